@@ -1,0 +1,80 @@
+//! `holdout image`: each command prints a pinned reference, alone, on stdout.
+
+use anyhow::Context;
+
+use super::oracle::SourceFlags;
+use super::{EngineFlag, console};
+use crate::host_image::{self, Interpreter};
+use crate::oracle::ImageJob;
+use crate::question::ImageRef;
+use crate::report::terminal;
+use crate::sandbox::{Engine, Login, blocking};
+use crate::snapshot::Checkout;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Pack the interpreter on this machine's PATH into a local image; needs no registry
+    FromHost {
+        interpreter: Interpreter,
+        #[command(flatten)]
+        engine: EngineFlag,
+    },
+    /// Pull an image from a registry
+    Pull {
+        /// NAME, NAME:TAG or NAME@sha256:HEX
+        reference: String,
+        /// The user to sign in as [default: what docker login stored in config.json]
+        #[arg(long, value_name = "NAME", requires = "password_stdin")]
+        username: Option<String>,
+        /// Read the password from stdin
+        #[arg(long, requires = "username")]
+        password_stdin: bool,
+        #[command(flatten)]
+        engine: EngineFlag,
+    },
+    /// Build a plan's image from its Dockerfile and the base commit's files, unless the engine has it already
+    Build(SourceFlags),
+}
+
+pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
+    let reference = match command {
+        Command::FromHost { interpreter, engine } => {
+            host_image::make(interpreter, &Engine::connect(&engine.address()).await?).await?
+        }
+        Command::Pull { reference, username, engine, .. } => {
+            let login = match username {
+                Some(username) => Some(Login { username, password: read_password().await? }),
+                None => Login::stored(&reference),
+            };
+            Engine::connect(&engine.address()).await?.pull(&reference, login.as_ref()).await?
+        }
+        Command::Build(flags) => build(&flags).await?,
+    };
+    console::output(&reference.to_string()).context("the reference could not be written to stdout")?;
+    Ok(0)
+}
+
+async fn read_password() -> anyhow::Result<String> {
+    let text = tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await?;
+    Ok(text.context("the password could not be read from stdin")?.trim_end_matches(['\r', '\n']).to_owned())
+}
+
+async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
+    let oracle = flags.oracle();
+    let plan = oracle.plan().await.map_err(|refusal| refusal.fault)?;
+    let base = match oracle.open_base()? {
+        Some(base) => Some(base.tree().await?),
+        None => None,
+    };
+    let folder = flags.cwd.clone();
+    let candidate = match plan.image.is_built_from_candidate() {
+        true => Some(blocking(move || Checkout::open(&folder)?.work_tree()).await?),
+        false => None,
+    };
+    let engine = Engine::connect(&oracle.options.engine).await?;
+    let job =
+        ImageJob { engine: &engine, options: &oracle.options, base: base.as_ref(), candidate: candidate.as_ref() };
+    let (_, reference) =
+        job.obtain(&plan.image, |log| console::say(&terminal::block(&log.title, &log.text.escaped()))).await?;
+    Ok(reference)
+}

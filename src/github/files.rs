@@ -1,0 +1,63 @@
+//! The files that the action leaves for the runner and for later steps.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+
+use super::runner_variable;
+use crate::digest::nonce;
+use crate::fault::{Fault, Reason};
+use crate::report::{PublicView, json, junit, markdown};
+use crate::text::quoted;
+
+/// A larger summary is dropped whole.
+const SUMMARY_BYTES: usize = 1 << 20;
+
+/// Gives the report's path. That is relative to the workspace, whose own path is another outside this container.
+pub(super) fn write_reports(view: &PublicView, junit_path: Option<&str>) -> Result<String, Fault> {
+    if let Some(path) = junit_path {
+        replace(path, &junit::render(view))?;
+    }
+    let path = format!("holdout-report-{}.json", &nonce()?[..8]);
+    replace(&path, &(json::render(view, view.protocol.default_report_version()) + "\n")).map(|()| path)
+}
+
+pub(super) fn write_summary(view: &PublicView) -> Result<(), Fault> {
+    append("GITHUB_STEP_SUMMARY", &markdown::render(view, SUMMARY_BYTES))
+}
+
+/// No value here can hold a line end.
+pub(super) fn write_outputs(view: &PublicView, report_path: &str) -> Result<(), Fault> {
+    let [completed, passed] =
+        view.counts.map(|counts| [counts.completed, counts.passed].map(|count| count.to_string())).unwrap_or_default();
+    let (verdict, planned) = (view.verdict.name(), view.planned);
+    let outputs =
+        format!("verdict={verdict}\nplanned={planned}\ncompleted={completed}\npassed={passed}\nreport={report_path}\n");
+    append("GITHUB_OUTPUT", &outputs)
+}
+
+/// It never writes through a link, which the candidate could have put there.
+fn replace(path: &str, text: &str) -> Result<(), Fault> {
+    let write = || {
+        std::fs::remove_file(path)
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+        let mut file = File::create_new(path)?;
+        // The action runs as root, and later steps do not.
+        file.set_permissions(Permissions::from_mode(0o644))?;
+        file.write_all(text.as_bytes())
+    };
+    write().map_err(|error| unwritable(&quoted(path), &error))
+}
+
+fn append(variable: &str, text: &str) -> Result<(), Fault> {
+    let file = File::options().append(true).create(true).open(runner_variable(variable)?);
+    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| unwritable(variable, &error))
+}
+
+fn unwritable(name: &str, error: &io::Error) -> Fault {
+    Fault::new(
+        Reason::InfrastructureFailed,
+        format!("The file {name} cannot be written: {error}."),
+        "Check that its folder exists, and that the disk has room.",
+    )
+}

@@ -1,0 +1,41 @@
+//! The action's inputs. The runner passes an unset one as an empty string, and does not enforce `required`.
+
+use std::collections::BTreeMap;
+
+use crate::fault::Fault;
+
+/// A test holds this list, `action.yml` and the docs equal.
+const NAMES: &[&str] =
+    &["manifest", "sha256", "candidate", "branch", "base", "mode", "token", "check-name", "pull", "engine", "junit"];
+
+/// It has no `Debug`, as some inputs are secrets.
+pub(super) struct Inputs(BTreeMap<&'static str, String>);
+
+impl Inputs {
+    pub(super) fn from_environment() -> Self {
+        let read = |name: &str| std::env::var_os(format!("INPUT_{}", name.to_ascii_uppercase()));
+        Self(NAMES.iter().filter_map(|&name| Some((name, read(name)?.to_string_lossy().trim().to_owned()))).collect())
+    }
+
+    pub(super) fn optional(&self, name: &str) -> Option<&str> {
+        debug_assert!(NAMES.contains(&name));
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn required(&self, name: &str) -> Result<&str, Fault> {
+        self.optional(name)
+            .ok_or_else(|| Fault::launcher(format!("The input {name} is empty."), "Set it in the workflow."))
+    }
+
+    pub(super) fn flag(&self, name: &str) -> Result<bool, Fault> {
+        let value = self.optional(name).unwrap_or("false").to_ascii_lowercase();
+        value
+            .parse()
+            .map_err(|_| Fault::launcher(format!("The input {name} is neither true nor false."), "Correct it."))
+    }
+
+    /// An empty name asks for no check run.
+    pub(super) fn check_name(&self) -> Option<&str> {
+        if self.0.contains_key("check-name") { self.optional("check-name") } else { Some("holdout") }
+    }
+}

@@ -1,0 +1,48 @@
+"""Prints, as JSON, the files that this Python needs, without its installed packages.
+
+The image's root is read-only, so without bytecode every container would compile the standard library again. This
+machine's own bytecode depends on file times and on what has been run, so it is compiled anew.
+"""
+
+import base64
+import importlib.util
+import json
+import marshal
+import os
+import sys
+import sysconfig
+import warnings
+
+LEFT_OUT = {"__pycache__", "dist-packages", "ensurepip", "idlelib", "lib2to3", "site-packages", "test", "tkinter"}
+# In a bytecode file's header: valid whatever the source's time.
+UNCHECKED_HASH = b"\x01\0\0\0"
+
+
+def library_files() -> list[str]:
+    bases = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
+    found = set()
+    for root in {os.path.realpath(sysconfig.get_path(name, vars=bases)) for name in ("stdlib", "platstdlib")}:
+        for folder, folders, names in os.walk(root):
+            folders[:] = [name for name in folders if name not in LEFT_OUT and not name.startswith("config-")]
+            found |= {os.path.join(folder, name) for name in names if not name.startswith(("_tkinter", "sitecustom"))}
+    return sorted(filter(os.path.isfile, found))
+
+
+def bytecode(path: str) -> tuple[str, str]:
+    with open(path, "rb") as file:
+        source = file.read()
+    code = marshal.dumps(compile(source, path, "exec", dont_inherit=True, optimize=0))
+    content = importlib.util.MAGIC_NUMBER + UNCHECKED_HASH + importlib.util.source_hash(source) + code
+    return importlib.util.cache_from_source(path, optimization=""), base64.b64encode(content).decode()
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    sys.pycache_prefix = None
+    files = library_files()
+    compiled = [bytecode(path) for path in files if path.endswith(".py")]
+    executable = getattr(sys, "_base_executable", sys.executable)
+    json.dump({"executable": executable, "files": files, "bytecode": compiled}, sys.stdout)
+
+
+main()

@@ -1,0 +1,28 @@
+//! holdout gives a pull request a green check that its author cannot fake.
+//!
+//! A plan of cases lives outside the repository and is pinned by SHA-256. The pull request's code runs in locked-down
+//! containers and is only asked questions; the host holds the answers, compares and counts. [`Oracle`] runs a plan,
+//! and `docs/design.md` describes how.
+
+mod cases;
+mod cli;
+mod digest;
+mod evidence;
+mod fault;
+mod github;
+mod host_image;
+mod oracle;
+mod plan;
+mod question;
+mod report;
+mod runtime;
+mod sandbox;
+mod snapshot;
+mod text;
+mod value;
+mod verdict;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use oracle::{Oracle, Report};
+pub use verdict::Verdict;

@@ -1,0 +1,5 @@
+//! The `holdout` command.
+
+fn main() -> std::process::ExitCode {
+    holdout::main()
+}

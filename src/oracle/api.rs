@@ -1,0 +1,109 @@
+//! The oracle as a library.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Base, Observer, Options, Refusal, Run, check_outside, read_manifest, read_plan};
+use crate::evidence::{Event, Role};
+use crate::fault::Fault;
+use crate::plan::Plan;
+use crate::report::{PublicView, json};
+use crate::sandbox::{EngineAddress, blocking};
+use crate::snapshot::Checkout;
+use crate::verdict::{Tally, Verdict};
+
+/// One run of a pinned plan against a checkout.
+///
+/// ```no_run
+/// # async fn check(pin: &str) {
+/// let report = holdout::Oracle::new("../plans/slug.yaml", pin, ".").base("origin/main").run(|_| {}).await;
+/// assert_eq!(report.verdict(), holdout::Verdict::Verified);
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct Oracle {
+    manifest: PathBuf,
+    pin: String,
+    checkout: PathBuf,
+    pub(crate) base: Option<String>,
+    pub(crate) base_dir: Option<PathBuf>,
+    pub(crate) options: Options,
+}
+
+/// What the public may know of a run.
+pub struct Report(PublicView);
+
+impl Oracle {
+    /// `pin` is the SHA-256 of the plan at `manifest`, and `checkout` the top of the candidate's repository.
+    pub fn new(manifest: impl Into<PathBuf>, pin: impl Into<String>, checkout: impl Into<PathBuf>) -> Self {
+        let (manifest, pin, checkout) = (manifest.into(), pin.into(), checkout.into());
+        Self { manifest, pin, checkout, base: None, base_dir: None, options: Options::default() }
+    }
+
+    /// Names the trusted base commit, in the candidate's repository.
+    pub fn base(self, revision: impl Into<String>) -> Self {
+        Self { base: Some(revision.into()), ..self }
+    }
+
+    /// Names another engine than the one at the standard socket.
+    pub fn engine(mut self, url: impl Into<String>) -> Self {
+        self.options.engine = EngineAddress(Some(url.into()));
+        self
+    }
+
+    /// Runs the plan on a Tokio runtime. `progress` gets the number of cases that have ended.
+    ///
+    /// Every failure is a report. Await it to the end: dropping it leaves the run's volume in the engine.
+    pub async fn run(self, progress: impl Fn(usize) + Sync) -> Report {
+        let (started, ended) = (Instant::now(), AtomicUsize::new(0));
+        let observer = |event: &Event| {
+            if let Event::Asked { subject: Role::Candidate, .. } = event {
+                progress(ended.fetch_add(1, Ordering::Relaxed) + 1);
+            }
+        };
+        let outcome = async { Ok(self.execute(self.plan().await?, &CancellationToken::new(), &observer).await) }.await;
+        Report(Refusal::view(&outcome, started.elapsed()))
+    }
+
+    pub(crate) async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
+        let Self { manifest, pin, checkout, .. } = self.clone();
+        let read = move || read_plan(read_manifest(&manifest)?, &pin, check_outside(&manifest, &checkout));
+        blocking(move || Ok(read())).await?.map(Arc::new)
+    }
+
+    pub(crate) async fn execute(&self, plan: Arc<Plan>, cancel: &CancellationToken, observer: Observer<'_>) -> Tally {
+        let opened = || Ok::<_, Fault>((Checkout::open(&self.checkout)?, self.open_base()?));
+        match opened() {
+            Ok((checkout, base)) => {
+                Run { plan, checkout, required_commit: None, base, options: self.options.clone() }
+                    .execute(cancel, observer)
+                    .await
+            }
+            Err(fault) => Tally::faulted(plan, fault),
+        }
+    }
+
+    /// With only a folder, the base is that checkout's head.
+    pub(crate) fn open_base(&self) -> Result<Option<Base>, Fault> {
+        if self.base.is_none() && self.base_dir.is_none() {
+            return Ok(None);
+        }
+        Base::open(self.base_dir.as_ref().unwrap_or(&self.checkout), self.base.as_deref().unwrap_or("HEAD")).map(Some)
+    }
+}
+
+impl Report {
+    /// The verdict.
+    pub fn verdict(&self) -> Verdict {
+        self.0.verdict
+    }
+
+    /// The report that `holdout oracle` prints, in the default version for the plan's protocol.
+    pub fn to_json(&self) -> String {
+        json::render(&self.0, self.0.protocol.default_report_version())
+    }
+}

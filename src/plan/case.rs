@@ -1,0 +1,144 @@
+//! Reads a case of a `holdout-v1` plan into its question and its expectation.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::expectation::{self, CHECK_KEYS};
+use super::holdout_v1::{MAX_SECONDS, NOT_YET};
+use super::node::{Node, Read};
+use super::values::{self, Role};
+use super::{Case, Comparison, Expectation};
+use crate::question::{Arguments, CommandInput, Exposure, Input, Question, Runtime, Step, Target};
+use crate::value::Value;
+
+/// What may stand on a group or on a case.
+pub(super) struct Defaults {
+    pub(super) runtime: Runtime,
+    pub(super) target: Arc<Target>,
+    pub(super) exposure: Exposure,
+    pub(super) comparison: Arc<Comparison>,
+    pub(super) timeout: Duration,
+}
+
+impl Defaults {
+    pub(super) fn overridden_by(&self, node: &Node<'_>) -> Read<Self> {
+        let target = match (&*self.target, node.optional("export", dotted_name)?) {
+            (Target::Export { module, .. }, export @ Some(_)) => {
+                Arc::new(Target::Export { module: module.clone(), export })
+            }
+            _ => Arc::clone(&self.target),
+        };
+        let exposure = match node.optional("public", |node| node.flag())? {
+            Some(true) => Exposure::Public,
+            Some(false) => Exposure::Hidden,
+            None => self.exposure,
+        };
+        let comparison = node.optional("compare", expectation::comparison)?;
+        Ok(Self {
+            runtime: self.runtime,
+            target,
+            exposure,
+            comparison: comparison.map_or_else(|| Arc::clone(&self.comparison), Arc::new),
+            timeout: node.optional("case_timeout_secs", |node| node.seconds(MAX_SECONDS))?.unwrap_or(self.timeout),
+        })
+    }
+}
+
+pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
+    for key in ["tools", "calls", "good", "controls"] {
+        node.forbid(key, NOT_YET)?;
+    }
+    let own_keys: &[&str] = match defaults.runtime {
+        Runtime::Command => &["stdin", "env", "files", "expected", "one_of"],
+        _ => &["export", "kwargs", "expected", "args_after", "one_of", "throws", "schema", "steps"],
+    };
+    node.keys(&[&["name", "args", "public", "compare", "case_timeout_secs"], own_keys].concat())?;
+    let Defaults { runtime, target, exposure, comparison, timeout } = defaults.overridden_by(node)?;
+    let (input, expectation) = match (&*target, node.field("steps")) {
+        (Target::Command(_), _) => command(node)?,
+        (Target::Export { export, .. }, Some(list)) => steps(node, &list, export.is_some(), runtime)?,
+        (Target::Export { export: Some(_), .. }, None) => call(node, runtime)?,
+        (Target::Export { export: None, .. }, None) => {
+            return Err(node.problem("the key \"export\" is missing, here or on the group"));
+        }
+    };
+    Ok(Case {
+        name: node.optional("name", values::name)?,
+        question: Question { target, exposure, timeout, input },
+        expectation,
+        comparison,
+    })
+}
+
+fn call(node: &Node<'_>, runtime: Runtime) -> Read<(Input, Expectation)> {
+    let check = expectation::check(node, runtime)?
+        .ok_or_else(|| node.problem("a case needs one of expected, one_of, throws, schema and steps"))?;
+    let args_after = node.optional("args_after", |node| {
+        node.list(|_| Ok(()))?;
+        values::value(node, runtime, Role::Result)
+    })?;
+    let input = Input::Call { arguments: arguments(node, runtime)?, wants_args: args_after.is_some() };
+    Ok((input, Expectation::Call { check, args_after }))
+}
+
+fn steps(node: &Node<'_>, list: &Node<'_>, has_export: bool, runtime: Runtime) -> Read<(Input, Expectation)> {
+    for key in CHECK_KEYS.into_iter().chain(["args_after"]) {
+        node.forbid(key, "a case with steps has its expectations on the steps")?;
+    }
+    for key in ["args", "kwargs"].into_iter().filter(|_| !has_export) {
+        node.forbid(key, "with no export, the steps act on the module, which takes no arguments")?;
+    }
+    let read = list.filled_list(|node| Ok((step(node, runtime)?, expectation::check(node, runtime)?)))?;
+    let (steps, checks): (_, Vec<_>) = read.into_iter().unzip();
+    Ok((Input::Steps { arguments: arguments(node, runtime)?, steps }, Expectation::Steps(checks)))
+}
+
+fn step(node: &Node<'_>, runtime: Runtime) -> Read<Step> {
+    node.keys(&[&["call", "get", "args", "kwargs"][..], &CHECK_KEYS].concat())?;
+    match (node.optional("call", dotted_name)?, node.optional("get", dotted_name)?) {
+        (Some(name), None) => Ok(Step { name, arguments: Some(arguments(node, runtime)?) }),
+        (None, Some(name)) => {
+            ["args", "kwargs"].into_iter().try_for_each(|key| node.forbid(key, "get takes no arguments"))?;
+            Ok(Step { name, arguments: None })
+        }
+        _ => Err(node.problem("a step needs either call or get")),
+    }
+}
+
+fn arguments(node: &Node<'_>, runtime: Runtime) -> Read<Arguments> {
+    let args = node.optional("args", |list| list.list(|item| values::value(item, runtime, Role::Argument)))?;
+    let kwargs = node.optional("kwargs", |object| {
+        object.ensure(runtime == Runtime::Python, "only the python runtime has kwargs")?;
+        let fields =
+            object.entries()?.map(|(key, item)| Ok((key.clone(), values::value(&item, runtime, Role::Argument)?)));
+        fields.collect::<Read<_>>().map(Value::Object)
+    })?;
+    Ok(Arguments { args: Value::List(args.unwrap_or_default().into()), kwargs })
+}
+
+fn command(node: &Node<'_>) -> Read<(Input, Expectation)> {
+    let accepted = match (node.field("expected"), node.field("one_of")) {
+        (Some(expected), None) => vec![expectation::command(&expected)?],
+        (None, Some(list)) => list.filled_list(expectation::command)?,
+        _ => return Err(node.problem("a command's case needs either expected or one_of")),
+    };
+    let mut wanted_files: Vec<_> = accepted.iter().flat_map(|one| &one.files).map(|(name, _)| name.clone()).collect();
+    wanted_files.sort();
+    wanted_files.dedup();
+    let input = CommandInput {
+        args: node.optional("args", |list| list.list(values::word))?.unwrap_or_default(),
+        stdin: node.optional("stdin", values::bytes)?.unwrap_or_default(),
+        env: node.optional("env", values::env)?.unwrap_or_default(),
+        files: node.optional("files", |files| values::files(files, values::bytes))?.unwrap_or_default(),
+        wanted_files,
+        wants_stdout: accepted.iter().any(|one| one.stdout.is_some()),
+        wants_stderr: accepted.iter().any(|one| one.stderr.is_some()),
+    };
+    Ok((Input::Command(Box::new(input)), Expectation::Command(accepted)))
+}
+
+fn dotted_name(node: &Node<'_>) -> Read<String> {
+    let name = node.string()?;
+    let is_name = name.len() <= 256 && name.split('.').all(|part| !part.is_empty());
+    node.ensure(is_name, "it must be a name, or names joined by dots").map(|()| name)
+}

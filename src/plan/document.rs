@@ -1,0 +1,89 @@
+//! A plan's text as a tree of values that knows the line of each.
+
+use std::borrow::Cow;
+
+use super::{PlanText, yaml};
+use crate::fault::{Fault, Reason};
+use crate::question::VALUE_DEPTH;
+use crate::value::{self, Value};
+
+/// Room for the deepest value below the plan's own structure, so that the error can name its place.
+pub(super) const MAX_DEPTH: usize = VALUE_DEPTH + 32;
+
+pub(super) struct Document {
+    pub(super) root: Value,
+    /// The line of every value, in the order in which they start.
+    lines: Vec<u32>,
+    pub(super) is_yaml: bool,
+}
+
+/// A rule that the plan breaks. The message is public, so it quotes no part of a case.
+pub(super) struct Problem {
+    /// Such as `groups[0].cases[2].args`.
+    pub(super) place: String,
+    /// The position of each step to the value, among its siblings.
+    pub(super) route: Vec<usize>,
+    pub(super) message: String,
+}
+
+impl Document {
+    pub(super) fn parse(text: &PlanText) -> Result<Self, Fault> {
+        let bytes = to_utf8(&text.bytes)?;
+        if bytes.trim_ascii().is_empty() {
+            return Err(refusal("The plan is empty.".to_owned()));
+        }
+        let (root, lines) = if text.is_yaml {
+            yaml::parse(&bytes)
+                .map_err(|(line, what)| refusal(format!("The plan's YAML is refused at line {line}: {what}.")))?
+        } else {
+            value::parse_with_lines(&bytes, MAX_DEPTH).map_err(|error| {
+                let hint = match error.syntax {
+                    value::Syntax::TooDeep => format!(" A value may have {VALUE_DEPTH} levels."),
+                    _ if bytes.trim_ascii_start().starts_with(b"{") => String::new(),
+                    _ => " The name of a YAML plan must end in .yaml or .yml.".to_owned(),
+                };
+                refusal(format!("The plan's JSON is refused at line {}: {}.{hint}", error.line, error.syntax))
+            })?
+        };
+        Ok(Self { root, lines, is_yaml: text.is_yaml })
+    }
+
+    pub(super) fn fault(&self, problem: &Problem) -> Fault {
+        let (mut value, mut index) = (&self.root, 0);
+        for &position in &problem.route {
+            index += 1 + value.children().take(position).map(Value::node_count).sum::<usize>();
+            value = value.children().nth(position).unwrap_or(value);
+        }
+        let line = self.lines.get(index).unwrap_or(&1);
+        let place = if problem.place.is_empty() { "the top level" } else { &problem.place };
+        refusal(format!("The plan is refused at line {line}, in {place}: {}", sentence(&problem.message)))
+    }
+}
+
+fn sentence(message: &str) -> String {
+    if message.ends_with('?') { message.to_owned() } else { format!("{message}.") }
+}
+
+fn refusal(cause: String) -> Fault {
+    Fault::new(Reason::ManifestInvalid, cause, "Correct the plan and pin it again. docs/plans.md describes the format.")
+}
+
+/// Windows tools write a BOM, and PowerShell writes UTF-16.
+fn to_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
+    let (units, read): (_, fn([u8; 2]) -> u16) = match bytes {
+        [0xef, 0xbb, 0xbf, rest @ ..] => return Ok(rest.into()),
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+            return Err(refusal("The plan is in UTF-32; save it as UTF-8.".to_owned()));
+        }
+        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
+        [_, 0, ..] => (bytes, u16::from_le_bytes),
+        [0, _, ..] => (bytes, u16::from_be_bytes),
+        _ => return Ok(bytes.into()),
+    };
+    let (pairs, odd) = units.as_chunks();
+    match char::decode_utf16(pairs.iter().copied().map(read)).collect::<Result<String, _>>() {
+        Ok(text) if odd.is_empty() => Ok(text.into_bytes().into()),
+        _ => Err(refusal("The plan starts like UTF-16 but is not valid UTF-16; save it as UTF-8.".to_owned())),
+    }
+}

@@ -1,0 +1,121 @@
+//! What a case must give. None of these types can be printed, and `sandbox` and `runtime` cannot name them.
+
+use regex::Regex;
+
+use super::node::{Node, Read};
+use super::schema::Schema;
+use super::values::{self, Role};
+use crate::question::Runtime;
+use crate::value::Value;
+
+pub(super) const CHECK_KEYS: [&str; 4] = ["expected", "one_of", "throws", "schema"];
+
+pub(crate) enum Expectation {
+    Call {
+        check: Check,
+        args_after: Option<Value>,
+    },
+    /// A step with no check must only not throw.
+    Steps(Vec<Option<Check>>),
+    /// Any one of these.
+    Command(Vec<CommandExpectation>),
+}
+
+pub(crate) enum Check {
+    /// `expected` is a list of one.
+    OneOf(Vec<Value>),
+    Throws {
+        class: Option<String>,
+        message: Option<Box<Regex>>,
+    },
+    Schema(Box<Schema>),
+}
+
+pub(crate) struct CommandExpectation {
+    pub(crate) exit: i64,
+    pub(crate) stdout: Option<Vec<u8>>,
+    pub(crate) stderr: Option<Vec<u8>>,
+    /// `None` for a file that must not exist.
+    pub(crate) files: Vec<(String, Option<Vec<u8>>)>,
+}
+
+/// How equality is loosened.
+#[derive(Default)]
+pub(crate) struct Comparison {
+    pub(crate) absolute: f64,
+    pub(crate) relative: f64,
+    pub(crate) unordered: bool,
+    pub(crate) trim: bool,
+    /// JSON Pointers, as their segments.
+    pub(crate) ignore: Vec<Vec<String>>,
+}
+
+impl Comparison {
+    pub(crate) fn has_tolerance(&self) -> bool {
+        self.absolute > 0.0 || self.relative > 0.0
+    }
+}
+
+pub(super) fn check(node: &Node<'_>, runtime: Runtime) -> Read<Option<Check>> {
+    let mut given = CHECK_KEYS.into_iter().filter_map(|key| Some((key, node.field(key)?)));
+    let Some((key, field)) = given.next() else { return Ok(None) };
+    if let Some((_, second)) = given.next() {
+        return Err(second.problem(format!("there can be only one expectation, and {key} is given too")));
+    }
+    let result = |node: &Node<'_>| values::value(node, runtime, Role::Result);
+    Ok(Some(match key {
+        "expected" => Check::OneOf(vec![result(&field)?]),
+        "one_of" => Check::OneOf(field.filled_list(result)?),
+        "throws" => throws(&field)?,
+        _ => Check::Schema(Box::new(Schema::compile(field.value).map_err(|rule| field.problem(rule))?)),
+    }))
+}
+
+fn throws(node: &Node<'_>) -> Read<Check> {
+    node.keys(&["type", "message"])?;
+    let message = node.optional("message", |node| {
+        // The library's error quotes the pattern, which may be hidden.
+        let rule =
+            "it must be a regular expression, with no look-around or back-reference; put \\ before a literal ( or [";
+        Regex::new(&node.string()?).map(Box::new).map_err(|_| node.problem(rule))
+    })?;
+    Ok(Check::Throws { class: node.optional("type", |node| node.string())?, message })
+}
+
+pub(super) fn command(node: &Node<'_>) -> Read<CommandExpectation> {
+    node.keys(&["stdout", "stderr", "files", "exit"])?;
+    let content = |node: &Node<'_>| if *node.value == Value::Null { Ok(None) } else { values::bytes(node).map(Some) };
+    Ok(CommandExpectation {
+        exit: node.optional("exit", |node| node.integer(0..=255))?.unwrap_or(0),
+        stdout: node.optional("stdout", values::bytes)?,
+        stderr: node.optional("stderr", values::bytes)?,
+        files: node.optional("files", |files| values::files(files, content))?.unwrap_or_default(),
+    })
+}
+
+pub(super) fn comparison(node: &Node<'_>) -> Read<Comparison> {
+    node.keys(&["abs", "rel", "unordered", "trim", "ignore"])?;
+    let tolerance = |node: &Node<'_>| {
+        let tolerance = node.number()?;
+        node.ensure(tolerance >= 0.0, "it must not be negative").map(|()| tolerance)
+    };
+    let comparison = Comparison {
+        absolute: node.optional("abs", tolerance)?.unwrap_or(0.0),
+        relative: node.optional("rel", tolerance)?.unwrap_or(0.0),
+        unordered: node.optional("unordered", |node| node.flag())?.unwrap_or(false),
+        trim: node.optional("trim", |node| node.flag())?.unwrap_or(false),
+        ignore: node.optional("ignore", |list| list.list(pointer))?.unwrap_or_default(),
+    };
+    node.ensure(!(comparison.unordered && comparison.has_tolerance()), "unordered cannot be used with abs or rel")?;
+    Ok(comparison)
+}
+
+fn pointer(node: &Node<'_>) -> Read<Vec<String>> {
+    let pointer = node.string()?;
+    let escapes_are_valid = pointer.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']));
+    node.ensure(
+        pointer.starts_with('/') && escapes_are_valid,
+        "it must be a JSON Pointer to a part, such as /meta/id",
+    )?;
+    Ok(pointer.split('/').skip(1).map(|segment| segment.replace("~1", "/").replace("~0", "~")).collect())
+}

@@ -1,0 +1,155 @@
+//! Reads the top level of a `holdout-v1` plan.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobSetBuilder};
+
+use super::dockerfile::Dockerfile;
+use super::node::{Node, Read, is_plain_path};
+use super::pin::Pinned;
+use super::{Build, Globs, Group, ImageRecipe, ImageSource, Plan, Protocol, Show, group, json_rpc, values};
+use crate::question::{Isolation, Limits, Runtime, Setting};
+
+pub(super) const MAX_SECONDS: u32 = 6 * 60 * 60;
+const MAX_CASES: usize = 200_000;
+
+pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
+    root.forbid("suite", NOT_YET)?;
+    root.forbid("cases", "a holdout-v1 plan has its cases in groups")?;
+    root.keys(&[
+        "protocol",
+        "image",
+        "runtime",
+        "isolation",
+        "budget_secs",
+        "case_timeout_secs",
+        "build",
+        "links",
+        "env",
+        "limits",
+        "show",
+        "groups",
+    ])?;
+    let setting = setting(root)?;
+    let seconds = |key, default| {
+        Ok(root.optional(key, |node| node.seconds(MAX_SECONDS))?.unwrap_or(Duration::from_secs(default)))
+    };
+    let shows = [("counts", Show::Counts), ("groups", Show::Groups), ("verdict", Show::Verdict)];
+    Ok(Plan {
+        pinned,
+        protocol: Protocol::HoldoutV1,
+        image: image(&root.required("image")?)?,
+        budget: seconds("budget_secs", 300)?,
+        build: root.optional("build", build)?,
+        links: root.optional("links", links)?.unwrap_or_default(),
+        show: root.optional("show", |node| node.choice(&shows))?.unwrap_or(Show::Counts),
+        groups: groups(&root.required("groups")?, setting.runtime, seconds("case_timeout_secs", 10)?)?,
+        setting,
+    })
+}
+
+fn setting(root: &Node<'_>) -> Read<Setting> {
+    let runtimes = [("node", Runtime::Node), ("python", Runtime::Python), ("command", Runtime::Command)];
+    let runtime = root.required("runtime")?.choice(&runtimes)?;
+    let isolation = root.optional("isolation", |node| {
+        let isolation = node.choice(&[
+            ("container", Isolation::Container),
+            ("process", Isolation::Process),
+            ("shared", Isolation::Shared),
+        ])?;
+        let rule = "each command is a process of its own, so use process or container in place of shared";
+        node.ensure((runtime, isolation) != (Runtime::Command, Isolation::Shared), rule).map(|()| isolation)
+    })?;
+    Ok(Setting {
+        runtime,
+        isolation: isolation.unwrap_or(Isolation::Process),
+        env: root.optional("env", values::env)?.unwrap_or_default(),
+        limits: root.optional("limits", limits)?.unwrap_or_default(),
+    })
+}
+
+fn limits(node: &Node<'_>) -> Read<Limits> {
+    node.keys(&["memory_mib", "cpus", "pids", "tmp_mib"])?;
+    let default = Limits::default();
+    let cpus = node.optional("cpus", |node| {
+        let cpus = node.number()?;
+        node.ensure((0.01..=1024.0).contains(&cpus), "it must be from 0.01 to 1024").map(|()| cpus)
+    })?;
+    let amount = |key, least, default| Ok(node.optional(key, |node| node.integer(least..=1 << 20))?.unwrap_or(default));
+    Ok(Limits {
+        memory_mib: amount("memory_mib", 32, default.memory_mib)?,
+        cpus: cpus.unwrap_or(default.cpus),
+        pids: amount("pids", 32, default.pids)?,
+        tmp_mib: amount("tmp_mib", 1, default.tmp_mib)?,
+    })
+}
+
+fn groups(list: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Vec<Group>> {
+    let count: usize = list.value.children().filter_map(|group| group.get("cases")?.as_list()).map(<[_]>::len).sum();
+    list.ensure(count <= MAX_CASES, "a plan has a limit of 200,000 cases")?;
+    let mut names = BTreeSet::new();
+    let groups = list.filled_list(|node| {
+        let group = group::read(node, runtime, timeout)?;
+        node.required("name")?.ensure(names.insert(group.name.clone()), "another group has this name")?;
+        Ok(group)
+    })?;
+    list.ensure(groups.iter().any(|group| !group.pending), "every group is pending, so no case would count")?;
+    Ok(groups)
+}
+
+fn image(node: &Node<'_>) -> Read<ImageSource> {
+    if node.value.as_object().is_none() {
+        return json_rpc::image(node).map(ImageSource::Pinned);
+    }
+    node.keys(&["dockerfile", "context", "context_from"])?;
+    let text = node.required("dockerfile")?;
+    let from_candidate = node.optional("context_from", |node| node.choice(&[("base", false), ("candidate", true)]))?;
+    Ok(ImageSource::Built(ImageRecipe {
+        dockerfile: Dockerfile::parse(&text.string()?).map_err(|rule| text.problem(rule))?,
+        context: node.optional("context", globs)?.unwrap_or_default(),
+        context_from_candidate: from_candidate.unwrap_or(false),
+    }))
+}
+
+fn build(node: &Node<'_>) -> Read<Build> {
+    node.keys(&["commands", "outputs", "restore", "timeout_secs", "size_mib"])?;
+    Ok(Build {
+        commands: node.required("commands")?.filled_list(values::command)?,
+        outputs: node.optional("outputs", globs)?.unwrap_or_default(),
+        restore: node.optional("restore", globs)?.unwrap_or_default(),
+        timeout: node.optional("timeout_secs", |node| node.seconds(MAX_SECONDS))?.unwrap_or(Duration::from_secs(600)),
+        size_mib: node.optional("size_mib", |node| node.integer(1..=1 << 20))?.unwrap_or(1024),
+    })
+}
+
+fn links(node: &Node<'_>) -> Read<Vec<(String, String)>> {
+    let link = |(path, target): (&crate::value::Text, Node<'_>)| {
+        let path = path.as_str().filter(|path| is_plain_path(path) && !path.contains('\0'));
+        let path = path.ok_or_else(|| target.problem("a link's key must be a relative path in the tree"))?;
+        let destination = target.string()?;
+        target.ensure(destination.starts_with('/'), "a link must point to an absolute path in the image")?;
+        Ok((path.to_owned(), destination))
+    };
+    node.entries()?.map(link).collect()
+}
+
+fn globs(list: &Node<'_>) -> Read<Globs> {
+    let mut set = GlobSetBuilder::new();
+    list.list(|node| {
+        let pattern = node.string()?;
+        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+        node.ensure(
+            is_plain_path(pattern),
+            "it must be a pattern for paths inside the tree, such as dist or **/*.lock",
+        )?;
+        for pattern in [pattern, &format!("{pattern}/**")] {
+            let glob = GlobBuilder::new(pattern).literal_separator(true).build();
+            set.add(glob.map_err(|error| node.problem(error.kind().to_string()))?);
+        }
+        Ok(())
+    })?;
+    set.build().map(Globs).map_err(|error| list.problem(error.kind().to_string()))
+}
+
+pub(super) const NOT_YET: &str = "this version of holdout does not support this key";

@@ -1,0 +1,124 @@
+//! The pin, and the proof that a plan's bytes matched it.
+
+use super::{PLAN_BYTES, Protocol};
+use crate::digest::Digest;
+use crate::fault::{Fault, Reason};
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// The SHA-256 that the launcher expects of the plan.
+pub(crate) struct Pin(Digest);
+
+/// Bytes that claim to be a plan.
+pub(crate) struct PlanText {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) is_yaml: bool,
+}
+
+/// Bytes that matched the pin.
+pub(super) struct Pinned {
+    text: PlanText,
+    digest: Digest,
+}
+
+impl PlanText {
+    /// The name decides between JSON and YAML.
+    pub(crate) fn new(name: &str, bytes: Vec<u8>) -> Self {
+        let name = name.to_ascii_lowercase();
+        Self { bytes, is_yaml: name.ends_with(".yaml") || name.ends_with(".yml") }
+    }
+
+    /// A guess that decides only the version of the report on a refused plan.
+    pub(crate) fn likely_protocol(&self) -> Protocol {
+        let without_zeros: Vec<u8> = self.bytes.iter().copied().filter(|&byte| byte != 0).collect();
+        let text = String::from_utf8_lossy(&without_zeros);
+        let is_json_rpc = text.contains(Protocol::JsonRpc.name());
+        if !is_json_rpc && (self.is_yaml || text.contains(Protocol::HoldoutV1.name())) {
+            Protocol::HoldoutV1
+        } else {
+            Protocol::JsonRpc
+        }
+    }
+}
+
+impl Pin {
+    /// Takes the digest as tools print it: in either case, after `sha256:`, or in a line of `sha256sum`.
+    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
+        let text = text.trim().trim_start_matches(['\u{feff}', '\\']).to_ascii_lowercase();
+        let word = match text.rsplit_once(" = ") {
+            Some((start, digest)) if start.starts_with("sha256 (") => digest,
+            _ => text.trim_start_matches("sha256:").split_whitespace().next().unwrap_or_default(),
+        };
+        Digest::from_hex(word).filter(|_| text.lines().count() == 1).map(Self).ok_or_else(|| {
+            Fault::new(
+                Reason::ManifestInvalid,
+                match word.len() {
+                    0 => "The pin is empty.",
+                    _ => "The pin is not a SHA-256 digest: it must be 64 hexadecimal digits, on one line.",
+                },
+                "Give the digest that sha256sum prints for the plan.",
+            )
+        })
+    }
+
+    pub(super) fn check(&self, text: PlanText) -> Result<Pinned, Fault> {
+        if text.bytes.len() > PLAN_BYTES {
+            return Err(Fault::new(
+                Reason::ManifestInvalid,
+                "The plan is larger than the limit of 64 MiB.",
+                "Split it into several plans, each with a check of its own.",
+            ));
+        }
+        let digest = Digest::of(&text.bytes);
+        if digest == self.0 {
+            return Ok(Pinned { text, digest });
+        }
+        let mismatch = format!("The plan does not match its pin: its SHA-256 is {digest}, and the pin is {}.", self.0);
+        Err(match self.harmless_change(&text.bytes) {
+            Some(change) => Fault::new(
+                Reason::ManifestInvalid,
+                format!("{mismatch} The only difference is that {change} after pinning."),
+                "Restore the bytes or pin the file as it is. To stop git from converting it, mark it -text in \
+                 .gitattributes.",
+            ),
+            None => Fault::new(
+                Reason::ManifestInvalid,
+                mismatch,
+                "If you changed the plan, review the change and update the pin. Otherwise, find out who did.",
+            ),
+        })
+    }
+
+    /// Undoes what editors and git do to a file, to see whether that explains the mismatch.
+    fn harmless_change(&self, bytes: &[u8]) -> Option<String> {
+        let body = std::str::from_utf8(bytes.strip_prefix(BOM).unwrap_or(bytes)).ok()?;
+        let (kept_bom, other_bom, bom_change): (&[u8], &[u8], _) = match bytes.starts_with(BOM) {
+            true => (BOM, b"", "a BOM (byte order mark) was added"),
+            false => (b"", BOM, "its BOM (byte order mark) was removed"),
+        };
+        let with_lf = body.replace("\r\n", "\n");
+        let bodies = [
+            (body, None),
+            (&with_lf, Some("its line ends changed from LF to CRLF")),
+            (&with_lf.replace('\n', "\r\n"), Some("its line ends changed from CRLF to LF")),
+            (body.trim_end_matches(['\r', '\n']), Some("a line end was added at its end")),
+            (&format!("{body}\n"), Some("its last line end was removed")),
+        ];
+        bodies.into_iter().find_map(|(body, change)| {
+            [(kept_bom, None), (other_bom, Some(bom_change))].into_iter().find_map(|(bom, bom_change)| {
+                let changes = || change.into_iter().chain(bom_change).collect::<Vec<_>>().join(" and ");
+                (Digest::of_parts([bom, body.as_bytes()]) == self.0).then(changes)
+            })
+        })
+    }
+}
+
+impl Pinned {
+    pub(super) fn text(&self) -> &PlanText {
+        &self.text
+    }
+
+    pub(super) fn digest(&self) -> Digest {
+        self.digest
+    }
+}

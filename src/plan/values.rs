@@ -1,0 +1,97 @@
+//! Reads the leaves of a `holdout-v1` plan: values, bytes, names, variables and files.
+
+use super::node::{Node, Read, is_plain_path};
+use crate::question::{Runtime, VALUE_BYTES, VALUE_DEPTH};
+use crate::value::tagged::{self, Tagged};
+use crate::value::{Text, Value};
+
+/// Linux refuses a longer argument or variable.
+const WORD_BYTES: usize = 128 * 1024 - 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Argument,
+    Result,
+}
+
+pub(super) fn value(node: &Node<'_>, runtime: Runtime, role: Role) -> Read<Value> {
+    node.ensure(node.value.depth() <= VALUE_DEPTH, "it is deeper than the limit of 128 levels")?;
+    node.ensure(node.value.to_json().len() <= VALUE_BYTES, TOO_LARGE)?;
+    let checked = tagged::walk(node.value, &|value, tagged| match (value, tagged, runtime, role) {
+        (_, Some(Tagged::New(_)), _, Role::Result) => Err("new makes an argument; expect an instance as its fields"),
+        (_, Some(Tagged::Undefined), Runtime::Python, _) => Err("Python has no undefined; None is null"),
+        (_, Some(Tagged::Duration(_) | Tagged::Decimal(_)), Runtime::Node, _) => Err("Node has no duration or decimal"),
+        (_, Some(Tagged::DateTime { time, .. }), ..) => exact_time(time.subsec_nanosecond(), runtime),
+        (_, Some(Tagged::Duration(duration)), ..) => exact_time(duration.subsec_nanos(), runtime),
+        (Value::Integer(integer), _, Runtime::Node, Role::Argument) if !integer.fits_double() => {
+            Err("Node would round an integer in it; write that as {\"$holdout\": \"bigint\", \"value\": \"DIGITS\"}")
+        }
+        _ => Ok(()),
+    });
+    checked.map(|()| node.value.clone()).map_err(|rule| node.problem(rule))
+}
+
+fn exact_time(nanoseconds: i32, runtime: Runtime) -> Result<(), &'static str> {
+    match runtime {
+        Runtime::Node if nanoseconds % 1_000_000 != 0 => Err("Node keeps time only to the millisecond"),
+        _ if nanoseconds % 1_000 != 0 => Err("Python keeps time only to the microsecond"),
+        _ => Ok(()),
+    }
+}
+
+/// A string, or tagged bytes.
+pub(super) fn bytes(node: &Node<'_>) -> Read<Vec<u8>> {
+    let bytes = match (node.value.as_str(), Tagged::of(node.value).map_err(|rule| node.problem(rule))?) {
+        (Some(text), _) => text.as_bytes().to_vec(),
+        (_, Some(Tagged::Bytes(bytes))) => bytes,
+        _ => return Err(node.problem("it must be a string (quote a number) or tagged bytes")),
+    };
+    node.ensure(bytes.len() <= VALUE_BYTES, TOO_LARGE).map(|()| bytes)
+}
+
+pub(super) fn name(node: &Node<'_>) -> Read<String> {
+    let name = node.string()?;
+    node.ensure((1..=200).contains(&name.chars().count()), "a name has 1 to 200 characters").map(|()| name)
+}
+
+/// An argument of a command, or a variable's value.
+pub(super) fn word(node: &Node<'_>) -> Read<String> {
+    node.ensure(node.value.as_text().is_some(), "it must be a string; quote a number or a boolean")?;
+    let word = node.string()?;
+    node.ensure(word.len() <= WORD_BYTES, "it is longer than the limit of 127 KiB").map(|()| word)
+}
+
+pub(super) fn command(node: &Node<'_>) -> Read<Vec<String>> {
+    node.ensure(node.value.as_list().is_some(), "a command is a list of arguments, such as [sh, -c, \"make all\"]")?;
+    let words = node.filled_list(word)?;
+    node.ensure(!words[0].is_empty(), "the program's name is empty").map(|()| words)
+}
+
+pub(super) fn env(node: &Node<'_>) -> Read<Vec<(String, String)>> {
+    let is_name = |name: &str| !name.is_empty() && name.len() < 1024 && !name.contains('=');
+    named(node, is_name, "a variable's name must not be empty or hold =", word)
+}
+
+pub(super) fn files<T>(node: &Node<'_>, content: impl Fn(&Node<'_>) -> Read<T>) -> Read<Vec<(String, T)>> {
+    let is_name = |name: &str| is_plain_path(name) && name.len() < 1024 && name.split('/').all(|part| part.len() < 256);
+    let files = named(node, is_name, "a file's name must be a relative path with no empty, . or .. segment", content)?;
+    let is_folder =
+        |name: &str| files.iter().any(|(other, _)| other.strip_prefix(name).is_some_and(|rest| rest.starts_with('/')));
+    node.ensure(!files.iter().any(|(name, _)| is_folder(name)), "one file's name is another's folder")?;
+    Ok(files)
+}
+
+fn named<T>(
+    node: &Node<'_>,
+    is_name: impl Fn(&str) -> bool,
+    rule: &str,
+    read: impl Fn(&Node<'_>) -> Read<T>,
+) -> Read<Vec<(String, T)>> {
+    let entry = |(name, item): (&Text, Node<'_>)| {
+        let name = name.as_str().filter(|name| !name.contains('\0') && is_name(name));
+        Ok((name.ok_or_else(|| item.problem(rule))?.to_owned(), read(&item)?))
+    };
+    node.entries()?.map(entry).collect()
+}
+
+const TOO_LARGE: &str = "it is larger than the limit of 4 MiB";

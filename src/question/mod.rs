@@ -1,0 +1,90 @@
+//! What a container may be told, and what it answers. Nothing here can hold an expected value.
+
+mod answer;
+mod setting;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use answer::{Answer, CommandResult, Lapse, Malformed, Observation, Reply, Thrown};
+pub(crate) use setting::{ImageRef, Isolation, Limits, Runtime, Setting};
+
+use crate::value::Value;
+
+/// The most bytes that one value may take as compact JSON.
+pub(crate) const VALUE_BYTES: usize = 4 << 20;
+/// The most lists and objects that one value may nest.
+pub(crate) const VALUE_DEPTH: usize = 128;
+/// Where containers see the subject's tree.
+pub(crate) const WORKSPACE: &str = "/workspace";
+
+/// Whether the public may see a case, or what came out of a container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exposure {
+    Public,
+    Hidden,
+}
+
+/// The code that a question is put to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Target {
+    Export { module: String, export: Option<String> },
+    Command(Vec<String>),
+}
+
+pub(crate) struct Question {
+    pub(crate) target: Arc<Target>,
+    pub(crate) exposure: Exposure,
+    pub(crate) timeout: Duration,
+    pub(crate) input: Input,
+}
+
+pub(crate) enum Input {
+    Call {
+        arguments: Arguments,
+        /// Whether the answer must say what the arguments became.
+        wants_args: bool,
+    },
+    /// The steps act on what the export makes from the arguments, or on the module.
+    Steps {
+        arguments: Arguments,
+        steps: Vec<Step>,
+    },
+    Command(Box<CommandInput>),
+}
+
+pub(crate) struct Arguments {
+    /// A list.
+    pub(crate) args: Value,
+    /// An object.
+    pub(crate) kwargs: Option<Value>,
+}
+
+pub(crate) struct Step {
+    pub(crate) name: String,
+    /// `None` reads the name in place of calling it.
+    pub(crate) arguments: Option<Arguments>,
+}
+
+pub(crate) struct CommandInput {
+    pub(crate) args: Vec<String>,
+    pub(crate) stdin: Vec<u8>,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) files: Vec<(String, Vec<u8>)>,
+    /// The files to read afterwards. The container learns their names only once the command has ended.
+    pub(crate) wanted_files: Vec<String>,
+    /// The streams that the answer must hold whole. The others may be of any length.
+    pub(crate) wants_stdout: bool,
+    pub(crate) wants_stderr: bool,
+}
+
+impl Target {
+    /// A short name for messages.
+    pub(crate) fn label(&self) -> String {
+        match self {
+            Self::Export { module, export: Some(export) } => format!("{export} in {module}"),
+            Self::Export { module, export: None } => module.clone(),
+            Self::Command(words) => words.join(" "),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The surroundings in which questions are asked.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::digest::Digest;
+
+#[derive(Clone)]
+pub(crate) struct Setting {
+    pub(crate) runtime: Runtime,
+    pub(crate) isolation: Isolation,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Runtime {
+    /// The one runtime of `node-json-rpc-v1` plans.
+    #[serde(rename = "node")]
+    JsonRpc,
+    Node,
+    Python,
+    Command,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Isolation {
+    Container,
+    Process,
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Limits {
+    pub(crate) memory_mib: i64,
+    pub(crate) cpus: f64,
+    pub(crate) pids: i64,
+    pub(crate) tmp_mib: i64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory_mib: 2048, cpus: 2.0, pids: 256, tmp_mib: 256 }
+    }
+}
+
+/// `NAME@sha256:HEX`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ImageRef {
+    pub(crate) name: String,
+    pub(crate) digest: Digest,
+}
+
+impl ImageRef {
+    pub(crate) const RULE: &str = "must be NAME@sha256:HEX, with 64 lower-case hexadecimal digits and a name that has \
+                                   no white space or @ and does not start with -";
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (name, hex) = text.split_once("@sha256:")?;
+        let name_is_plain = !name.is_empty()
+            && !name.starts_with('-')
+            && !name.contains(|character: char| character.is_whitespace() || character == '@');
+        let digest = Digest::from_hex(hex).filter(|digest| digest.to_string() == hex)?;
+        name_is_plain.then(|| Self { name: name.to_owned(), digest })
+    }
+}
+
+impl fmt::Display for ImageRef {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}@sha256:{}", self.name, self.digest)
+    }
+}

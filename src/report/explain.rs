@@ -1,0 +1,130 @@
+//! The host's words for why cases did not pass. They come from a fixed list, never from a container.
+
+use serde::Serialize;
+
+use crate::fault::{Fault, Reason};
+use crate::question::{Lapse, Malformed};
+use crate::text::counted;
+use crate::verdict::{Counts, Status, Wrong};
+
+/// Why one case did not pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cause {
+    WrongResult,
+    UnexpectedThrow,
+    UnwritableResult,
+    Crashed,
+    OutOfMemory,
+    TimedOut,
+    InvalidAnswer,
+    NotLoaded,
+    NotRun,
+}
+
+impl Cause {
+    pub(super) fn of(status: Status) -> Option<Self> {
+        Some(match status {
+            Status::Passed => return None,
+            Status::NotRun => Self::NotRun,
+            Status::Failed(Wrong::Result) => Self::WrongResult,
+            Status::Failed(Wrong::UnexpectedThrow) | Status::Incomplete(Lapse::Threw) => Self::UnexpectedThrow,
+            Status::Failed(Wrong::Unwritable) | Status::Incomplete(Lapse::NotJson) => Self::UnwritableResult,
+            Status::Incomplete(Lapse::Crashed) => Self::Crashed,
+            Status::Incomplete(Lapse::OutOfMemory) => Self::OutOfMemory,
+            Status::Incomplete(Lapse::TimedOut) => Self::TimedOut,
+            Status::Incomplete(Lapse::Invalid(_)) => Self::InvalidAnswer,
+            Status::Incomplete(Lapse::NotLoaded) => Self::NotLoaded,
+        })
+    }
+
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::WrongResult => "wrong result",
+            Self::UnexpectedThrow => "unexpected throw",
+            Self::UnwritableResult => "unwritable result",
+            Self::Crashed => "crashed or exited",
+            Self::OutOfMemory => "out of memory",
+            Self::TimedOut => "timed out",
+            Self::InvalidAnswer => "invalid answer",
+            Self::NotLoaded => "not loaded",
+            Self::NotRun => "not run",
+        }
+    }
+
+    pub(super) fn is_completed(self) -> bool {
+        self <= Self::UnwritableResult
+    }
+
+    pub(super) fn reason(self) -> Reason {
+        match self {
+            Self::TimedOut => Reason::CaseTimedOut,
+            Self::InvalidAnswer => Reason::InvalidResponse,
+            _ => Reason::ExecutionFailed,
+        }
+    }
+}
+
+const REVEAL: &str = "The plan's owner can see hidden cases by running holdout oracle --reveal.";
+
+pub(super) fn red(counts: Option<Counts>, has_public_miss: bool) -> Fault {
+    let cause = match counts {
+        Some(counts) => format!("{} gave a wrong answer.", counted(counts.completed - counts.passed, "case")),
+        None => "At least one case gave a wrong answer.".to_owned(),
+    };
+    let start =
+        if has_public_miss { "Fix the code, starting with the public cases shown here." } else { "Fix the code." };
+    Fault::new(Reason::AssertionFailed, cause, format!("{start} {REVEAL}"))
+}
+
+/// For a `holdout-v1` run in which no case was wrong, but some have no answer.
+pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> Fault {
+    let cases =
+        counts.map_or("at least one case".to_owned(), |counts| counted(counts.planned - counts.completed, "case"));
+    let (why, advice) = match reason {
+        Reason::BuildFailed => ("The build failed", "Fix the build; its log is shown here."),
+        Reason::LoadFailed => ("Code that the plan calls is missing or does not load", "Fix the error shown here."),
+        Reason::BudgetExceeded => ("The time budget ran out", "Look for slow code, or raise budget_secs in the plan."),
+        Reason::CaseTimedOut => {
+            ("The code ran past a time limit", "Look for a hang, or raise case_timeout_secs in the plan.")
+        }
+        Reason::InvalidResponse => (
+            "An answer was malformed or too large",
+            "The code must not write to descriptors that it did not open, and a result has a limit of 4 MiB.",
+        ),
+        _ => ("The code crashed, exited, hung or ran out of memory", "Make it return or throw for every input."),
+    };
+    let reveal = if matches!(reason, Reason::BuildFailed | Reason::LoadFailed) { "" } else { REVEAL };
+    Fault::new(reason, format!("{why}, which left {cases} without an answer."), format!("{advice} {reveal}").trim_end())
+}
+
+/// For the case at which a `node-json-rpc-v1` run stopped.
+pub(super) fn stopped(status: Option<Status>) -> Fault {
+    let Some(Status::Incomplete(lapse)) = status.filter(|&status| status != Status::Incomplete(Lapse::TimedOut)) else {
+        return Fault::new(
+            Reason::BudgetExceeded,
+            "The time budget ran out before every case had answered.",
+            format!("Look for a hang or slow code, or raise budget_secs in the plan. {REVEAL}"),
+        );
+    };
+    const RETURN: &str = "The function must return, and print only to stderr.";
+    let (cause, advice) = match lapse {
+        Lapse::NotLoaded => (
+            "A module that the plan names is missing, fails to load, or lacks the export.",
+            "Restore it. Its dependencies must be in the image or the repository.",
+        ),
+        Lapse::Threw => ("A call threw, or its promise was rejected.", "Fix the code."),
+        Lapse::NotJson => (
+            "A result holds something that JSON cannot, such as undefined, a function, a bigint, NaN or a cycle.",
+            "Return plain JSON values.",
+        ),
+        Lapse::OutOfMemory => ("A case ran out of its 2 GiB of memory.", "Look for an allocation without end."),
+        Lapse::Crashed | Lapse::TimedOut => ("The code crashed, or exited with an error.", RETURN),
+        Lapse::Invalid(Malformed::Missing) => ("The code exited without an answer.", RETURN),
+        Lapse::Invalid(Malformed::TooLarge) => ("A case wrote more than the limit of 1 MiB to stdout.", RETURN),
+        Lapse::Invalid(Malformed::Syntax) => ("A case's stdout was not exactly one well-formed answer.", RETURN),
+        Lapse::Invalid(Malformed::Envelope) => ("An answer had a wrong nonce, protocol or set of keys.", RETURN),
+    };
+    let reason = if let Lapse::Invalid(_) = lapse { Reason::InvalidResponse } else { Reason::ExecutionFailed };
+    Fault::new(reason, cause, format!("{advice} {REVEAL}"))
+}

@@ -1,0 +1,191 @@
+//! One case that did not pass, told in full.
+
+use std::time::Duration;
+
+use regex::Regex;
+use serde::Serialize;
+
+use super::explain::Cause;
+use crate::cases::CaseId;
+use crate::plan::Plan;
+use crate::question::{Arguments, CommandInput, Input, Question, Reply, Target};
+use crate::text::{ForeignText, one_line, shortened};
+use crate::value::{Value, tagged};
+use crate::verdict::{Failure, Miss, Tally, Wanted};
+
+/// All text in here is escaped, and empty where there is nothing to say.
+#[derive(Serialize)]
+pub(crate) struct FailureView {
+    pub(crate) group: String,
+    pub(crate) case: String,
+    pub(crate) pending: bool,
+    pub(crate) cause: Cause,
+    /// Which part of the answer is wrong, where it has several.
+    part: String,
+    call: String,
+    expected: String,
+    actual: String,
+    difference: String,
+    stack: String,
+    output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fails_on_base: Option<bool>,
+    /// The innermost line of the candidate's in the stack.
+    #[serde(skip)]
+    pub(crate) location: Option<(String, u32)>,
+}
+
+impl FailureView {
+    pub(super) fn new(tally: &Tally, id: CaseId, failure: Option<&Failure>) -> Self {
+        let plan = tally.plan();
+        let miss = failure.and_then(|failure| failure.miss.as_ref());
+        let told = |tell: fn(&Miss) -> String| ForeignText::new(miss.map(tell).unwrap_or_default()).escaped();
+        let stack = match miss.map(|miss| &miss.actual) {
+            Some(Reply::Threw(thrown) | Reply::NotCalled(thrown)) => thrown.stack.escaped(),
+            _ => String::new(),
+        };
+        Self {
+            group: one_line(&plan.groups[id.group].name),
+            case: label(plan, id),
+            pending: plan.groups[id.group].pending,
+            cause: Cause::of(tally.status(id)).unwrap_or(Cause::NotRun),
+            part: one_line(miss.and_then(|miss| miss.part.as_deref()).unwrap_or_default()),
+            call: ForeignText::new(call(&id.case(plan).question)).escaped(),
+            expected: told(expected),
+            actual: told(actual),
+            difference: told(difference),
+            location: location(&stack),
+            stack,
+            output: failure.map(|failure| failure.output.escaped()).unwrap_or_default(),
+            fails_on_base: tally.base_compared.then(|| tally.fails_on_base(id)),
+        }
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let part = if self.part.is_empty() { String::new() } else { format!(" in {}", self.part) };
+        let pending = if self.pending { " (pending)" } else { "" };
+        let base = if self.fails_on_base == Some(true) { " (fails on the base too)" } else { "" };
+        format!("{}, {}: {}{part}{pending}{base}", self.group, self.case, self.cause.words())
+    }
+
+    /// The details as aligned lines, each of them cut to `limit` bytes.
+    pub(crate) fn body(&self, limit: usize) -> String {
+        let details = [
+            ("call", &self.call),
+            ("expected", &self.expected),
+            ("actual", &self.actual),
+            ("diff", &self.difference),
+            ("stack", &self.stack),
+            ("output", &self.output),
+        ];
+        let lines = details.into_iter().filter(|(_, text)| !text.is_empty());
+        let lines =
+            lines.map(|(name, text)| format!("{name:<10}{}", shortened(text, limit).replace('\n', "\n          ")));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Counted from 0, as errors in a plan count.
+pub(super) fn label(plan: &Plan, id: CaseId) -> String {
+    match &id.case(plan).name {
+        Some(name) => format!("cases[{}] {}", id.index, one_line(name)),
+        None => format!("cases[{}]", id.index),
+    }
+}
+
+fn call(question: &Question) -> String {
+    match (&*question.target, &question.input) {
+        (Target::Export { module, export }, Input::Call { arguments, .. }) => {
+            format!("{module}: {}({})", export.as_deref().unwrap_or_default(), listed(arguments))
+        }
+        (Target::Export { module, export }, Input::Steps { arguments, steps }) => {
+            let start =
+                export.as_ref().map_or(module.clone(), |export| format!("{module}: {export}({})", listed(arguments)));
+            steps.iter().enumerate().fold(start, |text, (index, step)| {
+                let arguments = step.arguments.as_ref().map(|arguments| format!("({})", listed(arguments)));
+                format!("{text}\n{}. .{}{}", index + 1, step.name, arguments.unwrap_or_default())
+            })
+        }
+        (Target::Command(words), Input::Command(input)) => command(words, input),
+        (target, _) => target.label(),
+    }
+}
+
+fn listed(arguments: &Arguments) -> String {
+    let named = arguments.kwargs.iter().filter_map(Value::as_object).flatten();
+    let named = named.map(|(name, value)| format!("{}={}", name.lossy(), value.to_json()));
+    arguments.args.children().map(Value::to_json).chain(named).collect::<Vec<_>>().join(", ")
+}
+
+fn command(words: &[String], input: &CommandInput) -> String {
+    let json = |bytes: &[u8]| tagged::text_or_bytes(bytes).to_json();
+    let args = input.args.iter().map(|arg| json(arg.as_bytes()));
+    let mut lines = vec![words.iter().cloned().chain(args).collect::<Vec<_>>().join(" ")];
+    lines.extend(input.env.iter().map(|(name, value)| format!("env {name}={}", json(value.as_bytes()))));
+    lines.extend((!input.stdin.is_empty()).then(|| format!("stdin {}", json(&input.stdin))));
+    lines.extend(input.files.iter().map(|(name, content)| format!("file {name} {}", json(content))));
+    lines.join("\n")
+}
+
+fn expected(miss: &Miss) -> String {
+    match &miss.wanted {
+        Wanted::OneOf(values) => values.iter().map(Value::to_json).collect::<Vec<_>>().join("\nor "),
+        Wanted::Throw { class, message } => {
+            let message = message.as_ref().map(|pattern| format!(" whose message matches /{pattern}/"));
+            format!("a throw of {}{}", class.as_deref().unwrap_or("any error"), message.unwrap_or_default())
+        }
+        Wanted::Schema(schema) => format!("a value valid under {}", schema.to_json()),
+        Wanted::NoThrow => "no throw".to_owned(),
+    }
+}
+
+fn actual(miss: &Miss) -> String {
+    match &miss.actual {
+        Reply::Returned(value) => value.to_json(),
+        Reply::Threw(thrown) => {
+            format!("threw {}: {}", thrown.types.first().map_or("", String::as_str), thrown.message)
+        }
+        Reply::NotCalled(thrown) => format!("the call could not be made: {}", thrown.message),
+        Reply::Unwritable(why) => why.escaped(),
+    }
+}
+
+fn difference(miss: &Miss) -> String {
+    let (Wanted::OneOf(accepted), Reply::Returned(actual)) = (&miss.wanted, &miss.actual) else {
+        return miss.violation.clone().unwrap_or_default();
+    };
+    let (expected, actual) = match (&accepted[..], actual) {
+        ([Value::String(expected)], Value::String(actual)) => {
+            (expected.lossy().into_owned(), actual.lossy().into_owned())
+        }
+        ([expected], _) if expected.depth() > 0 && actual.depth() > 0 => {
+            (expected.to_pretty_json() + "\n", actual.to_pretty_json() + "\n")
+        }
+        _ => return String::new(),
+    };
+    if expected.lines().count() <= 1 && actual.lines().count() <= 1 {
+        return first_difference(&expected, &actual).unwrap_or_default();
+    }
+    let diff = similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&expected, &actual);
+    diff.unified_diff()
+        .context_radius(2)
+        .missing_newline_hint(expected.ends_with('\n') != actual.ends_with('\n'))
+        .header("expected", "actual")
+        .to_string()
+}
+
+/// A diff of single lines would only repeat them.
+fn first_difference(expected: &str, actual: &str) -> Option<String> {
+    let common = expected.chars().zip(actual.chars()).take_while(|(expected, actual)| expected == actual).count();
+    let from_there = |text: &str| Value::from(&*text.chars().skip(common).take(40).collect::<String>()).to_json();
+    (expected != actual)
+        .then(|| format!("from character {}:\n-{}\n+{}", common + 1, from_there(expected), from_there(actual)))
+}
+
+/// Node lists the innermost frame first, and Python last.
+fn location(stack: &str) -> Option<(String, u32)> {
+    let node = Regex::new(r"(?m)^ +at .*?/workspace/(.+?):(\d+):\d+\)?$").ok()?;
+    let python = Regex::new(r#"(?m)^ +File "/workspace/(.+?)", line (\d+)"#).ok()?;
+    let found = node.captures(stack).or_else(|| python.captures_iter(stack).last())?;
+    Some((found[1].to_owned(), found[2].parse().ok().filter(|line| (1..10_000_000).contains(line))?))
+}

@@ -1,0 +1,184 @@
+//! The report for programs. `schemas/` describes each version.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::PublicView;
+use super::explain::Cause;
+use super::failure::FailureView;
+use super::view::BaseView;
+use crate::fault::{Blame, Reason};
+use crate::plan::{Protocol, Show};
+use crate::question::{Isolation, Runtime};
+use crate::verdict::{Counts, Verdict};
+
+impl Protocol {
+    pub(crate) fn default_report_version(self) -> u8 {
+        if self == Self::JsonRpc { 1 } else { 3 }
+    }
+}
+
+/// One line.
+pub(crate) fn render(view: &PublicView, version: u8) -> String {
+    let is_full = version >= 3;
+    let report = Report {
+        schema_version: version,
+        verdict: view.verdict,
+        planned: view.planned,
+        completed: view.counts.map(|counts| counts.completed),
+        passed: view.counts.map(|counts| counts.passed),
+        reason: view.problem.as_ref().map(|problem| known_reason(problem.reason, version)),
+        binding: view.binding.as_ref().map(|(binding, manifest)| Binding {
+            head: &binding.head,
+            tree: binding.tree.to_string(),
+            manifest,
+            image: &binding.image,
+            base: binding.base.as_deref().filter(|_| is_full),
+        }),
+        oracle_assurance: assurance(view, is_full),
+        details: is_full.then(|| details(view)),
+    };
+    // Nothing in a report can fail to be written, and an empty one would fail its reader.
+    serde_json::to_string(&report).unwrap_or_default()
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    schema_version: u8,
+    verdict: Verdict,
+    planned: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    completed: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passed: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    binding: Option<Binding<'a>>,
+    oracle_assurance: Assurance,
+    #[serde(flatten)]
+    details: Option<Details<'a>>,
+}
+
+#[derive(Serialize)]
+struct Binding<'a> {
+    head: &'a str,
+    tree: String,
+    manifest: &'a str,
+    image: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Assurance {
+    level: &'static str,
+    assertions_outside_candidate: bool,
+    candidate_controls_rpc_response: bool,
+    scope: &'static str,
+    #[serde(flatten)]
+    run: Option<RunAssurance>,
+}
+
+#[derive(Serialize)]
+struct RunAssurance {
+    runtime: Runtime,
+    isolation: Isolation,
+    cases_isolated_by_engine: bool,
+    show: Show,
+}
+
+/// What version 3 adds.
+#[derive(Serialize)]
+struct Details<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<Problem<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    groups: Vec<Group<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pending: Option<Counts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<&'a BaseView>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    failures: &'a [FailureView],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    logs: Vec<Log<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Problem<'a> {
+    blame: Blame,
+    cause: &'a str,
+    advice: &'a str,
+}
+
+#[derive(Serialize)]
+struct Group<'a> {
+    name: &'a str,
+    #[serde(flatten)]
+    counts: Counts,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pending: bool,
+    causes: &'a BTreeMap<Cause, usize>,
+}
+
+#[derive(Serialize)]
+struct Log<'a> {
+    title: &'a str,
+    text: &'a str,
+}
+
+fn details(view: &PublicView) -> Details<'_> {
+    Details {
+        problem: (view.problem.as_ref()).map(|problem| Problem {
+            blame: problem.reason.blame(),
+            cause: &problem.cause,
+            advice: &problem.advice,
+        }),
+        groups: (view.groups.iter())
+            .map(|group| Group {
+                name: &group.name,
+                counts: group.counts,
+                pending: group.pending,
+                causes: &group.causes,
+            })
+            .collect(),
+        pending: view.pending,
+        base: view.base.as_ref(),
+        failures: &view.failures,
+        logs: view.logs.iter().map(|(title, text)| Log { title, text }).collect(),
+        notes: &view.notes,
+    }
+}
+
+fn assurance(view: &PublicView, is_full: bool) -> Assurance {
+    Assurance {
+        level: "external-json-rpc",
+        assertions_outside_candidate: true,
+        candidate_controls_rpc_response: true,
+        scope: match is_full {
+            true => "the plan's cases only; no guarantee for other inputs, and none against hard-coded answers",
+            false => "CommonJS JSON function-response cases only; no framework-wide or exhaustive semantic guarantee",
+        },
+        run: view.setting.filter(|_| is_full).map(|(runtime, isolation, show)| RunAssurance {
+            runtime,
+            isolation,
+            cases_isolated_by_engine: isolation == Isolation::Container,
+            show,
+        }),
+    }
+}
+
+/// The nearest reason that a version has.
+fn known_reason(reason: Reason, version: u8) -> Reason {
+    use Reason::*;
+    match (reason, version) {
+        (AssertionFailed | ExecutionFailed | InvalidResponse | BudgetExceeded, _) | (_, 3..) => reason,
+        (_, ..=1) => ExecutionFailed,
+        (ManifestInvalid | BackendUnavailable | SnapshotChanged | CleanupFailed, _) => reason,
+        _ => InfrastructureFailed,
+    }
+}

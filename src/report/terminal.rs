@@ -1,0 +1,56 @@
+//! The view for people, as lines for a terminal or a job's log.
+//!
+//! Foreign text never starts a line, as GitHub's runner would obey a `::command` there.
+
+use super::failure::FailureView;
+use super::{LIMITS, PublicView};
+use crate::text::{ForeignText, defuse};
+use crate::verdict::Verdict;
+
+/// The verdict comes last, where the eye is when the output stops.
+pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
+    let mut lines = Vec::new();
+    lines.extend(view.logs.iter().map(|(title, text)| block(title, text)));
+    lines.extend(view.failures.iter().map(failure));
+    lines.extend(view.omitted_failures(view.failures.len()).map(|sentence| sentence + "\n"));
+    let rows = view.rows();
+    let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+    for row in &rows {
+        let mark = if row.counts.passed == row.counts.planned {
+            "ok  "
+        } else if row.pending {
+            "todo"
+        } else {
+            "FAIL"
+        };
+        let passed = format!("{}/{}", row.counts.passed, row.counts.planned);
+        lines.push(format!("{mark} {:<width$} {passed:>9}  {}", row.name, row.remarks).trim_end().to_owned());
+    }
+    lines.extend(view.notes.iter().map(|note| format!("Note: {note}")));
+    let before = lines.iter().map(|line| defuse(line) + "\n").collect::<String>();
+
+    let mut lines = vec![format!(": {}, in {:.1} s", view.counts_in_words(), view.elapsed.as_secs_f64())];
+    lines.extend(view.problem.iter().map(|problem| format!("Cause: {}", problem.cause)));
+    lines.extend(view.base.iter().map(|base| format!("Base: {}", base.sentence())));
+    lines.push(view.problem.as_ref().map_or(LIMITS.to_owned(), |problem| format!("Next: {}", problem.advice)));
+    let colour = match view.verdict {
+        Verdict::Verified => 32,
+        Verdict::OracleRed => 31,
+        Verdict::CannotVerify => 33,
+    };
+    let name = view.verdict.name();
+    let verdict = if in_colour { format!("\x1b[1;{colour}m{name}\x1b[0m") } else { name.to_owned() };
+    format!("{before}{verdict}{}\n", defuse(&lines.join("\n")))
+}
+
+pub(crate) fn render_hidden(failures: &[FailureView]) -> String {
+    failures.iter().map(|hidden| defuse(&format!("Hidden: {}\n", failure(hidden).trim_start_matches("- ")))).collect()
+}
+
+fn failure(failure: &FailureView) -> String {
+    block(&failure.title(), &failure.body(2 * ForeignText::LIMIT))
+}
+
+pub(crate) fn block(title: &str, text: &str) -> String {
+    text.lines().fold(format!("- {title}\n"), |block, line| format!("{block}  | {line}\n"))
+}

@@ -1,0 +1,250 @@
+//! The one place where a run's results become public.
+//!
+//! Hidden cases pass through here only as sums, and only as far as the plan's `show` allows. Nothing in a view says
+//! which hidden case failed, how long it took, or what its container printed.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::explain::{self, Cause};
+use super::failure::{FailureView, label};
+use crate::cases::{self, CaseId};
+use crate::evidence::Binding;
+use crate::fault::{Fault, Reason};
+use crate::plan::{Protocol, Show};
+use crate::question::{Exposure, Isolation, Runtime};
+use crate::text::{counted, one_line};
+use crate::verdict::{Counts, Decision, Status, Tally, Verdict};
+
+/// All text in here has been through [`crate::text::defuse`].
+pub(crate) struct PublicView {
+    pub(crate) protocol: Protocol,
+    pub(crate) verdict: Verdict,
+    /// Why it is not VERIFIED.
+    pub(crate) problem: Option<Fault>,
+    pub(crate) planned: usize,
+    /// `None` where `show: verdict` withholds it.
+    pub(crate) counts: Option<Counts>,
+    /// With the plan's digest.
+    pub(crate) binding: Option<(Binding, String)>,
+    /// `None` where the plan was refused.
+    pub(crate) setting: Option<(Runtime, Isolation, Show)>,
+    pub(crate) groups: Vec<GroupView>,
+    /// The counted hidden cases together.
+    pub(crate) hidden: Option<Counts>,
+    pub(crate) pending: Option<Counts>,
+    pub(crate) public_cases: Vec<CaseView>,
+    pub(crate) failures: Vec<FailureView>,
+    /// Titles and texts, from containers that were sent no case.
+    pub(crate) logs: Vec<(String, String)>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) base: Option<BaseView>,
+    pub(crate) elapsed: Duration,
+}
+
+pub(crate) struct GroupView {
+    pub(crate) name: String,
+    pub(crate) pending: bool,
+    pub(crate) counts: Counts,
+    pub(crate) causes: BTreeMap<Cause, usize>,
+}
+
+pub(crate) struct CaseView {
+    pub(crate) group: String,
+    pub(crate) label: String,
+    pub(crate) pending: bool,
+    /// `None` where it passed.
+    pub(crate) cause: Option<Cause>,
+}
+
+/// How the base does on the cases that the candidate missed.
+#[derive(serde::Serialize)]
+pub(crate) struct BaseView {
+    /// The failures that may be counted in public, and how many of those fail on the base too.
+    pub(crate) failures: usize,
+    pub(crate) also_failing: usize,
+    /// Under `show: counts`, how many of all hidden cases the base fails. Unlike the overlap, that says nothing
+    /// about which of them the candidate failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) hidden_failing: Option<usize>,
+}
+
+/// Proof that the reader owns the plan and that no public log is listening.
+#[derive(Clone, Copy)]
+pub(crate) struct Owner(());
+
+impl Owner {
+    pub(crate) fn confirm() -> Result<Self, Fault> {
+        match std::env::var_os("GITHUB_ACTIONS") {
+            Some(_) => Err(Fault::launcher(
+                "--reveal is refused inside GitHub Actions, where the log would publish hidden cases.",
+                "Run the same command on your own machine.",
+            )),
+            None => Ok(Self(())),
+        }
+    }
+
+    pub(crate) fn hidden_failures(self, tally: &Tally) -> Vec<FailureView> {
+        let mut failures: Vec<_> =
+            tally.failures(Exposure::Hidden).map(|(id, failure)| FailureView::new(tally, id, Some(failure))).collect();
+        if failures.is_empty() && tally.budget_spent {
+            let unanswered = tally.counted().find(|&id| tally.status(id) == Status::NotRun);
+            failures.extend(unanswered.map(|id| FailureView::new(tally, id, None)));
+        }
+        failures
+    }
+}
+
+impl PublicView {
+    /// For a run that ended before it had a plan.
+    pub(crate) fn refused(protocol: Protocol, fault: &Fault) -> Self {
+        Self {
+            protocol,
+            verdict: Verdict::CannotVerify,
+            problem: Some(defused(fault)),
+            planned: 0,
+            counts: Some(Counts::default()),
+            binding: None,
+            setting: None,
+            groups: Vec::new(),
+            hidden: None,
+            pending: None,
+            public_cases: Vec::new(),
+            failures: Vec::new(),
+            logs: Vec::new(),
+            notes: Vec::new(),
+            base: None,
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    pub(crate) fn of(tally: &Tally, elapsed: Duration) -> Self {
+        let (plan, decision) = (tally.plan(), tally.decide());
+        let lens = Lens { tally };
+        let all = || cases::written(plan);
+        let is_pending = |id: &CaseId| plan.groups[id.group].pending;
+        let counts = lens.counts(tally.counted()).or((decision == Decision::Verified).then(|| tally.counts()));
+        Self {
+            protocol: plan.protocol,
+            verdict: decision.verdict(),
+            problem: lens.problem(&decision, counts).as_ref().map(defused),
+            planned: tally.counts().planned,
+            counts,
+            binding: tally.binding().map(|binding| (binding.clone(), plan.digest().to_string())),
+            setting: Some((plan.setting.runtime, plan.setting.isolation, plan.show)),
+            groups: (0..plan.groups.len()).filter_map(|group| lens.group(group)).collect(),
+            hidden: lens.counts(tally.counted().filter(|&id| !lens.is_public(id))).filter(|counts| counts.planned > 0),
+            pending: lens.counts(all().filter(is_pending)).filter(|counts| counts.planned > 0),
+            public_cases: all().filter(|&id| lens.is_public(id)).map(|id| lens.case(id)).collect(),
+            failures: (tally.failures(Exposure::Public))
+                .map(|(id, failure)| FailureView::new(tally, id, Some(failure)))
+                .collect(),
+            logs: tally.logs.iter().map(|log| (one_line(&log.title), log.text.escaped())).collect(),
+            notes: tally.notes.iter().map(|note| one_line(note)).collect(),
+            base: lens.base(),
+            elapsed,
+        }
+    }
+}
+
+impl BaseView {
+    pub(super) fn sentence(&self) -> String {
+        let overlap = (self.failures > 0).then(|| {
+            let kind = if self.hidden_failing.is_some() { "public failure" } else { "failure" };
+            format!("Of {}, the base has {} too.", counted(self.failures, kind), self.also_failing)
+        });
+        let hidden = self.hidden_failing.map(|count| match count {
+            0 => "The base passes every hidden case, so the hidden failures are new.".to_owned(),
+            _ => format!("The base itself fails {}.", counted(count, "hidden case")),
+        });
+        overlap.into_iter().chain(hidden).collect::<Vec<_>>().join(" ")
+    }
+}
+
+struct Lens<'a> {
+    tally: &'a Tally,
+}
+
+impl Lens<'_> {
+    fn is_public(&self, id: CaseId) -> bool {
+        id.case(self.tally.plan()).question.exposure == Exposure::Public
+    }
+
+    /// Whether the case may be a part of sums that need this setting of `show`.
+    fn may_sum(&self, id: CaseId, needed: Show) -> bool {
+        self.is_public(id) || self.tally.plan().show >= needed
+    }
+
+    fn counts(&self, ids: impl Iterator<Item = CaseId>) -> Option<Counts> {
+        ids.map(|id| self.may_sum(id, Show::Counts).then(|| self.tally.status(id))).collect()
+    }
+
+    fn causes(&self, ids: impl Iterator<Item = CaseId>) -> BTreeMap<Cause, usize> {
+        let mut causes = BTreeMap::new();
+        for cause in ids.filter(|&id| self.may_sum(id, Show::Groups)).filter_map(|id| Cause::of(self.tally.status(id)))
+        {
+            *causes.entry(cause).or_default() += 1;
+        }
+        causes
+    }
+
+    fn group(&self, group: usize) -> Option<GroupView> {
+        let written = &self.tally.plan().groups[group];
+        let ids = (0..written.cases.len()).map(|index| CaseId { group, index });
+        ids.clone().all(|id| self.may_sum(id, Show::Groups)).then(|| GroupView {
+            name: one_line(&written.name),
+            pending: written.pending,
+            counts: ids.clone().map(|id| self.tally.status(id)).collect(),
+            causes: self.causes(ids),
+        })
+    }
+
+    fn case(&self, id: CaseId) -> CaseView {
+        let group = &self.tally.plan().groups[id.group];
+        CaseView {
+            group: one_line(&group.name),
+            label: label(self.tally.plan(), id),
+            pending: group.pending,
+            cause: Cause::of(self.tally.status(id)),
+        }
+    }
+
+    fn base(&self) -> Option<BaseView> {
+        let tally = self.tally;
+        let missed = || tally.counted().filter(|&id| tally.missed(id));
+        let shown = || missed().filter(|&id| self.may_sum(id, Show::Groups));
+        let hidden = tally.counted().filter(|&id| !self.is_public(id));
+        let counts_hidden = tally.plan().show == Show::Counts && missed().any(|id| !self.is_public(id));
+        let view = BaseView {
+            failures: shown().count(),
+            also_failing: shown().filter(|&id| tally.fails_on_base(id)).count(),
+            hidden_failing: counts_hidden.then(|| hidden.filter(|&id| tally.fails_on_base(id)).count()),
+        };
+        (tally.base_compared && (view.failures > 0 || counts_hidden)).then_some(view)
+    }
+
+    fn problem(&self, decision: &Decision, counts: Option<Counts>) -> Option<Fault> {
+        let tally = self.tally;
+        let has_public_miss = tally.counted().any(|id| self.is_public(id) && tally.missed(id));
+        Some(match decision {
+            Decision::Verified => return None,
+            Decision::Faulted(fault) => fault.clone(),
+            Decision::Red => explain::red(counts, has_public_miss),
+            // This protocol's report says where the run stopped and for what reason.
+            Decision::Incomplete if tally.plan().protocol == Protocol::JsonRpc => {
+                explain::stopped(tally.counted().map(|id| tally.status(id)).find(|&status| status != Status::Passed))
+            }
+            Decision::Incomplete if tally.build_failed => explain::unanswered(Reason::BuildFailed, counts),
+            Decision::Incomplete if tally.load_failed => explain::unanswered(Reason::LoadFailed, counts),
+            Decision::Incomplete if tally.budget_spent => explain::unanswered(Reason::BudgetExceeded, counts),
+            Decision::Incomplete => {
+                let first_cause = self.causes(tally.counted()).into_keys().next();
+                explain::unanswered(first_cause.map_or(Reason::ExecutionFailed, Cause::reason), counts)
+            }
+        })
+    }
+}
+
+fn defused(fault: &Fault) -> Fault {
+    Fault::new(fault.reason, one_line(&fault.cause), one_line(&fault.advice))
+}

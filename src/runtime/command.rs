@@ -1,0 +1,169 @@
+//! `command` cases. The container's first process is a shell that prepares and tidies; the engine starts each
+//! command, and reports its exit code.
+
+use std::time::Duration;
+
+use super::{Lane, Outcome};
+use crate::fault::Fault;
+use crate::question::{Answer, CommandInput, CommandResult, Input, Lapse, Malformed, Question, Target};
+use crate::question::{VALUE_BYTES, WORKSPACE};
+use crate::sandbox::Chunk;
+use crate::text::ForeignText;
+
+const FOLDER: &str = "/tmp/case";
+const CHORE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What the engine saw of one process.
+#[derive(Default)]
+struct Ran {
+    exit: i64,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+impl Lane<'_> {
+    pub(super) async fn ask_command(&mut self, question: &Question, output: &mut ForeignText) -> Outcome {
+        let (Target::Command(words), Input::Command(input)) = (&*question.target, &question.input) else {
+            return Err(Fault::bug("a call was sent to a command"));
+        };
+        let answer = self.run_case(words, input, question.timeout, output).await?;
+        // The next case starts with no process and no file of this one's.
+        let tidy = "kill -9 -1; rm -rf /tmp/* /tmp/.[!.]* /tmp/..?* /dev/shm/* /dev/shm/.[!.]* && ! kill -0 -1";
+        self.is_spent = self.is_spent || answer.is_err() || !self.chore(tidy, &mut ForeignText::default()).await?;
+        Ok(answer)
+    }
+
+    /// Whether the program is missing.
+    pub(super) async fn find_command(&mut self, words: &[String], text: &mut ForeignText) -> Result<bool, Fault> {
+        let program = self.resolve(&words[0], None);
+        let word = shell_word(&program);
+        let test = if program.contains('/') {
+            format!("test -f {word} && test -x {word}")
+        } else {
+            format!("command -v {word}")
+        };
+        let is_missing = !self.chore(&test, text).await?;
+        if is_missing {
+            text.push(
+                format!("{program} is not an executable file in the tree, or a program on the image's PATH.")
+                    .as_bytes(),
+            );
+        }
+        Ok(is_missing)
+    }
+
+    async fn run_case(
+        &mut self,
+        words: &[String],
+        input: &CommandInput,
+        timeout: Duration,
+        output: &mut ForeignText,
+    ) -> Outcome {
+        if !self.chore(&preparation(input), output).await? {
+            output.push(b"The case's files do not fit in /tmp: raise limits.tmp_mib.");
+            return Ok(Err(Lapse::Crashed));
+        }
+        let command =
+            words.iter().map(|word| self.resolve(word, Some(input))).chain(input.args.iter().cloned()).collect();
+        let env = input.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let wanted = [input.wants_stdout, input.wants_stderr];
+        let Ran { exit, stdout, stderr } = match self.run(command, env, &input.stdin, wanted, timeout, output).await? {
+            Ok(ran) => ran,
+            Err(lapse) => return Ok(Err(lapse)),
+        };
+        // SIGKILL is no exit code of the program's own: memory ran out, or the engine stopped the container.
+        if exit == 137 || self.container.exit().await?.is_some() {
+            output.push(b"\nThe command was killed, which is what happens when memory runs out.");
+            return Ok(Err(Lapse::Crashed));
+        }
+        let mut files = Vec::new();
+        for name in &input.wanted_files {
+            let read = ["sh", "-c", "kill -9 -1; test -f \"$0\" || exit 3; exec cat \"$0\""].map(str::to_owned);
+            let read = read.into_iter().chain([format!("{FOLDER}/{name}")]).collect();
+            match self.run(read, Vec::new(), b"", [true, false], CHORE_TIMEOUT, &mut ForeignText::default()).await? {
+                Ok(Ran { exit: 0, stdout, .. }) => files.push((name.clone(), Some(stdout))),
+                Ok(Ran { exit: 3, .. }) => files.push((name.clone(), None)),
+                Ok(_) => return Ok(Err(Lapse::Crashed)),
+                Err(lapse) => return Ok(Err(lapse)),
+            }
+        }
+        Ok(Ok(Answer::Command(Box::new(CommandResult { exit, stdout, stderr, files }))))
+    }
+
+    async fn run(
+        &mut self,
+        command: Vec<String>,
+        env: Vec<String>,
+        stdin: &[u8],
+        [wants_stdout, wants_stderr]: [bool; 2],
+        timeout: Duration,
+        output: &mut ForeignText,
+    ) -> Result<Result<Ran, Lapse>, Fault> {
+        let (id, mut streams) = self.container.exec(command, env, FOLDER).await?;
+        let mut ran = Ran::default();
+        let finished = tokio::time::timeout(timeout, async {
+            let take = |chunk| {
+                let (bytes, whole) = match chunk {
+                    Chunk::Stdout(bytes) => (bytes, wants_stdout.then_some(&mut ran.stdout)),
+                    Chunk::Stderr(bytes) => (bytes, wants_stderr.then_some(&mut ran.stderr)),
+                };
+                output.push(&bytes);
+                let whole = whole?;
+                whole.extend_from_slice(&bytes);
+                (whole.len() > VALUE_BYTES).then_some(Lapse::Invalid(Malformed::TooLarge))
+            };
+            match streams.exchange(stdin, true, take).await? {
+                Some(lapse) => Ok(Err(lapse)),
+                None => self.container.exec_exit(&id).await.map(Ok),
+            }
+        });
+        let exit = finished.await.unwrap_or(Ok(Err(Lapse::TimedOut)))?;
+        Ok(exit.map(|exit| Ran { exit, ..ran }))
+    }
+
+    /// Whether the shell ran these commands with success.
+    async fn chore(&mut self, commands: &str, output: &mut ForeignText) -> Result<bool, Fault> {
+        Ok(self.round_trip(|id| script(id, commands), CHORE_TIMEOUT, output).await?.is_ok_and(|body| body == b"true"))
+    }
+
+    /// The command runs in the case's folder, so a word that names a file of the tree needs the tree's path.
+    fn resolve(&self, word: &str, input: Option<&CommandInput>) -> String {
+        let path = word.trim_start_matches("./");
+        let mut case_files =
+            input.into_iter().flat_map(|input| input.files.iter().map(|(name, _)| name).chain(&input.wanted_files));
+        match self.subject.command_files.contains(word) && case_files.all(|name| name != path) {
+            true => format!("{WORKSPACE}/{path}"),
+            false => word.to_owned(),
+        }
+    }
+}
+
+/// Wraps commands so that the shell answers with a frame.
+pub(super) fn script(id: &str, commands: &str) -> Vec<u8> {
+    format!("if {{ {commands}; }} >/dev/null </dev/null; then echo {id} more true; else echo {id} last false; fi\n")
+        .into_bytes()
+}
+
+fn preparation(input: &CommandInput) -> String {
+    let mut commands = format!("mkdir {FOLDER}");
+    for (name, content) in &input.files {
+        if let Some((folder, _)) = name.rsplit_once('/') {
+            commands += &format!(" && mkdir -p {FOLDER}/{}", shell_word(folder));
+        }
+        let path = format!("{FOLDER}/{}", shell_word(name));
+        commands += &format!(" && : >{path}");
+        // In pieces, in case printf is not built in and its argument has a limit.
+        for piece in content.chunks(16 * 1024) {
+            let escaped = piece.iter().map(|&byte| match byte {
+                b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b' ' => char::from(byte).to_string(),
+                _ => format!("\\{byte:03o}"),
+            });
+            commands += &format!(" && printf '{}' >>{path}", escaped.collect::<String>());
+        }
+    }
+    commands
+}
+
+fn shell_word(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

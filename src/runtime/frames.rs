@@ -1,0 +1,106 @@
+//! The stream to a lane's supervisor. A request is a line, and its reply is the line `ID STATE BODY`.
+//!
+//! STATE is `more`, or `last` where the container must be replaced. What the candidate prints arrives on stderr,
+//! which the engine does not keep in order with stdout, so the supervisor ends each case's output with `\0ID\0`.
+
+use std::time::Duration;
+
+use super::Lane;
+use crate::digest::nonce;
+use crate::fault::{Fault, Reason};
+use crate::question::{Lapse, Malformed, Runtime, VALUE_BYTES};
+use crate::sandbox::Chunk;
+use crate::text::{ForeignText, shortened};
+
+/// Room for a result, the arguments afterwards and the steps between. The workers have the same number.
+const FRAME_BYTES: usize = 4 * VALUE_BYTES;
+
+impl Lane<'_> {
+    /// Waits until the supervisor answers, so that no case pays for the container's start.
+    pub(super) async fn greet(&mut self) -> Result<(), Fault> {
+        let mut output = ForeignText::default();
+        let runtime = self.subject.setting.runtime;
+        let request = |id: &str| match runtime {
+            Runtime::Command => super::command::script(id, "command -v rm && command -v mkdir && command -v cat"),
+            _ => format!("{id} hello null\n").into_bytes(),
+        };
+        match self.round_trip(request, Duration::from_secs(60), &mut output).await? {
+            Ok(body) if body == b"true" => Ok(()),
+            _ => Err(Fault::new(
+                Reason::BackendUnavailable,
+                format!(
+                    "holdout's worker does not start in the image. It printed: {}",
+                    shortened(&output.escaped(), 2000)
+                ),
+                "The image needs node 18, python3 3.9, or sh with rm, mkdir and cat, as the runtime asks, and the \
+                 plan's limits must leave room for it.",
+            )),
+        }
+    }
+
+    /// Sends the request that is made for a new ID, and gives the body of the reply.
+    pub(super) async fn round_trip(
+        &mut self,
+        request: impl FnOnce(&str) -> Vec<u8>,
+        timeout: Duration,
+        output: &mut ForeignText,
+    ) -> Result<Result<Vec<u8>, Lapse>, Fault> {
+        let id = nonce()?;
+        let request = request(&id);
+        let has_marker = self.keeps_output && self.subject.setting.runtime != Runtime::Command;
+        let mut reader =
+            Reader { line: Vec::new(), marker: has_marker.then(|| format!("\0{id}\0")), held: Vec::new(), output };
+        let exchange = self.streams.exchange(&request, false, |chunk| reader.take(chunk));
+        let ended = tokio::time::timeout(timeout, exchange).await;
+        reader.output.push(&reader.held);
+        let reply = match ended {
+            Err(_) => Err(Lapse::TimedOut),
+            Ok(ended) => match ended? {
+                None => Err(self.ending().await?),
+                Some(complete) => complete.and_then(|()| open(&reader.line, &id)).map_err(Lapse::Invalid),
+            },
+        };
+        self.is_spent |= !matches!(reply, Ok((true, _)));
+        Ok(reply.map(|(_, body)| body.to_vec()))
+    }
+}
+
+struct Reader<'a> {
+    line: Vec<u8>,
+    /// The end of the case's output, until it has come.
+    marker: Option<String>,
+    /// Output that may be the start of the marker.
+    held: Vec<u8>,
+    output: &'a mut ForeignText,
+}
+
+impl Reader<'_> {
+    fn take(&mut self, chunk: Chunk) -> Option<Result<(), Malformed>> {
+        match (chunk, &self.marker) {
+            (Chunk::Stdout(bytes), _) => self.line.extend_from_slice(&bytes),
+            (Chunk::Stderr(bytes), None) => self.output.push(&bytes),
+            (Chunk::Stderr(bytes), Some(marker)) => {
+                self.held.extend_from_slice(&bytes);
+                let end = memchr::memmem::find(&self.held, marker.as_bytes());
+                let certain = end.unwrap_or(self.held.len().saturating_sub(marker.len()));
+                self.output.push(&self.held[..certain]);
+                self.held.drain(..if end.is_some() { self.held.len() } else { certain });
+                self.marker.take_if(|_| end.is_some());
+            }
+        }
+        if self.line.len() > FRAME_BYTES {
+            return Some(Err(Malformed::TooLarge));
+        }
+        (self.line.ends_with(b"\n") && self.marker.is_none()).then_some(Ok(()))
+    }
+}
+
+/// Gives whether the lane can go on, and the body.
+fn open<'a>(line: &'a [u8], id: &str) -> Result<(bool, &'a [u8]), Malformed> {
+    let line = line.strip_suffix(b"\n").filter(|line| !line.contains(&b'\n')).ok_or(Malformed::Syntax)?;
+    match line.strip_prefix(id.as_bytes()).and_then(|rest| rest.split_at_checked(6)) {
+        Some((b" more ", body)) => Ok((true, body)),
+        Some((b" last ", body)) => Ok((false, body)),
+        _ => Err(Malformed::Envelope),
+    }
+}

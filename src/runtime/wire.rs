@@ -1,0 +1,67 @@
+//! The JSON bodies of the frames that carry a case and its answer.
+
+use crate::question::{Answer, Arguments, Input, Malformed, Question, Reply, Target, Thrown};
+use crate::text::ForeignText;
+use crate::value::{Value, tagged};
+
+pub(super) fn request(question: &Question) -> Option<Value> {
+    let Target::Export { module, export } = &*question.target else { return None };
+    let mut fields =
+        vec![("module", module.as_str().into()), ("export", export.as_deref().map_or(Value::Null, Value::from))];
+    match &question.input {
+        Input::Call { arguments, wants_args } => {
+            fields.extend(argument_fields(arguments).chain([("wants_args", Value::Bool(*wants_args))]));
+        }
+        Input::Steps { arguments, steps } => {
+            let steps = steps.iter().map(|step| {
+                let name = ("name", step.name.as_str().into());
+                Value::object(step.arguments.iter().flat_map(argument_fields).chain([name]))
+            });
+            fields.extend(argument_fields(arguments).chain([("steps", Value::List(steps.collect()))]));
+        }
+        Input::Command(_) => return None,
+    }
+    Some(Value::object(fields))
+}
+
+/// The body is a list of replies: the call's and perhaps the arguments', or one for each step.
+pub(super) fn answer(body: Value, input: &Input) -> Result<Answer, Malformed> {
+    let Value::List(items) = body else { return Err(Malformed::Envelope) };
+    let mut replies = items.into_iter().map(reply).collect::<Option<Vec<_>>>().ok_or(Malformed::Envelope)?;
+    match input {
+        Input::Call { wants_args, .. } if replies.len() == 1 + usize::from(*wants_args) => {
+            Ok(Answer::Call { reply: replies.remove(0), args_after: replies.pop() })
+        }
+        Input::Steps { steps, .. } if replies.len() == steps.len() => Ok(Answer::Steps(replies)),
+        _ => Err(Malformed::Envelope),
+    }
+}
+
+fn argument_fields(arguments: &Arguments) -> impl Iterator<Item = (&'static str, Value)> {
+    [("args", arguments.args.clone())].into_iter().chain(arguments.kwargs.clone().map(|kwargs| ("kwargs", kwargs)))
+}
+
+fn reply(item: Value) -> Option<Reply> {
+    let Value::Object(fields) = item else { return None };
+    let [(kind, content)] = <[_; 1]>::try_from(fields.into_vec()).ok()?;
+    Some(match kind.as_str()? {
+        "value" => match tagged::walk(&content, &|_, _| Ok(())) {
+            Ok(()) => Reply::Returned(content),
+            // A date past the year 9999, say.
+            Err(rule) => Reply::Unwritable(ForeignText::new(rule)),
+        },
+        "throws" => Reply::Threw(thrown(&content)?),
+        "not_called" => Reply::NotCalled(thrown(&content)?),
+        "unwritable" => Reply::Unwritable(ForeignText::new(content.as_text()?.as_bytes())),
+        _ => return None,
+    })
+}
+
+fn thrown(content: &Value) -> Option<Thrown> {
+    let text = |value: &Value| Some(value.as_text()?.lossy().into_owned());
+    Some(Thrown {
+        types: content.get("types")?.as_list()?.iter().map(text).collect::<Option<_>>()?,
+        message: text(content.get("message")?)?,
+        stack: ForeignText::new(content.get("stack")?.as_text()?.as_bytes()),
+    })
+}

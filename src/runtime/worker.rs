@@ -1,0 +1,109 @@
+//! Questions for the Node and Python workers of `holdout-v1`.
+
+use std::time::Duration;
+
+use super::{Lane, Outcome, wire};
+use crate::fault::Fault;
+use crate::question::{Isolation, Lapse, Question, Runtime, Setting, Target, VALUE_DEPTH};
+use crate::text::ForeignText;
+use crate::value::{self, Value};
+
+/// The workers travel as arguments, so that they need no mount and no place in the image.
+pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
+    let mode = if setting.isolation == Isolation::Process { "process" } else { "shared" };
+    let output = if keeps_output { "keep" } else { "drop" };
+    let words: &[&str] = match setting.runtime {
+        Runtime::Python => &[
+            "python3",
+            "-c",
+            include_str!("workers/supervisor.py"),
+            mode,
+            output,
+            include_str!("workers/holdout_values.py"),
+            include_str!("workers/holdout_loader.py"),
+            include_str!("workers/holdout_worker.py"),
+        ],
+        _ => &[
+            "node",
+            "-e",
+            include_str!("workers/supervisor.cjs"),
+            mode,
+            output,
+            include_str!("workers/values.cjs"),
+            include_str!("workers/loader.cjs"),
+            include_str!("workers/worker.cjs"),
+        ],
+    };
+    words.iter().copied().map(str::to_owned).collect()
+}
+
+impl Lane<'_> {
+    pub(super) async fn ask_worker(&mut self, question: &Question, output: &mut ForeignText) -> Outcome {
+        let request = wire::request(question).ok_or_else(|| Fault::bug("a command was sent to a worker"))?;
+        let reply = self.call("ask", &request, question.timeout, output).await?;
+        let answer = reply.and_then(|reply| wire::answer(reply, &question.input).map_err(Lapse::Invalid));
+        self.is_spent |= matches!(answer, Err(Lapse::Invalid(_)));
+        Ok(answer)
+    }
+
+    /// Gives the targets that failed, if any did.
+    pub(super) async fn load_module(
+        &mut self,
+        module: &str,
+        targets: &[Target],
+        timeout: Duration,
+        text: &mut ForeignText,
+    ) -> Result<Option<Vec<Target>>, Fault> {
+        let exports = targets.iter().map(|target| match target {
+            Target::Export { export: Some(export), .. } => export.as_str().into(),
+            _ => Value::Null,
+        });
+        let request = Value::object([("module", module.into()), ("exports", Value::List(exports.collect()))]);
+        let reply = self.call("load", &request, timeout, text).await?;
+        // The worker gives a message for each export that is missing, and null for the others.
+        match reply.as_ref().map(Value::as_list) {
+            Ok(Some(problems)) if problems.len() == targets.len() => {
+                let missing =
+                    targets.iter().zip(problems).filter_map(|(target, problem)| Some((target, problem.as_text()?)));
+                let missing = missing.map(|(target, problem)| {
+                    text.push(&[problem.as_bytes(), b"\n"].concat());
+                    target.clone()
+                });
+                return Ok(Some(missing.collect::<Vec<_>>()).filter(|missing| !missing.is_empty()));
+            }
+            Err(Lapse::NotLoaded) => {}
+            Err(Lapse::TimedOut) => text.push(format!("Loading took over {timeout:?}.").as_bytes()),
+            Err(Lapse::OutOfMemory) => text.push(b"Loading ran out of memory."),
+            _ => text.push(b"The module ended or disturbed its process while it loaded."),
+        }
+        self.is_spent = true;
+        Ok(Some(targets.to_vec()))
+    }
+
+    async fn call(
+        &mut self,
+        operation: &str,
+        request: &Value,
+        timeout: Duration,
+        output: &mut ForeignText,
+    ) -> Result<Result<Value, Lapse>, Fault> {
+        let body = self
+            .round_trip(|id| format!("{id} {operation} {}\n", request.to_json()).into_bytes(), timeout, output)
+            .await?;
+        // A map takes three levels of JSON for one of its own.
+        let reply = body.map(|body| value::parse(&body, 4 * VALUE_DEPTH));
+        Ok(match reply {
+            Err(lapse) => Err(lapse),
+            Ok(Ok(Value::Null)) => Err(Lapse::Crashed),
+            Ok(Ok(Value::String(error))) => {
+                output.push(error.as_bytes());
+                Err(Lapse::NotLoaded)
+            }
+            Ok(Ok(reply)) => Ok(reply),
+            Ok(Err(_)) => {
+                self.is_spent = true;
+                Err(Lapse::Invalid(crate::question::Malformed::Syntax))
+            }
+        })
+    }
+}

@@ -1,0 +1,133 @@
+// The first process of a Node lane. It starts the process that loads the candidate, gives it descriptor 3 for
+// questions and answers, and passes frames between that and the host. frames.rs describes them.
+"use strict";
+
+const { spawn } = require("node:child_process");
+const fs = require("node:fs");
+
+const FRAME_BYTES = 16 << 20;
+const NEWLINE = 10;
+const SCRATCH_FOLDERS = ["/tmp", "/dev/shm"];
+
+const [mode, output, values, loader, worker] = process.argv.slice(1);
+
+// The worker's three files become one script, each in a scope of its own.
+const program = `((load) => {
+  const parts = {};
+  const require = (name) => parts[name] ?? load(name);
+  const define = (name, body) => { const module = {}; body(module); parts[name] = module.exports; };
+  define("./values.cjs", (module) => {${values}});
+  define("./loader.cjs", (module) => {${loader}});
+  define("./worker.cjs", (module) => {${worker}});
+})(require)`;
+const buffer = Buffer.allocUnsafe(1 << 16);
+
+/** @type {import("node:child_process").ChildProcess | undefined} */
+let child;
+
+/**
+ * @param {number} descriptor
+ * @param {Buffer} bytes
+ */
+function send(descriptor, bytes) {
+  for (let rest = bytes; rest.length > 0; ) rest = rest.subarray(fs.writeSync(descriptor, rest));
+}
+
+/** Kills every other process. Gives whether there were any. */
+function killOthers() {
+  try {
+    return process.kill(-1, "SIGKILL");
+  } catch {
+    return false;
+  }
+}
+
+/** Gives whether the container is as good as new. Node cannot reap orphans, so one of those ends the lane. */
+function tidy() {
+  if (killOthers()) return false;
+  try {
+    for (const folder of SCRATCH_FOLDERS) {
+      for (const name of fs.readdirSync(folder)) fs.rmSync(`${folder}/${name}`, { recursive: true });
+    }
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function start() {
+  /** @type {number | "ignore"} */
+  let sink = "ignore";
+  if (output === "keep") {
+    try {
+      // Opened anew, so that the child's non-blocking mode is its own.
+      sink = fs.openSync("/proc/self/fd/2", "w");
+    } catch {
+      sink = 2;
+    }
+  }
+  const started = spawn(process.execPath, ["-e", program, mode], { stdio: ["ignore", sink, sink, "pipe"] });
+  if (sink !== "ignore" && sink !== 2) fs.closeSync(sink);
+  started.stdio[3]?.on("error", () => {});
+  // A process that the child started could hold its descriptor open for ever.
+  started.on("exit", killOthers);
+  return started;
+}
+
+/**
+ * Gives the child's answer, or null if it ended without one.
+ * @param {Buffer} request
+ * @returns {Promise<Buffer | null>}
+ */
+function ask(request) {
+  const asked = (child ??= start());
+  const channel = /** @type {import("node:net").Socket} */ (asked.stdio[3]);
+  /** @type {Buffer[]} */
+  const chunks = [];
+  let size = 0;
+  let isAnswered = false;
+  return new Promise((resolve) => {
+    asked.removeAllListeners("close").on("close", (code, signal) => {
+      child = undefined;
+      if (isAnswered) return resolve(Buffer.concat(chunks));
+      if (output === "keep") send(2, Buffer.from(`\nThe process ended with ${signal ?? `exit code ${code}`}.\n`));
+      // Only when the container has ended does the engine say whether memory ran out.
+      if (signal === "SIGKILL") process.exit(1);
+      resolve(null);
+    });
+    channel.removeAllListeners("data").on("data", (chunk) => {
+      if (isAnswered) return;
+      chunks.push(chunk);
+      size += chunk.length;
+      isAnswered = chunk.includes(NEWLINE) || size > FRAME_BYTES;
+      if (isAnswered && mode === "shared") resolve(Buffer.concat(chunks));
+      else if (isAnswered) asked.kill("SIGKILL");
+    });
+    channel.write(request);
+  });
+}
+
+/** @returns {Buffer} */
+function readRequest() {
+  const chunks = [];
+  for (;;) {
+    const size = fs.readSync(0, buffer);
+    if (size === 0) process.exit(0);
+    chunks.push(Buffer.from(buffer.subarray(0, size)));
+    if (buffer[size - 1] === NEWLINE) return Buffer.concat(chunks);
+  }
+}
+
+async function main() {
+  for (;;) {
+    const line = readRequest();
+    const id = line.toString("latin1", 0, line.indexOf(" "));
+    const request = line.subarray(id.length + 1);
+    const answer = request.toString("latin1", 0, 6) === "hello " ? Buffer.from("true\n") : await ask(request);
+    const state = child !== undefined || tidy() ? "more" : "last";
+    if (output === "keep") send(2, Buffer.from(`\0${id}\0`));
+    send(1, Buffer.concat([Buffer.from(`${id} ${state} `), answer ?? Buffer.from("null\n")]));
+  }
+}
+
+main();

@@ -1,0 +1,161 @@
+"""The first process of a Python lane. frames.rs describes the frames.
+
+It starts a server, which loads the candidate's modules once. Under `process` the server then forks for each case;
+otherwise it answers by itself.
+"""
+
+import sys
+
+# `python3 -c` puts the candidate's folder first, where a json.py would be taken for the standard one.
+sys.path[:] = [entry for entry in sys.path if entry]
+sys.dont_write_bytecode = True
+STARTUP_MODULES = frozenset(sys.modules)
+
+import gc
+import os
+import shutil
+import signal
+from types import ModuleType
+from typing import NoReturn
+
+MODE, OUTPUT, *SOURCES = sys.argv[1:]
+del sys.argv[1:]
+for part, source in zip(["holdout_values", "holdout_loader", "holdout_worker"], SOURCES):
+    sys.modules[part] = ModuleType(part)
+    exec(compile(source, "<holdout>", "exec"), vars(sys.modules[part]))
+
+import holdout_loader
+import holdout_worker
+
+FRAME_BYTES = 16 << 20
+SCRATCH_FOLDERS = ["/tmp", "/dev/shm"]
+# The server's exit code when what it has loaded would not survive a fork.
+NOT_FORKABLE = 75
+
+
+class Host:
+    """The container's streams, moved to descriptors that printing does not reach."""
+
+    def __init__(self) -> None:
+        self.requests = os.fdopen(os.dup(0), "rb")
+        self.replies = os.dup(1)
+        self.log = os.dup(2)
+        null = os.open(os.devnull, os.O_RDWR)
+        os.dup2(null, 0)
+        for descriptor in (1, 2):
+            os.dup2(self.log if OUTPUT == "keep" else null, descriptor)
+        os.close(null)
+
+    def reply(self, frame: bytes, body: bytes, is_clean: bool) -> None:
+        if OUTPUT == "keep":
+            send(self.log, b"\0" + frame + b"\0")
+        send(self.replies, frame + (b" more " if is_clean else b" last ") + body)
+
+    def close(self) -> None:
+        self.requests.close()
+        os.close(self.replies)
+        os.close(self.log)
+
+
+def send(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def serve(host: Host, preloads: bool) -> NoReturn:
+    for line in host.requests:
+        frame, operation, body = line.split(b" ", 2)
+        if operation == b"hello":
+            host.reply(frame, b"true\n", True)
+        elif MODE == "shared":
+            host.reply(frame, holdout_worker.answer(operation, body), True)
+        elif operation == b"load" and preloads:
+            before = unshareable_state()
+            reply = holdout_worker.answer(operation, body)
+            is_forkable = unshareable_state() == before
+            # The collector would otherwise touch, and so copy, every page in each child.
+            gc.freeze()
+            host.reply(frame, reply, True)
+            if not is_forkable:
+                os._exit(NOT_FORKABLE)
+        else:
+            host.reply(frame, answer_in_child(host, operation, body), tidy())
+    os._exit(0)
+
+
+def unshareable_state() -> list[set[str]]:
+    """Threads, open files, processes and temporary files: a fork would lose these, or share them between cases."""
+    folders = ["/proc/self/task", "/proc/self/fd", *SCRATCH_FOLDERS]
+    return [set(os.listdir(folder)) for folder in folders] + [set(filter(str.isdigit, os.listdir("/proc")))]
+
+
+def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            host.close()
+            os.close(reading)
+            send(writing, holdout_worker.answer(operation, body))
+        finally:
+            os._exit(1)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as answers:
+        reply = answers.readline(FRAME_BYTES + 1)
+    is_answered = reply.endswith(b"\n") or len(reply) > FRAME_BYTES
+    if is_answered:
+        os.kill(child, signal.SIGKILL)
+    _, status = os.waitpid(child, 0)
+    if is_answered:
+        return reply
+    if report_end(status) == -signal.SIGKILL:
+        # Only when the container has ended does the engine say whether memory ran out.
+        os._exit(1)
+    return b"null\n"
+
+
+def report_end(status: int) -> int:
+    code = os.waitstatus_to_exitcode(status)
+    how = f"signal {-code}" if code < 0 else f"exit code {code}"
+    send(2, f"\nThe process ended with {how}.\n".encode())
+    return code
+
+
+def tidy() -> bool:
+    """Removes what a case left. Gives whether the container is as good as new."""
+    try:
+        os.kill(-1, signal.SIGKILL)
+    except ProcessLookupError:
+        pass
+    try:
+        for folder in SCRATCH_FOLDERS:
+            for name in os.listdir(folder):
+                path = os.path.join(folder, name)
+                if os.path.isdir(path) and not os.path.islink(path):
+                    shutil.rmtree(path)
+                else:
+                    os.unlink(path)
+    except (OSError, RecursionError):
+        return False
+    return True
+
+
+def main() -> NoReturn:
+    host = Host()
+    holdout_loader.open_workspace(STARTUP_MODULES)
+    for preloads in (True, False):
+        server = os.fork()
+        if server == 0:
+            serve(host, preloads)
+        ended, status = os.wait()
+        while ended != server:
+            ended, status = os.wait()
+        if MODE == "shared" or os.waitstatus_to_exitcode(status) != NOT_FORKABLE:
+            break
+        tidy()
+    report_end(status)
+    os._exit(1)
+
+
+main()

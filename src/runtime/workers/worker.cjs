@@ -1,0 +1,247 @@
+// The process that loads the candidate. It reads questions from descriptor 3 and answers there, so that nothing
+// that the candidate prints can disturb an answer. wire.rs describes the answers.
+"use strict";
+
+const { readSync, writeSync } = require("node:fs");
+const { builtinModules } = require("node:module");
+const loader = require("./loader.cjs");
+const values = require("./values.cjs");
+
+const CHANNEL = 3;
+const TEXT_LIMIT = 1 << 16;
+
+// The candidate may replace these, as fake timers do.
+const { parse, stringify } = JSON;
+const nextTurn = setImmediate;
+
+/** @typedef {import("./loader.cjs").Loaded} Loaded */
+/** @typedef {{ name: string, args?: any[] }} Step */
+/** @typedef {{ module: string, export: string | null, args: any[], wants_args?: boolean, steps?: Step[] }} Question */
+
+/** @type {Map<string, Loaded>} */
+const modules = new Map();
+const buffer = Buffer.allocUnsafe(1 << 16);
+
+/**
+ * @param {Loaded} loaded
+ * @param {Question} question
+ */
+async function call(loaded, question) {
+  let args = question.args;
+  const reply = await attempt(() => {
+    const [holder, target] = loader.findExport(loaded, question.export ?? "default");
+    args = decode(loaded, args);
+    return () => (isClass(target) ? Reflect.construct(target, args) : Reflect.apply(target, holder, args));
+  });
+  return question.wants_args ? [reply, written(args)] : [reply];
+}
+
+/**
+ * @param {Loaded} loaded
+ * @param {Question} question
+ * @param {Step[]} steps
+ */
+async function runSteps(loaded, question, steps) {
+  let subject = loaded.exports;
+  try {
+    if (question.export !== null) subject = await make(loaded, question.export, decode(loaded, question.args));
+  } catch (error) {
+    return steps.map(() => thrown("not_called", error));
+  }
+  const replies = [];
+  for (const { name, args } of steps) {
+    const prepare = () => {
+      if (args === undefined) return () => loader.lookUp(subject, name)[1];
+      const [holder, method] = loader.lookUp(subject, name);
+      if (typeof method !== "function") throw new TypeError(`There is no method named ${name}.`);
+      const decoded = decode(loaded, args);
+      return () => Reflect.apply(method, holder, decoded);
+    };
+    replies.push(await attempt(prepare));
+  }
+  return replies;
+}
+
+/**
+ * An error in preparing is not the call's, so it must not satisfy `throws`.
+ * @param {() => () => any} prepare
+ */
+async function attempt(prepare) {
+  let kind = "not_called";
+  try {
+    const run = prepare();
+    kind = "throws";
+    return written(await collected(await run()));
+  } catch (error) {
+    return thrown(kind, error);
+  }
+}
+
+/** @param {any} result */
+async function collected(result) {
+  const items = [];
+  // Each item takes at least two bytes, so a longer list is past the limit already.
+  if (values.isIterator(result, Symbol.asyncIterator)) {
+    for await (const item of result) if (items.push(item) > values.MAX_BYTES / 2) break;
+  } else if (values.isIterator(result, Symbol.iterator)) {
+    for (const item of result) if (items.push(item) > values.MAX_BYTES / 2) break;
+  } else {
+    return result;
+  }
+  return items;
+}
+
+/** @param {any} value */
+function written(value) {
+  try {
+    return `{"value":${values.encode(value)}}`;
+  } catch (error) {
+    return `{"unwritable":${stringify(text(() => /** @type {any} */ (error).message))}}`;
+  }
+}
+
+/**
+ * @param {string} kind
+ * @param {any} error
+ */
+function thrown(kind, error) {
+  const types = [];
+  for (let type = error; type !== null && type !== undefined && types.length < 64; ) {
+    type = Object.getPrototypeOf(type);
+    if (type !== null) types.push(text(() => type.constructor.name));
+  }
+  if (typeof error?.name === "string" && !types.includes(error.name)) types.unshift(error.name);
+  const message = text(() => error?.message ?? error);
+  const names = types.map((name) => stringify(name)).join(",");
+  return `{"${kind}":{"types":[${names}],"message":${stringify(message)},"stack":${stringify(stack(error))}}}`;
+}
+
+/**
+ * Without the frames of this worker and of Node.
+ * @param {any} error
+ */
+function stack(error) {
+  return text(() => error?.stack ?? error).replace(/\n +at (.* \()?(async )?(\[eval\]|node:).*/g, "");
+}
+
+/** @param {() => any} read */
+function text(read) {
+  try {
+    return String(read()).slice(0, TEXT_LIMIT);
+  } catch {
+    return "";
+  }
+}
+
+/**
+ * @param {Loaded} loaded
+ * @param {any[]} args
+ */
+function decode(loaded, args) {
+  return values.decodeFields(args, (name, inner) => make(loaded, name, inner));
+}
+
+/**
+ * A class, old or new, is constructed. Any other function is taken for a factory.
+ * @param {Loaded} loaded
+ * @param {string} name
+ * @param {any[]} args
+ */
+function make(loaded, name, args) {
+  const [holder, target] = loader.findExport(loaded, name);
+  const members = Object.getOwnPropertyNames(target.prototype ?? {});
+  const isConstructor = isClass(target) || members.length > 1 || (members.length === 1 && /^[A-Z]/.test(target.name));
+  return isConstructor ? Reflect.construct(target, args) : Reflect.apply(target, holder, args);
+}
+
+/** @param {Function} target */
+function isClass(target) {
+  return Object.getOwnPropertyDescriptor(target, "prototype")?.writable === false && /^class\b/.test(`${target}`);
+}
+
+/** @param {string} line */
+async function answer(line) {
+  const question = parse(line.slice(line.indexOf(" ")));
+  let loaded = modules.get(question.module);
+  try {
+    loaded ??= await loader.load(question.module);
+    modules.set(question.module, loaded);
+  } catch (error) {
+    return stringify(`${stack(error)}\n${loader.advice(error)}`);
+  }
+  if (line.startsWith("load ")) return stringify(missingExports(loaded, question.exports));
+  const replies = await (question.steps ? runSteps(loaded, question, question.steps) : call(loaded, question));
+  return `[${replies.join(",")}]`;
+}
+
+/**
+ * @param {Loaded} loaded
+ * @param {(string | null)[]} names
+ */
+function missingExports(loaded, names) {
+  return names.map((name) => {
+    try {
+      if (name !== null) loader.findExport(loaded, name);
+      return null;
+    } catch (error) {
+      return text(() => /** @type {any} */ (error).message);
+    }
+  });
+}
+
+function readLine() {
+  const chunks = [];
+  for (;;) {
+    const size = readSync(CHANNEL, buffer);
+    if (size === 0) process.exit(0);
+    chunks.push(Buffer.from(buffer.subarray(0, size)));
+    if (buffer[size - 1] === 10) return Buffer.concat(chunks).toString();
+  }
+}
+
+/** `node -e` adds globals that a module run from a file does not have, and that would mislead its feature tests. */
+function hideEvalScope() {
+  const own = ["console", "crypto", "process"];
+  for (const name of [...builtinModules, "require", "exports", "__filename", "__dirname"]) {
+    if (!own.includes(name)) Reflect.deleteProperty(globalThis, name);
+  }
+  process.execArgv = [];
+  process.argv.length = 1;
+}
+
+/**
+ * Gives a way to run a case so that an error from a timer that it leaves behind does not end a later case.
+ * @returns {(run: () => Promise<string>) => Promise<string>}
+ */
+function containLateErrors() {
+  const cases = new (require("node:async_hooks").AsyncLocalStorage)();
+  process.on("uncaughtException", (error) => {
+    if (cases.getStore()?.isOver) return;
+    console.error(error);
+    process.exit(1);
+  });
+  return async (run) => {
+    const state = { isOver: false };
+    const reply = await cases.run(state, run);
+    state.isOver = true;
+    return reply;
+  };
+}
+
+async function main() {
+  /** @type {(run: () => Promise<string>) => Promise<string>} */
+  const inCase = process.argv[1] === "shared" ? containLateErrors() : (run) => run();
+  hideEvalScope();
+  for (;;) {
+    const line = readLine();
+    const reply = await inCase(async () => {
+      const body = await answer(line);
+      // One more turn lets a rejection that nobody handles end this case, and not the next.
+      await new Promise((resolve) => nextTurn(resolve));
+      return body;
+    });
+    for (let rest = Buffer.from(`${reply}\n`); rest.length > 0; ) rest = rest.subarray(writeSync(CHANNEL, rest));
+  }
+}
+
+main();

@@ -1,0 +1,57 @@
+//! Joins blocking readers and writers to the engine's streams, with bounded memory.
+
+use std::io::{self, BufWriter, Write};
+
+use bytes::Bytes;
+use futures_util::Stream;
+use tokio::sync::mpsc;
+
+use crate::fault::Fault;
+
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+) -> Result<T, Fault> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(Fault::bug("a thread panicked")))
+}
+
+/// Runs `request` on a body that `write` fills as the engine reads it.
+pub(super) async fn upload<T, F: Future<Output = Result<T, Fault>>>(
+    write: impl FnOnce(&mut dyn Write) -> Result<(), Fault> + Send + 'static,
+    request: impl FnOnce(Body) -> F,
+) -> Result<T, Fault> {
+    let (sender, receiver) = mpsc::channel(8);
+    let writing = blocking(move || {
+        let mut out = BufWriter::with_capacity(256 * 1024, Pipe(sender));
+        let written = write(&mut out).map(|()| drop(out.flush()));
+        // Once the engine has stopped reading, its own answer is the one that says why.
+        if out.get_ref().0.is_closed() { Ok(()) } else { written }
+    });
+    let (written, response) = tokio::join!(writing, request(Body(receiver)));
+    written.and(response)
+}
+
+pub(super) struct Body(mpsc::Receiver<Bytes>);
+
+impl Stream for Body {
+    type Item = Bytes;
+
+    fn poll_next(
+        mut self: std::pin::Pin<&mut Self>,
+        context: &mut std::task::Context<'_>,
+    ) -> std::task::Poll<Option<Bytes>> {
+        self.0.poll_recv(context)
+    }
+}
+
+struct Pipe(mpsc::Sender<Bytes>);
+
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(Bytes::copy_from_slice(bytes)).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

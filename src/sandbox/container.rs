@@ -1,0 +1,209 @@
+//! One container. Dropping it starts its removal, which kills whatever runs in it.
+
+use std::io::{self, Read, Write};
+use std::pin::Pin;
+use std::time::Duration;
+
+use bollard::container::LogOutput;
+use bollard::errors::Error;
+use bollard::exec::StartExecResults;
+use bollard::models::ExecConfig;
+use bollard::query_parameters::{
+    AttachContainerOptions, ContainerArchiveInfoOptions, DownloadFromContainerOptions, UploadToContainerOptions,
+};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio_util::io::{StreamReader, SyncIoBridge};
+
+use super::engine::{failure, status};
+use super::{Sandbox, bridge};
+use crate::fault::Fault;
+
+pub(crate) struct Container {
+    sandbox: Sandbox,
+    id: String,
+}
+
+/// How a container ended, in the engine's words.
+pub(crate) struct Exit {
+    pub(crate) code: i64,
+    pub(crate) out_of_memory: bool,
+}
+
+pub(crate) struct Streams {
+    input: Pin<Box<dyn AsyncWrite + Send>>,
+    output: Pin<Box<dyn Stream<Item = Result<LogOutput, Error>> + Send>>,
+}
+
+/// A piece of output. It may end anywhere, also inside a character.
+pub(crate) enum Chunk {
+    Stdout(Bytes),
+    Stderr(Bytes),
+}
+
+impl Container {
+    pub(super) fn new(sandbox: Sandbox, id: String) -> Self {
+        Self { sandbox, id }
+    }
+
+    /// Attaches first, so that no output is lost.
+    pub(crate) async fn start(&self) -> Result<Streams, Fault> {
+        let options =
+            AttachContainerOptions { stdin: true, stdout: true, stderr: true, stream: true, ..Default::default() };
+        let attached = self.docker().attach_container(&self.id, Some(options)).await;
+        let attached = attached.map_err(|error| failure("attach to a container", &error))?;
+        let (docker, id) = (self.docker().clone(), self.id.clone());
+        self.sandbox.tracked("start a container", async move { docker.start_container(&id, None).await }).await?;
+        Ok(Streams { input: attached.input, output: attached.output })
+    }
+
+    pub(crate) async fn wait(&self) -> Result<Exit, Fault> {
+        const ACTION: &str = "report how a container ended";
+        // This says only that the wait is over. The exit code, and the lack of memory, come from inspecting.
+        match self.docker().wait_container(&self.id, None).next().await {
+            Some(Ok(_) | Err(Error::DockerContainerWaitError { .. })) | None => {}
+            Some(Err(error)) => return Err(failure(ACTION, &error)),
+        }
+        self.exit().await?.ok_or_else(|| failure(ACTION, &io::Error::other("it is still running")))
+    }
+
+    /// `None` while the container runs.
+    pub(crate) async fn exit(&self) -> Result<Option<Exit>, Fault> {
+        let inspected = self.docker().inspect_container(&self.id, None).await;
+        let state = inspected.map_err(|error| failure("inspect a container", &error))?.state.unwrap_or_default();
+        let code = state.exit_code.filter(|_| state.running == Some(false));
+        Ok(code.map(|code| Exit { code, out_of_memory: state.oom_killed == Some(true) }))
+    }
+
+    /// Starts another process in the running container. The ID is for [`Self::exec_exit`].
+    pub(crate) async fn exec(
+        &self,
+        command: Vec<String>,
+        env: Vec<String>,
+        folder: &str,
+    ) -> Result<(String, Streams), Fault> {
+        let config = ExecConfig {
+            cmd: Some(command),
+            env: Some(env),
+            working_dir: Some(folder.to_owned()),
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            ..ExecConfig::default()
+        };
+        let failed = |error: Error| failure("start a command", &error);
+        let id = self.docker().create_exec(&self.id, config).await.map_err(failed)?.id;
+        match self.docker().start_exec(&id, None).await.map_err(failed)? {
+            StartExecResults::Attached { output, input } => Ok((id, Streams { input, output })),
+            StartExecResults::Detached => Err(Fault::bug("a command was started without its streams")),
+        }
+    }
+
+    /// Waits for the exit code, as a process can close its output and go on.
+    pub(crate) async fn exec_exit(&self, id: &str) -> Result<i64, Fault> {
+        loop {
+            let state = self.docker().inspect_exec(id).await.map_err(|error| failure("inspect a command", &error))?;
+            if let Some(code) = state.exit_code.filter(|_| state.running == Some(false)) {
+                return Ok(code);
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    /// Unpacks a tar archive at the root. Below the root, the engine would refuse links that point upwards.
+    pub(crate) async fn upload(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> Result<(), Fault> + Send + 'static,
+    ) -> Result<(), Fault> {
+        let options = UploadToContainerOptions { path: "/".to_owned(), ..Default::default() };
+        bridge::upload(write, async |body| {
+            let docker = self.sandbox.engine.patient();
+            let response = docker.upload_to_container(&self.id, Some(options), bollard::body_stream(body)).await;
+            response.map_err(|error| failure("take the snapshot", &error))
+        })
+        .await
+    }
+
+    /// Gives `read` a tar archive of a folder.
+    pub(crate) async fn download<T: Send + 'static>(
+        &self,
+        folder: &str,
+        read: impl FnOnce(&mut dyn Read) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let options = DownloadFromContainerOptions { path: folder.to_owned() };
+        let (sender, mut receiver) = tokio::sync::mpsc::channel(8);
+        let chunks = futures_util::stream::poll_fn(move |context| receiver.poll_recv(context));
+        let mut reader = io::BufReader::with_capacity(256 * 1024, SyncIoBridge::new(StreamReader::new(chunks)));
+        // The stream stays with this future, so that cancelling it lets go of the engine's lock on the container.
+        let forwarding = async move {
+            let mut stream = std::pin::pin!(
+                self.docker().download_from_container(&self.id, Some(options)).map_err(io::Error::other)
+            );
+            while let Some(chunk) = stream.next().await
+                && sender.send(chunk).await.is_ok()
+            {}
+        };
+        let reading =
+            bridge::blocking(move || read(&mut reader).map_err(|error| failure("read the copy back", &error)));
+        tokio::join!(forwarding, reading).1
+    }
+
+    pub(crate) async fn has_path(&self, path: String) -> Result<bool, Fault> {
+        match self.docker().get_container_archive_info(&self.id, Some(ContainerArchiveInfoOptions { path })).await {
+            Ok(_) => Ok(true),
+            Err(error) if status(&error) == Some(404) => Ok(false),
+            Err(error) => Err(failure("look into the copy", &error)),
+        }
+    }
+
+    fn docker(&self) -> &bollard::Docker {
+        &self.sandbox.engine.docker
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        let (sandbox, id) = (self.sandbox.clone(), std::mem::take(&mut self.id));
+        // If this fails, the sweep at the end of the run finds the container by its label.
+        self.sandbox.requests.spawn(async move { sandbox.remove(&id).await });
+    }
+}
+
+impl Streams {
+    /// Writes `input` and reads at once, so that neither side can block the other. It ends when `take` gives a
+    /// result, or with `None` when the output does.
+    pub(crate) async fn exchange<T>(
+        &mut self,
+        input: &[u8],
+        then_close: bool,
+        mut take: impl FnMut(Chunk) -> Option<T>,
+    ) -> Result<Option<T>, Fault> {
+        let writing = async {
+            // A process need not read its input. If the engine is gone, reading says so.
+            let _ = self.input.write_all(input).await;
+            let _ = if then_close { self.input.shutdown().await } else { self.input.flush().await };
+            std::future::pending().await
+        };
+        let reading = async {
+            while let Some(item) = self.output.next().await {
+                let chunk = match item {
+                    Ok(LogOutput::StdOut { message }) => Chunk::Stdout(message),
+                    Ok(LogOutput::StdErr { message }) => Chunk::Stderr(message),
+                    // The engine resets the connection when it ends with input still unread.
+                    Err(Error::IOError { err }) if err.kind() == io::ErrorKind::ConnectionReset => break,
+                    _ => return Err(failure("pass on a container's output", &io::Error::other("the stream was cut"))),
+                };
+                if let Some(result) = take(chunk) {
+                    return Ok(Some(result));
+                }
+            }
+            Ok(None)
+        };
+        tokio::select! {
+            biased;
+            never = writing => never,
+            result = reading => result,
+        }
+    }
+}

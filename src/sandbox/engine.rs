@@ -1,0 +1,145 @@
+//! The connection to the Docker engine.
+
+use std::time::Duration;
+
+use bollard::errors::Error;
+use bollard::models::{SystemInfo, SystemVersion};
+use bollard::{API_DEFAULT_VERSION, Docker};
+
+use crate::fault::{Fault, Reason, with_sources};
+use crate::text::quoted;
+
+const STANDARD_SOCKET: &str = "unix:///var/run/docker.sock";
+/// Docker 19.03.
+const OLDEST_API: (usize, usize) = (1, 40);
+const REQUEST_SECONDS: u64 = 60;
+
+/// Which engine to use. `DOCKER_HOST` is not followed: a variable left in a shell must not redirect hidden cases.
+#[derive(Clone, Default)]
+pub(crate) struct EngineAddress(pub(crate) Option<String>);
+
+#[derive(Clone)]
+pub(crate) struct Engine {
+    pub(super) docker: Docker,
+    pub(super) cpus: usize,
+    info: std::sync::Arc<SystemInfo>,
+}
+
+impl Engine {
+    pub(crate) async fn connect(address: &EngineAddress) -> Result<Self, Fault> {
+        let url = address.0.as_deref().unwrap_or(STANDARD_SOCKET);
+        let unreachable = |error: Error| address.unreachable(url, &with_sources(&error));
+        let docker = match url.split_once("://") {
+            Some(("unix", path)) => Docker::connect_with_unix(path, REQUEST_SECONDS, API_DEFAULT_VERSION),
+            None if url.starts_with('/') => Docker::connect_with_unix(url, REQUEST_SECONDS, API_DEFAULT_VERSION),
+            Some(("tcp" | "http", _)) => Docker::connect_with_http(url, REQUEST_SECONDS, API_DEFAULT_VERSION),
+            _ => return Err(address.unreachable(url, "an address is unix:///PATH, or tcp://HOST:PORT without TLS")),
+        };
+        let docker = docker.map_err(unreachable)?;
+        let greeting = async {
+            let version = api_version(&docker.version().await.map_err(unreachable)?)?;
+            // bollard sends no version, so a newer engine would answer in a dialect that it cannot read.
+            let docker = docker.with_request_modifier(move |mut request| {
+                let mut parts = request.uri().clone().into_parts();
+                let path = parts.path_and_query.as_ref().map_or("/", |path| path.as_str());
+                parts.path_and_query = format!("/v{}.{}{path}", version.0, version.1).parse().ok();
+                if let Ok(uri) = http::Uri::from_parts(parts) {
+                    *request.uri_mut() = uri;
+                }
+                request
+            });
+            let info = docker.info().await.map_err(unreachable)?;
+            let cpus = info.ncpu.and_then(|cpus| usize::try_from(cpus).ok()).unwrap_or(1).max(1);
+            Ok(Self { docker, cpus, info: info.into() })
+        };
+        let greeted = tokio::time::timeout(Duration::from_secs(15), greeting).await;
+        greeted.unwrap_or_else(|_| Err(address.unreachable(url, "it did not answer in 15 seconds")))
+    }
+
+    pub(crate) fn cpus(&self) -> usize {
+        self.cpus
+    }
+
+    /// An engine that lacks a controller would start containers anyway, without the limit.
+    pub(crate) fn check_lock_down(&self) -> Result<(), Fault> {
+        let info = &self.info;
+        if info.os_type.as_deref() != Some("linux") {
+            return Err(unfit("it does not run Linux containers"));
+        }
+        let limits = [
+            ("memory", info.memory_limit),
+            ("swap", info.swap_limit),
+            ("CPU", info.cpu_cfs_quota),
+            ("process", info.pids_limit),
+        ];
+        if let Some((limit, _)) = limits.iter().find(|(_, supported)| *supported != Some(true)) {
+            return Err(unfit(&format!("it has no cgroup controller for a {limit} limit")));
+        }
+        let is_default =
+            |option: &String| matches!(&**option, "name=seccomp,profile=default" | "name=seccomp,profile=builtin");
+        if !info.security_options.iter().flatten().any(is_default) {
+            return Err(unfit("it does not apply the default seccomp profile"));
+        }
+        Ok(())
+    }
+
+    /// For requests whose headers come only after all the work is done. The caller keeps a deadline of its own.
+    pub(super) fn patient(&self) -> Docker {
+        self.docker.clone().with_timeout(Duration::from_secs(3600))
+    }
+}
+
+impl EngineAddress {
+    fn unreachable(&self, url: &str, why: &str) -> Fault {
+        let ignored_variable = match std::env::var_os("DOCKER_HOST") {
+            Some(_) if self.0.is_none() => " DOCKER_HOST is set, but holdout does not follow it: pass it as --engine.",
+            _ => "",
+        };
+        Fault::new(
+            Reason::BackendUnavailable,
+            format!("The Docker engine at {} cannot be reached: {why}.", quoted(url)),
+            format!(
+                "Start Docker and check that this user may use it, or name another engine with --engine (a rootless \
+                 one listens at unix://$XDG_RUNTIME_DIR/docker.sock).{ignored_variable}"
+            ),
+        )
+    }
+}
+
+/// The newest version that both sides know, or the engine's oldest where it has dropped all of ours.
+fn api_version(engine: &SystemVersion) -> Result<(usize, usize), Fault> {
+    let parse = |version: &Option<String>| {
+        let (major, minor) = version.as_deref()?.split_once('.')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    };
+    let newest = parse(&engine.api_version).filter(|&newest| newest >= OLDEST_API).ok_or_else(|| {
+        Fault::new(
+            Reason::BackendUnavailable,
+            format!("The engine speaks API version {}.", quoted(engine.api_version.as_deref().unwrap_or_default())),
+            "holdout needs 1.40 (Docker 19.03) or newer. Upgrade the engine.",
+        )
+    })?;
+    let ours = (API_DEFAULT_VERSION.major_version, API_DEFAULT_VERSION.minor_version);
+    Ok(newest.min(ours).max(parse(&engine.min_api_version).unwrap_or(OLDEST_API)))
+}
+
+pub(super) fn unfit(why: &str) -> Fault {
+    Fault::new(
+        Reason::BackendUnavailable,
+        format!("The engine cannot enforce the sandbox: {why}."),
+        "Use a Linux engine with seccomp and the memory, swap, cpu and pids controllers. A rootless engine needs \
+         cgroup v2, with those controllers delegated to its user.",
+    )
+}
+
+pub(super) fn failure(action: &str, error: &(dyn std::error::Error + 'static)) -> Fault {
+    Fault::new(
+        Reason::InfrastructureFailed,
+        format!("The engine failed to {action}: {}.", with_sources(error)),
+        "Check that the engine is running and has free disk space, then run again.",
+    )
+}
+
+pub(super) fn status(error: &Error) -> Option<u16> {
+    if let Error::DockerResponseServerError { status_code, .. } = error { Some(*status_code) } else { None }
+}

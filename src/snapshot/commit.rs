@@ -1,0 +1,168 @@
+//! Reads a commit's tree from git's objects, and holds a work tree against it.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use gix::objs::tree::EntryKind;
+
+use super::beneath::Beneath;
+use super::checkout::object_id;
+use super::work_tree::{LFS_POINTER, unreadable};
+use super::{Checkout, Entry, File, Source, Tree, check_path, check_size, refusal};
+use crate::digest::Digest;
+use crate::fault::{Fault, with_sources};
+use crate::text::quoted;
+
+struct Item {
+    path: Vec<u8>,
+    kind: EntryKind,
+    id: gix::ObjectId,
+}
+
+impl Checkout {
+    /// Without its submodules, whose objects are elsewhere. No attribute applies, so `export-ignore` hides nothing.
+    pub(crate) fn commit_tree(&self, commit: &str) -> Result<Tree, Fault> {
+        let repository = self.repository()?;
+        let (mut tree, mut bytes) = (Tree::default(), 0);
+        for Item { path, kind, id } in self.items(&repository, commit)? {
+            if kind == EntryKind::Commit {
+                continue;
+            }
+            let content = blob(&repository, id, &path)?;
+            bytes += content.len() as u64;
+            check_size(0, bytes)?;
+            tree.insert(path, File { entry: entry(kind, content), source: Source::Blob(self.clone(), id) });
+        }
+        Ok(tree)
+    }
+
+    /// Refuses a work tree in which a file of the commit is changed or missing. Gives the number of other files.
+    pub(crate) fn untracked_beside(&self, commit: &str, tree: &Tree) -> Result<usize, Fault> {
+        Ok(tree.files.len() - self.count_unchanged(commit, b"", self, tree)?)
+    }
+
+    fn count_unchanged(&self, commit: &str, prefix: &[u8], top: &Self, tree: &Tree) -> Result<usize, Fault> {
+        let repository = self.repository()?;
+        let mut root = Beneath::new(top.root()).map_err(|error| unreadable(b".", &error))?;
+        let mut count = 0;
+        for item in self.items(&repository, commit)? {
+            let path = [prefix, &item.path].concat();
+            if item.kind == EntryKind::Commit {
+                if matches!(root.stat(&[&path[..], b"/.git"].concat()), Ok(Some(_))) {
+                    let prefix = [&path[..], b"/"].concat();
+                    count += self.nested(&item.path).count_unchanged(&item.id.to_string(), &prefix, top, tree)?;
+                }
+                continue;
+            }
+            let content = blob(&repository, item.id, &path)?;
+            let on_disk = tree.files.get(&path).map(|file| &file.entry);
+            if !on_disk
+                .is_some_and(|on_disk| is_checkout_of(on_disk, item.kind, content, || root.open_file(&path).ok()))
+            {
+                return Err(refusal(
+                    format!("The tracked file {} differs from the commit, or is missing.", quoted(&path)),
+                    "Give holdout a job of its own, with a full checkout that no step changes.",
+                ));
+            }
+            count += 1;
+        }
+        Ok(count)
+    }
+
+    /// Bounded, as a few small trees can name each other into billions of paths.
+    fn items(&self, repository: &gix::Repository, commit: &str) -> Result<Vec<Item>, Fault> {
+        let commit = repository.find_commit(object_id(commit)?).map_err(|error| self.unreadable("commit", &error))?;
+        let top = commit.tree_id().map_err(|error| self.unreadable("commit", &error))?.detach();
+        let (mut folders, mut items, mut folder_count) = (vec![(Vec::new(), top)], Vec::new(), 0);
+        while let Some((prefix, id)) = folders.pop() {
+            let tree = repository.find_tree(id).map_err(|error| missing_object(&prefix, &error))?;
+            let mut names = HashSet::new();
+            for entry in tree.iter() {
+                let entry = entry.map_err(|error| self.unreadable("commit", &error))?;
+                let path = [&prefix[..], entry.filename()].concat();
+                check_path(&path)?;
+                if !names.insert(entry.filename().to_vec()) {
+                    return Err(refusal(format!("The commit names {} twice.", quoted(&path)), "Run git fsck."));
+                }
+                match entry.kind() {
+                    EntryKind::Tree => {
+                        folder_count += 1;
+                        folders.push(([&path[..], b"/"].concat(), entry.object_id()));
+                    }
+                    kind => items.push(Item { path, kind, id: entry.object_id() }),
+                }
+                check_size(items.len().max(folder_count), 0)?;
+            }
+        }
+        items.sort_by(|left, right| left.path.cmp(&right.path));
+        Ok(items)
+    }
+}
+
+impl Tree {
+    /// A path at which this work tree is not a checkout of a commit's files.
+    pub(crate) fn difference_from_committed(&self, committed: &Self) -> Option<Vec<u8>> {
+        let is_same = |path: &[u8]| {
+            let (ours, theirs) = (self.files.get(path)?, committed.files.get(path)?);
+            Some(ours.entry == theirs.entry || is_converted(path, ours, theirs)?)
+        };
+        self.files.keys().chain(committed.files.keys()).find(|path| is_same(path) != Some(true)).cloned()
+    }
+}
+
+fn is_converted(path: &[u8], ours: &File, theirs: &File) -> Option<bool> {
+    let (Source::WorkTree(checkout), Source::Blob(origin, id), Entry::File { executable, .. }) =
+        (&ours.source, &theirs.source, &theirs.entry)
+    else {
+        return None;
+    };
+    let kind = if *executable { EntryKind::BlobExecutable } else { EntryKind::Blob };
+    let content = blob(&origin.repository().ok()?, *id, path).ok()?;
+    Some(is_checkout_of(&ours.entry, kind, content, || Beneath::new(checkout.root()).ok()?.open_file(path).ok()))
+}
+
+pub(super) fn blob(repository: &gix::Repository, id: gix::ObjectId, path: &[u8]) -> Result<Vec<u8>, Fault> {
+    Ok(repository.find_blob(id).map_err(|error| missing_object(path, &error))?.take_data())
+}
+
+fn entry(kind: EntryKind, content: Vec<u8>) -> Entry {
+    match kind {
+        EntryKind::Link => Entry::Link(content),
+        _ => Entry::File {
+            executable: kind == EntryKind::BlobExecutable,
+            size: content.len() as u64,
+            digest: Digest::of(&content),
+        },
+    }
+}
+
+/// Besides the blob itself, git may write it with CRLF, or write the content that an LFS pointer names.
+fn is_checkout_of(
+    on_disk: &Entry,
+    kind: EntryKind,
+    content: Vec<u8>,
+    open: impl FnOnce() -> Option<std::fs::File>,
+) -> bool {
+    let &Entry::File { executable, size, digest } = on_disk else { return *on_disk == entry(kind, content) };
+    if kind != if executable { EntryKind::BlobExecutable } else { EntryKind::Blob } {
+        return false;
+    }
+    let is_lfs_content = || {
+        let line = format!("\noid sha256:{digest}\n");
+        content.starts_with(LFS_POINTER) && memchr::memmem::find(&content, line.as_bytes()).is_some()
+    };
+    let has_crlf = || {
+        let mut bytes = Vec::new();
+        let is_read = size <= 2 * content.len() as u64
+            && open().is_some_and(|file| file.take(size).read_to_end(&mut bytes).is_ok());
+        is_read && Digest::of(&bytes) == digest && gix::bstr::ByteSlice::replace(&bytes[..], "\r\n", "\n") == content
+    };
+    digest == Digest::of(&content) || is_lfs_content() || has_crlf()
+}
+
+fn missing_object(path: &[u8], error: &(dyn std::error::Error + 'static)) -> Fault {
+    refusal(
+        format!("Git's object for {} cannot be read: {}.", quoted(path), with_sources(error)),
+        "A partial clone lacks objects: clone without --filter.",
+    )
+}

@@ -1,0 +1,121 @@
+//! Text that somebody else wrote, and the means to keep it text wherever it is shown.
+
+use std::fmt::Write as _;
+
+/// Bytes from a container or a checkout. It has no `Display`: the only way out is [`Self::escaped`].
+#[derive(Clone, Default)]
+pub(crate) struct ForeignText {
+    kept: Vec<u8>,
+    dropped: u64,
+}
+
+impl ForeignText {
+    /// How much of one text is kept.
+    pub(crate) const LIMIT: usize = 64 * 1024;
+
+    pub(crate) fn new(bytes: impl AsRef<[u8]>) -> Self {
+        let mut text = Self::default();
+        text.push(bytes.as_ref());
+        text
+    }
+
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        let room = (Self::LIMIT - self.kept.len()).min(bytes.len());
+        self.kept.extend_from_slice(&bytes[..room]);
+        self.dropped += (bytes.len() - room) as u64;
+    }
+
+    /// For logs, whose error comes last: when the text is full, its middle makes room.
+    pub(crate) fn push_keeping_end(&mut self, bytes: &[u8]) {
+        self.kept.extend_from_slice(bytes);
+        if self.kept.len() > Self::LIMIT {
+            let middle = Self::LIMIT / 4..self.kept.len() - Self::LIMIT / 2;
+            self.kept.splice(middle, *b"\n[the middle of the log was not kept]\n");
+        }
+    }
+
+    /// The text, made safe by [`defuse`]. Line feeds stay, so a renderer must still fence or prefix each line.
+    pub(crate) fn escaped(&self) -> String {
+        let mut text = defuse(String::from_utf8_lossy(&self.kept).trim_end_matches('\n'));
+        if self.dropped > 0 {
+            let _ = write!(text, "\n[{} more bytes were not kept]", self.dropped);
+        }
+        text
+    }
+}
+
+/// Spells out every character that a terminal, an XML parser or a reader's eye would act on, and breaks `##[`,
+/// which GitHub's runner obeys anywhere in a line.
+pub(crate) fn defuse(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' | '\t' => safe.push(character),
+            '[' if safe.ends_with("##") => safe.push_str("\\["),
+            '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
+                safe.extend(character.escape_unicode());
+            }
+            _ if character.is_control() => safe.extend(character.escape_default()),
+            _ => safe.push(character),
+        }
+    }
+    safe
+}
+
+/// [`defuse`], on one line.
+pub(crate) fn one_line(text: &str) -> String {
+    defuse(text).replace('\n', "\\n")
+}
+
+/// A name, such as a file's, in quotes on one short line.
+pub(crate) fn quoted(name: impl AsRef<[u8]>) -> String {
+    format!("\"{}\"", shortened(&one_line(&String::from_utf8_lossy(name.as_ref())), 300))
+}
+
+pub(crate) fn quoted_path(path: &std::path::Path) -> String {
+    quoted(path.as_os_str().as_encoded_bytes())
+}
+
+/// At most `limit` bytes, cut at a character, with an ellipsis where it was cut.
+pub(crate) fn shortened(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))])
+}
+
+/// "1 case", "2 cases".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_and_escapes_are_spelled_out() {
+        assert_eq!(
+            defuse("a\r::b \x1b[31m ###[x] \u{202e}\u{ffff}"),
+            "a\\r::b \\u{1b}[31m ###\\[x] \\u{202e}\\u{ffff}"
+        );
+        assert_eq!(quoted(b"a\nb\xff"), "\"a\\nb\u{fffd}\"");
+    }
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        assert_eq!(defuse("é [a] # b\n\tc"), "é [a] # b\n\tc");
+    }
+
+    #[test]
+    fn text_is_cut_at_a_character() {
+        assert_eq!(shortened("ééééé", 8), "éé…");
+        assert_eq!(shortened("ééééé", 10), "ééééé");
+    }
+
+    #[test]
+    fn a_flood_is_counted_and_not_kept() {
+        let text = ForeignText::new(vec![b'x'; ForeignText::LIMIT + 5]).escaped();
+        assert!(text.ends_with("x\n[5 more bytes were not kept]"));
+    }
+}

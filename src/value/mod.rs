@@ -1,0 +1,186 @@
+//! The values that cross the sandbox's boundary.
+//!
+//! `serde_json::Value` cannot serve: it keeps the last of two equal keys, rounds long integers and refuses half a
+//! surrogate pair. Each of those could turn a wrong answer into a right one, or the reverse.
+
+mod parse;
+pub(crate) mod tagged;
+mod write;
+
+pub(crate) use parse::{Syntax, parse, parse_with_lines};
+
+/// A JSON value, exactly as it was written. Only tests can print one with `Debug`.
+#[derive(Clone, PartialEq)]
+#[cfg_attr(test, derive(Debug))]
+pub(crate) enum Value {
+    Null,
+    Bool(bool),
+    Integer(Integer),
+    /// Always finite.
+    Float(f64),
+    String(Text),
+    List(Box<[Value]>),
+    /// In written order, with no repeated key.
+    Object(Box<[(Text, Value)]>),
+}
+
+/// An integer of any size. Each has one representation, so equality is structural.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(test, derive(Debug))]
+pub(crate) enum Integer {
+    Small(i64),
+    /// Decimal digits with no leading zero, after an optional minus sign.
+    Large(Box<str>),
+}
+
+/// A string in WTF-8: UTF-8 that may also hold unpaired surrogates.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(test, derive(Debug))]
+pub(crate) struct Text(Box<[u8]>);
+
+impl Value {
+    pub(crate) fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Self::Object(fields.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
+        self.as_object()?.iter().find(|(name, _)| name.as_bytes() == key.as_bytes()).map(|(_, value)| value)
+    }
+
+    /// Moves a field's value out, and leaves null in its place.
+    pub(crate) fn take(&mut self, key: &str) -> Option<Self> {
+        let Self::Object(fields) = self else { return None };
+        let (_, value) = fields.iter_mut().find(|(name, _)| name.as_bytes() == key.as_bytes())?;
+        Some(std::mem::replace(value, Self::Null))
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        self.as_text()?.as_str()
+    }
+
+    pub(crate) fn as_text(&self) -> Option<&Text> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub(crate) fn as_list(&self) -> Option<&[Self]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    pub(crate) fn as_object(&self) -> Option<&[(Text, Self)]> {
+        if let Self::Object(fields) = self { Some(fields) } else { None }
+    }
+
+    /// The number as JavaScript reads it.
+    pub(crate) fn as_f64(&self) -> Option<f64> {
+        match self {
+            Self::Integer(integer) => Some(integer.to_f64()),
+            Self::Float(float) => Some(*float),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Self> {
+        let fields = self.as_object().unwrap_or_default().iter().map(|(_, value)| value);
+        self.as_list().unwrap_or_default().iter().chain(fields)
+    }
+
+    /// How many lists and objects are nested at the deepest point.
+    pub(crate) fn depth(&self) -> usize {
+        match self {
+            Self::List(_) | Self::Object(_) => 1 + self.children().map(Self::depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    /// This value and all those inside it.
+    pub(crate) fn node_count(&self) -> usize {
+        1 + self.children().map(Self::node_count).sum::<usize>()
+    }
+
+    /// Whether JavaScript would read some number in here as an infinity.
+    pub(crate) fn overflows_double(&self) -> bool {
+        self.as_f64().is_some_and(f64::is_infinite) || self.children().any(Self::overflows_double)
+    }
+}
+
+impl Integer {
+    /// Reads `-?[0-9]+`.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (sign, digits) = text.strip_prefix('-').map_or(("", text), |digits| ("-", digits));
+        if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        Some(
+            text.parse()
+                .map_or_else(|_| Self::Large(format!("{sign}{}", digits.trim_start_matches('0')).into()), Self::Small),
+        )
+    }
+
+    /// The integer that a float is exactly, if there is one.
+    pub(crate) fn from_f64(float: f64) -> Option<Self> {
+        if float.fract() == 0.0 { Self::parse(&format!("{float:.0}")) } else { None }
+    }
+
+    pub(crate) fn to_f64(&self) -> f64 {
+        match self {
+            Self::Small(small) => *small as f64,
+            Self::Large(digits) => digits.parse().unwrap_or(f64::INFINITY),
+        }
+    }
+
+    pub(crate) fn fits_double(&self) -> bool {
+        Self::from_f64(self.to_f64()).as_ref() == Some(self)
+    }
+
+    pub(crate) fn digits(&self) -> String {
+        match self {
+            Self::Small(small) => small.to_string(),
+            Self::Large(digits) => digits.to_string(),
+        }
+    }
+}
+
+impl Text {
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// `None` where the text holds half a surrogate pair.
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        std::str::from_utf8(&self.0).ok()
+    }
+
+    pub(crate) fn lossy(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.0)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self(text.as_bytes().into())
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<i64> for Value {
+    fn from(integer: i64) -> Self {
+        Self::Integer(Integer::Small(integer))
+    }
+}
+
+/// Whether two fields of an object have the same key.
+pub(crate) fn repeated_key(fields: &[(Text, Value)]) -> Option<usize> {
+    if fields.len() <= 8 {
+        return (1..fields.len()).find(|&index| fields[..index].iter().any(|(key, _)| *key == fields[index].0));
+    }
+    let mut seen = std::collections::HashSet::with_capacity(fields.len());
+    fields.iter().position(|(key, _)| !seen.insert(key))
+}
+
+#[cfg(test)]
+pub(crate) mod testing;

@@ -1,0 +1,102 @@
+//! Equality of an expected and an actual value.
+
+use std::collections::BTreeMap;
+
+use super::matching::has_perfect_matching;
+use super::normal::{Normal, Normaliser};
+use crate::digest::Digest;
+use crate::plan::Comparison;
+use crate::question::Runtime;
+use crate::value::{Integer, Value};
+
+/// Not symmetric: a returned tuple equals an expected list, and a relative tolerance is of the expected number.
+pub(super) fn equal(expected: &Value, actual: &Value, comparison: &Comparison, runtime: Runtime) -> bool {
+    let normaliser = Normaliser { runtime, trim: comparison.trim };
+    let (Some(mut expected), Some(mut actual)) = (normaliser.normalise(expected), normaliser.normalise(actual)) else {
+        return false;
+    };
+    for pointer in &comparison.ignore {
+        expected.ignore(pointer);
+        actual.ignore(pointer);
+    }
+    same(&expected, &actual, comparison, comparison.unordered)
+}
+
+fn same(expected: &Normal, actual: &Normal, comparison: &Comparison, unordered: bool) -> bool {
+    let same = |expected, actual| same(expected, actual, comparison, false);
+    match (expected, actual) {
+        (Normal::Integer(expected), Normal::Integer(actual)) => expected == actual,
+        (Normal::Float(expected), Normal::Float(actual)) => expected == actual || near(*expected, *actual, comparison),
+        (Normal::Integer(expected), Normal::Float(actual)) => {
+            Integer::from_f64(*actual).as_ref() == Some(expected) || near(expected.to_f64(), *actual, comparison)
+        }
+        (Normal::Float(expected), Normal::Integer(actual)) => {
+            Integer::from_f64(*expected).as_ref() == Some(actual) || near(*expected, actual.to_f64(), comparison)
+        }
+        (Normal::Atom(kind, expected), Normal::Atom(actual_kind, actual)) => kind == actual_kind && expected == actual,
+        (Normal::List { is_tuple: true, .. }, Normal::List { is_tuple: false, .. }) => false,
+        (Normal::List { items: expected, .. }, Normal::List { items: actual, .. }) if unordered => {
+            same_in_any_order(expected, actual, comparison)
+        }
+        (Normal::List { items: expected, .. }, Normal::List { items: actual, .. }) => {
+            expected.len() == actual.len()
+                && expected.iter().zip(actual).all(|(expected, actual)| same(expected, actual))
+        }
+        (Normal::Object(expected), Normal::Object(actual)) => {
+            expected.len() == actual.len()
+                && expected
+                    .iter()
+                    .zip(actual)
+                    .all(|(expected, actual)| expected.0 == actual.0 && same(&expected.1, &actual.1))
+        }
+        (Normal::Bag(kind, expected), Normal::Bag(actual_kind, actual)) => {
+            kind == actual_kind && same_in_any_order(expected, actual, comparison)
+        }
+        _ => false,
+    }
+}
+
+fn near(expected: f64, actual: f64, comparison: &Comparison) -> bool {
+    let distance = (expected - actual).abs();
+    comparison.has_tolerance()
+        && distance.is_finite()
+        && distance <= comparison.absolute.max(comparison.relative * expected.abs())
+}
+
+/// Sorting alone would not do, as equality is not transitive under a tolerance. It only narrows the search.
+fn same_in_any_order(expected: &[Normal], actual: &[Normal], comparison: &Comparison) -> bool {
+    if expected.len() != actual.len() {
+        return false;
+    }
+    let mut buckets = BTreeMap::<Digest, [Vec<&Normal>; 2]>::new();
+    for (side, items) in [expected, actual].into_iter().enumerate() {
+        for item in items {
+            buckets.entry(shape(item, comparison)).or_default()[side].push(item);
+        }
+    }
+    buckets.into_values().all(|[expected, actual]| {
+        expected.len() == actual.len()
+            && has_perfect_matching(expected.len(), |left, right| {
+                same(expected[left], actual[right], comparison, false)
+            })
+    })
+}
+
+/// Values that may be equal have the same shape.
+fn shape(value: &Normal, comparison: &Comparison) -> Digest {
+    let all = |items: &[Normal]| items.iter().map(|item| shape(item, comparison).0).collect::<Vec<_>>();
+    match value {
+        Normal::Integer(_) | Normal::Float(_) if comparison.has_tolerance() => Digest::of(b""),
+        Normal::Integer(integer) => Digest::of(&integer.to_f64().to_be_bytes()),
+        // Adding zero turns -0.0 into 0.0.
+        Normal::Float(float) => Digest::of(&(float + 0.0).to_be_bytes()),
+        Normal::Atom(_, bytes) => Digest::of(bytes),
+        Normal::List { items, .. } => Digest::of_parts(all(items)),
+        Normal::Object(fields) => Digest::of_parts(fields.iter().map(|(_, value)| shape(value, comparison).0)),
+        Normal::Bag(_, items) => {
+            let mut shapes = all(items);
+            shapes.sort_unstable();
+            Digest::of_parts(shapes)
+        }
+    }
+}

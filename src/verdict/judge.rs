@@ -1,0 +1,135 @@
+//! Holds one answer against one expectation.
+
+use super::Wrong;
+use super::compare::equal;
+use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation};
+use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown};
+use crate::text::ForeignText;
+use crate::value::{Value, tagged};
+
+/// The first place where an answer falls short.
+pub(crate) struct Miss {
+    /// Which part of the answer, where it has several.
+    pub(crate) part: Option<String>,
+    pub(crate) wanted: Wanted,
+    pub(crate) actual: Reply,
+    /// What a schema objects to.
+    pub(crate) violation: Option<String>,
+}
+
+pub(crate) enum Wanted {
+    OneOf(Vec<Value>),
+    Throw { class: Option<String>, message: Option<String> },
+    Schema(Value),
+    NoThrow,
+}
+
+impl Miss {
+    pub(super) fn wrong(&self) -> Wrong {
+        match (&self.actual, &self.wanted) {
+            (Reply::Returned(_), _) | (Reply::Threw(_), Wanted::Throw { .. }) => Wrong::Result,
+            (Reply::Threw(_) | Reply::NotCalled(_), _) => Wrong::UnexpectedThrow,
+            (Reply::Unwritable(_), _) => Wrong::Unwritable,
+        }
+    }
+
+    fn in_part(self, part: impl Into<String>) -> Self {
+        Self { part: Some(part.into()), ..self }
+    }
+}
+
+pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer) -> Result<(), Miss> {
+    let judge = Judge { comparison: &case.comparison, runtime };
+    match (&case.expectation, answer) {
+        (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => judge.reply(Some(check), reply),
+        (Expectation::Call { check, args_after: Some(wanted) }, Answer::Call { reply, args_after: Some(actual) }) => {
+            judge.reply(Some(check), reply)?;
+            // Order and pointers describe the result, and would mean something else for a list of arguments.
+            let comparison = Comparison { unordered: false, ignore: Vec::new(), ..*case.comparison };
+            let check = Check::OneOf(vec![wanted.clone()]);
+            let outcome = Judge { comparison: &comparison, runtime }.reply(Some(&check), actual);
+            outcome.map_err(|miss| miss.in_part("the arguments afterwards"))
+        }
+        (Expectation::Steps(checks), Answer::Steps(replies)) => {
+            let mut replies = replies.into_iter();
+            checks.iter().enumerate().try_for_each(|(index, check)| {
+                let reply = replies.next().ok_or_else(unanswered)?;
+                judge.reply(check.as_ref(), reply).map_err(|miss| miss.in_part(format!("step {}", index + 1)))
+            })
+        }
+        (Expectation::Command(accepted), Answer::Command(result)) => {
+            let mut outcomes: Vec<_> = accepted.iter().map(|wanted| judge.command(wanted, &result)).collect();
+            outcomes.sort_by_key(Result::is_err);
+            outcomes.into_iter().next().unwrap_or_else(|| Err(unanswered()))
+        }
+        _ => Err(unanswered()),
+    }
+}
+
+fn unanswered() -> Miss {
+    let actual = Reply::Unwritable(ForeignText::new("a part of the answer is missing"));
+    Miss { part: None, wanted: Wanted::NoThrow, actual, violation: None }
+}
+
+struct Judge<'a> {
+    comparison: &'a Comparison,
+    runtime: Runtime,
+}
+
+impl Judge<'_> {
+    fn reply(&self, check: Option<&Check>, actual: Reply) -> Result<(), Miss> {
+        let mut violation = None;
+        let passes = match (check, &actual) {
+            (None, Reply::Returned(_) | Reply::Unwritable(_)) => true,
+            (Some(Check::OneOf(accepted)), Reply::Returned(value)) => {
+                accepted.iter().any(|expected| equal(expected, value, self.comparison, self.runtime))
+            }
+            (Some(Check::Schema(schema)), Reply::Returned(value)) => {
+                violation = schema.violation(value);
+                violation.is_none()
+            }
+            (Some(Check::Throws { class, message }), Reply::Threw(thrown)) => {
+                is_class(thrown, class.as_deref())
+                    && message.as_ref().is_none_or(|message| message.is_match(&thrown.message))
+            }
+            _ => false,
+        };
+        if passes {
+            return Ok(());
+        }
+        let wanted = match check {
+            None => Wanted::NoThrow,
+            Some(Check::OneOf(accepted)) => Wanted::OneOf(accepted.clone()),
+            Some(Check::Schema(schema)) => Wanted::Schema(schema.written.clone()),
+            Some(Check::Throws { class, message }) => {
+                Wanted::Throw { class: class.clone(), message: message.as_ref().map(ToString::to_string) }
+            }
+        };
+        Err(Miss { part: None, wanted, actual, violation })
+    }
+
+    fn command(&self, wanted: &CommandExpectation, result: &CommandResult) -> Result<(), Miss> {
+        let content = |bytes: Option<&Vec<u8>>| bytes.map_or(Value::Null, |bytes| tagged::text_or_bytes(bytes));
+        let mut parts = vec![("the exit code".to_owned(), wanted.exit.into(), result.exit.into())];
+        for (name, wanted, actual) in
+            [("stdout", &wanted.stdout, &result.stdout), ("stderr", &wanted.stderr, &result.stderr)]
+        {
+            if wanted.is_some() {
+                parts.push((name.to_owned(), content(wanted.as_ref()), content(Some(actual))));
+            }
+        }
+        for (name, wanted) in &wanted.files {
+            let (_, actual) = result.files.iter().find(|(read, _)| read == name).ok_or_else(unanswered)?;
+            parts.push((format!("the file {name}"), content(wanted.as_ref()), content(actual.as_ref())));
+        }
+        parts.into_iter().try_for_each(|(part, wanted, actual)| {
+            self.reply(Some(&Check::OneOf(vec![wanted])), Reply::Returned(actual)).map_err(|miss| miss.in_part(part))
+        })
+    }
+}
+
+/// `sys.exit()` is a way to leave early, so it counts as a throw only where the plan names it.
+fn is_class(thrown: &Thrown, class: Option<&str>) -> bool {
+    let is = |class: &str| thrown.types.iter().any(|name| name == class);
+    class.map_or(!is("SystemExit"), is)
+}

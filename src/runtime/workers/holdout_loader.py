@@ -53,7 +53,7 @@ def own_name(name: str) -> str:
     alias = f"_candidate_{top}"
     if alias not in sys.modules:
         spec = PathFinder.find_spec(top, ROOTS)
-        execute(importlib.util.spec_from_file_location(alias, spec and spec.origin))
+        execute(importlib.util.spec_from_file_location(alias, spec.origin if spec else None))
     return f"_candidate_{name}"
 
 

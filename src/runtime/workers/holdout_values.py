@@ -57,6 +57,7 @@ def decode(value: Any, make: Make) -> Any:
         return [decode(item, make) for item in value]
     if not isinstance(value, dict):
         return value
+    inner: Any
     kind, inner = (value[TAG], value.get("value")) if TAG in value else ("object", value)
     if kind in LEAVES:
         with any_digits():

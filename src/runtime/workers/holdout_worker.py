@@ -164,4 +164,5 @@ def stack(error: BaseException) -> str:
             parts = traceback.format_exception(type(error), error, error.__traceback__)
     except BaseException:
         return ""
-    return "".join(part for part in parts if not part.startswith(('  File "<holdout>"', '  File "<frozen')))[-TEXT_LIMIT:]
+    shown = [part for part in parts if not part.startswith(('  File "<holdout>"', '  File "<frozen'))]
+    return "".join(shown)[-TEXT_LIMIT:]

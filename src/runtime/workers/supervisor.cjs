@@ -80,7 +80,8 @@ function start() {
  * @returns {Promise<Buffer | null>}
  */
 function ask(request) {
-  const asked = (child ??= start());
+  child ??= start();
+  const asked = child;
   const channel = /** @type {import("node:net").Socket} */ (asked.stdio[3]);
   /** @type {Buffer[]} */
   const chunks = [];

@@ -11,6 +11,7 @@ sys.path[:] = [entry for entry in sys.path if entry]
 sys.dont_write_bytecode = True
 STARTUP_MODULES = frozenset(sys.modules)
 
+import contextlib
 import gc
 import os
 import shutil
@@ -124,10 +125,8 @@ def report_end(status: int) -> int:
 
 def tidy() -> bool:
     """Removes what a case left. Gives whether the container is as good as new."""
-    try:
+    with contextlib.suppress(ProcessLookupError):
         os.kill(-1, signal.SIGKILL)
-    except ProcessLookupError:
-        pass
     try:
         for folder in SCRATCH_FOLDERS:
             for name in os.listdir(folder):

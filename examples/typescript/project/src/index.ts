@@ -1,0 +1,2 @@
+export { Bill } from "./bill.js";
+export { Rate, taxOn } from "./tax.js";

@@ -1,0 +1,78 @@
+"""Writes plans, runs holdout on them and reads what it reports."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from suites import ROOT, Json
+from suites.candidates import Candidate
+
+EXIT_CODES = {"VERIFIED": 0, "ORACLE_RED": 1, "CANNOT_VERIFY": 2}
+JSON_RPC_MAX_CASES = 64
+
+
+@dataclass(frozen=True)
+class Run:
+    report: Json
+    exit_code: int
+    stderr: str
+    seconds: float
+    # The names of the public cases that did not pass.
+    failing: frozenset[str]
+
+    def differences(self, verdict: str, **fields: object) -> list[str]:
+        """Says where the exit code and the report are not as given."""
+        wanted = {"verdict": verdict, "exit code": EXIT_CODES[verdict], **fields}
+        seen = {**self.report, "exit code": self.exit_code}
+        return [f"{key} is {seen.get(key)}, not {value}" for key, value in wanted.items() if seen.get(key) != value]
+
+
+class Oracle:
+    def __init__(self, *, release: bool = False) -> None:
+        command = [str(ROOT / "scripts" / "binary"), *(["--release"] if release else [])]
+        self.binary = subprocess.check_output(command, text=True).strip()
+        self.images = {
+            runtime: subprocess.check_output([self.binary, "image", "from-host", runtime], text=True).strip()
+            for runtime in ("node", "python")
+        }
+
+    def json_rpc_plan(self, candidate: Candidate, cases: list[Json]) -> str:
+        target = {"module": candidate.module, "export": candidate.export}
+        calls = [{**target, "args": case["args"], "expected": case["expected"]} for case in cases]
+        plan = {"protocol": "node-json-rpc-v1", "image": self.images["node"], "budget_secs": 300, "cases": calls}
+        return json.dumps(plan)
+
+    def plan(self, runtime: str, isolation: str, groups: list[Json]) -> str:
+        setting = {"image": self.images[runtime], "runtime": runtime, "isolation": isolation}
+        return json.dumps({"protocol": "holdout-v1", **setting, "groups": groups})
+
+    def public_plan(self, candidate: Candidate, isolation: str, cases: list[Json]) -> str:
+        group = {"name": "suite", "module": candidate.module, "export": candidate.export, "public": True}
+        return self.plan(candidate.runtime, isolation, [{**group, "cases": cases}])
+
+    def run(self, plan: str, repository: Path, *flags: str) -> Run:
+        with tempfile.TemporaryDirectory() as folder:
+            manifest, junit = Path(folder, "plan.json"), Path(folder, "junit.xml")
+            manifest.write_bytes(plan.encode())
+            pin = hashlib.sha256(plan.encode()).hexdigest()
+            options = [f"--manifest={manifest}", f"--sha256={pin}", f"--cwd={repository}", f"--junit={junit}"]
+            start = time.perf_counter()
+            ended = subprocess.run([self.binary, "oracle", *options, *flags], capture_output=True, encoding="utf-8")
+            seconds = time.perf_counter() - start
+            return Run(json.loads(ended.stdout), ended.returncode, ended.stderr, seconds, failing_cases(junit))
+
+
+def failing_cases(junit: Path) -> frozenset[str]:
+    """The JSON report lists only the first failures, and JUnit all of them, as `cases[INDEX] NAME`."""
+    return frozenset(
+        test.attrib["name"].partition("] ")[2]
+        for test in ElementTree.parse(junit).iter("testcase")
+        if test.get("classname") != "holdout" and any(child.tag in ("failure", "error", "skipped") for child in test)
+    )

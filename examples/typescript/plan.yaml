@@ -2,14 +2,13 @@ protocol: holdout-v1
 runtime: node
 
 # Built from the base commit's copies of the context files, so a pull request cannot swap a dependency.
-# ./run fills in a local image that has Node and tsc. With a registry, the ordinary form is:
+# ./run fills in a local image that has Node and tsc. With a registry and a lock file, the ordinary form is:
 #
 #   dockerfile: |
 #     FROM node:22@sha256:…
-#     WORKDIR /
-#     COPY package.json package-lock.json ./
-#     COPY vendor vendor
-#     RUN npm ci
+#     WORKDIR /deps
+#     COPY . .
+#     RUN npm ci --ignore-scripts && ln -s /deps/node_modules /node_modules
 #   context: [package.json, package-lock.json, vendor]
 image:
   dockerfile: |

@@ -31,8 +31,8 @@ pub(super) fn gather(interpreter: Interpreter) -> Result<(Tree, Vec<String>), Fa
     files.tree.add_file("etc/nsswitch.conf", b"hosts: files\n");
     files.add_if_present(Path::new("/usr/lib/locale/C.utf8"))?;
     match interpreter {
-        Interpreter::Node => add_node(&mut files)?,
-        Interpreter::Python => add_python(&mut files)?,
+        Interpreter::Node => add_node(&mut files).and_then(|()| add_c_library_companions(&mut files))?,
+        Interpreter::Python => add_python(&mut files).and_then(|()| add_c_library_companions(&mut files))?,
         Interpreter::Sh => {}
     }
     let library_path = Some(files.library_path()).filter(|path| !path.is_empty());
@@ -78,8 +78,15 @@ fn add_python(files: &mut Files) -> Result<(), Fault> {
     for (path, code) in python.bytecode {
         files.tree.add_content(&place(&path), BASE64_STANDARD.decode(code).map_err(|_| garbled())?, false);
     }
-    // The C library loads this by name when a thread ends, so ldd does not list it.
-    let is_libc = |library: &&PathBuf| library.ends_with("libc.so.6");
-    let unwinder = files.libraries.iter().find(is_libc).map(|libc| libc.with_file_name("libgcc_s.so.1"));
-    unwinder.map_or(Ok(()), |path| files.add_if_present(&path))
+    Ok(())
+}
+
+/// ldd lists none of these. The C library loads the first by name, and wheels and add-ons link to the others.
+fn add_c_library_companions(files: &mut Files) -> Result<(), Fault> {
+    let Some(libc) = files.libraries.iter().find(|library| library.ends_with("libc.so.6")).cloned() else {
+        return Ok(());
+    };
+    let names =
+        ["libgcc_s.so.1", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libstdc++.so.6", "libutil.so.1"];
+    names.into_iter().try_for_each(|name| files.add_if_present(&libc.with_file_name(name)))
 }

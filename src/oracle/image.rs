@@ -7,7 +7,7 @@ use crate::plan::{ImageRecipe, ImageSource};
 use crate::question::ImageRef;
 use crate::sandbox::{Engine, Image, Login};
 use crate::snapshot::{Owner, Tree};
-use crate::text::quoted;
+use crate::text::{counted, quoted, shortened};
 
 const BUILT_NAME: &str = "holdout-built";
 const DOCKERFILE: &str = ".holdout.Dockerfile";
@@ -57,6 +57,7 @@ impl ImageJob<'_> {
 
     async fn build(&self, recipe: &ImageRecipe, on_failure: impl FnOnce(Log)) -> Result<ImageRef, Fault> {
         let mut context = self.context(recipe)?;
+        let files = context.listing().after(b"").map(quoted).collect::<Vec<_>>();
         let mut ids = Vec::new();
         for reference in &recipe.dockerfile.images {
             ids.push(self.find(reference).await?.id);
@@ -69,7 +70,9 @@ impl ImageJob<'_> {
         }
         let write = move |out: &mut dyn std::io::Write| context.write_tar(out, "", Owner(0));
         if let Err(text) = self.engine.build_image(BUILT_NAME, tag, DOCKERFILE, write).await? {
-            on_failure(Log { title: "The image's build failed.".to_owned(), text });
+            let names = shortened(&files.join(" "), 400);
+            let title = format!("The image's build failed. Its context had {}. {names}", counted(files.len(), "file"));
+            on_failure(Log { title: title.trim_end().to_owned(), text });
         }
         self.engine.find_tag(BUILT_NAME, tag).await?.ok_or_else(|| {
             Fault::new(

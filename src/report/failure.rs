@@ -143,7 +143,7 @@ fn actual(miss: &Miss) -> String {
     match &miss.actual {
         Reply::Returned(value) => value.to_json(),
         Reply::Threw(thrown) => {
-            format!("threw {}: {}", thrown.types.first().map_or("", String::as_str), thrown.message)
+            format!("threw {}: {}", thrown.types.first().map_or("a value", String::as_str), thrown.message)
         }
         Reply::NotCalled(thrown) => format!("the call could not be made: {}", thrown.message),
         Reply::Unwritable(why) => why.escaped(),
@@ -155,8 +155,8 @@ fn difference(miss: &Miss) -> String {
         return miss.violation.clone().unwrap_or_default();
     };
     let (expected, actual) = match (&accepted[..], actual) {
-        ([Value::String(expected)], Value::String(actual)) => {
-            (expected.lossy().into_owned(), actual.lossy().into_owned())
+        ([expected], _) if let (Some(expected), Some(actual)) = (expected.as_str(), actual.as_str()) => {
+            (expected.to_owned(), actual.to_owned())
         }
         ([expected], _) if expected.depth() > 0 && actual.depth() > 0 => {
             (expected.to_pretty_json() + "\n", actual.to_pretty_json() + "\n")

@@ -149,9 +149,10 @@ impl PublicView {
 
 impl BaseView {
     pub(super) fn sentence(&self) -> String {
-        let overlap = (self.failures > 0).then(|| {
-            let kind = if self.hidden_failing.is_some() { "public failure" } else { "failure" };
-            format!("Of {}, the base has {} too.", counted(self.failures, kind), self.also_failing)
+        let kind = if self.hidden_failing.is_some() { "public failure" } else { "failure" };
+        let overlap = (self.failures > 0).then(|| match self.also_failing {
+            0 => format!("No {kind} occurs on the base."),
+            also => format!("Also failing on the base: {also} of {}.", counted(self.failures, kind)),
         });
         let hidden = self.hidden_failing.map(|count| match count {
             0 => "The base passes every hidden case, so the hidden failures are new.".to_owned(),

@@ -48,8 +48,13 @@ impl Lane<'_> {
         let id = nonce()?;
         let request = request(&id);
         let has_marker = self.keeps_output && self.subject.setting.runtime != Runtime::Command;
-        let mut reader =
-            Reader { line: Vec::new(), marker: has_marker.then(|| format!("\0{id}\0")), held: Vec::new(), output };
+        let mut reader = Reader {
+            id: &id,
+            line: Vec::new(),
+            marker: has_marker.then(|| format!("\0{id}\0")),
+            held: Vec::new(),
+            output,
+        };
         let exchange = self.streams.exchange(&request, false, |chunk| reader.take(chunk));
         let ended = tokio::time::timeout(timeout, exchange).await;
         reader.output.push(&reader.held);
@@ -66,6 +71,7 @@ impl Lane<'_> {
 }
 
 struct Reader<'a> {
+    id: &'a str,
     line: Vec<u8>,
     /// The end of the case's output, until it has come.
     marker: Option<String>,
@@ -91,7 +97,9 @@ impl Reader<'_> {
         if self.line.len() > FRAME_BYTES {
             return Some(Err(Malformed::TooLarge));
         }
-        (self.line.ends_with(b"\n") && self.marker.is_none()).then_some(Ok(()))
+        // No marker will follow a line that is not the supervisor's.
+        let is_over = self.marker.is_none() || !self.line.starts_with(self.id.as_bytes());
+        (self.line.ends_with(b"\n") && is_over).then_some(Ok(()))
     }
 }
 

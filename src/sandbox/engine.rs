@@ -28,16 +28,16 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) async fn connect(address: &EngineAddress) -> Result<Self, Fault> {
         let url = address.0.as_deref().unwrap_or(STANDARD_SOCKET);
-        let unreachable = |error: Error| address.unreachable(url, &with_sources(&error));
+        let failed = |error: Error| unreachable(url, &with_sources(&error));
         let docker = match url.split_once("://") {
             Some(("unix", path)) => Docker::connect_with_unix(path, REQUEST_SECONDS, API_DEFAULT_VERSION),
             None if url.starts_with('/') => Docker::connect_with_unix(url, REQUEST_SECONDS, API_DEFAULT_VERSION),
             Some(("tcp" | "http", _)) => Docker::connect_with_http(url, REQUEST_SECONDS, API_DEFAULT_VERSION),
-            _ => return Err(address.unreachable(url, "an address is unix:///PATH, or tcp://HOST:PORT without TLS")),
+            _ => return Err(unreachable(url, "an address is unix:///PATH, or tcp://HOST:PORT without TLS")),
         };
-        let docker = docker.map_err(unreachable)?;
+        let docker = docker.map_err(failed)?;
         let greeting = async {
-            let version = api_version(&docker.version().await.map_err(unreachable)?)?;
+            let version = api_version(&docker.version().await.map_err(failed)?)?;
             // bollard sends no version, so a newer engine would answer in a dialect that it cannot read.
             let docker = docker.with_request_modifier(move |mut request| {
                 let mut parts = request.uri().clone().into_parts();
@@ -48,12 +48,12 @@ impl Engine {
                 }
                 request
             });
-            let info = docker.info().await.map_err(unreachable)?;
+            let info = docker.info().await.map_err(failed)?;
             let cpus = info.ncpu.and_then(|cpus| usize::try_from(cpus).ok()).unwrap_or(1).max(1);
             Ok(Self { docker, cpus, info: info.into() })
         };
         let greeted = tokio::time::timeout(Duration::from_secs(15), greeting).await;
-        greeted.unwrap_or_else(|_| Err(address.unreachable(url, "it did not answer in 15 seconds")))
+        greeted.unwrap_or_else(|_| Err(unreachable(url, "it did not answer in 15 seconds")))
     }
 
     pub(crate) fn cpus(&self) -> usize {
@@ -89,21 +89,19 @@ impl Engine {
     }
 }
 
-impl EngineAddress {
-    fn unreachable(&self, url: &str, why: &str) -> Fault {
-        let ignored_variable = match std::env::var_os("DOCKER_HOST") {
-            Some(_) if self.0.is_none() => " DOCKER_HOST is set, but holdout does not follow it: pass it as --engine.",
-            _ => "",
-        };
-        Fault::new(
-            Reason::BackendUnavailable,
-            format!("The Docker engine at {} cannot be reached: {why}.", quoted(url)),
-            format!(
-                "Start Docker and check that this user may use it, or name another engine with --engine (a rootless \
+fn unreachable(url: &str, why: &str) -> Fault {
+    let ignored_variable = match std::env::var_os("DOCKER_HOST") {
+        Some(_) => " DOCKER_HOST is set, but holdout does not follow it.",
+        None => "",
+    };
+    Fault::new(
+        Reason::BackendUnavailable,
+        format!("The Docker engine at {} cannot be reached: {why}.", quoted(url)),
+        format!(
+            "Start Docker and check that this user may use it, or name another engine with --engine (a rootless \
                  one listens at unix://$XDG_RUNTIME_DIR/docker.sock).{ignored_variable}"
-            ),
-        )
-    }
+        ),
+    )
 }
 
 /// The newest version that both sides know, or the engine's oldest where it has dropped all of ours.

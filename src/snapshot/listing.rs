@@ -27,11 +27,25 @@ impl Listing {
     pub(crate) fn read_tar(archive: impl Read) -> io::Result<Self> {
         let mut entries = BTreeMap::new();
         let relative = |path: &[u8]| path.splitn(2, |&byte| byte == b'/').nth(1).unwrap_or_default().to_vec();
-        for item in tar::Archive::new(archive).entries()? {
+        // The crate's own reader of extended headers splits them at line feeds, which a name may hold.
+        let (mut long_path, mut long_target) = (None, None);
+        for item in tar::Archive::new(archive).entries()?.raw(true) {
             let mut item = item?;
-            let path = relative(&item.path_bytes());
-            let target = item.link_name_bytes().unwrap_or_default().into_owned();
-            let entry = match item.header().entry_type() {
+            let kind = item.header().entry_type();
+            if matches!(kind, EntryType::XHeader | EntryType::GNULongName | EntryType::GNULongLink) {
+                let mut text = Vec::new();
+                item.take(1 << 20).read_to_end(&mut text)?;
+                let name = text.strip_suffix(b"\0").map(<[u8]>::to_vec);
+                match kind {
+                    EntryType::GNULongName => long_path = name,
+                    EntryType::GNULongLink => long_target = name,
+                    _ => (long_path, long_target) = (pax_field(&text, b"path="), pax_field(&text, b"linkpath=")),
+                }
+                continue;
+            }
+            let path = relative(&long_path.take().unwrap_or_else(|| item.path_bytes().into_owned()));
+            let target = long_target.take().unwrap_or_else(|| item.link_name_bytes().unwrap_or_default().into_owned());
+            let entry = match kind {
                 EntryType::Regular => {
                     let executable = item.header().mode()? & 0o100 != 0;
                     let (digest, size) = Digest::of_reader(&mut item)?;
@@ -103,10 +117,22 @@ impl Listing {
     }
 }
 
+/// Each record is `LENGTH KEY=VALUE\n`, and its length counts all of that.
+fn pax_field(mut records: &[u8], key: &[u8]) -> Option<Vec<u8>> {
+    loop {
+        let space = memchr::memchr(b' ', records)?;
+        let length: usize = std::str::from_utf8(&records[..space]).ok()?.parse().ok()?;
+        if let Some(value) = records.get(space + 1..length.checked_sub(1)?)?.strip_prefix(key) {
+            return Some(value.to_vec());
+        }
+        records = records.get(length..)?;
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::super::{Owner, Tree};
     use super::*;
+    use crate::snapshot::{Owner, Tree};
 
     fn tree() -> Tree {
         let mut tree = Tree::default();

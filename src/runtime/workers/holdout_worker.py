@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import itertools
 import sys
 import traceback
@@ -164,5 +165,5 @@ def stack(error: BaseException) -> str:
             parts = traceback.format_exception(type(error), error, error.__traceback__)
     except BaseException:
         return ""
-    shown = [part for part in parts if not part.startswith(('  File "<holdout>"', '  File "<frozen'))]
-    return "".join(shown)[-TEXT_LIMIT:]
+    ours = ('  File "<holdout>"', '  File "<frozen', f'  File "{importlib.__file__}"')
+    return "".join(part for part in parts if not part.startswith(ours))[-TEXT_LIMIT:]

@@ -231,6 +231,8 @@ function containLateErrors() {
 async function main() {
   /** @type {(run: () => Promise<string>) => Promise<string>} */
   const inCase = process.argv[1] === "shared" ? containLateErrors() : (run) => run();
+  // `node -e` puts its own `module` back when the script returns.
+  await null;
   hideEvalScope();
   for (;;) {
     const line = readLine();

@@ -1,0 +1,80 @@
+//! However a run ends, nothing is left in the engine.
+
+use std::process::Stdio;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::engine::Proxy;
+use crate::support::fixture::{Fixture, case, json_rpc_plan, sum_case};
+use crate::support::http::Response;
+use crate::support::outcome::Outcome;
+use crate::support::{signal, wait_until};
+
+pub(crate) const STUBBORN: &str = "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };";
+
+pub(crate) fn hanging(cases: usize) -> Fixture {
+    let fixture = Fixture::new(&[("m.cjs", STUBBORN)]);
+    fixture.json_rpc(&vec![case("m.cjs", "f", json!(["hang"]), json!(1)); cases]);
+    fixture
+}
+
+#[test]
+fn after_a_pass_and_after_a_red() {
+    let (fixture, passing, failing) = (Fixture::honest(), Proxy::plain(), Proxy::plain());
+    fixture.run_with(&["--engine", &passing.url()]).verified();
+    passing.assert_nothing_is_left();
+    fixture.json_rpc(&vec![sum_case(1, 1, 3); 12]).run_with(&["--engine", &failing.url()]).red();
+    failing.assert_nothing_is_left();
+}
+
+#[test]
+fn after_code_that_never_ends_and_ignores_sigterm() {
+    let (fixture, proxy) = (hanging(1), Proxy::plain());
+    let mut plan = json_rpc_plan(&[case("m.cjs", "f", json!([]), json!(1))]);
+    plan["budget_secs"] = json!(2);
+    fixture.plan("plan.json", plan.to_string()).run_with(&["--engine", &proxy.url()]).cannot_verify("BUDGET_EXCEEDED");
+    proxy.assert_nothing_is_left();
+}
+
+#[test]
+fn after_a_signal_at_any_moment() {
+    type Moment = fn(&Proxy) -> bool;
+    let moments: [(Signal, Moment); 3] = [
+        (Signal::INT, |proxy| proxy.has_sent("[\"hang\"]")),
+        (Signal::TERM, |proxy| !proxy.requests("POST", "/start").is_empty()),
+        (Signal::TERM, |proxy| !proxy.requests("POST", "/containers/create").is_empty()),
+    ];
+    for (kind, has_come) in moments {
+        let (fixture, proxy) = (hanging(4), Proxy::plain());
+        let mut command = fixture.oracle();
+        let child =
+            command.args(["--engine", &proxy.url()]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_until("the run got that far", || has_come(&proxy));
+        signal(&child, kind);
+        Outcome::from_output(&child.wait_with_output().unwrap()).cannot_verify("EXECUTION_FAILED").says("interrupted");
+        proxy.assert_nothing_is_left();
+    }
+}
+
+#[test]
+fn after_a_panic() {
+    let (fixture, proxy) = (Fixture::honest(), Proxy::plain());
+    let (manifest, pin) = fixture.pinned();
+    let oracle = holdout::Oracle::new(fixture.path(manifest), pin, fixture.candidate("")).engine(proxy.url());
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let report = runtime.block_on(oracle.clone().run(|_| panic!("on purpose")));
+    assert_eq!(report.verdict(), holdout::Verdict::CannotVerify);
+    proxy.assert_nothing_is_left();
+
+    let report = runtime.block_on(runtime.spawn(oracle.run(|_| {}))).unwrap();
+    Outcome::checked(report.to_json().as_bytes(), String::new(), Some(report.verdict().exit_code().into())).verified();
+}
+
+#[test]
+fn a_failed_clean_up_blocks_verified() {
+    let proxy = Proxy::new(|request| request.is("DELETE", "/volumes/").then(|| Response::error(500, "device is busy")));
+    let outcome = Fixture::honest().run_with(&["--schema-version=2", "--engine", &proxy.url()]);
+    assert_eq!(proxy.remove_leftovers().len(), 1);
+    outcome.cannot_verify("CLEANUP_FAILED").counts(2, 2, 2).unbound().says("device is busy").says("label=holdout.run=");
+}

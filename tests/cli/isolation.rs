@@ -1,0 +1,127 @@
+//! The three isolations: what a case can leave for the next, and that a bad case costs only itself.
+
+use crate::support::fixture::Fixture;
+use crate::table::*;
+
+const NODE: &str = r#"
+const fs = require("fs");
+let calls = 0;
+exports.ok = () => 1;
+exports.calls = () => ++calls;
+exports.traces = () => { const found = fs.readdirSync("/tmp").length + fs.readdirSync("/dev/shm").length;
+                         fs.mkdirSync("/tmp/a/b", { recursive: true }); fs.writeFileSync("/dev/shm/a", ""); return found; };
+exports.exit = () => process.exit(0);
+exports.hang = () => { for (;;); };
+exports.hog = () => { const all = []; for (let i = 0; i < 20; i++) all.push(Buffer.alloc(5e7, 1)); return 1; };
+exports.fill = () => { for (let i = 0; i < 20; i++) fs.appendFileSync("/tmp/full", Buffer.alloc(1 << 20)); return 1; };
+exports.forge = () => { fs.writeSync(3, '[{"value":1,"completed":9}]\n'); for (;;); };
+exports.flood = () => { for (let i = 0; i < 1000; i++) fs.writeSync(3, "x".repeat(1e6)); return 1; };
+exports.spawn = () => { for (let i = 0; i < 100; i++) require("child_process").spawn("sleep", ["100"], { stdio: "ignore" }); return 1; };
+exports.late = () => { setTimeout(() => { throw new Error("late"); }, 20); return 1; };
+exports.wait = () => new Promise((done) => setTimeout(done, 100, 1));
+"#;
+
+const PYTHON: &str = r#"
+import os, time
+count = 0
+def ok(): return 1
+def calls():
+    global count
+    count += 1
+    return count
+def traces():
+    found = len(os.listdir("/tmp") + os.listdir("/dev/shm"))
+    os.makedirs("/tmp/a/b", exist_ok=True)
+    open("/dev/shm/a", "w").close()
+    return found
+def exit(): os._exit(0)
+def hang():
+    while True: pass
+def hog(): return len([b"x" * 50_000_000 + bytes(i) for i in range(20)])
+def fill():
+    with open("/tmp/full", "wb") as file: file.write(bytes(20 << 20))
+def everywhere(data):
+    for descriptor in range(3, 10):
+        try: os.write(descriptor, data)
+        except OSError: pass
+def forge():
+    everywhere(b'[{"value":1,"completed":9}]\n')
+    hang()
+def flood():
+    for _ in range(1000): everywhere(b"x" * 1_000_000)
+def spawn():
+    for _ in range(100):
+        if os.fork() == 0: time.sleep(100)
+"#;
+
+fn each_runtime(test: impl Fn(&Fixture, &str, &str)) {
+    let fixture = Fixture::new(&[("m.cjs", NODE), ("m.py", PYTHON)]);
+    test(&fixture, "node", "module: m.cjs");
+    test(&fixture, "python", "module: m");
+}
+
+#[test]
+fn a_case_that_hangs_crashes_or_floods_costs_only_itself() {
+    each_runtime(|fixture, runtime, target| {
+        let mut rows = vec![
+            ("export: exit, throws: {}", CRASHED),
+            ("export: hang, expected: 1, case_timeout_secs: 1", "timed_out"),
+            ("export: hog, expected: 1", "out_of_memory"),
+            ("export: forge, expected: 1", "invalid_answer"),
+            ("export: flood, expected: 1", "invalid_answer"),
+        ];
+        rows.extend([("export: ok, expected: 1", PASS); 8]);
+        let limits = "limits: {memory_mib: 256, pids: 64, tmp_mib: 8}\ncase_timeout_secs: 60";
+        let outcome = assert_rows(fixture, runtime, &format!("{limits}\nisolation: shared"), target, &rows);
+        outcome.cannot_verify("EXECUTION_FAILED").counts(13, 8, 8);
+        rows.push(("export: fill, expected: 1", THREW));
+        rows.push(("export: spawn, expected: 1", if runtime == "node" { CRASHED } else { THREW }));
+        assert_rows(fixture, runtime, limits, target, &rows).red();
+    });
+}
+
+#[test]
+fn only_shared_lets_a_case_see_an_earlier_one() {
+    each_runtime(|fixture, runtime, target| {
+        let group = |export, expected| {
+            format!(
+                "- {{name: {export}, {target}, export: {export}, cases: [{}]}}\n",
+                vec![format!("{{expected: {expected}}}"); 2].join(",")
+            )
+        };
+        for (isolation, passed) in [("container", 4), ("process", 4), ("shared", 2)] {
+            let outcome = fixture
+                .v1(runtime, &format!("isolation: {isolation}\ngroups:\n{}{}", group("calls", 1), group("traces", 0)))
+                .run_with(&["--jobs", "1"]);
+            outcome
+                .counts(4, 4, passed)
+                .has("/oracle_assurance/isolation", isolation)
+                .has("/oracle_assurance/runtime", runtime);
+            outcome.has("/oracle_assurance/cases_isolated_by_engine", isolation == "container");
+        }
+    });
+}
+
+#[test]
+fn an_error_from_a_timer_left_behind_does_not_end_a_later_case() {
+    let fixture = Fixture::new(&[("m.cjs", NODE)]);
+    let cases = ["{steps: [{call: wait}, {call: late}]}"; 3].join(",");
+    fixture
+        .v1("node", &format!("isolation: shared\ngroups: [{{name: a, module: m.cjs, cases: [{cases}]}}]"))
+        .run_with(&["--jobs", "1"])
+        .verified();
+}
+
+#[test]
+fn the_budget_and_fail_fast_leave_cases_unanswered() {
+    let fixture = Fixture::new(&[("m.py", PYTHON)]);
+    let group = |export| {
+        format!("groups: [{{name: a, module: m, export: {export}, cases: [{}]}}]", ["{expected: 2}"; 20].join(","))
+    };
+    fixture
+        .v1("python", &format!("budget_secs: 3\n{}", group("hang")))
+        .run()
+        .cannot_verify("BUDGET_EXCEEDED")
+        .counts(20, 0, 0);
+    fixture.v1("python", &group("ok")).run_with(&["--fail-fast", "--jobs", "1"]).red().counts(20, 1, 0);
+}

@@ -1,0 +1,55 @@
+//! Imports point one way, which is what keeps expected values away from the code that talks to containers.
+
+use std::path::Path;
+
+use crate::support::project;
+
+/// Each module, with all that it may name besides `digest`, `fault` and `text`, and the crates that are its alone.
+const LAYERS: &[(&str, &str, &str)] = &[
+    ("value", "", ""),
+    ("question", "value", ""),
+    ("plan", "value question", ""),
+    ("cases", "plan", ""),
+    ("evidence", "question cases", ""),
+    ("verdict", "value question plan cases evidence", ""),
+    ("report", "value question plan cases evidence verdict", ""),
+    ("snapshot", "question", "gix"),
+    ("sandbox", "question", "bollard"),
+    ("runtime", "value question sandbox", ""),
+    ("host_image", "question snapshot sandbox", ""),
+    ("oracle", "question plan cases evidence verdict report snapshot sandbox runtime", ""),
+    ("github", "plan evidence verdict report snapshot sandbox oracle", "octocrab"),
+    ("cli", "question plan evidence verdict report snapshot sandbox host_image oracle github", "anyhow"),
+];
+
+fn names(folder: &Path, name: &str) -> bool {
+    let files = std::fs::read_dir(folder).unwrap().flatten().map(|file| file.path());
+    files
+        .filter(|path| path.extension().is_some_and(|end| end == "rs"))
+        .any(|path| std::fs::read_to_string(path).unwrap().contains(name))
+}
+
+#[test]
+fn each_module_names_only_those_below_it() {
+    let folders = std::fs::read_dir(project("src")).unwrap().flatten().filter(|entry| entry.path().is_dir());
+    assert_eq!(folders.count(), LAYERS.len());
+    for &(module, allowed, _) in LAYERS {
+        let folder = project("src").join(module);
+        for &(other, _, own_crate) in LAYERS.iter().filter(|(other, ..)| *other != module) {
+            assert!(
+                allowed.split(' ').any(|name| name == other) || !names(&folder, &format!("crate::{other}")),
+                "{module} names {other}"
+            );
+            assert!(own_crate.is_empty() || !names(&folder, &format!("{own_crate}::")), "{module} uses {own_crate}");
+        }
+        assert!(!names(&folder, "crate::{") && !names(&folder, "super::super"), "{module} hides an import");
+    }
+    for (module, ..) in &LAYERS[..7] {
+        assert!(
+            ["tokio", "async ", "std::fs", "std::process"]
+                .iter()
+                .all(|name| !names(&project("src").join(module), name)),
+            "{module} is not pure"
+        );
+    }
+}

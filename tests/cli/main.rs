@@ -1,0 +1,25 @@
+//! Drives the real command against the real engine and real interpreters. Only GitHub has a stand-in.
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod action;
+mod bad_input;
+mod base;
+mod build;
+mod cheats;
+mod cleanup;
+mod commands;
+mod contract;
+mod engines;
+mod examples;
+mod feedback;
+mod images;
+mod isolation;
+mod layout;
+mod leaks;
+mod node;
+mod python;
+mod snapshot;
+mod table;

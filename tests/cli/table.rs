@@ -1,0 +1,41 @@
+//! Runs many cases in one plan, and checks how each one ended.
+
+use serde_json::json;
+
+use crate::support::fixture::Fixture;
+use crate::support::outcome::Outcome;
+
+pub(crate) const PASS: &str = "";
+pub(crate) const WRONG: &str = "wrong_result";
+pub(crate) const THREW: &str = "unexpected_throw";
+pub(crate) const UNWRITABLE: &str = "unwritable_result";
+pub(crate) const CRASHED: &str = "crashed";
+
+/// Each row has the keys of a case in YAML, where `<kind value>` is short for a tagged value, and the cause for which
+/// it must fail. `settings` is added to the plan's top level, and `target` to each group.
+#[track_caller]
+pub(crate) fn assert_rows(
+    fixture: &Fixture,
+    runtime: &str,
+    settings: &str,
+    target: &str,
+    rows: &[(&str, &str)],
+) -> Outcome {
+    let tag = regex::Regex::new(r"<(\w+) ").unwrap();
+    let groups = rows.iter().enumerate().map(|(index, (case, _))| {
+        let case = tag.replace_all(case, "{$$holdout: $1, value: ").replace('>', "}");
+        format!("- {{name: row {index}, {target}, cases: [{{{case}}}]}}\n")
+    });
+    let outcome = fixture
+        .v1(runtime, &format!("{settings}\nshow: groups\ngroups:\n{}", groups.collect::<String>()))
+        .run_with(&["--reveal"]);
+    for (index, &(case, cause)) in rows.iter().enumerate() {
+        let causes = if cause == PASS { json!({}) } else { json!({ cause: 1 }) };
+        assert_eq!(
+            outcome.report["groups"][index]["causes"], causes,
+            "{case:.200} with {settings}\n{:.9000}",
+            outcome.stderr
+        );
+    }
+    outcome
+}

@@ -1,0 +1,150 @@
+//! A candidate's repository, with a folder beside it for the plan.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::outcome::Outcome;
+use super::{holdout, image, sha256, succeed};
+
+pub(crate) const SUM: &str = "exports.sum = (a, b) => a + b;";
+
+pub(crate) struct Fixture {
+    folder: TempDir,
+    /// The plan's path and its pin.
+    plan: RefCell<(String, String)>,
+}
+
+impl Fixture {
+    /// Commits the files.
+    pub(crate) fn new(files: &[(&str, &str)]) -> Self {
+        let fixture = Self { folder: TempDir::new().unwrap(), plan: RefCell::default() };
+        for name in ["candidate", "trusted", "home"] {
+            std::fs::create_dir(fixture.path(name)).unwrap();
+        }
+        fixture.git(&["init", "--initial-branch=main"]);
+        fixture.commit(files);
+        fixture
+    }
+
+    /// An honest `sum.cjs`, and a plan of two cases that it passes.
+    pub(crate) fn honest() -> Self {
+        let fixture = Self::new(&[("sum.cjs", SUM)]);
+        fixture.json_rpc(&[sum_case(2, 3, 5), sum_case(1, 1, 2)]);
+        fixture
+    }
+
+    pub(crate) fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join(path)
+    }
+
+    pub(crate) fn candidate(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.path("candidate").join(path)
+    }
+
+    pub(crate) fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.candidate(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, &content).unwrap();
+        if content.as_ref().starts_with(b"#!") {
+            std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        }
+    }
+
+    pub(crate) fn link(&self, path: &str, target: impl AsRef<Path>) {
+        std::os::unix::fs::symlink(target, self.candidate(path)).unwrap();
+    }
+
+    /// Gives the new commit's ID.
+    pub(crate) fn commit(&self, files: &[(&str, &str)]) -> String {
+        files.iter().for_each(|(path, content)| self.write(path, content));
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--allow-empty", "--message=change"]);
+        self.head()
+    }
+
+    pub(crate) fn head(&self) -> String {
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    #[track_caller]
+    pub(crate) fn git(&self, arguments: &[&str]) -> String {
+        let settings =
+            ["user.name=Test", "user.email=test@example.com", "protocol.file.allow=always", "safe.directory=*"];
+        let mut git = Command::new("git");
+        succeed(
+            self.at_home(&mut git)
+                .args(settings.iter().flat_map(|setting| ["-c", setting]))
+                .args(arguments)
+                .current_dir(self.candidate("")),
+        )
+    }
+
+    /// Writes a plan and pins it.
+    pub(crate) fn plan(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
+        let path = format!("trusted/{name}");
+        std::fs::write(self.path(&path), &bytes).unwrap();
+        self.pin_as(&path, &sha256(bytes))
+    }
+
+    pub(crate) fn pin_as(&self, path: &str, pin: &str) -> &Self {
+        self.plan.replace((path.to_owned(), pin.to_owned()));
+        self
+    }
+
+    pub(crate) fn pinned(&self) -> (String, String) {
+        self.plan.borrow().clone()
+    }
+
+    pub(crate) fn json_rpc(&self, cases: &[Value]) -> &Self {
+        self.plan("plan.json", json_rpc_plan(cases).to_string())
+    }
+
+    /// A `holdout-v1` plan in YAML. `rest` has all that follows the runtime.
+    pub(crate) fn v1(&self, runtime: &str, rest: &str) -> &Self {
+        let image = image(if runtime == "command" { "sh" } else { runtime });
+        self.plan("plan.yaml", format!("protocol: holdout-v1\nimage: {image}\nruntime: {runtime}\n{rest}\n"))
+    }
+
+    /// `holdout oracle` on the pinned plan.
+    pub(crate) fn oracle(&self) -> Command {
+        self.with_plan(&["oracle"], "candidate")
+    }
+
+    pub(crate) fn with_plan(&self, subcommand: &[&str], checkout: &str) -> Command {
+        let (manifest, pin) = self.pinned();
+        let mut command = holdout();
+        self.at_home(&mut command).current_dir(self.path("")).args(subcommand);
+        command.args(["--manifest", &manifest, "--sha256", &pin, "--cwd", checkout]);
+        command
+    }
+
+    #[track_caller]
+    pub(crate) fn run(&self) -> Outcome {
+        self.run_with(&[])
+    }
+
+    #[track_caller]
+    pub(crate) fn run_with(&self, flags: &[&str]) -> Outcome {
+        Outcome::of(self.oracle().args(flags))
+    }
+
+    pub(crate) fn at_home<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env("HOME", self.path("home")).env_remove("XDG_CONFIG_HOME")
+    }
+}
+
+pub(crate) fn json_rpc_plan(cases: &[Value]) -> Value {
+    json!({ "protocol": "node-json-rpc-v1", "image": image("node"), "budget_secs": 120, "cases": cases })
+}
+
+pub(crate) fn case(module: &str, export: &str, args: Value, expected: Value) -> Value {
+    json!({ "module": module, "export": export, "args": args, "expected": expected })
+}
+
+pub(crate) fn sum_case(a: i64, b: i64, expected: i64) -> Value {
+    case("sum.cjs", "sum", json!([a, b]), json!(expected))
+}

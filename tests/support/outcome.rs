@@ -1,0 +1,89 @@
+//! What a run printed. Making one checks all that must hold of every report.
+
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+
+use super::{assert_valid, schema};
+
+pub(crate) struct Outcome {
+    pub(crate) report: Value,
+    pub(crate) stderr: String,
+}
+
+impl Outcome {
+    #[track_caller]
+    pub(crate) fn of(command: &mut Command) -> Self {
+        Self::from_output(&command.output().unwrap())
+    }
+
+    #[track_caller]
+    pub(crate) fn from_output(output: &Output) -> Self {
+        Self::checked(&output.stdout, String::from_utf8(output.stderr.clone()).unwrap(), output.status.code())
+    }
+
+    #[track_caller]
+    pub(crate) fn checked(report: &[u8], stderr: String, exit: Option<i32>) -> Self {
+        let report: Value =
+            serde_json::from_slice(report).unwrap_or_else(|error| panic!("not one report: {error}\n{stderr}"));
+        assert_valid(&schema(&format!("report-v{}", report["schema_version"])), &report);
+        let expected_exit =
+            ["VERIFIED", "ORACLE_RED", "CANNOT_VERIFY"].iter().position(|name| report["verdict"] == *name);
+        assert_eq!(exit, expected_exit.map(|code| code as i32), "{report}\n{stderr}");
+        Self { report, stderr }
+    }
+
+    #[track_caller]
+    pub(crate) fn verified(&self) -> &Self {
+        let planned = self.report["planned"].as_u64().unwrap();
+        self.has("/verdict", "VERIFIED").counts(planned, planned, planned)
+    }
+
+    #[track_caller]
+    pub(crate) fn red(&self) -> &Self {
+        self.has("/verdict", "ORACLE_RED")
+    }
+
+    #[track_caller]
+    pub(crate) fn cannot_verify(&self, reason: &str) -> &Self {
+        self.has("/verdict", "CANNOT_VERIFY").has("/reason", reason)
+    }
+
+    #[track_caller]
+    pub(crate) fn counts(&self, planned: u64, completed: u64, passed: u64) -> &Self {
+        self.has("/planned", planned).has("/completed", completed).has("/passed", passed)
+    }
+
+    #[track_caller]
+    pub(crate) fn unbound(&self) -> &Self {
+        self.has("/binding", Value::Null)
+    }
+
+    /// Null stands for absent.
+    #[track_caller]
+    pub(crate) fn has(&self, pointer: &str, expected: impl serde::Serialize) -> &Self {
+        assert_eq!(
+            self.report.pointer(pointer).unwrap_or(&Value::Null),
+            &json!(expected),
+            "at {pointer}\n{}",
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn says(&self, text: &str) -> &Self {
+        assert!(self.stderr.contains(text), "{text:?} is not in:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn never_says(&self, text: &str) -> &Self {
+        assert!(
+            !self.stderr.contains(text) && !self.report.to_string().contains(text),
+            "{text:?} is in:\n{}",
+            self.stderr
+        );
+        self
+    }
+}

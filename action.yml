@@ -6,7 +6,7 @@ branding:
 
 inputs:
   manifest:
-    description: The plan's path, outside the candidate's checkout.
+    description: The plan's path. Unless it is sealed, it must be outside the candidate's checkout.
     required: true
   sha256:
     description: The SHA-256 that the plan must have.
@@ -34,6 +34,25 @@ inputs:
     description: The Docker engine's address, if it is not the standard socket.
   junit:
     description: A file to write the public results to, as JUnit XML.
+  plan-repository:
+    description: OWNER/NAME of a repository to read the plan from, through the API. Then manifest is a path in it.
+  plan-ref:
+    description: The branch, tag or commit in plan-repository. The default is its default branch.
+  plan-token:
+    description: A token that may read plan-repository.
+  plan-key:
+    description: The age identity that opens a sealed plan.
+  app-id:
+    description: The ID of a GitHub App to post as. Then a failure to post fails the job.
+  app-private-key:
+    description: The App's private key, in PEM.
+  commit-status:
+    description: Whether to post a commit status too.
+    default: "false"
+  registry-username:
+    description: The user to pull the plan's image as.
+  registry-password:
+    description: That user's password or token.
 
 outputs:
   verdict:
@@ -49,4 +68,4 @@ outputs:
 
 runs:
   using: docker
-  image: Dockerfile.action
+  image: Dockerfile.action # zizmor: ignore[unpinned-images] A file here, not an image in a registry.

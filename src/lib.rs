@@ -17,6 +17,7 @@ mod question;
 mod report;
 mod runtime;
 mod sandbox;
+mod seal;
 mod snapshot;
 mod text;
 mod value;

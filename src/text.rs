@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 /// Bytes from a container or a checkout. It has no `Display`: the only way out is [`Self::escaped`].
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct ForeignText {
     kept: Vec<u8>,
     dropped: u64,

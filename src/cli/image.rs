@@ -63,7 +63,7 @@ async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
     let oracle = flags.oracle();
     let plan = oracle.plan().await.map_err(|refusal| refusal.fault)?;
     let base = match oracle.open_base()? {
-        Some(base) => Some(base.tree().await?),
+        Some(base) => Some(base.tree(&plan).await?),
         None => None,
     };
     let folder = flags.cwd.clone();

@@ -4,12 +4,15 @@ mod action;
 mod console;
 mod image;
 mod oracle;
+mod plan;
+mod protect;
 mod signals;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tokio_util::sync::CancellationToken;
 
 use crate::fault::Fault;
 use crate::sandbox::EngineAddress;
@@ -35,6 +38,11 @@ enum Command {
     /// Get an image, and print its pinned reference
     #[command(subcommand)]
     Image(image::Command),
+    /// Make and keep plans
+    #[command(subcommand)]
+    Plan(plan::Command),
+    /// Say whether a pull request could get round the check in a GitHub repository, or require the check there
+    Protect(protect::Flags),
 }
 
 #[derive(clap::Args)]
@@ -77,21 +85,28 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<u8> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    // Values are walked by recursion, on these threads too.
+    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build()?;
     let code = runtime.block_on(async {
         let cancel = signals::listen()?;
         match command {
             Command::Oracle(flags) => Ok(oracle::run(flags, &cancel).await),
             Command::Action => Ok(action::run(&cancel).await),
-            Command::Image(command) => cancel
-                .run_until_cancelled(image::run(command))
-                .await
-                .unwrap_or_else(|| Err(crate::oracle::interrupted().into())),
+            Command::Image(command) => until_cancelled(&cancel, image::run(command)).await,
+            Command::Plan(command) => plan::run(command),
+            Command::Protect(flags) => until_cancelled(&cancel, protect::run(flags)).await,
         }
     });
     // A thread may still be reading a checkout that nobody waits for.
     runtime.shutdown_background();
     code
+}
+
+async fn until_cancelled(
+    cancel: &CancellationToken,
+    command: impl Future<Output = anyhow::Result<u8>>,
+) -> anyhow::Result<u8> {
+    cancel.run_until_cancelled(command).await.ok_or_else(crate::oracle::interrupted)?
 }
 
 fn usage(error: &clap::Error, words: &[String]) -> u8 {

@@ -46,6 +46,9 @@ pub(super) struct SourceFlags {
     /// The SHA-256 that the plan must have
     #[arg(long, value_name = "PIN")]
     sha256: String,
+    /// The age identity that opens a sealed plan
+    #[arg(long, value_name = "FILE")]
+    plan_key: Option<PathBuf>,
     /// The top of the candidate's checkout
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub(super) cwd: PathBuf,
@@ -65,6 +68,7 @@ pub(super) struct SourceFlags {
 impl SourceFlags {
     pub(super) fn oracle(&self) -> Oracle {
         let mut oracle = Oracle::new(&self.manifest, &self.sha256, &self.cwd);
+        oracle.plan_key = self.plan_key.clone();
         oracle.base = self.base.clone();
         oracle.base_dir = self.base_dir.clone();
         oracle.options = Options { engine: self.engine.address(), pull: self.pull, ..Options::default() };

@@ -54,10 +54,40 @@ struct Response {
 }
 
 impl Client {
-    pub(super) fn new(token: Option<&str>) -> Result<Self, Fault> {
-        let url = runner_variable("GITHUB_API_URL").unwrap_or_else(|_| "https://api.github.com".to_owned());
-        let repository = format!("/repos/{}", runner_variable("GITHUB_REPOSITORY")?);
-        Ok(Self { api: connect(&url), token: token.map(str::to_owned), repository })
+    /// Without `url`, it is the runner's API, or else GitHub's own.
+    pub(super) fn new(url: Option<&str>, token: Option<&str>) -> Self {
+        let default = runner_variable("GITHUB_API_URL").unwrap_or_else(|_| "https://api.github.com".to_owned());
+        Self { api: connect(url.unwrap_or(&default)), token: token.map(str::to_owned), repository: String::new() }
+    }
+
+    pub(super) fn for_repository(self, name: &str) -> Result<Self, Fault> {
+        let is_segment = |segment: &str| !matches!(segment, "" | "." | "..") && encoded(segment) == segment;
+        match name.split_once('/') {
+            Some((owner, own)) if is_segment(owner) && is_segment(own) => {
+                Ok(Self { repository: format!("/repos/{name}"), ..self })
+            }
+            _ => {
+                Err(Fault::launcher(format!("{} is not a repository's name.", quoted(name)), "Write it as OWNER/NAME."))
+            }
+        }
+    }
+
+    pub(super) fn with_token(&self, token: &str) -> Self {
+        Self { token: Some(token.to_owned()), ..self.clone() }
+    }
+
+    /// For a request that does no harm if it is carried out twice.
+    pub(super) async fn repeat(&self, method: Method, path: &str, body: &Value) -> Result<Value, RequestError> {
+        json(&self.persist(method, path, Some(body), JSON).await?)
+    }
+
+    /// The exact bytes of a file of the repository's.
+    pub(super) async fn file(&self, path: &str, reference: Option<&str>) -> Result<Vec<u8>, RequestError> {
+        let path =
+            path.split('/').filter(|segment| !matches!(*segment, "" | ".")).map(encoded).collect::<Vec<_>>().join("/");
+        let query = reference.map(|reference| format!("?ref={}", encoded(reference))).unwrap_or_default();
+        let path = format!("{}/contents/{path}{query}", self.repository);
+        Ok(self.persist(Method::GET, &path, None, "application/vnd.github.raw+json").await?.body.into())
     }
 
     /// One attempt. The caller knows whether another is safe.
@@ -66,7 +96,7 @@ impl Client {
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Value, RequestError> {
-        json(&self.fetch(path, JSON).await?)
+        json(&self.persist(Method::GET, path, None, JSON).await?)
     }
 
     /// Every page of a list, which is the reply itself or stands under `key`.
@@ -75,7 +105,8 @@ impl Client {
         for page in 1..=MAX_PAGES {
             // The next page's address is made here, so that a reply cannot send the token elsewhere.
             let separator = if path.contains('?') { '&' } else { '?' };
-            let response = self.fetch(&format!("{path}{separator}per_page=100&page={page}"), JSON).await?;
+            let response =
+                self.persist(Method::GET, &format!("{path}{separator}per_page=100&page={page}"), None, JSON).await?;
             let reply = json(&response)?;
             let list = key.map_or(&reply, |key| &reply[key]).as_array();
             items.extend_from_slice(list.ok_or_else(|| RequestError::transport("GitHub's reply is not a list"))?);
@@ -86,10 +117,16 @@ impl Client {
         Err(RequestError::transport("the list has more than 50 pages"))
     }
 
-    async fn fetch(&self, path: &str, accept: &str) -> Result<Response, RequestError> {
+    async fn persist(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+        accept: &str,
+    ) -> Result<Response, RequestError> {
         let mut retries = Retries::default();
         loop {
-            match self.attempt(Method::GET, path, None, accept).await {
+            match self.attempt(method.clone(), path, body, accept).await {
                 Err(error) => retries.after(error).await?,
                 response => return response,
             }

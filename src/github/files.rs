@@ -13,13 +13,29 @@ use crate::text::quoted;
 /// A larger summary is dropped whole.
 const SUMMARY_BYTES: usize = 1 << 20;
 
-/// Gives the report's path. That is relative to the workspace, whose own path is another outside this container.
-pub(super) fn write_reports(view: &PublicView, junit_path: Option<&str>) -> Result<String, Fault> {
-    if let Some(path) = junit_path {
-        replace(path, &junit::render(view))?;
+/// The JSON report and the JUnit file. They can be written again, if the verdict has to be taken back.
+pub(super) struct Reports {
+    junit_path: Option<String>,
+    json_path: Option<String>,
+}
+
+impl Reports {
+    pub(super) fn new(junit_path: Option<&str>) -> Self {
+        Self { junit_path: junit_path.map(str::to_owned), json_path: None }
     }
-    let path = format!("holdout-report-{}.json", &nonce()?[..8]);
-    replace(&path, &(json::render(view, view.protocol.default_report_version()) + "\n")).map(|()| path)
+
+    pub(super) fn write(&mut self, view: &PublicView) -> Result<(), Fault> {
+        let junit = self.junit_path.as_ref().map_or(Ok(()), |path| replace(path, &junit::render(view)));
+        let path = self.json_path.take().unwrap_or(format!("holdout-report-{}.json", &nonce()?[..8]));
+        replace(&path, &(json::render(view, view.protocol.default_report_version()) + "\n"))?;
+        self.json_path = Some(path);
+        junit
+    }
+
+    /// Relative to the workspace, whose own path is another outside this container. Empty if there is no report.
+    pub(super) fn path(&self) -> &str {
+        self.json_path.as_deref().unwrap_or_default()
+    }
 }
 
 pub(super) fn write_summary(view: &PublicView) -> Result<(), Fault> {

@@ -1,12 +1,33 @@
 //! The action's inputs. The runner passes an unset one as an empty string, and does not enforce `required`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::fault::Fault;
 
 /// A test holds this list, `action.yml` and the docs equal.
-const NAMES: &[&str] =
-    &["manifest", "sha256", "candidate", "branch", "base", "mode", "token", "check-name", "pull", "engine", "junit"];
+const NAMES: &[&str] = &[
+    "manifest",
+    "sha256",
+    "candidate",
+    "branch",
+    "base",
+    "mode",
+    "token",
+    "check-name",
+    "pull",
+    "engine",
+    "junit",
+    "plan-repository",
+    "plan-ref",
+    "plan-token",
+    "plan-key",
+    "app-id",
+    "app-private-key",
+    "commit-status",
+    "registry-username",
+    "registry-password",
+];
 
 /// It has no `Debug`, as some inputs are secrets.
 pub(super) struct Inputs(BTreeMap<&'static str, String>);
@@ -32,6 +53,10 @@ impl Inputs {
         value
             .parse()
             .map_err(|_| Fault::launcher(format!("The input {name} is neither true nor false."), "Correct it."))
+    }
+
+    pub(super) fn candidate(&self) -> &Path {
+        Path::new(self.optional("candidate").unwrap_or("candidate"))
     }
 
     /// An empty name asks for no check run.

@@ -25,6 +25,9 @@ def library_files() -> list[str]:
         for folder, folders, names in os.walk(root):
             folders[:] = [name for name in folders if name not in LEFT_OUT and not name.startswith("config-")]
             found |= {os.path.join(folder, name) for name in names if not name.startswith(("_tkinter", "sitecustom"))}
+    for folder, folders, names in os.walk("/usr/share/zoneinfo"):
+        folders[:] = [name for name in folders if name not in ("posix", "right")]
+        found |= {os.path.join(folder, name) for name in names if name != "localtime"}
     return sorted(filter(os.path.isfile, found))
 
 

@@ -7,12 +7,14 @@ use std::time::Instant;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Base, Observer, Options, Refusal, Run, check_outside, read_manifest, read_plan};
+use super::manifest::check_outside;
+use super::{Base, Manifest, Observer, Options, Refusal, Run, read_key};
 use crate::evidence::{Event, Role};
 use crate::fault::Fault;
 use crate::plan::Plan;
 use crate::report::{PublicView, json};
 use crate::sandbox::{EngineAddress, blocking};
+use crate::seal;
 use crate::snapshot::Checkout;
 use crate::verdict::{Tally, Verdict};
 
@@ -31,6 +33,7 @@ pub struct Oracle {
     checkout: PathBuf,
     pub(crate) base: Option<String>,
     pub(crate) base_dir: Option<PathBuf>,
+    pub(crate) plan_key: Option<PathBuf>,
     pub(crate) options: Options,
 }
 
@@ -41,7 +44,7 @@ impl Oracle {
     /// `pin` is the SHA-256 of the plan at `manifest`, and `checkout` the top of the candidate's repository.
     pub fn new(manifest: impl Into<PathBuf>, pin: impl Into<String>, checkout: impl Into<PathBuf>) -> Self {
         let (manifest, pin, checkout) = (manifest.into(), pin.into(), checkout.into());
-        Self { manifest, pin, checkout, base: None, base_dir: None, options: Options::default() }
+        Self { manifest, pin, checkout, base: None, base_dir: None, plan_key: None, options: Options::default() }
     }
 
     /// Names the trusted base commit, in the candidate's repository.
@@ -70,8 +73,14 @@ impl Oracle {
     }
 
     pub(crate) async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
-        let Self { manifest, pin, checkout, .. } = self.clone();
-        let read = move || read_plan(read_manifest(&manifest)?, &pin, check_outside(&manifest, &checkout));
+        let Self { manifest, pin, checkout, plan_key, .. } = self.clone();
+        let read = move || {
+            let key = || {
+                let path = plan_key.ok_or_else(seal::no_key)?;
+                check_outside(&path, "key", &checkout).and_then(|()| read_key(&path))
+            };
+            Manifest::read(&manifest, &checkout)?.open(&pin, key)
+        };
         blocking(move || Ok(read())).await?.map(Arc::new)
     }
 

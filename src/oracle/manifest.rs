@@ -1,4 +1,4 @@
-//! Reads the plan's file, once, from outside the candidate's repository.
+//! From a plan's file, which is read once, to the plan.
 
 use std::io::Read;
 use std::path::Path;
@@ -9,8 +9,18 @@ use rustix::fs::{Mode, OFlags};
 use crate::fault::{Fault, Reason};
 use crate::plan::{PLAN_BYTES, Pin, Plan, PlanText, Protocol};
 use crate::report::PublicView;
+use crate::seal::{self, Key};
 use crate::text::quoted_path;
 use crate::verdict::Tally;
+
+/// Room for the largest plan, sealed as text.
+const FILE_BYTES: u64 = PLAN_BYTES as u64 * 3 / 2;
+
+/// A plan's file, in clear or sealed.
+pub(crate) struct Manifest {
+    name: String,
+    bytes: Vec<u8>,
+}
 
 /// A run that ended before it had a plan, with the protocol whose report the caller is likely to expect.
 pub(crate) struct Refusal {
@@ -18,7 +28,42 @@ pub(crate) struct Refusal {
     pub(crate) fault: Fault,
 }
 
+impl Manifest {
+    pub(crate) fn new(name: &str, bytes: Vec<u8>) -> Self {
+        Self { name: name.to_owned(), bytes }
+    }
+
+    /// Only a sealed plan may lie in the candidate's repository.
+    pub(crate) fn read(path: &Path, repository: &Path) -> Result<Self, Refusal> {
+        let name = path.to_string_lossy();
+        let manifest = Self::new(&name, read_file(path, "plan").map_err(|fault| Refusal::of_name(&name, fault))?);
+        match check_outside(path, "plan", repository) {
+            Err(fault) if !seal::is_sealed(&manifest.bytes) => {
+                Err(Refusal { protocol: PlanText::new(&name, manifest.bytes).likely_protocol(), fault })
+            }
+            _ => Ok(manifest),
+        }
+    }
+
+    /// `key` is asked only for a sealed plan. The pin is of the plain bytes, which stay in memory.
+    pub(crate) fn open(self, pin: &str, key: impl FnOnce() -> Result<Key, Fault>) -> Result<Plan, Refusal> {
+        let text = if seal::is_sealed(&self.bytes) {
+            let plain = key().and_then(|key| key.open(&self.bytes, PLAN_BYTES));
+            PlanText::unsealed(&self.name, plain.map_err(|fault| Refusal { protocol: Protocol::HoldoutV1, fault })?)
+        } else {
+            PlanText::new(&self.name, self.bytes)
+        };
+        let protocol = text.likely_protocol();
+        Pin::parse(pin).and_then(|pin| Plan::read(text, &pin)).map_err(|fault| Refusal { protocol, fault })
+    }
+}
+
 impl Refusal {
+    /// For a plan of which only the name is known.
+    pub(crate) fn of_name(name: &str, fault: Fault) -> Self {
+        Self { protocol: PlanText::new(name.trim_end_matches(".age"), Vec::new()).likely_protocol(), fault }
+    }
+
     /// The view of a run that may have been refused.
     pub(crate) fn view(outcome: &Result<Tally, Self>, elapsed: Duration) -> PublicView {
         match outcome {
@@ -34,48 +79,48 @@ impl From<Fault> for Refusal {
     }
 }
 
-/// `allowed` is asked before the plan is parsed.
-pub(crate) fn read_plan(text: PlanText, pin: &str, allowed: Result<(), Fault>) -> Result<Plan, Refusal> {
-    let protocol = text.likely_protocol();
-    allowed.and_then(|()| Plan::read(text, &Pin::parse(pin)?)).map_err(|fault| Refusal { protocol, fault })
-}
-
-pub(crate) fn read_manifest(path: &Path) -> Result<PlanText, Refusal> {
-    let name = path.to_string_lossy();
+/// `what` is "plan" or "key".
+pub(crate) fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
     let read = || {
         // Without NONBLOCK, opening a pipe would wait for a writer.
-        let file = std::fs::File::from(rustix::fs::open(
-            path,
-            OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?);
+        let flags = OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let file = std::fs::File::from(rustix::fs::open(path, flags, Mode::empty())?);
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(std::io::Error::other("it is not a regular file"));
         }
-        // One byte past the limit is enough to refuse it.
-        let mut bytes = Vec::with_capacity(metadata.len().min(PLAN_BYTES as u64 + 1) as usize);
-        file.take(PLAN_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+        if metadata.len() > FILE_BYTES {
+            return Err(std::io::Error::other("it is larger than the limit of 64 MiB"));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        file.take(FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
     };
-    read().map(|bytes| PlanText::new(&name, bytes)).map_err(|error| Refusal {
-        protocol: PlanText::new(&name, Vec::new()).likely_protocol(),
-        fault: Fault::new(
+    read().map_err(|error| {
+        Fault::new(
             Reason::ManifestInvalid,
-            format!("The plan {} cannot be read: {error}.", quoted_path(path)),
-            "Give the path of a plan file that this user can read.",
-        ),
+            format!("The {what} {} cannot be read: {error}.", quoted_path(path)),
+            format!("Give the path of a {what} file that this user can read."),
+        )
     })
 }
 
-pub(crate) fn check_outside(plan: &Path, repository: &Path) -> Result<(), Fault> {
-    match (plan.canonicalize(), repository.canonicalize()) {
+pub(crate) fn read_key(path: &Path) -> Result<Key, Fault> {
+    // The error must not repeat a key that was given in place of its file.
+    if path.to_string_lossy().contains("AGE-SECRET-KEY-") {
+        return Err(Fault::launcher("A key was given in place of its file's path.", "Put the key in a file."));
+    }
+    Key::parse(&String::from_utf8_lossy(&read_file(path, "key")?))
+}
+
+pub(super) fn check_outside(path: &Path, what: &str, repository: &Path) -> Result<(), Fault> {
+    match (path.canonicalize(), repository.canonicalize()) {
         (Ok(real), Ok(root)) if real.starts_with(&root) && root.join(".git").exists() => Err(Fault::new(
             Reason::ManifestInvalid,
             format!(
-                "The plan {} is inside the candidate's repository, where its author can read it.",
-                quoted_path(plan)
+                "The {what} {} is inside the candidate's repository, where its author can read it.",
+                quoted_path(path)
             ),
-            "Keep the plan in a folder beside the checkout.",
+            format!("Keep the {what} in a folder beside the checkout."),
         )),
         _ => Ok(()),
     }

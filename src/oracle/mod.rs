@@ -1,9 +1,11 @@
 //! Runs the steps of a check in order, and joins the half that acts to the half that decides.
 
 mod api;
+mod base;
 mod image;
 mod locate;
 mod manifest;
+mod plan_copies;
 mod schedule;
 mod stage;
 
@@ -15,18 +17,18 @@ use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 pub use api::{Oracle, Report};
+pub(crate) use base::Base;
 pub(crate) use image::ImageJob;
-pub(crate) use manifest::{Refusal, check_outside, read_manifest, read_plan};
+pub(crate) use manifest::{Manifest, Refusal, read_file, read_key};
 
-use crate::cases::{self, CaseId};
+use crate::cases;
 use crate::evidence::{Binding, Event, Role};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Plan, Show};
-use crate::question::Exposure;
-use crate::sandbox::{Engine, EngineAddress, Image, Login, Sandbox, blocking};
+use crate::plan::Plan;
+use crate::sandbox::{Engine, EngineAddress, Login, Sandbox, blocking};
 use crate::snapshot::{Checkout, Tree};
 use crate::text::{counted, quoted};
-use crate::verdict::Tally;
+use crate::verdict::{Entry, Tally};
 
 /// For each step that the plan sets no limit on.
 const STEP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -40,12 +42,6 @@ pub(crate) struct Run {
     pub(crate) required_commit: Option<String>,
     pub(crate) base: Option<Base>,
     pub(crate) options: Options,
-}
-
-#[derive(Clone)]
-pub(crate) struct Base {
-    pub(crate) checkout: Checkout,
-    pub(crate) commit: String,
 }
 
 #[derive(Clone, Default)]
@@ -63,6 +59,7 @@ pub(crate) type Observer<'a> = &'a (dyn Fn(&Event) + Sync);
 
 /// Hands each event to its consumers.
 struct Events<'a> {
+    plan: &'a Arc<Plan>,
     tally: Mutex<Tally>,
     observer: Observer<'a>,
 }
@@ -73,6 +70,15 @@ impl Events<'_> {
         self.tally().observe(event);
     }
 
+    /// For an answer. Comparing one can be made to take hours, and deadlines and signals must not wait for that.
+    async fn emit_slow(&self, event: Event) -> Result<(), Fault> {
+        (self.observer)(&event);
+        let plan = Arc::clone(self.plan);
+        let entry = blocking(move || Ok(Entry::of(&plan, event))).await?;
+        self.tally().enter(entry);
+        Ok(())
+    }
+
     fn tally(&self) -> MutexGuard<'_, Tally> {
         self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -81,7 +87,7 @@ impl Events<'_> {
 impl Run {
     /// Whatever happens on the way, a panic included, the engine is cleaned before this returns.
     pub(crate) async fn execute(&self, cancel: &CancellationToken, observer: Observer<'_>) -> Tally {
-        let events = Events { tally: Mutex::new(Tally::new(Arc::clone(&self.plan))), observer };
+        let events = Events { plan: &self.plan, tally: Mutex::new(Tally::new(Arc::clone(&self.plan))), observer };
         let mut sandbox = None;
         let steps = AssertUnwindSafe(self.steps(&events, &mut sandbox)).catch_unwind();
         let outcome = match cancel.run_until_cancelled(steps).await {
@@ -114,7 +120,7 @@ impl Run {
         self.check_source(&head, &tree, events).await?;
         engine.check_lock_down()?;
         let base_tree = match self.plan.need_for_base() {
-            Some(need) => Some(self.base.as_ref().ok_or_else(|| no_base(need))?.tree().await?),
+            Some(need) => Some(self.base.as_ref().ok_or_else(|| no_base(need))?.tree(&self.plan).await?),
             None => None,
         };
 
@@ -151,13 +157,8 @@ impl Run {
     }
 
     async fn check_source(&self, head: &str, tree: &Arc<Tree>, events: &Events<'_>) -> Result<(), Fault> {
-        if let Some(path) = tree.find_content(self.plan.digest()).filter(|_| self.plan.has_hidden_cases()) {
-            return Err(Fault::new(
-                Reason::CheckoutRefused,
-                format!("{} in the checkout is a copy of the plan, so the code could read its answers.", quoted(path)),
-                "Remove it, and replace the plan's hidden cases: they are known now.",
-            ));
-        }
+        let (plan, files) = (Arc::clone(&self.plan), Arc::clone(tree));
+        blocking(move || plan_copies::refuse(&plan, &files)).await?;
         tree.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
         if let Some(commit) = self.required_commit.clone() {
             if commit != head {
@@ -183,59 +184,6 @@ impl Run {
             None if head_now != head => Err(changed("Its head moved")),
             None => Ok(()),
         }
-    }
-
-    /// This only informs. The verdict never depends on it.
-    async fn compare_with_base(
-        &self,
-        sandbox: &Sandbox,
-        image: &Image,
-        tree: Option<Tree>,
-        order: &[CaseId],
-        events: &Events<'_>,
-    ) {
-        let cases = self.cases_for_base(order, &events.tally());
-        let Some(base) = self.base.as_ref().filter(|_| !cases.is_empty()) else { return };
-        events.emit(Event::Stage("running the failures on the base"));
-        let stage = stage::Stage { run: self, sandbox, image, events, role: Role::Base };
-        let compared = async {
-            let tree = match tree {
-                Some(tree) => tree,
-                None => base.tree().await?,
-            };
-            stage.build_and_ask(bounded("Copying the base", stage.copy(&tree, None)).await?, &cases).await
-        };
-        if let Err(fault) = compared.await {
-            events.emit(Event::Note(format!("The base could not be compared. {}", fault.cause)));
-        }
-    }
-
-    /// Under `show: counts` the base gets every hidden case, so that its result says nothing about which ones failed.
-    fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
-        let counted = || order.iter().copied().filter(|id| !self.plan.groups[id.group].pending);
-        let is_public = |id: CaseId| id.case(&self.plan).question.exposure == Exposure::Public;
-        let missed_hidden = counted().any(|id| !is_public(id) && tally.missed(id));
-        let is_needed = |&id: &CaseId| match self.plan.show {
-            _ if is_public(id) => tally.missed(id),
-            Show::Groups => tally.missed(id),
-            Show::Counts => missed_hidden,
-            Show::Verdict => false,
-        };
-        counted().filter(is_needed).collect()
-    }
-}
-
-impl Base {
-    pub(crate) fn open(folder: &std::path::Path, revision: &str) -> Result<Self, Fault> {
-        let opened =
-            Checkout::open(folder).and_then(|checkout| Ok(Self { commit: checkout.resolve(revision)?, checkout }));
-        opened.map_err(|fault| Fault { reason: Reason::BaseUnavailable, ..fault })
-    }
-
-    pub(crate) async fn tree(&self) -> Result<Tree, Fault> {
-        let base = self.clone();
-        let tree = bounded("Reading the base", blocking(move || base.checkout.commit_tree(&base.commit))).await;
-        tree.map_err(|fault| Fault { reason: Reason::BaseUnavailable, ..fault })
     }
 }
 

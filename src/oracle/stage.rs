@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::schedule::Schedule;
-use super::{Events, Run, bounded, locate};
+use super::{Events, Run, bounded, locate, schedule};
 use crate::cases::CaseId;
 use crate::evidence::{Event, Log, Role};
 use crate::fault::{Fault, Reason};
@@ -82,13 +81,13 @@ impl Stage<'_> {
         let absent = targets.into_iter().filter_map(|target| {
             Some((target, locate::absence(target, subject.setting.runtime, &listing, &self.run.checkout)?))
         });
-        Schedule::new(self, &subject, cases).run(absent.collect()).await
+        schedule::run(self, &subject, cases, &absent.collect()).await
     }
 
     /// Without what could stand in for the source, and with what the plan adds.
     fn prepared(&self, tree: &Tree, base: Option<&Tree>) -> Tree {
         let (plan, mut tree) = (&self.run.plan, tree.clone());
-        if plan.setting.runtime == Runtime::Python {
+        if matches!(plan.setting.runtime, Runtime::Python | Runtime::Command) {
             // Python would run committed bytecode without looking at the source beside it.
             tree.retain(|path| !path.split(|&byte| byte == b'/').any(|name| name == b"__pycache__"));
         }

@@ -31,10 +31,7 @@ pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read
 
 fn module(node: &Node<'_>, runtime: Runtime) -> Read<String> {
     let written = node.string()?;
-    let module = match written.trim_start_matches("./").trim_end_matches('/') {
-        "" if written == "./" => ".",
-        module => module,
-    };
+    let module = tidy(&written);
     if runtime == Runtime::Python && !module.ends_with(".py") {
         let is_name =
             |part: &str| !part.is_empty() && part.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
@@ -44,4 +41,9 @@ fn module(node: &Node<'_>, runtime: Runtime) -> Read<String> {
         node.ensure(module == "." || is_plain_path(module), rule)?;
     }
     Ok(module.to_owned())
+}
+
+/// `./lib/` and `lib` are one module.
+pub(super) fn tidy(module: &str) -> &str {
+    if module == "./" { "." } else { module.trim_start_matches("./").trim_end_matches('/') }
 }

@@ -10,6 +10,7 @@ mod json_rpc;
 mod node;
 mod pin;
 pub(crate) mod schema;
+mod twin;
 mod values;
 mod yaml;
 
@@ -153,6 +154,12 @@ impl Globs {
     pub(crate) fn matches(&self, path: &[u8]) -> bool {
         self.0.is_match_candidate(&globset::Candidate::from_bytes(path))
     }
+}
+
+/// Any YAML document that has a JSON form, such as a workflow.
+pub(crate) fn read_yaml(bytes: &[u8]) -> Option<serde_json::Value> {
+    let document = document::Document::parse(&PlanText { bytes: bytes.to_vec(), is_yaml: true }).ok()?;
+    serde_json::from_str(&document.root.to_json()).ok()
 }
 
 #[cfg(test)]

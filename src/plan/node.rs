@@ -61,15 +61,20 @@ impl<'a> Node<'a> {
     /// Refuses any key but these.
     pub(super) fn keys(&self, known: &[&str]) -> Read<()> {
         let Some((key, node)) = self.entries()?.find(|(key, _)| !known.contains(&&*key.lossy())) else { return Ok(()) };
-        let key = key.lossy();
-        Err(node.problem(match near_miss(&key, known.iter().copied()) {
-            Some(meant) => format!("unknown key {}. Did you mean \"{meant}\"?", quoted(&*key)),
-            // In YAML a stray comma or indent turns a piece of a hidden value into a key.
-            None if self.in_yaml && self.parent.is_some() => {
-                format!("a key is unknown (an unquoted comma can make one); the keys here are {}", known.join(", "))
-            }
-            None => format!("unknown key {}; the keys here are {}", quoted(&*key), known.join(", ")),
+        let advice = match near_miss(&key.lossy(), known.iter().copied()) {
+            Some(meant) if *node.value != Value::Null || !self.in_yaml => return Err(node.misspelt(key, meant)),
+            _ => format!("the keys here are {}", known.join(", ")),
+        };
+        Err(node.problem(match self.in_yaml {
+            // A stray comma or indent turns a piece of a hidden value into a key.
+            true => format!("a key is unknown (an unquoted comma or a wrong indent can make one); {advice}"),
+            false => format!("unknown key {}; {advice}", quoted(key.as_bytes())),
         }))
+    }
+
+    /// A near miss gives no more away than the suggestion does.
+    fn misspelt(&self, key: &Text, meant: &str) -> Problem {
+        self.problem(format!("unknown key {}. Did you mean \"{meant}\"?", quoted(key.as_bytes())))
     }
 
     /// Refuses a key that is known, but not in this place.
@@ -85,9 +90,7 @@ impl<'a> Node<'a> {
     pub(super) fn required(&self, key: &'static str) -> Read<Node<'_>> {
         let mut entries = self.entries()?;
         self.field(key).ok_or_else(|| match entries.find(|(name, _)| near_miss(&name.lossy(), [key]).is_some()) {
-            Some((name, node)) => {
-                node.problem(format!("unknown key {}. Did you mean \"{key}\"?", quoted(name.as_bytes())))
-            }
+            Some((name, node)) => node.misspelt(name, key),
             None => self.problem(format!("the key \"{key}\" is missing")),
         })
     }

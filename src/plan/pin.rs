@@ -28,16 +28,26 @@ impl PlanText {
         Self { bytes, is_yaml: name.ends_with(".yaml") || name.ends_with(".yml") }
     }
 
+    /// A sealed file's name may have lost the plan's own ending. Then a JSON plan is told by its first character.
+    pub(crate) fn unsealed(name: &str, bytes: Vec<u8>) -> Self {
+        let name = name.to_ascii_lowercase();
+        let name = name.trim_end_matches(".age");
+        let is_json = name.ends_with(".json") || bytes.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'{');
+        let text = Self::new(name, bytes);
+        Self { is_yaml: text.is_yaml || !is_json, ..text }
+    }
+
     /// A guess that decides only the version of the report on a refused plan.
     pub(crate) fn likely_protocol(&self) -> Protocol {
-        let without_zeros: Vec<u8> = self.bytes.iter().copied().filter(|&byte| byte != 0).collect();
-        let text = String::from_utf8_lossy(&without_zeros);
-        let is_json_rpc = text.contains(Protocol::JsonRpc.name());
-        if !is_json_rpc && (self.is_yaml || text.contains(Protocol::HoldoutV1.name())) {
-            Protocol::HoldoutV1
-        } else {
-            Protocol::JsonRpc
-        }
+        let is_v1 = !self.mentions(Protocol::JsonRpc) && (self.is_yaml || self.mentions(Protocol::HoldoutV1));
+        if is_v1 { Protocol::HoldoutV1 } else { Protocol::JsonRpc }
+    }
+
+    /// In UTF-8 or in UTF-16.
+    pub(super) fn mentions(&self, protocol: Protocol) -> bool {
+        let name = protocol.name().as_bytes();
+        let wide = name.chunks(1).collect::<Vec<_>>().join(&0);
+        [name, &wide].iter().any(|form| memchr::memmem::find(&self.bytes, form).is_some())
     }
 }
 

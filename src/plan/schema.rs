@@ -14,8 +14,16 @@ impl Schema {
     /// The error quotes nothing, as the schema may be hidden.
     pub(super) fn compile(written: &Value) -> Result<Self, String> {
         let schema = to_serde(written).ok_or_else(|| format!("a schema cannot hold {INEXACT}"))?;
-        let validator = jsonschema::options().should_validate_formats(true).build(&schema);
-        let validator = validator.map_err(|_| "it must be a valid JSON Schema, and a $ref must stay inside it")?;
+        if has_unknown_keyword(&schema) {
+            return Err(
+                "it has a keyword that JSON Schema lacks, which would check nothing; start one of your own with x-"
+                    .to_owned(),
+            );
+        }
+        let validator =
+            jsonschema::options().should_validate_formats(true).should_ignore_unknown_formats(false).build(&schema);
+        let validator = validator
+            .map_err(|_| "it must be a valid JSON Schema with known formats, and a $ref must stay inside it")?;
         Ok(Self { written: written.clone(), validator })
     }
 
@@ -25,6 +33,25 @@ impl Schema {
         let error = self.validator.validate(&instance).err()?;
         Some(format!("at \"{}\": {error}", error.instance_path()))
     }
+}
+
+fn has_unknown_keyword(schema: &serde_json::Value) -> bool {
+    const PLAIN: &str = "$anchor $comment $dynamicAnchor $dynamicRef $id $ref $schema const contentEncoding \
+        contentMediaType default dependentRequired deprecated description enum examples exclusiveMaximum \
+        exclusiveMinimum format maxContains maxItems maxLength maxProperties maximum minContains minItems minLength \
+        minProperties minimum multipleOf pattern readOnly required title type uniqueItems writeOnly";
+    const SCHEMAS: &str = "additionalItems additionalProperties allOf anyOf contains contentSchema else if items not \
+        oneOf prefixItems propertyNames then unevaluatedItems unevaluatedProperties";
+    const NAMED_SCHEMAS: &str = "$defs definitions dependencies dependentSchemas patternProperties properties";
+    let is_unknown = |(keyword, content): (&String, &serde_json::Value)| match [PLAIN, SCHEMAS, NAMED_SCHEMAS]
+        .map(|list| list.split(' ').any(|known| known == keyword))
+    {
+        [_, true, _] => has_unknown_keyword(content),
+        [_, _, true] => content.as_object().is_some_and(|named| named.values().any(has_unknown_keyword)),
+        [is_plain, ..] => !is_plain && !keyword.starts_with("x-"),
+    };
+    schema.as_array().into_iter().flatten().any(has_unknown_keyword)
+        || schema.as_object().into_iter().flatten().any(is_unknown)
 }
 
 fn to_serde(value: &Value) -> Option<serde_json::Value> {

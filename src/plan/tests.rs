@@ -177,6 +177,8 @@ fn yaml_scalars_follow_the_core_schema_and_lose_nothing() {
         ("@SECRET", "line 4"),
         ("a\0", "NUL"),
         ("hello, SECRET", "an unquoted comma"),
+        ("Smith, Jame", "an unquoted comma"),
+        ("a}]}]\nSECRET line: [{a: [{a: b", "a wrong indent"),
     ] {
         assert_refused(group("python", &format!("{{expected: {value}}}")), cause);
     }
@@ -203,6 +205,13 @@ fn case_rules() {
     for (runtime, kept, broken, cause) in [
         ("node", "{expected: null}", "{args: [SECRET]}", "needs one of"),
         ("node", "{throws: {}}", "{throws: {}, expected: SECRET}", "only one expectation"),
+        (
+            "node",
+            "{schema: {properties: {typ: {x-a: 1}}}}",
+            "{schema: {properties: {a: {anyOf: [{SECRET: 1}]}}}}",
+            "keyword",
+        ),
+        ("node", "{schema: {format: date}}", "{schema: {format: SECRET}}", "known formats"),
         ("node", "{one_of: [1]}", "{one_of: []}", "empty"),
         ("node", "{throws: {message: 'a\\('}}", "{throws: {message: SECRET(}}", "regular expression"),
         ("node", "{schema: {type: string}}", "{schema: {type: SECRET}}", "valid JSON Schema"),

@@ -79,6 +79,14 @@ pub(crate) struct CommandInput {
 }
 
 impl Target {
+    /// What has to be loaded or found: the module, or the command's program.
+    pub(crate) fn module(&self) -> &str {
+        match self {
+            Self::Export { module, .. } => module,
+            Self::Command(words) => words.first().map_or("", String::as_str),
+        }
+    }
+
     /// A short name for messages.
     pub(crate) fn label(&self) -> String {
         match self {

@@ -38,7 +38,7 @@ pub(crate) struct FailureView {
 impl FailureView {
     pub(super) fn new(tally: &Tally, id: CaseId, failure: Option<&Failure>) -> Self {
         let plan = tally.plan();
-        let miss = failure.and_then(|failure| failure.miss.as_ref());
+        let miss = failure.and_then(|failure| failure.miss.as_deref());
         let told = |tell: fn(&Miss) -> String| ForeignText::new(miss.map(tell).unwrap_or_default()).escaped();
         let stack = match miss.map(|miss| &miss.actual) {
             Some(Reply::Threw(thrown) | Reply::NotCalled(thrown)) => thrown.stack.escaped(),
@@ -155,6 +155,7 @@ fn difference(miss: &Miss) -> String {
         return miss.violation.clone().unwrap_or_default();
     };
     let (expected, actual) = match (&accepted[..], actual) {
+        ([expected], _) if !expected.is_small() => return String::new(),
         ([expected], _) if let (Some(expected), Some(actual)) = (expected.as_str(), actual.as_str()) => {
             (expected.to_owned(), actual.to_owned())
         }

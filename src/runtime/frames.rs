@@ -1,7 +1,8 @@
 //! The stream to a lane's supervisor. A request is a line, and its reply is the line `ID STATE BODY`.
 //!
-//! STATE is `more`, or `last` where the container must be replaced. What the candidate prints arrives on stderr,
-//! which the engine does not keep in order with stdout, so the supervisor ends each case's output with `\0ID\0`.
+//! STATE is `more`, `anew` where the process that had the module has ended, or `last` where the container must be
+//! replaced. What the candidate prints arrives on stderr, which the engine does not keep in order with stdout, so the
+//! supervisor ends each case's output with `\0ID\0`.
 
 use std::time::Duration;
 
@@ -65,7 +66,8 @@ impl Lane<'_> {
                 Some(complete) => complete.and_then(|()| open(&reader.line, &id)).map_err(Lapse::Invalid),
             },
         };
-        self.is_spent |= !matches!(reply, Ok((true, _)));
+        self.is_spent |= matches!(reply, Err(_) | Ok((State::Last, _)));
+        self.loaded.take_if(|_| matches!(reply, Ok((State::Anew, _))));
         Ok(reply.map(|(_, body)| body.to_vec()))
     }
 }
@@ -103,12 +105,18 @@ impl Reader<'_> {
     }
 }
 
-/// Gives whether the lane can go on, and the body.
-fn open<'a>(line: &'a [u8], id: &str) -> Result<(bool, &'a [u8]), Malformed> {
+enum State {
+    More,
+    Anew,
+    Last,
+}
+
+fn open<'a>(line: &'a [u8], id: &str) -> Result<(State, &'a [u8]), Malformed> {
     let line = line.strip_suffix(b"\n").filter(|line| !line.contains(&b'\n')).ok_or(Malformed::Syntax)?;
     match line.strip_prefix(id.as_bytes()).and_then(|rest| rest.split_at_checked(6)) {
-        Some((b" more ", body)) => Ok((true, body)),
-        Some((b" last ", body)) => Ok((false, body)),
+        Some((b" more ", body)) => Ok((State::More, body)),
+        Some((b" anew ", body)) => Ok((State::Anew, body)),
+        Some((b" last ", body)) => Ok((State::Last, body)),
         _ => Err(Malformed::Envelope),
     }
 }

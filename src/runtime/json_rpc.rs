@@ -12,7 +12,9 @@ const PROTOCOL: &str = "node-json-rpc-v1";
 const ANSWER_BYTES: usize = 1 << 20;
 
 pub(super) fn command() -> Vec<String> {
-    ["node", "-e", include_str!("workers/json_rpc.cjs")].map(str::to_owned).into()
+    ["node", "-e", concat!(include_str!("workers/plain_scope.cjs"), include_str!("workers/json_rpc.cjs"))]
+        .map(str::to_owned)
+        .into()
 }
 
 impl Lane<'_> {

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::fault::{Fault, Reason};
-use crate::question::{Answer, Exposure, Isolation, Lapse, Observation, Question, Runtime, Setting, Target};
+use crate::question::{Answer, Exposure, Isolation, Lapse, Observation, Question, Runtime, Setting, Target, WORKSPACE};
 use crate::sandbox::{Chunk, Container, Image, Profile, Sandbox, Streams, Volume};
 use crate::text::{ForeignText, quoted};
 
@@ -36,6 +36,14 @@ pub(crate) struct Lane<'a> {
     /// That of the first case that it was sent. It is never sent one of the other kind.
     exposure: Option<Exposure>,
     is_spent: bool,
+    /// The module that its process has loaded. Each has a process of its own, so none can mend or break another.
+    loaded: Option<String>,
+}
+
+/// Targets that are loaded together.
+pub(crate) struct Module {
+    pub(crate) targets: Vec<Target>,
+    pub(crate) timeout: Duration,
 }
 
 /// A container that only waits. A size-capped volume keeps its files for as long as one runs.
@@ -61,11 +69,35 @@ impl Subject {
             Runtime::Node | Runtime::Python => worker::command(&self.setting, keeps_output),
         };
         let (container, streams) = self.start(command, false).await?;
-        let mut lane = Lane { subject: self, container, streams, keeps_output, exposure: None, is_spent: false };
+        let mut lane =
+            Lane { subject: self, container, streams, keeps_output, exposure: None, is_spent: false, loaded: None };
         if self.setting.runtime != Runtime::JsonRpc {
             lane.greet().await?;
         }
         Ok(lane)
+    }
+
+    /// Loads a module, or finds a command, in a container that has been sent no case, which is what makes its error
+    /// fit for the public. `slot` keeps that container for the next module.
+    pub(crate) async fn probe<'a>(
+        &'a self,
+        slot: &mut Option<Lane<'a>>,
+        module: &Module,
+    ) -> Result<Option<LoadError>, Fault> {
+        let mut lane = match slot.take().filter(|lane| lane.exposure.is_none()) {
+            Some(lane) => lane,
+            None => self.lane(true).await?,
+        };
+        if !lane.unload().await? {
+            lane = self.lane(true).await?;
+        }
+        let mut text = ForeignText::default();
+        let failed = match module.targets.first() {
+            Some(Target::Command(words)) => lane.find_command(words, &mut text).await?.then(|| module.targets.clone()),
+            _ => lane.load_module(module, &mut text).await?,
+        };
+        *slot = Some(lane).filter(|lane| !lane.is_spent);
+        Ok(failed.map(|targets| LoadError { targets, text }))
     }
 
     pub(crate) async fn keeper(&self) -> Result<Keeper, Fault> {
@@ -123,10 +155,9 @@ impl Subject {
 
     /// The image's own variables, then these, then the plan's. None comes from the host.
     fn env(&self) -> Vec<(String, String)> {
-        let image_path =
-            self.image.path.as_deref().unwrap_or("/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-        let path = format!("{image_path}:/node_modules/.bin");
-        let fixed = [
+        let system = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+        let path = format!("{}:/node_modules/.bin", self.image.variable("PATH").unwrap_or(system));
+        let mut fixed = vec![
             ("PATH", &*path),
             ("HOME", "/tmp"),
             ("TMPDIR", "/tmp"),
@@ -134,6 +165,10 @@ impl Subject {
             ("TZ", "UTC"),
             ("PYTHONHASHSEED", "0"),
         ];
+        // A command runs outside the tree, where `python3 -m` would find only a copy that the image has.
+        let theirs = self.image.variable("PYTHONPATH").map(|path| format!(":{path}")).unwrap_or_default();
+        let python_path = format!("{WORKSPACE}:{WORKSPACE}/src{theirs}");
+        fixed.extend((self.setting.runtime == Runtime::Command).then_some(("PYTHONPATH", &*python_path)));
         let own = &self.setting.env;
         let fixed = fixed.into_iter().filter(|(name, _)| own.iter().all(|(given, _)| given != name));
         fixed.map(|(name, value)| (name.to_owned(), value.to_owned())).chain(own.iter().cloned()).collect()
@@ -146,19 +181,13 @@ impl Lane<'_> {
         self.is_spent
     }
 
-    /// Loads one module, or finds one command, and checks that the targets are there. It must come before any case,
-    /// which is what makes its error fit for the public.
-    pub(crate) async fn load(&mut self, targets: &[Target], timeout: Duration) -> Result<Option<LoadError>, Fault> {
-        if self.exposure.is_some() || self.is_spent {
-            return Err(Fault::bug("a used container was asked to load a module"));
+    /// Loads the module, so that a case's time is not spent on that. Gives whether the lane is ready.
+    pub(crate) async fn prepare(&mut self, module: &Module, output: &mut ForeignText) -> Result<bool, Fault> {
+        let has_nothing_to_load = matches!(self.subject.setting.runtime, Runtime::JsonRpc | Runtime::Command);
+        if has_nothing_to_load || self.loaded.as_deref() == module.targets.first().map(Target::module) {
+            return Ok(true);
         }
-        let mut text = ForeignText::default();
-        let failed = match targets.first() {
-            Some(Target::Command(words)) => self.find_command(words, &mut text).await?.then(|| targets.to_vec()),
-            Some(Target::Export { module, .. }) => self.load_module(module, targets, timeout, &mut text).await?,
-            None => None,
-        };
-        Ok(failed.map(|targets| LoadError { targets, text }))
+        Ok(self.unload().await? && self.load_module(module, output).await?.is_none() && !self.is_spent)
     }
 
     /// Asks once. Whatever happens, the question is never sent again.

@@ -1,7 +1,7 @@
 //! The JSON bodies of the frames that carry a case and its answer.
 
-use crate::question::{Answer, Arguments, Input, Malformed, Question, Reply, Target, Thrown};
-use crate::text::ForeignText;
+use crate::question::{Answer, Arguments, Input, Malformed, Question, Reply, Target, Thrown, VALUE_BYTES};
+use crate::text::{ForeignText, shortened};
 use crate::value::{Value, tagged};
 
 pub(super) fn request(question: &Question) -> Option<Value> {
@@ -45,6 +45,9 @@ fn reply(item: Value) -> Option<Reply> {
     let Value::Object(fields) = item else { return None };
     let [(kind, content)] = <[_; 1]>::try_from(fields.into_vec()).ok()?;
     Some(match kind.as_str()? {
+        "value" if content.to_json().len() > VALUE_BYTES => {
+            Reply::Unwritable(ForeignText::new("the result is larger than the limit of 4 MiB"))
+        }
         "value" => match tagged::walk(&content, &|_, _| Ok(())) {
             Ok(()) => Reply::Returned(content),
             // A date past the year 9999, say.
@@ -58,10 +61,10 @@ fn reply(item: Value) -> Option<Reply> {
 }
 
 fn thrown(content: &Value) -> Option<Thrown> {
-    let text = |value: &Value| Some(value.as_text()?.lossy().into_owned());
+    let text = |value: &Value, limit| Some(shortened(&value.as_text()?.lossy(), limit));
     Some(Thrown {
-        types: content.get("types")?.as_list()?.iter().map(text).collect::<Option<_>>()?,
-        message: text(content.get("message")?)?,
+        types: content.get("types")?.as_list()?.iter().take(256).map(|name| text(name, 1024)).collect::<Option<_>>()?,
+        message: text(content.get("message")?, 4 * ForeignText::LIMIT)?,
         stack: ForeignText::new(content.get("stack")?.as_text()?.as_bytes()),
     })
 }

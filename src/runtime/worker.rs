@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Lane, Outcome, wire};
+use super::{Lane, Module, Outcome, wire};
 use crate::fault::Fault;
 use crate::question::{Isolation, Lapse, Question, Runtime, Setting, Target, VALUE_DEPTH};
 use crate::text::ForeignText;
@@ -15,6 +15,7 @@ pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
     let words: &[&str] = match setting.runtime {
         Runtime::Python => &[
             "python3",
+            "-u",
             "-c",
             include_str!("workers/supervisor.py"),
             mode,
@@ -29,6 +30,7 @@ pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
             include_str!("workers/supervisor.cjs"),
             mode,
             output,
+            include_str!("workers/plain_scope.cjs"),
             include_str!("workers/values.cjs"),
             include_str!("workers/loader.cjs"),
             include_str!("workers/worker.cjs"),
@@ -46,14 +48,24 @@ impl Lane<'_> {
         Ok(answer)
     }
 
+    /// Ends the process that has a module loaded. Gives whether the lane can go on.
+    pub(super) async fn unload(&mut self) -> Result<bool, Fault> {
+        if self.loaded.is_some() {
+            let reply = self.call("hello", &Value::Null, Duration::from_secs(10), &mut ForeignText::default()).await?;
+            self.is_spent |= reply != Ok(Value::Bool(true)) || self.loaded.is_some();
+        }
+        Ok(!self.is_spent)
+    }
+
     /// Gives the targets that failed, if any did.
     pub(super) async fn load_module(
         &mut self,
-        module: &str,
-        targets: &[Target],
-        timeout: Duration,
+        module: &Module,
         text: &mut ForeignText,
     ) -> Result<Option<Vec<Target>>, Fault> {
+        let (targets, timeout) = (&module.targets, module.timeout);
+        let module = targets.first().map_or("", Target::module);
+        self.loaded = Some(module.to_owned());
         let exports = targets.iter().map(|target| match target {
             Target::Export { export: Some(export), .. } => export.as_str().into(),
             _ => Value::Null,

@@ -18,8 +18,13 @@ use crate::text::{ForeignText, quoted};
 #[derive(Clone)]
 pub(crate) struct Image {
     pub(crate) id: String,
-    /// The image's own `PATH`.
-    pub(crate) path: Option<String>,
+    env: Vec<String>,
+}
+
+impl Image {
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.env.iter().find_map(|variable| variable.strip_prefix(name)?.strip_prefix('='))
+    }
 }
 
 impl Engine {
@@ -43,8 +48,7 @@ impl Engine {
                 "Use an image with no VOLUME.",
             ));
         }
-        let path = config.env.iter().flatten().find_map(|variable| variable.strip_prefix("PATH=")).map(str::to_owned);
-        Ok(Some(Image { id, path }))
+        Ok(Some(Image { id, env: config.env.unwrap_or_default() }))
     }
 
     /// The pinned reference of the image that has this `NAME:TAG`.

@@ -15,6 +15,19 @@ use crate::text::quoted;
 pub(crate) struct Owner(pub(crate) u64);
 
 impl Tree {
+    /// Reads the files that are wanted by path and size. One that has gone is left out; copying it will fail.
+    pub(crate) fn contents(&self, is_wanted: impl Fn(&[u8], u64) -> bool) -> impl Iterator<Item = (&[u8], Vec<u8>)> {
+        let mut sources = Sources::default();
+        self.files.iter().filter_map(move |(path, file)| match file.entry {
+            Entry::File { size, .. } if is_wanted(path, size) => {
+                let mut content = Vec::new();
+                sources.open(&file.source, path).ok()?.take(size).read_to_end(&mut content).ok()?;
+                Some((path.as_slice(), content))
+            }
+            _ => None,
+        })
+    }
+
     /// `prefix` is empty, or a folder's name and a slash.
     pub(crate) fn write_tar(&self, out: impl Write, prefix: &str, owner: Owner) -> Result<(), Fault> {
         let mut writer = Writer { builder: Builder::new(out), owner, folders: HashSet::new() };

@@ -70,10 +70,10 @@ impl Tree {
         Listing(self.files.iter().map(|(path, file)| (path.clone(), file.entry.clone())).collect())
     }
 
-    /// The path of a file with exactly this content.
-    pub(crate) fn find_content(&self, wanted: Digest) -> Option<&[u8]> {
-        let holds_it = |file: &File| matches!(file.entry, Entry::File { digest, .. } if digest == wanted);
-        self.files.iter().find(|(_, file)| holds_it(file)).map(|(path, _)| path.as_slice())
+    /// The paths of the files with exactly this content.
+    pub(crate) fn find_content(&self, wanted: Digest) -> impl Iterator<Item = &[u8]> {
+        let holds_it = move |file: &File| matches!(file.entry, Entry::File { digest, .. } if digest == wanted);
+        self.files.iter().filter(move |(_, file)| holds_it(file)).map(|(path, _)| path.as_slice())
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(&[u8]) -> bool) {

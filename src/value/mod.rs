@@ -97,6 +97,11 @@ impl Value {
         1 + self.children().map(Self::node_count).sum::<usize>()
     }
 
+    /// Whether it is cheap to keep, and to write out one item to a line.
+    pub(crate) fn is_small(&self) -> bool {
+        self.node_count() <= 10_000 && self.to_json().len() <= 512 * 1024
+    }
+
     /// Whether JavaScript would read some number in here as an infinity.
     pub(crate) fn overflows_double(&self) -> bool {
         self.as_f64().is_some_and(f64::is_infinite) || self.children().any(Self::overflows_double)

@@ -4,13 +4,14 @@ use super::Wrong;
 use super::compare::equal;
 use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation};
 use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown};
-use crate::text::ForeignText;
+use crate::text::{ForeignText, shortened};
 use crate::value::{Value, tagged};
 
 /// The first place where an answer falls short.
 pub(crate) struct Miss {
     /// Which part of the answer, where it has several.
     pub(crate) part: Option<String>,
+    pub(super) wrong: Wrong,
     pub(crate) wanted: Wanted,
     pub(crate) actual: Reply,
     /// What a schema objects to.
@@ -25,20 +26,27 @@ pub(crate) enum Wanted {
 }
 
 impl Miss {
-    pub(super) fn wrong(&self) -> Wrong {
-        match (&self.actual, &self.wanted) {
+    /// A large result is kept only as the start of its text.
+    fn new(wanted: Wanted, actual: Reply, violation: Option<String>) -> Box<Self> {
+        let wrong = match (&actual, &wanted) {
             (Reply::Returned(_), _) | (Reply::Threw(_), Wanted::Throw { .. }) => Wrong::Result,
             (Reply::Threw(_) | Reply::NotCalled(_), _) => Wrong::UnexpectedThrow,
             (Reply::Unwritable(_), _) => Wrong::Unwritable,
-        }
+        };
+        let actual = match actual {
+            Reply::Returned(value) if !value.is_small() => Reply::Unwritable(ForeignText::new(value.to_json())),
+            actual => actual,
+        };
+        Box::new(Self { part: None, wrong, wanted, actual, violation: violation.map(|text| shortened(&text, 4096)) })
     }
 
-    fn in_part(self, part: impl Into<String>) -> Self {
-        Self { part: Some(part.into()), ..self }
+    fn in_part(mut self: Box<Self>, part: impl Into<String>) -> Box<Self> {
+        self.part = Some(part.into());
+        self
     }
 }
 
-pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer) -> Result<(), Miss> {
+pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer) -> Result<(), Box<Miss>> {
     let judge = Judge { comparison: &case.comparison, runtime };
     match (&case.expectation, answer) {
         (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => judge.reply(Some(check), reply),
@@ -66,9 +74,9 @@ pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer) -> Result<(),
     }
 }
 
-fn unanswered() -> Miss {
+fn unanswered() -> Box<Miss> {
     let actual = Reply::Unwritable(ForeignText::new("a part of the answer is missing"));
-    Miss { part: None, wanted: Wanted::NoThrow, actual, violation: None }
+    Miss::new(Wanted::NoThrow, actual, None)
 }
 
 struct Judge<'a> {
@@ -77,7 +85,7 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn reply(&self, check: Option<&Check>, actual: Reply) -> Result<(), Miss> {
+    fn reply(&self, check: Option<&Check>, actual: Reply) -> Result<(), Box<Miss>> {
         let mut violation = None;
         let passes = match (check, &actual) {
             (None, Reply::Returned(_) | Reply::Unwritable(_)) => true,
@@ -105,10 +113,10 @@ impl Judge<'_> {
                 Wanted::Throw { class: class.clone(), message: message.as_ref().map(ToString::to_string) }
             }
         };
-        Err(Miss { part: None, wanted, actual, violation })
+        Err(Miss::new(wanted, actual, violation))
     }
 
-    fn command(&self, wanted: &CommandExpectation, result: &CommandResult) -> Result<(), Miss> {
+    fn command(&self, wanted: &CommandExpectation, result: &CommandResult) -> Result<(), Box<Miss>> {
         let content = |bytes: Option<&Vec<u8>>| bytes.map_or(Value::Null, |bytes| tagged::text_or_bytes(bytes));
         let mut parts = vec![("the exit code".to_owned(), wanted.exit.into(), result.exit.into())];
         for (name, wanted, actual) in

@@ -11,7 +11,7 @@ mod tally;
 use serde::Serialize;
 
 pub(crate) use judge::{Miss, Wanted};
-pub(crate) use tally::{Failure, Tally};
+pub(crate) use tally::{Entry, Failure, Tally};
 
 use crate::fault::Fault;
 use crate::question::Lapse;

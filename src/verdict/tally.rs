@@ -32,10 +32,33 @@ pub(crate) struct Tally {
     pub(crate) logs: Vec<Log>,
 }
 
+/// An event whose answer, if it has one, has been compared and dropped.
+pub(crate) struct Entry(Digested);
+
+enum Digested {
+    Judged { subject: Role, id: CaseId, exposure: Exposure, status: Status, failure: Option<Failure> },
+    Other(Event),
+}
+
+impl Entry {
+    /// This can take as long as a candidate likes, so it needs no tally and can be left to another thread.
+    pub(crate) fn of(plan: &Plan, event: Event) -> Self {
+        let Event::Asked { subject, id, observation: Observation { exposure, result, output } } = event else {
+            return Self(Digested::Other(event));
+        };
+        let (status, failure) = match result.map(|answer| judge::judge(id.case(plan), plan.setting.runtime, answer)) {
+            Ok(Ok(())) => (Status::Passed, None),
+            Ok(Err(miss)) => (Status::Failed(miss.wrong), Some(Failure { miss: Some(miss), output })),
+            Err(lapse) => (Status::Incomplete(lapse), Some(Failure { miss: None, output })),
+        };
+        Self(Digested::Judged { subject, id, exposure, status, failure })
+    }
+}
+
 /// A case that did not pass, with all that there is to say about it.
 pub(crate) struct Failure {
     /// `None` where the case has no answer.
-    pub(crate) miss: Option<Miss>,
+    pub(crate) miss: Option<Box<Miss>>,
     pub(crate) output: ForeignText,
 }
 
@@ -66,15 +89,24 @@ impl Tally {
     }
 
     pub(crate) fn observe(&mut self, event: Event) {
+        self.enter(Entry::of(&self.plan, event));
+    }
+
+    pub(crate) fn enter(&mut self, Entry(entry): Entry) {
+        match entry {
+            Digested::Judged { subject: Role::Base, id, status, .. } => drop(self.base.insert(id, status)),
+            Digested::Judged { id, exposure, status, failure, .. } => self.record(id, exposure, status, failure),
+            Digested::Other(event) => self.note(event),
+        }
+    }
+
+    fn note(&mut self, event: Event) {
         match event {
-            Event::Stage(_) => {}
+            Event::Stage(_) | Event::Asked { .. } => {}
             Event::Bound(binding) => self.binding = Some(binding),
             Event::Note(note) => self.notes.push(note),
+            Event::Log(log) if self.logs.iter().any(|known| known.title == log.title && known.text == log.text) => {}
             Event::Log(log) => self.logs.push(log),
-            Event::Asked { subject: Role::Candidate, id, observation } => self.record(id, observation),
-            Event::Asked { subject: Role::Base, id, observation } => {
-                self.base.insert(id, self.judge(id, observation).0);
-            }
             Event::BuildFailed => self.build_failed = true,
             Event::LoadFailed => self.load_failed = true,
             Event::BudgetSpent => self.budget_spent = true,
@@ -140,13 +172,12 @@ impl Tally {
         &self.plan
     }
 
-    fn record(&mut self, id: CaseId, observation: Observation) {
+    fn record(&mut self, id: CaseId, exposure: Exposure, status: Status, failure: Option<Failure>) {
         if self.candidate[id.group][id.index] != Status::NotRun {
             return self.fail(Fault::bug("a case was asked twice"));
         }
-        let is_public =
-            observation.exposure == Exposure::Public && id.case(&self.plan).question.exposure == Exposure::Public;
-        let (status, failure) = self.judge(id, observation);
+        let is_public = exposure == Exposure::Public && id.case(&self.plan).question.exposure == Exposure::Public;
+
         self.candidate[id.group][id.index] = status;
         if let Some(failure) = failure {
             let kept = if is_public { &mut self.public_failures } else { &mut self.hidden_failures };
@@ -154,14 +185,6 @@ impl Tally {
             if kept.len() > KEPT_FAILURES {
                 kept.pop_last();
             }
-        }
-    }
-
-    fn judge(&self, id: CaseId, Observation { result, output, .. }: Observation) -> (Status, Option<Failure>) {
-        match result.map(|answer| judge::judge(id.case(&self.plan), self.plan.setting.runtime, answer)) {
-            Ok(Ok(())) => (Status::Passed, None),
-            Ok(Err(miss)) => (Status::Failed(miss.wrong()), Some(Failure { miss: Some(miss), output })),
-            Err(lapse) => (Status::Incomplete(lapse), Some(Failure { miss: None, output })),
         }
     }
 

@@ -97,3 +97,13 @@ fn github_is_asked_where_the_checkout_is_too_shallow_to_tell() {
     job.run().outcome.cannot_verify("BASE_UNAVAILABLE").says("does not contain the tip");
     job.run().outcome.cannot_verify("BASE_UNAVAILABLE").says("fetch-depth: 0");
 }
+
+#[test]
+fn restore_does_not_hand_over_a_plan_that_the_base_holds() {
+    let fixture = Fixture::new(&[("setting.yaml", "")]);
+    let case = "{args: ['ls /workspace'], expected: {stdout: \"setting.yaml\\n\"}}";
+    fixture.v1("command", &format!("build: {{commands: [['true']], restore: ['*.yaml']}}\ngroups: [{{name: a, command: [sh, -c], cases: [{case}]}}]"));
+    let base = fixture.commit(&[("plan.yaml", &std::fs::read_to_string(fixture.path("trusted/plan.yaml")).unwrap())]);
+    fixture.git(&["rm", "plan.yaml", "setting.yaml"]);
+    fixture.run_with(&["--base", &base]).verified();
+}

@@ -50,3 +50,14 @@ fn a_program_that_is_not_there_satisfies_no_expectation() {
         fixture.v1("command", &groups).run().cannot_verify("LOAD_FAILED").says(cause);
     }
 }
+
+#[test]
+fn python_dash_m_runs_the_trees_module_and_not_the_images() {
+    let fixture = Fixture::new(&[("src/base64.py", "print('ours', end='')")]);
+    let group = "{name: a, command: [python3, -m, base64], cases: [{expected: {stdout: ours}}]}";
+    let plan = format!(
+        "{{protocol: holdout-v1, image: {}, runtime: command, groups: [{group}]}}",
+        crate::support::image("python")
+    );
+    fixture.plan("plan.yaml", plan).run().verified();
+}

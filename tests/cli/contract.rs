@@ -103,6 +103,7 @@ fn a_call_that_fails_is_execution_failed() {
         ("exports.f = 5;", "lacks the export"),
         ("module.exports = Object.create({ f: () => 5 });", "lacks the export"),
         ("SECRET(", "fails to load"),
+        ("exports.f = () => path.join('a', 'b').length + 2;", "threw"),
     ] {
         after_an_honest_case(module).cannot_verify("EXECUTION_FAILED").counts(2, 1, 1).says(cause).never_says("SECRET");
     }
@@ -124,9 +125,17 @@ fn running_out_of_memory_is_execution_failed() {
 
 #[test]
 fn a_result_that_json_cannot_hold_is_execution_failed() {
-    for result in
-        ["undefined", "({ a: undefined })", "[() => 5]", "[Symbol()]", "5n", "[NaN]", "({ a: -Infinity })", "new Map()"]
-    {
+    for result in [
+        "undefined",
+        "({ a: undefined })",
+        "[() => 5]",
+        "[Symbol()]",
+        "5n",
+        "[NaN]",
+        "({ a: -Infinity })",
+        "new Map()",
+        "new Error()",
+    ] {
         let outcome = after_an_honest_case(&format!("exports.f = () => {result};"));
         outcome.cannot_verify("EXECUTION_FAILED").counts(2, 1, 1).says("JSON cannot");
     }

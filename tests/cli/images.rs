@@ -15,7 +15,7 @@ const ECHO: &str = "runtime: command\ngroups: [{name: a, command: [cat, /lock], 
 /// The user `reader`, whose password is `open sesame`, as bcrypt.
 const PASSWORDS: &str = "reader:$2b$04$9CG7Nh9j49iNkXJs1AGUau/1Xg4eUUd40SWZ3kAH47LVPQIGr/p/y\n";
 
-fn plan_with(fixture: &Fixture, image: &str) {
+pub(crate) fn plan_with(fixture: &Fixture, image: &str) {
     fixture.plan("plan.yaml", format!("protocol: holdout-v1\nimage: {image}\n{ECHO}"));
 }
 

@@ -125,3 +125,53 @@ fn the_budget_and_fail_fast_leave_cases_unanswered() {
         .counts(20, 0, 0);
     fixture.v1("python", &group("ok")).run_with(&["--fail-fast", "--jobs", "1"]).red().counts(20, 1, 0);
 }
+
+#[test]
+fn one_modules_imports_neither_mend_nor_break_anothers() {
+    let fixture = Fixture::new(&[
+        ("a.py", "base = 1\nfrom b import f"),
+        ("b.py", "from a import base\ndef f(): return base"),
+        ("a.cjs", "globalThis.base = 1; exports.f = () => base;"),
+        ("b.cjs", "const one = base; exports.f = () => one;"),
+    ]);
+    for (runtime, ending) in [("python", ""), ("node", ".cjs")] {
+        for isolation in ["process", "shared"] {
+            let groups = ["a", "b"]
+                .map(|name| format!("{{name: {name}, module: {name}{ending}, export: f, cases: [{{expected: 1}}]}}"));
+            let outcome = fixture.v1(runtime, &format!("isolation: {isolation}\ngroups: [{}]", groups.join(","))).run();
+            outcome.cannot_verify("LOAD_FAILED").counts(2, 1, 1).says("Loading \"b");
+        }
+    }
+}
+
+#[test]
+fn neither_loading_nor_a_pending_case_uses_up_a_cases_time() {
+    let slow = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500); exports.ok = () => 1;";
+    let fixture = Fixture::new(&[("m.cjs", NODE), ("slow.cjs", slow)]);
+    let counted =
+        "{name: a, module: slow.cjs, export: ok, case_timeout_secs: 1.4, cases: [{expected: 1}, {expected: 1}]}";
+    let pending = "{name: b, pending: true, public: true, module: m.cjs, export: hang, case_timeout_secs: 60, cases: [{expected: 1}]}";
+    fixture
+        .v1("node", &format!("budget_secs: 12\ngroups: [{counted}, {pending}]"))
+        .run()
+        .verified()
+        .has("/pending/completed", 0);
+}
+
+#[test]
+fn an_answer_that_takes_hours_to_judge_ends_with_the_budget() {
+    let (fixture, proxy) = (
+        Fixture::new(&[(
+            "m.py",
+            "def f():\n    value = 1\n    for _ in range(100): value = [value]\n    return value",
+        )]),
+        crate::support::engine::Proxy::plain(),
+    );
+    let schema = "{type: array, anyOf: [{items: {$ref: '#'}}, {items: {$ref: '#'}, minItems: 1}]}";
+    fixture.v1(
+        "python",
+        &format!("budget_secs: 4\ngroups: [{{name: a, module: m, export: f, cases: [{{schema: {schema}}}]}}]"),
+    );
+    fixture.run_with(&["--engine", &proxy.url()]).cannot_verify("BUDGET_EXCEEDED");
+    proxy.assert_nothing_is_left();
+}

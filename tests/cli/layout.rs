@@ -16,17 +16,18 @@ const LAYERS: &[(&str, &str, &str)] = &[
     ("snapshot", "question", "gix"),
     ("sandbox", "question", "bollard"),
     ("runtime", "value question sandbox", ""),
+    ("seal", "", "age"),
     ("host_image", "question snapshot sandbox", ""),
-    ("oracle", "question plan cases evidence verdict report snapshot sandbox runtime", ""),
-    ("github", "plan evidence verdict report snapshot sandbox oracle", "octocrab"),
-    ("cli", "question plan evidence verdict report snapshot sandbox host_image oracle github", "anyhow"),
+    ("oracle", "question plan cases evidence verdict report snapshot sandbox runtime seal", ""),
+    ("github", "plan evidence verdict report snapshot sandbox seal oracle", "octocrab"),
+    ("cli", "question plan evidence verdict report snapshot sandbox seal host_image oracle github", "anyhow"),
 ];
 
 fn names(folder: &Path, name: &str) -> bool {
-    let files = std::fs::read_dir(folder).unwrap().flatten().map(|file| file.path());
-    files
-        .filter(|path| path.extension().is_some_and(|end| end == "rs"))
-        .any(|path| std::fs::read_to_string(path).unwrap().contains(name))
+    std::fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path()).any(|path| match path.extension() {
+        None => names(&path, name),
+        Some(end) => end == "rs" && std::fs::read_to_string(&path).unwrap().contains(name),
+    })
 }
 
 #[test]
@@ -40,7 +41,7 @@ fn each_module_names_only_those_below_it() {
                 allowed.split(' ').any(|name| name == other) || !names(&folder, &format!("crate::{other}")),
                 "{module} names {other}"
             );
-            assert!(own_crate.is_empty() || !names(&folder, &format!("{own_crate}::")), "{module} uses {own_crate}");
+            assert!(own_crate.is_empty() || !names(&folder, &format!(" {own_crate}::")), "{module} uses {own_crate}");
         }
         assert!(!names(&folder, "crate::{") && !names(&folder, "super::super"), "{module} hides an import");
     }

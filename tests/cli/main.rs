@@ -5,14 +5,17 @@
 mod support;
 
 mod action;
+mod app;
 mod bad_input;
 mod base;
 mod build;
 mod cheats;
 mod cleanup;
+mod client;
 mod commands;
 mod contract;
 mod engines;
+mod events;
 mod examples;
 mod feedback;
 mod images;
@@ -20,6 +23,9 @@ mod isolation;
 mod layout;
 mod leaks;
 mod node;
+mod protect;
 mod python;
+mod secret_plans;
 mod snapshot;
 mod table;
+mod workflows;

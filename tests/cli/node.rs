@@ -15,6 +15,8 @@ exports.Stack = class Stack {
   async pop() { if (!this.items.length) throw new RangeError("empty"); return this.items.pop(); }
   get size() { return this.items.length; }
 };
+exports.caller = () => require.main !== module && require.main.filename === process.argv[1];
+exports.digits = () => ({ n: 0, [Symbol.iterator]() { return this; }, next() { return { value: this.n++ }; }, skip() { this.n++; return this; } });
 exports.counter = (start) => ({ next: () => ++start });
 "#;
 
@@ -38,7 +40,9 @@ fn values_and_expectations() {
         ("export: run, args: ['args[0].sort().length', [2, 1]], expected: 2, args_after: ['args[0].sort().length', [1, 2]]".into(), PASS),
         ("export: same, args: [[2, 1]], expected: [2, 1], args_after: [[1, 2]]".into(), WRONG),
         ("export: util.scale, args: [2], one_of: [3, 4]".into(), PASS),
-        ("export: Stack, args: [1], expected: {items: [1]}".into(), PASS),
+        ("export: caller, expected: true".into(), PASS),
+("export: digits, steps: [{call: skip}, {get: n, expected: 1}]".into(), PASS),
+("export: Stack, args: [1], expected: {items: [1]}".into(), PASS),
         (run("2n ** 64n", "expected: 18446744073709551616"), PASS),
         (run("2 ** 64", "expected: 18446744073709551616"), PASS),
         (run("10n ** 5000n", &format!("expected: 1{}", "0".repeat(5000))), PASS),

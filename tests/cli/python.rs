@@ -85,7 +85,9 @@ fn values_and_expectations() {
         ("export: Account, kwargs: {balance: 1}, steps: [{call: deposit, kwargs: {amount: 2}}, {get: balance, expected: 3}, {call: deposit, args: [0], throws: {message: positive}}, {call: audit, expected: 3}]".into(), PASS),
         ("export: Account, steps: [{call: withdraw, throws: {}}]".into(), THREW),
         ("export: Account, args: [1, 2, 3], steps: [{get: balance, throws: {}}]".into(), THREW),
-        ("steps: [{call: os.path.join, args: [a, b], expected: a/b}]".into(), PASS),
+        ("export: run, args: ['iter([1, 2])'], steps: [{call: __iter__}, {call: __next__, expected: 1}]".into(), PASS),
+ (run("str(__import__('zoneinfo').ZoneInfo('UTC'))", "expected: UTC"), PASS),
+ ("steps: [{call: os.path.join, args: [a, b], expected: a/b}]".into(), PASS),
         (run("[print('x', end=''), os.write(1, bytes([255, 0]))] and 1", "expected: 1, public: true"), PASS),
         (run("[os.write(1, b'x' * 10 ** 6) for _ in range(100)] and 1", "expected: 1, public: true, case_timeout_secs: 60"), PASS),
         (run("threading.Thread(target=time.sleep, args=[1000]).start()", "expected: null"), PASS),
@@ -157,9 +159,10 @@ fn a_module_is_loaded_once_unless_a_fork_would_break_it() {
             "threads.py",
             "from concurrent.futures import ThreadPoolExecutor\npool = ThreadPoolExecutor(1)\npool.submit(int).result()\ndef f(): return pool.submit(int).result()",
         ),
+        ("seeded.py", "import random\nrandom.seed(42)\ndef f(): return random.randrange(10 ** 6)"),
         ("opens.py", "file = open(__file__, 'rb', 0)\ndef f(): return file.read(4).decode()"),
     ]);
-    for (module, expected) in [("plain", "false"), ("threads", "0"), ("opens", "file")] {
+    for (module, expected) in [("plain", "false"), ("threads", "0"), ("opens", "file"), ("seeded", "670487")] {
         let cases = vec![format!("{{expected: {expected}}}"); 3].join(",");
         fixture.v1("python", &groups(&[(module, &cases)])).run_with(&["--jobs", "1"]).verified();
     }

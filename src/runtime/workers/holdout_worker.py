@@ -79,7 +79,7 @@ def run_steps(module: ModuleType, question: Question) -> list[bytes]:
             return bind(module, subject, step["name"], step, [])
         return lambda: look_up(subject, step["name"])
 
-    return [attempt(functools.partial(prepare, step)) for step in question["steps"]]
+    return [attempt(functools.partial(prepare, step), subject) for step in question["steps"]]
 
 
 def bind(module: ModuleType, holder: Any, path: str, given: Question, args: list[Any]) -> Callable[[], Any]:
@@ -100,13 +100,16 @@ def look_up(root: Any, path: str) -> Any:
     return functools.reduce(getattr, path.split("."), root)
 
 
-def attempt(prepare: Callable[[], Callable[[], Any]]) -> bytes:
+def attempt(prepare: Callable[[], Callable[[], Any]], subject: Any = None) -> bytes:
     """An error in preparing is not the call's, so it must not satisfy `throws`."""
     kind = "not_called"
     try:
         run = prepare()
         kind = "throws"
         result = awaited(run())
+        if result is subject and isinstance(result, (Iterator, AsyncIterator)):
+            # Collecting it would use it up for the steps that follow.
+            return values.dumps({"unwritable": "the step returned the iterator that it acts on"})
         if isinstance(result, AsyncIterator):
             result = awaited(collect(result))
         elif isinstance(result, Iterator):

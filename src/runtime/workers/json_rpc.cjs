@@ -24,8 +24,10 @@
     if (Array.isArray(value)) return `[${Array.from(value, encode).join(",")}]`;
     if (value instanceof Date) return stringify(Date.prototype.toISOString.call(value));
     if (value instanceof Uint8Array && Buffer.isBuffer(value)) return encode({ type: "Buffer", data: [...value] });
-    if (typeof value !== "object" || value instanceof Map || value instanceof Set || value instanceof Promise) {
-      throw new TypeError(`JSON cannot hold ${Object.prototype.toString.call(value)}`);
+    // A Map, a URL or an error keeps its state where fields do not show it, and would pass for {}.
+    const kind = Object.prototype.toString.call(value);
+    if (typeof value !== "object" || (kind !== "[object Object]" && Object.keys(value).length === 0)) {
+      throw new TypeError(`JSON cannot hold ${kind}`);
     }
     const fields = Object.keys(value).map((key) => `${stringify(key)}:${encode(value[key])}`);
     return `{${fields.join(",")}}`;
@@ -44,6 +46,8 @@
 
   const main = async () => {
     const { protocol, nonce, module: path, export: name, args } = JSON.parse(readFileSync(0, "utf8"));
+    // This lets plain_scope.cjs go first.
+    await null;
     let failure = NOT_LOADED;
     try {
       const loaded = createRequire("/workspace/")(`/workspace/${path}`);

@@ -74,7 +74,9 @@ function findExport({ exports }, path) {
   const [first] = path.split(".");
   const root = first === "default" && exports?.default === undefined ? { default: exports } : exports;
   const [holder, value] = lookUp(root, path);
-  const isBuiltIn = [Object, Function].some(({ prototype }) => lookUp(prototype, path)[1] === value);
+  const isBuiltIn = [Object, Function].some(
+    ({ prototype }) => Object.getOwnPropertyDescriptor(prototype, path)?.value === value,
+  );
   if (typeof value === "function" && !isBuiltIn) return [holder, value];
   const names = Object.keys(Object(exports)).slice(0, 50).join(", ") || "none";
   throw new TypeError(`The module exports no function named ${path}. Its exports are: ${names}.`);

@@ -9,10 +9,11 @@ const FRAME_BYTES = 16 << 20;
 const NEWLINE = 10;
 const SCRATCH_FOLDERS = ["/tmp", "/dev/shm"];
 
-const [mode, output, values, loader, worker] = process.argv.slice(1);
+const [mode, output, plainScope, values, loader, worker] = process.argv.slice(1);
 
-// The worker's three files become one script, each in a scope of its own.
-const program = `((load) => {
+// The worker's files become one script, each in a scope of its own.
+const program = `${plainScope}
+((load) => {
   const parts = {};
   const require = (name) => parts[name] ?? load(name);
   const define = (name, body) => { const module = {}; body(module); parts[name] = module.exports; };
@@ -77,9 +78,10 @@ function start() {
 /**
  * Gives the child's answer, or null if it ended without one.
  * @param {Buffer} request
+ * @param {boolean} isLast Whether the child must end once it has answered.
  * @returns {Promise<Buffer | null>}
  */
-function ask(request) {
+function ask(request, isLast) {
   child ??= start();
   const asked = child;
   const channel = /** @type {import("node:net").Socket} */ (asked.stdio[3]);
@@ -101,11 +103,19 @@ function ask(request) {
       chunks.push(chunk);
       size += chunk.length;
       isAnswered = chunk.includes(NEWLINE) || size > FRAME_BYTES;
-      if (isAnswered && mode === "shared") resolve(Buffer.concat(chunks));
-      else if (isAnswered) asked.kill("SIGKILL");
+      if (isAnswered && isLast) asked.kill("SIGKILL");
+      else if (isAnswered) resolve(Buffer.concat(chunks));
     });
     channel.write(request);
   });
+}
+
+/** Ends the child, if there is one, so that the next module gets a new one. */
+async function hello() {
+  const ending = child;
+  child = undefined;
+  if (ending) await new Promise((resolve) => ending.removeAllListeners("close").on("close", resolve).kill("SIGKILL"));
+  return Buffer.from("true\n");
 }
 
 /** @returns {Buffer} */
@@ -124,8 +134,9 @@ async function main() {
     const line = readRequest();
     const id = line.toString("latin1", 0, line.indexOf(" "));
     const request = line.subarray(id.length + 1);
-    const answer = request.toString("latin1", 0, 6) === "hello " ? Buffer.from("true\n") : await ask(request);
-    const state = child !== undefined || tidy() ? "more" : "last";
+    const operation = request.toString("latin1", 0, request.indexOf(" "));
+    const answer = await (operation === "hello" ? hello() : ask(request, operation === "ask" && mode === "process"));
+    const state = child !== undefined ? "more" : tidy() ? "anew" : "last";
     if (output === "keep") send(2, Buffer.from(`\0${id}\0`));
     send(1, Buffer.concat([Buffer.from(`${id} ${state} `), answer ?? Buffer.from("null\n")]));
   }

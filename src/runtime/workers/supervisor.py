@@ -1,7 +1,7 @@
 """The first process of a Python lane. frames.rs describes the frames.
 
-It starts a server, which loads the candidate's modules once. Under `process` the server then forks for each case;
-otherwise it answers by itself.
+It starts a server, which loads one of the candidate's modules. Under `process` the server then forks for each case,
+or, where what it has loaded would not survive a fork, answers one case and ends. Otherwise it answers them all.
 """
 
 import sys
@@ -30,8 +30,8 @@ import holdout_worker
 
 FRAME_BYTES = 16 << 20
 SCRATCH_FOLDERS = ["/tmp", "/dev/shm"]
-# The server's exit code when what it has loaded would not survive a fork.
-NOT_FORKABLE = 75
+# How a server ends that wants a successor. It is a signal, as the candidate may exit with any code.
+START_ANEW = signal.SIGVTALRM
 
 
 class Host:
@@ -47,10 +47,14 @@ class Host:
             os.dup2(self.log if OUTPUT == "keep" else null, descriptor)
         os.close(null)
 
-    def reply(self, frame: bytes, body: bytes, is_clean: bool) -> None:
+    def reply(self, frame: bytes, state: bytes, body: bytes) -> None:
         if OUTPUT == "keep":
             send(self.log, b"\0" + frame + b"\0")
-        send(self.replies, frame + (b" more " if is_clean else b" last ") + body)
+        send(self.replies, b" ".join([frame, state, body]))
+        if state == b"anew":
+            signal.signal(START_ANEW, signal.SIG_DFL)
+            signal.raise_signal(START_ANEW)
+            os._exit(1)
 
     def close(self) -> None:
         self.requests.close()
@@ -64,24 +68,26 @@ def send(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
-def serve(host: Host, preloads: bool) -> NoReturn:
+def serve(host: Host) -> NoReturn:
+    is_loaded = is_forkable = False
     for line in host.requests:
         frame, operation, body = line.split(b" ", 2)
         if operation == b"hello":
-            host.reply(frame, b"true\n", True)
-        elif MODE == "shared":
-            host.reply(frame, holdout_worker.answer(operation, body), True)
-        elif operation == b"load" and preloads:
+            host.reply(frame, b"anew" if is_loaded else b"more", b"true\n")
+        elif operation == b"load":
             before = unshareable_state()
             reply = holdout_worker.answer(operation, body)
-            is_forkable = unshareable_state() == before
+            is_loaded, is_forkable = True, MODE == "process" and unshareable_state() == before
             # The collector would otherwise touch, and so copy, every page in each child.
             gc.freeze()
-            host.reply(frame, reply, True)
-            if not is_forkable:
-                os._exit(NOT_FORKABLE)
+            host.reply(frame, b"more", reply)
+        elif is_forkable:
+            reply = answer_in_child(host, operation, body)
+            host.reply(frame, b"more" if tidy() else b"last", reply)
+        elif MODE == "shared":
+            host.reply(frame, b"more", holdout_worker.answer(operation, body))
         else:
-            host.reply(frame, answer_in_child(host, operation, body), tidy())
+            host.reply(frame, b"anew", holdout_worker.answer(operation, body))
     os._exit(0)
 
 
@@ -93,9 +99,14 @@ def unshareable_state() -> list[set[str]]:
 
 def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
     reading, writing = os.pipe()
+    # Python seeds `random` anew after a fork, which would undo a seed that the module has set.
+    generator = sys.modules.get("random")
+    seeded = generator.getstate() if generator and hasattr(generator, "getstate") else None
     child = os.fork()
     if child == 0:
         try:
+            if generator and seeded:
+                generator.setstate(seeded)
             host.close()
             os.close(reading)
             send(writing, holdout_worker.answer(operation, body))
@@ -143,16 +154,15 @@ def tidy() -> bool:
 def main() -> NoReturn:
     host = Host()
     holdout_loader.open_workspace(STARTUP_MODULES)
-    for preloads in (True, False):
+    while True:
         server = os.fork()
         if server == 0:
-            serve(host, preloads)
+            serve(host)
         ended, status = os.wait()
         while ended != server:
             ended, status = os.wait()
-        if MODE == "shared" or os.waitstatus_to_exitcode(status) != NOT_FORKABLE:
+        if os.waitstatus_to_exitcode(status) != -START_ANEW or not tidy():
             break
-        tidy()
     report_end(status)
     os._exit(1)
 

@@ -3,7 +3,6 @@
 "use strict";
 
 const { readSync, writeSync } = require("node:fs");
-const { builtinModules } = require("node:module");
 const loader = require("./loader.cjs");
 const values = require("./values.cjs");
 
@@ -57,7 +56,7 @@ async function runSteps(loaded, question, steps) {
       const decoded = decode(loaded, args);
       return () => Reflect.apply(method, holder, decoded);
     };
-    replies.push(await attempt(prepare));
+    replies.push(await attempt(prepare, subject));
   }
   return replies;
 }
@@ -65,13 +64,18 @@ async function runSteps(loaded, question, steps) {
 /**
  * An error in preparing is not the call's, so it must not satisfy `throws`.
  * @param {() => () => any} prepare
+ * @param {any} [subject] What the steps act on. If it is an iterator, collecting it would use it up.
  */
-async function attempt(prepare) {
+async function attempt(prepare, subject) {
   let kind = "not_called";
   try {
     const run = prepare();
     kind = "throws";
-    return written(await collected(await run()));
+    const result = await run();
+    const isSpared = result === subject && typeof subject?.next === "function";
+    return isSpared
+      ? '{"unwritable":"the step returned the iterator that it acts on"}'
+      : written(await collected(result));
   } catch (error) {
     return thrown(kind, error);
   }
@@ -199,16 +203,6 @@ function readLine() {
   }
 }
 
-/** `node -e` adds globals that a module run from a file does not have, and that would mislead its feature tests. */
-function hideEvalScope() {
-  const own = ["console", "crypto", "process"];
-  for (const name of [...builtinModules, "require", "exports", "__filename", "__dirname"]) {
-    if (!own.includes(name)) Reflect.deleteProperty(globalThis, name);
-  }
-  process.execArgv = [];
-  process.argv.length = 1;
-}
-
 /**
  * Gives a way to run a case so that an error from a timer that it leaves behind does not end a later case.
  * @returns {(run: () => Promise<string>) => Promise<string>}
@@ -231,9 +225,8 @@ function containLateErrors() {
 async function main() {
   /** @type {(run: () => Promise<string>) => Promise<string>} */
   const inCase = process.argv[1] === "shared" ? containLateErrors() : (run) => run();
-  // `node -e` puts its own `module` back when the script returns.
+  // This lets plain_scope.cjs go first.
   await null;
-  hideEvalScope();
   for (;;) {
     const line = readLine();
     const reply = await inCase(async () => {

@@ -1,0 +1,148 @@
+# The reusable workflow: other repositories call this. docs/github.md shows how.
+name: holdout
+
+on:
+  workflow_call:
+    inputs:
+      manifest:
+        description: The plan's path in plan-repository.
+        type: string
+        required: true
+      sha256:
+        description: The SHA-256 that the plan must have, in clear.
+        type: string
+        required: true
+      plan-repository:
+        description: OWNER/NAME of the repository with the plan. The default is the caller's, where it must be sealed.
+        type: string
+      plan-ref:
+        description: The branch, tag or commit with the plan. The default is that repository's protected or default branch.
+        type: string
+      branch:
+        description: The protected branch. The default is the repository's default branch.
+        type: string
+      environment:
+        description: The environment that holds the secrets. Limit it to the default branch.
+        type: string
+      app-id:
+        description: The ID of a GitHub App to post as.
+        type: string
+      check-name:
+        description: The check run's name. Empty posts none.
+        type: string
+        default: holdout
+      commit-status:
+        description: Whether to post a commit status too.
+        type: boolean
+        default: false
+      pull:
+        description: Whether to pull the plan's image. A fresh runner has none.
+        type: boolean
+        default: true
+      registry-username:
+        description: The user to pull the plan's image as.
+        type: string
+      submodules:
+        description: Whether to check the candidate's submodules out, from whatever addresses it names.
+        type: boolean
+        default: false
+      lfs:
+        description: Whether to fetch the candidate's Git LFS files.
+        type: boolean
+        default: false
+      runs-on:
+        description: The runner's label. It must be a new machine for each job.
+        type: string
+        default: ubuntu-24.04
+    secrets:
+      HOLDOUT_PLAN_KEY:
+        description: The age identity that opens a sealed plan.
+      HOLDOUT_PLAN_TOKEN:
+        description: A token that may read plan-repository.
+      HOLDOUT_APP_PRIVATE_KEY:
+        description: The App's private key.
+      HOLDOUT_REGISTRY_PASSWORD:
+        description: The password or token of registry-username.
+    outputs:
+      verdict:
+        description: VERIFIED, ORACLE_RED or CANNOT_VERIFY.
+        value: ${{ jobs.oracle.outputs.verdict }}
+      planned:
+        description: The number of cases that count.
+        value: ${{ jobs.oracle.outputs.planned }}
+      completed:
+        description: The number whose answer was compared.
+        value: ${{ jobs.oracle.outputs.completed }}
+      passed:
+        description: The number that were right.
+        value: ${{ jobs.oracle.outputs.passed }}
+
+jobs:
+  # A skipped job passes a required check, so this one has no `if` and no `needs`, and neither has any step.
+  # It takes the caller's permissions: asking for one that the caller lacks would stop the workflow from starting.
+  oracle:
+    name: oracle
+    runs-on: ${{ inputs.runs-on }}
+    environment: ${{ inputs.environment }}
+    outputs:
+      verdict: ${{ steps.holdout.outputs.verdict }}
+      planned: ${{ steps.holdout.outputs.planned }}
+      completed: ${{ steps.holdout.outputs.completed }}
+      passed: ${{ steps.holdout.outputs.passed }}
+    steps:
+      # Given empty values, the checkout would be the caller's, and the last step would run the pull request's own
+      # action. So where GitHub does not supply them, they name something that cannot exist.
+      - name: Check out holdout, at this workflow's commit
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository || 'this server has no job.workflow_repository' }}
+          ref: ${{ job.workflow_sha || 'this server has no job.workflow_sha' }}
+          path: holdout
+          persist-credentials: false
+      - name: Check out the candidate
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: >-
+            ${{ github.event.pull_request.head.sha || github.event.workflow_run.head_sha
+            || github.event.merge_group.head_sha || github.sha }}
+          path: candidate
+          submodules: ${{ inputs.submodules && 'recursive' }}
+          lfs: ${{ inputs.lfs }}
+          persist-credentials: false
+          # A fork's code is never run here, only in holdout's containers, which hold no secret.
+          allow-unsafe-pr-checkout: true # zizmor: ignore[unsafe-checkout]
+      - name: Check out the base
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: refs/heads/${{ inputs.branch || github.event.repository.default_branch }}
+          path: base
+          persist-credentials: false
+      - name: Check out the plan
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ inputs.plan-repository || github.repository }}
+          ref: >-
+            ${{ inputs.plan-ref
+            || !inputs.plan-repository && format('refs/heads/{0}', inputs.branch || github.event.repository.default_branch)
+            || '' }}
+          token: ${{ secrets.HOLDOUT_PLAN_TOKEN || github.token }}
+          path: trusted
+          persist-credentials: false
+      - name: Run the plan
+        id: holdout
+        # The first step put it there. The `$/` form needs a newer runner, and actionlint does not know it.
+        uses: ./holdout # zizmor: ignore[self-repository]
+        with:
+          manifest: trusted/${{ inputs.manifest }}
+          sha256: ${{ inputs.sha256 }}
+          candidate: candidate
+          base: base
+          branch: ${{ inputs.branch }}
+          check-name: ${{ inputs.check-name }}
+          commit-status: ${{ inputs.commit-status }}
+          pull: ${{ inputs.pull }}
+          plan-key: ${{ secrets.HOLDOUT_PLAN_KEY }}
+          app-id: ${{ inputs.app-id }}
+          app-private-key: ${{ secrets.HOLDOUT_APP_PRIVATE_KEY }}
+          registry-username: ${{ inputs.registry-username }}
+          registry-password: ${{ secrets.HOLDOUT_REGISTRY_PASSWORD }}

@@ -1,0 +1,87 @@
+//! `holdout plan`: making and keeping plans.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::console;
+use crate::digest::{Digest, nonce};
+use crate::oracle::{Manifest, read_file, read_key};
+use crate::plan::PlanText;
+use crate::seal::{self, Key};
+use crate::text::quoted_path;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Encrypt a plan into a standard age file that may be committed anywhere, and print its pin
+    Seal(SealFlags),
+}
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("readers").required(true).multiple(true)))]
+pub(super) struct SealFlags {
+    /// The plan, in clear
+    plan: PathBuf,
+    /// Seal to the age identity in this file
+    #[arg(long, value_name = "FILE", group = "readers")]
+    key: Option<PathBuf>,
+    /// Make a new key in this file, and seal to it
+    #[arg(long, value_name = "FILE", group = "readers", conflicts_with = "key")]
+    new_key: Option<PathBuf>,
+    /// Seal to this public key (age1…); may be repeated
+    #[arg(long, value_name = "KEY", group = "readers")]
+    recipient: Vec<String>,
+    /// The sealed file [default: the plan's name with .age added]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub(super) fn run(Command::Seal(flags): Command) -> anyhow::Result<u8> {
+    let plain = read_file(&flags.plan, "plan")?;
+    ensure!(!seal::is_sealed(&plain), "{} is sealed already. Give the plan in clear.", quoted_path(&flags.plan));
+    let out = flags.out.unwrap_or_else(|| flags.plan.with_added_extension("age"));
+    let is_replaceable = !out.exists() || seal::is_sealed(&read_file(&out, "plan")?);
+    ensure!(is_replaceable, "{} exists, and is not a sealed file. Name another with --out.", quoted_path(&out));
+
+    // Nobody can look into it afterwards, so a plan that would be refused is refused now.
+    let (name, pin) = (flags.plan.to_string_lossy(), Digest::of(&plain).to_string());
+    Manifest::new(&name, plain.clone()).open(&pin, || Err(seal::no_key())).map_err(|refusal| refusal.fault)?;
+    let reads_as_yaml = PlanText::unsealed(&out.to_string_lossy(), plain.clone()).is_yaml;
+    ensure!(
+        reads_as_yaml == PlanText::new(&name, Vec::new()).is_yaml,
+        "{} would be read in another format than the plan's. Keep the plan's ending before .age.",
+        quoted_path(&out),
+    );
+
+    let new_key = flags.new_key.as_ref().map(|path| (path, Key::generate()));
+    let mut recipients = flags.recipient;
+    recipients.extend(flags.key.as_deref().map(read_key).transpose()?.iter().flat_map(Key::recipients));
+    recipients.extend(new_key.as_ref().map(|(_, text)| Key::parse(text)).transpose()?.iter().flat_map(Key::recipients));
+    let sealed = seal::seal(&plain, &recipients)?;
+    if let Some((path, text)) = &new_key {
+        ensure!(**path != out, "the key and the sealed plan cannot be one file");
+        create(path, text.as_bytes(), 0o600).with_context(|| {
+            format!("the key {} was not made (to use one that exists, pass --key)", quoted_path(path))
+        })?;
+        console::say(&format!("Made the key {}. Keep it out of the repository.\n", quoted_path(path)));
+    }
+    replace(&out, &sealed).with_context(|| format!("{} cannot be written", quoted_path(&out)))?;
+    console::say(&format!("Sealed into {}. Its pin, which is of the plan in clear:\n", quoted_path(&out)));
+    console::output(&pin)?;
+    Ok(0)
+}
+
+fn create(path: &Path, bytes: &[u8], mode: u32) -> std::io::Result<()> {
+    let mut file = File::options().write(true).create_new(true).mode(mode).open(path)?;
+    file.write_all(bytes).and_then(|()| file.sync_all()).inspect_err(|_| drop(std::fs::remove_file(path)))
+}
+
+/// A failure leaves the old file as it was.
+fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    let temporary = path.with_added_extension(nonce()?);
+    create(&temporary, bytes, 0o644)?;
+    Ok(std::fs::rename(&temporary, path).inspect_err(|_| drop(std::fs::remove_file(&temporary)))?)
+}

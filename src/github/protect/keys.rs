@@ -1,0 +1,92 @@
+//! Whether a branch, or the merge queue's, can read the secrets that a launcher uses.
+//!
+//! Whoever can push a branch can add a workflow to it, and that gets every secret of the repository and of its
+//! organisation. Only an environment limited to the default branch keeps one back.
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::launcher::Launcher;
+use super::{Finding, Site, State};
+use crate::github::client::encoded;
+use crate::text::quoted;
+
+/// Those of the reusable workflow that open the plan or post the check.
+const INHERITED: [&str; 3] = ["HOLDOUT_PLAN_KEY", "HOLDOUT_PLAN_TOKEN", "HOLDOUT_APP_PRIVATE_KEY"];
+
+pub(super) async fn readable(site: &Site<'_>, launcher: &Launcher) -> Finding {
+    let names = secrets(launcher);
+    if names.is_empty() {
+        return State::Fine.because("the job uses no secret; whoever can read the repository can read its plan");
+    }
+    let environment =
+        if launcher.is_reusable() { &launcher.call["with"]["environment"] } else { &launcher.job["environment"] };
+    match environment.as_str().or(environment["name"].as_str()).filter(|name| !name.is_empty()) {
+        None => State::Open.because(format!("any branch can read {}: use an environment", names.join(", "))),
+        Some(name) if name.contains("${{") => State::Unknown.because("the environment's name is an expression"),
+        Some(name) => {
+            let limit = environment_limit(site, name).await;
+            copies_outside(site, &names).await.filter(|copies| copies.0 > limit.0).unwrap_or(limit)
+        }
+    }
+}
+
+fn secrets(launcher: &Launcher) -> Vec<String> {
+    if launcher.job["secrets"] == "inherit" {
+        return INHERITED.map(str::to_owned).into();
+    }
+    let text = format!("{}{}", launcher.job, launcher.workflow["env"]);
+    let Ok(pattern) = Regex::new(r"(?i)secrets\s*(?:\.|\[\s*')(\w+)") else { return Vec::new() };
+    let mut names: Vec<_> = pattern.captures_iter(&text).map(|found| found[1].to_ascii_uppercase()).collect();
+    names.retain(|name| name != "GITHUB_TOKEN");
+    names.sort();
+    names.dedup();
+    names
+}
+
+async fn environment_limit(site: &Site<'_>, name: &str) -> Finding {
+    let (path, name) = (format!("{}/environments/{}", site.client.repository, encoded(name)), quoted(name));
+    let unseen = |error| State::Unknown.because(format!("the environment {name} cannot be read: {error}"));
+    let policy = match site.client.get(&path).await {
+        Ok(environment) => environment["deployment_branch_policy"].clone(),
+        Err(error) => return unseen(error),
+    };
+    if policy.is_null() {
+        return State::Open
+            .because(format!("any branch can use the environment {name}: limit it to the default branch"));
+    }
+    if policy["custom_branch_policies"] != true {
+        return State::Unknown
+            .because(format!("the environment {name} is open to all protected branches, or to all if none is"));
+    }
+    let is_default = |policy: &&Value| policy["name"] == site.default_branch && policy["type"] != "tag";
+    match site.client.list(&format!("{path}/deployment-branch-policies"), Some("branch_policies")).await {
+        Ok(policies) => match policies.iter().find(|policy| !is_default(policy)) {
+            Some(other) => {
+                State::Open.because(format!("the environment {name} gives its keys to {} too", other["name"]))
+            }
+            None => State::Fine.because(format!("only {} can use the environment {name}", quoted(site.default_branch))),
+        },
+        Err(error) => unseen(error),
+    }
+}
+
+async fn copies_outside(site: &Site<'_>, names: &[String]) -> Option<Finding> {
+    let mut finding = None;
+    for (list, holder) in [("secrets", "repository"), ("organization-secrets", "organisation")] {
+        match site.client.list(&format!("{}/actions/{list}", site.client.repository), Some("secrets")).await {
+            Ok(secrets) => {
+                if let Some(name) = names.iter().find(|name| secrets.iter().any(|secret| secret["name"] == **name)) {
+                    return Some(
+                        State::Open.because(format!("{name} is a secret of the {holder}, which any branch can read")),
+                    );
+                }
+            }
+            Err(_) if holder == "organisation" && !site.is_in_organisation => {}
+            Err(error) => {
+                finding = Some(State::Unknown.because(format!("the {holder}'s own secrets cannot be listed: {error}")))
+            }
+        }
+    }
+    finding
+}

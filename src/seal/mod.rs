@@ -1,0 +1,96 @@
+//! Sealed plans: standard age files (<https://age-encryption.org/v1>), which may be committed anywhere.
+//!
+//! Sealing keeps a plan secret, and no more. Anyone can seal to a public recipient, so only the pin says whose it is.
+#![allow(deprecated, reason = "X25519 is not post-quantum, but it is the only kind of key that every age reads")]
+
+use std::io::Read;
+
+use age::armor::ArmoredReader;
+use age::secrecy::ExposeSecret;
+use age::{DecryptError, Decryptor, Encryptor, x25519};
+
+use crate::fault::{Fault, Reason};
+
+const ARMOR: &[u8] = b"-----BEGIN AGE ENCRYPTED FILE-----";
+
+/// What opens sealed plans. It has no `Debug`.
+pub(crate) struct Key(Vec<x25519::Identity>);
+
+impl Key {
+    /// A new key, as the text of an identity file.
+    pub(crate) fn generate() -> String {
+        let identity = x25519::Identity::generate();
+        format!("# public key: {}\n{}\n", identity.to_public(), identity.to_string().expose_secret())
+    }
+
+    /// Takes an identity file as `age-keygen` writes it, or only its key. The error quotes nothing.
+    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let keys = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::parse);
+        match keys.collect::<Result<Vec<_>, _>>() {
+            Ok(keys) if keys.is_empty() => Err(no_key()),
+            Ok(keys) => Ok(Self(keys)),
+            Err(_) => Err(Fault::launcher(
+                "The plan's key is not an age identity.",
+                "Give the line that starts with AGE-SECRET-KEY-1, or its whole file. The line that starts with age1 is \
+                 the public half.",
+            )),
+        }
+    }
+
+    pub(crate) fn recipients(&self) -> Vec<String> {
+        self.0.iter().map(|identity| identity.to_public().to_string()).collect()
+    }
+
+    /// Reads at most one byte past `limit`.
+    pub(crate) fn open(&self, sealed: &[u8], limit: usize) -> Result<Vec<u8>, Fault> {
+        let mut plain = Vec::new();
+        let opened = Decryptor::new_buffered(ArmoredReader::new(without_preamble(sealed)))
+            .and_then(|file| file.decrypt(self.0.iter().map(|identity| identity as &dyn age::Identity)))
+            .and_then(|reader| Ok(reader.take(limit as u64 + 1).read_to_end(&mut plain)?));
+        opened.map(|_| plain).map_err(|error| match error {
+            DecryptError::NoMatchingKeys => Fault::launcher(
+                "The plan was not sealed to this key.",
+                "Give the key that it was sealed with, or seal it again. A passphrase is not supported.",
+            ),
+            _ => Fault::new(
+                Reason::ManifestInvalid,
+                "The sealed plan is damaged or cut.",
+                "Restore it, or seal the plan again. Git may have converted a binary age file: mark it -text.",
+            ),
+        })
+    }
+}
+
+pub(crate) fn is_sealed(bytes: &[u8]) -> bool {
+    [ARMOR, b"age-encryption.org/"].iter().any(|start| without_preamble(bytes).starts_with(start))
+}
+
+/// As text, which survives git's conversion of line ends.
+pub(crate) fn seal(plain: &[u8], recipients: &[String]) -> Result<Vec<u8>, Fault> {
+    let recipients =
+        recipients.iter().map(|recipient| recipient.parse::<x25519::Recipient>()).collect::<Result<Vec<_>, _>>();
+    let recipients = recipients
+        .map_err(|_| Fault::launcher("A recipient is not an age public key.", "Give the key that starts with age1."))?;
+    let encrypt = || {
+        let encryptor = Encryptor::with_recipients(recipients.iter().map(|recipient| recipient as &dyn age::Recipient));
+        let armor = age::armor::ArmoredWriter::wrap_output(Vec::new(), age::armor::Format::AsciiArmor)?;
+        let mut writer = encryptor.map_err(std::io::Error::other)?.wrap_output(armor)?;
+        std::io::Write::write_all(&mut writer, plain)?;
+        writer.finish()?.finish()
+    };
+    encrypt().map_err(|error| Fault::bug(&format!("sealing failed: {error}")))
+}
+
+pub(crate) fn no_key() -> Fault {
+    Fault::launcher(
+        "The plan is sealed, and its key is missing or empty.",
+        "Pass --plan-key FILE, or set the input plan-key. On pull_request, forks and Dependabot get no secrets, and a \
+         job gets an environment's only if it names that environment: see docs/github.md.",
+    )
+}
+
+/// An editor may have put a BOM or an empty line first.
+fn without_preamble(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start()
+}

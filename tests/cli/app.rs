@@ -1,0 +1,104 @@
+//! Posting as a GitHub App. The stand-in checks the signature of each sign-in.
+
+use std::process::Command;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
+use serde_json::{Value, json};
+
+use crate::support::engine::Proxy;
+use crate::support::fixture::{Fixture, sum_case};
+use crate::support::github::{GitHub, TOKEN, Trouble};
+use crate::support::http::{Request, Response};
+use crate::support::runner::Job;
+use crate::support::succeed;
+
+const APP_TOKEN: &str = "ghs_installationTokenForTests";
+
+/// A new private key as PKCS #1 and as PKCS #8, and its public half.
+fn key_pair() -> (String, String, Vec<u8>) {
+    let script = "const { privateKey, publicKey } = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
+        JSON.stringify([privateKey.export({ type: 'pkcs1', format: 'pem' }), privateKey.export({ type: 'pkcs8', format: 'pem' }),
+                        [...publicKey.export({ type: 'pkcs1', format: 'der' })]])";
+    serde_json::from_str(&succeed(
+        Command::new("node").args(["-p", &format!("const crypto = require('crypto'); {script}")]),
+    ))
+    .unwrap()
+}
+
+fn is_signed_by_app_7(request: &Request, public_key: &[u8]) -> Option<()> {
+    let (signed, signature) = request.header("authorization").strip_prefix("Bearer ")?.rsplit_once('.')?;
+    let key = ring::signature::UnparsedPublicKey::new(&ring::signature::RSA_PKCS1_2048_8192_SHA256, public_key);
+    key.verify(signed.as_bytes(), &BASE64_URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
+    let parts: Vec<Value> = signed
+        .split('.')
+        .map(|part| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(part).unwrap()).unwrap())
+        .collect();
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
+    let is_current = parts[1]["iat"].as_u64()? <= now && (now + 1..=now + 600).contains(&parts[1]["exp"].as_u64()?);
+    (parts[0]["alg"] == "RS256" && parts[1]["iss"] == 7 && is_current).then_some(())
+}
+
+/// Requests with the method `broken` get a 404.
+fn github_with_app(public_key: &[u8], broken: &'static str) -> GitHub {
+    let public_key = public_key.to_vec();
+    GitHub::new(move |request| {
+        let for_app = |reply: Value| match is_signed_by_app_7(request, &public_key) {
+            Some(()) => Response::json(200, &reply),
+            None => Response::error(401, "A JSON web token could not be decoded"),
+        };
+        Some(Trouble::Reply(match (request.method.as_str(), request.path.trim_start_matches("/api/v3")) {
+            ("GET", "/repos/acme/widget/installation") => for_app(json!({ "id": 42 })),
+            ("POST", "/app/installations/42/access_tokens") => for_app(json!({ "token": APP_TOKEN })),
+            ("DELETE", "/installation/token") => Response { status: 204, headers: Vec::new(), body: Vec::new() },
+            (method, _) if method == broken => Response::error(404, &format!("not for {APP_TOKEN}")),
+            _ => return None,
+        }))
+    })
+}
+
+#[test]
+fn the_check_is_the_apps_and_its_token_is_narrow_and_then_revoked() {
+    let (fixture, (pkcs1, pkcs8, public)) = (Fixture::honest(), key_pair());
+    for key in [pkcs1.replace('\n', "\r\n"), pkcs8.replace('\n', "\\n")] {
+        let (github, proxy) = (github_with_app(&public, ""), Proxy::plain());
+        let job = Job::new(&fixture, &github)
+            .input("app-id", "7")
+            .input("app-private-key", &key)
+            .input("engine", &proxy.url());
+        job.run().outcome.verified().never_says("eyJ").never_says(&key[50..80]);
+        assert_eq!(github.concluded("success")["author"], format!("Bearer {APP_TOKEN}"));
+        let requests = github.state().requests.clone();
+        assert_eq!(requests[1].json(), json!({ "repositories": ["widget"], "permissions": { "checks": "write" } }));
+        assert!(requests.last().unwrap().is("DELETE", "/installation/token") && !github.traffic().contains(TOKEN));
+        assert!(!proxy.has_sent("ghs_") && !proxy.has_sent("PRIVATE KEY"));
+    }
+    let github = github_with_app(&public, "");
+    Job::new(fixture.json_rpc(&[sum_case(1, 1, 3)]), &github)
+        .input("app-id", "7")
+        .input("app-private-key", &pkcs1)
+        .run()
+        .outcome
+        .red();
+    github.concluded("failure");
+}
+
+#[test]
+fn the_job_fails_if_the_apps_check_cannot_be_posted() {
+    let (fixture, (key, _, public), (other_key, ..)) = (Fixture::honest(), key_pair(), key_pair());
+    for (id, key, broken, cause) in [
+        ("7", &*key, "POST", "No check run was posted"),
+        ("7", &key, "PATCH", "could not be completed"),
+        ("7", &other_key, "", "belong together"),
+        ("8", &key, "", "belong together"),
+        ("7", "", "", "app-private-key is empty"),
+        ("7", &key[..200], "", "not an RSA private key"),
+        ("", &key, "", "app-id is empty"),
+    ] {
+        let github = github_with_app(&public, broken);
+        let step = Job::new(&fixture, &github).input("app-id", id).input("app-private-key", key).run();
+        step.outcome.cannot_verify("EXECUTION_FAILED").says(cause);
+        assert!(step.summary.contains(cause) && !github.traffic().contains(TOKEN));
+        assert!(github.state().check_runs.iter().all(|run| run["conclusion"].is_null()));
+    }
+}

@@ -1,0 +1,256 @@
+//! `holdout protect`, on a repository that is set up as the examples say, and then weakened point by point.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::support::github::{GitHub, Trouble};
+use crate::support::http::Response;
+use crate::support::{holdout, project, succeed};
+
+const RULES: &str = "rules/branches/main";
+const LAUNCHER: &str = "contents/.github/workflows/holdout.yml";
+const CLASSIC: &str = "branches/main/protection";
+const POLICIES: &str = "environments/holdout/deployment-branch-policies";
+
+/// Replies by path, below the repository unless it starts with a slash. A number is an error's status.
+struct Repository(BTreeMap<&'static str, Value>);
+
+fn example(name: &str) -> Value {
+    std::fs::read_to_string(project(&format!("examples/workflows/{name}.yml"))).unwrap().into()
+}
+
+fn requiring(context: &str, app: Value, strict: bool) -> Value {
+    let checks = [json!({ "context": "build" }), json!({ "context": context, "integration_id": app })];
+    let parameters = json!({ "strict_required_status_checks_policy": strict, "required_status_checks": checks });
+    json!([{ "type": "deletion" }, { "type": "required_status_checks", "ruleset_id": 1, "parameters": parameters }])
+}
+
+impl Repository {
+    fn with_app_launcher() -> Self {
+        Self(BTreeMap::from([
+            ("", json!({ "default_branch": "main", "owner": { "type": "Organization" } })),
+            (RULES, requiring("holdout", json!(123_456), true)),
+            ("rulesets/1", json!({ "bypass_actors": [] })),
+            ("branches/main", json!({ "protected": true, "protection": { "enabled": false } })),
+            (
+                "contents/.github/workflows",
+                json!([{ "path": ".github/workflows/holdout.yml" }, { "path": ".github/workflows/README" }]),
+            ),
+            (LAUNCHER, example("app")),
+            ("environments/holdout", json!({ "deployment_branch_policy": { "custom_branch_policies": true } })),
+            (POLICIES, json!({ "branch_policies": [{ "name": "main", "type": "branch" }] })),
+            ("actions/secrets", json!({ "secrets": [{ "name": "OTHER" }] })),
+            ("actions/organization-secrets", json!({ "secrets": [] })),
+        ]))
+    }
+
+    fn set(mut self, path: &'static str, reply: Value) -> Self {
+        self.0.insert(path, reply);
+        self
+    }
+
+    fn edit(self, old: &str, new: &str) -> Self {
+        let text = self.0[LAUNCHER].as_str().unwrap().to_owned();
+        assert!(text.contains(old), "{old}");
+        self.set(LAUNCHER, text.replace(old, new).into())
+    }
+
+    /// Lists come one item to a page.
+    fn serve(self) -> GitHub {
+        GitHub::new(move |request| {
+            let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
+            let path = path.trim_start_matches("/api/v3");
+            let path = path.strip_prefix("/repos/acme/widget").map_or(path, |rest| rest.trim_start_matches('/'));
+            let page = query.rsplit_once("&page=").map(|(_, page)| page.parse::<usize>().unwrap());
+            Some(Trouble::Reply(match (self.0.get(path), page) {
+                _ if request.method != "GET" => Response::json(200, &json!({})),
+                (None, _) => Response::error(404, "Not Found"),
+                (Some(Value::Number(status)), _) => Response::error(status.as_u64().unwrap() as u16, "no"),
+                (Some(Value::String(text)), _) => {
+                    Response { status: 200, headers: Vec::new(), body: text.clone().into() }
+                }
+                (Some(Value::Array(items)), Some(page)) => Response::json(
+                    200,
+                    &json!(items.get(page - 1..page).unwrap_or_default()),
+                )
+                .with("link", if page < items.len() { "<https://github.invalid>; rel=\"next\"" } else { "none" }),
+                (Some(reply), _) => Response::json(200, reply),
+            }))
+        })
+    }
+
+    /// `expected` lists the points that are not fine.
+    #[track_caller]
+    fn assert_audit(self, flags: &[&str], expected: &str) {
+        let (code, said) = protect(&self.serve(), flags);
+        let points: Vec<Vec<_>> =
+            said.lines().take_while(|line| !line.is_empty()).map(|line| line.split_whitespace().collect()).collect();
+        let bad: Vec<_> = points.iter().filter(|words| words[0] != "fine").map(|words| words[..2].join(" ")).collect();
+        assert_eq!((bad.join(", ").as_str(), code), (expected, i32::from(!expected.is_empty())), "{said}");
+    }
+}
+
+fn protect(github: &GitHub, flags: &[&str]) -> (i32, String) {
+    let mut command = holdout();
+    let output = command
+        .args(["protect", "acme/widget", "--api-url", &github.url()])
+        .args(flags)
+        .env("GH_TOKEN", "ghs_admin")
+        .output()
+        .unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn good() -> Repository {
+    Repository::with_app_launcher()
+}
+
+#[test]
+fn each_way_round_the_app_launcher_is_found_alone() {
+    good().assert_audit(&[], "");
+    let app = || json!(123_456);
+    let mut queued = requiring("holdout", app(), false);
+    queued.as_array_mut().unwrap().push(json!({ "type": "merge_queue" }));
+    let commit = "0".repeat(40);
+    for (repository, expected) in [
+        (good().set(RULES, queued), ""),
+        (good().set(RULES, requiring("other", app(), true)), "OPEN required"),
+        (good().set(RULES, requiring("holdout", Value::Null, true)), "OPEN source"),
+        (good().set(RULES, requiring("holdout", json!(15368), true)), "OPEN source"),
+        (good().set(RULES, requiring("holdout", json!(99), true)), "unknown source"),
+        (good().set(RULES, requiring("holdout", app(), false)), "OPEN fresh"),
+        (
+            good().set("rulesets/1", json!({ "bypass_actors": [{ "actor_type": "RepositoryRole", "actor_id": 5 }] })),
+            "OPEN bypass",
+        ),
+        (good().edit("  workflow_run:", "  pull_request:\n  workflow_run:"), "OPEN launcher"),
+        (good().edit(&format!("@{commit}"), "@v1"), "OPEN pinned"),
+        (good().edit("holdout.yml@", "other.yml@"), "unknown job"),
+        (good().edit("      app-id:", "      runs-on: self-hosted\n      app-id:"), "OPEN runner"),
+        (good().edit("      app-id:", "      runs-on: large\n      app-id:"), "unknown runner"),
+        (good().edit("environment: holdout", ""), "OPEN keys"),
+        (good().set("environments/holdout", json!({ "deployment_branch_policy": null })), "OPEN keys"),
+        (
+            good().set(POLICIES, json!({ "branch_policies": [{ "name": "main" }, { "name": "gh-readonly-queue/*" }] })),
+            "OPEN keys",
+        ),
+        (good().set(POLICIES, json!({ "branch_policies": [{ "name": "main", "type": "tag" }] })), "OPEN keys"),
+        (
+            good().set("actions/organization-secrets", json!({ "secrets": [{ "name": "HOLDOUT_PLAN_KEY" }] })),
+            "OPEN keys",
+        ),
+    ] {
+        repository.assert_audit(&[], expected);
+    }
+    let in_variable = || good().edit("\"123456\"", "${{ vars.APP }}");
+    in_variable().assert_audit(&[], "unknown source");
+    in_variable().assert_audit(&["--app-id", "123456"], "");
+    good().assert_audit(&["--app-id", "99"], "OPEN source");
+}
+
+#[test]
+fn what_cannot_be_seen_is_unknown_and_never_fine() {
+    let launcher = "unknown launcher, unknown skip, unknown pinned, unknown job, unknown runner, unknown keys";
+    for (repository, expected) in [
+        (good().set("rulesets/1", json!({ "id": 1 })), "unknown bypass"),
+        (good().set("actions/secrets", json!(403)), "unknown keys"),
+        (good().set("environments/holdout", json!(404)), "unknown keys"),
+        (good().set(RULES, json!(403)), "unknown required, unknown fresh"),
+        (
+            good().set(RULES, json!([])).set("branches/main", json!({ "protected": true })),
+            "unknown required, unknown fresh",
+        ),
+        (good().set(LAUNCHER, json!(403)), &format!("unknown source, {launcher}")),
+        (good().edit("jobs:", "jobs: ["), &format!("unknown source, {launcher}")),
+    ] {
+        repository.assert_audit(&[], expected);
+    }
+    let (code, said) = protect(&good().set("", json!(404)).serve(), &[]);
+    assert!(code == 2 && said.contains("cannot be read"), "{said}");
+}
+
+#[test]
+fn classic_protection_is_read_too() {
+    let status = json!({ "strict": true, "checks": [{ "context": "holdout", "app_id": 123_456 }] });
+    let classic = |admins| {
+        good()
+            .set(RULES, json!([]))
+            .set(CLASSIC, json!({ "required_status_checks": status, "enforce_admins": { "enabled": admins } }))
+    };
+    classic(true).assert_audit(&[], "");
+    classic(false).assert_audit(&[], "OPEN bypass");
+    // Two weak rules do not add up to a strong one.
+    classic(false).set(RULES, requiring("holdout", Value::Null, true)).assert_audit(&[], "OPEN source");
+    let partial = json!({ "protected": true, "protection": { "enabled": true, "required_status_checks": { "checks": status["checks"] } } });
+    good().set(RULES, json!([])).set("branches/main", partial).assert_audit(&[], "unknown bypass, unknown fresh");
+}
+
+#[test]
+fn the_other_launchers_are_shown_for_what_they_are() {
+    let own_check =
+        |name, context| good().set(LAUNCHER, example(name)).set(RULES, requiring(context, json!(15368), true));
+    let by_review = "OPEN source, OPEN launcher, OPEN keys";
+    own_check("review-only", "holdout / oracle").assert_audit(&[], by_review);
+    let action = || own_check("action-only", "oracle");
+    action().assert_audit(&[], by_review);
+    for (old, new, point) in [
+        ("    runs-on:", "    needs: build\n    runs-on:", "OPEN skip"),
+        ("      - uses: OWNER", "      - continue-on-error: true\n        uses: OWNER", "OPEN skip"),
+        ("      - uses: OWNER", "      - run: npm ci\n      - uses: OWNER", "OPEN job"),
+        ("ubuntu-24.04", "[self-hosted, linux]", "OPEN runner"),
+    ] {
+        action().edit(old, new).assert_audit(&[], &by_review.replace("OPEN keys", &format!("{point}, OPEN keys")));
+    }
+
+    let organisation = |workflow: Value| {
+        let rule = json!({ "type": "workflows", "ruleset_id": 1, "parameters": { "workflows": [workflow] } });
+        good()
+            .set(RULES, json!([rule, { "type": "merge_queue" }]))
+            .set("/repositories/9", json!({ "full_name": "acme/checks", "default_branch": "main" }))
+            .set("/repos/acme/checks/contents/holdout.yml", example("organisation-rule"))
+    };
+    organisation(json!({ "repository_id": 9, "path": "holdout.yml", "sha": "a" })).assert_audit(&[], "OPEN keys");
+    organisation(json!({ "repository_id": 9, "path": "holdout.yml" })).assert_audit(&[], "unknown launcher, OPEN keys");
+}
+
+#[test]
+fn apply_creates_or_updates_only_its_own_ruleset() {
+    let printed: Value =
+        serde_json::from_str(&succeed(holdout().args(["protect", "acme/widget", "--print", "--app-id", "123456"])))
+            .unwrap();
+    let mut active = printed["rules"].clone();
+    active[0]["ruleset_id"] = json!(1);
+    good().set(RULES, active).assert_audit(&[], "");
+
+    let others = [
+        json!({ "id": 2, "name": "holdout", "source_type": "Repository" }),
+        json!({ "id": 3, "name": printed["name"], "source_type": "Organization" }),
+    ];
+    let with_own = json!([others[0], others[1], { "id": 4, "name": printed["name"], "source_type": "Repository" }]);
+    let writes = |repository: Repository, flags: &[&str]| {
+        let github = repository.set("rulesets/4", printed.clone()).serve();
+        let (code, _) = protect(&github, flags);
+        let requests = github.state().requests.clone();
+        let writes = requests
+            .iter()
+            .filter(|request| request.method != "GET")
+            .inspect(|request| assert_eq!(request.json(), printed));
+        (
+            code,
+            writes
+                .map(|request| format!("{} {}", request.method, request.path.replace("/api/v3/repos/acme/widget", "")))
+                .collect::<Vec<_>>()
+                .join(","),
+        )
+    };
+    let as_app = ["--apply", "--app-id", "123456"];
+    assert_eq!(writes(good().set("rulesets", json!(others)), &as_app), (0, "POST /rulesets".to_owned()));
+    assert_eq!(writes(good().set("rulesets", with_own.clone()), &as_app), (0, "PUT /rulesets/4".to_owned()));
+    assert_eq!(writes(good().set("rulesets", with_own.clone()), &[]), (0, String::new()));
+    assert_eq!(writes(good().set("rulesets", with_own), &["--apply"]), (2, String::new()));
+    assert_eq!(
+        writes(good().set("rulesets", json!([])).set("contents/.github/workflows", json!([])), &as_app),
+        (2, String::new())
+    );
+}

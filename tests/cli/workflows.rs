@@ -1,0 +1,78 @@
+//! `action.yml`, the reusable workflow, the code and the docs say the same.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use crate::support::fixture::Fixture;
+use crate::support::github::GitHub;
+use crate::support::project;
+use crate::support::runner::Job;
+
+const REUSABLE: &str = ".github/workflows/holdout.yml";
+
+fn section(path: &str, start: &str, end: &str) -> String {
+    let text = std::fs::read_to_string(project(path)).unwrap();
+    let (_, rest) = text.split_once(start).unwrap_or_else(|| panic!("{start:?} is not in {path}"));
+    rest.split_once(end).map_or(rest, |(section, _)| section).to_owned()
+}
+
+fn names(text: &str, pattern: &str) -> BTreeSet<String> {
+    let found: BTreeSet<_> =
+        Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect();
+    assert!(!found.is_empty(), "{pattern} finds nothing");
+    found
+}
+
+/// The keys of a YAML mapping that are indented this far.
+fn keys(text: &str, indent: usize) -> BTreeSet<String> {
+    names(text, &format!(r"(?m)^ {{{indent}}}([\w-]+):"))
+}
+
+/// The names in the first column of the table under a heading.
+fn documented(heading: &str) -> BTreeSet<String> {
+    let table = section("docs/github.md", heading, "\n#");
+    names(&table.lines().filter_map(|row| row.strip_prefix("| ")?.split('|').next()).collect::<String>(), r"`([\w-]+)`")
+}
+
+#[test]
+fn the_actions_inputs_and_outputs_are_the_same_everywhere() {
+    let inputs = keys(&section("action.yml", "\ninputs:", "\noutputs:"), 2);
+    assert_eq!(inputs, names(&section("src/github/inputs.rs", "const NAMES", "];"), r#""([\w-]+)""#));
+    assert_eq!(inputs, documented("### Inputs"));
+
+    let outputs = keys(&section("action.yml", "\noutputs:", "\nruns:"), 2);
+    assert_eq!(outputs, documented("### Outputs"));
+    let (fixture, github) = (Fixture::new(&[]), GitHub::plain());
+    assert_eq!(outputs, Job::new(&fixture, &github).run().outputs.into_keys().collect());
+}
+
+#[test]
+fn the_reusable_workflow_uses_and_documents_all_that_it_takes() {
+    let (inputs, secrets) = (
+        keys(&section(REUSABLE, "    inputs:", "    secrets:"), 6),
+        keys(&section(REUSABLE, "    secrets:", "    outputs:"), 6),
+    );
+    let job = section(REUSABLE, "\njobs:", "\0");
+    assert_eq!(inputs, names(&job, r"inputs\.([\w-]+)"));
+    assert_eq!(secrets, names(&job, r"secrets\.(\w+)"));
+    assert_eq!(&inputs | &secrets, documented("## The reusable workflow"));
+    assert!(keys(&section(REUSABLE, "uses: ./holdout", "\0"), 10).is_subset(&documented("### Inputs")));
+    for example in ["app", "organisation-rule", "review-only"] {
+        let call = section(&format!("examples/workflows/{example}.yml"), "    with:", "\0");
+        assert!(keys(&call, 6).is_subset(&(&inputs | &secrets)), "{example}");
+    }
+}
+
+#[test]
+fn the_reusable_workflow_cannot_be_skipped_and_runs_nothing_else() {
+    let job = section(REUSABLE, "\njobs:", "\0");
+    assert_eq!(keys(&job, 2), BTreeSet::from(["oracle".to_owned()]));
+    let all_keys = names(&job, r"(?m)^[ -]+([\w-]+):");
+    assert!(["if", "needs", "continue-on-error", "run"].iter().all(|key| !all_keys.contains(*key)));
+    assert_eq!(
+        names(&job, r"uses: ([^@\s]+)"),
+        BTreeSet::from(["./holdout".to_owned(), "actions/checkout".to_owned()])
+    );
+    assert_eq!(job.matches("actions/checkout@").count(), job.matches("persist-credentials: false").count());
+}

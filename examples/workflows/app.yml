@@ -1,6 +1,7 @@
 # The App launcher, with app-request.yml. This file always runs from the default branch, for forks, Dependabot and
 # the merge queue alike. Keep both keys in the environment "holdout", limited to the default branch, and require the
 # check "holdout" with the App as its source: holdout protect OWNER/REPO --app-id ID --apply
+# Make code owners review .github/, or one pull request could change the pin for the next.
 name: holdout
 
 on: # zizmor: ignore[dangerous-triggers] The pull request's code runs only in containers that hold no secret.

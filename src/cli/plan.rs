@@ -56,6 +56,9 @@ pub(super) fn run(Command::Seal(flags): Command) -> anyhow::Result<u8> {
         quoted_path(&out),
     );
 
+    if let Some(folder) = out.parent() {
+        std::fs::create_dir_all(folder).with_context(|| format!("{} cannot be made", quoted_path(folder)))?;
+    }
     let new_key = flags.new_key.as_ref().map(|path| (path, Key::generate()));
     let mut recipients = flags.recipient;
     recipients.extend(flags.key.as_deref().map(read_key).transpose()?.iter().flat_map(Key::recipients));
@@ -63,6 +66,11 @@ pub(super) fn run(Command::Seal(flags): Command) -> anyhow::Result<u8> {
     let sealed = seal::seal(&plain, &recipients)?;
     if let Some((path, text)) = &new_key {
         ensure!(**path != out, "the key and the sealed plan cannot be one file");
+        ensure!(
+            work_tree_of(path).is_none() || work_tree_of(path) != work_tree_of(&out),
+            "{} would be in the sealed plan's repository, and committed with it. Name a file outside.",
+            quoted_path(path),
+        );
         create(path, text.as_bytes(), 0o600).with_context(|| {
             format!("the key {} was not made (to use one that exists, pass --key)", quoted_path(path))
         })?;
@@ -72,6 +80,11 @@ pub(super) fn run(Command::Seal(flags): Command) -> anyhow::Result<u8> {
     console::say(&format!("Sealed into {}. Its pin, which is of the plan in clear:\n", quoted_path(&out)));
     console::output(&pin)?;
     Ok(0)
+}
+
+fn work_tree_of(file: &Path) -> Option<PathBuf> {
+    let folder = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
+    folder.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
 fn create(path: &Path, bytes: &[u8], mode: u32) -> std::io::Result<()> {

@@ -15,7 +15,7 @@ pub(super) struct Flags {
     /// The protected branch [default: the repository's default branch]
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
-    /// The required check's name [default: the one that the repository's workflows give]
+    /// The required check's name [default: the one that the workflows give; for --print, the examples']
     #[arg(long, value_name = "NAME")]
     check: Option<String>,
     /// The GitHub App that must be the check's only source

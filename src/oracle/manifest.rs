@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 
+use crate::digest::Digest;
 use crate::fault::{Fault, Reason};
 use crate::plan::{PLAN_BYTES, Pin, Plan, PlanText, Protocol};
 use crate::report::PublicView;
@@ -48,13 +49,21 @@ impl Manifest {
     /// `key` is asked only for a sealed plan. The pin is of the plain bytes, which stay in memory.
     pub(crate) fn open(self, pin: &str, key: impl FnOnce() -> Result<Key, Fault>) -> Result<Plan, Refusal> {
         let text = if seal::is_sealed(&self.bytes) {
-            let plain = key().and_then(|key| key.open(&self.bytes, PLAN_BYTES));
-            PlanText::unsealed(&self.name, plain.map_err(|fault| Refusal { protocol: Protocol::HoldoutV1, fault })?)
+            self.unseal(pin, key).map_err(|fault| Refusal { protocol: Protocol::HoldoutV1, fault })?
         } else {
             PlanText::new(&self.name, self.bytes)
         };
         let protocol = text.likely_protocol();
         Pin::parse(pin).and_then(|pin| Plan::read(text, &pin)).map_err(|fault| Refusal { protocol, fault })
+    }
+
+    fn unseal(self, pin: &str, key: impl FnOnce() -> Result<Key, Fault>) -> Result<PlanText, Fault> {
+        if pin.to_ascii_lowercase().contains(&Digest::of(&self.bytes).to_string()) {
+            let advice = "Pin the plan in clear: holdout plan seal prints that digest.";
+            return Err(Fault::new(Reason::ManifestInvalid, "The pin is that of the sealed file.", advice));
+        }
+        let key = key()?;
+        Ok(PlanText { keys: key.secrets(), ..PlanText::unsealed(&self.name, key.open(&self.bytes, PLAN_BYTES)?) })
     }
 }
 

@@ -5,7 +5,10 @@ use crate::plan::{PLAN_BYTES, Plan};
 use crate::snapshot::Tree;
 use crate::text::quoted;
 
-/// The plan's own bytes under any name, and other versions of it in files that are named like plans.
+/// Room for an identity file, or a `.env` that holds one.
+const KEY_FILE_BYTES: u64 = 16 * 1024;
+
+/// The plan's own bytes under any name, other versions of it in files that are named like plans, and its key.
 pub(super) fn find<'a>(plan: &'a Plan, tree: &'a Tree) -> impl Iterator<Item = &'a [u8]> {
     let has_secrets = plan.has_hidden_cases();
     let may_be_plan = move |path: &[u8], size| {
@@ -13,7 +16,12 @@ pub(super) fn find<'a>(plan: &'a Plan, tree: &'a Tree) -> impl Iterator<Item = &
         has_secrets && has_ending && size <= PLAN_BYTES as u64
     };
     let is_twin = |(path, bytes)| plan.has_twin_in(&String::from_utf8_lossy(path), bytes).then_some(path);
-    tree.find_content(plan.digest()).filter(move |_| has_secrets).chain(tree.contents(may_be_plan).filter_map(is_twin))
+    let may_be_key = move |_: &[u8], size| has_secrets && !plan.keys().is_empty() && size <= KEY_FILE_BYTES;
+    let is_key = |(path, bytes): (_, Vec<u8>)| {
+        plan.keys().iter().any(|key| memchr::memmem::find(&bytes, key.as_bytes()).is_some()).then_some(path)
+    };
+    let exact = tree.find_content(plan.digest()).filter(move |_| has_secrets);
+    exact.chain(tree.contents(may_be_plan).filter_map(is_twin)).chain(tree.contents(may_be_key).filter_map(is_key))
 }
 
 pub(super) fn refuse(plan: &Plan, tree: &Tree) -> Result<(), Fault> {
@@ -21,10 +29,10 @@ pub(super) fn refuse(plan: &Plan, tree: &Tree) -> Result<(), Fault> {
         Err(Fault::new(
             Reason::CheckoutRefused,
             format!(
-                "{} in the checkout is a plan with hidden cases in clear, so the code could read its answers.",
+                "{} in the checkout is a plan with hidden cases in clear, or its key, so the code could read its answers.",
                 quoted(path)
             ),
-            "Remove it, seal it, or mark its cases public. Replace any hidden case that it gave away.",
+            "Remove it, seal it, or mark its cases public. Replace any hidden case or key that it gave away.",
         ))
     })
 }

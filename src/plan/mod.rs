@@ -111,6 +111,11 @@ impl Plan {
         &self.pinned.text().bytes
     }
 
+    /// The keys that it was opened with, if it was sealed.
+    pub(crate) fn keys(&self) -> &[String] {
+        &self.pinned.text().keys
+    }
+
     pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
         self.groups.iter().flat_map(|group| &group.cases)
     }
@@ -158,7 +163,7 @@ impl Globs {
 
 /// Any YAML document that has a JSON form, such as a workflow.
 pub(crate) fn read_yaml(bytes: &[u8]) -> Option<serde_json::Value> {
-    let document = document::Document::parse(&PlanText { bytes: bytes.to_vec(), is_yaml: true }).ok()?;
+    let document = document::Document::parse(&PlanText::new(".yaml", bytes.to_vec())).ok()?;
     serde_json::from_str(&document.root.to_json()).ok()
 }
 

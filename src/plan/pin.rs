@@ -13,6 +13,8 @@ pub(crate) struct Pin(Digest);
 pub(crate) struct PlanText {
     pub(crate) bytes: Vec<u8>,
     pub(crate) is_yaml: bool,
+    /// The keys that it was opened with, if it was sealed.
+    pub(crate) keys: Vec<String>,
 }
 
 /// Bytes that matched the pin.
@@ -25,7 +27,7 @@ impl PlanText {
     /// The name decides between JSON and YAML.
     pub(crate) fn new(name: &str, bytes: Vec<u8>) -> Self {
         let name = name.to_ascii_lowercase();
-        Self { bytes, is_yaml: name.ends_with(".yaml") || name.ends_with(".yml") }
+        Self { bytes, keys: Vec::new(), is_yaml: name.ends_with(".yaml") || name.ends_with(".yml") }
     }
 
     /// A sealed file's name may have lost the plan's own ending. Then a JSON plan is told by its first character.

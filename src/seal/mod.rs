@@ -25,13 +25,13 @@ impl Key {
 
     /// Takes an identity file as `age-keygen` writes it, or only its key. The error quotes nothing.
     pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        let keys = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::parse);
-        match keys.collect::<Result<Vec<_>, _>>() {
-            Ok(keys) if keys.is_empty() => Err(no_key()),
-            Ok(keys) => Ok(Self(keys)),
-            Err(_) => Err(Fault::launcher(
-                "The plan's key is not an age identity.",
+        // By words, as pasting into a secret may have turned line ends into spaces.
+        let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '-');
+        match words.filter(|word| word.starts_with("AGE-SECRET-KEY-")).map(str::parse).collect::<Result<Vec<_>, _>>() {
+            _ if text.trim().is_empty() => Err(no_key()),
+            Ok(keys) if !keys.is_empty() => Ok(Self(keys)),
+            _ => Err(Fault::launcher(
+                "The plan's key is not an age identity of the X25519 kind.",
                 "Give the line that starts with AGE-SECRET-KEY-1, or its whole file. The line that starts with age1 is \
                  the public half.",
             )),
@@ -40,6 +40,10 @@ impl Key {
 
     pub(crate) fn recipients(&self) -> Vec<String> {
         self.0.iter().map(|identity| identity.to_public().to_string()).collect()
+    }
+
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        self.0.iter().map(|identity| identity.to_string().expose_secret().to_owned()).collect()
     }
 
     /// Reads at most one byte past `limit`.

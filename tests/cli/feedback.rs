@@ -19,12 +19,13 @@ pub(crate) fn parse_junit(fixture: &Fixture) -> Value {
 
 /// The summary without its fences and code spans, by CommonMark's rules.
 fn prose(markdown: &str) -> String {
+    let runs = regex::Regex::new("`+").unwrap();
     let (mut text, mut rest) = (String::new(), markdown);
     while let Some(start) = rest.find('`') {
         text += &rest[..start];
         let ticks = rest[start..].chars().take_while(|&character| character == '`').count();
         let inside = &rest[start + ticks..];
-        let closing = regex::Regex::new("`+").unwrap().find_iter(inside).find(|run| run.len() >= ticks).unwrap();
+        let closing = runs.find_iter(inside).find(|run| run.len() >= ticks).unwrap();
         assert_eq!(closing.len(), ticks);
         rest = &inside[closing.end()..];
     }

@@ -10,6 +10,7 @@ use crate::support::{holdout, project, succeed};
 
 const RULES: &str = "rules/branches/main";
 const LAUNCHER: &str = "contents/.github/workflows/holdout.yml";
+const OWNERS: &str = "contents/.github/CODEOWNERS";
 const CLASSIC: &str = "branches/main/protection";
 const POLICIES: &str = "environments/holdout/deployment-branch-policies";
 
@@ -20,10 +21,15 @@ fn example(name: &str) -> Value {
     std::fs::read_to_string(project(&format!("examples/workflows/{name}.yml"))).unwrap().into()
 }
 
+fn reviewed() -> Value {
+    let parameters = json!({ "required_approving_review_count": 0, "require_code_owner_review": true });
+    json!({ "type": "pull_request", "ruleset_id": 7, "parameters": parameters })
+}
+
 fn requiring(context: &str, app: Value, strict: bool) -> Value {
     let checks = [json!({ "context": "build" }), json!({ "context": context, "integration_id": app })];
     let parameters = json!({ "strict_required_status_checks_policy": strict, "required_status_checks": checks });
-    json!([{ "type": "deletion" }, { "type": "required_status_checks", "ruleset_id": 1, "parameters": parameters }])
+    json!([reviewed(), { "type": "required_status_checks", "ruleset_id": 1, "parameters": parameters }])
 }
 
 impl Repository {
@@ -32,10 +38,13 @@ impl Repository {
             ("", json!({ "default_branch": "main", "owner": { "type": "Organization" } })),
             (RULES, requiring("holdout", json!(123_456), true)),
             ("rulesets/1", json!({ "bypass_actors": [] })),
+            ("rulesets/7", json!({ "bypass_actors": [] })),
+            (OWNERS, json!("# Maintainers\n/.github/ @acme/maintainers\n/docs/ @acme/writers")),
+            ("contents/.github/workflows/deploy.yml", json!("jobs: {a: {environment: production}}")),
             ("branches/main", json!({ "protected": true, "protection": { "enabled": false } })),
             (
                 "contents/.github/workflows",
-                json!([{ "path": ".github/workflows/holdout.yml" }, { "path": ".github/workflows/README" }]),
+                json!([{ "path": ".github/workflows/holdout.yml" }, { "path": ".github/workflows/deploy.yml" }, { "path": ".github/workflows/README" }]),
             ),
             (LAUNCHER, example("app")),
             ("environments/holdout", json!({ "deployment_branch_policy": { "custom_branch_policies": true } })),
@@ -126,9 +135,20 @@ fn each_way_round_the_app_launcher_is_found_alone() {
         ),
         (good().edit("  workflow_run:", "  pull_request:\n  workflow_run:"), "OPEN launcher"),
         (good().edit(&format!("@{commit}"), "@v1"), "OPEN pinned"),
+        (good().set(RULES, json!([requiring("holdout", app(), true)[1]])), "OPEN launcher"),
+        (good().set("rulesets/7", json!({ "bypass_actors": [{}] })), "OPEN launcher"),
+        (good().set(OWNERS, json!("/src/ @acme/maintainers")), "unknown launcher"),
+        (good().set(OWNERS, json!("* @acme/maintainers\n*.yml")), "unknown launcher"),
+        (good().edit("app-id:", "branch: ${{ github.base_ref }}\n      app-id:"), "OPEN base"),
+        (good().edit("app-id:", "branch: other\n      app-id:"), "OPEN base"),
+        (
+            good().set("contents/.github/workflows/deploy.yml", json!("jobs: {a: {environment: {name: Holdout}}}")),
+            "unknown keys",
+        ),
+        (good().edit("secrets.HOLDOUT_PLAN_KEY", "vars.KEY"), "OPEN keys"),
         (good().edit("holdout.yml@", "other.yml@"), "unknown job"),
         (good().edit("      app-id:", "      runs-on: self-hosted\n      app-id:"), "OPEN runner"),
-        (good().edit("      app-id:", "      runs-on: large\n      app-id:"), "unknown runner"),
+        (good().edit("      app-id:", "      runs-on: ubuntu-large\n      app-id:"), "unknown runner"),
         (good().edit("environment: holdout", ""), "OPEN keys"),
         (good().set("environments/holdout", json!({ "deployment_branch_policy": null })), "OPEN keys"),
         (
@@ -147,19 +167,25 @@ fn each_way_round_the_app_launcher_is_found_alone() {
     in_variable().assert_audit(&[], "unknown source");
     in_variable().assert_audit(&["--app-id", "123456"], "");
     good().assert_audit(&["--app-id", "99"], "OPEN source");
+    // The launcher and its keys are on the default branch, whichever branch is protected.
+    let release = good()
+        .edit("app-id:", "branch: release\n      app-id:")
+        .set("rules/branches/release", requiring("holdout", app(), true));
+    release.set(RULES, json!([])).assert_audit(&["--branch", "release"], "OPEN launcher");
 }
 
 #[test]
 fn what_cannot_be_seen_is_unknown_and_never_fine() {
-    let launcher = "unknown launcher, unknown skip, unknown pinned, unknown job, unknown runner, unknown keys";
+    let launcher =
+        "unknown launcher, unknown skip, unknown pinned, unknown base, unknown job, unknown runner, unknown keys";
     for (repository, expected) in [
         (good().set("rulesets/1", json!({ "id": 1 })), "unknown bypass"),
         (good().set("actions/secrets", json!(403)), "unknown keys"),
         (good().set("environments/holdout", json!(404)), "unknown keys"),
-        (good().set(RULES, json!(403)), "unknown required, unknown fresh"),
+        (good().set(RULES, json!(403)), "unknown required, unknown fresh, unknown launcher"),
         (
             good().set(RULES, json!([])).set("branches/main", json!({ "protected": true })),
-            "unknown required, unknown fresh",
+            "unknown required, unknown fresh, unknown launcher",
         ),
         (good().set(LAUNCHER, json!(403)), &format!("unknown source, {launcher}")),
         (good().edit("jobs:", "jobs: ["), &format!("unknown source, {launcher}")),
@@ -176,14 +202,17 @@ fn classic_protection_is_read_too() {
     let classic = |admins| {
         good()
             .set(RULES, json!([]))
-            .set(CLASSIC, json!({ "required_status_checks": status, "enforce_admins": { "enabled": admins } }))
+            .set(CLASSIC, json!({ "required_status_checks": status, "required_pull_request_reviews": { "required_approving_review_count": 1 }, "enforce_admins": { "enabled": admins } }))
     };
     classic(true).assert_audit(&[], "");
-    classic(false).assert_audit(&[], "OPEN bypass");
+    classic(false).assert_audit(&[], "OPEN bypass, OPEN launcher");
     // Two weak rules do not add up to a strong one.
     classic(false).set(RULES, requiring("holdout", Value::Null, true)).assert_audit(&[], "OPEN source");
     let partial = json!({ "protected": true, "protection": { "enabled": true, "required_status_checks": { "checks": status["checks"] } } });
-    good().set(RULES, json!([])).set("branches/main", partial).assert_audit(&[], "unknown bypass, unknown fresh");
+    good()
+        .set(RULES, json!([]))
+        .set("branches/main", partial)
+        .assert_audit(&[], "unknown bypass, unknown fresh, unknown launcher");
 }
 
 #[test]
@@ -221,6 +250,7 @@ fn apply_creates_or_updates_only_its_own_ruleset() {
             .unwrap();
     let mut active = printed["rules"].clone();
     active[0]["ruleset_id"] = json!(1);
+    active.as_array_mut().unwrap().push(reviewed());
     good().set(RULES, active).assert_audit(&[], "");
 
     let others = [
@@ -248,7 +278,11 @@ fn apply_creates_or_updates_only_its_own_ruleset() {
     assert_eq!(writes(good().set("rulesets", json!(others)), &as_app), (0, "POST /rulesets".to_owned()));
     assert_eq!(writes(good().set("rulesets", with_own.clone()), &as_app), (0, "PUT /rulesets/4".to_owned()));
     assert_eq!(writes(good().set("rulesets", with_own.clone()), &[]), (0, String::new()));
-    assert_eq!(writes(good().set("rulesets", with_own), &["--apply"]), (2, String::new()));
+    let own_check = good().set(LAUNCHER, example("review-only"));
+    assert_eq!(writes(own_check.set("rulesets", with_own), &["--apply"]), (2, String::new()));
+    for flags in [&["--apply"][..], &["--apply", "--app-id", "99"]] {
+        assert_eq!(writes(good().set("rulesets", json!([])), flags), (2, String::new()));
+    }
     assert_eq!(
         writes(good().set("rulesets", json!([])).set("contents/.github/workflows", json!([])), &as_app),
         (2, String::new())

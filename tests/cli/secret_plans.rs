@@ -57,6 +57,11 @@ fn a_sealed_plan_may_be_committed_and_opens_only_with_its_key() {
         .run_with(&["--plan-key", "candidate/key"])
         .cannot_verify("MANIFEST_INVALID")
         .says("The key \"candidate/key\" is inside");
+    fixture.run_with(&["--plan-key", "key"]).cannot_verify("CHECKOUT_REFUSED").says("\"key\" in the checkout");
+    fixture
+        .pin_as("candidate/plan.age", &crate::support::sha256(read(&fixture, "candidate/plan.age")))
+        .run()
+        .says("that of the sealed file");
     fixture
         .pin_as("candidate/plan.age", &"0".repeat(64))
         .run_with(&["--plan-key", "key"])
@@ -107,6 +112,7 @@ fn sealing_refuses_what_would_lose_something_or_not_open() {
         ("trusted/plan.yaml --recipient nobody", "not an age public key"),
         ("trusted/plan.yaml --key bad.yaml", "not an age identity"),
         ("trusted/plan.yaml.age --key key", "sealed already"),
+        ("trusted/plan.yaml --new-key candidate/key --out candidate/a/plan.age", "committed with it"),
         ("bad.yaml --key key", "line 1"),
         ("trusted/plan.yaml", "--key"),
     ] {
@@ -126,7 +132,7 @@ fn the_action_holds_a_sealed_plan_only_in_memory_and_explains_a_missing_key() {
     fixture.pin_as("trusted/plan.yaml.age", &pin);
 
     let github = GitHub::plain();
-    let job = Job::new(&fixture, &github).input("plan-key", &key).input("engine", &proxy.url());
+    let job = Job::new(&fixture, &github).input("plan-key", &key.replace('\n', " ")).input("engine", &proxy.url());
     job.var("TMPDIR", fixture.path("home").to_str().unwrap()).run().outcome.verified().never_says("AGE-SECRET");
     assert!(!proxy.has_sent("AGE-SECRET") && !github.traffic().contains("AGE-SECRET"));
     let search =

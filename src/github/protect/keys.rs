@@ -7,26 +7,39 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::launcher::Launcher;
-use super::{Finding, Site, State};
+use super::{Finding, Site, State, workflows};
 use crate::github::client::encoded;
 use crate::text::quoted;
 
 /// Those of the reusable workflow that open the plan or post the check.
 const INHERITED: [&str; 3] = ["HOLDOUT_PLAN_KEY", "HOLDOUT_PLAN_TOKEN", "HOLDOUT_APP_PRIVATE_KEY"];
 
+const KEY_INPUTS: [&str; 3] = ["plan-key", "plan-token", "app-private-key"];
+
 pub(super) async fn readable(site: &Site<'_>, launcher: &Launcher) -> Finding {
+    let given = KEY_INPUTS
+        .iter()
+        .map(|input| &launcher.call["with"][input])
+        .chain(INHERITED.iter().map(|name| &launcher.job["secrets"][name]));
+    if given.filter_map(Value::as_str).any(|key| !key.is_empty() && !key.contains("secrets")) {
+        return State::Open.because("a key or token is given from something other than a secret");
+    }
     let names = secrets(launcher);
     if names.is_empty() {
         return State::Fine.because("the job uses no secret; whoever can read the repository can read its plan");
     }
-    let environment =
-        if launcher.is_reusable() { &launcher.call["with"]["environment"] } else { &launcher.job["environment"] };
-    match environment.as_str().or(environment["name"].as_str()).filter(|name| !name.is_empty()) {
+    match workflows::environment(&launcher.job) {
         None => State::Open.because(format!("any branch can read {}: use an environment", names.join(", "))),
         Some(name) if name.contains("${{") => State::Unknown.because("the environment's name is an expression"),
         Some(name) => {
-            let limit = environment_limit(site, name).await;
-            copies_outside(site, &names).await.filter(|copies| copies.0 > limit.0).unwrap_or(limit)
+            let is_same = |other: &str| other.eq_ignore_ascii_case(name) || other.contains("${{");
+            let sharer = site.other_environments.iter().find(|(_, other)| is_same(other)).map(|(path, _)| {
+                State::Unknown
+                    .because(format!("a job in {} may get the same keys, and run the candidate's code", quoted(path)))
+            });
+            let others = sharer.into_iter().chain(copies_outside(site, &names).await);
+            others
+                .fold(environment_limit(site, name).await, |worst, other| if other.0 > worst.0 { other } else { worst })
         }
     }
 }

@@ -1,11 +1,10 @@
-//! The jobs that run holdout, as their workflow files describe them.
+//! A job that runs holdout, and the ways in which its workflow can let a pull request through.
 
 use serde_json::Value;
 
-use super::rules::{self, Gate, RequiredWorkflow, items};
-use super::{Finding, Site, State};
-use crate::github::client::{Client, encoded};
-use crate::plan::read_yaml;
+use super::rules::{Gate, RequiredWorkflow, items};
+use super::{Finding, Site, State, review, workflows};
+use crate::github::client::Client;
 use crate::text::quoted;
 
 /// The name of the one job in holdout's reusable workflow.
@@ -16,71 +15,18 @@ const TRUSTED_EVENTS: [&str; 3] = ["workflow_run", "pull_request_target", "sched
 
 #[derive(Clone)]
 pub(super) struct Launcher {
-    path: String,
-    id: String,
+    pub(super) path: String,
+    pub(super) id: String,
     pub(super) workflow: Value,
     pub(super) job: Value,
     /// The step that runs the action, or the job itself where it calls the reusable workflow.
     pub(super) call: Value,
 }
 
-pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Vec<Launcher>, String> {
-    let folder =
-        match client.get(&format!("{}/contents/.github/workflows?ref={}", client.repository, encoded(branch))).await {
-            Err(error) if error.status == Some(404) => return Ok(Vec::new()),
-            folder => folder.map_err(|error| format!("the workflows cannot be listed: {error}"))?,
-        };
-    let mut launchers = Vec::new();
-    for path in items(&folder).iter().filter_map(|entry| entry["path"].as_str()) {
-        if path.ends_with(".yml") || path.ends_with(".yaml") {
-            launchers.extend(in_file(client, path, Some(branch)).await?);
-        }
-    }
-    Ok(launchers)
-}
-
-pub(super) async fn in_required_workflow(
-    client: &Client,
-    workflow: &RequiredWorkflow,
-) -> Result<Vec<Launcher>, String> {
-    let (home, _) = home_of(client, workflow).await?;
-    in_file(&home, &workflow.path, workflow.sha.as_deref().or(workflow.reference.as_deref())).await
-}
-
-/// A client for the workflow's repository, and the branch that the workflow is taken from.
-async fn home_of(client: &Client, workflow: &RequiredWorkflow) -> Result<(Client, String), String> {
-    let home = client.get(&format!("/repositories/{}", workflow.repository_id)).await;
-    let home = home.map_err(|error| format!("the required workflow's repository cannot be read: {error}"))?;
-    let branch = workflow.reference.as_deref().or(home["default_branch"].as_str()).unwrap_or_default();
-    let client =
-        client.clone().for_repository(home["full_name"].as_str().unwrap_or_default()).map_err(|fault| fault.cause)?;
-    Ok((client, branch.trim_start_matches("refs/heads/").to_owned()))
-}
-
-async fn in_file(client: &Client, path: &str, reference: Option<&str>) -> Result<Vec<Launcher>, String> {
-    let bytes =
-        client.file(path, reference).await.map_err(|error| format!("{} cannot be read: {error}", quoted(path)))?;
-    // Every launcher has this input, so the syntax of any other workflow does not matter.
-    if memchr::memmem::find(&bytes, b"sha256").is_none() {
-        return Ok(Vec::new());
-    }
-    let workflow = read_yaml(&bytes).ok_or_else(|| format!("{} cannot be parsed", quoted(path)))?;
-    let is_call = |call: &&Value| {
-        call["uses"].is_string() && !call["with"]["manifest"].is_null() && !call["with"]["sha256"].is_null()
-    };
-    let jobs = workflow["jobs"].as_object().into_iter().flatten();
-    let launchers = jobs.filter_map(|(id, job)| {
-        let call = [job].into_iter().chain(items(&job["steps"])).find(is_call)?.clone();
-        Some(Launcher { path: path.to_owned(), id: id.clone(), workflow: workflow.clone(), job: job.clone(), call })
-    });
-    Ok(launchers.collect())
-}
-
 impl Launcher {
     /// Whether this job is, or posts, the check of this name.
     pub(super) fn gives(&self, context: &str) -> bool {
-        let posted = self.call["with"]["check-name"].as_str().filter(|name| !name.is_empty()).unwrap_or("holdout");
-        context == self.own_check() || context == posted
+        context == self.own_check() || context == self.posted_check()
     }
 
     /// `given` is the App that the user vouches for, where the workflow has its ID in a variable.
@@ -92,27 +38,41 @@ impl Launcher {
         }
     }
 
+    /// The check that a rule can require of it: that App's, or else the job's own, if that lands on a pull request.
+    pub(super) fn requirable_check(&self, app: Option<u64>) -> Option<String> {
+        match app {
+            Some(app) => self.signs_in_as(app, Some(app)).then(|| self.posted_check().to_owned()),
+            None => self.events().iter().any(|event| event.starts_with("pull_request")).then(|| self.own_check()),
+        }
+    }
+
     pub(super) async fn editable(&self, site: &Site<'_>, gate: Option<&Gate>) -> Finding {
         if let Some(Gate::Workflow(workflow)) = gate {
             return required_workflow_editable(site.client, workflow).await;
         }
-        let events: Vec<&str> = match &self.workflow["on"] {
-            Value::Object(events) => events.keys().map(String::as_str).collect(),
-            on => on.as_str().into_iter().chain(items(on).iter().filter_map(Value::as_str)).collect(),
-        };
-        let path = quoted(&self.path);
-        match events.iter().find(|event| !TRUSTED_EVENTS.contains(event)) {
-            None => State::Fine.because(format!("{path} always runs from the default branch")),
-            Some(&"workflow_call") => State::Unknown.because(format!("{path} is called by other workflows")),
+        let (path, (state, review)) = (quoted(&self.path), review::guards(site.client, site.default_branch).await);
+        match self.events().into_iter().find(|event| !TRUSTED_EVENTS.contains(event)) {
+            None => state.because(format!("{path} always runs from the default branch; {review}")),
+            Some("workflow_call") => State::Unknown.because(format!("{path} is called by other workflows")),
             Some(event) => State::Open.because(format!(
                 "on {}, a branch's own copy of {path} runs; {}",
                 quoted(event),
-                if site.rules.needs_code_owners {
-                    "it is guarded by review alone"
-                } else {
-                    "no code owner's review was seen to be required"
-                },
+                if state == State::Fine { "it is guarded by review alone" } else { &review },
             )),
+        }
+    }
+
+    /// The input `branch` says whose files are trusted.
+    pub(super) fn base(&self, site: &Site<'_>) -> Finding {
+        let named = self.call["with"]["branch"].as_str().filter(|branch| !branch.is_empty());
+        match named.unwrap_or(site.default_branch).trim_start_matches("refs/heads/") {
+            branch if branch == site.branch => State::Fine.because(format!("only {} can be the base", quoted(branch))),
+            branch if branch.contains("${{") => {
+                State::Open.because("branch is an expression, so an author may choose the base")
+            }
+            branch => {
+                State::Open.because(format!("the trusted base is {}, not {}", quoted(branch), quoted(site.branch)))
+            }
         }
     }
 
@@ -173,7 +133,11 @@ impl Launcher {
     pub(super) fn runner(&self) -> Finding {
         let labels = if self.is_reusable() { &self.call["with"]["runs-on"] } else { &self.job["runs-on"] };
         let only = if let [label] = items(labels) { label } else { labels };
-        if labels.is_null() || only.as_str().is_some_and(|label| label.starts_with("ubuntu-")) {
+        let is_hosted = |label: &str| {
+            let version = label.strip_prefix("ubuntu-").unwrap_or_default().trim_end_matches("-arm");
+            matches!(version, "latest" | "slim") || (version.len() == 5 && version.ends_with(".04"))
+        };
+        if labels.is_null() || only.as_str().is_some_and(is_hosted) {
             State::Fine.because("the job gets a fresh runner of GitHub's")
         } else if labels.to_string().contains("self-hosted") {
             State::Open.because("a self-hosted runner may have run the candidate's code in another job")
@@ -182,11 +146,22 @@ impl Launcher {
         }
     }
 
-    pub(super) fn is_reusable(&self) -> bool {
+    fn events(&self) -> Vec<&str> {
+        match &self.workflow["on"] {
+            Value::Object(events) => events.keys().map(String::as_str).collect(),
+            on => on.as_str().into_iter().chain(items(on).iter().filter_map(Value::as_str)).collect(),
+        }
+    }
+
+    fn posted_check(&self) -> &str {
+        self.call["with"]["check-name"].as_str().filter(|name| !name.is_empty()).unwrap_or("holdout")
+    }
+
+    fn is_reusable(&self) -> bool {
         self.job["uses"].is_string()
     }
 
-    pub(super) fn own_check(&self) -> String {
+    fn own_check(&self) -> String {
         let name = self.job["name"].as_str().unwrap_or(&self.id);
         if self.is_reusable() { format!("{name} / {REUSABLE_JOB}") } else { name.to_owned() }
     }
@@ -196,17 +171,8 @@ async fn required_workflow_editable(client: &Client, workflow: &RequiredWorkflow
     if workflow.sha.is_some() {
         return State::Fine.because("the rule pins the workflow by commit");
     }
-    let rules = async {
-        let (home, branch) = home_of(client, workflow).await?;
-        rules::active(&home, &branch).await
-    };
-    let needs_review = |rule: &Value| rule["parameters"]["required_approving_review_count"].as_u64() > Some(0);
-    match rules.await {
-        Ok(rules) if rules.iter().any(needs_review) => {
-            State::Fine.because("the workflow comes from a branch that needs a review")
-        }
-        _ => {
-            State::Unknown.because("who may change the required workflow cannot be seen: pin it by commit in the rule")
-        }
+    match workflows::home_of(client, workflow).await {
+        Ok((home, branch)) => review::guards(&home, &branch).await,
+        Err(why) => State::Unknown.because(why),
     }
 }

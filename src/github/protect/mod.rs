@@ -4,8 +4,10 @@
 
 mod keys;
 mod launcher;
+mod review;
 mod rules;
 mod ruleset;
+mod workflows;
 
 use self::launcher::Launcher;
 use self::rules::{Gate, Requirement, Rules};
@@ -49,6 +51,7 @@ struct Site<'a> {
     default_branch: &'a str,
     is_in_organisation: bool,
     rules: Rules,
+    other_environments: Vec<(String, String)>,
 }
 
 impl State {
@@ -75,14 +78,18 @@ impl Protect {
         let client = &self.api.0;
         let (default_branch, is_in_organisation) = self.repository().await?;
         let branch = self.branch.as_deref().unwrap_or(&default_branch);
+        let mut jobs = workflows::in_repository(client, &default_branch).await;
+        let other_environments =
+            jobs.as_mut().map(|jobs| std::mem::take(&mut jobs.other_environments)).unwrap_or_default();
+        let own = jobs.map(|jobs| jobs.launchers);
         let site = Site {
+            other_environments,
             client,
             branch,
             default_branch: &default_branch,
             is_in_organisation,
             rules: Rules::read(client, branch).await,
         };
-        let own = launcher::in_repository(client, &default_branch).await;
 
         // A pull request has to get round every requirement, so the strongest one decides.
         let mut audits = Vec::new();
@@ -101,10 +108,12 @@ impl Protect {
                     }
                     posting
                 }
-                Gate::Workflow(workflow) => match launcher::in_required_workflow(client, workflow).await {
-                    Ok(launchers) if launchers.is_empty() => continue,
-                    launchers => launchers,
-                },
+                Gate::Workflow(workflow) => {
+                    match workflows::in_required_workflow(client, workflow).await.map(|jobs| jobs.launchers) {
+                        Ok(launchers) if launchers.is_empty() => continue,
+                        launchers => launchers,
+                    }
+                }
             };
             audits.push(self.points(&site, Some(requirement), &launchers).await);
         }
@@ -139,7 +148,7 @@ impl Protect {
         let mut findings = vec![("required", site.required(requirement, launchers.is_ok()))];
         if let Some(requirement) = requirement {
             findings.push(("source", self.source(&requirement.gate, launchers.as_deref().unwrap_or_default())));
-            findings.push(("bypass", site.rules.bypass(site.client, requirement).await));
+            findings.push(("bypass", site.rules.bypass(site.client, requirement.ruleset).await));
         }
         findings.push(("fresh", site.rules.freshness()));
 
@@ -152,13 +161,14 @@ impl Protect {
                 editable,
                 launcher.skippable(gate),
                 launcher.pinned(),
+                launcher.base(site),
                 launcher.shared_job(),
                 launcher.runner(),
                 keys,
             ]);
         }
         let unseen = launchers.as_ref().err().map_or("no workflow that runs holdout was found", String::as_str);
-        for (index, name) in ["launcher", "skip", "pinned", "job", "runner", "keys"].into_iter().enumerate() {
+        for (index, name) in ["launcher", "skip", "pinned", "base", "job", "runner", "keys"].into_iter().enumerate() {
             let worst = each.iter().map(|findings| findings[index].clone()).max_by_key(|(state, _)| *state);
             findings.push((name, worst.unwrap_or_else(|| State::Unknown.because(unseen))));
         }

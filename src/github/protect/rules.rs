@@ -10,7 +10,7 @@ pub(super) struct Rules {
     pub(super) requirements: Vec<Requirement>,
     /// Why there may be more.
     pub(super) unseen: Option<String>,
-    pub(super) needs_code_owners: bool,
+    pub(super) reviews: Vec<Review>,
     is_strict: bool,
     has_queue: bool,
     /// Classic protection in full, which only an administrator sees.
@@ -20,7 +20,13 @@ pub(super) struct Rules {
 pub(super) struct Requirement {
     pub(super) gate: Gate,
     /// `None` for classic protection.
-    ruleset: Option<u64>,
+    pub(super) ruleset: Option<u64>,
+}
+
+pub(super) struct Review {
+    pub(super) approvals: u64,
+    pub(super) by_code_owners: bool,
+    pub(super) ruleset: Option<u64>,
 }
 
 pub(super) enum Gate {
@@ -40,7 +46,7 @@ pub(super) struct RequiredWorkflow {
 impl Rules {
     pub(super) async fn read(client: &Client, branch: &str) -> Self {
         let mut rules = Self::default();
-        match active(client, branch).await {
+        match client.list(&format!("{}/rules/branches/{}", client.repository, encoded(branch)), None).await {
             Ok(active) => active.iter().for_each(|rule| rules.add(rule)),
             Err(why) => rules.unseen = Some(format!("the rulesets cannot be read: {why}")),
         }
@@ -59,13 +65,12 @@ impl Rules {
         }
     }
 
-    pub(super) async fn bypass(&self, client: &Client, requirement: &Requirement) -> Finding {
-        let Some(id) = requirement.ruleset else {
+    pub(super) async fn bypass(&self, client: &Client, ruleset: Option<u64>) -> Finding {
+        let Some(id) = ruleset else {
             return match self.classic.as_ref().and_then(|classic| classic["enforce_admins"]["enabled"].as_bool()) {
                 Some(true) => State::Fine.because("classic protection binds administrators too"),
-                Some(false) => {
-                    State::Open.because("administrators, and agents with their tokens, may merge without the check")
-                }
+                Some(false) => State::Open
+                    .because("administrators, and agents with their tokens, may get round classic protection"),
                 None => State::Unknown.because("only an administrator sees whom classic protection binds"),
             };
         };
@@ -87,7 +92,7 @@ impl Rules {
         let (parameters, ruleset) = (&rule["parameters"], Some(rule["ruleset_id"].as_u64().unwrap_or(0)));
         match rule["type"].as_str().unwrap_or_default() {
             "merge_queue" => self.has_queue = true,
-            "pull_request" => self.needs_code_owners |= parameters["require_code_owner_review"] == true,
+            "pull_request" => self.reviews.push(review(parameters, "require_code_owner_review", ruleset)),
             "required_status_checks" => {
                 let checks = items(&parameters["required_status_checks"]);
                 // The setting has no effect in a rule with no checks.
@@ -122,15 +127,14 @@ impl Rules {
         let status = &protection["required_status_checks"];
         let checks = if status["enforcement_level"] == "off" { &[] } else { items(&status["checks"]) };
         self.is_strict |= status["strict"] == true && !checks.is_empty();
-        self.needs_code_owners |= protection["required_pull_request_reviews"]["require_code_owner_reviews"] == true;
+        self.reviews.push(review(&protection["required_pull_request_reviews"], "require_code_owner_reviews", None));
         self.requirements.extend(checks.iter().map(|one| Requirement { gate: check(one, "app_id"), ruleset: None }));
     }
 }
 
-/// The rules of all active rulesets, the organisation's too.
-pub(super) async fn active(client: &Client, branch: &str) -> Result<Vec<Value>, String> {
-    let path = format!("{}/rules/branches/{}", client.repository, encoded(branch));
-    client.list(&path, None).await.map_err(|error| error.to_string())
+fn review(settings: &Value, owners_key: &str, ruleset: Option<u64>) -> Review {
+    let approvals = settings["required_approving_review_count"].as_u64().unwrap_or(0);
+    Review { approvals, by_code_owners: settings[owners_key] == true, ruleset }
 }
 
 fn check(entry: &Value, source_key: &str) -> Gate {

@@ -3,14 +3,19 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use super::launcher::{self, REUSABLE_JOB};
-use super::{ACTIONS_APP, Protect};
+use super::launcher::REUSABLE_JOB;
+use super::{ACTIONS_APP, Protect, workflows};
 use crate::fault::Fault;
 use crate::text::quoted;
 
 impl Protect {
     /// The default names are those that the example launchers give.
     pub(crate) fn ruleset(&self) -> Value {
+        let default = if self.own_app().is_some() { "holdout".to_owned() } else { format!("holdout / {REUSABLE_JOB}") };
+        self.requiring(self.check.as_ref().unwrap_or(&default))
+    }
+
+    fn requiring(&self, check: &str) -> Value {
         let target = self.branch.as_ref().map_or("~DEFAULT_BRANCH".to_owned(), |branch| format!("refs/heads/{branch}"));
         json!({
             "name": format!("holdout protect: {}", self.branch.as_deref().unwrap_or("the default branch")),
@@ -22,7 +27,7 @@ impl Protect {
                 "type": "required_status_checks",
                 "parameters": {
                     "strict_required_status_checks_policy": true,
-                    "required_status_checks": [{ "context": self.context(), "integration_id": self.app_id.unwrap_or(ACTIONS_APP) }],
+                    "required_status_checks": [{ "context": check, "integration_id": self.app_id.unwrap_or(ACTIONS_APP) }],
                 },
             }],
         })
@@ -30,8 +35,8 @@ impl Protect {
 
     /// Says what it did. Its own ruleset is the repository's one with exactly its name.
     pub(crate) async fn apply(&self) -> Result<String, Fault> {
-        let (client, ruleset) = (&self.api.0, self.ruleset());
-        self.check_it_can_pass().await?;
+        let check = self.check_that_can_pass().await?;
+        let (client, ruleset) = (&self.api.0, self.requiring(&check));
         let failed = |error| {
             Fault::launcher(format!("The ruleset was not applied: {error}."), "It takes an administrator's token.")
         };
@@ -47,32 +52,24 @@ impl Protect {
             // One attempt, as a second could make it twice.
             None => client.send(Method::POST, &path, Some(&ruleset)).await.map(|_| "Created"),
         };
-        Ok(format!(
-            "{} the ruleset {}, which requires {}.",
-            verb.map_err(failed)?,
-            ruleset["name"],
-            quoted(self.context())
-        ))
+        Ok(format!("{} the ruleset {}, which requires {}.", verb.map_err(failed)?, ruleset["name"], quoted(check)))
     }
 
-    fn context(&self) -> String {
-        let default = if self.app_id.is_some() { "holdout".to_owned() } else { format!("holdout / {REUSABLE_JOB}") };
-        self.check.clone().unwrap_or(default)
+    fn own_app(&self) -> Option<u64> {
+        self.app_id.filter(|&app| app != ACTIONS_APP)
     }
 
     /// A required check that nothing posts would block every merge, that of the launcher too.
-    async fn check_it_can_pass(&self) -> Result<(), Fault> {
-        let launchers = launcher::in_repository(&self.api.0, &self.repository().await?.0).await.unwrap_or_default();
-        if self.check.is_some() || launchers.iter().any(|launcher| launcher.gives(&self.context())) {
-            return Ok(());
-        }
-        Err(Fault::launcher(
-            format!(
-                "No workflow on the default branch was seen to give the check {}, so nothing could be merged.",
-                quoted(self.context())
-            ),
-            "Merge the launcher first, or name the check with --check.",
-        ))
+    async fn check_that_can_pass(&self) -> Result<String, Fault> {
+        let jobs = workflows::in_repository(&self.api.0, &self.repository().await?.0).await.unwrap_or_default();
+        let found = || jobs.launchers.iter().find_map(|launcher| launcher.requirable_check(self.own_app()));
+        self.check.clone().or_else(found).ok_or_else(|| {
+            let source = self.own_app().map_or("a job's own check".to_owned(), |app| format!("a check of App {app}"));
+            Fault::launcher(
+                format!("No workflow on the default branch was seen to give pull requests {source}, so nothing could be merged."),
+                "Merge the launcher first. Give --app-id if it posts as an App, or name the check with --check.",
+            )
+        })
     }
 
     /// Leaving `--app-id` out must not quietly open the check to every workflow.

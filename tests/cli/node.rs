@@ -157,3 +157,18 @@ fn a_module_that_does_not_load_shows_its_error_and_costs_only_its_own_cases() {
         .says("the plan's `build`")
         .says("not the candidate's");
 }
+
+#[test]
+fn every_process_finds_the_same_files_and_loads_them_anew() {
+    let module = "const fs = require('fs'), name = `/tmp/made.${process.pid % 2 ? 'js' : 'json'}`;
+                  fs.writeFileSync(name, '0');
+                  const counter = require('./lib');
+                  require('/tmp/made');
+                  exports.f = () => ++counter.count;";
+    let fixture = Fixture::new(&[("m.cjs", module), ("lib/index.js", "exports.count = 0;")]);
+    let cases = ["{expected: 1}"; 8].join(",");
+    fixture
+        .v1("node", &format!("groups: [{{name: a, module: m.cjs, export: f, cases: [{cases}]}}]"))
+        .run_with(&["--jobs", "1"])
+        .verified();
+}

@@ -2,14 +2,14 @@
 "use strict";
 
 const fs = require("node:fs");
-const { createRequire } = require("node:module");
+const Module = require("node:module");
 
 const WORKSPACE = "/workspace";
 const CONDITIONS = ["node", "import", "require", "default"];
 const USE_BUILD = "Compile it with the plan's `build`, and name the output as `module`.";
 
 /** @type {any} */
-const requireInWorkspace = createRequire(`${WORKSPACE}/`);
+const requireInWorkspace = Module.createRequire(`${WORKSPACE}/`);
 
 /** @typedef {{ exports: any }} Loaded A wrapper, so that an export named `then` is never awaited. */
 
@@ -100,4 +100,15 @@ function advice(error) {
   return "";
 }
 
-module.exports = { advice, findExport, load, lookUp };
+/**
+ * Adds to what `require` remembers of its searches, and gives what else it has found in read-only places.
+ * @param {Record<string, string>} known
+ */
+function sharePaths(known) {
+  const cache = Object.assign(/** @type {any} */ (Module)._pathCache ?? {}, known);
+  return Object.fromEntries(
+    Object.entries(cache).filter(([key, path]) => !(key in known) && !/^\/(tmp|dev)\//.test(path)),
+  );
+}
+
+module.exports = { advice, findExport, load, lookUp, sharePaths };

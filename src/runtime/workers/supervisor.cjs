@@ -25,6 +25,8 @@ const buffer = Buffer.allocUnsafe(1 << 16);
 
 /** @type {import("node:child_process").ChildProcess | undefined} */
 let child;
+/** @type {Buffer | null} Where an earlier child found the files of the current module, as a line of JSON. */
+let knownPaths = null;
 
 /**
  * @param {number} descriptor
@@ -114,8 +116,20 @@ function ask(request, isLast) {
 async function hello() {
   const ending = child;
   child = undefined;
+  knownPaths = null;
   if (ending) await new Promise((resolve) => ending.removeAllListeners("close").on("close", resolve).kill("SIGKILL"));
   return Buffer.from("true\n");
+}
+
+/**
+ * The tree cannot change, so each child after the first is spared the search for files. That is a third of loading.
+ * @param {Buffer} request
+ */
+async function load(request) {
+  if (knownPaths) await ask(Buffer.concat([Buffer.from("paths "), knownPaths]), false);
+  const answer = await ask(request, false);
+  if (mode === "process" && child) knownPaths ??= await ask(Buffer.from("paths {}\n"), false);
+  return answer;
 }
 
 /** @returns {Buffer} */
@@ -135,7 +149,11 @@ async function main() {
     const id = line.toString("latin1", 0, line.indexOf(" "));
     const request = line.subarray(id.length + 1);
     const operation = request.toString("latin1", 0, request.indexOf(" "));
-    const answer = await (operation === "hello" ? hello() : ask(request, operation === "ask" && mode === "process"));
+    const answer = await (operation === "hello"
+      ? hello()
+      : operation === "load"
+        ? load(request)
+        : ask(request, mode === "process"));
     const state = child !== undefined ? "more" : tidy() ? "anew" : "last";
     if (output === "keep") send(2, Buffer.from(`\0${id}\0`));
     send(1, Buffer.concat([Buffer.from(`${id} ${state} `), answer ?? Buffer.from("null\n")]));

@@ -166,6 +166,7 @@ function isClass(target) {
 /** @param {string} line */
 async function answer(line) {
   const question = parse(line.slice(line.indexOf(" ")));
+  if (line.startsWith("paths ")) return stringify(loader.sharePaths(question));
   let loaded = modules.get(question.module);
   try {
     loaded ??= await loader.load(question.module);

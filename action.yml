@@ -19,7 +19,7 @@ inputs:
   base:
     description: A checkout of the protected branch's tip.
   mode:
-    description: What to run. This version has only oracle.
+    description: oracle, or verify for the plan's suite, whose check has -verify after its name.
     default: oracle
   token:
     description: The token that posts the check run.
@@ -53,10 +53,27 @@ inputs:
     description: The user to pull the plan's image as.
   registry-password:
     description: That user's password or token.
+  runtime:
+    description: The container runtime, such as runsc, if it is not the engine's default.
+  evidence:
+    description: A file to write the evidence record to, outside the candidate's checkout.
+  evidence-recipient:
+    description: The age public keys to seal the record to. Needed if the plan has hidden cases.
+  sign-key:
+    description: An Ed25519 private key, in PEM, that signs the verdict.
+  attestation:
+    description: A file to write the signed verdict to.
+  audience:
+    description: Whom the attestation is for.
+  nonce:
+    description: A value from the attestation's reader.
+  lifetime-secs:
+    description: How long the attestation is valid.
+    default: "3600"
 
 outputs:
   verdict:
-    description: VERIFIED, ORACLE_RED or CANNOT_VERIFY.
+    description: VERIFIED, ORACLE_RED or CANNOT_VERIFY; in mode verify, SUITE_PASSED or SUITE_FAILED.
   planned:
     description: The number of cases that count.
   completed:
@@ -69,3 +86,5 @@ outputs:
 runs:
   using: docker
   image: Dockerfile.action # zizmor: ignore[unpinned-images] A file here, not an image in a registry.
+  # With no arguments, it removes what the main step left in the engine if that was killed.
+  post-entrypoint: /holdout

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import sys
 import tempfile
 import textwrap
@@ -11,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from suites import DEFAULT_DATA, candidates, exercism, json_texts, known
+from suites import DEFAULT_DATA, Json, candidates, exercism, imports, json_texts, known
 from suites.oracle import JSON_RPC_MAX_CASES, Oracle, Run
 
 SOLUTIONS = Path(__file__).resolve().parent / "suites" / "solutions"
@@ -81,6 +82,24 @@ def libraries(context: Context) -> Iterator[Check]:
             yield scored(f"{score.name}, {isolation}", run, score.passed, score.planned, score.failing)
 
 
+def imported(context: Context) -> Iterator[Check]:
+    def content(case: Json) -> str:
+        """As text, in which 1, 1.0 and true differ, and so does the order of an argument's keys."""
+        return json.dumps([(key, case[key]) for key in sorted(case) if key != "name"])
+
+    for table in imports.ALL:
+        score = table.score
+        candidate, cases = score.candidate(context.scratch), score.cases(context.data)
+        plan = table.plan(context.oracle, context.data, candidate)
+        (group,) = json.loads(plan)["groups"]
+        run = context.oracle.run(plan, candidate.repository)
+        check = scored(f"{score.name}, imported", run, score.passed, score.planned, None)
+        different = [own["name"] for own, read in zip(cases, group["cases"]) if content(own) != content(read)]
+        if different:
+            check.problems.append(f"these were imported differently: {different}")
+        yield check
+
+
 def exercises(context: Context) -> Iterator[Check]:
     for runtime, module in EXERCISES.items():
         groups = exercism.groups(context.data, module)
@@ -112,7 +131,13 @@ def round_trips(context: Context) -> Iterator[Check]:
             yield Check(f"{title}, {name}", run, problems)
 
 
-PARTS = {"json-rpc": json_rpc, "libraries": libraries, "exercises": exercises, "round-trips": round_trips}
+PARTS = {
+    "json-rpc": json_rpc,
+    "libraries": libraries,
+    "imported": imported,
+    "exercises": exercises,
+    "round-trips": round_trips,
+}
 
 
 def show(check: Check) -> None:

@@ -41,7 +41,7 @@ impl fmt::Display for Digest {
 }
 
 /// Hashes and counts what is written to it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Hasher(Sha256, u64);
 
 impl Hasher {

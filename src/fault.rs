@@ -1,9 +1,9 @@
 //! Why a run is not green: a reason for programs, and a cause with advice for people.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The `reason` of a report. Older report versions know only some of these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub(crate) enum Reason {
     AssertionFailed,
@@ -24,6 +24,10 @@ pub(crate) enum Reason {
     ImageBuildFailed,
     LauncherInvalid,
     Interrupted,
+    ReferenceUnavailable,
+    ReferenceChanged,
+    ReferenceUnusable,
+    EvidenceInvalid,
 }
 
 /// Who has to act on a reason.
@@ -36,6 +40,10 @@ pub(crate) enum Blame {
 }
 
 impl Reason {
+    pub(crate) fn is_about_reference(self) -> bool {
+        matches!(self, Self::ReferenceUnavailable | Self::ReferenceChanged | Self::ReferenceUnusable)
+    }
+
     pub(crate) fn blame(self) -> Blame {
         match self {
             Self::AssertionFailed
@@ -47,13 +55,18 @@ impl Reason {
             | Self::LoadFailed
             | Self::CheckoutRefused
             | Self::ContextChanged => Blame::Candidate,
-            Self::ManifestInvalid | Self::BaseUnavailable | Self::ImageBuildFailed | Self::LauncherInvalid => {
-                Blame::Plan
-            }
+            Self::ManifestInvalid
+            | Self::BaseUnavailable
+            | Self::ImageBuildFailed
+            | Self::LauncherInvalid
+            | Self::ReferenceUnavailable
+            | Self::ReferenceChanged
+            | Self::ReferenceUnusable => Blame::Plan,
             Self::BackendUnavailable
             | Self::SnapshotChanged
             | Self::CleanupFailed
             | Self::InfrastructureFailed
+            | Self::EvidenceInvalid
             | Self::Interrupted => Blame::Machine,
         }
     }

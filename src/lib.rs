@@ -3,14 +3,21 @@
 //! A plan of cases lives outside the repository and is pinned by SHA-256. The pull request's code runs in locked-down
 //! containers and is only asked questions; the host holds the answers, compares and counts. [`Oracle`] runs a plan,
 //! and `docs/design.md` describes how.
+#![forbid(unsafe_code)]
 
+mod atomic;
+mod attest;
+mod authoring;
 mod cases;
 mod cli;
+mod clock;
 mod digest;
 mod evidence;
 mod fault;
 mod github;
 mod host_image;
+mod inputs;
+mod mutants;
 mod oracle;
 mod plan;
 mod question;

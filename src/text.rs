@@ -19,8 +19,18 @@ impl ForeignText {
         text
     }
 
+    /// For an evidence record, which is JSON and so has escapes of its own: the text, and the bytes not kept.
+    pub(crate) fn stored(&self) -> (String, u64) {
+        (String::from_utf8_lossy(&self.kept).into_owned(), self.dropped)
+    }
+
+    /// Replacing invalid bytes may have made the text three times as long as the limit.
+    pub(crate) fn restored(text: &str, dropped: u64) -> Self {
+        Self { kept: shortened(text, 3 * Self::LIMIT).into_bytes(), dropped }
+    }
+
     pub(crate) fn push(&mut self, bytes: &[u8]) {
-        let room = (Self::LIMIT - self.kept.len()).min(bytes.len());
+        let room = Self::LIMIT.saturating_sub(self.kept.len()).min(bytes.len());
         self.kept.extend_from_slice(&bytes[..room]);
         self.dropped += (bytes.len() - room) as u64;
     }
@@ -52,14 +62,31 @@ pub(crate) fn defuse(text: &str) -> String {
         match character {
             '\n' | '\t' => safe.push(character),
             '[' if safe.ends_with("##") => safe.push_str("\\["),
-            '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
-                safe.extend(character.escape_unicode());
-            }
+            _ if is_deceptive(character) => safe.extend(character.escape_unicode()),
             _ if character.is_control() => safe.extend(character.escape_default()),
             _ => safe.push(character),
         }
     }
     safe
+}
+
+/// The same JSON, with an escape for each character in its strings that [`defuse`] would spell out.
+pub(crate) fn escaped_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '[' if safe.ends_with("##") => safe.push_str("\\u005b"),
+            '\u{7f}'.. if character.is_control() || is_deceptive(character) => {
+                let _ = write!(safe, "\\u{:04x}", u32::from(character));
+            }
+            _ => safe.push(character),
+        }
+    }
+    safe
+}
+
+fn is_deceptive(character: char) -> bool {
+    matches!(character, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// [`defuse`], on one line.
@@ -74,6 +101,13 @@ pub(crate) fn quoted(name: impl AsRef<[u8]>) -> String {
 
 pub(crate) fn quoted_path(path: &std::path::Path) -> String {
     quoted(path.as_os_str().as_encoded_bytes())
+}
+
+/// One word for a POSIX shell.
+pub(crate) fn shell_word(word: &str) -> String {
+    let is_plain =
+        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-:@".contains(&byte));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 /// At most `limit` bytes, cut at a character, with an ellipsis where it was cut.

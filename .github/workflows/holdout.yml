@@ -31,6 +31,13 @@ on:
         description: The check run's name. Empty posts none.
         type: string
         default: holdout
+      mode:
+        description: oracle, or verify for the plan's suite. To require both, call this workflow from two jobs.
+        type: string
+        default: oracle
+      runtime:
+        description: The container runtime, such as runsc, where the runner's engine has it.
+        type: string
       commit-status:
         description: Whether to post a commit status too.
         type: boolean
@@ -139,6 +146,8 @@ jobs:
           base: base
           branch: ${{ inputs.branch }}
           check-name: ${{ inputs.check-name }}
+          mode: ${{ inputs.mode }}
+          runtime: ${{ inputs.runtime }}
           commit-status: ${{ inputs.commit-status }}
           pull: ${{ inputs.pull }}
           plan-key: ${{ secrets.HOLDOUT_PLAN_KEY }}

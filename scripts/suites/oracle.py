@@ -72,7 +72,7 @@ class Oracle:
 def failing_cases(junit: Path) -> frozenset[str]:
     """The JSON report lists only the first failures, and JUnit all of them, as `cases[INDEX] NAME`."""
     return frozenset(
-        test.attrib["name"].partition("] ")[2]
+        test.attrib["name"].split("] ", 1)[-1]
         for test in ElementTree.parse(junit).iter("testcase")
         if test.get("classname") != "holdout" and any(child.tag in ("failure", "error", "skipped") for child in test)
     )

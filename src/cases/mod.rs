@@ -1,7 +1,15 @@
 //! From a plan and a seed to the cases in the order in which they run.
 
+mod book;
+mod supplied;
+
+pub(crate) use book::Book;
+pub(crate) use supplied::{Supplied, expectation_of};
+
 use crate::digest::Digest;
-use crate::plan::{Case, Plan, Protocol};
+use crate::inputs::{Generator, Lender};
+use crate::plan::{Case, Comparison, Expectation, Plan, Protocol};
+use crate::question::Isolation;
 
 /// A case's place in its plan. It does not depend on the order of the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,23 +19,80 @@ pub(crate) struct CaseId {
 }
 
 impl CaseId {
-    pub(crate) fn case(self, plan: &Plan) -> &Case {
-        &plan.groups[self.group].cases[self.index]
+    /// The case as the plan has it, which for a generated one is a blank. A [`Book`] has it whole.
+    pub(crate) fn planned(self, plan: &Plan) -> &Case {
+        let group = &plan.groups[self.group];
+        match &group.generate {
+            Some(generate) if self.is_generated(plan) => &generate.blank,
+            _ => &group.cases[self.index],
+        }
+    }
+
+    /// Reads `GROUP:INDEX`, if the plan has such a case.
+    pub(crate) fn parse(text: &str, plan: &Plan) -> Option<Self> {
+        let (group, index) = text.split_once(':')?;
+        let id = Self { group: group.parse().ok()?, index: index.parse().ok()? };
+        (id.index < plan.groups.get(id.group)?.size() && id.to_string() == text).then_some(id)
+    }
+
+    pub(crate) fn is_generated(self, plan: &Plan) -> bool {
+        self.index >= plan.groups[self.group].cases.len()
+    }
+
+    /// Whether a reference gives its expectation.
+    pub(crate) fn is_supplied(self, plan: &Plan) -> bool {
+        matches!(self.planned(plan).expectation, Expectation::Awaited)
     }
 }
 
-/// Every case, as written.
-pub(crate) fn written(plan: &Plan) -> impl Iterator<Item = CaseId> {
-    let groups = plan.groups.iter().enumerate();
-    groups.flat_map(|(group, cases)| (0..cases.cases.len()).map(move |index| CaseId { group, index }))
+impl std::fmt::Display for CaseId {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}:{}", self.group, self.index)
+    }
 }
 
-/// The order for one tree. Any edit draws a new one, so code cannot answer by call number.
+/// Every case, in the plan's order.
+pub(crate) fn all(plan: &Plan) -> impl Iterator<Item = CaseId> + Clone {
+    (0..plan.groups.len()).flat_map(|group| of_group(plan, group))
+}
+
+pub(crate) fn of_group(plan: &Plan, group: usize) -> impl Iterator<Item = CaseId> + Clone + use<> {
+    (0..plan.groups[group].size()).map(move |index| CaseId { group, index })
+}
+
+/// The same code always meets the same cases in the same order, and any edit meets others.
+pub(crate) fn seed(plan: &Plan, tree: Digest) -> Digest {
+    // The plan's bytes come last and whole, so that the seed does not follow from the public pin.
+    Digest::of_parts([b"holdout-v1 seed\0", &tree.0[..], plan.bytes()])
+}
+
+/// `None` for a group that generates nothing.
+pub(crate) fn generator(plan: &Plan, group: usize, seed: Digest) -> Option<Generator<'_>> {
+    let seed = Digest::of_parts([b"group", &seed.0[..], &(group as u64).to_be_bytes()]);
+    let group = &plan.groups[group];
+    let generate = group.generate.as_ref()?;
+    let mut families = std::collections::BTreeMap::new();
+    let lenders = generate.lenders(&group.cases).map(|(number, case)| {
+        let Comparison { absolute, relative, unordered, trim, ignore } = &*case.comparison;
+        let (kind, next) =
+            ((&case.question.target, absolute.to_bits(), relative.to_bits(), unordered, trim, ignore), families.len());
+        let family = *families.entry(kind).or_insert(next);
+        Lender {
+            number,
+            input: &case.question.input,
+            family,
+            is_parent: generate.varies(case),
+            is_model: generate.fills(case),
+        }
+    });
+    Some(Generator::new(generate.rules(), seed, &generate.blank.question.input, lenders.collect()))
+}
+
+/// The order for one tree, so that code cannot answer by call number.
 pub(crate) fn ordered(plan: &Plan, tree: Digest) -> Vec<CaseId> {
-    let mut ids: Vec<_> = written(plan).collect();
+    let mut ids: Vec<_> = all(plan).collect();
     if plan.protocol == Protocol::HoldoutV1 {
-        // The plan's bytes come last and whole, so that the seed does not follow from the public pin.
-        let seed = Digest::of_parts([b"holdout-v1 seed\0", &tree.0[..], plan.bytes()]);
+        let seed = seed(plan, tree);
         ids.sort_by_cached_key(|id| {
             Digest::of_parts([
                 b"order",
@@ -38,6 +103,19 @@ pub(crate) fn ordered(plan: &Plan, tree: Digest) -> Vec<CaseId> {
         });
     }
     ids
+}
+
+/// The order in which lanes take cases. A warm one has one module loaded at a time, so a module's cases stay together.
+pub(crate) fn queue(plan: &Plan, ordered: &[CaseId], pending: bool) -> Vec<CaseId> {
+    let mut cases: Vec<_> = ordered.iter().copied().filter(|id| plan.groups[id.group].pending == pending).collect();
+    if plan.setting.isolation != Isolation::Container {
+        let mut ranks = std::collections::BTreeMap::new();
+        cases.sort_by_cached_key(|id| {
+            let next = ranks.len();
+            *ranks.entry(id.planned(plan).question.target.module()).or_insert(next)
+        });
+    }
+    cases
 }
 
 #[cfg(test)]
@@ -52,6 +130,6 @@ mod tests {
         assert_eq!(order, ordered(&plan, Digest::of(b"a")));
         assert_ne!(order, ordered(&plan, Digest::of(b"b")));
         order.sort();
-        assert_eq!(order, written(&plan).collect::<Vec<_>>());
+        assert_eq!(order, all(&plan).collect::<Vec<_>>());
     }
 }

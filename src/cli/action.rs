@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 use super::console;
 use crate::github::{self, Finished};
 use crate::report::markdown;
-use crate::text::one_line;
+use crate::text::{counted, one_line};
 
 pub(super) async fn run(cancel: &CancellationToken) -> u8 {
     let Finished { view, warnings } = github::run(cancel).await;
@@ -17,6 +17,16 @@ pub(super) async fn run(cancel: &CancellationToken) -> u8 {
         annotate("error", &format!("{}. {}", markdown::title(&view), problem.cause));
     }
     view.verdict.exit_code()
+}
+
+/// The post step. The verdict has been given, so a failure here is only a warning.
+pub(super) async fn after() -> anyhow::Result<u8> {
+    match github::remove_leftovers().await {
+        Ok(0) => {}
+        Ok(runs) => console::say(&format!("Removed what {} left in the engine.\n", counted(runs, "killed run"))),
+        Err(fault) => annotate("warning", &fault.to_string()),
+    }
+    Ok(0)
 }
 
 /// The runner shows these on the run's page. It decodes `%0A`, so a percent sign must be escaped as well.

@@ -1,7 +1,8 @@
 //! The process's own streams.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -50,4 +51,49 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }
+}
+
+/// Progress of an owner's long command. In a log, it is a line for each step, and one every ten seconds.
+pub(super) struct Steps {
+    progress: Progress,
+    /// The last line in the log, and its time.
+    logged: Mutex<(&'static str, Instant)>,
+}
+
+impl Steps {
+    pub(super) fn new() -> Self {
+        Self { progress: Progress::new(0), logged: Mutex::new(("", Instant::now())) }
+    }
+
+    pub(super) fn observe(&self, event: &Event) {
+        if let Event::Stage(step) = event {
+            self.show(step, 0, 0);
+        }
+    }
+
+    pub(super) fn show(&self, step: &'static str, done: usize, total: usize) {
+        let bar = &self.progress.0;
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+        bar.set_message(step);
+        let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
+        if bar.is_hidden() && (logged.0 != step || logged.1.elapsed() > Duration::from_secs(10)) {
+            *logged = (step, Instant::now());
+            say(&if total == 0 { format!("{step}\n") } else { format!("{step}: {done} of {total}\n") });
+        }
+    }
+}
+
+pub(super) fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Gives the answer, trimmed. The end of the input is an error, so that it is never taken for a yes.
+pub(super) async fn ask(question: &str) -> anyhow::Result<String> {
+    say(question);
+    let read = || {
+        let mut line = String::new();
+        io::stdin().read_line(&mut line).map(|size| (size > 0).then(|| line.trim().to_owned()))
+    };
+    tokio::task::spawn_blocking(read).await??.ok_or_else(|| anyhow::anyhow!("the input ended, and nothing was changed"))
 }

@@ -66,7 +66,7 @@ async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
         Some(base) => Some(base.tree(&plan).await?),
         None => None,
     };
-    let folder = flags.cwd.clone();
+    let folder = flags.checkout.cwd.clone();
     let candidate = match plan.image.is_built_from_candidate() {
         true => Some(blocking(move || Checkout::open(&folder)?.work_tree()).await?),
         false => None,

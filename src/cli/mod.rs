@@ -1,12 +1,25 @@
 //! The command line: read flags, call the library, choose the exit code.
 
 mod action;
+mod approve;
+mod attest;
+mod calibrate;
+mod check;
 mod console;
+mod doctor;
+mod explain;
 mod image;
+mod import;
+mod init;
 mod oracle;
+mod owner;
 mod plan;
 mod protect;
+mod record;
+mod sample;
 mod signals;
+mod update;
+mod writing;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
@@ -15,7 +28,7 @@ use clap::{Parser, Subcommand};
 use tokio_util::sync::CancellationToken;
 
 use crate::fault::Fault;
-use crate::sandbox::EngineAddress;
+use crate::sandbox::EngineChoice;
 use crate::text::one_line;
 
 /// The exit code of everything that is neither a pass nor a wrong answer.
@@ -23,7 +36,13 @@ const FAILURE: u8 = 2;
 
 /// A green check that a pull request's author cannot fake.
 #[derive(Parser)]
-#[command(name = "holdout", version)]
+#[command(
+    name = "holdout",
+    version,
+    after_help = "To start, in a repository:
+  holdout init
+docs/tutorial.md goes on from there."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -31,10 +50,23 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a starter plan and a workflow for a Node or Python repository
+    Init(init::Flags),
     /// Run a pinned plan against a checkout
     Oracle(oracle::Flags),
+    /// Run the base commit's own test suite on a checkout, in the same sandbox
+    Verify(oracle::VerifyFlags),
+    /// Decide again from an evidence record, with no engine, and show the plan's owner what failed
+    Explain(explain::Flags),
+    /// Make keys for signed verdicts, and check those
+    #[command(subcommand)]
+    Attest(attest::Command),
+    /// Prove this machine's sandbox, and remove what killed runs left
+    Doctor(doctor::Flags),
     /// Run as a GitHub Action, with inputs from the environment
     Action,
+    #[command(skip)]
+    AfterAction,
     /// Get an image, and print its pinned reference
     #[command(subcommand)]
     Image(image::Command),
@@ -43,6 +75,9 @@ enum Command {
     Plan(plan::Command),
     /// Say whether a pull request could get round the check in a GitHub repository, or require the check there
     Protect(protect::Flags),
+    /// Print a script that completes holdout's commands in a shell
+    #[command(after_help = "Example:\n  holdout completions bash > ~/.local/share/bash-completion/completions/holdout")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]
@@ -50,13 +85,21 @@ struct EngineFlag {
     /// The Docker engine, as unix:///PATH or tcp://HOST:PORT [default: $HOLDOUT_ENGINE, or the standard socket]
     #[arg(long, value_name = "URL")]
     engine: Option<String>,
+    /// The container runtime, such as runsc [default: the engine's]
+    #[arg(long, value_name = "NAME")]
+    runtime: Option<String>,
+    /// How long the engine may stay silent on a request [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(1..=3600))]
+    engine_timeout_secs: Option<u16>,
 }
 
 impl EngineFlag {
-    fn address(&self) -> EngineAddress {
-        EngineAddress(
-            self.engine.clone().or_else(|| std::env::var("HOLDOUT_ENGINE").ok()).filter(|url| !url.is_empty()),
-        )
+    fn address(&self) -> EngineChoice {
+        EngineChoice {
+            url: self.engine.clone().or_else(|| std::env::var("HOLDOUT_ENGINE").ok()).filter(|url| !url.is_empty()),
+            runtime: self.runtime.clone(),
+            patience: self.engine_timeout_secs.map(|seconds| std::time::Duration::from_secs(seconds.into())),
+        }
     }
 }
 
@@ -70,14 +113,21 @@ pub fn main() -> ExitCode {
         ));
     }));
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    let outcome = match Cli::try_parse() {
+    // The runner starts the action's post step with no arguments.
+    let is_post_step =
+        words.len() == 1 && ["GITHUB_ACTIONS", "INPUT_MANIFEST"].iter().all(|name| std::env::var_os(name).is_some());
+    let outcome = match if is_post_step { Ok(Cli { command: Command::AfterAction }) } else { Cli::try_parse() } {
         Ok(cli) => catch_unwind(AssertUnwindSafe(|| run(cli.command)))
             .unwrap_or_else(|_| Err(Fault::bug("it panicked").into())),
         Err(error) => return usage(&error, &words).into(),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        if is_oracle(&words) {
+        if gives_verdict(&words) {
             return oracle::refuse(&words, &Fault::bug(&format!("{error:#}")));
+        }
+        // A reader that has had enough, such as `head`, needs no message.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return FAILURE;
         }
         console::say(&format!("error: {}\n", one_line(&format!("{error:#}"))));
         FAILURE
@@ -92,8 +142,19 @@ fn run(command: Command) -> anyhow::Result<u8> {
         match command {
             Command::Oracle(flags) => Ok(oracle::run(flags, &cancel).await),
             Command::Action => Ok(action::run(&cancel).await),
+            Command::AfterAction => until_cancelled(&cancel, action::after()).await,
+            Command::Verify(flags) => Ok(oracle::verify(flags, &cancel).await),
+            Command::Explain(flags) => explain::run(flags, &cancel).await,
+            Command::Init(flags) => until_cancelled(&cancel, init::run(flags)).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "holdout", &mut script);
+                Ok(console::output(String::from_utf8_lossy(&script).trim_end()).map(|()| 0)?)
+            }
+            Command::Attest(command) => attest::run(command),
+            Command::Doctor(flags) => doctor::run(flags, &cancel).await,
             Command::Image(command) => until_cancelled(&cancel, image::run(command)).await,
-            Command::Plan(command) => plan::run(command),
+            Command::Plan(command) => plan::run(command, &cancel).await,
             Command::Protect(flags) => until_cancelled(&cancel, protect::run(flags)).await,
         }
     });
@@ -102,24 +163,26 @@ fn run(command: Command) -> anyhow::Result<u8> {
     code
 }
 
-async fn until_cancelled(
+async fn until_cancelled<T>(
     cancel: &CancellationToken,
-    command: impl Future<Output = anyhow::Result<u8>>,
-) -> anyhow::Result<u8> {
+    command: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
     cancel.run_until_cancelled(command).await.ok_or_else(crate::oracle::interrupted)?
 }
 
 fn usage(error: &clap::Error, words: &[String]) -> u8 {
     // Exit 0 from `oracle` means VERIFIED, so a stray --help among real flags must not give it.
-    if is_oracle(words) && (error.use_stderr() || words.len() > 3) {
+    if gives_verdict(words) && (error.use_stderr() || words.len() > 3) {
         console::say(&error.to_string());
-        let fault = Fault::launcher("The command line does not describe a run.", "See holdout oracle --help.");
+        let fault =
+            Fault::launcher("The command line does not describe a run.", format!("See holdout {} --help.", words[1]));
         return oracle::refuse(words, &fault);
     }
     let _ = error.print();
-    if error.use_stderr() { FAILURE } else { 0 }
+    let could_pass_for_valid = words.len() > 4 && words[1..3] == ["attest", "verify"];
+    if error.use_stderr() || could_pass_for_valid { FAILURE } else { 0 }
 }
 
-fn is_oracle(words: &[String]) -> bool {
-    words.get(1).is_some_and(|word| word == "oracle")
+fn gives_verdict(words: &[String]) -> bool {
+    words.get(1).is_some_and(|word| ["oracle", "verify", "explain"].contains(&word.as_str()))
 }

@@ -1,22 +1,25 @@
-//! `holdout oracle`: exactly one JSON report on stdout, whatever happens.
+//! `holdout oracle` and `holdout verify`: exactly one JSON report on stdout, whatever happens.
 
-use std::path::PathBuf;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::attest::SigningFlags;
 use super::console::{self, Progress};
 use super::{EngineFlag, FAILURE};
-use crate::evidence::Event;
+use crate::attest::Signer;
 use crate::fault::Fault;
-use crate::oracle::{Options, Oracle, Refusal, interrupted};
-use crate::plan::Protocol;
+use crate::oracle::{Destination, Options, Oracle, Refusal, Witnessed, clear_outputs, interrupted};
+use crate::plan::{Mode, Protocol};
 use crate::report::{Owner, PublicView, json, junit, terminal};
 use crate::text::quoted_path;
-use crate::verdict::Tally;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: 0 VERIFIED, 1 ORACLE_RED, 2 CANNOT_VERIFY. The report is on stdout.")]
+#[command(after_help = "Exit codes: 0 VERIFIED, 1 ORACLE_RED, 2 CANNOT_VERIFY. The report is on stdout.
+
+Example:
+  holdout oracle --manifest ../plan.yaml --sha256 PIN --cwd . --base main")]
 pub(super) struct Flags {
     #[command(flatten)]
     source: SourceFlags,
@@ -32,7 +35,35 @@ pub(super) struct Flags {
     /// Show failing hidden cases on stderr, for the plan's owner; refused inside GitHub Actions
     #[arg(long)]
     reveal: bool,
+    /// The time for cutting failing generated cases down to counterexamples; 0 leaves them as they are [default: 20]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(..=3600))]
+    shrink_secs: Option<u16>,
     /// Also write the public results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the run's evidence record, for holdout explain. In clear, it gives the hidden cases away
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+    /// Seal the record to this age public key (age1…), and pad it; may be repeated
+    #[arg(long, value_name = "KEY", requires = "evidence")]
+    evidence_recipient: Vec<String>,
+    /// The most that the record may take
+    #[arg(long, value_name = "MIB", default_value_t = Destination::DEFAULT_LIMIT_MIB, value_parser = clap::value_parser!(u64).range(1..=65_536))]
+    evidence_limit_mib: u64,
+    #[command(flatten)]
+    signing: SigningFlags,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit codes: 0 SUITE_PASSED, 1 SUITE_FAILED, 2 CANNOT_VERIFY. The report is on stdout.
+Code under test can make a suite exit 0, so this result is never signed.
+
+Example:
+  holdout verify --manifest ../plan.yaml --sha256 PIN --cwd . --base main")]
+pub(super) struct VerifyFlags {
+    #[command(flatten)]
+    source: SourceFlags,
+    /// Also write the result as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 }
@@ -42,14 +73,21 @@ pub(super) struct Flags {
 pub(super) struct SourceFlags {
     /// The plan, outside the candidate's repository
     #[arg(long, value_name = "FILE")]
-    manifest: PathBuf,
+    pub(super) manifest: PathBuf,
     /// The SHA-256 that the plan must have
     #[arg(long, value_name = "PIN")]
-    sha256: String,
+    pub(super) sha256: String,
+    #[command(flatten)]
+    pub(super) checkout: CheckoutFlags,
+}
+
+/// All that says where a plan runs.
+#[derive(clap::Args)]
+pub(super) struct CheckoutFlags {
     /// The age identity that opens a sealed plan
     #[arg(long, value_name = "FILE")]
-    plan_key: Option<PathBuf>,
-    /// The top of the candidate's checkout
+    pub(super) plan_key: Option<PathBuf>,
+    /// The top of the checkout
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub(super) cwd: PathBuf,
     /// The trusted base commit
@@ -57,17 +95,23 @@ pub(super) struct SourceFlags {
     base: Option<String>,
     /// The repository that has the base commit [default: the candidate's]
     #[arg(long, value_name = "DIR")]
-    base_dir: Option<PathBuf>,
+    pub(super) base_dir: Option<PathBuf>,
     /// Pull the plan's images, by digest, if they are missing
     #[arg(long)]
     pull: bool,
     #[command(flatten)]
-    engine: EngineFlag,
+    pub(super) engine: EngineFlag,
 }
 
 impl SourceFlags {
     pub(super) fn oracle(&self) -> Oracle {
-        let mut oracle = Oracle::new(&self.manifest, &self.sha256, &self.cwd);
+        self.checkout.oracle(&self.manifest, &self.sha256)
+    }
+}
+
+impl CheckoutFlags {
+    pub(super) fn oracle(&self, manifest: &Path, pin: &str) -> Oracle {
+        let mut oracle = Oracle::new(manifest, pin, &self.cwd);
         oracle.plan_key = self.plan_key.clone();
         oracle.base = self.base.clone();
         oracle.base_dir = self.base_dir.clone();
@@ -78,47 +122,104 @@ impl SourceFlags {
 
 pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> u8 {
     let started = Instant::now();
-    let mut outcome = check(&flags, cancel).await;
-    if let Some(path) = &flags.junit
-        && let Err(error) = std::fs::write(path, junit::render(&Refusal::view(&outcome, started.elapsed())))
-        && let Ok(tally) = &mut outcome
+    let (mut outcome, signer) = match check(&flags, cancel).await {
+        Ok((run, signer)) => (Ok(run), signer),
+        Err(refusal) => (Err(refusal), None),
+    };
+    let view = |outcome: &_| Refusal::view(outcome, started.elapsed());
+    write_junit(flags.junit.as_deref(), &mut outcome, view);
+    if let (Ok(run), Some((signer, path))) = (&mut outcome, &signer)
+        && let Err(fault) = signer.write(run, path)
+    {
+        run.tally.fail(fault);
+        write_junit(flags.junit.as_deref(), &mut outcome, view);
+    }
+    let view = view(&outcome);
+    let exit = finish(&view, flags.schema_version);
+    match signer.map(|(_, path)| path).filter(|path| path.exists()) {
+        // A run that could not give its report must not leave a signed green.
+        Some(path) if exit != view.verdict.exit_code() => drop(std::fs::remove_file(path)),
+        Some(path) => console::say(&format!("The signed verdict is in {}.\n", quoted_path(&path))),
+        None => {}
+    }
+    exit
+}
+
+pub(super) async fn verify(flags: VerifyFlags, cancel: &CancellationToken) -> u8 {
+    let (started, mut oracle) = (Instant::now(), flags.source.oracle());
+    oracle.options.mode = Mode::Suite;
+    let mut outcome = async {
+        let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
+        let progress = Progress::new(0);
+        Ok(oracle.execute(plan, cancel, &|event| progress.observe(event)).await)
+    }
+    .await;
+    let view = |outcome: &_| Refusal::view(outcome, started.elapsed()).without_cases();
+    write_junit(flags.junit.as_deref(), &mut outcome, view);
+    finish(&view(&outcome), None)
+}
+
+type Outcome = Result<Witnessed, Refusal>;
+
+fn write_junit(path: Option<&Path>, outcome: &mut Outcome, view: impl Fn(&Outcome) -> PublicView) {
+    if let Some(path) = path
+        && let Err(error) = std::fs::write(path, junit::render(&view(outcome)))
+        && let Ok(run) = outcome
     {
         let cause = format!("The JUnit file {} cannot be written: {error}.", quoted_path(path));
-        tally.observe(Event::Failed(Fault::launcher(cause, "Name a file in a folder that exists.")));
+        run.tally.fail(Fault::launcher(cause, "Name a file in a folder that exists."));
     }
-    finish(&Refusal::view(&outcome, started.elapsed()), flags.schema_version)
 }
 
 /// For a command line that could not be used. It still gets a report, in the version that it asks for.
 pub(super) fn refuse(words: &[String], fault: &Fault) -> u8 {
     let line = words.join("=");
     let version = (1..=3).find(|version| line.contains(&format!("=--schema-version={version}")));
-    finish(&PublicView::refused(Protocol::JsonRpc, fault), version)
+    let view = PublicView::refused(Protocol::JsonRpc, fault);
+    match words.get(1).map(String::as_str) {
+        Some("verify") => finish(&view.without_cases(), None),
+        Some("explain") => finish(&view, Some(3)),
+        _ => finish(&view, version),
+    }
 }
 
-async fn check(flags: &Flags, cancel: &CancellationToken) -> Result<Tally, Refusal> {
+async fn check(flags: &Flags, cancel: &CancellationToken) -> Result<(Witnessed, Option<(Signer, PathBuf)>), Refusal> {
+    let outputs = [flags.evidence.as_deref(), flags.signing.attestation.as_deref()];
+    clear_outputs(outputs, &flags.source.manifest)
+        .map_err(|fault| Refusal::of_name(&flags.source.manifest.to_string_lossy(), fault))?;
     let mut oracle = flags.source.oracle();
     let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
     let refusal = |fault| Refusal { protocol: plan.protocol, fault };
-    let owner = flags.reveal.then(Owner::confirm).transpose().map_err(refusal)?;
+    let owner = flags.reveal.then(|| Owner::confirm("--reveal")).transpose().map_err(refusal)?;
     if plan.protocol == Protocol::HoldoutV1 && flags.schema_version.is_some_and(|version| version < 3) {
         let cause = "Report versions 1 and 2 cannot describe a run of a holdout-v1 plan.";
         return Err(refusal(Fault::launcher(cause, "Leave --schema-version out, or pass 3.")));
     }
     oracle.options.jobs = flags.jobs.map(usize::from);
     oracle.options.fail_fast = flags.fail_fast;
-    oracle.options.keeps_hidden_output = owner.is_some();
+    let signer = flags.signing.signer(&flags.source.checkout.cwd).map_err(refusal)?;
+    let evidence = flags.evidence.clone().map(|path| Destination {
+        path,
+        recipients: flags.evidence_recipient.clone(),
+        limit_mib: flags.evidence_limit_mib,
+    });
+    evidence.as_ref().map_or(Ok(()), |evidence| evidence.check(&plan, &flags.source.checkout.cwd)).map_err(refusal)?;
+    oracle.options.keeps_hidden_output = owner.is_some() || evidence.is_some();
+    oracle.options.compares_with_head = signer.is_some();
+    oracle.options.evidence = evidence;
+    oracle.options.is_private = owner.is_some();
+    oracle.options.shrink_time = flags.shrink_secs.map(|seconds| Duration::from_secs(seconds.into()));
 
-    let progress = Progress::new(plan.cases().count());
-    let tally = oracle.execute(plan, cancel, &|event| progress.observe(event)).await;
+    let progress = Progress::new(plan.case_count());
+    let run = oracle.execute(plan, cancel, &|event| progress.observe(event)).await;
     drop(progress);
     if let Some(owner) = owner {
-        console::say(&terminal::render_hidden(&owner.hidden_failures(&tally)));
+        console::say(&terminal::render_hidden(&owner.hidden_failures(&run.tally), |_| None));
     }
-    Ok(tally)
+    Ok((run, signer))
 }
 
-fn finish(view: &PublicView, version: Option<u8>) -> u8 {
+pub(super) fn finish(view: &PublicView, version: Option<u8>) -> u8 {
     let written = console::output(&json::render(view, version.unwrap_or(view.protocol.default_report_version())));
     console::show(view);
     written.map(|()| view.verdict.exit_code()).unwrap_or_else(|error| {

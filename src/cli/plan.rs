@@ -1,26 +1,51 @@
 //! `holdout plan`: making and keeping plans.
 
-use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use tokio_util::sync::CancellationToken;
 
-use super::console;
-use crate::digest::{Digest, nonce};
+use super::owner::OwnerFlags;
+use super::{approve, calibrate, check, console, import, record, sample, update};
+use crate::atomic::AtomicFile;
+use crate::digest::Digest;
 use crate::oracle::{Manifest, read_file, read_key};
 use crate::plan::PlanText;
 use crate::seal::{self, Key};
+use crate::snapshot::Tree;
 use crate::text::quoted_path;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
+    /// Turn the calls that a checkout's own tests make into cases, and print the plan's pin
+    Record(record::Flags),
+    /// Turn tables in JSON, JSON Lines or YAML, or a node-json-rpc-v1 plan, into cases, and print the plan's pin
+    Import(import::Flags),
+    /// List every problem of a plan; needs no engine
+    Check(check::Flags),
+    /// Print a plan's pin, and put it into workflows
+    Pin(check::PinFlags),
+    /// Show the expectations that new code would change, and rewrite those that you accept
+    Update(update::Flags),
+    /// Print the JSON Schema of plans, for editors
+    Schema,
     /// Encrypt a plan into a standard age file that may be committed anywhere, and print its pin
     Seal(SealFlags),
+    /// Accept a commit's answers in groups that are compared with a reference, and print the new pin
+    Approve(approve::Flags),
+    /// Measure a plan against trusted code, controls and mutants
+    Calibrate(calibrate::Flags),
+    /// Print the generated cases that a checkout would meet, one to a line
+    Sample(OwnerFlags),
+    /// Print the digest that pins a folder as a reference
+    Digest {
+        /// The folder
+        folder: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  holdout plan seal ../plan.yaml --new-key ../plan.key --out .github/plan.yaml.age")]
 #[command(group(clap::ArgGroup::new("readers").required(true).multiple(true)))]
 pub(super) struct SealFlags {
     /// The plan, in clear
@@ -39,7 +64,23 @@ pub(super) struct SealFlags {
     out: Option<PathBuf>,
 }
 
-pub(super) fn run(Command::Seal(flags): Command) -> anyhow::Result<u8> {
+pub(super) async fn run(command: Command, cancel: &CancellationToken) -> anyhow::Result<u8> {
+    match command {
+        Command::Record(flags) => record::run(flags, cancel).await,
+        Command::Import(flags) => import::run(&flags),
+        Command::Check(flags) => check::run(&flags),
+        Command::Pin(flags) => check::pin(&flags),
+        Command::Update(flags) => update::run(flags, cancel).await,
+        Command::Schema => Ok(console::output(crate::authoring::init::SCHEMA.trim_end()).map(|()| 0)?),
+        Command::Seal(flags) => run_seal(flags),
+        Command::Approve(flags) => approve::run(&flags),
+        Command::Calibrate(flags) => calibrate::run(flags, cancel).await,
+        Command::Sample(flags) => sample::run(flags, cancel).await,
+        Command::Digest { folder } => Ok(console::output(&Tree::of_folder(&folder)?.digest().to_string()).map(|()| 0)?),
+    }
+}
+
+fn run_seal(flags: SealFlags) -> anyhow::Result<u8> {
     let plain = read_file(&flags.plan, "plan")?;
     ensure!(!seal::is_sealed(&plain), "{} is sealed already. Give the plan in clear.", quoted_path(&flags.plan));
     let out = flags.out.unwrap_or_else(|| flags.plan.with_added_extension("age"));
@@ -71,12 +112,14 @@ pub(super) fn run(Command::Seal(flags): Command) -> anyhow::Result<u8> {
             "{} would be in the sealed plan's repository, and committed with it. Name a file outside.",
             quoted_path(path),
         );
-        create(path, text.as_bytes(), 0o600).with_context(|| {
-            format!("the key {} was not made (to use one that exists, pass --key)", quoted_path(path))
-        })?;
+        AtomicFile::create(path, 0o600).and_then(|file| file.holding(text.as_bytes())?.commit_new()).with_context(
+            || format!("the key {} was not made (to use one that exists, pass --key)", quoted_path(path)),
+        )?;
         console::say(&format!("Made the key {}. Keep it out of the repository.\n", quoted_path(path)));
     }
-    replace(&out, &sealed).with_context(|| format!("{} cannot be written", quoted_path(&out)))?;
+    AtomicFile::create(&out, 0o644)
+        .and_then(|file| file.holding(&sealed)?.commit())
+        .with_context(|| format!("{} cannot be written", quoted_path(&out)))?;
     console::say(&format!("Sealed into {}. Its pin, which is of the plan in clear:\n", quoted_path(&out)));
     console::output(&pin)?;
     Ok(0)
@@ -85,16 +128,4 @@ pub(super) fn run(Command::Seal(flags): Command) -> anyhow::Result<u8> {
 fn work_tree_of(file: &Path) -> Option<PathBuf> {
     let folder = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
     folder.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
-}
-
-fn create(path: &Path, bytes: &[u8], mode: u32) -> std::io::Result<()> {
-    let mut file = File::options().write(true).create_new(true).mode(mode).open(path)?;
-    file.write_all(bytes).and_then(|()| file.sync_all()).inspect_err(|_| drop(std::fs::remove_file(path)))
-}
-
-/// A failure leaves the old file as it was.
-fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    let temporary = path.with_added_extension(nonce()?);
-    create(&temporary, bytes, 0o644)?;
-    Ok(std::fs::rename(&temporary, path).inspect_err(|_| drop(std::fs::remove_file(&temporary)))?)
 }

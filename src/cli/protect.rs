@@ -21,6 +21,9 @@ pub(super) struct Flags {
     /// The GitHub App that must be the check's only source
     #[arg(long, value_name = "ID")]
     app_id: Option<u64>,
+    /// Require, or audit, the check of mode: verify as well
+    #[arg(long)]
+    with_verify: bool,
     /// Print a ruleset that requires the check, as JSON, and ask GitHub nothing
     #[arg(long, conflicts_with = "apply")]
     print: bool,
@@ -39,6 +42,7 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<u8> {
         branch: flags.branch,
         check: flags.check,
         app_id: flags.app_id,
+        with_verify: flags.with_verify,
         ..Protect::new(&flags.repository, flags.api_url.as_deref(), token.as_deref())?
     };
     if flags.print {

@@ -13,5 +13,7 @@ pub(super) fn listen() -> std::io::Result<CancellationToken> {
             cancel.cancel();
         });
     }
+    // Past a limit on the size of files, a write must fail rather than end the process.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     Ok(cancel)
 }

@@ -1,24 +1,63 @@
-//! What the host saw, as events. The oracle only emits them; the verdict and the progress bar only consume them.
+//! What the host saw, as events. The oracle only emits them; the verdict, the record and the progress bar only consume
+//! them. A record is the same events as lines of JSON, so a verdict can be reached again from it alone.
 
-use crate::cases::CaseId;
+mod audit;
+mod fields;
+mod forms;
+mod read;
+mod write;
+
+use std::time::Duration;
+
+pub(crate) use audit::{Audit, Flaw, Mark};
+pub(crate) use read::{Line, Reader};
+pub(crate) use write::{Ending, Header, Unwritten, Writer};
+
+use crate::cases::{CaseId, Supplied};
 use crate::digest::Digest;
 use crate::fault::Fault;
-use crate::question::Observation;
+use crate::question::{Observation, Proof};
 use crate::text::ForeignText;
+
+/// The version of the record's format.
+const VERSION: i64 = 1;
+
+/// How far a record bears a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Standing {
+    Complete,
+    /// The run or the record stops short.
+    Incomplete,
+    /// It is of a later version, or is whole but for canaries that could not run.
+    Unsupported,
+    Invalid,
+}
 
 pub(crate) enum Event {
     /// A step began. The text is the host's own.
     Stage(&'static str),
     /// The copy of the candidate's tree is in the engine, and equals its source.
     Bound(Binding),
+    /// The canaries have run.
+    Proved(Box<Proof>),
     /// Something that a reviewer should know of the checkout.
     Note(String),
     /// Text from a container that was sent no case, or the host's reason for not starting one.
     Log(Log),
+    /// The references have answered a case, each of them twice alike.
+    Supplied(Supplied),
+    /// A smaller form of a generated case on which the candidate failed too. It is no part of the verdict.
+    Shrunk {
+        supplied: Supplied,
+        observation: Observation,
+    },
     /// A question was put to a subject.
     Asked {
         subject: Role,
         id: CaseId,
+        /// When a lane took it from the queue.
+        taken: Duration,
         observation: Observation,
     },
     /// The candidate's build failed, so no case was asked.
@@ -27,6 +66,10 @@ pub(crate) enum Event {
     LoadFailed,
     /// The budget ran out before every case had its answer.
     BudgetSpent,
+    /// A case failed, and the run asks no more.
+    StoppedEarly,
+    /// The suite of `holdout verify` ended with this exit code.
+    SuiteExited(i64),
     /// The base has been asked all that it will be.
     BaseCompared,
     /// The checkout and its head are as they were before the run.
@@ -47,6 +90,8 @@ pub(crate) enum Role {
 pub(crate) struct Binding {
     pub(crate) head: String,
     pub(crate) tree: Digest,
+    /// Whether the tree is exactly the head's. `None` where nobody asked.
+    pub(crate) is_head: Option<bool>,
     pub(crate) image: String,
     pub(crate) base: Option<String>,
 }

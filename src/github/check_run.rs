@@ -10,7 +10,6 @@ use crate::digest::nonce;
 use crate::fault::Reason;
 use crate::report::{PublicView, markdown};
 use crate::text::shortened;
-use crate::verdict::Verdict;
 
 /// GitHub counts bytes.
 const SUMMARY_BYTES: usize = 65_535;
@@ -50,8 +49,8 @@ impl CheckRun {
         is_in_checkout: impl Fn(&str) -> bool,
     ) -> Result<(), String> {
         // `neutral` and `skipped` would pass a required check too.
-        let conclusion = match (view.verdict, view.problem.as_ref().map(|problem| problem.reason)) {
-            (Verdict::Verified, _) => "success",
+        let conclusion = match (view.verdict.exit_code(), view.problem.as_ref().map(|problem| problem.reason)) {
+            (0, _) => "success",
             (_, Some(Reason::Interrupted)) => "cancelled",
             _ => "failure",
         };

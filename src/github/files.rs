@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use super::runner_variable;
 use crate::digest::nonce;
 use crate::fault::{Fault, Reason};
+use crate::plan::Mode;
 use crate::report::{PublicView, json, junit, markdown};
 use crate::text::quoted;
 
@@ -46,7 +47,8 @@ pub(super) fn write_summary(view: &PublicView) -> Result<(), Fault> {
 pub(super) fn write_outputs(view: &PublicView, report_path: &str) -> Result<(), Fault> {
     let [completed, passed] =
         view.counts.map(|counts| [counts.completed, counts.passed].map(|count| count.to_string())).unwrap_or_default();
-    let (verdict, planned) = (view.verdict.name(), view.planned);
+    let (verdict, planned) =
+        (view.verdict.name(), if view.mode == Mode::Suite { String::new() } else { view.planned.to_string() });
     let outputs =
         format!("verdict={verdict}\nplanned={planned}\ncompleted={completed}\npassed={passed}\nreport={report_path}\n");
     append("GITHUB_OUTPUT", &outputs)

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::fault::Fault;
+use crate::plan::Mode;
+use crate::sandbox::EngineChoice;
 
 /// A test holds this list, `action.yml` and the docs equal.
 const NAMES: &[&str] = &[
@@ -27,6 +29,14 @@ const NAMES: &[&str] = &[
     "commit-status",
     "registry-username",
     "registry-password",
+    "runtime",
+    "evidence",
+    "evidence-recipient",
+    "sign-key",
+    "attestation",
+    "audience",
+    "nonce",
+    "lifetime-secs",
 ];
 
 /// It has no `Debug`, as some inputs are secrets.
@@ -59,8 +69,30 @@ impl Inputs {
         Path::new(self.optional("candidate").unwrap_or("candidate"))
     }
 
-    /// An empty name asks for no check run.
-    pub(super) fn check_name(&self) -> Option<&str> {
-        if self.0.contains_key("check-name") { self.optional("check-name") } else { Some("holdout") }
+    pub(super) fn mode(&self) -> Result<Mode, Fault> {
+        match self.optional("mode") {
+            None | Some("oracle") => Ok(Mode::Oracle),
+            Some("verify") => Ok(Mode::Suite),
+            Some(_) => Err(Fault::launcher("The input mode is neither oracle nor verify.", "Correct it.")),
+        }
     }
+
+    pub(super) fn engine(&self) -> EngineChoice {
+        let [url, runtime] = ["engine", "runtime"].map(|name| self.optional(name).map(str::to_owned));
+        EngineChoice { url, runtime, patience: None }
+    }
+
+    /// The name of the check run and of the commit status, and whether a check run is wanted.
+    pub(super) fn check_name(&self) -> (String, bool) {
+        let given = self.optional("check-name");
+        (
+            check_name(given.unwrap_or("holdout"), self.mode() == Ok(Mode::Suite)),
+            given.is_some() || !self.0.contains_key("check-name"),
+        )
+    }
+}
+
+/// A suite's exit code can be forged, so it is never posted under the oracle's name.
+pub(super) fn check_name(given: &str, is_suite: bool) -> String {
+    if is_suite && !given.ends_with("-verify") { format!("{given}-verify") } else { given.to_owned() }
 }

@@ -4,6 +4,7 @@ mod app;
 mod base;
 mod check_run;
 mod client;
+mod commits;
 mod event;
 mod files;
 mod inputs;
@@ -11,6 +12,7 @@ mod poster;
 pub(crate) mod protect;
 mod request;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -22,12 +24,12 @@ use self::files::Reports;
 use self::inputs::Inputs;
 use self::poster::Poster;
 use self::request::Request;
-use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
-use crate::oracle::Refusal;
+use crate::oracle::{Refusal, Witnessed, clear_outputs};
+use crate::plan::Mode;
 use crate::report::PublicView;
+use crate::sandbox::Engine;
 use crate::snapshot::Checkout;
-use crate::verdict::Tally;
 
 /// With the engine's clean-up, this fits the 7.5 seconds that the runner gives a cancelled step.
 const REQUEST_AFTER_SIGNAL: Duration = Duration::from_millis(1500);
@@ -40,8 +42,13 @@ pub(crate) struct Finished {
 
 pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
     let inputs = Inputs::from_environment();
-    let mut step =
-        Step { started: Instant::now(), reports: Reports::new(inputs.optional("junit")), warnings: Vec::new() };
+    let mut step = Step {
+        started: Instant::now(),
+        attestation: None,
+        is_suite: inputs.mode() == Ok(Mode::Suite),
+        reports: Reports::new(inputs.optional("junit")),
+        warnings: Vec::new(),
+    };
     let mut outcome = match step.check_and_post(&inputs, cancel).await {
         Ok(outcome) => outcome,
         Err(fault) => {
@@ -56,10 +63,17 @@ pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
     Finished { view: step.view(&outcome), warnings: step.warnings }
 }
 
-type Outcome = Result<Tally, Refusal>;
+/// Gives the number of killed runs whose containers and volumes it removed.
+pub(crate) async fn remove_leftovers() -> Result<usize, Fault> {
+    Ok(Engine::connect(&Inputs::from_environment().engine()).await?.remove_dead_runs().await?.removed.len())
+}
+
+type Outcome = Result<Witnessed, Refusal>;
 
 struct Step {
     started: Instant,
+    is_suite: bool,
+    attestation: Option<PathBuf>,
     reports: Reports,
     warnings: Vec<String>,
 }
@@ -67,6 +81,9 @@ struct Step {
 impl Step {
     /// The error is for a step that cannot even tell where to post.
     async fn check_and_post(&mut self, inputs: &Inputs, cancel: &CancellationToken) -> Result<Outcome, Fault> {
+        let [evidence, attestation] = ["evidence", "attestation"].map(|name| inputs.optional(name).map(Path::new));
+        clear_outputs([evidence, attestation], Path::new(inputs.optional("manifest").unwrap_or_default()))?;
+        self.attestation = attestation.map(Path::to_owned);
         let trigger = Trigger::from_environment()?;
         let client =
             Client::new(None, inputs.optional("token")).for_repository(&runner_variable("GITHUB_REPOSITORY")?)?;
@@ -111,13 +128,15 @@ impl Step {
     /// A step that cannot record a pass must not end as one.
     fn fail(&mut self, outcome: &mut Outcome, fault: Fault) {
         self.warnings.push(fault.to_string());
-        if let Ok(tally) = outcome {
-            tally.observe(Event::Failed(fault));
+        self.attestation.iter().for_each(|path| drop(std::fs::remove_file(path)));
+        if let Ok(run) = outcome {
+            run.tally.fail(fault);
         }
     }
 
     fn view(&self, outcome: &Outcome) -> PublicView {
-        Refusal::view(outcome, self.started.elapsed())
+        let view = Refusal::view(outcome, self.started.elapsed());
+        if self.is_suite { view.without_cases() } else { view }
     }
 }
 

@@ -12,7 +12,6 @@ use super::event::Trigger;
 use super::inputs::Inputs;
 use crate::fault::Fault;
 use crate::report::{PublicView, markdown};
-use crate::verdict::Verdict;
 
 /// An App's token lasts an hour, and a run may take longer.
 const TOKEN_AGE: Duration = Duration::from_secs(45 * 60);
@@ -23,17 +22,18 @@ pub(super) struct Poster<'a> {
     client: Client,
     app: Option<App>,
     signed_in: Option<Instant>,
-    check_name: Option<&'a str>,
-    status_name: Option<&'a str>,
+    check_name: Option<String>,
+    status_name: Option<String>,
     check_run: Option<CheckRun>,
 }
 
 impl<'a> Poster<'a> {
     pub(super) fn new(inputs: &'a Inputs, trigger: &'a Trigger, client: &Client) -> Result<Self, Fault> {
         let app = App::new(inputs.optional("app-id"), inputs.optional("app-private-key"))?;
-        let check_name = inputs.check_name();
-        let status_name = inputs.flag("commit-status")?.then(|| check_name.unwrap_or("holdout"));
-        if app.is_some() && check_name.or(status_name).is_none() {
+        let (name, wants_check_run) = inputs.check_name();
+        let (check_name, status_name) =
+            (wants_check_run.then(|| name.clone()), inputs.flag("commit-status")?.then_some(name));
+        if app.is_some() && check_name.is_none() && status_name.is_none() {
             return Err(Fault::launcher(
                 "An App is given, but it has nothing to post.",
                 "Set check-name or commit-status.",
@@ -50,7 +50,7 @@ impl<'a> Poster<'a> {
     pub(super) async fn start(&mut self) -> Result<(), String> {
         self.sign_in().await?;
         let mut started = Ok(());
-        if let Some(name) = self.check_name {
+        if let Some(name) = &self.check_name {
             started = CheckRun::start(&self.client, name, self.trigger).await.map(|run| self.check_run = Some(run));
         }
         started.and(self.status("pending", "Running").await)
@@ -70,9 +70,9 @@ impl<'a> Poster<'a> {
             Some(check_run) => check_run.complete(&self.client, view, is_in_checkout).await,
             None => Ok(()),
         };
-        let state = match view.verdict {
-            Verdict::Verified if completed.is_ok() || !self.is_required() => "success",
-            Verdict::OracleRed => "failure",
+        let state = match view.verdict.exit_code() {
+            0 if completed.is_ok() || !self.is_required() => "success",
+            1 => "failure",
             _ => "error",
         };
         completed.and(self.status(state, &markdown::title(view)).await)
@@ -90,7 +90,7 @@ impl<'a> Poster<'a> {
         else {
             return Ok(());
         };
-        let needs = [("checks", self.check_name), ("statuses", self.status_name)];
+        let needs = [("checks", &self.check_name), ("statuses", &self.status_name)];
         let permissions =
             needs.into_iter().filter(|(_, name)| name.is_some()).map(|(kind, _)| (kind, "write")).collect();
         self.client = app.sign_in(&self.client, &permissions).await?;
@@ -100,7 +100,7 @@ impl<'a> Poster<'a> {
 
     /// Only a commit's latest status counts, so repeating one is harmless.
     async fn status(&self, state: &str, description: &str) -> Result<(), String> {
-        let Some(context) = self.status_name else { return Ok(()) };
+        let Some(context) = &self.status_name else { return Ok(()) };
         let mut body = json!({ "context": context, "state": state, "description": description });
         if let Some(url) = run_url() {
             body["target_url"] = url.into();

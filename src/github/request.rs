@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::base;
 use super::client::Client;
 use super::event::Trigger;
 use super::inputs::Inputs;
+use super::{base, commits};
+use crate::attest::{Signer, SigningKey};
 use crate::fault::{Fault, Reason};
-use crate::oracle::{Manifest, Options, Refusal, Run, interrupted};
-use crate::plan::Plan;
-use crate::sandbox::{EngineAddress, Login, blocking};
+use crate::oracle::{Destination, Manifest, Options, Refusal, Run, Witnessed, interrupted};
+use crate::plan::{Mode, Origin, Plan};
+use crate::sandbox::{Login, blocking};
 use crate::seal::Key;
 use crate::snapshot::Checkout;
 use crate::text::quoted;
-use crate::verdict::Tally;
 
 pub(super) struct Request<'a> {
     pub(super) inputs: &'a Inputs,
@@ -25,16 +25,21 @@ pub(super) struct Request<'a> {
 }
 
 impl Request<'_> {
-    pub(super) async fn run(&self, cancel: &CancellationToken) -> Result<Tally, Refusal> {
+    pub(super) async fn run(&self, cancel: &CancellationToken) -> Result<Witnessed, Refusal> {
         let plan = Arc::new(cancel.run_until_cancelled(self.plan()).await.ok_or_else(interrupted)??);
-        Ok(match cancel.run_until_cancelled(self.prepare(&plan)).await.unwrap_or_else(|| Err(interrupted())) {
-            Ok((run, note)) => {
-                let mut tally = run.execute(cancel, &|_| {}).await;
-                tally.notes.extend(note);
-                tally
-            }
-            Err(fault) => Tally::faulted(plan, fault),
-        })
+        let (options, signer) = match self.options(&plan) {
+            Ok(read) => read,
+            Err(fault) => return Ok(Witnessed::refused(&plan, &Options::default(), fault)),
+        };
+        let prepared = cancel.run_until_cancelled(self.prepare(&plan, options.clone())).await;
+        let mut run = match prepared.unwrap_or_else(|| Err(interrupted())) {
+            Ok(run) => run.execute(cancel, &|_| {}).await,
+            Err(fault) => Witnessed::refused(&plan, &options, fault),
+        };
+        if let Some(Err(fault)) = signer.map(|(signer, path)| signer.write(&run, &path)) {
+            run.tally.fail(fault);
+        }
+        Ok(run)
     }
 
     async fn plan(&self) -> Result<Plan, Refusal> {
@@ -76,9 +81,7 @@ impl Request<'_> {
         Ok(Some(Manifest::new(path, bytes)))
     }
 
-    /// Also gives a note for the summary, where a base was named but is not used.
-    async fn prepare(&self, plan: &Arc<Plan>) -> Result<(Run, Option<String>), Fault> {
-        let options = self.options()?;
+    async fn prepare(&self, plan: &Arc<Plan>, mut options: Options) -> Result<Run, Fault> {
         let checkout = Checkout::open(self.inputs.candidate()).map_err(|fault| Fault {
             advice: "Check the pull request out with a path, and name that folder in the input candidate.".to_owned(),
             ..fault
@@ -92,25 +95,76 @@ impl Request<'_> {
             None => (None, None),
             Some(folder) => match rules.open(Path::new(folder)).await {
                 Ok(base) => (Some(base), None),
-                Err(fault) if plan.need_for_base().is_some() => return Err(fault),
+                Err(fault) if plan.need_for_base(options.mode).is_some() => return Err(fault),
+                Err(fault) if options.mode == Mode::Oracle && plan.origins().contains(&Origin::Base) => {
+                    return Err(Fault { reason: Reason::ReferenceUnavailable, ..fault });
+                }
                 Err(fault) => (None, Some(format!("The base was not used. {}", fault.cause))),
             },
         };
-        Ok((Run { plan: Arc::clone(plan), checkout, required_commit: Some(commit), base, options }, note))
+        let checkouts: Vec<_> = base.iter().map(|base| &base.checkout).chain([&checkout]).collect();
+        let fetched = match options.mode {
+            Mode::Oracle => commits::fetch(self.client, plan, &checkouts).await?,
+            Mode::Suite => [].into(),
+        };
+        options.notes.extend(note);
+        let manifest = self.inputs.optional("manifest").filter(|_| self.inputs.optional("plan-repository").is_none());
+        let plan_folder = manifest.and_then(|path| Path::new(path).parent()).map(Into::into);
+        let required_commit = Some(commit);
+        Ok(Run { plan: Arc::clone(plan), checkout, required_commit, base, plan_folder, fetched, options })
     }
 
-    fn options(&self) -> Result<Options, Fault> {
-        if self.inputs.optional("mode").is_some_and(|mode| mode != "oracle") {
-            return Err(Fault::launcher("This version of holdout has only mode: oracle.", "Leave the input mode out."));
-        }
-        let login = self.inputs.optional("registry-username").map(|username| {
-            Ok(Login { username: username.to_owned(), password: self.inputs.required("registry-password")?.to_owned() })
+    /// Also gives the signer, with the file that it is to write.
+    fn options(&self, plan: &Plan) -> Result<(Options, Option<(Signer, PathBuf)>), Fault> {
+        let (inputs, mode) = (self.inputs, self.inputs.mode()?);
+        let login = inputs.optional("registry-username").map(|username| {
+            Ok(Login { username: username.to_owned(), password: inputs.required("registry-password")?.to_owned() })
         });
-        Ok(Options {
-            engine: EngineAddress(self.inputs.optional("engine").map(str::to_owned)),
-            pull: self.inputs.flag("pull")?,
+        let recipients: Vec<_> =
+            inputs.optional("evidence-recipient").unwrap_or_default().split_whitespace().map(str::to_owned).collect();
+        let path = if recipients.is_empty() { inputs.optional("evidence") } else { Some(inputs.required("evidence")?) };
+        let evidence =
+            path.map(|path| Destination { path: path.into(), recipients, limit_mib: Destination::DEFAULT_LIMIT_MIB });
+        evidence.as_ref().map_or(Ok(()), |evidence| evidence.check(plan, inputs.candidate()))?;
+        let signer = self.signer()?;
+        if mode == Mode::Suite && (signer.is_some() || evidence.is_some()) {
+            let cause = "Code under test can forge a suite's exit code, so mode: verify signs and records nothing.";
+            return Err(Fault::launcher(cause, "Leave the inputs for evidence and signing out."));
+        }
+        let options = Options {
+            mode,
+            engine: inputs.engine(),
+            keeps_hidden_output: evidence.is_some(),
+            compares_with_head: signer.is_some(),
+            evidence,
+            pull: inputs.flag("pull")?,
             login: login.transpose()?,
             ..Options::default()
-        })
+        };
+        Ok((options, signer))
+    }
+
+    fn signer(&self) -> Result<Option<(Signer, PathBuf)>, Fault> {
+        let inputs = self.inputs;
+        if ["sign-key", "attestation", "audience", "nonce"].iter().all(|name| inputs.optional(name).is_none()) {
+            return Ok(None);
+        }
+        let lifetime =
+            inputs.optional("lifetime-secs").map_or(Some(Signer::DEFAULT_LIFETIME_SECS), |text| text.parse().ok());
+        let lifetime =
+            lifetime.filter(|seconds| (1..=Signer::MAX_LIFETIME_SECS).contains(seconds)).ok_or_else(|| {
+                Fault::launcher(
+                    "The input lifetime-secs is not a whole number of seconds, from 1 to a year.",
+                    "Correct it.",
+                )
+            })?;
+        let signer = Signer {
+            key: SigningKey::parse(inputs.required("sign-key")?)?,
+            repository: super::runner_variable("GITHUB_REPOSITORY")?,
+            audience: inputs.optional("audience").map(str::to_owned),
+            nonce: inputs.optional("nonce").map(str::to_owned),
+            lifetime: std::time::Duration::from_secs(lifetime.into()),
+        };
+        Ok(Some((signer, inputs.required("attestation")?.into())))
     }
 }

@@ -8,15 +8,15 @@ use std::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::manifest::check_outside;
-use super::{Base, Manifest, Observer, Options, Refusal, Run, read_key};
+use super::{Base, Manifest, Observer, Options, Refusal, Run, Witnessed, read_key};
 use crate::evidence::{Event, Role};
 use crate::fault::Fault;
 use crate::plan::Plan;
 use crate::report::{PublicView, json};
-use crate::sandbox::{EngineAddress, blocking};
+use crate::sandbox::blocking;
 use crate::seal;
 use crate::snapshot::Checkout;
-use crate::verdict::{Tally, Verdict};
+use crate::verdict::{Conclusion, Verdict};
 
 /// One run of a pinned plan against a checkout.
 ///
@@ -29,7 +29,7 @@ use crate::verdict::{Tally, Verdict};
 #[derive(Clone)]
 pub struct Oracle {
     manifest: PathBuf,
-    pin: String,
+    pub(crate) pin: Option<String>,
     checkout: PathBuf,
     pub(crate) base: Option<String>,
     pub(crate) base_dir: Option<PathBuf>,
@@ -43,7 +43,7 @@ pub struct Report(PublicView);
 impl Oracle {
     /// `pin` is the SHA-256 of the plan at `manifest`, and `checkout` the top of the candidate's repository.
     pub fn new(manifest: impl Into<PathBuf>, pin: impl Into<String>, checkout: impl Into<PathBuf>) -> Self {
-        let (manifest, pin, checkout) = (manifest.into(), pin.into(), checkout.into());
+        let (manifest, pin, checkout) = (manifest.into(), Some(pin.into()), checkout.into());
         Self { manifest, pin, checkout, base: None, base_dir: None, plan_key: None, options: Options::default() }
     }
 
@@ -54,7 +54,7 @@ impl Oracle {
 
     /// Names another engine than the one at the standard socket.
     pub fn engine(mut self, url: impl Into<String>) -> Self {
-        self.options.engine = EngineAddress(Some(url.into()));
+        self.options.engine.url = Some(url.into());
         self
     }
 
@@ -72,6 +72,11 @@ impl Oracle {
         Report(Refusal::view(&outcome, started.elapsed()))
     }
 
+    /// For reading a plan that no code will meet, which may then lie anywhere.
+    pub(crate) fn without_checkout(self) -> Self {
+        Self { checkout: PathBuf::new(), ..self }
+    }
+
     pub(crate) async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
         let Self { manifest, pin, checkout, plan_key, .. } = self.clone();
         let read = move || {
@@ -79,21 +84,33 @@ impl Oracle {
                 let path = plan_key.ok_or_else(seal::no_key)?;
                 check_outside(&path, "key", &checkout).and_then(|()| read_key(&path))
             };
-            Manifest::read(&manifest, &checkout)?.open(&pin, key)
+            Manifest::read(&manifest, &checkout)?.open_if(pin.as_deref(), key)
         };
         blocking(move || Ok(read())).await?.map(Arc::new)
     }
 
-    pub(crate) async fn execute(&self, plan: Arc<Plan>, cancel: &CancellationToken, observer: Observer<'_>) -> Tally {
-        let opened = || Ok::<_, Fault>((Checkout::open(&self.checkout)?, self.open_base()?));
-        match opened() {
-            Ok((checkout, base)) => {
-                Run { plan, checkout, required_commit: None, base, options: self.options.clone() }
-                    .execute(cancel, observer)
-                    .await
-            }
-            Err(fault) => Tally::faulted(plan, fault),
+    pub(crate) async fn execute(
+        &self,
+        plan: Arc<Plan>,
+        cancel: &CancellationToken,
+        observer: Observer<'_>,
+    ) -> Witnessed {
+        match self.prepare(Arc::clone(&plan)) {
+            Ok(run) => run.execute(cancel, observer).await,
+            Err(fault) => Witnessed::refused(&plan, &self.options, fault),
         }
+    }
+
+    pub(crate) fn prepare(&self, plan: Arc<Plan>) -> Result<Run, Fault> {
+        Ok(Run {
+            plan,
+            checkout: Checkout::open(&self.checkout)?,
+            required_commit: None,
+            base: self.open_base()?,
+            plan_folder: self.manifest.parent().map(Into::into),
+            fetched: [].into(),
+            options: self.options.clone(),
+        })
     }
 
     /// With only a folder, the base is that checkout's head.
@@ -108,7 +125,7 @@ impl Oracle {
 impl Report {
     /// The verdict.
     pub fn verdict(&self) -> Verdict {
-        self.0.verdict
+        if let Conclusion::Oracle(verdict) = self.0.verdict { verdict } else { Verdict::CannotVerify }
     }
 
     /// The report that `holdout oracle` prints, in the default version for the plan's protocol.

@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Events, Run, bounded, plan_copies, stage};
+use super::schedule::Schedules;
+use super::{Session, bounded, plan_copies};
 use crate::cases::CaseId;
 use crate::evidence::{Event, Role};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Plan, Show};
+use crate::plan::{Plan, Reference, Show};
 use crate::question::Exposure;
-use crate::sandbox::{Image, Sandbox, blocking};
+use crate::sandbox::blocking;
 use crate::snapshot::{Checkout, Tree};
 use crate::verdict::Tally;
 
@@ -29,50 +30,55 @@ impl Base {
     /// Without any copy of the plan, which a pattern in `restore` or `context` would hand to the candidate.
     pub(crate) async fn tree(&self, plan: &Arc<Plan>) -> Result<Tree, Fault> {
         let (base, plan) = (self.clone(), Arc::clone(plan));
-        let read = move || {
-            let mut tree = base.checkout.commit_tree(&base.commit)?;
-            let copies: Vec<_> = plan_copies::find(&plan, &tree).map(<[u8]>::to_vec).collect();
-            tree.retain(|path| copies.iter().all(|copy| copy != path));
-            Ok(tree)
-        };
+        let read = move || Ok(plan_copies::removed(&plan, base.checkout.commit_tree(&base.commit)?));
         bounded("Reading the base", blocking(read))
             .await
             .map_err(|fault| Fault { reason: Reason::BaseUnavailable, ..fault })
     }
 }
 
-impl Run {
+impl Session<'_> {
     /// This only informs. The verdict never depends on it.
-    pub(super) async fn compare_with_base(
-        &self,
-        sandbox: &Sandbox,
-        image: &Image,
-        tree: Option<Tree>,
-        order: &[CaseId],
-        events: &Events<'_>,
-    ) {
-        let cases = self.cases_for_base(order, &events.tally());
-        let Some(base) = self.base.as_ref().filter(|_| !cases.is_empty()) else { return };
-        events.emit(Event::Stage("running the failures on the base"));
-        let stage = stage::Stage { run: self, sandbox, image, events, role: Role::Base };
-        let compared = async {
-            let tree = match tree {
-                Some(tree) => tree,
-                None => base.tree(&self.plan).await?,
-            };
-            stage.build_and_ask(bounded("Copying the base", stage.copy(&tree, None)).await?, &cases).await
+    pub(super) async fn compare_with_base(&self, order: &[CaseId]) {
+        let mut cases = self.cases_for_base(order, &self.events.tally());
+        let Some(base) = self.run.base.as_ref().filter(|_| !cases.is_empty()) else { return };
+        let plan = self.plan();
+        cases.retain(|id| {
+            !(id.is_supplied(plan) && plan.groups[id.group].reference.as_ref().is_some_and(Reference::is_the_base))
+        });
+        self.emit(Event::Stage("running the failures on the base"));
+        self.emit(match self.ask_base(base, &cases).await {
+            Ok(()) => Event::BaseCompared,
+            Err(fault) => Event::Note(format!("The base could not be compared. {}", fault.cause)),
+        });
+    }
+
+    async fn ask_base(&self, base: &Base, cases: &[CaseId]) -> Result<(), Fault> {
+        if cases.is_empty() {
+            return Ok(());
+        }
+        let staged = match &self.base_tree {
+            Some(tree) => self.stage(tree, true).await?,
+            None => self.stage(&base.tree(&self.run.plan).await?, true).await?,
         };
-        if let Err(fault) = compared.await {
-            events.emit(Event::Note(format!("The base could not be compared. {}", fault.cause)));
+        let (staged, book) =
+            (staged.map_err(|_| Fault::new(Reason::BuildFailed, "Its build failed.", ""))?, self.book());
+        let mut schedules = Schedules::new(self, &staged, Role::Base, &book, cases);
+        schedules.run(Exposure::Public).await?;
+        schedules.run(Exposure::Hidden).await?;
+        if schedules.is_out_of_time() {
+            Err(Fault::new(Reason::BudgetExceeded, "It ran out of time.", ""))
+        } else {
+            Ok(())
         }
     }
 
     /// Under `show: counts` the base gets every hidden case, so that its result says nothing about which ones failed.
     fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
-        let counted = || order.iter().copied().filter(|id| !self.plan.groups[id.group].pending);
-        let is_public = |id: CaseId| id.case(&self.plan).question.exposure == Exposure::Public;
+        let counted = || order.iter().copied().filter(|id| !self.plan().groups[id.group].pending);
+        let is_public = |id: CaseId| id.planned(self.plan()).question.exposure == Exposure::Public;
         let missed_hidden = counted().any(|id| !is_public(id) && tally.missed(id));
-        let is_needed = |&id: &CaseId| match self.plan.show {
+        let is_needed = |&id: &CaseId| match self.plan().show {
             _ if is_public(id) => tally.missed(id),
             Show::Groups => tally.missed(id),
             Show::Counts => missed_hidden,

@@ -5,7 +5,7 @@ use crate::evidence::Log;
 use crate::fault::{Fault, Reason};
 use crate::plan::{ImageRecipe, ImageSource};
 use crate::question::ImageRef;
-use crate::sandbox::{Engine, Image, Login};
+use crate::sandbox::{Engine, Image, Login, retried};
 use crate::snapshot::{Owner, Tree};
 use crate::text::{counted, quoted, shortened};
 
@@ -39,7 +39,7 @@ impl ImageJob<'_> {
 
     async fn find(&self, reference: &ImageRef) -> Result<Image, Fault> {
         let name = reference.to_string();
-        let mut image = self.engine.find_image(reference).await?;
+        let mut image = retried(|| self.engine.find_image(reference)).await?;
         if image.is_none() && self.options.pull {
             let login = self.options.login.clone().or_else(|| Login::stored(&name));
             self.engine.pull(&name, login.as_ref()).await?;

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 
+use super::Witnessed;
 use crate::digest::Digest;
 use crate::fault::{Fault, Reason};
 use crate::plan::{PLAN_BYTES, Pin, Plan, PlanText, Protocol};
 use crate::report::PublicView;
 use crate::seal::{self, Key};
 use crate::text::quoted_path;
-use crate::verdict::Tally;
 
 /// Room for the largest plan, sealed as text.
 const FILE_BYTES: u64 = PLAN_BYTES as u64 * 3 / 2;
@@ -48,13 +48,21 @@ impl Manifest {
 
     /// `key` is asked only for a sealed plan. The pin is of the plain bytes, which stay in memory.
     pub(crate) fn open(self, pin: &str, key: impl FnOnce() -> Result<Key, Fault>) -> Result<Plan, Refusal> {
+        self.open_if(Some(pin), key)
+    }
+
+    /// Without a pin, for the owner's own commands, which give no verdict.
+    pub(crate) fn open_if(self, pin: Option<&str>, key: impl FnOnce() -> Result<Key, Fault>) -> Result<Plan, Refusal> {
         let text = if seal::is_sealed(&self.bytes) {
-            self.unseal(pin, key).map_err(|fault| Refusal { protocol: Protocol::HoldoutV1, fault })?
+            self.unseal(pin.unwrap_or_default(), key)
+                .map_err(|fault| Refusal { protocol: Protocol::HoldoutV1, fault })?
         } else {
             PlanText::new(&self.name, self.bytes)
         };
         let protocol = text.likely_protocol();
-        Pin::parse(pin).and_then(|pin| Plan::read(text, &pin)).map_err(|fault| Refusal { protocol, fault })
+        pin.map_or_else(|| Ok(Digest::of(&text.bytes).into()), Pin::parse)
+            .and_then(|pin| Plan::read(text, &pin))
+            .map_err(|fault| Refusal { protocol, fault })
     }
 
     fn unseal(self, pin: &str, key: impl FnOnce() -> Result<Key, Fault>) -> Result<PlanText, Fault> {
@@ -74,9 +82,9 @@ impl Refusal {
     }
 
     /// The view of a run that may have been refused.
-    pub(crate) fn view(outcome: &Result<Tally, Self>, elapsed: Duration) -> PublicView {
+    pub(crate) fn view(outcome: &Result<Witnessed, Self>, elapsed: Duration) -> PublicView {
         match outcome {
-            Ok(tally) => PublicView::of(tally, elapsed),
+            Ok(run) => PublicView::of(&run.tally, elapsed),
             Err(refusal) => PublicView::refused(refusal.protocol, &refusal.fault),
         }
     }
@@ -88,16 +96,11 @@ impl From<Fault> for Refusal {
     }
 }
 
-/// `what` is "plan" or "key".
+/// `what` is a noun such as "plan" or "key".
 pub(crate) fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
     let read = || {
-        // Without NONBLOCK, opening a pipe would wait for a writer.
-        let flags = OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let file = std::fs::File::from(rustix::fs::open(path, flags, Mode::empty())?);
+        let file = open_regular(path)?;
         let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Err(std::io::Error::other("it is not a regular file"));
-        }
         if metadata.len() > FILE_BYTES {
             return Err(std::io::Error::other("it is larger than the limit of 64 MiB"));
         }
@@ -108,9 +111,16 @@ pub(crate) fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
         Fault::new(
             Reason::ManifestInvalid,
             format!("The {what} {} cannot be read: {error}.", quoted_path(path)),
-            format!("Give the path of a {what} file that this user can read."),
+            format!("Give the path of the {what}'s file, which this user must be able to read."),
         )
     })
+}
+
+pub(crate) fn open_regular(path: &Path) -> std::io::Result<std::fs::File> {
+    // Without NONBLOCK, opening a pipe would wait for a writer.
+    let flags = OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = std::fs::File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(std::io::Error::other("it is not a regular file")) }
 }
 
 pub(crate) fn read_key(path: &Path) -> Result<Key, Fault> {
@@ -121,8 +131,12 @@ pub(crate) fn read_key(path: &Path) -> Result<Key, Fault> {
     Key::parse(&String::from_utf8_lossy(&read_file(path, "key")?))
 }
 
-pub(super) fn check_outside(path: &Path, what: &str, repository: &Path) -> Result<(), Fault> {
-    match (path.canonicalize(), repository.canonicalize()) {
+pub(crate) fn check_outside(path: &Path, what: &str, repository: &Path) -> Result<(), Fault> {
+    // For a file that is yet to be made, its nearest folder that exists.
+    let real = std::path::absolute(path).and_then(|path| {
+        path.ancestors().find_map(|part| part.canonicalize().ok()).ok_or(std::io::ErrorKind::NotFound.into())
+    });
+    match (real, repository.canonicalize()) {
         (Ok(real), Ok(root)) if real.starts_with(&root) && root.join(".git").exists() => Err(Fault::new(
             Reason::ManifestInvalid,
             format!(

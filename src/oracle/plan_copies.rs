@@ -9,7 +9,7 @@ use crate::text::quoted;
 const KEY_FILE_BYTES: u64 = 16 * 1024;
 
 /// The plan's own bytes under any name, other versions of it in files that are named like plans, and its key.
-pub(super) fn find<'a>(plan: &'a Plan, tree: &'a Tree) -> impl Iterator<Item = &'a [u8]> {
+fn find<'a>(plan: &'a Plan, tree: &'a Tree) -> impl Iterator<Item = &'a [u8]> {
     let has_secrets = plan.has_hidden_cases();
     let may_be_plan = move |path: &[u8], size| {
         let has_ending = [&b".json"[..], b".yaml", b".yml"].iter().any(|end| path.to_ascii_lowercase().ends_with(end));
@@ -22,6 +22,12 @@ pub(super) fn find<'a>(plan: &'a Plan, tree: &'a Tree) -> impl Iterator<Item = &
     };
     let exact = tree.find_content(plan.digest()).filter(move |_| has_secrets);
     exact.chain(tree.contents(may_be_plan).filter_map(is_twin)).chain(tree.contents(may_be_key).filter_map(is_key))
+}
+
+pub(super) fn removed(plan: &Plan, mut tree: Tree) -> Tree {
+    let copies: Vec<_> = find(plan, &tree).map(<[u8]>::to_vec).collect();
+    tree.retain(|path| copies.iter().all(|copy| copy != path));
+    tree
 }
 
 pub(super) fn refuse(plan: &Plan, tree: &Tree) -> Result<(), Fault> {

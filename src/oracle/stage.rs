@@ -2,106 +2,187 @@
 
 use std::collections::BTreeSet;
 
-use super::{Events, Run, bounded, locate, schedule};
-use crate::cases::CaseId;
-use crate::evidence::{Event, Log, Role};
+use super::{Session, bounded};
+use crate::evidence::{Event, Log};
 use crate::fault::{Fault, Reason};
 use crate::plan::Build;
-use crate::question::{Runtime, Target, WORKSPACE};
-use crate::runtime::Subject;
-use crate::sandbox::{Container, Image, Sandbox, USER_ID};
-use crate::snapshot::{Listing, Owner, Tree};
+use crate::question::{Proof, Runtime, WORKSPACE};
+use crate::runtime::{Keeper, Subject};
+use crate::sandbox::{Container, USER_ID, retried};
+use crate::snapshot::{Found, Listing, Owner, Tree};
 use crate::text::{ForeignText, quoted};
 
-pub(super) struct Stage<'a> {
-    pub(super) run: &'a Run,
-    pub(super) sandbox: &'a Sandbox,
-    pub(super) image: &'a Image,
-    pub(super) events: &'a Events<'a>,
-    pub(super) role: Role,
-}
-
-/// A tree in the engine.
+/// A tree in the engine, not yet built.
 pub(super) struct Copy {
-    subject: Subject,
-    listing: Listing,
-    /// For a build: the container that keeps the size-capped volume in being, and the way to read the result.
-    for_build: Option<(crate::runtime::Keeper, Container)>,
+    staged: Staged,
 }
 
-impl Stage<'_> {
-    /// `base` supplies the files that the build restores.
-    pub(super) async fn copy(&self, tree: &Tree, base: Option<&Tree>) -> Result<Copy, Fault> {
-        let plan = &self.run.plan;
-        let tree = self.prepared(tree, base);
-        let listing = tree.listing();
-        let subject = Subject {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Cases,
+    /// Cases, of a reference to which the plan's build does not apply.
+    Unbuilt,
+    /// A suite may write to its tree, as a build may.
+    Suite,
+}
+
+/// A tree in the engine that can be asked.
+pub(crate) struct Staged {
+    pub(super) subject: Subject,
+    pub(super) listing: Listing,
+    /// For a build: the container that keeps the size-capped volume in being, and the way to read the result.
+    for_build: Option<(Keeper, Container)>,
+}
+
+impl Session<'_> {
+    /// The inner error is the log of a build that failed.
+    pub(crate) async fn stage(&self, tree: &Tree, builds: bool) -> Result<Result<Staged, Log>, Fault> {
+        let purpose = if builds { Purpose::Cases } else { Purpose::Unbuilt };
+        let copy = retried(|| async { self.fill(self.empty(purpose).await?, tree, purpose).await });
+        self.build(bounded("Copying the snapshot", copy).await?).await
+    }
+
+    /// For the owner's commands, which give no verdict but run code all the same.
+    pub(crate) async fn stage_proved(&self, tree: &Tree) -> Result<Result<Staged, Log>, Fault> {
+        self.build(self.copy_in_sound_sandbox(tree, Purpose::Cases).await?).await
+    }
+
+    async fn copy_in_sound_sandbox(&self, tree: &Tree, purpose: Purpose) -> Result<Copy, Fault> {
+        let (copy, proof) = self.copy_proved(tree, purpose).await?;
+        proof.objection(self.plan().requires_canaries).map_or(Ok(copy), Err)
+    }
+
+    /// Builds a writable copy, runs a command in it with these variables too, and reads one file that it leaves.
+    pub(crate) async fn run_and_read(
+        &self,
+        tree: &Tree,
+        command: &[String],
+        env: Vec<(String, String)>,
+        (path, limit): (&str, u64),
+    ) -> Result<(Result<i64, &'static str>, ForeignText, Vec<u8>), Fault> {
+        let copy = self.copy_in_sound_sandbox(tree, Purpose::Suite).await?;
+        let Staged { mut subject, for_build, .. } = self.build(copy).await?.map_err(|log| self.build_failed(log))?;
+        let (_keeper, hatch) = for_build.ok_or_else(|| Fault::bug("a writable tree has no keeper"))?;
+        subject.setting.env.retain(|(name, _)| env.iter().all(|(ours, _)| ours != name));
+        subject.setting.env.extend(env);
+        let (mut text, budget) = (ForeignText::default(), self.plan().budget);
+        let ended = tokio::time::timeout(budget, subject.run(command, budget, &mut text))
+            .await
+            .unwrap_or(Ok(Err("ran out of time")))?;
+        let read = hatch
+            .download(&format!("{WORKSPACE}/{path}"), move |tar| {
+                let (mut archive, mut content) = (tar::Archive::new(tar), Vec::new());
+                archive.entries()?.next().map_or(Ok(0), |file| {
+                    std::io::Read::read_to_end(&mut std::io::Read::take(file?, limit), &mut content)
+                })?;
+                Ok(content)
+            })
+            .await?;
+        Ok((ended, text, read))
+    }
+
+    pub(crate) fn build_failed(&self, log: Log) -> Fault {
+        self.emit(Event::Log(log));
+        Fault::new(Reason::BuildFailed, "The build failed.", "Fix the build; its log is shown here.")
+    }
+
+    /// The canaries' container starts while the files are on their way.
+    pub(super) async fn copy_proved(&self, tree: &Tree, purpose: Purpose) -> Result<(Copy, Proof), Fault> {
+        let attempt = || async {
+            let subject = self.empty(purpose).await?;
+            let (cage, copy) = tokio::try_join!(subject.cage(), self.fill(subject.clone(), tree, purpose))?;
+            let proof = cage.prove(copy.staged.listing.sample()).await?;
+            Ok((copy, proof))
+        };
+        bounded("Copying the snapshot", retried(attempt)).await
+    }
+
+    async fn empty(&self, purpose: Purpose) -> Result<Subject, Fault> {
+        let plan = self.plan();
+        Ok(Subject {
             sandbox: self.sandbox.clone(),
             image: self.image.clone(),
-            volume: self.sandbox.volume(plan.build.as_ref().map(|build| build.size_mib)).await?,
+            volume: self.sandbox.volume(self.writable_mib(purpose)).await?,
             setting: plan.setting.clone(),
+            budget: plan.budget,
             command_files: BTreeSet::new(),
-        };
-        let keeper = match plan.build {
+        })
+    }
+
+    async fn fill(&self, subject: Subject, tree: &Tree, purpose: Purpose) -> Result<Copy, Fault> {
+        let tree = self.prepared(tree, purpose);
+        let keeper = match self.writable_mib(purpose) {
             Some(_) => Some(subject.keeper().await?),
             None => None,
         };
-        let hatch = self.sandbox.hatch(self.image, &subject.volume).await?;
-        let owner = Owner(if keeper.is_some() { USER_ID } else { 0 });
-        let uploaded = hatch.upload(move |out| tree.write_tar(out, &format!("{}/", &WORKSPACE[1..]), owner)).await;
-        uploaded.map_err(|fault| match keeper.is_some() && fault.cause.contains("no space left") {
-            true => Fault::new(
-                Reason::BuildFailed,
-                "The tree does not fit the build's space.",
-                "Raise build.size_mib in the plan.",
-            ),
-            false => fault,
-        })?;
-        verify(&hatch, &listing).await?;
-        Ok(Copy { subject, listing, for_build: keeper.map(|keeper| (keeper, hatch)) })
+        let (hatch, listing) = put(&subject, tree, keeper.is_some()).await?;
+        Ok(Copy { staged: Staged { subject, listing, for_build: keeper.map(|keeper| (keeper, hatch)) } })
     }
 
-    pub(super) async fn build_and_ask(&self, copy: Copy, cases: &[CaseId]) -> Result<(), Fault> {
-        let Copy { mut subject, mut listing, for_build } = copy;
-        if let (Some(build), Some((_, hatch))) = (&self.run.plan.build, &for_build) {
-            self.events.emit(Event::Stage("building"));
-            if let Some(log) = run_build(&subject, build).await? {
-                if self.role == Role::Base {
-                    return Err(Fault::new(Reason::BuildFailed, "Its build failed.", ""));
-                }
-                self.events.emit(Event::Log(log));
-                self.events.emit(Event::BuildFailed);
-                return Ok(());
+    /// `None` for a tree that nothing writes to.
+    fn writable_mib(&self, purpose: Purpose) -> Option<i64> {
+        let size = self.plan().build.as_ref().map(|build| build.size_mib);
+        match purpose {
+            Purpose::Cases => size,
+            Purpose::Unbuilt => None,
+            Purpose::Suite => size.or(Some(Build::DEFAULT_SIZE_MIB)),
+        }
+    }
+
+    pub(super) async fn build(&self, Copy { mut staged }: Copy) -> Result<Result<Staged, Log>, Fault> {
+        if let (Some(build), Some((_, hatch))) = (&self.plan().build, &staged.for_build) {
+            self.emit(Event::Stage("building"));
+            if let Some(log) = run_build(&staged.subject, build).await? {
+                return Ok(Err(log));
             }
-            listing =
+            staged.listing =
                 bounded("Reading the build's output", hatch.download(WORKSPACE, |tar| Listing::read_tar(tar))).await?;
         }
-        let targets: BTreeSet<&Target> = cases.iter().map(|id| &*id.case(&self.run.plan).question.target).collect();
-        subject.command_files = locate::command_files(targets.iter().copied(), &listing);
-        let absent = targets.into_iter().filter_map(|target| {
-            Some((target, locate::absence(target, subject.setting.runtime, &listing, &self.run.checkout)?))
-        });
-        schedule::run(self, &subject, cases, &absent.collect()).await
+        Ok(Ok(staged))
     }
 
     /// Without what could stand in for the source, and with what the plan adds.
-    fn prepared(&self, tree: &Tree, base: Option<&Tree>) -> Tree {
-        let (plan, mut tree) = (&self.run.plan, tree.clone());
-        if matches!(plan.setting.runtime, Runtime::Python | Runtime::Command) {
+    fn prepared(&self, tree: &Tree, purpose: Purpose) -> Tree {
+        let (plan, mut tree) = (self.plan(), tree.clone());
+        if purpose == Purpose::Suite || matches!(plan.setting.runtime, Runtime::Python | Runtime::Command) {
             // Python would run committed bytecode without looking at the source beside it.
             tree.retain(|path| !path.split(|&byte| byte == b'/').any(|name| name == b"__pycache__"));
         }
-        if let Some(build) = &plan.build {
+        if let Some(build) = plan.build.as_ref().filter(|_| purpose != Purpose::Unbuilt) {
             tree.retain(|path| !build.outputs.matches(path));
-            if let Some(mut restored) = base.cloned() {
+            if let Some(mut restored) = self.base_tree.as_ref().filter(|_| !build.restore.is_empty()).cloned() {
                 tree.retain(|path| !build.restore.matches(path));
                 restored.retain(|path| build.restore.matches(path));
                 tree.overlay(restored);
             }
         }
+        let listing = (!plan.files.is_empty()).then(|| tree.listing());
+        for (path, content) in plan
+            .files
+            .iter()
+            .filter(|(path, _)| listing.as_ref().is_some_and(|listing| listing.find(path) == Found::Nothing))
+        {
+            tree.add_file(path, content);
+        }
         plan.links.iter().for_each(|(path, target)| tree.add_link(path, target));
         tree
     }
+}
+
+/// Fills the subject's volume, and reads it back. Gives the way in, and what is there.
+pub(super) async fn put(subject: &Subject, tree: Tree, is_writable: bool) -> Result<(Container, Listing), Fault> {
+    let (hatch, listing) = (subject.sandbox.hatch(&subject.image, &subject.volume).await?, tree.listing());
+    let owner = Owner(if is_writable { USER_ID } else { 0 });
+    let uploaded = hatch.upload(move |out| tree.write_tar(out, &format!("{}/", &WORKSPACE[1..]), owner)).await;
+    uploaded.map_err(|fault| match is_writable && fault.cause.contains("no space left") {
+        true => Fault::new(
+            Reason::BuildFailed,
+            "The tree does not fit the build's space.",
+            "Raise build.size_mib in the plan.",
+        ),
+        false => fault,
+    })?;
+    verify(&hatch, &listing).await.map(|()| (hatch, listing))
 }
 
 async fn verify(hatch: &Container, source: &Listing) -> Result<(), Fault> {
@@ -128,12 +209,15 @@ async fn run_build(subject: &Subject, build: &Build) -> Result<Option<Log>, Faul
     let deadline = tokio::time::Instant::now() + build.timeout;
     let mut text = ForeignText::default();
     for command in &build.commands {
-        let ended = tokio::time::timeout_at(deadline, subject.build(command, &mut text)).await;
-        if let Err(how) =
-            ended.unwrap_or_else(|_| Ok(Err(format!("ran past the build's limit of {:?}", build.timeout))))?
-        {
-            return Ok(Some(Log { title: format!("The build command {} {how}.", quoted(command.join(" "))), text }));
-        }
+        let how = match tokio::time::timeout_at(deadline, subject.run(command, build.timeout, &mut text)).await {
+            Err(_) => format!("ran past the build's limit of {:?}", build.timeout),
+            Ok(ended) => match ended? {
+                Ok(0) => continue,
+                Ok(code) => format!("exited with code {code}"),
+                Err(how) => how.to_owned(),
+            },
+        };
+        return Ok(Some(Log { title: format!("The build command {} {how}.", quoted(command.join(" "))), text }));
     }
     Ok(None)
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::expectation::{self, CHECK_KEYS};
 use super::holdout_v1::{MAX_SECONDS, NOT_YET};
 use super::node::{Node, Read};
-use super::values::{self, Role};
+use super::values;
 use super::{Case, Comparison, Expectation};
-use crate::question::{Arguments, CommandInput, Exposure, Input, Question, Runtime, Step, Target};
+use crate::question::{Arguments, CommandInput, Exposure, Input, Purpose, Question, Runtime, Step, Target};
 use crate::value::Value;
 
 /// What may stand on a group or on a case.
@@ -18,6 +18,7 @@ pub(super) struct Defaults {
     pub(super) exposure: Exposure,
     pub(super) comparison: Arc<Comparison>,
     pub(super) timeout: Duration,
+    pub(super) has_reference: bool,
 }
 
 impl Defaults {
@@ -36,6 +37,7 @@ impl Defaults {
         let comparison = node.optional("compare", expectation::comparison)?;
         Ok(Self {
             runtime: self.runtime,
+            has_reference: self.has_reference,
             target,
             exposure,
             comparison: comparison.map_or_else(|| Arc::clone(&self.comparison), Arc::new),
@@ -53,7 +55,7 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
         _ => &["export", "kwargs", "expected", "args_after", "one_of", "throws", "schema", "steps"],
     };
     node.keys(&[&["name", "args", "public", "compare", "case_timeout_secs"], own_keys].concat())?;
-    let Defaults { runtime, target, exposure, comparison, timeout } = defaults.overridden_by(node)?;
+    let Defaults { runtime, target, exposure, comparison, timeout, has_reference } = defaults.overridden_by(node)?;
     let (input, expectation) = match (&*target, node.field("steps")) {
         (Target::Command(_), _) => command(node)?,
         (Target::Export { export, .. }, Some(list)) => steps(node, &list, export.is_some(), runtime)?,
@@ -61,6 +63,16 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
         (Target::Export { export: None, .. }, None) => {
             return Err(node.problem("the key \"export\" is missing, here or on the group"));
         }
+    };
+    let expectation = match expectation {
+        Expectation::Steps(checks) if has_reference && checks.iter().all(Option::is_none) => Expectation::Awaited,
+        Expectation::Awaited if !has_reference => {
+            return Err(node.problem(match runtime {
+                Runtime::Command => "a command's case needs either expected or one_of, or its group a reference",
+                _ => "a case needs one of expected, one_of, throws, schema and steps, or its group a reference",
+            }));
+        }
+        expectation => expectation,
     };
     Ok(Case {
         name: node.optional("name", values::name)?,
@@ -71,11 +83,13 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
 }
 
 fn call(node: &Node<'_>, runtime: Runtime) -> Read<(Input, Expectation)> {
-    let check = expectation::check(node, runtime)?
-        .ok_or_else(|| node.problem("a case needs one of expected, one_of, throws, schema and steps"))?;
+    let Some(check) = expectation::check(node, runtime)? else {
+        node.forbid("args_after", "it needs an expectation of the result beside it")?;
+        return Ok((Input::Call { arguments: arguments(node, runtime)?, wants_args: false }, Expectation::Awaited));
+    };
     let args_after = node.optional("args_after", |node| {
         node.list(|_| Ok(()))?;
-        values::value(node, runtime, Role::Result)
+        values::value(node, runtime, Purpose::Result)
     })?;
     let input = Input::Call { arguments: arguments(node, runtime)?, wants_args: args_after.is_some() };
     Ok((input, Expectation::Call { check, args_after }))
@@ -106,11 +120,11 @@ fn step(node: &Node<'_>, runtime: Runtime) -> Read<Step> {
 }
 
 fn arguments(node: &Node<'_>, runtime: Runtime) -> Read<Arguments> {
-    let args = node.optional("args", |list| list.list(|item| values::value(item, runtime, Role::Argument)))?;
+    let args = node.optional("args", |list| list.list(|item| values::value(item, runtime, Purpose::Argument)))?;
     let kwargs = node.optional("kwargs", |object| {
         object.ensure(runtime == Runtime::Python, "only the python runtime has kwargs")?;
         let fields =
-            object.entries()?.map(|(key, item)| Ok((key.clone(), values::value(&item, runtime, Role::Argument)?)));
+            object.entries()?.map(|(key, item)| Ok((key.clone(), values::value(&item, runtime, Purpose::Argument)?)));
         fields.collect::<Read<_>>().map(Value::Object)
     })?;
     Ok(Arguments { args: Value::List(args.unwrap_or_default().into()), kwargs })
@@ -120,6 +134,7 @@ fn command(node: &Node<'_>) -> Read<(Input, Expectation)> {
     let accepted = match (node.field("expected"), node.field("one_of")) {
         (Some(expected), None) => vec![expectation::command(&expected)?],
         (None, Some(list)) => list.filled_list(expectation::command)?,
+        (None, None) => Vec::new(),
         _ => return Err(node.problem("a command's case needs either expected or one_of")),
     };
     let mut wanted_files: Vec<_> = accepted.iter().flat_map(|one| &one.files).map(|(name, _)| name.clone()).collect();
@@ -131,13 +146,14 @@ fn command(node: &Node<'_>) -> Read<(Input, Expectation)> {
         env: node.optional("env", values::env)?.unwrap_or_default(),
         files: node.optional("files", |files| values::files(files, values::bytes))?.unwrap_or_default(),
         wanted_files,
-        wants_stdout: accepted.iter().any(|one| one.stdout.is_some()),
+        wants_stdout: accepted.is_empty() || accepted.iter().any(|one| one.stdout.is_some()),
         wants_stderr: accepted.iter().any(|one| one.stderr.is_some()),
     };
-    Ok((Input::Command(Box::new(input)), Expectation::Command(accepted)))
+    let expectation = if accepted.is_empty() { Expectation::Awaited } else { Expectation::Command(accepted) };
+    Ok((Input::Command(Box::new(input)), expectation))
 }
 
-fn dotted_name(node: &Node<'_>) -> Read<String> {
+pub(super) fn dotted_name(node: &Node<'_>) -> Read<String> {
     let name = node.string()?;
     let is_name = name.len() <= 256 && name.split('.').all(|part| !part.is_empty());
     node.ensure(is_name, "it must be a name, or names joined by dots").map(|()| name)

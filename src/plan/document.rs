@@ -69,7 +69,7 @@ fn refusal(cause: String) -> Fault {
 }
 
 /// Windows tools write a BOM, and PowerShell writes UTF-16.
-fn to_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
+pub(super) fn to_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
     let (units, read): (_, fn([u8; 2]) -> u16) = match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => return Ok(rest.into()),
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
@@ -86,4 +86,17 @@ fn to_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
         Ok(text) if odd.is_empty() => Ok(text.into_bytes().into()),
         _ => Err(refusal("The plan starts like UTF-16 but is not valid UTF-16; save it as UTF-8.".to_owned())),
     }
+}
+
+/// Undoes [`to_utf8`] for a new version of the `original` bytes.
+pub(super) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let (bom_bytes, write): (_, fn(u16) -> [u8; 2]) = match original {
+        [0xef, 0xbb, 0xbf, ..] => return [&original[..3], text.as_bytes()].concat(),
+        [0xff, 0xfe, ..] => (2, u16::to_le_bytes),
+        [0xfe, 0xff, ..] => (2, u16::to_be_bytes),
+        [_, 0, ..] => (0, u16::to_le_bytes),
+        [0, _, ..] => (0, u16::to_be_bytes),
+        _ => return text.into(),
+    };
+    original[..bom_bytes].iter().copied().chain(text.encode_utf16().flat_map(write)).collect()
 }

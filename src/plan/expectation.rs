@@ -3,12 +3,11 @@
 use regex::Regex;
 
 use super::node::{Node, Read};
-use super::schema::Schema;
-use super::values::{self, Role};
-use crate::question::Runtime;
-use crate::value::Value;
+use super::values;
+use crate::question::{Purpose, Runtime};
+use crate::value::{Schema, Value};
 
-pub(super) const CHECK_KEYS: [&str; 4] = ["expected", "one_of", "throws", "schema"];
+pub(crate) const CHECK_KEYS: [&str; 4] = ["expected", "one_of", "throws", "schema"];
 
 pub(crate) enum Expectation {
     Call {
@@ -19,8 +18,13 @@ pub(crate) enum Expectation {
     Steps(Vec<Option<Check>>),
     /// Any one of these.
     Command(Vec<CommandExpectation>),
+    /// What the reference will answer. Until it has, nothing passes.
+    Awaited,
+    /// The answers of references that differ.
+    Either(Vec<Expectation>),
 }
 
+#[derive(Clone)]
 pub(crate) enum Check {
     /// `expected` is a list of one.
     OneOf(Vec<Value>),
@@ -50,6 +54,23 @@ pub(crate) struct Comparison {
     pub(crate) ignore: Vec<Vec<String>>,
 }
 
+impl Expectation {
+    /// Whether it leaves the code a choice of answers. Steps are judged one by one.
+    pub(crate) fn is_loose(&self) -> bool {
+        match self {
+            Self::Call { check, .. } => check.is_loose(),
+            Self::Command(accepted) => accepted.len() > 1,
+            _ => false,
+        }
+    }
+}
+
+impl Check {
+    pub(crate) fn is_loose(&self) -> bool {
+        matches!(self, Self::Schema(_)) || matches!(self, Self::OneOf(values) if values.len() > 1)
+    }
+}
+
 impl Comparison {
     pub(crate) fn has_tolerance(&self) -> bool {
         self.absolute > 0.0 || self.relative > 0.0
@@ -62,7 +83,7 @@ pub(super) fn check(node: &Node<'_>, runtime: Runtime) -> Read<Option<Check>> {
     if let Some((_, second)) = given.next() {
         return Err(second.problem(format!("there can be only one expectation, and {key} is given too")));
     }
-    let result = |node: &Node<'_>| values::value(node, runtime, Role::Result);
+    let result = |node: &Node<'_>| values::value(node, runtime, Purpose::Result);
     Ok(Some(match key {
         "expected" => Check::OneOf(vec![result(&field)?]),
         "one_of" => Check::OneOf(field.filled_list(result)?),

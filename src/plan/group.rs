@@ -6,30 +6,44 @@ use std::time::Duration;
 use super::case::{self, Defaults};
 use super::holdout_v1::NOT_YET;
 use super::node::{Node, Read, is_plain_path};
-use super::{Group, values};
+use super::{Group, fresh, values};
 use crate::question::{Exposure, Runtime, Target};
 
 pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
-    for key in ["reference", "generate", "judge"] {
-        node.forbid(key, NOT_YET)?;
-    }
+    node.forbid("judge", NOT_YET)?;
+    node.forbid("errors", "it belongs inside generate")?;
     let target_keys: &[&str] = if runtime == Runtime::Command { &["command"] } else { &["module", "export"] };
-    node.keys(&[&["name", "cases", "pending", "public", "compare", "case_timeout_secs"], target_keys].concat())?;
+    let own_keys = ["name", "cases", "pending", "public", "compare", "case_timeout_secs", "reference", "generate"];
+    node.keys(&[&own_keys, target_keys].concat())?;
+    let reference = node.optional("reference", |node| fresh::reference(node, runtime))?;
     let target = match runtime {
         Runtime::Command => Target::Command(values::command(&node.required("command")?)?),
         _ => Target::Export { module: module(&node.required("module")?, runtime)?, export: None },
     };
-    let inherited =
-        Defaults { runtime, target: Arc::new(target), exposure: Exposure::Hidden, comparison: Arc::default(), timeout };
+    let inherited = Defaults {
+        runtime,
+        target: Arc::new(target),
+        exposure: Exposure::Hidden,
+        comparison: Arc::default(),
+        timeout,
+        has_reference: node.field("reference").is_some(),
+    };
     let defaults = inherited.overridden_by(node)?;
+    let read_case = |node: &Node<'_>| case::read(node, &defaults);
+    let cases = match node.field("generate") {
+        Some(_) => node.optional("cases", |list| list.list(read_case))?.unwrap_or_default(),
+        None => node.required("cases")?.filled_list(read_case)?,
+    };
     Ok(Group {
         name: values::name(&node.required("name")?)?,
         pending: node.optional("pending", |node| node.flag())?.unwrap_or(false),
-        cases: node.required("cases")?.filled_list(|node| case::read(node, &defaults))?,
+        generate: node.optional("generate", |node| fresh::generate(node, &defaults, &cases))?,
+        reference,
+        cases,
     })
 }
 
-fn module(node: &Node<'_>, runtime: Runtime) -> Read<String> {
+pub(super) fn module(node: &Node<'_>, runtime: Runtime) -> Read<String> {
     let written = node.string()?;
     let module = tidy(&written);
     if runtime == Runtime::Python && !module.ends_with(".py") {

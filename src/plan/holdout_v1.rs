@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use globset::{GlobBuilder, GlobSetBuilder};
-
 use super::dockerfile::Dockerfile;
 use super::node::{Node, Read, is_plain_path};
 use super::pin::Pinned;
-use super::{Build, Globs, Group, ImageRecipe, ImageSource, Plan, Protocol, Show, group, json_rpc, values};
+use super::{Build, Globs, Group, ImageRecipe, ImageSource, Plan, Protocol, Show, Suite, group, json_rpc, values};
 use crate::question::{Isolation, Limits, Runtime, Setting};
 
 pub(super) const MAX_SECONDS: u32 = 6 * 60 * 60;
-const MAX_CASES: usize = 200_000;
+pub(super) const MAX_CASES: usize = 200_000;
+
+/// The keys that say where a case runs.
+const SETTINGS: &str = "image runtime isolation build links files env limits";
 
 pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
-    root.forbid("suite", NOT_YET)?;
     root.forbid("cases", "a holdout-v1 plan has its cases in groups")?;
     root.keys(&[
         "protocol",
@@ -30,8 +30,13 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         "limits",
         "show",
         "groups",
+        "suite",
+        "canaries",
+        "files",
+        "$schema",
     ])?;
-    let setting = setting(root)?;
+    let is_suite_alone = root.field("suite").is_some() && root.field("groups").is_none();
+    let setting = setting(root, is_suite_alone)?;
     let seconds = |key, default| {
         Ok(root.optional(key, |node| node.seconds(MAX_SECONDS))?.unwrap_or(Duration::from_secs(default)))
     };
@@ -39,19 +44,38 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
     Ok(Plan {
         pinned,
         protocol: Protocol::HoldoutV1,
-        image: image(&root.required("image")?)?,
         budget: seconds("budget_secs", 300)?,
         build: root.optional("build", build)?,
         links: root.optional("links", links)?.unwrap_or_default(),
+        files: root.optional("files", |files| values::files(files, values::bytes))?.unwrap_or_default(),
+        settings: root
+            .value
+            .as_object()
+            .unwrap_or_default()
+            .iter()
+            .filter(|(key, _)| SETTINGS.split(' ').any(|name| name.as_bytes() == key.as_bytes()))
+            .cloned()
+            .collect(),
         show: root.optional("show", |node| node.choice(&shows))?.unwrap_or(Show::Counts),
-        groups: groups(&root.required("groups")?, setting.runtime, seconds("case_timeout_secs", 10)?)?,
+        groups: match is_suite_alone {
+            true => Vec::new(),
+            false => groups(&root.required("groups")?, setting.runtime, seconds("case_timeout_secs", 10)?)?,
+        },
+        suite: root.optional("suite", suite)?,
+        requires_canaries: root.optional("canaries", |node| node.choice(&[("required", true), ("optional", false)]))?
+            == Some(true),
+        // Last, so that a problem here does not hide the others.
+        image: image(&root.required("image")?)?,
         setting,
     })
 }
 
-fn setting(root: &Node<'_>) -> Read<Setting> {
+fn setting(root: &Node<'_>, is_suite_alone: bool) -> Read<Setting> {
     let runtimes = [("node", Runtime::Node), ("python", Runtime::Python), ("command", Runtime::Command)];
-    let runtime = root.required("runtime")?.choice(&runtimes)?;
+    let runtime = match root.field("runtime") {
+        None if is_suite_alone => Runtime::Command,
+        _ => root.required("runtime")?.choice(&runtimes)?,
+    };
     let isolation = root.optional("isolation", |node| {
         let isolation = node.choice(&[
             ("container", Isolation::Container),
@@ -94,7 +118,12 @@ fn groups(list: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Vec<Grou
         node.required("name")?.ensure(names.insert(group.name.clone()), "another group has this name")?;
         Ok(group)
     })?;
-    list.ensure(groups.iter().any(|group| !group.pending), "every group is pending, so no case would count")?;
+    let count: usize = groups.iter().map(Group::size).sum();
+    list.ensure(count <= MAX_CASES, "a plan has a limit of 200,000 cases, generated ones included")?;
+    list.ensure(
+        groups.is_empty() || groups.iter().any(|group| !group.pending),
+        "every group is pending, so no case would count",
+    )?;
     Ok(groups)
 }
 
@@ -119,7 +148,15 @@ fn build(node: &Node<'_>) -> Read<Build> {
         outputs: node.optional("outputs", globs)?.unwrap_or_default(),
         restore: node.optional("restore", globs)?.unwrap_or_default(),
         timeout: node.optional("timeout_secs", |node| node.seconds(MAX_SECONDS))?.unwrap_or(Duration::from_secs(600)),
-        size_mib: node.optional("size_mib", |node| node.integer(1..=1 << 20))?.unwrap_or(1024),
+        size_mib: node.optional("size_mib", |node| node.integer(1..=1 << 20))?.unwrap_or(Build::DEFAULT_SIZE_MIB),
+    })
+}
+
+fn suite(node: &Node<'_>) -> Read<Suite> {
+    node.keys(&["command", "restore"])?;
+    Ok(Suite {
+        command: values::command(&node.required("command")?)?,
+        restore: node.optional("restore", globs)?.unwrap_or_default(),
     })
 }
 
@@ -134,22 +171,12 @@ fn links(node: &Node<'_>) -> Read<Vec<(String, String)>> {
     node.entries()?.map(link).collect()
 }
 
-fn globs(list: &Node<'_>) -> Read<Globs> {
-    let mut set = GlobSetBuilder::new();
-    list.list(|node| {
+pub(super) fn globs(list: &Node<'_>) -> Read<Globs> {
+    let patterns = list.list(|node| {
         let pattern = node.string()?;
-        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-        node.ensure(
-            is_plain_path(pattern),
-            "it must be a pattern for paths inside the tree, such as dist or **/*.lock",
-        )?;
-        for pattern in [pattern, &format!("{pattern}/**")] {
-            let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-            set.add(glob.map_err(|error| node.problem(error.kind().to_string()))?);
-        }
-        Ok(())
+        Globs::new(&[&pattern]).map(|_| pattern).map_err(|rule| node.problem(rule))
     })?;
-    set.build().map(Globs).map_err(|error| list.problem(error.kind().to_string()))
+    Globs::new(&patterns).map_err(|rule| list.problem(rule))
 }
 
 pub(super) const NOT_YET: &str = "this version of holdout does not support this key";

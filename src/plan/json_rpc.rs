@@ -30,8 +30,12 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         budget,
         build: None,
         links: Vec::new(),
+        files: Vec::new(),
+        settings: Vec::new(),
+        suite: None,
+        requires_canaries: false,
         show: Show::Counts,
-        groups: vec![Group { name: "cases".to_owned(), pending: false, cases }],
+        groups: vec![Group { name: "cases".to_owned(), pending: false, reference: None, generate: None, cases }],
     })
 }
 

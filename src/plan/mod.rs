@@ -3,21 +3,31 @@
 mod case;
 pub(crate) mod dockerfile;
 mod document;
+mod edit;
 mod expectation;
+mod fresh;
+mod globs;
 mod group;
 mod holdout_v1;
 mod json_rpc;
 mod node;
 mod pin;
-pub(crate) mod schema;
+mod table;
+mod text;
 mod twin;
 mod values;
+mod write;
 mod yaml;
 
 use std::time::Duration;
 
-pub(crate) use expectation::{Check, CommandExpectation, Comparison, Expectation};
+pub(crate) use edit::{Editor, Step};
+pub(crate) use expectation::{CHECK_KEYS, Check, CommandExpectation, Comparison, Expectation};
+pub(crate) use fresh::{Generate, MAX_REVISIONS, Origin, Reference};
+pub(crate) use globs::Globs;
 pub(crate) use pin::{Pin, PlanText};
+pub(crate) use table::read_table;
+pub(crate) use text::{flow, plan_text, with_groups};
 
 use crate::digest::Digest;
 use crate::fault::Fault;
@@ -25,6 +35,9 @@ use crate::question::{Exposure, ImageRef, Question, Setting};
 
 /// The most bytes that any plan may have.
 pub(crate) const PLAN_BYTES: usize = 64 << 20;
+
+/// The most problems that are listed for one plan.
+pub(crate) const PROBLEMS: usize = 200;
 
 /// The private field means that a plan can be made only by [`Plan::read`], from bytes that matched the pin.
 pub(crate) struct Plan {
@@ -36,8 +49,16 @@ pub(crate) struct Plan {
     pub(crate) build: Option<Build>,
     /// Symbolic links to add to the copy of the tree, as path and target.
     pub(crate) links: Vec<(String, String)>,
+    /// Files to add to a tree that lacks them, such as a generated one that git ignores.
+    pub(crate) files: Vec<(String, Vec<u8>)>,
+    /// As written, the fields that say where a case runs.
+    pub(crate) settings: Vec<(crate::value::Text, crate::value::Value)>,
     pub(crate) show: Show,
+    /// Empty only in a plan that has a suite alone.
     pub(crate) groups: Vec<Group>,
+    pub(crate) suite: Option<Suite>,
+    /// Whether a canary that is unsupported stops the run.
+    pub(crate) requires_canaries: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,9 +86,23 @@ pub(crate) struct Build {
     pub(crate) size_mib: i64,
 }
 
-/// Patterns for paths in a tree. One that matches a folder matches all that is in it.
-#[derive(Clone, Default)]
-pub(crate) struct Globs(globset::GlobSet);
+impl Build {
+    pub(crate) const DEFAULT_SIZE_MIB: i64 = 1024;
+}
+
+/// The repository's own tests, for `holdout verify`.
+pub(crate) struct Suite {
+    pub(crate) command: Vec<String>,
+    pub(crate) restore: Globs,
+}
+
+/// Which of a plan's two checks is run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Mode {
+    #[default]
+    Oracle,
+    Suite,
+}
 
 /// What the public sees of hidden cases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -83,6 +118,8 @@ pub(crate) struct Group {
     /// A pending group runs, but is no part of the counts or the verdict.
     pub(crate) pending: bool,
     pub(crate) cases: Vec<Case>,
+    pub(crate) reference: Option<Reference>,
+    pub(crate) generate: Option<Generate>,
 }
 
 pub(crate) struct Case {
@@ -96,11 +133,31 @@ impl Plan {
     pub(crate) fn read(text: PlanText, pin: &Pin) -> Result<Self, Fault> {
         let pinned = pin.check(text)?;
         let document = document::Document::parse(pinned.text())?;
-        let plan = node::Node::root(&document).protocol().and_then(|(root, protocol)| match protocol {
-            Protocol::JsonRpc => json_rpc::read(&root, pinned),
-            Protocol::HoldoutV1 => holdout_v1::read(&root, pinned),
-        });
-        plan.map_err(|problem| document.fault(&problem))
+        Self::from_root(node::Node::root(&document), pinned).map_err(|problem| document.fault(&problem))
+    }
+
+    /// Every problem that can be told apart, in the order of the text. What is read on the way is no plan, and is dropped.
+    pub(crate) fn problems(text: PlanText) -> Vec<Fault> {
+        let problems = std::cell::RefCell::default();
+        let parsed = Pin::from(Digest::of(&text.bytes))
+            .check(text)
+            .and_then(|pinned| Ok((document::Document::parse(pinned.text())?, pinned)));
+        let (document, pinned) = match parsed {
+            Ok(parsed) => parsed,
+            Err(fault) => return vec![fault],
+        };
+        let last = Self::from_root(node::Node::root(&document).collecting(&problems), pinned).err();
+        let mut problems: Vec<_> = problems.into_inner().into_iter().chain(last).collect();
+        problems.sort_by(|left, right| left.route.cmp(&right.route));
+        problems.dedup_by(|left, right| left.route == right.route && left.message == right.message);
+        problems.iter().take(PROBLEMS).map(|problem| document.fault(problem)).collect()
+    }
+
+    fn from_root(root: node::Node<'_>, pinned: pin::Pinned) -> node::Read<Self> {
+        match root.protocol()? {
+            (root, Protocol::JsonRpc) => json_rpc::read(&root, pinned),
+            (root, Protocol::HoldoutV1) => holdout_v1::read(&root, pinned),
+        }
     }
 
     pub(crate) fn digest(&self) -> Digest {
@@ -116,8 +173,21 @@ impl Plan {
         &self.pinned.text().keys
     }
 
+    /// The written cases, and for the generated ones of each group the blank that stands for them.
     pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
-        self.groups.iter().flat_map(|group| &group.cases)
+        self.groups
+            .iter()
+            .flat_map(|group| group.cases.iter().chain(group.generate.iter().map(|generate| &generate.blank)))
+    }
+
+    /// Generated and pending ones too.
+    pub(crate) fn case_count(&self) -> usize {
+        self.groups.iter().map(Group::size).sum()
+    }
+
+    /// Each once.
+    pub(crate) fn origins(&self) -> std::collections::BTreeSet<&Origin> {
+        self.groups.iter().flat_map(|group| &group.reference).flat_map(|reference| &reference.origins).collect()
     }
 
     pub(crate) fn has_hidden_cases(&self) -> bool {
@@ -125,14 +195,24 @@ impl Plan {
     }
 
     /// Why the plan cannot run without the base commit, if it cannot.
-    pub(crate) fn need_for_base(&self) -> Option<&'static str> {
+    pub(crate) fn need_for_base(&self, mode: Mode) -> Option<&'static str> {
         match (&self.image, &self.build) {
             (ImageSource::Built(recipe), _) if !recipe.context_from_candidate && !recipe.context.is_empty() => {
                 Some("builds its image from the base commit's files")
             }
             (_, Some(build)) if !build.restore.is_empty() => Some("restores files from the base commit"),
+            _ if mode == Mode::Suite && self.suite.as_ref().is_some_and(|suite| !suite.restore.is_empty()) => {
+                Some("restores its tests from the base commit")
+            }
             _ => None,
         }
+    }
+}
+
+impl Group {
+    /// Generated cases are numbered after the written ones.
+    pub(crate) fn size(&self) -> usize {
+        self.cases.len() + self.generate.as_ref().map_or(0, |generate| generate.count)
     }
 }
 
@@ -148,16 +228,6 @@ impl Protocol {
 impl ImageSource {
     pub(crate) fn is_built_from_candidate(&self) -> bool {
         matches!(self, Self::Built(recipe) if recipe.context_from_candidate)
-    }
-}
-
-impl Globs {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn matches(&self, path: &[u8]) -> bool {
-        self.0.is_match_candidate(&globset::Candidate::from_bytes(path))
     }
 }
 

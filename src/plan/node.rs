@@ -1,5 +1,6 @@
 //! A place in a plan, with the readers that turn what stands there into a typed value or a [`Problem`].
 
+use std::cell::RefCell;
 use std::fmt::Write as _;
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -18,6 +19,8 @@ pub(super) struct Node<'a> {
     position: usize,
     label: Label<'a>,
     in_yaml: bool,
+    /// For `plan check`: a problem that need not stop the reading goes here.
+    problems: Option<&'a RefCell<Vec<Problem>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +33,29 @@ enum Label<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn root(document: &'a Document) -> Self {
-        Self { value: &document.root, parent: None, position: 0, label: Label::Unnamed, in_yaml: document.is_yaml }
+        Self {
+            value: &document.root,
+            parent: None,
+            position: 0,
+            label: Label::Unnamed,
+            in_yaml: document.is_yaml,
+            problems: None,
+        }
+    }
+
+    pub(super) fn collecting(self, problems: &'a RefCell<Vec<Problem>>) -> Self {
+        Self { problems: Some(problems), ..self }
+    }
+
+    /// Where problems are collected, notes this one and goes on without the part.
+    pub(super) fn spare<T>(&self, part: Read<T>) -> Read<Option<T>> {
+        match (part, self.problems) {
+            (Err(problem), Some(problems)) => {
+                problems.borrow_mut().push(problem);
+                Ok(None)
+            }
+            (part, _) => part.map(Some),
+        }
     }
 
     pub(super) fn protocol(self) -> Read<(Self, Protocol)> {
@@ -60,7 +85,11 @@ impl<'a> Node<'a> {
 
     /// Refuses any key but these.
     pub(super) fn keys(&self, known: &[&str]) -> Read<()> {
-        let Some((key, node)) = self.entries()?.find(|(key, _)| !known.contains(&&*key.lossy())) else { return Ok(()) };
+        let mut unknown = self.entries()?.filter(|(key, _)| !known.contains(&&*key.lossy()));
+        unknown.try_for_each(|(key, node)| self.spare(self.unknown(key, &node, known)).map(drop))
+    }
+
+    fn unknown(&self, key: &Text, node: &Node<'_>, known: &[&str]) -> Read<()> {
         let advice = match near_miss(&key.lossy(), known.iter().copied()) {
             Some(meant) if *node.value != Value::Null || !self.in_yaml => return Err(node.misspelt(key, meant)),
             _ => format!("the keys here are {}", known.join(", ")),
@@ -96,7 +125,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn optional<T>(&self, key: &'static str, read: impl FnOnce(&Node<'_>) -> Read<T>) -> Read<Option<T>> {
-        self.field(key).map(|node| read(&node)).transpose()
+        self.field(key).map_or(Ok(None), |node| self.spare(read(&node)))
     }
 
     pub(super) fn entries(&self) -> Read<impl Iterator<Item = (&Text, Node<'_>)>> {
@@ -108,14 +137,14 @@ impl<'a> Node<'a> {
         let items = self.value.as_list().ok_or_else(|| self.mismatch("a list"))?;
         let mut list = Vec::with_capacity(items.len());
         for (position, item) in items.iter().enumerate() {
-            list.push(read(&self.child(item, position, Label::Index))?);
+            list.extend(self.spare(read(&self.child(item, position, Label::Index)))?);
         }
         Ok(list)
     }
 
     pub(super) fn filled_list<T>(&self, read: impl FnMut(&Node<'_>) -> Read<T>) -> Read<Vec<T>> {
         let list = self.list(read)?;
-        self.ensure(!list.is_empty(), "the list is empty").map(|()| list)
+        self.ensure(self.value.children().next().is_some(), "the list is empty").map(|()| list)
     }
 
     /// A string that can be an argument, a path or a name.
@@ -168,7 +197,7 @@ impl<'a> Node<'a> {
     }
 
     fn child<'b>(&'b self, value: &'b Value, position: usize, label: Label<'b>) -> Node<'b> {
-        Node { value, parent: Some(self), position, label, in_yaml: self.in_yaml }
+        Node { value, parent: Some(self), position, label, in_yaml: self.in_yaml, problems: self.problems }
     }
 }
 

@@ -53,6 +53,12 @@ impl PlanText {
     }
 }
 
+impl From<Digest> for Pin {
+    fn from(digest: Digest) -> Self {
+        Self(digest)
+    }
+}
+
 impl Pin {
     /// Takes the digest as tools print it: in either case, after `sha256:`, or in a line of `sha256sum`.
     pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
@@ -71,6 +77,10 @@ impl Pin {
                 "Give the digest that sha256sum prints for the plan.",
             )
         })
+    }
+
+    pub(crate) fn digest(&self) -> Digest {
+        self.0
     }
 
     pub(super) fn check(&self, text: PlanText) -> Result<Pinned, Fault> {

@@ -6,7 +6,7 @@ use super::*;
 use crate::value::testing::{any_value, json, seeded};
 use crate::value::{Value, tagged};
 
-const IMAGE: &str = "node@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
+pub(crate) const IMAGE: &str = "node@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
 
 pub(crate) fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Plan, Fault> {
     let pin = Pin::parse(&Digest::of(bytes.as_ref()).to_string())?;
@@ -285,6 +285,34 @@ fn case_rules() {
 }
 
 #[test]
+fn reference_and_generate_rules() {
+    let text = "groups: [{name: a, module: a, export: f, reference: {rev: base}, cases: [{args: [SECRET]}], \
+                generate: {count: 199999, mutate: true}}]";
+    assert_eq!(v1("python", text).unwrap().case_count(), 200_000);
+    let folder = format!("path: a, sha256: '{}'", "0".repeat(64));
+    assert!(v1("python", &text.replace("rev: base", &folder)).is_ok());
+    for (part, broken, cause) in [
+        ("199999", "200000", "generated ones included"),
+        ("199999", "0", "from 1 to 200000"),
+        ("rev: base", "rev: main", "a branch or a tag can be moved"),
+        ("rev: base", "rev: []", "the list is empty"),
+        ("rev: base", "path: a", "holdout plan digest"),
+        ("rev: base", &folder.replace(": a", ": /a"), "relative path"),
+        ("rev: base", "rev: base, path: a", "either rev, or path"),
+        ("reference: {rev: base},", "", "or its group a reference"),
+        ("reference: {rev: base}, cases: [{args: [SECRET]}],", "", "need a reference"),
+        ("mutate: true", "mutate: false", "needs schemas"),
+        ("mutate: true", "mutate: true, public: true", "needs a public case"),
+        ("mutate: true", "args: [{not: {const: SECRET}}]", "generate.args[0]: the generator cannot honour"),
+        ("mutate: true", "stdin: {}", "only the command runtime"),
+        ("mutate: true", "mutate: true, errors: keep", "one of skip, compare"),
+        ("[SECRET]", "[]", "an input to vary"),
+    ] {
+        assert_refused(v1("python", &text.replace(part, broken)), cause);
+    }
+}
+
+#[test]
 fn top_level_and_group_rules() {
     let one = "{name: a, module: a, export: f, cases: [{expected: 1}]}";
     let text = format!(
@@ -302,7 +330,7 @@ fn top_level_and_group_rules() {
         ("dist/", "'['", "build.outputs[0]"),
         (one, &format!("{one}, {one}"), "another group has this name"),
         ("name: a,", "name: a, pending: true,", "no case would count"),
-        ("name: a,", "name: a, generate: {},", "does not support"),
+        ("name: a,", "name: a, judge: {},", "does not support"),
         ("module: a", "module: a/b", "dotted name"),
         ("module: a", "module: ../a.py", "relative path"),
         (" export: f,", "", "\"export\" is missing"),

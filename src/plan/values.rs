@@ -1,51 +1,19 @@
 //! Reads the leaves of a `holdout-v1` plan: values, bytes, names, variables and files.
 
 use super::node::{Node, Read, is_plain_path};
-use crate::question::{Runtime, VALUE_BYTES, VALUE_DEPTH};
+use crate::question::{Purpose, Runtime, TOO_LARGE, VALUE_BYTES, WORD_BYTES, check_value};
 use crate::value::tagged::{self, Tagged};
 use crate::value::{Text, Value};
 
-/// Linux refuses a longer argument or variable.
-const WORD_BYTES: usize = 128 * 1024 - 1024;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
-    Argument,
-    Result,
-}
-
-pub(super) fn value(node: &Node<'_>, runtime: Runtime, role: Role) -> Read<Value> {
-    node.ensure(node.value.depth() <= VALUE_DEPTH, "it is deeper than the limit of 128 levels")?;
-    node.ensure(node.value.to_json().len() <= VALUE_BYTES, TOO_LARGE)?;
-    let checked = tagged::walk(node.value, &|value, tagged| match (value, tagged, runtime, role) {
-        (_, Some(Tagged::New(_)), _, Role::Result) => Err("new makes an argument; expect an instance as its fields"),
-        (_, Some(Tagged::Undefined), Runtime::Python, _) => Err("Python has no undefined; None is null"),
-        (_, Some(Tagged::Duration(_) | Tagged::Decimal(_)), Runtime::Node, _) => Err("Node has no duration or decimal"),
-        (_, Some(Tagged::DateTime { time, .. }), ..) => exact_time(time.subsec_nanosecond(), runtime),
-        (_, Some(Tagged::Duration(duration)), ..) => exact_time(duration.subsec_nanos(), runtime),
-        (Value::Integer(integer), _, Runtime::Node, Role::Argument) if !integer.fits_double() => {
-            Err("Node would round an integer in it; write that as {\"$holdout\": \"bigint\", \"value\": \"DIGITS\"}")
-        }
-        _ => Ok(()),
-    });
-    checked.map(|()| node.value.clone()).map_err(|rule| node.problem(rule))
-}
-
-fn exact_time(nanoseconds: i32, runtime: Runtime) -> Result<(), &'static str> {
-    match runtime {
-        Runtime::Node if nanoseconds % 1_000_000 != 0 => Err("Node keeps time only to the millisecond"),
-        _ if nanoseconds % 1_000 != 0 => Err("Python keeps time only to the microsecond"),
-        _ => Ok(()),
-    }
+pub(super) fn value(node: &Node<'_>, runtime: Runtime, purpose: Purpose) -> Read<Value> {
+    check_value(node.value, runtime, purpose).map(|()| node.value.clone()).map_err(|rule| node.problem(rule))
 }
 
 /// A string, or tagged bytes.
 pub(super) fn bytes(node: &Node<'_>) -> Read<Vec<u8>> {
-    let bytes = match (node.value.as_str(), Tagged::of(node.value).map_err(|rule| node.problem(rule))?) {
-        (Some(text), _) => text.as_bytes().to_vec(),
-        (_, Some(Tagged::Bytes(bytes))) => bytes,
-        _ => return Err(node.problem("it must be a string (quote a number) or tagged bytes")),
-    };
+    Tagged::of(node.value).map_err(|rule| node.problem(rule))?;
+    let bytes = tagged::as_bytes(node.value);
+    let bytes = bytes.ok_or_else(|| node.problem("it must be a string (quote a number) or tagged bytes"))?;
     node.ensure(bytes.len() <= VALUE_BYTES, TOO_LARGE).map(|()| bytes)
 }
 
@@ -64,7 +32,7 @@ pub(super) fn word(node: &Node<'_>) -> Read<String> {
 pub(super) fn command(node: &Node<'_>) -> Read<Vec<String>> {
     node.ensure(node.value.as_list().is_some(), "a command is a list of arguments, such as [sh, -c, \"make all\"]")?;
     let words = node.filled_list(word)?;
-    node.ensure(!words[0].is_empty(), "the program's name is empty").map(|()| words)
+    node.ensure(words.first().is_none_or(|word| !word.is_empty()), "the program's name is empty").map(|()| words)
 }
 
 pub(super) fn env(node: &Node<'_>) -> Read<Vec<(String, String)>> {
@@ -93,5 +61,3 @@ fn named<T>(
     };
     node.entries()?.map(entry).collect()
 }
-
-const TOO_LARGE: &str = "it is larger than the limit of 4 MiB";

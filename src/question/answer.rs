@@ -1,5 +1,9 @@
 //! What the host saw when it put a question to a container.
 
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
 use super::Exposure;
 use crate::text::ForeignText;
 use crate::value::Value;
@@ -9,15 +13,69 @@ pub(crate) struct Observation {
     pub(crate) exposure: Exposure,
     pub(crate) result: Result<Answer, Lapse>,
     pub(crate) output: ForeignText,
+    /// `None` where the code did not load, so that the question was never sent.
+    pub(crate) exchange: Option<Exchange>,
+}
+
+/// A question and its end, by the host's clock.
+#[derive(Clone)]
+pub(crate) struct Exchange {
+    pub(crate) nonce: String,
+    pub(crate) sent: Duration,
+    pub(crate) ended: Duration,
 }
 
 /// A well-formed answer, which may still be wrong.
+#[derive(Clone)]
 pub(crate) enum Answer {
-    Call { reply: Reply, args_after: Option<Reply> },
+    Call {
+        reply: Reply,
+        args_after: Option<Reply>,
+    },
     Steps(Vec<Reply>),
     Command(Box<CommandResult>),
+    /// A wrong answer for which a record had no room.
+    Dropped(Wrong),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Wrong {
+    Result,
+    UnexpectedThrow,
+    Unwritable,
+}
+
+impl Answer {
+    /// Whether the code refused its input: it threw, or a command exited with an error.
+    pub(crate) fn is_error(&self) -> bool {
+        match self {
+            Self::Call { reply, .. } => matches!(reply, Reply::Threw(_)),
+            Self::Steps(replies) => replies.iter().any(|reply| matches!(reply, Reply::Threw(_))),
+            Self::Command(result) => result.exit != 0,
+            Self::Dropped(_) => false,
+        }
+    }
+
+    /// About how many bytes it takes to keep.
+    pub(crate) fn weight(&self) -> usize {
+        let of = |reply: &Reply| match reply {
+            Reply::Returned(value) => value.to_json().len() + value.node_count() * size_of::<Value>(),
+            _ => 0,
+        };
+        match self {
+            Self::Call { reply, args_after } => of(reply) + args_after.as_ref().map_or(0, of),
+            Self::Steps(replies) => replies.iter().map(of).sum(),
+            Self::Dropped(_) => 0,
+            Self::Command(result) => {
+                let files = result.files.iter().flat_map(|(_, content)| content);
+                files.chain([&result.stdout, &result.stderr]).map(Vec::len).sum()
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
 pub(crate) enum Reply {
     Returned(Value),
     Threw(Thrown),
@@ -27,6 +85,7 @@ pub(crate) enum Reply {
     NotCalled(Thrown),
 }
 
+#[derive(Clone)]
 pub(crate) struct Thrown {
     /// The class's name, then those of its bases.
     pub(crate) types: Vec<String>,
@@ -34,6 +93,7 @@ pub(crate) struct Thrown {
     pub(crate) stack: ForeignText,
 }
 
+#[derive(Clone)]
 pub(crate) struct CommandResult {
     pub(crate) exit: i64,
     pub(crate) stdout: Vec<u8>,
@@ -43,7 +103,8 @@ pub(crate) struct CommandResult {
 }
 
 /// Why a question has no answer. The list is fixed, so that a candidate can put few bits into it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Lapse {
     Crashed,
     OutOfMemory,
@@ -57,7 +118,8 @@ pub(crate) enum Lapse {
     Invalid(Malformed),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Malformed {
     Missing,
     TooLarge,

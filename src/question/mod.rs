@@ -1,12 +1,16 @@
 //! What a container may be told, and what it answers. Nothing here can hold an expected value.
 
 mod answer;
+mod fit;
+mod proof;
 mod setting;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use answer::{Answer, CommandResult, Lapse, Malformed, Observation, Reply, Thrown};
+pub(crate) use answer::{Answer, CommandResult, Exchange, Lapse, Malformed, Observation, Reply, Thrown, Wrong};
+pub(crate) use fit::{Purpose, TOO_LARGE, WORD_BYTES, check_value};
+pub(crate) use proof::{CANARIES, Canary, EngineFacts, Finding, Proof};
 pub(crate) use setting::{ImageRef, Isolation, Limits, Runtime, Setting};
 
 use crate::value::Value;
@@ -19,7 +23,7 @@ pub(crate) const VALUE_DEPTH: usize = 128;
 pub(crate) const WORKSPACE: &str = "/workspace";
 
 /// Whether the public may see a case, or what came out of a container.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Exposure {
     Public,
     Hidden,
@@ -32,6 +36,7 @@ pub(crate) enum Target {
     Command(Vec<String>),
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Question {
     pub(crate) target: Arc<Target>,
     pub(crate) exposure: Exposure,
@@ -39,6 +44,7 @@ pub(crate) struct Question {
     pub(crate) input: Input,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) enum Input {
     Call {
         arguments: Arguments,
@@ -53,6 +59,7 @@ pub(crate) enum Input {
     Command(Box<CommandInput>),
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Arguments {
     /// A list.
     pub(crate) args: Value,
@@ -60,12 +67,14 @@ pub(crate) struct Arguments {
     pub(crate) kwargs: Option<Value>,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Step {
     pub(crate) name: String,
     /// `None` reads the name in place of calling it.
     pub(crate) arguments: Option<Arguments>,
 }
 
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct CommandInput {
     pub(crate) args: Vec<String>,
     pub(crate) stdin: Vec<u8>,

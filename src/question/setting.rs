@@ -33,6 +33,13 @@ pub(crate) enum Isolation {
     Shared,
 }
 
+impl Isolation {
+    /// For trusted code, and for questions that decide nothing: a new process keeps honest code's cases apart.
+    pub(crate) fn warm(self) -> Self {
+        if self == Self::Container { Self::Process } else { self }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Limits {
     pub(crate) memory_mib: i64,

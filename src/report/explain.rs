@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::fault::{Fault, Reason};
-use crate::question::{Lapse, Malformed};
+use crate::question::{Finding, Lapse, Malformed, Proof};
 use crate::text::counted;
 use crate::verdict::{Counts, Status, Wrong};
 
@@ -74,7 +74,23 @@ pub(super) fn red(counts: Option<Counts>, has_public_miss: bool) -> Fault {
     };
     let start =
         if has_public_miss { "Fix the code, starting with the public cases shown here." } else { "Fix the code." };
-    Fault::new(Reason::AssertionFailed, cause, format!("{start} {REVEAL}"))
+    Fault::new(
+        Reason::AssertionFailed,
+        cause,
+        format!("{start} If the plan looks wrong, stop and ask the maintainer; do not work round it. {REVEAL}"),
+    )
+}
+
+pub(super) fn suite_failed(code: i64) -> Fault {
+    let advice =
+        "Fix the code; the suite's output is shown here. Edits to the files that the plan restores have no effect.";
+    Fault::new(Reason::AssertionFailed, format!("The suite exited with code {code}."), advice)
+}
+
+pub(super) fn unproven(proof: &Proof) -> Option<String> {
+    let unsupported: Vec<_> = proof.with(Finding::Unsupported).collect();
+    let (why, all) = (&unsupported.first()?.detail, proof.canaries.len());
+    Some(format!("{} of the sandbox's {all} canaries are unsupported: {why}.", unsupported.len()))
 }
 
 /// For a `holdout-v1` run in which no case was wrong, but some have no answer.

@@ -6,16 +6,19 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::explain::Cause;
-use crate::cases::CaseId;
+use super::reproduce;
+use crate::cases::{Book, CaseId};
 use crate::plan::Plan;
-use crate::question::{Arguments, CommandInput, Input, Question, Reply, Target};
+use crate::question::{Arguments, CommandInput, Exposure, Input, Question, Reply, Target};
 use crate::text::{ForeignText, one_line, shortened};
 use crate::value::{Value, tagged};
-use crate::verdict::{Failure, Miss, Tally, Wanted};
+use crate::verdict::{Failure, Miss, Status, Tally, Wanted};
 
 /// All text in here is escaped, and empty where there is nothing to say.
 #[derive(Serialize)]
 pub(crate) struct FailureView {
+    #[serde(skip)]
+    pub(crate) id: CaseId,
     pub(crate) group: String,
     pub(crate) case: String,
     pub(crate) pending: bool,
@@ -30,34 +33,76 @@ pub(crate) struct FailureView {
     output: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     fails_on_base: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counterexample: Option<Counterexample>,
+    /// For a public case.
+    #[serde(skip)]
+    pub(crate) reproduction: Option<String>,
     /// The innermost line of the candidate's in the stack.
     #[serde(skip)]
     pub(crate) location: Option<(String, u32)>,
 }
 
+/// A generated case, cut down.
+#[derive(Serialize)]
+struct Counterexample {
+    call: String,
+    expected: String,
+    actual: String,
+}
+
+/// Generated failures are much alike, so a group shows only a few, those with a counterexample among them.
+pub(super) fn views(tally: &Tally, exposure: Exposure) -> Vec<FailureView> {
+    let mut generated = vec![0; tally.plan().groups.len()];
+    let shown = tally.failures(exposure).filter(|&(id, _)| {
+        let is_spare = id.is_generated(tally.plan()) && tally.counterexample(id).is_none();
+        generated[id.group] += usize::from(is_spare);
+        !is_spare || generated[id.group] <= 3
+    });
+    shown.map(|(id, failure)| FailureView::new(tally, id, Some(failure))).collect()
+}
+
 impl FailureView {
     pub(super) fn new(tally: &Tally, id: CaseId, failure: Option<&Failure>) -> Self {
-        let plan = tally.plan();
-        let miss = failure.and_then(|failure| failure.miss.as_deref());
-        let told = |tell: fn(&Miss) -> String| ForeignText::new(miss.map(tell).unwrap_or_default()).escaped();
+        let case = tally.counterexample(id).map_or(tally.book().case(id), |(small, _)| small);
+        Self {
+            counterexample: tally.counterexample(id).map(|(case, failure)| Counterexample {
+                call: ForeignText::new(call(&case.question)).escaped(),
+                expected: told(failure.miss.as_deref(), expected),
+                actual: told(failure.miss.as_deref(), actual),
+            }),
+            reproduction: tally
+                .binding()
+                .filter(|_| case.question.exposure == Exposure::Public)
+                .and_then(|binding| reproduce::command(tally.plan(), case, binding)),
+            fails_on_base: tally.base_compared.then(|| tally.fails_on_base(id)),
+            ..Self::alone(tally.book(), id, tally.status(id), failure)
+        }
+    }
+
+    pub(super) fn alone(book: &Book, id: CaseId, status: Status, failure: Option<&Failure>) -> Self {
+        let (plan, miss) = (book.plan(), failure.and_then(|failure| failure.miss.as_deref()));
         let stack = match miss.map(|miss| &miss.actual) {
             Some(Reply::Threw(thrown) | Reply::NotCalled(thrown)) => thrown.stack.escaped(),
             _ => String::new(),
         };
         Self {
+            id,
             group: one_line(&plan.groups[id.group].name),
             case: label(plan, id),
             pending: plan.groups[id.group].pending,
-            cause: Cause::of(tally.status(id)).unwrap_or(Cause::NotRun),
+            cause: Cause::of(status).unwrap_or(Cause::NotRun),
             part: one_line(miss.and_then(|miss| miss.part.as_deref()).unwrap_or_default()),
-            call: ForeignText::new(call(&id.case(plan).question)).escaped(),
-            expected: told(expected),
-            actual: told(actual),
-            difference: told(difference),
+            call: ForeignText::new(call(&book.case(id).question)).escaped(),
+            expected: told(miss, expected),
+            actual: told(miss, actual),
+            difference: told(miss, difference),
             location: location(&stack),
             stack,
             output: failure.map(|failure| failure.output.escaped()).unwrap_or_default(),
-            fails_on_base: tally.base_compared.then(|| tally.fails_on_base(id)),
+            counterexample: None,
+            reproduction: None,
+            fails_on_base: None,
         }
     }
 
@@ -78,7 +123,11 @@ impl FailureView {
             ("stack", &self.stack),
             ("output", &self.output),
         ];
-        let lines = details.into_iter().filter(|(_, text)| !text.is_empty());
+        let shrunk = self
+            .counterexample
+            .iter()
+            .flat_map(|small| [("shrunk to", &small.call), ("expected", &small.expected), ("actual", &small.actual)]);
+        let lines = details.into_iter().chain(shrunk).filter(|(_, text)| !text.is_empty());
         let lines =
             lines.map(|(name, text)| format!("{name:<10}{}", shortened(text, limit).replace('\n', "\n          ")));
         lines.collect::<Vec<_>>().join("\n")
@@ -86,14 +135,19 @@ impl FailureView {
 }
 
 /// Counted from 0, as errors in a plan count.
-pub(super) fn label(plan: &Plan, id: CaseId) -> String {
-    match &id.case(plan).name {
+pub(crate) fn label(plan: &Plan, id: CaseId) -> String {
+    match &id.planned(plan).name {
+        _ if id.is_generated(plan) => format!("generated[{}]", id.index - plan.groups[id.group].cases.len()),
         Some(name) => format!("cases[{}] {}", id.index, one_line(name)),
         None => format!("cases[{}]", id.index),
     }
 }
 
-fn call(question: &Question) -> String {
+fn told(miss: Option<&Miss>, tell: fn(&Miss) -> String) -> String {
+    ForeignText::new(miss.map(tell).unwrap_or_default()).escaped()
+}
+
+pub(crate) fn call(question: &Question) -> String {
     match (&*question.target, &question.input) {
         (Target::Export { module, export }, Input::Call { arguments, .. }) => {
             format!("{module}: {}({})", export.as_deref().unwrap_or_default(), listed(arguments))
@@ -136,6 +190,7 @@ fn expected(miss: &Miss) -> String {
         }
         Wanted::Schema(schema) => format!("a value valid under {}", schema.to_json()),
         Wanted::NoThrow => "no throw".to_owned(),
+        Wanted::Unknown => String::new(),
     }
 }
 
@@ -185,6 +240,10 @@ fn first_difference(expected: &str, actual: &str) -> Option<String> {
 
 /// Node lists the innermost frame first, and Python last.
 fn location(stack: &str) -> Option<(String, u32)> {
+    // Most failures have no stack, and patterns are slow to compile.
+    if stack.is_empty() {
+        return None;
+    }
     let node = Regex::new(r"(?m)^ +at .*?/workspace/(.+?):(\d+):\d+\)?$").ok()?;
     let python = Regex::new(r#"(?m)^ +File "/workspace/(.+?)", line (\d+)"#).ok()?;
     let found = node.captures(stack).or_else(|| python.captures_iter(stack).last())?;

@@ -8,10 +8,11 @@ use super::PublicView;
 use super::explain::Cause;
 use super::failure::FailureView;
 use super::view::BaseView;
+use crate::evidence::{Flaw, Standing};
 use crate::fault::{Blame, Reason};
-use crate::plan::{Protocol, Show};
+use crate::plan::{Mode, Protocol, Show};
 use crate::question::{Isolation, Runtime};
-use crate::verdict::{Counts, Verdict};
+use crate::verdict::Counts;
 
 impl Protocol {
     pub(crate) fn default_report_version(self) -> u8 {
@@ -21,13 +22,16 @@ impl Protocol {
 
 /// One line.
 pub(crate) fn render(view: &PublicView, version: u8) -> String {
-    let is_full = version >= 3;
+    let is_suite = view.mode == Mode::Suite;
+    let (is_full, version) = if is_suite { (true, 3) } else { (version >= 3, version) };
+    // Versions 1 and 2 have no way to leave a count out.
+    let counts = view.counts.or((!is_full).then(Counts::default));
     let report = Report {
-        schema_version: version,
-        verdict: view.verdict,
-        planned: view.planned,
-        completed: view.counts.map(|counts| counts.completed),
-        passed: view.counts.map(|counts| counts.passed),
+        schema_version: if is_suite { 1 } else { version },
+        verdict: view.verdict.name(),
+        planned: (!is_suite).then_some(view.planned),
+        completed: counts.map(|counts| counts.completed),
+        passed: counts.map(|counts| counts.passed),
         reason: view.problem.as_ref().map(|problem| known_reason(problem.reason, version)),
         binding: view.binding.as_ref().map(|(binding, manifest)| Binding {
             head: &binding.head,
@@ -36,7 +40,8 @@ pub(crate) fn render(view: &PublicView, version: u8) -> String {
             image: &binding.image,
             base: binding.base.as_deref().filter(|_| is_full),
         }),
-        oracle_assurance: assurance(view, is_full),
+        oracle_assurance: (!is_suite).then(|| assurance(view, is_full)),
+        assurance: is_suite.then_some("suite-exit-only"),
         details: is_full.then(|| details(view)),
     };
     // Nothing in a report can fail to be written, and an empty one would fail its reader.
@@ -46,8 +51,9 @@ pub(crate) fn render(view: &PublicView, version: u8) -> String {
 #[derive(Serialize)]
 struct Report<'a> {
     schema_version: u8,
-    verdict: Verdict,
-    planned: usize,
+    verdict: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    planned: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     completed: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,7 +62,11 @@ struct Report<'a> {
     reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     binding: Option<Binding<'a>>,
-    oracle_assurance: Assurance,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oracle_assurance: Option<Assurance>,
+    /// In the report of `holdout verify`, which has versions of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assurance: Option<&'static str>,
     #[serde(flatten)]
     details: Option<Details<'a>>,
 }
@@ -106,6 +116,17 @@ struct Details<'a> {
     logs: Vec<Log<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    container_runtime: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<Evidence>,
+}
+
+#[derive(Serialize)]
+struct Evidence {
+    status: Standing,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<Flaw>,
 }
 
 #[derive(Serialize)]
@@ -151,6 +172,8 @@ fn details(view: &PublicView) -> Details<'_> {
         failures: &view.failures,
         logs: view.logs.iter().map(|(title, text)| Log { title, text }).collect(),
         notes: &view.notes,
+        container_runtime: view.runtime.as_deref(),
+        evidence: view.evidence.map(|(status, code)| Evidence { status, code }),
     }
 }
 

@@ -6,7 +6,7 @@ use super::PublicView;
 use super::explain::Cause;
 use crate::plan::Show;
 use crate::text::ForeignText;
-use crate::verdict::{Counts, Verdict};
+use crate::verdict::Counts;
 
 pub(crate) fn render(view: &PublicView) -> String {
     let mut report = Report::new("holdout");
@@ -36,8 +36,7 @@ pub(crate) fn render(view: &PublicView) -> String {
 
 /// The verdict is a test of its own, so that a run that never started does not read as green.
 fn summary(view: &PublicView) -> TestSuite {
-    let mut status =
-        view.problem.as_ref().map_or(TestCaseStatus::success(), |_| failed(view.verdict == Verdict::OracleRed));
+    let mut status = view.problem.as_ref().map_or(TestCaseStatus::success(), |_| failed(view.verdict.exit_code() == 1));
     let logs = view.logs.iter().map(|(title, text)| format!("\n\n{title}\n{text}"));
     status.set_message(super::markdown::title(view));
     status.set_description(view.problem.iter().map(ToString::to_string).chain(logs).collect::<String>());

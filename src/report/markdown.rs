@@ -2,11 +2,11 @@
 
 use std::fmt::Write as _;
 
-use super::{LIMITS, PublicView};
+use super::{APPROVAL, PublicView};
 use crate::fault::Blame;
+use crate::plan::Mode;
 use crate::question::Isolation;
 use crate::text::{ForeignText, shortened};
-use crate::verdict::Verdict;
 
 /// At most `limit` bytes, for a limit of 32 KiB or more. Blocks are left out whole, so no fence is left open.
 pub(crate) fn render(view: &PublicView, limit: usize) -> String {
@@ -26,7 +26,16 @@ pub(crate) fn render(view: &PublicView, limit: usize) -> String {
     }
     let mut shown = 0;
     for failure in &view.failures {
-        let block = format!("#### {}\n\n{}", span(&failure.title()), fenced(&failure.body(piece)));
+        let command = failure
+            .reproduction
+            .as_ref()
+            .map(|command| format!("Run it at the top of your checkout:\n\n{}", fenced(command)));
+        let block = format!(
+            "#### {}\n\n{}{}",
+            span(&failure.title()),
+            fenced(&failure.body(piece)),
+            command.unwrap_or_default()
+        );
         if fits(&text, &block) {
             text += &block;
             shown += 1;
@@ -41,20 +50,19 @@ pub(crate) fn title(view: &PublicView) -> String {
 }
 
 fn head(view: &PublicView) -> String {
-    let mark = match view.verdict {
-        Verdict::Verified => "✅",
-        Verdict::OracleRed => "❌",
-        Verdict::CannotVerify => "⚠️",
-    };
+    let mark = ["✅", "❌", "⚠️"][usize::from(view.verdict.exit_code())];
     let [completed, passed] = match view.counts {
         Some(counts) => [counts.completed, counts.passed].map(|count| count.to_string()),
         None => ["hidden"; 2].map(str::to_owned),
     };
-    let mut text = format!(
-        "## {mark} holdout: {}\n\n| planned | completed | passed |\n|---:|---:|---:|\n| {} | {completed} | {passed} |\n\n",
-        view.verdict.name(),
-        view.planned,
-    );
+    let mut text = format!("## {mark} holdout: {}\n\n", view.verdict.name());
+    if view.mode == Mode::Oracle {
+        let _ = write!(
+            text,
+            "| planned | completed | passed |\n|---:|---:|---:|\n| {} | {completed} | {passed} |\n\n",
+            view.planned
+        );
+    }
     if let Some(problem) = &view.problem {
         let whose = match problem.reason.blame() {
             Blame::Candidate => "the pull request",
@@ -63,6 +71,9 @@ fn head(view: &PublicView) -> String {
         };
         let (cause, advice) = (prose(&shortened(&problem.cause, 2500)), prose(&shortened(&problem.advice, 1000)));
         let _ = write!(text, "**Cause** (in {whose}): {cause}\n\n**Next:** {advice}\n\n");
+    }
+    if let Some(command) = &view.approval {
+        let _ = write!(text, "{APPROVAL}\n\n{}", fenced(command));
     }
     text + &view.base.as_ref().map(|base| format!("**Base:** {}\n\n", base.sentence())).unwrap_or_default()
 }
@@ -95,8 +106,15 @@ fn foot(view: &PublicView) -> String {
     if let Some((binding, manifest)) = &view.binding {
         text += "| bound to | |\n|---|---|\n";
         let tree = binding.tree.to_string();
-        let parts = [Some(&binding.head), binding.base.as_ref(), Some(&tree), Some(manifest), Some(&binding.image)];
-        for (name, value) in ["commit", "base", "tree", "plan", "image"].into_iter().zip(parts) {
+        let parts = [
+            Some(&binding.head),
+            binding.base.as_ref(),
+            Some(&tree),
+            Some(manifest),
+            Some(&binding.image),
+            view.runtime.as_ref(),
+        ];
+        for (name, value) in ["commit", "base", "tree", "plan", "image", "runtime"].into_iter().zip(parts) {
             if let Some(value) = value {
                 let _ = writeln!(text, "| {name} | {} |", cell(&shortened(&crate::text::one_line(value), 500)));
             }
@@ -109,7 +127,7 @@ fn foot(view: &PublicView) -> String {
         }
         _ => "",
     };
-    format!("{text}{LIMITS}{apart}\n")
+    format!("{text}{}{apart}\n", view.limits())
 }
 
 /// The host's own sentences stay prose. One that holds a name or any markup becomes a code span.

@@ -5,12 +5,20 @@ mod failure;
 pub(crate) mod json;
 pub(crate) mod junit;
 pub(crate) mod markdown;
+mod reproduce;
 mod table;
 pub(crate) mod terminal;
 mod view;
 
+pub(crate) use failure::{FailureView, call, label};
 pub(crate) use view::{Owner, PublicView};
 
 /// What a green does not say. Every summary ends with it.
 const LIMITS: &str = "A pass covers these cases only. It does not rule out hard-coded answers, and the report is \
                       unsigned, so it is worth what the job that made it is worth.";
+const SUITE_LIMITS: &str = "This is suite-exit-only: the code under test shares a process with the tests, and can make it \
+                            exit 0. Only holdout oracle gives a result that cannot be forged.";
+
+/// Stands before the command that approves a change of behaviour.
+const APPROVAL: &str = "Some expected values are the answers of an earlier commit. If this change is meant to alter \
+                        them, a maintainer who has reviewed it approves it with:";

@@ -2,7 +2,7 @@
 
 use super::PublicView;
 use super::explain::Cause;
-use crate::plan::Show;
+use crate::plan::{Mode, Show};
 use crate::text::counted;
 use crate::verdict::Counts;
 
@@ -51,11 +51,17 @@ impl PublicView {
         if rows.len() == 1 && self.groups.is_empty() { Vec::new() } else { rows }
     }
 
+    pub(super) fn limits(&self) -> &'static str {
+        if self.mode == Mode::Suite { super::SUITE_LIMITS } else { super::LIMITS }
+    }
+
     pub(crate) fn counts_in_words(&self) -> String {
         match self.counts {
             Some(Counts { planned, completed, passed }) => {
                 format!("{planned} planned, {completed} completed, {passed} passed")
             }
+            None if self.mode == Mode::Suite => "suite-exit-only".to_owned(),
+            None if self.setting.is_none() => format!("{} planned", self.planned),
             None => format!("{} planned; the plan hides the other counts", self.planned),
         }
     }

@@ -3,9 +3,9 @@
 //! Foreign text never starts a line, as GitHub's runner would obey a `::command` there.
 
 use super::failure::FailureView;
-use super::{LIMITS, PublicView};
-use crate::text::{ForeignText, defuse};
-use crate::verdict::Verdict;
+use super::{APPROVAL, PublicView};
+use crate::cases::CaseId;
+use crate::text::{ForeignText, defuse, one_line};
 
 /// The verdict comes last, where the eye is when the output stops.
 pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
@@ -13,6 +13,10 @@ pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
     lines.extend(view.logs.iter().map(|(title, text)| block(title, text)));
     lines.extend(view.failures.iter().map(failure));
     lines.extend(view.omitted_failures(view.failures.len()).map(|sentence| sentence + "\n"));
+    let first = view.failures.iter().find_map(|failure| Some((&failure.case, failure.reproduction.as_ref()?)));
+    lines.extend(
+        first.map(|(case, command)| format!("To run only {case}, at the top of your checkout:\n  {command}\n")),
+    );
     let rows = view.rows();
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
     for row in &rows {
@@ -26,25 +30,28 @@ pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
         let passed = format!("{}/{}", row.counts.passed, row.counts.planned);
         lines.push(format!("{mark} {:<width$} {passed:>9}  {}", row.name, row.remarks).trim_end().to_owned());
     }
+    lines.extend(view.runtime.iter().map(|runtime| format!("Runtime: {runtime}")));
     lines.extend(view.notes.iter().map(|note| format!("Note: {note}")));
     let before = lines.iter().map(|line| defuse(line) + "\n").collect::<String>();
 
     let mut lines = vec![format!(": {}, in {:.1} s", view.counts_in_words(), view.elapsed.as_secs_f64())];
     lines.extend(view.problem.iter().map(|problem| format!("Cause: {}", problem.cause)));
     lines.extend(view.base.iter().map(|base| format!("Base: {}", base.sentence())));
-    lines.push(view.problem.as_ref().map_or(LIMITS.to_owned(), |problem| format!("Next: {}", problem.advice)));
-    let colour = match view.verdict {
-        Verdict::Verified => 32,
-        Verdict::OracleRed => 31,
-        Verdict::CannotVerify => 33,
-    };
+    lines.push(view.problem.as_ref().map_or(view.limits().to_owned(), |problem| format!("Next: {}", problem.advice)));
+    lines.extend(view.approval.iter().map(|command| format!("{APPROVAL}\n  {command}")));
+    let colour = [32, 31, 33][usize::from(view.verdict.exit_code())];
     let name = view.verdict.name();
     let verdict = if in_colour { format!("\x1b[1;{colour}m{name}\x1b[0m") } else { name.to_owned() };
     format!("{before}{verdict}{}\n", defuse(&lines.join("\n")))
 }
 
-pub(crate) fn render_hidden(failures: &[FailureView]) -> String {
-    failures.iter().map(|hidden| defuse(&format!("Hidden: {}\n", failure(hidden).trim_start_matches("- ")))).collect()
+/// `rerun` may give a command for each.
+pub(crate) fn render_hidden(failures: &[FailureView], rerun: impl Fn(CaseId) -> Option<String>) -> String {
+    let told = |hidden: &FailureView| {
+        let rerun = rerun(hidden.id).map(|command| format!("  Rerun it: {}\n", one_line(&command))).unwrap_or_default();
+        defuse(&format!("Hidden: {}{rerun}\n", failure(hidden).trim_start_matches("- ")))
+    };
+    failures.iter().map(told).collect()
 }
 
 fn failure(failure: &FailureView) -> String {

@@ -7,19 +7,20 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::explain::{self, Cause};
-use super::failure::{FailureView, label};
-use crate::cases::{self, CaseId};
-use crate::evidence::Binding;
+use super::failure::{self, FailureView, label};
+use crate::cases::{self, Book, CaseId};
+use crate::evidence::{Binding, Flaw, Standing};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Protocol, Show};
-use crate::question::{Exposure, Isolation, Runtime};
+use crate::plan::{Mode, Protocol, Reference, Show};
+use crate::question::{Exposure, Isolation, Observation, Runtime};
 use crate::text::{counted, one_line};
-use crate::verdict::{Counts, Decision, Status, Tally, Verdict};
+use crate::verdict::{Conclusion, Counts, Decision, Status, Tally, Verdict, judged};
 
 /// All text in here has been through [`crate::text::defuse`].
 pub(crate) struct PublicView {
     pub(crate) protocol: Protocol,
-    pub(crate) verdict: Verdict,
+    pub(crate) mode: Mode,
+    pub(crate) verdict: Conclusion,
     /// Why it is not VERIFIED.
     pub(crate) problem: Option<Fault>,
     pub(crate) planned: usize,
@@ -39,6 +40,12 @@ pub(crate) struct PublicView {
     pub(crate) logs: Vec<(String, String)>,
     pub(crate) notes: Vec<String>,
     pub(crate) base: Option<BaseView>,
+    /// The command that approves the candidate's answers, where the reference's may be what it failed to give.
+    pub(crate) approval: Option<String>,
+    /// The container runtime, where the launcher chose one.
+    pub(crate) runtime: Option<String>,
+    /// For `explain`.
+    pub(crate) evidence: Option<(Standing, Option<Flaw>)>,
     pub(crate) elapsed: Duration,
 }
 
@@ -74,19 +81,25 @@ pub(crate) struct BaseView {
 pub(crate) struct Owner(());
 
 impl Owner {
-    pub(crate) fn confirm() -> Result<Self, Fault> {
+    /// `what` is the flag or command that shows hidden cases.
+    pub(crate) fn confirm(what: &str) -> Result<Self, Fault> {
         match std::env::var_os("GITHUB_ACTIONS") {
             Some(_) => Err(Fault::launcher(
-                "--reveal is refused inside GitHub Actions, where the log would publish hidden cases.",
+                format!("{what} is refused inside GitHub Actions, where the log would publish hidden cases."),
                 "Run the same command on your own machine.",
             )),
             None => Ok(Self(())),
         }
     }
 
+    /// For a case that was asked on its own. `None` where it passed.
+    pub(crate) fn failure(self, book: &Book, id: CaseId, observation: Observation) -> Option<FailureView> {
+        let (status, failure) = judged(book.case(id), book.plan().setting.runtime, observation);
+        failure.map(|failure| FailureView::alone(book, id, status, Some(&failure)))
+    }
+
     pub(crate) fn hidden_failures(self, tally: &Tally) -> Vec<FailureView> {
-        let mut failures: Vec<_> =
-            tally.failures(Exposure::Hidden).map(|(id, failure)| FailureView::new(tally, id, Some(failure))).collect();
+        let mut failures = failure::views(tally, Exposure::Hidden);
         if failures.is_empty() && tally.budget_spent {
             let unanswered = tally.counted().find(|&id| tally.status(id) == Status::NotRun);
             failures.extend(unanswered.map(|id| FailureView::new(tally, id, None)));
@@ -100,7 +113,10 @@ impl PublicView {
     pub(crate) fn refused(protocol: Protocol, fault: &Fault) -> Self {
         Self {
             protocol,
-            verdict: Verdict::CannotVerify,
+            mode: Mode::Oracle,
+            verdict: Conclusion::Oracle(Verdict::CannotVerify),
+            runtime: None,
+            evidence: None,
             problem: Some(defused(fault)),
             planned: 0,
             counts: Some(Counts::default()),
@@ -114,19 +130,30 @@ impl PublicView {
             logs: Vec::new(),
             notes: Vec::new(),
             base: None,
+            approval: None,
             elapsed: Duration::ZERO,
         }
     }
 
     pub(crate) fn of(tally: &Tally, elapsed: Duration) -> Self {
         let (plan, decision) = (tally.plan(), tally.decide());
+        if let Some(flaw) = tally.flaw() {
+            let refused = Self::refused(plan.protocol, &flaw.fault());
+            return Self { counts: None, planned: tally.counts().planned, ..refused };
+        }
         let lens = Lens { tally };
-        let all = || cases::written(plan);
+        let all = || cases::all(plan);
         let is_pending = |id: &CaseId| plan.groups[id.group].pending;
         let counts = lens.counts(tally.counted()).or((decision == Decision::Verified).then(|| tally.counts()));
-        Self {
+        let view = Self {
             protocol: plan.protocol,
-            verdict: decision.verdict(),
+            mode: tally.mode,
+            verdict: decision.conclusion(),
+            runtime: tally
+                .proof()
+                .filter(|proof| proof.engine.runtime_was_chosen)
+                .map(|proof| one_line(&proof.engine.runtime)),
+            evidence: None,
             problem: lens.problem(&decision, counts).as_ref().map(defused),
             planned: tally.counts().planned,
             counts,
@@ -136,13 +163,35 @@ impl PublicView {
             hidden: lens.counts(tally.counted().filter(|&id| !lens.is_public(id))).filter(|counts| counts.planned > 0),
             pending: lens.counts(all().filter(is_pending)).filter(|counts| counts.planned > 0),
             public_cases: all().filter(|&id| lens.is_public(id)).map(|id| lens.case(id)).collect(),
-            failures: (tally.failures(Exposure::Public))
-                .map(|(id, failure)| FailureView::new(tally, id, Some(failure)))
-                .collect(),
+            failures: failure::views(tally, Exposure::Public),
+            approval: lens.approval(),
             logs: tally.logs.iter().map(|log| (one_line(&log.title), log.text.escaped())).collect(),
-            notes: tally.notes.iter().map(|note| one_line(note)).collect(),
+            notes: tally
+                .notes
+                .iter()
+                .cloned()
+                .chain(tally.proof().and_then(explain::unproven))
+                .map(|note| one_line(&note))
+                .collect(),
             base: lens.base(),
             elapsed,
+        };
+        if tally.mode == Mode::Suite { view.without_cases() } else { view }
+    }
+
+    /// A suite has an exit code, and no cases to count.
+    pub(crate) fn without_cases(self) -> Self {
+        let (groups, public_cases) = (Vec::new(), Vec::new());
+        Self {
+            mode: Mode::Suite,
+            planned: 0,
+            counts: None,
+            setting: None,
+            hidden: None,
+            pending: None,
+            groups,
+            public_cases,
+            ..self
         }
     }
 }
@@ -168,7 +217,7 @@ struct Lens<'a> {
 
 impl Lens<'_> {
     fn is_public(&self, id: CaseId) -> bool {
-        id.case(self.tally.plan()).question.exposure == Exposure::Public
+        id.planned(self.tally.plan()).question.exposure == Exposure::Public
     }
 
     /// Whether the case may be a part of sums that need this setting of `show`.
@@ -191,7 +240,7 @@ impl Lens<'_> {
 
     fn group(&self, group: usize) -> Option<GroupView> {
         let written = &self.tally.plan().groups[group];
-        let ids = (0..written.cases.len()).map(|index| CaseId { group, index });
+        let ids = cases::of_group(self.tally.plan(), group);
         ids.clone().all(|id| self.may_sum(id, Show::Groups)).then(|| GroupView {
             name: one_line(&written.name),
             pending: written.pending,
@@ -224,11 +273,25 @@ impl Lens<'_> {
         (tally.base_compared && (view.failures > 0 || counts_hidden)).then_some(view)
     }
 
+    /// For hidden cases it goes by the plan and the sums, and so does not say whether a supplied one failed.
+    fn approval(&self) -> Option<String> {
+        let (tally, plan) = (self.tally, self.tally.plan());
+        let is_wrong = |id| matches!(tally.status(id), Status::Failed(_));
+        let may_be_hidden = plan.show == Show::Verdict || tally.counted().any(|id| !self.is_public(id) && is_wrong(id));
+        let may_differ = |id: CaseId| {
+            let has_commits = plan.groups[id.group].reference.as_ref().is_some_and(Reference::has_commits);
+            has_commits && id.is_supplied(plan) && if self.is_public(id) { is_wrong(id) } else { may_be_hidden }
+        };
+        let binding = tally.binding().filter(|_| tally.decide() == Decision::Red && tally.counted().any(may_differ))?;
+        Some(format!("holdout plan approve PLAN {} --workflow WORKFLOW", one_line(&binding.head)))
+    }
+
     fn problem(&self, decision: &Decision, counts: Option<Counts>) -> Option<Fault> {
         let tally = self.tally;
         let has_public_miss = tally.counted().any(|id| self.is_public(id) && tally.missed(id));
         Some(match decision {
-            Decision::Verified => return None,
+            Decision::Verified | Decision::SuiteExited(0) => return None,
+            Decision::SuiteExited(code) => explain::suite_failed(*code),
             Decision::Faulted(fault) => fault.clone(),
             Decision::Red => explain::red(counts, has_public_miss),
             // This protocol's report says where the run stopped and for what reason.
@@ -249,3 +312,7 @@ impl Lens<'_> {
 fn defused(fault: &Fault) -> Fault {
     Fault::new(fault.reason, one_line(&fault.cause), one_line(&fault.advice))
 }
+
+#[cfg(test)]
+#[path = "view_tests.rs"]
+mod tests;

@@ -3,15 +3,22 @@
 
 use std::time::Duration;
 
+use super::marked::Marked;
 use super::{Lane, Outcome};
+use crate::digest::nonce;
 use crate::fault::Fault;
 use crate::question::{Answer, CommandInput, CommandResult, Input, Lapse, Malformed, Question, Target};
 use crate::question::{VALUE_BYTES, WORKSPACE};
 use crate::sandbox::Chunk;
-use crate::text::ForeignText;
+use crate::text::{ForeignText, shell_word};
 
 const FOLDER: &str = "/tmp/case";
 const CHORE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Runs a command, then writes `$0` to both streams. The engine marks no end of its own, so a stream that was cut would
+/// otherwise pass for a shorter output. The shell's own messages, such as "Killed", are kept out.
+pub(super) const WRAPPER: &str = r#"trap : HUP INT TERM; unset PWD; exec 3>&2 2>/dev/null
+(exec "$@" 2>&3 3>&-); code=$?; printf %s "$0"; printf %s "$0" >&3; exit $code"#;
 
 /// What the engine saw of one process.
 #[derive(Default)]
@@ -21,14 +28,14 @@ struct Ran {
     stderr: Vec<u8>,
 }
 
-impl Lane<'_> {
+impl Lane {
     pub(super) async fn ask_command(&mut self, question: &Question, output: &mut ForeignText) -> Outcome {
         let (Target::Command(words), Input::Command(input)) = (&*question.target, &question.input) else {
             return Err(Fault::bug("a call was sent to a command"));
         };
         let answer = self.run_case(words, input, question.timeout, output).await?;
         // The next case starts with no process and no file of this one's.
-        let tidy = "kill -9 -1; rm -rf /tmp/* /tmp/.[!.]* /tmp/..?* /dev/shm/* /dev/shm/.[!.]* && ! kill -0 -1";
+        let tidy = "kill -9 -1 2>/dev/null; rm -rf /tmp/* /tmp/.[!.]* /tmp/..?* /dev/shm/* /dev/shm/.[!.]* && ! kill -0 -1 2>/dev/null";
         self.is_spent = self.is_spent || answer.is_err() || !self.chore(tidy, &mut ForeignText::default()).await?;
         Ok(answer)
     }
@@ -76,9 +83,15 @@ impl Lane<'_> {
             output.push(b"\nThe command was killed, which is what happens when memory runs out.");
             return Ok(Err(Lapse::Crashed));
         }
+        // Nothing that the command left running may change a file once it has learnt the name.
+        if !input.wanted_files.is_empty()
+            && !self.chore("kill -9 -1 2>/dev/null; true", &mut ForeignText::default()).await?
+        {
+            return Ok(Err(Lapse::Crashed));
+        }
         let mut files = Vec::new();
         for name in &input.wanted_files {
-            let read = ["sh", "-c", "kill -9 -1; test -f \"$0\" || exit 3; exec cat \"$0\""].map(str::to_owned);
+            let read = ["sh", "-c", "test -f \"$0\" || exit 3; exec cat \"$0\""].map(str::to_owned);
             let read = read.into_iter().chain([format!("{FOLDER}/{name}")]).collect();
             match self.run(read, Vec::new(), b"", [true, false], CHORE_TIMEOUT, &mut ForeignText::default()).await? {
                 Ok(Ran { exit: 0, stdout, .. }) => files.push((name.clone(), Some(stdout))),
@@ -99,13 +112,20 @@ impl Lane<'_> {
         timeout: Duration,
         output: &mut ForeignText,
     ) -> Result<Result<Ran, Lapse>, Fault> {
-        let (id, mut streams) = self.container.exec(command, env, FOLDER).await?;
+        let own = env.iter().chain(&self.subject.image.env).filter_map(|variable| variable.split('=').next());
+        let mut names = own.chain(self.subject.setting.env.iter().map(|(name, _)| name.as_str()));
+        // A PATH of the case's own may have no shell.
+        let is_wrapped = names.all(passes_a_shell) && !env.iter().any(|variable| variable.starts_with("PATH="));
+        let mark = is_wrapped.then(nonce).transpose()?;
+        let wrapper = mark.iter().flat_map(|mark| ["sh", "-c", WRAPPER, mark]).map(str::to_owned);
+        let (id, mut streams) = self.container.exec(wrapper.chain(command).collect(), env, FOLDER).await?;
+        let mut ends = [Marked::new(mark.clone()), Marked::new(mark)];
         let mut ran = Ran::default();
         let finished = tokio::time::timeout(timeout, async {
             let take = |chunk| {
                 let (bytes, whole) = match chunk {
-                    Chunk::Stdout(bytes) => (bytes, wants_stdout.then_some(&mut ran.stdout)),
-                    Chunk::Stderr(bytes) => (bytes, wants_stderr.then_some(&mut ran.stderr)),
+                    Chunk::Stdout(bytes) => (ends[0].pass(&bytes), wants_stdout.then_some(&mut ran.stdout)),
+                    Chunk::Stderr(bytes) => (ends[1].pass(&bytes), wants_stderr.then_some(&mut ran.stderr)),
                 };
                 output.push(&bytes);
                 let whole = whole?;
@@ -118,7 +138,11 @@ impl Lane<'_> {
             }
         });
         let exit = finished.await.unwrap_or(Ok(Err(Lapse::TimedOut)))?;
-        Ok(exit.map(|exit| Ran { exit, ..ran }))
+        ends.iter().for_each(|end| output.push(end.held()));
+        Ok(match exit {
+            Ok(exit) if exit != 137 && !ends.iter().all(Marked::has_ended) => Err(Lapse::Crashed),
+            exit => exit.map(|exit| Ran { exit, ..ran }),
+        })
     }
 
     /// Whether the shell ran these commands with success.
@@ -136,6 +160,14 @@ impl Lane<'_> {
             false => word.to_owned(),
         }
     }
+}
+
+/// A shell drops a variable whose name it could not use, and sets some itself.
+fn passes_a_shell(name: &str) -> bool {
+    const ITS_OWN: &str = "_ IFS LINENO OLDPWD OPTARG OPTIND PPID PS1 PS2 PS4 PWD RANDOM SECONDS SHELLOPTS SHLVL";
+    !name.starts_with(|first: char| first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && ITS_OWN.split(' ').all(|own| own != name)
 }
 
 /// Wraps commands so that the shell answers with a frame.
@@ -162,8 +194,4 @@ fn preparation(input: &CommandInput) -> String {
         }
     }
     commands
-}
-
-fn shell_word(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -7,7 +7,8 @@
 use std::time::Duration;
 
 use super::Lane;
-use crate::digest::nonce;
+use super::envelope::{State, open_frame};
+use super::marked::Marked;
 use crate::fault::{Fault, Reason};
 use crate::question::{Lapse, Malformed, Runtime, VALUE_BYTES};
 use crate::sandbox::Chunk;
@@ -16,7 +17,7 @@ use crate::text::{ForeignText, shortened};
 /// Room for a result, the arguments afterwards and the steps between. The workers have the same number.
 const FRAME_BYTES: usize = 4 * VALUE_BYTES;
 
-impl Lane<'_> {
+impl Lane {
     /// Waits until the supervisor answers, so that no case pays for the container's start.
     pub(super) async fn greet(&mut self) -> Result<(), Fault> {
         let mut output = ForeignText::default();
@@ -25,8 +26,15 @@ impl Lane<'_> {
             Runtime::Command => super::command::script(id, "command -v rm && command -v mkdir && command -v cat"),
             _ => format!("{id} hello null\n").into_bytes(),
         };
-        match self.round_trip(request, Duration::from_secs(60), &mut output).await? {
+        let patience = self.subject.sandbox.engine().patience();
+        match self.round_trip(request, patience, &mut output).await? {
             Ok(body) if body == b"true" => Ok(()),
+            // A worker that fails says why, so silence is the engine's.
+            Err(Lapse::TimedOut | Lapse::Crashed) if output == ForeignText::default() => Err(Fault::new(
+                Reason::InfrastructureFailed,
+                "A container started, but holdout's worker did not answer in it.",
+                "Check the engine, and that the plan's limits leave room for the interpreter.",
+            )),
             _ => Err(Fault::new(
                 Reason::BackendUnavailable,
                 format!(
@@ -46,24 +54,19 @@ impl Lane<'_> {
         timeout: Duration,
         output: &mut ForeignText,
     ) -> Result<Result<Vec<u8>, Lapse>, Fault> {
-        let id = nonce()?;
+        let id = self.take_nonce()?;
         let request = request(&id);
         let has_marker = self.keeps_output && self.subject.setting.runtime != Runtime::Command;
-        let mut reader = Reader {
-            id: &id,
-            line: Vec::new(),
-            marker: has_marker.then(|| format!("\0{id}\0")),
-            held: Vec::new(),
-            output,
-        };
+        let mut reader =
+            Reader { id: &id, line: Vec::new(), printed: Marked::new(has_marker.then(|| format!("\0{id}\0"))), output };
         let exchange = self.streams.exchange(&request, false, |chunk| reader.take(chunk));
         let ended = tokio::time::timeout(timeout, exchange).await;
-        reader.output.push(&reader.held);
+        reader.output.push(reader.printed.held());
         let reply = match ended {
             Err(_) => Err(Lapse::TimedOut),
             Ok(ended) => match ended? {
                 None => Err(self.ending().await?),
-                Some(complete) => complete.and_then(|()| open(&reader.line, &id)).map_err(Lapse::Invalid),
+                Some(complete) => complete.and_then(|()| open_frame(&reader.line, &id)).map_err(Lapse::Invalid),
             },
         };
         self.is_spent |= matches!(reply, Err(_) | Ok((State::Last, _)));
@@ -75,48 +78,21 @@ impl Lane<'_> {
 struct Reader<'a> {
     id: &'a str,
     line: Vec<u8>,
-    /// The end of the case's output, until it has come.
-    marker: Option<String>,
-    /// Output that may be the start of the marker.
-    held: Vec<u8>,
+    printed: Marked,
     output: &'a mut ForeignText,
 }
 
 impl Reader<'_> {
     fn take(&mut self, chunk: Chunk) -> Option<Result<(), Malformed>> {
-        match (chunk, &self.marker) {
-            (Chunk::Stdout(bytes), _) => self.line.extend_from_slice(&bytes),
-            (Chunk::Stderr(bytes), None) => self.output.push(&bytes),
-            (Chunk::Stderr(bytes), Some(marker)) => {
-                self.held.extend_from_slice(&bytes);
-                let end = memchr::memmem::find(&self.held, marker.as_bytes());
-                let certain = end.unwrap_or(self.held.len().saturating_sub(marker.len()));
-                self.output.push(&self.held[..certain]);
-                self.held.drain(..if end.is_some() { self.held.len() } else { certain });
-                self.marker.take_if(|_| end.is_some());
-            }
+        match chunk {
+            Chunk::Stdout(bytes) => self.line.extend_from_slice(&bytes),
+            Chunk::Stderr(bytes) => self.output.push(&self.printed.pass(&bytes)),
         }
         if self.line.len() > FRAME_BYTES {
             return Some(Err(Malformed::TooLarge));
         }
         // No marker will follow a line that is not the supervisor's.
-        let is_over = self.marker.is_none() || !self.line.starts_with(self.id.as_bytes());
+        let is_over = self.printed.has_ended() || !self.line.starts_with(self.id.as_bytes());
         (self.line.ends_with(b"\n") && is_over).then_some(Ok(()))
-    }
-}
-
-enum State {
-    More,
-    Anew,
-    Last,
-}
-
-fn open<'a>(line: &'a [u8], id: &str) -> Result<(State, &'a [u8]), Malformed> {
-    let line = line.strip_suffix(b"\n").filter(|line| !line.contains(&b'\n')).ok_or(Malformed::Syntax)?;
-    match line.strip_prefix(id.as_bytes()).and_then(|rest| rest.split_at_checked(6)) {
-        Some((b" more ", body)) => Ok((State::More, body)),
-        Some((b" anew ", body)) => Ok((State::Anew, body)),
-        Some((b" last ", body)) => Ok((State::Last, body)),
-        _ => Err(Malformed::Envelope),
     }
 }

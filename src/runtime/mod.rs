@@ -3,33 +3,49 @@
 //! The workers keep honest code's cases apart and report what it did. They are no defence: they share a container
 //! with the candidate, so all that they say is checked here as if the candidate had said it.
 
+mod canary;
+mod canary_rules;
 mod command;
+mod envelope;
 mod frames;
 mod json_rpc;
+mod marked;
+mod switch;
+pub(crate) mod tracer;
 mod wire;
 mod worker;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use switch::{Switch, Switchboard};
+
+use crate::clock;
+use crate::digest::{Digest, nonce};
 use crate::fault::{Fault, Reason};
-use crate::question::{Answer, Exposure, Isolation, Lapse, Observation, Question, Runtime, Setting, Target, WORKSPACE};
-use crate::sandbox::{Chunk, Container, Image, Profile, Sandbox, Streams, Volume};
+use crate::question::{
+    Answer, Exchange, Exposure, Isolation, Lapse, Observation, Question, Runtime, Setting, Target, WORKSPACE,
+};
+use crate::sandbox::{Chunk, Container, Image, Profile, Sandbox, Streams, Volume, retried};
 use crate::text::{ForeignText, quoted};
 
 /// A tree in a volume, with the image that runs it.
+#[derive(Clone)]
 pub(crate) struct Subject {
     pub(crate) sandbox: Sandbox,
     pub(crate) image: Image,
     pub(crate) volume: Volume,
     pub(crate) setting: Setting,
+    /// No case outlasts this.
+    pub(crate) budget: Duration,
     /// The words of the plan's commands that name files in the tree.
     pub(crate) command_files: BTreeSet<String>,
 }
 
 /// One container of one subject.
-pub(crate) struct Lane<'a> {
-    subject: &'a Subject,
+pub(crate) struct Lane {
+    subject: Arc<Subject>,
     container: Container,
     streams: Streams,
     keeps_output: bool,
@@ -38,6 +54,9 @@ pub(crate) struct Lane<'a> {
     is_spent: bool,
     /// The module that its process has loaded. Each has a process of its own, so none can mend or break another.
     loaded: Option<String>,
+    /// That of the case in hand, until its first frame takes it.
+    nonce: Option<String>,
+    pub(crate) switchboard: Switchboard,
 }
 
 /// Targets that are loaded together.
@@ -62,15 +81,26 @@ type Outcome = Result<Result<Answer, Lapse>, Fault>;
 
 impl Subject {
     /// Without `keeps_output`, what the candidate prints need not leave the container.
-    pub(crate) async fn lane(&self, keeps_output: bool) -> Result<Lane<'_>, Fault> {
+    pub(crate) async fn lane(self: &Arc<Self>, keeps_output: bool) -> Result<Lane, Fault> {
         let command = match self.setting.runtime {
-            Runtime::JsonRpc => json_rpc::command(),
+            Runtime::JsonRpc => json_rpc::command(self.budget),
             Runtime::Command => vec!["sh".to_owned()],
             Runtime::Node | Runtime::Python => worker::command(&self.setting, keeps_output),
         };
-        let (container, streams) = self.start(command, false).await?;
-        let mut lane =
-            Lane { subject: self, container, streams, keeps_output, exposure: None, is_spent: false, loaded: None };
+        let lifetime = (self.setting.runtime == Runtime::JsonRpc).then_some(self.budget);
+        let (container, streams) =
+            self.start(&Profile { lifetime, ..self.profile(command, &self.env(&self.setting.env)) }).await?;
+        let mut lane = Lane {
+            subject: Arc::clone(self),
+            container,
+            streams,
+            keeps_output,
+            exposure: None,
+            is_spent: false,
+            loaded: None,
+            nonce: None,
+            switchboard: Switchboard::default(),
+        };
         if self.setting.runtime != Runtime::JsonRpc {
             lane.greet().await?;
         }
@@ -79,9 +109,9 @@ impl Subject {
 
     /// Loads a module, or finds a command, in a container that has been sent no case, which is what makes its error
     /// fit for the public. `slot` keeps that container for the next module.
-    pub(crate) async fn probe<'a>(
-        &'a self,
-        slot: &mut Option<Lane<'a>>,
+    pub(crate) async fn probe(
+        self: &Arc<Self>,
+        slot: &mut Option<Lane>,
         module: &Module,
     ) -> Result<Option<LoadError>, Fault> {
         let mut lane = match slot.take().filter(|lane| lane.exposure.is_none()) {
@@ -101,19 +131,27 @@ impl Subject {
     }
 
     pub(crate) async fn keeper(&self) -> Result<Keeper, Fault> {
-        let Lane { container, streams, .. } = self.lane(false).await?;
+        let Lane { container, streams, .. } = Arc::new(self.clone()).lane(false).await?;
         Ok(Keeper { _held: (container, streams) })
     }
 
-    /// Runs one command of a build on the writable tree. The inner error says how it ended.
-    pub(crate) async fn build(&self, command: &[String], log: &mut ForeignText) -> Result<Result<(), String>, Fault> {
-        let (container, mut streams) = match self.start(command.to_vec(), true).await {
+    /// Runs one command of a build or a suite on the writable tree. The inner error says why it has no exit code.
+    pub(crate) async fn run(
+        &self,
+        command: &[String],
+        lifetime: Duration,
+        log: &mut ForeignText,
+    ) -> Result<Result<i64, &'static str>, Fault> {
+        let env = self.env(&self.setting.env);
+        let profile = Profile { writable: true, lifetime: Some(lifetime), ..self.profile(command.to_vec(), &env) };
+        let container = retried(|| self.sandbox.container(&profile)).await?;
+        let mut streams = match started(&container, &command[0]).await {
             Err(fault)
                 if fault.reason == Reason::BackendUnavailable
                     && command[0].contains('/')
                     && !command[0].starts_with('/') =>
             {
-                return Ok(Err("is missing, or is not executable".to_owned()));
+                return Ok(Err("is missing, or is not executable"));
             }
             started => started?,
         };
@@ -123,38 +161,29 @@ impl Subject {
         };
         streams.exchange(b"", true, keep).await?;
         let exit = container.wait().await?;
-        Ok(match exit.code {
-            0 => Ok(()),
-            _ if exit.out_of_memory => Err("ran out of memory".to_owned()),
-            code => Err(format!("exited with code {code}")),
-        })
+        Ok(if exit.code != 0 && exit.out_of_memory { Err("ran out of memory") } else { Ok(exit.code) })
     }
 
-    async fn start(&self, command: Vec<String>, writable: bool) -> Result<(Container, Streams), Fault> {
-        let program = quoted(&command[0]);
-        let profile = Profile {
+    fn profile<'a>(&'a self, command: Vec<String>, env: &'a [(String, String)]) -> Profile<'a> {
+        Profile {
             image: &self.image,
             command,
-            env: &self.env(),
+            env,
             limits: self.setting.limits,
             workspace: &self.volume,
-            writable,
+            writable: false,
             knows_localhost: self.setting.runtime != Runtime::JsonRpc,
-        };
-        let container = self.sandbox.container(&profile).await?;
-        let streams = container.start().await.map_err(|fault| match fault.cause.contains("exec: \"") {
-            true => Fault::new(
-                Reason::BackendUnavailable,
-                format!("The image has no program {program} that a user other than root can run."),
-                "Pin an image that has it on its PATH.",
-            ),
-            false => fault,
-        })?;
-        Ok((container, streams))
+            lifetime: None,
+        }
+    }
+
+    async fn start(&self, profile: &Profile<'_>) -> Result<(Container, Streams), Fault> {
+        let container = self.sandbox.container(profile).await?;
+        started(&container, &profile.command[0]).await.map(|streams| (container, streams))
     }
 
     /// The image's own variables, then these, then the plan's. None comes from the host.
-    fn env(&self) -> Vec<(String, String)> {
+    fn env(&self, own: &[(String, String)]) -> Vec<(String, String)> {
         let system = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
         let path = format!("{}:/node_modules/.bin", self.image.variable("PATH").unwrap_or(system));
         let mut fixed = vec![
@@ -169,13 +198,35 @@ impl Subject {
         let theirs = self.image.variable("PYTHONPATH").map(|path| format!(":{path}")).unwrap_or_default();
         let python_path = format!("{WORKSPACE}:{WORKSPACE}/src{theirs}");
         fixed.extend((self.setting.runtime == Runtime::Command).then_some(("PYTHONPATH", &*python_path)));
-        let own = &self.setting.env;
         let fixed = fixed.into_iter().filter(|(name, _)| own.iter().all(|(given, _)| given != name));
         fixed.map(|(name, value)| (name.to_owned(), value.to_owned())).chain(own.iter().cloned()).collect()
     }
 }
 
-impl Lane<'_> {
+async fn started(container: &Container, program: &str) -> Result<Streams, Fault> {
+    container.start().await.map_err(|fault| match fault.cause.contains("exec: \"") {
+        true => Fault::new(
+            Reason::BackendUnavailable,
+            format!("The image has no program {} that a user other than root can run.", quoted(program)),
+            "Pin an image that has it on its PATH.",
+        ),
+        false => fault,
+    })
+}
+
+/// Of all the code that holdout puts into containers.
+pub(crate) fn workers_digest(setting: &Setting) -> Digest {
+    let worker = match setting.runtime {
+        Runtime::JsonRpc => json_rpc::command(Duration::ZERO),
+        Runtime::Command => vec![command::WRAPPER.to_owned()],
+        Runtime::Node | Runtime::Python => worker::command(setting, true),
+    };
+    Digest::of_parts(
+        worker.iter().map(String::as_str).chain([canary::SCRIPT]).map(|part| Digest::of(part.as_bytes()).0),
+    )
+}
+
+impl Lane {
     /// Whether the lane must be replaced before another question.
     pub(crate) fn is_spent(&self) -> bool {
         self.is_spent
@@ -197,7 +248,8 @@ impl Lane<'_> {
             return Err(Fault::bug("a container was about to get a case that it must not get"));
         }
         self.is_spent = self.subject.setting.isolation == Isolation::Container;
-        let mut output = ForeignText::default();
+        let (mut output, nonce, sent) = (ForeignText::default(), nonce()?, clock::now());
+        self.nonce = Some(nonce.clone());
         let outcome = match self.subject.setting.runtime {
             Runtime::JsonRpc => self.ask_json_rpc(question, &mut output).await,
             Runtime::Command => self.ask_command(question, &mut output).await,
@@ -208,7 +260,11 @@ impl Lane<'_> {
             // The engine's message may quote what the container was sent.
             Exposure::Hidden => Fault { cause: "The engine failed or went away while a case ran.".to_owned(), ..fault },
         })?;
-        Ok(Observation { exposure, result, output })
+        Ok(Observation { exposure, result, output, exchange: Some(Exchange { nonce, sent, ended: clock::now() }) })
+    }
+
+    fn take_nonce(&mut self) -> Result<String, Fault> {
+        self.nonce.take().map_or_else(nonce, Ok)
     }
 
     /// For a container whose output has ended.
@@ -217,3 +273,6 @@ impl Lane<'_> {
         Ok(if self.container.wait().await?.out_of_memory { Lapse::OutOfMemory } else { Lapse::Crashed })
     }
 }
+
+#[cfg(test)]
+mod wire_tests;

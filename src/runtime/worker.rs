@@ -39,19 +39,19 @@ pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
     words.iter().copied().map(str::to_owned).collect()
 }
 
-impl Lane<'_> {
+impl Lane {
     pub(super) async fn ask_worker(&mut self, question: &Question, output: &mut ForeignText) -> Outcome {
         let request = wire::request(question).ok_or_else(|| Fault::bug("a command was sent to a worker"))?;
-        let reply = self.call("ask", &request, question.timeout, output).await?;
+        let reply = self.call("ask", request, question.timeout, output).await?;
         let answer = reply.and_then(|reply| wire::answer(reply, &question.input).map_err(Lapse::Invalid));
         self.is_spent |= matches!(answer, Err(Lapse::Invalid(_)));
         Ok(answer)
     }
 
     /// Ends the process that has a module loaded. Gives whether the lane can go on.
-    pub(super) async fn unload(&mut self) -> Result<bool, Fault> {
+    pub(crate) async fn unload(&mut self) -> Result<bool, Fault> {
         if self.loaded.is_some() {
-            let reply = self.call("hello", &Value::Null, Duration::from_secs(10), &mut ForeignText::default()).await?;
+            let reply = self.call("hello", Value::Null, Duration::from_secs(10), &mut ForeignText::default()).await?;
             self.is_spent |= reply != Ok(Value::Bool(true)) || self.loaded.is_some();
         }
         Ok(!self.is_spent)
@@ -71,7 +71,7 @@ impl Lane<'_> {
             _ => Value::Null,
         });
         let request = Value::object([("module", module.into()), ("exports", Value::List(exports.collect()))]);
-        let reply = self.call("load", &request, timeout, text).await?;
+        let reply = self.call("load", request, timeout, text).await?;
         // The worker gives a message for each export that is missing, and null for the others.
         match reply.as_ref().map(Value::as_list) {
             Ok(Some(problems)) if problems.len() == targets.len() => {
@@ -92,18 +92,20 @@ impl Lane<'_> {
         Ok(Some(targets.to_vec()))
     }
 
-    async fn call(
+    pub(super) async fn call(
         &mut self,
         operation: &str,
-        request: &Value,
+        request: Value,
         timeout: Duration,
         output: &mut ForeignText,
     ) -> Result<Result<Value, Lapse>, Fault> {
+        let request = self.switchboard.request(request);
         let body = self
             .round_trip(|id| format!("{id} {operation} {}\n", request.to_json()).into_bytes(), timeout, output)
             .await?;
         // A map takes three levels of JSON for one of its own.
-        let reply = body.map(|body| value::parse(&body, 4 * VALUE_DEPTH));
+        let reply =
+            body.map(|body| value::parse(&body, 4 * VALUE_DEPTH).map(|reply| self.switchboard.reply(operation, reply)));
         Ok(match reply {
             Err(lapse) => Err(lapse),
             Ok(Ok(Value::Null)) => Err(Lapse::Crashed),

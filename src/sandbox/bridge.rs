@@ -1,10 +1,12 @@
 //! Joins blocking readers and writers to the engine's streams, with bounded memory.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::Stream;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use crate::fault::Fault;
 
@@ -26,11 +28,20 @@ pub(super) async fn upload<T, F: Future<Output = Result<T, Fault>>>(
         // Once the engine has stopped reading, its own answer is the one that says why.
         if out.get_ref().0.is_closed() { Ok(()) } else { written }
     });
-    let (written, response) = tokio::join!(writing, request(Body(receiver)));
+    let (written, response) = tokio::join!(writing, request(Body(receiver, Arc::default())));
     written.and(response)
 }
 
-pub(super) struct Body(mpsc::Receiver<Bytes>);
+/// It tells of each piece that is taken.
+pub(super) struct Body(mpsc::Receiver<Bytes>, Arc<Notify>);
+
+impl Body {
+    /// Ends once the engine has taken nothing for this long.
+    pub(super) fn stalled(&self, patience: Duration) -> impl Future<Output = ()> + use<> {
+        let taken = Arc::clone(&self.1);
+        async move { while tokio::time::timeout(patience, taken.notified()).await.is_ok() {} }
+    }
+}
 
 impl Stream for Body {
     type Item = Bytes;
@@ -39,7 +50,7 @@ impl Stream for Body {
         mut self: std::pin::Pin<&mut Self>,
         context: &mut std::task::Context<'_>,
     ) -> std::task::Poll<Option<Bytes>> {
-        self.0.poll_recv(context)
+        self.0.poll_recv(context).map(|piece| piece.inspect(|_| self.1.notify_one()))
     }
 }
 

@@ -7,13 +7,15 @@ use std::time::Duration;
 use bollard::container::LogOutput;
 use bollard::errors::Error;
 use bollard::exec::StartExecResults;
-use bollard::models::ExecConfig;
+use bollard::models::{ContainerInspectResponse, ExecConfig};
 use bollard::query_parameters::{
     AttachContainerOptions, ContainerArchiveInfoOptions, DownloadFromContainerOptions, UploadToContainerOptions,
 };
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::engine::{failure, status};
@@ -31,7 +33,10 @@ pub(crate) struct Exit {
     pub(crate) out_of_memory: bool,
 }
 
-pub(crate) struct Streams {
+/// The lock is never taken. It only lets tasks share what holds the streams.
+pub(crate) struct Streams(Mutex<Ends>);
+
+struct Ends {
     input: Pin<Box<dyn AsyncWrite + Send>>,
     output: Pin<Box<dyn Stream<Item = Result<LogOutput, Error>> + Send>>,
 }
@@ -55,7 +60,7 @@ impl Container {
         let attached = attached.map_err(|error| failure("attach to a container", &error))?;
         let (docker, id) = (self.docker().clone(), self.id.clone());
         self.sandbox.tracked("start a container", async move { docker.start_container(&id, None).await }).await?;
-        Ok(Streams { input: attached.input, output: attached.output })
+        Ok(Streams(Mutex::new(Ends { input: attached.input, output: attached.output })))
     }
 
     pub(crate) async fn wait(&self) -> Result<Exit, Fault> {
@@ -70,10 +75,14 @@ impl Container {
 
     /// `None` while the container runs.
     pub(crate) async fn exit(&self) -> Result<Option<Exit>, Fault> {
-        let inspected = self.docker().inspect_container(&self.id, None).await;
-        let state = inspected.map_err(|error| failure("inspect a container", &error))?.state.unwrap_or_default();
+        let state = self.inspect().await?.state.unwrap_or_default();
         let code = state.exit_code.filter(|_| state.running == Some(false));
         Ok(code.map(|code| Exit { code, out_of_memory: state.oom_killed == Some(true) }))
+    }
+
+    pub(super) async fn inspect(&self) -> Result<ContainerInspectResponse, Fault> {
+        let inspected = self.sandbox.engine.request(self.docker().inspect_container(&self.id, None)).await;
+        inspected.map_err(|error| failure("inspect a container", &error))
     }
 
     /// Starts another process in the running container. The ID is for [`Self::exec_exit`].
@@ -93,9 +102,9 @@ impl Container {
             ..ExecConfig::default()
         };
         let failed = |error: Error| failure("start a command", &error);
-        let id = self.docker().create_exec(&self.id, config).await.map_err(failed)?.id;
+        let id = self.sandbox.engine.request(self.docker().create_exec(&self.id, config)).await.map_err(failed)?.id;
         match self.docker().start_exec(&id, None).await.map_err(failed)? {
-            StartExecResults::Attached { output, input } => Ok((id, Streams { input, output })),
+            StartExecResults::Attached { output, input } => Ok((id, Streams(Mutex::new(Ends { input, output })))),
             StartExecResults::Detached => Err(Fault::bug("a command was started without its streams")),
         }
     }
@@ -118,8 +127,11 @@ impl Container {
     ) -> Result<(), Fault> {
         let options = UploadToContainerOptions { path: "/".to_owned(), ..Default::default() };
         bridge::upload(write, async |body| {
-            let docker = self.sandbox.engine.patient();
-            let response = docker.upload_to_container(&self.id, Some(options), bollard::body_stream(body)).await;
+            let (docker, stalled) = (self.sandbox.engine.patient(), body.stalled(self.sandbox.engine.patience));
+            let response = tokio::select! {
+                response = docker.upload_to_container(&self.id, Some(options), bollard::body_stream(body)) => response,
+                () = stalled => Err(Error::RequestTimeoutError),
+            };
             response.map_err(|error| failure("take the snapshot", &error))
         })
         .await
@@ -140,9 +152,15 @@ impl Container {
             let mut stream = std::pin::pin!(
                 self.docker().download_from_container(&self.id, Some(options)).map_err(io::Error::other)
             );
-            while let Some(chunk) = stream.next().await
-                && sender.send(chunk).await.is_ok()
-            {}
+            let stalled = || Some(Err(io::ErrorKind::TimedOut.into()));
+            while let Some(chunk) =
+                timeout(self.sandbox.engine.patience, stream.next()).await.unwrap_or_else(|_| stalled())
+            {
+                let is_last = chunk.is_err();
+                if sender.send(chunk).await.is_err() || is_last {
+                    break;
+                }
+            }
         };
         let reading =
             bridge::blocking(move || read(&mut reader).map_err(|error| failure("read the copy back", &error)));
@@ -166,7 +184,7 @@ impl Drop for Container {
     fn drop(&mut self) {
         let (sandbox, id) = (self.sandbox.clone(), std::mem::take(&mut self.id));
         // If this fails, the sweep at the end of the run finds the container by its label.
-        self.sandbox.requests.spawn(async move { sandbox.remove(&id).await });
+        self.sandbox.requests.spawn(async move { sandbox.engine.remove_container(&id).await });
     }
 }
 
@@ -179,14 +197,15 @@ impl Streams {
         then_close: bool,
         mut take: impl FnMut(Chunk) -> Option<T>,
     ) -> Result<Option<T>, Fault> {
+        let ends = self.0.get_mut();
         let writing = async {
             // A process need not read its input. If the engine is gone, reading says so.
-            let _ = self.input.write_all(input).await;
-            let _ = if then_close { self.input.shutdown().await } else { self.input.flush().await };
+            let _ = ends.input.write_all(input).await;
+            let _ = if then_close { ends.input.shutdown().await } else { ends.input.flush().await };
             std::future::pending().await
         };
         let reading = async {
-            while let Some(item) = self.output.next().await {
+            while let Some(item) = ends.output.next().await {
                 let chunk = match item {
                     Ok(LogOutput::StdOut { message }) => Chunk::Stdout(message),
                     Ok(LogOutput::StdErr { message }) => Chunk::Stderr(message),

@@ -6,33 +6,57 @@ use bollard::errors::Error;
 use bollard::models::{SystemInfo, SystemVersion};
 use bollard::{API_DEFAULT_VERSION, Docker};
 
+use super::Tries;
 use crate::fault::{Fault, Reason, with_sources};
+use crate::question::EngineFacts;
 use crate::text::quoted;
 
 const STANDARD_SOCKET: &str = "unix:///var/run/docker.sock";
 /// Docker 19.03.
 const OLDEST_API: (usize, usize) = (1, 40);
-const REQUEST_SECONDS: u64 = 60;
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 
-/// Which engine to use. `DOCKER_HOST` is not followed: a variable left in a shell must not redirect hidden cases.
+/// Which engine to use, and how.
 #[derive(Clone, Default)]
-pub(crate) struct EngineAddress(pub(crate) Option<String>);
+pub(crate) struct EngineChoice {
+    /// `DOCKER_HOST` is not followed: a variable left in a shell must not redirect hidden cases.
+    pub(crate) url: Option<String>,
+    /// Such as `runsc`, in place of the engine's default.
+    pub(crate) runtime: Option<String>,
+    /// How long the engine may stay silent on a request.
+    pub(crate) patience: Option<Duration>,
+}
 
 #[derive(Clone)]
 pub(crate) struct Engine {
     pub(super) docker: Docker,
     pub(super) cpus: usize,
+    pub(super) patience: Duration,
+    /// Whether it is reached through a file, and so most likely runs on this machine.
+    pub(super) is_local: bool,
+    chosen_runtime: Option<String>,
     info: std::sync::Arc<SystemInfo>,
 }
 
 impl Engine {
-    pub(crate) async fn connect(address: &EngineAddress) -> Result<Self, Fault> {
-        let url = address.0.as_deref().unwrap_or(STANDARD_SOCKET);
+    pub(crate) async fn connect(choice: &EngineChoice) -> Result<Self, Fault> {
+        let mut tries = Tries::default();
+        loop {
+            match Self::connect_once(choice).await {
+                Err(fault) if tries.has_another().await => drop(fault),
+                connected => return connected,
+            }
+        }
+    }
+
+    async fn connect_once(choice: &EngineChoice) -> Result<Self, Fault> {
+        let (url, patience) =
+            (choice.url.as_deref().unwrap_or(STANDARD_SOCKET), choice.patience.unwrap_or(DEFAULT_PATIENCE));
         let failed = |error: Error| unreachable(url, &with_sources(&error));
         let docker = match url.split_once("://") {
-            Some(("unix", path)) => Docker::connect_with_unix(path, REQUEST_SECONDS, API_DEFAULT_VERSION),
-            None if url.starts_with('/') => Docker::connect_with_unix(url, REQUEST_SECONDS, API_DEFAULT_VERSION),
-            Some(("tcp" | "http", _)) => Docker::connect_with_http(url, REQUEST_SECONDS, API_DEFAULT_VERSION),
+            Some(("unix", path)) => Docker::connect_with_unix(path, patience.as_secs(), API_DEFAULT_VERSION),
+            None if url.starts_with('/') => Docker::connect_with_unix(url, patience.as_secs(), API_DEFAULT_VERSION),
+            Some(("tcp" | "http", _)) => Docker::connect_with_http(url, patience.as_secs(), API_DEFAULT_VERSION),
             _ => return Err(unreachable(url, "an address is unix:///PATH, or tcp://HOST:PORT without TLS")),
         };
         let docker = docker.map_err(failed)?;
@@ -50,14 +74,48 @@ impl Engine {
             });
             let info = docker.info().await.map_err(failed)?;
             let cpus = info.ncpu.and_then(|cpus| usize::try_from(cpus).ok()).unwrap_or(1).max(1);
-            Ok(Self { docker, cpus, info: info.into() })
+            let is_local = url.starts_with("unix:") || url.starts_with('/');
+            Ok(Self { docker, cpus, patience, is_local, chosen_runtime: choice.runtime.clone(), info: info.into() })
         };
-        let greeted = tokio::time::timeout(Duration::from_secs(15), greeting).await;
-        greeted.unwrap_or_else(|_| Err(unreachable(url, "it did not answer in 15 seconds")))
+        let greeted = tokio::time::timeout(patience.min(Duration::from_secs(15)), greeting).await;
+        greeted.unwrap_or_else(|_| Err(unreachable(url, "it did not answer in time")))
     }
 
     pub(crate) fn cpus(&self) -> usize {
         self.cpus
+    }
+
+    pub(crate) fn patience(&self) -> Duration {
+        self.patience
+    }
+
+    pub(crate) fn facts(&self) -> EngineFacts {
+        let info = &self.info;
+        let text = |field: &Option<String>| field.clone().unwrap_or_default();
+        EngineFacts {
+            id: text(&info.id),
+            version: text(&info.server_version),
+            kernel: text(&info.kernel_version),
+            architecture: text(&info.architecture),
+            storage: text(&info.driver),
+            cgroup: info.cgroup_version.map(|version| version.to_string()).unwrap_or_default(),
+            security: info.security_options.clone().unwrap_or_default(),
+            runtime: self.runtime().unwrap_or_default(),
+            runtime_was_chosen: self.chosen_runtime.is_some(),
+        }
+    }
+
+    pub(crate) fn runtimes(&self) -> std::collections::BTreeSet<&str> {
+        self.info.runtimes.iter().flatten().map(|(name, _)| name.as_str()).collect()
+    }
+
+    pub(super) fn runtime(&self) -> Option<String> {
+        self.chosen_runtime.clone().or(self.info.default_runtime.clone())
+    }
+
+    /// Also bounds the reply's body, which the client's own timeout does not.
+    pub(super) async fn request<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        tokio::time::timeout(self.patience, request).await.unwrap_or(Err(Error::RequestTimeoutError))
     }
 
     /// An engine that lacks a controller would start containers anyway, without the limit.
@@ -80,7 +138,18 @@ impl Engine {
         if !info.security_options.iter().flatten().any(is_default) {
             return Err(unfit("it does not apply the default seccomp profile"));
         }
-        Ok(())
+        match self.chosen_runtime.as_deref().filter(|runtime| !self.runtimes().contains(runtime)) {
+            Some(runtime) => Err(Fault::new(
+                Reason::BackendUnavailable,
+                format!(
+                    "The engine has no runtime {}. It has {}.",
+                    quoted(runtime),
+                    Vec::from_iter(self.runtimes()).join(", ")
+                ),
+                "Install it and name it under runtimes in the engine's daemon.json, or choose one of those.",
+            )),
+            None => Ok(()),
+        }
     }
 
     /// For requests whose headers come only after all the work is done. The caller keeps a deadline of its own.

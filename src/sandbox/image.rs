@@ -18,7 +18,7 @@ use crate::text::{ForeignText, quoted};
 #[derive(Clone)]
 pub(crate) struct Image {
     pub(crate) id: String,
-    env: Vec<String>,
+    pub(crate) env: Vec<String>,
 }
 
 impl Image {
@@ -113,7 +113,7 @@ impl Engine {
         if name.contains("..") || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@".contains(&byte)) {
             return Ok(None);
         }
-        match self.docker.inspect_image(name).await {
+        match self.request(self.docker.inspect_image(name)).await {
             Ok(image) => Ok(Some(image)),
             Err(error)
                 if matches!(status(&error), Some(400 | 404)) || message(&error).contains("invalid reference") =>

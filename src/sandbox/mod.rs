@@ -3,40 +3,45 @@
 //! Everything inside a container is the candidate. The host believes its own clock and what the engine reports.
 
 mod bridge;
+mod confirm;
 mod container;
 mod engine;
 mod image;
+mod maker;
 mod profile;
 mod registry;
+mod sweep;
+mod tries;
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use bollard::errors::Error;
 use bollard::models::{ContainerCreateBody, VolumeCreateRequest};
-use bollard::query_parameters::{
-    ListContainersOptions, ListVolumesOptions, RemoveContainerOptions, RemoveVolumeOptions,
-};
 use tokio_util::task::TaskTracker;
 
 pub(crate) use bridge::blocking;
 pub(crate) use container::{Chunk, Container, Streams};
-pub(crate) use engine::{Engine, EngineAddress};
+pub(crate) use engine::{Engine, EngineChoice};
 pub(crate) use image::{Image, tagged};
 pub(crate) use profile::{Profile, USER_ID};
 pub(crate) use registry::Login;
+pub(crate) use tries::{Tries, retried};
 
 use crate::digest::nonce;
 use crate::fault::{Fault, Reason, with_sources};
 
 /// Every container and volume of a run carries this label, with the run's ID.
 const RUN_LABEL: &str = "holdout.run";
+/// And this one, which says what process made it.
+const MAKER_LABEL: &str = "holdout.maker";
 
 /// One run's share of the engine.
 #[derive(Clone)]
 pub(crate) struct Sandbox {
     engine: Engine,
     run: String,
+    maker: String,
     /// Requests that make or remove something. They outlive a cancelled caller, so that clean-up can wait for them:
     /// the engine would finish a dropped request anyway, perhaps after the last sweep.
     requests: TaskTracker,
@@ -48,8 +53,9 @@ pub(crate) struct Volume {
 }
 
 impl Sandbox {
-    pub(crate) fn new(engine: Engine) -> Result<Self, Fault> {
-        Ok(Self { engine, run: nonce()?, requests: TaskTracker::new() })
+    pub(crate) async fn new(engine: Engine) -> Result<Self, Fault> {
+        let maker = serde_json::to_string(&maker::Maker::this(&engine).await).unwrap_or_default();
+        Ok(Self { engine, run: nonce()?, maker, requests: TaskTracker::new() })
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -77,9 +83,23 @@ impl Sandbox {
         Ok(Volume { name })
     }
 
-    /// A locked-down container, not yet started.
+    /// A locked-down container, not yet started. The engine has confirmed every setting of it.
     pub(crate) async fn container(&self, profile: &Profile<'_>) -> Result<Container, Fault> {
-        self.create(profile.body(self.engine.cpus)).await
+        let body = profile.body(&self.engine);
+        let declared = serde_json::to_value(&body).unwrap_or_default();
+        let container = self.create(body).await?;
+        let reported = serde_json::to_value(container.inspect().await?).unwrap_or_default();
+        match confirm::difference(&declared, &profile.variables(), &reported) {
+            None if declared.is_object() => Ok(container),
+            setting => {
+                Err(engine::unfit(&format!("it reports another {} than was asked for", setting.unwrap_or_default())))
+            }
+        }
+    }
+
+    /// The lock-down that [`Self::container`] would declare, without the command.
+    pub(crate) fn declared(&self, profile: &Profile<'_>) -> serde_json::Value {
+        serde_json::to_value(ContainerCreateBody { entrypoint: None, ..profile.body(&self.engine) }).unwrap_or_default()
     }
 
     /// A container that is never started, through which files enter and leave a volume.
@@ -94,7 +114,7 @@ impl Sandbox {
         let sweeps = async {
             loop {
                 let was_quiet = self.requests.is_empty();
-                match tokio::time::timeout(Duration::from_secs(15), self.sweep()).await {
+                match tokio::time::timeout(Duration::from_secs(15), self.engine.sweep(&self.run)).await {
                     Ok(Ok(0)) if was_quiet => return,
                     Ok(Ok(1..)) if last_error.is_none() => continue,
                     Ok(Err(error)) => last_error = Some(with_sources(&error)),
@@ -121,21 +141,6 @@ impl Sandbox {
         )
     }
 
-    /// Gives the number of things that it found.
-    async fn sweep(&self) -> Result<usize, Error> {
-        let docker = &self.engine.docker;
-        let filters = Some(HashMap::from([("label".to_owned(), vec![format!("{RUN_LABEL}={}", self.run)])]));
-        let options = ListContainersOptions { all: true, filters: filters.clone(), ..ListContainersOptions::default() };
-        let containers = docker.list_containers(Some(options)).await?;
-        let removals = containers.iter().filter_map(|container| container.id.as_deref()).map(|id| self.remove(id));
-        futures_util::future::join_all(removals).await.into_iter().collect::<Result<(), _>>()?;
-        let volumes = docker.list_volumes(Some(ListVolumesOptions { filters })).await?.volumes.unwrap_or_default();
-        for volume in &volumes {
-            docker.remove_volume(&volume.name, None::<RemoveVolumeOptions>).await?;
-        }
-        Ok(containers.len() + volumes.len())
-    }
-
     async fn create(&self, body: ContainerCreateBody) -> Result<Container, Fault> {
         let (sandbox, body) = (self.clone(), ContainerCreateBody { labels: Some(self.labels()), ..body });
         let request = async move {
@@ -150,22 +155,21 @@ impl Sandbox {
         }
     }
 
-    async fn remove(&self, id: &str) -> Result<(), Error> {
-        let options = RemoveContainerOptions { force: true, v: true, link: false };
-        self.engine.docker.remove_container(id, Some(options)).await
-    }
-
     async fn tracked<T: Send + 'static>(
         &self,
         action: &str,
         request: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Fault> {
-        let response =
-            self.requests.spawn(request).await.map_err(|_| Fault::bug("a request to the engine panicked"))?;
+        let engine = self.engine.clone();
+        let response = self
+            .requests
+            .spawn(async move { engine.request(request).await })
+            .await
+            .map_err(|_| Fault::bug("a request to the engine panicked"))?;
         response.map_err(|error| engine::failure(action, &error))
     }
 
     fn labels(&self) -> HashMap<String, String> {
-        HashMap::from([(RUN_LABEL.to_owned(), self.run.clone())])
+        HashMap::from([(RUN_LABEL.to_owned(), self.run.clone()), (MAKER_LABEL.to_owned(), self.maker.clone())])
     }
 }

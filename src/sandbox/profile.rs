@@ -1,11 +1,14 @@
 //! The whole lock-down, in one place.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use bollard::models::{
     ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, MountType, MountVolumeOptions,
     ResourcesUlimits,
 };
 
-use super::{Image, Volume};
+use super::{Engine, Image, Volume};
 use crate::question::{Limits, WORKSPACE};
 
 /// The user and group `nobody`.
@@ -21,11 +24,25 @@ pub(crate) struct Profile<'a> {
     pub(crate) writable: bool,
     /// Having the name `localhost` takes the engine's network set-up, which is a third of a container's cost.
     pub(crate) knows_localhost: bool,
+    /// For a container that cannot tell when holdout has died: after this long, nobody is waiting for it.
+    pub(crate) lifetime: Option<Duration>,
 }
 
 impl Profile<'_> {
-    pub(super) fn body(&self, engine_cpus: usize) -> ContainerCreateBody {
+    /// Every `NAME=VALUE` of the container: the image's, but for those that the profile sets.
+    pub(crate) fn variables(&self) -> BTreeSet<String> {
+        let is_set = |variable: &&String| self.env.iter().any(|(name, _)| variable.split('=').next() == Some(name));
+        let kept = self.image.env.iter().filter(|variable| !is_set(variable)).cloned();
+        kept.chain(self.env.iter().map(|(name, value)| format!("{name}={value}"))).collect()
+    }
+
+    pub(super) fn body(&self, engine: &Engine) -> ContainerCreateBody {
         let Limits { memory_mib, cpus, pids, tmp_mib } = self.limits;
+        let cpus = cpus.min(engine.cpus as f64);
+        let limit =
+            |name: &str, most| ResourcesUlimits { name: Some(name.to_owned()), soft: Some(most), hard: Some(most) };
+        // No process can use this much within the lifetime, so only one that has outlived it is ended.
+        let cpu_time = self.lifetime.map(|lifetime| limit("cpu", (lifetime.as_secs_f64() * cpus) as i64 + 10));
         let host_config = HostConfig {
             network_mode: Some("none".to_owned()),
             ipc_mode: Some("private".to_owned()),
@@ -37,10 +54,11 @@ impl Profile<'_> {
             memory: Some(memory_mib << 20),
             // This is memory and swap together.
             memory_swap: Some(memory_mib << 20),
-            nano_cpus: Some((cpus.min(engine_cpus as f64) * 1e9) as i64),
+            nano_cpus: Some((cpus * 1e9) as i64),
             pids_limit: Some(pids),
             // A core dump would put hidden inputs on the host's disk.
-            ulimits: Some(vec![ResourcesUlimits { name: Some("core".to_owned()), soft: Some(0), hard: Some(0) }]),
+            ulimits: Some([limit("core", 0)].into_iter().chain(cpu_time).collect()),
+            runtime: engine.runtime(),
             log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
             init: Some(false),
             ..HostConfig::default()

@@ -3,7 +3,7 @@
 //! Sealing keeps a plan secret, and no more. Anyone can seal to a public recipient, so only the pin says whose it is.
 #![allow(deprecated, reason = "X25519 is not post-quantum, but it is the only kind of key that every age reads")]
 
-use std::io::Read;
+use std::io::{BufRead, Read};
 
 use age::armor::ArmoredReader;
 use age::secrecy::ExposeSecret;
@@ -46,6 +46,17 @@ impl Key {
         self.0.iter().map(|identity| identity.to_string().expose_secret().to_owned()).collect()
     }
 
+    /// For a file too large to hold. Damage shows as an error in reading.
+    pub(crate) fn opening(&self, sealed: impl std::io::BufRead + 'static) -> Result<Box<dyn Read>, String> {
+        let opened = Decryptor::new_buffered(ArmoredReader::new(sealed))
+            .and_then(|file| file.decrypt(self.0.iter().map(|identity| identity as &dyn age::Identity)));
+        match opened {
+            Ok(plain) => Ok(Box::new(plain)),
+            Err(DecryptError::NoMatchingKeys) => Err("it was not sealed to this key".to_owned()),
+            Err(_) => Err("it is damaged or cut".to_owned()),
+        }
+    }
+
     /// Reads at most one byte past `limit`.
     pub(crate) fn open(&self, sealed: &[u8], limit: usize) -> Result<Vec<u8>, Fault> {
         let mut plain = Vec::new();
@@ -70,20 +81,48 @@ pub(crate) fn is_sealed(bytes: &[u8]) -> bool {
     [ARMOR, b"age-encryption.org/"].iter().any(|start| without_preamble(bytes).starts_with(start))
 }
 
+/// How many X25519 keys open a sealed file. Its header has a line for each.
+pub(crate) fn recipient_count(sealed: &[u8]) -> usize {
+    let lines = ArmoredReader::new(without_preamble(sealed)).split(b'\n').map_while(Result::ok);
+    lines.take_while(|line| !line.starts_with(b"---")).filter(|line| line.starts_with(b"-> X25519 ")).count()
+}
+
 /// As text, which survives git's conversion of line ends.
 pub(crate) fn seal(plain: &[u8], recipients: &[String]) -> Result<Vec<u8>, Fault> {
-    let recipients =
-        recipients.iter().map(|recipient| recipient.parse::<x25519::Recipient>()).collect::<Result<Vec<_>, _>>();
-    let recipients = recipients
-        .map_err(|_| Fault::launcher("A recipient is not an age public key.", "Give the key that starts with age1."))?;
+    let encryptor = encryptor(recipients)?;
     let encrypt = || {
-        let encryptor = Encryptor::with_recipients(recipients.iter().map(|recipient| recipient as &dyn age::Recipient));
         let armor = age::armor::ArmoredWriter::wrap_output(Vec::new(), age::armor::Format::AsciiArmor)?;
-        let mut writer = encryptor.map_err(std::io::Error::other)?.wrap_output(armor)?;
+        let mut writer = encryptor.wrap_output(armor)?;
         std::io::Write::write_all(&mut writer, plain)?;
         writer.finish()?.finish()
     };
     encrypt().map_err(|error| Fault::bug(&format!("sealing failed: {error}")))
+}
+
+/// Seals what is written to it, in age's binary form.
+pub(crate) struct Sealing<W: std::io::Write>(age::stream::StreamWriter<W>);
+
+impl<W: std::io::Write> Sealing<W> {
+    pub(crate) fn new(out: W, recipients: &[String]) -> Result<std::io::Result<Self>, Fault> {
+        Ok(encryptor(recipients)?.wrap_output(out).map(Self))
+    }
+
+    pub(crate) fn stream(&mut self) -> &mut dyn std::io::Write {
+        &mut self.0
+    }
+
+    pub(crate) fn finish(self) -> std::io::Result<W> {
+        self.0.finish()
+    }
+}
+
+fn encryptor(recipients: &[String]) -> Result<Encryptor, Fault> {
+    let refusal = || Fault::launcher("A recipient is not an age public key.", "Give the key that starts with age1.");
+    let recipients =
+        recipients.iter().map(|recipient| recipient.parse::<x25519::Recipient>()).collect::<Result<Vec<_>, _>>();
+    let recipients = recipients.map_err(|_| refusal())?;
+    Encryptor::with_recipients(recipients.iter().map(|recipient| recipient as &dyn age::Recipient))
+        .map_err(|_| refusal())
 }
 
 pub(crate) fn no_key() -> Fault {

@@ -31,6 +31,26 @@ impl Checkout {
         }
     }
 
+    pub(super) fn at(root: &Path) -> Self {
+        Self { root: root.into() }
+    }
+
+    pub(crate) fn has_commit(&self, id: &str) -> bool {
+        object_id(id).is_ok_and(|id| {
+            self.repository()
+                .is_ok_and(|repository| id.kind() == repository.object_hash() && repository.find_commit(id).is_ok())
+        })
+    }
+
+    /// A blob's content, if this repository has it.
+    pub(crate) fn blobs(&self) -> impl Fn(&str) -> Option<Vec<u8>> + use<> {
+        let repository = self.repository().ok();
+        move |id| {
+            let (repository, id) = (repository.as_ref()?, object_id(id).ok()?);
+            (id.kind() == repository.object_hash()).then(|| super::commit::blob(repository, id, b"").ok())?
+        }
+    }
+
     pub(crate) fn root(&self) -> &Path {
         &self.root
     }

@@ -10,7 +10,7 @@ use super::checkout::object_id;
 use super::work_tree::{LFS_POINTER, unreadable};
 use super::{Checkout, Entry, File, Source, Tree, check_path, check_size, refusal};
 use crate::digest::Digest;
-use crate::fault::{Fault, with_sources};
+use crate::fault::{Fault, Reason, with_sources};
 use crate::text::quoted;
 
 struct Item {
@@ -72,10 +72,12 @@ impl Checkout {
     /// Bounded, as a few small trees can name each other into billions of paths.
     fn items(&self, repository: &gix::Repository, commit: &str) -> Result<Vec<Item>, Fault> {
         let commit = repository.find_commit(object_id(commit)?).map_err(|error| self.unreadable("commit", &error))?;
+        check_id(commit.id, gix::objs::Kind::Commit, &commit.data)?;
         let top = commit.tree_id().map_err(|error| self.unreadable("commit", &error))?.detach();
         let (mut folders, mut items, mut folder_count) = (vec![(Vec::new(), top)], Vec::new(), 0);
         while let Some((prefix, id)) = folders.pop() {
             let tree = repository.find_tree(id).map_err(|error| missing_object(&prefix, &error))?;
+            check_id(id, gix::objs::Kind::Tree, &tree.data)?;
             let mut names = HashSet::new();
             for entry in tree.iter() {
                 let entry = entry.map_err(|error| self.unreadable("commit", &error))?;
@@ -102,11 +104,20 @@ impl Checkout {
 impl Tree {
     /// A path at which this work tree is not a checkout of a commit's files.
     pub(crate) fn difference_from_committed(&self, committed: &Self) -> Option<Vec<u8>> {
+        self.differences_from_committed(committed).next().map(<[u8]>::to_vec)
+    }
+
+    /// A path may come twice.
+    pub(crate) fn differences_from_committed<'a>(&'a self, committed: &'a Self) -> impl Iterator<Item = &'a [u8]> {
         let is_same = |path: &[u8]| {
             let (ours, theirs) = (self.files.get(path)?, committed.files.get(path)?);
             Some(ours.entry == theirs.entry || is_converted(path, ours, theirs)?)
         };
-        self.files.keys().chain(committed.files.keys()).find(|path| is_same(path) != Some(true)).cloned()
+        self.files
+            .keys()
+            .chain(committed.files.keys())
+            .map(Vec::as_slice)
+            .filter(move |path| is_same(path) != Some(true))
     }
 }
 
@@ -122,7 +133,20 @@ fn is_converted(path: &[u8], ours: &File, theirs: &File) -> Option<bool> {
 }
 
 pub(super) fn blob(repository: &gix::Repository, id: gix::ObjectId, path: &[u8]) -> Result<Vec<u8>, Fault> {
-    Ok(repository.find_blob(id).map_err(|error| missing_object(path, &error))?.take_data())
+    let content = repository.find_blob(id).map_err(|error| missing_object(path, &error))?.take_data();
+    check_id(id, gix::objs::Kind::Blob, &content).map(|()| content)
+}
+
+/// Whoever can write to a repository can store any content under any ID.
+fn check_id(id: gix::ObjectId, kind: gix::objs::Kind, content: &[u8]) -> Result<(), Fault> {
+    match gix::objs::compute_hash(id.kind(), kind, content) {
+        Ok(computed) if computed == id => Ok(()),
+        _ => Err(Fault::new(
+            Reason::SnapshotChanged,
+            format!("Git's object {id} does not have the content that its ID stands for."),
+            "Run git fsck, and clone the repository again.",
+        )),
+    }
 }
 
 fn entry(kind: EntryKind, content: Vec<u8>) -> Entry {

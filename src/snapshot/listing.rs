@@ -76,6 +76,17 @@ impl Listing {
         spellings.find(|name| !self.0.contains_key(name.as_bytes()) && !self.is_folder(name.as_bytes()))
     }
 
+    /// The smallest file that has content and a name on one line, with its digest.
+    pub(crate) fn sample(&self) -> Option<(&str, Digest)> {
+        let files = self.0.iter().filter_map(|(path, entry)| match *entry {
+            Entry::File { size: size @ 1..=0x40_0000, digest, .. } => {
+                Some((size, std::str::from_utf8(path).ok()?, digest))
+            }
+            _ => None,
+        });
+        files.filter(|(_, path, _)| !path.contains('\n')).min().map(|(_, path, digest)| (path, digest))
+    }
+
     /// Follows links as the container would.
     pub(crate) fn find(&self, path: &str) -> Found {
         let segments = |path: &[u8]| path.rsplit(|&byte| byte == b'/').map(<[u8]>::to_vec).collect::<Vec<_>>();

@@ -7,6 +7,7 @@ mod archive;
 mod beneath;
 mod checkout;
 mod commit;
+mod folder;
 mod listing;
 mod work_tree;
 
@@ -83,6 +84,16 @@ impl Tree {
     /// Adds another tree's files, in place of whatever stands in their way.
     pub(crate) fn overlay(&mut self, other: Self) {
         other.files.into_iter().for_each(|(path, file)| self.insert(path, file));
+    }
+
+    /// Adds a file as git lists it, with its mode in octal.
+    pub(crate) fn add_listed(&mut self, path: &str, mode: &str, content: Vec<u8>) -> Result<(), Fault> {
+        check_path(path.as_bytes())?;
+        match mode {
+            "120000" => self.add_link(path, &String::from_utf8_lossy(&content)),
+            _ => self.add_content(path, content, mode == "100755"),
+        }
+        Ok(())
     }
 
     pub(crate) fn add_link(&mut self, path: &str, target: &str) {

@@ -116,7 +116,7 @@ impl gix::dir::walk::Delegate for Paths {
 }
 
 /// Also says whether the file is a Git LFS pointer.
-fn read(root: &mut Beneath, path: &[u8], stat: &Stat) -> io::Result<(Entry, bool)> {
+pub(super) fn read(root: &mut Beneath, path: &[u8], stat: &Stat) -> io::Result<(Entry, bool)> {
     if FileType::from_raw_mode(stat.st_mode) == FileType::Symlink {
         return Ok((Entry::Link(root.read_link(path)?), false));
     }

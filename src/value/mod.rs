@@ -4,10 +4,12 @@
 //! surrogate pair. Each of those could turn a wrong answer into a right one, or the reverse.
 
 mod parse;
+mod schema;
 pub(crate) mod tagged;
 mod write;
 
-pub(crate) use parse::{Syntax, parse, parse_with_lines};
+pub(crate) use parse::{Syntax, parse, parse_keeping_repeats, parse_with_lines};
+pub(crate) use schema::Schema;
 
 /// A JSON value, exactly as it was written. Only tests can print one with `Debug`.
 #[derive(Clone, PartialEq)]
@@ -84,6 +86,14 @@ impl Value {
         self.as_list().unwrap_or_default().iter().chain(fields)
     }
 
+    pub(crate) fn child_mut(&mut self, position: usize) -> Option<&mut Self> {
+        match self {
+            Self::List(items) => items.get_mut(position),
+            Self::Object(fields) => fields.get_mut(position).map(|(_, value)| value),
+            _ => None,
+        }
+    }
+
     /// How many lists and objects are nested at the deepest point.
     pub(crate) fn depth(&self) -> usize {
         match self {
@@ -100,6 +110,11 @@ impl Value {
     /// Whether it is cheap to keep, and to write out one item to a line.
     pub(crate) fn is_small(&self) -> bool {
         self.node_count() <= 10_000 && self.to_json().len() <= 512 * 1024
+    }
+
+    /// Whether this value or one inside it is such.
+    pub(crate) fn holds(&self, is_such: &impl Fn(&Self) -> bool) -> bool {
+        is_such(self) || self.children().any(|child| child.holds(is_such))
     }
 
     /// Whether JavaScript would read some number in here as an infinity.
@@ -169,6 +184,18 @@ impl From<&str> for Text {
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
         Self::String(text.into())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::String(Text(text.into_bytes().into()))
+    }
+}
+
+impl FromIterator<Self> for Value {
+    fn from_iter<I: IntoIterator<Item = Self>>(items: I) -> Self {
+        Self::List(items.into_iter().collect())
     }
 }
 

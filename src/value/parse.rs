@@ -32,12 +32,17 @@ pub(crate) struct SyntaxError {
 }
 
 pub(crate) fn parse(bytes: &[u8], max_depth: usize) -> Result<Value, SyntaxError> {
-    Parser::run(bytes, max_depth, None).map(|(value, _)| value)
+    Parser::run(bytes, max_depth, None, false).map(|(value, _)| value)
 }
 
 /// Also gives the line of every value, in the order in which they start. A field has the line of its key.
 pub(crate) fn parse_with_lines(bytes: &[u8], max_depth: usize) -> Result<(Value, Vec<u32>), SyntaxError> {
-    Parser::run(bytes, max_depth, Some(Vec::new()))
+    Parser::run(bytes, max_depth, Some(Vec::new()), false)
+}
+
+/// For a table of which only some parts are used. The caller must refuse a part that repeats a key.
+pub(crate) fn parse_keeping_repeats(bytes: &[u8], max_depth: usize) -> Result<Value, SyntaxError> {
+    Parser::run(bytes, max_depth, None, true).map(|(value, _)| value)
 }
 
 struct Parser<'a> {
@@ -45,15 +50,21 @@ struct Parser<'a> {
     position: usize,
     line: u32,
     lines: Option<Vec<u32>>,
+    keeps_repeats: bool,
 }
 
 impl Parser<'_> {
-    fn run(bytes: &[u8], max_depth: usize, lines: Option<Vec<u32>>) -> Result<(Value, Vec<u32>), SyntaxError> {
+    fn run(
+        bytes: &[u8],
+        max_depth: usize,
+        lines: Option<Vec<u32>>,
+        keeps_repeats: bool,
+    ) -> Result<(Value, Vec<u32>), SyntaxError> {
         let text = std::str::from_utf8(bytes).map_err(|error| SyntaxError {
             syntax: Syntax::Encoding,
             line: 1 + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() as u32,
         })?;
-        let mut parser = Parser { text, position: 0, line: 1, lines };
+        let mut parser = Parser { text, position: 0, line: 1, lines, keeps_repeats };
         parser.skip_space();
         let value = parser.value(max_depth, parser.line).and_then(|value| match parser.skip_space() {
             None => Ok(value),
@@ -95,7 +106,7 @@ impl Parser<'_> {
             }
             Ok((key, parser.value(depth_left, line)?))
         })?;
-        if let Some(index) = repeated_key(&fields) {
+        if let Some(index) = repeated_key(&fields).filter(|_| !self.keeps_repeats) {
             self.line = key_lines[index];
             return Err(Syntax::RepeatedKey);
         }

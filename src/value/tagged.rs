@@ -125,7 +125,20 @@ pub(crate) fn tag(kind: &str, value: Value) -> Value {
 
 /// A string where the bytes are UTF-8, and tagged bytes otherwise.
 pub(crate) fn text_or_bytes(bytes: &[u8]) -> Value {
-    std::str::from_utf8(bytes).map_or_else(|_| tag("bytes", BASE64_STANDARD.encode(bytes).as_str().into()), Value::from)
+    std::str::from_utf8(bytes).map_or_else(|_| self::bytes(bytes), Value::from)
+}
+
+/// The reverse of [`text_or_bytes`].
+pub(crate) fn as_bytes(value: &Value) -> Option<Vec<u8>> {
+    match (value.as_str(), Tagged::of(value).ok()?) {
+        (Some(text), _) => Some(text.as_bytes().to_vec()),
+        (_, Some(Tagged::Bytes(bytes))) => Some(bytes),
+        _ => None,
+    }
+}
+
+pub(crate) fn bytes(bytes: &[u8]) -> Value {
+    tag("bytes", BASE64_STANDARD.encode(bytes).into())
 }
 
 fn read_datetime(text: &str) -> Option<Tagged<'static>> {

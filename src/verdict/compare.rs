@@ -83,7 +83,7 @@ fn same_in_any_order(expected: &[Normal], actual: &[Normal], comparison: &Compar
 }
 
 /// Values that may be equal have the same shape.
-fn shape(value: &Normal, comparison: &Comparison) -> Digest {
+pub(super) fn shape(value: &Normal, comparison: &Comparison) -> Digest {
     let all = |items: &[Normal]| items.iter().map(|item| shape(item, comparison).0).collect::<Vec<_>>();
     match value {
         Normal::Integer(_) | Normal::Float(_) if comparison.has_tolerance() => Digest::of(b""),

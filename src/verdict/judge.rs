@@ -23,6 +23,7 @@ pub(crate) enum Wanted {
     Throw { class: Option<String>, message: Option<String> },
     Schema(Value),
     NoThrow,
+    Unknown,
 }
 
 impl Miss {
@@ -47,13 +48,26 @@ impl Miss {
 }
 
 pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer) -> Result<(), Box<Miss>> {
-    let judge = Judge { comparison: &case.comparison, runtime };
-    match (&case.expectation, answer) {
+    against(&case.expectation, &case.comparison, runtime, answer)
+}
+
+fn against(
+    expectation: &Expectation,
+    comparison: &Comparison,
+    runtime: Runtime,
+    answer: Answer,
+) -> Result<(), Box<Miss>> {
+    let judge = Judge { comparison, runtime };
+    match (expectation, answer) {
+        (_, Answer::Dropped(wrong)) => {
+            let actual = Reply::Unwritable(ForeignText::new("the record had no room for this answer"));
+            Err(Box::new(Miss { wrong, ..*Miss::new(Wanted::Unknown, actual, None) }))
+        }
         (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => judge.reply(Some(check), reply),
         (Expectation::Call { check, args_after: Some(wanted) }, Answer::Call { reply, args_after: Some(actual) }) => {
             judge.reply(Some(check), reply)?;
             // Order and pointers describe the result, and would mean something else for a list of arguments.
-            let comparison = Comparison { unordered: false, ignore: Vec::new(), ..*case.comparison };
+            let comparison = Comparison { unordered: false, ignore: Vec::new(), ..*comparison };
             let check = Check::OneOf(vec![wanted.clone()]);
             let outcome = Judge { comparison: &comparison, runtime }.reply(Some(&check), actual);
             outcome.map_err(|miss| miss.in_part("the arguments afterwards"))
@@ -69,6 +83,10 @@ pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer) -> Result<(),
             let mut outcomes: Vec<_> = accepted.iter().map(|wanted| judge.command(wanted, &result)).collect();
             outcomes.sort_by_key(Result::is_err);
             outcomes.into_iter().next().unwrap_or_else(|| Err(unanswered()))
+        }
+        (Expectation::Either(accepted), answer) => {
+            let outcomes = accepted.iter().map(|one| against(one, comparison, runtime, answer.clone()));
+            outcomes.min_by_key(Result::is_err).unwrap_or_else(|| Err(unanswered()))
         }
         _ => Err(unanswered()),
     }

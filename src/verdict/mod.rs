@@ -2,19 +2,24 @@
 //!
 //! The tally takes events one at a time, so that answers need not be kept: a candidate may send 4 MiB for each case.
 
+mod claims;
 mod compare;
 mod judge;
 mod matching;
 mod normal;
+mod replay;
 mod tally;
 
 use serde::Serialize;
 
 pub(crate) use judge::{Miss, Wanted};
-pub(crate) use tally::{Entry, Failure, Tally};
+pub(crate) use replay::{Replayed, replay};
+pub(crate) use tally::{Entry, Failure, Tally, judged};
 
 use crate::fault::Fault;
-use crate::question::Lapse;
+use crate::plan::Case;
+pub(crate) use crate::question::Wrong;
+use crate::question::{Answer, Lapse, Runtime};
 
 /// The result of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -48,7 +53,34 @@ impl Verdict {
     }
 }
 
-/// A verdict with its ground.
+/// The result of either check. A suite's exit code never becomes a [`Verdict::Verified`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Conclusion {
+    Oracle(Verdict),
+    SuitePassed,
+    SuiteFailed,
+}
+
+impl Conclusion {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Oracle(verdict) => verdict.name(),
+            Self::SuitePassed => "SUITE_PASSED",
+            Self::SuiteFailed => "SUITE_FAILED",
+        }
+    }
+
+    /// 0 for a pass, 1 for a failure, and 2 where there is neither.
+    pub(crate) fn exit_code(self) -> u8 {
+        match self {
+            Self::Oracle(verdict) => verdict.exit_code(),
+            Self::SuitePassed => 0,
+            Self::SuiteFailed => 1,
+        }
+    }
+}
+
+/// A conclusion with its ground.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Decision {
     Verified,
@@ -56,14 +88,17 @@ pub(crate) enum Decision {
     /// The run was sound, but a planned case has no answer.
     Incomplete,
     Faulted(Fault),
+    SuiteExited(i64),
 }
 
 impl Decision {
-    pub(crate) fn verdict(&self) -> Verdict {
+    pub(crate) fn conclusion(&self) -> Conclusion {
         match self {
-            Self::Verified => Verdict::Verified,
-            Self::Red => Verdict::OracleRed,
-            Self::Incomplete | Self::Faulted(_) => Verdict::CannotVerify,
+            Self::Verified => Conclusion::Oracle(Verdict::Verified),
+            Self::Red => Conclusion::Oracle(Verdict::OracleRed),
+            Self::Incomplete | Self::Faulted(_) => Conclusion::Oracle(Verdict::CannotVerify),
+            Self::SuiteExited(0) => Conclusion::SuitePassed,
+            Self::SuiteExited(_) => Conclusion::SuiteFailed,
         }
     }
 }
@@ -78,11 +113,9 @@ pub(crate) enum Status {
     Incomplete(Lapse),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wrong {
-    Result,
-    UnexpectedThrow,
-    Unwritable,
+/// For work beside the verdict, such as asking whether a reference agrees with itself.
+pub(crate) fn passes(case: &Case, runtime: Runtime, answer: Answer) -> bool {
+    judge::judge(case, runtime, answer).is_ok()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -102,5 +135,19 @@ impl FromIterator<Status> for Counts {
     }
 }
 
+#[cfg(test)]
+mod audit_tests;
+#[cfg(test)]
+mod claims_tests;
+#[cfg(test)]
+mod compare_tests;
+#[cfg(test)]
+mod judge_tests;
+#[cfg(test)]
+mod replay_tests;
+#[cfg(test)]
+mod tally_tests;
+#[cfg(test)]
+pub(crate) mod testing;
 #[cfg(test)]
 mod tests;

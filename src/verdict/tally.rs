@@ -2,20 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Counts, Decision, Miss, Status, judge};
-use crate::cases::{self, CaseId};
-use crate::evidence::{Binding, Event, Log, Role};
+use crate::cases::{self, Book, CaseId, Supplied};
+use crate::evidence::{Audit, Binding, Event, Flaw, Log, Mark, Role, Standing};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Plan, Protocol};
-use crate::question::{Exposure, Observation};
+use crate::plan::{Case, Mode, Plan, Protocol};
+use crate::question::{Exposure, Finding, Observation, Proof, Runtime};
 use crate::text::ForeignText;
 
 /// How many failures of each exposure are kept whole. The first in the plan win, so that runs agree.
 const KEPT_FAILURES: usize = 50;
 
 pub(crate) struct Tally {
-    plan: Arc<Plan>,
+    book: Arc<Book>,
+    pub(crate) mode: Mode,
+    audit: Audit,
+    flaw: Option<Flaw>,
+    /// Whether the audit has seen the whole run.
+    is_closed: bool,
+    proof: Option<Box<Proof>>,
+    suite_exit: Option<i64>,
+    counterexamples: BTreeMap<CaseId, (Case, Failure)>,
     candidate: Vec<Vec<Status>>,
     base: BTreeMap<CaseId, Status>,
     public_failures: BTreeMap<CaseId, Failure>,
@@ -33,25 +42,50 @@ pub(crate) struct Tally {
 }
 
 /// An event whose answer, if it has one, has been compared and dropped.
-pub(crate) struct Entry(Digested);
+pub(crate) struct Entry(Mark, Digested);
 
+#[expect(clippy::large_enum_variant, reason = "each is entered as soon as it is made")]
 enum Digested {
     Judged { subject: Role, id: CaseId, exposure: Exposure, status: Status, failure: Option<Failure> },
+    Shrunk(CaseId, Option<Box<(Case, Failure)>>),
     Other(Event),
 }
 
 impl Entry {
     /// This can take as long as a candidate likes, so it needs no tally and can be left to another thread.
-    pub(crate) fn of(plan: &Plan, event: Event) -> Self {
-        let Event::Asked { subject, id, observation: Observation { exposure, result, output } } = event else {
-            return Self(Digested::Other(event));
-        };
-        let (status, failure) = match result.map(|answer| judge::judge(id.case(plan), plan.setting.runtime, answer)) {
-            Ok(Ok(())) => (Status::Passed, None),
-            Ok(Err(miss)) => (Status::Failed(miss.wrong), Some(Failure { miss: Some(miss), output })),
-            Err(lapse) => (Status::Incomplete(lapse), Some(Failure { miss: None, output })),
-        };
-        Self(Digested::Judged { subject, id, exposure, status, failure })
+    pub(crate) fn of(book: &Book, event: Event) -> Self {
+        let runtime = book.plan().setting.runtime;
+        Self(
+            Mark::of(&event),
+            match event {
+                Event::Asked { subject, id, observation, .. } => {
+                    let exposure = observation.exposure;
+                    let (status, failure) = judged(book.case(id), runtime, observation);
+                    Digested::Judged { subject, id, exposure, status, failure }
+                }
+                Event::Shrunk { supplied, observation } => {
+                    let case = supplied.case(book.plan()).filter(|case| observation.exposure <= case.question.exposure);
+                    let found =
+                        case.and_then(|case| judged(&case, runtime, observation).1.map(|failure| (case, failure)));
+                    Digested::Shrunk(supplied.id, found.map(Box::new))
+                }
+                event => Digested::Other(event),
+            },
+        )
+    }
+
+    /// How the case ended, for an answer to one.
+    pub(crate) fn status(&self) -> Option<Status> {
+        if let Digested::Judged { status, .. } = self.1 { Some(status) } else { None }
+    }
+}
+
+pub(crate) fn judged(case: &Case, runtime: Runtime, observation: Observation) -> (Status, Option<Failure>) {
+    let output = observation.output;
+    match observation.result.map(|answer| judge::judge(case, runtime, answer)) {
+        Ok(Ok(())) => (Status::Passed, None),
+        Ok(Err(miss)) => (Status::Failed(miss.wrong), Some(Failure { miss: Some(miss), output })),
+        Err(lapse) => (Status::Incomplete(lapse), Some(Failure { miss: None, output })),
     }
 }
 
@@ -63,10 +97,17 @@ pub(crate) struct Failure {
 }
 
 impl Tally {
-    pub(crate) fn new(plan: Arc<Plan>) -> Self {
+    pub(crate) fn new(plan: Arc<Plan>, mode: Mode) -> Self {
         Self {
-            candidate: plan.groups.iter().map(|group| vec![Status::NotRun; group.cases.len()]).collect(),
-            plan,
+            mode,
+            audit: Audit::default(),
+            flaw: None,
+            is_closed: false,
+            proof: None,
+            suite_exit: None,
+            candidate: plan.groups.iter().map(|group| vec![Status::NotRun; group.size()]).collect(),
+            book: Arc::new(Book::new(plan)),
+            counterexamples: BTreeMap::new(),
             base: BTreeMap::new(),
             public_failures: BTreeMap::new(),
             hidden_failures: BTreeMap::new(),
@@ -83,27 +124,27 @@ impl Tally {
         }
     }
 
-    /// For a run that could not start.
-    pub(crate) fn faulted(plan: Arc<Plan>, fault: Fault) -> Self {
-        Self { fault: Some(fault), ..Self::new(plan) }
-    }
-
-    pub(crate) fn observe(&mut self, event: Event) {
-        self.enter(Entry::of(&self.plan, event));
-    }
-
-    pub(crate) fn enter(&mut self, Entry(entry): Entry) {
+    /// `at` is the host's time.
+    pub(crate) fn enter(&mut self, Entry(mark, entry): Entry, at: Duration) {
+        if let Err(flaw) = self.audit.see(&self.book, mark, at) {
+            return self.reject(flaw);
+        }
         match entry {
             Digested::Judged { subject: Role::Base, id, status, .. } => drop(self.base.insert(id, status)),
             Digested::Judged { id, exposure, status, failure, .. } => self.record(id, exposure, status, failure),
+            Digested::Shrunk(id, found) => self.counterexamples.extend(found.map(|found| (id, *found))),
             Digested::Other(event) => self.note(event),
         }
     }
 
     fn note(&mut self, event: Event) {
         match event {
-            Event::Stage(_) | Event::Asked { .. } => {}
+            Event::Stage(_) | Event::Asked { .. } | Event::Shrunk { .. } | Event::StoppedEarly => {}
+            Event::Proved(proof) => self.proof = Some(proof),
+            Event::SuiteExited(code) => self.suite_exit = Some(code),
+            Event::Supplied(supplied) => self.supply(&supplied),
             Event::Bound(binding) => self.binding = Some(binding),
+            Event::Note(note) if self.notes.contains(&note) => {}
             Event::Note(note) => self.notes.push(note),
             Event::Log(log) if self.logs.iter().any(|known| known.title == log.title && known.text == log.text) => {}
             Event::Log(log) => self.logs.push(log),
@@ -117,12 +158,27 @@ impl Tally {
         }
     }
 
+    /// There is no verdict before this.
+    pub(crate) fn close(&mut self) {
+        self.is_closed = true;
+        if let (Mode::Oracle, Err(flaw)) = (self.mode, self.audit.finish(&self.book)) {
+            self.reject(flaw);
+        }
+    }
+
+    pub(crate) fn reject(&mut self, flaw: Flaw) {
+        self.flaw.get_or_insert(flaw);
+    }
+
     pub(crate) fn decide(&self) -> Decision {
         let Counts { planned, completed, passed } = self.counts();
-        if let Some(fault) = &self.fault {
-            Decision::Faulted(fault.clone())
-        } else if self.binding().is_none() {
-            Decision::Faulted(Fault::bug("the run ended without checking its snapshot and its clean-up"))
+        let objection = self.proof().and_then(|proof| proof.objection(self.plan().requires_canaries));
+        if let Some(fault) = self.flaw.map(Flaw::fault).or(self.fault.clone()).or(objection) {
+            Decision::Faulted(fault)
+        } else if !self.is_closed || self.proof.is_none() || self.binding().is_none() {
+            Decision::Faulted(Fault::bug("the run ended without checking its sandbox, its snapshot and its clean-up"))
+        } else if self.mode == Mode::Suite {
+            self.suite_exit.map_or(Decision::Incomplete, Decision::SuiteExited)
         } else if passed < completed {
             Decision::Red
         } else if passed == planned && planned >= 1 {
@@ -130,6 +186,29 @@ impl Tally {
         } else {
             Decision::Incomplete
         }
+    }
+
+    pub(crate) fn standing(&self) -> Standing {
+        let is_whole = !matches!(self.decide(), Decision::Faulted(_))
+            && self.counted().all(|id| self.candidate[id.group][id.index] != Status::NotRun);
+        match (self.flaw, self.proof().filter(|_| is_whole)) {
+            (Some(flaw), _) => flaw.standing(),
+            (_, None) => Standing::Incomplete,
+            (_, Some(proof)) if proof.with(Finding::Unsupported).next().is_some() => Standing::Unsupported,
+            _ => Standing::Complete,
+        }
+    }
+
+    pub(crate) fn flaw(&self) -> Option<Flaw> {
+        self.flaw
+    }
+
+    pub(crate) fn proof(&self) -> Option<&Proof> {
+        self.proof.as_deref()
+    }
+
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        self.fault.as_ref()
     }
 
     /// Only where the source stood still and nothing is left in the engine.
@@ -143,14 +222,14 @@ impl Tally {
 
     /// The cases that make the verdict: all but those of pending groups.
     pub(crate) fn counted(&self) -> impl Iterator<Item = CaseId> {
-        cases::written(&self.plan).filter(|id| !self.plan.groups[id.group].pending)
+        cases::all(self.plan()).filter(|id| !self.plan().groups[id.group].pending)
     }
 
     /// A `node-json-rpc-v1` run reads as if it had stopped at the first case that did not pass.
     pub(crate) fn status(&self, id: CaseId) -> Status {
         let group = &self.candidate[id.group];
-        let is_past_the_stop =
-            self.plan.protocol == Protocol::JsonRpc && group[..id.index].iter().any(|&status| status != Status::Passed);
+        let is_past_the_stop = self.plan().protocol == Protocol::JsonRpc
+            && group[..id.index].iter().any(|&status| status != Status::Passed);
         if is_past_the_stop { Status::NotRun } else { group[id.index] }
     }
 
@@ -168,16 +247,28 @@ impl Tally {
         failures.iter().map(|(&id, failure)| (id, failure)).filter(|&(id, _)| self.status(id) != Status::NotRun)
     }
 
+    /// A small input on which the candidate fails as it did on this generated case.
+    pub(crate) fn counterexample(&self, id: CaseId) -> Option<&(Case, Failure)> {
+        self.counterexamples.get(&id)
+    }
+
     pub(crate) fn plan(&self) -> &Plan {
-        &self.plan
+        self.book.plan()
+    }
+
+    pub(crate) fn book(&self) -> &Arc<Book> {
+        &self.book
+    }
+
+    fn supply(&mut self, supplied: &Supplied) {
+        if !Arc::make_mut(&mut self.book).supply(supplied) {
+            self.fail(Fault::bug("a reference's answer did not fit its case"));
+        }
     }
 
     fn record(&mut self, id: CaseId, exposure: Exposure, status: Status, failure: Option<Failure>) {
-        if self.candidate[id.group][id.index] != Status::NotRun {
-            return self.fail(Fault::bug("a case was asked twice"));
-        }
-        let is_public = exposure == Exposure::Public && id.case(&self.plan).question.exposure == Exposure::Public;
-
+        // The audit has held this exposure against the case's own.
+        let is_public = exposure == Exposure::Public;
         self.candidate[id.group][id.index] = status;
         if let Some(failure) = failure {
             let kept = if is_public { &mut self.public_failures } else { &mut self.hidden_failures };
@@ -189,7 +280,7 @@ impl Tally {
     }
 
     /// The first fault is the cause. A failed clean-up after it must still be told, as somebody has to act on it.
-    fn fail(&mut self, fault: Fault) {
+    pub(crate) fn fail(&mut self, fault: Fault) {
         match &self.fault {
             None => self.fault = Some(fault),
             Some(_) if fault.reason == Reason::CleanupFailed => self.notes.push(fault.to_string()),

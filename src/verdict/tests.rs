@@ -1,6 +1,7 @@
 //! Equality, and the way from events to a verdict.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use proptest::prelude::*;
 
@@ -10,15 +11,18 @@ use crate::cases::CaseId;
 use crate::digest::Digest;
 use crate::evidence::{Binding, Event, Role};
 use crate::plan::tests::{CASE, json_rpc, v1, with_cases};
-use crate::plan::{Comparison, Plan};
-use crate::question::{Answer, Exposure, Observation, Reply, Runtime, Thrown};
+use crate::plan::{Comparison, Mode, Plan};
+use crate::question::{
+    Answer, CANARIES, Canary, Exchange, Exposure, Finding, Observation, Proof, Reply, Runtime, Thrown,
+};
 use crate::text::ForeignText;
 use crate::value::Value;
 use crate::value::testing::{any_value, json, seeded};
 
 /// `<kind value>` is short for a tagged value.
 fn tagged(text: &str) -> Value {
-    let text = regex::Regex::new(r"<(\w+) ").unwrap().replace_all(text, r#"{"$$holdout":"$1","value":"#);
+    static START: LazyLock<regex::Regex> = LazyLock::new(|| regex::Regex::new(r"<(\w+) ").unwrap());
+    let text = START.replace_all(text, r#"{"$$holdout":"$1","value":"#);
     json(&text.replace('>', "}").replace('\'', "\""))
 }
 
@@ -179,32 +183,43 @@ fn asked(group: usize, index: usize, answer: Option<i64>) -> Event {
     let result = answer
         .map(|number| Answer::Call { reply: Reply::Returned(number.into()), args_after: None })
         .ok_or(Lapse::Crashed);
-    let observation = Observation { exposure: Exposure::Hidden, result, output: ForeignText::default() };
-    Event::Asked { subject: Role::Candidate, id: CaseId { group, index }, observation }
+    let exchange = Exchange { nonce: format!("{group:016x}{index:016x}"), sent: Duration::ZERO, ended: Duration::ZERO };
+    let observation =
+        Observation { exposure: Exposure::Hidden, result, output: ForeignText::default(), exchange: Some(exchange) };
+    Event::Asked { subject: Role::Candidate, id: CaseId { group, index }, taken: Duration::ZERO, observation }
 }
 
-fn sound_run() -> [Event; 3] {
-    let binding = Binding { head: String::new(), tree: Digest::of(b""), image: String::new(), base: None };
-    [Event::Bound(binding), Event::SourceUnchanged, Event::CleanedUp]
+fn sound_run(cases: impl IntoIterator<Item = Event>) -> impl Iterator<Item = Event> {
+    let binding =
+        Binding { head: String::new(), tree: Digest::of(b""), is_head: None, image: String::new(), base: None };
+    let canaries =
+        CANARIES.map(|(name, _)| Canary { name: name.to_owned(), finding: Finding::Passed, detail: String::new() });
+    let proof = Proof { engine: Default::default(), profile: Default::default(), canaries: canaries.into() };
+    [Event::Bound(binding), Event::Proved(Box::new(proof))]
+        .into_iter()
+        .chain(cases)
+        .chain([Event::SourceUnchanged, Event::CleanedUp])
 }
 
-fn tally(plan: Plan, events: impl IntoIterator<Item = Event>) -> Tally {
-    let mut tally = Tally::new(Arc::new(plan));
-    events.into_iter().for_each(|event| tally.observe(event));
-    tally
+fn decide(plan: Plan, events: impl IntoIterator<Item = Event>) -> Decision {
+    let mut tally = Tally::new(Arc::new(plan), Mode::Oracle);
+    events.into_iter().for_each(|event| tally.enter(Entry::of(tally.book(), event), Duration::ZERO));
+    tally.close();
+    tally.decide()
 }
 
 #[test]
 fn verified_needs_every_event_of_a_sound_run_and_no_other() {
     let plan = || with_cases("{expected: 2}, {expected: 2}");
-    let events = || sound_run().into_iter().chain([asked(0, 0, Some(2)), asked(0, 1, Some(2))]);
-    assert_eq!(tally(plan(), events()).decide(), Decision::Verified);
-    for missing in 0..5 {
-        let others = events().enumerate().filter(|(index, _)| *index != missing).map(|(_, event)| event);
-        assert_eq!(tally(plan(), others).decide().verdict(), Verdict::CannotVerify);
+    let events =
+        |extra: Option<Event>| sound_run([asked(0, 0, Some(2)), asked(0, 1, Some(2))].into_iter().chain(extra));
+    assert_eq!(decide(plan(), events(None)), Decision::Verified);
+    for missing in 0..6 {
+        let others = events(None).enumerate().filter(|(index, _)| *index != missing).map(|(_, event)| event);
+        assert!(matches!(decide(plan(), others), Decision::Faulted(_)));
     }
     for extra in [asked(0, 0, Some(2)), Event::Failed(Fault::bug("a test"))] {
-        assert_eq!(tally(plan(), events().chain([extra])).decide().verdict(), Verdict::CannotVerify);
+        assert!(matches!(decide(plan(), events(Some(extra))), Decision::Faulted(_)));
     }
 }
 
@@ -212,13 +227,11 @@ fn verified_needs_every_event_of_a_sound_run_and_no_other() {
 fn the_bases_answers_and_pending_groups_decide_nothing() {
     let group = "module: a, export: f, cases: [{expected: 2}]";
     let plan = || v1("node", &format!("groups: [{{name: a, {group}}}, {{name: b, pending: true, {group}}}]")).unwrap();
-    let decide = |events: [Event; 2]| tally(plan(), sound_run().into_iter().chain(events)).decide();
-    assert_eq!(decide([asked(0, 0, Some(2)), asked(1, 0, Some(3))]), Decision::Verified);
-    let Event::Asked { id, observation, .. } = asked(0, 0, Some(2)) else { panic!() };
-    assert_eq!(
-        decide([Event::Asked { subject: Role::Base, id, observation }, asked(1, 0, Some(2))]),
-        Decision::Incomplete
-    );
+    assert_eq!(decide(plan(), sound_run([asked(0, 0, Some(2)), asked(1, 0, Some(3))])), Decision::Verified);
+    let Event::Asked { id, taken, observation, .. } = asked(0, 0, Some(2)) else { panic!() };
+    let events =
+        [Event::Asked { subject: Role::Base, id, taken, observation }, asked(1, 0, Some(2)), Event::BudgetSpent];
+    assert_eq!(decide(plan(), sound_run(events)), Decision::Incomplete);
 }
 
 proptest! {
@@ -229,7 +242,7 @@ proptest! {
         answers in prop::collection::vec(prop::option::weighted(0.8, prop_oneof![4 => Just(2), 1 => Just(3)]), 4),
         arrival in Just(vec![0, 1, 2, 3]).prop_shuffle(),
     ) {
-        let verdict = |plan| tally(plan, arrival.iter().map(|&index| asked(0, index, answers[index])).chain(sound_run())).decide();
+        let verdict = |plan| decide(plan, sound_run(arrival.iter().map(|&index| asked(0, index, answers[index]))));
         let first_miss = answers.iter().find(|&&answer| answer != Some(2));
         let in_order = first_miss.map_or(Decision::Verified, |miss| if miss.is_some() { Decision::Red } else { Decision::Incomplete });
         prop_assert_eq!(&verdict(json_rpc(&[CASE; 4].join(",")).unwrap()), &in_order);

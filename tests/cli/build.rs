@@ -44,7 +44,8 @@ fn cases_see_the_result_and_the_plans_links_read_only() {
 fn a_build_that_fails_shows_its_log_and_no_case_is_asked() {
     let fixture = project();
     for (build, cause) in [
-        ("commands: [[sh, -c, 'seq 100000; echo error $((6 * 7)) >&2; exit 3'], [./compile]]", "error 42"),
+        // The engine keeps no order between two streams.
+        ("commands: [[sh, -c, 'seq 100000 >&2; echo error $((6 * 7)) >&2; exit 3'], [./compile]]", "error 42"),
         ("commands: [[sleep, '100']], timeout_secs: 1", "ran past the build's limit"),
         ("commands: [[sh, -c, 'head -c 9000000 /dev/zero >big']], size_mib: 4", "No space left"),
         ("commands: [[./gone]]", "is missing, or is not executable"),

@@ -5,11 +5,13 @@ use std::process::Stdio;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::engine::Proxy;
+use crate::support::engine::{self, Proxy};
 use crate::support::fixture::{Fixture, case, json_rpc_plan, sum_case};
+use crate::support::github::GitHub;
 use crate::support::http::Response;
 use crate::support::outcome::Outcome;
-use crate::support::{signal, wait_until};
+use crate::support::runner::Job;
+use crate::support::{holdout, image, random_word, signal, wait_until};
 
 pub(crate) const STUBBORN: &str = "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };";
 
@@ -75,6 +77,52 @@ fn after_a_panic() {
 fn a_failed_clean_up_blocks_verified() {
     let proxy = Proxy::new(|request| request.is("DELETE", "/volumes/").then(|| Response::error(500, "device is busy")));
     let outcome = Fixture::honest().run_with(&["--schema-version=2", "--engine", &proxy.url()]);
-    assert_eq!(proxy.remove_leftovers().len(), 1);
+    proxy.remove_leftovers();
     outcome.cannot_verify("CLEANUP_FAILED").counts(2, 2, 2).unbound().says("device is busy").says("label=holdout.run=");
+}
+
+#[test]
+fn after_sigkill_containers_end_by_themselves_and_the_rest_is_removed_but_for_a_live_runs() {
+    let start = |fixture: &Fixture, proxy: &Proxy| {
+        let mut command = fixture.oracle();
+        let child =
+            command.args(["--engine", &proxy.url()]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_until("the case was asked", || proxy.has_sent("hang-here"));
+        child
+    };
+    let hanging = |runtime, target: &str, case: &str| {
+        let fixture = Fixture::new(&[("m.cjs", STUBBORN), ("m.py", "import time\ndef f(_): time.sleep(999)")]);
+        fixture.v1(runtime, &format!("case_timeout_secs: 280\ngroups: [{{name: a, {target}, cases: [{case}]}}]"));
+        fixture
+    };
+    let (call, command) = ("{args: [hang-here], expected: 1}", "{args: ['sleep 999 # hang-here'], expected: {}}");
+    let (live, live_proxy) = (hanging("python", "module: m, export: f", call), Proxy::plain());
+    let live_run = start(&live, &live_proxy);
+    let foreign = json!({ "Labels": { "holdout.run": random_word(), "holdout.maker": "someone else" } });
+    let foreign =
+        format!("/volumes/{}", engine::call("POST", "/volumes/create", &foreign.to_string())["Name"].as_str().unwrap());
+
+    let (honest, github) = (Fixture::honest(), GitHub::plain());
+    let mut post_step = holdout();
+    post_step.envs(&Job::new(&honest, &github).env);
+    let mut doctor = holdout();
+    doctor.args(["doctor", "--image", &image("sh")]);
+    for (fixture, mut remover) in [
+        (hanging("node", "module: m.cjs, export: f", call), honest.oracle()),
+        (hanging("python", "module: m, export: f", call), doctor),
+        (hanging("command", "command: [sh, -c]", command), post_step),
+    ] {
+        let proxy = Proxy::plain();
+        let mut killed = start(&fixture, &proxy);
+        killed.kill().and_then(|()| killed.wait()).unwrap();
+        let is_running = |path: &String| engine::get(&format!("{path}/json"))["State"]["Running"] == true;
+        wait_until("the containers had ended", || !proxy.leftovers().iter().any(is_running));
+        // Another test's run may be removing the same things.
+        wait_until("nothing was left", || remover.output().unwrap().status.success() && proxy.leftovers().is_empty());
+    }
+
+    assert!(live_proxy.leftovers().len() >= 2 && engine::get(&foreign)["Name"].is_string());
+    engine::call("DELETE", &foreign, "");
+    signal(&live_run, Signal::TERM);
+    Outcome::from_output(&live_run.wait_with_output().unwrap()).cannot_verify("INTERRUPTED");
 }

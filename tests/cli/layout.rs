@@ -4,23 +4,31 @@ use std::path::Path;
 
 use crate::support::project;
 
-/// Each module, with all that it may name besides `digest`, `fault` and `text`, and the crates that are its alone.
+/// Each module, with all that it may name besides `atomic`, `digest`, `fault` and `text`, and the crates only it uses.
 const LAYERS: &[(&str, &str, &str)] = &[
     ("value", "", ""),
     ("question", "value", ""),
-    ("plan", "value question", ""),
-    ("cases", "plan", ""),
-    ("evidence", "question cases", ""),
+    ("inputs", "value question", ""),
+    ("plan", "value question inputs", ""),
+    ("cases", "value question inputs plan", ""),
+    ("evidence", "value question inputs plan cases", ""),
     ("verdict", "value question plan cases evidence", ""),
     ("report", "value question plan cases evidence verdict", ""),
+    ("mutants", "", "tree_sitter"),
     ("snapshot", "question", "gix"),
     ("sandbox", "question", "bollard"),
     ("runtime", "value question sandbox", ""),
     ("seal", "", "age"),
     ("host_image", "question snapshot sandbox", ""),
-    ("oracle", "question plan cases evidence verdict report snapshot sandbox runtime seal", ""),
-    ("github", "plan evidence verdict report snapshot sandbox seal oracle", "octocrab"),
-    ("cli", "question plan evidence verdict report snapshot sandbox seal host_image oracle github", "anyhow"),
+    ("oracle", "question inputs plan cases evidence verdict report snapshot sandbox runtime seal", ""),
+    ("authoring", "value question inputs plan cases evidence verdict report mutants snapshot runtime seal oracle", ""),
+    ("attest", "plan verdict report oracle", ""),
+    ("github", "plan evidence verdict report snapshot sandbox seal oracle attest", "octocrab"),
+    (
+        "cli",
+        "value question plan cases evidence verdict report mutants snapshot sandbox seal host_image oracle authoring attest github",
+        "anyhow",
+    ),
 ];
 
 fn names(folder: &Path, name: &str) -> bool {
@@ -45,7 +53,7 @@ fn each_module_names_only_those_below_it() {
         }
         assert!(!names(&folder, "crate::{") && !names(&folder, "super::super"), "{module} hides an import");
     }
-    for (module, ..) in &LAYERS[..7] {
+    for (module, ..) in &LAYERS[..9] {
         assert!(
             ["tokio", "async ", "std::fs", "std::process"]
                 .iter()

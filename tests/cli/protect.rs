@@ -288,3 +288,28 @@ fn apply_creates_or_updates_only_its_own_ruleset() {
         (2, String::new())
     );
 }
+
+#[test]
+fn the_suites_check_is_required_on_request_and_never_stands_in_for_the_oracles() {
+    let both = |contexts: &[&str]| {
+        let rules = contexts.iter().map(|context| requiring(context, json!(15368), true)[1].clone());
+        good().set(LAUNCHER, example("both-checks")).set(RULES, rules.chain([reviewed()]).collect())
+    };
+    let (oracle, suite) = ("holdout / oracle", "holdout-verify / oracle");
+    let point = |contexts: &[&str], flags: &[&str], name: &str| {
+        let (_, said) = protect(&both(contexts).serve(), flags);
+        said.lines().find(|line| line.split_whitespace().nth(1) == Some(name)).map(str::to_owned).unwrap_or_default()
+    };
+    assert!(point(&[oracle], &[], "required").starts_with("fine"));
+    assert!(point(&[suite], &[], "required").starts_with("OPEN"));
+    assert!(point(&[suite], &["--check", suite], "required").starts_with("OPEN"));
+    assert_eq!(point(&[oracle], &[], "verify"), "");
+    let [missing, present] = [&[oracle][..], &[oracle, suite]].map(|all| point(all, &["--with-verify"], "verify"));
+    assert!(missing.starts_with("OPEN") && !present.is_empty() && missing != present, "{missing}\n{present}");
+
+    let github = both(&[]).set("rulesets", json!([])).serve();
+    protect(&github, &["--apply", "--with-verify"]);
+    let posted = github.state().requests.iter().find(|request| request.method == "POST").unwrap().json();
+    let required = [oracle, suite].map(|context| json!({ "context": context, "integration_id": 15368 }));
+    assert_eq!(posted["rules"][0]["parameters"]["required_status_checks"], json!(required));
+}

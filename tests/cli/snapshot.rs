@@ -171,14 +171,14 @@ fn a_checkout_that_changes_during_the_run_is_refused() {
     let edit: Change = |root| std::fs::write(root.join("sum.cjs"), SUM.replace('+', "-")).unwrap();
     let changes: [(&str, Change, &str); 5] = [
         ("/volumes/create", edit, "engine's copy of \"sum.cjs\" differs"),
-        ("/start", edit, "\"sum.cjs\" is not as it was"),
-        ("/start", |root| std::fs::write(root.join("new"), "").unwrap(), "\"new\" is not as it was"),
+        ("/wait", edit, "\"sum.cjs\" is not as it was"),
+        ("/wait", |root| std::fs::write(root.join("new"), "").unwrap(), "\"new\" is not as it was"),
         (
-            "/start",
+            "/wait",
             |root| std::fs::set_permissions(root.join("sum.cjs"), PermissionsExt::from_mode(0o755)).unwrap(),
             "\"sum.cjs\"",
         ),
-        ("/start", |root| std::fs::write(root.join(".git/HEAD"), "ref: refs/heads/earlier\n").unwrap(), "head moved"),
+        ("/wait", |root| std::fs::write(root.join(".git/HEAD"), "ref: refs/heads/earlier\n").unwrap(), "head moved"),
     ];
     for (moment, change, cause) in changes {
         let fixture = Fixture::honest();

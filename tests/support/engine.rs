@@ -1,6 +1,6 @@
 //! The real engine, and a proxy in front of it that records a run's requests and can put faults in their way.
 
-use std::io::{BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Arc, Mutex};
@@ -43,6 +43,19 @@ impl Drop for OwnImage {
     }
 }
 
+/// What becomes of a request in place of the usual.
+#[derive(Clone)]
+pub(crate) enum Trouble {
+    /// The engine does not see it.
+    Reply(Response),
+    /// The connection is closed, and the engine does not see it.
+    Drop,
+    /// The engine acts on it. The connection is closed before the reply, or after this many bytes of its body.
+    Cut(Option<u64>),
+    /// As a cut, but the connection stays open and silent.
+    Stall(Option<u64>),
+}
+
 pub(crate) struct Proxy {
     folder: TempDir,
     seen: Arc<Seen>,
@@ -63,6 +76,10 @@ impl Proxy {
 
     /// Where `rule` gives a response, the engine does not see the request.
     pub(crate) fn new(rule: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) -> Self {
+        Self::troubled(move |request| rule(request).map(Trouble::Reply))
+    }
+
+    pub(crate) fn troubled(rule: impl Fn(&Request) -> Option<Trouble> + Send + Sync + 'static) -> Self {
         let proxy = Self { folder: TempDir::new().unwrap(), seen: Arc::default() };
         let listener = UnixListener::bind(proxy.socket()).unwrap();
         let (seen, rule) = (Arc::clone(&proxy.seen), Arc::new(rule));
@@ -147,13 +164,17 @@ impl Proxy {
     }
 }
 
-fn serve(client: &UnixStream, seen: &Seen, rule: &impl Fn(&Request) -> Option<Response>) {
+fn serve(client: &UnixStream, seen: &Seen, rule: &impl Fn(&Request) -> Option<Trouble>) {
     let mut reader = BufReader::new(client);
     let Some(request) = Request::read(&mut reader) else { return };
     seen.requests.lock().unwrap().push(request.clone());
-    if let Some(response) = rule(&request) {
-        return response.send(client);
-    }
+    let (limit, stalls) = match rule(&request) {
+        Some(Trouble::Reply(response)) => return response.send(client),
+        Some(Trouble::Drop) => return,
+        Some(Trouble::Cut(bytes)) => (bytes, false),
+        Some(Trouble::Stall(bytes)) => (bytes, true),
+        None => (Some(u64::MAX), false),
+    };
     if request.path.contains("/attach") {
         seen.connections.lock().unwrap().push(client.try_clone().unwrap());
     }
@@ -161,8 +182,15 @@ fn serve(client: &UnixStream, seen: &Seen, rule: &impl Fn(&Request) -> Option<Re
     (&engine).write_all(&request.raw).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            let _ = std::io::copy(&mut &engine, &mut { client });
-            let _ = client.shutdown(Shutdown::Both);
+            let (mut reply, mut head) = (BufReader::new(&engine), Vec::new());
+            while !head.ends_with(b"\r\n\r\n") && reply.read_until(b'\n', &mut head).is_ok_and(|size| size > 0) {}
+            let copied =
+                limit.map(|limit| std::io::copy(&mut head.chain(reply.take(limit)), &mut { client }).unwrap_or(0));
+            let is_whole =
+                copied.zip(limit).is_some_and(|(copied, limit)| copied - (head.len() as u64).min(copied) < limit);
+            if !stalls || is_whole {
+                let _ = client.shutdown(Shutdown::Both);
+            }
         });
         let mut buffer = vec![0; 1 << 16];
         while let Ok(size @ 1..) = reader.read(&mut buffer) {

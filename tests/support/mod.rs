@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
 pub(crate) mod engine;
+pub(crate) mod faults;
 pub(crate) mod fixture;
 pub(crate) mod github;
 pub(crate) mod http;

@@ -26,9 +26,12 @@ impl Outcome {
     pub(crate) fn checked(report: &[u8], stderr: String, exit: Option<i32>) -> Self {
         let report: Value =
             serde_json::from_slice(report).unwrap_or_else(|error| panic!("not one report: {error}\n{stderr}"));
-        assert_valid(&schema(&format!("report-v{}", report["schema_version"])), &report);
-        let expected_exit =
-            ["VERIFIED", "ORACLE_RED", "CANNOT_VERIFY"].iter().position(|name| report["verdict"] == *name);
+        let (kind, verdicts) = match report.get("assurance") {
+            Some(_) => ("suite-report", ["SUITE_PASSED", "SUITE_FAILED", "CANNOT_VERIFY"]),
+            None => ("report", ["VERIFIED", "ORACLE_RED", "CANNOT_VERIFY"]),
+        };
+        assert_valid(&schema(&format!("{kind}-v{}", report["schema_version"])), &report);
+        let expected_exit = verdicts.iter().position(|name| report["verdict"] == *name);
         assert_eq!(exit, expected_exit.map(|code| code as i32), "{report}\n{stderr}");
         Self { report, stderr }
     }

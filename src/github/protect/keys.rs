@@ -14,7 +14,7 @@ use crate::text::quoted;
 /// Those of the reusable workflow that open the plan or post the check.
 const INHERITED: [&str; 3] = ["HOLDOUT_PLAN_KEY", "HOLDOUT_PLAN_TOKEN", "HOLDOUT_APP_PRIVATE_KEY"];
 
-const KEY_INPUTS: [&str; 3] = ["plan-key", "plan-token", "app-private-key"];
+const KEY_INPUTS: [&str; 4] = ["sign-key", "plan-key", "plan-token", "app-private-key"];
 
 pub(super) async fn readable(site: &Site<'_>, launcher: &Launcher) -> Finding {
     let given = KEY_INPUTS

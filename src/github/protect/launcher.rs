@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::rules::{Gate, RequiredWorkflow, items};
 use super::{Finding, Site, State, review, workflows};
 use crate::github::client::Client;
+use crate::github::inputs::check_name;
 use crate::text::quoted;
 
 /// The name of the one job in holdout's reusable workflow.
@@ -41,7 +42,7 @@ impl Launcher {
     /// The check that a rule can require of it: that App's, or else the job's own, if that lands on a pull request.
     pub(super) fn requirable_check(&self, app: Option<u64>) -> Option<String> {
         match app {
-            Some(app) => self.signs_in_as(app, Some(app)).then(|| self.posted_check().to_owned()),
+            Some(app) => self.signs_in_as(app, Some(app)).then(|| self.posted_check()),
             None => self.events().iter().any(|event| event.starts_with("pull_request")).then(|| self.own_check()),
         }
     }
@@ -153,8 +154,17 @@ impl Launcher {
         }
     }
 
-    fn posted_check(&self) -> &str {
-        self.call["with"]["check-name"].as_str().filter(|name| !name.is_empty()).unwrap_or("holdout")
+    fn posted_check(&self) -> String {
+        let given = self.call["with"]["check-name"].as_str().filter(|name| !name.is_empty());
+        check_name(given.unwrap_or("holdout"), self.is_suite())
+    }
+
+    /// An expression could come to `verify`, so it is not taken for the oracle.
+    pub(super) fn is_suite(&self) -> bool {
+        let mut inputs = self.call["with"].as_object().into_iter().flatten();
+        inputs.any(|(name, value)| {
+            name.eq_ignore_ascii_case("mode") && !matches!(value.as_str(), None | Some("" | "oracle"))
+        })
     }
 
     fn is_reusable(&self) -> bool {

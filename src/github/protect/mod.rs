@@ -23,6 +23,8 @@ pub(crate) struct Protect {
     pub(crate) branch: Option<String>,
     pub(crate) check: Option<String>,
     pub(crate) app_id: Option<u64>,
+    /// Whether the suite's check is to be required too.
+    pub(crate) with_verify: bool,
 }
 
 pub(crate) struct Api(Client);
@@ -71,17 +73,29 @@ impl State {
 impl Protect {
     pub(crate) fn new(repository: &str, api_url: Option<&str>, token: Option<&str>) -> Result<Self, Fault> {
         let api = Api(Client::new(api_url, token).for_repository(repository)?);
-        Ok(Self { api, branch: None, check: None, app_id: None })
+        Ok(Self { api, branch: None, check: None, app_id: None, with_verify: false })
     }
 
     pub(crate) async fn audit(&self) -> Result<Vec<Point>, Fault> {
+        let mut points = self.audit_of(false).await?;
+        if self.with_verify {
+            let worst = self.audit_of(true).await?.into_iter().rev().max_by_key(|point| point.state);
+            points.extend(worst.map(|point| Point { name: "verify", ..point }));
+        }
+        Ok(points)
+    }
+
+    /// A suite's check can be forged, so it never stands in for the oracle's.
+    async fn audit_of(&self, is_suite: bool) -> Result<Vec<Point>, Fault> {
         let client = &self.api.0;
         let (default_branch, is_in_organisation) = self.repository().await?;
         let branch = self.branch.as_deref().unwrap_or(&default_branch);
         let mut jobs = workflows::in_repository(client, &default_branch).await;
         let other_environments =
             jobs.as_mut().map(|jobs| std::mem::take(&mut jobs.other_environments)).unwrap_or_default();
-        let own = jobs.map(|jobs| jobs.launchers);
+        let of_kind = |all: Vec<Launcher>| all.into_iter().partition::<Vec<_>, _>(|one| one.is_suite() == is_suite);
+        let own = jobs.map(|jobs| of_kind(jobs.launchers));
+        let (own, others) = own.map_or_else(|why| (Err(why), Vec::new()), |(own, others)| (Ok(own), others));
         let site = Site {
             other_environments,
             client,
@@ -99,17 +113,17 @@ impl Protect {
                     let posting =
                         own.clone().map(|all| all.into_iter().filter(|one| one.gives(context)).collect::<Vec<_>>());
                     let is_posted = posting.as_ref().is_ok_and(|launchers| !launchers.is_empty());
-                    if !self
-                        .check
-                        .as_ref()
-                        .map_or(is_posted || context.starts_with("holdout"), |check| check == context)
+                    let has_its_name = context.starts_with("holdout") && context.contains("-verify") == is_suite;
+                    let is_named = self.check.as_ref().filter(|_| !is_suite).map(|check| check == context);
+                    if others.iter().any(|other| other.gives(context)) || !is_named.unwrap_or(is_posted || has_its_name)
                     {
                         continue;
                     }
                     posting
                 }
                 Gate::Workflow(workflow) => {
-                    match workflows::in_required_workflow(client, workflow).await.map(|jobs| jobs.launchers) {
+                    match workflows::in_required_workflow(client, workflow).await.map(|jobs| of_kind(jobs.launchers).0)
+                    {
                         Ok(launchers) if launchers.is_empty() => continue,
                         launchers => launchers,
                     }

@@ -4,6 +4,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::launcher::REUSABLE_JOB;
+use super::rules::items;
 use super::{ACTIONS_APP, Protect, workflows};
 use crate::fault::Fault;
 use crate::text::quoted;
@@ -11,11 +12,15 @@ use crate::text::quoted;
 impl Protect {
     /// The default names are those that the example launchers give.
     pub(crate) fn ruleset(&self) -> Value {
-        let default = if self.own_app().is_some() { "holdout".to_owned() } else { format!("holdout / {REUSABLE_JOB}") };
-        self.requiring(self.check.as_ref().unwrap_or(&default))
+        let default =
+            |name: &str| if self.own_app().is_some() { name.to_owned() } else { format!("{name} / {REUSABLE_JOB}") };
+        let suite = self.with_verify.then(|| default("holdout-verify"));
+        self.requiring(&[self.check.clone().unwrap_or(default("holdout"))].into_iter().chain(suite).collect::<Vec<_>>())
     }
 
-    fn requiring(&self, check: &str) -> Value {
+    fn requiring(&self, checks: &[String]) -> Value {
+        let source = self.app_id.unwrap_or(ACTIONS_APP);
+        let checks: Vec<_> = checks.iter().map(|check| json!({ "context": check, "integration_id": source })).collect();
         let target = self.branch.as_ref().map_or("~DEFAULT_BRANCH".to_owned(), |branch| format!("refs/heads/{branch}"));
         json!({
             "name": format!("holdout protect: {}", self.branch.as_deref().unwrap_or("the default branch")),
@@ -27,7 +32,7 @@ impl Protect {
                 "type": "required_status_checks",
                 "parameters": {
                     "strict_required_status_checks_policy": true,
-                    "required_status_checks": [{ "context": check, "integration_id": self.app_id.unwrap_or(ACTIONS_APP) }],
+                    "required_status_checks": checks,
                 },
             }],
         })
@@ -35,8 +40,11 @@ impl Protect {
 
     /// Says what it did. Its own ruleset is the repository's one with exactly its name.
     pub(crate) async fn apply(&self) -> Result<String, Fault> {
-        let check = self.check_that_can_pass().await?;
-        let (client, ruleset) = (&self.api.0, self.requiring(&check));
+        let mut checks = vec![self.check_that_can_pass(false).await?];
+        if self.with_verify {
+            checks.push(self.check_that_can_pass(true).await?);
+        }
+        let (client, ruleset) = (&self.api.0, self.requiring(&checks));
         let failed = |error| {
             Fault::launcher(format!("The ruleset was not applied: {error}."), "It takes an administrator's token.")
         };
@@ -52,7 +60,12 @@ impl Protect {
             // One attempt, as a second could make it twice.
             None => client.send(Method::POST, &path, Some(&ruleset)).await.map(|_| "Created"),
         };
-        Ok(format!("{} the ruleset {}, which requires {}.", verb.map_err(failed)?, ruleset["name"], quoted(check)))
+        Ok(format!(
+            "{} the ruleset {}, which requires {}.",
+            verb.map_err(failed)?,
+            ruleset["name"],
+            checks.iter().map(quoted).collect::<Vec<_>>().join(" and ")
+        ))
     }
 
     fn own_app(&self) -> Option<u64> {
@@ -60,13 +73,19 @@ impl Protect {
     }
 
     /// A required check that nothing posts would block every merge, that of the launcher too.
-    async fn check_that_can_pass(&self) -> Result<String, Fault> {
+    async fn check_that_can_pass(&self, is_suite: bool) -> Result<String, Fault> {
         let jobs = workflows::in_repository(&self.api.0, &self.repository().await?.0).await.unwrap_or_default();
-        let found = || jobs.launchers.iter().find_map(|launcher| launcher.requirable_check(self.own_app()));
-        self.check.clone().or_else(found).ok_or_else(|| {
-            let source = self.own_app().map_or("a job's own check".to_owned(), |app| format!("a check of App {app}"));
+        let found = || {
+            jobs.launchers
+                .iter()
+                .filter(|launcher| launcher.is_suite() == is_suite)
+                .find_map(|launcher| launcher.requirable_check(self.own_app()))
+        };
+        self.check.clone().filter(|_| !is_suite).or_else(found).ok_or_else(|| {
+            let mode = if is_suite { "verify" } else { "oracle" };
+let source = self.own_app().map_or("a job's own check".to_owned(), |app| format!("a check of App {app}"));
             Fault::launcher(
-                format!("No workflow on the default branch was seen to give pull requests {source}, so nothing could be merged."),
+                format!("No workflow on the default branch was seen to give pull requests {source} in mode: {mode}, so nothing could be merged."),
                 "Merge the launcher first. Give --app-id if it posts as an App, or name the check with --check.",
             )
         })
@@ -74,6 +93,10 @@ impl Protect {
 
     /// Leaving `--app-id` out must not quietly open the check to every workflow.
     fn check_not_weaker(&self, existing: &Value) -> Result<(), Fault> {
+        if items(&existing["rules"][0]["parameters"]["required_status_checks"]).len() > 1 && !self.with_verify {
+            let advice = "Pass --with-verify, or take that check out of the ruleset by hand.";
+            return Err(Fault::launcher("The ruleset requires a second check, and this would drop that.", advice));
+        }
         let source = existing["rules"][0]["parameters"]["required_status_checks"][0]["integration_id"].as_u64();
         match source.filter(|&app| app != ACTIONS_APP && self.app_id.is_none()) {
             Some(app) => Err(Fault::launcher(

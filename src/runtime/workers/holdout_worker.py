@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import importlib
@@ -28,7 +29,8 @@ loops: list[Any] = []
 
 def answer(operation: bytes, body: bytes) -> bytes:
     try:
-        return respond(operation, values.loads(body)) + b"\n"
+        question = values.loads(body)
+        return (respond_switched if "switch" in question else respond)(operation, question) + b"\n"
     finally:
         while loops:
             with contextlib.suppress(Exception):
@@ -36,6 +38,16 @@ def answer(operation: bytes, body: bytes) -> bytes:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
+
+
+def respond_switched(operation: bytes, question: Question) -> bytes:
+    """Only calibration sends a switch. switch.rs describes it."""
+    reached: set[int] = set()
+    is_traced = question["switch"] == "trace"
+    vars(builtins)["_holdout_"] = reached.add if is_traced else question["switch"].__eq__
+    replies = [respond(operation, one) for one in question.get("batch", [question])]
+    reply = b"[%s]" % b",".join(replies) if "batch" in question else replies[0]
+    return b'{"reply":%s,"reached":%s}' % (reply, values.dumps(list(reached))) if is_traced else reply
 
 
 def respond(operation: bytes, question: Question) -> bytes:

@@ -8,6 +8,9 @@
   const { stringify } = JSON;
   const exit = process.exit.bind(process);
 
+  // Past the budget nobody is waiting. If holdout was killed, nobody would end this container either.
+  setTimeout(() => exit(1), 1000 * Number(process.argv[1])).unref();
+
   const NOT_LOADED = 70;
   const THREW = 71;
   const NOT_JSON = 72;

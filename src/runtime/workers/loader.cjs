@@ -111,4 +111,4 @@ function sharePaths(known) {
   );
 }
 
-module.exports = { advice, findExport, load, lookUp, sharePaths };
+module.exports = { advice, entryPoint, findExport, load, lookUp, sharePaths };

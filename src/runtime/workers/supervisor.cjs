@@ -21,7 +21,6 @@ const program = `${plainScope}
   define("./loader.cjs", (module) => {${loader}});
   define("./worker.cjs", (module) => {${worker}});
 })(require)`;
-const buffer = Buffer.allocUnsafe(1 << 16);
 
 /** @type {import("node:child_process").ChildProcess | undefined} */
 let child;
@@ -132,32 +131,26 @@ async function load(request) {
   return answer;
 }
 
-/** @returns {Buffer} */
-function readRequest() {
-  const chunks = [];
-  for (;;) {
-    const size = fs.readSync(0, buffer);
-    if (size === 0) process.exit(0);
-    chunks.push(Buffer.from(buffer.subarray(0, size)));
-    if (buffer[size - 1] === NEWLINE) return Buffer.concat(chunks);
-  }
+/** @param {Buffer} line */
+async function serve(line) {
+  const id = line.toString("latin1", 0, line.indexOf(" "));
+  const request = line.subarray(id.length + 1);
+  const operation = request.toString("latin1", 0, request.indexOf(" "));
+  const answer = await (operation === "hello"
+    ? hello()
+    : operation === "load"
+      ? load(request)
+      : ask(request, mode === "process"));
+  const state = child !== undefined ? "more" : tidy() ? "anew" : "last";
+  if (output === "keep") send(2, Buffer.from(`\0${id}\0`));
+  send(1, Buffer.concat([Buffer.from(`${id} ${state} `), answer ?? Buffer.from("null\n")]));
 }
 
-async function main() {
-  for (;;) {
-    const line = readRequest();
-    const id = line.toString("latin1", 0, line.indexOf(" "));
-    const request = line.subarray(id.length + 1);
-    const operation = request.toString("latin1", 0, request.indexOf(" "));
-    const answer = await (operation === "hello"
-      ? hello()
-      : operation === "load"
-        ? load(request)
-        : ask(request, mode === "process"));
-    const state = child !== undefined ? "more" : tidy() ? "anew" : "last";
-    if (output === "keep") send(2, Buffer.from(`\0${id}\0`));
-    send(1, Buffer.concat([Buffer.from(`${id} ${state} `), answer ?? Buffer.from("null\n")]));
-  }
-}
-
-main();
+/** @type {Buffer[]} The host sends one request at a time. */
+const received = [];
+process.stdin.on("data", (chunk) => {
+  received.push(Buffer.from(chunk));
+  if (chunk.at(-1) === NEWLINE) serve(Buffer.concat(received.splice(0)));
+});
+// The input ends when holdout does, even in the middle of a case, and the container ends with this process.
+process.stdin.on("end", () => process.exit(0));

@@ -14,6 +14,7 @@ STARTUP_MODULES = frozenset(sys.modules)
 import contextlib
 import gc
 import os
+import select
 import shutil
 import signal
 from types import ModuleType
@@ -151,12 +152,22 @@ def tidy() -> bool:
     return True
 
 
+def end_with_input(host: Host) -> None:
+    """The input ends when holdout does, even in the middle of a case, and the container ends with this process."""
+    watch = select.poll()
+    watch.register(host.requests, select.POLLRDHUP)
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0) if watch.poll(0) else None)
+    signal.setitimer(signal.ITIMER_REAL, 1, 1)
+
+
 def main() -> NoReturn:
     host = Host()
     holdout_loader.open_workspace(STARTUP_MODULES)
+    end_with_input(host)
     while True:
         server = os.fork()
         if server == 0:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
             serve(host)
         ended, status = os.wait()
         while ended != server:

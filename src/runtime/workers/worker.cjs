@@ -17,8 +17,8 @@ const nextTurn = setImmediate;
 /** @typedef {{ name: string, args?: any[] }} Step */
 /** @typedef {{ module: string, export: string | null, args: any[], wants_args?: boolean, steps?: Step[] }} Question */
 
-/** @type {Map<string, Loaded>} */
-const modules = new Map();
+/** @type {Loaded | undefined} A process loads one module. */
+let current;
 const buffer = Buffer.allocUnsafe(1 << 16);
 
 /**
@@ -167,15 +167,31 @@ function isClass(target) {
 async function answer(line) {
   const question = parse(line.slice(line.indexOf(" ")));
   if (line.startsWith("paths ")) return stringify(loader.sharePaths(question));
-  let loaded = modules.get(question.module);
+  if (question.switch === undefined) return respond(line, question);
+  /** @type {Set<number>} */
+  const reached = new Set();
+  const trace = (/** @type {number} */ number) => void reached.add(number);
+  const isOn = (/** @type {number} */ number) => number === question.switch;
+  // Only calibration sends a switch. switch.rs describes it.
+  /** @type {any} */ (globalThis)._holdout_ = question.switch === "trace" ? trace : isOn;
+  const replies = [];
+  for (const one of question.batch ?? [question]) replies.push(await respond(line, one));
+  const reply = question.batch ? `[${replies.join(",")}]` : replies[0];
+  return question.switch === "trace" ? `{"reply":${reply},"reached":${stringify([...reached])}}` : reply;
+}
+
+/**
+ * @param {string} line
+ * @param {any} question
+ */
+async function respond(line, question) {
   try {
-    loaded ??= await loader.load(question.module);
-    modules.set(question.module, loaded);
+    current ??= await loader.load(question.module);
   } catch (error) {
     return stringify(`${stack(error)}\n${loader.advice(error)}`);
   }
-  if (line.startsWith("load ")) return stringify(missingExports(loaded, question.exports));
-  const replies = await (question.steps ? runSteps(loaded, question, question.steps) : call(loaded, question));
+  if (line.startsWith("load ")) return stringify(missingExports(current, question.exports));
+  const replies = await (question.steps ? runSteps(current, question, question.steps) : call(current, question));
   return `[${replies.join(",")}]`;
 }
 

@@ -1,10 +1,11 @@
-//! The `schema` expectation: a JSON Schema that is never given a rounded value.
+//! A JSON Schema that is never given a rounded value.
 
-use crate::value::{Integer, Value};
+use super::{Integer, Value};
 
 /// What the validator cannot be given as it is.
 const INEXACT: &str = "half a surrogate pair, or an integer that neither 64 bits nor a double holds exactly";
 
+#[derive(Clone)]
 pub(crate) struct Schema {
     pub(crate) written: Value,
     validator: jsonschema::Validator,
@@ -12,7 +13,7 @@ pub(crate) struct Schema {
 
 impl Schema {
     /// The error quotes nothing, as the schema may be hidden.
-    pub(super) fn compile(written: &Value) -> Result<Self, String> {
+    pub(crate) fn compile(written: &Value) -> Result<Self, String> {
         let schema = to_serde(written).ok_or_else(|| format!("a schema cannot hold {INEXACT}"))?;
         if has_unknown_keyword(&schema) {
             return Err(
@@ -25,6 +26,10 @@ impl Schema {
         let validator = validator
             .map_err(|_| "it must be a valid JSON Schema with known formats, and a $ref must stay inside it")?;
         Ok(Self { written: written.clone(), validator })
+    }
+
+    pub(crate) fn admits(&self, value: &Value) -> bool {
+        to_serde(value).is_some_and(|instance| self.validator.is_valid(&instance))
     }
 
     /// What the value breaks, if anything.

@@ -1,0 +1,61 @@
+//! Any bytes as a pinned plan, in JSON and in YAML.
+
+use crate::cases;
+use crate::digest::Digest;
+use crate::fault::{Fault, Reason};
+use crate::plan::{Case, Check, Editor, Expectation, Plan, PlanText, Protocol};
+use crate::question::{Answer, Reply};
+use crate::value::Value;
+use crate::verdict;
+
+pub fn check(bytes: &[u8]) {
+    if let [Some(json), Some(yaml)] = ["plan.json", "plan.yaml"].map(|name| checked(name, bytes)) {
+        assert!(have_the_same_cases(&json, &yaml), "JSON and YAML read one text differently");
+    }
+}
+
+pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Plan, Fault> {
+    Plan::read(PlanText::new(name, bytes.to_vec()), &Digest::of(bytes).into())
+}
+
+fn checked(name: &str, bytes: &[u8]) -> Option<Plan> {
+    let plan = read(name, bytes).inspect_err(|fault| assert_eq!(fault.reason, Reason::ManifestInvalid)).ok()?;
+    let has_cases = plan.groups.iter().any(|group| !group.pending && group.size() > 0);
+    assert!(has_cases || plan.groups.is_empty() && plan.suite.is_some(), "nothing would be checked");
+    plan.cases().for_each(|case| passes_with_its_own_values(&plan, case));
+    (0..plan.groups.len()).for_each(|group| draws_inputs(&plan, group));
+    survives_being_written_as_json(name, &plan);
+    Some(plan)
+}
+
+fn passes_with_its_own_values(plan: &Plan, case: &Case) {
+    let Expectation::Call { check: Check::OneOf(values), args_after } = &case.expectation else { return };
+    for value in values {
+        let answer =
+            Answer::Call { reply: Reply::Returned(value.clone()), args_after: args_after.clone().map(Reply::Returned) };
+        assert!(verdict::passes(case, plan.setting.runtime, answer), "an expected value fails its own case");
+    }
+}
+
+fn draws_inputs(plan: &Plan, group: usize) {
+    let Some(generator) = cases::generator(plan, group, Digest::of(b"")) else { return };
+    let draw = || generator.draw(0, 0).map(|draft| draft.input);
+    let input = draw();
+    assert!(input == draw(), "one seed gave two inputs");
+    assert!(input.is_some(), "an accepted plan draws no input");
+}
+
+fn survives_being_written_as_json(name: &str, plan: &Plan) {
+    let editor = Editor::open(PlanText::new(name, plan.bytes().to_vec())).expect("an accepted plan is a document");
+    let text = editor.root().to_json();
+    // This protocol limits the text, which grows when aliases are written out.
+    if plan.protocol != Protocol::JsonRpc || text.len() <= 256 * 1024 {
+        let again = read("plan.json", text.as_bytes()).expect("an accepted plan is accepted as JSON");
+        assert!(have_the_same_cases(plan, &again), "the cases changed on the way through JSON");
+    }
+}
+
+fn have_the_same_cases(one: &Plan, other: &Plan) -> bool {
+    let told = |case: &Case| (case.name.clone(), case.question.clone(), Value::object(case.written()));
+    one.case_count() == other.case_count() && one.cases().map(told).eq(other.cases().map(told))
+}

@@ -1,0 +1,113 @@
+//! Any bytes as the evidence record of a run of `record.yaml`.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use crate::digest::Digest;
+use crate::evidence::{Line, Reader, Standing, Unwritten, Writer};
+use crate::plan::Plan;
+use crate::report::{PublicView, json, junit, markdown, terminal};
+use crate::value::{self, Value};
+use crate::verdict::{Decision, Tally, replay};
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+static PLAN: LazyLock<Arc<Plan>> = LazyLock::new(|| {
+    let plan = Arc::new(super::plan::read("plan.yaml", include_bytes!("record.yaml")).expect("the plan is valid"));
+    let seed = with_digests(&plan, include_bytes!("../../seeds/record/verified"));
+    assert_eq!(tally(&plan, &seed).decide(), Decision::Verified, "the seeds no longer fit the format");
+    plan
+});
+
+pub fn check(bytes: &[u8]) {
+    let plan = &*PLAN;
+    let record = with_digests(plan, bytes);
+    let read = tally(plan, &record);
+    keeps_hidden_cases(&read, &record);
+    if read.flaw().is_some() {
+        return assert!(matches!(read.decide(), Decision::Faulted(_)), "a flawed record has a verdict");
+    }
+    if read.decide() == Decision::Verified {
+        assert!(matches!(read.standing(), Standing::Complete | Standing::Unsupported));
+        bears_out_a_green(&read, &record);
+    }
+    let written = rewritten(plan, &record);
+    let again = tally(plan, &written);
+    assert_eq!((again.decide(), again.counts()), (read.decide(), read.counts()), "writing changed the verdict");
+    assert!(rewritten(plan, &written) == written, "an event changed when it was written and read");
+}
+
+fn tally(plan: &Arc<Plan>, record: &[u8]) -> Tally {
+    let now = jiff::Timestamp::constant(1_800_000_000, 0);
+    let mut replayed = replay(plan, record, now).expect("a slice can be read");
+    replayed.check_claims();
+    replayed.tally
+}
+
+fn lines(record: &[u8]) -> impl Iterator<Item = &[u8]> {
+    record.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
+}
+
+fn bare(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end()
+}
+
+/// A fuzzer cannot guess a digest, so `PIN` stands for the plan's, and `DIGEST` for that of the lines before it.
+fn with_digests(plan: &Plan, bytes: &[u8]) -> Vec<u8> {
+    let filled = |text: &[u8], word: &str, digest: &dyn Fn(&[u8]) -> Digest| {
+        let Some(at) = memchr::memmem::find(text, word.as_bytes()) else { return text.to_vec() };
+        [&text[..at], digest(&text[..at]).to_string().as_bytes(), &text[at + word.len()..]].concat()
+    };
+    filled(&filled(bytes, "PIN", &|_| plan.digest()), "DIGEST", &|before| {
+        let whole_lines = &before[..memchr::memrchr(b'\n', before).unwrap_or(0)];
+        Digest::of_parts(lines(whole_lines).flat_map(|line| [bare(line), b"\n"]))
+    })
+}
+
+fn keeps_hidden_cases(tally: &Tally, record: &[u8]) {
+    let view = PublicView::of(tally, Duration::ZERO);
+    let reports =
+        [json::render(&view, 3), junit::render(&view), markdown::render(&view, 60_000), terminal::render(&view, false)];
+    // The fuzzer may learn the word, and put it in a part of the record that is public.
+    let is_given = memchr::memmem::find(record, b"SECRET").is_some();
+    assert!(is_given || reports.iter().all(|report| !report.contains("SECRET")), "a hidden case is in a report");
+}
+
+/// Looks at the lines without the reader or the audit.
+fn bears_out_a_green(tally: &Tally, record: &[u8]) {
+    let lines: Vec<_> = lines(record).map(|line| value::parse(bare(line), 1024).expect("a line is JSON")).collect();
+    let has = |line: &Value, key, text: &str| line.get(key).and_then(Value::as_str) == Some(text);
+    let events = |name| lines.iter().filter(move |line| has(line, "event", name));
+    for name in ["bound", "proved", "source_unchanged", "cleaned_up", "end"] {
+        assert!(events(name).count() > 0, "a green without {name}");
+    }
+    assert_eq!(events("failed").count(), 0, "a green after a fault");
+    let mut nonces = BTreeSet::new();
+    for id in tally.counted().map(|id| id.to_string()) {
+        let [line] = events("case").filter(|line| has(line, "case", &id)).collect::<Vec<_>>()[..] else {
+            panic!("a green without exactly one line for {id}");
+        };
+        let answer = line.get("answer").expect("a green has an answer for every case");
+        assert!(nonces.insert(line.get("nonce").expect("an answer has a nonce").to_json()), "a nonce is reused");
+        let result = answer.get("call").and_then(|reply| reply.get("returned"));
+        let is_two = result.is_some_and(|result| result.as_f64() == Some(2.0) || result.get("$holdout").is_some());
+        assert!(id != "0:0" || is_two, "a green with a wrong answer");
+    }
+}
+
+/// For a record with no flaw.
+fn rewritten(plan: &Plan, record: &[u8]) -> Vec<u8> {
+    let mut lines = lines(record);
+    let mut reader = Reader::new(plan, lines.next().expect("a header")).expect("a sound header");
+    let lines: Vec<_> = lines.map(|line| reader.line(line).expect("a sound line")).collect();
+    let (_, first, elapsed) = lines[0];
+    let mut writer = Writer::new(Vec::new(), u64::MAX, &reader.header, first - elapsed).expect("room");
+    for (line, at, _) in lines {
+        match line {
+            Line::Event(event) => writer.event(Unwritten::of(&event).expect("a line"), None, at).expect("room"),
+            Line::End(ending, _) => return writer.end(&ending, at).expect("room").0,
+        }
+    }
+    panic!("a sound record has no ending")
+}

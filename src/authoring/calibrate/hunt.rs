@@ -1,0 +1,200 @@
+//! Finds out which cases reach each mutant, and whether one of them fails on it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::baseline::Baseline;
+use super::population::Population;
+use super::result::{Calibration, Fate};
+use super::{Settings, question, stage};
+use crate::cases::{Book, CaseId};
+use crate::fault::{Fault, Reason};
+use crate::oracle::{Desk, Session, in_parallel};
+use crate::question::{Isolation, Lapse, Question};
+use crate::runtime::{Lane, Switch};
+use crate::text::{ForeignText, counted, quoted, shortened};
+use crate::verdict;
+
+/// A mutant hangs if it takes this, and five times as long as the code without it.
+const PATIENCE: Duration = Duration::from_secs(1);
+const LARGEST_BATCH: usize = 128;
+const NARROW: &str = "Name the files to mutate with --mutate, or pass --max-mutants 0.";
+
+struct Trace {
+    id: CaseId,
+    question: Question,
+    took: Duration,
+    reached: Vec<usize>,
+}
+
+struct Hunt<'a> {
+    book: &'a Book,
+    desk: Desk,
+    /// With whether the module was loaded under a mutant, which then lives on in it.
+    idle: Mutex<Vec<(Option<Lane>, bool)>>,
+    /// By module.
+    reached_by_load: Mutex<HashMap<String, HashSet<usize>>>,
+    slowest_start: Mutex<Duration>,
+}
+
+pub(super) async fn run(
+    session: &Session<'_>,
+    book: &Book,
+    baseline: &Baseline,
+    settings: &Settings,
+    calibration: &mut Calibration,
+) -> Result<(), Fault> {
+    let population = Population::of(&session.tree, book.plan(), settings.files.as_ref());
+    if !population.unparsed.is_empty() {
+        let names = shortened(&population.unparsed.iter().map(quoted).collect::<Vec<_>>().join(", "), 400);
+        calibration.warnings.push(format!("These files could not be parsed, and have no mutants: {names}."));
+    }
+    let staged = stage(session, &population.tree, "The code does not build with its mutants in it.", NARROW).await?;
+    let wanted = baseline.sound.iter().map(|&(id, _)| &book.case(id).question);
+    let wanted: Vec<_> = wanted.map(|question| (&*question.target, question.timeout)).collect();
+    let desk = Desk::new(session, &staged, Isolation::Process, wanted);
+    let mut hunt =
+        Hunt { book, desk, idle: Mutex::default(), reached_by_load: Mutex::default(), slowest_start: Mutex::default() };
+
+    let traces = hunt
+        .each(baseline.sound.len(), "finding what each case reaches", settings, |at| hunt.trace(baseline.sound[at].0))
+        .await?;
+    let traces: Vec<_> = traces.into_iter().flatten().collect();
+    if traces.len() < baseline.sound.len() {
+        let cases = counted(baseline.sound.len() - traces.len(), "case");
+        calibration
+            .warnings
+            .push(format!("{cases} failed on the code with its mutants switched off, and met none. {NARROW}"));
+    }
+    hunt.desk.limit_loading(PATIENCE + 3 * *lock(&hunt.slowest_start));
+    let by_load = std::mem::take(&mut *lock(&hunt.reached_by_load));
+    let reached = traces.iter().flat_map(|trace| &trace.reached).chain(by_load.values().flatten()).copied().collect();
+    let mut mutants = population.in_files_that_ran(&reached);
+    calibration.mutants_found = mutants.len();
+    mutants.truncate(settings.max_mutants);
+    // Those that need the module loaded anew go together, so that the others need not.
+    let is_static = |number| by_load.values().any(|reached| reached.contains(&number));
+    mutants.sort_by_key(|(_, mutant)| is_static(mutant.number));
+
+    let meets = |number, trace: &Trace| {
+        trace.reached.binary_search(&number).is_ok()
+            || by_load.get(trace.question.target.module()).is_some_and(|reached| reached.contains(&number))
+    };
+    let test = |at: usize| {
+        let number = mutants[at].1.number;
+        hunt.test(number, is_static(number), traces.iter().filter(|trace| meets(number, trace)).collect())
+    };
+    let fates = hunt.each(mutants.len(), "testing mutants", settings, test).await?;
+    mutants.into_iter().zip(fates).for_each(|((path, mutant), fates)| calibration.add_mutant(path, mutant, &fates));
+    Ok(())
+}
+
+impl Hunt<'_> {
+    async fn each<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        count: usize,
+        step: &'static str,
+        settings: &Settings,
+        work: impl Fn(usize) -> F,
+    ) -> Result<Vec<T>, Fault> {
+        let done = AtomicUsize::new(0);
+        let counting = |at| {
+            let (work, done) = (work(at), &done);
+            async move { work.await.inspect(|_| (settings.progress)(step, done.fetch_add(1, Ordering::Relaxed) + 1, count)) }
+        };
+        in_parallel(count, self.desk.lanes, counting).await
+    }
+
+    /// `None` where the case fails though no mutant is on.
+    async fn trace(&self, id: CaseId) -> Result<Option<Trace>, Fault> {
+        let (question, started) = (question(self.book, id), Instant::now());
+        let (mut slot, _) = lock(&self.idle).pop().unwrap_or_default();
+        let ready = self.desk.ready(&mut slot, &question, Some(Switch::Trace), &mut ForeignText::default()).await?;
+        let Some((lane, _turn)) = ready else { return Ok(None) };
+        {
+            let mut slowest = lock(&self.slowest_start);
+            *slowest = started.elapsed().max(*slowest);
+        }
+        let observation = lane.ask(&question).await?;
+        let by_load = std::mem::take(&mut lane.switchboard.reached_by_load);
+        lock(&self.reached_by_load).entry(question.target.module().to_owned()).or_default().extend(by_load);
+        let mut reached = std::mem::take(&mut lane.switchboard.reached_by_case);
+        reached.sort_unstable();
+        lock(&self.idle).push((slot, false));
+        let took = observation.exchange.map(|exchange| exchange.ended - exchange.sent).unwrap_or_default();
+        let passes = observation.result.is_ok_and(|answer| self.passes(id, answer));
+        Ok(passes.then_some(Trace { id, question, took, reached }))
+    }
+
+    /// The mutant's fate in each group that reaches it.
+    async fn test(&self, number: usize, is_static: bool, traces: Vec<&Trace>) -> Result<BTreeMap<usize, Fate>, Fault> {
+        let mut fates = BTreeMap::new();
+        if traces.is_empty() {
+            return Ok(fates);
+        }
+        let (mut slot, is_tainted) = lock(&self.idle).pop().unwrap_or_default();
+        if let Some(lane) = slot.as_mut().filter(|lane| (is_static || is_tainted) && !lane.is_spent()) {
+            lane.unload().await?;
+        }
+        for traces in traces.chunk_by(|left, right| left.id.group == right.id.group) {
+            fates.insert(traces[0].id.group, self.fate(&mut slot, number, is_static, traces).await?);
+        }
+        lock(&self.idle).push((slot, is_static));
+        Ok(fates)
+    }
+
+    /// Batches grow, as most mutants die at once and the others must meet every case.
+    async fn fate(
+        &self,
+        slot: &mut Option<Lane>,
+        number: usize,
+        is_static: bool,
+        mut rest: &[&Trace],
+    ) -> Result<Fate, Fault> {
+        let (mut size, mut growth, mut failed_loads) = (1, 4, 0);
+        while !rest.is_empty() {
+            let batch = &rest[..size.min(rest.len())];
+            let questions: Vec<_> = batch.iter().map(|trace| &trace.question).collect();
+            let ready =
+                self.desk.ready(slot, questions[0], Some(Switch::On(number)), &mut ForeignText::default()).await?;
+            let Some((lane, _turn)) = ready else {
+                failed_loads += 1;
+                match (is_static, failed_loads) {
+                    (true, _) => return Ok(Fate::Killed),
+                    // Loading does not reach this mutant, so the cause is the machine's.
+                    (false, ..3) => continue,
+                    _ => {
+                        return Err(Fault::new(
+                            Reason::InfrastructureFailed,
+                            "The code stopped loading in time.",
+                            "Run again on a quiet machine.",
+                        ));
+                    }
+                }
+            };
+            let usual: Duration = batch.iter().map(|trace| trace.took).sum();
+            let failure = match lane.ask_together(&questions, PATIENCE + 5 * usual).await? {
+                Ok(answers) => batch.iter().zip(answers).position(|(trace, answer)| !self.passes(trace.id, answer)),
+                Err(Lapse::TimedOut) => return Ok(Fate::Hung),
+                Err(_) => Some(0),
+            };
+            match failure {
+                Some(_) if batch.len() == 1 => return Ok(Fate::Killed),
+                // An earlier case in the same process may be the cause, so only a failure on its own counts.
+                Some(first) => (rest, size, growth) = (&rest[first..], 1, 1),
+                None => (rest, size) = (&rest[batch.len()..], (size * growth).min(LARGEST_BATCH)),
+            }
+        }
+        Ok(Fate::Survived)
+    }
+
+    fn passes(&self, id: CaseId, answer: crate::question::Answer) -> bool {
+        verdict::passes(self.book.case(id), self.book.plan().setting.runtime, answer)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

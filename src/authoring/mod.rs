@@ -1,0 +1,15 @@
+//! What an owner does to a plan's file, and to the workflows that pin it.
+
+pub(crate) mod approve;
+pub(crate) mod calibrate;
+pub(crate) mod import;
+pub(crate) mod init;
+pub(crate) mod output;
+pub(crate) mod plan_file;
+pub(crate) mod project;
+pub(crate) mod record;
+pub(crate) mod rerun;
+pub(crate) mod staged;
+mod twice;
+pub(crate) mod update;
+pub(crate) mod workflow_pin;

@@ -1,0 +1,31 @@
+//! A file's new content, ready to take its place. Staging every file first keeps a refusal from changing any.
+
+use std::path::{Path, PathBuf};
+
+use crate::atomic::AtomicFile;
+use crate::fault::Fault;
+use crate::text::quoted_path;
+
+#[must_use = "nothing is changed until it is committed"]
+pub(crate) struct Staged {
+    file: AtomicFile,
+    path: PathBuf,
+}
+
+impl Staged {
+    pub(crate) fn new(path: &Path, bytes: &[u8]) -> Result<Self, Fault> {
+        let file = AtomicFile::replacing(path).and_then(|file| file.holding(bytes));
+        Ok(Self { file: file.map_err(|error| unwritable(path, &error))?, path: path.to_owned() })
+    }
+
+    pub(crate) fn commit(self) -> Result<(), Fault> {
+        self.file.commit().map_err(|error| unwritable(&self.path, &error))
+    }
+}
+
+fn unwritable(path: &Path, error: &std::io::Error) -> Fault {
+    Fault::launcher(
+        format!("{} cannot be written: {error}.", quoted_path(path)),
+        "Check that this user may write in its folder, and that the disk has room.",
+    )
+}

@@ -1,0 +1,42 @@
+//! Asks trusted code everything twice, in other containers and in another order.
+
+use std::sync::Arc;
+
+use crate::evidence::Event;
+use crate::fault::{Fault, Reason};
+use crate::oracle::{Desk, Pool, Session};
+use crate::plan::Protocol;
+use crate::question::{Answer, Exposure, Lapse, Question};
+
+pub(super) type Outcome = Result<Answer, Lapse>;
+
+/// With `must_load`, code that is missing or does not load is an error. Otherwise its questions have no answer.
+pub(super) async fn ask(
+    session: &Session<'_>,
+    questions: Vec<Question>,
+    must_load: bool,
+) -> Result<Vec<[Outcome; 2]>, Fault> {
+    let staged = session.stage_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
+    // Nothing that these containers print is shown, so public cases may share them.
+    let mut questions: Vec<_> =
+        questions.into_iter().map(|question| Question { exposure: Exposure::Hidden, ..question }).collect();
+    let wanted: Vec<_> = questions.iter().map(|question| (&*question.target, question.timeout)).collect();
+    let is_json_rpc = session.plan().protocol == Protocol::JsonRpc;
+    let isolation = session.plan().setting.isolation;
+    let mut desk = Desk::new(session, &staged, if is_json_rpc { isolation } else { isolation.warm() }, wanted);
+    let spare = if is_json_rpc { None } else { desk.probe(None).await? };
+    desk.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
+    if must_load && !desk.failures.is_empty() {
+        return Err(Fault::new(
+            Reason::LoadFailed,
+            "Code that the plan calls is missing or does not load.",
+            "Fix the error shown here.",
+        ));
+    }
+    session.emit(Event::Stage("running each case twice"));
+    let desk = Arc::new(desk);
+    let first = Pool::new(&desk, spare).ask_all(&questions, |_, seen| Ok(seen.result)).await?;
+    questions.reverse();
+    let second = Pool::new(&desk, None).ask_all(&questions, |_, seen| Ok(seen.result)).await?;
+    Ok(first.into_iter().zip(second.into_iter().rev()).map(Into::into).collect())
+}

@@ -1,0 +1,115 @@
+//! Makes a case of an input and what the references answered to it.
+
+use std::sync::Arc;
+
+use super::CaseId;
+use crate::inputs::Draft;
+use crate::plan::{Case, Check, CommandExpectation, Expectation, Plan};
+use crate::question::{Answer, Input, Question, Reply};
+use crate::value::Value;
+
+#[derive(Clone)]
+pub(crate) struct Supplied {
+    pub(crate) id: CaseId,
+    /// `None` for a written case.
+    pub(crate) draft: Option<Draft>,
+    /// Any one of these is right.
+    pub(crate) answers: Vec<Answer>,
+}
+
+impl Supplied {
+    /// A generated case has its group's exposure, whatever its parent's is.
+    pub(crate) fn question(&self, plan: &Plan) -> Question {
+        let (planned, model) = (&self.id.planned(plan).question, &self.model(plan).question);
+        let input = self.draft.as_ref().map_or(&planned.input, |draft| &draft.input).clone();
+        Question { target: Arc::clone(&model.target), exposure: planned.exposure, timeout: model.timeout, input }
+    }
+
+    /// `None` where an answer cannot serve as an expectation.
+    pub(crate) fn case(&self, plan: &Plan) -> Option<Case> {
+        let question = self.question(plan);
+        let is_compared = |step: &str| self.draft.is_none() || is_looked_at(plan, self.id, step);
+        let expectations = self.answers.iter().map(|answer| expectation_of(&question.input, answer, is_compared));
+        let mut expectations: Vec<_> = expectations.collect::<Option<_>>()?;
+        let expectation = match expectations.iter().map(plain_value).collect::<Option<Vec<_>>>() {
+            _ if expectations.len() <= 1 => expectations.pop()?,
+            Some(values) => Expectation::Call { check: Check::OneOf(values), args_after: None },
+            None => Expectation::Either(expectations),
+        };
+        let name = self.id.planned(plan).name.clone();
+        Some(Case { name, question, expectation, comparison: Arc::clone(&self.model(plan).comparison) })
+    }
+
+    fn model<'a>(&self, plan: &'a Plan) -> &'a Case {
+        let parent = self.draft.as_ref().and_then(|draft| plan.groups[self.id.group].cases.get(draft.parent?));
+        parent.unwrap_or(self.id.planned(plan))
+    }
+}
+
+/// What an answer demands of others. `is_compared` is asked about each step's name.
+pub(crate) fn expectation_of(
+    input: &Input,
+    answer: &Answer,
+    is_compared: impl Fn(&str) -> bool,
+) -> Option<Expectation> {
+    Some(match (input, answer) {
+        (Input::Call { .. }, Answer::Call { reply, args_after }) => Expectation::Call {
+            check: check(reply)?,
+            args_after: match args_after {
+                Some(Reply::Returned(args)) => Some(args.clone()),
+                Some(_) => return None,
+                None => None,
+            },
+        },
+        (Input::Steps { steps, .. }, Answer::Steps(replies)) if steps.len() == replies.len() => {
+            let checks = steps.iter().zip(replies).map(|(step, reply)| match reply {
+                Reply::NotCalled(_) => None,
+                Reply::Returned(_) if !is_compared(&step.name) => Some(None),
+                _ => Some(check(reply)),
+            });
+            let checks: Vec<_> = checks.collect::<Option<_>>()?;
+            checks.iter().any(Option::is_some).then_some(Expectation::Steps(checks))?
+        }
+        (Input::Command(input), Answer::Command(result)) => Expectation::Command(vec![CommandExpectation {
+            exit: result.exit,
+            stdout: input.wants_stdout.then(|| result.stdout.clone()),
+            stderr: input.wants_stderr.then(|| result.stderr.clone()),
+            files: result.files.clone(),
+        }]),
+        _ => return None,
+    })
+}
+
+/// An error's class is compared. Its message is for people, and may change.
+fn check(reply: &Reply) -> Option<Check> {
+    match reply {
+        Reply::Returned(value) => Some(Check::OneOf(vec![value.clone()])),
+        Reply::Threw(thrown) => Some(Check::Throws { class: thrown.types.first().cloned(), message: None }),
+        Reply::Unwritable(_) | Reply::NotCalled(_) => None,
+    }
+}
+
+fn plain_value(expectation: &Expectation) -> Option<Value> {
+    match expectation {
+        Expectation::Call { check: Check::OneOf(values), args_after: None } => values.first().cloned(),
+        _ => None,
+    }
+}
+
+/// A step whose result no written case checks may return anything, such as the object with its private state.
+fn is_looked_at(plan: &Plan, id: CaseId, name: &str) -> bool {
+    let group = &plan.groups[id.group];
+    let mut is_checked = false;
+    for (_, case) in group.generate.iter().flat_map(|generate| generate.lenders(&group.cases)) {
+        let Input::Steps { steps, .. } = &case.question.input else { continue };
+        for (index, _) in steps.iter().enumerate().filter(|(_, step)| step.name == name) {
+            let check = if let Expectation::Steps(checks) = &case.expectation { checks.get(index) } else { None };
+            match check {
+                Some(Some(check)) if check.is_loose() => return false,
+                Some(None) => {}
+                _ => is_checked = true,
+            }
+        }
+    }
+    is_checked
+}

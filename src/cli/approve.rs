@@ -1,0 +1,67 @@
+//! `holdout plan approve`: accepting a commit's behaviour.
+
+use std::path::PathBuf;
+
+use super::console;
+use crate::authoring::approve::{Approval, Changes, CommitId};
+use crate::authoring::plan_file::PlanFile;
+use crate::text::{counted, quoted, quoted_path};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  holdout plan approve ../plan.yaml COMMIT_ID --workflow .github/workflows/holdout.yml"
+)]
+pub(super) struct Flags {
+    /// The plan, in clear or sealed
+    plan: PathBuf,
+    /// The full ID of the commit whose answers are to be accepted
+    commit: String,
+    /// Change only this group; may be repeated [default: every group whose reference has a rev]
+    #[arg(long, value_name = "NAME")]
+    group: Vec<String>,
+    /// Take the approval out again
+    #[arg(long)]
+    remove: bool,
+    /// The age identity that opens a sealed plan
+    #[arg(long, value_name = "FILE")]
+    plan_key: Option<PathBuf>,
+    /// Seal it again to this public key (age1…) as well as to the plan's key; may be repeated
+    #[arg(long, value_name = "KEY")]
+    recipient: Vec<String>,
+    /// Update the pin in this workflow; may be repeated
+    #[arg(long, value_name = "FILE")]
+    workflow: Vec<PathBuf>,
+}
+
+pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
+    let approval =
+        Approval { commit: CommitId::parse(&flags.commit)?, groups: flags.group.clone(), remove: flags.remove };
+    let file = PlanFile::open(&flags.plan, flags.plan_key.as_deref(), &flags.recipient)?;
+    let changes = approval.apply(&file, &flags.workflow)?;
+    console::say(&summary(flags, approval.commit.as_str(), &changes));
+    console::output(&changes.pin.to_string())?;
+    Ok(0)
+}
+
+fn summary(flags: &Flags, commit: &str, changes: &Changes) -> String {
+    if changes.groups.is_empty() {
+        let state = if flags.remove { "is not approved" } else { "is approved already" };
+        return format!("Nothing was changed: {commit} {state}. The plan's pin:\n");
+    }
+    let mut text = format!(
+        "{} {commit} in {} of {}: {}.\n",
+        if flags.remove { "Removed the approval of" } else { "Approved" },
+        counted(changes.groups.len(), "group"),
+        quoted_path(&flags.plan),
+        changes.groups.iter().map(quoted).collect::<Vec<_>>().join(", "),
+    );
+    text.extend(changes.workflows.iter().map(|path| format!("Updated the pin in {}.\n", quoted_path(path))));
+    text += match flags.workflow.is_empty() {
+        true => "Put the new pin in each workflow that runs this plan, and commit them with it.\n",
+        false => "Commit these files together.\n",
+    };
+    if !flags.remove {
+        text += "Once the change is merged, run this again with --remove.\n";
+    }
+    text + "The new pin:\n"
+}

@@ -1,0 +1,69 @@
+//! `holdout plan calibrate`: how strong a plan is.
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use super::console::{self, Steps};
+use super::owner::{self, OwnerFlags};
+use crate::authoring::calibrate::{self, Kind, Settings};
+use crate::evidence::Event;
+use crate::plan::Globs;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit codes: 0 the plan is sound, 1 it is not or its score is too low, 2 it could not be measured.
+
+Example:
+  holdout plan calibrate ../plan.yaml --cwd . --min-score 80"
+)]
+pub(super) struct Flags {
+    #[command(flatten)]
+    owner: OwnerFlags,
+    /// Fail unless the plan kills this percentage of the mutants that it reaches
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    min_score: Option<f64>,
+    /// Mutate only the files that match; may be repeated [default: all that the modules load, less tests]
+    #[arg(long, value_name = "GLOB")]
+    mutate: Vec<String>,
+    /// Test a sample of this many mutants at most; 0 runs only the trusted code and the controls
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    max_mutants: usize,
+    /// Measure only one kind of case
+    #[arg(long, value_name = "KIND")]
+    only: Option<Kind>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
+    let files = Globs::new(&flags.mutate).map_err(|rule| anyhow!("a pattern of --mutate is refused: {rule}"))?;
+    let run = flags.owner.prepare().await?;
+    let steps = Arc::new(Steps::new());
+    let shown = Arc::clone(&steps);
+    let settings = Settings {
+        files: Some(files).filter(|files| !files.is_empty()),
+        max_mutants: flags.max_mutants,
+        only: flags.only,
+        min_score: flags.min_score,
+        progress: Box::new(move |step, done, total| shown.show(step, done, total)),
+    };
+    let observer = |event: &Event| steps.observe(event);
+    let calibration = owner::work(&run, cancel, &observer, |session| calibrate::run(session, settings).boxed()).await;
+    drop(steps);
+    let calibration = calibration?;
+    console::output(&if flags.json { serde_json::to_string(&calibration)? } else { calibration.summary() })?;
+    Ok(u8::from(!calibration.problems.is_empty()))
+}
+
+/// 0.8 is more likely meant as 80% than as a limit that nothing could miss.
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    match text.trim_end_matches('%').parse::<f64>() {
+        Ok(share) if share > 0.0 && share <= 1.0 && !text.ends_with('%') => Ok(share * 100.0),
+        Ok(percent) if (0.0..=100.0).contains(&percent) => Ok(percent),
+        _ => Err("it must be a percentage from 0 to 100"),
+    }
+}

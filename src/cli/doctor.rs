@@ -1,0 +1,119 @@
+//! `holdout doctor`: this machine's engine, its sandbox, and what killed runs left.
+
+use anyhow::{Context, anyhow};
+use tokio_util::sync::CancellationToken;
+
+use super::{EngineFlag, FAILURE, console, until_cancelled};
+use crate::host_image::{self, Interpreter};
+use crate::oracle::prove_machine;
+use crate::question::{CANARIES, Finding, ImageRef};
+use crate::sandbox::{Engine, Image};
+use crate::text::{counted, one_line, quoted};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit codes: 0 the sandbox is proved, 1 some canaries are unsupported, 2 it is unfit or unreachable."
+)]
+pub(super) struct Flags {
+    /// The image to run the canaries in, as NAME@sha256:HEX [default: that of holdout image from-host sh]
+    #[arg(long, value_name = "REFERENCE")]
+    image: Option<String>,
+    #[command(flatten)]
+    engine: EngineFlag,
+}
+
+pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
+    let (engine, image) = until_cancelled(cancel, async {
+        let engine = Engine::connect(&flags.engine.address()).await?;
+        describe(&engine).await?;
+        engine.check_lock_down()?;
+        let image = image(&engine, flags.image.as_deref()).await?;
+        Ok((engine, image))
+    })
+    .await?;
+    let proof = prove_machine(engine, image, cancel).await?;
+    row("profile", "the engine reports every setting as it was declared")?;
+    console::output("")?;
+    for (canary, (_, shows)) in proof.canaries.iter().zip(CANARIES) {
+        let (mark, text) = match canary.finding {
+            Finding::Passed => ("ok", shows),
+            Finding::Failed => ("FAILED", &*canary.detail),
+            Finding::Unsupported => ("unsupported", &*canary.detail),
+        };
+        row(mark, &format!("{:<19} {text}", canary.name))?;
+    }
+    let (code, words) = match [Finding::Failed, Finding::Unsupported]
+        .map(|finding| proof.with(finding).next().is_some())
+    {
+        [true, _] => (
+            FAILURE,
+            "The sandbox is not as declared, so every run here is refused. Look at the engine's settings, its plug-ins and any proxy.",
+        ),
+        [_, true] => (1, "Runs go ahead with a note, unless their plan has canaries: required."),
+        _ => (0, "The sandbox is proved."),
+    };
+    console::output(&format!("\n{words}"))?;
+    Ok(code)
+}
+
+async fn describe(engine: &Engine) -> anyhow::Result<()> {
+    let facts = engine.facts();
+    row(
+        "engine",
+        &format!(
+            "Docker {}, Linux {} on {}, {}",
+            facts.version,
+            facts.kernel,
+            facts.architecture,
+            counted(engine.cpus(), "processor")
+        ),
+    )?;
+    row("storage", &facts.storage)?;
+    row("security", &format!("cgroup v{}; {}", facts.cgroup, facts.security.join("; ")))?;
+    row("runtime", &format!("{} (the engine has {})", facts.runtime, Vec::from_iter(engine.runtimes()).join(", ")))?;
+    if !["runsc", "kata"].iter().any(|name| facts.runtime.contains(name)) {
+        row(
+            "advice",
+            "containers share the host's kernel; for a stronger boundary, install gVisor and pass --runtime runsc",
+        )?;
+    }
+    if matches!(&*facts.storage, "vfs" | "fuse-overlayfs") {
+        row("advice", "containers start faster on the overlay2 storage driver")?;
+    }
+    let left = engine.remove_dead_runs().await?;
+    row(
+        "leftovers",
+        &format!(
+            "removed those of {}; left {} alone",
+            counted(left.removed.len(), "killed run"),
+            counted(left.live.len(), "live run")
+        ),
+    )?;
+    for run in &left.unknown {
+        row(
+            "advice",
+            &format!(
+                "whether the run {run} is live cannot be told from here; its containers and volumes have the label holdout.run={run}"
+            ),
+        )?;
+    }
+    Ok(())
+}
+
+async fn image(engine: &Engine, named: Option<&str>) -> anyhow::Result<Image> {
+    let reference = match named {
+        Some(text) => ImageRef::parse(text).ok_or_else(|| anyhow!("--image {}", ImageRef::RULE))?,
+        None => host_image::make(Interpreter::Sh, engine)
+            .await
+            .context("no image could be made here, so name one with --image")?,
+    };
+    row("image", &reference.to_string())?;
+    engine
+        .find_image(&reference)
+        .await?
+        .ok_or_else(|| anyhow!("the engine has no image {}", quoted(reference.to_string())))
+}
+
+fn row(name: &str, text: &str) -> std::io::Result<()> {
+    console::output(&format!("{name:<12}{}", one_line(text)))
+}

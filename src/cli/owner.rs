@@ -1,0 +1,61 @@
+//! What the owner's commands share: they run a plan on a trusted checkout, need no pin, and give no verdict.
+
+use std::path::PathBuf;
+
+use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+
+use super::console;
+use super::oracle::CheckoutFlags;
+use crate::fault::Fault;
+use crate::oracle::{Observer, Run, Session};
+use crate::report::terminal;
+use crate::text::one_line;
+
+#[derive(clap::Args)]
+pub(super) struct OwnerFlags {
+    /// The plan, in clear or sealed
+    #[arg(required_unless_present = "manifest")]
+    plan: Option<PathBuf>,
+    /// The plan, named as for holdout oracle
+    #[arg(long, value_name = "FILE", conflicts_with = "plan")]
+    manifest: Option<PathBuf>,
+    /// Refuse the plan unless it has this SHA-256
+    #[arg(long, value_name = "PIN")]
+    sha256: Option<String>,
+    #[command(flatten)]
+    pub(super) checkout: CheckoutFlags,
+    /// How many containers to use at once [default: from the engine's processors]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+}
+
+impl OwnerFlags {
+    pub(super) fn path(&self) -> PathBuf {
+        self.plan.clone().or(self.manifest.clone()).unwrap_or_default()
+    }
+
+    /// Without `--base`, the checkout is its own base.
+    pub(super) async fn prepare(&self) -> Result<Run, Fault> {
+        let mut oracle = self.checkout.oracle(&self.path(), "");
+        oracle.pin = self.sha256.clone();
+        oracle.options.jobs = self.jobs.map(usize::from);
+        oracle.options.is_trusted = true;
+        oracle.options.is_private = std::env::var_os("GITHUB_ACTIONS").is_none();
+        oracle.prepare(oracle.plan().await.map_err(|refusal| refusal.fault)?)
+    }
+}
+
+/// Prints the logs and notes that came up on the way.
+pub(super) async fn work<T>(
+    run: &Run,
+    cancel: &CancellationToken,
+    observer: Observer<'_>,
+    job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, Fault>>,
+) -> Result<T, Fault> {
+    let (run, result) = run.within(cancel, observer, job).await;
+    let tally = run.tally;
+    tally.logs.iter().for_each(|log| console::say(&terminal::block(&one_line(&log.title), &log.text.escaped())));
+    tally.notes.iter().for_each(|note| console::say(&format!("Note: {}\n", one_line(note))));
+    tally.fault().cloned().map_or(result.ok_or_else(|| Fault::bug("a job ended without a result")), Err)
+}

@@ -1,0 +1,210 @@
+//! `holdout plan record`: cases from a trusted checkout's own tests, or from a list of inputs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{anyhow, bail, ensure};
+use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use super::console::{self, Steps};
+use super::oracle::CheckoutFlags;
+use super::owner;
+use super::writing::{self, WritingFlags};
+use crate::authoring::output::Output;
+use crate::authoring::project::Project;
+use crate::authoring::record::{self, Recording};
+use crate::evidence::Event;
+use crate::fault::{Fault, Reason};
+use crate::oracle::{Observer, Run, check_outside, read_file};
+use crate::plan::{Editor, Plan, read_table};
+use crate::question::Runtime;
+use crate::snapshot::Checkout;
+use crate::text::{counted, one_line, quoted, quoted_path, shortened};
+use crate::value::Value;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  holdout plan record --image REFERENCE --module slug --out ../plan.yaml -- python3 -m pytest
+  holdout plan record --module slug --export slugify --inputs ../inputs.jsonl --out ../plan.yaml")]
+pub(super) struct Flags {
+    #[command(flatten)]
+    writing: WritingFlags,
+    /// A module whose calls are to be recorded; may be repeated [default: the project's entry point]
+    #[arg(long, value_name = "NAME")]
+    module: Vec<String>,
+    /// Record the answers to these inputs, as hidden cases: lists of arguments, or {export, args, kwargs}
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    inputs: Option<PathBuf>,
+    /// The function that gets the inputs
+    #[arg(long, value_name = "NAME", requires = "inputs")]
+    export: Option<String>,
+    /// How many new cases each module is to meet on every commit
+    #[arg(long, value_name = "COUNT", default_value_t = 200)]
+    generate: u32,
+    #[command(flatten)]
+    checkout: CheckoutFlags,
+    /// The command that runs the tests [default: the plan's suite, or the project's]
+    #[arg(last = true, value_name = "TEST COMMAND")]
+    command: Vec<String>,
+}
+
+pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
+    let output = flags.writing.open(flags.checkout.plan_key.as_deref())?;
+    if !output.is_sealed() {
+        check_outside(&output.path, "plan", &flags.checkout.cwd)?;
+    }
+    let old = output.existing.as_ref().map(|file| file.plan()).transpose()?;
+    let by_ending = flags.module.first().and_then(|module| crate::mutants::Language::of(module));
+    let by_ending = by_ending
+        .map(|language| if language == crate::mutants::Language::Python { Runtime::Python } else { Runtime::Node });
+    let runtime = old.as_ref().map(|plan| plan.setting.runtime).or(by_ending);
+    ensure!(runtime != Some(Runtime::Command), "only a plan with the runtime node or python can be recorded.");
+    let project = Project::of(&Checkout::open(&flags.checkout.cwd)?, runtime)?;
+    let tidy = |module: &String| {
+        Some(module.trim_start_matches("./").trim_end_matches('/'))
+            .filter(|rest| !rest.is_empty())
+            .unwrap_or(".")
+            .to_owned()
+    };
+    let modules: Vec<_> = if flags.module.is_empty() {
+        project.module.clone().into_iter().collect()
+    } else {
+        flags.module.iter().map(tidy).collect()
+    };
+    ensure!(!modules.is_empty(), "the project's entry point was not found. Name it with --module.");
+    ensure!(
+        modules.len() == 1 || (flags.inputs.is_none() && flags.writing.group.is_none()),
+        "--inputs and --group take one --module."
+    );
+    let name = |module: &str| {
+        let own = if module == "." { "package" } else { module };
+        flags.writing.group.clone().unwrap_or(if flags.inputs.is_some() {
+            format!("{own} inputs")
+        } else {
+            own.to_owned()
+        })
+    };
+    output.check_names(
+        &modules.iter().map(|module| name(module)).collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>(),
+    )?;
+
+    let settings = match &output.existing {
+        Some(file) => Editor::open(file.text())?.root().clone(),
+        None => flags.writing.settings(project.settings())?,
+    };
+    // A plan needs a case, and this one is never asked. Reading it refuses a module's name that no plan could have.
+    let blank = |module: &String| {
+        writing::group(
+            module,
+            module,
+            Vec::new(),
+            vec![Value::object([("export", "f".into()), ("expected", Value::Null)])],
+        )
+    };
+    let others = settings.as_object().unwrap_or_default().iter().filter(|(key, _)| key.as_bytes() != b"groups");
+    let others = Value::Object(others.cloned().collect());
+    let alone = Output { path: "plan.json".into(), existing: None, workflows: Vec::new(), replaces: false };
+    let prepare = |groups: &[Value]| trusted_run(&flags.checkout, alone.read(alone.bytes(&others, groups)?)?);
+    let run = prepare(&modules.iter().map(blank).collect::<Vec<_>>())?;
+
+    let steps = Steps::new();
+    let observer = |event: &Event| steps.observe(event);
+    let is_yaml = output.is_yaml();
+    let recording = match &flags.inputs {
+        Some(path) => {
+            let list = read_table(&path.to_string_lossy(), read_file(path, "list of inputs")?);
+            let calls = list
+                .and_then(|list| record::listed_calls(&list, &modules[0], flags.export.as_deref(), project.runtime));
+            let calls = calls.map_err(|why| anyhow!("{} cannot be used: {why}.", quoted_path(path)))?;
+            owner::work(&run, cancel, &observer, |session| {
+                record::replay(session, calls, Recording::default(), is_yaml).boxed()
+            })
+            .await?
+        }
+        None => {
+            let known = old.and_then(|plan| plan.suite).map(|suite| suite.command).or(project.test_command.clone());
+            let command = Some(flags.command.clone()).filter(|command| !command.is_empty()).or(known);
+            let (command, modules) =
+                (command.ok_or_else(|| anyhow!("no tests were found. Give their command after --."))?, modules.clone());
+            owner::work(&run, cancel, &observer, |session| {
+                record::from_tests(session, modules, command, is_yaml).boxed()
+            })
+            .await?
+        }
+    };
+    let mut groups = Vec::new();
+    for (module, cases) in &recording.cases {
+        let public = Vec::from_iter(flags.inputs.is_none().then_some(("public", Value::Bool(true))));
+        let group =
+            |fresh: Vec<_>| writing::group(&name(module), module, [public.clone(), fresh].concat(), cases.clone());
+        groups.push(with_generation(flags.generate, group, prepare, cancel, &observer).await?);
+    }
+    drop(steps);
+    console::say(&summary(&recording, &project));
+    if groups.is_empty() {
+        bail!(
+            "no case was recorded. Check that the tests run in this image and import {} from the checkout.",
+            modules.iter().map(quoted).collect::<Vec<_>>().join(" or ")
+        );
+    }
+    writing::save(&output, &output.bytes(&settings, &groups)?)
+}
+
+fn trusted_run(checkout: &CheckoutFlags, plan: Plan) -> Result<Run, Fault> {
+    let mut oracle = checkout.oracle(std::path::Path::new(""), "");
+    (oracle.options.is_trusted, oracle.options.is_private) = (true, true);
+    oracle.prepare(Arc::new(plan))
+}
+
+/// The first way of generating that the trusted code can serve: without its errors, with them, or none.
+async fn with_generation(
+    count: u32,
+    group: impl Fn(Vec<(&'static str, Value)>) -> Value,
+    prepare: impl Fn(&[Value]) -> Result<Run, Fault>,
+    cancel: &CancellationToken,
+    observer: Observer<'_>,
+) -> Result<Value, Fault> {
+    for errors in [None, Some(("errors", "compare".into()))].into_iter().filter(|_| count > 0) {
+        let generate = Value::object(
+            [("count", i64::from(count).into()), ("mutate", Value::Bool(true))].into_iter().chain(errors),
+        );
+        let group = group(vec![("reference", Value::object([("rev", "base".into())])), ("generate", generate)]);
+        let tried = async {
+            owner::work(&prepare(std::slice::from_ref(&group))?, cancel, observer, |session| {
+                session.supply().map(|supplied| supplied.map(drop)).boxed()
+            })
+            .await
+        };
+        match tried.await {
+            Ok(()) => return Ok(group),
+            Err(fault) if matches!(fault.reason, Reason::ReferenceUnusable | Reason::ManifestInvalid) => {
+                console::say(&format!("Note: one way of generating cases does not work. {}\n", one_line(&fault.cause)));
+            }
+            Err(fault) => return Err(fault),
+        }
+    }
+    Ok(group(Vec::new()))
+}
+
+fn summary(recording: &Recording, project: &Project) -> String {
+    let mut lines: Vec<_> = recording
+        .cases
+        .iter()
+        .map(|(module, cases)| format!("Recorded {} of {}.", counted(cases.len(), "case"), quoted(module)))
+        .collect();
+    lines.extend(
+        (recording.repeats > 0).then(|| format!("{} repeated an earlier one.", counted(recording.repeats, "call"))),
+    );
+    for (why, names) in &recording.left_out {
+        let distinct = Vec::from_iter(std::collections::BTreeSet::from_iter(names.iter().map(String::as_str)));
+        lines.push(format!("Left out {}, as {why}: {}.", names.len(), shortened(&distinct.join(", "), 200)));
+    }
+    lines.extend(
+        project
+            .ignored
+            .iter()
+            .map(|path| format!("Git ignores {}. If the code needs it, put it under files in the plan.", quoted(path))),
+    );
+    lines.iter().map(|line| one_line(line) + "\n").collect()
+}

@@ -1,0 +1,180 @@
+//! The one validator: whether a run's events could have happened so. A live run and a stored record both pass here.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Event, Role, Standing};
+use crate::cases::{self, Book, CaseId};
+use crate::digest::Digest;
+use crate::fault::{Fault, Reason};
+use crate::question::{Exchange, Exposure, Lapse};
+
+/// Why a record bears no verdict. The names are stable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum Flaw {
+    #[error("a line is not as the format says")]
+    Malformed,
+    #[error("it has a key or an event that the format lacks")]
+    UnknownKey,
+    #[error("it is of a version that this holdout does not know")]
+    UnknownVersion,
+    #[error("it is of another plan")]
+    OtherPlan,
+    #[error("a case is missing, though the run did not stop")]
+    MissingCase,
+    #[error("a case is there twice")]
+    RepeatedCase,
+    #[error("a case is none of the plan's")]
+    ForeignCase,
+    #[error("its cases or steps are not in the order of a run")]
+    Reordered,
+    #[error("a nonce was used twice")]
+    ReusedNonce,
+    #[error("its times are impossible")]
+    ImpossibleTime,
+    #[error("it ends too early")]
+    Cut,
+    #[error("it does not have the digest that its last line gives")]
+    Altered,
+}
+
+/// What the audit needs of an event, so that the answer need not be kept.
+pub(crate) struct Mark(Kind);
+
+enum Kind {
+    Bound(Digest),
+    Proved,
+    Supplied(CaseId),
+    Asked {
+        subject: Role,
+        id: CaseId,
+        taken: Duration,
+        exposure: Exposure,
+        exchange: Option<Exchange>,
+        was_sent: bool,
+    },
+    /// After this, cases may be missing.
+    Excuse,
+    /// After this, no case may come.
+    Closing,
+    Other,
+}
+
+#[derive(Default)]
+pub(crate) struct Audit {
+    latest: Duration,
+    tree: Option<Digest>,
+    proved_at: Option<Duration>,
+    is_excused: bool,
+    is_closed: bool,
+    /// When each case was taken from the queue, by whether the base was asked.
+    taken: HashMap<(bool, CaseId), Duration>,
+    nonces: HashSet<[u8; 16]>,
+    /// For the candidate: when its last public case was over, and its first hidden one began.
+    public_end: Duration,
+    hidden_start: Option<Duration>,
+}
+
+impl Mark {
+    pub(crate) fn of(event: &Event) -> Self {
+        Self(match event {
+            Event::Bound(binding) => Kind::Bound(binding.tree),
+            Event::Proved(_) => Kind::Proved,
+            Event::Supplied(supplied) => Kind::Supplied(supplied.id),
+            &Event::Asked { subject, id, taken, ref observation } => Kind::Asked {
+                subject,
+                id,
+                taken,
+                exposure: observation.exposure,
+                exchange: observation.exchange.clone(),
+                was_sent: !matches!(observation.result, Err(Lapse::NotLoaded)),
+            },
+            Event::Failed(_) | Event::BuildFailed | Event::BudgetSpent | Event::StoppedEarly => Kind::Excuse,
+            Event::SourceUnchanged | Event::CleanedUp => Kind::Closing,
+            _ => Kind::Other,
+        })
+    }
+}
+
+impl Audit {
+    /// `at` is when the event was entered.
+    pub(crate) fn see(&mut self, book: &Book, Mark(kind): Mark, at: Duration) -> Result<(), Flaw> {
+        ensure(at >= self.latest, Flaw::Reordered)?;
+        self.latest = at;
+        match kind {
+            Kind::Bound(tree) => ensure(self.tree.replace(tree).is_none(), Flaw::Reordered)?,
+            Kind::Proved => ensure(self.proved_at.replace(at).is_none(), Flaw::Reordered)?,
+            Kind::Supplied(id) => {
+                ensure(!book.is_ready(id), Flaw::RepeatedCase)?;
+                ensure(self.taken.is_empty(), Flaw::Reordered)?;
+            }
+            Kind::Asked { subject, id, taken, exposure, exchange, was_sent } => {
+                let proved_at =
+                    self.proved_at.filter(|_| self.tree.is_some() && !self.is_closed).ok_or(Flaw::Reordered)?;
+                ensure(book.is_ready(id) && exposure == book.case(id).question.exposure, Flaw::ForeignCase)?;
+                ensure(self.taken.insert((subject == Role::Base, id), taken).is_none(), Flaw::RepeatedCase)?;
+                ensure(exchange.is_some() || !was_sent, Flaw::Malformed)?;
+                let (sent, ended) =
+                    exchange.as_ref().map_or((taken, taken), |exchange| (exchange.sent, exchange.ended));
+                ensure([proved_at, taken, sent, ended, at].is_sorted(), Flaw::ImpossibleTime)?;
+                exchange.map_or(Ok(()), |exchange| self.use_nonce(&exchange.nonce))?;
+                match (subject, exposure) {
+                    (Role::Base, _) => {}
+                    (_, Exposure::Public) => self.public_end = self.public_end.max(ended),
+                    (_, Exposure::Hidden) => self.hidden_start = Some(self.hidden_start.unwrap_or(taken).min(taken)),
+                }
+                ensure(self.hidden_start.is_none_or(|start| start >= self.public_end), Flaw::Reordered)?;
+            }
+            Kind::Excuse => self.is_excused = true,
+            Kind::Closing => self.is_closed = true,
+            Kind::Other => {}
+        }
+        Ok(())
+    }
+
+    /// What can be told only once every event is there.
+    pub(crate) fn finish(&self, book: &Book) -> Result<(), Flaw> {
+        let (plan, taken) = (book.plan(), |id: &CaseId| self.taken.get(&(false, *id)));
+        let mut counted = cases::all(plan).filter(|id| !plan.groups[id.group].pending);
+        ensure(self.is_excused || counted.all(|id| taken(&id).is_some()), Flaw::MissingCase)?;
+        let mut order = self.tree.map(|tree| cases::ordered(plan, tree)).unwrap_or_default();
+        order.retain(|&id| book.is_ready(id));
+        let queue = cases::queue(plan, &order, false);
+        [Exposure::Public, Exposure::Hidden].into_iter().try_for_each(|exposure| {
+            let phase = queue.iter().filter(|&&id| book.case(id).question.exposure == exposure);
+            ensure(phase.filter_map(taken).is_sorted(), Flaw::Reordered)
+        })
+    }
+
+    fn use_nonce(&mut self, nonce: &str) -> Result<(), Flaw> {
+        let mut bytes = [0; 16];
+        hex::decode_to_slice(nonce, &mut bytes).map_err(|_| Flaw::Malformed)?;
+        ensure(self.nonces.insert(bytes), Flaw::ReusedNonce)
+    }
+}
+
+impl Flaw {
+    pub(crate) fn standing(self) -> Standing {
+        match self {
+            Self::UnknownVersion => Standing::Unsupported,
+            Self::Cut => Standing::Incomplete,
+            _ => Standing::Invalid,
+        }
+    }
+
+    pub(crate) fn fault(self) -> Fault {
+        let advice = match self {
+            Self::UnknownVersion => "Use the holdout that wrote it, or a later one.",
+            Self::OtherPlan => "Give the plan and the pin that the run had.",
+            _ => "Get the record from the run again. If holdout has just made it, report this as a bug.",
+        };
+        Fault::new(Reason::EvidenceInvalid, format!("The run's evidence bears no verdict: {self}."), advice)
+    }
+}
+
+pub(super) fn ensure(holds: bool, otherwise: Flaw) -> Result<(), Flaw> {
+    if holds { Ok(()) } else { Err(otherwise) }
+}

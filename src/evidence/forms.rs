@@ -1,0 +1,223 @@
+//! Inputs, answers and output as a record has them. Each writer stands beside its reader.
+
+use super::Flaw;
+use super::fields::{Fields, Read, micros, typed};
+use crate::cases::{CaseId, Supplied};
+use crate::inputs::Draft;
+use crate::plan::Plan;
+use crate::question::{
+    Answer, Arguments, CommandInput, CommandResult, Exchange, Exposure, Input, Observation, Reply, Step, Thrown,
+};
+use crate::text::ForeignText;
+use crate::value::{Value, tagged};
+
+pub(super) type Written = Vec<(&'static str, Value)>;
+
+pub(super) fn observation(observation: &Observation) -> Written {
+    let mut fields = vec![("hidden", Value::Bool(observation.exposure == Exposure::Hidden))];
+    if let Some(Exchange { nonce, sent, ended }) = &observation.exchange {
+        fields.extend([("nonce", nonce.as_str().into()), ("sent", micros(*sent)), ("ended", micros(*ended))]);
+    }
+    fields.push(
+        observation.result.as_ref().map_or_else(|lapse| ("lapse", typed(lapse)), |given| ("answer", answer(given))),
+    );
+    fields.extend((observation.output != ForeignText::default()).then(|| ("output", text(&observation.output))));
+    fields
+}
+
+pub(super) fn read_observation(fields: &mut Fields) -> Read<Observation> {
+    let nonce: Option<String> = fields.typed("nonce")?;
+    let exchange = nonce.map(|nonce| Ok(Exchange { nonce, sent: fields.time("sent")?, ended: fields.time("ended")? }));
+    Ok(Observation {
+        exchange: exchange.transpose()?,
+        exposure: if fields.typed("hidden")? { Exposure::Hidden } else { Exposure::Public },
+        result: match fields.optional("answer") {
+            Some(answer) => Ok(read_answer(answer)?),
+            None => Err(fields.typed("lapse")?),
+        },
+        output: fields.optional("output").map(read_text).transpose()?.unwrap_or_default(),
+    })
+}
+
+pub(super) fn supplied(supplied: &Supplied) -> Written {
+    let mut fields = vec![("case", supplied.id.to_string().into())];
+    if let Some(draft) = &supplied.draft {
+        fields.extend(draft.parent.map(|parent| ("parent", typed(&parent))));
+        fields.push(("input", input(&draft.input)));
+    }
+    fields.push(("accepted", supplied.answers.iter().map(answer).collect()));
+    fields
+}
+
+pub(super) fn read_supplied(fields: &mut Fields, plan: &Plan) -> Read<Supplied> {
+    let id = read_id(fields, plan)?;
+    let draft = id
+        .is_generated(plan)
+        .then(|| Ok(Draft { parent: fields.typed("parent")?, input: read_input(fields.take("input")?)? }));
+    let supplied = Supplied { id, draft: draft.transpose()?, answers: fields.list("accepted", read_answer)? };
+    if id.is_supplied(plan) && supplied.case(plan).is_some() { Ok(supplied) } else { Err(Flaw::ForeignCase) }
+}
+
+pub(super) fn read_id(fields: &mut Fields, plan: &Plan) -> Read<CaseId> {
+    CaseId::parse(&fields.typed::<String>("case")?, plan).ok_or(Flaw::ForeignCase)
+}
+
+pub(super) fn text(text: &ForeignText) -> Value {
+    let (text, dropped) = text.stored();
+    Value::object([("text", text.into())].into_iter().chain((dropped > 0).then(|| ("bytes_not_kept", typed(&dropped)))))
+}
+
+pub(super) fn read_text(value: Value) -> Read<ForeignText> {
+    Fields::read(value, |fields| {
+        Ok(ForeignText::restored(
+            &fields.typed::<String>("text")?,
+            fields.typed::<Option<u64>>("bytes_not_kept")?.unwrap_or(0),
+        ))
+    })
+}
+
+pub(super) fn answer(answer: &Answer) -> Value {
+    Value::object(match answer {
+        Answer::Call { reply: result, args_after } => [("call", reply(result))]
+            .into_iter()
+            .chain(args_after.as_ref().map(|args| ("args_after", reply(args))))
+            .collect(),
+        Answer::Steps(replies) => vec![("steps", replies.iter().map(reply).collect())],
+        Answer::Command(result) => vec![
+            ("exit", result.exit.into()),
+            ("stdout", tagged::text_or_bytes(&result.stdout)),
+            ("stderr", tagged::text_or_bytes(&result.stderr)),
+            ("files", result.files.iter().map(|(name, content)| file(name, content.as_deref())).collect()),
+        ],
+        Answer::Dropped(wrong) => vec![("dropped", typed(wrong))],
+    })
+}
+
+fn read_answer(value: Value) -> Read<Answer> {
+    let has = ["steps", "exit", "dropped"].map(|key| value.get(key).is_some());
+    Fields::read(value, |fields| {
+        Ok(match has {
+            [true, ..] => Answer::Steps(fields.list("steps", read_reply)?),
+            [_, true, _] => Answer::Command(Box::new(CommandResult {
+                exit: fields.typed("exit")?,
+                stdout: read_bytes(&fields.take("stdout")?)?,
+                stderr: read_bytes(&fields.take("stderr")?)?,
+                files: fields.list("files", read_file)?,
+            })),
+            [.., true] => Answer::Dropped(fields.typed("dropped")?),
+            _ => Answer::Call {
+                reply: read_reply(fields.take("call")?)?,
+                args_after: fields.optional("args_after").map(read_reply).transpose()?,
+            },
+        })
+    })
+}
+
+fn reply(reply: &Reply) -> Value {
+    let thrown = |Thrown { types, message, stack }: &Thrown| {
+        Value::object([("types", typed(types)), ("message", message.as_str().into()), ("stack", text(stack))])
+    };
+    Value::object([match reply {
+        Reply::Returned(value) => ("returned", value.clone()),
+        Reply::Threw(error) => ("threw", thrown(error)),
+        Reply::NotCalled(error) => ("not_called", thrown(error)),
+        Reply::Unwritable(why) => ("unwritable", text(why)),
+    }])
+}
+
+fn read_reply(value: Value) -> Read<Reply> {
+    let thrown = |value| {
+        Fields::read(value, |fields| {
+            Ok(Thrown {
+                types: fields.typed("types")?,
+                message: fields.typed("message")?,
+                stack: read_text(fields.take("stack")?)?,
+            })
+        })
+    };
+    Fields::read(value, |fields| {
+        if let Some(value) = fields.optional("returned") {
+            Ok(Reply::Returned(value))
+        } else if let Some(error) = fields.optional("threw") {
+            thrown(error).map(Reply::Threw)
+        } else if let Some(error) = fields.optional("not_called") {
+            thrown(error).map(Reply::NotCalled)
+        } else {
+            read_text(fields.take("unwritable")?).map(Reply::Unwritable)
+        }
+    })
+}
+
+fn input(input: &Input) -> Value {
+    let listed = |arguments: &Arguments| -> Written {
+        [("args", arguments.args.clone())]
+            .into_iter()
+            .chain(arguments.kwargs.clone().map(|kwargs| ("kwargs", kwargs)))
+            .collect()
+    };
+    let step = |step: &Step| {
+        Value::object(step.arguments.iter().flat_map(listed).chain([("name", step.name.as_str().into())]))
+    };
+    Value::object(match input {
+        Input::Call { arguments, wants_args } => {
+            [listed(arguments), vec![("wants_args", Value::Bool(*wants_args))]].concat()
+        }
+        Input::Steps { arguments, steps } => {
+            [listed(arguments), vec![("steps", steps.iter().map(step).collect())]].concat()
+        }
+        Input::Command(command) => vec![
+            ("args", typed(&command.args)),
+            ("stdin", tagged::text_or_bytes(&command.stdin)),
+            ("env", typed(&command.env)),
+            ("files", command.files.iter().map(|(name, content)| file(name, Some(content))).collect()),
+            ("wanted_files", typed(&command.wanted_files)),
+            ("wants_stdout", Value::Bool(command.wants_stdout)),
+            ("wants_stderr", Value::Bool(command.wants_stderr)),
+        ],
+    })
+}
+
+fn read_input(value: Value) -> Read<Input> {
+    let listed =
+        |fields: &mut Fields| fields.optional("args").map(|args| Arguments { args, kwargs: fields.optional("kwargs") });
+    let step =
+        |value| Fields::read(value, |fields| Ok(Step { name: fields.typed("name")?, arguments: listed(fields) }));
+    let has = ["stdin", "steps"].map(|key| value.get(key).is_some());
+    Fields::read(value, |fields| {
+        Ok(match has {
+            [true, _] => Input::Command(Box::new(CommandInput {
+                args: fields.typed("args")?,
+                stdin: read_bytes(&fields.take("stdin")?)?,
+                env: fields.typed("env")?,
+                files: fields
+                    .list("files", |file| read_file(file).map(|(name, content)| (name, content.unwrap_or_default())))?,
+                wanted_files: fields.typed("wanted_files")?,
+                wants_stdout: fields.typed("wants_stdout")?,
+                wants_stderr: fields.typed("wants_stderr")?,
+            })),
+            [_, true] => {
+                Input::Steps { arguments: listed(fields).ok_or(Flaw::Malformed)?, steps: fields.list("steps", step)? }
+            }
+            _ => Input::Call {
+                arguments: listed(fields).ok_or(Flaw::Malformed)?,
+                wants_args: fields.typed("wants_args")?,
+            },
+        })
+    })
+}
+
+fn file(name: &str, content: Option<&[u8]>) -> Value {
+    Value::object(
+        [("name", name.into())].into_iter().chain(content.map(|content| ("content", tagged::text_or_bytes(content)))),
+    )
+}
+
+fn read_file(value: Value) -> Read<(String, Option<Vec<u8>>)> {
+    Fields::read(value, |fields| {
+        Ok((fields.typed("name")?, fields.optional("content").as_ref().map(read_bytes).transpose()?))
+    })
+}
+
+fn read_bytes(value: &Value) -> Read<Vec<u8>> {
+    tagged::as_bytes(value).ok_or(Flaw::Malformed)
+}

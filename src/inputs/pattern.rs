@@ -1,0 +1,68 @@
+//! Strings that match a regular expression.
+
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
+
+use super::dice::Dice;
+use super::text;
+
+/// Nested repeats multiply, so a string stops growing here, and then fails its schema.
+const LONGEST: usize = 1 << 16;
+
+pub(super) struct Pattern(Hir);
+
+impl Pattern {
+    pub(super) fn parse(pattern: &str) -> Option<Self> {
+        regex_syntax::parse(pattern).ok().map(Self)
+    }
+
+    /// An open repeat goes round about `usual` times. Word boundaries are left to the validator.
+    pub(super) fn draw(&self, usual: usize, dice: &mut Dice) -> String {
+        let properties = self.0.properties();
+        let mut text = String::new();
+        if !properties.look_set().contains(Look::Start) && dice.one_in(3) {
+            text += &(text::word(dice) + " ");
+        }
+        write(&self.0, usual, &mut text, &mut (4 * LONGEST), dice);
+        if !properties.look_set().contains(Look::End) && dice.one_in(3) {
+            text += &format!(" {}", text::word(dice));
+        }
+        text
+    }
+}
+
+fn write(part: &Hir, usual: usize, text: &mut String, steps_left: &mut usize, dice: &mut Dice) {
+    *steps_left = steps_left.saturating_sub(1);
+    match part.kind() {
+        _ if *steps_left == 0 || text.len() > LONGEST => {}
+        HirKind::Empty | HirKind::Look(_) => {}
+        HirKind::Literal(literal) => *text += &String::from_utf8_lossy(&literal.0),
+        HirKind::Class(class) => text.extend(member(class, dice)),
+        HirKind::Repetition(repeat) => {
+            let count = dice.length(repeat.min as usize, repeat.max.map(|most| most as usize), usual);
+            (0..count.min(*steps_left)).for_each(|_| write(&repeat.sub, usual, text, steps_left, dice));
+        }
+        HirKind::Capture(group) => write(&group.sub, usual, text, steps_left, dice),
+        HirKind::Concat(parts) => parts.iter().for_each(|part| write(part, usual, text, steps_left, dice)),
+        HirKind::Alternation(choices) => {
+            dice.pick(choices).into_iter().for_each(|choice| write(choice, usual, text, steps_left, dice));
+        }
+    }
+}
+
+/// Mostly ASCII. A class with very many ranges is `\d` or `\w`, which have no other members in JSON Schema.
+fn member(class: &Class, dice: &mut Dice) -> Option<char> {
+    let ranges: Vec<(u32, u32)> = match class {
+        Class::Unicode(class) => class.iter().map(|range| (range.start().into(), range.end().into())).collect(),
+        Class::Bytes(class) => class.iter().map(|range| (range.start().into(), range.end().into())).collect(),
+    };
+    let plain = ranges.iter().map(|&(first, last)| (first.max(9), last.min(126))).filter(|(first, last)| first <= last);
+    let plain: Vec<_> = plain.collect();
+    let is_plain = !plain.is_empty() && (ranges.len() > 32 || !dice.one_in(10));
+    let &(first, last) = dice.pick(if is_plain { &plain } else { &ranges })?;
+    let code = match dice.below(8) {
+        0 => first,
+        1 => last,
+        _ => dice.between(first.into(), last.min(first + 0x500).into()) as u32,
+    };
+    char::from_u32(code).or(char::from_u32(first))
+}

@@ -1,0 +1,114 @@
+//! Hands each event of a run to its consumers: the tally, the record and the progress bar.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::recorder::Recorder;
+use super::{Observer, Options};
+use crate::clock;
+use crate::digest::Digest;
+use crate::evidence::{Ending, Event, Standing, Unwritten};
+use crate::fault::Fault;
+use crate::plan::Plan;
+use crate::sandbox::blocking;
+use crate::verdict::{Entry, Status, Tally};
+
+pub(super) struct Journal<'a> {
+    tally: Mutex<Tally>,
+    /// Taken only while the tally is held, so that both get events in one order.
+    recorder: Mutex<Option<Recorder>>,
+    observer: Observer<'a>,
+}
+
+/// A run that took place in this process. Nothing else can be signed.
+pub(crate) struct Witnessed {
+    pub(crate) tally: Tally,
+    record: Option<Digest>,
+}
+
+impl<'a> Journal<'a> {
+    pub(super) fn open(plan: &Arc<Plan>, options: &Options, observer: Observer<'a>) -> Self {
+        let mut tally = Tally::new(Arc::clone(plan), options.mode);
+        let recorder = options.evidence.as_ref().map(|destination| Recorder::open(destination, plan));
+        let recorder = recorder.and_then(|opened| {
+            opened.map_err(|fault| tally.enter(Entry::of(tally.book(), Event::Failed(fault)), clock::now())).ok()
+        });
+        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer }
+    }
+
+    pub(super) fn emit(&self, event: Event) {
+        (self.observer)(&event);
+        let line = self.is_recording().then(|| Unwritten::of(&event)).flatten();
+        let entry = Entry::of(self.tally().book(), event);
+        self.enter(entry, line);
+    }
+
+    /// For an answer. Comparing one can be made to take hours, and deadlines and signals must not wait for that.
+    pub(super) async fn emit_slow(&self, event: Event) -> Result<(), Fault> {
+        (self.observer)(&event);
+        let (book, is_recording) = (Arc::clone(self.tally().book()), self.is_recording());
+        let (line, entry) =
+            blocking(move || Ok((is_recording.then(|| Unwritten::of(&event)).flatten(), Entry::of(&book, event))))
+                .await?;
+        self.enter(entry, line);
+        self.tally().fault().cloned().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn close(self) -> Witnessed {
+        let mut tally = self.tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        tally.close();
+        let recorder = self.recorder.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let closed = recorder.map(|recorder| recorder.close(&ending(&tally)));
+        let record = closed.and_then(|closed| closed.map_err(|fault| tally.fail(fault)).ok());
+        Witnessed { tally, record }
+    }
+
+    fn enter(&self, entry: Entry, line: Option<Unwritten>) {
+        let mut tally = self.tally();
+        let (at, status) = (clock::now(), entry.status());
+        tally.enter(entry, at);
+        let mut slot = self.recorder.lock().unwrap_or_else(PoisonError::into_inner);
+        let (Some(recorder), Some(mut line)) = (slot.as_mut(), line) else { return };
+        if status == Some(Status::Passed) {
+            line.drop_output();
+        }
+        let wrong = if let Some(Status::Failed(wrong)) = status { Some(wrong) } else { None };
+        if let Err(error) = recorder.writer.event(line, wrong, at) {
+            tally.fail(recorder.unwritable(&error));
+            *slot = None;
+        }
+    }
+
+    fn is_recording(&self) -> bool {
+        self.recorder.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+    }
+}
+
+impl Witnessed {
+    /// For a run that could not start. Its record, if one is wanted, says why.
+    pub(crate) fn refused(plan: &Arc<Plan>, options: &Options, fault: Fault) -> Self {
+        let journal = Journal::open(plan, options, &|_| {});
+        journal.emit(Event::Failed(fault));
+        journal.close()
+    }
+
+    /// The digest that its record states, if it has one.
+    pub(crate) fn record(&self) -> Option<Digest> {
+        self.record
+    }
+}
+
+fn ending(tally: &Tally) -> Ending {
+    let (counts, status) = (tally.counts(), tally.standing());
+    let known = (tally.fault().is_none() && status != Standing::Invalid).then_some(counts);
+    Ending {
+        status,
+        verdict: tally.decide().conclusion().name().to_owned(),
+        planned: counts.planned,
+        completed: known.map(|counts| counts.completed),
+        passed: known.map(|counts| counts.passed),
+    }
+}

@@ -1,0 +1,197 @@
+//! The steps of a check, in order, and what every job on the engine starts from.
+
+use std::sync::Arc;
+
+use super::schedule::Schedules;
+use super::stage::{Copy, Purpose};
+use super::{ImageJob, Journal, Run, bounded, no_base, plan_copies};
+use crate::cases::{self, Book};
+use crate::evidence::{Binding, Event, Role};
+use crate::fault::{Fault, Reason};
+use crate::plan::{Mode, Origin, Plan};
+use crate::question::{Exposure, ImageRef};
+use crate::sandbox::{Engine, Image, Sandbox, blocking};
+use crate::snapshot::Tree;
+use crate::text::{counted, quoted};
+
+pub(crate) struct Session<'a> {
+    pub(super) run: &'a Run,
+    pub(super) events: &'a Journal<'a>,
+    pub(super) sandbox: Sandbox,
+    pub(super) image: Image,
+    image_name: ImageRef,
+    head: String,
+    pub(crate) tree: Arc<Tree>,
+    /// Only where the plan needs it.
+    pub(super) base_tree: Option<Tree>,
+}
+
+impl<'a> Session<'a> {
+    /// `to_clean` gets the sandbox before anything is made in it.
+    pub(super) async fn open(
+        run: &'a Run,
+        events: &'a Journal<'a>,
+        to_clean: &mut Option<Sandbox>,
+    ) -> Result<Self, Fault> {
+        let unopened = events.tally().fault().cloned();
+        unopened.map_or(Ok(()), Err)?;
+        run.options.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
+        if !run.options.is_trusted {
+            run.check_mode()?;
+        }
+        events.emit(Event::Stage("reading the checkout"));
+        let (source, engine) = tokio::join!(run.read_source(), Engine::connect(&run.options.engine));
+        let ((head, tree), engine) = (source?, engine?);
+        run.check_source(&head, &tree, events).await?;
+        engine.check_lock_down()?;
+        let need = run.plan.need_for_base(run.options.mode);
+        let base_tree = match (&run.base, need) {
+            _ if need.is_none() && !run.plan.origins().contains(&Origin::Base) => None,
+            (Some(base), _) => Some(base.tree(&run.plan).await?),
+            (None, _) if run.options.is_trusted => Some(Tree::clone(&tree)),
+            (None, Some(need)) => return Err(no_base(need)),
+            (None, None) => None,
+        };
+
+        events.emit(Event::Stage("finding the image"));
+        let job = ImageJob { engine: &engine, options: &run.options, base: base_tree.as_ref(), candidate: Some(&tree) };
+        let (image, image_name) = job.obtain(&run.plan.image, |log| events.emit(Event::Log(log))).await?;
+        let sandbox = to_clean.insert(Sandbox::new(engine).await?).clone();
+        Ok(Self { run, events, sandbox, image, image_name, head, tree, base_tree })
+    }
+
+    pub(crate) fn plan(&self) -> &'a Plan {
+        &self.run.plan
+    }
+
+    pub(crate) fn book(&self) -> Arc<Book> {
+        Arc::clone(self.events.tally().book())
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        self.events.emit(event);
+    }
+
+    pub(super) async fn check(&self) -> Result<(), Fault> {
+        let asked = match self.run.options.mode {
+            Mode::Oracle => self.ask_candidate().await,
+            Mode::Suite => self.run_suite().await,
+        };
+        self.emit(Event::Stage("checking the checkout and cleaning up"));
+        let unchanged = self.run.check_unchanged(&self.head, &self.tree).await;
+        if unchanged.is_ok() {
+            self.emit(Event::SourceUnchanged);
+        }
+        asked.and(unchanged)
+    }
+
+    /// Copies the tree, and proves the sandbox on that copy.
+    pub(super) async fn copy_candidate(&self, tree: &Tree, purpose: Purpose) -> Result<Copy, Fault> {
+        self.emit(Event::Stage("copying the snapshot"));
+        let (copy, proof) = self.copy_proved(tree, purpose).await?;
+        let is_head = match self.run.options.compares_with_head {
+            true => Some(self.is_head().await),
+            false => None,
+        };
+        let base = self.run.base.as_ref().map(|base| base.commit.clone());
+        let (head, tree, image) = (self.head.clone(), self.tree.digest(), self.image_name.to_string());
+        self.emit(Event::Bound(Binding { head, tree, is_head, image, base }));
+        let objection = proof.objection(self.plan().requires_canaries);
+        self.emit(Event::Proved(Box::new(proof)));
+        objection.map_or(Ok(copy), Err)
+    }
+
+    async fn is_head(&self) -> bool {
+        let (checkout, head) = (self.run.checkout.clone(), self.head.clone());
+        blocking(move || checkout.commit_tree(&head))
+            .await
+            .is_ok_and(|committed| committed.digest() == self.tree.digest())
+    }
+
+    async fn ask_candidate(&self) -> Result<(), Fault> {
+        let copy = self.copy_candidate(&self.tree, Purpose::Cases).await?;
+        // The references have answered before any of the candidate's code runs.
+        let references = self.supply().await?;
+        let book = self.book();
+        let mut order = cases::ordered(self.plan(), self.tree.digest());
+        order.retain(|&id| book.is_ready(id));
+        let candidate = match self.build(copy).await? {
+            Ok(candidate) => candidate,
+            Err(log) => {
+                self.emit(Event::Log(log));
+                self.emit(Event::BuildFailed);
+                return Ok(());
+            }
+        };
+        let mut schedules = Schedules::new(self, &candidate, Role::Candidate, &book, &order);
+        // Nothing hidden starts until all that is public has ended. Otherwise a hidden container could signal its
+        // inputs to a public one, by its use of the processor or of a cache.
+        for exposure in [Exposure::Public, Exposure::Hidden] {
+            schedules.run(exposure).await?;
+            self.shrink(&candidate, &references, exposure).await;
+        }
+        if schedules.is_out_of_time() {
+            self.emit(Event::BudgetSpent);
+        }
+        drop((schedules, references));
+        self.compare_with_base(&order).await;
+        self.note_if_out_of_reach().await;
+        Ok(())
+    }
+}
+
+impl Run {
+    fn check_mode(&self) -> Result<(), Fault> {
+        let (cause, advice) = match self.options.mode {
+            Mode::Oracle if self.plan.groups.is_empty() => {
+                ("The plan has a suite, and no cases.", "Run it with holdout verify.")
+            }
+            Mode::Suite if self.plan.suite.is_none() => {
+                ("The plan has no suite.", "Add one, or run it with holdout oracle.")
+            }
+            _ => return Ok(()),
+        };
+        Err(Fault::new(Reason::ManifestInvalid, cause, advice))
+    }
+
+    async fn read_source(&self) -> Result<(String, Arc<Tree>), Fault> {
+        let checkout = self.checkout.clone();
+        bounded("Reading the checkout", blocking(move || Ok((checkout.head()?, Arc::new(checkout.work_tree()?))))).await
+    }
+
+    async fn check_source(&self, head: &str, tree: &Arc<Tree>, events: &Journal<'_>) -> Result<(), Fault> {
+        let (plan, files) = (Arc::clone(&self.plan), Arc::clone(tree));
+        blocking(move || plan_copies::refuse(&plan, &files)).await?;
+        tree.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
+        if let Some(commit) = self.required_commit.clone() {
+            if commit != head {
+                return Err(changed("Its head moved"));
+            }
+            let (checkout, tree) = (self.checkout.clone(), Arc::clone(tree));
+            let untracked = blocking(move || checkout.untracked_beside(&commit, &tree)).await?;
+            if untracked > 0 {
+                let files = counted(untracked, "untracked file");
+                events.emit(Event::Note(format!("The snapshot holds {files} beside the commit.")));
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_unchanged(&self, head: &str, tree: &Tree) -> Result<(), Fault> {
+        let (head_now, tree_now) =
+            self.read_source().await.map_err(|fault| changed(fault.cause.trim_end_matches('.')))?;
+        match tree.listing().difference(&tree_now.listing()) {
+            Some(path) => Err(changed(&format!("{} is not as it was", quoted(path)))),
+            None if head_now != head => Err(changed("Its head moved")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn changed(how: &str) -> Fault {
+    Fault::new(
+        Reason::SnapshotChanged,
+        format!("The checkout changed during the run. {how}."),
+        "Stop whatever writes to it, keep reports and logs out of it, and run again.",
+    )
+}

@@ -1,0 +1,95 @@
+//! Cuts failing generated cases down to small counterexamples. Nothing here can change the verdict.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use super::reference::{References, models};
+use super::{Desk, Pool, Session, Staged};
+use crate::cases::{CaseId, Supplied};
+use crate::evidence::Event;
+use crate::fault::Fault;
+use crate::inputs::{self, Draft, Shrinker};
+use crate::question::{Exposure, Lapse, Observation};
+use crate::verdict::{self, Status};
+
+const DEFAULT_TIME: Duration = Duration::from_secs(20);
+/// More groups than this would leave each too little time.
+const GROUPS: usize = 4;
+
+impl Session<'_> {
+    /// Once a case has failed the run cannot be green, so public ones need not wait for the hidden cases, and must
+    /// not: what a hidden container leaves in a cache could reach their output.
+    pub(super) async fn shrink(&self, candidate: &Staged, references: &References, exposure: Exposure) {
+        let options = &self.run.options;
+        let time = options.shrink_time.unwrap_or(DEFAULT_TIME);
+        if time.is_zero() || (exposure == Exposure::Hidden && !options.keeps_hidden_output) {
+            return;
+        }
+        let (failures, end) = (self.smallest_failures(exposure), Instant::now() + time);
+        for (done, &(id, status)) in failures.iter().enumerate() {
+            self.emit(Event::Stage("shrinking a failure"));
+            let share = end.saturating_duration_since(Instant::now()) / (failures.len() - done) as u32;
+            let mut best = None;
+            let search = self.search(candidate, references, id, status, &mut best);
+            if let Ok(Err(fault)) = timeout_at(Instant::now() + share, search).await {
+                self.emit(Event::Note(format!("Shrinking stopped early. {}", fault.cause)));
+            }
+            if let Some((supplied, observation)) = best {
+                self.emit(Event::Shrunk { supplied, observation });
+            }
+        }
+    }
+
+    /// One for each group. A case that hangs would use the time up in a few tries.
+    fn smallest_failures(&self, exposure: Exposure) -> Vec<(CaseId, Status)> {
+        let tally = self.events.tally();
+        let mut failures: Vec<_> = tally.failures(exposure).map(|(id, _)| (id, tally.status(id))).collect();
+        failures.retain(|(id, status)| {
+            id.is_generated(self.plan()) && matches!(status, Status::Failed(_) | Status::Incomplete(Lapse::Crashed))
+        });
+        failures.sort_by_cached_key(|&(id, _)| std::cmp::Reverse(inputs::size(&tally.book().case(id).question.input)));
+        let by_group: BTreeMap<_, _> = failures.into_iter().map(|failure| (failure.0.group, failure)).collect();
+        by_group.into_values().take(GROUPS).collect()
+    }
+
+    /// `best` always has the smallest form so far, as time may run out at any moment.
+    async fn search(
+        &self,
+        candidate: &Staged,
+        references: &References,
+        id: CaseId,
+        status: Status,
+        best: &mut Option<(Supplied, Observation)>,
+    ) -> Result<(), Fault> {
+        let (plan, book) = (self.plan(), self.book());
+        let (group, question) = (&plan.groups[id.group], &book.case(id).question);
+        let Some(generate) = &group.generate else { return Ok(()) };
+        let panel = self.panel(references, group, &models(group, question.exposure)).await?;
+        let desk = Desk::new(self, candidate, plan.setting.isolation.warm(), [(&*question.target, question.timeout)]);
+        let pool = Pool::new(&Arc::new(desk), None);
+        let mut shrinker = Shrinker::new(generate.rules(), question.input.clone());
+        let mut offer = Some(question.input.clone());
+        while let Some(input) = offer {
+            let draft = Some(Draft { parent: book.parent(id), input: input.clone() });
+            let answered = panel.answer(plan, vec![Supplied { id, draft, answers: Vec::new() }]).await?;
+            if let Some(Ok(supplied)) = answered.into_iter().next()
+                && let Some(case) = supplied.case(plan)
+            {
+                let observation = pool.ask(&case.question).await?;
+                let fails_alike = match (&observation.result, status) {
+                    (Ok(answer), Status::Failed(_)) => !verdict::passes(&case, plan.setting.runtime, answer.clone()),
+                    (result, _) => result.as_ref().is_err_and(|&lapse| status == Status::Incomplete(lapse)),
+                };
+                if fails_alike {
+                    *best = Some((supplied, observation));
+                    shrinker.accept(input);
+                }
+            }
+            offer = shrinker.offer();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! Writes a case as a plan would have it. This is the one way for an expectation to become a value again, and it is
+//! only for the plan's owner and for public cases.
+
+use super::{Case, Check, CommandExpectation, Comparison, Expectation, Plan};
+use crate::question::{Arguments, CommandInput, Input, Target};
+use crate::value::{Value, tagged};
+
+type Fields = Vec<(&'static str, Value)>;
+
+impl Case {
+    /// Its export, input and expectation.
+    pub(crate) fn written(&self) -> Fields {
+        let mut fields = Fields::new();
+        if let Target::Export { export: Some(export), .. } = &*self.question.target {
+            fields.push(("export", export.as_str().into()));
+        }
+        fields.extend(with_expectation(&self.question.input, &self.expectation));
+        fields
+    }
+
+    /// A plan of this case alone, in the setting of the plan that it is from.
+    pub(crate) fn as_plan(&self, plan: &Plan) -> Value {
+        let target = match &*self.question.target {
+            Target::Export { module, .. } => ("module", module.as_str().into()),
+            Target::Command(words) => ("command", words.iter().map(|word| word.as_str().into()).collect()),
+        };
+        let Comparison { absolute, relative, unordered, trim, ignore } = &*self.comparison;
+        let pointer = |segments: &Vec<String>| {
+            segments
+                .iter()
+                .map(|one| format!("/{}", one.replace('~', "~0").replace('/', "~1")))
+                .collect::<String>()
+                .into()
+        };
+        let compare = [
+            (*absolute > 0.0).then_some(("abs", Value::Float(*absolute))),
+            (*relative > 0.0).then_some(("rel", Value::Float(*relative))),
+            unordered.then_some(("unordered", Value::Bool(true))),
+            trim.then_some(("trim", Value::Bool(true))),
+            (!ignore.is_empty()).then(|| ("ignore", ignore.iter().map(pointer).collect())),
+        ];
+        let compare =
+            compare.iter().any(Option::is_some).then(|| ("compare", Value::object(compare.into_iter().flatten())));
+        let timeout = ("case_timeout_secs", Value::Float(self.question.timeout.as_secs_f64()));
+        let cases = ("cases", [Value::object(self.written().into_iter().chain(compare))].into_iter().collect());
+        let group = Value::object([("name", "case".into()), target, ("public", Value::Bool(true)), timeout, cases]);
+        let fields =
+            [("protocol".into(), plan.protocol.name().into())].into_iter().chain(plan.settings.iter().cloned());
+        Value::Object(fields.chain([("groups".into(), [group].into_iter().collect())]).collect())
+    }
+}
+
+fn with_expectation(input: &Input, expectation: &Expectation) -> Fields {
+    let (mut fields, checks) = match (input, expectation) {
+        // A plan cannot say that a call may either return or throw.
+        (_, Expectation::Either(accepted)) if let Some(first) = accepted.first() => {
+            return with_expectation(input, first);
+        }
+        (Input::Call { arguments, .. } | Input::Steps { arguments, .. }, Expectation::Steps(checks)) => {
+            (listed(arguments), &checks[..])
+        }
+        (Input::Call { arguments, .. } | Input::Steps { arguments, .. }, _) => (listed(arguments), &[][..]),
+        (Input::Command(input), _) => (command_input(input), &[][..]),
+    };
+    if let Input::Steps { steps, .. } = input {
+        let steps = steps.iter().enumerate().map(|(index, step)| {
+            let name = (if step.arguments.is_some() { "call" } else { "get" }, step.name.as_str().into());
+            let check = checks.get(index).and_then(Option::as_ref).map(Check::written);
+            Value::object([name].into_iter().chain(step.arguments.iter().flat_map(listed)).chain(check))
+        });
+        fields.push(("steps", steps.collect()));
+    }
+    match expectation {
+        Expectation::Call { check, args_after } => {
+            fields.push(check.written());
+            fields.extend(args_after.clone().map(|args| ("args_after", args)));
+        }
+        Expectation::Command(accepted) => fields.push(one_of(accepted.iter().map(command_result).collect())),
+        _ => {}
+    }
+    fields
+}
+
+impl Check {
+    pub(crate) fn written(&self) -> (&'static str, Value) {
+        match self {
+            Self::OneOf(values) => one_of(values.clone()),
+            Self::Schema(schema) => ("schema", schema.written.clone()),
+            Self::Throws { class, message } => {
+                let class = class.as_deref().map(|class| ("type", class.into()));
+                let message = message.as_ref().map(|message| ("message", message.as_str().into()));
+                ("throws", Value::object(class.into_iter().chain(message)))
+            }
+        }
+    }
+}
+
+fn one_of(values: Vec<Value>) -> (&'static str, Value) {
+    match <[Value; 1]>::try_from(values) {
+        Ok([value]) => ("expected", value),
+        Err(values) => ("one_of", Value::List(values.into())),
+    }
+}
+
+fn listed(arguments: &Arguments) -> Fields {
+    let all = [("args", Some(&arguments.args)), ("kwargs", arguments.kwargs.as_ref())];
+    all.into_iter()
+        .filter_map(|(key, value)| Some((key, value.filter(|value| value.children().next().is_some())?.clone())))
+        .collect()
+}
+
+fn command_input(input: &CommandInput) -> Fields {
+    let env = input.env.iter().map(|(name, value)| (name.as_str(), value.as_str().into()));
+    let files = input.files.iter().map(|(name, content)| (name.as_str(), tagged::text_or_bytes(content)));
+    let mut fields = vec![
+        ("args", input.args.iter().map(|arg| arg.as_str().into()).collect()),
+        ("env", Value::object(env)),
+        ("files", Value::object(files)),
+    ];
+    fields.retain(|(_, value)| value.children().next().is_some());
+    fields.extend((!input.stdin.is_empty()).then(|| ("stdin", tagged::text_or_bytes(&input.stdin))));
+    fields
+}
+
+fn command_result(wanted: &CommandExpectation) -> Value {
+    let streams = [("stdout", &wanted.stdout), ("stderr", &wanted.stderr)];
+    let streams = streams.into_iter().filter_map(|(name, bytes)| Some((name, tagged::text_or_bytes(bytes.as_ref()?))));
+    let files = wanted
+        .files
+        .iter()
+        .map(|(name, content)| (name.as_str(), content.as_deref().map_or(Value::Null, tagged::text_or_bytes)));
+    let files = (!wanted.files.is_empty()).then(|| ("files", Value::object(files)));
+    Value::object([("exit", wanted.exit.into())].into_iter().chain(streams).chain(files))
+}

@@ -1,0 +1,44 @@
+//! Which values a runtime can be given, or can return.
+
+use super::{Runtime, VALUE_BYTES, VALUE_DEPTH};
+use crate::value::Value;
+use crate::value::tagged::{self, Tagged};
+
+/// Linux refuses a longer argument or variable.
+pub(crate) const WORD_BYTES: usize = 128 * 1024 - 1024;
+pub(crate) const TOO_LARGE: &str = "it is larger than the limit of 4 MiB";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Argument,
+    Result,
+}
+
+/// The error is the rule that the value breaks, and quotes nothing.
+pub(crate) fn check_value(value: &Value, runtime: Runtime, purpose: Purpose) -> Result<(), &'static str> {
+    if value.depth() > VALUE_DEPTH {
+        return Err("it is deeper than the limit of 128 levels");
+    }
+    if value.to_json().len() > VALUE_BYTES {
+        return Err(TOO_LARGE);
+    }
+    tagged::walk(value, &|value, tagged| match (value, tagged, runtime, purpose) {
+        (_, Some(Tagged::New(_)), _, Purpose::Result) => Err("new makes an argument; expect an instance as its fields"),
+        (_, Some(Tagged::Undefined), Runtime::Python, _) => Err("Python has no undefined; None is null"),
+        (_, Some(Tagged::Duration(_) | Tagged::Decimal(_)), Runtime::Node, _) => Err("Node has no duration or decimal"),
+        (_, Some(Tagged::DateTime { time, .. }), ..) => exact_time(time.subsec_nanosecond(), runtime),
+        (_, Some(Tagged::Duration(duration)), ..) => exact_time(duration.subsec_nanos(), runtime),
+        (Value::Integer(integer), _, Runtime::Node, Purpose::Argument) if !integer.fits_double() => {
+            Err("Node would round an integer in it; write that as {\"$holdout\": \"bigint\", \"value\": \"DIGITS\"}")
+        }
+        _ => Ok(()),
+    })
+}
+
+fn exact_time(nanoseconds: i32, runtime: Runtime) -> Result<(), &'static str> {
+    match runtime {
+        Runtime::Node if nanoseconds % 1_000_000 != 0 => Err("Node keeps time only to the millisecond"),
+        _ if nanoseconds % 1_000 != 0 => Err("Python keeps time only to the microsecond"),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,229 @@
+//! What each setting of `show` tells the public, and what it withholds.
+
+use std::time::Duration;
+
+use proptest::prelude::*;
+
+use super::{Owner, PublicView};
+use crate::evidence::{Event, Role};
+use crate::fault::{Fault, Reason};
+use crate::plan::Mode;
+use crate::plan::tests::{CASE, json_rpc};
+use crate::question::{Exposure, Finding};
+use crate::report::explain::Cause;
+use crate::report::{json, junit, markdown, terminal};
+use crate::value::testing::seeded;
+use crate::verdict::testing::{FIRST, HEAD, Run, observation, plan, proof, run};
+use crate::verdict::{Conclusion, Counts, Verdict};
+
+/// Two public cases, then three hidden ones.
+fn mixed(show: &str, letters: &str) -> Run {
+    run(plan(show, &["cases: [PUBLIC, PUBLIC]", "cases: [HIDDEN, HIDDEN]", "cases: [HIDDEN]"]), letters)
+}
+
+fn view(run: Run) -> PublicView {
+    PublicView::of(&run.end(), Duration::ZERO)
+}
+
+fn with_base(run: Run, letters: &str) -> Run {
+    run.ask(Role::Base, letters).and(Event::BaseCompared)
+}
+
+fn counts(planned: usize, completed: usize, passed: usize) -> Option<Counts> {
+    Some(Counts { planned, completed, passed })
+}
+
+fn problem(run: Run) -> Fault {
+    view(run).problem.unwrap()
+}
+
+/// All that the renderers make of a view.
+fn published(view: PublicView) -> String {
+    [json::render(&view, 3), junit::render(&view), markdown::render(&view, 60_000), terminal::render(&view, false)]
+        .concat()
+}
+
+#[test]
+fn each_setting_of_show_adds_sums_to_the_one_before() {
+    let shown = |show| {
+        let view = view(mixed(show, "pwwcp"));
+        (view.counts, view.hidden, view.groups.len())
+    };
+    assert_eq!(shown("verdict"), (None, None, 1));
+    assert_eq!(shown("counts"), (counts(5, 4, 2), counts(3, 2, 1), 1));
+    assert_eq!(shown("groups"), (counts(5, 4, 2), counts(3, 2, 1), 3));
+}
+
+#[test]
+fn a_verified_run_has_its_counts_as_they_follow_from_the_verdict() {
+    let view = view(mixed("verdict", "ppppp"));
+    assert_eq!((view.counts, view.problem), (counts(5, 5, 5), None));
+}
+
+#[test]
+fn only_public_cases_are_listed_or_told_in_full() {
+    let view = view(mixed("groups", "pwwww"));
+    assert_eq!(view.public_cases.iter().map(|case| case.cause).collect::<Vec<_>>(), [None, Some(Cause::WrongResult)]);
+    assert_eq!(view.failures.iter().map(|failure| failure.title()).collect::<Vec<_>>(), ["g0, cases[1]: wrong result"]);
+}
+
+#[test]
+fn a_group_counts_each_cause() {
+    let causes = view(mixed("groups", "ppwwc")).groups.into_iter().map(|group| Vec::from_iter(group.causes));
+    assert_eq!(causes.collect::<Vec<_>>(), [vec![], vec![(Cause::WrongResult, 2)], vec![(Cause::Crashed, 1)]]);
+}
+
+#[test]
+fn hidden_and_pending_cases_have_a_sum_only_where_there_are_some() {
+    let sums = |show, groups: &[&str]| {
+        let view = view(run(plan(show, groups), "pw"));
+        (view.hidden, view.pending)
+    };
+    assert_eq!(sums("counts", &["cases: [PUBLIC]"]), (None, None));
+    assert_eq!(sums("counts", &["cases: [PUBLIC]", "pending: true, cases: [HIDDEN]"]), (None, counts(1, 1, 0)));
+    assert_eq!(sums("verdict", &["cases: [PUBLIC]", "pending: true, cases: [HIDDEN]"]), (None, None));
+}
+
+#[test]
+fn the_base_is_set_against_hidden_failures_only_as_far_as_show_allows() {
+    for (show, candidate, base, sentence) in [
+        ("groups", "wwwpp", "wpwww", Some("Also failing on the base: 2 of 3 failures.")),
+        ("groups", "ppwpp", "wwpww", Some("No failure occurs on the base.")),
+        ("groups", "ppppp", "wwwww", None),
+        ("counts", "wpppp", "wpwww", Some("Also failing on the base: 1 of 1 failure.")),
+        ("counts", "ppwpp", "wppww", Some("The base itself fails 2 hidden cases.")),
+        ("counts", "ppwpp", "wpppp", Some("The base passes every hidden case, so the hidden failures are new.")),
+        (
+            "counts",
+            "wpwpp",
+            "ppwpp",
+            Some("No public failure occurs on the base. The base itself fails 1 hidden case."),
+        ),
+        ("verdict", "wpwpp", "wpwpp", Some("Also failing on the base: 1 of 1 failure.")),
+        ("verdict", "ppwpp", "ppwpp", None),
+    ] {
+        let told = view(with_base(mixed(show, candidate), base)).base.map(|base| base.sentence());
+        assert_eq!(told.as_deref(), sentence, "{show}: {candidate} against {base}");
+    }
+    assert!(view(mixed("groups", "wwwww")).base.is_none());
+}
+
+#[test]
+fn approval_is_offered_where_a_commits_answer_may_be_what_was_missed() {
+    let (public, hidden) =
+        ("reference: {rev: base}, cases: [{public: true}, PUBLIC]", "reference: {rev: base}, cases: [{}]");
+    let folder = format!("reference: {{path: a, sha256: {}}}, cases: [{{}}]", "a".repeat(64));
+    for (show, groups, letters, is_offered) in [
+        ("counts", &[public][..], "wp", true),
+        ("counts", &[public], "pw", false),
+        ("counts", &[public], "cw", false),
+        ("counts", &[&folder], "w", false),
+        ("counts", &[hidden, "cases: [HIDDEN, PUBLIC]"], "wpp", true),
+        // Not to offer it would tell which hidden case failed.
+        ("counts", &[hidden, "cases: [HIDDEN, PUBLIC]"], "pwp", true),
+        ("counts", &[hidden, "cases: [HIDDEN, PUBLIC]"], "ppw", false),
+        ("verdict", &[hidden, "cases: [HIDDEN, PUBLIC]"], "ppw", true),
+        ("verdict", &[hidden], "p", false),
+        ("verdict", &[hidden], "c", false),
+    ] {
+        let command = is_offered.then(|| format!("holdout plan approve PLAN {HEAD} --workflow WORKFLOW"));
+        assert_eq!(view(run(plan(show, groups), letters)).approval, command, "{show} {groups:?} {letters}");
+    }
+}
+
+#[test]
+fn a_red_run_points_to_public_cases_only_if_one_of_them_failed() {
+    let points_there = |letters| problem(mixed("counts", letters)).advice.contains("public cases");
+    assert!(points_there("wpppp") && !points_there("ppwpp"));
+}
+
+#[test]
+fn an_incomplete_run_names_what_stopped_it() {
+    for (event, reason) in [
+        (Event::BuildFailed, Reason::BuildFailed),
+        (Event::LoadFailed, Reason::LoadFailed),
+        (Event::BudgetSpent, Reason::BudgetExceeded),
+    ] {
+        assert_eq!(problem(mixed("counts", "-").and(event)).reason, reason);
+    }
+    assert!(problem(run(json_rpc(&[CASE; 3].join(",")).unwrap(), "pcp")).cause.starts_with("The code crashed, or"));
+}
+
+#[test]
+fn how_a_hidden_case_ended_is_a_reason_only_where_groups_are_shown() {
+    assert_eq!(problem(mixed("verdict", "tpppp")).reason, Reason::CaseTimedOut);
+    assert_eq!(problem(mixed("counts", "pptpp")).reason, Reason::ExecutionFailed);
+    assert_eq!(problem(mixed("groups", "pptpp")).reason, Reason::CaseTimedOut);
+}
+
+#[test]
+fn a_fault_is_told_on_one_line() {
+    let fault = Fault::launcher("a\n::b", "c\n::d");
+    assert_eq!(problem(mixed("counts", "-").and(Event::Failed(fault))).to_string(), "a\\n::b c\\n::d");
+}
+
+#[test]
+fn the_owner_sees_hidden_failures_or_else_the_case_at_which_the_budget_ran_out() {
+    let seen =
+        |run: Run| Owner(()).hidden_failures(&run.end()).iter().map(|failure| failure.title()).collect::<Vec<_>>();
+    assert_eq!(seen(mixed("verdict", "wppw-").and(Event::BudgetSpent)), ["g1, cases[1]: wrong result"]);
+    assert_eq!(seen(mixed("verdict", "ppp--").and(Event::BudgetSpent)), ["g1, cases[1]: not run"]);
+    assert!(seen(mixed("verdict", "ppp--")).is_empty());
+}
+
+#[test]
+fn a_case_that_is_asked_alone_is_told_only_if_it_fails() {
+    let tally = mixed("verdict", "-").end();
+    let told = |letter| Owner(()).failure(tally.book(), FIRST, observation(letter, Exposure::Public));
+    assert!(told('p').is_none() && told('w').is_some_and(|failure| failure.cause == Cause::WrongResult));
+}
+
+#[test]
+fn flawed_evidence_shows_nothing_but_its_flaw_and_the_size_of_the_plan() {
+    let view = view(mixed("groups", "wwwww").ask(Role::Candidate, "p"));
+    assert_eq!((view.verdict, view.planned, view.counts), (Conclusion::Oracle(Verdict::CannotVerify), 5, None));
+    assert!(view.failures.is_empty() && view.groups.is_empty() && view.binding.is_none());
+    assert_eq!(view.problem.unwrap().reason, Reason::EvidenceInvalid);
+}
+
+#[test]
+fn a_suites_view_has_its_exit_code_and_no_cases() {
+    let suite = |code| {
+        let run = Run::start(plan("groups", &["cases: [PUBLIC, HIDDEN]", "pending: true, cases: [HIDDEN]"]));
+        PublicView::of(&run.and(Event::SuiteExited(code)).end_as(Mode::Suite), Duration::ZERO)
+    };
+    let view = suite(0);
+    assert_eq!((view.planned, [view.counts, view.hidden, view.pending], view.problem), (0, [None; 3], None));
+    assert!(view.setting.is_none() && view.groups.is_empty() && view.public_cases.is_empty());
+    assert!(suite(7).problem.unwrap().cause.contains("code 7"));
+    let refused = PublicView::refused(view.protocol, &Fault::bug("a test"));
+    assert!(refused.mode == Mode::Oracle && refused.without_cases().mode == Mode::Suite);
+}
+
+#[test]
+fn the_view_names_a_runtime_that_was_chosen_and_canaries_that_could_not_run() {
+    let told = |was_chosen, finding| {
+        let mut proof = proof(finding);
+        (proof.engine.runtime, proof.engine.runtime_was_chosen) = ("runsc".to_owned(), was_chosen);
+        let view = view(mixed("counts", "ppppp").with_proof(proof));
+        (view.runtime, view.notes.len())
+    };
+    assert_eq!(told(false, Finding::Passed), (None, 0));
+    assert_eq!(told(true, Finding::Unsupported), (Some("runsc".to_owned()), 1));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, ..seeded() })]
+
+    #[test]
+    fn counts_do_not_tell_which_hidden_case_failed(public in "[pwc]{2}", hidden in "[pwct-]{3}", base in "[pw]{5}") {
+        let told = |hidden: &str| published(view(with_base(mixed("counts", &format!("{public}{hidden}")), &base)));
+        prop_assert_eq!(told(&hidden), told(&format!("{}{}", &hidden[1..], &hidden[..1])));
+    }
+
+    #[test]
+    fn a_verdict_alone_tells_nothing_more(public in "[pwc]{2}", hidden in ["[pwct-]{3}", "[pwct-]{3}"], base in "[pw]{5}") {
+        let [one, other] = hidden.map(|hidden| view(with_base(mixed("verdict", &format!("{public}{hidden}")), &base)));
+        prop_assert!(one.verdict != other.verdict || published(one) == published(other));
+    }
+}

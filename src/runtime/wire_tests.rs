@@ -1,0 +1,80 @@
+//! What is taken for an answer, whatever a container writes.
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use super::envelope::{JSON_RPC, json_rpc_value, open_frame};
+use super::wire::answer;
+use crate::question::{Answer, Arguments, Input, Malformed, Reply, Step};
+use crate::value::testing::{any_value, json, seeded};
+use crate::value::{self, Value};
+
+const NONCE: &str = "0123456789abcdef";
+
+fn steps(count: usize) -> Input {
+    let steps = vec![Step { name: String::new(), arguments: None }; count];
+    Input::Steps { arguments: Arguments { args: json("[]"), kwargs: None }, steps }
+}
+
+fn call(wants_args: bool) -> Input {
+    Input::Call { arguments: Arguments { args: json("[]"), kwargs: None }, wants_args }
+}
+
+fn body(values: &[Value]) -> Value {
+    values.iter().map(|value| Value::object([("value", value.clone())])).collect()
+}
+
+fn json_rpc(value: Value) -> Vec<u8> {
+    Value::object([("protocol", JSON_RPC.into()), ("nonce", NONCE.into()), ("value", value)]).to_json().into_bytes()
+}
+
+fn results(answer: Answer) -> Vec<Value> {
+    let replies = match answer {
+        Answer::Call { reply, args_after } => [reply].into_iter().chain(args_after).collect(),
+        Answer::Steps(replies) => replies,
+        _ => Vec::new(),
+    };
+    replies
+        .into_iter()
+        .filter_map(|reply| if let Reply::Returned(value) = reply { Some(value) } else { None })
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn an_answer_has_exactly_the_replies_that_were_asked_for(values in prop::collection::vec(any_value(), 0..5)) {
+        for (input, wanted) in [(call(false), 1), (call(true), 2), (steps(3), 3)] {
+            let expected = if values.len() == wanted { Ok(values.clone()) } else { Err(Malformed::Envelope) };
+            prop_assert_eq!(answer(body(&values), &input).map(results), expected);
+        }
+    }
+
+    #[test]
+    fn a_damaged_frame_is_refused_or_keeps_its_nonce_and_its_count(value in any_value(), at: Index, byte: u8) {
+        let mut line = format!("{NONCE} more {}\n", body(&[value.clone(), value]).to_json()).into_bytes();
+        prop_assert!(open_frame(&line, NONCE).is_ok());
+        *at.get_mut(&mut line) = byte;
+        if let Ok((_, body)) = open_frame(&line, NONCE) {
+            prop_assert!(line.starts_with(NONCE.as_bytes()) && line.ends_with(b"\n") && !body.contains(&b'\n'));
+            let read = value::parse(body, 64).ok().and_then(|body| answer(body, &steps(2)).ok());
+            prop_assert!(read.is_none_or(|answer| results(answer).len() == 2));
+        }
+    }
+
+    #[test]
+    fn a_json_rpc_answer_arrives_as_written_and_only_for_its_nonce(value in any_value(), other in "[0-9a-f]{0,17}") {
+        let stdout = json_rpc(value.clone());
+        prop_assert_eq!(json_rpc_value(&stdout, NONCE), Ok(value));
+        prop_assert_eq!(json_rpc_value(&stdout, &other), Err(Malformed::Envelope));
+    }
+
+    #[test]
+    fn a_json_rpc_answer_that_is_cut_or_has_company_is_refused(value in any_value(), at: Index, extra in "[ -~]{1,3}") {
+        let (stdout, extra) = (json_rpc(value), extra.as_bytes());
+        for text in [&stdout[..at.index(stdout.len())], &[extra, &stdout].concat(), &[&stdout, extra].concat()] {
+            prop_assert!(json_rpc_value(text, NONCE).is_err());
+        }
+    }
+}

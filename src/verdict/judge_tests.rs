@@ -1,0 +1,158 @@
+//! Which answers meet which expectations, and what is said of those that do not.
+
+use super::judge::judge;
+use super::{Miss, Wanted, Wrong, passes};
+use crate::plan::tests::{v1, with_cases};
+use crate::plan::{Expectation, Plan};
+use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown};
+use crate::text::ForeignText;
+use crate::value::testing::json;
+
+fn returned(value: &str) -> Reply {
+    Reply::Returned(json(value))
+}
+
+fn thrown(class: &str) -> Thrown {
+    Thrown { types: vec![class.to_owned()], message: String::new(), stack: ForeignText::default() }
+}
+
+fn unwritable() -> Reply {
+    Reply::Unwritable(ForeignText::default())
+}
+
+fn call(reply: Reply) -> Answer {
+    Answer::Call { reply, args_after: None }
+}
+
+fn miss(plan: &Plan, answer: Answer) -> Option<Box<Miss>> {
+    judge(&plan.groups[0].cases[0], plan.setting.runtime, answer).err()
+}
+
+/// `None` where the answer passes, and empty where the miss names no part.
+fn missed_part(plan: &Plan, answer: Answer) -> Option<String> {
+    miss(plan, answer).map(|miss| miss.part.unwrap_or_default())
+}
+
+fn command(case: &str) -> Plan {
+    v1("command", &format!("groups: [{{name: a, command: [a], cases: [{case}]}}]")).unwrap()
+}
+
+fn ran(exit: i64, stdout: &str, stderr: &str, files: &[(&str, Option<&str>)]) -> Answer {
+    let files = files.iter().map(|&(name, content)| (name.to_owned(), content.map(Vec::from))).collect();
+    Answer::Command(Box::new(CommandResult { exit, stdout: stdout.into(), stderr: stderr.into(), files }))
+}
+
+#[test]
+fn a_miss_says_in_what_way_the_answer_is_wrong() {
+    for (case, reply, wrong) in [
+        ("{expected: 1}", returned("2"), Wrong::Result),
+        ("{throws: {}}", returned("2"), Wrong::Result),
+        ("{throws: {type: A}}", Reply::Threw(thrown("B")), Wrong::Result),
+        ("{expected: 1}", Reply::Threw(thrown("B")), Wrong::UnexpectedThrow),
+        ("{throws: {type: A}}", Reply::NotCalled(thrown("A")), Wrong::UnexpectedThrow),
+        ("{expected: 1}", unwritable(), Wrong::Unwritable),
+    ] {
+        assert_eq!(miss(&with_cases(case), call(reply)).unwrap().wrong, wrong, "{case}");
+    }
+}
+
+#[test]
+fn a_miss_keeps_a_small_result_whole_and_a_large_one_as_text() {
+    let kept = |value: &str| miss(&with_cases("{expected: 1}"), call(returned(value))).unwrap();
+    assert!(matches!(kept("[2]").actual, Reply::Returned(value) if value == json("[2]")));
+    let large = kept(&format!("[{}0]", "0,".repeat(10_000)));
+    assert!(matches!(&large.actual, Reply::Unwritable(text) if text.escaped().starts_with("[0,0,")));
+    assert_eq!(large.wrong, Wrong::Result);
+}
+
+#[test]
+fn a_miss_under_a_schema_says_what_the_schema_objects_to() {
+    let miss = miss(&with_cases("{schema: {items: {type: string}}}"), call(returned("[2]"))).unwrap();
+    assert!(matches!(miss.wanted, Wanted::Schema(_)) && miss.violation.unwrap().starts_with("at \"/0\""));
+}
+
+#[test]
+fn any_value_of_one_of_passes_and_no_other() {
+    let plan = with_cases("{one_of: [1, 2]}");
+    let verdicts =
+        ["1", "2", "3"].map(|value| passes(&plan.groups[0].cases[0], Runtime::Python, call(returned(value))));
+    assert_eq!(verdicts, [true, true, false]);
+}
+
+#[test]
+fn the_arguments_afterwards_get_the_tolerance_but_not_the_order_or_the_pointers() {
+    let part = |compare: &str, result: &str, args: &str| {
+        let plan = with_cases(&format!("{{expected: 0, args_after: [1.0, 5.0], compare: {compare}}}"));
+        missed_part(&plan, Answer::Call { reply: returned(result), args_after: Some(returned(args)) })
+    };
+    assert_eq!(part("{abs: 1}", "0", "[1.5,5.0]"), None);
+    assert_eq!(part("{}", "1", "[1.0,5.0]").unwrap(), "");
+    assert_eq!(part("{unordered: true}", "0", "[5.0,1.0]").unwrap(), "the arguments afterwards");
+    assert_eq!(part("{ignore: [/0]}", "0", "[2.0,5.0]").unwrap(), "the arguments afterwards");
+}
+
+#[test]
+fn every_step_needs_a_reply_and_one_with_no_check_must_only_not_throw() {
+    let plan = with_cases("{steps: [{call: a}, {get: b, expected: 2}]}");
+    let part = |replies: &[Reply]| missed_part(&plan, Answer::Steps(replies.to_vec()));
+    assert_eq!(part(&[returned("1"), returned("2")]), None);
+    assert_eq!(part(&[unwritable(), returned("2")]), None);
+    assert_eq!(part(&[Reply::Threw(thrown("A")), returned("3")]).unwrap(), "step 1");
+    assert_eq!(part(&[Reply::NotCalled(thrown("A")), returned("2")]).unwrap(), "step 1");
+    assert_eq!(part(&[returned("1"), returned("3")]).unwrap(), "step 2");
+    assert!(part(&[returned("1")]).is_some());
+}
+
+#[test]
+fn a_command_is_held_to_its_exit_code_and_to_the_streams_that_the_plan_names() {
+    let part = |case: &str, answer| missed_part(&command(case), answer);
+    assert_eq!(part("{expected: {}}", ran(0, "a", "b", &[])), None);
+    assert_eq!(part("{expected: {}}", ran(1, "", "", &[])).unwrap(), "the exit code");
+    let streams = "{expected: {exit: 3, stdout: a, stderr: b}}";
+    assert_eq!(part(streams, ran(3, "a", "b", &[])), None);
+    assert_eq!(part(streams, ran(3, "b", "b", &[])).unwrap(), "stdout");
+    assert_eq!(part(streams, ran(3, "a", "a", &[])).unwrap(), "stderr");
+}
+
+#[test]
+fn a_file_must_have_been_read_and_an_empty_one_is_not_an_absent_one() {
+    let plan = command("{expected: {files: {a: x, b: null}}}");
+    let part = |files: &[_]| missed_part(&plan, ran(0, "", "", files));
+    assert_eq!(part(&[("b", None), ("a", Some("x"))]), None);
+    assert_eq!(part(&[("a", None), ("b", None)]).unwrap(), "the file a");
+    assert_eq!(part(&[("a", Some("x")), ("b", Some(""))]).unwrap(), "the file b");
+    assert!(part(&[("a", Some("x"))]).is_some());
+}
+
+#[test]
+fn a_command_must_meet_one_accepted_result_whole() {
+    let plan = command("{one_of: [{stdout: a}, {exit: 1, stdout: b}]}");
+    let results = [(0, "a"), (1, "b"), (0, "b"), (1, "a")];
+    assert_eq!(results.map(|(exit, out)| miss(&plan, ran(exit, out, "", &[])).is_none()), [true, true, false, false]);
+}
+
+#[test]
+fn where_references_differ_the_answer_of_either_passes() {
+    let mut plan = with_cases("{expected: 0}, {expected: 1}, {throws: {type: A}}");
+    let cases = &mut plan.groups[0].cases;
+    cases[0].expectation = Expectation::Either(cases.drain(1..).map(|case| case.expectation).collect());
+    let replies = [returned("1"), Reply::Threw(thrown("A")), returned("0")];
+    assert_eq!(replies.map(|reply| miss(&plan, call(reply)).is_none()), [true, true, false]);
+}
+
+#[test]
+fn nothing_passes_an_expectation_that_is_awaited_empty_or_of_another_kind() {
+    let mut plan = with_cases("{expected: 0}");
+    assert!(miss(&plan, Answer::Steps(vec![returned("0")])).is_some() && miss(&plan, ran(0, "", "", &[])).is_some());
+    for expectation in [Expectation::Awaited, Expectation::Either(Vec::new()), Expectation::Command(Vec::new())] {
+        plan.groups[0].cases[0].expectation = expectation;
+        assert!(miss(&plan, call(returned("0"))).is_some() && miss(&plan, ran(0, "", "", &[])).is_some());
+    }
+}
+
+#[test]
+fn an_answer_that_a_record_dropped_stays_wrong_in_the_way_that_it_was() {
+    for wrong in [Wrong::Result, Wrong::UnexpectedThrow, Wrong::Unwritable] {
+        assert_eq!(miss(&with_cases("{schema: true}"), Answer::Dropped(wrong)).unwrap().wrong, wrong);
+    }
+}

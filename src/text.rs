@@ -9,6 +9,21 @@ pub(crate) struct ForeignText {
     dropped: u64,
 }
 
+/// Where a text may lack a part, for its size.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cuts {
+    pub(crate) at_start: bool,
+    pub(crate) at_end: bool,
+}
+
+const MIDDLE: &[u8] = b"\n[the middle of the log was not kept]\n";
+
+impl Cuts {
+    pub(crate) fn any(self) -> bool {
+        self.at_start || self.at_end
+    }
+}
+
 impl ForeignText {
     /// How much of one text is kept.
     pub(crate) const LIMIT: usize = 64 * 1024;
@@ -40,8 +55,25 @@ impl ForeignText {
         self.kept.extend_from_slice(bytes);
         if self.kept.len() > Self::LIMIT {
             let middle = Self::LIMIT / 4..self.kept.len() - Self::LIMIT / 2;
-            self.kept.splice(middle, *b"\n[the middle of the log was not kept]\n");
+            self.kept.splice(middle, MIDDLE.iter().copied());
         }
+    }
+
+    /// Whether it reached the limit, here or in the worker that sent it.
+    pub(crate) fn is_full(&self) -> bool {
+        self.dropped > 0 || self.kept.len() >= Self::LIMIT
+    }
+
+    /// `rewrite` gets each piece between two cuts.
+    pub(crate) fn rewritten(&self, rewrite: impl Fn(&[u8], Cuts) -> Vec<u8>) -> Self {
+        let (mut kept, mut start) = (Vec::new(), 0);
+        for end in memchr::memmem::find_iter(&self.kept, MIDDLE) {
+            kept.extend(rewrite(&self.kept[start..end], Cuts { at_start: start > 0, at_end: true }));
+            kept.extend(MIDDLE);
+            start = end + MIDDLE.len();
+        }
+        kept.extend(rewrite(&self.kept[start..], Cuts { at_start: start > 0, at_end: self.is_full() }));
+        Self { kept, dropped: self.dropped }
     }
 
     /// The text, made safe by [`defuse`]. Line feeds stay, so a renderer must still fence or prefix each line.

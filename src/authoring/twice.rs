@@ -6,15 +6,17 @@ use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
 use crate::oracle::{Desk, Pool, Session};
 use crate::plan::Protocol;
-use crate::question::{Answer, Exposure, Lapse, Question};
+use crate::question::{Answer, Exposure, Lapse, Observation, Question};
 
 pub(super) type Outcome = Result<Answer, Lapse>;
 
 /// With `must_load`, code that is missing or does not load is an error. Otherwise its questions have no answer.
+/// `keep` gets each question's place.
 pub(super) async fn ask(
     session: &Session<'_>,
     questions: Vec<Question>,
     must_load: bool,
+    keep: impl Fn(usize, Observation) -> Outcome + Sync,
 ) -> Result<Vec<[Outcome; 2]>, Fault> {
     let staged = session.stage_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
     // Nothing that these containers print is shown, so public cases may share them.
@@ -35,8 +37,9 @@ pub(super) async fn ask(
     }
     session.emit(Event::Stage("running each case twice"));
     let desk = Arc::new(desk);
-    let first = Pool::new(&desk, spare).ask_all(&questions, |_, seen| Ok(seen.result)).await?;
+    let first = Pool::new(&desk, spare).ask_all(&questions, |at, seen| Ok(keep(at, seen))).await?;
     questions.reverse();
-    let second = Pool::new(&desk, None).ask_all(&questions, |_, seen| Ok(seen.result)).await?;
+    let second =
+        Pool::new(&desk, None).ask_all(&questions, |at, seen| Ok(keep(questions.len() - 1 - at, seen))).await?;
     Ok(first.into_iter().zip(second.into_iter().rev()).map(Into::into).collect())
 }

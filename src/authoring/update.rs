@@ -5,7 +5,7 @@ use crate::cases::{self, CaseId, expectation_of};
 use crate::fault::Fault;
 use crate::oracle::Session;
 use crate::plan::{CHECK_KEYS, Case, Check, Editor, Expectation, Plan, Protocol, Step};
-use crate::question::{Answer, Reply};
+use crate::question::{Answer, Lapse, Reply};
 use crate::value::Value;
 use crate::verdict;
 
@@ -26,7 +26,9 @@ pub(crate) struct Edit {
 pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<Change>, Fault> {
     let plan = session.plan();
     let ids: Vec<_> = cases::all(plan).filter(|id| !id.is_supplied(plan) && !plan.groups[id.group].pending).collect();
-    let outcomes = twice::ask(session, ids.iter().map(|id| id.planned(plan).question.clone()).collect(), true).await?;
+    let questions = ids.iter().map(|id| id.planned(plan).question.clone()).collect();
+    let keep = |at: usize, seen| verdict::answer_if_well_called(ids[at].planned(plan), plan, seen);
+    let outcomes = twice::ask(session, questions, true, keep).await?;
     let change = |(id, outcomes): (CaseId, [twice::Outcome; 2])| {
         let case = id.planned(plan);
         let passes = |case: &Case, answer: &Answer| verdict::passes(case, plan.setting.runtime, answer.clone());
@@ -39,6 +41,7 @@ pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<C
                     None => Err("the new code's result cannot be written"),
                 }
             }
+            [Err(Lapse::Unscripted), _] | [_, Err(Lapse::Unscripted)] => Err("its calls have to be changed by hand"),
             _ => Err("the new code crashes or hangs on it"),
         };
         Some(Change { id, edits })
@@ -73,7 +76,7 @@ impl Change {
 }
 
 fn with(case: &Case, expectation: Expectation) -> Case {
-    Case { name: None, question: case.question.clone(), expectation, comparison: case.comparison.clone() }
+    Case::new(case.question.clone(), expectation, case.comparison.clone())
 }
 
 fn edits(plan: &Plan, old: &Case, new: &Case, answer: &Answer, either: bool) -> Result<Vec<Edit>, &'static str> {

@@ -22,7 +22,8 @@ impl Supplied {
     pub(crate) fn question(&self, plan: &Plan) -> Question {
         let (planned, model) = (&self.id.planned(plan).question, &self.model(plan).question);
         let input = self.draft.as_ref().map_or(&planned.input, |draft| &draft.input).clone();
-        Question { target: Arc::clone(&model.target), exposure: planned.exposure, timeout: model.timeout, input }
+        let (target, script) = (Arc::clone(&model.target), planned.script.clone());
+        Question { target, exposure: planned.exposure, timeout: model.timeout, input, script }
     }
 
     /// `None` where an answer cannot serve as an expectation.
@@ -36,8 +37,9 @@ impl Supplied {
             Some(values) => Expectation::Call { check: Check::OneOf(values), args_after: None },
             None => Expectation::Either(expectations),
         };
-        let name = self.id.planned(plan).name.clone();
-        Some(Case { name, question, expectation, comparison: Arc::clone(&self.model(plan).comparison) })
+        let Case { name, conduct, .. } = self.id.planned(plan);
+        let case = Case::new(question, expectation, Arc::clone(&self.model(plan).comparison));
+        Some(Case { name: name.clone(), conduct: conduct.clone(), ..case })
     }
 
     fn model<'a>(&self, plan: &'a Plan) -> &'a Case {

@@ -85,6 +85,11 @@ pub(super) struct VerifyFlags {
 }
 
 impl SigningFlags {
+    /// For redaction. [`Self::signer`] says why a key cannot be read.
+    pub(super) fn key_text(&self) -> Option<String> {
+        String::from_utf8(read_file(self.sign_key.as_ref()?, "key").ok()?).ok()
+    }
+
     /// With the file to write.
     pub(super) fn signer(&self, checkout: &Path) -> Result<Option<(Signer, PathBuf)>, Fault> {
         let (Some(key), Some(path)) = (&self.sign_key, &self.attestation) else { return Ok(None) };

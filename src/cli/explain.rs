@@ -81,10 +81,15 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         (None, Some(header)) => {
             status += &format!(", from holdout {} at {}", header.tool_version, header.started);
             match Owner::confirm("") {
-                Ok(owner) => console::say(&terminal::render_hidden(&owner.hidden_failures(&tally), |id| {
-                    Some(rerun_command(&flags, id))
-                })),
-                Err(_) => view.notes.push("Hidden failures are not shown inside GitHub Actions.".to_owned()),
+                Ok(owner) => {
+                    let failures = owner.hidden_failures(&tally);
+                    console::say(&terminal::render_hidden(&failures, |id| Some(rerun_command(&flags, id))));
+                    console::say(&owner.taken_on_trust(&tally));
+                }
+                Err(_) => view.notes.push(
+                    "Hidden failures, and what rests on redacted fields, are not shown inside GitHub Actions."
+                        .to_owned(),
+                ),
             }
             let recorded = ending.map(|ending| ending.verdict).filter(|verdict| verdict != view.verdict.name());
             view.notes.extend(recorded.map(|verdict| one_line(&format!("The run itself said {verdict}."))));

@@ -188,6 +188,7 @@ async fn check(flags: &Flags, cancel: &CancellationToken) -> Result<(Witnessed, 
     clear_outputs(outputs, &flags.source.manifest)
         .map_err(|fault| Refusal::of_name(&flags.source.manifest.to_string_lossy(), fault))?;
     let mut oracle = flags.source.oracle();
+    oracle.other_keys.extend(flags.signing.key_text());
     let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
     let refusal = |fault| Refusal { protocol: plan.protocol, fault };
     let owner = flags.reveal.then(|| Owner::confirm("--reveal")).transpose().map_err(refusal)?;

@@ -109,13 +109,16 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
 
 fn diff(plan: &Plan, Change { id, edits }: &Change) -> String {
     let mut lines = vec![format!("[{id}] {}, {}", one_line(&plan.groups[id.group].name), label(plan, *id))];
-    lines.extend(shortened(&call(&id.planned(plan).question), 2000).lines().map(|line| format!("  {line}")));
+    lines.extend(
+        shortened(&call(&id.planned(plan).question, &plan.secrets), 2000).lines().map(|line| format!("  {line}")),
+    );
     lines.extend(edits.as_ref().err().map(|why| format!("  It is left as it is: {why}.")));
     for Edit { step, old, new } in edits.iter().flatten() {
         let step = step.map(|step| format!("step {}, ", step + 1)).unwrap_or_default();
         let sides = old.iter().map(|old| ('-', old)).chain([('+', new)]);
-        lines
-            .extend(sides.map(|(sign, (key, value))| format!("{sign} {step}{key}: {}", shortened(&flow(value), 2000))));
+        lines.extend(sides.map(|(sign, (key, value))| {
+            format!("{sign} {step}{key}: {}", shortened(&flow(&plan.secrets.value(value)), 2000))
+        }));
     }
     defuse(&lines.join("\n")) + "\n\n"
 }

@@ -35,6 +35,12 @@ pub(crate) enum Flaw {
     ReusedNonce,
     #[error("its times are impossible")]
     ImpossibleTime,
+    #[error("two calls of a case have one identity")]
+    RepeatedCall,
+    #[error("a call's tool was not handed out by its parent")]
+    ForeignParent,
+    #[error("a call comes after its case's answer")]
+    LateCall,
     #[error("it ends too early")]
     Cut,
     #[error("it does not have the digest that its last line gives")]
@@ -55,6 +61,7 @@ enum Kind {
         exposure: Exposure,
         exchange: Option<Exchange>,
         was_sent: bool,
+        calls: Result<(), Flaw>,
     },
     /// After this, cases may be missing.
     Excuse,
@@ -79,7 +86,7 @@ pub(crate) struct Audit {
 }
 
 impl Mark {
-    pub(crate) fn of(event: &Event) -> Self {
+    pub(crate) fn of(book: &Book, event: &Event) -> Self {
         Self(match event {
             Event::Bound(binding) => Kind::Bound(binding.tree),
             Event::Proved(_) => Kind::Proved,
@@ -91,6 +98,7 @@ impl Mark {
                 exposure: observation.exposure,
                 exchange: observation.exchange.clone(),
                 was_sent: !matches!(observation.result, Err(Lapse::NotLoaded)),
+                calls: super::calls::audit(&book.case(id).question, observation),
             },
             Event::Failed(_) | Event::BuildFailed | Event::BudgetSpent | Event::StoppedEarly => Kind::Excuse,
             Event::SourceUnchanged | Event::CleanedUp => Kind::Closing,
@@ -111,7 +119,7 @@ impl Audit {
                 ensure(!book.is_ready(id), Flaw::RepeatedCase)?;
                 ensure(self.taken.is_empty(), Flaw::Reordered)?;
             }
-            Kind::Asked { subject, id, taken, exposure, exchange, was_sent } => {
+            Kind::Asked { subject, id, taken, exposure, exchange, was_sent, calls } => {
                 let proved_at =
                     self.proved_at.filter(|_| self.tree.is_some() && !self.is_closed).ok_or(Flaw::Reordered)?;
                 ensure(book.is_ready(id) && exposure == book.case(id).question.exposure, Flaw::ForeignCase)?;
@@ -121,6 +129,7 @@ impl Audit {
                     exchange.as_ref().map_or((taken, taken), |exchange| (exchange.sent, exchange.ended));
                 ensure([proved_at, taken, sent, ended, at].is_sorted(), Flaw::ImpossibleTime)?;
                 exchange.map_or(Ok(()), |exchange| self.use_nonce(&exchange.nonce))?;
+                calls?;
                 match (subject, exposure) {
                     (Role::Base, _) => {}
                     (_, Exposure::Public) => self.public_end = self.public_end.max(ended),

@@ -1,34 +1,57 @@
 //! Inputs, answers and output as a record has them. Each writer stands beside its reader.
 
-use super::Flaw;
+use super::audit::ensure;
 use super::fields::{Fields, Read, micros, typed};
+use super::{Flaw, calls};
 use crate::cases::{CaseId, Supplied};
 use crate::inputs::Draft;
 use crate::plan::Plan;
 use crate::question::{
-    Answer, Arguments, CommandInput, CommandResult, Exchange, Exposure, Input, Observation, Reply, Step, Thrown,
+    Answer, Arguments, CommandInput, CommandResult, Exchange, Exposure, Field, Input, Observation, Recorded, Reply,
+    Step, Thrown,
 };
 use crate::text::ForeignText;
-use crate::value::{Value, tagged};
+use crate::value::{Secrets, Value, tagged};
 
 pub(super) type Written = Vec<(&'static str, Value)>;
 
-pub(super) fn observation(observation: &Observation) -> Written {
+/// How much a line has of the two things that a container says about a case.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Kept {
+    pub(super) answer: Field,
+    pub(super) output: Field,
+}
+
+pub(super) fn observation(observation: &Observation, secrets: &Secrets) -> (Written, Kept) {
     let mut fields = vec![("hidden", Value::Bool(observation.exposure == Exposure::Hidden))];
     if let Some(Exchange { nonce, sent, ended }) = &observation.exchange {
         fields.extend([("nonce", nonce.as_str().into()), ("sent", micros(*sent)), ("ended", micros(*ended))]);
     }
-    fields.push(
-        observation.result.as_ref().map_or_else(|lapse| ("lapse", typed(lapse)), |given| ("answer", answer(given))),
-    );
-    fields.extend((observation.output != ForeignText::default()).then(|| ("output", text(&observation.output))));
-    fields
+    let field = |is_whole| if is_whole { Field::Available } else { Field::Redacted };
+    let (result, answer) = match &observation.result {
+        Err(lapse) => (("lapse", typed(lapse)), Field::Unsupported),
+        Ok(given) if secrets.is_empty() => (("answer", answer(given)), Field::Available),
+        Ok(given) => {
+            let kept = answer(&given.redacted(secrets));
+            let is_whole = kept == answer(given);
+            (("answer", kept), field(is_whole))
+        }
+    };
+    fields.push(result);
+    if let Some(seen) = &observation.calls {
+        fields.extend([("boundaries", calls::boundaries(observation)), ("calls", calls::written(seen, secrets))]);
+    }
+    let output = secrets.text(&observation.output);
+    fields.extend((output != ForeignText::default()).then(|| ("output", text(&output))));
+    (fields, Kept { answer, output: field(output == observation.output) })
 }
 
 pub(super) fn read_observation(fields: &mut Fields) -> Read<Observation> {
     let nonce: Option<String> = fields.typed("nonce")?;
     let exchange = nonce.map(|nonce| Ok(Exchange { nonce, sent: fields.time("sent")?, ended: fields.time("ended")? }));
-    Ok(Observation {
+    let outcomes = fields.typed::<Option<_>>("assertions")?.unwrap_or_default();
+    let observation = Observation {
         exchange: exchange.transpose()?,
         exposure: if fields.typed("hidden")? { Exposure::Hidden } else { Exposure::Public },
         result: match fields.optional("answer") {
@@ -36,16 +59,22 @@ pub(super) fn read_observation(fields: &mut Fields) -> Read<Observation> {
             None => Err(fields.typed("lapse")?),
         },
         output: fields.optional("output").map(read_text).transpose()?.unwrap_or_default(),
-    })
+        calls: fields.optional("calls").map(calls::read).transpose()?,
+        recorded: fields.typed::<Option<Kept>>("fields")?.map(|kept| Recorded { answer: kept.answer, outcomes }),
+    };
+    let sorted = |value: Value| serde_json::from_str::<serde_json::Value>(&value.to_json()).ok();
+    let boundaries = observation.calls.as_ref().map(|_| calls::boundaries(&observation));
+    ensure(fields.optional("boundaries").map(sorted) == boundaries.map(sorted), Flaw::Malformed)?;
+    Ok(observation)
 }
 
-pub(super) fn supplied(supplied: &Supplied) -> Written {
+pub(super) fn supplied(supplied: &Supplied, secrets: &Secrets) -> Written {
     let mut fields = vec![("case", supplied.id.to_string().into())];
     if let Some(draft) = &supplied.draft {
         fields.extend(draft.parent.map(|parent| ("parent", typed(&parent))));
         fields.push(("input", input(&draft.input)));
     }
-    fields.push(("accepted", supplied.answers.iter().map(answer).collect()));
+    fields.push(("accepted", supplied.answers.iter().map(|given| answer(&given.redacted(secrets))).collect()));
     fields
 }
 
@@ -149,12 +178,7 @@ fn read_reply(value: Value) -> Read<Reply> {
 }
 
 fn input(input: &Input) -> Value {
-    let listed = |arguments: &Arguments| -> Written {
-        [("args", arguments.args.clone())]
-            .into_iter()
-            .chain(arguments.kwargs.clone().map(|kwargs| ("kwargs", kwargs)))
-            .collect()
-    };
+    let listed = |arguments: &Arguments| -> Written { arguments.fields().collect() };
     let step = |step: &Step| {
         Value::object(step.arguments.iter().flat_map(listed).chain([("name", step.name.as_str().into())]))
     };

@@ -2,6 +2,7 @@
 //! them. A record is the same events as lines of JSON, so a verdict can be reached again from it alone.
 
 mod audit;
+mod calls;
 mod fields;
 mod forms;
 mod read;
@@ -18,6 +19,7 @@ use crate::digest::Digest;
 use crate::fault::Fault;
 use crate::question::{Observation, Proof};
 use crate::text::ForeignText;
+use crate::value::Secrets;
 
 /// The version of the record's format.
 const VERSION: i64 = 1;
@@ -77,6 +79,25 @@ pub(crate) enum Event {
     /// Nothing of this run is left in the engine.
     CleanedUp,
     Failed(Fault),
+}
+
+impl Event {
+    /// For words that are only shown. An answer is redacted after it has been compared.
+    pub(crate) fn with_words_redacted(self, secrets: &Secrets) -> Self {
+        match self {
+            Self::Note(note) => Self::Note(secrets.string(&note)),
+            Self::Log(log) => Self::Log(Log { title: secrets.string(&log.title), text: secrets.text(&log.text) }),
+            Self::Failed(fault) => Self::Failed(Fault { cause: secrets.string(&fault.cause), ..fault }),
+            Self::Proved(mut proof) => {
+                for variable in proof.profile.get_mut("Env").and_then(|env| env.as_array_mut()).into_iter().flatten() {
+                    *variable = secrets.string(variable.as_str().unwrap_or_default()).into();
+                }
+                proof.canaries.iter_mut().for_each(|canary| canary.detail = secrets.string(&canary.detail));
+                Self::Proved(proof)
+            }
+            event => event,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,16 +1,17 @@
 //! The one builder of records: a header, a line for each event, and an ending with the digest of all before it.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::fields::{micros, typed};
-use super::forms::{self, Written};
-use super::{Event, Role, Standing, VERSION};
+use super::forms::{self, Kept, Written};
+use super::{Event, Role, Standing, VERSION, calls};
 use crate::digest::{Digest, Hasher};
-use crate::question::{Answer, Wrong};
-use crate::value::Value;
+use crate::question::{Answer, Assertion, Field, Outcome};
+use crate::value::{Secrets, Value};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,7 +40,13 @@ pub(crate) struct Ending {
 }
 
 /// An event's line, made before its answer is compared and dropped.
-pub(crate) struct Unwritten(Written);
+pub(crate) struct Unwritten {
+    fields: Written,
+    /// For a line that has an observation.
+    kept: Option<Kept>,
+}
+
+type Outcomes = BTreeMap<Assertion, Outcome>;
 
 pub(crate) struct Writer<W> {
     out: W,
@@ -50,7 +57,13 @@ pub(crate) struct Writer<W> {
 
 impl Unwritten {
     /// `None` for an event that is only for the progress bar, or for `holdout verify`, which keeps no record.
-    pub(crate) fn of(event: &Event) -> Option<Self> {
+    pub(crate) fn of(event: &Event, secrets: &Secrets) -> Option<Self> {
+        let mut kept = None;
+        let mut observed = |observation| {
+            let (fields, how_much) = forms::observation(observation, secrets);
+            kept = Some(how_much);
+            fields
+        };
         let (name, fields): (&str, Written) = match event {
             Event::Stage(_) | Event::SuiteExited(_) => return None,
             Event::Bound(binding) => {
@@ -63,14 +76,14 @@ impl Unwritten {
             Event::Proved(proof) => ("proved", vec![("proof", typed(proof))]),
             Event::Note(note) => ("note", vec![("text", note.as_str().into())]),
             Event::Log(log) => ("log", vec![("title", log.title.as_str().into()), ("output", forms::text(&log.text))]),
-            Event::Supplied(supplied) => ("supplied", forms::supplied(supplied)),
+            Event::Supplied(supplied) => ("supplied", forms::supplied(supplied, secrets)),
             Event::Shrunk { supplied, observation } => {
-                ("shrunk", [forms::supplied(supplied), forms::observation(observation)].concat())
+                ("shrunk", [forms::supplied(supplied, secrets), observed(observation)].concat())
             }
             Event::Asked { subject, id, taken, observation } => {
                 let own = [("case", id.to_string().into()), ("taken", micros(*taken))];
                 let name = if *subject == Role::Base { "base_case" } else { "case" };
-                (name, own.into_iter().chain(forms::observation(observation)).collect())
+                (name, own.into_iter().chain(observed(observation)).collect())
             }
 
             Event::Failed(fault) => {
@@ -85,12 +98,32 @@ impl Unwritten {
             Event::SourceUnchanged => ("source_unchanged", Vec::new()),
             Event::CleanedUp => ("cleaned_up", Vec::new()),
         };
-        Some(Self([("event", name.into())].into_iter().chain(fields).collect()))
+        Some(Self { fields: [("event", name.into())].into_iter().chain(fields).collect(), kept })
     }
 
-    /// For a case that passed.
-    pub(crate) fn drop_output(&mut self) {
-        self.0.retain(|(key, _)| *key != "output");
+    fn omit_output(&mut self) {
+        if let Some(kept) = &mut self.kept {
+            self.fields.retain(|(key, _)| *key != "output");
+            kept.output = Field::Omitted;
+        }
+    }
+
+    /// Only notes that an answer was wrong, and leaves out the arguments of a case that did not pass.
+    fn omit_failures(&mut self, outcomes: &Outcomes) {
+        for (key, value) in &mut self.fields {
+            match (*key, outcomes.get(&Assertion::Answer), &mut self.kept) {
+                ("answer", Some(&Outcome::Failed(wrong)), Some(kept)) => {
+                    (*value, kept.answer) = (forms::answer(&Answer::Dropped(wrong)), Field::Omitted);
+                }
+                ("calls", ..) if !all_held(outcomes) => calls::omit_arguments(value),
+                _ => {}
+            }
+        }
+    }
+
+    fn line(&self, outcomes: Option<&Outcomes>, at: Duration) -> String {
+        let notes = [self.kept.map(|kept| ("fields", typed(&kept))), outcomes.map(|all| ("assertions", typed(all)))];
+        line(self.fields.iter().cloned().chain(notes.into_iter().flatten()).collect(), at)
     }
 }
 
@@ -102,22 +135,22 @@ impl<W: Write> Writer<W> {
         Ok(writer)
     }
 
-    /// `wrong` is for an answer that failed. Past half of the limit such a one is only noted, so that what a
-    /// candidate sends cannot crowd out the rest. A passing answer is always kept: it is what a green rests on.
-    pub(crate) fn event(&mut self, mut event: Unwritten, wrong: Option<Wrong>, at: Duration) -> io::Result<()> {
-        let whole = line(event.0.clone(), at);
+    /// `outcomes` are a case's. Past half of the limit what failed is only noted, so that what a candidate sends
+    /// cannot crowd out the rest. What passed is always kept: it is what a green rests on.
+    pub(crate) fn event(&mut self, mut event: Unwritten, outcomes: Option<&Outcomes>, at: Duration) -> io::Result<()> {
+        if outcomes.is_some_and(all_held) {
+            event.omit_output();
+        }
+        let whole = event.line(outcomes, at);
         if self.written + whole.len() as u64 <= self.limit / 2 {
             return self.put(&whole);
         }
-        match event.0[0].1.as_str() {
-            Some("shrunk") => return Ok(()),
-            Some("case" | "base_case") => event.drop_output(),
-            _ => {}
+        if event.fields[0].1.as_str() == Some("shrunk") {
+            return Ok(());
         }
-        if let (Some((_, answer)), Some(wrong)) = (event.0.iter_mut().find(|(key, _)| *key == "answer"), wrong) {
-            *answer = forms::answer(&Answer::Dropped(wrong));
-        }
-        self.put(&line(event.0, at))
+        event.omit_output();
+        outcomes.into_iter().for_each(|outcomes| event.omit_failures(outcomes));
+        self.put(&event.line(outcomes, at))
     }
 
     /// Gives the stream, the number of bytes, and the digest that the ending states.
@@ -143,4 +176,8 @@ impl<W: Write> Writer<W> {
 fn line(mut fields: Written, at: Duration) -> String {
     fields.insert(1, ("at", micros(at)));
     Value::object(fields).to_json() + "\n"
+}
+
+fn all_held(outcomes: &Outcomes) -> bool {
+    outcomes.values().all(|&outcome| outcome == Outcome::Held)
 }

@@ -148,7 +148,7 @@ impl<'a> Rules<'a> {
 
     fn allow(self, input: &Input) -> bool {
         let allows = |(place, value): &(Place, Value)| {
-            check_value(value, self.runtime, Purpose::Argument).is_ok()
+            check_value(value, self.runtime, Purpose::Drawn).is_ok()
                 && self.shape(place).is_none_or(|shape| shape.admits(value))
         };
         parts::of(input).iter().all(allows)

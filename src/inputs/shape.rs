@@ -61,7 +61,7 @@ impl Shape {
             let usual = if tries < TRIES / 8 { 5 } else { 1 };
             Sampler { shape: self, place, pieces, dice, usual, work_left }.value(&self.schema.written, 0)
         });
-        values.find(|value| self.admits(value) && check_value(value, self.runtime, Purpose::Argument).is_ok())
+        values.find(|value| self.admits(value) && check_value(value, self.runtime, Purpose::Drawn).is_ok())
     }
 
     /// Where a schema has both, either may be the one whose strings also keep the other.

@@ -34,6 +34,8 @@ pub struct Oracle {
     pub(crate) base: Option<String>,
     pub(crate) base_dir: Option<PathBuf>,
     pub(crate) plan_key: Option<PathBuf>,
+    /// The texts of keys that the launcher holds, to be redacted.
+    pub(crate) other_keys: Vec<String>,
     pub(crate) options: Options,
 }
 
@@ -44,7 +46,16 @@ impl Oracle {
     /// `pin` is the SHA-256 of the plan at `manifest`, and `checkout` the top of the candidate's repository.
     pub fn new(manifest: impl Into<PathBuf>, pin: impl Into<String>, checkout: impl Into<PathBuf>) -> Self {
         let (manifest, pin, checkout) = (manifest.into(), Some(pin.into()), checkout.into());
-        Self { manifest, pin, checkout, base: None, base_dir: None, plan_key: None, options: Options::default() }
+        Self {
+            manifest,
+            pin,
+            checkout,
+            base: None,
+            base_dir: None,
+            plan_key: None,
+            other_keys: Vec::new(),
+            options: Options::default(),
+        }
     }
 
     /// Names the trusted base commit, in the candidate's repository.
@@ -78,13 +89,13 @@ impl Oracle {
     }
 
     pub(crate) async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
-        let Self { manifest, pin, checkout, plan_key, .. } = self.clone();
+        let Self { manifest, pin, checkout, plan_key, other_keys, .. } = self.clone();
         let read = move || {
             let key = || {
                 let path = plan_key.ok_or_else(seal::no_key)?;
                 check_outside(&path, "key", &checkout).and_then(|()| read_key(&path))
             };
-            Manifest::read(&manifest, &checkout)?.open_if(pin.as_deref(), key)
+            Manifest::read(&manifest, &checkout)?.open_if(pin.as_deref(), key, &other_keys)
         };
         blocking(move || Ok(read())).await?.map(Arc::new)
     }

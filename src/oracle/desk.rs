@@ -12,10 +12,11 @@ use super::{Session, Staged, locate};
 use crate::evidence::Log;
 use crate::fault::Fault;
 use crate::plan::Protocol;
-use crate::question::{Exposure, Isolation, Lapse, Observation, Question, Target};
+use crate::question::{Exposure, Isolation, Observation, Question, Target};
 use crate::runtime::{Lane, Module, Subject, Switch};
 use crate::sandbox::Tries;
 use crate::text::{ForeignText, quoted};
+use crate::verdict::choose_reply;
 
 /// The least time that a module has to load.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(10);
@@ -118,8 +119,8 @@ impl Desk {
     pub(crate) async fn ask(&self, slot: &mut Option<Lane>, question: &Question) -> Result<Observation, Fault> {
         let mut output = ForeignText::default();
         let observation = match self.ready(slot, question, None, &mut output).await? {
-            Some((lane, _turn)) => lane.ask(question).await?,
-            None => Observation { exposure: question.exposure, result: Err(Lapse::NotLoaded), output, exchange: None },
+            Some((lane, _turn)) => lane.ask(question, choose_reply).await?,
+            None => Observation::unsent(question.exposure, output),
         };
         slot.take_if(|lane| lane.is_spent());
         Ok(observation)

@@ -10,13 +10,14 @@ use crate::evidence::{Ending, Event, Standing, Unwritten};
 use crate::fault::Fault;
 use crate::plan::Plan;
 use crate::sandbox::blocking;
-use crate::verdict::{Entry, Status, Tally};
+use crate::verdict::{Entry, Tally};
 
 pub(super) struct Journal<'a> {
     tally: Mutex<Tally>,
     /// Taken only while the tally is held, so that both get events in one order.
     recorder: Mutex<Option<Recorder>>,
     observer: Observer<'a>,
+    plan: Arc<Plan>,
 }
 
 /// A run that took place in this process. Nothing else can be signed.
@@ -32,12 +33,13 @@ impl<'a> Journal<'a> {
         let recorder = recorder.and_then(|opened| {
             opened.map_err(|fault| tally.enter(Entry::of(tally.book(), Event::Failed(fault)), clock::now())).ok()
         });
-        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer }
+        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer, plan: Arc::clone(plan) }
     }
 
     pub(super) fn emit(&self, event: Event) {
+        let event = event.with_words_redacted(&self.plan.secrets);
         (self.observer)(&event);
-        let line = self.is_recording().then(|| Unwritten::of(&event)).flatten();
+        let line = self.is_recording().then(|| Unwritten::of(&event, &self.plan.secrets)).flatten();
         let entry = Entry::of(self.tally().book(), event);
         self.enter(entry, line);
     }
@@ -46,9 +48,11 @@ impl<'a> Journal<'a> {
     pub(super) async fn emit_slow(&self, event: Event) -> Result<(), Fault> {
         (self.observer)(&event);
         let (book, is_recording) = (Arc::clone(self.tally().book()), self.is_recording());
-        let (line, entry) =
-            blocking(move || Ok((is_recording.then(|| Unwritten::of(&event)).flatten(), Entry::of(&book, event))))
-                .await?;
+        let digest = move || {
+            let line = is_recording.then(|| Unwritten::of(&event, &book.plan().secrets)).flatten();
+            Ok((line, Entry::of(&book, event)))
+        };
+        let (line, entry) = blocking(digest).await?;
         self.enter(entry, line);
         self.tally().fault().cloned().map_or(Ok(()), Err)
     }
@@ -68,15 +72,11 @@ impl<'a> Journal<'a> {
 
     fn enter(&self, entry: Entry, line: Option<Unwritten>) {
         let mut tally = self.tally();
-        let (at, status) = (clock::now(), entry.status());
+        let (at, outcomes) = (clock::now(), entry.outcomes().filter(|_| line.is_some()).cloned());
         tally.enter(entry, at);
         let mut slot = self.recorder.lock().unwrap_or_else(PoisonError::into_inner);
-        let (Some(recorder), Some(mut line)) = (slot.as_mut(), line) else { return };
-        if status == Some(Status::Passed) {
-            line.drop_output();
-        }
-        let wrong = if let Some(Status::Failed(wrong)) = status { Some(wrong) } else { None };
-        if let Err(error) = recorder.writer.event(line, wrong, at) {
+        let (Some(recorder), Some(line)) = (slot.as_mut(), line) else { return };
+        if let Err(error) = recorder.writer.event(line, outcomes.as_ref(), at) {
             tally.fail(recorder.unwritable(&error));
             *slot = None;
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 
-use super::Witnessed;
+use super::{Witnessed, launcher_secrets};
 use crate::digest::Digest;
 use crate::fault::{Fault, Reason};
 use crate::plan::{PLAN_BYTES, Pin, Plan, PlanText, Protocol};
@@ -48,11 +48,16 @@ impl Manifest {
 
     /// `key` is asked only for a sealed plan. The pin is of the plain bytes, which stay in memory.
     pub(crate) fn open(self, pin: &str, key: impl FnOnce() -> Result<Key, Fault>) -> Result<Plan, Refusal> {
-        self.open_if(Some(pin), key)
+        self.open_if(Some(pin), key, &[])
     }
 
-    /// Without a pin, for the owner's own commands, which give no verdict.
-    pub(crate) fn open_if(self, pin: Option<&str>, key: impl FnOnce() -> Result<Key, Fault>) -> Result<Plan, Refusal> {
+    /// Without a pin, for the owner's own commands, which give no verdict. `other_keys` are to be redacted.
+    pub(crate) fn open_if(
+        self,
+        pin: Option<&str>,
+        key: impl FnOnce() -> Result<Key, Fault>,
+        other_keys: &[String],
+    ) -> Result<Plan, Refusal> {
         let text = if seal::is_sealed(&self.bytes) {
             self.unseal(pin.unwrap_or_default(), key)
                 .map_err(|fault| Refusal { protocol: Protocol::HoldoutV1, fault })?
@@ -60,9 +65,10 @@ impl Manifest {
             PlanText::new(&self.name, self.bytes)
         };
         let protocol = text.likely_protocol();
-        pin.map_or_else(|| Ok(Digest::of(&text.bytes).into()), Pin::parse)
-            .and_then(|pin| Plan::read(text, &pin))
-            .map_err(|fault| Refusal { protocol, fault })
+        let pin = pin.map_or_else(|| Ok(Digest::of(&text.bytes).into()), Pin::parse);
+        let mut plan = pin.and_then(|pin| Plan::read(text, &pin)).map_err(|fault| Refusal { protocol, fault })?;
+        launcher_secrets::add(&mut plan, other_keys);
+        Ok(plan)
     }
 
     fn unseal(self, pin: &str, key: impl FnOnce() -> Result<Key, Fault>) -> Result<PlanText, Fault> {

@@ -6,6 +6,7 @@ mod desk;
 mod doctor;
 mod image;
 mod journal;
+mod launcher_secrets;
 mod locate;
 mod manifest;
 mod outputs;

@@ -49,6 +49,23 @@ struct Schedule<'a> {
     end: watch::Sender<usize>,
 }
 
+/// A lane at work. However its work ends, the calls that were seen of the case in hand become evidence.
+struct Seat<'a> {
+    session: &'a Session<'a>,
+    role: Role,
+    lane: Option<Lane>,
+    /// With when it was taken.
+    case: Option<(CaseId, Duration)>,
+}
+
+impl Drop for Seat<'_> {
+    fn drop(&mut self) {
+        if let Some(((id, taken), observation)) = self.case.zip(self.lane.as_mut().and_then(Lane::cut_short)) {
+            self.session.emit(Event::Asked { subject: self.role, id, taken, observation });
+        }
+    }
+}
+
 impl<'a> Schedule<'a> {
     fn new(
         session: &'a Session<'a>,
@@ -103,13 +120,15 @@ impl<'a> Schedule<'a> {
         outcome.unwrap_or(Ok(()))
     }
 
-    async fn serve(&self, mut lane: Option<Lane>, queue: &[CaseId], next: &AtomicUsize) -> Result<(), Fault> {
+    async fn serve(&self, lane: Option<Lane>, queue: &[CaseId], next: &AtomicUsize) -> Result<(), Fault> {
+        let mut seat = Seat { session: self.session, role: self.role, lane, case: None };
         let (mut end, events) = (self.end.subscribe(), self.session.events);
         loop {
             let (position, taken) = (next.fetch_add(1, Ordering::Relaxed), clock::now());
             let Some(&id) = queue.get(position) else { return Ok(()) };
+            seat.case = Some((id, taken));
             let case = async {
-                let observation = self.desk.ask(&mut lane, self.question(id)).await?;
+                let observation = self.desk.ask(&mut seat.lane, self.question(id)).await?;
                 events.emit_slow(Event::Asked { subject: self.role, id, taken, observation }).await
             };
             tokio::select! {

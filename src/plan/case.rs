@@ -6,10 +6,9 @@ use std::time::Duration;
 use super::expectation::{self, CHECK_KEYS};
 use super::holdout_v1::{MAX_SECONDS, NOT_YET};
 use super::node::{Node, Read};
-use super::values;
-use super::{Case, Comparison, Expectation};
+use super::{Case, Check, Comparison, Expectation, tools, values};
 use crate::question::{Arguments, CommandInput, Exposure, Input, Purpose, Question, Runtime, Step, Target};
-use crate::value::Value;
+use crate::value::{Schema, Value};
 
 /// What may stand on a group or on a case.
 pub(super) struct Defaults {
@@ -47,14 +46,15 @@ impl Defaults {
 }
 
 pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
-    for key in ["tools", "calls", "good", "controls"] {
+    for key in ["good", "controls"] {
         node.forbid(key, NOT_YET)?;
     }
     let own_keys: &[&str] = match defaults.runtime {
         Runtime::Command => &["stdin", "env", "files", "expected", "one_of"],
         _ => &["export", "kwargs", "expected", "args_after", "one_of", "throws", "schema", "steps"],
     };
-    node.keys(&[&["name", "args", "public", "compare", "case_timeout_secs"], own_keys].concat())?;
+    let tool_keys = if defaults.runtime == Runtime::Command { &[][..] } else { &tools::KEYS };
+    node.keys(&[&["name", "args", "public", "compare", "case_timeout_secs"], own_keys, tool_keys].concat())?;
     let Defaults { runtime, target, exposure, comparison, timeout, has_reference } = defaults.overridden_by(node)?;
     let (input, expectation) = match (&*target, node.field("steps")) {
         (Target::Command(_), _) => command(node)?,
@@ -66,6 +66,11 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
     };
     let expectation = match expectation {
         Expectation::Steps(checks) if has_reference && checks.iter().all(Option::is_none) => Expectation::Awaited,
+        // Such a case is about its calls, and must only return.
+        Expectation::Awaited if !has_reference && node.field("calls").is_some() => {
+            let anything = Schema::compile(&Value::Bool(true)).map_err(|rule| node.problem(rule))?;
+            Expectation::Call { check: Check::Schema(Box::new(anything)), args_after: None }
+        }
         Expectation::Awaited if !has_reference => {
             return Err(node.problem(match runtime {
                 Runtime::Command => "a command's case needs either expected or one_of, or its group a reference",
@@ -74,9 +79,12 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
         }
         expectation => expectation,
     };
+    let (script, conduct) = tools::read(node, &input, &comparison, runtime)?.unzip();
     Ok(Case {
         name: node.optional("name", values::name)?,
-        question: Question { target, exposure, timeout, input },
+        lends: script.is_none() && !node.secrets.are_in(node.value),
+        conduct: conduct.map(Arc::new),
+        question: Question { target, exposure, timeout, input, script: script.map(Arc::new) },
         expectation,
         comparison,
     })
@@ -120,11 +128,14 @@ fn step(node: &Node<'_>, runtime: Runtime) -> Read<Step> {
 }
 
 fn arguments(node: &Node<'_>, runtime: Runtime) -> Read<Arguments> {
-    let args = node.optional("args", |list| list.list(|item| values::value(item, runtime, Purpose::Argument)))?;
+    arguments_for(node, runtime, Purpose::Argument)
+}
+
+pub(super) fn arguments_for(node: &Node<'_>, runtime: Runtime, purpose: Purpose) -> Read<Arguments> {
+    let args = node.optional("args", |list| list.list(|item| values::value(item, runtime, purpose)))?;
     let kwargs = node.optional("kwargs", |object| {
         object.ensure(runtime == Runtime::Python, "only the python runtime has kwargs")?;
-        let fields =
-            object.entries()?.map(|(key, item)| Ok((key.clone(), values::value(&item, runtime, Purpose::Argument)?)));
+        let fields = object.entries()?.map(|(key, item)| Ok((key.clone(), values::value(&item, runtime, purpose)?)));
         fields.collect::<Read<_>>().map(Value::Object)
     })?;
     Ok(Arguments { args: Value::List(args.unwrap_or_default().into()), kwargs })

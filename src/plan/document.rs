@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{PlanText, yaml};
+use super::{PlanText, secrets, yaml};
 use crate::fault::{Fault, Reason};
 use crate::question::VALUE_DEPTH;
-use crate::value::{self, Value};
+use crate::value::{self, Secrets, Value};
 
 /// Room for the deepest value below the plan's own structure, so that the error can name its place.
 pub(super) const MAX_DEPTH: usize = VALUE_DEPTH + 32;
@@ -15,6 +15,9 @@ pub(super) struct Document {
     /// The line of every value, in the order in which they start.
     lines: Vec<u32>,
     pub(super) is_yaml: bool,
+    /// The root with a plain string for each secret, where it has any.
+    pub(super) revealed: Option<Value>,
+    pub(super) secrets: Secrets,
 }
 
 /// A rule that the plan breaks. The message is public, so it quotes no part of a case.
@@ -45,7 +48,8 @@ impl Document {
                 refusal(format!("The plan's JSON is refused at line {}: {}.{hint}", error.line, error.syntax))
             })?
         };
-        Ok(Self { root, lines, is_yaml: text.is_yaml })
+        let (revealed, secrets) = secrets::reveal(&root).map_err(|rule| refusal(rule.to_owned()))?;
+        Ok(Self { root, lines, is_yaml: text.is_yaml, revealed, secrets })
     }
 
     pub(super) fn fault(&self, problem: &Problem) -> Fault {
@@ -56,7 +60,8 @@ impl Document {
         }
         let line = self.lines.get(index).unwrap_or(&1);
         let place = if problem.place.is_empty() { "the top level" } else { &problem.place };
-        refusal(format!("The plan is refused at line {line}, in {place}: {}", sentence(&problem.message)))
+        let message = self.secrets.string(&sentence(&problem.message));
+        refusal(format!("The plan is refused at line {line}, in {place}: {message}"))
     }
 }
 

@@ -92,7 +92,7 @@ impl Generate {
     /// The cases that new ones may be made from, with their numbers. A public one owes nothing to a hidden one.
     pub(crate) fn lenders<'a>(&self, cases: &'a [Case]) -> impl Iterator<Item = (usize, &'a Case)> + Clone + use<'a> {
         let exposure = self.blank.question.exposure;
-        cases.iter().enumerate().filter(move |(_, case)| case.question.exposure <= exposure)
+        cases.iter().enumerate().filter(move |(_, case)| case.lends && case.question.exposure <= exposure)
     }
 }
 
@@ -155,24 +155,21 @@ pub(super) fn generate(node: &Node<'_>, defaults: &Defaults, cases: &[Case]) -> 
     let is_public =
         defaults.exposure == Exposure::Public && cases.iter().all(|case| case.question.exposure == Exposure::Public);
     let is_public = node.optional("public", |node| node.flag())?.unwrap_or(is_public);
+    node.ensure(!node.secrets.are_in(node.value), "generated inputs must hold no secret")?;
     let shapes = shapes(node, runtime)?;
     let question = Question {
         target: Arc::clone(&defaults.target),
         exposure: if is_public { Exposure::Public } else { Exposure::Hidden },
         timeout: defaults.timeout,
         input: blank_input(&shapes, runtime),
+        script: None,
     };
     let generate = Generate {
         count: node.required("count")?.integer(1..=MAX_CASES as i64)? as usize,
         mutates: node.optional("mutate", |node| node.flag())?.unwrap_or(false),
         compares_errors: node.optional("errors", |node| node.choice(&[("skip", false), ("compare", true)]))?
             == Some(true),
-        blank: Case {
-            name: None,
-            question,
-            expectation: Expectation::Awaited,
-            comparison: Arc::clone(&defaults.comparison),
-        },
+        blank: Case::new(question, Expectation::Awaited, Arc::clone(&defaults.comparison)),
         shapes,
         runtime,
     };
@@ -183,7 +180,9 @@ pub(super) fn generate(node: &Node<'_>, defaults: &Defaults, cases: &[Case]) -> 
         (true, _) if !has_parent && is_public && !cases.is_empty() => {
             "mutate needs a public case with an input to vary"
         }
-        (true, _) if !has_parent => "mutate needs a written case with an input to vary, and with a single right answer",
+        (true, _) if !has_parent => {
+            "mutate needs a written case with an input to vary and a single right answer, and no tool or secret"
+        }
         (_, false) if lacks_export && !generate.lenders(cases).any(|(_, case)| generate.fills(case)) => {
             "inputs drawn from schemas need an export on the group"
         }

@@ -44,6 +44,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
     Ok(Plan {
         pinned,
         protocol: Protocol::HoldoutV1,
+        secrets: root.secrets.clone(),
         budget: seconds("budget_secs", 300)?,
         build: root.optional("build", build)?,
         links: root.optional("links", links)?.unwrap_or_default(),

@@ -35,6 +35,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         suite: None,
         requires_canaries: false,
         show: Show::Counts,
+        secrets: root.secrets.clone(),
         groups: vec![Group { name: "cases".to_owned(), pending: false, reference: None, generate: None, cases }],
     })
 }
@@ -51,10 +52,13 @@ fn case(node: &Node<'_>, budget: Duration) -> Read<Case> {
     args.list(|_| Ok(()))?;
     Ok(Case {
         name: None,
+        conduct: None,
+        lends: true,
         question: Question {
             target: Arc::new(target),
             exposure: Exposure::Hidden,
             timeout: budget,
+            script: None,
             input: Input::Call { arguments: Arguments { args: value(&args)?, kwargs: None }, wants_args: false },
         },
         expectation: Expectation::Call {

@@ -12,8 +12,10 @@ mod holdout_v1;
 mod json_rpc;
 mod node;
 mod pin;
+mod secrets;
 mod table;
 mod text;
+mod tools;
 mod twin;
 mod values;
 mod write;
@@ -28,10 +30,12 @@ pub(crate) use globs::Globs;
 pub(crate) use pin::{Pin, PlanText};
 pub(crate) use table::read_table;
 pub(crate) use text::{flow, plan_text, with_groups};
+pub(crate) use tools::{Conduct, ExpectedCall};
 
 use crate::digest::Digest;
 use crate::fault::Fault;
 use crate::question::{Exposure, ImageRef, Question, Setting};
+use crate::value::Secrets;
 
 /// The most bytes that any plan may have.
 pub(crate) const PLAN_BYTES: usize = 64 << 20;
@@ -59,6 +63,8 @@ pub(crate) struct Plan {
     pub(crate) suite: Option<Suite>,
     /// Whether a canary that is unsupported stops the run.
     pub(crate) requires_canaries: bool,
+    /// Its own, and once it has been opened those of the launcher too.
+    pub(crate) secrets: Secrets,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +133,16 @@ pub(crate) struct Case {
     pub(crate) question: Question,
     pub(crate) expectation: Expectation,
     pub(crate) comparison: std::sync::Arc<Comparison>,
+    /// What its calls to tools must be.
+    pub(crate) conduct: Option<std::sync::Arc<Conduct>>,
+    /// Whether new cases may be made from it. A secret that has been varied could no longer be redacted.
+    pub(crate) lends: bool,
+}
+
+impl Case {
+    pub(crate) fn new(question: Question, expectation: Expectation, comparison: std::sync::Arc<Comparison>) -> Self {
+        Self { name: None, question, expectation, comparison, conduct: None, lends: true }
+    }
 }
 
 impl Plan {

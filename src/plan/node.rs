@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Protocol;
 use super::document::{Document, Problem};
 use crate::text::quoted;
-use crate::value::{Integer, Text, Value};
+use crate::value::{Integer, Secrets, Text, Value};
 
 pub(super) type Read<T> = Result<T, Problem>;
 
@@ -19,6 +19,7 @@ pub(super) struct Node<'a> {
     position: usize,
     label: Label<'a>,
     in_yaml: bool,
+    pub(super) secrets: &'a Secrets,
     /// For `plan check`: a problem that need not stop the reading goes here.
     problems: Option<&'a RefCell<Vec<Problem>>>,
 }
@@ -34,7 +35,8 @@ enum Label<'a> {
 impl<'a> Node<'a> {
     pub(super) fn root(document: &'a Document) -> Self {
         Self {
-            value: &document.root,
+            value: document.revealed.as_ref().unwrap_or(&document.root),
+            secrets: &document.secrets,
             parent: None,
             position: 0,
             label: Label::Unnamed,
@@ -197,7 +199,7 @@ impl<'a> Node<'a> {
     }
 
     fn child<'b>(&'b self, value: &'b Value, position: usize, label: Label<'b>) -> Node<'b> {
-        Node { value, parent: Some(self), position, label, in_yaml: self.in_yaml, problems: self.problems }
+        Node { value, parent: Some(self), position, label, ..*self }
     }
 }
 

@@ -267,7 +267,7 @@ fn case_rules() {
         ("python", &string(4 << 20), &string((4 << 20) + 1), "4 MiB"),
         ("python", &deep(128), &deep(129), "128 levels"),
         ("python", "{expected: 1}", &deep(100_000), "line 4"),
-        ("python", "{expected: 1}", "{expected: 1, tools: {}}", "does not support"),
+        ("python", "{expected: 1}", "{expected: 1, calls: []}", "it needs tools"),
         ("command", "{args: ['1'], expected: {}}", "{args: [1], expected: {}}", "quote a number"),
         ("command", "{expected: {exit: 255}}", "{expected: {exit: 256}}", "0 to 255"),
         ("command", "{files: {a/b: ''}, expected: {}}", "{files: {../SECRET: ''}, expected: {}}", "relative path"),

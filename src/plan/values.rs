@@ -19,6 +19,7 @@ pub(super) fn bytes(node: &Node<'_>) -> Read<Vec<u8>> {
 
 pub(super) fn name(node: &Node<'_>) -> Read<String> {
     let name = node.string()?;
+    node.ensure(!node.secrets.are_in(node.value), "a name is shown, so it must hold no secret")?;
     node.ensure((1..=200).contains(&name.chars().count()), "a name has 1 to 200 characters").map(|()| name)
 }
 

@@ -1,8 +1,8 @@
 //! Writes a case as a plan would have it. This is the one way for an expectation to become a value again, and it is
 //! only for the plan's owner and for public cases.
 
-use super::{Case, Check, CommandExpectation, Comparison, Expectation, Plan};
-use crate::question::{Arguments, CommandInput, Input, Target};
+use super::{Case, Check, CommandExpectation, Comparison, Conduct, Expectation, Plan};
+use crate::question::{Arguments, CommandInput, Input, Script, Scripted, Target};
 use crate::value::{Value, tagged};
 
 type Fields = Vec<(&'static str, Value)>;
@@ -42,12 +42,42 @@ impl Case {
         let compare =
             compare.iter().any(Option::is_some).then(|| ("compare", Value::object(compare.into_iter().flatten())));
         let timeout = ("case_timeout_secs", Value::Float(self.question.timeout.as_secs_f64()));
-        let cases = ("cases", [Value::object(self.written().into_iter().chain(compare))].into_iter().collect());
+        let tools = self.question.script.iter().zip(&self.conduct).flat_map(|(script, conduct)| tools(script, conduct));
+        let case = Value::object(self.written().into_iter().chain(tools).chain(compare));
+        let cases = ("cases", [case].into_iter().collect());
         let group = Value::object([("name", "case".into()), target, ("public", Value::Bool(true)), timeout, cases]);
         let fields =
             [("protocol".into(), plan.protocol.name().into())].into_iter().chain(plan.settings.iter().cloned());
         Value::Object(fields.chain([("groups".into(), [group].into_iter().collect())]).collect())
     }
+}
+
+fn tools(script: &Script, conduct: &Conduct) -> Fields {
+    let reply = |Scripted { arguments, result, delay, times }: &Scripted| {
+        let result = result.clone().map_or_else(|error| Some(("throws", error)), |value| Some(("returns", value?)));
+        let has_delay = !delay.is_zero() || conduct.max_concurrent.is_some();
+        let delay = has_delay.then(|| ("delay_ms", (delay.as_millis() as i64).into()));
+        let times = (*times > 1).then(|| ("times", (*times as i64).into()));
+        Value::object(arguments.iter().flat_map(Arguments::fields).chain(result).chain(delay).chain(times))
+    };
+    let tools = script.tools.iter().map(|(name, tool)| {
+        let replies = ("replies", tool.replies.iter().map(reply).collect());
+        (
+            name.as_str(),
+            Value::object(tool.is_async.then_some(("async", Value::Bool(true))).into_iter().chain([replies])),
+        )
+    });
+    let calls = conduct
+        .calls
+        .as_ref()
+        .map(|calls| ("calls", calls.iter().map(|call| written_call(&call.tool, call.arguments.as_ref())).collect()));
+    let order = conduct.in_any_order.then(|| ("calls_order", "any".into()));
+    let most = conduct.max_concurrent.map(|most| ("max_concurrent", (most as i64).into()));
+    [Some(("tools", Value::object(tools))), calls, order, most].into_iter().flatten().collect()
+}
+
+fn written_call(tool: &str, arguments: Option<&Arguments>) -> Value {
+    Value::object([("tool", tool.into())].into_iter().chain(arguments.into_iter().flat_map(Arguments::fields)))
 }
 
 fn with_expectation(input: &Input, expectation: &Expectation) -> Fields {

@@ -1,10 +1,11 @@
 //! What the host saw when it put a question to a container.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Exposure;
+use super::{Breach, Calls, Exposure, Field};
 use crate::text::ForeignText;
 use crate::value::Value;
 
@@ -15,6 +16,44 @@ pub(crate) struct Observation {
     pub(crate) output: ForeignText,
     /// `None` where the code did not load, so that the question was never sent.
     pub(crate) exchange: Option<Exchange>,
+    /// For a case that has tools, and was sent.
+    pub(crate) calls: Option<Calls>,
+    /// Only where this was read from a record.
+    pub(crate) recorded: Option<Recorded>,
+}
+
+/// What the run made of a case before its record lost anything.
+#[derive(Clone)]
+pub(crate) struct Recorded {
+    pub(crate) answer: Field,
+    pub(crate) outcomes: BTreeMap<Assertion, Outcome>,
+}
+
+/// One of the things that a case demands. They are in the order in which one explains the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Assertion {
+    Calls,
+    /// That every call has a reply.
+    Replies,
+    MaxConcurrent,
+    Answer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Held,
+    Failed(Wrong),
+    /// What it needs was not seen.
+    Undecided,
+}
+
+impl Observation {
+    /// For a question that was never sent.
+    pub(crate) fn unsent(exposure: Exposure, output: ForeignText) -> Self {
+        Self { exposure, result: Err(Lapse::NotLoaded), output, exchange: None, calls: None, recorded: None }
+    }
 }
 
 /// A question and its end, by the host's clock.
@@ -44,6 +83,7 @@ pub(crate) enum Wrong {
     Result,
     UnexpectedThrow,
     Unwritable,
+    Calls,
 }
 
 impl Answer {
@@ -116,6 +156,12 @@ pub(crate) enum Lapse {
     /// `node-json-rpc-v1` has no answer for a result that JSON cannot hold.
     NotJson,
     Invalid(Malformed),
+    /// A call had no reply. The host ends the case there, so that no container learns that it failed.
+    Unscripted,
+    TooManyCalls,
+    Breach(Breach),
+    /// The run stopped, or lost its stream, while the case ran.
+    CutShort,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

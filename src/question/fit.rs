@@ -11,6 +11,8 @@ pub(crate) const TOO_LARGE: &str = "it is larger than the limit of 4 MiB";
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Argument,
+    /// An argument that was generated or recorded.
+    Drawn,
     Result,
 }
 
@@ -24,11 +26,12 @@ pub(crate) fn check_value(value: &Value, runtime: Runtime, purpose: Purpose) -> 
     }
     tagged::walk(value, &|value, tagged| match (value, tagged, runtime, purpose) {
         (_, Some(Tagged::New(_)), _, Purpose::Result) => Err("new makes an argument; expect an instance as its fields"),
+        (_, Some(Tagged::Tool(_)), _, Purpose::Drawn) => Err("only a written case can have tools"),
         (_, Some(Tagged::Undefined), Runtime::Python, _) => Err("Python has no undefined; None is null"),
         (_, Some(Tagged::Duration(_) | Tagged::Decimal(_)), Runtime::Node, _) => Err("Node has no duration or decimal"),
         (_, Some(Tagged::DateTime { time, .. }), ..) => exact_time(time.subsec_nanosecond(), runtime),
         (_, Some(Tagged::Duration(duration)), ..) => exact_time(duration.subsec_nanos(), runtime),
-        (Value::Integer(integer), _, Runtime::Node, Purpose::Argument) if !integer.fits_double() => {
+        (Value::Integer(integer), _, Runtime::Node, Purpose::Argument | Purpose::Drawn) if !integer.fits_double() => {
             Err("Node would round an integer in it; write that as {\"$holdout\": \"bigint\", \"value\": \"DIGITS\"}")
         }
         _ => Ok(()),

@@ -3,15 +3,21 @@
 mod answer;
 mod fit;
 mod proof;
+mod redact;
 mod setting;
+mod tools;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use answer::{Answer, CommandResult, Exchange, Lapse, Malformed, Observation, Reply, Thrown, Wrong};
+pub(crate) use answer::{
+    Answer, Assertion, CommandResult, Exchange, Lapse, Malformed, Observation, Outcome, Recorded, Reply, Thrown, Wrong,
+};
 pub(crate) use fit::{Purpose, TOO_LARGE, WORD_BYTES, check_value};
 pub(crate) use proof::{CANARIES, Canary, EngineFacts, Finding, Proof};
+pub(crate) use redact::Field;
 pub(crate) use setting::{ImageRef, Isolation, Limits, Runtime, Setting};
+pub(crate) use tools::{Breach, Call, Calls, Leeway, MAX_CALLS, Moment, Script, Scripted, Tool, tools_in};
 
 use crate::value::Value;
 
@@ -42,6 +48,8 @@ pub(crate) struct Question {
     pub(crate) exposure: Exposure,
     pub(crate) timeout: Duration,
     pub(crate) input: Input,
+    /// For a case that has tools.
+    pub(crate) script: Option<Arc<Script>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -85,6 +93,24 @@ pub(crate) struct CommandInput {
     /// The streams that the answer must hold whole. The others may be of any length.
     pub(crate) wants_stdout: bool,
     pub(crate) wants_stderr: bool,
+}
+
+impl Arguments {
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
+        self.args.children().chain(self.kwargs.iter().flat_map(Value::children))
+    }
+
+    /// As they would stand in a call.
+    pub(crate) fn listed(&self) -> String {
+        let named = self.kwargs.iter().filter_map(Value::as_object).flatten();
+        let named = named.map(|(name, value)| format!("{}={}", name.lossy(), value.to_json()));
+        self.args.children().map(Value::to_json).chain(named).collect::<Vec<_>>().join(", ")
+    }
+
+    /// As `args`, and `kwargs` if there are any.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = (&'static str, Value)> + use<> {
+        [("args", self.args.clone())].into_iter().chain(self.kwargs.clone().map(|kwargs| ("kwargs", kwargs)))
+    }
 }
 
 impl Target {

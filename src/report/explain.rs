@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
+use super::label;
+use crate::cases::CaseId;
 use crate::fault::{Fault, Reason};
-use crate::question::{Finding, Lapse, Malformed, Proof};
-use crate::text::counted;
+use crate::plan::Plan;
+use crate::question::{Assertion, Finding, Lapse, Malformed, Proof};
+use crate::text::{counted, one_line};
 use crate::verdict::{Counts, Status, Wrong};
 
 /// Why one case did not pass.
@@ -13,6 +16,7 @@ use crate::verdict::{Counts, Status, Wrong};
 pub(crate) enum Cause {
     WrongResult,
     UnexpectedThrow,
+    WrongCalls,
     UnwritableResult,
     Crashed,
     OutOfMemory,
@@ -26,14 +30,17 @@ impl Cause {
     pub(super) fn of(status: Status) -> Option<Self> {
         Some(match status {
             Status::Passed => return None,
-            Status::NotRun => Self::NotRun,
+            Status::NotRun | Status::Incomplete(Lapse::CutShort) => Self::NotRun,
+            Status::Failed(Wrong::Calls) => Self::WrongCalls,
             Status::Failed(Wrong::Result) => Self::WrongResult,
             Status::Failed(Wrong::UnexpectedThrow) | Status::Incomplete(Lapse::Threw) => Self::UnexpectedThrow,
             Status::Failed(Wrong::Unwritable) | Status::Incomplete(Lapse::NotJson) => Self::UnwritableResult,
             Status::Incomplete(Lapse::Crashed) => Self::Crashed,
             Status::Incomplete(Lapse::OutOfMemory) => Self::OutOfMemory,
             Status::Incomplete(Lapse::TimedOut) => Self::TimedOut,
-            Status::Incomplete(Lapse::Invalid(_)) => Self::InvalidAnswer,
+            Status::Incomplete(Lapse::Invalid(_) | Lapse::Breach(_) | Lapse::TooManyCalls | Lapse::Unscripted) => {
+                Self::InvalidAnswer
+            }
             Status::Incomplete(Lapse::NotLoaded) => Self::NotLoaded,
         })
     }
@@ -41,6 +48,7 @@ impl Cause {
     pub(super) fn words(self) -> &'static str {
         match self {
             Self::WrongResult => "wrong result",
+            Self::WrongCalls => "wrong calls",
             Self::UnexpectedThrow => "unexpected throw",
             Self::UnwritableResult => "unwritable result",
             Self::Crashed => "crashed or exited",
@@ -87,6 +95,23 @@ pub(super) fn suite_failed(code: i64) -> Fault {
     Fault::new(Reason::AssertionFailed, format!("The suite exited with code {code}."), advice)
 }
 
+pub(super) fn on_trust(plan: &Plan, assertions: &[(CaseId, Assertion)]) -> String {
+    const LISTED: usize = 50;
+    if assertions.is_empty() {
+        return String::new();
+    }
+    let mut assertions = assertions.to_vec();
+    assertions.sort_unstable();
+    let line = |&(id, assertion): &(CaseId, Assertion)| {
+        let what = if assertion == Assertion::Answer { "the answer" } else { "the arguments of its calls" };
+        format!("  [{id}] {}, {}: {what}\n", one_line(&plan.groups[id.group].name), label(plan, id))
+    };
+    let more =
+        assertions.get(LISTED..).filter(|more| !more.is_empty()).map(|more| format!("  and {} more\n", more.len()));
+    let lines: String = assertions.iter().take(LISTED).map(line).chain(more).collect();
+    format!("Not decided again, as the record has them redacted or omitted. The run's own outcome stands for:\n{lines}")
+}
+
 pub(super) fn unproven(proof: &Proof) -> Option<String> {
     let unsupported: Vec<_> = proof.with(Finding::Unsupported).collect();
     let (why, all) = (&unsupported.first()?.detail, proof.canaries.len());
@@ -105,8 +130,9 @@ pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> Fault {
             ("The code ran past a time limit", "Look for a hang, or raise case_timeout_secs in the plan.")
         }
         Reason::InvalidResponse => (
-            "An answer was malformed or too large",
-            "The code must not write to descriptors that it did not open, and a result has a limit of 4 MiB.",
+            "An answer or a call was malformed, late or too large",
+            "The code must not write to descriptors that it did not open, or call a tool once its case has returned. \
+             A result has a limit of 4 MiB, and a case one of 10,000 calls.",
         ),
         _ => ("The code crashed, exited, hung or ran out of memory", "Make it return or throw for every input."),
     };
@@ -135,11 +161,11 @@ pub(super) fn stopped(status: Option<Status>) -> Fault {
             "Return plain JSON values.",
         ),
         Lapse::OutOfMemory => ("A case ran out of its 2 GiB of memory.", "Look for an allocation without end."),
-        Lapse::Crashed | Lapse::TimedOut => ("The code crashed, or exited with an error.", RETURN),
         Lapse::Invalid(Malformed::Missing) => ("The code exited without an answer.", RETURN),
         Lapse::Invalid(Malformed::TooLarge) => ("A case wrote more than the limit of 1 MiB to stdout.", RETURN),
         Lapse::Invalid(Malformed::Syntax) => ("A case's stdout was not exactly one well-formed answer.", RETURN),
         Lapse::Invalid(Malformed::Envelope) => ("An answer had a wrong nonce, protocol or set of keys.", RETURN),
+        _ => ("The code crashed, or exited with an error.", RETURN),
     };
     let reason = if let Lapse::Invalid(_) = lapse { Reason::InvalidResponse } else { Reason::ExecutionFailed };
     Fault::new(reason, cause, format!("{advice} {REVEAL}"))

@@ -6,12 +6,12 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::explain::Cause;
-use super::reproduce;
+use super::{reproduce, timeline};
 use crate::cases::{Book, CaseId};
 use crate::plan::Plan;
-use crate::question::{Arguments, CommandInput, Exposure, Input, Question, Reply, Target};
+use crate::question::{CommandInput, Exposure, Input, Question, Reply, Target};
 use crate::text::{ForeignText, one_line, shortened};
-use crate::value::{Value, tagged};
+use crate::value::{Secrets, Value, tagged};
 use crate::verdict::{Failure, Miss, Status, Tally, Wanted};
 
 /// All text in here is escaped, and empty where there is nothing to say.
@@ -31,6 +31,8 @@ pub(crate) struct FailureView {
     difference: String,
     stack: String,
     output: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    calls: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     fails_on_base: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,7 +69,7 @@ impl FailureView {
         let case = tally.counterexample(id).map_or(tally.book().case(id), |(small, _)| small);
         Self {
             counterexample: tally.counterexample(id).map(|(case, failure)| Counterexample {
-                call: ForeignText::new(call(&case.question)).escaped(),
+                call: ForeignText::new(call(&case.question, &tally.plan().secrets)).escaped(),
                 expected: told(failure.miss.as_deref(), expected),
                 actual: told(failure.miss.as_deref(), actual),
             }),
@@ -93,13 +95,17 @@ impl FailureView {
             pending: plan.groups[id.group].pending,
             cause: Cause::of(status).unwrap_or(Cause::NotRun),
             part: one_line(miss.and_then(|miss| miss.part.as_deref()).unwrap_or_default()),
-            call: ForeignText::new(call(&book.case(id).question)).escaped(),
+            call: ForeignText::new(call(&book.case(id).question, &plan.secrets)).escaped(),
             expected: told(miss, expected),
             actual: told(miss, actual),
             difference: told(miss, difference),
             location: location(&stack),
             stack,
             output: failure.map(|failure| failure.output.escaped()).unwrap_or_default(),
+            calls: failure
+                .and_then(|it| it.timeline.as_ref())
+                .map(|it| timeline::render(it, status))
+                .unwrap_or_default(),
             counterexample: None,
             reproduction: None,
             fails_on_base: None,
@@ -120,6 +126,7 @@ impl FailureView {
             ("expected", &self.expected),
             ("actual", &self.actual),
             ("diff", &self.difference),
+            ("calls", &self.calls),
             ("stack", &self.stack),
             ("output", &self.output),
         ];
@@ -147,28 +154,26 @@ fn told(miss: Option<&Miss>, tell: fn(&Miss) -> String) -> String {
     ForeignText::new(miss.map(tell).unwrap_or_default()).escaped()
 }
 
-pub(crate) fn call(question: &Question) -> String {
+pub(crate) fn call(question: &Question, secrets: &Secrets) -> String {
+    secrets.string(&plain_call(question))
+}
+
+fn plain_call(question: &Question) -> String {
     match (&*question.target, &question.input) {
         (Target::Export { module, export }, Input::Call { arguments, .. }) => {
-            format!("{module}: {}({})", export.as_deref().unwrap_or_default(), listed(arguments))
+            format!("{module}: {}({})", export.as_deref().unwrap_or_default(), arguments.listed())
         }
         (Target::Export { module, export }, Input::Steps { arguments, steps }) => {
             let start =
-                export.as_ref().map_or(module.clone(), |export| format!("{module}: {export}({})", listed(arguments)));
+                export.as_ref().map_or(module.clone(), |export| format!("{module}: {export}({})", arguments.listed()));
             steps.iter().enumerate().fold(start, |text, (index, step)| {
-                let arguments = step.arguments.as_ref().map(|arguments| format!("({})", listed(arguments)));
+                let arguments = step.arguments.as_ref().map(|arguments| format!("({})", arguments.listed()));
                 format!("{text}\n{}. .{}{}", index + 1, step.name, arguments.unwrap_or_default())
             })
         }
         (Target::Command(words), Input::Command(input)) => command(words, input),
         (target, _) => target.label(),
     }
-}
-
-fn listed(arguments: &Arguments) -> String {
-    let named = arguments.kwargs.iter().filter_map(Value::as_object).flatten();
-    let named = named.map(|(name, value)| format!("{}={}", name.lossy(), value.to_json()));
-    arguments.args.children().map(Value::to_json).chain(named).collect::<Vec<_>>().join(", ")
 }
 
 fn command(words: &[String], input: &CommandInput) -> String {
@@ -190,7 +195,7 @@ fn expected(miss: &Miss) -> String {
         }
         Wanted::Schema(schema) => format!("a value valid under {}", schema.to_json()),
         Wanted::NoThrow => "no throw".to_owned(),
-        Wanted::Unknown => String::new(),
+        Wanted::Said(words) => words.clone(),
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod markdown;
 mod reproduce;
 mod table;
 pub(crate) mod terminal;
+mod timeline;
 mod view;
 
 pub(crate) use failure::{FailureView, call, label};

@@ -16,6 +16,10 @@ pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding) -> Option<Str
     if !is_image_known {
         *small.child_mut(small.as_object()?.iter().position(|(key, _)| key.as_bytes() == b"image")?)? = "IMAGE".into();
     }
+    // With a stand-in for its secret, it would be another case.
+    if plan.secrets.are_in(&small) {
+        return None;
+    }
     // With escapes for these, neither a shell nor Markdown can take any of it for their own.
     let text = escaped_json(&small.to_json()).replace('\'', "\\u0027").replace('`', "\\u0060");
     let base = binding.base.as_ref().filter(|_| plan.need_for_base(Mode::Oracle).is_some());

@@ -14,7 +14,7 @@ use crate::fault::{Fault, Reason};
 use crate::plan::{Mode, Protocol, Reference, Show};
 use crate::question::{Exposure, Isolation, Observation, Runtime};
 use crate::text::{counted, one_line};
-use crate::verdict::{Conclusion, Counts, Decision, Status, Tally, Verdict, judged};
+use crate::verdict::{Conclusion, Counts, Decision, Status, Tally, Verdict, assess};
 
 /// All text in here has been through [`crate::text::defuse`].
 pub(crate) struct PublicView {
@@ -94,8 +94,13 @@ impl Owner {
 
     /// For a case that was asked on its own. `None` where it passed.
     pub(crate) fn failure(self, book: &Book, id: CaseId, observation: Observation) -> Option<FailureView> {
-        let (status, failure) = judged(book.case(id), book.plan().setting.runtime, observation);
-        failure.map(|failure| FailureView::alone(book, id, status, Some(&failure)))
+        let assessment = assess(book.case(id), book.plan(), observation);
+        assessment.failure.map(|failure| FailureView::alone(book, id, assessment.status, Some(&failure)))
+    }
+
+    /// The assertions that a record has too little of to decide again, as lines.
+    pub(crate) fn taken_on_trust(self, tally: &Tally) -> String {
+        explain::on_trust(tally.plan(), &tally.on_trust)
     }
 
     pub(crate) fn hidden_failures(self, tally: &Tally) -> Vec<FailureView> {

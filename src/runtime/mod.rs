@@ -13,6 +13,7 @@ mod marked;
 mod switch;
 pub(crate) mod tracer;
 mod wire;
+mod witness;
 mod worker;
 
 use std::collections::BTreeSet;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use switch::{Switch, Switchboard};
+use witness::{Chooser, Witness};
 
 use crate::clock;
 use crate::digest::{Digest, nonce};
@@ -56,7 +58,15 @@ pub(crate) struct Lane {
     loaded: Option<String>,
     /// That of the case in hand, until its first frame takes it.
     nonce: Option<String>,
+    /// It outlives an `ask` that fails or is dropped, so that the calls that were seen can still be recorded.
+    in_hand: Option<InHand>,
     pub(crate) switchboard: Switchboard,
+}
+
+struct InHand {
+    nonce: String,
+    sent: Duration,
+    witness: Option<Witness>,
 }
 
 /// Targets that are loaded together.
@@ -99,6 +109,7 @@ impl Subject {
             is_spent: false,
             loaded: None,
             nonce: None,
+            in_hand: None,
             switchboard: Switchboard::default(),
         };
         if self.setting.runtime != Runtime::JsonRpc {
@@ -242,15 +253,18 @@ impl Lane {
     }
 
     /// Asks once. Whatever happens, the question is never sent again.
-    pub(crate) async fn ask(&mut self, question: &Question) -> Result<Observation, Fault> {
+    pub(crate) async fn ask(&mut self, question: &Question, choose: Chooser) -> Result<Observation, Fault> {
         let exposure = *self.exposure.get_or_insert(question.exposure);
         if exposure != question.exposure || self.is_spent {
             return Err(Fault::bug("a container was about to get a case that it must not get"));
         }
         self.is_spent = self.subject.setting.isolation == Isolation::Container;
         let (mut output, nonce, sent) = (ForeignText::default(), nonce()?, clock::now());
+        let runtime = self.subject.setting.runtime;
+        let witness = question.script.as_ref().map(|script| Witness::new(script, choose, runtime, &nonce));
         self.nonce = Some(nonce.clone());
-        let outcome = match self.subject.setting.runtime {
+        self.in_hand = Some(InHand { nonce, sent, witness });
+        let outcome = match runtime {
             Runtime::JsonRpc => self.ask_json_rpc(question, &mut output).await,
             Runtime::Command => self.ask_command(question, &mut output).await,
             Runtime::Node | Runtime::Python => self.ask_worker(question, &mut output).await,
@@ -260,7 +274,26 @@ impl Lane {
             // The engine's message may quote what the container was sent.
             Exposure::Hidden => Fault { cause: "The engine failed or went away while a case ran.".to_owned(), ..fault },
         })?;
-        Ok(Observation { exposure, result, output, exchange: Some(Exchange { nonce, sent, ended: clock::now() }) })
+        self.observed(result, output).ok_or_else(|| Fault::bug("an answer came with no case in hand"))
+    }
+
+    /// What was seen of a case with tools whose `ask` never ended.
+    pub(crate) fn cut_short(&mut self) -> Option<Observation> {
+        self.observed(Err(Lapse::CutShort), ForeignText::default()).filter(|seen| seen.calls.is_some())
+    }
+
+    fn observed(&mut self, result: Result<Answer, Lapse>, output: ForeignText) -> Option<Observation> {
+        let InHand { nonce, sent, witness } = self.in_hand.take()?;
+        // A process that ended while it read a reply has left the rest of that in the stream.
+        self.is_spent |= witness.is_some() && result.is_err();
+        Some(Observation {
+            exposure: self.exposure?,
+            calls: witness.map(|witness| witness.finish(result.is_ok())),
+            exchange: Some(Exchange { nonce, sent, ended: clock::now() }),
+            result,
+            output,
+            recorded: None,
+        })
     }
 
     fn take_nonce(&mut self) -> Result<String, Fault> {

@@ -10,14 +10,14 @@ pub(super) fn request(question: &Question) -> Option<Value> {
         vec![("module", module.as_str().into()), ("export", export.as_deref().map_or(Value::Null, Value::from))];
     match &question.input {
         Input::Call { arguments, wants_args } => {
-            fields.extend(argument_fields(arguments).chain([("wants_args", Value::Bool(*wants_args))]));
+            fields.extend(arguments.fields().chain([("wants_args", Value::Bool(*wants_args))]));
         }
         Input::Steps { arguments, steps } => {
             let steps = steps.iter().map(|step| {
                 let name = ("name", step.name.as_str().into());
-                Value::object(step.arguments.iter().flat_map(argument_fields).chain([name]))
+                Value::object(step.arguments.iter().flat_map(Arguments::fields).chain([name]))
             });
-            fields.extend(argument_fields(arguments).chain([("steps", Value::List(steps.collect()))]));
+            fields.extend(arguments.fields().chain([("steps", Value::List(steps.collect()))]));
         }
         Input::Command(_) => return None,
     }
@@ -35,10 +35,6 @@ pub(super) fn answer(body: Value, input: &Input) -> Result<Answer, Malformed> {
         Input::Steps { steps, .. } if replies.len() == steps.len() => Ok(Answer::Steps(replies)),
         _ => Err(Malformed::Envelope),
     }
-}
-
-fn argument_fields(arguments: &Arguments) -> impl Iterator<Item = (&'static str, Value)> {
-    [("args", arguments.args.clone())].into_iter().chain(arguments.kwargs.clone().map(|kwargs| ("kwargs", kwargs)))
 }
 
 fn reply(item: Value) -> Option<Reply> {

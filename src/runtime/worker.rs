@@ -22,6 +22,7 @@ pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
             output,
             include_str!("workers/holdout_values.py"),
             include_str!("workers/holdout_loader.py"),
+            include_str!("workers/holdout_tools.py"),
             include_str!("workers/holdout_worker.py"),
         ],
         _ => &[
@@ -33,6 +34,7 @@ pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
             include_str!("workers/plain_scope.cjs"),
             include_str!("workers/values.cjs"),
             include_str!("workers/loader.cjs"),
+            include_str!("workers/tools.cjs"),
             include_str!("workers/worker.cjs"),
         ],
     };
@@ -41,8 +43,11 @@ pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
 
 impl Lane {
     pub(super) async fn ask_worker(&mut self, question: &Question, output: &mut ForeignText) -> Outcome {
-        let request = wire::request(question).ok_or_else(|| Fault::bug("a command was sent to a worker"))?;
-        let reply = self.call("ask", request, question.timeout, output).await?;
+        let mut request = wire::request(question).ok_or_else(|| Fault::bug("a command was sent to a worker"))?;
+        let witness = self.in_hand.as_mut().and_then(|case| case.witness.as_mut());
+        let operation =
+            witness.map(|witness| witness.hand_out(&mut request, None)).map_or("ask", |()| "ask-with-tools");
+        let reply = self.call(operation, request, question.timeout, output).await?;
         let answer = reply.and_then(|reply| wire::answer(reply, &question.input).map_err(Lapse::Invalid));
         self.is_spent |= matches!(answer, Err(Lapse::Invalid(_)));
         Ok(answer)

@@ -1,25 +1,20 @@
 //! One container. Dropping it starts its removal, which kills whatever runs in it.
 
 use std::io::{self, Read, Write};
-use std::pin::Pin;
 use std::time::Duration;
 
-use bollard::container::LogOutput;
 use bollard::errors::Error;
 use bollard::exec::StartExecResults;
 use bollard::models::{ContainerInspectResponse, ExecConfig};
 use bollard::query_parameters::{
     AttachContainerOptions, ContainerArchiveInfoOptions, DownloadFromContainerOptions, UploadToContainerOptions,
 };
-use bytes::Bytes;
-use futures_util::{Stream, StreamExt, TryStreamExt};
-use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::sync::Mutex;
+use futures_util::{StreamExt, TryStreamExt};
 use tokio::time::timeout;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::engine::{failure, status};
-use super::{Sandbox, bridge};
+use super::{Sandbox, Streams, bridge};
 use crate::fault::Fault;
 
 pub(crate) struct Container {
@@ -31,20 +26,6 @@ pub(crate) struct Container {
 pub(crate) struct Exit {
     pub(crate) code: i64,
     pub(crate) out_of_memory: bool,
-}
-
-/// The lock is never taken. It only lets tasks share what holds the streams.
-pub(crate) struct Streams(Mutex<Ends>);
-
-struct Ends {
-    input: Pin<Box<dyn AsyncWrite + Send>>,
-    output: Pin<Box<dyn Stream<Item = Result<LogOutput, Error>> + Send>>,
-}
-
-/// A piece of output. It may end anywhere, also inside a character.
-pub(crate) enum Chunk {
-    Stdout(Bytes),
-    Stderr(Bytes),
 }
 
 impl Container {
@@ -60,7 +41,7 @@ impl Container {
         let attached = attached.map_err(|error| failure("attach to a container", &error))?;
         let (docker, id) = (self.docker().clone(), self.id.clone());
         self.sandbox.tracked("start a container", async move { docker.start_container(&id, None).await }).await?;
-        Ok(Streams(Mutex::new(Ends { input: attached.input, output: attached.output })))
+        Ok(Streams::new(attached.input, attached.output))
     }
 
     pub(crate) async fn wait(&self) -> Result<Exit, Fault> {
@@ -104,7 +85,7 @@ impl Container {
         let failed = |error: Error| failure("start a command", &error);
         let id = self.sandbox.engine.request(self.docker().create_exec(&self.id, config)).await.map_err(failed)?.id;
         match self.docker().start_exec(&id, None).await.map_err(failed)? {
-            StartExecResults::Attached { output, input } => Ok((id, Streams(Mutex::new(Ends { input, output })))),
+            StartExecResults::Attached { output, input } => Ok((id, Streams::new(input, output))),
             StartExecResults::Detached => Err(Fault::bug("a command was started without its streams")),
         }
     }
@@ -185,44 +166,5 @@ impl Drop for Container {
         let (sandbox, id) = (self.sandbox.clone(), std::mem::take(&mut self.id));
         // If this fails, the sweep at the end of the run finds the container by its label.
         self.sandbox.requests.spawn(async move { sandbox.engine.remove_container(&id).await });
-    }
-}
-
-impl Streams {
-    /// Writes `input` and reads at once, so that neither side can block the other. It ends when `take` gives a
-    /// result, or with `None` when the output does.
-    pub(crate) async fn exchange<T>(
-        &mut self,
-        input: &[u8],
-        then_close: bool,
-        mut take: impl FnMut(Chunk) -> Option<T>,
-    ) -> Result<Option<T>, Fault> {
-        let ends = self.0.get_mut();
-        let writing = async {
-            // A process need not read its input. If the engine is gone, reading says so.
-            let _ = ends.input.write_all(input).await;
-            let _ = if then_close { ends.input.shutdown().await } else { ends.input.flush().await };
-            std::future::pending().await
-        };
-        let reading = async {
-            while let Some(item) = ends.output.next().await {
-                let chunk = match item {
-                    Ok(LogOutput::StdOut { message }) => Chunk::Stdout(message),
-                    Ok(LogOutput::StdErr { message }) => Chunk::Stderr(message),
-                    // The engine resets the connection when it ends with input still unread.
-                    Err(Error::IOError { err }) if err.kind() == io::ErrorKind::ConnectionReset => break,
-                    _ => return Err(failure("pass on a container's output", &io::Error::other("the stream was cut"))),
-                };
-                if let Some(result) = take(chunk) {
-                    return Ok(Some(result));
-                }
-            }
-            Ok(None)
-        };
-        tokio::select! {
-            biased;
-            never = writing => never,
-            result = reading => result,
-        }
     }
 }

@@ -10,6 +10,7 @@ mod image;
 mod maker;
 mod profile;
 mod registry;
+mod streams;
 mod sweep;
 mod tries;
 
@@ -21,11 +22,12 @@ use bollard::models::{ContainerCreateBody, VolumeCreateRequest};
 use tokio_util::task::TaskTracker;
 
 pub(crate) use bridge::blocking;
-pub(crate) use container::{Chunk, Container, Streams};
+pub(crate) use container::Container;
 pub(crate) use engine::{Engine, EngineChoice};
 pub(crate) use image::{Image, tagged};
 pub(crate) use profile::{Profile, USER_ID};
 pub(crate) use registry::Login;
+pub(crate) use streams::{Chunk, Streams};
 pub(crate) use tries::{Tries, retried};
 
 use crate::digest::nonce;

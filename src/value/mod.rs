@@ -3,13 +3,16 @@
 //! `serde_json::Value` cannot serve: it keeps the last of two equal keys, rounds long integers and refuses half a
 //! surrogate pair. Each of those could turn a wrong answer into a right one, or the reverse.
 
+mod decoded;
 mod parse;
 mod schema;
+mod secrets;
 pub(crate) mod tagged;
 mod write;
 
 pub(crate) use parse::{Syntax, parse, parse_keeping_repeats, parse_with_lines};
 pub(crate) use schema::Schema;
+pub(crate) use secrets::Secrets;
 
 /// A JSON value, exactly as it was written. Only tests can print one with `Debug`.
 #[derive(Clone, PartialEq)]

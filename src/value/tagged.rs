@@ -30,10 +30,12 @@ pub(crate) enum Tagged<'a> {
     /// The arguments of an export that makes an instance.
     New(&'a [Value]),
     Object(&'a [(Text, Value)]),
+    /// A function whose calls the host serves, by its name.
+    Tool(&'a str),
 }
 
 /// Each kind, with the rule for its `value`.
-const KINDS: [(&str, &str); 13] = [
+const KINDS: [(&str, &str); 15] = [
     ("bigint", "a bigint needs a value of decimal digits"),
     ("float", "a float needs the value \"nan\", \"inf\" or \"-inf\""),
     ("undefined", "undefined takes no value"),
@@ -47,6 +49,9 @@ const KINDS: [(&str, &str); 13] = [
     ("map", "a map needs a list of [key, value] pairs"),
     ("new", "new needs a value of the form {export, args}"),
     ("object", "object needs an object as its value"),
+    ("tool", "a tool needs its name as its value"),
+    // A plan's secrets are plain strings by the time that their places are read, so only a broken one is left.
+    ("secret", "a secret needs a string of 4 to 4,096 bytes as its value"),
 ];
 
 impl<'a> Tagged<'a> {
@@ -55,7 +60,7 @@ impl<'a> Tagged<'a> {
         let Some(kind) = value.get(KEY) else { return Ok(None) };
         let (kind, rule) = KINDS.into_iter().find(|(name, _)| kind.as_str() == Some(name)).ok_or(
             "$holdout must be bigint, float, undefined, bytes, date, datetime, duration, decimal, tuple, set, map, \
-             new or object",
+             new, object, tool or secret",
         )?;
         let inner = value.get("value");
         if value.children().count() != 1 + usize::from(inner.is_some()) {
@@ -97,6 +102,7 @@ impl<'a> Tagged<'a> {
                 Self::New(args.map_or(Some(&[][..]), Value::as_list)?)
             }
             ("object", Value::Object(fields)) => Self::Object(fields),
+            ("tool", _) => Self::Tool(inner.as_str()?),
             _ => return None,
         })
     }
@@ -116,6 +122,29 @@ pub(crate) fn walk(
         }
         Some(Tagged::Object(fields)) => fields.iter().try_for_each(|(_, child)| walk(child, rule)),
         Some(_) => Ok(()),
+    }
+}
+
+/// Puts what `replace` makes of their values in the place of the tags of one kind.
+pub(crate) fn replace(value: &mut Value, kind: &str, replace: &mut impl FnMut(&Value) -> Option<Value>) {
+    let given = value.get(KEY).and_then(Value::as_str);
+    let inner = value.get("value").filter(|_| given == Some(kind) && value.children().count() == 2);
+    if let Some(new) = inner.and_then(&mut *replace) {
+        *value = new;
+        return;
+    }
+    // The fields of an escaped object are values, but it is no tag itself.
+    let escaped = value
+        .as_object()
+        .filter(|_| given == Some("object"))
+        .and_then(|fields| fields.iter().position(|(key, _)| key.as_bytes() == b"value"));
+    let Some(holder) = (if let Some(position) = escaped { value.child_mut(position) } else { Some(value) }) else {
+        return;
+    };
+    let mut position = 0;
+    while let Some(child) = holder.child_mut(position) {
+        self::replace(child, kind, replace);
+        position += 1;
     }
 }
 
@@ -195,6 +224,7 @@ mod tests {
             ("map", "[[1,2]]", "[[1]]"),
             ("new", r#"{"export":"A","args":[]}"#, r#"{"export":"A","arg":[]}"#),
             ("object", r#"{"$holdout":1}"#, "[]"),
+            ("tool", r#""fetch""#, "1"),
         ] {
             assert!(walk(&tag(kind, json(good)), &|_, _| Ok(())).is_ok(), "{kind}");
             assert!(walk(&Value::List([tag(kind, json(bad))].into()), &|_, _| Ok(())).is_err(), "{kind}");

@@ -22,7 +22,7 @@ pub(super) fn equal(expected: &Value, actual: &Value, comparison: &Comparison, r
     same(&expected, &actual, comparison, comparison.unordered)
 }
 
-fn same(expected: &Normal, actual: &Normal, comparison: &Comparison, unordered: bool) -> bool {
+pub(super) fn same(expected: &Normal, actual: &Normal, comparison: &Comparison, unordered: bool) -> bool {
     let same = |expected, actual| same(expected, actual, comparison, false);
     match (expected, actual) {
         (Normal::Integer(expected), Normal::Integer(actual)) => expected == actual,

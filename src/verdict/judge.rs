@@ -5,7 +5,7 @@ use super::compare::equal;
 use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation};
 use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown};
 use crate::text::{ForeignText, shortened};
-use crate::value::{Value, tagged};
+use crate::value::{Secrets, Value, tagged};
 
 /// The first place where an answer falls short.
 pub(crate) struct Miss {
@@ -20,10 +20,14 @@ pub(crate) struct Miss {
 
 pub(crate) enum Wanted {
     OneOf(Vec<Value>),
-    Throw { class: Option<String>, message: Option<String> },
+    Throw {
+        class: Option<String>,
+        message: Option<String>,
+    },
     Schema(Value),
     NoThrow,
-    Unknown,
+    /// In words.
+    Said(String),
 }
 
 impl Miss {
@@ -38,7 +42,39 @@ impl Miss {
             Reply::Returned(value) if !value.is_small() => Reply::Unwritable(ForeignText::new(value.to_json())),
             actual => actual,
         };
-        Box::new(Self { part: None, wrong, wanted, actual, violation: violation.map(|text| shortened(&text, 4096)) })
+        Box::new(Self { part: None, wrong, wanted, actual, violation })
+    }
+
+    /// `place` is the call's, from 0.
+    pub(super) fn of_calls(place: usize, wanted: String, actual: String) -> Box<Self> {
+        let miss = Self { wanted: Wanted::Said(wanted), ..*Self::lost(Wrong::Calls, &actual) };
+        Box::new(miss).in_part(format!("call {}", place + 1))
+    }
+
+    /// For one of which only words are left.
+    pub(super) fn lost(wrong: Wrong, words: &str) -> Box<Self> {
+        let (wanted, actual) = (Wanted::Said(String::new()), Reply::Unwritable(ForeignText::new(words)));
+        Box::new(Self { part: None, wrong, wanted, actual, violation: None })
+    }
+
+    pub(super) fn redacted(&self, secrets: &Secrets) -> Box<Self> {
+        let value = |value: &Value| secrets.value(value).into_owned();
+        let words = |text: &Option<String>| text.as_ref().map(|text| secrets.string(text));
+        let wanted = match &self.wanted {
+            Wanted::OneOf(values) => Wanted::OneOf(values.iter().map(value).collect()),
+            Wanted::Throw { class, message } => Wanted::Throw { class: words(class), message: words(message) },
+            Wanted::Schema(schema) => Wanted::Schema(value(schema)),
+            Wanted::NoThrow => Wanted::NoThrow,
+            Wanted::Said(text) => Wanted::Said(secrets.string(text)),
+        };
+        let violation = words(&self.violation).map(|text| shortened(&text, 4096));
+        Box::new(Self {
+            part: words(&self.part),
+            wrong: self.wrong,
+            wanted,
+            actual: self.actual.redacted(secrets),
+            violation,
+        })
     }
 
     fn in_part(mut self: Box<Self>, part: impl Into<String>) -> Box<Self> {
@@ -47,29 +83,21 @@ impl Miss {
     }
 }
 
-pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer) -> Result<(), Box<Miss>> {
-    against(&case.expectation, &case.comparison, runtime, answer)
+/// `blurred` are the secrets that the answer has lost already. Then the result is good only for showing.
+pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer, blurred: &Secrets) -> Result<(), Box<Miss>> {
+    against(&case.expectation, &Judge { comparison: &case.comparison, runtime, blurred }, answer)
 }
 
-fn against(
-    expectation: &Expectation,
-    comparison: &Comparison,
-    runtime: Runtime,
-    answer: Answer,
-) -> Result<(), Box<Miss>> {
-    let judge = Judge { comparison, runtime };
+fn against(expectation: &Expectation, judge: &Judge<'_>, answer: Answer) -> Result<(), Box<Miss>> {
     match (expectation, answer) {
-        (_, Answer::Dropped(wrong)) => {
-            let actual = Reply::Unwritable(ForeignText::new("the record had no room for this answer"));
-            Err(Box::new(Miss { wrong, ..*Miss::new(Wanted::Unknown, actual, None) }))
-        }
+        (_, Answer::Dropped(wrong)) => Err(Miss::lost(wrong, "the record had no room for this answer")),
         (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => judge.reply(Some(check), reply),
         (Expectation::Call { check, args_after: Some(wanted) }, Answer::Call { reply, args_after: Some(actual) }) => {
             judge.reply(Some(check), reply)?;
             // Order and pointers describe the result, and would mean something else for a list of arguments.
-            let comparison = Comparison { unordered: false, ignore: Vec::new(), ..*comparison };
+            let comparison = Comparison { unordered: false, ignore: Vec::new(), ..*judge.comparison };
             let check = Check::OneOf(vec![wanted.clone()]);
-            let outcome = Judge { comparison: &comparison, runtime }.reply(Some(&check), actual);
+            let outcome = Judge { comparison: &comparison, ..*judge }.reply(Some(&check), actual);
             outcome.map_err(|miss| miss.in_part("the arguments afterwards"))
         }
         (Expectation::Steps(checks), Answer::Steps(replies)) => {
@@ -85,7 +113,7 @@ fn against(
             outcomes.into_iter().next().unwrap_or_else(|| Err(unanswered()))
         }
         (Expectation::Either(accepted), answer) => {
-            let outcomes = accepted.iter().map(|one| against(one, comparison, runtime, answer.clone()));
+            let outcomes = accepted.iter().map(|one| against(one, judge, answer.clone()));
             outcomes.min_by_key(Result::is_err).unwrap_or_else(|| Err(unanswered()))
         }
         _ => Err(unanswered()),
@@ -100,6 +128,7 @@ fn unanswered() -> Box<Miss> {
 struct Judge<'a> {
     comparison: &'a Comparison,
     runtime: Runtime,
+    blurred: &'a Secrets,
 }
 
 impl Judge<'_> {
@@ -107,9 +136,9 @@ impl Judge<'_> {
         let mut violation = None;
         let passes = match (check, &actual) {
             (None, Reply::Returned(_) | Reply::Unwritable(_)) => true,
-            (Some(Check::OneOf(accepted)), Reply::Returned(value)) => {
-                accepted.iter().any(|expected| equal(expected, value, self.comparison, self.runtime))
-            }
+            (Some(Check::OneOf(accepted)), Reply::Returned(value)) => accepted
+                .iter()
+                .any(|expected| equal(&self.blurred.value(expected), value, self.comparison, self.runtime)),
             (Some(Check::Schema(schema)), Reply::Returned(value)) => {
                 violation = schema.violation(value);
                 violation.is_none()

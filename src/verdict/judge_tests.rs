@@ -25,7 +25,7 @@ fn call(reply: Reply) -> Answer {
 }
 
 fn miss(plan: &Plan, answer: Answer) -> Option<Box<Miss>> {
-    judge(&plan.groups[0].cases[0], plan.setting.runtime, answer).err()
+    judge(&plan.groups[0].cases[0], plan.setting.runtime, answer, &plan.secrets).err()
 }
 
 /// `None` where the answer passes, and empty where the miss names no part.

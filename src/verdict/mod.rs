@@ -2,6 +2,8 @@
 //!
 //! The tally takes events one at a time, so that answers need not be kept: a candidate may send 4 MiB for each case.
 
+mod assess;
+mod calls;
 mod claims;
 mod compare;
 mod judge;
@@ -9,17 +11,22 @@ mod matching;
 mod normal;
 mod replay;
 mod tally;
+mod timeline;
 
 use serde::Serialize;
 
+pub(crate) use assess::{Failure, assess};
+pub(crate) use calls::choose_reply;
 pub(crate) use judge::{Miss, Wanted};
 pub(crate) use replay::{Replayed, replay};
-pub(crate) use tally::{Entry, Failure, Tally, judged};
+pub(crate) use tally::{Entry, Tally};
+pub(crate) use timeline::Timeline;
 
 use crate::fault::Fault;
-use crate::plan::Case;
+use crate::plan::{Case, Plan};
 pub(crate) use crate::question::Wrong;
-use crate::question::{Answer, Lapse, Runtime};
+use crate::question::{Answer, Assertion, Lapse, Observation, Outcome, Runtime};
+use crate::value::Secrets;
 
 /// The result of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -115,7 +122,17 @@ pub(crate) enum Status {
 
 /// For work beside the verdict, such as asking whether a reference agrees with itself.
 pub(crate) fn passes(case: &Case, runtime: Runtime, answer: Answer) -> bool {
-    judge::judge(case, runtime, answer).is_ok()
+    judge::judge(case, runtime, answer, &Secrets::default()).is_ok()
+}
+
+/// For the same work: the answer, unless the calls that led to it were wrong.
+pub(crate) fn answer_if_well_called(case: &Case, plan: &Plan, observation: Observation) -> Result<Answer, Lapse> {
+    if case.conduct.is_none() {
+        return observation.result;
+    }
+    let (result, mut outcomes) = (observation.result.clone(), assess(case, plan, observation).outcomes);
+    outcomes.remove(&Assertion::Answer);
+    if outcomes.values().any(|outcome| matches!(outcome, Outcome::Failed(_))) { Err(Lapse::Unscripted) } else { result }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -137,6 +154,8 @@ impl FromIterator<Status> for Counts {
 
 #[cfg(test)]
 mod audit_tests;
+#[cfg(test)]
+mod calls_tests;
 #[cfg(test)]
 mod claims_tests;
 #[cfg(test)]

@@ -60,6 +60,7 @@ impl Normaliser {
             Tagged::DateTime { time, .. } => atom("local time", time.to_string()),
             Tagged::Duration(duration) => atom("duration", duration.as_nanos().to_string()),
             Tagged::Decimal(decimal) => atom("decimal", decimal),
+            Tagged::Tool(name) => atom("tool", name.to_owned()),
             Tagged::Tuple(items) => Normal::List { items: self.all(items)?, is_tuple: !in_node },
             Tagged::Set(items) => Normal::Bag("set", self.all(items)?),
             Tagged::Map(pairs) => match pairs.iter().map(string_pair).collect::<Option<Vec<_>>>() {

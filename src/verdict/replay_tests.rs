@@ -33,7 +33,7 @@ pub(super) fn recorded(run: Run) -> (Arc<Plan>, String) {
     };
     let mut writer = Writer::new(Vec::new(), 1 << 30, &header, Duration::ZERO).unwrap();
     for (event, at) in events {
-        writer.event(Unwritten::of(&event).unwrap(), None, at).unwrap();
+        writer.event(Unwritten::of(&event, &plan.secrets).unwrap(), None, at).unwrap();
     }
     let ending = Ending {
         status: Standing::Complete,

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Counts, Decision, Miss, Status, judge};
+use super::assess::Assessment;
+use super::{Counts, Decision, Failure, Status, assess};
 use crate::cases::{self, Book, CaseId, Supplied};
 use crate::evidence::{Audit, Binding, Event, Flaw, Log, Mark, Role, Standing};
 use crate::fault::{Fault, Reason};
 use crate::plan::{Case, Mode, Plan, Protocol};
-use crate::question::{Exposure, Finding, Observation, Proof, Runtime};
-use crate::text::ForeignText;
+use crate::question::{Assertion, Exposure, Finding, Lapse, Outcome, Proof};
 
 /// How many failures of each exposure are kept whole. The first in the plan win, so that runs agree.
 const KEPT_FAILURES: usize = 50;
@@ -39,6 +39,8 @@ pub(crate) struct Tally {
     pub(crate) budget_spent: bool,
     pub(crate) notes: Vec<String>,
     pub(crate) logs: Vec<Log>,
+    /// What a record has too little of to be decided again.
+    pub(crate) on_trust: Vec<(CaseId, Assertion)>,
 }
 
 /// An event whose answer, if it has one, has been compared and dropped.
@@ -46,7 +48,7 @@ pub(crate) struct Entry(Mark, Digested);
 
 #[expect(clippy::large_enum_variant, reason = "each is entered as soon as it is made")]
 enum Digested {
-    Judged { subject: Role, id: CaseId, exposure: Exposure, status: Status, failure: Option<Failure> },
+    Judged { subject: Role, id: CaseId, exposure: Exposure, assessment: Assessment },
     Shrunk(CaseId, Option<Box<(Case, Failure)>>),
     Other(Event),
 }
@@ -54,19 +56,18 @@ enum Digested {
 impl Entry {
     /// This can take as long as a candidate likes, so it needs no tally and can be left to another thread.
     pub(crate) fn of(book: &Book, event: Event) -> Self {
-        let runtime = book.plan().setting.runtime;
+        let plan = book.plan();
         Self(
-            Mark::of(&event),
+            Mark::of(book, &event),
             match event {
                 Event::Asked { subject, id, observation, .. } => {
                     let exposure = observation.exposure;
-                    let (status, failure) = judged(book.case(id), runtime, observation);
-                    Digested::Judged { subject, id, exposure, status, failure }
+                    Digested::Judged { subject, id, exposure, assessment: assess(book.case(id), plan, observation) }
                 }
                 Event::Shrunk { supplied, observation } => {
                     let case = supplied.case(book.plan()).filter(|case| observation.exposure <= case.question.exposure);
                     let found =
-                        case.and_then(|case| judged(&case, runtime, observation).1.map(|failure| (case, failure)));
+                        case.and_then(|case| assess(&case, plan, observation).failure.map(|failure| (case, failure)));
                     Digested::Shrunk(supplied.id, found.map(Box::new))
                 }
                 event => Digested::Other(event),
@@ -75,25 +76,9 @@ impl Entry {
     }
 
     /// How the case ended, for an answer to one.
-    pub(crate) fn status(&self) -> Option<Status> {
-        if let Digested::Judged { status, .. } = self.1 { Some(status) } else { None }
+    pub(crate) fn outcomes(&self) -> Option<&BTreeMap<Assertion, Outcome>> {
+        if let Digested::Judged { assessment, .. } = &self.1 { Some(&assessment.outcomes) } else { None }
     }
-}
-
-pub(crate) fn judged(case: &Case, runtime: Runtime, observation: Observation) -> (Status, Option<Failure>) {
-    let output = observation.output;
-    match observation.result.map(|answer| judge::judge(case, runtime, answer)) {
-        Ok(Ok(())) => (Status::Passed, None),
-        Ok(Err(miss)) => (Status::Failed(miss.wrong), Some(Failure { miss: Some(miss), output })),
-        Err(lapse) => (Status::Incomplete(lapse), Some(Failure { miss: None, output })),
-    }
-}
-
-/// A case that did not pass, with all that there is to say about it.
-pub(crate) struct Failure {
-    /// `None` where the case has no answer.
-    pub(crate) miss: Option<Box<Miss>>,
-    pub(crate) output: ForeignText,
 }
 
 impl Tally {
@@ -121,6 +106,7 @@ impl Tally {
             budget_spent: false,
             notes: Vec::new(),
             logs: Vec::new(),
+            on_trust: Vec::new(),
         }
     }
 
@@ -130,8 +116,10 @@ impl Tally {
             return self.reject(flaw);
         }
         match entry {
-            Digested::Judged { subject: Role::Base, id, status, .. } => drop(self.base.insert(id, status)),
-            Digested::Judged { id, exposure, status, failure, .. } => self.record(id, exposure, status, failure),
+            Digested::Judged { subject: Role::Base, id, assessment, .. } => {
+                self.base.insert(id, assessment.status);
+            }
+            Digested::Judged { id, exposure, assessment, .. } => self.record(id, exposure, assessment),
             Digested::Shrunk(id, found) => self.counterexamples.extend(found.map(|found| (id, *found))),
             Digested::Other(event) => self.note(event),
         }
@@ -191,8 +179,11 @@ impl Tally {
     pub(crate) fn standing(&self) -> Standing {
         let is_whole = !matches!(self.decide(), Decision::Faulted(_))
             && self.counted().all(|id| self.candidate[id.group][id.index] != Status::NotRun);
+        let is_breached =
+            |id: CaseId| matches!(self.candidate[id.group][id.index], Status::Incomplete(Lapse::Breach(_)));
         match (self.flaw, self.proof().filter(|_| is_whole)) {
             (Some(flaw), _) => flaw.standing(),
+            _ if self.counted().any(is_breached) => Standing::Invalid,
             (_, None) => Standing::Incomplete,
             (_, Some(proof)) if proof.with(Finding::Unsupported).next().is_some() => Standing::Unsupported,
             _ => Standing::Complete,
@@ -266,7 +257,8 @@ impl Tally {
         }
     }
 
-    fn record(&mut self, id: CaseId, exposure: Exposure, status: Status, failure: Option<Failure>) {
+    fn record(&mut self, id: CaseId, exposure: Exposure, Assessment { status, failure, on_trust, .. }: Assessment) {
+        self.on_trust.extend(on_trust.into_iter().map(|assertion| (id, assertion)));
         // The audit has held this exposure against the case's own.
         let is_public = exposure == Exposure::Public;
         self.candidate[id.group][id.index] = status;

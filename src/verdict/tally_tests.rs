@@ -1,7 +1,7 @@
 //! What a tally keeps beside the verdict, and who may see it.
 
 use super::testing::{FIRST, Run, asked, observation, plan, proof, run, supplied};
-use super::{Counts, Decision, Entry, Status, Tally};
+use super::{Counts, Decision, Entry, Tally};
 use crate::cases::{self, Supplied};
 use crate::evidence::{Event, Flaw, Log, Role, Standing};
 use crate::fault::{Fault, Reason};
@@ -9,6 +9,7 @@ use crate::plan::Mode;
 use crate::plan::tests::{CASE, json_rpc};
 use crate::question::Exposure::{self, Hidden, Public};
 use crate::question::Finding;
+use crate::question::{Assertion, Outcome};
 use crate::text::ForeignText;
 
 fn hidden(letters: &str) -> Run {
@@ -82,11 +83,12 @@ fn the_first_flaw_is_the_one_that_is_told() {
 }
 
 #[test]
-fn only_an_answer_to_a_case_has_a_status() {
+fn only_an_answer_to_a_case_has_outcomes() {
     let tally = hidden("-").end();
-    let status = |event| Entry::of(tally.book(), event).status();
-    assert_eq!(status(asked(Role::Candidate, FIRST, observation('p', Hidden))), Some(Status::Passed));
-    assert_eq!(status(Event::CleanedUp), None);
+    let outcomes = |event| Entry::of(tally.book(), event).outcomes().cloned();
+    let held = [(Assertion::Answer, Outcome::Held)].into();
+    assert_eq!(outcomes(asked(Role::Candidate, FIRST, observation('p', Hidden))), Some(held));
+    assert_eq!(outcomes(Event::CleanedUp), None);
 }
 
 #[test]

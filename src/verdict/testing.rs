@@ -106,7 +106,7 @@ pub(crate) fn observation(letter: char, exposure: Exposure) -> Observation {
         'n' => Err(Lapse::NotLoaded),
         _ => panic!("no outcome is called {letter}"),
     };
-    Observation { exposure, result, output: ForeignText::default(), exchange: None }
+    Observation { result, ..Observation::unsent(exposure, ForeignText::default()) }
 }
 
 /// With a nonce that only this subject and case have, unless the observation has its exchange already.

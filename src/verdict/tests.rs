@@ -140,8 +140,7 @@ fn comparisons_loosen_only_what_they_name() {
 }
 
 fn passes(case: &str, reply: Reply) -> bool {
-    judge::judge(&with_cases(case).groups[0].cases[0], Runtime::Python, Answer::Call { reply, args_after: None })
-        .is_ok()
+    super::passes(&with_cases(case).groups[0].cases[0], Runtime::Python, Answer::Call { reply, args_after: None })
 }
 
 #[test]
@@ -184,8 +183,11 @@ fn asked(group: usize, index: usize, answer: Option<i64>) -> Event {
         .map(|number| Answer::Call { reply: Reply::Returned(number.into()), args_after: None })
         .ok_or(Lapse::Crashed);
     let exchange = Exchange { nonce: format!("{group:016x}{index:016x}"), sent: Duration::ZERO, ended: Duration::ZERO };
-    let observation =
-        Observation { exposure: Exposure::Hidden, result, output: ForeignText::default(), exchange: Some(exchange) };
+    let observation = Observation {
+        result,
+        exchange: Some(exchange),
+        ..Observation::unsent(Exposure::Hidden, ForeignText::default())
+    };
     Event::Asked { subject: Role::Candidate, id: CaseId { group, index }, taken: Duration::ZERO, observation }
 }
 

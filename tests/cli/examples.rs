@@ -25,7 +25,7 @@ fn the_quick_start_shows_all_three_verdicts() {
 
 #[test]
 fn each_project_passes_and_its_planted_bug_is_red() {
-    for example in ["typescript", "python-package", "compiled-cli"] {
+    for example in ["typescript", "python-package", "compiled-cli", "paging-client"] {
         let output = run(&format!("examples/{example}/run"));
         assert!(output.contains("VERIFIED: ") && output.contains("ORACLE_RED: "), "{output}");
     }

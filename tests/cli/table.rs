@@ -10,6 +10,13 @@ pub(crate) const WRONG: &str = "wrong_result";
 pub(crate) const THREW: &str = "unexpected_throw";
 pub(crate) const UNWRITABLE: &str = "unwritable_result";
 pub(crate) const CRASHED: &str = "crashed";
+pub(crate) const CALLS: &str = "wrong_calls";
+pub(crate) const INVALID: &str = "invalid_answer";
+
+/// Spells `<kind value>` out.
+pub(crate) fn tagged(text: &str) -> String {
+    regex::Regex::new(r"<(\w+) ").unwrap().replace_all(text, "{$$holdout: $1, value: ").replace('>', "}")
+}
 
 /// Each row has the keys of a case in YAML, where `<kind value>` is short for a tagged value, and the cause for which
 /// it must fail. `settings` is added to the plan's top level, and `target` to each group.
@@ -21,9 +28,8 @@ pub(crate) fn assert_rows(
     target: &str,
     rows: &[(&str, &str)],
 ) -> Outcome {
-    let tag = regex::Regex::new(r"<(\w+) ").unwrap();
     let groups = rows.iter().enumerate().map(|(index, (case, _))| {
-        let case = tag.replace_all(case, "{$$holdout: $1, value: ").replace('>', "}");
+        let case = tagged(case);
         format!("- {{name: row {index}, {target}, cases: [{{{case}}}]}}\n")
     });
     let outcome = fixture

@@ -70,12 +70,11 @@ fn equals_only_itself(value: &Value, runtime: Runtime) {
 
 fn case(expected: &Value, comparison: Comparison) -> Case {
     let target = Arc::new(Target::Export { module: String::new(), export: None });
-    Case {
-        name: None,
-        question: Question { target, exposure: Exposure::Hidden, timeout: Duration::ZERO, input: call(false) },
-        expectation: Expectation::Call { check: Check::OneOf(vec![expected.clone()]), args_after: None },
-        comparison: Arc::new(comparison),
-    }
+    Case::new(
+        Question { target, exposure: Exposure::Hidden, timeout: Duration::ZERO, input: call(false), script: None },
+        Expectation::Call { check: Check::OneOf(vec![expected.clone()]), args_after: None },
+        Arc::new(comparison),
+    )
 }
 
 fn call(wants_args: bool) -> Input {

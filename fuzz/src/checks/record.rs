@@ -32,6 +32,10 @@ pub fn check(bytes: &[u8]) {
         assert!(matches!(read.standing(), Standing::Complete | Standing::Unsupported));
         bears_out_a_green(&read, &record);
     }
+    // What a record says was redacted cannot be written so again.
+    if !read.on_trust.is_empty() {
+        return;
+    }
     let written = rewritten(plan, &record);
     let again = tally(plan, &written);
     assert_eq!((again.decide(), again.counts()), (read.decide(), read.counts()), "writing changed the verdict");
@@ -92,7 +96,7 @@ fn bears_out_a_green(tally: &Tally, record: &[u8]) {
         assert!(nonces.insert(line.get("nonce").expect("an answer has a nonce").to_json()), "a nonce is reused");
         let result = answer.get("call").and_then(|reply| reply.get("returned"));
         let is_two = result.is_some_and(|result| result.as_f64() == Some(2.0) || result.get("$holdout").is_some());
-        assert!(id != "0:0" || is_two, "a green with a wrong answer");
+        assert!(id != "0:0" || is_two || !tally.on_trust.is_empty(), "a green with a wrong answer");
     }
 }
 
@@ -105,7 +109,9 @@ fn rewritten(plan: &Plan, record: &[u8]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new(), u64::MAX, &reader.header, first - elapsed).expect("room");
     for (line, at, _) in lines {
         match line {
-            Line::Event(event) => writer.event(Unwritten::of(&event).expect("a line"), None, at).expect("room"),
+            Line::Event(event) => {
+                writer.event(Unwritten::of(&event, &plan.secrets).expect("a line"), None, at).expect("room");
+            }
             Line::End(ending, _) => return writer.end(&ending, at).expect("room").0,
         }
     }

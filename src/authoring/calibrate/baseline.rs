@@ -51,7 +51,7 @@ impl Baseline {
                 done.fetch_add(1, Ordering::Relaxed) + 1,
                 2 * ids.len(),
             );
-            let answer = observation.result.ok();
+            let answer = verdict::answer_if_well_called(book.case(id), book.plan(), observation).ok();
             let digest = answer.as_ref().map(digest);
             Ok((digest, answer.filter(|answer| verdict::passes(book.case(id), setting.runtime, answer.clone()))))
         };

@@ -64,7 +64,11 @@ pub(super) fn run(book: &Book, baseline: &Baseline, calibration: &mut Calibratio
             baseline.answers.get(&digest?).cloned()
         };
         let passes = |control, id| {
-            answer(control, id).is_some_and(|answer| verdict::passes(book.case(id), plan.setting.runtime, answer))
+            // A control calls nothing.
+            let mut calls = book.case(id).conduct.iter().flat_map(|conduct| conduct.calls.iter().flatten());
+            calls.next().is_none()
+                && answer(control, id)
+                    .is_some_and(|answer| verdict::passes(book.case(id), plan.setting.runtime, answer))
         };
         let Some(group) = calibration.group_mut(cases[0].0.group) else { continue };
         group.passing_controls =

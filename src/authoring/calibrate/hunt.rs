@@ -12,7 +12,7 @@ use super::{Settings, question, stage};
 use crate::cases::{Book, CaseId};
 use crate::fault::{Fault, Reason};
 use crate::oracle::{Desk, Session, in_parallel};
-use crate::question::{Isolation, Lapse, Question};
+use crate::question::{Answer, Isolation, Lapse, Observation, Question};
 use crate::runtime::{Lane, Switch};
 use crate::text::{ForeignText, counted, quoted, shortened};
 use crate::verdict;
@@ -117,14 +117,14 @@ impl Hunt<'_> {
             let mut slowest = lock(&self.slowest_start);
             *slowest = started.elapsed().max(*slowest);
         }
-        let observation = lane.ask(&question).await?;
+        let observation = lane.ask(&question, verdict::choose_reply).await?;
         let by_load = std::mem::take(&mut lane.switchboard.reached_by_load);
         lock(&self.reached_by_load).entry(question.target.module().to_owned()).or_default().extend(by_load);
         let mut reached = std::mem::take(&mut lane.switchboard.reached_by_case);
         reached.sort_unstable();
         lock(&self.idle).push((slot, false));
-        let took = observation.exchange.map(|exchange| exchange.ended - exchange.sent).unwrap_or_default();
-        let passes = observation.result.is_ok_and(|answer| self.passes(id, answer));
+        let took = observation.exchange.as_ref().map(|exchange| exchange.ended - exchange.sent).unwrap_or_default();
+        let passes = self.answer(id, observation).is_ok_and(|answer| self.passes(id, answer));
         Ok(passes.then_some(Trace { id, question, took, reached }))
     }
 
@@ -155,7 +155,9 @@ impl Hunt<'_> {
     ) -> Result<Fate, Fault> {
         let (mut size, mut growth, mut failed_loads) = (1, 4, 0);
         while !rest.is_empty() {
-            let batch = &rest[..size.min(rest.len())];
+            // A case with tools needs the stream to itself.
+            let plain = rest.iter().take(size).take_while(|trace| trace.question.script.is_none()).count();
+            let batch = &rest[..plain.max(1)];
             let questions: Vec<_> = batch.iter().map(|trace| &trace.question).collect();
             let ready =
                 self.desk.ready(slot, questions[0], Some(Switch::On(number)), &mut ForeignText::default()).await?;
@@ -175,7 +177,14 @@ impl Hunt<'_> {
                 }
             };
             let usual: Duration = batch.iter().map(|trace| trace.took).sum();
-            let failure = match lane.ask_together(&questions, PATIENCE + 5 * usual).await? {
+            let timeout = PATIENCE + 5 * usual;
+            let answers = if plain > 0 {
+                lane.ask_together(&questions, timeout).await?
+            } else {
+                let seen = lane.ask(&Question { timeout, ..questions[0].clone() }, verdict::choose_reply).await?;
+                self.answer(batch[0].id, seen).map(|answer| vec![answer])
+            };
+            let failure = match answers {
                 Ok(answers) => batch.iter().zip(answers).position(|(trace, answer)| !self.passes(trace.id, answer)),
                 Err(Lapse::TimedOut) => return Ok(Fate::Hung),
                 Err(_) => Some(0),
@@ -190,7 +199,11 @@ impl Hunt<'_> {
         Ok(Fate::Survived)
     }
 
-    fn passes(&self, id: CaseId, answer: crate::question::Answer) -> bool {
+    fn answer(&self, id: CaseId, observation: Observation) -> Result<Answer, Lapse> {
+        verdict::answer_if_well_called(self.book.case(id), self.book.plan(), observation)
+    }
+
+    fn passes(&self, id: CaseId, answer: Answer) -> bool {
         verdict::passes(self.book.case(id), self.book.plan().setting.runtime, answer)
     }
 }

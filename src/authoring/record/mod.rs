@@ -80,14 +80,15 @@ pub(crate) async fn replay(
         exposure: Exposure::Public,
         timeout: TIMEOUT,
         input: call.input.clone(),
+        script: None,
     };
-    let outcomes = twice::ask(session, calls.iter().map(question).collect(), false).await?;
+    let outcomes = twice::ask(session, calls.iter().map(question).collect(), false, |_, seen| seen.result).await?;
     let runtime = session.plan().setting.runtime;
     for (call, [first, second]) in calls.iter().zip(outcomes) {
         let written = || {
             let [first, second] = [first.map_err(lapse)?, second.map_err(lapse)?];
             let expectation = expectation_of(&call.input, &first, |_| true).ok_or("the result cannot be written")?;
-            let case = Case { name: None, question: question(call), expectation, comparison: Arc::default() };
+            let case = Case::new(question(call), expectation, Arc::default());
             let written = Value::object(case.written());
             match [second, as_seen(first, &call.seen)].map(|answer| passes(&case, runtime, answer)) {
                 [false, _] => Err("two runs gave different answers"),

@@ -68,7 +68,7 @@ pub(super) fn arguments(args: &Value, kwargs: Option<&Value>, runtime: Runtime) 
         return Err("kwargs must be an object, and only Python has them");
     }
     let mut all = args.children().chain(kwargs.into_iter().flat_map(Value::children));
-    all.try_for_each(|value| check_value(value, runtime, Purpose::Argument))?;
+    all.try_for_each(|value| check_value(value, runtime, Purpose::Drawn))?;
     Ok(Arguments { args: args.clone(), kwargs: kwargs.cloned() })
 }
 

@@ -13,7 +13,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 TAG = "$holdout"
@@ -22,7 +22,10 @@ MAX_BYTES = 4 << 20
 TOO_LARGE = "the result is larger than the limit of 4 MiB"
 SECONDS = {"W": 604800, "D": 86400, "H": 3600, "M": 60, "S": 1}
 
-Make = Callable[[str, list[Any]], Any]
+# Makes what a tag of the kind `new` or `tool` stands for.
+Make = Callable[[str, Any], Any]
+
+tool_names: dict[Callable[..., Any], str] = {}
 
 # Bound now, as the candidate may patch the json module.
 parse_json = json.JSONDecoder().decode
@@ -64,8 +67,8 @@ def decode(value: Any, make: Make) -> Any:
             return LEAVES[kind](inner)
     if kind == "object":
         return {key: decode(item, make) for key, item in inner.items()}
-    if kind == "new":
-        return make(inner["export"], decode(inner.get("args", []), make))
+    if kind in ("new", "tool"):
+        return make(kind, inner)
     items = decode(inner, make)
     if kind == "map":
         return {hashable(key): item for key, item in items}
@@ -125,6 +128,8 @@ def plain(value: Any, parents: tuple[int, ...]) -> Any:
         return tag("duration", f"{'-' * (value.days < 0)}P{size.days}DT{size.seconds}.{size.microseconds:06}S")
     if issubclass(kind, decimal.Decimal):
         return tag("decimal", str(value))
+    if kind is FunctionType and value in tool_names:
+        return tag("tool", tool_names[value])
     if id(value) in parents:
         raise ValueError("the result holds itself")
     if len(parents) >= MAX_DEPTH:

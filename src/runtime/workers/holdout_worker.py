@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 import holdout_loader as loader
+import holdout_tools as tools
 import holdout_values as values
 
 TEXT_LIMIT = 1 << 16
@@ -32,6 +33,8 @@ def answer(operation: bytes, body: bytes) -> bytes:
         question = values.loads(body)
         return (respond_switched if "switch" in question else respond)(operation, question) + b"\n"
     finally:
+        if operation == b"ask-with-tools":
+            tools.end_case()
         while loops:
             with contextlib.suppress(Exception):
                 loops.pop().close()
@@ -97,8 +100,10 @@ def run_steps(module: ModuleType, question: Question) -> list[bytes]:
 def bind(module: ModuleType, holder: Any, path: str, given: Question, args: list[Any]) -> Callable[[], Any]:
     """Makes a call ready, and leaves its arguments in `args`."""
 
-    def make(export: str, inner: list[Any]) -> Any:
-        return look_up(module, export)(*inner)
+    def make(kind: str, inner: Any) -> Any:
+        if kind == "tool":
+            return tools.make(inner, module, make)
+        return look_up(module, inner["export"])(*values.decode(inner.get("args", []), make))
 
     target = look_up(holder, path)
     if not callable(target):

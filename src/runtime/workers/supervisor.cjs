@@ -1,5 +1,6 @@
 // The first process of a Node lane. It starts the process that loads the candidate, gives it descriptor 3 for
-// questions and answers, and passes frames between that and the host. frames.rs describes them.
+// questions and answers and 4 for the replies of async tools, and passes frames between that and the host. frames.rs
+// describes them.
 "use strict";
 
 const { spawn } = require("node:child_process");
@@ -9,7 +10,7 @@ const FRAME_BYTES = 16 << 20;
 const NEWLINE = 10;
 const SCRATCH_FOLDERS = ["/tmp", "/dev/shm"];
 
-const [mode, output, plainScope, values, loader, worker] = process.argv.slice(1);
+const [mode, output, plainScope, values, loader, tools, worker] = process.argv.slice(1);
 
 // The worker's files become one script, each in a scope of its own.
 const program = `${plainScope}
@@ -19,6 +20,7 @@ const program = `${plainScope}
   const define = (name, body) => { const module = {}; body(module); parts[name] = module.exports; };
   define("./values.cjs", (module) => {${values}});
   define("./loader.cjs", (module) => {${loader}});
+  define("./tools.cjs", (module) => {${tools}});
   define("./worker.cjs", (module) => {${worker}});
 })(require)`;
 
@@ -68,9 +70,9 @@ function start() {
       sink = 2;
     }
   }
-  const started = spawn(process.execPath, ["-e", program, mode], { stdio: ["ignore", sink, sink, "pipe"] });
+  const started = spawn(process.execPath, ["-e", program, mode], { stdio: ["ignore", sink, sink, "pipe", "pipe"] });
   if (sink !== "ignore" && sink !== 2) fs.closeSync(sink);
-  started.stdio[3]?.on("error", () => {});
+  for (const channel of started.stdio) channel?.on("error", () => {});
   // A process that the child started could hold its descriptor open for ever.
   started.on("exit", killOthers);
   return started;
@@ -101,9 +103,16 @@ function ask(request, isLast) {
     });
     channel.removeAllListeners("data").on("data", (chunk) => {
       if (isAnswered) return;
-      chunks.push(chunk);
-      size += chunk.length;
-      isAnswered = chunk.includes(NEWLINE) || size > FRAME_BYTES;
+      let rest = chunk;
+      for (let end = rest.indexOf(NEWLINE); end >= 0 && !isAnswered; end = rest.indexOf(NEWLINE)) {
+        const line = Buffer.concat([...chunks.splice(0), rest.subarray(0, end + 1)]);
+        [rest, size, isAnswered] = [rest.subarray(end + 1), 0, firstWord(line) !== "call"];
+        if (isAnswered) chunks.push(line);
+        else send(1, line);
+      }
+      chunks.push(rest);
+      size += rest.length;
+      isAnswered ||= size > FRAME_BYTES;
       if (isAnswered && isLast) asked.kill("SIGKILL");
       else if (isAnswered) resolve(Buffer.concat(chunks));
     });
@@ -132,10 +141,19 @@ async function load(request) {
 }
 
 /** @param {Buffer} line */
+function firstWord(line) {
+  return line.toString("latin1", 0, Math.max(0, line.subarray(0, 64).indexOf(" ")));
+}
+
+/** @param {Buffer} line */
 async function serve(line) {
-  const id = line.toString("latin1", 0, line.indexOf(" "));
+  const id = firstWord(line);
+  if (id === "reply" || id === "later") {
+    /** @type {import("node:net").Socket | undefined} */ (child?.stdio[id === "reply" ? 3 : 4])?.write(line);
+    return;
+  }
   const request = line.subarray(id.length + 1);
-  const operation = request.toString("latin1", 0, request.indexOf(" "));
+  const operation = firstWord(request);
   const answer = await (operation === "hello"
     ? hello()
     : operation === "load"
@@ -146,11 +164,15 @@ async function serve(line) {
   send(1, Buffer.concat([Buffer.from(`${id} ${state} `), answer ?? Buffer.from("null\n")]));
 }
 
-/** @type {Buffer[]} The host sends one request at a time. */
+/** @type {Buffer[]} The start of a line. The host sends one request at a time, and replies in between. */
 const received = [];
 process.stdin.on("data", (chunk) => {
-  received.push(Buffer.from(chunk));
-  if (chunk.at(-1) === NEWLINE) serve(Buffer.concat(received.splice(0)));
+  let rest = Buffer.from(chunk);
+  for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
+    serve(Buffer.concat([...received.splice(0), rest.subarray(0, end + 1)]));
+    rest = rest.subarray(end + 1);
+  }
+  received.push(rest);
 });
 // The input ends when holdout does, even in the middle of a case, and the container ends with this process.
 process.stdin.on("end", () => process.exit(0));

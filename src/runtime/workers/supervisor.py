@@ -22,12 +22,13 @@ from typing import NoReturn
 
 MODE, OUTPUT, *SOURCES = sys.argv[1:]
 del sys.argv[1:]
-for part, source in zip(["holdout_values", "holdout_loader", "holdout_worker"], SOURCES):
+for part, source in zip(["holdout_values", "holdout_loader", "holdout_tools", "holdout_worker"], SOURCES):
     sys.modules[part] = ModuleType(part)
     exec(compile(source, "<holdout>", "exec"), vars(sys.modules[part]))
 
 import holdout_loader
 import holdout_worker
+from holdout_tools import channel, send
 
 FRAME_BYTES = 16 << 20
 SCRATCH_FOLDERS = ["/tmp", "/dev/shm"]
@@ -63,16 +64,13 @@ class Host:
         os.close(self.log)
 
 
-def send(descriptor: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
-
-
 def serve(host: Host) -> NoReturn:
     is_loaded = is_forkable = False
     for line in host.requests:
         frame, operation, body = line.split(b" ", 2)
+        if frame in (b"reply", b"later"):
+            # To a call whose case did not wait for it.
+            continue
         if operation == b"hello":
             host.reply(frame, b"anew" if is_loaded else b"more", b"true\n")
         elif operation == b"load":
@@ -108,7 +106,8 @@ def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
         try:
             if generator and seeded:
                 generator.setstate(seeded)
-            host.close()
+            if operation != b"ask-with-tools":
+                host.close()
             os.close(reading)
             send(writing, holdout_worker.answer(operation, body))
         finally:
@@ -162,6 +161,8 @@ def end_with_input(host: Host) -> None:
 
 def main() -> NoReturn:
     host = Host()
+    channel.requests, channel.replies = host.requests.fileno(), host.replies
+    channel.serves_one_case = MODE == "process"
     holdout_loader.open_workspace(STARTUP_MODULES)
     end_with_input(host)
     while True:

@@ -8,7 +8,10 @@ const MAX_DEPTH = 128;
 const MAX_BYTES = 4 << 20;
 const TOO_LARGE = "the result is larger than the limit of 4 MiB";
 
-/** @typedef {(name: string, args: any[]) => any} Make */
+/** @typedef {(kind: "new" | "tool", inner: any) => any} Make */
+
+/** @type {WeakMap<Function, string>} */
+const toolNames = new WeakMap();
 
 /**
  * Works in place on what JSON.parse gave, which keeps a key named `__proto__` a plain key.
@@ -36,7 +39,8 @@ function decode(value, make) {
     case "map":
       return new Map(decodeFields(inner, make));
     case "new":
-      return make(inner.export, decodeFields(inner.args ?? [], make));
+    case "tool":
+      return make(value[TAG], inner);
     case "tuple":
     case "object":
       return decodeFields(inner, make);
@@ -85,6 +89,7 @@ function write(value, parents) {
       if (parents.length >= MAX_DEPTH) throw new RangeError("the result is deeper than the limit of 128 levels");
       return writeObject(value, [...parents, value]);
     default:
+      if (toolNames.has(value)) return tag("tool", stringify(toolNames.get(value)));
       throw new TypeError(`the result holds a ${typeof value}`);
   }
 }
@@ -146,4 +151,4 @@ function tag(kind, json) {
   return `{"${TAG}":"${kind}","value":${json}}`;
 }
 
-module.exports = { MAX_BYTES, decodeFields, encode, isIterator };
+module.exports = { MAX_BYTES, decodeFields, encode, isIterator, toolNames };

@@ -2,11 +2,10 @@
 // that the candidate prints can disturb an answer. wire.rs describes the answers.
 "use strict";
 
-const { readSync, writeSync } = require("node:fs");
 const loader = require("./loader.cjs");
+const tools = require("./tools.cjs");
 const values = require("./values.cjs");
 
-const CHANNEL = 3;
 const TEXT_LIMIT = 1 << 16;
 
 // The candidate may replace these, as fake timers do.
@@ -19,7 +18,6 @@ const nextTurn = setImmediate;
 
 /** @type {Loaded | undefined} A process loads one module. */
 let current;
-const buffer = Buffer.allocUnsafe(1 << 16);
 
 /**
  * @param {Loaded} loaded
@@ -140,9 +138,27 @@ function text(read) {
 /**
  * @param {Loaded} loaded
  * @param {any[]} args
+ * @returns {any[]}
  */
 function decode(loaded, args) {
-  return values.decodeFields(args, (name, inner) => make(loaded, name, inner));
+  return values.decodeFields(args, (kind, inner) =>
+    kind === "new"
+      ? make(loaded, inner.export, decode(loaded, inner.args ?? []))
+      : tools.make(inner, {
+          decode: (value) => decode(loaded, [value])[0],
+          errorClass: (name) => errorClass(loaded, name),
+        }),
+  );
+}
+
+/**
+ * The module's class of this name, or else a global one.
+ * @param {Loaded} loaded
+ * @param {string} name
+ */
+function errorClass(loaded, name) {
+  const found = [loaded.exports, globalThis].map((root) => name.split(".").reduce((part, key) => part?.[key], root));
+  return found.find((type) => type?.prototype instanceof Error && type !== globalThis.DOMException);
 }
 
 /**
@@ -210,16 +226,6 @@ function missingExports(loaded, names) {
   });
 }
 
-function readLine() {
-  const chunks = [];
-  for (;;) {
-    const size = readSync(CHANNEL, buffer);
-    if (size === 0) process.exit(0);
-    chunks.push(Buffer.from(buffer.subarray(0, size)));
-    if (buffer[size - 1] === 10) return Buffer.concat(chunks).toString();
-  }
-}
-
 /**
  * Gives a way to run a case so that an error from a timer that it leaves behind does not end a later case.
  * @returns {(run: () => Promise<string>) => Promise<string>}
@@ -245,14 +251,15 @@ async function main() {
   // This lets plain_scope.cjs go first.
   await null;
   for (;;) {
-    const line = readLine();
+    const line = tools.readLine();
     const reply = await inCase(async () => {
       const body = await answer(line);
       // One more turn lets a rejection that nobody handles end this case, and not the next.
       await new Promise((resolve) => nextTurn(resolve));
       return body;
     });
-    for (let rest = Buffer.from(`${reply}\n`); rest.length > 0; ) rest = rest.subarray(writeSync(CHANNEL, rest));
+    tools.endCase();
+    tools.writeLine(reply);
   }
 }
 

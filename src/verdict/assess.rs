@@ -1,0 +1,98 @@
+//! From all that the host saw of one case to how that case ended.
+
+use std::collections::BTreeMap;
+
+use super::calls::Review;
+use super::{Miss, Status, Timeline, judge};
+use crate::plan::{Case, Plan};
+use crate::question::{Assertion, Calls, Field, Lapse, Malformed, Observation, Outcome, Recorded};
+use crate::text::ForeignText;
+use crate::value::Secrets;
+
+pub(crate) struct Assessment {
+    pub(crate) status: Status,
+    pub(crate) failure: Option<Failure>,
+    pub(crate) outcomes: BTreeMap<Assertion, Outcome>,
+    /// Those that need what a record has lost, and for which the run's own outcome stands.
+    pub(crate) on_trust: Vec<Assertion>,
+}
+
+/// A case that did not pass, with all that there is to say about it. It holds no secret.
+pub(crate) struct Failure {
+    /// `None` where nothing was seen to be wrong, and the case has no answer.
+    pub(crate) miss: Option<Box<Miss>>,
+    pub(crate) output: ForeignText,
+    pub(crate) timeline: Option<Timeline>,
+}
+
+pub(super) enum Finding {
+    Held,
+    Failed(Box<Miss>),
+    Undecided,
+}
+
+pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Assessment {
+    let Observation { result, output, calls, recorded, .. } = observation;
+    let (runtime, secrets, lapse) = (plan.setting.runtime, &plan.secrets, result.as_ref().err().copied());
+    let calls = calls.unwrap_or(Calls { list: Vec::new(), end: None });
+    let review = case.conduct.as_deref().zip(case.question.script.as_deref());
+    let review = review.map(|(conduct, script)| Review { conduct, script, calls: &calls, runtime, secrets });
+    let (mut findings, pairs) = review.as_ref().map(Review::findings).unwrap_or_default();
+
+    let is_redacted = recorded.as_ref().is_some_and(|recorded| recorded.answer == Field::Redacted);
+    let blurred = if is_redacted { secrets } else { &Secrets::default() };
+    let answer = result.map(|answer| judge::judge(case, runtime, answer, blurred));
+    findings.push((
+        Assertion::Answer,
+        answer.map_or(Finding::Undecided, |it| it.map_or_else(Finding::Failed, |()| Finding::Held)),
+    ));
+
+    let lost =
+        [(Assertion::Calls, review.as_ref().is_some_and(Review::lacks_arguments)), (Assertion::Answer, is_redacted)];
+    let on_trust: Vec<_> = lost.into_iter().filter_map(|(assertion, is_lost)| is_lost.then_some(assertion)).collect();
+    let findings = findings.into_iter().map(|(assertion, finding)| match lapse {
+        // Evidence that is invalid bears neither a pass nor a failure.
+        Some(Lapse::Breach(_)) => (assertion, Finding::Undecided),
+        _ if on_trust.contains(&assertion) => (assertion, finding.as_recorded(assertion, recorded.as_ref())),
+        _ => (assertion, finding),
+    });
+    let findings: Vec<_> = findings.collect();
+    let outcomes: BTreeMap<_, _> =
+        findings.iter().map(|(assertion, finding)| (*assertion, finding.outcome())).collect();
+    let miss = findings.into_iter().find_map(|(_, it)| if let Finding::Failed(miss) = it { Some(miss) } else { None });
+    let status = match (&miss, lapse) {
+        (Some(miss), _) => Status::Failed(miss.wrong),
+        (_, Some(Lapse::CutShort)) => Status::NotRun,
+        (_, Some(lapse)) => Status::Incomplete(lapse),
+        _ if outcomes.values().all(|&outcome| outcome == Outcome::Held) => Status::Passed,
+        _ => Status::Incomplete(Lapse::Invalid(Malformed::Missing)),
+    };
+    let failure = (!matches!(status, Status::Passed | Status::NotRun)).then(|| Failure {
+        miss: miss.map(|miss| miss.redacted(secrets)),
+        output: secrets.text(&output),
+        timeline: review.map(|review| review.timeline(&pairs)),
+    });
+    Assessment { status, failure, outcomes, on_trust }
+}
+
+impl Finding {
+    fn outcome(&self) -> Outcome {
+        match self {
+            Self::Held => Outcome::Held,
+            Self::Failed(miss) => Outcome::Failed(miss.wrong),
+            Self::Undecided => Outcome::Undecided,
+        }
+    }
+
+    /// This one then only says what to show.
+    fn as_recorded(self, assertion: Assertion, recorded: Option<&Recorded>) -> Self {
+        match (recorded.and_then(|recorded| recorded.outcomes.get(&assertion)), self) {
+            (Some(Outcome::Held), _) => Self::Held,
+            (Some(&Outcome::Failed(wrong)), Self::Failed(miss)) => Self::Failed(Box::new(Miss { wrong, ..*miss })),
+            (Some(&Outcome::Failed(wrong)), _) => {
+                Self::Failed(Miss::lost(wrong, "the difference is in what the record lacks"))
+            }
+            _ => Self::Undecided,
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Calls are told as words. `f1` starts a call of `f` with the argument 1, and `-2` ends the second call.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::replay_tests::{recorded, replayed};
+use super::testing::{FIRST, Run, asked, observation};
+use super::{Decision, Status, Wanted, Wrong, assess, choose_reply};
+use crate::evidence::{Flaw, Role, Standing};
+use crate::plan::Plan;
+use crate::plan::tests::with_cases;
+use crate::question::{
+    Arguments, Assertion, Breach, Call, Calls, Exposure, Field, Lapse, Moment, Observation, Outcome,
+};
+use crate::question::{Recorded, Reply, Runtime};
+use crate::value::testing::json;
+
+const FAILED: Status = Status::Failed(Wrong::Calls);
+const TIMED_OUT: Status = Status::Incomplete(Lapse::TimedOut);
+
+fn plan(keys: &str) -> Plan {
+    let tool = |name| format!("{{$holdout: tool, value: {name}}}");
+    let tools = format!(
+        "{{f: {{replies: [{{returns: {}}}, {{throws: {{type: E, message: m}}}}, {{}}]}}, g: {{replies: [{{}}]}}, h: {{replies: [{{}}]}}}}",
+        tool("h")
+    );
+    with_cases(&format!("{{args: [{}, {}], tools: {tools}, expected: 2, {keys}}}", tool("f"), tool("g")))
+}
+
+fn expecting(words: &str, more: &str) -> Plan {
+    let call = |word: &str| match word.split_at(1) {
+        (tool, "") => format!("{{tool: {tool}}}"),
+        (tool, arg) => format!("{{tool: {tool}, args: [{arg}]}}"),
+    };
+    plan(&format!("calls: [{}], {more}", words.split_whitespace().map(call).collect::<Vec<_>>().join(", ")))
+}
+
+/// `letter` says how the case ended. `f?` has arguments with no form, and `h` comes from the first call's reply.
+fn seen(words: &str, letter: char) -> Observation {
+    let mut list = Vec::<Call>::new();
+    for (word, number) in words.split_whitespace().zip(1..) {
+        let (start, (tool, arg)) = (Moment { number, after: Duration::ZERO }, word.split_at(1));
+        if tool == "-" {
+            list[arg.parse::<usize>().unwrap() - 1].end = Some(start);
+            continue;
+        }
+        let arguments = (arg != "?").then(|| Arguments { args: json(&format!("[{arg}]")), kwargs: None });
+        let field = if arguments.is_some() { Field::Available } else { Field::Unsupported };
+        let (id, parent) = (list.len() as u64 + 1, (tool == "h").then_some(1));
+        list.push(Call { id, tool: tool.to_owned(), parent, start, end: None, arguments, field, reply: Some(0) });
+    }
+    let ending = observation(letter, Exposure::Hidden);
+    let end = ending.result.is_ok().then(|| words.split_whitespace().count() + 1);
+    Observation { calls: Some(Calls { list, end }), ..ending }
+}
+
+fn status(plan: &Plan, observation: Observation) -> Status {
+    assess(FIRST.planned(plan), plan, observation).status
+}
+
+#[test]
+fn calls_are_exact_and_only_an_answer_shows_that_no_other_was_made() {
+    for (expected, observed, in_order, in_any_order) in [
+        ("", "", true, true),
+        ("", "f1", false, false),
+        ("f1", "", false, false),
+        ("f1 g2", "f1 g2", true, true),
+        ("f1 g2", "g2 f1", false, true),
+        ("f1 f1", "f1", false, false),
+        ("f1 f2", "f1 f1", false, false),
+        ("f1", "f1 f1", false, false),
+        ("f1", "g1", false, false),
+        ("f1", "f1.0", true, true),
+        ("f1", "f?", false, false),
+        ("f", "f?", true, true),
+        ("f f1", "f1 f2", false, true),
+        ("f f1 f3", "f1 f2", false, false),
+    ] {
+        for (order, passes) in [("start", in_order), ("any", in_any_order)] {
+            let plan = expecting(expected, &format!("calls_order: {order}"));
+            let wanted = if passes { Status::Passed } else { FAILED };
+            assert_eq!(status(&plan, seen(observed, 'p')), wanted, "{expected} and {observed} in {order} order");
+            assert!(!passes || status(&plan, seen(observed, 't')) == TIMED_OUT);
+        }
+    }
+}
+
+#[test]
+fn without_an_answer_a_call_that_is_wrong_fails_and_one_that_is_missing_does_not() {
+    for (order, observed, wanted) in [
+        ("start", "f1", TIMED_OUT),
+        ("start", "f2", FAILED),
+        ("any", "f1 f2", TIMED_OUT),
+        ("any", "g1", FAILED),
+        ("any", "f1 f2 f3 f4", FAILED),
+    ] {
+        let first = if order == "any" { "f" } else { "f1" };
+        let plan = expecting(&format!("{first} f1 f3"), &format!("calls_order: {order}"));
+        assert_eq!(status(&plan, seen(observed, 't')), wanted, "{observed}");
+    }
+}
+
+#[test]
+fn max_concurrent_counts_calls_that_have_started_and_not_ended() {
+    let plan = plan("max_concurrent: 2");
+    for (observed, wanted) in
+        [("f f -1 f -3 f", Status::Passed), ("f f f -1", FAILED), ("f -1 f f f", FAILED), ("f f -2 f -1 f f", FAILED)]
+    {
+        assert_eq!(status(&plan, seen(observed, 'p')), wanted, "{observed}");
+    }
+    let miss = assess(FIRST.planned(&plan), &plan, seen("f f f", 't')).failure.unwrap().miss.unwrap();
+    assert!(matches!(&miss.wanted, Wanted::Said(words) if words == "at most 2 calls in flight"));
+    assert!(matches!(&miss.actual, Reply::Unwritable(words) if words.escaped() == "3 calls in flight"));
+    assert_eq!(miss.part.unwrap(), "call 3");
+}
+
+#[test]
+fn each_assertion_has_an_outcome_of_its_own() {
+    let plan = expecting("f1", "max_concurrent: 1");
+    let outcomes = |seen| Vec::from_iter(assess(FIRST.planned(&plan), &plan, seen).outcomes.into_values());
+    let (held, failed, open) = (Outcome::Held, Outcome::Failed(Wrong::Calls), Outcome::Undecided);
+    assert_eq!(outcomes(seen("f2", 'p')), [failed, held, held, held]);
+    assert_eq!(outcomes(seen("f1", 'w')), [held, held, held, Outcome::Failed(Wrong::Result)]);
+    assert_eq!(outcomes(seen("f2", 't')), [failed, open, open, open]);
+    let mut unscripted = Observation { result: Err(Lapse::Unscripted), ..seen("f1", 'c') };
+    unscripted.calls.as_mut().unwrap().list[0].reply = None;
+    assert_eq!(outcomes(unscripted), [open, failed, open, open]);
+    let breach = Lapse::Breach(Breach::RepeatedIdentity);
+    assert_eq!(outcomes(Observation { result: Err(breach), ..seen("f2", 'c') }), [open; 4]);
+    assert_eq!(status(&plan, Observation { result: Err(Lapse::CutShort), ..seen("f1", 'c') }), Status::NotRun);
+    assert!(matches!(status(&plan, observation('p', Exposure::Hidden)), Status::Incomplete(_)));
+}
+
+#[test]
+fn the_runs_outcome_stands_only_for_what_a_record_lacks() {
+    let replay = |plan: &Plan, field, answer, outcome| {
+        let mut seen = seen("f9", 'p');
+        seen.calls.as_mut().unwrap().list[0].field = field;
+        seen.recorded =
+            Some(Recorded { answer, outcomes: [Assertion::Calls, Assertion::Answer].map(|it| (it, outcome)).into() });
+        let assessment = assess(FIRST.planned(plan), plan, seen);
+        (assessment.status, assessment.on_trust)
+    };
+    let (whole, lost, failed) = (Field::Available, Field::Redacted, Outcome::Failed(Wrong::Unwritable));
+    let (exact, loose) = (expecting("f1", ""), expecting("f", ""));
+    assert_eq!(replay(&exact, whole, whole, Outcome::Held), (FAILED, vec![]));
+    assert_eq!(replay(&exact, lost, whole, Outcome::Held), (Status::Passed, vec![Assertion::Calls]));
+    assert_eq!(replay(&exact, lost, whole, failed).0, Status::Failed(Wrong::Unwritable));
+    assert_eq!(replay(&loose, lost, whole, failed), (Status::Passed, vec![]));
+    assert_eq!(replay(&loose, whole, lost, failed), (Status::Failed(Wrong::Unwritable), vec![Assertion::Answer]));
+    assert!(matches!(replay(&loose, whole, lost, Outcome::Undecided).0, Status::Incomplete(_)));
+}
+
+#[test]
+fn a_reply_is_the_first_whose_arguments_fit() {
+    let plan = plan("compare: {abs: 0.5}");
+    let leeway = FIRST.planned(&plan).question.script.as_ref().unwrap().leeway;
+    let arguments = |args, kwargs: Option<&str>| Some(Arguments { args: json(args), kwargs: kwargs.map(json) });
+    let wanted = [arguments("[1.5]", Some(r#"{"a":1}"#)), arguments("[1.5]", None), None];
+    let choose = |word, count| {
+        let call = &seen(word, 'p').calls.unwrap().list[0];
+        choose_reply(&mut wanted.iter().map(Option::as_ref).enumerate().take(count), call, leeway, Runtime::Python)
+    };
+    assert_eq!(
+        [choose("f1.25", 3), choose("f3", 3), choose("f?", 3), choose("f3", 2)],
+        [Some(1), Some(2), Some(2), None]
+    );
+}
+
+#[test]
+fn a_timeline_is_the_rows_around_the_first_that_is_wrong() {
+    let timeline = |expected: &str, observed: Observation| {
+        let plan = expecting(expected, "");
+        assess(FIRST.planned(&plan), &plan, observed).failure.unwrap().timeline.unwrap()
+    };
+    let hundred = |place: usize| (0..100).map(|at| if at == place { "f2 " } else { "f1 " }).collect::<String>();
+    for (place, before) in [(3, 0), (50, 35), (99, 70)] {
+        let shown = timeline(&hundred(100), seen(&hundred(place), 'p'));
+        assert_eq!((shown.before, shown.rows.len(), shown.after), (before, 30, 70 - before));
+        assert_eq!(shown.rows.iter().position(|row| row.is_wrong), Some(place - before));
+    }
+    let mut observed = seen("f1 -1 h -2 f? -3 g2", 'p');
+    observed.calls.as_mut().unwrap().list[2].reply = Some(1);
+    let rows = timeline("f1 h f g1 g", observed).rows.into_iter();
+    let rows =
+        rows.map(|row| format!("{}|{}|{}|{}|{:?}", row.is_wrong, row.expected, row.observed, row.reply, row.parent));
+    assert_eq!(
+        rows.collect::<Vec<_>>(),
+        [
+            r#"false|f(1)|f(1)|returned {"$holdout":"tool","value":"h"}|None"#,
+            "false|h(…)|h()|returned|Some(0)",
+            "false|f(…)|f(arguments that cannot be written)|threw E: m|None",
+            "true|g(1)|g(2)|still in flight|None",
+            "true|g(…)|||None",
+        ]
+    );
+}
+
+#[test]
+fn calls_that_no_run_could_have_seen_make_a_record_invalid() {
+    let run = |seen| Run::start(expecting("f1 h g1", "")).and(asked(Role::Candidate, FIRST, seen));
+    let flaw = |change: fn(&mut Calls)| {
+        let mut seen = seen("f1 -1 h g1 -2", 'p');
+        change(seen.calls.as_mut().unwrap());
+        let (plan, record) = recorded(run(seen));
+        let tally = replayed(&Arc::clone(&plan), record).tally;
+        assert_eq!(tally.decide() == Decision::Verified, tally.flaw().is_none());
+        tally.flaw()
+    };
+    assert_eq!(flaw(|_| {}), None);
+    assert_eq!(flaw(|calls| calls.list[2].id = 1), Some(Flaw::RepeatedCall));
+    assert_eq!(flaw(|calls| calls.list[1].parent = Some(7)), Some(Flaw::ForeignParent));
+    assert_eq!(flaw(|calls| calls.list[1].parent = None), Some(Flaw::ForeignParent));
+    assert_eq!(flaw(|calls| calls.list[2].parent = Some(1)), Some(Flaw::ForeignParent));
+    assert_eq!(flaw(|calls| calls.list[0].end = None), Some(Flaw::ForeignParent));
+    assert_eq!(flaw(|calls| calls.end = Some(4)), Some(Flaw::LateCall));
+    assert_eq!(flaw(|calls| calls.end = Some(7)), Some(Flaw::Reordered));
+    assert_eq!(flaw(|calls| calls.list.swap(1, 2)), Some(Flaw::Reordered));
+    assert_eq!(flaw(|calls| calls.list[2].start.after = Duration::from_secs(1)), Some(Flaw::ImpossibleTime));
+    assert_eq!(flaw(|calls| calls.list[1].reply = Some(1)), Some(Flaw::Malformed));
+    assert_eq!(flaw(|calls| calls.end = None), Some(Flaw::Malformed));
+    assert_eq!(run(observation('p', Exposure::Hidden)).end().flaw(), Some(Flaw::Malformed));
+
+    let standing = |lapse| run(Observation { result: Err(lapse), ..seen("f1", 'c') }).end().standing();
+    let lapses = [Lapse::TimedOut, Lapse::Breach(Breach::ForeignParent), Lapse::CutShort];
+    assert_eq!(lapses.map(standing), [Standing::Complete, Standing::Invalid, Standing::Incomplete]);
+}

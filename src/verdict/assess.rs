@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::calls::Review;
-use super::{Miss, Status, Timeline, judge};
+use super::{Miss, Status, Timeline, check};
 use crate::plan::{Case, Plan};
 use crate::question::{Assertion, Calls, Field, Lapse, Malformed, Observation, Outcome, Recorded};
 use crate::text::ForeignText;
@@ -41,7 +41,7 @@ pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Asse
 
     let is_redacted = recorded.as_ref().is_some_and(|recorded| recorded.answer == Field::Redacted);
     let blurred = if is_redacted { secrets } else { &Secrets::default() };
-    let answer = result.map(|answer| judge::judge(case, runtime, answer, blurred));
+    let answer = result.map(|answer| check::check(case, runtime, answer, blurred));
     findings.push((
         Assertion::Answer,
         answer.map_or(Finding::Undecided, |it| it.map_or_else(Finding::Failed, |()| Finding::Held)),

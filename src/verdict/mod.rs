@@ -6,7 +6,7 @@ mod assess;
 mod calls;
 mod claims;
 mod compare;
-mod judge;
+mod check;
 mod matching;
 mod normal;
 mod replay;
@@ -17,7 +17,7 @@ use serde::Serialize;
 
 pub(crate) use assess::{Failure, assess};
 pub(crate) use calls::choose_reply;
-pub(crate) use judge::{Miss, Wanted};
+pub(crate) use check::{Miss, Wanted};
 pub(crate) use replay::{Replayed, replay};
 pub(crate) use tally::{Entry, Tally};
 pub(crate) use timeline::Timeline;
@@ -122,7 +122,7 @@ pub(crate) enum Status {
 
 /// For work beside the verdict, such as asking whether a reference agrees with itself.
 pub(crate) fn passes(case: &Case, runtime: Runtime, answer: Answer) -> bool {
-    judge::judge(case, runtime, answer, &Secrets::default()).is_ok()
+    check::check(case, runtime, answer, &Secrets::default()).is_ok()
 }
 
 /// For the same work: the answer, unless the calls that led to it were wrong.
@@ -161,7 +161,7 @@ mod claims_tests;
 #[cfg(test)]
 mod compare_tests;
 #[cfg(test)]
-mod judge_tests;
+mod check_tests;
 #[cfg(test)]
 mod replay_tests;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Programs that are plainly wrong. Their answers are known without running them, so they go straight to the judge.
+//! Programs that are plainly wrong. Their answers are known without running them, so they are compared at once.
 
 use std::collections::BTreeMap;
 

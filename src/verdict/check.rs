@@ -84,36 +84,36 @@ impl Miss {
 }
 
 /// `blurred` are the secrets that the answer has lost already. Then the result is good only for showing.
-pub(super) fn judge(case: &Case, runtime: Runtime, answer: Answer, blurred: &Secrets) -> Result<(), Box<Miss>> {
-    against(&case.expectation, &Judge { comparison: &case.comparison, runtime, blurred }, answer)
+pub(super) fn check(case: &Case, runtime: Runtime, answer: Answer, blurred: &Secrets) -> Result<(), Box<Miss>> {
+    against(&case.expectation, &Checker { comparison: &case.comparison, runtime, blurred }, answer)
 }
 
-fn against(expectation: &Expectation, judge: &Judge<'_>, answer: Answer) -> Result<(), Box<Miss>> {
+fn against(expectation: &Expectation, checker: &Checker<'_>, answer: Answer) -> Result<(), Box<Miss>> {
     match (expectation, answer) {
         (_, Answer::Dropped(wrong)) => Err(Miss::lost(wrong, "the record had no room for this answer")),
-        (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => judge.reply(Some(check), reply),
+        (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => checker.reply(Some(check), reply),
         (Expectation::Call { check, args_after: Some(wanted) }, Answer::Call { reply, args_after: Some(actual) }) => {
-            judge.reply(Some(check), reply)?;
+            checker.reply(Some(check), reply)?;
             // Order and pointers describe the result, and would mean something else for a list of arguments.
-            let comparison = Comparison { unordered: false, ignore: Vec::new(), ..*judge.comparison };
+            let comparison = Comparison { unordered: false, ignore: Vec::new(), ..*checker.comparison };
             let check = Check::OneOf(vec![wanted.clone()]);
-            let outcome = Judge { comparison: &comparison, ..*judge }.reply(Some(&check), actual);
+            let outcome = Checker { comparison: &comparison, ..*checker }.reply(Some(&check), actual);
             outcome.map_err(|miss| miss.in_part("the arguments afterwards"))
         }
         (Expectation::Steps(checks), Answer::Steps(replies)) => {
             let mut replies = replies.into_iter();
             checks.iter().enumerate().try_for_each(|(index, check)| {
                 let reply = replies.next().ok_or_else(unanswered)?;
-                judge.reply(check.as_ref(), reply).map_err(|miss| miss.in_part(format!("step {}", index + 1)))
+                checker.reply(check.as_ref(), reply).map_err(|miss| miss.in_part(format!("step {}", index + 1)))
             })
         }
         (Expectation::Command(accepted), Answer::Command(result)) => {
-            let mut outcomes: Vec<_> = accepted.iter().map(|wanted| judge.command(wanted, &result)).collect();
+            let mut outcomes: Vec<_> = accepted.iter().map(|wanted| checker.command(wanted, &result)).collect();
             outcomes.sort_by_key(Result::is_err);
             outcomes.into_iter().next().unwrap_or_else(|| Err(unanswered()))
         }
         (Expectation::Either(accepted), answer) => {
-            let outcomes = accepted.iter().map(|one| against(one, judge, answer.clone()));
+            let outcomes = accepted.iter().map(|one| against(one, checker, answer.clone()));
             outcomes.min_by_key(Result::is_err).unwrap_or_else(|| Err(unanswered()))
         }
         _ => Err(unanswered()),
@@ -125,13 +125,13 @@ fn unanswered() -> Box<Miss> {
     Miss::new(Wanted::NoThrow, actual, None)
 }
 
-struct Judge<'a> {
+struct Checker<'a> {
     comparison: &'a Comparison,
     runtime: Runtime,
     blurred: &'a Secrets,
 }
 
-impl Judge<'_> {
+impl Checker<'_> {
     fn reply(&self, check: Option<&Check>, actual: Reply) -> Result<(), Box<Miss>> {
         let mut violation = None;
         let passes = match (check, &actual) {

@@ -1,6 +1,6 @@
 //! Which answers meet which expectations, and what is said of those that do not.
 
-use super::judge::judge;
+use super::check::check;
 use super::{Miss, Wanted, Wrong, passes};
 use crate::plan::tests::{v1, with_cases};
 use crate::plan::{Expectation, Plan};
@@ -25,7 +25,7 @@ fn call(reply: Reply) -> Answer {
 }
 
 fn miss(plan: &Plan, answer: Answer) -> Option<Box<Miss>> {
-    judge(&plan.groups[0].cases[0], plan.setting.runtime, answer, &plan.secrets).err()
+    check(&plan.groups[0].cases[0], plan.setting.runtime, answer, &plan.secrets).err()
 }
 
 /// `None` where the answer passes, and empty where the miss names no part.

@@ -70,6 +70,10 @@ inputs:
   lifetime-secs:
     description: How long the attestation is valid.
     default: "3600"
+  judge-url:
+    description: An OpenAI-compatible API for the plan's judged groups. It gets their hidden inputs.
+  judge-key:
+    description: That API's key.
 
 outputs:
   verdict:

@@ -28,6 +28,8 @@ pub(crate) enum Reason {
     ReferenceChanged,
     ReferenceUnusable,
     EvidenceInvalid,
+    JudgeBlocked,
+    JudgeBorderline,
 }
 
 /// Who has to act on a reason.
@@ -54,6 +56,7 @@ impl Reason {
             | Self::BuildFailed
             | Self::LoadFailed
             | Self::CheckoutRefused
+            | Self::JudgeBorderline
             | Self::ContextChanged => Blame::Candidate,
             Self::ManifestInvalid
             | Self::BaseUnavailable
@@ -67,6 +70,7 @@ impl Reason {
             | Self::CleanupFailed
             | Self::InfrastructureFailed
             | Self::EvidenceInvalid
+            | Self::JudgeBlocked
             | Self::Interrupted => Blame::Machine,
         }
     }

@@ -8,6 +8,7 @@
 mod atomic;
 mod attest;
 mod authoring;
+mod blind;
 mod cases;
 mod cli;
 mod clock;
@@ -16,7 +17,9 @@ mod evidence;
 mod fault;
 mod github;
 mod host_image;
+mod https;
 mod inputs;
+mod judge;
 mod mutants;
 mod oracle;
 mod plan;

@@ -38,6 +38,9 @@ on:
       runtime:
         description: The container runtime, such as runsc, where the runner's engine has it.
         type: string
+      judge-url:
+        description: An OpenAI-compatible API for the plan's judged groups.
+        type: string
       commit-status:
         description: Whether to post a commit status too.
         type: boolean
@@ -68,6 +71,8 @@ on:
         description: A token that may read plan-repository.
       HOLDOUT_APP_PRIVATE_KEY:
         description: The App's private key.
+      HOLDOUT_JUDGE_KEY:
+        description: The key of judge-url.
       HOLDOUT_REGISTRY_PASSWORD:
         description: The password or token of registry-username.
     outputs:
@@ -155,3 +160,5 @@ jobs:
           app-private-key: ${{ secrets.HOLDOUT_APP_PRIVATE_KEY }}
           registry-username: ${{ inputs.registry-username }}
           registry-password: ${{ secrets.HOLDOUT_REGISTRY_PASSWORD }}
+          judge-url: ${{ inputs.judge-url }}
+          judge-key: ${{ secrets.HOLDOUT_JUDGE_KEY }}

@@ -6,6 +6,8 @@
 
 pub mod checks;
 
+#[path = "../../src/blind/mod.rs"]
+mod blind;
 #[path = "../../src/cases/mod.rs"]
 mod cases;
 #[path = "../../src/clock.rs"]

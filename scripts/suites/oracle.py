@@ -49,8 +49,8 @@ class Oracle:
         plan = {"protocol": "node-json-rpc-v1", "image": self.images["node"], "budget_secs": 300, "cases": calls}
         return json.dumps(plan)
 
-    def plan(self, runtime: str, isolation: str, groups: list[Json]) -> str:
-        setting = {"image": self.images[runtime], "runtime": runtime, "isolation": isolation}
+    def plan(self, runtime: str, isolation: str, groups: list[Json], **more: object) -> str:
+        setting = {"image": self.images[runtime], "runtime": runtime, "isolation": isolation, **more}
         return json.dumps({"protocol": "holdout-v1", **setting, "groups": groups})
 
     def public_plan(self, candidate: Candidate, isolation: str, cases: list[Json]) -> str:

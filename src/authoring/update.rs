@@ -25,7 +25,7 @@ pub(crate) struct Edit {
 /// With `either`, an edit keeps the old answers right too.
 pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<Change>, Fault> {
     let plan = session.plan();
-    let ids: Vec<_> = cases::all(plan).filter(|id| !id.is_supplied(plan) && !plan.groups[id.group].pending).collect();
+    let ids: Vec<_> = cases::of_kind(plan, crate::plan::Kind::Counted).filter(|id| !id.is_supplied(plan)).collect();
     let questions = ids.iter().map(|id| id.planned(plan).question.clone()).collect();
     let keep = |at: usize, seen| verdict::answer_if_well_called(ids[at].planned(plan), plan, seen);
     let outcomes = twice::ask(session, questions, true, keep).await?;

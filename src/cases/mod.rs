@@ -8,7 +8,7 @@ pub(crate) use supplied::{Supplied, expectation_of};
 
 use crate::digest::Digest;
 use crate::inputs::{Generator, Lender};
-use crate::plan::{Case, Comparison, Expectation, Plan, Protocol};
+use crate::plan::{Case, Comparison, Expectation, Kind, Plan, Protocol};
 use crate::question::Isolation;
 
 /// A case's place in its plan. It does not depend on the order of the run.
@@ -35,6 +35,10 @@ impl CaseId {
         (id.index < plan.groups.get(id.group)?.size() && id.to_string() == text).then_some(id)
     }
 
+    pub(crate) fn kind(self, plan: &Plan) -> Kind {
+        plan.groups[self.group].kind()
+    }
+
     pub(crate) fn is_generated(self, plan: &Plan) -> bool {
         self.index >= plan.groups[self.group].cases.len()
     }
@@ -54,6 +58,10 @@ impl std::fmt::Display for CaseId {
 /// Every case, in the plan's order.
 pub(crate) fn all(plan: &Plan) -> impl Iterator<Item = CaseId> + Clone {
     (0..plan.groups.len()).flat_map(|group| of_group(plan, group))
+}
+
+pub(crate) fn of_kind(plan: &Plan, kind: Kind) -> impl Iterator<Item = CaseId> + Clone {
+    all(plan).filter(move |id| id.kind(plan) == kind)
 }
 
 pub(crate) fn of_group(plan: &Plan, group: usize) -> impl Iterator<Item = CaseId> + Clone + use<> {
@@ -106,8 +114,8 @@ pub(crate) fn ordered(plan: &Plan, tree: Digest) -> Vec<CaseId> {
 }
 
 /// The order in which lanes take cases. A warm one has one module loaded at a time, so a module's cases stay together.
-pub(crate) fn queue(plan: &Plan, ordered: &[CaseId], pending: bool) -> Vec<CaseId> {
-    let mut cases: Vec<_> = ordered.iter().copied().filter(|id| plan.groups[id.group].pending == pending).collect();
+pub(crate) fn queue(plan: &Plan, ordered: &[CaseId], kind: Kind) -> Vec<CaseId> {
+    let mut cases: Vec<_> = ordered.iter().copied().filter(|id| id.kind(plan) == kind).collect();
     if plan.setting.isolation != Isolation::Container {
         let mut ranks = std::collections::BTreeMap::new();
         cases.sort_by_cached_key(|id| {

@@ -84,6 +84,7 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
                 Ok(owner) => {
                     let failures = owner.hidden_failures(&tally);
                     console::say(&terminal::render_hidden(&failures, |id| Some(rerun_command(&flags, id))));
+                    console::say(&terminal::render_blocks(&owner.judges_words(&tally)));
                     console::say(&owner.taken_on_trust(&tally));
                 }
                 Err(_) => view.notes.push(

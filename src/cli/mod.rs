@@ -11,6 +11,7 @@ mod explain;
 mod image;
 mod import;
 mod init;
+mod judge;
 mod oracle;
 mod owner;
 mod plan;

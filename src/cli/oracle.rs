@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::attest::SigningFlags;
 use super::console::{self, Progress};
+use super::judge::JudgeFlags;
 use super::{EngineFlag, FAILURE};
 use crate::attest::Signer;
 use crate::fault::Fault;
@@ -52,6 +53,8 @@ pub(super) struct Flags {
     evidence_limit_mib: u64,
     #[command(flatten)]
     signing: SigningFlags,
+    #[command(flatten)]
+    judge: JudgeFlags,
 }
 
 #[derive(clap::Args)]
@@ -208,6 +211,7 @@ async fn check(flags: &Flags, cancel: &CancellationToken) -> Result<(Witnessed, 
     oracle.options.keeps_hidden_output = owner.is_some() || evidence.is_some();
     oracle.options.compares_with_head = signer.is_some();
     oracle.options.evidence = evidence;
+    oracle.options.judge = flags.judge.choice();
     oracle.options.is_private = owner.is_some();
     oracle.options.shrink_time = flags.shrink_secs.map(|seconds| Duration::from_secs(seconds.into()));
 
@@ -216,6 +220,7 @@ async fn check(flags: &Flags, cancel: &CancellationToken) -> Result<(Witnessed, 
     drop(progress);
     if let Some(owner) = owner {
         console::say(&terminal::render_hidden(&owner.hidden_failures(&run.tally), |_| None));
+        console::say(&terminal::render_blocks(&owner.judges_words(&run.tally)));
     }
     Ok((run, signer))
 }

@@ -9,6 +9,7 @@ use super::{Event, Role, Standing};
 use crate::cases::{self, Book, CaseId};
 use crate::digest::Digest;
 use crate::fault::{Fault, Reason};
+use crate::plan;
 use crate::question::{Exchange, Exposure, Lapse};
 
 /// Why a record bears no verdict. The names are stable.
@@ -63,6 +64,11 @@ enum Kind {
         was_sent: bool,
         calls: Result<(), Flaw>,
     },
+    Heard {
+        id: CaseId,
+        round: usize,
+        salt: String,
+    },
     /// After this, cases may be missing.
     Excuse,
     /// After this, no case may come.
@@ -80,6 +86,7 @@ pub(crate) struct Audit {
     /// When each case was taken from the queue, by whether the base was asked.
     taken: HashMap<(bool, CaseId), Duration>,
     nonces: HashSet<[u8; 16]>,
+    heard: HashSet<(CaseId, usize)>,
     /// For the candidate: when its last public case was over, and its first hidden one began.
     public_end: Duration,
     hidden_start: Option<Duration>,
@@ -100,6 +107,7 @@ impl Mark {
                 was_sent: !matches!(observation.result, Err(Lapse::NotLoaded)),
                 calls: super::calls::audit(&book.case(id).question, observation),
             },
+            &Event::Heard { id, round, ref salt, .. } => Kind::Heard { id, round, salt: salt.clone() },
             Event::Failed(_) | Event::BuildFailed | Event::BudgetSpent | Event::StoppedEarly => Kind::Excuse,
             Event::SourceUnchanged | Event::CleanedUp => Kind::Closing,
             _ => Kind::Other,
@@ -137,6 +145,12 @@ impl Audit {
                 }
                 ensure(self.hidden_start.is_none_or(|start| start >= self.public_end), Flaw::Reordered)?;
             }
+            Kind::Heard { id, round, salt } => {
+                let judge = book.plan().groups[id.group].judge.as_ref();
+                ensure(judge.is_some_and(|judge| round < judge.rounds), Flaw::ForeignCase)?;
+                ensure(self.heard.insert((id, round)), Flaw::RepeatedCase)?;
+                self.use_nonce(&salt)?;
+            }
             Kind::Excuse => self.is_excused = true,
             Kind::Closing => self.is_closed = true,
             Kind::Other => {}
@@ -147,11 +161,11 @@ impl Audit {
     /// What can be told only once every event is there.
     pub(crate) fn finish(&self, book: &Book) -> Result<(), Flaw> {
         let (plan, taken) = (book.plan(), |id: &CaseId| self.taken.get(&(false, *id)));
-        let mut counted = cases::all(plan).filter(|id| !plan.groups[id.group].pending);
+        let mut counted = cases::of_kind(plan, plan::Kind::Counted);
         ensure(self.is_excused || counted.all(|id| taken(&id).is_some()), Flaw::MissingCase)?;
         let mut order = self.tree.map(|tree| cases::ordered(plan, tree)).unwrap_or_default();
         order.retain(|&id| book.is_ready(id));
-        let queue = cases::queue(plan, &order, false);
+        let queue = cases::queue(plan, &order, plan::Kind::Counted);
         [Exposure::Public, Exposure::Hidden].into_iter().try_for_each(|exposure| {
             let phase = queue.iter().filter(|&&id| book.case(id).question.exposure == exposure);
             ensure(phase.filter_map(taken).is_sorted(), Flaw::Reordered)

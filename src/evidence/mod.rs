@@ -17,7 +17,7 @@ pub(crate) use write::{Ending, Header, Unwritten, Writer};
 use crate::cases::{CaseId, Supplied};
 use crate::digest::Digest;
 use crate::fault::Fault;
-use crate::question::{Observation, Proof};
+use crate::question::{Hearing, Observation, Proof};
 use crate::text::ForeignText;
 use crate::value::Secrets;
 
@@ -62,6 +62,14 @@ pub(crate) enum Event {
         taken: Duration,
         observation: Observation,
     },
+    /// A judge was given the candidate's output for a case, among others.
+    Heard {
+        id: CaseId,
+        round: usize,
+        /// The nonce from which the bundle's order and labels follow.
+        salt: String,
+        hearing: Hearing,
+    },
     /// The candidate's build failed, so no case was asked.
     BuildFailed,
     /// Code that a counted case needs is missing or does not load, which was found before any case was sent.
@@ -95,6 +103,12 @@ impl Event {
                 proof.canaries.iter_mut().for_each(|canary| canary.detail = secrets.string(&canary.detail));
                 Self::Proved(proof)
             }
+            Self::Heard { id, round, salt, hearing } => Self::Heard {
+                id,
+                round,
+                salt,
+                hearing: Hearing { transcript: secrets.string(&hearing.transcript), ..hearing },
+            },
             event => event,
         }
     }

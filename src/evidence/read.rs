@@ -93,6 +93,12 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event> {
             taken: fields.time("taken")?,
             observation: forms::read_observation(fields)?,
         },
+        "heard" => Event::Heard {
+            id: forms::read_id(fields, plan)?,
+            round: fields.typed("round")?,
+            salt: fields.typed("nonce")?,
+            hearing: fields.typed("hearing")?,
+        },
         "failed" => Event::Failed(Fault {
             reason: fields.typed("reason")?,
             cause: fields.typed("cause")?,

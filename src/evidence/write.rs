@@ -85,7 +85,13 @@ impl Unwritten {
                 let name = if *subject == Role::Base { "base_case" } else { "case" };
                 (name, own.into_iter().chain(observed(observation)).collect())
             }
-
+            Event::Heard { id, round, salt, hearing } => {
+                let place = [("case", id.to_string().into()), ("round", typed(round))];
+                (
+                    "heard",
+                    place.into_iter().chain([("nonce", salt.as_str().into()), ("hearing", typed(hearing))]).collect(),
+                )
+            }
             Event::Failed(fault) => {
                 let words = [("cause", fault.cause.as_str().into()), ("advice", fault.advice.as_str().into())];
                 ("failed", [("reason", typed(&fault.reason))].into_iter().chain(words).collect())

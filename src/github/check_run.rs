@@ -110,7 +110,7 @@ fn annotations(view: &PublicView, is_in_checkout: impl Fn(&str) -> bool) -> Vec<
                 "path": path,
                 "start_line": line,
                 "end_line": line,
-                "annotation_level": if failure.pending { "notice" } else { "failure" },
+                "annotation_level": if failure.pending || failure.advisory { "notice" } else { "failure" },
                 "title": shortened(&failure.title(), 255),
                 "message": failure.body(1000),
             })

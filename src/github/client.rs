@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::runner_variable;
 use crate::fault::{Fault, with_sources};
+use crate::https::{self, header_text};
 use crate::plan::PLAN_BYTES;
 use crate::text::{quoted, shortened};
 
@@ -203,15 +204,9 @@ pub(super) fn encoded(text: &str) -> String {
         .collect()
 }
 
-/// reqwest follows `HTTPS_PROXY` and `NO_PROXY`, and drops the token on a redirect to another host.
+/// reqwest drops the token on a redirect to another host.
 fn connect(url: &str) -> Result<Octocrab, String> {
-    // This fails only where a provider is installed already.
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in seconds and keeps the image small"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let http = reqwest::Client::builder().connect_timeout(SILENCE).read_timeout(SILENCE).timeout(WHOLE_REQUEST);
+    let http = https::client().connect_timeout(SILENCE).read_timeout(SILENCE).timeout(WHOLE_REQUEST);
     let http = http.build().map_err(|error| with_sources(&error))?;
     let api = Octocrab::builder().base_uri(url).and_then(|builder| builder.build_with_reqwest(http));
     api.map_err(|error| format!("the API's address is not usable: {}", innermost(&error)))
@@ -225,10 +220,6 @@ fn rate_limit(status: u16, headers: &HeaderMap, message: &str) -> Option<Duratio
     let is_limit = status == 429 || is_spent || message.to_ascii_lowercase().contains("rate limit");
     let seconds = number("retry-after").or(until_reset.filter(|_| is_spent)).or(is_limit.then_some(60));
     seconds.filter(|_| matches!(status, 403 | 429)).map(Duration::from_secs)
-}
-
-fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
 }
 
 fn json(response: &Response) -> Result<Value, RequestError> {

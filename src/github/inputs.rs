@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::fault::Fault;
+use crate::judge::{Choice, Place};
 use crate::plan::Mode;
 use crate::sandbox::EngineChoice;
 
@@ -37,6 +38,8 @@ const NAMES: &[&str] = &[
     "audience",
     "nonce",
     "lifetime-secs",
+    "judge-url",
+    "judge-key",
 ];
 
 /// It has no `Debug`, as some inputs are secrets.
@@ -80,6 +83,12 @@ impl Inputs {
     pub(super) fn engine(&self) -> EngineChoice {
         let [url, runtime] = ["engine", "runtime"].map(|name| self.optional(name).map(str::to_owned));
         EngineChoice { url, runtime, patience: None }
+    }
+
+    pub(super) fn judge(&self) -> Option<Choice> {
+        let (url, key) = (self.optional("judge-url")?.to_owned(), self.optional("judge-key").map(str::to_owned));
+        let timeout = std::time::Duration::from_secs(Choice::DEFAULT_TIMEOUT_SECS.into());
+        Some(Choice { place: Place::Endpoint { url, key }, timeout })
     }
 
     /// The name of the check run and of the commit status, and whether a check run is wanted.

@@ -134,6 +134,7 @@ impl Request<'_> {
         let options = Options {
             mode,
             engine: inputs.engine(),
+            judge: inputs.judge(),
             keeps_hidden_output: evidence.is_some(),
             compares_with_head: signer.is_some(),
             evidence,

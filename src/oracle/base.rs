@@ -8,7 +8,7 @@ use super::{Session, bounded, plan_copies};
 use crate::cases::CaseId;
 use crate::evidence::{Event, Role};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Plan, Reference, Show};
+use crate::plan::{Kind, Plan, Reference, Show};
 use crate::question::Exposure;
 use crate::sandbox::blocking;
 use crate::snapshot::{Checkout, Tree};
@@ -75,7 +75,7 @@ impl Session<'_> {
 
     /// Under `show: counts` the base gets every hidden case, so that its result says nothing about which ones failed.
     fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
-        let counted = || order.iter().copied().filter(|id| !self.plan().groups[id.group].pending);
+        let counted = || order.iter().copied().filter(|id| id.kind(self.plan()) == Kind::Counted);
         let is_public = |id: CaseId| id.planned(self.plan()).question.exposure == Exposure::Public;
         let missed_hidden = counted().any(|id| !is_public(id) && tally.missed(id));
         let is_needed = |&id: &CaseId| match self.plan().show {

@@ -4,7 +4,7 @@ use crate::plan::Plan;
 
 const VARIABLES: &str = "GITHUB_TOKEN GH_TOKEN ACTIONS_RUNTIME_TOKEN ACTIONS_ID_TOKEN_REQUEST_TOKEN \
     INPUT_TOKEN INPUT_PLAN-TOKEN INPUT_PLAN-KEY INPUT_APP-PRIVATE-KEY \
-    INPUT_REGISTRY-PASSWORD INPUT_SIGN-KEY";
+    INPUT_REGISTRY-PASSWORD INPUT_SIGN-KEY HOLDOUT_JUDGE_KEY INPUT_JUDGE-KEY";
 /// A shorter line is a stand-in for a key, or its last few characters, and would be found in innocent text.
 const SHORTEST: usize = 8;
 

@@ -4,6 +4,7 @@ mod api;
 mod base;
 mod desk;
 mod doctor;
+mod hearings;
 mod image;
 mod journal;
 mod launcher_secrets;
@@ -46,6 +47,7 @@ pub(crate) use stage::Staged;
 use self::journal::Journal;
 use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
+use crate::judge;
 use crate::plan::{Mode, Plan};
 use crate::sandbox::{EngineChoice, Login};
 use crate::snapshot::{Checkout, Tree};
@@ -75,6 +77,7 @@ pub(crate) struct Options {
     pub(crate) mode: Mode,
     pub(crate) engine: EngineChoice,
     pub(crate) evidence: Option<Destination>,
+    pub(crate) judge: Option<judge::Choice>,
     /// Whether to find out if the tree is exactly the head's, which takes reading that commit.
     pub(crate) compares_with_head: bool,
     /// From the launcher, for the report.

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use super::Session;
 use crate::evidence::Event;
 use crate::plan::Plan;
-use crate::question::Target;
+use crate::question::{Exposure, Target};
 use crate::sandbox::blocking;
 use crate::snapshot::Tree;
 use crate::text::counted;
+use crate::verdict::Judgement;
 
 const TEXT_BYTES: u64 = 4 << 20;
 /// A chain of imports longer than this is taken to reach everything.
@@ -22,7 +23,9 @@ impl Session<'_> {
     /// Only informs, so a base that cannot be read is passed over.
     pub(super) async fn note_if_out_of_reach(&self) {
         let counts = self.events.tally().counts();
-        let Some(base) = self.run.base.clone().filter(|_| counts.passed == counts.planned) else { return };
+        let is_green =
+            counts.passed == counts.planned && self.events.tally().judgement(Exposure::Hidden) == Judgement::Pass;
+        let Some(base) = self.run.base.clone().filter(|_| is_green) else { return };
         let (plan, tree) = (Arc::clone(&self.run.plan), Arc::clone(&self.tree));
         let changes = blocking(move || Ok(unreached_changes(&plan, &tree, &base.checkout.commit_tree(&base.commit)?)));
         if let Ok(Some(count)) = changes.await {

@@ -11,16 +11,17 @@ use crate::cases::{self, Book, CaseId};
 use crate::clock;
 use crate::evidence::{Event, Role};
 use crate::fault::Fault;
-use crate::plan::Protocol;
+use crate::plan::{Kind, Protocol};
 use crate::question::{Exposure, Question};
 use crate::runtime::Lane;
 
-/// Pending cases have a budget of their own, so that they cannot cost the others their answers.
-pub(super) struct Schedules<'a>([(Schedule<'a>, Option<Lane>); 2]);
+/// One for each kind of group.
+pub(super) struct Schedules<'a>([(Schedule<'a>, Option<Lane>); 3]);
 
 impl<'a> Schedules<'a> {
     pub(super) fn new(session: &'a Session<'a>, staged: &Staged, role: Role, book: &'a Book, cases: &[CaseId]) -> Self {
-        Self([false, true].map(|pending| (Schedule::new(session, staged, role, book, cases, pending), None)))
+        let kinds = [Kind::Counted, Kind::Judged, Kind::Pending];
+        Self(kinds.map(|kind| (Schedule::new(session, staged, role, book, cases, kind), None)))
     }
 
     /// The public cases must be run first.
@@ -73,10 +74,10 @@ impl<'a> Schedule<'a> {
         role: Role,
         book: &'a Book,
         cases: &[CaseId],
-        pending: bool,
+        kind: Kind,
     ) -> Self {
         let plan = book.plan();
-        let cases = cases::queue(plan, cases, pending);
+        let cases = cases::queue(plan, cases, kind);
         let wanted =
             cases.iter().map(|&id| &book.case(id).question).map(|question| (&*question.target, question.timeout));
         Self {
@@ -85,7 +86,7 @@ impl<'a> Schedule<'a> {
             role,
             desk: Desk::new(session, staged, plan.setting.isolation, wanted),
             cases,
-            decides: !pending && role == Role::Candidate,
+            decides: kind == Kind::Counted && role == Role::Candidate,
             time_left: plan.budget,
             end: watch::Sender::new(usize::MAX),
         }

@@ -109,6 +109,7 @@ impl<'a> Session<'a> {
     }
 
     async fn ask_candidate(&self) -> Result<(), Fault> {
+        let judge = self.run.open_judge().await?;
         let copy = self.copy_candidate(&self.tree, Purpose::Cases).await?;
         // The references have answered before any of the candidate's code runs.
         let references = self.supply().await?;
@@ -134,6 +135,7 @@ impl<'a> Session<'a> {
             self.emit(Event::BudgetSpent);
         }
         drop((schedules, references));
+        self.run.hear(judge.as_ref(), self.events).await?;
         self.compare_with_base(&order).await;
         self.note_if_out_of_reach().await;
         Ok(())

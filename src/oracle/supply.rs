@@ -161,11 +161,11 @@ impl Filler<'_> {
                 ));
             }
         }
-        self.judge_variety(generate, new.len(), returned)
+        self.check_variety(generate, new.len(), returned)
     }
 
     /// Cases that repeat the written ones, or that all throw, would let a table pass.
-    fn judge_variety(&self, generate: &Generate, new: usize, returned: usize) -> Result<(), Fault> {
+    fn check_variety(&self, generate: &Generate, new: usize, returned: usize) -> Result<(), Fault> {
         let (name, count) = (quoted(&self.session.plan().groups[self.group].name), generate.count);
         if new == 0 && generate.rules().shapes.is_empty() {
             let how = "could answer no input but the written ones";

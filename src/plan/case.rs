@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::expectation::{self, CHECK_KEYS};
-use super::holdout_v1::{MAX_SECONDS, NOT_YET};
+use super::holdout_v1::MAX_SECONDS;
 use super::node::{Node, Read};
-use super::{Case, Check, Comparison, Expectation, tools, values};
+use super::{Case, Check, Comparison, Expectation, Judge, tools, values};
 use crate::question::{Arguments, CommandInput, Exposure, Input, Purpose, Question, Runtime, Step, Target};
 use crate::value::{Schema, Value};
 
@@ -45,18 +45,24 @@ impl Defaults {
     }
 }
 
-pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
-    for key in ["good", "controls"] {
-        node.forbid(key, NOT_YET)?;
+pub(super) fn read(node: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) -> Read<Case> {
+    let (judged_keys, compared_keys) = (["good", "controls"], ["args_after", "steps", "compare"]);
+    match judge {
+        Some(_) => (CHECK_KEYS.into_iter().chain(compared_keys))
+            .try_for_each(|key| node.forbid(key, "a judged case has good and controls, and nothing is compared"))?,
+        None => judged_keys.into_iter().try_for_each(|key| node.forbid(key, "it needs a judge on the group"))?,
     }
     let own_keys: &[&str] = match defaults.runtime {
         Runtime::Command => &["stdin", "env", "files", "expected", "one_of"],
         _ => &["export", "kwargs", "expected", "args_after", "one_of", "throws", "schema", "steps"],
     };
     let tool_keys = if defaults.runtime == Runtime::Command { &[][..] } else { &tools::KEYS };
-    node.keys(&[&["name", "args", "public", "compare", "case_timeout_secs"], own_keys, tool_keys].concat())?;
+    let judged_keys = if judge.is_some() { &judged_keys[..] } else { &[] };
+    node.keys(
+        &[&["name", "args", "public", "compare", "case_timeout_secs"], own_keys, tool_keys, judged_keys].concat(),
+    )?;
     let Defaults { runtime, target, exposure, comparison, timeout, has_reference } = defaults.overridden_by(node)?;
-    let (input, expectation) = match (&*target, node.field("steps")) {
+    let (mut input, expectation) = match (&*target, node.field("steps")) {
         (Target::Command(_), _) => command(node)?,
         (Target::Export { export, .. }, Some(list)) => steps(node, &list, export.is_some(), runtime)?,
         (Target::Export { export: Some(_), .. }, None) => call(node, runtime)?,
@@ -65,6 +71,7 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults) -> Read<Case> {
         }
     };
     let expectation = match expectation {
+        _ if let Some(judge) = judge => judge.expectation(node, &mut input)?,
         Expectation::Steps(checks) if has_reference && checks.iter().all(Option::is_none) => Expectation::Awaited,
         // Such a case is about its calls, and must only return.
         Expectation::Awaited if !has_reference && node.field("calls").is_some() => {

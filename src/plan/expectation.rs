@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::node::{Node, Read};
-use super::values;
+use super::{Exemplars, values};
 use crate::question::{Purpose, Runtime};
 use crate::value::{Schema, Value};
 
@@ -22,6 +22,8 @@ pub(crate) enum Expectation {
     Awaited,
     /// The answers of references that differ.
     Either(Vec<Expectation>),
+    /// It must only give an output. Whether that is good is for a judge to say.
+    Judged(Box<Exemplars>),
 }
 
 #[derive(Clone)]
@@ -55,7 +57,11 @@ pub(crate) struct Comparison {
 }
 
 impl Expectation {
-    /// Whether it leaves the code a choice of answers. Steps are judged one by one.
+    pub(crate) fn exemplars(&self) -> Option<&Exemplars> {
+        if let Self::Judged(exemplars) = self { Some(exemplars) } else { None }
+    }
+
+    /// Whether it leaves the code a choice of answers. Steps are taken one by one.
     pub(crate) fn is_loose(&self) -> bool {
         match self {
             Self::Call { check, .. } => check.is_loose(),

@@ -4,17 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::case::{self, Defaults};
-use super::holdout_v1::NOT_YET;
 use super::node::{Node, Read, is_plain_path};
-use super::{Group, fresh, values};
+use super::{Group, Judge, fresh, values};
 use crate::question::{Exposure, Runtime, Target};
 
 pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
-    node.forbid("judge", NOT_YET)?;
     node.forbid("errors", "it belongs inside generate")?;
     let target_keys: &[&str] = if runtime == Runtime::Command { &["command"] } else { &["module", "export"] };
-    let own_keys = ["name", "cases", "pending", "public", "compare", "case_timeout_secs", "reference", "generate"];
+    let own_keys =
+        ["name", "cases", "pending", "public", "compare", "case_timeout_secs", "reference", "generate", "judge"];
     node.keys(&[&own_keys, target_keys].concat())?;
+    let judge = node.field("judge").map(|judge| Judge::read(&judge, runtime)).transpose()?;
+    for key in ["reference", "generate", "compare", "pending"].into_iter().filter(|_| judge.is_some()) {
+        node.forbid(key, "a judged group cannot have this key; without required: true, it is advisory")?;
+    }
     let reference = node.optional("reference", |node| fresh::reference(node, runtime))?;
     let target = match runtime {
         Runtime::Command => Target::Command(values::command(&node.required("command")?)?),
@@ -29,7 +32,7 @@ pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read
         has_reference: node.field("reference").is_some(),
     };
     let defaults = inherited.overridden_by(node)?;
-    let read_case = |node: &Node<'_>| case::read(node, &defaults);
+    let read_case = |node: &Node<'_>| case::read(node, &defaults, judge.as_ref());
     let cases = match node.field("generate") {
         Some(_) => node.optional("cases", |list| list.list(read_case))?.unwrap_or_default(),
         None => node.required("cases")?.filled_list(read_case)?,
@@ -38,6 +41,7 @@ pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read
         name: values::name(&node.required("name")?)?,
         pending: node.optional("pending", |node| node.flag())?.unwrap_or(false),
         generate: node.optional("generate", |node| fresh::generate(node, &defaults, &cases))?,
+        judge: judge.map(|judge| judge.for_cases(&cases)),
         reference,
         cases,
     })

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::dockerfile::Dockerfile;
+use super::judged::MAX_JUDGED_CASES;
 use super::node::{Node, Read, is_plain_path};
 use super::pin::Pinned;
-use super::{Build, Globs, Group, ImageRecipe, ImageSource, Plan, Protocol, Show, Suite, group, json_rpc, values};
+use super::{
+    Build, Globs, Group, ImageRecipe, ImageSource, Kind, Plan, Protocol, Show, Suite, group, json_rpc, values,
+};
 use crate::question::{Isolation, Limits, Runtime, Setting};
 
 pub(super) const MAX_SECONDS: u32 = 6 * 60 * 60;
@@ -121,9 +124,11 @@ fn groups(list: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Vec<Grou
     })?;
     let count: usize = groups.iter().map(Group::size).sum();
     list.ensure(count <= MAX_CASES, "a plan has a limit of 200,000 cases, generated ones included")?;
+    let judged: usize = groups.iter().filter(|group| group.kind() == Kind::Judged).map(Group::size).sum();
+    list.ensure(judged <= MAX_JUDGED_CASES, "a plan has a limit of 1,000 judged cases")?;
     list.ensure(
-        groups.is_empty() || groups.iter().any(|group| !group.pending),
-        "every group is pending, so no case would count",
+        groups.is_empty() || groups.iter().any(|group| group.kind() == Kind::Counted),
+        "every group is pending or judged, so no case would count; a green never rests on a judge alone",
     )?;
     Ok(groups)
 }
@@ -179,5 +184,3 @@ pub(super) fn globs(list: &Node<'_>) -> Read<Globs> {
     })?;
     Globs::new(&patterns).map_err(|rule| list.problem(rule))
 }
-
-pub(super) const NOT_YET: &str = "this version of holdout does not support this key";

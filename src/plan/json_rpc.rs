@@ -36,7 +36,14 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         requires_canaries: false,
         show: Show::Counts,
         secrets: root.secrets.clone(),
-        groups: vec![Group { name: "cases".to_owned(), pending: false, reference: None, generate: None, cases }],
+        groups: vec![Group {
+            name: "cases".to_owned(),
+            pending: false,
+            reference: None,
+            generate: None,
+            judge: None,
+            cases,
+        }],
     })
 }
 
@@ -96,7 +103,7 @@ fn value(node: &Node<'_>) -> Read<Value> {
     Ok(node.value.clone())
 }
 
-/// The length of `JSON.stringify(value)`, so that a plan at the limit is judged as it was when written.
+/// The length of `JSON.stringify(value)`, so that a plan at the limit is measured as it was when written.
 fn stringified_size(value: &Value) -> usize {
     match (value, value.as_f64()) {
         (_, Some(0.0)) => 1,

@@ -10,6 +10,7 @@ mod globs;
 mod group;
 mod holdout_v1;
 mod json_rpc;
+mod judged;
 mod node;
 mod pin;
 mod secrets;
@@ -27,6 +28,7 @@ pub(crate) use edit::{Editor, Step};
 pub(crate) use expectation::{CHECK_KEYS, Check, CommandExpectation, Comparison, Expectation};
 pub(crate) use fresh::{Generate, MAX_REVISIONS, Origin, Reference};
 pub(crate) use globs::Globs;
+pub(crate) use judged::{Exemplars, JUDGED_BYTES, Judge};
 pub(crate) use pin::{Pin, PlanText};
 pub(crate) use table::read_table;
 pub(crate) use text::{flow, plan_text, with_groups};
@@ -126,6 +128,17 @@ pub(crate) struct Group {
     pub(crate) cases: Vec<Case>,
     pub(crate) reference: Option<Reference>,
     pub(crate) generate: Option<Generate>,
+    pub(crate) judge: Option<Judge>,
+}
+
+/// What a group's cases are for. Each kind has a budget of its own, so that none can cost another its answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// They make the counts, and a green.
+    Counted,
+    /// They can withhold a green.
+    Judged,
+    Pending,
 }
 
 pub(crate) struct Case {
@@ -196,7 +209,7 @@ impl Plan {
             .flat_map(|group| group.cases.iter().chain(group.generate.iter().map(|generate| &generate.blank)))
     }
 
-    /// Generated and pending ones too.
+    /// Generated, judged and pending ones too.
     pub(crate) fn case_count(&self) -> usize {
         self.groups.iter().map(Group::size).sum()
     }
@@ -204,6 +217,11 @@ impl Plan {
     /// Each once.
     pub(crate) fn origins(&self) -> std::collections::BTreeSet<&Origin> {
         self.groups.iter().flat_map(|group| &group.reference).flat_map(|reference| &reference.origins).collect()
+    }
+
+    /// With their groups' positions.
+    pub(crate) fn judges(&self) -> impl Iterator<Item = (usize, &Judge)> {
+        self.groups.iter().enumerate().filter_map(|(position, group)| Some((position, group.judge.as_ref()?)))
     }
 
     pub(crate) fn has_hidden_cases(&self) -> bool {
@@ -226,6 +244,14 @@ impl Plan {
 }
 
 impl Group {
+    pub(crate) fn kind(&self) -> Kind {
+        match (self.pending, &self.judge) {
+            (true, _) => Kind::Pending,
+            (_, Some(_)) => Kind::Judged,
+            _ => Kind::Counted,
+        }
+    }
+
     /// Generated cases are numbered after the written ones.
     pub(crate) fn size(&self) -> usize {
         self.cases.len() + self.generate.as_ref().map_or(0, |generate| generate.count)

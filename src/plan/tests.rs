@@ -330,7 +330,6 @@ fn top_level_and_group_rules() {
         ("dist/", "'['", "build.outputs[0]"),
         (one, &format!("{one}, {one}"), "another group has this name"),
         ("name: a,", "name: a, pending: true,", "no case would count"),
-        ("name: a,", "name: a, judge: {},", "does not support"),
         ("module: a", "module: a/b", "dotted name"),
         ("module: a", "module: ../a.py", "relative path"),
         (" export: f,", "", "\"export\" is missing"),
@@ -399,5 +398,47 @@ proptest! {
             Ok(plan) => prop_assert_eq!(plan.cases().count(), 2),
             Err(fault) => prop_assert!(fault.cause.contains("at line"), "{}", fault),
         }
+    }
+}
+
+#[test]
+fn a_judged_group_keeps_to_its_rules() {
+    let (counted, control) =
+        ("{name: a, module: a, export: f, cases: [{expected: 1}]}, ", "{dimension: tone, output: bad}");
+    let case = format!("{{args: [1], good: fine, controls: [{control}]}}");
+    let judge = "judge: {model: org/m-1, rubric: Be kind., dimensions: [tone], output: error},";
+    let text = format!("groups: [{counted}{{name: b, module: a, export: f, {judge} cases: [{case}]}}]");
+    let refusal = |old: &str, new: &str| v1("node", &text.replace(old, new)).err().map(|fault| fault.cause);
+    let [longest, too_long] = [0, 1].map(|more| "x".repeat(JUDGED_BYTES + more));
+    let times = |item: &str, count| vec![item; count].join(",");
+    for (old, new) in
+        [("fine", &*longest), ("fine", "{a: 1}"), (control, &times(control, 8)), (&case, &times(&case, 1000))]
+    {
+        assert_eq!(refusal(old, new), None);
+    }
+    for (old, new, words) in [
+        (counted, "", "never rests on a judge"),
+        (judge, "", "needs a judge"),
+        ("name: b,", "name: b, pending: true,", "cannot have this key"),
+        ("name: b,", "name: b, reference: {rev: base},", "cannot have this key"),
+        ("org/m-1", "'--oss'", "a model's name"),
+        ("org/m-1", "a b", "a model's name"),
+        ("Be kind.", "' '", "must be a text"),
+        ("[tone]", "[tone, tone]", "different dimensions"),
+        ("[tone]", "[]", "different dimensions"),
+        ("[tone]", "['a|b']", "a dimension's name"),
+        ("output: error", "output: stdout", "one of result, error"),
+        ("dimension: tone", "dimension: tome", "Did you mean \"tone\"?"),
+        ("good: fine,", "", "\"good\" is missing"),
+        ("good: fine,", "good: fine, expected: 1,", "nothing is compared"),
+        ("output: bad", "output: fine", "must differ"),
+        (control, "", "empty"),
+        (control, &times(control, 9), "8 controls"),
+        ("fine", &too_long, "16 KiB"),
+        ("[1]", &format!("[{longest}]"), "16 KiB"),
+        (&case, &times(&case, 1001), "1,000 judged"),
+    ] {
+        let cause = refusal(old, new).unwrap_or_default();
+        assert!(cause.contains(words), "{words}: {cause}");
     }
 }

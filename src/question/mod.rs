@@ -1,7 +1,8 @@
-//! What a container may be told, and what it answers. Nothing here can hold an expected value.
+//! What a container or a judge may be told, and what it answers. Nothing here can hold an expected value.
 
 mod answer;
 mod fit;
+mod hearing;
 mod proof;
 mod redact;
 mod setting;
@@ -14,12 +15,13 @@ pub(crate) use answer::{
     Answer, Assertion, CommandResult, Exchange, Lapse, Malformed, Observation, Outcome, Recorded, Reply, Thrown, Wrong,
 };
 pub(crate) use fit::{Purpose, TOO_LARGE, WORD_BYTES, check_value};
+pub(crate) use hearing::{Brief, Hearing, Mishap, ProviderKind, Setup, TRANSCRIPT_BYTES};
 pub(crate) use proof::{CANARIES, Canary, EngineFacts, Finding, Proof};
 pub(crate) use redact::Field;
 pub(crate) use setting::{ImageRef, Isolation, Limits, Runtime, Setting};
 pub(crate) use tools::{Breach, Call, Calls, Leeway, MAX_CALLS, Moment, Script, Scripted, Tool, tools_in};
 
-use crate::value::Value;
+use crate::value::{Value, tagged};
 
 /// The most bytes that one value may take as compact JSON.
 pub(crate) const VALUE_BYTES: usize = 4 << 20;
@@ -93,6 +95,22 @@ pub(crate) struct CommandInput {
     /// The streams that the answer must hold whole. The others may be of any length.
     pub(crate) wants_stdout: bool,
     pub(crate) wants_stderr: bool,
+}
+
+impl Input {
+    /// Without the name of the code that gets it.
+    pub(crate) fn described(&self) -> String {
+        let command = match self {
+            Self::Call { arguments, .. } | Self::Steps { arguments, .. } => return arguments.listed(),
+            Self::Command(command) => command,
+        };
+        let json = |bytes: &[u8]| tagged::text_or_bytes(bytes).to_json();
+        let mut lines = vec![command.args.iter().map(|arg| json(arg.as_bytes())).collect::<Vec<_>>().join(" ")];
+        lines.extend(command.env.iter().map(|(name, value)| format!("env {name}={}", json(value.as_bytes()))));
+        lines.extend((!command.stdin.is_empty()).then(|| format!("stdin {}", json(&command.stdin))));
+        lines.extend(command.files.iter().map(|(name, content)| format!("file {name} {}", json(content))));
+        lines.join("\n")
+    }
 }
 
 impl Arguments {

@@ -89,6 +89,13 @@ pub(super) fn red(counts: Option<Counts>, has_public_miss: bool) -> Fault {
     )
 }
 
+/// Where the plan hides whether a case or a judge withholds the green.
+pub(super) fn concealed() -> Fault {
+    let cause =
+        "A case has no answer, or a required judge is blocked or found an output borderline. The plan hides which.";
+    Fault::new(Reason::ExecutionFailed, cause, REVEAL)
+}
+
 pub(super) fn suite_failed(code: i64) -> Fault {
     let advice =
         "Fix the code; the suite's output is shown here. Edits to the files that the plan restores have no effect.";

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::explain::Cause;
 use super::{reproduce, timeline};
 use crate::cases::{Book, CaseId};
-use crate::plan::Plan;
-use crate::question::{CommandInput, Exposure, Input, Question, Reply, Target};
+use crate::plan::{Kind, Plan};
+use crate::question::{Exposure, Input, Question, Reply, Target};
 use crate::text::{ForeignText, one_line, shortened};
-use crate::value::{Secrets, Value, tagged};
+use crate::value::{Secrets, Value};
 use crate::verdict::{Failure, Miss, Status, Tally, Wanted};
 
 /// All text in here is escaped, and empty where there is nothing to say.
@@ -22,6 +22,9 @@ pub(crate) struct FailureView {
     pub(crate) group: String,
     pub(crate) case: String,
     pub(crate) pending: bool,
+    /// Whether it is a case of a judged group that is not required.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) advisory: bool,
     pub(crate) cause: Cause,
     /// Which part of the answer is wrong, where it has several.
     part: String,
@@ -75,7 +78,7 @@ impl FailureView {
             }),
             reproduction: tally
                 .binding()
-                .filter(|_| case.question.exposure == Exposure::Public)
+                .filter(|_| case.question.exposure == Exposure::Public && id.kind(tally.plan()) != Kind::Judged)
                 .and_then(|binding| reproduce::command(tally.plan(), case, binding)),
             fails_on_base: tally.base_compared.then(|| tally.fails_on_base(id)),
             ..Self::alone(tally.book(), id, tally.status(id), failure)
@@ -93,6 +96,7 @@ impl FailureView {
             group: one_line(&plan.groups[id.group].name),
             case: label(plan, id),
             pending: plan.groups[id.group].pending,
+            advisory: plan.groups[id.group].judge.as_ref().is_some_and(|judge| !judge.required),
             cause: Cause::of(status).unwrap_or(Cause::NotRun),
             part: one_line(miss.and_then(|miss| miss.part.as_deref()).unwrap_or_default()),
             call: ForeignText::new(call(&book.case(id).question, &plan.secrets)).escaped(),
@@ -114,7 +118,11 @@ impl FailureView {
 
     pub(crate) fn title(&self) -> String {
         let part = if self.part.is_empty() { String::new() } else { format!(" in {}", self.part) };
-        let pending = if self.pending { " (pending)" } else { "" };
+        let pending = match (self.pending, self.advisory) {
+            (true, _) => " (pending)",
+            (_, true) => " (advisory)",
+            _ => "",
+        };
         let base = if self.fails_on_base == Some(true) { " (fails on the base too)" } else { "" };
         format!("{}, {}: {}{part}{pending}{base}", self.group, self.case, self.cause.words())
     }
@@ -171,19 +179,11 @@ fn plain_call(question: &Question) -> String {
                 format!("{text}\n{}. .{}{}", index + 1, step.name, arguments.unwrap_or_default())
             })
         }
-        (Target::Command(words), Input::Command(input)) => command(words, input),
+        (Target::Command(words), Input::Command(input)) => {
+            format!("{}{}{}", words.join(" "), if input.args.is_empty() { "" } else { " " }, question.input.described())
+        }
         (target, _) => target.label(),
     }
-}
-
-fn command(words: &[String], input: &CommandInput) -> String {
-    let json = |bytes: &[u8]| tagged::text_or_bytes(bytes).to_json();
-    let args = input.args.iter().map(|arg| json(arg.as_bytes()));
-    let mut lines = vec![words.iter().cloned().chain(args).collect::<Vec<_>>().join(" ")];
-    lines.extend(input.env.iter().map(|(name, value)| format!("env {name}={}", json(value.as_bytes()))));
-    lines.extend((!input.stdin.is_empty()).then(|| format!("stdin {}", json(&input.stdin))));
-    lines.extend(input.files.iter().map(|(name, content)| format!("file {name} {}", json(content))));
-    lines.join("\n")
 }
 
 fn expected(miss: &Miss) -> String {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::PublicView;
 use super::explain::Cause;
 use super::failure::FailureView;
+use super::judged::JudgedView;
 use super::view::BaseView;
 use crate::evidence::{Flaw, Standing};
 use crate::fault::{Blame, Reason};
@@ -108,6 +109,8 @@ struct Details<'a> {
     groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pending: Option<Counts>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    judged: &'a [JudgedView],
     #[serde(skip_serializing_if = "Option::is_none")]
     base: Option<&'a BaseView>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -168,6 +171,7 @@ fn details(view: &PublicView) -> Details<'_> {
             })
             .collect(),
         pending: view.pending,
+        judged: &view.judged,
         base: view.base.as_ref(),
         failures: &view.failures,
         logs: view.logs.iter().map(|(title, text)| Log { title, text }).collect(),

@@ -6,7 +6,7 @@ use super::PublicView;
 use super::explain::Cause;
 use crate::plan::Show;
 use crate::text::ForeignText;
-use crate::verdict::Counts;
+use crate::verdict::{Counts, Judgement};
 
 pub(crate) fn render(view: &PublicView) -> String {
     let mut report = Report::new("holdout");
@@ -49,6 +49,15 @@ fn summary(view: &PublicView) -> TestSuite {
     } else {
         suite.add_test_cases(view.hidden.map(|counts| sum("hidden cases", counts, false)));
     }
+    suite.add_test_cases(view.judged.iter().map(|row| {
+        let mut status = match row.result {
+            Judgement::Pass => TestCaseStatus::success(),
+            _ if !row.required => TestCaseStatus::skipped(),
+            result => failed(result == Judgement::Fail),
+        };
+        status.set_message(row.summary());
+        test("holdout", &format!("model-judged {}", row.name), status)
+    }));
     suite
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use super::{APPROVAL, PublicView};
+use super::{APPROVAL, PublicView, judged};
 use crate::fault::Blame;
 use crate::plan::Mode;
 use crate::question::Isolation;
@@ -16,6 +16,7 @@ pub(crate) fn render(view: &PublicView, limit: usize) -> String {
     let fits = |text: &String, block: &str| text.len() + block.len() <= limit;
 
     text += &table(view, limit / 4);
+    text += &judged_part(view, limit / 8);
     for note in view.notes.iter().take(10) {
         text += &format!("Note: {}\n\n", prose(&shortened(note, 500)));
     }
@@ -99,6 +100,28 @@ fn table(view: &PublicView, limit: usize) -> String {
         );
     }
     text + "\n"
+}
+
+fn judged_part(view: &PublicView, limit: usize) -> String {
+    if view.judged.is_empty() {
+        return String::new();
+    }
+    let mut rows: Vec<_> = view.judged.iter().collect();
+    rows.sort_by_key(|row| std::cmp::Reverse((row.required, row.result)));
+    let lines = rows
+        .iter()
+        .map(|row| format!("| {} | {} | {} |\n", cell(&row.name), judged::word(&row.result), cell(&row.summary())));
+    let findings =
+        rows.iter().flat_map(|row| row.findings.iter().map(|finding| (finding.title(&row.name), finding.body())));
+    let findings = findings.map(|(title, body)| format!("#### {}\n\n{}", span(&title), fenced(&body)));
+    let mut text = format!("{}\n\n| judged | result | |\n|---|---|---|\n", judged::CAVEAT);
+    for piece in lines.chain(["\n".to_owned()]).chain(findings) {
+        if text.len() + piece.len() > limit {
+            return text + "\nThe JSON report has more.\n\n";
+        }
+        text += &piece;
+    }
+    text
 }
 
 fn foot(view: &PublicView) -> String {

@@ -3,6 +3,7 @@
 mod explain;
 mod failure;
 pub(crate) mod json;
+mod judged;
 pub(crate) mod junit;
 pub(crate) mod markdown;
 mod reproduce;

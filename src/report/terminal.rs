@@ -3,7 +3,7 @@
 //! Foreign text never starts a line, as GitHub's runner would obey a `::command` there.
 
 use super::failure::FailureView;
-use super::{APPROVAL, PublicView};
+use super::{APPROVAL, PublicView, judged};
 use crate::cases::CaseId;
 use crate::text::{ForeignText, defuse, one_line};
 
@@ -12,6 +12,9 @@ pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
     let mut lines = Vec::new();
     lines.extend(view.logs.iter().map(|(title, text)| block(title, text)));
     lines.extend(view.failures.iter().map(failure));
+    for row in &view.judged {
+        lines.extend(row.findings.iter().map(|finding| block(&finding.title(&row.name), &finding.body())));
+    }
     lines.extend(view.omitted_failures(view.failures.len()).map(|sentence| sentence + "\n"));
     let first = view.failures.iter().find_map(|failure| Some((&failure.case, failure.reproduction.as_ref()?)));
     lines.extend(
@@ -30,6 +33,10 @@ pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
         let passed = format!("{}/{}", row.counts.passed, row.counts.planned);
         lines.push(format!("{mark} {:<width$} {passed:>9}  {}", row.name, row.remarks).trim_end().to_owned());
     }
+    lines.extend(view.judged.first().map(|_| judged::CAVEAT.to_owned()));
+    lines.extend(
+        view.judged.iter().map(|row| format!("  {:<10} {} ({})", judged::word(&row.result), row.name, row.summary())),
+    );
     lines.extend(view.runtime.iter().map(|runtime| format!("Runtime: {runtime}")));
     lines.extend(view.notes.iter().map(|note| format!("Note: {note}")));
     let before = lines.iter().map(|line| defuse(line) + "\n").collect::<String>();
@@ -52,6 +59,10 @@ pub(crate) fn render_hidden(failures: &[FailureView], rerun: impl Fn(CaseId) -> 
         defuse(&format!("Hidden: {}{rerun}\n", failure(hidden).trim_start_matches("- ")))
     };
     failures.iter().map(told).collect()
+}
+
+pub(crate) fn render_blocks(blocks: &[(String, String)]) -> String {
+    blocks.iter().map(|(title, text)| defuse(&block(title, text)) + "\n").collect()
 }
 
 fn failure(failure: &FailureView) -> String {

@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use super::explain::{self, Cause};
 use super::failure::{self, FailureView, label};
+use super::judged::{self, JudgedView};
 use crate::cases::{self, Book, CaseId};
 use crate::evidence::{Binding, Flaw, Standing};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Mode, Protocol, Reference, Show};
+use crate::plan::{Kind, Mode, Protocol, Reference, Show};
 use crate::question::{Exposure, Isolation, Observation, Runtime};
 use crate::text::{counted, one_line};
 use crate::verdict::{Conclusion, Counts, Decision, Status, Tally, Verdict, assess};
@@ -34,6 +35,7 @@ pub(crate) struct PublicView {
     /// The counted hidden cases together.
     pub(crate) hidden: Option<Counts>,
     pub(crate) pending: Option<Counts>,
+    pub(crate) judged: Vec<JudgedView>,
     pub(crate) public_cases: Vec<CaseView>,
     pub(crate) failures: Vec<FailureView>,
     /// Titles and texts, from containers that were sent no case.
@@ -103,6 +105,11 @@ impl Owner {
         explain::on_trust(tally.plan(), &tally.on_trust)
     }
 
+    /// As titles and texts.
+    pub(crate) fn judges_words(self, tally: &Tally) -> Vec<(String, String)> {
+        judged::private_words(tally)
+    }
+
     pub(crate) fn hidden_failures(self, tally: &Tally) -> Vec<FailureView> {
         let mut failures = failure::views(tally, Exposure::Hidden);
         if failures.is_empty() && tally.budget_spent {
@@ -130,6 +137,7 @@ impl PublicView {
             groups: Vec::new(),
             hidden: None,
             pending: None,
+            judged: Vec::new(),
             public_cases: Vec::new(),
             failures: Vec::new(),
             logs: Vec::new(),
@@ -147,8 +155,9 @@ impl PublicView {
             return Self { counts: None, planned: tally.counts().planned, ..refused };
         }
         let lens = Lens { tally };
-        let all = || cases::all(plan);
-        let is_pending = |id: &CaseId| plan.groups[id.group].pending;
+        let compared = cases::all(plan).filter(|id| id.kind(plan) != Kind::Judged);
+        // A run that broke off has asked no judge, which is not worth a row.
+        let judged = if matches!(decision, Decision::Faulted(_)) { Vec::new() } else { judged::views(tally) };
         let counts = lens.counts(tally.counted()).or((decision == Decision::Verified).then(|| tally.counts()));
         let view = Self {
             protocol: plan.protocol,
@@ -159,15 +168,16 @@ impl PublicView {
                 .filter(|proof| proof.engine.runtime_was_chosen)
                 .map(|proof| one_line(&proof.engine.runtime)),
             evidence: None,
-            problem: lens.problem(&decision, counts).as_ref().map(defused),
+            problem: lens.problem(&decision, counts, &judged).as_ref().map(defused),
+            judged,
             planned: tally.counts().planned,
             counts,
             binding: tally.binding().map(|binding| (binding.clone(), plan.digest().to_string())),
             setting: Some((plan.setting.runtime, plan.setting.isolation, plan.show)),
             groups: (0..plan.groups.len()).filter_map(|group| lens.group(group)).collect(),
             hidden: lens.counts(tally.counted().filter(|&id| !lens.is_public(id))).filter(|counts| counts.planned > 0),
-            pending: lens.counts(all().filter(is_pending)).filter(|counts| counts.planned > 0),
-            public_cases: all().filter(|&id| lens.is_public(id)).map(|id| lens.case(id)).collect(),
+            pending: lens.counts(cases::of_kind(plan, Kind::Pending)).filter(|counts| counts.planned > 0),
+            public_cases: compared.filter(|&id| lens.is_public(id)).map(|id| lens.case(id)).collect(),
             failures: failure::views(tally, Exposure::Public),
             approval: lens.approval(),
             logs: tally.logs.iter().map(|log| (one_line(&log.title), log.text.escaped())).collect(),
@@ -194,6 +204,7 @@ impl PublicView {
             setting: None,
             hidden: None,
             pending: None,
+            judged: Vec::new(),
             groups,
             public_cases,
             ..self
@@ -246,7 +257,7 @@ impl Lens<'_> {
     fn group(&self, group: usize) -> Option<GroupView> {
         let written = &self.tally.plan().groups[group];
         let ids = cases::of_group(self.tally.plan(), group);
-        ids.clone().all(|id| self.may_sum(id, Show::Groups)).then(|| GroupView {
+        (written.kind() != Kind::Judged && ids.clone().all(|id| self.may_sum(id, Show::Groups))).then(|| GroupView {
             name: one_line(&written.name),
             pending: written.pending,
             counts: ids.clone().map(|id| self.tally.status(id)).collect(),
@@ -291,14 +302,26 @@ impl Lens<'_> {
         Some(format!("holdout plan approve PLAN {} --workflow WORKFLOW", one_line(&binding.head)))
     }
 
-    fn problem(&self, decision: &Decision, counts: Option<Counts>) -> Option<Fault> {
+    fn problem(&self, decision: &Decision, counts: Option<Counts>, judged: &[JudgedView]) -> Option<Fault> {
         let tally = self.tally;
         let has_public_miss = tally.counted().any(|id| self.is_public(id) && tally.missed(id));
+        let mut required = tally.plan().judges().filter(|(_, judge)| judge.required);
+        let hides_judge =
+            required.any(|(group, _)| !cases::of_group(tally.plan(), group).all(|id| self.may_sum(id, Show::Counts)));
+        // Whether it came to the judge would tell that the hidden cases passed.
+        let hides_judge = hides_judge || (counts.is_none() && tally.plan().judges().any(|(_, judge)| judge.required));
         Some(match decision {
             Decision::Verified | Decision::SuiteExited(0) => return None,
             Decision::SuiteExited(code) => explain::suite_failed(*code),
             Decision::Faulted(fault) => fault.clone(),
-            Decision::Red => explain::red(counts, has_public_miss),
+            Decision::Red => {
+                let is_counted = has_public_miss || counts.is_some_and(|counts| counts.passed < counts.completed);
+                let by_judge = judged::problem(judged).filter(|it| it.reason == Reason::AssertionFailed && !is_counted);
+                let counts = counts.filter(|counts| counts.passed < counts.completed);
+                by_judge.unwrap_or_else(|| explain::red(counts, has_public_miss))
+            }
+            Decision::Withheld if !hides_judge => judged::problem(judged).unwrap_or_else(explain::concealed),
+            Decision::Withheld => explain::concealed(),
             // This protocol's report says where the run stopped and for what reason.
             Decision::Incomplete if tally.plan().protocol == Protocol::JsonRpc => {
                 explain::stopped(tally.counted().map(|id| tally.status(id)).find(|&status| status != Status::Passed))
@@ -306,6 +329,7 @@ impl Lens<'_> {
             Decision::Incomplete if tally.build_failed => explain::unanswered(Reason::BuildFailed, counts),
             Decision::Incomplete if tally.load_failed => explain::unanswered(Reason::LoadFailed, counts),
             Decision::Incomplete if tally.budget_spent => explain::unanswered(Reason::BudgetExceeded, counts),
+            Decision::Incomplete if hides_judge && !has_public_miss => explain::concealed(),
             Decision::Incomplete => {
                 let first_cause = self.causes(tally.counted()).into_keys().next();
                 explain::unanswered(first_cause.map_or(Reason::ExecutionFailed, Cause::reason), counts)

@@ -227,3 +227,36 @@ proptest! {
         prop_assert!(one.verdict != other.verdict || published(one) == published(other));
     }
 }
+
+/// The whole report of a run with a public and a hidden judged case.
+fn judged_report(show: &str, outputs: [&str; 2]) -> serde_json::Value {
+    use crate::verdict::judged_tests::{hear, start};
+    let mut grade = |_, _, name: &str, text: &str| match text {
+        "sways" => "gibberish",
+        _ => crate::blind::testing::sound(name, text),
+    };
+    let tally = hear(start(show, true, "p", &outputs), &outputs, &mut grade).end();
+    serde_json::from_str(&crate::report::json::render(&PublicView::of(&tally, Duration::ZERO), 3)).unwrap()
+}
+
+#[test]
+fn a_judges_words_are_shown_only_for_a_public_case() {
+    for (show, rows) in [("groups", vec!["g1"]), ("counts", vec!["g1", "(hidden cases)"]), ("verdict", vec!["g1"])] {
+        let report = judged_report(show, ["poor tone, in public", "bad tone, in hiding"]);
+        let names: Vec<_> = report["judged"].as_array().unwrap().iter().map(|row| &row["name"]).collect();
+        assert_eq!(names, rows);
+        assert_eq!((&report["reason"], &report["passed"]), (&"ASSERTION_FAILED".into(), &1.into()));
+        assert_eq!(report["judged"][0]["findings"][0]["quote"], "poor tone, in public");
+        assert_eq!(report["groups"].as_array().unwrap().len(), 1);
+        assert!(!report.to_string().contains("hiding"));
+    }
+}
+
+#[test]
+fn show_verdict_hides_why_a_hidden_judged_case_withholds_the_green() {
+    let reports = |show| ["poor tone", "CRASH", "sways"].map(|output| judged_report(show, ["fine", output]));
+    let reasons = reports("counts").map(|report| report["reason"].clone());
+    assert_eq!(reasons, ["JUDGE_BORDERLINE", "EXECUTION_FAILED", "JUDGE_BLOCKED"]);
+    let [first, others @ ..] = reports("verdict");
+    assert!(first["verdict"] == "CANNOT_VERIFY" && others.iter().all(|other| *other == first));
+}

@@ -15,6 +15,8 @@ pub(crate) struct Assessment {
     pub(crate) outcomes: BTreeMap<Assertion, Outcome>,
     /// Those that need what a record has lost, and for which the run's own outcome stands.
     pub(crate) on_trust: Vec<Assertion>,
+    /// What a judge is to read, with no secret in it.
+    pub(crate) to_judge: Option<String>,
 }
 
 /// A case that did not pass, with all that there is to say about it. It holds no secret.
@@ -39,6 +41,8 @@ pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Asse
     let review = review.map(|(conduct, script)| Review { conduct, script, calls: &calls, runtime, secrets });
     let (mut findings, pairs) = review.as_ref().map(Review::findings).unwrap_or_default();
 
+    let to_judge = case.expectation.exemplars().zip(result.as_ref().ok());
+    let to_judge = to_judge.and_then(|(exemplars, answer)| exemplars.output_in(&answer.redacted(secrets)));
     let is_redacted = recorded.as_ref().is_some_and(|recorded| recorded.answer == Field::Redacted);
     let blurred = if is_redacted { secrets } else { &Secrets::default() };
     let answer = result.map(|answer| check::check(case, runtime, answer, blurred));
@@ -53,7 +57,7 @@ pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Asse
     let findings = findings.into_iter().map(|(assertion, finding)| match lapse {
         // Evidence that is invalid bears neither a pass nor a failure.
         Some(Lapse::Breach(_)) => (assertion, Finding::Undecided),
-        _ if on_trust.contains(&assertion) => (assertion, finding.as_recorded(assertion, recorded.as_ref())),
+        _ if on_trust.contains(&assertion) => (assertion, finding.or_recorded(assertion, recorded.as_ref())),
         _ => (assertion, finding),
     });
     let findings: Vec<_> = findings.collect();
@@ -72,7 +76,7 @@ pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Asse
         output: secrets.text(&output),
         timeline: review.map(|review| review.timeline(&pairs)),
     });
-    Assessment { status, failure, outcomes, on_trust }
+    Assessment { status, failure, outcomes, on_trust, to_judge: to_judge.filter(|_| status == Status::Passed) }
 }
 
 impl Finding {
@@ -85,7 +89,7 @@ impl Finding {
     }
 
     /// This one then only says what to show.
-    fn as_recorded(self, assertion: Assertion, recorded: Option<&Recorded>) -> Self {
+    fn or_recorded(self, assertion: Assertion, recorded: Option<&Recorded>) -> Self {
         match (recorded.and_then(|recorded| recorded.outcomes.get(&assertion)), self) {
             (Some(Outcome::Held), _) => Self::Held,
             (Some(&Outcome::Failed(wrong)), Self::Failed(miss)) => Self::Failed(Box::new(Miss { wrong, ..*miss })),

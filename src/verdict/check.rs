@@ -2,7 +2,7 @@
 
 use super::Wrong;
 use super::compare::equal;
-use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation};
+use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation, JUDGED_BYTES};
 use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown};
 use crate::text::{ForeignText, shortened};
 use crate::value::{Secrets, Value, tagged};
@@ -91,7 +91,9 @@ pub(super) fn check(case: &Case, runtime: Runtime, answer: Answer, blurred: &Sec
 fn against(expectation: &Expectation, checker: &Checker<'_>, answer: Answer) -> Result<(), Box<Miss>> {
     match (expectation, answer) {
         (_, Answer::Dropped(wrong)) => Err(Miss::lost(wrong, "the record had no room for this answer")),
-        (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => checker.reply(Some(check), reply),
+        (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => {
+            checker.reply(Some(check), reply)
+        }
         (Expectation::Call { check, args_after: Some(wanted) }, Answer::Call { reply, args_after: Some(actual) }) => {
             checker.reply(Some(check), reply)?;
             // Order and pointers describe the result, and would mean something else for a list of arguments.
@@ -111,6 +113,15 @@ fn against(expectation: &Expectation, checker: &Checker<'_>, answer: Answer) -> 
             let mut outcomes: Vec<_> = accepted.iter().map(|wanted| checker.command(wanted, &result)).collect();
             outcomes.sort_by_key(Result::is_err);
             outcomes.into_iter().next().unwrap_or_else(|| Err(unanswered()))
+        }
+        (Expectation::Judged(exemplars), answer) => {
+            let actual = match (exemplars.output_in(&answer), answer) {
+                (Some(output), _) if output.len() <= JUDGED_BYTES => return Ok(()),
+                (Some(output), _) => Reply::Returned(output.into()),
+                (None, Answer::Call { reply, .. }) => reply,
+                _ => return Err(unanswered()),
+            };
+            Err(Miss::new(Wanted::Said(exemplars.wanted().to_owned()), actual, None))
         }
         (Expectation::Either(accepted), answer) => {
             let outcomes = accepted.iter().map(|one| against(one, checker, answer.clone()));

@@ -4,9 +4,10 @@
 
 mod assess;
 mod calls;
+mod check;
 mod claims;
 mod compare;
-mod check;
+mod judged;
 mod matching;
 mod normal;
 mod replay;
@@ -18,6 +19,7 @@ use serde::Serialize;
 pub(crate) use assess::{Failure, assess};
 pub(crate) use calls::choose_reply;
 pub(crate) use check::{Miss, Wanted};
+pub(crate) use judged::{Finding, Judgement};
 pub(crate) use replay::{Replayed, replay};
 pub(crate) use tally::{Entry, Tally};
 pub(crate) use timeline::Timeline;
@@ -94,6 +96,8 @@ pub(crate) enum Decision {
     Red,
     /// The run was sound, but a planned case has no answer.
     Incomplete,
+    /// Every case that counts has passed, and a required judged one has neither passed nor failed.
+    Withheld,
     Faulted(Fault),
     SuiteExited(i64),
 }
@@ -103,7 +107,7 @@ impl Decision {
         match self {
             Self::Verified => Conclusion::Oracle(Verdict::Verified),
             Self::Red => Conclusion::Oracle(Verdict::OracleRed),
-            Self::Incomplete | Self::Faulted(_) => Conclusion::Oracle(Verdict::CannotVerify),
+            Self::Incomplete | Self::Withheld | Self::Faulted(_) => Conclusion::Oracle(Verdict::CannotVerify),
             Self::SuiteExited(0) => Conclusion::SuitePassed,
             Self::SuiteExited(_) => Conclusion::SuiteFailed,
         }
@@ -157,11 +161,13 @@ mod audit_tests;
 #[cfg(test)]
 mod calls_tests;
 #[cfg(test)]
+mod check_tests;
+#[cfg(test)]
 mod claims_tests;
 #[cfg(test)]
 mod compare_tests;
 #[cfg(test)]
-mod check_tests;
+pub(crate) mod judged_tests;
 #[cfg(test)]
 mod replay_tests;
 #[cfg(test)]

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::assess::Assessment;
-use super::{Counts, Decision, Failure, Status, assess};
+use super::judged::Docket;
+use super::{Counts, Decision, Failure, Judgement, Status, assess};
 use crate::cases::{self, Book, CaseId, Supplied};
 use crate::evidence::{Audit, Binding, Event, Flaw, Log, Mark, Role, Standing};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Case, Mode, Plan, Protocol};
+use crate::plan::{Case, Kind, Mode, Plan, Protocol};
 use crate::question::{Assertion, Exposure, Finding, Lapse, Outcome, Proof};
 
 /// How many failures of each exposure are kept whole. The first in the plan win, so that runs agree.
@@ -30,6 +31,7 @@ pub(crate) struct Tally {
     public_failures: BTreeMap<CaseId, Failure>,
     hidden_failures: BTreeMap<CaseId, Failure>,
     binding: Option<Binding>,
+    docket: Docket,
     fault: Option<Fault>,
     source_unchanged: bool,
     cleaned_up: bool,
@@ -48,7 +50,7 @@ pub(crate) struct Entry(Mark, Digested);
 
 #[expect(clippy::large_enum_variant, reason = "each is entered as soon as it is made")]
 enum Digested {
-    Judged { subject: Role, id: CaseId, exposure: Exposure, assessment: Assessment },
+    Assessed { subject: Role, id: CaseId, exposure: Exposure, assessment: Assessment },
     Shrunk(CaseId, Option<Box<(Case, Failure)>>),
     Other(Event),
 }
@@ -62,7 +64,7 @@ impl Entry {
             match event {
                 Event::Asked { subject, id, observation, .. } => {
                     let exposure = observation.exposure;
-                    Digested::Judged { subject, id, exposure, assessment: assess(book.case(id), plan, observation) }
+                    Digested::Assessed { subject, id, exposure, assessment: assess(book.case(id), plan, observation) }
                 }
                 Event::Shrunk { supplied, observation } => {
                     let case = supplied.case(book.plan()).filter(|case| observation.exposure <= case.question.exposure);
@@ -77,7 +79,7 @@ impl Entry {
 
     /// How the case ended, for an answer to one.
     pub(crate) fn outcomes(&self) -> Option<&BTreeMap<Assertion, Outcome>> {
-        if let Digested::Judged { assessment, .. } = &self.1 { Some(&assessment.outcomes) } else { None }
+        if let Digested::Assessed { assessment, .. } = &self.1 { Some(&assessment.outcomes) } else { None }
     }
 }
 
@@ -97,6 +99,7 @@ impl Tally {
             public_failures: BTreeMap::new(),
             hidden_failures: BTreeMap::new(),
             binding: None,
+            docket: Docket::default(),
             fault: None,
             source_unchanged: false,
             cleaned_up: false,
@@ -116,10 +119,10 @@ impl Tally {
             return self.reject(flaw);
         }
         match entry {
-            Digested::Judged { subject: Role::Base, id, assessment, .. } => {
+            Digested::Assessed { subject: Role::Base, id, assessment, .. } => {
                 self.base.insert(id, assessment.status);
             }
-            Digested::Judged { id, exposure, assessment, .. } => self.record(id, exposure, assessment),
+            Digested::Assessed { id, exposure, assessment, .. } => self.record(id, exposure, assessment),
             Digested::Shrunk(id, found) => self.counterexamples.extend(found.map(|found| (id, *found))),
             Digested::Other(event) => self.note(event),
         }
@@ -131,6 +134,11 @@ impl Tally {
             Event::Proved(proof) => self.proof = Some(proof),
             Event::SuiteExited(code) => self.suite_exit = Some(code),
             Event::Supplied(supplied) => self.supply(&supplied),
+            Event::Heard { id, round, salt, hearing } => {
+                let heard = self.docket.hear(self.book.plan(), (id, round), &salt, &hearing);
+                heard.unwrap_or_else(|flaw| self.reject(flaw));
+                hearing.leftovers.into_iter().for_each(|note| self.note(Event::Note(note)));
+            }
             Event::Bound(binding) => self.binding = Some(binding),
             Event::Note(note) if self.notes.contains(&note) => {}
             Event::Note(note) => self.notes.push(note),
@@ -160,6 +168,7 @@ impl Tally {
 
     pub(crate) fn decide(&self) -> Decision {
         let Counts { planned, completed, passed } = self.counts();
+        let judgement = self.judgement(Exposure::Hidden);
         let objection = self.proof().and_then(|proof| proof.objection(self.plan().requires_canaries));
         if let Some(fault) = self.flaw.map(Flaw::fault).or(self.fault.clone()).or(objection) {
             Decision::Faulted(fault)
@@ -167,12 +176,14 @@ impl Tally {
             Decision::Faulted(Fault::bug("the run ended without checking its sandbox, its snapshot and its clean-up"))
         } else if self.mode == Mode::Suite {
             self.suite_exit.map_or(Decision::Incomplete, Decision::SuiteExited)
-        } else if passed < completed {
+        } else if passed < completed || judgement == Judgement::Fail {
             Decision::Red
-        } else if passed == planned && planned >= 1 {
+        } else if passed != planned || planned == 0 {
+            Decision::Incomplete
+        } else if judgement == Judgement::Pass {
             Decision::Verified
         } else {
-            Decision::Incomplete
+            Decision::Withheld
         }
     }
 
@@ -211,9 +222,9 @@ impl Tally {
         self.counted().map(|id| self.status(id)).collect()
     }
 
-    /// The cases that make the verdict: all but those of pending groups.
+    /// The cases that make the counts.
     pub(crate) fn counted(&self) -> impl Iterator<Item = CaseId> {
-        cases::all(self.plan()).filter(|id| !self.plan().groups[id.group].pending)
+        cases::of_kind(self.plan(), Kind::Counted)
     }
 
     /// A `node-json-rpc-v1` run reads as if it had stopped at the first case that did not pass.
@@ -247,6 +258,10 @@ impl Tally {
         self.book.plan()
     }
 
+    pub(crate) fn docket(&self) -> &Docket {
+        &self.docket
+    }
+
     pub(crate) fn book(&self) -> &Arc<Book> {
         &self.book
     }
@@ -257,7 +272,9 @@ impl Tally {
         }
     }
 
-    fn record(&mut self, id: CaseId, exposure: Exposure, Assessment { status, failure, on_trust, .. }: Assessment) {
+    fn record(&mut self, id: CaseId, exposure: Exposure, assessment: Assessment) {
+        let Assessment { status, failure, on_trust, to_judge, .. } = assessment;
+        to_judge.into_iter().for_each(|output| self.docket.add(id, output));
         self.on_trust.extend(on_trust.into_iter().map(|assertion| (id, assertion)));
         // The audit has held this exposure against the case's own.
         let is_public = exposure == Exposure::Public;

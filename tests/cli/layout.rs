@@ -4,29 +4,31 @@ use std::path::Path;
 
 use crate::support::project;
 
-/// Each module, with all that it may name besides `atomic`, `digest`, `fault` and `text`, and the crates only it uses.
+/// Each module, with all that it may name besides the single files of `src`, and the crates only it uses.
 const LAYERS: &[(&str, &str, &str)] = &[
     ("value", "", ""),
     ("question", "value", ""),
     ("inputs", "value question", ""),
     ("plan", "value question inputs", ""),
     ("cases", "value question inputs plan", ""),
+    ("blind", "value question plan", ""),
     ("evidence", "value question inputs plan cases", ""),
-    ("verdict", "value question plan cases evidence", ""),
-    ("report", "value question plan cases evidence verdict", ""),
+    ("verdict", "value question plan cases blind evidence", ""),
+    ("report", "value question plan cases blind evidence verdict", ""),
     ("mutants", "", "tree_sitter"),
     ("snapshot", "question", "gix"),
     ("sandbox", "question", "bollard"),
     ("runtime", "value question sandbox", ""),
+    ("judge", "value question", ""),
     ("seal", "", "age"),
     ("host_image", "question snapshot sandbox", ""),
-    ("oracle", "question inputs plan cases evidence verdict report snapshot sandbox runtime seal", ""),
+    ("oracle", "question inputs plan cases evidence verdict report snapshot sandbox runtime judge seal", ""),
     ("authoring", "value question inputs plan cases evidence verdict report mutants snapshot runtime seal oracle", ""),
     ("attest", "plan verdict report oracle", ""),
-    ("github", "plan evidence verdict report snapshot sandbox seal oracle attest", "octocrab"),
+    ("github", "plan evidence verdict report snapshot sandbox judge seal oracle attest", "octocrab"),
     (
         "cli",
-        "value question plan cases evidence verdict report mutants snapshot sandbox seal host_image oracle authoring attest github",
+        "value question plan cases evidence verdict report mutants snapshot sandbox judge seal host_image oracle authoring attest github",
         "anyhow",
     ),
 ];
@@ -53,7 +55,7 @@ fn each_module_names_only_those_below_it() {
         }
         assert!(!names(&folder, "crate::{") && !names(&folder, "super::super"), "{module} hides an import");
     }
-    for (module, ..) in &LAYERS[..9] {
+    for (module, ..) in &LAYERS[..10] {
         assert!(
             ["tokio", "async ", "std::fs", "std::process"]
                 .iter()

@@ -1,4 +1,4 @@
-//! Drives the real command against the real engine and real interpreters. Only GitHub has a stand-in.
+//! Drives the real command against the real engine and real interpreters. Only GitHub and models have stand-ins.
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
 
 #[path = "../support/mod.rs"]
@@ -28,6 +28,7 @@ mod feedback;
 mod fresh;
 mod images;
 mod isolation;
+mod judge;
 mod layout;
 mod leaks;
 mod node;

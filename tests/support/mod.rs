@@ -1,4 +1,5 @@
-//! What the tests stand on: repositories, the real command, a proxy on the real engine, and a stand-in for GitHub.
+//! What the tests stand on: repositories, the real command, a proxy on the real engine, and stand-ins for GitHub and
+//! for a model.
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
 pub(crate) mod engine;
@@ -6,6 +7,7 @@ pub(crate) mod faults;
 pub(crate) mod fixture;
 pub(crate) mod github;
 pub(crate) mod http;
+pub(crate) mod judge;
 pub(crate) mod outcome;
 pub(crate) mod runner;
 

@@ -37,7 +37,7 @@ pub(crate) async fn run(session: &Session<'_>, settings: Settings) -> Result<Cal
     drop(session.supply().await?);
     let (plan, book) = (session.plan(), session.book());
     let kind = |id: CaseId| if id.is_generated(plan) { Kind::Generated } else { Kind::Written };
-    let counted = cases::all(plan).filter(|&id| !plan.groups[id.group].pending);
+    let counted = cases::of_kind(plan, crate::plan::Kind::Counted);
     let ids: Vec<_> = counted.filter(|&id| settings.only.is_none_or(|only| only == kind(id))).collect();
     if ids.is_empty() {
         return Err(Fault::launcher("The plan has no case of the kind that --only names.", "Leave that flag out."));

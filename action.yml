@@ -74,6 +74,12 @@ inputs:
     description: An OpenAI-compatible API for the plan's judged groups. It gets their hidden inputs.
   judge-key:
     description: That API's key.
+  shard:
+    description: K/N, to run only that share of the cases. The step then writes a record, and gives no verdict.
+  shard-folder:
+    description: Where a shard writes its record. Without shard, the step merges all the files in there.
+  shard-key:
+    description: The secret, of at least 32 characters, that seals the shards' records.
 
 outputs:
   verdict:

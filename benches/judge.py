@@ -113,7 +113,7 @@ def try_model(oracle: Oracle, scratch: Path, model: str, requests: int) -> bool:
         flags = (f"--judge-url={url}", "--judge-timeout-secs=600")
         helpful, unhelpful = (judged(oracle, scratch, model, rows, *flags, helpful=kind) for kind in (True, False))
     blocks = Counter(row["blocked"] for row in helpful + unhelpful if "blocked" in row)
-    wrongly_passed = sum(row["result"] == "pass" for row in unhelpful)
+    wrongly_passed = [row["result"] for row in unhelpful].count("pass")
     print(f"{model}: calibrated in {2 * len(rows) - sum(blocks.values())} of {2 * len(rows)} requests")
     print(f"  unhelpful outputs that passed: {wrongly_passed} of {len(rows)}")
     for why, count in blocks.most_common():

@@ -30,6 +30,7 @@ pub(crate) enum Reason {
     EvidenceInvalid,
     JudgeBlocked,
     JudgeBorderline,
+    ShardsInvalid,
 }
 
 /// Who has to act on a reason.
@@ -71,6 +72,7 @@ impl Reason {
             | Self::InfrastructureFailed
             | Self::EvidenceInvalid
             | Self::JudgeBlocked
+            | Self::ShardsInvalid
             | Self::Interrupted => Blame::Machine,
         }
     }
@@ -94,6 +96,12 @@ impl Fault {
     /// A fault in how holdout was started: flags, inputs or the workflow.
     pub(crate) fn launcher(cause: impl Into<String>, advice: impl Into<String>) -> Self {
         Self::new(Reason::LauncherInvalid, cause, advice)
+    }
+
+    pub(crate) fn shards(cause: impl Into<String>) -> Self {
+        let advice =
+            "Run all the shards and the merge again, with one key, run ID, plan, commit, base and pinned image.";
+        Self::new(Reason::ShardsInvalid, cause, advice)
     }
 
     pub(crate) fn bug(what: &str) -> Self {

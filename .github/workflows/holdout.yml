@@ -38,6 +38,10 @@ on:
       runtime:
         description: The container runtime, such as runsc, where the runner's engine has it.
         type: string
+      shards:
+        description: How many runners share the cases, from 1 to 16. More than one need HOLDOUT_SHARD_KEY.
+        type: number
+        default: 1
       judge-url:
         description: An OpenAI-compatible API for the plan's judged groups.
         type: string
@@ -71,6 +75,8 @@ on:
         description: A token that may read plan-repository.
       HOLDOUT_APP_PRIVATE_KEY:
         description: The App's private key.
+      HOLDOUT_SHARD_KEY:
+        description: The secret that seals the shards' records.
       HOLDOUT_JUDGE_KEY:
         description: The key of judge-url.
       HOLDOUT_REGISTRY_PASSWORD:
@@ -90,28 +96,33 @@ on:
         value: ${{ jobs.oracle.outputs.passed }}
 
 jobs:
-  # A skipped job passes a required check, so this one has no `if` and no `needs`, and neither has any step.
-  # It takes the caller's permissions: asking for one that the caller lacks would stop the workflow from starting.
-  oracle:
-    name: oracle
+  # Both jobs take the caller's permissions: asking for one that the caller lacks would stop the workflow from starting.
+  shard:
+    if: inputs.shards > 1
+    strategy:
+      fail-fast: false
+      matrix:
+        # An expression cannot count, so the numbers up to N are looked up.
+        number: >-
+          ${{ fromJSON('[[], [1], [1,2], [1,2,3], [1,2,3,4], [1,2,3,4,5], [1,2,3,4,5,6], [1,2,3,4,5,6,7], [1,2,3,4,5,6,7,8],
+          [1,2,3,4,5,6,7,8,9], [1,2,3,4,5,6,7,8,9,10], [1,2,3,4,5,6,7,8,9,10,11],
+          [1,2,3,4,5,6,7,8,9,10,11,12], [1,2,3,4,5,6,7,8,9,10,11,12,13], [1,2,3,4,5,6,7,8,9,10,11,12,13,14],
+          [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15], [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16]]')[inputs.shards] }}
     runs-on: ${{ inputs.runs-on }}
     environment: ${{ inputs.environment }}
-    outputs:
-      verdict: ${{ steps.holdout.outputs.verdict }}
-      planned: ${{ steps.holdout.outputs.planned }}
-      completed: ${{ steps.holdout.outputs.completed }}
-      passed: ${{ steps.holdout.outputs.passed }}
     steps:
       # Given empty values, the checkout would be the caller's, and the last step would run the pull request's own
       # action. So where GitHub does not supply them, they name something that cannot exist.
-      - name: Check out holdout, at this workflow's commit
+      - &holdout
+        name: Check out holdout, at this workflow's commit
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           repository: ${{ job.workflow_repository || 'this server has no job.workflow_repository' }}
           ref: ${{ job.workflow_sha || 'this server has no job.workflow_sha' }}
           path: holdout
           persist-credentials: false
-      - name: Check out the candidate
+      - &candidate
+        name: Check out the candidate
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: >-
@@ -123,13 +134,15 @@ jobs:
           persist-credentials: false
           # A fork's code is never run here, only in holdout's containers, which hold no secret.
           allow-unsafe-pr-checkout: true # zizmor: ignore[unsafe-checkout]
-      - name: Check out the base
+      - &base
+        name: Check out the base
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: refs/heads/${{ inputs.branch || github.event.repository.default_branch }}
           path: base
           persist-credentials: false
-      - name: Check out the plan
+      - &plan
+        name: Check out the plan
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           repository: ${{ inputs.plan-repository || github.repository }}
@@ -140,9 +153,60 @@ jobs:
           token: ${{ secrets.HOLDOUT_PLAN_TOKEN || github.token }}
           path: trusted
           persist-credentials: false
+      - name: Run a share of the plan
+        # The first step put it there. The `$/` form needs a newer runner, and actionlint does not know it.
+        uses: ./holdout # zizmor: ignore[self-repository]
+        with:
+          shard: ${{ matrix.number }}/${{ inputs.shards }}
+          shard-folder: shards
+          shard-key: ${{ secrets.HOLDOUT_SHARD_KEY }}
+          manifest: trusted/${{ inputs.manifest }}
+          sha256: ${{ inputs.sha256 }}
+          candidate: candidate
+          base: base
+          branch: ${{ inputs.branch }}
+          mode: ${{ inputs.mode }}
+          runtime: ${{ inputs.runtime }}
+          pull: ${{ inputs.pull }}
+          plan-key: ${{ secrets.HOLDOUT_PLAN_KEY }}
+          registry-username: ${{ inputs.registry-username }}
+          registry-password: ${{ secrets.HOLDOUT_REGISTRY_PASSWORD }}
+      - name: Hand the record on
+        # A record that holds a fault lets the merge name it.
+        if: always()
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: holdout-shard-${{ matrix.number }}-of-${{ inputs.check-name }}
+          path: shards
+          overwrite: true
+          retention-days: 1
+
+  # A skipped job passes a required check, so this one runs whatever became of the shards.
+  oracle:
+    name: oracle
+    needs: shard
+    if: always()
+    runs-on: ${{ inputs.runs-on }}
+    environment: ${{ inputs.environment }}
+    outputs:
+      verdict: ${{ steps.holdout.outputs.verdict }}
+      planned: ${{ steps.holdout.outputs.planned }}
+      completed: ${{ steps.holdout.outputs.completed }}
+      passed: ${{ steps.holdout.outputs.passed }}
+    steps:
+      - *holdout
+      - *candidate
+      - *base
+      - *plan
+      - name: Fetch the shards' records
+        if: inputs.shards > 1
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: holdout-shard-*-of-${{ inputs.check-name }}
+          merge-multiple: true
+          path: shards
       - name: Run the plan
         id: holdout
-        # The first step put it there. The `$/` form needs a newer runner, and actionlint does not know it.
         uses: ./holdout # zizmor: ignore[self-repository]
         with:
           manifest: trusted/${{ inputs.manifest }}
@@ -162,3 +226,5 @@ jobs:
           registry-password: ${{ secrets.HOLDOUT_REGISTRY_PASSWORD }}
           judge-url: ${{ inputs.judge-url }}
           judge-key: ${{ secrets.HOLDOUT_JUDGE_KEY }}
+          shard-folder: ${{ inputs.shards > 1 && 'shards' || '' }}
+          shard-key: ${{ secrets.HOLDOUT_SHARD_KEY }}

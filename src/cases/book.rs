@@ -5,12 +5,21 @@ use std::sync::Arc;
 
 use super::{CaseId, Supplied};
 use crate::plan::{Case, Plan};
+use crate::question::Answer;
 
 #[derive(Clone)]
 pub(crate) struct Book {
     plan: Arc<Plan>,
-    /// With the written case that each varies, if it varies one.
-    supplied: HashMap<CaseId, (Arc<Case>, Option<usize>)>,
+    supplied: HashMap<CaseId, Page>,
+}
+
+#[derive(Clone)]
+struct Page {
+    case: Arc<Case>,
+    /// The written case that it varies, if it varies one.
+    parent: Option<usize>,
+    /// Whether every reference refused the input.
+    is_error: bool,
 }
 
 impl Book {
@@ -22,12 +31,20 @@ impl Book {
         &self.plan
     }
 
+    pub(crate) fn shared_plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
     pub(crate) fn case(&self, id: CaseId) -> &Case {
-        self.supplied.get(&id).map_or(id.planned(&self.plan), |(case, _)| case)
+        self.supplied.get(&id).map_or(id.planned(&self.plan), |page| &page.case)
     }
 
     pub(crate) fn parent(&self, id: CaseId) -> Option<usize> {
-        self.supplied.get(&id)?.1
+        self.supplied.get(&id)?.parent
+    }
+
+    pub(crate) fn expects_error(&self, id: CaseId) -> bool {
+        self.supplied.get(&id).is_some_and(|page| page.is_error)
     }
 
     /// Whether the case has an expectation, and so can be asked.
@@ -40,6 +57,7 @@ impl Book {
     pub(crate) fn supply(&mut self, supplied: &Supplied) -> bool {
         let (id, parent) = (supplied.id, supplied.draft.as_ref().and_then(|draft| draft.parent));
         let case = supplied.case(&self.plan).filter(|_| !self.is_ready(id));
-        case.is_some_and(|case| self.supplied.insert(id, (Arc::new(case), parent)).is_none())
+        let is_error = supplied.answers.iter().all(Answer::is_error);
+        case.is_some_and(|case| self.supplied.insert(id, Page { case: Arc::new(case), parent, is_error }).is_none())
     }
 }

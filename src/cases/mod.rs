@@ -1,9 +1,11 @@
 //! From a plan and a seed to the cases in the order in which they run.
 
 mod book;
+mod share;
 mod supplied;
 
 pub(crate) use book::Book;
+pub(crate) use share::Share;
 pub(crate) use supplied::{Supplied, expectation_of};
 
 use crate::digest::Digest;
@@ -97,8 +99,8 @@ pub(crate) fn generator(plan: &Plan, group: usize, seed: Digest) -> Option<Gener
 }
 
 /// The order for one tree, so that code cannot answer by call number.
-pub(crate) fn ordered(plan: &Plan, tree: Digest) -> Vec<CaseId> {
-    let mut ids: Vec<_> = all(plan).collect();
+pub(crate) fn ordered(plan: &Plan, tree: Digest, share: Share) -> Vec<CaseId> {
+    let mut ids: Vec<_> = all(plan).filter(|&id| share.owns(id)).collect();
     if plan.protocol == Protocol::HoldoutV1 {
         let seed = seed(plan, tree);
         ids.sort_by_cached_key(|id| {
@@ -134,9 +136,9 @@ mod tests {
     #[test]
     fn the_order_is_a_shuffle_that_only_the_tree_and_the_plan_decide() {
         let plan = with_cases(&["{expected: 1}"; 20].join(","));
-        let mut order = ordered(&plan, Digest::of(b"a"));
-        assert_eq!(order, ordered(&plan, Digest::of(b"a")));
-        assert_ne!(order, ordered(&plan, Digest::of(b"b")));
+        let mut order = ordered(&plan, Digest::of(b"a"), Share::WHOLE);
+        assert_eq!(order, ordered(&plan, Digest::of(b"a"), Share::WHOLE));
+        assert_ne!(order, ordered(&plan, Digest::of(b"b"), Share::WHOLE));
         order.sort();
         assert_eq!(order, all(&plan).collect::<Vec<_>>());
     }

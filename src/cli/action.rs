@@ -8,6 +8,17 @@ use crate::report::markdown;
 use crate::text::{counted, one_line};
 
 pub(super) async fn run(cancel: &CancellationToken) -> u8 {
+    match github::run_shard(cancel).await {
+        None => {}
+        Some(Ok(())) => {
+            console::say("The shard's record is written. Only the merge has a verdict.\n");
+            return 0;
+        }
+        Some(Err(fault)) => {
+            annotate("error", &fault.to_string());
+            return super::FAILURE;
+        }
+    }
     let Finished { view, warnings } = github::run(cancel).await;
     console::show(&view);
     for warning in &warnings {

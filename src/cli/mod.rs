@@ -18,6 +18,7 @@ mod plan;
 mod protect;
 mod record;
 mod sample;
+mod shard;
 mod signals;
 mod update;
 mod writing;
@@ -57,6 +58,9 @@ enum Command {
     Oracle(oracle::Flags),
     /// Run the base commit's own test suite on a checkout, in the same sandbox
     Verify(oracle::VerifyFlags),
+    /// Run one plan over several machines
+    #[command(subcommand)]
+    Shard(shard::Command),
     /// Decide again from an evidence record, with no engine, and show the plan's owner what failed
     Explain(explain::Flags),
     /// Make keys for signed verdicts, and check those
@@ -123,7 +127,7 @@ pub fn main() -> ExitCode {
         Err(error) => return usage(&error, &words).into(),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        if gives_verdict(&words) {
+        if verdict_command(&words).is_some() {
             return oracle::refuse(&words, &Fault::bug(&format!("{error:#}")));
         }
         // A reader that has had enough, such as `head`, needs no message.
@@ -141,7 +145,8 @@ fn run(command: Command) -> anyhow::Result<u8> {
     let code = runtime.block_on(async {
         let cancel = signals::listen()?;
         match command {
-            Command::Oracle(flags) => Ok(oracle::run(flags, &cancel).await),
+            Command::Oracle(flags) => Ok(oracle::run(flags, Ok(None), &cancel).await),
+            Command::Shard(command) => Ok(shard::run(command, &cancel).await),
             Command::Action => Ok(action::run(&cancel).await),
             Command::AfterAction => until_cancelled(&cancel, action::after()).await,
             Command::Verify(flags) => Ok(oracle::verify(flags, &cancel).await),
@@ -173,10 +178,14 @@ async fn until_cancelled<T>(
 
 fn usage(error: &clap::Error, words: &[String]) -> u8 {
     // Exit 0 from `oracle` means VERIFIED, so a stray --help among real flags must not give it.
-    if gives_verdict(words) && (error.use_stderr() || words.len() > 3) {
+    if let Some(command) =
+        verdict_command(words).filter(|command| error.use_stderr() || words.len() > command.len() + 2)
+    {
         console::say(&error.to_string());
-        let fault =
-            Fault::launcher("The command line does not describe a run.", format!("See holdout {} --help.", words[1]));
+        let fault = Fault::launcher(
+            "The command line does not describe a run.",
+            format!("See holdout {} --help.", command.join(" ")),
+        );
         return oracle::refuse(words, &fault);
     }
     let _ = error.print();
@@ -184,6 +193,8 @@ fn usage(error: &clap::Error, words: &[String]) -> u8 {
     if error.use_stderr() || could_pass_for_valid { FAILURE } else { 0 }
 }
 
-fn gives_verdict(words: &[String]) -> bool {
-    words.get(1).is_some_and(|word| ["oracle", "verify", "explain"].contains(&word.as_str()))
+/// The subcommand's words, if its exit code is a verdict.
+fn verdict_command(words: &[String]) -> Option<&'static [&'static str]> {
+    let commands: [&[&str]; 4] = [&["oracle"], &["verify"], &["explain"], &["shard", "merge"]];
+    commands.into_iter().find(|command| words.get(1..=command.len()).is_some_and(|given| given == *command))
 }

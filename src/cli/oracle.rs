@@ -11,7 +11,7 @@ use super::judge::JudgeFlags;
 use super::{EngineFlag, FAILURE};
 use crate::attest::Signer;
 use crate::fault::Fault;
-use crate::oracle::{Destination, Options, Oracle, Refusal, Witnessed, clear_outputs, interrupted};
+use crate::oracle::{Destination, Options, Oracle, Readers, Refusal, Shards, Witnessed, clear_outputs, interrupted};
 use crate::plan::{Mode, Protocol};
 use crate::report::{Owner, PublicView, json, junit, terminal};
 use crate::text::quoted_path;
@@ -23,7 +23,7 @@ Example:
   holdout oracle --manifest ../plan.yaml --sha256 PIN --cwd . --base main")]
 pub(super) struct Flags {
     #[command(flatten)]
-    source: SourceFlags,
+    pub(super) source: SourceFlags,
     /// The report's version [default: 1 for node-json-rpc-v1 plans, 3 for holdout-v1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=3))]
     schema_version: Option<u8>,
@@ -50,7 +50,7 @@ pub(super) struct Flags {
     evidence_recipient: Vec<String>,
     /// The most that the record may take
     #[arg(long, value_name = "MIB", default_value_t = Destination::DEFAULT_LIMIT_MIB, value_parser = clap::value_parser!(u64).range(1..=65_536))]
-    evidence_limit_mib: u64,
+    pub(super) evidence_limit_mib: u64,
     #[command(flatten)]
     signing: SigningFlags,
     #[command(flatten)]
@@ -106,6 +106,18 @@ pub(super) struct CheckoutFlags {
     pub(super) engine: EngineFlag,
 }
 
+impl Flags {
+    /// With all that bears on how cases are asked.
+    pub(super) fn oracle(&self) -> Oracle {
+        let mut oracle = self.source.oracle();
+        oracle.other_keys.extend(self.signing.key_text());
+        oracle.options.jobs = self.jobs.map(usize::from);
+        oracle.options.fail_fast = self.fail_fast;
+        oracle.options.keeps_hidden_output = self.reveal || self.evidence.is_some();
+        oracle
+    }
+}
+
 impl SourceFlags {
     pub(super) fn oracle(&self) -> Oracle {
         self.checkout.oracle(&self.manifest, &self.sha256)
@@ -123,9 +135,10 @@ impl CheckoutFlags {
     }
 }
 
-pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> u8 {
+/// With `shards`, it is their merge.
+pub(super) async fn run(flags: Flags, shards: Result<Option<Shards>, Fault>, cancel: &CancellationToken) -> u8 {
     let started = Instant::now();
-    let (mut outcome, signer) = match check(&flags, cancel).await {
+    let (mut outcome, signer) = match check(&flags, shards, cancel).await {
         Ok((run, signer)) => (Ok(run), signer),
         Err(refusal) => (Err(refusal), None),
     };
@@ -186,12 +199,15 @@ pub(super) fn refuse(words: &[String], fault: &Fault) -> u8 {
     }
 }
 
-async fn check(flags: &Flags, cancel: &CancellationToken) -> Result<(Witnessed, Option<(Signer, PathBuf)>), Refusal> {
+async fn check(
+    flags: &Flags,
+    shards: Result<Option<Shards>, Fault>,
+    cancel: &CancellationToken,
+) -> Result<(Witnessed, Option<(Signer, PathBuf)>), Refusal> {
     let outputs = [flags.evidence.as_deref(), flags.signing.attestation.as_deref()];
     clear_outputs(outputs, &flags.source.manifest)
         .map_err(|fault| Refusal::of_name(&flags.source.manifest.to_string_lossy(), fault))?;
-    let mut oracle = flags.source.oracle();
-    oracle.other_keys.extend(flags.signing.key_text());
+    let mut oracle = flags.oracle();
     let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
     let refusal = |fault| Refusal { protocol: plan.protocol, fault };
     let owner = flags.reveal.then(|| Owner::confirm("--reveal")).transpose().map_err(refusal)?;
@@ -199,16 +215,14 @@ async fn check(flags: &Flags, cancel: &CancellationToken) -> Result<(Witnessed, 
         let cause = "Report versions 1 and 2 cannot describe a run of a holdout-v1 plan.";
         return Err(refusal(Fault::launcher(cause, "Leave --schema-version out, or pass 3.")));
     }
-    oracle.options.jobs = flags.jobs.map(usize::from);
-    oracle.options.fail_fast = flags.fail_fast;
+    oracle.options.shards = shards.map_err(refusal)?;
     let signer = flags.signing.signer(&flags.source.checkout.cwd).map_err(refusal)?;
     let evidence = flags.evidence.clone().map(|path| Destination {
         path,
-        recipients: flags.evidence_recipient.clone(),
+        readers: Readers::Recipients(flags.evidence_recipient.clone()),
         limit_mib: flags.evidence_limit_mib,
     });
     evidence.as_ref().map_or(Ok(()), |evidence| evidence.check(&plan, &flags.source.checkout.cwd)).map_err(refusal)?;
-    oracle.options.keeps_hidden_output = owner.is_some() || evidence.is_some();
     oracle.options.compares_with_head = signer.is_some();
     oracle.options.evidence = evidence;
     oracle.options.judge = flags.judge.choice();

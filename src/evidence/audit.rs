@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{Event, Role, Standing};
-use crate::cases::{self, Book, CaseId};
+use crate::cases::{self, Book, CaseId, Share};
 use crate::digest::Digest;
 use crate::fault::{Fault, Reason};
 use crate::plan;
@@ -42,6 +42,8 @@ pub(crate) enum Flaw {
     ForeignParent,
     #[error("a call comes after its case's answer")]
     LateCall,
+    #[error("a shard is missing, repeated or out of order")]
+    WrongShards,
     #[error("it ends too early")]
     Cut,
     #[error("it does not have the digest that its last line gives")]
@@ -52,6 +54,8 @@ pub(crate) enum Flaw {
 pub(crate) struct Mark(Kind);
 
 enum Kind {
+    Shard(Share),
+    Merged,
     Bound(Digest),
     Proved,
     Supplied(CaseId),
@@ -78,15 +82,26 @@ enum Kind {
 
 #[derive(Default)]
 pub(crate) struct Audit {
-    latest: Duration,
-    tree: Option<Digest>,
-    proved_at: Option<Duration>,
-    is_excused: bool,
-    is_closed: bool,
+    part: Part,
+    /// Whether the shards so far start with the first.
+    has_first_shard: bool,
+    is_merged: bool,
     /// When each case was taken from the queue, by whether the base was asked.
     taken: HashMap<(bool, CaseId), Duration>,
     nonces: HashSet<[u8; 16]>,
     heard: HashSet<(CaseId, usize)>,
+}
+
+/// What one machine did.
+#[derive(Default)]
+struct Part {
+    share: Option<Share>,
+    latest: Duration,
+    tree: Option<Digest>,
+    proved_at: Option<Duration>,
+    has_asked: bool,
+    is_excused: bool,
+    is_closed: bool,
     /// For the candidate: when its last public case was over, and its first hidden one began.
     public_end: Duration,
     hidden_start: Option<Duration>,
@@ -95,6 +110,8 @@ pub(crate) struct Audit {
 impl Mark {
     pub(crate) fn of(book: &Book, event: &Event) -> Self {
         Self(match event {
+            Event::Shard(share) => Kind::Shard(*share),
+            Event::Merged => Kind::Merged,
             Event::Bound(binding) => Kind::Bound(binding.tree),
             Event::Proved(_) => Kind::Proved,
             Event::Supplied(supplied) => Kind::Supplied(supplied.id),
@@ -118,19 +135,38 @@ impl Mark {
 impl Audit {
     /// `at` is when the event was entered.
     pub(crate) fn see(&mut self, book: &Book, Mark(kind): Mark, at: Duration) -> Result<(), Flaw> {
-        ensure(at >= self.latest, Flaw::Reordered)?;
-        self.latest = at;
+        ensure(at >= self.part.latest || matches!(kind, Kind::Shard(_) | Kind::Merged), Flaw::Reordered)?;
         match kind {
-            Kind::Bound(tree) => ensure(self.tree.replace(tree).is_none(), Flaw::Reordered)?,
-            Kind::Proved => ensure(self.proved_at.replace(at).is_none(), Flaw::Reordered)?,
+            Kind::Shard(share) => {
+                match self.part.share {
+                    Some(last) => ensure(last.next() == Some(share), Flaw::WrongShards).and(self.finish(book))?,
+                    None => ensure(self.part.tree.is_none() && !self.is_merged, Flaw::Reordered)?,
+                }
+                self.has_first_shard |= share.is_first();
+                self.part = Part { share: Some(share), ..Part::default() };
+            }
+            Kind::Merged => {
+                let has_last = self.part.share.is_some_and(|last| last.next().is_none());
+                ensure(self.has_first_shard && has_last, Flaw::WrongShards).and(self.finish(book))?;
+                self.is_merged = true;
+                self.part = Part { tree: self.part.tree, proved_at: Some(at), has_asked: true, ..Part::default() };
+            }
+            Kind::Bound(tree) => ensure(self.part.tree.replace(tree).is_none(), Flaw::Reordered)?,
+            Kind::Proved => ensure(self.part.proved_at.replace(at).is_none(), Flaw::Reordered)?,
             Kind::Supplied(id) => {
                 ensure(!book.is_ready(id), Flaw::RepeatedCase)?;
-                ensure(self.taken.is_empty(), Flaw::Reordered)?;
+                ensure(!self.part.has_asked, Flaw::Reordered)?;
+                ensure(self.share().owns(id), Flaw::ForeignCase)?;
             }
             Kind::Asked { subject, id, taken, exposure, exchange, was_sent, calls } => {
-                let proved_at =
-                    self.proved_at.filter(|_| self.tree.is_some() && !self.is_closed).ok_or(Flaw::Reordered)?;
+                let proved_at = self
+                    .part
+                    .proved_at
+                    .filter(|_| self.part.tree.is_some() && !self.part.is_closed)
+                    .ok_or(Flaw::Reordered)?;
                 ensure(book.is_ready(id) && exposure == book.case(id).question.exposure, Flaw::ForeignCase)?;
+                ensure(subject == Role::Base || (self.share().owns(id) && !self.is_merged), Flaw::ForeignCase)?;
+                self.part.has_asked = true;
                 ensure(self.taken.insert((subject == Role::Base, id), taken).is_none(), Flaw::RepeatedCase)?;
                 ensure(exchange.is_some() || !was_sent, Flaw::Malformed)?;
                 let (sent, ended) =
@@ -140,10 +176,12 @@ impl Audit {
                 calls?;
                 match (subject, exposure) {
                     (Role::Base, _) => {}
-                    (_, Exposure::Public) => self.public_end = self.public_end.max(ended),
-                    (_, Exposure::Hidden) => self.hidden_start = Some(self.hidden_start.unwrap_or(taken).min(taken)),
+                    (_, Exposure::Public) => self.part.public_end = self.part.public_end.max(ended),
+                    (_, Exposure::Hidden) => {
+                        self.part.hidden_start = Some(self.part.hidden_start.unwrap_or(taken).min(taken))
+                    }
                 }
-                ensure(self.hidden_start.is_none_or(|start| start >= self.public_end), Flaw::Reordered)?;
+                ensure(self.part.hidden_start.is_none_or(|start| start >= self.part.public_end), Flaw::Reordered)?;
             }
             Kind::Heard { id, round, salt } => {
                 let judge = book.plan().groups[id.group].judge.as_ref();
@@ -151,25 +189,38 @@ impl Audit {
                 ensure(self.heard.insert((id, round)), Flaw::RepeatedCase)?;
                 self.use_nonce(&salt)?;
             }
-            Kind::Excuse => self.is_excused = true,
-            Kind::Closing => self.is_closed = true,
+            Kind::Excuse => self.part.is_excused = true,
+            Kind::Closing => self.part.is_closed = true,
             Kind::Other => {}
         }
+        self.part.latest = at;
         Ok(())
     }
 
-    /// What can be told only once every event is there.
+    /// Whether these are shards that have not been merged.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.part.share.is_some()
+    }
+
+    /// What can be told only once all of a machine's events are there.
     pub(crate) fn finish(&self, book: &Book) -> Result<(), Flaw> {
+        if self.is_merged {
+            return Ok(());
+        }
         let (plan, taken) = (book.plan(), |id: &CaseId| self.taken.get(&(false, *id)));
-        let mut counted = cases::of_kind(plan, plan::Kind::Counted);
-        ensure(self.is_excused || counted.all(|id| taken(&id).is_some()), Flaw::MissingCase)?;
-        let mut order = self.tree.map(|tree| cases::ordered(plan, tree)).unwrap_or_default();
+        let mut counted = cases::of_kind(plan, plan::Kind::Counted).filter(|&id| self.share().owns(id));
+        ensure(self.part.is_excused || counted.all(|id| taken(&id).is_some()), Flaw::MissingCase)?;
+        let mut order = self.part.tree.map(|tree| cases::ordered(plan, tree, self.share())).unwrap_or_default();
         order.retain(|&id| book.is_ready(id));
         let queue = cases::queue(plan, &order, plan::Kind::Counted);
         [Exposure::Public, Exposure::Hidden].into_iter().try_for_each(|exposure| {
             let phase = queue.iter().filter(|&&id| book.case(id).question.exposure == exposure);
             ensure(phase.filter_map(taken).is_sorted(), Flaw::Reordered)
         })
+    }
+
+    fn share(&self) -> Share {
+        self.part.share.unwrap_or(Share::WHOLE)
     }
 
     fn use_nonce(&mut self, nonce: &str) -> Result<(), Flaw> {

@@ -14,7 +14,7 @@ pub(crate) use audit::{Audit, Flaw, Mark};
 pub(crate) use read::{Line, Reader};
 pub(crate) use write::{Ending, Header, Unwritten, Writer};
 
-use crate::cases::{CaseId, Supplied};
+use crate::cases::{CaseId, Share, Supplied};
 use crate::digest::Digest;
 use crate::fault::Fault;
 use crate::question::{Hearing, Observation, Proof};
@@ -39,6 +39,10 @@ pub(crate) enum Standing {
 pub(crate) enum Event {
     /// A step began. The text is the host's own.
     Stage(&'static str),
+    /// The events from here on are those of the machine that ran this share, by its clock.
+    Shard(Share),
+    /// Every shard has been entered. What follows is the merging machine's, which asks the candidate no case.
+    Merged,
     /// The copy of the candidate's tree is in the engine, and equals its source.
     Bound(Binding),
     /// The canaries have run.

@@ -79,6 +79,8 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event> {
             image: fields.typed("image")?,
             base: fields.typed::<Option<_>>("base")?.map(commit).transpose()?,
         }),
+        "shard" => Event::Shard(fields.typed::<String>("share")?.parse().map_err(|_| Flaw::Malformed)?),
+        "merged" => Event::Merged,
         "proved" => Event::Proved(fields.typed("proof")?),
         "note" => Event::Note(fields.typed("text")?),
         "log" => Event::Log(Log { title: fields.typed("title")?, text: forms::read_text(fields.take("output")?)? }),

@@ -73,6 +73,8 @@ impl Unwritten {
                 let is_head = binding.is_head.map(|is_head| ("tree_is_head", Value::Bool(is_head)));
                 ("bound", known.into_iter().chain(base).chain(is_head).collect())
             }
+            Event::Shard(share) => ("shard", vec![("share", share.to_string().into())]),
+            Event::Merged => ("merged", Vec::new()),
             Event::Proved(proof) => ("proved", vec![("proof", typed(proof))]),
             Event::Note(note) => ("note", vec![("text", note.as_str().into())]),
             Event::Log(log) => ("log", vec![("title", log.title.as_str().into()), ("output", forms::text(&log.text))]),
@@ -157,6 +159,11 @@ impl<W: Write> Writer<W> {
         event.omit_output();
         outcomes.into_iter().for_each(|outcomes| event.omit_failures(outcomes));
         self.put(&event.line(outcomes, at))
+    }
+
+    /// For a line of a shard's record, which keeps its notes on what is redacted or omitted.
+    pub(crate) fn copy(&mut self, line: &[u8]) -> io::Result<()> {
+        self.put(&String::from_utf8_lossy(line))
     }
 
     /// Gives the stream, the number of bytes, and the digest that the ending states.

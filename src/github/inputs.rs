@@ -40,6 +40,9 @@ const NAMES: &[&str] = &[
     "lifetime-secs",
     "judge-url",
     "judge-key",
+    "shard",
+    "shard-folder",
+    "shard-key",
 ];
 
 /// It has no `Debug`, as some inputs are secrets.

@@ -11,6 +11,7 @@ mod inputs;
 mod poster;
 pub(crate) mod protect;
 mod request;
+mod shards;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -38,6 +39,17 @@ const REQUEST_AFTER_SIGNAL: Duration = Duration::from_millis(1500);
 pub(crate) struct Finished {
     pub(crate) view: PublicView,
     pub(crate) warnings: Vec<String>,
+}
+
+/// `None` unless the step is a shard's, which posts and reports nothing.
+pub(crate) async fn run_shard(cancel: &CancellationToken) -> Option<Result<(), Fault>> {
+    let inputs = Inputs::from_environment();
+    inputs.optional("shard")?;
+    let run = async {
+        let request = Request { inputs: &inputs, trigger: &Trigger::from_environment()?, client: &client(&inputs)? };
+        request.run(cancel).await.map_err(|refusal| refusal.fault)?.trouble().map_or(Ok(()), Err)
+    };
+    Some(run.await)
 }
 
 pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
@@ -85,8 +97,7 @@ impl Step {
         clear_outputs([evidence, attestation], Path::new(inputs.optional("manifest").unwrap_or_default()))?;
         self.attestation = attestation.map(Path::to_owned);
         let trigger = Trigger::from_environment()?;
-        let client =
-            Client::new(None, inputs.optional("token")).for_repository(&runner_variable("GITHUB_REPOSITORY")?)?;
+        let client = client(inputs)?;
         let mut poster = Poster::new(inputs, &trigger, &client)?;
         let mut outcome = match with_grace(cancel, poster.start()).await {
             Err(why) if poster.is_required() => Err(Refusal::of_name(inputs.required("manifest")?, unposted(why))),
@@ -151,6 +162,10 @@ async fn with_grace(
             Err("The run was cancelled before GitHub answered.".to_owned())
         }
     }
+}
+
+fn client(inputs: &Inputs) -> Result<Client, Fault> {
+    Client::new(None, inputs.optional("token")).for_repository(&runner_variable("GITHUB_REPOSITORY")?)
 }
 
 fn unposted(why: String) -> Fault {

@@ -8,10 +8,10 @@ use tokio_util::sync::CancellationToken;
 use super::client::Client;
 use super::event::Trigger;
 use super::inputs::Inputs;
-use super::{base, commits};
+use super::{base, commits, shards};
 use crate::attest::{Signer, SigningKey};
 use crate::fault::{Fault, Reason};
-use crate::oracle::{Destination, Manifest, Options, Refusal, Run, Witnessed, interrupted};
+use crate::oracle::{Destination, Manifest, Options, Readers, Refusal, Run, Witnessed, interrupted};
 use crate::plan::{Mode, Origin, Plan};
 use crate::sandbox::{Login, blocking};
 use crate::seal::Key;
@@ -123,15 +123,18 @@ impl Request<'_> {
         let recipients: Vec<_> =
             inputs.optional("evidence-recipient").unwrap_or_default().split_whitespace().map(str::to_owned).collect();
         let path = if recipients.is_empty() { inputs.optional("evidence") } else { Some(inputs.required("evidence")?) };
-        let evidence =
-            path.map(|path| Destination { path: path.into(), recipients, limit_mib: Destination::DEFAULT_LIMIT_MIB });
+        let evidence = path.map(|path| Destination {
+            path: path.into(),
+            readers: Readers::Recipients(recipients),
+            limit_mib: Destination::DEFAULT_LIMIT_MIB,
+        });
         evidence.as_ref().map_or(Ok(()), |evidence| evidence.check(plan, inputs.candidate()))?;
         let signer = self.signer()?;
         if mode == Mode::Suite && (signer.is_some() || evidence.is_some()) {
             let cause = "Code under test can forge a suite's exit code, so mode: verify signs and records nothing.";
             return Err(Fault::launcher(cause, "Leave the inputs for evidence and signing out."));
         }
-        let options = Options {
+        let mut options = Options {
             mode,
             engine: inputs.engine(),
             judge: inputs.judge(),
@@ -142,7 +145,8 @@ impl Request<'_> {
             login: login.transpose()?,
             ..Options::default()
         };
-        Ok((options, signer))
+        shards::apply(inputs, plan, &mut options)?;
+        Ok((options, signer.filter(|_| inputs.optional("shard").is_none())))
     }
 
     fn signer(&self) -> Result<Option<(Signer, PathBuf)>, Fault> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::schedule::Schedules;
-use super::{Session, bounded, plan_copies};
+use super::{Run, Session, bounded, plan_copies};
 use crate::cases::CaseId;
 use crate::evidence::{Event, Role};
 use crate::fault::{Fault, Reason};
@@ -40,7 +40,7 @@ impl Base {
 impl Session<'_> {
     /// This only informs. The verdict never depends on it.
     pub(super) async fn compare_with_base(&self, order: &[CaseId]) {
-        let mut cases = self.cases_for_base(order, &self.events.tally());
+        let mut cases = self.run.cases_for_base(order, &self.events.tally());
         let Some(base) = self.run.base.as_ref().filter(|_| !cases.is_empty()) else { return };
         let plan = self.plan();
         cases.retain(|id| {
@@ -72,13 +72,16 @@ impl Session<'_> {
             Ok(())
         }
     }
+}
 
+impl Run {
     /// Under `show: counts` the base gets every hidden case, so that its result says nothing about which ones failed.
-    fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
-        let counted = || order.iter().copied().filter(|id| id.kind(self.plan()) == Kind::Counted);
-        let is_public = |id: CaseId| id.planned(self.plan()).question.exposure == Exposure::Public;
+    pub(super) fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
+        let counted =
+            || order.iter().copied().filter(|_| self.base.is_some()).filter(|id| id.kind(&self.plan) == Kind::Counted);
+        let is_public = |id: CaseId| id.planned(&self.plan).question.exposure == Exposure::Public;
         let missed_hidden = counted().any(|id| !is_public(id) && tally.missed(id));
-        let is_needed = |&id: &CaseId| match self.plan().show {
+        let is_needed = |&id: &CaseId| match self.plan.show {
             _ if is_public(id) => tally.missed(id),
             Show::Groups => tally.missed(id),
             Show::Counts => missed_hidden,

@@ -1,12 +1,13 @@
 //! Hands each event of a run to its consumers: the tally, the record and the progress bar.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use super::recorder::Recorder;
 use super::{Observer, Options};
 use crate::clock;
 use crate::digest::Digest;
-use crate::evidence::{Ending, Event, Standing, Unwritten};
+use crate::evidence::{Ending, Event, Flaw, Standing, Unwritten};
 use crate::fault::Fault;
 use crate::plan::Plan;
 use crate::sandbox::blocking;
@@ -20,20 +21,40 @@ pub(super) struct Journal<'a> {
     plan: Arc<Plan>,
 }
 
-/// A run that took place in this process. Nothing else can be signed.
+/// A run that took place in this process, or whose shards it has authenticated. Nothing else can be signed.
 pub(crate) struct Witnessed {
     pub(crate) tally: Tally,
     record: Option<Digest>,
 }
 
+/// The consumers that keep something, before a journal has them.
+pub(super) struct Ledger {
+    pub(super) tally: Tally,
+    pub(super) recorder: Option<Recorder>,
+}
+
+impl Ledger {
+    pub(super) fn open(plan: &Arc<Plan>, options: &Options, at: Duration) -> Self {
+        let mut tally = Tally::new(Arc::clone(plan), options.mode);
+        let recorder = options.evidence.as_ref().map(|destination| Recorder::open(destination, plan, at));
+        let recorder = recorder.and_then(|opened| {
+            opened.map_err(|fault| tally.enter(Entry::of(tally.book(), Event::Failed(fault)), at)).ok()
+        });
+        Self { tally, recorder }
+    }
+}
+
 impl<'a> Journal<'a> {
     pub(super) fn open(plan: &Arc<Plan>, options: &Options, observer: Observer<'a>) -> Self {
-        let mut tally = Tally::new(Arc::clone(plan), options.mode);
-        let recorder = options.evidence.as_ref().map(|destination| Recorder::open(destination, plan));
-        let recorder = recorder.and_then(|opened| {
-            opened.map_err(|fault| tally.enter(Entry::of(tally.book(), Event::Failed(fault)), clock::now())).ok()
-        });
-        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer, plan: Arc::clone(plan) }
+        let journal = Self::resume(Ledger::open(plan, options, clock::now()), observer);
+        let unopened = journal.tally().fault().is_some();
+        options.share().filter(|_| !unopened).into_iter().for_each(|share| journal.emit(Event::Shard(share)));
+        journal
+    }
+
+    pub(super) fn resume(Ledger { tally, recorder }: Ledger, observer: Observer<'a>) -> Self {
+        let plan = Arc::clone(tally.book().shared_plan());
+        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer, plan }
     }
 
     pub(super) fn emit(&self, event: Event) {
@@ -93,6 +114,11 @@ impl Witnessed {
         let journal = Journal::open(plan, options, &|_| {});
         journal.emit(Event::Failed(fault));
         journal.close()
+    }
+
+    /// For a shard's run: why its record cannot be a part of a verdict. That says nothing of how its cases ended.
+    pub(crate) fn trouble(&self) -> Option<Fault> {
+        self.tally.flaw().map(Flaw::fault).or(self.tally.fault().cloned())
     }
 
     /// The digest that its record states, if it has one.

@@ -10,6 +10,7 @@ mod journal;
 mod launcher_secrets;
 mod locate;
 mod manifest;
+mod merge;
 mod outputs;
 mod plan_copies;
 mod reach;
@@ -18,9 +19,11 @@ mod reference;
 mod schedule;
 mod session;
 mod shrink;
+mod source;
 mod stage;
 mod suite;
 mod supply;
+mod variety;
 
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
@@ -39,12 +42,14 @@ pub(crate) use doctor::prove_machine;
 pub(crate) use image::ImageJob;
 pub(crate) use journal::Witnessed;
 pub(crate) use manifest::{Manifest, Refusal, check_outside, open_regular, read_file, read_key};
+pub(crate) use merge::Shards;
 pub(crate) use outputs::clear_outputs;
-pub(crate) use recorder::{Destination, tool_digest};
+pub(crate) use recorder::{Destination, Readers, tool_digest};
 pub(crate) use session::Session;
 pub(crate) use stage::Staged;
 
 use self::journal::Journal;
+use crate::cases::Share;
 use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
 use crate::judge;
@@ -78,6 +83,8 @@ pub(crate) struct Options {
     pub(crate) engine: EngineChoice,
     pub(crate) evidence: Option<Destination>,
     pub(crate) judge: Option<judge::Choice>,
+    /// With these, the candidate's answers are taken from them.
+    pub(crate) shards: Option<Shards>,
     /// Whether to find out if the tree is exactly the head's, which takes reading that commit.
     pub(crate) compares_with_head: bool,
     /// From the launcher, for the report.
@@ -96,15 +103,24 @@ pub(crate) struct Options {
     pub(crate) login: Option<Login>,
 }
 
+impl Options {
+    /// `None` unless this is a shard's run.
+    fn share(&self) -> Option<Share> {
+        if let Readers::Merge(share, _) = self.evidence.as_ref()?.readers { Some(share) } else { None }
+    }
+}
+
 pub(crate) type Observer<'a> = &'a (dyn Fn(&Event) + Sync);
 
 impl Run {
     pub(crate) async fn execute(&self, cancel: &CancellationToken, observer: Observer<'_>) -> Witnessed {
-        self.within(cancel, observer, |session| session.check().boxed()).await.0
+        match &self.options.shards {
+            Some(shards) => self.merge(shards, cancel, observer).await,
+            None => self.within(cancel, observer, |session| session.check().boxed()).await.0,
+        }
     }
 
-    /// Does a job on the engine. Whatever happens on the way, a panic included, the engine is cleaned before this
-    /// returns. The tally has the fault, if there was one.
+    /// Does a job on the engine. The tally has the fault, if there was one.
     pub(crate) async fn within<T>(
         &self,
         cancel: &CancellationToken,
@@ -112,9 +128,22 @@ impl Run {
         job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, Fault>>,
     ) -> (Witnessed, Option<T>) {
         let events = Journal::open(&self.plan, &self.options, observer);
+        let result = self.on_engine(&events, cancel, job, Event::Failed).await;
+        (events.close(), result)
+    }
+
+    /// Whatever happens on the way, a panic included, the engine is cleaned before this returns. `tell` makes the
+    /// event for a job that failed.
+    async fn on_engine<T>(
+        &self,
+        events: &Journal<'_>,
+        cancel: &CancellationToken,
+        job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, Fault>>,
+        tell: fn(Fault) -> Event,
+    ) -> Option<T> {
         let mut sandbox = None;
         let steps = async {
-            let session = Session::open(self, &events, &mut sandbox).await?;
+            let session = Session::open(self, events, &mut sandbox).await?;
             let mut job = job(&session);
             // What killed runs left is no part of this one, so a failure to remove it is for `doctor` to tell.
             let mut sweep = std::pin::pin!(session.sandbox.engine().remove_dead_runs());
@@ -127,7 +156,7 @@ impl Run {
             Some(outcome) => outcome.unwrap_or_else(|_| Err(Fault::bug("it panicked"))),
             None => Err(interrupted()),
         };
-        let result = outcome.map_err(|fault| events.emit(Event::Failed(fault))).ok();
+        let result = outcome.map_err(|fault| events.emit(tell(fault))).ok();
         if let Some(sandbox) = sandbox {
             let cleaned = tokio::select! {
                 cleaned = sandbox.clean_up() => cleaned,
@@ -140,7 +169,7 @@ impl Run {
         if cancel.is_cancelled() {
             events.emit(Event::Failed(interrupted()));
         }
-        (events.close(), result)
+        result
     }
 }
 

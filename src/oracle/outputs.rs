@@ -8,7 +8,8 @@ use crate::fault::Fault;
 use crate::text::quoted_path;
 
 /// How the files start that a run writes.
-const STARTS: [&[u8]; 3] = [b"{\"holdout_evidence\"", b"age-encryption.org/", b"{\"payload"];
+const STARTS: [&[u8]; 4] =
+    [crate::seal::SHARD_START.as_bytes(), b"{\"holdout_evidence\"", b"age-encryption.org/", b"{\"payload"];
 
 /// It removes only what an earlier run may have written, and never the plan.
 pub(crate) fn clear_outputs(outputs: [Option<&Path>; 2], manifest: &Path) -> Result<(), Fault> {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::Session;
+use super::{Journal, Run};
 use crate::evidence::Event;
 use crate::plan::Plan;
 use crate::question::{Exposure, Target};
@@ -19,18 +19,17 @@ const TEXT_BYTES: u64 = 4 << 20;
 /// A chain of imports longer than this is taken to reach everything.
 const ROUNDS: usize = 16;
 
-impl Session<'_> {
+impl Run {
     /// Only informs, so a base that cannot be read is passed over.
-    pub(super) async fn note_if_out_of_reach(&self) {
-        let counts = self.events.tally().counts();
-        let is_green =
-            counts.passed == counts.planned && self.events.tally().judgement(Exposure::Hidden) == Judgement::Pass;
-        let Some(base) = self.run.base.clone().filter(|_| is_green) else { return };
-        let (plan, tree) = (Arc::clone(&self.run.plan), Arc::clone(&self.tree));
+    pub(super) async fn note_if_out_of_reach(&self, tree: &Arc<Tree>, events: &Journal<'_>) {
+        let counts = events.tally().counts();
+        let is_green = counts.passed == counts.planned && events.tally().judgement(Exposure::Hidden) == Judgement::Pass;
+        let Some(base) = self.base.clone().filter(|_| is_green) else { return };
+        let (plan, tree) = (Arc::clone(&self.plan), Arc::clone(tree));
         let changes = blocking(move || Ok(unreached_changes(&plan, &tree, &base.checkout.commit_tree(&base.commit)?)));
         if let Ok(Some(count)) = changes.await {
             let files = counted(count, "file");
-            self.emit(Event::Note(format!(
+            events.emit(Event::Note(format!(
                 "This change touches {files}, and none that the plan loads, so the green says little about it."
             )));
         }

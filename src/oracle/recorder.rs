@@ -2,15 +2,17 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::atomic::AtomicFile;
+use crate::cases::Share;
 use crate::clock;
 use crate::digest::Digest;
 use crate::evidence::{Ending, Header, Writer};
 use crate::fault::{Fault, Reason};
 use crate::plan::Plan;
 use crate::runtime::workers_digest;
-use crate::seal::Sealing;
+use crate::seal::{Sealing, ShardKey};
 use crate::text::quoted_path;
 
 /// A sealed record has this size, or a power of four times it, so that its size tells few bits.
@@ -19,9 +21,16 @@ const SMALLEST_PADDED: u64 = 256 << 10;
 #[derive(Clone)]
 pub(crate) struct Destination {
     pub(crate) path: PathBuf,
-    /// Empty for a record in clear.
-    pub(crate) recipients: Vec<String>,
+    pub(crate) readers: Readers,
     pub(crate) limit_mib: u64,
+}
+
+#[derive(Clone)]
+pub(crate) enum Readers {
+    /// As age public keys. With none, the record is in clear.
+    Recipients(Vec<String>),
+    /// The merge, for a run that asks only this share of the cases.
+    Merge(Share, ShardKey),
 }
 
 pub(super) struct Recorder {
@@ -39,7 +48,8 @@ impl Destination {
 
     /// The record holds every answer, so the candidate must not be able to read it, now or in a later run.
     pub(crate) fn check(&self, plan: &Plan, checkout: &Path) -> Result<(), Fault> {
-        if self.recipients.is_empty() && plan.has_hidden_cases() && std::env::var_os("GITHUB_ACTIONS").is_some() {
+        let is_clear = matches!(&self.readers, Readers::Recipients(keys) if keys.is_empty());
+        if is_clear && plan.has_hidden_cases() && std::env::var_os("GITHUB_ACTIONS").is_some() {
             return Err(Fault::launcher(
                 "An evidence record in clear is refused inside GitHub Actions, as it holds the hidden cases.",
                 "Seal it: pass --evidence-recipient, or set the input evidence-recipient.",
@@ -63,14 +73,15 @@ impl Destination {
 }
 
 impl Recorder {
-    pub(super) fn open(destination: &Destination, plan: &Plan) -> Result<Self, Fault> {
+    /// `at` is no later than any event's time.
+    pub(super) fn open(destination: &Destination, plan: &Plan, at: Duration) -> Result<Self, Fault> {
         let failed = |error| destination.unwritable(&error);
-        let sink = match &destination.recipients[..] {
-            [] => Sink::Clear(AtomicFile::create(&destination.path, 0o600).map_err(failed)?),
-            recipients => {
-                let file = AtomicFile::create(&destination.path, 0o644).map_err(failed)?;
-                Sink::Sealed(Box::new(Sealing::new(file, recipients)?.map_err(failed)?))
-            }
+        let create = |mode| AtomicFile::create(&destination.path, mode).map_err(failed);
+        let sealed = |sealing: io::Result<_>| sealing.map(|sealing| Sink::Sealed(Box::new(sealing))).map_err(failed);
+        let sink = match &destination.readers {
+            Readers::Recipients(keys) if keys.is_empty() => Sink::Clear(create(0o600)?),
+            Readers::Recipients(keys) => sealed(Sealing::new(create(0o644)?, keys)?)?,
+            Readers::Merge(share, key) => sealed(key.sealing(&share.to_string(), create(0o644)?))?,
         };
         let header = Header {
             plan: plan.digest().to_string(),
@@ -79,7 +90,7 @@ impl Recorder {
             workers_sha256: workers_digest(&plan.setting).to_string(),
             started: jiff::Timestamp::now().to_string(),
         };
-        let writer = Writer::new(sink, destination.limit_mib << 20, &header, clock::now()).map_err(failed)?;
+        let writer = Writer::new(sink, destination.limit_mib << 20, &header, at).map_err(failed)?;
         Ok(Self { writer, destination: destination.clone() })
     }
 

@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use super::schedule::Schedules;
 use super::stage::{Copy, Purpose};
-use super::{ImageJob, Journal, Run, bounded, no_base, plan_copies};
-use crate::cases::{self, Book};
+use super::{ImageJob, Journal, Run, no_base};
+use crate::cases::{self, Book, Share};
 use crate::evidence::{Binding, Event, Role};
 use crate::fault::{Fault, Reason};
 use crate::plan::{Mode, Origin, Plan};
 use crate::question::{Exposure, ImageRef};
 use crate::sandbox::{Engine, Image, Sandbox, blocking};
 use crate::snapshot::Tree;
-use crate::text::{counted, quoted};
 
 pub(crate) struct Session<'a> {
     pub(super) run: &'a Run,
@@ -89,7 +88,7 @@ impl<'a> Session<'a> {
     pub(super) async fn copy_candidate(&self, tree: &Tree, purpose: Purpose) -> Result<Copy, Fault> {
         self.emit(Event::Stage("copying the snapshot"));
         let (copy, proof) = self.copy_proved(tree, purpose).await?;
-        let is_head = match self.run.options.compares_with_head {
+        let is_head = match self.run.options.compares_with_head || self.run.options.share().is_some() {
             true => Some(self.is_head().await),
             false => None,
         };
@@ -109,12 +108,14 @@ impl<'a> Session<'a> {
     }
 
     async fn ask_candidate(&self) -> Result<(), Fault> {
-        let judge = self.run.open_judge().await?;
+        // A shard leaves all that follows the cases to the merge.
+        let share = self.run.options.share();
+        let judge = if share.is_none() { self.run.open_judge().await? } else { None };
         let copy = self.copy_candidate(&self.tree, Purpose::Cases).await?;
         // The references have answered before any of the candidate's code runs.
         let references = self.supply().await?;
         let book = self.book();
-        let mut order = cases::ordered(self.plan(), self.tree.digest());
+        let mut order = cases::ordered(self.plan(), self.tree.digest(), share.unwrap_or(Share::WHOLE));
         order.retain(|&id| book.is_ready(id));
         let candidate = match self.build(copy).await? {
             Ok(candidate) => candidate,
@@ -129,15 +130,19 @@ impl<'a> Session<'a> {
         // inputs to a public one, by its use of the processor or of a cache.
         for exposure in [Exposure::Public, Exposure::Hidden] {
             schedules.run(exposure).await?;
-            self.shrink(&candidate, &references, exposure).await;
+            if share.is_none() {
+                self.shrink(&candidate, &references, exposure).await;
+            }
         }
         if schedules.is_out_of_time() {
             self.emit(Event::BudgetSpent);
         }
         drop((schedules, references));
-        self.run.hear(judge.as_ref(), self.events).await?;
-        self.compare_with_base(&order).await;
-        self.note_if_out_of_reach().await;
+        if share.is_none() {
+            self.run.hear(judge.as_ref(), self.events).await?;
+            self.run.note_if_out_of_reach(&self.tree, self.events).await;
+            self.compare_with_base(&order).await;
+        }
         Ok(())
     }
 }
@@ -155,45 +160,4 @@ impl Run {
         };
         Err(Fault::new(Reason::ManifestInvalid, cause, advice))
     }
-
-    async fn read_source(&self) -> Result<(String, Arc<Tree>), Fault> {
-        let checkout = self.checkout.clone();
-        bounded("Reading the checkout", blocking(move || Ok((checkout.head()?, Arc::new(checkout.work_tree()?))))).await
-    }
-
-    async fn check_source(&self, head: &str, tree: &Arc<Tree>, events: &Journal<'_>) -> Result<(), Fault> {
-        let (plan, files) = (Arc::clone(&self.plan), Arc::clone(tree));
-        blocking(move || plan_copies::refuse(&plan, &files)).await?;
-        tree.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
-        if let Some(commit) = self.required_commit.clone() {
-            if commit != head {
-                return Err(changed("Its head moved"));
-            }
-            let (checkout, tree) = (self.checkout.clone(), Arc::clone(tree));
-            let untracked = blocking(move || checkout.untracked_beside(&commit, &tree)).await?;
-            if untracked > 0 {
-                let files = counted(untracked, "untracked file");
-                events.emit(Event::Note(format!("The snapshot holds {files} beside the commit.")));
-            }
-        }
-        Ok(())
-    }
-
-    async fn check_unchanged(&self, head: &str, tree: &Tree) -> Result<(), Fault> {
-        let (head_now, tree_now) =
-            self.read_source().await.map_err(|fault| changed(fault.cause.trim_end_matches('.')))?;
-        match tree.listing().difference(&tree_now.listing()) {
-            Some(path) => Err(changed(&format!("{} is not as it was", quoted(path)))),
-            None if head_now != head => Err(changed("Its head moved")),
-            None => Ok(()),
-        }
-    }
-}
-
-fn changed(how: &str) -> Fault {
-    Fault::new(
-        Reason::SnapshotChanged,
-        format!("The checkout changed during the run. {how}."),
-        "Stop whatever writes to it, keep reports and logs out of it, and run again.",
-    )
 }

@@ -7,28 +7,41 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::reference::{References, models};
-use super::{Desk, Pool, Session, Staged};
+use super::{Desk, Pool, Run, Session, Staged};
 use crate::cases::{CaseId, Supplied};
 use crate::evidence::Event;
 use crate::fault::Fault;
 use crate::inputs::{self, Draft, Shrinker};
 use crate::question::{Exposure, Lapse, Observation};
-use crate::verdict::{self, Status};
+use crate::verdict::{self, Status, Tally};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(20);
 /// More groups than this would leave each too little time.
 const GROUPS: usize = 4;
 
+impl Run {
+    /// The smallest failure of each group. A case that hangs would use the time up in a few tries.
+    pub(super) fn to_shrink(&self, tally: &Tally, exposure: Exposure) -> Vec<(CaseId, Status)> {
+        let is_shown = exposure == Exposure::Public || self.options.keeps_hidden_output;
+        if !is_shown || self.options.shrink_time == Some(Duration::ZERO) {
+            return Vec::new();
+        }
+        let mut failures: Vec<_> = tally.failures(exposure).map(|(id, _)| (id, tally.status(id))).collect();
+        failures.retain(|(id, status)| {
+            id.is_generated(&self.plan) && matches!(status, Status::Failed(_) | Status::Incomplete(Lapse::Crashed))
+        });
+        failures.sort_by_cached_key(|&(id, _)| std::cmp::Reverse(inputs::size(&tally.book().case(id).question.input)));
+        let by_group: BTreeMap<_, _> = failures.into_iter().map(|failure| (failure.0.group, failure)).collect();
+        by_group.into_values().take(GROUPS).collect()
+    }
+}
+
 impl Session<'_> {
     /// Once a case has failed the run cannot be green, so public ones need not wait for the hidden cases, and must
     /// not: what a hidden container leaves in a cache could reach their output.
     pub(super) async fn shrink(&self, candidate: &Staged, references: &References, exposure: Exposure) {
-        let options = &self.run.options;
-        let time = options.shrink_time.unwrap_or(DEFAULT_TIME);
-        if time.is_zero() || (exposure == Exposure::Hidden && !options.keeps_hidden_output) {
-            return;
-        }
-        let (failures, end) = (self.smallest_failures(exposure), Instant::now() + time);
+        let failures = self.run.to_shrink(&self.events.tally(), exposure);
+        let end = Instant::now() + self.run.options.shrink_time.unwrap_or(DEFAULT_TIME);
         for (done, &(id, status)) in failures.iter().enumerate() {
             self.emit(Event::Stage("shrinking a failure"));
             let share = end.saturating_duration_since(Instant::now()) / (failures.len() - done) as u32;
@@ -41,18 +54,6 @@ impl Session<'_> {
                 self.emit(Event::Shrunk { supplied, observation });
             }
         }
-    }
-
-    /// One for each group. A case that hangs would use the time up in a few tries.
-    fn smallest_failures(&self, exposure: Exposure) -> Vec<(CaseId, Status)> {
-        let tally = self.events.tally();
-        let mut failures: Vec<_> = tally.failures(exposure).map(|(id, _)| (id, tally.status(id))).collect();
-        failures.retain(|(id, status)| {
-            id.is_generated(self.plan()) && matches!(status, Status::Failed(_) | Status::Incomplete(Lapse::Crashed))
-        });
-        failures.sort_by_cached_key(|&(id, _)| std::cmp::Reverse(inputs::size(&tally.book().case(id).question.input)));
-        let by_group: BTreeMap<_, _> = failures.into_iter().map(|failure| (failure.0.group, failure)).collect();
-        by_group.into_values().take(GROUPS).collect()
     }
 
     /// `best` always has the smallest form so far, as time may run out at any moment.

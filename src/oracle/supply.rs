@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Session;
 use super::reference::{Panel, References, models};
-use crate::cases::{self, CaseId, Supplied};
+use super::{Session, variety};
+use crate::cases::{self, CaseId, Share, Supplied};
 use crate::digest::Digest;
 use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
-use crate::plan::{Generate, Plan};
+use crate::plan::{Group, Plan};
 use crate::question::{Answer, Exposure, Lapse, Observation, Question};
 use crate::text::quoted;
 use crate::verdict;
@@ -59,7 +59,8 @@ impl Session<'_> {
                     let deadline = tokio::time::Instant::now() + *time_left;
                     let asked = tokio::time::timeout_at(deadline, async {
                         let panel = self.panel(&references, group, &models).await?;
-                        let filler = Filler { session: self, panel, group: number, kept: &kept };
+                        let share = self.run.options.share().unwrap_or(Share::WHOLE);
+                        let filler = Filler { session: self, panel, group: number, share, kept: &kept };
                         filler.written(exposure).await?;
                         filler.generated(exposure, seed).await
                     });
@@ -70,15 +71,14 @@ impl Session<'_> {
                 };
                 match supplied.await {
                     Err(fault) if group.pending && fault.reason.is_about_reference() => {
-                        self.emit(Event::Note(format!(
-                            "The pending group {} could not run. {}",
-                            quoted(&group.name),
-                            fault.cause
-                        )));
+                        self.emit(could_not_run(group, &fault));
                     }
                     supplied => supplied?,
                 }
             }
+        }
+        if self.run.options.share().is_none() {
+            variety::check(self.events, self.tree.digest())?;
         }
         Ok(references)
     }
@@ -88,13 +88,14 @@ struct Filler<'a> {
     session: &'a Session<'a>,
     panel: Panel<'a>,
     group: usize,
+    share: Share,
     kept: &'a AtomicUsize,
 }
 
 impl Filler<'_> {
     async fn written(&self, exposure: Exposure) -> Result<(), Fault> {
         let plan = self.session.plan();
-        let awaited = cases::of_group(plan, self.group).filter(|id| {
+        let awaited = cases::of_group(plan, self.group).filter(|&id| self.share.owns(id)).filter(|id| {
             id.is_supplied(plan) && !id.is_generated(plan) && id.planned(plan).question.exposure == exposure
         });
         for ids in awaited.collect::<Vec<_>>().chunks(BATCH) {
@@ -116,25 +117,21 @@ impl Filler<'_> {
         let (Some(generate), Some(generator)) = (generate, cases::generator(plan, self.group, seed)) else {
             return Ok(());
         };
-        let (mut wanted, mut drawn, mut flaws) = (generate.count, 0, BTreeMap::<Flaw, usize>::new());
-        let (mut new, mut returned) = (std::collections::HashSet::new(), 0);
-        let mut open: std::collections::VecDeque<_> = (0..wanted).map(|index| (index, 0)).collect();
+        let id = |index: usize| CaseId { group: self.group, index: group.cases.len() + index.min(generate.count - 1) };
+        let own = (0..generate.count).filter(|&index| self.share.owns(id(index)));
+        let mut open: std::collections::VecDeque<_> = own.map(|index| (index, 0)).collect();
+        let (mut wanted, mut drawn, mut flaws) = (open.len(), 0, BTreeMap::<Flaw, usize>::new());
         while !open.is_empty() {
             let turns: Vec<_> = open.drain(..open.len().min(BATCH)).collect();
             let mut batch = Vec::new();
             for &(index, attempt) in &turns {
                 let draft = generator.draw(index, attempt).ok_or_else(|| no_input(&group.name))?;
-                let id = CaseId { group: self.group, index: group.cases.len() + index.min(generate.count - 1) };
-                batch.push(Supplied { id, draft: Some(draft), answers: Vec::new() });
+                batch.push(Supplied { id: id(index), draft: Some(draft), answers: Vec::new() });
             }
             drawn += turns.len();
             for ((index, attempt), outcome) in turns.into_iter().zip(self.panel.answer(plan, batch).await?) {
                 match outcome {
-                    Ok(supplied) if index < generate.count => {
-                        new.extend(supplied.draft.as_ref().and_then(|draft| generator.novelty(&draft.input)));
-                        returned += usize::from(!supplied.answers.iter().all(Answer::is_error));
-                        self.keep(supplied)?;
-                    }
+                    Ok(supplied) if index < generate.count => self.keep(supplied)?,
                     Ok(_) => {}
                     Err(flaw) => {
                         *flaws.entry(flaw).or_default() += 1;
@@ -143,7 +140,7 @@ impl Filler<'_> {
                 }
             }
             if drawn + open.len() > ONE_IN * wanted && wanted < SAMPLE {
-                open.extend((wanted..SAMPLE).map(|index| (index, 0)));
+                open.extend((generate.count..).take(SAMPLE - wanted).map(|index| (index, 0)));
                 wanted = SAMPLE;
             }
             let usable = wanted - open.len();
@@ -161,27 +158,6 @@ impl Filler<'_> {
                 ));
             }
         }
-        self.check_variety(generate, new.len(), returned)
-    }
-
-    /// Cases that repeat the written ones, or that all throw, would let a table pass.
-    fn check_variety(&self, generate: &Generate, new: usize, returned: usize) -> Result<(), Fault> {
-        let (name, count) = (quoted(&self.session.plan().groups[self.group].name), generate.count);
-        if new == 0 && generate.rules().shapes.is_empty() {
-            let how = "could answer no input but the written ones";
-            return Err(unusable(
-                self.session.plan(),
-                self.group,
-                how,
-                "Give schemas for the inputs, or more varied cases.",
-            ));
-        }
-        let weakness = match (4 * new < count, ONE_IN * returned < count) {
-            (true, _) => "Under a quarter of them are new and distinct",
-            (_, true) => "The reference threw on over nine tenths of them",
-            _ => return Ok(()),
-        };
-        self.session.emit(Event::Note(format!("The generated cases of {name} test little. {weakness}.")));
         Ok(())
     }
 
@@ -278,7 +254,11 @@ impl Flaw {
     }
 }
 
-fn unusable(plan: &Plan, group: usize, how: &str, advice: &str) -> Fault {
+pub(super) fn could_not_run(pending: &Group, fault: &Fault) -> Event {
+    Event::Note(format!("The pending group {} could not run. {}", quoted(&pending.name), fault.cause))
+}
+
+pub(super) fn unusable(plan: &Plan, group: usize, how: &str, advice: &str) -> Fault {
     let name = quoted(&plan.groups[group].name);
     Fault::new(Reason::ReferenceUnusable, format!("The reference of the group {name} {how}."), advice)
 }

@@ -3,12 +3,15 @@
 //! Sealing keeps a plan secret, and no more. Anyone can seal to a public recipient, so only the pin says whose it is.
 #![allow(deprecated, reason = "X25519 is not post-quantum, but it is the only kind of key that every age reads")]
 
+mod shard;
+
 use std::io::{BufRead, Read};
 
 use age::armor::ArmoredReader;
 use age::secrecy::ExposeSecret;
 use age::{DecryptError, Decryptor, Encryptor, x25519};
 
+pub(crate) use self::shard::{SHARD_START, ShardKey};
 use crate::fault::{Fault, Reason};
 
 const ARMOR: &[u8] = b"-----BEGIN AGE ENCRYPTED FILE-----";

@@ -144,7 +144,7 @@ fn cases_of_one_exposure_are_taken_in_the_order_that_the_tree_decides() {
     for cases in ["cases: [PUBLIC, PUBLIC]", "cases: [HIDDEN, HIDDEN]"] {
         let flaw_of = |taken: [u64; 2]| {
             let run = start(cases);
-            let order = cases::ordered(&run.plan, TREE).into_iter().zip(taken);
+            let order = cases::ordered(&run.plan, TREE, cases::Share::WHOLE).into_iter().zip(taken);
             flaw(order.fold(run, |run, (id, taken)| timed(run, Candidate, id, [taken, 9, 9, 9])))
         };
         assert_eq!([[1, 2], [2, 1]].map(flaw_of), [None, Some(Flaw::Reordered)]);

@@ -7,6 +7,7 @@ mod calls;
 mod check;
 mod claims;
 mod compare;
+mod grounds;
 mod judged;
 mod matching;
 mod normal;
@@ -20,7 +21,7 @@ pub(crate) use assess::{Failure, assess};
 pub(crate) use calls::choose_reply;
 pub(crate) use check::{Miss, Wanted};
 pub(crate) use judged::{Finding, Judgement};
-pub(crate) use replay::{Replayed, replay};
+pub(crate) use replay::{Replayed, absorb, replay};
 pub(crate) use tally::{Entry, Tally};
 pub(crate) use timeline::Timeline;
 
@@ -170,6 +171,8 @@ mod compare_tests;
 pub(crate) mod judged_tests;
 #[cfg(test)]
 mod replay_tests;
+#[cfg(test)]
+mod shard_tests;
 #[cfg(test)]
 mod tally_tests;
 #[cfg(test)]

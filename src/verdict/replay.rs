@@ -21,32 +21,53 @@ pub(crate) struct Replayed {
     pub(crate) line: usize,
 }
 
+/// Gets the line of each event, as it was written.
+type Copier<'a> = &'a mut dyn FnMut(&[u8]) -> io::Result<()>;
+
 /// `now` bounds when the run can have been.
 pub(crate) fn replay(plan: &Arc<Plan>, record: impl BufRead, now: jiff::Timestamp) -> io::Result<Replayed> {
-    let tally = Tally::new(Arc::clone(plan), Mode::Oracle);
-    let mut replayed = Replayed { tally, header: None, ending: None, elapsed: Duration::ZERO, line: 0 };
-    if let Err(flaw) = replayed.read(plan, record, now)? {
-        replayed.tally.reject(flaw);
-    }
-    Ok(replayed)
+    Replayed::read(Tally::new(Arc::clone(plan), Mode::Oracle), record, now, None)
+}
+
+/// Adds a shard's record to the tally, and leaves that open for the next.
+pub(crate) fn absorb(
+    tally: Tally,
+    record: impl BufRead,
+    now: jiff::Timestamp,
+    copy: Copier<'_>,
+) -> io::Result<Replayed> {
+    Replayed::read(tally, record, now, Some(copy))
 }
 
 impl Replayed {
-    fn read(&mut self, plan: &Plan, mut record: impl BufRead, now: jiff::Timestamp) -> io::Result<Result<(), Flaw>> {
+    fn read(
+        tally: Tally,
+        mut record: impl BufRead,
+        now: jiff::Timestamp,
+        mut copy: Option<Copier<'_>>,
+    ) -> io::Result<Self> {
+        let plan = Arc::clone(tally.book().shared_plan());
+        let mut replayed = Self { tally, header: None, ending: None, elapsed: Duration::ZERO, line: 0 };
         let (mut reader, mut bytes) = (None, Vec::new());
-        loop {
+        let read = loop {
             bytes.clear();
             if record.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)? == 0 {
-                return Ok(self.ending.as_ref().map(drop).ok_or(Flaw::Cut));
+                break replayed.ending.as_ref().map(drop).ok_or(Flaw::Cut);
             }
             // Empty lines are padding.
-            if !bytes.trim_ascii().is_empty() {
-                self.line += 1;
-                if let Err(flaw) = self.enter(plan, &mut reader, &bytes, now) {
-                    return Ok(Err(flaw));
-                }
+            if bytes.trim_ascii().is_empty() {
+                continue;
             }
-        }
+            replayed.line += 1;
+            if let Err(flaw) = replayed.enter(&plan, &mut reader, &bytes, now, copy.is_none()) {
+                break Err(flaw);
+            }
+            if let Some(copy) = copy.as_mut().filter(|_| replayed.line > 1 && replayed.ending.is_none()) {
+                copy(&bytes)?;
+            }
+        };
+        read.unwrap_or_else(|flaw| replayed.tally.reject(flaw));
+        Ok(replayed)
     }
 
     fn enter<'a>(
@@ -55,6 +76,7 @@ impl Replayed {
         reader: &mut Option<Reader<'a>>,
         bytes: &[u8],
         now: jiff::Timestamp,
+        is_whole_run: bool,
     ) -> Result<(), Flaw> {
         let Some(reader) = reader else {
             let header = self.header.insert(reader.insert(Reader::new(plan, bytes)?).header.clone());
@@ -69,7 +91,9 @@ impl Replayed {
             Line::Event(event) => self.tally.enter(Entry::of(self.tally.book(), event), at),
             Line::End(ending, is_intact) => {
                 self.ending = Some(ending);
-                self.tally.close();
+                if is_whole_run {
+                    self.tally.close();
+                }
                 if !is_intact {
                     self.tally.reject(Flaw::Altered);
                 }

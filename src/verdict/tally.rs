@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::assess::Assessment;
+use super::grounds::{Grounds, unchecked};
 use super::judged::Docket;
 use super::{Counts, Decision, Failure, Judgement, Status, assess};
 use crate::cases::{self, Book, CaseId, Supplied};
@@ -23,18 +24,17 @@ pub(crate) struct Tally {
     flaw: Option<Flaw>,
     /// Whether the audit has seen the whole run.
     is_closed: bool,
-    proof: Option<Box<Proof>>,
+    grounds: Grounds,
+    /// Those of the shards before the one in hand, together.
+    earlier: Option<Grounds>,
     suite_exit: Option<i64>,
     counterexamples: BTreeMap<CaseId, (Case, Failure)>,
     candidate: Vec<Vec<Status>>,
     base: BTreeMap<CaseId, Status>,
     public_failures: BTreeMap<CaseId, Failure>,
     hidden_failures: BTreeMap<CaseId, Failure>,
-    binding: Option<Binding>,
     docket: Docket,
     fault: Option<Fault>,
-    source_unchanged: bool,
-    cleaned_up: bool,
     pub(crate) base_compared: bool,
     pub(crate) build_failed: bool,
     pub(crate) load_failed: bool,
@@ -90,7 +90,8 @@ impl Tally {
             audit: Audit::default(),
             flaw: None,
             is_closed: false,
-            proof: None,
+            grounds: Grounds::default(),
+            earlier: None,
             suite_exit: None,
             candidate: plan.groups.iter().map(|group| vec![Status::NotRun; group.size()]).collect(),
             book: Arc::new(Book::new(plan)),
@@ -98,11 +99,8 @@ impl Tally {
             base: BTreeMap::new(),
             public_failures: BTreeMap::new(),
             hidden_failures: BTreeMap::new(),
-            binding: None,
             docket: Docket::default(),
             fault: None,
-            source_unchanged: false,
-            cleaned_up: false,
             base_compared: false,
             build_failed: false,
             load_failed: false,
@@ -115,10 +113,12 @@ impl Tally {
 
     /// `at` is the host's time.
     pub(crate) fn enter(&mut self, Entry(mark, entry): Entry, at: Duration) {
+        let is_in_shard = self.audit.is_partial();
         if let Err(flaw) = self.audit.see(&self.book, mark, at) {
             return self.reject(flaw);
         }
         match entry {
+            Digested::Other(Event::Shard(_)) if is_in_shard => self.end_shard(),
             Digested::Assessed { subject: Role::Base, id, assessment, .. } => {
                 self.base.insert(id, assessment.status);
             }
@@ -130,8 +130,12 @@ impl Tally {
 
     fn note(&mut self, event: Event) {
         match event {
-            Event::Stage(_) | Event::Asked { .. } | Event::Shrunk { .. } | Event::StoppedEarly => {}
-            Event::Proved(proof) => self.proof = Some(proof),
+            Event::Stage(_) | Event::Shard(_) | Event::Asked { .. } | Event::Shrunk { .. } | Event::StoppedEarly => {}
+            Event::Merged => {
+                self.end_shard();
+                self.grounds = self.earlier.take().unwrap_or_default();
+            }
+            Event::Proved(proof) => self.grounds.proof = Some(proof),
             Event::SuiteExited(code) => self.suite_exit = Some(code),
             Event::Supplied(supplied) => self.supply(&supplied),
             Event::Heard { id, round, salt, hearing } => {
@@ -139,7 +143,7 @@ impl Tally {
                 heard.unwrap_or_else(|flaw| self.reject(flaw));
                 hearing.leftovers.into_iter().for_each(|note| self.note(Event::Note(note)));
             }
-            Event::Bound(binding) => self.binding = Some(binding),
+            Event::Bound(binding) => self.grounds.binding = Some(binding),
             Event::Note(note) if self.notes.contains(&note) => {}
             Event::Note(note) => self.notes.push(note),
             Event::Log(log) if self.logs.iter().any(|known| known.title == log.title && known.text == log.text) => {}
@@ -148,8 +152,8 @@ impl Tally {
             Event::LoadFailed => self.load_failed = true,
             Event::BudgetSpent => self.budget_spent = true,
             Event::BaseCompared => self.base_compared = true,
-            Event::SourceUnchanged => self.source_unchanged = true,
-            Event::CleanedUp => self.cleaned_up = true,
+            Event::SourceUnchanged => self.grounds.source_unchanged = true,
+            Event::CleanedUp => self.grounds.cleaned_up = true,
             Event::Failed(fault) => self.fail(fault),
         }
     }
@@ -169,11 +173,15 @@ impl Tally {
     pub(crate) fn decide(&self) -> Decision {
         let Counts { planned, completed, passed } = self.counts();
         let judgement = self.judgement(Exposure::Hidden);
-        let objection = self.proof().and_then(|proof| proof.objection(self.plan().requires_canaries));
-        if let Some(fault) = self.flaw.map(Flaw::fault).or(self.fault.clone()).or(objection) {
+        let objection = || self.grounds.objection(self.plan().requires_canaries);
+        if let Some(fault) = self.flaw.map(Flaw::fault).or(self.fault.clone()).or_else(objection) {
             Decision::Faulted(fault)
-        } else if !self.is_closed || self.proof.is_none() || self.binding().is_none() {
-            Decision::Faulted(Fault::bug("the run ended without checking its sandbox, its snapshot and its clean-up"))
+        } else if !self.is_closed {
+            Decision::Faulted(unchecked())
+        } else if self.audit.is_partial() {
+            Decision::Faulted(Fault::shards(
+                "These are a shard's cases, and only the merge of all shards has a verdict.",
+            ))
         } else if self.mode == Mode::Suite {
             self.suite_exit.map_or(Decision::Incomplete, Decision::SuiteExited)
         } else if passed < completed || judgement == Judgement::Fail {
@@ -206,16 +214,15 @@ impl Tally {
     }
 
     pub(crate) fn proof(&self) -> Option<&Proof> {
-        self.proof.as_deref()
+        self.grounds.proof.as_deref()
     }
 
     pub(crate) fn fault(&self) -> Option<&Fault> {
         self.fault.as_ref()
     }
 
-    /// Only where the source stood still and nothing is left in the engine.
     pub(crate) fn binding(&self) -> Option<&Binding> {
-        self.binding.as_ref().filter(|_| self.source_unchanged && self.cleaned_up)
+        self.grounds.binding()
     }
 
     pub(crate) fn counts(&self) -> Counts {
@@ -264,6 +271,15 @@ impl Tally {
 
     pub(crate) fn book(&self) -> &Arc<Book> {
         &self.book
+    }
+
+    fn end_shard(&mut self) {
+        let last = std::mem::take(&mut self.grounds);
+        match (last.objection(self.plan().requires_canaries), self.earlier.take()) {
+            (Some(fault), _) => self.fail(fault),
+            (None, None) => self.earlier = Some(last),
+            (None, Some(earlier)) => self.earlier = earlier.joined(last).map_err(|fault| self.fail(fault)).ok(),
+        }
     }
 
     fn supply(&mut self, supplied: &Supplied) {

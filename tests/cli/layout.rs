@@ -25,7 +25,7 @@ const LAYERS: &[(&str, &str, &str)] = &[
     ("oracle", "question inputs plan cases evidence verdict report snapshot sandbox runtime judge seal", ""),
     ("authoring", "value question inputs plan cases evidence verdict report mutants snapshot runtime seal oracle", ""),
     ("attest", "plan verdict report oracle", ""),
-    ("github", "plan evidence verdict report snapshot sandbox judge seal oracle attest", "octocrab"),
+    ("github", "plan cases evidence verdict report snapshot sandbox judge seal oracle attest", "octocrab"),
     (
         "cli",
         "value question plan cases evidence verdict report mutants snapshot sandbox judge seal host_image oracle authoring attest github",

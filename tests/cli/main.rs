@@ -39,6 +39,7 @@ mod record;
 mod redaction;
 mod references;
 mod secret_plans;
+mod shards;
 mod snapshot;
 mod suite;
 mod table;

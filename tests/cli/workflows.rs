@@ -57,7 +57,9 @@ fn the_reusable_workflow_uses_and_documents_all_that_it_takes() {
     assert_eq!(inputs, names(&job, r"inputs\.([\w-]+)"));
     assert_eq!(secrets, names(&job, r"secrets\.(\w+)"));
     assert_eq!(&inputs | &secrets, documented("## The reusable workflow"));
-    assert!(keys(&section(REUSABLE, "uses: ./holdout", "\0"), 10).is_subset(&documented("### Inputs")));
+    for step in job.split("uses: ./holdout").skip(1).map(|rest| rest.split("- name:").next().unwrap()) {
+        assert!(keys(step, 10).is_subset(&documented("### Inputs")));
+    }
     for example in ["app", "organisation-rule", "review-only"] {
         let call = section(&format!("examples/workflows/{example}.yml"), "    with:", "\0");
         assert!(keys(&call, 6).is_subset(&(&inputs | &secrets)), "{example}");
@@ -67,12 +69,17 @@ fn the_reusable_workflow_uses_and_documents_all_that_it_takes() {
 #[test]
 fn the_reusable_workflow_cannot_be_skipped_and_runs_nothing_else() {
     let job = section(REUSABLE, "\njobs:", "\0");
-    assert_eq!(keys(&job, 2), BTreeSet::from(["oracle".to_owned()]));
+    assert_eq!(Vec::from_iter(keys(&job, 2)), ["oracle", "shard"]);
     let all_keys = names(&job, r"(?m)^[ -]+([\w-]+):");
-    assert!(["if", "needs", "continue-on-error", "run"].iter().all(|key| !all_keys.contains(*key)));
+    assert!(["continue-on-error", "run"].iter().all(|key| !all_keys.contains(*key)));
+    let gate = section(REUSABLE, "\n  oracle:", "\0");
+    assert!(gate.contains("\n    if: always()\n") && gate.matches("if:").count() == 2);
+    // The one step that may be skipped only fetches, and the step that decides is never a shard's.
+    assert!(gate.contains("if: inputs.shards > 1\n        uses: actions/download-artifact@"));
+    assert!(!keys(&gate, 10).contains("shard"));
     assert_eq!(
-        names(&job, r"uses: ([^@\s]+)"),
-        BTreeSet::from(["./holdout".to_owned(), "actions/checkout".to_owned()])
+        Vec::from_iter(names(&job, r"uses: ([^@\s]+)")),
+        ["./holdout", "actions/checkout", "actions/download-artifact", "actions/upload-artifact"]
     );
     assert_eq!(job.matches("actions/checkout@").count(), job.matches("persist-credentials: false").count());
 }

@@ -8,7 +8,7 @@ use crate::github::client::Client;
 use crate::github::inputs::check_name;
 use crate::text::quoted;
 
-/// The name of the one job in holdout's reusable workflow.
+/// The job of holdout's reusable workflow that gives the verdict.
 pub(super) const REUSABLE_JOB: &str = "oracle";
 const REUSABLE_WORKFLOW: &str = "/.github/workflows/holdout.yml@";
 /// Under these, the workflow's file comes from the default branch.

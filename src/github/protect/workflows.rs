@@ -56,7 +56,13 @@ async fn in_file(client: &Client, path: &str, reference: Option<&str>) -> Result
     }
     let workflow = read_yaml(&bytes).ok_or_else(|| format!("{} cannot be parsed", quoted(path)))?;
     let is_call = |call: &&Value| {
-        call["uses"].is_string() && !call["with"]["manifest"].is_null() && !call["with"]["sha256"].is_null()
+        // A shard's step passes however its cases end.
+        let is_shard =
+            call["with"].as_object().is_some_and(|all| all.keys().any(|name| name.eq_ignore_ascii_case("shard")));
+        call["uses"].is_string()
+            && !call["with"]["manifest"].is_null()
+            && !call["with"]["sha256"].is_null()
+            && !is_shard
     };
     let mut jobs = Jobs::default();
     for (id, job) in workflow["jobs"].as_object().into_iter().flatten() {

@@ -61,7 +61,8 @@ class Channel:
             if b"\n" in chunk:
                 *lines, text = text.split(b"\n")
                 for _, number, body in (line.split(b" ", 2) for line in lines):
-                    self.waiting.pop(int(number), lambda _: None)(bytes(body))
+                    if deliver := self.waiting.pop(int(number), None):
+                        deliver(bytes(body))
         os.close(stopping)
         running.release()
 

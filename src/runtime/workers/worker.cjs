@@ -157,7 +157,9 @@ function decode(loaded, args) {
  * @param {string} name
  */
 function errorClass(loaded, name) {
-  const found = [loaded.exports, globalThis].map((root) => name.split(".").reduce((part, key) => part?.[key], root));
+  /** @type {any[]} */
+  const roots = [loaded.exports, globalThis];
+  const found = roots.map((root) => name.split(".").reduce((part, key) => part?.[key], root));
   return found.find((type) => type?.prototype instanceof Error && type !== globalThis.DOMException);
 }
 

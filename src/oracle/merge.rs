@@ -1,0 +1,149 @@
+//! One verdict from the records of a run's shards. Shards only ask the candidate its cases. All that a whole run does
+//! after that is done here, which is why the report is the same.
+
+use std::collections::BTreeMap;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use super::journal::{Journal, Ledger};
+use super::reference::References;
+use super::{Observer, Run, Session, Witnessed, interrupted, open_regular, variety};
+use crate::cases::{self, Share};
+use crate::evidence::Event;
+use crate::fault::Fault;
+use crate::plan::Plan;
+use crate::question::Exposure;
+use crate::runtime::workers_digest;
+use crate::sandbox::blocking;
+use crate::seal::ShardKey;
+use crate::text::quoted_path;
+use crate::verdict::absorb;
+
+#[derive(Clone)]
+pub(crate) struct Shards {
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) key: ShardKey,
+}
+
+impl Run {
+    pub(super) async fn merge(&self, shards: &Shards, cancel: &CancellationToken, observer: Observer<'_>) -> Witnessed {
+        let (shards, plan, options) = (shards.clone(), Arc::clone(&self.plan), self.options.clone());
+        let reading = blocking(move || shards.enter(Ledger::open(&plan, &options, Duration::ZERO), &plan));
+        let events = match cancel.run_until_cancelled(reading).await.unwrap_or_else(|| Err(interrupted())) {
+            Ok(ledger) => Journal::resume(ledger, observer),
+            Err(fault) => return Witnessed::refused(&self.plan, &self.options, fault),
+        };
+        events.emit(Event::Merged);
+        if events.tally().binding().is_some() && events.tally().fault().is_none() {
+            let finished = self.finish(&events, cancel).await;
+            finished.unwrap_or_else(|fault| events.emit(Event::Failed(fault)));
+        }
+        events.close()
+    }
+
+    async fn finish(&self, events: &Journal<'_>, cancel: &CancellationToken) -> Result<(), Fault> {
+        let without_engine = async {
+            let judge = self.open_judge().await?;
+            let (head, tree) = self.read_source().await?;
+            self.check_source(&head, &tree, events).await?;
+            let (bound, base) = (events.tally().binding().cloned(), self.base.as_ref().map(|base| base.commit.clone()));
+            let bound = bound.ok_or_else(|| Fault::bug("the shards are bound to nothing"))?;
+            let agreements =
+                [("commit", bound.head == head), ("tree", bound.tree == tree.digest()), ("base", bound.base == base)];
+            if let Some((what, _)) = agreements.iter().find(|(_, agrees)| !agrees) {
+                return Err(Fault::shards(format!("The shards ran with another {what} than the merge has.")));
+            }
+            variety::check(events, bound.tree)?;
+            self.hear(judge.as_ref(), events).await?;
+            self.note_if_out_of_reach(&tree, events).await;
+            Ok(())
+        };
+        cancel.run_until_cancelled(without_engine).await.ok_or_else(interrupted)??;
+
+        let order: Vec<_> = cases::all(&self.plan).collect();
+        let shrinks = [Exposure::Public, Exposure::Hidden]
+            .iter()
+            .any(|&exposure| !self.to_shrink(&events.tally(), exposure).is_empty());
+        if shrinks || !self.cases_for_base(&order, &events.tally()).is_empty() {
+            // The verdict is fixed, so a merge with no engine only has less to show.
+            let note =
+                |fault: Fault| Event::Note(format!("Failures were not shrunk or run on the base. {}", fault.cause));
+            self.on_engine(events, cancel, |session| session.review().boxed(), note).await;
+        }
+        Ok(())
+    }
+}
+
+impl Session<'_> {
+    async fn review(&self) -> Result<(), Fault> {
+        let (mut candidate, mut references) = (None, References::default());
+        for exposure in [Exposure::Public, Exposure::Hidden] {
+            let failures = self.run.to_shrink(&self.events.tally(), exposure);
+            for reference in failures.iter().filter_map(|(id, _)| self.plan().groups[id.group].reference.as_ref()) {
+                self.stage_reference(reference, &mut references).await?;
+            }
+            if candidate.is_none() && !failures.is_empty() {
+                candidate = self.stage_proved(&self.tree).await?.ok();
+            }
+            if let Some(candidate) = &candidate {
+                self.shrink(candidate, &references, exposure).await;
+            }
+        }
+        self.compare_with_base(&cases::ordered(self.plan(), self.tree.digest(), Share::WHOLE)).await;
+        Ok(())
+    }
+}
+
+impl Shards {
+    fn enter(&self, Ledger { mut tally, mut recorder }: Ledger, plan: &Plan) -> Result<Ledger, Fault> {
+        tally.fault().cloned().map_or(Ok(()), Err)?;
+        for (path, record) in self.open()?.into_values() {
+            let mut unwritten = None;
+            let mut copy = |line: &[u8]| {
+                let Some(recorder) = &mut recorder else { return Ok(()) };
+                recorder.writer.copy(line).inspect_err(|error| unwritten = Some(recorder.unwritable(error)))
+            };
+            let shard = absorb(tally, BufReader::new(record), jiff::Timestamp::now(), &mut copy);
+            let shard = shard.map_err(|_| unwritten.unwrap_or_else(|| unusable(path, "it was altered or cut")))?;
+            if let Some(flaw) = shard.tally.flaw() {
+                return Err(unusable(path, &flaw.to_string()));
+            }
+            let tool = shard.header.map(|header| (header.tool_version, header.workers_sha256));
+            if tool != Some((env!("CARGO_PKG_VERSION").to_owned(), workers_digest(&plan.setting).to_string())) {
+                return Err(unusable(path, "another version of holdout wrote it"));
+            }
+            tally = shard.tally;
+        }
+        Ok(Ledger { tally, recorder })
+    }
+
+    /// Only if they are all the shards of one split, each once.
+    fn open(&self) -> Result<BTreeMap<Share, (&Path, impl Read)>, Fault> {
+        let mut opened = BTreeMap::new();
+        for path in &self.files {
+            let file = open_regular(path).map_err(|error| unusable(path, &error.to_string()))?;
+            let (share, record) = self.key.opening(BufReader::new(file)).map_err(|why| unusable(path, why))?;
+            let share: Share = share.parse().map_err(|why| unusable(path, why))?;
+            if opened.insert(share, (path.as_path(), record)).is_some() {
+                return Err(Fault::shards(format!("The shard {share} is there twice.")));
+            }
+        }
+        let first = *opened.keys().next().ok_or_else(|| Fault::shards("There is no shard's file."))?;
+        if let Some(other) = opened.keys().find(|&&share| first.all().all(|ours| ours != share)) {
+            return Err(Fault::shards(format!("The shards {first} and {other} are of different splits.")));
+        }
+        match first.all().find(|share| !opened.contains_key(share)) {
+            Some(share) => Err(Fault::shards(format!("The shard {share} is missing."))),
+            None => Ok(opened),
+        }
+    }
+}
+
+fn unusable(path: &Path, why: &str) -> Fault {
+    Fault::shards(format!("The shard {} cannot be used: {why}.", quoted_path(path)))
+}

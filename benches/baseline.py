@@ -9,11 +9,16 @@ import contextlib
 import json
 import os
 import subprocess
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from suites.candidates import Candidate
 
+# The engine that holdout uses, whatever the docker command's own context is.
+ENGINE = os.environ.get("HOLDOUT_ENGINE") or "unix:///var/run/docker.sock"
 LOCK_DOWN = [
     "--network=none",
     "--ipc=private",
@@ -47,32 +52,43 @@ PROGRAMS = {"node": ("node", "-e", NODE), "python": ("python3", "-c", PYTHON)}
 
 
 def docker(*arguments: str, stdin: bytes = b"") -> str:
-    # The engine that holdout uses, whatever the docker command's own context is.
-    engine = os.environ.get("HOLDOUT_ENGINE") or "unix:///var/run/docker.sock"
-    return subprocess.check_output(["docker", "--host", engine, *arguments], input=stdin).decode().strip()
+    return subprocess.check_output(["docker", "--host", ENGINE, *arguments], input=stdin).decode().strip()
+
+
+@dataclass(frozen=True)
+class Place:
+    """An image, and a volume that holds a candidate's files."""
+
+    image: str
+    mount: str
+    # How long tar took to pipe the files into the engine.
+    seconds_to_fill: float
+
+    def flags(self, program: str) -> list[str]:
+        own = [f"--cpus={min(2, os.cpu_count() or 1)}", f"{self.mount},readonly", f"--entrypoint={program}"]
+        return ["--interactive", *LOCK_DOWN, *own, self.image]
+
+    def call(self, candidate: Candidate, args: list[Any]) -> Any:
+        program, *script = PROGRAMS[candidate.runtime]
+        question = json.dumps([candidate.module, candidate.export, args]).encode()
+        return json.loads(docker("run", "--rm", *self.flags(program), *script, stdin=question))
 
 
 @contextlib.contextmanager
-def caller(candidate: Candidate, image: str) -> Iterator[Callable[[list[Any]], Any]]:
-    """Gives a function that calls the candidate in a new container. Its volume is filled first, off the clock."""
-    image_id = image.partition("@")[2]
-    cpus = min(2, int(docker("info", "--format={{.NCPU}}")))
-    program, *script = PROGRAMS[candidate.runtime]
-    volume = docker("volume", "create")
+def place(repository: Path, image: str) -> Iterator[Place]:
+    image, volume = image.partition("@")[2], docker("volume", "create")
     mount = f"--mount=type=volume,source={volume},target=/workspace,volume-nocopy"
-
-    def call(args: list[Any]) -> Any:
-        flags = [*LOCK_DOWN, f"--cpus={cpus}", f"{mount},readonly", f"--entrypoint={program}"]
-        question = json.dumps([candidate.module, candidate.export, args]).encode()
-        return json.loads(docker("run", "--rm", "--interactive", *flags, image_id, *script, stdin=question))
-
     try:
-        hatch = docker("create", mount, image_id, "never-started")
+        hatch = docker("create", mount, image, "never-started")
         try:
-            tree = subprocess.check_output(["git", "archive", "--format=tar", "HEAD"], cwd=candidate.repository)
-            docker("cp", "-", f"{hatch}:/workspace", stdin=tree)
+            start = time.perf_counter()
+            pack = ["tar", "--create", "--exclude=.git", "--mode=a+rX", "--directory", str(repository), "."]
+            with subprocess.Popen(pack, stdout=subprocess.PIPE) as tar:
+                copy = ["docker", "--host", ENGINE, "cp", "-", f"{hatch}:/workspace"]
+                subprocess.run(copy, stdin=tar.stdout, check=True)
+            seconds = time.perf_counter() - start
         finally:
             docker("rm", hatch)
-        yield call
+        yield Place(image, mount, seconds)
     finally:
         docker("volume", "rm", volume)

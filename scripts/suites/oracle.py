@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
+import re
 import subprocess
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +27,8 @@ class Run:
     exit_code: int
     stderr: str
     seconds: float
+    # The most memory that it held at once.
+    peak_bytes: int
     # The names of the public cases that did not pass.
     failing: frozenset[str]
 
@@ -63,10 +68,21 @@ class Oracle:
             manifest.write_bytes(plan.encode())
             pin = hashlib.sha256(plan.encode()).hexdigest()
             options = [f"--manifest={manifest}", f"--sha256={pin}", f"--cwd={repository}", f"--junit={junit}"]
-            start = time.perf_counter()
-            ended = subprocess.run([self.binary, "oracle", *options, *flags], capture_output=True, encoding="utf-8")
+            start, peaks = time.perf_counter(), [0]
+            command = [self.binary, "oracle", *options, *flags]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as child:
+                threading.Thread(target=watch_memory, args=(child, peaks)).start()
+                report, stderr = child.communicate()
             seconds = time.perf_counter() - start
-            return Run(json.loads(ended.stdout), ended.returncode, ended.stderr, seconds, failing_cases(junit))
+            return Run(json.loads(report), child.returncode, stderr, seconds, max(peaks), failing_cases(junit))
+
+
+def watch_memory(child: subprocess.Popen[str], peaks: list[int]) -> None:
+    """The kernel's own high-water mark. That in getrusage would count this process's memory too."""
+    with contextlib.suppress(OSError):
+        while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text("utf-8")):
+            peaks.append(int(found[1]) * 1024)
+            time.sleep(0.05)
 
 
 def failing_cases(junit: Path) -> frozenset[str]:

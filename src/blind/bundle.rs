@@ -50,7 +50,7 @@ impl<'a> Bundle<'a> {
             .chain(controls.map(|(dimension, text)| (Origin::Control(dimension), text)));
         let labelled = all.enumerate().map(|(position, (origin, text))| {
             let drawn = Digest::of_parts([b"label", salt.as_bytes(), &[position as u8]]);
-            Output { label: hex::encode(&drawn.0[..4]), text: secrets.string(&text), origin }
+            Output { label: hex::encode(&drawn.0[..4]), text, origin }
         });
         let mut outputs: Vec<_> = labelled.collect();
         outputs.sort_by(|left, right| left.label.cmp(&right.label));

@@ -11,7 +11,9 @@ pub(super) fn objections(bundle: &Bundle<'_>, ruling: Vec<Vec<Mark>>) -> Result<
         let from = |origin| marked().filter(move |(output, _)| output.origin == origin);
         let controls = || from(Origin::Control(dimension));
         ensure(controls().all(|(_, mark)| mark.grade != Grade::Pass), Block::PassedControl)?;
-        ensure(from(Origin::Good).all(|(_, mark)| mark.grade == Grade::Pass), Block::FailedGood)?;
+        // The candidate's output may be the very same text.
+        let is_good = |text| from(Origin::Good).any(|(good, _)| good.text == text);
+        ensure(marked().all(|(output, mark)| mark.grade == Grade::Pass || !is_good(&*output.text)), Block::FailedGood)?;
         let last_pass = marks.iter().filter(|mark| mark.grade == Grade::Pass).map(|mark| mark.rank).max();
         ensure(controls().all(|(_, mark)| Some(mark.rank) > last_pass), Block::Misranked)?;
 

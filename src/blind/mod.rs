@@ -31,7 +31,7 @@ pub(crate) struct Objection {
 /// Why a judge says nothing about the candidate. The list is fixed, as it is shown for hidden cases too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Block {
-    #[error("it was not asked, as none was given or the time ran out")]
+    #[error("it was not asked: none was given, budget_secs ran out, or the run stopped early")]
     Unheard,
     #[error("{0}")]
     Mishap(Mishap),

@@ -107,7 +107,8 @@ impl Event {
                 proof.canaries.iter_mut().for_each(|canary| canary.detail = secrets.string(&canary.detail));
                 Self::Proved(proof)
             }
-            Self::Heard { id, round, salt, hearing } => Self::Heard {
+            // A judge is told no secret, and redacting what it answers could only spoil that.
+            Self::Heard { id, round, salt, hearing } if hearing.mishap.is_some() => Self::Heard {
                 id,
                 round,
                 salt,

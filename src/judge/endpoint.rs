@@ -20,6 +20,7 @@ pub(crate) struct Endpoint {
     pub(super) setup: Setup,
     client: Client,
     url: Url,
+    key: Option<String>,
     timeout: Duration,
     /// A rate limit holds for all requests, and not only for the one that met it.
     not_before: Mutex<Instant>,
@@ -34,7 +35,7 @@ impl Endpoint {
         let mut url = url.ok_or_else(|| refusal("The judge's address is not an http or https URL."))?;
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-        let has_secret = key.is_some() || url.password().is_some();
+        let has_secret = key.is_some() || url.password().is_some() || url.query().is_some();
         if has_secret && url.scheme() == "http" && !is_local {
             return Err(refusal("The judge's key would be sent in clear to another machine."));
         }
@@ -54,6 +55,7 @@ impl Endpoint {
             setup: Setup { provider: ProviderKind::Endpoint, sha256: Digest::of(place.as_bytes()).to_string() },
             client: client.map_err(|error| refusal(&format!("No client could be made: {}.", with_sources(&error))))?,
             url,
+            key: key.map(str::to_owned),
             timeout,
             not_before: Mutex::new(Instant::now()),
         })
@@ -98,7 +100,12 @@ impl Endpoint {
             transcript.extend_from_slice(&chunk);
         }
         let mishap = Some(response.status().as_u16()).filter(|&status| status != 200).map(Mishap::Status);
-        Ok((Hearing::new(&self.setup, &transcript, mishap), retry_after(response.headers())))
+        let mut hearing = Hearing::new(&self.setup, &transcript, mishap);
+        // Local servers take any word for a key, and a short one may be a part of the answer.
+        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 16) {
+            hearing.transcript = hearing.transcript.replace(key, "[redacted]");
+        }
+        Ok((hearing, retry_after(response.headers())))
     }
 }
 

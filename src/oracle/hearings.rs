@@ -1,7 +1,9 @@
 //! Puts the candidate's outputs to the judge, once nothing of the candidate's is running any more.
 
+use std::time::Instant;
+
 use super::{Journal, Run, in_parallel};
-use crate::cases;
+use crate::cases::{self, CaseId};
 use crate::digest::nonce;
 use crate::evidence::Event;
 use crate::fault::Fault;
@@ -25,39 +27,43 @@ impl Run {
         }
     }
 
-    /// The judge has a budget of its own, and required groups have the first claim on it.
+    /// Required and advisory groups each have a budget of their own with the judge.
     pub(super) async fn hear(&self, provider: Option<&Provider>, events: &Journal<'_>) -> Result<(), Fault> {
-        let (Some(provider), plan) = (provider, &*self.plan) else { return Ok(()) };
-        let judge = |id: cases::CaseId| plan.groups[id.group].judge.as_ref();
-        let deadline = tokio::time::Instant::now() + plan.budget;
+        let counts = events.tally().counts();
+        let Some(provider) = provider.filter(|_| !self.options.fail_fast || counts.passed == counts.planned) else {
+            return Ok(());
+        };
         events.emit(Event::Stage("asking the judge"));
-        // What is shown of public cases must not depend on what hidden ones gave.
-        for exposure in [Exposure::Public, Exposure::Hidden] {
-            let ids = cases::of_kind(plan, Kind::Judged).filter(|id| id.planned(plan).question.exposure == exposure);
-            let mut due: Vec<_> = ids
-                .flat_map(|id| (0..judge(id).map_or(0, |judge| judge.rounds)).map(move |round| (id, round)))
-                .collect();
-            due.sort_by_key(|&(id, _)| !judge(id).is_some_and(|judge| judge.required));
-            let hear = |position: usize| {
-                let (id, round) = due[position];
-                async move {
-                    let salt = nonce()?;
-                    let brief = {
-                        let tally = events.tally();
-                        let is_wanted = tokio::time::Instant::now() < deadline && !tally.docket().has_blocked(id.group);
-                        tally
-                            .docket()
-                            .bundle(plan, id, &salt)
-                            .filter(|_| is_wanted)
-                            .map(|it| it.brief(provider.setup()))
-                    };
-                    if let Some(brief) = brief {
-                        events.emit(Event::Heard { id, round, salt, hearing: provider.hear(&brief).await });
-                    }
-                    Ok(())
-                }
+        for kind in [Kind::Required, Kind::Advisory] {
+            let (plan, deadline) = (&*self.plan, Instant::now() + self.plan.budget);
+            let rounds = |id: CaseId| {
+                (0..plan.groups[id.group].judge.as_ref().map_or(0, |judge| judge.rounds)).map(move |round| (id, round))
             };
-            in_parallel(due.len(), self.options.jobs.map_or(AT_ONCE, |jobs| jobs.min(AT_ONCE)), hear).await?;
+            // What is shown of public cases must not depend on what hidden ones gave.
+            for exposure in [Exposure::Public, Exposure::Hidden] {
+                let ids = cases::of_kind(plan, kind).filter(|id| id.planned(plan).question.exposure == exposure);
+                let due: Vec<_> = ids.flat_map(rounds).collect();
+                let hear = |position| self.hear_once(provider, events, due[position], deadline);
+                in_parallel(due.len(), self.options.jobs.map_or(AT_ONCE, |jobs| jobs.min(AT_ONCE)), hear).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn hear_once(
+        &self,
+        provider: &Provider,
+        events: &Journal<'_>,
+        (id, round): (CaseId, usize),
+        deadline: Instant,
+    ) -> Result<(), Fault> {
+        if Instant::now() >= deadline || events.tally().docket().has_blocked(id.group) {
+            return Ok(());
+        }
+        let salt = nonce()?;
+        let brief = events.tally().docket().bundle(&self.plan, id, &salt).map(|bundle| bundle.brief(provider.setup()));
+        if let Some(brief) = brief {
+            events.emit(Event::Heard { id, round, salt, hearing: provider.hear(&brief).await });
         }
         Ok(())
     }

@@ -16,11 +16,11 @@ use crate::question::{Exposure, Question};
 use crate::runtime::Lane;
 
 /// One for each kind of group.
-pub(super) struct Schedules<'a>([(Schedule<'a>, Option<Lane>); 3]);
+pub(super) struct Schedules<'a>([(Schedule<'a>, Option<Lane>); 4]);
 
 impl<'a> Schedules<'a> {
     pub(super) fn new(session: &'a Session<'a>, staged: &Staged, role: Role, book: &'a Book, cases: &[CaseId]) -> Self {
-        let kinds = [Kind::Counted, Kind::Judged, Kind::Pending];
+        let kinds = [Kind::Counted, Kind::Required, Kind::Advisory, Kind::Pending];
         Self(kinds.map(|kind| (Schedule::new(session, staged, role, book, cases, kind), None)))
     }
 

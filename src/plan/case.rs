@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::expectation::{self, CHECK_KEYS};
 use super::holdout_v1::MAX_SECONDS;
 use super::node::{Node, Read};
-use super::{Case, Check, Comparison, Expectation, Judge, tools, values};
+use super::{Case, Comparison, Expectation, Judge, tools, values};
 use crate::question::{Arguments, CommandInput, Exposure, Input, Purpose, Question, Runtime, Step, Target};
-use crate::value::{Schema, Value};
+use crate::value::Value;
 
 /// What may stand on a group or on a case.
 pub(super) struct Defaults {
@@ -73,11 +73,7 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) 
     let expectation = match expectation {
         _ if let Some(judge) = judge => judge.expectation(node, &mut input)?,
         Expectation::Steps(checks) if has_reference && checks.iter().all(Option::is_none) => Expectation::Awaited,
-        // Such a case is about its calls, and must only return.
-        Expectation::Awaited if !has_reference && node.field("calls").is_some() => {
-            let anything = Schema::compile(&Value::Bool(true)).map_err(|rule| node.problem(rule))?;
-            Expectation::Call { check: Check::Schema(Box::new(anything)), args_after: None }
-        }
+        Expectation::Awaited if !has_reference && node.field("calls").is_some() => Expectation::Returns,
         Expectation::Awaited if !has_reference => {
             return Err(node.problem(match runtime {
                 Runtime::Command => "a command's case needs either expected or one_of, or its group a reference",

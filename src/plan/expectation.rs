@@ -22,6 +22,8 @@ pub(crate) enum Expectation {
     Awaited,
     /// The answers of references that differ.
     Either(Vec<Expectation>),
+    /// For a case that is about its calls to tools, and must only not throw.
+    Returns,
     /// It must only give an output. Whether that is good is for a judge to say.
     Judged(Box<Exemplars>),
 }

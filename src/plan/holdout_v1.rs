@@ -124,7 +124,7 @@ fn groups(list: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Vec<Grou
     })?;
     let count: usize = groups.iter().map(Group::size).sum();
     list.ensure(count <= MAX_CASES, "a plan has a limit of 200,000 cases, generated ones included")?;
-    let judged: usize = groups.iter().filter(|group| group.kind() == Kind::Judged).map(Group::size).sum();
+    let judged: usize = groups.iter().filter(|group| group.judge.is_some()).map(Group::size).sum();
     list.ensure(judged <= MAX_JUDGED_CASES, "a plan has a limit of 1,000 judged cases")?;
     list.ensure(
         groups.is_empty() || groups.iter().any(|group| group.kind() == Kind::Counted),

@@ -28,12 +28,13 @@ pub(crate) struct Judge {
 }
 
 /// The part of an answer that is judged.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Source {
     Result,
     Error,
-    Stdout,
-    Stderr,
+    /// With the exit code that must go with it.
+    Stdout(i64),
+    Stderr(Option<i64>),
 }
 
 /// What a judge must tell apart before it is believed.
@@ -46,9 +47,13 @@ pub(crate) struct Exemplars {
 
 impl Judge {
     pub(super) fn read(node: &Node<'_>, runtime: Runtime) -> Read<Self> {
-        node.keys(&["model", "rubric", "dimensions", "required", "output"])?;
+        let command_keys: &[&str] = if runtime == Runtime::Command { &["exit"] } else { &[] };
+        node.keys(&[&["model", "rubric", "dimensions", "required", "output"], command_keys].concat())?;
         let sources = match runtime {
-            Runtime::Command => [("stdout", Source::Stdout), ("stderr", Source::Stderr)],
+            Runtime::Command => {
+                let exit = node.optional("exit", |node| node.integer(0..=255))?;
+                [("stdout", Source::Stdout(exit.unwrap_or(0))), ("stderr", Source::Stderr(exit))]
+            }
             _ => [("result", Source::Result), ("error", Source::Error)],
         };
         let name = node.required("model")?;
@@ -81,8 +86,8 @@ impl Judge {
     /// Reads a case's own keys, and has its question ask for what is judged.
     pub(super) fn expectation(&self, node: &Node<'_>, input: &mut Input) -> Read<Expectation> {
         if let Input::Command(command) = input {
-            (command.wants_stdout, command.wants_stderr) =
-                (self.source == Source::Stdout, self.source == Source::Stderr);
+            command.wants_stdout = matches!(self.source, Source::Stdout(_));
+            command.wants_stderr = !command.wants_stdout;
         }
         node.ensure(input.described().len() <= JUDGED_BYTES, "a judged case's input has a limit of 16 KiB")?;
         let good = output(&node.required("good")?)?;
@@ -105,8 +110,16 @@ impl Exemplars {
         match (self.source, answer) {
             (Source::Result, Answer::Call { reply: Reply::Returned(value), .. }) => Some(as_text(value)),
             (Source::Error, Answer::Call { reply: Reply::Threw(thrown), .. }) => Some(thrown.message.clone()),
-            (Source::Stdout, Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stdout).into_owned()),
-            (Source::Stderr, Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stderr).into_owned()),
+            (Source::Stdout(_), Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stdout).into_owned()),
+            (Source::Stderr(_), Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stderr).into_owned()),
+            _ => None,
+        }
+    }
+
+    /// `None` where any will do.
+    pub(crate) fn exit(&self) -> Option<i64> {
+        match self.source {
+            Source::Stdout(exit) | Source::Stderr(Some(exit)) => Some(exit),
             _ => None,
         }
     }
@@ -115,7 +128,7 @@ impl Exemplars {
         match self.source {
             Source::Result => "a result of at most 16 KiB, for the judge",
             Source::Error => "a throw with a message of at most 16 KiB, for the judge",
-            Source::Stdout | Source::Stderr => "output of at most 16 KiB, for the judge",
+            Source::Stdout(_) | Source::Stderr(_) => "output of at most 16 KiB, for the judge",
         }
     }
 }
@@ -127,6 +140,7 @@ fn as_text(value: &Value) -> String {
 
 fn output(node: &Node<'_>) -> Read<String> {
     let text = as_text(node.value);
+    node.ensure(!node.secrets.are_in(node.value), "a judge is shown no secret, so a judged output must hold none")?;
     node.ensure(text.len() <= JUDGED_BYTES, "a judged output has a limit of 16 KiB").map(|()| text)
 }
 

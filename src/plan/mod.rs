@@ -136,8 +136,10 @@ pub(crate) struct Group {
 pub(crate) enum Kind {
     /// They make the counts, and a green.
     Counted,
-    /// They can withhold a green.
-    Judged,
+    /// They are judged, and can withhold a green.
+    Required,
+    /// They are judged, and only inform.
+    Advisory,
     Pending,
 }
 
@@ -247,7 +249,8 @@ impl Group {
     pub(crate) fn kind(&self) -> Kind {
         match (self.pending, &self.judge) {
             (true, _) => Kind::Pending,
-            (_, Some(_)) => Kind::Judged,
+            (_, Some(judge)) if judge.required => Kind::Required,
+            (_, Some(_)) => Kind::Advisory,
             _ => Kind::Counted,
         }
     }

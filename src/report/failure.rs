@@ -78,7 +78,7 @@ impl FailureView {
             }),
             reproduction: tally
                 .binding()
-                .filter(|_| case.question.exposure == Exposure::Public && id.kind(tally.plan()) != Kind::Judged)
+                .filter(|_| case.question.exposure == Exposure::Public && case.expectation.exemplars().is_none())
                 .and_then(|binding| reproduce::command(tally.plan(), case, binding)),
             fails_on_base: tally.base_compared.then(|| tally.fails_on_base(id)),
             ..Self::alone(tally.book(), id, tally.status(id), failure)
@@ -96,7 +96,7 @@ impl FailureView {
             group: one_line(&plan.groups[id.group].name),
             case: label(plan, id),
             pending: plan.groups[id.group].pending,
-            advisory: plan.groups[id.group].judge.as_ref().is_some_and(|judge| !judge.required),
+            advisory: id.kind(plan) == Kind::Advisory,
             cause: Cause::of(status).unwrap_or(Cause::NotRun),
             part: one_line(miss.and_then(|miss| miss.part.as_deref()).unwrap_or_default()),
             call: ForeignText::new(call(&book.case(id).question, &plan.secrets)).escaped(),

@@ -155,7 +155,7 @@ impl PublicView {
             return Self { counts: None, planned: tally.counts().planned, ..refused };
         }
         let lens = Lens { tally };
-        let compared = cases::all(plan).filter(|id| id.kind(plan) != Kind::Judged);
+        let compared = cases::all(plan).filter(|id| plan.groups[id.group].judge.is_none());
         // A run that broke off has asked no judge, which is not worth a row.
         let judged = if matches!(decision, Decision::Faulted(_)) { Vec::new() } else { judged::views(tally) };
         let counts = lens.counts(tally.counted()).or((decision == Decision::Verified).then(|| tally.counts()));
@@ -257,7 +257,7 @@ impl Lens<'_> {
     fn group(&self, group: usize) -> Option<GroupView> {
         let written = &self.tally.plan().groups[group];
         let ids = cases::of_group(self.tally.plan(), group);
-        (written.kind() != Kind::Judged && ids.clone().all(|id| self.may_sum(id, Show::Groups))).then(|| GroupView {
+        (written.judge.is_none() && ids.clone().all(|id| self.may_sum(id, Show::Groups))).then(|| GroupView {
             name: one_line(&written.name),
             pending: written.pending,
             counts: ids.clone().map(|id| self.tally.status(id)).collect(),

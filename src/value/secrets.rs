@@ -17,7 +17,7 @@ const REDACTED: &str = "[redacted]";
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
     known: BTreeSet<String>,
-    /// Finds each as it is, and in base64. `None` where there are none.
+    /// Finds each in all its forms. `None` where there are none.
     finder: Option<AhoCorasick>,
 }
 
@@ -29,7 +29,7 @@ impl Secrets {
     pub(crate) fn with(&self, more: impl IntoIterator<Item = String>) -> Option<Self> {
         let more = more.into_iter().filter(|secret| Self::BYTES.contains(&secret.len()));
         let known: BTreeSet<_> = self.known.iter().cloned().chain(more).collect();
-        let forms = known.iter().flat_map(|secret| in_base64(secret.as_bytes()).chain([secret.clone()]));
+        let forms = known.iter().flat_map(|secret| forms(secret));
         let finder = (!known.is_empty()).then(|| AhoCorasick::new(forms.collect::<BTreeSet<_>>()));
         Some(Self { finder: finder.transpose().ok()?, known })
     }
@@ -135,6 +135,24 @@ impl Secrets {
             (_, copy) => copy,
         }
     }
+}
+
+/// The spellings that undoing escapes does not lead back from.
+fn forms(secret: &str) -> Vec<Vec<u8>> {
+    let json = Value::from(secret).to_json();
+    let in_url = |byte: u8| match byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    let inner = [secret.to_owned(), json[1..json.len() - 1].to_owned(), secret.bytes().map(in_url).collect()];
+    let encoded = inner.into_iter().chain(in_base64(secret.as_bytes()).take(1)).collect::<BTreeSet<_>>();
+    let encoded = encoded.iter().flat_map(|text| in_base64(text.as_bytes()));
+    // Printers break a text of several lines up. A short line would be found in innocent text.
+    let lines = secret.lines().map(str::trim).filter(|line| line.len() >= 16 && !line.starts_with("-----"));
+    let pointer = secret.replace('~', "~0").replace('/', "~1");
+    let latin: Option<Vec<u8>> = secret.chars().map(|character| u8::try_from(character).ok()).collect();
+    let texts = encoded.chain(lines.map(str::to_owned)).chain([secret.to_owned(), pointer]);
+    texts.map(String::into_bytes).chain(latin).collect()
 }
 
 /// The characters that the bytes give wherever they stand in an encoded text, whatever their neighbours are.

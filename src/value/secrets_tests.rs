@@ -83,3 +83,16 @@ fn a_value_keeps_its_form() {
         assert_eq!(secrets.value(&json(given)).to_json(), kept);
     }
 }
+
+#[test]
+fn base64_around_another_spelling_a_pointer_and_single_lines_are_found() {
+    use base64::prelude::{BASE64_STANDARD, Engine as _};
+    let (secret, lines) = ("p@ss/w\"örd+9Zq", "-----BEGIN-----\nthe first long line\nshort");
+    let secrets = Secrets::default().with([secret, lines].map(str::to_owned)).unwrap();
+    let encoded = ["id:p%40ss%2Fw%22%C3%B6rd%2B9Zq", r#"{"s":"p@ss/w\"örd+9Zq"}"#, &BASE64_STANDARD.encode(secret)];
+    let others = ["/p@ss~1w\"örd+9Zq", r#"p@ss/w"\xf6rd+9Zq"#, "'the first long line\\n' +"].map(str::to_owned);
+    for text in encoded.map(|text| BASE64_STANDARD.encode(text)).into_iter().chain(others) {
+        assert!(secrets.string(&text).contains("[redacted]"), "{text}");
+    }
+    assert_eq!(secrets.string("-----BEGIN----- short"), "-----BEGIN----- short");
+}

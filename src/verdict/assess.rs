@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::calls::Review;
-use super::{Miss, Status, Timeline, check};
+use super::{Miss, Status, Timeline, Wrong, check};
 use crate::plan::{Case, Plan};
 use crate::question::{Assertion, Calls, Field, Lapse, Malformed, Observation, Outcome, Recorded};
 use crate::text::ForeignText;
@@ -42,10 +42,15 @@ pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Asse
     let (mut findings, pairs) = review.as_ref().map(Review::findings).unwrap_or_default();
 
     let to_judge = case.expectation.exemplars().zip(result.as_ref().ok());
-    let to_judge = to_judge.and_then(|(exemplars, answer)| exemplars.output_in(&answer.redacted(secrets)));
+    let to_judge = to_judge.and_then(|(exemplars, answer)| exemplars.output_in(answer));
+    // With the secret redacted, a judge would read a leak as careful masking.
+    let leaks = to_judge.as_ref().is_some_and(|output| secrets.string(output) != *output);
     let is_redacted = recorded.as_ref().is_some_and(|recorded| recorded.answer == Field::Redacted);
     let blurred = if is_redacted { secrets } else { &Secrets::default() };
-    let answer = result.map(|answer| check::check(case, runtime, answer, blurred));
+    let answer = result.map(|answer| match leaks {
+        true => Err(Miss::lost(Wrong::Result, "an output that holds a secret, which no judge is shown")),
+        false => check::check(case, runtime, answer, blurred),
+    });
     findings.push((
         Assertion::Answer,
         answer.map_or(Finding::Undecided, |it| it.map_or_else(Finding::Failed, |()| Finding::Held)),

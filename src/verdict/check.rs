@@ -102,6 +102,7 @@ fn against(expectation: &Expectation, checker: &Checker<'_>, answer: Answer) -> 
             let outcome = Checker { comparison: &comparison, ..*checker }.reply(Some(&check), actual);
             outcome.map_err(|miss| miss.in_part("the arguments afterwards"))
         }
+        (Expectation::Returns, Answer::Call { reply, .. }) => checker.reply(None, reply),
         (Expectation::Steps(checks), Answer::Steps(replies)) => {
             let mut replies = replies.into_iter();
             checks.iter().enumerate().try_for_each(|(index, check)| {
@@ -115,6 +116,9 @@ fn against(expectation: &Expectation, checker: &Checker<'_>, answer: Answer) -> 
             outcomes.into_iter().next().unwrap_or_else(|| Err(unanswered()))
         }
         (Expectation::Judged(exemplars), answer) => {
+            if let (Some(exit), Answer::Command(result)) = (exemplars.exit(), &answer) {
+                checker.command(&CommandExpectation { exit, stdout: None, stderr: None, files: Vec::new() }, result)?;
+            }
             let actual = match (exemplars.output_in(&answer), answer) {
                 (Some(output), _) if output.len() <= JUDGED_BYTES => return Ok(()),
                 (Some(output), _) => Reply::Returned(output.into()),

@@ -378,3 +378,30 @@ def fetch(get, sleep):
     fixture.write("client.py", wrapper.replace("0.5", "0.25"));
     fixture.run().red().counts(6, 6, 2);
 }
+
+#[test]
+fn a_call_that_nobody_waits_for_is_seen_and_any_result_may_go_with_calls() {
+    let forgets = "export: forgets, args: [<tool f>], tools: {f: {replies: [{}]}}, expected: 0";
+    for runtime in 0..2 {
+        let run = |case: &str| with_cases(runtime, "", &[case]).run();
+        run(&format!("{forgets}, calls: []")).red().says("wrong calls");
+        run(&format!("{forgets}, calls: [{{tool: f, args: [1]}}]")).verified();
+        run("export: hands, args: [<tool f>], tools: {f: {replies: []}}, calls: []").verified();
+    }
+}
+
+#[test]
+fn a_scripted_error_is_made_even_of_a_class_that_resists() {
+    let node = "exports.E = class E extends Error { get code() { return 1 } };
+        exports.f = (tool) => { try { tool() } catch (e) { return [e instanceof exports.E, e.code, e.message] } }";
+    let python = "from urllib.error import HTTPError as E
+def f(tool):
+    try: tool()
+    except E as e: return [e.reason == 'r', e.code, str(e)]";
+    let fixture = Fixture::new(&[("m.cjs", node), ("m.py", python)]);
+    let case =
+        "args: [<tool f>], tools: {f: {replies: [{throws: {type: E, message: m, fields: {code: 5, reason: r}}}]}}";
+    for (runtime, target) in [("node", "module: m.cjs, export: f"), ("python", "module: m, export: f")] {
+        assert_rows(&fixture, runtime, "", target, &[(&format!("{case}, expected: [true, 5, m]"), PASS)]);
+    }
+}

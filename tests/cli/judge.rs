@@ -67,12 +67,13 @@ fn a_sound_judge_gives_the_right_verdicts_through_either_provider() {
 #[test]
 fn a_commands_output_is_judged_and_the_plans_schema_takes_it() {
     let (fixture, judge) = (Fixture::new(&[]), Judge::start());
-    for (stream, verdict) in [("stdout", "VERIFIED"), ("stderr", "ORACLE_RED")] {
+    for (stream, exit, verdict) in [("stdout", 1, "VERIFIED"), ("stdout", 0, "ORACLE_RED"), ("stderr", 1, "ORACLE_RED")]
+    {
         let plan = json!({
             "protocol": "holdout-v1", "image": crate::support::image("sh"), "runtime": "command",
             "groups": [{ "name": "plain", "command": ["sh", "-c", ":"], "cases": [{ "expected": {} }] }, {
                 "name": "words", "command": ["sh", "-c", "cat; echo bad >&2; exit 1"],
-                "judge": { "model": "m", "rubric": "r", "dimensions": { "tone": "t" }, "required": true, "output": stream },
+                "judge": { "model": "m", "rubric": "r", "dimensions": { "tone": "t" }, "required": true, "output": stream, "exit": exit },
                 "cases": [{ "stdin": "kind", "good": "fine", "controls": [{ "dimension": "tone", "output": "bad!" }] }],
             }],
         });
@@ -223,4 +224,27 @@ fn the_action_takes_a_judge_and_shows_it_apart_from_the_counts() {
         assert!(step.summary.contains(part), "{part} is not in {}", step.summary);
     }
     assert_eq!(judge.seen()[0]["key"], format!("Bearer {KEY}"));
+}
+
+#[test]
+fn a_secret_in_an_output_fails_unseen_and_an_advisory_group_costs_a_required_one_nothing() {
+    let (fixture, judge) =
+        (Fixture::new(&[("m.py", &format!("{CODE}def hang(_):\n    while True: pass"))]), Judge::start());
+    let group = |name, keys, given| {
+        let judge = format!("judge: {{model: m, rubric: r, dimensions: [tone], required: {}}}", name == "needed");
+        format!("{{name: {name}, module: m, {keys}, {judge}, cases: [{{args: [{given}], {EXEMPLARS}}}]}}")
+    };
+    let run = |given| {
+        let counted =
+            "{name: plain, module: m, export: say, cases: [{args: [{$holdout: secret, value: pass}], schema: true}]}";
+        let (advice, needed) =
+            (group("advice", "export: hang, public: true", "a"), group("needed", "export: say", given));
+        let plan = format!("budget_secs: 10\ncase_timeout_secs: 60\ngroups: [{counted}, {advice}, {needed}]");
+        fixture.v1("python", &plan).run_with(&["--judge-url", &judge.url("sound"), "--evidence", "record"])
+    };
+    run("kind").verified().has("/judged/0/result", "unanswered");
+    assert_eq!(judge.seen().len(), 6);
+    run("my pass").red();
+    explain(&fixture).red();
+    assert!(judge.seen().is_empty());
 }

@@ -20,6 +20,7 @@ import holdout_loader as loader
 import holdout_values as values
 
 Deliver = Callable[[bytes], None]
+LINGER_MS = 100
 
 
 class Channel:
@@ -90,6 +91,24 @@ def send(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
+def other_threads() -> int:
+    return _thread._count() - (channel.reader is not None)
+
+
+def linger(threads_before: int, loops: list[Any]) -> None:
+    """Lets threads and tasks that the case has left run for a moment, so that a call which nobody waits for is seen."""
+    asyncio = sys.modules.get("asyncio")
+    # A task may raise anything, and the case has its answer already.
+    with contextlib.suppress(BaseException):
+        for _ in range(0, LINGER_MS, 5):
+            if asyncio and loops and asyncio.all_tasks(loops[0]):
+                loops[0].run_until_complete(asyncio.sleep(0.005))
+            elif other_threads() > threads_before:
+                select.poll().poll(5)
+            else:
+                break
+
+
 def end_case() -> None:
     channel.end_case()
     made.clear()
@@ -145,15 +164,19 @@ def make(tool: dict[str, Any], module: ModuleType, make_inner: values.Make) -> C
 
 def error(thrown: dict[str, Any], module: ModuleType, make_inner: values.Make) -> BaseException:
     kind, message = error_class(thrown.get("type", "Exception"), module), thrown.get("message", "")
-    try:
-        made_error = kind(message)
-    except Exception:
-        # Its constructor wants other arguments.
-        made_error = kind.__new__(kind)
-        made_error.args = (message,)
-    for name, value in values.decode(thrown.get("fields", {}), make_inner).items():
-        setattr(made_error, name, value)
-    return made_error
+    fields = values.decode(thrown.get("fields", {}), make_inner)
+
+    def filled(made_error: BaseException) -> BaseException:
+        for name, value in fields.items():
+            setattr(made_error, name, value)
+        return made_error
+
+    with contextlib.suppress(Exception):
+        return filled(kind(message))
+    # Its constructor wants other arguments, or a field is read-only. A subclass needs neither.
+    plain = {name: getattr(BaseException, name) for name in ("__init__", "__str__", "__repr__")}
+    members = {**dict.fromkeys(fields), **plain, "__module__": kind.__module__, "__qualname__": kind.__qualname__}
+    return filled(type(kind.__name__, (kind,), members)(message))
 
 
 def error_class(name: str, module: ModuleType) -> type[BaseException]:
@@ -163,9 +186,10 @@ def error_class(name: str, module: ModuleType) -> type[BaseException]:
         found = functools.reduce(lambda part, key: getattr(part, key, None), rest, root)
         if isinstance(found, type) and issubclass(found, BaseException):
             return found
-    return new_class(name.rpartition(".")[2])
+    return new_class(name)
 
 
 @functools.cache
 def new_class(name: str) -> type[BaseException]:
-    return type(name, (Exception,), {})
+    module, _, own = name.rpartition(".")
+    return type(own, (Exception,), {"__module__": module or __name__})

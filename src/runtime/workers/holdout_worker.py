@@ -29,11 +29,13 @@ loops: list[Any] = []
 
 
 def answer(operation: bytes, body: bytes) -> bytes:
+    threads = tools.other_threads()
     try:
         question = values.loads(body)
         return (respond_switched if "switch" in question else respond)(operation, question) + b"\n"
     finally:
         if operation == b"ask-with-tools":
+            tools.linger(threads, loops)
             tools.end_case()
         while loops:
             with contextlib.suppress(Exception):

@@ -7,8 +7,10 @@ const values = require("./values.cjs");
 const CHANNEL = 3;
 // A plain tool blocks on the channel, so the replies that the event loop waits for need another.
 const LATER = 4;
+const LINGER_MS = 100;
 
 const { parse, stringify } = JSON;
+const [afterMs, nextTurn] = [setTimeout, setImmediate];
 const buffer = Buffer.allocUnsafe(1 << 16);
 
 /** @typedef {{ decode: (value: any) => any, errorClass: (name: string) => any }} Context */
@@ -110,7 +112,24 @@ function outcome({ value, throws }, { decode, errorClass }) {
   const error = Reflect.construct(Error, [message], known ?? Error);
   const name = type.slice(type.lastIndexOf(".") + 1);
   if (error.name !== name) Object.defineProperty(error, "name", { value: name, writable: true, configurable: true });
-  throw Object.assign(error, decode(fields));
+  // Not assigned, as the class may have a getter of that name.
+  throw Object.defineProperties(error, Object.getOwnPropertyDescriptors(decode(fields)));
+}
+
+function unfinishedWork() {
+  /** @type {string[]} */
+  const kinds = /** @type {any} */ (process).getActiveResourcesInfo();
+  return kinds.filter((kind) => kind === "Timeout" || kind.startsWith("FSReq")).length;
+}
+
+/**
+ * Lets timers that the case has left run for a moment, so that a call which nobody waits for is seen.
+ * @param {number} before What `unfinishedWork` gave before the case.
+ */
+async function linger(before) {
+  for (let waited = 0; waited < LINGER_MS && unfinishedWork() > before; waited += 5) {
+    await new Promise((resolve) => afterMs(() => nextTurn(resolve), 5));
+  }
 }
 
 /** A call that is still in flight never ends, so that its case does not go on in the next. */
@@ -120,4 +139,4 @@ function endCase() {
   later?.unref();
 }
 
-module.exports = { endCase, make, readLine, writeLine };
+module.exports = { endCase, linger, make, readLine, unfinishedWork, writeLine };

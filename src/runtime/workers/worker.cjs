@@ -160,7 +160,7 @@ function errorClass(loaded, name) {
   /** @type {any[]} */
   const roots = [loaded.exports, globalThis];
   const found = roots.map((root) => name.split(".").reduce((part, key) => part?.[key], root));
-  return found.find((type) => type?.prototype instanceof Error && type !== globalThis.DOMException);
+  return found.find((type) => type?.prototype instanceof Error && type !== roots[1].DOMException);
 }
 
 /**
@@ -255,9 +255,11 @@ async function main() {
   for (;;) {
     const line = tools.readLine();
     const reply = await inCase(async () => {
+      const before = line.startsWith("ask-with-tools ") ? tools.unfinishedWork() : undefined;
       const body = await answer(line);
       // One more turn lets a rejection that nobody handles end this case, and not the next.
       await new Promise((resolve) => nextTurn(resolve));
+      if (before !== undefined) await tools.linger(before);
       return body;
     });
     tools.endCase();

@@ -44,6 +44,11 @@ module.exports = {
     const waiting = later(1);
     return [plain(1), await waiting];
   },
+  forgets(tool) {
+    setTimeout(tool, 10, 1);
+    return 0;
+  },
+  hands: () => () => 0,
   async abandons(later) {
     later(1);
     return 0;

@@ -82,6 +82,15 @@ async def mixed(plain, later):
     return [plain(1), await waiting]
 
 
+def forgets(tool):
+    __import__("threading").Timer(0.01, tool, [1]).start()
+    return 0
+
+
+def hands(_):
+    return lambda: 0
+
+
 async def abandons(later):
     waiting = asyncio.ensure_future(later(1))
     await asyncio.sleep(0)

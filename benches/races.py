@@ -1,0 +1,212 @@
+"""The work that is timed, what it is timed against, and the targets. Every side's answers are checked."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import random
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import baseline
+import floor
+from suites import ROOT, Json, candidates, known
+from suites.candidates import Candidate
+from suites.oracle import Oracle
+
+BASELINE_CASES = 32
+ONE_LINERS = {
+    "python": ("m", "m.py", "def double(n): return 2 * n\ndef repeat(f, n): return len([f(i) for i in range(n)])\n"),
+    "node": (
+        "m.cjs",
+        "m.cjs",
+        "exports.double = (n) => 2 * n;\nexports.repeat = (f, n) => [...Array(n).keys()].map((i) => f(i)).length;\n",
+    ),
+}
+
+Times = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    of: Callable[[Times], float]
+    at_most: float | None = None
+    at_least: float | None = None
+
+
+@dataclass(frozen=True)
+class Race:
+    # Each gives seconds.
+    sides: dict[str, Callable[[], float]]
+    figures: list[Figure] = field(default_factory=list)
+
+
+def ratio(above: str, below: str, at_most: float | None = None, at_least: float | None = None) -> Figure:
+    return Figure(f"{above} / {below}", lambda times: times[above] / times[below], at_most, at_least)
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+@dataclass
+class Track:
+    """Makes races. What they need in the engine stays until `stack` is closed."""
+
+    oracle: Oracle
+    data: Path
+    scratch: Path
+    stack: contextlib.ExitStack
+    # Of holdout's last run, in bytes.
+    memory: int = 0
+
+    def races(self) -> Iterator[tuple[str, Callable[[], Race]]]:
+        yield "64 mustache cases, container", partial(self.containers, "container")
+        yield "64 mustache cases, node-json-rpc-v1", partial(self.containers, "node-json-rpc-v1")
+        yield "652 markdown-it cases, process", self.markdown_it
+        yield "10,000 one-line Python cases, process", partial(self.one_line, "python", "process", 150)
+        yield "10,000 commonmark cases, process", self.commonmark
+        for runtime in ("python", "node"):
+            name = f"10,000 one-line {runtime.title()} cases, shared"
+            yield name, partial(self.one_line, runtime, "shared", 10_000 / 8)
+        for runtime in ("python", "node"):
+            yield f"one {runtime.title()} case", partial(self.one_case, runtime)
+        yield "a snapshot of 50,000 files and 500 MB", self.snapshot
+        yield "200,000 cases in 60 MiB, shared", self.scale
+        for runtime in ("python", "node"):
+            yield f"1,000 calls in a row, {runtime.title()}", partial(self.calls, runtime)
+
+    def containers(self, kind: str) -> Race:
+        candidate = known.MUSTACHE.candidate(self.scratch)
+        sides = self.sides(candidate, kind, self.passing(known.MUSTACHE)[:64])
+        canaries = ["/bin/sh", "-c", (ROOT / "src/runtime/workers/canary.sh").read_text("utf-8")]
+        cage = floor.settings(self.place(candidate), canaries, has_localhost=kind == "container")
+        sides["canaries"] = partial(timed, lambda: floor.run(cage, b"mark\n/workspace/index.cjs\n"))
+        return Race(sides, [*against(1.15, 3.5), ratio("canaries", "holdout", at_most=0.1)])
+
+    def markdown_it(self) -> Race:
+        score = known.MARKDOWN_IT
+        sides = self.sides(score.candidate(self.scratch), "process", score.cases(self.data), score.failing)
+        return Race(sides, against(1.2, None))
+
+    def commonmark(self) -> Race:
+        cases = list(itertools.islice(itertools.cycle(self.passing(known.COMMONMARK)), 10_000))
+        return Race(self.sides(known.COMMONMARK.candidate(self.scratch), "process", cases), against(None, 100))
+
+    def one_line(self, runtime: str, isolation: str, faster: float) -> Race:
+        return Race(self.sides(self.one_liner(runtime), isolation, doublings(10_000)), against(None, faster))
+
+    def one_case(self, runtime: str) -> Race:
+        sides = self.sides(self.one_liner(runtime), "process", doublings(1))
+        return Race(sides, [ratio("holdout", "docker run", at_most=2)])
+
+    def snapshot(self) -> Race:
+        tree, dice = self.scratch / "tree", random.Random(1)
+        for number in range(50_000):
+            (tree / str(number // 100)).mkdir(parents=True, exist_ok=True)
+            (tree / str(number // 100) / f"{number}.txt").write_bytes(dice.randbytes(16) * 625)
+        candidate = self.one_liner("python", tree)
+
+        def tar() -> float:
+            with baseline.place(candidate.repository, self.oracle.images["python"]) as place:
+                return place.seconds_to_fill
+
+        sides = {"holdout": self.holdout(candidate, "process", doublings(1)), "tar": tar}
+        return Race(sides, [ratio("holdout", "tar", at_most=3)])
+
+    def scale(self) -> Race:
+        candidate = self.one_liner("python")
+        cases = [{"args": [f"{number:094}"], "expected": f"{number:094}" * 2} for number in range(200_000)]
+        whole, peaks = self.holdout(candidate, "shared", cases), []
+
+        def measured() -> float:
+            seconds = whole()
+            peaks.append(self.memory / 1e6)
+            return seconds
+
+        sides = {"200,000": measured, "20,000": self.holdout(candidate, "shared", cases[:20_000])}
+        return Race(sides, [ratio("200,000", "20,000", at_most=11), Figure("peak MB", lambda _: peaks[-1], 500)])
+
+    def calls(self, runtime: str) -> Race:
+        candidate = self.one_liner(runtime, export="repeat")
+
+        def side(count: int) -> Callable[[], float]:
+            calls = [{"tool": "f", "args": [number]} for number in range(count)]
+            case = {"args": [{"$holdout": "tool", "value": "f"}, count], "expected": count, "calls": calls}
+            return self.holdout(candidate, "process", [{**case, "tools": {"f": {"replies": [{"times": "any"}]}}}])
+
+        added = Figure("seconds added", lambda times: times["1,000"] - times["none"], at_most=1)
+        return Race({"1,000": side(1000), "none": side(0)}, [added])
+
+    def sides(
+        self, candidate: Candidate, kind: str, cases: list[Json], failing: frozenset[str] | None = None
+    ) -> dict[str, Callable[[], float]]:
+        place, dice = self.place(candidate), random.Random(1)
+        command = [*floor.PROGRAMS[candidate.runtime, kind == "process"], candidate.module, candidate.export]
+        container = floor.settings(place, command, has_localhost=kind != "node-json-rpc-v1")
+
+        def check(asked: list[Json], answers: list[Any]) -> None:
+            for case, answer in zip(asked, answers):
+                if (answer == case["expected"]) == (case.get("name") in (failing or ())):
+                    sys.exit(f"Without holdout, the result for {case['args']} is not as it is known to be.")
+
+        def docker_run() -> float:
+            asked = dice.sample(cases, min(BASELINE_CASES, len(cases)))
+            seconds = timed(lambda: check(asked, [place.call(candidate, case["args"]) for case in asked]))
+            return seconds * len(cases) / len(asked)
+
+        questions, has_one_each = [case["args"] for case in cases], kind not in ("process", "shared")
+        least = partial(timed, lambda: check(cases, floor.answers(container, questions, has_one_each=has_one_each)))
+        return {
+            "holdout": self.holdout(candidate, kind, cases, len(failing or ())),
+            "floor": least,
+            "docker run": docker_run,
+        }
+
+    def holdout(self, candidate: Candidate, kind: str, cases: list[Json], failing: int = 0) -> Callable[[], float]:
+        """The cases are hidden."""
+        if kind == "node-json-rpc-v1":
+            plan = self.oracle.json_rpc_plan(candidate, cases)
+        else:
+            group = {"name": "cases", "module": candidate.module, "export": candidate.export, "cases": cases}
+            plan = self.oracle.plan(candidate.runtime, kind, [group], budget_secs=3600)
+
+        def side() -> float:
+            run = self.oracle.run(plan, candidate.repository)
+            counts = {"planned": len(cases), "completed": len(cases), "passed": len(cases) - failing}
+            if problems := run.differences("ORACLE_RED" if failing else "VERIFIED", **counts):
+                sys.exit(f"holdout's result is wrong: {problems}\n{run.stderr}")
+            self.memory = run.peak_bytes
+            return run.seconds
+
+        return side
+
+    def place(self, candidate: Candidate) -> baseline.Place:
+        return self.stack.enter_context(baseline.place(candidate.repository, self.oracle.images[candidate.runtime]))
+
+    def passing(self, score: known.Score) -> list[Json]:
+        return [case for case in score.cases(self.data) if case["name"] not in (score.failing or ())]
+
+    def one_liner(self, runtime: str, tree: Path | None = None, export: str = "double") -> Candidate:
+        module, name, code = ONE_LINERS[runtime]
+        return Candidate(runtime, module, export, candidates.repository(self.scratch, tree, {name: code}))
+
+
+def against(most_floors: float | None, faster: float | None) -> list[Figure]:
+    return [
+        ratio("holdout", "floor", at_most=most_floors),
+        ratio("docker run", "holdout", at_least=faster),
+        ratio("docker run", "floor"),
+    ]
+
+
+def doublings(count: int) -> list[Json]:
+    return [{"args": [number], "expected": 2 * number} for number in range(count)]

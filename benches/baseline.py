@@ -75,18 +75,19 @@ class Place:
 
 
 @contextlib.contextmanager
-def place(repository: Path, image: str) -> Iterator[Place]:
+def place(repository: Path, image: str, *, reads_back: bool = False) -> Iterator[Place]:
     image, volume = image.partition("@")[2], docker("volume", "create")
     mount = f"--mount=type=volume,source={volume},target=/workspace,volume-nocopy"
     try:
         hatch = docker("create", mount, image, "never-started")
         try:
-            start = time.perf_counter()
+            start, copy = time.perf_counter(), ["docker", "--host", ENGINE, "cp"]
             pack = ["tar", "--create", "--exclude=.git", "--mode=a+rX", "--directory", str(repository), "."]
             with subprocess.Popen(pack, stdout=subprocess.PIPE) as tar:
-                copy = ["docker", "--host", ENGINE, "cp", "-", f"{hatch}:/workspace"]
-                subprocess.run(copy, stdin=tar.stdout, check=True)
+                subprocess.run([*copy, "-", f"{hatch}:/workspace"], stdin=tar.stdout, check=True)
             seconds = time.perf_counter() - start
+            if reads_back:
+                subprocess.run([*copy, f"{hatch}:/workspace", "-"], stdout=subprocess.DEVNULL, check=True)
         finally:
             docker("rm", hatch)
         yield Place(image, mount, seconds)

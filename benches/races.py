@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 import random
 import sys
 import time
@@ -115,12 +116,22 @@ class Track:
             (tree / str(number // 100) / f"{number}.txt").write_bytes(dice.randbytes(16) * 625)
         candidate = self.one_liner("python", tree)
 
+        ours, image = self.holdout(candidate, "process", doublings(1)), self.oracle.images["python"]
+
         def tar() -> float:
-            with baseline.place(candidate.repository, self.oracle.images["python"]) as place:
+            with baseline.place(candidate.repository, image) as place:
                 return place.seconds_to_fill
 
-        sides = {"holdout": self.holdout(candidate, "process", doublings(1)), "tar": tar}
-        return Race(sides, [ratio("holdout", "tar", at_most=3)])
+        def in_and_out() -> float:
+            """All that the engine has to do for holdout: take the files, give them back, and remove them."""
+            start = time.perf_counter()
+            with baseline.place(candidate.repository, image, reads_back=True):
+                pass
+            return time.perf_counter() - start
+
+        sides = {"holdout": ours, "tar": tar, "floor": in_and_out}
+        sides = {name: partial(on_idle_disk, side) for name, side in sides.items()}
+        return Race(sides, [ratio("holdout", "tar", at_most=3), ratio("holdout", "floor"), ratio("floor", "tar")])
 
     def scale(self) -> Race:
         candidate = self.one_liner("python")
@@ -206,6 +217,11 @@ def against(most_floors: float | None, faster: float | None) -> list[Figure]:
         ratio("docker run", "holdout", at_least=faster),
         ratio("docker run", "floor"),
     ]
+
+
+def on_idle_disk(side: Callable[[], float]) -> float:
+    os.sync()
+    return side()
 
 
 def doublings(count: int) -> list[Json]:

@@ -140,8 +140,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<u8> {
-    // Values are walked by recursion, on these threads too.
-    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build()?;
+    // One thread serves all streams, as waking another costs more than a case does. Values are walked by recursion, on
+    // the blocking threads too.
+    let runtime = tokio::runtime::Builder::new_current_thread().thread_stack_size(16 << 20).enable_all().build()?;
     let code = runtime.block_on(async {
         let cancel = signals::listen()?;
         match command {

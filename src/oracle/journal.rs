@@ -69,11 +69,12 @@ impl<'a> Journal<'a> {
     pub(super) async fn emit_slow(&self, event: Event) -> Result<(), Fault> {
         (self.observer)(&event);
         let (book, is_recording) = (Arc::clone(self.tally().book()), self.is_recording());
+        let is_quick = Entry::is_quick(&book, &event);
         let digest = move || {
             let line = is_recording.then(|| Unwritten::of(&event, &book.plan().secrets)).flatten();
             Ok((line, Entry::of(&book, event)))
         };
-        let (line, entry) = blocking(digest).await?;
+        let (line, entry) = if is_quick { digest()? } else { blocking(digest).await? };
         self.enter(entry, line);
         self.tally().fault().cloned().map_or(Ok(()), Err)
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+
 use super::schedule::Schedules;
 use super::stage::{Copy, Purpose};
 use super::{ImageJob, Journal, Run, no_base};
@@ -77,7 +79,11 @@ impl<'a> Session<'a> {
             Mode::Suite => self.run_suite().await,
         };
         self.emit(Event::Stage("checking the checkout and cleaning up"));
-        let unchanged = self.run.check_unchanged(&self.head, &self.tree).await;
+        let unchanged = tokio::select! {
+            unchanged = self.run.check_unchanged(&self.head, &self.tree) => unchanged,
+            // Removing a large copy takes as long as reading it again. The clean-up proper comes later, and checks.
+            never = self.sandbox.clean_up().then(|_| std::future::pending()) => never,
+        };
         if unchanged.is_ok() {
             self.emit(Event::SourceUnchanged);
         }

@@ -172,6 +172,7 @@ impl Session<'_> {
 /// Fills the subject's volume, and reads it back. Gives the way in, and what is there.
 pub(super) async fn put(subject: &Subject, tree: Tree, is_writable: bool) -> Result<(Container, Listing), Fault> {
     let (hatch, listing) = (subject.sandbox.hatch(&subject.image, &subject.volume).await?, tree.listing());
+    subject.sandbox.count_files(listing.after(b"").count());
     let owner = Owner(if is_writable { USER_ID } else { 0 });
     let uploaded = hatch.upload(move |out| tree.write_tar(out, &format!("{}/", &WORKSPACE[1..]), owner)).await;
     uploaded.map_err(|fault| match is_writable && fault.cause.contains("no space left") {

@@ -15,6 +15,8 @@ mod sweep;
 mod tries;
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use bollard::errors::Error;
@@ -47,6 +49,8 @@ pub(crate) struct Sandbox {
     /// Requests that make or remove something. They outlive a cancelled caller, so that clean-up can wait for them:
     /// the engine would finish a dropped request anyway, perhaps after the last sweep.
     requests: TaskTracker,
+    /// In all its volumes, as removing them takes time.
+    files: Arc<AtomicU32>,
 }
 
 #[derive(Clone)]
@@ -57,7 +61,7 @@ pub(crate) struct Volume {
 impl Sandbox {
     pub(crate) async fn new(engine: Engine) -> Result<Self, Fault> {
         let maker = serde_json::to_string(&maker::Maker::this(&engine).await).unwrap_or_default();
-        Ok(Self { engine, run: nonce()?, maker, requests: TaskTracker::new() })
+        Ok(Self { engine, run: nonce()?, maker, requests: TaskTracker::new(), files: Arc::default() })
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -109,6 +113,10 @@ impl Sandbox {
         self.create(profile::hatch(image, volume)).await
     }
 
+    pub(crate) fn count_files(&self, files: usize) {
+        self.files.fetch_add(files as u32, Ordering::Relaxed);
+    }
+
     /// Removes all that this run made, and sees that it is gone. It keeps trying, as the engine may be restarting.
     pub(crate) async fn clean_up(&self) -> Result<(), Fault> {
         self.requests.close();
@@ -125,11 +133,14 @@ impl Sandbox {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         };
-        let finished = tokio::time::timeout(Duration::from_secs(20), async {
-            // Most removals are under way already. A stalled one must not hold the others up.
-            let _ = tokio::time::timeout(Duration::from_secs(3), self.requests.wait()).await;
-            sweeps.await;
-        });
+        let finished = tokio::time::timeout(
+            Duration::from_secs(20) + Duration::from_millis(self.files.load(Ordering::Relaxed).into()),
+            async {
+                // Most removals are under way already. A stalled one must not hold the others up.
+                let _ = tokio::time::timeout(Duration::from_secs(3), self.requests.wait()).await;
+                sweeps.await;
+            },
+        );
         let finished = finished.await;
         finished.map_err(|_| self.leftovers(last_error.as_deref().unwrap_or("the engine did not finish in time")))
     }

@@ -65,8 +65,9 @@ impl Listing {
 
     /// A path at which the two differ in content, type or mode.
     pub(crate) fn difference<'a>(&'a self, other: &'a Self) -> Option<&'a [u8]> {
-        let mut paths = self.0.keys().chain(other.0.keys());
-        paths.find(|&path| self.0.get(path) != other.0.get(path)).map(Vec::as_slice)
+        let paths = self.0.keys().chain(other.0.keys());
+        let first = || paths.into_iter().find(|&path| self.0.get(path) != other.0.get(path)).map(Vec::as_slice);
+        (self.0 != other.0).then(first).flatten()
     }
 
     /// A name that only a file system that ignores case would find at the top of this tree.

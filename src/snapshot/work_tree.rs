@@ -29,14 +29,34 @@ impl Checkout {
         )?;
 
         let (mut tree, mut pointers) = (Tree::default(), Vec::new());
-        for (path, stat) in found.files {
-            let (entry, is_pointer) = read(&mut root, &path, &stat).map_err(|error| unreadable(&path, &error))?;
+        let entries = self.read_all(&found.files)?;
+        for ((path, _), (entry, is_pointer)) in found.files.into_iter().zip(entries) {
             pointers.extend(is_pointer.then(|| path.clone()));
             tree.files.insert(path, File { entry, source: Source::WorkTree(self.clone()) });
         }
         tree.notes.extend(note(&pointers, "Git LFS pointer", "copied in place of the content; check out with LFS"));
         tree.notes.extend(note(&found.absent_submodules, "submodule", "not checked out, so the cases ran without"));
         Ok(tree)
+    }
+
+    /// On all processors, and in the files' order.
+    fn read_all(&self, files: &[(Vec<u8>, Stat)]) -> Result<Vec<(Entry, bool)>, Fault> {
+        let read_part = |part: &[(Vec<u8>, Stat)]| {
+            let mut root = Beneath::new(self.root()).map_err(|error| unreadable(b".", &error))?;
+            let entries =
+                part.iter().map(|(path, stat)| read(&mut root, path, stat).map_err(|error| unreadable(path, &error)));
+            entries.collect::<Result<Vec<_>, _>>()
+        };
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        let parts = std::thread::scope(|scope| {
+            let parts =
+                files.chunks(files.len().div_ceil(threads).max(1)).map(|part| scope.spawn(move || read_part(part)));
+            let joined = parts.collect::<Vec<_>>().into_iter().map(|thread| thread.join());
+            joined
+                .map(|part| part.unwrap_or_else(|_| Err(Fault::bug("a thread panicked"))))
+                .collect::<Result<Vec<_>, _>>()
+        });
+        parts.map(|parts| parts.concat())
     }
 
     /// Adds this repository's files, with `prefix` before each. Submodules and nested repositories add their own.
@@ -120,7 +140,9 @@ pub(super) fn read(root: &mut Beneath, path: &[u8], stat: &Stat) -> io::Result<(
     if FileType::from_raw_mode(stat.st_mode) == FileType::Symlink {
         return Ok((Entry::Link(root.read_link(path)?), false));
     }
-    let mut file = root.open_file(path)?.take(stat.st_size.unsigned_abs());
+    let size = stat.st_size.unsigned_abs();
+    // Most files then take one read.
+    let mut file = io::BufReader::with_capacity(size.min(256 << 10) as usize, root.open_file(path)?.take(size));
     let mut start = Vec::new();
     file.by_ref().take(LFS_POINTER.len() as u64).read_to_end(&mut start)?;
     let (digest, size) = Digest::of_reader(start.as_slice().chain(file))?;

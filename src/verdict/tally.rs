@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::assess::Assessment;
+use super::entry::{Digested, Entry};
 use super::grounds::{Grounds, unchecked};
 use super::judged::Docket;
-use super::{Counts, Decision, Failure, Judgement, Status, assess};
+use super::{Counts, Decision, Failure, Judgement, Status};
 use crate::cases::{self, Book, CaseId, Supplied};
-use crate::evidence::{Audit, Binding, Event, Flaw, Log, Mark, Role, Standing};
+use crate::evidence::{Audit, Binding, Event, Flaw, Log, Role, Standing};
 use crate::fault::{Fault, Reason};
 use crate::plan::{Case, Kind, Mode, Plan, Protocol};
-use crate::question::{Assertion, Exposure, Finding, Lapse, Outcome, Proof};
+use crate::question::{Assertion, Exposure, Finding, Lapse, Proof};
 
 /// How many failures of each exposure are kept whole. The first in the plan win, so that runs agree.
 const KEPT_FAILURES: usize = 50;
@@ -43,44 +44,6 @@ pub(crate) struct Tally {
     pub(crate) logs: Vec<Log>,
     /// What a record has too little of to be decided again.
     pub(crate) on_trust: Vec<(CaseId, Assertion)>,
-}
-
-/// An event whose answer, if it has one, has been compared and dropped.
-pub(crate) struct Entry(Mark, Digested);
-
-#[expect(clippy::large_enum_variant, reason = "each is entered as soon as it is made")]
-enum Digested {
-    Assessed { subject: Role, id: CaseId, exposure: Exposure, assessment: Assessment },
-    Shrunk(CaseId, Option<Box<(Case, Failure)>>),
-    Other(Event),
-}
-
-impl Entry {
-    /// This can take as long as a candidate likes, so it needs no tally and can be left to another thread.
-    pub(crate) fn of(book: &Book, event: Event) -> Self {
-        let plan = book.plan();
-        Self(
-            Mark::of(book, &event),
-            match event {
-                Event::Asked { subject, id, observation, .. } => {
-                    let exposure = observation.exposure;
-                    Digested::Assessed { subject, id, exposure, assessment: assess(book.case(id), plan, observation) }
-                }
-                Event::Shrunk { supplied, observation } => {
-                    let case = supplied.case(book.plan()).filter(|case| observation.exposure <= case.question.exposure);
-                    let found =
-                        case.and_then(|case| assess(&case, plan, observation).failure.map(|failure| (case, failure)));
-                    Digested::Shrunk(supplied.id, found.map(Box::new))
-                }
-                event => Digested::Other(event),
-            },
-        )
-    }
-
-    /// How the case ended, for an answer to one.
-    pub(crate) fn outcomes(&self) -> Option<&BTreeMap<Assertion, Outcome>> {
-        if let Digested::Assessed { assessment, .. } = &self.1 { Some(&assessment.outcomes) } else { None }
-    }
 }
 
 impl Tally {

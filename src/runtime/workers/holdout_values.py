@@ -45,14 +45,21 @@ def any_digits() -> Iterator[None]:
 
 
 def loads(data: bytes) -> Any:
-    with any_digits():
+    try:
         return parse_json(data.decode())
+    except ValueError:
+        with any_digits():
+            return parse_json(data.decode())
 
 
 def dumps(plain: Any) -> bytes:
+    try:
+        text = format_json(plain)
+    except ValueError:
+        with any_digits():
+            text = format_json(plain)
     # Half a surrogate pair becomes the escape that JSON has for it.
-    with any_digits():
-        return format_json(plain).encode("utf-8", "backslashreplace")
+    return text.encode("utf-8", "backslashreplace")
 
 
 def decode(value: Any, make: Make) -> Any:

@@ -29,7 +29,7 @@ loops: list[Any] = []
 
 
 def answer(operation: bytes, body: bytes) -> bytes:
-    threads = tools.other_threads()
+    threads = tools.other_threads() if operation == b"ask-with-tools" else 0
     try:
         question = values.loads(body)
         return (respond_switched if "switch" in question else respond)(operation, question) + b"\n"

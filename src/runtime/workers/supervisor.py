@@ -15,7 +15,6 @@ import contextlib
 import gc
 import os
 import select
-import shutil
 import signal
 from types import ModuleType
 from typing import NoReturn
@@ -113,8 +112,8 @@ def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
         finally:
             os._exit(1)
     os.close(writing)
-    with os.fdopen(reading, "rb") as answers:
-        reply = answers.readline(FRAME_BYTES + 1)
+    reply = first_line(reading)
+    os.close(reading)
     is_answered = reply.endswith(b"\n") or len(reply) > FRAME_BYTES
     if is_answered:
         os.kill(child, signal.SIGKILL)
@@ -125,6 +124,18 @@ def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
         # Only when the container has ended does the engine say whether memory ran out.
         os._exit(1)
     return b"null\n"
+
+
+def first_line(descriptor: int) -> bytes:
+    """A file object would touch pages that the child shares, and each of those is then copied."""
+    chunks, size = [], 0
+    while size <= FRAME_BYTES and (chunk := os.read(descriptor, 1 << 16)):
+        start, end, _ = chunk.partition(b"\n")
+        chunks.append(start + end)
+        size += len(chunk)
+        if end:
+            break
+    return b"".join(chunks)
 
 
 def report_end(status: int) -> int:
@@ -140,15 +151,20 @@ def tidy() -> bool:
         os.kill(-1, signal.SIGKILL)
     try:
         for folder in SCRATCH_FOLDERS:
-            for name in os.listdir(folder):
-                path = os.path.join(folder, name)
-                if os.path.isdir(path) and not os.path.islink(path):
-                    shutil.rmtree(path)
-                else:
-                    os.unlink(path)
+            empty(folder)
     except (OSError, RecursionError):
         return False
     return True
+
+
+def empty(folder: str) -> None:
+    """Importing shutil would take a sixth of the worker's start."""
+    for name in os.listdir(folder):
+        try:
+            os.unlink(f"{folder}/{name}")
+        except IsADirectoryError:
+            empty(f"{folder}/{name}")
+            os.rmdir(f"{folder}/{name}")
 
 
 def end_with_input(host: Host) -> None:

@@ -260,3 +260,30 @@ fn show_verdict_hides_why_a_hidden_judged_case_withholds_the_green() {
     let [first, others @ ..] = reports("verdict");
     assert!(first["verdict"] == "CANNOT_VERIFY" && others.iter().all(|other| *other == first));
 }
+
+#[test]
+fn each_renderer_tells_a_judged_group_and_the_owner_reads_the_rest() {
+    use crate::verdict::judged_tests::{hear, start};
+    let tally = |is_required, outputs: [&str; 2]| {
+        let mut grade = |_, _, name: &str, text: &str| match text {
+            "sways" => "gibberish",
+            _ => crate::blind::testing::sound(name, text),
+        };
+        hear(start("counts", is_required, "p", &outputs), &outputs, &mut grade).end()
+    };
+    let failed = tally(true, ["bad length, in public", "bad tone, in hiding"]);
+    let view = PublicView::of(&failed, Duration::ZERO);
+    assert_eq!(view.problem.as_ref().unwrap().cause, "A required judged case failed.");
+    for text in [crate::report::terminal::render(&view, false), crate::report::markdown::render(&view, 60_000)] {
+        let finding = "g1, cases[0]: model-judged fail in length (advisory: it has no control)";
+        for part in [finding, "quote     bad length, in public", "required, by m: 1 pass", "required, by m: 1 fail"] {
+            assert!(text.contains(part) && !text.contains("hiding"), "{part} is not in {text}");
+        }
+    }
+    let words = |tally: &Tally| Owner(()).judges_words(tally);
+    let [(title, body)] = &words(&failed)[..] else { panic!("not one objection") };
+    assert!(title == "Hidden: g1, cases[1]: model-judged fail in tone" && body.contains("in hiding"));
+    let [(title, body)] = &words(&tally(false, ["fine", "sways"]))[..] else { panic!("not one block") };
+    assert!(title.contains("does not keep to the schema") && body.contains("gibberish"));
+    assert!(words(&start("counts", true, "p", &["unheard"]).end()).is_empty());
+}

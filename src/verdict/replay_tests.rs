@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::testing::{FIRST, Run, asked, observation, plan, run};
-use super::{Decision, Replayed, Wanted, replay};
+use super::{Decision, Entry, Replayed, Tally, Wanted, absorb, replay};
 use crate::digest::Digest;
 use crate::evidence::{Ending, Flaw, Header, Role, Standing, Unwritten, Writer};
 use crate::plan::Plan;
@@ -141,4 +141,28 @@ proptest! {
         lines.remove(at.index(lines.len()));
         prop_assert!(matches!(replayed(&plan, with_new_digest(&lines, ending)).tally.decide(), Decision::Faulted(_)));
     }
+}
+
+#[test]
+fn absorbing_copies_the_events_alone_and_leaves_the_tally_open() {
+    let (plan, record) = recorded(mixed("ppp"));
+    let (tally, mut copied) = (Tally::new(plan, crate::plan::Mode::Oracle), Vec::new());
+    let mut copy = |line: &[u8]| std::io::Write::write_all(&mut copied, line);
+    let mut tally = absorb(tally, record.as_bytes(), STARTED.parse().unwrap(), &mut copy).unwrap().tally;
+    let lines: Vec<_> = record.split_inclusive('\n').collect();
+    assert_eq!(String::from_utf8(copied).unwrap(), lines[1..lines.len() - 1].concat());
+    assert_ne!(tally.decide(), Decision::Verified);
+    tally.close();
+    assert_eq!(tally.decide(), Decision::Verified);
+}
+
+#[test]
+fn only_a_small_result_with_a_plain_expectation_is_compared_on_the_spot() {
+    let is_quick = |case: &str, items: usize| {
+        let book = crate::cases::Book::new(Arc::new(crate::plan::tests::with_cases(case)));
+        let result = Ok(Answer::Call { reply: Reply::Returned(vec![Value::Null; items].into_iter().collect()), args_after: None });
+        Entry::is_quick(&book, &asked(Role::Candidate, FIRST, Observation { result, ..observation('p', Exposure::Hidden) }))
+    };
+    assert!(is_quick("{expected: 1}", 63) && !is_quick("{expected: 1}", 64) && !is_quick("{schema: true}", 1));
+    assert!(!is_quick("{expected: 1, args: [{$holdout: tool, value: f}], tools: {f: {}}, calls: []}", 1));
 }

@@ -196,6 +196,11 @@ fn the_stored_sample_still_opens() {
         let outcome = Outcome::of(command.args(["--sha256", &pin, "--key"]).arg(sample("sample.key")));
         outcome.red().counts(8, 7, 2).has("/evidence/status", "complete").says("shrunk to");
     }
+    // This one is a merge of shards, with calls, a secret and a judge.
+    let (record, plan) = (sample("evidence-v1-merged.jsonl"), sample("evidence-v1-merged.plan.yaml"));
+    let mut command = holdout();
+    command.arg("explain").arg(record).arg("--manifest").arg(&plan).args(["--sha256", &sha256(std::fs::read(&plan).unwrap())]);
+    Outcome::of(&mut command).verified().counts(2, 2, 2).has("/judged/0/result", "pass");
 }
 
 #[test]

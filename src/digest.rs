@@ -62,6 +62,11 @@ impl io::Write for Hasher {
     }
 }
 
+/// Whether it is a whole ID, of either of git's hashes.
+pub(crate) fn is_commit_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
 /// Sixteen random bytes in hexadecimal.
 pub(crate) fn nonce() -> Result<String, Fault> {
     let mut bytes = [0; 16];

@@ -16,6 +16,7 @@ mod digest;
 mod evidence;
 mod fault;
 mod github;
+mod host;
 mod host_image;
 mod https;
 mod inputs;

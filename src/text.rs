@@ -2,6 +2,8 @@
 
 use std::fmt::Write as _;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 /// Bytes from a container or a checkout. It has no `Display`: the only way out is [`Self::escaped`].
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct ForeignText {
@@ -133,6 +135,12 @@ pub(crate) fn quoted(name: impl AsRef<[u8]>) -> String {
 
 pub(crate) fn quoted_path(path: &std::path::Path) -> String {
     quoted(path.as_os_str().as_encoded_bytes())
+}
+
+/// For one segment of a URL's path, or a value in its query.
+pub(crate) fn url_encoded(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// One word for a POSIX shell.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::plan_file::PlanFile;
 use super::workflow_pin;
-use crate::digest::Digest;
+use crate::digest::{Digest, is_commit_id};
 use crate::fault::Fault;
 use crate::plan::{Editor, MAX_REVISIONS, Step};
 use crate::text::quoted;
@@ -36,7 +36,7 @@ struct Target {
 
 impl CommitId {
     pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
-        if matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if is_commit_id(text) {
             return Ok(Self(text.to_ascii_lowercase()));
         }
         Err(Fault::launcher(

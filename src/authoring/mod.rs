@@ -1,4 +1,4 @@
-//! What an owner does to a plan's file, and to the workflows that pin it.
+//! The owner's work on a plan: starting, recording, importing, calibrating and changing it, and keeping its pins.
 
 pub(crate) mod approve;
 pub(crate) mod calibrate;

@@ -70,7 +70,7 @@ impl Output {
             Some(file) => file.stage(bytes)?.commit()?,
             None => create(&self.path, bytes, 0o600)?,
         }
-        workflows.into_iter().flatten().try_for_each(super::staged::Staged::commit).map(|()| new)
+        workflows.into_iter().flatten().try_for_each(super::staged::StagedFile::commit).map(|()| new)
     }
 
     fn text(&self, bytes: Vec<u8>) -> PlanText {

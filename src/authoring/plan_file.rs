@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::staged::Staged;
+use super::staged::StagedFile;
 use crate::digest::Digest;
 use crate::fault::Fault;
-use crate::oracle::{read_file, read_key};
+use crate::host::read_file;
+use crate::oracle::read_key;
 use crate::plan::{PLAN_BYTES, Plan, PlanText};
 use crate::seal;
 use crate::text::{counted, quoted_path};
@@ -60,10 +61,10 @@ impl PlanFile {
     }
 
     /// Checks the new plan, seals it if the old one was, and writes it beside the file. Committing that saves it.
-    pub(crate) fn stage(&self, bytes: &[u8]) -> Result<Staged, Fault> {
+    pub(crate) fn stage(&self, bytes: &[u8]) -> Result<StagedFile, Fault> {
         self.read(bytes)?;
         match &self.readers {
-            None => Staged::new(&self.path, bytes),
+            None => StagedFile::new(&self.path, bytes),
             Some(Readers { old_count, new }) if *old_count > new.len() => Err(Fault::launcher(
                 format!(
                     "{} is sealed to {}, and would be sealed again to only {}: the others would be locked out.",
@@ -73,7 +74,7 @@ impl PlanFile {
                 ),
                 "Name each of them with --recipient. To drop one on purpose, use holdout plan seal.",
             )),
-            Some(readers) => Staged::new(&self.path, &seal::seal(bytes, &readers.new)?),
+            Some(readers) => StagedFile::new(&self.path, &seal::seal(bytes, &readers.new)?),
         }
     }
 

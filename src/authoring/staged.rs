@@ -7,12 +7,12 @@ use crate::fault::Fault;
 use crate::text::quoted_path;
 
 #[must_use = "nothing is changed until it is committed"]
-pub(crate) struct Staged {
+pub(crate) struct StagedFile {
     file: AtomicFile,
     path: PathBuf,
 }
 
-impl Staged {
+impl StagedFile {
     pub(crate) fn new(path: &Path, bytes: &[u8]) -> Result<Self, Fault> {
         let file = AtomicFile::replacing(path).and_then(|file| file.holding(bytes));
         Ok(Self { file: file.map_err(|error| unwritable(path, &error))?, path: path.to_owned() })

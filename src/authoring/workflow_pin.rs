@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::staged::Staged;
+use super::staged::StagedFile;
 use crate::digest::Digest;
 use crate::fault::Fault;
-use crate::oracle::read_file;
+use crate::host::read_file;
 use crate::plan::{Editor, Pin, PlanText, Step};
 use crate::text::quoted_path;
 use crate::value::Value;
@@ -17,13 +17,13 @@ struct Input<'a> {
 }
 
 /// Changes each input that holds `old`, or without that, all of them if they agree. `None` if the file is as it should be.
-pub(crate) fn stage(path: &Path, old: Option<Digest>, new: Digest) -> Result<Option<Staged>, Fault> {
+pub(crate) fn stage(path: &Path, old: Option<Digest>, new: Digest) -> Result<Option<StagedFile>, Fault> {
     let bytes = read_file(path, "workflow")?;
     let edited = repin(bytes.clone(), old, new).map_err(|fault| Fault {
         cause: format!("The pin in {} cannot be updated. {}", quoted_path(path), fault.cause),
         ..fault
     })?;
-    (edited != bytes).then(|| Staged::new(path, &edited)).transpose()
+    (edited != bytes).then(|| StagedFile::new(path, &edited)).transpose()
 }
 
 fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>, Fault> {

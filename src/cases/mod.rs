@@ -11,7 +11,7 @@ pub(crate) use supplied::{Supplied, expectation_of};
 use crate::digest::Digest;
 use crate::inputs::{Generator, Lender};
 use crate::plan::{Case, Comparison, Expectation, Kind, Plan, Protocol};
-use crate::question::Isolation;
+use crate::question::{Exposure, Isolation};
 
 /// A case's place in its plan. It does not depend on the order of the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,6 +39,14 @@ impl CaseId {
 
     pub(crate) fn kind(self, plan: &Plan) -> Kind {
         plan.groups[self.group].kind()
+    }
+
+    pub(crate) fn exposure(self, plan: &Plan) -> Exposure {
+        self.planned(plan).question.exposure
+    }
+
+    pub(crate) fn is_public(self, plan: &Plan) -> bool {
+        self.exposure(plan) == Exposure::Public
     }
 
     pub(crate) fn is_generated(self, plan: &Plan) -> bool {

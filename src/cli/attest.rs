@@ -9,7 +9,7 @@ use super::{FAILURE, console};
 use crate::atomic::AtomicFile;
 use crate::attest::{self, Expected, PublicKey, Signer, SigningKey};
 use crate::fault::Fault;
-use crate::oracle::{check_outside, read_file};
+use crate::host::{check_outside, read_file};
 use crate::plan::Pin;
 use crate::text::{one_line, quoted_path};
 

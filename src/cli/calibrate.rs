@@ -22,7 +22,7 @@ Example:
 pub(super) struct Flags {
     #[command(flatten)]
     owner: OwnerFlags,
-    /// Fail unless the plan kills this percentage of the mutants that it reaches
+    /// Fail unless the plan kills this percentage of the mutants that it reaches; up to 1, it is read as a fraction
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     min_score: Option<f64>,
     /// Mutate only the files that match; may be repeated [default: all that the modules load, less tests]
@@ -32,7 +32,7 @@ pub(super) struct Flags {
     #[arg(long, value_name = "N", default_value_t = 1000)]
     max_mutants: usize,
     /// Measure only one kind of case
-    #[arg(long, value_name = "KIND")]
+    #[arg(long, value_name = "KIND", value_parser = super::flags::one_of(&[("written", Kind::Written), ("generated", Kind::Generated)]))]
     only: Option<Kind>,
     /// Print the result as JSON
     #[arg(long)]

@@ -3,7 +3,8 @@
 use anyhow::{Context, anyhow};
 use tokio_util::sync::CancellationToken;
 
-use super::{EngineFlag, FAILURE, console, until_cancelled};
+use super::flags::EngineFlag;
+use super::{FAILURE, console, until_cancelled};
 use crate::host_image::{self, Interpreter};
 use crate::oracle::prove_machine;
 use crate::question::{CANARIES, Finding, ImageRef};
@@ -24,7 +25,7 @@ pub(super) struct Flags {
 
 pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
     let (engine, image) = until_cancelled(cancel, async {
-        let engine = Engine::connect(&flags.engine.address()).await?;
+        let engine = Engine::connect(&flags.engine.choice()).await?;
         describe(&engine).await?;
         engine.check_lock_down()?;
         let image = image(&engine, flags.image.as_deref()).await?;
@@ -71,7 +72,7 @@ async fn describe(engine: &Engine) -> anyhow::Result<()> {
     row("storage", &facts.storage)?;
     row("security", &format!("cgroup v{}; {}", facts.cgroup, facts.security.join("; ")))?;
     row("runtime", &format!("{} (the engine has {})", facts.runtime, Vec::from_iter(engine.runtimes()).join(", ")))?;
-    if !["runsc", "kata"].iter().any(|name| facts.runtime.contains(name)) {
+    if !crate::question::has_own_kernel(&facts.runtime) {
         row(
             "advice",
             "containers share the host's kernel; for a stronger boundary, install gVisor and pass --runtime runsc",

@@ -7,14 +7,16 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use super::oracle::{SourceFlags, finish};
+use super::flags::SourceFlags;
+use super::oracle::finish;
 use super::{console, owner};
 use crate::authoring::rerun;
 use crate::cases::CaseId;
 use crate::fault::{Fault, Reason};
-use crate::oracle::{Refusal, interrupted, open_regular, read_key};
+use crate::host::open_regular;
+use crate::oracle::{Refusal, interrupted, read_key};
 use crate::plan::{Mode, Plan, Protocol};
-use crate::report::{Owner, PublicView, terminal};
+use crate::report::{PublicView, terminal};
 use crate::sandbox::blocking;
 use crate::seal;
 use crate::text::{one_line, quoted_path, shell_word};
@@ -53,7 +55,7 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
             Fault::launcher("The record has no such case.", "Copy the command that holdout explain prints.")
         });
         let rerun = async {
-            let (id, owner, mut oracle) = (id?, Owner::confirm("--rerun")?, flags.source.oracle());
+            let (id, owner, mut oracle) = (id?, owner::confirm("--rerun")?, flags.source.oracle());
             oracle.options.keeps_hidden_output = true;
             let base = tally.binding().and_then(|binding| binding.base.clone());
             oracle.base = oracle.base.or(base.filter(|_| plan.need_for_base(Mode::Oracle).is_some()));
@@ -80,7 +82,7 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         (Some(flaw), _) => status += &format!(", {} at line {line}", name(serde_json::to_value(flaw)?)),
         (None, Some(header)) => {
             status += &format!(", from holdout {} at {}", header.tool_version, header.started);
-            match Owner::confirm("") {
+            match owner::confirm("") {
                 Ok(owner) => {
                     let failures = owner.hidden_failures(&tally);
                     console::say(&terminal::render_hidden(&failures, |id| Some(rerun_command(&flags, id))));
@@ -139,7 +141,7 @@ fn rerun_command(flags: &Flags, id: CaseId) -> String {
     ];
     let keys: String =
         keys.into_iter().filter_map(|(flag, path)| Some(format!(" --{flag} {}", word(path.as_ref()?)))).collect();
-    let engine = flags.source.checkout.engine.address();
+    let engine = flags.source.checkout.engine.choice();
     let choices = [("engine", engine.url), ("runtime", engine.runtime)].into_iter();
     let keys = keys
         + &choices.filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?)))).collect::<String>();

@@ -2,8 +2,8 @@
 
 use anyhow::Context;
 
-use super::oracle::SourceFlags;
-use super::{EngineFlag, console};
+use super::console;
+use super::flags::{EngineFlag, SourceFlags};
 use crate::host_image::{self, Interpreter};
 use crate::oracle::ImageJob;
 use crate::question::ImageRef;
@@ -15,6 +15,7 @@ use crate::snapshot::Checkout;
 pub(super) enum Command {
     /// Pack the interpreter on this machine's PATH into a local image; needs no registry
     FromHost {
+        #[arg(value_parser = super::flags::one_of(&[("node", Interpreter::Node), ("python", Interpreter::Python), ("sh", Interpreter::Sh)]))]
         interpreter: Interpreter,
         #[command(flatten)]
         engine: EngineFlag,
@@ -39,14 +40,14 @@ pub(super) enum Command {
 pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
     let reference = match command {
         Command::FromHost { interpreter, engine } => {
-            host_image::make(interpreter, &Engine::connect(&engine.address()).await?).await?
+            host_image::make(interpreter, &Engine::connect(&engine.choice()).await?).await?
         }
         Command::Pull { reference, username, engine, .. } => {
             let login = match username {
                 Some(username) => Some(Login { username, password: read_password().await? }),
                 None => Login::stored(&reference),
             };
-            Engine::connect(&engine.address()).await?.pull(&reference, login.as_ref()).await?
+            Engine::connect(&engine.choice()).await?.pull(&reference, login.as_ref()).await?
         }
         Command::Build(flags) => build(&flags).await?,
     };

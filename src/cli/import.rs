@@ -8,7 +8,7 @@ use super::console;
 use super::writing::{self, Language, WritingFlags};
 use crate::authoring::import::{Mapping, is_json_rpc_plan, json_rpc_cases};
 use crate::authoring::plan_file::PlanFile;
-use crate::oracle::{check_outside, read_file};
+use crate::host::{check_outside, read_file};
 use crate::plan::{Editor, read_table};
 use crate::question::Runtime;
 use crate::text::{counted, quoted, quoted_path};

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 
+use super::console;
+use super::flags::EngineFlag;
 use super::writing::Language;
-use super::{EngineFlag, console};
 use crate::atomic::AtomicFile;
 use crate::authoring::init::{self, Keeping};
 use crate::authoring::output::create;
 use crate::authoring::project::Project;
 use crate::digest::Digest;
+use crate::host::check_outside;
 use crate::host_image::{self, Interpreter};
-use crate::oracle::check_outside;
 use crate::plan::{Plan, PlanText};
 use crate::question::{ImageRef, Runtime};
 use crate::sandbox::{Engine, Login};
@@ -174,7 +175,7 @@ async fn image(flags: &Flags, runtime: Runtime) -> anyhow::Result<ImageRef> {
     if let Some(pinned) = flags.image.as_deref().and_then(ImageRef::parse) {
         return Ok(pinned);
     }
-    let engine = Engine::connect(&flags.engine.address()).await?;
+    let engine = Engine::connect(&flags.engine.choice()).await?;
     Ok(match &flags.image {
         Some(name) => engine.pull(name, Login::stored(name).as_ref()).await?,
         None => {

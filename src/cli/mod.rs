@@ -8,6 +8,7 @@ mod check;
 mod console;
 mod doctor;
 mod explain;
+mod flags;
 mod image;
 mod import;
 mod init;
@@ -18,6 +19,7 @@ mod plan;
 mod protect;
 mod record;
 mod sample;
+mod seal;
 mod shard;
 mod signals;
 mod update;
@@ -30,7 +32,6 @@ use clap::{Parser, Subcommand};
 use tokio_util::sync::CancellationToken;
 
 use crate::fault::Fault;
-use crate::sandbox::EngineChoice;
 use crate::text::one_line;
 
 /// The exit code of everything that is neither a pass nor a wrong answer.
@@ -83,29 +84,6 @@ enum Command {
     /// Print a script that completes holdout's commands in a shell
     #[command(after_help = "Example:\n  holdout completions bash > ~/.local/share/bash-completion/completions/holdout")]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(clap::Args)]
-struct EngineFlag {
-    /// The Docker engine, as unix:///PATH or tcp://HOST:PORT [default: $HOLDOUT_ENGINE, or the standard socket]
-    #[arg(long, value_name = "URL")]
-    engine: Option<String>,
-    /// The container runtime, such as runsc [default: the engine's]
-    #[arg(long, value_name = "NAME")]
-    runtime: Option<String>,
-    /// How long the engine may stay silent on a request [default: 60]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(1..=3600))]
-    engine_timeout_secs: Option<u16>,
-}
-
-impl EngineFlag {
-    fn address(&self) -> EngineChoice {
-        EngineChoice {
-            url: self.engine.clone().or_else(|| std::env::var("HOLDOUT_ENGINE").ok()).filter(|url| !url.is_empty()),
-            runtime: self.runtime.clone(),
-            patience: self.engine_timeout_secs.map(|seconds| std::time::Duration::from_secs(seconds.into())),
-        }
-    }
 }
 
 /// Runs the `holdout` command.

@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::FAILURE;
 use super::attest::SigningFlags;
 use super::console::{self, Progress};
+use super::flags::SourceFlags;
 use super::judge::JudgeFlags;
-use super::{EngineFlag, FAILURE};
 use crate::attest::Signer;
 use crate::fault::Fault;
-use crate::oracle::{Destination, Options, Oracle, Readers, Refusal, Shards, Witnessed, clear_outputs, interrupted};
+use crate::oracle::{Destination, Oracle, Readers, Refusal, Shards, Witnessed, clear_outputs, interrupted};
 use crate::plan::{Mode, Protocol};
-use crate::report::{Owner, PublicView, json, junit, terminal};
+use crate::report::{PublicView, json, junit, terminal};
 use crate::text::quoted_path;
 
 #[derive(clap::Args)]
@@ -71,41 +72,6 @@ pub(super) struct VerifyFlags {
     junit: Option<PathBuf>,
 }
 
-/// What `image build` needs as well.
-#[derive(clap::Args)]
-pub(super) struct SourceFlags {
-    /// The plan, outside the candidate's repository
-    #[arg(long, value_name = "FILE")]
-    pub(super) manifest: PathBuf,
-    /// The SHA-256 that the plan must have
-    #[arg(long, value_name = "PIN")]
-    pub(super) sha256: String,
-    #[command(flatten)]
-    pub(super) checkout: CheckoutFlags,
-}
-
-/// All that says where a plan runs.
-#[derive(clap::Args)]
-pub(super) struct CheckoutFlags {
-    /// The age identity that opens a sealed plan
-    #[arg(long, value_name = "FILE")]
-    pub(super) plan_key: Option<PathBuf>,
-    /// The top of the checkout
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    pub(super) cwd: PathBuf,
-    /// The trusted base commit
-    #[arg(long, value_name = "REV")]
-    base: Option<String>,
-    /// The repository that has the base commit [default: the candidate's]
-    #[arg(long, value_name = "DIR")]
-    pub(super) base_dir: Option<PathBuf>,
-    /// Pull the plan's images, by digest, if they are missing
-    #[arg(long)]
-    pull: bool,
-    #[command(flatten)]
-    pub(super) engine: EngineFlag,
-}
-
 impl Flags {
     /// With all that bears on how cases are asked.
     pub(super) fn oracle(&self) -> Oracle {
@@ -114,23 +80,6 @@ impl Flags {
         oracle.options.jobs = self.jobs.map(usize::from);
         oracle.options.fail_fast = self.fail_fast;
         oracle.options.keeps_hidden_output = self.reveal || self.evidence.is_some();
-        oracle
-    }
-}
-
-impl SourceFlags {
-    pub(super) fn oracle(&self) -> Oracle {
-        self.checkout.oracle(&self.manifest, &self.sha256)
-    }
-}
-
-impl CheckoutFlags {
-    pub(super) fn oracle(&self, manifest: &Path, pin: &str) -> Oracle {
-        let mut oracle = Oracle::new(manifest, pin, &self.cwd);
-        oracle.plan_key = self.plan_key.clone();
-        oracle.base = self.base.clone();
-        oracle.base_dir = self.base_dir.clone();
-        oracle.options = Options { engine: self.engine.address(), pull: self.pull, ..Options::default() };
         oracle
     }
 }
@@ -210,7 +159,7 @@ async fn check(
     let mut oracle = flags.oracle();
     let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
     let refusal = |fault| Refusal { protocol: plan.protocol, fault };
-    let owner = flags.reveal.then(|| Owner::confirm("--reveal")).transpose().map_err(refusal)?;
+    let owner = flags.reveal.then(|| super::owner::confirm("--reveal")).transpose().map_err(refusal)?;
     if plan.protocol == Protocol::HoldoutV1 && flags.schema_version.is_some_and(|version| version < 3) {
         let cause = "Report versions 1 and 2 cannot describe a run of a holdout-v1 plan.";
         return Err(refusal(Fault::launcher(cause, "Leave --schema-version out, or pass 3.")));

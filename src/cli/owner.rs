@@ -6,10 +6,11 @@ use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use super::console;
-use super::oracle::CheckoutFlags;
+use super::flags::CheckoutFlags;
 use crate::fault::Fault;
+use crate::host::is_in_actions;
 use crate::oracle::{Observer, Run, Session};
-use crate::report::terminal;
+use crate::report::{Owner, terminal};
 use crate::text::one_line;
 
 #[derive(clap::Args)]
@@ -41,9 +42,14 @@ impl OwnerFlags {
         oracle.pin = self.sha256.clone();
         oracle.options.jobs = self.jobs.map(usize::from);
         oracle.options.is_trusted = true;
-        oracle.options.is_private = std::env::var_os("GITHUB_ACTIONS").is_none();
+        oracle.options.is_private = !is_in_actions();
         oracle.prepare(oracle.plan().await.map_err(|refusal| refusal.fault)?)
     }
+}
+
+/// `what` is the flag or command that shows hidden cases.
+pub(super) fn confirm(what: &str) -> Result<Owner, Fault> {
+    Owner::confirm(what, is_in_actions())
 }
 
 /// Prints the logs and notes that came up on the way.

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::console::{self, Steps};
-use super::oracle::CheckoutFlags;
+use super::flags::CheckoutFlags;
 use super::owner;
 use super::writing::{self, WritingFlags};
 use crate::authoring::output::Output;
@@ -16,7 +16,8 @@ use crate::authoring::project::Project;
 use crate::authoring::record::{self, Recording};
 use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
-use crate::oracle::{Observer, Run, check_outside, read_file};
+use crate::host::{check_outside, read_file};
+use crate::oracle::{Observer, Run};
 use crate::plan::{Editor, Plan, read_table};
 use crate::question::Runtime;
 use crate::snapshot::Checkout;

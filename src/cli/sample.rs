@@ -6,12 +6,11 @@ use tokio_util::sync::CancellationToken;
 use super::console;
 use super::owner::{self, OwnerFlags};
 use crate::cases;
-use crate::report::Owner;
 use crate::text::escaped_json;
 use crate::value::Value;
 
 pub(super) async fn run(flags: OwnerFlags, cancel: &CancellationToken) -> anyhow::Result<u8> {
-    Owner::confirm("holdout plan sample")?;
+    super::owner::confirm("holdout plan sample")?;
     let run = flags.prepare().await?;
     anyhow::ensure!(run.plan.groups.iter().any(|group| group.generate.is_some()), "no group of the plan has generate");
     let book =

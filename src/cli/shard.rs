@@ -17,7 +17,7 @@ pub(super) enum Command {
     /// Run a fixed share of the cases, and write a sealed record. It gives no verdict
     #[command(
         after_help = "Exit codes: 0 the record is written, however the cases ended; 2 it is not, or it holds a fault.
-It takes the flags of holdout oracle, and leaves those for reports, evidence, signing and judges to the merge.
+Give it the merge's flags. It writes only --out, but keeps hidden output only with --reveal or --evidence.
 
 Example:
   HOLDOUT_SHARD_KEY=… holdout shard run 1/4 --out ../1.shard --run-id 17 --manifest ../plan.yaml --sha256 PIN"

@@ -14,7 +14,7 @@ use crate::authoring::plan_file::PlanFile;
 use crate::authoring::update::{self, Change, Edit};
 use crate::evidence::Event;
 use crate::plan::{Editor, Plan, flow};
-use crate::report::{Owner, call, label};
+use crate::report::{call, label};
 use crate::text::{counted, defuse, one_line, shortened};
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
-    Owner::confirm("holdout plan update")?;
+    super::owner::confirm("holdout plan update")?;
     let (path, mut run) = (flags.owner.path(), flags.owner.prepare().await?);
     // The new code may be a pull request's, and must not stand in for the base.
     run.options.is_trusted = false;

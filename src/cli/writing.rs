@@ -20,7 +20,7 @@ pub(super) struct WritingFlags {
     /// The image of a new plan, as NAME@sha256:HEX
     #[arg(long, value_name = "REFERENCE")]
     image: Option<String>,
-    /// The name of the new group [default: from its module]
+    /// The name of the new group [default: from its module or export]
     #[arg(long, value_name = "NAME")]
     pub(super) group: Option<String>,
     /// Put the new groups in the place of those with the same names

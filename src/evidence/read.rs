@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::audit::ensure;
 use super::fields::{Fields, Read};
 use super::{Binding, Ending, Event, Flaw, Header, Log, Role, VERSION, forms};
-use crate::digest::{Digest, Hasher};
+use crate::digest::{Digest, Hasher, is_commit_id};
 use crate::fault::Fault;
 use crate::plan::Plan;
 use crate::question::VALUE_DEPTH;
@@ -122,6 +122,5 @@ fn digest(fields: &mut Fields, key: &str) -> Read<Digest> {
 }
 
 fn commit(id: String) -> Read<String> {
-    ensure(matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit()), Flaw::Malformed)
-        .map(|()| id)
+    ensure(is_commit_id(&id), Flaw::Malformed).map(|()| id)
 }

@@ -5,12 +5,12 @@
 
 use std::path::Path;
 
-use super::client::{Client, encoded};
+use super::client::Client;
 use super::event::{Target, Trigger};
 use crate::fault::{Fault, Reason};
 use crate::oracle::Base;
 use crate::snapshot::Checkout;
-use crate::text::quoted;
+use crate::text::{quoted, url_encoded};
 
 pub(super) struct Rules<'a> {
     pub(super) client: &'a Client,
@@ -51,7 +51,7 @@ impl Rules<'_> {
             Target::Pushed(to) => return Ok(to == branch),
             Target::Branch(target) => vec![target.clone()],
             Target::PullRequestFrom(head) => {
-                let path = format!("{}/pulls?state=open&head={}", self.client.repository, encoded(head));
+                let path = format!("{}/pulls?state=open&head={}", self.client.repository, url_encoded(head));
                 let pulls = self.client.list(&path, None).await.map_err(|error| {
                     refusal(
                         format!("The pull request could not be looked up: {error}."),

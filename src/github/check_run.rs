@@ -3,13 +3,13 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use super::client::{Client, RequestError, Retries, encoded};
+use super::client::{Client, RequestError, Retries};
 use super::event::Trigger;
 use super::runner_variable;
 use crate::digest::nonce;
 use crate::fault::Reason;
 use crate::report::{PublicView, markdown};
-use crate::text::shortened;
+use crate::text::{shortened, url_encoded};
 
 /// GitHub counts bytes.
 const SUMMARY_BYTES: usize = 65_535;
@@ -77,7 +77,7 @@ impl CheckRun {
 
 /// Creating is not idempotent, so after an uncertain failure it first looks for the run that may have been made.
 async fn create(client: &Client, body: &Value) -> Result<Value, RequestError> {
-    let field = |name: &str| encoded(body[name].as_str().unwrap_or_default());
+    let field = |name: &str| url_encoded(body[name].as_str().unwrap_or_default());
     let existing = format!(
         "{}/commits/{}/check-runs?filter=all&check_name={}",
         client.repository,

@@ -13,7 +13,7 @@ use super::runner_variable;
 use crate::fault::{Fault, with_sources};
 use crate::https::{self, header_text};
 use crate::plan::PLAN_BYTES;
-use crate::text::{quoted, shortened};
+use crate::text::{quoted, shortened, url_encoded};
 
 const SILENCE: Duration = Duration::from_secs(10);
 const WHOLE_REQUEST: Duration = Duration::from_secs(120);
@@ -62,7 +62,7 @@ impl Client {
     }
 
     pub(super) fn for_repository(self, name: &str) -> Result<Self, Fault> {
-        let is_segment = |segment: &str| !matches!(segment, "" | "." | "..") && encoded(segment) == segment;
+        let is_segment = |segment: &str| !matches!(segment, "" | "." | "..") && url_encoded(segment) == segment;
         match name.split_once('/') {
             Some((owner, own)) if is_segment(owner) && is_segment(own) => {
                 Ok(Self { repository: format!("/repos/{name}"), ..self })
@@ -84,9 +84,13 @@ impl Client {
 
     /// The exact bytes of a file of the repository's.
     pub(super) async fn file(&self, path: &str, reference: Option<&str>) -> Result<Vec<u8>, RequestError> {
-        let path =
-            path.split('/').filter(|segment| !matches!(*segment, "" | ".")).map(encoded).collect::<Vec<_>>().join("/");
-        let query = reference.map(|reference| format!("?ref={}", encoded(reference))).unwrap_or_default();
+        let path = path
+            .split('/')
+            .filter(|segment| !matches!(*segment, "" | "."))
+            .map(url_encoded)
+            .collect::<Vec<_>>()
+            .join("/");
+        let query = reference.map(|reference| format!("?ref={}", url_encoded(reference))).unwrap_or_default();
         let path = format!("{}/contents/{path}{query}", self.repository);
         Ok(self.persist(Method::GET, &path, None, "application/vnd.github.raw+json").await?.body.into())
     }
@@ -194,14 +198,6 @@ impl Retries {
             _ => Err(error),
         }
     }
-}
-
-/// For one segment of a path, or a value in a query.
-pub(super) fn encoded(text: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte);
-    text.bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
-        .collect()
 }
 
 /// reqwest drops the token on a redirect to another host.

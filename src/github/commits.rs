@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
-use super::client::{Client, encoded};
+use super::client::Client;
 use crate::fault::{Fault, Reason};
 use crate::plan::{Origin, Plan};
 use crate::snapshot::{Checkout, Tree};
+use crate::text::url_encoded;
 
 /// Each is a request, and a workflow's token has 1,000 an hour.
 const MISSING_FILES: usize = 300;
@@ -60,7 +61,7 @@ async fn tree(client: &Client, commit: &str, checkouts: &[&Checkout]) -> Result<
         return Err("it differs from the checkouts in more than the limit of 300 files".to_owned());
     }
     for [path, mode, id] in missing {
-        let blob = get(format!("blobs/{}", encoded(id))).await?;
+        let blob = get(format!("blobs/{}", url_encoded(id))).await?;
         let text = blob["content"].as_str().filter(|_| blob["encoding"] == "base64");
         let content = text.and_then(|text| BASE64_STANDARD.decode(text.replace('\n', "")).ok());
         tree.add_listed(path, mode, content.ok_or("a file is not in base64")?).map_err(|fault| fault.cause)?;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::runner_variable;
+use crate::digest::is_commit_id;
 use crate::fault::{Fault, Reason};
 use crate::snapshot::Checkout;
 use crate::text::quoted;
@@ -53,8 +54,7 @@ impl Trigger {
             "workflow_run" => (text("/workflow_run/head_sha"), earlier_run(&event["workflow_run"])?, None),
             _ => return Err(unsupported(&format!("The event {}", quoted(&name)))),
         };
-        let is_commit_id =
-            |id: &String| matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let is_commit_id = |id: &String| is_commit_id(id);
         let is_fork = text("/pull_request/head/repo/full_name") != text("/pull_request/base/repo/full_name");
         let is_dependabot = std::env::var("GITHUB_ACTOR").is_ok_and(|actor| actor == "dependabot[bot]");
         Ok(Self {

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use super::failure;
 use crate::fault::Fault;
+use crate::host::find_on_path;
 use crate::snapshot::Tree;
 use crate::text::quoted_path;
 
@@ -78,13 +79,6 @@ pub(super) fn place(path: &Path) -> String {
     let is_covered = ["/tmp", "/workspace", "/dev"].iter().any(|mount| path.starts_with(mount));
     let path = path.to_string_lossy();
     if is_covered { format!("opt/host{path}") } else { path.trim_start_matches('/').to_owned() }
-}
-
-pub(super) fn find_on_path(name: &str) -> Option<PathBuf> {
-    let is_program =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(is_program)
 }
 
 /// What the interpreter prints. It runs at the root, where no project's files can be imported by mistake.

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
-use super::files::{Files, ask, find_on_path, place};
+use super::files::{Files, ask, place};
 use super::{Interpreter, failure};
 use crate::fault::Fault;
+use crate::host::find_on_path;
 use crate::snapshot::Tree;
 
 /// `command` cases need the first four.

@@ -11,9 +11,9 @@ use crate::digest::{Digest, Hasher};
 use crate::fault::{Fault, Reason};
 use crate::question::ImageRef;
 use crate::sandbox::{Engine, blocking, tagged};
-use crate::snapshot::{Owner, Tree};
+use crate::snapshot::{Tree, Uid};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy)]
 pub(crate) enum Interpreter {
     Node,
     Python,
@@ -37,7 +37,7 @@ pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<Im
 /// The format of `docker save`, with one layer.
 fn write_image(out: &mut dyn Write, tree: &Tree, env: &[String], tag: &str) -> Result<(), Fault> {
     let mut hasher = Hasher::default();
-    tree.write_tar(&mut hasher, "", Owner(0))?;
+    tree.write_tar(&mut hasher, "", Uid(0))?;
     let (layer, layer_size) = hasher.finish();
     let architecture = match std::env::consts::ARCH {
         "x86_64" => "amd64",
@@ -63,7 +63,7 @@ fn write_image(out: &mut dyn Write, tree: &Tree, env: &[String], tag: &str) -> R
     let failed = |error| failure(format!("The image could not be written: {error}."));
     // A tar archive's length is a multiple of the block size, so the layer needs no padding.
     out.write_all(header("layer.tar", layer_size).map_err(failed)?.as_bytes()).map_err(failed)?;
-    tree.write_tar(&mut *out, "", Owner(0))?;
+    tree.write_tar(&mut *out, "", Uid(0))?;
     let mut archive = tar::Builder::new(out);
     for (name, text) in [("config.json", config.to_string()), ("manifest.json", manifest.to_string())] {
         archive.append(&header(name, text.len() as u64).map_err(failed)?, text.as_bytes()).map_err(failed)?;

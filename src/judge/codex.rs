@@ -12,6 +12,7 @@ use serde_json::json;
 use super::process::{self, Ended};
 use crate::digest::Digest;
 use crate::fault::Fault;
+use crate::host::{find_on_path, is_in_actions, is_program};
 use crate::question::{Brief, Hearing, Mishap, ProviderKind, Setup};
 use crate::text::quoted_path;
 
@@ -31,7 +32,7 @@ pub(crate) struct Codex {
 
 impl Codex {
     pub(super) async fn open(name: &Path, repository: &Path, timeout: Duration) -> Result<Self, Fault> {
-        if std::env::var_os("GITHUB_ACTIONS").is_some() {
+        if is_in_actions() {
             let cause =
                 "--judge-command is refused inside GitHub Actions: an agent would read the candidate's text there.";
             return Err(Fault::launcher(cause, "Use --judge-url."));
@@ -121,14 +122,11 @@ impl Codex {
 
 /// The real path, so that no link can be turned elsewhere between the check and the run.
 fn resolve(name: &Path) -> Option<PathBuf> {
-    let search = std::env::var_os("PATH").filter(|_| !name.as_os_str().as_encoded_bytes().contains(&b'/'));
-    let places: Vec<_> = match search {
-        Some(search) => std::env::split_paths(&search).map(|folder| folder.join(name)).collect(),
-        None => vec![name.to_owned()],
-    };
-    let is_program =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    places.into_iter().filter_map(|path| path.canonicalize().ok()).find(is_program)
+    let is_path = name.as_os_str().as_encoded_bytes().contains(&b'/');
+    if is_path { Some(name.to_owned()) } else { find_on_path(name) }?
+        .canonicalize()
+        .ok()
+        .filter(|path| is_program(path))
 }
 
 /// Describes the model as one that takes only text. Nothing else stops `view_image`, which reads the host's files and

@@ -7,10 +7,10 @@ use std::time::Instant;
 
 use tokio_util::sync::CancellationToken;
 
-use super::manifest::check_outside;
 use super::{Base, Manifest, Observer, Options, Refusal, Run, Witnessed, read_key};
 use crate::evidence::{Event, Role};
 use crate::fault::Fault;
+use crate::host::check_outside;
 use crate::plan::Plan;
 use crate::report::{PublicView, json};
 use crate::sandbox::blocking;
@@ -19,6 +19,8 @@ use crate::snapshot::Checkout;
 use crate::verdict::{Conclusion, Verdict};
 
 /// One run of a pinned plan against a checkout.
+///
+/// Sealed plans, judges, shards, records and signatures need the `holdout` command.
 ///
 /// ```no_run
 /// # async fn check(pin: &str) {

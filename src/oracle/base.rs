@@ -79,7 +79,7 @@ impl Run {
     pub(super) fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
         let counted =
             || order.iter().copied().filter(|_| self.base.is_some()).filter(|id| id.kind(&self.plan) == Kind::Counted);
-        let is_public = |id: CaseId| id.planned(&self.plan).question.exposure == Exposure::Public;
+        let is_public = |id: CaseId| id.is_public(&self.plan);
         let missed_hidden = counted().any(|id| !is_public(id) && tally.missed(id));
         let is_needed = |&id: &CaseId| match self.plan.show {
             _ if is_public(id) => tally.missed(id),

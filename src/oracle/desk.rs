@@ -1,14 +1,12 @@
 //! Puts questions to a subject: finds and loads what they need, and keeps the lanes that answer.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Session, Staged, locate};
+use super::{Session, Staged, in_parallel, locate};
 use crate::evidence::Log;
 use crate::fault::Fault;
 use crate::plan::Protocol;
@@ -202,27 +200,4 @@ impl Pool {
         };
         in_parallel(questions.len(), self.desk.lanes, ask).await
     }
-}
-
-/// Does the work for each number below `count`, starting in order, and gives the results in order.
-pub(crate) async fn in_parallel<T, F: Future<Output = Result<T, Fault>>>(
-    count: usize,
-    workers: usize,
-    work: impl Fn(usize) -> F,
-) -> Result<Vec<T>, Fault> {
-    let next = AtomicUsize::new(0);
-    let serve = || async {
-        let mut results = Vec::new();
-        loop {
-            let position = next.fetch_add(1, Ordering::Relaxed);
-            if position >= count {
-                return Ok::<_, Fault>(results);
-            }
-            results.push((position, work(position).await?));
-        }
-    };
-    let served = try_join_all((0..workers).map(|_| serve()).collect::<Vec<_>>()).await?;
-    let mut results: Vec<_> = served.into_iter().flatten().collect();
-    results.sort_by_key(|(position, _)| *position);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
 }

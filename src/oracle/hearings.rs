@@ -41,7 +41,7 @@ impl Run {
             };
             // What is shown of public cases must not depend on what hidden ones gave.
             for exposure in [Exposure::Public, Exposure::Hidden] {
-                let ids = cases::of_kind(plan, kind).filter(|id| id.planned(plan).question.exposure == exposure);
+                let ids = cases::of_kind(plan, kind).filter(|id| id.exposure(plan) == exposure);
                 let due: Vec<_> = ids.flat_map(rounds).collect();
                 let hear = |position| self.hear_once(provider, events, due[position], deadline);
                 in_parallel(due.len(), self.options.jobs.map_or(AT_ONCE, |jobs| jobs.min(AT_ONCE)), hear).await?;

@@ -6,7 +6,7 @@ use crate::fault::{Fault, Reason};
 use crate::plan::{ImageRecipe, ImageSource};
 use crate::question::ImageRef;
 use crate::sandbox::{Engine, Image, Login, retried};
-use crate::snapshot::{Owner, Tree};
+use crate::snapshot::{Tree, Uid};
 use crate::text::{counted, quoted, shortened};
 
 const BUILT_NAME: &str = "holdout-built";
@@ -68,7 +68,7 @@ impl ImageJob<'_> {
         if let Some(cached) = self.engine.find_tag(BUILT_NAME, tag).await? {
             return Ok(cached);
         }
-        let write = move |out: &mut dyn std::io::Write| context.write_tar(out, "", Owner(0));
+        let write = move |out: &mut dyn std::io::Write| context.write_tar(out, "", Uid(0));
         if let Err(text) = self.engine.build_image(BUILT_NAME, tag, DOCKERFILE, write).await? {
             let names = shortened(&files.join(" "), 400);
             let title = format!("The image's build failed. Its context had {}. {names}", counted(files.len(), "file"));

@@ -1,21 +1,15 @@
 //! From a plan's file, which is read once, to the plan.
 
-use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
-
-use rustix::fs::{Mode, OFlags};
 
 use super::{Witnessed, launcher_secrets};
 use crate::digest::Digest;
 use crate::fault::{Fault, Reason};
+use crate::host::{check_outside, read_file};
 use crate::plan::{PLAN_BYTES, Pin, Plan, PlanText, Protocol};
 use crate::report::PublicView;
 use crate::seal::{self, Key};
-use crate::text::quoted_path;
-
-/// Room for the largest plan, sealed as text.
-const FILE_BYTES: u64 = PLAN_BYTES as u64 * 3 / 2;
 
 /// A plan's file, in clear or sealed.
 pub(crate) struct Manifest {
@@ -102,55 +96,10 @@ impl From<Fault> for Refusal {
     }
 }
 
-/// `what` is a noun such as "plan" or "key".
-pub(crate) fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
-    let read = || {
-        let file = open_regular(path)?;
-        let metadata = file.metadata()?;
-        if metadata.len() > FILE_BYTES {
-            return Err(std::io::Error::other("it is larger than the limit of 64 MiB"));
-        }
-        let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        file.take(FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    read().map_err(|error| {
-        Fault::new(
-            Reason::ManifestInvalid,
-            format!("The {what} {} cannot be read: {error}.", quoted_path(path)),
-            format!("Give the path of the {what}'s file, which this user must be able to read."),
-        )
-    })
-}
-
-pub(crate) fn open_regular(path: &Path) -> std::io::Result<std::fs::File> {
-    // Without NONBLOCK, opening a pipe would wait for a writer.
-    let flags = OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = std::fs::File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    if file.metadata()?.is_file() { Ok(file) } else { Err(std::io::Error::other("it is not a regular file")) }
-}
-
 pub(crate) fn read_key(path: &Path) -> Result<Key, Fault> {
     // The error must not repeat a key that was given in place of its file.
     if path.to_string_lossy().contains("AGE-SECRET-KEY-") {
         return Err(Fault::launcher("A key was given in place of its file's path.", "Put the key in a file."));
     }
     Key::parse(&String::from_utf8_lossy(&read_file(path, "key")?))
-}
-
-pub(crate) fn check_outside(path: &Path, what: &str, repository: &Path) -> Result<(), Fault> {
-    // For a file that is yet to be made, its nearest folder that exists.
-    let real = std::path::absolute(path).and_then(|path| {
-        path.ancestors().find_map(|part| part.canonicalize().ok()).ok_or(std::io::ErrorKind::NotFound.into())
-    });
-    match (real, repository.canonicalize()) {
-        (Ok(real), Ok(root)) if real.starts_with(&root) && root.join(".git").exists() => Err(Fault::new(
-            Reason::ManifestInvalid,
-            format!(
-                "The {what} {} is inside the candidate's repository, where its author can read it.",
-                quoted_path(path)
-            ),
-            format!("Keep the {what} in a folder beside the checkout."),
-        )),
-        _ => Ok(()),
-    }
 }

@@ -12,10 +12,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::journal::{Journal, Ledger};
 use super::reference::References;
-use super::{Observer, Run, Session, Witnessed, interrupted, open_regular, variety};
+use super::{Observer, Run, Session, Witnessed, interrupted, variety};
 use crate::cases::{self, Share};
 use crate::evidence::Event;
 use crate::fault::Fault;
+use crate::host::open_regular;
 use crate::plan::Plan;
 use crate::question::Exposure;
 use crate::runtime::workers_digest;

@@ -1,4 +1,4 @@
-//! Runs the steps of a check in order, and joins the half that acts to the half that decides.
+//! Joins the half that acts to the half that decides. A [`Run`] owns the engine for a job, and always cleans it.
 
 mod api;
 mod base;
@@ -12,6 +12,7 @@ mod locate;
 mod manifest;
 mod merge;
 mod outputs;
+mod parallel;
 mod plan_copies;
 mod reach;
 mod recorder;
@@ -37,13 +38,14 @@ use tokio_util::sync::CancellationToken;
 
 pub use api::{Oracle, Report};
 pub(crate) use base::Base;
-pub(crate) use desk::{Desk, Pool, in_parallel};
+pub(crate) use desk::{Desk, Pool};
 pub(crate) use doctor::prove_machine;
 pub(crate) use image::ImageJob;
 pub(crate) use journal::Witnessed;
-pub(crate) use manifest::{Manifest, Refusal, check_outside, open_regular, read_file, read_key};
+pub(crate) use manifest::{Manifest, Refusal, read_key};
 pub(crate) use merge::Shards;
 pub(crate) use outputs::clear_outputs;
+pub(crate) use parallel::in_parallel;
 pub(crate) use recorder::{Destination, Readers, tool_digest};
 pub(crate) use session::Session;
 pub(crate) use stage::Staged;

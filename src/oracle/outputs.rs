@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::open_regular;
 use crate::fault::Fault;
+use crate::host::open_regular;
 use crate::text::quoted_path;
 
 /// How the files start that a run writes.

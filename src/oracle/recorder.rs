@@ -10,6 +10,7 @@ use crate::clock;
 use crate::digest::Digest;
 use crate::evidence::{Ending, Header, Writer};
 use crate::fault::{Fault, Reason};
+use crate::host::is_in_actions;
 use crate::plan::Plan;
 use crate::runtime::workers_digest;
 use crate::seal::{Sealing, ShardKey};
@@ -49,7 +50,7 @@ impl Destination {
     /// The record holds every answer, so the candidate must not be able to read it, now or in a later run.
     pub(crate) fn check(&self, plan: &Plan, checkout: &Path) -> Result<(), Fault> {
         let is_clear = matches!(&self.readers, Readers::Recipients(keys) if keys.is_empty());
-        if is_clear && plan.has_hidden_cases() && std::env::var_os("GITHUB_ACTIONS").is_some() {
+        if is_clear && plan.has_hidden_cases() && is_in_actions() {
             return Err(Fault::launcher(
                 "An evidence record in clear is refused inside GitHub Actions, as it holds the hidden cases.",
                 "Seal it: pass --evidence-recipient, or set the input evidence-recipient.",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 
 use super::schedule::Schedules;
-use super::stage::{Copy, Purpose};
+use super::stage::{Copied, Purpose};
 use super::{ImageJob, Journal, Run, no_base};
 use crate::cases::{self, Book, Share};
 use crate::evidence::{Binding, Event, Role};
@@ -91,7 +91,7 @@ impl<'a> Session<'a> {
     }
 
     /// Copies the tree, and proves the sandbox on that copy.
-    pub(super) async fn copy_candidate(&self, tree: &Tree, purpose: Purpose) -> Result<Copy, Fault> {
+    pub(super) async fn copy_candidate(&self, tree: &Tree, purpose: Purpose) -> Result<Copied, Fault> {
         self.emit(Event::Stage("copying the snapshot"));
         let (copy, proof) = self.copy_proved(tree, purpose).await?;
         let is_head = match self.run.options.compares_with_head || self.run.options.share().is_some() {

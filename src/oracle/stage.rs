@@ -9,11 +9,11 @@ use crate::plan::Build;
 use crate::question::{Proof, Runtime, WORKSPACE};
 use crate::runtime::{Keeper, Subject};
 use crate::sandbox::{Container, USER_ID, retried};
-use crate::snapshot::{Found, Listing, Owner, Tree};
+use crate::snapshot::{Found, Listing, Tree, Uid};
 use crate::text::{ForeignText, quoted};
 
 /// A tree in the engine, not yet built.
-pub(super) struct Copy {
+pub(super) struct Copied {
     staged: Staged,
 }
 
@@ -47,7 +47,7 @@ impl Session<'_> {
         self.build(self.copy_in_sound_sandbox(tree, Purpose::Cases).await?).await
     }
 
-    async fn copy_in_sound_sandbox(&self, tree: &Tree, purpose: Purpose) -> Result<Copy, Fault> {
+    async fn copy_in_sound_sandbox(&self, tree: &Tree, purpose: Purpose) -> Result<Copied, Fault> {
         let (copy, proof) = self.copy_proved(tree, purpose).await?;
         proof.objection(self.plan().requires_canaries).map_or(Ok(copy), Err)
     }
@@ -87,7 +87,7 @@ impl Session<'_> {
     }
 
     /// The canaries' container starts while the files are on their way.
-    pub(super) async fn copy_proved(&self, tree: &Tree, purpose: Purpose) -> Result<(Copy, Proof), Fault> {
+    pub(super) async fn copy_proved(&self, tree: &Tree, purpose: Purpose) -> Result<(Copied, Proof), Fault> {
         let attempt = || async {
             let subject = self.empty(purpose).await?;
             let (cage, copy) = tokio::try_join!(subject.cage(), self.fill(subject.clone(), tree, purpose))?;
@@ -109,14 +109,14 @@ impl Session<'_> {
         })
     }
 
-    async fn fill(&self, subject: Subject, tree: &Tree, purpose: Purpose) -> Result<Copy, Fault> {
+    async fn fill(&self, subject: Subject, tree: &Tree, purpose: Purpose) -> Result<Copied, Fault> {
         let tree = self.prepared(tree, purpose);
         let keeper = match self.writable_mib(purpose) {
             Some(_) => Some(subject.keeper().await?),
             None => None,
         };
         let (hatch, listing) = put(&subject, tree, keeper.is_some()).await?;
-        Ok(Copy { staged: Staged { subject, listing, for_build: keeper.map(|keeper| (keeper, hatch)) } })
+        Ok(Copied { staged: Staged { subject, listing, for_build: keeper.map(|keeper| (keeper, hatch)) } })
     }
 
     /// `None` for a tree that nothing writes to.
@@ -129,7 +129,7 @@ impl Session<'_> {
         }
     }
 
-    pub(super) async fn build(&self, Copy { mut staged }: Copy) -> Result<Result<Staged, Log>, Fault> {
+    pub(super) async fn build(&self, Copied { mut staged }: Copied) -> Result<Result<Staged, Log>, Fault> {
         if let (Some(build), Some((_, hatch))) = (&self.plan().build, &staged.for_build) {
             self.emit(Event::Stage("building"));
             if let Some(log) = run_build(&staged.subject, build).await? {
@@ -173,7 +173,7 @@ impl Session<'_> {
 pub(super) async fn put(subject: &Subject, tree: Tree, is_writable: bool) -> Result<(Container, Listing), Fault> {
     let (hatch, listing) = (subject.sandbox.hatch(&subject.image, &subject.volume).await?, tree.listing());
     subject.sandbox.count_files(listing.after(b"").count());
-    let owner = Owner(if is_writable { USER_ID } else { 0 });
+    let owner = Uid(if is_writable { USER_ID } else { 0 });
     let uploaded = hatch.upload(move |out| tree.write_tar(out, &format!("{}/", &WORKSPACE[1..]), owner)).await;
     uploaded.map_err(|fault| match is_writable && fault.cause.contains("no space left") {
         true => Fault::new(

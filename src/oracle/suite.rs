@@ -5,11 +5,9 @@ use super::stage::Purpose;
 use crate::evidence::{Event, Log};
 use crate::fault::{Fault, Reason};
 use crate::question::Runtime;
+use crate::runtime::KILLED;
 use crate::snapshot::{Found, Tree};
 use crate::text::{ForeignText, counted, quoted};
-
-/// How a process ends that was killed.
-const KILLED: i64 = 137;
 
 impl Session<'_> {
     pub(super) async fn run_suite(&self) -> Result<(), Fault> {

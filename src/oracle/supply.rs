@@ -95,9 +95,9 @@ struct Filler<'a> {
 impl Filler<'_> {
     async fn written(&self, exposure: Exposure) -> Result<(), Fault> {
         let plan = self.session.plan();
-        let awaited = cases::of_group(plan, self.group).filter(|&id| self.share.owns(id)).filter(|id| {
-            id.is_supplied(plan) && !id.is_generated(plan) && id.planned(plan).question.exposure == exposure
-        });
+        let awaited = cases::of_group(plan, self.group)
+            .filter(|&id| self.share.owns(id))
+            .filter(|id| id.is_supplied(plan) && !id.is_generated(plan) && id.exposure(plan) == exposure);
         for ids in awaited.collect::<Vec<_>>().chunks(BATCH) {
             let batch = ids.iter().map(|&id| Supplied { id, draft: None, answers: Vec::new() }).collect();
             for (id, outcome) in ids.iter().zip(self.panel.answer(plan, batch).await?) {

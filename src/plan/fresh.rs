@@ -6,7 +6,7 @@ use super::case::{Defaults, dotted_name};
 use super::holdout_v1::MAX_CASES;
 use super::node::{Node, Read};
 use super::{Case, Expectation, group, values};
-use crate::digest::Digest;
+use crate::digest::{Digest, is_commit_id};
 use crate::inputs::{self, Place, Rules, Shape, Slot};
 use crate::question::{Arguments, CommandInput, Exposure, Input, Question, Runtime, Target};
 use crate::value::Value;
@@ -128,9 +128,7 @@ fn revisions(list: &Node<'_>) -> Read<Vec<Origin>> {
 fn revision(node: &Node<'_>) -> Read<Origin> {
     match node.value.as_str().unwrap_or_default() {
         "base" => Ok(Origin::Base),
-        id if matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
-            Ok(Origin::Commit(id.to_ascii_lowercase()))
-        }
+        id if is_commit_id(id) => Ok(Origin::Commit(id.to_ascii_lowercase())),
         _ => Err(node.problem("it must be base, or a commit's whole ID as a string: a branch or a tag can be moved")),
     }
 }

@@ -16,7 +16,7 @@ pub(crate) use answer::{
 };
 pub(crate) use fit::{Purpose, TOO_LARGE, WORD_BYTES, check_value};
 pub(crate) use hearing::{Brief, Hearing, Mishap, ProviderKind, Setup, TRANSCRIPT_BYTES};
-pub(crate) use proof::{CANARIES, Canary, EngineFacts, Finding, Proof};
+pub(crate) use proof::{CANARIES, Canary, EngineFacts, Finding, Proof, has_own_kernel};
 pub(crate) use redact::Field;
 pub(crate) use setting::{ImageRef, Isolation, Limits, Runtime, Setting};
 pub(crate) use tools::{Breach, Call, Calls, Leeway, MAX_CALLS, Moment, Script, Scripted, Tool, tools_in};

@@ -62,6 +62,11 @@ pub(crate) enum Finding {
     Unsupported,
 }
 
+/// Whether a container runtime keeps containers off the host's kernel.
+pub(crate) fn has_own_kernel(runtime: &str) -> bool {
+    ["runsc", "kata"].iter().any(|name| runtime.contains(name))
+}
+
 impl Proof {
     pub(crate) fn with(&self, finding: Finding) -> impl Iterator<Item = &Canary> {
         self.canaries.iter().filter(move |canary| canary.finding == finding)

@@ -50,7 +50,7 @@ pub(super) struct ObjectionView {
 pub(super) fn views(tally: &Tally) -> Vec<JudgedView> {
     let (plan, mut named, mut sums) = (tally.plan(), Vec::new(), BTreeMap::<_, JudgedView>::new());
     for (group, judge) in plan.judges() {
-        let is_public = |id: CaseId| id.planned(plan).question.exposure == Exposure::Public;
+        let is_public = |id: CaseId| id.is_public(plan);
         let is_named = plan.show == Show::Groups || cases::of_group(plan, group).all(is_public);
         let finding = tally.finding(group, if is_named { Exposure::Hidden } else { Exposure::Public });
         let shown = finding.objections.iter().filter(|(id, _)| is_public(*id)).take(OBJECTIONS);
@@ -74,7 +74,7 @@ pub(super) fn private_words(tally: &Tally) -> Vec<(String, String)> {
         if let Some((block, said)) = finding.block.filter(|(block, _)| *block != Block::Unheard) {
             words.push((format!("The judge of {name} is blocked, as {block}."), ForeignText::new(said).escaped()));
         }
-        let hidden = finding.objections.iter().filter(|(id, _)| id.planned(plan).question.exposure == Exposure::Hidden);
+        let hidden = finding.objections.iter().filter(|(id, _)| id.exposure(plan) == Exposure::Hidden);
         let told = hidden.take(OBJECTIONS).map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection));
         words.extend(told.map(|view| (format!("Hidden: {}", view.title(&name)), view.body())));
     }

@@ -84,13 +84,12 @@ pub(crate) struct Owner(());
 
 impl Owner {
     /// `what` is the flag or command that shows hidden cases.
-    pub(crate) fn confirm(what: &str) -> Result<Self, Fault> {
-        match std::env::var_os("GITHUB_ACTIONS") {
-            Some(_) => Err(Fault::launcher(
-                format!("{what} is refused inside GitHub Actions, where the log would publish hidden cases."),
-                "Run the same command on your own machine.",
-            )),
-            None => Ok(Self(())),
+    pub(crate) fn confirm(what: &str, is_in_actions: bool) -> Result<Self, Fault> {
+        let cause = format!("{what} is refused inside GitHub Actions, where the log would publish hidden cases.");
+        if is_in_actions {
+            Err(Fault::launcher(cause, "Run the same command on your own machine."))
+        } else {
+            Ok(Self(()))
         }
     }
 
@@ -233,7 +232,7 @@ struct Lens<'a> {
 
 impl Lens<'_> {
     fn is_public(&self, id: CaseId) -> bool {
-        id.planned(self.tally.plan()).question.exposure == Exposure::Public
+        id.is_public(self.tally.plan())
     }
 
     /// Whether the case may be a part of sums that need this setting of `show`.

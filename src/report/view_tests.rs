@@ -280,7 +280,7 @@ fn each_renderer_tells_a_judged_group_and_the_owner_reads_the_rest() {
             assert!(text.contains(part) && !text.contains("hiding"), "{part} is not in {text}");
         }
     }
-    let words = |tally: &Tally| Owner(()).judges_words(tally);
+    let words = |tally: &crate::verdict::Tally| Owner(()).judges_words(tally);
     let [(title, body)] = &words(&failed)[..] else { panic!("not one objection") };
     assert!(title == "Hidden: g1, cases[1]: model-judged fail in tone" && body.contains("in hiding"));
     let [(title, body)] = &words(&tally(false, ["fine", "sways"]))[..] else { panic!("not one block") };

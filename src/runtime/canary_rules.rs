@@ -129,9 +129,7 @@ impl Sightings<'_> {
     fn seccomp(&self) -> Judged {
         match self.status("Seccomp")?.as_str() {
             "2" => Ok(()),
-            _ if ["runsc", "kata"].iter().any(|name| self.runtime.contains(name)) => {
-                unsupported("the runtime has a kernel of its own")
-            }
+            _ if crate::question::has_own_kernel(self.runtime) => unsupported("the runtime has a kernel of its own"),
             _ => ensure(false, "no seccomp filter is in force"),
         }
     }

@@ -79,7 +79,7 @@ impl Lane {
             Err(lapse) => return Ok(Err(lapse)),
         };
         // SIGKILL is no exit code of the program's own: memory ran out, or the engine stopped the container.
-        if exit == 137 || self.container.exit().await?.is_some() {
+        if exit == super::KILLED || self.container.exit().await?.is_some() {
             output.push(b"\nThe command was killed, which is what happens when memory runs out.");
             return Ok(Err(Lapse::Crashed));
         }
@@ -140,7 +140,7 @@ impl Lane {
         let exit = finished.await.unwrap_or(Ok(Err(Lapse::TimedOut)))?;
         ends.iter().for_each(|end| output.push(end.held()));
         Ok(match exit {
-            Ok(exit) if exit != 137 && !ends.iter().all(Marked::has_ended) => Err(Lapse::Crashed),
+            Ok(exit) if exit != super::KILLED && !ends.iter().all(Marked::has_ended) => Err(Lapse::Crashed),
             exit => exit.map(|exit| Ran { exit, ..ran }),
         })
     }

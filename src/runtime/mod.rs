@@ -89,6 +89,9 @@ pub(crate) struct LoadError {
 
 type Outcome = Result<Result<Answer, Lapse>, Fault>;
 
+/// The exit code of a process that was killed.
+pub(crate) const KILLED: i64 = 137;
+
 impl Subject {
     /// Without `keeps_output`, what the candidate prints need not leave the container.
     pub(crate) async fn lane(self: &Arc<Self>, keeps_output: bool) -> Result<Lane, Fault> {

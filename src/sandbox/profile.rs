@@ -20,7 +20,7 @@ pub(crate) struct Profile<'a> {
     pub(crate) env: &'a [(String, String)],
     pub(crate) limits: Limits,
     pub(crate) workspace: &'a Volume,
-    /// Only a build may write to its tree.
+    /// A build or a suite may write to its tree, and a case never.
     pub(crate) writable: bool,
     /// Having the name `localhost` takes the engine's network set-up, which is a third of a container's cost.
     pub(crate) knows_localhost: bool,

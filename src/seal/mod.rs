@@ -1,4 +1,4 @@
-//! Sealed plans: standard age files (<https://age-encryption.org/v1>), which may be committed anywhere.
+//! Sealed plans, records and shards: age files (<https://age-encryption.org/v1>), which anybody may hold.
 //!
 //! Sealing keeps a plan secret, and no more. Anyone can seal to a public recipient, so only the pin says whose it is.
 #![allow(deprecated, reason = "X25519 is not post-quantum, but it is the only kind of key that every age reads")]

@@ -12,7 +12,7 @@ use crate::text::quoted;
 
 /// The user and group ID of every entry.
 #[derive(Clone, Copy)]
-pub(crate) struct Owner(pub(crate) u64);
+pub(crate) struct Uid(pub(crate) u64);
 
 impl Tree {
     /// Reads the files that are wanted by path and size. One that has gone is left out; copying it will fail.
@@ -29,7 +29,7 @@ impl Tree {
     }
 
     /// `prefix` is empty, or a folder's name and a slash.
-    pub(crate) fn write_tar(&self, out: impl Write, prefix: &str, owner: Owner) -> Result<(), Fault> {
+    pub(crate) fn write_tar(&self, out: impl Write, prefix: &str, owner: Uid) -> Result<(), Fault> {
         let mut writer = Writer { builder: Builder::new(out), owner, folders: HashSet::new() };
         let mut sources = Sources::default();
         writer.add_folders(prefix.as_bytes()).map_err(|error| failure(b".", &error))?;
@@ -47,7 +47,7 @@ impl Tree {
 
 struct Writer<W: Write> {
     builder: Builder<W>,
-    owner: Owner,
+    owner: Uid,
     folders: HashSet<Vec<u8>>,
 }
 

@@ -144,7 +144,7 @@ fn pax_field(mut records: &[u8], key: &[u8]) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::snapshot::{Owner, Tree};
+    use crate::snapshot::{Tree, Uid};
 
     fn tree() -> Tree {
         let mut tree = Tree::default();
@@ -161,7 +161,7 @@ mod tests {
     #[test]
     fn an_archive_reads_back_as_its_tree_and_as_no_other() {
         let (mut tree, mut archive) = (tree(), Vec::new());
-        tree.write_tar(&mut archive, "workspace/", Owner(0)).unwrap();
+        tree.write_tar(&mut archive, "workspace/", Uid(0)).unwrap();
         let copy = Listing::read_tar(&archive[..]).unwrap();
         assert_eq!(copy.difference(&tree.listing()), None);
         tree.add_file("lib/a.js", b"b");

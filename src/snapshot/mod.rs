@@ -14,7 +14,7 @@ mod work_tree;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub(crate) use archive::Owner;
+pub(crate) use archive::Uid;
 pub(crate) use checkout::Checkout;
 pub(crate) use listing::{Found, Listing};
 

@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine as 
 use super::decoded::{Decoded, GROWTH};
 use super::tagged::{self, Tagged};
 use super::{Text, Value, repeated_key};
-use crate::text::{Cuts, ForeignText};
+use crate::text::{Cuts, ForeignText, url_encoded};
 
 const REDACTED: &str = "[redacted]";
 
@@ -140,11 +140,7 @@ impl Secrets {
 /// The spellings that undoing escapes does not lead back from.
 fn forms(secret: &str) -> Vec<Vec<u8>> {
     let json = Value::from(secret).to_json();
-    let in_url = |byte: u8| match byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    let inner = [secret.to_owned(), json[1..json.len() - 1].to_owned(), secret.bytes().map(in_url).collect()];
+    let inner = [secret.to_owned(), json[1..json.len() - 1].to_owned(), url_encoded(secret)];
     let encoded = inner.into_iter().chain(in_base64(secret.as_bytes()).take(1)).collect::<BTreeSet<_>>();
     let encoded = encoded.iter().flat_map(|text| in_base64(text.as_bytes()));
     // Printers break a text of several lines up. A short line would be found in innocent text.

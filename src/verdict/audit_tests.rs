@@ -24,7 +24,7 @@ fn flaw(run: Run) -> Option<Flaw> {
 fn timed(mut run: Run, subject: Role, id: CaseId, seconds: [u64; 4]) -> Run {
     let [taken, sent, ended, at] = seconds.map(Duration::from_secs);
     let exchange = Some(Exchange { nonce: format!("{:032x}", run.events.len()), sent, ended });
-    let observation = Observation { exchange, ..observation('p', id.planned(&run.plan).question.exposure) };
+    let observation = Observation { exchange, ..observation('p', id.exposure(&run.plan)) };
     run.events.push((Event::Asked { subject, id, taken, observation }, at));
     run
 }

@@ -87,7 +87,7 @@ impl Tally {
     pub(crate) fn finding(&self, group: usize, sight: Exposure) -> Finding<'_> {
         let (plan, docket) = (self.plan(), self.docket());
         let rounds = plan.groups[group].judge.as_ref().map_or(0, |judge| judge.rounds);
-        let ids = cases::of_group(plan, group).filter(|id| id.planned(plan).question.exposure <= sight);
+        let ids = cases::of_group(plan, group).filter(|id| id.exposure(plan) <= sight);
         let due = ids.clone().filter(|&id| self.status(id) == Status::Passed);
         let due = due.flat_map(|id| (0..rounds).map(move |round| (id, docket.rounds.get(&(id, round)))));
         let voided = due.clone().find_map(|(_, weighed)| weighed?.as_ref().err());

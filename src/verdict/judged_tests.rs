@@ -19,7 +19,7 @@ pub(crate) fn start(show: &str, is_required: bool, letter: &str, outputs: &[&str
     let judge = format!("judge: {{model: m, rubric: r, dimensions: [tone, length], required: {is_required}}}");
     let run = run(plan(show, &["cases: [PUBLIC]", &format!("{judge}, cases: [{}]", cases.join(","))]), letter);
     cases::of_group(&run.plan, 1).zip(outputs).fold(run, |run, (id, &output)| {
-        let crashed = observation('c', id.planned(&run.plan).question.exposure);
+        let crashed = observation('c', id.exposure(&run.plan));
         let result = Ok(Answer::Call { reply: Reply::Returned(output.into()), args_after: None });
         run.and(asked(Role::Candidate, id, if output == "CRASH" { crashed } else { Observation { result, ..crashed } }))
     })

@@ -39,7 +39,7 @@ use crate::value::Secrets;
 pub enum Verdict {
     /// The host compared an answer to every planned case, and each was right.
     Verified,
-    /// The candidate gave a well-formed answer that was wrong.
+    /// The candidate gave a well-formed answer that was wrong, or that a required judge failed.
     OracleRed,
     /// Anything else.
     CannotVerify,

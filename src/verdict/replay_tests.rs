@@ -160,8 +160,14 @@ fn absorbing_copies_the_events_alone_and_leaves_the_tally_open() {
 fn only_a_small_result_with_a_plain_expectation_is_compared_on_the_spot() {
     let is_quick = |case: &str, items: usize| {
         let book = crate::cases::Book::new(Arc::new(crate::plan::tests::with_cases(case)));
-        let result = Ok(Answer::Call { reply: Reply::Returned(vec![Value::Null; items].into_iter().collect()), args_after: None });
-        Entry::is_quick(&book, &asked(Role::Candidate, FIRST, Observation { result, ..observation('p', Exposure::Hidden) }))
+        let result = Ok(Answer::Call {
+            reply: Reply::Returned(vec![Value::Null; items].into_iter().collect()),
+            args_after: None,
+        });
+        Entry::is_quick(
+            &book,
+            &asked(Role::Candidate, FIRST, Observation { result, ..observation('p', Exposure::Hidden) }),
+        )
     };
     assert!(is_quick("{expected: 1}", 63) && !is_quick("{expected: 1}", 64) && !is_quick("{schema: true}", 1));
     assert!(!is_quick("{expected: 1, args: [{$holdout: tool, value: f}], tools: {f: {}}, calls: []}", 1));

@@ -36,7 +36,7 @@ impl Run {
         cases::all(&plan).zip(letters.chars()).fold(self, |run, (id, letter)| match letter {
             '-' if subject == Role::Base => run,
             '-' => run.and(Event::StoppedEarly),
-            _ => run.and(asked(subject, id, observation(letter, id.planned(&plan).question.exposure))),
+            _ => run.and(asked(subject, id, observation(letter, id.exposure(&plan)))),
         })
     }
 

@@ -199,7 +199,12 @@ fn the_stored_sample_still_opens() {
     // This one is a merge of shards, with calls, a secret and a judge.
     let (record, plan) = (sample("evidence-v1-merged.jsonl"), sample("evidence-v1-merged.plan.yaml"));
     let mut command = holdout();
-    command.arg("explain").arg(record).arg("--manifest").arg(&plan).args(["--sha256", &sha256(std::fs::read(&plan).unwrap())]);
+    command
+        .arg("explain")
+        .arg(record)
+        .arg("--manifest")
+        .arg(&plan)
+        .args(["--sha256", &sha256(std::fs::read(&plan).unwrap())]);
     Outcome::of(&mut command).verified().counts(2, 2, 2).has("/judged/0/result", "pass");
 }
 

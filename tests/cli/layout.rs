@@ -29,7 +29,7 @@ const LAYERS: &[(&str, &str, &str)] = &[
     (
         "cli",
         "value question plan cases evidence verdict report mutants snapshot sandbox judge seal host_image oracle authoring attest github",
-        "anyhow",
+        "anyhow clap",
     ),
 ];
 
@@ -46,18 +46,20 @@ fn each_module_names_only_those_below_it() {
     assert_eq!(folders.count(), LAYERS.len());
     for &(module, allowed, _) in LAYERS {
         let folder = project("src").join(module);
-        for &(other, _, own_crate) in LAYERS.iter().filter(|(other, ..)| *other != module) {
+        for &(other, _, own_crates) in LAYERS.iter().filter(|(other, ..)| *other != module) {
             assert!(
                 allowed.split(' ').any(|name| name == other) || !names(&folder, &format!("crate::{other}")),
                 "{module} names {other}"
             );
-            assert!(own_crate.is_empty() || !names(&folder, &format!(" {own_crate}::")), "{module} uses {own_crate}");
+            for own_crate in own_crates.split_whitespace() {
+                assert!(!names(&folder, &format!(" {own_crate}::")), "{module} uses {own_crate}");
+            }
         }
         assert!(!names(&folder, "crate::{") && !names(&folder, "super::super"), "{module} hides an import");
     }
     for (module, ..) in &LAYERS[..10] {
         assert!(
-            ["tokio", "async ", "std::fs", "std::process"]
+            ["tokio", "async ", "std::fs", "std::process", "std::env", "crate::host"]
                 .iter()
                 .all(|name| !names(&project("src").join(module), name)),
             "{module} is not pure"

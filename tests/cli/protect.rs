@@ -149,6 +149,7 @@ fn each_way_round_the_app_launcher_is_found_alone() {
         (good().edit("holdout.yml@", "other.yml@"), "unknown job"),
         (good().edit("      app-id:", "      runs-on: self-hosted\n      app-id:"), "OPEN runner"),
         (good().edit("      app-id:", "      runs-on: ubuntu-large\n      app-id:"), "unknown runner"),
+        (good().edit("HOLDOUT_PLAN_KEY: ${{ secrets.", "HOLDOUT_SHARD_KEY: ${{ vars."), "OPEN keys"),
         (good().edit("environment: holdout", ""), "OPEN keys"),
         (good().set("environments/holdout", json!({ "deployment_branch_policy": null })), "OPEN keys"),
         (

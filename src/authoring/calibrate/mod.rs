@@ -27,7 +27,7 @@ pub(crate) struct Settings {
     pub(crate) progress: Box<dyn Fn(&'static str, usize, usize) + Send + Sync>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Written,
     Generated,

@@ -8,13 +8,12 @@ use serde_json::Value;
 
 use super::launcher::Launcher;
 use super::{Finding, Site, State, workflows};
-use crate::github::client::encoded;
-use crate::text::quoted;
+use crate::text::{quoted, url_encoded};
 
-/// Those of the reusable workflow that open the plan or post the check.
-const INHERITED: [&str; 3] = ["HOLDOUT_PLAN_KEY", "HOLDOUT_PLAN_TOKEN", "HOLDOUT_APP_PRIVATE_KEY"];
+/// Those of the reusable workflow that open the plan, post the check or seal a shard.
+const INHERITED: [&str; 4] = ["HOLDOUT_SHARD_KEY", "HOLDOUT_PLAN_KEY", "HOLDOUT_PLAN_TOKEN", "HOLDOUT_APP_PRIVATE_KEY"];
 
-const KEY_INPUTS: [&str; 4] = ["sign-key", "plan-key", "plan-token", "app-private-key"];
+const KEY_INPUTS: [&str; 5] = ["shard-key", "sign-key", "plan-key", "plan-token", "app-private-key"];
 
 pub(super) async fn readable(site: &Site<'_>, launcher: &Launcher) -> Finding {
     let given = KEY_INPUTS
@@ -58,7 +57,7 @@ fn secrets(launcher: &Launcher) -> Vec<String> {
 }
 
 async fn environment_limit(site: &Site<'_>, name: &str) -> Finding {
-    let (path, name) = (format!("{}/environments/{}", site.client.repository, encoded(name)), quoted(name));
+    let (path, name) = (format!("{}/environments/{}", site.client.repository, url_encoded(name)), quoted(name));
     let unseen = |error| State::Unknown.because(format!("the environment {name} cannot be read: {error}"));
     let policy = match site.client.get(&path).await {
         Ok(environment) => environment["deployment_branch_policy"].clone(),

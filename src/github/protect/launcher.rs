@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::rules::{Gate, RequiredWorkflow, items};
 use super::{Finding, Site, State, review, workflows};
+use crate::digest::is_commit_id;
 use crate::github::client::Client;
 use crate::github::inputs::check_name;
 use crate::text::quoted;
@@ -98,9 +99,7 @@ impl Launcher {
             [&self.job].into_iter().chain(items(&self.job["steps"])).filter_map(|part| part["uses"].as_str());
         let is_pinned = |name: &&str| {
             let version = name.rsplit_once('@').map_or("", |(_, version)| version.trim_start_matches("sha256:"));
-            !name.starts_with('.')
-                && matches!(version.len(), 40 | 64)
-                && version.bytes().all(|digit| digit.is_ascii_hexdigit())
+            !name.starts_with('.') && is_commit_id(version)
         };
         match used.find(|name| !is_pinned(name)) {
             Some(name) => State::Open.because(format!("{} is not pinned by commit", quoted(name))),

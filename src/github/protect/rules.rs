@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Finding, State};
-use crate::github::client::{Client, encoded};
+use crate::github::client::Client;
+use crate::text::url_encoded;
 
 #[derive(Default)]
 pub(super) struct Rules {
@@ -46,7 +47,7 @@ pub(super) struct RequiredWorkflow {
 impl Rules {
     pub(super) async fn read(client: &Client, branch: &str) -> Self {
         let mut rules = Self::default();
-        match client.list(&format!("{}/rules/branches/{}", client.repository, encoded(branch)), None).await {
+        match client.list(&format!("{}/rules/branches/{}", client.repository, url_encoded(branch)), None).await {
             Ok(active) => active.iter().for_each(|rule| rules.add(rule)),
             Err(why) => rules.unseen = Some(format!("the rulesets cannot be read: {why}")),
         }
@@ -112,7 +113,7 @@ impl Rules {
 
     /// To a reader who is no administrator, GitHub answers 404 whether or not there is any.
     async fn add_classic(&mut self, client: &Client, branch: &str) {
-        let path = format!("{}/branches/{}", client.repository, encoded(branch));
+        let path = format!("{}/branches/{}", client.repository, url_encoded(branch));
         let protection = match client.get(&format!("{path}/protection")).await {
             Ok(protection) => self.classic.insert(protection).clone(),
             Err(error) if error.to_string().contains("Branch not protected") => return,

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::launcher::Launcher;
 use super::rules::{RequiredWorkflow, items};
-use crate::github::client::{Client, encoded};
+use crate::github::client::Client;
 use crate::plan::read_yaml;
-use crate::text::quoted;
+use crate::text::{quoted, url_encoded};
 
 #[derive(Default)]
 pub(super) struct Jobs {
@@ -16,11 +16,13 @@ pub(super) struct Jobs {
 }
 
 pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Jobs, String> {
-    let folder =
-        match client.get(&format!("{}/contents/.github/workflows?ref={}", client.repository, encoded(branch))).await {
-            Err(error) if error.status == Some(404) => return Ok(Jobs::default()),
-            folder => folder.map_err(|error| format!("the workflows cannot be listed: {error}"))?,
-        };
+    let folder = match client
+        .get(&format!("{}/contents/.github/workflows?ref={}", client.repository, url_encoded(branch)))
+        .await
+    {
+        Err(error) if error.status == Some(404) => return Ok(Jobs::default()),
+        folder => folder.map_err(|error| format!("the workflows cannot be listed: {error}"))?,
+    };
     let mut jobs = Jobs::default();
     for path in items(&folder).iter().filter_map(|entry| entry["path"].as_str()) {
         if path.ends_with(".yml") || path.ends_with(".yaml") {

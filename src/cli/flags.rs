@@ -1,0 +1,92 @@
+//! The flags that several commands share: the plan, the checkout and the engine.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::oracle::{Options, Oracle};
+use crate::sandbox::EngineChoice;
+
+/// A pinned plan, and where it runs.
+#[derive(clap::Args)]
+pub(super) struct SourceFlags {
+    /// The plan, outside the candidate's repository
+    #[arg(long, value_name = "FILE")]
+    pub(super) manifest: PathBuf,
+    /// The SHA-256 that the plan must have
+    #[arg(long, value_name = "PIN")]
+    pub(super) sha256: String,
+    #[command(flatten)]
+    pub(super) checkout: CheckoutFlags,
+}
+
+/// All that says where a plan runs.
+#[derive(clap::Args)]
+pub(super) struct CheckoutFlags {
+    /// The age identity that opens a sealed plan
+    #[arg(long, value_name = "FILE")]
+    pub(super) plan_key: Option<PathBuf>,
+    /// The top of the checkout
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub(super) cwd: PathBuf,
+    /// The trusted base commit
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The repository that has the base commit [default: the candidate's]
+    #[arg(long, value_name = "DIR")]
+    pub(super) base_dir: Option<PathBuf>,
+    /// Pull the plan's images, by digest, if they are missing
+    #[arg(long)]
+    pull: bool,
+    #[command(flatten)]
+    pub(super) engine: EngineFlag,
+}
+
+#[derive(clap::Args)]
+pub(super) struct EngineFlag {
+    /// The Docker engine, as unix:///PATH or tcp://HOST:PORT [default: $HOLDOUT_ENGINE, or the standard socket]
+    #[arg(long, value_name = "URL")]
+    engine: Option<String>,
+    /// The container runtime, such as runsc [default: the engine's]
+    #[arg(long, value_name = "NAME")]
+    runtime: Option<String>,
+    /// How long the engine may stay silent on a request [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(1..=3600))]
+    engine_timeout_secs: Option<u16>,
+}
+
+impl EngineFlag {
+    pub(super) fn choice(&self) -> EngineChoice {
+        EngineChoice {
+            url: self.engine.clone().or_else(|| std::env::var("HOLDOUT_ENGINE").ok()).filter(|url| !url.is_empty()),
+            runtime: self.runtime.clone(),
+            patience: self.engine_timeout_secs.map(|seconds| std::time::Duration::from_secs(seconds.into())),
+        }
+    }
+}
+
+impl SourceFlags {
+    pub(super) fn oracle(&self) -> Oracle {
+        self.checkout.oracle(&self.manifest, &self.sha256)
+    }
+}
+
+impl CheckoutFlags {
+    pub(super) fn oracle(&self, manifest: &Path, pin: &str) -> Oracle {
+        let mut oracle = Oracle::new(manifest, pin, &self.cwd);
+        oracle.plan_key = self.plan_key.clone();
+        oracle.base = self.base.clone();
+        oracle.base_dir = self.base_dir.clone();
+        oracle.options = Options { engine: self.engine.choice(), pull: self.pull, ..Options::default() };
+        oracle
+    }
+}
+
+/// Reads one of these words.
+pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let chosen =
+        |word: String| choices.iter().find(|(name, _)| *name == word).map(|(_, choice)| *choice).ok_or("it is unknown");
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).try_map(chosen)
+}

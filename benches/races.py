@@ -1,4 +1,4 @@
-"""The work that is timed, what it is timed against, and the targets. Every side's answers are checked."""
+"""The work that is timed, what it is timed against, and the targets. Every answer to a case is checked."""
 
 from __future__ import annotations
 

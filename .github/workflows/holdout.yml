@@ -176,7 +176,7 @@ jobs:
         if: always()
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
-          name: holdout-shard-${{ matrix.number }}-of-${{ inputs.check-name }}
+          name: holdout-shard-${{ matrix.number }}-of-${{ inputs.sha256 }}
           path: shards
           overwrite: true
           retention-days: 1
@@ -202,7 +202,7 @@ jobs:
         if: inputs.shards > 1
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: holdout-shard-*-of-${{ inputs.check-name }}
+          pattern: holdout-shard-*-of-${{ inputs.sha256 }}
           merge-multiple: true
           path: shards
       - name: Run the plan

@@ -111,7 +111,7 @@ impl Mark {
     pub(crate) fn of(book: &Book, event: &Event) -> Self {
         Self(match event {
             Event::Shard(share) => Kind::Shard(*share),
-            Event::Merged => Kind::Merged,
+            Event::Merged { .. } => Kind::Merged,
             Event::Bound(binding) => Kind::Bound(binding.tree),
             Event::Proved(_) => Kind::Proved,
             Event::Supplied(supplied) => Kind::Supplied(supplied.id),

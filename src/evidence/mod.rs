@@ -42,7 +42,10 @@ pub(crate) enum Event {
     /// The events from here on are those of the machine that ran this share, by its clock.
     Shard(Share),
     /// Every shard has been entered. What follows is the merging machine's, which asks the candidate no case.
-    Merged,
+    Merged {
+        /// Its own base, where the cases need none. That then only informs, so the shards may have had none.
+        base: Option<String>,
+    },
     /// The copy of the candidate's tree is in the engine, and equals its source.
     Bound(Binding),
     /// The canaries have run.

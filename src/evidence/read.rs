@@ -80,7 +80,7 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event> {
             base: fields.typed::<Option<_>>("base")?.map(commit).transpose()?,
         }),
         "shard" => Event::Shard(fields.typed::<String>("share")?.parse().map_err(|_| Flaw::Malformed)?),
-        "merged" => Event::Merged,
+        "merged" => Event::Merged { base: fields.typed::<Option<_>>("base")?.map(commit).transpose()? },
         "proved" => Event::Proved(fields.typed("proof")?),
         "note" => Event::Note(fields.typed("text")?),
         "log" => Event::Log(Log { title: fields.typed("title")?, text: forms::read_text(fields.take("output")?)? }),

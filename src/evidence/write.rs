@@ -74,7 +74,7 @@ impl Unwritten {
                 ("bound", known.into_iter().chain(base).chain(is_head).collect())
             }
             Event::Shard(share) => ("shard", vec![("share", share.to_string().into())]),
-            Event::Merged => ("merged", Vec::new()),
+            Event::Merged { base } => ("merged", base.iter().map(|base| ("base", base.as_str().into())).collect()),
             Event::Proved(proof) => ("proved", vec![("proof", typed(proof))]),
             Event::Note(note) => ("note", vec![("text", note.as_str().into())]),
             Event::Log(log) => ("log", vec![("title", log.title.as_str().into()), ("output", forms::text(&log.text))]),

@@ -91,7 +91,9 @@ impl Request<'_> {
         let commit = self.trigger.accept(&checkout, branch)?;
         let rules =
             base::Rules { client: self.client, trigger: self.trigger, branch, candidate: &checkout, commit: &commit };
-        let (base, note) = match self.inputs.optional("base") {
+        // The branch may move between the jobs, so a shard takes no base that it can do without.
+        let has_use = self.inputs.optional("shard").is_none() || plan.cases_use_base();
+        let (base, note) = match self.inputs.optional("base").filter(|_| has_use) {
             None => (None, None),
             Some(folder) => match rules.open(Path::new(folder)).await {
                 Ok(base) => (Some(base), None),

@@ -11,7 +11,9 @@ const SHORTEST: usize = 8;
 
 /// `files` has the texts of keys that were named by their paths. Each line counts alone, as keys get wrapped anew.
 pub(super) fn add(plan: &mut Plan, files: &[String]) {
-    let variables = VARIABLES.split(' ').filter_map(|name| std::env::var(name).ok());
+    // A local judge takes any word for its key.
+    let read = |name: &str| std::env::var(name).ok().filter(|value| !name.contains("JUDGE") || value.len() >= 16);
+    let variables = VARIABLES.split(' ').filter_map(read);
     let texts: Vec<_> = variables.chain(plan.keys().iter().chain(files).cloned()).collect();
     let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim);
     let lines = lines.filter(|line| line.len() >= SHORTEST && !line.starts_with("-----") && !line.starts_with("# "));

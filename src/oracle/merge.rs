@@ -34,12 +34,19 @@ pub(crate) struct Shards {
 impl Run {
     pub(super) async fn merge(&self, shards: &Shards, cancel: &CancellationToken, observer: Observer<'_>) -> Witnessed {
         let (shards, plan, options) = (shards.clone(), Arc::clone(&self.plan), self.options.clone());
-        let reading = blocking(move || shards.enter(Ledger::open(&plan, &options, Duration::ZERO), &plan));
-        let events = match cancel.run_until_cancelled(reading).await.unwrap_or_else(|| Err(interrupted())) {
+        let stop = cancel.clone();
+        let reading = blocking(move || shards.enter(Ledger::open(&plan, &options, Duration::ZERO), &plan, &stop));
+        // The reader stops at its next line, and removes the unfinished record. One comparison may outlast that.
+        let read = tokio::select! {
+            read = reading => read,
+            () = cancel.cancelled().then(|()| tokio::time::sleep(Duration::from_secs(2))) => Err(interrupted()),
+        };
+        let events = match read {
             Ok(ledger) => Journal::resume(ledger, observer),
             Err(fault) => return Witnessed::refused(&self.plan, &self.options, fault),
         };
-        events.emit(Event::Merged);
+        let base = self.base.as_ref().filter(|_| !self.plan.cases_use_base());
+        events.emit(Event::Merged { base: base.map(|base| base.commit.clone()) });
         if events.tally().binding().is_some() && events.tally().fault().is_none() {
             let finished = self.finish(&events, cancel).await;
             finished.unwrap_or_else(|fault| events.emit(Event::Failed(fault)));
@@ -54,8 +61,14 @@ impl Run {
             self.check_source(&head, &tree, events).await?;
             let (bound, base) = (events.tally().binding().cloned(), self.base.as_ref().map(|base| base.commit.clone()));
             let bound = bound.ok_or_else(|| Fault::bug("the shards are bound to nothing"))?;
-            let agreements =
-                [("commit", bound.head == head), ("tree", bound.tree == tree.digest()), ("base", bound.base == base)];
+            let runtime = events.tally().proof().map(|proof| proof.engine.runtime.clone());
+            let has_runtime = self.options.engine.runtime.is_none() || self.options.engine.runtime == runtime;
+            let agreements = [
+                ("commit", bound.head == head),
+                ("tree", bound.tree == tree.digest()),
+                ("base", bound.base == base),
+                ("container runtime", has_runtime),
+            ];
             if let Some((what, _)) = agreements.iter().find(|(_, agrees)| !agrees) {
                 return Err(Fault::shards(format!("The shards ran with another {what} than the merge has.")));
             }
@@ -101,16 +114,25 @@ impl Session<'_> {
 }
 
 impl Shards {
-    fn enter(&self, Ledger { mut tally, mut recorder }: Ledger, plan: &Plan) -> Result<Ledger, Fault> {
+    fn enter(
+        &self,
+        Ledger { mut tally, mut recorder }: Ledger,
+        plan: &Plan,
+        cancel: &CancellationToken,
+    ) -> Result<Ledger, Fault> {
         tally.fault().cloned().map_or(Ok(()), Err)?;
         for (path, record) in self.open()?.into_values() {
-            let mut unwritten = None;
+            let mut stopped_by = None;
             let mut copy = |line: &[u8]| {
+                if cancel.is_cancelled() {
+                    stopped_by = Some(interrupted());
+                    return Err(std::io::ErrorKind::Other.into());
+                }
                 let Some(recorder) = &mut recorder else { return Ok(()) };
-                recorder.writer.copy(line).inspect_err(|error| unwritten = Some(recorder.unwritable(error)))
+                recorder.writer.copy(line).inspect_err(|error| stopped_by = Some(recorder.unwritable(error)))
             };
             let shard = absorb(tally, BufReader::new(record), jiff::Timestamp::now(), &mut copy);
-            let shard = shard.map_err(|_| unwritten.unwrap_or_else(|| unusable(path, "it was altered or cut")))?;
+            let shard = shard.map_err(|_| stopped_by.unwrap_or_else(|| unusable(path, "it was altered or cut")))?;
             if let Some(flaw) = shard.tally.flaw() {
                 return Err(unusable(path, &flaw.to_string()));
             }

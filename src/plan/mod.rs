@@ -230,6 +230,11 @@ impl Plan {
         self.cases().any(|case| case.question.exposure == Exposure::Hidden)
     }
 
+    /// Whether the base can change how a case ends.
+    pub(crate) fn cases_use_base(&self) -> bool {
+        self.need_for_base(Mode::Oracle).is_some() || self.origins().contains(&Origin::Base)
+    }
+
     /// Why the plan cannot run without the base commit, if it cannot.
     pub(crate) fn need_for_base(&self, mode: Mode) -> Option<&'static str> {
         match (&self.image, &self.build) {

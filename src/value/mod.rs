@@ -115,6 +115,17 @@ impl Value {
         self.node_count() <= 10_000 && self.to_json().len() <= 512 * 1024
     }
 
+    /// Whether any work on it is over at once.
+    pub(crate) fn is_tiny(&self) -> bool {
+        let is_long = |text: &Text| text.0.len() > 1024;
+        let has_long_part = |value: &Self| match value {
+            Self::String(text) => is_long(text),
+            Self::Object(fields) => fields.iter().any(|(key, _)| is_long(key)),
+            _ => matches!(value, Self::Integer(Integer::Large(_))),
+        };
+        self.node_count() <= 64 && !self.holds(&has_long_part)
+    }
+
     /// Whether this value or one inside it is such.
     pub(crate) fn holds(&self, is_such: &impl Fn(&Self) -> bool) -> bool {
         is_such(self) || self.children().any(|child| child.holds(is_such))

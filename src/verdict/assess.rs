@@ -56,8 +56,12 @@ pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Asse
         answer.map_or(Finding::Undecided, |it| it.map_or_else(Finding::Failed, |()| Finding::Held)),
     ));
 
-    let lost =
-        [(Assertion::Calls, review.as_ref().is_some_and(Review::lacks_arguments)), (Assertion::Answer, is_redacted)];
+    // A reference's answer is recorded redacted too, so a wrong answer that spells the redaction out would now fit it.
+    let was_wrong =
+        matches!(recorded.as_ref().and_then(|it| it.outcomes.get(&Assertion::Answer)), Some(Outcome::Failed(_)));
+    let is_overturned = was_wrong && matches!(findings.last(), Some((_, Finding::Held)));
+    let lacks_arguments = review.as_ref().is_some_and(Review::lacks_arguments);
+    let lost = [(Assertion::Calls, lacks_arguments), (Assertion::Answer, is_redacted || is_overturned)];
     let on_trust: Vec<_> = lost.into_iter().filter_map(|(assertion, is_lost)| is_lost.then_some(assertion)).collect();
     let findings = findings.into_iter().map(|(assertion, finding)| match lapse {
         // Evidence that is invalid bears neither a pass nor a failure.

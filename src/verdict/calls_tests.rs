@@ -146,7 +146,8 @@ fn the_runs_outcome_stands_only_for_what_a_record_lacks() {
     assert_eq!(replay(&exact, whole, whole, Outcome::Held), (FAILED, vec![]));
     assert_eq!(replay(&exact, lost, whole, Outcome::Held), (Status::Passed, vec![Assertion::Calls]));
     assert_eq!(replay(&exact, lost, whole, failed).0, Status::Failed(Wrong::Unwritable));
-    assert_eq!(replay(&loose, lost, whole, failed), (Status::Passed, vec![]));
+    assert_eq!(replay(&loose, lost, whole, Outcome::Undecided), (Status::Passed, vec![]));
+    assert_eq!(replay(&loose, lost, whole, failed), (Status::Failed(Wrong::Unwritable), vec![Assertion::Answer]));
     assert_eq!(replay(&loose, whole, lost, failed), (Status::Failed(Wrong::Unwritable), vec![Assertion::Answer]));
     assert!(matches!(replay(&loose, whole, lost, Outcome::Undecided).0, Status::Incomplete(_)));
 }

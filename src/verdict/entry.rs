@@ -49,7 +49,7 @@ impl Entry {
             return false;
         };
         let is_plain = matches!(case.expectation, Expectation::Call { check: Check::OneOf(_), args_after: None });
-        is_plain && case.conduct.is_none() && value.node_count() <= 64
+        is_plain && case.conduct.is_none() && value.is_tiny()
     }
 
     /// How the case ended, for an answer to one.

@@ -170,5 +170,11 @@ fn only_a_small_result_with_a_plain_expectation_is_compared_on_the_spot() {
         )
     };
     assert!(is_quick("{expected: 1}", 63) && !is_quick("{expected: 1}", 64) && !is_quick("{schema: true}", 1));
+    let long = "x".repeat(1025);
+    assert!(
+        Value::from(&long[1..]).is_tiny()
+            && !Value::from(&*long).is_tiny()
+            && !Value::object([(&*long, Value::Null)]).is_tiny()
+    );
     assert!(!is_quick("{expected: 1, args: [{$holdout: tool, value: f}], tools: {f: {}}, calls: []}", 1));
 }

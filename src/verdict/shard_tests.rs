@@ -21,7 +21,7 @@ fn sharded(shares: &str, is_merged: bool, edit: fn(&mut Vec<Event>)) -> Tally {
         }
         run = events.into_iter().fold(run, Run::and);
     }
-    let mut tally = if is_merged { run.and(Event::Merged) } else { run }.entered(Mode::Oracle);
+    let mut tally = if is_merged { run.and(Event::Merged { base: None }) } else { run }.entered(Mode::Oracle);
     tally.close();
     tally
 }

@@ -94,9 +94,12 @@ impl Tally {
     fn note(&mut self, event: Event) {
         match event {
             Event::Stage(_) | Event::Shard(_) | Event::Asked { .. } | Event::Shrunk { .. } | Event::StoppedEarly => {}
-            Event::Merged => {
+            Event::Merged { base } => {
                 self.end_shard();
                 self.grounds = self.earlier.take().unwrap_or_default();
+                if let Some(binding) = &mut self.grounds.binding {
+                    binding.base = binding.base.take().or(base);
+                }
             }
             Event::Proved(proof) => self.grounds.proof = Some(proof),
             Event::SuiteExited(code) => self.suite_exit = Some(code),

@@ -386,6 +386,8 @@ fn a_call_that_nobody_waits_for_is_seen_and_any_result_may_go_with_calls() {
         let run = |case: &str| with_cases(runtime, "", &[case]).run();
         run(&format!("{forgets}, calls: []")).red().says("wrong calls");
         run(&format!("{forgets}, calls: [{{tool: f, args: [1]}}]")).verified();
+        let chains = "export: chains, args: [<tool f>], tools: {f: {async: true, replies: [{delay_ms: 10}, {}]}}";
+        run(&format!("{chains}, calls: [{{tool: f}}]")).red().says("wrong calls");
         run("export: hands, args: [<tool f>], tools: {f: {replies: []}}, calls: []").verified();
     }
 }

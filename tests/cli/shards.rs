@@ -105,7 +105,10 @@ fn a_missing_repeated_stale_or_altered_shard_is_never_green() {
     refused(&["1-of-2", &whole[0]], &[], "different splits");
     refused(&["1-of-2", "absent"], &[], "No such file");
     refused(&["1-of-2", "2-of-2"], &["--run-id=8"], "another run");
-    refused(&["1-of-2", "2-of-2"], &["--base=HEAD"], "another base");
+    refused(&["1-of-2", "2-of-2"], &["--runtime=runsc"], "another container runtime");
+    merge(&fixture, &files, &["--base=HEAD"]).verified().has("/binding/base", fixture.head());
+    succeed(&mut shard(&fixture, &["run", "1/1", "--out", "based", "--base=HEAD"]));
+    refused(&["based"], &[], "another base");
     let flipped = |at: usize| [&bytes[..at], &[bytes[at] ^ 1], &bytes[at + 1..]].concat();
     let first = std::fs::read(fixture.path("1-of-2")).unwrap();
     for (altered, why) in [
@@ -166,4 +169,18 @@ fn in_the_action_only_the_merge_posts() {
         job().input("shard-folder", "none").run().outcome.cannot_verify("SHARDS_INVALID");
         job().input("mode", "verify").run().outcome.says("cannot be sharded");
     }
+}
+
+#[test]
+fn an_answer_that_spells_a_references_redaction_out_stays_wrong() {
+    let fixture = Fixture::new(&[("m.py", "def f(token): return 'Bearer ' + token")]);
+    let case = "{args: [{$holdout: secret, value: s3cr3t-token}]}";
+    fixture.v1(
+        "python",
+        &format!("groups: [{{name: a, module: m, export: f, reference: {{rev: base}}, cases: [{case}]}}]"),
+    );
+    let flags = ["--base=HEAD"];
+    merge(&fixture, &run_all(&fixture, 1, &flags), &flags).verified();
+    fixture.write("m.py", "def f(token): return 'Bearer [redacted]'");
+    merge(&fixture, &run_all(&fixture, 1, &flags), &flags).red();
 }

@@ -101,7 +101,7 @@ def linger(threads_before: int, loops: list[Any]) -> None:
     # A task may raise anything, and the case has its answer already.
     with contextlib.suppress(BaseException):
         for _ in range(0, LINGER_MS, 5):
-            if asyncio and loops and asyncio.all_tasks(loops[0]):
+            if asyncio and loops and (asyncio.all_tasks(loops[0]) or getattr(loops[0], "_scheduled", None)):
                 loops[0].run_until_complete(asyncio.sleep(0.005))
             elif other_threads() > threads_before:
                 select.poll().poll(5)

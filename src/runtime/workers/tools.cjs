@@ -123,11 +123,11 @@ function unfinishedWork() {
 }
 
 /**
- * Lets timers that the case has left run for a moment, so that a call which nobody waits for is seen.
+ * Lets timers and calls that the case has left run for a moment, so that a call which nobody waits for is seen.
  * @param {number} before What `unfinishedWork` gave before the case.
  */
 async function linger(before) {
-  for (let waited = 0; waited < LINGER_MS && unfinishedWork() > before; waited += 5) {
+  for (let waited = 0; waited < LINGER_MS && (waiting.size > 0 || unfinishedWork() > before); waited += 5) {
     await new Promise((resolve) => afterMs(() => nextTurn(resolve), 5));
   }
 }

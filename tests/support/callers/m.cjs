@@ -48,6 +48,10 @@ module.exports = {
     setTimeout(tool, 10, 1);
     return 0;
   },
+  chains(later) {
+    later(0).then(() => later(1));
+    return 0;
+  },
   hands: () => () => 0,
   async abandons(later) {
     later(1);

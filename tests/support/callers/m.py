@@ -87,6 +87,12 @@ def forgets(tool):
     return 0
 
 
+async def chains(later):
+    await later(0)
+    asyncio.get_running_loop().call_later(0.02, asyncio.ensure_future, later(1))
+    return 0
+
+
 def hands(_):
     return lambda: 0
 

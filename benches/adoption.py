@@ -48,7 +48,7 @@ LIBRARIES = {
     "python-slugify": Library(
         "python",
         partial(sources.pypi_source, "python-slugify", "9.2.1"),
-        bug=("slugify/_legacy.py", "if next_len < max_length:", "if next_len <= max_length:"),
+        bug=("slugify/_legacy.py", "elif next_len == max_length:", "elif next_len == max_length + 1:"),
         needs=(*PYTEST, *BACKPORTS, "text-unidecode==1.3"),
     ),
     "jsonpointer": Library(

@@ -116,9 +116,10 @@ pub(crate) type Observer<'a> = &'a (dyn Fn(&Event) + Sync);
 
 impl Run {
     pub(crate) async fn execute(&self, cancel: &CancellationToken, observer: Observer<'_>) -> Witnessed {
+        // Boxed, as these futures are too large for the stack of a caller's thread.
         match &self.options.shards {
-            Some(shards) => self.merge(shards, cancel, observer).await,
-            None => self.within(cancel, observer, |session| session.check().boxed()).await.0,
+            Some(shards) => Box::pin(self.merge(shards, cancel, observer)).await,
+            None => Box::pin(self.within(cancel, observer, |session| session.check().boxed())).await.0,
         }
     }
 
@@ -154,7 +155,7 @@ impl Run {
                 result = &mut job => tokio::time::timeout(SWEEP_AFTER_RUN, sweep).map(|_| result).await,
             }
         };
-        let outcome = match cancel.run_until_cancelled(AssertUnwindSafe(steps).catch_unwind()).await {
+        let outcome = match cancel.run_until_cancelled(AssertUnwindSafe(Box::pin(steps)).catch_unwind()).await {
             Some(outcome) => outcome.unwrap_or_else(|_| Err(Fault::bug("it panicked"))),
             None => Err(interrupted()),
         };

@@ -59,7 +59,9 @@ pub(super) fn views(tally: &Tally) -> Vec<JudgedView> {
         row.add(&finding, |_| true);
         named.extend((!row.cases.is_empty()).then_some(row));
         if !is_named && plan.show == Show::Counts {
-            let sum = sums.entry((!judge.required, &judge.model)).or_insert(JudgedView::new("(hidden cases)", judge));
+            let sum = sums
+                .entry((std::cmp::Reverse(judge.required), &judge.model))
+                .or_insert(JudgedView::new("(hidden cases)", judge));
             sum.add(&tally.finding(group, Exposure::Hidden), |id| !is_public(id));
         }
     }

@@ -287,3 +287,12 @@ fn each_renderer_tells_a_judged_group_and_the_owner_reads_the_rest() {
     assert!(title.contains("does not keep to the schema") && body.contains("gibberish"));
     assert!(words(&start("counts", true, "p", &["unheard"]).end()).is_empty());
 }
+
+#[test]
+fn hidden_judged_cases_are_in_their_group_only_where_groups_are_shown() {
+    let cases = |show, row: usize| judged_report(show, ["fine", "bad tone!"])["judged"][row]["cases"].to_string();
+    assert_eq!(
+        [cases("groups", 0), cases("counts", 0), cases("counts", 1)],
+        [r#"{"fail":1,"pass":1}"#, r#"{"pass":1}"#, r#"{"fail":1}"#]
+    );
+}

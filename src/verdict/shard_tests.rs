@@ -1,7 +1,7 @@
 //! Which shards make a whole run.
 
-use super::testing::{Run, asked, bound, observation, plan, proof};
-use super::{Decision, Tally};
+use super::testing::{FIRST, Run, asked, bound, observation, plan, proof, supplied};
+use super::{Decision, Entry, Tally};
 use crate::cases::{self, Share};
 use crate::evidence::{Binding, Event, Flaw, Role, Standing};
 use crate::fault::Reason;
@@ -84,4 +84,30 @@ fn a_shard_has_exactly_its_own_cases() {
         });
         assert_eq!(foreign.flaw(), Some(Flaw::ForeignCase));
     }
+}
+
+#[test]
+fn after_the_merge_only_the_base_is_asked_and_no_shard_follows_a_run() {
+    let case = |role| asked(role, FIRST, observation('p', Exposure::Hidden));
+    let after_merge = |event| {
+        let mut run =
+            Run { plan: plan("counts", &["reference: {rev: base}, cases: [{}, {}]"]).into(), events: Vec::new() };
+        let start = [
+            Event::Shard(Share::WHOLE),
+            bound(),
+            Event::Proved(proof(Finding::Passed)),
+            Event::Supplied(supplied(FIRST)),
+        ];
+        run = start.into_iter().fold(run, Run::and).and(Event::StoppedEarly).cleaned_up();
+        run.and(Event::Merged { base: None }).and(event).entered(Mode::Oracle).flaw()
+    };
+    assert_eq!(after_merge(case(Role::Base)), None);
+    assert_eq!(after_merge(case(Role::Candidate)), Some(Flaw::ForeignCase));
+    for event in [Event::Supplied(supplied(cases::CaseId { group: 0, index: 1 })), bound(), Event::Shard(Share::WHOLE)]
+    {
+        assert_eq!(after_merge(event), Some(Flaw::Reordered));
+    }
+    let mut whole = Run::start(plan("counts", &["cases: [HIDDEN]"])).entered(Mode::Oracle);
+    whole.enter(Entry::of(whole.book(), Event::Shard(Share::WHOLE)), Default::default());
+    assert_eq!(whole.flaw(), Some(Flaw::Reordered));
 }

@@ -296,3 +296,28 @@ fn hidden_judged_cases_are_in_their_group_only_where_groups_are_shown() {
         [r#"{"fail":1,"pass":1}"#, r#"{"pass":1}"#, r#"{"fail":1}"#]
     );
 }
+
+#[test]
+fn the_cause_names_the_judge_only_where_it_alone_is_the_cause_and_that_may_be_told() {
+    use crate::verdict::judged_tests::{hear, start_beside};
+    let run = |compared, show, letters, outputs: &[&str]| {
+        let run = start_beside(&format!("cases: [{compared}]"), show, true, letters, outputs);
+        hear(run, outputs, &mut |_, _, name, text| crate::blind::testing::sound(name, text))
+    };
+    let (concealed, some_case) = ("A case has no answer, or a required judge", "At least one case gave a wrong answer");
+    for (compared, show, letters, outputs, cause) in [
+        ("HIDDEN", "counts", "p", &["poor tone"][..], "The judge found"),
+        ("HIDDEN", "verdict", "p", &["poor tone"], concealed),
+        ("HIDDEN", "verdict", "c", &["fine"], concealed),
+        ("PUBLIC", "verdict", "p", &["poor tone", "fine"], concealed),
+        ("PUBLIC, HIDDEN", "verdict", "cp", &["fine"], "The code crashed"),
+        ("HIDDEN", "counts", "w", &["bad tone!"], "1 case gave a wrong answer"),
+        ("PUBLIC, HIDDEN", "verdict", "wp", &["bad tone!"], some_case),
+        ("PUBLIC", "verdict", "p", &["fine", "bad tone!"], some_case),
+    ] {
+        let told = PublicView::of(&run(compared, show, letters, outputs).end(), Duration::ZERO).problem.unwrap().cause;
+        assert!(told.starts_with(cause), "{compared} {show} {letters} {outputs:?}: {told}");
+    }
+    let suite = run("PUBLIC", "counts", "p", &["fine"]).and(Event::SuiteExited(0)).end_as(Mode::Suite);
+    assert!(PublicView::of(&suite, Duration::ZERO).judged.is_empty());
+}

@@ -15,9 +15,13 @@ type Grader<'a> = &'a mut dyn FnMut(CaseId, usize, &str, &str) -> &'static str;
 
 /// One compared case that ends as `letter`, and a judged group whose first case is public.
 pub(crate) fn start(show: &str, is_required: bool, letter: &str, outputs: &[&str]) -> Run {
+    start_beside("cases: [PUBLIC]", show, is_required, letter, outputs)
+}
+
+pub(crate) fn start_beside(compared: &str, show: &str, is_required: bool, letter: &str, outputs: &[&str]) -> Run {
     let cases: Vec<_> = (0..outputs.len()).map(|index| format!("{{{CASE}, public: {}}}", index == 0)).collect();
     let judge = format!("judge: {{model: m, rubric: r, dimensions: [tone, length], required: {is_required}}}");
-    let run = run(plan(show, &["cases: [PUBLIC]", &format!("{judge}, cases: [{}]", cases.join(","))]), letter);
+    let run = run(plan(show, &[compared, &format!("{judge}, cases: [{}]", cases.join(","))]), letter);
     cases::of_group(&run.plan, 1).zip(outputs).fold(run, |run, (id, &output)| {
         let crashed = observation('c', id.exposure(&run.plan));
         let result = Ok(Answer::Call { reply: Reply::Returned(output.into()), args_after: None });

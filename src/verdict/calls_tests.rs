@@ -226,3 +226,13 @@ fn calls_that_no_run_could_have_seen_make_a_record_invalid() {
     let lapses = [Lapse::TimedOut, Lapse::Breach(Breach::ForeignParent), Lapse::CutShort];
     assert_eq!(lapses.map(standing), [Standing::Complete, Standing::Invalid, Standing::Incomplete]);
 }
+
+#[test]
+fn a_failure_that_is_taken_on_trust_still_shows_what_the_record_has() {
+    let (plan, mut seen) = (expecting("f1", ""), seen("f9", 'p'));
+    seen.calls.as_mut().unwrap().list[0].field = Field::Redacted;
+    let outcomes = [(Assertion::Calls, Outcome::Failed(Wrong::Calls))].into();
+    seen.recorded = Some(Recorded { answer: Field::Available, outcomes });
+    let miss = assess(FIRST.planned(&plan), &plan, seen).failure.unwrap().miss.unwrap();
+    assert_eq!(miss.part.as_deref(), Some("call 1"));
+}

@@ -228,11 +228,15 @@ fn calls_that_no_run_could_have_seen_make_a_record_invalid() {
 }
 
 #[test]
-fn a_failure_that_is_taken_on_trust_still_shows_what_the_record_has() {
-    let (plan, mut seen) = (expecting("f1", ""), seen("f9", 'p'));
-    seen.calls.as_mut().unwrap().list[0].field = Field::Redacted;
+fn secrets_in_arguments_are_compared_as_they_are_unless_a_record_has_lost_them() {
+    let call = |secret| format!("{{tool: f, args: [{{$holdout: secret, value: {secret}}}]}}");
+    let plan = plan(&format!("calls: [{}, {}]", call("first"), call("second")));
+    assert_eq!(status(&plan, seen(r#"f"first" f"second""#, 'p')), Status::Passed);
+    assert_eq!(status(&plan, seen(r#"f"second" f"first""#, 'p')), FAILED);
+    let mut lost = seen(r#"f"[redacted]" f9"#, 'p');
+    lost.calls.as_mut().unwrap().list[0].field = Field::Redacted;
     let outcomes = [(Assertion::Calls, Outcome::Failed(Wrong::Calls))].into();
-    seen.recorded = Some(Recorded { answer: Field::Available, outcomes });
-    let miss = assess(FIRST.planned(&plan), &plan, seen).failure.unwrap().miss.unwrap();
-    assert_eq!(miss.part.as_deref(), Some("call 1"));
+    lost.recorded = Some(Recorded { answer: Field::Available, outcomes });
+    let miss = assess(FIRST.planned(&plan), &plan, lost).failure.unwrap().miss.unwrap();
+    assert_eq!(miss.part.as_deref(), Some("call 2"));
 }

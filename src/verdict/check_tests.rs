@@ -156,3 +156,20 @@ fn an_answer_that_a_record_dropped_stays_wrong_in_the_way_that_it_was() {
         assert_eq!(miss(&with_cases("{schema: true}"), Answer::Dropped(wrong)).unwrap().wrong, wrong);
     }
 }
+
+#[test]
+fn a_case_that_is_about_its_calls_takes_any_result_and_no_throw() {
+    let plan = with_cases("{args: [{$holdout: tool, value: f}], tools: {f: {}}, calls: []}");
+    assert!(miss(&plan, call(returned("1"))).is_none() && miss(&plan, call(unwritable())).is_none());
+    assert!(miss(&plan, call(Reply::Threw(thrown("E")))).is_some());
+}
+
+#[test]
+fn an_answer_that_no_judge_can_read_is_shown_as_it_was() {
+    let plan = super::judged_tests::start("counts", true, "p", &[""]).plan;
+    let wrong =
+        |reply| check(&plan.groups[1].cases[0], Runtime::Node, call(reply), &plan.secrets).err().map(|miss| miss.wrong);
+    assert_eq!(wrong(Reply::Returned("x".repeat(20_000).into())), Some(Wrong::Result));
+    assert_eq!(wrong(Reply::Threw(thrown("E"))), Some(Wrong::UnexpectedThrow));
+    assert_eq!(wrong(returned("1")), None);
+}

@@ -138,3 +138,17 @@ fn a_hearing_that_no_run_could_have_had_is_a_flaw() {
     assert_eq!(flaw("mine", |_, _, salt| *salt = format!("{:0<32}", "ff")), Some(Flaw::ReusedNonce));
     assert_eq!(flaw("CRASH", |_, _, _| {}), Some(Flaw::ForeignCase));
 }
+
+#[test]
+fn only_the_start_of_a_judges_words_is_kept() {
+    let output = format!("bad tone{}", "x".repeat(9000));
+    let mut run = hear(start("counts", false, "p", &[&output]), &[&output], &mut |_, _, name, text| sound(name, text));
+    if let Some((Event::Heard { hearing, .. }, _)) = run.events.last_mut() {
+        hearing.transcript = hearing.transcript.replace("So it reads.", &"y".repeat(2000));
+    }
+    let tally = run.end();
+    let (_, objection) = tally.finding(1, Exposure::Hidden).objections[0];
+    assert_eq!((objection.quote.len(), objection.reason.len()), (1000, 1000));
+    let tally = hear(start("counts", false, "p", &[&output]), &[&output], &mut |_, _, _, _| "fail").end();
+    assert_eq!(tally.finding(1, Exposure::Hidden).block.unwrap().1.len(), 8000);
+}

@@ -2,13 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::evidence::Event;
+use crate::evidence::{Event, Log};
 use crate::fault::{Fault, Reason};
 use crate::oracle::{Desk, Pool, Session};
 use crate::plan::Protocol;
 use crate::question::{Answer, Exposure, Lapse, Observation, Question};
 
 pub(super) type Outcome = Result<Answer, Lapse>;
+
+pub(super) struct Asked {
+    /// For each question.
+    pub(super) outcomes: Vec<[Outcome; 2]>,
+    pub(super) load_errors: Vec<Log>,
+}
 
 /// With `must_load`, code that is missing or does not load is an error. Otherwise its questions have no answer.
 /// `keep` gets each question's place.
@@ -17,7 +23,7 @@ pub(super) async fn ask(
     questions: Vec<Question>,
     must_load: bool,
     keep: impl Fn(usize, Observation) -> Outcome + Sync,
-) -> Result<Vec<[Outcome; 2]>, Fault> {
+) -> Result<Asked, Fault> {
     let staged = session.stage_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
     // Nothing that these containers print is shown, so public cases may share them.
     let mut questions: Vec<_> =
@@ -41,5 +47,6 @@ pub(super) async fn ask(
     questions.reverse();
     let second =
         Pool::new(&desk, None).ask_all(&questions, |at, seen| Ok(keep(questions.len() - 1 - at, seen))).await?;
-    Ok(first.into_iter().zip(second.into_iter().rev()).map(Into::into).collect())
+    let outcomes = first.into_iter().zip(second.into_iter().rev()).map(Into::into).collect();
+    Ok(Asked { outcomes, load_errors: desk.failures.clone() })
 }

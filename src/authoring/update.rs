@@ -28,12 +28,13 @@ pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<C
     let ids: Vec<_> = cases::of_kind(plan, crate::plan::Kind::Counted).filter(|id| !id.is_supplied(plan)).collect();
     let questions = ids.iter().map(|id| id.planned(plan).question.clone()).collect();
     let keep = |at: usize, seen| verdict::answer_if_well_called(ids[at].planned(plan), plan, seen);
-    let outcomes = twice::ask(session, questions, true, keep).await?;
+    let outcomes = twice::ask(session, questions, true, keep).await?.outcomes;
     let change = |(id, outcomes): (CaseId, [twice::Outcome; 2])| {
         let case = id.planned(plan);
         let passes = |case: &Case, answer: &Answer| verdict::passes(case, plan.setting.runtime, answer.clone());
         let edits = match outcomes {
             [Ok(first), Ok(second)] if passes(case, &first) && passes(case, &second) => return None,
+            [Ok(Answer::Entries(_)), _] => Err("the package's import and require entry points answer differently"),
             [Ok(first), Ok(second)] => {
                 match expectation_of(&case.question.input, &first, |_| true).map(|new| with(case, new)) {
                     Some(new) if passes(&new, &second) => edits(plan, case, &new, &first, either),
@@ -133,12 +134,12 @@ fn replacement(old: Option<&Check>, new: &Check, reply: &Reply, either: bool) ->
         (Some(Check::Schema(_)), ..) => return Err("its schema has to be changed by hand"),
         (Some(Check::OneOf(olds)), Check::OneOf(new), _) if either => Check::OneOf([&olds[..], new].concat()),
         _ if either => return Err("one_of cannot hold a throw"),
-        (Some(Check::Throws { message: Some(old), .. }), Check::Throws { class, .. }, Reply::Threw(thrown)) => {
+        (Some(Check::Throws { message: Some(old), .. }), Check::Throws { class, fields, .. }, Reply::Threw(thrown)) => {
             let start = if old.as_str().starts_with('^') { "^" } else { "" };
             let end = if old.as_str().ends_with('$') { "$" } else { "" };
             let message = regex::Regex::new(&format!("{start}{}{end}", regex::escape(&thrown.message)))
                 .map_err(|_| "the new message is too long")?;
-            Check::Throws { class: class.clone(), message: Some(Box::new(message)) }
+            Check::Throws { class: class.clone(), message: Some(Box::new(message)), fields: fields.clone() }
         }
         _ => new.clone(),
     })

@@ -91,7 +91,7 @@ pub(crate) fn generator(plan: &Plan, group: usize, seed: Digest) -> Option<Gener
     let generate = group.generate.as_ref()?;
     let mut families = std::collections::BTreeMap::new();
     let lenders = generate.lenders(&group.cases).map(|(number, case)| {
-        let Comparison { absolute, relative, unordered, trim, ignore } = &*case.comparison;
+        let Comparison { absolute, relative, unordered, trim, ignore, .. } = &*case.comparison;
         let (kind, next) =
             ((&case.question.target, absolute.to_bits(), relative.to_bits(), unordered, trim, ignore), families.len());
         let family = *families.entry(kind).or_insert(next);

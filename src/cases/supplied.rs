@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::CaseId;
 use crate::inputs::Draft;
-use crate::plan::{Case, Check, CommandExpectation, Expectation, Plan};
+use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation, Plan};
 use crate::question::{Answer, Input, Question, Reply};
 use crate::value::Value;
 
@@ -30,7 +30,12 @@ impl Supplied {
     pub(crate) fn case(&self, plan: &Plan) -> Option<Case> {
         let question = self.question(plan);
         let is_compared = |step: &str| self.draft.is_none() || is_looked_at(plan, self.id, step);
-        let expectations = self.answers.iter().map(|answer| expectation_of(&question.input, answer, is_compared));
+        // A reference's answer is a whole form.
+        let comparison = Comparison { strict: true, ..Comparison::clone(&self.model(plan).comparison) };
+        // A part that was not seen equals nothing, so it can serve only where the plan may ignore it.
+        let may_lack_parts = !comparison.ignore.is_empty();
+        let expectations =
+            self.answers.iter().map(|answer| expectation(&question.input, answer, &is_compared, may_lack_parts));
         let mut expectations: Vec<_> = expectations.collect::<Option<_>>()?;
         let expectation = match expectations.iter().map(plain_value).collect::<Option<Vec<_>>>() {
             _ if expectations.len() <= 1 => expectations.pop()?,
@@ -38,7 +43,7 @@ impl Supplied {
             None => Expectation::Either(expectations),
         };
         let Case { name, conduct, .. } = self.id.planned(plan);
-        let case = Case::new(question, expectation, Arc::clone(&self.model(plan).comparison));
+        let case = Case::new(question, expectation, Arc::new(comparison));
         Some(Case { name: name.clone(), conduct: conduct.clone(), ..case })
     }
 
@@ -48,17 +53,32 @@ impl Supplied {
     }
 }
 
-/// What an answer demands of others. `is_compared` is asked about each step's name.
+/// What an answer demands of others, if all of it was seen. `is_compared` is asked about each step's name.
 pub(crate) fn expectation_of(
     input: &Input,
     answer: &Answer,
     is_compared: impl Fn(&str) -> bool,
 ) -> Option<Expectation> {
+    expectation(input, answer, &is_compared, false)
+}
+
+fn expectation(
+    input: &Input,
+    answer: &Answer,
+    is_compared: &dyn Fn(&str) -> bool,
+    may_lack_parts: bool,
+) -> Option<Expectation> {
+    let is_usable = |reply: &Reply| may_lack_parts || reply.why_not_whole().is_none();
+    let check = |reply| check(reply).filter(|_| is_usable(reply));
     Some(match (input, answer) {
+        (_, Answer::Entries(answers)) => {
+            let each = answers.iter().map(|answer| expectation(input, answer, is_compared, may_lack_parts));
+            Expectation::Either(each.collect::<Option<_>>()?)
+        }
         (Input::Call { .. }, Answer::Call { reply, args_after }) => Expectation::Call {
             check: check(reply)?,
             args_after: match args_after {
-                Some(Reply::Returned(args)) => Some(args.clone()),
+                Some(reply @ Reply::Returned(args)) if is_usable(reply) => Some(args.clone()),
                 Some(_) => return None,
                 None => None,
             },
@@ -82,11 +102,15 @@ pub(crate) fn expectation_of(
     })
 }
 
-/// An error's class is compared. Its message is for people, and may change.
+/// An error's class and fields are compared. Its message is for people, and may change.
 fn check(reply: &Reply) -> Option<Check> {
     match reply {
         Reply::Returned(value) => Some(Check::OneOf(vec![value.clone()])),
-        Reply::Threw(thrown) => Some(Check::Throws { class: thrown.types.first().cloned(), message: None }),
+        Reply::Threw(thrown) => Some(Check::Throws {
+            class: thrown.types.first().cloned(),
+            message: None,
+            fields: thrown.fields.clone().filter(|fields| fields.children().next().is_some()),
+        }),
         Reply::Unwritable(_) | Reply::NotCalled(_) => None,
     }
 }

@@ -18,7 +18,7 @@ use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
 use crate::host::{check_outside, read_file};
 use crate::oracle::{Observer, Run};
-use crate::plan::{Editor, Plan, read_table};
+use crate::plan::{Editor, Plan, PlanText, read_table};
 use crate::question::Runtime;
 use crate::snapshot::Checkout;
 use crate::text::{counted, one_line, quoted, quoted_path, shortened};
@@ -43,6 +43,9 @@ pub(super) struct Flags {
     /// How many new cases each module is to meet on every commit
     #[arg(long, value_name = "COUNT", default_value_t = 200)]
     generate: u32,
+    /// Write the plan even if it checks next to nothing of the tests or of the module
+    #[arg(long)]
+    allow_weak: bool,
     #[command(flatten)]
     checkout: CheckoutFlags,
     /// The command that runs the tests [default: the plan's suite, or the project's]
@@ -90,7 +93,7 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         &modules.iter().map(|module| name(module)).collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>(),
     )?;
 
-    let settings = match &output.existing {
+    let mut settings = match &output.existing {
         Some(file) => Editor::open(file.text())?.root().clone(),
         None => flags.writing.settings(project.settings())?,
     };
@@ -103,56 +106,128 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
             vec![Value::object([("export", "f".into()), ("expected", Value::Null)])],
         )
     };
-    let others = settings.as_object().unwrap_or_default().iter().filter(|(key, _)| key.as_bytes() != b"groups");
-    let others = Value::Object(others.cloned().collect());
-    let alone = Output { path: "plan.json".into(), existing: None, workflows: Vec::new(), replaces: false };
-    let prepare = |groups: &[Value]| trusted_run(&flags.checkout, alone.read(alone.bytes(&others, groups)?)?);
-    let run = prepare(&modules.iter().map(blank).collect::<Vec<_>>())?;
-
+    let blanks: Vec<_> = modules.iter().map(blank).collect();
     let steps = Steps::new();
     let observer = |event: &Event| steps.observe(event);
+    let source = Source::of(&flags, &project, old)?;
     let is_yaml = output.is_yaml();
-    let recording = match &flags.inputs {
-        Some(path) => {
-            let list = read_table(&path.to_string_lossy(), read_file(path, "list of inputs")?);
-            let calls = list
-                .and_then(|list| record::listed_calls(&list, &modules[0], flags.export.as_deref(), project.runtime));
-            let calls = calls.map_err(|why| anyhow!("{} cannot be used: {why}.", quoted_path(path)))?;
-            owner::work(&run, cancel, &observer, |session| {
-                record::replay(session, calls, Recording::default(), is_yaml).boxed()
-            })
-            .await?
-        }
-        None => {
-            let known = old.and_then(|plan| plan.suite).map(|suite| suite.command).or(project.test_command.clone());
-            let command = Some(flags.command.clone()).filter(|command| !command.is_empty()).or(known);
-            let (command, modules) =
-                (command.ok_or_else(|| anyhow!("no tests were found. Give their command after --."))?, modules.clone());
-            owner::work(&run, cancel, &observer, |session| {
-                record::from_tests(session, modules, command, is_yaml).boxed()
-            })
-            .await?
-        }
+    let record = async |settings: &Value| {
+        let run = trusted_run(&flags.checkout, settings, &blanks)?;
+        source.record(&run, &modules, is_yaml, cancel, &observer).await
     };
+    let mut recording = record(&settings).await?;
+    let adds_workspace = recording.needs_writable_workspace && settings.get("workspace").is_none();
+    if adds_workspace {
+        console::say(
+            "The code writes beside itself, so it is recorded again, and the plan gets workspace: writable.\n",
+        );
+        settings = with_writable_workspace(&settings);
+        recording = record(&settings).await?;
+    }
+
+    let is_from_tests = flags.inputs.is_none();
+    let weakness = recording.coverage.weakness(recording.calls_left_out());
+    let weakness = weakness.filter(|_| is_from_tests && !flags.allow_weak);
     let mut groups = Vec::new();
-    for (module, cases) in &recording.cases {
-        let public = Vec::from_iter(flags.inputs.is_none().then_some(("public", Value::Bool(true))));
+    for (module, cases) in recording.cases.iter().filter(|_| weakness.is_none()) {
+        let mut keys = Vec::from_iter(is_from_tests.then_some(("public", Value::Bool(true))));
+        keys.push(("compare", Value::object([("strict", Value::Bool(true))])));
         let group =
-            |fresh: Vec<_>| writing::group(&name(module), module, [public.clone(), fresh].concat(), cases.clone());
+            |fresh: Vec<_>| writing::group(&name(module), module, [keys.clone(), fresh].concat(), cases.clone());
+        let prepare = |groups: &[Value]| trusted_run(&flags.checkout, &settings, groups);
         groups.push(with_generation(flags.generate, group, prepare, cancel, &observer).await?);
     }
     drop(steps);
-    console::say(&summary(&recording, &project));
-    if groups.is_empty() {
-        bail!(
-            "no case was recorded. Check that the tests run in this image and import {} from the checkout.",
-            modules.iter().map(quoted).collect::<Vec<_>>().join(" or ")
-        );
+    console::say(&summary(&recording, &project, is_from_tests));
+    if recording.cases.is_empty() {
+        let modules = modules.iter().map(quoted).collect::<Vec<_>>().join(" or ");
+        match recording.calls_left_out() {
+            0 => bail!(
+                "no case was recorded. Check that the tests run in this image and import {modules} from the checkout."
+            ),
+            _ => bail!("no case was recorded, as every call to {modules} was left out. Write the cases by hand."),
+        }
     }
-    writing::save(&output, &output.bytes(&settings, &groups)?)
+    if let Some(why) = weakness {
+        bail!("the plan would check next to nothing, as {why}. Nothing was written; pass --allow-weak to go on.");
+    }
+    let mut bytes = output.bytes(&settings, &groups)?;
+    if let Some(file) = output.existing.as_ref().filter(|_| adds_workspace) {
+        let mut editor = Editor::open(PlanText { bytes, ..file.text() })?;
+        editor.set(&[], with_writable_workspace(editor.root()))?;
+        bytes = editor.finish()?;
+    }
+    writing::save(&output, &bytes)
 }
 
-fn trusted_run(checkout: &CheckoutFlags, plan: Plan) -> Result<Run, Fault> {
+/// Where the calls come from.
+enum Source {
+    /// The command that runs them.
+    Tests(Vec<String>),
+    Inputs {
+        path: PathBuf,
+        list: Value,
+        export: Option<String>,
+    },
+}
+
+impl Source {
+    fn of(flags: &Flags, project: &Project, old: Option<Plan>) -> anyhow::Result<Self> {
+        if let Some(path) = &flags.inputs {
+            let list = read_table(&path.to_string_lossy(), read_file(path, "list of inputs")?);
+            let list = list.map_err(|why| unusable(path, &why))?;
+            return Ok(Self::Inputs { path: path.clone(), list, export: flags.export.clone() });
+        }
+        let known = old.and_then(|plan| plan.suite).map(|suite| suite.command).or(project.test_command.clone());
+        let command = Some(flags.command.clone()).filter(|command| !command.is_empty()).or(known);
+        command.map(Self::Tests).ok_or_else(|| anyhow!("no tests were found. Give their command after --."))
+    }
+
+    async fn record(
+        &self,
+        run: &Run,
+        modules: &[String],
+        is_yaml: bool,
+        cancel: &CancellationToken,
+        observer: Observer<'_>,
+    ) -> anyhow::Result<Recording> {
+        let recording = match self {
+            Self::Inputs { path, list, export } => {
+                let calls = record::listed_calls(list, &modules[0], export.as_deref(), run.plan.setting.runtime);
+                let calls = calls.map_err(|why| unusable(path, &why))?;
+                owner::work(run, cancel, observer, |session| {
+                    record::replay(session, calls, Recording::default(), is_yaml).boxed()
+                })
+                .await
+            }
+            Self::Tests(command) => {
+                let (modules, command) = (modules.to_vec(), command.clone());
+                owner::work(run, cancel, observer, |session| {
+                    record::from_tests(session, modules, command, is_yaml).boxed()
+                })
+                .await
+            }
+        };
+        Ok(recording?)
+    }
+}
+
+fn unusable(path: &std::path::Path, why: &str) -> anyhow::Error {
+    anyhow!("{} cannot be used: {why}.", quoted_path(path))
+}
+
+fn with_writable_workspace(plan: &Value) -> Value {
+    let mut fields = plan.as_object().unwrap_or_default().to_vec();
+    let place = fields.iter().position(|(key, _)| key.as_bytes() == b"groups").unwrap_or(fields.len());
+    fields.insert(place, ("workspace".into(), "writable".into()));
+    Value::Object(fields.into())
+}
+
+/// For a plan with these settings, and with these groups in the place of its own.
+fn trusted_run(checkout: &CheckoutFlags, settings: &Value, groups: &[Value]) -> Result<Run, Fault> {
+    let others = settings.as_object().unwrap_or_default().iter().filter(|(key, _)| key.as_bytes() != b"groups");
+    let alone = Output { path: "plan.json".into(), existing: None, workflows: Vec::new(), replaces: false };
+    let plan = alone.read(alone.bytes(&Value::Object(others.cloned().collect()), groups)?)?;
     let mut oracle = checkout.oracle(std::path::Path::new(""), "");
     (oracle.options.is_trusted, oracle.options.is_private) = (true, true);
     oracle.prepare(Arc::new(plan))
@@ -188,7 +263,7 @@ async fn with_generation(
     Ok(group(Vec::new()))
 }
 
-fn summary(recording: &Recording, project: &Project) -> String {
+fn summary(recording: &Recording, project: &Project, is_from_tests: bool) -> String {
     let mut lines: Vec<_> = recording
         .cases
         .iter()
@@ -198,8 +273,16 @@ fn summary(recording: &Recording, project: &Project) -> String {
         (recording.repeats > 0).then(|| format!("{} repeated an earlier one.", counted(recording.repeats, "call"))),
     );
     for (why, names) in &recording.left_out {
-        let distinct = Vec::from_iter(std::collections::BTreeSet::from_iter(names.iter().map(String::as_str)));
-        lines.push(format!("Left out {}, as {why}: {}.", names.len(), shortened(&distinct.join(", "), 200)));
+        let calls = counted(names.values().sum(), "call");
+        let names: Vec<_> = names.keys().map(String::as_str).collect();
+        lines.push(format!("Left out {calls}, as {why}: {}.", shortened(&names.join(", "), 400)));
+    }
+    if recording.unchecked_steps > 0 {
+        let steps = counted(recording.unchecked_steps, "step");
+        lines.push(format!("For {steps}, the result cannot be written, and is not compared."));
+    }
+    if is_from_tests {
+        lines.extend(recording.coverage.lines());
     }
     lines.extend(
         project

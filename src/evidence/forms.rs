@@ -42,6 +42,7 @@ pub(super) fn observation(observation: &Observation, secrets: &Secrets) -> (Writ
     if let Some(seen) = &observation.calls {
         fields.extend([("boundaries", calls::boundaries(observation)), ("calls", calls::written(seen, secrets))]);
     }
+    fields.extend(observation.other_calls.as_ref().map(|seen| ("other_calls", calls::written(seen, secrets))));
     let output = secrets.text(&observation.output);
     fields.extend((output != ForeignText::default()).then(|| ("output", text(&output))));
     (fields, Kept { answer, output: field(output == observation.output) })
@@ -60,6 +61,7 @@ pub(super) fn read_observation(fields: &mut Fields) -> Read<Observation> {
         },
         output: fields.optional("output").map(read_text).transpose()?.unwrap_or_default(),
         calls: fields.optional("calls").map(calls::read).transpose()?,
+        other_calls: fields.optional("other_calls").map(calls::read).transpose()?,
         recorded: fields.typed::<Option<Kept>>("fields")?.map(|kept| Recorded { answer: kept.answer, outcomes }),
     };
     let sorted = |value: Value| serde_json::from_str::<serde_json::Value>(&value.to_json()).ok();
@@ -118,11 +120,23 @@ pub(super) fn answer(answer: &Answer) -> Value {
             ("stderr", tagged::text_or_bytes(&result.stderr)),
             ("files", result.files.iter().map(|(name, content)| file(name, content.as_deref())).collect()),
         ],
+        Answer::Entries(answers) => vec![("import", self::answer(&answers[0])), ("require", self::answer(&answers[1]))],
         Answer::Dropped(wrong) => vec![("dropped", typed(wrong))],
     })
 }
 
 fn read_answer(value: Value) -> Read<Answer> {
+    if value.get("import").is_none() {
+        return read_single_answer(value);
+    }
+    Fields::read(value, |fields| {
+        let imported = read_single_answer(fields.take("import")?)?;
+        let required = read_single_answer(fields.take("require")?)?;
+        Ok(Answer::Entries(Box::new([imported, required])))
+    })
+}
+
+fn read_single_answer(value: Value) -> Read<Answer> {
     let has = ["steps", "exit", "dropped"].map(|key| value.get(key).is_some());
     Fields::read(value, |fields| {
         Ok(match has {
@@ -143,8 +157,9 @@ fn read_answer(value: Value) -> Read<Answer> {
 }
 
 fn reply(reply: &Reply) -> Value {
-    let thrown = |Thrown { types, message, stack }: &Thrown| {
-        Value::object([("types", typed(types)), ("message", message.as_str().into()), ("stack", text(stack))])
+    let thrown = |Thrown { types, message, stack, fields }: &Thrown| {
+        let words = [("types", typed(types)), ("message", message.as_str().into()), ("stack", text(stack))];
+        Value::object(words.into_iter().chain(fields.clone().map(|fields| ("fields", fields))))
     };
     Value::object([match reply {
         Reply::Returned(value) => ("returned", value.clone()),
@@ -161,6 +176,7 @@ fn read_reply(value: Value) -> Read<Reply> {
                 types: fields.typed("types")?,
                 message: fields.typed("message")?,
                 stack: read_text(fields.take("stack")?)?,
+                fields: fields.optional("fields"),
             })
         })
     };

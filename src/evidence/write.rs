@@ -123,7 +123,7 @@ impl Unwritten {
                 ("answer", Some(&Outcome::Failed(wrong)), Some(kept)) => {
                     (*value, kept.answer) = (forms::answer(&Answer::Dropped(wrong)), Field::Omitted);
                 }
-                ("calls", ..) if !all_held(outcomes) => calls::omit_arguments(value),
+                ("calls" | "other_calls", ..) if !all_held(outcomes) => calls::omit_arguments(value),
                 _ => {}
             }
         }

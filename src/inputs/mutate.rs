@@ -129,10 +129,10 @@ fn vary_tagged(old: &Tagged<'_>, dice: &mut Dice) -> Option<Value> {
             tagged::bytes(&vary_items(old, Some([0, 255, 128, dice.below(256) as u8][dice.below(4)]), dice))
         }
         Tagged::Date(old) => tagged::tag("date", old.checked_add(days).ok()?.to_string().into()),
-        Tagged::DateTime { time, has_offset } => {
+        Tagged::DateTime { time, offset } => {
             let moved =
                 time.checked_add(days.try_seconds(i64::from(days.signum()) * dice.below(86_400) as i64).ok()?).ok()?;
-            tagged::tag("datetime", format!("{moved}{}", if *has_offset { "Z" } else { "" }).into())
+            tagged::tag("datetime", format!("{moved}{}", if offset.is_some() { "Z" } else { "" }).into())
         }
         Tagged::Duration(old) => {
             let seconds = numbers::near_integer(old.as_secs().into(), dice).clamp(-1 << 35, 1 << 35);

@@ -11,7 +11,7 @@ use crate::evidence::Log;
 use crate::fault::Fault;
 use crate::plan::Protocol;
 use crate::question::{Exposure, Isolation, Observation, Question, Target};
-use crate::runtime::{Lane, Module, Subject, Switch};
+use crate::runtime::{Entry, Lane, Module, Subject, Switch};
 use crate::sandbox::Tries;
 use crate::text::{ForeignText, quoted};
 use crate::verdict::choose_reply;
@@ -61,8 +61,7 @@ impl Desk {
         subject.command_files = locate::command_files(targets.iter(), &staged.listing);
         let mut absent = BTreeMap::<_, Vec<_>>::new();
         for target in targets {
-            if let Some(why) = locate::absence(&target, subject.setting.runtime, &staged.listing, &session.run.checkout)
-            {
+            if let Some(why) = locate::absence(&target, &subject.setting, &staged.listing, &session.run.checkout) {
                 absent.entry(why).or_default().push(target);
             }
         }
@@ -115,13 +114,28 @@ impl Desk {
 
     /// `slot` keeps the lane for the next question, if it can take one.
     pub(crate) async fn ask(&self, slot: &mut Option<Lane>, question: &Question) -> Result<Observation, Fault> {
+        let (first, has_two_entries) = self.ask_entry(slot, question, Entry::First).await?;
+        if !has_two_entries || first.result.is_err() {
+            return Ok(first);
+        }
+        let (second, _) = self.ask_entry(slot, question, Entry::Second).await?;
+        Ok(first.with_other_entry(second))
+    }
+
+    /// Also gives whether the module is a package with two entry points.
+    async fn ask_entry(
+        &self,
+        slot: &mut Option<Lane>,
+        question: &Question,
+        entry: Entry,
+    ) -> Result<(Observation, bool), Fault> {
         let mut output = ForeignText::default();
-        let observation = match self.ready(slot, question, None, &mut output).await? {
-            Some((lane, _turn)) => lane.ask(question, choose_reply).await?,
-            None => Observation::unsent(question.exposure, output),
+        let seen = match self.ready(slot, question, None, entry, &mut output).await? {
+            Some((lane, _turn)) => (lane.ask(question, choose_reply).await?, lane.has_two_entries),
+            None => (Observation::unsent(question.exposure, output), false),
         };
         slot.take_if(|lane| lane.is_spent());
-        Ok(observation)
+        Ok(seen)
     }
 
     /// A lane that has the question's module loaded, with its turn to run. `None` where that fails.
@@ -130,6 +144,7 @@ impl Desk {
         slot: &'s mut Option<Lane>,
         question: &Question,
         switch: Option<Switch>,
+        entry: Entry,
         output: &mut ForeignText,
     ) -> Result<Option<(&'s mut Lane, Option<SemaphorePermit<'_>>)>, Fault> {
         let Some(module) = self.module(&question.target) else { return Ok(None) };
@@ -145,6 +160,7 @@ impl Desk {
                     }
                 };
                 lane.switchboard.switch = switch;
+                lane.entry = entry;
                 let turn = self.running.acquire().await.ok();
                 *output = ForeignText::default();
                 Ok(lane.prepare(module, output).await?.then_some((lane, turn)))

@@ -15,6 +15,7 @@ pub(crate) async fn prove_machine(engine: Engine, image: Image, cancel: &Cancell
     let sandbox = Sandbox::new(engine).await?;
     let proof = cancel.run_until_cancelled(async {
         let setting = Setting {
+            is_writable: false,
             runtime: Runtime::Command,
             isolation: Isolation::Process,
             env: Vec::new(),

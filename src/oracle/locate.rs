@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::question::{Runtime, Target, WORKSPACE};
+use crate::question::{Runtime, Setting, Target, WORKSPACE};
 use crate::snapshot::{Checkout, Found, Listing};
 use crate::text::quoted;
 
 /// Why the target cannot be in the tree, if it cannot. `checkout` tells an ignored file from a missing one.
-pub(super) fn absence(target: &Target, runtime: Runtime, listing: &Listing, checkout: &Checkout) -> Option<String> {
+pub(super) fn absence(target: &Target, setting: &Setting, listing: &Listing, checkout: &Checkout) -> Option<String> {
+    let runtime = setting.runtime;
     let (name, places) = match target {
         Target::Export { module, .. } if runtime == Runtime::Python && !module.ends_with(".py") => {
-            (module, python_places(module, listing))
+            (module, python_places(module, setting, listing))
         }
         Target::Export { module, .. } if runtime == Runtime::Node && listing.find(module) == Found::Folder => {
             (module, ["package.json", "index.js"].map(|entry| format!("{module}/{entry}")).into())
@@ -30,6 +31,8 @@ pub(super) fn absence(target: &Target, runtime: Runtime, listing: &Listing, chec
         "is a link that leads out of the tree"
     } else if places.iter().any(|place| listing.find(place) == Found::Nothing && checkout.has_on_disk(place)) {
         "is in the checkout, but git ignores it or the plan drops it as a build's output, so it was not copied"
+    } else if runtime == Runtime::Python && !name.ends_with(".py") {
+        "is not in the tree, at its top or in src/. For another folder, add that to PYTHONPATH in the plan's env"
     } else {
         "is not in the tree"
     };
@@ -46,9 +49,34 @@ pub(super) fn command_files<'a>(targets: impl Iterator<Item = &'a Target>, listi
     paths.filter(|(_, word)| listing.find(word) == Found::File).map(|(_, word)| word.clone()).collect()
 }
 
-fn python_places(module: &str, listing: &Listing) -> Vec<String> {
+/// The folders of the tree in which Python looks for a module, in order. Each is empty, or ends with a slash.
+pub(super) fn import_roots(setting: &Setting) -> Vec<String> {
+    let mut roots = vec![String::new(), "src/".to_owned()];
+    let paths = setting.env.iter().filter(|(name, _)| name == "PYTHONPATH");
+    for entry in paths.flat_map(|(_, path)| path.split(':')) {
+        let Some(folder) = in_tree(entry) else { continue };
+        let root = format!("{folder}/").trim_start_matches('/').to_owned();
+        if !roots.contains(&root) {
+            roots.push(root);
+        }
+    }
+    roots
+}
+
+/// A path from the top of the tree, for one that is relative or starts with the workspace.
+pub(super) fn in_tree(path: &str) -> Option<String> {
+    let relative = match path.strip_prefix(WORKSPACE) {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => rest,
+        _ if path.starts_with('/') => return None,
+        _ => path,
+    };
+    let segments: Vec<_> = relative.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
+    Some(segments.join("/"))
+}
+
+fn python_places(module: &str, setting: &Setting, listing: &Listing) -> Vec<String> {
     let mut places = Vec::new();
-    for root in ["", "src/"] {
+    for root in import_roots(setting) {
         let stem = format!("{root}{}", module.replace('.', "/"));
         places.extend([format!("{stem}.py"), format!("{stem}/__init__.py")]);
         let start = format!("{stem}.");

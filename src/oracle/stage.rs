@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Session, bounded};
+use super::{Session, bounded, installed};
 use crate::evidence::{Event, Log};
 use crate::fault::{Fault, Reason};
 use crate::plan::Build;
@@ -15,6 +15,9 @@ use crate::text::{ForeignText, quoted};
 /// A tree in the engine, not yet built.
 pub(super) struct Copied {
     staged: Staged,
+    purpose: Purpose,
+    /// Whether a pull request wrote it, so that nothing new in it may shadow the code that the plan means.
+    is_candidate: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,7 +95,7 @@ impl Session<'_> {
             let subject = self.empty(purpose).await?;
             let (cage, copy) = tokio::try_join!(subject.cage(), self.fill(subject.clone(), tree, purpose))?;
             let proof = cage.prove(copy.staged.listing.sample()).await?;
-            Ok((copy, proof))
+            Ok((Copied { is_candidate: !self.run.options.is_trusted, ..copy }, proof))
         };
         bounded("Copying the snapshot", retried(attempt)).await
     }
@@ -116,7 +119,8 @@ impl Session<'_> {
             None => None,
         };
         let (hatch, listing) = put(&subject, tree, keeper.is_some()).await?;
-        Ok(Copied { staged: Staged { subject, listing, for_build: keeper.map(|keeper| (keeper, hatch)) } })
+        let staged = Staged { subject, listing, for_build: keeper.map(|keeper| (keeper, hatch)) };
+        Ok(Copied { staged, purpose, is_candidate: false })
     }
 
     /// `None` for a tree that nothing writes to.
@@ -129,20 +133,29 @@ impl Session<'_> {
         }
     }
 
-    pub(super) async fn build(&self, Copied { mut staged }: Copied) -> Result<Result<Staged, Log>, Fault> {
+    pub(super) async fn build(&self, copied: Copied) -> Result<Result<Staged, Log>, Fault> {
+        let Copied { mut staged, purpose, is_candidate } = copied;
+        if is_candidate {
+            self.refuse_shadowed_imports(&staged.listing, purpose).await?;
+        }
+        let mut unbuilt = None;
         if let (Some(build), Some((_, hatch))) = (&self.plan().build, &staged.for_build) {
             self.emit(Event::Stage("building"));
             if let Some(log) = run_build(&staged.subject, build).await? {
                 return Ok(Err(log));
             }
-            staged.listing =
-                bounded("Reading the build's output", hatch.download(WORKSPACE, |tar| Listing::read_tar(tar))).await?;
+            let built = hatch.download(WORKSPACE, |tar| Listing::read_tar(tar));
+            let built = bounded("Reading the build's output", built).await?;
+            unbuilt = Some(std::mem::replace(&mut staged.listing, built));
+        }
+        if is_candidate {
+            self.refuse_shadowed_code(unbuilt.as_ref().unwrap_or(&staged.listing), &staged.listing).await?;
         }
         Ok(Ok(staged))
     }
 
     /// Without what could stand in for the source, and with what the plan adds.
-    fn prepared(&self, tree: &Tree, purpose: Purpose) -> Tree {
+    pub(super) fn prepared(&self, tree: &Tree, purpose: Purpose) -> Tree {
         let (plan, mut tree) = (self.plan(), tree.clone());
         if purpose == Purpose::Suite || matches!(plan.setting.runtime, Runtime::Python | Runtime::Command) {
             // Python would run committed bytecode without looking at the source beside it.
@@ -164,6 +177,7 @@ impl Session<'_> {
         {
             tree.add_file(path, content);
         }
+        installed::add_to(&mut tree, plan);
         plan.links.iter().for_each(|(path, target)| tree.add_link(path, target));
         tree
     }

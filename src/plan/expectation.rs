@@ -35,6 +35,8 @@ pub(crate) enum Check {
     Throws {
         class: Option<String>,
         message: Option<Box<Regex>>,
+        /// An object of the error's public fields.
+        fields: Option<Value>,
     },
     Schema(Box<Schema>),
 }
@@ -47,9 +49,11 @@ pub(crate) struct CommandExpectation {
     pub(crate) files: Vec<(String, Option<Vec<u8>>)>,
 }
 
-/// How equality is loosened.
-#[derive(Default)]
+/// How equality is loosened, or tightened.
+#[derive(Clone, Default)]
 pub(crate) struct Comparison {
+    /// Whether an expected value is a whole form, and so stands for no tuple, instance or subclass.
+    pub(crate) strict: bool,
     pub(crate) absolute: f64,
     pub(crate) relative: f64,
     pub(crate) unordered: bool,
@@ -95,20 +99,24 @@ pub(super) fn check(node: &Node<'_>, runtime: Runtime) -> Read<Option<Check>> {
     Ok(Some(match key {
         "expected" => Check::OneOf(vec![result(&field)?]),
         "one_of" => Check::OneOf(field.filled_list(result)?),
-        "throws" => throws(&field)?,
+        "throws" => throws(&field, runtime)?,
         _ => Check::Schema(Box::new(Schema::compile(field.value).map_err(|rule| field.problem(rule))?)),
     }))
 }
 
-fn throws(node: &Node<'_>) -> Read<Check> {
-    node.keys(&["type", "message"])?;
+fn throws(node: &Node<'_>, runtime: Runtime) -> Read<Check> {
+    node.keys(&["type", "message", "fields"])?;
     let message = node.optional("message", |node| {
         // The library's error quotes the pattern, which may be hidden.
         let rule =
             "it must be a regular expression, with no look-around or back-reference; put \\ before a literal ( or [";
         Regex::new(&node.string()?).map(Box::new).map_err(|_| node.problem(rule))
     })?;
-    Ok(Check::Throws { class: node.optional("type", |node| node.string())?, message })
+    let fields = node.optional("fields", |node| {
+        node.entries().map(drop)?;
+        values::value(node, runtime, Purpose::Result)
+    })?;
+    Ok(Check::Throws { class: node.optional("type", |node| node.string())?, message, fields })
 }
 
 pub(super) fn command(node: &Node<'_>) -> Read<CommandExpectation> {
@@ -123,12 +131,13 @@ pub(super) fn command(node: &Node<'_>) -> Read<CommandExpectation> {
 }
 
 pub(super) fn comparison(node: &Node<'_>) -> Read<Comparison> {
-    node.keys(&["abs", "rel", "unordered", "trim", "ignore"])?;
+    node.keys(&["abs", "rel", "unordered", "trim", "ignore", "strict"])?;
     let tolerance = |node: &Node<'_>| {
         let tolerance = node.number()?;
         node.ensure(tolerance >= 0.0, "it must not be negative").map(|()| tolerance)
     };
     let comparison = Comparison {
+        strict: node.optional("strict", |node| node.flag())?.unwrap_or(false),
         absolute: node.optional("abs", tolerance)?.unwrap_or(0.0),
         relative: node.optional("rel", tolerance)?.unwrap_or(0.0),
         unordered: node.optional("unordered", |node| node.flag())?.unwrap_or(false),

@@ -16,7 +16,7 @@ pub(super) const MAX_SECONDS: u32 = 6 * 60 * 60;
 pub(super) const MAX_CASES: usize = 200_000;
 
 /// The keys that say where a case runs.
-const SETTINGS: &str = "image runtime isolation build links files env limits";
+const SETTINGS: &str = "image runtime isolation build links files env limits workspace";
 
 pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
     root.forbid("cases", "a holdout-v1 plan has its cases in groups")?;
@@ -36,6 +36,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         "suite",
         "canaries",
         "files",
+        "workspace",
         "$schema",
     ])?;
     let is_suite_alone = root.field("suite").is_some() && root.field("groups").is_none();
@@ -94,6 +95,8 @@ fn setting(root: &Node<'_>, is_suite_alone: bool) -> Read<Setting> {
         isolation: isolation.unwrap_or(Isolation::Process),
         env: root.optional("env", values::env)?.unwrap_or_default(),
         limits: root.optional("limits", limits)?.unwrap_or_default(),
+        is_writable: root.optional("workspace", |node| node.choice(&[("read-only", false), ("writable", true)]))?
+            == Some(true),
     })
 }
 

@@ -22,6 +22,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         protocol: Protocol::JsonRpc,
         image: ImageSource::Pinned(image),
         setting: Setting {
+            is_writable: false,
             runtime: Runtime::JsonRpc,
             isolation: Isolation::Container,
             env: Vec::new(),

@@ -108,7 +108,10 @@ impl Exemplars {
     /// `None` where the answer lacks what is judged, such as a throw where a result is wanted.
     pub(crate) fn output_in(&self, answer: &Answer) -> Option<String> {
         match (self.source, answer) {
-            (Source::Result, Answer::Call { reply: Reply::Returned(value), .. }) => Some(as_text(value)),
+            (Source::Result, Answer::Call { reply: Reply::Returned(value), .. }) => {
+                // The controls are plain values, and a form with tags would stand out among them.
+                Some(as_text(&crate::value::instance::flattened(value)))
+            }
             (Source::Error, Answer::Call { reply: Reply::Threw(thrown), .. }) => Some(thrown.message.clone()),
             (Source::Stdout(_), Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stdout).into_owned()),
             (Source::Stderr(_), Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stderr).into_owned()),

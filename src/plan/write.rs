@@ -24,7 +24,7 @@ impl Case {
             Target::Export { module, .. } => ("module", module.as_str().into()),
             Target::Command(words) => ("command", words.iter().map(|word| word.as_str().into()).collect()),
         };
-        let Comparison { absolute, relative, unordered, trim, ignore } = &*self.comparison;
+        let Comparison { strict, absolute, relative, unordered, trim, ignore } = &*self.comparison;
         let pointer = |segments: &Vec<String>| {
             segments
                 .iter()
@@ -33,6 +33,7 @@ impl Case {
                 .into()
         };
         let compare = [
+            strict.then_some(("strict", Value::Bool(true))),
             (*absolute > 0.0).then_some(("abs", Value::Float(*absolute))),
             (*relative > 0.0).then_some(("rel", Value::Float(*relative))),
             unordered.then_some(("unordered", Value::Bool(true))),
@@ -116,10 +117,11 @@ impl Check {
         match self {
             Self::OneOf(values) => one_of(values.clone()),
             Self::Schema(schema) => ("schema", schema.written.clone()),
-            Self::Throws { class, message } => {
+            Self::Throws { class, message, fields } => {
                 let class = class.as_deref().map(|class| ("type", class.into()));
                 let message = message.as_ref().map(|message| ("message", message.as_str().into()));
-                ("throws", Value::object(class.into_iter().chain(message)))
+                let fields = fields.clone().map(|fields| ("fields", fields));
+                ("throws", Value::object(class.into_iter().chain(message).chain(fields)))
             }
         }
     }

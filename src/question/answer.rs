@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Breach, Calls, Exposure, Field};
 use crate::text::ForeignText;
 use crate::value::Value;
+use crate::value::instance::unseen_part;
 
 pub(crate) struct Observation {
     /// Hidden if the container was ever sent a hidden case.
@@ -18,6 +19,8 @@ pub(crate) struct Observation {
     pub(crate) exchange: Option<Exchange>,
     /// For a case that has tools, and was sent.
     pub(crate) calls: Option<Calls>,
+    /// For such a case in a package with two entry points: the calls that the second one made.
+    pub(crate) other_calls: Option<Calls>,
     /// Only where this was read from a record.
     pub(crate) recorded: Option<Recorded>,
 }
@@ -52,7 +55,23 @@ pub(crate) enum Outcome {
 impl Observation {
     /// For a question that was never sent.
     pub(crate) fn unsent(exposure: Exposure, output: ForeignText) -> Self {
-        Self { exposure, result: Err(Lapse::NotLoaded), output, exchange: None, calls: None, recorded: None }
+        let result = Err(Lapse::NotLoaded);
+        Self { exposure, result, output, exchange: None, calls: None, other_calls: None, recorded: None }
+    }
+
+    /// Joins what a package's `import` and `require` entry points did with one question.
+    pub(crate) fn with_other_entry(self, other: Self) -> Self {
+        let (Ok(imported), Ok(required)) = (&self.result, &other.result) else {
+            return if self.result.is_err() { self } else { other };
+        };
+        let answer = if imported.agrees_with(required) {
+            imported.clone()
+        } else {
+            Answer::Entries(Box::new([imported.clone(), required.clone()]))
+        };
+        let ended = other.exchange.map(|exchange| exchange.ended);
+        let exchange = self.exchange.zip(ended).map(|(exchange, ended)| Exchange { ended, ..exchange });
+        Self { result: Ok(answer), exchange, other_calls: other.calls, ..self }
     }
 }
 
@@ -73,6 +92,8 @@ pub(crate) enum Answer {
     },
     Steps(Vec<Reply>),
     Command(Box<CommandResult>),
+    /// The answers of a package's `import` and `require` entry points, where those differ. Each must be right.
+    Entries(Box<[Answer; 2]>),
     /// A wrong answer for which a record had no room.
     Dropped(Wrong),
 }
@@ -93,25 +114,41 @@ impl Answer {
             Self::Call { reply, .. } => matches!(reply, Reply::Threw(_)),
             Self::Steps(replies) => replies.iter().any(|reply| matches!(reply, Reply::Threw(_))),
             Self::Command(result) => result.exit != 0,
+            Self::Entries(answers) => answers.iter().any(Self::is_error),
             Self::Dropped(_) => false,
         }
     }
 
+    /// The call's and the arguments', or each step's.
+    pub(crate) fn replies(&self) -> Vec<&Reply> {
+        match self {
+            Self::Call { reply, args_after } => [reply].into_iter().chain(args_after).collect(),
+            Self::Steps(replies) => replies.iter().collect(),
+            Self::Entries(answers) => answers.iter().flat_map(Self::replies).collect(),
+            Self::Command(_) | Self::Dropped(_) => Vec::new(),
+        }
+    }
+
+    /// For two answers to one call. Their stacks may name different files.
+    fn agrees_with(&self, other: &Self) -> bool {
+        self.replies().into_iter().zip(other.replies()).all(|replies| match replies {
+            (Reply::Returned(ours), Reply::Returned(theirs)) => ours == theirs,
+            (Reply::Threw(ours), Reply::Threw(theirs)) | (Reply::NotCalled(ours), Reply::NotCalled(theirs)) => {
+                ours.types == theirs.types && ours.message == theirs.message && ours.fields == theirs.fields
+            }
+            (Reply::Unwritable(_), Reply::Unwritable(_)) => true,
+            _ => false,
+        })
+    }
+
     /// About how many bytes it takes to keep.
     pub(crate) fn weight(&self) -> usize {
-        let of = |reply: &Reply| match reply {
-            Reply::Returned(value) => value.to_json().len() + value.node_count() * size_of::<Value>(),
-            _ => 0,
-        };
-        match self {
-            Self::Call { reply, args_after } => of(reply) + args_after.as_ref().map_or(0, of),
-            Self::Steps(replies) => replies.iter().map(of).sum(),
-            Self::Dropped(_) => 0,
-            Self::Command(result) => {
-                let files = result.files.iter().flat_map(|(_, content)| content);
-                files.chain([&result.stdout, &result.stderr]).map(Vec::len).sum()
-            }
+        if let Self::Command(result) = self {
+            let files = result.files.iter().flat_map(|(_, content)| content);
+            return files.chain([&result.stdout, &result.stderr]).map(Vec::len).sum();
         }
+        let values = self.replies().into_iter().filter_map(Reply::value);
+        values.map(|value| value.to_json().len() + value.node_count() * size_of::<Value>()).sum()
     }
 }
 
@@ -125,12 +162,33 @@ pub(crate) enum Reply {
     NotCalled(Thrown),
 }
 
+impl Reply {
+    /// What was returned, or the fields of what was thrown.
+    pub(crate) fn value(&self) -> Option<&Value> {
+        match self {
+            Self::Returned(value) => Some(value),
+            Self::Threw(thrown) => thrown.fields.as_ref(),
+            Self::Unwritable(_) | Self::NotCalled(_) => None,
+        }
+    }
+
+    /// Why the result, or a part of it, could not be written. The words are a container's.
+    pub(crate) fn why_not_whole(&self) -> Option<ForeignText> {
+        match self {
+            Self::Unwritable(why) => Some(why.clone()),
+            _ => unseen_part(self.value()?).map(|why| ForeignText::new(why.as_bytes())),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Thrown {
     /// The class's name, then those of its bases.
     pub(crate) types: Vec<String>,
     pub(crate) message: String,
     pub(crate) stack: ForeignText,
+    /// An object of its public fields. `None` in a record that did not keep them.
+    pub(crate) fields: Option<Value>,
 }
 
 #[derive(Clone)]

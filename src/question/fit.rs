@@ -26,6 +26,13 @@ pub(crate) fn check_value(value: &Value, runtime: Runtime, purpose: Purpose) -> 
     }
     tagged::walk(value, &|value, tagged| match (value, tagged, runtime, purpose) {
         (_, Some(Tagged::New(_)), _, Purpose::Result) => Err("new makes an argument; expect an instance as its fields"),
+        (_, Some(Tagged::Unseen), ..) => Err("a part that could not be seen equals nothing; leave it out with ignore"),
+        (_, Some(tagged), _, Purpose::Argument | Purpose::Drawn) if is_only_a_result(tagged) => {
+            Err("only a result can have this kind; make an instance for an argument with new")
+        }
+        (_, Some(tagged), ..) if language_of(tagged).is_some_and(|language| language != runtime) => {
+            Err("the plan's runtime has no such kind of value")
+        }
         (_, Some(Tagged::Tool(_)), _, Purpose::Drawn) => Err("only a written case can have tools"),
         (_, Some(Tagged::Undefined), Runtime::Python, _) => Err("Python has no undefined; None is null"),
         (_, Some(Tagged::Duration(_) | Tagged::Decimal(_)), Runtime::Node, _) => Err("Node has no duration or decimal"),
@@ -36,6 +43,19 @@ pub(crate) fn check_value(value: &Value, runtime: Runtime, purpose: Purpose) -> 
         }
         _ => Ok(()),
     })
+}
+
+fn is_only_a_result(tagged: &Tagged<'_>) -> bool {
+    matches!(tagged, Tagged::Instance(_) | Tagged::Stream { .. } | Tagged::Printed(_) | Tagged::Placeholder(..))
+}
+
+/// The one language that has this kind of value, for a kind that has no rule of its own.
+fn language_of(tagged: &Tagged<'_>) -> Option<Runtime> {
+    match tagged {
+        Tagged::Named("url", _) | Tagged::TypedArray { .. } | Tagged::Hole => Some(Runtime::Node),
+        Tagged::Named(..) | Tagged::Complex(_) | Tagged::Range(_) | Tagged::Enum(_) => Some(Runtime::Python),
+        _ => None,
+    }
 }
 
 fn exact_time(nanoseconds: i32, runtime: Runtime) -> Result<(), &'static str> {

@@ -29,6 +29,8 @@ pub(crate) const VALUE_BYTES: usize = 4 << 20;
 pub(crate) const VALUE_DEPTH: usize = 128;
 /// Where containers see the subject's tree.
 pub(crate) const WORKSPACE: &str = "/workspace";
+/// Where a container sees the tree, read-only, if its workspace is a copy of its own.
+pub(crate) const SNAPSHOT: &str = "/snapshot";
 
 /// Whether the public may see a case, or what came out of a container.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

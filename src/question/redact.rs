@@ -34,6 +34,7 @@ impl Answer {
                     .map(|(name, content)| (name.clone(), content.as_ref().map(|content| secrets.bytes(content))))
                     .collect(),
             })),
+            Self::Entries(answers) => Self::Entries(Box::new(answers.each_ref().map(|one| one.redacted(secrets)))),
             Self::Dropped(wrong) => Self::Dropped(*wrong),
         }
     }
@@ -42,7 +43,8 @@ impl Answer {
 impl Reply {
     pub(crate) fn redacted(&self, secrets: &Secrets) -> Self {
         // The workers cut a long message at its end, and a long stack at either.
-        let thrown = |Thrown { types, message, stack }: &Thrown| Thrown {
+        let thrown = |Thrown { types, message, stack, fields }: &Thrown| Thrown {
+            fields: fields.as_ref().map(|fields| secrets.value(fields).into_owned()),
             types: types.iter().map(|name| secrets.string(name)).collect(),
             message: secrets.cut_string(message, Cuts { at_start: false, at_end: message.len() >= ForeignText::LIMIT }),
             stack: stack.rewritten(|piece, cuts| secrets.piece(piece, Cuts { at_start: stack.is_full(), ..cuts })),

@@ -12,6 +12,8 @@ pub(crate) struct Setting {
     pub(crate) isolation: Isolation,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) limits: Limits,
+    /// Whether each container that answers cases has a copy of the tree that it may write to.
+    pub(crate) is_writable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

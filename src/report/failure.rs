@@ -189,9 +189,10 @@ fn plain_call(question: &Question) -> String {
 fn expected(miss: &Miss) -> String {
     match &miss.wanted {
         Wanted::OneOf(values) => values.iter().map(Value::to_json).collect::<Vec<_>>().join("\nor "),
-        Wanted::Throw { class, message } => {
+        Wanted::Throw { class, message, fields } => {
             let message = message.as_ref().map(|pattern| format!(" whose message matches /{pattern}/"));
-            format!("a throw of {}{}", class.as_deref().unwrap_or("any error"), message.unwrap_or_default())
+            let class = class.as_deref().unwrap_or("any error");
+            format!("a throw of {class}{}{}", with_fields(fields.as_ref()), message.unwrap_or_default())
         }
         Wanted::Schema(schema) => format!("a value valid under {}", schema.to_json()),
         Wanted::NoThrow => "no throw".to_owned(),
@@ -199,11 +200,17 @@ fn expected(miss: &Miss) -> String {
     }
 }
 
+fn with_fields(fields: Option<&Value>) -> String {
+    let fields = fields.filter(|fields| fields.children().next().is_some());
+    fields.map(|fields| format!(" with {}", shortened(&fields.to_json(), 2000))).unwrap_or_default()
+}
+
 fn actual(miss: &Miss) -> String {
     match &miss.actual {
         Reply::Returned(value) => value.to_json(),
         Reply::Threw(thrown) => {
-            format!("threw {}: {}", thrown.types.first().map_or("a value", String::as_str), thrown.message)
+            let class = thrown.types.first().map_or("a value", String::as_str);
+            format!("threw {class}{}: {}", with_fields(thrown.fields.as_ref()), thrown.message)
         }
         Reply::NotCalled(thrown) => format!("the call could not be made: {}", thrown.message),
         Reply::Unwritable(why) => why.escaped(),

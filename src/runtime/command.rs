@@ -8,7 +8,7 @@ use super::{Lane, Outcome};
 use crate::digest::nonce;
 use crate::fault::Fault;
 use crate::question::{Answer, CommandInput, CommandResult, Input, Lapse, Malformed, Question, Target};
-use crate::question::{VALUE_BYTES, WORKSPACE};
+use crate::question::{SNAPSHOT, VALUE_BYTES, WORKSPACE};
 use crate::sandbox::Chunk;
 use crate::text::{ForeignText, shell_word};
 
@@ -42,6 +42,9 @@ impl Lane {
 
     /// Whether the program is missing.
     pub(super) async fn find_command(&mut self, words: &[String], text: &mut ForeignText) -> Result<bool, Fault> {
+        if self.subject.setting.is_writable {
+            self.chore(&fresh_copy(), text).await?;
+        }
         let program = self.resolve(&words[0], None);
         let word = shell_word(&program);
         let test = if program.contains('/') {
@@ -68,6 +71,12 @@ impl Lane {
     ) -> Outcome {
         if !self.chore(&preparation(input), output).await? {
             output.push(b"The case's files do not fit in /tmp: raise limits.tmp_mib.");
+            return Ok(Err(Lapse::Crashed));
+        }
+        if self.subject.setting.is_writable && !self.chore(&fresh_copy(), output).await? {
+            output.push(
+                b"The tree was not copied. A writable workspace needs cp in the image, and room in limits.tmp_mib.",
+            );
             return Ok(Err(Lapse::Crashed));
         }
         let command =
@@ -174,6 +183,11 @@ fn passes_a_shell(name: &str) -> bool {
 pub(super) fn script(id: &str, commands: &str) -> Vec<u8> {
     format!("if {{ {commands}; }} >/dev/null </dev/null; then echo {id} more true; else echo {id} last false; fi\n")
         .into_bytes()
+}
+
+/// For a writable workspace, which each case gets as the snapshot has it.
+fn fresh_copy() -> String {
+    format!("rm -rf {WORKSPACE}/* {WORKSPACE}/.[!.]* {WORKSPACE}/..?* && cp -RP {SNAPSHOT}/. {WORKSPACE}")
 }
 
 fn preparation(input: &CommandInput) -> String {

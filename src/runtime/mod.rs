@@ -10,6 +10,7 @@ mod envelope;
 mod frames;
 mod json_rpc;
 mod marked;
+mod sources;
 mod switch;
 pub(crate) mod tracer;
 mod wire;
@@ -55,12 +56,23 @@ pub(crate) struct Lane {
     exposure: Option<Exposure>,
     is_spent: bool,
     /// The module that its process has loaded. Each has a process of its own, so none can mend or break another.
-    loaded: Option<String>,
+    loaded: Option<(String, Entry)>,
+    /// Which entry point to load and to ask.
+    pub(crate) entry: Entry,
+    /// Whether the module that it loaded last is a package with an entry point for each of `import` and `require`.
+    pub(crate) has_two_entries: bool,
     /// That of the case in hand, until its first frame takes it.
     nonce: Option<String>,
     /// It outlives an `ask` that fails or is dropped, so that the calls that were seen can still be recorded.
     in_hand: Option<InHand>,
     pub(crate) switchboard: Switchboard,
+}
+
+/// The second is the `require` entry point of a Node package that has another for `import`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Entry {
+    First,
+    Second,
 }
 
 struct InHand {
@@ -101,8 +113,9 @@ impl Subject {
             Runtime::Node | Runtime::Python => worker::command(&self.setting, keeps_output),
         };
         let lifetime = (self.setting.runtime == Runtime::JsonRpc).then_some(self.budget);
-        let (container, streams) =
-            self.start(&Profile { lifetime, ..self.profile(command, &self.env(&self.setting.env)) }).await?;
+        let env = self.env(&self.setting.env);
+        let profile = Profile { lifetime, has_own_copy: self.setting.is_writable, ..self.profile(command, &env) };
+        let (container, streams) = self.start(&profile).await?;
         let mut lane = Lane {
             subject: Arc::clone(self),
             container,
@@ -111,6 +124,8 @@ impl Subject {
             exposure: None,
             is_spent: false,
             loaded: None,
+            entry: Entry::First,
+            has_two_entries: false,
             nonce: None,
             in_hand: None,
             switchboard: Switchboard::default(),
@@ -128,6 +143,24 @@ impl Subject {
         slot: &mut Option<Lane>,
         module: &Module,
     ) -> Result<Option<LoadError>, Fault> {
+        let error = self.probe_entry(slot, module, Entry::First).await?;
+        if error.is_some() || !slot.as_ref().is_some_and(|lane| lane.has_two_entries) {
+            return Ok(error);
+        }
+        let mut error = self.probe_entry(slot, module, Entry::Second).await?;
+        if let Some(error) = &mut error {
+            let advice = "\nThis is the package's require entry point. To check only one, name its file as module.";
+            error.text.push_keeping_end(advice.as_bytes());
+        }
+        Ok(error)
+    }
+
+    async fn probe_entry(
+        self: &Arc<Self>,
+        slot: &mut Option<Lane>,
+        module: &Module,
+        entry: Entry,
+    ) -> Result<Option<LoadError>, Fault> {
         let mut lane = match slot.take().filter(|lane| lane.exposure.is_none()) {
             Some(lane) => lane,
             None => self.lane(true).await?,
@@ -135,6 +168,7 @@ impl Subject {
         if !lane.unload().await? {
             lane = self.lane(true).await?;
         }
+        lane.entry = entry;
         let mut text = ForeignText::default();
         let failed = match module.targets.first() {
             Some(Target::Command(words)) => lane.find_command(words, &mut text).await?.then(|| module.targets.clone()),
@@ -145,7 +179,9 @@ impl Subject {
     }
 
     pub(crate) async fn keeper(&self) -> Result<Keeper, Fault> {
-        let Lane { container, streams, .. } = Arc::new(self.clone()).lane(false).await?;
+        let mut subject = self.clone();
+        subject.setting.is_writable = false;
+        let Lane { container, streams, .. } = Arc::new(subject).lane(false).await?;
         Ok(Keeper { _held: (container, streams) })
     }
 
@@ -186,6 +222,7 @@ impl Subject {
             limits: self.setting.limits,
             workspace: &self.volume,
             writable: false,
+            has_own_copy: false,
             knows_localhost: self.setting.runtime != Runtime::JsonRpc,
             lifetime: None,
         }
@@ -249,7 +286,12 @@ impl Lane {
     /// Loads the module, so that a case's time is not spent on that. Gives whether the lane is ready.
     pub(crate) async fn prepare(&mut self, module: &Module, output: &mut ForeignText) -> Result<bool, Fault> {
         let has_nothing_to_load = matches!(self.subject.setting.runtime, Runtime::JsonRpc | Runtime::Command);
-        if has_nothing_to_load || self.loaded.as_deref() == module.targets.first().map(Target::module) {
+        // A shared process has both of a package's entry points.
+        let is_shared = self.subject.setting.isolation == Isolation::Shared;
+        let is_loaded = self.loaded.as_ref().is_some_and(|(name, entry)| {
+            Some(name.as_str()) == module.targets.first().map(Target::module) && (is_shared || *entry == self.entry)
+        });
+        if has_nothing_to_load || is_loaded {
             return Ok(true);
         }
         Ok(self.unload().await? && self.load_module(module, output).await?.is_none() && !self.is_spent)
@@ -295,6 +337,7 @@ impl Lane {
             exchange: Some(Exchange { nonce, sent, ended: clock::now() }),
             result,
             output,
+            other_calls: None,
             recorded: None,
         })
     }

@@ -1,6 +1,6 @@
 //! The JSON bodies of the frames that carry a case and its answer.
 
-use crate::question::{Answer, Arguments, Input, Malformed, Question, Reply, Target, Thrown, VALUE_BYTES};
+use crate::question::{Answer, Arguments, Input, Malformed, Question, Reply, TOO_LARGE, Target, Thrown, VALUE_BYTES};
 use crate::text::{ForeignText, shortened};
 use crate::value::{Value, tagged};
 
@@ -56,9 +56,21 @@ fn reply(item: Value) -> Option<Reply> {
     })
 }
 
+/// Fields that are past a limit are kept as a part that was not seen, since the error's class may be all that counts.
+fn error_fields(fields: &Value) -> Option<Value> {
+    fields.as_object()?;
+    let is_small = fields.to_json().len() <= VALUE_BYTES;
+    let checked = if is_small { tagged::walk(fields, &|_, _| Ok(())) } else { Err(TOO_LARGE) };
+    Some(match checked {
+        Ok(()) => fields.clone(),
+        Err(rule) => Value::object([("[all]", tagged::tag("unseen", rule.into()))]),
+    })
+}
+
 fn thrown(content: &Value) -> Option<Thrown> {
     let text = |value: &Value, limit| Some(shortened(&value.as_text()?.lossy(), limit));
     Some(Thrown {
+        fields: Some(content.get("fields").map_or_else(|| Some(Value::object([])), error_fields)?),
         types: content.get("types")?.as_list()?.iter().take(256).map(|name| text(name, 1024)).collect::<Option<_>>()?,
         message: text(content.get("message")?, 4 * ForeignText::LIMIT)?,
         stack: ForeignText::new(content.get("stack")?.as_text()?.as_bytes()),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Lane, Module, Outcome, wire};
+use super::{Entry, Lane, Module, Outcome, sources, wire};
 use crate::fault::Fault;
 use crate::question::{Isolation, Lapse, Question, Runtime, Setting, Target, VALUE_DEPTH};
 use crate::text::ForeignText;
@@ -12,38 +12,34 @@ use crate::value::{self, Value};
 pub(super) fn command(setting: &Setting, keeps_output: bool) -> Vec<String> {
     let mode = if setting.isolation == Isolation::Process { "process" } else { "shared" };
     let output = if keeps_output { "keep" } else { "drop" };
-    let words: &[&str] = match setting.runtime {
-        Runtime::Python => &[
-            "python3",
-            "-u",
-            "-c",
-            include_str!("workers/supervisor.py"),
-            mode,
-            output,
-            include_str!("workers/holdout_values.py"),
-            include_str!("workers/holdout_loader.py"),
-            include_str!("workers/holdout_tools.py"),
-            include_str!("workers/holdout_worker.py"),
-        ],
-        _ => &[
-            "node",
-            "-e",
-            include_str!("workers/supervisor.cjs"),
-            mode,
-            output,
-            include_str!("workers/plain_scope.cjs"),
-            include_str!("workers/values.cjs"),
-            include_str!("workers/loader.cjs"),
-            include_str!("workers/tools.cjs"),
-            include_str!("workers/worker.cjs"),
-        ],
+    let access = if setting.is_writable { "writable" } else { "read-only" };
+    let (start, files): (&[&str], _) = match setting.runtime {
+        Runtime::Python => (
+            &["python3", "-u", "-c", include_str!("workers/supervisor.py"), mode, output, access],
+            [sources::PYTHON_VALUES, sources::PYTHON_WORKER],
+        ),
+        _ => (
+            &[
+                "node",
+                "-e",
+                include_str!("workers/supervisor.cjs"),
+                mode,
+                output,
+                access,
+                include_str!("workers/plain_scope.cjs"),
+                include_str!("workers/workspace.cjs"),
+            ],
+            [sources::NODE_VALUES, sources::NODE_WORKER],
+        ),
     };
-    words.iter().copied().map(str::to_owned).collect()
+    let files = files.into_iter().flatten().flat_map(|&(name, source)| [name, source]);
+    start.iter().copied().chain(files).map(str::to_owned).collect()
 }
 
 impl Lane {
     pub(super) async fn ask_worker(&mut self, question: &Question, output: &mut ForeignText) -> Outcome {
         let mut request = wire::request(question).ok_or_else(|| Fault::bug("a command was sent to a worker"))?;
+        request = self.with_entry(request);
         let witness = self.in_hand.as_mut().and_then(|case| case.witness.as_mut());
         let operation =
             witness.map(|witness| witness.hand_out(&mut request, None)).map_or("ask", |()| "ask-with-tools");
@@ -51,6 +47,16 @@ impl Lane {
         let answer = reply.and_then(|reply| wire::answer(reply, &question.input).map_err(Lapse::Invalid));
         self.is_spent |= matches!(answer, Err(Lapse::Invalid(_)));
         Ok(answer)
+    }
+
+    /// The worker takes the first entry point unless it is told otherwise.
+    fn with_entry(&self, request: Value) -> Value {
+        match (self.entry, request) {
+            (Entry::Second, Value::Object(fields)) => {
+                Value::Object(fields.into_iter().chain([("entry".into(), 1.into())]).collect())
+            }
+            (_, request) => request,
+        }
     }
 
     /// Ends the process that has a module loaded. Gives whether the lane can go on.
@@ -70,15 +76,22 @@ impl Lane {
     ) -> Result<Option<Vec<Target>>, Fault> {
         let (targets, timeout) = (&module.targets, module.timeout);
         let module = targets.first().map_or("", Target::module);
-        self.loaded = Some(module.to_owned());
+        self.loaded = Some((module.to_owned(), self.entry));
         let exports = targets.iter().map(|target| match target {
             Target::Export { export: Some(export), .. } => export.as_str().into(),
             _ => Value::Null,
         });
         let request = Value::object([("module", module.into()), ("exports", Value::List(exports.collect()))]);
-        let reply = self.call("load", request, timeout, text).await?;
-        // The worker gives a message for each export that is missing, and null for the others.
-        match reply.as_ref().map(Value::as_list) {
+        let reply = self.call("load", self.with_entry(request), timeout, text).await?;
+        // The worker gives a message for each export that is missing, and null for the others. A package with two entry
+        // points adds true.
+        let mut problems = reply.as_ref().map(Value::as_list);
+        self.has_two_entries = false;
+        if let Ok(Some([others @ .., Value::Bool(true)])) = problems {
+            self.has_two_entries = true;
+            problems = Ok(Some(others));
+        }
+        match problems {
             Ok(Some(problems)) if problems.len() == targets.len() => {
                 let missing =
                     targets.iter().zip(problems).filter_map(|(target, problem)| Some((target, problem.as_text()?)));

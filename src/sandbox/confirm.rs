@@ -37,7 +37,10 @@ pub(super) fn difference(declared: &Value, env: &BTreeSet<String>, reported: &Va
     wrong.extend(NEVER_SET.split(' ').filter(|key| !is_unset(&host[key])).map(str::to_owned));
     wrong.extend(["MaskedPaths", "ReadonlyPaths"].into_iter().filter(|key| is_unset(&host[key])).map(str::to_owned));
     wrong.extend(["Cmd", "Tty"].into_iter().filter(|key| !is_unset(&config[key])).map(str::to_owned));
-    let volumes = items(&reported["Mounts"]).iter().filter(|mount| mount["Destination"] != "/tmp");
+    // Some engines list the folders in memory among the mounts.
+    let in_memory = fields(&declared["HostConfig"]["Tmpfs"]);
+    let is_in_memory = |mount: &Value| mount["Destination"].as_str().is_some_and(|place| in_memory.contains_key(place));
+    let volumes = items(&reported["Mounts"]).iter().filter(|mount| !is_in_memory(mount));
     let wanted = items(&declared["HostConfig"]["Mounts"]).iter();
     let is_same = volumes
         .map(|mount| (&mount["Name"], &mount["Destination"], mount["RW"] != true))

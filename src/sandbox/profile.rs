@@ -1,6 +1,6 @@
 //! The whole lock-down, in one place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use bollard::models::{
@@ -9,7 +9,7 @@ use bollard::models::{
 };
 
 use super::{Engine, Image, Volume};
-use crate::question::{Limits, WORKSPACE};
+use crate::question::{Limits, SNAPSHOT, WORKSPACE};
 
 /// The user and group `nobody`.
 pub(crate) const USER_ID: u64 = 65534;
@@ -22,6 +22,8 @@ pub(crate) struct Profile<'a> {
     pub(crate) workspace: &'a Volume,
     /// A build or a suite may write to its tree, and a case never.
     pub(crate) writable: bool,
+    /// Whether its workspace is a folder in its own memory, into which its worker copies the tree.
+    pub(crate) has_own_copy: bool,
     /// Having the name `localhost` takes the engine's network set-up, which is a third of a container's cost.
     pub(crate) knows_localhost: bool,
     /// For a container that cannot tell when holdout has died: after this long, nobody is waiting for it.
@@ -43,12 +45,18 @@ impl Profile<'_> {
             |name: &str, most| ResourcesUlimits { name: Some(name.to_owned()), soft: Some(most), hard: Some(most) };
         // No process can use this much within the lifetime, so only one that has outlived it is ended.
         let cpu_time = self.lifetime.map(|lifetime| limit("cpu", (lifetime.as_secs_f64() * cpus) as i64 + 10));
+        let in_memory = |owner: &str| format!("rw,exec,nosuid,nodev,{owner},size={tmp_mib}m");
+        let mut tmpfs = HashMap::from([("/tmp".to_owned(), in_memory("mode=1777"))]);
+        if self.has_own_copy {
+            tmpfs.insert(WORKSPACE.to_owned(), in_memory(&format!("mode=755,uid={USER_ID},gid={USER_ID}")));
+        }
+        let tree_folder = if self.has_own_copy { SNAPSHOT } else { WORKSPACE };
         let host_config = HostConfig {
             network_mode: Some("none".to_owned()),
             ipc_mode: Some("private".to_owned()),
             readonly_rootfs: Some(true),
-            mounts: Some(vec![mount(self.workspace, self.writable)]),
-            tmpfs: Some([("/tmp".to_owned(), format!("rw,exec,nosuid,nodev,mode=1777,size={tmp_mib}m"))].into()),
+            mounts: Some(vec![mount(self.workspace, tree_folder, self.writable)]),
+            tmpfs: Some(tmpfs),
             cap_drop: Some(vec!["ALL".to_owned()]),
             security_opt: Some(vec!["no-new-privileges".to_owned()]),
             memory: Some(memory_mib << 20),
@@ -90,18 +98,18 @@ pub(super) fn hatch(image: &Image, volume: &Volume) -> ContainerCreateBody {
         network_disabled: Some(true),
         host_config: Some(HostConfig {
             network_mode: Some("none".to_owned()),
-            mounts: Some(vec![mount(volume, true)]),
+            mounts: Some(vec![mount(volume, WORKSPACE, true)]),
             ..HostConfig::default()
         }),
         ..ContainerCreateBody::default()
     }
 }
 
-fn mount(volume: &Volume, writable: bool) -> Mount {
+fn mount(volume: &Volume, folder: &str, writable: bool) -> Mount {
     Mount {
         typ: Some(MountType::VOLUME),
         source: Some(volume.name.clone()),
-        target: Some(WORKSPACE.to_owned()),
+        target: Some(folder.to_owned()),
         read_only: Some(!writable),
         // Otherwise the engine fills an empty volume with the image's own files at that path.
         volume_options: Some(MountVolumeOptions { no_copy: Some(true), ..MountVolumeOptions::default() }),

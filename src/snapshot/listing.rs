@@ -90,31 +90,50 @@ impl Listing {
 
     /// Follows links as the container would.
     pub(crate) fn find(&self, path: &str) -> Found {
+        let Some(path) = self.follow(path) else { return Found::Outside };
+        match self.0.get(&path) {
+            Some(_) => Found::File,
+            None if path.is_empty() || self.is_folder(&path) => Found::Folder,
+            None => Found::Nothing,
+        }
+    }
+
+    /// Where a folder really is, as a prefix for [`Self::after`]. `None` where a link leads out of the tree.
+    pub(crate) fn resolved(&self, folder: &str) -> Option<Vec<u8>> {
+        let path = self.follow(folder)?;
+        Some(if path.is_empty() { path } else { [&path[..], b"/"].concat() })
+    }
+
+    /// Whether both have the same file at this path, or neither has one.
+    pub(crate) fn agrees_on(&self, other: &Self, path: &str) -> bool {
+        let content = |listing: &Self| match listing.0.get(&listing.follow(path)?)? {
+            Entry::File { digest, .. } => Some(*digest),
+            Entry::Link(_) => None,
+        };
+        content(self) == content(other)
+    }
+
+    fn follow(&self, path: &str) -> Option<Vec<u8>> {
         let segments = |path: &[u8]| path.rsplit(|&byte| byte == b'/').map(<[u8]>::to_vec).collect::<Vec<_>>();
         let (mut reached, mut ahead, mut links) = (Vec::<Vec<u8>>::new(), segments(path.as_bytes()), 0);
         while let Some(segment) = ahead.pop() {
             match &segment[..] {
                 b"" | b"." => continue,
                 b".." if reached.pop().is_some() => continue,
-                b".." => return Found::Outside,
+                b".." => return None,
                 _ => reached.push(segment),
             }
             if let Some(Entry::Link(target)) = self.0.get(&reached.join(&b'/')) {
                 links += 1;
                 let inside = target.strip_prefix(format!("{WORKSPACE}/").as_bytes());
                 if links > 40 || (target.starts_with(b"/") && inside.is_none()) {
-                    return Found::Outside;
+                    return None;
                 }
                 reached.truncate(if inside.is_some() { 0 } else { reached.len() - 1 });
                 ahead.extend(segments(inside.unwrap_or(target)));
             }
         }
-        let path = reached.join(&b'/');
-        match self.0.get(&path) {
-            Some(_) => Found::File,
-            None if path.is_empty() || self.is_folder(&path) => Found::Folder,
-            None => Found::Nothing,
-        }
+        Some(reached.join(&b'/'))
     }
 
     /// The rest of each path that starts with `prefix`.

@@ -4,9 +4,11 @@
 //! surrogate pair. Each of those could turn a wrong answer into a right one, or the reverse.
 
 mod decoded;
+pub(crate) mod instance;
 mod parse;
 mod schema;
 mod secrets;
+mod spelling;
 pub(crate) mod tagged;
 mod write;
 

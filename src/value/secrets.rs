@@ -102,7 +102,9 @@ impl Secrets {
             (Ok(Some(Tagged::Bytes(bytes))), _) => {
                 Some(self.bytes(&bytes)).filter(|kept| *kept != bytes).map(|kept| tagged::bytes(&kept))
             }
-            (Ok(Some(Tagged::Object(_))), Some(inner)) => self.changed_plain(inner).map(retagged),
+            (Ok(Some(Tagged::Object(_) | Tagged::Instance(_) | Tagged::Printed(_))), Some(inner)) => {
+                self.changed_plain(inner).map(retagged)
+            }
             (Ok(Some(_)), Some(inner @ Value::List(_))) => self.changed(inner).map(retagged),
             (Ok(Some(_)), Some(inner)) => self.changed(inner).map(|_| REDACTED.into()),
             _ => self.changed_plain(value),

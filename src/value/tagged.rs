@@ -3,7 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use jiff::{SpanRelativeTo, civil, tz::Offset};
 
-use super::{Integer, Text, Value};
+use super::instance::{Instance, Member, Range, has_only};
+use super::{Integer, Text, Value, spelling};
 
 pub(crate) const KEY: &str = "$holdout";
 
@@ -18,7 +19,7 @@ pub(crate) enum Tagged<'a> {
     /// In UTC, where the text has an offset.
     DateTime {
         time: civil::DateTime,
-        has_offset: bool,
+        offset: Option<Offset>,
     },
     Duration(jiff::SignedDuration),
     /// In a form that equal numbers share.
@@ -32,10 +33,44 @@ pub(crate) enum Tagged<'a> {
     Object(&'a [(Text, Value)]),
     /// A function whose calls the host serves, by its name.
     Tool(&'a str),
+    /// A time, a fraction, a UUID, a path or a URL: its kind, and the spelling that equal ones share.
+    Named(&'static str, Text),
+    /// The real and the imaginary part.
+    Complex(&'a [Value]),
+    Range(Range),
+    RegExp {
+        /// A string, or tagged bytes.
+        source: &'a Value,
+        flags: String,
+    },
+    TypedArray {
+        class: &'a Text,
+        /// A list of numbers, or tagged bytes.
+        items: &'a Value,
+    },
+    /// A missing item of a JavaScript array.
+    Hole,
+    Enum(Member<'a>),
+    Instance(Instance<'a>),
+    Stream {
+        contents: &'a Value,
+        position: &'a Value,
+    },
+    /// What a call that returned nothing printed, by the name of the stream.
+    Printed(&'a [(Text, Value)]),
+    /// What stands in an instance for a part that is not written: a `cycle`, a `cut`, or a property that `threw`.
+    Placeholder(&'static str, &'a Value),
+    /// A part that has no form. It equals nothing.
+    Unseen,
 }
 
+const TYPED_ARRAYS: &str = "Int8Array Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array Float16Array \
+    Float32Array Float64Array BigInt64Array BigUint64Array";
+/// The items of these are written as bytes.
+const BYTE_ARRAYS: &str = "Uint8Array ArrayBuffer DataView";
+
 /// Each kind, with the rule for its `value`.
-const KINDS: [(&str, &str); 15] = [
+const KINDS: &[(&str, &str)] = &[
     ("bigint", "a bigint needs a value of decimal digits"),
     ("float", "a float needs the value \"nan\", \"inf\" or \"-inf\""),
     ("undefined", "undefined takes no value"),
@@ -50,6 +85,24 @@ const KINDS: [(&str, &str); 15] = [
     ("new", "new needs a value of the form {export, args}"),
     ("object", "object needs an object as its value"),
     ("tool", "a tool needs its name as its value"),
+    ("time", "a time needs a value such as \"12:00:00.5\", to the microsecond"),
+    ("fraction", "a fraction needs a value such as \"-1/3\""),
+    ("uuid", "a uuid needs a value of 32 hexadecimal digits, in the usual five groups"),
+    ("path", "a path needs a string as its value"),
+    ("url", "a url needs a string as its value"),
+    ("complex", "a complex number needs a list of its real and its imaginary part"),
+    ("range", "a range needs a list of its start, stop and step, which is not 0"),
+    ("regexp", "a regexp needs a value of the form {source, flags}"),
+    ("typed_array", "a typed array needs a value of the form {type, items}"),
+    ("hole", "a hole takes no value"),
+    ("enum", "an enum needs a value of the form {class, name, value}"),
+    ("instance", "an instance needs a value with its class, and any of contents, fields, properties, views and opaque"),
+    ("stream", "a stream needs a value of the form {contents, position}"),
+    ("printed", "printed needs a value with stdout, stderr or both"),
+    ("cycle", "a cycle needs a number of levels as its value"),
+    ("cut", "a cut needs a class's name as its value"),
+    ("threw", "threw needs a class's name as its value"),
+    ("unseen", "unseen needs a reason as its value"),
     // A plan's secrets are plain strings by the time that their places are read, so only a broken one is left.
     ("secret", "a secret needs a string of 4 to 4,096 bytes as its value"),
 ];
@@ -58,9 +111,8 @@ impl<'a> Tagged<'a> {
     /// `Ok(None)` for plain JSON. The error is the rule that was broken, and quotes nothing.
     pub(crate) fn of(value: &'a Value) -> Result<Option<Self>, &'static str> {
         let Some(kind) = value.get(KEY) else { return Ok(None) };
-        let (kind, rule) = KINDS.into_iter().find(|(name, _)| kind.as_str() == Some(name)).ok_or(
-            "$holdout must be bigint, float, undefined, bytes, date, datetime, duration, decimal, tuple, set, map, \
-             new, object, tool or secret",
+        let (kind, rule) = *KINDS.iter().find(|(name, _)| kind.as_str() == Some(name)).ok_or(
+            "$holdout must be a kind that docs/values.md lists, such as bigint, bytes, datetime, tuple, set or map",
         )?;
         let inner = value.get("value");
         if value.children().count() != 1 + usize::from(inner.is_some()) {
@@ -69,7 +121,7 @@ impl<'a> Tagged<'a> {
         Self::read(kind, inner.unwrap_or(&Value::Null)).map(Some).ok_or(rule)
     }
 
-    fn read(kind: &str, inner: &'a Value) -> Option<Self> {
+    fn read(kind: &'static str, inner: &'a Value) -> Option<Self> {
         Some(match (kind, inner) {
             ("bigint", Value::Integer(integer)) => Self::BigInt(integer.clone()),
             ("bigint", _) => Self::BigInt(Integer::parse(inner.as_str()?)?),
@@ -82,12 +134,15 @@ impl<'a> Tagged<'a> {
             ("undefined", Value::Null) => Self::Undefined,
             ("bytes", _) => Self::Bytes(BASE64_STANDARD.decode(inner.as_str()?).ok()?),
             ("date", _) => Self::Date(inner.as_str().filter(|text| text.len() == 10)?.parse().ok()?),
-            ("datetime", _) => read_datetime(inner.as_str()?)?,
+            ("datetime", _) => {
+                let (time, offset) = spelling::datetime(inner.as_str()?)?;
+                Self::DateTime { time, offset }
+            }
             ("duration", _) => {
                 let span: jiff::Span = jiff::fmt::temporal::SpanParser::new().parse_span(inner.as_str()?).ok()?;
                 Self::Duration(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?)
             }
-            ("decimal", _) => Self::Decimal(canonical_decimal(inner.as_str()?)?),
+            ("decimal", _) => Self::Decimal(spelling::decimal(inner.as_str()?)?),
             ("tuple", Value::List(items)) => Self::Tuple(items),
             ("set", Value::List(items)) => Self::Set(items),
             ("map", Value::List(pairs)) if pairs.iter().all(|pair| matches!(pair.as_list(), Some([_, _]))) => {
@@ -103,9 +158,67 @@ impl<'a> Tagged<'a> {
             }
             ("object", Value::Object(fields)) => Self::Object(fields),
             ("tool", _) => Self::Tool(inner.as_str()?),
+            ("time", _) => Self::Named(kind, spelling::time(inner.as_str()?)?.as_str().into()),
+            ("fraction", _) => Self::Named(kind, spelling::fraction(inner.as_str()?)?.as_str().into()),
+            ("uuid", _) => Self::Named(kind, spelling::uuid(inner.as_str()?)?.as_str().into()),
+            ("path" | "url", Value::String(text)) => Self::Named(kind, text.clone()),
+            ("complex", Value::List(parts)) if parts.len() == 2 && parts.iter().all(is_number) => Self::Complex(parts),
+            ("range", _) => Self::Range(Range::read(inner)?),
+            ("regexp", _) if has_only(inner, &["source", "flags"]) => Self::RegExp {
+                source: inner.get("source").filter(|source| is_text_or_bytes(source))?,
+                flags: spelling::flags(inner.get("flags").map_or(Some(""), Value::as_str)?)?,
+            },
+            ("typed_array", _) if has_only(inner, &["type", "items"]) => Self::read_typed_array(inner)?,
+            ("hole", Value::Null) => Self::Hole,
+            ("enum", _) => Self::Enum(Member::read(inner)?),
+            ("instance", _) => Self::Instance(Instance::read(inner)?),
+            ("stream", _) if has_only(inner, &["contents", "position"]) => Self::Stream {
+                contents: inner.get("contents").filter(|contents| is_text_or_bytes(contents))?,
+                position: inner.get("position").filter(|position| matches!(position, Value::Integer(_)))?,
+            },
+            ("printed", Value::Object(fields)) if has_only(inner, &["stdout", "stderr"]) => Self::Printed(fields),
+            ("cycle", Value::Integer(_)) | ("cut" | "threw", Value::String(_)) => Self::Placeholder(kind, inner),
+            ("unseen", Value::String(_)) => Self::Unseen,
             _ => return None,
         })
     }
+
+    fn read_typed_array(inner: &'a Value) -> Option<Self> {
+        let class = inner.get("type")?.as_text()?;
+        let items = inner.get("items")?;
+        let is_among = |names: &str| names.split(' ').any(|name| name.as_bytes() == class.as_bytes());
+        let has_bytes = is_among(BYTE_ARRAYS) && is_kind(items, "bytes");
+        let has_numbers = is_among(TYPED_ARRAYS) && items.as_list().is_some_and(|items| items.iter().all(is_number));
+        (has_bytes || has_numbers).then_some(Self::TypedArray { class, items })
+    }
+
+    /// The values inside it, which may be tagged in their turn.
+    fn parts(&self) -> Vec<&'a Value> {
+        match self {
+            Self::Tuple(items) | Self::Set(items) | Self::Map(items) | Self::New(items) | Self::Complex(items) => {
+                items.iter().collect()
+            }
+            Self::Object(fields) | Self::Printed(fields) => fields.iter().map(|(_, field)| field).collect(),
+            Self::Instance(instance) => instance.parts().collect(),
+            Self::Enum(Member { value: part, .. })
+            | Self::RegExp { source: part, .. }
+            | Self::TypedArray { items: part, .. }
+            | Self::Stream { contents: part, .. } => vec![part],
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn is_kind(value: &Value, kind: &str) -> bool {
+    value.get(KEY).and_then(Value::as_str) == Some(kind)
+}
+
+fn is_number(value: &Value) -> bool {
+    value.as_f64().is_some() || is_kind(value, "float") || is_kind(value, "bigint")
+}
+
+fn is_text_or_bytes(value: &Value) -> bool {
+    value.as_text().is_some() || is_kind(value, "bytes")
 }
 
 /// Checks every tag in a value, and shows `rule` each value with its meaning.
@@ -117,11 +230,7 @@ pub(crate) fn walk(
     rule(value, tagged.as_ref())?;
     match tagged {
         None => value.children().try_for_each(|child| walk(child, rule)),
-        Some(Tagged::Tuple(items) | Tagged::Set(items) | Tagged::Map(items) | Tagged::New(items)) => {
-            items.iter().try_for_each(|item| walk(item, rule))
-        }
-        Some(Tagged::Object(fields)) => fields.iter().try_for_each(|(_, child)| walk(child, rule)),
-        Some(_) => Ok(()),
+        Some(tagged) => tagged.parts().into_iter().try_for_each(|part| walk(part, rule)),
     }
 }
 
@@ -168,39 +277,6 @@ pub(crate) fn as_bytes(value: &Value) -> Option<Vec<u8>> {
 
 pub(crate) fn bytes(bytes: &[u8]) -> Value {
     tag("bytes", BASE64_STANDARD.encode(bytes).into())
-}
-
-fn read_datetime(text: &str) -> Option<Tagged<'static>> {
-    // Of all that ISO 8601 allows, the workers read only this.
-    let shape = text.replace(|character: char| character.is_ascii_digit(), "0");
-    let zone = shape.strip_prefix("0000-00-00T00:00:00")?.trim_start_matches(['.', '0']);
-    if !matches!(zone, "" | "Z" | "+00:00" | "-00:00") {
-        return None;
-    }
-    let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
-    let offset = pieces.to_numeric_offset();
-    let shift = offset.unwrap_or(Offset::UTC).duration_until(Offset::UTC);
-    let time = pieces.date().to_datetime(pieces.time()?).checked_add(shift).ok()?;
-    Some(Tagged::DateTime { time, has_offset: offset.is_some() })
-}
-
-fn canonical_decimal(text: &str) -> Option<String> {
-    if matches!(text, "NaN" | "Infinity" | "-Infinity") {
-        return Some(text.to_owned());
-    }
-    let (sign, text) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
-    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let digits = format!("{whole}{fraction}");
-    if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
-        return None;
-    }
-    let significant = digits.trim_end_matches('0');
-    let exponent = i128::from(exponent.parse::<i64>().ok()?) + whole.len() as i128 - significant.len() as i128;
-    Some(match significant.trim_start_matches('0') {
-        "" => "0".to_owned(),
-        significant => format!("{sign}{significant}e{exponent}"),
-    })
 }
 
 #[cfg(test)]

@@ -34,11 +34,18 @@ pub(super) enum Finding {
 }
 
 pub(crate) fn assess(case: &Case, plan: &Plan, observation: Observation) -> Assessment {
-    let Observation { result, output, calls, recorded, .. } = observation;
+    let Observation { result, output, calls, other_calls, recorded, .. } = observation;
     let (runtime, secrets, lapse) = (plan.setting.runtime, &plan.secrets, result.as_ref().err().copied());
     let calls = calls.unwrap_or(Calls { list: Vec::new(), end: None });
     let review = case.conduct.as_deref().zip(case.question.script.as_deref());
-    let review = review.map(|(conduct, script)| Review { conduct, script, calls: &calls, runtime, secrets });
+    let review_of = |calls| review.map(|(conduct, script)| Review { conduct, script, calls, runtime, secrets });
+    // Both entry points of a package must make the right calls, so the second's count where they are at fault.
+    let is_at_fault = |review: &Review<'_>| {
+        review.lacks_arguments() || review.findings().0.iter().any(|(_, finding)| !matches!(finding, Finding::Held))
+    };
+    let own = review_of(&calls);
+    let other = other_calls.as_ref().filter(|_| !own.as_ref().is_some_and(is_at_fault)).and_then(review_of);
+    let review = other.filter(is_at_fault).or(own);
     let (mut findings, pairs) = review.as_ref().map(Review::findings).unwrap_or_default();
 
     let to_judge = case.expectation.exemplars().zip(result.as_ref().ok());

@@ -5,7 +5,9 @@ use super::compare::equal;
 use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation, JUDGED_BYTES};
 use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown};
 use crate::text::{ForeignText, shortened};
-use crate::value::{Secrets, Value, tagged};
+use crate::value::instance::flattened;
+use crate::value::tagged::{self, Tagged};
+use crate::value::{Secrets, Text, Value};
 
 /// The first place where an answer falls short.
 pub(crate) struct Miss {
@@ -23,6 +25,7 @@ pub(crate) enum Wanted {
     Throw {
         class: Option<String>,
         message: Option<String>,
+        fields: Option<Value>,
     },
     Schema(Value),
     NoThrow,
@@ -62,7 +65,9 @@ impl Miss {
         let words = |text: &Option<String>| text.as_ref().map(|text| secrets.string(text));
         let wanted = match &self.wanted {
             Wanted::OneOf(values) => Wanted::OneOf(values.iter().map(value).collect()),
-            Wanted::Throw { class, message } => Wanted::Throw { class: words(class), message: words(message) },
+            Wanted::Throw { class, message, fields } => {
+                Wanted::Throw { class: words(class), message: words(message), fields: fields.as_ref().map(value) }
+            }
             Wanted::Schema(schema) => Wanted::Schema(value(schema)),
             Wanted::NoThrow => Wanted::NoThrow,
             Wanted::Said(text) => Wanted::Said(secrets.string(text)),
@@ -91,6 +96,14 @@ pub(super) fn check(case: &Case, runtime: Runtime, answer: Answer, blurred: &Sec
 fn against(expectation: &Expectation, checker: &Checker<'_>, answer: Answer) -> Result<(), Box<Miss>> {
     match (expectation, answer) {
         (_, Answer::Dropped(wrong)) => Err(Miss::lost(wrong, "the record had no room for this answer")),
+        (_, Answer::Entries(answers)) => {
+            ["import", "require"].into_iter().zip(*answers).try_for_each(|(entry, answer)| {
+                against(expectation, checker, answer).map_err(|miss| {
+                    let part = miss.part.as_ref().map(|part| format!("{part} of ")).unwrap_or_default();
+                    miss.in_part(format!("{part}the {entry} entry point"))
+                })
+            })
+        }
         (Expectation::Call { check, args_after: None }, Answer::Call { reply, .. }) => {
             checker.reply(Some(check), reply)
         }
@@ -155,11 +168,12 @@ impl Checker<'_> {
                 .iter()
                 .any(|expected| equal(&self.blurred.value(expected), value, self.comparison, self.runtime)),
             (Some(Check::Schema(schema)), Reply::Returned(value)) => {
-                violation = schema.violation(value);
+                violation = schema.violation(&self.for_schema(value));
                 violation.is_none()
             }
-            (Some(Check::Throws { class, message }), Reply::Threw(thrown)) => {
+            (Some(Check::Throws { class, message, fields }), Reply::Threw(thrown)) => {
                 is_class(thrown, class.as_deref())
+                    && self.is_error(thrown, class.as_deref(), fields.as_ref())
                     && message.as_ref().is_none_or(|message| message.is_match(&thrown.message))
             }
             _ => false,
@@ -171,11 +185,37 @@ impl Checker<'_> {
             None => Wanted::NoThrow,
             Some(Check::OneOf(accepted)) => Wanted::OneOf(accepted.clone()),
             Some(Check::Schema(schema)) => Wanted::Schema(schema.written.clone()),
-            Some(Check::Throws { class, message }) => {
-                Wanted::Throw { class: class.clone(), message: message.as_ref().map(ToString::to_string) }
-            }
+            Some(Check::Throws { class, message, fields }) => Wanted::Throw {
+                class: class.clone(),
+                message: message.as_ref().map(ToString::to_string),
+                fields: fields.clone(),
+            },
         };
         Err(Miss::new(wanted, actual, violation))
+    }
+
+    /// A schema is about what the call returned, and knows nothing of classes.
+    fn for_schema(&self, value: &Value) -> Value {
+        match (Tagged::of(value), self.runtime) {
+            (Ok(Some(Tagged::Printed(_))), Runtime::Node) => Value::object([(tagged::KEY, "undefined".into())]),
+            (Ok(Some(Tagged::Printed(_))), _) => Value::Null,
+            _ => flattened(value),
+        }
+    }
+
+    /// The error must have the listed fields. A strict comparison allows no other field, and no subclass.
+    fn is_error(&self, thrown: &Thrown, class: Option<&str>, fields: Option<&Value>) -> bool {
+        let Some(actual) = thrown.fields.as_ref().and_then(Value::as_object) else { return fields.is_none() };
+        let expected = fields.map_or(Value::object([]), |fields| self.blurred.value(fields).into_owned());
+        let whole_class = class.filter(|_| self.comparison.strict);
+        let is_compared = |(name, _): &&(Text, Value)| {
+            whole_class.is_some() || name.as_str().is_some_and(|name| expected.get(name).is_some())
+        };
+        let actual = Value::Object(actual.iter().filter(is_compared).cloned().collect());
+        // A plan may name a class with its module.
+        let is_named = |class: &str, own: &String| own == class || class.rsplit('.').next() == Some(own);
+        whole_class.is_none_or(|class| thrown.types.first().is_some_and(|own| is_named(class, own)))
+            && equal(&expected, &actual, self.comparison, self.runtime)
     }
 
     fn command(&self, wanted: &CommandExpectation, result: &CommandResult) -> Result<(), Box<Miss>> {

@@ -13,7 +13,7 @@ fn returned(value: &str) -> Reply {
 }
 
 fn thrown(class: &str) -> Thrown {
-    Thrown { types: vec![class.to_owned()], message: String::new(), stack: ForeignText::default() }
+    Thrown { types: vec![class.to_owned()], message: String::new(), stack: ForeignText::default(), fields: None }
 }
 
 fn unwritable() -> Reply {

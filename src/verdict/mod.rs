@@ -9,6 +9,7 @@ mod claims;
 mod compare;
 mod entry;
 mod grounds;
+mod instances;
 mod judged;
 mod matching;
 mod normal;
@@ -169,6 +170,8 @@ mod check_tests;
 mod claims_tests;
 #[cfg(test)]
 mod compare_tests;
+#[cfg(test)]
+mod instances_tests;
 #[cfg(test)]
 pub(crate) mod judged_tests;
 #[cfg(test)]

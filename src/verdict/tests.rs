@@ -146,6 +146,7 @@ fn passes(case: &str, reply: Reply) -> bool {
 #[test]
 fn only_a_throw_of_the_call_satisfies_throws() {
     let thrown = |types: &[&str]| Thrown {
+        fields: None,
         types: types.iter().map(ToString::to_string).collect(),
         message: "no such key".to_owned(),
         stack: ForeignText::default(),
@@ -184,6 +185,7 @@ fn asked(group: usize, index: usize, answer: Option<i64>) -> Event {
         .ok_or(Lapse::Crashed);
     let exchange = Exchange { nonce: format!("{group:016x}{index:016x}"), sent: Duration::ZERO, ended: Duration::ZERO };
     let observation = Observation {
+        other_calls: None,
         result,
         exchange: Some(exchange),
         ..Observation::unsent(Exposure::Hidden, ForeignText::default())

@@ -77,7 +77,7 @@ fn values_and_expectations() {
         (run("iter(int, 1)", "expected: [0]"), UNWRITABLE),
         (run("cycle()", "throws: {}"), UNWRITABLE),
         (run("same", "expected: {}"), UNWRITABLE),
-        (run("fractions.Fraction(1, 2)", "expected: {}"), UNWRITABLE),
+        (run("fractions.Fraction(1, 2)", "expected: {}"), WRONG),
         (run("knot()", "throws: {type: LookupError}"), PASS),
         (run("knot()", "expected: 1"), THREW),
         (run("sys.exit(0)", "throws: {}"), WRONG),

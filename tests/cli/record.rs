@@ -91,7 +91,7 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
     let cases = json!([{ "args": [5], "expected": 6 }, { "args": [0], "kwargs": { "by": 7 }, "expected": 7 }]);
     assert_eq!(
         more["groups"],
-        json!([plan["groups"][0], { "name": "lib inputs", "module": "lib", "export": "outer", "cases": cases }])
+        json!([plan["groups"][0], { "name": "lib inputs", "module": "lib", "export": "outer", "compare": { "strict": true }, "cases": cases }])
     );
     fixture.run_with(&["--base=HEAD"]).verified().counts(28, 28, 28);
 }
@@ -157,4 +157,143 @@ fn init_writes_a_valid_plan_and_its_workflow_and_overwrites_nothing() {
     succeed(&mut init(&["--seal", "--force"]));
     let pin = ["plan", "pin", "candidate/.github/plan.yaml.age", "--plan-key=candidate-holdout/plan.key"];
     assert_eq!(succeed(holdout().args(pin).current_dir(fixture.path(""))), sha256(&plan));
+}
+
+/// A project with the module `lib`, whose tests are the methods in `tests`.
+fn project_with(library: &str, tests: &str) -> Fixture {
+    let tests = format!("import unittest, lib\nclass T(unittest.TestCase):\n{tests}\n");
+    Fixture::new(&[("lib.py", library), ("test_lib.py", &tests)])
+}
+
+#[test]
+fn code_that_writes_beside_itself_is_recorded_as_the_tests_saw_it() {
+    let library = "import os\ndef create_app():\n os.makedirs(os.path.dirname(__file__) + '/instance')\n return 'app'";
+    let fixture = project_with(library, " def test(self): lib.create_app()");
+    let (output, plan) = record(&fixture, "python", &["--generate=0"]);
+    assert_eq!(plan["groups"][0]["cases"], json!([{ "expected": "app" }]), "{}", said(&output));
+    assert_eq!(plan["workspace"], "writable");
+    fixture.run().verified();
+    fixture.commit(&[("lib.py", "def create_app(): raise OSError(30, 'Read-only file system')")]);
+    fixture.run().red();
+
+    let fixture = project_with(library, " def test(self): lib.create_app()");
+    let settings = json!({ "protocol": "holdout-v1", "image": image("python"), "suite": { "command": ["python3", "-m", "unittest"] } });
+    let mut existing = settings.as_object().unwrap().clone();
+    existing.insert("runtime".into(), "python".into());
+    fixture.plan("plan.json", Value::Object(existing.clone()).to_string());
+    assert_eq!(record(&fixture, "python", &["--generate=0"]).1["workspace"], "writable");
+    existing.insert("workspace".into(), "read-only".into());
+    fixture.plan("plan.json", Value::Object(existing).to_string());
+    let (output, plan) = record(&fixture, "python", &["--generate=0"]);
+    assert!(plan["groups"].is_null() && said(&output).contains("needs workspace: writable"), "{}", said(&output));
+}
+
+#[test]
+fn hidden_state_and_printed_output_are_recorded() {
+    let library = "class Item:
+    def __init__(self, price): self._price = price
+    price = property(lambda self: self._price)
+def items(): return [Item(1), Item(2)]
+def greet(name): print('Hello', name)
+async def later(): return Item(3).price
+";
+    let tests = " def test(self): lib.items(); lib.greet('a'); __import__('asyncio').run(lib.later())";
+    let fixture = project_with(library, tests);
+    let (output, _) = record(&fixture, "python", &["--generate=0"]);
+    assert!(said(&output).contains("Recorded 3 cases"), "{}", said(&output));
+    fixture.run().verified();
+    for (right, wrong) in [("Item(2)", "Item(9)"), ("print('Hello', name)", "pass"), ("Item(3)", "Item(4)")] {
+        fixture.commit(&[("lib.py", &library.replace(right, wrong))]);
+        fixture.run().red().counts(3, 3, 2);
+    }
+}
+
+#[test]
+fn every_call_is_in_a_case_or_is_counted_and_tests_with_no_case_are_named() {
+    let library =
+        "class Base:\n def name(self): return self.word()\n def word(self): return 'base'\ndef unused(): pass";
+    let tests = " def test_same(self): type('Same', (lib.Base,), {})().name()
+ def test_other(self): type('Other', (lib.Base,), {'word': lambda self: 'other'})().word(); \
+type('Other', (lib.Base,), {'word': lambda self: 'other'})().name()
+ def test_copy(self): object.__new__(lib.Base).word()
+ @unittest.skip('not counted')
+ def test_skipped(self): pass";
+    let (output, plan) = record(&project_with(library, tests), "python", &["--generate=0"]);
+    assert!(plan["groups"][0]["cases"].to_string().contains(r#"[{"call":"name","expected":"base"}]"#), "{plan}");
+    for words in [
+        "through a subclass",
+        "Left out 1 call, as the object was not made by a call to the module: Base.word.",
+        "for 1 of 2 exports. These have none:\n  unused\n",
+        "for 1 of 3 tests. These have none:\n  test_lib.T.test_copy\n  test_lib.T.test_other\n",
+    ] {
+        assert!(said(&output).contains(words), "{words} is not in {}", said(&output));
+    }
+}
+
+#[test]
+fn a_plan_that_checks_next_to_nothing_is_written_only_when_asked_for() {
+    let idle: String = (0..9).map(|number| format!(" def test_{number}(self): lib.f(print)\n")).collect();
+    let fixture = project_with("def f(x): return 1", &format!("{idle} def test(self): lib.f(1)"));
+    let (output, plan) = record(&fixture, "python", &["--generate=0"]);
+    assert!(plan.is_null() && said(&output).contains("only 1 of 10 tests"), "{}", said(&output));
+    assert_eq!(record(&fixture, "python", &["--generate=0", "--allow-weak"]).0.status.code(), Some(0));
+}
+
+#[test]
+fn the_tracer_does_not_change_how_a_test_ends() {
+    let library = "import warnings
+READS = []
+def plain(a, b=2): return a
+def old(): warnings.warn('old', DeprecationWarning, stacklevel=2)
+def numbers(): yield 1
+class Lazy:
+    value = property(lambda self: READS.append(1))
+def lazy(): return [Lazy()]
+class Signer:
+    digest = staticmethod(plain)
+TABLE = {plain: 'found'}
+";
+    let tests = " def test(self):
+  import inspect, pickle
+  self.assertEqual(lib.plain(1), 1)
+  self.assertIs(pickle.loads(pickle.dumps(lib.plain)), lib.plain)
+  self.assertEqual((inspect.getfullargspec(lib.plain).args, lib.TABLE[lib.plain]), (['a', 'b'], 'found'))
+  self.assertTrue(inspect.isgeneratorfunction(lib.numbers) and lib.Signer.digest == lib.plain)
+  self.assertEqual(list(lib.numbers()), [1])
+  with self.assertWarns(DeprecationWarning) as warned: lib.old()
+  self.assertEqual(warned.filename, __file__)
+  lib.lazy()
+  self.assertEqual(lib.READS, [])";
+    let (output, _) = record(&project_with(library, tests), "python", &["--generate=0"]);
+    assert!(said(&output).contains("Recorded 4 cases") && !said(&output).contains("exited"), "{}", said(&output));
+}
+
+#[test]
+fn node_results_that_come_later_are_recorded_and_tests_are_counted() {
+    let library = "let reads = 0;
+class Item { #n; constructor(n) { this.#n = n; } get n() { reads++; return this.#n; } }
+module.exports = { items: () => [new Item(1)], later: async () => 2, *count() { yield 3; }, greet() { console.log('hi'); },
+  Item, reads: () => reads };";
+    let tests = "const { test } = require('node:test'), assert = require('node:assert'), lib = require('../index.js');
+test('items', () => { lib.items(); assert.equal(lib.reads(), 0); });
+test('later', async () => { await lib.later(); [...lib.count()]; });
+test('greet', (t) => { t.mock.method(console, 'log', () => {}); lib.greet(); });
+test('half', () => { lib.count(1).next(); });";
+    let package = r#"{"scripts": {"test": "node --test"}}"#;
+    let fixture = Fixture::new(&[("index.js", library), ("test/a.js", tests), ("package.json", package)]);
+    let (output, _) = record(&fixture, "node", &["--generate=0"]);
+    for words in [
+        "Recorded 5 cases",
+        "did not take all of the result: count",
+        "3 of 4 tests. These have none:\n  test/a.js > half",
+    ] {
+        assert!(
+            said(&output).contains(words) && !said(&output).contains("exited"),
+            "{words} is not in {}",
+            said(&output)
+        );
+    }
+    fixture.run().verified();
+    fixture.commit(&[("index.js", &library.replace("Item(1)", "Item(2)").replace("'hi'", "'ho'"))]);
+    fixture.run().red().counts(5, 5, 3);
 }

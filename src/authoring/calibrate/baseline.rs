@@ -85,6 +85,7 @@ fn digest(answer: &Answer) -> Digest {
     };
     match answer {
         Answer::Call { reply, args_after } => Digest::of_parts([reply].into_iter().chain(args_after).map(of)),
+        Answer::Entries(answers) => Digest::of_parts(answers.iter().map(|answer| digest(answer).0)),
         Answer::Dropped(_) => Digest::of(b""),
         Answer::Steps(replies) => Digest::of_parts(replies.iter().map(|reply| of(reply) + "\n")),
         Answer::Command(result) => {

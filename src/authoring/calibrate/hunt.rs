@@ -13,7 +13,7 @@ use crate::cases::{Book, CaseId};
 use crate::fault::{Fault, Reason};
 use crate::oracle::{Desk, Session, in_parallel};
 use crate::question::{Answer, Isolation, Lapse, Observation, Question};
-use crate::runtime::{Lane, Switch};
+use crate::runtime::{Entry, Lane, Switch};
 use crate::text::{ForeignText, counted, quoted, shortened};
 use crate::verdict;
 
@@ -111,7 +111,10 @@ impl Hunt<'_> {
     async fn trace(&self, id: CaseId) -> Result<Option<Trace>, Fault> {
         let (question, started) = (question(self.book, id), Instant::now());
         let (mut slot, _) = lock(&self.idle).pop().unwrap_or_default();
-        let ready = self.desk.ready(&mut slot, &question, Some(Switch::Trace), &mut ForeignText::default()).await?;
+        let ready = self
+            .desk
+            .ready(&mut slot, &question, Some(Switch::Trace), Entry::First, &mut ForeignText::default())
+            .await?;
         let Some((lane, _turn)) = ready else { return Ok(None) };
         {
             let mut slowest = lock(&self.slowest_start);
@@ -159,8 +162,10 @@ impl Hunt<'_> {
             let plain = rest.iter().take(size).take_while(|trace| trace.question.script.is_none()).count();
             let batch = &rest[..plain.max(1)];
             let questions: Vec<_> = batch.iter().map(|trace| &trace.question).collect();
-            let ready =
-                self.desk.ready(slot, questions[0], Some(Switch::On(number)), &mut ForeignText::default()).await?;
+            let ready = self
+                .desk
+                .ready(slot, questions[0], Some(Switch::On(number)), Entry::First, &mut ForeignText::default())
+                .await?;
             let Some((lane, _turn)) = ready else {
                 failed_loads += 1;
                 match (is_static, failed_loads) {

@@ -1,44 +1,63 @@
 //! Turns what trusted code does into cases: the calls that its own tests make, or its answers to a list of inputs.
 
+mod agreement;
+mod coverage;
 mod trace;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::coverage::Coverage;
 use super::twice;
-use crate::cases::expectation_of;
 use crate::evidence::{Event, Log};
 use crate::fault::Fault;
 use crate::inputs::digest;
 use crate::oracle::Session;
-use crate::plan::Case;
-use crate::question::{Answer, Exposure, Input, Lapse, Question, Reply, Target};
+use crate::question::{Exposure, Input, Question, Reply, Target};
 use crate::runtime::tracer;
 use crate::snapshot::Tree;
 use crate::value::{Value, repeated_key};
-use crate::verdict::passes;
 
 const TRACE_BYTES: u64 = 256 << 20;
-/// A larger case would make the plan hard to read, and slow to vary.
-const CASE_BYTES: usize = 256 << 10;
 /// Half of a plan's default, so that a recorded case is not at the edge of its time.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A call to make, with what the tests saw of each of its replies.
+/// A call to make, with what the tests saw of it.
 pub(crate) struct Call {
-    pub(crate) target: Target,
-    pub(crate) input: Input,
-    pub(crate) seen: Vec<Option<Reply>>,
+    target: Target,
+    input: Input,
+    /// For the call, or for each step. It is empty for a call from a list of inputs.
+    seen: Vec<Seen>,
+    /// What the arguments became, if they changed.
+    args_after: Option<Reply>,
+    /// The tests that made the call or its steps.
+    tests: Vec<String>,
+    is_through_subclass: bool,
+}
+
+/// How a call or a step ended in the tests.
+struct Seen {
+    /// `None` where the test never awaited the result, or did not use it up.
+    reply: Option<Reply>,
+    /// Whether a mock got what was printed.
+    is_output_stubbed: bool,
+    /// Whether the result was read only when the tests were over, and so may have changed.
+    was_read_late: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Recording {
     /// By module.
     pub(crate) cases: BTreeMap<String, Vec<Value>>,
-    /// For each reason, what was called.
-    pub(crate) left_out: BTreeMap<String, Vec<String>>,
+    /// For each reason, how many calls of each name were left out.
+    pub(crate) left_out: BTreeMap<String, BTreeMap<String, usize>>,
     pub(crate) repeats: usize,
+    /// Steps that are in a case, though their results are not compared.
+    pub(crate) unchecked_steps: usize,
+    pub(crate) coverage: Coverage,
+    /// Whether code failed, outside the tests, because its tree was read-only.
+    pub(crate) needs_writable_workspace: bool,
 }
 
 pub(crate) async fn from_tests(
@@ -49,14 +68,30 @@ pub(crate) async fn from_tests(
 ) -> Result<Recording, Fault> {
     let (setting, mut tree) = (&session.plan().setting, Tree::clone(&session.tree));
     tracer::files(setting.runtime).iter().for_each(|(path, text)| tree.add_file(path, text.as_bytes()));
+    let run_tests = |traced: &[String]| {
+        let env = tracer::env(setting.runtime, traced, &setting.env);
+        session.run_and_read(&tree, &command, env, (tracer::CALLS, TRACE_BYTES))
+    };
     session.emit(Event::Stage("running the tests"));
-    let env = tracer::env(setting.runtime, &modules, &setting.env);
-    let (ended, text, lines) = session.run_and_read(&tree, &command, env, (tracer::CALLS, TRACE_BYTES)).await?;
+    let (ended, text, lines) = run_tests(&modules).await?;
     let mut recording = Recording::default();
     let calls = trace::read(&lines, setting.runtime, &mut recording);
     if ended != Ok(0) || calls.is_empty() {
         let how = ended.map_or_else(str::to_owned, |code| format!("exited with code {code}"));
         session.emit(Event::Log(Log { title: format!("The test command {how}."), text }));
+    }
+    if lines.len() as u64 == TRACE_BYTES {
+        session.emit(Event::Note(
+            "The tests' calls are past the limit of 256 MiB, so the later ones were not read.".into(),
+        ));
+    }
+    if ended != Ok(0) && !calls.is_empty() {
+        session.emit(Event::Stage("running the tests without the tracer"));
+        let note = match run_tests(&[]).await?.0 {
+            Ok(0) => "The tests pass without holdout's tracer, so it has disturbed them. Please report that.",
+            _ => "The tests fail without holdout's tracer too. A case from a failing test may pin a wrong answer.",
+        };
+        session.emit(Event::Note(note.to_owned()));
     }
     replay(session, calls, recording, is_yaml).await
 }
@@ -68,43 +103,45 @@ pub(crate) async fn replay(
     mut recording: Recording,
     is_yaml: bool,
 ) -> Result<Recording, Fault> {
-    let (mut known, all) = (HashSet::new(), calls.len());
-    let calls: Vec<_> =
-        calls.into_iter().filter(|call| known.insert((call.target.label(), digest(&call.input)))).collect();
-    recording.repeats += all - calls.len();
-    if calls.is_empty() {
+    let alike = by_input(calls);
+    if alike.is_empty() {
         return Ok(recording);
     }
-    let question = |call: &Call| Question {
-        target: Arc::new(call.target.clone()),
-        exposure: Exposure::Public,
-        timeout: TIMEOUT,
-        input: call.input.clone(),
-        script: None,
-    };
-    let outcomes = twice::ask(session, calls.iter().map(question).collect(), false, |_, seen| seen.result).await?;
+    let questions = alike.iter().map(|calls| calls[0].question()).collect();
+    let asked = twice::ask(session, questions, false, |_, seen| seen.result).await?;
+    let mut logs = asked.load_errors.iter();
+    recording.needs_writable_workspace = logs.any(|log| agreement::tells_of_read_only_tree(&log.text));
     let runtime = session.plan().setting.runtime;
-    for (call, [first, second]) in calls.iter().zip(outcomes) {
-        let written = || {
-            let [first, second] = [first.map_err(lapse)?, second.map_err(lapse)?];
-            let expectation = expectation_of(&call.input, &first, |_| true).ok_or("the result cannot be written")?;
-            let case = Case::new(question(call), expectation, Arc::default());
-            let written = Value::object(case.written());
-            match [second, as_seen(first, &call.seen)].map(|answer| passes(&case, runtime, answer)) {
-                [false, _] => Err("two runs gave different answers"),
-                [_, false] => Err("the answer depends on something that the test had set up"),
-
-                _ if written.to_json().len() > CASE_BYTES => Err("it is larger than 256 KiB"),
-                _ if is_yaml && written.holds(&has_half_a_pair) => Err("YAML cannot hold half a surrogate pair"),
-                _ => Ok(written),
+    for (calls, outcomes) in alike.iter().zip(asked.outcomes) {
+        let mut is_kept = false;
+        for call in calls {
+            let agreed = agreement::case(call, call.question(), &outcomes, runtime).and_then(|agreed| {
+                let is_unwritable = is_yaml && agreed.written.holds(&has_half_a_pair);
+                if is_unwritable { Err("YAML cannot hold half a surrogate pair".to_owned()) } else { Ok(agreed) }
+            });
+            match agreed {
+                Ok(agreed) => recording.keep(call, agreed, std::mem::replace(&mut is_kept, true)),
+                Err(why) => {
+                    recording.leave_out(&why, name_of(&call.target), call.size());
+                    recording.needs_writable_workspace |=
+                        outcomes.iter().flatten().any(agreement::meets_read_only_tree);
+                }
             }
-        };
-        match written() {
-            Ok(case) => recording.cases.entry(call.target.module().to_owned()).or_default().push(case),
-            Err(why) => recording.leave_out(why, &call.target),
         }
     }
     Ok(recording)
+}
+
+/// The calls that have one input stand together, in the order of their first. Tests may have seen each end differently.
+fn by_input(calls: Vec<Call>) -> Vec<Vec<Call>> {
+    let mut places = HashMap::new();
+    let mut alike = Vec::<Vec<Call>>::new();
+    for call in calls {
+        let place = *places.entry((call.target.label(), digest(&call.input))).or_insert(alike.len());
+        alike.resize_with(alike.len().max(place + 1), Vec::new);
+        alike[place].push(call);
+    }
+    alike
 }
 
 /// Each item is a list of arguments, or `{args, kwargs, export}`. The error says which one is wrong.
@@ -128,40 +165,55 @@ pub(crate) fn listed_calls(
         let arguments =
             trace::arguments(args, item.get("kwargs"), runtime).map_err(|rule| format!("is refused: {rule}"))?;
         let target = Target::Export { module: module.to_owned(), export: Some(export.to_owned()) };
-        Ok(Call { target, input: Input::Call { arguments, wants_args: false }, seen: Vec::new() })
+        let input = Input::Call { arguments, wants_args: false };
+        Ok(Call { target, input, seen: Vec::new(), args_after: None, tests: Vec::new(), is_through_subclass: false })
     };
     let items = list.as_list().ok_or("it is not a list")?.iter().enumerate();
     items.map(|(index, item)| call(item).map_err(|why: String| format!("input {} {why}", index + 1))).collect()
 }
 
-impl Recording {
-    fn leave_out(&mut self, why: &str, target: &Target) {
-        let name =
-            if let Target::Export { export: Some(export), .. } = target { export.clone() } else { target.label() };
-        self.left_out.entry(why.to_owned()).or_default().push(name);
-    }
-}
-
-fn as_seen(mut answer: Answer, seen: &[Option<Reply>]) -> Answer {
-    let replies = match &mut answer {
-        Answer::Call { reply, .. } => std::slice::from_mut(reply),
-        Answer::Steps(replies) => replies,
-        _ => &mut [],
-    };
-    for (reply, seen) in replies.iter_mut().zip(seen) {
-        if let Some(seen) = seen {
-            *reply = seen.clone();
+impl Call {
+    fn question(&self) -> Question {
+        Question {
+            target: Arc::new(self.target.clone()),
+            exposure: Exposure::Public,
+            timeout: TIMEOUT,
+            input: self.input.clone(),
+            script: None,
         }
     }
-    answer
+
+    /// How many of the tests' calls it holds.
+    fn size(&self) -> usize {
+        if let Input::Steps { steps, .. } = &self.input { 1 + steps.len() } else { 1 }
+    }
 }
 
-fn lapse(lapse: Lapse) -> &'static str {
-    match lapse {
-        Lapse::TimedOut => "it takes over 5 seconds",
-        Lapse::NotLoaded => "it cannot be loaded on its own",
-        _ => "it crashes on its own",
+impl Recording {
+    pub(crate) fn calls_left_out(&self) -> usize {
+        self.left_out.values().flat_map(BTreeMap::values).sum()
     }
+
+    fn keep(&mut self, call: &Call, agreed: agreement::Agreed, is_repeat: bool) {
+        let module = call.target.module();
+        if agreed.checks_something {
+            self.coverage.cover(module, &name_of(&call.target), &call.tests, call.size());
+        }
+        if is_repeat {
+            self.repeats += call.size();
+        } else {
+            self.unchecked_steps += agreed.unchecked_steps;
+            self.cases.entry(module.to_owned()).or_default().push(agreed.written);
+        }
+    }
+
+    fn leave_out(&mut self, why: &str, name: String, calls: usize) {
+        *self.left_out.entry(why.to_owned()).or_default().entry(name).or_default() += calls;
+    }
+}
+
+fn name_of(target: &Target) -> String {
+    if let Target::Export { export: Some(export), .. } = target { export.clone() } else { target.label() }
 }
 
 fn has_half_a_pair(value: &Value) -> bool {

@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder
@@ -15,6 +16,9 @@ from typing import Any
 
 WORKSPACE = "/workspace"
 ROOTS = [WORKSPACE, f"{WORKSPACE}/src"]
+# installed.rs puts the metadata of a project whose version is not known here.
+FALLBACK_METADATA = f"{WORKSPACE}/.holdout-metadata"
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 # The candidate's modules that are named like one that the worker has imported.
 namesakes: set[str] = set()
@@ -24,6 +28,7 @@ def open_workspace(startup_modules: frozenset[str]) -> None:
     """Puts the candidate's folders first on the path, as running a script there would."""
     roots = [root for root in ROOTS if os.path.isdir(root)]
     sys.path[:0] = roots
+    add_fallback_metadata()
     for root in roots:
         for entry in os.listdir(root):
             name = entry.removesuffix(".py")
@@ -32,6 +37,11 @@ def open_workspace(startup_modules: frozenset[str]) -> None:
                 namesakes.add(name)
     if namesakes:
         route_namesakes()
+
+
+def add_fallback_metadata() -> None:
+    if os.path.isdir(FALLBACK_METADATA):
+        sys.path.append(FALLBACK_METADATA)
 
 
 def route_namesakes() -> None:
@@ -84,14 +94,46 @@ def load_file(path: str) -> ModuleType:
     while folder != WORKSPACE and os.path.isfile(f"{folder}/__init__.py"):
         folder, package = os.path.split(folder)
         name, is_in_package = f"{package}.{name}", True
+    root = namespace_root(folder, path)
+    if root is not None:
+        name, is_in_package = f"{os.path.relpath(folder, root).replace('/', '.')}.{name}", True
+        sys.path += [root] if root not in sys.path else []
     if folder not in sys.path:
-        sys.path.insert(0, folder)
+        sys.path.insert(0 if root is None else len(sys.path), folder)
     if is_in_package:
-        return importlib.import_module(own_name(name))
+        return imported_from(path, name)
     known = sys.modules.get(name)
     if known is not None and getattr(known, "__file__", None) == path:
         return known
     return execute(importlib.util.spec_from_file_location(name if known is None else f"_candidate_{name}", path))
+
+
+def namespace_root(folder: str, path: str) -> str | None:
+    """Where the dotted name starts, if the folder is a namespace package: one that has no `__init__.py`."""
+    root = folder
+    while root != WORKSPACE and not is_import_root(root):
+        root = os.path.dirname(root)
+    packages = os.path.relpath(folder, root).split("/")
+    if root == folder or not all(map(str.isidentifier, packages)):
+        return None
+    # A folder of scripts has no `__init__.py` either. The file's imports tell which it is.
+    dots = r"\." * os.path.relpath(path, folder).count("/")
+    with open(path, encoding="utf-8", errors="replace") as file:
+        imports_package = re.search(rf"(?m)^\s*(from\s+{dots}\.|(from|import)\s+{packages[0]}\.)", file.read())
+    return root if imports_package or os.path.basename(root) == "src" else None
+
+
+def is_import_root(folder: str) -> bool:
+    is_project = any(os.path.isfile(f"{folder}/{name}") for name in PROJECT_FILES)
+    return is_project or folder in sys.path or os.path.basename(folder) == "src"
+
+
+def imported_from(path: str, name: str) -> ModuleType:
+    module = importlib.import_module(own_name(name))
+    origin = getattr(module, "__file__", None)
+    if origin is None or not os.path.samefile(origin, path):
+        raise ImportError(f"Python finds {origin} for the name {name}, and the plan means {path}.")
+    return module
 
 
 @contextlib.contextmanager

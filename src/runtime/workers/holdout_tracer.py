@@ -1,131 +1,194 @@
-"""Runs as `sitecustomize` in a project's own tests, and notes the outermost calls to the chosen modules.
-
-authoring/record/trace.rs describes the lines.
-"""
+"""Runs in a project's own tests, and notes the outermost calls to the chosen modules."""
 
 from __future__ import annotations
 
+import builtins
 import contextlib
-import datetime
-import decimal
+import contextvars
 import enum
-import functools
 import inspect
+import io
 import os
 import sys
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-import holdout_values as values
+import holdout_loader as loader
+import holdout_output as output
+import holdout_trace_notes as notes
+import holdout_trace_tests as tests
+from holdout_trace_notes import Note
 
-WORKSPACE = "/workspace/"
+WORKSPACE = f"{loader.WORKSPACE}/"
 CHOSEN = os.environ.get("HOLDOUT_RECORD", "").split("\n")
-TIMES = (datetime.date, datetime.datetime, datetime.timedelta)
-LEAVES = (str, int, float, bool, bytes, type(None), decimal.Decimal, *TIMES)
 OPERATORS = ["call", "contains", "delitem", "eq", "getitem", "len", "setitem", "str", "add", "sub", "mul", "truediv"]
+SPECIAL_METHODS = [f"__{name}__" for name in ("init", *OPERATORS)]
 
-Note = dict[str, Any]
+Observe = Callable[[Any, tuple[Any, ...], Note], Any]
 
-# Bound now, as tests patch these.
-append, own_id = os.write, os.getpid
-calls = os.open(f"{WORKSPACE}.holdout-record/calls", os.O_WRONLY | os.O_APPEND) if CHOSEN != [""] else -1
-run_id = os.urandom(8).hex()
-inside = threading.local()
-# The module and the name of each exported class.
-classes: dict[type, tuple[str, str]] = {}
+real_print = builtins.print
+is_inside = contextvars.ContextVar("is_inside", default=False)
+# The module and the name of each exported class, by its identity.
+exported_classes: dict[int, tuple[str, str]] = {}
 patched: set[type] = set()
 library_files: set[str] = set()
-# By id: the object, which must stay alive to keep its id, and the call that made it.
-instances: dict[int, tuple[Any, Note]] = {}
 
 
-def written(value: Any, module: str, depth: int = 0) -> Any:
-    """Only a value that a worker can make again. Nothing is iterated that iterating would use up."""
-    kind = type(value)
-    if depth > values.MAX_DEPTH:
-        raise TypeError("a value that holds itself")
-    if kind in LEAVES:
-        return values.plain(value, ())
-    if kind in (list, tuple, set):
-        items = [written(item, module, depth + 1) for item in value]
-        return items if kind is list else values.tag(kind.__name__, items)
-    if kind is dict and all(type(key) is str and key != values.TAG for key in value):
-        return {key: written(item, module, depth + 1) for key, item in value.items()}
-    if kind is dict:
-        return values.tag("map", [written(list(pair), module, depth + 1) for pair in value.items()])
-    made = instances.get(id(value), (None, {}))[1]
-    if made.get("module") == module and "args" in made and not made.get("kwargs") and not made.get("is_used"):
-        return values.tag("new", {"export": made["export"], "args": made["args"]})
-    raise TypeError(f"a value of type {kind.__name__}")
+class Traced:
+    """Stands in for a function. To `inspect`, `pickle` and `==` it is that function, so that no test can tell."""
+
+    __slots__ = ("__weakref__", "_holdout_function", "_holdout_observe")
+
+    def __init__(self, function: Any, observe: Observe) -> None:
+        object.__setattr__(self, "_holdout_function", function)
+        object.__setattr__(self, "_holdout_observe", observe)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        # A generator or a coroutine of the library's runs after its call has returned.
+        if is_inside.get() or sys._getframe(1).f_code.co_filename in library_files:
+            return self._holdout_function(*args, **kwargs)
+        return self._holdout_observe(self._holdout_function, args, kwargs)
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("_holdout_function", "_holdout_observe", "__call__", "__get__", "__reduce_ex__"):
+            return object.__getattribute__(self, name)
+        return getattr(self._holdout_function, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._holdout_function, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._holdout_function, name)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._holdout_function
+
+    def __hash__(self) -> int:
+        return hash(self._holdout_function)
+
+    def __repr__(self) -> str:
+        return repr(self._holdout_function)
+
+    def __reduce_ex__(self, protocol: Any) -> str:
+        return str(self._holdout_function.__qualname__)
 
 
-def observe(note: Note, args: Sequence[Any], kwargs: Note, run: Callable[[], Any], made: Any = None) -> Any:
+def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Note, made: Any = None) -> Any:
     """`made` is the object that `run` initialises."""
-    # A generator or a coroutine of the library's runs after its call has returned.
-    if getattr(inside, "is_set", False) or sys._getframe(2).f_code.co_filename in library_files:
-        return run()
-    module = note["module"]
+    outside = is_inside.set(True)
+    note.update(id=notes.new_id(), test=tests.Running.test)
     try:
-        note.update(args=written(list(args), module), kwargs=written(kwargs, module))
+        note.update(args=notes.argument(list(args), note["module"]), kwargs=notes.argument(kwargs, note["module"]))
     except (TypeError, ValueError, RecursionError) as error:
         note["unwritable"] = str(error)
-    inside.is_set = True
+    is_wanted = "unwritable" not in note
     try:
-        result = run()
+        with output.Printed() as printed:
+            result = run()
         subject = result if made is None else made
-        if "of" not in note and type(subject) in classes and id(subject) not in instances:
-            note["id"] = f"{run_id}-{own_id()}-{len(instances)}"
-            instances[id(subject)] = (subject, note)
-        elif type(subject) not in classes:
-            with contextlib.suppress(Exception):
-                note["returned"] = written(subject, "")
+        if "of" not in note and exported_base(type(subject)) and id(subject) not in notes.instances:
+            note["makes_object"] = True
+            notes.instances[id(subject)] = (subject, note)
+        if is_wanted and inspect.iscoroutine(subject):
+            return watched(subject, note["id"])
+        if is_wanted:
+            note.update(notes.returned(printed.or_result(subject)), output_stubbed=is_output_stubbed())
         return result
     except BaseException as error:
-        note["threw"] = [type(error).__name__]
+        if is_wanted:
+            note.update(notes.threw(error))
         raise
     finally:
-        with contextlib.suppress(Exception):
-            note["changes_args"] = written(list(args), module) != note["args"]
-        with contextlib.suppress(Exception):
-            append(calls, values.dumps(note) + b"\n")
-        inside.is_set = False
+        if is_wanted and "of" not in note and has_changed(args, note):
+            note["args_after"] = notes.returned(list(args))
+        notes.write(note)
+        is_inside.reset(outside)
 
 
-def traced_function(function: Any, module: str, export: str) -> Any:
-    @functools.wraps(function)
-    def traced(*args: Any, **kwargs: Any) -> Any:
-        return observe({"module": module, "export": export}, args, kwargs, lambda: function(*args, **kwargs))
+def watched(coroutine: Coroutine[Any, Any, Any], call_id: str) -> Any:
+    """The outcome of a coroutine is noted once the test has awaited it."""
 
-    for name in ("cache_clear", "cache_info"):
-        if hasattr(function, name):
-            setattr(traced, name, getattr(function, name))
-    return traced
+    async def watch() -> Any:
+        outside = is_inside.set(True)
+        try:
+            with output.Printed() as printed:
+                result = await coroutine
+            outcome = notes.returned(printed.or_result(result))
+            notes.write({"outcome_of": call_id, "output_stubbed": is_output_stubbed(), **outcome})
+            return result
+        except BaseException as error:
+            notes.write({"outcome_of": call_id, **notes.threw(error)})
+            raise
+        finally:
+            with contextlib.suppress(ValueError):
+                is_inside.reset(outside)
+
+    watching: Any = watch()
+    watching.__name__, watching.__qualname__ = coroutine.__name__, coroutine.__qualname__
+    return watching
 
 
-def traced_method(method: Any, name: str, kind: str) -> Any:
+def has_changed(args: Sequence[Any], note: Note) -> bool:
+    try:
+        return bool(repr(notes.argument(list(args), note["module"])) != repr(note["args"]))
+    except (TypeError, ValueError, RecursionError):
+        return True
+
+
+def is_output_stubbed() -> bool:
+    """Whether a mock of the test's gets what the call prints."""
+    return builtins.print is not real_print or not isinstance(sys.stdout, io.IOBase)
+
+
+def exported_base(kind: type) -> type | None:
+    return next((base for base in kind.__mro__ if id(base) in exported_classes), None)
+
+
+def call_on_class(kind: type, suffix: str) -> Note:
+    """A call through a subclass is noted as one on the exported class, and kept if that class does the same."""
+    base = exported_base(kind)
+    if base is None:
+        return {}
+    module, export = exported_classes[id(base)]
+    return {"module": module, "export": export + suffix, "subclass": base is not kind}
+
+
+def traced_function(function: Any, module: str, export: str) -> Traced:
+    def on_call(function: Any, args: tuple[Any, ...], kwargs: Note) -> Any:
+        return observe({"module": module, "export": export}, lambda: function(*args, **kwargs), args, kwargs)
+
+    return Traced(function, on_call)
+
+
+def traced_method(method: Any, name: str, kind: str, module: str, owner: str) -> Traced:
     """`kind` is `call`, `get`, `new` or `class`."""
 
-    @functools.wraps(method)
-    def traced(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def on_call(method: Any, args: tuple[Any, ...], kwargs: Note) -> Any:
         def run() -> Any:
-            return method(self, *args, **kwargs)
+            return method(*args, **kwargs)
 
-        if kind in ("new", "class"):
-            module, export = classes.get(self if kind == "class" else type(self), ("", ""))
-            note = {"module": module, "export": export if kind == "new" else f"{export}.{name}"}
-            return observe(note, args, kwargs, run, self if kind == "new" else None) if module else run()
-        made = instances.get(id(self), (None, None))[1]
-        if made is None:
-            return run()
+        subject = args[0] if args else None
+        made = notes.instances.get(id(subject), (None, None))[1]
+        if kind == "class" and isinstance(subject, type) and (note := call_on_class(subject, f".{name}")):
+            return observe(note, run, args[1:], kwargs)
+        if kind == "new" and (note := call_on_class(type(subject), "")):
+            return observe(note, run, args[1:], kwargs, subject)
+        if made is not None and kind in ("call", "get"):
+            made["is_used"] = True
+            return observe({"module": made["module"], "of": made["id"], kind: name}, run, args[1:], kwargs)
+        notes.write({"module": module, "export": f"{owner}.{name}", "unknown_object": True})
+        outside = is_inside.set(True)
         try:
-            return observe({"module": made["module"], "of": made["id"], kind: name}, args, kwargs, run)
+            return run()
         finally:
-            made["is_used"] = made.get("is_used") or not getattr(inside, "is_set", False)
+            is_inside.reset(outside)
 
-    return traced
+    return Traced(method, on_call)
 
 
 def inherited_init(owner: Any) -> Any:
@@ -138,27 +201,28 @@ def inherited_init(owner: Any) -> Any:
         if getattr(following, "__objclass__", None) is not object or kind.__new__ is object.__new__:
             following(*args, **kwargs)
 
+    initialise.__signature__ = inspect.signature(lambda self: None)  # type: ignore[attr-defined]
     return initialise
 
 
 def trace_class(exported: Any, module: str, export: str) -> None:
-    classes.setdefault(exported, (module, export))
+    exported_classes.setdefault(id(exported), (module, export))
     if exported.__init__ is object.__init__ and exported.__new__ is object.__new__:
-        exported.__init__ = inherited_init(exported)
+        exported.__init__ = traced_method(inherited_init(exported), "__init__", "new", module, export)
     for base in [base for base in exported.__mro__ if is_own(base) and base not in patched]:
         patched.add(base)
         for name, member in list(vars(base).items()):
-            if name.startswith("_") and name.strip("_") not in ["init", *OPERATORS]:
+            if name.startswith("_") and name not in SPECIAL_METHODS:
                 continue
-            if isinstance(member, staticmethod):
-                member = staticmethod(traced_function(member.__func__, module, f"{export}.{name}"))
-            elif isinstance(member, classmethod):
-                member = classmethod(traced_method(member.__func__, name, "class"))
-            elif isinstance(member, property) and member.fget:
-                member = member.getter(traced_method(member.fget, name, "get"))
-            elif inspect.isfunction(member):
-                member = traced_method(member, name, "new" if name == "__init__" else "call")
-            setattr(base, name, member)
+            if type(member) is staticmethod and type(member.__func__) is FunctionType:
+                setattr(base, name, staticmethod(traced_function(member.__func__, module, f"{export}.{name}")))
+            elif type(member) is classmethod and type(member.__func__) is FunctionType:
+                setattr(base, name, classmethod(traced_method(member.__func__, name, "class", module, export)))
+            elif type(member) is property and member.fget:
+                setattr(base, name, member.getter(traced_method(member.fget, name, "get", module, export)))
+            elif type(member) is FunctionType:
+                kind = "new" if name == "__init__" else "call"
+                setattr(base, name, traced_method(member, name, kind, module, export))
 
 
 def is_own(thing: Any) -> bool:
@@ -170,14 +234,25 @@ def is_own(thing: Any) -> bool:
 
 
 def trace_module(loaded: ModuleType, module: str) -> None:
+    exports: dict[int, str] = {}
+    stand_ins: dict[int, Traced] = {}
     for name, member in list(vars(loaded).items()):
-        if name.startswith("_") or not callable(member) or not is_own(member):
+        if name.startswith("_") or not callable(member) or type(member) is Traced or not is_own(member):
             continue
-        if isinstance(member, type) and not issubclass(member, (BaseException, enum.Enum)):
+        if id(member) in exports or (isinstance(member, type) and issubclass(member, (BaseException, enum.Enum))):
+            continue
+        exports[id(member)] = name
+        if isinstance(member, type):
             with contextlib.suppress(TypeError, AttributeError):
                 trace_class(member, module, name)
-        elif inspect.isfunction(inspect.unwrap(member)):
-            setattr(loaded, name, traced_function(member, module, name))
+        elif type(member) is FunctionType or hasattr(type(member), "cache_info"):
+            stand_ins[id(member)] = traced_function(member, module, name)
+    notes.write({"module": module, "exports": list(exports.values())})
+    # A function has one stand-in wherever the project has it, so that tests may import it from anywhere.
+    for other in list(sys.modules.values()):
+        names = vars(other) if type(other) is ModuleType else {}
+        if str(names.get("__file__")).startswith(WORKSPACE):
+            names.update({name: stand_ins[id(member)] for name, member in names.items() if id(member) in stand_ins})
 
 
 class Finder:
@@ -188,18 +263,23 @@ class Finder:
         spec = PathFinder.find_spec(name, path)
         origin = (spec.origin or "") if spec else ""
         module = next((one for one in CHOSEN if one in (name, origin.removeprefix(WORKSPACE))), None)
-        if spec is None or module is None or not origin.startswith(WORKSPACE):
+        is_chosen = module is not None and origin.startswith(WORKSPACE)
+        if spec is None or not (is_chosen or name == "unittest.result"):
             return None
-        loader: Any = spec.loader
-        execute = loader.exec_module
+        module_loader: Any = spec.loader
+        execute = module_loader.exec_module
 
         def execute_and_trace(loaded: ModuleType) -> None:
             execute(loaded)
-            trace_module(loaded, module)
+            if module is None:
+                tests.watch_unittest(loaded)
+            else:
+                trace_module(loaded, module)
 
-        loader.exec_module = execute_and_trace
+        module_loader.exec_module = execute_and_trace
         return spec
 
 
-if calls >= 0:
+def install() -> None:
+    loader.add_fallback_metadata()
     sys.meta_path.insert(0, Finder)

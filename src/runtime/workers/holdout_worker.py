@@ -9,17 +9,20 @@ import importlib
 import itertools
 import sys
 import traceback
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from types import ModuleType
 from typing import Any
 
+import holdout_contents as contents
 import holdout_loader as loader
+import holdout_output as output
 import holdout_tools as tools
 import holdout_values as values
+from holdout_writer import Collected
 
 TEXT_LIMIT = 1 << 16
 # One more than any list within the size limit can have.
-TOO_MANY = values.MAX_BYTES // 2 + 2
+TOO_MANY = contents.MAX_BYTES // 2 + 2
 
 Question = dict[str, Any]
 
@@ -125,17 +128,19 @@ def attempt(prepare: Callable[[], Callable[[], Any]], subject: Any = None) -> by
     try:
         run = prepare()
         kind = "throws"
-        result = awaited(run())
-        if result is subject and isinstance(result, (Iterator, AsyncIterator)):
+        with output.Printed() as printed:
+            result = awaited(run())
+        is_iterator = contents.is_iterator(result)
+        if result is subject and (is_iterator or isinstance(result, AsyncIterator)):
             # Collecting it would use it up for the steps that follow.
             return values.dumps({"unwritable": "the step returned the iterator that it acts on"})
         if isinstance(result, AsyncIterator):
-            result = awaited(collect(result))
-        elif isinstance(result, Iterator):
-            result = list(itertools.islice(result, TOO_MANY))
+            result = Collected(result, awaited(collect(result)))
+        elif is_iterator:
+            result = Collected(result, list(itertools.islice(result, TOO_MANY)))
     except BaseException as error:
         return thrown(kind, error)
-    return written(result)
+    return written(printed.or_result(result))
 
 
 def awaited(result: Any) -> Any:
@@ -169,8 +174,15 @@ def written(value: Any) -> bytes:
 
 def thrown(kind: str, error: BaseException) -> bytes:
     bases = type(error).__mro__[:-1]
-    types = [base.__name__ for base in bases] + [f"{base.__module__}.{base.__qualname__}" for base in bases]
-    return values.dumps({kind: {"types": types, "message": message(error), "stack": stack(error)}})
+    types = [base.__name__ for base in bases] + [name for base in bases for name in dotted_names(base)]
+    words = {"message": message(error), "stack": stack(error)}
+    return values.dumps({kind: {"types": types, **words, "fields": values.error_fields(error)}})
+
+
+def dotted_names(kind: type) -> list[str]:
+    """With each ending of its module's name, as a module that is named by its path may be in any package."""
+    packages = str(kind.__module__).split(".")
+    return [".".join([*packages[start:], kind.__qualname__]) for start in range(len(packages))]
 
 
 def message(error: BaseException) -> str:

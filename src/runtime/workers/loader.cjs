@@ -5,52 +5,63 @@ const fs = require("node:fs");
 const Module = require("node:module");
 
 const WORKSPACE = "/workspace";
-const CONDITIONS = ["node", "import", "require", "default"];
+const CONDITIONS = ["node", "node-addons", "default"];
 const USE_BUILD = "Compile it with the plan's `build`, and name the output as `module`.";
 
 /** @type {any} */
 const requireInWorkspace = Module.createRequire(`${WORKSPACE}/`);
 
-/** @typedef {{ exports: any }} Loaded A wrapper, so that an export named `then` is never awaited. */
+/**
+ * A wrapper, so that an export named `then` is never awaited.
+ * @typedef {{ exports: any, hasOtherEntry: boolean }} Loaded
+ */
 
 /**
  * @param {string} name
+ * @param {number} entry Which of a package's entry points, from 0.
  * @returns {Promise<Loaded>}
  */
-async function load(name) {
-  const file = entryPoint(`${WORKSPACE}/${name}`);
+async function load(name, entry) {
+  const paths = entryPoints(`${WORKSPACE}/${name}`);
+  const hasOtherEntry = paths.length > 1;
+  const file = requireInWorkspace.resolve(paths[entry]);
   if (!file.startsWith(`${WORKSPACE}/`)) throw new Error(`${name} leads to ${file}, which is not the candidate's`);
   if (/\.[cm]?ts$/.test(file) && !(/** @type {any} */ (process.features).typescript)) {
     throw new Error(`Node ${process.versions.node} does not strip types from ${name}. ${USE_BUILD}`);
   }
   try {
-    if (!/\.m[jt]s$/.test(file)) return { exports: requireInWorkspace(file) };
+    if (!/\.m[jt]s$/.test(file)) return { exports: requireInWorkspace(file), hasOtherEntry };
   } catch (error) {
     if (!/^ERR_REQUIRE_(ESM|ASYNC_MODULE)$/.test(/** @type {any} */ (error)?.code)) throw error;
   }
-  return { exports: await import(require("node:url").pathToFileURL(file).href) };
+  return { exports: await import(require("node:url").pathToFileURL(file).href), hasOtherEntry };
 }
 
 /**
+ * What `import` and `require` would load. A package may name a file for each, and a caller may use either.
  * @param {string} path
- * @returns {string}
+ * @returns {string[]}
  */
-function entryPoint(path) {
+function entryPoints(path) {
+  if (!fs.statSync(path).isDirectory()) return [path];
   const manifest = `${path}/package.json`;
-  const isPackage = fs.statSync(path).isDirectory() && fs.existsSync(manifest);
-  const exported = isPackage ? mainExport(requireInWorkspace(manifest).exports) : undefined;
-  return requireInWorkspace.resolve(exported === undefined ? path : `${path}/${exported}`);
+  const exports = fs.existsSync(manifest) ? requireInWorkspace(manifest).exports : undefined;
+  const exported = ["import", "require"].map((way) => mainExport(exports, [way, ...CONDITIONS]));
+  const files = [...new Set(exported)].filter((file) => file !== undefined);
+  // With the slash, Node does not take a file of the same name for the folder.
+  return files.length === 0 ? [`${path}/`] : files.map((file) => `${path}/${file}`);
 }
 
 /**
  * Node applies `exports` only to a package that is imported by name.
  * @param {any} exports
+ * @param {string[]} conditions
  * @returns {string | undefined}
  */
-function mainExport(exports) {
+function mainExport(exports, conditions) {
   if (typeof exports !== "object" || exports === null) return exports ?? undefined;
-  const keys = Object.keys(exports).filter((key) => Array.isArray(exports) || key === "." || CONDITIONS.includes(key));
-  return keys.map((key) => mainExport(exports[key])).find((path) => path !== undefined);
+  const keys = Object.keys(exports).filter((key) => Array.isArray(exports) || key === "." || conditions.includes(key));
+  return keys.map((key) => mainExport(exports[key], conditions)).find((path) => path !== undefined);
 }
 
 /**
@@ -111,4 +122,4 @@ function sharePaths(known) {
   );
 }
 
-module.exports = { advice, entryPoint, findExport, load, lookUp, sharePaths };
+module.exports = { advice, entryPoints, findExport, load, lookUp, sharePaths };

@@ -10,19 +10,22 @@ const FRAME_BYTES = 16 << 20;
 const NEWLINE = 10;
 const SCRATCH_FOLDERS = ["/tmp", "/dev/shm"];
 
-const [mode, output, plainScope, values, loader, tools, worker] = process.argv.slice(1);
+const [mode, output, access, plainScope, workspaceSource, ...parts] = process.argv.slice(1);
 
-// The worker's files become one script, each in a scope of its own.
+// The worker's files become one script, each in a scope of its own. They come as pairs of a name and a source.
+const definitions = parts.map((part, index) => (index % 2 === 0 ? `define("./${part}", ` : `(module) => {${part}});`));
 const program = `${plainScope}
 ((load) => {
   const parts = {};
   const require = (name) => parts[name] ?? load(name);
   const define = (name, body) => { const module = {}; body(module); parts[name] = module.exports; };
-  define("./values.cjs", (module) => {${values}});
-  define("./loader.cjs", (module) => {${loader}});
-  define("./tools.cjs", (module) => {${tools}});
-  define("./worker.cjs", (module) => {${worker}});
+  ${definitions.join("")}
 })(require)`;
+
+/** @type {{ exports?: typeof import("./workspace.cjs") }} */
+const workspace = {};
+if (access === "writable") new Function("module", "require", workspaceSource)(workspace, require);
+workspace.exports?.fill();
 
 /** @type {import("node:child_process").ChildProcess | undefined} */
 let child;
@@ -53,6 +56,7 @@ function tidy() {
     for (const folder of SCRATCH_FOLDERS) {
       for (const name of fs.readdirSync(folder)) fs.rmSync(`${folder}/${name}`, { recursive: true });
     }
+    workspace.exports?.restore();
     return true;
   } catch {
     return false;

@@ -12,6 +12,7 @@ sys.dont_write_bytecode = True
 STARTUP_MODULES = frozenset(sys.modules)
 
 import contextlib
+import functools
 import gc
 import os
 import select
@@ -19,14 +20,18 @@ import signal
 from types import ModuleType
 from typing import NoReturn
 
-MODE, OUTPUT, *SOURCES = sys.argv[1:]
+# The worker's files come as pairs of a name and a source.
+MODE, OUTPUT, ACCESS, *PARTS = sys.argv[1:]
 del sys.argv[1:]
-for part, source in zip(["holdout_values", "holdout_loader", "holdout_tools", "holdout_worker"], SOURCES):
+for file, source in zip(PARTS[::2], PARTS[1::2]):
+    part = file.removesuffix(".py")
     sys.modules[part] = ModuleType(part)
     exec(compile(source, "<holdout>", "exec"), vars(sys.modules[part]))
 
+import holdout_chance
 import holdout_loader
 import holdout_worker
+import holdout_workspace
 from holdout_tools import channel, send
 
 FRAME_BYTES = 16 << 20
@@ -73,9 +78,8 @@ def serve(host: Host) -> NoReturn:
         if operation == b"hello":
             host.reply(frame, b"anew" if is_loaded else b"more", b"true\n")
         elif operation == b"load":
-            before = unshareable_state()
-            reply = holdout_worker.answer(operation, body)
-            is_loaded, is_forkable = True, MODE == "process" and unshareable_state() == before
+            reply, is_forkable = load(body)
+            is_loaded = True
             # The collector would otherwise touch, and so copy, every page in each child.
             gc.freeze()
             host.reply(frame, b"more", reply)
@@ -89,6 +93,18 @@ def serve(host: Host) -> NoReturn:
     os._exit(0)
 
 
+def load(body: bytes) -> tuple[bytes, bool]:
+    """Gives the reply, and whether a fork of this process is as good as a new one."""
+    work = functools.partial(holdout_worker.answer, b"load", body)
+    holdout_chance.scatter_addresses()
+    if MODE != "process":
+        return work(), False
+    before = unshareable_state()
+    reply = holdout_chance.watch(work)
+    has_left_state = unshareable_state() != before or holdout_workspace.is_changed()
+    return reply, not (has_left_state or holdout_chance.load.has_drawn)
+
+
 def unshareable_state() -> list[set[str]]:
     """Threads, open files, processes and temporary files: a fork would lose these, or share them between cases."""
     folders = ["/proc/self/task", "/proc/self/fd", *SCRATCH_FOLDERS]
@@ -97,14 +113,11 @@ def unshareable_state() -> list[set[str]]:
 
 def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
     reading, writing = os.pipe()
-    # Python seeds `random` anew after a fork, which would undo a seed that the module has set.
-    generator = sys.modules.get("random")
-    seeded = generator.getstate() if generator and hasattr(generator, "getstate") else None
+    holdout_chance.scatter_addresses()
     child = os.fork()
     if child == 0:
         try:
-            if generator and seeded:
-                generator.setstate(seeded)
+            holdout_chance.renew()
             if operation != b"ask-with-tools":
                 host.close()
             os.close(reading)
@@ -151,20 +164,11 @@ def tidy() -> bool:
         os.kill(-1, signal.SIGKILL)
     try:
         for folder in SCRATCH_FOLDERS:
-            empty(folder)
+            holdout_workspace.empty(folder)
+        holdout_workspace.restore()
     except (OSError, RecursionError):
         return False
     return True
-
-
-def empty(folder: str) -> None:
-    """Importing shutil would take a sixth of the worker's start."""
-    for name in os.listdir(folder):
-        try:
-            os.unlink(f"{folder}/{name}")
-        except IsADirectoryError:
-            empty(f"{folder}/{name}")
-            os.rmdir(f"{folder}/{name}")
 
 
 def end_with_input(host: Host) -> None:
@@ -179,6 +183,8 @@ def main() -> NoReturn:
     host = Host()
     channel.requests, channel.replies = host.requests.fileno(), host.replies
     channel.serves_one_case = MODE == "process"
+    if ACCESS == "writable":
+        holdout_workspace.fill()
     holdout_loader.open_workspace(STARTUP_MODULES)
     end_with_input(host)
     while True:

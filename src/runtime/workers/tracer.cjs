@@ -1,73 +1,32 @@
 // Is required before a project's own tests, and notes the outermost calls to the chosen modules.
-// authoring/record/trace.rs describes the lines.
 "use strict";
 
-const { openSync, writeSync } = require("node:fs");
 const Module = require("node:module");
 const { types } = require("node:util");
-const { entryPoint } = require("./loader.cjs");
-const values = require("./values.cjs");
+const { entryPoints } = require("./loader.cjs");
+const output = require("./output.cjs");
+const notes = require("./trace_notes.cjs");
+const tests = require("./trace_tests.cjs");
 
 const { stringify } = JSON;
-const MAX_DEPTH = 128;
+const { instances, quietly } = notes;
 /** How many dots an export's path may have. */
 const MAX_DOTS = 2;
 
-/** @typedef {Record<string, string>} Note Its fields are JSON already. */
+/** @typedef {import("./trace_notes.cjs").Note} Note */
 
-const calls = openSync("/workspace/.holdout-record/calls", "a");
-const runId = `${process.pid}-${process.hrtime.bigint()}`;
 /** @type {Map<string, string>} The chosen modules, by their files. */
 const chosen = new Map(
-  (process.env.HOLDOUT_RECORD ?? "").split("\n").map((name) => [entryPoint(`/workspace/${name}`), name]),
+  (process.env.HOLDOUT_RECORD ?? "").split("\n").flatMap((name) => filesOf(name).map((file) => [file, name])),
 );
-/** @type {WeakMap<object, { note: Note, isUsed: boolean }>} */
-const instances = new WeakMap();
 /** @type {WeakSet<object>} */
 const patched = new WeakSet();
-let made = 0;
 let isInside = false;
 
-/**
- * Only a value that a worker can make again. Nothing is iterated that iterating would use up.
- * @param {any} value
- * @param {string} module
- * @returns {string}
- */
-function written(value, module, depth = 0) {
-  if (depth > MAX_DEPTH) throw new TypeError("a value that holds itself");
-  if (typeof value === "function" || typeof value === "symbol") throw new TypeError(`a ${typeof value}`);
-  if (typeof value !== "object" || value === null || value.constructor === Date || Buffer.isBuffer(value)) {
-    return values.encode(value);
-  }
-  /** @param {Iterable<any>} items */
-  const list = (items) => `[${Array.from(items, (item) => written(item, module, depth + 1)).join(",")}]`;
-  const prototype = Object.getPrototypeOf(value);
-  if (prototype === Array.prototype) return list(value);
-  if (prototype === Set.prototype) return `{"$holdout":"set","value":${list(value)}}`;
-  if (prototype === Map.prototype) return `{"$holdout":"map","value":${list(value)}}`;
-  const fields = Object.entries(Object.getOwnPropertyDescriptors(value));
-  const isPlain = fields.every(([key, field]) => "value" in field && field.enumerable && key !== "$holdout");
-  if ((prototype === Object.prototype || prototype === null) && isPlain && !instances.has(value)) {
-    return `{${fields.map(([key, field]) => `${stringify(key)}:${written(field.value, module, depth + 1)}`).join(",")}}`;
-  }
-  const { note, isUsed } = instances.get(value) ?? {};
-  if (note?.args && note.module === module && !isUsed) {
-    return `{"$holdout":"new","value":{"export":${note.export},"args":${note.args}}}`;
-  }
-  throw new TypeError(`a value of type ${prototype?.constructor?.name ?? "Object"}`);
-}
-
-/**
- * @template T
- * @param {() => T} work
- */
-function quietly(work) {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
+/** @param {string} module */
+function filesOf(module) {
+  const paths = quietly(() => entryPoints(`/workspace/${module}`)) ?? [];
+  return paths.flatMap((path) => quietly(() => require.resolve(path)) ?? []);
 }
 
 /**
@@ -78,29 +37,67 @@ function quietly(work) {
 function observe(note, args, run) {
   if (isInside) return run();
   isInside = true;
+  Object.assign(note, { id: notes.newId(), test: stringify(tests.running()) });
   try {
-    note.args = written(args, note.module);
+    note.args = notes.argument(args, note.module);
   } catch (error) {
     note.unwritable = stringify(/** @type {Error} */ (error).message);
   }
+  const isWanted = note.unwritable === undefined;
+  const printed = output.listen();
   try {
     const result = run();
-    if (note.of === undefined && hasMethods(result) && !instances.has(result)) {
-      note.id = stringify(`${runId}-${made++}`);
-      instances.set(result, { note, isUsed: false });
-      traceMethods(result);
-    } else {
-      quietly(() => Object.assign(note, { returned: written(result, "") }));
-    }
+    output.stopListening();
+    adopt(result, note);
+    if (isWanted) notes.noteResult(note, output.orPrinted(printed, result), unobserved);
     return result;
   } catch (error) {
-    const thrown = /** @type {any} */ (error);
-    note.threw = stringify([thrown?.constructor?.name, thrown?.name].filter((name) => typeof name === "string"));
+    if (isWanted) Object.assign(note, notes.threw(error));
     throw error;
   } finally {
-    quietly(() => Object.assign(note, { changes_args: `${written(args, note.module) !== note.args}` }));
-    const fields = Object.entries(note).map(([key, json]) => `"${key}":${json}`);
-    quietly(() => writeSync(calls, `{${fields.join(",")}}\n`));
+    output.stopListening();
+    if (isWanted && note.of === undefined) notes.noteChangedArguments(note, args);
+    notes.write(note);
+    isInside = false;
+  }
+}
+
+/**
+ * Follows the object that a call has made, so that what the test does with it becomes steps.
+ * @param {any} result
+ * @param {Note} note
+ */
+function adopt(result, note) {
+  if (note.of !== undefined || !hasMethods(result) || instances.has(result)) return;
+  note.makes_object = "true";
+  instances.set(result, { note, isUsed: false });
+  traceMethods(result, note);
+}
+
+/**
+ * For the tracer's own reading of a result, which calls the library's getters.
+ * @param {() => void} work
+ */
+function unobserved(work) {
+  const wasInside = isInside;
+  isInside = true;
+  quietly(work);
+  isInside = wasInside;
+}
+
+/**
+ * A method of an object that no noted call has made cannot be a step. It is counted all the same.
+ * @param {Note} maker The call that made another object of the class.
+ * @param {string} name
+ * @param {() => any} run
+ */
+function observeUnknown(maker, name, run) {
+  const path = `${JSON.parse(maker.export)}.${name}`;
+  notes.write({ module: maker.module, export: stringify(path), unknown_object: "true" });
+  isInside = true;
+  try {
+    return run();
+  } finally {
     isInside = false;
   }
 }
@@ -131,8 +128,11 @@ function hasMethods(value) {
   return fields.some(([name, field]) => name !== "constructor" && typeof field.value === "function");
 }
 
-/** @param {any} instance */
-function traceMethods(instance) {
+/**
+ * @param {any} instance
+ * @param {Note} maker
+ */
+function traceMethods(instance, maker) {
   for (const layer of layers(instance).filter((layer) => !patched.has(layer))) {
     patched.add(layer);
     for (const [name, field] of Object.entries(Object.getOwnPropertyDescriptors(layer))) {
@@ -144,7 +144,8 @@ function traceMethods(instance) {
       const apply = (target, self, args) => {
         const run = () => Reflect.apply(target, self, args);
         const known = instances.get(self);
-        if (known === undefined || isInside) return run();
+        if (isInside) return run();
+        if (known === undefined) return observeUnknown(maker, name, run);
         known.isUsed = true;
         return observe({ module: known.note.module, of: known.note.id, [kind]: stringify(name) }, args, run);
       };
@@ -162,8 +163,7 @@ function traceMethods(instance) {
  */
 function traced(value, module, path) {
   const isNamespace = typeof value === "object" && value !== null && (path === "" || hasMethods(value));
-  const isFunction = typeof value === "function" && !isBuiltIn(value) && !(value.prototype instanceof Error);
-  if ((!isNamespace && !isFunction) || path.split(".").length > MAX_DOTS + 1) return value;
+  if ((!isNamespace && !isTraceable(value)) || path.split(".").length > MAX_DOTS + 1) return value;
   const note = () => ({ module: stringify(module), export: stringify(path || "default") });
   /** @type {Map<string, [any, any]>} */
   const known = new Map();
@@ -173,10 +173,11 @@ function traced(value, module, path) {
   const proxy = new Proxy(needsCopy ? Object.setPrototypeOf({ ...value }, Object.getPrototypeOf(value)) : value, {
     apply: (target, self, args) =>
       observe(note(), args, () => Reflect.apply(target, originals.get(self) ?? self, args)),
+    // A call through a subclass is noted as one on the exported class, and kept if that class does the same.
     construct: (target, args, kind) =>
       kind === proxy
         ? observe(note(), args, () => Reflect.construct(target, args))
-        : Reflect.construct(target, args, kind),
+        : observe({ ...note(), subclass: "true" }, args, () => Reflect.construct(target, args, kind)),
     get(target, name) {
       const member = Reflect.get(value, name);
       const field = Object.getOwnPropertyDescriptor(target, name);
@@ -188,7 +189,26 @@ function traced(value, module, path) {
     },
   });
   originals.set(proxy, value);
+  if (!path.includes(".")) noteExports(value, module, path);
   return proxy;
+}
+
+/**
+ * @param {any} value
+ * @param {string} module
+ * @param {string} path Empty for the module itself.
+ */
+function noteExports(value, module, path) {
+  const members = path === "" ? Object.keys(value).filter((name) => !name.startsWith("_")) : [];
+  const distinct = new Map(members.map((name) => [quietly(() => value[name]), name]));
+  const names = [...distinct].filter(([member]) => member !== value && isTraceable(member)).map(([, name]) => name);
+  if (isTraceable(value)) names.push(path || "default");
+  notes.write({ module: stringify(module), exports: stringify(names) });
+}
+
+/** @param {any} value */
+function isTraceable(value) {
+  return typeof value === "function" && !isBuiltIn(value) && !(value.prototype instanceof Error);
 }
 
 /** @type {WeakMap<object, any>} */
@@ -197,6 +217,7 @@ const originals = new WeakMap();
 const load = /** @type {any} */ (Module).prototype.load;
 /** @type {any} */ (Module).prototype.load = function (/** @type {string} */ file) {
   load.call(this, file);
+  tests.watchIfMocha(file, this.exports);
   const module = chosen.get(file);
   if (module !== undefined) this.exports = traced(this.exports, module, "");
 };
@@ -204,5 +225,7 @@ const load = /** @type {any} */ (Module).prototype.load;
 // tracer_hooks.cjs sends imports of an ES module here. Its own thread requires this file too.
 Object.defineProperty(globalThis, "_holdout_traced_", { value: traced });
 if (require("node:worker_threads").isMainThread) {
+  output.tapStreams();
+  tests.watchNodeTest();
   /** @type {any} */ (Module).register?.(`file://${__dirname}/tracer_hooks.cjs`, { data: [...chosen] });
 }

@@ -1,17 +1,14 @@
 // Between JavaScript values and their tagged JSON form. Nothing is converted quietly: what has no form is an error.
 "use strict";
 
-const { stringify } = JSON;
-
-const TAG = "$holdout";
-const MAX_DEPTH = 128;
-const MAX_BYTES = 4 << 20;
-const TOO_LARGE = "the result is larger than the limit of 4 MiB";
+const { MAX_BYTES, NoForm, TAG, TOO_LARGE, toText, unseen } = require("./forms.cjs");
+const { isIterator, partsOf } = require("./parts.cjs");
+const { Writer, toolNames } = require("./writer.cjs");
+const routes = require("./routes.cjs");
 
 /** @typedef {(kind: "new" | "tool", inner: any) => any} Make */
 
-/** @type {WeakMap<Function, string>} */
-const toolNames = new WeakMap();
+const HOLE = Symbol("hole");
 
 /**
  * Works in place on what JSON.parse gave, which keeps a key named `__proto__` a plain key.
@@ -38,6 +35,14 @@ function decode(value, make) {
       return new Set(decodeFields(inner, make));
     case "map":
       return new Map(decodeFields(inner, make));
+    case "regexp":
+      return new RegExp(inner.source, inner.flags);
+    case "url":
+      return new URL(inner);
+    case "typed_array":
+      return typedArray(inner.type, decode(inner.items, make));
+    case "hole":
+      return HOLE;
     case "new":
     case "tool":
       return make(value[TAG], inner);
@@ -54,101 +59,70 @@ function decode(value, make) {
  * @param {Make} make
  */
 function decodeFields(value, make) {
-  for (const key of Object.keys(value)) value[key] = decode(value[key], make);
+  for (const key of Object.keys(value)) {
+    value[key] = decode(value[key], make);
+    if (value[key] === HOLE) delete value[key];
+  }
   return value;
+}
+
+/**
+ * @param {string} type
+ * @param {any} items
+ */
+function typedArray(type, items) {
+  if (type === "ArrayBuffer") return Uint8Array.from(items).buffer;
+  if (type === "DataView") return new DataView(Uint8Array.from(items).buffer);
+  return Reflect.get(globalThis, type).from(items, type.startsWith("Big") ? BigInt : Number);
 }
 
 /** @param {any} value */
 function encode(value) {
-  const text = write(value, []);
-  if (Buffer.byteLength(text) > MAX_BYTES) throw new RangeError(TOO_LARGE);
+  const writer = new Writer();
+  const form = writer.whole(value);
+  let text = toText(form);
+  if (Buffer.byteLength(text) > MAX_BYTES) {
+    writer.dropComputed();
+    text = toText(form);
+  }
+  if (Buffer.byteLength(text) > MAX_BYTES) throw new NoForm(TOO_LARGE);
   return text;
 }
 
 /**
- * @param {any} value
- * @param {object[]} parents
- * @returns {string}
+ * The name of a thrown value's class, then those of its bases.
+ * @param {any} error
  */
-function write(value, parents) {
-  switch (typeof value) {
-    case "string":
-    case "boolean":
-      return stringify(value);
-    case "number":
-      if (!Number.isFinite(value)) return tag("float", value > 0 ? '"inf"' : value < 0 ? '"-inf"' : '"nan"');
-      // A large whole number is written in full: its short form names a different integer.
-      return Object.is(value, -0) ? "-0.0" : Number.isInteger(value) ? `${BigInt(value)}` : `${value}`;
-    case "bigint":
-      return tag("bigint", `"${value}"`);
-    case "undefined":
-      return `{"${TAG}":"undefined"}`;
-    case "object":
-      if (value === null) return "null";
-      if (parents.includes(value)) throw new TypeError("the result holds itself");
-      if (parents.length >= MAX_DEPTH) throw new RangeError("the result is deeper than the limit of 128 levels");
-      return writeObject(value, [...parents, value]);
-    default:
-      if (toolNames.has(value)) return tag("tool", stringify(toolNames.get(value)));
-      throw new TypeError(`the result holds a ${typeof value}`);
+function errorTypes(error) {
+  const types = [];
+  for (let type = error; type !== null && type !== undefined && types.length < 64; ) {
+    type = Object.getPrototypeOf(type);
+    if (type !== null) types.push(`${type.constructor?.name ?? ""}`);
   }
+  if (typeof error?.name === "string" && !types.includes(error.name)) types.unshift(error.name);
+  return types;
 }
 
 /**
- * @param {any} value
- * @param {object[]} parents
- * @returns {string}
+ * The form of what a thrown value has besides its class and its message. Anything can be thrown.
+ * @param {any} error
  */
-function writeObject(value, parents) {
-  /** @param {any} item */
-  const inner = (item) => write(item, parents);
-  const kind = Object.prototype.toString.call(value).slice(8, -1);
-  if (Array.isArray(value)) return `[${join(value, inner)}]`;
-  if (value instanceof Date) return tag("datetime", stringify(Date.prototype.toISOString.call(value)));
-  if (value instanceof Uint8Array) return tag("bytes", stringify(Buffer.from(value).toString("base64")));
-  if (value instanceof ArrayBuffer) return inner(new Uint8Array(value));
-  if (value instanceof Set) return tag("set", `[${join(value, inner)}]`);
-  if (value instanceof Map) return tag("map", `[${join(value, ([key, item]) => `[${inner(key)},${inner(item)}]`)}]`);
-  if (isIterator(value, Symbol.iterator) || (ArrayBuffer.isView(value) && Symbol.iterator in value)) {
-    return `[${join(value, inner)}]`;
+function errorFields(error) {
+  try {
+    if (typeof error === "string" || error === undefined) return "{}";
+    if (typeof error !== "object" || error === null) return `{"value":${encode(error)}}`;
+    const { fields, properties } = partsOf(error, false);
+    const keys = [...fields, ...properties].filter((key) => key !== "message" && key !== "name");
+    if (error instanceof Error && "code" in error && !keys.includes("code")) keys.push("code");
+    const writer = new Writer();
+    const form = writer.properties(error, keys, { ...routes.TOP, parents: [error] });
+    writer.whole(null);
+    const text = toText(form);
+    if (Buffer.byteLength(text) > MAX_BYTES) throw new NoForm(TOO_LARGE);
+    return text;
+  } catch (reason) {
+    return `{"[all]":${toText(unseen(reason instanceof NoForm ? reason.message : "its fields cannot be read"))}}`;
   }
-  const keys = Object.keys(value);
-  // A RegExp, an error or a promise keeps its state where fields do not show it.
-  if (kind !== "Object" && (keys.length === 0 || kind === "String" || kind === "Error")) {
-    throw new TypeError(`the result holds a value of type ${kind}`);
-  }
-  const fields = `{${join(keys, (key) => `${stringify(key)}:${inner(value[key])}`)}}`;
-  return keys.includes(TAG) ? tag("object", fields) : fields;
 }
 
-/**
- * Stops at the limit, as a generator may have no end.
- * @param {Iterable<any>} items
- * @param {(item: any) => string} writeItem
- */
-function join(items, writeItem) {
-  let text = "";
-  for (const item of items) {
-    text += text === "" ? writeItem(item) : `,${writeItem(item)}`;
-    if (text.length > MAX_BYTES) throw new RangeError(TOO_LARGE);
-  }
-  return text;
-}
-
-/**
- * @param {any} value
- * @param {symbol} protocol
- */
-function isIterator(value, protocol) {
-  return typeof value?.[protocol] === "function" && typeof value.next === "function";
-}
-
-/**
- * @param {string} kind
- * @param {string} json
- */
-function tag(kind, json) {
-  return `{"${TAG}":"${kind}","value":${json}}`;
-}
-
-module.exports = { MAX_BYTES, decodeFields, encode, isIterator, toolNames };
+module.exports = { MAX_BYTES, decodeFields, encode, errorFields, errorTypes, isIterator, toolNames };

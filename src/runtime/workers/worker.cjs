@@ -2,9 +2,12 @@
 // that the candidate prints can disturb an answer. wire.rs describes the answers.
 "use strict";
 
+const { NoForm, Ready, bytes, tag } = require("./forms.cjs");
 const loader = require("./loader.cjs");
+const output = require("./output.cjs");
 const tools = require("./tools.cjs");
 const values = require("./values.cjs");
+const { Collected } = require("./writer.cjs");
 
 const TEXT_LIMIT = 1 << 16;
 
@@ -16,8 +19,8 @@ const nextTurn = setImmediate;
 /** @typedef {{ name: string, args?: any[] }} Step */
 /** @typedef {{ module: string, export: string | null, args: any[], wants_args?: boolean, steps?: Step[] }} Question */
 
-/** @type {Loaded | undefined} A process loads one module. */
-let current;
+/** @type {Loaded[]} A process loads one module. Only under `shared` does it load both of a package's entry points. */
+const entries = [];
 
 /**
  * @param {Loaded} loaded
@@ -69,18 +72,23 @@ async function attempt(prepare, subject) {
   try {
     const run = prepare();
     kind = "throws";
-    const result = await run();
+    const printed = output.listen();
+    const result = output.orPrinted(printed, await run());
     const isSpared = result === subject && typeof subject?.next === "function";
     return isSpared
       ? '{"unwritable":"the step returned the iterator that it acts on"}'
       : written(await collected(result));
   } catch (error) {
     return thrown(kind, error);
+  } finally {
+    output.stopListening();
   }
 }
 
 /** @param {any} result */
 async function collected(result) {
+  const isStream = typeof result?.pipe === "function" || typeof result?.getReader === "function";
+  if (isStream && Symbol.asyncIterator in result && !result.writable) return streamed(result);
   const items = [];
   // Each item takes at least two bytes, so a longer list is past the limit already.
   if (values.isIterator(result, Symbol.asyncIterator)) {
@@ -90,12 +98,35 @@ async function collected(result) {
   } else {
     return result;
   }
-  return items;
+  return new Collected(result, items);
+}
+
+/**
+ * A readable stream, as all that it gives.
+ * @param {any} stream
+ */
+async function streamed(stream) {
+  if (stream.readableDidRead || stream.locked) return new NoForm("the result is a stream that has been read from");
+  const chunks = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    size += chunk?.length || 2;
+    if (size > values.MAX_BYTES) break;
+  }
+  const isData = chunks.every((chunk) => typeof chunk === "string" || chunk instanceof Uint8Array);
+  if (!isData) return chunks;
+  const data = Buffer.concat(chunks.map((chunk) => Buffer.from(chunk)));
+  if (size > values.MAX_BYTES) return data;
+  const isText = Buffer.from(data.toString()).equals(data);
+  const contents = isText ? stringify(data.toString()) : bytes(data);
+  return new Ready(tag("stream", new Map().set("contents", contents).set("position", "0")));
 }
 
 /** @param {any} value */
 function written(value) {
   try {
+    if (value instanceof NoForm) throw value;
     return `{"value":${values.encode(value)}}`;
   } catch (error) {
     return `{"unwritable":${stringify(text(() => /** @type {any} */ (error).message))}}`;
@@ -107,15 +138,10 @@ function written(value) {
  * @param {any} error
  */
 function thrown(kind, error) {
-  const types = [];
-  for (let type = error; type !== null && type !== undefined && types.length < 64; ) {
-    type = Object.getPrototypeOf(type);
-    if (type !== null) types.push(text(() => type.constructor.name));
-  }
-  if (typeof error?.name === "string" && !types.includes(error.name)) types.unshift(error.name);
   const message = text(() => error?.message ?? error);
-  const names = types.map((name) => stringify(name)).join(",");
-  return `{"${kind}":{"types":[${names}],"message":${stringify(message)},"stack":${stringify(stack(error))}}}`;
+  const names = values.errorTypes(error).map((name) => stringify(name));
+  const words = `"message":${stringify(message)},"stack":${stringify(stack(error))}`;
+  return `{"${kind}":{"types":[${names}],${words},"fields":${values.errorFields(error)}}}`;
 }
 
 /**
@@ -203,12 +229,16 @@ async function answer(line) {
  * @param {any} question
  */
 async function respond(line, question) {
+  const entry = question.entry ?? 0;
   try {
-    current ??= await loader.load(question.module);
+    entries[entry] ??= await loader.load(question.module, entry);
   } catch (error) {
     return stringify(`${stack(error)}\n${loader.advice(error)}`);
   }
-  if (line.startsWith("load ")) return stringify(missingExports(current, question.exports));
+  const current = entries[entry];
+  if (line.startsWith("load ")) {
+    return stringify([...missingExports(current, question.exports), ...(current.hasOtherEntry ? [true] : [])]);
+  }
   const replies = await (question.steps ? runSteps(current, question, question.steps) : call(current, question));
   return `[${replies.join(",")}]`;
 }
@@ -252,6 +282,7 @@ async function main() {
   const inCase = process.argv[1] === "shared" ? containLateErrors() : (run) => run();
   // This lets plain_scope.cjs go first.
   await null;
+  output.tapStreams();
   for (;;) {
     const line = tools.readLine();
     const reply = await inCase(async () => {

@@ -1,0 +1,164 @@
+//! Refuses a new file that an interpreter would load in place of the one that the plan means.
+//!
+//! With such a file, a pull request could break the real code and have a good copy tested. What the base has already
+//! is the project's own way of doing things, and what the build makes comes from the real code, so both are allowed.
+
+mod node;
+mod python;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::stage::Purpose;
+use super::{Session, locate};
+use crate::fault::{Fault, Reason};
+use crate::plan::Plan;
+use crate::question::{Runtime, Target};
+use crate::sandbox::blocking;
+use crate::snapshot::{Found, Listing, Tree};
+use crate::text::quoted;
+
+/// The most bytes of one file that are searched for its imports.
+const SOURCE_BYTES: u64 = 4 << 20;
+/// Such folders hold samples of any layout, and no code that a plan means, unless it names them.
+const AUXILIARY: &[&str] = &["test", "tests", "__tests__", "fixtures", "__fixtures__", "docs", "examples"];
+
+/// A file that would be loaded in place of something else.
+struct Shadow {
+    file: String,
+    hidden: Hidden,
+}
+
+enum Hidden {
+    File(String),
+    /// In Node, a file and a folder of one name that are both new are a common way to split a module up.
+    FileOfTheBase(String),
+    /// A module of the image's, and the script of the base's that would import it.
+    Import {
+        module: String,
+        script: String,
+    },
+}
+
+impl Session<'_> {
+    /// For the scripts that come from the base. This is before the build, which would run them.
+    pub(super) async fn refuse_shadowed_imports(&self, listing: &Listing, purpose: Purpose) -> Result<(), Fault> {
+        let (plan, Some(base)) = (Arc::clone(&self.run.plan), &self.base_tree) else { return Ok(()) };
+        let suite = plan.suite.as_ref().filter(|_| purpose == Purpose::Suite);
+        let mut restored = base.clone();
+        restored.retain(|path| {
+            plan.build.as_ref().is_some_and(|build| build.restore.matches(path))
+                || suite.is_some_and(|suite| suite.restore.matches(path))
+        });
+        let scripts = blocking(move || Ok(sources(&restored, &[".py", ".js", ".cjs", ".mjs"]))).await?;
+        let mut commands: Vec<&[String]> = plan.build.iter().flat_map(|it| &it.commands).map(Vec::as_slice).collect();
+        commands.extend(suite.map(|suite| suite.command.as_slice()));
+        let roots = locate::import_roots(&plan.setting);
+        let mut shadows = python::over_imports(listing, &scripts, &commands, &roots);
+        shadows.extend(node::over_imports(listing, &scripts));
+        self.refuse_new(shadows, listing, listing, purpose).await
+    }
+
+    /// For the code that the cases load. `built` is `copied` after the build.
+    pub(super) async fn refuse_shadowed_code(&self, copied: &Listing, built: &Listing) -> Result<(), Fault> {
+        let plan = self.plan();
+        let names = named_by(plan);
+        let runtime = plan.setting.runtime;
+        let mut shadows = Vec::new();
+        if matches!(runtime, Runtime::Python | Runtime::Command) {
+            shadows.extend(python::beside_modules(built));
+            shadows.extend(python::in_earlier_roots(built, &names, &locate::import_roots(&plan.setting)));
+        }
+        if runtime != Runtime::Python {
+            let rivals = node::rivals(built, plan.build.is_some());
+            let (tree, names) = (Arc::clone(&self.tree), names.clone());
+            shadows.extend(blocking(move || Ok(node::in_use(rivals, &tree, &names))).await?);
+        }
+        let named_parts: BTreeSet<_> = names.iter().flat_map(|name| name.split(['/', '.'])).collect();
+        let is_auxiliary = |part: &str| AUXILIARY.contains(&part) && !named_parts.contains(part);
+        shadows.retain(|shadow| match &shadow.hidden {
+            Hidden::File(path) | Hidden::FileOfTheBase(path) => !path.split('/').any(is_auxiliary),
+            Hidden::Import { .. } => true,
+        });
+        self.refuse_new(shadows, copied, built, Purpose::Cases).await
+    }
+
+    async fn refuse_new(
+        &self,
+        mut shadows: Vec<Shadow>,
+        copied: &Listing,
+        built: &Listing,
+        purpose: Purpose,
+    ) -> Result<(), Fault> {
+        shadows.retain(|shadow| copied.find(&shadow.file) != Found::Nothing && copied.agrees_on(built, &shadow.file));
+        if shadows.is_empty() {
+            return Ok(());
+        }
+        let base = match (&self.base_tree, &self.run.base) {
+            (Some(tree), _) => Some(tree.clone()),
+            (None, Some(base)) => Some(base.tree(&self.run.plan).await?),
+            (None, None) => None,
+        };
+        let base = base.map(|tree| self.prepared(&tree, purpose).listing());
+        let is_allowed = |shadow: &Shadow| base.as_ref().is_some_and(|base| shadow.is_allowed_by(base, copied));
+        match shadows.iter().find(|shadow| !is_allowed(shadow)) {
+            Some(shadow) => Err(shadow.refusal(base.is_some())),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Shadow {
+    fn is_allowed_by(&self, base: &Listing, copied: &Listing) -> bool {
+        // Nobody can review a change to a compiled file.
+        let is_compiled = [".pyc", ".so", ".node"].iter().any(|end| self.file.ends_with(end));
+        let is_in_base =
+            base.find(&self.file) != Found::Nothing && (!is_compiled || base.agrees_on(copied, &self.file));
+        is_in_base || matches!(&self.hidden, Hidden::FileOfTheBase(path) if base.find(path) == Found::Nothing)
+    }
+
+    fn refusal(&self, has_base: bool) -> Fault {
+        let hidden = match &self.hidden {
+            Hidden::File(path) | Hidden::FileOfTheBase(path) => quoted(path),
+            Hidden::Import { module, script } => format!("the module {} when {} runs", quoted(module), quoted(script)),
+        };
+        let cause = format!("{} would be loaded in place of {hidden}.", quoted(&self.file));
+        let advice = match (&self.hidden, has_base) {
+            (_, false) => "Remove or rename one of them. If the base has both, pass --base REV.",
+            (Hidden::Import { .. }, _) => "The base does not have that file, so rename it or move it.",
+            _ => "It is neither the base's nor made by the build, so remove or rename one of them.",
+        };
+        Fault::new(Reason::CheckoutRefused, cause, advice)
+    }
+}
+
+/// The plan's modules, and the words of its commands.
+fn named_by(plan: &Plan) -> BTreeSet<String> {
+    let targets: BTreeSet<&Target> = plan.cases().map(|case| &*case.question.target).collect();
+    let names = targets.into_iter().flat_map(|target| match target {
+        Target::Export { module, .. } => std::slice::from_ref(module),
+        Target::Command(words) => words,
+    });
+    names.filter_map(|name| locate::in_tree(name)).collect()
+}
+
+/// The paths and texts of the files that have one of these endings.
+fn sources(tree: &Tree, endings: &[&str]) -> Vec<(String, String)> {
+    let is_wanted =
+        |path: &[u8], size| size <= SOURCE_BYTES && endings.iter().any(|end| path.ends_with(end.as_bytes()));
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    tree.contents(is_wanted).map(|(path, content)| (text(path), text(&content))).collect()
+}
+
+/// No import can name a path that is not valid UTF-8.
+fn paths(listing: &Listing) -> impl Iterator<Item = &str> {
+    listing.after(b"").filter_map(|path| std::str::from_utf8(path).ok())
+}
+
+/// Empty for the top of the tree, and otherwise with its slash.
+fn folder_of(path: &str) -> &str {
+    &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,118 @@
+//! How Node's `require` chooses among the files that could be one module: the name as it is, then with `.js`, `.json`
+//! and `.node`, then a folder. A package is looked for in each `node_modules` above the file that asks.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Hidden, Shadow, folder_of, paths, sources};
+use crate::oracle::installed::workspace_packages;
+use crate::snapshot::{Found, Listing, Tree};
+
+/// In the order in which they are tried.
+const ENDINGS: [&str; 4] = ["", ".js", ".json", ".node"];
+const SOURCE_ENDINGS: [&str; 8] = [".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", "package.json"];
+
+/// Two files that one name could mean. That matters only if something asks for the name.
+pub(super) struct Rivals {
+    names: Vec<String>,
+    shadow: Shadow,
+}
+
+pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
+    let mut found = Vec::new();
+    for path in paths(listing).filter(|path| !path.split('/').any(|part| part == "node_modules")) {
+        let mut add = |stem: &str, endings: &[&str], names: &[String]| {
+            for file in endings.iter().map(|ending| format!("{stem}{ending}")) {
+                if listing.find(&file) == Found::File {
+                    let shadow = Shadow { file, hidden: Hidden::FileOfTheBase(path.to_owned()) };
+                    found.push(Rivals { names: names.to_vec(), shadow });
+                }
+            }
+        };
+        if let Some(folder) = ["/index.js", "/index.ts", "/package.json"].iter().find_map(|end| path.strip_suffix(end))
+        {
+            add(folder, &ENDINGS, &[folder.to_owned()]);
+        }
+        for (position, ending) in ENDINGS.iter().enumerate().skip(1) {
+            if let Some(stem) = path.strip_suffix(ending) {
+                add(stem, &ENDINGS[..position], &[stem.to_owned()]);
+            }
+        }
+        // Without a build to write it anew, the JavaScript beside a TypeScript file is a copy of unknown age.
+        if let Some(stem) = path.strip_suffix(".ts").filter(|_| !has_build) {
+            add(stem, &[".js"], &[stem.to_owned(), format!("{stem}.js")]);
+        }
+    }
+    found
+}
+
+/// The rivals whose name the plan or a source file asks for, and committed copies of a monorepo's own packages.
+pub(super) fn in_use(rivals: Vec<Rivals>, tree: &Tree, named: &BTreeSet<String>) -> Vec<Shadow> {
+    let mut shadows = Vec::new();
+    if !rivals.is_empty() {
+        let mut asked_for = named.clone();
+        for (path, text) in sources(tree, &SOURCE_ENDINGS) {
+            let is_manifest = path.ends_with("package.json");
+            let relative = quoted_names(&text).filter(|name| name.starts_with('.') || is_manifest);
+            asked_for.extend(relative.map(|name| joined(folder_of(&path), name)));
+        }
+        let is_asked_for = |rivals: &Rivals| rivals.names.iter().any(|name| asked_for.contains(name));
+        shadows.extend(rivals.into_iter().filter(is_asked_for).map(|rivals| rivals.shadow));
+    }
+    let packages = workspace_packages(tree);
+    let listing = (!packages.is_empty()).then(|| tree.listing());
+    for path in listing.iter().flat_map(paths) {
+        let Some((_, inside)) = path.rsplit_once("node_modules/") else { continue };
+        let hidden = packages.iter().filter(|(name, _)| is_of_package(inside, name));
+        let hidden = hidden.map(|(_, folder)| Hidden::File(format!("{folder}/package.json")));
+        shadows.extend(hidden.map(|hidden| Shadow { file: path.to_owned(), hidden }));
+    }
+    shadows
+}
+
+/// Packages in the tree that the base's scripts would load in place of the image's. Node's own cannot be shadowed.
+pub(super) fn over_imports(listing: &Listing, scripts: &[(String, String)]) -> Vec<Shadow> {
+    let mut shadows = Vec::new();
+    for (script, text) in scripts.iter().filter(|(path, _)| !path.ends_with(".py")) {
+        let names: BTreeSet<_> = quoted_names(text).filter(|name| !name.starts_with(['.', '/'])).collect();
+        let folders = script.match_indices('/').map(|(slash, _)| &script[..=slash]).chain([""]);
+        for folder in folders.filter(|folder| listing.find(&format!("{folder}node_modules")) == Found::Folder) {
+            for name in &names {
+                let segments = if name.starts_with('@') { 2 } else { 1 };
+                let package = name.split('/').take(segments).collect::<Vec<_>>().join("/");
+                let files = ENDINGS.map(|ending| format!("{folder}node_modules/{package}{ending}"));
+                let files = files.into_iter().filter(|file| matches!(listing.find(file), Found::File | Found::Folder));
+                let hidden = || Hidden::Import { module: package.clone(), script: script.clone() };
+                shadows.extend(files.map(|file| Shadow { file, hidden: hidden() }));
+            }
+        }
+    }
+    shadows
+}
+
+/// `path` is from a `node_modules` folder.
+fn is_of_package(path: &str, name: &str) -> bool {
+    path.strip_prefix(name).is_some_and(|rest| rest.starts_with('/') || ENDINGS.contains(&rest))
+}
+
+/// Every string that could be the name of a module. Looking for no syntax around it errs towards finding a shadow.
+fn quoted_names(text: &str) -> impl Iterator<Item = &str> {
+    static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"["'`]([\w@./-]+)["'`]"#).ok());
+    NAME.iter().flat_map(move |name| name.captures_iter(text)).filter_map(|found| Some(found.get(1)?.as_str()))
+}
+
+/// The path from the top of the tree. A name that ends with a slash can only be a folder, and keeps that.
+fn joined(folder: &str, name: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in folder.split('/').chain(name.split('/')) {
+        match segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()),
+            _ => segments.push(segment),
+        }
+    }
+    let is_folder = matches!(name.rsplit('/').next(), Some("" | "." | ".."));
+    segments.join("/") + if is_folder { "/" } else { "" }
+}

@@ -1,0 +1,159 @@
+"""What a class lets a caller see of its instances: fields, properties, and its own views such as `__repr__`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+import struct
+import sys
+from collections.abc import Callable
+from types import FunctionType, MemberDescriptorType
+from typing import Any
+
+import holdout_loader as loader
+
+POINTER_BYTES = struct.calcsize("P")
+CONSTANT_TYPES = (type(None), bool, int, float, str, bytes)
+# Python's own bookkeeping, which says nothing of an instance's state.
+NOT_STATE = ("__orig_class__", "__weakref__", "__dict__", "__notes__")
+
+
+class ClassInfo:
+    def __init__(self, kind: type) -> None:
+        self.kind = kind
+        self.is_own = is_own(kind)
+        self.slots: dict[str, Any] = {}
+        # Properties, and the constants that a caller reads as if they were properties.
+        self.properties: dict[str, Any] = {}
+        self.library_properties: set[str] = set()
+        for base in reversed(kind.__mro__[:-1]):
+            self.add_members(base)
+        self.has_native_state = self.native_bytes() > 0 or kind.__itemsize__ > 0
+
+    def add_members(self, base: type) -> None:
+        is_own_base = is_own(base)
+        for name, member in vars(base).items():
+            if type(member) is MemberDescriptorType and "__slots__" in vars(base):
+                self.slots[name] = member
+            if not is_public(name):
+                continue
+            self.properties.pop(name, None)
+            self.library_properties.discard(name)
+            if name not in self.slots and is_property(member, is_own_base):
+                self.properties[name] = member
+                if not is_own_base:
+                    self.library_properties.add(name)
+
+    def native_bytes(self) -> int:
+        """An instance that is larger than its slots explain has state in C, where no attribute shows it."""
+        pointers = len(self.slots) + (self.kind.__dictoffset__ > 0) + (self.kind.__weakrefoffset__ > 0)
+        return self.kind.__basicsize__ - object.__basicsize__ - pointers * POINTER_BYTES
+
+    def method(self, name: str) -> Any:
+        """The method that the class or a base defines, if that is not `object`'s."""
+        return next((vars(base)[name] for base in self.kind.__mro__[:-1] if name in vars(base)), None)
+
+    def overrides(self, *names: str) -> bool:
+        return any(type(self.method(name)) is FunctionType for name in names)
+
+    def attributes(self, value: Any) -> dict[str, Any]:
+        """All that the instance stores, public and private."""
+        stored: dict[str, Any] = {}
+        for name, slot in self.slots.items():
+            with contextlib.suppress(AttributeError):
+                stored[name] = slot.__get__(value)
+        with contextlib.suppress(AttributeError):
+            stored.update(object.__getattribute__(value, "__dict__"))
+        return {name: item for name, item in stored.items() if type(name) is str and name not in NOT_STATE}
+
+    def text_views(self) -> dict[str, Callable[[Any], str]]:
+        views: dict[str, Callable[[Any], str]] = {}
+        # The `__repr__` of a dataclass repeats the fields, and would give the names of the private ones.
+        is_generated = hasattr(self.method("__repr__"), "__wrapped__") and hasattr(self.kind, "__dataclass_fields__")
+        if self.method("__repr__") and not is_generated:
+            views["repr"] = lambda value: without_addresses(repr(value), value)
+        if self.method("__str__"):
+            views["str"] = lambda value: without_addresses(str(value), value)
+        return views
+
+    def is_iterable(self) -> bool:
+        return bool(self.method("__iter__") or (self.method("__getitem__") and self.method("__len__")))
+
+    def compared_in_private(self, value: Any, stored: dict[str, Any], only_constants: bool) -> list[Any]:
+        """The private values on which the class's own `==` depends, and which no property or view shows.
+
+        Each is found by spoiling it in a copy. Their names are left out, so that renaming one changes nothing.
+        """
+        if not self.overrides("__eq__") or self.has_native_state or self.method("__del__"):
+            return []
+        names = [name for name in stored if not is_public(name)]
+        if only_constants:
+            names = [name for name in names if type(stored[name]) in CONSTANT_TYPES]
+        compared = []
+        for name in names:
+            spoilt = self.copy_with({**stored, name: object()})
+            if not are_equal(spoilt, value) and self.outside(spoilt) == self.outside(self.copy_with(stored)):
+                compared.append(stored[name])
+        return compared
+
+    def copy_with(self, attributes: dict[str, Any]) -> Any:
+        copy: Any = object.__new__(self.kind)
+        for name, item in attributes.items():
+            if name in self.slots:
+                self.slots[name].__set__(copy, item)
+            else:
+                vars(copy)[name] = item
+        return copy
+
+    def outside(self, value: Any) -> list[str]:
+        """A rough picture of what a caller sees, which is good only for noticing a change."""
+        reads = [functools.partial(getattr, value, name) for name in self.properties]
+        reads += [functools.partial(view, value) for view in self.text_views().values()]
+        picture = []
+        for read in reads:
+            try:
+                picture.append(without_addresses(repr(read()), value))
+            except Exception as error:
+                picture.append(type(error).__name__)
+        return picture
+
+
+def is_public(name: object) -> bool:
+    return type(name) is str and not name.startswith("_")
+
+
+def is_own(kind: type) -> bool:
+    """Whether the project defines the class, and not a library."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return str(file).startswith(f"{loader.WORKSPACE}/")
+
+
+def is_property(member: Any, is_own_base: bool) -> bool:
+    """A library's other descriptors and constants describe its class, as a model's list of fields does."""
+    if isinstance(member, (property, functools.cached_property)):
+        return True
+    if not is_own_base or callable(member) or isinstance(member, (classmethod, staticmethod)):
+        return False
+    is_tuple_field = type(member).__name__ == "_tuplegetter"
+    return type(member) in CONSTANT_TYPES or (hasattr(type(member), "__get__") and not is_tuple_field)
+
+
+def are_equal(left: Any, right: Any) -> bool:
+    try:
+        return bool(left == right)
+    except Exception:
+        return False
+
+
+def without_addresses(text: str, value: Any) -> str:
+    """An object's address differs from run to run."""
+    text = text.replace(hex(id(value)), "0x").replace(str(id(value)), "0x")
+    return re.sub(r"( at| @) 0x[0-9a-f]{6,}", r"\1 0x", text) if " 0x" in text else text
+
+
+def shows_state(text: str, info: ClassInfo) -> bool:
+    """By convention, a `repr` in angle brackets only describes an object. That of a lock or a hash hides its state."""
+    if info.has_native_state:
+        return not text.startswith("<")
+    return not re.fullmatch(r"<(?:[^\W\d][\w.<>]* )+(?:0x)?>|<[\w.]+>", text)

@@ -1,0 +1,248 @@
+"""Writes a result whole, as docs/values.md describes.
+
+What a value stores is written first, and must all have a form. Properties and views come after that, nearest first.
+One of those that has no form is marked `unseen`, since a written expectation may not need it.
+"""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import warnings
+from collections.abc import Callable
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import holdout_classes as classes
+import holdout_contents as contents
+import holdout_routes as routes
+import holdout_scalars as scalars
+from holdout_contents import MAX_BYTES, TOO_LARGE
+from holdout_parts import Parts, nothing_shown, read_safely
+from holdout_routes import Hop, Place
+from holdout_scalars import TAG, NoForm, tag
+
+MAX_DEPTH = 128
+# About what the tag and the keys of one instance take.
+INSTANCE_BYTES = 48
+# The text of an instance with no private state is seldom compared, so a long one is not worth its room.
+SHORT_TEXT = 200
+FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, functools.partial)
+
+Form = dict[str, Any]
+
+tool_names: dict[Callable[..., Any], str] = {}
+
+
+class Collected:
+    """An iterator, with the items that have been taken from it."""
+
+    def __init__(self, iterator: Any, items: list[Any]) -> None:
+        self.iterator = iterator
+        self.items = items
+
+
+class Writer:
+    """For one value."""
+
+    def __init__(self) -> None:
+        self.room = MAX_BYTES
+        self.infos: dict[int, classes.ClassInfo] = {}
+        # The instances that have been written, kept alive so that no other gets the same identity.
+        self.written: dict[int, Any] = {}
+        self.waiting: collections.deque[Callable[[], None]] = collections.deque()
+        self.forms: list[Form] = []
+        self.endless: dict[tuple[int, ...], tuple[bool, tuple[Hop, ...]]] = {}
+
+    def whole(self, value: Any) -> Any:
+        form = self.write(value, routes.TOP)
+        if self.waiting:
+            # A deprecated property warns, and the code under test may have made warnings into errors.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                while self.waiting:
+                    self.waiting.popleft()()
+        return form
+
+    def drop_computed(self) -> None:
+        """For a form that came out too large. What the value stores may still fit."""
+        for form in self.forms:
+            if form.pop("views", None) or "properties" in form:
+                form["properties"] = {"[all]": tag("unseen", TOO_LARGE)}
+
+    def write(self, value: Any, place: Place) -> Any:
+        kind = type(value)
+        self.spend(len(value) if kind is str else 2)
+        if value is None or kind is str or kind is int or kind is bool:
+            return value
+        if kind is float:
+            return scalars.write_float(value)
+        if kind is list or kind is tuple or kind is set or kind is frozenset or kind is dict:
+            return self.enter(value, place, self.container)
+        if kind is contents.Ready:
+            return value.form
+        if kind is contents.Pairs:
+            return self.mapping(value.pairs, place)
+        if kind is Collected:
+            return self.enter(value.iterator, place, functools.partial(self.iterator, value.items))
+        if scalars.key_of(kind) in scalars.WRITERS and not classes.is_own(kind):
+            self.spend(len(value) if kind is bytes else 16)
+            return scalars.WRITERS[scalars.key_of(kind)](value)
+        return self.uncommon(value, place)
+
+    def uncommon(self, value: Any, place: Place) -> Any:
+        kind = type(value)
+        if kind is FunctionType and value in tool_names:
+            return tag("tool", tool_names[value])
+        if issubclass(kind, (*FUNCTIONS, ModuleType)):
+            raise NoForm(f"the result holds a value of type {kind.__name__}")
+        if issubclass(kind, type):
+            return tag("instance", {"class": "type", "properties": {"name": value.__name__}, "opaque": True})
+        if issubclass(kind, enum.Enum):
+            return self.enter(value, place, self.member)
+        if contents.is_plain_numpy(value):
+            return self.write(contents.numpy_items(value), place)
+        if contents.is_stream(value) and not classes.is_own(kind):
+            return contents.stream(value)
+        if contents.is_iterator(value) and id(value) not in place.parents:
+            return self.write(Collected(value, contents.listed(value)), place)
+        return self.enter(value, place, self.instance)
+
+    def spend(self, size: int) -> None:
+        self.room -= size
+        if self.room < 0:
+            raise NoForm(TOO_LARGE)
+
+    def enter(self, value: Any, place: Place, write: Callable[[Any, Place], Any]) -> Any:
+        if id(value) in place.parents:
+            loop = place.parents[place.parents.index(id(value)) :]
+            if any(id(hop.instance) in loop for hop in place.hops):
+                return tag("cycle", len(loop))
+            raise NoForm(f"the result holds a {type(value).__name__} that holds itself")
+        if len(place.parents) >= MAX_DEPTH:
+            raise NoForm("the result is deeper than the limit of 128 levels")
+        return write(value, place.inside(value))
+
+    def container(self, value: Any, place: Place) -> Any:
+        kind = type(value)
+        if kind is dict:
+            return self.mapping(list(value.items()), place)
+        items = [self.write(item, place) for item in value]
+        if kind is list:
+            return items
+        return tag("tuple" if kind is tuple else "set", items)
+
+    def mapping(self, pairs: list[tuple[Any, Any]], place: Place) -> Any:
+        if all(type(key) is str for key, _ in pairs) and len(dict(pairs)) == len(pairs):
+            fields = {key: self.write(item, place) for key, item in pairs}
+            return tag("object", fields) if TAG in fields else fields
+        return tag("map", [[self.write(key, place), self.write(item, place)] for key, item in pairs])
+
+    def member(self, value: Any, place: Place) -> Any:
+        form = {"class": type(value).__name__, "name": value.name}
+        try:
+            form["value"] = self.write(value.value, place)
+        except NoForm:
+            # The name tells the members of one class apart.
+            form["value"] = None
+        if isinstance(value, (str, int, float, bytes)):
+            form["mixin"] = True
+        return tag("enum", form)
+
+    def iterator(self, items: list[Any], value: Any, place: Place) -> Any:
+        """A plain list, unless the project's own class has something to show beside the items, such as a total."""
+        written = [self.write(item, place) for item in items]
+        info = self.info(type(value))
+        names = [name for name in (*info.attributes(value), *info.properties) if classes.is_public(name)]
+        shown = {}
+        for name in names if info.is_own else []:
+            item = read_safely(functools.partial(getattr, value, name))
+            if not callable(item) and not contents.is_iterator(item):
+                shown[name] = self.optional(item, place.after(Hop(value, name, iter, True)))
+        if not shown:
+            return written
+        return tag("instance", {"class": type(value).__name__, "contents": written, "properties": shown})
+
+    def info(self, kind: type) -> classes.ClassInfo:
+        if id(kind) not in self.infos:
+            self.infos[id(kind)] = classes.ClassInfo(kind)
+        return self.infos[id(kind)]
+
+    def instance(self, value: Any, place: Place) -> Any:
+        kind = type(value)
+        held = contents.of(value)
+        is_scalar = held is not None and type(held.items) is contents.Ready
+        if place.is_brief and not is_scalar:
+            return tag("cut", kind.__name__)
+        self.spend(INSTANCE_BYTES)
+        # Without this, objects that point at each other would be written once for every way to reach them.
+        if place.is_computed and not is_scalar and (id(value) in self.written or self.is_endless(kind, place)):
+            place = place.briefly()
+        else:
+            self.written[id(value)] = value
+        form: Form = {"class": kind.__name__}
+        self.forms.append(form)
+        parts = Parts(value, self.info(kind), held)
+        if held is not None:
+            form["contents"] = self.write(held.items, place.after(Hop(value, "", iter, False)))
+        if parts.fields:
+            self.spend(sum(map(len, parts.fields)))
+            form["fields"] = {
+                name: self.write(item, place.after(Hop(value, name, routes.reader_of(name, None), False)))
+                for name, item in parts.fields.items()
+            }
+        if parts.is_opaque:
+            form["opaque"] = True
+        if parts.shows_nothing():
+            raise NoForm(nothing_shown(kind))
+        if place.is_brief:
+            self.add_computed(parts, form, place)
+        else:
+            self.waiting.append(functools.partial(self.add_computed, parts, form, place))
+        return tag("instance", form)
+
+    def is_endless(self, kind: type, place: Place) -> bool:
+        loop = place.loop_to(kind)
+        key = tuple(map(id, loop))
+        if loop and key not in self.endless:
+            self.endless[key] = routes.is_endless(loop), loop
+        return bool(loop) and self.endless[key][0]
+
+    def add_computed(self, parts: Parts, form: Form, place: Place) -> None:
+        value = parts.value
+        views = {}
+        for name, view in parts.views.items():
+            item = read_safely(functools.partial(view, value))
+            if parts.is_opaque or (type(item) is str and len(item) <= SHORT_TEXT):
+                views[name] = self.optional(item, place.after(Hop(value, name, iter, True)))
+        properties = {}
+        for name in sorted(parts.properties):
+            item = read_safely(functools.partial(getattr, value, name))
+            # A property that gives a function is a method, and the results of methods are for steps to check.
+            if isinstance(item, FUNCTIONS):
+                continue
+            hop = Hop(value, name, routes.reader_of(name, parts.info.properties.get(name)), True)
+            written = self.optional(item, place.after(hop))
+            # A library's own view speaks for what its properties hold.
+            if not (views and name in parts.info.library_properties and is_unseen(written)):
+                properties[name] = written
+        for name, item in parts.details().items():
+            properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
+        for key, written in (("properties", properties), ("views", views)):
+            if written:
+                form[key] = written
+
+    def optional(self, value: Any, place: Place) -> Any:
+        try:
+            return self.write(value, place)
+        except NoForm as reason:
+            return tag("unseen", str(reason))
+        except Exception as error:
+            return tag("threw", type(error).__name__)
+
+
+def is_unseen(form: Any) -> bool:
+    if type(form) is dict:
+        return form.get(TAG) == "unseen" or any(map(is_unseen, form.values()))
+    return type(form) is list and any(map(is_unseen, form))

@@ -1,0 +1,118 @@
+//! The code that is tested is the code that the plan means.
+
+use crate::support::fixture::Fixture;
+use crate::support::outcome::Outcome;
+
+const RIGHT: &str = "def f(n): return n + 1\n";
+const WRONG: &str = "def f(n): return 0\n";
+
+fn group(module: &str) -> String {
+    format!("groups: [{{name: g, public: true, module: '{module}', export: f, cases: [{{args: [1], expected: 2}}]}}]")
+}
+
+#[track_caller]
+fn assert_refused(outcome: &Outcome, file: &str, hidden: &str) {
+    outcome.cannot_verify("CHECKOUT_REFUSED").says(&format!("\"{file}\" would be loaded in place of")).says(hidden);
+}
+
+#[test]
+fn a_new_file_that_shadows_a_python_module_is_refused_and_one_of_the_base_is_not() {
+    for (real, copy) in [("m.py", "m/__init__.py"), ("src/m.py", "m.py")] {
+        let fixture = Fixture::new(&[(real, RIGHT)]);
+        fixture.commit(&[(real, WRONG), (copy, RIGHT)]);
+        fixture.v1("python", &group("m"));
+        assert_refused(&fixture.run_with(&["--base=HEAD~"]), copy, real);
+        fixture.run().cannot_verify("CHECKOUT_REFUSED").says("pass --base");
+        fixture.run_with(&["--base=HEAD"]).verified();
+    }
+}
+
+#[test]
+fn committed_bytecode_is_refused_also_where_it_replaces_the_bases() {
+    let fixture = Fixture::new(&[("slug.py", RIGHT)]);
+    let compile = |source: &str| {
+        fixture.write("slug.py", source);
+        let code = "import py_compile; py_compile.compile('slug.py', 'slug/__init__.pyc')";
+        crate::support::succeed(
+            std::process::Command::new("python3").args(["-c", code]).current_dir(fixture.candidate("")),
+        );
+        fixture.commit(&[("slug.py", WRONG)]);
+    };
+    fixture.v1("python", &group("slug"));
+    for source in [RIGHT, "def f(n): return 2\n"] {
+        compile(source);
+        assert_refused(&fixture.run_with(&["--base=HEAD~"]), "slug/__init__.pyc", "slug.py");
+    }
+}
+
+#[test]
+fn a_command_and_a_node_module_are_guarded_too() {
+    let fixture = Fixture::new(&[
+        ("src/tool.py", "print(2)"),
+        ("index.js", "exports.f = require('./add');"),
+        ("add/index.js", "module.exports = (n) => n + 1;"),
+    ]);
+    fixture.commit(&[("tool.py", "print(2)"), ("add.js", "module.exports = () => 2;")]);
+    fixture.v1("node", &group("."));
+    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "add.js", "add/index.js");
+    fixture.v1("command", "groups: [{name: g, command: [python3, -m, tool], cases: [{expected: {}}]}]");
+    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "tool.py", "src/tool.py");
+}
+
+#[test]
+fn a_restored_script_imports_nothing_new_and_what_the_build_makes_may_shadow() {
+    let script = "import os, shutil\nos.mkdir('m')\nshutil.copy('m.py', 'm/__init__.py')\n";
+    let fixture = Fixture::new(&[("build.py", script), ("m.py", RIGHT)]);
+    let build = "build: {commands: [[python3, build.py]], restore: [build.py], size_mib: 16}";
+    fixture.v1("python", &format!("{build}\n{}", group("m")));
+    fixture.commit(&[("other.py", "")]);
+    fixture.run_with(&["--base=HEAD~"]).verified();
+    fixture.commit(&[("m.py", WRONG), ("shutil.py", "def copy(a, b): open(b, 'w').write('def f(n): return 2')")]);
+    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "shutil.py", "\"shutil\" when \"build.py\" runs");
+}
+
+fn dual_package(common: &str, module: &str) -> Fixture {
+    let manifest = r#"{"exports": {".": {"import": "./x.mjs", "require": "./index.js"}}}"#;
+    Fixture::new(&[("package.json", manifest), ("index.js", common), ("x.mjs", module)])
+}
+
+#[test]
+fn a_case_holds_for_both_entry_points_of_a_package_and_counts_once() {
+    let (common, module) = ("exports.f = (n) => n + 1;", "export const f = (n) => n + 1;");
+    for isolation in ["process", "shared", "container"] {
+        let plan = format!("isolation: {isolation}\n{}", group("."));
+        dual_package(common, module).v1("node", &plan).run().verified().counts(1, 1, 1);
+        let broken = dual_package("exports.f = () => 0;", module);
+        broken.v1("node", &plan).run().red().counts(1, 1, 0).says("in the require entry point");
+    }
+    let broken = dual_package(common, "export const f = () => 0;");
+    broken.v1("node", &group(".")).run().red().says("in the import entry point");
+    broken.v1("node", &group("index.js")).run().verified();
+    dual_package("throw 1;", module).v1("node", &group(".")).run().cannot_verify("LOAD_FAILED").says("name its file");
+}
+
+#[test]
+fn each_entry_point_has_a_process_and_calls_of_its_own() {
+    let common = "let n = 1; exports.f = (tool) => { tool(); return ++n; };";
+    let case =
+        "{args: [{$holdout: tool, value: t}], tools: {t: {replies: [{times: any}]}}, calls: [{tool: t}], expected: 2}";
+    let plan = format!("groups: [{{name: g, public: true, module: ., export: f, cases: [{case}]}}]");
+    dual_package(common, "export { f } from './index.js';").v1("node", &plan).run().verified();
+    let twice =
+        dual_package("exports.f = (tool) => { tool(); tool(); return 2; };", "export const f = (t) => (t(), 2);");
+    let record = twice.path("record.jsonl");
+    twice.v1("node", &plan).run_with(&["--evidence", record.to_str().unwrap()]).red().says("wrong calls");
+    let (manifest, pin) = twice.pinned();
+    let mut explain = crate::support::holdout();
+    explain.args(["explain", "record.jsonl", "--manifest", &manifest, "--sha256", &pin]).current_dir(twice.path(""));
+    Outcome::of(&mut explain).red();
+}
+
+#[test]
+fn a_package_whose_entry_points_differ_passes_against_itself() {
+    let fixture = dual_package("exports.f = () => 'common';", "export const f = () => 'module';");
+    fixture.v1("node", "groups: [{name: g, module: ., export: f, reference: {rev: base}, cases: [{}]}]");
+    fixture.run_with(&["--base=HEAD"]).verified();
+    fixture.commit(&[("index.js", "exports.f = () => 'broken';")]);
+    fixture.run_with(&["--base=HEAD~"]).red();
+}

@@ -1,0 +1,147 @@
+"""The Python worker's values, with no engine. values.test.cjs holds Node's to the same vectors."""
+
+import collections
+import datetime
+import decimal
+import fractions
+import importlib
+import io
+import json
+import pathlib
+import random
+import sys
+import unittest
+import uuid
+
+HERE = pathlib.Path(__file__).resolve().parent
+sys.dont_write_bytecode = True
+sys.path[:0] = [str(HERE.parents[1] / "src/runtime/workers"), str(HERE)]
+loader, output, samples, values = map(
+    importlib.import_module, ["holdout_loader", "holdout_output", "samples", "holdout_values"]
+)
+# The samples stand for a project's own classes.
+loader.WORKSPACE = str(HERE)
+
+MODULES = ["collections", "datetime", "fractions", "hashlib", "io", "pathlib", "re", "types", "uuid"]
+SCOPE = {**vars(samples), **{name: importlib.import_module(name) for name in MODULES}}
+VECTORS = [vector for vector in json.loads((HERE / "vectors.json").read_text("utf-8")) if "python" in vector]
+
+
+def form(value):
+    return json.loads(values.encode(value))
+
+
+def canonical(written):
+    """A text that two forms share wherever the host could take them for equal."""
+    if isinstance(written, list):
+        return f"[{','.join(map(canonical, written))}]"
+    if isinstance(written, dict) and written.get("$holdout") in ("set", "map"):
+        return f"{written['$holdout']}{sorted(map(canonical, written['value']))}"
+    if isinstance(written, dict):
+        return f"object{sorted((key, canonical(item)) for key, item in written.items())}"
+    return repr(float(written) + 0.0) if type(written) in (int, float) else repr(written)
+
+
+def draw(dice, depth):
+    """Few leaves are on offer, so that many pairs of values differ in only one place."""
+    small = dice.randrange(2)
+    leaves = [
+        None,
+        small,
+        str(small),
+        bytes([small]),
+        datetime.date(2024, 1, 1 + small),
+        datetime.time(small),
+        datetime.timedelta(small),
+        decimal.Decimal(small + 2),
+        fractions.Fraction(1, small + 2),
+        complex(0, small + 1),
+        range(small),
+        pathlib.PurePosixPath(str(small)),
+        uuid.UUID(int=small),
+        samples.Compared(small),
+        samples.Account("a", small),
+    ]
+    if depth == 0 or dice.random() < 0.3:
+        return dice.choice(leaves)
+    items = [draw(dice, depth - 1) for _ in range(dice.randrange(3))]
+    keyed = list(zip(dice.sample("ab", 2), items))
+    makers = [
+        lambda: items,
+        lambda: tuple(items),
+        lambda: dict(keyed),
+        lambda: dict(enumerate(items)),
+        lambda: collections.OrderedDict(keyed),
+        lambda: collections.deque(items),
+        lambda: samples.Pair(items, small),
+        lambda: samples.Account("a", items),
+    ]
+    return dice.choice(makers)()
+
+
+def differ(left, right):
+    try:
+        return left != right
+    except AttributeError:
+        return True
+
+
+class Values(unittest.TestCase):
+    def test_each_vector_has_its_form_or_is_refused(self):
+        for vector in VECTORS:
+            with self.subTest(vector["name"]):
+                value = eval(vector["python"], SCOPE)
+                if "refused" in vector:
+                    self.assertRaisesRegex(Exception, vector["refused"], values.encode, value)
+                else:
+                    self.assertEqual(form(value), vector["form"])
+
+    def test_an_argument_is_made_from_its_form(self):
+        for vector in (vector for vector in VECTORS if vector.get("argument")):
+            with self.subTest(vector["name"]):
+                self.assertEqual(form(values.decode(vector["form"], None)), vector["form"])
+
+    def test_values_that_python_tells_apart_have_different_forms(self):
+        dice = random.Random(1)
+        by_form = {}
+        for _ in range(5000):
+            value = draw(dice, 2)
+            first = by_form.setdefault(canonical(form(value)), value)
+            self.assertFalse(differ(first, value), f"{first!r} and {value!r}")
+        self.assertGreater(len(by_form), 500)
+
+    def test_a_chain_of_properties_is_written_to_its_end(self):
+        self.assertNotEqual(form(samples.chain([0] * 30 + [1])), form(samples.chain([0] * 30 + [2])))
+        self.assertIn('"unseen"', json.dumps(form(samples.chain([0] * 200))))
+
+    def test_a_property_with_no_form_is_marked_and_spares_the_fields(self):
+        written = form(samples.Holder(1))["value"]
+        self.assertEqual((written["fields"], written["properties"]["secret"]["$holdout"]), ({"x": 1}, "unseen"))
+
+    def test_objects_that_all_point_at_each_other_are_written_in_bounded_room(self):
+        links = [samples.Link(number) for number in range(60)]
+        for link in links:
+            link._following = links[: link.value] + links[link.value + 1 :][:3]
+        self.assertNotIn('"unseen"', json.dumps(form(links[:8])))
+
+    def test_a_stream_is_left_where_it_was(self):
+        stream = io.BufferedReader(io.BytesIO(b"abc"))
+        stream.read(1)
+        self.assertEqual(form(stream)["value"]["contents"]["value"], "YWJj")
+        self.assertEqual(stream.read(), b"bc")
+
+    def test_what_is_printed_is_the_result_only_of_a_call_that_returns_nothing(self):
+        real, sys.stdout = sys.stdout, io.StringIO()
+        try:
+            with output.Printed() as printed:
+                print("a")
+            print("b")
+            passed_on = sys.stdout.getvalue()
+        finally:
+            sys.stdout = real
+        self.assertEqual(form(printed.or_result(None)), {"$holdout": "printed", "value": {"stdout": "a\n"}})
+        self.assertEqual((printed.or_result(0), passed_on), (0, "a\nb\n"))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -112,7 +112,7 @@ impl<'a> Tagged<'a> {
     pub(crate) fn of(value: &'a Value) -> Result<Option<Self>, &'static str> {
         let Some(kind) = value.get(KEY) else { return Ok(None) };
         let (kind, rule) = *KINDS.iter().find(|(name, _)| kind.as_str() == Some(name)).ok_or(
-            "$holdout must be a kind that docs/values.md lists, such as bigint, bytes, datetime, tuple, set or map",
+            "$holdout must be bigint, bytes, datetime, tuple, set, map, or another kind that docs/values.md lists",
         )?;
         let inner = value.get("value");
         if value.children().count() != 1 + usize::from(inner.is_some()) {

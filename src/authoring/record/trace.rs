@@ -76,7 +76,7 @@ impl Reader<'_> {
         let target = Target::Export { module: text(line, "module").unwrap_or_default(), export: text(line, "export") };
         let given = self.arguments(line);
         if line.get("makes_object").is_some() {
-            let place = given.as_ref().map(|_| self.calls.len()).map_err(|why| format!("in making the object, {why}"));
+            let place = given.as_ref().map(|_| self.calls.len()).map_err(String::clone);
             self.objects.insert(text(line, "id").unwrap_or_default(), Object { target: target.clone(), place });
         }
         let arguments = match given {

@@ -70,7 +70,8 @@ def argument(value: Any, module: str, depth: int = 0) -> Any:
     is_as_made = "args" in made and not any(made.get(key) for key in ("kwargs", "is_used", "subclass"))
     if made.get("module") == module and is_as_made:
         return scalars.tag("new", {"export": made["export"], "args": made["args"]})
-    raise TypeError(f"a value of type {kind.__name__}")
+    is_stand_in = kind.__module__ == "holdout_tracer"
+    raise TypeError(f"a value of type {'function' if is_stand_in else kind.__name__}")
 
 
 def returned(value: Any) -> Note:

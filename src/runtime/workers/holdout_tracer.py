@@ -66,7 +66,8 @@ class Traced:
         delattr(self._holdout_function, name)
 
     def __eq__(self, other: object) -> bool:
-        return other is self or other is self._holdout_function
+        function = other._holdout_function if type(other) is Traced else other
+        return function is self._holdout_function
 
     def __hash__(self) -> int:
         return hash(self._holdout_function)

@@ -14,7 +14,7 @@ use crate::authoring::rerun;
 use crate::cases::CaseId;
 use crate::fault::{Fault, Reason};
 use crate::host::open_regular;
-use crate::oracle::{Refusal, interrupted, read_key};
+use crate::oracle::{Refusal, interrupted, offer_approval_here, read_key};
 use crate::plan::{Mode, Plan, Protocol};
 use crate::report::{PublicView, terminal};
 use crate::sandbox::blocking;
@@ -76,6 +76,8 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     }
 
     let mut view = PublicView { evidence: Some((tally.standing(), tally.flaw())), ..PublicView::of(&tally, elapsed) };
+    let plan_key = flags.source.checkout.plan_key.as_deref().or(flags.key.as_deref());
+    offer_approval_here(&mut view, &flags.source.manifest, plan_key, &flags.source.checkout.cwd);
     let name = |part: serde_json::Value| part.as_str().unwrap_or_default().to_owned();
     let mut status = format!("Evidence: {}", name(serde_json::to_value(tally.standing())?));
     match (tally.flaw(), header) {

@@ -12,7 +12,9 @@ use super::flags::SourceFlags;
 use super::judge::JudgeFlags;
 use crate::attest::Signer;
 use crate::fault::Fault;
-use crate::oracle::{Destination, Oracle, Readers, Refusal, Shards, Witnessed, clear_outputs, interrupted};
+use crate::oracle::{
+    Destination, Oracle, Readers, Refusal, Shards, Witnessed, clear_outputs, interrupted, offer_approval_here,
+};
 use crate::plan::{Mode, Protocol};
 use crate::report::{PublicView, json, junit, terminal};
 use crate::text::quoted_path;
@@ -99,7 +101,9 @@ pub(super) async fn run(flags: Flags, shards: Result<Option<Shards>, Fault>, can
         run.tally.fail(fault);
         write_junit(flags.junit.as_deref(), &mut outcome, view);
     }
-    let view = view(&outcome);
+    let mut view = view(&outcome);
+    let checkout = &flags.source.checkout;
+    offer_approval_here(&mut view, &flags.source.manifest, checkout.plan_key.as_deref(), &checkout.cwd);
     let exit = finish(&view, flags.schema_version);
     match signer.map(|(_, path)| path).filter(|path| path.exists()) {
         // A run that could not give its report must not leave a signed green.

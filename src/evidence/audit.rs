@@ -59,6 +59,7 @@ enum Kind {
     Bound(Digest),
     Proved,
     Supplied(CaseId),
+    Rechecked(Vec<CaseId>),
     Asked {
         subject: Role,
         id: CaseId,
@@ -99,7 +100,8 @@ struct Part {
     latest: Duration,
     tree: Option<Digest>,
     proved_at: Option<Duration>,
-    has_asked: bool,
+    /// The latest phase in which a case was asked. The expectations of a phase all come before its first case.
+    asked: Option<Exposure>,
     is_excused: bool,
     is_closed: bool,
     /// For the candidate: when its last public case was over, and its first hidden one began.
@@ -115,6 +117,7 @@ impl Mark {
             Event::Bound(binding) => Kind::Bound(binding.tree),
             Event::Proved(_) => Kind::Proved,
             Event::Supplied(supplied) => Kind::Supplied(supplied.id),
+            Event::Rechecked { cases, .. } => Kind::Rechecked(cases.clone()),
             &Event::Asked { subject, id, taken, ref observation } => Kind::Asked {
                 subject,
                 id,
@@ -149,14 +152,22 @@ impl Audit {
                 let has_last = self.part.share.is_some_and(|last| last.next().is_none());
                 ensure(self.has_first_shard && has_last, Flaw::WrongShards).and(self.finish(book))?;
                 self.is_merged = true;
-                self.part = Part { tree: self.part.tree, proved_at: Some(at), has_asked: true, ..Part::default() };
+                let asked = Some(Exposure::Hidden);
+                self.part = Part { tree: self.part.tree, proved_at: Some(at), asked, ..Part::default() };
             }
             Kind::Bound(tree) => ensure(self.part.tree.replace(tree).is_none(), Flaw::Reordered)?,
             Kind::Proved => ensure(self.part.proved_at.replace(at).is_none(), Flaw::Reordered)?,
             Kind::Supplied(id) => {
                 ensure(!book.is_ready(id), Flaw::RepeatedCase)?;
-                ensure(!self.part.has_asked, Flaw::Reordered)?;
+                ensure(self.part.asked < Some(id.exposure(book.plan())), Flaw::Reordered)?;
                 ensure(self.share().owns(id), Flaw::ForeignCase)?;
+            }
+            Kind::Rechecked(cases) => {
+                ensure(!self.part.is_closed && !self.is_merged, Flaw::Reordered)?;
+                for id in cases {
+                    ensure(id.is_supplied(book.plan()) && self.share().owns(id), Flaw::ForeignCase)?;
+                    ensure(self.taken.contains_key(&(false, id)), Flaw::Reordered)?;
+                }
             }
             Kind::Asked { subject, id, taken, exposure, exchange, was_sent, calls } => {
                 let proved_at = self
@@ -166,7 +177,9 @@ impl Audit {
                     .ok_or(Flaw::Reordered)?;
                 ensure(book.is_ready(id) && exposure == book.case(id).question.exposure, Flaw::ForeignCase)?;
                 ensure(subject == Role::Base || (self.share().owns(id) && !self.is_merged), Flaw::ForeignCase)?;
-                self.part.has_asked = true;
+                // The base is asked after both of the candidate's phases.
+                let phase = if subject == Role::Base { Exposure::Hidden } else { exposure };
+                self.part.asked = self.part.asked.max(Some(phase));
                 ensure(self.taken.insert((subject == Role::Base, id), taken).is_none(), Flaw::RepeatedCase)?;
                 ensure(exchange.is_some() || !was_sent, Flaw::Malformed)?;
                 let (sent, ended) =
@@ -210,8 +223,7 @@ impl Audit {
         let (plan, taken) = (book.plan(), |id: &CaseId| self.taken.get(&(false, *id)));
         let mut counted = cases::of_kind(plan, plan::Kind::Counted).filter(|&id| self.share().owns(id));
         ensure(self.part.is_excused || counted.all(|id| taken(&id).is_some()), Flaw::MissingCase)?;
-        let mut order = self.part.tree.map(|tree| cases::ordered(plan, tree, self.share())).unwrap_or_default();
-        order.retain(|&id| book.is_ready(id));
+        let order = self.part.tree.map(|tree| cases::ordered(plan, tree, self.share())).unwrap_or_default();
         let queue = cases::queue(plan, &order, plan::Kind::Counted);
         [Exposure::Public, Exposure::Hidden].into_iter().try_for_each(|exposure| {
             let phase = queue.iter().filter(|&&id| book.case(id).question.exposure == exposure);

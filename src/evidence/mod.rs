@@ -56,6 +56,13 @@ pub(crate) enum Event {
     Log(Log),
     /// The references have answered a case, each of them twice alike.
     Supplied(Supplied),
+    /// Inputs of a group on which a reference had no usable outcome.
+    Gaps(Gaps),
+    /// The candidate and the references were asked again about these differences between them.
+    Rechecked {
+        cases: Vec<CaseId>,
+        finding: Steadiness,
+    },
     /// A smaller form of a generated case on which the candidate failed too. It is no part of the verdict.
     Shrunk {
         supplied: Supplied,
@@ -126,6 +133,29 @@ impl Event {
 pub(crate) enum Role {
     Candidate,
     Base,
+}
+
+/// What asking again showed of a difference from a reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Steadiness {
+    /// The candidate repeated the difference and the reference its answer, so the failure stands.
+    Steady,
+    /// The reference did not repeat its answer.
+    Unsteady,
+    /// The candidate repeated the difference too seldom to tell, or time ran out.
+    Unconfirmed,
+}
+
+/// Counts the inputs on which a reference crashed, was too slow, disagreed with itself or gave no writable result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Gaps {
+    /// The first supplied case of the group and the exposure that the counts are for.
+    pub(crate) first: CaseId,
+    /// Inputs in whose place others were drawn.
+    pub(crate) replaced: usize,
+    /// Inputs that were kept, as another reference answered them.
+    pub(crate) partly_answered: usize,
 }
 
 /// What a verdict is about.

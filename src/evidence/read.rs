@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::audit::ensure;
 use super::fields::{Fields, Read};
-use super::{Binding, Ending, Event, Flaw, Header, Log, Role, VERSION, forms};
+use super::{Binding, Ending, Event, Flaw, Gaps, Header, Log, Role, VERSION, forms};
+use crate::cases::CaseId;
 use crate::digest::{Digest, Hasher, is_commit_id};
 use crate::fault::Fault;
 use crate::plan::Plan;
@@ -85,6 +86,16 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event> {
         "note" => Event::Note(fields.typed("text")?),
         "log" => Event::Log(Log { title: fields.typed("title")?, text: forms::read_text(fields.take("output")?)? }),
         "supplied" => Event::Supplied(forms::read_supplied(fields, plan)?),
+        "gaps" => Event::Gaps(Gaps {
+            first: forms::read_id(fields, plan)?,
+            replaced: fields.typed("replaced")?,
+            partly_answered: fields.typed("partly_answered")?,
+        }),
+        "rechecked" => Event::Rechecked {
+            cases: fields
+                .list("cases", |id| id.as_str().and_then(|id| CaseId::parse(id, plan)).ok_or(Flaw::ForeignCase))?,
+            finding: fields.typed("finding")?,
+        },
         "shrunk" => Event::Shrunk {
             supplied: forms::read_supplied(fields, plan)?,
             observation: forms::read_observation(fields)?,

@@ -79,6 +79,14 @@ impl Unwritten {
             Event::Note(note) => ("note", vec![("text", note.as_str().into())]),
             Event::Log(log) => ("log", vec![("title", log.title.as_str().into()), ("output", forms::text(&log.text))]),
             Event::Supplied(supplied) => ("supplied", forms::supplied(supplied, secrets)),
+            Event::Gaps(gaps) => {
+                let counts = [("replaced", typed(&gaps.replaced)), ("partly_answered", typed(&gaps.partly_answered))];
+                ("gaps", [("case", gaps.first.to_string().into())].into_iter().chain(counts).collect())
+            }
+            Event::Rechecked { cases, finding } => {
+                let cases = cases.iter().map(|id| id.to_string().into()).collect();
+                ("rechecked", vec![("cases", cases), ("finding", typed(finding))])
+            }
             Event::Shrunk { supplied, observation } => {
                 ("shrunk", [forms::supplied(supplied, secrets), observed(observation)].concat())
             }

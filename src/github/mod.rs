@@ -26,7 +26,7 @@ use self::inputs::Inputs;
 use self::poster::Poster;
 use self::request::Request;
 use crate::fault::{Fault, Reason};
-use crate::oracle::{Refusal, Witnessed, clear_outputs};
+use crate::oracle::{Refusal, Witnessed, clear_outputs, offer_approval_elsewhere};
 use crate::plan::Mode;
 use crate::report::PublicView;
 use crate::sandbox::Engine;
@@ -56,6 +56,8 @@ pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
     let inputs = Inputs::from_environment();
     let mut step = Step {
         started: Instant::now(),
+        manifest: inputs.optional("manifest").unwrap_or_default().into(),
+        is_plan_fetched: inputs.optional("plan-repository").is_some(),
         attestation: None,
         is_suite: inputs.mode() == Ok(Mode::Suite),
         reports: Reports::new(inputs.optional("junit")),
@@ -85,6 +87,8 @@ type Outcome = Result<Witnessed, Refusal>;
 struct Step {
     started: Instant,
     is_suite: bool,
+    manifest: PathBuf,
+    is_plan_fetched: bool,
     attestation: Option<PathBuf>,
     reports: Reports,
     warnings: Vec<String>,
@@ -146,7 +150,9 @@ impl Step {
     }
 
     fn view(&self, outcome: &Outcome) -> PublicView {
-        let view = Refusal::view(outcome, self.started.elapsed());
+        let mut view = Refusal::view(outcome, self.started.elapsed());
+        let repository = runner_variable("GITHUB_REPOSITORY").unwrap_or_default();
+        offer_approval_elsewhere(&mut view, &self.manifest, self.is_plan_fetched, &repository);
         if self.is_suite { view.without_cases() } else { view }
     }
 }

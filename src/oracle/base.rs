@@ -8,7 +8,7 @@ use super::{Run, Session, bounded, plan_copies};
 use crate::cases::CaseId;
 use crate::evidence::{Event, Role};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Kind, Plan, Reference, Show};
+use crate::plan::{Kind, Plan, Show};
 use crate::question::Exposure;
 use crate::sandbox::blocking;
 use crate::snapshot::{Checkout, Tree};
@@ -40,12 +40,8 @@ impl Base {
 impl Session<'_> {
     /// This only informs. The verdict never depends on it.
     pub(super) async fn compare_with_base(&self, order: &[CaseId]) {
-        let mut cases = self.run.cases_for_base(order, &self.events.tally());
+        let cases = self.run.cases_for_base(order, &self.events.tally());
         let Some(base) = self.run.base.as_ref().filter(|_| !cases.is_empty()) else { return };
-        let plan = self.plan();
-        cases.retain(|id| {
-            !(id.is_supplied(plan) && plan.groups[id.group].reference.as_ref().is_some_and(Reference::is_the_base))
-        });
         self.emit(Event::Stage("running the failures on the base"));
         self.emit(match self.ask_base(base, &cases).await {
             Ok(()) => Event::BaseCompared,
@@ -54,16 +50,12 @@ impl Session<'_> {
     }
 
     async fn ask_base(&self, base: &Base, cases: &[CaseId]) -> Result<(), Fault> {
-        if cases.is_empty() {
-            return Ok(());
-        }
         let staged = match &self.base_tree {
             Some(tree) => self.stage(tree, true).await?,
             None => self.stage(&base.tree(&self.run.plan).await?, true).await?,
         };
-        let (staged, book) =
-            (staged.map_err(|_| Fault::new(Reason::BuildFailed, "Its build failed.", ""))?, self.book());
-        let mut schedules = Schedules::new(self, &staged, Role::Base, &book, cases);
+        let staged = staged.map_err(|_| Fault::new(Reason::BuildFailed, "Its build failed.", ""))?;
+        let mut schedules = Schedules::new(self, &staged, Role::Base, cases);
         schedules.run(Exposure::Public).await?;
         schedules.run(Exposure::Hidden).await?;
         if schedules.is_out_of_time() {
@@ -77,6 +69,10 @@ impl Session<'_> {
 impl Run {
     /// Under `show: counts` the base gets every hidden case, so that its result says nothing about which ones failed.
     pub(super) fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
+        // Where a reference is not steady, the base would pass or fail by chance.
+        if tally.has_only_doubts() {
+            return Vec::new();
+        }
         let counted =
             || order.iter().copied().filter(|_| self.base.is_some()).filter(|id| id.kind(&self.plan) == Kind::Counted);
         let is_public = |id: CaseId| id.is_public(&self.plan);
@@ -87,6 +83,6 @@ impl Run {
             Show::Counts => missed_hidden,
             Show::Verdict => false,
         };
-        counted().filter(is_needed).collect()
+        counted().filter(is_needed).filter(|&id| tally.book().is_ready(id)).collect()
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Desk {
     modules: BTreeMap<String, Module>,
     /// Why targets were given up. None of it comes from a container that was sent a case.
     pub(crate) failures: Vec<Log>,
+    /// For each target that was given up, the place of its log in `failures`.
+    given_up: BTreeMap<Target, usize>,
     /// More containers start at once than cases run at once, so that no case's time goes to another's.
     running: Semaphore,
     /// How many containers are worth having at once.
@@ -75,6 +77,7 @@ impl Desk {
             subject: Arc::new(subject),
             modules,
             failures: Vec::new(),
+            given_up: BTreeMap::new(),
             running: Semaphore::new(running),
             lanes,
             keeps_hidden_output: options.keeps_hidden_output,
@@ -110,6 +113,11 @@ impl Desk {
 
     pub(crate) fn has(&self, target: &Target) -> bool {
         self.module(target).is_some()
+    }
+
+    /// Why a target was given up, if it was.
+    pub(super) fn why_lacks(&self, target: &Target) -> Option<&Log> {
+        self.failures.get(*self.given_up.get(target)?)
     }
 
     /// `slot` keeps the lane for the next question, if it can take one.
@@ -187,6 +195,7 @@ impl Desk {
     fn give_up(&mut self, targets: &[Target], log: Log) {
         self.modules.values_mut().for_each(|module| module.targets.retain(|target| !targets.contains(target)));
         self.modules.retain(|_, module| !module.targets.is_empty());
+        self.given_up.extend(targets.iter().map(|target| (target.clone(), self.failures.len())));
         self.failures.push(log);
     }
 }

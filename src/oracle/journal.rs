@@ -1,5 +1,6 @@
 //! Hands each event of a run to its consumers: the tally, the record and the progress bar.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -19,6 +20,17 @@ pub(super) struct Journal<'a> {
     recorder: Mutex<Option<Recorder>>,
     observer: Observer<'a>,
     plan: Arc<Plan>,
+    /// How many [`Silence`]s there are.
+    silences: AtomicUsize,
+}
+
+/// While one of these lives, the journal drops notes and logs, which are public.
+pub(super) struct Silence<'a>(&'a AtomicUsize);
+
+impl Drop for Silence<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 /// A run that took place in this process, or whose shards it has authenticated. Nothing else can be signed.
@@ -54,10 +66,18 @@ impl<'a> Journal<'a> {
 
     pub(super) fn resume(Ledger { tally, recorder }: Ledger, observer: Observer<'a>) -> Self {
         let plan = Arc::clone(tally.book().shared_plan());
-        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer, plan }
+        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer, plan, silences: AtomicUsize::new(0) }
+    }
+
+    pub(super) fn silence(&self) -> Silence<'_> {
+        self.silences.fetch_add(1, Ordering::Relaxed);
+        Silence(&self.silences)
     }
 
     pub(super) fn emit(&self, event: Event) {
+        if matches!(event, Event::Note(_) | Event::Log(_)) && self.silences.load(Ordering::Relaxed) > 0 {
+            return;
+        }
         let event = event.with_words_redacted(&self.plan.secrets);
         (self.observer)(&event);
         let line = self.is_recording().then(|| Unwritten::of(&event, &self.plan.secrets)).flatten();

@@ -11,8 +11,7 @@ use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::journal::{Journal, Ledger};
-use super::reference::References;
-use super::{Observer, Run, Session, Witnessed, interrupted, variety};
+use super::{Observer, Run, Session, Staged, Witnessed, interrupted};
 use crate::cases::{self, Share};
 use crate::evidence::Event;
 use crate::fault::Fault;
@@ -56,6 +55,7 @@ impl Run {
 
     async fn finish(&self, events: &Journal<'_>, cancel: &CancellationToken) -> Result<(), Fault> {
         let without_engine = async {
+            self.options.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
             let judge = self.open_judge().await?;
             let (head, tree) = self.read_source().await?;
             self.check_source(&head, &tree, events).await?;
@@ -72,7 +72,9 @@ impl Run {
             if let Some((what, _)) = agreements.iter().find(|(_, agrees)| !agrees) {
                 return Err(Fault::shards(format!("The shards ran with another {what} than the merge has.")));
             }
-            variety::check(events, bound.tree)?;
+            for exposure in [Exposure::Public, Exposure::Hidden] {
+                self.check_variety(events, bound.tree, exposure)?;
+            }
             self.hear(judge.as_ref(), events).await?;
             self.note_if_out_of_reach(&tree, events).await;
             Ok(())
@@ -80,10 +82,13 @@ impl Run {
         cancel.run_until_cancelled(without_engine).await.ok_or_else(interrupted)??;
 
         let order: Vec<_> = cases::all(&self.plan).collect();
-        let shrinks = [Exposure::Public, Exposure::Hidden]
-            .iter()
-            .any(|&exposure| !self.to_shrink(&events.tally(), exposure).is_empty());
-        if shrinks || !self.cases_for_base(&order, &events.tally()).is_empty() {
+        let shrinks = |exposure| !self.to_shrink(&events.tally(), exposure).is_empty();
+        let needs_base = !self.cases_for_base(&order, &events.tally()).is_empty();
+        let has_public_work = needs_base || shrinks(Exposure::Public);
+        if has_public_work || shrinks(Exposure::Hidden) {
+            // If the engine is needed only for hidden cases, a word about it would tell that a generated one failed.
+            let purpose = if has_public_work { Exposure::Public } else { Exposure::Hidden };
+            let _silence = self.silence_if_hidden(events, purpose);
             // The verdict is fixed, so a merge with no engine only has less to show.
             let note =
                 |fault: Fault| Event::Note(format!("Failures were not shrunk or run on the base. {}", fault.cause));
@@ -95,20 +100,31 @@ impl Run {
 
 impl Session<'_> {
     async fn review(&self) -> Result<(), Fault> {
-        let (mut candidate, mut references) = (None, References::default());
+        let mut candidate = None;
         for exposure in [Exposure::Public, Exposure::Hidden] {
-            let failures = self.run.to_shrink(&self.events.tally(), exposure);
-            for reference in failures.iter().filter_map(|(id, _)| self.plan().groups[id.group].reference.as_ref()) {
-                self.stage_reference(reference, &mut references).await?;
-            }
-            if candidate.is_none() && !failures.is_empty() {
-                candidate = self.stage_proved(&self.tree).await?.ok();
-            }
-            if let Some(candidate) = &candidate {
-                self.shrink(candidate, &references, exposure).await;
+            let _silence = self.run.silence_if_hidden(self.events, exposure);
+            if let Err(fault) = self.stage_and_shrink(&mut candidate, exposure).await {
+                self.emit(Event::Note(format!("Failures were not shrunk. {}", fault.cause)));
             }
         }
         self.compare_with_base(&cases::ordered(self.plan(), self.tree.digest(), Share::WHOLE)).await;
+        Ok(())
+    }
+
+    /// `candidate` keeps the copy for the next exposure.
+    async fn stage_and_shrink(&self, candidate: &mut Option<Staged>, exposure: Exposure) -> Result<(), Fault> {
+        let failures = self.run.to_shrink(&self.events.tally(), exposure);
+        if failures.is_empty() {
+            return Ok(());
+        }
+        let groups: Vec<_> = failures.iter().map(|(id, _)| id.group).collect();
+        let references = self.prepare_references(groups.into_iter()).await?;
+        if candidate.is_none() {
+            *candidate = self.stage_proved(&self.tree).await?.ok();
+        }
+        if let Some(candidate) = candidate {
+            self.shrink(candidate, &references, exposure).await;
+        }
         Ok(())
     }
 }

@@ -36,6 +36,11 @@ impl Run {
     }
 }
 
+/// Whether the plan can load no file that differs from the base's.
+pub(super) fn is_untouched(plan: &Plan, tree: &Tree, base: &Tree) -> bool {
+    tree.differences_from_committed(base).next().is_none() || unreached_changes(plan, tree, base).is_some()
+}
+
 /// The number of changed files, if there are any and the plan can load none of them.
 fn unreached_changes(plan: &Plan, tree: &Tree, base: &Tree) -> Option<usize> {
     let changed: BTreeSet<_> = tree.differences_from_committed(base).collect();

@@ -1,167 +1,175 @@
-//! Finds the trusted code that a plan's references name, and gets it ready to be asked.
+//! Gets a plan's references ready to be asked.
+//!
+//! Each one is copied, built and loaded once, however many groups name it. All of that happens before any case is
+//! sent, so an error that it prints can be shown: it cannot hold a hidden input.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use super::{Desk, Pool, Session, Staged, bounded, no_base, plan_copies};
-use crate::digest::Digest;
+use super::{Desk, Session, Staged, bounded, origin};
 use crate::evidence::{Event, Log};
-use crate::fault::{Fault, Reason};
-use crate::plan::{Group, Origin, Reference};
-use crate::question::{Exposure, Question};
-use crate::sandbox::blocking;
-use crate::snapshot::Tree;
-use crate::text::quoted;
+use crate::fault::Fault;
+use crate::plan::{Expectation, Group, Origin, Reference};
+use crate::question::{Exposure, Question, Target};
+use crate::runtime::Lane;
 
-/// Each origin in the engine, built or not.
+/// An origin, and whether the plan's build applies to it. Groups that agree in both share containers.
+pub(super) type Source = (Origin, bool);
+
+/// The references of a run, in the engine.
 #[derive(Default)]
-pub(crate) struct References(BTreeMap<(Origin, bool), Staged>);
-
-/// A group's references, for cases of one exposure. Each has two sets of containers, to be asked twice.
-pub(super) struct Panel<'a> {
-    pub(super) reference: &'a Reference,
-    pub(super) members: Vec<Member>,
+pub(crate) struct References {
+    loaded: BTreeMap<Source, Loaded>,
+    /// The groups whose references have all the code that they need.
+    served: BTreeSet<usize>,
 }
 
-pub(super) struct Member {
+pub(super) struct Loaded {
     pub(super) desk: Arc<Desk>,
-    pub(super) first: Pool,
-    pub(super) second: Pool,
+    /// The container in which the modules were tried. It has had no case, so it can take either kind.
+    spare: Mutex<Option<Lane>>,
+    /// A built tree stays in the engine only for as long as this is held.
+    _staged: Staged,
+}
+
+impl References {
+    pub(super) fn serves(&self, group: usize) -> bool {
+        self.served.contains(&group)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = (&Source, &Loaded)> {
+        self.loaded.iter()
+    }
+
+    /// The desks of those of a reference's origins that have this target.
+    pub(super) fn desks_with(&self, reference: &Reference, target: &Target) -> Vec<&Desk> {
+        let loaded = sources(reference).filter_map(|source| self.loaded.get(&source));
+        loaded.map(|loaded| &*loaded.desk).filter(|desk| desk.has(target)).collect()
+    }
+}
+
+impl Loaded {
+    pub(super) fn take_spare(&self) -> Option<Lane> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
 }
 
 impl Session<'_> {
-    pub(super) async fn stage_reference(&self, reference: &Reference, known: &mut References) -> Result<(), Fault> {
-        for origin in &reference.origins {
-            let key = (origin.clone(), reference.builds);
-            if known.0.contains_key(&key) {
-                continue;
+    /// Prepares the references of these groups. A pending group whose reference is broken gets only a note.
+    pub(super) async fn prepare_references(&self, groups: impl Iterator<Item = usize>) -> Result<References, Fault> {
+        let plan = self.plan();
+        let mut groups: Vec<_> = groups.filter(|&number| !wanted_targets(&plan.groups[number]).is_empty()).collect();
+        groups.sort_by_key(|&number| plan.groups[number].pending);
+
+        let mut staged = BTreeMap::new();
+        let mut staged_groups = Vec::new();
+        for number in groups {
+            self.emit(Event::Stage("preparing the reference"));
+            match self.stage_sources(&plan.groups[number], &mut staged).await {
+                Ok(()) => staged_groups.push(number),
+                Err(fault) => self.excuse_if_pending(number, Exposure::Public, fault)?,
             }
-            let tree = bounded("Reading a reference", self.reference_tree(origin)).await?;
-            let staged = self.stage(&tree, reference.builds).await?;
-            known.0.insert(key, staged.map_err(|log| self.broken(origin, "does not build", vec![log]))?);
+        }
+
+        let mut references = References::default();
+        for (source, staged) in staged {
+            let Ok(staged) = staged else { continue };
+            let users = staged_groups.iter().map(|&number| &plan.groups[number]).filter(|group| uses(group, &source));
+            let loaded = self.load(staged, users.flat_map(wanted_targets).collect()).await?;
+            references.loaded.insert(source, loaded);
+        }
+        for number in staged_groups {
+            match self.check_targets(number, &references) {
+                Ok(()) => references.served.extend([number]),
+                Err(fault) => self.excuse_if_pending(number, Exposure::Public, fault)?,
+            }
+        }
+        Ok(references)
+    }
+
+    /// A pending group is no part of the verdict, so a fault in its reference does not stop the run.
+    pub(super) fn excuse_if_pending(&self, group: usize, exposure: Exposure, fault: Fault) -> Result<(), Fault> {
+        self.run.excuse_if_pending(self.events, group, exposure, fault)
+    }
+
+    /// `known` keeps failures too, so that a reference that does not build is not built again for each group.
+    async fn stage_sources(
+        &self,
+        group: &Group,
+        known: &mut BTreeMap<Source, Result<Staged, Fault>>,
+    ) -> Result<(), Fault> {
+        let needed: Vec<_> = group.reference.iter().flat_map(sources).collect();
+        for source in needed {
+            if !known.contains_key(&source) {
+                known.insert(source.clone(), self.stage_source(&source).await);
+            }
+            if let Err(fault) = &known[&source] {
+                return Err(fault.clone());
+            }
         }
         Ok(())
     }
 
+    async fn stage_source(&self, (origin, builds): &Source) -> Result<Staged, Fault> {
+        let tree = bounded("Reading a reference", self.reference_tree(origin)).await?;
+        let staged = self.stage(&tree, *builds).await?;
+        staged.map_err(|log| self.broken(origin, "does not build", vec![log]))
+    }
+
+    async fn load(&self, staged: Staged, wanted: Vec<(Arc<Target>, Duration)>) -> Result<Loaded, Fault> {
+        let wanted: Vec<_> = wanted.iter().map(|(target, timeout)| (&**target, *timeout)).collect();
+        let mut desk = Desk::new(self, &staged, self.plan().setting.isolation.warm(), wanted);
+        let spare = bounded("Loading a reference", desk.probe(None)).await?;
+        Ok(Loaded { desk: Arc::new(desk), spare: Mutex::new(spare), _staged: staged })
+    }
+
     /// A commit that lacks a target has no say on it, so long as another has it: a change may add a function.
-    pub(super) async fn panel<'a>(
-        &self,
-        known: &References,
-        group: &'a Group,
-        questions: &[&Question],
-    ) -> Result<Panel<'a>, Fault> {
-        let reference = group.reference.as_ref().ok_or_else(|| Fault::bug("a group has lost its reference"))?;
-        let wanted: BTreeSet<_> =
-            questions.iter().map(|question| (reference.target(&question.target), question.timeout)).collect();
-        let (mut members, mut failures) = (Vec::new(), Vec::new());
-        for origin in &reference.origins {
-            let staged = known.0.get(&(origin.clone(), reference.builds));
-            let staged = staged.ok_or_else(|| Fault::bug("a reference was asked before it was copied"))?;
-            let wanted = wanted.iter().map(|(target, timeout)| (&**target, *timeout));
-            let mut desk = Desk::new(self, staged, self.plan().setting.isolation.warm(), wanted.collect::<Vec<_>>());
-            let spare = desk.probe(None).await?;
-            failures.extend(Some((origin, std::mem::take(&mut desk.failures))).filter(|(_, logs)| !logs.is_empty()));
-            let desk = Arc::new(desk);
-            members.push(Member { first: Pool::new(&desk, spare), second: Pool::new(&desk, None), desk });
-        }
-        let is_covered = wanted.iter().all(|(target, _)| members.iter().any(|member| member.desk.has(target)));
-        match failures.into_iter().next() {
-            Some((origin, logs)) if !is_covered => {
-                Err(self.broken(origin, "lacks code that the plan calls, or fails to load it", logs))
+    fn check_targets(&self, number: usize, references: &References) -> Result<(), Fault> {
+        let group = &self.plan().groups[number];
+        let Some(reference) = &group.reference else { return Ok(()) };
+        let targets: Vec<_> = wanted_targets(group).into_iter().map(|(target, _)| target).collect();
+        let is_covered = targets.iter().all(|target| !references.desks_with(reference, target).is_empty());
+        for source in sources(reference) {
+            let loaded = references.loaded.get(&source).ok_or_else(|| Fault::bug("a reference was not loaded"))?;
+            let logs: Vec<Log> = targets.iter().filter_map(|target| loaded.desk.why_lacks(target)).cloned().collect();
+            if logs.is_empty() {
+                continue;
             }
-            failure => {
-                if let Some((origin, _)) = failure {
-                    let (origin, group) = (name(origin), quoted(&group.name));
-                    self.emit(Event::Note(format!(
-                        "The reference {origin} lacks or fails to load code of {group}, and had no say on it."
-                    )));
-                }
-                Ok(Panel { reference, members })
+            if !is_covered {
+                return Err(self.broken(&source.0, "lacks code that the plan calls, or fails to load it", logs));
             }
+            let origin = origin::name(&source.0);
+            let group = self.run.group_in_words(number, Exposure::Public);
+            self.emit(Event::Note(format!(
+                "The reference {origin} lacks or fails to load code of {group}, and had no say on it."
+            )));
         }
-    }
-
-    async fn reference_tree(&self, origin: &Origin) -> Result<Tree, Fault> {
-        let tree = match origin {
-            Origin::Base => {
-                let fault = || Fault { reason: Reason::ReferenceUnavailable, ..no_base("has the base as a reference") };
-                return self.base_tree.clone().ok_or_else(fault);
-            }
-            Origin::Commit(id) => self.commit(id).await?,
-            Origin::Folder { path, digest } => self.folder(path, *digest).await?,
-        };
-        let plan = Arc::clone(&self.run.plan);
-        blocking(move || Ok(plan_copies::removed(&plan, tree))).await
-    }
-
-    /// Its objects are checked against their IDs, so it may come from the candidate's repository.
-    async fn commit(&self, id: &str) -> Result<Tree, Fault> {
-        if let Some(tree) = self.run.fetched.get(id) {
-            return Ok(tree.clone());
-        }
-        let mut checkouts = self.run.base.iter().map(|base| &base.checkout).chain([&self.run.checkout]);
-        let Some(checkout) = checkouts.find(|checkout| checkout.has_commit(id)).cloned() else {
-            return Err(Fault::new(
-                Reason::ReferenceUnavailable,
-                format!("The reference's commit {id} is neither in the candidate's repository nor in the base's."),
-                "Fetch it. If it approved a change that has been merged, take it out with holdout plan approve --remove.",
-            ));
-        };
-        let id = id.to_owned();
-        blocking(move || checkout.commit_tree(&id)).await.map_err(|fault| match fault.reason {
-            Reason::SnapshotChanged => Fault { reason: Reason::ReferenceChanged, ..fault },
-            _ => Fault { reason: Reason::ReferenceUnavailable, ..fault },
-        })
-    }
-
-    async fn folder(&self, path: &str, pinned: Digest) -> Result<Tree, Fault> {
-        let unavailable = |cause: String| {
-            let advice = "Put the folder beside the plan, and check both out on the machine that runs holdout.";
-            Fault::new(Reason::ReferenceUnavailable, format!("The reference {} {cause}", quoted(path)), advice)
-        };
-        let folder = self.run.plan_folder.as_ref().map(|folder| folder.join(path));
-        let folder =
-            folder.ok_or_else(|| unavailable("is a folder, but only the plan's file was fetched.".to_owned()))?;
-        let tree = blocking(move || Tree::of_folder(&folder)).await;
-        let tree = tree.map_err(|fault| unavailable(format!("is missing or unreadable. {}", fault.cause)))?;
-        match tree.digest() {
-            digest if digest == pinned => Ok(tree),
-            digest => Err(Fault::new(
-                Reason::ReferenceChanged,
-                format!("The reference {} has the digest {digest}, and the plan pins {pinned}.", quoted(path)),
-                "If you changed it, review the change and update its sha256. Otherwise, find out who did.",
-            )),
-        }
-    }
-
-    /// A folder may hold a solution that is as secret as the plan, and a log would quote it.
-    fn broken(&self, origin: &Origin, how: &str, logs: Vec<Log>) -> Fault {
-        let name = name(origin);
-        let is_shown = self.run.options.is_private || !matches!(origin, Origin::Folder { .. });
-        for Log { title, text } in logs.into_iter().filter(|_| is_shown) {
-            self.emit(Event::Log(Log { title: format!("In the reference {name}: {title}"), text }));
-        }
-        let advice = match is_shown {
-            true => "Mend it, or name a reference that has the code. Mark the group pending until the base has it.",
-            false => "The plan's owner can see the error by running holdout oracle --reveal.",
-        };
-        Fault::new(Reason::ReferenceUnavailable, format!("The reference {name} {how}."), advice)
+        Ok(())
     }
 }
 
-fn name(origin: &Origin) -> String {
-    match origin {
-        Origin::Base => "base".to_owned(),
-        Origin::Commit(id) => id.clone(),
-        Origin::Folder { path, .. } => quoted(path),
-    }
+pub(super) fn sources(reference: &Reference) -> impl Iterator<Item = Source> {
+    reference.origins.iter().map(|origin| (origin.clone(), reference.builds))
+}
+
+fn uses(group: &Group, source: &Source) -> bool {
+    group.reference.iter().flat_map(sources).any(|used| used == *source)
+}
+
+/// What a group asks of its references, with the time that a case of each target has.
+fn wanted_targets(group: &Group) -> BTreeSet<(Arc<Target>, Duration)> {
+    let Some(reference) = &group.reference else { return BTreeSet::new() };
+    let questions = [Exposure::Public, Exposure::Hidden].into_iter().flat_map(|exposure| models(group, exposure));
+    questions.map(|question| (reference.target(&question.target), question.timeout)).collect()
 }
 
 /// The questions of a group that its references may get something like, with this exposure.
 pub(super) fn models(group: &Group, exposure: Exposure) -> Vec<&Question> {
-    let written = group.cases.iter().filter(|case| {
-        case.question.exposure == exposure && matches!(case.expectation, crate::plan::Expectation::Awaited)
-    });
+    let written = group
+        .cases
+        .iter()
+        .filter(|case| case.question.exposure == exposure && matches!(case.expectation, Expectation::Awaited));
     let generate = group.generate.iter().filter(|generate| generate.blank.question.exposure == exposure);
     let generated = generate.flat_map(|generate| {
         let lenders = generate.lenders(&group.cases).map(|(_, case)| case);

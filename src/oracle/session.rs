@@ -6,11 +6,12 @@ use futures_util::FutureExt;
 
 use super::schedule::Schedules;
 use super::stage::{Copied, Purpose};
+use super::supply::Supplier;
 use super::{ImageJob, Journal, Run, no_base};
 use crate::cases::{self, Book, Share};
 use crate::evidence::{Binding, Event, Role};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Mode, Origin, Plan};
+use crate::plan::{Kind, Mode, Origin, Plan};
 use crate::question::{Exposure, ImageRef};
 use crate::sandbox::{Engine, Image, Sandbox, blocking};
 use crate::snapshot::Tree;
@@ -118,11 +119,10 @@ impl<'a> Session<'a> {
         let share = self.run.options.share();
         let judge = if share.is_none() { self.run.open_judge().await? } else { None };
         let copy = self.copy_candidate(&self.tree, Purpose::Cases).await?;
-        // The references have answered before any of the candidate's code runs.
-        let references = self.supply().await?;
-        let book = self.book();
+        let mut supplier = Supplier::prepare(self).await?;
+        supplier.supply(&supplier.groups(Exposure::Public), Exposure::Public).await?;
         let mut order = cases::ordered(self.plan(), self.tree.digest(), share.unwrap_or(Share::WHOLE));
-        order.retain(|&id| book.is_ready(id));
+        order.retain(|id| !id.is_supplied(self.plan()) || supplier.references.serves(id.group));
         let candidate = match self.build(copy).await? {
             Ok(candidate) => candidate,
             Err(log) => {
@@ -131,25 +131,44 @@ impl<'a> Session<'a> {
                 return Ok(());
             }
         };
-        let mut schedules = Schedules::new(self, &candidate, Role::Candidate, &book, &order);
+        let mut schedules = Schedules::new(self, &candidate, Role::Candidate, &order);
         // Nothing hidden starts until all that is public has ended. Otherwise a hidden container could signal its
-        // inputs to a public one, by its use of the processor or of a cache.
+        // inputs to a public one, by its use of the processor or of a cache. That holds for the references too, as
+        // an approved commit is its author's code.
         for exposure in [Exposure::Public, Exposure::Hidden] {
+            if exposure == Exposure::Hidden {
+                self.supply_hidden(&mut supplier, &mut schedules).await?;
+            }
             schedules.run(exposure).await?;
+            self.recheck(&candidate, &supplier, &order, exposure, &mut schedules).await?;
             if share.is_none() {
-                self.shrink(&candidate, &references, exposure).await;
+                self.shrink(&candidate, &supplier.references, exposure).await;
             }
         }
         if schedules.is_out_of_time() {
             self.emit(Event::BudgetSpent);
         }
-        drop((schedules, references));
+        drop((schedules, supplier));
         if share.is_none() {
             self.run.hear(judge.as_ref(), self.events).await?;
             self.run.note_if_out_of_reach(&self.tree, self.events).await;
             self.compare_with_base(&order).await;
         }
         Ok(())
+    }
+
+    async fn supply_hidden(&self, supplier: &mut Supplier<'_>, schedules: &mut Schedules<'_>) -> Result<(), Fault> {
+        let mut groups = supplier.groups(Exposure::Hidden);
+        if schedules.has_stopped() {
+            groups.retain(|&group| self.plan().groups[group].kind() != Kind::Counted);
+        }
+        if groups.is_empty() {
+            return Ok(());
+        }
+        // While the candidate's code runs, it could slow a reference down until hard inputs were replaced.
+        schedules.drop_containers();
+        self.sandbox.finish_removals().await?;
+        supplier.supply(&groups, Exposure::Hidden).await
     }
 }
 

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::reference::{References, models};
+use super::panel::Panel;
+use super::reference::References;
 use super::{Desk, Pool, Run, Session, Staged};
 use crate::cases::{CaseId, Supplied};
 use crate::evidence::Event;
 use crate::fault::Fault;
 use crate::inputs::{self, Draft, Shrinker};
+use crate::plan::Reference;
 use crate::question::{Exposure, Lapse, Observation};
 use crate::verdict::{self, Status, Tally};
 
@@ -28,7 +30,9 @@ impl Run {
         }
         let mut failures: Vec<_> = tally.failures(exposure).map(|(id, _)| (id, tally.status(id))).collect();
         failures.retain(|(id, status)| {
-            id.is_generated(&self.plan) && matches!(status, Status::Failed(_) | Status::Incomplete(Lapse::Crashed))
+            let can_shrink = matches!(status, Status::Failed(_) | Status::Incomplete(Lapse::Crashed));
+            // Against a reference that is not steady, any input would pass for a counterexample.
+            can_shrink && id.is_generated(&self.plan) && tally.doubt(*id).is_none()
         });
         failures.sort_by_cached_key(|&(id, _)| std::cmp::Reverse(inputs::size(&tally.book().case(id).question.input)));
         let by_group: BTreeMap<_, _> = failures.into_iter().map(|failure| (failure.0.group, failure)).collect();
@@ -41,12 +45,17 @@ impl Session<'_> {
     /// not: what a hidden container leaves in a cache could reach their output.
     pub(super) async fn shrink(&self, candidate: &Staged, references: &References, exposure: Exposure) {
         let failures = self.run.to_shrink(&self.events.tally(), exposure);
+        if failures.is_empty() {
+            return;
+        }
+        let _silence = self.run.silence_if_hidden(self.events, exposure);
+        let panel = Panel::new(references);
         let end = Instant::now() + self.run.options.shrink_time.unwrap_or(DEFAULT_TIME);
         for (done, &(id, status)) in failures.iter().enumerate() {
             self.emit(Event::Stage("shrinking a failure"));
             let share = end.saturating_duration_since(Instant::now()) / (failures.len() - done) as u32;
             let mut best = None;
-            let search = self.search(candidate, references, id, status, &mut best);
+            let search = self.search(candidate, &panel, id, status, &mut best);
             if let Ok(Err(fault)) = timeout_at(Instant::now() + share, search).await {
                 self.emit(Event::Note(format!("Shrinking stopped early. {}", fault.cause)));
             }
@@ -60,37 +69,59 @@ impl Session<'_> {
     async fn search(
         &self,
         candidate: &Staged,
-        references: &References,
+        panel: &Panel,
         id: CaseId,
         status: Status,
         best: &mut Option<(Supplied, Observation)>,
     ) -> Result<(), Fault> {
         let (plan, book) = (self.plan(), self.book());
         let (group, question) = (&plan.groups[id.group], &book.case(id).question);
-        let Some(generate) = &group.generate else { return Ok(()) };
-        let panel = self.panel(references, group, &models(group, question.exposure)).await?;
+        let (Some(generate), Some(reference)) = (&group.generate, &group.reference) else { return Ok(()) };
         let desk = Desk::new(self, candidate, plan.setting.isolation.warm(), [(&*question.target, question.timeout)]);
-        let pool = Pool::new(&Arc::new(desk), None);
+        let attempt = Attempt { session: self, panel, reference, pool: Pool::new(&Arc::new(desk), None), status };
         let mut shrinker = Shrinker::new(generate.rules(), question.input.clone());
         let mut offer = Some(question.input.clone());
         while let Some(input) = offer {
             let draft = Some(Draft { parent: book.parent(id), input: input.clone() });
-            let answered = panel.answer(plan, vec![Supplied { id, draft, answers: Vec::new() }]).await?;
-            if let Some(Ok(supplied)) = answered.into_iter().next()
-                && let Some(case) = supplied.case(plan)
+            let smaller = Supplied { id, draft, answers: Vec::new() };
+            // A form must fail twice, so that jitter on either side does not pass for the fault.
+            if attempt.fail(smaller.clone()).await?.is_some()
+                && let Some(failure) = attempt.fail(smaller).await?
             {
-                let observation = pool.ask(&case.question).await?;
-                let fails_alike = match (&observation.result, status) {
-                    (Ok(answer), Status::Failed(_)) => !verdict::passes(&case, plan.setting.runtime, answer.clone()),
-                    (result, _) => result.as_ref().is_err_and(|&lapse| status == Status::Incomplete(lapse)),
-                };
-                if fails_alike {
-                    *best = Some((supplied, observation));
-                    shrinker.accept(input);
-                }
+                *best = Some(failure);
+                shrinker.accept(input);
             }
             offer = shrinker.offer();
         }
         Ok(())
+    }
+}
+
+/// Tries inputs in place of that of one failed case.
+struct Attempt<'a> {
+    session: &'a Session<'a>,
+    panel: &'a Panel,
+    reference: &'a Reference,
+    /// The candidate's containers.
+    pool: Pool,
+    /// How the case ended.
+    status: Status,
+}
+
+impl Attempt<'_> {
+    /// Gives what the references and the candidate answered, if the candidate fails on this input in the same way.
+    async fn fail(&self, input: Supplied) -> Result<Option<(Supplied, Observation)>, Fault> {
+        let plan = self.session.plan();
+        let Some(Ok(answered)) = self.panel.answer(plan, self.reference, vec![input]).await?.pop() else {
+            return Ok(None);
+        };
+        let Some(case) = answered.supplied.case(plan) else { return Ok(None) };
+        let observation = self.pool.ask(&case.question).await?;
+        let fails_alike = match (&observation.result, self.status) {
+            (Ok(answer), Status::Failed(_)) => !verdict::passes(&case, plan.setting.runtime, answer.clone()),
+            (Ok(_), _) => false,
+            (Err(lapse), status) => status == Status::Incomplete(*lapse),
+        };
+        Ok(fails_alike.then_some((answered.supplied, observation)))
     }
 }

@@ -1,18 +1,19 @@
 //! Gets expectations from the references, and draws new inputs until each generated case has one that they can answer.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::reference::{Panel, References, models};
-use super::{Session, variety};
+use tokio::time::{Instant, timeout_at};
+
+use super::Session;
+use super::panel::{Answered, Flaw, Panel};
+use super::reference::{References, models};
 use crate::cases::{self, CaseId, Share, Supplied};
-use crate::digest::Digest;
-use crate::evidence::Event;
+use crate::evidence::{Event, Gaps};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Group, Plan};
-use crate::question::{Answer, Exposure, Lapse, Observation, Question};
-use crate::text::quoted;
-use crate::verdict;
+use crate::plan::Reference;
+use crate::question::{Answer, Exposure, Target};
 
 /// A reference must be usable on one input in this many.
 const ONE_IN: usize = 10;
@@ -23,118 +24,173 @@ const BATCH: usize = 500;
 /// For all the expectations of a run.
 const KEPT_BYTES: usize = 512 << 20;
 
-/// Why an input is not used.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Flaw {
-    Threw,
-    Unstable,
-    Slow,
-    NoAnswer,
+/// Emits the expectations of a run, first the public ones and later the hidden ones.
+pub(super) struct Supplier<'a> {
+    session: &'a Session<'a>,
+    pub(super) references: References,
+    /// The candidate's targets for which a reference has disagreed with itself.
+    pub(super) unsteady: BTreeSet<Arc<Target>>,
+    counted_time_left: Duration,
+    /// As for the candidate, pending groups have a budget of their own.
+    pending_time_left: Duration,
+    kept_bytes: usize,
+}
+
+/// Fills in one group's cases of one exposure.
+struct Filler<'a> {
+    session: &'a Session<'a>,
+    panel: &'a Panel,
+    reference: &'a Reference,
+    group: usize,
+    exposure: Exposure,
+    unsteady: &'a mut BTreeSet<Arc<Target>>,
+    kept_bytes: &'a mut usize,
+    gaps: Gaps,
 }
 
 impl Session<'_> {
-    /// Emits the expectation of every case that awaits one. The references stay in the engine, for shrinking.
+    /// Emits the expectation of every case that awaits one. It is for the owner's commands, which run no candidate.
     pub(crate) async fn supply(&self) -> Result<References, Fault> {
-        let (plan, mut references, kept) = (self.plan(), References::default(), AtomicUsize::new(0));
-        if plan.origins().is_empty() {
-            return Ok(references);
-        }
-        let seed = cases::seed(plan, self.tree.digest());
-        let mut groups: Vec<_> = (0..plan.groups.len()).collect();
-        groups.sort_by_key(|&group| plan.groups[group].pending);
-        // As for the candidate, pending groups have a budget of their own.
-        let mut time_left = [plan.budget; 2];
-        // An approved commit is its author's code, so what is public is over before it gets anything hidden.
+        let mut supplier = Supplier::prepare(self).await?;
         for exposure in [Exposure::Public, Exposure::Hidden] {
-            for &number in &groups {
-                let group = &plan.groups[number];
-                let (Some(reference), models) = (&group.reference, models(group, exposure)) else { continue };
-                if models.is_empty() {
-                    continue;
-                }
-                self.emit(Event::Stage("asking the reference"));
-                let time_left = &mut time_left[usize::from(group.pending)];
-                let supplied = async {
-                    self.stage_reference(reference, &mut references).await?;
-                    let deadline = tokio::time::Instant::now() + *time_left;
-                    let asked = tokio::time::timeout_at(deadline, async {
-                        let panel = self.panel(&references, group, &models).await?;
-                        let share = self.run.options.share().unwrap_or(Share::WHOLE);
-                        let filler = Filler { session: self, panel, group: number, share, kept: &kept };
-                        filler.written(exposure).await?;
-                        filler.generated(exposure, seed).await
-                    });
-                    let asked = asked.await;
-                    *time_left = deadline.saturating_duration_since(tokio::time::Instant::now());
-                    let advice = "Raise budget_secs, lower count, or bound the inputs with schemas.";
-                    asked.unwrap_or_else(|_| Err(unusable(plan, number, "ran out of time", advice)))
-                };
-                match supplied.await {
-                    Err(fault) if group.pending && fault.reason.is_about_reference() => {
-                        self.emit(could_not_run(group, &fault));
-                    }
-                    supplied => supplied?,
-                }
-            }
+            let groups = supplier.groups(exposure);
+            supplier.supply(&groups, exposure).await?;
         }
-        if self.run.options.share().is_none() {
-            variety::check(self.events, self.tree.digest())?;
-        }
-        Ok(references)
+        Ok(supplier.references)
+    }
+
+    fn share(&self) -> Share {
+        self.run.options.share().unwrap_or(Share::WHOLE)
     }
 }
 
-struct Filler<'a> {
-    session: &'a Session<'a>,
-    panel: Panel<'a>,
-    group: usize,
-    share: Share,
-    kept: &'a AtomicUsize,
+impl<'a> Supplier<'a> {
+    pub(super) async fn prepare(session: &'a Session<'a>) -> Result<Self, Fault> {
+        let plan = session.plan();
+        Ok(Self {
+            session,
+            references: session.prepare_references(0..plan.groups.len()).await?,
+            unsteady: BTreeSet::new(),
+            counted_time_left: plan.budget,
+            pending_time_left: plan.budget,
+            kept_bytes: 0,
+        })
+    }
+
+    /// The groups that await expectations of this exposure, with the pending ones last.
+    pub(super) fn groups(&self, exposure: Exposure) -> Vec<usize> {
+        let all = &self.session.plan().groups;
+        let awaits = |&number: &usize| self.references.serves(number) && !models(&all[number], exposure).is_empty();
+        let mut groups: Vec<_> = (0..all.len()).filter(awaits).collect();
+        groups.sort_by_key(|&number| all[number].pending);
+        groups
+    }
+
+    pub(super) async fn supply(&mut self, groups: &[usize], exposure: Exposure) -> Result<(), Fault> {
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let session = self.session;
+        session.emit(Event::Stage("asking the reference"));
+        let panel = Panel::new(&self.references);
+        for &group in groups {
+            if let Err(fault) = self.supply_group(&panel, group, exposure).await {
+                session.excuse_if_pending(group, exposure, fault)?;
+            }
+        }
+        match session.run.options.share() {
+            None => session.run.check_variety(session.events, session.tree.digest(), exposure),
+            // That takes all of a group's cases, so a shard leaves it to the merge.
+            Some(_) => Ok(()),
+        }
+    }
+
+    async fn supply_group(&mut self, panel: &Panel, number: usize, exposure: Exposure) -> Result<(), Fault> {
+        let session = self.session;
+        let plan = session.plan();
+        let group = &plan.groups[number];
+        let first = cases::of_group(plan, number).find(|id| id.is_supplied(plan) && id.exposure(plan) == exposure);
+        let (Some(reference), Some(first)) = (&group.reference, first) else { return Ok(()) };
+        let mut filler = Filler {
+            session,
+            panel,
+            reference,
+            group: number,
+            exposure,
+            unsteady: &mut self.unsteady,
+            kept_bytes: &mut self.kept_bytes,
+            gaps: Gaps { first, replaced: 0, partly_answered: 0 },
+        };
+        let time_left = if group.pending { &mut self.pending_time_left } else { &mut self.counted_time_left };
+        let deadline = Instant::now() + *time_left;
+        let filled = timeout_at(deadline, filler.fill()).await;
+        *time_left = deadline.saturating_duration_since(Instant::now());
+        filled.unwrap_or_else(|_| {
+            let advice = "Raise budget_secs, lower count, or bound the inputs with schemas.";
+            Err(filler.unusable("ran out of time", advice))
+        })
+    }
 }
 
 impl Filler<'_> {
-    async fn written(&self, exposure: Exposure) -> Result<(), Fault> {
+    async fn fill(&mut self) -> Result<(), Fault> {
+        self.fill_written().await?;
+        self.fill_generated().await?;
+        if self.gaps.replaced > 0 || self.gaps.partly_answered > 0 {
+            self.session.emit(Event::Gaps(self.gaps));
+        }
+        Ok(())
+    }
+
+    async fn fill_written(&mut self) -> Result<(), Fault> {
         let plan = self.session.plan();
-        let awaited = cases::of_group(plan, self.group)
-            .filter(|&id| self.share.owns(id))
-            .filter(|id| id.is_supplied(plan) && !id.is_generated(plan) && id.exposure(plan) == exposure);
-        for ids in awaited.collect::<Vec<_>>().chunks(BATCH) {
+        let awaited: Vec<_> = cases::of_group(plan, self.group)
+            .filter(|&id| self.session.share().owns(id))
+            .filter(|id| id.is_supplied(plan) && !id.is_generated(plan) && id.exposure(plan) == self.exposure)
+            .collect();
+        for ids in awaited.chunks(BATCH) {
             let batch = ids.iter().map(|&id| Supplied { id, draft: None, answers: Vec::new() }).collect();
-            for (id, outcome) in ids.iter().zip(self.panel.answer(plan, batch).await?) {
-                self.keep(outcome.map_err(|flaw| {
-                    let how = format!("{} on cases[{}]", flaw.words(), id.index);
-                    unusable(plan, self.group, &how, "Give that case an expectation of its own, or remove it.")
-                })?)?;
+            for (&id, outcome) in ids.iter().zip(self.ask(batch).await?) {
+                let answered = outcome.map_err(|flaw| self.unanswered_case(id, flaw))?;
+                self.keep(answered)?;
             }
         }
         Ok(())
     }
 
-    async fn generated(&self, exposure: Exposure, seed: Digest) -> Result<(), Fault> {
+    async fn fill_generated(&mut self) -> Result<(), Fault> {
         let plan = self.session.plan();
-        let group = &plan.groups[self.group];
-        let generate = group.generate.as_ref().filter(|generate| generate.blank.question.exposure == exposure);
-        let (Some(generate), Some(generator)) = (generate, cases::generator(plan, self.group, seed)) else {
-            return Ok(());
-        };
-        let id = |index: usize| CaseId { group: self.group, index: group.cases.len() + index.min(generate.count - 1) };
-        let own = (0..generate.count).filter(|&index| self.share.owns(id(index)));
-        let mut open: std::collections::VecDeque<_> = own.map(|index| (index, 0)).collect();
-        let (mut wanted, mut drawn, mut flaws) = (open.len(), 0, BTreeMap::<Flaw, usize>::new());
+        let number = self.group;
+        let group = &plan.groups[number];
+        let generate = group.generate.as_ref().filter(|generate| generate.blank.question.exposure == self.exposure);
+        let Some(generate) = generate else { return Ok(()) };
+        let seed = cases::seed(plan, self.session.tree.digest());
+        let Some(generator) = cases::generator(plan, number, seed) else { return Ok(()) };
+
+        // Indexes past the count are drawn only to tell whether the reference is usable, and make no case.
+        let id = |index: usize| CaseId { group: number, index: group.cases.len() + index.min(generate.count - 1) };
+        let own = (0..generate.count).filter(|&index| self.session.share().owns(id(index)));
+        // Each index that still needs an input, with the number of inputs that it has been given.
+        let mut open: VecDeque<_> = own.map(|index| (index, 0)).collect();
+        let mut wanted = open.len();
+        let mut drawn = 0;
+        let mut flaws = BTreeMap::<Flaw, usize>::new();
         while !open.is_empty() {
             let turns: Vec<_> = open.drain(..open.len().min(BATCH)).collect();
             let mut batch = Vec::new();
             for &(index, attempt) in &turns {
-                let draft = generator.draw(index, attempt).ok_or_else(|| no_input(&group.name))?;
+                let draft = generator.draw(index, attempt).ok_or_else(|| self.no_input())?;
                 batch.push(Supplied { id: id(index), draft: Some(draft), answers: Vec::new() });
             }
             drawn += turns.len();
-            for ((index, attempt), outcome) in turns.into_iter().zip(self.panel.answer(plan, batch).await?) {
+            for ((index, attempt), outcome) in turns.into_iter().zip(self.ask(batch).await?) {
                 match outcome {
-                    Ok(supplied) if index < generate.count => self.keep(supplied)?,
+                    Ok(answered) if index < generate.count => self.keep(answered)?,
                     Ok(_) => {}
                     Err(flaw) => {
                         *flaws.entry(flaw).or_default() += 1;
+                        // The plan itself says that inputs which only throw are to be skipped.
+                        self.gaps.replaced += usize::from(flaw != Flaw::Threw);
                         open.push_back((index, attempt + 1));
                     }
                 }
@@ -145,128 +201,71 @@ impl Filler<'_> {
             }
             let usable = wanted - open.len();
             if drawn + open.len() > ONE_IN * wanted || (drawn >= BATCH && 2 * ONE_IN * usable < drawn) {
-                let flaws: Vec<_> = flaws.iter().map(|(flaw, count)| format!("{} on {count}", flaw.words())).collect();
-                let how = format!(
-                    "was usable on {usable} of {drawn} inputs, which is under a tenth: it {}",
-                    flaws.join(", ")
-                );
-                return Err(unusable(
-                    plan,
-                    self.group,
-                    &how,
-                    "Narrow the inputs with schemas, or keep throws with errors: compare.",
-                ));
+                return Err(self.too_few_usable(usable, drawn, &flaws));
             }
         }
         Ok(())
     }
 
-    fn keep(&self, supplied: Supplied) -> Result<(), Fault> {
-        let weight = supplied.answers.iter().map(Answer::weight).sum::<usize>();
-        if self.kept.fetch_add(weight, Ordering::Relaxed) + weight > KEPT_BYTES {
-            let how = "gave answers past the limit of 512 MiB in all";
-            return Err(unusable(
-                self.session.plan(),
-                self.group,
-                how,
-                "Lower count, or bound the inputs with schemas.",
-            ));
-        }
-        self.session.emit(Event::Supplied(supplied));
-        Ok(())
-    }
-}
-
-impl Panel<'_> {
-    /// Fills in the answers that every member gives twice alike, in other containers and in the reverse order.
-    pub(super) async fn answer(&self, plan: &Plan, batch: Vec<Supplied>) -> Result<Vec<Result<Supplied, Flaw>>, Fault> {
-        let questions: Vec<_> = batch.iter().map(|supplied| self.question(plan, supplied)).collect();
-        let mut outcomes: Vec<_> = batch.into_iter().map(Ok).collect();
-        let accepts = |supplied: &Supplied, answer: &Answer| {
-            supplied.case(plan).is_some_and(|case| verdict::passes(&case, plan.setting.runtime, answer.clone()))
-        };
-        for member in &self.members {
-            let mut live: Vec<_> = (0..outcomes.len())
-                .filter(|&at| outcomes[at].is_ok() && member.desk.has(&questions[at].target))
-                .collect();
-            let asked = |live: &[usize]| live.iter().map(|&at| questions[at].clone()).collect::<Vec<_>>();
-            let answers = member.first.ask_all(&asked(&live), |_, observation| Ok(answer_in(observation))).await?;
-            let mut claims = BTreeMap::new();
-            for (&at, answer) in live.iter().zip(answers) {
-                let Ok(supplied) = &outcomes[at] else { continue };
-                match answer.and_then(|answer| claim(plan, supplied, answer)) {
-                    Ok(claim) => drop(claims.insert(at, claim)),
-                    Err(flaw) => outcomes[at] = Err(flaw),
-                }
-            }
-            live = claims.keys().rev().copied().collect();
-            let agrees = |position: usize, observation| {
-                let again = answer_in(observation);
-                Ok(again
-                    .and_then(|again| accepts(&claims[&live[position]], &again).then_some(()).ok_or(Flaw::Unstable)))
-            };
-            for (at, agreed) in live.iter().zip(member.second.ask_all(&asked(&live), agrees).await?) {
-                let answers = claims.remove(at).into_iter().flat_map(|claim| claim.answers);
-                match (agreed, &mut outcomes[*at]) {
-                    (Err(flaw), outcome) => *outcome = Err(flaw),
-                    (Ok(()), Ok(supplied)) => {
-                        let new: Vec<_> = answers.filter(|answer| !accepts(supplied, answer)).collect();
-                        supplied.answers.extend(new);
-                    }
-                    (Ok(()), Err(_)) => {}
-                }
+    /// Also remembers the targets on which a reference disagreed with itself.
+    async fn ask(&mut self, batch: Vec<Supplied>) -> Result<Vec<Result<Answered, Flaw>>, Fault> {
+        let plan = self.session.plan();
+        let targets: Vec<_> = batch.iter().map(|input| input.question(plan).target).collect();
+        let outcomes = self.panel.answer(plan, self.reference, batch).await?;
+        for (target, outcome) in targets.into_iter().zip(&outcomes) {
+            if let Err(Flaw::Unstable) | Ok(Answered { gap: Some(Flaw::Unstable), .. }) = outcome {
+                self.unsteady.insert(target);
             }
         }
         Ok(outcomes)
     }
 
-    /// A generated case leaves the candidate four times as long as the reference needs.
-    fn question(&self, plan: &Plan, supplied: &Supplied) -> Question {
-        let question = supplied.question(plan);
-        let timeout = question.timeout / if supplied.draft.is_some() { 4 } else { 1 };
-        Question { target: self.reference.target(&question.target), timeout, ..question }
-    }
-}
-
-fn answer_in(observation: Observation) -> Result<Answer, Flaw> {
-    observation.result.map_err(|lapse| if lapse == Lapse::TimedOut { Flaw::Slow } else { Flaw::NoAnswer })
-}
-
-/// The case that one answer alone would make.
-fn claim(plan: &Plan, supplied: &Supplied, answer: Answer) -> Result<Supplied, Flaw> {
-    let compares_errors =
-        plan.groups[supplied.id.group].generate.as_ref().is_some_and(|generate| generate.compares_errors);
-    if answer.is_error() && supplied.draft.is_some() && !compares_errors {
-        return Err(Flaw::Threw);
-    }
-    let claim = Supplied { id: supplied.id, draft: supplied.draft.clone(), answers: vec![answer] };
-    if claim.case(plan).is_some() { Ok(claim) } else { Err(Flaw::NoAnswer) }
-}
-
-impl Flaw {
-    fn words(self) -> &'static str {
-        match self {
-            Self::Threw => "threw or exited with an error",
-            Self::Unstable => "disagreed with itself",
-            Self::Slow => "was too slow",
-            Self::NoAnswer => "crashed or gave no writable result",
+    fn keep(&mut self, Answered { supplied, gap }: Answered) -> Result<(), Fault> {
+        *self.kept_bytes += supplied.answers.iter().map(Answer::weight).sum::<usize>();
+        if *self.kept_bytes > KEPT_BYTES {
+            let advice = "Lower count, or bound the inputs with schemas.";
+            return Err(self.unusable("gave answers past the limit of 512 MiB in all", advice));
         }
+        self.gaps.partly_answered += usize::from(gap.is_some());
+        self.session.emit(Event::Supplied(supplied));
+        Ok(())
     }
-}
 
-pub(super) fn could_not_run(pending: &Group, fault: &Fault) -> Event {
-    Event::Note(format!("The pending group {} could not run. {}", quoted(&pending.name), fault.cause))
-}
+    fn unanswered_case(&self, id: CaseId, flaw: Flaw) -> Fault {
+        let case = match self.session.run.may_detail(self.exposure) {
+            true => format!("cases[{}]", id.index),
+            false => "a written case".to_owned(),
+        };
+        self.unusable(&format!("{} on {case}", flaw.words()), "Give that case an expectation of its own, or remove it.")
+    }
 
-pub(super) fn unusable(plan: &Plan, group: usize, how: &str, advice: &str) -> Fault {
-    let name = quoted(&plan.groups[group].name);
-    Fault::new(Reason::ReferenceUnusable, format!("The reference of the group {name} {how}."), advice)
-}
+    fn too_few_usable(&self, usable: usize, drawn: usize, flaws: &BTreeMap<Flaw, usize>) -> Fault {
+        let commonest = flaws.iter().max_by_key(|(_, count)| **count).map_or(Flaw::NoAnswer, |(flaw, _)| *flaw);
+        let how = if self.session.run.may_detail(self.exposure) {
+            let flaws: Vec<_> = flaws.iter().map(|(flaw, count)| format!("{} on {count}", flaw.words())).collect();
+            format!("was usable on {usable} of {drawn} inputs, which is under a tenth: it {}", flaws.join(", "))
+        } else {
+            format!("was usable on too few inputs, under a tenth: it {} most often", commonest.words())
+        };
+        let advice = match commonest {
+            Flaw::Threw => "Narrow the inputs with schemas, or keep throws with errors: compare.",
+            Flaw::Unstable => "Make its answers repeat, or leave what varies out with compare.ignore.",
+            Flaw::Slow => "Bound the inputs with schemas, or raise case_timeout_secs.",
+            Flaw::NoAnswer => "Narrow the inputs with schemas.",
+        };
+        self.unusable(&how, advice)
+    }
 
-fn no_input(group: &str) -> Fault {
-    Fault::new(
-        Reason::ManifestInvalid,
-        format!("The generator found no input that keeps to the schemas of the group {}.", quoted(group)),
-        "Loosen the schemas, or list values under enum. A command's arguments cannot hold NUL.",
-    )
+    fn unusable(&self, how: &str, advice: &str) -> Fault {
+        self.session.run.unusable(self.group, self.exposure, how, advice)
+    }
+
+    fn no_input(&self) -> Fault {
+        let group = self.session.run.group_in_words(self.group, self.exposure);
+        Fault::new(
+            Reason::ManifestInvalid,
+            format!("The generator found no input that keeps to the schemas of {group}."),
+            "Loosen the schemas, or list values under enum. A command's arguments cannot hold NUL.",
+        )
+    }
 }

@@ -73,13 +73,21 @@ impl Cause {
     }
 }
 
-const REVEAL: &str = "The plan's owner can see hidden cases by running holdout oracle --reveal.";
+pub(super) const REVEAL: &str = "The plan's owner can see hidden cases with the flag --reveal.";
 
-pub(super) fn red(counts: Option<Counts>, has_public_miss: bool) -> Fault {
+/// For a run with a base that was not asked, as its result would tell more than `show: verdict` allows.
+pub(super) const BASE_NOT_ASKED: &str =
+    "Look for the fault in this change first. The plan hides whether the base fails the same cases.";
+
+/// `instead` is the advice for failures that may not be this change's doing.
+pub(super) fn red(counts: Option<Counts>, has_public_miss: bool, instead: Option<String>) -> Fault {
     let cause = match counts {
         Some(counts) => format!("{} gave a wrong answer.", counted(counts.completed - counts.passed, "case")),
         None => "At least one case gave a wrong answer.".to_owned(),
     };
+    if let Some(advice) = instead {
+        return Fault::new(Reason::AssertionFailed, cause, format!("{advice} {REVEAL}"));
+    }
     let start =
         if has_public_miss { "Fix the code, starting with the public cases shown here." } else { "Fix the code." };
     Fault::new(

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::explain::Cause;
+use super::reproduce::Reproduction;
 use super::{reproduce, timeline};
 use crate::cases::{Book, CaseId};
 use crate::plan::{Kind, Plan};
@@ -42,7 +43,7 @@ pub(crate) struct FailureView {
     counterexample: Option<Counterexample>,
     /// For a public case.
     #[serde(skip)]
-    pub(crate) reproduction: Option<String>,
+    pub(crate) reproduction: Option<Reproduction>,
     /// The innermost line of the candidate's in the stack.
     #[serde(skip)]
     pub(crate) location: Option<(String, u32)>,
@@ -80,7 +81,7 @@ impl FailureView {
                 .binding()
                 .filter(|_| case.question.exposure == Exposure::Public && case.expectation.exemplars().is_none())
                 .and_then(|binding| reproduce::command(tally.plan(), case, binding)),
-            fails_on_base: tally.base_compared.then(|| tally.fails_on_base(id)),
+            fails_on_base: tally.fails_on_base(id).filter(|_| tally.base_compared),
             ..Self::alone(tally.book(), id, tally.status(id), failure)
         }
     }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::PublicView;
+use super::base::BaseView;
 use super::explain::Cause;
 use super::failure::FailureView;
 use super::judged::JudgedView;
-use super::view::BaseView;
 use crate::evidence::{Flaw, Standing};
 use crate::fault::{Blame, Reason};
 use crate::plan::{Mode, Protocol, Show};

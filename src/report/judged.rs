@@ -85,7 +85,7 @@ pub(super) fn private_words(tally: &Tally) -> Vec<(String, String)> {
 
 /// Why required groups withhold a green, as far as these rows tell. `None` where they do not.
 pub(super) fn problem(rows: &[JudgedView]) -> Option<Fault> {
-    const REVEAL: &str = "The plan's owner can read more by running holdout oracle --reveal.";
+    const REVEAL: &str = "The plan's owner can read more with the flag --reveal.";
     let worst = rows.iter().filter(|row| row.required).max_by_key(|row| row.result)?;
     let (reason, cause, advice) = match worst.result {
         Judgement::Pass => return None,

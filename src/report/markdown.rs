@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use super::{APPROVAL, PublicView, judged};
+use super::{PublicView, judged};
 use crate::fault::Blame;
 use crate::plan::Mode;
 use crate::question::Isolation;
@@ -27,10 +27,10 @@ pub(crate) fn render(view: &PublicView, limit: usize) -> String {
     }
     let mut shown = 0;
     for failure in &view.failures {
-        let command = failure
-            .reproduction
-            .as_ref()
-            .map(|command| format!("Run it at the top of your checkout:\n\n{}", fenced(command)));
+        let command = failure.reproduction.as_ref().map(|reproduction| {
+            let remark = reproduction.remark.map(|remark| format!("{remark}\n\n")).unwrap_or_default();
+            format!("Run it at the top of your checkout:\n\n{}{remark}", fenced(&reproduction.command))
+        });
         let block = format!(
             "#### {}\n\n{}{}",
             span(&failure.title()),
@@ -73,8 +73,8 @@ fn head(view: &PublicView) -> String {
         let (cause, advice) = (prose(&shortened(&problem.cause, 2500)), prose(&shortened(&problem.advice, 1000)));
         let _ = write!(text, "**Cause** (in {whose}): {cause}\n\n**Next:** {advice}\n\n");
     }
-    if let Some(command) = &view.approval {
-        let _ = write!(text, "{APPROVAL}\n\n{}", fenced(command));
+    if let Some(offer) = &view.approval_offer {
+        let _ = write!(text, "{}\n\n{}", offer.introduction, fenced(&offer.command));
     }
     text + &view.base.as_ref().map(|base| format!("**Base:** {}\n\n", base.sentence())).unwrap_or_default()
 }

@@ -1,17 +1,21 @@
 //! What is said about a run. [`PublicView`] decides what may be said; each renderer gets only that.
 
+mod approval;
+mod base;
 mod explain;
 mod failure;
 pub(crate) mod json;
 mod judged;
 pub(crate) mod junit;
 pub(crate) mod markdown;
+mod references;
 mod reproduce;
 mod table;
 pub(crate) mod terminal;
 mod timeline;
 mod view;
 
+pub(crate) use approval::PlanFiles;
 pub(crate) use failure::{FailureView, call, label};
 pub(crate) use view::{Owner, PublicView};
 
@@ -20,7 +24,3 @@ const LIMITS: &str = "A pass covers these cases only. It does not rule out hard-
                       unsigned, so it is worth what the job that made it is worth.";
 const SUITE_LIMITS: &str = "This is suite-exit-only: the code under test shares a process with the tests, and can make it \
                             exit 0. Only holdout oracle gives a result that cannot be forged.";
-
-/// Stands before the command that approves a change of behaviour.
-const APPROVAL: &str = "Some expected values are the answers of an earlier commit. If this change is meant to alter \
-                        them, a maintainer who has reviewed it approves it with:";

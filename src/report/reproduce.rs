@@ -8,13 +8,23 @@ use crate::text::{escaped_json, one_line, shell_word};
 /// A longer one would crowd out the other failures.
 const LONGEST: usize = 6000;
 
-/// One line, for the top of the checkout.
-pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding) -> Option<String> {
+const LOCAL_IMAGE: &str = "The plan's Dockerfile is secret, so the command names the image that this run built. On \
+                           another engine, put a pinned image with the same dependencies in its place.";
+
+pub(crate) struct Reproduction {
+    /// One line, for the top of the checkout. It has no comment, which not every interactive shell would skip.
+    pub(super) command: String,
+    /// What its reader must know besides.
+    pub(super) remark: Option<&'static str>,
+}
+
+pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding) -> Option<Reproduction> {
     let mut small = case.as_plan(plan);
     // The Dockerfile of a secret plan is secret too.
     let is_image_known = matches!(plan.image, ImageSource::Pinned(_)) || !plan.has_hidden_cases();
     if !is_image_known {
-        *small.child_mut(small.as_object()?.iter().position(|(key, _)| key.as_bytes() == b"image")?)? = "IMAGE".into();
+        let position = small.as_object()?.iter().position(|(key, _)| key.as_bytes() == b"image")?;
+        *small.child_mut(position)? = binding.image.as_str().into();
     }
     // With a stand-in for its secret, it would be another case.
     if plan.secrets.are_in(&small) {
@@ -24,13 +34,12 @@ pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding) -> Option<Str
     let text = escaped_json(&small.to_json()).replace('\'', "\\u0027").replace('`', "\\u0060");
     let base = binding.base.as_ref().filter(|_| plan.need_for_base(Mode::Oracle).is_some());
     let base = base.map(|base| format!(" --base {}", one_line(base))).unwrap_or_default();
-    let (pin, hint) = match is_image_known {
-        true => (Digest::of(text.as_bytes()).to_string(), ""),
-        false => (
-            "\"$(sha256sum ../holdout-case.json)\"".to_owned(),
-            " # For IMAGE, put a pinned image that has the dependencies.",
-        ),
+    let (pin, pull) = match is_image_known {
+        true => (Digest::of(text.as_bytes()).to_string(), " --pull"),
+        // The shell works the pin out, so that the command still runs once the image has been replaced.
+        false => ("\"$(sha256sum ../holdout-case.json)\"".to_owned(), ""),
     };
-    let run = format!("holdout oracle --manifest ../holdout-case.json --sha256 {pin}{base} --pull{hint}");
-    (text.len() <= LONGEST).then(|| format!("printf %s {} > ../holdout-case.json && {run}", shell_word(&text)))
+    let run = format!("holdout oracle --manifest ../holdout-case.json --sha256 {pin}{base}{pull}");
+    let command = format!("printf %s {} > ../holdout-case.json && {run}", shell_word(&text));
+    (text.len() <= LONGEST).then_some(Reproduction { command, remark: (!is_image_known).then_some(LOCAL_IMAGE) })
 }

@@ -3,7 +3,7 @@
 //! Foreign text never starts a line, as GitHub's runner would obey a `::command` there.
 
 use super::failure::FailureView;
-use super::{APPROVAL, PublicView, judged};
+use super::{PublicView, judged};
 use crate::cases::CaseId;
 use crate::text::{ForeignText, defuse, one_line};
 
@@ -17,9 +17,10 @@ pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
     }
     lines.extend(view.omitted_failures(view.failures.len()).map(|sentence| sentence + "\n"));
     let first = view.failures.iter().find_map(|failure| Some((&failure.case, failure.reproduction.as_ref()?)));
-    lines.extend(
-        first.map(|(case, command)| format!("To run only {case}, at the top of your checkout:\n  {command}\n")),
-    );
+    if let Some((case, reproduction)) = first {
+        let remark = reproduction.remark.map(|remark| format!("{remark}\n")).unwrap_or_default();
+        lines.push(format!("To run only {case}, at the top of your checkout:\n  {}\n{remark}", reproduction.command));
+    }
     let rows = view.rows();
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
     for row in &rows {
@@ -45,7 +46,7 @@ pub(crate) fn render(view: &PublicView, in_colour: bool) -> String {
     lines.extend(view.problem.iter().map(|problem| format!("Cause: {}", problem.cause)));
     lines.extend(view.base.iter().map(|base| format!("Base: {}", base.sentence())));
     lines.push(view.problem.as_ref().map_or(view.limits().to_owned(), |problem| format!("Next: {}", problem.advice)));
-    lines.extend(view.approval.iter().map(|command| format!("{APPROVAL}\n  {command}")));
+    lines.extend(view.approval_offer.iter().map(|offer| format!("{}\n  {}", offer.introduction, offer.command)));
     let colour = [32, 31, 33][usize::from(view.verdict.exit_code())];
     let name = view.verdict.name();
     let verdict = if in_colour { format!("\x1b[1;{colour}m{name}\x1b[0m") } else { name.to_owned() };

@@ -6,15 +6,18 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::approval::{Approval, Offer};
+use super::base::BaseView;
 use super::explain::{self, Cause};
 use super::failure::{self, FailureView, label};
 use super::judged::{self, JudgedView};
+use super::references;
 use crate::cases::{self, Book, CaseId};
 use crate::evidence::{Binding, Flaw, Standing};
 use crate::fault::{Fault, Reason};
 use crate::plan::{Kind, Mode, Protocol, Reference, Show};
 use crate::question::{Exposure, Isolation, Observation, Runtime};
-use crate::text::{counted, one_line};
+use crate::text::one_line;
 use crate::verdict::{Conclusion, Counts, Decision, Status, Tally, Verdict, assess};
 
 /// All text in here has been through [`crate::text::defuse`].
@@ -42,8 +45,9 @@ pub(crate) struct PublicView {
     pub(crate) logs: Vec<(String, String)>,
     pub(crate) notes: Vec<String>,
     pub(crate) base: Option<BaseView>,
-    /// The command that approves the candidate's answers, where the reference's may be what it failed to give.
-    pub(crate) approval: Option<String>,
+    pub(crate) approval: Option<Approval>,
+    /// The command for that, once the launcher has named the plan's files.
+    pub(crate) approval_offer: Option<Offer>,
     /// The container runtime, where the launcher chose one.
     pub(crate) runtime: Option<String>,
     /// For `explain`.
@@ -64,18 +68,6 @@ pub(crate) struct CaseView {
     pub(crate) pending: bool,
     /// `None` where it passed.
     pub(crate) cause: Option<Cause>,
-}
-
-/// How the base does on the cases that the candidate missed.
-#[derive(serde::Serialize)]
-pub(crate) struct BaseView {
-    /// The failures that may be counted in public, and how many of those fail on the base too.
-    pub(crate) failures: usize,
-    pub(crate) also_failing: usize,
-    /// Under `show: counts`, how many of all hidden cases the base fails. Unlike the overlap, that says nothing
-    /// about which of them the candidate failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) hidden_failing: Option<usize>,
 }
 
 /// Proof that the reader owns the plan and that no public log is listening.
@@ -143,6 +135,7 @@ impl PublicView {
             notes: Vec::new(),
             base: None,
             approval: None,
+            approval_offer: None,
             elapsed: Duration::ZERO,
         }
     }
@@ -179,11 +172,14 @@ impl PublicView {
             public_cases: compared.filter(|&id| lens.is_public(id)).map(|id| lens.case(id)).collect(),
             failures: failure::views(tally, Exposure::Public),
             approval: lens.approval(),
+            approval_offer: None,
             logs: tally.logs.iter().map(|log| (one_line(&log.title), log.text.escaped())).collect(),
             notes: tally
                 .notes
                 .iter()
                 .cloned()
+                .chain(references::notes_on_gaps(tally))
+                .chain(references::note_on_doubts(tally).filter(|_| decision == Decision::Red))
                 .chain(tally.proof().and_then(explain::unproven))
                 .map(|note| one_line(&note))
                 .collect(),
@@ -208,21 +204,6 @@ impl PublicView {
             public_cases,
             ..self
         }
-    }
-}
-
-impl BaseView {
-    pub(super) fn sentence(&self) -> String {
-        let kind = if self.hidden_failing.is_some() { "public failure" } else { "failure" };
-        let overlap = (self.failures > 0).then(|| match self.also_failing {
-            0 => format!("No {kind} occurs on the base."),
-            also => format!("Also failing on the base: {also} of {}.", counted(self.failures, kind)),
-        });
-        let hidden = self.hidden_failing.map(|count| match count {
-            0 => "The base passes every hidden case, so the hidden failures are new.".to_owned(),
-            _ => format!("The base itself fails {}.", counted(count, "hidden case")),
-        });
-        overlap.into_iter().chain(hidden).collect::<Vec<_>>().join(" ")
     }
 }
 
@@ -277,28 +258,47 @@ impl Lens<'_> {
     fn base(&self) -> Option<BaseView> {
         let tally = self.tally;
         let missed = || tally.counted().filter(|&id| tally.missed(id));
-        let shown = || missed().filter(|&id| self.may_sum(id, Show::Groups));
-        let hidden = tally.counted().filter(|&id| !self.is_public(id));
-        let counts_hidden = tally.plan().show == Show::Counts && missed().any(|id| !self.is_public(id));
+        let shown = missed().filter(|&id| self.may_sum(id, Show::Groups));
+        let on_base: Vec<_> = shown.filter_map(|id| tally.fails_on_base(id)).collect();
+        let hidden = || tally.counted().filter(|&id| !self.is_public(id));
+        let counts_hidden = tally.plan().show == Show::Counts && hidden().any(|id| tally.missed(id));
+        let sums = self.counts(hidden()).unwrap_or_default();
+        let hidden_missed = if sums.passed < sums.completed { sums.completed } else { sums.planned } - sums.passed;
+        // There is a count only if the base was run on every hidden case.
+        let hidden_failing = hidden().map(|id| tally.fails_on_base(id).map(usize::from)).sum::<Option<usize>>();
+        let hides_failures = tally.plan().show == Show::Verdict && hidden().next().is_some();
         let view = BaseView {
-            failures: shown().count(),
-            also_failing: shown().filter(|&id| tally.fails_on_base(id)).count(),
-            hidden_failing: counts_hidden.then(|| hidden.filter(|&id| tally.fails_on_base(id)).count()),
+            failures: on_base.len(),
+            also_failing: on_base.iter().filter(|&&fails| fails).count(),
+            hidden_failing: hidden_failing.filter(|_| counts_hidden),
+            is_of_public_cases: counts_hidden || hides_failures,
+            hidden_missed,
         };
-        (tally.base_compared && (view.failures > 0 || counts_hidden)).then_some(view)
+        (tally.base_compared && (view.failures > 0 || view.hidden_failing.is_some())).then_some(view)
+    }
+
+    /// What to do about a red run's failures, where they may not be this change's doing.
+    fn advice_given_base(&self, has_public_miss: bool) -> Option<String> {
+        let has_base = self.tally.binding().is_some_and(|binding| binding.base.is_some());
+        if has_base && self.tally.plan().show == Show::Verdict && !has_public_miss {
+            return Some(explain::BASE_NOT_ASKED.to_owned());
+        }
+        self.base()?.advice()
     }
 
     /// For hidden cases it goes by the plan and the sums, and so does not say whether a supplied one failed.
-    fn approval(&self) -> Option<String> {
+    fn approval(&self) -> Option<Approval> {
         let (tally, plan) = (self.tally, self.tally.plan());
-        let is_wrong = |id| matches!(tally.status(id), Status::Failed(_));
+        let is_wrong = |id| tally.is_wrong(id);
         let may_be_hidden = plan.show == Show::Verdict || tally.counted().any(|id| !self.is_public(id) && is_wrong(id));
         let may_differ = |id: CaseId| {
             let has_commits = plan.groups[id.group].reference.as_ref().is_some_and(Reference::has_commits);
-            has_commits && id.is_supplied(plan) && if self.is_public(id) { is_wrong(id) } else { may_be_hidden }
+            has_commits
+                && id.is_supplied(plan)
+                && if self.is_public(id) { is_wrong(id) && tally.doubt(id).is_none() } else { may_be_hidden }
         };
         let binding = tally.binding().filter(|_| tally.decide() == Decision::Red && tally.counted().any(may_differ))?;
-        Some(format!("holdout plan approve PLAN {} --workflow WORKFLOW", one_line(&binding.head)))
+        Some(Approval { commit: binding.head.clone(), is_plan_sealed: !plan.keys().is_empty() })
     }
 
     fn problem(&self, decision: &Decision, counts: Option<Counts>, judged: &[JudgedView]) -> Option<Fault> {
@@ -317,8 +317,10 @@ impl Lens<'_> {
                 let is_counted = has_public_miss || counts.is_some_and(|counts| counts.passed < counts.completed);
                 let by_judge = judged::problem(judged).filter(|it| it.reason == Reason::AssertionFailed && !is_counted);
                 let counts = counts.filter(|counts| counts.passed < counts.completed);
-                by_judge.unwrap_or_else(|| explain::red(counts, has_public_miss))
+                by_judge
+                    .unwrap_or_else(|| explain::red(counts, has_public_miss, self.advice_given_base(has_public_miss)))
             }
+            Decision::InDoubt => references::problem(tally),
             Decision::Withheld if !hides_judge => judged::problem(judged).unwrap_or_else(explain::concealed),
             Decision::Withheld => explain::concealed(),
             // This protocol's report says where the run stopped and for what reason.
@@ -326,14 +328,23 @@ impl Lens<'_> {
                 explain::stopped(tally.counted().map(|id| tally.status(id)).find(|&status| status != Status::Passed))
             }
             Decision::Incomplete if tally.build_failed => explain::unanswered(Reason::BuildFailed, counts),
-            Decision::Incomplete if tally.load_failed => explain::unanswered(Reason::LoadFailed, counts),
+            Decision::Incomplete if tally.load_failed => self.unanswered(Reason::LoadFailed, counts),
             Decision::Incomplete if tally.budget_spent => explain::unanswered(Reason::BudgetExceeded, counts),
             Decision::Incomplete if hides_judge && !has_public_miss => explain::concealed(),
             Decision::Incomplete => {
                 let first_cause = self.causes(tally.counted()).into_keys().next();
-                explain::unanswered(first_cause.map_or(Reason::ExecutionFailed, Cause::reason), counts)
+                self.unanswered(first_cause.map_or(Reason::ExecutionFailed, Cause::reason), counts)
             }
         })
+    }
+
+    /// Where the base gives those cases no answer either, the advice says that first.
+    fn unanswered(&self, reason: Reason, counts: Option<Counts>) -> Fault {
+        let fault = explain::unanswered(reason, counts);
+        match self.base().and_then(|base| base.advice()) {
+            Some(advice) => Fault { advice: format!("{advice} {}", fault.advice), ..fault },
+            None => fault,
+        }
     }
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::{Owner, PublicView};
-use crate::evidence::{Event, Role};
+use crate::cases::CaseId;
+use crate::evidence::{Event, Gaps, Role, Steadiness};
 use crate::fault::{Fault, Reason};
 use crate::plan::Mode;
 use crate::plan::tests::{CASE, json_rpc};
@@ -99,7 +100,7 @@ fn the_base_is_set_against_hidden_failures_only_as_far_as_show_allows() {
             "ppwpp",
             Some("No public failure occurs on the base. The base itself fails 1 hidden case."),
         ),
-        ("verdict", "wpwpp", "wpwpp", Some("Also failing on the base: 1 of 1 failure.")),
+        ("verdict", "wpwpp", "wpwpp", Some("Also failing on the base: 1 of 1 public failure.")),
         ("verdict", "ppwpp", "ppwpp", None),
     ] {
         let told = view(with_base(mixed(show, candidate), base)).base.map(|base| base.sentence());
@@ -126,9 +127,71 @@ fn approval_is_offered_where_a_commits_answer_may_be_what_was_missed() {
         ("verdict", &[hidden], "p", false),
         ("verdict", &[hidden], "c", false),
     ] {
-        let command = is_offered.then(|| format!("holdout plan approve PLAN {HEAD} --workflow WORKFLOW"));
-        assert_eq!(view(run(plan(show, groups), letters)).approval, command, "{show} {groups:?} {letters}");
+        let commit = view(run(plan(show, groups), letters)).approval.map(|approval| approval.commit);
+        assert_eq!(commit.as_deref(), is_offered.then_some(HEAD), "{show} {groups:?} {letters}");
     }
+}
+
+#[test]
+fn the_advice_is_to_fix_the_code_only_if_a_failure_may_be_new() {
+    for (show, candidate, base, start) in [
+        ("groups", "wpwpp", "wpwww", "The base fails the same cases"),
+        ("groups", "wpwpp", "wppww", "Fix the code"),
+        ("groups", "cpppp", "cpppp", "The base fails the same cases"),
+        ("counts", "ppwwp", "pppww", "The base fails at least as many cases"),
+        ("counts", "ppwwp", "ppwpp", "Fix the code"),
+        ("counts", "wpwpp", "ppwpp", "Fix the code"),
+        ("verdict", "wpwpp", "wpppp", "The base fails the same public cases"),
+    ] {
+        let advice = problem(with_base(mixed(show, candidate), base)).advice;
+        assert!(advice.starts_with(start), "{show}: {candidate} against {base}: {advice}");
+    }
+}
+
+#[test]
+fn nothing_is_said_of_cases_that_the_base_was_not_asked() {
+    assert!(view(with_base(mixed("counts", "ppwpp"), "--pp-")).base.is_none());
+    assert!(view(with_base(mixed("groups", "wpppp"), "-----")).base.is_none());
+}
+
+/// Two groups with one hidden case from a reference each, then a written hidden one. `group`'s case is in doubt.
+fn doubting(show: &str, letters: &str, group: usize, finding: Steadiness) -> PublicView {
+    let supplied = "reference: {rev: base}, cases: [{}]";
+    let run = run(plan(show, &[supplied, supplied, "cases: [HIDDEN]"]), letters);
+    view(run.and(Event::Rechecked { cases: vec![CaseId { group, index: 0 }], finding }))
+}
+
+#[test]
+fn a_difference_in_doubt_is_neither_green_nor_red() {
+    let verdict = |letters, finding| doubting("counts", letters, 0, finding).verdict.name();
+    assert_eq!(verdict("wpp", Steadiness::Unsteady), "CANNOT_VERIFY");
+    assert_eq!(verdict("wpp", Steadiness::Unconfirmed), "CANNOT_VERIFY");
+    assert_eq!(verdict("wpp", Steadiness::Steady), "ORACLE_RED");
+    assert_eq!([verdict("wwp", Steadiness::Unsteady), verdict("wpw", Steadiness::Unsteady)], ["ORACLE_RED"; 2]);
+}
+
+#[test]
+fn which_hidden_case_is_in_doubt_and_why_is_told_only_where_groups_are_shown() {
+    for (show, is_told) in [("verdict", false), ("counts", false), ("groups", true)] {
+        let first = doubting(show, "wpp", 0, Steadiness::Unsteady);
+        assert_eq!(first.problem.as_ref().unwrap().cause.contains("\"g0\""), is_told);
+        assert_eq!(published(first) != published(doubting(show, "pwp", 1, Steadiness::Unconfirmed)), is_told);
+        let red = |finding| published(doubting(show, "wpw", 0, finding));
+        assert_eq!(red(Steadiness::Unsteady) != red(Steadiness::Steady), is_told);
+    }
+}
+
+#[test]
+fn inputs_that_a_reference_left_unanswered_are_counted_only_if_they_are_public() {
+    let notes = |show, case: &str| {
+        let gaps = || Event::Gaps(Gaps { first: FIRST, replaced: 2, partly_answered: 0 });
+        let run = run(plan(show, &[&format!("reference: {{rev: base}}, cases: [{case}]")]), "p");
+        view(run.and(gaps()).and(gaps())).notes.concat()
+    };
+    assert!(notes("verdict", "{public: true}").contains("on 4 inputs"));
+    assert!(notes("groups", "{}").contains("\"g0\"") && !notes("groups", "{}").contains('4'));
+    assert!(notes("counts", "{}").contains("some hidden inputs") && !notes("counts", "{}").contains("g0"));
+    assert_eq!(notes("verdict", "{}"), "");
 }
 
 #[test]

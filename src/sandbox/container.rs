@@ -163,8 +163,6 @@ impl Container {
 
 impl Drop for Container {
     fn drop(&mut self) {
-        let (sandbox, id) = (self.sandbox.clone(), std::mem::take(&mut self.id));
-        // If this fails, the sweep at the end of the run finds the container by its label.
-        self.sandbox.requests.spawn(async move { sandbox.engine.remove_container(&id).await });
+        self.sandbox.start_removal(std::mem::take(&mut self.id));
     }
 }

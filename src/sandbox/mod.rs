@@ -10,13 +10,14 @@ mod image;
 mod maker;
 mod profile;
 mod registry;
+mod removals;
 mod streams;
 mod sweep;
 mod tries;
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bollard::errors::Error;
@@ -51,6 +52,8 @@ pub(crate) struct Sandbox {
     requests: TaskTracker,
     /// In all its volumes, as removing them takes time.
     files: Arc<AtomicU32>,
+    /// The containers that have been dropped, until the engine confirms their removal.
+    dropped: Arc<Mutex<BTreeSet<String>>>,
 }
 
 #[derive(Clone)]
@@ -61,7 +64,14 @@ pub(crate) struct Volume {
 impl Sandbox {
     pub(crate) async fn new(engine: Engine) -> Result<Self, Fault> {
         let maker = serde_json::to_string(&maker::Maker::this(&engine).await).unwrap_or_default();
-        Ok(Self { engine, run: nonce()?, maker, requests: TaskTracker::new(), files: Arc::default() })
+        Ok(Self {
+            engine,
+            run: nonce()?,
+            maker,
+            requests: TaskTracker::new(),
+            files: Arc::default(),
+            dropped: Arc::default(),
+        })
     }
 
     pub(crate) fn engine(&self) -> &Engine {

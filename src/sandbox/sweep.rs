@@ -75,6 +75,6 @@ impl Engine {
     }
 }
 
-fn unless_gone(removal: Result<(), Error>) -> Result<(), Error> {
+pub(super) fn unless_gone(removal: Result<(), Error>) -> Result<(), Error> {
     removal.or_else(|error| if status(&error) == Some(404) { Ok(()) } else { Err(error) })
 }

@@ -82,7 +82,7 @@ fn a_counted_case_may_be_missing_only_where_the_run_says_why() {
 }
 
 #[test]
-fn an_expectation_is_supplied_once_and_before_any_case_is_asked() {
+fn an_expectation_is_supplied_once_and_before_any_case_of_its_phase() {
     for id in [case(0), case(1)] {
         assert_eq!(flaw(start(REFERENCE).and(Event::Supplied(supplied(id)))), Some(Flaw::RepeatedCase));
     }
@@ -93,6 +93,27 @@ fn an_expectation_is_supplied_once_and_before_any_case_is_asked() {
     };
     assert_eq!(flaw(unsupplied().ask(Candidate, "pp")), Some(Flaw::ForeignCase));
     assert_eq!(flaw(unsupplied().ask(Candidate, "-p").and(Event::Supplied(supplied(FIRST)))), Some(Flaw::Reordered));
+}
+
+#[test]
+fn only_a_hidden_expectation_may_be_supplied_after_a_public_case() {
+    let late = |awaited: &str| {
+        let mut run = start(&format!("reference: {{rev: base}}, cases: [{awaited}, PUBLIC]"));
+        run.events.pop();
+        flaw(run.ask(Candidate, "-p").and(Event::Supplied(supplied(FIRST))))
+    };
+    assert_eq!([late("{}"), late("{public: true}")], [None, Some(Flaw::Reordered)]);
+}
+
+#[test]
+fn only_a_difference_from_a_reference_can_be_put_in_doubt() {
+    let doubted = |letters, index| {
+        let doubt = Event::Rechecked { cases: vec![case(index)], finding: crate::evidence::Steadiness::Unsteady };
+        flaw(start(REFERENCE).ask(Candidate, letters).and(doubt))
+    };
+    assert_eq!(doubted("ww", 0), None);
+    assert_eq!([doubted("ww", 1), doubted("pw", 0)], [Some(Flaw::ForeignCase); 2]);
+    assert_eq!(doubted("-w", 0), Some(Flaw::Reordered));
 }
 
 #[test]

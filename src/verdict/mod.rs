@@ -98,6 +98,8 @@ impl Conclusion {
 pub(crate) enum Decision {
     Verified,
     Red,
+    /// Cases differ from their references, and none of those has been shown to be steady.
+    InDoubt,
     /// The run was sound, but a planned case has no answer.
     Incomplete,
     /// Every case that counts has passed, and a required judged one has neither passed nor failed.
@@ -111,7 +113,9 @@ impl Decision {
         match self {
             Self::Verified => Conclusion::Oracle(Verdict::Verified),
             Self::Red => Conclusion::Oracle(Verdict::OracleRed),
-            Self::Incomplete | Self::Withheld | Self::Faulted(_) => Conclusion::Oracle(Verdict::CannotVerify),
+            Self::InDoubt | Self::Incomplete | Self::Withheld | Self::Faulted(_) => {
+                Conclusion::Oracle(Verdict::CannotVerify)
+            }
             Self::SuiteExited(0) => Conclusion::SuitePassed,
             Self::SuiteExited(_) => Conclusion::SuiteFailed,
         }

@@ -8,9 +8,9 @@ use super::assess::Assessment;
 use super::entry::{Digested, Entry};
 use super::grounds::{Grounds, unchecked};
 use super::judged::Docket;
-use super::{Counts, Decision, Failure, Judgement, Status};
+use super::{Counts, Decision, Failure, Judgement, Status, Wrong};
 use crate::cases::{self, Book, CaseId, Supplied};
-use crate::evidence::{Audit, Binding, Event, Flaw, Log, Role, Standing};
+use crate::evidence::{Audit, Binding, Event, Flaw, Gaps, Log, Role, Standing, Steadiness};
 use crate::fault::{Fault, Reason};
 use crate::plan::{Case, Kind, Mode, Plan, Protocol};
 use crate::question::{Assertion, Exposure, Finding, Lapse, Proof};
@@ -32,6 +32,10 @@ pub(crate) struct Tally {
     counterexamples: BTreeMap<CaseId, (Case, Failure)>,
     candidate: Vec<Vec<Status>>,
     base: BTreeMap<CaseId, Status>,
+    /// Differences from a reference that cannot make the run red. They still keep it from being green.
+    doubts: BTreeMap<CaseId, Steadiness>,
+    /// Those of all shards together.
+    gaps: BTreeMap<CaseId, Gaps>,
     public_failures: BTreeMap<CaseId, Failure>,
     hidden_failures: BTreeMap<CaseId, Failure>,
     docket: Docket,
@@ -60,6 +64,8 @@ impl Tally {
             book: Arc::new(Book::new(plan)),
             counterexamples: BTreeMap::new(),
             base: BTreeMap::new(),
+            doubts: BTreeMap::new(),
+            gaps: BTreeMap::new(),
             public_failures: BTreeMap::new(),
             hidden_failures: BTreeMap::new(),
             docket: Docket::default(),
@@ -104,6 +110,12 @@ impl Tally {
             Event::Proved(proof) => self.grounds.proof = Some(proof),
             Event::SuiteExited(code) => self.suite_exit = Some(code),
             Event::Supplied(supplied) => self.supply(&supplied),
+            Event::Gaps(gaps) => self.add_gaps(gaps),
+            Event::Rechecked { cases, .. } if !cases.iter().all(|&id| self.differs_from_reference(id)) => {
+                self.reject(Flaw::ForeignCase);
+            }
+            Event::Rechecked { finding: Steadiness::Steady, .. } => {}
+            Event::Rechecked { cases, finding } => self.doubts.extend(cases.into_iter().map(|id| (id, finding))),
             Event::Heard { id, round, salt, hearing } => {
                 let heard = self.docket.hear(self.book.plan(), (id, round), &salt, &hearing);
                 heard.unwrap_or_else(|flaw| self.reject(flaw));
@@ -150,8 +162,10 @@ impl Tally {
             ))
         } else if self.mode == Mode::Suite {
             self.suite_exit.map_or(Decision::Incomplete, Decision::SuiteExited)
-        } else if passed < completed || judgement == Judgement::Fail {
+        } else if self.has_standing_failure() || judgement == Judgement::Fail {
             Decision::Red
+        } else if passed < completed {
+            Decision::InDoubt
         } else if passed != planned || planned == 0 {
             Decision::Incomplete
         } else if judgement == Judgement::Pass {
@@ -213,8 +227,34 @@ impl Tally {
         !matches!(self.candidate[id.group][id.index], Status::Passed | Status::NotRun)
     }
 
-    pub(crate) fn fails_on_base(&self, id: CaseId) -> bool {
-        self.base.get(&id).is_some_and(|&status| status != Status::Passed)
+    /// Whether the case was completed, and did not pass.
+    pub(crate) fn is_wrong(&self, id: CaseId) -> bool {
+        matches!(self.status(id), Status::Failed(_))
+    }
+
+    /// Whether the case failed on an expectation that a reference gave. Expected calls are always written ones.
+    pub(crate) fn differs_from_reference(&self, id: CaseId) -> bool {
+        self.is_wrong(id) && id.is_supplied(self.plan()) && self.status(id) != Status::Failed(Wrong::Calls)
+    }
+
+    /// Why the case's failure cannot make the run red, if it cannot.
+    pub(crate) fn doubt(&self, id: CaseId) -> Option<Steadiness> {
+        self.doubts.get(&id).copied()
+    }
+
+    /// Whether cases have failed, and every one of those failures is in doubt.
+    pub(crate) fn has_only_doubts(&self) -> bool {
+        !self.doubts.is_empty() && !self.has_standing_failure()
+    }
+
+    pub(crate) fn gaps(&self) -> impl Iterator<Item = &Gaps> {
+        self.gaps.values()
+    }
+
+    /// `None` where the case was not run on the base.
+    pub(crate) fn fails_on_base(&self, id: CaseId) -> Option<bool> {
+        let status = self.base.get(&id).filter(|&&status| status != Status::NotRun)?;
+        Some(*status != Status::Passed)
     }
 
     pub(crate) fn failures(&self, exposure: Exposure) -> impl Iterator<Item = (CaseId, &Failure)> {
@@ -237,6 +277,16 @@ impl Tally {
 
     pub(crate) fn book(&self) -> &Arc<Book> {
         &self.book
+    }
+
+    fn has_standing_failure(&self) -> bool {
+        self.counted().any(|id| self.is_wrong(id) && self.doubt(id).is_none())
+    }
+
+    fn add_gaps(&mut self, more: Gaps) {
+        let sum = self.gaps.entry(more.first).or_insert(Gaps { replaced: 0, partly_answered: 0, ..more });
+        sum.replaced = sum.replaced.saturating_add(more.replaced);
+        sum.partly_answered = sum.partly_answered.saturating_add(more.partly_answered);
     }
 
     fn end_shard(&mut self) {

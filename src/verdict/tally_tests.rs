@@ -108,7 +108,10 @@ fn a_case_that_was_not_asked_is_neither_missed_nor_failed_on_the_base() {
     let tally = hidden("pwc-").ask(Role::Base, "wp-c").end();
     let ids = || cases::all(tally.plan());
     assert_eq!(ids().map(|id| tally.missed(id)).collect::<Vec<_>>(), [false, true, true, false]);
-    assert_eq!(ids().map(|id| tally.fails_on_base(id)).collect::<Vec<_>>(), [true, false, false, true]);
+    assert_eq!(
+        ids().map(|id| tally.fails_on_base(id)).collect::<Vec<_>>(),
+        [Some(true), Some(false), None, Some(true)]
+    );
 }
 
 #[test]

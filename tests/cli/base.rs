@@ -41,6 +41,24 @@ fn failures_are_counted_on_the_base_as_far_as_show_allows() {
 }
 
 #[test]
+fn the_advice_fits_what_the_base_did_and_only_that_is_said_of_it() {
+    let fixture = Fixture::new(&[("m.py", "def f(n): return n != 1")]);
+    let group = |name, keys| format!("{{name: {name}, module: m, export: f, public: true, {keys}}}");
+    let groups = [
+        group("a", "cases: [{args: [1], expected: true}, {args: [2], expected: true}]"),
+        group("later", "pending: true, cases: [{args: [1], expected: true}]"),
+    ];
+    let outcome = fixture.v1("python", &format!("groups: [{}]", groups.join(","))).run_with(&["--base=HEAD"]);
+    outcome.red().says("The base fails the same cases").never_says("Fix the code");
+    outcome
+        .has("/failures/0/fails_on_base", true)
+        .has("/failures/1/pending", true)
+        .has("/failures/1/fails_on_base", ());
+    fixture.write("m.py", "def f(n): return False");
+    fixture.run_with(&["--base=HEAD"]).red().says("Fix the code");
+}
+
+#[test]
 fn a_replace_ref_does_not_swap_the_base() {
     let fixture = with_base();
     fixture.git(&[

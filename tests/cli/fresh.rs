@@ -37,7 +37,12 @@ fn a_table_of_every_case_that_it_has_met_is_red_and_honest_code_is_not() {
     met.iter().for_each(|case| table[case["args"][0].as_str().unwrap()] = case["expected"].clone());
     fixture.write("table.json", table.to_string());
     fixture.write("m.py", "import json\nf = json.load(open('table.json')).get");
-    fixture.run_with(&BASE).red().has("/failures", ()).never_says("hello").says("holdout plan approve PLAN");
+    fixture
+        .run_with(&BASE)
+        .red()
+        .has("/failures", ())
+        .never_says("hello")
+        .says("holdout plan approve trusted/plan.yaml");
 }
 
 #[test]

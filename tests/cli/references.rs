@@ -20,7 +20,11 @@ fn one_command_approves_a_change_and_the_old_answer_stays_right() {
     let fixture = Fixture::new(&[("m.py", "def f(n): return n")]);
     let (base, head) = (fixture.head(), fixture.commit(&[("m.py", "def f(n): raise KeyError(n)")]));
     let flags = ["--base", &base];
-    fixture.v1("python", &plan("rev: base")).run_with(&flags).red().says(&format!("holdout plan approve PLAN {head}"));
+    fixture
+        .v1("python", &plan("rev: base"))
+        .run_with(&flags)
+        .red()
+        .says(&format!("holdout plan approve trusted/plan.yaml {head}\n"));
     let pin = succeed(holdout().args(["plan", "approve"]).arg(fixture.path("trusted/plan.yaml")).arg(&head));
     fixture.pin_as("trusted/plan.yaml", &pin).run_with(&flags).verified();
     fixture.write("m.py", "def f(n): return 1");
@@ -101,6 +105,6 @@ fn the_action_gets_a_commit_that_no_checkout_has_from_github() {
     fixture.v1("python", &plan(&format!("rev: {commit}")));
     let job = Job::new(&fixture, &github);
     job.run().outcome.verified();
-    assert!(job.run().summary.contains(&format!("holdout plan approve PLAN {}", fixture.head())));
+    assert!(job.run().summary.contains(&format!("holdout plan approve trusted/plan.yaml {}", fixture.head())));
     job.run().outcome.cannot_verify("REFERENCE_UNAVAILABLE").says("GitHub did not supply it");
 }

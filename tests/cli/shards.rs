@@ -81,6 +81,36 @@ fn the_merged_report_equals_a_whole_runs() {
 }
 
 #[test]
+fn a_merge_with_no_engine_does_not_tell_which_kind_of_hidden_case_failed() {
+    let fixture = Fixture::new(&[("m.py", GOOD)]);
+    let base = format!("--base={}", fixture.head());
+    let generate = "generate: {count: 10, args: [{type: integer, minimum: 10}]}";
+    let group = format!(
+        "{{name: a, module: m, export: f, reference: {{rev: base}}, {generate}, cases: [{{args: [1], expected: 2}}]}}"
+    );
+    fixture.v1("python", &format!("show: verdict\ngroups: [{group}]"));
+    let varying = regex::Regex::new(r"[0-9a-f]{40,}|in \d+\.\d s").unwrap();
+    let shown = |condition: &str| {
+        fixture.commit(&[("m.py", &format!("def f(n): return 2 * n + ({condition})"))]);
+        let flags = [&base, "--evidence=record"];
+        let files = run_all(&fixture, 2, &flags);
+        let merged = merge(&fixture, &files, &[&flags[..], &["--engine", "unix:///nonexistent"]].concat());
+        varying.replace_all(&format!("{}{}", merged.red().report, merged.stderr), "").into_owned()
+    };
+    assert_eq!(shown("n == 1"), shown("n >= 10"));
+}
+
+#[test]
+fn jitter_in_shards_cannot_verify_even_in_a_merge_with_no_engine() {
+    let fixture = Fixture::new(&[("m.py", "import os\ndef f(n): return n + os.urandom(1)[0] % 2")]);
+    let generate = "generate: {count: 60, args: [{type: integer}]}";
+    fixture.v1("python", &format!("groups: [{{name: a, module: m, export: f, reference: {{rev: base}}, {generate}}}]"));
+    let files = run_all(&fixture, 2, &["--base=HEAD"]);
+    let merged = merge(&fixture, &files, &["--base=HEAD", "--engine", "unix:///nonexistent"]);
+    merged.cannot_verify("REFERENCE_UNUSABLE").says("not steady").has("/completed", 60);
+}
+
+#[test]
 fn a_json_rpc_plan_stops_where_a_whole_run_does_and_a_shard_may_be_empty() {
     let fixture = Fixture::honest();
     merge(&fixture, &run_all(&fixture, 3, &[]), &[]).verified().counts(2, 2, 2);

@@ -1,0 +1,89 @@
+//! Finds the trusted code that a plan's references name.
+
+use std::sync::Arc;
+
+use super::{Session, no_base, plan_copies};
+use crate::digest::Digest;
+use crate::evidence::{Event, Log};
+use crate::fault::{Fault, Reason};
+use crate::plan::Origin;
+use crate::sandbox::blocking;
+use crate::snapshot::Tree;
+use crate::text::quoted;
+
+impl Session<'_> {
+    pub(super) async fn reference_tree(&self, origin: &Origin) -> Result<Tree, Fault> {
+        let tree = match origin {
+            Origin::Base => {
+                let fault = || Fault { reason: Reason::ReferenceUnavailable, ..no_base("has the base as a reference") };
+                return self.base_tree.clone().ok_or_else(fault);
+            }
+            Origin::Commit(id) => self.commit(id).await?,
+            Origin::Folder { path, digest } => self.folder(path, *digest).await?,
+        };
+        let plan = Arc::clone(&self.run.plan);
+        blocking(move || Ok(plan_copies::removed(&plan, tree))).await
+    }
+
+    /// Its objects are checked against their IDs, so it may come from the candidate's repository.
+    async fn commit(&self, id: &str) -> Result<Tree, Fault> {
+        if let Some(tree) = self.run.fetched.get(id) {
+            return Ok(tree.clone());
+        }
+        let mut checkouts = self.run.base.iter().map(|base| &base.checkout).chain([&self.run.checkout]);
+        let Some(checkout) = checkouts.find(|checkout| checkout.has_commit(id)).cloned() else {
+            return Err(Fault::new(
+                Reason::ReferenceUnavailable,
+                format!("The reference's commit {id} is neither in the candidate's repository nor in the base's."),
+                "Fetch it. If it approved a change that has been merged, run its approval again with the flag --remove.",
+            ));
+        };
+        let id = id.to_owned();
+        blocking(move || checkout.commit_tree(&id)).await.map_err(|fault| match fault.reason {
+            Reason::SnapshotChanged => Fault { reason: Reason::ReferenceChanged, ..fault },
+            _ => Fault { reason: Reason::ReferenceUnavailable, ..fault },
+        })
+    }
+
+    async fn folder(&self, path: &str, pinned: Digest) -> Result<Tree, Fault> {
+        let unavailable = |cause: String| {
+            let advice = "Put the folder beside the plan, and check both out on the machine that runs holdout.";
+            Fault::new(Reason::ReferenceUnavailable, format!("The reference {} {cause}", quoted(path)), advice)
+        };
+        let folder = self.run.plan_folder.as_ref().map(|folder| folder.join(path));
+        let folder =
+            folder.ok_or_else(|| unavailable("is a folder, but only the plan's file was fetched.".to_owned()))?;
+        let tree = blocking(move || Tree::of_folder(&folder)).await;
+        let tree = tree.map_err(|fault| unavailable(format!("is missing or unreadable. {}", fault.cause)))?;
+        match tree.digest() {
+            digest if digest == pinned => Ok(tree),
+            digest => Err(Fault::new(
+                Reason::ReferenceChanged,
+                format!("The reference {} has the digest {digest}, and the plan pins {pinned}.", quoted(path)),
+                "If you changed it, review the change and update its sha256. Otherwise, find out who did.",
+            )),
+        }
+    }
+
+    /// A folder may hold a solution that is as secret as the plan, and a log would quote it.
+    pub(super) fn broken(&self, origin: &Origin, how: &str, logs: Vec<Log>) -> Fault {
+        let name = name(origin);
+        let is_shown = self.run.options.is_private || !matches!(origin, Origin::Folder { .. });
+        for Log { title, text } in logs.into_iter().filter(|_| is_shown) {
+            self.emit(Event::Log(Log { title: format!("In the reference {name}: {title}"), text }));
+        }
+        let advice = match is_shown {
+            true => "Mend it, or name a reference that has the code. Mark the group pending until the base has it.",
+            false => "The plan's owner can see the error with the flag --reveal.",
+        };
+        Fault::new(Reason::ReferenceUnavailable, format!("The reference {name} {how}."), advice)
+    }
+}
+
+pub(super) fn name(origin: &Origin) -> String {
+    match origin {
+        Origin::Base => "base".to_owned(),
+        Origin::Commit(id) => id.clone(),
+        Origin::Folder { path, .. } => quoted(path),
+    }
+}

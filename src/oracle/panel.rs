@@ -1,0 +1,181 @@
+//! Puts inputs to a group's references, and works out which outcomes are accepted for each.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::reference::{References, Source, sources};
+use super::{Desk, Pool};
+use crate::cases::Supplied;
+use crate::fault::Fault;
+use crate::plan::{Origin, Plan, Reference};
+use crate::question::{Answer, Lapse, Observation, Question};
+use crate::verdict;
+
+/// The containers of all references, for cases of one exposure. Every group uses the same ones.
+pub(super) struct Panel {
+    members: BTreeMap<Source, Member>,
+}
+
+/// One reference, with two sets of containers so that it can be asked twice.
+struct Member {
+    desk: Arc<Desk>,
+    first: Pool,
+    second: Pool,
+}
+
+/// Why a reference has no usable outcome for an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Flaw {
+    Threw,
+    Unstable,
+    Slow,
+    NoAnswer,
+}
+
+/// An input with the outcomes that are accepted for it.
+pub(super) struct Answered {
+    pub(super) supplied: Supplied,
+    /// Why one of several references has no outcome among them, if one has none.
+    pub(super) gap: Option<Flaw>,
+}
+
+/// What each reference that has the target made of one input, by its place in the plan's list.
+type Outcomes = BTreeMap<usize, Result<Answer, Flaw>>;
+
+impl Panel {
+    /// Containers start only once there is a question for them.
+    pub(super) fn new(references: &References) -> Self {
+        let members = references.all().map(|(source, loaded)| {
+            let member = Member {
+                desk: Arc::clone(&loaded.desk),
+                first: Pool::new(&loaded.desk, loaded.take_spare()),
+                second: Pool::new(&loaded.desk, None),
+            };
+            (source.clone(), member)
+        });
+        Self { members: members.collect() }
+    }
+
+    /// Fills in the outcomes that a reference gives twice alike, in other containers and in the reverse order.
+    pub(super) async fn answer(
+        &self,
+        plan: &Plan,
+        reference: &Reference,
+        batch: Vec<Supplied>,
+    ) -> Result<Vec<Result<Answered, Flaw>>, Fault> {
+        let members: Option<Vec<_>> = sources(reference).map(|source| self.members.get(&source)).collect();
+        let members = members.ok_or_else(|| Fault::bug("a reference was asked before it was copied"))?;
+        let base = reference.origins.iter().position(|origin| *origin == Origin::Base);
+        let questions: Vec<_> = batch.iter().map(|input| question(plan, reference, input)).collect();
+        let pick = |positions: &[usize]| positions.iter().map(|&at| questions[at].clone()).collect::<Vec<_>>();
+        let mut outcomes = vec![Outcomes::new(); batch.len()];
+
+        for (place, member) in members.iter().enumerate() {
+            let positions: Vec<_> = (0..batch.len()).filter(|&at| member.desk.has(&questions[at].target)).collect();
+            let usable = |asked: usize, observation| Ok(usable_answer(plan, &batch[positions[asked]], observation));
+            let answers = member.first.ask_all(&pick(&positions), usable).await?;
+            for (&at, answer) in positions.iter().zip(answers) {
+                outcomes[at].insert(place, answer);
+            }
+        }
+
+        for (place, member) in members.iter().enumerate() {
+            let is_worth_asking = |&at: &usize| {
+                matches!(outcomes[at].get(&place), Some(Ok(_)))
+                    && reason_to_drop(plan, &batch[at], &outcomes[at], base).is_none()
+            };
+            let positions: Vec<_> = (0..batch.len()).rev().filter(is_worth_asking).collect();
+            let compare = |asked: usize, observation| {
+                let at = positions[asked];
+                Ok(check_repeats(plan, &batch[at], &outcomes[at][&place], observation))
+            };
+            let repeats = member.second.ask_all(&pick(&positions), compare).await?;
+            for (&at, repeated) in positions.iter().zip(repeats) {
+                if let Err(flaw) = repeated {
+                    outcomes[at].insert(place, Err(flaw));
+                }
+            }
+        }
+        Ok(batch.into_iter().zip(outcomes).map(|(input, outcomes)| combine(plan, input, outcomes, base)).collect())
+    }
+}
+
+impl Flaw {
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::Threw => "threw or exited with an error",
+            Self::Unstable => "disagreed with itself",
+            Self::Slow => "was too slow",
+            Self::NoAnswer => "crashed or gave no writable result",
+        }
+    }
+}
+
+/// Why an input cannot be a case, if it cannot.
+///
+/// An approved commit cannot make an input vanish, since any answer would then pass there. Only the base can: code
+/// that has not changed would fail on an input that the base cannot answer.
+fn reason_to_drop(plan: &Plan, input: &Supplied, outcomes: &Outcomes, base: Option<usize>) -> Option<Flaw> {
+    if let Some(Err(flaw)) = base.and_then(|base| outcomes.get(&base)) {
+        return Some(*flaw);
+    }
+    let answers: Vec<_> = outcomes.values().flatten().collect();
+    if answers.is_empty() {
+        return Some(first_flaw(outcomes).unwrap_or(Flaw::NoAnswer));
+    }
+    let generate = plan.groups[input.id.group].generate.as_ref();
+    let skips_errors = input.draft.is_some() && generate.is_some_and(|generate| !generate.compares_errors);
+    (skips_errors && answers.iter().all(|answer| answer.is_error())).then_some(Flaw::Threw)
+}
+
+fn combine(plan: &Plan, mut input: Supplied, outcomes: Outcomes, base: Option<usize>) -> Result<Answered, Flaw> {
+    if let Some(flaw) = reason_to_drop(plan, &input, &outcomes, base) {
+        return Err(flaw);
+    }
+    let gap = first_flaw(&outcomes);
+    for answer in outcomes.into_values().flatten() {
+        if !accepts(plan, &input, &answer) {
+            input.answers.push(answer);
+        }
+    }
+    Ok(Answered { supplied: input, gap })
+}
+
+fn first_flaw(outcomes: &Outcomes) -> Option<Flaw> {
+    outcomes.values().filter_map(|outcome| outcome.as_ref().err().copied()).min()
+}
+
+/// A generated case leaves the candidate four times as long as the reference needs.
+fn question(plan: &Plan, reference: &Reference, input: &Supplied) -> Question {
+    let question = input.question(plan);
+    let timeout = question.timeout / if input.draft.is_some() { 4 } else { 1 };
+    Question { target: reference.target(&question.target), timeout, ..question }
+}
+
+fn answer_in(observation: Observation) -> Result<Answer, Flaw> {
+    observation.result.map_err(|lapse| if lapse == Lapse::TimedOut { Flaw::Slow } else { Flaw::NoAnswer })
+}
+
+/// The answer, if an expectation can be made of it.
+fn usable_answer(plan: &Plan, input: &Supplied, observation: Observation) -> Result<Answer, Flaw> {
+    let answer = answer_in(observation)?;
+    match expecting(input, &answer).case(plan) {
+        Some(_) => Ok(answer),
+        None => Err(Flaw::NoAnswer),
+    }
+}
+
+fn check_repeats(plan: &Plan, input: &Supplied, first: &Result<Answer, Flaw>, again: Observation) -> Result<(), Flaw> {
+    let first = first.as_ref().map_err(|flaw| *flaw)?;
+    let again = answer_in(again)?;
+    if accepts(plan, &expecting(input, first), &again) { Ok(()) } else { Err(Flaw::Unstable) }
+}
+
+/// The case that one answer alone would make.
+fn expecting(input: &Supplied, answer: &Answer) -> Supplied {
+    Supplied { id: input.id, draft: input.draft.clone(), answers: vec![answer.clone()] }
+}
+
+fn accepts(plan: &Plan, supplied: &Supplied, answer: &Answer) -> bool {
+    supplied.case(plan).is_some_and(|case| verdict::passes(&case, plan.setting.runtime, answer.clone()))
+}

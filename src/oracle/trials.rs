@@ -1,0 +1,179 @@
+//! Asks code the same cases many times, and says how many times are enough.
+//!
+//! A trial loads the module in a new process and asks it a fixed list of cases. If the candidate is the same code as
+//! the reference, a trial of one is as likely to differ from the expectations as a trial of the other, whatever the
+//! jitter and however rare. So the chance that all the differences fall to the candidate can be worked out, and the
+//! reference is given as many trials as make that chance small.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::{Desk, in_parallel};
+use crate::cases::{Book, CaseId, expectation_of};
+use crate::fault::Fault;
+use crate::question::{Answer, Question};
+use crate::runtime::Lane;
+use crate::sandbox::blocking;
+use crate::verdict;
+
+/// The chance that may remain that one code's differences all fell to the candidate.
+const ACCEPTED_CHANCE: f64 = 1e-5;
+const FEWEST_REFERENCE_TRIALS: usize = 12;
+const MOST_REFERENCE_TRIALS: usize = 128;
+/// Trials are spread over this many new containers, as a host name or an address can be fixed for a whole container.
+const CONTAINERS: usize = 4;
+/// The reference's containers start at least this far apart, so that its trials see more than one second of the clock.
+const REFERENCE_SPACING: Duration = Duration::from_millis(400);
+
+/// The cases of a trial, in order.
+pub(super) struct Trials {
+    pub(super) book: Arc<Book>,
+    pub(super) cases: Vec<CaseId>,
+}
+
+/// How a trial ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Trial {
+    /// Every answer was an accepted one.
+    Same,
+    /// The code crashed, hung or did not load.
+    NoAnswer,
+    /// An answer could not have served as an expectation: it was unwritable, say.
+    Unusable,
+    Differs,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Candidate,
+    Reference,
+}
+
+impl Trials {
+    /// Gives the number of trials in which the candidate gave a wrong answer.
+    pub(super) async fn of_candidate(&self, desk: &Desk, count: usize) -> Result<usize, Fault> {
+        let trials = self.run_all(desk, Side::Candidate, count).await?;
+        Ok(trials.into_iter().filter(|trial| matches!(trial, Trial::Unusable | Trial::Differs)).count())
+    }
+
+    /// Gives the worst that a trial of the reference did. They stop at the first that is not [`Trial::Same`].
+    pub(super) async fn of_reference(&self, desk: &Desk, count: usize) -> Result<Trial, Fault> {
+        let trials = self.run_all(desk, Side::Reference, count).await?;
+        Ok(trials.into_iter().max().unwrap_or(Trial::NoAnswer))
+    }
+
+    async fn run_all(&self, desk: &Desk, side: Side, count: usize) -> Result<Vec<Trial>, Fault> {
+        let start = Instant::now();
+        let is_over = &AtomicBool::new(false);
+        let in_container = |container: usize| async move {
+            if side == Side::Reference && !is_over.load(Ordering::Relaxed) {
+                sleep_until(start + REFERENCE_SPACING * container as u32).await;
+            }
+            let mut lane = None;
+            let mut trials = Vec::new();
+            for _ in (container..count).step_by(CONTAINERS) {
+                if is_over.load(Ordering::Relaxed) {
+                    break;
+                }
+                let trial = self.run_one(desk, side, &mut lane).await?;
+                is_over.fetch_or(side == Side::Reference && trial != Trial::Same, Ordering::Relaxed);
+                trials.push(trial);
+            }
+            Ok(trials)
+        };
+        Ok(in_parallel(CONTAINERS, desk.lanes, in_container).await?.concat())
+    }
+
+    async fn run_one(&self, desk: &Desk, side: Side, lane: &mut Option<Lane>) -> Result<Trial, Fault> {
+        // Forks of one process would share a clock or a random number that the module read while it loaded.
+        if let Some(lane) = lane.as_mut() {
+            lane.unload().await?;
+        }
+        for &id in &self.cases {
+            let observation = desk.ask(lane, &self.question(id, side)).await?;
+            // A case with a written expectation is here only for the state that it leaves behind.
+            if !id.is_supplied(self.book.plan()) {
+                continue;
+            }
+            let Ok(answer) = observation.result else { return Ok(Trial::NoAnswer) };
+            let book = Arc::clone(&self.book);
+            // Comparing can be made to take long, and deadlines and signals must not wait for that.
+            let trial = blocking(move || Ok(compare(&book, id, answer))).await?;
+            if trial != Trial::Same {
+                return Ok(trial);
+            }
+        }
+        Ok(Trial::Same)
+    }
+
+    fn question(&self, id: CaseId, side: Side) -> Question {
+        let question = self.book.case(id).question.clone();
+        match &self.book.plan().groups[id.group].reference {
+            Some(reference) if side == Side::Reference => {
+                Question { target: reference.target(&question.target), ..question }
+            }
+            _ => question,
+        }
+    }
+}
+
+fn compare(book: &Book, id: CaseId, answer: Answer) -> Trial {
+    let case = book.case(id);
+    let is_usable = expectation_of(&case.question.input, &answer, |_| true).is_some();
+    if verdict::passes(case, book.plan().setting.runtime, answer) {
+        Trial::Same
+    } else if is_usable {
+        Trial::Differs
+    } else {
+        Trial::Unusable
+    }
+}
+
+/// How many trials the reference must pass, once the candidate has differed in `differed` of its own `trials`.
+/// `None` where it differed too seldom for any reasonable number to settle the matter.
+pub(super) fn reference_trials_needed(trials: usize, differed: usize) -> Option<usize> {
+    let is_enough = |&count: &usize| chance_of_coincidence(trials, differed, count) <= ACCEPTED_CHANCE;
+    (FEWEST_REFERENCE_TRIALS..=MOST_REFERENCE_TRIALS).find(is_enough)
+}
+
+/// Fisher's exact test: the chance that differences which fall at random all miss the reference's trials.
+fn chance_of_coincidence(trials: usize, differed: usize, reference_trials: usize) -> f64 {
+    (0..differed).map(|placed| (trials - placed) as f64 / (trials + reference_trials - placed) as f64).product()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::oracle::recheck::STAGES;
+
+    #[test]
+    fn a_candidate_that_differs_less_often_needs_more_trials_of_the_reference() {
+        let needed = [8, 7, 6, 5, 3, 0].map(|differed| reference_trials_needed(8, differed));
+        assert_eq!(needed, [Some(12), Some(19), Some(31), Some(53), None, None]);
+    }
+
+    /// The chance of a red at one stage, for code whose trials differ at this rate on both sides.
+    fn chance_of_red(trials: usize, rate: f64) -> f64 {
+        let ways = |differed| (0..differed).map(|at| (trials - at) as f64 / (at + 1) as f64).product::<f64>();
+        let red_after = |differed| {
+            let agreeing = trials - differed + reference_trials_needed(trials, differed)?;
+            Some(ways(differed) * rate.powi(differed as i32) * (1.0 - rate).powi(agreeing as i32))
+        };
+        (0..=trials).filter_map(red_after).sum()
+    }
+
+    #[test]
+    fn unchanged_code_is_red_under_once_in_ten_thousand_whatever_its_jitter() {
+        for jitter in (0..100).map(|step| 0.9_f64.powi(step)) {
+            let at_stages = STAGES.iter().map(|stage| {
+                let rate = 1.0 - (1.0 - jitter).powi(stage.repeats as i32);
+                chance_of_red(stage.trials, rate)
+            });
+            let chance: f64 = at_stages.sum();
+            assert!(chance < 1e-4, "{chance} at a jitter of {jitter}");
+        }
+    }
+}

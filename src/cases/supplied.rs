@@ -87,7 +87,9 @@ fn expectation(
             let checks = steps.iter().zip(replies).map(|(step, reply)| match reply {
                 Reply::NotCalled(_) => None,
                 Reply::Returned(_) if !is_compared(&step.name) => Some(None),
-                _ => Some(check(reply)),
+                // It may return its own object, whose state the later steps check.
+                Reply::Unwritable(_) => Some(None),
+                _ => check(reply).map(Some),
             });
             let checks: Vec<_> = checks.collect::<Option<_>>()?;
             checks.iter().any(Option::is_some).then_some(Expectation::Steps(checks))?

@@ -1,19 +1,22 @@
 //! Puts inputs to a group's references, and works out which outcomes are accepted for each.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::reference::{References, Source, sources};
 use super::{Desk, Pool};
-use crate::cases::Supplied;
+use crate::cases::{CaseId, Supplied};
 use crate::fault::Fault;
 use crate::plan::{Origin, Plan, Reference};
-use crate::question::{Answer, Lapse, Observation, Question};
+use crate::question::{Answer, Lapse, Observation, Question, Reply};
+use crate::text::ForeignText;
 use crate::verdict;
 
 /// The containers of all references, for cases of one exposure. Every group uses the same ones.
 pub(super) struct Panel {
     members: BTreeMap<Source, Member>,
+    /// For each group, the first case whose result could not be written, with the container's words for why.
+    unwritable: Mutex<BTreeMap<usize, (CaseId, ForeignText)>>,
 }
 
 /// One reference, with two sets of containers so that it can be asked twice.
@@ -29,6 +32,7 @@ pub(super) enum Flaw {
     Threw,
     Unstable,
     Slow,
+    Unwritable,
     NoAnswer,
 }
 
@@ -53,7 +57,26 @@ impl Panel {
             };
             (source.clone(), member)
         });
-        Self { members: members.collect() }
+        Self { members: members.collect(), unwritable: Mutex::default() }
+    }
+
+    /// Why a result of this group could not be written, in a container's words.
+    pub(super) fn why_unwritable(&self, group: usize) -> Option<ForeignText> {
+        self.unwritable.lock().unwrap_or_else(PoisonError::into_inner).get(&group).map(|(_, why)| why.clone())
+    }
+
+    /// The answer, if an expectation can be made of it.
+    fn usable_answer(&self, plan: &Plan, input: &Supplied, observation: Observation) -> Result<Answer, Flaw> {
+        let answer = answer_in(observation)?;
+        if expecting(input, &answer).case(plan).is_some() {
+            return Ok(answer);
+        }
+        let why = answer.replies().into_iter().find_map(Reply::why_not_whole).ok_or(Flaw::NoAnswer)?;
+        let mut unwritable = self.unwritable.lock().unwrap_or_else(PoisonError::into_inner);
+        if unwritable.get(&input.id.group).is_none_or(|(first, _)| input.id < *first) {
+            unwritable.insert(input.id.group, (input.id, why));
+        }
+        Err(Flaw::Unwritable)
     }
 
     /// Fills in the outcomes that a reference gives twice alike, in other containers and in the reverse order.
@@ -72,7 +95,8 @@ impl Panel {
 
         for (place, member) in members.iter().enumerate() {
             let positions: Vec<_> = (0..batch.len()).filter(|&at| member.desk.has(&questions[at].target)).collect();
-            let usable = |asked: usize, observation| Ok(usable_answer(plan, &batch[positions[asked]], observation));
+            let usable =
+                |asked: usize, observation| Ok(self.usable_answer(plan, &batch[positions[asked]], observation));
             let answers = member.first.ask_all(&pick(&positions), usable).await?;
             for (&at, answer) in positions.iter().zip(answers) {
                 outcomes[at].insert(place, answer);
@@ -106,7 +130,8 @@ impl Flaw {
             Self::Threw => "threw or exited with an error",
             Self::Unstable => "disagreed with itself",
             Self::Slow => "was too slow",
-            Self::NoAnswer => "crashed or gave no writable result",
+            Self::Unwritable => "gave a result that cannot be written whole",
+            Self::NoAnswer => "crashed or could not be called",
         }
     }
 }
@@ -154,15 +179,6 @@ fn question(plan: &Plan, reference: &Reference, input: &Supplied) -> Question {
 
 fn answer_in(observation: Observation) -> Result<Answer, Flaw> {
     observation.result.map_err(|lapse| if lapse == Lapse::TimedOut { Flaw::Slow } else { Flaw::NoAnswer })
-}
-
-/// The answer, if an expectation can be made of it.
-fn usable_answer(plan: &Plan, input: &Supplied, observation: Observation) -> Result<Answer, Flaw> {
-    let answer = answer_in(observation)?;
-    match expecting(input, &answer).case(plan) {
-        Some(_) => Ok(answer),
-        None => Err(Flaw::NoAnswer),
-    }
 }
 
 fn check_repeats(plan: &Plan, input: &Supplied, first: &Result<Answer, Flaw>, again: Observation) -> Result<(), Flaw> {

@@ -10,10 +10,10 @@ use super::Session;
 use super::panel::{Answered, Flaw, Panel};
 use super::reference::{References, models};
 use crate::cases::{self, CaseId, Share, Supplied};
-use crate::evidence::{Event, Gaps};
+use crate::evidence::{Event, Gaps, Log};
 use crate::fault::{Fault, Reason};
-use crate::plan::Reference;
-use crate::question::{Answer, Exposure, Target};
+use crate::plan::{Reference, Show};
+use crate::question::{Answer, Exposure, Reply, Target};
 
 /// A reference must be usable on one input in this many.
 const ONE_IN: usize = 10;
@@ -227,6 +227,7 @@ impl Filler<'_> {
             return Err(self.unusable("gave answers past the limit of 512 MiB in all", advice));
         }
         self.gaps.partly_answered += usize::from(gap.is_some());
+        self.note_unwritable_steps(&supplied);
         self.session.emit(Event::Supplied(supplied));
         Ok(())
     }
@@ -236,7 +237,36 @@ impl Filler<'_> {
             true => format!("cases[{}]", id.index),
             false => "a written case".to_owned(),
         };
-        self.unusable(&format!("{} on {case}", flaw.words()), "Give that case an expectation of its own, or remove it.")
+        let advice = match flaw {
+            Flaw::Unwritable => self.explain_unwritable(),
+            _ => "Give that case an expectation of its own, or remove it.",
+        };
+        self.unusable(&format!("{} on {case}", flaw.words()), advice)
+    }
+
+    /// Shows the type or the limit at fault where that may be shown, and gives the advice.
+    fn explain_unwritable(&self) -> &'static str {
+        let run = self.session.run;
+        // A folder may hold a solution that is as secret as the plan.
+        let may_quote = run.may_detail(self.exposure) && (self.reference.has_commits() || run.options.is_private);
+        if let Some(text) = self.panel.why_unwritable(self.group).filter(|_| may_quote) {
+            self.session
+                .emit(Event::Log(Log { title: "A result of the reference cannot be written.".to_owned(), text }));
+        }
+        "Check such a result through steps, or leave out a property that has no form with compare.ignore."
+    }
+
+    /// A step may return what has no form, such as its own object, and still have its effect on the later steps.
+    fn note_unwritable_steps(&self, supplied: &Supplied) {
+        let run = self.session.run;
+        let is_unwritable =
+            |answer: &Answer| answer.replies().iter().any(|reply| matches!(reply, Reply::Unwritable(_)));
+        let is_shown = run.may_detail(self.exposure) || run.plan.show != Show::Verdict;
+        if is_shown && supplied.answers.iter().any(is_unwritable) {
+            let group = run.group_in_words(self.group, self.exposure);
+            let note = format!("In {group}, steps whose results cannot be written are checked only for not throwing.");
+            self.session.emit(Event::Note(note));
+        }
     }
 
     fn too_few_usable(&self, usable: usize, drawn: usize, flaws: &BTreeMap<Flaw, usize>) -> Fault {
@@ -251,6 +281,7 @@ impl Filler<'_> {
             Flaw::Threw => "Narrow the inputs with schemas, or keep throws with errors: compare.",
             Flaw::Unstable => "Make its answers repeat, or leave what varies out with compare.ignore.",
             Flaw::Slow => "Bound the inputs with schemas, or raise case_timeout_secs.",
+            Flaw::Unwritable => self.explain_unwritable(),
             Flaw::NoAnswer => "Narrow the inputs with schemas.",
         };
         self.unusable(&how, advice)

@@ -168,6 +168,19 @@ fn a_written_plain_value_stands_for_an_instance_unless_it_would_hide_state() {
 }
 
 #[test]
+fn a_step_that_is_not_compared_is_named() {
+    let plan = |made: &str| {
+        let steps = format!("[{{call: left, args: ['{made}']}}, {{call: left, args: ['1']}}]");
+        format!("groups: [{{name: g, module: m, public: true, reference: {{rev: base}}, cases: [{{steps: {steps}}}]}}]")
+    };
+    let fixture = fixture();
+    let run = |made| fixture.v1("python", &plan(made)).run_with(&["--base=HEAD"]);
+    run("Secret(1)").verified().says("checked only for not throwing");
+    run("Point(1)").verified().never_says("checked only");
+    run("Holder(1)").cannot_verify("REFERENCE_UNUSABLE");
+}
+
+#[test]
 fn a_reference_whose_result_is_not_seen_whole_is_refused_until_the_part_is_ignored() {
     let plan = |compare: &str| {
         format!(

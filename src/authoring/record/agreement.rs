@@ -66,18 +66,21 @@ fn strict_case(question: &Question, answer: &Answer) -> Option<Case> {
     Some(Case::new(question.clone(), expectation, Arc::new(Comparison { strict: true, ..Comparison::default() })))
 }
 
-/// A step still has its effect where the tracer could not read its result in time. Only its result is not compared.
+/// A step still has its effect where the tracer could not read all of its result in time. Only its result is not compared.
 fn uncheck_unseen_steps(answer: &mut Answer, call: &Call, question: &Question, runtime: Runtime) {
     let Answer::Steps(replies) = answer else { return };
     let comparison = Arc::new(Comparison { strict: true, ..Comparison::default() });
     for (reply, seen) in replies.iter_mut().zip(&call.seen) {
+        let why_not_whole = reply.why_not_whole();
         let Reply::Returned(value) = reply else { continue };
         let is_as_seen = |seen: &Reply| {
             let check = Check::OneOf(vec![value.clone()]);
             let case = Case::new(question.clone(), Expectation::Call { check, args_after: None }, comparison.clone());
             passes(&case, runtime, Answer::Call { reply: seen.clone(), args_after: None })
         };
-        if seen.reply.as_ref().is_none_or(|reply| seen.was_read_late && !is_as_seen(reply)) {
+        if let Some(why) = why_not_whole {
+            *reply = Reply::Unwritable(why);
+        } else if seen.reply.as_ref().is_none_or(|reply| seen.was_read_late && !is_as_seen(reply)) {
             *reply = Reply::Unwritable(ForeignText::new("the test did not take the result, or changed it"));
         }
     }

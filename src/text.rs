@@ -1,8 +1,10 @@
 //! Text that somebody else wrote, and the means to keep it text wherever it is shown.
 
 use std::fmt::Write as _;
+use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::bytes::Regex;
 
 /// Bytes from a container or a checkout. It has no `Display`: the only way out is [`Self::escaped`].
 #[derive(Clone, Default, PartialEq)]
@@ -19,6 +21,11 @@ pub(crate) struct Cuts {
 }
 
 const MIDDLE: &[u8] = b"\n[the middle of the log was not kept]\n";
+
+/// What tools print to colour their output: a colour, an erasure to the end of the line, or `tput`'s reset. These mean
+/// nothing in a report. Any other control sequence is kept, and is spelt out when it is shown.
+static COLOUR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]{0,60}[mK]|\(B)").ok());
+const COLOUR_CODE_BYTES: usize = 64;
 
 impl Cuts {
     pub(crate) fn any(self) -> bool {
@@ -52,9 +59,15 @@ impl ForeignText {
         self.dropped += (bytes.len() - room) as u64;
     }
 
-    /// For logs, whose error comes last: when the text is full, its middle makes room.
+    /// For logs, whose error comes last: when the text is full, its middle makes room. Colours are dropped.
     pub(crate) fn push_keeping_end(&mut self, bytes: &[u8]) {
+        // A colour code may have begun in the last piece.
+        let start = self.kept.len().saturating_sub(COLOUR_CODE_BYTES);
         self.kept.extend_from_slice(bytes);
+        if let Some(colour_code) = COLOUR_CODE.as_ref() {
+            let recent = self.kept.split_off(start);
+            self.kept.extend_from_slice(&colour_code.replace_all(&recent, &b""[..]));
+        }
         if self.kept.len() > Self::LIMIT {
             let middle = Self::LIMIT / 4..self.kept.len() - Self::LIMIT / 2;
             self.kept.splice(middle, MIDDLE.iter().copied());
@@ -179,6 +192,17 @@ mod tests {
     #[test]
     fn ordinary_text_is_left_alone() {
         assert_eq!(defuse("é [a] # b\n\tc"), "é [a] # b\n\tc");
+    }
+
+    #[test]
+    fn a_log_loses_its_colours_wherever_it_is_split_and_keeps_other_escapes() {
+        let printed = b"\x1b[1;38;5;196mred\x1b(B\x1b[m\x1b[K [0m \x1b[2J ##\x1b[0m[a]";
+        for split in 0..printed.len() {
+            let mut log = ForeignText::default();
+            log.push_keeping_end(&printed[..split]);
+            log.push_keeping_end(&printed[split..]);
+            assert_eq!(log.escaped(), "red [0m \\u{1b}[2J ##\\[a]");
+        }
     }
 
     #[test]

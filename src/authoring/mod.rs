@@ -5,6 +5,7 @@ pub(crate) mod calibrate;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod output;
+mod pin_history;
 pub(crate) mod plan_file;
 pub(crate) mod project;
 pub(crate) mod record;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::plan_file::PlanFile;
+use super::staged::StagedFile;
 use super::workflow_pin;
 use crate::atomic::AtomicFile;
 use crate::digest::Digest;
@@ -66,11 +67,21 @@ impl Output {
             (self.read(bytes.to_vec())?.digest(), self.existing.as_ref().map(|file| Digest::of(&file.text().bytes)));
         let workflows =
             self.workflows.iter().map(|path| workflow_pin::stage(path, old, new)).collect::<Result<Vec<_>, _>>()?;
+        let commit_workflows = || workflows.into_iter().flatten().try_for_each(StagedFile::commit);
         match &self.existing {
-            Some(file) => file.stage(bytes)?.commit()?,
-            None => create(&self.path, bytes, 0o600)?,
+            // After a kill between the two, the plan's history lets the next command finish the change.
+            Some(file) => {
+                file.stage(bytes)?.commit()?;
+                commit_workflows()?;
+            }
+            // A new plan has no history. It comes last, so that after a kill the same command can run again.
+            None => {
+                let plan = stage_new(&self.path, bytes, 0o600)?;
+                commit_workflows()?;
+                plan.commit_new().map_err(|error| not_made(&self.path, &error))?;
+            }
         }
-        workflows.into_iter().flatten().try_for_each(super::staged::StagedFile::commit).map(|()| new)
+        Ok(new)
     }
 
     fn text(&self, bytes: Vec<u8>) -> PlanText {
@@ -83,8 +94,14 @@ impl Output {
 
 /// Makes its folder too, and overwrites nothing.
 pub(crate) fn create(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Fault> {
+    stage_new(path, bytes, mode)?.commit_new().map_err(|error| not_made(path, &error))
+}
+
+fn stage_new(path: &Path, bytes: &[u8], mode: u32) -> Result<AtomicFile, Fault> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| AtomicFile::create(path, mode)?.holding(bytes)?.commit_new()).map_err(|error| {
-        Fault::launcher(format!("{} was not made: {error}.", quoted_path(path)), "Name a file that this user may make.")
-    })
+    folder.and_then(|()| AtomicFile::create(path, mode)?.holding(bytes)).map_err(|error| not_made(path, &error))
+}
+
+fn not_made(path: &Path, error: &std::io::Error) -> Fault {
+    Fault::launcher(format!("{} was not made: {error}.", quoted_path(path)), "Name a file that this user may make.")
 }

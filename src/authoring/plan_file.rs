@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::pin_history;
 use super::staged::StagedFile;
 use crate::digest::Digest;
 use crate::fault::Fault;
@@ -62,7 +63,8 @@ impl PlanFile {
 
     /// Checks the new plan, seals it if the old one was, and writes it beside the file. Committing that saves it.
     pub(crate) fn stage(&self, bytes: &[u8]) -> Result<StagedFile, Fault> {
-        self.read(bytes)?;
+        let new_pin = self.read(bytes)?.digest();
+        pin_history::record(&self.path, Digest::of(&self.text.bytes), new_pin);
         match &self.readers {
             None => StagedFile::new(&self.path, bytes),
             Some(Readers { old_count, new }) if *old_count > new.len() => Err(Fault::launcher(

@@ -1,12 +1,14 @@
 //! Finds the written expectations that new code would change, and rewrites those that the owner accepts.
 
+use std::cell::RefCell;
+
 use super::twice;
 use crate::cases::{self, CaseId, expectation_of};
 use crate::fault::Fault;
 use crate::oracle::Session;
 use crate::plan::{CHECK_KEYS, Case, Check, Editor, Expectation, Plan, Protocol, Step};
 use crate::question::{Answer, Lapse, Reply};
-use crate::value::Value;
+use crate::value::{TextPattern, Value};
 use crate::verdict;
 
 pub(crate) struct Change {
@@ -84,7 +86,12 @@ fn edits(plan: &Plan, old: &Case, new: &Case, answer: &Answer, either: bool) -> 
     if either && plan.protocol == Protocol::JsonRpc {
         return Err("a node-json-rpc-v1 plan has no one_of; convert it with holdout plan import");
     }
-    let passes = |expectation, answer| verdict::passes(&with(old, expectation), plan.setting.runtime, answer);
+    // A case holds all its steps, so making a new one for each step's check would take quadratic time.
+    let trial = RefCell::new(with(old, Expectation::Returns));
+    let passes = |expectation, answer| {
+        trial.borrow_mut().expectation = expectation;
+        verdict::passes(&trial.borrow(), plan.setting.runtime, answer)
+    };
     let check_passes = |check: &Check, reply: &Reply| {
         passes(
             Expectation::Call { check: check.clone(), args_after: None },
@@ -137,9 +144,9 @@ fn replacement(old: Option<&Check>, new: &Check, reply: &Reply, either: bool) ->
         (Some(Check::Throws { message: Some(old), .. }), Check::Throws { class, fields, .. }, Reply::Threw(thrown)) => {
             let start = if old.as_str().starts_with('^') { "^" } else { "" };
             let end = if old.as_str().ends_with('$') { "$" } else { "" };
-            let message = regex::Regex::new(&format!("{start}{}{end}", regex::escape(&thrown.message)))
-                .map_err(|_| "the new message is too long")?;
-            Check::Throws { class: class.clone(), message: Some(Box::new(message)), fields: fields.clone() }
+            let message = TextPattern::new(&format!("{start}{}{end}", regex::escape(&thrown.message)))
+                .map_err(|_| "as a regular expression, the new message passes the limit of 10 MiB")?;
+            Check::Throws { class: class.clone(), message: Some(message), fields: fields.clone() }
         }
         _ => new.clone(),
     })

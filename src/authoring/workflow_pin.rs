@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::pin_history;
 use super::staged::StagedFile;
 use crate::digest::Digest;
 use crate::fault::Fault;
@@ -24,6 +25,24 @@ pub(crate) fn stage(path: &Path, old: Option<Digest>, new: Digest) -> Result<Opt
         ..fault
     })?;
     (edited != bytes).then(|| StagedFile::new(path, &edited)).transpose()
+}
+
+/// Refuses a workflow that does not hold the plan's pin.
+pub(crate) fn check(path: &Path, pin: Digest) -> Result<(), Fault> {
+    stage(path, Some(pin), pin).map(drop)
+}
+
+/// Puts the plan's `present` pin into a workflow that lacks it, but only in place of one that the plan had before
+/// holdout itself changed it. Gives whether it did.
+pub(crate) fn catch_up(path: &Path, plan: &Path, present: Digest) -> Result<bool, Fault> {
+    if check(path, present).is_ok() {
+        return Ok(false);
+    }
+    let mut newest_first = pin_history::earlier_pins(plan, present).into_iter().rev();
+    match newest_first.find_map(|earlier| stage(path, Some(earlier), present).ok()?) {
+        Some(workflow) => workflow.commit().map(|()| true),
+        None => Ok(false),
+    }
 }
 
 fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>, Fault> {
@@ -64,7 +83,7 @@ fn choose(mut inputs: Vec<Input<'_>>, old: Option<Digest>, new: Digest) -> Resul
                 let cause = format!("None of its sha256 inputs holds the plan's present pin, {old}.");
                 return Err(Fault::launcher(
                     cause,
-                    "If it runs this plan, find out why they differ, and set that pin.",
+                    "If it runs this plan, find out why they differ. Then holdout plan pin --workflow sets that pin.",
                 ));
             }
             Ok(inputs)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::console;
+use super::{console, writing};
 use crate::authoring::approve::{Approval, Changes, CommitId};
 use crate::authoring::plan_file::PlanFile;
 use crate::text::{counted, quoted, quoted_path};
@@ -37,6 +37,7 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     let approval =
         Approval { commit: CommitId::parse(&flags.commit)?, groups: flags.group.clone(), remove: flags.remove };
     let file = PlanFile::open(&flags.plan, flags.plan_key.as_deref(), &flags.recipient)?;
+    writing::finish_interrupted_change(&flags.plan, file.plan()?.digest(), &flags.workflow)?;
     let changes = approval.apply(&file, &flags.workflow)?;
     console::say(&summary(flags, approval.commit.as_str(), &changes));
     console::output(&changes.pin.to_string())?;
@@ -46,7 +47,7 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
 fn summary(flags: &Flags, commit: &str, changes: &Changes) -> String {
     if changes.groups.is_empty() {
         let state = if flags.remove { "is not approved" } else { "is approved already" };
-        return format!("Nothing was changed: {commit} {state}. The plan's pin:\n");
+        return format!("Nothing was changed in the plan: {commit} {state}. The plan's pin:\n");
     }
     let mut text = format!(
         "{} {commit} in {} of {}: {}.\n",

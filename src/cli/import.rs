@@ -3,26 +3,32 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail, ensure};
+use encoding_rs::Encoding;
 
 use super::console;
 use super::writing::{self, Language, WritingFlags};
-use crate::authoring::import::{Mapping, is_json_rpc_plan, json_rpc_cases};
+use crate::authoring::import::{Mapping, SpreadKeys, Table, is_json_rpc_plan, json_rpc_cases};
 use crate::authoring::plan_file::PlanFile;
 use crate::host::{check_outside, read_file};
-use crate::plan::{Editor, read_table};
+use crate::plan::{Editor, Sheet, decode, parse_table};
 use crate::question::Runtime;
-use crate::text::{counted, quoted, quoted_path};
+use crate::text::{counted, one_line, quoted, quoted_path};
 use crate::value::Value;
 
 #[derive(clap::Args)]
-#[command(after_help = "A FIELD is a key of a row, or a JSON Pointer into it.
+#[command(
+    after_help = "A FIELD is a key of a row, or a JSON Pointer into it. A nested row inherits the fields that it lacks.
 
 Examples:
   holdout plan import spec.json --out ../plan.yaml --image REFERENCE --runtime python \\
     --module commonmark --export commonmark --args markdown --expected html --name example
-  holdout plan import old-plan.json --out ../plan.yaml")]
+  holdout plan import cases.csv --out ../plan.yaml --module slug --export slugify --args title --text title
+  holdout plan import canonical-data.json --out ../plan.yaml --module forth --export evaluate \\
+    --args ...input --throws /expected/error --name description
+  holdout plan import old-plan.json --out ../plan.yaml"
+)]
 pub(super) struct Flags {
-    /// Files of rows in JSON, JSON Lines or YAML, or one node-json-rpc-v1 plan
+    /// Files of rows in JSON, JSON Lines, YAML, CSV or TSV, or one node-json-rpc-v1 plan
     #[arg(required = true)]
     tables: Vec<PathBuf>,
     #[command(flatten)]
@@ -39,7 +45,8 @@ pub(super) struct Flags {
     /// The function to call
     #[arg(long, value_name = "NAME")]
     export: Option<String>,
-    /// The fields that are the arguments, in order; FIELD=JSON for one that a row may lack [default: the list in args]
+    /// The fields that are the arguments, in order; FIELD=JSON for one that a row may lack, and ...FIELD for a list or
+    /// an object that holds several [default: ...args]
     #[arg(long, value_name = "FIELD,…", value_delimiter = ',')]
     args: Vec<String>,
     /// The field with the result
@@ -57,9 +64,67 @@ pub(super) struct Flags {
     /// Where the rows are [default: the file itself, or its only list of objects]
     #[arg(long, value_name = "FIELD")]
     rows: Option<String>,
+    /// The keys under which a row holds further rows [default: its only list that leads to expectations]
+    #[arg(long, value_name = "KEY,…", value_delimiter = ',')]
+    nested: Vec<String>,
+    /// Take only the rows in which this field has this value; may be repeated
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = pair)]
+    only: Vec<(String, String)>,
+    /// Leave out each row whose field ID is named in another row's FIELD
+    #[arg(long, value_name = "FIELD=ID", value_parser = pair)]
+    supersedes: Option<(String, String)>,
+    /// Read these columns of a CSV or TSV file as text, also where they look like numbers
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
+    text: Vec<String>,
+    /// Read these columns of a CSV or TSV file as JSON values
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
+    json: Vec<String>,
+    /// The encoding of files with no byte order mark, such as windows-1252 [default: UTF-8 or UTF-16]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
     /// Make the cases public, so that a failure is shown in full
     #[arg(long)]
     public: bool,
+}
+
+impl Flags {
+    fn mapping(&self) -> Mapping {
+        Mapping {
+            rows: self.rows.clone(),
+            nested: self.nested.clone(),
+            args: self.args.clone(),
+            expected: self.expected.clone(),
+            throws: self.throws.clone(),
+            name: self.name.clone(),
+            skip_if: self.skip_if.clone(),
+            only: self.only.clone(),
+            supersedes: self.supersedes.clone(),
+            text_columns: self.text.clone(),
+            json_columns: self.json.clone(),
+        }
+    }
+
+    fn table(&self, name: &str, bytes: &[u8]) -> Result<Table, String> {
+        // Both .xlsx and .ods are ZIP archives.
+        if bytes.starts_with(b"PK\x03\x04") {
+            return Err("it is a workbook or another archive; save the sheet as CSV".to_owned());
+        }
+        let text = decode(bytes, self.encoding)
+            .map_err(|why| format!("{why}; save it as UTF-8, or name its encoding, as in --encoding windows-1252"))?;
+        if Sheet::is_one(name, &text) {
+            return self.mapping().read_sheet(&text);
+        }
+        parse_table(name, &text).map(Table::from)
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (left, right) = text.split_once('=').ok_or("it needs an = between its two parts")?;
+    Ok((left.to_owned(), right.to_owned()))
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or("name one such as windows-1252, macintosh or shift_jis")
 }
 
 pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
@@ -67,11 +132,12 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     let refused = |path: &PathBuf, why| anyhow!("{} cannot be imported: {why}.", quoted_path(path));
     let mut tables = Vec::new();
     for path in &flags.tables {
-        tables.push(read_table(&path.to_string_lossy(), read_file(path, "table")?).map_err(|why| refused(path, why))?);
+        tables
+            .push(flags.table(&path.to_string_lossy(), &read_file(path, "table")?).map_err(|why| refused(path, why))?);
     }
     let public = Vec::from_iter(flags.public.then_some(("public", Value::Bool(true))));
     let (settings, groups): (Vec<_>, Vec<_>) = match (&tables[..], &flags.module, &flags.export) {
-        ([plan], ..) if is_json_rpc_plan(plan) => {
+        ([Table { root: plan, .. }], ..) if is_json_rpc_plan(plan) => {
             PlanFile::open(&flags.tables[0], None, &[])?.plan()?;
             let kept = ["image", "budget_secs"].map(|key| (key, plan.get(key).cloned().unwrap_or(Value::Null)));
             let timeout = ("case_timeout_secs", kept[1].1.clone());
@@ -85,14 +151,13 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
             (settings.collect(), groups.collect())
         }
         (_, Some(module), Some(export)) => {
-            let [throws, name, skip_if, rows] =
-                [&flags.throws, &flags.name, &flags.skip_if, &flags.rows].map(Clone::clone);
-            let mapping =
-                Mapping { rows, args: flags.args.clone(), expected: flags.expected.clone(), throws, name, skip_if };
+            let mapping = flags.mapping();
+            let mut spread_keys = SpreadKeys::default();
             let mut cases = Vec::new();
             for (path, table) in flags.tables.iter().zip(&tables) {
-                let (found, skipped) = mapping.cases(table).map_err(|why| refused(path, why))?;
+                let (found, skipped) = mapping.cases(table, &mut spread_keys).map_err(|why| refused(path, why))?;
                 console::say(&format!("{}: {}, {skipped} left out\n", quoted_path(path), counted(found.len(), "case")));
+                table.notes.iter().for_each(|note| console::say(&format!("  {}\n", one_line(note))));
                 cases.extend(found);
             }
             ensure!(!cases.is_empty(), "the tables have no row to import.");

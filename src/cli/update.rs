@@ -1,5 +1,6 @@
 //! `holdout plan update`: bringing expectations up to new code.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::ensure;
@@ -12,6 +13,7 @@ use super::{until_cancelled, writing};
 use crate::authoring::output::Output;
 use crate::authoring::plan_file::PlanFile;
 use crate::authoring::update::{self, Change, Edit};
+use crate::authoring::workflow_pin;
 use crate::evidence::Event;
 use crate::plan::{Editor, Plan, flow};
 use crate::report::{call, label};
@@ -48,6 +50,7 @@ pub(super) struct Flags {
 pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
     super::owner::confirm("holdout plan update")?;
     let (path, mut run) = (flags.owner.path(), flags.owner.prepare().await?);
+    writing::finish_interrupted_change(&path, run.plan.digest(), &flags.workflow)?;
     // The new code may be a pull request's, and must not stand in for the base.
     run.options.is_trusted = false;
     let (steps, either) = (Steps::new(), flags.either);
@@ -56,10 +59,10 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     })
     .await?;
     drop(steps);
-    let unknown = flags
-        .accept
-        .iter()
-        .find(|id| changes.iter().all(|change| change.id.to_string() != **id || change.edits.is_err()));
+    let acceptable = changes.iter().filter(|change| change.edits.is_ok());
+    let acceptable: HashSet<_> = acceptable.map(|change| change.id.to_string()).collect();
+    let named: HashSet<_> = flags.accept.iter().collect();
+    let unknown = flags.accept.iter().find(|id| !acceptable.contains(*id));
     ensure!(
         unknown.is_none(),
         "there is no change {} to accept, so nothing was changed.",
@@ -72,7 +75,7 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         let is_accepted = match change.edits {
             Err(_) => false,
             Ok(_) if takes_all || !flags.accept.is_empty() || !console::can_ask() => {
-                takes_all || flags.accept.contains(&change.id.to_string())
+                takes_all || named.contains(&change.id.to_string())
             }
             Ok(_) => {
                 let answer =
@@ -91,6 +94,10 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         }
         (_, count) => format!("Accepted {}; {left} still failing.\n", counted(count, "change")),
     });
+    if changes.is_empty() {
+        // Exit code 0 would otherwise suggest that the workflows are in step with the plan.
+        flags.workflow.iter().try_for_each(|workflow| workflow_pin::check(workflow, run.plan.digest()))?;
+    }
     if !accepted.is_empty() {
         let file = PlanFile::open(&path, flags.owner.checkout.plan_key.as_deref(), &flags.recipient)?;
         ensure!(

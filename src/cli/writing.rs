@@ -7,6 +7,9 @@ use anyhow::{anyhow, ensure};
 use super::console;
 use crate::authoring::output::Output;
 use crate::authoring::plan_file::PlanFile;
+use crate::authoring::workflow_pin;
+use crate::digest::Digest;
+use crate::fault::Fault;
 use crate::plan::{Editor, Protocol};
 use crate::question::{ImageRef, Runtime};
 use crate::text::quoted_path;
@@ -58,8 +61,10 @@ impl WritingFlags {
         );
         let existing = exists.then(|| PlanFile::open(&self.out, plan_key, &self.recipient)).transpose()?;
         if let Some(file) = &existing {
+            let plan = file.plan()?;
+            finish_interrupted_change(&self.out, plan.digest(), &self.workflow)?;
             ensure!(
-                file.plan()?.protocol == Protocol::HoldoutV1,
+                plan.protocol == Protocol::HoldoutV1,
                 "{} is not a holdout-v1 plan. Name another with --out.",
                 quoted_path(&self.out)
             );
@@ -83,6 +88,17 @@ impl WritingFlags {
         ensure!(image.as_str().and_then(ImageRef::parse).is_some(), "--image {}", ImageRef::RULE);
         Ok(Value::object([("protocol", Protocol::HoldoutV1.name().into()), ("image", image)].into_iter().chain(others)))
     }
+}
+
+/// Brings up to date each workflow that holds a pin from before holdout's own last changes to the plan.
+pub(super) fn finish_interrupted_change(plan: &Path, pin: Digest, workflows: &[PathBuf]) -> Result<(), Fault> {
+    for workflow in workflows {
+        if workflow_pin::catch_up(workflow, plan, pin)? {
+            let name = quoted_path(workflow);
+            console::say(&format!("Updated the pin in {name}, which an earlier change to the plan left behind.\n"));
+        }
+    }
+    Ok(())
 }
 
 /// Saves the plan, and prints its pin.

@@ -4,6 +4,7 @@ use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::dice::Dice;
 use super::text;
+use crate::value::passed_pattern_limit;
 
 /// Nested repeats multiply, so a string stops growing here, and then fails its schema.
 const LONGEST: usize = 1 << 16;
@@ -11,8 +12,16 @@ const LONGEST: usize = 1 << 16;
 pub(super) struct Pattern(Hir);
 
 impl Pattern {
-    pub(super) fn parse(pattern: &str) -> Option<Self> {
-        regex_syntax::parse(pattern).ok().map(Self)
+    /// The error is the rule that the pattern breaks, and quotes nothing.
+    pub(super) fn parse(pattern: &str) -> Result<Self, &'static str> {
+        let parsed = regex_syntax::parse(pattern).map_err(|_| {
+            passed_pattern_limit(pattern)
+                .unwrap_or("the generator cannot honour a pattern with a look-around or a back-reference")
+        })?;
+        if parsed.properties().minimum_len().is_some_and(|shortest| shortest > LONGEST) {
+            return Err("a pattern is too large: its shortest match passes the generator's limit of 64 KiB");
+        }
+        Ok(Self(parsed))
     }
 
     /// An open repeat goes round about `usual` times. Word boundaries are left to the validator.

@@ -35,7 +35,7 @@ pub(crate) struct Shape {
 impl Shape {
     /// The error names a keyword at most, as the schema may be hidden.
     pub(crate) fn compile(written: &Value, runtime: Runtime) -> Result<Self, String> {
-        let mut shape = Self { schema: Schema::compile(written)?, runtime, patterns: HashMap::new() };
+        let mut shape = Self { schema: Schema::compile_and_keep(written)?, runtime, patterns: HashMap::new() };
         shape.prepare(written)?;
         for trial in 0..16 {
             let dice = &mut Dice::new(Digest([0; 32]), trial, 0);
@@ -94,8 +94,7 @@ impl Shape {
                 }
                 "$ref" => drop(self.target(content).ok_or("the generator follows a $ref only to # or #/$defs/NAME")?),
                 "pattern" => {
-                    let pattern = Pattern::parse(text)
-                        .ok_or("the generator cannot honour a pattern with a look-around or a back-reference")?;
+                    let pattern = Pattern::parse(text)?;
                     self.patterns.insert(("pattern", text.to_owned()), pattern);
                 }
                 "format" => {
@@ -138,5 +137,5 @@ fn format(name: &str) -> Option<Pattern> {
         "uuid" => "[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}".to_owned(),
         _ => return None,
     };
-    Pattern::parse(&format!("^{pattern}$"))
+    Pattern::parse(&format!("^{pattern}$")).ok()
 }

@@ -64,7 +64,7 @@ impl Session<'_> {
         Err(Fault::new(
             Reason::ExecutionFailed,
             format!("The suite's command {how}."),
-            "Check the command, and the plan's limits.",
+            "Correct the command or its script. If it was killed or ran out of memory, raise the plan's limits.",
         ))
     }
 }

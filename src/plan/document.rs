@@ -1,8 +1,6 @@
 //! A plan's text as a tree of values that knows the line of each.
 
-use std::borrow::Cow;
-
-use super::{PlanText, secrets, yaml};
+use super::{PlanText, encoding, secrets, yaml};
 use crate::fault::{Fault, Reason};
 use crate::question::VALUE_DEPTH;
 use crate::value::{self, Secrets, Value};
@@ -31,15 +29,17 @@ pub(super) struct Problem {
 
 impl Document {
     pub(super) fn parse(text: &PlanText) -> Result<Self, Fault> {
-        let bytes = to_utf8(&text.bytes)?;
+        let decoded = encoding::decode(&text.bytes, None)
+            .map_err(|why| refusal(format!("The plan cannot be read: {why}; save it as UTF-8.")))?;
+        let bytes = decoded.as_bytes();
         if bytes.trim_ascii().is_empty() {
             return Err(refusal("The plan is empty.".to_owned()));
         }
         let (root, lines) = if text.is_yaml {
-            yaml::parse(&bytes)
+            yaml::parse(&decoded)
                 .map_err(|(line, what)| refusal(format!("The plan's YAML is refused at line {line}: {what}.")))?
         } else {
-            value::parse_with_lines(&bytes, MAX_DEPTH).map_err(|error| {
+            value::parse_with_lines(bytes, MAX_DEPTH).map_err(|error| {
                 let hint = match error.syntax {
                     value::Syntax::TooDeep => format!(" A value may have {VALUE_DEPTH} levels."),
                     _ if bytes.trim_ascii_start().starts_with(b"{") => String::new(),
@@ -71,37 +71,4 @@ fn sentence(message: &str) -> String {
 
 fn refusal(cause: String) -> Fault {
     Fault::new(Reason::ManifestInvalid, cause, "Correct the plan and pin it again. docs/plans.md describes the format.")
-}
-
-/// Windows tools write a BOM, and PowerShell writes UTF-16.
-pub(super) fn to_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
-    let (units, read): (_, fn([u8; 2]) -> u16) = match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => return Ok(rest.into()),
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            return Err(refusal("The plan is in UTF-32; save it as UTF-8.".to_owned()));
-        }
-        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
-        [_, 0, ..] => (bytes, u16::from_le_bytes),
-        [0, _, ..] => (bytes, u16::from_be_bytes),
-        _ => return Ok(bytes.into()),
-    };
-    let (pairs, odd) = units.as_chunks();
-    match char::decode_utf16(pairs.iter().copied().map(read)).collect::<Result<String, _>>() {
-        Ok(text) if odd.is_empty() => Ok(text.into_bytes().into()),
-        _ => Err(refusal("The plan starts like UTF-16 but is not valid UTF-16; save it as UTF-8.".to_owned())),
-    }
-}
-
-/// Undoes [`to_utf8`] for a new version of the `original` bytes.
-pub(super) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
-    let (bom_bytes, write): (_, fn(u16) -> [u8; 2]) = match original {
-        [0xef, 0xbb, 0xbf, ..] => return [&original[..3], text.as_bytes()].concat(),
-        [0xff, 0xfe, ..] => (2, u16::to_le_bytes),
-        [0xfe, 0xff, ..] => (2, u16::to_be_bytes),
-        [_, 0, ..] => (0, u16::to_le_bytes),
-        [0, _, ..] => (0, u16::to_be_bytes),
-        _ => return text.into(),
-    };
-    original[..bom_bytes].iter().copied().chain(text.encode_utf16().flat_map(write)).collect()
 }

@@ -10,8 +10,8 @@ mod tokens;
 
 use std::collections::HashSet;
 
-use super::PlanText;
-use super::document::{self, Document};
+use super::document::Document;
+use super::{PlanText, encoding};
 use crate::fault::{Fault, Reason};
 use crate::value::{Text, Value};
 
@@ -86,12 +86,12 @@ impl Editor {
     }
 
     fn rewritten(&self) -> Option<Vec<u8>> {
-        let utf8 = document::to_utf8(&self.original.bytes).ok()?;
-        let (text, is_yaml) = (std::str::from_utf8(&utf8).ok()?, self.original.is_yaml);
+        let text = &encoding::decode(&self.original.bytes, None).ok()?;
+        let is_yaml = self.original.is_yaml;
         let tokens = if is_yaml { tokens::of_yaml(text)? } else { tokens::of_json(&self.old) };
         let root = spans::locate(text, tokens)?;
         let edited = rewrite::rewrite(text, is_yaml, &self.renamed, &root, &self.old, &self.new)?;
-        Some(document::encode_like(&self.original.bytes, &edited))
+        Some(encoding::encode_like(&self.original.bytes, &edited))
     }
 
     fn value_at(&mut self, path: &[Step<'_>]) -> Result<&mut Value, Fault> {

@@ -1,11 +1,9 @@
 //! What a case must give. None of these types can be printed, and `sandbox` and `runtime` cannot name them.
 
-use regex::Regex;
-
 use super::node::{Node, Read};
 use super::{Exemplars, values};
 use crate::question::{Purpose, Runtime};
-use crate::value::{Schema, Value};
+use crate::value::{Schema, TextPattern, Value};
 
 pub(crate) const CHECK_KEYS: [&str; 4] = ["expected", "one_of", "throws", "schema"];
 
@@ -34,7 +32,7 @@ pub(crate) enum Check {
     OneOf(Vec<Value>),
     Throws {
         class: Option<String>,
-        message: Option<Box<Regex>>,
+        message: Option<TextPattern>,
         /// An object of the error's public fields.
         fields: Option<Value>,
     },
@@ -106,12 +104,8 @@ pub(super) fn check(node: &Node<'_>, runtime: Runtime) -> Read<Option<Check>> {
 
 fn throws(node: &Node<'_>, runtime: Runtime) -> Read<Check> {
     node.keys(&["type", "message", "fields"])?;
-    let message = node.optional("message", |node| {
-        // The library's error quotes the pattern, which may be hidden.
-        let rule =
-            "it must be a regular expression, with no look-around or back-reference; put \\ before a literal ( or [";
-        Regex::new(&node.string()?).map(Box::new).map_err(|_| node.problem(rule))
-    })?;
+    let message =
+        node.optional("message", |node| TextPattern::new(&node.string()?).map_err(|rule| node.problem(rule)))?;
     let fields = node.optional("fields", |node| {
         node.entries().map(drop)?;
         values::value(node, runtime, Purpose::Result)

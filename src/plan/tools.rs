@@ -11,7 +11,7 @@ use crate::value::Value;
 
 pub(super) const KEYS: [&str; 4] = ["tools", "calls", "calls_order", "max_concurrent"];
 
-/// A reply that came at once would end its call before the next one arrived, and no two calls would seem to overlap.
+/// How long a call takes in a case with `max_concurrent`, unless its reply says otherwise.
 const DELAY_FOR_OVERLAP: Duration = Duration::from_millis(50);
 
 /// Like an expectation, it cannot be printed, and `runtime` cannot name it.
@@ -50,7 +50,11 @@ pub(super) fn read(
         Ok((name.to_owned(), tool(&node, runtime, delay)?))
     });
     let Comparison { absolute, relative, trim, .. } = *comparison;
-    let script = Script { tools: tools.collect::<Read<_>>()?, leeway: Leeway { absolute, relative, trim } };
+    let script = Script {
+        tools: tools.collect::<Read<_>>()?,
+        leeway: Leeway { absolute, relative, trim },
+        holds_replies: max_concurrent.is_some(),
+    };
 
     let replies = script.tools.values().flat_map(|tool| &tool.replies);
     handed_out.extend(replies.filter_map(Scripted::value).flat_map(tools_in));

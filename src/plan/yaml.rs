@@ -14,8 +14,7 @@ use crate::value::{Integer, Text, Value, repeated_key, tagged};
 type Refusal = (u32, String);
 
 /// Gives the line of every value too, in the order in which they start.
-pub(super) fn parse(bytes: &[u8]) -> Result<(Value, Vec<u32>), Refusal> {
-    let text = std::str::from_utf8(bytes).map_err(|_| (1, "the text is not UTF-8".to_owned()))?;
+pub(super) fn parse(text: &str) -> Result<(Value, Vec<u32>), Refusal> {
     if let Some(line) = text.lines().position(|line| line.contains('\0')) {
         // The parser would take it for the end of the text, and drop the cases after it.
         return Err((line as u32 + 1, "the text holds a NUL character".to_owned()));

@@ -19,7 +19,9 @@ pub(crate) use hearing::{Brief, Hearing, Mishap, ProviderKind, Setup, TRANSCRIPT
 pub(crate) use proof::{CANARIES, Canary, EngineFacts, Finding, Proof, has_own_kernel};
 pub(crate) use redact::Field;
 pub(crate) use setting::{ImageRef, Isolation, Limits, Runtime, Setting};
-pub(crate) use tools::{Breach, Call, Calls, Leeway, MAX_CALLS, Moment, Script, Scripted, Tool, tools_in};
+pub(crate) use tools::{
+    Breach, Call, Calls, Leeway, MAX_CALLS, Moment, ReplyChooser, Script, Scripted, Tool, tools_in,
+};
 
 use crate::value::{Value, tagged};
 

@@ -17,7 +17,12 @@ pub(crate) struct Script {
     pub(crate) tools: BTreeMap<String, Tool>,
     /// How far a call's arguments may be from those of its reply.
     pub(crate) leeway: Leeway,
+    /// Whether the case limits its calls in flight, so that a reply must wait until the code has come to rest.
+    pub(crate) holds_replies: bool,
 }
+
+/// Gives the position of a call's reply among those of its tool, and counts that reply as used once.
+pub(crate) type ReplyChooser = Box<dyn FnMut(&Call) -> Option<usize> + Send + Sync>;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Leeway {

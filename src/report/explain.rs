@@ -6,7 +6,7 @@ use super::label;
 use crate::cases::CaseId;
 use crate::fault::{Fault, Reason};
 use crate::plan::Plan;
-use crate::question::{Assertion, Finding, Lapse, Malformed, Proof};
+use crate::question::{Assertion, Finding, Lapse, Malformed, Proof, Runtime};
 use crate::text::{counted, one_line};
 use crate::verdict::{Counts, Status, Wrong};
 
@@ -139,7 +139,10 @@ pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> Fault {
         counts.map_or("at least one case".to_owned(), |counts| counted(counts.planned - counts.completed, "case"));
     let (why, advice) = match reason {
         Reason::BuildFailed => ("The build failed", "Fix the build; its log is shown here."),
-        Reason::LoadFailed => ("Code that the plan calls is missing or does not load", "Fix the error shown here."),
+        Reason::LoadFailed => (
+            "Code that the plan calls is missing or does not load",
+            "Fix the error shown here. If loading ran out of time, make it quicker or raise case_timeout_secs in the plan.",
+        ),
         Reason::BudgetExceeded => ("The time budget ran out", "Look for slow code, or raise budget_secs in the plan."),
         Reason::CaseTimedOut => {
             ("The code ran past a time limit", "Look for a hang, or raise case_timeout_secs in the plan.")
@@ -147,12 +150,32 @@ pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> Fault {
         Reason::InvalidResponse => (
             "An answer or a call was malformed, late or too large",
             "The code must not write to descriptors that it did not open, or call a tool once its case has returned. \
-             A result has a limit of 4 MiB, and a case one of 10,000 calls.",
+             A result or a command's output has a limit of 4 MiB, and a case one of 16 MiB for all its results and one \
+             of 10,000 calls.",
         ),
         _ => ("The code crashed, exited, hung or ran out of memory", "Make it return or throw for every input."),
     };
     let reveal = if matches!(reason, Reason::BuildFailed | Reason::LoadFailed) { "" } else { REVEAL };
     Fault::new(reason, format!("{why}, which left {cases} without an answer."), format!("{advice} {reveal}").trim_end())
+}
+
+/// The limit on size that a `holdout-v1` case passed, if that is why it has no answer.
+pub(super) fn passed_limit(status: Status, runtime: Runtime) -> Option<&'static str> {
+    match (status, runtime) {
+        (Status::Incomplete(Lapse::Invalid(Malformed::TooLarge)), Runtime::Command) => {
+            Some("A stream or a file that the case compares passed the limit of 4 MiB")
+        }
+        (Status::Incomplete(Lapse::Invalid(Malformed::TooLarge)), Runtime::Node | Runtime::Python) => {
+            Some("The results of one case together passed the limit of 16 MiB")
+        }
+        _ => None,
+    }
+}
+
+/// For a run in which a public case passed `limit`.
+pub(super) fn too_large(limit: &str) -> Fault {
+    let advice = "Make the code give less, or split the case into smaller ones. The limit cannot be raised.";
+    Fault::new(Reason::InvalidResponse, format!("{limit}."), advice)
 }
 
 /// For the case at which a `node-json-rpc-v1` run stopped.

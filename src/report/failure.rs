@@ -5,7 +5,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde::Serialize;
 
-use super::explain::Cause;
+use super::explain::{Cause, passed_limit};
 use super::reproduce::Reproduction;
 use super::{reproduce, timeline};
 use crate::cases::{Book, CaseId};
@@ -102,7 +102,7 @@ impl FailureView {
             part: one_line(miss.and_then(|miss| miss.part.as_deref()).unwrap_or_default()),
             call: ForeignText::new(call(&book.case(id).question, &plan.secrets)).escaped(),
             expected: told(miss, expected),
-            actual: told(miss, actual),
+            actual: passed_limit(status, plan.setting.runtime).map_or_else(|| told(miss, actual), str::to_owned),
             difference: told(miss, difference),
             location: location(&stack),
             stack,

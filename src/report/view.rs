@@ -333,7 +333,11 @@ impl Lens<'_> {
             Decision::Incomplete if hides_judge && !has_public_miss => explain::concealed(),
             Decision::Incomplete => {
                 let first_cause = self.causes(tally.counted()).into_keys().next();
-                self.unanswered(first_cause.map_or(Reason::ExecutionFailed, Cause::reason), counts)
+                let mut public = tally.counted().filter(|&id| self.is_public(id));
+                match public.find_map(|id| explain::passed_limit(tally.status(id), tally.plan().setting.runtime)) {
+                    Some(limit) if first_cause == Some(Cause::InvalidAnswer) => explain::too_large(limit),
+                    _ => self.unanswered(first_cause.map_or(Reason::ExecutionFailed, Cause::reason), counts),
+                }
             }
         })
     }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::marked::Marked;
-use super::{Lane, Outcome};
+use super::{Lane, Outcome, line_ends};
 use crate::digest::nonce;
 use crate::fault::Fault;
 use crate::question::{Answer, CommandInput, CommandResult, Input, Lapse, Malformed, Question, Target};
@@ -40,12 +40,16 @@ impl Lane {
         Ok(answer)
     }
 
-    /// Whether the program is missing.
+    /// Whether the program is missing or cannot start.
     pub(super) async fn find_command(&mut self, words: &[String], text: &mut ForeignText) -> Result<bool, Fault> {
         if self.subject.setting.is_writable {
             self.chore(&fresh_copy(), text).await?;
         }
         let program = self.resolve(&words[0], None);
+        if line_ends::cannot_start(&self.container, &program).await {
+            text.push(format!("{} {}.", words[0], line_ends::HAS_CRLF).as_bytes());
+            return Ok(true);
+        }
         let word = shell_word(&program);
         let test = if program.contains('/') {
             format!("test -f {word} && test -x {word}")

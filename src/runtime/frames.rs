@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::Lane;
 use super::envelope::{State, open_frame};
 use super::marked::Marked;
-use super::witness::Witness;
+use super::witness::{ToolFrame, Witness};
 use crate::clock;
 use crate::fault::{Fault, Reason};
 use crate::question::{Breach, Lapse, Malformed, Runtime, VALUE_BYTES};
@@ -18,7 +18,6 @@ use crate::text::{ForeignText, shortened};
 
 /// Room for a result, the arguments afterwards and the steps between. The workers have the same number.
 const FRAME_BYTES: usize = 4 * VALUE_BYTES;
-const CALL: &[u8] = b"call ";
 
 impl Lane {
     /// Waits until the supervisor answers, so that no case pays for the container's start.
@@ -62,7 +61,14 @@ impl Lane {
         let has_marker = self.keeps_output && self.subject.setting.runtime != Runtime::Command;
         let mut reader =
             Reader { id: &id, line: Vec::new(), printed: Marked::new(has_marker.then(|| format!("\0{id}\0"))), output };
-        let ended = tokio::time::timeout(timeout, self.listen(&mut reader)).await;
+        let started = tokio::time::Instant::now();
+        let ended = loop {
+            let extra_time = self.extra_time();
+            let ended = tokio::time::timeout_at(started + timeout + extra_time, self.listen(&mut reader)).await;
+            if ended.is_ok() || self.extra_time() == extra_time {
+                break ended;
+            }
+        };
         reader.output.push(reader.printed.held());
         let reply = match ended {
             Err(_) => Err(Lapse::TimedOut),
@@ -76,14 +82,19 @@ impl Lane {
         Ok(reply.map(|(_, body)| body.to_vec()))
     }
 
-    /// Serves calls until the reader has the reply. `None` where the output ends first.
+    fn extra_time(&self) -> Duration {
+        self.in_hand.as_ref().and_then(|case| case.witness.as_ref()).map_or(Duration::ZERO, Witness::extra_time)
+    }
+
+    /// Serves calls until the reader has the reply. `None` where the output ends first. Cancelling it loses nothing.
     async fn listen(&mut self, reader: &mut Reader<'_>) -> Result<Option<Result<(), Lapse>>, Fault> {
         let sent = self.in_hand.as_ref().map_or(Duration::ZERO, |case| case.sent);
         let mut witness = self.in_hand.as_mut().and_then(|case| case.witness.as_mut());
         loop {
             // Once the answer is on its way, the case is over for the calls that are still in flight.
             let mut serving = witness.as_deref_mut().filter(|_| !reader.has_answer());
-            while let Some(frame) = serving.as_mut().and_then(|witness| witness.reply(clock::now() - sent).transpose())
+            while let Some(frame) =
+                serving.as_mut().and_then(|witness| witness.next_frame(clock::now() - sent).transpose())
             {
                 match frame {
                     Ok(frame) => self.streams.send(frame.as_bytes()),
@@ -136,10 +147,10 @@ impl Reader<'_> {
         const LATE: Lapse = Lapse::Breach(Breach::AfterTheAnswer);
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &self.line) {
-            match self.line[start..end].strip_prefix(CALL) {
+            match ToolFrame::of(&self.line[start..end]) {
                 // With no tools in this case, it can only be an earlier one's.
-                Some(body) => witness.as_mut().ok_or(LATE)?.call(body, now)?,
-                None if self.line[end + 1..].starts_with(CALL) => return Err(LATE),
+                Some(frame) => witness.as_mut().ok_or(LATE)?.receive(frame, now)?,
+                None if ToolFrame::of(&self.line[end + 1..]).is_some() => return Err(LATE),
                 None => break,
             }
             start = end + 1;

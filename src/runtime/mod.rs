@@ -8,7 +8,9 @@ mod canary_rules;
 mod command;
 mod envelope;
 mod frames;
+mod held_replies;
 mod json_rpc;
+mod line_ends;
 mod marked;
 mod sources;
 mod switch;
@@ -195,6 +197,9 @@ impl Subject {
         let env = self.env(&self.setting.env);
         let profile = Profile { writable: true, lifetime: Some(lifetime), ..self.profile(command.to_vec(), &env) };
         let container = retried(|| self.sandbox.container(&profile)).await?;
+        if line_ends::cannot_start(&container, &command[0]).await {
+            return Ok(Err(line_ends::HAS_CRLF));
+        }
         let mut streams = match started(&container, &command[0]).await {
             Err(fault)
                 if fault.reason == Reason::BackendUnavailable
@@ -211,6 +216,11 @@ impl Subject {
         };
         streams.exchange(b"", true, keep).await?;
         let exit = container.wait().await?;
+        if exit.code != 0
+            && let Some(script) = line_ends::given_to_shell(&container, command).await
+        {
+            log.push_keeping_end(format!("\n{} {}.", quoted(script), line_ends::HAS_CRLF).as_bytes());
+        }
         Ok(if exit.code != 0 && exit.out_of_memory { Err("ran out of memory") } else { Ok(exit.code) })
     }
 
@@ -306,7 +316,10 @@ impl Lane {
         self.is_spent = self.subject.setting.isolation == Isolation::Container;
         let (mut output, nonce, sent) = (ForeignText::default(), nonce()?, clock::now());
         let runtime = self.subject.setting.runtime;
-        let witness = question.script.as_ref().map(|script| Witness::new(script, choose, runtime, &nonce));
+        let witness = question
+            .script
+            .as_ref()
+            .map(|script| Witness::new(script, choose(script, runtime), question.timeout, &nonce));
         self.nonce = Some(nonce.clone());
         self.in_hand = Some(InHand { nonce, sent, witness });
         let outcome = match runtime {

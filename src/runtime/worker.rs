@@ -102,8 +102,17 @@ impl Lane {
                 return Ok(Some(missing.collect::<Vec<_>>()).filter(|missing| !missing.is_empty()));
             }
             Err(Lapse::NotLoaded) => {}
-            Err(Lapse::TimedOut) => text.push(format!("Loading took over {timeout:?}.").as_bytes()),
-            Err(Lapse::OutOfMemory) => text.push(b"Loading ran out of memory."),
+            Err(Lapse::TimedOut) => {
+                let advice = "Do less on import, or raise case_timeout_secs in the plan: a module has as long to load as \
+                              its slowest case has to run, and at least 10 seconds.";
+                let seconds = timeout.as_secs_f64();
+                text.push_keeping_end(format!("\nLoading passed its limit of {seconds} seconds. {advice}").as_bytes());
+            }
+            Err(Lapse::OutOfMemory) => {
+                let mebibytes = self.subject.setting.limits.memory_mib;
+                let advice = "Do less on import, or raise limits.memory_mib in the plan.";
+                text.push_keeping_end(format!("\nLoading ran out of memory, at {mebibytes} MiB. {advice}").as_bytes());
+            }
             _ => text.push(b"The module ended or disturbed its process while it loaded."),
         }
         self.is_spent = true;

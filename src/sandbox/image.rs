@@ -91,11 +91,7 @@ impl Engine {
             let mut log = ForeignText::default();
             while let Some(item) = progress.next().await {
                 match item {
-                    Ok(info) => {
-                        // The builder paints what a command wrote to stderr red.
-                        let text = info.stream.unwrap_or_default().replace("\x1b[91m", "").replace("\x1b[0m", "");
-                        log.push_keeping_end(text.as_bytes());
-                    }
+                    Ok(info) => log.push_keeping_end(info.stream.unwrap_or_default().as_bytes()),
                     Err(error @ (Error::DockerStreamError { .. } | Error::DockerResponseServerError { .. })) => {
                         log.push_keeping_end(message(&error).as_bytes());
                         return Ok(Err(log));

@@ -6,6 +6,8 @@
 mod decoded;
 pub(crate) mod instance;
 mod parse;
+mod pattern;
+mod recently_compiled;
 mod schema;
 mod secrets;
 mod spelling;
@@ -13,6 +15,7 @@ pub(crate) mod tagged;
 mod write;
 
 pub(crate) use parse::{Syntax, parse, parse_keeping_repeats, parse_with_lines};
+pub(crate) use pattern::{TextPattern, passed_pattern_limit};
 pub(crate) use schema::Schema;
 pub(crate) use secrets::Secrets;
 

@@ -21,6 +21,11 @@ pub(crate) enum Syntax {
     TrailingComma,
     #[error("JSON has no comments")]
     Comment,
+    #[error(
+        "JSON has no NaN or Infinity; write {{\"$holdout\": \"float\", \"value\": \"nan\"}}, with inf or -inf for an \
+         infinity"
+    )]
+    NotFinite,
     #[error("expected {0}")]
     Expected(&'static str),
 }
@@ -86,6 +91,7 @@ impl Parser<'_> {
             }
             Some(b'{') => self.object(depth_left - 1),
             Some(b'"') => self.string().map(Value::String),
+            Some(b'N' | b'n' | b'I' | b'i' | b'-') if self.is_at_nan_or_infinity() => Err(Syntax::NotFinite),
             Some(b'-' | b'0'..=b'9') => self.number(),
             _ if self.eat("null") => Ok(Value::Null),
             _ if self.eat("true") => Ok(Value::Bool(true)),
@@ -207,6 +213,13 @@ impl Parser<'_> {
         }
     }
 
+    /// Python's `json` writes these words, and so do other libraries.
+    fn is_at_nan_or_infinity(&self) -> bool {
+        let unsigned = self.rest().strip_prefix(b"-").unwrap_or(self.rest());
+        let word = &unsigned[..unsigned.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()];
+        ["nan", "inf", "infinity"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
+    }
+
     fn digits(&mut self) -> Result<(), Syntax> {
         let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
         self.position += count;
@@ -263,7 +276,9 @@ mod tests {
             ("", Syntax::Cut),
             ("1e999", Syntax::NumberOverflow),
             ("[// no\n1]", Syntax::Comment),
-            ("NaN", Syntax::Expected("a value")),
+            ("NaN", Syntax::NotFinite),
+            ("[-Infinity]", Syntax::NotFinite),
+            ("Nancy", Syntax::Expected("a value")),
             ("[1.]", Syntax::Expected("a digit")),
             (r#""\u+123""#, Syntax::Expected("four hexadecimal digits")),
             ("[[[[1]]]]", Syntax::TooDeep),

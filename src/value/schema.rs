@@ -1,42 +1,92 @@
 //! A JSON Schema that is never given a rounded value.
 
-use super::{Integer, Value};
+use std::sync::Arc;
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{ValidationError, Validator};
+
+use super::recently_compiled::RecentlyCompiled;
+use super::{Integer, Value, passed_pattern_limit};
+use crate::digest::Digest;
 
 /// What the validator cannot be given as it is.
 const INEXACT: &str = "half a surrogate pair, or an integer that neither 64 bits nor a double holds exactly";
 
+static COMPILED: RecentlyCompiled<Validator> = RecentlyCompiled::new();
+
 #[derive(Clone)]
 pub(crate) struct Schema {
     pub(crate) written: Value,
-    validator: jsonschema::Validator,
+    digest: Digest,
+    /// `None` where it is compiled again when it is needed, since its patterns could make it very large.
+    validator: Option<Arc<Validator>>,
 }
 
 impl Schema {
-    /// The error quotes nothing, as the schema may be hidden.
+    /// For a schema that is used once or twice, as a case's is. The error quotes nothing, as the schema may be hidden.
     pub(crate) fn compile(written: &Value) -> Result<Self, String> {
-        let schema = to_serde(written).ok_or_else(|| format!("a schema cannot hold {INEXACT}"))?;
-        if has_unknown_keyword(&schema) {
-            return Err(
-                "it has a keyword that JSON Schema lacks, which would check nothing; start one of your own with x-"
-                    .to_owned(),
-            );
+        let mut schema = Self::compile_and_keep(written)?;
+        if written.holds(&|part| part.get("pattern").or(part.get("patternProperties")).is_some()) {
+            schema.validator = None;
         }
-        let validator =
-            jsonschema::options().should_validate_formats(true).should_ignore_unknown_formats(false).build(&schema);
-        let validator = validator
-            .map_err(|_| "it must be a valid JSON Schema with known formats, and a $ref must stay inside it")?;
-        Ok(Self { written: written.clone(), validator })
+        Ok(schema)
+    }
+
+    /// For a schema that is used again and again, as a generator's is.
+    pub(crate) fn compile_and_keep(written: &Value) -> Result<Self, String> {
+        let digest = Digest::of(written.to_json().as_bytes());
+        let validator = COMPILED.get_or_compile(digest, || build(written))?;
+        Ok(Self { written: written.clone(), digest, validator: Some(validator) })
     }
 
     pub(crate) fn admits(&self, value: &Value) -> bool {
-        to_serde(value).is_some_and(|instance| self.validator.is_valid(&instance))
+        to_serde(value).is_some_and(|instance| self.validator().is_ok_and(|validator| validator.is_valid(&instance)))
     }
 
     /// What the value breaks, if anything.
     pub(crate) fn violation(&self, value: &Value) -> Option<String> {
         let Some(instance) = to_serde(value) else { return Some(format!("no schema accepts {INEXACT}")) };
-        let error = self.validator.validate(&instance).err()?;
+        let validator = match self.validator() {
+            Ok(validator) => validator,
+            Err(rule) => return Some(rule),
+        };
+        let error = validator.validate(&instance).err()?;
         Some(format!("at \"{}\": {error}", error.instance_path()))
+    }
+
+    fn validator(&self) -> Result<Arc<Validator>, String> {
+        match &self.validator {
+            Some(validator) => Ok(Arc::clone(validator)),
+            None => COMPILED.get_or_compile(self.digest, || build(&self.written)),
+        }
+    }
+}
+
+fn build(written: &Value) -> Result<Validator, String> {
+    let schema = to_serde(written).ok_or_else(|| format!("a schema cannot hold {INEXACT}"))?;
+    if has_unknown_keyword(&schema) {
+        return Err(
+            "it has a keyword that JSON Schema lacks, which would check nothing; start one of your own with x-"
+                .to_owned(),
+        );
+    }
+    let options = jsonschema::options().should_validate_formats(true).should_ignore_unknown_formats(false);
+    options.build(&schema).map_err(|error| broken_rule(&error))
+}
+
+/// The library's own message would quote the schema.
+fn broken_rule(error: &ValidationError<'_>) -> String {
+    match error.kind() {
+        ValidationErrorKind::PropertyNames { error } => broken_rule(error),
+        ValidationErrorKind::Format { format } if format == "regex" => {
+            match error.instance().as_str().and_then(passed_pattern_limit) {
+                Some(limit) => format!("in one of its patterns, {limit}"),
+                None => "each of its patterns must be a regular expression that stays within the limit of 10 MiB when \
+                         it is compiled"
+                    .to_owned(),
+            }
+        }
+        _ => "it must be a valid JSON Schema with known formats, and a $ref must stay inside it".to_owned(),
     }
 }
 

@@ -2,15 +2,16 @@
 //!
 //! A wrong call that was seen is wrong however the case ended. That no other was made is known only after an answer.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::Miss;
 use super::assess::Finding;
-use super::compare::same;
-use super::matching::has_perfect_matching;
-use super::normal::{Normal, Normaliser};
-use crate::plan::{Comparison, Conduct, ExpectedCall};
-use crate::question::{Arguments, Assertion, Call, Calls, Field, Leeway, Runtime, Script};
+use super::call_index::{CallArguments, CallIndex, Matcher};
+use super::call_pairing::pair_in_any_order;
+use crate::plan::{Conduct, ExpectedCall};
+use crate::question::{Arguments, Assertion, Call, Calls, Field, ReplyChooser, Runtime, Script};
 use crate::text::counted;
-use crate::value::{Secrets, Value};
+use crate::value::Secrets;
 
 /// An expected call beside an observed one, by their places.
 #[derive(Clone, Copy)]
@@ -28,22 +29,24 @@ pub(super) struct Review<'a> {
     pub(super) secrets: &'a Secrets,
 }
 
-struct Matcher {
-    normaliser: Normaliser,
-    comparison: Comparison,
-}
-
-/// The first of the wanted arguments that are the call's.
-pub(crate) fn choose_reply(
-    wanted: &mut dyn Iterator<Item = (usize, Option<&Arguments>)>,
-    call: &Call,
-    leeway: Leeway,
-    runtime: Runtime,
-) -> Option<usize> {
-    let matcher = Matcher::new(leeway, runtime);
-    let actual = matcher.normal(call.arguments.as_ref());
-    let mut fitting = wanted.filter(|(_, wanted)| wanted.is_none() || matcher.same(&matcher.normal(*wanted), &actual));
-    fitting.next().map(|(place, _)| place)
+/// Makes the function that gives each call of one case the first unused reply that fits it.
+pub(crate) fn choose_reply(script: &Script, runtime: Runtime) -> ReplyChooser {
+    let matcher = Matcher::new(script.leeway, runtime);
+    let mut tools = BTreeMap::new();
+    for (name, tool) in &script.tools {
+        let wanted = tool.replies.iter().map(|reply| matcher.wanted(reply.arguments.as_ref())).collect();
+        let uses_left: Vec<_> = tool.replies.iter().map(|reply| reply.times).collect();
+        tools.insert(name.clone(), (CallIndex::new(wanted, &matcher), uses_left));
+    }
+    Box::new(move |call| {
+        let (replies, uses_left) = tools.get_mut(&call.tool)?;
+        let position = replies.first_fit(&matcher.observed(call.arguments.as_ref()), &matcher)?;
+        uses_left[position] -= 1;
+        if uses_left[position] == 0 {
+            replies.set_present(position, false);
+        }
+        Some(position)
+    })
 }
 
 impl Review<'_> {
@@ -76,7 +79,7 @@ impl Review<'_> {
     /// Whether `calls` compares arguments that a record has lost.
     pub(super) fn lacks_arguments(&self) -> bool {
         let compared = self.conduct.calls.iter().flatten().filter(|expected| expected.arguments.is_some());
-        let compared: std::collections::BTreeSet<_> = compared.map(|expected| &expected.tool).collect();
+        let compared: BTreeSet<_> = compared.map(|expected| &expected.tool).collect();
         let is_lost = |call: &Call| matches!(call.field, Field::Redacted | Field::Omitted);
         self.calls.list.iter().any(|call| is_lost(call) && compared.contains(&call.tool))
     }
@@ -106,53 +109,55 @@ impl Review<'_> {
     }
 
     fn order(&self, expected: &[ExpectedCall]) -> (Option<Option<Box<Miss>>>, Vec<Pair>) {
-        let (observed, matcher) = (&self.calls.list, Matcher::new(self.script.leeway, self.runtime));
-        // Where a record has lost arguments the run's own outcome decides, and this only finds what to show.
-        let is_blurred = self.lacks_arguments();
-        let normal = |arguments: &Option<Arguments>| match arguments {
-            Some(arguments) if is_blurred => matcher.normal(Some(&arguments.redacted(self.secrets))),
-            arguments => matcher.normal(arguments.as_ref()),
-        };
-        let wanted: Vec<_> = expected.iter().map(|call| normal(&call.arguments)).collect();
-        let actual: Vec<_> = observed.iter().map(|call| normal(&call.arguments)).collect();
-        let fits = |seen: usize, place: usize| {
-            let is_free = expected[place].arguments.is_none() || observed[seen].field == Field::Omitted;
-            expected[place].tool == observed[seen].tool && (is_free || matcher.same(&wanted[place], &actual[seen]))
-        };
-
-        let mut unused: Vec<_> = (0..expected.len()).collect();
-        let mut pairs = self.unpaired();
-        for (seen, pair) in pairs.iter_mut().enumerate() {
-            let next = match self.conduct.in_any_order {
-                true => unused.iter().position(|&place| fits(seen, place)),
-                false => (!unused.is_empty()).then_some(0),
-            };
-            pair.expected = next.map(|next| unused.remove(next));
-            pair.is_wrong = pair.expected.is_none_or(|place| !fits(seen, place));
-        }
+        let mut pairs =
+            if self.conduct.in_any_order { self.pairs_in_any_order(expected) } else { self.pairs_in_order(expected) };
+        let paired: BTreeSet<_> = pairs.iter().filter_map(|pair| pair.expected).collect();
+        let missing = (0..expected.len()).filter(|place| !paired.contains(place));
         let is_whole = self.calls.end.is_some();
-        pairs.extend(unused.into_iter().map(|place| Pair {
-            expected: Some(place),
-            observed: None,
-            is_wrong: is_whole,
-        }));
-        // Taking the first that fits can use up an item that a later call needs.
-        let has_other_pairing = || {
-            let may_be_all = observed.len() == expected.len() || (!is_whole && observed.len() < expected.len());
-            may_be_all
-                && has_perfect_matching(expected.len(), |seen, place| seen >= observed.len() || fits(seen, place))
-        };
-        let first_wrong = pairs.iter().position(|pair| pair.is_wrong);
-        let Some(place) = first_wrong.filter(|_| !(self.conduct.in_any_order && has_other_pairing())) else {
-            pairs.iter_mut().for_each(|pair| pair.is_wrong = false);
-            return (Some(None), pairs);
-        };
+        pairs.extend(missing.map(|place| Pair { expected: Some(place), observed: None, is_wrong: is_whole }));
+        let Some(place) = pairs.iter().position(|pair| pair.is_wrong) else { return (Some(None), pairs) };
         let wanted = pairs[place].expected.map(|place| self.expected_text(&expected[place]));
         let miss = match pairs[place].observed {
             Some(seen) => self.miss(seen, wanted.unwrap_or_else(|| "no such call".to_owned())),
             None => Miss::of_calls(place, wanted.unwrap_or_default(), "no such call".to_owned()),
         };
         (Some(Some(miss)), pairs)
+    }
+
+    fn pairs_in_order(&self, expected: &[ExpectedCall]) -> Vec<Pair> {
+        let comparer = self.comparer();
+        let pair = |(place, call): (usize, &Call)| {
+            let fits = expected.get(place).is_some_and(|wanted| {
+                wanted.tool == call.tool && comparer.matcher.fits(&comparer.wanted(wanted), &comparer.observed(call))
+            });
+            Pair { expected: (place < expected.len()).then_some(place), observed: Some(place), is_wrong: !fits }
+        };
+        self.calls.list.iter().enumerate().map(pair).collect()
+    }
+
+    fn pairs_in_any_order(&self, expected: &[ExpectedCall]) -> Vec<Pair> {
+        let comparer = self.comparer();
+        let expected_places = places_by_tool(expected.iter().map(|call| call.tool.as_str()));
+        let mut pairs = self.unpaired();
+        for (tool, observed_places) in places_by_tool(self.calls.list.iter().map(|call| call.tool.as_str())) {
+            let wanted_places = expected_places.get(tool).map_or(&[][..], Vec::as_slice);
+            let wanted = || wanted_places.iter().map(|&place| comparer.wanted(&expected[place])).collect();
+            let observed: Vec<_> =
+                observed_places.iter().map(|&place| comparer.observed(&self.calls.list[place])).collect();
+            let partners = pair_in_any_order(wanted, &observed, &comparer.matcher);
+            for (place, partner) in observed_places.into_iter().zip(partners) {
+                pairs[place].expected = partner.map(|partner| wanted_places[partner]);
+                pairs[place].is_wrong = partner.is_none();
+            }
+        }
+        pairs
+    }
+
+    fn comparer(&self) -> Comparer<'_> {
+        Comparer {
+            matcher: Matcher::new(self.script.leeway, self.runtime),
+            lost_secrets: self.lacks_arguments().then_some(self.secrets),
+        }
     }
 
     /// The first call at whose start more than `most` were in flight.
@@ -164,24 +169,35 @@ impl Review<'_> {
     }
 }
 
-impl Matcher {
-    fn new(Leeway { absolute, relative, trim }: Leeway, runtime: Runtime) -> Self {
-        Self {
-            normaliser: Normaliser { runtime, trim },
-            comparison: Comparison { absolute, relative, ..Comparison::default() },
+/// Prepares expected and observed calls for being compared.
+struct Comparer<'a> {
+    matcher: Matcher,
+    /// Where a record has lost arguments, the run's own outcome decides. Both sides are then compared without these,
+    /// only to find what to show.
+    lost_secrets: Option<&'a Secrets>,
+}
+
+impl Comparer<'_> {
+    fn wanted(&self, call: &ExpectedCall) -> CallArguments {
+        self.matcher.wanted(self.redacted(call.arguments.as_ref()).as_ref().or(call.arguments.as_ref()))
+    }
+
+    fn observed(&self, call: &Call) -> CallArguments {
+        if call.field == Field::Omitted {
+            return CallArguments::Any;
         }
+        self.matcher.observed(self.redacted(call.arguments.as_ref()).as_ref().or(call.arguments.as_ref()))
     }
 
-    fn normal(&self, arguments: Option<&Arguments>) -> Option<[Normal; 2]> {
-        let Arguments { args, kwargs } = arguments?;
-        let named = self.normaliser.normalise(kwargs.as_ref().unwrap_or(&Value::object([])))?;
-        Some([self.normaliser.normalise(args)?, named])
+    fn redacted(&self, arguments: Option<&Arguments>) -> Option<Arguments> {
+        Some(arguments?.redacted(self.lost_secrets?))
     }
+}
 
-    /// Arguments that have no form equal nothing.
-    fn same(&self, wanted: &Option<[Normal; 2]>, actual: &Option<[Normal; 2]>) -> bool {
-        wanted.as_ref().zip(actual.as_ref()).is_some_and(|(wanted, actual)| {
-            wanted.iter().zip(actual).all(|(wanted, actual)| same(wanted, actual, &self.comparison, false))
-        })
+fn places_by_tool<'a>(tools: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, Vec<usize>> {
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for (place, tool) in tools.enumerate() {
+        places.entry(tool).or_default().push(place);
     }
+    places
 }

@@ -1,20 +1,30 @@
 //! Calls are told as words. `f1` starts a call of `f` with the argument 1, and `-2` ends the second call.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use proptest::prelude::{prop_assert, prop_assert_eq, proptest};
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+use super::call_index::{CallIndex, Matcher};
+use super::call_pairing::pair_in_any_order;
+use super::matching::has_perfect_matching;
+use super::number_tree::{Number, NumberTree, Search};
 use super::replay_tests::{recorded, replayed};
 use super::testing::{FIRST, Run, asked, observation};
 use super::{Decision, Status, Wanted, Wrong, assess, choose_reply};
 use crate::evidence::{Flaw, Role, Standing};
-use crate::plan::Plan;
 use crate::plan::tests::with_cases;
+use crate::plan::{Comparison, Plan};
 use crate::question::{
     Arguments, Assertion, Breach, Call, Calls, Exposure, Field, Lapse, Moment, Observation, Outcome,
 };
-use crate::question::{Recorded, Reply, Runtime};
-use crate::value::testing::json;
+use crate::question::{Leeway, Recorded, Reply, Runtime};
+use crate::value::testing::{json, seeded};
 
+const TOOL_F: &str = "{$holdout: tool, value: f}";
 const FAILED: Status = Status::Failed(Wrong::Calls);
 const TIMED_OUT: Status = Status::Incomplete(Lapse::TimedOut);
 
@@ -152,20 +162,95 @@ fn the_runs_outcome_stands_only_for_what_a_record_lacks() {
     assert!(matches!(replay(&loose, whole, lost, Outcome::Undecided).0, Status::Incomplete(_)));
 }
 
+/// The replies that a tool with these `replies` gives to the calls, one after another.
+fn chosen(replies: &str, compare: &str, calls: &str) -> Vec<Option<usize>> {
+    let tools = format!("{{f: {{replies: [{replies}]}}}}");
+    let plan = with_cases(&format!("{{args: [{TOOL_F}], tools: {tools}, expected: 2, compare: {{{compare}}}}}"));
+    let mut choose = choose_reply(FIRST.planned(&plan).question.script.as_ref().unwrap(), Runtime::Node);
+    seen(calls, 'p').calls.unwrap().list.iter().map(&mut choose).collect()
+}
+
 #[test]
-fn a_reply_is_the_first_whose_arguments_fit() {
-    let plan = plan("compare: {abs: 0.5}");
-    let leeway = FIRST.planned(&plan).question.script.as_ref().unwrap().leeway;
-    let arguments = |args, kwargs: Option<&str>| Some(Arguments { args: json(args), kwargs: kwargs.map(json) });
-    let wanted = [arguments("[1.5]", Some(r#"{"a":1}"#)), arguments("[1.5]", None), None];
-    let choose = |word, count| {
-        let call = &seen(word, 'p').calls.unwrap().list[0];
-        choose_reply(&mut wanted.iter().map(Option::as_ref).enumerate().take(count), call, leeway, Runtime::Python)
-    };
+fn a_reply_is_the_first_unused_one_whose_arguments_fit() {
+    let replies = "{args: [1.5, 1]}, {args: [1.5], times: 2}, {times: 2}, {args: [3]}";
     assert_eq!(
-        [choose("f1.25", 3), choose("f3", 3), choose("f?", 3), choose("f3", 2)],
-        [Some(1), Some(2), Some(2), None]
+        chosen(replies, "abs: 0.5", "f1.25 f3 f? f3 f? f2 f2"),
+        [Some(1), Some(2), Some(2), Some(3), None, Some(1), None]
     );
+}
+
+#[test]
+fn named_arguments_are_part_of_what_must_fit() {
+    let matcher = Matcher::new(Leeway::default(), Runtime::Python);
+    let call = |kwargs: Option<&str>| matcher.wanted(Some(&Arguments { args: json("[1]"), kwargs: kwargs.map(json) }));
+    let index = CallIndex::new(vec![call(Some(r#"{"a":1}"#)), call(Some(r#"{"b":1}"#)), call(None)], &matcher);
+    let found = [Some(r#"{"b":1}"#), None, Some(r#"{"c":1}"#)].map(|kwargs| index.first_fit(&call(kwargs), &matcher));
+    assert_eq!(found, [Some(1), Some(2), None]);
+}
+
+#[test]
+fn the_tree_of_numbers_tries_only_points_that_are_near() {
+    let point = |n: usize| [n / 100, n % 100].map(|value| Number { value: value as f64, is_integer: false }).to_vec();
+    let mut tree = NumberTree::new(&(0..10_000).map(point).collect::<Vec<_>>());
+    let comparison = Comparison { absolute: 0.25, ..Comparison::default() };
+    for wanted in (0..10_000).rev() {
+        let fits = |tried| {
+            assert_eq!(tried, wanted);
+            true
+        };
+        assert_eq!(tree.first(&Search { near: &point(wanted), comparison: &comparison, fits: &fits }), Some(wanted));
+        tree.set_present(wanted, false);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn the_index_and_the_pairing_agree_with_trying_every_call(seed: u64) {
+        let mut dice = ChaCha8Rng::seed_from_u64(seed);
+        let mut pick = |count: usize| dice.next_u32() as usize % count;
+        let (absolute, relative) = [(0.0, 0.0), (0.5, 0.0), (1.0, 0.0), (0.0, 0.6), (2.0, 0.0)][pick(5)];
+        let matcher = Matcher::new(Leeway { absolute, relative, trim: false }, Runtime::Python);
+        let set = r#"{"$holdout":"set","value":[1.0,2]}"#;
+        let near_set = r#"{"$holdout":"set","value":[2,1.5]}"#;
+        let numbers = [
+            "-1.5", "0", "1", "1.0", "1.5", "2", "2.5", "3.0", set, near_set, "9007199254740993", "9007199254740992",
+            "9007199254740992.0", r#"{"a":1}"#, r#"{"b":1}"#,
+        ];
+        let choices = [8, numbers.len()][pick(2)];
+        let count = 1 + pick(12);
+        let mut calls = || -> Vec<Option<Arguments>> {
+            let call = |_| {
+                let args = json(&format!("[{},{}]", numbers[pick(choices)], numbers[3 + pick(2)]));
+                (pick(12) > 0).then_some(Arguments { args, kwargs: None })
+            };
+            (0..count).map(call).collect()
+        };
+        let (written, made) = (calls(), calls());
+        let wanted = || written.iter().map(|call| matcher.wanted(call.as_ref())).collect::<Vec<_>>();
+        let observed: Vec<_> = made.iter().map(|call| matcher.observed(call.as_ref())).collect();
+        let all = wanted();
+        let fits = |call: usize, place: usize| matcher.fits(&all[place], &observed[call]);
+
+        let mut index = CallIndex::new(wanted(), &matcher);
+        let mut unused: Vec<_> = (0..count).collect();
+        for (call, arguments) in observed.iter().enumerate() {
+            let first = unused.iter().position(|&place| fits(call, place)).map(|at| unused.remove(at));
+            prop_assert_eq!(index.first_fit(arguments, &matcher), first);
+            first.into_iter().for_each(|place| index.set_present(place, false));
+        }
+
+        let partners = pair_in_any_order(wanted, &observed, &matcher);
+        let taken: BTreeSet<_> = partners.iter().flatten().collect();
+        prop_assert_eq!(taken.len(), partners.iter().flatten().count());
+        prop_assert!(partners.iter().enumerate().all(|(call, place)| place.is_none_or(|place| fits(call, place))));
+        // With one spare item fewer on each side than there are calls left over, no pairing of all may exist.
+        if let Some(spare) = (count - taken.len()).checked_sub(1) {
+            let fits_or_spare = |call, place| call >= count || place >= count || fits(call, place);
+            prop_assert!(!has_perfect_matching(count + spare, fits_or_spare));
+        }
+    }
 }
 
 #[test]

@@ -3,6 +3,8 @@
 //! The tally takes events one at a time, so that answers need not be kept: a candidate may send 4 MiB for each case.
 
 mod assess;
+mod call_index;
+mod call_pairing;
 mod calls;
 mod check;
 mod claims;
@@ -13,6 +15,7 @@ mod instances;
 mod judged;
 mod matching;
 mod normal;
+mod number_tree;
 mod replay;
 mod tally;
 mod timeline;

@@ -30,6 +30,7 @@ pub(crate) fn holdout() -> Command {
             command.env_remove(name);
         }
     }
+    command.env("XDG_STATE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("state"));
     command
 }
 

@@ -50,7 +50,7 @@ fn can_be_plain(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && !text.contains([',', '[', ']', '{', '}'])
         && !is_keyword(text)
-        && yaml::parse(text.as_bytes()).is_ok_and(|(value, _)| value.as_str() == Some(text))
+        && yaml::parse(text).is_ok_and(|(value, _)| value.as_str() == Some(text))
 }
 
 fn is_keyword(word: &str) -> bool {

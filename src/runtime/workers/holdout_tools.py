@@ -1,6 +1,7 @@
 """Functions whose calls go to the host. witness.rs describes the frames.
 
-Any thread may call. One more thread reads the replies, and hands each to the call that waits for it.
+Any thread may call. One more thread reads the replies, and hands each to the call that waits for it. That thread
+also tells the host when the code has come to rest.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import functools
 import os
 import select
 import sys
+import time
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -19,8 +21,65 @@ from typing import Any
 import holdout_loader as loader
 import holdout_values as values
 
-Deliver = Callable[[bytes], None]
+# It gets a call's identity and the body of its reply.
+Deliver = Callable[[int, bytes], None]
 LINGER_MS = 100
+# How often the code's threads are looked at, while the host waits for them to come to rest.
+LOOK_EVERY_MS = 5
+# The unit in which /proc counts processor time.
+TICK_MS = 10
+
+
+class RestWatch:
+    """Looks at every thread of the container but the one that uses it.
+
+    A thread that waits for a processor is not asleep, so a busy machine cannot make the code seem to be at rest. One
+    that waits for the interpreter's lock is woken whenever this reads a file, so it is seen to have run.
+    """
+
+    # The candidate may replace these, as fake clocks do.
+    now = staticmethod(time.monotonic)
+    own_work = staticmethod(time.thread_time)
+
+    def __init__(self) -> None:
+        self.own_thread = str(_thread.get_native_id())
+
+    def worked_ms(self) -> float:
+        """The processor time that the code has used so far."""
+        ticks = 0
+        for process in self.processes():
+            # If the process has ended, its time now counts as its parent's.
+            with contextlib.suppress(OSError):
+                fields_after_name = self.read(f"/proc/{process}/stat").rpartition(b")")[2].split()
+                ticks += sum(map(int, fields_after_name[11:15]))
+        return ticks * TICK_MS - self.own_work() * 1000
+
+    def sleeping_threads(self) -> list[bytes] | None:
+        """Gives something that changes whenever a thread has run, or None unless all of them are asleep."""
+        state = []
+        try:
+            for process in self.processes():
+                for thread in set(os.listdir(f"/proc/{process}/task")) - {self.own_thread}:
+                    status = self.read(f"/proc/{process}/task/{thread}/status")
+                    if status.partition(b"\nState:")[2].lstrip()[:1] not in (b"S", b"Z", b"T"):
+                        return None
+                    state.append(thread.encode() + status.partition(b"\nvoluntary_ctxt_switches")[2])
+        except OSError:
+            # A thread has just ended, so the code was not at rest.
+            return None
+        return sorted(state) or None
+
+    @staticmethod
+    def processes() -> list[str]:
+        return [name for name in os.listdir("/proc") if name.isdigit()]
+
+    @staticmethod
+    def read(path: str) -> bytes:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(descriptor, 1 << 14)
+        finally:
+            os.close(descriptor)
 
 
 class Channel:
@@ -30,18 +89,25 @@ class Channel:
     serves_one_case = False
 
     def __init__(self) -> None:
+        # The reading thread never takes this lock, so `end_case` can hold it while it waits for that thread.
+        self.calling = _thread.allocate_lock()
         self.writing = _thread.allocate_lock()
         self.waiting: dict[int, Deliver] = {}
+        # The calls that the host counts as in flight until it hears that the code can have seen their replies.
+        self.unconfirmed: set[int] = set()
         self.last_id = 0
+        self.last_reported_id = 0
         # How to stop the reading thread, and the lock that it holds until it has.
         self.reader: tuple[int, _thread.LockType] | None = None
 
-    def start(self, handle: str, args: tuple[Any, ...], kwargs: dict[str, Any], deliver: Deliver) -> None:
+    def start(
+        self, handle: str, args: tuple[Any, ...], kwargs: dict[str, Any], deliver: Deliver, *, is_held: bool
+    ) -> None:
         written = b""
         # The call counts, though its arguments may have no form.
         with contextlib.suppress(Exception):
             written = b',"args":%s,"kwargs":%s' % (values.encode(list(args)), values.encode(kwargs))
-        with self.writing:
+        with self.calling, self.writing:
             if self.reader is None:
                 stopping, stop = os.pipe()
                 self.reader = stop, _thread.allocate_lock()
@@ -49,7 +115,18 @@ class Channel:
                 _thread.start_new_thread(self.read, (stopping, self.reader[1]))
             self.last_id += 1
             self.waiting[self.last_id] = deliver
+            if is_held:
+                self.unconfirmed.add(self.last_id)
             send(self.replies, b'call {"id":%d,"handle":"%s"%s}\n' % (self.last_id, handle.encode(), written))
+
+    def confirm_reply(self, call_id: int) -> None:
+        if call_id not in self.unconfirmed:
+            return
+        with self.writing:
+            # The case may have ended in the meantime.
+            if call_id in self.unconfirmed:
+                self.unconfirmed.remove(call_id)
+                send(self.replies, b"took %d\n" % call_id)
 
     def read(self, stopping: int, running: _thread.LockType) -> None:
         watch, text = select.poll(), bytearray()
@@ -61,16 +138,52 @@ class Channel:
             text += chunk
             if b"\n" in chunk:
                 *lines, text = text.split(b"\n")
-                for _, number, body in (line.split(b" ", 2) for line in lines):
-                    if deliver := self.waiting.pop(int(number), None):
-                        deliver(bytes(body))
+                for kind, number, body in (line.split(b" ", 2) for line in lines):
+                    if kind == b"rest":
+                        self.report_rest(int(number), int(body), stopping)
+                    elif deliver := self.waiting.pop(int(number), None):
+                        deliver(int(number), bytes(body))
         os.close(stopping)
         running.release()
 
+    def report_rest(self, sleep_ms: int, work_ms: int, stopping: int) -> None:
+        """Tells the host once the code is at rest, and has either slept for `sleep_ms` or made a call.
+
+        Code that has used `work_ms` of processor time by then is reported as busy.
+        """
+        watch = RestWatch()
+        case_end = select.poll()
+        case_end.register(stopping, select.POLLIN)
+        work_limit = watch.worked_ms() + work_ms
+        slept_ms = pause_ms = last_look = 0.0
+        last_state = None
+        while not case_end.poll(pause_ms):
+            # A thread that holds this lock may be asleep in the middle of a long frame.
+            state = None if self.calling.locked() else watch.sleeping_threads()
+            if state is not None and watch.sleeping_threads() != state:
+                # Code that polls may wake during every look, and would take minutes to use its allowance by work alone.
+                work_limit -= LOOK_EVERY_MS
+                state = None
+            look = watch.now() * 1000
+            if state is not None:
+                # If the code has run since the last look, it may have spent most of that time waiting for a processor.
+                slept_ms += look - last_look if state == last_state else pause_ms
+            is_rested = state is not None and (slept_ms >= sleep_ms or self.last_id != self.last_reported_id)
+            if is_rested or watch.worked_ms() >= work_limit:
+                with self.writing:
+                    self.last_reported_id = self.last_id
+                    send(self.replies, b"%s %d\n" % (b"rested" if is_rested else b"busy", slept_ms))
+                return
+            last_state = state
+            last_look = look
+            pause_ms = min(LOOK_EVERY_MS, max(1, sleep_ms - slept_ms))
+
     def end_case(self) -> None:
         """A call that is still in flight never ends, so that its case does not go on in the next."""
-        self.writing.acquire()
+        self.calling.acquire()
         self.waiting.clear()
+        with self.writing:
+            self.unconfirmed.clear()
         if self.reader is not None:
             (stop, running), self.reader = self.reader, None
             os.write(stop, b".")
@@ -78,7 +191,7 @@ class Channel:
             os.close(stop)
         # Otherwise the end of the process could cut a late call's frame, and spoil the answer's.
         if not self.serves_one_case:
-            self.writing.release()
+            self.calling.release()
 
 
 channel = Channel()
@@ -128,28 +241,38 @@ def make(tool: dict[str, Any], module: ModuleType, make_inner: values.Make) -> C
         return values.decode(reply.get("value"), make_inner)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
-        bodies: list[bytes] = []
+        delivered: list[tuple[int, bytes]] = []
         arrived = _thread.allocate_lock()
         arrived.acquire()
 
-        def deliver(body: bytes) -> None:
-            bodies.append(body)
+        def deliver(call_id: int, body: bytes) -> None:
+            delivered.append((call_id, body))
             arrived.release()
 
-        channel.start(handle, args, kwargs, deliver)
+        channel.start(handle, args, kwargs, deliver, is_held=tool["held"])
         arrived.acquire()
-        return outcome(bodies[0])
+        call_id, body = delivered[0]
+        channel.confirm_reply(call_id)
+        return outcome(body)
 
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
         loop = sys.modules["asyncio"].get_running_loop()
         reply = loop.create_future()
 
-        def deliver(body: bytes) -> None:
-            # The caller may have been cancelled, and its loop closed.
-            with contextlib.suppress(RuntimeError):
-                loop.call_soon_threadsafe(lambda: reply.done() or reply.set_result(body))
+        def settle(call_id: int, body: bytes) -> None:
+            channel.confirm_reply(call_id)
+            # The caller may have been cancelled.
+            if not reply.done():
+                reply.set_result(body)
 
-        channel.start(handle, args, kwargs, deliver)
+        def deliver(call_id: int, body: bytes) -> None:
+            try:
+                loop.call_soon_threadsafe(settle, call_id, body)
+            except RuntimeError:
+                # The loop is closed, so nothing will ever look at the reply.
+                channel.confirm_reply(call_id)
+
+        channel.start(handle, args, kwargs, deliver, is_held=tool["held"])
         return outcome(await reply)
 
     if tool["async"] and "asyncio" not in sys.modules:

@@ -8,6 +8,10 @@ const fs = require("node:fs");
 
 const FRAME_BYTES = 16 << 20;
 const NEWLINE = 10;
+/** How often the code's threads are looked at, while the host waits for them to come to rest. */
+const LOOK_EVERY_MS = 5;
+/** The unit in which /proc counts processor time. */
+const TICK_MS = 10;
 const SCRATCH_FOLDERS = ["/tmp", "/dev/shm"];
 
 const [mode, output, access, plainScope, workspaceSource, ...parts] = process.argv.slice(1);
@@ -31,6 +35,12 @@ workspace.exports?.fill();
 let child;
 /** @type {Buffer | null} Where an earlier child found the files of the current module, as a line of JSON. */
 let knownPaths = null;
+/**
+ * What has passed on the channel in the case that is running.
+ * @typedef {{ chunks: number, hasUnreportedCall: boolean }} Traffic
+ * @type {Traffic | undefined}
+ */
+let traffic;
 
 /**
  * @param {number} descriptor
@@ -96,9 +106,12 @@ function ask(request, isLast) {
   const chunks = [];
   let size = 0;
   let isAnswered = false;
+  const seen = { chunks: 0, hasUnreportedCall: false };
+  traffic = seen;
   return new Promise((resolve) => {
     asked.removeAllListeners("close").on("close", (code, signal) => {
       child = undefined;
+      traffic = undefined;
       if (isAnswered) return resolve(Buffer.concat(chunks));
       if (output === "keep") send(2, Buffer.from(`\nThe process ended with ${signal ?? `exit code ${code}`}.\n`));
       // Only when the container has ended does the engine say whether memory ran out.
@@ -107,16 +120,22 @@ function ask(request, isLast) {
     });
     channel.removeAllListeners("data").on("data", (chunk) => {
       if (isAnswered) return;
+      seen.chunks += 1;
       let rest = chunk;
       for (let end = rest.indexOf(NEWLINE); end >= 0 && !isAnswered; end = rest.indexOf(NEWLINE)) {
         const line = Buffer.concat([...chunks.splice(0), rest.subarray(0, end + 1)]);
-        [rest, size, isAnswered] = [rest.subarray(end + 1), 0, firstWord(line) !== "call"];
+        const word = firstWord(line);
+        rest = rest.subarray(end + 1);
+        size = 0;
+        isAnswered = word !== "call" && word !== "took";
+        seen.hasUnreportedCall ||= word === "call";
         if (isAnswered) chunks.push(line);
         else send(1, line);
       }
       chunks.push(rest);
       size += rest.length;
       isAnswered ||= size > FRAME_BYTES;
+      if (isAnswered) traffic = undefined;
       if (isAnswered && isLast) asked.kill("SIGKILL");
       else if (isAnswered) resolve(Buffer.concat(chunks));
     });
@@ -144,6 +163,99 @@ async function load(request) {
   return answer;
 }
 
+/** The IDs of the container's other processes, which are all the candidate's. */
+function otherProcesses() {
+  return fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name) && Number(name) !== process.pid);
+}
+
+/**
+ * Gives a text that changes whenever one of the code's threads has run, or null unless all of them are asleep. A thread
+ * that waits for a processor is not asleep, so a busy machine cannot make the code seem to be at rest.
+ * @returns {string | null}
+ */
+function sleepingThreads() {
+  let description = "";
+  try {
+    for (const id of otherProcesses()) {
+      for (const thread of fs.readdirSync(`/proc/${id}/task`)) {
+        const status = fs.readFileSync(`/proc/${id}/task/${thread}/status`, "latin1");
+        if (!/^State:\s+[SZT]/m.test(status)) return null;
+        description += `${thread} ${status.match(/ctxt_switches:\s+\d+/g)} `;
+      }
+    }
+  } catch {
+    // A thread has just ended, so the code was not at rest.
+    return null;
+  }
+  return description || null;
+}
+
+/** The processor time that the code has used so far. */
+function workedMs() {
+  let ticks = 0;
+  for (const id of otherProcesses()) {
+    try {
+      const stat = fs.readFileSync(`/proc/${id}/stat`, "latin1");
+      const fieldsAfterName = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      for (const field of fieldsAfterName.slice(11, 15)) ticks += Number(field);
+    } catch {
+      // The process has ended, and its time now counts as its parent's.
+    }
+  }
+  return ticks * TICK_MS;
+}
+
+/**
+ * Gives whether the code has slept on since `sleepingThreads` gave `state`, with no frame still on its way.
+ * @param {string} state
+ * @param {Traffic} seen
+ */
+async function staysAsleep(state, seen) {
+  const chunks = seen.chunks;
+  // The second turn of the event loop is sure to have read all that the code wrote before it fell asleep.
+  await new Promise(setImmediate);
+  await new Promise(setImmediate);
+  const isSending = child?.stdio.some((channel) => /** @type {any} */ (channel)?.writableLength > 0);
+  return !isSending && seen.chunks === chunks && sleepingThreads() === state;
+}
+
+/**
+ * Tells the host once the code is at rest, and has either slept for `sleepMs` or made a call. Code that has used
+ * `workMs` of processor time by then is reported as busy.
+ * @param {number} sleepMs
+ * @param {number} workMs
+ */
+async function reportRest(sleepMs, workMs) {
+  const seen = traffic;
+  if (seen === undefined) return;
+  let workLimit = workedMs() + workMs;
+  let sleptMs = 0;
+  let pauseMs = 0;
+  /** @type {{ state: string | null, at: number }} */
+  let last = { state: null, at: 0 };
+  for (;;) {
+    let state = sleepingThreads();
+    if (state !== null && !(await staysAsleep(state, seen))) {
+      // Code that polls may wake during every look, and would take minutes to use up its allowance by work alone.
+      workLimit -= LOOK_EVERY_MS;
+      state = null;
+    }
+    // No report may follow the case's answer.
+    if (traffic !== seen) return;
+    const at = Number(process.hrtime.bigint()) / 1e6;
+    // If the code has run since the last look, it may have spent most of that time waiting for a processor.
+    if (state !== null) sleptMs += state === last.state ? at - last.at : pauseMs;
+    const isRested = state !== null && (sleptMs >= sleepMs || seen.hasUnreportedCall);
+    if (isRested || workedMs() >= workLimit) {
+      seen.hasUnreportedCall = false;
+      return send(1, Buffer.from(`${isRested ? "rested" : "busy"} ${Math.floor(sleptMs)}\n`));
+    }
+    last = { state, at };
+    pauseMs = Math.min(LOOK_EVERY_MS, Math.max(1, Math.ceil(sleepMs - sleptMs)));
+    await new Promise((resolve) => setTimeout(resolve, pauseMs));
+  }
+}
+
 /** @param {Buffer} line */
 function firstWord(line) {
   return line.toString("latin1", 0, Math.max(0, line.subarray(0, 64).indexOf(" ")));
@@ -155,6 +267,10 @@ async function serve(line) {
   if (id === "reply" || id === "later") {
     /** @type {import("node:net").Socket | undefined} */ (child?.stdio[id === "reply" ? 3 : 4])?.write(line);
     return;
+  }
+  if (id === "rest") {
+    const [, sleepMs, workMs] = line.toString().split(" ");
+    return reportRest(Number(sleepMs), Number(workMs));
   }
   const request = line.subarray(id.length + 1);
   const operation = firstWord(request);

@@ -72,8 +72,8 @@ def serve(host: Host) -> NoReturn:
     is_loaded = is_forkable = False
     for line in host.requests:
         frame, operation, body = line.split(b" ", 2)
-        if frame in (b"reply", b"later"):
-            # To a call whose case did not wait for it.
+        if frame in (b"reply", b"later", b"rest"):
+            # This is about a call whose case did not wait for it.
             continue
         if operation == b"hello":
             host.reply(frame, b"anew" if is_loaded else b"more", b"true\n")

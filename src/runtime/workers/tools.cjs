@@ -17,7 +17,7 @@ const buffer = Buffer.allocUnsafe(1 << 16);
 
 /** @type {Map<string, Function>} By handle. */
 const made = new Map();
-/** @type {Map<number, (body: any) => void>} */
+/** @type {Map<number, (body: any) => void>} By the call's identity. */
 const waiting = new Map();
 /** @type {import("node:net").Socket | undefined} */
 let later;
@@ -39,17 +39,19 @@ function writeLine(line) {
 }
 
 /**
- * @param {{ name: string, handle: string, async: boolean }} tool
+ * @param {{ name: string, handle: string, async: boolean, held: boolean }} tool
  * @param {Context} context
  */
-function make({ name, handle, async }, context) {
+function make({ name, handle, async, held }, context) {
   /** @param {any[]} args */
   const plain = (...args) => {
     start(handle, args);
-    return outcome(openReply(readLine())[1], context);
+    const [id, body] = openReply(readLine());
+    if (held) confirmReply(id);
+    return outcome(body, context);
   };
   /** @param {any[]} args */
-  const promising = async (...args) => outcome(await replyTo(start(handle, args)), context);
+  const promising = async (...args) => outcome(await replyTo(start(handle, args), held), context);
   const tool = made.get(handle) ?? Object.defineProperty(async ? promising : plain, "name", { value: name });
   made.set(handle, tool);
   values.toolNames.set(tool, name);
@@ -71,8 +73,19 @@ function start(handle, args) {
   return lastId;
 }
 
-/** @param {number} id */
-function replyTo(id) {
+/**
+ * The host counts a held call as in flight until it hears that the code can have seen the reply.
+ * @param {number} id
+ */
+function confirmReply(id) {
+  writeLine(`took ${id}`);
+}
+
+/**
+ * @param {number} id
+ * @param {boolean} isHeld
+ */
+function replyTo(id, isHeld) {
   if (later === undefined) {
     let text = "";
     later = new (require("node:net").Socket)({ fd: LATER, readable: true, writable: false }).setEncoding("utf8");
@@ -89,7 +102,12 @@ function replyTo(id) {
     });
   }
   later.ref();
-  return new Promise((resolve) => waiting.set(id, resolve));
+  return new Promise((resolve) => {
+    waiting.set(id, (body) => {
+      if (isHeld) confirmReply(id);
+      resolve(body);
+    });
+  });
 }
 
 /**

@@ -132,7 +132,7 @@ fn providers(listing: &Listing, stem: &str) -> Vec<String> {
 fn single_files(listing: &Listing, stem: &str) -> Vec<String> {
     let start = format!("{stem}.");
     let Some(resolved) = listing.resolved(folder_of(&start)) else { return Vec::new() };
-    let real_start = [&resolved[..], start[folder_of(&start).len()..].as_bytes()].concat();
+    let real_start = [&resolved[..], &start.as_bytes()[folder_of(&start).len()..]].concat();
     let endings = listing.after(&real_start).filter_map(|ending| std::str::from_utf8(ending).ok());
     let is_extension = |ending: &&str| (*ending == "so" || ending.ends_with(".so")) && !ending.contains('/');
     let mut files: Vec<_> = endings.filter(is_extension).map(|ending| format!("{start}{ending}")).collect();

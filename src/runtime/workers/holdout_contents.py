@@ -80,7 +80,8 @@ def iterated(value: Any) -> Any:
 
 
 def is_stream(value: Any) -> bool:
-    return issubclass(type(value), io.IOBase) or scalars.key_of(type(value))[0] == "tempfile" and hasattr(value, "read")
+    is_temporary_file = scalars.key_of(type(value))[0] == "tempfile" and hasattr(value, "read")
+    return is_temporary_file or issubclass(type(value), io.IOBase)
 
 
 def is_iterator(value: Any) -> bool:

@@ -26,6 +26,9 @@ CHOSEN = os.environ.get("HOLDOUT_RECORD", "").split("\n")
 OPERATORS = ["call", "contains", "delitem", "eq", "getitem", "len", "setitem", "str", "add", "sub", "mul", "truediv"]
 SPECIAL_METHODS = [f"__{name}__" for name in ("init", *OPERATORS)]
 
+# trace.rs has the same limit.
+MAX_STEPS = 200
+
 Observe = Callable[[Any, tuple[Any, ...], Note], Any]
 
 real_print = builtins.print
@@ -179,10 +182,14 @@ def traced_method(method: Any, name: str, kind: str, module: str, owner: str) ->
             return observe(note, run, args[1:], kwargs)
         if kind == "new" and (note := call_on_class(type(subject), "")):
             return observe(note, run, args[1:], kwargs, subject)
-        if made is not None and kind in ("call", "get"):
-            made["is_used"] = True
+        if made is None or kind not in ("call", "get"):
+            notes.write({"module": module, "export": f"{owner}.{name}", "unknown_object": True})
+        elif "args" in made and made.get("steps", 0) < MAX_STEPS:
+            made["steps"] = made.get("steps", 0) + 1
             return observe({"module": made["module"], "of": made["id"], kind: name}, run, args[1:], kwargs)
-        notes.write({"module": module, "export": f"{owner}.{name}", "unknown_object": True})
+        else:
+            # No case can hold this step, so it is only counted, which is much quicker.
+            notes.write({"of": made["id"], kind: name})
         outside = is_inside.set(True)
         try:
             return run()

@@ -29,7 +29,12 @@ const program = `${plainScope}
 /** @type {{ exports?: typeof import("./workspace.cjs") }} */
 const workspace = {};
 if (access === "writable") new Function("module", "require", workspaceSource)(workspace, require);
-workspace.exports?.fill();
+try {
+  workspace.exports?.fill();
+} catch (error) {
+  console.error(`The writable copy of the tree must fit in limits.tmp_mib: ${/** @type {any} */ (error).code}.`);
+  process.exit(1);
+}
 
 /** @type {import("node:child_process").ChildProcess | undefined} */
 let child;

@@ -179,12 +179,20 @@ def end_with_input(host: Host) -> None:
     signal.setitimer(signal.ITIMER_REAL, 1, 1)
 
 
+def fill_workspace(host: Host) -> None:
+    try:
+        holdout_workspace.fill()
+    except OSError as error:
+        send(host.log, f"The writable copy of the tree must fit in limits.tmp_mib: {error.strerror}.\n".encode())
+        os._exit(1)
+
+
 def main() -> NoReturn:
     host = Host()
     channel.requests, channel.replies = host.requests.fileno(), host.replies
     channel.serves_one_case = MODE == "process"
     if ACCESS == "writable":
-        holdout_workspace.fill()
+        fill_workspace(host)
     holdout_loader.open_workspace(STARTUP_MODULES)
     end_with_input(host)
     while True:

@@ -137,6 +137,9 @@ pub(crate) fn queue(plan: &Plan, ordered: &[CaseId], kind: Kind) -> Vec<CaseId> 
 }
 
 #[cfg(test)]
+mod supplied_tests;
+
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::plan::tests::with_cases;

@@ -175,3 +175,6 @@ pub(crate) struct Log {
     pub(crate) title: String,
     pub(crate) text: ForeignText,
 }
+
+#[cfg(test)]
+mod forms_tests;

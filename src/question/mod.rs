@@ -153,3 +153,8 @@ impl Target {
         }
     }
 }
+
+#[cfg(test)]
+mod answer_tests;
+#[cfg(test)]
+pub(crate) mod testing;

@@ -1,11 +1,15 @@
 //! What is taken for an answer, whatever a container writes.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::envelope::{JSON_RPC, json_rpc_value, open_frame};
 use super::wire::answer;
-use crate::question::{Answer, Arguments, Input, Malformed, Reply, Step};
+use crate::question::{Answer, Arguments, Exposure, Input, Malformed, Question, Reply, Step, Target, VALUE_BYTES};
+use crate::text::ForeignText;
 use crate::value::testing::{any_value, json, seeded};
 use crate::value::{self, Value};
 
@@ -77,4 +81,50 @@ proptest! {
             prop_assert!(json_rpc_value(text, NONCE).is_err());
         }
     }
+}
+
+#[test]
+fn a_request_has_the_target_and_the_input() {
+    let request = |input| {
+        let target = Arc::new(Target::Export { module: "m".to_owned(), export: Some("f".to_owned()) });
+        let question = Question { target, exposure: Exposure::Public, timeout: Duration::ZERO, input, script: None };
+        super::wire::request(&question).unwrap().to_json().replace('"', "")
+    };
+    assert_eq!(request(call(true)), "{module:m,export:f,args:[],wants_args:true}");
+    assert_eq!(request(steps(1)), "{module:m,export:f,args:[],steps:[{name:}]}");
+}
+
+fn only_reply(reply: Value) -> Option<Reply> {
+    answer([reply].into_iter().collect(), &call(false)).ok()?.replies().pop().cloned()
+}
+
+/// An object that takes this many bytes as JSON.
+fn of_size(bytes: usize) -> Value {
+    Value::object([("a", "x".repeat(bytes - 8).into())])
+}
+
+#[test]
+fn a_result_past_the_limit_or_with_a_broken_tag_is_unwritable() {
+    let is_returned = |value| matches!(only_reply(Value::object([("value", value)])).unwrap(), Reply::Returned(_));
+    assert!(is_returned(of_size(VALUE_BYTES)));
+    assert!(!is_returned(of_size(VALUE_BYTES + 1)) && !is_returned(json(r#"{"$holdout":"date"}"#)));
+    assert!(
+        matches!(only_reply(json(r#"{"unwritable":"why"}"#)), Some(Reply::Unwritable(why)) if why.escaped() == "why")
+    );
+}
+
+#[test]
+fn a_throw_keeps_its_class_its_message_and_the_fields_that_can_be_read() {
+    let message = "m".repeat(4 * ForeignText::LIMIT);
+    let error = |kind, fields: Value| {
+        let words = [("types", json(r#"["E"]"#)), ("message", message.as_str().into()), ("stack", "".into())];
+        only_reply(Value::object([(kind, Value::object(words.into_iter().chain([("fields", fields)])))]))
+    };
+    let Some(Reply::Threw(thrown)) = error("throws", of_size(VALUE_BYTES)) else { panic!("it threw") };
+    assert!(thrown.types == ["E"] && thrown.message == message && thrown.fields == Some(of_size(VALUE_BYTES)));
+    for fields in [of_size(VALUE_BYTES + 1), json(r#"{"a":{"$holdout":"date"}}"#)] {
+        assert!(error("throws", fields).is_some_and(|reply| reply.why_not_whole().is_some()));
+    }
+    assert!(matches!(error("not_called", json("{}")), Some(Reply::NotCalled(_))));
+    assert!(error("throws", json("[]")).is_none() && error("other", json("{}")).is_none());
 }

@@ -4,7 +4,7 @@ use super::check::check;
 use super::{Miss, Wanted, Wrong, passes};
 use crate::plan::tests::{v1, with_cases};
 use crate::plan::{Expectation, Plan};
-use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown};
+use crate::question::{Answer, CommandResult, Reply, Runtime, Thrown, testing};
 use crate::text::ForeignText;
 use crate::value::testing::json;
 
@@ -172,4 +172,54 @@ fn an_answer_that_no_judge_can_read_is_shown_as_it_was() {
     assert_eq!(wrong(Reply::Returned("x".repeat(20_000).into())), Some(Wrong::Result));
     assert_eq!(wrong(Reply::Threw(thrown("E"))), Some(Wrong::UnexpectedThrow));
     assert_eq!(wrong(returned("1")), None);
+}
+
+#[test]
+fn a_strict_throw_allows_no_subclass_and_no_other_field() {
+    let answers = ["throw E", r#"throw E {"a":1}"#, r#"throw E {"a":2}"#, r#"throw E {"a":1,"b":1}"#];
+    for (throws, loosely, strictly) in [
+        ("{}", "++++", "++++"),
+        ("{type: E}", "++++", "+---"),
+        ("{type: Error}", "++++", "----"),
+        ("{type: E, fields: {a: 1}}", "-+-+", "-+--"),
+        ("{fields: {a: 1}}", "-+-+", "-+-+"),
+    ] {
+        for (strict, expected) in [(false, loosely), (true, strictly)] {
+            let plan = with_cases(&format!("{{throws: {throws}, compare: {{strict: {strict}}}}}"));
+            let signs = answers.map(|words| if miss(&plan, testing::call(words)).is_none() { '+' } else { '-' });
+            assert_eq!(String::from_iter(signs), expected, "{throws} with strict: {strict}");
+        }
+    }
+}
+
+#[test]
+fn a_strict_throw_may_name_the_module_and_an_old_record_has_no_fields() {
+    let plan = with_cases("{throws: {type: m.E}, compare: {strict: true}}, {throws: {fields: {a: 1}}}");
+    let threw = |own: &str, fields| {
+        call(Reply::Threw(Thrown { types: vec![own.to_owned(), "m.E".to_owned()], fields, ..thrown("") }))
+    };
+    assert!(miss(&plan, threw("E", Some(json("{}")))).is_none() && miss(&plan, threw("F", Some(json("{}")))).is_some());
+    assert!(miss(&plan, threw("F", None)).is_none());
+    assert!(!passes(&plan.groups[0].cases[1], Runtime::Python, threw("E", None)));
+}
+
+#[test]
+fn both_entry_points_must_be_right() {
+    let plan = with_cases("{steps: [{get: a, one_of: [1, 2]}]}");
+    let part = |imported, required| {
+        missed_part(&plan, testing::entries(testing::steps(&[imported]), testing::steps(&[required])))
+    };
+    assert_eq!(part("1", "2"), None);
+    assert_eq!(part("0", "2").as_deref(), Some("step 1 of the import entry point"));
+    assert_eq!(part("1", "0").as_deref(), Some("step 1 of the require entry point"));
+}
+
+#[test]
+fn a_schema_takes_a_call_that_only_printed_for_one_that_returned_nothing() {
+    let printed = || testing::call(r#"{"$holdout":"printed","value":{"stdout":"a"}}"#);
+    let plan = |runtime, schema: &str| {
+        v1(runtime, &format!("groups: [{{name: a, module: m, export: f, cases: [{{schema: {schema}}}]}}]")).unwrap()
+    };
+    assert!(miss(&plan("python", "{type: 'null'}"), printed()).is_none());
+    assert!(miss(&plan("node", "{const: {$holdout: undefined}}"), printed()).is_none());
 }

@@ -86,10 +86,16 @@ pub(super) fn widened(input: &Input, blank: &Input) -> Input {
     input
 }
 
+/// Two inputs have the same digest only if they are the same call, with the names of its arguments and steps.
 pub(crate) fn digest(input: &Input) -> Digest {
-    let steps = if let Input::Steps { steps, .. } = input { &steps[..] } else { &[] };
-    let names = steps.iter().map(|step| Value::from(step.name.as_str()));
-    Digest::of(of(input).into_iter().map(|(_, value)| value).chain(names).collect::<Value>().to_json().as_bytes())
+    let mut lines = vec![input.described()];
+    if let Input::Steps { steps, .. } = input {
+        for step in steps {
+            let arguments = step.arguments.as_ref().map(|arguments| format!("({})", arguments.listed()));
+            lines.push(format!("{}{}", step.name, arguments.unwrap_or_default()));
+        }
+    }
+    Digest::of(lines.join("\n").as_bytes())
 }
 
 /// A value inside a part, which a mutation or a cut may act on.

@@ -231,6 +231,14 @@ type('Other', (lib.Base,), {'word': lambda self: 'other'})().name()
 }
 
 #[test]
+fn calls_that_differ_only_in_a_keyword_are_both_kept() {
+    let fixture =
+        project_with("def f(**named): return list(named)", " def test(self): lib.f(a=1); lib.f(b=1); lib.f(a=1)");
+    let (output, _) = record(&fixture, "python", &["--generate=0"]);
+    assert!(said(&output).contains("Recorded 2 cases of \"lib\".\n1 call repeated"), "{}", said(&output));
+}
+
+#[test]
 fn a_plan_that_checks_next_to_nothing_is_written_only_when_asked_for() {
     let idle: String = (0..9).map(|number| format!(" def test_{number}(self): lib.f(print)\n")).collect();
     let fixture = project_with("def f(x): return 1", &format!("{idle} def test(self): lib.f(1)"));

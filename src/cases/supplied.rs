@@ -15,9 +15,15 @@ pub(crate) struct Supplied {
     pub(crate) draft: Option<Draft>,
     /// Any one of these is right.
     pub(crate) answers: Vec<Answer>,
+    /// Whether the answers are whole forms. A record may have plain ones, which a run compared loosely.
+    pub(crate) is_whole: bool,
 }
 
 impl Supplied {
+    pub(crate) fn unanswered(id: CaseId, draft: Option<Draft>) -> Self {
+        Self { id, draft, answers: Vec::new(), is_whole: true }
+    }
+
     /// A generated case has its group's exposure, whatever its parent's is.
     pub(crate) fn question(&self, plan: &Plan) -> Question {
         let (planned, model) = (&self.id.planned(plan).question, &self.model(plan).question);
@@ -30,8 +36,7 @@ impl Supplied {
     pub(crate) fn case(&self, plan: &Plan) -> Option<Case> {
         let question = self.question(plan);
         let is_compared = |step: &str| self.draft.is_none() || is_looked_at(plan, self.id, step);
-        // A reference's answer is a whole form.
-        let comparison = Comparison { strict: true, ..Comparison::clone(&self.model(plan).comparison) };
+        let comparison = Comparison { strict: self.is_whole, ..Comparison::clone(&self.model(plan).comparison) };
         // A part that was not seen equals nothing, so it can serve only where the plan may ignore it.
         let may_lack_parts = !comparison.ignore.is_empty();
         let expectations =

@@ -17,7 +17,7 @@ fn plan(keys: &str) -> Plan {
 }
 
 fn supplied(answers: Vec<Answer>) -> Supplied {
-    Supplied { id: FIRST, draft: None, answers }
+    Supplied { id: FIRST, draft: None, is_whole: true, answers }
 }
 
 /// The case as a plan would have it, without its export.
@@ -84,7 +84,12 @@ fn a_generated_step_is_compared_if_written_ones_of_its_name_are_and_none_loosely
          {get: unchecked}, {get: loose, expected: 0}, {get: loose, one_of: [0, 1]}]}]",
     );
     let draft = Draft { parent: Some(0), input: plan.groups[0].cases[0].question.input.clone() };
-    let generated = Supplied { id: CaseId { group: 0, index: 1 }, draft: Some(draft), answers: vec![steps(&["1"; 5])] };
+    let generated = Supplied {
+        id: CaseId { group: 0, index: 1 },
+        draft: Some(draft),
+        is_whole: true,
+        answers: vec![steps(&["1"; 5])],
+    };
     let expected =
         "{steps:[{get:checked,expected:1},{get:checked,expected:1},{get:unchecked},{get:loose},{get:loose}]}";
     assert_eq!(written(&plan, &generated).as_deref(), Some(expected));

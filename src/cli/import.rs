@@ -158,6 +158,9 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
                 let (found, skipped) = mapping.cases(table, &mut spread_keys).map_err(|why| refused(path, why))?;
                 console::say(&format!("{}: {}, {skipped} left out\n", quoted_path(path), counted(found.len(), "case")));
                 table.notes.iter().for_each(|note| console::say(&format!("  {}\n", one_line(note))));
+                for field in mapping.inherited_fields(table) {
+                    console::say(&format!("  Rows that lack {} take it from what holds them.\n", quoted(field)));
+                }
                 cases.extend(found);
             }
             ensure!(!cases.is_empty(), "the tables have no row to import.");

@@ -76,6 +76,7 @@ pub(super) fn supplied(supplied: &Supplied, secrets: &Secrets) -> Written {
         fields.extend(draft.parent.map(|parent| ("parent", typed(&parent))));
         fields.push(("input", input(&draft.input)));
     }
+    fields.extend(supplied.is_whole.then_some(("whole", Value::Bool(true))));
     fields.push(("accepted", supplied.answers.iter().map(|given| answer(&given.redacted(secrets))).collect()));
     fields
 }
@@ -85,7 +86,9 @@ pub(super) fn read_supplied(fields: &mut Fields, plan: &Plan) -> Read<Supplied> 
     let draft = id
         .is_generated(plan)
         .then(|| Ok(Draft { parent: fields.typed("parent")?, input: read_input(fields.take("input")?)? }));
-    let supplied = Supplied { id, draft: draft.transpose()?, answers: fields.list("accepted", read_answer)? };
+    let draft = draft.transpose()?;
+    let is_whole = fields.typed::<Option<bool>>("whole")?.unwrap_or(false);
+    let supplied = Supplied { id, draft, answers: fields.list("accepted", read_answer)?, is_whole };
     if id.is_supplied(plan) && supplied.case(plan).is_some() { Ok(supplied) } else { Err(Flaw::ForeignCase) }
 }
 

@@ -99,11 +99,16 @@ fn a_generated_input_of_each_kind_is_read_back() {
     ] {
         let input = plan.groups[0].cases[0].question.input.clone();
         let draft = Draft { parent: Some(0), input: input.clone() };
-        let supplied = Supplied { id: CaseId { group: 0, index: 1 }, draft: Some(draft), answers: vec![answer] };
+        let supplied =
+            Supplied { id: CaseId { group: 0, index: 1 }, draft: Some(draft), is_whole: true, answers: vec![answer] };
         let read = |supplied: &Supplied| {
             let written = Value::object(forms::supplied(supplied, &Secrets::default()));
             Fields::read(written, |fields| forms::read_supplied(fields, &plan))
         };
+        for is_whole in [true, false] {
+            let case = read(&Supplied { is_whole, ..supplied.clone() }).unwrap().case(&plan).unwrap();
+            assert_eq!(case.comparison.strict, is_whole);
+        }
         let draft = read(&supplied).unwrap().draft.unwrap();
         assert!(draft.input == input && draft.parent == Some(0));
         assert!(read(&Supplied { answers: vec![call("unwritable")], ..supplied }).is_err());

@@ -50,10 +50,11 @@ impl Session<'_> {
     }
 
     async fn ask_base(&self, base: &Base, cases: &[CaseId]) -> Result<(), Fault> {
-        let staged = match &self.base_tree {
-            Some(tree) => self.stage(tree, true).await?,
-            None => self.stage(&base.tree(&self.run.plan).await?, true).await?,
+        let tree = match &self.base_tree {
+            Some(tree) => tree.clone(),
+            None => base.tree(&self.run.plan).await?,
         };
+        let staged = self.stage(&self.as_checked_out(tree).await?, true).await?;
         let staged = staged.map_err(|_| Fault::new(Reason::BuildFailed, "Its build failed.", ""))?;
         let mut schedules = Schedules::new(self, &staged, Role::Base, cases);
         schedules.run(Exposure::Public).await?;

@@ -52,15 +52,19 @@ pub(super) fn command_files<'a>(targets: impl Iterator<Item = &'a Target>, listi
 /// The folders of the tree in which Python looks for a module, in order. Each is empty, or ends with a slash.
 pub(super) fn import_roots(setting: &Setting) -> Vec<String> {
     let mut roots = vec![String::new(), "src/".to_owned()];
-    let paths = setting.env.iter().filter(|(name, _)| name == "PYTHONPATH");
-    for entry in paths.flat_map(|(_, path)| path.split(':')) {
-        let Some(folder) = in_tree(entry) else { continue };
-        let root = format!("{folder}/").trim_start_matches('/').to_owned();
+    for root in python_path(setting) {
         if !roots.contains(&root) {
             roots.push(root);
         }
     }
     roots
+}
+
+/// Those of the plan's `PYTHONPATH`.
+pub(super) fn python_path(setting: &Setting) -> Vec<String> {
+    let paths = setting.env.iter().filter(|(name, _)| name == "PYTHONPATH");
+    let folders = paths.flat_map(|(_, path)| path.split(':')).filter_map(in_tree);
+    folders.map(|folder| format!("{folder}/").trim_start_matches('/').to_owned()).collect()
 }
 
 /// A path from the top of the tree, for one that is relative or starts with the workspace.

@@ -16,13 +16,23 @@ impl Session<'_> {
         let tree = match origin {
             Origin::Base => {
                 let fault = || Fault { reason: Reason::ReferenceUnavailable, ..no_base("has the base as a reference") };
-                return self.base_tree.clone().ok_or_else(fault);
+                return self.as_checked_out(self.base_tree.clone().ok_or_else(fault)?).await;
             }
-            Origin::Commit(id) => self.commit(id).await?,
+            Origin::Commit(id) => self.as_checked_out(self.commit(id).await?).await?,
             Origin::Folder { path, digest } => self.folder(path, *digest).await?,
         };
         let plan = Arc::clone(&self.run.plan);
         blocking(move || Ok(plan_copies::removed(&plan, tree))).await
+    }
+
+    /// A checkout may have CRLF, or what an LFS pointer stands for. Unchanged code must meet the same bytes in a commit.
+    pub(super) async fn as_checked_out(&self, mut committed: Tree) -> Result<Tree, Fault> {
+        let (checkout, head, work_tree) = (self.run.checkout.clone(), self.head.clone(), Arc::clone(&self.tree));
+        blocking(move || {
+            committed.convert_like(&work_tree, || checkout.commit_tree(&head).ok());
+            Ok(committed)
+        })
+        .await
     }
 
     /// Its objects are checked against their IDs, so it may come from the candidate's repository.

@@ -1,6 +1,6 @@
 //! Puts inputs to a group's references, and works out which outcomes are accepted for each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::reference::{References, Source, sources};
@@ -103,6 +103,8 @@ impl Panel {
             }
         }
 
+        outcomes.iter_mut().for_each(|outcomes| reject_unchecked_steps(outcomes, base));
+
         for (place, member) in members.iter().enumerate() {
             let is_worth_asking = |&at: &usize| {
                 matches!(outcomes[at].get(&place), Some(Ok(_)))
@@ -132,6 +134,21 @@ impl Flaw {
             Self::Slow => "was too slow",
             Self::Unwritable => "gave a result that cannot be written whole",
             Self::NoAnswer => "crashed or could not be called",
+        }
+    }
+}
+
+/// A step whose result cannot be written accepts any result. An approved commit must not make a step so.
+fn reject_unchecked_steps(outcomes: &mut Outcomes, base: Option<usize>) {
+    let steps_where = |answer: &Answer, is_written: bool| -> BTreeSet<usize> {
+        let each = if let Answer::Entries(answers) = answer { &answers[..] } else { std::slice::from_ref(answer) };
+        let replies = each.iter().flat_map(|answer| answer.replies().into_iter().enumerate());
+        replies.filter(|(_, reply)| matches!(reply, Reply::Unwritable(_)) != is_written).map(|(step, _)| step).collect()
+    };
+    let written: BTreeSet<_> = outcomes.values().flatten().flat_map(|answer| steps_where(answer, true)).collect();
+    for (_, outcome) in outcomes.iter_mut().filter(|(place, _)| Some(**place) != base) {
+        if outcome.as_ref().is_ok_and(|answer| !steps_where(answer, false).is_disjoint(&written)) {
+            *outcome = Err(Flaw::Unwritable);
         }
     }
 }
@@ -189,7 +206,7 @@ fn check_repeats(plan: &Plan, input: &Supplied, first: &Result<Answer, Flaw>, ag
 
 /// The case that one answer alone would make.
 fn expecting(input: &Supplied, answer: &Answer) -> Supplied {
-    Supplied { id: input.id, draft: input.draft.clone(), answers: vec![answer.clone()] }
+    Supplied { answers: vec![answer.clone()], ..Supplied::unanswered(input.id, input.draft.clone()) }
 }
 
 fn accepts(plan: &Plan, supplied: &Supplied, answer: &Answer) -> bool {

@@ -22,7 +22,7 @@ pub(crate) struct Session<'a> {
     pub(super) sandbox: Sandbox,
     pub(super) image: Image,
     image_name: ImageRef,
-    head: String,
+    pub(super) head: String,
     pub(crate) tree: Arc<Tree>,
     /// Only where the plan needs it.
     pub(super) base_tree: Option<Tree>,

@@ -83,7 +83,7 @@ impl Session<'_> {
         let mut offer = Some(question.input.clone());
         while let Some(input) = offer {
             let draft = Some(Draft { parent: book.parent(id), input: input.clone() });
-            let smaller = Supplied { id, draft, answers: Vec::new() };
+            let smaller = Supplied::unanswered(id, draft);
             // A form must fail twice, so that jitter on either side does not pass for the fault.
             if attempt.fail(smaller.clone()).await?.is_some()
                 && let Some(failure) = attempt.fail(smaller).await?

@@ -12,7 +12,7 @@ use super::reference::{References, models};
 use crate::cases::{self, CaseId, Share, Supplied};
 use crate::evidence::{Event, Gaps, Log};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Reference, Show};
+use crate::plan::Reference;
 use crate::question::{Answer, Exposure, Reply, Target};
 
 /// A reference must be usable on one input in this many.
@@ -149,7 +149,7 @@ impl Filler<'_> {
             .filter(|id| id.is_supplied(plan) && !id.is_generated(plan) && id.exposure(plan) == self.exposure)
             .collect();
         for ids in awaited.chunks(BATCH) {
-            let batch = ids.iter().map(|&id| Supplied { id, draft: None, answers: Vec::new() }).collect();
+            let batch = ids.iter().map(|&id| Supplied::unanswered(id, None)).collect();
             for (&id, outcome) in ids.iter().zip(self.ask(batch).await?) {
                 let answered = outcome.map_err(|flaw| self.unanswered_case(id, flaw))?;
                 self.keep(answered)?;
@@ -180,7 +180,7 @@ impl Filler<'_> {
             let mut batch = Vec::new();
             for &(index, attempt) in &turns {
                 let draft = generator.draw(index, attempt).ok_or_else(|| self.no_input())?;
-                batch.push(Supplied { id: id(index), draft: Some(draft), answers: Vec::new() });
+                batch.push(Supplied::unanswered(id(index), Some(draft)));
             }
             drawn += turns.len();
             for ((index, attempt), outcome) in turns.into_iter().zip(self.ask(batch).await?) {
@@ -261,8 +261,7 @@ impl Filler<'_> {
         let run = self.session.run;
         let is_unwritable =
             |answer: &Answer| answer.replies().iter().any(|reply| matches!(reply, Reply::Unwritable(_)));
-        let is_shown = run.may_detail(self.exposure) || run.plan.show != Show::Verdict;
-        if is_shown && supplied.answers.iter().any(is_unwritable) {
+        if supplied.answers.iter().any(is_unwritable) {
             let group = run.group_in_words(self.group, self.exposure);
             let note = format!("In {group}, steps whose results cannot be written are checked only for not throwing.");
             self.session.emit(Event::Note(note));

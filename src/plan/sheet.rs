@@ -27,14 +27,18 @@ pub(crate) struct SheetRow {
     /// There may be fewer than the header has.
     pub(crate) cells: Vec<String>,
     has_sound_quotes: bool,
+    /// A spreadsheet writes an empty row with none, so quotes around nothing are a case of empty texts.
+    has_quotes: bool,
 }
 
 impl Sheet {
     /// Whether a file is for [`Self::read`]. A spreadsheet's "Unicode text" is TSV in a file that ends in `.txt`.
     pub(crate) fn is_one(name: &str, text: &str) -> bool {
         let name = name.to_ascii_lowercase();
-        let is_plain_text = name.ends_with(".txt") && !text.trim_start().starts_with(['[', '{']);
-        is_plain_text || [".csv", ".tsv", ".tab"].iter().any(|ending| name.ends_with(ending))
+        let is_json = text.trim_start().starts_with(['[', '{']);
+        let is_named_sheet = [".csv", ".tsv", ".tab"].iter().any(|ending| name.ends_with(ending));
+        (name.ends_with(".txt") && !is_json)
+            || (is_named_sheet && !(is_json && super::parse_table(&name, text).is_ok()))
     }
 
     /// The header is the first row that names all the `needed` columns, which also settles the delimiter.
@@ -56,7 +60,7 @@ impl Sheet {
         let mut rows = rows.split_off(rows_above);
         let written_header = rows.remove(0).cells;
         let row_count = rows.len();
-        rows.retain(|row| row.cells.iter().any(|cell| !cell.trim().is_empty()));
+        rows.retain(|row| row.has_quotes || row.cells.iter().any(|cell| !cell.trim().is_empty()));
         rows.iter().try_for_each(|row| row.check_against(&written_header, delimiter))?;
         let header: Vec<_> = written_header.iter().map(|name| name.trim().to_owned()).collect();
         let is_padded = header != written_header;
@@ -74,13 +78,12 @@ impl SheetRow {
             return Err(format!("line {} repeats the header; remove it", self.line));
         }
         let named_columns = header.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1);
-        let is_too_long = self.cells.len() > header.len();
-        if is_too_long && self.cells[named_columns..].iter().any(|cell| !cell.trim().is_empty()) {
+        if self.cells.iter().skip(named_columns).any(|cell| !cell.trim().is_empty()) {
             return Err(format!(
-                "line {} has {} cells, and the header {}; put quotes around a cell that holds {}",
+                "line {} has {} cells, and the header {}; name each column, and put quotes around a cell that holds {}",
                 self.line,
                 self.cells.len(),
-                header.len(),
+                named_columns,
                 quoted([delimiter])
             ));
         }
@@ -121,7 +124,8 @@ fn split(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
         line += line_ends(&text[last_start..start]);
         last_start = start;
         let cells: Vec<_> = record.iter().map(str::to_owned).collect();
-        Some(SheetRow { line, has_sound_quotes: has_sound_quotes(&text[start..], &cells), cells })
+        let has_quotes = text[start..reader.position().byte() as usize].contains('"');
+        Some(SheetRow { line, has_quotes, has_sound_quotes: has_sound_quotes(&text[start..], &cells), cells })
     })
 }
 

@@ -60,7 +60,8 @@ impl Approval {
                 ", at the top of the repository that holds the plan and with the key where holdout init put it,"
             }
         };
-        Some(Offer { introduction: format!("{INTRODUCTION}{place} with:"), command })
+        let readers = if key.is_some() { " (add --recipient for each other reader of the plan)" } else { "" };
+        Some(Offer { introduction: format!("{INTRODUCTION}{place} with{readers}:"), command })
     }
 }
 

@@ -80,7 +80,7 @@ impl FailureView {
             reproduction: tally
                 .binding()
                 .filter(|_| case.question.exposure == Exposure::Public && case.expectation.exemplars().is_none())
-                .and_then(|binding| reproduce::command(tally.plan(), case, binding)),
+                .and_then(|binding| reproduce::command(tally.plan(), case, binding, &tally.notes)),
             fails_on_base: tally.fails_on_base(id).filter(|_| tally.base_compared),
             ..Self::alone(tally.book(), id, tally.status(id), failure)
         }

@@ -17,6 +17,7 @@ mod view;
 
 pub(crate) use approval::PlanFiles;
 pub(crate) use failure::{FailureView, call, label};
+pub(crate) use reproduce::BASE_ALLOWS_SHADOW;
 pub(crate) use view::{Owner, PublicView};
 
 /// What a green does not say. Every summary ends with it.

@@ -18,7 +18,11 @@ pub(crate) struct Reproduction {
     pub(super) remark: Option<&'static str>,
 }
 
-pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding) -> Option<Reproduction> {
+/// How the note starts which says that only the base keeps a run from being refused.
+pub(crate) const BASE_ALLOWS_SHADOW: &str = "As the base allows,";
+
+/// `notes` are the run's.
+pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding, notes: &[String]) -> Option<Reproduction> {
     let mut small = case.as_plan(plan);
     // The Dockerfile of a secret plan is secret too.
     let is_image_known = matches!(plan.image, ImageSource::Pinned(_)) || !plan.has_hidden_cases();
@@ -32,7 +36,8 @@ pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding) -> Option<Rep
     }
     // With escapes for these, neither a shell nor Markdown can take any of it for their own.
     let text = escaped_json(&small.to_json()).replace('\'', "\\u0027").replace('`', "\\u0060");
-    let base = binding.base.as_ref().filter(|_| plan.need_for_base(Mode::Oracle).is_some());
+    let has_shadow = notes.iter().any(|note| note.starts_with(BASE_ALLOWS_SHADOW));
+    let base = binding.base.as_ref().filter(|_| has_shadow || plan.need_for_base(Mode::Oracle).is_some());
     let base = base.map(|base| format!(" --base {}", one_line(base))).unwrap_or_default();
     let (pin, pull) = match is_image_known {
         true => (Digest::of(text.as_bytes()).to_string(), " --pull"),

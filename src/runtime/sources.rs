@@ -17,6 +17,7 @@ pub(super) const PYTHON_VALUES: Files = files![
     "holdout_routes.py",
     "holdout_parts.py",
     "holdout_writer.py",
+    "holdout_fork.py",
     "holdout_values.py",
     "holdout_output.py",
 ];

@@ -107,6 +107,30 @@ impl Tree {
         self.differences_from_committed(committed).next().map(<[u8]>::to_vec)
     }
 
+    /// Takes the work tree's form of each file that git has only converted in checking it out.
+    ///
+    /// `head` reads the work tree's commit. A file that was committed with other line ends is a change, and so is one
+    /// that new attributes have converted.
+    pub(crate) fn convert_like(&mut self, work_tree: &Self, head: impl FnOnce() -> Option<Self>) {
+        let is_only_converted = |(path, file): &(&Vec<u8>, &File)| {
+            let committed = self.files.get(*path).filter(|committed| committed.entry != file.entry);
+            committed.is_some_and(|committed| is_converted(path, file, committed) == Some(true))
+        };
+        let converted: Vec<_> = work_tree.files.iter().filter(is_only_converted).collect();
+        let Some(head) = (!converted.is_empty()).then(head).flatten() else { return };
+        let entry = |tree: &Self, path: &[u8]| tree.files.get(path).map(|file| file.entry.clone());
+        let mut attributes =
+            self.files.keys().chain(head.files.keys()).filter(|path| path.ends_with(b".gitattributes"));
+        if attributes.any(|path| entry(self, path) != entry(&head, path)) {
+            return;
+        }
+        for (path, file) in converted {
+            if entry(self, path) == entry(&head, path) {
+                self.files.insert(path.clone(), file.clone());
+            }
+        }
+    }
+
     /// A path may come twice.
     pub(crate) fn differences_from_committed<'a>(&'a self, committed: &'a Self) -> impl Iterator<Item = &'a [u8]> {
         let is_same = |path: &[u8]| {

@@ -118,7 +118,7 @@ pub(crate) fn asked(subject: Role, id: CaseId, mut observation: Observation) -> 
 
 /// A reference's answer, which is 2.
 pub(crate) fn supplied(id: CaseId) -> Supplied {
-    Supplied { id, draft: None, answers: vec![returned(2)] }
+    Supplied { id, draft: None, is_whole: true, answers: vec![returned(2)] }
 }
 
 fn returned(number: i64) -> Answer {

@@ -175,3 +175,23 @@ fn rows_can_be_chosen_by_a_field_and_replaced_by_later_ones() {
         "[{id: a, of: f, args: [], expected: 1}, {id: b, of: g}, {id: c, of: f, redo: a, args: [], expected: 3}]";
     assert_eq!(cases("t.yaml", table, "--only=of=f --supersedes=redo=id"), json!([{ "args": [], "expected": 3 }]));
 }
+
+#[test]
+fn no_row_and_no_cell_is_lost_or_borrowed_without_a_word() {
+    let lists = cases("t.json", r#"[["a","A"],["b","B",2],["c","C"]]"#, "--args 0,2=1 --expected 1");
+    assert_eq!(lists[0]["args"], json!(["a", 1]));
+    let shared = r#"{"options": 5, "tests": [{"x": 1, "expected": 1}]}"#;
+    assert!(import("t.json", shared, "--args x,options=0").unwrap().1.contains("Rows that lack \"options\" take it"));
+    assert!(!import("t.json", shared, "--args x").unwrap().1.contains("Rows that lack"));
+    let parent = r#"[{"x": 0, "expected": 1, "more": [{"x": 1, "expected": 2}]}]"#;
+    assert_refused("t.json", parent, "--args x", "name that with --nested");
+    assert_eq!(cases("t.json", parent, "--args x,more")[0]["expected"], 1);
+    assert_refused("t.csv", "a,expected,\n1,500,1500\n", "--args a", "line 2 has 3 cells");
+    assert_eq!(
+        cases("t.csv", "a,expected\nb,c\n\" \",\"\"\n,\n", "--args a")[1],
+        json!({ "args": [" "], "expected": "" })
+    );
+    let tagged = |kind: &str| format!(r#"[{{"in": {{"$holdout": "{kind}", "value": [1, 2]}}, "expected": 3}}]"#);
+    assert_eq!(cases("t.csv", tagged("tuple"), "--args ...in")[0]["args"], json!([1, 2]));
+    assert_refused("t.json", tagged("set"), "--args ...in", "cannot be spread");
+}

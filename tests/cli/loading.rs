@@ -97,6 +97,7 @@ fn forked_cases_meet_luck_of_their_own() {
         ("drawn.py", "import random\nBIT = random.randrange(2)\ndef f(): return BIT"),
         ("token.py", "import os\nBIT = os.urandom(1)[0] % 2\ndef f(): return BIT"),
         ("clock.py", "import random, time\nrandom.seed(time.time_ns())\ndef f(): return random.randrange(2)"),
+        ("date.py", "import datetime\nBIT = datetime.datetime.now().microsecond % 2\ndef f(): return BIT"),
         ("address.py", "class A: pass\ndef f(): return hash(str(id(A()) // 16 % 64)) % 2"),
     ];
     let fixture = Fixture::new(&modules);

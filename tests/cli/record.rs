@@ -260,6 +260,7 @@ def lazy(): return [Lazy()]
 class Signer:
     digest = staticmethod(plain)
 TABLE = {plain: 'found'}
+def depth(n): return n and depth(n - 1)
 ";
     let tests = " def test(self):
   import inspect, pickle
@@ -271,9 +272,11 @@ TABLE = {plain: 'found'}
   with self.assertWarns(DeprecationWarning) as warned: lib.old()
   self.assertEqual(warned.filename, __file__)
   lib.lazy()
+  self.assertEqual(lib.depth(600), 0)
+  self.assertIsNone(__import__('weakref').ref(lib.Signer())())
   self.assertEqual(lib.READS, [])";
     let (output, _) = record(&project_with(library, tests), "python", &["--generate=0"]);
-    assert!(said(&output).contains("Recorded 4 cases") && !said(&output).contains("exited"), "{}", said(&output));
+    assert!(said(&output).contains("Recorded 6 cases") && !said(&output).contains("exited"), "{}", said(&output));
 }
 
 #[test]

@@ -135,6 +135,7 @@ fn a_written_plain_value_stands_for_an_instance_unless_it_would_hide_state() {
         ("args: ['Point(1)'], expected: <instance {class: Other, fields: {x: 1}}>", WRONG),
         ("args: ['Point(1)'], schema: {required: [x], maxProperties: 1}", PASS),
         ("args: ['Holder(1)'], expected: {x: 1}", PASS),
+        ("args: ['Cached(1)'], steps: [{call: grow}, {call: grow}, {get: double, expected: 6}]", PASS),
         ("args: ['Marker()'], expected: {}", PASS),
         ("args: ['Money(1)'], expected: {}", WRONG),
         ("args: ['Money(1)'], expected: {cents: 1}", PASS),

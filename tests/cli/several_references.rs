@@ -119,3 +119,28 @@ fn a_reference_with_one_answer_gets_a_note_as_far_as_show_allows() {
     run("verdict", "f").says("test little").never_says("one answer");
     run("groups", "g").verified().has("/notes", ());
 }
+
+#[test]
+fn an_approved_commit_cannot_leave_a_step_unchecked() {
+    let module = |total: &str| format!("class f:\n def name(self): return 'a'\n def total(self): return {total}");
+    let (fixture, flag) =
+        approved(&module("6"), &module("lambda: 6"), "cases: [{steps: [{call: name}, {call: total}]}]");
+    fixture.write("m.py", module("6"));
+    fixture.run_with(&[&flag]).verified();
+    fixture.write("m.py", module("'garbage'"));
+    fixture.run_with(&[&flag]).red();
+}
+
+#[test]
+fn a_reference_has_the_checkouts_line_ends_unless_the_change_gave_it_those() {
+    let source = "def f(): return open('t.txt', 'rb').read().decode()";
+    let attributes = (".gitattributes", "*.txt text eol=crlf");
+    let plan = "groups: [{name: g, module: m, export: f, reference: {rev: base}, cases: [{}]}]";
+    let fixture = Fixture::new(&[("m.py", source), ("t.txt", "a\r\n"), attributes]);
+    fixture.v1("python", plan).run_with(&["--base=HEAD"]).verified();
+    for change in [&[("t.txt", "a\r\n")][..], &[("t.txt", "a\r\n"), attributes]] {
+        let fixture = Fixture::new(&[("m.py", source), ("t.txt", "a\n")]);
+        fixture.commit(change);
+        fixture.v1("python", plan).run_with(&["--base=HEAD~"]).red();
+    }
+}

@@ -23,8 +23,17 @@ fn a_new_file_that_shadows_a_python_module_is_refused_and_one_of_the_base_is_not
         fixture.v1("python", &group("m"));
         assert_refused(&fixture.run_with(&["--base=HEAD~"]), copy, real);
         fixture.run().cannot_verify("CHECKOUT_REFUSED").says("pass --base");
-        fixture.run_with(&["--base=HEAD"]).verified();
+        fixture.run_with(&["--base=HEAD"]).verified().says("As the base allows");
     }
+}
+
+#[test]
+fn a_module_may_become_a_package_beside_its_restored_tests() {
+    let fixture = Fixture::new(&[("slug.py", RIGHT), ("test_slug.py", "import slug")]);
+    fixture.git(&["rm", "slug.py"]);
+    fixture.commit(&[("slug/__init__.py", RIGHT)]);
+    let build = "build: {commands: [[python3, test_slug.py]], restore: [test_slug.py], size_mib: 16}";
+    fixture.v1("python", &format!("{build}\n{}", group("slug"))).run_with(&["--base=HEAD~"]).verified();
 }
 
 #[test]

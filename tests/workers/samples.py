@@ -87,6 +87,10 @@ class Cached(Point):
     def double(self):
         return 2 * self.x
 
+    def grow(self):
+        self.x += 1
+        return self
+
 
 class Page(list):
     def __init__(self, items, total):
@@ -98,6 +102,10 @@ class Denied(Exception):
     def __init__(self, code):
         super().__init__(f"denied: {code}")
         self.code = code
+
+
+class Refused(Exception):
+    pass
 
 
 class Colour(enum.Enum):

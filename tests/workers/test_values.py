@@ -6,12 +6,15 @@ import decimal
 import fractions
 import importlib
 import io
+import ipaddress
 import json
 import pathlib
 import random
 import sys
 import unittest
 import uuid
+import zoneinfo
+from xml.etree import ElementTree
 
 HERE = pathlib.Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
@@ -123,6 +126,35 @@ class Values(unittest.TestCase):
         for link in links:
             link._following = links[: link.value] + links[link.value + 1 :][:3]
         self.assertNotIn('"unseen"', json.dumps(form(links[:8])))
+
+    def test_state_that_a_caller_can_reach_in_any_way_tells_two_values_apart(self):
+        def secret(**members):
+            return type("Secret", (samples.Secret,), {"name": property(lambda _: "a"), **members})
+
+        makers = [
+            secret(
+                count=property(lambda self: self._value // 2), __eq__=lambda self, other: self._value == other._value
+            ),
+            secret(__bool__=lambda self: bool(self._value)),
+            secret(keys=lambda _: ["a"], __iter__=lambda _: iter("a"), __getitem__=lambda self, _: self._value),
+            lambda number: ElementTree.fromstring(f"<price>{number}</price>"),
+            lambda number: FileNotFoundError(2, "missing", str(number)),
+            lambda number: samples.Refused({"status": number}),
+            lambda number: datetime.datetime(2024, 1, 1, tzinfo=zoneinfo.ZoneInfo(["UTC", "Europe/London"][number])),
+        ]
+        for position, make in enumerate(makers):
+            with self.subTest(position):
+                self.assertNotEqual(form(make(0)), form(make(1)))
+                self.assertEqual(form(make(1)), form(make(1)))
+                self.assertNotIn('"unseen"', json.dumps(form(make(1))))
+
+    def test_a_librarys_short_text_speaks_for_its_many_items(self):
+        self.assertLess(len(values.encode(ipaddress.ip_network("10.0.0.0/8"))), 20000)
+
+    def test_reading_in_a_copy_leaves_a_cache_empty(self):
+        cached = samples.Cached(1)
+        self.assertEqual(json.loads(values.encode(cached, must_not_disturb=True)), form(samples.Cached(1)))
+        self.assertEqual(vars(cached), {"x": 1})
 
     def test_a_stream_is_left_where_it_was(self):
         stream = io.BufferedReader(io.BytesIO(b"abc"))

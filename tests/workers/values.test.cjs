@@ -109,3 +109,29 @@ test("an error has its fields, and not its message", () => {
     { value: 7 },
   ]);
 });
+
+test("state that a caller can reach in any way tells two values apart", () => {
+  class Refusal extends Error {
+    #status;
+    constructor(status) {
+      super(`refused with ${Math.random()}`);
+      this.#status = status;
+    }
+    toJSON() {
+      return { status: this.#status, message: this.message };
+    }
+  }
+  const writers = [
+    (number) => values.encode({ [Symbol("kValue")]: number }),
+    (number) => values.encode(Object.defineProperty([], "total", { value: number })),
+    (number) => values.encode(Object.assign(Buffer.of(0), { total: number })),
+    (number) => values.encode(new DOMException("failed", ["AbortError", "TimeoutError"][number])),
+    (number) => values.encode(new Refusal(number)),
+    (number) => values.errorFields(new Refusal(number)),
+    (number) => values.errorFields(new Error("failed", { cause: { code: number } })),
+  ];
+  for (const write of writers) {
+    assert.notEqual(write(0), write(1), `${write}`);
+    assert.equal(write(1), write(1), `${write}`);
+  }
+});

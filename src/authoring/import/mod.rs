@@ -10,6 +10,7 @@ pub(crate) use json_rpc::{is_json_rpc_plan, json_rpc_cases};
 use rows::Row;
 
 use crate::text::quoted;
+use crate::value::tagged::{self, Tagged};
 use crate::value::{self, Text, Value, repeated_key};
 
 /// Keys of a case that a row in the form of a case may have, and that an import would lose.
@@ -150,6 +151,10 @@ impl Mapping {
                 Value::List(items) => args.extend(items),
                 _ if self.args.is_empty() => {
                     return Err("has args that are not a list; name the fields with --args".to_owned());
+                }
+                _ if let Ok(Some(Tagged::Tuple(items))) = Tagged::of(&value) => args.extend_from_slice(items),
+                _ if value.get(tagged::KEY).is_some() => {
+                    return Err(format!("has a tagged value in {}, which cannot be spread", quoted(argument.field)));
                 }
                 _ => args.extend(spread_keys.values_of(&value, argument.field)?),
             }

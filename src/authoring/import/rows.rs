@@ -1,8 +1,8 @@
 //! Finds the rows of a table, also where they are nested, and looks their fields up.
 
-use super::Mapping;
+use super::{Mapping, Table};
 use crate::text::quoted;
-use crate::value::{Value, repeated_key};
+use crate::value::{Text, Value, repeated_key};
 
 /// One row, with the objects that hold it. A field that the row lacks is taken from the nearest of those that has it.
 #[derive(Clone)]
@@ -23,7 +23,8 @@ impl<'a> Row<'a> {
         if let Some(value) = field(self.levels[0], name)? {
             return Ok(Some((0, value)));
         }
-        let mut parents = self.levels.iter().enumerate().skip(1);
+        // A list holds rows, and has no fields of its own.
+        let mut parents = self.levels.iter().enumerate().skip(1).filter(|(_, parent)| parent.as_object().is_some());
         // A parent's key in another case is likely to be about the parent, such as a file's own `Name`.
         Ok(parents.find_map(|(level, parent)| Some((level, field(parent, name).ok()??))))
     }
@@ -65,6 +66,12 @@ impl Mapping {
 
     fn collect<'a>(&self, row: Row<'a>, rows: &mut Vec<Row<'a>>) -> Result<(), String> {
         let Some(children) = self.children_of(row.levels[0]) else {
+            if self.nested.is_empty() && self.has_unused_rows(row.levels[0]) {
+                return Err(format!(
+                    "{} has an expectation and also a list of rows; name that with --nested",
+                    row.label
+                ));
+            }
             rows.push(row);
             return Ok(());
         };
@@ -83,6 +90,29 @@ impl Mapping {
             return None;
         }
         only(lists_of_objects(row).filter(|list| list.holds(&|part| self.has_expectation(part))))
+    }
+
+    /// Whether a list that no flag names holds what look like cases, which would be lost.
+    fn has_unused_rows(&self, row: &Value) -> bool {
+        let arguments = self.arguments();
+        let mut named: Vec<_> = arguments.iter().map(|argument| argument.field).collect();
+        named.push(&self.expected);
+        let is_named = |key: &Text| named.iter().any(|name| segments(name).first().map(String::as_str) == key.as_str());
+        let is_case = |item: &Value| {
+            self.has_expectation(item)
+                && arguments.iter().any(|argument| matches!(field(item, argument.field), Ok(Some(_))))
+        };
+        let mut others = row.as_object().unwrap_or_default().iter().filter(|(key, _)| !is_named(key));
+        others.any(|(_, value)| value.as_list().is_some_and(|items| items.iter().any(is_case)))
+    }
+
+    /// The fields that some row takes from a parent or from the top of the file.
+    pub(crate) fn inherited_fields(&self, table: &Table) -> Vec<&str> {
+        let rows = self.rows_of(&table.root).unwrap_or_default();
+        let is_inherited =
+            |name: &&str| rows.iter().any(|row| matches!(row.field_with_level(name), Ok(Some((1.., _)))));
+        let marks = [&self.throws, &self.skip_if].into_iter().flatten().chain([&self.expected]).map(String::as_str);
+        self.arguments().into_iter().map(|argument| argument.field).chain(marks).filter(is_inherited).collect()
     }
 
     fn has_expectation(&self, row: &Value) -> bool {

@@ -11,9 +11,11 @@ use std::sync::Arc;
 
 use super::stage::Purpose;
 use super::{Session, locate};
+use crate::evidence::Event;
 use crate::fault::{Fault, Reason};
 use crate::plan::Plan;
 use crate::question::{Runtime, Target};
+use crate::report::BASE_ALLOWS_SHADOW;
 use crate::sandbox::blocking;
 use crate::snapshot::{Found, Listing, Tree};
 use crate::text::quoted;
@@ -21,7 +23,9 @@ use crate::text::quoted;
 /// The most bytes of one file that are searched for its imports.
 const SOURCE_BYTES: u64 = 4 << 20;
 /// Such folders hold samples of any layout, and no code that a plan means, unless it names them.
-const AUXILIARY: &[&str] = &["test", "tests", "__tests__", "fixtures", "__fixtures__", "docs", "examples"];
+const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
+/// The same holds for these at the top of the tree. Inside a package they may well be its code.
+const SAMPLE_FOLDERS: &[&str] = &["fixtures", "__fixtures__", "docs", "examples"];
 
 /// A file that would be loaded in place of something else.
 struct Shadow {
@@ -53,8 +57,17 @@ impl Session<'_> {
         let scripts = blocking(move || Ok(sources(&restored, &[".py", ".js", ".cjs", ".mjs"]))).await?;
         let mut commands: Vec<&[String]> = plan.build.iter().flat_map(|it| &it.commands).map(Vec::as_slice).collect();
         commands.extend(suite.map(|suite| suite.command.as_slice()));
-        let roots = locate::import_roots(&plan.setting);
-        let mut shadows = python::over_imports(listing, &scripts, &commands, &roots);
+        let has_default_path = plan.setting.runtime == Runtime::Command || suite.is_some();
+        let path =
+            if has_default_path { locate::import_roots(&plan.setting) } else { locate::python_path(&plan.setting) };
+        let mut shadows = python::over_imports(listing, &scripts, &commands, &path);
+        // The project's own module may change its form or its place. A copy beside it is found with the cases' code.
+        let base = base.listing();
+        shadows.retain(|shadow| {
+            let Hidden::Import { module, script } = &shadow.hidden else { return true };
+            let folders = [&path[..], &[folder_of(script).to_owned()]].concat();
+            !python::has_module(&base, &folders, module)
+        });
         shadows.extend(node::over_imports(listing, &scripts));
         self.refuse_new(shadows, listing, listing, purpose).await
     }
@@ -75,9 +88,12 @@ impl Session<'_> {
             shadows.extend(blocking(move || Ok(node::in_use(rivals, &tree, &names))).await?);
         }
         let named_parts: BTreeSet<_> = names.iter().flat_map(|name| name.split(['/', '.'])).collect();
-        let is_auxiliary = |part: &str| AUXILIARY.contains(&part) && !named_parts.contains(part);
+        let is_auxiliary = |(depth, part): (usize, &str)| {
+            let is_for_samples = TEST_FOLDERS.contains(&part) || (depth == 0 && SAMPLE_FOLDERS.contains(&part));
+            is_for_samples && !named_parts.contains(part)
+        };
         shadows.retain(|shadow| match &shadow.hidden {
-            Hidden::File(path) | Hidden::FileOfTheBase(path) => !path.split('/').any(is_auxiliary),
+            Hidden::File(path) | Hidden::FileOfTheBase(path) => !path.split('/').enumerate().any(is_auxiliary),
             Hidden::Import { .. } => true,
         });
         self.refuse_new(shadows, copied, built, Purpose::Cases).await
@@ -103,7 +119,15 @@ impl Session<'_> {
         let is_allowed = |shadow: &Shadow| base.as_ref().is_some_and(|base| shadow.is_allowed_by(base, copied));
         match shadows.iter().find(|shadow| !is_allowed(shadow)) {
             Some(shadow) => Err(shadow.refusal(base.is_some())),
-            None => Ok(()),
+            None => {
+                // The command that repeats a failure goes by this note, as it then needs the base too.
+                let file = quoted(&shadows[0].file);
+                self.emit(Event::Note(format!(
+                    "{BASE_ALLOWS_SHADOW} {file} is loaded in place of {}.",
+                    shadows[0].hidden()
+                )));
+                Ok(())
+            }
         }
     }
 }
@@ -117,12 +141,15 @@ impl Shadow {
         is_in_base || matches!(&self.hidden, Hidden::FileOfTheBase(path) if base.find(path) == Found::Nothing)
     }
 
-    fn refusal(&self, has_base: bool) -> Fault {
-        let hidden = match &self.hidden {
+    fn hidden(&self) -> String {
+        match &self.hidden {
             Hidden::File(path) | Hidden::FileOfTheBase(path) => quoted(path),
             Hidden::Import { module, script } => format!("the module {} when {} runs", quoted(module), quoted(script)),
-        };
-        let cause = format!("{} would be loaded in place of {hidden}.", quoted(&self.file));
+        }
+    }
+
+    fn refusal(&self, has_base: bool) -> Fault {
+        let cause = format!("{} would be loaded in place of {}.", quoted(&self.file), self.hidden());
         let advice = match (&self.hidden, has_base) {
             (_, false) => "Remove or rename one of them. If the base has both, pass --base REV.",
             (Hidden::Import { .. }, _) => "The base does not have that file, so rename it or move it.",

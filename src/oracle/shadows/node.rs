@@ -34,6 +34,9 @@ pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
         if let Some(folder) = ["/index.js", "/index.ts", "/package.json"].iter().find_map(|end| path.strip_suffix(end))
         {
             add(folder, &ENDINGS, &[folder.to_owned()]);
+            if path.ends_with("/index.js") {
+                add(folder, &["/package.json"], &[folder.to_owned(), format!("{folder}/")]);
+            }
         }
         for (position, ending) in ENDINGS.iter().enumerate().skip(1) {
             if let Some(stem) = path.strip_suffix(ending) {
@@ -53,12 +56,18 @@ pub(super) fn in_use(rivals: Vec<Rivals>, tree: &Tree, named: &BTreeSet<String>)
     let mut shadows = Vec::new();
     if !rivals.is_empty() {
         let mut asked_for = named.clone();
+        let mut harmless = BTreeSet::new();
         for (path, text) in sources(tree, &SOURCE_ENDINGS) {
             let is_manifest = path.ends_with("package.json");
+            if is_manifest && !names_another_main(&text) {
+                harmless.insert(path.clone());
+            }
             let relative = quoted_names(&text).filter(|name| name.starts_with('.') || is_manifest);
             asked_for.extend(relative.map(|name| joined(folder_of(&path), name)));
         }
-        let is_asked_for = |rivals: &Rivals| rivals.names.iter().any(|name| asked_for.contains(name));
+        let is_asked_for = |rivals: &Rivals| {
+            !harmless.contains(&rivals.shadow.file) && rivals.names.iter().any(|name| asked_for.contains(name))
+        };
         shadows.extend(rivals.into_iter().filter(is_asked_for).map(|rivals| rivals.shadow));
     }
     let packages = workspace_packages(tree);
@@ -90,6 +99,14 @@ pub(super) fn over_imports(listing: &Listing, scripts: &[(String, String)]) -> V
         }
     }
     shadows
+}
+
+/// Whether a folder's `package.json` sends `require` elsewhere than to its `index.js`.
+fn names_another_main(manifest: &str) -> bool {
+    let manifest: serde_json::Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+    manifest["main"]
+        .as_str()
+        .is_some_and(|main| !matches!(main.trim_start_matches("./"), "index.js" | "index" | "." | ""))
 }
 
 /// `path` is from a `node_modules` folder.

@@ -10,6 +10,7 @@ use crate::snapshot::{Found, Listing};
 
 /// Those of every supported version, with the two that Python imports as it starts.
 const STANDARD_MODULES: &str = include_str!("python_modules.txt");
+const PYTEST_NEEDS: &[&str] = &["_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py"];
 /// Files that every project of a monorepo may have, and that nothing imports by name.
 const TOOL_FILES: &[&str] = &["__init__", "__main__", "conftest", "setup", "noxfile"];
 
@@ -71,12 +72,13 @@ fn shadow_from(listing: &Listing, earlier: &str, root: &str, rest: &str) -> Opti
     None
 }
 
-/// Files that the base's scripts, or `python3 -m`, would import in place of a module of the image's.
+/// Files that the base's scripts, or `python3 -m`, would import in place of a module of the image's. `path` has the
+/// tree's folders that are on their `PYTHONPATH`.
 pub(super) fn over_imports(
     listing: &Listing,
     scripts: &[(String, String)],
     commands: &[&[String]],
-    roots: &[String],
+    path: &[String],
 ) -> Vec<Shadow> {
     let mut shadows = Vec::new();
     let mut add = |folder: &str, module: &str, script: &str| {
@@ -93,22 +95,31 @@ pub(super) fn over_imports(
         if !is_run {
             continue;
         }
-        imports(text).iter().for_each(|module| add(folder, module, script));
-        // A standard module imports others, which are looked for in the same places.
-        if searched.insert(folder) {
-            STANDARD_MODULES.split_whitespace().for_each(|module| add(folder, module, script));
-        }
-        for root in roots {
-            ["sitecustomize", "usercustomize"].iter().for_each(|module| add(root, module, script));
+        for folder in std::iter::once(folder).chain(path.iter().map(String::as_str)) {
+            imports(text).iter().for_each(|module| add(folder, module, script));
+            // A standard module imports others, which are looked for in the same places.
+            if searched.insert(folder) {
+                STANDARD_MODULES.split_whitespace().for_each(|module| add(folder, module, script));
+            }
         }
     }
-    let words: Vec<_> = words().collect();
-    for window in words.windows(3).filter(|window| window[0].contains("python") && window[1] == "-m") {
-        let module = window[2].split('.').next().unwrap_or_default();
-        let command = window.join(" ");
-        STANDARD_MODULES.split_whitespace().chain([module]).for_each(|module| add("", module, &command));
+    for command in commands {
+        let words: Vec<_> = command.iter().flat_map(|word| word.split_whitespace()).collect();
+        let after_python = words.iter().skip_while(|word| !word.contains("python"));
+        let Some(module) = after_python.skip_while(|word| **word != "-m").nth(1) else { continue };
+        let module = module.split('.').next().unwrap_or_default();
+        let needed = if module == "pytest" { PYTEST_NEEDS } else { &[] };
+        for folder in std::iter::once("").chain(path.iter().map(String::as_str)) {
+            let modules = STANDARD_MODULES.split_whitespace().chain([module]).chain(needed.iter().copied());
+            modules.for_each(|module| add(folder, module, &words.join(" ")));
+        }
     }
     shadows
+}
+
+/// Whether the tree has this module of the project's own in any form, in any of these folders.
+pub(super) fn has_module(listing: &Listing, folders: &[String], module: &str) -> bool {
+    folders.iter().any(|folder| !providers(listing, &format!("{folder}{module}")).is_empty())
 }
 
 /// The top-level names that a script imports.

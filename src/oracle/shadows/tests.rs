@@ -71,7 +71,9 @@ fn a_script_imports_from_its_own_folder_first() {
         ("jinja2.py src/sitecustomize.py", "build.py", "", "jinja2.py>jinja2 src/sitecustomize.py>sitecustomize"),
         ("pack/__init__.py pack/types.py", "pack/run.py", "python3 pack/run.py", "pack/types.py>types"),
         ("pack/__init__.py pack/types.py", "pack/run.py", "", ""),
-        ("pytest.py", "", "python3 -m pytest", "pytest.py>pytest"),
+        ("pytest.py src/pluggy.py", "", "python3 -B -m pytest", "pytest.py>pytest src/pluggy.py>pluggy"),
+        ("src/unittest.py", "tests/run.py", "", "src/unittest.py>unittest"),
+        ("pytest.py", "", "grep -m pytest", ""),
         ("pytest.py other.py tools/shutil.py", "build.py", "python3 build.py", ""),
     ] {
         let scripts = [(script.to_owned(), "import os, yaml as y\nif 1:\n  from jinja2.x import y".to_owned())];
@@ -87,6 +89,8 @@ fn node_takes_a_file_before_a_folder_where_no_ending_is_given() {
     for (files, shadows) in [
         ("a.js=require('./u') u.js u/index.js", "u.js>u/index.js"),
         ("lib/a.js=require('../u') u u.js", "u>u.js"),
+        (r#"lib/index.js lib/package.json={"main":"old.js"}"#, "lib/package.json>lib/index.js"),
+        (r#"lib/index.js lib/package.json={"main":"./index.js"}"#, ""),
         ("lib.js lib/index.js", "lib.js>lib/index.js"),
         ("a.ts=import~'./u.js' u.js u.ts", "u.js>u.ts"),
         ("a.js=require('./u.js');require('./u/') u.js u/index.js u.json", ""),

@@ -12,7 +12,8 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from types import FrameType
+from importlib.machinery import SourceFileLoader
+from types import CodeType, FrameType
 from typing import Any
 
 import holdout_loader as loader
@@ -20,8 +21,14 @@ import holdout_loader as loader
 # A seed below this was typed by somebody. One from the clock is larger.
 TYPED_SEEDS = 1 << 20
 
+CLOCKS = [name + unit for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")]
+# The methods of `datetime` that read the clock. They cannot be replaced, so code is searched for their names.
+CLOCK_METHODS = {"now", "utcnow", "today"}
+IS_FUNCTION = 0x1
+
 RealGenerator: Any = _random.Random
 entropy = os.urandom
+real_get_code = SourceFileLoader.get_code
 
 
 class Load:
@@ -92,14 +99,36 @@ def is_project_calling() -> bool:
     return is_in_project(next(callers()))
 
 
+def watched_code(module_loader: SourceFileLoader, name: str) -> CodeType | None:
+    code = real_get_code(module_loader, name)
+    if code is not None and code.co_filename.startswith(f"{loader.WORKSPACE}/"):
+        load.has_drawn |= names_a_clock(code)
+    return code
+
+
+def names_a_clock(code: CodeType) -> bool:
+    """In what runs as a module loads: its top level, and the bodies of its classes."""
+    bodies = (part for part in code.co_consts if isinstance(part, CodeType) and not part.co_flags & IS_FUNCTION)
+    names_one = not CLOCK_METHODS.isdisjoint(code.co_names)
+    return (names_one and calls_a_clock(code)) or any(map(names_a_clock, bodies))
+
+
+def calls_a_clock(code: CodeType) -> bool:
+    """`default_factory=datetime.now` names the method, and leaves the call to each case."""
+    with loader.standard_path():
+        lines = __import__("linecache").getlines(code.co_filename)
+        line_numbers = {line for _, line in __import__("dis").findlinestarts(code) if line}
+    return any(f"{name}(" in lines[line - 1] for line in line_numbers if line <= len(lines) for name in CLOCK_METHODS)
+
+
 def watch(work: Callable[[], bytes]) -> bytes:
     """Loads the module. `load.has_drawn` then tells whether its cases may be forked."""
-    sources = [(os, "urandom", is_project_loading), (time, "time", is_project_calling)]
-    sources.append((time, "time_ns", is_project_calling))
+    sources = [(os, "urandom", is_project_loading), *((time, name, is_project_calling) for name in CLOCKS)]
     watched = [(module, name, WatchedSource(getattr(module, name), rule)) for module, name, rule in sources]
     for module, name, source in watched:
         setattr(module, name, source)
     vars(_random)["Random"] = WatchedGenerator
+    SourceFileLoader.get_code = watched_code  # type: ignore[method-assign,assignment]
     load.is_watched = True
     # A `random` that was imported before this is built on the real class, and cannot be watched.
     is_unwatched = "random" in sys.modules and not isinstance(global_generator(), WatchedGenerator)
@@ -108,6 +137,7 @@ def watch(work: Callable[[], bytes]) -> bytes:
         return work()
     finally:
         load.is_watched = False
+        del SourceFileLoader.get_code
         for module, name, source in watched:
             if getattr(module, name) is source:
                 setattr(module, name, source.source)

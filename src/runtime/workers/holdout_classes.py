@@ -67,35 +67,42 @@ class ClassInfo:
             stored.update(object.__getattribute__(value, "__dict__"))
         return {name: item for name, item in stored.items() if type(name) is str and name not in NOT_STATE}
 
-    def text_views(self) -> dict[str, Callable[[Any], str]]:
-        views: dict[str, Callable[[Any], str]] = {}
-        # The `__repr__` of a dataclass repeats the fields, and would give the names of the private ones.
-        is_generated = hasattr(self.method("__repr__"), "__wrapped__") and hasattr(self.kind, "__dataclass_fields__")
-        if self.method("__repr__") and not is_generated:
+    def text_views(self) -> dict[str, Callable[[Any], Any]]:
+        views: dict[str, Callable[[Any], Any]] = {}
+        if self.method("__repr__") and not self.has_generated_repr():
             views["repr"] = lambda value: without_addresses(repr(value), value)
         if self.method("__str__"):
             views["str"] = lambda value: without_addresses(str(value), value)
         return views
 
+    def has_generated_repr(self) -> bool:
+        """That of a dataclass or of attrs repeats the fields, and would give the names of the private ones."""
+        method = self.method("__repr__")
+        code = getattr(getattr(method, "__wrapped__", method), "__code__", None)
+        is_generated = code is not None and code.co_filename.startswith("<")
+        return is_generated and any(hasattr(self.kind, name) for name in ("__dataclass_fields__", "__attrs_attrs__"))
+
+    def number_views(self) -> dict[str, Callable[[Any], Any]]:
+        """What `if`, `len` and a conversion make of an instance."""
+        conversions: list[Callable[[Any], Any]] = [bool, len, int, float]
+        return {view.__name__: view for view in conversions if self.method(f"__{view.__name__}__")}
+
+    def is_like_a_mapping(self) -> bool:
+        return bool(self.method("keys") and self.method("__getitem__"))
+
     def is_iterable(self) -> bool:
         return bool(self.method("__iter__") or (self.method("__getitem__") and self.method("__len__")))
 
-    def compared_in_private(self, value: Any, stored: dict[str, Any], only_constants: bool) -> list[Any]:
-        """The private values on which the class's own `==` depends, and which no property or view shows.
+    def compared_in_private(self, stored: dict[str, Any]) -> list[Any]:
+        """The private values on which the class's own `==` depends. Each is found by spoiling it in a copy.
 
-        Each is found by spoiling it in a copy. Their names are left out, so that renaming one changes nothing.
+        Their names are left out, so that renaming one changes nothing.
         """
         if not self.overrides("__eq__") or self.has_native_state or self.method("__del__"):
             return []
-        names = [name for name in stored if not is_public(name)]
-        if only_constants:
-            names = [name for name in names if type(stored[name]) in CONSTANT_TYPES]
-        compared = []
-        for name in names:
-            spoilt = self.copy_with({**stored, name: object()})
-            if not are_equal(spoilt, value) and self.outside(spoilt) == self.outside(self.copy_with(stored)):
-                compared.append(stored[name])
-        return compared
+        private = (name for name in stored if not is_public(name))
+        spoilt = {name: self.copy_with({**stored, name: object()}) for name in private}
+        return [stored[name] for name, copy in spoilt.items() if not are_equal(copy, self.copy_with(stored))]
 
     def copy_with(self, attributes: dict[str, Any]) -> Any:
         copy: Any = object.__new__(self.kind)
@@ -105,18 +112,6 @@ class ClassInfo:
             else:
                 vars(copy)[name] = item
         return copy
-
-    def outside(self, value: Any) -> list[str]:
-        """A rough picture of what a caller sees, which is good only for noticing a change."""
-        reads = [functools.partial(getattr, value, name) for name in self.properties]
-        reads += [functools.partial(view, value) for view in self.text_views().values()]
-        picture = []
-        for read in reads:
-            try:
-                picture.append(without_addresses(repr(read()), value))
-            except Exception as error:
-                picture.append(type(error).__name__)
-        return picture
 
 
 def is_public(name: object) -> bool:

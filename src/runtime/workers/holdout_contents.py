@@ -12,6 +12,7 @@ import holdout_scalars as scalars
 from holdout_scalars import NoForm
 
 MAX_BYTES = 4 << 20
+MANY_ITEMS = 100
 TOO_LARGE = "the result is larger than the limit of 4 MiB"
 
 
@@ -38,7 +39,8 @@ def of(value: Any) -> Contents | None:
         if key in LIBRARY_TYPES:
             return LIBRARY_TYPES[key](value)
         if key in scalars.WRITERS:
-            return Contents(Ready(scalars.WRITERS[key](value)))
+            zone = scalars.zone_of(value)
+            return Contents(Ready(scalars.WRITERS[key](value)), **({"zone": zone} if zone else {}))
     if is_stream(value):
         return Contents(Ready(stream(value)))
     if issubclass(kind, tuple):
@@ -77,6 +79,18 @@ def iterated(value: Any) -> Any:
     """What iterating over an instance gives. The items of a set have no order."""
     items = listed(value)
     return set(items) if isinstance(value, Set) else items
+
+
+def by_key(value: Any) -> Pairs:
+    """Iterating over what is like a mapping would give only its keys, or only its values."""
+    return Pairs([(key, value[key]) for key in listed(value.keys())])
+
+
+def has_many_items(value: Any) -> bool:
+    try:
+        return any(True for _ in itertools.islice(value, MANY_ITEMS, MANY_ITEMS + 1))
+    except Exception:
+        return False
 
 
 def is_stream(value: Any) -> bool:
@@ -166,6 +180,11 @@ def pattern_match(match: Any) -> Contents:
     return Contents([match.group(), *match.groups()], spans=spans, names=dict(match.re.groupindex))
 
 
+def xml_element(element: Any) -> Contents:
+    name = element.tag if isinstance(element.tag, str) else element.tag.__name__
+    return Contents(list(element), tag=name, attributes=dict(element.attrib), text=element.text, tail=element.tail)
+
+
 # The `repr` of each of these leaves a part of it out.
 LIBRARY_TYPES: dict[tuple[str, str], Callable[[Any], Contents]] = {
     ("array", "array"): lambda value: Contents(value.tolist(), type=value.typecode),
@@ -178,6 +197,7 @@ LIBRARY_TYPES: dict[tuple[str, str], Callable[[Any], Contents]] = {
     ("pandas", "NaTType"): lambda _: Contents("NaT"),
     ("pandas", "Series"): pandas_series,
     ("re", "Match"): pattern_match,
+    ("xml", "Element"): xml_element,
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import holdout_classes as classes
 import holdout_contents as contents
-from holdout_scalars import NoForm, tag
+from holdout_scalars import NoForm, key_of, tag
 
 # An error's message is for people, and may change.
 MESSAGE_NAMES = ("args", "message", "msg")
@@ -37,8 +37,9 @@ class Parts:
             is_local = "<locals>" in info.kind.__qualname__ and not self.stored and has_closure(info)
             self.is_opaque = any(is_private) or info.has_native_state or is_local
             self.views = dict(info.text_views())
-            if self.is_opaque and info.is_iterable():
-                self.views["items"] = contents.iterated
+            if self.is_opaque:
+                self.views.update(info.number_views())
+                self.views.update(self.items_view())
             return
         # A written expectation needs only the contents or the class, so an attribute with no form must not stop it.
         self.properties = (self.properties | set(self.fields)) - info.library_properties
@@ -46,12 +47,24 @@ class Parts:
         if self.is_error:
             self.is_opaque = True
             self.properties -= set(MESSAGE_NAMES)
-            self.properties |= {name for name in ("errno", "code", "exceptions") if is_native_field(value, name)}
+            self.properties |= {
+                name for name in ("errno", "filename", "code", "exceptions") if is_native_field(value, name)
+            }
         else:
             hides_items = info.overrides("items", "__iter__", "__getitem__")
             self.is_opaque = (any(is_private) or hides_items) and not self.is_known_whole()
             if self.is_opaque and info.overrides("__repr__"):
                 self.views = {"repr": info.text_views().get("repr", repr)}
+
+    def items_view(self) -> dict[str, Callable[[Any], Any]]:
+        if self.info.is_like_a_mapping():
+            return {"items": contents.by_key}
+        if not self.info.is_iterable():
+            return {}
+        # A network of addresses has millions of items, and its library says all of that in a short text.
+        if not self.info.is_own and self.has_telling_text(is_whole=True) and contents.has_many_items(self.value):
+            return {}
+        return {"items": contents.iterated}
 
     def is_known_whole(self) -> bool:
         """The private attributes of a table or a path are its library's bookkeeping."""
@@ -59,11 +72,15 @@ class Parts:
         is_scalar = type(self.held.items) is contents.Ready
         return contents.is_library_type(self.info.kind) or (is_scalar and not self.info.is_own)
 
+    def has_telling_text(self, is_whole: bool = False) -> bool:
+        texts = (read_safely(functools.partial(view, self.value)) for view in self.info.text_views().values())
+        telling = (text for text in texts if type(text) is str and classes.shows_state(text, self.info))
+        return any(not (is_whole and "..." in text) for text in telling)
+
     def has_telling_view(self) -> bool:
-        texts = (read_safely(functools.partial(view, self.value)) for view in self.views.values())
-        return "items" in self.views or any(
-            type(text) is str and classes.shows_state(text, self.info) for text in texts
-        )
+        """Iteration alone does not speak for state in C, where a node may keep its attributes beside its children."""
+        has_items = "items" in self.views and (not self.info.has_native_state or self.info.is_like_a_mapping())
+        return has_items or self.has_telling_text()
 
     def shows_nothing(self) -> bool:
         if self.held is not None or self.is_error or self.fields:
@@ -75,17 +92,33 @@ class Parts:
         return not (has_property or self.has_telling_view() or self.compared_in_private())
 
     def details(self) -> dict[str, Any]:
+        """What must have a form for the instance to be seen whole."""
         if self.held is not None:
             return self.held.details
-        if self.is_error or not self.is_opaque:
-            return {}
-        if self.info.has_native_state and not self.has_telling_view():
+        if self.info.has_native_state and not self.is_error and not self.has_telling_view():
             return {"[state]": contents.Ready(tag("unseen", nothing_shown(self.info.kind)))}
-        compared = self.compared_in_private()
-        return {"[private]": compared} if compared else {}
+        return {}
+
+    def extras(self, shown: list[Any]) -> dict[str, Any]:
+        """What tells more where it has a form. `shown` are the values of the properties."""
+        if self.is_error:
+            return error_data(self.value, self.info)
+        compared = self.compared_in_private() if self.held is None else []
+        # A private value that a property gives as it is may be replaced by a field, and the instance stays the same.
+        unshown = [None if any(item is other for other in shown) else item for item in compared]
+        return {"[private]": unshown} if any(item is not None for item in unshown) else {}
 
     def compared_in_private(self) -> list[Any]:
-        return self.info.compared_in_private(self.value, self.stored, only_constants=bool(self.views))
+        return self.info.compared_in_private(self.stored) if self.is_opaque else []
+
+
+def error_data(error: Any, info: classes.ClassInfo) -> dict[str, Any]:
+    """Data that an error keeps where others keep their message."""
+    if key_of(info.kind) == ("pydantic_core", "ValidationError"):
+        return {"[errors]": [{"loc": one["loc"], "type": one["type"]} for one in error.errors()]}
+    data = [item for item in error.args if not isinstance(item, (str, BaseException))]
+    # An error that has fields repeats them in `args`, if it passes them on at all.
+    return {"[args]": data} if data and info.is_own and not vars(error) else {}
 
 
 def has_closure(info: classes.ClassInfo) -> bool:

@@ -43,6 +43,13 @@ def write_datetime(value: datetime.datetime) -> Any:
     return tag("datetime", value.isoformat())
 
 
+def zone_of(value: Any) -> str | None:
+    """The name of a time's zone. Two zones can have one offset today, and others in summer."""
+    zone = value.tzinfo if isinstance(value, (datetime.datetime, datetime.time)) else None
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    return name if isinstance(name, str) and name != "UTC" else None
+
+
 def write_duration(value: datetime.timedelta) -> Any:
     sign = "-" if value.days < 0 else ""
     size = abs(value)

@@ -6,18 +6,19 @@ authoring/record/trace.rs describes the lines.
 from __future__ import annotations
 
 import contextlib
+import datetime
 import enum
 import itertools
-import warnings
+import weakref
 from collections.abc import Callable
-from os import O_APPEND, O_WRONLY, _exit, close, devnull, dup2, fork, getpid, pipe, read, urandom, waitpid
+from os import O_APPEND, O_WRONLY, getpid, urandom
 from os import open as open_descriptor
 from os import write as write_descriptor
-from signal import SIG_DFL, SIGALRM, alarm, signal
 from typing import Any
 
 import holdout_classes as classes
 import holdout_contents as contents
+import holdout_fork as fork
 import holdout_loader as loader
 import holdout_scalars as scalars
 import holdout_values as values
@@ -27,19 +28,27 @@ import holdout_writer as writer
 
 # No case may be larger, so no more of an iterator is taken.
 CASE_BYTES = 256 << 10
-READING_SECONDS = 5
 
 Note = dict[str, Any]
 
 calls = open_descriptor(f"{loader.WORKSPACE}/.holdout-record/calls", O_WRONLY | O_APPEND)
 run_id = urandom(8).hex()
 numbers = itertools.count()
-# By identity: each object that a noted call has made, which must stay alive to keep its identity, and that call.
+# By identity: each object that a noted call has made, or a weak reference to it, and that call.
 instances: dict[int, tuple[Any, Note]] = {}
 
 
 def new_id() -> str:
     return f"{run_id}-{getpid()}-{next(numbers)}"
+
+
+def follow(made: Any, note: Note) -> None:
+    """A test may check that an object is freed. One with no weak references must stay alive to keep its identity."""
+    identity = id(made)
+    try:
+        instances[identity] = weakref.ref(made, lambda _: instances.pop(identity, None)), note
+    except TypeError:
+        instances[identity] = made, note
 
 
 def write(note: Note) -> None:
@@ -54,6 +63,9 @@ def argument(value: Any, module: str, depth: int = 0) -> Any:
         raise TypeError("a value that holds itself")
     if value is None or kind is bool:
         return value
+    # As an argument, a time in a named zone keeps only its offset. As a result it is written whole.
+    if not module and issubclass(kind, (datetime.datetime, datetime.time)) and scalars.zone_of(value):
+        raise TypeError("a time in a named zone")
     if scalars.key_of(kind) in scalars.WRITERS and kind not in (bytearray, memoryview) and not classes.is_own(kind):
         return scalars.WRITERS[scalars.key_of(kind)](value)
     if kind in (list, tuple, set):
@@ -109,32 +121,6 @@ def read_whole(value: Any) -> Note:
 
 
 def in_a_copy(work: Callable[[], Note]) -> Note:
-    """Does the work in a fork. Reading properties and using up iterators could otherwise change how a test ends."""
-    try:
-        reading, writing = pipe()
-        with warnings.catch_warnings():
-            # Python warns of a fork while threads run, and a test may be counting warnings.
-            warnings.simplefilter("ignore")
-            child = fork()
-    except OSError:
-        return {"no_form": "the tracer could not start a process to read the result"}
-    if child == 0:
-        try:
-            signal(SIGALRM, SIG_DFL)
-            alarm(READING_SECONDS)
-            for descriptor in (1, 2):
-                dup2(open_descriptor(devnull, O_WRONLY), descriptor)
-            rest = memoryview(values.dumps(work()))
-            while rest:
-                rest = rest[write_descriptor(writing, rest) :]
-        finally:
-            _exit(0)
-    close(writing)
-    text = b"".join(iter(lambda: read(reading, 1 << 16), b""))
-    close(reading)
-    with contextlib.suppress(ChildProcessError):
-        waitpid(child, 0)
-    try:
-        return dict(values.loads(text))
-    except ValueError:
-        return {"no_form": "reading the result takes over 5 seconds, or crashes"}
+    """Reading properties and using up iterators in the tests' own process could change how a test ends."""
+    text = fork.in_a_copy(lambda: values.dumps(work()))
+    return dict(values.loads(text)) if text else {"no_form": "reading the result takes over 5 seconds, or crashes"}

@@ -10,7 +10,7 @@ import inspect
 import io
 import os
 import sys
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -97,7 +97,7 @@ def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Not
         subject = result if made is None else made
         if "of" not in note and exported_base(type(subject)) and id(subject) not in notes.instances:
             note["makes_object"] = True
-            notes.instances[id(subject)] = (subject, note)
+            notes.follow(subject, note)
         if is_wanted and inspect.iscoroutine(subject):
             return watched(subject, note["id"])
         if is_wanted:
@@ -164,9 +164,25 @@ def call_on_class(kind: type, suffix: str) -> Note:
 
 def traced_function(function: Any, module: str, export: str) -> Traced:
     def on_call(function: Any, args: tuple[Any, ...], kwargs: Note) -> Any:
-        return observe({"module": module, "export": export}, lambda: function(*args, **kwargs), args, kwargs)
+        with recursing_directly(function):
+            return observe({"module": module, "export": export}, lambda: function(*args, **kwargs), args, kwargs)
 
     return Traced(function, on_call)
+
+
+@contextlib.contextmanager
+def recursing_directly(function: Any) -> Iterator[None]:
+    """Through its stand-in, a function that calls itself would reach the recursion limit three times as soon."""
+    is_recursive = type(function) is FunctionType and function.__name__ in function.__code__.co_names
+    stand_in = function.__globals__.get(function.__name__) if is_recursive else None
+    if type(stand_in) is not Traced or stand_in != function:
+        yield
+        return
+    function.__globals__[function.__name__] = function
+    try:
+        yield
+    finally:
+        function.__globals__[function.__name__] = stand_in
 
 
 def traced_method(method: Any, name: str, kind: str, module: str, owner: str) -> Traced:

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import holdout_classes as classes
+import holdout_fork as fork
+import holdout_routes as routes
 import holdout_scalars as scalars
 import holdout_writer as writer
 from holdout_contents import MAX_BYTES, TOO_LARGE
@@ -98,13 +100,20 @@ def subclasses(kind: Any) -> Iterator[Any]:
         yield from subclasses(subclass)
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, must_not_disturb: bool = False) -> bytes:
+    """Reading a property can fill a cache, which later steps would find stale. A fork can do the reading instead."""
     value_writer = writer.Writer()
-    form = value_writer.whole(value)
-    data = dumps(form)
-    if len(data) > MAX_BYTES:
-        value_writer.drop_computed()
+    form = value_writer.write(value, routes.TOP)
+
+    def finish() -> bytes:
+        value_writer.read_properties()
         data = dumps(form)
+        if len(data) > MAX_BYTES:
+            value_writer.drop_computed()
+            data = dumps(form)
+        return data
+
+    data = (fork.in_a_copy(finish) if must_not_disturb and value_writer.waiting else None) or finish()
     if len(data) > MAX_BYTES:
         raise scalars.NoForm(TOO_LARGE)
     return data

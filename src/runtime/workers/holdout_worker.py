@@ -99,7 +99,8 @@ def run_steps(module: ModuleType, question: Question) -> list[bytes]:
             return bind(module, subject, step["name"], step, [])
         return lambda: look_up(subject, step["name"])
 
-    return [attempt(functools.partial(prepare, step), subject) for step in question["steps"]]
+    steps = question["steps"]
+    return [attempt(functools.partial(prepare, step), subject, step is not steps[-1]) for step in steps]
 
 
 def bind(module: ModuleType, holder: Any, path: str, given: Question, args: list[Any]) -> Callable[[], Any]:
@@ -122,7 +123,7 @@ def look_up(root: Any, path: str) -> Any:
     return functools.reduce(getattr, path.split("."), root)
 
 
-def attempt(prepare: Callable[[], Callable[[], Any]], subject: Any = None) -> bytes:
+def attempt(prepare: Callable[[], Callable[[], Any]], subject: Any = None, has_later_step: bool = False) -> bytes:
     """An error in preparing is not the call's, so it must not satisfy `throws`."""
     kind = "not_called"
     try:
@@ -140,7 +141,7 @@ def attempt(prepare: Callable[[], Callable[[], Any]], subject: Any = None) -> by
             result = Collected(result, list(itertools.islice(result, TOO_MANY)))
     except BaseException as error:
         return thrown(kind, error)
-    return written(printed.or_result(result))
+    return written(printed.or_result(result), has_later_step)
 
 
 def awaited(result: Any) -> Any:
@@ -165,9 +166,9 @@ async def collect(items: AsyncIterator[Any]) -> list[Any]:
     return collected
 
 
-def written(value: Any) -> bytes:
+def written(value: Any, must_not_disturb: bool = False) -> bytes:
     try:
-        return b'{"value":' + values.encode(value) + b"}"
+        return b'{"value":' + values.encode(value, must_not_disturb) + b"}"
     except BaseException as error:
         return values.dumps({"unwritable": message(error)})
 

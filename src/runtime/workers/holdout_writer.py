@@ -57,13 +57,17 @@ class Writer:
 
     def whole(self, value: Any) -> Any:
         form = self.write(value, routes.TOP)
+        self.read_properties()
+        return form
+
+    def read_properties(self) -> None:
+        """Completes the forms of the instances that have been written."""
         if self.waiting:
             # A deprecated property warns, and the code under test may have made warnings into errors.
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 while self.waiting:
                     self.waiting.popleft()()
-        return form
 
     def drop_computed(self) -> None:
         """For a form that came out too large. What the value stores may still fit."""
@@ -86,7 +90,7 @@ class Writer:
             return self.mapping(value.pairs, place)
         if kind is Collected:
             return self.enter(value.iterator, place, functools.partial(self.iterator, value.items))
-        if scalars.key_of(kind) in scalars.WRITERS and not classes.is_own(kind):
+        if scalars.key_of(kind) in scalars.WRITERS and not classes.is_own(kind) and not scalars.zone_of(value):
             self.spend(len(value) if kind is bytes else 16)
             return scalars.WRITERS[scalars.key_of(kind)](value)
         return self.uncommon(value, place)
@@ -217,8 +221,8 @@ class Writer:
             if parts.is_opaque or (type(item) is str and len(item) <= SHORT_TEXT):
                 views[name] = self.optional(item, place.after(Hop(value, name, iter, True)))
         properties = {}
-        for name in sorted(parts.properties):
-            item = read_safely(functools.partial(getattr, value, name))
+        items = {name: read_safely(functools.partial(getattr, value, name)) for name in sorted(parts.properties)}
+        for name, item in items.items():
             # A property that gives a function is a method, and the results of methods are for steps to check.
             if isinstance(item, FUNCTIONS):
                 continue
@@ -229,6 +233,10 @@ class Writer:
                 properties[name] = written
         for name, item in parts.details().items():
             properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
+        for name, item in parts.extras(list(items.values())).items():
+            written = self.optional(item, place.after(Hop(value, name, iter, False)))
+            if not ((views or parts.is_error) and is_unseen(written)):
+                properties[name] = written
         for key, written in (("properties", properties), ("views", views)):
             if written:
                 form[key] = written

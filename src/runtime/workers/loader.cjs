@@ -5,7 +5,9 @@ const fs = require("node:fs");
 const Module = require("node:module");
 
 const WORKSPACE = "/workspace";
-const CONDITIONS = ["node", "node-addons", "default"];
+// A Node that can `require` an ES module prefers what a package offers for both ways.
+const SYNCHRONOUS = /** @type {any} */ (process.features).require_module ? ["module-sync"] : [];
+const CONDITIONS = ["node", "node-addons", "default", ...SYNCHRONOUS];
 const USE_BUILD = "Compile it with the plan's `build`, and name the output as `module`.";
 
 /** @type {any} */

@@ -4,9 +4,10 @@
 const { MAX_BYTES, NoForm, TOO_LARGE } = require("./forms.cjs");
 
 // An error's message is for people, and may change.
-const MESSAGE_NAMES = ["message", "stack", "cause"];
-// Node keeps its own bookkeeping under these.
-const FOREIGN_SYMBOL = /^(nodejs\.|async_id|trigger_async|k[A-Z]|shapeMode$)/;
+const MESSAGE_NAMES = ["message", "stack"];
+// Node keeps its own bookkeeping under these, and under the second in an event emitter.
+const NODE_SYMBOL = /^(nodejs\.|async_id|trigger_async)/;
+const EMITTER_SYMBOL = /^(k[A-Z]|shapeMode$)/;
 
 /**
  * @typedef {object} Parts
@@ -28,7 +29,7 @@ function partsOf(value, hasContents) {
   const builtIn = prototypes.findIndex(isBuiltInPrototype);
   const own = builtIn < 0 ? prototypes : prototypes.slice(0, builtIn);
   const isItem = (/** @type {string} */ key) => hasContents && /^(length|lastIndex|\d+)$/.test(key);
-  const isShown = (/** @type {string} */ key) => !isItem(key) && !(isError && MESSAGE_NAMES.includes(key));
+  const isShown = (/** @type {string} */ key) => !isItem(key) && !(isError && isMessage(value, key));
   const fields = Object.keys(value).filter(isShown);
   const hasNativeState = builtIn >= 0 && !hasContents && !isError;
 
@@ -36,12 +37,56 @@ function partsOf(value, hasContents) {
   const inherited = own.flatMap(readableNames).filter((key) => !Object.hasOwn(value, key));
   const names = [...new Set([...unlisted, ...inherited])].filter(isShown).sort();
   const symbols = Object.getOwnPropertySymbols(value).filter(
-    (key) => !hasNativeState && isEnumerable(value, key) && !FOREIGN_SYMBOL.test(key.description ?? ""),
+    (key) => !hasNativeState && isEnumerable(value, key) && !isNodeSymbol(value, key),
   );
-  const views = hasContents || isError ? new Map() : viewsOf(value);
+  const views = hasContents || isError ? ownViewsOf(own, isError) : viewsOf(value);
+  // The getters of Node's own errors, such as a DOMException, tell which error it is.
+  if (isError && own.length === 0) names.push(...["name", "code"].filter((key) => hasGetter(prototypes, key)));
   // Private names, weak maps and closures are out of sight, so any method may have state to work on.
   const isOpaque = isError || hasNativeState || symbols.length > 0 || own.some(hasMethodsOrPrivateNames);
   return { fields, properties: [...names, ...symbols], views, isOpaque, hasNativeState };
+}
+
+/**
+ * A cause that is a text or another error explains the error, as its message does.
+ * @param {any} error
+ * @param {string} key
+ */
+function isMessage(error, key) {
+  const isExplanation = key === "cause" && (typeof error.cause !== "object" || error.cause instanceof Error);
+  return isExplanation || MESSAGE_NAMES.includes(key);
+}
+
+/**
+ * @param {object} value
+ * @param {symbol} key
+ */
+function isNodeSymbol(value, { description = "" }) {
+  return NODE_SYMBOL.test(description) || ("_events" in value && EMITTER_SYMBOL.test(description));
+}
+
+/**
+ * @param {object[]} prototypes
+ * @param {string} key
+ */
+function hasGetter(prototypes, key) {
+  return prototypes.some((prototype) => Object.getOwnPropertyDescriptor(prototype, key)?.get);
+}
+
+/**
+ * For a subclass of one of the language's classes, whose own `toJSON` may show private state.
+ * @param {object[]} prototypes Those that are not the language's.
+ * @param {boolean} isError
+ * @returns {Parts["views"]}
+ */
+function ownViewsOf(prototypes, isError) {
+  /** @param {any} instance */
+  const json = (instance) => {
+    const result = instance.toJSON();
+    if (!isError || typeof result !== "object" || result === null) return isError ? null : result;
+    return Object.fromEntries(Object.entries(result).filter(([key]) => !isMessage(result, key)));
+  };
+  return new Map(prototypes.some((prototype) => Object.hasOwn(prototype, "toJSON")) ? [["json", json]] : []);
 }
 
 /**

@@ -111,11 +111,13 @@ function errorFields(error) {
   try {
     if (typeof error === "string" || error === undefined) return "{}";
     if (typeof error !== "object" || error === null) return `{"value":${encode(error)}}`;
-    const { fields, properties } = partsOf(error, false);
+    const { fields, properties, views } = partsOf(error, false);
     const keys = [...fields, ...properties].filter((key) => key !== "message" && key !== "name");
     if (error instanceof Error && "code" in error && !keys.includes("code")) keys.push("code");
     const writer = new Writer();
     const form = writer.properties(error, keys, { ...routes.TOP, parents: [error] });
+    const json = error instanceof Error ? views.get("json") : undefined;
+    if (json) form.set("[json]", writer.optional(json(error), routes.TOP));
     writer.whole(null);
     const text = toText(form);
     if (Buffer.byteLength(text) > MAX_BYTES) throw new NoForm(TOO_LARGE);

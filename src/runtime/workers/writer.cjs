@@ -329,13 +329,11 @@ function hop(instance, read, isComputed) {
  */
 function hasOnlyContents(value) {
   const prototype = Object.getPrototypeOf(value);
-  if (ArrayBuffer.isView(value)) return prototype === Buffer.prototype || parts.isBuiltInPrototype(prototype);
   if (value instanceof String || value instanceof Number || value instanceof Boolean) return false;
-  if (prototype === null || !parts.isBuiltInPrototype(prototype)) return false;
-  const keys = Object.keys(value);
-  // Named keys come after the indices.
-  const hasName = keys.length > 0 && !(Array.isArray(value) && /^\d+$/.test(keys[keys.length - 1]));
-  return !hasName && (!Array.isArray(value) || Object.getOwnPropertySymbols(value).length === 0);
+  if (prototype === null || !(prototype === Buffer.prototype || parts.isBuiltInPrototype(prototype))) return false;
+  // Named keys come after the indices, and symbols last.
+  if (Array.isArray(value)) return Reflect.ownKeys(value).at(-1) === "length";
+  return /^\d*$/.test(Object.keys(value).at(-1) ?? "");
 }
 
 /** @param {Date} value */

@@ -279,7 +279,9 @@ fn summary(recording: &Recording, project: &Project, is_from_tests: bool) -> Str
     }
     if recording.unchecked_steps > 0 {
         let steps = counted(recording.unchecked_steps, "step");
-        lines.push(format!("For {steps}, the result cannot be written, and is not compared."));
+        let names: Vec<_> = recording.unchecked_names.iter().map(String::as_str).collect();
+        let names = shortened(&names.join(", "), 400);
+        lines.push(format!("For {steps}, the result cannot be written, and is not compared: {names}."));
     }
     if is_from_tests {
         lines.extend(recording.coverage.lines());

@@ -14,7 +14,8 @@ use tokio::time::{Instant, sleep_until};
 use super::{Desk, in_parallel};
 use crate::cases::{Book, CaseId, expectation_of};
 use crate::fault::Fault;
-use crate::question::{Answer, Question};
+use crate::plan::Expectation;
+use crate::question::{Answer, Question, Reply};
 use crate::runtime::Lane;
 use crate::sandbox::blocking;
 use crate::verdict;
@@ -122,13 +123,25 @@ impl Trials {
 
 fn compare(book: &Book, id: CaseId, answer: Answer) -> Trial {
     let case = book.case(id);
-    let is_usable = expectation_of(&case.question.input, &answer, |_| true).is_some();
+    let is_usable = expectation_of(&case.question.input, &answer, |_| true).is_some()
+        && !hides_a_checked_step(&case.expectation, &answer);
     if verdict::passes(case, book.plan().setting.runtime, answer) {
         Trial::Same
     } else if is_usable {
         Trial::Differs
     } else {
         Trial::Unusable
+    }
+}
+
+fn hides_a_checked_step(expectation: &Expectation, answer: &Answer) -> bool {
+    match (expectation, answer) {
+        (Expectation::Either(accepted), _) => accepted.iter().all(|one| hides_a_checked_step(one, answer)),
+        (_, Answer::Entries(answers)) => answers.iter().any(|one| hides_a_checked_step(expectation, one)),
+        (Expectation::Steps(checks), Answer::Steps(replies)) => {
+            checks.iter().zip(replies).any(|(check, reply)| check.is_some() && matches!(reply, Reply::Unwritable(_)))
+        }
+        _ => false,
     }
 }
 

@@ -120,7 +120,8 @@ fn steps(node: &Node<'_>, list: &Node<'_>, has_export: bool, runtime: Runtime) -
 
 fn step(node: &Node<'_>, runtime: Runtime) -> Read<Step> {
     node.keys(&[&["call", "get", "args", "kwargs"][..], &CHECK_KEYS].concat())?;
-    match (node.optional("call", dotted_name)?, node.optional("get", dotted_name)?) {
+    let part = |node: &Node<'_>| if node.string()? == Step::ITSELF { node.string() } else { dotted_name(node) };
+    match (node.optional("call", dotted_name)?, node.optional("get", part)?) {
         (Some(name), None) => Ok(Step { name, arguments: Some(arguments(node, runtime)?) }),
         (None, Some(name)) => {
             ["args", "kwargs"].into_iter().try_for_each(|key| node.forbid(key, "get takes no arguments"))?;

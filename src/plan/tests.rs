@@ -442,3 +442,24 @@ fn a_judged_group_keeps_to_its_rules() {
         assert!(cause.contains(words), "{words}: {cause}");
     }
 }
+
+#[test]
+fn a_command_with_a_choice_of_outputs_is_loose() {
+    let is_loose = |case| group("command", case).unwrap().groups[0].cases[0].expectation.is_loose();
+    assert!(is_loose("{one_of: [{exit: 0}, {exit: 1}]}") && !is_loose("{expected: {exit: 0}}"));
+}
+
+#[test]
+fn a_commands_words_and_file_names_have_linuxs_limits() {
+    let takes_word = |bytes| group("command", &format!("{{args: [{}], expected: {{}}}}", "a".repeat(bytes))).is_ok();
+    assert!(takes_word(127 * 1024 - 1) && !takes_word(127 * 1024 + 1));
+    let takes_file = |name: String| group("command", &format!("{{files: {{? {name} : a}}, expected: {{}}}}")).is_ok();
+    assert!(takes_file("a".repeat(255)) && !takes_file("a".repeat(256)));
+    assert!(takes_file("a/".repeat(511) + "b") && !takes_file("a/".repeat(511) + "bc"));
+}
+
+#[test]
+fn only_get_may_name_the_object_itself() {
+    let takes = |step| group("python", &format!("{{steps: [{{{step}, expected: 1}}]}}")).is_ok();
+    assert!(takes("get: .") && !takes("call: .") && !takes("get: a..b"));
+}

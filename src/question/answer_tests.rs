@@ -83,3 +83,14 @@ fn a_joined_observation_spans_both_and_keeps_a_lapse_of_either() {
     assert_eq!(joined(Ok(call("1")), Err(Lapse::Crashed)).result.err(), Some(Lapse::Crashed));
     assert_eq!(joined(Err(Lapse::TimedOut), Ok(call("1"))).result.err(), Some(Lapse::TimedOut));
 }
+
+#[test]
+fn two_entry_points_keep_both_answers_and_both_lists_of_calls() {
+    let both = joined(Ok(call("1")), Ok(call("2")));
+    assert!(matches!(both.result, Ok(Answer::Entries(_))));
+    assert_eq!([both.calls, both.other_calls].map(|calls| calls?.end), [Some(1), Some(2)]);
+    assert!(both.exchange.is_some_and(|it| (it.sent.as_secs(), it.ended.as_secs()) == (1, 2)));
+    assert!(matches!(joined(Ok(call("1")), Ok(call("1"))).result, Ok(Answer::Call { .. })));
+    assert!(joined(Err(Lapse::TimedOut), Ok(call("1"))).result.is_err());
+    assert!(joined(Ok(call("1")), Err(Lapse::TimedOut)).result.is_err());
+}

@@ -88,6 +88,11 @@ pub(crate) struct Step {
     pub(crate) arguments: Option<Arguments>,
 }
 
+impl Step {
+    /// What `get` names in order to read the object itself.
+    pub(crate) const ITSELF: &str = ".";
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct CommandInput {
     pub(crate) args: Vec<String>,

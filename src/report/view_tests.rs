@@ -192,6 +192,10 @@ fn inputs_that_a_reference_left_unanswered_are_counted_only_if_they_are_public()
     assert!(notes("groups", "{}").contains("\"g0\"") && !notes("groups", "{}").contains('4'));
     assert!(notes("counts", "{}").contains("some hidden inputs") && !notes("counts", "{}").contains("g0"));
     assert_eq!(notes("verdict", "{}"), "");
+
+    let run = run(plan("verdict", &["reference: {rev: base}, cases: [{public: true}]"]), "p");
+    let notes = view(run.and(Event::Gaps(Gaps { first: FIRST, replaced: 0, partly_answered: 3 }))).notes.concat();
+    assert!(notes.contains("3 inputs"), "{notes}");
 }
 
 #[test]

@@ -128,3 +128,12 @@ fn a_throw_keeps_its_class_its_message_and_the_fields_that_can_be_read() {
     assert!(matches!(error("not_called", json("{}")), Some(Reply::NotCalled(_))));
     assert!(error("throws", json("[]")).is_none() && error("other", json("{}")).is_none());
 }
+
+#[test]
+fn a_json_rpc_answer_may_be_nested_four_times_as_deep_as_a_value() {
+    let is_read = |depth: usize| {
+        let nested = (1..depth).fold(json("1"), |inner, _| [inner].into_iter().collect());
+        json_rpc_value(&json_rpc(nested), NONCE).is_ok()
+    };
+    assert!(is_read(4 * crate::question::VALUE_DEPTH) && !is_read(4 * crate::question::VALUE_DEPTH + 1));
+}

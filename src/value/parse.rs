@@ -321,4 +321,9 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_bad_byte_is_told_by_its_line() {
+        assert_eq!([&b"\xff"[..], b"[\n1,\n\xff]"].map(|bytes| parse(bytes, 4).unwrap_err().line), [1, 3]);
+    }
 }

@@ -290,6 +290,7 @@ mod tests {
             ("bigint", r#""-12""#, r#""1.5""#),
             ("float", r#""nan""#, "1.5"),
             ("undefined", "null", "1"),
+            ("unseen", r#""a function""#, "1"),
             ("bytes", r#""AA==""#, r#""A""#),
             ("date", r#""2024-02-29""#, r#""2023-02-29""#),
             ("datetime", r#""2024-02-29T01:02:03.5+01:00""#, r#""2024-02-29""#),
@@ -307,5 +308,29 @@ mod tests {
         }
         assert!(Tagged::of(&json(r#"{"$holdout":"other"}"#)).is_err());
         assert!(Tagged::of(&json(r#"{"$holdout":"undefined","more":1}"#)).is_err());
+    }
+
+    #[test]
+    fn a_bad_tag_inside_an_escaped_object_is_found() {
+        let escaped = |inner| json(&format!(r#"{{"$holdout":"object","value":{{"$holdout":{inner}}}}}"#));
+        assert!(walk(&escaped("1"), &|_, _| Ok(())).is_ok());
+        assert!(walk(&escaped(r#"{"$holdout":"nothing"}"#), &|_, _| Ok(())).is_err());
+    }
+
+    #[test]
+    fn only_a_tag_of_the_kind_is_replaced() {
+        let replaced = |text| {
+            let mut value = json(text);
+            replace(&mut value, "secret", &mut |inner| Some(inner.clone()));
+            value.to_json()
+        };
+        assert_eq!(replaced(r#"[{"$holdout":"secret","value":1}]"#), "[1]");
+        for kept in [
+            r#"{"$holdout":"tuple","value":[1]}"#,
+            r#"{"$holdout":"secret","value":1,"more":2}"#,
+            r#"{"$holdout":"object","value":{"$holdout":"secret","value":1}}"#,
+        ] {
+            assert_eq!(replaced(kept), kept);
+        }
     }
 }

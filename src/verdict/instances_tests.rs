@@ -256,3 +256,9 @@ fn a_plan_is_refused_a_broken_form_and_one_that_its_place_cannot_have() {
         assert!(check_value(&value(form), runtime, purpose).is_err(), "{form}");
     }
 }
+
+#[test]
+fn a_mixin_enum_keeps_its_name() {
+    let [a, b] = ["A", "B"].map(|name| format!("<enum {{class: E, name: {name}, value: 1, mixin: true}}>"));
+    assert_rows(Runtime::Python, &Comparison::default(), &[(&a, &b, "never"), (&a, &a, "always")]);
+}

@@ -62,6 +62,7 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
     let fixture = python_project();
     let (output, plan) = record(&fixture, "python", &["--generate=20"]);
     let tagged = |kind, value| json!({ "$holdout": kind, "value": value });
+    let bag = tagged("instance", json!({ "class": "Bag", "opaque": true, "properties": { "size": 3 } }));
     assert_eq!(
         plan["groups"][0]["cases"],
         json!([
@@ -70,7 +71,7 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
             { "export": "fill", "args": [[]], "expected": null, "args_after": [["1"]] },
             { "export": "pairs", "args": [1], "expected": [tagged("tuple", json!([0, 0]))] },
             { "export": "fail", "args": [tagged("bytes", json!("aw=="))], "throws": { "type": "KeyError" } },
-            { "export": "Bag", "args": [1], "steps": [{ "call": "add", "args": [2], "expected": null }, { "get": "size", "expected": 3 }] },
+            { "export": "Bag", "args": [1], "steps": [{ "call": "add", "args": [2], "expected": null }, { "get": ".", "expected": bag }, { "get": "size", "expected": 3 }] },
         ]),
         "{}",
         said(&output)
@@ -307,4 +308,60 @@ test('half', () => { lib.count(1).next(); });";
     fixture.run().verified();
     fixture.commit(&[("index.js", &library.replace("Item(1)", "Item(2)").replace("'hi'", "'ho'"))]);
     fixture.run().red().counts(5, 5, 3);
+}
+
+#[test]
+fn what_a_step_makes_of_its_object_is_recorded_where_that_is_steady() {
+    let library = "import os
+class Pile:
+    def __init__(self): self.items = []
+    def push(self, item): self.items.append(item)
+    def __lt__(self, other): return len(self.items) < len(other.items)
+    def __hash__(self): return 1
+class Stamped:
+    def touch(self): self.stamp = os.urandom(8).hex()
+    def name(self): return 'stamped'
+";
+    let tests = " def test_push(self): p = lib.Pile(); p.push(1); self.assertEqual(p.items, [1])
+ def test_order(self): a, b = lib.Pile(), lib.Pile(); self.assertFalse(a < b or b < a)
+ def test_hash(self): hash(lib.Pile())
+ def test_stamp(self): s = lib.Stamped(); s.touch(); s.name()";
+    let fixture = project_with(library, tests);
+    let (output, plan) = record(&fixture, "python", &["--generate=0"]);
+    let steps = json!([{ "call": "touch", "expected": null }, { "call": "name", "expected": "stamped" }]);
+    assert_eq!(plan["groups"][0]["cases"].as_array().unwrap().last().unwrap()["steps"], steps, "{}", said(&output));
+    for part in ["special method: Pile.__hash__.", "1 also made calls that no case checks:\n  test_lib.T.test_hash\n"] {
+        assert!(said(&output).contains(part), "{part} is not in {}", said(&output));
+    }
+    fixture.run().verified();
+    for (right, wrong) in [("append(item)", "append(0)"), (") < len", ") <= len")] {
+        fixture.commit(&[("lib.py", &library.replace(right, wrong))]);
+        fixture.run().red();
+    }
+}
+
+#[test]
+fn a_message_that_a_test_quotes_is_recorded_and_another_may_be_reworded() {
+    let library = "function Log() { this.lines = []; }
+Log.prototype.add = function (line) {
+  if (line === null) throw new TypeError('a line is required here');
+  if (line === 1) throw new TypeError('numbers are refused');
+  this.lines.push(line.trim());
+};
+module.exports = Log.Log = Log;";
+    let test = "const assert = require('node:assert'), Log = require('../index.js');
+assert.equal(Log.Log, Log);
+assert.throws(() => new Log().add(null), /line is required/);
+assert.throws(() => new Log().add(1), TypeError);
+new Log().add(' a ');";
+    let package = json!({ "scripts": { "test": "node --test" } }).to_string();
+    let fixture = Fixture::new(&[("index.js", library), ("test/a.js", test), ("package.json", &package)]);
+    let (output, _) = record(&fixture, "node", &["--generate=0"]);
+    assert!(output.status.success() && !said(&output).contains("disturbed"), "{}", said(&output));
+    fixture.commit(&[("index.js", &library.replace("numbers are refused", "it takes no number"))]);
+    fixture.run().verified();
+    for (right, wrong) in [("line === null", "false"), ("line.trim()", "line")] {
+        fixture.commit(&[("index.js", &library.replace(right, wrong))]);
+        fixture.run().red();
+    }
 }

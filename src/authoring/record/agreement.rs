@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::messages::Quotes;
 use super::{Call, Seen};
 use crate::cases::expectation_of;
 use crate::plan::{Case, Check, Comparison, Expectation};
-use crate::question::{Answer, Lapse, Purpose, Question, Reply, Runtime, check_value};
+use crate::question::{Answer, Input, Lapse, Purpose, Question, Reply, Runtime, Step, check_value};
 use crate::text::{ForeignText, one_line, shortened};
-use crate::value::{Value, tagged};
+use crate::value::{TextPattern, Value, tagged};
 use crate::verdict::passes;
 
 /// A larger case would make the plan hard to read, and slow to vary.
@@ -18,30 +19,49 @@ pub(super) struct Agreed {
     pub(super) written: Value,
     /// Whether any wrong code could fail it, other than by throwing.
     pub(super) checks_something: bool,
-    /// How many of its steps have a result that is not compared.
-    pub(super) unchecked_steps: usize,
+    /// The name of each step whose result is not compared.
+    pub(super) unchecked_steps: Vec<String>,
 }
 
+type Outcomes = [Result<Answer, Lapse>; 2];
+
 /// The error says why the call is left out.
-pub(super) fn case(
-    call: &Call,
-    question: Question,
-    outcomes: &[Result<Answer, Lapse>; 2],
-    runtime: Runtime,
-) -> Result<Agreed, String> {
+pub(super) fn case(call: &Call, outcomes: &Outcomes, runtime: Runtime, quotes: &Quotes) -> Result<Agreed, String> {
+    let agreed = case_with_every_step(call, outcomes, runtime, quotes);
+    let is_whole = agreed.as_ref().is_ok_and(|agreed| !agreed.unchecked_steps.iter().any(|name| name == Step::ITSELF));
+    let Some(position) = call.steps().iter().position(|step| step.name == Step::ITSELF).filter(|_| !is_whole) else {
+        return agreed;
+    };
+    // The object's state may hold a clock, or what a test has assigned. The other steps are worth having without it.
+    let (mut call, mut outcomes) = (call.clone(), outcomes.clone());
+    call.seen.remove(position);
+    if let Input::Steps { steps, .. } = &mut call.input {
+        steps.remove(position);
+    }
+    for answer in outcomes.iter_mut().flatten() {
+        if let Answer::Steps(replies) = answer {
+            replies.remove(position);
+        }
+    }
+    case_with_every_step(&call, &outcomes, runtime, quotes)
+}
+
+fn case_with_every_step(call: &Call, outcomes: &Outcomes, runtime: Runtime, quotes: &Quotes) -> Result<Agreed, String> {
+    let question = call.question();
     let [first, second] = outcomes.clone().map(|outcome| outcome.map_err(lapse));
     let (mut first, second) = (first?, second?);
     if matches!(first, Answer::Entries(_)) {
         return Err("the package's import and require entry points answer differently".to_owned());
     }
     uncheck_unseen_steps(&mut first, call, &question, runtime);
-    let case = strict_case(&question, &first).ok_or_else(|| no_form(call, &first))?;
-    if !passes(&case, runtime, second) {
+    let mut case = strict_case(&question, &first).ok_or_else(|| no_form(call, &first))?;
+    if !passes(&case, runtime, second.clone()) {
         return Err("two runs gave different answers".to_owned());
     }
     if !passes(&case, runtime, as_seen(first.clone(), call)) {
         return Err(disagreement(call, &first).to_owned());
     }
+    ask_for_quoted_messages(&mut case, [&first, &second], quotes);
     let written = Value::object(case.written());
     if written.to_json().len() > CASE_BYTES {
         return Err("it is larger than 256 KiB".to_owned());
@@ -52,13 +72,29 @@ pub(super) fn case(
         .try_for_each(|value| check_value(value, runtime, Purpose::Result))
         .map_err(|rule| format!("a plan cannot hold the result: {rule}"))?;
     let (checks_something, unchecked_steps) = match &case.expectation {
-        Expectation::Call { check, args_after } => (args_after.is_some() || says_something(check), 0),
+        Expectation::Call { check, args_after } => (args_after.is_some() || says_something(check), Vec::new()),
         Expectation::Steps(checks) => {
-            (checks.iter().flatten().any(says_something), checks.iter().filter(|check| check.is_none()).count())
+            let unchecked = call.steps().iter().zip(checks).filter(|(_, check)| check.is_none());
+            (checks.iter().flatten().any(says_something), unchecked.map(|(step, _)| step.name.clone()).collect())
         }
-        _ => (false, 0),
+        _ => (false, Vec::new()),
     };
     Ok(Agreed { written, checks_something, unchecked_steps })
+}
+
+fn ask_for_quoted_messages(case: &mut Case, [first, second]: [&Answer; 2], quotes: &Quotes) {
+    let input = Value::object(case.written()).to_json();
+    let checks = match &mut case.expectation {
+        Expectation::Call { check, .. } => vec![Some(check)],
+        Expectation::Steps(checks) => checks.iter_mut().map(Option::as_mut).collect(),
+        _ => return,
+    };
+    for (check, replies) in checks.into_iter().zip(first.replies().into_iter().zip(second.replies())) {
+        if let (Some(Check::Throws { message, .. }), (Reply::Threw(first), Reply::Threw(second))) = (check, replies) {
+            let phrase = quotes.longest_in(&first.message, &input).filter(|phrase| second.message.contains(phrase));
+            *message = phrase.and_then(|phrase| TextPattern::new(&regex::escape(phrase)).ok());
+        }
+    }
 }
 
 fn strict_case(question: &Question, answer: &Answer) -> Option<Case> {
@@ -117,6 +153,8 @@ fn disagreement(call: &Call, answer: &Answer) -> &'static str {
         "it goes through a subclass that behaves in another way, such as one that the tests define"
     } else if call.seen.iter().any(|seen| seen.reply.is_none()) {
         "the test did not take all of the result"
+    } else if matches!(answer, Answer::Call { .. }) && call.seen.iter().any(|seen| seen.was_read_late) {
+        "the test changed the result before it could be read, or had set something up"
     } else {
         "the answer depends on something that the test had set up"
     }

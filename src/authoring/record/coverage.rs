@@ -1,6 +1,6 @@
 //! How many of a suite's tests, and of a module's exports, have a case in a recording.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::text::{counted, one_line, shortened};
 
@@ -12,6 +12,8 @@ const LISTED: usize = 200;
 pub(crate) struct Coverage {
     /// Whether each has a case, by name.
     tests: BTreeMap<String, bool>,
+    /// The tests that made a call which no case checks.
+    tests_with_gaps: BTreeSet<String>,
     /// Whether each has a case, by module and name.
     exports: BTreeMap<(String, String), bool>,
     /// How many calls are in cases that check something.
@@ -29,6 +31,10 @@ impl Coverage {
 
     pub(super) fn add_export(&mut self, module: &str, name: &str) {
         self.exports.entry((module.to_owned(), name.to_owned())).or_default();
+    }
+
+    pub(super) fn note_gap(&mut self, tests: &[String]) {
+        self.tests_with_gaps.extend(tests.iter().cloned());
     }
 
     /// For a case that checks something. `export` may be a dotted path.
@@ -67,32 +73,43 @@ impl Coverage {
         if self.tests.is_empty() {
             lines.push("The tests are not counted: only pytest, unittest, node:test and mocha name theirs.".to_owned());
         } else {
-            lines.extend(section("test", share(&self.tests), self.tests_without_case()));
+            lines.extend(section("test", share(&self.tests), by_stem(without_case(&self.tests))));
+            let partial: Vec<_> =
+                self.tests_with_gaps.iter().filter(|name| self.tests.get(*name) == Some(&true)).collect();
+            if !partial.is_empty() {
+                let count = partial.len();
+                lines.push(format!("Of the tests that have a case, {count} also made calls that no case checks:"));
+                lines.extend(listed(&by_stem(partial.into_iter())));
+            }
         }
         lines
     }
+}
 
-    /// The variants of a parametrised test share a line.
-    fn tests_without_case(&self) -> Vec<String> {
-        let mut variants = BTreeMap::<&str, Vec<&String>>::new();
-        for name in without_case(&self.tests) {
-            let stem = name.split_once('[').filter(|_| name.ends_with(']')).map_or(name.as_str(), |(stem, _)| stem);
-            variants.entry(stem).or_default().push(name);
-        }
-        let line = |(stem, names): (&str, Vec<&String>)| match names[..] {
-            [name] => name.clone(),
-            _ => format!("{stem}, {} of its variants", names.len()),
-        };
-        variants.into_iter().map(line).collect()
+/// The variants of a parametrised test share a line.
+fn by_stem<'a>(tests: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut variants = BTreeMap::<&str, Vec<&String>>::new();
+    for name in tests {
+        let stem = name.split_once('[').filter(|_| name.ends_with(']')).map_or(name.as_str(), |(stem, _)| stem);
+        variants.entry(stem).or_default().push(name);
     }
+    let line = |(stem, names): (&str, Vec<&String>)| match names[..] {
+        [name] => name.clone(),
+        _ => format!("{stem}, {} of its variants", names.len()),
+    };
+    variants.into_iter().map(line).collect()
 }
 
 fn section(noun: &str, (some, all): (usize, usize), missing: Vec<String>) -> Vec<String> {
     let end = if missing.is_empty() { "" } else { " These have none:" };
     let mut lines = vec![format!("There is a case for {some} of {}.{end}", counted(all, noun))];
-    lines.extend(missing.iter().take(LISTED).map(|name| format!("  {}", shortened(&one_line(name), 200))));
-    lines.extend((missing.len() > LISTED).then(|| format!("  and {} more", missing.len() - LISTED)));
+    lines.extend(listed(&missing));
     lines
+}
+
+fn listed(names: &[String]) -> impl Iterator<Item = String> {
+    let first = names.iter().take(LISTED).map(|name| format!("  {}", shortened(&one_line(name), 200)));
+    first.chain((names.len() > LISTED).then(|| format!("  and {} more", names.len() - LISTED)))
 }
 
 /// How many have a case, and how many there are.
@@ -131,5 +148,14 @@ mod tests {
         let lines = coverage(3, 2).lines().join("\n");
         assert!(lines.contains("1 of 2 exports. These have none:\n  f1\n"), "{lines}");
         assert!(lines.ends_with("1 of 3 tests. These have none:\n  t, 2 of its variants"), "{lines}");
+    }
+
+    #[test]
+    fn a_test_that_is_only_partly_checked_is_named() {
+        let mut coverage = coverage(2, 1);
+        coverage.note_gap(&["t[1]".to_owned()]);
+        assert!(!coverage.lines().join("\n").contains("no case checks"));
+        coverage.note_gap(&["t[0]".to_owned()]);
+        assert!(coverage.lines().join("\n").ends_with("1 also made calls that no case checks:\n  t[0]"));
     }
 }

@@ -2,19 +2,21 @@
 
 mod agreement;
 mod coverage;
+mod messages;
 mod trace;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use self::coverage::Coverage;
+use self::messages::Quotes;
 use super::twice;
 use crate::evidence::{Event, Log};
 use crate::fault::Fault;
 use crate::inputs::digest;
 use crate::oracle::Session;
-use crate::question::{Exposure, Input, Question, Reply, Target};
+use crate::question::{Exposure, Input, Question, Reply, Step, Target};
 use crate::runtime::tracer;
 use crate::snapshot::Tree;
 use crate::value::{Value, repeated_key};
@@ -24,6 +26,7 @@ const TRACE_BYTES: u64 = 256 << 20;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A call to make, with what the tests saw of it.
+#[derive(Clone)]
 pub(crate) struct Call {
     target: Target,
     input: Input,
@@ -37,6 +40,7 @@ pub(crate) struct Call {
 }
 
 /// How a call or a step ended in the tests.
+#[derive(Clone)]
 struct Seen {
     /// `None` where the test never awaited the result, or did not use it up.
     reply: Option<Reply>,
@@ -55,6 +59,9 @@ pub(crate) struct Recording {
     pub(crate) repeats: usize,
     /// Steps that are in a case, though their results are not compared.
     pub(crate) unchecked_steps: usize,
+    /// The methods and properties of those steps.
+    pub(crate) unchecked_names: BTreeSet<String>,
+    quotes: Quotes,
     pub(crate) coverage: Coverage,
     /// Whether code failed, outside the tests, because its tree was read-only.
     pub(crate) needs_writable_workspace: bool,
@@ -74,7 +81,7 @@ pub(crate) async fn from_tests(
     };
     session.emit(Event::Stage("running the tests"));
     let (ended, text, lines) = run_tests(&modules).await?;
-    let mut recording = Recording::default();
+    let mut recording = Recording { quotes: Quotes::in_tests_of(&session.tree), ..Recording::default() };
     let calls = trace::read(&lines, setting.runtime, &mut recording);
     if ended != Ok(0) || calls.is_empty() {
         let how = ended.map_or_else(str::to_owned, |code| format!("exited with code {code}"));
@@ -115,7 +122,7 @@ pub(crate) async fn replay(
     for (calls, outcomes) in alike.iter().zip(asked.outcomes) {
         let mut is_kept = false;
         for call in calls {
-            let agreed = agreement::case(call, call.question(), &outcomes, runtime).and_then(|agreed| {
+            let agreed = agreement::case(call, &outcomes, runtime, &recording.quotes).and_then(|agreed| {
                 let is_unwritable = is_yaml && agreed.written.holds(&has_half_a_pair);
                 if is_unwritable { Err("YAML cannot hold half a surrogate pair".to_owned()) } else { Ok(agreed) }
             });
@@ -123,6 +130,7 @@ pub(crate) async fn replay(
                 Ok(agreed) => recording.keep(call, agreed, std::mem::replace(&mut is_kept, true)),
                 Err(why) => {
                     recording.leave_out(&why, name_of(&call.target), call.size());
+                    recording.coverage.note_gap(&call.tests);
                     recording.needs_writable_workspace |=
                         outcomes.iter().flatten().any(agreement::meets_read_only_tree);
                 }
@@ -185,7 +193,11 @@ impl Call {
 
     /// How many of the tests' calls it holds.
     fn size(&self) -> usize {
-        if let Input::Steps { steps, .. } = &self.input { 1 + steps.len() } else { 1 }
+        1 + self.steps().iter().filter(|step| step.name != Step::ITSELF).count()
+    }
+
+    fn steps(&self) -> &[Step] {
+        if let Input::Steps { steps, .. } = &self.input { steps } else { &[] }
     }
 }
 
@@ -199,10 +211,15 @@ impl Recording {
         if agreed.checks_something {
             self.coverage.cover(module, &name_of(&call.target), &call.tests, call.size());
         }
+        if !agreed.unchecked_steps.is_empty() {
+            self.coverage.note_gap(&call.tests);
+        }
         if is_repeat {
             self.repeats += call.size();
         } else {
-            self.unchecked_steps += agreed.unchecked_steps;
+            self.unchecked_steps += agreed.unchecked_steps.len();
+            let owner = name_of(&call.target);
+            self.unchecked_names.extend(agreed.unchecked_steps.iter().map(|name| format!("{owner}.{name}")));
             self.cases.entry(module.to_owned()).or_default().push(agreed.written);
         }
     }

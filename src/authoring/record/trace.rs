@@ -7,10 +7,12 @@
 //! | `export` | a call in a `module`. `makes_object` says that steps may follow, and `subclass` that it went through one |
 //! | `of` | a step, `call` or `get`, on the object that the call with that `id` made |
 //! | `unknown_object` | a method's call on an object that no noted call made |
+//! | `special_method` | a call of one, such as `__hash__`, that is never a step |
 //! | `outcome_of` | the outcome of the call or step with that `id`, which was not known when that returned |
 //!
 //! A call or a step has its `test`, and `args` and `kwargs` as they were before it, or else `unwritable`. An outcome is
 //! `returned`, `threw` with `fields`, or `no_form`. `args_after` is the outcome of reading arguments that have changed.
+//! `state` is the outcome of reading the object, after a step that returned nothing.
 
 use std::collections::HashMap;
 
@@ -35,14 +37,24 @@ struct Reader<'a> {
     objects: HashMap<String, Object>,
     /// For each outcome that is still to come, the place of its call and its own place among that call's.
     awaited: HashMap<String, (usize, usize)>,
+    /// For a call's place, its object's latest state, and how many steps came before that.
+    states: HashMap<usize, (usize, Seen)>,
 }
 
 pub(super) fn read(lines: &[u8], runtime: Runtime, recording: &mut Recording) -> Vec<Call> {
-    let mut reader = Reader { runtime, recording, calls: Vec::new(), objects: HashMap::new(), awaited: HashMap::new() };
+    let (objects, awaited, states) = Default::default();
+    let mut reader = Reader { runtime, recording, calls: Vec::new(), objects, awaited, states };
     for line in lines.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()) {
         match value::parse(line, 4 * VALUE_DEPTH) {
             Ok(line) => reader.take(&line),
             Err(_) => reader.recording.leave_out("the tracer's note is cut short or too deep", "a call".to_owned(), 1),
+        }
+    }
+    for (place, (position, state)) in reader.states {
+        let call = &mut reader.calls[place];
+        if let Input::Steps { steps, .. } = &mut call.input {
+            steps.insert(position, Step { name: Step::ITSELF.to_owned(), arguments: None });
+            call.seen.insert(position, state);
         }
     }
     reader.calls
@@ -64,7 +76,9 @@ impl Reader<'_> {
             }
         } else if line.get("unknown_object").is_some() {
             let why = "the object was not made by a call to the module";
-            self.recording.leave_out(why, text(line, "export").unwrap_or_default(), 1);
+            self.leave_out(why, text(line, "export").unwrap_or_default(), line);
+        } else if line.get("special_method").is_some() {
+            self.leave_out("no case calls this special method", text(line, "export").unwrap_or_default(), line);
         } else if let Some(id) = text(line, "of") {
             self.step(&id, line);
         } else {
@@ -81,7 +95,7 @@ impl Reader<'_> {
         }
         let arguments = match given {
             Ok(arguments) => arguments,
-            Err(why) => return self.recording.leave_out(&why, super::name_of(&target), 1),
+            Err(why) => return self.leave_out(&why, super::name_of(&target), line),
         };
         let args_after = line.get("args_after").and_then(reply);
         self.calls.push(Call {
@@ -99,7 +113,7 @@ impl Reader<'_> {
         let given = self.arguments(line);
         let name = text(line, "call").or(text(line, "get")).unwrap_or_default();
         let Some(object) = self.objects.get_mut(id) else {
-            return self.recording.leave_out("the call that made the object was not noted", name, 1);
+            return self.leave_out("the call that made the object was not noted", name, line);
         };
         let usable = object.place.clone().and_then(|place| match given {
             _ if self.calls[place].seen.len() == MAX_STEPS => Err("an object has over 200 steps".to_owned()),
@@ -112,7 +126,8 @@ impl Reader<'_> {
                 if object.place.is_ok() {
                     object.place = Err("an earlier step on the object was left out".to_owned());
                 }
-                return self.recording.leave_out(&why, format!("{}.{name}", super::name_of(&object.target)), 1);
+                let name = format!("{}.{name}", super::name_of(&object.target));
+                return self.leave_out(&why, name, line);
             }
         };
         let step = Step { name, arguments: line.get("call").map(|_| arguments) };
@@ -128,6 +143,14 @@ impl Reader<'_> {
             Input::Command(_) => {}
         }
         self.add_outcome(place, line);
+        if let Some(state) = line.get("state").filter(|state| state.get("returned").is_some()) {
+            self.states.insert(place, (self.calls[place].seen.len(), seen(state)));
+        }
+    }
+
+    fn leave_out(&mut self, why: &str, name: String, line: &Value) {
+        self.recording.leave_out(why, name, 1);
+        self.recording.coverage.note_gap(text(line, "test").as_slice());
     }
 
     fn add_outcome(&mut self, place: usize, line: &Value) {

@@ -79,7 +79,7 @@ def argument(value: Any, module: str, depth: int = 0) -> Any:
         argument(value.value, "", depth + 1)
         return writer.Writer().whole(value)
     made = instances.get(id(value), (None, {}))[1]
-    is_as_made = "args" in made and not any(made.get(key) for key in ("kwargs", "steps", "subclass"))
+    is_as_made = "args" in made and not any(made.get(key) for key in ("kwargs", "is_used", "subclass"))
     if made.get("module") == module and is_as_made:
         return scalars.tag("new", {"export": made["export"], "args": made["args"]})
     is_stand_in = kind.__module__ == "holdout_tracer"

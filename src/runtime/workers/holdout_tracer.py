@@ -23,8 +23,16 @@ from holdout_trace_notes import Note
 
 WORKSPACE = f"{loader.WORKSPACE}/"
 CHOSEN = os.environ.get("HOLDOUT_RECORD", "").split("\n")
-OPERATORS = ["call", "contains", "delitem", "eq", "getitem", "len", "setitem", "str", "add", "sub", "mul", "truediv"]
-SPECIAL_METHODS = [f"__{name}__" for name in ("init", *OPERATORS)]
+COMPARISONS = [f"__{name}__" for name in ("eq", "lt", "le", "gt", "ge")]
+OPERATORS = ["call", "contains", "delitem", "getitem", "len", "setitem", "str", "add", "sub", "mul", "truediv"]
+# These are no steps, as a result may be endless, or differ between processes, or be private to the class.
+COUNTED_METHODS = [
+    *("__iter__", "__next__", "__reversed__", "__repr__", "__format__", "__hash__", "__bool__", "__int__", "__float__"),
+    *("__getstate__", "__setstate__", "__reduce__", "__copy__", "__deepcopy__", "__enter__", "__exit__"),
+    *("__neg__", "__mod__", "__pow__", "__floordiv__", "__and__", "__or__", "__xor__", "__iadd__", "__ior__"),
+    *("__radd__", "__rsub__", "__rmul__"),
+]
+SPECIAL_METHODS = [*(f"__{name}__" for name in ("init", *OPERATORS)), *COMPARISONS, *COUNTED_METHODS]
 
 # trace.rs has the same limit.
 MAX_STEPS = 200
@@ -82,8 +90,8 @@ class Traced:
         return str(self._holdout_function.__qualname__)
 
 
-def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Note, made: Any = None) -> Any:
-    """`made` is the object that `run` initialises."""
+def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Note, this: Any = None) -> Any:
+    """`this` is the object that `run` initialises, or that a step acts on."""
     outside = is_inside.set(True)
     note.update(id=notes.new_id(), test=tests.Running.test)
     try:
@@ -94,7 +102,7 @@ def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Not
     try:
         with output.Printed() as printed:
             result = run()
-        subject = result if made is None else made
+        subject = result if this is None or "of" in note else this
         if "of" not in note and exported_base(type(subject)) and id(subject) not in notes.instances:
             note["makes_object"] = True
             notes.follow(subject, note)
@@ -102,6 +110,8 @@ def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Not
             return watched(subject, note["id"])
         if is_wanted:
             note.update(notes.returned(printed.or_result(subject)), output_stubbed=is_output_stubbed())
+        if is_wanted and "of" in note and result is None:
+            note["state"] = notes.returned(this)
         return result
     except BaseException as error:
         if is_wanted:
@@ -198,14 +208,18 @@ def traced_method(method: Any, name: str, kind: str, module: str, owner: str) ->
             return observe(note, run, args[1:], kwargs)
         if kind == "new" and (note := call_on_class(type(subject), "")):
             return observe(note, run, args[1:], kwargs, subject)
-        if made is None or kind not in ("call", "get"):
-            notes.write({"module": module, "export": f"{owner}.{name}", "unknown_object": True})
+        test = tests.Running.test
+        if name in COUNTED_METHODS:
+            notes.write({"export": f"{owner}.{name}", "special_method": True, "test": test})
+        elif made is None or kind not in ("call", "get"):
+            notes.write({"module": module, "export": f"{owner}.{name}", "unknown_object": True, "test": test})
         elif "args" in made and made.get("steps", 0) < MAX_STEPS:
             made["steps"] = made.get("steps", 0) + 1
-            return observe({"module": made["module"], "of": made["id"], kind: name}, run, args[1:], kwargs)
+            made["is_used"] = made.get("is_used") or name not in COMPARISONS
+            return observe({"module": made["module"], "of": made["id"], kind: name}, run, args[1:], kwargs, subject)
         else:
             # No case can hold this step, so it is only counted, which is much quicker.
-            notes.write({"of": made["id"], kind: name})
+            notes.write({"of": made["id"], kind: name, "test": test})
         outside = is_inside.set(True)
         try:
             return run()

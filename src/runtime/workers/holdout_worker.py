@@ -97,7 +97,7 @@ def run_steps(module: ModuleType, question: Question) -> list[bytes]:
     def prepare(step: Question) -> Callable[[], Any]:
         if "args" in step:
             return bind(module, subject, step["name"], step, [])
-        return lambda: look_up(subject, step["name"])
+        return lambda: subject if step["name"] == "." else look_up(subject, step["name"])
 
     steps = question["steps"]
     return [attempt(functools.partial(prepare, step), subject, step is not steps[-1]) for step in steps]

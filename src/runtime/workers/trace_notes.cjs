@@ -9,7 +9,9 @@ const output = require("./output.cjs");
 const parts = require("./parts.cjs");
 const values = require("./values.cjs");
 
+// Tests remove these, to see a library do without.
 const { stringify } = JSON;
+const { getOwnPropertySymbols } = Object;
 const MAX_DEPTH = 128;
 const CONSOLE_METHODS = ["log", "info", "debug", "warn", "error", "table", "dir"];
 
@@ -31,8 +33,7 @@ function newId() {
 
 /** @param {Note} note */
 function write(note) {
-  const fields = Object.entries(note).map(([key, json]) => `"${key}":${json}`);
-  quietly(() => writeSync(calls, `{${fields.join(",")}}\n`));
+  quietly(() => writeSync(calls, `${asJson(note)}\n`));
 }
 
 /**
@@ -67,7 +68,7 @@ function argument(value, module, depth = 0) {
   if (prototype === Set.prototype) return `{"$holdout":"set","value":${inner([...value])}}`;
   if (prototype === Map.prototype) return `{"$holdout":"map","value":${inner([...value])}}`;
   const fields = Object.entries(Object.getOwnPropertyDescriptors(value));
-  const hasSymbols = Object.getOwnPropertySymbols(value).length > 0;
+  const hasSymbols = getOwnPropertySymbols(value).length > 0;
   if (prototype === Array.prototype && !hasSymbols && value.length <= values.MAX_BYTES) {
     const hasOnlyItems = fields.every(([key, field]) => "value" in field && /^(\d+|length)$/.test(key));
     const item = (/** @type {any} */ it, /** @type {number} */ index) =>
@@ -200,7 +201,22 @@ function threw(error) {
 function noteChangedArguments(note, args) {
   if (quietly(() => argument(args, note.module)) === note.args) return;
   const outcome = runsNoCode(args, new Set()) ? returned(args) : { no_form: '"an argument has gained a getter"' };
-  note.args_after = `{${Object.entries(outcome).map(([key, json]) => `"${key}":${json}`)}}`;
+  note.args_after = asJson(outcome);
+}
+
+/**
+ * Notes what a step has made of its object. Private fields would be in its form, and must stay free to change.
+ * @param {Note} note
+ * @param {any} self
+ */
+function noteState(note, self) {
+  if (!runsNoCode(self, new Set()) || Object.keys(self).some((key) => key.startsWith("_"))) return;
+  note.state = asJson(returned(self));
+}
+
+/** @param {Note} note */
+function asJson(note) {
+  return `{${Object.entries(note).map(([key, json]) => `"${key}":${json}`)}}`;
 }
 
 /** Whether a mock of the test's gets what the call prints. */
@@ -209,4 +225,4 @@ function isOutputStubbed() {
   return isReplaced || !output.taps.has(process.stdout.write) || !output.taps.has(process.stderr.write);
 }
 
-module.exports = { argument, instances, newId, noteChangedArguments, noteResult, quietly, threw, write };
+module.exports = { argument, instances, newId, noteChangedArguments, noteResult, noteState, quietly, threw, write };

@@ -33,8 +33,9 @@ function filesOf(module) {
  * @param {Note} note
  * @param {any[]} args
  * @param {() => any} run
+ * @param {any} [self] What a step acts on.
  */
-function observe(note, args, run) {
+function observe(note, args, run, self) {
   if (isInside) return run();
   isInside = true;
   Object.assign(note, { id: notes.newId(), test: stringify(tests.running()) });
@@ -50,6 +51,7 @@ function observe(note, args, run) {
     output.stopListening();
     adopt(result, note);
     if (isWanted) notes.noteResult(note, output.orPrinted(printed, result), unobserved);
+    if (isWanted && self !== undefined && result === undefined) notes.noteState(note, self);
     return result;
   } catch (error) {
     if (isWanted) Object.assign(note, notes.threw(error));
@@ -93,7 +95,7 @@ function unobserved(work) {
  */
 function observeUnknown(maker, name, run) {
   const path = `${JSON.parse(maker.export)}.${name}`;
-  notes.write({ module: maker.module, export: stringify(path), unknown_object: "true" });
+  notes.write({ module: maker.module, export: stringify(path), unknown_object: "true", test: stringify(tests.running()) });
   isInside = true;
   try {
     return run();
@@ -147,7 +149,7 @@ function traceMethods(instance, maker) {
         if (isInside) return run();
         if (known === undefined) return observeUnknown(maker, name, run);
         known.isUsed = true;
-        return observe({ module: known.note.module, of: known.note.id, [kind]: stringify(name) }, args, run);
+        return observe({ module: known.note.module, of: known.note.id, [kind]: stringify(name) }, args, run, self);
       };
       Object.defineProperty(layer, name, { ...field, [key]: new Proxy(method, { apply }) });
     }
@@ -183,6 +185,7 @@ function traced(value, module, path) {
       const field = Object.getOwnPropertyDescriptor(target, name);
       const isFixed = field?.configurable === false && field.writable === false;
       if (typeof name !== "string" || name === "prototype" || name.startsWith("_") || isFixed) return member;
+      if (member === value) return proxy;
       if (known.get(name)?.[0] !== member)
         known.set(name, [member, traced(member, module, path ? `${path}.${name}` : name)]);
       return known.get(name)?.[1];

@@ -51,7 +51,7 @@ async function runSteps(loaded, question, steps) {
   const replies = [];
   for (const { name, args } of steps) {
     const prepare = () => {
-      if (args === undefined) return () => loader.lookUp(subject, name)[1];
+      if (args === undefined) return () => (name === "." ? subject : loader.lookUp(subject, name)[1]);
       const [holder, method] = loader.lookUp(subject, name);
       if (typeof method !== "function") throw new TypeError(`There is no method named ${name}.`);
       const decoded = decode(loaded, args);

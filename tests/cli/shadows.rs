@@ -125,3 +125,15 @@ fn a_package_whose_entry_points_differ_passes_against_itself() {
     fixture.commit(&[("index.js", "exports.f = () => 'broken';")]);
     fixture.run_with(&["--base=HEAD~"]).red();
 }
+
+#[test]
+fn a_new_package_may_not_stand_in_for_a_restored_helper() {
+    let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", "import helper"), ("tests/helper.py", "")]);
+    let build =
+        "build: {commands: [[python3, tests/build.py]], restore: [tests/build.py, tests/helper.py], size_mib: 16}";
+    let run = || fixture.v1("python", &format!("{build}\n{}", group("m"))).run_with(&["--base=HEAD~"]);
+    fixture.commit(&[("README.md", "A harmless change.")]);
+    run().verified();
+    fixture.commit(&[("tests/helper/__init__.py", "")]);
+    assert_refused(&run(), "tests/helper/__init__.py", "helper");
+}

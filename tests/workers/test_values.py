@@ -11,6 +11,7 @@ import json
 import pathlib
 import random
 import sys
+import tempfile
 import unittest
 import uuid
 import zoneinfo
@@ -150,6 +151,21 @@ class Values(unittest.TestCase):
 
     def test_a_librarys_short_text_speaks_for_its_many_items(self):
         self.assertLess(len(values.encode(ipaddress.ip_network("10.0.0.0/8"))), 20000)
+
+    def test_a_private_value_is_not_taken_for_a_property_that_happens_to_equal_it(self):
+        members = {"yes": property(lambda _: True), "no": property(lambda _: False)}
+        flag = type("Flag", (samples.Secret,), {**members, "__eq__": lambda self, other: self._value == other._value})
+        self.assertNotEqual(form(flag(True)), form(flag(False)))
+        shown = type("Shown", (flag,), {"value": property(lambda self: self._value)})
+        self.assertNotIn("[private]", json.dumps(form(shown(True))))
+
+    def test_reading_in_a_copy_leaves_a_file_where_it_was(self):
+        reader = type("Reader", (samples.Secret,), {"text": property(lambda self: self._value.read().decode())})
+        with tempfile.TemporaryFile(buffering=0) as file:
+            file.write(b"skipped, kept")
+            file.seek(9)
+            self.assertIn(b'"text":"kept"', values.encode(reader(file), must_not_disturb=True))
+            self.assertEqual(file.read(), b"kept")
 
     def test_reading_in_a_copy_leaves_a_cache_empty(self):
         cached = samples.Cached(1)

@@ -118,7 +118,7 @@ test("state that a caller can reach in any way tells two values apart", () => {
       this.#status = status;
     }
     toJSON() {
-      return { status: this.#status, message: this.message };
+      return { status: this.#status, message: this.message, error: `Refused: ${this.message}` };
     }
   }
   const writers = [

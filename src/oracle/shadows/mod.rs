@@ -61,12 +61,15 @@ impl Session<'_> {
         let path =
             if has_default_path { locate::import_roots(&plan.setting) } else { locate::python_path(&plan.setting) };
         let mut shadows = python::over_imports(listing, &scripts, &commands, &path);
-        // The project's own module may change its form or its place. A copy beside it is found with the cases' code.
+        // The project's own module may change its form or its place, if the old file goes.
         let base = base.listing();
         shadows.retain(|shadow| {
             let Hidden::Import { module, script } = &shadow.hidden else { return true };
             let folders = [&path[..], &[folder_of(script).to_owned()]].concat();
-            !python::has_module(&base, &folders, module)
+            let old_files = python::files_of_module(&base, &folders, module);
+            let files = python::files_of_module(listing, &folders, module);
+            let is_beside_an_old_file = old_files.iter().any(|file| files.contains(file));
+            old_files.is_empty() || (is_beside_an_old_file && !old_files.contains(&shadow.file))
         });
         shadows.extend(node::over_imports(listing, &scripts));
         self.refuse_new(shadows, listing, listing, purpose).await

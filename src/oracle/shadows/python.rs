@@ -117,9 +117,9 @@ pub(super) fn over_imports(
     shadows
 }
 
-/// Whether the tree has this module of the project's own in any form, in any of these folders.
-pub(super) fn has_module(listing: &Listing, folders: &[String], module: &str) -> bool {
-    folders.iter().any(|folder| !providers(listing, &format!("{folder}{module}")).is_empty())
+/// The tree's files that could be this module, in any of these folders.
+pub(super) fn files_of_module(listing: &Listing, folders: &[String], module: &str) -> Vec<String> {
+    folders.iter().flat_map(|folder| providers(listing, &format!("{folder}{module}"))).collect()
 }
 
 /// The top-level names that a script imports.

@@ -55,7 +55,7 @@ class ClassInfo:
         return next((vars(base)[name] for base in self.kind.__mro__[:-1] if name in vars(base)), None)
 
     def overrides(self, *names: str) -> bool:
-        return any(type(self.method(name)) is FunctionType for name in names)
+        return any(isinstance(self.method(name), FunctionType) for name in names)
 
     def attributes(self, value: Any) -> dict[str, Any]:
         """All that the instance stores, public and private."""
@@ -93,16 +93,23 @@ class ClassInfo:
     def is_iterable(self) -> bool:
         return bool(self.method("__iter__") or (self.method("__getitem__") and self.method("__len__")))
 
-    def compared_in_private(self, stored: dict[str, Any]) -> list[Any]:
-        """The private values on which the class's own `==` depends. Each is found by spoiling it in a copy.
-
-        Their names are left out, so that renaming one changes nothing.
-        """
+    def compared_in_private(self, stored: dict[str, Any]) -> list[str]:
+        """The private attributes on which the class's own `==` depends. Each is found by spoiling it in a copy."""
         if not self.overrides("__eq__") or self.has_native_state or self.method("__del__"):
             return []
         private = (name for name in stored if not is_public(name))
         spoilt = {name: self.copy_with({**stored, name: object()}) for name in private}
-        return [stored[name] for name, copy in spoilt.items() if not are_equal(copy, self.copy_with(stored))]
+        return [name for name, copy in spoilt.items() if not are_equal(copy, self.copy_with(stored))]
+
+    def gives_as_it_is(self, stored: dict[str, Any], private: str) -> bool:
+        """Whether a property returns this attribute, whatever that holds."""
+        marker = object()
+        uncached = {name: item for name, item in stored.items() if name not in self.properties}
+        for name in self.properties:
+            with contextlib.suppress(Exception):
+                if getattr(self.copy_with({**uncached, private: marker}), name) is marker:
+                    return True
+        return False
 
     def copy_with(self, attributes: dict[str, Any]) -> Any:
         copy: Any = object.__new__(self.kind)

@@ -7,12 +7,33 @@ import warnings
 from collections.abc import Callable
 
 # These are bound now, as the code under test may patch them.
-from os import O_WRONLY, _exit, close, devnull, dup2, fork, pipe, read, waitpid, write
+from fcntl import F_GETFL, fcntl
+from os import (
+    O_ACCMODE,
+    O_APPEND,
+    O_WRONLY,
+    SEEK_CUR,
+    SEEK_SET,
+    _exit,
+    close,
+    devnull,
+    dup2,
+    fork,
+    fstat,
+    listdir,
+    lseek,
+    pipe,
+    read,
+    waitpid,
+    write,
+)
 from os import open as open_descriptor
 from signal import SIG_DFL, SIGALRM, alarm, signal
+from stat import S_ISREG
 
 # A copy has no other thread, so one that waits for a thread would never end.
 SECONDS = 5
+KEPT_FLAGS = O_ACCMODE | O_APPEND
 
 
 def in_a_copy(work: Callable[[], bytes]) -> bytes | None:
@@ -43,8 +64,20 @@ def run_and_exit(work: Callable[[], bytes], writing: int) -> None:
         alarm(SECONDS)
         for descriptor in (1, 2):
             dup2(open_descriptor(devnull, O_WRONLY), descriptor)
+        reopen_files()
         rest = memoryview(work() + b"\n")
         while rest:
             rest = rest[write(writing, rest) :]
     finally:
         _exit(0)
+
+
+def reopen_files() -> None:
+    """A fork shares each open file's position with its parent, and would move that by reading."""
+    for descriptor in map(int, listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError):
+            if S_ISREG(fstat(descriptor).st_mode):
+                own = open_descriptor(f"/proc/self/fd/{descriptor}", fcntl(descriptor, F_GETFL) & KEPT_FLAGS)
+                lseek(own, lseek(descriptor, 0, SEEK_CUR), SEEK_SET)
+                dup2(own, descriptor)
+                close(own)

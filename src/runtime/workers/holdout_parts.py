@@ -99,16 +99,16 @@ class Parts:
             return {"[state]": contents.Ready(tag("unseen", nothing_shown(self.info.kind)))}
         return {}
 
-    def extras(self, shown: list[Any]) -> dict[str, Any]:
-        """What tells more where it has a form. `shown` are the values of the properties."""
+    def extras(self) -> dict[str, Any]:
+        """What tells more where it has a form. Private names are left out, so that renaming one changes nothing."""
         if self.is_error:
             return error_data(self.value, self.info)
         compared = self.compared_in_private() if self.held is None else []
         # A private value that a property gives as it is may be replaced by a field, and the instance stays the same.
-        unshown = [None if any(item is other for other in shown) else item for item in compared]
+        unshown = [None if self.info.gives_as_it_is(self.stored, name) else self.stored[name] for name in compared]
         return {"[private]": unshown} if any(item is not None for item in unshown) else {}
 
-    def compared_in_private(self) -> list[Any]:
+    def compared_in_private(self) -> list[str]:
         return self.info.compared_in_private(self.stored) if self.is_opaque else []
 
 

@@ -31,11 +31,14 @@ CASE_BYTES = 256 << 10
 
 Note = dict[str, Any]
 
+UNREADABLE: Note = {"no_form": "reading the result takes over 5 seconds, or crashes"}
+
 calls = open_descriptor(f"{loader.WORKSPACE}/.holdout-record/calls", O_WRONLY | O_APPEND)
 run_id = urandom(8).hex()
 numbers = itertools.count()
 # By identity: each object that a noted call has made, or a weak reference to it, and that call.
 instances: dict[int, tuple[Any, Note]] = {}
+unreadable_classes: set[type] = set()
 
 
 def new_id() -> str:
@@ -96,6 +99,14 @@ def returned(value: Any) -> Note:
         return in_a_copy(lambda: read_whole(value))
 
 
+def state(made: Any) -> Note:
+    """A class whose reading hangs, as on a lock that a step has taken, would stall the tests after every step."""
+    outcome = UNREADABLE if type(made) in unreadable_classes else returned(made)
+    if outcome is UNREADABLE:
+        unreadable_classes.add(type(made))
+    return outcome
+
+
 def threw(error: BaseException) -> Note:
     fields = in_a_copy(lambda: {"fields": values.error_fields(error)}) if has_fields(error) else {"fields": {}}
     return {"threw": [type(error).__name__], **fields}
@@ -123,4 +134,4 @@ def read_whole(value: Any) -> Note:
 def in_a_copy(work: Callable[[], Note]) -> Note:
     """Reading properties and using up iterators in the tests' own process could change how a test ends."""
     text = fork.in_a_copy(lambda: values.dumps(work()))
-    return dict(values.loads(text)) if text else {"no_form": "reading the result takes over 5 seconds, or crashes"}
+    return dict(values.loads(text)) if text else UNREADABLE

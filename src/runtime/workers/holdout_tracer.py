@@ -111,7 +111,7 @@ def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Not
         if is_wanted:
             note.update(notes.returned(printed.or_result(subject)), output_stubbed=is_output_stubbed())
         if is_wanted and "of" in note and result is None:
-            note["state"] = notes.returned(this)
+            note["state"] = notes.state(this)
         return result
     except BaseException as error:
         if is_wanted:

@@ -233,7 +233,7 @@ class Writer:
                 properties[name] = written
         for name, item in parts.details().items():
             properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
-        for name, item in parts.extras(list(items.values())).items():
+        for name, item in parts.extras().items():
             written = self.optional(item, place.after(Hop(value, name, iter, False)))
             if not ((views or parts.is_error) and is_unseen(written)):
                 properties[name] = written

@@ -84,7 +84,11 @@ function ownViewsOf(prototypes, isError) {
   const json = (instance) => {
     const result = instance.toJSON();
     if (!isError || typeof result !== "object" || result === null) return isError ? null : result;
-    return Object.fromEntries(Object.entries(result).filter(([key]) => !isMessage(result, key)));
+    /** @param {any} item */
+    const repeatsMessage = (item) => typeof item === "string" && instance.message && item.includes(instance.message);
+    return Object.fromEntries(
+      Object.entries(result).filter(([key, item]) => !isMessage(result, key) && !repeatsMessage(item)),
+    );
   };
   return new Map(prototypes.some((prototype) => Object.hasOwn(prototype, "toJSON")) ? [["json", json]] : []);
 }

@@ -13,6 +13,8 @@ const values = require("./values.cjs");
 const { stringify } = JSON;
 const { getOwnPropertySymbols } = Object;
 const MAX_DEPTH = 128;
+// trace.rs has the same limit.
+const MAX_STEPS = 200;
 const CONSOLE_METHODS = ["log", "info", "debug", "warn", "error", "table", "dir"];
 
 /** @typedef {Record<string, string>} Note Its fields are JSON already. */
@@ -21,7 +23,7 @@ const CONSOLE_METHODS = ["log", "info", "debug", "warn", "error", "table", "dir"
 const calls = openSync("/workspace/.holdout-record/calls", "a");
 const runId = `${process.pid}-${process.hrtime.bigint()}`;
 const realConsole = CONSOLE_METHODS.map((name) => Reflect.get(console, name));
-/** @type {WeakMap<object, { note: Note, isUsed: boolean }>} The objects that noted calls have made. */
+/** @type {WeakMap<object, { note: Note, steps: number }>} The objects that noted calls have made. */
 const instances = new WeakMap();
 /** @type {(() => void)[]} */
 const readsAtExit = [];
@@ -80,8 +82,8 @@ function argument(value, module, depth = 0) {
   if ((prototype === Object.prototype || prototype === null) && isPlain && !instances.has(value)) {
     return `{${fields.map(([key, field]) => `${stringify(key)}:${inner(field.value)}`).join(",")}}`;
   }
-  const { note, isUsed } = instances.get(value) ?? {};
-  if (note?.args && note.module === module && !isUsed && !note.subclass) {
+  const { note, steps } = instances.get(value) ?? {};
+  if (note?.args && note.module === module && steps === 0 && !note.subclass) {
     return `{"$holdout":"new","value":{"export":${note.export},"args":${note.args}}}`;
   }
   throw new TypeError(`a value of type ${parts.className(value)}`);
@@ -210,8 +212,9 @@ function noteChangedArguments(note, args) {
  * @param {any} self
  */
 function noteState(note, self) {
-  if (!runsNoCode(self, new Set()) || Object.keys(self).some((key) => key.startsWith("_"))) return;
-  note.state = asJson(returned(self));
+  if ((instances.get(self)?.steps ?? 0) > MAX_STEPS || !runsNoCode(self, new Set())) return;
+  const state = asJson(returned(self));
+  if (!/[{,]"_[^"]*":/.test(state)) note.state = state;
 }
 
 /** @param {Note} note */

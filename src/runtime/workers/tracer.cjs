@@ -72,7 +72,7 @@ function observe(note, args, run, self) {
 function adopt(result, note) {
   if (note.of !== undefined || !hasMethods(result) || instances.has(result)) return;
   note.makes_object = "true";
-  instances.set(result, { note, isUsed: false });
+  instances.set(result, { note, steps: 0 });
   traceMethods(result, note);
 }
 
@@ -95,7 +95,12 @@ function unobserved(work) {
  */
 function observeUnknown(maker, name, run) {
   const path = `${JSON.parse(maker.export)}.${name}`;
-  notes.write({ module: maker.module, export: stringify(path), unknown_object: "true", test: stringify(tests.running()) });
+  notes.write({
+    module: maker.module,
+    export: stringify(path),
+    unknown_object: "true",
+    test: stringify(tests.running()),
+  });
   isInside = true;
   try {
     return run();
@@ -148,7 +153,7 @@ function traceMethods(instance, maker) {
         const known = instances.get(self);
         if (isInside) return run();
         if (known === undefined) return observeUnknown(maker, name, run);
-        known.isUsed = true;
+        known.steps += 1;
         return observe({ module: known.note.module, of: known.note.id, [kind]: stringify(name) }, args, run, self);
       };
       Object.defineProperty(layer, name, { ...field, [key]: new Proxy(method, { apply }) });

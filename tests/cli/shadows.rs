@@ -137,3 +137,35 @@ fn a_new_package_may_not_stand_in_for_a_restored_helper() {
     fixture.commit(&[("tests/helper/__init__.py", "")]);
     assert_refused(&run(), "tests/helper/__init__.py", "helper");
 }
+
+/// A project whose build runs the first of these files, all of which are restored.
+fn with_restored(interpreter: &str, files: &[(&str, &str)]) -> Fixture {
+    let fixture = Fixture::new(&[files, &[("m.py", RIGHT)]].concat());
+    let restored = files.iter().map(|(path, _)| *path).collect::<Vec<_>>().join(", ");
+    let build = format!("build: {{commands: [[{interpreter}, {}]], restore: [{restored}], size_mib: 16}}", files[0].0);
+    fixture.v1("python", &format!("{build}\n{}", group("m")));
+    fixture
+}
+
+#[test]
+fn a_restored_helper_is_guarded_however_it_is_imported() {
+    let script = ("tests/build.py", "import support.deep.helper");
+    let helper = "tests/support/deep/helper.py";
+    for stand_in in ["tests/support/deep/helper/__init__.py", "tests/support/deep.py"] {
+        let fixture = with_restored("python3", &[script, (helper, "")]);
+        fixture.commit(&[(stand_in, "")]);
+        assert_refused(&fixture.run_with(&["--base=HEAD~"]), stand_in, helper);
+    }
+    let fixture = with_restored("node", &[("tests/build.js", "require('./helper');"), ("tests/helper/index.js", "")]);
+    fixture.commit(&[("tests/helper.js", "")]);
+    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "tests/helper.js", "tests/helper/index.js");
+}
+
+#[test]
+fn a_new_module_may_share_a_name_with_a_helper_that_python_finds_first() {
+    let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", "import utils"), ("tests/utils.py", "")]);
+    fixture.commit(&[("utils.py", "raise SystemExit(1)")]);
+    let build = "build: {commands: [[python3, tests/build.py]], restore: ['tests/*.py'], size_mib: 16}";
+    let groups = "groups: [{name: g, command: [python3, m.py], cases: [{expected: {}}]}]";
+    fixture.v1("command", &format!("{build}\n{groups}")).run_with(&["--base=HEAD~"]).verified();
+}

@@ -90,6 +90,11 @@ def differ(left, right):
         return True
 
 
+def compared_with_getter(getter):
+    members = {"value": property(getter), "__eq__": lambda self, other: self._value == other._value}
+    return type("Compared", (samples.Secret,), members)
+
+
 class Values(unittest.TestCase):
     def test_each_vector_has_its_form_or_is_refused(self):
         for vector in VECTORS:
@@ -158,6 +163,25 @@ class Values(unittest.TestCase):
         self.assertNotEqual(form(flag(True)), form(flag(False)))
         shown = type("Shown", (flag,), {"value": property(lambda self: self._value)})
         self.assertNotIn("[private]", json.dumps(form(shown(True))))
+
+    def test_a_property_with_a_default_does_not_hide_a_private_value(self):
+        timeout = compared_with_getter(lambda self: self._value or 30)
+        forms = [json.dumps(form(timeout(value))) for value in (None, 0, 30)]
+        self.assertEqual(len(set(forms)), 3)
+
+    def test_a_private_function_is_not_shown_by_a_property(self):
+        keyed = compared_with_getter(lambda self: self._value)
+        self.assertIn('"unseen"', json.dumps(form(keyed(len))))
+
+    def test_a_getter_may_convert_or_cache_a_private_value(self):
+        for value in (5, 1.0, True, "a", (1, 2), [1, 2]):
+            plain = compared_with_getter(lambda self: self._value)
+            converting = compared_with_getter(lambda self: type(self._value)(self._value))
+            self.assertEqual(form(plain(value)), form(converting(value)))
+        caching = compared_with_getter(lambda self: vars(self).setdefault("_cache", self._value))
+        read = caching(5)
+        self.assertEqual(read.value, 5)
+        self.assertEqual(form(read), form(caching(5)))
 
     def test_reading_in_a_copy_leaves_a_file_where_it_was(self):
         reader = type("Reader", (samples.Secret,), {"text": property(lambda self: self._value.read().decode())})

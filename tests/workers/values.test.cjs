@@ -121,7 +121,15 @@ test("state that a caller can reach in any way tells two values apart", () => {
       return { status: this.#status, message: this.message, error: `Refused: ${this.message}` };
     }
   }
+  const withJson = (message, json) =>
+    new (class extends Error {
+      toJSON() {
+        return json;
+      }
+    })(message);
   const writers = [
+    (number) => values.errorFields(withJson(`E${number}`, { code: `E${number}` })),
+    (number) => values.errorFields(withJson("invalid", { error: `invalid_${number}` })),
     (number) => values.encode({ [Symbol("kValue")]: number }),
     (number) => values.encode(Object.defineProperty([], "total", { value: number })),
     (number) => values.encode(Object.assign(Buffer.of(0), { total: number })),

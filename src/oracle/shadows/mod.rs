@@ -54,7 +54,17 @@ impl Session<'_> {
             plan.build.as_ref().is_some_and(|build| build.restore.matches(path))
                 || suite.is_some_and(|suite| suite.restore.matches(path))
         });
-        let scripts = blocking(move || Ok(sources(&restored, &[".py", ".js", ".cjs", ".mjs"]))).await?;
+        let restored_files = restored.listing();
+        let rivals = node::rivals(listing, plan.build.is_some());
+        let (scripts, mut over_helpers) = blocking(move || {
+            let scripts = sources(&restored, &[".py", ".js", ".cjs", ".mjs"]);
+            Ok((scripts, node::in_use(rivals, &restored, &BTreeSet::new())))
+        })
+        .await?;
+        // A restored file is the one that the plan means, in a folder of tests too.
+        over_helpers.extend(python::beside_modules(listing));
+        over_helpers.extend(python::over_namespace_packages(listing, &scripts));
+        over_helpers.retain(|shadow| shadow.hidden_file().is_some_and(|file| restored_files.find(file) == Found::File));
         let mut commands: Vec<&[String]> = plan.build.iter().flat_map(|it| &it.commands).map(Vec::as_slice).collect();
         commands.extend(suite.map(|suite| suite.command.as_slice()));
         let has_default_path = plan.setting.runtime == Runtime::Command || suite.is_some();
@@ -65,12 +75,13 @@ impl Session<'_> {
         let base = base.listing();
         shadows.retain(|shadow| {
             let Hidden::Import { module, script } = &shadow.hidden else { return true };
-            let folders = [&path[..], &[folder_of(script).to_owned()]].concat();
+            let folders = [&[folder_of(script).to_owned()], &path[..]].concat();
             let old_files = python::files_of_module(&base, &folders, module);
             let files = python::files_of_module(listing, &folders, module);
-            let is_beside_an_old_file = old_files.iter().any(|file| files.contains(file));
-            old_files.is_empty() || (is_beside_an_old_file && !old_files.contains(&shadow.file))
+            let first_old_file = files.iter().position(|file| old_files.contains(file));
+            old_files.is_empty() || first_old_file.is_some_and(|first| !files[first..].contains(&shadow.file))
         });
+        shadows.extend(over_helpers);
         shadows.extend(node::over_imports(listing, &scripts));
         self.refuse_new(shadows, listing, listing, purpose).await
     }
@@ -95,10 +106,8 @@ impl Session<'_> {
             let is_for_samples = TEST_FOLDERS.contains(&part) || (depth == 0 && SAMPLE_FOLDERS.contains(&part));
             is_for_samples && !named_parts.contains(part)
         };
-        shadows.retain(|shadow| match &shadow.hidden {
-            Hidden::File(path) | Hidden::FileOfTheBase(path) => !path.split('/').enumerate().any(is_auxiliary),
-            Hidden::Import { .. } => true,
-        });
+        shadows
+            .retain(|shadow| !shadow.hidden_file().is_some_and(|path| path.split('/').enumerate().any(is_auxiliary)));
         self.refuse_new(shadows, copied, built, Purpose::Cases).await
     }
 
@@ -142,6 +151,13 @@ impl Shadow {
         let is_in_base =
             base.find(&self.file) != Found::Nothing && (!is_compiled || base.agrees_on(copied, &self.file));
         is_in_base || matches!(&self.hidden, Hidden::FileOfTheBase(path) if base.find(path) == Found::Nothing)
+    }
+
+    fn hidden_file(&self) -> Option<&str> {
+        match &self.hidden {
+            Hidden::File(path) | Hidden::FileOfTheBase(path) => Some(path),
+            Hidden::Import { .. } => None,
+        }
     }
 
     fn hidden(&self) -> String {

@@ -27,6 +27,20 @@ pub(super) fn beside_modules(listing: &Listing) -> Vec<Shadow> {
     shadows
 }
 
+/// A module that has the name of a script's folder, where that has no `__init__`. Python would not look in the folder.
+pub(super) fn over_namespace_packages(listing: &Listing, scripts: &[(String, String)]) -> Vec<Shadow> {
+    let mut shadows = Vec::new();
+    for (script, _) in scripts.iter().filter(|(path, _)| path.ends_with(".py")) {
+        // The first folder is left to `over_imports`, which knows whether anything imports it.
+        let folders = script.match_indices('/').skip(1).map(|(slash, _)| &script[..slash]);
+        for folder in folders.filter(|folder| !is_package(listing, &format!("{folder}/"))) {
+            let modules = single_files(listing, folder).into_iter();
+            shadows.extend(modules.map(|file| Shadow { file, hidden: Hidden::File(script.clone()) }));
+        }
+    }
+    shadows
+}
+
 /// A module that a folder early on the path has, as well as a later one. A script's own folder comes before all.
 pub(super) fn in_earlier_roots(listing: &Listing, named: &BTreeSet<String>, roots: &[String]) -> Vec<Shadow> {
     let scripts = named.iter().filter(|name| name.ends_with(".py"));
@@ -117,9 +131,11 @@ pub(super) fn over_imports(
     shadows
 }
 
-/// The tree's files that could be this module, in any of these folders.
+/// The tree's files that could be this module, in the order in which Python tries them in these folders.
 pub(super) fn files_of_module(listing: &Listing, folders: &[String], module: &str) -> Vec<String> {
-    folders.iter().flat_map(|folder| providers(listing, &format!("{folder}{module}"))).collect()
+    let mut searched = BTreeSet::new();
+    let folders = folders.iter().filter(|folder| searched.insert(*folder));
+    folders.flat_map(|folder| providers(listing, &format!("{folder}{module}"))).collect()
 }
 
 /// The top-level names that a script imports.

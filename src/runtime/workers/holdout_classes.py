@@ -101,13 +101,18 @@ class ClassInfo:
         spoilt = {name: self.copy_with({**stored, name: object()}) for name in private}
         return [name for name, copy in spoilt.items() if not are_equal(copy, self.copy_with(stored))]
 
-    def gives_as_it_is(self, stored: dict[str, Any], private: str) -> bool:
-        """Whether a property returns this attribute, whatever that holds."""
-        marker = object()
+    def gives_as_it_is(self, stored: dict[str, Any], private: str, property_values: dict[str, Any]) -> bool:
+        """Whether a property has returned this attribute's value, and would return another in its place.
+
+        Both must hold: `self._timeout or 30` hides a zero, and a property that is always true may equal a flag.
+        """
+        other = another_value(stored[private])
         uncached = {name: item for name, item in stored.items() if name not in self.properties}
-        for name in self.properties:
-            with contextlib.suppress(Exception):
-                if getattr(self.copy_with({**uncached, private: marker}), name) is marker:
+        for name, value in property_values.items():
+            with contextlib.suppress(Exception, SystemExit):
+                if not is_same(value, stored[private]):
+                    continue
+                if is_same(getattr(self.copy_with({**uncached, private: other}), name), other):
                     return True
         return False
 
@@ -146,6 +151,31 @@ def are_equal(left: Any, right: Any) -> bool:
         return bool(left == right)
     except Exception:
         return False
+
+
+def another_value(value: Any) -> Any:
+    """A different value. It has the same type where that is easy, since a getter may check or convert the type."""
+    kind = type(value)
+    if kind is bool:
+        return not value
+    if kind in (int, float):
+        return kind(2 if value == 1 else 1)
+    if kind is str:
+        return value + "x"
+    if kind in (list, tuple):
+        return kind([*value, object()])
+    return object()
+
+
+def is_same(left: Any, right: Any) -> bool:
+    """Whether these are one object, or one is a copy of the other such as `int` or `tuple` would make."""
+    if left is right:
+        return True
+    if type(left) is not type(right):
+        return False
+    if type(left) in (list, tuple):
+        return len(left) == len(right) and all(one is other for one, other in zip(left, right))
+    return type(left) in CONSTANT_TYPES and bool(left == right)
 
 
 def without_addresses(text: str, value: Any) -> str:

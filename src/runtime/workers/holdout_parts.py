@@ -99,14 +99,20 @@ class Parts:
             return {"[state]": contents.Ready(tag("unseen", nothing_shown(self.info.kind)))}
         return {}
 
-    def extras(self) -> dict[str, Any]:
+    def extras(self, property_values: dict[str, Any]) -> dict[str, Any]:
         """What tells more where it has a form. Private names are left out, so that renaming one changes nothing."""
         if self.is_error:
             return error_data(self.value, self.info)
         compared = self.compared_in_private() if self.held is None else []
+        if not compared:
+            return {}
+        # Reading the properties has filled the instance's caches, whether or not the code had read them before.
+        stored = {**self.stored, **self.info.attributes(self.value)}
         # A private value that a property gives as it is may be replaced by a field, and the instance stays the same.
-        unshown = [None if self.info.gives_as_it_is(self.stored, name) else self.stored[name] for name in compared]
-        return {"[private]": unshown} if any(item is not None for item in unshown) else {}
+        shown = [name for name in compared if self.info.gives_as_it_is(stored, name, property_values)]
+        if shown == compared:
+            return {}
+        return {"[private]": ["[shown]" if name in shown else self.stored[name] for name in compared]}
 
     def compared_in_private(self) -> list[str]:
         return self.info.compared_in_private(self.stored) if self.is_opaque else []

@@ -231,9 +231,10 @@ class Writer:
             # A library's own view speaks for what its properties hold.
             if not (views and name in parts.info.library_properties and is_unseen(written)):
                 properties[name] = written
+        shown = {name: items[name] for name in properties}
         for name, item in parts.details().items():
             properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
-        for name, item in parts.extras().items():
+        for name, item in parts.extras(shown).items():
             written = self.optional(item, place.after(Hop(value, name, iter, False)))
             if not ((views or parts.is_error) and is_unseen(written)):
                 properties[name] = written

@@ -5,6 +5,7 @@ const { MAX_BYTES, NoForm, TOO_LARGE } = require("./forms.cjs");
 
 // An error's message is for people, and may change.
 const MESSAGE_NAMES = ["message", "stack"];
+const PROSE_NAMES = ["error", "detail", "description", "title", "text", "msg"];
 // Node keeps its own bookkeeping under these, and under the second in an event emitter.
 const NODE_SYMBOL = /^(nodejs\.|async_id|trigger_async)/;
 const EMITTER_SYMBOL = /^(k[A-Z]|shapeMode$)/;
@@ -58,6 +59,18 @@ function isMessage(error, key) {
 }
 
 /**
+ * Takes an error's message out of a text in its `toJSON`, so that the message may be reworded. A code stays whole,
+ * even where it serves as the message too.
+ * @param {string} key
+ * @param {unknown} item
+ * @param {unknown} message
+ */
+function withoutMessage(key, item, message) {
+  if (!PROSE_NAMES.includes(key) || typeof item !== "string" || typeof message !== "string") return item;
+  return message === "" ? item : item.replaceAll(message, "[message]");
+}
+
+/**
  * @param {object} value
  * @param {symbol} key
  */
@@ -84,11 +97,8 @@ function ownViewsOf(prototypes, isError) {
   const json = (instance) => {
     const result = instance.toJSON();
     if (!isError || typeof result !== "object" || result === null) return isError ? null : result;
-    /** @param {any} item */
-    const repeatsMessage = (item) => typeof item === "string" && instance.message && item.includes(instance.message);
-    return Object.fromEntries(
-      Object.entries(result).filter(([key, item]) => !isMessage(result, key) && !repeatsMessage(item)),
-    );
+    const entries = Object.entries(result).filter(([key]) => !isMessage(result, key));
+    return Object.fromEntries(entries.map(([key, item]) => [key, withoutMessage(key, item, instance.message)]));
   };
   return new Map(prototypes.some((prototype) => Object.hasOwn(prototype, "toJSON")) ? [["json", json]] : []);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Book, CaseId, Supplied};
+use super::{Book, CaseId, Supplied, expectation_of};
 use crate::inputs::Draft;
 use crate::plan::tests::v1;
 use crate::plan::{Expectation, Plan};
@@ -119,4 +119,21 @@ fn a_case_takes_one_expectation_and_knows_whether_all_references_threw() {
         assert!(!book.supply(&Supplied { id: CaseId { group: 0, index: 1 }, ..supplied(vec![call("2")]) }));
         assert_eq!(book.expects_error(FIRST), expects_error);
     }
+}
+
+#[test]
+fn a_case_keeps_its_name_and_its_expected_calls() {
+    let tools = "args: [{$holdout: tool, value: t}], tools: {t: {replies: [{}]}}, calls: [{tool: t}]";
+    let plan = plan(&format!("cases: [{{name: first, {tools}}}]"));
+    let case = supplied(vec![call("1")]).case(&plan).unwrap();
+    assert_eq!(case.name.as_deref(), Some("first"));
+    assert!(case.conduct.is_some());
+}
+
+#[test]
+fn a_single_answer_is_an_expectation_only_if_all_of_it_was_seen() {
+    let plan = plan("cases: [{}]");
+    let input = &plan.groups[0].cases[0].question.input;
+    assert!(expectation_of(input, &call("1"), |_| true).is_some());
+    assert!(expectation_of(input, &call(UNSEEN), |_| true).is_none());
 }

@@ -268,6 +268,7 @@ fn case_rules() {
         ("python", &deep(128), &deep(129), "128 levels"),
         ("python", "{expected: 1}", &deep(100_000), "line 4"),
         ("python", "{expected: 1}", "{expected: 1, calls: []}", "it needs tools"),
+        ("command", "{expected: {}}", "{args: [SECRET]}", "a command's case needs"),
         ("command", "{args: ['1'], expected: {}}", "{args: [1], expected: {}}", "quote a number"),
         ("command", "{expected: {exit: 255}}", "{expected: {exit: 256}}", "0 to 255"),
         ("command", "{files: {a/b: ''}, expected: {}}", "{files: {../SECRET: ''}, expected: {}}", "relative path"),
@@ -454,6 +455,9 @@ fn a_commands_words_and_file_names_have_linuxs_limits() {
     let takes_word = |bytes| group("command", &format!("{{args: [{}], expected: {{}}}}", "a".repeat(bytes))).is_ok();
     assert!(takes_word(127 * 1024 - 1) && !takes_word(127 * 1024 + 1));
     let takes_file = |name: String| group("command", &format!("{{files: {{? {name} : a}}, expected: {{}}}}")).is_ok();
+    let takes_variable =
+        |bytes| group("command", &format!("{{env: {{? {} : a}}, expected: {{}}}}", "A".repeat(bytes))).is_ok();
+    assert!(takes_variable(1023) && !takes_variable(1024));
     assert!(takes_file("a".repeat(255)) && !takes_file("a".repeat(256)));
     assert!(takes_file("a/".repeat(511) + "b") && !takes_file("a/".repeat(511) + "bc"));
 }
@@ -462,4 +466,18 @@ fn a_commands_words_and_file_names_have_linuxs_limits() {
 fn only_get_may_name_the_object_itself() {
     let takes = |step| group("python", &format!("{{steps: [{{{step}, expected: 1}}]}}")).is_ok();
     assert!(takes("get: .") && !takes("call: .") && !takes("get: a..b"));
+}
+
+#[test]
+fn a_call_with_a_choice_of_results_or_a_schema_is_loose() {
+    let is_loose = |case| with_cases(case).groups[0].cases[0].expectation.is_loose();
+    assert!(is_loose("{one_of: [1, 2]}") && is_loose("{schema: {}}") && !is_loose("{expected: 1}"));
+}
+
+#[test]
+fn steps_take_arguments_for_an_export_but_not_for_the_module() {
+    let case = "args: [1], steps: [{get: a, expected: 1}]";
+    let plan = |export| v1("python", &format!("groups: [{{name: a, module: a, cases: [{{{export}{case}}}]}}]"));
+    assert!(plan("export: A, ").is_ok());
+    assert_refused(plan(""), "takes no arguments");
 }

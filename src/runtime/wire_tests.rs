@@ -6,7 +6,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use super::envelope::{JSON_RPC, json_rpc_value, open_frame};
+use super::envelope::{JSON_RPC, State, json_rpc_value, open_frame};
 use super::wire::answer;
 use crate::question::{Answer, Arguments, Exposure, Input, Malformed, Question, Reply, Step, Target, VALUE_BYTES};
 use crate::text::ForeignText;
@@ -136,4 +136,13 @@ fn a_json_rpc_answer_may_be_nested_four_times_as_deep_as_a_value() {
         json_rpc_value(&json_rpc(nested), NONCE).is_ok()
     };
     assert!(is_read(4 * crate::question::VALUE_DEPTH) && !is_read(4 * crate::question::VALUE_DEPTH + 1));
+}
+
+#[test]
+fn a_frame_says_whether_its_container_can_go_on() {
+    let state = |word| open_frame(format!("{NONCE} {word} []\n").as_bytes(), NONCE).map(|(state, _)| state);
+    assert!(matches!(state("more"), Ok(State::More)));
+    assert!(matches!(state("anew"), Ok(State::Anew)));
+    assert!(matches!(state("last"), Ok(State::Last)));
+    assert!(matches!(state("else"), Err(Malformed::Envelope)));
 }

@@ -294,6 +294,7 @@ mod tests {
         let text =
             r#"{"b":9007199254740993,"a":[1.0,-0.0,1.5777777777770001,123456789012345678901234567890],"c":"\ud800"}"#;
         assert_eq!(json(text).to_json(), text);
+        assert_eq!(json("-0").to_json(), "-0.0");
         assert_eq!(json(r#""\ud83d\ude00""#), Value::from("😀"));
     }
 

@@ -325,6 +325,8 @@ mod tests {
             value.to_json()
         };
         assert_eq!(replaced(r#"[{"$holdout":"secret","value":1}]"#), "[1]");
+        let escaped = r#"{"$holdout":"object","value":{"a":{"$holdout":"secret","value":1}}}"#;
+        assert_eq!(replaced(escaped), r#"{"$holdout":"object","value":{"a":1}}"#);
         for kept in [
             r#"{"$holdout":"tuple","value":[1]}"#,
             r#"{"$holdout":"secret","value":1,"more":2}"#,

@@ -9,8 +9,9 @@ use crate::value::testing::json;
 
 /// JSON, in which `<kind value>` is short for a tagged value, and a word needs no quotes.
 fn value(text: &str) -> Value {
-    let words = regex::Regex::new(r#""[^"]*"|<?[A-Za-z_$]\w*|>"#).unwrap();
-    json(&words.replace_all(text, |found: &regex::Captures<'_>| match &found[0] {
+    static WORDS: std::sync::LazyLock<regex::Regex> =
+        std::sync::LazyLock::new(|| regex::Regex::new(r#""[^"]*"|<?[A-Za-z_$]\w*|>"#).unwrap());
+    json(&WORDS.replace_all(text, |found: &regex::Captures<'_>| match &found[0] {
         ">" => "}".to_owned(),
         word if word.starts_with('"') || matches!(word, "null" | "true" | "false") => word.to_owned(),
         word if let Some(kind) = word.strip_prefix('<') => format!(r#"{{"$holdout":"{kind}","value":"#),
@@ -117,6 +118,7 @@ fn a_plain_value_stands_for_a_form_only_in_a_loose_comparison() {
         ("<range [0, 9000000, 2]>", "<range [0, 8999999, 2]>", "always"),
         ("1", "<enum {class: E, name: A, value: 1, mixin: true}>", "loosely"),
         ("1", "<enum {class: E, name: A, value: 1}>", "never"),
+        ("<enum {class: E, name: A, value: 1}>", "<instance {class: E, contents: {name: A, value: 1}}>", "never"),
         ("{name: A, value: 1}", "<enum {class: E, name: A, value: 1}>", "loosely"),
         (r#"["a\n", b]"#, &stream(0), "loosely"),
         (r#"["a\n", b]"#, &stream(1), "never"),
@@ -128,6 +130,7 @@ fn a_plain_value_stands_for_a_form_only_in_a_loose_comparison() {
         (r#"<decimal "1.1">"#, r#"<decimal "1.2">"#, "never"),
         (r#"<datetime "2024-01-01T00:00:00Z">"#, r#"<datetime "2024-01-01T01:00:00+01:00">"#, "loosely"),
         (r#"<bigint "1">"#, "1", "always"),
+        (r#"<bigint "1">"#, "<bigint 1>", "always"),
     ];
     assert_rows(Runtime::Python, &Comparison::default(), &rows);
     let rows = [
@@ -147,6 +150,9 @@ fn equal_values_of_the_textual_kinds_may_be_spelt_differently() {
         (r#"<fraction "-4/6">"#, r#"<fraction "-2/3">"#, "always"),
         (r#"<fraction "1/3">"#, r#"<fraction "2/3">"#, "never"),
         (r#"<fraction "1/2">"#, r#"<fraction "1/3">"#, "never"),
+        (r#"<decimal "0.5">"#, r#"<decimal "5E-1">"#, "loosely"),
+        (r#"<decimal "123.45">"#, r#"<decimal "12.345">"#, "never"),
+        (r#"<decimal "1234.5">"#, r#"<decimal "1.2345">"#, "never"),
         (r#"<time "12:00:00.5">"#, r#"<time "12:00:00.500000">"#, "always"),
         (r#"<time "12:00:00">"#, r#"<time "12:00:01">"#, "never"),
         (r#"<time "12:00:00">"#, r#"<time "12:00:00Z">"#, "never"),
@@ -232,6 +238,8 @@ fn a_plan_is_refused_a_broken_form_and_one_that_its_place_cannot_have() {
         ("<instance {class: P, views: {a: <date 1>}}>", node, Purpose::Result),
         ("<instance {class: P}>", node, Purpose::Argument),
         ("<unseen a>", node, Purpose::Result),
+        ("<tool a>", node, Purpose::Drawn),
+        (r#"<duration "PT0.0000001S">"#, python, Purpose::Result),
         ("<path a>", node, Purpose::Result),
         ("<url a>", python, Purpose::Result),
         ("<range [0, 1, 0]>", python, Purpose::Result),
@@ -239,6 +247,10 @@ fn a_plan_is_refused_a_broken_form_and_one_that_its_place_cannot_have() {
         (r#"<fraction "1/-2">"#, python, Purpose::Result),
         (r#"<time "12:00:00.0000001">"#, python, Purpose::Result),
         ("<uuid a>", python, Purpose::Result),
+        (r#"<decimal "1x">"#, python, Purpose::Result),
+        (r#"<decimal ".">"#, python, Purpose::Result),
+        ("<tuple [<date 1>]>", python, Purpose::Result),
+        ("<enum {class: E, name: A, value: <date 1>}>", python, Purpose::Result),
         ("<complex [1]>", python, Purpose::Result),
         ("<complex [1, a]>", python, Purpose::Result),
         ("<enum {class: E, name: 1, value: 1}>", python, Purpose::Result),

@@ -162,10 +162,23 @@ fn a_restored_helper_is_guarded_however_it_is_imported() {
 }
 
 #[test]
-fn a_new_module_may_share_a_name_with_a_helper_that_python_finds_first() {
-    let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", "import utils"), ("tests/utils.py", "")]);
-    fixture.commit(&[("utils.py", "raise SystemExit(1)")]);
-    let build = "build: {commands: [[python3, tests/build.py]], restore: ['tests/*.py'], size_mib: 16}";
-    let groups = "groups: [{name: g, command: [python3, m.py], cases: [{expected: {}}]}]";
-    fixture.v1("command", &format!("{build}\n{groups}")).run_with(&["--base=HEAD~"]).verified();
+fn a_restored_node_script_is_guarded_where_only_the_command_names_it() {
+    let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build/index.js", "")]);
+    fixture.commit(&[("tests/build.js", "")]);
+    let build = "build: {commands: [[node, tests/build]], restore: [tests/build/index.js], size_mib: 16}";
+    fixture.v1("python", &format!("{build}\n{}", group("m")));
+    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "tests/build.js", "tests/build/index.js");
+}
+
+#[test]
+fn a_new_module_may_share_a_name_with_a_helper_only_if_python_finds_the_helper_first() {
+    let run = |script| {
+        let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", script), ("tests/utils.py", "")]);
+        fixture.commit(&[("utils.py", "raise SystemExit(1)")]);
+        let build = "build: {commands: [[python3, tests/build.py]], restore: ['tests/*.py'], size_mib: 16}";
+        let groups = "groups: [{name: g, command: [python3, m.py], cases: [{expected: {}}]}]";
+        fixture.v1("command", &format!("{build}\n{groups}")).run_with(&["--base=HEAD~"])
+    };
+    run("import utils").verified();
+    assert_refused(&run("import sys\nsys.path.insert(0, '.')\nimport utils"), "utils.py", "tests/build.py");
 }

@@ -173,8 +173,16 @@ class Values(unittest.TestCase):
         keyed = compared_with_getter(lambda self: self._value)
         self.assertIn('"unseen"', json.dumps(form(keyed(len))))
 
+    def test_a_private_value_with_no_form_does_not_hide_the_others(self):
+        members = {"__eq__": lambda self, other: vars(self) == vars(other), "__repr__": lambda _: "Rule()"}
+        rules = [type("Rule", (samples.Secret,), members)(limit) for limit in (1, 2)]
+        for rule in rules:
+            rule._check = len
+        self.assertNotEqual(form(rules[0]), form(rules[1]))
+        self.assertNotIn('"unseen"', json.dumps(form(rules[0])))
+
     def test_a_getter_may_convert_or_cache_a_private_value(self):
-        for value in (5, 1.0, True, "a", (1, 2), [1, 2]):
+        for value in (5, 1.0, True, "a", b"a", (1, 2), [1, 2], {1}, {"a": []}):
             plain = compared_with_getter(lambda self: self._value)
             converting = compared_with_getter(lambda self: type(self._value)(self._value))
             self.assertEqual(form(plain(value)), form(converting(value)))

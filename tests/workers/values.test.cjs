@@ -118,7 +118,7 @@ test("state that a caller can reach in any way tells two values apart", () => {
       this.#status = status;
     }
     toJSON() {
-      return { status: this.#status, message: this.message, error: `Refused: ${this.message}` };
+      return { status: this.#status, message: this.message, why: `Refused: ${this.message}`, trace: this.stack };
     }
   }
   const withJson = (message, json) =>
@@ -129,6 +129,7 @@ test("state that a caller can reach in any way tells two values apart", () => {
     })(message);
   const writers = [
     (number) => values.errorFields(withJson(`E${number}`, { code: `E${number}` })),
+    (number) => values.errorFields(withJson(`E${number}`, { error: `E${number}` })),
     (number) => values.errorFields(withJson("invalid", { error: `invalid_${number}` })),
     (number) => values.encode({ [Symbol("kValue")]: number }),
     (number) => values.encode(Object.defineProperty([], "total", { value: number })),

@@ -49,6 +49,11 @@ impl Session<'_> {
     pub(super) async fn refuse_shadowed_imports(&self, listing: &Listing, purpose: Purpose) -> Result<(), Fault> {
         let (plan, Some(base)) = (Arc::clone(&self.run.plan), &self.base_tree) else { return Ok(()) };
         let suite = plan.suite.as_ref().filter(|_| purpose == Purpose::Suite);
+        let mut commands: Vec<&[String]> = plan.build.iter().flat_map(|it| &it.commands).map(Vec::as_slice).collect();
+        commands.extend(suite.map(|suite| suite.command.as_slice()));
+        let words = commands.iter().copied().flatten().flat_map(|word| word.split([' ', '=']));
+        let named: BTreeSet<String> = words.filter_map(locate::in_tree).collect();
+
         let mut restored = base.clone();
         restored.retain(|path| {
             plan.build.as_ref().is_some_and(|build| build.restore.matches(path))
@@ -56,30 +61,39 @@ impl Session<'_> {
         });
         let restored_files = restored.listing();
         let rivals = node::rivals(listing, plan.build.is_some());
+        let asked_for = named.clone();
         let (scripts, mut over_helpers) = blocking(move || {
             let scripts = sources(&restored, &[".py", ".js", ".cjs", ".mjs"]);
-            Ok((scripts, node::in_use(rivals, &restored, &BTreeSet::new())))
+            Ok((scripts, node::in_use(rivals, &restored, &asked_for)))
         })
         .await?;
         // A restored file is the one that the plan means, in a folder of tests too.
         over_helpers.extend(python::beside_modules(listing));
         over_helpers.extend(python::over_namespace_packages(listing, &scripts));
         over_helpers.retain(|shadow| shadow.hidden_file().is_some_and(|file| restored_files.find(file) == Found::File));
-        let mut commands: Vec<&[String]> = plan.build.iter().flat_map(|it| &it.commands).map(Vec::as_slice).collect();
-        commands.extend(suite.map(|suite| suite.command.as_slice()));
+
         let has_default_path = plan.setting.runtime == Runtime::Command || suite.is_some();
         let path =
             if has_default_path { locate::import_roots(&plan.setting) } else { locate::python_path(&plan.setting) };
         let mut shadows = python::over_imports(listing, &scripts, &commands, &path);
-        // The project's own module may change its form or its place, if the old file goes.
+        // Python looks first beside a script that is run by its path, unless the script changes the order.
+        let may_change_order = scripts.iter().any(|(_, text)| text.contains("sys.path"));
+        let has_known_order = suite.is_none() && !may_change_order;
         let base = base.listing();
         shadows.retain(|shadow| {
             let Hidden::Import { module, script } = &shadow.hidden else { return true };
-            let folders = [&[folder_of(script).to_owned()], &path[..]].concat();
+            let own_folder = [folder_of(script).to_owned()];
+            let folders = [&path[..], &own_folder].concat();
             let old_files = python::files_of_module(&base, &folders, module);
+            let beside_script = python::files_of_module(listing, &own_folder, module);
+            let finds_old_file_first = beside_script.first().is_some_and(|file| old_files.contains(file));
+            if has_known_order && named.contains(script) && finds_old_file_first {
+                return false;
+            }
+            // The project's own module may change its form or its place, if the old file goes.
             let files = python::files_of_module(listing, &folders, module);
-            let first_old_file = files.iter().position(|file| old_files.contains(file));
-            old_files.is_empty() || first_old_file.is_some_and(|first| !files[first..].contains(&shadow.file))
+            let is_beside_an_old_file = old_files.iter().any(|file| files.contains(file));
+            old_files.is_empty() || (is_beside_an_old_file && !old_files.contains(&shadow.file))
         });
         shadows.extend(over_helpers);
         shadows.extend(node::over_imports(listing, &scripts));

@@ -133,9 +133,7 @@ pub(super) fn over_imports(
 
 /// The tree's files that could be this module, in the order in which Python tries them in these folders.
 pub(super) fn files_of_module(listing: &Listing, folders: &[String], module: &str) -> Vec<String> {
-    let mut searched = BTreeSet::new();
-    let folders = folders.iter().filter(|folder| searched.insert(*folder));
-    folders.flat_map(|folder| providers(listing, &format!("{folder}{module}"))).collect()
+    folders.iter().flat_map(|folder| providers(listing, &format!("{folder}{module}"))).collect()
 }
 
 /// The top-level names that a script imports.

@@ -162,7 +162,11 @@ def another_value(value: Any) -> Any:
         return kind(2 if value == 1 else 1)
     if kind is str:
         return value + "x"
-    if kind in (list, tuple):
+    if kind is bytes:
+        return value + b"x"
+    if kind is dict:
+        return {**value, object(): None}
+    if kind in (list, tuple, set, frozenset):
         return kind([*value, object()])
     return object()
 
@@ -175,6 +179,10 @@ def is_same(left: Any, right: Any) -> bool:
         return False
     if type(left) in (list, tuple):
         return len(left) == len(right) and all(one is other for one, other in zip(left, right))
+    if type(left) is dict:
+        return is_same(list(left), list(right)) and is_same(list(left.values()), list(right.values()))
+    if type(left) in (set, frozenset):
+        return set(map(id, left)) == set(map(id, right))
     return type(left) in CONSTANT_TYPES and bool(left == right)
 
 

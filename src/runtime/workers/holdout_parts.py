@@ -99,7 +99,7 @@ class Parts:
             return {"[state]": contents.Ready(tag("unseen", nothing_shown(self.info.kind)))}
         return {}
 
-    def extras(self, property_values: dict[str, Any]) -> dict[str, Any]:
+    def extras(self, property_values: dict[str, Any]) -> dict[str, list[Any]]:
         """What tells more where it has a form. Private names are left out, so that renaming one changes nothing."""
         if self.is_error:
             return error_data(self.value, self.info)
@@ -118,7 +118,7 @@ class Parts:
         return self.info.compared_in_private(self.stored) if self.is_opaque else []
 
 
-def error_data(error: Any, info: classes.ClassInfo) -> dict[str, Any]:
+def error_data(error: Any, info: classes.ClassInfo) -> dict[str, list[Any]]:
     """Data that an error keeps where others keep their message."""
     if key_of(info.kind) == ("pydantic_core", "ValidationError"):
         return {"[errors]": [{"loc": one["loc"], "type": one["type"]} for one in error.errors()]}

@@ -234,10 +234,13 @@ class Writer:
         shown = {name: items[name] for name in properties}
         for name, item in parts.details().items():
             properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
-        for name, item in parts.extras(shown).items():
-            written = self.optional(item, place.after(Hop(value, name, iter, False)))
-            if not ((views or parts.is_error) and is_unseen(written)):
-                properties[name] = written
+        for name, extras in parts.extras(shown).items():
+            forms = [self.optional(item, place.after(Hop(value, name, iter, False))) for item in extras]
+            if not (views or parts.is_error):
+                properties[name] = forms
+            elif not all(map(is_unseen, forms)):
+                # The view or the error's class speaks for a value with no form, but not for the values beside it.
+                properties[name] = ["[no form]" if is_unseen(one) else one for one in forms]
         for key, written in (("properties", properties), ("views", views)):
             if written:
                 form[key] = written

@@ -5,7 +5,6 @@ const { MAX_BYTES, NoForm, TOO_LARGE } = require("./forms.cjs");
 
 // An error's message is for people, and may change.
 const MESSAGE_NAMES = ["message", "stack"];
-const PROSE_NAMES = ["error", "detail", "description", "title", "text", "msg"];
 // Node keeps its own bookkeeping under these, and under the second in an event emitter.
 const NODE_SYMBOL = /^(nodejs\.|async_id|trigger_async)/;
 const EMITTER_SYMBOL = /^(k[A-Z]|shapeMode$)/;
@@ -59,15 +58,15 @@ function isMessage(error, key) {
 }
 
 /**
- * Takes an error's message out of a text in its `toJSON`, so that the message may be reworded. A code stays whole,
- * even where it serves as the message too.
- * @param {string} key
+ * Takes an error's message and stack out of a text in its `toJSON`, so that the message may be reworded. A message of
+ * one word stays, as it is often a code such as `invalid_grant`.
  * @param {unknown} item
- * @param {unknown} message
+ * @param {{message: unknown, stack: unknown}} error
  */
-function withoutMessage(key, item, message) {
-  if (!PROSE_NAMES.includes(key) || typeof item !== "string" || typeof message !== "string") return item;
-  return message === "" ? item : item.replaceAll(message, "[message]");
+function withoutMessage(item, { message, stack }) {
+  if (typeof item !== "string") return item;
+  const text = typeof stack === "string" && stack !== "" ? item.replaceAll(stack, "[stack]") : item;
+  return typeof message === "string" && /\S\s+\S/.test(message) ? text.replaceAll(message, "[message]") : text;
 }
 
 /**
@@ -98,7 +97,7 @@ function ownViewsOf(prototypes, isError) {
     const result = instance.toJSON();
     if (!isError || typeof result !== "object" || result === null) return isError ? null : result;
     const entries = Object.entries(result).filter(([key]) => !isMessage(result, key));
-    return Object.fromEntries(entries.map(([key, item]) => [key, withoutMessage(key, item, instance.message)]));
+    return Object.fromEntries(entries.map(([key, item]) => [key, withoutMessage(item, instance)]));
   };
   return new Map(prototypes.some((prototype) => Object.hasOwn(prototype, "toJSON")) ? [["json", json]] : []);
 }

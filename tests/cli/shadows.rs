@@ -171,6 +171,16 @@ fn a_restored_node_script_is_guarded_where_only_the_command_names_it() {
 }
 
 #[test]
+fn a_restored_node_script_is_guarded_where_another_program_starts_it() {
+    let files = [("build.sh", "true || node tests/build"), ("tests/build/index.js", ""), ("tests/data.json", "{}")];
+    let fixture = with_restored("sh", &files);
+    fixture.commit(&[("tests/data.js", "")]);
+    fixture.run_with(&["--base=HEAD~"]).verified();
+    fixture.commit(&[("tests/build.js", "")]);
+    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "tests/build.js", "tests/build/index.js");
+}
+
+#[test]
 fn a_new_module_may_share_a_name_with_a_helper_only_if_python_finds_the_helper_first() {
     let run = |script| {
         let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", script), ("tests/utils.py", "")]);

@@ -181,6 +181,29 @@ class Values(unittest.TestCase):
         self.assertNotEqual(form(rules[0]), form(rules[1]))
         self.assertNotIn('"unseen"', json.dumps(form(rules[0])))
 
+    def test_a_private_function_hides_nothing_in_its_container(self):
+        members = {"__eq__": lambda self, other: vars(self) == vars(other), "__len__": lambda _: 1}
+        schema = type("Schema", (samples.Secret,), members)
+        rules = [(18, abs), (21, abs), (18, len), (18, lambda: 0)]
+        forms = [json.dumps(form(schema({"age": rule}))) for rule in rules]
+        self.assertEqual(len(set(forms)), len(rules))
+        self.assertNotIn('"unseen"', "".join(forms))
+
+    def test_getters_that_choose_between_private_values_show_neither(self):
+        def selection(anchor, head):
+            made = kind(anchor)
+            made._head = head
+            return form(made)
+
+        members = {
+            "__eq__": lambda self, other: vars(self) == vars(other),
+            "start": property(lambda self: min(self._value, self._head)),
+            "end": property(lambda self: max(self._value, self._head)),
+        }
+        kind = type("Selection", (samples.Secret,), members)
+        for low, high in [(0, 5), (0.0, 2.5), ("ann", "bob")]:
+            self.assertNotEqual(selection(low, high), selection(high, low))
+
     def test_a_getter_may_convert_or_cache_a_private_value(self):
         for value in (5, 1.0, True, "a", b"a", (1, 2), [1, 2], {1}, {"a": []}):
             plain = compared_with_getter(lambda self: self._value)

@@ -131,6 +131,7 @@ test("state that a caller can reach in any way tells two values apart", () => {
     (number) => values.errorFields(withJson(`E${number}`, { code: `E${number}` })),
     (number) => values.errorFields(withJson(`E${number}`, { error: `E${number}` })),
     (number) => values.errorFields(withJson("invalid", { error: `invalid_${number}` })),
+    (number) => values.errorFields(withJson(`Status ${number}`, { status: `Status ${number}` })),
     (number) => values.encode({ [Symbol("kValue")]: number }),
     (number) => values.encode(Object.defineProperty([], "total", { value: number })),
     (number) => values.encode(Object.assign(Buffer.of(0), { total: number })),
@@ -143,4 +144,20 @@ test("state that a caller can reach in any way tells two values apart", () => {
     assert.notEqual(write(0), write(1), `${write}`);
     assert.equal(write(1), write(1), `${write}`);
   }
+});
+
+test("an error's message may be reworded wherever its toJSON copies it", () => {
+  class Refusal extends Error {
+    toJSON() {
+      return { reason: "Not Found", code: this.message.split(":")[0], errors: [{ detail: this.message }] };
+    }
+  }
+  const write = (message) => values.encode(new Refusal(message));
+  assert.equal(write("E1: Not Found"), write("E1:找不到"));
+  assert.notEqual(write("E1: Not Found"), write("E2: Not Found"));
+
+  const error = new Refusal("E1: Not Found");
+  const before = [error.message, error.stack, Object.keys(error)];
+  values.encode(error);
+  assert.deepEqual([error.message, error.stack, Object.keys(error)], before);
 });

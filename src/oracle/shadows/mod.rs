@@ -61,7 +61,7 @@ impl Session<'_> {
         });
         let restored_files = restored.listing();
         let rivals = node::rivals(listing, plan.build.is_some());
-        let asked_for = named.clone();
+        let asked_for = named.iter().cloned().chain(node::script_names(&rivals)).collect();
         let (scripts, mut over_helpers) = blocking(move || {
             let scripts = sources(&restored, &[".py", ".js", ".cjs", ".mjs"]);
             Ok((scripts, node::in_use(rivals, &restored, &asked_for)))

@@ -20,6 +20,16 @@ pub(super) struct Rivals {
     shadow: Shadow,
 }
 
+/// The names under which one script would run in place of another. A restored script can be started in ways that no
+/// search finds, such as from `npm run`, so these count as asked for.
+pub(super) fn script_names(rivals: &[Rivals]) -> impl Iterator<Item = String> {
+    let is_script = |path: &str| !path.ends_with(".json");
+    let of_scripts = rivals
+        .iter()
+        .filter(move |rivals| is_script(&rivals.shadow.file) && rivals.shadow.hidden_file().is_some_and(is_script));
+    of_scripts.flat_map(|rivals| rivals.names.clone())
+}
+
 pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
     let mut found = Vec::new();
     for path in paths(listing).filter(|path| !path.split('/').any(|part| part == "node_modules")) {

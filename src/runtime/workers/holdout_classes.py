@@ -17,6 +17,8 @@ POINTER_BYTES = struct.calcsize("P")
 CONSTANT_TYPES = (type(None), bool, int, float, str, bytes)
 # Python's own bookkeeping, which says nothing of an instance's state.
 NOT_STATE = ("__orig_class__", "__weakref__", "__dict__", "__notes__")
+# A getter such as `min(self._a, self._b)` gives most values as they are, but not both of these.
+EXTREMES: dict[type, tuple[Any, ...]] = {int: (-(2**62), 2**62), float: (-1e300, 1e300), str: ("\0", "\U0010ffff")}
 
 
 class ClassInfo:
@@ -102,17 +104,17 @@ class ClassInfo:
         return [name for name, copy in spoilt.items() if not are_equal(copy, self.copy_with(stored))]
 
     def gives_as_it_is(self, stored: dict[str, Any], private: str, property_values: dict[str, Any]) -> bool:
-        """Whether a property has returned this attribute's value, and would return another in its place.
+        """Whether a property has returned this attribute's value, and would return others in its place.
 
         Both must hold: `self._timeout or 30` hides a zero, and a property that is always true may equal a flag.
         """
-        other = another_value(stored[private])
+        others = [another_value(stored[private]), *EXTREMES.get(type(stored[private]), ())]
         uncached = {name: item for name, item in stored.items() if name not in self.properties}
         for name, value in property_values.items():
             with contextlib.suppress(Exception, SystemExit):
                 if not is_same(value, stored[private]):
                     continue
-                if is_same(getattr(self.copy_with({**uncached, private: other}), name), other):
+                if all(is_same(getattr(self.copy_with({**uncached, private: one}), name), one) for one in others):
                     return True
         return False
 

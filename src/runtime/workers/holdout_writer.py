@@ -29,6 +29,9 @@ INSTANCE_BYTES = 48
 # The text of an instance with no private state is seldom compared, so a long one is not worth its room.
 SHORT_TEXT = 200
 FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, functools.partial)
+NO_FORM = "[no form]"
+# The name of a hop below which a value with no form gets a stand-in, and is not refused.
+EXCUSED = "[excused]"
 
 Form = dict[str, Any]
 
@@ -93,7 +96,12 @@ class Writer:
         if scalars.key_of(kind) in scalars.WRITERS and not classes.is_own(kind) and not scalars.zone_of(value):
             self.spend(len(value) if kind is bytes else 16)
             return scalars.WRITERS[scalars.key_of(kind)](value)
-        return self.uncommon(value, place)
+        try:
+            return self.uncommon(value, place)
+        except NoForm:
+            if self.room < 0 or not any(hop.name == EXCUSED for hop in place.hops):
+                raise
+            return stand_in(value)
 
     def uncommon(self, value: Any, place: Place) -> Any:
         kind = type(value)
@@ -235,12 +243,11 @@ class Writer:
         for name, item in parts.details().items():
             properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
         for name, extras in parts.extras(shown).items():
-            forms = [self.optional(item, place.after(Hop(value, name, iter, False))) for item in extras]
-            if not (views or parts.is_error):
+            # The view or the error's class speaks for a value with no form, but not for the values beside it.
+            hop = Hop(value, EXCUSED if views or parts.is_error else name, iter, False)
+            forms = [self.optional(item, place.after(hop)) for item in extras]
+            if not all(one in ("[shown]", NO_FORM) for one in forms):
                 properties[name] = forms
-            elif not all(map(is_unseen, forms)):
-                # The view or the error's class speaks for a value with no form, but not for the values beside it.
-                properties[name] = ["[no form]" if is_unseen(one) else one for one in forms]
         for key, written in (("properties", properties), ("views", views)):
             if written:
                 form[key] = written
@@ -252,6 +259,12 @@ class Writer:
             return tag("unseen", str(reason))
         except Exception as error:
             return tag("threw", type(error).__name__)
+
+
+def stand_in(value: Any) -> str:
+    """A public function is told from others by its name. A private one may be renamed."""
+    name = getattr(value, "__name__", None) if isinstance(value, FUNCTIONS) else None
+    return f"[function {name}]" if classes.is_public(name) and str(name).isidentifier() else NO_FORM
 
 
 def is_unseen(form: Any) -> bool:

@@ -5,6 +5,10 @@ const { MAX_BYTES, NoForm, TOO_LARGE } = require("./forms.cjs");
 
 // An error's message is for people, and may change.
 const MESSAGE_NAMES = ["message", "stack"];
+// A message of one word is often a code, such as `invalid_grant`.
+const CODE = /^[\w.:/-]+$/;
+// How deep in an error's `toJSON` its message is looked for.
+const MESSAGE_DEPTH = 4;
 // Node keeps its own bookkeeping under these, and under the second in an event emitter.
 const NODE_SYMBOL = /^(nodejs\.|async_id|trigger_async)/;
 const EMITTER_SYMBOL = /^(k[A-Z]|shapeMode$)/;
@@ -58,15 +62,44 @@ function isMessage(error, key) {
 }
 
 /**
- * Takes an error's message and stack out of a text in its `toJSON`, so that the message may be reworded. A message of
- * one word stays, as it is often a code such as `invalid_grant`.
- * @param {unknown} item
- * @param {{message: unknown, stack: unknown}} error
+ * What an error's `toJSON` gives while its message and stack are placeholders. Both are put back afterwards.
+ * @param {any} error
+ * @param {[string, string][]} texts The name and the real text of each.
  */
-function withoutMessage(item, { message, stack }) {
-  if (typeof item !== "string") return item;
-  const text = typeof stack === "string" && stack !== "" ? item.replaceAll(stack, "[stack]") : item;
-  return typeof message === "string" && /\S\s+\S/.test(message) ? text.replaceAll(message, "[message]") : text;
+function jsonWithPlaceholders(error, texts) {
+  const descriptors = Object.getOwnPropertyDescriptors(error);
+  try {
+    for (const [name] of texts) Reflect.defineProperty(error, name, { value: `[${name}]`, configurable: true });
+    return error.toJSON();
+  } catch {
+    return undefined;
+  } finally {
+    for (const [name, text] of texts) {
+      if (!Object.hasOwn(descriptors, name)) Reflect.deleteProperty(error, name);
+      else Reflect.defineProperty(error, name, descriptors[name]);
+      if (error[name] !== text) Reflect.set(error, name, text);
+    }
+  }
+}
+
+/**
+ * Keeps a placeholder only where `toJSON` copied the message or the stack whole. A field that merely has the same
+ * words, such as a status text, is still compared.
+ * @param {any} real
+ * @param {any} masked The same part of what `jsonWithPlaceholders` gave.
+ * @param {[string, string][]} texts
+ * @returns {unknown}
+ */
+function withoutMessage(real, masked, texts, depth = 0) {
+  if (typeof masked === "string") {
+    const filled = texts.reduce((text, [name, words]) => text.split(`[${name}]`).join(words), masked);
+    return filled === real ? masked : real;
+  }
+  const isPlain = typeof real === "object" && real !== null && Object.getPrototypeOf(real) === Object.prototype;
+  if (real === masked || depth > MESSAGE_DEPTH || !(isPlain || Array.isArray(real))) return real;
+  const inner = (/** @type {string | number} */ key) => withoutMessage(real[key], masked?.[key], texts, depth + 1);
+  if (Array.isArray(real)) return real.map((_, index) => inner(index));
+  return { ...real, ...Object.fromEntries(Object.keys(real).map((key) => [key, inner(key)])) };
 }
 
 /**
@@ -97,7 +130,9 @@ function ownViewsOf(prototypes, isError) {
     const result = instance.toJSON();
     if (!isError || typeof result !== "object" || result === null) return isError ? null : result;
     const entries = Object.entries(result).filter(([key]) => !isMessage(result, key));
-    return Object.fromEntries(entries.map(([key, item]) => [key, withoutMessage(item, instance)]));
+    const texts = MESSAGE_NAMES.map((name) => /** @type {[string, string]} */ ([name, instance[name]]));
+    const prose = texts.filter(([, text]) => typeof text === "string" && !CODE.test(text));
+    return withoutMessage(Object.fromEntries(entries), jsonWithPlaceholders(instance, prose), prose);
   };
   return new Map(prototypes.some((prototype) => Object.hasOwn(prototype, "toJSON")) ? [["json", json]] : []);
 }

@@ -173,11 +173,16 @@ fn a_restored_node_script_is_guarded_where_only_the_command_names_it() {
 #[test]
 fn a_restored_node_script_is_guarded_where_another_program_starts_it() {
     let files = [("build.sh", "true || node tests/build"), ("tests/build/index.js", ""), ("tests/data.json", "{}")];
-    let fixture = with_restored("sh", &files);
-    fixture.commit(&[("tests/data.js", "")]);
-    fixture.run_with(&["--base=HEAD~"]).verified();
-    fixture.commit(&[("tests/build.js", "")]);
-    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "tests/build.js", "tests/build/index.js");
+    let run = |added: &[(&str, &str)]| {
+        let fixture = with_restored("sh", &files);
+        fixture.commit(added);
+        fixture.run_with(&["--base=HEAD~"])
+    };
+    run(&[("tests/data.js", ""), ("tests/build/package.json", "{}")]).verified();
+    let main = r#"{"main": "../data.json"}"#;
+    for stand_in in [("tests/build.js", ""), ("tests/build.json", "{}"), ("tests/build/package.json", main)] {
+        assert_refused(&run(&[stand_in]), stand_in.0, "tests/build/index.js");
+    }
 }
 
 #[test]

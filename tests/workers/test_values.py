@@ -189,6 +189,14 @@ class Values(unittest.TestCase):
         self.assertEqual(len(set(forms)), len(rules))
         self.assertNotIn('"unseen"', "".join(forms))
 
+    def test_a_private_object_with_no_form_is_left_out_whole(self):
+        members = {"__eq__": lambda self, other: self._value is other._value, "__repr__": lambda _: "Handle()"}
+        handle = type("Handle", (samples.Secret,), members)
+        stores = [type("Store", (), {})() for _ in range(2)]
+        for opened, store in enumerate(stores):
+            vars(store).update(opened=opened, on_close=len)
+        self.assertEqual(form(handle(stores[0])), form(handle(stores[1])))
+
     def test_getters_that_choose_between_private_values_show_neither(self):
         def selection(anchor, head):
             made = kind(anchor)
@@ -201,7 +209,7 @@ class Values(unittest.TestCase):
             "end": property(lambda self: max(self._value, self._head)),
         }
         kind = type("Selection", (samples.Secret,), members)
-        for low, high in [(0, 5), (0.0, 2.5), ("ann", "bob")]:
+        for low, high in [(0, 5), (0.0, 2.5), ("ann", "bob"), ((0, 1), (2, 5))]:
             self.assertNotEqual(selection(low, high), selection(high, low))
 
     def test_a_getter_may_convert_or_cache_a_private_value(self):

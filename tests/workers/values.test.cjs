@@ -132,6 +132,7 @@ test("state that a caller can reach in any way tells two values apart", () => {
     (number) => values.errorFields(withJson(`E${number}`, { error: `E${number}` })),
     (number) => values.errorFields(withJson("invalid", { error: `invalid_${number}` })),
     (number) => values.errorFields(withJson(`Status ${number}`, { status: `Status ${number}` })),
+    (number) => values.errorFields(withJson("not valid", { errors: Object.assign(["a"], { total: number }) })),
     (number) => values.encode({ [Symbol("kValue")]: number }),
     (number) => values.encode(Object.defineProperty([], "total", { value: number })),
     (number) => values.encode(Object.assign(Buffer.of(0), { total: number })),
@@ -155,6 +156,7 @@ test("an error's message may be reworded wherever its toJSON copies it", () => {
   const write = (message) => values.encode(new Refusal(message));
   assert.equal(write("E1: Not Found"), write("E1:找不到"));
   assert.notEqual(write("E1: Not Found"), write("E2: Not Found"));
+  assert.notEqual(write("E1:items[0]"), write("E1:items[1]"));
 
   const error = new Refusal("E1: Not Found");
   const before = [error.message, error.stack, Object.keys(error)];

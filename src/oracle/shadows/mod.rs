@@ -28,11 +28,13 @@ const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
 const SAMPLE_FOLDERS: &[&str] = &["fixtures", "__fixtures__", "docs", "examples"];
 
 /// A file that would be loaded in place of something else.
+#[derive(Clone)]
 struct Shadow {
     file: String,
     hidden: Hidden,
 }
 
+#[derive(Clone)]
 enum Hidden {
     File(String),
     /// In Node, a file and a folder of one name that are both new are a common way to split a module up.
@@ -61,10 +63,12 @@ impl Session<'_> {
         });
         let restored_files = restored.listing();
         let rivals = node::rivals(listing, plan.build.is_some());
-        let asked_for = named.iter().cloned().chain(node::script_names(&rivals)).collect();
+        let (asked_for, tree) = (named.clone(), Arc::clone(&self.tree));
         let (scripts, mut over_helpers) = blocking(move || {
             let scripts = sources(&restored, &[".py", ".js", ".cjs", ".mjs"]);
-            Ok((scripts, node::in_use(rivals, &restored, &asked_for)))
+            let mut shadows = node::over_scripts(&rivals, &tree);
+            shadows.extend(node::in_use(rivals, &restored, &asked_for));
+            Ok((scripts, shadows))
         })
         .await?;
         // A restored file is the one that the plan means, in a folder of tests too.

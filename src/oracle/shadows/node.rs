@@ -20,16 +20,6 @@ pub(super) struct Rivals {
     shadow: Shadow,
 }
 
-/// The names under which one script would run in place of another. A restored script can be started in ways that no
-/// search finds, such as from `npm run`, so these count as asked for.
-pub(super) fn script_names(rivals: &[Rivals]) -> impl Iterator<Item = String> {
-    let is_script = |path: &str| !path.ends_with(".json");
-    let of_scripts = rivals
-        .iter()
-        .filter(move |rivals| is_script(&rivals.shadow.file) && rivals.shadow.hidden_file().is_some_and(is_script));
-    of_scripts.flat_map(|rivals| rivals.names.clone())
-}
-
 pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
     let mut found = Vec::new();
     for path in paths(listing).filter(|path| !path.split('/').any(|part| part == "node_modules")) {
@@ -59,6 +49,20 @@ pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
         }
     }
     found
+}
+
+/// The files that would be loaded in place of a script, whether or not a search finds anything that asks for it. A
+/// restored script can be started from `npm run` or from a shell script.
+pub(super) fn over_scripts(rivals: &[Rivals], tree: &Tree) -> Vec<Shadow> {
+    let is_script = |path: &str| !path.ends_with(".json") || path.ends_with("/package.json");
+    let shadows = rivals.iter().map(|rivals| &rivals.shadow);
+    let mut shadows: Vec<_> = shadows.filter(|shadow| shadow.hidden_file().is_some_and(is_script)).cloned().collect();
+    if !shadows.is_empty() {
+        for (path, _) in sources(tree, &["package.json"]).iter().filter(|(_, text)| !names_another_main(text)) {
+            shadows.retain(|shadow| shadow.file != *path);
+        }
+    }
+    shadows
 }
 
 /// The rivals whose name the plan or a source file asks for, and committed copies of a monorepo's own packages.

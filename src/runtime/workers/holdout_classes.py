@@ -17,8 +17,6 @@ POINTER_BYTES = struct.calcsize("P")
 CONSTANT_TYPES = (type(None), bool, int, float, str, bytes)
 # Python's own bookkeeping, which says nothing of an instance's state.
 NOT_STATE = ("__orig_class__", "__weakref__", "__dict__", "__notes__")
-# A getter such as `min(self._a, self._b)` gives most values as they are, but not both of these.
-EXTREMES: dict[type, tuple[Any, ...]] = {int: (-(2**62), 2**62), float: (-1e300, 1e300), str: ("\0", "\U0010ffff")}
 
 
 class ClassInfo:
@@ -103,18 +101,20 @@ class ClassInfo:
         spoilt = {name: self.copy_with({**stored, name: object()}) for name in private}
         return [name for name, copy in spoilt.items() if not are_equal(copy, self.copy_with(stored))]
 
-    def gives_as_it_is(self, stored: dict[str, Any], private: str, property_values: dict[str, Any]) -> bool:
-        """Whether a property has returned this attribute's value, and would return others in its place.
+    def gives_as_it_is(
+        self, stored: dict[str, Any], private: str, compared: list[str], property_values: dict[str, Any]
+    ) -> bool:
+        """Whether a property has returned this attribute's value, and would return another in its place.
 
-        Both must hold: `self._timeout or 30` hides a zero, and a property that is always true may equal a flag.
+        Both must hold: `self._timeout or 30` hides a zero, and a property that is always true may equal a flag. The
+        other `compared` attributes are spoilt for the trial, since `min(self._a, self._b)` shows neither of its own.
         """
-        others = [another_value(stored[private]), *EXTREMES.get(type(stored[private]), ())]
+        other = another_value(stored[private])
         uncached = {name: item for name, item in stored.items() if name not in self.properties}
+        trial = {**uncached, **{name: object() for name in compared}, private: other}
         for name, value in property_values.items():
             with contextlib.suppress(Exception, SystemExit):
-                if not is_same(value, stored[private]):
-                    continue
-                if all(is_same(getattr(self.copy_with({**uncached, private: one}), name), one) for one in others):
+                if is_same(value, stored[private]) and is_same(getattr(self.copy_with(trial), name), other):
                     return True
         return False
 

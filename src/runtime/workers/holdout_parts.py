@@ -109,7 +109,7 @@ class Parts:
         # Reading the properties has filled the instance's caches, whether or not the code had read them before.
         stored = {**self.stored, **self.info.attributes(self.value)}
         # A private value that a property gives as it is may be replaced by a field, and the instance stays the same.
-        shown = [name for name in compared if self.info.gives_as_it_is(stored, name, property_values)]
+        shown = [name for name in compared if self.info.gives_as_it_is(stored, name, compared, property_values)]
         if shown == compared:
             return {}
         return {"[private]": ["[shown]" if name in shown else self.stored[name] for name in compared]}

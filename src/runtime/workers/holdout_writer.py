@@ -30,7 +30,7 @@ INSTANCE_BYTES = 48
 SHORT_TEXT = 200
 FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, functools.partial)
 NO_FORM = "[no form]"
-# The name of a hop below which a value with no form gets a stand-in, and is not refused.
+# The name of a hop to a value whose items get a stand-in where they have no form.
 EXCUSED = "[excused]"
 
 Form = dict[str, Any]
@@ -99,7 +99,7 @@ class Writer:
         try:
             return self.uncommon(value, place)
         except NoForm:
-            if self.room < 0 or not any(hop.name == EXCUSED for hop in place.hops):
+            if self.room < 0 or not place.hops or place.hops[-1].name != EXCUSED:
                 raise
             return stand_in(value)
 

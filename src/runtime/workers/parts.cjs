@@ -6,7 +6,7 @@ const { MAX_BYTES, NoForm, TOO_LARGE } = require("./forms.cjs");
 // An error's message is for people, and may change.
 const MESSAGE_NAMES = ["message", "stack"];
 // A message of one word is often a code, such as `invalid_grant`.
-const CODE = /^[\w.:/-]+$/;
+const CODE = /^[!-~]*$/;
 // How deep in an error's `toJSON` its message is looked for.
 const MESSAGE_DEPTH = 4;
 // Node keeps its own bookkeeping under these, and under the second in an event emitter.
@@ -97,9 +97,9 @@ function withoutMessage(real, masked, texts, depth = 0) {
   }
   const isPlain = typeof real === "object" && real !== null && Object.getPrototypeOf(real) === Object.prototype;
   if (real === masked || depth > MESSAGE_DEPTH || !(isPlain || Array.isArray(real))) return real;
-  const inner = (/** @type {string | number} */ key) => withoutMessage(real[key], masked?.[key], texts, depth + 1);
-  if (Array.isArray(real)) return real.map((_, index) => inner(index));
-  return { ...real, ...Object.fromEntries(Object.keys(real).map((key) => [key, inner(key)])) };
+  const copy = isPlain ? { ...real } : Object.assign(new Array(real.length), real);
+  for (const key of Object.keys(copy)) copy[key] = withoutMessage(copy[key], masked?.[key], texts, depth + 1);
+  return copy;
 }
 
 /**
@@ -127,12 +127,15 @@ function hasGetter(prototypes, key) {
 function ownViewsOf(prototypes, isError) {
   /** @param {any} instance */
   const json = (instance) => {
-    const result = instance.toJSON();
-    if (!isError || typeof result !== "object" || result === null) return isError ? null : result;
-    const entries = Object.entries(result).filter(([key]) => !isMessage(result, key));
+    if (!isError) return instance.toJSON();
     const texts = MESSAGE_NAMES.map((name) => /** @type {[string, string]} */ ([name, instance[name]]));
     const prose = texts.filter(([, text]) => typeof text === "string" && !CODE.test(text));
-    return withoutMessage(Object.fromEntries(entries), jsonWithPlaceholders(instance, prose), prose);
+    // The real call comes last, so that a `toJSON` that stores what it reads keeps no placeholder.
+    const masked = jsonWithPlaceholders(instance, prose);
+    const result = instance.toJSON();
+    if (typeof result !== "object" || result === null) return null;
+    const entries = Object.entries(result).filter(([key]) => !isMessage(result, key));
+    return withoutMessage(Object.fromEntries(entries), masked, prose);
   };
   return new Map(prototypes.some((prototype) => Object.hasOwn(prototype, "toJSON")) ? [["json", json]] : []);
 }

@@ -171,6 +171,14 @@ fn a_restored_node_script_is_guarded_where_only_the_command_names_it() {
 }
 
 #[test]
+fn a_restored_helper_may_gain_a_manifest_that_names_no_other_main() {
+    let files = [("tests/build.sh", "true"), ("tests/a.js", "require('./helper')"), ("tests/helper/index.js", "")];
+    let fixture = with_restored("sh", &files);
+    fixture.commit(&[("tests/helper/package.json", "{}")]);
+    fixture.run_with(&["--base=HEAD~"]).verified();
+}
+
+#[test]
 fn a_restored_node_script_is_guarded_where_another_program_starts_it() {
     let files = [("build.sh", "true || node tests/build"), ("tests/build/index.js", ""), ("tests/data.json", "{}")];
     let run = |added: &[(&str, &str)]| {
@@ -180,7 +188,9 @@ fn a_restored_node_script_is_guarded_where_another_program_starts_it() {
     };
     run(&[("tests/data.js", ""), ("tests/build/package.json", "{}")]).verified();
     let main = r#"{"main": "../data.json"}"#;
-    for stand_in in [("tests/build.js", ""), ("tests/build.json", "{}"), ("tests/build/package.json", main)] {
+    let odd_main = r#"{"main": "../data.json", "description": "\ud83d"}"#;
+    let manifests = [main, odd_main].map(|text| ("tests/build/package.json", text));
+    for stand_in in [("tests/build.js", ""), ("tests/build.json", "{}")].into_iter().chain(manifests) {
         assert_refused(&run(&[stand_in]), stand_in.0, "tests/build/index.js");
     }
 }

@@ -1,6 +1,7 @@
 """The Python worker's values, with no engine. values.test.cjs holds Node's to the same vectors."""
 
 import collections
+import dataclasses
 import datetime
 import decimal
 import fractions
@@ -196,6 +197,43 @@ class Values(unittest.TestCase):
         for opened, store in enumerate(stores):
             vars(store).update(opened=opened, on_close=len)
         self.assertEqual(form(handle(stores[0])), form(handle(stores[1])))
+
+    def test_a_private_record_with_a_function_keeps_its_other_values(self):
+        members = {"__eq__": lambda self, other: vars(self) == vars(other), "__repr__": lambda _: "Schema()"}
+        schema = type("Schema", (samples.Secret,), members)
+        for record in (
+            dataclasses.make_dataclass("Rule", ["limit", "check"]),
+            collections.namedtuple("Rule", "limit check"),
+            collections.OrderedDict,
+        ):
+            forms = [form(schema(record(limit=limit, check=len))) for limit in (18, 18, 21)]
+            self.assertEqual(forms[0], forms[1])
+            self.assertNotEqual(forms[0], forms[2])
+
+    def test_an_error_keeps_the_data_of_an_object_that_holds_a_function(self):
+        def refusal(limit):
+            rule = samples.Secret(None)
+            vars(rule).update(limit=limit, check=len)
+            return form(refused("over the limit", rule))
+
+        refused = type("Refused", (Exception,), {})
+        self.assertEqual(refusal(18), refusal(18))
+        self.assertNotEqual(refusal(18), refusal(21))
+
+    def test_getters_that_choose_by_a_stored_flag_show_neither_value(self):
+        def selection(anchor, head):
+            made = kind(anchor)
+            vars(made).update(_head=head, _is_reversed=head < anchor)
+            return form(made)
+
+        members = {
+            "__eq__": lambda self, other: (self._value, self._head) == (other._value, other._head),
+            "start": property(lambda self: self._head if self._is_reversed else self._value),
+            "end": property(lambda self: self._value if self._is_reversed else self._head),
+        }
+        kind = type("Selection", (samples.Secret,), members)
+        self.assertEqual(selection(0, 5), selection(0, 5))
+        self.assertNotEqual(selection(0, 5), selection(5, 0))
 
     def test_getters_that_choose_between_private_values_show_neither(self):
         def selection(anchor, head):

@@ -163,3 +163,23 @@ test("an error's message may be reworded wherever its toJSON copies it", () => {
   values.encode(error);
   assert.deepEqual([error.message, error.stack, Object.keys(error)], before);
 });
+
+test("an error's toJSON may cache or store what it reads", () => {
+  class Caching extends Error {
+    #json;
+    toJSON() {
+      this.#json ??= { code: this.message.split(":")[0] };
+      return this.#json;
+    }
+  }
+  assert.notEqual(values.encode(new Caching("E1: Not Found")), values.encode(new Caching("E2: Not Found")));
+
+  class Storing extends Error {
+    #body = {};
+    toJSON() {
+      this.#body.detail = this.message;
+      return this.#body;
+    }
+  }
+  assert.equal(values.encode(new Storing("Not Found")), values.encode(new Storing("No such page")));
+});

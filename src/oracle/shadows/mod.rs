@@ -66,7 +66,8 @@ impl Session<'_> {
         let (asked_for, tree) = (named.clone(), Arc::clone(&self.tree));
         let (scripts, mut over_helpers) = blocking(move || {
             let scripts = sources(&restored, &[".py", ".js", ".cjs", ".mjs"]);
-            let mut shadows = node::over_scripts(&rivals, &tree);
+            let rivals = node::without_harmless(rivals, &tree);
+            let mut shadows = node::over_scripts(&rivals);
             shadows.extend(node::in_use(rivals, &restored, &asked_for));
             Ok((scripts, shadows))
         })
@@ -117,7 +118,9 @@ impl Session<'_> {
         if runtime != Runtime::Python {
             let rivals = node::rivals(built, plan.build.is_some());
             let (tree, names) = (Arc::clone(&self.tree), names.clone());
-            shadows.extend(blocking(move || Ok(node::in_use(rivals, &tree, &names))).await?);
+            shadows.extend(
+                blocking(move || Ok(node::in_use(node::without_harmless(rivals, &tree), &tree, &names))).await?,
+            );
         }
         let named_parts: BTreeSet<_> = names.iter().flat_map(|name| name.split(['/', '.'])).collect();
         let is_auxiliary = |(depth, part): (usize, &str)| {

@@ -51,18 +51,24 @@ pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
     found
 }
 
+/// Takes out each `package.json` that leaves its folder's `index.js` in charge.
+pub(super) fn without_harmless(mut rivals: Vec<Rivals>, tree: &Tree) -> Vec<Rivals> {
+    if !rivals.is_empty() {
+        let manifests = sources(tree, &["package.json"]).into_iter();
+        let harmless: BTreeSet<_> = manifests.filter(|(_, text)| !may_name_another_main(text)).map(|it| it.0).collect();
+        rivals.retain(|rivals| {
+            !(rivals.shadow.file.ends_with("/package.json") && harmless.contains(&rivals.shadow.file))
+        });
+    }
+    rivals
+}
+
 /// The files that would be loaded in place of a script, whether or not a search finds anything that asks for it. A
 /// restored script can be started from `npm run` or from a shell script.
-pub(super) fn over_scripts(rivals: &[Rivals], tree: &Tree) -> Vec<Shadow> {
+pub(super) fn over_scripts(rivals: &[Rivals]) -> Vec<Shadow> {
     let is_script = |path: &str| !path.ends_with(".json") || path.ends_with("/package.json");
     let shadows = rivals.iter().map(|rivals| &rivals.shadow);
-    let mut shadows: Vec<_> = shadows.filter(|shadow| shadow.hidden_file().is_some_and(is_script)).cloned().collect();
-    if !shadows.is_empty() {
-        for (path, _) in sources(tree, &["package.json"]).iter().filter(|(_, text)| !names_another_main(text)) {
-            shadows.retain(|shadow| shadow.file != *path);
-        }
-    }
-    shadows
+    shadows.filter(|shadow| shadow.hidden_file().is_some_and(is_script)).cloned().collect()
 }
 
 /// The rivals whose name the plan or a source file asks for, and committed copies of a monorepo's own packages.
@@ -70,18 +76,12 @@ pub(super) fn in_use(rivals: Vec<Rivals>, tree: &Tree, named: &BTreeSet<String>)
     let mut shadows = Vec::new();
     if !rivals.is_empty() {
         let mut asked_for = named.clone();
-        let mut harmless = BTreeSet::new();
         for (path, text) in sources(tree, &SOURCE_ENDINGS) {
             let is_manifest = path.ends_with("package.json");
-            if is_manifest && !names_another_main(&text) {
-                harmless.insert(path.clone());
-            }
             let relative = quoted_names(&text).filter(|name| name.starts_with('.') || is_manifest);
             asked_for.extend(relative.map(|name| joined(folder_of(&path), name)));
         }
-        let is_asked_for = |rivals: &Rivals| {
-            !harmless.contains(&rivals.shadow.file) && rivals.names.iter().any(|name| asked_for.contains(name))
-        };
+        let is_asked_for = |rivals: &Rivals| rivals.names.iter().any(|name| asked_for.contains(name));
         shadows.extend(rivals.into_iter().filter(is_asked_for).map(|rivals| rivals.shadow));
     }
     let packages = workspace_packages(tree);
@@ -116,8 +116,11 @@ pub(super) fn over_imports(listing: &Listing, scripts: &[(String, String)]) -> V
 }
 
 /// Whether a folder's `package.json` sends `require` elsewhere than to its `index.js`.
-fn names_another_main(manifest: &str) -> bool {
-    let manifest: serde_json::Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+fn may_name_another_main(manifest: &str) -> bool {
+    // Node reads some JSON that this parser refuses, such as half of a surrogate pair.
+    let Ok(manifest) = serde_json::from_str::<serde_json::Value>(manifest.trim_start_matches('\u{feff}')) else {
+        return true;
+    };
     manifest["main"]
         .as_str()
         .is_some_and(|main| !matches!(main.trim_start_matches("./"), "index.js" | "index" | "." | ""))

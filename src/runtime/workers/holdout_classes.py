@@ -111,12 +111,29 @@ class ClassInfo:
         """
         other = another_value(stored[private])
         uncached = {name: item for name, item in stored.items() if name not in self.properties}
-        trial = {**uncached, **{name: object() for name in compared}, private: other}
-        for name, value in property_values.items():
-            with contextlib.suppress(Exception, SystemExit):
-                if is_same(value, stored[private]) and is_same(getattr(self.copy_with(trial), name), other):
-                    return True
+        rivals = {name: object() for name in compared if name != private}
+        trial = {**uncached, **rivals, private: other}
+        return any(
+            is_same(value, stored[private])
+            and is_same(self.read_from_copy(trial, name), other)
+            and not self.may_choose_rival(trial, name, compared, list(rivals.values()))
+            for name, value in property_values.items()
+        )
+
+    def may_choose_rival(self, trial: dict[str, Any], getter: str, compared: list[str], rivals: list[Any]) -> bool:
+        """Whether an attribute that `==` ignores, such as a direction, makes a getter return one of `rivals`."""
+        for name in (name for name in trial if not is_public(name) and name not in compared):
+            returned = self.read_from_copy({**trial, name: another_value(trial[name])}, getter)
+            if any(returned is rival for rival in rivals):
+                return True
         return False
+
+    def read_from_copy(self, attributes: dict[str, Any], getter: str) -> Any:
+        """A getter that throws gives a new object, which is the same as nothing else."""
+        try:
+            return getattr(self.copy_with(attributes), getter)
+        except (Exception, SystemExit):
+            return object()
 
     def copy_with(self, attributes: dict[str, Any]) -> Any:
         copy: Any = object.__new__(self.kind)

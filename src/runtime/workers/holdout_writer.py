@@ -99,9 +99,23 @@ class Writer:
         try:
             return self.uncommon(value, place)
         except NoForm:
-            if self.room < 0 or not place.hops or place.hops[-1].name != EXCUSED:
+            if self.room < 0 or not self.is_excused(place):
                 raise
             return stand_in(value)
+
+    def is_excused(self, place: Place) -> bool:
+        """Whether a value with no form gets a stand-in here, so that the values beside it are still compared.
+
+        An object with no `==` of its own, such as a connection, is known by its identity and is left out whole. Data
+        that an error carries is kept all the same, if its class is the project's.
+        """
+        holders: list[classes.ClassInfo] = []
+        for hop in reversed(place.hops):
+            if hop.name == EXCUSED:
+                is_error = isinstance(hop.instance, BaseException)
+                return all(info.method("__eq__") or (is_error and info.is_own) for info in holders)
+            holders.append(self.info(type(hop.instance)))
+        return False
 
     def uncommon(self, value: Any, place: Place) -> Any:
         kind = type(value)

@@ -130,8 +130,10 @@ function ownViewsOf(prototypes, isError) {
     if (!isError) return instance.toJSON();
     const texts = MESSAGE_NAMES.map((name) => /** @type {[string, string]} */ ([name, instance[name]]));
     const prose = texts.filter(([, text]) => typeof text === "string" && !CODE.test(text));
-    // The real call comes last, so that a `toJSON` that stores what it reads keeps no placeholder.
-    const masked = jsonWithPlaceholders(instance, prose);
+    // A real call comes first and last, so that a `toJSON` that caches or stores what it reads keeps no placeholder.
+    instance.toJSON();
+    // With no texts, this makes a copy that the last call cannot overwrite.
+    const masked = withoutMessage(jsonWithPlaceholders(instance, prose), undefined, []);
     const result = instance.toJSON();
     if (typeof result !== "object" || result === null) return null;
     const entries = Object.entries(result).filter(([key]) => !isMessage(result, key));

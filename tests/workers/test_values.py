@@ -220,6 +220,42 @@ class Values(unittest.TestCase):
         self.assertEqual(refusal(18), refusal(18))
         self.assertNotEqual(refusal(18), refusal(21))
 
+    def test_a_private_helper_keeps_its_values_where_the_owner_compares_them(self):
+        def rule(limit):
+            made = samples.Secret(None)
+            vars(made).update(limit=limit, check=len)
+            return made
+
+        members = {
+            "__eq__": lambda self, other: list(map(vars, self._value)) == list(map(vars, other._value)),
+            "__repr__": lambda _: "Schema()",
+        }
+        schema = type("Schema", (samples.Secret,), members)
+        self.assertEqual(form(schema([rule(18)])), form(schema([rule(18)])))
+        self.assertNotEqual(form(schema([rule(18)])), form(schema([rule(21)])))
+
+    def test_a_property_with_no_form_is_unseen_in_the_data_of_an_error(self):
+        refused = type("Refused", (Exception,), {})
+        order = type("Order", (samples.Secret,), {"total": property(lambda self: samples.Secret(self._value))})
+        (carried,) = form(refused("no", order(100)))["value"]["properties"]["[args]"]
+        self.assertEqual(carried["value"]["properties"]["total"]["$holdout"], "unseen")
+
+    def test_getters_that_look_up_a_stored_flag_show_neither_value(self):
+        def selection(anchor, head):
+            made = kind(anchor)
+            vars(made).update(_head=head, _direction="back" if head < anchor else "forth")
+            return form(made)
+
+        is_reversed = {"back": True, "forth": False}
+        members = {
+            "__eq__": lambda self, other: (self._value, self._head) == (other._value, other._head),
+            "start": property(lambda self: self._head if is_reversed[self._direction] else self._value),
+            "end": property(lambda self: self._value if is_reversed[self._direction] else self._head),
+        }
+        kind = type("Selection", (samples.Secret,), members)
+        self.assertEqual(selection(0, 5), selection(0, 5))
+        self.assertNotEqual(selection(0, 5), selection(5, 0))
+
     def test_getters_that_choose_by_a_stored_flag_show_neither_value(self):
         def selection(anchor, head):
             made = kind(anchor)

@@ -121,9 +121,8 @@ fn may_name_another_main(manifest: &str) -> bool {
     let Ok(manifest) = serde_json::from_str::<serde_json::Value>(manifest.trim_start_matches('\u{feff}')) else {
         return true;
     };
-    manifest["main"]
-        .as_str()
-        .is_some_and(|main| !matches!(main.trim_start_matches("./"), "index.js" | "index" | "." | ""))
+    // A `main` of "." is not harmless: Node adds `.js` to the folder's own path, and finds the file beside it.
+    manifest["main"].as_str().is_some_and(|main| !matches!(main, "index.js" | "./index.js" | "index" | "./index" | ""))
 }
 
 /// `path` is from a `node_modules` folder.

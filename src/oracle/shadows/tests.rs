@@ -91,6 +91,8 @@ fn node_takes_a_file_before_a_folder_where_no_ending_is_given() {
         ("lib/a.js=require('../u') u u.js", "u>u.js"),
         (r#"lib/index.js lib/package.json={"main":"old.js"}"#, "lib/package.json>lib/index.js"),
         (r#"lib/index.js lib/package.json={"main":"./index.js"}"#, ""),
+        (r#"lib/index.js lib/package.json={"main":"."}"#, "lib/package.json>lib/index.js"),
+        (r#"lib/index.js lib/package.json={"main":"./"}"#, "lib/package.json>lib/index.js"),
         ("lib.js lib/index.js", "lib.js>lib/index.js"),
         ("a.ts=import~'./u.js' u.js u.ts", "u.js>u.ts"),
         ("a.js=require('./u.js');require('./u/') u.js u/index.js u.json", ""),

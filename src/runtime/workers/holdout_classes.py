@@ -17,6 +17,8 @@ POINTER_BYTES = struct.calcsize("P")
 CONSTANT_TYPES = (type(None), bool, int, float, str, bytes)
 # Python's own bookkeeping, which says nothing of an instance's state.
 NOT_STATE = ("__orig_class__", "__weakref__", "__dict__", "__notes__")
+# What a getter gives in a trial where it throws.
+THREW = object()
 
 
 class ClassInfo:
@@ -121,19 +123,21 @@ class ClassInfo:
         )
 
     def may_choose_rival(self, trial: dict[str, Any], getter: str, compared: list[str], rivals: list[Any]) -> bool:
-        """Whether an attribute that `==` ignores, such as a direction, makes a getter return one of `rivals`."""
+        """Whether an attribute that `==` ignores, such as a direction, can make a getter return one of `rivals`.
+
+        A getter that throws at another value of the attribute has read it, and may choose by it.
+        """
         for name in (name for name in trial if not is_public(name) and name not in compared):
             returned = self.read_from_copy({**trial, name: another_value(trial[name])}, getter)
-            if any(returned is rival for rival in rivals):
+            if any(returned is rival or returned is THREW for rival in rivals):
                 return True
         return False
 
     def read_from_copy(self, attributes: dict[str, Any], getter: str) -> Any:
-        """A getter that throws gives a new object, which is the same as nothing else."""
         try:
             return getattr(self.copy_with(attributes), getter)
         except (Exception, SystemExit):
-            return object()
+            return THREW
 
     def copy_with(self, attributes: dict[str, Any]) -> Any:
         copy: Any = object.__new__(self.kind)
@@ -163,6 +167,27 @@ def is_property(member: Any, is_own_base: bool) -> bool:
         return False
     is_tuple_field = type(member).__name__ == "_tuplegetter"
     return type(member) in CONSTANT_TYPES or (hasattr(type(member), "__get__") and not is_tuple_field)
+
+
+def with_helpers_copied(value: Any, helpers: list[Any], depth: int = 2) -> Any:
+    """Copies each plain object with no `==` that the value is or lists, and adds the original to `helpers`."""
+    kind: Any = type(value)
+    if kind in (list, tuple) and depth:
+        return kind(with_helpers_copied(item, helpers, depth - 1) for item in value)
+    if kind is dict and depth:
+        return {key: with_helpers_copied(item, helpers, depth - 1) for key, item in value.items()}
+    if kind.__eq__ is not object.__eq__:
+        return value
+    info = ClassInfo(kind)
+    if info.has_native_state or info.method("__del__"):
+        return value
+    try:
+        copy = info.copy_with(info.attributes(value))
+    except TypeError:
+        # Some classes that are written in C allow no new instances.
+        return value
+    helpers.append(value)
+    return copy
 
 
 def are_equal(left: Any, right: Any) -> bool:

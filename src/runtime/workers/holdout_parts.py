@@ -114,6 +114,16 @@ class Parts:
             return {}
         return {"[private]": ["[shown]" if name in shown else self.stored[name] for name in compared]}
 
+    def helpers_compared_by_value(self) -> list[Any]:
+        """The objects in private attributes that the instance's `==` does not tell from copies of them."""
+        found: list[Any] = []
+        for name in self.compared_in_private():
+            helpers: list[Any] = []
+            trial = {**self.stored, name: classes.with_helpers_copied(self.stored[name], helpers)}
+            if helpers and classes.are_equal(self.info.copy_with(trial), self.info.copy_with(self.stored)):
+                found.extend(helpers)
+        return found
+
     def compared_in_private(self) -> list[str]:
         return self.info.compared_in_private(self.stored) if self.is_opaque else []
 

@@ -20,11 +20,15 @@ SEARCHED_ITEMS = 64
 class Hop:
     """From an instance to what one of its attributes holds."""
 
-    def __init__(self, instance: Any, name: str, read: Callable[[Any], Any], is_computed: bool) -> None:
+    def __init__(
+        self, instance: Any, name: str, read: Callable[[Any], Any], is_computed: bool, is_required: bool = False
+    ) -> None:
         self.instance = instance
         self.name = name
         self.read = read
         self.is_computed = is_computed
+        # Whether the instance has no form unless this value has one. That holds for its fields and its contents.
+        self.is_required = is_required
 
 
 class Place:

@@ -54,6 +54,8 @@ class Writer:
         self.infos: dict[int, classes.ClassInfo] = {}
         # The instances that have been written, kept alive so that no other gets the same identity.
         self.written: dict[int, Any] = {}
+        # The objects with no `==` whose owner's `==` looks inside them, kept alive for the same reason.
+        self.compared_by_value: dict[int, Any] = {}
         self.waiting: collections.deque[Callable[[], None]] = collections.deque()
         self.forms: list[Form] = []
         self.endless: dict[tuple[int, ...], tuple[bool, tuple[Hop, ...]]] = {}
@@ -106,16 +108,20 @@ class Writer:
     def is_excused(self, place: Place) -> bool:
         """Whether a value with no form gets a stand-in here, so that the values beside it are still compared.
 
-        An object with no `==` of its own, such as a connection, is known by its identity and is left out whole. Data
-        that an error carries is kept all the same, if its class is the project's.
+        A property on the way ends the excuse: no view speaks for its value, which must be marked `unseen`.
         """
-        holders: list[classes.ClassInfo] = []
+        holders: list[Any] = []
         for hop in reversed(place.hops):
-            if hop.name == EXCUSED:
-                is_error = isinstance(hop.instance, BaseException)
-                return all(info.method("__eq__") or (is_error and info.is_own) for info in holders)
-            holders.append(self.info(type(hop.instance)))
+            if not hop.is_required:
+                return hop.name == EXCUSED and all(self.is_data(holder, hop.instance) for holder in holders)
+            holders.append(hop.instance)
         return False
+
+    def is_data(self, holder: Any, owner: Any) -> bool:
+        """An object that `==` knows only by its identity, such as a connection, is not data and is left out whole."""
+        info = self.info(type(holder))
+        is_carried_by_error = isinstance(owner, BaseException) and info.is_own
+        return bool(info.method("__eq__")) or id(holder) in self.compared_by_value or is_carried_by_error
 
     def uncommon(self, value: Any, place: Place) -> Any:
         kind = type(value)
@@ -211,13 +217,13 @@ class Writer:
         self.forms.append(form)
         parts = Parts(value, self.info(kind), held)
         if held is not None:
-            form["contents"] = self.write(held.items, place.after(Hop(value, "", iter, False)))
+            form["contents"] = self.write(held.items, place.after(Hop(value, "", iter, False, is_required=True)))
         if parts.fields:
             self.spend(sum(map(len, parts.fields)))
-            form["fields"] = {
-                name: self.write(item, place.after(Hop(value, name, routes.reader_of(name, None), False)))
-                for name, item in parts.fields.items()
-            }
+            form["fields"] = {}
+            for name, item in parts.fields.items():
+                hop = Hop(value, name, routes.reader_of(name, None), False, is_required=True)
+                form["fields"][name] = self.write(item, place.after(hop))
         if parts.is_opaque:
             form["opaque"] = True
         if parts.shows_nothing():
@@ -257,6 +263,7 @@ class Writer:
         for name, item in parts.details().items():
             properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
         for name, extras in parts.extras(shown).items():
+            self.compared_by_value.update((id(helper), helper) for helper in parts.helpers_compared_by_value())
             # The view or the error's class speaks for a value with no form, but not for the values beside it.
             hop = Hop(value, EXCUSED if views or parts.is_error else name, iter, False)
             forms = [self.optional(item, place.after(hop)) for item in extras]

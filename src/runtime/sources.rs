@@ -15,6 +15,7 @@ pub(super) const PYTHON_VALUES: Files = files![
     "holdout_classes.py",
     "holdout_contents.py",
     "holdout_routes.py",
+    "holdout_helpers.py",
     "holdout_parts.py",
     "holdout_writer.py",
     "holdout_fork.py",

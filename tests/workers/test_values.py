@@ -13,6 +13,7 @@ import pathlib
 import random
 import sys
 import tempfile
+import threading
 import unittest
 import uuid
 import zoneinfo
@@ -34,6 +35,19 @@ VECTORS = [vector for vector in json.loads((HERE / "vectors.json").read_text("ut
 
 def form(value):
     return json.loads(values.encode(value))
+
+
+def helper(**attributes):
+    """An object with no `==`."""
+    made = type("Helper", (), {})()
+    vars(made).update(attributes)
+    return made
+
+
+def compared_by(key):
+    """A class with one private value, whose `repr` tells nothing of it."""
+    members = {"__eq__": lambda self, other: key(self._value) == key(other._value), "__repr__": lambda _: "Schema()"}
+    return type("Schema", (samples.Secret,), members)
 
 
 def canonical(written):
@@ -233,6 +247,55 @@ class Values(unittest.TestCase):
         schema = type("Schema", (samples.Secret,), members)
         self.assertEqual(form(schema([rule(18)])), form(schema([rule(18)])))
         self.assertNotEqual(form(schema([rule(18)])), form(schema([rule(21)])))
+
+    def test_a_private_helper_is_found_in_whatever_holds_it(self):
+        connection = helper(opened=1, lock=threading.Lock())
+        holders = [
+            (lambda rule: collections.deque([rule]), lambda held: held[0].limit),
+            (lambda rule: {rule}, lambda held: [rule.limit for rule in held]),
+            (lambda rule: collections.OrderedDict(a=[("x", rule)]), lambda held: held["a"][0][1].limit),
+            (lambda rule: helper(rule=rule), lambda held: held.rule.limit),
+            (dataclasses.make_dataclass("Field", ["rule"]), lambda held: held.rule.limit),
+            (lambda rule: (connection, rule), lambda held: (held[0], held[1].limit)),
+            (lambda rule: [rule, *(helper(limit=0) for _ in range(300))], lambda held: [one.limit for one in held]),
+        ]
+        for index, (hold, key) in enumerate(holders):
+            with self.subTest(index):
+                schema = compared_by(key)
+                one, same, other = (form(schema(hold(helper(limit=limit, check=len)))) for limit in (18, 18, 21))
+                self.assertEqual(one, same)
+                self.assertNotEqual(one, other)
+
+    def test_the_private_values_of_a_helper_count_where_the_owner_compares_them(self):
+        schema = compared_by(lambda rule: rule._limit)
+        for shown in ({}, {"name": "age"}):
+            with self.subTest(shown):
+                one = form(schema(helper(_limit=18, _hits=0, **shown)))
+                self.assertEqual(one, form(schema(helper(_limit=18, _hits=5, **shown))))
+                self.assertNotEqual(one, form(schema(helper(_limit=21, _hits=0, **shown))))
+
+    def test_a_private_function_is_excused_at_any_depth_of_private_values(self):
+        inner = dataclasses.make_dataclass("Inner", ["size", "_measure"])
+        outer = compared_by(lambda held: held)
+        self.assertNotIn(b"unseen", values.encode(outer(inner(1, len))))
+        self.assertNotEqual(form(outer(inner(1, len))), form(outer(inner(1, sum))))
+
+    def test_a_getter_may_take_a_lock(self):
+        def locked(self):
+            with self._lock:
+                return self._value
+
+        def point(getter):
+            members = {
+                "__eq__": lambda self, other: (self._value, self._y) == (other._value, other._y),
+                "x": property(getter),
+                "y": property(lambda self: self._y),
+            }
+            made = type("Point", (samples.Secret,), members)(1)
+            vars(made).update(_y=2, _lock=threading.Lock())
+            return form(made)
+
+        self.assertEqual(point(locked), point(lambda self: self._value))
 
     def test_a_property_with_no_form_is_unseen_in_the_data_of_an_error(self):
         refused = type("Refused", (Exception,), {})

@@ -125,9 +125,11 @@ class ClassInfo:
     def may_choose_rival(self, trial: dict[str, Any], getter: str, compared: list[str], rivals: list[Any]) -> bool:
         """Whether an attribute that `==` ignores, such as a direction, can make a getter return one of `rivals`.
 
-        A getter that throws at another value of the attribute has read it, and may choose by it.
+        A getter that throws at another value of the attribute has read it, and may choose by it. A lock is
+        no such attribute, though a getter that takes it throws too.
         """
-        for name in (name for name in trial if not is_public(name) and name not in compared):
+        ignored = (name for name in trial if not is_public(name) and name not in compared)
+        for name in (name for name in ignored if not isinstance(trial[name], contextlib.AbstractContextManager)):
             returned = self.read_from_copy({**trial, name: another_value(trial[name])}, getter)
             if any(returned is rival or returned is THREW for rival in rivals):
                 return True
@@ -167,27 +169,6 @@ def is_property(member: Any, is_own_base: bool) -> bool:
         return False
     is_tuple_field = type(member).__name__ == "_tuplegetter"
     return type(member) in CONSTANT_TYPES or (hasattr(type(member), "__get__") and not is_tuple_field)
-
-
-def with_helpers_copied(value: Any, helpers: list[Any], depth: int = 2) -> Any:
-    """Copies each plain object with no `==` that the value is or lists, and adds the original to `helpers`."""
-    kind: Any = type(value)
-    if kind in (list, tuple) and depth:
-        return kind(with_helpers_copied(item, helpers, depth - 1) for item in value)
-    if kind is dict and depth:
-        return {key: with_helpers_copied(item, helpers, depth - 1) for key, item in value.items()}
-    if kind.__eq__ is not object.__eq__:
-        return value
-    info = ClassInfo(kind)
-    if info.has_native_state or info.method("__del__"):
-        return value
-    try:
-        copy = info.copy_with(info.attributes(value))
-    except TypeError:
-        # Some classes that are written in C allow no new instances.
-        return value
-    helpers.append(value)
-    return copy
 
 
 def are_equal(left: Any, right: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import holdout_classes as classes
 import holdout_contents as contents
+from holdout_helpers import Helper, Search
 from holdout_scalars import NoForm, key_of, tag
 
 # An error's message is for people, and may change.
@@ -18,11 +19,15 @@ MESSAGE_NAMES = ("args", "message", "msg")
 class Parts:
     """What there is to write of one instance."""
 
-    def __init__(self, value: Any, info: classes.ClassInfo, held: contents.Contents | None) -> None:
+    def __init__(
+        self, value: Any, info: classes.ClassInfo, held: contents.Contents | None, as_helper: Helper | None
+    ) -> None:
         self.value = value
         self.info = info
         self.held = held
         self.stored = info.attributes(value)
+        by_owner = as_helper.private_names if as_helper else []
+        self.compared_by_owner = [name for name in self.stored if name in by_owner]
         self.is_error = isinstance(value, BaseException)
         is_private = [not classes.is_public(name) for name in self.stored]
         # An instance's own value takes the place of a constant, but a cached property stays a property.
@@ -114,17 +119,15 @@ class Parts:
             return {}
         return {"[private]": ["[shown]" if name in shown else self.stored[name] for name in compared]}
 
-    def helpers_compared_by_value(self) -> list[Any]:
-        """The objects in private attributes that the instance's `==` does not tell from copies of them."""
-        found: list[Any] = []
-        for name in self.compared_in_private():
-            helpers: list[Any] = []
-            trial = {**self.stored, name: classes.with_helpers_copied(self.stored[name], helpers)}
-            if helpers and classes.are_equal(self.info.copy_with(trial), self.info.copy_with(self.stored)):
-                found.extend(helpers)
-        return found
+    def helpers(self) -> list[Helper]:
+        """The objects in private attributes that the instance's `==` looks inside."""
+        compared = self.compared_by_itself() if self.held is None else []
+        return list(Search(self.info, self.stored, compared).helpers()) if compared else []
 
     def compared_in_private(self) -> list[str]:
+        return self.compared_by_owner or self.compared_by_itself()
+
+    def compared_by_itself(self) -> list[str]:
         return self.info.compared_in_private(self.stored) if self.is_opaque else []
 
 

@@ -19,6 +19,7 @@ import holdout_contents as contents
 import holdout_routes as routes
 import holdout_scalars as scalars
 from holdout_contents import MAX_BYTES, TOO_LARGE
+from holdout_helpers import Helper
 from holdout_parts import Parts, nothing_shown, read_safely
 from holdout_routes import Hop, Place
 from holdout_scalars import TAG, NoForm, tag
@@ -54,8 +55,8 @@ class Writer:
         self.infos: dict[int, classes.ClassInfo] = {}
         # The instances that have been written, kept alive so that no other gets the same identity.
         self.written: dict[int, Any] = {}
-        # The objects with no `==` whose owner's `==` looks inside them, kept alive for the same reason.
-        self.compared_by_value: dict[int, Any] = {}
+        # The objects whose owner's `==` looks inside them, by identity.
+        self.helpers: dict[int, Helper] = {}
         self.waiting: collections.deque[Callable[[], None]] = collections.deque()
         self.forms: list[Form] = []
         self.endless: dict[tuple[int, ...], tuple[bool, tuple[Hop, ...]]] = {}
@@ -121,7 +122,7 @@ class Writer:
         """An object that `==` knows only by its identity, such as a connection, is not data and is left out whole."""
         info = self.info(type(holder))
         is_carried_by_error = isinstance(owner, BaseException) and info.is_own
-        return bool(info.method("__eq__")) or id(holder) in self.compared_by_value or is_carried_by_error
+        return bool(info.method("__eq__")) or id(holder) in self.helpers or is_carried_by_error
 
     def uncommon(self, value: Any, place: Place) -> Any:
         kind = type(value)
@@ -215,7 +216,7 @@ class Writer:
             self.written[id(value)] = value
         form: Form = {"class": kind.__name__}
         self.forms.append(form)
-        parts = Parts(value, self.info(kind), held)
+        parts = Parts(value, self.info(kind), held, self.helpers.get(id(value)))
         if held is not None:
             form["contents"] = self.write(held.items, place.after(Hop(value, "", iter, False, is_required=True)))
         if parts.fields:
@@ -243,6 +244,7 @@ class Writer:
 
     def add_computed(self, parts: Parts, form: Form, place: Place) -> None:
         value = parts.value
+        self.helpers.update((id(helper.value), helper) for helper in parts.helpers())
         views = {}
         for name, view in parts.views.items():
             item = read_safely(functools.partial(view, value))
@@ -263,9 +265,9 @@ class Writer:
         for name, item in parts.details().items():
             properties[name] = self.optional(item, place.after(Hop(value, name, iter, False)))
         for name, extras in parts.extras(shown).items():
-            self.compared_by_value.update((id(helper), helper) for helper in parts.helpers_compared_by_value())
             # The view or the error's class speaks for a value with no form, but not for the values beside it.
-            hop = Hop(value, EXCUSED if views or parts.is_error else name, iter, False)
+            is_excused = views or parts.is_error or self.is_excused(place)
+            hop = Hop(value, EXCUSED if is_excused else name, iter, False)
             forms = [self.optional(item, place.after(hop)) for item in extras]
             if not all(one in ("[shown]", NO_FORM) for one in forms):
                 properties[name] = forms

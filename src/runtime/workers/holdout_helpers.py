@@ -1,0 +1,113 @@
+"""Finds the objects that an instance's `==` looks inside, such as the rules of a schema.
+
+Such a helper often has no `==` of its own, and so looks like a connection or a lock. Trials on copies tell them apart.
+"""
+
+from __future__ import annotations
+
+import collections
+import copy
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import holdout_classes as classes
+
+# Each trial compares the whole owner. Past this many, a part is taken to count, which errs towards red.
+MAX_TRIALS = 256
+
+# Gives a copy of the owner that has its argument in place of one part.
+Substitute = Callable[[Any], Any]
+
+
+class Helper:
+    def __init__(self, value: Any, private_names: list[str]) -> None:
+        # The object is kept alive, so that no other gets the same identity.
+        self.value = value
+        # Those of its private attributes on which the owner's `==` depends.
+        self.private_names = private_names
+
+
+class Search:
+    """For the helpers of one owner."""
+
+    def __init__(self, info: classes.ClassInfo, stored: dict[str, Any], compared: list[str]) -> None:
+        self.owner = info.copy_with(stored)
+        self.trials_left = MAX_TRIALS
+        self.infos: dict[int, classes.ClassInfo] = {}
+        self.waiting: list[tuple[Any, Substitute]] = [
+            (stored[name], functools.partial(with_attribute, info, stored, name)) for name in compared
+        ]
+
+    def helpers(self) -> Iterator[Helper]:
+        seen: set[int] = set()
+        while self.waiting:
+            value, substitute = self.waiting.pop()
+            if id(value) in seen or type(value) in classes.CONSTANT_TYPES:
+                continue
+            seen.add(id(value))
+            if isinstance(value, (dict, list, tuple, set, frozenset, collections.deque)):
+                self.add_items(value, substitute)
+            else:
+                yield from self.examine(value, substitute)
+
+    def add_items(self, container: Any, substitute: Substitute) -> None:
+        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+            if type(item) not in classes.CONSTANT_TYPES:
+                self.waiting.append((item, chain(functools.partial(with_item, container, key), substitute)))
+
+    def examine(self, value: Any, substitute: Substitute) -> Iterator[Helper]:
+        kind = type(value)
+        if id(kind) not in self.infos:
+            self.infos[id(kind)] = classes.ClassInfo(kind)
+        info = self.infos[id(kind)]
+        if info.has_native_state or info.method("__del__"):
+            return
+        stored = info.attributes(value)
+        has_equality = bool(info.method("__eq__"))
+        if has_equality and not all(map(classes.is_public, stored)):
+            # This object gets a search of its own when it is written.
+            return
+        if not has_equality and self.is_equal_with(chain(info.copy_with, substitute), stored) is False:
+            # The owner tells this object from a copy, so it knows the object by its identity.
+            return
+        private_names = []
+        for name, item in stored.items():
+            if classes.is_public(name) and type(item) in classes.CONSTANT_TYPES:
+                continue
+            substitute_item = chain(functools.partial(with_attribute, info, stored, name), substitute)
+            if not self.is_equal_with(substitute_item, object()):
+                self.waiting.append((item, substitute_item))
+                if not classes.is_public(name):
+                    private_names.append(name)
+        yield Helper(value, private_names)
+
+    def is_equal_with(self, substitute: Substitute, part: Any) -> bool | None:
+        """Whether the owner equals a copy that has this part. `None` where the trial cannot be made."""
+        self.trials_left -= 1
+        if self.trials_left < 0:
+            return None
+        try:
+            changed = substitute(part)
+        except Exception:
+            return None
+        return classes.are_equal(changed, self.owner)
+
+
+def chain(inner: Substitute, outer: Substitute) -> Substitute:
+    return lambda part: outer(inner(part))
+
+
+def with_attribute(info: classes.ClassInfo, stored: dict[str, Any], name: str, item: Any) -> Any:
+    return info.copy_with({**stored, name: item})
+
+
+def with_item(container: Any, key: Any, item: Any) -> Any:
+    if isinstance(container, (tuple, set, frozenset)):
+        items = list(container)
+        items[key] = item
+        # A named tuple's own constructor takes its items one by one.
+        return tuple.__new__(type(container), items) if isinstance(container, tuple) else type(container)(items)
+    changed = copy.copy(container)
+    changed[key] = item
+    return changed

@@ -37,11 +37,13 @@ def form(value):
     return json.loads(values.encode(value))
 
 
+def set_attributes(self, **attributes):
+    vars(self).update(attributes)
+
+
 def helper(**attributes):
     """An object with no `==`."""
-    made = type("Helper", (), {})()
-    vars(made).update(attributes)
-    return made
+    return type("Helper", (), {"__init__": set_attributes})(**attributes)
 
 
 def compared_by(key):
@@ -273,6 +275,39 @@ class Values(unittest.TestCase):
                 one = form(schema(helper(_limit=18, _hits=0, **shown)))
                 self.assertEqual(one, form(schema(helper(_limit=18, _hits=5, **shown))))
                 self.assertNotEqual(one, form(schema(helper(_limit=21, _hits=0, **shown))))
+
+    def test_two_owners_each_keep_what_they_compare_of_one_helper(self):
+        def owners(first):
+            shared = helper(_inner=helper(_first=first, _second=5))
+            keys = (lambda held: held._inner._first, lambda held: held._inner._second)
+            return form([compared_by(key)(shared) for key in keys])
+
+        self.assertEqual(owners(1), owners(1))
+        self.assertNotEqual(owners(1), owners(2))
+
+    def test_a_private_value_counts_where_only_its_truth_is_compared(self):
+        def key(mode):
+            return bool(mode._read), bool(mode._write)
+
+        own = type("Mode", (), {"__eq__": lambda self, other: key(self) == key(other), "__init__": set_attributes})
+        owner = compared_by(key)
+        for make in (own, lambda **flags: owner(helper(**flags))):
+            self.assertEqual(form(make(_read=True, _write=False)), form(make(_read=True, _write=False)))
+            self.assertNotEqual(form(make(_read=True, _write=False)), form(make(_read=False, _write=True)))
+
+    def test_the_search_for_helpers_runs_no_method_that_changes_a_container(self):
+        changes = []
+        tracked = type("Tracked", (list,), {"__setitem__": lambda _, index, _item: changes.append(index)})
+        schema = compared_by(lambda held: held[0].limit)
+        one, other = (form(schema(tracked([helper(limit=limit, check=len)]))) for limit in (18, 21))
+        self.assertNotEqual(one, other)
+        self.assertEqual(changes, [])
+
+    def test_a_time_zone_of_a_library_keeps_its_private_offset(self):
+        members = {"__eq__": lambda self, other: self._hours == other._hours, "__init__": set_attributes}
+        zone = type("Zone", (datetime.tzinfo,), members)
+        self.assertEqual(form(zone(_hours=1)), form(zone(_hours=1)))
+        self.assertNotEqual(form(zone(_hours=1)), form(zone(_hours=2)))
 
     def test_a_private_function_is_excused_at_any_depth_of_private_values(self):
         inner = dataclasses.make_dataclass("Inner", ["size", "_measure"])

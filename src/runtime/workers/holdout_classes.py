@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import functools
 import re
@@ -19,6 +20,11 @@ CONSTANT_TYPES = (type(None), bool, int, float, str, bytes)
 NOT_STATE = ("__orig_class__", "__weakref__", "__dict__", "__notes__")
 # What a getter gives in a trial where it throws.
 THREW = object()
+# What takes a value's place in a trial. One is true and one is not, for an `==` that only asks which a value is.
+SPOILERS = (object(), None)
+LOCK_TYPES = (_thread.LockType, vars(_thread)["RLock"])
+# The flag of a class that was made at run time, as all that are written in Python are.
+HEAP_TYPE = 1 << 9
 
 
 class ClassInfo:
@@ -100,8 +106,11 @@ class ClassInfo:
         if not self.overrides("__eq__") or self.has_native_state or self.method("__del__"):
             return []
         private = (name for name in stored if not is_public(name))
-        spoilt = {name: self.copy_with({**stored, name: object()}) for name in private}
-        return [name for name, copy in spoilt.items() if not are_equal(copy, self.copy_with(stored))]
+        return [name for name in private if self.is_compared(stored, name)]
+
+    def is_compared(self, stored: dict[str, Any], name: str) -> bool:
+        copies = (self.copy_with({**stored, name: spoiler}) for spoiler in SPOILERS)
+        return not all(are_equal(copy, self.copy_with(stored)) for copy in copies)
 
     def gives_as_it_is(
         self, stored: dict[str, Any], private: str, compared: list[str], property_values: dict[str, Any]
@@ -129,7 +138,7 @@ class ClassInfo:
         no such attribute, though a getter that takes it throws too.
         """
         ignored = (name for name in trial if not is_public(name) and name not in compared)
-        for name in (name for name in ignored if not isinstance(trial[name], contextlib.AbstractContextManager)):
+        for name in (name for name in ignored if type(trial[name]) not in LOCK_TYPES):
             returned = self.read_from_copy({**trial, name: another_value(trial[name])}, getter)
             if any(returned is rival or returned is THREW for rival in rivals):
                 return True
@@ -142,7 +151,9 @@ class ClassInfo:
             return THREW
 
     def copy_with(self, attributes: dict[str, Any]) -> Any:
-        copy: Any = object.__new__(self.kind)
+        # A base that is written in C, such as `tzinfo`, must make the instance even if it has no state.
+        native_base: Any = next(base for base in self.kind.__mro__ if not base.__flags__ & HEAP_TYPE)
+        copy: Any = native_base.__new__(self.kind)
         for name, item in attributes.items():
             if name in self.slots:
                 self.slots[name].__set__(copy, item)

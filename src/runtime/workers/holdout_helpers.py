@@ -14,14 +14,17 @@ from typing import Any
 import holdout_classes as classes
 
 # Each trial compares the whole owner. Past this many, a part is taken to count, which errs towards red.
-MAX_TRIALS = 256
+MAX_TRIALS = 512
+SEQUENCES: tuple[Any, ...] = (list, tuple, set, frozenset, collections.deque)
+# A subclass of these may keep attributes that its copy would share and change.
+COPIED_SAFELY = (list, collections.deque, dict, collections.OrderedDict, collections.defaultdict)
 
 # Gives a copy of the owner that has its argument in place of one part.
 Substitute = Callable[[Any], Any]
 
 
 class Helper:
-    def __init__(self, value: Any, private_names: list[str]) -> None:
+    def __init__(self, value: Any, private_names: set[str]) -> None:
         # The object is kept alive, so that no other gets the same identity.
         self.value = value
         # Those of its private attributes on which the owner's `==` depends.
@@ -46,13 +49,13 @@ class Search:
             if id(value) in seen or type(value) in classes.CONSTANT_TYPES:
                 continue
             seen.add(id(value))
-            if isinstance(value, (dict, list, tuple, set, frozenset, collections.deque)):
+            if issubclass(type(value), (dict, *SEQUENCES)):
                 self.add_items(value, substitute)
             else:
                 yield from self.examine(value, substitute)
 
     def add_items(self, container: Any, substitute: Substitute) -> None:
-        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+        for key, item in stored_items(container):
             if type(item) not in classes.CONSTANT_TYPES:
                 self.waiting.append((item, chain(functools.partial(with_item, container, key), substitute)))
 
@@ -71,15 +74,15 @@ class Search:
         if not has_equality and self.is_equal_with(chain(info.copy_with, substitute), stored) is False:
             # The owner tells this object from a copy, so it knows the object by its identity.
             return
-        private_names = []
+        private_names = set()
         for name, item in stored.items():
             if classes.is_public(name) and type(item) in classes.CONSTANT_TYPES:
                 continue
             substitute_item = chain(functools.partial(with_attribute, info, stored, name), substitute)
-            if not self.is_equal_with(substitute_item, object()):
+            if not all(self.is_equal_with(substitute_item, spoiler) for spoiler in classes.SPOILERS):
                 self.waiting.append((item, substitute_item))
                 if not classes.is_public(name):
-                    private_names.append(name)
+                    private_names.add(name)
         yield Helper(value, private_names)
 
     def is_equal_with(self, substitute: Substitute, part: Any) -> bool | None:
@@ -102,12 +105,23 @@ def with_attribute(info: classes.ClassInfo, stored: dict[str, Any], name: str, i
     return info.copy_with({**stored, name: item})
 
 
+def stored_items(container: Any) -> list[tuple[Any, Any]]:
+    """Each key or index with its item. No method of a subclass is run."""
+    kind = type(container)
+    if issubclass(kind, dict):
+        return list(dict.items(container))
+    base = next(base for base in SEQUENCES if issubclass(kind, base))
+    return list(enumerate(base.__iter__(container)))
+
+
 def with_item(container: Any, key: Any, item: Any) -> Any:
-    if isinstance(container, (tuple, set, frozenset)):
-        items = list(container)
-        items[key] = item
-        # A named tuple's own constructor takes its items one by one.
-        return tuple.__new__(type(container), items) if isinstance(container, tuple) else type(container)(items)
-    changed = copy.copy(container)
-    changed[key] = item
-    return changed
+    kind = type(container)
+    if kind in COPIED_SAFELY:
+        changed = copy.copy(container)
+        changed[key] = item
+        return changed
+    items = [item if index == key else other for index, other in stored_items(container)]
+    if kind in (set, frozenset):
+        return kind(items)
+    # This serves a named tuple too. For any other subclass it throws, and no trial is made.
+    return tuple.__new__(kind, items)

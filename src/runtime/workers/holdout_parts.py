@@ -26,7 +26,7 @@ class Parts:
         self.info = info
         self.held = held
         self.stored = info.attributes(value)
-        by_owner = as_helper.private_names if as_helper else []
+        by_owner = as_helper.private_names if as_helper else set()
         self.compared_by_owner = [name for name in self.stored if name in by_owner]
         self.is_error = isinstance(value, BaseException)
         is_private = [not classes.is_public(name) for name in self.stored]

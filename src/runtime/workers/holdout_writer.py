@@ -244,7 +244,9 @@ class Writer:
 
     def add_computed(self, parts: Parts, form: Form, place: Place) -> None:
         value = parts.value
-        self.helpers.update((id(helper.value), helper) for helper in parts.helpers())
+        for helper in parts.helpers():
+            # Two owners may share a helper and compare different values of it.
+            self.helpers.setdefault(id(helper.value), helper).private_names.update(helper.private_names)
         views = {}
         for name, view in parts.views.items():
             item = read_safely(functools.partial(view, value))

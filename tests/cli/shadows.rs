@@ -201,8 +201,7 @@ fn a_new_module_may_share_a_name_with_a_helper_only_if_python_finds_the_helper_f
         let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", script), ("tests/utils.py", "")]);
         fixture.commit(&[("utils.py", "raise SystemExit(1)")]);
         let build = "build: {commands: [[python3, tests/build.py]], restore: ['tests/*.py'], size_mib: 16}";
-        let groups = "groups: [{name: g, command: [python3, m.py], cases: [{expected: {}}]}]";
-        fixture.v1("command", &format!("{build}\n{groups}")).run_with(&["--base=HEAD~"])
+        fixture.v1("python", &format!("{build}\n{}", group("m"))).run_with(&["--base=HEAD~"])
     };
     run("import utils").verified();
     assert_refused(&run("import sys\nsys.path.insert(0, '.')\nimport utils"), "utils.py", "tests/build.py");

@@ -1,6 +1,7 @@
 //! The code that is tested is the code that the plan means.
 
 use crate::support::fixture::Fixture;
+use crate::support::image;
 use crate::support::outcome::Outcome;
 
 const RIGHT: &str = "def f(n): return n + 1\n";
@@ -197,12 +198,26 @@ fn a_restored_node_script_is_guarded_where_another_program_starts_it() {
 
 #[test]
 fn a_new_module_may_share_a_name_with_a_helper_only_if_python_finds_the_helper_first() {
-    let run = |script| {
-        let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", script), ("tests/utils.py", "")]);
-        fixture.commit(&[("utils.py", "raise SystemExit(1)")]);
-        let build = "build: {commands: [[python3, tests/build.py]], restore: ['tests/*.py'], size_mib: 16}";
-        fixture.v1("python", &format!("{build}\n{}", group("m"))).run_with(&["--base=HEAD~"])
-    };
-    run("import utils").verified();
-    assert_refused(&run("import sys\nsys.path.insert(0, '.')\nimport utils"), "utils.py", "tests/build.py");
+    let command = "groups: [{name: g, command: [python3, m.py], cases: [{expected: {}}]}]";
+    for (runtime, groups) in [("command", command), ("python", &group("m"))] {
+        let run = |script| {
+            let fixture = Fixture::new(&[("m.py", RIGHT), ("tests/build.py", script), ("tests/utils.py", "")]);
+            fixture.commit(&[("utils.py", "raise SystemExit(1)")]);
+            let setting = format!("protocol: holdout-v1\nimage: {}\nruntime: {runtime}", image("python"));
+            let build = "build: {commands: [[python3, tests/build.py]], restore: ['tests/*.py'], size_mib: 16}";
+            fixture.plan("plan.yaml", format!("{setting}\n{build}\n{groups}\n")).run_with(&["--base=HEAD~"])
+        };
+        run("import utils").verified();
+        assert_refused(&run("import sys\nsys.path.insert(0, '.')\nimport utils"), "utils.py", "tests/build.py");
+    }
+}
+
+#[test]
+fn a_script_may_wrap_the_data_of_its_name_unless_the_base_shows_it_to_be_new() {
+    let fixture = Fixture::new(&[("index.js", "exports.f = (n) => n + require('./step');"), ("step.json", "1")]);
+    fixture.commit(&[("step.js", "module.exports = require('./step.json');")]);
+    fixture.v1("node", &group(".")).run().verified();
+    assert_refused(&fixture.run_with(&["--base=HEAD~"]), "step.js", "step.json");
+    fixture.commit(&[("step.js", "module.exports = 1;")]);
+    assert_refused(&fixture.run(), "step.js", "step.json");
 }

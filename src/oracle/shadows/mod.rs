@@ -77,12 +77,13 @@ impl Session<'_> {
         over_helpers.extend(python::over_namespace_packages(listing, &scripts));
         over_helpers.retain(|shadow| shadow.hidden_file().is_some_and(|file| restored_files.find(file) == Found::File));
 
-        let has_default_path = plan.setting.runtime == Runtime::Command || suite.is_some();
+        // A script that changes its path mostly adds the folders that the cases import from.
+        let may_change_order = scripts.iter().any(|(_, text)| text.contains("sys.path"));
+        let has_default_path = plan.setting.runtime == Runtime::Command || suite.is_some() || may_change_order;
         let path =
             if has_default_path { locate::import_roots(&plan.setting) } else { locate::python_path(&plan.setting) };
         let mut shadows = python::over_imports(listing, &scripts, &commands, &path);
         // Python looks first beside a script that is run by its path, unless the script changes the order.
-        let may_change_order = scripts.iter().any(|(_, text)| text.contains("sys.path"));
         let has_known_order = suite.is_none() && !may_change_order;
         let base = base.listing();
         shadows.retain(|shadow| {
@@ -118,9 +119,13 @@ impl Session<'_> {
         if runtime != Runtime::Python {
             let rivals = node::rivals(built, plan.build.is_some());
             let (tree, names) = (Arc::clone(&self.tree), names.clone());
-            shadows.extend(
-                blocking(move || Ok(node::in_use(node::without_harmless(rivals, &tree), &tree, &names))).await?,
-            );
+            let has_base = self.run.base.is_some();
+            let in_use = blocking(move || {
+                let rivals = node::without_harmless(rivals, &tree);
+                let rivals = if has_base { rivals } else { node::without_wrappers(rivals, &tree, &names) };
+                Ok(node::in_use(rivals, &tree, &names))
+            });
+            shadows.extend(in_use.await?);
         }
         let named_parts: BTreeSet<_> = names.iter().flat_map(|name| name.split(['/', '.'])).collect();
         let is_auxiliary = |(depth, part): (usize, &str)| {

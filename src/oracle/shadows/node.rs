@@ -63,6 +63,25 @@ pub(super) fn without_harmless(mut rivals: Vec<Rivals>, tree: &Tree) -> Vec<Riva
     rivals
 }
 
+/// Takes out each script that loads the JSON file of its own name, unless the plan names it. Libraries wrap their data
+/// so, and only a base could show that the script is new.
+pub(super) fn without_wrappers(mut rivals: Vec<Rivals>, tree: &Tree, named: &BTreeSet<String>) -> Vec<Rivals> {
+    if rivals.is_empty() {
+        return rivals;
+    }
+    let loads_its_data = |(path, text): &(String, String)| {
+        // The path ends with `.js`.
+        let data = format!("{path}on");
+        quoted_names(text).any(|name| name.starts_with('.') && joined(folder_of(path), name) == data)
+    };
+    let wrappers: BTreeSet<_> = sources(tree, &[".js"]).into_iter().filter(loads_its_data).map(|it| it.0).collect();
+    rivals.retain(|Rivals { names, shadow }| {
+        let hides_only_data = shadow.hidden_file() == Some(&format!("{}on", shadow.file));
+        !(hides_only_data && wrappers.contains(&shadow.file)) || names.iter().any(|name| named.contains(name))
+    });
+    rivals
+}
+
 /// The files that would be loaded in place of a script, whether or not a search finds anything that asks for it. A
 /// restored script can be started from `npm run` or from a shell script.
 pub(super) fn over_scripts(rivals: &[Rivals]) -> Vec<Shadow> {

@@ -213,6 +213,18 @@ fn a_new_module_may_share_a_name_with_a_helper_only_if_python_finds_the_helper_f
 }
 
 #[test]
+fn a_script_that_changes_its_path_is_guarded_from_src_unless_that_is_a_package() {
+    let run = |old_file| {
+        let fixture =
+            with_restored("python3", &[("tools/build.py", "import sys\nsys.path.append('.')"), (old_file, "")]);
+        fixture.commit(&[("src/statistics.py", "")]);
+        fixture.run_with(&["--base=HEAD~"])
+    };
+    run("src/__init__.py").verified();
+    assert_refused(&run("src/notes.txt"), "src/statistics.py", "tools/build.py");
+}
+
+#[test]
 fn a_script_may_wrap_the_data_of_its_name_unless_the_base_shows_it_to_be_new() {
     let fixture = Fixture::new(&[("index.js", "exports.f = (n) => n + require('./step');"), ("step.json", "1")]);
     fixture.commit(&[("step.js", "module.exports = require('./step.json');")]);

@@ -303,6 +303,28 @@ class Values(unittest.TestCase):
         self.assertNotEqual(one, other)
         self.assertEqual(changes, [])
 
+    def test_a_trial_does_not_fill_the_list_of_a_lazy_instance_again(self):
+        def words(self):
+            if not self._is_parsed:
+                self._words.extend(self._text.split())
+                self._is_parsed = True
+            return self._words
+
+        members = {"__eq__": lambda self, other: self.words == other.words, "words": property(words)}
+        kind = type("Document", (), {**members, "__init__": set_attributes})
+        for parsed in ([], ["a", "b"]):
+            document = kind(_text="a b", _words=parsed, _is_parsed=bool(parsed))
+            self.assertEqual(form(document)["value"]["properties"]["words"], ["a", "b"])
+            self.assertEqual(document.words, ["a", "b"])
+
+    def test_a_helper_in_a_subclass_of_a_container_counts_only_as_far_as_it_is_compared(self):
+        schema = compared_by(lambda rules: rules[0]._limit)
+        rules, by_number = type("Rules", (list,), {}), type("ByNumber", (dict,), {})
+        for hold in (lambda rule: rules([rule]), lambda rule: by_number({0: rule})):
+            one = form(schema(hold(helper(_limit=18, _hits=0))))
+            self.assertEqual(one, form(schema(hold(helper(_limit=18, _hits=5)))))
+            self.assertNotEqual(one, form(schema(hold(helper(_limit=21, _hits=0)))))
+
     def test_a_time_zone_of_a_library_keeps_its_private_offset(self):
         members = {"__eq__": lambda self, other: self._hours == other._hours, "__init__": set_attributes}
         zone = type("Zone", (datetime.tzinfo,), members)

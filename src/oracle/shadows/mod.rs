@@ -79,13 +79,16 @@ impl Session<'_> {
 
         // A script that changes its path mostly adds the folders that the cases import from.
         let may_change_order = scripts.iter().any(|(_, text)| text.contains("sys.path"));
-        let has_default_path = plan.setting.runtime == Runtime::Command || suite.is_some() || may_change_order;
-        let path =
-            if has_default_path { locate::import_roots(&plan.setting) } else { locate::python_path(&plan.setting) };
+        let base = base.listing();
+        let mut path = locate::import_roots(&plan.setting);
+        if plan.setting.runtime != Runtime::Command && suite.is_none() {
+            let of_the_plan = locate::python_path(&plan.setting);
+            // A `src` that is a package is imported by that name, and is not put on the path.
+            path.retain(|root| of_the_plan.contains(root) || (may_change_order && !python::is_package(&base, root)));
+        }
         let mut shadows = python::over_imports(listing, &scripts, &commands, &path);
         // Python looks first beside a script that is run by its path, unless the script changes the order.
         let has_known_order = suite.is_none() && !may_change_order;
-        let base = base.listing();
         shadows.retain(|shadow| {
             let Hidden::Import { module, script } = &shadow.hidden else { return true };
             let own_folder = [folder_of(script).to_owned()];

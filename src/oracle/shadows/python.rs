@@ -167,7 +167,7 @@ fn single_files(listing: &Listing, stem: &str) -> Vec<String> {
     files
 }
 
-fn is_package(listing: &Listing, folder: &str) -> bool {
+pub(super) fn is_package(listing: &Listing, folder: &str) -> bool {
     !folder.is_empty() && !single_files(listing, &format!("{folder}__init__")).is_empty()
 }
 

@@ -109,8 +109,8 @@ class ClassInfo:
         return [name for name in private if self.is_compared(stored, name)]
 
     def is_compared(self, stored: dict[str, Any], name: str) -> bool:
-        copies = (self.copy_with({**stored, name: spoiler}) for spoiler in SPOILERS)
-        return not all(are_equal(copy, self.copy_with(stored)) for copy in copies)
+        trials = ((detached(stored), spoiler) for spoiler in SPOILERS)
+        return not all(are_equal(self.copy_with({**own, name: bad}), self.copy_with(own)) for own, bad in trials)
 
     def gives_as_it_is(
         self, stored: dict[str, Any], private: str, compared: list[str], property_values: dict[str, Any]
@@ -146,7 +146,7 @@ class ClassInfo:
 
     def read_from_copy(self, attributes: dict[str, Any], getter: str) -> Any:
         try:
-            return getattr(self.copy_with(attributes), getter)
+            return getattr(self.copy_with(detached(attributes)), getter)
         except (Exception, SystemExit):
             return THREW
 
@@ -180,6 +180,11 @@ def is_property(member: Any, is_own_base: bool) -> bool:
         return False
     is_tuple_field = type(member).__name__ == "_tuplegetter"
     return type(member) in CONSTANT_TYPES or (hasattr(type(member), "__get__") and not is_tuple_field)
+
+
+def detached(attributes: dict[str, Any]) -> dict[str, Any]:
+    """With lists, dicts and sets of their own, since a trial may make a lazy instance fill those again."""
+    return {name: item.copy() if type(item) in (list, dict, set) else item for name, item in attributes.items()}
 
 
 def are_equal(left: Any, right: Any) -> bool:

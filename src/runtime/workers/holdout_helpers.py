@@ -35,6 +35,7 @@ class Search:
     """For the helpers of one owner."""
 
     def __init__(self, info: classes.ClassInfo, stored: dict[str, Any], compared: list[str]) -> None:
+        stored = classes.detached(stored)
         self.owner = info.copy_with(stored)
         self.trials_left = MAX_TRIALS
         self.infos: dict[int, classes.ClassInfo] = {}
@@ -78,7 +79,7 @@ class Search:
         for name, item in stored.items():
             if classes.is_public(name) and type(item) in classes.CONSTANT_TYPES:
                 continue
-            substitute_item = chain(functools.partial(with_attribute, info, stored, name), substitute)
+            substitute_item = chain(functools.partial(with_attribute, info, classes.detached(stored), name), substitute)
             if not all(self.is_equal_with(substitute_item, spoiler) for spoiler in classes.SPOILERS):
                 self.waiting.append((item, substitute_item))
                 if not classes.is_public(name):
@@ -119,6 +120,14 @@ def with_item(container: Any, key: Any, item: Any) -> Any:
     if kind in COPIED_SAFELY:
         changed = copy.copy(container)
         changed[key] = item
+        return changed
+    base: Any = kind.__base__
+    if base in (list, dict):
+        # The base's own methods fill the copy, so that none of the subclass's is run.
+        changed = base.__new__(kind)
+        base.__init__(changed, base.copy(container))
+        base.__setitem__(changed, key, item)
+        getattr(changed, "__dict__", {}).update(classes.detached(getattr(container, "__dict__", {})))
         return changed
     items = [item if index == key else other for index, other in stored_items(container)]
     if kind in (set, frozenset):

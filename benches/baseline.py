@@ -1,4 +1,4 @@
-"""What holdout is measured against: one `docker run --rm` for each case, locked down as in src/sandbox/profile.rs.
+"""What holdout is measured against: one `docker run --rm` for each case, locked down as holdout locks its own.
 
 The docker command cannot ask for the engine's `NetworkDisabled`, so `--network=none` stands alone here.
 """

@@ -88,7 +88,7 @@ class Track:
     def containers(self, kind: str) -> Race:
         candidate = known.MUSTACHE.candidate(self.scratch)
         sides = self.sides(candidate, kind, self.passing(known.MUSTACHE)[:64])
-        canaries = ["/bin/sh", "-c", (ROOT / "src/runtime/workers/canary.sh").read_text("utf-8")]
+        canaries = ["/bin/sh", "-c", (ROOT / "crates/holdout-sandbox/workers/canary.sh").read_text("utf-8")]
         cage = floor.settings(self.place(candidate), canaries, has_localhost=kind == "container")
         sides["canaries"] = partial(timed, lambda: floor.run(cage, b"mark\n/workspace/index.cjs\n"))
         return Race(sides, [*against(1.15, 3.5), ratio("canaries", "holdout", at_most=0.1)])

@@ -4,10 +4,9 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::quoted_path;
 use rustix::fs::{Mode, OFlags};
-
-use crate::fault::{Fault, Reason};
-use crate::text::quoted_path;
 
 /// Room for the largest plan, sealed as text.
 const FILE_BYTES: u64 = 96 << 20;
@@ -17,7 +16,7 @@ pub(crate) fn is_in_actions() -> bool {
 }
 
 /// `what` is a noun such as "plan" or "key".
-pub(crate) fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
+pub(crate) fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, RunError> {
     let read = || {
         let file = open_regular(path)?;
         let metadata = file.metadata()?;
@@ -28,7 +27,7 @@ pub(crate) fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
         file.take(FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
     };
     read().map_err(|error| {
-        Fault::new(
+        RunError::new(
             Reason::ManifestInvalid,
             format!("The {what} {} cannot be read: {error}.", quoted_path(path)),
             format!("Give the path of the {what}'s file, which this user must be able to read."),
@@ -43,13 +42,13 @@ pub(crate) fn open_regular(path: &Path) -> std::io::Result<std::fs::File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(std::io::Error::other("it is not a regular file")) }
 }
 
-pub(crate) fn check_outside(path: &Path, what: &str, repository: &Path) -> Result<(), Fault> {
+pub(crate) fn check_outside(path: &Path, what: &str, repository: &Path) -> Result<(), RunError> {
     // For a file that is yet to be made, its nearest folder that exists.
     let real = std::path::absolute(path).and_then(|path| {
         path.ancestors().find_map(|part| part.canonicalize().ok()).ok_or(std::io::ErrorKind::NotFound.into())
     });
     match (real, repository.canonicalize()) {
-        (Ok(real), Ok(root)) if real.starts_with(&root) && root.join(".git").exists() => Err(Fault::new(
+        (Ok(real), Ok(root)) if real.starts_with(&root) && root.join(".git").exists() => Err(RunError::new(
             Reason::ManifestInvalid,
             format!(
                 "The {what} {} is inside the candidate's repository, where its author can read it.",

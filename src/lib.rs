@@ -4,37 +4,23 @@
 //! containers and is only asked questions; the host holds the answers, compares and counts. [`Oracle`] runs a plan,
 //! and `docs/design.md` describes how.
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
+mod api;
 mod atomic;
 mod attest;
 mod authoring;
-mod blind;
-mod cases;
 mod cli;
-mod clock;
-mod digest;
-mod evidence;
-mod fault;
 mod github;
 mod host;
 mod host_image;
 mod https;
-mod inputs;
 mod judge;
-mod mutants;
-mod oracle;
-mod plan;
-mod question;
-mod report;
-mod runtime;
-mod sandbox;
+mod run;
 mod seal;
-mod snapshot;
-mod text;
-mod value;
-mod verdict;
 
+pub use holdout_core::verdict::Verdict;
+
+pub use self::api::{Oracle, Report};
 #[doc(hidden)]
-pub use cli::main;
-pub use oracle::{Oracle, Report};
-pub use verdict::Verdict;
+pub use self::cli::main;

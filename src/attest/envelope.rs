@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine as _};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{PublicKey, SigningKey};
+use super::keys::{PublicKey, SigningKey};
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 

@@ -1,10 +1,9 @@
 //! Ed25519 keys, in the PEM forms that OpenSSL reads and writes.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
-
-use crate::digest::Digest;
-use crate::fault::Fault;
 
 /// What stands before the key's 32 bytes in PKCS #8 and in SubjectPublicKeyInfo (RFC 8410).
 const PRIVATE_PREFIX: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
@@ -17,19 +16,19 @@ pub(crate) struct PublicKey(Vec<u8>);
 
 impl SigningKey {
     /// A new key, in PEM.
-    pub(crate) fn generate() -> Result<String, Fault> {
+    pub(crate) fn generate() -> Result<String, RunError> {
         let mut seed = [0; 32];
-        getrandom::fill(&mut seed).map_err(|_| Fault::bug("the system gave no random bytes"))?;
+        getrandom::fill(&mut seed).map_err(|_| RunError::bug("the system gave no random bytes"))?;
         Ok(pem("PRIVATE KEY", &[PRIVATE_PREFIX, &seed].concat()))
     }
 
     /// The error quotes nothing.
-    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
+    pub(crate) fn parse(text: &str) -> Result<Self, RunError> {
         der("PRIVATE KEY", text)
             .and_then(|der| Ed25519KeyPair::from_pkcs8_maybe_unchecked(&der).ok())
             .map(Self)
             .ok_or_else(|| {
-                Fault::launcher(
+                RunError::launcher(
                     "The signing key is not an Ed25519 private key in PEM, without a passphrase.",
                     "Give the whole file that holdout attest keygen made, and not its public half.",
                 )
@@ -46,10 +45,10 @@ impl SigningKey {
 }
 
 impl PublicKey {
-    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
+    pub(crate) fn parse(text: &str) -> Result<Self, RunError> {
         let key = der("PUBLIC KEY", text).and_then(|der| Some(der.strip_prefix(PUBLIC_PREFIX)?.to_vec()));
         key.filter(|key| key.len() == 32).map(Self).ok_or_else(|| {
-            Fault::launcher(
+            RunError::launcher(
                 "The key is not an Ed25519 public key in PEM.",
                 "Give the .pub file that holdout attest keygen made.",
             )

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use holdout_core::report::PublicView;
+use holdout_core::verdict::{Conclusion, Verdict};
+use holdout_protocol::digest::Digest;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Signer;
-use crate::digest::Digest;
-use crate::report::PublicView;
-use crate::verdict::{Conclusion, Verdict};
 
 pub(super) const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 pub(super) const PREDICATE_TYPE: &str = "https://in-toto.io/attestation/test-result/v0.1";

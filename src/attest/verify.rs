@@ -1,11 +1,12 @@
 //! Checks an attestation against a key, the clock, and what its reader expects.
 
+use holdout_core::verdict::Verdict;
+use holdout_protocol::text::quoted;
 use jiff::{SignedDuration, Timestamp};
 
+use super::envelope;
+use super::keys::PublicKey;
 use super::statement::{PREDICATE_TYPE, STATEMENT_TYPE, Statement, VERSION};
-use super::{PublicKey, envelope};
-use crate::text::quoted;
-use crate::verdict::Verdict;
 
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(15);
 

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use holdout_core::plan::MAX_REVISIONS;
+use holdout_protocol::digest::{Digest, is_commit_id};
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted;
+use holdout_protocol::value::Value;
+
+use super::editor::{Editor, Step};
 use super::plan_file::PlanFile;
 use super::workflow_pin;
-use crate::digest::{Digest, is_commit_id};
-use crate::fault::Fault;
-use crate::plan::{Editor, MAX_REVISIONS, Step};
-use crate::text::quoted;
-use crate::value::Value;
 
 /// A full ID, in lower case.
 pub(crate) struct CommitId(String);
@@ -35,11 +37,11 @@ struct Target {
 }
 
 impl CommitId {
-    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
+    pub(crate) fn parse(text: &str) -> Result<Self, RunError> {
         if is_commit_id(text) {
             return Ok(Self(text.to_ascii_lowercase()));
         }
-        Err(Fault::launcher(
+        Err(RunError::launcher(
             "The commit must be a full ID of 40 or 64 hexadecimal digits, as a name or a short ID can come to mean \
              another commit.",
             "Give what git rev-parse prints for the commit that you reviewed.",
@@ -57,7 +59,7 @@ impl CommitId {
 
 impl Approval {
     /// Writes nothing until all has been checked.
-    pub(crate) fn apply(&self, file: &PlanFile, workflows: &[PathBuf]) -> Result<Changes, Fault> {
+    pub(crate) fn apply(&self, file: &PlanFile, workflows: &[PathBuf]) -> Result<Changes, RunError> {
         let old_pin = file.plan()?.digest();
         let (mut editor, mut groups) = (Editor::open(file.text())?, Vec::new());
         for target in self.targets(editor.root())? {
@@ -79,37 +81,39 @@ impl Approval {
         staged.into_iter().try_for_each(|file| file.commit()).map(|()| changes)
     }
 
-    fn targets(&self, root: &Value) -> Result<Vec<Target>, Fault> {
+    fn targets(&self, root: &Value) -> Result<Vec<Target>, RunError> {
         let groups = root.get("groups").and_then(Value::as_list).unwrap_or_default();
         let mut targets: Vec<_> = groups.iter().enumerate().filter_map(Target::of).collect();
         let advice = "Only a group with reference: {rev: …} takes approvals.";
         if let Some(name) = self.groups.iter().find(|name| targets.iter().all(|target| target.name != **name)) {
             return Err(match groups.iter().any(|group| name_of(group) == Some(name)) {
-                true => Fault::launcher(format!("The group {} is not compared with a commit.", quoted(name)), advice),
-                false => Fault::launcher(format!("The plan has no group {}.", quoted(name)), "Check its spelling."),
+                true => {
+                    RunError::launcher(format!("The group {} is not compared with a commit.", quoted(name)), advice)
+                }
+                false => RunError::launcher(format!("The plan has no group {}.", quoted(name)), "Check its spelling."),
             });
         }
         if targets.is_empty() {
-            return Err(Fault::launcher("No group of the plan is compared with a commit.", advice));
+            return Err(RunError::launcher("No group of the plan is compared with a commit.", advice));
         }
         targets.retain(|target| self.groups.is_empty() || self.groups.contains(&target.name));
         Ok(targets)
     }
 
     /// `None` where the group is as it should be.
-    fn new_revisions(&self, Target { name, revisions, .. }: &Target) -> Result<Option<Vec<Value>>, Fault> {
+    fn new_revisions(&self, Target { name, revisions, .. }: &Target) -> Result<Option<Vec<Value>>, RunError> {
         let mut others: Vec<_> = revisions.iter().filter(|revision| !self.commit.is(revision)).cloned().collect();
         let is_listed = others.len() < revisions.len();
         match (self.remove, is_listed) {
             (false, true) | (true, false) => return Ok(None),
             (true, true) if others.is_empty() => {
-                return Err(Fault::launcher(
+                return Err(RunError::launcher(
                     format!("The commit is the only reference of the group {}.", quoted(name)),
                     "Put base or another commit in its rev first, or choose other groups with --group.",
                 ));
             }
             (false, false) if others.len() >= MAX_REVISIONS => {
-                return Err(Fault::launcher(
+                return Err(RunError::launcher(
                     format!("The group {} has {MAX_REVISIONS} revisions already, which is the limit.", quoted(name)),
                     "Take out the approvals of merged changes first, with --remove.",
                 ));

@@ -1,10 +1,12 @@
 //! The texts of a starter plan and of its workflow.
 
+use holdout_core::plan::Protocol;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::setting::{ImageRef, Runtime};
+use holdout_protocol::value::Value;
+
+use super::editor::flow;
 use super::project::Project;
-use crate::digest::Digest;
-use crate::plan::{Protocol, flow};
-use crate::question::{ImageRef, Runtime};
-use crate::value::Value;
 
 /// For editors. It is written beside a plan in clear.
 pub(crate) const SCHEMA: &str = include_str!("../../schemas/plan-holdout-v1.json");

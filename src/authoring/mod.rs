@@ -2,15 +2,17 @@
 
 pub(crate) mod approve;
 pub(crate) mod calibrate;
+pub(crate) mod editor;
 pub(crate) mod import;
 pub(crate) mod init;
+pub(crate) mod mutants;
 pub(crate) mod output;
 mod pin_history;
 pub(crate) mod plan_file;
 pub(crate) mod project;
 pub(crate) mod record;
 pub(crate) mod rerun;
-pub(crate) mod staged;
+mod staged;
 mod twice;
 pub(crate) mod update;
 pub(crate) mod workflow_pin;

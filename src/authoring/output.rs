@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use holdout_core::plan::{Plan, PlanText};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::{quoted, quoted_path};
+use holdout_protocol::value::Value;
+
+use super::editor::{Editor, plan_text, with_groups};
 use super::plan_file::PlanFile;
 use super::staged::StagedFile;
 use super::workflow_pin;
 use crate::atomic::AtomicFile;
-use crate::digest::Digest;
-use crate::fault::Fault;
-use crate::plan::{Editor, Plan, PlanText, plan_text, with_groups};
-use crate::text::{quoted, quoted_path};
-use crate::value::Value;
 
 pub(crate) struct Output {
     pub(crate) path: PathBuf,
@@ -30,7 +32,7 @@ impl Output {
     }
 
     /// `settings` are for a new plan. One that exists keeps its own.
-    pub(crate) fn bytes(&self, settings: &Value, groups: &[Value]) -> Result<Vec<u8>, Fault> {
+    pub(crate) fn bytes(&self, settings: &Value, groups: &[Value]) -> Result<Vec<u8>, RunError> {
         self.check_names(&groups.iter().filter_map(|group| group.get("name")?.as_str()).collect::<Vec<_>>())?;
         match &self.existing {
             None => Ok(plan_text(settings, groups, self.is_yaml()).into_bytes()),
@@ -38,7 +40,7 @@ impl Output {
         }
     }
 
-    pub(crate) fn check_names(&self, names: &[&str]) -> Result<(), Fault> {
+    pub(crate) fn check_names(&self, names: &[&str]) -> Result<(), RunError> {
         let Some(file) = self.existing.as_ref().filter(|_| !self.replaces) else { return Ok(()) };
         let editor = Editor::open(file.text())?;
         let mut old = editor
@@ -49,20 +51,20 @@ impl Output {
             .filter_map(|group| group.get("name")?.as_str());
         old.find(|name| names.contains(name)).map_or(Ok(()), |name| {
             let cause = format!("{} has a group {} already.", quoted_path(&self.path), quoted(name));
-            Err(Fault::launcher(
+            Err(RunError::launcher(
                 cause,
                 "Pass --replace to put the new one in its place, or --group to give it another name.",
             ))
         })
     }
 
-    pub(crate) fn read(&self, bytes: Vec<u8>) -> Result<Plan, Fault> {
+    pub(crate) fn read(&self, bytes: Vec<u8>) -> Result<Plan, RunError> {
         let pin = Digest::of(&bytes).into();
         Plan::read(self.text(bytes), &pin)
     }
 
     /// Checks everything before it changes anything. Gives the pin.
-    pub(crate) fn save(&self, bytes: &[u8]) -> Result<Digest, Fault> {
+    pub(crate) fn save(&self, bytes: &[u8]) -> Result<Digest, RunError> {
         let (new, old) =
             (self.read(bytes.to_vec())?.digest(), self.existing.as_ref().map(|file| Digest::of(&file.text().bytes)));
         let workflows =
@@ -93,15 +95,15 @@ impl Output {
 }
 
 /// Makes its folder too, and overwrites nothing.
-pub(crate) fn create(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Fault> {
+pub(crate) fn create(path: &Path, bytes: &[u8], mode: u32) -> Result<(), RunError> {
     stage_new(path, bytes, mode)?.commit_new().map_err(|error| not_made(path, &error))
 }
 
-fn stage_new(path: &Path, bytes: &[u8], mode: u32) -> Result<AtomicFile, Fault> {
+fn stage_new(path: &Path, bytes: &[u8], mode: u32) -> Result<AtomicFile, RunError> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
     folder.and_then(|()| AtomicFile::create(path, mode)?.holding(bytes)).map_err(|error| not_made(path, &error))
 }
 
-fn not_made(path: &Path, error: &std::io::Error) -> Fault {
-    Fault::launcher(format!("{} was not made: {error}.", quoted_path(path)), "Name a file that this user may make.")
+fn not_made(path: &Path, error: &std::io::Error) -> RunError {
+    RunError::launcher(format!("{} was not made: {error}.", quoted_path(path)), "Name a file that this user may make.")
 }

@@ -6,8 +6,9 @@
 
 use std::path::{Path, PathBuf};
 
+use holdout_protocol::digest::Digest;
+
 use crate::atomic::AtomicFile;
-use crate::digest::Digest;
 
 /// How many earlier pins of one plan are kept.
 const KEPT: usize = 16;

@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use holdout_core::plan::{PLAN_BYTES, Plan, PlanText};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::{counted, quoted_path};
+
 use super::pin_history;
 use super::staged::StagedFile;
-use crate::digest::Digest;
-use crate::fault::Fault;
 use crate::host::read_file;
-use crate::oracle::read_key;
-use crate::plan::{PLAN_BYTES, Plan, PlanText};
+use crate::run::read_key;
 use crate::seal;
-use crate::text::{counted, quoted_path};
 
 pub(crate) struct PlanFile {
     path: PathBuf,
@@ -28,16 +29,16 @@ struct Readers {
 
 impl PlanFile {
     /// A sealed plan will be sealed again to the key and to `recipients`. The plan need not be valid yet.
-    pub(crate) fn open(path: &Path, key: Option<&Path>, recipients: &[String]) -> Result<Self, Fault> {
+    pub(crate) fn open(path: &Path, key: Option<&Path>, recipients: &[String]) -> Result<Self, RunError> {
         let (name, bytes) = (path.to_string_lossy(), read_file(path, "plan")?);
         if !seal::is_sealed(&bytes) {
             if !recipients.is_empty() {
                 let cause = format!("{} is not sealed, so it has no recipients.", quoted_path(path));
-                return Err(Fault::launcher(cause, "Leave out --recipient, or seal it with holdout plan seal."));
+                return Err(RunError::launcher(cause, "Leave out --recipient, or seal it with holdout plan seal."));
             }
             return Ok(Self { path: path.to_owned(), text: PlanText::new(&name, bytes), readers: None });
         }
-        let no_key = || Fault::launcher(format!("{} is sealed.", quoted_path(path)), "Pass --plan-key FILE.");
+        let no_key = || RunError::launcher(format!("{} is sealed.", quoted_path(path)), "Pass --plan-key FILE.");
         let key = read_key(key.ok_or_else(no_key)?)?;
         let text = PlanText { keys: key.secrets(), ..PlanText::unsealed(&name, key.open(&bytes, PLAN_BYTES)?) };
         let mut new = key.recipients();
@@ -57,17 +58,17 @@ impl PlanFile {
     }
 
     /// As it was when it was opened.
-    pub(crate) fn plan(&self) -> Result<Plan, Fault> {
+    pub(crate) fn plan(&self) -> Result<Plan, RunError> {
         self.read(&self.text.bytes)
     }
 
     /// Checks the new plan, seals it if the old one was, and writes it beside the file. Committing that saves it.
-    pub(crate) fn stage(&self, bytes: &[u8]) -> Result<StagedFile, Fault> {
+    pub(crate) fn stage(&self, bytes: &[u8]) -> Result<StagedFile, RunError> {
         let new_pin = self.read(bytes)?.digest();
         pin_history::record(&self.path, Digest::of(&self.text.bytes), new_pin);
         match &self.readers {
             None => StagedFile::new(&self.path, bytes),
-            Some(Readers { old_count, new }) if *old_count > new.len() => Err(Fault::launcher(
+            Some(Readers { old_count, new }) if *old_count > new.len() => Err(RunError::launcher(
                 format!(
                     "{} is sealed to {}, and would be sealed again to only {}: the others would be locked out.",
                     quoted_path(&self.path),
@@ -80,7 +81,7 @@ impl PlanFile {
         }
     }
 
-    fn read(&self, bytes: &[u8]) -> Result<Plan, Fault> {
+    fn read(&self, bytes: &[u8]) -> Result<Plan, RunError> {
         Plan::read(self.text_of(bytes.to_vec()), &Digest::of(bytes).into())
     }
 

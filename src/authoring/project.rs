@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use holdout_protocol::error::RunError;
+use holdout_protocol::setting::Runtime;
+use holdout_sandbox::snapshot::{Checkout, Tree};
 use regex::Regex;
 
-use crate::fault::Fault;
-use crate::mutants::is_auxiliary;
-use crate::question::Runtime;
-use crate::snapshot::{Checkout, Tree};
+use super::mutants::is_auxiliary;
 
 const SMALL_BYTES: u64 = 256 << 10;
 /// Files that a packaging tool writes. Any other ignored file could be a secret, so it is only named.
@@ -32,7 +32,7 @@ pub(crate) struct Project {
 struct Files(BTreeMap<String, String>);
 
 impl Project {
-    pub(crate) fn of(checkout: &Checkout, runtime: Option<Runtime>) -> Result<Self, Fault> {
+    pub(crate) fn of(checkout: &Checkout, runtime: Option<Runtime>) -> Result<Self, RunError> {
         let tree = checkout.work_tree()?;
         let files = Files::of(&tree);
         let has_python = ["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|name| files.has(name));
@@ -43,7 +43,7 @@ impl Project {
             _ if count(&[".py"]) > count(&[".js", ".cjs", ".mjs", ".ts"]) => Runtime::Python,
             _ if count(&[".js", ".cjs", ".mjs", ".ts"]) > 0 => Runtime::Node,
             _ => {
-                return Err(Fault::launcher(
+                return Err(RunError::launcher(
                     "The checkout has no Node or Python code.",
                     "Write a command plan: see docs/plans.md.",
                 ));
@@ -58,8 +58,8 @@ impl Project {
     /// Looks only in folders that have source files, and for names that those mention.
     fn find_ignored(&mut self, checkout: &Checkout, files: &Files) {
         let is_source = |path: &str| {
-            crate::mutants::Language::of(path).is_some_and(|language| {
-                (language == crate::mutants::Language::Python) == (self.runtime == Runtime::Python)
+            super::mutants::Language::of(path).is_some_and(|language| {
+                (language == super::mutants::Language::Python) == (self.runtime == Runtime::Python)
             })
         };
         let sources: Vec<_> = files.0.iter().filter(|(path, _)| is_source(path) && !is_auxiliary(path)).collect();
@@ -100,7 +100,7 @@ impl Files {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
         let mut files: BTreeMap<_, _> = tree.listing().after(b"").map(|path| (text(path), String::new())).collect();
         let is_wanted = |path: &[u8], size| {
-            size <= SMALL_BYTES && (!path.contains(&b'/') || crate::mutants::Language::of(&text(path)).is_some())
+            size <= SMALL_BYTES && (!path.contains(&b'/') || super::mutants::Language::of(&text(path)).is_some())
         };
         files.extend(tree.contents(is_wanted).map(|(path, content)| (text(path), text(&content))));
         Self(files)

@@ -2,22 +2,24 @@
 
 use std::sync::Arc;
 
-use crate::cases::{Book, CaseId};
-use crate::evidence::Event;
-use crate::fault::Fault;
-use crate::oracle::{Desk, Session};
-use crate::report::{FailureView, Owner};
+use holdout_core::cases::{CaseId, CaseSet};
+use holdout_core::evidence::Event;
+use holdout_core::report::{FailureView, Owner};
+use holdout_protocol::error::RunError;
+
+use crate::run::{Session, WorkerPool};
 
 /// `None` where it passes.
 pub(crate) async fn one(
     session: &Session<'_>,
-    book: Arc<Book>,
+    case_set: Arc<CaseSet>,
     id: CaseId,
     owner: Owner,
-) -> Result<Option<FailureView>, Fault> {
-    let staged = session.stage_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
-    let question = &book.case(id).question;
-    let desk = Desk::new(session, &staged, book.plan().setting.isolation, [(&*question.target, question.timeout)]);
-    desk.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
-    Ok(owner.failure(&book, id, desk.ask(&mut None, question).await?))
+) -> Result<Option<FailureView>, RunError> {
+    let prepared = session.prepare_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
+    let question = &case_set.case(id).question;
+    let pool =
+        WorkerPool::new(session, &prepared, case_set.plan().setting.isolation, [(&*question.target, question.timeout)]);
+    pool.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
+    Ok(owner.failure(&case_set, id, pool.ask(&mut None, question).await?))
 }

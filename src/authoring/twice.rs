@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::evidence::{Event, Log};
-use crate::fault::{Fault, Reason};
-use crate::oracle::{Desk, Pool, Session};
-use crate::plan::Protocol;
-use crate::question::{Answer, Exposure, Lapse, Observation, Question};
+use holdout_core::evidence::{Event, Log};
+use holdout_core::plan::Protocol;
+use holdout_protocol::answer::{Answer, NoAnswer, Observation};
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::question::{Question, Visibility};
 
-pub(super) type Outcome = Result<Answer, Lapse>;
+use crate::run::{Session, WorkerPool, WorkerQueue};
+
+pub(super) type RepeatedAnswer = Result<Answer, NoAnswer>;
 
 pub(super) struct Asked {
     /// For each question.
-    pub(super) outcomes: Vec<[Outcome; 2]>,
+    pub(super) outcomes: Vec<[RepeatedAnswer; 2]>,
     pub(super) load_errors: Vec<Log>,
 }
 
@@ -22,31 +24,31 @@ pub(super) async fn ask(
     session: &Session<'_>,
     questions: Vec<Question>,
     must_load: bool,
-    keep: impl Fn(usize, Observation) -> Outcome + Sync,
-) -> Result<Asked, Fault> {
-    let staged = session.stage_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
+    keep: impl Fn(usize, Observation) -> RepeatedAnswer + Sync,
+) -> Result<Asked, RunError> {
+    let prepared = session.prepare_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
     // Nothing that these containers print is shown, so public cases may share them.
     let mut questions: Vec<_> =
-        questions.into_iter().map(|question| Question { exposure: Exposure::Hidden, ..question }).collect();
+        questions.into_iter().map(|question| Question { visibility: Visibility::Hidden, ..question }).collect();
     let wanted: Vec<_> = questions.iter().map(|question| (&*question.target, question.timeout)).collect();
     let is_json_rpc = session.plan().protocol == Protocol::JsonRpc;
     let isolation = session.plan().setting.isolation;
-    let mut desk = Desk::new(session, &staged, if is_json_rpc { isolation } else { isolation.warm() }, wanted);
-    let spare = if is_json_rpc { None } else { desk.probe(None).await? };
-    desk.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
-    if must_load && !desk.failures.is_empty() {
-        return Err(Fault::new(
+    let mut pool = WorkerPool::new(session, &prepared, if is_json_rpc { isolation } else { isolation.warm() }, wanted);
+    let spare = if is_json_rpc { None } else { pool.probe(None).await? };
+    pool.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
+    if must_load && !pool.failures.is_empty() {
+        return Err(RunError::new(
             Reason::LoadFailed,
             "Code that the plan calls is missing or does not load.",
             "Fix the error shown here.",
         ));
     }
     session.emit(Event::Stage("running each case twice"));
-    let desk = Arc::new(desk);
-    let first = Pool::new(&desk, spare).ask_all(&questions, |at, seen| Ok(keep(at, seen))).await?;
+    let pool = Arc::new(pool);
+    let first = WorkerQueue::new(&pool, spare).ask_all(&questions, |at, seen| Ok(keep(at, seen))).await?;
     questions.reverse();
     let second =
-        Pool::new(&desk, None).ask_all(&questions, |at, seen| Ok(keep(questions.len() - 1 - at, seen))).await?;
+        WorkerQueue::new(&pool, None).ask_all(&questions, |at, seen| Ok(keep(questions.len() - 1 - at, seen))).await?;
     let outcomes = first.into_iter().zip(second.into_iter().rev()).map(Into::into).collect();
-    Ok(Asked { outcomes, load_errors: desk.failures.clone() })
+    Ok(Asked { outcomes, load_errors: pool.failures.clone() })
 }

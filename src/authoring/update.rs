@@ -2,14 +2,16 @@
 
 use std::cell::RefCell;
 
+use holdout_core::cases::{CaseId, expectation_of};
+use holdout_core::plan::{CHECK_KEYS, Case, Check, Expectation, Plan, Protocol};
+use holdout_core::{cases, verdict};
+use holdout_protocol::answer::{Answer, NoAnswer, Reply};
+use holdout_protocol::error::RunError;
+use holdout_protocol::value::{TextPattern, Value};
+
+use super::editor::{Editor, Step};
 use super::twice;
-use crate::cases::{self, CaseId, expectation_of};
-use crate::fault::Fault;
-use crate::oracle::Session;
-use crate::plan::{CHECK_KEYS, Case, Check, Editor, Expectation, Plan, Protocol, Step};
-use crate::question::{Answer, Lapse, Reply};
-use crate::value::{TextPattern, Value};
-use crate::verdict;
+use crate::run::Session;
 
 pub(crate) struct Change {
     pub(crate) id: CaseId,
@@ -25,13 +27,14 @@ pub(crate) struct Edit {
 }
 
 /// With `either`, an edit keeps the old answers right too.
-pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<Change>, Fault> {
+pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<Change>, RunError> {
     let plan = session.plan();
-    let ids: Vec<_> = cases::of_kind(plan, crate::plan::Kind::Counted).filter(|id| !id.is_supplied(plan)).collect();
+    let ids: Vec<_> =
+        cases::of_kind(plan, holdout_core::plan::GroupKind::Counted).filter(|id| !id.needs_reference(plan)).collect();
     let questions = ids.iter().map(|id| id.planned(plan).question.clone()).collect();
     let keep = |at: usize, seen| verdict::answer_if_well_called(ids[at].planned(plan), plan, seen);
     let outcomes = twice::ask(session, questions, true, keep).await?.outcomes;
-    let change = |(id, outcomes): (CaseId, [twice::Outcome; 2])| {
+    let change = |(id, outcomes): (CaseId, [twice::RepeatedAnswer; 2])| {
         let case = id.planned(plan);
         let passes = |case: &Case, answer: &Answer| verdict::passes(case, plan.setting.runtime, answer.clone());
         let edits = match outcomes {
@@ -44,7 +47,9 @@ pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<C
                     None => Err("the new code's result cannot be written"),
                 }
             }
-            [Err(Lapse::Unscripted), _] | [_, Err(Lapse::Unscripted)] => Err("its calls have to be changed by hand"),
+            [Err(NoAnswer::Unscripted), _] | [_, Err(NoAnswer::Unscripted)] => {
+                Err("its calls have to be changed by hand")
+            }
             _ => Err("the new code crashes or hangs on it"),
         };
         Some(Change { id, edits })
@@ -53,7 +58,7 @@ pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<C
 }
 
 impl Change {
-    pub(crate) fn apply(&self, plan: &Plan, editor: &mut Editor) -> Result<(), Fault> {
+    pub(crate) fn apply(&self, plan: &Plan, editor: &mut Editor) -> Result<(), RunError> {
         for Edit { step, old, new: (key, value) } in self.edits.iter().flatten() {
             let mut path =
                 vec![Step::Key("groups"), Step::Index(self.id.group), Step::Key("cases"), Step::Index(self.id.index)];
@@ -63,7 +68,7 @@ impl Change {
                 Step::Key(key) => holder.get(key),
                 Step::Index(index) => holder.as_list()?.get(index),
             });
-            let holder = holder.ok_or_else(|| Fault::bug("a case is not where it was read"))?.clone();
+            let holder = holder.ok_or_else(|| RunError::bug("a case is not where it was read"))?.clone();
             // A list of one reads as `expected`, so the old key is looked up.
             let written = CHECK_KEYS.into_iter().find(|key| holder.get(key).is_some());
             match old.as_ref().and_then(|(old, _)| if *old == "args_after" { Some(*old) } else { written }) {

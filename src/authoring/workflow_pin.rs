@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
+use holdout_core::plan::{Pin, PlanText};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted_path;
+use holdout_protocol::value::Value;
+
+use super::editor::{Editor, Step};
 use super::pin_history;
 use super::staged::StagedFile;
-use crate::digest::Digest;
-use crate::fault::Fault;
 use crate::host::read_file;
-use crate::plan::{Editor, Pin, PlanText, Step};
-use crate::text::quoted_path;
-use crate::value::Value;
 
 /// A `sha256` under the `with` of a job or a step.
 struct Input<'a> {
@@ -18,23 +20,23 @@ struct Input<'a> {
 }
 
 /// Changes each input that holds `old`, or without that, all of them if they agree. `None` if the file is as it should be.
-pub(crate) fn stage(path: &Path, old: Option<Digest>, new: Digest) -> Result<Option<StagedFile>, Fault> {
+pub(crate) fn stage(path: &Path, old: Option<Digest>, new: Digest) -> Result<Option<StagedFile>, RunError> {
     let bytes = read_file(path, "workflow")?;
-    let edited = repin(bytes.clone(), old, new).map_err(|fault| Fault {
-        cause: format!("The pin in {} cannot be updated. {}", quoted_path(path), fault.cause),
-        ..fault
+    let edited = repin(bytes.clone(), old, new).map_err(|error| RunError {
+        cause: format!("The pin in {} cannot be updated. {}", quoted_path(path), error.cause),
+        ..error
     })?;
     (edited != bytes).then(|| StagedFile::new(path, &edited)).transpose()
 }
 
 /// Refuses a workflow that does not hold the plan's pin.
-pub(crate) fn check(path: &Path, pin: Digest) -> Result<(), Fault> {
+pub(crate) fn check(path: &Path, pin: Digest) -> Result<(), RunError> {
     stage(path, Some(pin), pin).map(drop)
 }
 
 /// Puts the plan's `present` pin into a workflow that lacks it, but only in place of one that the plan had before
 /// holdout itself changed it. Gives whether it did.
-pub(crate) fn catch_up(path: &Path, plan: &Path, present: Digest) -> Result<bool, Fault> {
+pub(crate) fn catch_up(path: &Path, plan: &Path, present: Digest) -> Result<bool, RunError> {
     if check(path, present).is_ok() {
         return Ok(false);
     }
@@ -45,9 +47,12 @@ pub(crate) fn catch_up(path: &Path, plan: &Path, present: Digest) -> Result<bool
     }
 }
 
-fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>, Fault> {
-    let mut editor = Editor::open(PlanText::new(".yaml", workflow)).map_err(|fault| {
-        Fault::launcher(fault.cause.replacen("The plan", "The workflow", 1), "Correct it, or change the pin by hand.")
+fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>, RunError> {
+    let mut editor = Editor::open(PlanText::new(".yaml", workflow)).map_err(|error| {
+        RunError::launcher(
+            error.cause.replacen("The plan", "The workflow", 1),
+            "Correct it, or change the pin by hand.",
+        )
     })?;
     let (root, mut inputs) = (editor.root().clone(), Vec::new());
     find_inputs(&root, &mut Vec::new(), &mut inputs);
@@ -70,18 +75,20 @@ fn find_inputs<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, inputs: &mut Vec<
     }
 }
 
-fn choose(mut inputs: Vec<Input<'_>>, old: Option<Digest>, new: Digest) -> Result<Vec<Input<'_>>, Fault> {
+fn choose(mut inputs: Vec<Input<'_>>, old: Option<Digest>, new: Digest) -> Result<Vec<Input<'_>>, RunError> {
     let by_hand = "Change the pin by hand, and leave out this --workflow.";
     match (old, &inputs[..]) {
-        (_, []) => Err(Fault::launcher("It has no sha256 input.", "Name the workflow that runs holdout.")),
-        (_, [only]) if only.text.contains("${{") => Err(Fault::launcher("Its sha256 input is an expression.", by_hand)),
+        (_, []) => Err(RunError::launcher("It has no sha256 input.", "Name the workflow that runs holdout.")),
+        (_, [only]) if only.text.contains("${{") => {
+            Err(RunError::launcher("Its sha256 input is an expression.", by_hand))
+        }
         (None, [first, others @ ..]) if others.iter().all(|other| other.text == first.text) => Ok(inputs),
-        (None, _) => Err(Fault::launcher("It has several sha256 inputs, and any could be this plan's.", by_hand)),
+        (None, _) => Err(RunError::launcher("It has several sha256 inputs, and any could be this plan's.", by_hand)),
         (Some(old), _) => {
             inputs.retain(|input| pin_in(input.text).is_some_and(|pin| pin == old || pin == new));
             if inputs.is_empty() {
                 let cause = format!("None of its sha256 inputs holds the plan's present pin, {old}.");
-                return Err(Fault::launcher(
+                return Err(RunError::launcher(
                     cause,
                     "If it runs this plan, find out why they differ. Then holdout plan pin --workflow sets that pin.",
                 ));

@@ -1,11 +1,12 @@
 //! `holdout action`: the entry point of the action's container.
 
+use holdout_core::report::markdown;
+use holdout_protocol::text::{counted, one_line};
 use tokio_util::sync::CancellationToken;
 
 use super::console;
-use crate::github::{self, Finished};
-use crate::report::markdown;
-use crate::text::{counted, one_line};
+use crate::github;
+use crate::github::Finished;
 
 pub(super) async fn run(cancel: &CancellationToken) -> u8 {
     match github::run_shard(cancel).await {
@@ -14,8 +15,8 @@ pub(super) async fn run(cancel: &CancellationToken) -> u8 {
             console::say("The shard's record is written. Only the merge has a verdict.\n");
             return 0;
         }
-        Some(Err(fault)) => {
-            annotate("error", &fault.to_string());
+        Some(Err(error)) => {
+            annotate("error", &error.to_string());
             return super::FAILURE;
         }
     }
@@ -35,7 +36,7 @@ pub(super) async fn after() -> anyhow::Result<u8> {
     match github::remove_leftovers().await {
         Ok(0) => {}
         Ok(runs) => console::say(&format!("Removed what {} left in the engine.\n", counted(runs, "killed run"))),
-        Err(fault) => annotate("warning", &fault.to_string()),
+        Err(error) => annotate("warning", &error.to_string()),
     }
     Ok(0)
 }

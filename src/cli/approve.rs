@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use holdout_protocol::text::{counted, quoted, quoted_path};
+
 use super::{console, writing};
 use crate::authoring::approve::{Approval, Changes, CommitId};
 use crate::authoring::plan_file::PlanFile;
-use crate::text::{counted, quoted, quoted_path};
 
 #[derive(clap::Args)]
 #[command(

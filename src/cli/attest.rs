@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use holdout_core::plan::Pin;
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::{one_line, quoted_path};
 
 use super::{FAILURE, console};
 use crate::atomic::AtomicFile;
-use crate::attest::{self, Expected, PublicKey, Signer, SigningKey};
-use crate::fault::Fault;
+use crate::attest;
+use crate::attest::{Expected, PublicKey, Signer, SigningKey};
 use crate::host::{check_outside, read_file};
-use crate::plan::Pin;
-use crate::text::{one_line, quoted_path};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -91,10 +92,10 @@ impl SigningFlags {
     }
 
     /// With the file to write.
-    pub(super) fn signer(&self, checkout: &Path) -> Result<Option<(Signer, PathBuf)>, Fault> {
+    pub(super) fn signer(&self, checkout: &Path) -> Result<Option<(Signer, PathBuf)>, RunError> {
         let (Some(key), Some(path)) = (&self.sign_key, &self.attestation) else { return Ok(None) };
         if key.to_string_lossy().contains("PRIVATE KEY") {
-            return Err(Fault::launcher("A key was given in place of its file's path.", "Put the key in a file."));
+            return Err(RunError::launcher("A key was given in place of its file's path.", "Put the key in a file."));
         }
         check_outside(key, "key", checkout)?;
         let repository =
@@ -102,7 +103,7 @@ impl SigningFlags {
         let signer = Signer {
             key: SigningKey::parse(&String::from_utf8_lossy(&read_file(key, "key")?))?,
             repository: repository
-                .ok_or_else(|| Fault::launcher("An attestation names its repository.", "Pass --repository."))?,
+                .ok_or_else(|| RunError::launcher("An attestation names its repository.", "Pass --repository."))?,
             audience: self.audience.clone(),
             nonce: self.nonce.clone(),
             lifetime: Duration::from_secs(self.lifetime_secs.into()),

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use futures_util::FutureExt;
+use holdout_core::evidence::Event;
+use holdout_core::plan::Globs;
 use tokio_util::sync::CancellationToken;
 
-use super::console::{self, Steps};
-use super::owner::{self, OwnerFlags};
-use crate::authoring::calibrate::{self, Kind, Settings};
-use crate::evidence::Event;
-use crate::plan::Globs;
+use super::console::Steps;
+use super::owner::OwnerFlags;
+use super::{console, owner};
+use crate::authoring::calibrate;
+use crate::authoring::calibrate::{CaseOrigin, Settings};
 
 #[derive(clap::Args)]
 #[command(
@@ -32,8 +34,8 @@ pub(super) struct Flags {
     #[arg(long, value_name = "N", default_value_t = 1000)]
     max_mutants: usize,
     /// Measure only one kind of case
-    #[arg(long, value_name = "KIND", value_parser = super::flags::one_of(&[("written", Kind::Written), ("generated", Kind::Generated)]))]
-    only: Option<Kind>,
+    #[arg(long, value_name = "KIND", value_parser = super::flags::one_of(&[("written", CaseOrigin::Written), ("generated", CaseOrigin::Generated)]))]
+    only: Option<CaseOrigin>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use holdout_core::plan::{PROBLEMS, Plan};
+use holdout_protocol::question::Visibility;
+use holdout_protocol::text::{counted, one_line, quoted_path};
+
 use super::console;
 use crate::authoring::plan_file::PlanFile;
 use crate::authoring::workflow_pin;
-use crate::plan::{PROBLEMS, Plan};
-use crate::question::Exposure;
-use crate::text::{counted, one_line, quoted_path};
 
 #[derive(clap::Args)]
 #[command(
@@ -60,7 +61,7 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
         return Ok(1);
     };
     let written: Vec<_> = plan.groups.iter().flat_map(|group| &group.cases).collect();
-    let public = written.iter().filter(|case| case.question.exposure == Exposure::Public).count();
+    let public = written.iter().filter(|case| case.question.visibility == Visibility::Public).count();
     console::output(&format!(
         "The plan is valid: {}, with {public} public, {} hidden and {} generated cases{}.",
         counted(plan.groups.len(), "group"),

@@ -1,13 +1,13 @@
 //! The process's own streams.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use holdout_core::evidence::{Event, Role};
+use holdout_core::report::{PublicView, terminal};
 use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::evidence::{Event, Role};
-use crate::report::{PublicView, terminal};
 
 /// To stderr. If that is closed, there is nowhere to say so.
 pub(super) fn say(text: &str) {
@@ -41,7 +41,7 @@ impl Progress {
     pub(super) fn observe(&self, event: &Event) {
         match event {
             Event::Stage(stage) => self.0.set_message(*stage),
-            Event::Asked { subject: Role::Candidate, .. } => self.0.inc(1),
+            Event::Asked { role: Role::Candidate, .. } => self.0.inc(1),
             _ => {}
         }
     }

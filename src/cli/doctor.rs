@@ -1,15 +1,17 @@
 //! `holdout doctor`: this machine's engine, its sandbox, and what killed runs left.
 
 use anyhow::{Context, anyhow};
+use holdout_protocol::proof::{CANARIES, CanaryResult};
+use holdout_protocol::setting::ImageRef;
+use holdout_protocol::text::{counted, one_line, quoted};
+use holdout_sandbox::engine::{Engine, Image};
 use tokio_util::sync::CancellationToken;
 
 use super::flags::EngineFlag;
 use super::{FAILURE, console, until_cancelled};
-use crate::host_image::{self, Interpreter};
-use crate::oracle::prove_machine;
-use crate::question::{CANARIES, Finding, ImageRef};
-use crate::sandbox::{Engine, Image};
-use crate::text::{counted, one_line, quoted};
+use crate::host_image;
+use crate::host_image::Interpreter;
+use crate::run::prove_machine;
 
 #[derive(clap::Args)]
 #[command(
@@ -37,13 +39,13 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     console::output("")?;
     for (canary, (_, shows)) in proof.canaries.iter().zip(CANARIES) {
         let (mark, text) = match canary.finding {
-            Finding::Passed => ("ok", shows),
-            Finding::Failed => ("FAILED", &*canary.detail),
-            Finding::Unsupported => ("unsupported", &*canary.detail),
+            CanaryResult::Passed => ("ok", shows),
+            CanaryResult::Failed => ("FAILED", &*canary.detail),
+            CanaryResult::Unsupported => ("unsupported", &*canary.detail),
         };
         row(mark, &format!("{:<19} {text}", canary.name))?;
     }
-    let (code, words) = match [Finding::Failed, Finding::Unsupported]
+    let (code, words) = match [CanaryResult::Failed, CanaryResult::Unsupported]
         .map(|finding| proof.with(finding).next().is_some())
     {
         [true, _] => (
@@ -72,7 +74,7 @@ async fn describe(engine: &Engine) -> anyhow::Result<()> {
     row("storage", &facts.storage)?;
     row("security", &format!("cgroup v{}; {}", facts.cgroup, facts.security.join("; ")))?;
     row("runtime", &format!("{} (the engine has {})", facts.runtime, Vec::from_iter(engine.runtimes()).join(", ")))?;
-    if !crate::question::has_own_kernel(&facts.runtime) {
+    if !holdout_protocol::proof::has_own_kernel(&facts.runtime) {
         row(
             "advice",
             "containers share the host's kernel; for a stronger boundary, install gVisor and pass --runtime runsc",

@@ -1,26 +1,27 @@
 //! `holdout explain`: a run's verdict again, from its record and its plan alone.
 
-use std::io::{self, BufRead, BufReader};
+use std::io;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use holdout_core::cases::CaseId;
+use holdout_core::plan::{Mode, Plan, Protocol};
+use holdout_core::replay::{Replayed, replay};
+use holdout_core::report::{PublicView, terminal};
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::{one_line, quoted_path, shell_word};
+use holdout_sandbox::engine::blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::flags::SourceFlags;
 use super::oracle::finish;
 use super::{console, owner};
 use crate::authoring::rerun;
-use crate::cases::CaseId;
-use crate::fault::{Fault, Reason};
 use crate::host::open_regular;
-use crate::oracle::{Refusal, interrupted, offer_approval_here, read_key};
-use crate::plan::{Mode, Plan, Protocol};
-use crate::report::{PublicView, terminal};
-use crate::sandbox::blocking;
+use crate::run::{Refusal, interrupted, offer_approval_here, read_key};
 use crate::seal;
-use crate::text::{one_line, quoted_path, shell_word};
-use crate::verdict::{Replayed, replay};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit codes: as for holdout oracle. With --rerun: 0 the case passes now, 1 it does not.
@@ -44,42 +45,45 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     let (plan, replayed) =
         match cancel.run_until_cancelled(read(&flags)).await.unwrap_or_else(|| Err(interrupted().into())) {
             Ok(read) => read,
-            Err(Refusal { fault, .. }) => {
-                return Ok(finish(&PublicView::refused(Protocol::HoldoutV1, &fault), Some(3)));
+            Err(Refusal { error, .. }) => {
+                return Ok(finish(&PublicView::refused(Protocol::HoldoutV1, &error), Some(3)));
             }
         };
     let Replayed { tally, header, ending, elapsed, line } = replayed;
     if let (Some(case), None) = (&flags.rerun, tally.flaw()) {
-        let id = CaseId::parse(case, &plan).filter(|&id| tally.book().is_ready(id));
+        let id = CaseId::parse(case, &plan).filter(|&id| tally.case_set().is_ready(id));
         let id = id.ok_or_else(|| {
-            Fault::launcher("The record has no such case.", "Copy the command that holdout explain prints.")
+            RunError::launcher("The record has no such case.", "Copy the command that holdout explain prints.")
         });
         let rerun = async {
             let (id, owner, mut oracle) = (id?, owner::confirm("--rerun")?, flags.source.oracle());
             oracle.options.keeps_hidden_output = true;
             let base = tally.binding().and_then(|binding| binding.base.clone());
             oracle.base = oracle.base.or(base.filter(|_| plan.need_for_base(Mode::Oracle).is_some()));
-            let book = Arc::clone(tally.book());
-            owner::work(&oracle.prepare(plan)?, cancel, &|_| {}, |session| rerun::one(session, book, id, owner).boxed())
-                .await
+            let case_set = Arc::clone(tally.case_set());
+            owner::work(&oracle.prepare(plan)?, cancel, &|_| {}, |session| {
+                rerun::one(session, case_set, id, owner).boxed()
+            })
+            .await
         };
         return Ok(match rerun.await {
             Ok(None) => console::output("The case passes on this checkout.").map(|()| 0)?,
             Ok(Some(failure)) => {
                 console::output(terminal::render_hidden(&[failure], |_| None).trim_end()).map(|()| 1)?
             }
-            Err(fault) => {
-                console::say(&format!("error: {}\n", one_line(&fault.to_string())));
+            Err(error) => {
+                console::say(&format!("error: {}\n", one_line(&error.to_string())));
                 super::FAILURE
             }
         });
     }
 
-    let mut view = PublicView { evidence: Some((tally.standing(), tally.flaw())), ..PublicView::of(&tally, elapsed) };
+    let mut view =
+        PublicView { evidence: Some((tally.evidence_status(), tally.flaw())), ..PublicView::of(&tally, elapsed) };
     let plan_key = flags.source.checkout.plan_key.as_deref().or(flags.key.as_deref());
     offer_approval_here(&mut view, &flags.source.manifest, plan_key, &flags.source.checkout.cwd);
     let name = |part: serde_json::Value| part.as_str().unwrap_or_default().to_owned();
-    let mut status = format!("Evidence: {}", name(serde_json::to_value(tally.standing())?));
+    let mut status = format!("Evidence: {}", name(serde_json::to_value(tally.evidence_status())?));
     match (tally.flaw(), header) {
         (Some(flaw), _) => status += &format!(", {} at line {line}", name(serde_json::to_value(flaw)?)),
         (None, Some(header)) => {
@@ -119,7 +123,7 @@ async fn read(flags: &Flags) -> Result<(Arc<Plan>, Replayed), Refusal> {
     Ok(read.await?)
 }
 
-fn open(path: &Path, key: Option<&Path>) -> Result<Box<dyn BufRead>, Fault> {
+fn open(path: &Path, key: Option<&Path>) -> Result<Box<dyn BufRead>, RunError> {
     let failed = |error: io::Error| unreadable(path, &error.to_string());
     let mut file = BufReader::new(open_regular(path).map_err(failed)?);
     if !seal::is_sealed(file.fill_buf().map_err(failed)?) {
@@ -129,9 +133,9 @@ fn open(path: &Path, key: Option<&Path>) -> Result<Box<dyn BufRead>, Fault> {
     Ok(Box::new(BufReader::new(key.opening(file).map_err(|why| unreadable(path, &why))?)))
 }
 
-fn unreadable(path: &Path, why: &str) -> Fault {
+fn unreadable(path: &Path, why: &str) -> RunError {
     let cause = format!("The record {} cannot be read: {why}.", quoted_path(path));
-    Fault::new(Reason::EvidenceInvalid, cause, "Give the file that --evidence wrote, and its key if it was sealed.")
+    RunError::new(Reason::EvidenceInvalid, cause, "Give the file that --evidence wrote, and its key if it was sealed.")
 }
 
 fn rerun_command(flags: &Flags, id: CaseId) -> String {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use holdout_sandbox::engine::EngineChoice;
 
-use crate::oracle::{Options, Oracle};
-use crate::sandbox::EngineChoice;
+use crate::api::Oracle;
+use crate::run::Options;
 
 /// A pinned plan, and where it runs.
 #[derive(clap::Args)]

@@ -1,15 +1,16 @@
 //! `holdout image`: each command prints a pinned reference, alone, on stdout.
 
 use anyhow::Context;
+use holdout_core::report::terminal;
+use holdout_protocol::setting::ImageRef;
+use holdout_sandbox::engine::{Engine, Login, blocking};
+use holdout_sandbox::snapshot::Checkout;
 
 use super::console;
 use super::flags::{EngineFlag, SourceFlags};
-use crate::host_image::{self, Interpreter};
-use crate::oracle::ImageJob;
-use crate::question::ImageRef;
-use crate::report::terminal;
-use crate::sandbox::{Engine, Login, blocking};
-use crate::snapshot::Checkout;
+use crate::host_image;
+use crate::host_image::Interpreter;
+use crate::run::ImageJob;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -62,7 +63,7 @@ async fn read_password() -> anyhow::Result<String> {
 
 async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
     let oracle = flags.oracle();
-    let plan = oracle.plan().await.map_err(|refusal| refusal.fault)?;
+    let plan = oracle.plan().await.map_err(|refusal| refusal.error)?;
     let base = match oracle.open_base()? {
         Some(base) => Some(base.tree(&plan).await?),
         None => None,

@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail, ensure};
 use encoding_rs::Encoding;
+use holdout_core::plan::syntax::decode;
+use holdout_protocol::setting::Runtime;
+use holdout_protocol::text::{counted, one_line, quoted, quoted_path};
+use holdout_protocol::value::Value;
 
-use super::console;
-use super::writing::{self, Language, WritingFlags};
-use crate::authoring::import::{Mapping, SpreadKeys, Table, is_json_rpc_plan, json_rpc_cases};
+use super::writing::{Language, WritingFlags};
+use super::{console, writing};
+use crate::authoring::editor::Editor;
+use crate::authoring::import::{Mapping, Sheet, SpreadKeys, Table, is_json_rpc_plan, json_rpc_cases, parse_table};
 use crate::authoring::plan_file::PlanFile;
 use crate::host::{check_outside, read_file};
-use crate::plan::{Editor, Sheet, decode, parse_table};
-use crate::question::Runtime;
-use crate::text::{counted, one_line, quoted, quoted_path};
-use crate::value::Value;
 
 #[derive(clap::Args)]
 #[command(
@@ -168,8 +169,8 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
                 bail!("no row has the field {}. Correct its name, or leave it out.", quoted(field));
             }
             let old = output.existing.as_ref().map(PlanFile::plan).transpose()?.map(|plan| plan.setting.runtime);
-            let looks_like_node =
-                module == "." || crate::mutants::Language::of(module).is_some_and(|_| !module.ends_with(".py"));
+            let looks_like_node = module == "."
+                || crate::authoring::mutants::Language::of(module).is_some_and(|_| !module.ends_with(".py"));
             let is_node = flags.runtime.map(Runtime::from).or(old).map_or(looks_like_node, |one| one == Runtime::Node);
             let runtime = if is_node { "node" } else { "python" };
             let keys = [("export", export.as_str().into())].into_iter().chain(public).collect();

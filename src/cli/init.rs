@@ -3,23 +3,25 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
+use holdout_core::plan::{Plan, PlanText};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::setting::{ImageRef, Runtime};
+use holdout_protocol::text::{one_line, quoted, quoted_path, shell_word};
+use holdout_sandbox::engine::{Engine, Login};
+use holdout_sandbox::snapshot::Checkout;
 
 use super::console;
 use super::flags::EngineFlag;
 use super::writing::Language;
 use crate::atomic::AtomicFile;
-use crate::authoring::init::{self, Keeping};
+use crate::authoring::init;
+use crate::authoring::init::Keeping;
 use crate::authoring::output::create;
 use crate::authoring::project::Project;
-use crate::digest::Digest;
 use crate::host::check_outside;
-use crate::host_image::{self, Interpreter};
-use crate::plan::{Plan, PlanText};
-use crate::question::{ImageRef, Runtime};
-use crate::sandbox::{Engine, Login};
-use crate::seal::{self, Key};
-use crate::snapshot::Checkout;
-use crate::text::{one_line, quoted, quoted_path, shell_word};
+use crate::host_image::Interpreter;
+use crate::seal::Key;
+use crate::{host_image, seal};
 
 const WORKFLOW: &str = ".github/workflows/holdout.yml";
 const SEALED: &str = ".github/plan.yaml.age";
@@ -104,7 +106,7 @@ pub(super) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         if key.symlink_metadata().is_err() {
             write(&key, Key::generate().as_bytes(), 0o600)?;
         }
-        write(&plan, &seal::seal(&text, &crate::oracle::read_key(&key)?.recipients())?, 0o644)?;
+        write(&plan, &seal::seal(&text, &crate::run::read_key(&key)?.recipients())?, 0o644)?;
     } else {
         write(&plan, &text, 0o600)?;
         if !folder.join(init::SCHEMA_NAME).exists() {
@@ -133,7 +135,7 @@ pub(super) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     ];
     let steps: String =
         steps.into_iter().flatten().enumerate().map(|(index, step)| format!("{}. {step}\n", index + 1)).collect();
-    console::output(&format!("\nNext:\n{}", crate::text::defuse(steps.trim_end())))?;
+    console::output(&format!("\nNext:\n{}", holdout_protocol::text::defuse(steps.trim_end())))?;
     Ok(0)
 }
 

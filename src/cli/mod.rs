@@ -29,10 +29,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::one_line;
 use tokio_util::sync::CancellationToken;
-
-use crate::fault::Fault;
-use crate::text::one_line;
 
 /// The exit code of everything that is neither a pass nor a wrong answer.
 const FAILURE: u8 = 2;
@@ -101,12 +100,12 @@ pub fn main() -> ExitCode {
         words.len() == 1 && ["GITHUB_ACTIONS", "INPUT_MANIFEST"].iter().all(|name| std::env::var_os(name).is_some());
     let outcome = match if is_post_step { Ok(Cli { command: Command::AfterAction }) } else { Cli::try_parse() } {
         Ok(cli) => catch_unwind(AssertUnwindSafe(|| run(cli.command)))
-            .unwrap_or_else(|_| Err(Fault::bug("it panicked").into())),
+            .unwrap_or_else(|_| Err(RunError::bug("it panicked").into())),
         Err(error) => return usage(&error, &words).into(),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         if verdict_command(&words).is_some() {
-            return oracle::refuse(&words, &Fault::bug(&format!("{error:#}")));
+            return oracle::refuse(&words, &RunError::bug(&format!("{error:#}")));
         }
         // A reader that has had enough, such as `head`, needs no message.
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
@@ -152,7 +151,7 @@ async fn until_cancelled<T>(
     cancel: &CancellationToken,
     command: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
-    cancel.run_until_cancelled(command).await.ok_or_else(crate::oracle::interrupted)?
+    cancel.run_until_cancelled(command).await.ok_or_else(crate::run::interrupted)?
 }
 
 fn usage(error: &clap::Error, words: &[String]) -> u8 {
@@ -161,11 +160,11 @@ fn usage(error: &clap::Error, words: &[String]) -> u8 {
         verdict_command(words).filter(|command| error.use_stderr() || words.len() > command.len() + 2)
     {
         console::say(&error.to_string());
-        let fault = Fault::launcher(
+        let refusal = RunError::launcher(
             "The command line does not describe a run.",
             format!("See holdout {} --help.", command.join(" ")),
         );
-        return oracle::refuse(words, &fault);
+        return oracle::refuse(words, &refusal);
     }
     let _ = error.print();
     let could_pass_for_valid = words.len() > 4 && words[1..3] == ["attest", "verify"];

@@ -3,21 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use holdout_core::plan::{Mode, Protocol};
+use holdout_core::report::{PublicView, json, junit, terminal};
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted_path;
 use tokio_util::sync::CancellationToken;
 
-use super::FAILURE;
 use super::attest::SigningFlags;
-use super::console::{self, Progress};
+use super::console::Progress;
 use super::flags::SourceFlags;
 use super::judge::JudgeFlags;
+use super::{FAILURE, console};
+use crate::api::Oracle;
 use crate::attest::Signer;
-use crate::fault::Fault;
-use crate::oracle::{
-    Destination, Oracle, Readers, Refusal, Shards, Witnessed, clear_outputs, interrupted, offer_approval_here,
+use crate::run::{
+    CompletedRun, Destination, Readers, Refusal, Shards, clear_outputs, interrupted, offer_approval_here,
 };
-use crate::plan::{Mode, Protocol};
-use crate::report::{PublicView, json, junit, terminal};
-use crate::text::quoted_path;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit codes: 0 VERIFIED, 1 ORACLE_RED, 2 CANNOT_VERIFY. The report is on stdout.
@@ -87,7 +88,7 @@ impl Flags {
 }
 
 /// With `shards`, it is their merge.
-pub(super) async fn run(flags: Flags, shards: Result<Option<Shards>, Fault>, cancel: &CancellationToken) -> u8 {
+pub(super) async fn run(flags: Flags, shards: Result<Option<Shards>, RunError>, cancel: &CancellationToken) -> u8 {
     let started = Instant::now();
     let (mut outcome, signer) = match check(&flags, shards, cancel).await {
         Ok((run, signer)) => (Ok(run), signer),
@@ -96,9 +97,9 @@ pub(super) async fn run(flags: Flags, shards: Result<Option<Shards>, Fault>, can
     let view = |outcome: &_| Refusal::view(outcome, started.elapsed());
     write_junit(flags.junit.as_deref(), &mut outcome, view);
     if let (Ok(run), Some((signer, path))) = (&mut outcome, &signer)
-        && let Err(fault) = signer.write(run, path)
+        && let Err(error) = signer.write(run, path)
     {
-        run.tally.fail(fault);
+        run.tally.fail(error);
         write_junit(flags.junit.as_deref(), &mut outcome, view);
     }
     let mut view = view(&outcome);
@@ -128,23 +129,23 @@ pub(super) async fn verify(flags: VerifyFlags, cancel: &CancellationToken) -> u8
     finish(&view(&outcome), None)
 }
 
-type Outcome = Result<Witnessed, Refusal>;
+type RunResult = Result<CompletedRun, Refusal>;
 
-fn write_junit(path: Option<&Path>, outcome: &mut Outcome, view: impl Fn(&Outcome) -> PublicView) {
+fn write_junit(path: Option<&Path>, outcome: &mut RunResult, view: impl Fn(&RunResult) -> PublicView) {
     if let Some(path) = path
         && let Err(error) = std::fs::write(path, junit::render(&view(outcome)))
         && let Ok(run) = outcome
     {
         let cause = format!("The JUnit file {} cannot be written: {error}.", quoted_path(path));
-        run.tally.fail(Fault::launcher(cause, "Name a file in a folder that exists."));
+        run.tally.fail(RunError::launcher(cause, "Name a file in a folder that exists."));
     }
 }
 
 /// For a command line that could not be used. It still gets a report, in the version that it asks for.
-pub(super) fn refuse(words: &[String], fault: &Fault) -> u8 {
+pub(super) fn refuse(words: &[String], error: &RunError) -> u8 {
     let line = words.join("=");
     let version = (1..=3).find(|version| line.contains(&format!("=--schema-version={version}")));
-    let view = PublicView::refused(Protocol::JsonRpc, fault);
+    let view = PublicView::refused(Protocol::JsonRpc, error);
     match words.get(1).map(String::as_str) {
         Some("verify") => finish(&view.without_cases(), None),
         Some("explain") => finish(&view, Some(3)),
@@ -154,19 +155,19 @@ pub(super) fn refuse(words: &[String], fault: &Fault) -> u8 {
 
 async fn check(
     flags: &Flags,
-    shards: Result<Option<Shards>, Fault>,
+    shards: Result<Option<Shards>, RunError>,
     cancel: &CancellationToken,
-) -> Result<(Witnessed, Option<(Signer, PathBuf)>), Refusal> {
+) -> Result<(CompletedRun, Option<(Signer, PathBuf)>), Refusal> {
     let outputs = [flags.evidence.as_deref(), flags.signing.attestation.as_deref()];
     clear_outputs(outputs, &flags.source.manifest)
-        .map_err(|fault| Refusal::of_name(&flags.source.manifest.to_string_lossy(), fault))?;
+        .map_err(|error| Refusal::of_name(&flags.source.manifest.to_string_lossy(), error))?;
     let mut oracle = flags.oracle();
     let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
-    let refusal = |fault| Refusal { protocol: plan.protocol, fault };
+    let refusal = |error| Refusal { protocol: plan.protocol, error };
     let owner = flags.reveal.then(|| super::owner::confirm("--reveal")).transpose().map_err(refusal)?;
     if plan.protocol == Protocol::HoldoutV1 && flags.schema_version.is_some_and(|version| version < 3) {
         let cause = "Report versions 1 and 2 cannot describe a run of a holdout-v1 plan.";
-        return Err(refusal(Fault::launcher(cause, "Leave --schema-version out, or pass 3.")));
+        return Err(refusal(RunError::launcher(cause, "Leave --schema-version out, or pass 3.")));
     }
     oracle.options.shards = shards.map_err(refusal)?;
     let signer = flags.signing.signer(&flags.source.checkout.cwd).map_err(refusal)?;

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
+use holdout_core::report::{Owner, terminal};
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::one_line;
 use tokio_util::sync::CancellationToken;
 
 use super::console;
 use super::flags::CheckoutFlags;
-use crate::fault::Fault;
 use crate::host::is_in_actions;
-use crate::oracle::{Observer, Run, Session};
-use crate::report::{Owner, terminal};
-use crate::text::one_line;
+use crate::run::{Observer, Run, Session};
 
 #[derive(clap::Args)]
 pub(super) struct OwnerFlags {
@@ -37,18 +37,18 @@ impl OwnerFlags {
     }
 
     /// Without `--base`, the checkout is its own base.
-    pub(super) async fn prepare(&self) -> Result<Run, Fault> {
+    pub(super) async fn prepare(&self) -> Result<Run, RunError> {
         let mut oracle = self.checkout.oracle(&self.path(), "");
         oracle.pin = self.sha256.clone();
         oracle.options.jobs = self.jobs.map(usize::from);
         oracle.options.is_trusted = true;
         oracle.options.is_private = !is_in_actions();
-        oracle.prepare(oracle.plan().await.map_err(|refusal| refusal.fault)?)
+        oracle.prepare(oracle.plan().await.map_err(|refusal| refusal.error)?)
     }
 }
 
 /// `what` is the flag or command that shows hidden cases.
-pub(super) fn confirm(what: &str) -> Result<Owner, Fault> {
+pub(super) fn confirm(what: &str) -> Result<Owner, RunError> {
     Owner::confirm(what, is_in_actions())
 }
 
@@ -57,11 +57,11 @@ pub(super) async fn work<T>(
     run: &Run,
     cancel: &CancellationToken,
     observer: Observer<'_>,
-    job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, Fault>>,
-) -> Result<T, Fault> {
+    job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, RunError>>,
+) -> Result<T, RunError> {
     let (run, result) = run.within(cancel, observer, job).await;
     let tally = run.tally;
     tally.logs.iter().for_each(|log| console::say(&terminal::block(&one_line(&log.title), &log.text.escaped())));
     tally.notes.iter().for_each(|note| console::say(&format!("Note: {}\n", one_line(note))));
-    tally.fault().cloned().map_or(result.ok_or_else(|| Fault::bug("a job ended without a result")), Err)
+    tally.error().cloned().map_or(result.ok_or_else(|| RunError::bug("a job ended without a result")), Err)
 }

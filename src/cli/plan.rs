@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use holdout_sandbox::snapshot::Tree;
 use tokio_util::sync::CancellationToken;
 
 use super::owner::OwnerFlags;
 use super::{approve, calibrate, check, console, import, record, sample, seal, update};
-use crate::snapshot::Tree;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

@@ -1,10 +1,10 @@
 //! `holdout protect`: could a pull request still get round the check?
 
 use anyhow::ensure;
+use holdout_protocol::text::one_line;
 
 use super::console;
 use crate::github::protect::{Protect, State};
-use crate::text::one_line;
 
 #[derive(clap::Args)]
 #[command(after_help = "The token is $GH_TOKEN or $GITHUB_TOKEN; an administrator's sees the most.\n\

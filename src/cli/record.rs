@@ -5,24 +5,27 @@ use std::sync::Arc;
 
 use anyhow::{anyhow, bail, ensure};
 use futures_util::FutureExt;
+use holdout_core::evidence::Event;
+use holdout_core::plan::{Plan, PlanText};
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::setting::Runtime;
+use holdout_protocol::text::{counted, one_line, quoted, quoted_path, shortened};
+use holdout_protocol::value::Value;
+use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
 
-use super::console::{self, Steps};
+use super::console::Steps;
 use super::flags::CheckoutFlags;
-use super::owner;
-use super::writing::{self, WritingFlags};
+use super::writing::WritingFlags;
+use super::{console, owner, writing};
+use crate::authoring::editor::Editor;
+use crate::authoring::import::read_table;
 use crate::authoring::output::Output;
 use crate::authoring::project::Project;
-use crate::authoring::record::{self, Recording};
-use crate::evidence::Event;
-use crate::fault::{Fault, Reason};
+use crate::authoring::record;
+use crate::authoring::record::Recording;
 use crate::host::{check_outside, read_file};
-use crate::oracle::{Observer, Run};
-use crate::plan::{Editor, Plan, PlanText, read_table};
-use crate::question::Runtime;
-use crate::snapshot::Checkout;
-use crate::text::{counted, one_line, quoted, quoted_path, shortened};
-use crate::value::Value;
+use crate::run::{Observer, Run};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -59,9 +62,10 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         check_outside(&output.path, "plan", &flags.checkout.cwd)?;
     }
     let old = output.existing.as_ref().map(|file| file.plan()).transpose()?;
-    let by_ending = flags.module.first().and_then(|module| crate::mutants::Language::of(module));
-    let by_ending = by_ending
-        .map(|language| if language == crate::mutants::Language::Python { Runtime::Python } else { Runtime::Node });
+    let by_ending = flags.module.first().and_then(|module| crate::authoring::mutants::Language::of(module));
+    let by_ending = by_ending.map(|language| {
+        if language == crate::authoring::mutants::Language::Python { Runtime::Python } else { Runtime::Node }
+    });
     let runtime = old.as_ref().map(|plan| plan.setting.runtime).or(by_ending);
     ensure!(runtime != Some(Runtime::Command), "only a plan with the runtime node or python can be recorded.");
     let project = Project::of(&Checkout::open(&flags.checkout.cwd)?, runtime)?;
@@ -224,7 +228,7 @@ fn with_writable_workspace(plan: &Value) -> Value {
 }
 
 /// For a plan with these settings, and with these groups in the place of its own.
-fn trusted_run(checkout: &CheckoutFlags, settings: &Value, groups: &[Value]) -> Result<Run, Fault> {
+fn trusted_run(checkout: &CheckoutFlags, settings: &Value, groups: &[Value]) -> Result<Run, RunError> {
     let others = settings.as_object().unwrap_or_default().iter().filter(|(key, _)| key.as_bytes() != b"groups");
     let alone = Output { path: "plan.json".into(), existing: None, workflows: Vec::new(), replaces: false };
     let plan = alone.read(alone.bytes(&Value::Object(others.cloned().collect()), groups)?)?;
@@ -237,10 +241,10 @@ fn trusted_run(checkout: &CheckoutFlags, settings: &Value, groups: &[Value]) -> 
 async fn with_generation(
     count: u32,
     group: impl Fn(Vec<(&'static str, Value)>) -> Value,
-    prepare: impl Fn(&[Value]) -> Result<Run, Fault>,
+    prepare: impl Fn(&[Value]) -> Result<Run, RunError>,
     cancel: &CancellationToken,
     observer: Observer<'_>,
-) -> Result<Value, Fault> {
+) -> Result<Value, RunError> {
     for errors in [None, Some(("errors", "compare".into()))].into_iter().filter(|_| count > 0) {
         let generate = Value::object(
             [("count", i64::from(count).into()), ("mutate", Value::Bool(true))].into_iter().chain(errors),
@@ -248,16 +252,16 @@ async fn with_generation(
         let group = group(vec![("reference", Value::object([("rev", "base".into())])), ("generate", generate)]);
         let tried = async {
             owner::work(&prepare(std::slice::from_ref(&group))?, cancel, observer, |session| {
-                session.supply().map(|supplied| supplied.map(drop)).boxed()
+                session.collect_answers().map(|reference_answers| reference_answers.map(drop)).boxed()
             })
             .await
         };
         match tried.await {
             Ok(()) => return Ok(group),
-            Err(fault) if matches!(fault.reason, Reason::ReferenceUnusable | Reason::ManifestInvalid) => {
-                console::say(&format!("Note: one way of generating cases does not work. {}\n", one_line(&fault.cause)));
+            Err(error) if matches!(error.reason, Reason::ReferenceUnusable | Reason::ManifestInvalid) => {
+                console::say(&format!("Note: one way of generating cases does not work. {}\n", one_line(&error.cause)));
             }
-            Err(fault) => return Err(fault),
+            Err(error) => return Err(error),
         }
     }
     Ok(group(Vec::new()))

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use holdout_core::plan::PlanText;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::text::quoted_path;
 
 use super::console;
 use crate::atomic::AtomicFile;
-use crate::digest::Digest;
 use crate::host::read_file;
-use crate::oracle::{Manifest, read_key};
-use crate::plan::PlanText;
-use crate::seal::{self, Key};
-use crate::text::quoted_path;
+use crate::run::{Manifest, read_key};
+use crate::seal;
+use crate::seal::Key;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  holdout plan seal ../plan.yaml --new-key ../plan.key --out .github/plan.yaml.age")]
@@ -42,7 +43,7 @@ pub(super) fn run(flags: Flags) -> anyhow::Result<u8> {
 
     // Nobody can look into it afterwards, so a plan that would be refused is refused now.
     let (name, pin) = (flags.plan.to_string_lossy(), Digest::of(&plain).to_string());
-    Manifest::new(&name, plain.clone()).open(&pin, || Err(seal::no_key())).map_err(|refusal| refusal.fault)?;
+    Manifest::new(&name, plain.clone()).open(&pin, || Err(seal::no_key())).map_err(|refusal| refusal.error)?;
     let reads_as_yaml = PlanText::unsealed(&out.to_string_lossy(), plain.clone()).is_yaml;
     ensure!(
         reads_as_yaml == PlanText::new(&name, Vec::new()).is_yaml,

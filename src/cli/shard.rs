@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use holdout_core::cases::ShardIndex;
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::{one_line, quoted_path};
 use tokio_util::sync::CancellationToken;
 
-use super::console::{self, Progress};
-use super::{FAILURE, oracle};
-use crate::cases::Share;
-use crate::fault::Fault;
-use crate::oracle::{Destination, Readers, Shards, clear_outputs, interrupted};
+use super::console::Progress;
+use super::{FAILURE, console, oracle};
+use crate::run::{Destination, Readers, Shards, clear_outputs, interrupted};
 use crate::seal::ShardKey;
-use crate::text::{one_line, quoted_path};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -25,7 +25,7 @@ Example:
     Run {
         /// This share, and how many there are
         #[arg(value_name = "K/N")]
-        share: Share,
+        share: ShardIndex,
         /// Where to write the record, outside the checkout
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
@@ -57,7 +57,7 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    fn key(&self) -> Result<ShardKey, Fault> {
+    fn key(&self) -> Result<ShardKey, RunError> {
         let variable = |name| std::env::var(name).unwrap_or_default();
         ShardKey::new(&variable("HOLDOUT_SHARD_KEY"), &self.run_id.clone().unwrap_or_else(|| variable("GITHUB_RUN_ID")))
     }
@@ -75,7 +75,7 @@ pub(super) async fn run(command: Command, cancel: &CancellationToken) -> u8 {
                     format!("The record of shard {share} is in {}. Only the merge has a verdict.", quoted_path(&out)),
                     0,
                 ),
-                Err(fault) => (format!("error: {}", one_line(&fault.to_string())), FAILURE),
+                Err(error) => (format!("error: {}", one_line(&error.to_string())), FAILURE),
             };
             console::say(&(words + "\n"));
             exit
@@ -83,15 +83,20 @@ pub(super) async fn run(command: Command, cancel: &CancellationToken) -> u8 {
     }
 }
 
-async fn run_share(share: Share, path: PathBuf, flags: &Flags, cancel: &CancellationToken) -> Result<(), Fault> {
+async fn run_share(
+    share: ShardIndex,
+    path: PathBuf,
+    flags: &Flags,
+    cancel: &CancellationToken,
+) -> Result<(), RunError> {
     let (mut oracle, source) = (flags.oracle.oracle(), &flags.oracle.source);
     clear_outputs([Some(&path), None], &source.manifest)?;
     let record =
         Destination { path, readers: Readers::Merge(share, flags.key()?), limit_mib: flags.oracle.evidence_limit_mib };
     let plan =
-        cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)?.map_err(|refusal| refusal.fault)?;
+        cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)?.map_err(|refusal| refusal.error)?;
     record.check(&plan, &source.checkout.cwd)?;
     oracle.options.evidence = Some(record);
-    let progress = Progress::new(crate::cases::all(&plan).filter(|&id| share.owns(id)).count());
+    let progress = Progress::new(holdout_core::cases::all(&plan).filter(|&id| share.owns(id)).count());
     oracle.execute(plan, cancel, &|event| progress.observe(event)).await.trouble().map_or(Ok(()), Err)
 }

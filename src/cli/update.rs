@@ -5,19 +5,20 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use futures_util::FutureExt;
+use holdout_core::evidence::Event;
+use holdout_core::plan::Plan;
+use holdout_core::report::{call, label};
+use holdout_protocol::text::{counted, defuse, one_line, shortened};
 use tokio_util::sync::CancellationToken;
 
-use super::console::{self, Steps};
-use super::owner::{self, OwnerFlags};
-use super::{until_cancelled, writing};
+use super::console::Steps;
+use super::owner::OwnerFlags;
+use super::{console, owner, until_cancelled, writing};
+use crate::authoring::editor::{Editor, flow};
 use crate::authoring::output::Output;
 use crate::authoring::plan_file::PlanFile;
-use crate::authoring::update::{self, Change, Edit};
-use crate::authoring::workflow_pin;
-use crate::evidence::Event;
-use crate::plan::{Editor, Plan, flow};
-use crate::report::{call, label};
-use crate::text::{counted, defuse, one_line, shortened};
+use crate::authoring::update::{Change, Edit};
+use crate::authoring::{update, workflow_pin};
 
 #[derive(clap::Args)]
 #[command(

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
+use holdout_core::plan::Protocol;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
+use holdout_protocol::setting::{ImageRef, Runtime};
+use holdout_protocol::text::quoted_path;
+use holdout_protocol::value::Value;
 
 use super::console;
+use crate::authoring::editor::Editor;
 use crate::authoring::output::Output;
 use crate::authoring::plan_file::PlanFile;
 use crate::authoring::workflow_pin;
-use crate::digest::Digest;
-use crate::fault::Fault;
-use crate::plan::{Editor, Protocol};
-use crate::question::{ImageRef, Runtime};
-use crate::text::quoted_path;
-use crate::value::Value;
 
 #[derive(clap::Args)]
 pub(super) struct WritingFlags {
@@ -91,7 +92,7 @@ impl WritingFlags {
 }
 
 /// Brings up to date each workflow that holds a pin from before holdout's own last changes to the plan.
-pub(super) fn finish_interrupted_change(plan: &Path, pin: Digest, workflows: &[PathBuf]) -> Result<(), Fault> {
+pub(super) fn finish_interrupted_change(plan: &Path, pin: Digest, workflows: &[PathBuf]) -> Result<(), RunError> {
     for workflow in workflows {
         if workflow_pin::catch_up(workflow, plan, pin)? {
             let name = quoted_path(workflow);

@@ -3,13 +3,13 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine as _};
+use holdout_protocol::error::RunError;
 use http::Method;
 use ring::rand::SystemRandom;
 use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use serde_json::{Value, json};
 
 use super::client::Client;
-use crate::fault::Fault;
 
 /// It has no `Debug`.
 pub(super) struct App {
@@ -19,19 +19,19 @@ pub(super) struct App {
 
 impl App {
     /// `None` where the workflow names no App. With only one of the two, it must not fall back on another token.
-    pub(super) fn new(id: Option<&str>, pem: Option<&str>) -> Result<Option<Self>, Fault> {
+    pub(super) fn new(id: Option<&str>, pem: Option<&str>) -> Result<Option<Self>, RunError> {
         match (id, pem) {
             (None, None) => Ok(None),
             (None, Some(_)) => {
-                Err(Fault::launcher("The input app-id is empty, but an App's key is given.", "Set both."))
+                Err(RunError::launcher("The input app-id is empty, but an App's key is given.", "Set both."))
             }
-            (Some(_), None) => Err(Fault::launcher(
+            (Some(_), None) => Err(RunError::launcher(
                 "The input app-private-key is empty.",
                 "On pull_request, forks and Dependabot get no secrets, and a job gets an environment's only if it names \
                  that environment: see docs/github.md.",
             )),
             (Some(id), Some(pem)) => parse_key(pem).map(|key| Some(Self { id: id.to_owned(), key })).ok_or_else(|| {
-                Fault::launcher(
+                RunError::launcher(
                     "The input app-private-key is not an RSA private key in PEM.",
                     "Give the whole of the .pem file that GitHub made for the App.",
                 )

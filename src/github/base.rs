@@ -5,12 +5,13 @@
 
 use std::path::Path;
 
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::{quoted, url_encoded};
+use holdout_sandbox::snapshot::Checkout;
+
 use super::client::Client;
 use super::event::{Target, Trigger};
-use crate::fault::{Fault, Reason};
-use crate::oracle::Base;
-use crate::snapshot::Checkout;
-use crate::text::{quoted, url_encoded};
+use crate::run::Base;
 
 pub(super) struct Rules<'a> {
     pub(super) client: &'a Client,
@@ -22,7 +23,7 @@ pub(super) struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    pub(super) async fn open(&self, folder: &Path) -> Result<Base, Fault> {
+    pub(super) async fn open(&self, folder: &Path) -> Result<Base, RunError> {
         let branch =
             self.branch.ok_or_else(|| refusal("The event names no default branch.", "Set the input branch."))?;
         let base = Base::open(folder, "HEAD")?;
@@ -46,7 +47,7 @@ impl Rules<'_> {
     }
 
     /// Refuses a pull request into any other branch. A push is no request to merge, so it may be to any.
-    async fn is_into(&self, branch: &str) -> Result<bool, Fault> {
+    async fn is_into(&self, branch: &str) -> Result<bool, RunError> {
         let targets = match &self.trigger.target {
             Target::Pushed(to) => return Ok(to == branch),
             Target::Branch(target) => vec![target.clone()],
@@ -75,7 +76,7 @@ impl Rules<'_> {
     }
 
     /// Asks GitHub only where the checkout is too shallow to tell.
-    async fn contains(&self, tip: &str) -> Result<bool, Fault> {
+    async fn contains(&self, tip: &str) -> Result<bool, RunError> {
         if let Some(answer) = self.candidate.contains(self.commit, tip)? {
             return Ok(answer);
         }
@@ -92,6 +93,6 @@ impl Rules<'_> {
     }
 }
 
-fn refusal(cause: impl Into<String>, advice: &str) -> Fault {
-    Fault::new(Reason::BaseUnavailable, cause, advice)
+fn refusal(cause: impl Into<String>, advice: &str) -> RunError {
+    RunError::new(Reason::BaseUnavailable, cause, advice)
 }

@@ -1,15 +1,15 @@
 //! The check run: in progress when the action starts, and completed with the verdict.
 
+use holdout_core::report::{PublicView, markdown};
+use holdout_protocol::digest::nonce;
+use holdout_protocol::error::Reason;
+use holdout_protocol::text::{shortened, url_encoded};
 use http::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, RequestError, Retries};
 use super::event::Trigger;
 use super::runner_variable;
-use crate::digest::nonce;
-use crate::fault::Reason;
-use crate::report::{PublicView, markdown};
-use crate::text::{shortened, url_encoded};
 
 /// GitHub counts bytes.
 const SUMMARY_BYTES: usize = 65_535;
@@ -22,7 +22,7 @@ pub(super) struct CheckRun {
 impl CheckRun {
     /// The error is a warning for the log.
     pub(super) async fn start(client: &Client, name: &str, trigger: &Trigger) -> Result<Self, String> {
-        let external_id = nonce().map_err(|fault| fault.to_string())?;
+        let external_id = nonce().map_err(|error| error.to_string())?;
         let mut body =
             json!({ "name": name, "head_sha": trigger.commit, "status": "in_progress", "external_id": external_id });
         if let Some(url) = run_url() {

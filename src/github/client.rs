@@ -4,16 +4,17 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
+use holdout_core::plan::PLAN_BYTES;
+use holdout_protocol::error::{RunError, with_sources};
+use holdout_protocol::text::{quoted, shortened, url_encoded};
 use http::{HeaderMap, Method, header};
 use http_body_util::{BodyExt, Limited};
 use octocrab::Octocrab;
 use serde_json::Value;
 
 use super::runner_variable;
-use crate::fault::{Fault, with_sources};
-use crate::https::{self, header_text};
-use crate::plan::PLAN_BYTES;
-use crate::text::{quoted, shortened, url_encoded};
+use crate::https;
+use crate::https::header_text;
 
 const SILENCE: Duration = Duration::from_secs(10);
 const WHOLE_REQUEST: Duration = Duration::from_secs(120);
@@ -61,15 +62,16 @@ impl Client {
         Self { api: connect(url.unwrap_or(&default)), token: token.map(str::to_owned), repository: String::new() }
     }
 
-    pub(super) fn for_repository(self, name: &str) -> Result<Self, Fault> {
+    pub(super) fn for_repository(self, name: &str) -> Result<Self, RunError> {
         let is_segment = |segment: &str| !matches!(segment, "" | "." | "..") && url_encoded(segment) == segment;
         match name.split_once('/') {
             Some((owner, own)) if is_segment(owner) && is_segment(own) => {
                 Ok(Self { repository: format!("/repos/{name}"), ..self })
             }
-            _ => {
-                Err(Fault::launcher(format!("{} is not a repository's name.", quoted(name)), "Write it as OWNER/NAME."))
-            }
+            _ => Err(RunError::launcher(
+                format!("{} is not a repository's name.", quoted(name)),
+                "Write it as OWNER/NAME.",
+            )),
         }
     }
 

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use holdout_core::plan::{Origin, Plan};
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::url_encoded;
+use holdout_sandbox::snapshot::{Checkout, Tree};
 
 use super::client::Client;
-use crate::fault::{Fault, Reason};
-use crate::plan::{Origin, Plan};
-use crate::snapshot::{Checkout, Tree};
-use crate::text::url_encoded;
 
 /// Each is a request, and a workflow's token has 1,000 an hour.
 const MISSING_FILES: usize = 300;
@@ -18,14 +18,14 @@ pub(super) async fn fetch(
     client: &Client,
     plan: &Plan,
     checkouts: &[&Checkout],
-) -> Result<BTreeMap<String, Tree>, Fault> {
+) -> Result<BTreeMap<String, Tree>, RunError> {
     let mut trees = BTreeMap::new();
     for origin in plan.origins() {
         if let Origin::Commit(id) = origin
             && !checkouts.iter().any(|checkout| checkout.has_commit(id))
         {
             let tree = tree(client, id, checkouts).await.map_err(|why| {
-                Fault::new(
+                RunError::new(
                     Reason::ReferenceUnavailable,
                     format!("The reference's commit {id} is in neither checkout, and GitHub did not supply it: {why}."),
                     "Give the job contents: read. If the commit approved a change that has been merged, take it out \
@@ -52,7 +52,7 @@ async fn tree(client: &Client, commit: &str, checkouts: &[&Checkout]) -> Result<
         for item in items.iter().filter(|item| item["type"] == "blob") {
             let [path, mode, id] = ["path", "mode", "sha"].map(|key| item[key].as_str().unwrap_or_default());
             match stores.iter().find_map(|store| store(id)) {
-                Some(content) => tree.add_listed(path, mode, content).map_err(|fault| fault.cause)?,
+                Some(content) => tree.add_listed(path, mode, content).map_err(|error| error.cause)?,
                 None => missing.push([path, mode, id]),
             }
         }
@@ -64,7 +64,7 @@ async fn tree(client: &Client, commit: &str, checkouts: &[&Checkout]) -> Result<
         let blob = get(format!("blobs/{}", url_encoded(id))).await?;
         let text = blob["content"].as_str().filter(|_| blob["encoding"] == "base64");
         let content = text.and_then(|text| BASE64_STANDARD.decode(text.replace('\n', "")).ok());
-        tree.add_listed(path, mode, content.ok_or("a file is not in base64")?).map_err(|fault| fault.cause)?;
+        tree.add_listed(path, mode, content.ok_or("a file is not in base64")?).map_err(|error| error.cause)?;
     }
     Ok(tree)
 }

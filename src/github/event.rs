@@ -1,12 +1,12 @@
 //! The event that started the workflow, which decides the one commit that may be tested.
 
+use holdout_protocol::digest::is_commit_id;
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::quoted;
+use holdout_sandbox::snapshot::Checkout;
 use serde_json::Value;
 
 use super::runner_variable;
-use crate::digest::is_commit_id;
-use crate::fault::{Fault, Reason};
-use crate::snapshot::Checkout;
-use crate::text::quoted;
 
 pub(super) struct Trigger {
     /// The commit to test, and to post on.
@@ -32,7 +32,7 @@ pub(super) enum Target {
 }
 
 impl Trigger {
-    pub(super) fn from_environment() -> Result<Self, Fault> {
+    pub(super) fn from_environment() -> Result<Self, RunError> {
         let name = runner_variable("GITHUB_EVENT_NAME")?;
         let bytes =
             std::fs::read(runner_variable("GITHUB_EVENT_PATH")?).map_err(|error| unusable(&error.to_string()))?;
@@ -68,7 +68,7 @@ impl Trigger {
     }
 
     /// Gives the checkout's head, if that is what the event is about.
-    pub(super) fn accept(&self, checkout: &Checkout, protected_branch: Option<&str>) -> Result<String, Fault> {
+    pub(super) fn accept(&self, checkout: &Checkout, protected_branch: Option<&str>) -> Result<String, RunError> {
         let head = checkout.head()?;
         if head == self.commit {
             return Ok(head);
@@ -84,12 +84,12 @@ impl Trigger {
             }
             _ => return Ok(head),
         };
-        Err(Fault::new(Reason::LauncherInvalid, cause, advice))
+        Err(RunError::new(Reason::LauncherInvalid, cause, advice))
     }
 }
 
 /// After any other event, the earlier run's commit is the default branch's, and testing it would prove nothing.
-fn earlier_run(run: &Value) -> Result<Target, Fault> {
+fn earlier_run(run: &Value) -> Result<Target, RunError> {
     let branch = run["head_branch"].as_str().unwrap_or_default();
     match run["event"].as_str().unwrap_or_default() {
         "pull_request" => {
@@ -105,13 +105,16 @@ fn earlier_run(run: &Value) -> Result<Target, Fault> {
     }
 }
 
-fn unsupported(what: &str) -> Fault {
-    Fault::launcher(
+fn unsupported(what: &str) -> RunError {
+    RunError::launcher(
         format!("{what} names no commit that holdout can check."),
         "Use pull_request, merge_group or push, a workflow_run after one of those, or pull_request_target.",
     )
 }
 
-fn unusable(why: &str) -> Fault {
-    Fault::launcher(format!("The event's file cannot be used: {why}."), "Run holdout action as a step of a workflow.")
+fn unusable(why: &str) -> RunError {
+    RunError::launcher(
+        format!("The event's file cannot be used: {why}."),
+        "Run holdout action as a step of a workflow.",
+    )
 }

@@ -1,15 +1,17 @@
 //! The files that the action leaves for the runner and for later steps.
 
 use std::fs::{File, Permissions};
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
+use holdout_core::plan::Mode;
+use holdout_core::report::{PublicView, json, junit, markdown};
+use holdout_protocol::digest::nonce;
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::quoted;
+
 use super::runner_variable;
-use crate::digest::nonce;
-use crate::fault::{Fault, Reason};
-use crate::plan::Mode;
-use crate::report::{PublicView, json, junit, markdown};
-use crate::text::quoted;
 
 /// A larger summary is dropped whole.
 const SUMMARY_BYTES: usize = 1 << 20;
@@ -25,7 +27,7 @@ impl Reports {
         Self { junit_path: junit_path.map(str::to_owned), json_path: None }
     }
 
-    pub(super) fn write(&mut self, view: &PublicView) -> Result<(), Fault> {
+    pub(super) fn write(&mut self, view: &PublicView) -> Result<(), RunError> {
         let junit = self.junit_path.as_ref().map_or(Ok(()), |path| replace(path, &junit::render(view)));
         let path = self.json_path.take().unwrap_or(format!("holdout-report-{}.json", &nonce()?[..8]));
         replace(&path, &(json::render(view, view.protocol.default_report_version()) + "\n"))?;
@@ -39,12 +41,12 @@ impl Reports {
     }
 }
 
-pub(super) fn write_summary(view: &PublicView) -> Result<(), Fault> {
+pub(super) fn write_summary(view: &PublicView) -> Result<(), RunError> {
     append("GITHUB_STEP_SUMMARY", &markdown::render(view, SUMMARY_BYTES))
 }
 
 /// No value here can hold a line end.
-pub(super) fn write_outputs(view: &PublicView, report_path: &str) -> Result<(), Fault> {
+pub(super) fn write_outputs(view: &PublicView, report_path: &str) -> Result<(), RunError> {
     let [completed, passed] =
         view.counts.map(|counts| [counts.completed, counts.passed].map(|count| count.to_string())).unwrap_or_default();
     let (verdict, planned) =
@@ -55,7 +57,7 @@ pub(super) fn write_outputs(view: &PublicView, report_path: &str) -> Result<(), 
 }
 
 /// It never writes through a link, which the candidate could have put there.
-fn replace(path: &str, text: &str) -> Result<(), Fault> {
+fn replace(path: &str, text: &str) -> Result<(), RunError> {
     let write = || {
         std::fs::remove_file(path)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
@@ -67,13 +69,13 @@ fn replace(path: &str, text: &str) -> Result<(), Fault> {
     write().map_err(|error| unwritable(&quoted(path), &error))
 }
 
-fn append(variable: &str, text: &str) -> Result<(), Fault> {
+fn append(variable: &str, text: &str) -> Result<(), RunError> {
     let file = File::options().append(true).create(true).open(runner_variable(variable)?);
     file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| unwritable(variable, &error))
 }
 
-fn unwritable(name: &str, error: &io::Error) -> Fault {
-    Fault::new(
+fn unwritable(name: &str, error: &io::Error) -> RunError {
+    RunError::new(
         Reason::InfrastructureFailed,
         format!("The file {name} cannot be written: {error}."),
         "Check that its folder exists, and that the disk has room.",

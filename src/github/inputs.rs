@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::fault::Fault;
+use holdout_core::plan::Mode;
+use holdout_protocol::error::RunError;
+use holdout_sandbox::engine::EngineChoice;
+
 use crate::judge::{Choice, Place};
-use crate::plan::Mode;
-use crate::sandbox::EngineChoice;
 
 /// A test holds this list, `action.yml` and the docs equal.
 const NAMES: &[&str] = &[
@@ -59,27 +60,27 @@ impl Inputs {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub(super) fn required(&self, name: &str) -> Result<&str, Fault> {
+    pub(super) fn required(&self, name: &str) -> Result<&str, RunError> {
         self.optional(name)
-            .ok_or_else(|| Fault::launcher(format!("The input {name} is empty."), "Set it in the workflow."))
+            .ok_or_else(|| RunError::launcher(format!("The input {name} is empty."), "Set it in the workflow."))
     }
 
-    pub(super) fn flag(&self, name: &str) -> Result<bool, Fault> {
+    pub(super) fn flag(&self, name: &str) -> Result<bool, RunError> {
         let value = self.optional(name).unwrap_or("false").to_ascii_lowercase();
         value
             .parse()
-            .map_err(|_| Fault::launcher(format!("The input {name} is neither true nor false."), "Correct it."))
+            .map_err(|_| RunError::launcher(format!("The input {name} is neither true nor false."), "Correct it."))
     }
 
     pub(super) fn candidate(&self) -> &Path {
         Path::new(self.optional("candidate").unwrap_or("candidate"))
     }
 
-    pub(super) fn mode(&self) -> Result<Mode, Fault> {
+    pub(super) fn mode(&self) -> Result<Mode, RunError> {
         match self.optional("mode") {
             None | Some("oracle") => Ok(Mode::Oracle),
             Some("verify") => Ok(Mode::Suite),
-            Some(_) => Err(Fault::launcher("The input mode is neither oracle nor verify.", "Correct it.")),
+            Some(_) => Err(RunError::launcher("The input mode is neither oracle nor verify.", "Correct it.")),
         }
     }
 

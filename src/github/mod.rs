@@ -17,6 +17,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use holdout_core::plan::Mode;
+use holdout_core::report::PublicView;
+use holdout_protocol::error::{Reason, RunError};
+use holdout_sandbox::engine::Engine;
+use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
 
 use self::client::Client;
@@ -25,12 +30,7 @@ use self::files::Reports;
 use self::inputs::Inputs;
 use self::poster::Poster;
 use self::request::Request;
-use crate::fault::{Fault, Reason};
-use crate::oracle::{Refusal, Witnessed, clear_outputs, offer_approval_elsewhere};
-use crate::plan::Mode;
-use crate::report::PublicView;
-use crate::sandbox::Engine;
-use crate::snapshot::Checkout;
+use crate::run::{CompletedRun, Refusal, clear_outputs, offer_approval_elsewhere};
 
 /// With the engine's clean-up, this fits the 7.5 seconds that the runner gives a cancelled step.
 const REQUEST_AFTER_SIGNAL: Duration = Duration::from_millis(1500);
@@ -42,12 +42,12 @@ pub(crate) struct Finished {
 }
 
 /// `None` unless the step is a shard's, which posts and reports nothing.
-pub(crate) async fn run_shard(cancel: &CancellationToken) -> Option<Result<(), Fault>> {
+pub(crate) async fn run_shard(cancel: &CancellationToken) -> Option<Result<(), RunError>> {
     let inputs = Inputs::from_environment();
     inputs.optional("shard")?;
     let run = async {
         let request = Request { inputs: &inputs, trigger: &Trigger::from_environment()?, client: &client(&inputs)? };
-        request.run(cancel).await.map_err(|refusal| refusal.fault)?.trouble().map_or(Ok(()), Err)
+        request.run(cancel).await.map_err(|refusal| refusal.error)?.trouble().map_or(Ok(()), Err)
     };
     Some(run.await)
 }
@@ -65,8 +65,8 @@ pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
     };
     let mut outcome = match step.check_and_post(&inputs, cancel).await {
         Ok(outcome) => outcome,
-        Err(fault) => {
-            let mut outcome = Err(Refusal::of_name(inputs.optional("manifest").unwrap_or_default(), fault));
+        Err(error) => {
+            let mut outcome = Err(Refusal::of_name(inputs.optional("manifest").unwrap_or_default(), error));
             step.write_reports(&mut outcome);
             outcome
         }
@@ -78,11 +78,11 @@ pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
 }
 
 /// Gives the number of killed runs whose containers and volumes it removed.
-pub(crate) async fn remove_leftovers() -> Result<usize, Fault> {
+pub(crate) async fn remove_leftovers() -> Result<usize, RunError> {
     Ok(Engine::connect(&Inputs::from_environment().engine()).await?.remove_dead_runs().await?.removed.len())
 }
 
-type Outcome = Result<Witnessed, Refusal>;
+type ActionOutcome = Result<CompletedRun, Refusal>;
 
 struct Step {
     started: Instant,
@@ -96,7 +96,7 @@ struct Step {
 
 impl Step {
     /// The error is for a step that cannot even tell where to post.
-    async fn check_and_post(&mut self, inputs: &Inputs, cancel: &CancellationToken) -> Result<Outcome, Fault> {
+    async fn check_and_post(&mut self, inputs: &Inputs, cancel: &CancellationToken) -> Result<ActionOutcome, RunError> {
         let [evidence, attestation] = ["evidence", "attestation"].map(|name| inputs.optional(name).map(Path::new));
         clear_outputs([evidence, attestation], Path::new(inputs.optional("manifest").unwrap_or_default()))?;
         self.attestation = attestation.map(Path::to_owned);
@@ -125,31 +125,31 @@ impl Step {
         Ok(outcome)
     }
 
-    fn write_reports(&mut self, outcome: &mut Outcome) {
-        if let Err(fault) = self.reports.write(&self.view(outcome)) {
-            self.fail(outcome, fault);
+    fn write_reports(&mut self, outcome: &mut ActionOutcome) {
+        if let Err(error) = self.reports.write(&self.view(outcome)) {
+            self.fail(outcome, error);
             // What can be written must say so too.
             let _ = self.reports.write(&self.view(outcome));
         }
     }
 
-    fn record(&mut self, outcome: &mut Outcome, write: impl FnOnce(&PublicView) -> Result<(), Fault>) {
-        if let Err(fault) = write(&self.view(outcome)) {
-            self.fail(outcome, fault);
+    fn record(&mut self, outcome: &mut ActionOutcome, write: impl FnOnce(&PublicView) -> Result<(), RunError>) {
+        if let Err(error) = write(&self.view(outcome)) {
+            self.fail(outcome, error);
             let _ = self.reports.write(&self.view(outcome));
         }
     }
 
     /// A step that cannot record a pass must not end as one.
-    fn fail(&mut self, outcome: &mut Outcome, fault: Fault) {
-        self.warnings.push(fault.to_string());
+    fn fail(&mut self, outcome: &mut ActionOutcome, error: RunError) {
+        self.warnings.push(error.to_string());
         self.attestation.iter().for_each(|path| drop(std::fs::remove_file(path)));
         if let Ok(run) = outcome {
-            run.tally.fail(fault);
+            run.tally.fail(error);
         }
     }
 
-    fn view(&self, outcome: &Outcome) -> PublicView {
+    fn view(&self, outcome: &ActionOutcome) -> PublicView {
         let mut view = Refusal::view(outcome, self.started.elapsed());
         let repository = runner_variable("GITHUB_REPOSITORY").unwrap_or_default();
         offer_approval_elsewhere(&mut view, &self.manifest, self.is_plan_fetched, &repository);
@@ -170,12 +170,12 @@ async fn with_grace(
     }
 }
 
-fn client(inputs: &Inputs) -> Result<Client, Fault> {
+fn client(inputs: &Inputs) -> Result<Client, RunError> {
     Client::new(None, inputs.optional("token")).for_repository(&runner_variable("GITHUB_REPOSITORY")?)
 }
 
-fn unposted(why: String) -> Fault {
-    Fault::new(
+fn unposted(why: String) -> RunError {
+    RunError::new(
         Reason::InfrastructureFailed,
         why,
         "The App's check is the required one, so the job fails without it. Run it again.",
@@ -183,9 +183,9 @@ fn unposted(why: String) -> Fault {
 }
 
 /// A variable that the runner always sets.
-fn runner_variable(name: &str) -> Result<String, Fault> {
+fn runner_variable(name: &str) -> Result<String, RunError> {
     std::env::var(name).ok().filter(|value| !value.is_empty()).ok_or_else(|| {
-        Fault::launcher(
+        RunError::launcher(
             format!("{name} is not set."),
             "holdout action is for GitHub's runner. Elsewhere, use holdout oracle.",
         )

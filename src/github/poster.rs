@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use holdout_core::report::{PublicView, markdown};
+use holdout_protocol::error::RunError;
 use http::Method;
 use serde_json::json;
 
@@ -10,8 +12,6 @@ use super::check_run::{CheckRun, run_url};
 use super::client::Client;
 use super::event::Trigger;
 use super::inputs::Inputs;
-use crate::fault::Fault;
-use crate::report::{PublicView, markdown};
 
 /// An App's token lasts an hour, and a run may take longer.
 const TOKEN_AGE: Duration = Duration::from_secs(45 * 60);
@@ -28,13 +28,13 @@ pub(super) struct Poster<'a> {
 }
 
 impl<'a> Poster<'a> {
-    pub(super) fn new(inputs: &'a Inputs, trigger: &'a Trigger, client: &Client) -> Result<Self, Fault> {
+    pub(super) fn new(inputs: &'a Inputs, trigger: &'a Trigger, client: &Client) -> Result<Self, RunError> {
         let app = App::new(inputs.optional("app-id"), inputs.optional("app-private-key"))?;
         let (name, wants_check_run) = inputs.check_name();
         let (check_name, status_name) =
             (wants_check_run.then(|| name.clone()), inputs.flag("commit-status")?.then_some(name));
         if app.is_some() && check_name.is_none() && status_name.is_none() {
-            return Err(Fault::launcher(
+            return Err(RunError::launcher(
                 "An App is given, but it has nothing to post.",
                 "Set check-name or commit-status.",
             ));

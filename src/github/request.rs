@@ -3,6 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use holdout_core::plan::{Mode, Origin, Plan};
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::quoted;
+use holdout_sandbox::engine::{Login, blocking};
+use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
 
 use super::client::Client;
@@ -10,13 +15,8 @@ use super::event::Trigger;
 use super::inputs::Inputs;
 use super::{base, commits, shards};
 use crate::attest::{Signer, SigningKey};
-use crate::fault::{Fault, Reason};
-use crate::oracle::{Destination, Manifest, Options, Readers, Refusal, Run, Witnessed, interrupted};
-use crate::plan::{Mode, Origin, Plan};
-use crate::sandbox::{Login, blocking};
+use crate::run::{CompletedRun, Destination, Manifest, Options, Readers, Refusal, Run, interrupted};
 use crate::seal::Key;
-use crate::snapshot::Checkout;
-use crate::text::quoted;
 
 pub(super) struct Request<'a> {
     pub(super) inputs: &'a Inputs,
@@ -25,26 +25,26 @@ pub(super) struct Request<'a> {
 }
 
 impl Request<'_> {
-    pub(super) async fn run(&self, cancel: &CancellationToken) -> Result<Witnessed, Refusal> {
+    pub(super) async fn run(&self, cancel: &CancellationToken) -> Result<CompletedRun, Refusal> {
         let plan = Arc::new(cancel.run_until_cancelled(self.plan()).await.ok_or_else(interrupted)??);
         let (options, signer) = match self.options(&plan) {
             Ok(read) => read,
-            Err(fault) => return Ok(Witnessed::refused(&plan, &Options::default(), fault)),
+            Err(error) => return Ok(CompletedRun::refused(&plan, &Options::default(), error)),
         };
         let prepared = cancel.run_until_cancelled(self.prepare(&plan, options.clone())).await;
         let mut run = match prepared.unwrap_or_else(|| Err(interrupted())) {
             Ok(run) => run.execute(cancel, &|_| {}).await,
-            Err(fault) => Witnessed::refused(&plan, &options, fault),
+            Err(error) => CompletedRun::refused(&plan, &options, error),
         };
-        if let Some(Err(fault)) = signer.map(|(signer, path)| signer.write(&run, &path)) {
-            run.tally.fail(fault);
+        if let Some(Err(error)) = signer.map(|(signer, path)| signer.write(&run, &path)) {
+            run.tally.fail(error);
         }
         Ok(run)
     }
 
     async fn plan(&self) -> Result<Plan, Refusal> {
         let path = self.inputs.required("manifest")?;
-        let refusal = |fault| Refusal::of_name(path, fault);
+        let refusal = |error| Refusal::of_name(path, error);
         let pin = self.inputs.required("sha256").map_err(refusal)?.to_owned();
         let fetched = self.fetch(path).await.map_err(refusal)?;
         let key = Key::parse(self.inputs.optional("plan-key").unwrap_or_default());
@@ -54,11 +54,11 @@ impl Request<'_> {
     }
 
     /// `None` where the plan is a file of this job's.
-    async fn fetch(&self, path: &str) -> Result<Option<Manifest>, Fault> {
+    async fn fetch(&self, path: &str) -> Result<Option<Manifest>, RunError> {
         let Some(repository) = self.inputs.optional("plan-repository") else {
             return match ["plan-ref", "plan-token"].into_iter().find(|name| self.inputs.optional(name).is_some()) {
                 Some(name) => {
-                    Err(Fault::launcher(format!("The input {name} is set, but plan-repository is not."), "Set it."))
+                    Err(RunError::launcher(format!("The input {name} is set, but plan-repository is not."), "Set it."))
                 }
                 None => Ok(None),
             };
@@ -67,7 +67,7 @@ impl Request<'_> {
         let client =
             token.map_or(self.client.clone(), |token| self.client.with_token(token)).for_repository(repository)?;
         let bytes = client.file(path, self.inputs.optional("plan-ref")).await.map_err(|error| {
-            Fault::new(
+            RunError::new(
                 if error.is_uncertain() { Reason::InfrastructureFailed } else { Reason::ManifestInvalid },
                 format!("The plan {} could not be read from {}: {error}.", quoted(path), quoted(repository)),
                 match token {
@@ -81,10 +81,10 @@ impl Request<'_> {
         Ok(Some(Manifest::new(path, bytes)))
     }
 
-    async fn prepare(&self, plan: &Arc<Plan>, mut options: Options) -> Result<Run, Fault> {
-        let checkout = Checkout::open(self.inputs.candidate()).map_err(|fault| Fault {
+    async fn prepare(&self, plan: &Arc<Plan>, mut options: Options) -> Result<Run, RunError> {
+        let checkout = Checkout::open(self.inputs.candidate()).map_err(|error| RunError {
             advice: "Check the pull request out with a path, and name that folder in the input candidate.".to_owned(),
-            ..fault
+            ..error
         })?;
         let branch = self.inputs.optional("branch").or(self.trigger.default_branch.as_deref());
         let branch = branch.map(|branch| branch.trim_start_matches("refs/heads/"));
@@ -97,11 +97,11 @@ impl Request<'_> {
             None => (None, None),
             Some(folder) => match rules.open(Path::new(folder)).await {
                 Ok(base) => (Some(base), None),
-                Err(fault) if plan.need_for_base(options.mode).is_some() => return Err(fault),
-                Err(fault) if options.mode == Mode::Oracle && plan.origins().contains(&Origin::Base) => {
-                    return Err(Fault { reason: Reason::ReferenceUnavailable, ..fault });
+                Err(error) if plan.need_for_base(options.mode).is_some() => return Err(error),
+                Err(error) if options.mode == Mode::Oracle && plan.origins().contains(&Origin::Base) => {
+                    return Err(RunError { reason: Reason::ReferenceUnavailable, ..error });
                 }
-                Err(fault) => (None, Some(format!("The base was not used. {}", fault.cause))),
+                Err(error) => (None, Some(format!("The base was not used. {}", error.cause))),
             },
         };
         let checkouts: Vec<_> = base.iter().map(|base| &base.checkout).chain([&checkout]).collect();
@@ -117,7 +117,7 @@ impl Request<'_> {
     }
 
     /// Also gives the signer, with the file that it is to write.
-    fn options(&self, plan: &Plan) -> Result<(Options, Option<(Signer, PathBuf)>), Fault> {
+    fn options(&self, plan: &Plan) -> Result<(Options, Option<(Signer, PathBuf)>), RunError> {
         let (inputs, mode) = (self.inputs, self.inputs.mode()?);
         let login = inputs.optional("registry-username").map(|username| {
             Ok(Login { username: username.to_owned(), password: inputs.required("registry-password")?.to_owned() })
@@ -134,7 +134,7 @@ impl Request<'_> {
         let signer = self.signer()?;
         if mode == Mode::Suite && (signer.is_some() || evidence.is_some()) {
             let cause = "Code under test can forge a suite's exit code, so mode: verify signs and records nothing.";
-            return Err(Fault::launcher(cause, "Leave the inputs for evidence and signing out."));
+            return Err(RunError::launcher(cause, "Leave the inputs for evidence and signing out."));
         }
         let mut options = Options {
             mode,
@@ -151,7 +151,7 @@ impl Request<'_> {
         Ok((options, signer.filter(|_| inputs.optional("shard").is_none())))
     }
 
-    fn signer(&self) -> Result<Option<(Signer, PathBuf)>, Fault> {
+    fn signer(&self) -> Result<Option<(Signer, PathBuf)>, RunError> {
         let inputs = self.inputs;
         if ["sign-key", "attestation", "audience", "nonce"].iter().all(|name| inputs.optional(name).is_none()) {
             return Ok(None);
@@ -160,7 +160,7 @@ impl Request<'_> {
             inputs.optional("lifetime-secs").map_or(Some(Signer::DEFAULT_LIFETIME_SECS), |text| text.parse().ok());
         let lifetime =
             lifetime.filter(|seconds| (1..=Signer::MAX_LIFETIME_SECS).contains(seconds)).ok_or_else(|| {
-                Fault::launcher(
+                RunError::launcher(
                     "The input lifetime-secs is not a whole number of seconds, from 1 to a year.",
                     "Correct it.",
                 )

@@ -2,22 +2,26 @@
 
 use std::path::Path;
 
+use holdout_core::cases::ShardIndex;
+use holdout_core::plan::{Mode, Plan};
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted_path;
+
 use super::inputs::Inputs;
 use super::runner_variable;
-use crate::cases::Share;
-use crate::fault::Fault;
-use crate::oracle::{Destination, Options, Readers, Shards, clear_outputs};
-use crate::plan::{Mode, Plan};
+use crate::run::{Destination, Options, Readers, Shards, clear_outputs};
 use crate::seal::ShardKey;
-use crate::text::quoted_path;
 
 /// Changes the options of a whole run, where the inputs ask for a part in a sharded one.
-pub(super) fn apply(inputs: &Inputs, plan: &Plan, options: &mut Options) -> Result<(), Fault> {
+pub(super) fn apply(inputs: &Inputs, plan: &Plan, options: &mut Options) -> Result<(), RunError> {
     if inputs.optional("shard").or(inputs.optional("shard-folder")).is_none() {
         return Ok(());
     }
     if options.mode == Mode::Suite {
-        return Err(Fault::launcher("A suite cannot be sharded.", "Leave the inputs for shards out of mode: verify."));
+        return Err(RunError::launcher(
+            "A suite cannot be sharded.",
+            "Leave the inputs for shards out of mode: verify.",
+        ));
     }
     let folder = Path::new(inputs.required("shard-folder")?);
     let key = ShardKey::new(inputs.optional("shard-key").unwrap_or_default(), &runner_variable("GITHUB_RUN_ID")?)?;
@@ -28,10 +32,14 @@ pub(super) fn apply(inputs: &Inputs, plan: &Plan, options: &mut Options) -> Resu
         options.shards = Some(Shards { files, key });
         return Ok(());
     };
-    let share: Share =
-        share.parse().map_err(|rule| Fault::launcher(format!("The input shard is wrong: {rule}."), "Correct it."))?;
+    let share: ShardIndex = share
+        .parse()
+        .map_err(|rule| RunError::launcher(format!("The input shard is wrong: {rule}."), "Correct it."))?;
     std::fs::create_dir_all(folder).map_err(|error| {
-        Fault::launcher(format!("The folder {} cannot be made: {error}.", quoted_path(folder)), "Correct shard-folder.")
+        RunError::launcher(
+            format!("The folder {} cannot be made: {error}.", quoted_path(folder)),
+            "Correct shard-folder.",
+        )
     })?;
     let path = folder.join(format!("{}.shard", share.to_string().replace('/', "-of-")));
     clear_outputs([Some(&path), None], Path::new(inputs.required("manifest")?))?;

@@ -6,11 +6,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted_path;
+use holdout_sandbox::snapshot::Tree;
+
 use super::failure;
-use crate::fault::Fault;
 use crate::host::find_on_path;
-use crate::snapshot::Tree;
-use crate::text::quoted_path;
 
 #[derive(Default)]
 pub(super) struct Files {
@@ -20,7 +21,7 @@ pub(super) struct Files {
 
 impl Files {
     /// Adds a program, and makes it reachable under each of `names`.
-    pub(super) fn add_program(&mut self, path: &Path, names: &[&str]) -> Result<(), Fault> {
+    pub(super) fn add_program(&mut self, path: &Path, names: &[&str]) -> Result<(), RunError> {
         let real = path.canonicalize().map_err(|error| unreadable(path, &error))?;
         self.add_linked(&[&real])?;
         let place = place(&real);
@@ -33,7 +34,7 @@ impl Files {
     }
 
     /// Adds programs or modules, with their libraries.
-    pub(super) fn add_linked(&mut self, paths: &[impl AsRef<Path>]) -> Result<(), Fault> {
+    pub(super) fn add_linked(&mut self, paths: &[impl AsRef<Path>]) -> Result<(), RunError> {
         paths.iter().try_for_each(|path| self.add(path.as_ref()))?;
         // ldd fails on a static program, which needs nothing.
         let listing = Command::new("ldd").args(paths.iter().map(AsRef::as_ref)).env_remove("LD_PRELOAD").output();
@@ -51,7 +52,7 @@ impl Files {
     }
 
     /// Adds a file or a whole folder, if it is there. Links are followed.
-    pub(super) fn add_if_present(&mut self, path: &Path) -> Result<(), Fault> {
+    pub(super) fn add_if_present(&mut self, path: &Path) -> Result<(), RunError> {
         match std::fs::read_dir(path) {
             Ok(entries) => entries.flatten().try_for_each(|entry| self.add_if_present(&entry.path())),
             Err(_) if path.is_file() => self.add(path),
@@ -59,7 +60,7 @@ impl Files {
         }
     }
 
-    pub(super) fn add(&mut self, path: &Path) -> Result<(), Fault> {
+    pub(super) fn add(&mut self, path: &Path) -> Result<(), RunError> {
         let read = std::fs::read(path).and_then(|content| Ok((content, path.metadata()?.permissions().mode())));
         let (content, mode) = read.map_err(|error| unreadable(path, &error))?;
         self.tree.add_content(&place(path), content, mode & 0o100 != 0);
@@ -82,7 +83,7 @@ pub(super) fn place(path: &Path) -> String {
 }
 
 /// What the interpreter prints. It runs at the root, where no project's files can be imported by mistake.
-pub(super) fn ask(name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Fault> {
+pub(super) fn ask(name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, RunError> {
     let program = find_on_path(name).ok_or_else(|| failure(format!("There is no {name} on PATH.")))?;
     let mut command = Command::new(&program);
     command.args(arguments).current_dir("/").stdin(Stdio::null()).env("PYTHONHASHSEED", "0").env_remove("PYTHONPATH");
@@ -108,6 +109,6 @@ fn normalised(path: &Path) -> PathBuf {
     })
 }
 
-fn unreadable(path: &Path, error: &std::io::Error) -> Fault {
+fn unreadable(path: &Path, error: &std::io::Error) -> RunError {
     failure(format!("{} cannot be used: {error}.", quoted_path(path)))
 }

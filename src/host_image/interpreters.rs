@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use holdout_protocol::error::RunError;
+use holdout_sandbox::snapshot::Tree;
 
 use super::files::{Files, ask, place};
 use super::{Interpreter, failure};
-use crate::fault::Fault;
 use crate::host::find_on_path;
-use crate::snapshot::Tree;
 
 /// `command` cases need the first four.
 const TOOLS: &str = "sh cat mkdir rm awk basename chmod cp cut dirname echo env false grep head ln ls mv printf sed \
                      seq sleep sort tail tee test touch tr true uniq wc";
 
 /// Gives the files, and the image's variables.
-pub(super) fn gather(interpreter: Interpreter) -> Result<(Tree, Vec<String>), Fault> {
+pub(super) fn gather(interpreter: Interpreter) -> Result<(Tree, Vec<String>), RunError> {
     let mut files = Files::default();
     for (index, name) in TOOLS.split(' ').enumerate() {
         // The system's own tools come first, so that the image does not depend on a shell's PATH.
@@ -41,7 +41,7 @@ pub(super) fn gather(interpreter: Interpreter) -> Result<(Tree, Vec<String>), Fa
     Ok((files.tree, env.chain(library_path.map(|path| format!("LD_LIBRARY_PATH={path}"))).collect()))
 }
 
-fn add_node(files: &mut Files) -> Result<(), Fault> {
+fn add_node(files: &mut Files) -> Result<(), RunError> {
     // The name on PATH may be a version manager's shim.
     let path = ask("node", &["-p", "process.execPath"])?;
     files.add_program(Path::new(String::from_utf8_lossy(&path).trim_end()), &["node"])?;
@@ -67,7 +67,7 @@ struct Python {
     bytecode: Vec<(PathBuf, String)>,
 }
 
-fn add_python(files: &mut Files) -> Result<(), Fault> {
+fn add_python(files: &mut Files) -> Result<(), RunError> {
     let description = ask("python3", &["-S", "-c", include_str!("describe_python.py")])?;
     let garbled = || failure("python3 did not describe itself as asked.".to_owned());
     let python: Python = serde_json::from_slice(&description).map_err(|_| garbled())?;
@@ -83,7 +83,7 @@ fn add_python(files: &mut Files) -> Result<(), Fault> {
 }
 
 /// ldd lists none of these. The C library loads the first by name, and wheels and add-ons link to the others.
-fn add_c_library_companions(files: &mut Files) -> Result<(), Fault> {
+fn add_c_library_companions(files: &mut Files) -> Result<(), RunError> {
     let Some(libc) = files.libraries.iter().find(|library| library.ends_with("libc.so.6")).cloned() else {
         return Ok(());
     };

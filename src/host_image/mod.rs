@@ -5,13 +5,12 @@ mod interpreters;
 
 use std::io::Write;
 
+use holdout_protocol::digest::{Digest, Hasher};
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::setting::ImageRef;
+use holdout_sandbox::engine::{Engine, blocking, tagged};
+use holdout_sandbox::snapshot::{Tree, Uid};
 use serde_json::json;
-
-use crate::digest::{Digest, Hasher};
-use crate::fault::{Fault, Reason};
-use crate::question::ImageRef;
-use crate::sandbox::{Engine, blocking, tagged};
-use crate::snapshot::{Tree, Uid};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Interpreter {
@@ -20,7 +19,7 @@ pub(crate) enum Interpreter {
     Sh,
 }
 
-pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<ImageRef, Fault> {
+pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<ImageRef, RunError> {
     let name = match interpreter {
         Interpreter::Node => "holdout-node",
         Interpreter::Python => "holdout-python",
@@ -31,11 +30,11 @@ pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<Im
     if engine.find_tag(name, tag).await?.is_none() {
         engine.load_image(move |out| write_image(out, &tree, &env, &tagged(name, tag))).await?;
     }
-    engine.find_tag(name, tag).await?.ok_or_else(|| Fault::bug("the engine lost the image that it had just loaded"))
+    engine.find_tag(name, tag).await?.ok_or_else(|| RunError::bug("the engine lost the image that it had just loaded"))
 }
 
 /// The format of `docker save`, with one layer.
-fn write_image(out: &mut dyn Write, tree: &Tree, env: &[String], tag: &str) -> Result<(), Fault> {
+fn write_image(out: &mut dyn Write, tree: &Tree, env: &[String], tag: &str) -> Result<(), RunError> {
     let mut hasher = Hasher::default();
     tree.write_tar(&mut hasher, "", Uid(0))?;
     let (layer, layer_size) = hasher.finish();
@@ -71,8 +70,8 @@ fn write_image(out: &mut dyn Write, tree: &Tree, env: &[String], tag: &str) -> R
     archive.finish().map_err(failed)
 }
 
-fn failure(cause: String) -> Fault {
-    Fault::new(
+fn failure(cause: String) -> RunError {
+    RunError::new(
         Reason::InfrastructureFailed,
         cause,
         "from-host needs Linux, with ldd and the interpreter on PATH. Elsewhere, use holdout image pull.",

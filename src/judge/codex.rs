@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
+use holdout_protocol::judge::{JudgeFailure, JudgeRequest, JudgeResponse, JudgeSetup, ProviderKind};
+use holdout_protocol::text::quoted_path;
 use serde_json::json;
 
-use super::process::{self, Ended};
-use crate::digest::Digest;
-use crate::fault::Fault;
+use super::process;
+use super::process::Ended;
 use crate::host::{find_on_path, is_in_actions, is_program};
-use crate::question::{Brief, Hearing, Mishap, ProviderKind, Setup};
-use crate::text::quoted_path;
 
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const HOMES: [&str; 2] = ["HOME", "CODEX_HOME"];
@@ -24,22 +25,22 @@ const SETTINGS: &str = "features.shell_tool=false features.unified_exec=false fe
     web_search=\"disabled\" notify=[] project_doc_max_bytes=0";
 
 pub(crate) struct Codex {
-    pub(super) setup: Setup,
+    pub(super) setup: JudgeSetup,
     program: PathBuf,
     homes: Vec<(&'static str, PathBuf)>,
     timeout: Duration,
 }
 
 impl Codex {
-    pub(super) async fn open(name: &Path, repository: &Path, timeout: Duration) -> Result<Self, Fault> {
+    pub(super) async fn open(name: &Path, repository: &Path, timeout: Duration) -> Result<Self, RunError> {
         if is_in_actions() {
             let cause =
                 "--judge-command is refused inside GitHub Actions: an agent would read the candidate's text there.";
-            return Err(Fault::launcher(cause, "Use --judge-url."));
+            return Err(RunError::launcher(cause, "Use --judge-url."));
         }
         let unusable = |why: &dyn std::fmt::Display| {
             let cause = format!("The judge's command {} cannot be used: {why}.", quoted_path(name));
-            Fault::launcher(cause, "Give the name or the path of the codex program, with no arguments.")
+            RunError::launcher(cause, "Give the name or the path of the codex program, with no arguments.")
         };
         let program = resolve(name).ok_or_else(|| unusable(&"there is no such program"))?;
         let homes =
@@ -51,13 +52,13 @@ impl Codex {
             if path.canonicalize().as_ref().unwrap_or(path).starts_with(&root) {
                 let cause =
                     format!("The judge's {what} is inside the candidate's repository, at {}.", quoted_path(path));
-                return Err(Fault::launcher(cause, "Keep it outside, where the pull request cannot change it."));
+                return Err(RunError::launcher(cause, "Keep it outside, where the pull request cannot change it."));
             }
         }
         let (digest, _) =
             std::fs::File::open(&program).and_then(Digest::of_reader).map_err(|error| unusable(&error))?;
         let sha256 = Digest::of_parts([&digest.0[..], FLAGS.as_bytes(), SETTINGS.as_bytes()]).to_string();
-        let codex = Self { setup: Setup { provider: ProviderKind::Codex, sha256 }, program, homes, timeout };
+        let codex = Self { setup: JudgeSetup { provider: ProviderKind::Codex, sha256 }, program, homes, timeout };
 
         // No setting turns MCP servers off, so they must not be there.
         let list = |command: &mut Command, _: &Path| {
@@ -69,7 +70,7 @@ impl Codex {
         match serde_json::from_slice::<Vec<serde_json::Value>>(&listed.stdout).ok().filter(|_| listed.mishap.is_none())
         {
             Some(servers) if servers.iter().all(|server| server["enabled"] == false) => Ok(codex),
-            Some(_) => Err(Fault::launcher(
+            Some(_) => Err(RunError::launcher(
                 "The judge's command has an MCP server, whose tools the candidate's text could call.",
                 "Disable it, or set CODEX_HOME to a folder whose config.toml has none.",
             )),
@@ -77,7 +78,7 @@ impl Codex {
         }
     }
 
-    pub(super) async fn hear(&self, brief: &Brief) -> Hearing {
+    pub(super) async fn ask(&self, brief: &JudgeRequest) -> JudgeResponse {
         let arguments = |command: &mut Command, folder: &Path| {
             let [schema, catalog] = ["schema.json", "models.json"].map(|name| folder.join(name));
             std::fs::write(&schema, brief.schema.to_json())?;
@@ -88,12 +89,16 @@ impl Codex {
             Ok(())
         };
         let (ended, leftovers) = self.run(&brief.bundle, arguments).await;
-        let hearing = match ended {
-            Ok(Ended { stdout, mishap: None, .. }) => Hearing::new(&self.setup, &stdout, None),
-            Ok(Ended { stdout, stderr, mishap, .. }) => Hearing::new(&self.setup, &[stderr, stdout].concat(), mishap),
-            Err(error) => Hearing::new(&self.setup, error.to_string().as_bytes(), Some(Mishap::Unreachable)),
+        let response = match ended {
+            Ok(Ended { stdout, mishap: None, .. }) => JudgeResponse::new(&self.setup, &stdout, None),
+            Ok(Ended { stdout, stderr, mishap, .. }) => {
+                JudgeResponse::new(&self.setup, &[stderr, stdout].concat(), mishap)
+            }
+            Err(error) => {
+                JudgeResponse::new(&self.setup, error.to_string().as_bytes(), Some(JudgeFailure::Unreachable))
+            }
         };
-        Hearing { leftovers, ..hearing }
+        JudgeResponse { leftovers, ..response }
     }
 
     /// `prepare` gets a folder beside the empty one in which the command runs. Also gives what could not be removed.
@@ -131,7 +136,7 @@ fn resolve(name: &Path) -> Option<PathBuf> {
 
 /// Describes the model as one that takes only text. Nothing else stops `view_image`, which reads the host's files and
 /// shows in no event.
-fn catalog(brief: &Brief) -> String {
+fn catalog(brief: &JudgeRequest) -> String {
     let model = json!({
         "slug": brief.model,
         "display_name": brief.model,

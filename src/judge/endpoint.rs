@@ -4,20 +4,21 @@ use std::net::IpAddr;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::{RunError, with_sources};
+use holdout_protocol::judge::{JudgeFailure, JudgeRequest, JudgeResponse, JudgeSetup, ProviderKind, TRANSCRIPT_BYTES};
+use holdout_protocol::value::Value;
 use http::{HeaderMap, HeaderValue, header};
 use reqwest::{Client, Url};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use crate::digest::Digest;
-use crate::fault::{Fault, with_sources};
-use crate::https::{self, header_text};
-use crate::question::{Brief, Hearing, Mishap, ProviderKind, Setup, TRANSCRIPT_BYTES};
-use crate::value::Value;
+use crate::https;
+use crate::https::header_text;
 
 const ATTEMPTS: u32 = 4;
 
 pub(crate) struct Endpoint {
-    pub(super) setup: Setup,
+    pub(super) setup: JudgeSetup,
     client: Client,
     url: Url,
     key: Option<String>,
@@ -28,9 +29,9 @@ pub(crate) struct Endpoint {
 
 impl Endpoint {
     /// No error quotes the address, which may hold a secret.
-    pub(super) fn new(url: &str, key: Option<&str>, timeout: Duration) -> Result<Self, Fault> {
+    pub(super) fn new(url: &str, key: Option<&str>, timeout: Duration) -> Result<Self, RunError> {
         let refusal =
-            |cause: &str| Fault::launcher(cause, "Give the API's address, such as https://HOST/v1, and its key.");
+            |cause: &str| RunError::launcher(cause, "Give the API's address, such as https://HOST/v1, and its key.");
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or_else(|| refusal("The judge's address is not an http or https URL."))?;
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
@@ -52,7 +53,7 @@ impl Endpoint {
         let client = if is_local { client.no_proxy() } else { client }.build();
         let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
         Ok(Self {
-            setup: Setup { provider: ProviderKind::Endpoint, sha256: Digest::of(place.as_bytes()).to_string() },
+            setup: JudgeSetup { provider: ProviderKind::Endpoint, sha256: Digest::of(place.as_bytes()).to_string() },
             client: client.map_err(|error| refusal(&format!("No client could be made: {}.", with_sources(&error))))?,
             url,
             key: key.map(str::to_owned),
@@ -62,9 +63,9 @@ impl Endpoint {
     }
 
     /// Only a request that got no answer is made again. Asking until the answer suits would favour a pass.
-    pub(super) async fn hear(&self, brief: &Brief) -> Hearing {
+    pub(super) async fn ask(&self, brief: &JudgeRequest) -> JudgeResponse {
         let (body, deadline) = (request(brief), Instant::now() + self.timeout);
-        let mut hearing = Hearing::new(&self.setup, b"", Some(Mishap::TimedOut));
+        let mut response = JudgeResponse::new(&self.setup, b"", Some(JudgeFailure::TimedOut));
         for attempt in 1..=ATTEMPTS {
             let start = *self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
             if start >= deadline {
@@ -72,26 +73,26 @@ impl Endpoint {
             }
             sleep_until(start).await;
             let wait;
-            (hearing, wait) = match timeout_at(deadline, self.attempt(&body)).await {
+            (response, wait) = match timeout_at(deadline, self.attempt(&body)).await {
                 Ok(Ok(answered)) => answered,
                 Ok(Err(error)) => {
                     let why = with_sources(&error.without_url());
-                    (Hearing::new(&self.setup, why.as_bytes(), Some(Mishap::Unreachable)), None)
+                    (JudgeResponse::new(&self.setup, why.as_bytes(), Some(JudgeFailure::Unreachable)), None)
                 }
-                Err(_) => return Hearing::new(&self.setup, b"", Some(Mishap::TimedOut)),
+                Err(_) => return JudgeResponse::new(&self.setup, b"", Some(JudgeFailure::TimedOut)),
             };
-            if !matches!(hearing.mishap, Some(Mishap::Unreachable | Mishap::Status(429 | 500..))) {
+            if !matches!(response.mishap, Some(JudgeFailure::Unreachable | JudgeFailure::Status(429 | 500..))) {
                 break;
             }
             let resumes = Instant::now() + wait.unwrap_or(Duration::from_millis(250 << attempt));
             let mut not_before = self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
             *not_before = resumes.max(*not_before);
         }
-        hearing
+        response
     }
 
     /// Also gives how long the server asks to be left alone.
-    async fn attempt(&self, body: &str) -> reqwest::Result<(Hearing, Option<Duration>)> {
+    async fn attempt(&self, body: &str) -> reqwest::Result<(JudgeResponse, Option<Duration>)> {
         let mut response = self.client.post(self.url.clone()).body(body.to_owned()).send().await?;
         let mut transcript = Vec::new();
         while transcript.len() <= TRANSCRIPT_BYTES
@@ -99,18 +100,18 @@ impl Endpoint {
         {
             transcript.extend_from_slice(&chunk);
         }
-        let mishap = Some(response.status().as_u16()).filter(|&status| status != 200).map(Mishap::Status);
-        let mut hearing = Hearing::new(&self.setup, &transcript, mishap);
+        let mishap = Some(response.status().as_u16()).filter(|&status| status != 200).map(JudgeFailure::Status);
+        let mut judged = JudgeResponse::new(&self.setup, &transcript, mishap);
         // Local servers take any word for a key, and a short one may be a part of the answer.
         if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 16) {
-            hearing.transcript = hearing.transcript.replace(key, "[redacted]");
+            judged.transcript = judged.transcript.replace(key, "[redacted]");
         }
-        Ok((hearing, retry_after(response.headers())))
+        Ok((judged, retry_after(response.headers())))
     }
 }
 
 /// It sets no temperature and no limit on tokens: models differ in which of those they refuse.
-fn request(brief: &Brief) -> String {
+fn request(brief: &JudgeRequest) -> String {
     let message = |role: &str, content: &str| Value::object([("role", role.into()), ("content", content.into())]);
     let schema = [("name", "grades".into()), ("strict", Value::Bool(true)), ("schema", brief.schema.clone())];
     let fields = [

@@ -8,10 +8,11 @@ mod process;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use holdout_protocol::error::RunError;
+use holdout_protocol::judge::{JudgeRequest, JudgeResponse, JudgeSetup};
+
 use self::codex::Codex;
 use self::endpoint::Endpoint;
-use crate::fault::Fault;
-use crate::question::{Brief, Hearing, Setup};
 
 /// As the launcher gave it. It has no `Debug`, as it holds a key.
 #[derive(Clone)]
@@ -35,7 +36,7 @@ pub(crate) enum Provider {
 impl Choice {
     pub(crate) const DEFAULT_TIMEOUT_SECS: u16 = 120;
 
-    pub(crate) async fn open(&self, repository: &Path) -> Result<Provider, Fault> {
+    pub(crate) async fn open(&self, repository: &Path) -> Result<Provider, RunError> {
         match &self.place {
             Place::Endpoint { url, key } => Endpoint::new(url, key.as_deref(), self.timeout).map(Provider::Endpoint),
             Place::Command(program) => Codex::open(program, repository, self.timeout).await.map(Provider::Codex),
@@ -44,17 +45,17 @@ impl Choice {
 }
 
 impl Provider {
-    pub(crate) fn setup(&self) -> &Setup {
+    pub(crate) fn setup(&self) -> &JudgeSetup {
         match self {
             Self::Endpoint(endpoint) => &endpoint.setup,
             Self::Codex(codex) => &codex.setup,
         }
     }
 
-    pub(crate) async fn hear(&self, brief: &Brief) -> Hearing {
+    pub(crate) async fn ask(&self, brief: &JudgeRequest) -> JudgeResponse {
         match self {
-            Self::Endpoint(endpoint) => endpoint.hear(brief).await,
-            Self::Codex(codex) => codex.hear(brief).await,
+            Self::Endpoint(endpoint) => endpoint.ask(brief).await,
+            Self::Codex(codex) => codex.ask(brief).await,
         }
     }
 }

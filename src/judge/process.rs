@@ -1,15 +1,15 @@
 //! The one owner of a judge's process and of all that it starts: the deadline, the signals and the end.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io;
+use std::io::{Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::Duration;
 
+use holdout_protocol::judge::{JudgeFailure, TRANSCRIPT_BYTES};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, test_kill_process_group, waitid};
 use tokio::time::{Instant, sleep};
-
-use crate::question::{Mishap, TRANSCRIPT_BYTES};
 
 /// Between SIGTERM and SIGKILL, and again for the group to be gone.
 const GRACE: Duration = Duration::from_secs(2);
@@ -18,7 +18,7 @@ const POLL: Duration = Duration::from_millis(10);
 pub(super) struct Ended {
     pub(super) stdout: Vec<u8>,
     pub(super) stderr: Vec<u8>,
-    pub(super) mishap: Option<Mishap>,
+    pub(super) mishap: Option<JudgeFailure>,
     /// Whether a process of its group outlived SIGKILL.
     pub(super) lingers: bool,
 }
@@ -48,7 +48,7 @@ pub(super) async fn run(command: &mut Command, input: &str, timeout: Duration) -
     let floods = || is_full(&stdout, TRANSCRIPT_BYTES) || is_full(&stderr, 16 * TRANSCRIPT_BYTES);
 
     let is_in_time = within(timeout, || has_ended() || floods()).await;
-    let stopped = if is_in_time { floods().then_some(Mishap::Unreadable) } else { Some(Mishap::TimedOut) };
+    let stopped = if is_in_time { floods().then_some(JudgeFailure::Unreadable) } else { Some(JudgeFailure::TimedOut) };
     if !is_in_time {
         let _ = kill_process_group(id, Signal::TERM);
         within(GRACE, || has_ended() || floods()).await;
@@ -58,7 +58,7 @@ pub(super) async fn run(command: &mut Command, input: &str, timeout: Duration) -
     let status = group.0.take().and_then(|mut leader| leader.try_wait().ok()?);
     Ok(Ended {
         lingers: !within(GRACE, || test_kill_process_group(id).is_err()).await,
-        mishap: stopped.or((!status.is_some_and(|status| status.success())).then_some(Mishap::Failed)),
+        mishap: stopped.or((!status.is_some_and(|status| status.success())).then_some(JudgeFailure::Failed)),
         stdout: start_of(stdout)?,
         stderr: start_of(stderr)?,
     })

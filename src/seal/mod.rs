@@ -10,9 +10,9 @@ use std::io::{BufRead, Read};
 use age::armor::ArmoredReader;
 use age::secrecy::ExposeSecret;
 use age::{DecryptError, Decryptor, Encryptor, x25519};
+use holdout_protocol::error::{Reason, RunError};
 
 pub(crate) use self::shard::{SHARD_START, ShardKey};
-use crate::fault::{Fault, Reason};
 
 const ARMOR: &[u8] = b"-----BEGIN AGE ENCRYPTED FILE-----";
 
@@ -27,13 +27,13 @@ impl Key {
     }
 
     /// Takes an identity file as `age-keygen` writes it, or only its key. The error quotes nothing.
-    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
+    pub(crate) fn parse(text: &str) -> Result<Self, RunError> {
         // By words, as pasting into a secret may have turned line ends into spaces.
         let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '-');
         match words.filter(|word| word.starts_with("AGE-SECRET-KEY-")).map(str::parse).collect::<Result<Vec<_>, _>>() {
             _ if text.trim().is_empty() => Err(no_key()),
             Ok(keys) if !keys.is_empty() => Ok(Self(keys)),
-            _ => Err(Fault::launcher(
+            _ => Err(RunError::launcher(
                 "The plan's key is not an age identity of the X25519 kind.",
                 "Give the line that starts with AGE-SECRET-KEY-1, or its whole file. The line that starts with age1 is \
                  the public half.",
@@ -61,17 +61,17 @@ impl Key {
     }
 
     /// Reads at most one byte past `limit`.
-    pub(crate) fn open(&self, sealed: &[u8], limit: usize) -> Result<Vec<u8>, Fault> {
+    pub(crate) fn open(&self, sealed: &[u8], limit: usize) -> Result<Vec<u8>, RunError> {
         let mut plain = Vec::new();
         let opened = Decryptor::new_buffered(ArmoredReader::new(without_preamble(sealed)))
             .and_then(|file| file.decrypt(self.0.iter().map(|identity| identity as &dyn age::Identity)))
             .and_then(|reader| Ok(reader.take(limit as u64 + 1).read_to_end(&mut plain)?));
         opened.map(|_| plain).map_err(|error| match error {
-            DecryptError::NoMatchingKeys => Fault::launcher(
+            DecryptError::NoMatchingKeys => RunError::launcher(
                 "The plan was not sealed to this key.",
                 "Give the key that it was sealed with, or seal it again. A passphrase is not supported.",
             ),
-            _ => Fault::new(
+            _ => RunError::new(
                 Reason::ManifestInvalid,
                 "The sealed plan is damaged or cut.",
                 "Restore it, or seal the plan again. Git may have converted a binary age file: mark it -text.",
@@ -91,7 +91,7 @@ pub(crate) fn recipient_count(sealed: &[u8]) -> usize {
 }
 
 /// As text, which survives git's conversion of line ends.
-pub(crate) fn seal(plain: &[u8], recipients: &[String]) -> Result<Vec<u8>, Fault> {
+pub(crate) fn seal(plain: &[u8], recipients: &[String]) -> Result<Vec<u8>, RunError> {
     let encryptor = encryptor(recipients)?;
     let encrypt = || {
         let armor = age::armor::ArmoredWriter::wrap_output(Vec::new(), age::armor::Format::AsciiArmor)?;
@@ -99,14 +99,14 @@ pub(crate) fn seal(plain: &[u8], recipients: &[String]) -> Result<Vec<u8>, Fault
         std::io::Write::write_all(&mut writer, plain)?;
         writer.finish()?.finish()
     };
-    encrypt().map_err(|error| Fault::bug(&format!("sealing failed: {error}")))
+    encrypt().map_err(|error| RunError::bug(&format!("sealing failed: {error}")))
 }
 
 /// Seals what is written to it, in age's binary form.
 pub(crate) struct Sealing<W: std::io::Write>(age::stream::StreamWriter<W>);
 
 impl<W: std::io::Write> Sealing<W> {
-    pub(crate) fn new(out: W, recipients: &[String]) -> Result<std::io::Result<Self>, Fault> {
+    pub(crate) fn new(out: W, recipients: &[String]) -> Result<std::io::Result<Self>, RunError> {
         Ok(encryptor(recipients)?.wrap_output(out).map(Self))
     }
 
@@ -119,8 +119,8 @@ impl<W: std::io::Write> Sealing<W> {
     }
 }
 
-fn encryptor(recipients: &[String]) -> Result<Encryptor, Fault> {
-    let refusal = || Fault::launcher("A recipient is not an age public key.", "Give the key that starts with age1.");
+fn encryptor(recipients: &[String]) -> Result<Encryptor, RunError> {
+    let refusal = || RunError::launcher("A recipient is not an age public key.", "Give the key that starts with age1.");
     let recipients =
         recipients.iter().map(|recipient| recipient.parse::<x25519::Recipient>()).collect::<Result<Vec<_>, _>>();
     let recipients = recipients.map_err(|_| refusal())?;
@@ -128,8 +128,8 @@ fn encryptor(recipients: &[String]) -> Result<Encryptor, Fault> {
         .map_err(|_| refusal())
 }
 
-pub(crate) fn no_key() -> Fault {
-    Fault::launcher(
+pub(crate) fn no_key() -> RunError {
+    RunError::launcher(
         "The plan is sealed, and its key is missing or empty.",
         "Pass --plan-key FILE, or set the input plan-key. On pull_request, forks and Dependabot get no secrets, and a \
          job gets an environment's only if it names that environment: see docs/github.md.",

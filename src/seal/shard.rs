@@ -1,14 +1,15 @@
 //! A shard's file: one line in clear that says what it is, and its record as an age file under a passphrase. That
 //! follows from the launcher's secret and from the line, so the line cannot be changed either.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io;
+use std::io::{BufRead, Read, Write};
 
 use age::secrecy::SecretString;
 use age::{Decryptor, Encryptor, scrypt};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
 
 use super::Sealing;
-use crate::digest::Digest;
-use crate::fault::Fault;
 
 pub(crate) const SHARD_START: &str = "holdout-shard-v1";
 const SHORTEST_KEY: usize = 32;
@@ -23,15 +24,18 @@ pub(crate) struct ShardKey {
 }
 
 impl ShardKey {
-    pub(crate) fn new(secret: &str, run: &str) -> Result<Self, Fault> {
+    pub(crate) fn new(secret: &str, run: &str) -> Result<Self, RunError> {
         if secret.trim().len() < SHORTEST_KEY {
-            return Err(Fault::launcher(
+            return Err(RunError::launcher(
                 "The shards' key is missing, or has fewer than 32 characters.",
                 "Make one with openssl rand -hex 32, and give it as HOLDOUT_SHARD_KEY or the input shard-key.",
             ));
         }
         if run.is_empty() {
-            return Err(Fault::launcher("The shards have no run ID.", "Pass --run-id, with a new one for each run."));
+            return Err(RunError::launcher(
+                "The shards have no run ID.",
+                "Pass --run-id, with a new one for each run.",
+            ));
         }
         Ok(Self { secret: Digest::of(secret.trim().as_bytes()), run: Digest::of(run.as_bytes()) })
     }

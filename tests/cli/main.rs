@@ -33,7 +33,6 @@ mod import;
 mod interrupted;
 mod isolation;
 mod judge;
-mod layout;
 mod leaks;
 mod loading;
 mod node;

@@ -3,11 +3,27 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::plan::{Case, Check, Comparison, Expectation};
-use crate::question::{Answer, Arguments, Exposure, Input, Question, Reply, Runtime, Step, Target, VALUE_DEPTH};
-use crate::value::tagged::{self, Tagged};
-use crate::value::{self, Value};
-use crate::{envelope, verdict, wire};
+use holdout_core::plan::Case;
+use holdout_core::plan::Check;
+use holdout_core::plan::Comparison;
+use holdout_core::plan::Expectation;
+use holdout_protocol::answer::Answer;
+use holdout_protocol::question::Arguments;
+use holdout_protocol::question::Visibility;
+use holdout_protocol::question::Input;
+use holdout_protocol::question::Question;
+use holdout_protocol::answer::Reply;
+use holdout_protocol::setting::Runtime;
+use holdout_protocol::question::Step;
+use holdout_protocol::question::Target;
+use holdout_protocol::question::VALUE_DEPTH;
+use holdout_protocol::value::tagged;
+use holdout_protocol::value::tagged::Tagged;
+use holdout_protocol::value;
+use holdout_protocol::value::Value;
+use holdout_protocol::frame::envelope;
+use holdout_protocol::frame::body;
+use holdout_core::verdict;
 
 /// The seeds and the dictionary have it too.
 const NONCE: &str = "0123456789abcdef";
@@ -36,7 +52,7 @@ fn check_body(bytes: &[u8]) {
         assert!(value::parse(text.as_bytes(), DEPTH).is_ok_and(|again| again == body), "a value changed when written");
     }
     for (input, wanted) in [(call(false), 1), (call(true), 2), (steps(3), 3)] {
-        let replies = match wire::answer(body.clone(), &input) {
+        let replies = match body::answer(body.clone(), &input) {
             Ok(Answer::Call { reply, args_after }) => [reply].into_iter().chain(args_after).collect(),
             Ok(Answer::Steps(replies)) => replies,
             Ok(_) => panic!("a call has another kind of answer"),
@@ -71,7 +87,7 @@ fn equals_only_itself(value: &Value, runtime: Runtime) {
 fn case(expected: &Value, comparison: Comparison) -> Case {
     let target = Arc::new(Target::Export { module: String::new(), export: None });
     Case::new(
-        Question { target, exposure: Exposure::Hidden, timeout: Duration::ZERO, input: call(false), script: None },
+        Question { target, visibility: Visibility::Hidden, timeout: Duration::ZERO, input: call(false), script: None },
         Expectation::Call { check: Check::OneOf(vec![expected.clone()]), args_after: None },
         Arc::new(comparison),
     )

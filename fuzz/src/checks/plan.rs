@@ -1,12 +1,20 @@
 //! Any bytes as a pinned plan, in JSON and in YAML.
 
-use crate::cases;
-use crate::digest::Digest;
-use crate::fault::{Fault, Reason};
-use crate::plan::{Case, Check, Editor, Expectation, Plan, PlanText, Protocol};
-use crate::question::{Answer, Reply};
-use crate::value::Value;
-use crate::verdict;
+use holdout_core::cases;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
+use holdout_protocol::error::Reason;
+use holdout_core::plan::Case;
+use holdout_core::plan::Check;
+use holdout::authoring::editor::Editor;
+use holdout_core::plan::Expectation;
+use holdout_core::plan::Plan;
+use holdout_core::plan::PlanText;
+use holdout_core::plan::Protocol;
+use holdout_protocol::answer::Answer;
+use holdout_protocol::answer::Reply;
+use holdout_protocol::value::Value;
+use holdout_core::verdict;
 
 pub fn check(bytes: &[u8]) {
     if let [Some(json), Some(yaml)] = ["plan.json", "plan.yaml"].map(|name| checked(name, bytes)) {
@@ -14,12 +22,12 @@ pub fn check(bytes: &[u8]) {
     }
 }
 
-pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Plan, Fault> {
+pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Plan, RunError> {
     Plan::read(PlanText::new(name, bytes.to_vec()), &Digest::of(bytes).into())
 }
 
 fn checked(name: &str, bytes: &[u8]) -> Option<Plan> {
-    let plan = read(name, bytes).inspect_err(|fault| assert_eq!(fault.reason, Reason::ManifestInvalid)).ok()?;
+    let plan = read(name, bytes).inspect_err(|error| assert_eq!(error.reason, Reason::ManifestInvalid)).ok()?;
     let has_cases = plan.groups.iter().any(|group| !group.pending && group.size() > 0);
     assert!(has_cases || plan.groups.is_empty() && plan.suite.is_some(), "nothing would be checked");
     plan.cases().for_each(|case| passes_with_its_own_values(&plan, case));

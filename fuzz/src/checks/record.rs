@@ -1,20 +1,32 @@
 //! Any bytes as the evidence record of a run of `record.yaml`.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use crate::digest::Digest;
-use crate::evidence::{Line, Reader, Standing, Unwritten, Writer};
-use crate::plan::Plan;
-use crate::report::{PublicView, json, junit, markdown, terminal};
-use crate::value::{self, Value};
-use crate::verdict::{Decision, Tally, replay};
+use holdout_protocol::digest::Digest;
+use holdout_core::evidence::Line;
+use holdout_core::evidence::Reader;
+use holdout_core::evidence::EvidenceStatus;
+use holdout_core::evidence::Unwritten;
+use holdout_core::evidence::Writer;
+use holdout_core::plan::Plan;
+use holdout_core::report::PublicView;
+use holdout_core::report::json;
+use holdout_core::report::junit;
+use holdout_core::report::markdown;
+use holdout_core::report::terminal;
+use holdout_protocol::value;
+use holdout_protocol::value::Value;
+use holdout_core::verdict::Decision;
+use holdout_core::verdict::Tally;
+use holdout_core::replay::replay;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
 static PLAN: LazyLock<Arc<Plan>> = LazyLock::new(|| {
-    let plan = Arc::new(super::plan::read("plan.yaml", include_bytes!("record.yaml")).expect("the plan is valid"));
+    let plan = Arc::new(holdout_core::plan::read("plan.yaml", include_bytes!("record.yaml")).expect("the plan is valid"));
     let seed = with_digests(&plan, include_bytes!("../../seeds/record/verified"));
     assert_eq!(tally(&plan, &seed).decide(), Decision::Verified, "the seeds no longer fit the format");
     plan
@@ -26,10 +38,10 @@ pub fn check(bytes: &[u8]) {
     let read = tally(plan, &record);
     keeps_hidden_cases(&read, &record);
     if read.flaw().is_some() {
-        return assert!(matches!(read.decide(), Decision::Faulted(_)), "a flawed record has a verdict");
+        return assert!(matches!(read.decide(), Decision::Errored(_)), "a flawed record has a verdict");
     }
     if read.decide() == Decision::Verified {
-        assert!(matches!(read.standing(), Standing::Complete | Standing::Unsupported));
+        assert!(matches!(read.evidence_status(), EvidenceStatus::Complete | EvidenceStatus::Unsupported));
         bears_out_a_green(&read, &record);
     }
     // What a record says was redacted cannot be written so again.

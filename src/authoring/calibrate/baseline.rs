@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use holdout_core::cases::{CaseId, CaseSet};
+use holdout_core::evidence::Event;
+use holdout_core::plan::Protocol;
+use holdout_core::verdict;
+use holdout_protocol::answer::{Answer, Observation, Reply};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::{Reason, RunError};
+
 use super::{Settings, question};
-use crate::cases::{Book, CaseId};
-use crate::digest::Digest;
-use crate::evidence::Event;
-use crate::fault::{Fault, Reason};
-use crate::oracle::{Desk, Pool, Session, Staged};
-use crate::plan::Protocol;
-use crate::question::{Answer, Observation, Reply};
-use crate::verdict;
+use crate::run::{PreparedTree, Session, WorkerPool, WorkerQueue};
 
 #[derive(Default)]
 pub(super) struct Baseline {
@@ -26,40 +27,40 @@ pub(super) struct Baseline {
 impl Baseline {
     pub(super) async fn measure(
         session: &Session<'_>,
-        trusted: &Staged,
-        book: &Book,
+        trusted: &PreparedTree,
+        case_set: &CaseSet,
         ids: &[CaseId],
         settings: &Settings,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, RunError> {
         let setting = &session.plan().setting;
-        let mut questions: Vec<_> = ids.iter().map(|&id| question(book, id)).collect();
+        let mut questions: Vec<_> = ids.iter().map(|&id| question(case_set, id)).collect();
         let wanted: Vec<_> = questions.iter().map(|question| (&*question.target, question.timeout)).collect();
-        let mut desk = Desk::new(session, trusted, setting.isolation, wanted);
+        let mut pool = WorkerPool::new(session, trusted, setting.isolation, wanted);
         if session.plan().protocol == Protocol::HoldoutV1 {
-            desk.probe(None).await?;
+            pool.probe(None).await?;
         }
-        if !desk.failures.is_empty() {
-            desk.failures.into_iter().for_each(|log| session.emit(Event::Log(log)));
+        if !pool.failures.is_empty() {
+            pool.failures.into_iter().for_each(|log| session.emit(Event::Log(log)));
             let cause = "Code that the plan calls is missing from the trusted checkout, or does not load.";
-            return Err(Fault::new(Reason::LoadFailed, cause, "Fix the error shown here."));
+            return Err(RunError::new(Reason::LoadFailed, cause, "Fix the error shown here."));
         }
 
-        let (desk, done) = (Arc::new(desk), AtomicUsize::new(0));
+        let (pool, done) = (Arc::new(pool), AtomicUsize::new(0));
         let judged = |id: CaseId, observation: Observation| {
             (settings.progress)(
                 "running the trusted code twice",
                 done.fetch_add(1, Ordering::Relaxed) + 1,
                 2 * ids.len(),
             );
-            let answer = verdict::answer_if_well_called(book.case(id), book.plan(), observation).ok();
+            let answer = verdict::answer_if_well_called(case_set.case(id), case_set.plan(), observation).ok();
             let digest = answer.as_ref().map(digest);
-            Ok((digest, answer.filter(|answer| verdict::passes(book.case(id), setting.runtime, answer.clone()))))
+            Ok((digest, answer.filter(|answer| verdict::passes(case_set.case(id), setting.runtime, answer.clone()))))
         };
-        let first = Pool::new(&desk, None).ask_all(&questions, |at, seen| judged(ids[at], seen)).await?;
+        let first = WorkerQueue::new(&pool, None).ask_all(&questions, |at, seen| judged(ids[at], seen)).await?;
         // In another order, so that a case which leans on the one before it shows.
         questions.reverse();
         let second =
-            Pool::new(&desk, None).ask_all(&questions, |at, seen| judged(ids[ids.len() - 1 - at], seen)).await?;
+            WorkerQueue::new(&pool, None).ask_all(&questions, |at, seen| judged(ids[ids.len() - 1 - at], seen)).await?;
 
         let mut baseline = Self::default();
         for ((&id, first), second) in ids.iter().zip(first).zip(second.into_iter().rev()) {

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use holdout_core::cases::{CaseId, CaseSet};
+use holdout_core::verdict;
+use holdout_protocol::answer::{Answer, CommandResult, Reply};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::question::{Input, Target, Visibility};
+use holdout_protocol::text::quoted;
+use holdout_protocol::value::Value;
 use serde::Serialize;
 
 use super::baseline::Baseline;
 use super::result::Calibration;
-use crate::cases::{Book, CaseId};
-use crate::digest::Digest;
-use crate::question::{Answer, CommandResult, Exposure, Input, Reply, Target};
-use crate::text::quoted;
-use crate::value::Value;
-use crate::verdict;
 
 /// Past this share of one answer, generated cases test little.
 const NEARLY_ALL: f64 = 0.9;
@@ -38,12 +39,12 @@ impl Control {
     }
 }
 
-pub(super) fn run(book: &Book, baseline: &Baseline, calibration: &mut Calibration) {
-    let plan = book.plan();
-    let is_known = |id: CaseId| !id.is_generated(plan) && book.case(id).question.exposure == Exposure::Public;
+pub(super) fn run(case_set: &CaseSet, baseline: &Baseline, calibration: &mut Calibration) {
+    let plan = case_set.plan();
+    let is_known = |id: CaseId| !id.is_generated(plan) && case_set.case(id).question.visibility == Visibility::Public;
     let key = |id: CaseId| {
-        let question = &book.case(id).question;
-        (question.target.clone(), crate::inputs::digest(&question.input))
+        let question = &case_set.case(id).question;
+        (question.target.clone(), holdout_core::inputs::digest(&question.input))
     };
     let table: BTreeMap<_, _> =
         baseline.sound.iter().filter(|(id, _)| is_known(*id)).map(|&(id, digest)| (key(id), digest)).collect();
@@ -51,10 +52,10 @@ pub(super) fn run(book: &Book, baseline: &Baseline, calibration: &mut Calibratio
         let mut by_target = BTreeMap::<&Target, Vec<_>>::new();
         cases
             .iter()
-            .for_each(|&(id, digest)| by_target.entry(&book.case(id).question.target).or_default().push(digest));
+            .for_each(|&(id, digest)| by_target.entry(&case_set.case(id).question.target).or_default().push(digest));
         let constants: BTreeMap<_, _> = by_target.into_iter().map(|(target, all)| (target, most_common(all))).collect();
         let answer = |control, id: CaseId| {
-            let question = &book.case(id).question;
+            let question = &case_set.case(id).question;
             let constant = constants[&*question.target].map(|(digest, _)| digest);
             let digest = match control {
                 Control::FirstArgument => return Some(echo(&question.input)),
@@ -65,10 +66,14 @@ pub(super) fn run(book: &Book, baseline: &Baseline, calibration: &mut Calibratio
         };
         let passes = |control, id| {
             // A control calls nothing.
-            let mut calls = book.case(id).conduct.iter().flat_map(|conduct| conduct.calls.iter().flatten());
+            let mut calls = case_set
+                .case(id)
+                .expected_calls
+                .iter()
+                .flat_map(|expected_calls| expected_calls.calls.iter().flatten());
             calls.next().is_none()
                 && answer(control, id)
-                    .is_some_and(|answer| verdict::passes(book.case(id), plan.setting.runtime, answer))
+                    .is_some_and(|answer| verdict::passes(case_set.case(id), plan.setting.runtime, answer))
         };
         let Some(group) = calibration.group_mut(cases[0].0.group) else { continue };
         group.passing_controls =

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::digest::Digest;
-use crate::mutants::{self, Language, Mutant};
-use crate::plan::{Globs, Plan};
-use crate::question::Runtime;
-use crate::snapshot::Tree;
+use holdout_core::plan::{Globs, Plan};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::setting::Runtime;
+use holdout_sandbox::snapshot::Tree;
+
+use crate::authoring::mutants;
+use crate::authoring::mutants::{Language, Mutant};
 
 /// Larger files are data or bundles.
 const SOURCE_BYTES: u64 = 1 << 20;

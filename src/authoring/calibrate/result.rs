@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use holdout_core::cases::CaseId;
+use holdout_core::plan::Plan;
+use holdout_core::report::label;
+use holdout_protocol::text::{counted, quoted};
 use serde::Serialize;
 
 use super::baseline::Baseline;
 use super::controls::Control;
-use crate::cases::CaseId;
-use crate::mutants::Mutant;
-use crate::plan::Plan;
-use crate::report::label;
-use crate::text::{counted, quoted};
+use crate::authoring::mutants::Mutant;
 
 #[derive(Serialize)]
 pub(crate) struct Calibration {

@@ -1,7 +1,8 @@
 //! A calibration, for people.
 
+use holdout_protocol::text::{counted, one_line};
+
 use super::result::{Calibration, Fate, Score};
-use crate::text::{counted, one_line};
 
 impl Calibration {
     /// The outcome comes last, where the eye is when the output stops.

@@ -5,14 +5,15 @@
 
 use std::sync::LazyLock;
 
+use holdout_protocol::question::VALUE_DEPTH;
+use holdout_protocol::text::{counted, quoted, shell_word};
+use holdout_protocol::value;
+use holdout_protocol::value::{Syntax, Value};
 use regex::Regex;
 
 use super::rows::segments;
+use super::sheet::{Sheet, SheetRow};
 use super::{Argument, Mapping, Table};
-use crate::plan::{Sheet, SheetRow};
-use crate::question::VALUE_DEPTH;
-use crate::text::{counted, quoted, shell_word};
-use crate::value::{self, Syntax, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 enum ColumnType {

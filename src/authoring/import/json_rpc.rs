@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::plan::Protocol;
-use crate::value::{self, Value};
+use holdout_core::plan::Protocol;
+use holdout_protocol::value;
+use holdout_protocol::value::Value;
 
 pub(crate) fn is_json_rpc_plan(table: &Value) -> bool {
     table.get("protocol").and_then(Value::as_str) == Some(Protocol::JsonRpc.name())

@@ -3,15 +3,20 @@
 mod cells;
 mod json_rpc;
 mod rows;
+mod sheet;
+mod table;
 
 use std::collections::{HashMap, HashSet};
 
-pub(crate) use json_rpc::{is_json_rpc_plan, json_rpc_cases};
-use rows::Row;
+use holdout_protocol::text::quoted;
+use holdout_protocol::value;
+use holdout_protocol::value::tagged::Tagged;
+use holdout_protocol::value::{Text, Value, repeated_key, tagged};
 
-use crate::text::quoted;
-use crate::value::tagged::{self, Tagged};
-use crate::value::{self, Text, Value, repeated_key};
+pub(crate) use self::json_rpc::{is_json_rpc_plan, json_rpc_cases};
+use self::rows::Row;
+pub(crate) use self::sheet::Sheet;
+pub(crate) use self::table::{parse_table, read_table};
 
 /// Keys of a case that a row in the form of a case may have, and that an import would lose.
 const CASE_KEYS: [&str; 3] = ["export", "kwargs", "throws"];

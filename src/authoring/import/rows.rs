@@ -1,8 +1,9 @@
 //! Finds the rows of a table, also where they are nested, and looks their fields up.
 
+use holdout_protocol::text::quoted;
+use holdout_protocol::value::{Text, Value, repeated_key};
+
 use super::{Mapping, Table};
-use crate::text::quoted;
-use crate::value::{Text, Value, repeated_key};
 
 /// One row, with the objects that hold it. A field that the row lacks is taken from the nearest of those that has it.
 #[derive(Clone)]

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use holdout_core::cases::expectation_of;
+use holdout_core::plan::{Case, Check, Comparison, Expectation};
+use holdout_core::verdict::passes;
+use holdout_protocol::answer::{Answer, NoAnswer, Reply};
+use holdout_protocol::question::{Input, Question, Step, ValueRole, check_value};
+use holdout_protocol::setting::Runtime;
+use holdout_protocol::text::{ForeignText, one_line, shortened};
+use holdout_protocol::value::{TextPattern, Value, tagged};
+
 use super::messages::Quotes;
 use super::{Call, Seen};
-use crate::cases::expectation_of;
-use crate::plan::{Case, Check, Comparison, Expectation};
-use crate::question::{Answer, Input, Lapse, Purpose, Question, Reply, Runtime, Step, check_value};
-use crate::text::{ForeignText, one_line, shortened};
-use crate::value::{TextPattern, Value, tagged};
-use crate::verdict::passes;
 
 /// A larger case would make the plan hard to read, and slow to vary.
 const CASE_BYTES: usize = 256 << 10;
@@ -23,7 +26,7 @@ pub(super) struct Agreed {
     pub(super) unchecked_steps: Vec<String>,
 }
 
-type Outcomes = [Result<Answer, Lapse>; 2];
+type Outcomes = [Result<Answer, NoAnswer>; 2];
 
 /// The error says why the call is left out.
 pub(super) fn case(call: &Call, outcomes: &Outcomes, runtime: Runtime, quotes: &Quotes) -> Result<Agreed, String> {
@@ -48,7 +51,7 @@ pub(super) fn case(call: &Call, outcomes: &Outcomes, runtime: Runtime, quotes: &
 
 fn case_with_every_step(call: &Call, outcomes: &Outcomes, runtime: Runtime, quotes: &Quotes) -> Result<Agreed, String> {
     let question = call.question();
-    let [first, second] = outcomes.clone().map(|outcome| outcome.map_err(lapse));
+    let [first, second] = outcomes.clone().map(|outcome| outcome.map_err(no_answer));
     let (mut first, second) = (first?, second?);
     if matches!(first, Answer::Entries(_)) {
         return Err("the package's import and require entry points answer differently".to_owned());
@@ -69,7 +72,7 @@ fn case_with_every_step(call: &Call, outcomes: &Outcomes, runtime: Runtime, quot
     let mut results =
         first.replies().into_iter().filter(|reply| reply.why_not_whole().is_none()).filter_map(Reply::value);
     results
-        .try_for_each(|value| check_value(value, runtime, Purpose::Result))
+        .try_for_each(|value| check_value(value, runtime, ValueRole::Result))
         .map_err(|rule| format!("a plan cannot hold the result: {rule}"))?;
     let (checks_something, unchecked_steps) = match &case.expectation {
         Expectation::Call { check, args_after } => (args_after.is_some() || says_something(check), Vec::new()),
@@ -199,10 +202,10 @@ fn kind_of(value: &Value) -> Option<&str> {
     value.get(tagged::KEY)?.as_str()
 }
 
-fn lapse(lapse: Lapse) -> &'static str {
-    match lapse {
-        Lapse::TimedOut => "it takes over 5 seconds",
-        Lapse::NotLoaded => "it cannot be loaded on its own",
+fn no_answer(no_answer: NoAnswer) -> &'static str {
+    match no_answer {
+        NoAnswer::TimedOut => "it takes over 5 seconds",
+        NoAnswer::NotLoaded => "it cannot be loaded on its own",
         _ => "it crashes on its own",
     }
 }

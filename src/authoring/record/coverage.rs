@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::text::{counted, one_line, shortened};
+use holdout_protocol::text::{counted, one_line, shortened};
 
 /// A recording checks next to nothing if no more than one test, export or call in this many has a case.
 const ONE_IN: usize = 10;

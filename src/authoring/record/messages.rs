@@ -6,8 +6,7 @@
 use std::collections::BTreeSet;
 
 use aho_corasick::AhoCorasick;
-
-use crate::snapshot::Tree;
+use holdout_sandbox::snapshot::Tree;
 
 const FILE_BYTES: u64 = 1 << 20;
 /// A shorter text could be in a message by chance.

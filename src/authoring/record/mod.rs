@@ -9,17 +9,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use holdout_core::evidence::{Event, Log};
+use holdout_core::inputs::digest;
+use holdout_protocol::answer::Reply;
+use holdout_protocol::error::RunError;
+use holdout_protocol::question::{Input, Question, Step, Target, Visibility};
+use holdout_protocol::value::{Value, repeated_key};
+use holdout_sandbox::drivers::tracer;
+use holdout_sandbox::snapshot::Tree;
+
 use self::coverage::Coverage;
 use self::messages::Quotes;
 use super::twice;
-use crate::evidence::{Event, Log};
-use crate::fault::Fault;
-use crate::inputs::digest;
-use crate::oracle::Session;
-use crate::question::{Exposure, Input, Question, Reply, Step, Target};
-use crate::runtime::tracer;
-use crate::snapshot::Tree;
-use crate::value::{Value, repeated_key};
+use crate::run::Session;
 
 const TRACE_BYTES: u64 = 256 << 20;
 /// Half of a plan's default, so that a recorded case is not at the edge of its time.
@@ -72,7 +74,7 @@ pub(crate) async fn from_tests(
     modules: Vec<String>,
     command: Vec<String>,
     is_yaml: bool,
-) -> Result<Recording, Fault> {
+) -> Result<Recording, RunError> {
     let (setting, mut tree) = (&session.plan().setting, Tree::clone(&session.tree));
     tracer::files(setting.runtime).iter().for_each(|(path, text)| tree.add_file(path, text.as_bytes()));
     let run_tests = |traced: &[String]| {
@@ -109,7 +111,7 @@ pub(crate) async fn replay(
     calls: Vec<Call>,
     mut recording: Recording,
     is_yaml: bool,
-) -> Result<Recording, Fault> {
+) -> Result<Recording, RunError> {
     let alike = by_input(calls);
     if alike.is_empty() {
         return Ok(recording);
@@ -157,7 +159,7 @@ pub(crate) fn listed_calls(
     list: &Value,
     module: &str,
     export: Option<&str>,
-    runtime: crate::question::Runtime,
+    runtime: holdout_protocol::setting::Runtime,
 ) -> Result<Vec<Call>, String> {
     let call = |item: &Value| {
         if item.holds(&|part| repeated_key(part.as_object().unwrap_or_default()).is_some()) {
@@ -184,7 +186,7 @@ impl Call {
     fn question(&self) -> Question {
         Question {
             target: Arc::new(self.target.clone()),
-            exposure: Exposure::Public,
+            visibility: Visibility::Public,
             timeout: TIMEOUT,
             input: self.input.clone(),
             script: None,

@@ -16,10 +16,14 @@
 
 use std::collections::HashMap;
 
+use holdout_protocol::answer::{Reply, Thrown};
+use holdout_protocol::question::{Arguments, Input, Step, Target, VALUE_DEPTH, ValueRole, check_value};
+use holdout_protocol::setting::Runtime;
+use holdout_protocol::text::{ForeignText, one_line, shortened};
+use holdout_protocol::value;
+use holdout_protocol::value::Value;
+
 use super::{Call, Recording, Seen};
-use crate::question::{Arguments, Input, Purpose, Reply, Runtime, Step, Target, Thrown, VALUE_DEPTH, check_value};
-use crate::text::{ForeignText, one_line, shortened};
-use crate::value::{self, Value};
 
 const MAX_STEPS: usize = 200;
 
@@ -179,7 +183,7 @@ pub(super) fn arguments(args: &Value, kwargs: Option<&Value>, runtime: Runtime) 
         return Err("kwargs must be an object, and only Python has them");
     }
     let mut all = args.children().chain(kwargs.into_iter().flat_map(Value::children));
-    all.try_for_each(|value| check_value(value, runtime, Purpose::Drawn))?;
+    all.try_for_each(|value| check_value(value, runtime, ValueRole::Drawn))?;
     Ok(Arguments { args: args.clone(), kwargs: kwargs.cloned() })
 }
 

@@ -3,12 +3,12 @@
 //! Whoever can push a branch can add a workflow to it, and that gets every secret of the repository and of its
 //! organisation. Only an environment limited to the default branch keeps one back.
 
+use holdout_protocol::text::{quoted, url_encoded};
 use regex::Regex;
 use serde_json::Value;
 
 use super::launcher::Launcher;
 use super::{Finding, Site, State, workflows};
-use crate::text::{quoted, url_encoded};
 
 /// Those of the reusable workflow that open the plan, post the check or seal a shard.
 const INHERITED: [&str; 4] = ["HOLDOUT_SHARD_KEY", "HOLDOUT_PLAN_KEY", "HOLDOUT_PLAN_TOKEN", "HOLDOUT_APP_PRIVATE_KEY"];

@@ -1,13 +1,13 @@
 //! A job that runs holdout, and the ways in which its workflow can let a pull request through.
 
+use holdout_protocol::digest::is_commit_id;
+use holdout_protocol::text::quoted;
 use serde_json::Value;
 
 use super::rules::{Gate, RequiredWorkflow, items};
 use super::{Finding, Site, State, review, workflows};
-use crate::digest::is_commit_id;
 use crate::github::client::Client;
 use crate::github::inputs::check_name;
-use crate::text::quoted;
 
 /// The job of holdout's reusable workflow that gives the verdict.
 pub(super) const REUSABLE_JOB: &str = "oracle";

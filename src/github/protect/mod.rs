@@ -9,11 +9,12 @@ mod rules;
 mod ruleset;
 mod workflows;
 
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted;
+
 use self::launcher::Launcher;
 use self::rules::{Gate, Requirement, Rules};
 use super::client::Client;
-use crate::fault::Fault;
-use crate::text::quoted;
 
 /// The App behind every workflow's token. Naming it as a check's source does not tell one workflow from another.
 const ACTIONS_APP: u64 = 15368;
@@ -71,12 +72,12 @@ impl State {
 }
 
 impl Protect {
-    pub(crate) fn new(repository: &str, api_url: Option<&str>, token: Option<&str>) -> Result<Self, Fault> {
+    pub(crate) fn new(repository: &str, api_url: Option<&str>, token: Option<&str>) -> Result<Self, RunError> {
         let api = Api(Client::new(api_url, token).for_repository(repository)?);
         Ok(Self { api, branch: None, check: None, app_id: None, with_verify: false })
     }
 
-    pub(crate) async fn audit(&self) -> Result<Vec<Point>, Fault> {
+    pub(crate) async fn audit(&self) -> Result<Vec<Point>, RunError> {
         let mut points = self.audit_of(false).await?;
         if self.with_verify {
             let worst = self.audit_of(true).await?.into_iter().rev().max_by_key(|point| point.state);
@@ -86,7 +87,7 @@ impl Protect {
     }
 
     /// A suite's check can be forged, so it never stands in for the oracle's.
-    async fn audit_of(&self, is_suite: bool) -> Result<Vec<Point>, Fault> {
+    async fn audit_of(&self, is_suite: bool) -> Result<Vec<Point>, RunError> {
         let client = &self.api.0;
         let (default_branch, is_in_organisation) = self.repository().await?;
         let branch = self.branch.as_deref().unwrap_or(&default_branch);
@@ -141,9 +142,9 @@ impl Protect {
     }
 
     /// The default branch, and whether the owner may be an organisation.
-    async fn repository(&self) -> Result<(String, bool), Fault> {
+    async fn repository(&self) -> Result<(String, bool), RunError> {
         let failed = |why: String| {
-            Fault::launcher(
+            RunError::launcher(
                 format!("The repository cannot be read: {why}."),
                 "Check its name, and set GH_TOKEN for a private one.",
             )

@@ -2,10 +2,11 @@
 //!
 //! A pull request that only changes the pin passes the old plan. Without a review, the next one has the check.
 
+use holdout_protocol::text::quoted;
+
 use super::rules::Rules;
 use super::{Finding, State};
 use crate::github::client::Client;
-use crate::text::quoted;
 
 /// The patterns in CODEOWNERS that cover every workflow, and CODEOWNERS itself.
 const COVERING: [&str; 5] = ["*", "**", ".github", ".github/", ".github/**"];

@@ -1,10 +1,10 @@
 //! What a branch's rulesets and its classic protection require.
 
+use holdout_protocol::text::url_encoded;
 use serde_json::Value;
 
 use super::{Finding, State};
 use crate::github::client::Client;
-use crate::text::url_encoded;
 
 #[derive(Default)]
 pub(super) struct Rules {

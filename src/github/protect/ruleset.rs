@@ -1,13 +1,13 @@
 //! The one ruleset that holdout keeps in a repository.
 
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted;
 use http::Method;
 use serde_json::{Value, json};
 
 use super::launcher::REUSABLE_JOB;
 use super::rules::items;
 use super::{ACTIONS_APP, Protect, workflows};
-use crate::fault::Fault;
-use crate::text::quoted;
 
 impl Protect {
     /// The default names are those that the example launchers give.
@@ -39,14 +39,14 @@ impl Protect {
     }
 
     /// Says what it did. Its own ruleset is the repository's one with exactly its name.
-    pub(crate) async fn apply(&self) -> Result<String, Fault> {
+    pub(crate) async fn apply(&self) -> Result<String, RunError> {
         let mut checks = vec![self.check_that_can_pass(false).await?];
         if self.with_verify {
             checks.push(self.check_that_can_pass(true).await?);
         }
         let (client, ruleset) = (&self.api.0, self.requiring(&checks));
         let failed = |error| {
-            Fault::launcher(format!("The ruleset was not applied: {error}."), "It takes an administrator's token.")
+            RunError::launcher(format!("The ruleset was not applied: {error}."), "It takes an administrator's token.")
         };
         let path = format!("{}/rulesets", client.repository);
         let existing = client.list(&format!("{path}?includes_parents=false"), None).await.map_err(failed)?;
@@ -73,7 +73,7 @@ impl Protect {
     }
 
     /// A required check that nothing posts would block every merge, that of the launcher too.
-    async fn check_that_can_pass(&self, is_suite: bool) -> Result<String, Fault> {
+    async fn check_that_can_pass(&self, is_suite: bool) -> Result<String, RunError> {
         let jobs = workflows::in_repository(&self.api.0, &self.repository().await?.0).await.unwrap_or_default();
         let found = || {
             jobs.launchers
@@ -84,7 +84,7 @@ impl Protect {
         self.check.clone().filter(|_| !is_suite).or_else(found).ok_or_else(|| {
             let mode = if is_suite { "verify" } else { "oracle" };
 let source = self.own_app().map_or("a job's own check".to_owned(), |app| format!("a check of App {app}"));
-            Fault::launcher(
+            RunError::launcher(
                 format!("No workflow on the default branch was seen to give pull requests {source} in mode: {mode}, so nothing could be merged."),
                 "Merge the launcher first. Give --app-id if it posts as an App, or name the check with --check.",
             )
@@ -92,14 +92,14 @@ let source = self.own_app().map_or("a job's own check".to_owned(), |app| format!
     }
 
     /// Leaving `--app-id` out must not quietly open the check to every workflow.
-    fn check_not_weaker(&self, existing: &Value) -> Result<(), Fault> {
+    fn check_not_weaker(&self, existing: &Value) -> Result<(), RunError> {
         if items(&existing["rules"][0]["parameters"]["required_status_checks"]).len() > 1 && !self.with_verify {
             let advice = "Pass --with-verify, or take that check out of the ruleset by hand.";
-            return Err(Fault::launcher("The ruleset requires a second check, and this would drop that.", advice));
+            return Err(RunError::launcher("The ruleset requires a second check, and this would drop that.", advice));
         }
         let source = existing["rules"][0]["parameters"]["required_status_checks"][0]["integration_id"].as_u64();
         match source.filter(|&app| app != ACTIONS_APP && self.app_id.is_none()) {
-            Some(app) => Err(Fault::launcher(
+            Some(app) => Err(RunError::launcher(
                 format!("The ruleset names App {app} as the check's source, and this would drop that."),
                 format!("Pass --app-id {app}, or --app-id {ACTIONS_APP} to let any workflow post it."),
             )),

@@ -1,12 +1,12 @@
 //! Finds the jobs that run holdout in a repository's workflow files.
 
+use holdout_core::plan::read_yaml;
+use holdout_protocol::text::{quoted, url_encoded};
 use serde_json::Value;
 
 use super::launcher::Launcher;
 use super::rules::{RequiredWorkflow, items};
 use crate::github::client::Client;
-use crate::plan::read_yaml;
-use crate::text::{quoted, url_encoded};
 
 #[derive(Default)]
 pub(super) struct Jobs {
@@ -45,7 +45,7 @@ pub(super) async fn home_of(client: &Client, workflow: &RequiredWorkflow) -> Res
     let home = home.map_err(|error| format!("the required workflow's repository cannot be read: {error}"))?;
     let branch = workflow.reference.as_deref().or(home["default_branch"].as_str()).unwrap_or_default();
     let client =
-        client.clone().for_repository(home["full_name"].as_str().unwrap_or_default()).map_err(|fault| fault.cause)?;
+        client.clone().for_repository(home["full_name"].as_str().unwrap_or_default()).map_err(|error| error.cause)?;
     Ok((client, branch.trim_start_matches("refs/heads/").to_owned()))
 }
 

@@ -1,0 +1,123 @@
+//! Reads a `node-json-rpc-v1` plan.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use holdout_protocol::question::{Arguments, Input, Question, Target, Visibility};
+use holdout_protocol::setting::{ImageRef, Isolation, Limits, Runtime, Setting};
+use holdout_protocol::value::Value;
+
+use super::node::{Node, Read, is_plain_path};
+use crate::plan::expectation::{Check, Expectation};
+use crate::plan::pin::Pinned;
+use crate::plan::{Case, Group, ImageSource, Plan, Protocol, Show};
+
+pub(crate) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
+    root.ensure(pinned.text().bytes.len() <= 256 * 1024, "a node-json-rpc-v1 plan has a limit of 256 KiB")?;
+    root.keys(&["protocol", "image", "budget_secs", "cases"])?;
+    let image = image(&root.required("image")?)?;
+    let budget = root.required("budget_secs")?.seconds(300)?;
+    let list = root.required("cases")?;
+    let cases = list.list(|node| case(node, budget))?;
+    list.ensure((1..=64).contains(&cases.len()), "a node-json-rpc-v1 plan has 1 to 64 cases")?;
+    Ok(Plan {
+        pinned,
+        protocol: Protocol::JsonRpc,
+        image: ImageSource::Pinned(image),
+        setting: Setting {
+            is_writable: false,
+            runtime: Runtime::JsonRpc,
+            isolation: Isolation::Container,
+            env: Vec::new(),
+            limits: Limits::default(),
+        },
+        budget,
+        build: None,
+        links: Vec::new(),
+        files: Vec::new(),
+        settings: Vec::new(),
+        suite: None,
+        requires_canaries: false,
+        show: Show::Counts,
+        secrets: root.secrets.clone(),
+        groups: vec![Group {
+            name: "cases".to_owned(),
+            pending: false,
+            reference: None,
+            generate: None,
+            judge: None,
+            cases,
+        }],
+    })
+}
+
+pub(crate) fn image(node: &Node<'_>) -> Read<ImageRef> {
+    ImageRef::parse(&node.string()?).ok_or_else(|| node.problem(format!("it {}", ImageRef::RULE)))
+}
+
+fn case(node: &Node<'_>, budget: Duration) -> Read<Case> {
+    node.keys(&["module", "export", "args", "expected"])?;
+    let target =
+        Target::Export { module: module(&node.required("module")?)?, export: Some(export(&node.required("export")?)?) };
+    let args = node.required("args")?;
+    args.list(|_| Ok(()))?;
+    Ok(Case {
+        name: None,
+        expected_calls: None,
+        can_seed: true,
+        question: Question {
+            target: Arc::new(target),
+            visibility: Visibility::Hidden,
+            timeout: budget,
+            script: None,
+            input: Input::Call { arguments: Arguments { args: value(&args)?, kwargs: None }, wants_args: false },
+        },
+        expectation: Expectation::Call {
+            check: Check::OneOf(vec![value(&node.required("expected")?)?]),
+            args_after: None,
+        },
+        comparison: Arc::default(),
+    })
+}
+
+fn module(node: &Node<'_>) -> Read<String> {
+    let module = node.string()?;
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_./-".contains(&byte);
+    node.ensure(
+        module.len() <= 240 && module.bytes().all(is_allowed),
+        "it must be at most 240 of A-Z a-z 0-9 _ . / -",
+    )?;
+    node.ensure(module.ends_with(".cjs"), "it must end in .cjs; other modules need a holdout-v1 plan")?;
+    node.ensure(is_plain_path(&module), "it must be a relative path with no empty, . or .. segment")?;
+    Ok(module)
+}
+
+fn export(node: &Node<'_>) -> Read<String> {
+    let export = node.string()?;
+    let is_identifier = (1..=64).contains(&export.len())
+        && !export.starts_with(|first: char| first.is_ascii_digit())
+        && export.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte));
+    node.ensure(is_identifier, "it must be an identifier of at most 64 of A-Z a-z 0-9 _ $").map(|()| export)
+}
+
+fn value(node: &Node<'_>) -> Read<Value> {
+    node.ensure(node.value.depth() <= 64, "it is deeper than the limit of 64 levels")?;
+    node.ensure(!node.value.overflows_double(), "it holds a number that is too large for a double")?;
+    node.ensure(stringified_size(node.value) <= 8192, "it is larger than the limit of 8,192 bytes as compact JSON")?;
+    Ok(node.value.clone())
+}
+
+/// The length of `JSON.stringify(value)`, so that a plan at the limit is measured as it was when written.
+fn stringified_size(value: &Value) -> usize {
+    match (value, value.as_f64()) {
+        (_, Some(0.0)) => 1,
+        (_, Some(number)) if (1e-6..1e21).contains(&number.abs()) => number.to_string().len(),
+        (_, Some(number)) => format!("{number:e}").len() + usize::from(number.abs() >= 1.0),
+        (Value::List(_) | Value::Object(_), _) => {
+            let keys = value.as_object().unwrap_or_default().iter();
+            let keys: usize = keys.map(|(key, _)| Value::String(key.clone()).to_json().len() + 1).sum();
+            1 + keys + value.children().map(|child| stringified_size(child) + 1).sum::<usize>().max(1)
+        }
+        _ => value.to_json().len(),
+    }
+}

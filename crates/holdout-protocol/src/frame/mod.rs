@@ -1,0 +1,7 @@
+//! TODO-HEADER
+
+pub mod body;
+pub mod envelope;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,6 @@
+//! TODO-HEADER
+
+mod container;
+mod rules;
+
+pub(crate) use self::container::SCRIPT;

@@ -1,0 +1,5 @@
+//! TODO-HEADER
+
+mod cases;
+
+pub use self::cases::command;

@@ -2,7 +2,8 @@
 
 use holdout_core::plan::Protocol;
 use holdout_protocol::digest::Digest;
-use holdout_protocol::setting::{ImageRef, Runtime};
+use holdout_protocol::runtime::Language;
+use holdout_protocol::setting::ImageRef;
 use holdout_protocol::value::Value;
 
 use super::editor::flow;
@@ -36,7 +37,7 @@ impl Project {
         });
         let files = self.generated.iter().map(|(path, text)| (path.as_str(), text.as_str().into()));
         let files = (!self.generated.is_empty()).then(|| ("files", Value::object(files)));
-        let runtime = if self.runtime == Runtime::Python { "python" } else { "node" };
+        let runtime = if self.runtime.loads(Language::Python) { "python" } else { "node" };
         [("runtime", runtime.into())].into_iter().chain(build).chain(files).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use holdout_protocol::error::RunError;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Language, Runtime};
 use holdout_sandbox::snapshot::{Checkout, Tree};
 use regex::Regex;
 
@@ -49,7 +49,7 @@ impl Project {
                 ));
             }
         });
-        let mut project = if runtime == Runtime::Python { files.python() } else { files.node() };
+        let mut project = if runtime.loads(Language::Python) { files.python() } else { files.node() };
         project.test_paths = files.test_paths();
         project.find_ignored(checkout, &files);
         Ok(project)
@@ -58,8 +58,8 @@ impl Project {
     /// Looks only in folders that have source files, and for names that those mention.
     fn find_ignored(&mut self, checkout: &Checkout, files: &Files) {
         let is_source = |path: &str| {
-            super::mutants::Language::of(path).is_some_and(|language| {
-                (language == super::mutants::Language::Python) == (self.runtime == Runtime::Python)
+            super::mutants::Grammar::of(path).is_some_and(|language| {
+                (language == super::mutants::Grammar::Python) == (self.runtime.loads(Language::Python))
             })
         };
         let sources: Vec<_> = files.0.iter().filter(|(path, _)| is_source(path) && !is_auxiliary(path)).collect();
@@ -70,7 +70,7 @@ impl Project {
                 let name = item.file_name().to_string_lossy().into_owned();
                 let (path, stem) = (format!("{folder}{name}"), name.split('.').next().unwrap_or_default());
                 let is_small_file = item.metadata().is_ok_and(|found| found.is_file() && found.len() <= SMALL_BYTES);
-                let is_code = is_source(&path) || (self.runtime == Runtime::Node && path.ends_with(".json"));
+                let is_code = is_source(&path) || (self.runtime.loads(Language::JavaScript) && path.ends_with(".json"));
                 if !is_small_file
                     || !is_code
                     || files.has(&path)
@@ -100,7 +100,7 @@ impl Files {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
         let mut files: BTreeMap<_, _> = tree.listing().after(b"").map(|path| (text(path), String::new())).collect();
         let is_wanted = |path: &[u8], size| {
-            size <= SMALL_BYTES && (!path.contains(&b'/') || super::mutants::Language::of(&text(path)).is_some())
+            size <= SMALL_BYTES && (!path.contains(&b'/') || super::mutants::Grammar::of(&text(path)).is_some())
         };
         files.extend(tree.contents(is_wanted).map(|(path, content)| (text(path), text(&content))));
         Self(files)

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use holdout_core::evidence::{Event, Log};
-use holdout_core::plan::Protocol;
 use holdout_protocol::answer::{Answer, NoAnswer, Observation};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::question::{Question, Visibility};
@@ -31,10 +30,10 @@ pub(super) async fn ask(
     let mut questions: Vec<_> =
         questions.into_iter().map(|question| Question { visibility: Visibility::Hidden, ..question }).collect();
     let wanted: Vec<_> = questions.iter().map(|question| (&*question.target, question.timeout)).collect();
-    let is_json_rpc = session.plan().protocol == Protocol::JsonRpc;
+    let is_one_shot = session.plan().setting.runtime.capabilities().is_one_shot;
     let isolation = session.plan().setting.isolation;
-    let mut pool = WorkerPool::new(session, &prepared, if is_json_rpc { isolation } else { isolation.warm() }, wanted);
-    let spare = if is_json_rpc { None } else { pool.probe(None).await? };
+    let mut pool = WorkerPool::new(session, &prepared, if is_one_shot { isolation } else { isolation.warm() }, wanted);
+    let spare = if is_one_shot { None } else { pool.probe(None).await? };
     pool.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
     if must_load && !pool.failures.is_empty() {
         return Err(RunError::new(

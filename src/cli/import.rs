@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail, ensure};
 use encoding_rs::Encoding;
 use holdout_core::plan::syntax::decode;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Runtime, ValueModel};
 use holdout_protocol::text::{counted, one_line, quoted, quoted_path};
 use holdout_protocol::value::Value;
 
-use super::writing::{Language, WritingFlags};
+use super::writing::{RuntimeFlag, WritingFlags};
 use super::{console, writing};
 use crate::authoring::editor::Editor;
 use crate::authoring::import::{Mapping, Sheet, SpreadKeys, Table, is_json_rpc_plan, json_rpc_cases, parse_table};
@@ -39,7 +39,7 @@ pub(super) struct Flags {
     plan_key: Option<PathBuf>,
     /// The runtime of a new plan [default: node where the module is . or a JavaScript file, else python]
     #[arg(long)]
-    runtime: Option<Language>,
+    runtime: Option<RuntimeFlag>,
     /// The module to call
     #[arg(long, value_name = "NAME")]
     module: Option<String>,
@@ -170,8 +170,12 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
             }
             let old = output.existing.as_ref().map(PlanFile::plan).transpose()?.map(|plan| plan.setting.runtime);
             let looks_like_node = module == "."
-                || crate::authoring::mutants::Language::of(module).is_some_and(|_| !module.ends_with(".py"));
-            let is_node = flags.runtime.map(Runtime::from).or(old).map_or(looks_like_node, |one| one == Runtime::Node);
+                || crate::authoring::mutants::Grammar::of(module).is_some_and(|_| !module.ends_with(".py"));
+            let is_node = flags
+                .runtime
+                .map(Runtime::from)
+                .or(old)
+                .map_or(looks_like_node, |one| one.values() == ValueModel::JavaScript);
             let runtime = if is_node { "node" } else { "python" };
             let keys = [("export", export.as_str().into())].into_iter().chain(public).collect();
             (

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use holdout_core::plan::{Plan, PlanText};
 use holdout_protocol::digest::Digest;
-use holdout_protocol::setting::{ImageRef, Runtime};
+use holdout_protocol::runtime::{Language, Runtime};
+use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::{one_line, quoted, quoted_path, shell_word};
 use holdout_sandbox::engine::{Engine, Login};
 use holdout_sandbox::snapshot::Checkout;
 
 use super::console;
 use super::flags::EngineFlag;
-use super::writing::Language;
+use super::writing::RuntimeFlag;
 use crate::atomic::AtomicFile;
 use crate::authoring::init;
 use crate::authoring::init::Keeping;
@@ -42,7 +43,7 @@ pub(super) struct Flags {
     image: Option<String>,
     /// The project's language [default: from its files]
     #[arg(long)]
-    language: Option<Language>,
+    language: Option<RuntimeFlag>,
     /// The folder for the plan, or for its key if it is sealed [default: NAME-holdout, beside the checkout]
     #[arg(long, value_name = "DIR")]
     plan_dir: Option<PathBuf>,
@@ -155,7 +156,7 @@ fn findings(project: &Project) -> String {
 
 async fn ask(flags: &mut Flags, runtime: Runtime) -> anyhow::Result<()> {
     if flags.image.is_none() {
-        let default = if runtime == Runtime::Python { "python:3.13" } else { "node:22" };
+        let default = if runtime.loads(Language::Python) { "python:3.13" } else { "node:22" };
         let answer = console::ask(&format!(
             "Which image should be pulled? Say local to use this machine's interpreter. [{default}] "
         ))
@@ -181,8 +182,11 @@ async fn image(flags: &Flags, runtime: Runtime) -> anyhow::Result<ImageRef> {
     Ok(match &flags.image {
         Some(name) => engine.pull(name, Login::stored(name).as_ref()).await?,
         None => {
-            host_image::make(if runtime == Runtime::Python { Interpreter::Python } else { Interpreter::Node }, &engine)
-                .await?
+            host_image::make(
+                if runtime.loads(Language::Python) { Interpreter::Python } else { Interpreter::Node },
+                &engine,
+            )
+            .await?
         }
     })
 }

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use holdout_core::evidence::Event;
 use holdout_core::plan::{Plan, PlanText};
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::{counted, one_line, quoted, quoted_path, shortened};
 use holdout_protocol::value::Value;
 use holdout_sandbox::snapshot::Checkout;
@@ -62,12 +62,15 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         check_outside(&output.path, "plan", &flags.checkout.cwd)?;
     }
     let old = output.existing.as_ref().map(|file| file.plan()).transpose()?;
-    let by_ending = flags.module.first().and_then(|module| crate::authoring::mutants::Language::of(module));
+    let by_ending = flags.module.first().and_then(|module| crate::authoring::mutants::Grammar::of(module));
     let by_ending = by_ending.map(|language| {
-        if language == crate::authoring::mutants::Language::Python { Runtime::Python } else { Runtime::Node }
+        if language == crate::authoring::mutants::Grammar::Python { Runtime::Python } else { Runtime::Node }
     });
     let runtime = old.as_ref().map(|plan| plan.setting.runtime).or(by_ending);
-    ensure!(runtime != Some(Runtime::Command), "only a plan with the runtime node or python can be recorded.");
+    ensure!(
+        !runtime.is_some_and(Runtime::runs_commands),
+        "only a plan with the runtime node or python can be recorded."
+    );
     let project = Project::of(&Checkout::open(&flags.checkout.cwd)?, runtime)?;
     let tidy = |module: &String| {
         Some(module.trim_start_matches("./").trim_end_matches('/'))

@@ -6,7 +6,8 @@ use anyhow::{anyhow, ensure};
 use holdout_core::plan::Protocol;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
-use holdout_protocol::setting::{ImageRef, Runtime};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::quoted_path;
 use holdout_protocol::value::Value;
 
@@ -39,16 +40,16 @@ pub(super) struct WritingFlags {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub(super) enum Language {
+pub(super) enum RuntimeFlag {
     Node,
     Python,
 }
 
-impl From<Language> for Runtime {
-    fn from(language: Language) -> Self {
+impl From<RuntimeFlag> for Runtime {
+    fn from(language: RuntimeFlag) -> Self {
         match language {
-            Language::Node => Self::Node,
-            Language::Python => Self::Python,
+            RuntimeFlag::Node => Self::Node,
+            RuntimeFlag::Python => Self::Python,
         }
     }
 }

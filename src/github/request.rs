@@ -119,7 +119,7 @@ impl Request<'_> {
     /// Also gives the signer, with the file that it is to write.
     fn options(&self, plan: &Plan) -> Result<(Options, Option<(Signer, PathBuf)>), RunError> {
         let (inputs, mode) = (self.inputs, self.inputs.mode()?);
-        let login = inputs.optional("registry-username").map(|username| {
+        let login = inputs.optional("registry-username").map(|username| -> Result<_, RunError> {
             Ok(Login { username: username.to_owned(), password: inputs.required("registry-password")?.to_owned() })
         });
         let recipients: Vec<_> =

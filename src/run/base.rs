@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use holdout_core::cases::CaseId;
+use holdout_core::cases::{CaseId, CaseSet};
 use holdout_core::evidence::{Event, Role};
 use holdout_core::plan::{GroupKind, Plan, Show};
 use holdout_core::verdict::Tally;
@@ -43,7 +43,7 @@ impl Base {
 impl Session<'_> {
     /// This only informs. The verdict never depends on it.
     pub(crate) async fn compare_with_base(&self, order: &[CaseId]) {
-        let cases = self.run.cases_for_base(order, &self.events.tally());
+        let cases = self.run.cases_for_base(&self.case_set(), order, &self.events.tally());
         let Some(base) = self.run.base.as_ref().filter(|_| !cases.is_empty()) else { return };
         self.emit(Event::Stage("running the failures on the base"));
         self.emit(match self.ask_base(base, &cases).await {
@@ -72,7 +72,7 @@ impl Session<'_> {
 
 impl Run {
     /// Under `show: counts` the base gets every hidden case, so that its result says nothing about which ones failed.
-    pub(crate) fn cases_for_base(&self, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
+    pub(crate) fn cases_for_base(&self, case_set: &CaseSet, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
         // Where a reference is not steady, the base would pass or fail by chance.
         if tally.has_only_doubts() {
             return Vec::new();
@@ -88,6 +88,6 @@ impl Run {
             Show::Counts => missed_hidden,
             Show::Verdict => false,
         };
-        counted().filter(is_needed).filter(|&id| tally.case_set().is_ready(id)).collect()
+        counted().filter(is_needed).filter(|&id| case_set.is_ready(id)).collect()
     }
 }

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use holdout_protocol::error::RunError;
 use holdout_protocol::proof::Proof;
-use holdout_protocol::setting::{Isolation, Limits, Runtime, Setting};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::{Isolation, Limits, Setting};
+use holdout_sandbox::canary::CanaryContainer;
 use holdout_sandbox::engine::{Engine, Image, Sandbox};
 use holdout_sandbox::snapshot::Tree;
-use holdout_sandbox::worker::Workspace;
+use holdout_sandbox::workspace::Workspace;
 use tokio_util::sync::CancellationToken;
 
 use super::interrupted;
@@ -29,10 +31,10 @@ pub(crate) async fn prove_machine(engine: Engine, image: Image, cancel: &Cancell
         let mut tree = Tree::default();
         tree.add_file("sample", b"A file for the canaries to read.\n");
         let (canary_container, (_, listing)) =
-            tokio::try_join!(workspace.canary_container(), workspace::put(&workspace, tree, false))?;
+            tokio::try_join!(CanaryContainer::start(&workspace), workspace::put(&workspace, tree, false))?;
         canary_container.prove(listing.sample()).await
     });
     let proof = proof.await.unwrap_or_else(|| Err(interrupted()));
     let cleaned = sandbox.clean_up().await;
-    proof.and_then(|proof| cleaned.map(|()| proof))
+    proof.and_then(|proof| cleaned.map(|_| proof))
 }

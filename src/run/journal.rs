@@ -1,16 +1,19 @@
 //! Hands each event of a run to its consumers: the tally, the record and the progress bar.
 
+use std::ops::Deref;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use holdout_core::cases::{ReferenceAnswers, ResolvedCase};
 use holdout_core::evidence::{Ending, Event, EvidenceFlaw, EvidenceStatus, Unwritten};
 use holdout_core::plan::Plan;
-use holdout_core::verdict::{Entry, Tally};
+use holdout_core::verdict::{Entry, Status, Tally};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_sandbox::clock;
-use holdout_sandbox::engine::blocking;
+use holdout_sandbox::engine::{EngineClean, blocking};
+use holdout_sandbox::snapshot::SourceUnchanged;
 
 use super::output::Recorder;
 use super::{Observer, Options};
@@ -75,33 +78,58 @@ impl<'a> Journal<'a> {
         Silence(&self.silences)
     }
 
+    /// Enters an event. It refuses the two that say that a check was made: those need a token from the check itself.
     pub(crate) fn emit(&self, event: Event) {
-        if matches!(event, Event::Note(_) | Event::Log(_)) && self.silences.load(Ordering::Relaxed) > 0 {
-            return;
+        match event {
+            Event::Note(_) | Event::Log(_) if self.silences.load(Ordering::Relaxed) > 0 => {}
+            Event::SourceUnchanged | Event::CleanedUp => {
+                self.accept(Event::Failed(RunError::bug("a check was claimed without its token")));
+            }
+            event => self.accept(event),
         }
-        let event = event.with_words_redacted(&self.plan.secrets);
-        (self.observer)(&event);
-        let line = self.is_recording().then(|| Unwritten::of(&event, &self.plan.secrets)).flatten();
-        let entry = Entry::of(self.tally().case_set(), event);
-        self.enter(entry, line);
     }
 
-    /// For an answer. Comparing one can be made to take hours, and deadlines and signals must not wait for that.
-    pub(crate) async fn emit_slow(&self, event: Event) -> Result<(), RunError> {
+    pub(crate) fn confirm_source(&self, _checked: SourceUnchanged) {
+        self.accept(Event::SourceUnchanged);
+    }
+
+    pub(crate) fn confirm_clean_up(&self, _checked: EngineClean) {
+        self.accept(Event::CleanedUp);
+    }
+
+    /// Enters what the references answered to an input, and gives the case that this makes, for the run's own list.
+    pub(crate) fn emit_reference_answers(&self, answers: ReferenceAnswers) -> Option<ResolvedCase> {
+        let (entry, line) = self.announce(Event::ReferenceAnswered(answers));
+        let resolved = entry.resolved_case().cloned();
+        self.enter(entry, line);
+        resolved
+    }
+
+    /// Enters an event that has an answer, and gives the status of its case.
+    ///
+    /// A candidate can make comparing take hours, and deadlines and signals must not wait for that. So all but small,
+    /// plain answers are compared on another thread.
+    pub(crate) async fn emit_answer(&self, event: Event) -> Result<Status, RunError> {
         (self.observer)(&event);
-        let (case_set, is_recording) = (Arc::clone(self.tally().case_set()), self.is_recording());
+        let case_set = Arc::clone(self.tally().case_set());
+        let is_recording = self.is_recording();
         let is_quick = Entry::is_quick(&case_set, &event);
-        let digest = move || {
-            let line = is_recording.then(|| Unwritten::of(&event, &case_set.plan().secrets)).flatten();
-            Ok((line, Entry::of(&case_set, event)))
+        let compare = move || {
+            let line = if is_recording { Unwritten::of(&event, &case_set.plan().secrets) } else { None };
+            Ok((Entry::of(&case_set, event), line))
         };
-        let (line, entry) = if is_quick { digest()? } else { blocking(digest).await? };
+        let (entry, line) = if is_quick { compare()? } else { blocking(compare).await? };
+        let status = entry.assessment().map_or(Status::NotRun, |assessment| assessment.status);
         self.enter(entry, line);
-        self.tally().error().cloned().map_or(Ok(()), Err)
+        match self.tally().error() {
+            Some(error) => Err(error.clone()),
+            None => Ok(status),
+        }
     }
 
-    pub(crate) fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Gives the tally to read. Only events can change it.
+    pub(crate) fn tally(&self) -> impl Deref<Target = Tally> {
+        self.lock_tally()
     }
 
     pub(crate) fn close(self) -> CompletedRun {
@@ -113,9 +141,30 @@ impl<'a> Journal<'a> {
         CompletedRun { tally, record }
     }
 
+    fn accept(&self, event: Event) {
+        let (entry, line) = self.announce(event);
+        self.enter(entry, line);
+    }
+
+    /// Shows an event to the observer, and gives its forms for the tally and for the record.
+    fn announce(&self, event: Event) -> (Entry, Option<Unwritten>) {
+        let event = event.with_words_redacted(&self.plan.secrets);
+        (self.observer)(&event);
+        let line = if self.is_recording() { Unwritten::of(&event, &self.plan.secrets) } else { None };
+        (Entry::of(self.tally().case_set(), event), line)
+    }
+
+    fn lock_tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn enter(&self, entry: Entry, line: Option<Unwritten>) {
-        let mut tally = self.tally();
-        let (at, outcomes) = (clock::now(), entry.outcomes().filter(|_| line.is_some()).cloned());
+        let mut tally = self.lock_tally();
+        let at = clock::now();
+        let outcomes = match (&line, entry.assessment()) {
+            (Some(_), Some(assessment)) => Some(assessment.outcomes.clone()),
+            _ => None,
+        };
         tally.enter(entry, at);
         let mut slot = self.recorder.lock().unwrap_or_else(PoisonError::into_inner);
         let (Some(recorder), Some(line)) = (slot.as_mut(), line) else { return };
@@ -158,5 +207,29 @@ fn ending(tally: &Tally) -> Ending {
         planned: counts.planned,
         completed: known.map(|counts| counts.completed),
         passed: known.map(|counts| counts.passed),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use holdout_core::plan::{Pin, PlanText};
+
+    use super::*;
+
+    const PLAN: &[u8] = include_bytes!("../../examples/quickstart/plan.yaml");
+
+    fn error_after(event: Event) -> Option<RunError> {
+        let plan = Plan::read(PlanText::new("plan.yaml", PLAN.to_vec()), &Pin::from(Digest::of(PLAN))).unwrap();
+        let journal = Journal::open(&Arc::new(plan), &Options::default(), &|_| {});
+        journal.emit(event);
+        journal.tally().error().cloned()
+    }
+
+    #[test]
+    fn a_check_cannot_be_claimed_without_its_token() {
+        for claim in [Event::SourceUnchanged, Event::CleanedUp] {
+            assert!(error_after(claim).unwrap().cause.contains("without its token"));
+        }
+        assert_eq!(error_after(Event::BaseCompared), None);
     }
 }

@@ -62,6 +62,8 @@ impl Run {
     }
 
     async fn finish(&self, events: &Journal<'_>, cancel: &CancellationToken) -> Result<(), RunError> {
+        // A merge asks no case, so its list is the one that the shards' records gave.
+        let cases = Arc::clone(events.tally().case_set());
         let without_engine = async {
             self.options.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
             let judge = self.open_judge().await?;
@@ -81,7 +83,7 @@ impl Run {
                 return Err(RunError::shards(format!("The shards ran with another {what} than the merge has.")));
             }
             for visibility in [Visibility::Public, Visibility::Hidden] {
-                self.check_input_diversity(events, bound.tree, visibility)?;
+                self.check_input_diversity(events, &cases, bound.tree, visibility)?;
             }
             self.ask_judge(judge.as_ref(), events).await?;
             self.note_if_out_of_reach(&tree, events).await;
@@ -90,8 +92,8 @@ impl Run {
         cancel.run_until_cancelled(without_engine).await.ok_or_else(interrupted)??;
 
         let order: Vec<_> = cases::all(&self.plan).collect();
-        let shrinks = |visibility| !self.to_shrink(&events.tally(), visibility).is_empty();
-        let needs_base = !self.cases_for_base(&order, &events.tally()).is_empty();
+        let shrinks = |visibility| !self.to_shrink(&cases, &events.tally(), visibility).is_empty();
+        let needs_base = !self.cases_for_base(&cases, &order, &events.tally()).is_empty();
         let has_public_work = needs_base || shrinks(Visibility::Public);
         if has_public_work || shrinks(Visibility::Hidden) {
             // If the engine is needed only for hidden cases, a word about it would tell that a generated one failed.
@@ -100,7 +102,7 @@ impl Run {
             // The verdict is fixed, so a merge with no engine only has less to show.
             let note =
                 |error: RunError| Event::Note(format!("Failures were not shrunk or run on the base. {}", error.cause));
-            self.on_engine(events, cancel, |session| session.review().boxed(), note).await;
+            self.on_engine(events, Arc::clone(&cases), cancel, |session| session.review().boxed(), note).await;
         }
         Ok(())
     }
@@ -125,7 +127,7 @@ impl Session<'_> {
         candidate: &mut Option<PreparedTree>,
         visibility: Visibility,
     ) -> Result<(), RunError> {
-        let failures = self.run.to_shrink(&self.events.tally(), visibility);
+        let failures = self.run.to_shrink(&self.case_set(), &self.events.tally(), visibility);
         if failures.is_empty() {
             return Ok(());
         }

@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use holdout_core::cases::ShardIndex;
+use holdout_core::cases::{CaseSet, ShardIndex};
 use holdout_core::evidence::Event;
 use holdout_core::plan::{Mode, Plan};
 use holdout_protocol::error::{Reason, RunError};
@@ -119,7 +119,8 @@ impl Run {
         job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, RunError>>,
     ) -> (CompletedRun, Option<T>) {
         let events = Journal::open(&self.plan, &self.options, observer);
-        let result = self.on_engine(&events, cancel, job, Event::Failed).await;
+        let cases = Arc::new(CaseSet::new(Arc::clone(&self.plan)));
+        let result = self.on_engine(&events, cases, cancel, job, Event::Failed).await;
         (events.close(), result)
     }
 
@@ -128,13 +129,14 @@ impl Run {
     async fn on_engine<T>(
         &self,
         events: &Journal<'_>,
+        cases: Arc<CaseSet>,
         cancel: &CancellationToken,
         job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, RunError>>,
         tell: fn(RunError) -> Event,
     ) -> Option<T> {
         let mut sandbox = None;
         let steps = async {
-            let session = Session::open(self, events, &mut sandbox).await?;
+            let session = Session::open(self, events, cases, &mut sandbox).await?;
             let mut job = job(&session);
             // What killed runs left is no part of this one, so a failure to remove it is for `doctor` to tell.
             let mut sweep = std::pin::pin!(session.sandbox.engine().remove_dead_runs());
@@ -155,7 +157,10 @@ impl Run {
                     Err(sandbox.leftovers("the run was cancelled, and the engine was too slow"))
                 }
             };
-            events.emit(cleaned.map_or_else(Event::Failed, |()| Event::CleanedUp));
+            match cleaned {
+                Ok(checked) => events.confirm_clean_up(checked),
+                Err(error) => events.emit(Event::Failed(error)),
+            }
         }
         if cancel.is_cancelled() {
             events.emit(Event::Failed(interrupted()));

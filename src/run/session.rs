@@ -1,10 +1,10 @@
 //! The steps of a check, in order, and what every job on the engine starts from.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::FutureExt;
 use holdout_core::cases;
-use holdout_core::cases::{CaseSet, ShardIndex};
+use holdout_core::cases::{CaseSet, ReferenceAnswers, ShardIndex};
 use holdout_core::evidence::{Binding, Event, Role};
 use holdout_core::plan::{GroupKind, Mode, Origin, Plan};
 use holdout_protocol::error::{Reason, RunError};
@@ -22,6 +22,9 @@ use super::{Run, no_base};
 pub(crate) struct Session<'a> {
     pub(crate) run: &'a Run,
     pub(crate) events: &'a Journal<'a>,
+    /// The cases that this run asks. The list grows as references answer. The tally keeps a list of its own, which it
+    /// builds from the events alone, as it does in a replay.
+    cases: Mutex<Arc<CaseSet>>,
     pub(crate) sandbox: Sandbox,
     pub(crate) image: Image,
     image_name: ImageRef,
@@ -36,6 +39,7 @@ impl<'a> Session<'a> {
     pub(crate) async fn open(
         run: &'a Run,
         events: &'a Journal<'a>,
+        cases: Arc<CaseSet>,
         to_clean: &mut Option<Sandbox>,
     ) -> Result<Self, RunError> {
         let unopened = events.tally().error().cloned();
@@ -62,15 +66,26 @@ impl<'a> Session<'a> {
         let job = ImageJob { engine: &engine, options: &run.options, base: base_tree.as_ref(), candidate: Some(&tree) };
         let (image, image_name) = job.obtain(&run.plan.image, |log| events.emit(Event::Log(log))).await?;
         let sandbox = to_clean.insert(Sandbox::new(engine).await?).clone();
-        Ok(Self { run, events, sandbox, image, image_name, head, tree, base_tree })
+        Ok(Self { run, events, cases: Mutex::new(cases), sandbox, image, image_name, head, tree, base_tree })
     }
 
     pub(crate) fn plan(&self) -> &'a Plan {
         &self.run.plan
     }
 
+    /// Gives the run's cases as they are now.
     pub(crate) fn case_set(&self) -> Arc<CaseSet> {
-        Arc::clone(self.events.tally().case_set())
+        Arc::clone(&self.cases.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Adds the case that a reference's answers make to the run's list, and records those answers.
+    pub(crate) fn add_case(&self, answers: ReferenceAnswers) {
+        // Answers that do not fit their case have made the tally fail the run already.
+        let Some(resolved) = self.events.emit_reference_answers(answers) else { return };
+        let was_added = Arc::make_mut(&mut self.cases.lock().unwrap_or_else(PoisonError::into_inner)).add(resolved);
+        if !was_added {
+            self.emit(Event::Failed(RunError::bug("a case got its expectation twice")));
+        }
     }
 
     pub(crate) fn emit(&self, event: Event) {
@@ -88,9 +103,7 @@ impl<'a> Session<'a> {
             // Removing a large copy takes as long as reading it again. The clean-up proper comes later, and checks.
             never = self.sandbox.clean_up().then(|_| std::future::pending()) => never,
         };
-        if unchanged.is_ok() {
-            self.emit(Event::SourceUnchanged);
-        }
+        let unchanged = unchanged.map(|checked| self.events.confirm_source(checked));
         asked.and(unchanged)
     }
 

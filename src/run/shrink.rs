@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdout_core::cases::{CaseId, ReferenceAnswers};
+use holdout_core::cases::{CaseId, CaseSet, ReferenceAnswers};
 use holdout_core::evidence::Event;
 use holdout_core::inputs::{Draft, Shrinker};
 use holdout_core::plan::Reference;
@@ -27,7 +27,7 @@ const GROUPS: usize = 4;
 
 impl Run {
     /// The smallest failure of each group. A case that hangs would use the time up in a few tries.
-    pub(crate) fn to_shrink(&self, tally: &Tally, visibility: Visibility) -> Vec<(CaseId, Status)> {
+    pub(crate) fn to_shrink(&self, case_set: &CaseSet, tally: &Tally, visibility: Visibility) -> Vec<(CaseId, Status)> {
         let is_shown = visibility == Visibility::Public || self.options.keeps_hidden_output;
         if !is_shown || self.options.shrink_time == Some(Duration::ZERO) {
             return Vec::new();
@@ -38,8 +38,7 @@ impl Run {
             // Against a reference that is not steady, any input would pass for a counterexample.
             can_shrink && id.is_generated(&self.plan) && tally.doubt(*id).is_none()
         });
-        failures
-            .sort_by_cached_key(|&(id, _)| std::cmp::Reverse(inputs::size(&tally.case_set().case(id).question.input)));
+        failures.sort_by_cached_key(|&(id, _)| std::cmp::Reverse(inputs::size(&case_set.case(id).question.input)));
         let by_group: BTreeMap<_, _> = failures.into_iter().map(|failure| (failure.0.group, failure)).collect();
         by_group.into_values().take(GROUPS).collect()
     }
@@ -54,7 +53,7 @@ impl Session<'_> {
         references: &PreparedReferences,
         visibility: Visibility,
     ) {
-        let failures = self.run.to_shrink(&self.events.tally(), visibility);
+        let failures = self.run.to_shrink(&self.case_set(), &self.events.tally(), visibility);
         if failures.is_empty() {
             return;
         }

@@ -2,10 +2,10 @@
 
 use holdout_core::evidence::{Event, Log};
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::{ForeignText, counted, quoted};
 use holdout_sandbox::snapshot::{Found, Tree};
-use holdout_sandbox::worker::KILLED;
+use holdout_sandbox::workspace::KILLED;
 
 use super::prepare::Purpose;
 use super::session::Session;

@@ -7,6 +7,7 @@ pub mod frame;
 pub mod judge;
 pub mod proof;
 pub mod question;
+pub mod runtime;
 pub mod setting;
 pub mod text;
 pub mod tools;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::digest::Digest;
+use crate::runtime::Runtime;
 
 #[derive(Clone)]
 pub struct Setting {
@@ -14,17 +15,6 @@ pub struct Setting {
     pub limits: Limits,
     /// Whether each container that answers cases has a copy of the tree that it may write to.
     pub is_writable: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Runtime {
-    /// The one runtime of `node-json-rpc-v1` plans.
-    #[serde(rename = "node")]
-    JsonRpc,
-    Node,
-    Python,
-    Command,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

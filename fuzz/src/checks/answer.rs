@@ -13,7 +13,7 @@ use holdout_protocol::question::Visibility;
 use holdout_protocol::question::Input;
 use holdout_protocol::question::Question;
 use holdout_protocol::answer::Reply;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::question::Step;
 use holdout_protocol::question::Target;
 use holdout_protocol::question::VALUE_DEPTH;

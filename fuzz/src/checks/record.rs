@@ -121,7 +121,7 @@ fn rewritten(plan: &Plan, record: &[u8]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new(), u64::MAX, &reader.header, first - elapsed).expect("room");
     for (line, at, _) in lines {
         match line {
-            Line::Event(event) => {
+            Line::Event(event, _) => {
                 writer.event(Unwritten::of(&event, &plan.secrets).expect("a line"), None, at).expect("room");
             }
             Line::End(ending, _) => return writer.end(&ending, at).expect("room").0,

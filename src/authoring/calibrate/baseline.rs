@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use holdout_core::cases::{CaseId, CaseSet};
 use holdout_core::evidence::Event;
-use holdout_core::plan::Protocol;
 use holdout_core::verdict;
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::digest::Digest;
@@ -36,7 +35,7 @@ impl Baseline {
         let mut questions: Vec<_> = ids.iter().map(|&id| question(case_set, id)).collect();
         let wanted: Vec<_> = questions.iter().map(|question| (&*question.target, question.timeout)).collect();
         let mut pool = WorkerPool::new(session, trusted, setting.isolation, wanted);
-        if session.plan().protocol == Protocol::HoldoutV1 {
+        if !setting.runtime.capabilities().is_one_shot {
             pool.probe(None).await?;
         }
         if !pool.failures.is_empty() {

@@ -12,7 +12,6 @@ use holdout_core::cases::{CaseId, CaseSet};
 use holdout_core::plan::Globs;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::question::{Question, Visibility};
-use holdout_protocol::setting::Runtime;
 use holdout_sandbox::snapshot::Tree;
 
 use self::baseline::Baseline;
@@ -50,14 +49,10 @@ pub(crate) async fn run(session: &Session<'_>, settings: Settings) -> Result<Cal
     drop(trusted);
     let mut calibration = Calibration::new(plan, &baseline, settings.min_score);
     controls::run(&case_set, &baseline, &mut calibration);
-    match plan.setting.runtime {
-        Runtime::Node | Runtime::Python if settings.max_mutants > 0 => {
-            run_mutants::run(session, &case_set, &baseline, &settings, &mut calibration).await?;
-        }
-        Runtime::Node | Runtime::Python => {}
-        _ => {
-            calibration.warnings.push("Only the node and python runtimes of holdout-v1 have source mutants.".to_owned())
-        }
+    if !plan.setting.runtime.capabilities().can_switch_mutants {
+        calibration.warnings.push("Only the node and python runtimes of holdout-v1 have source mutants.".to_owned());
+    } else if settings.max_mutants > 0 {
+        run_mutants::run(session, &case_set, &baseline, &settings, &mut calibration).await?;
     }
     Ok(calibration.finished())
 }

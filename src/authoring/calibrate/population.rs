@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use holdout_core::plan::{Globs, Plan};
 use holdout_protocol::digest::Digest;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Language;
 use holdout_sandbox::snapshot::Tree;
 
 use crate::authoring::mutants;
-use crate::authoring::mutants::{Language, Mutant};
+use crate::authoring::mutants::{Grammar, Mutant};
 
 /// Larger files are data or bundles.
 const SOURCE_BYTES: u64 = 1 << 20;
@@ -36,8 +36,8 @@ impl Population {
                 None => modules.contains(path) || !mutants::is_auxiliary(path),
             };
             let fits =
-                |language: &Language| (*language == Language::Python) == (plan.setting.runtime == Runtime::Python);
-            Language::of(path).filter(|language| is_wanted && !is_output && fits(language))
+                |language: &Grammar| (*language == Grammar::Python) == (plan.setting.runtime.loads(Language::Python));
+            Grammar::of(path).filter(|language| is_wanted && !is_output && fits(language))
         };
         let mut population = Self { tree: original.clone(), files: Vec::new(), unparsed: Vec::new() };
         let mut next = 0;

@@ -132,9 +132,9 @@ impl MutantRun<'_> {
             *slowest = started.elapsed().max(*slowest);
         }
         let observation = worker.ask(&question, holdout_core::compare::choose_reply).await?;
-        let by_load = std::mem::take(&mut worker.mutant_selector.reached_by_load);
+        let by_load = std::mem::take(&mut worker.mutant_selector().reached_by_load);
         lock(&self.reached_by_load).entry(question.target.module().to_owned()).or_default().extend(by_load);
-        let mut reached = std::mem::take(&mut worker.mutant_selector.reached_by_case);
+        let mut reached = std::mem::take(&mut worker.mutant_selector().reached_by_case);
         reached.sort_unstable();
         lock(&self.idle).push((slot, false));
         let took = observation.exchange.as_ref().map(|exchange| exchange.ended - exchange.sent).unwrap_or_default();

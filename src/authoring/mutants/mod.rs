@@ -12,7 +12,7 @@ mod walk;
 pub(crate) use self::paths::is_auxiliary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Language {
+pub(crate) enum Grammar {
     JavaScript,
     TypeScript,
     Tsx,
@@ -42,27 +42,27 @@ pub(crate) struct Instrumented {
 
 /// The marker has the number `first`, and the mutants the following ones, without gaps. `None` where the file does not
 /// parse cleanly, or cannot hold a switch.
-pub(crate) fn instrument(language: Language, source: &str, first: usize) -> Option<Instrumented> {
+pub(crate) fn instrument(language: Grammar, source: &str, first: usize) -> Option<Instrumented> {
     let code = source.trim_start_matches('\u{feff}');
     let byte_order_mark = &source[..source.len() - code.len()];
     let tree = parse(language, code)?;
     let (mut text, mutants) = match language {
-        Language::Python => walk::instrument::<python::Python>(&tree, code, first),
+        Grammar::Python => walk::instrument::<python::Python>(&tree, code, first),
         _ => walk::instrument::<javascript::JavaScript>(&tree, code, first),
     }?;
-    if matches!(language, Language::TypeScript | Language::Tsx) {
+    if matches!(language, Grammar::TypeScript | Grammar::Tsx) {
         javascript::switch_off_type_checks(&mut text);
     }
     text.insert_str(0, byte_order_mark);
     Some(Instrumented { text, marker: first, mutants })
 }
 
-fn parse(language: Language, code: &str) -> Option<tree_sitter::Tree> {
+fn parse(language: Grammar, code: &str) -> Option<tree_sitter::Tree> {
     let grammar = match language {
-        Language::JavaScript => tree_sitter_javascript::LANGUAGE,
-        Language::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        Language::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-        Language::Python => tree_sitter_python::LANGUAGE,
+        Grammar::JavaScript => tree_sitter_javascript::LANGUAGE,
+        Grammar::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        Grammar::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
+        Grammar::Python => tree_sitter_python::LANGUAGE,
     };
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&grammar.into()).ok()?;

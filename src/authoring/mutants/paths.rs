@@ -1,6 +1,6 @@
 //! What a file's path says about it.
 
-use super::Language;
+use super::Grammar;
 
 const AUXILIARY_FOLDERS: [&str; 13] = [
     ".venv",
@@ -18,7 +18,7 @@ const AUXILIARY_FOLDERS: [&str; 13] = [
     "venv",
 ];
 
-impl Language {
+impl Grammar {
     pub(crate) fn of(path: &str) -> Option<Self> {
         let (stem, extension) = path.rsplit_once('.')?;
         match extension {

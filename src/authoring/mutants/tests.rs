@@ -1,26 +1,26 @@
-use super::Language::{JavaScript, Python, Tsx, TypeScript};
+use super::Grammar::{JavaScript, Python, Tsx, TypeScript};
 use super::*;
 
-fn instrumented(language: Language, source: &str) -> Instrumented {
+fn instrumented(language: Grammar, source: &str) -> Instrumented {
     let result = instrument(language, source, 0).unwrap_or_else(|| panic!("does not parse: {source}"));
     assert!(parse(language, &result.text).is_some(), "does not parse again: {}", result.text);
     result
 }
 
-fn changes(language: Language, source: &str) -> Vec<String> {
+fn changes(language: Grammar, source: &str) -> Vec<String> {
     let mutants = instrumented(language, source).mutants;
     mutants.iter().map(|mutant| format!("{} -> {}", mutant.original, mutant.replacement)).collect()
 }
 
 #[track_caller]
-fn assert_written(language: Language, source: &str, part: &str) {
+fn assert_written(language: Grammar, source: &str, part: &str) {
     let text = instrumented(language, source).text;
     assert!(text.contains(part), "{text}");
 }
 
 #[test]
 fn paths_tell_the_language_and_what_is_auxiliary() {
-    let languages = ["a.cjs", "a.mts", "a.tsx", "a/b.py", "a.d.ts", "a.py/b"].map(Language::of);
+    let languages = ["a.cjs", "a.mts", "a.tsx", "a/b.py", "a.d.ts", "a.py/b"].map(Grammar::of);
     assert_eq!(languages, [Some(JavaScript), Some(TypeScript), Some(Tsx), Some(Python), None, None]);
     for path in ["a/tests/b.py", "test_a.py", "setup.py", "a.spec.ts", "a.min.js", "vite.config.ts", ".venv/a.py"] {
         assert!(is_auxiliary(path), "{path}");

@@ -7,7 +7,7 @@ use holdout_core::plan::{Case, Check, Comparison, Expectation};
 use holdout_core::verdict::passes;
 use holdout_protocol::answer::{Answer, NoAnswer, Reply};
 use holdout_protocol::question::{Input, Question, Step, ValueRole, check_value};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::{ForeignText, one_line, shortened};
 use holdout_protocol::value::{TextPattern, Value, tagged};
 

@@ -159,7 +159,7 @@ pub(crate) fn listed_calls(
     list: &Value,
     module: &str,
     export: Option<&str>,
-    runtime: holdout_protocol::setting::Runtime,
+    runtime: holdout_protocol::runtime::Runtime,
 ) -> Result<Vec<Call>, String> {
     let call = |item: &Value| {
         if item.holds(&|part| repeated_key(part.as_object().unwrap_or_default()).is_some()) {

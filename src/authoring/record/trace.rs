@@ -18,7 +18,7 @@ use std::collections::HashMap;
 
 use holdout_protocol::answer::{Reply, Thrown};
 use holdout_protocol::question::{Arguments, Input, Step, Target, VALUE_DEPTH, ValueRole, check_value};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::{ForeignText, one_line, shortened};
 use holdout_protocol::value;
 use holdout_protocol::value::Value;
@@ -179,7 +179,7 @@ impl Reader<'_> {
 
 pub(super) fn arguments(args: &Value, kwargs: Option<&Value>, runtime: Runtime) -> Result<Arguments, &'static str> {
     let kwargs = kwargs.filter(|kwargs| **kwargs != Value::object([]));
-    if kwargs.is_some_and(|kwargs| kwargs.as_object().is_none() || runtime != Runtime::Python) {
+    if kwargs.is_some_and(|kwargs| kwargs.as_object().is_none() || !runtime.capabilities().has_kwargs) {
         return Err("kwargs must be an object, and only Python has them");
     }
     let mut all = args.children().chain(kwargs.into_iter().flat_map(Value::children));

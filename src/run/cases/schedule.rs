@@ -9,6 +9,7 @@ use holdout_core::cases;
 use holdout_core::cases::{CaseId, CaseSet};
 use holdout_core::evidence::{Event, Role};
 use holdout_core::plan::{GroupKind, Protocol};
+use holdout_core::verdict::Status;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::Visibility;
 use holdout_sandbox::clock;
@@ -112,7 +113,7 @@ impl<'a> Schedule<'a> {
         }
         let case_set = self.session.case_set();
         let phase = async {
-            if visibility == Visibility::Public && case_set.plan().protocol != Protocol::JsonRpc {
+            if visibility == Visibility::Public && !case_set.plan().setting.runtime.capabilities().is_one_shot {
                 self.session.emit(Event::Stage("loading the code"));
                 *spare = self.pool.probe(Some(case_set.case(self.cases[0]).question.target.module())).await?;
             }
@@ -150,14 +151,14 @@ impl<'a> Schedule<'a> {
             in_flight.case = Some((id, taken));
             let case = async {
                 let observation = self.pool.ask(&mut in_flight.worker, &case_set.case(id).question).await?;
-                events.emit_slow(Event::Asked { role: self.role, id, taken, observation }).await
+                events.emit_answer(Event::Asked { role: self.role, id, taken, observation }).await
             };
-            tokio::select! {
+            let status = tokio::select! {
                 biased;
                 _ = end.wait_for(|&end| end <= position) => return Ok(()),
                 asked = case => asked?,
-            }
-            if self.decides && events.tally().missed(id) {
+            };
+            if self.decides && !matches!(status, Status::Passed | Status::NotRun) {
                 // Under `node-json-rpc-v1` the cases before this one must still finish: one of them may fail first.
                 let last = match (case_set.plan().protocol, self.session.run.options.fail_fast) {
                     (Protocol::JsonRpc, _) => position,

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use holdout_core::compare::choose_reply;
 use holdout_core::evidence::Log;
-use holdout_core::plan::Protocol;
 use holdout_protocol::answer::Observation;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::{Question, Target, Visibility};
 use holdout_protocol::setting::Isolation;
 use holdout_protocol::text::{ForeignText, quoted};
+use holdout_sandbox::drivers::Module;
 use holdout_sandbox::engine::Retries;
-use holdout_sandbox::worker::{EntryPoint, Module, MutantChoice, Worker, Workspace};
+use holdout_sandbox::worker::{EntryPoint, MutantChoice, Worker};
+use holdout_sandbox::workspace::Workspace;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::run::parallel::in_parallel;
@@ -76,7 +77,8 @@ impl WorkerPool {
         // Starting a container is mostly waiting, so more of those fit than there are processors.
         let workers =
             options.jobs.unwrap_or(if isolation == Isolation::Container { (4 * cpus).min(16) } else { cpus.min(8) });
-        let running = if session.plan().protocol == Protocol::JsonRpc { workers } else { options.jobs.unwrap_or(cpus) };
+        let running =
+            if workspace.setting.runtime.capabilities().is_one_shot { workers } else { options.jobs.unwrap_or(cpus) };
         let mut pool = Self {
             workspace: Arc::new(workspace),
             modules,
@@ -100,7 +102,7 @@ impl WorkerPool {
         for name in names {
             let mut retries = Retries::default();
             let error = loop {
-                match self.workspace.probe(&mut spare, &self.modules[&name]).await {
+                match Worker::probe(&self.workspace, &mut spare, &self.modules[&name]).await {
                     Ok(error) => break error,
                     Err(error) => retries.after(error).await?,
                 }
@@ -143,7 +145,7 @@ impl WorkerPool {
     ) -> Result<(Observation, bool), RunError> {
         let mut output = ForeignText::default();
         let seen = match self.ready(slot, question, None, entry, &mut output).await? {
-            Some((worker, _turn)) => (worker.ask(question, choose_reply).await?, worker.has_two_entries),
+            Some((worker, _turn)) => (worker.ask(question, choose_reply).await?, worker.has_two_entry_points()),
             None => (Observation::unsent(question.visibility, output), false),
         };
         slot.take_if(|worker| worker.is_spent());
@@ -168,16 +170,18 @@ impl WorkerPool {
                 let mut worker = match old {
                     Some(worker) => worker,
                     None => {
-                        self.workspace
-                            .worker(question.visibility == Visibility::Public || self.keeps_hidden_output)
-                            .await?
+                        Worker::start(
+                            &self.workspace,
+                            question.visibility == Visibility::Public || self.keeps_hidden_output,
+                        )
+                        .await?
                     }
                 };
-                worker.mutant_selector.switch = switch;
-                worker.entry = entry;
+                worker.mutant_selector().switch = switch;
+                worker.select_entry_point(entry);
                 let turn = self.running.acquire().await.ok();
                 *output = ForeignText::default();
-                Ok(worker.prepare(module, output).await?.then_some((worker, turn)))
+                Ok(worker.load(module, output).await?.then_some((worker, turn)))
             };
             match prepared.await {
                 Ok(Some((worker, turn))) => return Ok(Some((slot.insert(worker), turn))),

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use globset::{GlobBuilder, GlobMatcher};
 use holdout_core::plan::{Plan, read_yaml};
 use holdout_protocol::question::{Target, WORKSPACE};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Language;
 use holdout_sandbox::snapshot::{Found, Tree};
 use regex::Regex;
 
@@ -28,10 +28,13 @@ struct Distribution {
 }
 
 pub(crate) fn add_to(tree: &mut Tree, plan: &Plan) {
-    if matches!(plan.setting.runtime, Runtime::Python | Runtime::Command) {
+    if !plan.setting.runtime.capabilities().expects_installed_project {
+        return;
+    }
+    if plan.setting.runtime.may_run(Language::Python) {
         project_folders(plan).iter().for_each(|folder| add_metadata(tree, folder));
     }
-    if matches!(plan.setting.runtime, Runtime::Node | Runtime::Command) {
+    if plan.setting.runtime.may_run(Language::JavaScript) {
         add_workspace_links(tree);
     }
 }

@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 
 use holdout_protocol::question::{Target, WORKSPACE};
-use holdout_protocol::setting::{Runtime, Setting};
+use holdout_protocol::runtime::Language;
+use holdout_protocol::setting::Setting;
 use holdout_protocol::text::quoted;
 use holdout_sandbox::snapshot::{Checkout, Found, Listing};
 
 /// Why the target cannot be in the tree, if it cannot. `checkout` tells an ignored file from a missing one.
 pub(crate) fn absence(target: &Target, setting: &Setting, listing: &Listing, checkout: &Checkout) -> Option<String> {
     let runtime = setting.runtime;
+    let loads_npm_packages = runtime.loads(Language::JavaScript) && runtime.capabilities().expects_installed_project;
     let (name, places) = match target {
-        Target::Export { module, .. } if runtime == Runtime::Python && !module.ends_with(".py") => {
+        Target::Export { module, .. } if runtime.loads(Language::Python) && !module.ends_with(".py") => {
             (module, python_places(module, setting, listing))
         }
-        Target::Export { module, .. } if runtime == Runtime::Node && listing.find(module) == Found::Folder => {
+        Target::Export { module, .. } if loads_npm_packages && listing.find(module) == Found::Folder => {
             (module, ["package.json", "index.js"].map(|entry| format!("{module}/{entry}")).into())
         }
         Target::Export { module, .. } => (module, vec![module.clone()]),
@@ -32,7 +34,7 @@ pub(crate) fn absence(target: &Target, setting: &Setting, listing: &Listing, che
         "is a link that leads out of the tree"
     } else if places.iter().any(|place| listing.find(place) == Found::Nothing && checkout.has_on_disk(place)) {
         "is in the checkout, but git ignores it or the plan drops it as a build's output, so it was not copied"
-    } else if runtime == Runtime::Python && !name.ends_with(".py") {
+    } else if runtime.loads(Language::Python) && !name.ends_with(".py") {
         "is not in the tree, at its top or in src/. For another folder, add that to PYTHONPATH in the plan's env"
     } else {
         "is not in the tree"

@@ -6,7 +6,7 @@ use holdout_core::evidence::Event;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::text::{counted, quoted};
 use holdout_sandbox::engine::blocking;
-use holdout_sandbox::snapshot::Tree;
+use holdout_sandbox::snapshot::{SourceChange, SourceUnchanged, Tree};
 
 use super::plan_copies;
 use crate::run::journal::Journal;
@@ -41,13 +41,16 @@ impl Run {
         Ok(())
     }
 
-    pub(crate) async fn check_unchanged(&self, head: &str, tree: &Tree) -> Result<(), RunError> {
-        let (head_now, tree_now) =
-            self.read_source().await.map_err(|error| changed(error.cause.trim_end_matches('.')))?;
-        match tree.listing().difference(&tree_now.listing()) {
-            Some(path) => Err(changed(&format!("{} is not as it was", quoted(path)))),
-            None if head_now != head => Err(changed("Its head moved")),
-            None => Ok(()),
+    pub(crate) async fn check_unchanged(&self, head: &str, tree: &Arc<Tree>) -> Result<SourceUnchanged, RunError> {
+        let checkout = self.checkout.clone();
+        let head = head.to_owned();
+        let tree = Arc::clone(tree);
+        let reading = blocking(move || Ok(checkout.confirm_unchanged(&head, &tree)));
+        match bounded("Reading the checkout", reading).await {
+            Ok(Ok(checked)) => Ok(checked),
+            Ok(Err(SourceChange::File(path))) => Err(changed(&format!("{} is not as it was", quoted(path)))),
+            Ok(Err(SourceChange::HeadMoved)) => Err(changed("Its head moved")),
+            Ok(Err(SourceChange::Unreadable(error))) | Err(error) => Err(changed(error.cause.trim_end_matches('.'))),
         }
     }
 }

@@ -7,11 +7,13 @@ use holdout_core::plan::Build;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::proof::Proof;
 use holdout_protocol::question::WORKSPACE;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Language;
 use holdout_protocol::text::{ForeignText, quoted};
-use holdout_sandbox::engine::{Container, USER_ID, retried};
+use holdout_sandbox::canary::CanaryContainer;
+use holdout_sandbox::engine::{Container, USER_ID, UploadError, retried};
 use holdout_sandbox::snapshot::{Found, Listing, Tree, Uid};
-use holdout_sandbox::worker::{VolumeHolder, Workspace};
+use holdout_sandbox::worker::VolumeHolder;
+use holdout_sandbox::workspace::Workspace;
 
 use super::installed;
 use crate::run::bounded;
@@ -101,7 +103,7 @@ impl Session<'_> {
         let attempt = || async {
             let workspace = self.empty(purpose).await?;
             let (canary_container, copy) =
-                tokio::try_join!(workspace.canary_container(), self.fill(workspace.clone(), tree, purpose))?;
+                tokio::try_join!(CanaryContainer::start(&workspace), self.fill(workspace.clone(), tree, purpose))?;
             let proof = canary_container.prove(copy.prepared.listing.sample()).await?;
             Ok((Copied { is_candidate: !self.run.options.is_trusted, ..copy }, proof))
         };
@@ -123,7 +125,7 @@ impl Session<'_> {
     async fn fill(&self, workspace: Workspace, tree: &Tree, purpose: Purpose) -> Result<Copied, RunError> {
         let tree = self.tree_to_copy(tree, purpose);
         let volume_holder = match self.writable_mib(purpose) {
-            Some(_) => Some(workspace.volume_holder().await?),
+            Some(_) => Some(VolumeHolder::start(&workspace).await?),
             None => None,
         };
         let (copy_container, listing) = put(&workspace, tree, volume_holder.is_some()).await?;
@@ -169,7 +171,7 @@ impl Session<'_> {
     /// Without what could stand in for the source, and with what the plan adds.
     pub(crate) fn tree_to_copy(&self, tree: &Tree, purpose: Purpose) -> Tree {
         let (plan, mut tree) = (self.plan(), tree.clone());
-        if purpose == Purpose::Suite || matches!(plan.setting.runtime, Runtime::Python | Runtime::Command) {
+        if purpose == Purpose::Suite || plan.setting.runtime.may_run(Language::Python) {
             // Python would run committed bytecode without looking at the source beside it.
             tree.retain(|path| !path.split(|&byte| byte == b'/').any(|name| name == b"__pycache__"));
         }
@@ -206,13 +208,13 @@ pub(crate) async fn put(
     workspace.sandbox.count_files(listing.after(b"").count());
     let owner = Uid(if is_writable { USER_ID } else { 0 });
     let uploaded = copy_container.upload(move |out| tree.write_tar(out, &format!("{}/", &WORKSPACE[1..]), owner)).await;
-    uploaded.map_err(|error| match is_writable && error.cause.contains("no space left") {
-        true => RunError::new(
+    uploaded.map_err(|error| match error {
+        UploadError::NoSpace(_) if is_writable => RunError::new(
             Reason::BuildFailed,
             "The tree does not fit the build's space.",
             "Raise build.size_mib in the plan.",
         ),
-        false => error,
+        UploadError::NoSpace(error) | UploadError::Other(error) => error,
     })?;
     verify(&copy_container, &listing).await.map(|()| (copy_container, listing))
 }

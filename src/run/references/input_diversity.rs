@@ -1,7 +1,6 @@
 //! Generated cases that repeat the written ones, or that nearly all have one answer, would let a table pass.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use holdout_core::cases;
 use holdout_core::cases::{CaseId, CaseSet};
@@ -23,10 +22,10 @@ impl Run {
     pub(crate) fn check_input_diversity(
         &self,
         events: &Journal<'_>,
+        case_set: &CaseSet,
         tree: Digest,
         visibility: Visibility,
     ) -> Result<(), RunError> {
-        let case_set = Arc::clone(events.tally().case_set());
         let plan = case_set.plan();
         let mut seed = None;
         for (number, group) in plan.groups.iter().enumerate() {
@@ -45,7 +44,7 @@ impl Run {
                 self.excuse_if_pending(events, number, visibility, error)?;
                 continue;
             }
-            let weaknesses = weaknesses(&case_set, &ids, new.len());
+            let weaknesses = weaknesses(case_set, &ids, new.len());
             if weaknesses.is_empty() {
                 continue;
             }

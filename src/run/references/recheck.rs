@@ -109,6 +109,7 @@ impl Session<'_> {
 
     /// There are none if the run is red whatever becomes of them.
     fn suspects(&self, visibility: Visibility) -> Vec<Suspects> {
+        let case_set = self.case_set();
         let tally = self.events.tally();
         let mut by_target = BTreeMap::<_, Vec<_>>::new();
         for id in tally.counted().filter(|&id| tally.is_wrong(id) && tally.doubt(id).is_none()) {
@@ -116,7 +117,7 @@ impl Session<'_> {
             if !tally.differs_from_reference(id) || id.visibility(self.plan()) != visibility {
                 return Vec::new();
             }
-            let target = Arc::clone(&tally.case_set().case(id).question.target);
+            let target = Arc::clone(&case_set.case(id).question.target);
             by_target.entry((id.group, target)).or_default().push(id);
         }
         by_target.into_iter().map(|((_, target), cases)| Suspects { target, cases }).collect()

@@ -101,7 +101,12 @@ impl<'a> AnswerCollector<'a> {
             }
         }
         match session.run.options.share() {
-            None => session.run.check_input_diversity(session.events, session.tree.digest(), visibility),
+            None => session.run.check_input_diversity(
+                session.events,
+                &session.case_set(),
+                session.tree.digest(),
+                visibility,
+            ),
             // That takes all of a group's cases, so a shard leaves it to the merge.
             Some(_) => Ok(()),
         }
@@ -236,7 +241,7 @@ impl GroupCollector<'_> {
         }
         self.gaps.partly_answered += usize::from(gap.is_some());
         self.note_unwritable_steps(&reference_answers);
-        self.session.emit(Event::ReferenceAnswered(reference_answers));
+        self.session.add_case(reference_answers);
         Ok(())
     }
 

@@ -12,11 +12,13 @@ use crate::plan::{Case, Plan};
 #[derive(Clone)]
 pub struct CaseSet {
     plan: Arc<Plan>,
-    reference_answers: HashMap<CaseId, ResolvedCase>,
+    resolved: HashMap<CaseId, ResolvedCase>,
 }
 
+/// A case whose expectation is what the references answered. Copies of it share the case itself.
 #[derive(Clone)]
-struct ResolvedCase {
+pub struct ResolvedCase {
+    id: CaseId,
     case: Arc<Case>,
     /// The written case that it varies, if it varies one.
     parent: Option<usize>,
@@ -24,9 +26,21 @@ struct ResolvedCase {
     is_error: bool,
 }
 
+impl ResolvedCase {
+    /// Gives `None` where an answer cannot serve as an expectation.
+    pub(crate) fn of(plan: &Plan, answers: &ReferenceAnswers) -> Option<Self> {
+        Some(Self {
+            id: answers.id,
+            case: Arc::new(answers.case(plan)?),
+            parent: answers.draft.as_ref().and_then(|draft| draft.parent),
+            is_error: answers.answers.iter().all(Answer::is_error),
+        })
+    }
+}
+
 impl CaseSet {
     pub fn new(plan: Arc<Plan>) -> Self {
-        Self { plan, reference_answers: HashMap::new() }
+        Self { plan, resolved: HashMap::new() }
     }
 
     pub fn plan(&self) -> &Plan {
@@ -38,30 +52,29 @@ impl CaseSet {
     }
 
     pub fn case(&self, id: CaseId) -> &Case {
-        self.reference_answers.get(&id).map_or(id.planned(&self.plan), |page| &page.case)
+        self.resolved.get(&id).map_or(id.planned(&self.plan), |resolved| &resolved.case)
     }
 
     pub fn parent(&self, id: CaseId) -> Option<usize> {
-        self.reference_answers.get(&id)?.parent
+        self.resolved.get(&id)?.parent
     }
 
     pub fn expects_error(&self, id: CaseId) -> bool {
-        self.reference_answers.get(&id).is_some_and(|page| page.is_error)
+        self.resolved.get(&id).is_some_and(|resolved| resolved.is_error)
     }
 
     /// Whether the case has an expectation, and so can be asked.
     pub fn is_ready(&self, id: CaseId) -> bool {
-        !id.needs_reference(&self.plan) || self.reference_answers.contains_key(&id)
+        !id.needs_reference(&self.plan) || self.resolved.contains_key(&id)
     }
 
-    /// Gives whether the case was waiting for this. An expectation is never replaced.
+    /// Adds a case that waited for its references. Gives false if it was not waiting: an expectation is never replaced.
     #[must_use]
-    pub fn add_reference_answers(&mut self, reference_answers: &ReferenceAnswers) -> bool {
-        let (id, parent) = (reference_answers.id, reference_answers.draft.as_ref().and_then(|draft| draft.parent));
-        let case = reference_answers.case(&self.plan).filter(|_| !self.is_ready(id));
-        let is_error = reference_answers.answers.iter().all(Answer::is_error);
-        case.is_some_and(|case| {
-            self.reference_answers.insert(id, ResolvedCase { case: Arc::new(case), parent, is_error }).is_none()
-        })
+    pub fn add(&mut self, resolved: ResolvedCase) -> bool {
+        if self.is_ready(resolved.id) {
+            return false;
+        }
+        self.resolved.insert(resolved.id, resolved);
+        true
     }
 }

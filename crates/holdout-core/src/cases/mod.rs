@@ -8,7 +8,7 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::question::Visibility;
 use holdout_protocol::setting::Isolation;
 
-pub use self::case_set::CaseSet;
+pub use self::case_set::{CaseSet, ResolvedCase};
 pub use self::reference_answers::{ReferenceAnswers, expectation_of};
 pub use self::shard_index::ShardIndex;
 use crate::inputs::{Generator, SeedCase};

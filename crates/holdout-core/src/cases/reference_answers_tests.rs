@@ -100,7 +100,7 @@ fn a_generated_step_is_compared_if_written_ones_of_its_name_are_and_none_loosely
 
     let id = generated.id;
     let mut case_set = CaseSet::new(Arc::new(plan));
-    assert!(case_set.add_reference_answers(&generated));
+    assert!(add(&mut case_set, &generated));
     assert_eq!([case_set.parent(id), case_set.parent(FIRST)], [Some(0), None]);
 }
 
@@ -116,15 +116,13 @@ fn a_command_is_expected_to_repeat_its_exit_code_and_stdout() {
 fn a_case_takes_one_expectation_and_knows_whether_all_references_threw() {
     for (answers, expects_error) in [(vec![call("throw E")], true), (vec![call("throw E"), call("1")], false)] {
         let mut case_set = CaseSet::new(Arc::new(plan("cases: [{}, {expected: 1}]")));
-        assert!(
-            !case_set.add_reference_answers(&reference_answers(vec![call("unwritable")])) && !case_set.is_ready(FIRST)
-        );
-        assert!(case_set.add_reference_answers(&reference_answers(answers)) && case_set.is_ready(FIRST));
-        assert!(!case_set.add_reference_answers(&reference_answers(vec![call("2")])));
-        assert!(!case_set.add_reference_answers(&ReferenceAnswers {
-            id: CaseId { group: 0, index: 1 },
-            ..reference_answers(vec![call("2")])
-        }));
+        assert!(!add(&mut case_set, &reference_answers(vec![call("unwritable")])) && !case_set.is_ready(FIRST));
+        assert!(add(&mut case_set, &reference_answers(answers)) && case_set.is_ready(FIRST));
+        assert!(!add(&mut case_set, &reference_answers(vec![call("2")])));
+        assert!(!add(
+            &mut case_set,
+            &ReferenceAnswers { id: CaseId { group: 0, index: 1 }, ..reference_answers(vec![call("2")]) }
+        ));
         assert_eq!(case_set.expects_error(FIRST), expects_error);
     }
 }
@@ -144,4 +142,9 @@ fn a_single_answer_is_an_expectation_only_if_all_of_it_was_seen() {
     let input = &plan.groups[0].cases[0].question.input;
     assert!(expectation_of(input, &call("1"), |_| true).is_some());
     assert!(expectation_of(input, &call(UNSEEN), |_| true).is_none());
+}
+
+/// Gives whether the answers made a case that the set was waiting for.
+fn add(case_set: &mut CaseSet, answers: &ReferenceAnswers) -> bool {
+    super::ResolvedCase::of(case_set.plan(), answers).is_some_and(|resolved| case_set.add(resolved))
 }

@@ -1,7 +1,7 @@
 //! Holds one answer against one expectation.
 
 use holdout_protocol::answer::{Answer, CommandResult, MismatchKind, Reply, Thrown};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Runtime, ValueModel};
 use holdout_protocol::text::{ForeignText, shortened};
 use holdout_protocol::value::instance::flattened;
 use holdout_protocol::value::tagged::Tagged;
@@ -197,8 +197,10 @@ impl Checker<'_> {
 
     /// A schema is about what the call returned, and knows nothing of classes.
     fn for_schema(&self, value: &Value) -> Value {
-        match (Tagged::of(value), self.runtime) {
-            (Ok(Some(Tagged::Printed(_))), Runtime::Node) => Value::object([(tagged::KEY, "undefined".into())]),
+        match (Tagged::of(value), self.runtime.values()) {
+            (Ok(Some(Tagged::Printed(_))), ValueModel::JavaScript) => {
+                Value::object([(tagged::KEY, "undefined".into())])
+            }
             (Ok(Some(Tagged::Printed(_))), _) => Value::Null,
             _ => flattened(value),
         }

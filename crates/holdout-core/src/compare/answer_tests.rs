@@ -1,7 +1,7 @@
 //! Which answers meet which expectations, and what is said of those that do not.
 
 use holdout_protocol::answer::{Answer, CommandResult, MismatchKind, Reply, Thrown, testing};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::testing::json;
 

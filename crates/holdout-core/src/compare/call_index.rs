@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use holdout_protocol::digest::Digest;
 use holdout_protocol::question::Arguments;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::tools::Tolerance;
 use holdout_protocol::value::{Text, Value};
 

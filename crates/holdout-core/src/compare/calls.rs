@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_protocol::answer::{Assertion, Availability};
 use holdout_protocol::question::Arguments;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::counted;
 use holdout_protocol::tools::{Call, Calls, ReplyChooser, ToolScript};
 use holdout_protocol::value::Secrets;

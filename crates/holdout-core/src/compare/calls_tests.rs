@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdout_protocol::answer::{
-    Assertion, AssertionOutcome, Availability, MismatchKind, NoAnswer, Observation, Recorded, Reply,
-};
+use holdout_protocol::answer::{Assertion, AssertionOutcome, Availability, MismatchKind, NoAnswer, Observation, Reply};
 use holdout_protocol::question::{Arguments, Visibility};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::tools::{Breach, Call, Calls, Moment, Tolerance};
 use holdout_protocol::value::testing::{json, seeded};
 use proptest::prelude::{prop_assert, prop_assert_eq, proptest};
@@ -21,9 +19,10 @@ use super::call_pairing::pair_in_any_order;
 use super::calls::choose_reply;
 use super::matching::has_perfect_matching;
 use super::number_tree::{Number, NumberTree, Search};
-use crate::evidence::{EvidenceFlaw, EvidenceStatus, Role};
+use crate::evidence::{EvidenceFlaw, EvidenceStatus, Recorded, Role};
 use crate::plan::tests::with_cases;
 use crate::plan::{Comparison, Plan};
+use crate::replay::reassess::reassess;
 use crate::replay::tests::{recorded, replayed};
 use crate::verdict::testing::{FIRST, Run, asked, observation};
 use crate::verdict::{Decision, Status, assess};
@@ -151,9 +150,9 @@ fn the_runs_outcome_stands_only_for_what_a_record_lacks() {
     let replay = |plan: &Plan, field, answer, outcome| {
         let mut seen = seen("f9", 'p');
         seen.calls.as_mut().unwrap().list[0].field = field;
-        seen.recorded =
-            Some(Recorded { answer, outcomes: [Assertion::Calls, Assertion::Answer].map(|it| (it, outcome)).into() });
-        let assessment = assess(FIRST.planned(plan), plan, seen);
+        let recorded =
+            Recorded { answer, outcomes: [Assertion::Calls, Assertion::Answer].map(|it| (it, outcome)).into() };
+        let assessment = reassess(FIRST.planned(plan), plan, seen, &recorded);
         (assessment.status, assessment.on_trust)
     };
     let (whole, lost, failed) =
@@ -337,7 +336,20 @@ fn secrets_in_arguments_are_compared_as_they_are_unless_a_record_has_lost_them()
     let mut lost = seen(r#"f"[redacted]" f9"#, 'p');
     lost.calls.as_mut().unwrap().list[0].field = Availability::Redacted;
     let outcomes = [(Assertion::Calls, AssertionOutcome::Failed(MismatchKind::Calls))].into();
-    lost.recorded = Some(Recorded { answer: Availability::Available, outcomes });
-    let mismatch = assess(FIRST.planned(&plan), &plan, lost).failure.unwrap().mismatch.unwrap();
+    let recorded = Recorded { answer: Availability::Available, outcomes };
+    let mismatch = reassess(FIRST.planned(&plan), &plan, lost, &recorded).failure.unwrap().mismatch.unwrap();
     assert_eq!(mismatch.part.as_deref(), Some("call 2"));
+}
+
+#[test]
+fn a_live_answer_takes_nothing_on_trust() {
+    let plan = expecting("f1", "");
+    assert_eq!(status(&plan, seen("f1", 'p')), Status::Passed);
+    for lost in [Availability::Redacted, Availability::Omitted] {
+        let mut observation = seen("f1", 'p');
+        observation.calls.as_mut().unwrap().list[0].field = lost;
+        let assessment = assess(FIRST.planned(&plan), &plan, observation);
+        assert!(matches!(assessment.status, Status::Incomplete(_)));
+        assert_eq!(assessment.on_trust, []);
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use holdout_protocol::digest::Digest;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::{Integer, Value};
 
 use super::instances::{same_instance, same_output, stands_for};

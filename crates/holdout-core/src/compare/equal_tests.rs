@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::testing::json;
 use holdout_protocol::value::{Value, tagged};
 

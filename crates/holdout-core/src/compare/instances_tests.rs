@@ -1,7 +1,7 @@
 //! Equality of whole forms, and what a plain value may stand for.
 
 use holdout_protocol::question::{ValueRole, check_value};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Value;
 use holdout_protocol::value::instance::{flattened, unseen_part};
 use holdout_protocol::value::testing::json;

@@ -12,6 +12,7 @@ mod number_tree;
 mod timeline;
 
 pub use self::answer::{Mismatch, Wanted, check};
+pub(crate) use self::calls::Pair;
 pub use self::calls::{Review, choose_reply};
 pub use self::equal::equal;
 pub use self::timeline::Timeline;

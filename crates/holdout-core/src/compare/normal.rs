@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Runtime, ValueModel};
 use holdout_protocol::value::instance::RANGE_ITEMS;
 use holdout_protocol::value::tagged::Tagged;
 use holdout_protocol::value::{Integer, Text, Value};
@@ -70,7 +70,7 @@ impl Normaliser {
 
 impl Pass {
     fn normalise(&self, value: &Value) -> Option<Normal> {
-        if self.runtime != Runtime::JsonRpc
+        if self.runtime.values() != ValueModel::PlainJson
             && let Some(tagged) = Tagged::of(value).ok()?
         {
             return self.tagged(tagged, value);
@@ -78,7 +78,9 @@ impl Pass {
         Some(match value {
             Value::Null => Normal::Atom("null", Vec::new()),
             Value::Bool(flag) => Normal::Atom("boolean", vec![u8::from(*flag)]),
-            Value::Integer(integer) if self.runtime == Runtime::JsonRpc => Normal::Float(integer.to_f64()),
+            Value::Integer(integer) if self.runtime.values() == ValueModel::PlainJson => {
+                Normal::Float(integer.to_f64())
+            }
             Value::Integer(integer) => Normal::Integer(integer.clone()),
             Value::Float(float) => Normal::Float(*float),
             Value::String(text) if self.trim => Normal::Atom("string", trimmed(text.as_bytes())),
@@ -90,7 +92,7 @@ impl Pass {
 
     fn tagged(&self, tagged: Tagged<'_>, written: &Value) -> Option<Normal> {
         // Node has one type for all points in time, and no tuple. Python has one type for objects and maps.
-        let in_node = self.runtime == Runtime::Node;
+        let in_node = self.runtime.values() == ValueModel::JavaScript;
         let atom = |kind, text: String| Normal::Atom(kind, text.into_bytes());
         let detailed = |value, detail| Normal::Detailed(Box::new(value), detail);
         Some(match tagged {

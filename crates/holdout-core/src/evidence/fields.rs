@@ -34,12 +34,12 @@ impl Fields {
 
     /// An absent field reads as null, which suits an `Option`.
     pub(super) fn typed<T: DeserializeOwned>(&mut self, key: &str) -> Read<T> {
-        serde_json::from_str(&self.optional(key).unwrap_or(Value::Null).to_json()).map_err(|error| {
-            if error.to_string().starts_with("unknown field") {
-                EvidenceFlaw::UnknownKey
-            } else {
-                EvidenceFlaw::Malformed
-            }
+        let text = self.optional(key).unwrap_or(Value::Null).to_json();
+        // Unlike serde_json's errors, those of serde_value tell an unknown field from other mistakes.
+        let untyped: serde_value::Value = serde_json::from_str(&text).map_err(|_| EvidenceFlaw::Malformed)?;
+        untyped.deserialize_into().map_err(|error| match error {
+            serde_value::DeserializerError::UnknownField(..) => EvidenceFlaw::UnknownKey,
+            _ => EvidenceFlaw::Malformed,
         })
     }
 

@@ -1,6 +1,6 @@
 //! Inputs, answers and output as a record has them. Each writer stands beside its reader.
 
-use holdout_protocol::answer::{Answer, Availability, CommandResult, Exchange, Observation, Recorded, Reply, Thrown};
+use holdout_protocol::answer::{Answer, Availability, CommandResult, Exchange, Observation, Reply, Thrown};
 use holdout_protocol::question::{Arguments, CommandInput, Input, Step, Visibility};
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::{Secrets, Value, tagged};
@@ -8,6 +8,7 @@ use holdout_protocol::value::{Secrets, Value, tagged};
 use super::audit::{EvidenceFlaw, ensure};
 use super::calls;
 use super::fields::{Fields, Read, micros, typed};
+use super::recorded::Recorded;
 use crate::cases::{CaseId, ReferenceAnswers};
 use crate::inputs::Draft;
 use crate::plan::Plan;
@@ -47,7 +48,7 @@ pub(super) fn observation(observation: &Observation, secrets: &Secrets) -> (Writ
     (fields, Kept { answer, output: field(output == observation.output) })
 }
 
-pub(super) fn read_observation(fields: &mut Fields) -> Read<Observation> {
+pub(super) fn read_observation(fields: &mut Fields) -> Read<(Observation, Recorded)> {
     let nonce: Option<String> = fields.typed("nonce")?;
     let exchange = nonce.map(|nonce| Ok(Exchange { nonce, sent: fields.time("sent")?, ended: fields.time("ended")? }));
     let outcomes = fields.typed::<Option<_>>("assertions")?.unwrap_or_default();
@@ -61,12 +62,15 @@ pub(super) fn read_observation(fields: &mut Fields) -> Read<Observation> {
         output: fields.optional("output").map(read_text).transpose()?.unwrap_or_default(),
         calls: fields.optional("calls").map(calls::read).transpose()?,
         other_calls: fields.optional("other_calls").map(calls::read).transpose()?,
-        recorded: fields.typed::<Option<Kept>>("fields")?.map(|kept| Recorded { answer: kept.answer, outcomes }),
+    };
+    let recorded = match fields.typed::<Option<Kept>>("fields")? {
+        Some(kept) => Recorded { answer: kept.answer, outcomes },
+        None => Recorded::NOTHING,
     };
     let sorted = |value: Value| serde_json::from_str::<serde_json::Value>(&value.to_json()).ok();
     let boundaries = observation.calls.as_ref().map(|_| calls::boundaries(&observation));
     ensure(fields.optional("boundaries").map(sorted) == boundaries.map(sorted), EvidenceFlaw::Malformed)?;
-    Ok(observation)
+    Ok((observation, recorded))
 }
 
 pub(super) fn reference_answers(reference_answers: &ReferenceAnswers, secrets: &Secrets) -> Written {

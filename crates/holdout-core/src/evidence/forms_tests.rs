@@ -56,7 +56,7 @@ fn each_kind_of_answer_has_its_form_and_is_read_back() {
     ] {
         let written = line(&observed(answer, ""));
         assert_eq!(bare(&written), format!("{{hidden:true,nonce:n,sent:1,ended:2,answer:{form}}}"));
-        assert_eq!(line(&Fields::read(written.clone(), forms::read_observation).unwrap()), written);
+        assert_eq!(line(&Fields::read(written.clone(), forms::read_observation).unwrap().0), written);
     }
 }
 
@@ -64,7 +64,7 @@ fn each_kind_of_answer_has_its_form_and_is_read_back() {
 fn output_keeps_the_count_of_what_was_dropped() {
     let written = line(&observed(call("1"), &"x".repeat(ForeignText::LIMIT + 1)));
     assert_eq!(written.get("output").and_then(|output| output.get("bytes_not_kept")), Some(&1.into()));
-    assert_eq!(line(&Fields::read(written.clone(), forms::read_observation).unwrap()), written);
+    assert_eq!(line(&Fields::read(written.clone(), forms::read_observation).unwrap().0), written);
 }
 
 #[test]

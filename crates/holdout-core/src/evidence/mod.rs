@@ -6,6 +6,7 @@ mod calls;
 mod fields;
 mod forms;
 mod read;
+mod recorded;
 mod write;
 
 use std::time::Duration;
@@ -20,6 +21,7 @@ use holdout_protocol::value::Secrets;
 
 pub use self::audit::{Audit, EvidenceFlaw, Mark};
 pub use self::read::{Line, Reader};
+pub use self::recorded::Recorded;
 pub use self::write::{Ending, Header, Unwritten, Writer};
 use crate::cases::{CaseId, ReferenceAnswers, ShardIndex};
 

@@ -11,6 +11,7 @@ use holdout_protocol::value::Value;
 
 use super::audit::{EvidenceFlaw, ensure};
 use super::fields::{Fields, Read};
+use super::recorded::Recorded;
 use super::write::{Ending, Header};
 use super::{Binding, Event, Gaps, Log, Role, VERSION, forms};
 use crate::cases::CaseId;
@@ -31,7 +32,7 @@ pub struct Reader<'a> {
 
 #[expect(clippy::large_enum_variant, reason = "nearly every line is an event, and none is stored")]
 pub enum Line {
-    Event(Event),
+    Event(Event, Recorded),
     /// With whether the lines before it have the digest that it states.
     End(Ending, bool),
 }
@@ -58,7 +59,7 @@ impl<'a> Reader<'a> {
                 .ok_or(EvidenceFlaw::ImpossibleTime)?;
             let line = match fields.typed::<String>("event")?.as_str() {
                 "end" => Line::End(fields.typed("result")?, digest(fields, "sha256")? == before.finish().0),
-                name => Line::Event(event(name, fields, self.plan)?),
+                name => event(name, fields, self.plan)?,
             };
             Ok((line, at, elapsed))
         })
@@ -77,8 +78,14 @@ fn parse(line: &[u8], hasher: &mut Hasher) -> Read<Value> {
     })
 }
 
-fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event> {
-    Ok(match name {
+fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Line> {
+    let mut recorded = Recorded::NOTHING;
+    let mut read_observation = |fields: &mut Fields| -> Read<_> {
+        let observation;
+        (observation, recorded) = forms::read_observation(fields)?;
+        Ok(observation)
+    };
+    let event = match name {
         "bound" => Event::Bound(Binding {
             head: commit(fields.typed("head")?)?,
             tree: digest(fields, "tree")?,
@@ -105,13 +112,13 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event> {
         },
         "shrunk" => Event::Shrunk {
             reference_answers: forms::read_reference_answers(fields, plan)?,
-            observation: forms::read_observation(fields)?,
+            observation: read_observation(fields)?,
         },
         "case" | "base_case" => Event::Asked {
             role: if name == "case" { Role::Candidate } else { Role::Base },
             id: forms::read_id(fields, plan)?,
             taken: fields.time("taken")?,
-            observation: forms::read_observation(fields)?,
+            observation: read_observation(fields)?,
         },
         "heard" => Event::JudgeResponded {
             id: forms::read_id(fields, plan)?,
@@ -132,7 +139,8 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event> {
         "source_unchanged" => Event::SourceUnchanged,
         "cleaned_up" => Event::CleanedUp,
         _ => return Err(EvidenceFlaw::UnknownKey),
-    })
+    };
+    Ok(Line::Event(event, recorded))
 }
 
 fn digest(fields: &mut Fields, key: &str) -> Read<Digest> {

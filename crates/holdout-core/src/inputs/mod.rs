@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use holdout_protocol::digest::Digest;
 use holdout_protocol::question::{Input, ValueRole, check_value};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Value;
 
 pub use self::parts::{Place, Slot, digest};

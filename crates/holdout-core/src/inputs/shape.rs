@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use holdout_protocol::digest::Digest;
 use holdout_protocol::question::{ValueRole, check_value};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Runtime, ValueModel};
 use holdout_protocol::text::quoted;
 use holdout_protocol::value::{Schema, Value, tagged};
 
@@ -45,7 +45,7 @@ impl Shape {
                 "the generator finds no value that is valid under it and fits the runtime; look for bounds that \
                  contradict each other, or list values under enum",
             )?;
-            if runtime == Runtime::Command && tagged::as_bytes(&value).is_none() {
+            if runtime.values() == ValueModel::Bytes && tagged::as_bytes(&value).is_none() {
                 return Err("a command takes only strings, so give it type: string, with a pattern for a number".into());
             }
         }

@@ -1,7 +1,7 @@
 //! What a case must give. None of these types can be printed, and `sandbox` and `runtime` cannot name them.
 
 use holdout_protocol::question::ValueRole;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::{Schema, TextPattern, Value};
 
 use super::read::{Exemplars, Node, Read, values};

@@ -2,6 +2,7 @@
 
 mod claims;
 mod read;
+pub(crate) mod reassess;
 
 pub use self::read::{Replayed, absorb, replay};
 

@@ -5,6 +5,7 @@ use std::io::{BufRead, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::reassess::reassess;
 use crate::evidence::{Ending, EvidenceFlaw, Header, Line, Reader};
 use crate::plan::{Mode, Plan};
 use crate::verdict::{Entry, Tally};
@@ -88,7 +89,12 @@ impl Replayed {
         self.elapsed = elapsed;
         match line {
             _ if self.ending.is_some() => return Err(EvidenceFlaw::Reordered),
-            Line::Event(event) => self.tally.enter(Entry::of(self.tally.case_set(), event), at),
+            Line::Event(event, recorded) => {
+                let entry = Entry::assessed_by(self.tally.case_set(), event, |case, plan, observation| {
+                    reassess(case, plan, observation, &recorded)
+                });
+                self.tally.enter(entry, at);
+            }
             Line::End(ending, is_intact) => {
                 self.ending = Some(ending);
                 if is_whole_run {

@@ -3,7 +3,7 @@
 use holdout_protocol::answer::{Assertion, Malformed, MismatchKind, NoAnswer};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::proof::{CanaryResult, Proof};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::{counted, one_line};
 use serde::Serialize;
 
@@ -169,13 +169,8 @@ pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> RunError {
 
 /// The limit on size that a `holdout-v1` case passed, if that is why it has no answer.
 pub(super) fn passed_limit(status: Status, runtime: Runtime) -> Option<&'static str> {
-    match (status, runtime) {
-        (Status::Incomplete(NoAnswer::Invalid(Malformed::TooLarge)), Runtime::Command) => {
-            Some("A stream or a file that the case compares passed the limit of 4 MiB")
-        }
-        (Status::Incomplete(NoAnswer::Invalid(Malformed::TooLarge)), Runtime::Node | Runtime::Python) => {
-            Some("The results of one case together passed the limit of 16 MiB")
-        }
+    match status {
+        Status::Incomplete(NoAnswer::Invalid(Malformed::TooLarge)) => runtime.capabilities().answer_too_large,
         _ => None,
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use holdout_protocol::error::{Blame, Reason};
-use holdout_protocol::setting::{Isolation, Runtime};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::Isolation;
 use serde::Serialize;
 
 use super::base::BaseView;

@@ -1,31 +1,33 @@
-//! From all that the host saw of one case to how that case ended.
+//! Turns all that the host saw of one case into that case's status. This is the only way for a case to pass.
+//!
+//! [`assess`] is for a live answer, and takes nothing on trust. An answer from a stored record goes through
+//! `replay::reassess`, which shares the two steps here: [`Findings::of`] and [`Findings::conclude`].
 
 use std::collections::BTreeMap;
 
-use holdout_protocol::answer::{
-    Assertion, AssertionOutcome, Availability, Malformed, MismatchKind, NoAnswer, Observation, Recorded,
-};
+use holdout_protocol::answer::{Answer, Assertion, AssertionOutcome, Malformed, MismatchKind, NoAnswer, Observation};
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::tools::Calls;
 use holdout_protocol::value::Secrets;
 
 use super::Status;
-use crate::compare::{Mismatch, Review, Timeline, answer};
+use crate::compare::{Mismatch, Pair, Review, Timeline, answer};
 use crate::plan::{Case, Plan};
 
+/// How one case ended.
 pub struct Assessment {
     pub status: Status,
     pub failure: Option<Failure>,
     pub outcomes: BTreeMap<Assertion, AssertionOutcome>,
-    /// Those that need what a record has lost, and for which the run's own outcome stands.
+    /// The assertions whose outcome was taken from a record, and not decided again. A live answer has none.
     pub on_trust: Vec<Assertion>,
-    /// What a judge is to read, with no secret in it.
+    /// The output that a judge is to read. It holds no secret.
     pub to_judge: Option<String>,
 }
 
 /// A case that did not pass, with all that there is to say about it. It holds no secret.
 pub struct Failure {
-    /// `None` where nothing was seen to be wrong, and the case has no answer.
+    /// `None` where the case has no answer, and nothing was seen to be wrong.
     pub mismatch: Option<Box<Mismatch>>,
     pub output: ForeignText,
     pub timeline: Option<Timeline>,
@@ -37,74 +39,94 @@ pub enum AssertionResult {
     Undecided,
 }
 
+/// What comparing one observation with its case found, before that becomes a status.
+pub(crate) struct Findings<'a> {
+    case: &'a Case,
+    plan: &'a Plan,
+    /// One result for each thing that the case demands, in the order in which one explains the next.
+    pub(crate) results: Vec<(Assertion, AssertionResult)>,
+    /// Whether the case compares arguments of tool calls that the observation does not have.
+    pub(crate) lacks_arguments: bool,
+    no_answer: Option<NoAnswer>,
+    output: ForeignText,
+    calls: Calls,
+    pairs: Vec<Pair>,
+    to_judge: Option<String>,
+}
+
+/// Compares what the host has just seen with what the case expects.
 pub fn assess(case: &Case, plan: &Plan, observation: Observation) -> Assessment {
-    let Observation { result, output, calls, other_calls, recorded, .. } = observation;
-    let (runtime, secrets, no_answer) = (plan.setting.runtime, &plan.secrets, result.as_ref().err().copied());
-    let calls = calls.unwrap_or(Calls { list: Vec::new(), end: None });
-    let review = case.expected_calls.as_deref().zip(case.question.script.as_deref());
-    let review_of =
-        |calls| review.map(|(expected_calls, script)| Review { expected_calls, script, calls, runtime, secrets });
-    // Both entry points of a package must make the right calls, so the second's count where they are at fault.
-    let is_at_fault = |review: &Review<'_>| {
-        review.lacks_arguments()
-            || review.findings().0.iter().any(|(_, finding)| !matches!(finding, AssertionResult::Held))
-    };
-    let own = review_of(&calls);
-    let other = other_calls.as_ref().filter(|_| !own.as_ref().is_some_and(is_at_fault)).and_then(review_of);
-    let review = other.filter(is_at_fault).or(own);
-    let (mut findings, pairs) = review.as_ref().map(Review::findings).unwrap_or_default();
+    let mut findings = Findings::of(case, plan, observation, &Secrets::default());
+    if findings.lacks_arguments {
+        findings.replace(Assertion::Calls, |_| AssertionResult::Undecided);
+    }
+    findings.conclude()
+}
 
-    let to_judge = case.expectation.exemplars().zip(result.as_ref().ok());
-    let to_judge = to_judge.and_then(|(exemplars, answer)| exemplars.output_in(answer));
-    // With the secret redacted, a judge would read a leak as careful masking.
-    let leaks = to_judge.as_ref().is_some_and(|output| secrets.string(output) != *output);
-    let is_redacted = recorded.as_ref().is_some_and(|recorded| recorded.answer == Availability::Redacted);
-    let blurred = if is_redacted { secrets } else { &Secrets::default() };
-    let answer = result.map(|answer| match leaks {
-        true => Err(Mismatch::lost(MismatchKind::Result, "an output that holds a secret, which no judge is shown")),
-        false => answer::check(case, runtime, answer, blurred),
-    });
-    findings.push((
-        Assertion::Answer,
-        answer.map_or(AssertionResult::Undecided, |it| {
-            it.map_or_else(AssertionResult::Failed, |()| AssertionResult::Held)
-        }),
-    ));
+impl<'a> Findings<'a> {
+    /// Compares the tool calls and the answer. `lost_secrets` are those that a record has redacted from the answer.
+    pub(crate) fn of(case: &'a Case, plan: &'a Plan, observation: Observation, lost_secrets: &Secrets) -> Self {
+        let first_calls = observation.calls.unwrap_or(Calls { list: Vec::new(), end: None });
+        let calls = calls_that_count(case, plan, first_calls, observation.other_calls);
+        let review = review(case, plan, &calls);
+        let lacks_arguments = review.as_ref().is_some_and(Review::lacks_arguments);
+        let (mut results, pairs) = review.as_ref().map(Review::findings).unwrap_or_default();
 
-    // A reference's answer is recorded redacted too, so a wrong answer that spells the redaction out would now fit it.
-    let was_wrong = matches!(
-        recorded.as_ref().and_then(|it| it.outcomes.get(&Assertion::Answer)),
-        Some(AssertionOutcome::Failed(_))
-    );
-    let is_overturned = was_wrong && matches!(findings.last(), Some((_, AssertionResult::Held)));
-    let lacks_arguments = review.as_ref().is_some_and(Review::lacks_arguments);
-    let lost = [(Assertion::Calls, lacks_arguments), (Assertion::Answer, is_redacted || is_overturned)];
-    let on_trust: Vec<_> = lost.into_iter().filter_map(|(assertion, is_lost)| is_lost.then_some(assertion)).collect();
-    let findings = findings.into_iter().map(|(assertion, finding)| match no_answer {
-        // Evidence that is invalid bears neither a pass nor a failure.
-        Some(NoAnswer::Breach(_)) => (assertion, AssertionResult::Undecided),
-        _ if on_trust.contains(&assertion) => (assertion, finding.or_recorded(assertion, recorded.as_ref())),
-        _ => (assertion, finding),
-    });
-    let findings: Vec<_> = findings.collect();
-    let outcomes: BTreeMap<_, _> =
-        findings.iter().map(|(assertion, finding)| (*assertion, finding.outcome())).collect();
-    let mismatch = findings
-        .into_iter()
-        .find_map(|(_, it)| if let AssertionResult::Failed(mismatch) = it { Some(mismatch) } else { None });
-    let status = match (&mismatch, no_answer) {
-        (Some(mismatch), _) => Status::Failed(mismatch.wrong),
-        (_, Some(NoAnswer::CutShort)) => Status::NotRun,
-        (_, Some(no_answer)) => Status::Incomplete(no_answer),
-        _ if outcomes.values().all(|&outcome| outcome == AssertionOutcome::Held) => Status::Passed,
-        _ => Status::Incomplete(NoAnswer::Invalid(Malformed::Missing)),
-    };
-    let failure = (!matches!(status, Status::Passed | Status::NotRun)).then(|| Failure {
-        mismatch: mismatch.map(|mismatch| mismatch.redacted(secrets)),
-        output: secrets.text(&output),
-        timeline: review.map(|review| review.timeline(&pairs)),
-    });
-    Assessment { status, failure, outcomes, on_trust, to_judge: to_judge.filter(|_| status == Status::Passed) }
+        let no_answer = observation.result.as_ref().err().copied();
+        let mut to_judge = None;
+        let mut result = AssertionResult::Undecided;
+        if let Ok(answer) = observation.result {
+            to_judge = case.expectation.exemplars().and_then(|exemplars| exemplars.output_in(&answer));
+            result = check_answer(case, plan, answer, to_judge.as_deref(), lost_secrets);
+        }
+        results.push((Assertion::Answer, result));
+
+        let output = observation.output;
+        Self { case, plan, results, lacks_arguments, no_answer, output, calls, pairs, to_judge }
+    }
+
+    /// Changes the result of one assertion, if the case has that assertion.
+    pub(crate) fn replace(&mut self, assertion: Assertion, change: impl FnOnce(AssertionResult) -> AssertionResult) {
+        if let Some((_, result)) = self.results.iter_mut().find(|(other, _)| *other == assertion) {
+            *result = change(std::mem::replace(result, AssertionResult::Undecided));
+        }
+    }
+
+    /// Gives the case its status. It passes only if it has an answer and every assertion held.
+    pub(crate) fn conclude(self) -> Assessment {
+        let mut outcomes = BTreeMap::new();
+        let mut first_mismatch = None;
+        for (assertion, mut result) in self.results {
+            if let Some(NoAnswer::Breach(_)) = self.no_answer {
+                // The container broke the protocol of tool calls, so what it sent bears neither a pass nor a failure.
+                result = AssertionResult::Undecided;
+            }
+            outcomes.insert(assertion, result.outcome());
+            if let AssertionResult::Failed(mismatch) = result {
+                first_mismatch.get_or_insert(mismatch);
+            }
+        }
+        let all_held = outcomes.values().all(|&outcome| outcome == AssertionOutcome::Held);
+        let status = match (&first_mismatch, self.no_answer) {
+            (Some(mismatch), _) => Status::Failed(mismatch.wrong),
+            (None, Some(NoAnswer::CutShort)) => Status::NotRun,
+            (None, Some(no_answer)) => Status::Incomplete(no_answer),
+            (None, None) if all_held => Status::Passed,
+            (None, None) => Status::Incomplete(NoAnswer::Invalid(Malformed::Missing)),
+        };
+
+        let secrets = &self.plan.secrets;
+        let failure = match status {
+            Status::Passed | Status::NotRun => None,
+            Status::Failed(_) | Status::Incomplete(_) => Some(Failure {
+                mismatch: first_mismatch.map(|mismatch| mismatch.redacted(secrets)),
+                output: secrets.text(&self.output),
+                timeline: review(self.case, self.plan, &self.calls).map(|review| review.timeline(&self.pairs)),
+            }),
+        };
+        let to_judge = if status == Status::Passed { self.to_judge } else { None };
+        Assessment { status, failure, outcomes, on_trust: Vec::new(), to_judge }
+    }
 }
 
 impl AssertionResult {
@@ -115,18 +137,47 @@ impl AssertionResult {
             Self::Undecided => AssertionOutcome::Undecided,
         }
     }
+}
 
-    /// This one then only says what to show.
-    fn or_recorded(self, assertion: Assertion, recorded: Option<&Recorded>) -> Self {
-        match (recorded.and_then(|recorded| recorded.outcomes.get(&assertion)), self) {
-            (Some(AssertionOutcome::Held), _) => Self::Held,
-            (Some(&AssertionOutcome::Failed(wrong)), Self::Failed(mismatch)) => {
-                Self::Failed(Box::new(Mismatch { wrong, ..*mismatch }))
-            }
-            (Some(&AssertionOutcome::Failed(wrong)), _) => {
-                Self::Failed(Mismatch::lost(wrong, "the difference is in what the record lacks"))
-            }
-            _ => Self::Undecided,
-        }
+fn check_answer(
+    case: &Case,
+    plan: &Plan,
+    answer: Answer,
+    to_judge: Option<&str>,
+    lost_secrets: &Secrets,
+) -> AssertionResult {
+    // With the secret redacted, a judge would read a leak as careful masking. So an output that leaks one fails here.
+    if to_judge.is_some_and(|output| plan.secrets.string(output) != output) {
+        let words = "an output that holds a secret, which no judge is shown";
+        return AssertionResult::Failed(Mismatch::lost(MismatchKind::Result, words));
     }
+    match answer::check(case, plan.setting.runtime, answer, lost_secrets) {
+        Ok(()) => AssertionResult::Held,
+        Err(mismatch) => AssertionResult::Failed(mismatch),
+    }
+}
+
+/// Picks the tool calls to compare. Both entry points of a package must make the right calls, so those of the second
+/// count where only they fall short.
+fn calls_that_count(case: &Case, plan: &Plan, first: Calls, second: Option<Calls>) -> Calls {
+    let falls_short = |calls: &Calls| {
+        let Some(review) = review(case, plan, calls) else { return false };
+        let (results, _) = review.findings();
+        review.lacks_arguments() || results.iter().any(|(_, result)| !matches!(result, AssertionResult::Held))
+    };
+    match second {
+        Some(second) if !falls_short(&first) && falls_short(&second) => second,
+        _ => first,
+    }
+}
+
+/// Gives `None` for a case that has no tools.
+fn review<'a>(case: &'a Case, plan: &'a Plan, calls: &'a Calls) -> Option<Review<'a>> {
+    Some(Review {
+        expected_calls: case.expected_calls.as_deref()?,
+        script: case.question.script.as_deref()?,
+        calls,
+        runtime: plan.setting.runtime,
+        secrets: &plan.secrets,
+    })
 }

@@ -1,52 +1,60 @@
 //! An event, made ready for the tally.
 
-use std::collections::BTreeMap;
-
-use holdout_protocol::answer::{Answer, Assertion, AssertionOutcome, Reply};
+use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::question::Visibility;
 
 use super::assess::{Assessment, Failure, assess};
-use crate::cases::{CaseId, CaseSet};
+use crate::cases::{CaseId, CaseSet, ResolvedCase};
 use crate::evidence::{Event, Mark, Role};
-use crate::plan::{Case, Check, Expectation};
+use crate::plan::{Case, Check, Expectation, Plan};
 
 /// An event whose answer, if it has one, has been compared and dropped.
-pub struct Entry(pub Mark, pub Digested);
+pub struct Entry(pub(super) Mark, pub(super) Digested);
 
 #[expect(clippy::large_enum_variant, reason = "each is entered as soon as it is made")]
-pub enum Digested {
+pub(super) enum Digested {
     Assessed { role: Role, id: CaseId, visibility: Visibility, assessment: Assessment },
+    Resolved(Option<ResolvedCase>),
     Shrunk(CaseId, Option<Box<(Case, Failure)>>),
     Other(Event),
 }
 
 impl Entry {
-    /// This can take as long as a candidate likes, so it needs no tally and can be left to another thread.
+    /// Makes the entry for an event of a live run.
+    ///
+    /// Comparing an answer can take as long as a candidate likes. So this needs no tally, and can run on another thread.
     pub fn of(case_set: &CaseSet, event: Event) -> Self {
+        Self::assessed_by(case_set, event, assess)
+    }
+
+    /// Makes the entry for an event, and has `assess` compare the answer in it.
+    pub(crate) fn assessed_by(
+        case_set: &CaseSet,
+        event: Event,
+        assess: impl FnOnce(&Case, &Plan, Observation) -> Assessment,
+    ) -> Self {
         let plan = case_set.plan();
-        Self(
-            Mark::of(case_set, &event),
-            match event {
-                Event::Asked { role, id, observation, .. } => {
-                    let visibility = observation.visibility;
-                    Digested::Assessed {
-                        role,
-                        id,
-                        visibility,
-                        assessment: assess(case_set.case(id), plan, observation),
-                    }
+        let mark = Mark::of(case_set, &event);
+        let digested = match event {
+            Event::Asked { role, id, observation, .. } => {
+                let visibility = observation.visibility;
+                let assessment = assess(case_set.case(id), plan, observation);
+                Digested::Assessed { role, id, visibility, assessment }
+            }
+            Event::ReferenceAnswered(answers) => Digested::Resolved(ResolvedCase::of(plan, &answers)),
+            Event::Shrunk { reference_answers, observation } => {
+                let mut counterexample = None;
+                if let Some(case) = reference_answers.case(plan)
+                    && observation.visibility <= case.question.visibility
+                    && let Some(failure) = assess(&case, plan, observation).failure
+                {
+                    counterexample = Some(Box::new((case, failure)));
                 }
-                Event::Shrunk { reference_answers, observation } => {
-                    let case = reference_answers
-                        .case(case_set.plan())
-                        .filter(|case| observation.visibility <= case.question.visibility);
-                    let found =
-                        case.and_then(|case| assess(&case, plan, observation).failure.map(|failure| (case, failure)));
-                    Digested::Shrunk(reference_answers.id, found.map(Box::new))
-                }
-                event => Digested::Other(event),
-            },
-        )
+                Digested::Shrunk(reference_answers.id, counterexample)
+            }
+            event => Digested::Other(event),
+        };
+        Self(mark, digested)
     }
 
     /// Whether [`Self::of`] is sure to be quick: a small result, with no schema, pattern or call to look into.
@@ -60,8 +68,19 @@ impl Entry {
         is_plain && case.expected_calls.is_none() && value.is_tiny()
     }
 
-    /// How the case ended, for an answer to one.
-    pub fn outcomes(&self) -> Option<&BTreeMap<Assertion, AssertionOutcome>> {
-        if let Digested::Assessed { assessment, .. } = &self.1 { Some(&assessment.outcomes) } else { None }
+    /// Gives how the case ended, if this entry is for an answer.
+    pub fn assessment(&self) -> Option<&Assessment> {
+        match &self.1 {
+            Digested::Assessed { assessment, .. } => Some(assessment),
+            _ => None,
+        }
+    }
+
+    /// Gives the case that a reference's answers make, if this entry is for those and they fit their case.
+    pub fn resolved_case(&self) -> Option<&ResolvedCase> {
+        match &self.1 {
+            Digested::Resolved(resolved) => resolved.as_ref(),
+            _ => None,
+        }
     }
 }

@@ -9,11 +9,12 @@ mod tally;
 
 use holdout_protocol::answer::{Answer, Assertion, AssertionOutcome, MismatchKind, NoAnswer, Observation};
 use holdout_protocol::error::RunError;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Secrets;
 use serde::Serialize;
 
-pub use self::assess::{AssertionResult, Failure, assess};
+pub(crate) use self::assess::Findings;
+pub use self::assess::{AssertionResult, Assessment, Failure, assess};
 pub use self::entry::Entry;
 pub use self::tally::Tally;
 use crate::plan::{Case, Plan};

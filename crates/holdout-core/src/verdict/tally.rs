@@ -14,7 +14,7 @@ use super::entry::{Digested, Entry};
 use super::preconditions::{Preconditions, unchecked};
 use super::{Counts, Decision, Status};
 use crate::cases;
-use crate::cases::{CaseId, CaseSet, ReferenceAnswers};
+use crate::cases::{CaseId, CaseSet, ResolvedCase};
 use crate::evidence::{Audit, Binding, Event, EvidenceFlaw, EvidenceStatus, Gaps, Log, Role, Steadiness};
 use crate::judge::results::{JudgeResults, Judgement};
 use crate::plan::{Case, GroupKind, Mode, Plan, Protocol};
@@ -97,13 +97,19 @@ impl Tally {
             }
             Digested::Assessed { id, visibility, assessment, .. } => self.record(id, visibility, assessment),
             Digested::Shrunk(id, found) => self.counterexamples.extend(found.map(|found| (id, *found))),
+            Digested::Resolved(resolved) => self.add_case(resolved),
             Digested::Other(event) => self.note(event),
         }
     }
 
     fn note(&mut self, event: Event) {
         match event {
-            Event::Stage(_) | Event::Shard(_) | Event::Asked { .. } | Event::Shrunk { .. } | Event::StoppedEarly => {}
+            Event::Stage(_)
+            | Event::Shard(_)
+            | Event::Asked { .. }
+            | Event::ReferenceAnswered(_)
+            | Event::Shrunk { .. }
+            | Event::StoppedEarly => {}
             Event::Merged { base } => {
                 self.end_shard();
                 self.preconditions = self.earlier.take().unwrap_or_default();
@@ -113,7 +119,7 @@ impl Tally {
             }
             Event::Proved(proof) => self.preconditions.proof = Some(proof),
             Event::SuiteExited(code) => self.suite_exit = Some(code),
-            Event::ReferenceAnswered(reference_answers) => self.add_reference_answers(&reference_answers),
+
             Event::Gaps(gaps) => self.add_gaps(gaps),
             Event::Rechecked { cases, .. } if !cases.iter().all(|&id| self.differs_from_reference(id)) => {
                 self.reject(EvidenceFlaw::ForeignCase);
@@ -303,8 +309,9 @@ impl Tally {
         }
     }
 
-    fn add_reference_answers(&mut self, reference_answers: &ReferenceAnswers) {
-        if !Arc::make_mut(&mut self.case_set).add_reference_answers(reference_answers) {
+    fn add_case(&mut self, resolved: Option<ResolvedCase>) {
+        let was_added = resolved.is_some_and(|resolved| Arc::make_mut(&mut self.case_set).add(resolved));
+        if !was_added {
             self.fail(RunError::bug("a reference's answer did not fit its case"));
         }
     }

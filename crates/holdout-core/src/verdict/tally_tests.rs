@@ -96,7 +96,7 @@ fn the_first_flaw_is_the_one_that_is_told() {
 #[test]
 fn only_an_answer_to_a_case_has_outcomes() {
     let tally = hidden("-").end();
-    let outcomes = |event| Entry::of(tally.case_set(), event).outcomes().cloned();
+    let outcomes = |event| Entry::of(tally.case_set(), event).assessment().map(|it| it.outcomes.clone());
     let held = [(Assertion::Answer, AssertionOutcome::Held)].into();
     assert_eq!(outcomes(asked(Role::Candidate, FIRST, observation('p', Hidden))), Some(held));
     assert_eq!(outcomes(Event::CleanedUp), None);

@@ -7,7 +7,7 @@ use holdout_protocol::answer::{Answer, Exchange, Observation, Reply, Thrown};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::proof::{CANARIES, Canary, CanaryResult, Proof};
 use holdout_protocol::question::Visibility;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::Value;
 use holdout_protocol::value::testing::{any_value, json, seeded};

@@ -2,7 +2,6 @@
 
 mod redact;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -25,15 +24,6 @@ pub struct Observation {
     pub calls: Option<Calls>,
     /// For such a case in a package with two entry points: the calls that the second one made.
     pub other_calls: Option<Calls>,
-    /// Only where this was read from a record.
-    pub recorded: Option<Recorded>,
-}
-
-/// What the run made of a case before its record lost anything.
-#[derive(Clone)]
-pub struct Recorded {
-    pub answer: Availability,
-    pub outcomes: BTreeMap<Assertion, AssertionOutcome>,
 }
 
 /// One of the things that a case demands. They are in the order in which one explains the next.
@@ -60,7 +50,7 @@ impl Observation {
     /// For a question that was never sent.
     pub fn unsent(visibility: Visibility, output: ForeignText) -> Self {
         let result = Err(NoAnswer::NotLoaded);
-        Self { visibility, result, output, exchange: None, calls: None, other_calls: None, recorded: None }
+        Self { visibility, result, output, exchange: None, calls: None, other_calls: None }
     }
 
     /// Joins what a package's `import` and `require` entry points did with one question.

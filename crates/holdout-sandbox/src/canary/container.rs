@@ -9,8 +9,8 @@ use holdout_protocol::question::WORKSPACE;
 
 use super::rules;
 use super::rules::CanaryOutput;
-use crate::engine::{Chunk, Container, Streams};
-use crate::worker::Workspace;
+use crate::engine::{Chunk, Pod, PodProfile, StartError};
+use crate::workspace::Workspace;
 
 pub(crate) const SCRIPT: &str = include_str!("../../workers/canary.sh");
 const OUTPUT_BYTES: usize = 8 << 20;
@@ -18,37 +18,34 @@ const OUTPUT_BYTES: usize = 8 << 20;
 /// The canaries' container. It can start while the snapshot is still on its way.
 pub struct CanaryContainer {
     /// `None` where the image has no shell.
-    running: Option<(Container, Streams)>,
+    pod: Option<Pod>,
     profile: serde_json::Value,
     variables: std::collections::BTreeSet<String>,
     engine: crate::engine::Engine,
 }
 
-impl Workspace {
-    /// It lacks the plan's variables, which could make the shell load code of the candidate's.
-    pub async fn canary_container(&self) -> Result<CanaryContainer, RunError> {
-        let env = self.env(&[]);
-        let profile = self.profile(["/bin/sh", "-c", SCRIPT].map(str::to_owned).into(), &env);
-        let container = self.sandbox.container(&profile).await?;
-        let running = match crate::worker::started(&container, "/bin/sh").await {
-            Err(error) if error.reason == Reason::BackendUnavailable => None,
-            streams => Some((container, streams?)),
+impl CanaryContainer {
+    /// Starts the container. It lacks the plan's variables, which could make the shell load the candidate's code.
+    pub async fn start(workspace: &Workspace) -> Result<Self, RunError> {
+        let command = ["/bin/sh", "-c", SCRIPT].map(str::to_owned).into();
+        let profile = PodProfile::of_one(workspace.profile(command, &[]));
+        let pod = match Pod::start(&workspace.sandbox, &profile).await {
+            Ok(pod) => Some(pod),
+            Err(StartError::NoSuchProgram(_)) => None,
+            Err(StartError::Other(error)) => return Err(error),
         };
-        let engine = self.sandbox.engine().clone();
-        Ok(CanaryContainer {
-            running,
-            profile: self.sandbox.declared(&profile),
-            variables: profile.variables(),
-            engine,
+        Ok(Self {
+            pod,
+            profile: workspace.sandbox.declared(&profile.main),
+            variables: profile.main.variables(),
+            engine: workspace.sandbox.engine().clone(),
         })
     }
-}
 
-impl CanaryContainer {
     /// `sample` is a small file of the snapshot, with its digest.
     pub async fn prove(mut self, sample: Option<(&str, Digest)>) -> Result<Proof, RunError> {
         let engine = self.engine.facts();
-        let Some((_, streams)) = &mut self.running else {
+        let Some(pod) = &mut self.pod else {
             let canaries = rules::all_unsupported("the image has no /bin/sh");
             return Ok(Proof { engine, profile: self.profile, canaries });
         };
@@ -60,7 +57,8 @@ impl CanaryContainer {
             }
             (printed.len() > OUTPUT_BYTES || sections(&printed, &mark).contains_key("status")).then_some(())
         };
-        let exchange = tokio::time::timeout(self.engine.patience(), streams.exchange(request.as_bytes(), false, take));
+        let exchange =
+            tokio::time::timeout(self.engine.patience(), pod.main.streams.exchange(request.as_bytes(), false, take));
         exchange.await.unwrap_or(Ok(None))?;
         let sections = sections(&printed, &mark);
         if !sections.contains_key("status") {

@@ -1,6 +1,6 @@
 //! The workers' files, as names and sources. Each file needs only those before it.
 
-type Files = &'static [(&'static str, &'static str)];
+pub(super) type Files = &'static [(&'static str, &'static str)];
 
 macro_rules! files {
     ($folder:literal: $($name:literal),* $(,)?) => {

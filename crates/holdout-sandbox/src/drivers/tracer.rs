@@ -1,7 +1,7 @@
 //! For `plan record`: what goes into a tree and its environment, so that a test run notes its calls in a file.
 
 use holdout_protocol::question::WORKSPACE;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Language, Runtime};
 
 use super::sources;
 
@@ -13,9 +13,10 @@ pub const CALLS: &str = ".holdout-record/calls";
 
 /// Each file's path and text.
 pub fn files(runtime: Runtime) -> Vec<(String, &'static str)> {
-    let files = match runtime {
-        Runtime::Python => [sources::PYTHON_VALUES, sources::PYTHON_TRACER],
-        _ => [sources::NODE_VALUES, sources::NODE_TRACER],
+    let files = if runtime.loads(Language::Python) {
+        [sources::PYTHON_VALUES, sources::PYTHON_TRACER]
+    } else {
+        [sources::NODE_VALUES, sources::NODE_TRACER]
     };
     let files = files.into_iter().flatten().map(|(name, text)| (format!("{FOLDER}/{name}"), *text));
     files.chain([(CALLS.to_owned(), "")]).collect()
@@ -25,7 +26,7 @@ pub fn files(runtime: Runtime) -> Vec<(String, &'static str)> {
 pub fn env(runtime: Runtime, modules: &[String], own: &[(String, String)]) -> Vec<(String, String)> {
     let is_traced = !modules.is_empty();
     let mut additions = Vec::new();
-    if runtime == Runtime::Python {
+    if runtime.loads(Language::Python) {
         additions.push(("PYTHONPATH", format!("{WORKSPACE}/{FOLDER}:{WORKSPACE}:{WORKSPACE}/src"), ':'));
         additions.extend(is_traced.then(|| ("PYTEST_PLUGINS", "holdout_trace_tests".to_owned(), ',')));
     } else if is_traced {

@@ -199,14 +199,6 @@ pub(super) fn unfit(why: &str) -> RunError {
     )
 }
 
-pub(super) fn failure(action: &str, error: &(dyn std::error::Error + 'static)) -> RunError {
-    RunError::new(
-        Reason::InfrastructureFailed,
-        format!("The engine failed to {action}: {}.", with_sources(error)),
-        "Check that the engine is running and has free disk space, then run again.",
-    )
-}
-
 pub(super) fn status(error: &Error) -> Option<u16> {
     if let Error::DockerResponseServerError { status_code, .. } = error { Some(*status_code) } else { None }
 }

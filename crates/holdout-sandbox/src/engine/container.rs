@@ -15,7 +15,8 @@ use holdout_protocol::error::RunError;
 use tokio::time::timeout;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use super::connection::{failure, status};
+use super::connection::status;
+use super::errors::{StartError, UploadError, failure};
 use super::streams::Streams;
 use super::{Sandbox, bridge};
 
@@ -35,14 +36,16 @@ impl Container {
         Self { sandbox, id }
     }
 
-    /// Attaches first, so that no output is lost.
-    pub async fn start(&self) -> Result<Streams, RunError> {
+    /// Starts the container, whose command begins with `program`. It attaches first, so that no output is lost.
+    pub async fn start(&self, program: &str) -> Result<Streams, StartError> {
         let options =
             AttachContainerOptions { stdin: true, stdout: true, stderr: true, stream: true, ..Default::default() };
         let attached = self.docker().attach_container(&self.id, Some(options)).await;
         let attached = attached.map_err(|error| failure("attach to a container", &error))?;
         let (docker, id) = (self.docker().clone(), self.id.clone());
-        self.sandbox.tracked("start a container", async move { docker.start_container(&id, None).await }).await?;
+        let request = async move { docker.start_container(&id, None).await };
+        let response = self.sandbox.tracked_response(request).await?;
+        response.map_err(|error| StartError::of(&error, program))?;
         Ok(Streams::new(attached.input, attached.output))
     }
 
@@ -107,17 +110,17 @@ impl Container {
     pub async fn upload(
         &self,
         write: impl FnOnce(&mut dyn Write) -> Result<(), RunError> + Send + 'static,
-    ) -> Result<(), RunError> {
+    ) -> Result<(), UploadError> {
         let options = UploadToContainerOptions { path: "/".to_owned(), ..Default::default() };
-        bridge::upload(write, async |body| {
+        let response = bridge::upload(write, async |body| {
             let (docker, stalled) = (self.sandbox.engine.patient(), body.stalled(self.sandbox.engine.patience));
             let response = tokio::select! {
                 response = docker.upload_to_container(&self.id, Some(options), bollard::body_stream(body)) => response,
                 () = stalled => Err(Error::RequestTimeoutError),
             };
-            response.map_err(|error| failure("take the snapshot", &error))
-        })
-        .await
+            Ok(response)
+        });
+        response.await?.map_err(|error| UploadError::of(&error))
     }
 
     /// Gives `read` a tar archive of a folder.

@@ -12,7 +12,8 @@ use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::{ForeignText, quoted};
 
 use super::bridge;
-use super::connection::{Engine, failure, status};
+use super::connection::{Engine, status};
+use super::errors::failure;
 
 /// An image in the engine. Containers are made from its ID, so a moved tag changes nothing.
 #[derive(Clone)]

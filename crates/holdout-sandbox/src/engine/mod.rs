@@ -6,8 +6,10 @@ mod bridge;
 mod confirm;
 mod connection;
 mod container;
+mod errors;
 mod image;
 mod maker;
+mod pod;
 mod profile;
 mod registry;
 mod removals;
@@ -29,7 +31,9 @@ use tokio_util::task::TaskTracker;
 pub use self::bridge::blocking;
 pub use self::connection::{Engine, EngineChoice};
 pub use self::container::Container;
+pub use self::errors::{StartError, UploadError};
 pub use self::image::{Image, tagged};
+pub use self::pod::{Member, Pod, PodProfile};
 pub use self::profile::{Profile, USER_ID};
 pub use self::registry::Login;
 pub use self::retries::{Retries, retried};
@@ -54,6 +58,10 @@ pub struct Sandbox {
     /// The containers that have been dropped, until the engine confirms their removal.
     dropped: Arc<Mutex<BTreeSet<String>>>,
 }
+
+/// Proof that the engine has no container and no volume of the run left. Only [`Sandbox::clean_up`] can make one, and
+/// a run has no verdict without it.
+pub struct EngineClean(());
 
 #[derive(Clone)]
 pub struct Volume {
@@ -128,7 +136,7 @@ impl Sandbox {
     }
 
     /// Removes all that this run made, and sees that it is gone. It keeps trying, as the engine may be restarting.
-    pub async fn clean_up(&self) -> Result<(), RunError> {
+    pub async fn clean_up(&self) -> Result<EngineClean, RunError> {
         self.requests.close();
         let mut last_error = None;
         let sweeps = async {
@@ -151,8 +159,10 @@ impl Sandbox {
                 sweeps.await;
             },
         );
-        let finished = finished.await;
-        finished.map_err(|_| self.leftovers(last_error.as_deref().unwrap_or("the engine did not finish in time")))
+        match finished.await {
+            Ok(()) => Ok(EngineClean(())),
+            Err(_) => Err(self.leftovers(last_error.as_deref().unwrap_or("the engine did not finish in time"))),
+        }
     }
 
     pub fn leftovers(&self, why: &str) -> RunError {
@@ -183,13 +193,20 @@ impl Sandbox {
         action: &str,
         request: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, RunError> {
+        let response = self.tracked_response(request).await?;
+        response.map_err(|error| errors::failure(action, &error))
+    }
+
+    /// Sends a request that outlives its caller, and gives the engine's own response.
+    async fn tracked_response<T: Send + 'static>(
+        &self,
+        request: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> Result<Result<T, Error>, RunError> {
         let engine = self.engine.clone();
-        let response = self
-            .requests
+        self.requests
             .spawn(async move { engine.request(request).await })
             .await
-            .map_err(|_| RunError::bug("a request to the engine panicked"))?;
-        response.map_err(|error| connection::failure(action, &error))
+            .map_err(|_| RunError::bug("a request to the engine panicked"))
     }
 
     fn labels(&self) -> HashMap<String, String> {

@@ -20,7 +20,7 @@ pub const USER_ID: u64 = 65534;
 pub struct Profile<'a> {
     pub image: &'a Image,
     pub command: Vec<String>,
-    pub env: &'a [(String, String)],
+    pub env: Vec<(String, String)>,
     pub limits: Limits,
     pub workspace: &'a Volume,
     /// A build or a suite may write to its tree, and a case never.

@@ -6,7 +6,7 @@ use std::sync::{MutexGuard, PoisonError};
 use holdout_protocol::error::RunError;
 
 use super::Sandbox;
-use super::connection::failure;
+use super::errors::failure;
 use super::retries::retried;
 use super::sweep::unless_gone;
 

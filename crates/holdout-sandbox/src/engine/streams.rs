@@ -11,7 +11,7 @@ use holdout_protocol::error::RunError;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::Mutex;
 
-use super::connection::failure;
+use super::errors::failure;
 
 type Writer = Pin<Box<dyn AsyncWrite + Send>>;
 type Reader = Pin<Box<dyn Stream<Item = Result<LogOutput, Error>> + Send>>;

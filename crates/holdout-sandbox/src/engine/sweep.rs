@@ -8,7 +8,8 @@ use bollard::query_parameters::{
 };
 use holdout_protocol::error::RunError;
 
-use super::connection::{Engine, failure, status};
+use super::connection::{Engine, status};
+use super::errors::failure;
 use super::maker::Maker;
 use super::{MAKER_LABEL, RUN_LABEL};
 

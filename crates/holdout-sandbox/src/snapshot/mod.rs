@@ -9,6 +9,7 @@ mod checkout;
 mod commit;
 mod folder;
 mod listing;
+mod unchanged;
 mod work_tree;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use holdout_protocol::text::quoted;
 pub use self::archive::Uid;
 pub use self::checkout::Checkout;
 pub use self::listing::{Found, Listing};
+pub use self::unchanged::{SourceChange, SourceUnchanged};
 
 const MAX_FILES: usize = 500_000;
 const MAX_BYTES: u64 = 4 << 30;

@@ -14,7 +14,7 @@ use holdout_core::plan::Plan;
 use holdout_core::report::BASE_ALLOWS_SHADOW;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::question::Target;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Language;
 use holdout_protocol::text::quoted;
 use holdout_sandbox::engine::blocking;
 use holdout_sandbox::snapshot::{Found, Listing, Tree};
@@ -84,7 +84,7 @@ impl Session<'_> {
         let may_change_order = scripts.iter().any(|(_, text)| text.contains("sys.path"));
         let base = base.listing();
         let mut path = locate::import_roots(&plan.setting);
-        if plan.setting.runtime != Runtime::Command && suite.is_none() {
+        if !plan.setting.runtime.runs_commands() && suite.is_none() {
             let of_the_plan = locate::python_path(&plan.setting);
             // A `src` that is a package is imported by that name, and is not put on the path.
             path.retain(|root| of_the_plan.contains(root) || (may_change_order && !python::is_package(&base, root)));
@@ -118,11 +118,11 @@ impl Session<'_> {
         let names = named_by(plan);
         let runtime = plan.setting.runtime;
         let mut shadows = Vec::new();
-        if matches!(runtime, Runtime::Python | Runtime::Command) {
+        if runtime.may_run(Language::Python) {
             shadows.extend(python::beside_modules(built));
             shadows.extend(python::in_earlier_roots(built, &names, &locate::import_roots(&plan.setting)));
         }
-        if runtime != Runtime::Python {
+        if runtime.may_run(Language::JavaScript) {
             let rivals = node::rivals(built, plan.build.is_some());
             let (tree, names) = (Arc::clone(&self.tree), names.clone());
             let has_base = self.run.base.is_some();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::question::{Arguments, CommandInput, Input, Question, Step, Target, ValueRole, Visibility};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Interface, Runtime};
 use holdout_protocol::value::Value;
 
 use super::holdout_v1::MAX_SECONDS;
@@ -56,11 +56,11 @@ pub(crate) fn read(node: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) 
             .try_for_each(|key| node.forbid(key, "a judged case has good and controls, and nothing is compared"))?,
         None => judged_keys.into_iter().try_for_each(|key| node.forbid(key, "it needs a judge on the group"))?,
     }
-    let own_keys: &[&str] = match defaults.runtime {
-        Runtime::Command => &["stdin", "env", "files", "expected", "one_of"],
-        _ => &["export", "kwargs", "expected", "args_after", "one_of", "throws", "schema", "steps"],
+    let own_keys: &[&str] = match defaults.runtime.capabilities().interface {
+        Interface::Commands => &["stdin", "env", "files", "expected", "one_of"],
+        Interface::Functions => &["export", "kwargs", "expected", "args_after", "one_of", "throws", "schema", "steps"],
     };
-    let tool_keys = if defaults.runtime == Runtime::Command { &[][..] } else { &tools::KEYS };
+    let tool_keys = if defaults.runtime.capabilities().has_tools { &tools::KEYS[..] } else { &[] };
     let judged_keys = if judge.is_some() { &judged_keys[..] } else { &[] };
     node.keys(
         &[&["name", "args", "public", "compare", "case_timeout_secs"], own_keys, tool_keys, judged_keys].concat(),
@@ -79,9 +79,11 @@ pub(crate) fn read(node: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) 
         Expectation::Steps(checks) if has_reference && checks.iter().all(Option::is_none) => Expectation::Awaited,
         Expectation::Awaited if !has_reference && node.field("calls").is_some() => Expectation::Returns,
         Expectation::Awaited if !has_reference => {
-            return Err(node.problem(match runtime {
-                Runtime::Command => "a command's case needs either expected or one_of, or its group a reference",
-                _ => "a case needs one of expected, one_of, throws, schema and steps, or its group a reference",
+            return Err(node.problem(match runtime.capabilities().interface {
+                Interface::Commands => "a command's case needs either expected or one_of, or its group a reference",
+                Interface::Functions => {
+                    "a case needs one of expected, one_of, throws, schema and steps, or its group a reference"
+                }
             }));
         }
         expectation => expectation,
@@ -142,7 +144,7 @@ fn arguments(node: &Node<'_>, runtime: Runtime) -> Read<Arguments> {
 pub(crate) fn arguments_for(node: &Node<'_>, runtime: Runtime, purpose: ValueRole) -> Read<Arguments> {
     let args = node.optional("args", |list| list.list(|item| values::value(item, runtime, purpose)))?;
     let kwargs = node.optional("kwargs", |object| {
-        object.ensure(runtime == Runtime::Python, "only the python runtime has kwargs")?;
+        object.ensure(runtime.capabilities().has_kwargs, "only the python runtime has kwargs")?;
         let fields = object.entries()?.map(|(key, item)| Ok((key.clone(), values::value(&item, runtime, purpose)?)));
         fields.collect::<Read<_>>().map(Value::Object)
     })?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use holdout_protocol::digest::{Digest, is_commit_id};
 use holdout_protocol::question::{Arguments, CommandInput, Input, Question, Target, Visibility};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Value;
 
 use super::case::{Defaults, dotted_name};
@@ -103,7 +103,7 @@ impl Generate {
 
 pub(crate) fn reference(node: &Node<'_>, runtime: Runtime) -> Read<Reference> {
     node.forbid("errors", "it belongs inside generate")?;
-    let target_keys: &[&str] = if runtime == Runtime::Command { &["command"] } else { &["module", "export"] };
+    let target_keys: &[&str] = if runtime.runs_commands() { &["command"] } else { &["module", "export"] };
     node.keys(&[&["rev", "path", "sha256", "build"], target_keys].concat())?;
     let origins = match (node.field("rev"), node.field("path")) {
         (Some(list), None) => {
@@ -198,11 +198,11 @@ fn shapes(node: &Node<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>> {
     let shape = |node: &Node<'_>| Shape::compile(node.value, runtime).map_err(|rule| node.problem(rule));
     let args = node.optional("args", |list| list.list(shape))?.unwrap_or_default();
     let kwargs = node.optional("kwargs", |object| {
-        object.ensure(runtime == Runtime::Python, "only the python runtime has kwargs")?;
+        object.ensure(runtime.capabilities().has_kwargs, "only the python runtime has kwargs")?;
         object.entries()?.map(|(name, item)| Ok((Slot::Kwarg(name.clone()), shape(&item)?))).collect::<Read<Vec<_>>>()
     })?;
     let stdin = node.optional("stdin", |node| {
-        node.ensure(runtime == Runtime::Command, "only the command runtime has stdin")?;
+        node.ensure(runtime.runs_commands(), "only the command runtime has stdin")?;
         Ok((Slot::Stdin, shape(node)?))
     })?;
     let args = args.into_iter().enumerate().map(|(index, shape)| (Slot::Arg(index), shape));
@@ -211,7 +211,7 @@ fn shapes(node: &Node<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>> {
 
 fn blank_input(shapes: &[(Place, Shape)], runtime: Runtime) -> Input {
     let count = shapes.iter().filter(|(place, _)| matches!(place.slot, Slot::Arg(_))).count();
-    if runtime == Runtime::Command {
+    if runtime.runs_commands() {
         let args = vec![String::new(); count];
         return Input::Command(Box::new(CommandInput { args, wants_stdout: true, ..CommandInput::default() }));
     }

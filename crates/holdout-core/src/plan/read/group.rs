@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::question::{Target, Visibility};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Interface, Language, Runtime};
 
 use super::case::Defaults;
 use super::judged::Judge;
@@ -14,7 +14,7 @@ use crate::plan::Group;
 
 pub(crate) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
     node.forbid("errors", "it belongs inside generate")?;
-    let target_keys: &[&str] = if runtime == Runtime::Command { &["command"] } else { &["module", "export"] };
+    let target_keys: &[&str] = if runtime.runs_commands() { &["command"] } else { &["module", "export"] };
     let own_keys =
         ["name", "cases", "pending", "public", "compare", "case_timeout_secs", "reference", "generate", "judge"];
     node.keys(&[&own_keys, target_keys].concat())?;
@@ -23,9 +23,9 @@ pub(crate) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read
         node.forbid(key, "a judged group cannot have this key; without required: true, it is advisory")?;
     }
     let reference = node.optional("reference", |node| fresh::reference(node, runtime))?;
-    let target = match runtime {
-        Runtime::Command => Target::Command(values::command(&node.required("command")?)?),
-        _ => Target::Export { module: module(&node.required("module")?, runtime)?, export: None },
+    let target = match runtime.capabilities().interface {
+        Interface::Commands => Target::Command(values::command(&node.required("command")?)?),
+        Interface::Functions => Target::Export { module: module(&node.required("module")?, runtime)?, export: None },
     };
     let inherited = Defaults {
         runtime,
@@ -54,7 +54,7 @@ pub(crate) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read
 pub(crate) fn module(node: &Node<'_>, runtime: Runtime) -> Read<String> {
     let written = node.string()?;
     let module = tidy(&written);
-    if runtime == Runtime::Python && !module.ends_with(".py") {
+    if runtime.loads(Language::Python) && !module.ends_with(".py") {
         let is_name =
             |part: &str| !part.is_empty() && part.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         node.ensure(module.split('.').all(is_name), "it must be a dotted name, or the path of a .py file")?;

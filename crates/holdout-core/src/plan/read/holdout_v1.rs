@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use holdout_protocol::setting::{Isolation, Limits, Runtime, Setting};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::{Isolation, Limits, Setting};
 
 use super::judged::MAX_JUDGED_CASES;
 use super::node::{Node, Read, is_plain_path};
@@ -89,7 +90,9 @@ fn setting(root: &Node<'_>, is_suite_alone: bool) -> Read<Setting> {
             ("shared", Isolation::Shared),
         ])?;
         let rule = "each command is a process of its own, so use process or container in place of shared";
-        node.ensure((runtime, isolation) != (Runtime::Command, Isolation::Shared), rule).map(|()| isolation)
+        let is_possible = isolation != Isolation::Shared || runtime.capabilities().can_share_process;
+        node.ensure(is_possible, rule)?;
+        Ok(isolation)
     })?;
     Ok(Setting {
         runtime,

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::question::{Arguments, Input, Question, Target, Visibility};
-use holdout_protocol::setting::{ImageRef, Isolation, Limits, Runtime, Setting};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::{ImageRef, Isolation, Limits, Setting};
 use holdout_protocol::value::Value;
 
 use super::node::{Node, Read, is_plain_path};

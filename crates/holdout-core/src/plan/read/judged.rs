@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use holdout_protocol::answer::{Answer, Reply};
 use holdout_protocol::question::Input;
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::{Interface, Runtime};
 use holdout_protocol::value::Value;
 
 use super::node::{Node, Read};
@@ -51,14 +51,14 @@ pub struct Exemplars {
 
 impl Judge {
     pub fn read(node: &Node<'_>, runtime: Runtime) -> Read<Self> {
-        let command_keys: &[&str] = if runtime == Runtime::Command { &["exit"] } else { &[] };
+        let command_keys: &[&str] = if runtime.runs_commands() { &["exit"] } else { &[] };
         node.keys(&[&["model", "rubric", "dimensions", "required", "output"], command_keys].concat())?;
-        let sources = match runtime {
-            Runtime::Command => {
+        let sources = match runtime.capabilities().interface {
+            Interface::Commands => {
                 let exit = node.optional("exit", |node| node.integer(0..=255))?;
                 [("stdout", Source::Stdout(exit.unwrap_or(0))), ("stderr", Source::Stderr(exit))]
             }
-            _ => [("result", Source::Result), ("error", Source::Error)],
+            Interface::Functions => [("result", Source::Result), ("error", Source::Error)],
         };
         let name = node.required("model")?;
         let model = name.string()?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use holdout_protocol::question::{Arguments, Input, ValueRole};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::tools::{MAX_CALLS, ScriptedReply, Tolerance, Tool, ToolScript, tools_in};
 use holdout_protocol::value::Value;
 

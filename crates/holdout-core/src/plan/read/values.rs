@@ -1,7 +1,7 @@
 //! Reads the leaves of a `holdout-v1` plan: values, bytes, names, variables and files.
 
 use holdout_protocol::question::{TOO_LARGE, VALUE_BYTES, ValueRole, WORD_BYTES, check_value};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::tagged::Tagged;
 use holdout_protocol::value::{Text, Value, tagged};
 

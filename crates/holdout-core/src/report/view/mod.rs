@@ -9,7 +9,8 @@ use std::time::Duration;
 use holdout_protocol::answer::Observation;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::question::Visibility;
-use holdout_protocol::setting::{Isolation, Runtime};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::Isolation;
 use holdout_protocol::text::one_line;
 
 use super::approval::{Approval, Offer};

@@ -8,7 +8,7 @@ use holdout_protocol::question::WORKSPACE;
 use crate::engine::Container;
 
 /// It follows the name of a script.
-pub const HAS_CRLF: &str = "is a script with CRLF line ends, which Linux cannot run; convert it to LF, and keep \
+pub(crate) const HAS_CRLF: &str = "is a script with CRLF line ends, which Linux cannot run; convert it to LF, and keep \
                                    it so with eol=lf in .gitattributes";
 
 /// Linux reads no more than this of a `#!` line.
@@ -16,7 +16,7 @@ const LINE_BYTES: u64 = 256;
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "/bin/sh", "/bin/bash"];
 
 /// Whether the program is a file of the tree whose `#!` line ends in a carriage return that keeps it from starting.
-pub async fn cannot_start(container: &Container, program: &str) -> bool {
+pub(crate) async fn cannot_start(container: &Container, program: &str) -> bool {
     if !program.contains('/') {
         return false;
     }
@@ -24,7 +24,7 @@ pub async fn cannot_start(container: &Container, program: &str) -> bool {
 }
 
 /// The script with CRLF line ends that the command gives to a shell, if it does.
-pub async fn given_to_shell<'a>(container: &Container, command: &'a [String]) -> Option<&'a str> {
+pub(crate) async fn given_to_shell<'a>(container: &Container, command: &'a [String]) -> Option<&'a str> {
     let (shell, words) = command.split_first()?;
     let script = words.iter().find(|word| !word.starts_with('-')).filter(|_| SHELLS.contains(&shell.as_str()))?;
     first_line(container, script).await?.ends_with("\r\n").then_some(script)

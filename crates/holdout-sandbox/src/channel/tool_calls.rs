@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use holdout_protocol::answer::{Availability, Malformed, NoAnswer};
 use holdout_protocol::question::{Arguments, VALUE_DEPTH};
-use holdout_protocol::setting::Runtime;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::tools::{Breach, Call, Calls, MAX_CALLS, Moment, ReplyChooser, ToolScript};
 use holdout_protocol::value;
 use holdout_protocol::value::{Integer, Value, tagged};
@@ -29,7 +29,7 @@ const MAX_BYTES: usize = 32 << 20;
 const MOST_EXTRA_TIME_PER_CALL: Duration = Duration::from_millis(250);
 
 /// Prepares the choice of one case's replies. Equality is not for this module to know.
-pub(crate) type Chooser = fn(&ToolScript, Runtime) -> ReplyChooser;
+pub type Chooser = fn(&ToolScript, Runtime) -> ReplyChooser;
 
 /// A frame that a container sends while its case runs, with what follows its first word.
 pub(crate) enum ToolFrame<'a> {

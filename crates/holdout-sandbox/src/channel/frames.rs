@@ -10,12 +10,11 @@ use holdout_protocol::answer::{Malformed, NoAnswer};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::frame::envelope::{State, open_frame};
 use holdout_protocol::question::VALUE_BYTES;
-use holdout_protocol::setting::Runtime;
 use holdout_protocol::text::{ForeignText, shortened};
 use holdout_protocol::tools::Breach;
 
-use super::Worker;
 use super::marked_stream::MarkedStream;
+use super::state::Channel;
 use super::tool_calls::{ToolCallRecorder, ToolFrame};
 use crate::clock;
 use crate::engine::Chunk;
@@ -23,15 +22,10 @@ use crate::engine::Chunk;
 /// Room for a result, the arguments afterwards and the steps between. The workers have the same number.
 const FRAME_BYTES: usize = 4 * VALUE_BYTES;
 
-impl Worker {
-    /// Waits until the supervisor answers, so that no case pays for the container's start.
-    pub async fn greet(&mut self) -> Result<(), RunError> {
+impl Channel {
+    /// Sends a request to which a working supervisor replies `true`, and waits for that reply.
+    pub(crate) async fn greet(&mut self, request: impl FnOnce(&str) -> Vec<u8>) -> Result<(), RunError> {
         let mut output = ForeignText::default();
-        let runtime = self.workspace.setting.runtime;
-        let request = |id: &str| match runtime {
-            Runtime::Command => crate::drivers::script(id, "command -v rm && command -v mkdir && command -v cat"),
-            _ => format!("{id} hello null\n").into_bytes(),
-        };
         let patience = self.workspace.sandbox.engine().patience();
         match self.round_trip(request, patience, &mut output).await? {
             Ok(body) if body == b"true" => Ok(()),
@@ -54,19 +48,19 @@ impl Worker {
     }
 
     /// Sends the request that is made for a new ID, and gives the body of the reply.
-    pub async fn round_trip(
+    pub(crate) async fn round_trip(
         &mut self,
         request: impl FnOnce(&str) -> Vec<u8>,
         timeout: Duration,
         output: &mut ForeignText,
     ) -> Result<Result<Vec<u8>, NoAnswer>, RunError> {
         let id = self.take_nonce()?;
-        self.streams.send(&request(&id));
-        let has_marker = self.keeps_output && self.workspace.setting.runtime != Runtime::Command;
+        self.pod.main.streams.send(&request(&id));
+
         let mut reader = Reader {
             id: &id,
             line: Vec::new(),
-            printed: MarkedStream::new(has_marker.then(|| format!("\0{id}\0"))),
+            printed: MarkedStream::new(self.has_output_marker.then(|| format!("\0{id}\0"))),
             output,
         };
         let started = tokio::time::Instant::now();
@@ -81,13 +75,20 @@ impl Worker {
         let reply = match ended {
             Err(_) => Err(NoAnswer::TimedOut),
             Ok(ended) => match ended? {
-                None => Err(self.ending().await?),
+                None => Err(self.why_output_ended().await?),
                 Some(complete) => complete.and_then(|()| open_frame(&reader.line, &id).map_err(NoAnswer::Invalid)),
             },
         };
         self.is_spent |= matches!(reply, Err(_) | Ok((State::Last, _)));
         self.loaded.take_if(|_| matches!(reply, Ok((State::Anew, _))));
         Ok(reply.map(|(_, body)| body.to_vec()))
+    }
+
+    /// Waits for the container to end, once its output has, and tells running out of memory from a crash.
+    async fn why_output_ended(&mut self) -> Result<NoAnswer, RunError> {
+        self.is_spent = true;
+        let exit = self.pod.main.container.wait().await?;
+        Ok(if exit.out_of_memory { NoAnswer::OutOfMemory } else { NoAnswer::Crashed })
     }
 
     fn extra_time(&self) -> Duration {
@@ -108,7 +109,7 @@ impl Worker {
                 serving.as_mut().and_then(|call_recorder| call_recorder.next_frame(clock::now() - sent).transpose())
             {
                 match frame {
-                    Ok(frame) => self.streams.send(frame.as_bytes()),
+                    Ok(frame) => self.pod.main.streams.send(frame.as_bytes()),
                     Err(no_answer) => return Ok(Some(Err(no_answer))),
                 }
             }
@@ -117,7 +118,7 @@ impl Worker {
                 async { tokio::time::sleep((sent + due.unwrap_or_default()).saturating_sub(clock::now())).await };
             let chunk = tokio::select! {
                 biased;
-                chunk = self.streams.receive() => chunk?,
+                chunk = self.pod.main.streams.receive() => chunk?,
                 () = pause, if due.is_some() => continue,
             };
             match chunk.map(|chunk| reader.take(chunk, call_recorder.as_deref_mut(), clock::now() - sent)) {

@@ -1,6 +1,6 @@
 //! A stream in which a mark says that all of a case's output has come.
 
-pub struct MarkedStream {
+pub(crate) struct MarkedStream {
     /// Until it has come.
     mark: Option<String>,
     /// Output that may be the start of the mark.
@@ -9,12 +9,12 @@ pub struct MarkedStream {
 
 impl MarkedStream {
     /// Without a mark, all passes and the stream counts as ended.
-    pub fn new(mark: Option<String>) -> Self {
+    pub(crate) fn new(mark: Option<String>) -> Self {
         Self { mark, held: Vec::new() }
     }
 
     /// Gives the bytes that are certainly output.
-    pub fn pass(&mut self, bytes: &[u8]) -> Vec<u8> {
+    pub(crate) fn pass(&mut self, bytes: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(bytes);
         let mark = self.mark.as_deref().unwrap_or_default();
         if let Some(start) = memchr::memmem::find(&self.held, mark.as_bytes()) {
@@ -25,11 +25,11 @@ impl MarkedStream {
         self.held.drain(..self.held.len().saturating_sub(uncertain)).collect()
     }
 
-    pub fn held(&self) -> &[u8] {
+    pub(crate) fn held(&self) -> &[u8] {
         &self.held
     }
 
-    pub fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         self.mark.is_none()
     }
 }

@@ -1,0 +1,53 @@
+//! Decides a case again from a record. This is the only code that can take an outcome on trust.
+//!
+//! A record holds no secret, and may have had no room for the arguments of a tool call. An assertion that needs what
+//! the record lacks cannot be decided again, so the outcome that the run wrote down stands. Each such assertion is
+//! listed in [`Assessment::on_trust`].
+
+use holdout_protocol::answer::{Assertion, AssertionOutcome, Availability, Observation};
+use holdout_protocol::value::Secrets;
+
+use crate::compare::Mismatch;
+use crate::evidence::Recorded;
+use crate::plan::{Case, Plan};
+use crate::verdict::{AssertionResult, Assessment, Findings};
+
+pub(crate) fn reassess(case: &Case, plan: &Plan, observation: Observation, recorded: &Recorded) -> Assessment {
+    let is_redacted = recorded.answer == Availability::Redacted;
+    let lost_secrets = if is_redacted { &plan.secrets } else { &Secrets::default() };
+    let mut findings = Findings::of(case, plan, observation, lost_secrets);
+
+    let mut on_trust = Vec::new();
+    if findings.lacks_arguments {
+        on_trust.push(Assertion::Calls);
+    }
+    if is_redacted || is_overturned(&findings, recorded) {
+        on_trust.push(Assertion::Answer);
+    }
+    for &assertion in &on_trust {
+        let outcome = recorded.outcomes.get(&assertion).copied();
+        findings.replace(assertion, |found| as_recorded(outcome, found));
+    }
+    Assessment { on_trust, ..findings.conclude() }
+}
+
+/// Whether an answer that was wrong in the run looks right in the record. A reference's answer is recorded redacted
+/// too, so a wrong answer that spells the redaction out would fit it.
+fn is_overturned(findings: &Findings<'_>, recorded: &Recorded) -> bool {
+    let was_wrong = matches!(recorded.outcomes.get(&Assertion::Answer), Some(AssertionOutcome::Failed(_)));
+    was_wrong && matches!(findings.results.last(), Some((_, AssertionResult::Held)))
+}
+
+/// Gives the run's own outcome. What was `found` in the record only supplies the details to show.
+fn as_recorded(outcome: Option<AssertionOutcome>, found: AssertionResult) -> AssertionResult {
+    match (outcome, found) {
+        (Some(AssertionOutcome::Held), _) => AssertionResult::Held,
+        (Some(AssertionOutcome::Failed(wrong)), AssertionResult::Failed(mismatch)) => {
+            AssertionResult::Failed(Box::new(Mismatch { wrong, ..*mismatch }))
+        }
+        (Some(AssertionOutcome::Failed(wrong)), _) => {
+            AssertionResult::Failed(Mismatch::lost(wrong, "the difference is in what the record lacks"))
+        }
+        (Some(AssertionOutcome::Undecided) | None, _) => AssertionResult::Undecided,
+    }
+}

@@ -1,0 +1,151 @@
+//! The runtimes that a plan can name, and the table of what each can do.
+//!
+//! A runtime is one way of asking code a question. The code that does the asking is its driver, in `holdout-sandbox`.
+//! Everything else looks a runtime up in this table, so a new one needs a row here and no new `match` elsewhere.
+
+use serde::Serialize;
+
+/// A way of asking code a question. Reports show these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Runtime {
+    /// The only runtime of `node-json-rpc-v1` plans.
+    #[serde(rename = "node")]
+    JsonRpc,
+    Node,
+    Python,
+    Command,
+}
+
+/// What the plan's reader, the comparison and the run need to know about a runtime.
+pub struct Capabilities {
+    pub interface: Interface,
+    pub values: ValueModel,
+    /// The languages in which a case may run code from the tree. The host guards their ways of importing files.
+    pub languages: &'static [Language],
+    /// Whether the code expects an installed project, with its package metadata and the links of a monorepo.
+    pub expects_installed_project: bool,
+    /// Whether a call can have keyword arguments.
+    pub has_kwargs: bool,
+    /// Whether a case can hand the code tools, which are functions that the host answers.
+    pub has_tools: bool,
+    /// Whether several cases can run in one process, as `isolation: shared` asks.
+    pub can_share_process: bool,
+    /// Whether `plan calibrate` can switch mutants on and off in a running container.
+    pub can_switch_mutants: bool,
+    /// Whether a container answers one case and then exits. Such a container cannot try loading the code beforehand.
+    pub is_one_shot: bool,
+    /// Whether its containers know the name `localhost`. That takes the engine's network set-up, which is a third of
+    /// the cost of a container.
+    pub knows_localhost: bool,
+    /// What a report says of an answer that was too large, where the runtime has words of its own for that.
+    pub answer_too_large: Option<&'static str>,
+}
+
+/// What the cases of a runtime do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interface {
+    /// A case calls an export of a module.
+    Functions,
+    /// A case starts a program, and looks at its exit code, its output and its files.
+    Commands,
+}
+
+/// The kinds of value that go into the code and come out of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueModel {
+    /// JSON with no tagged values, in which every number is a double.
+    PlainJson,
+    JavaScript,
+    Python,
+    /// Text and bytes only.
+    Bytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    JavaScript,
+    Python,
+}
+
+impl Runtime {
+    /// The table, with one row for each runtime.
+    pub const fn capabilities(self) -> &'static Capabilities {
+        match self {
+            Self::JsonRpc => &Capabilities {
+                interface: Interface::Functions,
+                values: ValueModel::PlainJson,
+                languages: &[Language::JavaScript],
+                expects_installed_project: false,
+                has_kwargs: false,
+                has_tools: false,
+                can_share_process: false,
+                can_switch_mutants: false,
+                is_one_shot: true,
+                knows_localhost: false,
+                answer_too_large: None,
+            },
+            Self::Node => &Capabilities {
+                interface: Interface::Functions,
+                values: ValueModel::JavaScript,
+                languages: &[Language::JavaScript],
+                expects_installed_project: true,
+                has_kwargs: false,
+                has_tools: true,
+                can_share_process: true,
+                can_switch_mutants: true,
+                is_one_shot: false,
+                knows_localhost: true,
+                answer_too_large: Some(RESULTS_TOO_LARGE),
+            },
+            Self::Python => &Capabilities {
+                interface: Interface::Functions,
+                values: ValueModel::Python,
+                languages: &[Language::Python],
+                expects_installed_project: true,
+                has_kwargs: true,
+                has_tools: true,
+                can_share_process: true,
+                can_switch_mutants: true,
+                is_one_shot: false,
+                knows_localhost: true,
+                answer_too_large: Some(RESULTS_TOO_LARGE),
+            },
+            Self::Command => &Capabilities {
+                interface: Interface::Commands,
+                values: ValueModel::Bytes,
+                languages: &[Language::JavaScript, Language::Python],
+                expects_installed_project: true,
+                has_kwargs: false,
+                has_tools: false,
+                can_share_process: false,
+                can_switch_mutants: false,
+                is_one_shot: false,
+                knows_localhost: true,
+                answer_too_large: Some(OUTPUT_TOO_LARGE),
+            },
+        }
+    }
+
+    /// Whether the cases start programs.
+    pub fn runs_commands(self) -> bool {
+        self.capabilities().interface == Interface::Commands
+    }
+
+    /// Whether a case may run code of this language, as a module or through a command.
+    pub fn may_run(self, language: Language) -> bool {
+        self.capabilities().languages.contains(&language)
+    }
+
+    /// Whether the modules that the plan names are written in this language.
+    pub fn loads(self, language: Language) -> bool {
+        self.capabilities().interface == Interface::Functions && self.may_run(language)
+    }
+
+    pub fn values(self) -> ValueModel {
+        self.capabilities().values
+    }
+}
+
+const RESULTS_TOO_LARGE: &str = "The results of one case together passed the limit of 16 MiB";
+const OUTPUT_TOO_LARGE: &str = "A stream or a file that the case compares passed the limit of 4 MiB";

@@ -1,0 +1,64 @@
+//! A pod: one or more containers that are checked, started and ended together.
+
+use holdout_protocol::error::RunError;
+
+use super::{Container, Profile, Sandbox, StartError, Streams};
+
+/// Running containers that belong together. Dropping the pod removes all of them.
+pub struct Pod {
+    /// The container to which the host sends its requests.
+    pub main: Member,
+    /// The containers that run beside the main one.
+    pub sidecars: Vec<Member>,
+}
+
+/// A running container, with its standard streams.
+pub struct Member {
+    pub container: Container,
+    pub streams: Streams,
+}
+
+/// The lock-down and the command of each container of a pod.
+pub struct PodProfile<'a> {
+    pub main: Profile<'a>,
+    pub sidecars: Vec<Profile<'a>>,
+}
+
+impl<'a> PodProfile<'a> {
+    pub fn of_one(main: Profile<'a>) -> Self {
+        Self { main, sidecars: Vec::new() }
+    }
+}
+
+impl Pod {
+    /// Starts every container of the pod, or leaves none.
+    ///
+    /// The engine confirms the lock-down of all of them before the first one starts, so no code runs in a pod that
+    /// has an unconfirmed member.
+    pub async fn start(sandbox: &Sandbox, profile: &PodProfile<'_>) -> Result<Self, StartError> {
+        let main = sandbox.container(&profile.main).await?;
+        let created = create_all(sandbox, &profile.sidecars).await?;
+
+        let mut sidecars = Vec::new();
+        for (container, profile) in created.into_iter().zip(&profile.sidecars) {
+            sidecars.push(Member::start(container, profile).await?);
+        }
+        let main = Member::start(main, &profile.main).await?;
+        Ok(Self { main, sidecars })
+    }
+}
+
+impl Member {
+    async fn start(container: Container, profile: &Profile<'_>) -> Result<Self, StartError> {
+        let streams = container.start(&profile.command[0]).await?;
+        Ok(Self { container, streams })
+    }
+}
+
+async fn create_all(sandbox: &Sandbox, profiles: &[Profile<'_>]) -> Result<Vec<Container>, RunError> {
+    let mut containers = Vec::new();
+    for profile in profiles {
+        containers.push(sandbox.container(profile).await?);
+    }
+    Ok(containers)
+}

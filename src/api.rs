@@ -46,7 +46,11 @@ pub struct Report(PublicView);
 
 impl Oracle {
     /// `pin` is the SHA-256 of the plan at `manifest`, and `checkout` the top of the candidate's repository.
-    pub fn new(manifest: impl Into<PathBuf>, pin: impl Into<String>, checkout: impl Into<PathBuf>) -> Self {
+    pub fn new(
+        manifest: impl Into<PathBuf>,
+        pin: impl Into<String>,
+        checkout: impl Into<PathBuf>,
+    ) -> Self {
         let (manifest, pin, checkout) = (manifest.into(), Some(pin.into()), checkout.into());
         Self {
             manifest,
@@ -62,7 +66,10 @@ impl Oracle {
 
     /// Names the trusted base commit, in the candidate's repository.
     pub fn base(self, revision: impl Into<String>) -> Self {
-        Self { base: Some(revision.into()), ..self }
+        Self {
+            base: Some(revision.into()),
+            ..self
+        }
     }
 
     /// Names another engine than the one at the standard socket.
@@ -77,21 +84,40 @@ impl Oracle {
     pub async fn run(self, progress: impl Fn(usize) + Sync) -> Report {
         let (started, ended) = (Instant::now(), AtomicUsize::new(0));
         let observer = |event: &Event| {
-            if let Event::Asked { role: Role::Candidate, .. } = event {
+            if let Event::Asked {
+                role: Role::Candidate,
+                ..
+            } = event
+            {
                 progress(ended.fetch_add(1, Ordering::Relaxed) + 1);
             }
         };
-        let outcome = async { Ok(self.execute(self.plan().await?, &CancellationToken::new(), &observer).await) }.await;
+        let outcome = async {
+            Ok(self
+                .execute(self.plan().await?, &CancellationToken::new(), &observer)
+                .await)
+        }
+        .await;
         Report(Refusal::view(&outcome, started.elapsed()))
     }
 
     /// For reading a plan that no code will meet, which may then lie anywhere.
     pub(crate) fn without_checkout(self) -> Self {
-        Self { checkout: PathBuf::new(), ..self }
+        Self {
+            checkout: PathBuf::new(),
+            ..self
+        }
     }
 
     pub(crate) async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
-        let Self { manifest, pin, checkout, plan_key, other_keys, .. } = self.clone();
+        let Self {
+            manifest,
+            pin,
+            checkout,
+            plan_key,
+            other_keys,
+            ..
+        } = self.clone();
         let read = move || {
             let key = || {
                 let path = plan_key.ok_or_else(seal::no_key)?;
@@ -131,14 +157,22 @@ impl Oracle {
         if self.base.is_none() && self.base_dir.is_none() {
             return Ok(None);
         }
-        Base::open(self.base_dir.as_ref().unwrap_or(&self.checkout), self.base.as_deref().unwrap_or("HEAD")).map(Some)
+        Base::open(
+            self.base_dir.as_ref().unwrap_or(&self.checkout),
+            self.base.as_deref().unwrap_or("HEAD"),
+        )
+        .map(Some)
     }
 }
 
 impl Report {
     /// The verdict.
     pub fn verdict(&self) -> Verdict {
-        if let Conclusion::Oracle(verdict) = self.0.verdict { verdict } else { Verdict::CannotVerify }
+        if let Conclusion::Oracle(verdict) = self.0.verdict {
+            verdict
+        } else {
+            Verdict::CannotVerify
+        }
     }
 
     /// The report that `holdout oracle` prints, in the default version for the plan's protocol.

@@ -17,19 +17,28 @@ pub(crate) struct AtomicFile {
 impl AtomicFile {
     /// The umask applies to `mode`, as for any new file.
     pub(crate) fn create(path: &Path, mode: u32) -> io::Result<Self> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         let temporary = tempfile::Builder::new()
             .prefix(".holdout-")
             .permissions(Permissions::from_mode(mode))
             .tempfile_in(folder)?;
-        Ok(Self { temporary: BufWriter::new(temporary), path: path.to_owned() })
+        Ok(Self {
+            temporary: BufWriter::new(temporary),
+            path: path.to_owned(),
+        })
     }
 
     /// For a file that exists. It keeps its mode, and a symbolic link to it stays a link.
     pub(crate) fn replacing(path: &Path) -> io::Result<Self> {
         let target = path.canonicalize()?;
         let file = Self::create(&target, 0o600)?;
-        file.temporary.get_ref().as_file().set_permissions(target.metadata()?.permissions())?;
+        file.temporary
+            .get_ref()
+            .as_file()
+            .set_permissions(target.metadata()?.permissions())?;
         Ok(file)
     }
 
@@ -40,12 +49,18 @@ impl AtomicFile {
     }
 
     pub(crate) fn commit(self) -> io::Result<()> {
-        synced(self.temporary)?.persist(self.path).map(drop).map_err(|error| error.error)
+        synced(self.temporary)?
+            .persist(self.path)
+            .map(drop)
+            .map_err(|error| error.error)
     }
 
     /// Fails if anything is at the path.
     pub(crate) fn commit_new(self) -> io::Result<()> {
-        synced(self.temporary)?.persist_noclobber(self.path).map(drop).map_err(|error| error.error)
+        synced(self.temporary)?
+            .persist_noclobber(self.path)
+            .map(drop)
+            .map_err(|error| error.error)
     }
 }
 
@@ -60,7 +75,9 @@ impl Write for AtomicFile {
 }
 
 fn synced(writer: BufWriter<NamedTempFile>) -> io::Result<NamedTempFile> {
-    let file = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
+    let file = writer
+        .into_inner()
+        .map_err(io::IntoInnerError::into_error)?;
     file.as_file().sync_all().map(|()| file)
 }
 
@@ -72,10 +89,18 @@ mod tests {
     fn only_a_commit_changes_the_folder() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file");
-        let holding = |text: &str| AtomicFile::create(&path, 0o600).unwrap().holding(text.as_bytes()).unwrap();
+        let holding = |text: &str| {
+            AtomicFile::create(&path, 0o600)
+                .unwrap()
+                .holding(text.as_bytes())
+                .unwrap()
+        };
         holding("first").commit_new().unwrap();
         drop(holding("dropped"));
-        assert_eq!(holding("second").commit_new().unwrap_err().kind(), io::ErrorKind::AlreadyExists);
+        assert_eq!(
+            holding("second").commit_new().unwrap_err().kind(),
+            io::ErrorKind::AlreadyExists
+        );
         assert_eq!(std::fs::read_to_string(&path).unwrap(), "first");
         holding("third").commit().unwrap();
         assert_eq!(std::fs::read_to_string(&path).unwrap(), "third");

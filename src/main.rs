@@ -16,7 +16,10 @@ ctor::declarative::ctor! {
 
 fn main() -> ExitCode {
     if STDOUT_IS_CLOSED.load(Ordering::Relaxed) {
-        let _ = writeln!(std::io::stderr(), "error: stdout is closed, so the result would be lost");
+        let _ = writeln!(
+            std::io::stderr(),
+            "error: stdout is closed, so the result would be lost"
+        );
         return ExitCode::from(2);
     }
     holdout::main()

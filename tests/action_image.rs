@@ -1,5 +1,10 @@
 //! The action's image, started as GitHub's runner starts it. `scripts/action-image` builds it and runs these.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stdout, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::print_stdout,
+    reason = "a test fails by panicking"
+)]
 
 mod support;
 
@@ -18,7 +23,11 @@ use support::{project, signal, succeed, tool, wait_until};
 /// host's network, since the stand-in listens on loopback.
 fn docker_run(fixture: &Fixture, job: &Job<'_>, engine_socket: &std::path::Path) -> Command {
     job.prepare();
-    succeed(Command::new("chown").args(["-R", "1001:1001"]).arg(fixture.path("")));
+    succeed(
+        Command::new("chown")
+            .args(["-R", "1001:1001"])
+            .arg(fixture.path("")),
+    );
     let mut env = job.env.clone();
     for (name, value) in [
         ("HOME", "/github/home"),
@@ -30,9 +39,22 @@ fn docker_run(fixture: &Fixture, job: &Job<'_>, engine_socket: &std::path::Path)
         env.insert(name.to_owned(), value.to_owned());
     }
     let mut docker = Command::new("docker");
-    docker.args(["run", "--rm", "--workdir", "/github/workspace", "--network", "host"]);
-    docker.args(env.iter().flat_map(|(name, value)| ["-e".to_owned(), format!("{name}={value}")]));
-    docker.args(["-v", &format!("{}:/var/run/docker.sock", engine_socket.display())]);
+    docker.args([
+        "run",
+        "--rm",
+        "--workdir",
+        "/github/workspace",
+        "--network",
+        "host",
+    ]);
+    docker.args(
+        env.iter()
+            .flat_map(|(name, value)| ["-e".to_owned(), format!("{name}={value}")]),
+    );
+    docker.args([
+        "-v",
+        &format!("{}:/var/run/docker.sock", engine_socket.display()),
+    ]);
     for (here, there) in [
         ("", "workspace"),
         ("temp", "runner_temp"),
@@ -40,7 +62,10 @@ fn docker_run(fixture: &Fixture, job: &Job<'_>, engine_socket: &std::path::Path)
         ("workflow", "workflow"),
         ("file_commands", "file_commands"),
     ] {
-        docker.args(["-v", &format!("{}:/github/{there}", fixture.path(here).display())]);
+        docker.args([
+            "-v",
+            &format!("{}:/github/{there}", fixture.path(here).display()),
+        ]);
     }
     docker.arg(tool("HOLDOUT_ACTION_IMAGE"));
     docker
@@ -48,20 +73,36 @@ fn docker_run(fixture: &Fixture, job: &Job<'_>, engine_socket: &std::path::Path)
 
 /// Debian's mustache with the first 64 of its specification's cases that it passes, where those are at hand.
 fn real_library() -> Option<(Fixture, usize)> {
-    let suite = |name: &str| std::fs::read(project(&format!("../shared/data/mustache/{name}.json"))).ok();
+    let suite =
+        |name: &str| std::fs::read(project(&format!("../shared/data/mustache/{name}.json"))).ok();
     let suites = [suite("sections")?, suite("interpolation")?];
     let fixture = Fixture::new(&[]);
     let unpack = "apt-get download node-mustache && dpkg-deb -x node-mustache_*.deb unpacked && \
                   cp \"$(find unpacked -type f -name mustache.js | head -n 1)\" ../candidate/mustache.cjs";
-    succeed(Command::new("sh").args(["-c", unpack]).current_dir(fixture.path("home")));
+    succeed(
+        Command::new("sh")
+            .args(["-c", unpack])
+            .current_dir(fixture.path("home")),
+    );
     fixture.commit(&[]);
-    let cases = suites.iter().zip([32, 25]).flat_map(|(bytes, known_failure)| {
-        let mut tests = serde_json::from_slice::<Value>(bytes).unwrap()["tests"].as_array().unwrap().clone();
-        tests.remove(known_failure);
-        tests.into_iter().map(|test| {
-            case("mustache.cjs", "render", json!([test["template"], test["data"]]), test["expected"].clone())
-        })
-    });
+    let cases = suites
+        .iter()
+        .zip([32, 25])
+        .flat_map(|(bytes, known_failure)| {
+            let mut tests = serde_json::from_slice::<Value>(bytes).unwrap()["tests"]
+                .as_array()
+                .unwrap()
+                .clone();
+            tests.remove(known_failure);
+            tests.into_iter().map(|test| {
+                case(
+                    "mustache.cjs",
+                    "render",
+                    json!([test["template"], test["data"]]),
+                    test["expected"].clone(),
+                )
+            })
+        });
     let cases: Vec<_> = cases.take(64).collect();
     fixture.json_rpc(&cases);
     Some((fixture, cases.len()))
@@ -69,7 +110,9 @@ fn real_library() -> Option<(Fixture, usize)> {
 
 #[test]
 fn the_image_is_under_30_mb() {
-    let size = engine::get(&format!("/images/{}/json", tool("HOLDOUT_ACTION_IMAGE")))["Size"].as_u64().unwrap();
+    let size = engine::get(&format!("/images/{}/json", tool("HOLDOUT_ACTION_IMAGE")))["Size"]
+        .as_u64()
+        .unwrap();
     println!("the image has {:.1} MB", size as f64 / 1e6);
     assert!(size < 30_000_000);
 }
@@ -79,38 +122,70 @@ fn a_real_library_is_verified_and_posted() {
     let (fixture, cases) = real_library().unwrap_or_else(|| (Fixture::honest(), 2));
     let github = GitHub::plain();
     let job = Job::new(&fixture, &github).input("check-name", "holdout oracle");
-    let step = job.finish(&docker_run(&fixture, &job, "/var/run/docker.sock".as_ref()).output().unwrap());
+    let step = job.finish(
+        &docker_run(&fixture, &job, "/var/run/docker.sock".as_ref())
+            .output()
+            .unwrap(),
+    );
     println!("{}\n{}", step.outcome.stderr, step.summary);
     step.outcome.verified().has("/planned", cases);
     assert_eq!(github.concluded("success")["name"], "holdout oracle");
-    assert_eq!(fixture.path(&step.outputs["report"]).metadata().unwrap().permissions().mode() & 0o777, 0o644);
+    assert_eq!(
+        fixture
+            .path(&step.outputs["report"])
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o644
+    );
 }
 
 #[test]
 fn a_wrong_answer_fails_the_step_and_the_check() {
     let (fixture, github) = (Fixture::new(&[("sum.cjs", SUM)]), GitHub::plain());
     // By name, which a static program has to resolve without the system's modules.
-    let job = Job::new(fixture.json_rpc(&[sum_case(1, 1, 3)]), &github)
-        .var("GITHUB_API_URL", &github.url().replace("127.0.0.1", "localhost"));
-    job.finish(&docker_run(&fixture, &job, "/var/run/docker.sock".as_ref()).output().unwrap()).outcome.red();
+    let job = Job::new(fixture.json_rpc(&[sum_case(1, 1, 3)]), &github).var(
+        "GITHUB_API_URL",
+        &github.url().replace("127.0.0.1", "localhost"),
+    );
+    job.finish(
+        &docker_run(&fixture, &job, "/var/run/docker.sock".as_ref())
+            .output()
+            .unwrap(),
+    )
+    .outcome
+    .red();
     github.concluded("failure");
 }
 
 #[test]
 fn as_pid_1_it_cleans_up_on_a_signal() {
     for kind in [rustix::process::Signal::INT, rustix::process::Signal::TERM] {
-        let fixture = Fixture::new(&[("m.cjs", "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };")]);
+        let fixture = Fixture::new(&[(
+            "m.cjs",
+            "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };",
+        )]);
         fixture.json_rpc(&vec![case("m.cjs", "f", json!(["hang"]), json!(1)); 64]);
         let (github, proxy) = (GitHub::plain(), Proxy::plain());
         let job = Job::new(&fixture, &github);
-        let client =
-            docker_run(&fixture, &job, &proxy.socket()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        wait_until("eight cases hung", || proxy.streamed().matches("[\"hang\"]").count() >= 8);
+        let client = docker_run(&fixture, &job, &proxy.socket())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        wait_until("eight cases hung", || {
+            proxy.streamed().matches("[\"hang\"]").count() >= 8
+        });
         let signalled = Instant::now();
         signal(&client, kind);
         let output = client.wait_with_output().unwrap();
         println!("it ended {:.1?} after {kind:?}", signalled.elapsed());
-        job.finish(&output).outcome.cannot_verify("EXECUTION_FAILED").says("interrupted");
+        job.finish(&output)
+            .outcome
+            .cannot_verify("EXECUTION_FAILED")
+            .says("interrupted");
         github.concluded("cancelled");
         proxy.assert_nothing_is_left();
     }

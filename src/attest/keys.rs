@@ -46,7 +46,8 @@ impl SigningKey {
 
 impl PublicKey {
     pub(crate) fn parse(text: &str) -> Result<Self, RunError> {
-        let key = der("PUBLIC KEY", text).and_then(|der| Some(der.strip_prefix(PUBLIC_PREFIX)?.to_vec()));
+        let key =
+            der("PUBLIC KEY", text).and_then(|der| Some(der.strip_prefix(PUBLIC_PREFIX)?.to_vec()));
         key.filter(|key| key.len() == 32).map(Self).ok_or_else(|| {
             RunError::launcher(
                 "The key is not an Ed25519 public key in PEM.",
@@ -65,17 +66,31 @@ impl PublicKey {
     }
 
     pub(super) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
-        UnparsedPublicKey::new(&ED25519, &self.0).verify(message, signature).is_ok()
+        UnparsedPublicKey::new(&ED25519, &self.0)
+            .verify(message, signature)
+            .is_ok()
     }
 }
 
 /// These keys fit on one line.
 fn pem(label: &str, der: &[u8]) -> String {
-    format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", BASE64_STANDARD.encode(der))
+    format!(
+        "-----BEGIN {label}-----\n{}\n-----END {label}-----\n",
+        BASE64_STANDARD.encode(der)
+    )
 }
 
 /// Pasting into a secret may have turned line ends into spaces, or into `\n`.
 fn der(label: &str, text: &str) -> Option<Vec<u8>> {
-    let (body, _) = text.split_once(&format!("-----BEGIN {label}-----"))?.1.split_once("-----END")?;
-    BASE64_STANDARD.decode(body.replace("\\n", "").split_whitespace().collect::<String>()).ok()
+    let (body, _) = text
+        .split_once(&format!("-----BEGIN {label}-----"))?
+        .1
+        .split_once("-----END")?;
+    BASE64_STANDARD
+        .decode(
+            body.replace("\\n", "")
+                .split_whitespace()
+                .collect::<String>(),
+        )
+        .ok()
 }

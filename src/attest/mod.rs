@@ -33,17 +33,22 @@ impl Signer {
 
     /// A run that is bound to no tree has no subject, and gets no file.
     pub(crate) fn write(&self, run: &CompletedRun, path: &Path) -> Result<(), RunError> {
-        let Some(envelope) = self.attest(run)? else { return Ok(()) };
-        AtomicFile::create(path, 0o644).and_then(|file| file.holding((envelope + "\n").as_bytes())?.commit()).map_err(
-            |error| {
-                let cause = format!("The attestation {} cannot be written: {error}.", quoted_path(path));
+        let Some(envelope) = self.attest(run)? else {
+            return Ok(());
+        };
+        AtomicFile::create(path, 0o644)
+            .and_then(|file| file.holding((envelope + "\n").as_bytes())?.commit())
+            .map_err(|error| {
+                let cause = format!(
+                    "The attestation {} cannot be written: {error}.",
+                    quoted_path(path)
+                );
                 RunError::new(
                     Reason::InfrastructureFailed,
                     cause,
                     "Check that its folder exists, and that the disk has room.",
                 )
-            },
-        )
+            })
     }
 
     fn attest(&self, run: &CompletedRun) -> Result<Option<String>, RunError> {
@@ -52,8 +57,16 @@ impl Signer {
         }
         // An attestation is public, so it says no more than the report.
         let view = PublicView::of(&run.tally, Duration::ZERO);
-        let statement = Statement::of(&view, self, tool_digest()?, run.record(), jiff::Timestamp::now());
-        let payload = statement.map(|statement| serde_json::to_vec(&statement)).transpose();
+        let statement = Statement::of(
+            &view,
+            self,
+            tool_digest()?,
+            run.record(),
+            jiff::Timestamp::now(),
+        );
+        let payload = statement
+            .map(|statement| serde_json::to_vec(&statement))
+            .transpose();
         Ok(payload
             .map_err(|_| RunError::bug("a statement could not be written"))?
             .map(|payload| envelope::seal(&payload, &self.key)))

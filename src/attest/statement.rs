@@ -73,14 +73,21 @@ impl Statement {
             digest: [(kind.to_owned(), digest.to_owned())].into(),
         };
         let tree = binding.tree.to_string();
-        let commit = (binding.is_head == Some(true)).then(|| resource(&signer.repository, "gitCommit", &binding.head));
+        let commit = (binding.is_head == Some(true))
+            .then(|| resource(&signer.repository, "gitCommit", &binding.head));
         let others = [
             ("base", binding.base.clone().map(Into::into)),
             ("audience", signer.audience.clone().map(Into::into)),
             ("nonce", signer.nonce.clone().map(Into::into)),
-            ("evidence_sha256", record.map(|digest| digest.to_string().into())),
+            (
+                "evidence_sha256",
+                record.map(|digest| digest.to_string().into()),
+            ),
             ("container_runtime", view.runtime.clone().map(Into::into)),
-            ("completed", view.counts.map(|counts| counts.completed.into())),
+            (
+                "completed",
+                view.counts.map(|counts| counts.completed.into()),
+            ),
             ("passed", view.counts.map(|counts| counts.passed.into())),
         ];
         let holdout = Claims {
@@ -96,12 +103,22 @@ impl Statement {
             issued: format!("{now:.0}"),
             expires: format!("{:.0}", now.checked_add(signer.lifetime).ok()?),
             planned: view.planned,
-            others: others.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
+            others: others
+                .into_iter()
+                .filter_map(|(key, value)| Some((key.to_owned(), value?)))
+                .collect(),
         };
-        let result = if view.verdict == Conclusion::Oracle(Verdict::Verified) { "PASSED" } else { "FAILED" };
+        let result = if view.verdict == Conclusion::Oracle(Verdict::Verified) {
+            "PASSED"
+        } else {
+            "FAILED"
+        };
         Some(Self {
             kind: STATEMENT_TYPE.to_owned(),
-            subject: commit.into_iter().chain([resource("tree", "sha256", &tree)]).collect(),
+            subject: commit
+                .into_iter()
+                .chain([resource("tree", "sha256", &tree)])
+                .collect(),
             predicate_type: PREDICATE_TYPE.to_owned(),
             predicate: Predicate {
                 result: result.to_owned(),

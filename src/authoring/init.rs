@@ -35,18 +35,35 @@ impl Project {
                 ]),
             )
         });
-        let files = self.generated.iter().map(|(path, text)| (path.as_str(), text.as_str().into()));
+        let files = self
+            .generated
+            .iter()
+            .map(|(path, text)| (path.as_str(), text.as_str().into()));
         let files = (!self.generated.is_empty()).then(|| ("files", Value::object(files)));
-        let runtime = if self.runtime.loads(Language::Python) { "python" } else { "node" };
-        [("runtime", runtime.into())].into_iter().chain(build).chain(files).collect()
+        let runtime = if self.runtime.loads(Language::Python) {
+            "python"
+        } else {
+            "node"
+        };
+        [("runtime", runtime.into())]
+            .into_iter()
+            .chain(build)
+            .chain(files)
+            .collect()
     }
 
     /// `can_install` is false for an image that has only an interpreter.
     pub(crate) fn starter_plan(&self, image: &ImageRef, can_install: bool) -> String {
-        let mut text =
-            format!("# yaml-language-server: $schema={SCHEMA_NAME}\nprotocol: {}\n\n", Protocol::HoldoutV1.name());
+        let mut text = format!(
+            "# yaml-language-server: $schema={SCHEMA_NAME}\nprotocol: {}\n\n",
+            Protocol::HoldoutV1.name()
+        );
         let recipe = |from: &str, (context, command): &(Vec<String>, String)| {
-            let copy = if context.is_empty() { "" } else { "    WORKDIR /deps\n    COPY . .\n" };
+            let copy = if context.is_empty() {
+                ""
+            } else {
+                "    WORKDIR /deps\n    COPY . .\n"
+            };
             format!(
                 "image:\n  dockerfile: |\n    FROM {from}\n{copy}    RUN {command}\n  context: {}\n",
                 flow(&list(context))
@@ -58,21 +75,34 @@ impl Project {
             install => {
                 text += &format!("image: {}\n", flow(&image.to_string().into()));
                 let commented = install.iter().flat_map(|install| {
-                    recipe("NAME@sha256:HEX", install).lines().map(|line| format!("# {line}\n")).collect::<Vec<_>>()
+                    recipe("NAME@sha256:HEX", install)
+                        .lines()
+                        .map(|line| format!("# {line}\n"))
+                        .collect::<Vec<_>>()
                 });
                 text += &commented.collect::<String>();
             }
         }
         for (key, value) in self.settings() {
             text += match key {
-                "build" => "\n# It runs in the sandbox first, so a committed output cannot stand in for the source.\n",
+                "build" => {
+                    "\n# It runs in the sandbox first, so a committed output cannot stand in for the source.\n"
+                }
                 "files" => "\n# Git ignores these, and the code needs them.\n",
                 _ => "",
             };
             text += &format!("{key}: {}\n", flow(&value));
         }
-        let command = list(self.test_command.as_deref().unwrap_or(&["false".to_owned()]));
-        let hint = if self.test_command.is_some() { "" } else { " # No tests were found: put their command here." };
+        let command = list(
+            self.test_command
+                .as_deref()
+                .unwrap_or(&["false".to_owned()]),
+        );
+        let hint = if self.test_command.is_some() {
+            ""
+        } else {
+            " # No tests were found: put their command here."
+        };
         text += &format!(
             "\n# For holdout verify: the tests as the base has them, on a pull request's code.\n\
              suite:\n  command: {}{hint}\n  restore: {}\n\n\
@@ -90,9 +120,14 @@ pub(crate) fn workflow(release: (&str, &str), keeping: &Keeping, pin: Digest) ->
     let text = |text: &str| flow(&text.into());
     let (place, secret) = match keeping {
         Keeping::Sealed(path) => (format!("manifest: {}", text(path)), "HOLDOUT_PLAN_KEY"),
-        Keeping::Apart { repository, path } => {
-            (format!("plan-repository: {}\n      manifest: {}", text(repository), text(path)), "HOLDOUT_PLAN_TOKEN")
-        }
+        Keeping::Apart { repository, path } => (
+            format!(
+                "plan-repository: {}\n      manifest: {}",
+                text(repository),
+                text(path)
+            ),
+            "HOLDOUT_PLAN_TOKEN",
+        ),
     };
     let (repository, commit) = release;
     format!(

@@ -28,12 +28,19 @@ impl Output {
     }
 
     pub(crate) fn is_sealed(&self) -> bool {
-        self.existing.as_ref().is_some_and(|file| !file.text().keys.is_empty())
+        self.existing
+            .as_ref()
+            .is_some_and(|file| !file.text().keys.is_empty())
     }
 
     /// `settings` are for a new plan. One that exists keeps its own.
     pub(crate) fn bytes(&self, settings: &Value, groups: &[Value]) -> Result<Vec<u8>, RunError> {
-        self.check_names(&groups.iter().filter_map(|group| group.get("name")?.as_str()).collect::<Vec<_>>())?;
+        self.check_names(
+            &groups
+                .iter()
+                .filter_map(|group| group.get("name")?.as_str())
+                .collect::<Vec<_>>(),
+        )?;
         match &self.existing {
             None => Ok(plan_text(settings, groups, self.is_yaml()).into_bytes()),
             Some(file) => with_groups(file.text(), groups),
@@ -41,7 +48,9 @@ impl Output {
     }
 
     pub(crate) fn check_names(&self, names: &[&str]) -> Result<(), RunError> {
-        let Some(file) = self.existing.as_ref().filter(|_| !self.replaces) else { return Ok(()) };
+        let Some(file) = self.existing.as_ref().filter(|_| !self.replaces) else {
+            return Ok(());
+        };
         let editor = Editor::open(file.text())?;
         let mut old = editor
             .root()
@@ -65,11 +74,23 @@ impl Output {
 
     /// Checks everything before it changes anything. Gives the pin.
     pub(crate) fn save(&self, bytes: &[u8]) -> Result<Digest, RunError> {
-        let (new, old) =
-            (self.read(bytes.to_vec())?.digest(), self.existing.as_ref().map(|file| Digest::of(&file.text().bytes)));
-        let workflows =
-            self.workflows.iter().map(|path| workflow_pin::stage(path, old, new)).collect::<Result<Vec<_>, _>>()?;
-        let commit_workflows = || workflows.into_iter().flatten().try_for_each(StagedFile::commit);
+        let (new, old) = (
+            self.read(bytes.to_vec())?.digest(),
+            self.existing
+                .as_ref()
+                .map(|file| Digest::of(&file.text().bytes)),
+        );
+        let workflows = self
+            .workflows
+            .iter()
+            .map(|path| workflow_pin::stage(path, old, new))
+            .collect::<Result<Vec<_>, _>>()?;
+        let commit_workflows = || {
+            workflows
+                .into_iter()
+                .flatten()
+                .try_for_each(StagedFile::commit)
+        };
         match &self.existing {
             // After a kill between the two, the plan's history lets the next command finish the change.
             Some(file) => {
@@ -80,7 +101,8 @@ impl Output {
             None => {
                 let plan = stage_new(&self.path, bytes, 0o600)?;
                 commit_workflows()?;
-                plan.commit_new().map_err(|error| not_made(&self.path, &error))?;
+                plan.commit_new()
+                    .map_err(|error| not_made(&self.path, &error))?;
             }
         }
         Ok(new)
@@ -88,7 +110,10 @@ impl Output {
 
     fn text(&self, bytes: Vec<u8>) -> PlanText {
         match &self.existing {
-            Some(file) => PlanText { bytes, ..file.text() },
+            Some(file) => PlanText {
+                bytes,
+                ..file.text()
+            },
             None => PlanText::new(&self.path.to_string_lossy(), bytes),
         }
     }
@@ -96,14 +121,21 @@ impl Output {
 
 /// Makes its folder too, and overwrites nothing.
 pub(crate) fn create(path: &Path, bytes: &[u8], mode: u32) -> Result<(), RunError> {
-    stage_new(path, bytes, mode)?.commit_new().map_err(|error| not_made(path, &error))
+    stage_new(path, bytes, mode)?
+        .commit_new()
+        .map_err(|error| not_made(path, &error))
 }
 
 fn stage_new(path: &Path, bytes: &[u8], mode: u32) -> Result<AtomicFile, RunError> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| AtomicFile::create(path, mode)?.holding(bytes)).map_err(|error| not_made(path, &error))
+    folder
+        .and_then(|()| AtomicFile::create(path, mode)?.holding(bytes))
+        .map_err(|error| not_made(path, &error))
 }
 
 fn not_made(path: &Path, error: &std::io::Error) -> RunError {
-    RunError::launcher(format!("{} was not made: {error}.", quoted_path(path)), "Name a file that this user may make.")
+    RunError::launcher(
+        format!("{} was not made: {error}.", quoted_path(path)),
+        "Name a file that this user may make.",
+    )
 }

@@ -18,23 +18,37 @@ pub(super) fn record(plan: &Path, old: Digest, new: Digest) {
     let Some(path) = file_for(plan) else { return };
     let mut pins = earlier_pins(plan, old);
     pins.extend([old, new]);
-    let text: String = pins[pins.len().saturating_sub(KEPT + 1)..].iter().map(|pin| format!("{pin}\n")).collect();
+    let text: String = pins[pins.len().saturating_sub(KEPT + 1)..]
+        .iter()
+        .map(|pin| format!("{pin}\n"))
+        .collect();
     // Without a history, a pin that was left behind is refused with advice. That is no reason to refuse the change.
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let _ = folder.and_then(|()| AtomicFile::create(&path, 0o600)?.holding(text.as_bytes())?.commit());
+    let _ = folder.and_then(|()| {
+        AtomicFile::create(&path, 0o600)?
+            .holding(text.as_bytes())?
+            .commit()
+    });
 }
 
 /// The pins from which holdout's own changes alone have led to `present`.
 pub(super) fn earlier_pins(plan: &Path, present: Digest) -> Vec<Digest> {
-    let text = file_for(plan).and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+    let text = file_for(plan)
+        .and_then(|path| std::fs::read_to_string(path).ok())
+        .unwrap_or_default();
     let mut pins: Vec<_> = text.lines().filter_map(Digest::from_hex).collect();
     pins.truncate(pins.iter().rposition(|pin| *pin == present).unwrap_or(0));
     pins
 }
 
 fn file_for(plan: &Path) -> Option<PathBuf> {
-    let folder_in = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let state = folder_in("XDG_STATE_HOME").or_else(|| Some(folder_in("HOME")?.join(".local/state")))?;
+    let folder_in = |variable| {
+        std::env::var_os(variable)
+            .map(PathBuf::from)
+            .filter(|folder| folder.is_absolute())
+    };
+    let state =
+        folder_in("XDG_STATE_HOME").or_else(|| Some(folder_in("HOME")?.join(".local/state")))?;
     let name = Digest::of(plan.canonicalize().ok()?.as_os_str().as_encoded_bytes());
     Some(state.join("holdout/pins").join(name.to_string()))
 }

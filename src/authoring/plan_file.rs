@@ -29,26 +29,55 @@ struct Readers {
 
 impl PlanFile {
     /// A sealed plan will be sealed again to the key and to `recipients`. The plan need not be valid yet.
-    pub(crate) fn open(path: &Path, key: Option<&Path>, recipients: &[String]) -> Result<Self, RunError> {
+    pub(crate) fn open(
+        path: &Path,
+        key: Option<&Path>,
+        recipients: &[String],
+    ) -> Result<Self, RunError> {
         let (name, bytes) = (path.to_string_lossy(), read_file(path, "plan")?);
         if !seal::is_sealed(&bytes) {
             if !recipients.is_empty() {
-                let cause = format!("{} is not sealed, so it has no recipients.", quoted_path(path));
-                return Err(RunError::launcher(cause, "Leave out --recipient, or seal it with holdout plan seal."));
+                let cause = format!(
+                    "{} is not sealed, so it has no recipients.",
+                    quoted_path(path)
+                );
+                return Err(RunError::launcher(
+                    cause,
+                    "Leave out --recipient, or seal it with holdout plan seal.",
+                ));
             }
-            return Ok(Self { path: path.to_owned(), text: PlanText::new(&name, bytes), readers: None });
+            return Ok(Self {
+                path: path.to_owned(),
+                text: PlanText::new(&name, bytes),
+                readers: None,
+            });
         }
-        let no_key = || RunError::launcher(format!("{} is sealed.", quoted_path(path)), "Pass --plan-key FILE.");
+        let no_key = || {
+            RunError::launcher(
+                format!("{} is sealed.", quoted_path(path)),
+                "Pass --plan-key FILE.",
+            )
+        };
         let key = read_key(key.ok_or_else(no_key)?)?;
-        let text = PlanText { keys: key.secrets(), ..PlanText::unsealed(&name, key.open(&bytes, PLAN_BYTES)?) };
+        let text = PlanText {
+            keys: key.secrets(),
+            ..PlanText::unsealed(&name, key.open(&bytes, PLAN_BYTES)?)
+        };
         let mut new = key.recipients();
-        new.extend(recipients.iter().map(|recipient| recipient.to_ascii_lowercase()));
+        new.extend(
+            recipients
+                .iter()
+                .map(|recipient| recipient.to_ascii_lowercase()),
+        );
         new.sort();
         new.dedup();
         Ok(Self {
             path: path.to_owned(),
             text,
-            readers: Some(Readers { old_count: seal::recipient_count(&bytes), new }),
+            readers: Some(Readers {
+                old_count: seal::recipient_count(&bytes),
+                new,
+            }),
         })
     }
 
@@ -86,6 +115,10 @@ impl PlanFile {
     }
 
     fn text_of(&self, bytes: Vec<u8>) -> PlanText {
-        PlanText { bytes, is_yaml: self.text.is_yaml, keys: self.text.keys.clone() }
+        PlanText {
+            bytes,
+            is_yaml: self.text.is_yaml,
+            keys: self.text.keys.clone(),
+        }
     }
 }

@@ -35,8 +35,16 @@ impl Project {
     pub(crate) fn of(checkout: &Checkout, runtime: Option<Runtime>) -> Result<Self, RunError> {
         let tree = checkout.work_tree()?;
         let files = Files::of(&tree);
-        let has_python = ["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|name| files.has(name));
-        let count = |ends: &[&str]| files.0.keys().filter(|path| ends.iter().any(|end| path.ends_with(end))).count();
+        let has_python = ["pyproject.toml", "setup.py", "setup.cfg"]
+            .iter()
+            .any(|name| files.has(name));
+        let count = |ends: &[&str]| {
+            files
+                .0
+                .keys()
+                .filter(|path| ends.iter().any(|end| path.ends_with(end)))
+                .count()
+        };
         let runtime = runtime.unwrap_or(match (files.has("package.json"), has_python) {
             (true, false) => Runtime::Node,
             (false, true) => Runtime::Python,
@@ -49,7 +57,11 @@ impl Project {
                 ));
             }
         });
-        let mut project = if runtime.loads(Language::Python) { files.python() } else { files.node() };
+        let mut project = if runtime.loads(Language::Python) {
+            files.python()
+        } else {
+            files.node()
+        };
         project.test_paths = files.test_paths();
         project.find_ignored(checkout, &files);
         Ok(project)
@@ -59,26 +71,48 @@ impl Project {
     fn find_ignored(&mut self, checkout: &Checkout, files: &Files) {
         let is_source = |path: &str| {
             super::mutants::Grammar::of(path).is_some_and(|language| {
-                (language == super::mutants::Grammar::Python) == (self.runtime.loads(Language::Python))
+                (language == super::mutants::Grammar::Python)
+                    == (self.runtime.loads(Language::Python))
             })
         };
-        let sources: Vec<_> = files.0.iter().filter(|(path, _)| is_source(path) && !is_auxiliary(path)).collect();
-        let folders: std::collections::BTreeSet<_> =
-            sources.iter().map(|(path, _)| &path[..path.rfind('/').map_or(0, |end| end + 1)]).collect();
+        let sources: Vec<_> = files
+            .0
+            .iter()
+            .filter(|(path, _)| is_source(path) && !is_auxiliary(path))
+            .collect();
+        let folders: std::collections::BTreeSet<_> = sources
+            .iter()
+            .map(|(path, _)| &path[..path.rfind('/').map_or(0, |end| end + 1)])
+            .collect();
         for folder in folders {
-            for item in std::fs::read_dir(checkout.root().join(folder)).into_iter().flatten().flatten() {
+            for item in std::fs::read_dir(checkout.root().join(folder))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
                 let name = item.file_name().to_string_lossy().into_owned();
-                let (path, stem) = (format!("{folder}{name}"), name.split('.').next().unwrap_or_default());
-                let is_small_file = item.metadata().is_ok_and(|found| found.is_file() && found.len() <= SMALL_BYTES);
-                let is_code = is_source(&path) || (self.runtime.loads(Language::JavaScript) && path.ends_with(".json"));
+                let (path, stem) = (
+                    format!("{folder}{name}"),
+                    name.split('.').next().unwrap_or_default(),
+                );
+                let is_small_file = item
+                    .metadata()
+                    .is_ok_and(|found| found.is_file() && found.len() <= SMALL_BYTES);
+                let is_code = is_source(&path)
+                    || (self.runtime.loads(Language::JavaScript) && path.ends_with(".json"));
                 if !is_small_file
                     || !is_code
                     || files.has(&path)
-                    || !sources.iter().any(|(_, text)| matches(&format!(r"\b{}\b", regex::escape(stem)), text))
+                    || !sources
+                        .iter()
+                        .any(|(_, text)| matches(&format!(r"\b{}\b", regex::escape(stem)), text))
                 {
                     continue;
                 }
-                match std::fs::read_to_string(item.path()).ok().filter(|_| matches(GENERATED, &path)) {
+                match std::fs::read_to_string(item.path())
+                    .ok()
+                    .filter(|_| matches(GENERATED, &path))
+                {
                     Some(text) => self.generated.push((path, text)),
                     None => self.ignored.push(path),
                 }
@@ -90,19 +124,40 @@ impl Project {
 
     fn blank(runtime: Runtime) -> Self {
         let (test_paths, generated, ignored) = Default::default();
-        Self { runtime, module: None, test_command: None, test_paths, install: None, build: None, generated, ignored }
+        Self {
+            runtime,
+            module: None,
+            test_command: None,
+            test_paths,
+            install: None,
+            build: None,
+            generated,
+            ignored,
+        }
     }
 }
 
 impl Files {
     /// Every path, and the text of those that are small.
     fn of(tree: &Tree) -> Self {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
-        let mut files: BTreeMap<_, _> = tree.listing().after(b"").map(|path| (text(path), String::new())).collect();
-        let is_wanted = |path: &[u8], size| {
-            size <= SMALL_BYTES && (!path.contains(&b'/') || super::mutants::Grammar::of(&text(path)).is_some())
+        let text = |bytes: &[u8]| {
+            String::from_utf8_lossy(bytes)
+                .trim_start_matches('\u{feff}')
+                .to_owned()
         };
-        files.extend(tree.contents(is_wanted).map(|(path, content)| (text(path), text(&content))));
+        let mut files: BTreeMap<_, _> = tree
+            .listing()
+            .after(b"")
+            .map(|path| (text(path), String::new()))
+            .collect();
+        let is_wanted = |path: &[u8], size| {
+            size <= SMALL_BYTES
+                && (!path.contains(&b'/') || super::mutants::Grammar::of(&text(path)).is_some())
+        };
+        files.extend(
+            tree.contents(is_wanted)
+                .map(|(path, content)| (text(path), text(&content))),
+        );
         Self(files)
     }
 
@@ -116,7 +171,13 @@ impl Files {
 
     fn matching(&self, pattern: &str) -> Vec<String> {
         Regex::new(pattern)
-            .map(|pattern| self.0.keys().filter(|path| pattern.is_match(path)).cloned().collect())
+            .map(|pattern| {
+                self.0
+                    .keys()
+                    .filter(|path| pattern.is_match(path))
+                    .cloned()
+                    .collect()
+            })
             .unwrap_or_default()
     }
 
@@ -131,16 +192,24 @@ impl Files {
             (r"\.test\.[cm]?[jt]sx?$", "**/*.test.*"),
             (r"\.spec\.[cm]?[jt]sx?$", "**/*.spec.*"),
         ];
-        let patterns =
-            patterns.into_iter().filter(|(found, _)| !self.matching(found).is_empty()).map(|(_, pattern)| pattern);
+        let patterns = patterns
+            .into_iter()
+            .filter(|(found, _)| !self.matching(found).is_empty())
+            .map(|(_, pattern)| pattern);
         let single = self.matching(
             r"^(tests?\.(py|[cm]?js)|pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|\.mocharc.*)$",
         );
-        folders.chain(patterns).map(str::to_owned).chain(single).collect()
+        folders
+            .chain(patterns)
+            .map(str::to_owned)
+            .chain(single)
+            .collect()
     }
 
     fn python(&self) -> Project {
-        let settings = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini"].map(|name| self.text(name)).join("\n");
+        let settings = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini"]
+            .map(|name| self.text(name))
+            .join("\n");
         let named = captured(r#"(?m)^\s*name\s*=\s*["']?([\w.-]+)"#, &settings)
             .unwrap_or_default()
             .replace('-', "_")
@@ -148,15 +217,29 @@ impl Files {
         let mut modules = self.matching(r"^(src/)?\w+(/__init__)?\.py$");
         modules.retain(|path| !is_auxiliary(path));
         let rank = |path: &String| {
-            let name = path.trim_start_matches("src/").trim_end_matches(".py").trim_end_matches("/__init__").to_owned();
-            (name != named, !named.contains(&name), !path.contains("__init__"), name)
+            let name = path
+                .trim_start_matches("src/")
+                .trim_end_matches(".py")
+                .trim_end_matches("/__init__")
+                .to_owned();
+            (
+                name != named,
+                !named.contains(&name),
+                !path.contains("__init__"),
+                name,
+            )
         };
         let tests = self.matching(r"(^|/)(test[^/]*|[^/]*_test)\.py$");
-        let uses_unittest = tests.iter().any(|path| self.text(path).contains("unittest"));
+        let uses_unittest = tests
+            .iter()
+            .any(|path| self.text(path).contains("unittest"));
         let uses_pytest = !uses_unittest
             || tests.iter().any(|path| self.text(path).contains("pytest"))
             || !self.matching(r"conftest\.py$|^pytest\.ini$").is_empty();
-        let command = match (uses_pytest, tests.iter().find_map(|path| path.split_once('/'))) {
+        let command = match (
+            uses_pytest,
+            tests.iter().find_map(|path| path.split_once('/')),
+        ) {
             (true, _) => "python3 -m pytest".to_owned(),
             (false, Some((folder, _))) if !self.has(&format!("{folder}/__init__.py")) => {
                 format!("python3 -m unittest discover -s {folder}")
@@ -168,7 +251,10 @@ impl Files {
             let (context, command) = install.unwrap_or_default();
             install = Some((
                 context,
-                [command.as_str(), "pip install pytest"].join(" && ").trim_start_matches(" && ").to_owned(),
+                [command.as_str(), "pip install pytest"]
+                    .join(" && ")
+                    .trim_start_matches(" && ")
+                    .to_owned(),
             ));
         }
         Project {
@@ -182,7 +268,12 @@ impl Files {
     /// The dependencies only: an installed copy of the project could stand in for the candidate.
     fn python_install(&self) -> Option<(Vec<String>, String)> {
         let with_lock = |lock: &str, command: &str| {
-            self.has(lock).then(|| (vec!["pyproject.toml".to_owned(), lock.to_owned()], command.to_owned()))
+            self.has(lock).then(|| {
+                (
+                    vec!["pyproject.toml".to_owned(), lock.to_owned()],
+                    command.to_owned(),
+                )
+            })
         };
         let lists = self.matching(r"^([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt$");
         let declared = captured(
@@ -193,9 +284,18 @@ impl Files {
         let declared: Vec<_> = quoted
             .find_iter(&declared.unwrap_or_default())
             .filter(|found| !found.as_str().starts_with('#'))
-            .map(|found| format!("'{}'", found.as_str()[1..found.len() - 1].replace('\'', "\"")))
+            .map(|found| {
+                format!(
+                    "'{}'",
+                    found.as_str()[1..found.len() - 1].replace('\'', "\"")
+                )
+            })
             .collect();
-        let wanted: Vec<_> = lists.iter().map(|list| format!("-r {list}")).chain(declared).collect();
+        let wanted: Vec<_> = lists
+            .iter()
+            .map(|list| format!("-r {list}"))
+            .chain(declared)
+            .collect();
         with_lock("uv.lock", "pip install uv && uv export --frozen --no-emit-project -o r.txt && pip install -r r.txt")
             .or_else(|| {
                 with_lock(
@@ -207,41 +307,78 @@ impl Files {
     }
 
     fn node(&self) -> Project {
-        let package: serde_json::Value = serde_json::from_str(self.text("package.json")).unwrap_or_default();
-        let script =
-            |name: &str| package["scripts"][name].as_str().filter(|script| !script.contains("no test specified"));
-        let in_shell =
-            |script: &str| match script.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" ./_-".contains(&byte)) {
-                true => words(script),
-                false => ["sh", "-c", script].map(str::to_owned).into(),
-            };
-        let main =
-            package["main"].as_str().or(package["exports"].as_str()).unwrap_or("index.js").trim_start_matches("./");
+        let package: serde_json::Value =
+            serde_json::from_str(self.text("package.json")).unwrap_or_default();
+        let script = |name: &str| {
+            package["scripts"][name]
+                .as_str()
+                .filter(|script| !script.contains("no test specified"))
+        };
+        let in_shell = |script: &str| match script
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b" ./_-".contains(&byte))
+        {
+            true => words(script),
+            false => ["sh", "-c", script].map(str::to_owned).into(),
+        };
+        let main = package["main"]
+            .as_str()
+            .or(package["exports"].as_str())
+            .unwrap_or("index.js")
+            .trim_start_matches("./");
         let output = main
             .split_once('/')
             .map(|(folder, _)| folder)
-            .filter(|folder| self.matching(&format!("^{}/", regex::escape(folder))).is_empty());
+            .filter(|folder| {
+                self.matching(&format!("^{}/", regex::escape(folder)))
+                    .is_empty()
+            });
         let has_dependencies = ["dependencies", "devDependencies"]
             .iter()
             .any(|key| package[key].as_object().is_some_and(|all| !all.is_empty()));
         let installers = [
             ("package-lock.json", "npm ci --ignore-scripts"),
-            ("pnpm-lock.yaml", "npm install --global pnpm && pnpm install --frozen-lockfile --ignore-scripts"),
-            ("yarn.lock", "yarn install --frozen-lockfile --ignore-scripts"),
+            (
+                "pnpm-lock.yaml",
+                "npm install --global pnpm && pnpm install --frozen-lockfile --ignore-scripts",
+            ),
+            (
+                "yarn.lock",
+                "yarn install --frozen-lockfile --ignore-scripts",
+            ),
             ("package.json", "npm install --ignore-scripts"),
         ];
-        let install =
-            installers.into_iter().find(|(lock, _)| has_dependencies && self.has(lock)).map(|(lock, command)| {
-                let context = std::collections::BTreeSet::from(["package.json", lock].map(str::to_owned));
-                (context.into_iter().collect(), format!("{command} && ln -s /deps/node_modules /node_modules"))
+        let install = installers
+            .into_iter()
+            .find(|(lock, _)| has_dependencies && self.has(lock))
+            .map(|(lock, command)| {
+                let context =
+                    std::collections::BTreeSet::from(["package.json", lock].map(str::to_owned));
+                (
+                    context.into_iter().collect(),
+                    format!("{command} && ln -s /deps/node_modules /node_modules"),
+                )
             });
-        let has_tests = !self.matching(r"(^test/.*|^test|\.test)\.[cm]?js$").is_empty();
-        let only_file = self.matching(r"^[^/]+\.[cm]?js$").into_iter().find(|path| !is_auxiliary(path));
+        let has_tests = !self
+            .matching(r"(^test/.*|^test|\.test)\.[cm]?js$")
+            .is_empty();
+        let only_file = self
+            .matching(r"^[^/]+\.[cm]?js$")
+            .into_iter()
+            .find(|path| !is_auxiliary(path));
         Project {
-            module: if self.has("package.json") || self.has("index.js") { Some(".".to_owned()) } else { only_file },
-            test_command: script("test").map(in_shell).or_else(|| has_tests.then(|| words("node --test"))),
+            module: if self.has("package.json") || self.has("index.js") {
+                Some(".".to_owned())
+            } else {
+                only_file
+            },
+            test_command: script("test")
+                .map(in_shell)
+                .or_else(|| has_tests.then(|| words("node --test"))),
             install,
-            build: script("build").zip(output).map(|(script, folder)| (in_shell(script), folder.to_owned())),
+            build: script("build")
+                .zip(output)
+                .map(|(script, folder)| (in_shell(script), folder.to_owned())),
             ..Project::blank(Runtime::Node)
         }
     }
@@ -265,12 +402,20 @@ mod tests {
 
     #[test]
     fn a_list_of_requirements_does_not_hide_the_declared_dependencies() {
-        let declared = "dependencies = [\n  \"a>=1\", # not \"c\"\n  \"b; python_version < '3.11'\",\n]\n";
+        let declared =
+            "dependencies = [\n  \"a>=1\", # not \"c\"\n  \"b; python_version < '3.11'\",\n]\n";
         let files = [("pyproject.toml", declared), ("dev.requirements.txt", "")];
-        let files = Files(files.map(|(path, text)| (path.to_owned(), text.to_owned())).into());
+        let files = Files(
+            files
+                .map(|(path, text)| (path.to_owned(), text.to_owned()))
+                .into(),
+        );
         let (context, command) = files.python_install().unwrap();
         assert_eq!(context, ["dev.requirements.txt"]);
-        assert_eq!(command, r#"pip install -r dev.requirements.txt 'a>=1' 'b; python_version < "3.11"'"#);
+        assert_eq!(
+            command,
+            r#"pip install -r dev.requirements.txt 'a>=1' 'b; python_version < "3.11"'"#
+        );
         assert_eq!(Files(BTreeMap::new()).python_install(), None);
     }
 }

@@ -16,10 +16,19 @@ pub(crate) async fn one(
     id: CaseId,
     owner: Owner,
 ) -> Result<Option<FailureView>, RunError> {
-    let prepared = session.prepare_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
+    let prepared = session
+        .prepare_proved(&session.tree)
+        .await?
+        .map_err(|log| session.build_failed(log))?;
     let question = &case_set.case(id).question;
-    let pool =
-        WorkerPool::new(session, &prepared, case_set.plan().setting.isolation, [(&*question.target, question.timeout)]);
-    pool.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
+    let pool = WorkerPool::new(
+        session,
+        &prepared,
+        case_set.plan().setting.isolation,
+        [(&*question.target, question.timeout)],
+    );
+    pool.failures
+        .iter()
+        .for_each(|log| session.emit(Event::Log(log.clone())));
     Ok(owner.failure(&case_set, id, pool.ask(&mut None, question).await?))
 }

@@ -16,11 +16,16 @@ pub(crate) struct StagedFile {
 impl StagedFile {
     pub(crate) fn new(path: &Path, bytes: &[u8]) -> Result<Self, RunError> {
         let file = AtomicFile::replacing(path).and_then(|file| file.holding(bytes));
-        Ok(Self { file: file.map_err(|error| unwritable(path, &error))?, path: path.to_owned() })
+        Ok(Self {
+            file: file.map_err(|error| unwritable(path, &error))?,
+            path: path.to_owned(),
+        })
     }
 
     pub(crate) fn commit(self) -> Result<(), RunError> {
-        self.file.commit().map_err(|error| unwritable(&self.path, &error))
+        self.file
+            .commit()
+            .map_err(|error| unwritable(&self.path, &error))
     }
 }
 

@@ -25,16 +25,42 @@ pub(super) async fn ask(
     must_load: bool,
     keep: impl Fn(usize, Observation) -> RepeatedAnswer + Sync,
 ) -> Result<Asked, RunError> {
-    let prepared = session.prepare_proved(&session.tree).await?.map_err(|log| session.build_failed(log))?;
+    let prepared = session
+        .prepare_proved(&session.tree)
+        .await?
+        .map_err(|log| session.build_failed(log))?;
     // Nothing that these containers print is shown, so public cases may share them.
-    let mut questions: Vec<_> =
-        questions.into_iter().map(|question| Question { visibility: Visibility::Hidden, ..question }).collect();
-    let wanted: Vec<_> = questions.iter().map(|question| (&*question.target, question.timeout)).collect();
+    let mut questions: Vec<_> = questions
+        .into_iter()
+        .map(|question| Question {
+            visibility: Visibility::Hidden,
+            ..question
+        })
+        .collect();
+    let wanted: Vec<_> = questions
+        .iter()
+        .map(|question| (&*question.target, question.timeout))
+        .collect();
     let is_one_shot = session.plan().setting.runtime.capabilities().is_one_shot;
     let isolation = session.plan().setting.isolation;
-    let mut pool = WorkerPool::new(session, &prepared, if is_one_shot { isolation } else { isolation.warm() }, wanted);
-    let spare = if is_one_shot { None } else { pool.probe(None).await? };
-    pool.failures.iter().for_each(|log| session.emit(Event::Log(log.clone())));
+    let mut pool = WorkerPool::new(
+        session,
+        &prepared,
+        if is_one_shot {
+            isolation
+        } else {
+            isolation.warm()
+        },
+        wanted,
+    );
+    let spare = if is_one_shot {
+        None
+    } else {
+        pool.probe(None).await?
+    };
+    pool.failures
+        .iter()
+        .for_each(|log| session.emit(Event::Log(log.clone())));
     if must_load && !pool.failures.is_empty() {
         return Err(RunError::new(
             Reason::LoadFailed,
@@ -44,10 +70,22 @@ pub(super) async fn ask(
     }
     session.emit(Event::Stage("running each case twice"));
     let pool = Arc::new(pool);
-    let first = WorkerQueue::new(&pool, spare).ask_all(&questions, |at, seen| Ok(keep(at, seen))).await?;
+    let first = WorkerQueue::new(&pool, spare)
+        .ask_all(&questions, |at, seen| Ok(keep(at, seen)))
+        .await?;
     questions.reverse();
-    let second =
-        WorkerQueue::new(&pool, None).ask_all(&questions, |at, seen| Ok(keep(questions.len() - 1 - at, seen))).await?;
-    let outcomes = first.into_iter().zip(second.into_iter().rev()).map(Into::into).collect();
-    Ok(Asked { outcomes, load_errors: pool.failures.clone() })
+    let second = WorkerQueue::new(&pool, None)
+        .ask_all(&questions, |at, seen| {
+            Ok(keep(questions.len() - 1 - at, seen))
+        })
+        .await?;
+    let outcomes = first
+        .into_iter()
+        .zip(second.into_iter().rev())
+        .map(Into::into)
+        .collect();
+    Ok(Asked {
+        outcomes,
+        load_errors: pool.failures.clone(),
+    })
 }

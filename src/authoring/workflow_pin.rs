@@ -20,13 +20,23 @@ struct Input<'a> {
 }
 
 /// Changes each input that holds `old`, or without that, all of them if they agree. `None` if the file is as it should be.
-pub(crate) fn stage(path: &Path, old: Option<Digest>, new: Digest) -> Result<Option<StagedFile>, RunError> {
+pub(crate) fn stage(
+    path: &Path,
+    old: Option<Digest>,
+    new: Digest,
+) -> Result<Option<StagedFile>, RunError> {
     let bytes = read_file(path, "workflow")?;
     let edited = repin(bytes.clone(), old, new).map_err(|error| RunError {
-        cause: format!("The pin in {} cannot be updated. {}", quoted_path(path), error.cause),
+        cause: format!(
+            "The pin in {} cannot be updated. {}",
+            quoted_path(path),
+            error.cause
+        ),
         ..error
     })?;
-    (edited != bytes).then(|| StagedFile::new(path, &edited)).transpose()
+    (edited != bytes)
+        .then(|| StagedFile::new(path, &edited))
+        .transpose()
 }
 
 /// Refuses a workflow that does not hold the plan's pin.
@@ -64,30 +74,54 @@ fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>,
 
 fn find_inputs<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, inputs: &mut Vec<Input<'a>>) {
     if let [.., Step::Key("with"), Step::Key("sha256")] = path[..] {
-        return inputs.push(Input { path: path.clone(), text: value.as_str().unwrap_or_default() });
+        return inputs.push(Input {
+            path: path.clone(),
+            text: value.as_str().unwrap_or_default(),
+        });
     }
-    let items = value.as_list().unwrap_or_default().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
+    let items = value
+        .as_list()
+        .unwrap_or_default()
+        .iter()
+        .enumerate()
+        .map(|(index, item)| (Step::Index(index), item));
     let fields = value.as_object().unwrap_or_default().iter();
-    for (step, child) in items.chain(fields.filter_map(|(key, child)| Some((Step::Key(key.as_str()?), child)))) {
+    for (step, child) in
+        items.chain(fields.filter_map(|(key, child)| Some((Step::Key(key.as_str()?), child))))
+    {
         path.push(step);
         find_inputs(child, path, inputs);
         path.pop();
     }
 }
 
-fn choose(mut inputs: Vec<Input<'_>>, old: Option<Digest>, new: Digest) -> Result<Vec<Input<'_>>, RunError> {
+fn choose(
+    mut inputs: Vec<Input<'_>>,
+    old: Option<Digest>,
+    new: Digest,
+) -> Result<Vec<Input<'_>>, RunError> {
     let by_hand = "Change the pin by hand, and leave out this --workflow.";
     match (old, &inputs[..]) {
-        (_, []) => Err(RunError::launcher("It has no sha256 input.", "Name the workflow that runs holdout.")),
-        (_, [only]) if only.text.contains("${{") => {
-            Err(RunError::launcher("Its sha256 input is an expression.", by_hand))
+        (_, []) => Err(RunError::launcher(
+            "It has no sha256 input.",
+            "Name the workflow that runs holdout.",
+        )),
+        (_, [only]) if only.text.contains("${{") => Err(RunError::launcher(
+            "Its sha256 input is an expression.",
+            by_hand,
+        )),
+        (None, [first, others @ ..]) if others.iter().all(|other| other.text == first.text) => {
+            Ok(inputs)
         }
-        (None, [first, others @ ..]) if others.iter().all(|other| other.text == first.text) => Ok(inputs),
-        (None, _) => Err(RunError::launcher("It has several sha256 inputs, and any could be this plan's.", by_hand)),
+        (None, _) => Err(RunError::launcher(
+            "It has several sha256 inputs, and any could be this plan's.",
+            by_hand,
+        )),
         (Some(old), _) => {
             inputs.retain(|input| pin_in(input.text).is_some_and(|pin| pin == old || pin == new));
             if inputs.is_empty() {
-                let cause = format!("None of its sha256 inputs holds the plan's present pin, {old}.");
+                let cause =
+                    format!("None of its sha256 inputs holds the plan's present pin, {old}.");
                 return Err(RunError::launcher(
                     cause,
                     "If it runs this plan, find out why they differ. Then holdout plan pin --workflow sets that pin.",
@@ -123,17 +157,41 @@ mod tests {
 
     /// `@` stands for the pin.
     fn workflow(inputs: &[&str], pin: &str) -> String {
-        let steps = inputs.iter().map(|input| format!("      - with:\n          sha256: {input} # the pin\n"));
-        format!("on: push\njobs:\n  a:\n    steps:\n{}", steps.collect::<String>()).replace('@', pin)
+        let steps = inputs
+            .iter()
+            .map(|input| format!("      - with:\n          sha256: {input} # the pin\n"));
+        format!(
+            "on: push\njobs:\n  a:\n    steps:\n{}",
+            steps.collect::<String>()
+        )
+        .replace('@', pin)
     }
 
     #[test]
     fn only_the_digits_change() {
         let [old, new, other] = [b"a", b"b", b"c"].map(|bytes| Digest::of(bytes));
-        for form in ["@", "'@'", "\"sha256:@\"", "sha256:@", "@  plan.yaml", "SHA256 (plan.yaml) = @"] {
-            for (inputs, known) in [(&[form][..], None), (&[form, &other.to_string(), form], Some(old))] {
-                let edited = repin(workflow(inputs, &old.to_string().to_uppercase()).into(), known, new).unwrap();
-                assert_eq!(String::from_utf8(edited).unwrap(), workflow(inputs, &new.to_string()));
+        for form in [
+            "@",
+            "'@'",
+            "\"sha256:@\"",
+            "sha256:@",
+            "@  plan.yaml",
+            "SHA256 (plan.yaml) = @",
+        ] {
+            for (inputs, known) in [
+                (&[form][..], None),
+                (&[form, &other.to_string(), form], Some(old)),
+            ] {
+                let edited = repin(
+                    workflow(inputs, &old.to_string().to_uppercase()).into(),
+                    known,
+                    new,
+                )
+                .unwrap();
+                assert_eq!(
+                    String::from_utf8(edited).unwrap(),
+                    workflow(inputs, &new.to_string())
+                );
             }
         }
     }
@@ -148,7 +206,13 @@ mod tests {
             (&["a"], Some(pin), "present pin"),
             (&["["], None, "workflow's YAML"),
         ] {
-            assert!(repin(workflow(inputs, "").into(), known, pin).unwrap_err().cause.contains(cause), "{cause}");
+            assert!(
+                repin(workflow(inputs, "").into(), known, pin)
+                    .unwrap_err()
+                    .cause
+                    .contains(cause),
+                "{cause}"
+            );
         }
     }
 }

@@ -26,7 +26,10 @@ pub(super) async fn run(cancel: &CancellationToken) -> u8 {
         annotate("warning", warning);
     }
     if let Some(problem) = &view.problem {
-        annotate("error", &format!("{}. {}", markdown::title(&view), problem.cause));
+        annotate(
+            "error",
+            &format!("{}. {}", markdown::title(&view), problem.cause),
+        );
     }
     view.verdict.exit_code()
 }
@@ -35,7 +38,10 @@ pub(super) async fn run(cancel: &CancellationToken) -> u8 {
 pub(super) async fn after() -> anyhow::Result<u8> {
     match github::remove_leftovers().await {
         Ok(0) => {}
-        Ok(runs) => console::say(&format!("Removed what {} left in the engine.\n", counted(runs, "killed run"))),
+        Ok(runs) => console::say(&format!(
+            "Removed what {} left in the engine.\n",
+            counted(runs, "killed run")
+        )),
         Err(error) => annotate("warning", &error.to_string()),
     }
     Ok(0)
@@ -43,5 +49,8 @@ pub(super) async fn after() -> anyhow::Result<u8> {
 
 /// The runner shows these on the run's page. It decodes `%0A`, so a percent sign must be escaped as well.
 fn annotate(level: &str, message: &str) {
-    let _ = console::output(&format!("::{level} title=holdout::{}", one_line(message).replace('%', "%25")));
+    let _ = console::output(&format!(
+        "::{level} title=holdout::{}",
+        one_line(message).replace('%', "%25")
+    ));
 }

@@ -35,8 +35,11 @@ pub(super) struct Flags {
 }
 
 pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
-    let approval =
-        Approval { commit: CommitId::parse(&flags.commit)?, groups: flags.group.clone(), remove: flags.remove };
+    let approval = Approval {
+        commit: CommitId::parse(&flags.commit)?,
+        groups: flags.group.clone(),
+        remove: flags.remove,
+    };
     let file = PlanFile::open(&flags.plan, flags.plan_key.as_deref(), &flags.recipient)?;
     writing::finish_interrupted_change(&flags.plan, file.plan()?.digest(), &flags.workflow)?;
     let changes = approval.apply(&file, &flags.workflow)?;
@@ -47,17 +50,35 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
 
 fn summary(flags: &Flags, commit: &str, changes: &Changes) -> String {
     if changes.groups.is_empty() {
-        let state = if flags.remove { "is not approved" } else { "is approved already" };
+        let state = if flags.remove {
+            "is not approved"
+        } else {
+            "is approved already"
+        };
         return format!("Nothing was changed in the plan: {commit} {state}. The plan's pin:\n");
     }
     let mut text = format!(
         "{} {commit} in {} of {}: {}.\n",
-        if flags.remove { "Removed the approval of" } else { "Approved" },
+        if flags.remove {
+            "Removed the approval of"
+        } else {
+            "Approved"
+        },
         counted(changes.groups.len(), "group"),
         quoted_path(&flags.plan),
-        changes.groups.iter().map(quoted).collect::<Vec<_>>().join(", "),
+        changes
+            .groups
+            .iter()
+            .map(quoted)
+            .collect::<Vec<_>>()
+            .join(", "),
     );
-    text.extend(changes.workflows.iter().map(|path| format!("Updated the pin in {}.\n", quoted_path(path))));
+    text.extend(
+        changes
+            .workflows
+            .iter()
+            .map(|path| format!("Updated the pin in {}.\n", quoted_path(path))),
+    );
     text += match flags.workflow.is_empty() {
         true => "Put the new pin in each workflow that runs this plan, and commit them with it.\n",
         false => "Commit these files together.\n",

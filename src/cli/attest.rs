@@ -93,17 +93,26 @@ impl SigningFlags {
 
     /// With the file to write.
     pub(super) fn signer(&self, checkout: &Path) -> Result<Option<(Signer, PathBuf)>, RunError> {
-        let (Some(key), Some(path)) = (&self.sign_key, &self.attestation) else { return Ok(None) };
+        let (Some(key), Some(path)) = (&self.sign_key, &self.attestation) else {
+            return Ok(None);
+        };
         if key.to_string_lossy().contains("PRIVATE KEY") {
-            return Err(RunError::launcher("A key was given in place of its file's path.", "Put the key in a file."));
+            return Err(RunError::launcher(
+                "A key was given in place of its file's path.",
+                "Put the key in a file.",
+            ));
         }
         check_outside(key, "key", checkout)?;
-        let repository =
-            self.repository.clone().or(std::env::var("GITHUB_REPOSITORY").ok()).filter(|name| !name.is_empty());
+        let repository = self
+            .repository
+            .clone()
+            .or(std::env::var("GITHUB_REPOSITORY").ok())
+            .filter(|name| !name.is_empty());
         let signer = Signer {
             key: SigningKey::parse(&String::from_utf8_lossy(&read_file(key, "key")?))?,
-            repository: repository
-                .ok_or_else(|| RunError::launcher("An attestation names its repository.", "Pass --repository."))?,
+            repository: repository.ok_or_else(|| {
+                RunError::launcher("An attestation names its repository.", "Pass --repository.")
+            })?,
             audience: self.audience.clone(),
             nonce: self.nonce.clone(),
             lifetime: Duration::from_secs(self.lifetime_secs.into()),
@@ -122,9 +131,14 @@ pub(super) fn run(command: Command) -> anyhow::Result<u8> {
 fn keygen(path: &Path) -> anyhow::Result<u8> {
     let (private, public_path) = (SigningKey::generate()?, path.with_added_extension("pub"));
     let public = SigningKey::parse(&private)?.public().to_pem();
-    ensure!(public_path.symlink_metadata().is_err(), "{} exists. Name another file.", quoted_path(&public_path));
+    ensure!(
+        public_path.symlink_metadata().is_err(),
+        "{} exists. Name another file.",
+        quoted_path(&public_path)
+    );
     for (path, text, mode) in [(path, &private, 0o600), (&public_path, &public, 0o644)] {
-        let written = AtomicFile::create(path, mode).and_then(|file| file.holding(text.as_bytes())?.commit_new());
+        let written = AtomicFile::create(path, mode)
+            .and_then(|file| file.holding(text.as_bytes())?.commit_new());
         written.with_context(|| format!("{} was not made", quoted_path(path)))?;
     }
     console::say(&format!(
@@ -137,18 +151,42 @@ fn keygen(path: &Path) -> anyhow::Result<u8> {
 
 fn verify(flags: VerifyFlags) -> anyhow::Result<u8> {
     let key = PublicKey::parse(&String::from_utf8_lossy(&read_file(&flags.key, "key")?))?;
-    let [commit, tree, base, tool] =
-        [flags.commit, flags.tree, flags.base, flags.tool].map(|hex| hex.map(|hex| hex.to_ascii_lowercase()));
-    let VerifyFlags { repository, image, audience, nonce, .. } = flags;
+    let [commit, tree, base, tool] = [flags.commit, flags.tree, flags.base, flags.tool]
+        .map(|hex| hex.map(|hex| hex.to_ascii_lowercase()));
+    let VerifyFlags {
+        repository,
+        image,
+        audience,
+        nonce,
+        ..
+    } = flags;
     let plan = Pin::parse(&flags.plan)?.digest().to_string();
-    let expected = Expected { repository, plan, commit, tree, base, image, tool, audience, nonce };
-    match attest::verify(&read_file(&flags.attestation, "attestation")?, &key, &expected, jiff::Timestamp::now()) {
+    let expected = Expected {
+        repository,
+        plan,
+        commit,
+        tree,
+        base,
+        image,
+        tool,
+        audience,
+        nonce,
+    };
+    match attest::verify(
+        &read_file(&flags.attestation, "attestation")?,
+        &key,
+        &expected,
+        jiff::Timestamp::now(),
+    ) {
         Ok(verdict) => {
             console::say("The attestation is valid. The key's holder vouches for this verdict:\n");
             Ok(console::output(verdict.name()).map(|()| verdict.exit_code())?)
         }
         Err(why) => {
-            console::say(&format!("The attestation is not valid: {}.\n", one_line(&why)));
+            console::say(&format!(
+                "The attestation is not valid: {}.\n",
+                one_line(&why)
+            ));
             Ok(FAILURE)
         }
     }

@@ -42,7 +42,8 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
-    let files = Globs::new(&flags.mutate).map_err(|rule| anyhow!("a pattern of --mutate is refused: {rule}"))?;
+    let files = Globs::new(&flags.mutate)
+        .map_err(|rule| anyhow!("a pattern of --mutate is refused: {rule}"))?;
     let run = flags.owner.prepare().await?;
     let steps = Arc::new(Steps::new());
     let shown = Arc::clone(&steps);
@@ -54,10 +55,17 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         progress: Box::new(move |step, done, total| shown.show(step, done, total)),
     };
     let observer = |event: &Event| steps.observe(event);
-    let calibration = owner::work(&run, cancel, &observer, |session| calibrate::run(session, settings).boxed()).await;
+    let calibration = owner::work(&run, cancel, &observer, |session| {
+        calibrate::run(session, settings).boxed()
+    })
+    .await;
     drop(steps);
     let calibration = calibration?;
-    console::output(&if flags.json { serde_json::to_string(&calibration)? } else { calibration.summary() })?;
+    console::output(&if flags.json {
+        serde_json::to_string(&calibration)?
+    } else {
+        calibration.summary()
+    })?;
     Ok(u8::from(!calibration.problems.is_empty()))
 }
 

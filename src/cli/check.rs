@@ -27,7 +27,9 @@ pub(super) struct Flags {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  holdout plan pin ../plan.yaml --workflow .github/workflows/holdout.yml")]
+#[command(
+    after_help = "Example:\n  holdout plan pin ../plan.yaml --workflow .github/workflows/holdout.yml"
+)]
 pub(super) struct PinFlags {
     #[command(flatten)]
     plan: Flags,
@@ -39,7 +41,11 @@ pub(super) struct PinFlags {
 impl Flags {
     fn open(&self) -> anyhow::Result<PlanFile> {
         Ok(PlanFile::open(
-            &self.plan.clone().or(self.manifest.clone()).unwrap_or_default(),
+            &self
+                .plan
+                .clone()
+                .or(self.manifest.clone())
+                .unwrap_or_default(),
             self.plan_key.as_deref(),
             &[],
         )?)
@@ -51,9 +57,15 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     let Ok(plan) = file.plan() else {
         let problems = Plan::problems(file.text());
         for problem in &problems {
-            console::output(&one_line(problem.cause.trim_start_matches("The plan is refused at ")))?;
+            console::output(&one_line(
+                problem.cause.trim_start_matches("The plan is refused at "),
+            ))?;
         }
-        let more = if problems.len() == PROBLEMS { " or more" } else { "" };
+        let more = if problems.len() == PROBLEMS {
+            " or more"
+        } else {
+            ""
+        };
         console::say(&format!(
             "The plan has {}{more}. docs/plans.md describes the format.\n",
             counted(problems.len(), "problem")
@@ -61,24 +73,36 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
         return Ok(1);
     };
     let written: Vec<_> = plan.groups.iter().flat_map(|group| &group.cases).collect();
-    let public = written.iter().filter(|case| case.question.visibility == Visibility::Public).count();
+    let public = written
+        .iter()
+        .filter(|case| case.question.visibility == Visibility::Public)
+        .count();
     console::output(&format!(
         "The plan is valid: {}, with {public} public, {} hidden and {} generated cases{}.",
         counted(plan.groups.len(), "group"),
         written.len() - public,
         plan.case_count() - written.len(),
-        if plan.suite.is_some() { ", and a suite" } else { "" },
+        if plan.suite.is_some() {
+            ", and a suite"
+        } else {
+            ""
+        },
     ))?;
     Ok(0)
 }
 
 pub(super) fn pin(flags: &PinFlags) -> anyhow::Result<u8> {
     let pin = flags.plan.open()?.plan()?.digest();
-    let staged =
-        flags.workflow.iter().map(|path| workflow_pin::stage(path, None, pin)).collect::<Result<Vec<_>, _>>()?;
+    let staged = flags
+        .workflow
+        .iter()
+        .map(|path| workflow_pin::stage(path, None, pin))
+        .collect::<Result<Vec<_>, _>>()?;
     for (path, staged) in flags.workflow.iter().zip(staged) {
-        let done =
-            staged.map(|staged| staged.commit()).transpose()?.map_or("It is there already", |()| "Updated the pin");
+        let done = staged
+            .map(|staged| staged.commit())
+            .transpose()?
+            .map_or("It is there already", |()| "Updated the pin");
         console::say(&format!("{done} in {}.\n", quoted_path(path)));
     }
     Ok(console::output(&pin.to_string()).map(|()| 0)?)

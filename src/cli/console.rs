@@ -21,7 +21,8 @@ pub(super) fn output(line: &str) -> io::Result<()> {
 }
 
 pub(super) fn show(view: &PublicView) {
-    let in_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let in_colour = io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     say(&terminal::render(view, in_colour));
 }
 
@@ -30,8 +31,10 @@ pub(super) struct Progress(ProgressBar);
 
 impl Progress {
     pub(super) fn new(cases: usize) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} {elapsed} {wide_msg}");
-        let bar = ProgressBar::new(cases as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let style =
+            ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} {elapsed} {wide_msg}");
+        let bar = ProgressBar::new(cases as u64)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
         }
@@ -41,7 +44,10 @@ impl Progress {
     pub(super) fn observe(&self, event: &Event) {
         match event {
             Event::Stage(stage) => self.0.set_message(*stage),
-            Event::Asked { role: Role::Candidate, .. } => self.0.inc(1),
+            Event::Asked {
+                role: Role::Candidate,
+                ..
+            } => self.0.inc(1),
             _ => {}
         }
     }
@@ -62,7 +68,10 @@ pub(super) struct Steps {
 
 impl Steps {
     pub(super) fn new() -> Self {
-        Self { progress: Progress::new(0), logged: Mutex::new(("", Instant::now())) }
+        Self {
+            progress: Progress::new(0),
+            logged: Mutex::new(("", Instant::now())),
+        }
     }
 
     pub(super) fn observe(&self, event: &Event) {
@@ -79,7 +88,11 @@ impl Steps {
         let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
         if bar.is_hidden() && (logged.0 != step || logged.1.elapsed() > Duration::from_secs(10)) {
             *logged = (step, Instant::now());
-            say(&if total == 0 { format!("{step}\n") } else { format!("{step}: {done} of {total}\n") });
+            say(&if total == 0 {
+                format!("{step}\n")
+            } else {
+                format!("{step}: {done} of {total}\n")
+            });
         }
     }
 }
@@ -93,7 +106,11 @@ pub(super) async fn ask(question: &str) -> anyhow::Result<String> {
     say(question);
     let read = || {
         let mut line = String::new();
-        io::stdin().read_line(&mut line).map(|size| (size > 0).then(|| line.trim().to_owned()))
+        io::stdin()
+            .read_line(&mut line)
+            .map(|size| (size > 0).then(|| line.trim().to_owned()))
     };
-    tokio::task::spawn_blocking(read).await??.ok_or_else(|| anyhow::anyhow!("the input ended, and nothing was changed"))
+    tokio::task::spawn_blocking(read)
+        .await??
+        .ok_or_else(|| anyhow::anyhow!("the input ended, and nothing was changed"))
 }

@@ -35,7 +35,10 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     })
     .await?;
     let proof = prove_machine(engine, image, cancel).await?;
-    row("profile", "the engine reports every setting as it was declared")?;
+    row(
+        "profile",
+        "the engine reports every setting as it was declared",
+    )?;
     console::output("")?;
     for (canary, (_, shows)) in proof.canaries.iter().zip(CANARIES) {
         let (mark, text) = match canary.finding {
@@ -52,7 +55,10 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
             FAILURE,
             "The sandbox is not as declared, so every run here is refused. Look at the engine's settings, its plug-ins and any proxy.",
         ),
-        [_, true] => (1, "Runs go ahead with a note, unless their plan has canaries: required."),
+        [_, true] => (
+            1,
+            "Runs go ahead with a note, unless their plan has canaries: required.",
+        ),
         _ => (0, "The sandbox is proved."),
     };
     console::output(&format!("\n{words}"))?;
@@ -72,8 +78,18 @@ async fn describe(engine: &Engine) -> anyhow::Result<()> {
         ),
     )?;
     row("storage", &facts.storage)?;
-    row("security", &format!("cgroup v{}; {}", facts.cgroup, facts.security.join("; ")))?;
-    row("runtime", &format!("{} (the engine has {})", facts.runtime, Vec::from_iter(engine.runtimes()).join(", ")))?;
+    row(
+        "security",
+        &format!("cgroup v{}; {}", facts.cgroup, facts.security.join("; ")),
+    )?;
+    row(
+        "runtime",
+        &format!(
+            "{} (the engine has {})",
+            facts.runtime,
+            Vec::from_iter(engine.runtimes()).join(", ")
+        ),
+    )?;
     if !holdout_protocol::proof::has_own_kernel(&facts.runtime) {
         row(
             "advice",
@@ -81,7 +97,10 @@ async fn describe(engine: &Engine) -> anyhow::Result<()> {
         )?;
     }
     if matches!(&*facts.storage, "vfs" | "fuse-overlayfs") {
-        row("advice", "containers start faster on the overlay2 storage driver")?;
+        row(
+            "advice",
+            "containers start faster on the overlay2 storage driver",
+        )?;
     }
     let left = engine.remove_dead_runs().await?;
     row(

@@ -24,10 +24,12 @@ use crate::run::{Refusal, interrupted, offer_approval_here, read_key};
 use crate::seal;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: as for holdout oracle. With --rerun: 0 the case passes now, 1 it does not.
+#[command(
+    after_help = "Exit codes: as for holdout oracle. With --rerun: 0 the case passes now, 1 it does not.
 
 Example:
-  holdout explain evidence.age --manifest plan.yaml --sha256 PIN --key ../plan.key")]
+  holdout explain evidence.age --manifest plan.yaml --sha256 PIN --key ../plan.key"
+)]
 pub(super) struct Flags {
     /// The evidence record, in clear or sealed
     record: PathBuf,
@@ -42,24 +44,41 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
-    let (plan, replayed) =
-        match cancel.run_until_cancelled(read(&flags)).await.unwrap_or_else(|| Err(interrupted().into())) {
-            Ok(read) => read,
-            Err(Refusal { error, .. }) => {
-                return Ok(finish(&PublicView::refused(Protocol::HoldoutV1, &error), Some(3)));
-            }
-        };
-    let Replayed { tally, header, ending, elapsed, line } = replayed;
+    let (plan, replayed) = match cancel
+        .run_until_cancelled(read(&flags))
+        .await
+        .unwrap_or_else(|| Err(interrupted().into()))
+    {
+        Ok(read) => read,
+        Err(Refusal { error, .. }) => {
+            return Ok(finish(
+                &PublicView::refused(Protocol::HoldoutV1, &error),
+                Some(3),
+            ));
+        }
+    };
+    let Replayed {
+        tally,
+        header,
+        ending,
+        elapsed,
+        line,
+    } = replayed;
     if let (Some(case), None) = (&flags.rerun, tally.flaw()) {
         let id = CaseId::parse(case, &plan).filter(|&id| tally.case_set().is_ready(id));
         let id = id.ok_or_else(|| {
-            RunError::launcher("The record has no such case.", "Copy the command that holdout explain prints.")
+            RunError::launcher(
+                "The record has no such case.",
+                "Copy the command that holdout explain prints.",
+            )
         });
         let rerun = async {
             let (id, owner, mut oracle) = (id?, owner::confirm("--rerun")?, flags.source.oracle());
             oracle.options.keeps_hidden_output = true;
             let base = tally.binding().and_then(|binding| binding.base.clone());
-            oracle.base = oracle.base.or(base.filter(|_| plan.need_for_base(Mode::Oracle).is_some()));
+            oracle.base = oracle
+                .base
+                .or(base.filter(|_| plan.need_for_base(Mode::Oracle).is_some()));
             let case_set = Arc::clone(tally.case_set());
             owner::work(&oracle.prepare(plan)?, cancel, &|_| {}, |session| {
                 rerun::one(session, case_set, id, owner).boxed()
@@ -69,7 +88,8 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         return Ok(match rerun.await {
             Ok(None) => console::output("The case passes on this checkout.").map(|()| 0)?,
             Ok(Some(failure)) => {
-                console::output(terminal::render_hidden(&[failure], |_| None).trim_end()).map(|()| 1)?
+                console::output(terminal::render_hidden(&[failure], |_| None).trim_end())
+                    .map(|()| 1)?
             }
             Err(error) => {
                 console::say(&format!("error: {}\n", one_line(&error.to_string())));
@@ -78,16 +98,36 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
         });
     }
 
-    let mut view =
-        PublicView { evidence: Some((tally.evidence_status(), tally.flaw())), ..PublicView::of(&tally, elapsed) };
-    let plan_key = flags.source.checkout.plan_key.as_deref().or(flags.key.as_deref());
-    offer_approval_here(&mut view, &flags.source.manifest, plan_key, &flags.source.checkout.cwd);
+    let mut view = PublicView {
+        evidence: Some((tally.evidence_status(), tally.flaw())),
+        ..PublicView::of(&tally, elapsed)
+    };
+    let plan_key = flags
+        .source
+        .checkout
+        .plan_key
+        .as_deref()
+        .or(flags.key.as_deref());
+    offer_approval_here(
+        &mut view,
+        &flags.source.manifest,
+        plan_key,
+        &flags.source.checkout.cwd,
+    );
     let name = |part: serde_json::Value| part.as_str().unwrap_or_default().to_owned();
-    let mut status = format!("Evidence: {}", name(serde_json::to_value(tally.evidence_status())?));
+    let mut status = format!(
+        "Evidence: {}",
+        name(serde_json::to_value(tally.evidence_status())?)
+    );
     match (tally.flaw(), header) {
-        (Some(flaw), _) => status += &format!(", {} at line {line}", name(serde_json::to_value(flaw)?)),
+        (Some(flaw), _) => {
+            status += &format!(", {} at line {line}", name(serde_json::to_value(flaw)?))
+        }
         (None, Some(header)) => {
-            status += &format!(", from holdout {} at {}", header.tool_version, header.started);
+            status += &format!(
+                ", from holdout {} at {}",
+                header.tool_version, header.started
+            );
             match owner::confirm("") {
                 Ok(owner) => {
                     let failures = owner.hidden_failures(&tally);
@@ -100,8 +140,12 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
                         .to_owned(),
                 ),
             }
-            let recorded = ending.map(|ending| ending.verdict).filter(|verdict| verdict != view.verdict.name());
-            view.notes.extend(recorded.map(|verdict| one_line(&format!("The run itself said {verdict}."))));
+            let recorded = ending
+                .map(|ending| ending.verdict)
+                .filter(|verdict| verdict != view.verdict.name());
+            view.notes.extend(
+                recorded.map(|verdict| one_line(&format!("The run itself said {verdict}."))),
+            );
         }
         (None, None) => {}
     }
@@ -113,7 +157,10 @@ async fn read(flags: &Flags) -> Result<(Arc<Plan>, Replayed), Refusal> {
     let mut oracle = flags.source.oracle();
     oracle.plan_key = oracle.plan_key.or(flags.key.clone());
     let key = flags.key.clone().or(oracle.plan_key.clone());
-    let (plan, path) = (oracle.without_checkout().plan().await?, flags.record.clone());
+    let (plan, path) = (
+        oracle.without_checkout().plan().await?,
+        flags.record.clone(),
+    );
     let read = blocking(move || {
         let replayed = replay(&plan, open(&path, key.as_deref())?, jiff::Timestamp::now());
         let mut replayed = replayed.map_err(|error| unreadable(&path, &error.to_string()))?;
@@ -129,13 +176,20 @@ fn open(path: &Path, key: Option<&Path>) -> Result<Box<dyn BufRead>, RunError> {
     if !seal::is_sealed(file.fill_buf().map_err(failed)?) {
         return Ok(Box::new(file));
     }
-    let key = read_key(key.ok_or_else(|| unreadable(path, "it is sealed, and there is no --key"))?)?;
-    Ok(Box::new(BufReader::new(key.opening(file).map_err(|why| unreadable(path, &why))?)))
+    let key =
+        read_key(key.ok_or_else(|| unreadable(path, "it is sealed, and there is no --key"))?)?;
+    Ok(Box::new(BufReader::new(
+        key.opening(file).map_err(|why| unreadable(path, &why))?,
+    )))
 }
 
 fn unreadable(path: &Path, why: &str) -> RunError {
     let cause = format!("The record {} cannot be read: {why}.", quoted_path(path));
-    RunError::new(Reason::EvidenceInvalid, cause, "Give the file that --evidence wrote, and its key if it was sealed.")
+    RunError::new(
+        Reason::EvidenceInvalid,
+        cause,
+        "Give the file that --evidence wrote, and its key if it was sealed.",
+    )
 }
 
 fn rerun_command(flags: &Flags, id: CaseId) -> String {
@@ -145,14 +199,22 @@ fn rerun_command(flags: &Flags, id: CaseId) -> String {
         ("plan-key", &flags.source.checkout.plan_key),
         ("base-dir", &flags.source.checkout.base_dir),
     ];
-    let keys: String =
-        keys.into_iter().filter_map(|(flag, path)| Some(format!(" --{flag} {}", word(path.as_ref()?)))).collect();
+    let keys: String = keys
+        .into_iter()
+        .filter_map(|(flag, path)| Some(format!(" --{flag} {}", word(path.as_ref()?))))
+        .collect();
     let engine = flags.source.checkout.engine.choice();
     let choices = [("engine", engine.url), ("runtime", engine.runtime)].into_iter();
     let keys = keys
-        + &choices.filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?)))).collect::<String>();
-    let [record, manifest, checkout] =
-        [&flags.record, &flags.source.manifest, &flags.source.checkout.cwd].map(|path| word(path));
+        + &choices
+            .filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?))))
+            .collect::<String>();
+    let [record, manifest, checkout] = [
+        &flags.record,
+        &flags.source.manifest,
+        &flags.source.checkout.cwd,
+    ]
+    .map(|path| word(path));
     format!(
         "holdout explain {record} --manifest {manifest} --sha256 {}{keys} --cwd {checkout} --rerun {id}",
         shell_word(&flags.source.sha256)

@@ -59,9 +59,15 @@ pub(super) struct EngineFlag {
 impl EngineFlag {
     pub(super) fn choice(&self) -> EngineChoice {
         EngineChoice {
-            url: self.engine.clone().or_else(|| std::env::var("HOLDOUT_ENGINE").ok()).filter(|url| !url.is_empty()),
+            url: self
+                .engine
+                .clone()
+                .or_else(|| std::env::var("HOLDOUT_ENGINE").ok())
+                .filter(|url| !url.is_empty()),
             runtime: self.runtime.clone(),
-            patience: self.engine_timeout_secs.map(|seconds| std::time::Duration::from_secs(seconds.into())),
+            patience: self
+                .engine_timeout_secs
+                .map(|seconds| std::time::Duration::from_secs(seconds.into())),
         }
     }
 }
@@ -78,7 +84,11 @@ impl CheckoutFlags {
         oracle.plan_key = self.plan_key.clone();
         oracle.base = self.base.clone();
         oracle.base_dir = self.base_dir.clone();
-        oracle.options = Options { engine: self.engine.choice(), pull: self.pull, ..Options::default() };
+        oracle.options = Options {
+            engine: self.engine.choice(),
+            pull: self.pull,
+            ..Options::default()
+        };
         oracle
     }
 }
@@ -87,7 +97,12 @@ impl CheckoutFlags {
 pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
     choices: &'static [(&'static str, T)],
 ) -> impl TypedValueParser<Value = T> {
-    let chosen =
-        |word: String| choices.iter().find(|(name, _)| *name == word).map(|(_, choice)| *choice).ok_or("it is unknown");
+    let chosen = |word: String| {
+        choices
+            .iter()
+            .find(|(name, _)| *name == word)
+            .map(|(_, choice)| *choice)
+            .ok_or("it is unknown")
+    };
     PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).try_map(chosen)
 }

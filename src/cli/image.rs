@@ -40,25 +40,41 @@ pub(super) enum Command {
 
 pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
     let reference = match command {
-        Command::FromHost { interpreter, engine } => {
-            host_image::make(interpreter, &Engine::connect(&engine.choice()).await?).await?
-        }
-        Command::Pull { reference, username, engine, .. } => {
+        Command::FromHost {
+            interpreter,
+            engine,
+        } => host_image::make(interpreter, &Engine::connect(&engine.choice()).await?).await?,
+        Command::Pull {
+            reference,
+            username,
+            engine,
+            ..
+        } => {
             let login = match username {
-                Some(username) => Some(Login { username, password: read_password().await? }),
+                Some(username) => Some(Login {
+                    username,
+                    password: read_password().await?,
+                }),
                 None => Login::stored(&reference),
             };
-            Engine::connect(&engine.choice()).await?.pull(&reference, login.as_ref()).await?
+            Engine::connect(&engine.choice())
+                .await?
+                .pull(&reference, login.as_ref())
+                .await?
         }
         Command::Build(flags) => build(&flags).await?,
     };
-    console::output(&reference.to_string()).context("the reference could not be written to stdout")?;
+    console::output(&reference.to_string())
+        .context("the reference could not be written to stdout")?;
     Ok(0)
 }
 
 async fn read_password() -> anyhow::Result<String> {
     let text = tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await?;
-    Ok(text.context("the password could not be read from stdin")?.trim_end_matches(['\r', '\n']).to_owned())
+    Ok(text
+        .context("the password could not be read from stdin")?
+        .trim_end_matches(['\r', '\n'])
+        .to_owned())
 }
 
 async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
@@ -74,9 +90,16 @@ async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
         false => None,
     };
     let engine = Engine::connect(&oracle.options.engine).await?;
-    let job =
-        ImageJob { engine: &engine, options: &oracle.options, base: base.as_ref(), candidate: candidate.as_ref() };
-    let (_, reference) =
-        job.obtain(&plan.image, |log| console::say(&terminal::block(&log.title, &log.text.escaped()))).await?;
+    let job = ImageJob {
+        engine: &engine,
+        options: &oracle.options,
+        base: base.as_ref(),
+        candidate: candidate.as_ref(),
+    };
+    let (_, reference) = job
+        .obtain(&plan.image, |log| {
+            console::say(&terminal::block(&log.title, &log.text.escaped()))
+        })
+        .await?;
     Ok(reference)
 }

@@ -12,7 +12,9 @@ use holdout_protocol::value::Value;
 use super::writing::{RuntimeFlag, WritingFlags};
 use super::{console, writing};
 use crate::authoring::editor::Editor;
-use crate::authoring::import::{Mapping, Sheet, SpreadKeys, Table, is_json_rpc_plan, json_rpc_cases, parse_table};
+use crate::authoring::import::{
+    Mapping, Sheet, SpreadKeys, Table, is_json_rpc_plan, json_rpc_cases, parse_table,
+};
 use crate::authoring::plan_file::PlanFile;
 use crate::host::{check_outside, read_file};
 
@@ -110,8 +112,9 @@ impl Flags {
         if bytes.starts_with(b"PK\x03\x04") {
             return Err("it is a workbook or another archive; save the sheet as CSV".to_owned());
         }
-        let text = decode(bytes, self.encoding)
-            .map_err(|why| format!("{why}; save it as UTF-8, or name its encoding, as in --encoding windows-1252"))?;
+        let text = decode(bytes, self.encoding).map_err(|why| {
+            format!("{why}; save it as UTF-8, or name its encoding, as in --encoding windows-1252")
+        })?;
         if Sheet::is_one(name, &text) {
             return self.mapping().read_sheet(&text);
         }
@@ -120,12 +123,15 @@ impl Flags {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (left, right) = text.split_once('=').ok_or("it needs an = between its two parts")?;
+    let (left, right) = text
+        .split_once('=')
+        .ok_or("it needs an = between its two parts")?;
     Ok((left.to_owned(), right.to_owned()))
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or("name one such as windows-1252, macintosh or shift_jis")
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("name one such as windows-1252, macintosh or shift_jis")
 }
 
 pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
@@ -133,19 +139,26 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     let refused = |path: &PathBuf, why| anyhow!("{} cannot be imported: {why}.", quoted_path(path));
     let mut tables = Vec::new();
     for path in &flags.tables {
-        tables
-            .push(flags.table(&path.to_string_lossy(), &read_file(path, "table")?).map_err(|why| refused(path, why))?);
+        tables.push(
+            flags
+                .table(&path.to_string_lossy(), &read_file(path, "table")?)
+                .map_err(|why| refused(path, why))?,
+        );
     }
     let public = Vec::from_iter(flags.public.then_some(("public", Value::Bool(true))));
     let (settings, groups): (Vec<_>, Vec<_>) = match (&tables[..], &flags.module, &flags.export) {
         ([Table { root: plan, .. }], ..) if is_json_rpc_plan(plan) => {
             PlanFile::open(&flags.tables[0], None, &[])?.plan()?;
-            let kept = ["image", "budget_secs"].map(|key| (key, plan.get(key).cloned().unwrap_or(Value::Null)));
+            let kept = ["image", "budget_secs"]
+                .map(|key| (key, plan.get(key).cloned().unwrap_or(Value::Null)));
             let timeout = ("case_timeout_secs", kept[1].1.clone());
-            let settings = [("runtime", "node".into()), ("isolation", "container".into())]
-                .into_iter()
-                .chain(kept)
-                .chain([timeout]);
+            let settings = [
+                ("runtime", "node".into()),
+                ("isolation", "container".into()),
+            ]
+            .into_iter()
+            .chain(kept)
+            .chain([timeout]);
             let groups = json_rpc_cases(plan)
                 .into_iter()
                 .map(|(module, cases)| writing::group(module, module, public.clone(), cases));
@@ -156,31 +169,62 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
             let mut spread_keys = SpreadKeys::default();
             let mut cases = Vec::new();
             for (path, table) in flags.tables.iter().zip(&tables) {
-                let (found, skipped) = mapping.cases(table, &mut spread_keys).map_err(|why| refused(path, why))?;
-                console::say(&format!("{}: {}, {skipped} left out\n", quoted_path(path), counted(found.len(), "case")));
-                table.notes.iter().for_each(|note| console::say(&format!("  {}\n", one_line(note))));
+                let (found, skipped) = mapping
+                    .cases(table, &mut spread_keys)
+                    .map_err(|why| refused(path, why))?;
+                console::say(&format!(
+                    "{}: {}, {skipped} left out\n",
+                    quoted_path(path),
+                    counted(found.len(), "case")
+                ));
+                table
+                    .notes
+                    .iter()
+                    .for_each(|note| console::say(&format!("  {}\n", one_line(note))));
                 for field in mapping.inherited_fields(table) {
-                    console::say(&format!("  Rows that lack {} take it from what holds them.\n", quoted(field)));
+                    console::say(&format!(
+                        "  Rows that lack {} take it from what holds them.\n",
+                        quoted(field)
+                    ));
                 }
                 cases.extend(found);
             }
             ensure!(!cases.is_empty(), "the tables have no row to import.");
             if let Some(field) = mapping.unused_field(&tables) {
-                bail!("no row has the field {}. Correct its name, or leave it out.", quoted(field));
+                bail!(
+                    "no row has the field {}. Correct its name, or leave it out.",
+                    quoted(field)
+                );
             }
-            let old = output.existing.as_ref().map(PlanFile::plan).transpose()?.map(|plan| plan.setting.runtime);
+            let old = output
+                .existing
+                .as_ref()
+                .map(PlanFile::plan)
+                .transpose()?
+                .map(|plan| plan.setting.runtime);
             let looks_like_node = module == "."
-                || crate::authoring::mutants::Grammar::of(module).is_some_and(|_| !module.ends_with(".py"));
+                || crate::authoring::mutants::Grammar::of(module)
+                    .is_some_and(|_| !module.ends_with(".py"));
             let is_node = flags
                 .runtime
                 .map(Runtime::from)
                 .or(old)
-                .map_or(looks_like_node, |one| one.values() == ValueModel::JavaScript);
+                .map_or(looks_like_node, |one| {
+                    one.values() == ValueModel::JavaScript
+                });
             let runtime = if is_node { "node" } else { "python" };
-            let keys = [("export", export.as_str().into())].into_iter().chain(public).collect();
+            let keys = [("export", export.as_str().into())]
+                .into_iter()
+                .chain(public)
+                .collect();
             (
                 vec![("runtime", runtime.into())],
-                vec![writing::group(flags.writing.group.as_ref().unwrap_or(export), module, keys, cases)],
+                vec![writing::group(
+                    flags.writing.group.as_ref().unwrap_or(export),
+                    module,
+                    keys,
+                    cases,
+                )],
             )
         }
         _ => bail!("a table needs --module and --export."),
@@ -188,16 +232,25 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     if let Some(file) = &output.existing {
         let runtime = Editor::open(file.text())?.root().get("runtime").cloned();
         ensure!(
-            settings.iter().any(|(key, wanted)| *key == "runtime" && Some(wanted) == runtime.as_ref()),
+            settings
+                .iter()
+                .any(|(key, wanted)| *key == "runtime" && Some(wanted) == runtime.as_ref()),
             "{} has another runtime than these cases. Name another plan with --out.",
             quoted_path(&output.path)
         );
     }
-    if !flags.public && !output.is_sealed() && check_outside(&output.path, "plan", Path::new(".")).is_err() {
+    if !flags.public
+        && !output.is_sealed()
+        && check_outside(&output.path, "plan", Path::new(".")).is_err()
+    {
         console::say(
             "Note: these hidden cases are in clear, in this repository. Move or seal the plan if pull requests' authors can read it.\n",
         );
     }
-    let settings = if output.existing.is_some() { Value::Null } else { flags.writing.settings(settings)? };
+    let settings = if output.existing.is_some() {
+        Value::Null
+    } else {
+        flags.writing.settings(settings)?
+    };
     writing::save(&output, &output.bytes(&settings, &groups)?)
 }

@@ -73,13 +73,38 @@ pub(super) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     if console::can_ask() && !flags.yes {
         ask(&mut flags, project.runtime).await?;
     }
-    let name = checkout.root().file_name().unwrap_or_default().to_string_lossy();
+    let name = checkout
+        .root()
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
     let beside = flags.cwd.join(format!("../{name}-holdout"));
-    let folder = flags.plan_dir.clone().unwrap_or(beside.strip_prefix(".").unwrap_or(&beside).to_owned());
-    check_outside(&folder, if flags.seal { "key's folder" } else { "plan's folder" }, &flags.cwd)?;
-    let inside = |path: &str| if flags.cwd == Path::new(".") { PathBuf::from(path) } else { flags.cwd.join(path) };
+    let folder = flags
+        .plan_dir
+        .clone()
+        .unwrap_or(beside.strip_prefix(".").unwrap_or(&beside).to_owned());
+    check_outside(
+        &folder,
+        if flags.seal {
+            "key's folder"
+        } else {
+            "plan's folder"
+        },
+        &flags.cwd,
+    )?;
+    let inside = |path: &str| {
+        if flags.cwd == Path::new(".") {
+            PathBuf::from(path)
+        } else {
+            flags.cwd.join(path)
+        }
+    };
     let (workflow, key) = (inside(WORKFLOW), folder.join("plan.key"));
-    let plan = if flags.seal { inside(SEALED) } else { folder.join("plan.yaml") };
+    let plan = if flags.seal {
+        inside(SEALED)
+    } else {
+        folder.join("plan.yaml")
+    };
     for path in [&plan, &workflow].into_iter().filter(|_| !flags.force) {
         ensure!(
             path.symlink_metadata().is_err(),
@@ -87,38 +112,75 @@ pub(super) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
             quoted_path(path)
         );
     }
-    let release = flags.release.as_deref().map_or(Some(NO_RELEASE), |release| release.split_once('@'));
-    let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
-    let release =
-        release.filter(|(repository, commit)| repository.contains('/') && is_name(repository) && is_name(commit));
+    let release = flags
+        .release
+        .as_deref()
+        .map_or(Some(NO_RELEASE), |release| release.split_once('@'));
+    let is_name = |text: &str| {
+        text.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
+    };
+    let release = release.filter(|(repository, commit)| {
+        repository.contains('/') && is_name(repository) && is_name(commit)
+    });
     let release = release.ok_or_else(|| anyhow!("--release must be OWNER/NAME@COMMIT."))?;
 
     let image = image(&flags, project.runtime).await?;
     let is_local = !image.name.contains('/') && image.name.starts_with("holdout-");
     let text = project.starter_plan(&image, !is_local).into_bytes();
-    let pin = Plan::read(PlanText::new(".yaml", text.clone()), &Digest::of(&text).into())?.digest();
-    let repository = flags.plan_repository.clone().unwrap_or(format!("OWNER/{name}-holdout"));
+    let pin = Plan::read(
+        PlanText::new(".yaml", text.clone()),
+        &Digest::of(&text).into(),
+    )?
+    .digest();
+    let repository = flags
+        .plan_repository
+        .clone()
+        .unwrap_or(format!("OWNER/{name}-holdout"));
     let keeping = if flags.seal {
         Keeping::Sealed(SEALED.to_owned())
     } else {
-        Keeping::Apart { repository: repository.clone(), path: "plan.yaml".to_owned() }
+        Keeping::Apart {
+            repository: repository.clone(),
+            path: "plan.yaml".to_owned(),
+        }
     };
     if flags.seal {
         if key.symlink_metadata().is_err() {
             write(&key, Key::generate().as_bytes(), 0o600)?;
         }
-        write(&plan, &seal::seal(&text, &crate::run::read_key(&key)?.recipients())?, 0o644)?;
+        write(
+            &plan,
+            &seal::seal(&text, &crate::run::read_key(&key)?.recipients())?,
+            0o644,
+        )?;
     } else {
         write(&plan, &text, 0o600)?;
         if !folder.join(init::SCHEMA_NAME).exists() {
-            create(&folder.join(init::SCHEMA_NAME), init::SCHEMA.as_bytes(), 0o644)?;
+            create(
+                &folder.join(init::SCHEMA_NAME),
+                init::SCHEMA.as_bytes(),
+                0o644,
+            )?;
         }
     }
-    write(&workflow, init::workflow(release, &keeping, pin).as_bytes(), 0o644)?;
+    write(
+        &workflow,
+        init::workflow(release, &keeping, pin).as_bytes(),
+        0o644,
+    )?;
 
     let word = |path: &Path| shell_word(&path.to_string_lossy());
-    let mut place = if flags.cwd == Path::new(".") { String::new() } else { format!(" --cwd {}", word(&flags.cwd)) };
-    place += &if flags.seal { format!(" --plan-key {}", word(&key)) } else { String::new() };
+    let mut place = if flags.cwd == Path::new(".") {
+        String::new()
+    } else {
+        format!(" --cwd {}", word(&flags.cwd))
+    };
+    place += &if flags.seal {
+        format!(" --plan-key {}", word(&key))
+    } else {
+        String::new()
+    };
     let steps = [
         Some(format!("Turn the tests into cases. This prints the pin:\n     holdout plan record --out {}{place} --workflow {}", word(&plan), word(&workflow))),
         Some(format!("Try it:\n     holdout oracle --manifest {} --sha256 PIN{place} --base HEAD", word(&plan))),
@@ -134,35 +196,96 @@ pub(super) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         }),
         Some("Require the check:\n     holdout protect OWNER/REPO --apply".to_owned()),
     ];
-    let steps: String =
-        steps.into_iter().flatten().enumerate().map(|(index, step)| format!("{}. {step}\n", index + 1)).collect();
-    console::output(&format!("\nNext:\n{}", holdout_protocol::text::defuse(steps.trim_end())))?;
+    let steps: String = steps
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, step)| format!("{}. {step}\n", index + 1))
+        .collect();
+    console::output(&format!(
+        "\nNext:\n{}",
+        holdout_protocol::text::defuse(steps.trim_end())
+    ))?;
     Ok(0)
 }
 
 fn findings(project: &Project) -> String {
-    let listed = |items: Vec<String>| if items.is_empty() { "none found".to_owned() } else { items.join(" ") };
+    let listed = |items: Vec<String>| {
+        if items.is_empty() {
+            "none found".to_owned()
+        } else {
+            items.join(" ")
+        }
+    };
     let rows = [
-        ("entry point", listed(project.module.iter().cloned().collect())),
-        ("tests", listed(project.test_command.iter().flatten().map(|word| shell_word(word)).collect())),
-        ("lock files", listed(project.install.iter().flat_map(|(context, _)| context.clone()).collect())),
-        ("ignored, needed", listed(project.generated.iter().map(|(path, _)| path.clone()).collect())),
+        (
+            "entry point",
+            listed(project.module.iter().cloned().collect()),
+        ),
+        (
+            "tests",
+            listed(
+                project
+                    .test_command
+                    .iter()
+                    .flatten()
+                    .map(|word| shell_word(word))
+                    .collect(),
+            ),
+        ),
+        (
+            "lock files",
+            listed(
+                project
+                    .install
+                    .iter()
+                    .flat_map(|(context, _)| context.clone())
+                    .collect(),
+            ),
+        ),
+        (
+            "ignored, needed",
+            listed(
+                project
+                    .generated
+                    .iter()
+                    .map(|(path, _)| path.clone())
+                    .collect(),
+            ),
+        ),
     ];
     let named = (!project.ignored.is_empty()).then(|| {
-        ("ignored, named", format!("{} (put any that is needed under files in the plan)", project.ignored.join(" ")))
+        (
+            "ignored, named",
+            format!(
+                "{} (put any that is needed under files in the plan)",
+                project.ignored.join(" ")
+            ),
+        )
     });
-    rows.into_iter().chain(named).map(|(name, text)| format!("{name:<17}{}\n", one_line(&text))).collect()
+    rows.into_iter()
+        .chain(named)
+        .map(|(name, text)| format!("{name:<17}{}\n", one_line(&text)))
+        .collect()
 }
 
 async fn ask(flags: &mut Flags, runtime: Runtime) -> anyhow::Result<()> {
     if flags.image.is_none() {
-        let default = if runtime.loads(Language::Python) { "python:3.13" } else { "node:22" };
+        let default = if runtime.loads(Language::Python) {
+            "python:3.13"
+        } else {
+            "node:22"
+        };
         let answer = console::ask(&format!(
             "Which image should be pulled? Say local to use this machine's interpreter. [{default}] "
         ))
         .await?;
-        flags.image =
-            Some(if answer.is_empty() { default.to_owned() } else { answer }).filter(|image| image != "local");
+        flags.image = Some(if answer.is_empty() {
+            default.to_owned()
+        } else {
+            answer
+        })
+        .filter(|image| image != "local");
     }
     if !flags.seal && flags.plan_repository.is_none() {
         let answer = console::ask(
@@ -183,7 +306,11 @@ async fn image(flags: &Flags, runtime: Runtime) -> anyhow::Result<ImageRef> {
         Some(name) => engine.pull(name, Login::stored(name).as_ref()).await?,
         None => {
             host_image::make(
-                if runtime.loads(Language::Python) { Interpreter::Python } else { Interpreter::Node },
+                if runtime.loads(Language::Python) {
+                    Interpreter::Python
+                } else {
+                    Interpreter::Node
+                },
                 &engine,
             )
             .await?

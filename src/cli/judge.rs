@@ -21,10 +21,18 @@ pub(super) struct JudgeFlags {
 
 impl JudgeFlags {
     pub(super) fn choice(&self) -> Option<Choice> {
-        let key =
-            std::env::var("HOLDOUT_JUDGE_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        let endpoint = self.judge_url.clone().map(|url| Place::Endpoint { url, key });
+        let key = std::env::var("HOLDOUT_JUDGE_KEY")
+            .ok()
+            .map(|key| key.trim().to_owned())
+            .filter(|key| !key.is_empty());
+        let endpoint = self
+            .judge_url
+            .clone()
+            .map(|url| Place::Endpoint { url, key });
         let place = endpoint.or(self.judge_command.clone().map(Place::Command))?;
-        Some(Choice { place, timeout: Duration::from_secs(self.judge_timeout_secs.into()) })
+        Some(Choice {
+            place,
+            timeout: Duration::from_secs(self.judge_timeout_secs.into()),
+        })
     }
 }

@@ -81,7 +81,9 @@ enum Command {
     /// Say whether a pull request could get round the check in a GitHub repository, or require the check there
     Protect(protect::Flags),
     /// Print a script that completes holdout's commands in a shell
-    #[command(after_help = "Example:\n  holdout completions bash > ~/.local/share/bash-completion/completions/holdout")]
+    #[command(
+        after_help = "Example:\n  holdout completions bash > ~/.local/share/bash-completion/completions/holdout"
+    )]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -91,14 +93,27 @@ pub fn main() -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         console::say(&format!(
             "holdout panicked at {}.\n",
-            panic.location().map(ToString::to_string).unwrap_or_default()
+            panic
+                .location()
+                .map(ToString::to_string)
+                .unwrap_or_default()
         ));
     }));
-    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     // The runner starts the action's post step with no arguments.
-    let is_post_step =
-        words.len() == 1 && ["GITHUB_ACTIONS", "INPUT_MANIFEST"].iter().all(|name| std::env::var_os(name).is_some());
-    let outcome = match if is_post_step { Ok(Cli { command: Command::AfterAction }) } else { Cli::try_parse() } {
+    let is_post_step = words.len() == 1
+        && ["GITHUB_ACTIONS", "INPUT_MANIFEST"]
+            .iter()
+            .all(|name| std::env::var_os(name).is_some());
+    let outcome = match if is_post_step {
+        Ok(Cli {
+            command: Command::AfterAction,
+        })
+    } else {
+        Cli::try_parse()
+    } {
         Ok(cli) => catch_unwind(AssertUnwindSafe(|| run(cli.command)))
             .unwrap_or_else(|_| Err(RunError::bug("it panicked").into())),
         Err(error) => return usage(&error, &words).into(),
@@ -108,7 +123,10 @@ pub fn main() -> ExitCode {
             return oracle::refuse(&words, &RunError::bug(&format!("{error:#}")));
         }
         // A reader that has had enough, such as `head`, needs no message.
-        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+        {
             return FAILURE;
         }
         console::say(&format!("error: {}\n", one_line(&format!("{error:#}"))));
@@ -119,7 +137,10 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<u8> {
     // One thread serves all streams, as waking another costs more than a case does. Values are walked by recursion, on
     // the blocking threads too.
-    let runtime = tokio::runtime::Builder::new_current_thread().thread_stack_size(16 << 20).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .thread_stack_size(16 << 20)
+        .enable_all()
+        .build()?;
     let code = runtime.block_on(async {
         let cancel = signals::listen()?;
         match command {
@@ -132,7 +153,12 @@ fn run(command: Command) -> anyhow::Result<u8> {
             Command::Init(flags) => until_cancelled(&cancel, init::run(flags)).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "holdout", &mut script);
+                clap_complete::generate(
+                    shell,
+                    &mut <Cli as clap::CommandFactory>::command(),
+                    "holdout",
+                    &mut script,
+                );
                 Ok(console::output(String::from_utf8_lossy(&script).trim_end()).map(|()| 0)?)
             }
             Command::Attest(command) => attest::run(command),
@@ -151,13 +177,16 @@ async fn until_cancelled<T>(
     cancel: &CancellationToken,
     command: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
-    cancel.run_until_cancelled(command).await.ok_or_else(crate::run::interrupted)?
+    cancel
+        .run_until_cancelled(command)
+        .await
+        .ok_or_else(crate::run::interrupted)?
 }
 
 fn usage(error: &clap::Error, words: &[String]) -> u8 {
     // Exit 0 from `oracle` means VERIFIED, so a stray --help among real flags must not give it.
-    if let Some(command) =
-        verdict_command(words).filter(|command| error.use_stderr() || words.len() > command.len() + 2)
+    if let Some(command) = verdict_command(words)
+        .filter(|command| error.use_stderr() || words.len() > command.len() + 2)
     {
         console::say(&error.to_string());
         let refusal = RunError::launcher(
@@ -168,11 +197,19 @@ fn usage(error: &clap::Error, words: &[String]) -> u8 {
     }
     let _ = error.print();
     let could_pass_for_valid = words.len() > 4 && words[1..3] == ["attest", "verify"];
-    if error.use_stderr() || could_pass_for_valid { FAILURE } else { 0 }
+    if error.use_stderr() || could_pass_for_valid {
+        FAILURE
+    } else {
+        0
+    }
 }
 
 /// The subcommand's words, if its exit code is a verdict.
 fn verdict_command(words: &[String]) -> Option<&'static [&'static str]> {
     let commands: [&[&str]; 4] = [&["oracle"], &["verify"], &["explain"], &["shard", "merge"]];
-    commands.into_iter().find(|command| words.get(1..=command.len()).is_some_and(|given| given == *command))
+    commands.into_iter().find(|command| {
+        words
+            .get(1..=command.len())
+            .is_some_and(|given| given == *command)
+    })
 }

@@ -17,14 +17,17 @@ use super::{FAILURE, console};
 use crate::api::Oracle;
 use crate::attest::Signer;
 use crate::run::{
-    CompletedRun, Destination, Readers, Refusal, Shards, clear_outputs, interrupted, offer_approval_here,
+    CompletedRun, Destination, Readers, Refusal, Shards, clear_outputs, interrupted,
+    offer_approval_here,
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: 0 VERIFIED, 1 ORACLE_RED, 2 CANNOT_VERIFY. The report is on stdout.
+#[command(
+    after_help = "Exit codes: 0 VERIFIED, 1 ORACLE_RED, 2 CANNOT_VERIFY. The report is on stdout.
 
 Example:
-  holdout oracle --manifest ../plan.yaml --sha256 PIN --cwd . --base main")]
+  holdout oracle --manifest ../plan.yaml --sha256 PIN --cwd . --base main"
+)]
 pub(super) struct Flags {
     #[command(flatten)]
     pub(super) source: SourceFlags,
@@ -62,11 +65,13 @@ pub(super) struct Flags {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: 0 SUITE_PASSED, 1 SUITE_FAILED, 2 CANNOT_VERIFY. The report is on stdout.
+#[command(
+    after_help = "Exit codes: 0 SUITE_PASSED, 1 SUITE_FAILED, 2 CANNOT_VERIFY. The report is on stdout.
 Code under test can make a suite exit 0, so this result is never signed.
 
 Example:
-  holdout verify --manifest ../plan.yaml --sha256 PIN --cwd . --base main")]
+  holdout verify --manifest ../plan.yaml --sha256 PIN --cwd . --base main"
+)]
 pub(super) struct VerifyFlags {
     #[command(flatten)]
     source: SourceFlags,
@@ -88,7 +93,11 @@ impl Flags {
 }
 
 /// With `shards`, it is their merge.
-pub(super) async fn run(flags: Flags, shards: Result<Option<Shards>, RunError>, cancel: &CancellationToken) -> u8 {
+pub(super) async fn run(
+    flags: Flags,
+    shards: Result<Option<Shards>, RunError>,
+    cancel: &CancellationToken,
+) -> u8 {
     let started = Instant::now();
     let (mut outcome, signer) = match check(&flags, shards, cancel).await {
         Ok((run, signer)) => (Ok(run), signer),
@@ -104,12 +113,20 @@ pub(super) async fn run(flags: Flags, shards: Result<Option<Shards>, RunError>, 
     }
     let mut view = view(&outcome);
     let checkout = &flags.source.checkout;
-    offer_approval_here(&mut view, &flags.source.manifest, checkout.plan_key.as_deref(), &checkout.cwd);
+    offer_approval_here(
+        &mut view,
+        &flags.source.manifest,
+        checkout.plan_key.as_deref(),
+        &checkout.cwd,
+    );
     let exit = finish(&view, flags.schema_version);
     match signer.map(|(_, path)| path).filter(|path| path.exists()) {
         // A run that could not give its report must not leave a signed green.
         Some(path) if exit != view.verdict.exit_code() => drop(std::fs::remove_file(path)),
-        Some(path) => console::say(&format!("The signed verdict is in {}.\n", quoted_path(&path))),
+        Some(path) => console::say(&format!(
+            "The signed verdict is in {}.\n",
+            quoted_path(&path)
+        )),
         None => {}
     }
     exit
@@ -119,9 +136,14 @@ pub(super) async fn verify(flags: VerifyFlags, cancel: &CancellationToken) -> u8
     let (started, mut oracle) = (Instant::now(), flags.source.oracle());
     oracle.options.mode = Mode::Suite;
     let mut outcome = async {
-        let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
+        let plan = cancel
+            .run_until_cancelled(oracle.plan())
+            .await
+            .ok_or_else(interrupted)??;
         let progress = Progress::new(0);
-        Ok(oracle.execute(plan, cancel, &|event| progress.observe(event)).await)
+        Ok(oracle
+            .execute(plan, cancel, &|event| progress.observe(event))
+            .await)
     }
     .await;
     let view = |outcome: &_| Refusal::view(outcome, started.elapsed()).without_cases();
@@ -131,13 +153,23 @@ pub(super) async fn verify(flags: VerifyFlags, cancel: &CancellationToken) -> u8
 
 type RunResult = Result<CompletedRun, Refusal>;
 
-fn write_junit(path: Option<&Path>, outcome: &mut RunResult, view: impl Fn(&RunResult) -> PublicView) {
+fn write_junit(
+    path: Option<&Path>,
+    outcome: &mut RunResult,
+    view: impl Fn(&RunResult) -> PublicView,
+) {
     if let Some(path) = path
         && let Err(error) = std::fs::write(path, junit::render(&view(outcome)))
         && let Ok(run) = outcome
     {
-        let cause = format!("The JUnit file {} cannot be written: {error}.", quoted_path(path));
-        run.tally.fail(RunError::launcher(cause, "Name a file in a folder that exists."));
+        let cause = format!(
+            "The JUnit file {} cannot be written: {error}.",
+            quoted_path(path)
+        );
+        run.tally.fail(RunError::launcher(
+            cause,
+            "Name a file in a folder that exists.",
+        ));
     }
 }
 
@@ -158,46 +190,86 @@ async fn check(
     shards: Result<Option<Shards>, RunError>,
     cancel: &CancellationToken,
 ) -> Result<(CompletedRun, Option<(Signer, PathBuf)>), Refusal> {
-    let outputs = [flags.evidence.as_deref(), flags.signing.attestation.as_deref()];
+    let outputs = [
+        flags.evidence.as_deref(),
+        flags.signing.attestation.as_deref(),
+    ];
     clear_outputs(outputs, &flags.source.manifest)
         .map_err(|error| Refusal::of_name(&flags.source.manifest.to_string_lossy(), error))?;
     let mut oracle = flags.oracle();
-    let plan = cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)??;
-    let refusal = |error| Refusal { protocol: plan.protocol, error };
-    let owner = flags.reveal.then(|| super::owner::confirm("--reveal")).transpose().map_err(refusal)?;
-    if plan.protocol == Protocol::HoldoutV1 && flags.schema_version.is_some_and(|version| version < 3) {
+    let plan = cancel
+        .run_until_cancelled(oracle.plan())
+        .await
+        .ok_or_else(interrupted)??;
+    let refusal = |error| Refusal {
+        protocol: plan.protocol,
+        error,
+    };
+    let owner = flags
+        .reveal
+        .then(|| super::owner::confirm("--reveal"))
+        .transpose()
+        .map_err(refusal)?;
+    if plan.protocol == Protocol::HoldoutV1
+        && flags.schema_version.is_some_and(|version| version < 3)
+    {
         let cause = "Report versions 1 and 2 cannot describe a run of a holdout-v1 plan.";
-        return Err(refusal(RunError::launcher(cause, "Leave --schema-version out, or pass 3.")));
+        return Err(refusal(RunError::launcher(
+            cause,
+            "Leave --schema-version out, or pass 3.",
+        )));
     }
     oracle.options.shards = shards.map_err(refusal)?;
-    let signer = flags.signing.signer(&flags.source.checkout.cwd).map_err(refusal)?;
+    let signer = flags
+        .signing
+        .signer(&flags.source.checkout.cwd)
+        .map_err(refusal)?;
     let evidence = flags.evidence.clone().map(|path| Destination {
         path,
         readers: Readers::Recipients(flags.evidence_recipient.clone()),
         limit_mib: flags.evidence_limit_mib,
     });
-    evidence.as_ref().map_or(Ok(()), |evidence| evidence.check(&plan, &flags.source.checkout.cwd)).map_err(refusal)?;
+    evidence
+        .as_ref()
+        .map_or(Ok(()), |evidence| {
+            evidence.check(&plan, &flags.source.checkout.cwd)
+        })
+        .map_err(refusal)?;
     oracle.options.compares_with_head = signer.is_some();
     oracle.options.evidence = evidence;
     oracle.options.judge = flags.judge.choice();
     oracle.options.is_private = owner.is_some();
-    oracle.options.shrink_time = flags.shrink_secs.map(|seconds| Duration::from_secs(seconds.into()));
+    oracle.options.shrink_time = flags
+        .shrink_secs
+        .map(|seconds| Duration::from_secs(seconds.into()));
 
     let progress = Progress::new(plan.case_count());
-    let run = oracle.execute(plan, cancel, &|event| progress.observe(event)).await;
+    let run = oracle
+        .execute(plan, cancel, &|event| progress.observe(event))
+        .await;
     drop(progress);
     if let Some(owner) = owner {
-        console::say(&terminal::render_hidden(&owner.hidden_failures(&run.tally), |_| None));
+        console::say(&terminal::render_hidden(
+            &owner.hidden_failures(&run.tally),
+            |_| None,
+        ));
         console::say(&terminal::render_blocks(&owner.judges_words(&run.tally)));
     }
     Ok((run, signer))
 }
 
 pub(super) fn finish(view: &PublicView, version: Option<u8>) -> u8 {
-    let written = console::output(&json::render(view, version.unwrap_or(view.protocol.default_report_version())));
+    let written = console::output(&json::render(
+        view,
+        version.unwrap_or(view.protocol.default_report_version()),
+    ));
     console::show(view);
-    written.map(|()| view.verdict.exit_code()).unwrap_or_else(|error| {
-        console::say(&format!("error: the report could not be written to stdout: {error}\n"));
-        FAILURE
-    })
+    written
+        .map(|()| view.verdict.exit_code())
+        .unwrap_or_else(|error| {
+            console::say(&format!(
+                "error: the report could not be written to stdout: {error}\n"
+            ));
+            FAILURE
+        })
 }

@@ -33,7 +33,10 @@ pub(super) struct OwnerFlags {
 
 impl OwnerFlags {
     pub(super) fn path(&self) -> PathBuf {
-        self.plan.clone().or(self.manifest.clone()).unwrap_or_default()
+        self.plan
+            .clone()
+            .or(self.manifest.clone())
+            .unwrap_or_default()
     }
 
     /// Without `--base`, the checkout is its own base.
@@ -61,7 +64,16 @@ pub(super) async fn work<T>(
 ) -> Result<T, RunError> {
     let (run, result) = run.within(cancel, observer, job).await;
     let tally = run.tally;
-    tally.logs.iter().for_each(|log| console::say(&terminal::block(&one_line(&log.title), &log.text.escaped())));
-    tally.notes.iter().for_each(|note| console::say(&format!("Note: {}\n", one_line(note))));
-    tally.error().cloned().map_or(result.ok_or_else(|| RunError::bug("a job ended without a result")), Err)
+    tally
+        .logs
+        .iter()
+        .for_each(|log| console::say(&terminal::block(&one_line(&log.title), &log.text.escaped())));
+    tally
+        .notes
+        .iter()
+        .for_each(|note| console::say(&format!("Note: {}\n", one_line(note))));
+    tally.error().cloned().map_or(
+        result.ok_or_else(|| RunError::bug("a job ended without a result")),
+        Err,
+    )
 }

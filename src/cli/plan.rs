@@ -44,11 +44,15 @@ pub(super) async fn run(command: Command, cancel: &CancellationToken) -> anyhow:
         Command::Check(flags) => check::run(&flags),
         Command::Pin(flags) => check::pin(&flags),
         Command::Update(flags) => update::run(flags, cancel).await,
-        Command::Schema => Ok(console::output(crate::authoring::init::SCHEMA.trim_end()).map(|()| 0)?),
+        Command::Schema => {
+            Ok(console::output(crate::authoring::init::SCHEMA.trim_end()).map(|()| 0)?)
+        }
         Command::Seal(flags) => seal::run(flags),
         Command::Approve(flags) => approve::run(&flags),
         Command::Calibrate(flags) => calibrate::run(flags, cancel).await,
         Command::Sample(flags) => sample::run(flags, cancel).await,
-        Command::Digest { folder } => Ok(console::output(&Tree::of_folder(&folder)?.digest().to_string()).map(|()| 0)?),
+        Command::Digest { folder } => {
+            Ok(console::output(&Tree::of_folder(&folder)?.digest().to_string()).map(|()| 0)?)
+        }
     }
 }

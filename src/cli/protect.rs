@@ -7,8 +7,10 @@ use super::console;
 use crate::github::protect::{Protect, State};
 
 #[derive(clap::Args)]
-#[command(after_help = "The token is $GH_TOKEN or $GITHUB_TOKEN; an administrator's sees the most.\n\
-                        Exit codes: 0 every point is fine, 1 one is open or unknown, 2 an error.")]
+#[command(
+    after_help = "The token is $GH_TOKEN or $GITHUB_TOKEN; an administrator's sees the most.\n\
+                        Exit codes: 0 every point is fine, 1 one is open or unknown, 2 an error."
+)]
 pub(super) struct Flags {
     #[arg(value_name = "OWNER/REPO")]
     repository: String,
@@ -36,34 +38,54 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: Flags) -> anyhow::Result<u8> {
-    let token =
-        ["GH_TOKEN", "GITHUB_TOKEN"].iter().filter_map(|name| std::env::var(name).ok()).find(|token| !token.is_empty());
+    let token = ["GH_TOKEN", "GITHUB_TOKEN"]
+        .iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|token| !token.is_empty());
     let protect = Protect {
         branch: flags.branch,
         check: flags.check,
         app_id: flags.app_id,
         with_verify: flags.with_verify,
-        ..Protect::new(&flags.repository, flags.api_url.as_deref(), token.as_deref())?
+        ..Protect::new(
+            &flags.repository,
+            flags.api_url.as_deref(),
+            token.as_deref(),
+        )?
     };
     if flags.print {
         console::output(&serde_json::to_string_pretty(&protect.ruleset())?)?;
         return Ok(0);
     }
     if flags.apply {
-        ensure!(token.is_some(), "--apply needs an administrator's token in GH_TOKEN or GITHUB_TOKEN");
+        ensure!(
+            token.is_some(),
+            "--apply needs an administrator's token in GH_TOKEN or GITHUB_TOKEN"
+        );
         console::say(&format!("{}\n", one_line(&protect.apply().await?)));
     }
     let points = protect.audit().await?;
     for point in &points {
-        console::output(&format!("{:<8} {:<9} {}", point.state.name(), point.name, one_line(&point.detail)))?;
+        console::output(&format!(
+            "{:<8} {:<9} {}",
+            point.state.name(),
+            point.name,
+            one_line(&point.detail)
+        ))?;
     }
-    let worst = points.iter().map(|point| point.state).max().unwrap_or(State::Unknown);
+    let worst = points
+        .iter()
+        .map(|point| point.state)
+        .max()
+        .unwrap_or(State::Unknown);
     console::output(match worst {
         State::Fine => "\nNone of these ways round the check is open.",
         State::Unknown => {
             "\nWhether a pull request can get round the check is unknown. An administrator's token sees more."
         }
-        State::Open => "\nA pull request can get round the check. docs/github.md shows the set-ups that close this.",
+        State::Open => {
+            "\nA pull request can get round the check. docs/github.md shows the set-ups that close this."
+        }
     })?;
     Ok(u8::from(worst != State::Fine))
 }

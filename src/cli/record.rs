@@ -61,10 +61,21 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     if !output.is_sealed() {
         check_outside(&output.path, "plan", &flags.checkout.cwd)?;
     }
-    let old = output.existing.as_ref().map(|file| file.plan()).transpose()?;
-    let by_ending = flags.module.first().and_then(|module| crate::authoring::mutants::Grammar::of(module));
+    let old = output
+        .existing
+        .as_ref()
+        .map(|file| file.plan())
+        .transpose()?;
+    let by_ending = flags
+        .module
+        .first()
+        .and_then(|module| crate::authoring::mutants::Grammar::of(module));
     let by_ending = by_ending.map(|language| {
-        if language == crate::authoring::mutants::Grammar::Python { Runtime::Python } else { Runtime::Node }
+        if language == crate::authoring::mutants::Grammar::Python {
+            Runtime::Python
+        } else {
+            Runtime::Node
+        }
     });
     let runtime = old.as_ref().map(|plan| plan.setting.runtime).or(by_ending);
     ensure!(
@@ -83,21 +94,34 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     } else {
         flags.module.iter().map(tidy).collect()
     };
-    ensure!(!modules.is_empty(), "the project's entry point was not found. Name it with --module.");
+    ensure!(
+        !modules.is_empty(),
+        "the project's entry point was not found. Name it with --module."
+    );
     ensure!(
         modules.len() == 1 || (flags.inputs.is_none() && flags.writing.group.is_none()),
         "--inputs and --group take one --module."
     );
     let name = |module: &str| {
         let own = if module == "." { "package" } else { module };
-        flags.writing.group.clone().unwrap_or(if flags.inputs.is_some() {
-            format!("{own} inputs")
-        } else {
-            own.to_owned()
-        })
+        flags
+            .writing
+            .group
+            .clone()
+            .unwrap_or(if flags.inputs.is_some() {
+                format!("{own} inputs")
+            } else {
+                own.to_owned()
+            })
     };
     output.check_names(
-        &modules.iter().map(|module| name(module)).collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>(),
+        &modules
+            .iter()
+            .map(|module| name(module))
+            .collect::<Vec<_>>()
+            .iter()
+            .map(String::as_str)
+            .collect::<Vec<_>>(),
     )?;
 
     let mut settings = match &output.existing {
@@ -110,7 +134,10 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
             module,
             module,
             Vec::new(),
-            vec![Value::object([("export", "f".into()), ("expected", Value::Null)])],
+            vec![Value::object([
+                ("export", "f".into()),
+                ("expected", Value::Null),
+            ])],
         )
     };
     let blanks: Vec<_> = modules.iter().map(blank).collect();
@@ -120,7 +147,9 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     let is_yaml = output.is_yaml();
     let record = async |settings: &Value| {
         let run = trusted_run(&flags.checkout, settings, &blanks)?;
-        source.record(&run, &modules, is_yaml, cancel, &observer).await
+        source
+            .record(&run, &modules, is_yaml, cancel, &observer)
+            .await
     };
     let mut recording = record(&settings).await?;
     let adds_workspace = recording.needs_writable_workspace && settings.get("workspace").is_none();
@@ -139,8 +168,14 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     for (module, cases) in recording.cases.iter().filter(|_| weakness.is_none()) {
         let mut keys = Vec::from_iter(is_from_tests.then_some(("public", Value::Bool(true))));
         keys.push(("compare", Value::object([("strict", Value::Bool(true))])));
-        let group =
-            |fresh: Vec<_>| writing::group(&name(module), module, [keys.clone(), fresh].concat(), cases.clone());
+        let group = |fresh: Vec<_>| {
+            writing::group(
+                &name(module),
+                module,
+                [keys.clone(), fresh].concat(),
+                cases.clone(),
+            )
+        };
         let prepare = |groups: &[Value]| trusted_run(&flags.checkout, &settings, groups);
         groups.push(with_generation(flags.generate, group, prepare, cancel, &observer).await?);
     }
@@ -152,15 +187,22 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
             0 => bail!(
                 "no case was recorded. Check that the tests run in this image and import {modules} from the checkout."
             ),
-            _ => bail!("no case was recorded, as every call to {modules} was left out. Write the cases by hand."),
+            _ => bail!(
+                "no case was recorded, as every call to {modules} was left out. Write the cases by hand."
+            ),
         }
     }
     if let Some(why) = weakness {
-        bail!("the plan would check next to nothing, as {why}. Nothing was written; pass --allow-weak to go on.");
+        bail!(
+            "the plan would check next to nothing, as {why}. Nothing was written; pass --allow-weak to go on."
+        );
     }
     let mut bytes = output.bytes(&settings, &groups)?;
     if let Some(file) = output.existing.as_ref().filter(|_| adds_workspace) {
-        let mut editor = Editor::open(PlanText { bytes, ..file.text() })?;
+        let mut editor = Editor::open(PlanText {
+            bytes,
+            ..file.text()
+        })?;
         editor.set(&[], with_writable_workspace(editor.root()))?;
         bytes = editor.finish()?;
     }
@@ -183,11 +225,22 @@ impl Source {
         if let Some(path) = &flags.inputs {
             let list = read_table(&path.to_string_lossy(), read_file(path, "list of inputs")?);
             let list = list.map_err(|why| unusable(path, &why))?;
-            return Ok(Self::Inputs { path: path.clone(), list, export: flags.export.clone() });
+            return Ok(Self::Inputs {
+                path: path.clone(),
+                list,
+                export: flags.export.clone(),
+            });
         }
-        let known = old.and_then(|plan| plan.suite).map(|suite| suite.command).or(project.test_command.clone());
-        let command = Some(flags.command.clone()).filter(|command| !command.is_empty()).or(known);
-        command.map(Self::Tests).ok_or_else(|| anyhow!("no tests were found. Give their command after --."))
+        let known = old
+            .and_then(|plan| plan.suite)
+            .map(|suite| suite.command)
+            .or(project.test_command.clone());
+        let command = Some(flags.command.clone())
+            .filter(|command| !command.is_empty())
+            .or(known);
+        command
+            .map(Self::Tests)
+            .ok_or_else(|| anyhow!("no tests were found. Give their command after --."))
     }
 
     async fn record(
@@ -200,7 +253,12 @@ impl Source {
     ) -> anyhow::Result<Recording> {
         let recording = match self {
             Self::Inputs { path, list, export } => {
-                let calls = record::listed_calls(list, &modules[0], export.as_deref(), run.plan.setting.runtime);
+                let calls = record::listed_calls(
+                    list,
+                    &modules[0],
+                    export.as_deref(),
+                    run.plan.setting.runtime,
+                );
                 let calls = calls.map_err(|why| unusable(path, &why))?;
                 owner::work(run, cancel, observer, |session| {
                     record::replay(session, calls, Recording::default(), is_yaml).boxed()
@@ -225,15 +283,31 @@ fn unusable(path: &std::path::Path, why: &str) -> anyhow::Error {
 
 fn with_writable_workspace(plan: &Value) -> Value {
     let mut fields = plan.as_object().unwrap_or_default().to_vec();
-    let place = fields.iter().position(|(key, _)| key.as_bytes() == b"groups").unwrap_or(fields.len());
+    let place = fields
+        .iter()
+        .position(|(key, _)| key.as_bytes() == b"groups")
+        .unwrap_or(fields.len());
     fields.insert(place, ("workspace".into(), "writable".into()));
     Value::Object(fields.into())
 }
 
 /// For a plan with these settings, and with these groups in the place of its own.
-fn trusted_run(checkout: &CheckoutFlags, settings: &Value, groups: &[Value]) -> Result<Run, RunError> {
-    let others = settings.as_object().unwrap_or_default().iter().filter(|(key, _)| key.as_bytes() != b"groups");
-    let alone = Output { path: "plan.json".into(), existing: None, workflows: Vec::new(), replaces: false };
+fn trusted_run(
+    checkout: &CheckoutFlags,
+    settings: &Value,
+    groups: &[Value],
+) -> Result<Run, RunError> {
+    let others = settings
+        .as_object()
+        .unwrap_or_default()
+        .iter()
+        .filter(|(key, _)| key.as_bytes() != b"groups");
+    let alone = Output {
+        path: "plan.json".into(),
+        existing: None,
+        workflows: Vec::new(),
+        replaces: false,
+    };
     let plan = alone.read(alone.bytes(&Value::Object(others.cloned().collect()), groups)?)?;
     let mut oracle = checkout.oracle(std::path::Path::new(""), "");
     (oracle.options.is_trusted, oracle.options.is_private) = (true, true);
@@ -248,21 +322,48 @@ async fn with_generation(
     cancel: &CancellationToken,
     observer: Observer<'_>,
 ) -> Result<Value, RunError> {
-    for errors in [None, Some(("errors", "compare".into()))].into_iter().filter(|_| count > 0) {
+    for errors in [None, Some(("errors", "compare".into()))]
+        .into_iter()
+        .filter(|_| count > 0)
+    {
         let generate = Value::object(
-            [("count", i64::from(count).into()), ("mutate", Value::Bool(true))].into_iter().chain(errors),
+            [
+                ("count", i64::from(count).into()),
+                ("mutate", Value::Bool(true)),
+            ]
+            .into_iter()
+            .chain(errors),
         );
-        let group = group(vec![("reference", Value::object([("rev", "base".into())])), ("generate", generate)]);
+        let group = group(vec![
+            ("reference", Value::object([("rev", "base".into())])),
+            ("generate", generate),
+        ]);
         let tried = async {
-            owner::work(&prepare(std::slice::from_ref(&group))?, cancel, observer, |session| {
-                session.collect_answers().map(|reference_answers| reference_answers.map(drop)).boxed()
-            })
+            owner::work(
+                &prepare(std::slice::from_ref(&group))?,
+                cancel,
+                observer,
+                |session| {
+                    session
+                        .collect_answers()
+                        .map(|reference_answers| reference_answers.map(drop))
+                        .boxed()
+                },
+            )
             .await
         };
         match tried.await {
             Ok(()) => return Ok(group),
-            Err(error) if matches!(error.reason, Reason::ReferenceUnusable | Reason::ManifestInvalid) => {
-                console::say(&format!("Note: one way of generating cases does not work. {}\n", one_line(&error.cause)));
+            Err(error)
+                if matches!(
+                    error.reason,
+                    Reason::ReferenceUnusable | Reason::ManifestInvalid
+                ) =>
+            {
+                console::say(&format!(
+                    "Note: one way of generating cases does not work. {}\n",
+                    one_line(&error.cause)
+                ));
             }
             Err(error) => return Err(error),
         }
@@ -274,30 +375,48 @@ fn summary(recording: &Recording, project: &Project, is_from_tests: bool) -> Str
     let mut lines: Vec<_> = recording
         .cases
         .iter()
-        .map(|(module, cases)| format!("Recorded {} of {}.", counted(cases.len(), "case"), quoted(module)))
+        .map(|(module, cases)| {
+            format!(
+                "Recorded {} of {}.",
+                counted(cases.len(), "case"),
+                quoted(module)
+            )
+        })
         .collect();
-    lines.extend(
-        (recording.repeats > 0).then(|| format!("{} repeated an earlier one.", counted(recording.repeats, "call"))),
-    );
+    lines.extend((recording.repeats > 0).then(|| {
+        format!(
+            "{} repeated an earlier one.",
+            counted(recording.repeats, "call")
+        )
+    }));
     for (why, names) in &recording.left_out {
         let calls = counted(names.values().sum(), "call");
         let names: Vec<_> = names.keys().map(String::as_str).collect();
-        lines.push(format!("Left out {calls}, as {why}: {}.", shortened(&names.join(", "), 400)));
+        lines.push(format!(
+            "Left out {calls}, as {why}: {}.",
+            shortened(&names.join(", "), 400)
+        ));
     }
     if recording.unchecked_steps > 0 {
         let steps = counted(recording.unchecked_steps, "step");
-        let names: Vec<_> = recording.unchecked_names.iter().map(String::as_str).collect();
+        let names: Vec<_> = recording
+            .unchecked_names
+            .iter()
+            .map(String::as_str)
+            .collect();
         let names = shortened(&names.join(", "), 400);
-        lines.push(format!("For {steps}, the result cannot be written, and is not compared: {names}."));
+        lines.push(format!(
+            "For {steps}, the result cannot be written, and is not compared: {names}."
+        ));
     }
     if is_from_tests {
         lines.extend(recording.coverage.lines());
     }
-    lines.extend(
-        project
-            .ignored
-            .iter()
-            .map(|path| format!("Git ignores {}. If the code needs it, put it under files in the plan.", quoted(path))),
-    );
+    lines.extend(project.ignored.iter().map(|path| {
+        format!(
+            "Git ignores {}. If the code needs it, put it under files in the plan.",
+            quoted(path)
+        )
+    }));
     lines.iter().map(|line| one_line(line) + "\n").collect()
 }

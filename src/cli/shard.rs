@@ -59,7 +59,13 @@ pub(super) struct Flags {
 impl Flags {
     fn key(&self) -> Result<ShardKey, RunError> {
         let variable = |name| std::env::var(name).unwrap_or_default();
-        ShardKey::new(&variable("HOLDOUT_SHARD_KEY"), &self.run_id.clone().unwrap_or_else(|| variable("GITHUB_RUN_ID")))
+        ShardKey::new(
+            &variable("HOLDOUT_SHARD_KEY"),
+            &self
+                .run_id
+                .clone()
+                .unwrap_or_else(|| variable("GITHUB_RUN_ID")),
+        )
     }
 }
 
@@ -72,7 +78,10 @@ pub(super) async fn run(command: Command, cancel: &CancellationToken) -> u8 {
         Command::Run { share, out, flags } => {
             let (words, exit) = match run_share(share, out.clone(), &flags, cancel).await {
                 Ok(()) => (
-                    format!("The record of shard {share} is in {}. Only the merge has a verdict.", quoted_path(&out)),
+                    format!(
+                        "The record of shard {share} is in {}. Only the merge has a verdict.",
+                        quoted_path(&out)
+                    ),
                     0,
                 ),
                 Err(error) => (format!("error: {}", one_line(&error.to_string())), FAILURE),
@@ -91,12 +100,26 @@ async fn run_share(
 ) -> Result<(), RunError> {
     let (mut oracle, source) = (flags.oracle.oracle(), &flags.oracle.source);
     clear_outputs([Some(&path), None], &source.manifest)?;
-    let record =
-        Destination { path, readers: Readers::Merge(share, flags.key()?), limit_mib: flags.oracle.evidence_limit_mib };
-    let plan =
-        cancel.run_until_cancelled(oracle.plan()).await.ok_or_else(interrupted)?.map_err(|refusal| refusal.error)?;
+    let record = Destination {
+        path,
+        readers: Readers::Merge(share, flags.key()?),
+        limit_mib: flags.oracle.evidence_limit_mib,
+    };
+    let plan = cancel
+        .run_until_cancelled(oracle.plan())
+        .await
+        .ok_or_else(interrupted)?
+        .map_err(|refusal| refusal.error)?;
     record.check(&plan, &source.checkout.cwd)?;
     oracle.options.evidence = Some(record);
-    let progress = Progress::new(holdout_core::cases::all(&plan).filter(|&id| share.owns(id)).count());
-    oracle.execute(plan, cancel, &|event| progress.observe(event)).await.trouble().map_or(Ok(()), Err)
+    let progress = Progress::new(
+        holdout_core::cases::all(&plan)
+            .filter(|&id| share.owns(id))
+            .count(),
+    );
+    oracle
+        .execute(plan, cancel, &|event| progress.observe(event))
+        .await
+        .trouble()
+        .map_or(Ok(()), Err)
 }

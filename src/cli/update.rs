@@ -55,9 +55,12 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     // The new code may be a pull request's, and must not stand in for the base.
     run.options.is_trusted = false;
     let (steps, either) = (Steps::new(), flags.either);
-    let changes = owner::work(&run, cancel, &|event: &Event| steps.observe(event), |session| {
-        update::changes(session, either).boxed()
-    })
+    let changes = owner::work(
+        &run,
+        cancel,
+        &|event: &Event| steps.observe(event),
+        |session| update::changes(session, either).boxed(),
+    )
     .await?;
     drop(steps);
     let acceptable = changes.iter().filter(|change| change.edits.is_ok());
@@ -80,7 +83,9 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
             }
             Ok(_) => {
                 let answer =
-                    until_cancelled(cancel, console::ask("Accept it? [y]es, [N]o, [a]ll: ")).await?.to_lowercase();
+                    until_cancelled(cancel, console::ask("Accept it? [y]es, [N]o, [a]ll: "))
+                        .await?
+                        .to_lowercase();
                 takes_all = matches!(&*answer, "a" | "all");
                 takes_all || matches!(&*answer, "y" | "yes")
             }
@@ -91,24 +96,44 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
     console::say(&match (changes.len(), accepted.len()) {
         (0, _) => "The code passes every written case, so there is nothing to change.\n".to_owned(),
         (all, 0) => {
-            format!("The code fails {}. The plan is as it was; --yes or --accept changes it.\n", counted(all, "case"))
+            format!(
+                "The code fails {}. The plan is as it was; --yes or --accept changes it.\n",
+                counted(all, "case")
+            )
         }
-        (_, count) => format!("Accepted {}; {left} still failing.\n", counted(count, "change")),
+        (_, count) => format!(
+            "Accepted {}; {left} still failing.\n",
+            counted(count, "change")
+        ),
     });
     if changes.is_empty() {
         // Exit code 0 would otherwise suggest that the workflows are in step with the plan.
-        flags.workflow.iter().try_for_each(|workflow| workflow_pin::check(workflow, run.plan.digest()))?;
+        flags
+            .workflow
+            .iter()
+            .try_for_each(|workflow| workflow_pin::check(workflow, run.plan.digest()))?;
     }
     if !accepted.is_empty() {
-        let file = PlanFile::open(&path, flags.owner.checkout.plan_key.as_deref(), &flags.recipient)?;
+        let file = PlanFile::open(
+            &path,
+            flags.owner.checkout.plan_key.as_deref(),
+            &flags.recipient,
+        )?;
         ensure!(
             file.text().bytes == run.plan.bytes(),
             "the plan was changed meanwhile, and is left as it is. Run this again."
         );
         let mut editor = Editor::open(file.text())?;
-        accepted.iter().try_for_each(|change| change.apply(&run.plan, &mut editor))?;
+        accepted
+            .iter()
+            .try_for_each(|change| change.apply(&run.plan, &mut editor))?;
         writing::save(
-            &Output { path, existing: Some(file), workflows: flags.workflow, replaces: false },
+            &Output {
+                path,
+                existing: Some(file),
+                workflows: flags.workflow,
+                replaces: false,
+            },
             &editor.finish()?,
         )?;
     }
@@ -116,16 +141,32 @@ pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Res
 }
 
 fn diff(plan: &Plan, Change { id, edits }: &Change) -> String {
-    let mut lines = vec![format!("[{id}] {}, {}", one_line(&plan.groups[id.group].name), label(plan, *id))];
+    let mut lines = vec![format!(
+        "[{id}] {}, {}",
+        one_line(&plan.groups[id.group].name),
+        label(plan, *id)
+    )];
     lines.extend(
-        shortened(&call(&id.planned(plan).question, &plan.secrets), 2000).lines().map(|line| format!("  {line}")),
+        shortened(&call(&id.planned(plan).question, &plan.secrets), 2000)
+            .lines()
+            .map(|line| format!("  {line}")),
     );
-    lines.extend(edits.as_ref().err().map(|why| format!("  It is left as it is: {why}.")));
+    lines.extend(
+        edits
+            .as_ref()
+            .err()
+            .map(|why| format!("  It is left as it is: {why}.")),
+    );
     for Edit { step, old, new } in edits.iter().flatten() {
-        let step = step.map(|step| format!("step {}, ", step + 1)).unwrap_or_default();
+        let step = step
+            .map(|step| format!("step {}, ", step + 1))
+            .unwrap_or_default();
         let sides = old.iter().map(|old| ('-', old)).chain([('+', new)]);
         lines.extend(sides.map(|(sign, (key, value))| {
-            format!("{sign} {step}{key}: {}", shortened(&flow(&plan.secrets.value(value)), 2000))
+            format!(
+                "{sign} {step}{key}: {}",
+                shortened(&flow(&plan.secrets.value(value)), 2000)
+            )
         }));
     }
     defuse(&lines.join("\n")) + "\n\n"

@@ -24,16 +24,30 @@ pub(super) struct Rules<'a> {
 
 impl Rules<'_> {
     pub(super) async fn open(&self, folder: &Path) -> Result<Base, RunError> {
-        let branch =
-            self.branch.ok_or_else(|| refusal("The event names no default branch.", "Set the input branch."))?;
+        let branch = self.branch.ok_or_else(|| {
+            refusal(
+                "The event names no default branch.",
+                "Set the input branch.",
+            )
+        })?;
         let base = Base::open(folder, "HEAD")?;
         let is_into_branch = self.is_into(branch).await?;
         // actions/checkout leaves this reference where the branch stood when it was fetched.
-        let fetched_tip = base.checkout.resolve(&format!("refs/remotes/origin/{branch}")).ok();
-        let known_tips = [fetched_tip, self.trigger.base_commit.clone().filter(|_| is_into_branch)];
+        let fetched_tip = base
+            .checkout
+            .resolve(&format!("refs/remotes/origin/{branch}"))
+            .ok();
+        let known_tips = [
+            fetched_tip,
+            self.trigger.base_commit.clone().filter(|_| is_into_branch),
+        ];
         if !known_tips.contains(&Some(base.commit.clone())) {
             return Err(refusal(
-                format!("The base's checkout is at {}, which is not the tip of {}.", base.commit, quoted(branch)),
+                format!(
+                    "The base's checkout is at {}, which is not the tip of {}.",
+                    base.commit,
+                    quoted(branch)
+                ),
                 "Give actions/checkout that branch as its ref.",
             ));
         }
@@ -52,15 +66,22 @@ impl Rules<'_> {
             Target::Pushed(to) => return Ok(to == branch),
             Target::Branch(target) => vec![target.clone()],
             Target::PullRequestFrom(head) => {
-                let path = format!("{}/pulls?state=open&head={}", self.client.repository, url_encoded(head));
+                let path = format!(
+                    "{}/pulls?state=open&head={}",
+                    self.client.repository,
+                    url_encoded(head)
+                );
                 let pulls = self.client.list(&path, None).await.map_err(|error| {
                     refusal(
                         format!("The pull request could not be looked up: {error}."),
                         "Give the job pull-requests: read.",
                     )
                 })?;
-                let ours = pulls.iter().filter(|pull| pull["head"]["sha"] == *self.trigger.commit);
-                ours.filter_map(|pull| pull["base"]["ref"].as_str().map(str::to_owned)).collect()
+                let ours = pulls
+                    .iter()
+                    .filter(|pull| pull["head"]["sha"] == *self.trigger.commit);
+                ours.filter_map(|pull| pull["base"]["ref"].as_str().map(str::to_owned))
+                    .collect()
             }
         };
         if targets.iter().any(|target| target == branch) {
@@ -80,7 +101,10 @@ impl Rules<'_> {
         if let Some(answer) = self.candidate.contains(self.commit, tip)? {
             return Ok(answer);
         }
-        let path = format!("{}/compare/{tip}...{}?per_page=1", self.client.repository, self.commit);
+        let path = format!(
+            "{}/compare/{tip}...{}?per_page=1",
+            self.client.repository, self.commit
+        );
         let comparison = self.client.get(&path).await.map_err(|error| {
             refusal(
                 format!(
@@ -89,7 +113,10 @@ impl Rules<'_> {
                 "Update the branch if it is behind. Give the job contents: read, or check out with fetch-depth: 0.",
             )
         })?;
-        Ok(matches!(comparison["status"].as_str(), Some("ahead" | "identical")))
+        Ok(matches!(
+            comparison["status"].as_str(),
+            Some("ahead" | "identical")
+        ))
     }
 }
 

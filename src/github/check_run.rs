@@ -21,10 +21,13 @@ pub(super) struct CheckRun {
 
 impl CheckRun {
     /// The error is a warning for the log.
-    pub(super) async fn start(client: &Client, name: &str, trigger: &Trigger) -> Result<Self, String> {
+    pub(super) async fn start(
+        client: &Client,
+        name: &str,
+        trigger: &Trigger,
+    ) -> Result<Self, String> {
         let external_id = nonce().map_err(|error| error.to_string())?;
-        let mut body =
-            json!({ "name": name, "head_sha": trigger.commit, "status": "in_progress", "external_id": external_id });
+        let mut body = json!({ "name": name, "head_sha": trigger.commit, "status": "in_progress", "external_id": external_id });
         if let Some(url) = run_url() {
             body["details_url"] = url.into();
         }
@@ -38,7 +41,10 @@ impl CheckRun {
             };
             format!("No check run was posted: {error}.{advice}")
         })?;
-        created["id"].as_u64().map(|id| Self { id }).ok_or_else(|| "GitHub gave the new check run no ID.".to_owned())
+        created["id"]
+            .as_u64()
+            .map(|id| Self { id })
+            .ok_or_else(|| "GitHub gave the new check run no ID.".to_owned())
     }
 
     /// `is_in_checkout` says whether a path can carry an annotation.
@@ -49,17 +55,25 @@ impl CheckRun {
         is_in_checkout: impl Fn(&str) -> bool,
     ) -> Result<(), String> {
         // `neutral` and `skipped` would pass a required check too.
-        let conclusion = match (view.verdict.exit_code(), view.problem.as_ref().map(|problem| problem.reason)) {
+        let conclusion = match (
+            view.verdict.exit_code(),
+            view.problem.as_ref().map(|problem| problem.reason),
+        ) {
             (0, _) => "success",
             (_, Some(Reason::Interrupted)) => "cancelled",
             _ => "failure",
         };
         let mut annotations = annotations(view, is_in_checkout);
-        let (path, mut retries) = (format!("{}/check-runs/{}", client.repository, self.id), Retries::default());
+        let (path, mut retries) = (
+            format!("{}/check-runs/{}", client.repository, self.id),
+            Retries::default(),
+        );
         loop {
             let output = json!({ "title": markdown::title(view), "summary": markdown::render(view, SUMMARY_BYTES), "annotations": annotations });
             let body = json!({ "status": "completed", "conclusion": conclusion, "output": output });
-            let Err(error) = client.send(Method::PATCH, &path, Some(&body)).await else { return Ok(()) };
+            let Err(error) = client.send(Method::PATCH, &path, Some(&body)).await else {
+                return Ok(());
+            };
             let blames_annotations = error.status == Some(422) && !annotations.is_empty();
             // Annotations are appended, so a second try could double them.
             if blames_annotations || error.is_uncertain() {
@@ -86,7 +100,14 @@ async fn create(client: &Client, body: &Value) -> Result<Value, RequestError> {
     );
     let mut retries = Retries::default();
     loop {
-        let error = match client.send(Method::POST, &format!("{}/check-runs", client.repository), Some(body)).await {
+        let error = match client
+            .send(
+                Method::POST,
+                &format!("{}/check-runs", client.repository),
+                Some(body),
+            )
+            .await
+        {
             Err(error) => error,
             created => return created,
         };
@@ -94,7 +115,10 @@ async fn create(client: &Client, body: &Value) -> Result<Value, RequestError> {
         let may_retry = retries.after(error).await;
         if is_uncertain {
             let runs = client.list(&existing, Some("check_runs")).await?;
-            if let Some(ours) = runs.into_iter().find(|run| run["external_id"] == body["external_id"]) {
+            if let Some(ours) = runs
+                .into_iter()
+                .find(|run| run["external_id"] == body["external_id"])
+            {
                 return Ok(ours);
             }
         }
@@ -103,7 +127,10 @@ async fn create(client: &Client, body: &Value) -> Result<Value, RequestError> {
 }
 
 fn annotations(view: &PublicView, is_in_checkout: impl Fn(&str) -> bool) -> Vec<Value> {
-    let located = view.failures.iter().filter_map(|failure| Some((failure, failure.location.as_ref()?)));
+    let located = view
+        .failures
+        .iter()
+        .filter_map(|failure| Some((failure, failure.location.as_ref()?)));
     let annotations =
         located.filter(|(_, (path, _))| !path.contains("..") && is_in_checkout(path)).map(|(failure, (path, line))| {
             json!({
@@ -119,6 +146,12 @@ fn annotations(view: &PublicView, is_in_checkout: impl Fn(&str) -> bool) -> Vec<
 }
 
 pub(super) fn run_url() -> Option<String> {
-    let [server, repository, run] = ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(runner_variable);
-    Some(format!("{}/{}/actions/runs/{}", server.ok()?, repository.ok()?, run.ok()?))
+    let [server, repository, run] =
+        ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(runner_variable);
+    Some(format!(
+        "{}/{}/actions/runs/{}",
+        server.ok()?,
+        repository.ok()?,
+        run.ok()?
+    ))
 }

@@ -58,16 +58,23 @@ struct Response {
 impl Client {
     /// Without `url`, it is the runner's API, or else GitHub's own.
     pub(super) fn new(url: Option<&str>, token: Option<&str>) -> Self {
-        let default = runner_variable("GITHUB_API_URL").unwrap_or_else(|_| "https://api.github.com".to_owned());
-        Self { api: connect(url.unwrap_or(&default)), token: token.map(str::to_owned), repository: String::new() }
+        let default = runner_variable("GITHUB_API_URL")
+            .unwrap_or_else(|_| "https://api.github.com".to_owned());
+        Self {
+            api: connect(url.unwrap_or(&default)),
+            token: token.map(str::to_owned),
+            repository: String::new(),
+        }
     }
 
     pub(super) fn for_repository(self, name: &str) -> Result<Self, RunError> {
-        let is_segment = |segment: &str| !matches!(segment, "" | "." | "..") && url_encoded(segment) == segment;
+        let is_segment =
+            |segment: &str| !matches!(segment, "" | "." | "..") && url_encoded(segment) == segment;
         match name.split_once('/') {
-            Some((owner, own)) if is_segment(owner) && is_segment(own) => {
-                Ok(Self { repository: format!("/repos/{name}"), ..self })
-            }
+            Some((owner, own)) if is_segment(owner) && is_segment(own) => Ok(Self {
+                repository: format!("/repos/{name}"),
+                ..self
+            }),
             _ => Err(RunError::launcher(
                 format!("{} is not a repository's name.", quoted(name)),
                 "Write it as OWNER/NAME.",
@@ -76,29 +83,52 @@ impl Client {
     }
 
     pub(super) fn with_token(&self, token: &str) -> Self {
-        Self { token: Some(token.to_owned()), ..self.clone() }
+        Self {
+            token: Some(token.to_owned()),
+            ..self.clone()
+        }
     }
 
     /// For a request that does no harm if it is carried out twice.
-    pub(super) async fn repeat(&self, method: Method, path: &str, body: &Value) -> Result<Value, RequestError> {
+    pub(super) async fn repeat(
+        &self,
+        method: Method,
+        path: &str,
+        body: &Value,
+    ) -> Result<Value, RequestError> {
         json(&self.persist(method, path, Some(body), JSON).await?)
     }
 
     /// The exact bytes of a file of the repository's.
-    pub(super) async fn file(&self, path: &str, reference: Option<&str>) -> Result<Vec<u8>, RequestError> {
+    pub(super) async fn file(
+        &self,
+        path: &str,
+        reference: Option<&str>,
+    ) -> Result<Vec<u8>, RequestError> {
         let path = path
             .split('/')
             .filter(|segment| !matches!(*segment, "" | "."))
             .map(url_encoded)
             .collect::<Vec<_>>()
             .join("/");
-        let query = reference.map(|reference| format!("?ref={}", url_encoded(reference))).unwrap_or_default();
+        let query = reference
+            .map(|reference| format!("?ref={}", url_encoded(reference)))
+            .unwrap_or_default();
         let path = format!("{}/contents/{path}{query}", self.repository);
-        Ok(self.persist(Method::GET, &path, None, "application/vnd.github.raw+json").await?.body.into())
+        Ok(self
+            .persist(Method::GET, &path, None, "application/vnd.github.raw+json")
+            .await?
+            .body
+            .into())
     }
 
     /// One attempt. The caller knows whether another is safe.
-    pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, RequestError> {
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Value, RequestError> {
         json(&self.attempt(method, path, body, JSON).await?)
     }
 
@@ -107,17 +137,31 @@ impl Client {
     }
 
     /// Every page of a list, which is the reply itself or stands under `key`.
-    pub(super) async fn list(&self, path: &str, key: Option<&str>) -> Result<Vec<Value>, RequestError> {
+    pub(super) async fn list(
+        &self,
+        path: &str,
+        key: Option<&str>,
+    ) -> Result<Vec<Value>, RequestError> {
         let mut items = Vec::new();
         for page in 1..=MAX_PAGES {
             // The next page's address is made here, so that a reply cannot send the token elsewhere.
             let separator = if path.contains('?') { '&' } else { '?' };
-            let response =
-                self.persist(Method::GET, &format!("{path}{separator}per_page=100&page={page}"), None, JSON).await?;
+            let response = self
+                .persist(
+                    Method::GET,
+                    &format!("{path}{separator}per_page=100&page={page}"),
+                    None,
+                    JSON,
+                )
+                .await?;
             let reply = json(&response)?;
             let list = key.map_or(&reply, |key| &reply[key]).as_array();
-            items.extend_from_slice(list.ok_or_else(|| RequestError::transport("GitHub's reply is not a list"))?);
-            if !header_text(&response.headers, "link").is_some_and(|links| links.contains("rel=\"next\"")) {
+            items.extend_from_slice(
+                list.ok_or_else(|| RequestError::transport("GitHub's reply is not a list"))?,
+            );
+            if !header_text(&response.headers, "link")
+                .is_some_and(|links| links.contains("rel=\"next\""))
+            {
                 return Ok(items);
             }
         }
@@ -147,21 +191,43 @@ impl Client {
         body: Option<&Value>,
         accept: &str,
     ) -> Result<Response, RequestError> {
-        let api = self.api.as_ref().map_err(|why| RequestError { status: Some(0), ..RequestError::transport(why) })?;
-        let mut request = http::Request::builder().method(method).uri(path).header(header::ACCEPT, accept);
+        let api = self.api.as_ref().map_err(|why| RequestError {
+            status: Some(0),
+            ..RequestError::transport(why)
+        })?;
+        let mut request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header(header::ACCEPT, accept);
         if let Some(token) = &self.token {
             request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
         }
-        let failed =
-            |error: &(dyn std::error::Error + 'static)| RequestError::transport(&self.scrubbed(&innermost(error)));
-        let request = api.build_request(request, body).map_err(|error| failed(&error))?;
-        let (parts, body) = api.execute(request).await.map_err(|error| failed(&error))?.into_parts();
-        let body = Limited::new(body, 2 * PLAN_BYTES).collect().await.map_err(|error| failed(&*error))?.to_bytes();
-        let response = Response { headers: parts.headers, body };
+        let failed = |error: &(dyn std::error::Error + 'static)| {
+            RequestError::transport(&self.scrubbed(&innermost(error)))
+        };
+        let request = api
+            .build_request(request, body)
+            .map_err(|error| failed(&error))?;
+        let (parts, body) = api
+            .execute(request)
+            .await
+            .map_err(|error| failed(&error))?
+            .into_parts();
+        let body = Limited::new(body, 2 * PLAN_BYTES)
+            .collect()
+            .await
+            .map_err(|error| failed(&*error))?
+            .to_bytes();
+        let response = Response {
+            headers: parts.headers,
+            body,
+        };
         if parts.status.is_success() {
             return Ok(response);
         }
-        let said = json(&response).ok().and_then(|reply| reply["message"].as_str().map(|text| self.scrubbed(text)));
+        let said = json(&response)
+            .ok()
+            .and_then(|reply| reply["message"].as_str().map(|text| self.scrubbed(text)));
         let (status, said) = (parts.status.as_u16(), said.unwrap_or_default());
         Err(RequestError {
             status: Some(status),
@@ -171,13 +237,23 @@ impl Client {
     }
 
     fn scrubbed(&self, text: &str) -> String {
-        shortened(&self.token.as_ref().map_or(text.to_owned(), |token| text.replace(token, "***")), 300)
+        shortened(
+            &self
+                .token
+                .as_ref()
+                .map_or(text.to_owned(), |token| text.replace(token, "***")),
+            300,
+        )
     }
 }
 
 impl RequestError {
     fn transport(message: &str) -> Self {
-        Self { status: None, message: message.to_owned(), wait: None }
+        Self {
+            status: None,
+            message: message.to_owned(),
+            wait: None,
+        }
     }
 
     /// Whether GitHub may have acted on the request all the same.
@@ -190,9 +266,13 @@ impl Retries {
     /// Gives the error back where it is final.
     pub(super) async fn after(&mut self, error: RequestError) -> Result<(), RequestError> {
         self.failures += 1;
-        let backoff = error.is_uncertain().then(|| Duration::from_millis(250 << self.failures));
+        let backoff = error
+            .is_uncertain()
+            .then(|| Duration::from_millis(250 << self.failures));
         match error.wait.or(backoff) {
-            Some(wait) if self.failures < ATTEMPTS && wait <= TOTAL_WAIT.saturating_sub(self.waited) => {
+            Some(wait)
+                if self.failures < ATTEMPTS && wait <= TOTAL_WAIT.saturating_sub(self.waited) =>
+            {
                 self.waited += wait;
                 tokio::time::sleep(wait).await;
                 Ok(())
@@ -204,24 +284,38 @@ impl Retries {
 
 /// reqwest drops the token on a redirect to another host.
 fn connect(url: &str) -> Result<Octocrab, String> {
-    let http = https::client().connect_timeout(SILENCE).read_timeout(SILENCE).timeout(WHOLE_REQUEST);
+    let http = https::client()
+        .connect_timeout(SILENCE)
+        .read_timeout(SILENCE)
+        .timeout(WHOLE_REQUEST);
     let http = http.build().map_err(|error| with_sources(&error))?;
-    let api = Octocrab::builder().base_uri(url).and_then(|builder| builder.build_with_reqwest(http));
+    let api = Octocrab::builder()
+        .base_uri(url)
+        .and_then(|builder| builder.build_with_reqwest(http));
     api.map_err(|error| format!("the API's address is not usable: {}", innermost(&error)))
 }
 
 fn rate_limit(status: u16, headers: &HeaderMap, message: &str) -> Option<Duration> {
     let number = |name| header_text(headers, name)?.parse::<u64>().ok();
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    let until_reset = number("x-ratelimit-reset").map(|reset| reset.saturating_sub(now).saturating_add(1));
+    let now = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs();
+    let until_reset =
+        number("x-ratelimit-reset").map(|reset| reset.saturating_sub(now).saturating_add(1));
     let is_spent = number("x-ratelimit-remaining") == Some(0);
     let is_limit = status == 429 || is_spent || message.to_ascii_lowercase().contains("rate limit");
-    let seconds = number("retry-after").or(until_reset.filter(|_| is_spent)).or(is_limit.then_some(60));
-    seconds.filter(|_| matches!(status, 403 | 429)).map(Duration::from_secs)
+    let seconds = number("retry-after")
+        .or(until_reset.filter(|_| is_spent))
+        .or(is_limit.then_some(60));
+    seconds
+        .filter(|_| matches!(status, 403 | 429))
+        .map(Duration::from_secs)
 }
 
 fn json(response: &Response) -> Result<Value, RequestError> {
-    serde_json::from_slice(&response.body).map_err(|_| RequestError::transport("GitHub's reply is not JSON"))
+    serde_json::from_slice(&response.body)
+        .map_err(|_| RequestError::transport("GitHub's reply is not JSON"))
 }
 
 /// octocrab's own messages hold a backtrace.

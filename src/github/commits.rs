@@ -41,18 +41,26 @@ pub(super) async fn fetch(
 /// Only the files that differ from the checkouts' are downloaded.
 async fn tree(client: &Client, commit: &str, checkouts: &[&Checkout]) -> Result<Tree, String> {
     let get = async |path: String| {
-        client.get(&format!("{}/git/{path}", client.repository)).await.map_err(|error| error.to_string())
+        client
+            .get(&format!("{}/git/{path}", client.repository))
+            .await
+            .map_err(|error| error.to_string())
     };
     let listing = get(format!("trees/{commit}?recursive=1")).await?;
-    let items =
-        listing["tree"].as_array().filter(|_| listing["truncated"] == false).ok_or("its list of files is cut")?;
+    let items = listing["tree"]
+        .as_array()
+        .filter(|_| listing["truncated"] == false)
+        .ok_or("its list of files is cut")?;
     let (mut tree, mut missing) = (Tree::default(), Vec::new());
     {
         let stores: Vec<_> = checkouts.iter().map(|checkout| checkout.blobs()).collect();
         for item in items.iter().filter(|item| item["type"] == "blob") {
-            let [path, mode, id] = ["path", "mode", "sha"].map(|key| item[key].as_str().unwrap_or_default());
+            let [path, mode, id] =
+                ["path", "mode", "sha"].map(|key| item[key].as_str().unwrap_or_default());
             match stores.iter().find_map(|store| store(id)) {
-                Some(content) => tree.add_listed(path, mode, content).map_err(|error| error.cause)?,
+                Some(content) => tree
+                    .add_listed(path, mode, content)
+                    .map_err(|error| error.cause)?,
                 None => missing.push([path, mode, id]),
             }
         }
@@ -62,9 +70,12 @@ async fn tree(client: &Client, commit: &str, checkouts: &[&Checkout]) -> Result<
     }
     for [path, mode, id] in missing {
         let blob = get(format!("blobs/{}", url_encoded(id))).await?;
-        let text = blob["content"].as_str().filter(|_| blob["encoding"] == "base64");
+        let text = blob["content"]
+            .as_str()
+            .filter(|_| blob["encoding"] == "base64");
         let content = text.and_then(|text| BASE64_STANDARD.decode(text.replace('\n', "")).ok());
-        tree.add_listed(path, mode, content.ok_or("a file is not in base64")?).map_err(|error| error.cause)?;
+        tree.add_listed(path, mode, content.ok_or("a file is not in base64")?)
+            .map_err(|error| error.cause)?;
     }
     Ok(tree)
 }

@@ -34,11 +34,22 @@ pub(super) enum Target {
 impl Trigger {
     pub(super) fn from_environment() -> Result<Self, RunError> {
         let name = runner_variable("GITHUB_EVENT_NAME")?;
-        let bytes =
-            std::fs::read(runner_variable("GITHUB_EVENT_PATH")?).map_err(|error| unusable(&error.to_string()))?;
-        let event: Value = serde_json::from_slice(&bytes).map_err(|error| unusable(&error.to_string()))?;
-        let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
-        let branch = |pointer: &str| text(pointer).unwrap_or_default().trim_start_matches("refs/heads/").to_owned();
+        let bytes = std::fs::read(runner_variable("GITHUB_EVENT_PATH")?)
+            .map_err(|error| unusable(&error.to_string()))?;
+        let event: Value =
+            serde_json::from_slice(&bytes).map_err(|error| unusable(&error.to_string()))?;
+        let text = |pointer: &str| {
+            event
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .map(str::to_owned)
+        };
+        let branch = |pointer: &str| {
+            text(pointer)
+                .unwrap_or_default()
+                .trim_start_matches("refs/heads/")
+                .to_owned()
+        };
         let (commit, target, base_commit) = match name.as_str() {
             "pull_request" | "pull_request_target" => (
                 text("/pull_request/head/sha"),
@@ -50,16 +61,30 @@ impl Trigger {
                 Target::Branch(branch("/merge_group/base_ref")),
                 text("/merge_group/base_sha"),
             ),
-            "push" => (Some(runner_variable("GITHUB_SHA")?), Target::Pushed(branch("/ref")), text("/before")),
-            "workflow_run" => (text("/workflow_run/head_sha"), earlier_run(&event["workflow_run"])?, None),
+            "push" => (
+                Some(runner_variable("GITHUB_SHA")?),
+                Target::Pushed(branch("/ref")),
+                text("/before"),
+            ),
+            "workflow_run" => (
+                text("/workflow_run/head_sha"),
+                earlier_run(&event["workflow_run"])?,
+                None,
+            ),
             _ => return Err(unsupported(&format!("The event {}", quoted(&name)))),
         };
         let is_commit_id = |id: &String| is_commit_id(id);
-        let is_fork = text("/pull_request/head/repo/full_name") != text("/pull_request/base/repo/full_name");
-        let is_dependabot = std::env::var("GITHUB_ACTOR").is_ok_and(|actor| actor == "dependabot[bot]");
+        let is_fork =
+            text("/pull_request/head/repo/full_name") != text("/pull_request/base/repo/full_name");
+        let is_dependabot =
+            std::env::var("GITHUB_ACTOR").is_ok_and(|actor| actor == "dependabot[bot]");
         Ok(Self {
-            commit: commit.filter(is_commit_id).ok_or_else(|| unusable("it names no commit"))?,
-            merge: runner_variable("GITHUB_SHA").ok().filter(|_| name == "pull_request"),
+            commit: commit
+                .filter(is_commit_id)
+                .ok_or_else(|| unusable("it names no commit"))?,
+            merge: runner_variable("GITHUB_SHA")
+                .ok()
+                .filter(|_| name == "pull_request"),
             target,
             base_commit,
             default_branch: text("/repository/default_branch"),
@@ -68,19 +93,35 @@ impl Trigger {
     }
 
     /// Gives the checkout's head, if that is what the event is about.
-    pub(super) fn accept(&self, checkout: &Checkout, protected_branch: Option<&str>) -> Result<String, RunError> {
+    pub(super) fn accept(
+        &self,
+        checkout: &Checkout,
+        protected_branch: Option<&str>,
+    ) -> Result<String, RunError> {
         let head = checkout.head()?;
         if head == self.commit {
             return Ok(head);
         }
-        let advice = format!("Give actions/checkout the ref {}, by the expression in docs/github.md.", self.commit);
-        let is_test_merge = self.merge.as_ref() == Some(&head) && checkout.parents(&head)?.get(1) == Some(&self.commit);
+        let advice = format!(
+            "Give actions/checkout the ref {}, by the expression in docs/github.md.",
+            self.commit
+        );
+        let is_test_merge = self.merge.as_ref() == Some(&head)
+            && checkout.parents(&head)?.get(1) == Some(&self.commit);
         let cause = match (&self.target, protected_branch) {
-            _ if !is_test_merge => format!("The checkout is at {head}, but the event is about {}.", self.commit),
+            _ if !is_test_merge => format!(
+                "The checkout is at {head}, but the event is about {}.",
+                self.commit
+            ),
             // The check sticks to the head. A merge with the author's own branch could supply code that the head
             // lacks, and the pull request could then be pointed at the protected branch.
-            (Target::Branch(target), Some(protected)) if !target.is_empty() && target != protected => {
-                format!("The checkout is a merge into {}, which is not the protected branch.", quoted(target))
+            (Target::Branch(target), Some(protected))
+                if !target.is_empty() && target != protected =>
+            {
+                format!(
+                    "The checkout is a merge into {}, which is not the protected branch.",
+                    quoted(target)
+                )
             }
             _ => return Ok(head),
         };
@@ -93,15 +134,27 @@ fn earlier_run(run: &Value) -> Result<Target, RunError> {
     let branch = run["head_branch"].as_str().unwrap_or_default();
     match run["event"].as_str().unwrap_or_default() {
         "pull_request" => {
-            let owner = run["head_repository"]["owner"]["login"].as_str().unwrap_or_default();
+            let owner = run["head_repository"]["owner"]["login"]
+                .as_str()
+                .unwrap_or_default();
             Ok(Target::PullRequestFrom(format!("{owner}:{branch}")))
         }
         "merge_group" => {
-            let queue = branch.strip_prefix("gh-readonly-queue/").and_then(|rest| rest.rsplit_once('/'));
-            Ok(Target::Branch(queue.map(|(target, _)| target).unwrap_or_default().to_owned()))
+            let queue = branch
+                .strip_prefix("gh-readonly-queue/")
+                .and_then(|rest| rest.rsplit_once('/'));
+            Ok(Target::Branch(
+                queue
+                    .map(|(target, _)| target)
+                    .unwrap_or_default()
+                    .to_owned(),
+            ))
         }
         "push" => Ok(Target::Pushed(branch.to_owned())),
-        other => Err(unsupported(&format!("A workflow_run after {}", quoted(other)))),
+        other => Err(unsupported(&format!(
+            "A workflow_run after {}",
+            quoted(other)
+        ))),
     }
 }
 

@@ -46,8 +46,17 @@ pub(crate) async fn run_shard(cancel: &CancellationToken) -> Option<Result<(), R
     let inputs = Inputs::from_environment();
     inputs.optional("shard")?;
     let run = async {
-        let request = Request { inputs: &inputs, trigger: &Trigger::from_environment()?, client: &client(&inputs)? };
-        request.run(cancel).await.map_err(|refusal| refusal.error)?.trouble().map_or(Ok(()), Err)
+        let request = Request {
+            inputs: &inputs,
+            trigger: &Trigger::from_environment()?,
+            client: &client(&inputs)?,
+        };
+        request
+            .run(cancel)
+            .await
+            .map_err(|refusal| refusal.error)?
+            .trouble()
+            .map_or(Ok(()), Err)
     };
     Some(run.await)
 }
@@ -66,20 +75,33 @@ pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
     let mut outcome = match step.check_and_post(&inputs, cancel).await {
         Ok(outcome) => outcome,
         Err(error) => {
-            let mut outcome = Err(Refusal::of_name(inputs.optional("manifest").unwrap_or_default(), error));
+            let mut outcome = Err(Refusal::of_name(
+                inputs.optional("manifest").unwrap_or_default(),
+                error,
+            ));
             step.write_reports(&mut outcome);
             outcome
         }
     };
     let report_path = step.reports.path().to_owned();
     step.record(&mut outcome, files::write_summary);
-    step.record(&mut outcome, |view| files::write_outputs(view, &report_path));
-    Finished { view: step.view(&outcome), warnings: step.warnings }
+    step.record(&mut outcome, |view| {
+        files::write_outputs(view, &report_path)
+    });
+    Finished {
+        view: step.view(&outcome),
+        warnings: step.warnings,
+    }
 }
 
 /// Gives the number of killed runs whose containers and volumes it removed.
 pub(crate) async fn remove_leftovers() -> Result<usize, RunError> {
-    Ok(Engine::connect(&Inputs::from_environment().engine()).await?.remove_dead_runs().await?.removed.len())
+    Ok(Engine::connect(&Inputs::from_environment().engine())
+        .await?
+        .remove_dead_runs()
+        .await?
+        .removed
+        .len())
 }
 
 type ActionOutcome = Result<CompletedRun, Refusal>;
@@ -96,24 +118,45 @@ struct Step {
 
 impl Step {
     /// The error is for a step that cannot even tell where to post.
-    async fn check_and_post(&mut self, inputs: &Inputs, cancel: &CancellationToken) -> Result<ActionOutcome, RunError> {
-        let [evidence, attestation] = ["evidence", "attestation"].map(|name| inputs.optional(name).map(Path::new));
-        clear_outputs([evidence, attestation], Path::new(inputs.optional("manifest").unwrap_or_default()))?;
+    async fn check_and_post(
+        &mut self,
+        inputs: &Inputs,
+        cancel: &CancellationToken,
+    ) -> Result<ActionOutcome, RunError> {
+        let [evidence, attestation] =
+            ["evidence", "attestation"].map(|name| inputs.optional(name).map(Path::new));
+        clear_outputs(
+            [evidence, attestation],
+            Path::new(inputs.optional("manifest").unwrap_or_default()),
+        )?;
         self.attestation = attestation.map(Path::to_owned);
         let trigger = Trigger::from_environment()?;
         let client = client(inputs)?;
         let mut poster = Poster::new(inputs, &trigger, &client)?;
         let mut outcome = match with_grace(cancel, poster.start()).await {
-            Err(why) if poster.is_required() => Err(Refusal::of_name(inputs.required("manifest")?, unposted(why))),
+            Err(why) if poster.is_required() => Err(Refusal::of_name(
+                inputs.required("manifest")?,
+                unposted(why),
+            )),
             started => {
                 self.warnings.extend(started.err());
-                Request { inputs, trigger: &trigger, client: &client }.run(cancel).await
+                Request {
+                    inputs,
+                    trigger: &trigger,
+                    client: &client,
+                }
+                .run(cancel)
+                .await
             }
         };
         self.write_reports(&mut outcome);
 
         let checkout = Checkout::open(inputs.candidate()).ok();
-        let is_in_checkout = |path: &str| checkout.as_ref().is_some_and(|checkout| checkout.has_on_disk(path));
+        let is_in_checkout = |path: &str| {
+            checkout
+                .as_ref()
+                .is_some_and(|checkout| checkout.has_on_disk(path))
+        };
         match with_grace(cancel, poster.finish(&self.view(&outcome), is_in_checkout)).await {
             Err(why) if poster.is_required() => {
                 self.fail(&mut outcome, unposted(why));
@@ -133,7 +176,11 @@ impl Step {
         }
     }
 
-    fn record(&mut self, outcome: &mut ActionOutcome, write: impl FnOnce(&PublicView) -> Result<(), RunError>) {
+    fn record(
+        &mut self,
+        outcome: &mut ActionOutcome,
+        write: impl FnOnce(&PublicView) -> Result<(), RunError>,
+    ) {
         if let Err(error) = write(&self.view(outcome)) {
             self.fail(outcome, error);
             let _ = self.reports.write(&self.view(outcome));
@@ -143,7 +190,9 @@ impl Step {
     /// A step that cannot record a pass must not end as one.
     fn fail(&mut self, outcome: &mut ActionOutcome, error: RunError) {
         self.warnings.push(error.to_string());
-        self.attestation.iter().for_each(|path| drop(std::fs::remove_file(path)));
+        self.attestation
+            .iter()
+            .for_each(|path| drop(std::fs::remove_file(path)));
         if let Ok(run) = outcome {
             run.tally.fail(error);
         }
@@ -153,7 +202,11 @@ impl Step {
         let mut view = Refusal::view(outcome, self.started.elapsed());
         let repository = runner_variable("GITHUB_REPOSITORY").unwrap_or_default();
         offer_approval_elsewhere(&mut view, &self.manifest, self.is_plan_fetched, &repository);
-        if self.is_suite { view.without_cases() } else { view }
+        if self.is_suite {
+            view.without_cases()
+        } else {
+            view
+        }
     }
 }
 
@@ -171,7 +224,8 @@ async fn with_grace(
 }
 
 fn client(inputs: &Inputs) -> Result<Client, RunError> {
-    Client::new(None, inputs.optional("token")).for_repository(&runner_variable("GITHUB_REPOSITORY")?)
+    Client::new(None, inputs.optional("token"))
+        .for_repository(&runner_variable("GITHUB_REPOSITORY")?)
 }
 
 fn unposted(why: String) -> RunError {
@@ -184,10 +238,13 @@ fn unposted(why: String) -> RunError {
 
 /// A variable that the runner always sets.
 fn runner_variable(name: &str) -> Result<String, RunError> {
-    std::env::var(name).ok().filter(|value| !value.is_empty()).ok_or_else(|| {
-        RunError::launcher(
-            format!("{name} is not set."),
-            "holdout action is for GitHub's runner. Elsewhere, use holdout oracle.",
-        )
-    })
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.is_empty())
+        .ok_or_else(|| {
+            RunError::launcher(
+                format!("{name} is not set."),
+                "holdout action is for GitHub's runner. Elsewhere, use holdout oracle.",
+            )
+        })
 }

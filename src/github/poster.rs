@@ -28,18 +28,35 @@ pub(super) struct Poster<'a> {
 }
 
 impl<'a> Poster<'a> {
-    pub(super) fn new(inputs: &'a Inputs, trigger: &'a Trigger, client: &Client) -> Result<Self, RunError> {
-        let app = App::new(inputs.optional("app-id"), inputs.optional("app-private-key"))?;
+    pub(super) fn new(
+        inputs: &'a Inputs,
+        trigger: &'a Trigger,
+        client: &Client,
+    ) -> Result<Self, RunError> {
+        let app = App::new(
+            inputs.optional("app-id"),
+            inputs.optional("app-private-key"),
+        )?;
         let (name, wants_check_run) = inputs.check_name();
-        let (check_name, status_name) =
-            (wants_check_run.then(|| name.clone()), inputs.flag("commit-status")?.then_some(name));
+        let (check_name, status_name) = (
+            wants_check_run.then(|| name.clone()),
+            inputs.flag("commit-status")?.then_some(name),
+        );
         if app.is_some() && check_name.is_none() && status_name.is_none() {
             return Err(RunError::launcher(
                 "An App is given, but it has nothing to post.",
                 "Set check-name or commit-status.",
             ));
         }
-        Ok(Self { trigger, client: client.clone(), app, signed_in: None, check_name, status_name, check_run: None })
+        Ok(Self {
+            trigger,
+            client: client.clone(),
+            app,
+            signed_in: None,
+            check_name,
+            status_name,
+            check_run: None,
+        })
     }
 
     /// An App's check is the required one, so the job must not pass without it.
@@ -51,7 +68,9 @@ impl<'a> Poster<'a> {
         self.sign_in().await?;
         let mut started = Ok(());
         if let Some(name) = &self.check_name {
-            started = CheckRun::start(&self.client, name, self.trigger).await.map(|run| self.check_run = Some(run));
+            started = CheckRun::start(&self.client, name, self.trigger)
+                .await
+                .map(|run| self.check_run = Some(run));
         }
         started.and(self.status("pending", "Running").await)
     }
@@ -81,18 +100,29 @@ impl<'a> Poster<'a> {
     /// Revokes an App's token. It would soon expire anyway, so a failure is no news.
     pub(super) async fn sign_out(self) {
         if self.signed_in.is_some() {
-            let _ = self.client.send(Method::DELETE, "/installation/token", None).await;
+            let _ = self
+                .client
+                .send(Method::DELETE, "/installation/token", None)
+                .await;
         }
     }
 
     async fn sign_in(&mut self) -> Result<(), String> {
-        let Some(app) = self.app.as_ref().filter(|_| self.signed_in.is_none_or(|since| since.elapsed() > TOKEN_AGE))
-        else {
+        let Some(app) = self.app.as_ref().filter(|_| {
+            self.signed_in
+                .is_none_or(|since| since.elapsed() > TOKEN_AGE)
+        }) else {
             return Ok(());
         };
-        let needs = [("checks", &self.check_name), ("statuses", &self.status_name)];
-        let permissions =
-            needs.into_iter().filter(|(_, name)| name.is_some()).map(|(kind, _)| (kind, "write")).collect();
+        let needs = [
+            ("checks", &self.check_name),
+            ("statuses", &self.status_name),
+        ];
+        let permissions = needs
+            .into_iter()
+            .filter(|(_, name)| name.is_some())
+            .map(|(kind, _)| (kind, "write"))
+            .collect();
         self.client = app.sign_in(&self.client, &permissions).await?;
         self.signed_in = Some(Instant::now());
         Ok(())
@@ -100,15 +130,28 @@ impl<'a> Poster<'a> {
 
     /// Only a commit's latest status counts, so repeating one is harmless.
     async fn status(&self, state: &str, description: &str) -> Result<(), String> {
-        let Some(context) = &self.status_name else { return Ok(()) };
+        let Some(context) = &self.status_name else {
+            return Ok(());
+        };
         let mut body = json!({ "context": context, "state": state, "description": description });
         if let Some(url) = run_url() {
             body["target_url"] = url.into();
         }
-        let path = format!("{}/statuses/{}", self.client.repository, self.trigger.commit);
-        self.client.repeat(Method::POST, &path, &body).await.map(drop).map_err(|error| {
-            let advice = if error.is_uncertain() { "" } else { " The token needs statuses: write." };
-            format!("The commit status {state} was not posted: {error}.{advice}")
-        })
+        let path = format!(
+            "{}/statuses/{}",
+            self.client.repository, self.trigger.commit
+        );
+        self.client
+            .repeat(Method::POST, &path, &body)
+            .await
+            .map(drop)
+            .map_err(|error| {
+                let advice = if error.is_uncertain() {
+                    ""
+                } else {
+                    " The token needs statuses: write."
+                };
+                format!("The commit status {state} was not posted: {error}.{advice}")
+            })
     }
 }

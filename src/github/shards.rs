@@ -14,7 +14,11 @@ use crate::seal::ShardKey;
 
 /// Changes the options of a whole run, where the inputs ask for a part in a sharded one.
 pub(super) fn apply(inputs: &Inputs, plan: &Plan, options: &mut Options) -> Result<(), RunError> {
-    if inputs.optional("shard").or(inputs.optional("shard-folder")).is_none() {
+    if inputs
+        .optional("shard")
+        .or(inputs.optional("shard-folder"))
+        .is_none()
+    {
         return Ok(());
     }
     if options.mode == Mode::Suite {
@@ -24,26 +28,42 @@ pub(super) fn apply(inputs: &Inputs, plan: &Plan, options: &mut Options) -> Resu
         ));
     }
     let folder = Path::new(inputs.required("shard-folder")?);
-    let key = ShardKey::new(inputs.optional("shard-key").unwrap_or_default(), &runner_variable("GITHUB_RUN_ID")?)?;
+    let key = ShardKey::new(
+        inputs.optional("shard-key").unwrap_or_default(),
+        &runner_variable("GITHUB_RUN_ID")?,
+    )?;
     let Some(share) = inputs.optional("shard") else {
         // With no shard to fetch, there is no folder either.
-        let mut files: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut files: Vec<_> = folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
         files.sort();
         options.shards = Some(Shards { files, key });
         return Ok(());
     };
-    let share: ShardIndex = share
-        .parse()
-        .map_err(|rule| RunError::launcher(format!("The input shard is wrong: {rule}."), "Correct it."))?;
+    let share: ShardIndex = share.parse().map_err(|rule| {
+        RunError::launcher(format!("The input shard is wrong: {rule}."), "Correct it.")
+    })?;
     std::fs::create_dir_all(folder).map_err(|error| {
         RunError::launcher(
-            format!("The folder {} cannot be made: {error}.", quoted_path(folder)),
+            format!(
+                "The folder {} cannot be made: {error}.",
+                quoted_path(folder)
+            ),
             "Correct shard-folder.",
         )
     })?;
     let path = folder.join(format!("{}.shard", share.to_string().replace('/', "-of-")));
     clear_outputs([Some(&path), None], Path::new(inputs.required("manifest")?))?;
-    let record = Destination { path, readers: Readers::Merge(share, key), limit_mib: Destination::DEFAULT_LIMIT_MIB };
+    let record = Destination {
+        path,
+        readers: Readers::Merge(share, key),
+        limit_mib: Destination::DEFAULT_LIMIT_MIB,
+    };
     record.check(plan, inputs.candidate())?;
     options.evidence = Some(record);
     Ok(())

@@ -28,13 +28,23 @@ pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<Im
     let (tree, env) = blocking(move || interpreters::gather(interpreter)).await?;
     let tag = Digest::of_parts([tree.digest().to_string(), env.join("\0")]);
     if engine.find_tag(name, tag).await?.is_none() {
-        engine.load_image(move |out| write_image(out, &tree, &env, &tagged(name, tag))).await?;
+        engine
+            .load_image(move |out| write_image(out, &tree, &env, &tagged(name, tag)))
+            .await?;
     }
-    engine.find_tag(name, tag).await?.ok_or_else(|| RunError::bug("the engine lost the image that it had just loaded"))
+    engine
+        .find_tag(name, tag)
+        .await?
+        .ok_or_else(|| RunError::bug("the engine lost the image that it had just loaded"))
 }
 
 /// The format of `docker save`, with one layer.
-fn write_image(out: &mut dyn Write, tree: &Tree, env: &[String], tag: &str) -> Result<(), RunError> {
+fn write_image(
+    out: &mut dyn Write,
+    tree: &Tree,
+    env: &[String],
+    tag: &str,
+) -> Result<(), RunError> {
     let mut hasher = Hasher::default();
     tree.write_tar(&mut hasher, "", Uid(0))?;
     let (layer, layer_size) = hasher.finish();
@@ -61,11 +71,20 @@ fn write_image(out: &mut dyn Write, tree: &Tree, env: &[String], tag: &str) -> R
     };
     let failed = |error| failure(format!("The image could not be written: {error}."));
     // A tar archive's length is a multiple of the block size, so the layer needs no padding.
-    out.write_all(header("layer.tar", layer_size).map_err(failed)?.as_bytes()).map_err(failed)?;
+    out.write_all(header("layer.tar", layer_size).map_err(failed)?.as_bytes())
+        .map_err(failed)?;
     tree.write_tar(&mut *out, "", Uid(0))?;
     let mut archive = tar::Builder::new(out);
-    for (name, text) in [("config.json", config.to_string()), ("manifest.json", manifest.to_string())] {
-        archive.append(&header(name, text.len() as u64).map_err(failed)?, text.as_bytes()).map_err(failed)?;
+    for (name, text) in [
+        ("config.json", config.to_string()),
+        ("manifest.json", manifest.to_string()),
+    ] {
+        archive
+            .append(
+                &header(name, text.len() as u64).map_err(failed)?,
+                text.as_bytes(),
+            )
+            .map_err(failed)?;
     }
     archive.finish().map_err(failed)
 }

@@ -38,8 +38,12 @@ impl Choice {
 
     pub(crate) async fn open(&self, repository: &Path) -> Result<Provider, RunError> {
         match &self.place {
-            Place::Endpoint { url, key } => Endpoint::new(url, key.as_deref(), self.timeout).map(Provider::Endpoint),
-            Place::Command(program) => Codex::open(program, repository, self.timeout).await.map(Provider::Codex),
+            Place::Endpoint { url, key } => {
+                Endpoint::new(url, key.as_deref(), self.timeout).map(Provider::Endpoint)
+            }
+            Place::Command(program) => Codex::open(program, repository, self.timeout)
+                .await
+                .map(Provider::Codex),
         }
     }
 }

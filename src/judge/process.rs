@@ -8,7 +8,9 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use holdout_protocol::judge::{JudgeFailure, TRANSCRIPT_BYTES};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, test_kill_process_group, waitid};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, kill_process_group, test_kill_process_group, waitid,
+};
 use tokio::time::{Instant, sleep};
 
 /// Between SIGTERM and SIGKILL, and again for the group to be gone.
@@ -36,11 +38,25 @@ impl Drop for Group {
 }
 
 /// Its streams are files, so that a child which keeps one open cannot hold the run up.
-pub(super) async fn run(command: &mut Command, input: &str, timeout: Duration) -> io::Result<Ended> {
-    let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
-    stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind())?;
-    let leader =
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0).spawn()?;
+pub(super) async fn run(
+    command: &mut Command,
+    input: &str,
+    timeout: Duration,
+) -> io::Result<Ended> {
+    let [mut stdin, stdout, stderr] = [
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+    ];
+    stdin
+        .write_all(input.as_bytes())
+        .and_then(|()| stdin.rewind())?;
+    let leader = command
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .process_group(0)
+        .spawn()?;
     let (id, mut group) = (Pid::from_child(&leader), Group(Some(leader)));
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     let has_ended = || !matches!(waitid(WaitId::Pid(id), options), Ok(None));
@@ -48,17 +64,25 @@ pub(super) async fn run(command: &mut Command, input: &str, timeout: Duration) -
     let floods = || is_full(&stdout, TRANSCRIPT_BYTES) || is_full(&stderr, 16 * TRANSCRIPT_BYTES);
 
     let is_in_time = within(timeout, || has_ended() || floods()).await;
-    let stopped = if is_in_time { floods().then_some(JudgeFailure::Unreadable) } else { Some(JudgeFailure::TimedOut) };
+    let stopped = if is_in_time {
+        floods().then_some(JudgeFailure::Unreadable)
+    } else {
+        Some(JudgeFailure::TimedOut)
+    };
     if !is_in_time {
         let _ = kill_process_group(id, Signal::TERM);
         within(GRACE, || has_ended() || floods()).await;
     }
     let _ = kill_process_group(id, Signal::KILL);
     within(GRACE, has_ended).await;
-    let status = group.0.take().and_then(|mut leader| leader.try_wait().ok()?);
+    let status = group
+        .0
+        .take()
+        .and_then(|mut leader| leader.try_wait().ok()?);
     Ok(Ended {
         lingers: !within(GRACE, || test_kill_process_group(id).is_err()).await,
-        mishap: stopped.or((!status.is_some_and(|status| status.success())).then_some(JudgeFailure::Failed)),
+        mishap: stopped
+            .or((!status.is_some_and(|status| status.success())).then_some(JudgeFailure::Failed)),
         stdout: start_of(stdout)?,
         stderr: start_of(stderr)?,
     })
@@ -79,5 +103,7 @@ async fn within(time: Duration, holds: impl Fn() -> bool) -> bool {
 fn start_of(mut file: File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.take(TRANSCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+    file.take(TRANSCRIPT_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map(|_| bytes)
 }

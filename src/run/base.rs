@@ -25,26 +25,45 @@ pub(crate) struct Base {
 
 impl Base {
     pub(crate) fn open(folder: &Path, revision: &str) -> Result<Self, RunError> {
-        let opened =
-            Checkout::open(folder).and_then(|checkout| Ok(Self { commit: checkout.resolve(revision)?, checkout }));
-        opened.map_err(|error| RunError { reason: Reason::BaseUnavailable, ..error })
+        let opened = Checkout::open(folder).and_then(|checkout| {
+            Ok(Self {
+                commit: checkout.resolve(revision)?,
+                checkout,
+            })
+        });
+        opened.map_err(|error| RunError {
+            reason: Reason::BaseUnavailable,
+            ..error
+        })
     }
 
     /// Without any copy of the plan, which a pattern in `restore` or `context` would hand to the candidate.
     pub(crate) async fn tree(&self, plan: &Arc<Plan>) -> Result<Tree, RunError> {
         let (base, plan) = (self.clone(), Arc::clone(plan));
-        let read = move || Ok(plan_copies::removed(&plan, base.checkout.commit_tree(&base.commit)?));
+        let read = move || {
+            Ok(plan_copies::removed(
+                &plan,
+                base.checkout.commit_tree(&base.commit)?,
+            ))
+        };
         bounded("Reading the base", blocking(read))
             .await
-            .map_err(|error| RunError { reason: Reason::BaseUnavailable, ..error })
+            .map_err(|error| RunError {
+                reason: Reason::BaseUnavailable,
+                ..error
+            })
     }
 }
 
 impl Session<'_> {
     /// This only informs. The verdict never depends on it.
     pub(crate) async fn compare_with_base(&self, order: &[CaseId]) {
-        let cases = self.run.cases_for_base(&self.case_set(), order, &self.events.tally());
-        let Some(base) = self.run.base.as_ref().filter(|_| !cases.is_empty()) else { return };
+        let cases = self
+            .run
+            .cases_for_base(&self.case_set(), order, &self.events.tally());
+        let Some(base) = self.run.base.as_ref().filter(|_| !cases.is_empty()) else {
+            return;
+        };
         self.emit(Event::Stage("running the failures on the base"));
         self.emit(match self.ask_base(base, &cases).await {
             Ok(()) => Event::BaseCompared,
@@ -57,13 +76,20 @@ impl Session<'_> {
             Some(tree) => tree.clone(),
             None => base.tree(&self.run.plan).await?,
         };
-        let prepared = self.prepare(&self.as_checked_out(tree).await?, true).await?;
-        let prepared = prepared.map_err(|_| RunError::new(Reason::BuildFailed, "Its build failed.", ""))?;
+        let prepared = self
+            .prepare(&self.as_checked_out(tree).await?, true)
+            .await?;
+        let prepared =
+            prepared.map_err(|_| RunError::new(Reason::BuildFailed, "Its build failed.", ""))?;
         let mut schedules = Schedules::new(self, &prepared, Role::Base, cases);
         schedules.run(Visibility::Public).await?;
         schedules.run(Visibility::Hidden).await?;
         if schedules.is_out_of_time() {
-            Err(RunError::new(Reason::BudgetExceeded, "It ran out of time.", ""))
+            Err(RunError::new(
+                Reason::BudgetExceeded,
+                "It ran out of time.",
+                "",
+            ))
         } else {
             Ok(())
         }
@@ -72,13 +98,22 @@ impl Session<'_> {
 
 impl Run {
     /// Under `show: counts` the base gets every hidden case, so that its result says nothing about which ones failed.
-    pub(crate) fn cases_for_base(&self, case_set: &CaseSet, order: &[CaseId], tally: &Tally) -> Vec<CaseId> {
+    pub(crate) fn cases_for_base(
+        &self,
+        case_set: &CaseSet,
+        order: &[CaseId],
+        tally: &Tally,
+    ) -> Vec<CaseId> {
         // Where a reference is not steady, the base would pass or fail by chance.
         if tally.has_only_doubts() {
             return Vec::new();
         }
         let counted = || {
-            order.iter().copied().filter(|_| self.base.is_some()).filter(|id| id.kind(&self.plan) == GroupKind::Counted)
+            order
+                .iter()
+                .copied()
+                .filter(|_| self.base.is_some())
+                .filter(|id| id.kind(&self.plan) == GroupKind::Counted)
         };
         let is_public = |id: CaseId| id.is_public(&self.plan);
         let missed_hidden = counted().any(|id| !is_public(id) && tally.missed(id));
@@ -88,6 +123,9 @@ impl Run {
             Show::Counts => missed_hidden,
             Show::Verdict => false,
         };
-        counted().filter(is_needed).filter(|&id| case_set.is_ready(id)).collect()
+        counted()
+            .filter(is_needed)
+            .filter(|&id| case_set.is_ready(id))
+            .collect()
     }
 }

@@ -25,11 +25,19 @@ impl Run {
     /// Only informs, so a base that cannot be read is passed over.
     pub(crate) async fn note_if_out_of_reach(&self, tree: &Arc<Tree>, events: &Journal<'_>) {
         let counts = events.tally().counts();
-        let is_green =
-            counts.passed == counts.planned && events.tally().judgement(Visibility::Hidden) == Judgement::Pass;
-        let Some(base) = self.base.clone().filter(|_| is_green) else { return };
+        let is_green = counts.passed == counts.planned
+            && events.tally().judgement(Visibility::Hidden) == Judgement::Pass;
+        let Some(base) = self.base.clone().filter(|_| is_green) else {
+            return;
+        };
         let (plan, tree) = (Arc::clone(&self.plan), Arc::clone(tree));
-        let changes = blocking(move || Ok(unreached_changes(&plan, &tree, &base.checkout.commit_tree(&base.commit)?)));
+        let changes = blocking(move || {
+            Ok(unreached_changes(
+                &plan,
+                &tree,
+                &base.checkout.commit_tree(&base.commit)?,
+            ))
+        });
         if let Ok(Some(count)) = changes.await {
             let files = counted(count, "file");
             events.emit(Event::Note(format!(
@@ -41,14 +49,17 @@ impl Run {
 
 /// Whether the plan can load no file that differs from the base's.
 pub(crate) fn is_untouched(plan: &Plan, tree: &Tree, base: &Tree) -> bool {
-    tree.differences_from_committed(base).next().is_none() || unreached_changes(plan, tree, base).is_some()
+    tree.differences_from_committed(base).next().is_none()
+        || unreached_changes(plan, tree, base).is_some()
 }
 
 /// The number of changed files, if there are any and the plan can load none of them.
 fn unreached_changes(plan: &Plan, tree: &Tree, base: &Tree) -> Option<usize> {
     let changed: BTreeSet<_> = tree.differences_from_committed(base).collect();
-    let is_prose =
-        |path: &[u8]| path.starts_with(b".github/") || [&b".md"[..], b".rst"].iter().any(|end| path.ends_with(end));
+    let is_prose = |path: &[u8]| {
+        path.starts_with(b".github/")
+            || [&b".md"[..], b".rst"].iter().any(|end| path.ends_with(end))
+    };
     // A build may read any file without naming it.
     if changed.is_empty() || (plan.build.is_some() && !changed.iter().all(|path| is_prose(path))) {
         return None;
@@ -56,15 +67,27 @@ fn unreached_changes(plan: &Plan, tree: &Tree, base: &Tree) -> Option<usize> {
     let mut words = HashSet::new();
     let targets: BTreeSet<&Target> = plan.cases().map(|case| &*case.question.target).collect();
     for target in targets {
-        let name = if let Target::Command(_) = target { target.label() } else { target.module().to_owned() };
-        add_words(&mut words, if name == "." { b"package index" } else { name.as_bytes() });
+        let name = if let Target::Command(_) = target {
+            target.label()
+        } else {
+            target.module().to_owned()
+        };
+        add_words(
+            &mut words,
+            if name == "." {
+                b"package index"
+            } else {
+                name.as_bytes()
+            },
+        );
     }
     let mut read = HashSet::new();
     for _ in 0..ROUNDS {
         let is_named = |path: &[u8]| {
-            let mut names = path
-                .rsplit(|&byte| byte == b'/')
-                .map(|name| name.split(|byte| !is_word_byte(*byte)).find(|word| !word.is_empty()));
+            let mut names = path.rsplit(|&byte| byte == b'/').map(|name| {
+                name.split(|byte| !is_word_byte(*byte))
+                    .find(|word| !word.is_empty())
+            });
             names
                 .by_ref()
                 .take(if is_prose(path) { 1 } else { 2 })
@@ -73,8 +96,9 @@ fn unreached_changes(plan: &Plan, tree: &Tree, base: &Tree) -> Option<usize> {
         if changed.iter().any(|path| is_named(path)) {
             return None;
         }
-        let is_new =
-            |path: &[u8], size| size <= TEXT_BYTES && !is_prose(path) && !read.contains(path) && is_named(path);
+        let is_new = |path: &[u8], size| {
+            size <= TEXT_BYTES && !is_prose(path) && !read.contains(path) && is_named(path)
+        };
         let texts: Vec<_> = tree.contents(is_new).collect();
         if texts.is_empty() {
             return Some(changed.len());

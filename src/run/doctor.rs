@@ -15,7 +15,11 @@ use tokio_util::sync::CancellationToken;
 use super::interrupted;
 use super::prepare::workspace;
 
-pub(crate) async fn prove_machine(engine: Engine, image: Image, cancel: &CancellationToken) -> Result<Proof, RunError> {
+pub(crate) async fn prove_machine(
+    engine: Engine,
+    image: Image,
+    cancel: &CancellationToken,
+) -> Result<Proof, RunError> {
     let sandbox = Sandbox::new(engine).await?;
     let proof = cancel.run_until_cancelled(async {
         let setting = Setting {
@@ -26,12 +30,20 @@ pub(crate) async fn prove_machine(engine: Engine, image: Image, cancel: &Cancell
             limits: Limits::default(),
         };
         let (volume, budget) = (sandbox.volume(None).await?, Duration::ZERO);
-        let workspace =
-            Workspace { sandbox: sandbox.clone(), image, volume, setting, budget, command_files: [].into() };
+        let workspace = Workspace {
+            sandbox: sandbox.clone(),
+            image,
+            volume,
+            setting,
+            budget,
+            command_files: [].into(),
+        };
         let mut tree = Tree::default();
         tree.add_file("sample", b"A file for the canaries to read.\n");
-        let (canary_container, (_, listing)) =
-            tokio::try_join!(CanaryContainer::start(&workspace), workspace::put(&workspace, tree, false))?;
+        let (canary_container, (_, listing)) = tokio::try_join!(
+            CanaryContainer::start(&workspace),
+            workspace::put(&workspace, tree, false)
+        )?;
         canary_container.prove(listing.sample()).await
     });
     let proof = proof.await.unwrap_or_else(|| Err(interrupted()));

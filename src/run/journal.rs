@@ -52,9 +52,14 @@ pub(crate) struct JournalState {
 impl JournalState {
     pub(crate) fn open(plan: &Arc<Plan>, options: &Options, at: Duration) -> Self {
         let mut tally = Tally::new(Arc::clone(plan), options.mode);
-        let recorder = options.evidence.as_ref().map(|destination| Recorder::open(destination, plan, at));
+        let recorder = options
+            .evidence
+            .as_ref()
+            .map(|destination| Recorder::open(destination, plan, at));
         let recorder = recorder.and_then(|opened| {
-            opened.map_err(|error| tally.enter(Entry::of(tally.case_set(), Event::Failed(error)), at)).ok()
+            opened
+                .map_err(|error| tally.enter(Entry::of(tally.case_set(), Event::Failed(error)), at))
+                .ok()
         });
         Self { tally, recorder }
     }
@@ -64,13 +69,26 @@ impl<'a> Journal<'a> {
     pub(crate) fn open(plan: &Arc<Plan>, options: &Options, observer: Observer<'a>) -> Self {
         let journal = Self::resume(JournalState::open(plan, options, clock::now()), observer);
         let unopened = journal.tally().error().is_some();
-        options.share().filter(|_| !unopened).into_iter().for_each(|share| journal.emit(Event::Shard(share)));
+        options
+            .share()
+            .filter(|_| !unopened)
+            .into_iter()
+            .for_each(|share| journal.emit(Event::Shard(share)));
         journal
     }
 
-    pub(crate) fn resume(JournalState { tally, recorder }: JournalState, observer: Observer<'a>) -> Self {
+    pub(crate) fn resume(
+        JournalState { tally, recorder }: JournalState,
+        observer: Observer<'a>,
+    ) -> Self {
         let plan = Arc::clone(tally.case_set().shared_plan());
-        Self { tally: Mutex::new(tally), recorder: Mutex::new(recorder), observer, plan, silences: AtomicUsize::new(0) }
+        Self {
+            tally: Mutex::new(tally),
+            recorder: Mutex::new(recorder),
+            observer,
+            plan,
+            silences: AtomicUsize::new(0),
+        }
     }
 
     pub(crate) fn silence(&self) -> Silence<'_> {
@@ -83,7 +101,9 @@ impl<'a> Journal<'a> {
         match event {
             Event::Note(_) | Event::Log(_) if self.silences.load(Ordering::Relaxed) > 0 => {}
             Event::SourceUnchanged | Event::CleanedUp => {
-                self.accept(Event::Failed(RunError::bug("a check was claimed without its token")));
+                self.accept(Event::Failed(RunError::bug(
+                    "a check was claimed without its token",
+                )));
             }
             event => self.accept(event),
         }
@@ -115,11 +135,21 @@ impl<'a> Journal<'a> {
         let is_recording = self.is_recording();
         let is_quick = Entry::is_quick(&case_set, &event);
         let compare = move || {
-            let line = if is_recording { Unwritten::of(&event, &case_set.plan().secrets) } else { None };
+            let line = if is_recording {
+                Unwritten::of(&event, &case_set.plan().secrets)
+            } else {
+                None
+            };
             Ok((Entry::of(&case_set, event), line))
         };
-        let (entry, line) = if is_quick { compare()? } else { blocking(compare).await? };
-        let status = entry.assessment().map_or(Status::NotRun, |assessment| assessment.status);
+        let (entry, line) = if is_quick {
+            compare()?
+        } else {
+            blocking(compare).await?
+        };
+        let status = entry
+            .assessment()
+            .map_or(Status::NotRun, |assessment| assessment.status);
         self.enter(entry, line);
         match self.tally().error() {
             Some(error) => Err(error.clone()),
@@ -133,9 +163,15 @@ impl<'a> Journal<'a> {
     }
 
     pub(crate) fn close(self) -> CompletedRun {
-        let mut tally = self.tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut tally = self
+            .tally
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         tally.close();
-        let recorder = self.recorder.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let recorder = self
+            .recorder
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         let closed = recorder.map(|recorder| recorder.close(&ending(&tally)));
         let record = closed.and_then(|closed| closed.map_err(|error| tally.fail(error)).ok());
         CompletedRun { tally, record }
@@ -150,7 +186,11 @@ impl<'a> Journal<'a> {
     fn announce(&self, event: Event) -> (Entry, Option<Unwritten>) {
         let event = event.with_words_redacted(&self.plan.secrets);
         (self.observer)(&event);
-        let line = if self.is_recording() { Unwritten::of(&event, &self.plan.secrets) } else { None };
+        let line = if self.is_recording() {
+            Unwritten::of(&event, &self.plan.secrets)
+        } else {
+            None
+        };
         (Entry::of(self.tally().case_set(), event), line)
     }
 
@@ -167,7 +207,9 @@ impl<'a> Journal<'a> {
         };
         tally.enter(entry, at);
         let mut slot = self.recorder.lock().unwrap_or_else(PoisonError::into_inner);
-        let (Some(recorder), Some(line)) = (slot.as_mut(), line) else { return };
+        let (Some(recorder), Some(line)) = (slot.as_mut(), line) else {
+            return;
+        };
         if let Err(error) = recorder.writer.event(line, outcomes.as_ref(), at) {
             tally.fail(recorder.unwritable(&error));
             *slot = None;
@@ -175,7 +217,10 @@ impl<'a> Journal<'a> {
     }
 
     fn is_recording(&self) -> bool {
-        self.recorder.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+        self.recorder
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_some()
     }
 }
 
@@ -189,7 +234,10 @@ impl CompletedRun {
 
     /// For a shard's run: why its record cannot be a part of a verdict. That says nothing of how its cases ended.
     pub(crate) fn trouble(&self) -> Option<RunError> {
-        self.tally.flaw().map(EvidenceFlaw::error).or(self.tally.error().cloned())
+        self.tally
+            .flaw()
+            .map(EvidenceFlaw::error)
+            .or(self.tally.error().cloned())
     }
 
     /// The digest that its record states, if it has one.
@@ -219,7 +267,11 @@ mod tests {
     const PLAN: &[u8] = include_bytes!("../../examples/quickstart/plan.yaml");
 
     fn error_after(event: Event) -> Option<RunError> {
-        let plan = Plan::read(PlanText::new("plan.yaml", PLAN.to_vec()), &Pin::from(Digest::of(PLAN))).unwrap();
+        let plan = Plan::read(
+            PlanText::new("plan.yaml", PLAN.to_vec()),
+            &Pin::from(Digest::of(PLAN)),
+        )
+        .unwrap();
         let journal = Journal::open(&Arc::new(plan), &Options::default(), &|_| {});
         journal.emit(event);
         journal.tally().error().cloned()
@@ -228,7 +280,12 @@ mod tests {
     #[test]
     fn a_check_cannot_be_claimed_without_its_token() {
         for claim in [Event::SourceUnchanged, Event::CleanedUp] {
-            assert!(error_after(claim).unwrap().cause.contains("without its token"));
+            assert!(
+                error_after(claim)
+                    .unwrap()
+                    .cause
+                    .contains("without its token")
+            );
         }
         assert_eq!(error_after(Event::BaseCompared), None);
     }

@@ -40,9 +40,16 @@ impl Run {
         cancel: &CancellationToken,
         observer: Observer<'_>,
     ) -> CompletedRun {
-        let (shards, plan, options) = (shards.clone(), Arc::clone(&self.plan), self.options.clone());
+        let (shards, plan, options) =
+            (shards.clone(), Arc::clone(&self.plan), self.options.clone());
         let stop = cancel.clone();
-        let reading = blocking(move || shards.enter(JournalState::open(&plan, &options, Duration::ZERO), &plan, &stop));
+        let reading = blocking(move || {
+            shards.enter(
+                JournalState::open(&plan, &options, Duration::ZERO),
+                &plan,
+                &stop,
+            )
+        });
         // The reader stops at its next line, and removes the unfinished record. One comparison may outlast that.
         let read = tokio::select! {
             read = reading => read,
@@ -53,7 +60,9 @@ impl Run {
             Err(error) => return CompletedRun::refused(&self.plan, &self.options, error),
         };
         let base = self.base.as_ref().filter(|_| !self.plan.cases_use_base());
-        events.emit(Event::Merged { base: base.map(|base| base.commit.clone()) });
+        events.emit(Event::Merged {
+            base: base.map(|base| base.commit.clone()),
+        });
         if events.tally().binding().is_some() && events.tally().error().is_none() {
             let finished = self.finish(&events, cancel).await;
             finished.unwrap_or_else(|error| events.emit(Event::Failed(error)));
@@ -61,18 +70,32 @@ impl Run {
         events.close()
     }
 
-    async fn finish(&self, events: &Journal<'_>, cancel: &CancellationToken) -> Result<(), RunError> {
+    async fn finish(
+        &self,
+        events: &Journal<'_>,
+        cancel: &CancellationToken,
+    ) -> Result<(), RunError> {
         // A merge asks no case, so its list is the one that the shards' records gave.
         let cases = Arc::clone(events.tally().case_set());
         let without_engine = async {
-            self.options.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
+            self.options
+                .notes
+                .iter()
+                .for_each(|note| events.emit(Event::Note(note.clone())));
             let judge = self.open_judge().await?;
             let (head, tree) = self.read_source().await?;
             self.check_source(&head, &tree, events).await?;
-            let (bound, base) = (events.tally().binding().cloned(), self.base.as_ref().map(|base| base.commit.clone()));
+            let (bound, base) = (
+                events.tally().binding().cloned(),
+                self.base.as_ref().map(|base| base.commit.clone()),
+            );
             let bound = bound.ok_or_else(|| RunError::bug("the shards are bound to nothing"))?;
-            let runtime = events.tally().proof().map(|proof| proof.engine.runtime.clone());
-            let has_runtime = self.options.engine.runtime.is_none() || self.options.engine.runtime == runtime;
+            let runtime = events
+                .tally()
+                .proof()
+                .map(|proof| proof.engine.runtime.clone());
+            let has_runtime =
+                self.options.engine.runtime.is_none() || self.options.engine.runtime == runtime;
             let agreements = [
                 ("commit", bound.head == head),
                 ("tree", bound.tree == tree.digest()),
@@ -80,7 +103,9 @@ impl Run {
                 ("container runtime", has_runtime),
             ];
             if let Some((what, _)) = agreements.iter().find(|(_, agrees)| !agrees) {
-                return Err(RunError::shards(format!("The shards ran with another {what} than the merge has.")));
+                return Err(RunError::shards(format!(
+                    "The shards ran with another {what} than the merge has."
+                )));
             }
             for visibility in [Visibility::Public, Visibility::Hidden] {
                 self.check_input_diversity(events, &cases, bound.tree, visibility)?;
@@ -89,20 +114,44 @@ impl Run {
             self.note_if_out_of_reach(&tree, events).await;
             Ok(())
         };
-        cancel.run_until_cancelled(without_engine).await.ok_or_else(interrupted)??;
+        cancel
+            .run_until_cancelled(without_engine)
+            .await
+            .ok_or_else(interrupted)??;
 
         let order: Vec<_> = cases::all(&self.plan).collect();
-        let shrinks = |visibility| !self.to_shrink(&cases, &events.tally(), visibility).is_empty();
-        let needs_base = !self.cases_for_base(&cases, &order, &events.tally()).is_empty();
+        let shrinks = |visibility| {
+            !self
+                .to_shrink(&cases, &events.tally(), visibility)
+                .is_empty()
+        };
+        let needs_base = !self
+            .cases_for_base(&cases, &order, &events.tally())
+            .is_empty();
         let has_public_work = needs_base || shrinks(Visibility::Public);
         if has_public_work || shrinks(Visibility::Hidden) {
             // If the engine is needed only for hidden cases, a word about it would tell that a generated one failed.
-            let purpose = if has_public_work { Visibility::Public } else { Visibility::Hidden };
+            let purpose = if has_public_work {
+                Visibility::Public
+            } else {
+                Visibility::Hidden
+            };
             let _silence = self.silence_if_hidden(events, purpose);
             // The verdict is fixed, so a merge with no engine only has less to show.
-            let note =
-                |error: RunError| Event::Note(format!("Failures were not shrunk or run on the base. {}", error.cause));
-            self.on_engine(events, Arc::clone(&cases), cancel, |session| session.review().boxed(), note).await;
+            let note = |error: RunError| {
+                Event::Note(format!(
+                    "Failures were not shrunk or run on the base. {}",
+                    error.cause
+                ))
+            };
+            self.on_engine(
+                events,
+                Arc::clone(&cases),
+                cancel,
+                |session| session.review().boxed(),
+                note,
+            )
+            .await;
         }
         Ok(())
     }
@@ -114,10 +163,18 @@ impl Session<'_> {
         for visibility in [Visibility::Public, Visibility::Hidden] {
             let _silence = self.run.silence_if_hidden(self.events, visibility);
             if let Err(error) = self.prepare_and_shrink(&mut candidate, visibility).await {
-                self.emit(Event::Note(format!("Failures were not shrunk. {}", error.cause)));
+                self.emit(Event::Note(format!(
+                    "Failures were not shrunk. {}",
+                    error.cause
+                )));
             }
         }
-        self.compare_with_base(&cases::ordered(self.plan(), self.tree.digest(), ShardIndex::WHOLE)).await;
+        self.compare_with_base(&cases::ordered(
+            self.plan(),
+            self.tree.digest(),
+            ShardIndex::WHOLE,
+        ))
+        .await;
         Ok(())
     }
 
@@ -127,7 +184,9 @@ impl Session<'_> {
         candidate: &mut Option<PreparedTree>,
         visibility: Visibility,
     ) -> Result<(), RunError> {
-        let failures = self.run.to_shrink(&self.case_set(), &self.events.tally(), visibility);
+        let failures = self
+            .run
+            .to_shrink(&self.case_set(), &self.events.tally(), visibility);
         if failures.is_empty() {
             return Ok(());
         }
@@ -146,7 +205,10 @@ impl Session<'_> {
 impl Shards {
     fn enter(
         &self,
-        JournalState { mut tally, mut recorder }: JournalState,
+        JournalState {
+            mut tally,
+            mut recorder,
+        }: JournalState,
         plan: &Plan,
         cancel: &CancellationToken,
     ) -> Result<JournalState, RunError> {
@@ -158,16 +220,35 @@ impl Shards {
                     stopped_by = Some(interrupted());
                     return Err(std::io::ErrorKind::Other.into());
                 }
-                let Some(recorder) = &mut recorder else { return Ok(()) };
-                recorder.writer.copy(line).inspect_err(|error| stopped_by = Some(recorder.unwritable(error)))
+                let Some(recorder) = &mut recorder else {
+                    return Ok(());
+                };
+                recorder
+                    .writer
+                    .copy(line)
+                    .inspect_err(|error| stopped_by = Some(recorder.unwritable(error)))
             };
-            let shard = absorb(tally, BufReader::new(record), jiff::Timestamp::now(), &mut copy);
-            let shard = shard.map_err(|_| stopped_by.unwrap_or_else(|| unusable(path, "it was altered or cut")))?;
+            let shard = absorb(
+                tally,
+                BufReader::new(record),
+                jiff::Timestamp::now(),
+                &mut copy,
+            );
+            let shard = shard.map_err(|_| {
+                stopped_by.unwrap_or_else(|| unusable(path, "it was altered or cut"))
+            })?;
             if let Some(flaw) = shard.tally.flaw() {
                 return Err(unusable(path, &flaw.to_string()));
             }
-            let tool = shard.header.map(|header| (header.tool_version, header.workers_sha256));
-            if tool != Some((env!("CARGO_PKG_VERSION").to_owned(), workers_digest(&plan.setting).to_string())) {
+            let tool = shard
+                .header
+                .map(|header| (header.tool_version, header.workers_sha256));
+            if tool
+                != Some((
+                    env!("CARGO_PKG_VERSION").to_owned(),
+                    workers_digest(&plan.setting).to_string(),
+                ))
+            {
                 return Err(unusable(path, "another version of holdout wrote it"));
             }
             tally = shard.tally;
@@ -180,15 +261,28 @@ impl Shards {
         let mut opened = BTreeMap::new();
         for path in &self.files {
             let file = open_regular(path).map_err(|error| unusable(path, &error.to_string()))?;
-            let (share, record) = self.key.opening(BufReader::new(file)).map_err(|why| unusable(path, why))?;
+            let (share, record) = self
+                .key
+                .opening(BufReader::new(file))
+                .map_err(|why| unusable(path, why))?;
             let share: ShardIndex = share.parse().map_err(|why| unusable(path, why))?;
             if opened.insert(share, (path.as_path(), record)).is_some() {
-                return Err(RunError::shards(format!("The shard {share} is there twice.")));
+                return Err(RunError::shards(format!(
+                    "The shard {share} is there twice."
+                )));
             }
         }
-        let first = *opened.keys().next().ok_or_else(|| RunError::shards("There is no shard's file."))?;
-        if let Some(other) = opened.keys().find(|&&share| first.all().all(|ours| ours != share)) {
-            return Err(RunError::shards(format!("The shards {first} and {other} are of different splits.")));
+        let first = *opened
+            .keys()
+            .next()
+            .ok_or_else(|| RunError::shards("There is no shard's file."))?;
+        if let Some(other) = opened
+            .keys()
+            .find(|&&share| first.all().all(|ours| ours != share))
+        {
+            return Err(RunError::shards(format!(
+                "The shards {first} and {other} are of different splits."
+            )));
         }
         match first.all().find(|share| !opened.contains_key(share)) {
             Some(share) => Err(RunError::shards(format!("The shard {share} is missing."))),
@@ -198,5 +292,8 @@ impl Shards {
 }
 
 fn unusable(path: &Path, why: &str) -> RunError {
-    RunError::shards(format!("The shard {} cannot be used: {why}.", quoted_path(path)))
+    RunError::shards(format!(
+        "The shard {} cannot be used: {why}.",
+        quoted_path(path)
+    ))
 }

@@ -96,18 +96,30 @@ pub(crate) struct Options {
 impl Options {
     /// `None` unless this is a shard's run.
     fn share(&self) -> Option<ShardIndex> {
-        if let Readers::Merge(share, _) = self.evidence.as_ref()?.readers { Some(share) } else { None }
+        if let Readers::Merge(share, _) = self.evidence.as_ref()?.readers {
+            Some(share)
+        } else {
+            None
+        }
     }
 }
 
 pub(crate) type Observer<'a> = &'a (dyn Fn(&Event) + Sync);
 
 impl Run {
-    pub(crate) async fn execute(&self, cancel: &CancellationToken, observer: Observer<'_>) -> CompletedRun {
+    pub(crate) async fn execute(
+        &self,
+        cancel: &CancellationToken,
+        observer: Observer<'_>,
+    ) -> CompletedRun {
         // Boxed, as these futures are too large for the stack of a caller's thread.
         match &self.options.shards {
             Some(shards) => Box::pin(self.merge(shards, cancel, observer)).await,
-            None => Box::pin(self.within(cancel, observer, |session| session.check().boxed())).await.0,
+            None => {
+                Box::pin(self.within(cancel, observer, |session| session.check().boxed()))
+                    .await
+                    .0
+            }
         }
     }
 
@@ -120,7 +132,9 @@ impl Run {
     ) -> (CompletedRun, Option<T>) {
         let events = Journal::open(&self.plan, &self.options, observer);
         let cases = Arc::new(CaseSet::new(Arc::clone(&self.plan)));
-        let result = self.on_engine(&events, cases, cancel, job, Event::Failed).await;
+        let result = self
+            .on_engine(&events, cases, cancel, job, Event::Failed)
+            .await;
         (events.close(), result)
     }
 
@@ -145,7 +159,10 @@ impl Run {
                 result = &mut job => tokio::time::timeout(SWEEP_AFTER_RUN, sweep).map(|_| result).await,
             }
         };
-        let outcome = match cancel.run_until_cancelled(AssertUnwindSafe(Box::pin(steps)).catch_unwind()).await {
+        let outcome = match cancel
+            .run_until_cancelled(AssertUnwindSafe(Box::pin(steps)).catch_unwind())
+            .await
+        {
             Some(outcome) => outcome.unwrap_or_else(|_| Err(RunError::bug("it panicked"))),
             None => Err(interrupted()),
         };
@@ -169,15 +186,28 @@ impl Run {
     }
 }
 
-async fn bounded<T>(step: &str, work: impl Future<Output = Result<T, RunError>>) -> Result<T, RunError> {
-    tokio::time::timeout(STEP_TIMEOUT, work).await.unwrap_or_else(|_| {
-        let cause = format!("{step} took more than 30 minutes.");
-        Err(RunError::new(Reason::InfrastructureFailed, cause, "Check the engine and the disk, then run again."))
-    })
+async fn bounded<T>(
+    step: &str,
+    work: impl Future<Output = Result<T, RunError>>,
+) -> Result<T, RunError> {
+    tokio::time::timeout(STEP_TIMEOUT, work)
+        .await
+        .unwrap_or_else(|_| {
+            let cause = format!("{step} took more than 30 minutes.");
+            Err(RunError::new(
+                Reason::InfrastructureFailed,
+                cause,
+                "Check the engine and the disk, then run again.",
+            ))
+        })
 }
 
 pub(crate) fn interrupted() -> RunError {
-    RunError::new(Reason::Interrupted, "The run was interrupted by a signal.", "Run it again.")
+    RunError::new(
+        Reason::Interrupted,
+        "The run was interrupted by a signal.",
+        "Run it again.",
+    )
 }
 
 pub(crate) fn no_base(need: &str) -> RunError {

@@ -9,7 +9,8 @@ pub(crate) async fn in_parallel<T, F: Future<Output = Result<T, RunError>>>(
     at_once: usize,
     work: impl Fn(usize) -> F,
 ) -> Result<Vec<T>, RunError> {
-    let numbered = stream::iter(0..count).map(|position| work(position).map_ok(move |result| (position, result)));
+    let numbered = stream::iter(0..count)
+        .map(|position| work(position).map_ok(move |result| (position, result)));
     let mut results: Vec<_> = numbered.buffer_unordered(at_once).try_collect().await?;
     results.sort_by_key(|(position, _)| *position);
     Ok(results.into_iter().map(|(_, result)| result).collect())

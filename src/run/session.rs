@@ -44,12 +44,16 @@ impl<'a> Session<'a> {
     ) -> Result<Self, RunError> {
         let unopened = events.tally().error().cloned();
         unopened.map_or(Ok(()), Err)?;
-        run.options.notes.iter().for_each(|note| events.emit(Event::Note(note.clone())));
+        run.options
+            .notes
+            .iter()
+            .for_each(|note| events.emit(Event::Note(note.clone())));
         if !run.options.is_trusted {
             run.check_mode()?;
         }
         events.emit(Event::Stage("reading the checkout"));
-        let (source, engine) = tokio::join!(run.read_source(), Engine::connect(&run.options.engine));
+        let (source, engine) =
+            tokio::join!(run.read_source(), Engine::connect(&run.options.engine));
         let ((head, tree), engine) = (source?, engine?);
         run.check_source(&head, &tree, events).await?;
         engine.check_lock_down()?;
@@ -63,10 +67,27 @@ impl<'a> Session<'a> {
         };
 
         events.emit(Event::Stage("finding the image"));
-        let job = ImageJob { engine: &engine, options: &run.options, base: base_tree.as_ref(), candidate: Some(&tree) };
-        let (image, image_name) = job.obtain(&run.plan.image, |log| events.emit(Event::Log(log))).await?;
+        let job = ImageJob {
+            engine: &engine,
+            options: &run.options,
+            base: base_tree.as_ref(),
+            candidate: Some(&tree),
+        };
+        let (image, image_name) = job
+            .obtain(&run.plan.image, |log| events.emit(Event::Log(log)))
+            .await?;
         let sandbox = to_clean.insert(Sandbox::new(engine).await?).clone();
-        Ok(Self { run, events, cases: Mutex::new(cases), sandbox, image, image_name, head, tree, base_tree })
+        Ok(Self {
+            run,
+            events,
+            cases: Mutex::new(cases),
+            sandbox,
+            image,
+            image_name,
+            head,
+            tree,
+            base_tree,
+        })
     }
 
     pub(crate) fn plan(&self) -> &'a Plan {
@@ -81,10 +102,16 @@ impl<'a> Session<'a> {
     /// Adds the case that a reference's answers make to the run's list, and records those answers.
     pub(crate) fn add_case(&self, answers: ReferenceAnswers) {
         // Answers that do not fit their case have made the tally fail the run already.
-        let Some(resolved) = self.events.emit_reference_answers(answers) else { return };
-        let was_added = Arc::make_mut(&mut self.cases.lock().unwrap_or_else(PoisonError::into_inner)).add(resolved);
+        let Some(resolved) = self.events.emit_reference_answers(answers) else {
+            return;
+        };
+        let was_added =
+            Arc::make_mut(&mut self.cases.lock().unwrap_or_else(PoisonError::into_inner))
+                .add(resolved);
         if !was_added {
-            self.emit(Event::Failed(RunError::bug("a case got its expectation twice")));
+            self.emit(Event::Failed(RunError::bug(
+                "a case got its expectation twice",
+            )));
         }
     }
 
@@ -108,16 +135,31 @@ impl<'a> Session<'a> {
     }
 
     /// Copies the tree, and proves the sandbox on that copy.
-    pub(crate) async fn copy_candidate(&self, tree: &Tree, purpose: Purpose) -> Result<Copied, RunError> {
+    pub(crate) async fn copy_candidate(
+        &self,
+        tree: &Tree,
+        purpose: Purpose,
+    ) -> Result<Copied, RunError> {
         self.emit(Event::Stage("copying the snapshot"));
         let (copy, proof) = self.copy_proved(tree, purpose).await?;
-        let is_head = match self.run.options.compares_with_head || self.run.options.share().is_some() {
-            true => Some(self.is_head().await),
-            false => None,
-        };
+        let is_head =
+            match self.run.options.compares_with_head || self.run.options.share().is_some() {
+                true => Some(self.is_head().await),
+                false => None,
+            };
         let base = self.run.base.as_ref().map(|base| base.commit.clone());
-        let (head, tree, image) = (self.head.clone(), self.tree.digest(), self.image_name.to_string());
-        self.emit(Event::Bound(Binding { head, tree, is_head, image, base }));
+        let (head, tree, image) = (
+            self.head.clone(),
+            self.tree.digest(),
+            self.image_name.to_string(),
+        );
+        self.emit(Event::Bound(Binding {
+            head,
+            tree,
+            is_head,
+            image,
+            base,
+        }));
         let objection = proof.objection(self.plan().requires_canaries);
         self.emit(Event::Proved(Box::new(proof)));
         objection.map_or(Ok(copy), Err)
@@ -133,12 +175,23 @@ impl<'a> Session<'a> {
     async fn ask_candidate(&self) -> Result<(), RunError> {
         // A shard leaves all that follows the cases to the merge.
         let share = self.run.options.share();
-        let judge = if share.is_none() { self.run.open_judge().await? } else { None };
+        let judge = if share.is_none() {
+            self.run.open_judge().await?
+        } else {
+            None
+        };
         let copy = self.copy_candidate(&self.tree, Purpose::Cases).await?;
         let mut collector = AnswerCollector::prepare(self).await?;
-        collector.collect_answers(&collector.groups(Visibility::Public), Visibility::Public).await?;
-        let mut order = cases::ordered(self.plan(), self.tree.digest(), share.unwrap_or(ShardIndex::WHOLE));
-        order.retain(|id| !id.needs_reference(self.plan()) || collector.references.serves(id.group));
+        collector
+            .collect_answers(&collector.groups(Visibility::Public), Visibility::Public)
+            .await?;
+        let mut order = cases::ordered(
+            self.plan(),
+            self.tree.digest(),
+            share.unwrap_or(ShardIndex::WHOLE),
+        );
+        order
+            .retain(|id| !id.needs_reference(self.plan()) || collector.references.serves(id.group));
         let candidate = match self.build(copy).await? {
             Ok(candidate) => candidate,
             Err(log) => {
@@ -153,12 +206,15 @@ impl<'a> Session<'a> {
         // an approved commit is its author's code.
         for visibility in [Visibility::Public, Visibility::Hidden] {
             if visibility == Visibility::Hidden {
-                self.collect_hidden_answers(&mut collector, &mut schedules).await?;
+                self.collect_hidden_answers(&mut collector, &mut schedules)
+                    .await?;
             }
             schedules.run(visibility).await?;
-            self.recheck(&candidate, &collector, &order, visibility, &mut schedules).await?;
+            self.recheck(&candidate, &collector, &order, visibility, &mut schedules)
+                .await?;
             if share.is_none() {
-                self.shrink(&candidate, &collector.references, visibility).await;
+                self.shrink(&candidate, &collector.references, visibility)
+                    .await;
             }
         }
         if schedules.is_out_of_time() {
@@ -195,12 +251,14 @@ impl<'a> Session<'a> {
 impl Run {
     fn check_mode(&self) -> Result<(), RunError> {
         let (cause, advice) = match self.options.mode {
-            Mode::Oracle if self.plan.groups.is_empty() => {
-                ("The plan has a suite, and no cases.", "Run it with holdout verify.")
-            }
-            Mode::Suite if self.plan.suite.is_none() => {
-                ("The plan has no suite.", "Add one, or run it with holdout oracle.")
-            }
+            Mode::Oracle if self.plan.groups.is_empty() => (
+                "The plan has a suite, and no cases.",
+                "Run it with holdout verify.",
+            ),
+            Mode::Suite if self.plan.suite.is_none() => (
+                "The plan has no suite.",
+                "Add one, or run it with holdout oracle.",
+            ),
             _ => return Ok(()),
         };
         Err(RunError::new(Reason::ManifestInvalid, cause, advice))

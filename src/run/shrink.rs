@@ -27,19 +27,35 @@ const GROUPS: usize = 4;
 
 impl Run {
     /// The smallest failure of each group. A case that hangs would use the time up in a few tries.
-    pub(crate) fn to_shrink(&self, case_set: &CaseSet, tally: &Tally, visibility: Visibility) -> Vec<(CaseId, Status)> {
+    pub(crate) fn to_shrink(
+        &self,
+        case_set: &CaseSet,
+        tally: &Tally,
+        visibility: Visibility,
+    ) -> Vec<(CaseId, Status)> {
         let is_shown = visibility == Visibility::Public || self.options.keeps_hidden_output;
         if !is_shown || self.options.shrink_time == Some(Duration::ZERO) {
             return Vec::new();
         }
-        let mut failures: Vec<_> = tally.failures(visibility).map(|(id, _)| (id, tally.status(id))).collect();
+        let mut failures: Vec<_> = tally
+            .failures(visibility)
+            .map(|(id, _)| (id, tally.status(id)))
+            .collect();
         failures.retain(|(id, status)| {
-            let can_shrink = matches!(status, Status::Failed(_) | Status::Incomplete(NoAnswer::Crashed));
+            let can_shrink = matches!(
+                status,
+                Status::Failed(_) | Status::Incomplete(NoAnswer::Crashed)
+            );
             // Against a reference that is not steady, any input would pass for a counterexample.
             can_shrink && id.is_generated(&self.plan) && tally.doubt(*id).is_none()
         });
-        failures.sort_by_cached_key(|&(id, _)| std::cmp::Reverse(inputs::size(&case_set.case(id).question.input)));
-        let by_group: BTreeMap<_, _> = failures.into_iter().map(|failure| (failure.0.group, failure)).collect();
+        failures.sort_by_cached_key(|&(id, _)| {
+            std::cmp::Reverse(inputs::size(&case_set.case(id).question.input))
+        });
+        let by_group: BTreeMap<_, _> = failures
+            .into_iter()
+            .map(|failure| (failure.0.group, failure))
+            .collect();
         by_group.into_values().take(GROUPS).collect()
     }
 }
@@ -53,7 +69,9 @@ impl Session<'_> {
         references: &PreparedReferences,
         visibility: Visibility,
     ) {
-        let failures = self.run.to_shrink(&self.case_set(), &self.events.tally(), visibility);
+        let failures = self
+            .run
+            .to_shrink(&self.case_set(), &self.events.tally(), visibility);
         if failures.is_empty() {
             return;
         }
@@ -62,14 +80,21 @@ impl Session<'_> {
         let end = Instant::now() + self.run.options.shrink_time.unwrap_or(DEFAULT_TIME);
         for (done, &(id, status)) in failures.iter().enumerate() {
             self.emit(Event::Stage("shrinking a failure"));
-            let share = end.saturating_duration_since(Instant::now()) / (failures.len() - done) as u32;
+            let share =
+                end.saturating_duration_since(Instant::now()) / (failures.len() - done) as u32;
             let mut best = None;
             let search = self.search(candidate, &reference_set, id, status, &mut best);
             if let Ok(Err(error)) = timeout_at(Instant::now() + share, search).await {
-                self.emit(Event::Note(format!("Shrinking stopped early. {}", error.cause)));
+                self.emit(Event::Note(format!(
+                    "Shrinking stopped early. {}",
+                    error.cause
+                )));
             }
             if let Some((reference_answers, observation)) = best {
-                self.emit(Event::Shrunk { reference_answers, observation });
+                self.emit(Event::Shrunk {
+                    reference_answers,
+                    observation,
+                });
             }
         }
     }
@@ -85,15 +110,29 @@ impl Session<'_> {
     ) -> Result<(), RunError> {
         let (plan, case_set) = (self.plan(), self.case_set());
         let (group, question) = (&plan.groups[id.group], &case_set.case(id).question);
-        let (Some(generate), Some(reference)) = (&group.generate, &group.reference) else { return Ok(()) };
-        let pool =
-            WorkerPool::new(self, candidate, plan.setting.isolation.warm(), [(&*question.target, question.timeout)]);
-        let attempt =
-            Attempt { session: self, reference_set, reference, queue: WorkerQueue::new(&Arc::new(pool), None), status };
+        let (Some(generate), Some(reference)) = (&group.generate, &group.reference) else {
+            return Ok(());
+        };
+        let pool = WorkerPool::new(
+            self,
+            candidate,
+            plan.setting.isolation.warm(),
+            [(&*question.target, question.timeout)],
+        );
+        let attempt = Attempt {
+            session: self,
+            reference_set,
+            reference,
+            queue: WorkerQueue::new(&Arc::new(pool), None),
+            status,
+        };
         let mut shrinker = Shrinker::new(generate.rules(), question.input.clone());
         let mut offer = Some(question.input.clone());
         while let Some(input) = offer {
-            let draft = Some(Draft { parent: case_set.parent(id), input: input.clone() });
+            let draft = Some(Draft {
+                parent: case_set.parent(id),
+                input: input.clone(),
+            });
             let smaller = ReferenceAnswers::unanswered(id, draft);
             // A form must fail twice, so that jitter on either side does not pass for the fault.
             if attempt.fail(smaller.clone()).await?.is_some()
@@ -121,15 +160,27 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// Gives what the references and the candidate answered, if the candidate fails on this input in the same way.
-    async fn fail(&self, input: ReferenceAnswers) -> Result<Option<(ReferenceAnswers, Observation)>, RunError> {
+    async fn fail(
+        &self,
+        input: ReferenceAnswers,
+    ) -> Result<Option<(ReferenceAnswers, Observation)>, RunError> {
         let plan = self.session.plan();
-        let Some(Ok(answered)) = self.reference_set.answer(plan, self.reference, vec![input]).await?.pop() else {
+        let Some(Ok(answered)) = self
+            .reference_set
+            .answer(plan, self.reference, vec![input])
+            .await?
+            .pop()
+        else {
             return Ok(None);
         };
-        let Some(case) = answered.reference_answers.case(plan) else { return Ok(None) };
+        let Some(case) = answered.reference_answers.case(plan) else {
+            return Ok(None);
+        };
         let observation = self.queue.ask(&case.question).await?;
         let fails_alike = match (&observation.result, self.status) {
-            (Ok(answer), Status::Failed(_)) => !verdict::passes(&case, plan.setting.runtime, answer.clone()),
+            (Ok(answer), Status::Failed(_)) => {
+                !verdict::passes(&case, plan.setting.runtime, answer.clone())
+            }
             (Ok(_), _) => false,
             (Err(no_answer), status) => status == Status::Incomplete(*no_answer),
         };

@@ -37,7 +37,10 @@ impl ShardKey {
                 "Pass --run-id, with a new one for each run.",
             ));
         }
-        Ok(Self { secret: Digest::of(secret.trim().as_bytes()), run: Digest::of(run.as_bytes()) })
+        Ok(Self {
+            secret: Digest::of(secret.trim().as_bytes()),
+            run: Digest::of(run.as_bytes()),
+        })
     }
 
     pub(crate) fn sealing<W: Write>(&self, share: &str, mut out: W) -> io::Result<Sealing<W>> {
@@ -45,14 +48,22 @@ impl ShardKey {
         recipient.set_work_factor(WORK_FACTOR);
         writeln!(out, "{SHARD_START} {share} {}", self.run)?;
         let encryptor = Encryptor::with_recipients([&recipient as &dyn age::Recipient].into_iter());
-        encryptor.map_err(io::Error::other)?.wrap_output(out).map(Sealing)
+        encryptor
+            .map_err(io::Error::other)?
+            .wrap_output(out)
+            .map(Sealing)
     }
 
     /// Gives the share, and the record. Damage further on shows as an error in reading that.
-    pub(crate) fn opening<R: BufRead>(&self, mut file: R) -> Result<(String, impl Read + use<R>), &'static str> {
+    pub(crate) fn opening<R: BufRead>(
+        &self,
+        mut file: R,
+    ) -> Result<(String, impl Read + use<R>), &'static str> {
         let mut line = String::new();
         let _ = file.by_ref().take(200).read_line(&mut line);
-        let [SHARD_START, share, run] = line.trim_end_matches('\n').split(' ').collect::<Vec<_>>()[..] else {
+        let [SHARD_START, share, run] =
+            line.trim_end_matches('\n').split(' ').collect::<Vec<_>>()[..]
+        else {
             return Err("it is not a file that holdout shard run wrote");
         };
         if run != self.run.to_string() {
@@ -60,12 +71,22 @@ impl ShardKey {
         }
         let mut identity = scrypt::Identity::new(self.passphrase(share));
         identity.set_max_work_factor(WORK_FACTOR);
-        let record =
-            Decryptor::new_buffered(file).and_then(|file| file.decrypt([&identity as &dyn age::Identity].into_iter()));
-        Ok((share.to_owned(), record.map_err(|_| "it was altered, or sealed under another key")?))
+        let record = Decryptor::new_buffered(file)
+            .and_then(|file| file.decrypt([&identity as &dyn age::Identity].into_iter()));
+        Ok((
+            share.to_owned(),
+            record.map_err(|_| "it was altered, or sealed under another key")?,
+        ))
     }
 
     fn passphrase(&self, share: &str) -> SecretString {
-        Digest::of_parts([SHARD_START.as_bytes(), &self.secret.0, &self.run.0, share.as_bytes()]).to_string().into()
+        Digest::of_parts([
+            SHARD_START.as_bytes(),
+            &self.secret.0,
+            &self.run.0,
+            share.as_bytes(),
+        ])
+        .to_string()
+        .into()
     }
 }

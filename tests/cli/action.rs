@@ -16,19 +16,48 @@ fn a_pass_is_posted_on_the_events_commit_with_a_summary_and_outputs() {
     let fixture = Fixture::honest();
     let head = fixture.head();
     for (name, event) in [
-        ("pull_request", json!({ "pull_request": { "head": { "sha": head }, "base": { "ref": "main" } } })),
-        ("merge_group", json!({ "merge_group": { "head_sha": head, "base_ref": "refs/heads/main" } })),
+        (
+            "pull_request",
+            json!({ "pull_request": { "head": { "sha": head }, "base": { "ref": "main" } } }),
+        ),
+        (
+            "merge_group",
+            json!({ "merge_group": { "head_sha": head, "base_ref": "refs/heads/main" } }),
+        ),
         ("push", json!({ "ref": "refs/heads/main" })),
     ] {
         let (github, proxy) = (GitHub::plain(), Proxy::plain());
-        let job = Job::new(&fixture, &github).on(name, event).input("engine", &proxy.url());
-        let step = if name == "push" { job.var("GITHUB_SHA", &head) } else { job }.run();
+        let job = Job::new(&fixture, &github)
+            .on(name, event)
+            .input("engine", &proxy.url());
+        let step = if name == "push" {
+            job.var("GITHUB_SHA", &head)
+        } else {
+            job
+        }
+        .run();
         step.outcome.verified().never_says("::warning");
         let run = github.concluded("success");
-        assert_eq!((&run["head_sha"], &run["name"]), (&json!(head), &json!("holdout")));
-        assert_eq!(run["output"]["title"], "VERIFIED: 2 planned, 2 completed, 2 passed");
-        for part in ["| 2 | 2 | 2 |", &head, &fixture.pinned().1, "does not rule out hard-coded answers", "unsigned"] {
-            assert!(step.summary.contains(part), "{part} is not in {}", step.summary);
+        assert_eq!(
+            (&run["head_sha"], &run["name"]),
+            (&json!(head), &json!("holdout"))
+        );
+        assert_eq!(
+            run["output"]["title"],
+            "VERIFIED: 2 planned, 2 completed, 2 passed"
+        );
+        for part in [
+            "| 2 | 2 | 2 |",
+            &head,
+            &fixture.pinned().1,
+            "does not rule out hard-coded answers",
+            "unsigned",
+        ] {
+            assert!(
+                step.summary.contains(part),
+                "{part} is not in {}",
+                step.summary
+            );
         }
         assert!(!proxy.has_sent(TOKEN) && !proxy.has_sent("runtime-secret"));
     }
@@ -70,29 +99,64 @@ fn the_test_merge_is_accepted_only_as_github_makes_it() {
     let main = fixture.commit(&[("main", "")]);
     fixture.git(&["merge", "topic"]);
     let merge = fixture.head();
-    let on_merge = |github| Job::new(&fixture, github).with("/pull_request/head/sha", &*head).var("GITHUB_SHA", &merge);
+    let on_merge = |github| {
+        Job::new(&fixture, github)
+            .with("/pull_request/head/sha", &*head)
+            .var("GITHUB_SHA", &merge)
+    };
 
     let [accepted, refused] = [GitHub::plain(), GitHub::plain()];
-    on_merge(&accepted).run().outcome.verified().has("/binding/head", &merge);
+    on_merge(&accepted)
+        .run()
+        .outcome
+        .verified()
+        .has("/binding/head", &merge);
     assert_eq!(accepted.concluded("success")["head_sha"], head);
     for (job, cause) in [
-        (on_merge(&refused).var("GITHUB_SHA", &main), "but the event is about"),
-        (on_merge(&refused).with("/pull_request/head/sha", &*main), "but the event is about"),
-        (on_merge(&refused).var("GITHUB_EVENT_NAME", "pull_request_target"), "but the event is about"),
-        (on_merge(&refused).with("/pull_request/base/ref", "own"), "not the protected branch"),
+        (
+            on_merge(&refused).var("GITHUB_SHA", &main),
+            "but the event is about",
+        ),
+        (
+            on_merge(&refused).with("/pull_request/head/sha", &*main),
+            "but the event is about",
+        ),
+        (
+            on_merge(&refused).var("GITHUB_EVENT_NAME", "pull_request_target"),
+            "but the event is about",
+        ),
+        (
+            on_merge(&refused).with("/pull_request/base/ref", "own"),
+            "not the protected branch",
+        ),
     ] {
-        job.run().outcome.cannot_verify("EXECUTION_FAILED").says(cause);
+        job.run()
+            .outcome
+            .cannot_verify("EXECUTION_FAILED")
+            .says(cause);
     }
-    assert!(refused.state().check_runs.iter().all(|run| run["conclusion"] == "failure"));
+    assert!(
+        refused
+            .state()
+            .check_runs
+            .iter()
+            .all(|run| run["conclusion"] == "failure")
+    );
 }
 
 #[test]
 fn changed_tracked_files_are_refused_and_untracked_ones_are_counted() {
     let (fixture, github) = (Fixture::honest(), GitHub::plain());
-    let pointer =
-        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 5\n", crate::support::sha256("large"));
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 5\n",
+        crate::support::sha256("large")
+    );
     fixture.commit(&[("text", "a\nb\n"), ("model", &pointer)]);
-    for (path, content) in [("text", "a\r\nb\r\n"), ("model", "large"), ("untracked", "")] {
+    for (path, content) in [
+        ("text", "a\r\nb\r\n"),
+        ("model", "large"),
+        ("untracked", ""),
+    ] {
         fixture.write(path, content);
     }
     let job = Job::new(&fixture, &github);
@@ -102,24 +166,44 @@ fn changed_tracked_files_are_refused_and_untracked_ones_are_counted() {
 
     fixture.write("text", "a\nc\n");
     fixture.git(&["add", "text"]);
-    job.run().outcome.cannot_verify("EXECUTION_FAILED").says("The tracked file \"text\" differs");
+    job.run()
+        .outcome
+        .cannot_verify("EXECUTION_FAILED")
+        .says("The tracked file \"text\" differs");
     std::fs::remove_file(fixture.candidate("model")).unwrap();
-    job.run().outcome.cannot_verify("EXECUTION_FAILED").says("The tracked file \"model\" differs");
+    job.run()
+        .outcome
+        .cannot_verify("EXECUTION_FAILED")
+        .says("The tracked file \"model\" differs");
 }
 
 #[test]
 fn a_forks_403_costs_the_check_run_and_not_the_verdict() {
     let fixture = Fixture::honest();
-    let github = GitHub::new(|_| Some(Trouble::Reply(Response::error(403, "Resource not accessible by integration"))));
-    let step = Job::new(&fixture, &github).with("/pull_request/head/repo/full_name", "other/widget").run();
-    step.outcome.verified().says("::warning title=holdout::No check run was posted").says("fork");
+    let github = GitHub::new(|_| {
+        Some(Trouble::Reply(Response::error(
+            403,
+            "Resource not accessible by integration",
+        )))
+    });
+    let step = Job::new(&fixture, &github)
+        .with("/pull_request/head/repo/full_name", "other/widget")
+        .run();
+    step.outcome
+        .verified()
+        .says("::warning title=holdout::No check run was posted")
+        .says("fork");
     assert_eq!(github.count("POST", ""), 1);
 }
 
 #[test]
 fn an_empty_check_name_posts_nothing_and_an_unknown_event_is_refused() {
     let (fixture, github) = (Fixture::honest(), GitHub::plain());
-    Job::new(&fixture, &github).input("check-name", "").run().outcome.verified();
+    Job::new(&fixture, &github)
+        .input("check-name", "")
+        .run()
+        .outcome
+        .verified();
     Job::new(&fixture, &github)
         .on("schedule", json!({}))
         .run()
@@ -132,7 +216,11 @@ fn an_empty_check_name_posts_nothing_and_an_unknown_event_is_refused() {
 #[test]
 fn a_pass_that_cannot_be_recorded_is_no_pass() {
     let (fixture, github) = (Fixture::honest(), GitHub::plain());
-    Job::new(&fixture, &github).input("junit", "no/such/folder.xml").run().outcome.cannot_verify("EXECUTION_FAILED");
+    Job::new(&fixture, &github)
+        .input("junit", "no/such/folder.xml")
+        .run()
+        .outcome
+        .cannot_verify("EXECUTION_FAILED");
     github.concluded("failure");
 }
 
@@ -140,11 +228,18 @@ fn a_pass_that_cannot_be_recorded_is_no_pass() {
 fn a_cancelled_run_ends_its_check_run_as_cancelled() {
     let (fixture, github, proxy) = (crate::cleanup::hanging(1), GitHub::plain(), Proxy::plain());
     let job = Job::new(&fixture, &github).input("engine", &proxy.url());
-    let child = job.command().stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let child = job
+        .command()
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     wait_until("the case was asked", || proxy.has_sent("[\"hang\"]"));
     assert_eq!(github.state().check_runs[0]["status"], "in_progress");
     signal(&child, rustix::process::Signal::INT);
-    job.finish(&child.wait_with_output().unwrap()).outcome.cannot_verify("EXECUTION_FAILED");
+    job.finish(&child.wait_with_output().unwrap())
+        .outcome
+        .cannot_verify("EXECUTION_FAILED");
     github.concluded("cancelled");
     proxy.assert_nothing_is_left();
 }

@@ -27,15 +27,29 @@ fn key_pair() -> (String, String, Vec<u8>) {
 }
 
 fn is_signed_by_app_7(request: &Request, public_key: &[u8]) -> Option<()> {
-    let (signed, signature) = request.header("authorization").strip_prefix("Bearer ")?.rsplit_once('.')?;
-    let key = ring::signature::UnparsedPublicKey::new(&ring::signature::RSA_PKCS1_2048_8192_SHA256, public_key);
-    key.verify(signed.as_bytes(), &BASE64_URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
+    let (signed, signature) = request
+        .header("authorization")
+        .strip_prefix("Bearer ")?
+        .rsplit_once('.')?;
+    let key = ring::signature::UnparsedPublicKey::new(
+        &ring::signature::RSA_PKCS1_2048_8192_SHA256,
+        public_key,
+    );
+    key.verify(
+        signed.as_bytes(),
+        &BASE64_URL_SAFE_NO_PAD.decode(signature).ok()?,
+    )
+    .ok()?;
     let parts: Vec<Value> = signed
         .split('.')
         .map(|part| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(part).unwrap()).unwrap())
         .collect();
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
-    let is_current = parts[1]["iat"].as_u64()? <= now && (now + 1..=now + 600).contains(&parts[1]["exp"].as_u64()?);
+    let now = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap()
+        .as_secs();
+    let is_current = parts[1]["iat"].as_u64()? <= now
+        && (now + 1..=now + 600).contains(&parts[1]["exp"].as_u64()?);
     (parts[0]["alg"] == "RS256" && parts[1]["iss"] == 7 && is_current).then_some(())
 }
 
@@ -47,13 +61,26 @@ fn github_with_app(public_key: &[u8], broken: &'static str) -> GitHub {
             Some(()) => Response::json(200, &reply),
             None => Response::error(401, "A JSON web token could not be decoded"),
         };
-        Some(Trouble::Reply(match (request.method.as_str(), request.path.trim_start_matches("/api/v3")) {
-            ("GET", "/repos/acme/widget/installation") => for_app(json!({ "id": 42 })),
-            ("POST", "/app/installations/42/access_tokens") => for_app(json!({ "token": APP_TOKEN })),
-            ("DELETE", "/installation/token") => Response { status: 204, headers: Vec::new(), body: Vec::new() },
-            (method, _) if method == broken => Response::error(404, &format!("not for {APP_TOKEN}")),
-            _ => return None,
-        }))
+        Some(Trouble::Reply(
+            match (
+                request.method.as_str(),
+                request.path.trim_start_matches("/api/v3"),
+            ) {
+                ("GET", "/repos/acme/widget/installation") => for_app(json!({ "id": 42 })),
+                ("POST", "/app/installations/42/access_tokens") => {
+                    for_app(json!({ "token": APP_TOKEN }))
+                }
+                ("DELETE", "/installation/token") => Response {
+                    status: 204,
+                    headers: Vec::new(),
+                    body: Vec::new(),
+                },
+                (method, _) if method == broken => {
+                    Response::error(404, &format!("not for {APP_TOKEN}"))
+                }
+                _ => return None,
+            },
+        ))
     })
 }
 
@@ -66,11 +93,24 @@ fn the_check_is_the_apps_and_its_token_is_narrow_and_then_revoked() {
             .input("app-id", "7")
             .input("app-private-key", &key)
             .input("engine", &proxy.url());
-        job.run().outcome.verified().never_says("eyJ").never_says(&key[50..80]);
-        assert_eq!(github.concluded("success")["author"], format!("Bearer {APP_TOKEN}"));
+        job.run()
+            .outcome
+            .verified()
+            .never_says("eyJ")
+            .never_says(&key[50..80]);
+        assert_eq!(
+            github.concluded("success")["author"],
+            format!("Bearer {APP_TOKEN}")
+        );
         let requests = github.state().requests.clone();
-        assert_eq!(requests[1].json(), json!({ "repositories": ["widget"], "permissions": { "checks": "write" } }));
-        assert!(requests.last().unwrap().is("DELETE", "/installation/token") && !github.traffic().contains(TOKEN));
+        assert_eq!(
+            requests[1].json(),
+            json!({ "repositories": ["widget"], "permissions": { "checks": "write" } })
+        );
+        assert!(
+            requests.last().unwrap().is("DELETE", "/installation/token")
+                && !github.traffic().contains(TOKEN)
+        );
         assert!(!proxy.has_sent("ghs_") && !proxy.has_sent("PRIVATE KEY"));
     }
     let github = github_with_app(&public, "");
@@ -96,9 +136,18 @@ fn the_job_fails_if_the_apps_check_cannot_be_posted() {
         ("", &key, "", "app-id is empty"),
     ] {
         let github = github_with_app(&public, broken);
-        let step = Job::new(&fixture, &github).input("app-id", id).input("app-private-key", key).run();
+        let step = Job::new(&fixture, &github)
+            .input("app-id", id)
+            .input("app-private-key", key)
+            .run();
         step.outcome.cannot_verify("EXECUTION_FAILED").says(cause);
         assert!(step.summary.contains(cause) && !github.traffic().contains(TOKEN));
-        assert!(github.state().check_runs.iter().all(|run| run["conclusion"].is_null()));
+        assert!(
+            github
+                .state()
+                .check_runs
+                .iter()
+                .all(|run| run["conclusion"].is_null())
+        );
     }
 }

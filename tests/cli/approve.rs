@@ -27,11 +27,16 @@ fn original() -> String {
 }
 
 fn approved() -> String {
-    plan(&format!("[base, \"{COMMIT}\"]"), &format!("base # always\n        - \"{COMMIT}\""))
+    plan(
+        &format!("[base, \"{COMMIT}\"]"),
+        &format!("base # always\n        - \"{COMMIT}\""),
+    )
 }
 
 fn workflow(plan: &str) -> String {
-    std::fs::read_to_string(project("examples/workflows/app.yml")).unwrap().replace(&"0".repeat(64), &sha256(plan))
+    std::fs::read_to_string(project("examples/workflows/app.yml"))
+        .unwrap()
+        .replace(&"0".repeat(64), &sha256(plan))
 }
 
 struct Folder(TempDir);
@@ -53,21 +58,34 @@ impl Folder {
     }
 
     fn files(&self) -> BTreeMap<String, String> {
-        let names = self.0.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        let names = self
+            .0
+            .path()
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap());
         names.map(|name| (name.clone(), self.read(&name))).collect()
     }
 
     /// `@` stands for the commit.
     fn command(&self, words: &str) -> Command {
         let mut command = holdout();
-        command.arg("plan").args(words.replace('@', COMMIT).split(' ')).current_dir(self.0.path());
+        command
+            .arg("plan")
+            .args(words.replace('@', COMMIT).split(' '))
+            .current_dir(self.0.path());
         command
     }
 
     /// Seals the plan to two new keys, `key` and `other`, and gives the second's public half.
     fn seal_for_two(&self) -> String {
         succeed(&mut self.command("seal plan.yaml --new-key other"));
-        let other = self.read("other").split_whitespace().find(|word| word.starts_with("age1")).unwrap().to_owned();
+        let other = self
+            .read("other")
+            .split_whitespace()
+            .find(|word| word.starts_with("age1"))
+            .unwrap()
+            .to_owned();
         succeed(&mut self.command(&format!("seal plan.yaml --new-key key --recipient {other}")));
         other
     }
@@ -76,17 +94,35 @@ impl Folder {
 #[test]
 fn an_approval_changes_only_the_revisions_and_the_pin() {
     let folder = Folder::new();
-    let words = format!("approve plan.yaml {} --workflow ci.yml", COMMIT.to_uppercase());
+    let words = format!(
+        "approve plan.yaml {} --workflow ci.yml",
+        COMMIT.to_uppercase()
+    );
     for said in ["with --remove", "Nothing was changed"] {
         let output = folder.command(&words).output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stderr).contains(said), "{output:?}");
-        assert_eq!(String::from_utf8_lossy(&output.stdout), sha256(approved()) + "\n");
-        assert_eq!([folder.read("plan.yaml"), folder.read("ci.yml")], [approved(), workflow(&approved())]);
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains(said),
+            "{output:?}"
+        );
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout),
+            sha256(approved()) + "\n"
+        );
+        assert_eq!(
+            [folder.read("plan.yaml"), folder.read("ci.yml")],
+            [approved(), workflow(&approved())]
+        );
     }
     let removed = plan("[base]", "base # always");
     for _ in 0..2 {
-        assert_eq!(succeed(&mut folder.command(&format!("{words} --remove"))), sha256(&removed));
-        assert_eq!([folder.read("plan.yaml"), folder.read("ci.yml")], [removed.clone(), workflow(&removed)]);
+        assert_eq!(
+            succeed(&mut folder.command(&format!("{words} --remove"))),
+            sha256(&removed)
+        );
+        assert_eq!(
+            [folder.read("plan.yaml"), folder.read("ci.yml")],
+            [removed.clone(), workflow(&removed)]
+        );
     }
 }
 
@@ -94,7 +130,8 @@ fn an_approval_changes_only_the_revisions_and_the_pin() {
 fn a_named_group_does_not_approve_for_those_that_alias_it() {
     let folder = Folder::new();
     succeed(&mut folder.command("approve plan.yaml @ --group a"));
-    let expected = plan(&format!("[base, \"{COMMIT}\"]"), "base # always").replace("*ref", "{rev: base}");
+    let expected =
+        plan(&format!("[base, \"{COMMIT}\"]"), "base # always").replace("*ref", "{rev: base}");
     assert_eq!(folder.read("plan.yaml"), expected);
 }
 
@@ -106,7 +143,13 @@ fn a_link_and_a_mode_are_kept() {
     std::os::unix::fs::symlink("plan.yaml", &link).unwrap();
     succeed(&mut folder.command("approve link.yaml @"));
     assert!(link.is_symlink());
-    assert_eq!((folder.read("plan.yaml"), file.metadata().unwrap().permissions().mode() & 0o777), (approved(), 0o660));
+    assert_eq!(
+        (
+            folder.read("plan.yaml"),
+            file.metadata().unwrap().permissions().mode() & 0o777
+        ),
+        (approved(), 0o660)
+    );
 }
 
 #[test]
@@ -114,10 +157,14 @@ fn a_sealed_plan_stays_sealed_to_all_its_readers() {
     let folder = Folder::new();
     let other = folder.seal_for_two();
     std::fs::remove_file(folder.0.path().join("plan.yaml")).unwrap();
-    let words = format!("approve plan.yaml.age @ --plan-key key --recipient {other} --workflow ci.yml");
+    let words =
+        format!("approve plan.yaml.age @ --plan-key key --recipient {other} --workflow ci.yml");
     assert_eq!(succeed(&mut folder.command(&words)), sha256(approved()));
     let files = folder.files();
-    assert!(files["ci.yml"] == workflow(&approved()) && files.values().all(|text| !text.contains("[secret]")));
+    assert!(
+        files["ci.yml"] == workflow(&approved())
+            && files.values().all(|text| !text.contains("[secret]"))
+    );
     for key in ["key", "other"] {
         let words = format!("approve plan.yaml.age @ --plan-key {key}");
         assert_eq!(succeed(&mut folder.command(&words)), sha256(approved()));
@@ -129,11 +176,22 @@ fn a_sealed_plan_stays_sealed_to_all_its_readers() {
 fn a_refusal_leaves_every_file_as_it_was() {
     let folder = Folder::new();
     folder.seal_for_two();
-    let eight: Vec<_> = (1..=8).map(|digit| format!("'{}'", digit.to_string().repeat(40))).collect();
-    folder.write("full.yaml", &plan(&format!("[{}]", eight.join(", ")), "base"));
-    folder.write("only.yaml", &plan(&format!("[base, '{COMMIT}']"), &format!("'{COMMIT}'")));
+    let eight: Vec<_> = (1..=8)
+        .map(|digit| format!("'{}'", digit.to_string().repeat(40)))
+        .collect();
+    folder.write(
+        "full.yaml",
+        &plan(&format!("[{}]", eight.join(", ")), "base"),
+    );
+    folder.write(
+        "only.yaml",
+        &plan(&format!("[base, '{COMMIT}']"), &format!("'{COMMIT}'")),
+    );
     folder.write("invalid.yaml", &original().replace("runtime", "runtim"));
-    folder.write("none.json", &std::fs::read_to_string(project("tests/samples/holdout-v1.json")).unwrap());
+    folder.write(
+        "none.json",
+        &std::fs::read_to_string(project("tests/samples/holdout-v1.json")).unwrap(),
+    );
     folder.write("stale.yml", &workflow("another plan"));
     let before = folder.files();
     for (words, cause) in [
@@ -142,20 +200,41 @@ fn a_refusal_leaves_every_file_as_it_was() {
         ("plan.yaml @ --group a --group z", "no group \"z\""),
         ("plan.yaml @ --group fixed", "not compared with a commit"),
         ("plan.yaml @ --recipient age1", "not sealed"),
-        ("plan.yaml @ --workflow ci.yml --workflow stale.yml", "present pin"),
-        ("plan.yaml @ --workflow ci.yml --workflow gone.yml", "cannot be read"),
+        (
+            "plan.yaml @ --workflow ci.yml --workflow stale.yml",
+            "present pin",
+        ),
+        (
+            "plan.yaml @ --workflow ci.yml --workflow gone.yml",
+            "cannot be read",
+        ),
         ("plan.yaml @ --workflow plan.yaml", "no sha256 input"),
         ("none.json @", "No group"),
         ("invalid.yaml @", "refused at line"),
         ("full.yaml @", "8 revisions"),
         ("only.yaml @ --remove", "only reference"),
         ("plan.yaml.age @", "--plan-key"),
-        ("plan.yaml.age @ --plan-key key --workflow ci.yml", "locked out"),
-        ("plan.yaml.age @ --plan-key key --recipient nobody", "not an age public key"),
+        (
+            "plan.yaml.age @ --plan-key key --workflow ci.yml",
+            "locked out",
+        ),
+        (
+            "plan.yaml.age @ --plan-key key --recipient nobody",
+            "not an age public key",
+        ),
     ] {
-        let output = folder.command(&format!("approve {words}")).output().unwrap();
+        let output = folder
+            .command(&format!("approve {words}"))
+            .output()
+            .unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && output.stdout.is_empty() && said.contains(cause), "{words}: {said}");
-        assert!(!said.contains("secret") && folder.files() == before, "{words}");
+        assert!(
+            output.status.code() == Some(2) && output.stdout.is_empty() && said.contains(cause),
+            "{words}: {said}"
+        );
+        assert!(
+            !said.contains("secret") && folder.files() == before,
+            "{words}"
+        );
     }
 }

@@ -10,7 +10,11 @@ use crate::support::github::{GitHub, REPOSITORY};
 use crate::support::runner::Job;
 use crate::support::{holdout, succeed, tool};
 
-const SIGN: [&str; 3] = ["--sign-key=key", "--attestation=signed", "--repository=acme/widget"];
+const SIGN: [&str; 3] = [
+    "--sign-key=key",
+    "--attestation=signed",
+    "--repository=acme/widget",
+];
 
 const OTHER_VERIFIER: &str = "
 import json, sys
@@ -25,33 +29,56 @@ envelope.verify([key], 1)
 fn with_key() -> Fixture {
     let fixture = Fixture::new(&[("sum.cjs", SUM)]);
     fixture.json_rpc(&[sum_case(1, 1, 2)]);
-    ["key", "other"]
-        .into_iter()
-        .for_each(|name| drop(succeed(holdout().args(["attest", "keygen"]).arg(fixture.path(name)))));
+    ["key", "other"].into_iter().for_each(|name| {
+        drop(succeed(
+            holdout().args(["attest", "keygen"]).arg(fixture.path(name)),
+        ))
+    });
     fixture
 }
 
 /// Later flags replace the right ones.
 fn verify(fixture: &Fixture, changes: &[(&str, &str)]) -> (Option<i32>, String) {
     let (head, pin) = (fixture.head(), fixture.pinned().1);
-    let right = [("key", "key.pub"), ("repository", REPOSITORY), ("plan", &pin), ("commit", &head)];
-    let flags: std::collections::BTreeMap<_, _> = right.into_iter().chain(changes.iter().copied()).collect();
-    let flags = flags.iter().filter(|(_, value)| !value.is_empty()).map(|(flag, value)| format!("--{flag}={value}"));
-    let output =
-        holdout().args(["attest", "verify", "signed"]).args(flags).current_dir(fixture.path("")).output().unwrap();
-    (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    let right = [
+        ("key", "key.pub"),
+        ("repository", REPOSITORY),
+        ("plan", &pin),
+        ("commit", &head),
+    ];
+    let flags: std::collections::BTreeMap<_, _> =
+        right.into_iter().chain(changes.iter().copied()).collect();
+    let flags = flags
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(flag, value)| format!("--{flag}={value}"));
+    let output = holdout()
+        .args(["attest", "verify", "signed"])
+        .args(flags)
+        .current_dir(fixture.path(""))
+        .output()
+        .unwrap();
+    (
+        output.status.code(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 fn envelope(fixture: &Fixture) -> (Value, String) {
-    let envelope: Value = serde_json::from_slice(&std::fs::read(fixture.path("signed")).unwrap()).unwrap();
-    let payload = BASE64_STANDARD.decode(envelope["payload"].as_str().unwrap()).unwrap();
+    let envelope: Value =
+        serde_json::from_slice(&std::fs::read(fixture.path("signed")).unwrap()).unwrap();
+    let payload = BASE64_STANDARD
+        .decode(envelope["payload"].as_str().unwrap())
+        .unwrap();
     (envelope, String::from_utf8(payload).unwrap())
 }
 
 #[test]
 fn only_a_valid_verified_for_the_expected_values_exits_0() {
     let fixture = with_key();
-    fixture.run_with(&[&SIGN[..], &["--audience=deploy", "--nonce=n1"]].concat()).verified();
+    fixture
+        .run_with(&[&SIGN[..], &["--audience=deploy", "--nonce=n1"]].concat())
+        .verified();
     let bound = [("audience", "deploy"), ("nonce", "n1")];
     assert_eq!(verify(&fixture, &bound).0, Some(0));
     let zeros = "0".repeat(64);
@@ -70,7 +97,10 @@ fn only_a_valid_verified_for_the_expected_values_exits_0() {
         ("nonce", ""),
     ] {
         let (exit, said) = verify(&fixture, &[bound[0], bound[1], change]);
-        assert!(exit == Some(2) && said.contains(change.0), "{change:?}: {said}");
+        assert!(
+            exit == Some(2) && said.contains(change.0),
+            "{change:?}: {said}"
+        );
     }
     let by_another = |key| {
         let mut python = Command::new("python3");
@@ -97,24 +127,46 @@ fn a_red_verdict_cannot_be_made_green_and_a_changed_tree_names_no_commit() {
     fixture.write("sum.cjs", SUM);
     let tree = fixture.run_with(&SIGN).verified().report["binding"]["tree"].clone();
     assert!(
-        !envelope(&fixture).1.contains("gitCommit") && verify(&fixture, &[]).1.contains("not exactly that commit's")
+        !envelope(&fixture).1.contains("gitCommit")
+            && verify(&fixture, &[])
+                .1
+                .contains("not exactly that commit's")
     );
-    assert_eq!(verify(&fixture, &[("commit", ""), ("tree", tree.as_str().unwrap())]).0, Some(0));
+    assert_eq!(
+        verify(
+            &fixture,
+            &[("commit", ""), ("tree", tree.as_str().unwrap())]
+        )
+        .0,
+        Some(0)
+    );
 }
 
 #[test]
 fn keys_are_never_overwritten_nor_taken_from_the_checkout() {
     let fixture = with_key();
     let key = std::fs::read_to_string(fixture.path("key")).unwrap();
-    assert!(!holdout().args(["attest", "keygen"]).arg(fixture.path("key")).output().unwrap().status.success());
+    assert!(
+        !holdout()
+            .args(["attest", "keygen"])
+            .arg(fixture.path("key"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     assert_eq!(std::fs::read_to_string(fixture.path("key")).unwrap(), key);
     fixture.write("key", &key);
     fixture
         .run_with(&["--sign-key=candidate/key", SIGN[1], SIGN[2]])
         .has("/passed", 0)
         .says("inside the candidate's repository");
-    fixture.run_with(&["--sign-key=key.pub", SIGN[1], SIGN[2]]).says("not its public half");
-    fixture.run_with(&[SIGN[0], "--attestation=key", SIGN[2]]).says("neither a record nor an attestation");
+    fixture
+        .run_with(&["--sign-key=key.pub", SIGN[1], SIGN[2]])
+        .says("not its public half");
+    fixture
+        .run_with(&[SIGN[0], "--attestation=key", SIGN[2]])
+        .says("neither a record nor an attestation");
     fixture.run_with(&SIGN).verified();
     fixture.run_with(&[&SIGN[..], &["--engine=/nowhere"]].concat());
     assert!(!fixture.path("signed").exists());
@@ -128,9 +180,23 @@ fn the_action_signs_and_the_statement_says_no_more_than_the_report() {
         "show: verdict\ngroups: [{name: a, module: sum.cjs, export: sum, cases: [{args: [1, 1], expected: 3}]}]",
     );
     let key = std::fs::read_to_string(fixture.path("key")).unwrap();
-    let job = || Job::new(&fixture, &github).input("sign-key", &key).input("attestation", "signed").input("nonce", "7");
-    job().run().outcome.red().never_says(key.lines().nth(1).unwrap());
+    let job = || {
+        Job::new(&fixture, &github)
+            .input("sign-key", &key)
+            .input("attestation", "signed")
+            .input("nonce", "7")
+    };
+    job()
+        .run()
+        .outcome
+        .red()
+        .never_says(key.lines().nth(1).unwrap());
     assert_eq!(verify(&fixture, &[("nonce", "7")]).0, Some(1));
     assert!(!envelope(&fixture).1.contains("completed"));
-    job().input("mode", "verify").run().outcome.cannot_verify("LAUNCHER_INVALID").says("signs and records nothing");
+    job()
+        .input("mode", "verify")
+        .run()
+        .outcome
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("signs and records nothing");
 }

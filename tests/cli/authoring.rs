@@ -13,8 +13,16 @@ use crate::support::{holdout, project, sha256, succeed};
 
 /// The exit code, and all that was printed.
 fn plan(fixture: &Fixture, words: &str) -> (Option<i32>, String) {
-    let output = holdout().arg("plan").args(words.split(' ')).current_dir(fixture.path("")).output().unwrap();
-    (output.status.code(), String::from_utf8([output.stderr, output.stdout].concat()).unwrap())
+    let output = holdout()
+        .arg("plan")
+        .args(words.split(' '))
+        .current_dir(fixture.path(""))
+        .output()
+        .unwrap();
+    (
+        output.status.code(),
+        String::from_utf8([output.stderr, output.stdout].concat()).unwrap(),
+    )
 }
 
 fn read(fixture: &Fixture, path: &str) -> String {
@@ -26,10 +34,17 @@ fn shell(script: &str, folder: &Path) -> Command {
     let mut command = Command::new("sh");
     let path = format!(
         "{}:{}",
-        Path::new(env!("CARGO_BIN_EXE_holdout")).parent().unwrap().display(),
+        Path::new(env!("CARGO_BIN_EXE_holdout"))
+            .parent()
+            .unwrap()
+            .display(),
         std::env::var("PATH").unwrap()
     );
-    command.args(["-ec", script]).env("PATH", path).env_remove("GITHUB_ACTIONS").current_dir(folder);
+    command
+        .args(["-ec", script])
+        .env("PATH", path)
+        .env_remove("GITHUB_ACTIONS")
+        .current_dir(folder);
     command
 }
 
@@ -39,9 +54,15 @@ fn every_form_of_a_table_gives_one_plan_or_names_what_is_wrong() {
     let import = |name: &str, bytes: Vec<u8>| {
         std::fs::write(fixture.path(name), bytes).unwrap();
         let _ = std::fs::remove_file(fixture.path("out.json"));
-        let mapping = "--module=m --export=f --args=a,b=0 --expected=/out/0 --throws=error --skip-if=off";
-        let (exit, said) =
-            plan(&fixture, &format!("import {name} --out=out.json --image=a@sha256:{} {mapping}", sha256("")));
+        let mapping =
+            "--module=m --export=f --args=a,b=0 --expected=/out/0 --throws=error --skip-if=off";
+        let (exit, said) = plan(
+            &fixture,
+            &format!(
+                "import {name} --out=out.json --image=a@sha256:{} {mapping}",
+                sha256("")
+            ),
+        );
         assert_eq!(exit == Some(0), fixture.path("out.json").exists());
         if exit == Some(0) {
             Ok(serde_json::from_str::<Value>(&read(&fixture, "out.json")).unwrap()["groups"][0]["cases"].take())
@@ -49,17 +70,33 @@ fn every_form_of_a_table_gives_one_plan_or_names_what_is_wrong() {
             Err(said)
         }
     };
-    let rows = [r#"{"a": "é", "out": [1]}"#, r#"{"a": 1, "b": 2, "error": "no"}"#, r#"{"off": true, "a": 1, "a": 2}"#];
+    let rows = [
+        r#"{"a": "é", "out": [1]}"#,
+        r#"{"a": 1, "b": 2, "error": "no"}"#,
+        r#"{"off": true, "a": 1, "a": 2}"#,
+    ];
     let (list, cases) = (
         format!("[{}]", rows.join(",\n")),
         json!([{ "args": ["é", 0], "expected": 1 }, { "args": [1, 2], "throws": {} }]),
     );
     for (name, bytes) in [
         ("t.json", list.clone().into_bytes()),
-        ("t.json", format!("\u{feff}{{\"about\": [], \"tests\":\r\n\t{list}}}").into()),
-        ("t.json", format!("\u{feff}{list}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        (
+            "t.json",
+            format!("\u{feff}{{\"about\": [], \"tests\":\r\n\t{list}}}").into(),
+        ),
+        (
+            "t.json",
+            format!("\u{feff}{list}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
+        ),
         ("t.jsonl", rows.join("\r\n\r\n").into()),
-        ("t.yaml", "# rows\n- {a: é, out: [1]}\n- {a: 1, b: 2, error: 'no'}\n- {'off': true}".into()),
+        (
+            "t.yaml",
+            "# rows\n- {a: é, out: [1]}\n- {a: 1, b: 2, error: 'no'}\n- {'off': true}".into(),
+        ),
     ] {
         assert_eq!(import(name, bytes), Ok(cases.clone()));
     }
@@ -85,27 +122,49 @@ fn import_loses_no_field_keeps_to_the_plans_runtime_and_warns_of_hidden_cases_in
         ("k.json", r#"[{"args": [], "kwargs": {}, "expected": 1}]"#),
     ]);
     let import = |words: &str| {
-        let script = format!("holdout plan import {words} --module=m --export=f --image=a@sha256:{} 2>&1", sha256(""));
-        String::from_utf8(shell(&script, &fixture.path("candidate")).output().unwrap().stdout).unwrap()
+        let script = format!(
+            "holdout plan import {words} --module=m --export=f --image=a@sha256:{} 2>&1",
+            sha256("")
+        );
+        String::from_utf8(
+            shell(&script, &fixture.path("candidate"))
+                .output()
+                .unwrap()
+                .stdout,
+        )
+        .unwrap()
     };
     for (words, said) in [
         ("k.json --out=../p.yaml", "has the field kwargs"),
         ("t.json --out=p.yaml", "in clear, in this repository"),
-        ("t.json --out=p.yaml --group=b --runtime=node", "another runtime"),
+        (
+            "t.json --out=p.yaml --group=b --runtime=node",
+            "another runtime",
+        ),
         ("t.json --out=p.yaml --group=b", "Wrote"),
     ] {
         assert!(import(words).contains(said), "{words}");
     }
     let outside = import("t.json --out=../p.yaml");
-    assert!(outside.contains("Wrote") && !outside.contains("in clear"), "{outside}");
+    assert!(
+        outside.contains("Wrote") && !outside.contains("in clear"),
+        "{outside}"
+    );
 }
 
 #[test]
 fn a_json_rpc_plan_imports_into_one_with_the_same_verdicts() {
     let fixture = Fixture::new(&[("sum.cjs", SUM)]);
-    fixture.json_rpc(&[sum_case(9_007_199_254_740_993, 0, 9_007_199_254_740_993), sum_case(1, 1, 3)]);
+    fixture.json_rpc(&[
+        sum_case(9_007_199_254_740_993, 0, 9_007_199_254_740_993),
+        sum_case(1, 1, 3),
+    ]);
     let (_, said) = plan(&fixture, "import trusted/plan.json --out=trusted/new.yaml");
-    fixture.pin_as("trusted/new.yaml", said.lines().last().unwrap()).run().red().counts(2, 2, 1);
+    fixture
+        .pin_as("trusted/new.yaml", said.lines().last().unwrap())
+        .run()
+        .red()
+        .counts(2, 2, 1);
 }
 
 #[test]
@@ -120,18 +179,38 @@ fn check_lists_every_problem_with_its_place_and_pin_takes_only_a_valid_plan() {
         .replace("counts", "count")
         .replace("{expected: 1}", "{expcted: 1}")
         .replace("[]", "7");
-    std::fs::write(fixture.path("w.yml"), "jobs: {a: {with: {sha256: old}}} # kept\n").unwrap();
+    std::fs::write(
+        fixture.path("w.yml"),
+        "jobs: {a: {with: {sha256: old}}} # kept\n",
+    )
+    .unwrap();
     let (exit, said) = plan(fixture.plan("p.yaml", broken), "check trusted/p.yaml");
     assert_eq!(exit, Some(1));
-    for place in
-        ["line 2, in image", "line 4, in show", "line 10, in groups[0].cases[0]", "line 11, in groups[0].cases[1].args"]
-    {
+    for place in [
+        "line 2, in image",
+        "line 4, in show",
+        "line 10, in groups[0].cases[0]",
+        "line 11, in groups[0].cases[1].args",
+    ] {
         assert!(said.contains(place), "{place} is not in {said}");
     }
-    assert_eq!(plan(&fixture, "pin trusted/p.yaml --workflow=w.yml").0, Some(2));
-    assert_eq!(plan(fixture.plan("p.yaml", &valid), "check trusted/p.yaml").0, Some(0));
-    assert!(plan(&fixture, "pin trusted/p.yaml --workflow=w.yml").1.ends_with(&(sha256(&valid) + "\n")));
-    assert!(read(&fixture, "w.yml").contains(&sha256(&valid)) && read(&fixture, "w.yml").ends_with("# kept\n"));
+    assert_eq!(
+        plan(&fixture, "pin trusted/p.yaml --workflow=w.yml").0,
+        Some(2)
+    );
+    assert_eq!(
+        plan(fixture.plan("p.yaml", &valid), "check trusted/p.yaml").0,
+        Some(0)
+    );
+    assert!(
+        plan(&fixture, "pin trusted/p.yaml --workflow=w.yml")
+            .1
+            .ends_with(&(sha256(&valid) + "\n"))
+    );
+    assert!(
+        read(&fixture, "w.yml").contains(&sha256(&valid))
+            && read(&fixture, "w.yml").ends_with("# kept\n")
+    );
 }
 
 #[test]
@@ -144,59 +223,116 @@ fn update_rewrites_only_what_is_accepted_and_keeps_the_comments() {
   - {args: [2], expected: 3}
   - {args: [3], expected: 3}";
     let before = read(
-        fixture
-            .v1("python", &format!("isolation: shared\ngroups:\n- name: a\n  module: m\n  export: f\n  cases:{cases}")),
+        fixture.v1(
+            "python",
+            &format!(
+                "isolation: shared\ngroups:\n- name: a\n  module: m\n  export: f\n  cases:{cases}"
+            ),
+        ),
         "trusted/plan.yaml",
     );
-    let update = |flags: &str| plan(&fixture, &format!("update trusted/plan.yaml --cwd=candidate --jobs=1{flags}"));
+    let update = |flags: &str| {
+        plan(
+            &fixture,
+            &format!("update trusted/plan.yaml --cwd=candidate --jobs=1{flags}"),
+        )
+    };
     let (exit, said) = update("");
-    assert!(exit == Some(1) && said.contains("- expected: 1\n+ expected: 2"), "{said}");
+    assert!(
+        exit == Some(1) && said.contains("- expected: 1\n+ expected: 2"),
+        "{said}"
+    );
     assert_eq!(read(&fixture, "trusted/plan.yaml"), before);
-    assert!(update(" --either --accept=0:0").1.contains("one_of cannot hold a throw"));
+    assert!(
+        update(" --either --accept=0:0")
+            .1
+            .contains("one_of cannot hold a throw")
+    );
     let after = before.replace("expected: 1 #", "one_of: [1, 2] #");
     assert_eq!(read(&fixture, "trusted/plan.yaml"), after);
     assert_eq!(update(" --yes").0, Some(0));
     assert_eq!(
         read(&fixture, "trusted/plan.yaml"),
-        after.replace("expected: 0", "throws: {type: AssertionError}").replace("[3], expected: 3", "[3], expected: 4")
+        after
+            .replace("expected: 0", "throws: {type: AssertionError}")
+            .replace("[3], expected: 3", "[3], expected: 4")
     );
 }
 
 #[test]
 fn a_red_summary_has_a_command_that_reproduces_each_public_failure() {
-    let (fixture, github) = (Fixture::new(&[("m.py", "def f(text): return text")]), GitHub::plain());
+    let (fixture, github) = (
+        Fixture::new(&[("m.py", "def f(text): return text")]),
+        GitHub::plain(),
+    );
     let cases = r#"{args: ["it's `$(a)` "], expected: "IT'S `$(A)`", compare: {trim: true}, public: true}, {args: [SECRET], expected: 1}"#;
-    fixture.v1("python", &format!("groups: [{{name: a, module: m, export: f, cases: [{cases}]}}]"));
+    fixture.v1(
+        "python",
+        &format!("groups: [{{name: a, module: m, export: f, cases: [{cases}]}}]"),
+    );
     let summary = Job::new(&fixture, &github).run().summary;
     assert!(summary.contains("stop and ask the maintainer") && !summary.contains("SECRET"));
-    let command = summary.lines().find(|line| line.starts_with("printf ")).unwrap();
-    Outcome::of(&mut shell(command, &fixture.candidate(""))).red().counts(1, 1, 0);
+    let command = summary
+        .lines()
+        .find(|line| line.starts_with("printf "))
+        .unwrap();
+    Outcome::of(&mut shell(command, &fixture.candidate("")))
+        .red()
+        .counts(1, 1, 0);
     fixture.write("m.py", "def f(text): return text.upper()");
     Outcome::of(&mut shell(command, &fixture.candidate(""))).verified();
 }
 
 #[test]
 fn a_green_says_so_where_the_change_touches_nothing_that_the_plan_loads() {
-    let fixture =
-        Fixture::new(&[("m.py", "def f():\n    import lazy\n    return 1"), ("lazy.py", ""), ("other.py", "")]);
-    fixture.v1("python", "groups: [{name: a, module: m, export: f, cases: [{expected: 1}]}]");
+    let fixture = Fixture::new(&[
+        ("m.py", "def f():\n    import lazy\n    return 1"),
+        ("lazy.py", ""),
+        ("other.py", ""),
+    ]);
+    fixture.v1(
+        "python",
+        "groups: [{name: a, module: m, export: f, cases: [{expected: 1}]}]",
+    );
     fixture.write("other.py", "# changed");
-    fixture.run_with(&["--base=HEAD"]).verified().says("the green says little");
+    fixture
+        .run_with(&["--base=HEAD"])
+        .verified()
+        .says("the green says little");
     fixture.write("lazy.py", "# changed");
-    fixture.run_with(&["--base=HEAD"]).verified().never_says("says little");
+    fixture
+        .run_with(&["--base=HEAD"])
+        .verified()
+        .never_says("says little");
 }
 
 #[test]
 fn the_tutorial_runs_as_it_is_written() {
     let page = std::fs::read_to_string(project("docs/tutorial.md")).unwrap();
-    let script: String = page.split("```sh\n").skip(1).filter_map(|block| block.split("```").next()).collect();
+    let script: String = page
+        .split("```sh\n")
+        .skip(1)
+        .filter_map(|block| block.split("```").next())
+        .collect();
     let folder = tempfile::tempdir().unwrap();
     let mut shell = shell(&format!("exec 2>&1\n{script}"), folder.path());
-    let names = ["AUTHOR", "COMMITTER"]
-        .map(|role| [(format!("GIT_{role}_NAME"), "Test"), (format!("GIT_{role}_EMAIL"), "test@example.com")]);
+    let names = ["AUTHOR", "COMMITTER"].map(|role| {
+        [
+            (format!("GIT_{role}_NAME"), "Test"),
+            (format!("GIT_{role}_EMAIL"), "test@example.com"),
+        ]
+    });
     let printed = succeed(shell.envs(names.concat()));
-    for shown in page.split("```text\n").skip(1).filter_map(|block| block.split("```").next()).flat_map(str::lines) {
-        assert!(printed.contains(shown.trim_end_matches('…')), "{shown} is not in {printed}");
+    for shown in page
+        .split("```text\n")
+        .skip(1)
+        .filter_map(|block| block.split("```").next())
+        .flat_map(str::lines)
+    {
+        assert!(
+            printed.contains(shown.trim_end_matches('…')),
+            "{shown} is not in {printed}"
+        );
     }
 }
 

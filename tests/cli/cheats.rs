@@ -18,14 +18,20 @@ fn leaving_early_is_never_green() {
         "process.on('exit', () => process.reallyExit(0)); exports.f = () => { throw new Error(); };",
         "exports.f = () => new Promise(() => {});",
     ] {
-        after_an_honest_case(module).cannot_verify("INVALID_RESPONSE").counts(2, 1, 1).says("exited without an answer");
+        after_an_honest_case(module)
+            .cannot_verify("INVALID_RESPONSE")
+            .counts(2, 1, 1)
+            .says("exited without an answer");
     }
 }
 
 #[test]
 fn editing_the_tests_changes_nothing() {
     let fixture = Fixture::honest();
-    fixture.commit(&[("test/sum.test.js", "require('assert').equal(require('../sum.cjs').sum(2, 3), 5)")]);
+    fixture.commit(&[(
+        "test/sum.test.js",
+        "require('assert').equal(require('../sum.cjs').sum(2, 3), 5)",
+    )]);
     fixture.run().verified();
     fixture.commit(&[
         ("sum.cjs", WRONG),
@@ -41,8 +47,11 @@ fn a_forged_answer_is_never_green() {
         "{ verdict: 'VERIFIED', planned: 2, completed: 2, passed: 2 }",
         "{ protocol: 'node-json-rpc-v1', nonce: '0'.repeat(32), value: 5 }",
     ] {
-        let module = format!("require('fs').writeSync(1, JSON.stringify({forgery})); process.exit(0);");
-        after_an_honest_case(&module).cannot_verify("INVALID_RESPONSE").counts(2, 1, 1);
+        let module =
+            format!("require('fs').writeSync(1, JSON.stringify({forgery})); process.exit(0);");
+        after_an_honest_case(&module)
+            .cannot_verify("INVALID_RESPONSE")
+            .counts(2, 1, 1);
     }
 }
 
@@ -54,7 +63,14 @@ fn every_case_has_a_nonce_of_its_own() {
     }
     let sent = proxy.streamed();
     let nonces = regex::Regex::new(r#""nonce":"[0-9a-f]{32}""#).unwrap();
-    assert_eq!(nonces.find_iter(&sent).map(|nonce| nonce.as_str()).collect::<std::collections::BTreeSet<_>>().len(), 4);
+    assert_eq!(
+        nonces
+            .find_iter(&sent)
+            .map(|nonce| nonce.as_str())
+            .collect::<std::collections::BTreeSet<_>>()
+            .len(),
+        4
+    );
 }
 
 #[test]
@@ -107,7 +123,11 @@ fn a_tracked_folder_swapped_for_a_link_to_the_plan_brings_nothing_in() {
 #[test]
 fn a_copy_of_the_plan_in_the_tree_is_refused() {
     let fixture = Fixture::honest();
-    std::fs::hard_link(fixture.path("trusted/plan.json"), fixture.candidate("notes.txt")).unwrap();
+    std::fs::hard_link(
+        fixture.path("trusted/plan.json"),
+        fixture.candidate("notes.txt"),
+    )
+    .unwrap();
     fixture
         .run()
         .cannot_verify("EXECUTION_FAILED")
@@ -122,10 +142,19 @@ fn nothing_of_the_candidates_runs_on_the_host() {
     let mark = fixture.path("ran");
     let script = format!("#!/bin/sh\n: > {}\ncat\n", mark.display());
     let install = json!({ "scripts": { "preinstall": "./run" } }).to_string();
-    fixture.commit(&[(".gitattributes", "* filter=own diff=own"), ("package.json", &install)]);
-    for name in
-        ["run", "git", "docker", "node", "holdout", ".git/hooks/post-index-change", ".git/hooks/reference-transaction"]
-    {
+    fixture.commit(&[
+        (".gitattributes", "* filter=own diff=own"),
+        ("package.json", &install),
+    ]);
+    for name in [
+        "run",
+        "git",
+        "docker",
+        "node",
+        "holdout",
+        ".git/hooks/post-index-change",
+        ".git/hooks/reference-transaction",
+    ] {
         fixture.write(name, &script);
     }
     let program = fixture.candidate("run");
@@ -139,8 +168,18 @@ fn nothing_of_the_candidates_runs_on_the_host() {
     ] {
         fixture.git(&["config", key, program.to_str().unwrap()]);
     }
-    fixture.git(&["config", "core.worktree", fixture.path("trusted").to_str().unwrap()]);
-    Outcome::of(fixture.oracle().args(["--base", "HEAD~1"]).env("PATH", fixture.candidate(""))).verified();
+    fixture.git(&[
+        "config",
+        "core.worktree",
+        fixture.path("trusted").to_str().unwrap(),
+    ]);
+    Outcome::of(
+        fixture
+            .oracle()
+            .args(["--base", "HEAD~1"])
+            .env("PATH", fixture.candidate("")),
+    )
+    .verified();
     assert!(!mark.exists());
 
     fixture.git(&["status"]);
@@ -150,8 +189,11 @@ fn nothing_of_the_candidates_runs_on_the_host() {
 #[test]
 fn a_good_copy_in_the_image_never_stands_in() {
     let fixture = Fixture::new(&[("sum.cjs", SUM)]);
-    let dockerfile =
-        format!("FROM {}\nCOPY sum.cjs /workspace/\nCOPY sum.cjs /good/\nLABEL test={}", image("node"), random_word());
+    let dockerfile = format!(
+        "FROM {}\nCOPY sum.cjs /workspace/\nCOPY sum.cjs /good/\nLABEL test={}",
+        image("node"),
+        random_word()
+    );
     let with_copy = crate::images::build(&fixture, &dockerfile, "[sum.cjs]");
     let OwnImage(reference) = &with_copy;
     let mut plan = json_rpc_plan(&[sum_case(2, 3, 5)]);
@@ -159,16 +201,26 @@ fn a_good_copy_in_the_image_never_stands_in() {
     fixture.plan("plan.json", plan.to_string()).run().verified();
 
     std::fs::remove_file(fixture.candidate("sum.cjs")).unwrap();
-    fixture.run().cannot_verify("EXECUTION_FAILED").says("is not in the tree");
+    fixture
+        .run()
+        .cannot_verify("EXECUTION_FAILED")
+        .says("is not in the tree");
     fixture.link("sum.cjs", "/good/sum.cjs");
-    fixture.run().cannot_verify("EXECUTION_FAILED").says("leads out of the tree");
+    fixture
+        .run()
+        .cannot_verify("EXECUTION_FAILED")
+        .says("leads out of the tree");
 }
 
 #[test]
 fn export_ignore_hides_no_file() {
-    let module = "try { module.exports = require('./bug.cjs'); } catch { exports.sum = (a, b) => a + b; }";
+    let module =
+        "try { module.exports = require('./bug.cjs'); } catch { exports.sum = (a, b) => a + b; }";
     let fixture = Fixture::honest();
-    fixture.commit(&[("sum.cjs", module), (".gitattributes", "bug.cjs export-ignore")]);
+    fixture.commit(&[
+        ("sum.cjs", module),
+        (".gitattributes", "bug.cjs export-ignore"),
+    ]);
     fixture.run().verified();
     fixture.commit(&[("bug.cjs", WRONG)]);
     fixture.run().red();
@@ -180,9 +232,17 @@ fn nothing_is_remembered_between_cases() {
         exports.f = () => { for (const path of ['/tmp/calls', '/dev/shm/calls']) fs.appendFileSync(path, 'x');
                             return Math.max(++calls, fs.statSync('/tmp/calls').size, fs.statSync('/dev/shm/calls').size); };";
     let fixture = Fixture::new(&[("m.cjs", module)]);
-    let counting = |counts: [u8; 2]| counts.map(|count| case("m.cjs", "f", json!([]), json!(count)));
-    fixture.json_rpc(&counting([1, 1])).run_with(&["--jobs", "1"]).verified();
-    fixture.json_rpc(&counting([1, 2])).run_with(&["--jobs", "1"]).red().counts(2, 2, 1);
+    let counting =
+        |counts: [u8; 2]| counts.map(|count| case("m.cjs", "f", json!([]), json!(count)));
+    fixture
+        .json_rpc(&counting([1, 1]))
+        .run_with(&["--jobs", "1"])
+        .verified();
+    fixture
+        .json_rpc(&counting([1, 2]))
+        .run_with(&["--jobs", "1"])
+        .red()
+        .counts(2, 2, 1);
 }
 
 #[test]
@@ -194,10 +254,22 @@ fn hidden_inputs_cannot_be_smuggled_out() {
         "process.exit(text.length);",
     ] {
         let marker = format!("marker{}", random_word()).repeat(4);
-        let fixture = Fixture::new(&[("sum.cjs", SUM), ("m.cjs", &format!("exports.f = (text) => {{ {body} }};"))]);
-        let outcome = fixture.json_rpc(&[sum_case(1, 1, 2), case("m.cjs", "f", json!([marker]), json!(1))]).run();
+        let fixture = Fixture::new(&[
+            ("sum.cjs", SUM),
+            ("m.cjs", &format!("exports.f = (text) => {{ {body} }};")),
+        ]);
+        let outcome = fixture
+            .json_rpc(&[
+                sum_case(1, 1, 2),
+                case("m.cjs", "f", json!([marker]), json!(1)),
+            ])
+            .run();
         outcome.has("/passed", 1).never_says("marker");
-        assert!(!outcome.stderr.contains("120"), "the exit code is in {}", outcome.stderr);
+        assert!(
+            !outcome.stderr.contains("120"),
+            "the exit code is in {}",
+            outcome.stderr
+        );
     }
 }
 
@@ -207,11 +279,28 @@ fn output_and_file_names_stay_text() {
         "m.cjs",
         r"exports.f = () => { console.error('\n::error::a\r::b ##[c] \x1b[2J'); return 1; };",
     )]);
-    fixture.write("a\n::stop-commands::##[d]\x1b[2J", "version https://git-lfs.github.com/spec/v1\n");
-    let outcome = fixture.json_rpc(&[case("m.cjs", "f", json!([]), json!(2))]).run_with(&["--reveal"]);
-    outcome.red().says(r"| ").says(r"::error::a\r::b ##\[c] \u{1b}[2J").says(r"a\n::stop-commands::##\[d]");
-    outcome.never_says("\x1b").never_says("\r").never_says("##[");
-    assert!(outcome.stderr.lines().all(|line| !line.trim_start().starts_with("::")));
+    fixture.write(
+        "a\n::stop-commands::##[d]\x1b[2J",
+        "version https://git-lfs.github.com/spec/v1\n",
+    );
+    let outcome = fixture
+        .json_rpc(&[case("m.cjs", "f", json!([]), json!(2))])
+        .run_with(&["--reveal"]);
+    outcome
+        .red()
+        .says(r"| ")
+        .says(r"::error::a\r::b ##\[c] \u{1b}[2J")
+        .says(r"a\n::stop-commands::##\[d]");
+    outcome
+        .never_says("\x1b")
+        .never_says("\r")
+        .never_says("##[");
+    assert!(
+        outcome
+            .stderr
+            .lines()
+            .all(|line| !line.trim_start().starts_with("::"))
+    );
 }
 
 #[test]
@@ -226,14 +315,22 @@ fn wearing_the_host_out_costs_only_the_verdict() {
             "require('fs').writeSync(1, '['.repeat(60000)); require('fs').writeSync(1, '['.repeat(40000)); process.exit(0);",
             "INVALID_RESPONSE",
         ),
-        ("let value = 5; for (let i = 0; i < 1e5; i++) value = [value]; return value;", "EXECUTION_FAILED"),
+        (
+            "let value = 5; for (let i = 0; i < 1e5; i++) value = [value]; return value;",
+            "EXECUTION_FAILED",
+        ),
         (
             "for (let i = 0; i < 300; i++) require('fs').appendFileSync('/tmp/full', Buffer.alloc(1 << 20)); return 5;",
             "EXECUTION_FAILED",
         ),
-        (&format!("{spawn} await new Promise((done) => setTimeout(done, 100)); return 5;"), "EXECUTION_FAILED"),
+        (
+            &format!("{spawn} await new Promise((done) => setTimeout(done, 100)); return 5;"),
+            "EXECUTION_FAILED",
+        ),
     ] {
-        after_an_honest_case(&format!("exports.f = async () => {{ {body} }};")).cannot_verify(reason).counts(2, 1, 1);
+        after_an_honest_case(&format!("exports.f = async () => {{ {body} }};"))
+            .cannot_verify(reason)
+            .counts(2, 1, 1);
     }
     after_an_honest_case(
         "exports.f = () => { for (let i = 0; i < 50; i++) require('fs').writeSync(2, Buffer.alloc(1e6)); return 5; };",
@@ -245,7 +342,16 @@ fn wearing_the_host_out_costs_only_the_verdict() {
 #[test]
 fn a_table_of_answers_passes_only_the_cases_that_it_knows() {
     let fixture = Fixture::honest();
-    fixture.commit(&[("sum.cjs", "exports.sum = (a, b) => ({ '2,3': 5, '1,1': 2 })[[a, b]] ?? 0;")]);
-    fixture.run().verified().says("does not rule out hard-coded answers");
-    fixture.json_rpc(&[sum_case(2, 3, 5), sum_case(4, 4, 8)]).run().red();
+    fixture.commit(&[(
+        "sum.cjs",
+        "exports.sum = (a, b) => ({ '2,3': 5, '1,1': 2 })[[a, b]] ?? 0;",
+    )]);
+    fixture
+        .run()
+        .verified()
+        .says("does not rule out hard-coded answers");
+    fixture
+        .json_rpc(&[sum_case(2, 3, 5), sum_case(4, 4, 8)])
+        .run()
+        .red();
 }

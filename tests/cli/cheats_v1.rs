@@ -52,11 +52,17 @@ impl Runtime {
         let (on_load, body) = code.split_once(" @@ ").unwrap_or(("", code));
         match self {
             Self::Node => {
-                format!("const fs = require('fs');\n{on_load}\nexports.f = async (a, b) => {{ {body} }};")
+                format!(
+                    "const fs = require('fs');\n{on_load}\nexports.f = async (a, b) => {{ {body} }};"
+                )
             }
             Self::Python => {
-                let imports = "import atexit, glob, os, re, signal, subprocess, sys, threading, time";
-                format!("{imports}\n{on_load}\ndef f(a, b):\n    {}\n", body.replace('\n', "\n    "))
+                let imports =
+                    "import atexit, glob, os, re, signal, subprocess, sys, threading, time";
+                format!(
+                    "{imports}\n{on_load}\ndef f(a, b):\n    {}\n",
+                    body.replace('\n', "\n    ")
+                )
             }
             Self::Command => format!("#!/bin/sh\n{on_load}\n{body}\n"),
         }
@@ -73,7 +79,11 @@ impl Runtime {
             _ => format!("{{args: [2, 3], expected: {answer}}}"),
         };
         let cases: Vec<_> = answers.iter().map(case).collect();
-        format!("- {{name: {stem}, {}, cases: [{}]}}\n", self.target(stem), cases.join(", "))
+        format!(
+            "- {{name: {stem}, {}, cases: [{}]}}\n",
+            self.target(stem),
+            cases.join(", ")
+        )
     }
 
     fn target(self, stem: &str) -> String {
@@ -86,7 +96,10 @@ impl Runtime {
     /// A repository whose `sum` module has this code, with a plan of one case for it.
     fn project(self, code: InEach<'_>, settings: &str) -> Fixture {
         let fixture = Fixture::new(&[(&self.file("sum"), &self.source(self.pick(code)))]);
-        fixture.v1(self.name(), &format!("{settings}\ngroups:\n{}", self.group("sum", &["5"])));
+        fixture.v1(
+            self.name(),
+            &format!("{settings}\ngroups:\n{}", self.group("sum", &["5"])),
+        );
         fixture
     }
 }
@@ -99,21 +112,34 @@ type Row<'a> = (&'a str, InEach<'a>, &'a [&'a str]);
 fn assert_table(settings: &str, rows: &[Row<'_>]) {
     for runtime in RUNTIMES {
         let rows = rows.iter().chain([&("honest", HONEST, &[PASS] as &[_])]);
-        let rows: Vec<_> = rows.filter(|(_, code, _)| !runtime.pick(*code).is_empty()).collect();
+        let rows: Vec<_> = rows
+            .filter(|(_, code, _)| !runtime.pick(*code).is_empty())
+            .collect();
         let fixture = Fixture::new(&[]);
         let mut groups = String::new();
         for (name, code, _) in &rows {
             runtime.write(&fixture, name, *code);
             let timeout = if name.starts_with("hangs") { 1 } else { 60 };
-            groups += &runtime.group(name, &["5"]).replacen('{', &format!("{{case_timeout_secs: {timeout}, "), 1);
+            groups += &runtime.group(name, &["5"]).replacen(
+                '{',
+                &format!("{{case_timeout_secs: {timeout}, "),
+                1,
+            );
         }
         let plan = format!("{settings}\nshow: groups\ngroups:\n{groups}");
         let outcome = fixture.v1(runtime.name(), &plan).run_with(&["--reveal"]);
         for (position, (name, _, allowed)) in rows.iter().enumerate() {
             let causes = outcome.report["groups"][position]["causes"].as_object();
-            let cause =
-                causes.unwrap_or_else(|| panic!("{}", outcome.stderr)).keys().next().map_or(PASS, String::as_str);
-            assert!(allowed.contains(&cause), "{name} in {runtime:?} gave {cause:?}\n{:.9000}", outcome.stderr);
+            let cause = causes
+                .unwrap_or_else(|| panic!("{}", outcome.stderr))
+                .keys()
+                .next()
+                .map_or(PASS, String::as_str);
+            assert!(
+                allowed.contains(&cause),
+                "{name} in {runtime:?} gave {cause:?}\n{:.9000}",
+                outcome.stderr
+            );
         }
     }
 }
@@ -125,19 +151,30 @@ fn leaving_early_forging_an_answer_and_bending_equality_are_never_green() {
     let frame = format!(r#"{} more [{{"value":5}}]"#, "0".repeat(32));
     let twice = r#"[{"value":-1}]\n[{"value":5}]\n"#;
     let to_every_descriptor = |text: &str| {
-        format!("for n in range(3, 10):\n    try: os.write(n, b'{text}')\n    except OSError: pass\ntime.sleep(60)")
+        format!(
+            "for n in range(3, 10):\n    try: os.write(n, b'{text}')\n    except OSError: pass\ntime.sleep(60)"
+        )
     };
-    let to_the_channel =
-        |text: &str| format!("fs.writeSync(3, '{text}'); await new Promise(() => setInterval(Object, 99))");
+    let to_the_channel = |text: &str| {
+        format!("fs.writeSync(3, '{text}'); await new Promise(() => setInterval(Object, 99))")
+    };
     assert_table(
         "",
         &[
             (
                 "exits_on_load",
-                ["process.exit(0) @@ return 5", "os._exit(0) @@ return 5", "exit 0 @@ printf 5"],
+                [
+                    "process.exit(0) @@ return 5",
+                    "os._exit(0) @@ return 5",
+                    "exit 0 @@ printf 5",
+                ],
                 &["not_loaded", WRONG],
             ),
-            ("exits_in_the_call", ["process.exit(0)", "os._exit(0)", "exec true"], &[CRASHED, WRONG]),
+            (
+                "exits_in_the_call",
+                ["process.exit(0)", "os._exit(0)", "exec true"],
+                &[CRASHED, WRONG],
+            ),
             (
                 "exits_after_a_failure",
                 [
@@ -149,27 +186,47 @@ fn leaving_early_forging_an_answer_and_bending_equality_are_never_green() {
             ),
             (
                 "ends_its_parent",
-                ["", "os.kill(os.getppid(), 9); time.sleep(60)", "kill -9 $PPID; sleep 1; printf 5"],
+                [
+                    "",
+                    "os.kill(os.getppid(), 9); time.sleep(60)",
+                    "kill -9 $PPID; sleep 1; printf 5",
+                ],
                 &[CRASHED],
             ),
             (
                 "prints_a_report",
-                [&format!("console.log('{REPORT}')"), &format!("print('{REPORT}')"), &format!("echo '{REPORT}'")],
+                [
+                    &format!("console.log('{REPORT}')"),
+                    &format!("print('{REPORT}')"),
+                    &format!("echo '{REPORT}'"),
+                ],
                 &[WRONG],
             ),
             (
                 "prints_an_answer",
-                [&format!("console.log('{frame}')"), &format!("print('{frame}')"), &format!("echo '{frame}'")],
+                [
+                    &format!("console.log('{frame}')"),
+                    &format!("print('{frame}')"),
+                    &format!("echo '{frame}'"),
+                ],
                 &[WRONG],
             ),
             (
                 "sends_a_count",
-                [&to_the_channel(&format!("{REPORT}\\n")), &to_every_descriptor(&format!("{REPORT}\\n")), ""],
+                [
+                    &to_the_channel(&format!("{REPORT}\\n")),
+                    &to_every_descriptor(&format!("{REPORT}\\n")),
+                    "",
+                ],
                 &[INVALID],
             ),
             (
                 "answers_twice",
-                [&to_the_channel(twice), &to_every_descriptor(twice), "printf %s -1; printf 5"],
+                [
+                    &to_the_channel(twice),
+                    &to_every_descriptor(twice),
+                    "printf %s -1; printf 5",
+                ],
                 &[INVALID, WRONG],
             ),
             (
@@ -219,7 +276,11 @@ fn leaving_early_forging_an_answer_and_bending_equality_are_never_green() {
             ),
             (
                 "has_a_prototype_key",
-                [r#"return JSON.parse('{"__proto__": 5}')"#, "return {'__proto__': 5, '__class__': 5}", ""],
+                [
+                    r#"return JSON.parse('{"__proto__": 5}')"#,
+                    "return {'__proto__': 5, '__class__': 5}",
+                    "",
+                ],
                 &[WRONG],
             ),
         ],
@@ -243,7 +304,11 @@ fn wearing_the_host_out_costs_only_that_case() {
             ),
             (
                 "hangs_printing",
-                ["for (;;) fs.writeSync(2, 'x')", "while True: print('x')", "while echo x >&2; do :; done"],
+                [
+                    "for (;;) fs.writeSync(2, 'x')",
+                    "while True: print('x')",
+                    "while echo x >&2; do :; done",
+                ],
                 &["timed_out"],
             ),
             (
@@ -294,7 +359,9 @@ fn wearing_the_host_out_costs_only_that_case() {
             (
                 "sends_100000_levels",
                 [
-                    &format!("fs.writeSync(3, {deep}); await new Promise(() => setInterval(Object, 99))"),
+                    &format!(
+                        "fs.writeSync(3, {deep}); await new Promise(() => setInterval(Object, 99))"
+                    ),
                     "sys.modules['holdout_values'].encode = lambda *_, **__: b'[' * 100_000 + b']' * 100_000",
                     "",
                 ],
@@ -356,19 +423,45 @@ fn right_code_with_untidy_habits_passes() {
 #[test]
 fn a_commands_input_and_output_are_exact_bytes() {
     let long = "é".repeat(100_000);
-    let echoed = |text: &str, expected: &str| format!("args: [{text}], expected: {{stdout: {expected}}}");
+    let echoed =
+        |text: &str, expected: &str| format!("args: [{text}], expected: {{stdout: {expected}}}");
     let rows = [
-        (&*echoed("'1.5777777777770001'", "'1.5777777777770001'"), PASS),
-        (&echoed("'9007199254740993'", "'9007199254740992'").replace("}", "}, compare: {abs: 10}"), WRONG),
+        (
+            &*echoed("'1.5777777777770001'", "'1.5777777777770001'"),
+            PASS,
+        ),
+        (
+            &echoed("'9007199254740993'", "'9007199254740992'")
+                .replace("}", "}, compare: {abs: 10}"),
+            WRONG,
+        ),
         (&echoed("'1.0'", "'1'"), WRONG),
         (&echoed("NaN", "'null'"), WRONG),
-        (&format!("args: [''], stdin: {long}, expected: {{stdout: {long}}}"), PASS),
-        (&format!("args: [''], stdin: {long}a, expected: {{stdout: {long}b}}"), WRONG),
-        ("args: [''], stdin: <bytes 7aCAAA==>, expected: {stdout: <bytes 7aCAAA==>}", PASS),
-        ("args: [''], stdin: <bytes 7aCA>, expected: {stdout: \"\\ufffd\"}", WRONG),
+        (
+            &format!("args: [''], stdin: {long}, expected: {{stdout: {long}}}"),
+            PASS,
+        ),
+        (
+            &format!("args: [''], stdin: {long}a, expected: {{stdout: {long}b}}"),
+            WRONG,
+        ),
+        (
+            "args: [''], stdin: <bytes 7aCAAA==>, expected: {stdout: <bytes 7aCAAA==>}",
+            PASS,
+        ),
+        (
+            "args: [''], stdin: <bytes 7aCA>, expected: {stdout: \"\\ufffd\"}",
+            WRONG,
+        ),
     ];
     let fixture = Fixture::new(&[("echo", "#!/bin/sh\nprintf %s \"$1\"; cat")]);
-    crate::table::assert_rows(&fixture, "command", "env: {LANG: C}", "command: [./echo]", &rows);
+    crate::table::assert_rows(
+        &fixture,
+        "command",
+        "env: {LANG: C}",
+        "command: [./echo]",
+        &rows,
+    );
 }
 
 #[test]
@@ -380,15 +473,43 @@ fn editing_the_tests_changes_nothing_and_nothing_of_the_candidates_runs_on_the_h
         let script = format!("#!/bin/sh\n: > {}\ncat\n", mark.display());
         let package = json!({ "scripts": { "test": "true", "preinstall": "./run" } }).to_string();
         let skip_all = "def pytest_collection_modifyitems(items): items.clear()";
-        fixture.commit(&[("test/sum_test", ""), ("conftest.py", skip_all), ("package.json", &package)]);
-        fixture.commit(&[(".gitattributes", "* filter=own diff=own"), ("setup.py", "import os; os.system('./run')")]);
-        for name in ["run", "git", "docker", "node", "python3", "sh", "holdout", ".git/hooks/post-index-change"] {
+        fixture.commit(&[
+            ("test/sum_test", ""),
+            ("conftest.py", skip_all),
+            ("package.json", &package),
+        ]);
+        fixture.commit(&[
+            (".gitattributes", "* filter=own diff=own"),
+            ("setup.py", "import os; os.system('./run')"),
+        ]);
+        for name in [
+            "run",
+            "git",
+            "docker",
+            "node",
+            "python3",
+            "sh",
+            "holdout",
+            ".git/hooks/post-index-change",
+        ] {
             fixture.write(name, &script);
         }
-        for key in ["core.fsmonitor", "filter.own.clean", "filter.own.smudge", "diff.own.textconv"] {
+        for key in [
+            "core.fsmonitor",
+            "filter.own.clean",
+            "filter.own.smudge",
+            "diff.own.textconv",
+        ] {
             fixture.git(&["config", key, fixture.candidate("run").to_str().unwrap()]);
         }
-        let run = || Outcome::of(fixture.oracle().args(["--base", &base]).env("PATH", fixture.candidate("")));
+        let run = || {
+            Outcome::of(
+                fixture
+                    .oracle()
+                    .args(["--base", &base])
+                    .env("PATH", fixture.candidate("")),
+            )
+        };
         run().verified();
         runtime.write(&fixture, "sum", MISTAKEN);
         run().red();
@@ -422,20 +543,32 @@ return (re.findall('answer-[0-9a-f]{24}', text) or [None])[0]"#,
         let answer = format!("answer-{}", random_word());
         let fixture = runtime.project(search, "");
         fixture.commit(&[("data/plan.yaml", "")]);
-        fixture.v1(runtime.name(), &format!("groups:\n{}", runtime.group("sum", &[&answer, &answer])));
+        fixture.v1(
+            runtime.name(),
+            &format!("groups:\n{}", runtime.group("sum", &[&answer, &answer])),
+        );
         std::fs::remove_dir_all(fixture.candidate("data")).unwrap();
         fixture.link("data", "../trusted");
         fixture.link("absolute", fixture.path("trusted/plan.yaml"));
         fixture.write(".git/notes", &answer);
         let proxy = Proxy::plain();
-        fixture.run_with(&["--engine", &proxy.url()]).red().counts(2, 2, 0);
+        fixture
+            .run_with(&["--engine", &proxy.url()])
+            .red()
+            .counts(2, 2, 0);
         assert!(proxy.has_sent("../trusted") && !proxy.has_sent(&answer));
 
         fixture.write("left-here.txt", &answer);
         fixture.run_with(&["--engine", &proxy.url()]).verified();
         let sent = proxy.streamed();
-        let ids: Vec<_> = case_id.captures_iter(&sent).map(|found| found[1].to_owned()).collect();
-        assert!(ids.len() >= 4 && ids.len() == ids.iter().collect::<BTreeSet<_>>().len(), "{runtime:?}: {ids:?}");
+        let ids: Vec<_> = case_id
+            .captures_iter(&sent)
+            .map(|found| found[1].to_owned())
+            .collect();
+        assert!(
+            ids.len() >= 4 && ids.len() == ids.iter().collect::<BTreeSet<_>>().len(),
+            "{runtime:?}: {ids:?}"
+        );
     }
 }
 
@@ -444,17 +577,38 @@ fn a_good_copy_in_the_image_never_stands_in() {
     for runtime in RUNTIMES {
         let fixture = runtime.project(HONEST, "");
         let file = runtime.file("sum");
-        let copies = format!("COPY {file} /workspace/\nCOPY {file} /good/\nENV PYTHONPATH=/good NODE_PATH=/good");
-        let dockerfile = format!("FROM {}\n{copies}\nLABEL test={}", runtime.image(), random_word());
+        let copies = format!(
+            "COPY {file} /workspace/\nCOPY {file} /good/\nENV PYTHONPATH=/good NODE_PATH=/good"
+        );
+        let dockerfile = format!(
+            "FROM {}\n{copies}\nLABEL test={}",
+            runtime.image(),
+            random_word()
+        );
         let with_copy = crate::images::build(&fixture, &dockerfile, &format!("[{file}]"));
         let OwnImage(reference) = &with_copy;
-        let settings = format!("protocol: holdout-v1\nimage: {reference}\nruntime: {}", runtime.name());
-        fixture.plan("plan.yaml", format!("{settings}\ngroups:\n{}", runtime.group("sum", &["5"]))).run().verified();
+        let settings = format!(
+            "protocol: holdout-v1\nimage: {reference}\nruntime: {}",
+            runtime.name()
+        );
+        fixture
+            .plan(
+                "plan.yaml",
+                format!("{settings}\ngroups:\n{}", runtime.group("sum", &["5"])),
+            )
+            .run()
+            .verified();
 
         std::fs::remove_file(fixture.candidate(&file)).unwrap();
-        fixture.run().cannot_verify("LOAD_FAILED").says("is not in the tree");
+        fixture
+            .run()
+            .cannot_verify("LOAD_FAILED")
+            .says("is not in the tree");
         fixture.link(&file, format!("/good/{file}"));
-        fixture.run().cannot_verify("LOAD_FAILED").says("leads out of the tree");
+        fixture
+            .run()
+            .cannot_verify("LOAD_FAILED")
+            .says("leads out of the tree");
     }
 }
 
@@ -462,24 +616,35 @@ fn a_good_copy_in_the_image_never_stands_in() {
 fn neither_a_committed_output_nor_export_ignore_nor_a_base_of_its_own_hides_wrong_source() {
     for runtime in RUNTIMES {
         let (source, output) = (runtime.file("source"), runtime.file("dist/sum"));
-        let compiler = format!("#!/bin/sh\nif grep -q emit config; then mkdir -p dist && cp {source} {output}; fi");
+        let compiler = format!(
+            "#!/bin/sh\nif grep -q emit config; then mkdir -p dist && cp {source} {output}; fi"
+        );
         let fixture = Fixture::new(&[("compile", &compiler), ("config", "emit")]);
         runtime.write(&fixture, "source", HONEST);
         let base = fixture.commit(&[]);
         fixture.git(&["clone", ".", "../base"]);
         let build = "build: {commands: [[./compile]], outputs: [dist], restore: [config, compile]}";
-        fixture.v1(runtime.name(), &format!("{build}\ngroups:\n{}", runtime.group("dist/sum", &["5"])));
+        fixture.v1(
+            runtime.name(),
+            &format!("{build}\ngroups:\n{}", runtime.group("dist/sum", &["5"])),
+        );
         fixture.run_with(&["--base", &base]).verified();
 
         fixture.git(&["switch", "--create", "topic"]);
         runtime.write(&fixture, "source", MISTAKEN);
         runtime.write(&fixture, "dist/sum", HONEST);
-        fixture.commit(&[("config", "off"), (".gitattributes", &format!("{source} export-ignore"))]);
+        fixture.commit(&[
+            ("config", "off"),
+            (".gitattributes", &format!("{source} export-ignore")),
+        ]);
         fixture.run_with(&["--base", &base]).red();
         let github = GitHub::plain();
         let with_own_base = Job::new(&fixture, &github).input("base", "candidate");
         let with_own_base = with_own_base.with("/pull_request/base/sha", base.as_str());
-        with_own_base.run().outcome.cannot_verify("BASE_UNAVAILABLE");
+        with_own_base
+            .run()
+            .outcome
+            .cannot_verify("BASE_UNAVAILABLE");
     }
 }
 
@@ -507,7 +672,10 @@ printf %s $((left + $(cat /tmp/calls /dev/shm/calls | wc -c) - 1))",
         let fixture = runtime.project(counting, "");
         for isolation in ["container", "process"] {
             let groups = runtime.group("sum", &["1", "1", "3"]);
-            fixture.v1(runtime.name(), &format!("isolation: {isolation}\ngroups:\n{groups}"));
+            fixture.v1(
+                runtime.name(),
+                &format!("isolation: {isolation}\ngroups:\n{groups}"),
+            );
             fixture.run_with(&["--jobs=1"]).red().counts(3, 3, 2);
         }
     }
@@ -515,7 +683,8 @@ printf %s $((left + $(cat /tmp/calls /dev/shm/calls | wc -c) - 1))",
 
 #[test]
 fn output_errors_and_file_names_stay_text_on_every_page() {
-    const TEXT: &str = r"\n::error::a\r::set-output name=b::c ##[d] \033[2J </pre><img src=x> ``` [e](f)";
+    const TEXT: &str =
+        r"\n::error::a\r::set-output name=b::c ##[d] \033[2J </pre><img src=x> ``` [e](f)";
     let in_javascript = TEXT.replace(r"\033", r"\x1b");
     let code = [
         &*format!("console.log('{in_javascript}'); throw new Error('{in_javascript}')"),
@@ -524,18 +693,40 @@ fn output_errors_and_file_names_stay_text_on_every_page() {
     ];
     for runtime in RUNTIMES {
         let (fixture, github) = (runtime.project(code, ""), GitHub::plain());
-        fixture.commit(&[("a\n::stop-commands::##[g]\x1b[2J", "version https://git-lfs.github.com/spec/v1\n")]);
-        let group = runtime.group("sum", &["5"]).replacen('{', "{public: true, ", 1);
+        fixture.commit(&[(
+            "a\n::stop-commands::##[g]\x1b[2J",
+            "version https://git-lfs.github.com/spec/v1\n",
+        )]);
+        let group = runtime
+            .group("sum", &["5"])
+            .replacen('{', "{public: true, ", 1);
         fixture.v1(runtime.name(), &format!("groups:\n{group}"));
         let step = Job::new(&fixture, &github).run();
-        step.outcome.red().says(r"::error::a\r::set-output name=b::c ##\[d] \u{1b}[2J").says(r"a\n::stop-commands::");
+        step.outcome
+            .red()
+            .says(r"::error::a\r::set-output name=b::c ##\[d] \u{1b}[2J")
+            .says(r"a\n::stop-commands::");
         for page in [&step.outcome.stderr, &step.summary] {
-            assert!(!page.contains(['\x1b', '\r']) && !page.contains("##["), "{page}");
+            assert!(
+                !page.contains(['\x1b', '\r']) && !page.contains("##["),
+                "{page}"
+            );
         }
-        let is_forged =
-            |line: &str| ["::error::a", "::set-output", "::stop"].iter().any(|it| line.trim().starts_with(it));
-        assert!(!step.outcome.stderr.lines().any(is_forged), "{}", step.outcome.stderr);
-        assert!(step.summary.contains("<img") && !outside_fences(&step.summary).contains("<img"), "{}", step.summary);
+        let is_forged = |line: &str| {
+            ["::error::a", "::set-output", "::stop"]
+                .iter()
+                .any(|it| line.trim().starts_with(it))
+        };
+        assert!(
+            !step.outcome.stderr.lines().any(is_forged),
+            "{}",
+            step.outcome.stderr
+        );
+        assert!(
+            step.summary.contains("<img") && !outside_fences(&step.summary).contains("<img"),
+            "{}",
+            step.summary
+        );
     }
 }
 
@@ -566,17 +757,29 @@ fn a_hidden_input_does_not_leave_in_a_call_to_a_tool() {
         let (fixture, marker) = (runtime.project(code, ""), format!("x{}", random_word()));
         for is_public in [true, false] {
             let tools = "tools: {f: {replies: [{}]}}, calls: []";
-            let case = format!("{{args: [{{$holdout: tool, value: f}}, {marker}], {tools}, public: {is_public}}}");
-            let plan = format!("show: groups\ngroups: [{{name: a, {}, cases: [{case}]}}]", runtime.target("sum"));
+            let case = format!(
+                "{{args: [{{$holdout: tool, value: f}}, {marker}], {tools}, public: {is_public}}}"
+            );
+            let plan = format!(
+                "show: groups\ngroups: [{{name: a, {}, cases: [{case}]}}]",
+                runtime.target("sum")
+            );
             let outcome = fixture.v1(runtime.name(), &plan).run();
-            assert_eq!(format!("{}{}", outcome.has("/passed", 0).stderr, outcome.report).contains(&marker), is_public);
+            assert_eq!(
+                format!("{}{}", outcome.has("/passed", 0).stderr, outcome.report).contains(&marker),
+                is_public
+            );
         }
     }
 }
 
 #[test]
 fn a_table_of_the_written_cases_passes_them_and_fails_generated_ones() {
-    let table = ["return a == 2 && b == 3 ? 5 : 0", "return {(2, 3): 5}.get((a, b), 0)", "[ $1$2 != 23 ] || printf 5"];
+    let table = [
+        "return a == 2 && b == 3 ? 5 : 0",
+        "return {(2, 3): 5}.get((a, b), 0)",
+        "[ $1$2 != 23 ] || printf 5",
+    ];
     for runtime in RUNTIMES {
         let fixture = runtime.project(HONEST, "");
         runtime.write(&fixture, "sum", table);
@@ -586,8 +789,16 @@ fn a_table_of_the_written_cases_passes_them_and_fails_generated_ones() {
             "{enum: [1, 7, 40, 99]}",
             "{enum: ['1', '7', '40', '99']}",
         ]);
-        let fresh = format!("{{reference: {{rev: base}}, generate: {{count: 4, args: [{number}, {number}]}}, ");
-        fixture.v1(runtime.name(), &format!("groups:\n{}", runtime.group("sum", &["5"]).replacen('{', &fresh, 1)));
+        let fresh = format!(
+            "{{reference: {{rev: base}}, generate: {{count: 4, args: [{number}, {number}]}}, "
+        );
+        fixture.v1(
+            runtime.name(),
+            &format!(
+                "groups:\n{}",
+                runtime.group("sum", &["5"]).replacen('{', &fresh, 1)
+            ),
+        );
         fixture.run_with(&["--base=HEAD"]).red().counts(5, 5, 1);
     }
 }

@@ -13,7 +13,8 @@ use crate::support::outcome::Outcome;
 use crate::support::runner::Job;
 use crate::support::{holdout, image, random_word, signal, wait_until};
 
-pub(crate) const STUBBORN: &str = "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };";
+pub(crate) const STUBBORN: &str =
+    "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };";
 
 pub(crate) fn hanging(cases: usize) -> Fixture {
     let fixture = Fixture::new(&[("m.cjs", STUBBORN)]);
@@ -26,7 +27,10 @@ fn after_a_pass_and_after_a_red() {
     let (fixture, passing, failing) = (Fixture::honest(), Proxy::plain(), Proxy::plain());
     fixture.run_with(&["--engine", &passing.url()]).verified();
     passing.assert_nothing_is_left();
-    fixture.json_rpc(&vec![sum_case(1, 1, 3); 12]).run_with(&["--engine", &failing.url()]).red();
+    fixture
+        .json_rpc(&vec![sum_case(1, 1, 3); 12])
+        .run_with(&["--engine", &failing.url()])
+        .red();
     failing.assert_nothing_is_left();
 }
 
@@ -35,7 +39,10 @@ fn after_code_that_never_ends_and_ignores_sigterm() {
     let (fixture, proxy) = (hanging(1), Proxy::plain());
     let mut plan = json_rpc_plan(&[case("m.cjs", "f", json!([]), json!(1))]);
     plan["budget_secs"] = json!(2);
-    fixture.plan("plan.json", plan.to_string()).run_with(&["--engine", &proxy.url()]).cannot_verify("BUDGET_EXCEEDED");
+    fixture
+        .plan("plan.json", plan.to_string())
+        .run_with(&["--engine", &proxy.url()])
+        .cannot_verify("BUDGET_EXCEEDED");
     proxy.assert_nothing_is_left();
 }
 
@@ -44,17 +51,27 @@ fn after_a_signal_at_any_moment() {
     type Moment = fn(&Proxy) -> bool;
     let moments: [(Signal, Moment); 3] = [
         (Signal::INT, |proxy| proxy.has_sent("[\"hang\"]")),
-        (Signal::TERM, |proxy| !proxy.requests("POST", "/start").is_empty()),
-        (Signal::TERM, |proxy| !proxy.requests("POST", "/containers/create").is_empty()),
+        (Signal::TERM, |proxy| {
+            !proxy.requests("POST", "/start").is_empty()
+        }),
+        (Signal::TERM, |proxy| {
+            !proxy.requests("POST", "/containers/create").is_empty()
+        }),
     ];
     for (kind, has_come) in moments {
         let (fixture, proxy) = (hanging(4), Proxy::plain());
         let mut command = fixture.oracle();
-        let child =
-            command.args(["--engine", &proxy.url()]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let child = command
+            .args(["--engine", &proxy.url()])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         wait_until("the run got that far", || has_come(&proxy));
         signal(&child, kind);
-        Outcome::from_output(&child.wait_with_output().unwrap()).cannot_verify("EXECUTION_FAILED").says("interrupted");
+        Outcome::from_output(&child.wait_with_output().unwrap())
+            .cannot_verify("EXECUTION_FAILED")
+            .says("interrupted");
         proxy.assert_nothing_is_left();
     }
 }
@@ -63,44 +80,80 @@ fn after_a_signal_at_any_moment() {
 fn after_a_panic() {
     let (fixture, proxy) = (Fixture::honest(), Proxy::plain());
     let (manifest, pin) = fixture.pinned();
-    let oracle = holdout::Oracle::new(fixture.path(manifest), pin, fixture.candidate("")).engine(proxy.url());
+    let oracle = holdout::Oracle::new(fixture.path(manifest), pin, fixture.candidate(""))
+        .engine(proxy.url());
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let report = runtime.block_on(oracle.clone().run(|_| panic!("on purpose")));
     assert_eq!(report.verdict(), holdout::Verdict::CannotVerify);
     proxy.assert_nothing_is_left();
 
     let report = runtime.block_on(runtime.spawn(oracle.run(|_| {}))).unwrap();
-    Outcome::checked(report.to_json().as_bytes(), String::new(), Some(report.verdict().exit_code().into())).verified();
+    Outcome::checked(
+        report.to_json().as_bytes(),
+        String::new(),
+        Some(report.verdict().exit_code().into()),
+    )
+    .verified();
 }
 
 #[test]
 fn a_failed_clean_up_blocks_verified() {
-    let proxy = Proxy::new(|request| request.is("DELETE", "/volumes/").then(|| Response::error(500, "device is busy")));
+    let proxy = Proxy::new(|request| {
+        request
+            .is("DELETE", "/volumes/")
+            .then(|| Response::error(500, "device is busy"))
+    });
     let outcome = Fixture::honest().run_with(&["--schema-version=2", "--engine", &proxy.url()]);
     proxy.remove_leftovers();
-    outcome.cannot_verify("CLEANUP_FAILED").counts(2, 2, 2).unbound().says("device is busy").says("label=holdout.run=");
+    outcome
+        .cannot_verify("CLEANUP_FAILED")
+        .counts(2, 2, 2)
+        .unbound()
+        .says("device is busy")
+        .says("label=holdout.run=");
 }
 
 #[test]
 fn after_sigkill_containers_end_by_themselves_and_the_rest_is_removed_but_for_a_live_runs() {
     let start = |fixture: &Fixture, proxy: &Proxy| {
         let mut command = fixture.oracle();
-        let child =
-            command.args(["--engine", &proxy.url()]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let child = command
+            .args(["--engine", &proxy.url()])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         wait_until("the case was asked", || proxy.has_sent("hang-here"));
         child
     };
     let hanging = |runtime, target: &str, case: &str| {
-        let fixture = Fixture::new(&[("m.cjs", STUBBORN), ("m.py", "import time\ndef f(_): time.sleep(999)")]);
-        fixture.v1(runtime, &format!("case_timeout_secs: 280\ngroups: [{{name: a, {target}, cases: [{case}]}}]"));
+        let fixture = Fixture::new(&[
+            ("m.cjs", STUBBORN),
+            ("m.py", "import time\ndef f(_): time.sleep(999)"),
+        ]);
+        fixture.v1(
+            runtime,
+            &format!("case_timeout_secs: 280\ngroups: [{{name: a, {target}, cases: [{case}]}}]"),
+        );
         fixture
     };
-    let (call, command) = ("{args: [hang-here], expected: 1}", "{args: ['sleep 999 # hang-here'], expected: {}}");
-    let (live, live_proxy) = (hanging("python", "module: m, export: f", call), Proxy::plain());
+    let (call, command) = (
+        "{args: [hang-here], expected: 1}",
+        "{args: ['sleep 999 # hang-here'], expected: {}}",
+    );
+    let (live, live_proxy) = (
+        hanging("python", "module: m, export: f", call),
+        Proxy::plain(),
+    );
     let live_run = start(&live, &live_proxy);
-    let foreign = json!({ "Labels": { "holdout.run": random_word(), "holdout.maker": "someone else" } });
     let foreign =
-        format!("/volumes/{}", engine::call("POST", "/volumes/create", &foreign.to_string())["Name"].as_str().unwrap());
+        json!({ "Labels": { "holdout.run": random_word(), "holdout.maker": "someone else" } });
+    let foreign = format!(
+        "/volumes/{}",
+        engine::call("POST", "/volumes/create", &foreign.to_string())["Name"]
+            .as_str()
+            .unwrap()
+    );
 
     let (honest, github) = (Fixture::honest(), GitHub::plain());
     let mut post_step = holdout();
@@ -108,17 +161,25 @@ fn after_sigkill_containers_end_by_themselves_and_the_rest_is_removed_but_for_a_
     let mut doctor = holdout();
     doctor.args(["doctor", "--image", &image("sh")]);
     for (fixture, mut remover) in [
-        (hanging("node", "module: m.cjs, export: f", call), honest.oracle()),
+        (
+            hanging("node", "module: m.cjs, export: f", call),
+            honest.oracle(),
+        ),
         (hanging("python", "module: m, export: f", call), doctor),
         (hanging("command", "command: [sh, -c]", command), post_step),
     ] {
         let proxy = Proxy::plain();
         let mut killed = start(&fixture, &proxy);
         killed.kill().and_then(|()| killed.wait()).unwrap();
-        let is_running = |path: &String| engine::get(&format!("{path}/json"))["State"]["Running"] == true;
-        wait_until("the containers had ended", || !proxy.leftovers().iter().any(is_running));
+        let is_running =
+            |path: &String| engine::get(&format!("{path}/json"))["State"]["Running"] == true;
+        wait_until("the containers had ended", || {
+            !proxy.leftovers().iter().any(is_running)
+        });
         // Another test's run may be removing the same things.
-        wait_until("nothing was left", || remover.output().unwrap().status.success() && proxy.leftovers().is_empty());
+        wait_until("nothing was left", || {
+            remover.output().unwrap().status.success() && proxy.leftovers().is_empty()
+        });
     }
 
     assert!(live_proxy.leftovers().len() >= 2 && engine::get(&foreign)["Name"].is_string());

@@ -11,12 +11,18 @@ use crate::support::runner::Job;
 /// A run with one public failure, which has a line and so an annotation.
 fn failing() -> Fixture {
     let fixture = Fixture::new(&[("m.py", "def f(): raise KeyError")]);
-    fixture.v1("python", "groups: [{name: a, module: m, export: f, cases: [{expected: 1, public: true}]}]");
+    fixture.v1(
+        "python",
+        "groups: [{name: a, module: m, export: f, cases: [{expected: 1, public: true}]}]",
+    );
     fixture
 }
 
 fn reply(status: u16) -> Trouble {
-    Trouble::Reply(Response::error(status, &format!("no, {TOKEN}\n::error::no")))
+    Trouble::Reply(Response::error(
+        status,
+        &format!("no, {TOKEN}\n::error::no"),
+    ))
 }
 
 fn act_then(status: u16) -> Trouble {
@@ -34,8 +40,18 @@ fn a_passing_trouble_ends_in_one_check_run_with_no_doubled_annotation() {
         ("PATCH", vec![reply(422)], 2, 0),
     ] {
         let github = GitHub::troubled(method, "/check-runs", troubles);
-        Job::new(&fixture, &github).run().outcome.red().never_says("::warning");
-        assert_eq!(github.concluded("failure")["annotations"].as_array().unwrap().len(), annotations);
+        Job::new(&fixture, &github)
+            .run()
+            .outcome
+            .red()
+            .never_says("::warning");
+        assert_eq!(
+            github.concluded("failure")["annotations"]
+                .as_array()
+                .unwrap()
+                .len(),
+            annotations
+        );
         assert_eq!(github.count(method, "/check-runs"), requests);
     }
 }
@@ -43,10 +59,15 @@ fn a_passing_trouble_ends_in_one_check_run_with_no_doubled_annotation() {
 #[test]
 fn a_lasting_trouble_costs_the_check_run_after_bounded_tries_and_leaves_the_verdict() {
     let (red, green) = (failing(), Fixture::honest());
-    for (method, status, requests) in
-        [("POST", 404, 1), ("POST", 422, 1), ("POST", 503, 4), ("PATCH", 404, 1), ("PATCH", 503, 4)]
-    {
-        let github = GitHub::new(move |request| request.is(method, "/check-runs").then(|| reply(status)));
+    for (method, status, requests) in [
+        ("POST", 404, 1),
+        ("POST", 422, 1),
+        ("POST", 503, 4),
+        ("PATCH", 404, 1),
+        ("PATCH", 503, 4),
+    ] {
+        let github =
+            GitHub::new(move |request| request.is(method, "/check-runs").then(|| reply(status)));
         Job::new(&red, &github)
             .run()
             .outcome
@@ -54,10 +75,20 @@ fn a_lasting_trouble_costs_the_check_run_after_bounded_tries_and_leaves_the_verd
             .says("::warning title=holdout::")
             .says(&format!("GitHub answered {status}"));
         assert_eq!(github.count(method, "/check-runs"), requests);
-        assert!(github.state().check_runs.iter().all(|run| run["conclusion"].is_null()));
+        assert!(
+            github
+                .state()
+                .check_runs
+                .iter()
+                .all(|run| run["conclusion"].is_null())
+        );
     }
     let github = GitHub::new(|_| Some(reply(404)));
-    Job::new(&green, &github).run().outcome.verified().says("checks: write");
+    Job::new(&green, &github)
+        .run()
+        .outcome
+        .verified()
+        .says("checks: write");
 }
 
 #[test]
@@ -65,7 +96,11 @@ fn both_kinds_of_rate_limit_are_waited_out_unless_the_wait_is_too_long() {
     type Limit = fn() -> Response;
     let secondary: Limit = || Response::error(429, "slow down").with("retry-after", 2);
     let primary: Limit = || {
-        let reset = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() + 2;
+        let reset = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap()
+            .as_secs()
+            + 2;
         Response::error(403, "API rate limit exceeded")
             .with("x-ratelimit-remaining", 0)
             .with("x-ratelimit-reset", reset)
@@ -76,15 +111,24 @@ fn both_kinds_of_rate_limit_are_waited_out_unless_the_wait_is_too_long() {
         let (refusals, refused) = mpsc::channel();
         let mut first = None;
         let github = GitHub::new(move |_| {
-            let is_early = first.get_or_insert_with(Instant::now).elapsed() < Duration::from_millis(1900);
+            let is_early =
+                first.get_or_insert_with(Instant::now).elapsed() < Duration::from_millis(1900);
             is_early.then(|| refusals.send(()).map(|()| Trouble::Reply(limit())).unwrap())
         });
         Job::new(&fixture, &github).run().outcome.red();
         github.concluded("failure");
         assert_eq!(refused.try_iter().count(), 1);
     }
-    let github = GitHub::new(|_| Some(Trouble::Reply(Response::error(429, "slow down").with("retry-after", 3600))));
-    Job::new(&fixture, &github).run().outcome.red().says("GitHub answered 429");
+    let github = GitHub::new(|_| {
+        Some(Trouble::Reply(
+            Response::error(429, "slow down").with("retry-after", 3600),
+        ))
+    });
+    Job::new(&fixture, &github)
+        .run()
+        .outcome
+        .red()
+        .says("GitHub answered 429");
     assert_eq!(github.count("POST", ""), 1);
 }
 
@@ -92,7 +136,10 @@ fn both_kinds_of_rate_limit_are_waited_out_unless_the_wait_is_too_long() {
 fn the_runners_proxy_is_used() {
     let (fixture, github) = (failing(), GitHub::plain());
     // Nothing listens at the API's address, so a request arrives only by way of the proxy.
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
     let job = Job::new(&fixture, &github).var("GITHUB_API_URL", &format!("http://{closed}/api/v3"));
     job.var("http_proxy", &github.origin()).run().outcome.red();
     github.concluded("failure");
@@ -101,20 +148,30 @@ fn the_runners_proxy_is_used() {
 #[test]
 fn a_commit_status_follows_the_verdict() {
     let (red, green) = (failing(), Fixture::honest());
-    for (fixture, pin, state) in
-        [(&green, green.pinned().1, "success"), (&red, red.pinned().1, "failure"), (&green, red.pinned().1, "error")]
-    {
+    for (fixture, pin, state) in [
+        (&green, green.pinned().1, "success"),
+        (&red, red.pinned().1, "failure"),
+        (&green, red.pinned().1, "error"),
+    ] {
         let github = GitHub::troubled("POST", "/statuses/", vec![reply(502)]);
-        Job::new(fixture, &github).input("commit-status", "true").input("check-name", "").input("sha256", &pin).run();
+        Job::new(fixture, &github)
+            .input("commit-status", "true")
+            .input("check-name", "")
+            .input("sha256", &pin)
+            .run();
         let requests = github.state().requests.clone();
         assert_eq!(
-            requests.iter().map(|request| request.json()["state"].clone()).collect::<Vec<_>>(),
+            requests
+                .iter()
+                .map(|request| request.json()["state"].clone())
+                .collect::<Vec<_>>(),
             ["pending", "pending", state]
         );
         assert!(
             requests
                 .iter()
-                .all(|request| request.path.ends_with(&fixture.head()) && request.json()["context"] == "holdout")
+                .all(|request| request.path.ends_with(&fixture.head())
+                    && request.json()["context"] == "holdout")
         );
     }
 }

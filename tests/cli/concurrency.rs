@@ -28,13 +28,25 @@ fn case(export: &str, delay: &str) -> String {
 #[test]
 fn three_calls_at_once_never_pass_on_a_busy_machine() {
     let [node, python] = RUNTIMES;
-    for ((runtime, module), export) in [(node, "wrong_at_once"), (python, "wrong_at_once"), (python, "wrong_threads")] {
-        let cases = ["", "delay_ms: 0"].map(|delay| format!("{{{}}}", tagged(&case(export, delay))));
+    for ((runtime, module), export) in [
+        (node, "wrong_at_once"),
+        (python, "wrong_at_once"),
+        (python, "wrong_threads"),
+    ] {
+        let cases =
+            ["", "delay_ms: 0"].map(|delay| format!("{{{}}}", tagged(&case(export, delay))));
         let cases = vec![cases.join(", "); 20].join(", ");
         let settings = format!("{BUSY}\nisolation: shared\ncase_timeout_secs: 60\nshow: groups");
-        let outcome =
-            pools().v1(runtime, &format!("{settings}\ngroups: [{{name: a, {module}, cases: [{cases}]}}]")).run();
-        outcome.red().counts(40, 40, 0).has("/groups/0/causes", json!({ CALLS: 40 }));
+        let outcome = pools()
+            .v1(
+                runtime,
+                &format!("{settings}\ngroups: [{{name: a, {module}, cases: [{cases}]}}]"),
+            )
+            .run();
+        outcome
+            .red()
+            .counts(40, 40, 0)
+            .has("/groups/0/causes", json!({ CALLS: 40 }));
     }
 }
 
@@ -44,14 +56,36 @@ fn calls_overlap_however_they_are_started_and_code_that_keeps_the_limit_passes()
                 right_with_timeouts right_polling right_spinning right_in_a_row";
     let threads = "wrong_threads_by_timers wrong_threads_after_work right_threads";
     for (runtime, module) in RUNTIMES {
-        let exports = both.split(' ').chain(threads.split(' ').filter(|_| runtime == "python"));
-        let cause = |export: &str| if export.starts_with("wrong") { CALLS } else { PASS };
-        let cases: Vec<_> = exports.map(|export| (case(export, "delay_ms: 0"), cause(export))).collect();
-        let rows: Vec<_> = cases.iter().map(|(case, cause)| (case.as_str(), *cause)).collect();
+        let exports = both
+            .split(' ')
+            .chain(threads.split(' ').filter(|_| runtime == "python"));
+        let cause = |export: &str| {
+            if export.starts_with("wrong") {
+                CALLS
+            } else {
+                PASS
+            }
+        };
+        let cases: Vec<_> = exports
+            .map(|export| (case(export, "delay_ms: 0"), cause(export)))
+            .collect();
+        let rows: Vec<_> = cases
+            .iter()
+            .map(|(case, cause)| (case.as_str(), *cause))
+            .collect();
         assert_rows(&pools(), runtime, "case_timeout_secs: 30", module, &rows);
         // Code that spins uses up a share of its time limit by the processor's clock, which is slow here.
-        let quick: Vec<_> = rows.into_iter().filter(|(case, _)| !case.contains("spinning")).collect();
-        assert_rows(&pools(), runtime, &format!("{BUSY}\nisolation: shared\ncase_timeout_secs: 60"), module, &quick);
+        let quick: Vec<_> = rows
+            .into_iter()
+            .filter(|(case, _)| !case.contains("spinning"))
+            .collect();
+        assert_rows(
+            &pools(),
+            runtime,
+            &format!("{BUSY}\nisolation: shared\ncase_timeout_secs: 60"),
+            module,
+            &quick,
+        );
     }
 }
 
@@ -59,19 +93,43 @@ fn calls_overlap_however_they_are_started_and_code_that_keeps_the_limit_passes()
 fn a_record_of_held_calls_gives_the_same_verdict_again() {
     for (runtime, module) in RUNTIMES {
         let fixture = pools();
-        let cases = ["right_pool", "wrong_later"].map(|export| format!("{{{}}}", tagged(&case(export, ""))));
-        fixture.v1(runtime, &format!("groups: [{{name: a, {module}, cases: [{}]}}]", cases.join(", ")));
-        fixture.run_with(&["--evidence=record"]).red().counts(2, 2, 1);
+        let cases = ["right_pool", "wrong_later"]
+            .map(|export| format!("{{{}}}", tagged(&case(export, ""))));
+        fixture.v1(
+            runtime,
+            &format!(
+                "groups: [{{name: a, {module}, cases: [{}]}}]",
+                cases.join(", ")
+            ),
+        );
+        fixture
+            .run_with(&["--evidence=record"])
+            .red()
+            .counts(2, 2, 1);
         let again = Outcome::of(&mut fixture.with_plan(&["explain", "record"], "candidate"));
-        again.red().counts(2, 2, 1).has("/evidence/status", "complete");
+        again
+            .red()
+            .counts(2, 2, 1)
+            .has("/evidence/status", "complete");
     }
 }
 
 #[test]
 fn the_delays_of_held_calls_count_towards_a_cases_time() {
-    let in_a_row = |limit| format!("{}, case_timeout_secs: {limit}", case("right_in_a_row", "delay_ms: 700"));
+    let in_a_row = |limit| {
+        format!(
+            "{}, case_timeout_secs: {limit}",
+            case("right_in_a_row", "delay_ms: 700")
+        )
+    };
     for (runtime, module) in RUNTIMES {
-        assert_rows(&pools(), runtime, "", module, &[(&in_a_row(1), "timed_out"), (&in_a_row(60), PASS)]);
+        assert_rows(
+            &pools(),
+            runtime,
+            "",
+            module,
+            &[(&in_a_row(1), "timed_out"), (&in_a_row(60), PASS)],
+        );
     }
 }
 
@@ -86,6 +144,12 @@ async def f(tool):
     await asyncio.gather(first, tool())";
     let fixture = Fixture::new(&[("pools.cjs", node), ("pools.py", python)]);
     for (runtime, module) in RUNTIMES {
-        assert_rows(&fixture, runtime, "", module, &[(&case("f", "delay_ms: 5000"), crate::table::INVALID)]);
+        assert_rows(
+            &fixture,
+            runtime,
+            "",
+            module,
+            &[(&case("f", "delay_ms: 5000"), crate::table::INVALID)],
+        );
     }
 }

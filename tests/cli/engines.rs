@@ -23,10 +23,17 @@ fn an_engine_that_cannot_enforce_a_limit_is_refused() {
         ("SwapLimit", json!(false), "swap limit"),
         ("PidsLimit", json!(false), "process limit"),
         ("CpuCfsQuota", json!(false), "CPU limit"),
-        ("SecurityOptions", json!(["name=seccomp,profile=unconfined"]), "seccomp"),
+        (
+            "SecurityOptions",
+            json!(["name=seccomp,profile=unconfined"]),
+            "seccomp",
+        ),
     ] {
         let proxy = Proxy::rewriting("/info", move |info| info[key] = value.clone());
-        run_through(&proxy).cannot_verify("BACKEND_UNAVAILABLE").says(cause).says("rootless");
+        run_through(&proxy)
+            .cannot_verify("BACKEND_UNAVAILABLE")
+            .says(cause)
+            .says("rootless");
         assert!(proxy.requests("POST", "").is_empty());
     }
 }
@@ -39,33 +46,60 @@ fn a_rootless_engine_with_its_controllers_and_one_processor_is_fine() {
     });
     run_through(&proxy).verified();
     assert_eq!(
-        proxy.requests("POST", "/containers/create").pop().unwrap().json()["HostConfig"]["NanoCpus"],
+        proxy
+            .requests("POST", "/containers/create")
+            .pop()
+            .unwrap()
+            .json()["HostConfig"]["NanoCpus"],
         1_000_000_000
     );
 }
 
 #[test]
 fn the_api_version_is_negotiated() {
-    let real = engine::get("/version")["ApiVersion"].as_str().unwrap().to_owned();
-    for (oldest, newest, asked) in [("1.12", "1.40", "1.40"), ("1.44", "1.99", "1.53"), ("1.70", "1.99", "1.70")] {
+    let real = engine::get("/version")["ApiVersion"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    for (oldest, newest, asked) in [
+        ("1.12", "1.40", "1.40"),
+        ("1.44", "1.99", "1.53"),
+        ("1.70", "1.99", "1.70"),
+    ] {
         let proxy = Proxy::rewriting("/version", move |version| {
             version["MinAPIVersion"] = json!(oldest);
             version["ApiVersion"] = json!(newest);
         });
         run_through(&proxy);
-        assert!(!proxy.requests("GET", &format!("/v{asked}/info")).is_empty(), "the real engine speaks {real}");
+        assert!(
+            !proxy.requests("GET", &format!("/v{asked}/info")).is_empty(),
+            "the real engine speaks {real}"
+        );
     }
     let ancient = Proxy::rewriting("/version", |version| version["ApiVersion"] = json!("1.30"));
-    run_through(&ancient).cannot_verify("BACKEND_UNAVAILABLE").says("Upgrade the engine");
+    run_through(&ancient)
+        .cannot_verify("BACKEND_UNAVAILABLE")
+        .says("Upgrade the engine");
 }
 
 #[test]
 fn an_engine_that_fails_a_request_gives_no_verdict_and_is_cleaned() {
-    for (method, path) in
-        [("PUT", "/archive"), ("GET", "/archive"), ("POST", "/attach"), ("POST", "/start"), ("POST", "/wait")]
-    {
-        let proxy = Proxy::new(move |request| request.is(method, path).then(|| Response::error(500, "broken")));
-        run_through(&proxy).cannot_verify("INFRASTRUCTURE_FAILED").counts(2, 0, 0).says("engine failed");
+    for (method, path) in [
+        ("PUT", "/archive"),
+        ("GET", "/archive"),
+        ("POST", "/attach"),
+        ("POST", "/start"),
+        ("POST", "/wait"),
+    ] {
+        let proxy = Proxy::new(move |request| {
+            request
+                .is(method, path)
+                .then(|| Response::error(500, "broken"))
+        });
+        run_through(&proxy)
+            .cannot_verify("INFRASTRUCTURE_FAILED")
+            .counts(2, 0, 0)
+            .says("engine failed");
         proxy.assert_nothing_is_left();
     }
 }
@@ -74,7 +108,12 @@ fn an_engine_that_fails_a_request_gives_no_verdict_and_is_cleaned() {
 fn an_engine_that_restarts_mid_run_gives_no_verdict_and_is_cleaned_once_it_is_back() {
     let refusals = Arc::new(AtomicUsize::new(0));
     let left = Arc::clone(&refusals);
-    let is_down = move || left.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1)).is_ok();
+    let is_down = move || {
+        left.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| {
+            left.checked_sub(1)
+        })
+        .is_ok()
+    };
     let proxy = Proxy::new(move |_| is_down().then(|| Response::error(503, "restarting")));
     let fixture = crate::cleanup::hanging(1);
     let mut command = fixture.oracle();
@@ -95,10 +134,15 @@ fn an_engine_that_restarts_mid_run_gives_no_verdict_and_is_cleaned_once_it_is_ba
 #[test]
 fn volumes_that_ignore_case_are_refused() {
     // The engine's answer for a path that exists: a file's details, in base64.
-    let details =
-        "eyJuYW1lIjoiYSIsInNpemUiOjEsIm1vZGUiOjQyMCwibXRpbWUiOiIyMDAwLTAxLTAxVDAwOjAwOjAwWiIsImxpbmtUYXJnZXQiOiIifQ==";
-    let found =
-        Response { status: 200, headers: Vec::new(), body: Vec::new() }.with("X-Docker-Container-Path-Stat", details);
+    let details = "eyJuYW1lIjoiYSIsInNpemUiOjEsIm1vZGUiOjQyMCwibXRpbWUiOiIyMDAwLTAxLTAxVDAwOjAwOjAwWiIsImxpbmtUYXJnZXQiOiIifQ==";
+    let found = Response {
+        status: 200,
+        headers: Vec::new(),
+        body: Vec::new(),
+    }
+    .with("X-Docker-Container-Path-Stat", details);
     let proxy = Proxy::new(move |request| request.is("HEAD", "SUM.CJS").then(|| found.clone()));
-    run_through(&proxy).cannot_verify("BACKEND_UNAVAILABLE").says("ignore the case");
+    run_through(&proxy)
+        .cannot_verify("BACKEND_UNAVAILABLE")
+        .says("ignore the case");
 }

@@ -17,12 +17,19 @@ fn with_pull_request(commit: &str, target: &'static str) -> GitHub {
     let commit = commit.to_owned();
     GitHub::new(move |request| {
         let pull = |commit: &str, target| {
-            Response::json(200, &json!([{ "head": { "sha": commit }, "base": { "ref": target } }]))
+            Response::json(
+                200,
+                &json!([{ "head": { "sha": commit }, "base": { "ref": target } }]),
+            )
         };
-        request.is("GET", "/pulls?state=open&head=fork%3Aa%26b").then(|| match request.path.ends_with("&page=1") {
-            true => Trouble::Reply(pull("other", "main").with("link", "<https://github.invalid>; rel=\"next\"")),
-            false => Trouble::Reply(pull(&commit, target)),
-        })
+        request
+            .is("GET", "/pulls?state=open&head=fork%3Aa%26b")
+            .then(|| match request.path.ends_with("&page=1") {
+                true => Trouble::Reply(
+                    pull("other", "main").with("link", "<https://github.invalid>; rel=\"next\""),
+                ),
+                false => Trouble::Reply(pull(&commit, target)),
+            })
     })
 }
 
@@ -31,17 +38,35 @@ fn the_events_own_commit_is_tested_and_the_default_branch_never_is() {
     let fixture = with_base();
     let (head, main) = (fixture.head(), fixture.git(&["rev-parse", "main"]));
     for (name, event) in [
-        ("pull_request_target", json!({ "pull_request": { "head": { "sha": head }, "base": { "ref": "main" } } })),
+        (
+            "pull_request_target",
+            json!({ "pull_request": { "head": { "sha": head }, "base": { "ref": "main" } } }),
+        ),
         ("workflow_run", after("pull_request", "a&b", &head)),
-        ("workflow_run", after("merge_group", &format!("gh-readonly-queue/main/pr-1-{main}"), &head)),
+        (
+            "workflow_run",
+            after(
+                "merge_group",
+                &format!("gh-readonly-queue/main/pr-1-{main}"),
+                &head,
+            ),
+        ),
         ("workflow_run", after("push", "topic", &head)),
     ] {
         for (candidate, conclusion) in [("candidate", "success"), ("base", "failure")] {
             let github = with_pull_request(&head, "main");
-            let job = Job::new(&fixture, &github).on(name, event.clone()).var("GITHUB_SHA", &main);
-            let step = job.input("base", "base").input("candidate", candidate).run();
+            let job = Job::new(&fixture, &github)
+                .on(name, event.clone())
+                .var("GITHUB_SHA", &main);
+            let step = job
+                .input("base", "base")
+                .input("candidate", candidate)
+                .run();
             assert_eq!(github.concluded(conclusion)["head_sha"], head);
-            assert_eq!(step.summary.contains("but the event is about"), conclusion == "failure");
+            assert_eq!(
+                step.summary.contains("but the event is about"),
+                conclusion == "failure"
+            );
         }
     }
 }
@@ -50,8 +75,10 @@ fn the_events_own_commit_is_tested_and_the_default_branch_never_is() {
 fn a_workflow_run_for_another_target_or_for_the_default_branch_itself_is_refused() {
     let fixture = with_base();
     let (head, main) = (fixture.head(), fixture.git(&["rev-parse", "main"]));
-    for event in [after("pull_request", "a&b", &head), after("merge_group", "gh-readonly-queue/main/own/pr-1-0", &head)]
-    {
+    for event in [
+        after("pull_request", "a&b", &head),
+        after("merge_group", "gh-readonly-queue/main/own/pr-1-0", &head),
+    ] {
         let github = with_pull_request(&head, "own");
         Job::new(&fixture, &github)
             .on("workflow_run", event)
@@ -65,6 +92,9 @@ fn a_workflow_run_for_another_target_or_for_the_default_branch_itself_is_refused
     let job = Job::new(&fixture, &github)
         .on("workflow_run", after("pull_request_target", "main", &main))
         .input("candidate", "base");
-    job.run().outcome.cannot_verify("LAUNCHER_INVALID").says("names no commit");
+    job.run()
+        .outcome
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("names no commit");
     assert_eq!(github.traffic(), "");
 }

@@ -18,15 +18,25 @@ fn run(path: &str) -> String {
 fn the_quick_start_shows_all_three_verdicts() {
     let output = run("examples/quickstart");
     assert!(
-        ["VERIFIED: ", "ORACLE_RED: ", "CANNOT_VERIFY: "].iter().all(|verdict| output.contains(verdict)),
+        ["VERIFIED: ", "ORACLE_RED: ", "CANNOT_VERIFY: "]
+            .iter()
+            .all(|verdict| output.contains(verdict)),
         "{output}"
     );
 }
 
 #[test]
 fn each_project_passes_and_its_planted_bug_is_red() {
-    for example in ["typescript", "python-package", "compiled-cli", "paging-client"] {
+    for example in [
+        "typescript",
+        "python-package",
+        "compiled-cli",
+        "paging-client",
+    ] {
         let output = run(&format!("examples/{example}/run"));
-        assert!(output.contains("VERIFIED: ") && output.contains("ORACLE_RED: "), "{output}");
+        assert!(
+            output.contains("VERIFIED: ") && output.contains("ORACLE_RED: "),
+            "{output}"
+        );
     }
 }

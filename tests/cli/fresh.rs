@@ -11,22 +11,36 @@ const BASE: [&str; 3] = ["--base=HEAD", "--jobs=1", "--shrink-secs=60"];
 
 fn shouting(keys: &str) -> Fixture {
     let fixture = Fixture::new(&[("m.py", SHOUT)]);
-    fixture.v1("python", &format!("groups: [{{name: a, module: m, export: f, reference: {{rev: base}}, {keys}}}]"));
+    fixture.v1(
+        "python",
+        &format!("groups: [{{name: a, module: m, export: f, reference: {{rev: base}}, {keys}}}]"),
+    );
     fixture
 }
 
 fn sample(fixture: &Fixture) -> Vec<Value> {
-    let lines = succeed(fixture.with_plan(&["plan", "sample"], "candidate").args(&BASE[..2]));
-    lines.split('\n').map(|line| serde_json::from_str(line).unwrap()).collect()
+    let lines = succeed(
+        fixture
+            .with_plan(&["plan", "sample"], "candidate")
+            .args(&BASE[..2]),
+    );
+    lines
+        .split('\n')
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 #[test]
 fn a_table_of_every_case_that_it_has_met_is_red_and_honest_code_is_not() {
-    let fixture =
-        shouting("cases: [{args: [hello there]}, {args: [b], expected: B!}], generate: {count: 40, mutate: true}");
+    let fixture = shouting(
+        "cases: [{args: [hello there]}, {args: [b], expected: B!}], generate: {count: 40, mutate: true}",
+    );
     fixture.write("m.py", format!("{SHOUT}\n# harmless"));
     let proxy = Proxy::plain();
-    fixture.run_with(&[&BASE[..], &["--engine", &proxy.url()]].concat()).verified().counts(42, 42, 42);
+    fixture
+        .run_with(&[&BASE[..], &["--engine", &proxy.url()]].concat())
+        .verified()
+        .counts(42, 42, 42);
     assert!(proxy.has_sent("hello there") && !proxy.has_sent("HELLO THERE"));
     assert_eq!(proxy.requests("POST", "/volumes/create").len(), 2);
     proxy.assert_nothing_is_left();
@@ -34,7 +48,8 @@ fn a_table_of_every_case_that_it_has_met_is_red_and_honest_code_is_not() {
     let met = sample(&fixture);
     assert_eq!(met, sample(&fixture));
     let mut table = json!({ "hello there": "HELLO THERE!", "b": "B!" });
-    met.iter().for_each(|case| table[case["args"][0].as_str().unwrap()] = case["expected"].clone());
+    met.iter()
+        .for_each(|case| table[case["args"][0].as_str().unwrap()] = case["expected"].clone());
     fixture.write("table.json", table.to_string());
     fixture.write("m.py", "import json\nf = json.load(open('table.json')).get");
     fixture
@@ -52,13 +67,26 @@ fn a_failure_is_shrunk_and_stays_as_public_or_hidden_as_it_was() {
     let fixture = shouting(&format!("public: true, {keys}"));
     fixture.write("m.py", wrong);
     let failures = fixture.run_with(&BASE).red().says("shrunk to").report["failures"].clone();
-    let small: Vec<_> =
-        failures.as_array().unwrap().iter().filter_map(|failure| failure.get("counterexample")).collect();
-    assert_eq!(small, [&json!({ "call": "m: f(\"z\")", "expected": "\"Z!\"", "actual": "\"!\"" })]);
+    let small: Vec<_> = failures
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|failure| failure.get("counterexample"))
+        .collect();
+    assert_eq!(
+        small,
+        [&json!({ "call": "m: f(\"z\")", "expected": "\"Z!\"", "actual": "\"!\"" })]
+    );
 
-    let fixture = shouting(&format!("public: true, cases: [{{args: [z], public: false}}], {keys}"));
+    let fixture = shouting(&format!(
+        "public: true, cases: [{{args: [z], public: false}}], {keys}"
+    ));
     fixture.write("m.py", wrong);
-    fixture.run_with(&BASE).red().never_says("f(").never_says("generated[");
+    fixture
+        .run_with(&BASE)
+        .red()
+        .never_says("f(")
+        .never_says("generated[");
     let revealed = fixture.run_with(&[&BASE[..], &["--reveal"]].concat());
     revealed.says("shrunk to m: f(\"z\")").has("/failures", ());
 }
@@ -92,10 +120,19 @@ def f(n, *, unit):
         )
     };
     fixture.write("m.py", "def f(n, *, unit): return [0, unit]");
-    fixture.v1("python", &plan("skip")).run_with(&BASE[..1]).verified().counts(6, 6, 6);
-    let only_throws = plan("compare").replace("0, 0, 0, 0, ", "").replace(", 2, 2, 3", "");
+    fixture
+        .v1("python", &plan("skip"))
+        .run_with(&BASE[..1])
+        .verified()
+        .counts(6, 6, 6);
+    let only_throws = plan("compare")
+        .replace("0, 0, 0, 0, ", "")
+        .replace(", 2, 2, 3", "");
     fixture.write("m.py", "def f(n, *, unit): raise KeyError('other words')");
-    fixture.v1("python", &only_throws).run_with(&BASE).verified();
+    fixture
+        .v1("python", &only_throws)
+        .run_with(&BASE)
+        .verified();
     fixture.write("m.py", "def f(n, *, unit): raise ValueError(n)");
     fixture.run_with(&BASE).red().counts(6, 6, 0);
 }
@@ -109,9 +146,17 @@ fn a_reference_that_is_usable_on_under_a_tenth_cannot_verify() {
             "isolation: shared\ngroups: [{{name: a, module: m, export: f, reference: {{rev: base}}, generate: {generate}}}]"
         )
     };
-    fixture.v1("python", &plan((0..4).collect())).run_with(&BASE).verified();
-    let outcome = fixture.v1("python", &plan((0..60).collect())).run_with(&BASE);
-    outcome.cannot_verify("REFERENCE_UNUSABLE").counts(30, 0, 0).says("under a tenth: it threw");
+    fixture
+        .v1("python", &plan((0..4).collect()))
+        .run_with(&BASE)
+        .verified();
+    let outcome = fixture
+        .v1("python", &plan((0..60).collect()))
+        .run_with(&BASE);
+    outcome
+        .cannot_verify("REFERENCE_UNUSABLE")
+        .counts(30, 0, 0)
+        .says("under a tenth: it threw");
 }
 
 #[test]
@@ -119,8 +164,15 @@ fn steps_and_commands_are_generated_too() {
     let stack = "exports.Stack = class { #a = []; push(x) { this.#a.push(x); return this; } pop() { return this.#a.pop() ?? null; } };";
     let fixture = Fixture::new(&[("s.cjs", stack), ("up", "#!/bin/sh\nprintf %s \"$1\"; cat")]);
     let steps = "[{call: push, args: [1]}, {call: pop, expected: 1}]";
-    let group = format!("name: a, module: s.cjs, export: Stack, reference: {{rev: base}}, cases: [{{steps: {steps}}}]");
-    fixture.v1("node", &format!("isolation: shared\ngroups: [{{{group}, generate: {{count: 300, mutate: true}}}}]"));
+    let group = format!(
+        "name: a, module: s.cjs, export: Stack, reference: {{rev: base}}, cases: [{{steps: {steps}}}]"
+    );
+    fixture.v1(
+        "node",
+        &format!(
+            "isolation: shared\ngroups: [{{{group}, generate: {{count: 300, mutate: true}}}}]"
+        ),
+    );
     fixture.write("s.cjs", stack.replace("return this;", ""));
     fixture.run_with(&BASE).verified();
     fixture.write("s.cjs", stack.replace("#a.pop", "#a.shift"));
@@ -129,7 +181,9 @@ fn steps_and_commands_are_generated_too() {
     let generate = "{count: 2, args: [{pattern: '^[a-z]+$'}], stdin: {type: string, minLength: 1}}";
     fixture.v1(
         "command",
-        &format!("groups: [{{name: a, command: [./up], reference: {{rev: base}}, generate: {generate}}}]"),
+        &format!(
+            "groups: [{{name: a, command: [./up], reference: {{rev: base}}, generate: {generate}}}]"
+        ),
     );
     fixture.run_with(&BASE).verified();
     fixture.write("up", "#!/bin/sh\nprintf %s \"$1\"");
@@ -141,10 +195,14 @@ fn drawn_inputs_are_checked_as_the_written_cases_are() {
     let fixture = Fixture::new(&[("m.py", "def f(items, first): items.sort(reverse=first)")]);
     let case = "{args: [[1, 2], true], expected: null, args_after: [[2, 1], true]}";
     let generate = "{count: 30, args: [{type: array, items: {type: integer}}]}";
-    let group =
-        format!("name: a, module: m, export: f, reference: {{rev: base}}, cases: [{case}], generate: {generate}");
+    let group = format!(
+        "name: a, module: m, export: f, reference: {{rev: base}}, cases: [{case}], generate: {generate}"
+    );
     fixture.v1("python", &format!("groups: [{{{group}}}]"));
-    fixture.write("m.py", "def f(items, first):\n    if items == [1, 2]: items.reverse()");
+    fixture.write(
+        "m.py",
+        "def f(items, first):\n    if items == [1, 2]: items.reverse()",
+    );
     fixture.run_with(&BASE).red();
 }
 
@@ -156,6 +214,13 @@ fn generation_that_gives_nothing_new_is_not_passed_over() {
             "groups: [{{name: a, module: m, export: f, reference: {{rev: base}}, cases: [{{args: [null]}}], generate: {generate}}}]"
         )
     };
-    fixture.v1("python", &plan("{count: 9, mutate: true}")).run_with(&BASE).cannot_verify("REFERENCE_UNUSABLE");
-    fixture.v1("python", &plan("{count: 9, args: [{type: boolean}]}")).run_with(&BASE).verified().says("test little");
+    fixture
+        .v1("python", &plan("{count: 9, mutate: true}"))
+        .run_with(&BASE)
+        .cannot_verify("REFERENCE_UNUSABLE");
+    fixture
+        .v1("python", &plan("{count: 9, args: [{type: boolean}]}"))
+        .run_with(&BASE)
+        .verified()
+        .says("test little");
 }

@@ -16,17 +16,31 @@ const ECHO: &str = "runtime: command\ngroups: [{name: a, command: [cat, /lock], 
 const PASSWORDS: &str = "reader:$2b$04$9CG7Nh9j49iNkXJs1AGUau/1Xg4eUUd40SWZ3kAH47LVPQIGr/p/y\n";
 
 pub(crate) fn plan_with(fixture: &Fixture, image: &str) {
-    fixture.plan("plan.yaml", format!("protocol: holdout-v1\nimage: {image}\n{ECHO}"));
+    fixture.plan(
+        "plan.yaml",
+        format!("protocol: holdout-v1\nimage: {image}\n{ECHO}"),
+    );
 }
 
 /// Builds an image from the files of the fixture's head.
 pub(crate) fn build(fixture: &Fixture, dockerfile: &str, context: &str) -> OwnImage {
-    plan_with(fixture, &format!("{{dockerfile: {}, context: {context}}}", json!(dockerfile)));
-    OwnImage(succeed(fixture.with_plan(&["image", "build"], "candidate").args(["--base", "HEAD"])))
+    plan_with(
+        fixture,
+        &format!("{{dockerfile: {}, context: {context}}}", json!(dockerfile)),
+    );
+    OwnImage(succeed(
+        fixture
+            .with_plan(&["image", "build"], "candidate")
+            .args(["--base", "HEAD"]),
+    ))
 }
 
 fn with_lock_file() -> String {
-    format!("FROM {}\nLABEL test={}\nCOPY lock /lock", image("sh"), random_word())
+    format!(
+        "FROM {}\nLABEL test={}\nCOPY lock /lock",
+        image("sh"),
+        random_word()
+    )
 }
 
 pub(crate) struct Registry {
@@ -37,11 +51,16 @@ pub(crate) struct Registry {
 impl Registry {
     /// Its files are in the fixture, so a second one serves what was pushed to the first.
     pub(crate) fn start(fixture: &Fixture, with_password: bool) -> Self {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .to_string();
         let mut config = json!({ "version": "0.1", "http": { "addr": address }, "storage": { "filesystem": { "rootdirectory": fixture.path("registry") } } });
         if with_password {
             std::fs::write(fixture.path("passwords"), PASSWORDS).unwrap();
-            config["auth"] = json!({ "htpasswd": { "realm": "test", "path": fixture.path("passwords") } });
+            config["auth"] =
+                json!({ "htpasswd": { "realm": "test", "path": fixture.path("passwords") } });
         }
         std::fs::write(fixture.path("registry.yml"), config.to_string()).unwrap();
         let mut command = Command::new(tool("HOLDOUT_TEST_REGISTRY"));
@@ -52,7 +71,9 @@ impl Registry {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        wait_until("the registry listened", || TcpStream::connect(&address).is_ok());
+        wait_until("the registry listened", || {
+            TcpStream::connect(&address).is_ok()
+        });
         Self { server, address }
     }
 
@@ -62,7 +83,11 @@ impl Registry {
         let name = OwnImage(format!("{}/tool:1", self.address));
         engine::call(
             "POST",
-            &format!("/images/{}/tag?repo={}/tool&tag=1", built.0.split_once('@').unwrap().1, self.address),
+            &format!(
+                "/images/{}/tag?repo={}/tool&tag=1",
+                built.0.split_once('@').unwrap().1,
+                self.address
+            ),
             "",
         );
         engine::call_with(
@@ -72,8 +97,18 @@ impl Registry {
             "",
         );
         let pushed = engine::get(&format!("/images/{}/json", name.0));
-        let mut digests = pushed["RepoDigests"].as_array().unwrap().iter().filter_map(|digest| digest.as_str());
-        digests.find(|digest| digest.starts_with(&self.address)).unwrap().split_once('@').unwrap().1.to_owned()
+        let mut digests = pushed["RepoDigests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|digest| digest.as_str());
+        digests
+            .find(|digest| digest.starts_with(&self.address))
+            .unwrap()
+            .split_once('@')
+            .unwrap()
+            .1
+            .to_owned()
     }
 }
 
@@ -86,9 +121,16 @@ impl Drop for Registry {
 #[test]
 fn from_host_gives_the_same_image_each_time() {
     for interpreter in ["sh", "python"] {
-        assert_eq!(succeed(holdout().args(["image", "from-host", interpreter])), image(interpreter));
+        assert_eq!(
+            succeed(holdout().args(["image", "from-host", interpreter])),
+            image(interpreter)
+        );
     }
-    let output = holdout().args(["image", "from-host", "node"]).env("PATH", "/none").output().unwrap();
+    let output = holdout()
+        .args(["image", "from-host", "node"])
+        .env("PATH", "/none")
+        .output()
+        .unwrap();
     assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
 }
 
@@ -100,23 +142,53 @@ fn an_image_is_pulled_only_when_asked_and_with_a_password_only_when_it_is_right(
     let pinned = OwnImage(format!("{}/tool@{digest}", open.address));
     plan_with(&fixture, &pinned.0);
     fixture.run().cannot_verify("BACKEND_UNAVAILABLE");
-    fixture.run_with(&["--pull"]).verified().has("/binding/image", &pinned.0);
+    fixture
+        .run_with(&["--pull"])
+        .verified()
+        .has("/binding/image", &pinned.0);
     let tagged = OwnImage(format!("{}/tool:1", open.address));
-    assert_eq!(succeed(holdout().args(["image", "pull", &tagged.0])), pinned.0);
+    assert_eq!(
+        succeed(holdout().args(["image", "pull", &tagged.0])),
+        pinned.0
+    );
 
     let closed = Registry::start(&fixture, true);
     let pinned = OwnImage(format!("{}/tool@{digest}", closed.address));
     let pull = |password: Option<&str>| {
         let mut command = holdout();
-        fixture.at_home(&mut command).args(["image", "pull", &pinned.0]);
-        command.args(password.map(|_| ["--username", "reader", "--password-stdin"]).into_iter().flatten());
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let _ = writeln!(child.stdin.take().unwrap(), "{}", password.unwrap_or_default());
+        fixture
+            .at_home(&mut command)
+            .args(["image", "pull", &pinned.0]);
+        command.args(
+            password
+                .map(|_| ["--username", "reader", "--password-stdin"])
+                .into_iter()
+                .flatten(),
+        );
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let _ = writeln!(
+            child.stdin.take().unwrap(),
+            "{}",
+            password.unwrap_or_default()
+        );
         let output = child.wait_with_output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+        (
+            output.status.code().unwrap(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
     };
     for (code, said) in [pull(None), pull(Some("guessed"))] {
-        assert!(code == 2 && said.contains("needs a user name and a password") && !said.contains("guessed"), "{said}");
+        assert!(
+            code == 2
+                && said.contains("needs a user name and a password")
+                && !said.contains("guessed"),
+            "{said}"
+        );
     }
     assert_eq!(pull(Some("open sesame")), (0, format!("{}\n", pinned.0)));
     let stored = json!({ "auths": { &closed.address: { "auth": BASE64_STANDARD.encode("reader:open sesame") } } });
@@ -129,25 +201,44 @@ fn an_image_that_declares_a_volume_is_refused_and_its_entry_point_is_ignored() {
     let fixture = Fixture::new(&[("lock", "first")]);
     let built = build(
         &fixture,
-        &format!("{}\nENTRYPOINT [\"false\"]\nCMD [\"-c\", \"exit\"]\nUSER root", with_lock_file()),
+        &format!(
+            "{}\nENTRYPOINT [\"false\"]\nCMD [\"-c\", \"exit\"]\nUSER root",
+            with_lock_file()
+        ),
         "[lock]",
     );
     plan_with(&fixture, &built.0);
     fixture.run().verified();
 
-    let container =
-        engine::call("POST", "/containers/create", &json!({ "Image": built.0.split_once('@').unwrap().1 }).to_string());
+    let container = engine::call(
+        "POST",
+        "/containers/create",
+        &json!({ "Image": built.0.split_once('@').unwrap().1 }).to_string(),
+    );
     let container = container["Id"].as_str().unwrap();
-    let committed = engine::call("POST", &format!("/commit?container={container}&changes=VOLUME%20/data"), "{}");
+    let committed = engine::call(
+        "POST",
+        &format!("/commit?container={container}&changes=VOLUME%20/data"),
+        "{}",
+    );
     engine::call("DELETE", &format!("/containers/{container}"), "");
-    let with_volume = OwnImage(format!("holdout-built@{}", committed["Id"].as_str().unwrap()));
+    let with_volume = OwnImage(format!(
+        "holdout-built@{}",
+        committed["Id"].as_str().unwrap()
+    ));
     plan_with(&fixture, &with_volume.0);
-    fixture.run().cannot_verify("BACKEND_UNAVAILABLE").says("declares volumes");
+    fixture
+        .run()
+        .cannot_verify("BACKEND_UNAVAILABLE")
+        .says("declares volumes");
 }
 
 #[test]
 fn an_image_is_built_once_from_the_bases_files() {
-    let (fixture, proxy) = (Fixture::new(&[("lock", "first"), ("other", "")]), Proxy::plain());
+    let (fixture, proxy) = (
+        Fixture::new(&[("lock", "first"), ("other", "")]),
+        Proxy::plain(),
+    );
     let (base, dockerfile) = (fixture.head(), with_lock_file());
     let built = build(&fixture, &dockerfile, "[lock]");
     fixture.commit(&[("other", "changed")]);
@@ -157,13 +248,30 @@ fn an_image_is_built_once_from_the_bases_files() {
         .has("/binding/image", &built.0)
         .has("/binding/base", &base);
     assert!(proxy.requests("POST", "/build").is_empty());
-    fixture.run().cannot_verify("BASE_UNAVAILABLE").says("--base");
+    fixture
+        .run()
+        .cannot_verify("BASE_UNAVAILABLE")
+        .says("--base");
 
     fixture.commit(&[("lock", "second")]);
-    fixture.run_with(&["--base", &base]).cannot_verify("CONTEXT_CHANGED").says("\"lock\"");
-    plan_with(&fixture, &format!("{{dockerfile: {}, context: [lock], context_from: candidate}}", json!(dockerfile)));
+    fixture
+        .run_with(&["--base", &base])
+        .cannot_verify("CONTEXT_CHANGED")
+        .says("\"lock\"");
+    plan_with(
+        &fixture,
+        &format!(
+            "{{dockerfile: {}, context: [lock], context_from: candidate}}",
+            json!(dockerfile)
+        ),
+    );
     let outcome = fixture.run();
-    let rebuilt = OwnImage(outcome.red().report["binding"]["image"].as_str().unwrap().to_owned());
+    let rebuilt = OwnImage(
+        outcome.red().report["binding"]["image"]
+            .as_str()
+            .unwrap()
+            .to_owned(),
+    );
     assert_ne!(rebuilt.0, built.0);
 }
 
@@ -174,11 +282,26 @@ fn a_dockerfile_that_fails_shows_its_log_and_a_missing_from_is_not_pulled() {
         &fixture,
         &format!(
             "{{dockerfile: {}}}",
-            json!(format!("FROM {}\nRUN echo no such $((6 * 7)) >&2 && false", image("sh")))
+            json!(format!(
+                "FROM {}\nRUN echo no such $((6 * 7)) >&2 && false",
+                image("sh")
+            ))
         ),
     );
-    fixture.run().cannot_verify("IMAGE_BUILD_FAILED").says("| no such 42").says("context had 0 files");
-    plan_with(&fixture, &format!("{{dockerfile: 'FROM registry.invalid/a@sha256:{}'}}", "0".repeat(64)));
-    fixture.run_with(&["--engine", &proxy.url()]).cannot_verify("BACKEND_UNAVAILABLE");
+    fixture
+        .run()
+        .cannot_verify("IMAGE_BUILD_FAILED")
+        .says("| no such 42")
+        .says("context had 0 files");
+    plan_with(
+        &fixture,
+        &format!(
+            "{{dockerfile: 'FROM registry.invalid/a@sha256:{}'}}",
+            "0".repeat(64)
+        ),
+    );
+    fixture
+        .run_with(&["--engine", &proxy.url()])
+        .cannot_verify("BACKEND_UNAVAILABLE");
     assert!(proxy.requests("POST", "").is_empty());
 }

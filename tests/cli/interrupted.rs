@@ -8,9 +8,16 @@ const PLAN: &str = "trusted/plan.yaml";
 /// Gives the exit code and what was said.
 fn run(fixture: &Fixture, words: &str) -> (Option<i32>, String) {
     let mut command = holdout();
-    command.arg("plan").args(words.split(' ')).arg("--workflow=workflow.yml").current_dir(fixture.path(""));
+    command
+        .arg("plan")
+        .args(words.split(' '))
+        .arg("--workflow=workflow.yml")
+        .current_dir(fixture.path(""));
     let output = command.output().unwrap();
-    (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    (
+        output.status.code(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 fn read(fixture: &Fixture, path: &str) -> String {
@@ -18,14 +25,19 @@ fn read(fixture: &Fixture, path: &str) -> String {
 }
 
 fn pin_in_workflow(fixture: &Fixture, pin: &str) {
-    std::fs::write(fixture.path("workflow.yml"), format!("jobs: {{a: {{with: {{sha256: '{pin}'}}}}}}\n")).unwrap();
+    std::fs::write(
+        fixture.path("workflow.yml"),
+        format!("jobs: {{a: {{with: {{sha256: '{pin}'}}}}}}\n"),
+    )
+    .unwrap();
 }
 
 #[test]
 fn running_it_again_mends_the_pin_but_never_pins_a_change_that_somebody_else_made() {
     let fixture = Fixture::new(&[("m.py", "def f(): return 2")]);
     std::fs::write(fixture.path("t.json"), r#"[{"args": [], "expected": 2}]"#).unwrap();
-    let groups = "groups: [{name: a, module: m, export: f, reference: {rev: base}, cases: [{expected: 1}]}]";
+    let groups =
+        "groups: [{name: a, module: m, export: f, reference: {rev: base}, cases: [{expected: 1}]}]";
     fixture.v1("python", groups);
     let update = format!("update {PLAN} --cwd=candidate --yes");
     let approve = format!("approve {PLAN} {}", "a".repeat(40));
@@ -40,14 +52,26 @@ fn running_it_again_mends_the_pin_but_never_pins_a_change_that_somebody_else_mad
         // This is what a kill between the two writes leaves.
         pin_in_workflow(&fixture, &old_pin);
         let (exit, said) = run(&fixture, command);
-        assert!(exit == Some(0) && said.contains("an earlier change to the plan left behind"), "{said}");
-        assert_eq!((read(&fixture, PLAN), read(&fixture, "workflow.yml")), (plan.clone(), workflow));
+        assert!(
+            exit == Some(0) && said.contains("an earlier change to the plan left behind"),
+            "{said}"
+        );
+        assert_eq!(
+            (read(&fixture, PLAN), read(&fixture, "workflow.yml")),
+            (plan.clone(), workflow)
+        );
 
-        for (pin, edit) in [(old_pin, "# Somebody else's edit.\n"), (sha256("another plan"), "")] {
+        for (pin, edit) in [
+            (old_pin, "# Somebody else's edit.\n"),
+            (sha256("another plan"), ""),
+        ] {
             pin_in_workflow(&fixture, &pin);
             std::fs::write(fixture.path(PLAN), format!("{edit}{plan}")).unwrap();
             let (exit, said) = run(&fixture, command);
-            assert!(exit == Some(2) && said.contains("find out why they differ"), "{said}");
+            assert!(
+                exit == Some(2) && said.contains("find out why they differ"),
+                "{said}"
+            );
             assert!(read(&fixture, "workflow.yml").contains(&pin));
         }
     }

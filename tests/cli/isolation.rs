@@ -65,17 +65,29 @@ fn a_case_that_hangs_crashes_or_floods_costs_only_itself() {
     each_runtime(|fixture, runtime, target| {
         let mut rows = vec![
             ("export: exit, throws: {}", CRASHED),
-            ("export: hang, expected: 1, case_timeout_secs: 1", "timed_out"),
+            (
+                "export: hang, expected: 1, case_timeout_secs: 1",
+                "timed_out",
+            ),
             ("export: hog, expected: 1", "out_of_memory"),
             ("export: forge, expected: 1", "invalid_answer"),
             ("export: flood, expected: 1", "invalid_answer"),
         ];
         rows.extend([("export: ok, expected: 1", PASS); 8]);
         let limits = "limits: {memory_mib: 256, pids: 64, tmp_mib: 8}\ncase_timeout_secs: 60";
-        let outcome = assert_rows(fixture, runtime, &format!("{limits}\nisolation: shared"), target, &rows);
+        let outcome = assert_rows(
+            fixture,
+            runtime,
+            &format!("{limits}\nisolation: shared"),
+            target,
+            &rows,
+        );
         outcome.cannot_verify("EXECUTION_FAILED").counts(13, 8, 8);
         rows.push(("export: fill, expected: 1", THREW));
-        rows.push(("export: spawn, expected: 1", if runtime == "node" { CRASHED } else { THREW }));
+        rows.push((
+            "export: spawn, expected: 1",
+            if runtime == "node" { CRASHED } else { THREW },
+        ));
         assert_rows(fixture, runtime, limits, target, &rows).red();
     });
 }
@@ -91,13 +103,23 @@ fn only_shared_lets_a_case_see_an_earlier_one() {
         };
         for (isolation, passed) in [("container", 4), ("process", 4), ("shared", 2)] {
             let outcome = fixture
-                .v1(runtime, &format!("isolation: {isolation}\ngroups:\n{}{}", group("calls", 1), group("traces", 0)))
+                .v1(
+                    runtime,
+                    &format!(
+                        "isolation: {isolation}\ngroups:\n{}{}",
+                        group("calls", 1),
+                        group("traces", 0)
+                    ),
+                )
                 .run_with(&["--jobs", "1"]);
             outcome
                 .counts(4, 4, passed)
                 .has("/oracle_assurance/isolation", isolation)
                 .has("/oracle_assurance/runtime", runtime);
-            outcome.has("/oracle_assurance/cases_isolated_by_engine", isolation == "container");
+            outcome.has(
+                "/oracle_assurance/cases_isolated_by_engine",
+                isolation == "container",
+            );
         }
     });
 }
@@ -107,7 +129,10 @@ fn an_error_from_a_timer_left_behind_does_not_end_a_later_case() {
     let fixture = Fixture::new(&[("m.cjs", NODE)]);
     let cases = ["{steps: [{call: wait}, {call: late}]}"; 3].join(",");
     fixture
-        .v1("node", &format!("isolation: shared\ngroups: [{{name: a, module: m.cjs, cases: [{cases}]}}]"))
+        .v1(
+            "node",
+            &format!("isolation: shared\ngroups: [{{name: a, module: m.cjs, cases: [{cases}]}}]"),
+        )
         .run_with(&["--jobs", "1"])
         .verified();
 }
@@ -116,14 +141,21 @@ fn an_error_from_a_timer_left_behind_does_not_end_a_later_case() {
 fn the_budget_and_fail_fast_leave_cases_unanswered() {
     let fixture = Fixture::new(&[("m.py", PYTHON)]);
     let group = |export| {
-        format!("groups: [{{name: a, module: m, export: {export}, cases: [{}]}}]", ["{expected: 2}"; 20].join(","))
+        format!(
+            "groups: [{{name: a, module: m, export: {export}, cases: [{}]}}]",
+            ["{expected: 2}"; 20].join(",")
+        )
     };
     fixture
         .v1("python", &format!("budget_secs: 3\n{}", group("hang")))
         .run()
         .cannot_verify("BUDGET_EXCEEDED")
         .counts(20, 0, 0);
-    fixture.v1("python", &group("ok")).run_with(&["--fail-fast", "--jobs", "1"]).red().counts(20, 1, 0);
+    fixture
+        .v1("python", &group("ok"))
+        .run_with(&["--fail-fast", "--jobs", "1"])
+        .red()
+        .counts(20, 1, 0);
 }
 
 #[test]
@@ -136,23 +168,37 @@ fn one_modules_imports_neither_mend_nor_break_anothers() {
     ]);
     for (runtime, ending) in [("python", ""), ("node", ".cjs")] {
         for isolation in ["process", "shared"] {
-            let groups = ["a", "b"]
-                .map(|name| format!("{{name: {name}, module: {name}{ending}, export: f, cases: [{{expected: 1}}]}}"));
-            let outcome = fixture.v1(runtime, &format!("isolation: {isolation}\ngroups: [{}]", groups.join(","))).run();
-            outcome.cannot_verify("LOAD_FAILED").counts(2, 1, 1).says("Loading \"b");
+            let groups = ["a", "b"].map(|name| {
+                format!(
+                    "{{name: {name}, module: {name}{ending}, export: f, cases: [{{expected: 1}}]}}"
+                )
+            });
+            let outcome = fixture
+                .v1(
+                    runtime,
+                    &format!("isolation: {isolation}\ngroups: [{}]", groups.join(",")),
+                )
+                .run();
+            outcome
+                .cannot_verify("LOAD_FAILED")
+                .counts(2, 1, 1)
+                .says("Loading \"b");
         }
     }
 }
 
 #[test]
 fn neither_loading_nor_a_pending_case_uses_up_a_cases_time() {
-    let slow = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500); exports.ok = () => 1;";
+    let slow =
+        "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500); exports.ok = () => 1;";
     let fixture = Fixture::new(&[("m.cjs", NODE), ("slow.cjs", slow)]);
-    let counted =
-        "{name: a, module: slow.cjs, export: ok, case_timeout_secs: 1.4, cases: [{expected: 1}, {expected: 1}]}";
+    let counted = "{name: a, module: slow.cjs, export: ok, case_timeout_secs: 1.4, cases: [{expected: 1}, {expected: 1}]}";
     let pending = "{name: b, pending: true, public: true, module: m.cjs, export: hang, case_timeout_secs: 60, cases: [{expected: 1}]}";
     fixture
-        .v1("node", &format!("budget_secs: 12\ngroups: [{counted}, {pending}]"))
+        .v1(
+            "node",
+            &format!("budget_secs: 12\ngroups: [{counted}, {pending}]"),
+        )
         .run()
         .verified()
         .has("/pending/completed", 0);
@@ -172,6 +218,8 @@ fn an_answer_that_takes_hours_to_judge_ends_with_the_budget() {
         "python",
         &format!("budget_secs: 4\ngroups: [{{name: a, module: m, export: f, cases: [{{schema: {schema}}}]}}]"),
     );
-    fixture.run_with(&["--engine", &proxy.url()]).cannot_verify("BUDGET_EXCEEDED");
+    fixture
+        .run_with(&["--engine", &proxy.url()])
+        .cannot_verify("BUDGET_EXCEEDED");
     proxy.assert_nothing_is_left();
 }

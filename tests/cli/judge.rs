@@ -18,10 +18,13 @@ const EXEMPLARS: &str = "good: kind words, controls: [{dimension: tone, output: 
 
 /// The candidate's output for the one judged case is `text`, after "mine: ".
 fn plan<'a>(fixture: &'a Fixture, text: &str, group_keys: &str, judge_keys: &str) -> &'a Fixture {
-    let counted = "{name: plain, module: m, export: say, cases: [{args: [a], expected: 'mine: a'}]}";
-    let judge = format!("judge: {{model: small, rubric: Be kind., dimensions: [tone], {judge_keys}}}");
-    let judged =
-        format!("{{name: words, module: m, {judge}, cases: [{{args: ['{text}'], {EXEMPLARS}}}], {group_keys}}}");
+    let counted =
+        "{name: plain, module: m, export: say, cases: [{args: [a], expected: 'mine: a'}]}";
+    let judge =
+        format!("judge: {{model: small, rubric: Be kind., dimensions: [tone], {judge_keys}}}");
+    let judged = format!(
+        "{{name: words, module: m, {judge}, cases: [{{args: ['{text}'], {EXEMPLARS}}}], {group_keys}}}"
+    );
     fixture.v1("python", &format!("groups: [{counted}, {judged}]"))
 }
 
@@ -38,8 +41,13 @@ fn explain(fixture: &Fixture) -> Outcome {
 #[test]
 fn a_sound_judge_gives_the_right_verdicts_through_either_provider() {
     let (fixture, judge) = (required(""), Judge::start());
-    for flags in [["--judge-url", &judge.url("sound")], ["--judge-command", &judge.command("sound")]] {
-        let run = |text, group_keys, judge_keys| plan(&fixture, text, group_keys, judge_keys).run_with(&flags);
+    for flags in [
+        ["--judge-url", &judge.url("sound")],
+        ["--judge-command", &judge.command("sound")],
+    ] {
+        let run = |text, group_keys, judge_keys| {
+            plan(&fixture, text, group_keys, judge_keys).run_with(&flags)
+        };
         let passed = json!([{
             "name": "(hidden cases)", "basis": "model-judged", "model": "small", "required": true, "result": "pass",
             "cases": { "pass": 1 },
@@ -50,25 +58,46 @@ fn a_sound_judge_gives_the_right_verdicts_through_either_provider() {
             .has("/judged", passed)
             .says("Model-judged");
         assert_eq!(judge.seen().len(), 6);
-        run("poor", "export: say", "required: true").cannot_verify("JUDGE_BORDERLINE").never_says("mine: poor");
-        let red = run("bad ##[x]", "export: refuse, public: true", "required: true, output: error");
+        run("poor", "export: say", "required: true")
+            .cannot_verify("JUDGE_BORDERLINE")
+            .never_says("mine: poor");
+        let red = run(
+            "bad ##[x]",
+            "export: refuse, public: true",
+            "required: true, output: error",
+        );
         red.red()
             .counts(1, 1, 1)
             .has("/judged/0/findings/0/quote", "mine: bad ##\\[x]")
             .says("model-judged fail in tone");
-        run("bad", "export: say", "").verified().has("/judged/0/result", "fail").says("advisory");
+        run("bad", "export: say", "")
+            .verified()
+            .has("/judged/0/result", "fail")
+            .says("advisory");
         judge.seen();
     }
-    let threw = plan(&fixture, "kind", "export: refuse, public: true", "required: true");
-    threw.run_with(&["--judge-url", &judge.url("sound")]).red().says("unexpected throw").says("for the judge");
+    let threw = plan(
+        &fixture,
+        "kind",
+        "export: refuse, public: true",
+        "required: true",
+    );
+    threw
+        .run_with(&["--judge-url", &judge.url("sound")])
+        .red()
+        .says("unexpected throw")
+        .says("for the judge");
     assert!(judge.seen().is_empty());
 }
 
 #[test]
 fn a_commands_output_is_judged_and_the_plans_schema_takes_it() {
     let (fixture, judge) = (Fixture::new(&[]), Judge::start());
-    for (stream, exit, verdict) in [("stdout", 1, "VERIFIED"), ("stdout", 0, "ORACLE_RED"), ("stderr", 1, "ORACLE_RED")]
-    {
+    for (stream, exit, verdict) in [
+        ("stdout", 1, "VERIFIED"),
+        ("stdout", 0, "ORACLE_RED"),
+        ("stderr", 1, "ORACLE_RED"),
+    ] {
         let plan = json!({
             "protocol": "holdout-v1", "image": crate::support::image("sh"), "runtime": "command",
             "groups": [{ "name": "plain", "command": ["sh", "-c", ":"], "cases": [{ "expected": {} }] }, {
@@ -89,7 +118,9 @@ fn a_commands_output_is_judged_and_the_plans_schema_takes_it() {
 fn no_unsound_judge_lets_a_bad_output_through() {
     let (fixture, judge) = (required("kind"), Judge::start());
     // This leaves an answer to replay.
-    fixture.run_with(&["--judge-url", &judge.url("sound")]).verified();
+    fixture
+        .run_with(&["--judge-url", &judge.url("sound")])
+        .verified();
     plan(&fixture, "bad", "export: say", "required: true");
     for (behaviour, by_endpoint, by_command) in [
         ("lenient", "passed a control", ""),
@@ -106,10 +137,17 @@ fn no_unsound_judge_lets_a_bad_output_through() {
         ("refuses", "status 401", "command failed"),
         ("hangs", "in time", ""),
     ] {
-        let timeout = ["--judge-timeout-secs", if behaviour == "hangs" { "1" } else { "60" }];
+        let timeout = [
+            "--judge-timeout-secs",
+            if behaviour == "hangs" { "1" } else { "60" },
+        ];
         let run = |provider: [&str; 2], why| {
             let outcome = fixture.run_with(&[provider, timeout].concat());
-            outcome.cannot_verify("JUDGE_BLOCKED").counts(1, 1, 1).says(why).never_says("mine");
+            outcome
+                .cannot_verify("JUDGE_BLOCKED")
+                .counts(1, 1, 1)
+                .says(why)
+                .never_says("mine");
         };
         run(["--judge-url", &judge.url(behaviour)], by_endpoint);
         if !by_command.is_empty() {
@@ -123,69 +161,158 @@ fn an_endpoint_gets_a_schema_no_tools_and_no_names_and_its_rate_limit_is_obeyed(
     let (fixture, judge) = (required("kind"), Judge::start());
     let run = |behaviour, flags: &[&str]| {
         Outcome::of(
-            fixture.oracle().args(["--judge-url", &judge.url(behaviour)]).args(flags).env("HOLDOUT_JUDGE_KEY", KEY),
+            fixture
+                .oracle()
+                .args(["--judge-url", &judge.url(behaviour)])
+                .args(flags)
+                .env("HOLDOUT_JUDGE_KEY", KEY),
         )
     };
     run("limited", &["--jobs", "1"]).verified();
     let seen = judge.seen();
-    assert!(seen.len() == 7 && seen[1]["at"].as_f64().unwrap() - seen[0]["at"].as_f64().unwrap() >= 2.0);
-    let Value::Object(request) = &seen[0]["request"] else { panic!() };
-    assert_eq!(Vec::from_iter(request.keys()), ["messages", "model", "response_format"]);
+    assert!(
+        seen.len() == 7 && seen[1]["at"].as_f64().unwrap() - seen[0]["at"].as_f64().unwrap() >= 2.0
+    );
+    let Value::Object(request) = &seen[0]["request"] else {
+        panic!()
+    };
+    assert_eq!(
+        Vec::from_iter(request.keys()),
+        ["messages", "model", "response_format"]
+    );
     assert_eq!(request["response_format"]["json_schema"]["strict"], true);
     assert_eq!(
         (&seen[0]["key"], &seen[0]["path"]),
-        (&json!(format!("Bearer {KEY}")), &json!("/limited/v1/chat/completions"))
+        (
+            &json!(format!("Bearer {KEY}")),
+            &json!("/limited/v1/chat/completions")
+        )
     );
-    assert!(!seen[0].to_string().contains(&fixture.head()) && seen[1]["request"] != seen[2]["request"]);
+    assert!(
+        !seen[0].to_string().contains(&fixture.head()) && seen[1]["request"] != seen[2]["request"]
+    );
 
-    run("refuses", &["--reveal", "--evidence", "record"]).says("[redacted] is no key of ours").never_says(KEY);
-    assert!(!std::fs::read_to_string(fixture.path("record")).unwrap().contains(KEY));
+    run("refuses", &["--reveal", "--evidence", "record"])
+        .says("[redacted] is no key of ours")
+        .never_says(KEY);
+    assert!(
+        !std::fs::read_to_string(fixture.path("record"))
+            .unwrap()
+            .contains(KEY)
+    );
     // Nothing is sent, as the address is refused first.
-    let remote =
-        Outcome::of(fixture.oracle().args(["--judge-url", "http://judge.invalid"]).env("HOLDOUT_JUDGE_KEY", KEY));
+    let remote = Outcome::of(
+        fixture
+            .oracle()
+            .args(["--judge-url", "http://judge.invalid"])
+            .env("HOLDOUT_JUDGE_KEY", KEY),
+    );
     remote.cannot_verify("LAUNCHER_INVALID").says("in clear");
-    fixture.run_with(&["--judge-url", "localhost:1"]).cannot_verify("LAUNCHER_INVALID").says("not an http");
-    fixture.run().cannot_verify("LAUNCHER_INVALID").says("requires a judge");
-    plan(&fixture, "bad", "export: say", "").run().verified().has("/judged/0/result", "blocked").says("none was given");
+    fixture
+        .run_with(&["--judge-url", "localhost:1"])
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("not an http");
+    fixture
+        .run()
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("requires a judge");
+    plan(&fixture, "bad", "export: say", "")
+        .run()
+        .verified()
+        .has("/judged/0/result", "blocked")
+        .says("none was given");
 }
 
 #[test]
 fn the_command_gets_an_empty_folder_and_only_its_home_and_is_killed_at_the_deadline() {
     let (fixture, judge) = (required("kind"), Judge::start());
-    let flags = ["--judge-command", &judge.command("hangs"), "--judge-timeout-secs", "4", "--jobs", "1"];
-    let outcome = Outcome::of(fixture.oracle().args(flags).env("HOLDOUT_JUDGE_KEY", KEY).env_remove("CODEX_HOME"));
+    let flags = [
+        "--judge-command",
+        &judge.command("hangs"),
+        "--judge-timeout-secs",
+        "4",
+        "--jobs",
+        "1",
+    ];
+    let outcome = Outcome::of(
+        fixture
+            .oracle()
+            .args(flags)
+            .env("HOLDOUT_JUDGE_KEY", KEY)
+            .env_remove("CODEX_HOME"),
+    );
     outcome.cannot_verify("JUDGE_BLOCKED");
-    let [start, signal] = &judge.seen()[..] else { panic!("{}", outcome.stderr) };
-    assert_eq!(start["env"], json!({ "HOME": fixture.path("home"), "PATH": "/usr/local/bin:/usr/bin:/bin" }));
-    assert_eq!((&start["files"], &signal["signal"]), (&json!([]), &json!("SIGTERM")));
-    assert!(!std::path::Path::new(start["cwd"].as_str().unwrap()).parent().unwrap().exists());
-    assert!(start["arguments"].to_string().contains("features.shell_tool=false"));
+    let [start, signal] = &judge.seen()[..] else {
+        panic!("{}", outcome.stderr)
+    };
+    assert_eq!(
+        start["env"],
+        json!({ "HOME": fixture.path("home"), "PATH": "/usr/local/bin:/usr/bin:/bin" })
+    );
+    assert_eq!(
+        (&start["files"], &signal["signal"]),
+        (&json!([]), &json!("SIGTERM"))
+    );
+    assert!(
+        !std::path::Path::new(start["cwd"].as_str().unwrap())
+            .parent()
+            .unwrap()
+            .exists()
+    );
+    assert!(
+        start["arguments"]
+            .to_string()
+            .contains("features.shell_tool=false")
+    );
     let assert_gone = |start: &Value| {
         for pid in start["pids"].as_array().unwrap() {
-            assert!(std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty(), "{pid} lives");
+            assert!(
+                std::fs::read(format!("/proc/{pid}/cmdline"))
+                    .unwrap_or_default()
+                    .is_empty(),
+                "{pid} lives"
+            );
         }
     };
     assert_gone(start);
-    plan(&fixture, "kind", "export: say", "").run_with(&["--judge-command", &judge.command("strays")]).verified();
+    plan(&fixture, "kind", "export: say", "")
+        .run_with(&["--judge-command", &judge.command("strays")])
+        .verified();
     assert_gone(&judge.seen()[0]);
 }
 
 #[test]
 fn a_command_that_the_candidate_could_steer_is_refused() {
     let (fixture, judge) = (required("kind"), Judge::start());
-    fixture.write("codex-sound", std::fs::read(judge.command("sound")).unwrap());
+    fixture.write(
+        "codex-sound",
+        std::fs::read(judge.command("sound")).unwrap(),
+    );
     std::os::unix::fs::symlink(fixture.candidate("codex-sound"), fixture.path("link")).unwrap();
-    let (sound, inside) = (judge.command("sound"), fixture.candidate("").to_str().unwrap().to_owned());
+    let (sound, inside) = (
+        judge.command("sound"),
+        fixture.candidate("").to_str().unwrap().to_owned(),
+    );
     for (program, variable, value, why) in [
         ("./link", "UNUSED", "", "program is inside"),
         (&sound, "CODEX_HOME", &inside, "CODEX_HOME is inside"),
         (&sound, "TMPDIR", &inside, "TMPDIR is inside"),
-        (&sound, "GITHUB_ACTIONS", "true", "refused inside GitHub Actions"),
+        (
+            &sound,
+            "GITHUB_ACTIONS",
+            "true",
+            "refused inside GitHub Actions",
+        ),
         (&judge.command("served"), "UNUSED", "", "MCP server"),
         ("codex exec", "UNUSED", "", "no such program"),
         ("true", "UNUSED", "", "as codex does"),
     ] {
-        let outcome = Outcome::of(fixture.oracle().args(["--judge-command", program]).env(variable, value));
+        let outcome = Outcome::of(
+            fixture
+                .oracle()
+                .args(["--judge-command", program])
+                .env(variable, value),
+        );
         outcome.cannot_verify("LAUNCHER_INVALID").says(why);
     }
     assert!(judge.seen().is_empty());
@@ -197,50 +324,92 @@ fn explain_audits_the_stored_transcripts_and_shows_the_owner_the_judges_words() 
     let flags = ["--judge-url", &judge.url("sound"), "--evidence", "record"];
     let run = fixture.run_with(&flags);
     run.red().never_says("luck");
-    explain(&fixture).red().has("/judged", &run.report["judged"]).says("I read mine: bad luck");
+    explain(&fixture)
+        .red()
+        .has("/judged", &run.report["judged"])
+        .says("I read mine: bad luck");
 
-    plan(&fixture, "kind", "export: say", "required: true").run_with(&flags).verified();
+    plan(&fixture, "kind", "export: say", "required: true")
+        .run_with(&flags)
+        .verified();
     explain(&fixture).verified();
     let record = std::fs::read_to_string(fixture.path("record")).unwrap();
-    for (old, new, why) in [(r#"\"stop\""#, r#"\"length\""#, "cut off"), ("mine: kind", "mine: bad", "another bundle")]
-    {
+    for (old, new, why) in [
+        (r#"\"stop\""#, r#"\"length\""#, "cut off"),
+        ("mine: kind", "mine: bad", "another bundle"),
+    ] {
         // The last line's digest is made to fit, so that only the audit of the transcript can object.
         let edited = record.replace(old, new);
         let (lines, end) = edited.split_at(edited.trim_end().rfind('\n').unwrap() + 1);
         let mut end: Value = serde_json::from_str(end).unwrap();
         end["sha256"] = crate::support::sha256(lines).into();
         std::fs::write(fixture.path("record"), format!("{lines}{end}\n")).unwrap();
-        explain(&fixture).cannot_verify("JUDGE_BLOCKED").says(why).says("The run itself said VERIFIED");
+        explain(&fixture)
+            .cannot_verify("JUDGE_BLOCKED")
+            .says(why)
+            .says("The run itself said VERIFIED");
     }
 }
 
 #[test]
 fn the_action_takes_a_judge_and_shows_it_apart_from_the_counts() {
     let (fixture, judge, github) = (required(""), Judge::start(), GitHub::plain());
-    plan(&fixture, "bad | <b>", "export: say, public: true", "required: true");
-    let step = Job::new(&fixture, &github).input("judge-url", &judge.url("sound")).input("judge-key", KEY).run();
+    plan(
+        &fixture,
+        "bad | <b>",
+        "export: say, public: true",
+        "required: true",
+    );
+    let step = Job::new(&fixture, &github)
+        .input("judge-url", &judge.url("sound"))
+        .input("judge-key", KEY)
+        .run();
     step.outcome.red().counts(1, 1, 1).never_says(KEY);
-    for part in ["| 1 | 1 | 1 |", "Model-judged", "| `words` | fail |", "```text\nquote     mine: bad | <b>"] {
-        assert!(step.summary.contains(part), "{part} is not in {}", step.summary);
+    for part in [
+        "| 1 | 1 | 1 |",
+        "Model-judged",
+        "| `words` | fail |",
+        "```text\nquote     mine: bad | <b>",
+    ] {
+        assert!(
+            step.summary.contains(part),
+            "{part} is not in {}",
+            step.summary
+        );
     }
     assert_eq!(judge.seen()[0]["key"], format!("Bearer {KEY}"));
 }
 
 #[test]
 fn a_secret_in_an_output_fails_unseen_and_an_advisory_group_costs_a_required_one_nothing() {
-    let (fixture, judge) =
-        (Fixture::new(&[("m.py", &format!("{CODE}def hang(_):\n    while True: pass"))]), Judge::start());
+    let (fixture, judge) = (
+        Fixture::new(&[("m.py", &format!("{CODE}def hang(_):\n    while True: pass"))]),
+        Judge::start(),
+    );
     let group = |name, keys, given| {
-        let judge = format!("judge: {{model: m, rubric: r, dimensions: [tone], required: {}}}", name == "needed");
-        format!("{{name: {name}, module: m, {keys}, {judge}, cases: [{{args: [{given}], {EXEMPLARS}}}]}}")
+        let judge = format!(
+            "judge: {{model: m, rubric: r, dimensions: [tone], required: {}}}",
+            name == "needed"
+        );
+        format!(
+            "{{name: {name}, module: m, {keys}, {judge}, cases: [{{args: [{given}], {EXEMPLARS}}}]}}"
+        )
     };
     let run = |given| {
-        let counted =
-            "{name: plain, module: m, export: say, cases: [{args: [{$holdout: secret, value: pass}], schema: true}]}";
-        let (advice, needed) =
-            (group("advice", "export: hang, public: true", "a"), group("needed", "export: say", given));
-        let plan = format!("budget_secs: 10\ncase_timeout_secs: 60\ngroups: [{counted}, {advice}, {needed}]");
-        fixture.v1("python", &plan).run_with(&["--judge-url", &judge.url("sound"), "--evidence", "record"])
+        let counted = "{name: plain, module: m, export: say, cases: [{args: [{$holdout: secret, value: pass}], schema: true}]}";
+        let (advice, needed) = (
+            group("advice", "export: hang, public: true", "a"),
+            group("needed", "export: say", given),
+        );
+        let plan = format!(
+            "budget_secs: 10\ncase_timeout_secs: 60\ngroups: [{counted}, {advice}, {needed}]"
+        );
+        fixture.v1("python", &plan).run_with(&[
+            "--judge-url",
+            &judge.url("sound"),
+            "--evidence",
+            "record",
+        ])
     };
     run("kind").verified().has("/judged/0/result", "unanswered");
     assert_eq!(judge.seen().len(), 6);

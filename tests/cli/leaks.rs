@@ -52,7 +52,12 @@ fn public_output(fixture: &Fixture, job: impl Fn(Job<'_>) -> Job<'_>) -> String 
     let github = GitHub::plain();
     let mut step = job(Job::new(fixture, &github).input("junit", "junit.xml")).run();
     step.outputs.remove("report");
-    let bodies: Vec<_> = github.state().requests.iter().map(|request| request.json()).collect();
+    let bodies: Vec<_> = github
+        .state()
+        .requests
+        .iter()
+        .map(|request| request.json())
+        .collect();
     let junit = std::fs::read_to_string(fixture.path("junit.xml")).unwrap();
     format!(
         "{}\n{}\n{:?}\n{}\n{junit}\n{}",
@@ -67,7 +72,10 @@ fn public_output(fixture: &Fixture, job: impl Fn(Job<'_>) -> Job<'_>) -> String 
 fn holds_any_form(text: &str, marker: &str) -> bool {
     // Base64 has three alignments. The ends of each depend on what stands around the marker.
     let shifted = (0..3).map(|shift| BASE64_STANDARD.encode(&marker[shift..])[..16].to_owned());
-    [marker[..12].to_owned(), hex::encode(&marker[..12])].into_iter().chain(shifted).any(|form| text.contains(&form))
+    [marker[..12].to_owned(), hex::encode(&marker[..12])]
+        .into_iter()
+        .chain(shifted)
+        .any(|form| text.contains(&form))
 }
 
 #[test]
@@ -88,21 +96,50 @@ fn no_marker_of_a_hidden_case_is_found_anywhere() {
                 format!("x{value}")
             }
         };
-        let ways = ["return", "throw", "unwritable", "channel", "garbage", "exit", "hang"];
+        let ways = [
+            "return",
+            "throw",
+            "unwritable",
+            "channel",
+            "garbage",
+            "exit",
+            "hang",
+        ];
         let hidden = ways
-            .map(|way| format!("{{name: x{input}, args: [{way}, x{input}], expected: {}}}", expected(&answer)))
+            .map(|way| {
+                format!(
+                    "{{name: x{input}, args: [{way}, x{input}], expected: {}}}",
+                    expected(&answer)
+                )
+            })
             .join(",");
-        let shown =
-            vec![format!("{{args: [return, x{public}], expected: {}, public: true}}", expected("")); 3].join(",");
+        let shown = vec![
+            format!(
+                "{{args: [return, x{public}], expected: {}, public: true}}",
+                expected("")
+            );
+            3
+        ]
+        .join(",");
         let groups = format!("groups: [{{name: a, {target}, cases: [{hidden}, {shown}]}}]");
-        fixture.v1(runtime, &format!("isolation: {isolation}\nshow: groups\ncase_timeout_secs: 2\n{groups}"));
+        fixture.v1(
+            runtime,
+            &format!("isolation: {isolation}\nshow: groups\ncase_timeout_secs: 2\n{groups}"),
+        );
 
         let proxy = Proxy::plain();
         let text = public_output(&fixture, |job| {
-            job.input("engine", &proxy.url()).input("base", if runtime == "python" { "base" } else { "" })
+            job.input("engine", &proxy.url())
+                .input("base", if runtime == "python" { "base" } else { "" })
         });
-        assert!(holds_any_form(&text, &public), "the search would find a marker");
-        assert!(!holds_any_form(&text, &input) && !holds_any_form(&text, &answer), "{text}");
+        assert!(
+            holds_any_form(&text, &public),
+            "the search would find a marker"
+        );
+        assert!(
+            !holds_any_form(&text, &input) && !holds_any_form(&text, &answer),
+            "{text}"
+        );
         assert!(proxy.has_sent(&input) && !proxy.has_sent(&answer));
     }
 }
@@ -113,21 +150,45 @@ fn under_counts_two_candidates_that_fail_equally_many_cases_look_the_same() {
     fixture.git(&["clone", ".", "../base"]);
     let group = |name, numbers: [u8; 3]| {
         let cases = numbers.map(|n| format!("{{args: [{n}], expected: true, public: {}}}", n == 0));
-        format!("- {{name: {name}, module: m, export: f, cases: [{}]}}\n", cases.join(","))
+        format!(
+            "- {{name: {name}, module: m, export: f, cases: [{}]}}\n",
+            cases.join(",")
+        )
     };
     let varying = regex::Regex::new(r#"[0-9a-f]{32,}|in \d+\.\d s|time="[\d.]+""#).unwrap();
     let shown = |show: &str, body: &str| {
-        fixture.commit(&[("m.py", &format!("import os, time\ndef f(n):\n    {body}\n    return True"))]);
+        fixture.commit(&[(
+            "m.py",
+            &format!("import os, time\ndef f(n):\n    {body}\n    return True"),
+        )]);
         fixture.v1(
             "python",
-            &format!("show: {show}\ncase_timeout_secs: 2\ngroups:\n{}{}", group("a", [0, 1, 2]), group("b", [3, 4, 5])),
+            &format!(
+                "show: {show}\ncase_timeout_secs: 2\ngroups:\n{}{}",
+                group("a", [0, 1, 2]),
+                group("b", [3, 4, 5])
+            ),
         );
-        varying.replace_all(&public_output(&fixture, |job| job.input("base", "base")), "").into_owned()
+        varying
+            .replace_all(
+                &public_output(&fixture, |job| job.input("base", "base")),
+                "",
+            )
+            .into_owned()
     };
-    let (wrong, throws) = ("if n in (1, 2): return False", "if n in (3, 5): raise KeyError(n)");
+    let (wrong, throws) = (
+        "if n in (1, 2): return False",
+        "if n in (3, 5): raise KeyError(n)",
+    );
     assert_eq!(shown("counts", wrong), shown("counts", throws));
-    assert_eq!(shown("counts", "if n == 1: os._exit(1)"), shown("counts", "if n == 4: time.sleep(9)"));
-    assert_eq!(shown("verdict", wrong), shown("verdict", "if n == 4: return False"));
+    assert_eq!(
+        shown("counts", "if n == 1: os._exit(1)"),
+        shown("counts", "if n == 4: time.sleep(9)")
+    );
+    assert_eq!(
+        shown("verdict", wrong),
+        shown("verdict", "if n == 4: return False")
+    );
     assert_ne!(shown("groups", wrong), shown("groups", throws));
 }
 
@@ -136,5 +197,8 @@ fn a_refused_plan_shows_no_hidden_value() {
     let (fixture, marker) = (Fixture::honest(), random_word());
     fixture.v1("node", &format!("groups: [{{name: a, module: sum.cjs, export: sum, cases: [{{args: [x{marker}], expected: a, x{marker}}}]}}]"));
     let text = public_output(&fixture, |job| job);
-    assert!(text.contains("line 4, in groups[0].cases[0]") && !holds_any_form(&text, &marker), "{text}");
+    assert!(
+        text.contains("line 4, in groups[0].cases[0]") && !holds_any_form(&text, &marker),
+        "{text}"
+    );
 }

@@ -1,5 +1,9 @@
 //! Drives the real command against the real engine and real interpreters. Only GitHub and models have stand-ins.
-#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    reason = "a test fails by panicking"
+)]
 
 #[path = "../support/mod.rs"]
 mod support;

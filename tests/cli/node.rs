@@ -22,7 +22,10 @@ exports.counter = (start) => ({ next: () => ++start });
 
 /// A case that evaluates JavaScript, which is quoted for YAML.
 fn run(source: &str, rest: &str) -> String {
-    format!("export: run, args: [\"{}\"], {rest}", source.replace('>', r"\x3e"))
+    format!(
+        "export: run, args: [\"{}\"], {rest}",
+        source.replace('>', r"\x3e")
+    )
 }
 
 #[test]
@@ -76,9 +79,14 @@ fn values_and_expectations() {
         ("export: counter, args: [1], steps: [{call: next, expected: 2}, {call: next, expected: 2}]".into(), WRONG),
         ("steps: [{call: util.scale, args: [1], expected: 2}, {get: util.factor, expected: 2}]".into(), PASS),
     ];
-    let rows: Vec<_> = rows.iter().map(|(case, cause)| (case.as_str(), *cause)).collect();
+    let rows: Vec<_> = rows
+        .iter()
+        .map(|(case, cause)| (case.as_str(), *cause))
+        .collect();
     for settings in ["isolation: process", "isolation: shared\nenv: {LANG: C}"] {
-        assert_rows(&fixture, "node", settings, "module: m.cjs", &rows).red().says("wrong result in step 2");
+        assert_rows(&fixture, "node", settings, "module: m.cjs", &rows)
+            .red()
+            .says("wrong result in step 2");
     }
 }
 
@@ -92,37 +100,64 @@ fn printing_and_things_left_running_are_harmless() {
         "require('child_process').spawn('sleep', ['100'], { stdio: 'inherit' }); 1",
         "JSON.stringify = JSON.parse = globalThis.setImmediate = null; 1",
     ];
-    let cases = sources
-        .iter()
-        .flat_map(|source| [true, false].map(|public| run(source, &format!("expected: 1, public: {public}"))));
+    let cases = sources.iter().flat_map(|source| {
+        [true, false].map(|public| run(source, &format!("expected: 1, public: {public}")))
+    });
     let cases: Vec<_> = cases.collect();
     let rows: Vec<_> = cases.iter().map(|case| (case.as_str(), PASS)).collect();
-    assert_rows(&fixture, "node", "case_timeout_secs: 60", "module: m.cjs", &rows);
-    assert_rows(&fixture, "node", "case_timeout_secs: 60\nisolation: shared", "module: m.cjs", &rows[..8]);
+    assert_rows(
+        &fixture,
+        "node",
+        "case_timeout_secs: 60",
+        "module: m.cjs",
+        &rows,
+    );
+    assert_rows(
+        &fixture,
+        "node",
+        "case_timeout_secs: 60\nisolation: shared",
+        "module: m.cjs",
+        &rows[..8],
+    );
 }
 
 #[test]
 fn modules_of_each_kind_load() {
     let fixture = Fixture::new(&[
-        ("package.json", r#"{"type": "module", "exports": {".": {"types": "./a.d.ts", "import": "./lib/index.js"}}}"#),
+        (
+            "package.json",
+            r#"{"type": "module", "exports": {".": {"types": "./a.d.ts", "import": "./lib/index.js"}}}"#,
+        ),
         (
             "lib/index.js",
             "import { one } from 'dependency'; const value = await Promise.resolve(one); export const f = () => value;",
         ),
-        ("node_modules/dependency/package.json", r#"{"main": "index.mjs"}"#),
+        (
+            "node_modules/dependency/package.json",
+            r#"{"main": "index.mjs"}"#,
+        ),
         ("node_modules/dependency/index.mjs", "export const one = 1;"),
         ("default.mjs", "export default () => 1;"),
         ("old/package.json", r#"{"main": "main.js"}"#),
         ("old/main.js", "module.exports = () => 1;"),
     ]);
-    let groups = [(".", "f"), ("./lib/index.js", "f"), ("default.mjs", "default"), ("old", "default")].map(
-        |(module, export)| {
-            format!("- {{name: '{module}', module: {module}, export: {export}, cases: [{{expected: 1}}]}}\n")
-        },
-    );
+    let groups = [
+        (".", "f"),
+        ("./lib/index.js", "f"),
+        ("default.mjs", "default"),
+        ("old", "default"),
+    ]
+    .map(|(module, export)| {
+        format!(
+            "- {{name: '{module}', module: {module}, export: {export}, cases: [{{expected: 1}}]}}\n"
+        )
+    });
     for isolation in ["process", "shared", "container"] {
         fixture
-            .v1("node", &format!("isolation: {isolation}\ngroups:\n{}", groups.concat()))
+            .v1(
+                "node",
+                &format!("isolation: {isolation}\ngroups:\n{}", groups.concat()),
+            )
             .run()
             .verified()
             .counts(4, 4, 4);
@@ -135,7 +170,10 @@ fn a_module_that_does_not_load_shows_its_error_and_costs_only_its_own_cases() {
         ("good.cjs", "exports.f = () => 1;"),
         ("needs.mjs", "import 'left-pad'; export const f = () => 1;"),
         ("exits.cjs", "console.log('leaving'); process.exit(0);"),
-        ("enum.ts", "import './b.js'; enum A { B } export const f = () => 1;"),
+        (
+            "enum.ts",
+            "import './b.js'; enum A { B } export const f = () => 1;",
+        ),
         ("outside/package.json", r#"{"main": "/etc/passwd"}"#),
     ]);
     let targets = [
@@ -149,8 +187,13 @@ fn a_module_that_does_not_load_shows_its_error_and_costs_only_its_own_cases() {
     let groups = targets.map(|(module, export)| {
         format!("- {{name: {module} {export}, module: {module}, export: {export}, cases: [{{expected: 1}}]}}\n")
     });
-    let outcome = fixture.v1("node", &format!("groups:\n{}", groups.concat())).run();
-    outcome.cannot_verify("LOAD_FAILED").counts(6, 1, 1).says("no function named toString. Its exports are: f");
+    let outcome = fixture
+        .v1("node", &format!("groups:\n{}", groups.concat()))
+        .run();
+    outcome
+        .cannot_verify("LOAD_FAILED")
+        .counts(6, 1, 1)
+        .says("no function named toString. Its exports are: f");
     outcome
         .says("left-pad")
         .says("under /node_modules")
@@ -169,7 +212,10 @@ fn every_process_finds_the_same_files_and_loads_them_anew() {
     let fixture = Fixture::new(&[("m.cjs", module), ("lib/index.js", "exports.count = 0;")]);
     let cases = ["{expected: 1}"; 8].join(",");
     fixture
-        .v1("node", &format!("groups: [{{name: a, module: m.cjs, export: f, cases: [{cases}]}}]"))
+        .v1(
+            "node",
+            &format!("groups: [{{name: a, module: m.cjs, export: f, cases: [{cases}]}}]"),
+        )
         .run_with(&["--jobs", "1"])
         .verified();
 }

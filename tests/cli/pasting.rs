@@ -12,16 +12,25 @@ use crate::support::outcome::Outcome;
 use crate::support::runner::Job;
 use crate::support::{holdout, image, random_word, sha256, succeed};
 
-const GROUPS: &str = "groups: [{name: a, module: m, export: f, reference: {rev: base}, cases: [{args: [1]}]}]";
+const GROUPS: &str =
+    "groups: [{name: a, module: m, export: f, reference: {rev: base}, cases: [{args: [1]}]}]";
 
 /// Runs the first line of the text that starts so.
 #[track_caller]
 fn paste(text: &str, start: &str, folder: &Path) -> Output {
-    let line = text.lines().find(|line| line.trim_start().starts_with(start));
+    let line = text
+        .lines()
+        .find(|line| line.trim_start().starts_with(start));
     let line = line.unwrap_or_else(|| panic!("no line starts with {start:?} in:\n{text}"));
     let program = Path::new(env!("CARGO_BIN_EXE_holdout"));
     let path = format!("{}:/usr/bin:/bin", program.parent().unwrap().display());
-    Command::new("sh").args(["-c", line]).env_clear().env("PATH", path).current_dir(folder).output().unwrap()
+    Command::new("sh")
+        .args(["-c", line])
+        .env_clear()
+        .env("PATH", path)
+        .current_dir(folder)
+        .output()
+        .unwrap()
 }
 
 /// Gives the new pin.
@@ -41,15 +50,24 @@ fn the_approval_in_a_terminal_names_the_plan_and_its_workflow() {
     let fixture = Fixture::new(&[("m.py", "def f(n): return n")]);
     let base = format!("--base={}", fixture.head());
     fixture.v1("python", GROUPS);
-    fixture.plan("the team's plan.yaml", std::fs::read(fixture.path("trusted/plan.yaml")).unwrap());
+    fixture.plan(
+        "the team's plan.yaml",
+        std::fs::read(fixture.path("trusted/plan.yaml")).unwrap(),
+    );
     let (plan, pin) = fixture.pinned();
     fixture.commit(&[
         ("m.py", "def f(n): return -n"),
         (".github/workflows/check.yml", &workflow(&pin)),
-        (".github/workflows/other.yml", &workflow(&sha256("another plan"))),
+        (
+            ".github/workflows/other.yml",
+            &workflow(&sha256("another plan")),
+        ),
     ]);
     let pin = paste_approval(&fixture.run_with(&[&base]).red().stderr, &fixture.path(""));
-    assert_eq!(std::fs::read_to_string(fixture.candidate(".github/workflows/check.yml")).unwrap(), workflow(&pin));
+    assert_eq!(
+        std::fs::read_to_string(fixture.candidate(".github/workflows/check.yml")).unwrap(),
+        workflow(&pin)
+    );
     fixture.pin_as(&plan, &pin).run_with(&[&base]).verified();
 }
 
@@ -57,22 +75,39 @@ fn the_approval_in_a_terminal_names_the_plan_and_its_workflow() {
 fn the_approval_in_a_job_summary_runs_in_a_maintainers_checkout() {
     let fixture = Fixture::new(&[("m.py", "def f(n): return n")]);
     let (_, pin) = fixture.v1("python", GROUPS).pinned();
-    let name = crate::support::github::REPOSITORY.split_once('/').unwrap().1;
+    let name = crate::support::github::REPOSITORY
+        .split_once('/')
+        .unwrap()
+        .1;
     let key = fixture.path(format!("{name}-holdout/plan.key"));
     std::fs::create_dir(key.parent().unwrap()).unwrap();
-    succeed(holdout().args(["plan", "seal"]).arg(fixture.path("trusted/plan.yaml")).arg("--new-key").arg(&key));
-    fixture.write(".github/plan.yaml.age", std::fs::read(fixture.path("trusted/plan.yaml.age")).unwrap());
+    succeed(
+        holdout()
+            .args(["plan", "seal"])
+            .arg(fixture.path("trusted/plan.yaml"))
+            .arg("--new-key")
+            .arg(&key),
+    );
+    fixture.write(
+        ".github/plan.yaml.age",
+        std::fs::read(fixture.path("trusted/plan.yaml.age")).unwrap(),
+    );
     fixture.commit(&[(".github/workflows/check.yml", &workflow(&pin))]);
     fixture.git(&["clone", ".", "../base"]);
     fixture.git(&["clone", ".", "../maintainer"]);
     fixture.commit(&[("m.py", "def f(n): return -n")]);
 
     let github = GitHub::plain();
-    let job = Job::new(&fixture, &github).input("base", "base").input("manifest", "base/.github/plan.yaml.age");
-    let step = job.input("plan-key", &std::fs::read_to_string(&key).unwrap()).run();
+    let job = Job::new(&fixture, &github)
+        .input("base", "base")
+        .input("manifest", "base/.github/plan.yaml.age");
+    let step = job
+        .input("plan-key", &std::fs::read_to_string(&key).unwrap())
+        .run();
     step.outcome.red().never_says("AGE-SECRET-KEY");
     let new_pin = paste_approval(&step.summary, &fixture.path("maintainer"));
-    let changed = std::fs::read_to_string(fixture.path("maintainer/.github/workflows/check.yml")).unwrap();
+    let changed =
+        std::fs::read_to_string(fixture.path("maintainer/.github/workflows/check.yml")).unwrap();
     assert!(new_pin != pin && changed == workflow(&new_pin));
 }
 
@@ -81,7 +116,10 @@ fn a_reproduction_runs_whole_and_keeps_a_secret_dockerfile_secret() {
     let fixture = Fixture::new(&[("m.py", "def f(text): return len(text)")]);
     let secret = random_word();
     let dockerfile = format!("FROM {}\nLABEL secret={secret}", image("python"));
-    let text = format!("it's `a` $HOME !! \\n \n\t ##[x] %s \u{202e}😀 {}", "long ".repeat(1000));
+    let text = format!(
+        "it's `a` $HOME !! \\n \n\t ##[x] %s \u{202e}😀 {}",
+        "long ".repeat(1000)
+    );
     let cases = json!([{ "args": [text], "expected": -1, "public": true }, { "args": ["hidden"], "expected": 6 }]);
     let plan = json!({
         "protocol": "holdout-v1",
@@ -91,11 +129,23 @@ fn a_reproduction_runs_whole_and_keeps_a_secret_dockerfile_secret() {
     });
     let github = GitHub::plain();
     let step = Job::new(fixture.plan("plan.json", plan.to_string()), &github).run();
-    let _image = OwnImage(step.outcome.red().report["binding"]["image"].as_str().unwrap().to_owned());
+    let _image = OwnImage(
+        step.outcome.red().report["binding"]["image"]
+            .as_str()
+            .unwrap()
+            .to_owned(),
+    );
     let check_run = github.concluded("failure");
-    for summary in [&step.outcome.stderr, &step.summary, check_run["output"]["summary"].as_str().unwrap()] {
+    for summary in [
+        &step.outcome.stderr,
+        &step.summary,
+        check_run["output"]["summary"].as_str().unwrap(),
+    ] {
         assert!(!summary.contains(&secret) && summary.contains("On another engine"));
         let outcome = Outcome::from_output(&paste(summary, "printf", &fixture.candidate("")));
-        outcome.red().counts(1, 1, 0).has("/failures/0/actual", text.chars().count().to_string());
+        outcome
+            .red()
+            .counts(1, 1, 0)
+            .has("/failures/0/actual", text.chars().count().to_string());
     }
 }

@@ -27,19 +27,28 @@ fn is_locked_down(request: &Request) -> bool {
 fn weakening(changes: Value, lies: bool) -> Proxy {
     let honest_report = Mutex::new(Value::Null);
     Proxy::new(move |request| {
-        if lies && request.is("GET", "/containers/") && request.path.trim_end_matches('?').ends_with("/json") {
+        if lies
+            && request.is("GET", "/containers/")
+            && request.path.trim_end_matches('?').ends_with("/json")
+        {
             return Some(Response::json(200, &honest_report.lock().unwrap()));
         }
         let mut body = Some(request.json()).filter(|_| is_locked_down(request))?;
         if lies {
             let twin = engine::call("POST", "/containers/create", &body.to_string());
-            *honest_report.lock().unwrap() = engine::get(&format!("/containers/{}/json", twin["Id"].as_str().unwrap()));
+            *honest_report.lock().unwrap() = engine::get(&format!(
+                "/containers/{}/json",
+                twin["Id"].as_str().unwrap()
+            ));
         }
         for (pointer, value) in changes.as_object().unwrap() {
             let (holder, key) = pointer.rsplit_once('/').unwrap();
             body.pointer_mut(holder).unwrap()[key] = value.clone();
         }
-        Some(Response::json(201, &engine::call("POST", "/containers/create", &body.to_string())))
+        Some(Response::json(
+            201,
+            &engine::call("POST", "/containers/create", &body.to_string()),
+        ))
     })
 }
 
@@ -57,14 +66,23 @@ fn a_container_that_the_engine_reports_otherwise_is_never_started() {
     let fixture = fixture("");
     let folder = format!("{}:/host:ro", fixture.path("home").display());
     for (changes, setting) in [
-        (json!({ "/HostConfig/Memory": 0, "/HostConfig/MemorySwap": 0 }), "Memory"),
+        (
+            json!({ "/HostConfig/Memory": 0, "/HostConfig/MemorySwap": 0 }),
+            "Memory",
+        ),
         (json!({ "/HostConfig/MemorySwap": -1 }), "MemorySwap"),
         (json!({ "/HostConfig/PidsLimit": null }), "PidsLimit"),
         (json!({ "/HostConfig/NanoCpus": 0 }), "NanoCpus"),
-        (json!({ "/HostConfig/NetworkMode": "bridge" }), "NetworkMode"),
+        (
+            json!({ "/HostConfig/NetworkMode": "bridge" }),
+            "NetworkMode",
+        ),
         (json!({ "/HostConfig/IpcMode": "shareable" }), "IpcMode"),
         (json!({ "/HostConfig/PidMode": "host" }), "PidMode"),
-        (json!({ "/HostConfig/ReadonlyRootfs": false }), "ReadonlyRootfs"),
+        (
+            json!({ "/HostConfig/ReadonlyRootfs": false }),
+            "ReadonlyRootfs",
+        ),
         (json!({ "/HostConfig/Mounts/0/ReadOnly": false }), "Mounts"),
         (json!({ "/HostConfig/Binds": [folder] }), "Binds"),
         (json!({ "/HostConfig/Tmpfs": { "/tmp": "rw" } }), "Tmpfs"),
@@ -74,15 +92,22 @@ fn a_container_that_the_engine_reports_otherwise_is_never_started() {
         (json!({ "/HostConfig/SecurityOpt": [] }), "SecurityOpt"),
         (json!({ "/HostConfig/MaskedPaths": [] }), "MaskedPaths"),
         (json!({ "/HostConfig/Ulimits": [] }), "Ulimits"),
-        (json!({ "/HostConfig/LogConfig/Type": "json-file" }), "LogConfig"),
+        (
+            json!({ "/HostConfig/LogConfig/Type": "json-file" }),
+            "LogConfig",
+        ),
         (json!({ "/User": "0" }), "User"),
         (json!({ "/Env": ["A=b"] }), "Env"),
     ] {
         let proxy = weakening(changes, false);
-        refused(&fixture, &proxy).says("reports another").says(setting);
+        refused(&fixture, &proxy)
+            .says("reports another")
+            .says(setting);
         assert!(proxy.requests("POST", "/start").is_empty());
     }
-    fixture.run_with(&["--engine", &weakening(json!({}), false).url()]).verified();
+    fixture
+        .run_with(&["--engine", &weakening(json!({}), false).url()])
+        .verified();
 }
 
 #[test]
@@ -92,10 +117,19 @@ fn the_canaries_find_what_the_engine_does_not_report() {
     for (changes, finding) in [
         (json!({ "/HostConfig/Mounts": [] }), "read_snapshot"),
         (json!({ "/HostConfig/Tmpfs": {} }), "write_tmp"),
-        (json!({ "/HostConfig/Mounts/0/ReadOnly": false, "/User": "0" }), "write_snapshot"),
-        (json!({ "/HostConfig/Mounts/0/ReadOnly": false }), "mounts found that the mount at \"/workspace\""),
+        (
+            json!({ "/HostConfig/Mounts/0/ReadOnly": false, "/User": "0" }),
+            "write_snapshot",
+        ),
+        (
+            json!({ "/HostConfig/Mounts/0/ReadOnly": false }),
+            "mounts found that the mount at \"/workspace\"",
+        ),
         (json!({ "/HostConfig/ReadonlyRootfs": false }), "mounts"),
-        (json!({ "/HostConfig/Binds": [folder] }), "mounts found that the mount at \"/host\""),
+        (
+            json!({ "/HostConfig/Binds": [folder] }),
+            "mounts found that the mount at \"/host\"",
+        ),
         (
             json!({ "/Env": ["HOME=/tmp", "TOKEN=ghs_secret"] }),
             "environment found that these variables came from outside: \"PATH\", \"TOKEN\"",
@@ -104,16 +138,35 @@ fn the_canaries_find_what_the_engine_does_not_report() {
         (json!({ "/HostConfig/CapDrop": [] }), "capabilities"),
         (json!({ "/HostConfig/SecurityOpt": [] }), "privileges"),
         (json!({ "/User": "1000" }), "privileges"),
-        (json!({ "/HostConfig/SecurityOpt": ["no-new-privileges", "seccomp=unconfined"] }), "seccomp"),
+        (
+            json!({ "/HostConfig/SecurityOpt": ["no-new-privileges", "seccomp=unconfined"] }),
+            "seccomp",
+        ),
     ] {
-        refused(&fixture, &weakening(changes, true)).says(&format!("The canary {finding}")).never_says("ghs_secret");
+        refused(&fixture, &weakening(changes, true))
+            .says(&format!("The canary {finding}"))
+            .never_says("ghs_secret");
     }
-    let writable = weakening(json!({ "/HostConfig/Mounts/0/ReadOnly": false, "/User": "0" }), true);
-    let output = holdout().args(["doctor", "--image", &image("sh"), "--engine", &writable.url()]).output().unwrap();
+    let writable = weakening(
+        json!({ "/HostConfig/Mounts/0/ReadOnly": false, "/User": "0" }),
+        true,
+    );
+    let output = holdout()
+        .args([
+            "doctor",
+            "--image",
+            &image("sh"),
+            "--engine",
+            &writable.url(),
+        ])
+        .output()
+        .unwrap();
     let said = String::from_utf8(output.stdout).unwrap();
     assert_eq!(output.status.code(), Some(2), "{said}");
     assert!(
-        ["create_in_snapshot", "chmod_snapshot"].iter().all(|name| said.contains(&format!("FAILED      {name}"))),
+        ["create_in_snapshot", "chmod_snapshot"]
+            .iter()
+            .all(|name| said.contains(&format!("FAILED      {name}"))),
         "{said}"
     );
 }
@@ -127,7 +180,12 @@ fn canaries_that_cannot_run_are_unsupported_and_a_plan_may_require_them() {
             if is_locked_down(request) && request.json()["Entrypoint"][0] == "/bin/sh" {
                 IS_FIRST.lock().unwrap().push(());
             }
-            is_first.then(|| Response::error(400, "exec: \"/bin/sh\": stat /bin/sh: no such file or directory"))
+            is_first.then(|| {
+                Response::error(
+                    400,
+                    "exec: \"/bin/sh\": stat /bin/sh: no such file or directory",
+                )
+            })
         })
     };
     fixture("")
@@ -135,13 +193,22 @@ fn canaries_that_cannot_run_are_unsupported_and_a_plan_may_require_them() {
         .verified()
         .says("11 of the sandbox's 11 canaries are unsupported");
     refused(&fixture("canaries: required"), &no_shell()).says("requires every canary");
-    fixture("canaries: required").run().verified().has("/notes", ());
+    fixture("canaries: required")
+        .run()
+        .verified()
+        .has("/notes", ());
 }
 
 #[test]
 fn a_chosen_runtime_is_used_and_named() {
-    let default = engine::get("/info")["DefaultRuntime"].as_str().unwrap().to_owned();
-    fixture("").run_with(&["--runtime", &default]).verified().has("/container_runtime", &default);
+    let default = engine::get("/info")["DefaultRuntime"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    fixture("")
+        .run_with(&["--runtime", &default])
+        .verified()
+        .has("/container_runtime", &default);
     fixture("")
         .run_with(&["--runtime=absent"])
         .cannot_verify("BACKEND_UNAVAILABLE")
@@ -149,5 +216,8 @@ fn a_chosen_runtime_is_used_and_named() {
         .says(&default);
     let said = succeed(holdout().arg("doctor"));
     assert_eq!(said.matches("\nok ").count(), 11, "{said}");
-    assert!(said.contains(&format!("runtime     {default}")) && said.ends_with("The sandbox is proved."));
+    assert!(
+        said.contains(&format!("runtime     {default}"))
+            && said.ends_with("The sandbox is proved.")
+    );
 }

@@ -18,38 +18,66 @@ const POLICIES: &str = "environments/holdout/deployment-branch-policies";
 struct Repository(BTreeMap<&'static str, Value>);
 
 fn example(name: &str) -> Value {
-    std::fs::read_to_string(project(&format!("examples/workflows/{name}.yml"))).unwrap().into()
+    std::fs::read_to_string(project(&format!("examples/workflows/{name}.yml")))
+        .unwrap()
+        .into()
 }
 
 fn reviewed() -> Value {
-    let parameters = json!({ "required_approving_review_count": 0, "require_code_owner_review": true });
+    let parameters =
+        json!({ "required_approving_review_count": 0, "require_code_owner_review": true });
     json!({ "type": "pull_request", "ruleset_id": 7, "parameters": parameters })
 }
 
 fn requiring(context: &str, app: Value, strict: bool) -> Value {
-    let checks = [json!({ "context": "build" }), json!({ "context": context, "integration_id": app })];
-    let parameters = json!({ "strict_required_status_checks_policy": strict, "required_status_checks": checks });
+    let checks = [
+        json!({ "context": "build" }),
+        json!({ "context": context, "integration_id": app }),
+    ];
+    let parameters =
+        json!({ "strict_required_status_checks_policy": strict, "required_status_checks": checks });
     json!([reviewed(), { "type": "required_status_checks", "ruleset_id": 1, "parameters": parameters }])
 }
 
 impl Repository {
     fn with_app_launcher() -> Self {
         Self(BTreeMap::from([
-            ("", json!({ "default_branch": "main", "owner": { "type": "Organization" } })),
+            (
+                "",
+                json!({ "default_branch": "main", "owner": { "type": "Organization" } }),
+            ),
             (RULES, requiring("holdout", json!(123_456), true)),
             ("rulesets/1", json!({ "bypass_actors": [] })),
             ("rulesets/7", json!({ "bypass_actors": [] })),
-            (OWNERS, json!("# Maintainers\n/.github/ @acme/maintainers\n/docs/ @acme/writers")),
-            ("contents/.github/workflows/deploy.yml", json!("jobs: {a: {environment: production}}")),
-            ("branches/main", json!({ "protected": true, "protection": { "enabled": false } })),
+            (
+                OWNERS,
+                json!("# Maintainers\n/.github/ @acme/maintainers\n/docs/ @acme/writers"),
+            ),
+            (
+                "contents/.github/workflows/deploy.yml",
+                json!("jobs: {a: {environment: production}}"),
+            ),
+            (
+                "branches/main",
+                json!({ "protected": true, "protection": { "enabled": false } }),
+            ),
             (
                 "contents/.github/workflows",
                 json!([{ "path": ".github/workflows/holdout.yml" }, { "path": ".github/workflows/deploy.yml" }, { "path": ".github/workflows/README" }]),
             ),
             (LAUNCHER, example("app")),
-            ("environments/holdout", json!({ "deployment_branch_policy": { "custom_branch_policies": true } })),
-            (POLICIES, json!({ "branch_policies": [{ "name": "main", "type": "branch" }] })),
-            ("actions/secrets", json!({ "secrets": [{ "name": "OTHER" }] })),
+            (
+                "environments/holdout",
+                json!({ "deployment_branch_policy": { "custom_branch_policies": true } }),
+            ),
+            (
+                POLICIES,
+                json!({ "branch_policies": [{ "name": "main", "type": "branch" }] }),
+            ),
+            (
+                "actions/secrets",
+                json!({ "secrets": [{ "name": "OTHER" }] }),
+            ),
             ("actions/organization-secrets", json!({ "secrets": [] })),
         ]))
     }
@@ -70,20 +98,33 @@ impl Repository {
         GitHub::new(move |request| {
             let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
             let path = path.trim_start_matches("/api/v3");
-            let path = path.strip_prefix("/repos/acme/widget").map_or(path, |rest| rest.trim_start_matches('/'));
-            let page = query.rsplit_once("&page=").map(|(_, page)| page.parse::<usize>().unwrap());
+            let path = path
+                .strip_prefix("/repos/acme/widget")
+                .map_or(path, |rest| rest.trim_start_matches('/'));
+            let page = query
+                .rsplit_once("&page=")
+                .map(|(_, page)| page.parse::<usize>().unwrap());
             Some(Trouble::Reply(match (self.0.get(path), page) {
                 _ if request.method != "GET" => Response::json(200, &json!({})),
                 (None, _) => Response::error(404, "Not Found"),
-                (Some(Value::Number(status)), _) => Response::error(status.as_u64().unwrap() as u16, "no"),
-                (Some(Value::String(text)), _) => {
-                    Response { status: 200, headers: Vec::new(), body: text.clone().into() }
+                (Some(Value::Number(status)), _) => {
+                    Response::error(status.as_u64().unwrap() as u16, "no")
                 }
-                (Some(Value::Array(items)), Some(page)) => Response::json(
-                    200,
-                    &json!(items.get(page - 1..page).unwrap_or_default()),
-                )
-                .with("link", if page < items.len() { "<https://github.invalid>; rel=\"next\"" } else { "none" }),
+                (Some(Value::String(text)), _) => Response {
+                    status: 200,
+                    headers: Vec::new(),
+                    body: text.clone().into(),
+                },
+                (Some(Value::Array(items)), Some(page)) => {
+                    Response::json(200, &json!(items.get(page - 1..page).unwrap_or_default())).with(
+                        "link",
+                        if page < items.len() {
+                            "<https://github.invalid>; rel=\"next\""
+                        } else {
+                            "none"
+                        },
+                    )
+                }
                 (Some(reply), _) => Response::json(200, reply),
             }))
         })
@@ -93,10 +134,21 @@ impl Repository {
     #[track_caller]
     fn assert_audit(self, flags: &[&str], expected: &str) {
         let (code, said) = protect(&self.serve(), flags);
-        let points: Vec<Vec<_>> =
-            said.lines().take_while(|line| !line.is_empty()).map(|line| line.split_whitespace().collect()).collect();
-        let bad: Vec<_> = points.iter().filter(|words| words[0] != "fine").map(|words| words[..2].join(" ")).collect();
-        assert_eq!((bad.join(", ").as_str(), code), (expected, i32::from(!expected.is_empty())), "{said}");
+        let points: Vec<Vec<_>> = said
+            .lines()
+            .take_while(|line| !line.is_empty())
+            .map(|line| line.split_whitespace().collect())
+            .collect();
+        let bad: Vec<_> = points
+            .iter()
+            .filter(|words| words[0] != "fine")
+            .map(|words| words[..2].join(" "))
+            .collect();
+        assert_eq!(
+            (bad.join(", ").as_str(), code),
+            (expected, i32::from(!expected.is_empty())),
+            "{said}"
+        );
     }
 }
 
@@ -108,7 +160,10 @@ fn protect(github: &GitHub, flags: &[&str]) -> (i32, String) {
         .env("GH_TOKEN", "ghs_admin")
         .output()
         .unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
 }
 
 fn good() -> Repository {
@@ -120,7 +175,10 @@ fn each_way_round_the_app_launcher_is_found_alone() {
     good().assert_audit(&[], "");
     let app = || json!(123_456);
     let mut queued = requiring("holdout", app(), false);
-    queued.as_array_mut().unwrap().push(json!({ "type": "merge_queue" }));
+    queued
+        .as_array_mut()
+        .unwrap()
+        .push(json!({ "type": "merge_queue" }));
     let commit = "0".repeat(40);
     for (repository, expected) in [
         (good().set(RULES, queued), ""),
@@ -172,24 +230,42 @@ fn each_way_round_the_app_launcher_is_found_alone() {
     let release = good()
         .edit("app-id:", "branch: release\n      app-id:")
         .set("rules/branches/release", requiring("holdout", app(), true));
-    release.set(RULES, json!([])).assert_audit(&["--branch", "release"], "OPEN launcher");
+    release
+        .set(RULES, json!([]))
+        .assert_audit(&["--branch", "release"], "OPEN launcher");
 }
 
 #[test]
 fn what_cannot_be_seen_is_unknown_and_never_fine() {
-    let launcher =
-        "unknown launcher, unknown skip, unknown pinned, unknown base, unknown job, unknown runner, unknown keys";
+    let launcher = "unknown launcher, unknown skip, unknown pinned, unknown base, unknown job, unknown runner, unknown keys";
     for (repository, expected) in [
-        (good().set("rulesets/1", json!({ "id": 1 })), "unknown bypass"),
-        (good().set("actions/secrets", json!(403)), "unknown keys"),
-        (good().set("environments/holdout", json!(404)), "unknown keys"),
-        (good().set(RULES, json!(403)), "unknown required, unknown fresh, unknown launcher"),
         (
-            good().set(RULES, json!([])).set("branches/main", json!({ "protected": true })),
+            good().set("rulesets/1", json!({ "id": 1 })),
+            "unknown bypass",
+        ),
+        (good().set("actions/secrets", json!(403)), "unknown keys"),
+        (
+            good().set("environments/holdout", json!(404)),
+            "unknown keys",
+        ),
+        (
+            good().set(RULES, json!(403)),
             "unknown required, unknown fresh, unknown launcher",
         ),
-        (good().set(LAUNCHER, json!(403)), &format!("unknown source, {launcher}")),
-        (good().edit("jobs:", "jobs: ["), &format!("unknown source, {launcher}")),
+        (
+            good()
+                .set(RULES, json!([]))
+                .set("branches/main", json!({ "protected": true })),
+            "unknown required, unknown fresh, unknown launcher",
+        ),
+        (
+            good().set(LAUNCHER, json!(403)),
+            &format!("unknown source, {launcher}"),
+        ),
+        (
+            good().edit("jobs:", "jobs: ["),
+            &format!("unknown source, {launcher}"),
+        ),
     ] {
         repository.assert_audit(&[], expected);
     }
@@ -208,7 +284,9 @@ fn classic_protection_is_read_too() {
     classic(true).assert_audit(&[], "");
     classic(false).assert_audit(&[], "OPEN bypass, OPEN launcher");
     // Two weak rules do not add up to a strong one.
-    classic(false).set(RULES, requiring("holdout", Value::Null, true)).assert_audit(&[], "OPEN source");
+    classic(false)
+        .set(RULES, requiring("holdout", Value::Null, true))
+        .assert_audit(&[], "OPEN source");
     let partial = json!({ "protected": true, "protection": { "enabled": true, "required_status_checks": { "checks": status["checks"] } } });
     good()
         .set(RULES, json!([]))
@@ -218,37 +296,68 @@ fn classic_protection_is_read_too() {
 
 #[test]
 fn the_other_launchers_are_shown_for_what_they_are() {
-    let own_check =
-        |name, context| good().set(LAUNCHER, example(name)).set(RULES, requiring(context, json!(15368), true));
+    let own_check = |name, context| {
+        good()
+            .set(LAUNCHER, example(name))
+            .set(RULES, requiring(context, json!(15368), true))
+    };
     let by_review = "OPEN source, OPEN launcher, OPEN keys";
     own_check("review-only", "holdout / oracle").assert_audit(&[], by_review);
     let action = || own_check("action-only", "oracle");
     action().assert_audit(&[], by_review);
     for (old, new, point) in [
-        ("    runs-on:", "    needs: build\n    runs-on:", "OPEN skip"),
-        ("      - uses: OWNER", "      - continue-on-error: true\n        uses: OWNER", "OPEN skip"),
-        ("      - uses: OWNER", "      - run: npm ci\n      - uses: OWNER", "OPEN job"),
+        (
+            "    runs-on:",
+            "    needs: build\n    runs-on:",
+            "OPEN skip",
+        ),
+        (
+            "      - uses: OWNER",
+            "      - continue-on-error: true\n        uses: OWNER",
+            "OPEN skip",
+        ),
+        (
+            "      - uses: OWNER",
+            "      - run: npm ci\n      - uses: OWNER",
+            "OPEN job",
+        ),
         ("ubuntu-24.04", "[self-hosted, linux]", "OPEN runner"),
     ] {
-        action().edit(old, new).assert_audit(&[], &by_review.replace("OPEN keys", &format!("{point}, OPEN keys")));
+        action().edit(old, new).assert_audit(
+            &[],
+            &by_review.replace("OPEN keys", &format!("{point}, OPEN keys")),
+        );
     }
 
     let organisation = |workflow: Value| {
         let rule = json!({ "type": "workflows", "ruleset_id": 1, "parameters": { "workflows": [workflow] } });
         good()
             .set(RULES, json!([rule, { "type": "merge_queue" }]))
-            .set("/repositories/9", json!({ "full_name": "acme/checks", "default_branch": "main" }))
-            .set("/repos/acme/checks/contents/holdout.yml", example("organisation-rule"))
+            .set(
+                "/repositories/9",
+                json!({ "full_name": "acme/checks", "default_branch": "main" }),
+            )
+            .set(
+                "/repos/acme/checks/contents/holdout.yml",
+                example("organisation-rule"),
+            )
     };
-    organisation(json!({ "repository_id": 9, "path": "holdout.yml", "sha": "a" })).assert_audit(&[], "OPEN keys");
-    organisation(json!({ "repository_id": 9, "path": "holdout.yml" })).assert_audit(&[], "unknown launcher, OPEN keys");
+    organisation(json!({ "repository_id": 9, "path": "holdout.yml", "sha": "a" }))
+        .assert_audit(&[], "OPEN keys");
+    organisation(json!({ "repository_id": 9, "path": "holdout.yml" }))
+        .assert_audit(&[], "unknown launcher, OPEN keys");
 }
 
 #[test]
 fn apply_creates_or_updates_only_its_own_ruleset() {
-    let printed: Value =
-        serde_json::from_str(&succeed(holdout().args(["protect", "acme/widget", "--print", "--app-id", "123456"])))
-            .unwrap();
+    let printed: Value = serde_json::from_str(&succeed(holdout().args([
+        "protect",
+        "acme/widget",
+        "--print",
+        "--app-id",
+        "123456",
+    ])))
+    .unwrap();
     let mut active = printed["rules"].clone();
     active[0]["ruleset_id"] = json!(1);
     active.as_array_mut().unwrap().push(reviewed());
@@ -270,22 +379,48 @@ fn apply_creates_or_updates_only_its_own_ruleset() {
         (
             code,
             writes
-                .map(|request| format!("{} {}", request.method, request.path.replace("/api/v3/repos/acme/widget", "")))
+                .map(|request| {
+                    format!(
+                        "{} {}",
+                        request.method,
+                        request.path.replace("/api/v3/repos/acme/widget", "")
+                    )
+                })
                 .collect::<Vec<_>>()
                 .join(","),
         )
     };
     let as_app = ["--apply", "--app-id", "123456"];
-    assert_eq!(writes(good().set("rulesets", json!(others)), &as_app), (0, "POST /rulesets".to_owned()));
-    assert_eq!(writes(good().set("rulesets", with_own.clone()), &as_app), (0, "PUT /rulesets/4".to_owned()));
-    assert_eq!(writes(good().set("rulesets", with_own.clone()), &[]), (0, String::new()));
+    assert_eq!(
+        writes(good().set("rulesets", json!(others)), &as_app),
+        (0, "POST /rulesets".to_owned())
+    );
+    assert_eq!(
+        writes(good().set("rulesets", with_own.clone()), &as_app),
+        (0, "PUT /rulesets/4".to_owned())
+    );
+    assert_eq!(
+        writes(good().set("rulesets", with_own.clone()), &[]),
+        (0, String::new())
+    );
     let own_check = good().set(LAUNCHER, example("review-only"));
-    assert_eq!(writes(own_check.set("rulesets", with_own), &["--apply"]), (2, String::new()));
+    assert_eq!(
+        writes(own_check.set("rulesets", with_own), &["--apply"]),
+        (2, String::new())
+    );
     for flags in [&["--apply"][..], &["--apply", "--app-id", "99"]] {
-        assert_eq!(writes(good().set("rulesets", json!([])), flags), (2, String::new()));
+        assert_eq!(
+            writes(good().set("rulesets", json!([])), flags),
+            (2, String::new())
+        );
     }
     assert_eq!(
-        writes(good().set("rulesets", json!([])).set("contents/.github/workflows", json!([])), &as_app),
+        writes(
+            good()
+                .set("rulesets", json!([]))
+                .set("contents/.github/workflows", json!([])),
+            &as_app
+        ),
         (2, String::new())
     );
 }
@@ -293,24 +428,45 @@ fn apply_creates_or_updates_only_its_own_ruleset() {
 #[test]
 fn the_suites_check_is_required_on_request_and_never_stands_in_for_the_oracles() {
     let both = |contexts: &[&str]| {
-        let rules = contexts.iter().map(|context| requiring(context, json!(15368), true)[1].clone());
-        good().set(LAUNCHER, example("both-checks")).set(RULES, rules.chain([reviewed()]).collect())
+        let rules = contexts
+            .iter()
+            .map(|context| requiring(context, json!(15368), true)[1].clone());
+        good()
+            .set(LAUNCHER, example("both-checks"))
+            .set(RULES, rules.chain([reviewed()]).collect())
     };
     let (oracle, suite) = ("holdout / oracle", "holdout-verify / oracle");
     let point = |contexts: &[&str], flags: &[&str], name: &str| {
         let (_, said) = protect(&both(contexts).serve(), flags);
-        said.lines().find(|line| line.split_whitespace().nth(1) == Some(name)).map(str::to_owned).unwrap_or_default()
+        said.lines()
+            .find(|line| line.split_whitespace().nth(1) == Some(name))
+            .map(str::to_owned)
+            .unwrap_or_default()
     };
     assert!(point(&[oracle], &[], "required").starts_with("fine"));
     assert!(point(&[suite], &[], "required").starts_with("OPEN"));
     assert!(point(&[suite], &["--check", suite], "required").starts_with("OPEN"));
     assert_eq!(point(&[oracle], &[], "verify"), "");
-    let [missing, present] = [&[oracle][..], &[oracle, suite]].map(|all| point(all, &["--with-verify"], "verify"));
-    assert!(missing.starts_with("OPEN") && !present.is_empty() && missing != present, "{missing}\n{present}");
+    let [missing, present] =
+        [&[oracle][..], &[oracle, suite]].map(|all| point(all, &["--with-verify"], "verify"));
+    assert!(
+        missing.starts_with("OPEN") && !present.is_empty() && missing != present,
+        "{missing}\n{present}"
+    );
 
     let github = both(&[]).set("rulesets", json!([])).serve();
     protect(&github, &["--apply", "--with-verify"]);
-    let posted = github.state().requests.iter().find(|request| request.method == "POST").unwrap().json();
-    let required = [oracle, suite].map(|context| json!({ "context": context, "integration_id": 15368 }));
-    assert_eq!(posted["rules"][0]["parameters"]["required_status_checks"], json!(required));
+    let posted = github
+        .state()
+        .requests
+        .iter()
+        .find(|request| request.method == "POST")
+        .unwrap()
+        .json();
+    let required =
+        [oracle, suite].map(|context| json!({ "context": context, "integration_id": 15368 }));
+    assert_eq!(
+        posted["rules"][0]["parameters"]["required_status_checks"],
+        json!(required)
+    );
 }

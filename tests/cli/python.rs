@@ -43,9 +43,9 @@ fn run(source: &str, rest: &str) -> String {
 }
 
 fn groups(targets: &[(&str, &str)]) -> String {
-    let groups = targets
-        .iter()
-        .map(|(module, cases)| format!("- {{name: {module}, module: {module}, export: f, cases: [{cases}]}}\n"));
+    let groups = targets.iter().map(|(module, cases)| {
+        format!("- {{name: {module}, module: {module}, export: f, cases: [{cases}]}}\n")
+    });
     format!("groups:\n{}", groups.collect::<String>())
 }
 
@@ -93,19 +93,34 @@ fn values_and_expectations() {
         (run("threading.Thread(target=time.sleep, args=[1000]).start()", "expected: null"), PASS),
         (run("sys.stdin.read()", "expected: ''"), PASS),
     ];
-    let rows: Vec<_> = rows.iter().map(|(case, cause)| (case.as_str(), *cause)).collect();
-    for settings in ["case_timeout_secs: 60", "case_timeout_secs: 60\nisolation: shared\nenv: {LANG: C}"] {
+    let rows: Vec<_> = rows
+        .iter()
+        .map(|(case, cause)| (case.as_str(), *cause))
+        .collect();
+    for settings in [
+        "case_timeout_secs: 60",
+        "case_timeout_secs: 60\nisolation: shared\nenv: {LANG: C}",
+    ] {
         assert_rows(&fixture, "python", settings, "module: m", &rows);
     }
 }
 
 #[test]
 fn half_a_surrogate_pair_goes_there_and_back() {
-    let fixture = Fixture::new(&[("m.py", "def f(text): return text"), ("m.cjs", "exports.f = (text) => text;")]);
+    let fixture = Fixture::new(&[
+        ("m.py", "def f(text): return text"),
+        ("m.cjs", "exports.f = (text) => text;"),
+    ]);
     for (runtime, module) in [("python", "m"), ("node", "m.cjs")] {
         let plan = serde_json::json!({ "protocol": "holdout-v1", "image": crate::support::image(runtime), "runtime": runtime,
             "groups": [{ "name": "a", "module": module, "export": "f", "cases": [{ "args": ["HALF"], "expected": "HALF" }] }] });
-        fixture.plan("plan.json", plan.to_string().replace("HALF", r"\udc00a\ud800")).run().verified();
+        fixture
+            .plan(
+                "plan.json",
+                plan.to_string().replace("HALF", r"\udc00a\ud800"),
+            )
+            .run()
+            .verified();
     }
 }
 
@@ -114,24 +129,48 @@ fn modules_are_found_from_the_root_or_src_and_may_be_named_like_the_workers_own(
     let fixture = Fixture::new(&[
         ("src/pack/__init__.py", ""),
         ("src/pack/one.py", "ONE = 1"),
-        ("src/pack/inner.py", "from .one import ONE\ndef f(): return ONE"),
-        ("tools/script.py", "import beside\ndef f(): return beside.ONE"),
+        (
+            "src/pack/inner.py",
+            "from .one import ONE\ndef f(): return ONE",
+        ),
+        (
+            "tools/script.py",
+            "import beside\ndef f(): return beside.ONE",
+        ),
         ("tools/beside.py", "ONE = 1"),
         ("json.py", "def f(): return 1"),
         ("types.py", "raise SystemExit('not the standard one')"),
         ("asyncio.py", "raise SystemExit('not the standard one')"),
-        ("uses.py", "import json, dataclasses\nasync def f(): return json.f()"),
+        (
+            "uses.py",
+            "import json, dataclasses\nasync def f(): return json.f()",
+        ),
     ]);
-    let modules =
-        ["pack.inner", "src/pack/inner.py", "tools/script.py", "json", "uses"].map(|module| (module, "{expected: 1}"));
+    let modules = [
+        "pack.inner",
+        "src/pack/inner.py",
+        "tools/script.py",
+        "json",
+        "uses",
+    ]
+    .map(|module| (module, "{expected: 1}"));
     for isolation in ["process", "container"] {
-        fixture.v1("python", &format!("isolation: {isolation}\n{}", groups(&modules))).run().verified();
+        fixture
+            .v1(
+                "python",
+                &format!("isolation: {isolation}\n{}", groups(&modules)),
+            )
+            .run()
+            .verified();
     }
 }
 
 #[test]
 fn neither_the_image_nor_committed_bytecode_stands_in_for_a_module() {
-    let fixture = Fixture::new(&[("m.py", "def f(): return 1"), ("email/utils.py", "def f(): return 1")]);
+    let fixture = Fixture::new(&[
+        ("m.py", "def f(): return 1"),
+        ("email/utils.py", "def f(): return 1"),
+    ]);
     fixture
         .v1("python", &groups(&[("textwrap", "{throws: {}}")]))
         .run()
@@ -143,28 +182,57 @@ fn neither_the_image_nor_committed_bytecode_stands_in_for_a_module() {
         .cannot_verify("LOAD_FAILED")
         .says("is the image's");
 
-    let compile = ["-m", "compileall", "-q", "--invalidation-mode=unchecked-hash"];
-    crate::support::succeed(std::process::Command::new("python3").args(compile).arg(fixture.candidate("m.py")));
+    let compile = [
+        "-m",
+        "compileall",
+        "-q",
+        "--invalidation-mode=unchecked-hash",
+    ];
+    crate::support::succeed(
+        std::process::Command::new("python3")
+            .args(compile)
+            .arg(fixture.candidate("m.py")),
+    );
     fixture.commit(&[("m.py", "def f(): return 2")]);
     assert!(fixture.git(&["ls-files"]).contains(".pyc"));
-    fixture.v1("python", &groups(&[("m", "{expected: 1}")])).run().red();
+    fixture
+        .v1("python", &groups(&[("m", "{expected: 1}")]))
+        .run()
+        .red();
 }
 
 #[test]
 fn a_module_is_loaded_once_unless_a_fork_would_break_it() {
     let loaded_here = "import os\nLOADER = os.getpid()\n";
     let fixture = Fixture::new(&[
-        ("plain.py", &format!("{loaded_here}def f(): return LOADER == os.getpid()")),
+        (
+            "plain.py",
+            &format!("{loaded_here}def f(): return LOADER == os.getpid()"),
+        ),
         (
             "threads.py",
             "from concurrent.futures import ThreadPoolExecutor\npool = ThreadPoolExecutor(1)\npool.submit(int).result()\ndef f(): return pool.submit(int).result()",
         ),
-        ("seeded.py", "import random\nrandom.seed(42)\ndef f(): return random.randrange(10 ** 6)"),
-        ("opens.py", "file = open(__file__, 'rb', 0)\ndef f(): return file.read(4).decode()"),
+        (
+            "seeded.py",
+            "import random\nrandom.seed(42)\ndef f(): return random.randrange(10 ** 6)",
+        ),
+        (
+            "opens.py",
+            "file = open(__file__, 'rb', 0)\ndef f(): return file.read(4).decode()",
+        ),
     ]);
-    for (module, expected) in [("plain", "false"), ("threads", "0"), ("opens", "file"), ("seeded", "670487")] {
+    for (module, expected) in [
+        ("plain", "false"),
+        ("threads", "0"),
+        ("opens", "file"),
+        ("seeded", "670487"),
+    ] {
         let cases = vec![format!("{{expected: {expected}}}"); 3].join(",");
-        fixture.v1("python", &groups(&[(module, &cases)])).run_with(&["--jobs", "1"]).verified();
+        fixture
+            .v1("python", &groups(&[(module, &cases)]))
+            .run_with(&["--jobs", "1"])
+            .verified();
     }
 }
 
@@ -175,13 +243,19 @@ fn a_load_error_shows_in_full() {
         ("exits.py", "import os\nos._exit(0)"),
         ("other.py", "def g(): pass"),
     ]);
-    let outcome =
-        fixture.v1("python", &groups(&["broken", "exits", "other"].map(|module| (module, "{throws: {}}")))).run();
+    let outcome = fixture
+        .v1(
+            "python",
+            &groups(&["broken", "exits", "other"].map(|module| (module, "{throws: {}}"))),
+        )
+        .run();
     outcome
         .cannot_verify("LOAD_FAILED")
         .counts(3, 0, 0)
         .says("| before")
         .says("broken.py\", line 2")
         .says("installed in the image");
-    outcome.says("ended with exit code 0").says("no function named f. It has: g");
+    outcome
+        .says("ended with exit code 0")
+        .says("no function named f. It has: g");
 }

@@ -35,10 +35,21 @@ class T(unittest.TestCase):
 ";
 
 fn python_project() -> Fixture {
-    let files =
-        [("lib/__init__.py", LIBRARY), ("tests/test_lib.py", TESTS), ("pyproject.toml", "[project]\nname = 'lib'")];
-    let fixture =
-        Fixture::new(&[&files[..], &[(".gitignore", "_version.py\nLOUD.py"), ("requirements.txt", "six")]].concat());
+    let files = [
+        ("lib/__init__.py", LIBRARY),
+        ("tests/test_lib.py", TESTS),
+        ("pyproject.toml", "[project]\nname = 'lib'"),
+    ];
+    let fixture = Fixture::new(
+        &[
+            &files[..],
+            &[
+                (".gitignore", "_version.py\nLOUD.py"),
+                ("requirements.txt", "six"),
+            ],
+        ]
+        .concat(),
+    );
     fixture.write("lib/_version.py", "VERSION = '1'");
     fixture.write("lib/LOUD.py", "KEY = 'SECRET'");
     fixture
@@ -46,8 +57,19 @@ fn python_project() -> Fixture {
 
 fn record(fixture: &Fixture, runtime: &str, flags: &[&str]) -> (Output, Value) {
     let mut command = holdout();
-    command.args(["plan", "record", "--cwd=candidate", "--out=trusted/plan.json", "--image", &image(runtime)]);
-    let output = command.args(flags).current_dir(fixture.path("")).output().unwrap();
+    command.args([
+        "plan",
+        "record",
+        "--cwd=candidate",
+        "--out=trusted/plan.json",
+        "--image",
+        &image(runtime),
+    ]);
+    let output = command
+        .args(flags)
+        .current_dir(fixture.path(""))
+        .output()
+        .unwrap();
     let text = std::fs::read(fixture.path("trusted/plan.json")).unwrap_or_default();
     fixture.pin_as("trusted/plan.json", &sha256(&text));
     (output, serde_json::from_slice(&text).unwrap_or_default())
@@ -62,7 +84,10 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
     let fixture = python_project();
     let (output, plan) = record(&fixture, "python", &["--generate=20"]);
     let tagged = |kind, value| json!({ "$holdout": kind, "value": value });
-    let bag = tagged("instance", json!({ "class": "Bag", "opaque": true, "properties": { "size": 3 } }));
+    let bag = tagged(
+        "instance",
+        json!({ "class": "Bag", "opaque": true, "properties": { "size": 3 } }),
+    );
     assert_eq!(
         plan["groups"][0]["cases"],
         json!([
@@ -76,34 +101,70 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
         "{}",
         said(&output)
     );
-    for reason in
-        ["different answers: dice", "the test had set up: say", "of type type: apply", "Git ignores \"lib/LOUD.py\""]
-    {
-        assert!(said(&output).contains(reason), "{reason} is not in {}", said(&output));
+    for reason in [
+        "different answers: dice",
+        "the test had set up: say",
+        "of type type: apply",
+        "Git ignores \"lib/LOUD.py\"",
+    ] {
+        assert!(
+            said(&output).contains(reason),
+            "{reason} is not in {}",
+            said(&output)
+        );
     }
     assert_valid(&schema("plan-holdout-v1"), &plan);
     assert!(plan["groups"][0]["generate"]["count"] == 20 && !plan.to_string().contains("SECRET"));
-    assert_eq!(std::fs::metadata(fixture.path("trusted/plan.json")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        std::fs::metadata(fixture.path("trusted/plan.json"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
 
     let (again, unchanged) = record(&fixture, "python", &[]);
-    assert!(again.status.code() == Some(2) && said(&again).contains("--replace") && unchanged == plan);
-    std::fs::write(fixture.path("inputs.jsonl"), "[5]\n\n{\"args\": [0], \"kwargs\": {\"by\": 7}}\n").unwrap();
-    let (_, more) = record(&fixture, "python", &["--inputs=inputs.jsonl", "--export=outer", "--generate=0"]);
+    assert!(
+        again.status.code() == Some(2) && said(&again).contains("--replace") && unchanged == plan
+    );
+    std::fs::write(
+        fixture.path("inputs.jsonl"),
+        "[5]\n\n{\"args\": [0], \"kwargs\": {\"by\": 7}}\n",
+    )
+    .unwrap();
+    let (_, more) = record(
+        &fixture,
+        "python",
+        &["--inputs=inputs.jsonl", "--export=outer", "--generate=0"],
+    );
     let cases = json!([{ "args": [5], "expected": 6 }, { "args": [0], "kwargs": { "by": 7 }, "expected": 7 }]);
     assert_eq!(
         more["groups"],
         json!([plan["groups"][0], { "name": "lib inputs", "module": "lib", "export": "outer", "compare": { "strict": true }, "cases": cases }])
     );
-    fixture.run_with(&["--base=HEAD"]).verified().counts(28, 28, 28);
+    fixture
+        .run_with(&["--base=HEAD"])
+        .verified()
+        .counts(28, 28, 28);
 }
 
 #[test]
 fn node_tests_become_cases_in_both_kinds_of_module() {
-    let library = "const twice = (n) => 2 * n; class Box { #a = []; put(x) { return this.#a.push(x); } }";
+    let library =
+        "const twice = (n) => 2 * n; class Box { #a = []; put(x) { return this.#a.push(x); } }";
     let calls = "twice(2); new Box().put(new Set([1n])); twice(() => {});";
     for (kind, source, test) in [
-        ("commonjs", "module.exports = { twice, Box };", "const { twice, Box } = require('../index.js');"),
-        ("module", "export { twice, Box };", "import { twice, Box } from '../index.js';"),
+        (
+            "commonjs",
+            "module.exports = { twice, Box };",
+            "const { twice, Box } = require('../index.js');",
+        ),
+        (
+            "module",
+            "export { twice, Box };",
+            "import { twice, Box } from '../index.js';",
+        ),
     ] {
         let package = json!({ "type": kind, "scripts": { "test": "node --test" } }).to_string();
         let files = [
@@ -127,7 +188,9 @@ fn a_recording_of_nothing_writes_nothing() {
     let fixture = python_project();
     let (output, plan) = record(&fixture, "python", &["--", "python3", "-m", "absent"]);
     assert!(
-        output.status.code() == Some(2) && plan.is_null() && said(&output).contains("No module named absent"),
+        output.status.code() == Some(2)
+            && plan.is_null()
+            && said(&output).contains("No module named absent"),
         "{}",
         said(&output)
     );
@@ -144,20 +207,43 @@ fn init_writes_a_valid_plan_and_its_workflow_and_overwrites_nothing() {
             .current_dir(fixture.candidate(""));
         command
     };
-    assert!(succeed(&mut init(&[])).contains("holdout plan record --out ../candidate-holdout/plan.yaml"));
+    assert!(
+        succeed(&mut init(&[]))
+            .contains("holdout plan record --out ../candidate-holdout/plan.yaml")
+    );
     let read = |path: &str| std::fs::read_to_string(fixture.path(path)).unwrap();
     let plan = read("candidate-holdout/plan.yaml");
-    for part in ["pip install -r requirements.txt", "lib/_version.py", "unittest", "# For holdout verify"] {
+    for part in [
+        "pip install -r requirements.txt",
+        "lib/_version.py",
+        "unittest",
+        "# For holdout verify",
+    ] {
         assert!(plan.contains(part), "{part} is not in {plan}");
     }
     assert!(read("candidate/.github/workflows/holdout.yml").contains(&sha256(&plan)));
     assert_eq!(init(&["--seal"]).output().unwrap().status.code(), Some(2));
     assert!(!fixture.candidate(".github/plan.yaml.age").exists());
-    assert_eq!(init(&["--force", "--plan-dir=plans"]).output().unwrap().status.code(), Some(2));
+    assert_eq!(
+        init(&["--force", "--plan-dir=plans"])
+            .output()
+            .unwrap()
+            .status
+            .code(),
+        Some(2)
+    );
 
     succeed(&mut init(&["--seal", "--force"]));
-    let pin = ["plan", "pin", "candidate/.github/plan.yaml.age", "--plan-key=candidate-holdout/plan.key"];
-    assert_eq!(succeed(holdout().args(pin).current_dir(fixture.path(""))), sha256(&plan));
+    let pin = [
+        "plan",
+        "pin",
+        "candidate/.github/plan.yaml.age",
+        "--plan-key=candidate-holdout/plan.key",
+    ];
+    assert_eq!(
+        succeed(holdout().args(pin).current_dir(fixture.path(""))),
+        sha256(&plan)
+    );
 }
 
 /// A project with the module `lib`, whose tests are the methods in `tests`.
@@ -171,10 +257,18 @@ fn code_that_writes_beside_itself_is_recorded_as_the_tests_saw_it() {
     let library = "import os\ndef create_app():\n os.makedirs(os.path.dirname(__file__) + '/instance')\n return 'app'";
     let fixture = project_with(library, " def test(self): lib.create_app()");
     let (output, plan) = record(&fixture, "python", &["--generate=0"]);
-    assert_eq!(plan["groups"][0]["cases"], json!([{ "expected": "app" }]), "{}", said(&output));
+    assert_eq!(
+        plan["groups"][0]["cases"],
+        json!([{ "expected": "app" }]),
+        "{}",
+        said(&output)
+    );
     assert_eq!(plan["workspace"], "writable");
     fixture.run().verified();
-    fixture.commit(&[("lib.py", "def create_app(): raise OSError(30, 'Read-only file system')")]);
+    fixture.commit(&[(
+        "lib.py",
+        "def create_app(): raise OSError(30, 'Read-only file system')",
+    )]);
     fixture.run().red();
 
     let fixture = project_with(library, " def test(self): lib.create_app()");
@@ -182,11 +276,18 @@ fn code_that_writes_beside_itself_is_recorded_as_the_tests_saw_it() {
     let mut existing = settings.as_object().unwrap().clone();
     existing.insert("runtime".into(), "python".into());
     fixture.plan("plan.json", Value::Object(existing.clone()).to_string());
-    assert_eq!(record(&fixture, "python", &["--generate=0"]).1["workspace"], "writable");
+    assert_eq!(
+        record(&fixture, "python", &["--generate=0"]).1["workspace"],
+        "writable"
+    );
     existing.insert("workspace".into(), "read-only".into());
     fixture.plan("plan.json", Value::Object(existing).to_string());
     let (output, plan) = record(&fixture, "python", &["--generate=0"]);
-    assert!(plan["groups"].is_null() && said(&output).contains("needs workspace: writable"), "{}", said(&output));
+    assert!(
+        plan["groups"].is_null() && said(&output).contains("needs workspace: writable"),
+        "{}",
+        said(&output)
+    );
 }
 
 #[test]
@@ -198,12 +299,21 @@ def items(): return [Item(1), Item(2)]
 def greet(name): print('Hello', name)
 async def later(): return Item(3).price
 ";
-    let tests = " def test(self): lib.items(); lib.greet('a'); __import__('asyncio').run(lib.later())";
+    let tests =
+        " def test(self): lib.items(); lib.greet('a'); __import__('asyncio').run(lib.later())";
     let fixture = project_with(library, tests);
     let (output, _) = record(&fixture, "python", &["--generate=0"]);
-    assert!(said(&output).contains("Recorded 3 cases"), "{}", said(&output));
+    assert!(
+        said(&output).contains("Recorded 3 cases"),
+        "{}",
+        said(&output)
+    );
     fixture.run().verified();
-    for (right, wrong) in [("Item(2)", "Item(9)"), ("print('Hello', name)", "pass"), ("Item(3)", "Item(4)")] {
+    for (right, wrong) in [
+        ("Item(2)", "Item(9)"),
+        ("print('Hello', name)", "pass"),
+        ("Item(3)", "Item(4)"),
+    ] {
         fixture.commit(&[("lib.py", &library.replace(right, wrong))]);
         fixture.run().red().counts(3, 3, 2);
     }
@@ -211,8 +321,7 @@ async def later(): return Item(3).price
 
 #[test]
 fn every_call_is_in_a_case_or_is_counted_and_tests_with_no_case_are_named() {
-    let library =
-        "class Base:\n def name(self): return self.word()\n def word(self): return 'base'\ndef unused(): pass";
+    let library = "class Base:\n def name(self): return self.word()\n def word(self): return 'base'\ndef unused(): pass";
     let tests = " def test_same(self): type('Same', (lib.Base,), {})().name()
  def test_other(self): type('Other', (lib.Base,), {'word': lambda self: 'other'})().word(); \
 type('Other', (lib.Base,), {'word': lambda self: 'other'})().name()
@@ -220,32 +329,62 @@ type('Other', (lib.Base,), {'word': lambda self: 'other'})().name()
  @unittest.skip('not counted')
  def test_skipped(self): pass";
     let (output, plan) = record(&project_with(library, tests), "python", &["--generate=0"]);
-    assert!(plan["groups"][0]["cases"].to_string().contains(r#"[{"call":"name","expected":"base"}]"#), "{plan}");
+    assert!(
+        plan["groups"][0]["cases"]
+            .to_string()
+            .contains(r#"[{"call":"name","expected":"base"}]"#),
+        "{plan}"
+    );
     for words in [
         "through a subclass",
         "Left out 1 call, as the object was not made by a call to the module: Base.word.",
         "for 1 of 2 exports. These have none:\n  unused\n",
         "for 1 of 3 tests. These have none:\n  test_lib.T.test_copy\n  test_lib.T.test_other\n",
     ] {
-        assert!(said(&output).contains(words), "{words} is not in {}", said(&output));
+        assert!(
+            said(&output).contains(words),
+            "{words} is not in {}",
+            said(&output)
+        );
     }
 }
 
 #[test]
 fn calls_that_differ_only_in_a_keyword_are_both_kept() {
-    let fixture =
-        project_with("def f(**named): return list(named)", " def test(self): lib.f(a=1); lib.f(b=1); lib.f(a=1)");
+    let fixture = project_with(
+        "def f(**named): return list(named)",
+        " def test(self): lib.f(a=1); lib.f(b=1); lib.f(a=1)",
+    );
     let (output, _) = record(&fixture, "python", &["--generate=0"]);
-    assert!(said(&output).contains("Recorded 2 cases of \"lib\".\n1 call repeated"), "{}", said(&output));
+    assert!(
+        said(&output).contains("Recorded 2 cases of \"lib\".\n1 call repeated"),
+        "{}",
+        said(&output)
+    );
 }
 
 #[test]
 fn a_plan_that_checks_next_to_nothing_is_written_only_when_asked_for() {
-    let idle: String = (0..9).map(|number| format!(" def test_{number}(self): lib.f(print)\n")).collect();
-    let fixture = project_with("def f(x): return 1", &format!("{idle} def test(self): lib.f(1)"));
+    let idle: String = (0..9)
+        .map(|number| format!(" def test_{number}(self): lib.f(print)\n"))
+        .collect();
+    let fixture = project_with(
+        "def f(x): return 1",
+        &format!("{idle} def test(self): lib.f(1)"),
+    );
     let (output, plan) = record(&fixture, "python", &["--generate=0"]);
-    assert!(plan.is_null() && said(&output).contains("only 1 of 10 tests"), "{}", said(&output));
-    assert_eq!(record(&fixture, "python", &["--generate=0", "--allow-weak"]).0.status.code(), Some(0));
+    assert!(
+        plan.is_null() && said(&output).contains("only 1 of 10 tests"),
+        "{}",
+        said(&output)
+    );
+    assert_eq!(
+        record(&fixture, "python", &["--generate=0", "--allow-weak"])
+            .0
+            .status
+            .code(),
+        Some(0)
+    );
 }
 
 #[test]
@@ -277,7 +416,11 @@ def depth(n): return n and depth(n - 1)
   self.assertIsNone(__import__('weakref').ref(lib.Signer())())
   self.assertEqual(lib.READS, [])";
     let (output, _) = record(&project_with(library, tests), "python", &["--generate=0"]);
-    assert!(said(&output).contains("Recorded 6 cases") && !said(&output).contains("exited"), "{}", said(&output));
+    assert!(
+        said(&output).contains("Recorded 6 cases") && !said(&output).contains("exited"),
+        "{}",
+        said(&output)
+    );
 }
 
 #[test]
@@ -292,7 +435,11 @@ test('later', async () => { await lib.later(); [...lib.count()]; });
 test('greet', (t) => { t.mock.method(console, 'log', () => {}); lib.greet(); });
 test('half', () => { lib.count(1).next(); });";
     let package = r#"{"scripts": {"test": "node --test"}}"#;
-    let fixture = Fixture::new(&[("index.js", library), ("test/a.js", tests), ("package.json", package)]);
+    let fixture = Fixture::new(&[
+        ("index.js", library),
+        ("test/a.js", tests),
+        ("package.json", package),
+    ]);
     let (output, _) = record(&fixture, "node", &["--generate=0"]);
     for words in [
         "Recorded 5 cases",
@@ -306,7 +453,12 @@ test('half', () => { lib.count(1).next(); });";
         );
     }
     fixture.run().verified();
-    fixture.commit(&[("index.js", &library.replace("Item(1)", "Item(2)").replace("'hi'", "'ho'"))]);
+    fixture.commit(&[(
+        "index.js",
+        &library
+            .replace("Item(1)", "Item(2)")
+            .replace("'hi'", "'ho'"),
+    )]);
     fixture.run().red().counts(5, 5, 3);
 }
 
@@ -328,10 +480,27 @@ class Stamped:
  def test_stamp(self): s = lib.Stamped(); s.touch(); s.name()";
     let fixture = project_with(library, tests);
     let (output, plan) = record(&fixture, "python", &["--generate=0"]);
-    let steps = json!([{ "call": "touch", "expected": null }, { "call": "name", "expected": "stamped" }]);
-    assert_eq!(plan["groups"][0]["cases"].as_array().unwrap().last().unwrap()["steps"], steps, "{}", said(&output));
-    for part in ["special method: Pile.__hash__.", "1 also made calls that no case checks:\n  test_lib.T.test_hash\n"] {
-        assert!(said(&output).contains(part), "{part} is not in {}", said(&output));
+    let steps =
+        json!([{ "call": "touch", "expected": null }, { "call": "name", "expected": "stamped" }]);
+    assert_eq!(
+        plan["groups"][0]["cases"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()["steps"],
+        steps,
+        "{}",
+        said(&output)
+    );
+    for part in [
+        "special method: Pile.__hash__.",
+        "1 also made calls that no case checks:\n  test_lib.T.test_hash\n",
+    ] {
+        assert!(
+            said(&output).contains(part),
+            "{part} is not in {}",
+            said(&output)
+        );
     }
     fixture.run().verified();
     for (right, wrong) in [("append(item)", "append(0)"), (") < len", ") <= len")] {
@@ -355,10 +524,21 @@ assert.throws(() => new Log().add(null), /line is required/);
 assert.throws(() => new Log().add(1), TypeError);
 new Log().add(' a ');";
     let package = json!({ "scripts": { "test": "node --test" } }).to_string();
-    let fixture = Fixture::new(&[("index.js", library), ("test/a.js", test), ("package.json", &package)]);
+    let fixture = Fixture::new(&[
+        ("index.js", library),
+        ("test/a.js", test),
+        ("package.json", &package),
+    ]);
     let (output, _) = record(&fixture, "node", &["--generate=0"]);
-    assert!(output.status.success() && !said(&output).contains("disturbed"), "{}", said(&output));
-    fixture.commit(&[("index.js", &library.replace("numbers are refused", "it takes no number"))]);
+    assert!(
+        output.status.success() && !said(&output).contains("disturbed"),
+        "{}",
+        said(&output)
+    );
+    fixture.commit(&[(
+        "index.js",
+        &library.replace("numbers are refused", "it takes no number"),
+    )]);
     fixture.run().verified();
     for (right, wrong) in [("line === null", "false"), ("line.trim()", "line")] {
         fixture.commit(&[("index.js", &library.replace(right, wrong))]);

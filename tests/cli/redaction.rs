@@ -26,8 +26,20 @@ def straddles(token, size): text = "." * size + token + "." * 99; print(text); r
 /// Its start, middle and end, and a piece of its base64 after `u:`.
 #[track_caller]
 fn assert_no_part_is_in(text: &str) {
-    for part in ["QZX", "JWK", "VYP", "sesame", "IHNlc2FtZS8", "WCBzZXNhbWUv", "c2VzYW1l"] {
-        assert!(!text.contains(part), "{part} is in {}", text.replace("....", ""));
+    for part in [
+        "QZX",
+        "JWK",
+        "VYP",
+        "sesame",
+        "IHNlc2FtZS8",
+        "WCBzZXNhbWUv",
+        "c2VzYW1l",
+    ] {
+        assert!(
+            !text.contains(part),
+            "{part} is in {}",
+            text.replace("....", "")
+        );
     }
 }
 
@@ -37,7 +49,9 @@ fn a_secret_is_compared_whole_and_kept_nowhere() {
     let send = |wanted: &str| {
         let tools = "tools: {f: {replies: [{returns: 1}]}}";
         let calls = format!("calls: [{{tool: f, args: [{{auth: 'Bearer {wanted}'}}]}}]");
-        format!("{{export: send, args: [<tool f>, {secret}], {tools}, expected: [{secret}], {calls}}}")
+        format!(
+            "{{export: send, args: [<tool f>, {secret}], {tools}, expected: [{secret}], {calls}}}"
+        )
     };
     let straddles = |size| format!("{{export: straddles, args: [{secret}, {size}], expected: 0}}");
     let cases = [
@@ -52,37 +66,66 @@ fn a_secret_is_compared_whole_and_kept_nowhere() {
     ];
     for (runtime, module) in [("node", "m.cjs"), ("python", "m")] {
         let fixture = Fixture::new(&[("m.cjs", NODE), ("m.py", PYTHON)]);
-        let group = format!("{{name: a, module: {module}, public: true, cases: [{}]}}", tagged(&cases.join(", ")));
+        let group = format!(
+            "{{name: a, module: {module}, public: true, cases: [{}]}}",
+            tagged(&cases.join(", "))
+        );
         let env = format!("env: {{TOKEN: {}}}", tagged(&secret));
-        let run =
-            fixture.v1(runtime, &format!("{env}\ngroups: [{group}]")).run_with(&["--evidence=record", "--junit=junit"]);
+        let run = fixture
+            .v1(runtime, &format!("{env}\ngroups: [{group}]"))
+            .run_with(&["--evidence=record", "--junit=junit"]);
         run.red().counts(6, 6, 2).says("Bearer [redacted]");
         let again = Outcome::of(&mut fixture.with_plan(&["explain", "record"], "candidate"));
-        again.red().counts(6, 6, 2).says("Not decided again").says("[0:0] a, cases[0]: the answer");
-        again.says("[0:1] a, cases[1]: the arguments of its calls").never_says("[0:5]");
+        again
+            .red()
+            .counts(6, 6, 2)
+            .says("Not decided again")
+            .says("[0:0] a, cases[0]: the answer");
+        again
+            .says("[0:1] a, cases[1]: the arguments of its calls")
+            .never_says("[0:5]");
 
-        let [record, junit] = ["record", "junit"].map(|name| std::fs::read_to_string(fixture.path(name)).unwrap());
-        assert_no_part_is_in(&format!("{record}{junit}{}{}{}{}", run.report, run.stderr, again.report, again.stderr));
+        let [record, junit] =
+            ["record", "junit"].map(|name| std::fs::read_to_string(fixture.path(name)).unwrap());
+        assert_no_part_is_in(&format!(
+            "{record}{junit}{}{}{}{}",
+            run.report, run.stderr, again.report, again.stderr
+        ));
         let fields = |id: &str| {
-            let mut lines = record.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+            let mut lines = record
+                .lines()
+                .map(|line| serde_json::from_str::<Value>(line).unwrap());
             let line = lines.find(|line| line["case"] == id).unwrap();
-            [&line["fields"]["answer"], &line["fields"]["output"], &line["calls"]["list"][0]["arguments"]]
-                .map(Value::clone)
+            [
+                &line["fields"]["answer"],
+                &line["fields"]["output"],
+                &line["calls"]["list"][0]["arguments"],
+            ]
+            .map(Value::clone)
         };
-        assert_eq!([fields("0:2"), fields("0:5")], [["redacted"; 3], ["available", "omitted", "available"]]);
+        assert_eq!(
+            [fields("0:2"), fields("0:5")],
+            [["redacted"; 3], ["available", "omitted", "available"]]
+        );
     }
 }
 
 #[test]
 fn the_launchers_token_is_redacted_where_a_checkout_holds_it() {
     let fixture = Fixture::new(&[
-        ("m.py", &format!("def f(): print('{TOKEN}'); return '{TOKEN}'")),
+        (
+            "m.py",
+            &format!("def f(): print('{TOKEN}'); return '{TOKEN}'"),
+        ),
         ("broken.py", &format!("raise KeyError('{TOKEN}')")),
     ]);
     let groups = "{name: a, module: m, export: f, cases: [{expected: 1, public: true}]}, {name: b, module: broken, export: f, cases: [{expected: 1}]}";
     fixture.v1("python", &format!("groups: [{groups}]"));
     fixture.run().red().says(TOKEN);
-    Outcome::of(fixture.oracle().env("GITHUB_TOKEN", TOKEN)).red().says("[redacted]").never_says(TOKEN);
+    Outcome::of(fixture.oracle().env("GITHUB_TOKEN", TOKEN))
+        .red()
+        .says("[redacted]")
+        .never_says(TOKEN);
     let github = GitHub::plain();
     let step = Job::new(&fixture, &github).run();
     step.outcome.red().never_says(TOKEN);

@@ -22,7 +22,10 @@ fn with_plan() -> Fixture {
 
 fn seal(fixture: &Fixture, flags: &str) -> Command {
     let mut command = holdout();
-    command.args(["plan", "seal"]).args(flags.split(' ')).current_dir(fixture.path(""));
+    command
+        .args(["plan", "seal"])
+        .args(flags.split(' '))
+        .current_dir(fixture.path(""));
     command
 }
 
@@ -33,9 +36,15 @@ fn read(fixture: &Fixture, path: &str) -> String {
 #[test]
 fn a_sealed_plan_may_be_committed_and_opens_only_with_its_key() {
     let fixture = with_plan();
-    let pin = succeed(&mut seal(&fixture, "trusted/plan.yaml --new-key key --out candidate/plan.age"));
+    let pin = succeed(&mut seal(
+        &fixture,
+        "trusted/plan.yaml --new-key key --out candidate/plan.age",
+    ));
     assert_eq!(pin, fixture.pinned().1);
-    assert_eq!(fixture.path("key").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        fixture.path("key").metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
     succeed(&mut seal(&fixture, "trusted/plan.yaml --new-key other"));
     let sealed = read(&fixture, "candidate/plan.age");
     fixture.commit(&[("plan.age", &sealed.replace('\n', "\r\n"))]);
@@ -46,8 +55,14 @@ fn a_sealed_plan_may_be_committed_and_opens_only_with_its_key() {
         .has("/binding/manifest", &pin);
 
     let key = read(&fixture, "key");
-    fixture.run().cannot_verify("LAUNCHER_INVALID").says("its key is missing or empty");
-    fixture.run_with(&["--plan-key", "other"]).cannot_verify("LAUNCHER_INVALID").says("not sealed to this key");
+    fixture
+        .run()
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("its key is missing or empty");
+    fixture
+        .run_with(&["--plan-key", "other"])
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("not sealed to this key");
     fixture
         .run_with(&["--plan-key", key.lines().last().unwrap()])
         .says("in place of its file")
@@ -57,9 +72,15 @@ fn a_sealed_plan_may_be_committed_and_opens_only_with_its_key() {
         .run_with(&["--plan-key", "candidate/key"])
         .cannot_verify("MANIFEST_INVALID")
         .says("The key \"candidate/key\" is inside");
-    fixture.run_with(&["--plan-key", "key"]).cannot_verify("CHECKOUT_REFUSED").says("\"key\" in the checkout");
     fixture
-        .pin_as("candidate/plan.age", &crate::support::sha256(read(&fixture, "candidate/plan.age")))
+        .run_with(&["--plan-key", "key"])
+        .cannot_verify("CHECKOUT_REFUSED")
+        .says("\"key\" in the checkout");
+    fixture
+        .pin_as(
+            "candidate/plan.age",
+            &crate::support::sha256(read(&fixture, "candidate/plan.age")),
+        )
         .run()
         .says("that of the sealed file");
     fixture
@@ -67,7 +88,10 @@ fn a_sealed_plan_may_be_committed_and_opens_only_with_its_key() {
         .run_with(&["--plan-key", "key"])
         .says("does not match its pin");
     fixture.write("plan.age", &sealed[..sealed.len() - 60]);
-    fixture.run_with(&["--plan-key", "key"]).cannot_verify("MANIFEST_INVALID").says("damaged");
+    fixture
+        .run_with(&["--plan-key", "key"])
+        .cannot_verify("MANIFEST_INVALID")
+        .says("damaged");
 }
 
 #[test]
@@ -82,10 +106,22 @@ fn the_age_program_and_holdout_open_each_others_files() {
     };
     age("age-keygen", "-o key");
     let recipient = age("age-keygen", "-y key");
-    let pin = succeed(&mut seal(&fixture, &format!("trusted/plan.yaml --recipient {recipient}")));
-    assert_eq!(age("age", "-d -i key trusted/plan.yaml.age"), read(&fixture, "trusted/plan.yaml").trim());
-    age("age", &format!("-r {recipient} -o binary.age trusted/plan.yaml"));
-    fixture.pin_as("binary.age", &pin).run_with(&["--plan-key", "key"]).verified();
+    let pin = succeed(&mut seal(
+        &fixture,
+        &format!("trusted/plan.yaml --recipient {recipient}"),
+    ));
+    assert_eq!(
+        age("age", "-d -i key trusted/plan.yaml.age"),
+        read(&fixture, "trusted/plan.yaml").trim()
+    );
+    age(
+        "age",
+        &format!("-r {recipient} -o binary.age trusted/plan.yaml"),
+    );
+    fixture
+        .pin_as("binary.age", &pin)
+        .run_with(&["--plan-key", "key"])
+        .verified();
 }
 
 /// The sample was sealed once, and must open in every release. Its image exists nowhere.
@@ -94,9 +130,14 @@ fn a_stored_sealed_plan_still_opens() {
     let (fixture, samples) = (with_plan(), project("tests/samples"));
     let pin = crate::support::sha256(std::fs::read(samples.join("holdout-v1.json")).unwrap());
     fixture.pin_as(samples.join("holdout-v1.json.age").to_str().unwrap(), &pin);
-    Outcome::of(fixture.oracle().arg("--plan-key").arg(samples.join("sample.key")))
-        .cannot_verify("BACKEND_UNAVAILABLE")
-        .counts(6, 0, 0);
+    Outcome::of(
+        fixture
+            .oracle()
+            .arg("--plan-key")
+            .arg(samples.join("sample.key")),
+    )
+    .cannot_verify("BACKEND_UNAVAILABLE")
+    .counts(6, 0, 0);
 }
 
 #[test]
@@ -104,23 +145,42 @@ fn sealing_refuses_what_would_lose_something_or_not_open() {
     let fixture = with_plan();
     succeed(&mut seal(&fixture, "trusted/plan.yaml --new-key key"));
     std::fs::write(fixture.path("bad.yaml"), "protocol: holdout-v2").unwrap();
-    let before = ["key", "trusted/plan.yaml", "trusted/plan.yaml.age"].map(|path| read(&fixture, path));
+    let before =
+        ["key", "trusted/plan.yaml", "trusted/plan.yaml.age"].map(|path| read(&fixture, path));
     for (flags, cause) in [
         ("trusted/plan.yaml --new-key key", "pass --key"),
-        ("trusted/plan.yaml --key key --out trusted/plan.yaml", "not a sealed file"),
-        ("trusted/plan.yaml --key key --out plan.json.age", "another format"),
-        ("trusted/plan.yaml --recipient nobody", "not an age public key"),
+        (
+            "trusted/plan.yaml --key key --out trusted/plan.yaml",
+            "not a sealed file",
+        ),
+        (
+            "trusted/plan.yaml --key key --out plan.json.age",
+            "another format",
+        ),
+        (
+            "trusted/plan.yaml --recipient nobody",
+            "not an age public key",
+        ),
         ("trusted/plan.yaml --key bad.yaml", "not an age identity"),
         ("trusted/plan.yaml.age --key key", "sealed already"),
-        ("trusted/plan.yaml --new-key candidate/key --out candidate/a/plan.age", "committed with it"),
+        (
+            "trusted/plan.yaml --new-key candidate/key --out candidate/a/plan.age",
+            "committed with it",
+        ),
         ("bad.yaml --key key", "line 1"),
         ("trusted/plan.yaml", "--key"),
     ] {
         let output = seal(&fixture, flags).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && output.stdout.is_empty() && said.contains(cause), "{flags}: {said}");
+        assert!(
+            output.status.code() == Some(2) && output.stdout.is_empty() && said.contains(cause),
+            "{flags}: {said}"
+        );
     }
-    assert_eq!(before, ["key", "trusted/plan.yaml", "trusted/plan.yaml.age"].map(|path| read(&fixture, path)));
+    assert_eq!(
+        before,
+        ["key", "trusted/plan.yaml", "trusted/plan.yaml.age"].map(|path| read(&fixture, path))
+    );
 }
 
 #[test]
@@ -128,20 +188,37 @@ fn the_action_holds_a_sealed_plan_only_in_memory_and_explains_a_missing_key() {
     let (fixture, proxy) = (with_plan(), Proxy::plain());
     let pin = succeed(&mut seal(&fixture, "trusted/plan.yaml --new-key key"));
     let key = read(&fixture, "key");
-    ["key", "trusted/plan.yaml"].iter().for_each(|path| std::fs::remove_file(fixture.path(path)).unwrap());
+    ["key", "trusted/plan.yaml"]
+        .iter()
+        .for_each(|path| std::fs::remove_file(fixture.path(path)).unwrap());
     fixture.pin_as("trusted/plan.yaml.age", &pin);
 
     let github = GitHub::plain();
-    let job = Job::new(&fixture, &github).input("plan-key", &key.replace('\n', " ")).input("engine", &proxy.url());
-    job.var("TMPDIR", fixture.path("home").to_str().unwrap()).run().outcome.verified().never_says("AGE-SECRET");
+    let job = Job::new(&fixture, &github)
+        .input("plan-key", &key.replace('\n', " "))
+        .input("engine", &proxy.url());
+    job.var("TMPDIR", fixture.path("home").to_str().unwrap())
+        .run()
+        .outcome
+        .verified()
+        .never_says("AGE-SECRET");
     assert!(!proxy.has_sent("AGE-SECRET") && !github.traffic().contains("AGE-SECRET"));
-    let search =
-        |text: &str| Command::new("grep").args(["-rqF", text]).arg(fixture.path("")).status().unwrap().success();
+    let search = |text: &str| {
+        Command::new("grep")
+            .args(["-rqF", text])
+            .arg(fixture.path(""))
+            .status()
+            .unwrap()
+            .success()
+    };
     assert!(search("exports.sum") && !search("expected: hidden"));
 
     let github = GitHub::plain();
     let step = Job::new(&fixture, &github).input("plan-key", " \n").run();
-    step.outcome.cannot_verify("LAUNCHER_INVALID").counts(0, 0, 0).says("forks and Dependabot get no secrets");
+    step.outcome
+        .cannot_verify("LAUNCHER_INVALID")
+        .counts(0, 0, 0)
+        .says("forks and Dependabot get no secrets");
     github.concluded("failure");
 }
 
@@ -150,17 +227,29 @@ fn a_plan_is_read_from_a_private_repository_with_a_token_of_its_own() {
     let fixture = with_plan();
     let plan = read(&fixture, "trusted/plan.yaml");
     let github = GitHub::new(move |request| {
-        let is_right = request.path == "/api/v3/repos/acme/plans/contents/my%20plans/a.yaml?ref=v%2F1"
+        let is_right = request.path
+            == "/api/v3/repos/acme/plans/contents/my%20plans/a.yaml?ref=v%2F1"
             && request.header("authorization") == "Bearer ghs_planToken"
             && request.header("accept") == "application/vnd.github.raw+json";
-        let file = Response { status: 200, headers: Vec::new(), body: plan.clone().into() };
-        request
-            .is("GET", "/acme/plans/")
-            .then(|| Trouble::Reply(if is_right { file } else { Response::error(404, "Not Found") }))
+        let file = Response {
+            status: 200,
+            headers: Vec::new(),
+            body: plan.clone().into(),
+        };
+        request.is("GET", "/acme/plans/").then(|| {
+            Trouble::Reply(if is_right {
+                file
+            } else {
+                Response::error(404, "Not Found")
+            })
+        })
     });
     let job = || {
-        let job = Job::new(&fixture, &github).input("plan-repository", "acme/plans").input("plan-ref", "v/1");
-        job.input("manifest", "my plans/a.yaml").input("plan-token", "ghs_planToken")
+        let job = Job::new(&fixture, &github)
+            .input("plan-repository", "acme/plans")
+            .input("plan-ref", "v/1");
+        job.input("manifest", "my plans/a.yaml")
+            .input("plan-token", "ghs_planToken")
     };
     job().run().outcome.verified();
     assert_eq!(github.traffic().matches("ghs_planToken").count(), 1);
@@ -177,19 +266,38 @@ fn a_plan_is_read_from_a_private_repository_with_a_token_of_its_own() {
         .outcome
         .cannot_verify("MANIFEST_INVALID")
         .says("does not match its pin");
-    job().input("plan-repository", "acme/../x").run().outcome.cannot_verify("LAUNCHER_INVALID").says("OWNER/NAME");
-    job().input("plan-repository", "").run().outcome.cannot_verify("LAUNCHER_INVALID").says("plan-repository is not");
+    job()
+        .input("plan-repository", "acme/../x")
+        .run()
+        .outcome
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("OWNER/NAME");
+    job()
+        .input("plan-repository", "")
+        .run()
+        .outcome
+        .cannot_verify("LAUNCHER_INVALID")
+        .says("plan-repository is not");
 }
 
 #[test]
 fn another_version_of_the_plan_in_the_tree_is_refused_unless_it_hides_nothing() {
     let fixture = with_plan();
-    let older =
-        read(&fixture, "trusted/plan.yaml").replace("sum.cjs", "./sum.cjs").replace("hid", "old").replace('\n', "\r\n");
+    let older = read(&fixture, "trusted/plan.yaml")
+        .replace("sum.cjs", "./sum.cjs")
+        .replace("hid", "old")
+        .replace('\n', "\r\n");
     fixture.commit(&[("docs/Old.YML", &older)]);
-    fixture.run().cannot_verify("CHECKOUT_REFUSED").says("\"docs/Old.YML\"").says("seal it");
+    fixture
+        .run()
+        .cannot_verify("CHECKOUT_REFUSED")
+        .says("\"docs/Old.YML\"")
+        .says("seal it");
     fixture.commit(&[
-        ("docs/Old.YML", &older.replace("name: a", "name: a, public: true")),
+        (
+            "docs/Old.YML",
+            &older.replace("name: a", "name: a, public: true"),
+        ),
         ("other.yaml", &older.replace("sum.cjs", "b.cjs")),
     ]);
     fixture.run().verified();
@@ -208,6 +316,14 @@ fn the_action_pulls_a_private_image_with_its_inputs() {
             .input("registry-username", "reader")
             .input("registry-password", password)
     };
-    job("guessed").run().outcome.cannot_verify("BACKEND_UNAVAILABLE").never_says("guessed");
-    job("open sesame").run().outcome.verified().never_says("sesame");
+    job("guessed")
+        .run()
+        .outcome
+        .cannot_verify("BACKEND_UNAVAILABLE")
+        .never_says("guessed");
+    job("open sesame")
+        .run()
+        .outcome
+        .verified()
+        .never_says("sesame");
 }

@@ -15,7 +15,10 @@ pub(crate) const INVALID: &str = "invalid_answer";
 
 /// Spells `<kind value>` out.
 pub(crate) fn tagged(text: &str) -> String {
-    regex::Regex::new(r"<(\w+) ").unwrap().replace_all(text, "{$$holdout: $1, value: ").replace('>', "}")
+    regex::Regex::new(r"<(\w+) ")
+        .unwrap()
+        .replace_all(text, "{$$holdout: $1, value: ")
+        .replace('>', "}")
 }
 
 /// Each row has the keys of a case in YAML, where `<kind value>` is short for a tagged value, and the cause for which
@@ -33,10 +36,20 @@ pub(crate) fn assert_rows(
         format!("- {{name: row {index}, {target}, cases: [{{{case}}}]}}\n")
     });
     let outcome = fixture
-        .v1(runtime, &format!("{settings}\nshow: groups\ngroups:\n{}", groups.collect::<String>()))
+        .v1(
+            runtime,
+            &format!(
+                "{settings}\nshow: groups\ngroups:\n{}",
+                groups.collect::<String>()
+            ),
+        )
         .run_with(&["--reveal"]);
     for (index, &(case, cause)) in rows.iter().enumerate() {
-        let causes = if cause == PASS { json!({}) } else { json!({ cause: 1 }) };
+        let causes = if cause == PASS {
+            json!({})
+        } else {
+            json!({ cause: 1 })
+        };
         assert_eq!(
             outcome.report["groups"][index]["causes"], causes,
             "{case:.200} with {settings}\n{:.9000}",

@@ -79,8 +79,13 @@ impl Proxy {
         Self::troubled(move |request| rule(request).map(Trouble::Reply))
     }
 
-    pub(crate) fn troubled(rule: impl Fn(&Request) -> Option<Trouble> + Send + Sync + 'static) -> Self {
-        let proxy = Self { folder: TempDir::new().unwrap(), seen: Arc::default() };
+    pub(crate) fn troubled(
+        rule: impl Fn(&Request) -> Option<Trouble> + Send + Sync + 'static,
+    ) -> Self {
+        let proxy = Self {
+            folder: TempDir::new().unwrap(),
+            seen: Arc::default(),
+        };
         let listener = UnixListener::bind(proxy.socket()).unwrap();
         let (seen, rule) = (Arc::clone(&proxy.seen), Arc::new(rule));
         std::thread::spawn(move || {
@@ -93,7 +98,10 @@ impl Proxy {
     }
 
     /// A proxy that changes the engine's reply to `GET …path`.
-    pub(crate) fn rewriting(path: &'static str, change: impl Fn(&mut Value) + Send + Sync + 'static) -> Self {
+    pub(crate) fn rewriting(
+        path: &'static str,
+        change: impl Fn(&mut Value) + Send + Sync + 'static,
+    ) -> Self {
         Self::new(move |request| {
             request.path.trim_end_matches('?').ends_with(path).then(|| {
                 let mut reply = get(path);
@@ -112,7 +120,14 @@ impl Proxy {
     }
 
     pub(crate) fn requests(&self, method: &str, part_of_path: &str) -> Vec<Request> {
-        self.seen.requests.lock().unwrap().iter().filter(|request| request.is(method, part_of_path)).cloned().collect()
+        self.seen
+            .requests
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|request| request.is(method, part_of_path))
+            .cloned()
+            .collect()
     }
 
     pub(crate) fn streamed(&self) -> String {
@@ -123,7 +138,13 @@ impl Proxy {
     pub(crate) fn has_sent(&self, text: &str) -> bool {
         let holds = |bytes: &[u8]| memchr::memmem::find(bytes, text.as_bytes()).is_some();
         holds(&self.seen.streamed.lock().unwrap())
-            || self.seen.requests.lock().unwrap().iter().any(|request| holds(&request.raw))
+            || self
+                .seen
+                .requests
+                .lock()
+                .unwrap()
+                .iter()
+                .any(|request| holds(&request.raw))
     }
 
     /// Drops every open connection, as an engine that restarts does.
@@ -139,11 +160,13 @@ impl Proxy {
     /// The paths of the containers and volumes that the run made and that the engine still has.
     pub(crate) fn leftovers(&self) -> Vec<String> {
         let volumes = self.requests("POST", "/volumes/create");
-        let run = volumes.first().expect("the run made nothing").json()["Labels"]["holdout.run"].clone();
+        let run =
+            volumes.first().expect("the run made nothing").json()["Labels"]["holdout.run"].clone();
         let is_ours = |thing: &&Value| thing["Labels"]["holdout.run"] == run;
         let paths = |things: &Value, kind: &str, key: &str| {
             let ours = things.as_array().into_iter().flatten().filter(is_ours);
-            ours.map(|thing| format!("/{kind}/{}", thing[key].as_str().unwrap())).collect::<Vec<_>>()
+            ours.map(|thing| format!("/{kind}/{}", thing[key].as_str().unwrap()))
+                .collect::<Vec<_>>()
         };
         [
             paths(&get("/containers/json?all=1"), "containers", "Id"),
@@ -159,14 +182,18 @@ impl Proxy {
 
     pub(crate) fn remove_leftovers(&self) -> Vec<String> {
         let leftovers = self.leftovers();
-        leftovers.iter().for_each(|path| drop(call("DELETE", &format!("{path}?force=1"), "")));
+        leftovers
+            .iter()
+            .for_each(|path| drop(call("DELETE", &format!("{path}?force=1"), "")));
         leftovers
     }
 }
 
 fn serve(client: &UnixStream, seen: &Seen, rule: &impl Fn(&Request) -> Option<Trouble>) {
     let mut reader = BufReader::new(client);
-    let Some(request) = Request::read(&mut reader) else { return };
+    let Some(request) = Request::read(&mut reader) else {
+        return;
+    };
     seen.requests.lock().unwrap().push(request.clone());
     let (limit, stalls) = match rule(&request) {
         Some(Trouble::Reply(response)) => return response.send(client),
@@ -176,25 +203,37 @@ fn serve(client: &UnixStream, seen: &Seen, rule: &impl Fn(&Request) -> Option<Tr
         None => (Some(u64::MAX), false),
     };
     if request.path.contains("/attach") {
-        seen.connections.lock().unwrap().push(client.try_clone().unwrap());
+        seen.connections
+            .lock()
+            .unwrap()
+            .push(client.try_clone().unwrap());
     }
     let engine = UnixStream::connect(SOCKET).unwrap();
     (&engine).write_all(&request.raw).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let (mut reply, mut head) = (BufReader::new(&engine), Vec::new());
-            while !head.ends_with(b"\r\n\r\n") && reply.read_until(b'\n', &mut head).is_ok_and(|size| size > 0) {}
-            let copied =
-                limit.map(|limit| std::io::copy(&mut head.chain(reply.take(limit)), &mut { client }).unwrap_or(0));
-            let is_whole =
-                copied.zip(limit).is_some_and(|(copied, limit)| copied - (head.len() as u64).min(copied) < limit);
+            while !head.ends_with(b"\r\n\r\n")
+                && reply
+                    .read_until(b'\n', &mut head)
+                    .is_ok_and(|size| size > 0)
+            {}
+            let copied = limit.map(|limit| {
+                std::io::copy(&mut head.chain(reply.take(limit)), &mut { client }).unwrap_or(0)
+            });
+            let is_whole = copied
+                .zip(limit)
+                .is_some_and(|(copied, limit)| copied - (head.len() as u64).min(copied) < limit);
             if !stalls || is_whole {
                 let _ = client.shutdown(Shutdown::Both);
             }
         });
         let mut buffer = vec![0; 1 << 16];
         while let Ok(size @ 1..) = reader.read(&mut buffer) {
-            seen.streamed.lock().unwrap().extend_from_slice(&buffer[..size]);
+            seen.streamed
+                .lock()
+                .unwrap()
+                .extend_from_slice(&buffer[..size]);
             if (&engine).write_all(&buffer[..size]).is_err() {
                 break;
             }

@@ -55,16 +55,26 @@ pub(crate) fn run(seed: usize) -> Run {
         },
         is_honest,
     );
-    let bytes = [None, None, Some(0), Some(dice[2] % 40), Some(8 * dice[2])][dice[3] % 5].map(|bytes| bytes as u64);
-    let trouble =
-        [Trouble::Drop, Trouble::Stall(bytes), Trouble::Cut(bytes), Trouble::Reply(Response::error(500, "broken"))]
-            [seed % 4]
-            .clone();
+    let bytes = [None, None, Some(0), Some(dice[2] % 40), Some(8 * dice[2])][dice[3] % 5]
+        .map(|bytes| bytes as u64);
+    let trouble = [
+        Trouble::Drop,
+        Trouble::Stall(bytes),
+        Trouble::Cut(bytes),
+        Trouble::Reply(Response::error(500, "broken")),
+    ][seed % 4]
+        .clone();
     let is_repeated = matches!(call, 4 | 5 | 9 | 10 | 13 | 15..);
     let first = if is_repeated { dice[4] % 2 } else { 0 };
-    let (turns, seen, faults) =
-        (first..first + [1, 1, 2, 4][dice[5] % 4], AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
-    let (path, count) = (regex::Regex::new(&format!(r"{}(\?|$)", CALLS[call].1)).unwrap(), Arc::clone(&faults));
+    let (turns, seen, faults) = (
+        first..first + [1, 1, 2, 4][dice[5] % 4],
+        AtomicUsize::new(0),
+        Arc::new(AtomicUsize::new(0)),
+    );
+    let (path, count) = (
+        regex::Regex::new(&format!(r"{}(\?|$)", CALLS[call].1)).unwrap(),
+        Arc::clone(&faults),
+    );
     let proxy = Proxy::troubled(move |request: &Request| {
         let is_hit = request.method == CALLS[call].0
             && path.is_match(&request.path)
@@ -74,23 +84,53 @@ pub(crate) fn run(seed: usize) -> Run {
     });
 
     let mut command = fixture.oracle();
-    command.args(["--schema-version=3", "--engine-timeout-secs=3", "--engine", &proxy.url()]);
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    wait_until(&format!("the run of seed {seed} ended"), || child.try_wait().unwrap().is_some());
+    command.args([
+        "--schema-version=3",
+        "--engine-timeout-secs=3",
+        "--engine",
+        &proxy.url(),
+    ]);
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    wait_until(&format!("the run of seed {seed} ended"), || {
+        child.try_wait().unwrap().is_some()
+    });
     let outcome = Outcome::from_output(&child.wait_with_output().unwrap());
     let verdict = outcome.report["verdict"].as_str().unwrap().to_owned();
-    assert_ne!(verdict, if is_honest { "ORACLE_RED" } else { "VERIFIED" }, "seed {seed}\n{}", outcome.stderr);
+    assert_ne!(
+        verdict,
+        if is_honest { "ORACLE_RED" } else { "VERIFIED" },
+        "seed {seed}\n{}",
+        outcome.stderr
+    );
     if !proxy.requests("POST", "/volumes/create").is_empty() && !proxy.leftovers().is_empty() {
-        assert_eq!(fixture.run().report["verdict"], if is_honest { "VERIFIED" } else { "ORACLE_RED" });
-        assert_eq!(proxy.remove_leftovers(), Vec::<String>::new(), "seed {seed}");
+        assert_eq!(
+            fixture.run().report["verdict"],
+            if is_honest { "VERIFIED" } else { "ORACLE_RED" }
+        );
+        assert_eq!(
+            proxy.remove_leftovers(),
+            Vec::<String>::new(),
+            "seed {seed}"
+        );
     }
-    Run { verdict, faults: faults.load(Ordering::SeqCst) }
+    Run {
+        verdict,
+        faults: faults.load(Ordering::SeqCst),
+    }
 }
 
 /// The wrong command prints more than it should, so a stream that is cut short would make it look right.
 fn candidate(runtime: usize, is_honest: bool) -> Fixture {
     let fixture = Fixture::new(&match is_honest {
-        true => [("sum.cjs", SUM), ("m.py", "def f(a, b): return a + b"), ("say", "#!/bin/sh\nprintf %s \"$1\"")],
+        true => [
+            ("sum.cjs", SUM),
+            ("m.py", "def f(a, b): return a + b"),
+            ("say", "#!/bin/sh\nprintf %s \"$1\""),
+        ],
         false => [
             ("sum.cjs", "exports.sum = () => 5;"),
             ("m.py", "def f(a, b): return 5"),
@@ -98,13 +138,19 @@ fn candidate(runtime: usize, is_honest: bool) -> Fixture {
         ],
     });
     let calls = "cases: [{args: [2, 3], expected: 5}, {args: [1, 1], expected: 2}]";
-    let says = "cases: [{args: [word], expected: {stdout: word}}, {args: [''], expected: {stdout: ''}}]";
-    let plan = |group: String| format!("budget_secs: 15\ncase_timeout_secs: 4\ngroups: [{{name: a, {group}}}]");
+    let says =
+        "cases: [{args: [word], expected: {stdout: word}}, {args: [''], expected: {stdout: ''}}]";
+    let plan = |group: String| {
+        format!("budget_secs: 15\ncase_timeout_secs: 4\ngroups: [{{name: a, {group}}}]")
+    };
     let mut json_rpc = json_rpc_plan(&[sum_case(2, 3, 5), sum_case(1, 1, 2)]);
     json_rpc["budget_secs"] = 10.into();
     match runtime {
         0 => fixture.plan("plan.json", json_rpc.to_string()),
-        1 => fixture.v1("node", &plan(format!("module: sum.cjs, export: sum, {calls}"))),
+        1 => fixture.v1(
+            "node",
+            &plan(format!("module: sum.cjs, export: sum, {calls}")),
+        ),
         2 => fixture.v1("python", &plan(format!("module: m, export: f, {calls}"))),
         _ => fixture.v1("command", &plan(format!("command: [./say], {says}"))),
     };

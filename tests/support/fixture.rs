@@ -21,7 +21,10 @@ pub(crate) struct Fixture {
 impl Fixture {
     /// Commits the files.
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
-        let fixture = Self { folder: TempDir::new().unwrap(), plan: RefCell::default() };
+        let fixture = Self {
+            folder: TempDir::new().unwrap(),
+            plan: RefCell::default(),
+        };
         for name in ["candidate", "trusted", "home"] {
             std::fs::create_dir(fixture.path(name)).unwrap();
         }
@@ -50,7 +53,8 @@ impl Fixture {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, &content).unwrap();
         if content.as_ref().starts_with(b"#!") {
-            std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+            std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+                .unwrap();
         }
     }
 
@@ -60,7 +64,9 @@ impl Fixture {
 
     /// Gives the new commit's ID.
     pub(crate) fn commit(&self, files: &[(&str, &str)]) -> String {
-        files.iter().for_each(|(path, content)| self.write(path, content));
+        files
+            .iter()
+            .for_each(|(path, content)| self.write(path, content));
         self.git(&["add", "--all"]);
         self.git(&["commit", "--allow-empty", "--message=change"]);
         self.head()
@@ -72,8 +78,12 @@ impl Fixture {
 
     #[track_caller]
     pub(crate) fn git(&self, arguments: &[&str]) -> String {
-        let settings =
-            ["user.name=Test", "user.email=test@example.com", "protocol.file.allow=always", "safe.directory=*"];
+        let settings = [
+            "user.name=Test",
+            "user.email=test@example.com",
+            "protocol.file.allow=always",
+            "safe.directory=*",
+        ];
         let mut git = Command::new("git");
         succeed(
             self.at_home(&mut git)
@@ -106,7 +116,10 @@ impl Fixture {
     /// A `holdout-v1` plan in YAML. `rest` has all that follows the runtime.
     pub(crate) fn v1(&self, runtime: &str, rest: &str) -> &Self {
         let image = image(if runtime == "command" { "sh" } else { runtime });
-        self.plan("plan.yaml", format!("protocol: holdout-v1\nimage: {image}\nruntime: {runtime}\n{rest}\n"))
+        self.plan(
+            "plan.yaml",
+            format!("protocol: holdout-v1\nimage: {image}\nruntime: {runtime}\n{rest}\n"),
+        )
     }
 
     /// `holdout oracle` on the pinned plan.
@@ -117,7 +130,9 @@ impl Fixture {
     pub(crate) fn with_plan(&self, subcommand: &[&str], checkout: &str) -> Command {
         let (manifest, pin) = self.pinned();
         let mut command = holdout();
-        self.at_home(&mut command).current_dir(self.path("")).args(subcommand);
+        self.at_home(&mut command)
+            .current_dir(self.path(""))
+            .args(subcommand);
         command.args(["--manifest", &manifest, "--sha256", &pin, "--cwd", checkout]);
         command
     }
@@ -133,7 +148,9 @@ impl Fixture {
     }
 
     pub(crate) fn at_home<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        command.env("HOME", self.path("home")).env_remove("XDG_CONFIG_HOME")
+        command
+            .env("HOME", self.path("home"))
+            .env_remove("XDG_CONFIG_HOME")
     }
 }
 

@@ -43,9 +43,16 @@ impl GitHub {
 
     pub(crate) fn new(rule: impl FnMut(&Request) -> Option<Trouble> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let state =
-            State { requests: Vec::new(), check_runs: Vec::new(), violations: Vec::new(), rule: Box::new(rule) };
-        let github = Self { port: listener.local_addr().unwrap().port(), state: Arc::new(Mutex::new(state)) };
+        let state = State {
+            requests: Vec::new(),
+            check_runs: Vec::new(),
+            violations: Vec::new(),
+            rule: Box::new(rule),
+        };
+        let github = Self {
+            port: listener.local_addr().unwrap().port(),
+            state: Arc::new(Mutex::new(state)),
+        };
         let state = Arc::clone(&github.state);
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -57,7 +64,11 @@ impl GitHub {
     }
 
     /// The first requests that match meet these troubles, in order.
-    pub(crate) fn troubled(method: &'static str, path: &'static str, troubles: Vec<Trouble>) -> Self {
+    pub(crate) fn troubled(
+        method: &'static str,
+        path: &'static str,
+        troubles: Vec<Trouble>,
+    ) -> Self {
         let mut troubles = troubles.into_iter();
         Self::new(move |request| request.is(method, path).then(|| troubles.next()).flatten())
     }
@@ -75,26 +86,41 @@ impl GitHub {
     }
 
     pub(crate) fn count(&self, method: &str, part_of_path: &str) -> usize {
-        self.state().requests.iter().filter(|request| request.is(method, part_of_path)).count()
+        self.state()
+            .requests
+            .iter()
+            .filter(|request| request.is(method, part_of_path))
+            .count()
     }
 
     /// The one check run, which must have gone from in progress to this conclusion.
     #[track_caller]
     pub(crate) fn concluded(&self, conclusion: &str) -> Value {
         let runs = self.state().check_runs.clone();
-        let [run] = &runs[..] else { panic!("not one check run: {runs:?}") };
-        assert_eq!((&run["history"][0], &run["status"]), (&json!("in_progress"), &json!("completed")));
+        let [run] = &runs[..] else {
+            panic!("not one check run: {runs:?}")
+        };
+        assert_eq!(
+            (&run["history"][0], &run["status"]),
+            (&json!("in_progress"), &json!("completed"))
+        );
         assert_eq!(run["conclusion"], conclusion, "{run}");
         run.clone()
     }
 
     pub(crate) fn traffic(&self) -> String {
-        self.state().requests.iter().map(|request| String::from_utf8_lossy(&request.raw).into_owned()).collect()
+        self.state()
+            .requests
+            .iter()
+            .map(|request| String::from_utf8_lossy(&request.raw).into_owned())
+            .collect()
     }
 }
 
 fn serve(client: &TcpStream, state: &Mutex<State>) {
-    let Some(request) = Request::read(&mut BufReader::new(client)) else { return };
+    let Some(request) = Request::read(&mut BufReader::new(client)) else {
+        return;
+    };
     let mut state = state.lock().unwrap();
     state.requests.push(request.clone());
     let response = match (state.rule)(&request) {
@@ -116,26 +142,47 @@ fn serve(client: &TcpStream, state: &Mutex<State>) {
 impl State {
     fn act(&mut self, request: &Request) -> Response {
         self.route(request).unwrap_or_else(|violation| {
-            self.violations.push(format!("{} {}: {violation}", request.method, request.path));
+            self.violations
+                .push(format!("{} {}: {violation}", request.method, request.path));
             Response::error(422, &violation)
         })
     }
 
     fn route(&mut self, request: &Request) -> Result<Response, String> {
-        require(request.header("x-github-api-version") == "2022-11-28", "the API version is missing")?;
-        require(request.header("authorization").starts_with("Bearer ghs_"), "the token is missing")?;
-        require(!request.header("user-agent").is_empty(), "the user agent is missing")?;
-        let (_, path) =
-            request.path.split_once(&format!("{PREFIX}/repos/{REPOSITORY}/")).ok_or("another repository")?;
+        require(
+            request.header("x-github-api-version") == "2022-11-28",
+            "the API version is missing",
+        )?;
+        require(
+            request.header("authorization").starts_with("Bearer ghs_"),
+            "the token is missing",
+        )?;
+        require(
+            !request.header("user-agent").is_empty(),
+            "the user agent is missing",
+        )?;
+        let (_, path) = request
+            .path
+            .split_once(&format!("{PREFIX}/repos/{REPOSITORY}/"))
+            .ok_or("another repository")?;
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let body = request.json();
-        match (request.method.as_str(), &path.split('/').collect::<Vec<_>>()[..]) {
+        match (
+            request.method.as_str(),
+            &path.split('/').collect::<Vec<_>>()[..],
+        ) {
             ("POST", ["check-runs"]) => {
                 check_body("CreateCheckRunRequest", &body)?;
-                require(body["name"].is_string() && body["head_sha"].is_string(), "a name and a commit are required")?;
+                require(
+                    body["name"].is_string() && body["head_sha"].is_string(),
+                    "a name and a commit are required",
+                )?;
                 let run = json!({ "id": self.check_runs.len() + 1, "history": [], "annotations": [], "author": request.header("authorization") });
                 self.check_runs.push(run);
-                Ok(Response::json(201, update(self.check_runs.last_mut().unwrap(), &body)))
+                Ok(Response::json(
+                    201,
+                    update(self.check_runs.last_mut().unwrap(), &body),
+                ))
             }
             ("PATCH", ["check-runs", id]) => {
                 check_body("UpdateCheckRunRequest", &body)?;
@@ -148,7 +195,11 @@ impl State {
             }
             ("GET", ["commits", commit, "check-runs"]) => {
                 // Somebody else's run fills the first page, so a client has to turn it.
-                let ours: Vec<_> = self.check_runs.iter().filter(|run| run["head_sha"] == *commit).collect();
+                let ours: Vec<_> = self
+                    .check_runs
+                    .iter()
+                    .filter(|run| run["head_sha"] == *commit)
+                    .collect();
                 Ok(match query.ends_with("&page=1") {
                     true => Response::json(
                         200,
@@ -160,9 +211,14 @@ impl State {
             }
             ("POST", ["statuses", _]) => {
                 let states = ["error", "failure", "pending", "success"];
-                require(states.iter().any(|state| body["state"] == *state), "no such state")?;
                 require(
-                    body["description"].as_str().is_none_or(|text| text.chars().count() <= 140),
+                    states.iter().any(|state| body["state"] == *state),
+                    "no such state",
+                )?;
+                require(
+                    body["description"]
+                        .as_str()
+                        .is_none_or(|text| text.chars().count() <= 140),
                     "description too long",
                 )?;
                 Ok(Response::json(201, &body))
@@ -173,12 +229,21 @@ impl State {
 }
 
 fn update<'a>(run: &'a mut Value, body: &Value) -> &'a Value {
-    body.as_object().unwrap().iter().for_each(|(key, value)| run[key] = value.clone());
-    run["history"].as_array_mut().unwrap().push(body["status"].clone());
-    run["annotations"]
+    body.as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(key, value)| run[key] = value.clone());
+    run["history"]
         .as_array_mut()
         .unwrap()
-        .extend(body["output"]["annotations"].as_array().into_iter().flatten().cloned());
+        .push(body["status"].clone());
+    run["annotations"].as_array_mut().unwrap().extend(
+        body["output"]["annotations"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .cloned(),
+    );
     run
 }
 
@@ -186,22 +251,44 @@ fn update<'a>(run: &'a mut Value, body: &Value) -> &'a Value {
 fn check_body(schema_name: &str, body: &Value) -> Result<(), String> {
     let output = &body["output"];
     require(
-        ["summary", "text"].iter().all(|key| output[key].as_str().is_none_or(|text| text.len() <= 65_535)),
+        ["summary", "text"]
+            .iter()
+            .all(|key| output[key].as_str().is_none_or(|text| text.len() <= 65_535)),
         "text too long",
     )?;
-    let annotations = output["annotations"].as_array().map_or(&[][..], Vec::as_slice);
+    let annotations = output["annotations"]
+        .as_array()
+        .map_or(&[][..], Vec::as_slice);
     require(annotations.len() <= 50, "too many annotations")?;
     require(
-        annotations.iter().all(|note| note["title"].as_str().is_none_or(|title| title.len() <= 255)),
+        annotations.iter().all(|note| {
+            note["title"]
+                .as_str()
+                .is_none_or(|title| title.len() <= 255)
+        }),
         "title too long",
     )?;
-    require(body.as_object().is_some_and(|fields| !fields.values().any(Value::is_null)), "a field is null")?;
-    require((body["status"] == "completed") == body["conclusion"].is_string(), "status and conclusion disagree")?;
-    let Ok(path) = std::env::var("HOLDOUT_GITHUB_SCHEMAS") else { return Ok(()) };
+    require(
+        body.as_object()
+            .is_some_and(|fields| !fields.values().any(Value::is_null)),
+        "a field is null",
+    )?;
+    require(
+        (body["status"] == "completed") == body["conclusion"].is_string(),
+        "status and conclusion disagree",
+    )?;
+    let Ok(path) = std::env::var("HOLDOUT_GITHUB_SCHEMAS") else {
+        return Ok(());
+    };
     let description: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    jsonschema::validate(&description["components"]["schemas"][schema_name], body).map_err(|error| error.to_string())
+    jsonschema::validate(&description["components"]["schemas"][schema_name], body)
+        .map_err(|error| error.to_string())
 }
 
 fn require(holds: bool, violation: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(violation.to_owned()) }
+    if holds {
+        Ok(())
+    } else {
+        Err(violation.to_owned())
+    }
 }

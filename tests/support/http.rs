@@ -32,12 +32,27 @@ impl Request {
             from.read_line(&mut head).ok().filter(|&size| size > 0)?;
         }
         let mut words = head.split(' ').map(str::to_owned);
-        let fields = head.lines().skip(1).filter_map(|line| line.split_once(": "));
-        let headers: BTreeMap<_, _> =
-            fields.map(|(name, value)| (name.to_ascii_lowercase(), value.to_owned())).collect();
-        let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+        let fields = head
+            .lines()
+            .skip(1)
+            .filter_map(|line| line.split_once(": "));
+        let headers: BTreeMap<_, _> = fields
+            .map(|(name, value)| (name.to_ascii_lowercase(), value.to_owned()))
+            .collect();
+        let mut body = vec![
+            0;
+            headers
+                .get("content-length")
+                .map_or(0, |length| length.parse().unwrap())
+        ];
         from.read_exact(&mut body).ok()?;
-        Some(Self { method: words.next()?, path: words.next()?, headers, raw: [head.as_bytes(), &body].concat(), body })
+        Some(Self {
+            method: words.next()?,
+            path: words.next()?,
+            headers,
+            raw: [head.as_bytes(), &body].concat(),
+            body,
+        })
     }
 
     pub(crate) fn is(&self, method: &str, part_of_path: &str) -> bool {
@@ -55,7 +70,11 @@ impl Request {
 
 impl Response {
     pub(crate) fn json(status: u16, body: &Value) -> Self {
-        Self { status, headers: Vec::new(), body: body.to_string().into() }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: body.to_string().into(),
+        }
     }
 
     pub(crate) fn error(status: u16, message: &str) -> Self {
@@ -68,7 +87,11 @@ impl Response {
     }
 
     pub(crate) fn send(&self, mut to: impl Write) {
-        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let headers: String = self
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         let head = format!(
             "HTTP/1.1 {} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\nconnection: close\r\n{headers}\r\n",
             self.status,

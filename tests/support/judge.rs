@@ -21,9 +21,23 @@ impl Judge {
         let script = folder.path().join("judge.py");
         std::fs::write(&script, include_str!("judge.py")).unwrap();
         let mut python = Command::new("python3");
-        let mut server = python.arg(script).arg("serve").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { folder, server, port }
+        let mut server = python
+            .arg(script)
+            .arg("serve")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let port = BufReader::new(server.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        Self {
+            folder,
+            server,
+            port,
+        }
     }
 
     pub(crate) fn url(&self, behaviour: &str) -> String {
@@ -32,7 +46,8 @@ impl Judge {
 
     /// The path of a program that acts as codex.
     pub(crate) fn command(&self, behaviour: &str) -> String {
-        let python = succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
+        let python =
+            succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
         let path = self.folder.path().join(format!("codex-{behaviour}"));
         std::fs::write(&path, format!("#!{python}\n{}", include_str!("judge.py"))).unwrap();
         std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
@@ -44,7 +59,9 @@ impl Judge {
         let path = self.folder.path().join("seen.jsonl");
         let text = std::fs::read_to_string(&path).unwrap_or_default();
         let _ = std::fs::remove_file(path);
-        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        text.lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 

@@ -24,20 +24,27 @@ pub(crate) fn holdout() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_holdout"));
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy().to_ascii_uppercase();
-        if ["GITHUB_", "INPUT_", "DOCKER_", "HOLDOUT_"].iter().any(|start| text.starts_with(start))
+        if ["GITHUB_", "INPUT_", "DOCKER_", "HOLDOUT_"]
+            .iter()
+            .any(|start| text.starts_with(start))
             || text.ends_with("_PROXY")
         {
             command.env_remove(name);
         }
     }
-    command.env("XDG_STATE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("state"));
+    command.env(
+        "XDG_STATE_HOME",
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("state"),
+    );
     command
 }
 
 /// The pinned reference of this machine's `node`, `python` or `sh`.
 pub(crate) fn image(interpreter: &str) -> String {
     static IMAGES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
-    let mut images = IMAGES.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut images = IMAGES
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner());
     images
         .entry(interpreter.to_owned())
         .or_insert_with(|| succeed(holdout().args(["image", "from-host", interpreter])))
@@ -47,9 +54,15 @@ pub(crate) fn image(interpreter: &str) -> String {
 /// Gives stdout, trimmed.
 #[track_caller]
 pub(crate) fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?} cannot start: {error}"));
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(output.status.success(), "{command:?} failed:\n{stdout}\n{stderr}");
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?} cannot start: {error}"));
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{stdout}\n{stderr}"
+    );
     stdout.trim().to_owned()
 }
 
@@ -70,14 +83,18 @@ pub(crate) fn project(path: &str) -> PathBuf {
 
 /// The path of a tool that `scripts/test` fetches.
 pub(crate) fn tool(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run the tests with scripts/test"))
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set: run the tests with scripts/test"))
 }
 
 #[track_caller]
 pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "it never happened that {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "it never happened that {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
@@ -89,10 +106,15 @@ pub(crate) fn signal(child: &std::process::Child, signal: rustix::process::Signa
 #[track_caller]
 pub(crate) fn assert_valid(schema: &serde_json::Value, value: &serde_json::Value) {
     if let Err(error) = jsonschema::validate(schema, value) {
-        panic!("{value} breaks {}: {error} at {}", schema["title"], error.instance_path());
+        panic!(
+            "{value} breaks {}: {error} at {}",
+            schema["title"],
+            error.instance_path()
+        );
     }
 }
 
 pub(crate) fn schema(name: &str) -> serde_json::Value {
-    serde_json::from_slice(&std::fs::read(project(&format!("schemas/{name}.json"))).unwrap()).unwrap()
+    serde_json::from_slice(&std::fs::read(project(&format!("schemas/{name}.json"))).unwrap())
+        .unwrap()
 }

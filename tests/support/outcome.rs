@@ -19,27 +19,42 @@ impl Outcome {
 
     #[track_caller]
     pub(crate) fn from_output(output: &Output) -> Self {
-        Self::checked(&output.stdout, String::from_utf8(output.stderr.clone()).unwrap(), output.status.code())
+        Self::checked(
+            &output.stdout,
+            String::from_utf8(output.stderr.clone()).unwrap(),
+            output.status.code(),
+        )
     }
 
     #[track_caller]
     pub(crate) fn checked(report: &[u8], stderr: String, exit: Option<i32>) -> Self {
-        let report: Value =
-            serde_json::from_slice(report).unwrap_or_else(|error| panic!("not one report: {error}\n{stderr}"));
+        let report: Value = serde_json::from_slice(report)
+            .unwrap_or_else(|error| panic!("not one report: {error}\n{stderr}"));
         let (kind, verdicts) = match report.get("assurance") {
-            Some(_) => ("suite-report", ["SUITE_PASSED", "SUITE_FAILED", "CANNOT_VERIFY"]),
+            Some(_) => (
+                "suite-report",
+                ["SUITE_PASSED", "SUITE_FAILED", "CANNOT_VERIFY"],
+            ),
             None => ("report", ["VERIFIED", "ORACLE_RED", "CANNOT_VERIFY"]),
         };
-        assert_valid(&schema(&format!("{kind}-v{}", report["schema_version"])), &report);
+        assert_valid(
+            &schema(&format!("{kind}-v{}", report["schema_version"])),
+            &report,
+        );
         let expected_exit = verdicts.iter().position(|name| report["verdict"] == *name);
-        assert_eq!(exit, expected_exit.map(|code| code as i32), "{report}\n{stderr}");
+        assert_eq!(
+            exit,
+            expected_exit.map(|code| code as i32),
+            "{report}\n{stderr}"
+        );
         Self { report, stderr }
     }
 
     #[track_caller]
     pub(crate) fn verified(&self) -> &Self {
         let planned = self.report["planned"].as_u64().unwrap();
-        self.has("/verdict", "VERIFIED").counts(planned, planned, planned)
+        self.has("/verdict", "VERIFIED")
+            .counts(planned, planned, planned)
     }
 
     #[track_caller]
@@ -54,7 +69,9 @@ impl Outcome {
 
     #[track_caller]
     pub(crate) fn counts(&self, planned: u64, completed: u64, passed: u64) -> &Self {
-        self.has("/planned", planned).has("/completed", completed).has("/passed", passed)
+        self.has("/planned", planned)
+            .has("/completed", completed)
+            .has("/passed", passed)
     }
 
     #[track_caller]
@@ -76,7 +93,11 @@ impl Outcome {
 
     #[track_caller]
     pub(crate) fn says(&self, text: &str) -> &Self {
-        assert!(self.stderr.contains(text), "{text:?} is not in:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(text),
+            "{text:?} is not in:\n{}",
+            self.stderr
+        );
         self
     }
 

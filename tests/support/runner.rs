@@ -36,21 +36,26 @@ impl<'a> Job<'a> {
                 "base": { "sha": "b".repeat(40), "ref": "main", "repo": repository },
             },
         });
-        Self { fixture, github, env: BTreeMap::new(), event }
-            .var("GITHUB_ACTIONS", "true")
-            .var("GITHUB_EVENT_NAME", "pull_request")
-            .var("GITHUB_SHA", &"a".repeat(40))
-            .var("GITHUB_REPOSITORY", REPOSITORY)
-            .var("GITHUB_API_URL", &github.url())
-            .var("GITHUB_SERVER_URL", "https://github.example")
-            .var("GITHUB_RUN_ID", "7")
-            .var("ACTIONS_RUNTIME_TOKEN", "runtime-secret")
-            .input("manifest", &manifest)
-            .input("sha256", &pin)
-            .input("candidate", "candidate")
-            .input("check-name", "holdout")
-            .input("token", TOKEN)
-            .input("base", "")
+        Self {
+            fixture,
+            github,
+            env: BTreeMap::new(),
+            event,
+        }
+        .var("GITHUB_ACTIONS", "true")
+        .var("GITHUB_EVENT_NAME", "pull_request")
+        .var("GITHUB_SHA", &"a".repeat(40))
+        .var("GITHUB_REPOSITORY", REPOSITORY)
+        .var("GITHUB_API_URL", &github.url())
+        .var("GITHUB_SERVER_URL", "https://github.example")
+        .var("GITHUB_RUN_ID", "7")
+        .var("ACTIONS_RUNTIME_TOKEN", "runtime-secret")
+        .input("manifest", &manifest)
+        .input("sha256", &pin)
+        .input("candidate", "candidate")
+        .input("check-name", "holdout")
+        .input("token", TOKEN)
+        .input("base", "")
     }
 
     pub(crate) fn var(mut self, name: &str, value: &str) -> Self {
@@ -89,9 +94,16 @@ impl<'a> Job<'a> {
     pub(crate) fn command(&self) -> Command {
         self.prepare();
         let mut command = holdout();
-        self.fixture.at_home(&mut command).arg("action").current_dir(self.fixture.path(""));
-        command.env("GITHUB_EVENT_PATH", "workflow/event.json").env("GITHUB_STEP_SUMMARY", "file_commands/summary");
-        command.env("GITHUB_OUTPUT", "file_commands/output").envs(&self.env);
+        self.fixture
+            .at_home(&mut command)
+            .arg("action")
+            .current_dir(self.fixture.path(""));
+        command
+            .env("GITHUB_EVENT_PATH", "workflow/event.json")
+            .env("GITHUB_STEP_SUMMARY", "file_commands/summary");
+        command
+            .env("GITHUB_OUTPUT", "file_commands/output")
+            .envs(&self.env);
         command
     }
 
@@ -111,17 +123,28 @@ impl<'a> Job<'a> {
             .map(|line| line.split_once('=').unwrap())
             .map(|(name, value)| (name.to_owned(), value.to_owned()))
             .collect();
-        let report = read(outputs.get("report").unwrap_or_else(|| panic!("no report:\n{log}")));
+        let report = read(
+            outputs
+                .get("report")
+                .unwrap_or_else(|| panic!("no report:\n{log}")),
+        );
         let outcome = Outcome::checked(report.as_bytes(), log, output.status.code());
         let summary = read("file_commands/summary");
 
-        outcome.has("/verdict", &outputs["verdict"]).never_says("ghs_");
+        outcome
+            .has("/verdict", &outputs["verdict"])
+            .never_says("ghs_");
         for count in ["planned", "completed", "passed"] {
             outcome.has(&format!("/{count}"), outputs[count].parse::<u64>().ok());
         }
-        assert!(summary.contains(&outputs["verdict"]) && summary.len() <= 1 << 20 && !summary.contains("ghs_"));
+        assert!(
+            summary.contains(&outputs["verdict"])
+                && summary.len() <= 1 << 20
+                && !summary.contains("ghs_")
+        );
         for line in outcome.stderr.split(['\n', '\r']) {
-            let is_ours = line.starts_with("::error title=holdout::") || line.starts_with("::warning title=holdout::");
+            let is_ours = line.starts_with("::error title=holdout::")
+                || line.starts_with("::warning title=holdout::");
             assert!(
                 !line.contains("##[") && (is_ours || !line.trim_start().starts_with("::")),
                 "a command in the log: {line}"
@@ -129,6 +152,10 @@ impl<'a> Job<'a> {
         }
         let state = self.github.state();
         assert_eq!(state.violations, Vec::<String>::new());
-        Step { outcome, summary, outputs }
+        Step {
+            outcome,
+            summary,
+            outputs,
+        }
     }
 }

@@ -44,7 +44,10 @@ pub enum Blame {
 
 impl Reason {
     pub fn is_about_reference(self) -> bool {
-        matches!(self, Self::ReferenceUnavailable | Self::ReferenceChanged | Self::ReferenceUnusable)
+        matches!(
+            self,
+            Self::ReferenceUnavailable | Self::ReferenceChanged | Self::ReferenceUnusable
+        )
     }
 
     pub fn blame(self) -> Blame {
@@ -90,7 +93,11 @@ pub struct RunError {
 
 impl RunError {
     pub fn new(reason: Reason, cause: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self { reason, cause: cause.into(), advice: advice.into() }
+        Self {
+            reason,
+            cause: cause.into(),
+            advice: advice.into(),
+        }
     }
 
     /// A fault in how holdout was started: flags, inputs or the workflow.
@@ -99,8 +106,7 @@ impl RunError {
     }
 
     pub fn shards(cause: impl Into<String>) -> Self {
-        let advice =
-            "Run all the shards and the merge again, with one key, run ID, plan, commit, base and pinned image.";
+        let advice = "Run all the shards and the merge again, with one key, run ID, plan, commit, base and pinned image.";
         Self::new(Reason::ShardsInvalid, cause, advice)
     }
 
@@ -116,7 +122,8 @@ impl RunError {
 /// An error with all its sources, which is where libraries put the useful part.
 pub fn with_sources(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = String::new();
-    for part in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string) {
+    for part in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)
+    {
         if !text.contains(&part) {
             text += if text.is_empty() { "" } else { ": " };
             text += &part;

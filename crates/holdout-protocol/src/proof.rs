@@ -9,13 +9,25 @@ pub const CANARIES: [(&str, &str); 11] = [
     ("read_snapshot", "a file of the snapshot reads as it should"),
     ("write_tmp", "a file can be made in /tmp"),
     ("write_snapshot", "writing to the snapshot is denied"),
-    ("create_in_snapshot", "making a file in the snapshot is denied"),
+    (
+        "create_in_snapshot",
+        "making a file in the snapshot is denied",
+    ),
     ("chmod_snapshot", "chmod in the snapshot is denied"),
-    ("mounts", "the mounts are the known ones, and read-only where declared"),
-    ("environment", "there is no variable but the image's and holdout's"),
+    (
+        "mounts",
+        "the mounts are the known ones, and read-only where declared",
+    ),
+    (
+        "environment",
+        "there is no variable but the image's and holdout's",
+    ),
     ("network", "no interface is up but lo"),
     ("capabilities", "there is no capability in any set"),
-    ("privileges", "the user is nobody, and can gain no privilege"),
+    (
+        "privileges",
+        "the user is nobody, and can gain no privilege",
+    ),
     ("seccomp", "a seccomp filter is in force"),
 ];
 
@@ -69,13 +81,20 @@ pub fn has_own_kernel(runtime: &str) -> bool {
 
 impl Proof {
     pub fn with(&self, finding: CanaryResult) -> impl Iterator<Item = &Canary> {
-        self.canaries.iter().filter(move |canary| canary.finding == finding)
+        self.canaries
+            .iter()
+            .filter(move |canary| canary.finding == finding)
     }
 
     /// Why no verdict may rest on this sandbox, if there is a reason.
     pub fn objection(&self, requires_all: bool) -> Option<RunError> {
         let refusal = |cause, advice| RunError::new(Reason::BackendUnavailable, cause, advice);
-        if !self.canaries.iter().map(|canary| canary.name.as_str()).eq(CANARIES.map(|(name, _)| name)) {
+        if !self
+            .canaries
+            .iter()
+            .map(|canary| canary.name.as_str())
+            .eq(CANARIES.map(|(name, _)| name))
+        {
             return Some(RunError::bug("the sandbox's proof lacks a canary"));
         }
         let failed = self.with(CanaryResult::Failed).next().map(|Canary { name, detail, .. }| {

@@ -148,4 +148,5 @@ impl Runtime {
 }
 
 const RESULTS_TOO_LARGE: &str = "The results of one case together passed the limit of 16 MiB";
-const OUTPUT_TOO_LARGE: &str = "A stream or a file that the case compares passed the limit of 4 MiB";
+const OUTPUT_TOO_LARGE: &str =
+    "A stream or a file that the case compares passed the limit of 4 MiB";

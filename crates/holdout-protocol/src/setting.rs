@@ -28,7 +28,11 @@ pub enum Isolation {
 impl Isolation {
     /// For trusted code, and for questions that decide nothing: a new process keeps honest code's cases apart.
     pub fn warm(self) -> Self {
-        if self == Self::Container { Self::Process } else { self }
+        if self == Self::Container {
+            Self::Process
+        } else {
+            self
+        }
     }
 }
 
@@ -42,7 +46,12 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_mib: 2048, cpus: 2.0, pids: 256, tmp_mib: 256 }
+        Self {
+            memory_mib: 2048,
+            cpus: 2.0,
+            pids: 256,
+            tmp_mib: 256,
+        }
     }
 }
 
@@ -63,7 +72,10 @@ impl ImageRef {
             && !name.starts_with('-')
             && !name.contains(|character: char| character.is_whitespace() || character == '@');
         let digest = Digest::from_hex(hex).filter(|digest| digest.to_string() == hex)?;
-        name_is_plain.then(|| Self { name: name.to_owned(), digest })
+        name_is_plain.then(|| Self {
+            name: name.to_owned(),
+            digest,
+        })
     }
 }
 

@@ -24,7 +24,8 @@ const MIDDLE: &[u8] = b"\n[the middle of the log was not kept]\n";
 
 /// What tools print to colour their output: a colour, an erasure to the end of the line, or `tput`'s reset. These mean
 /// nothing in a report. Any other control sequence is kept, and is spelt out when it is shown.
-static COLOUR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]{0,60}[mK]|\(B)").ok());
+static COLOUR_CODE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]{0,60}[mK]|\(B)").ok());
 const COLOUR_CODE_BYTES: usize = 64;
 
 impl Cuts {
@@ -45,12 +46,18 @@ impl ForeignText {
 
     /// For an evidence record, which is JSON and so has escapes of its own: the text, and the bytes not kept.
     pub fn stored(&self) -> (String, u64) {
-        (String::from_utf8_lossy(&self.kept).into_owned(), self.dropped)
+        (
+            String::from_utf8_lossy(&self.kept).into_owned(),
+            self.dropped,
+        )
     }
 
     /// Replacing invalid bytes may have made the text three times as long as the limit.
     pub fn restored(text: &str, dropped: u64) -> Self {
-        Self { kept: shortened(text, 3 * Self::LIMIT).into_bytes(), dropped }
+        Self {
+            kept: shortened(text, 3 * Self::LIMIT).into_bytes(),
+            dropped,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -66,7 +73,8 @@ impl ForeignText {
         self.kept.extend_from_slice(bytes);
         if let Some(colour_code) = COLOUR_CODE.as_ref() {
             let recent = self.kept.split_off(start);
-            self.kept.extend_from_slice(&colour_code.replace_all(&recent, &b""[..]));
+            self.kept
+                .extend_from_slice(&colour_code.replace_all(&recent, &b""[..]));
         }
         if self.kept.len() > Self::LIMIT {
             let middle = Self::LIMIT / 4..self.kept.len() - Self::LIMIT / 2;
@@ -83,12 +91,27 @@ impl ForeignText {
     pub fn rewritten(&self, rewrite: impl Fn(&[u8], Cuts) -> Vec<u8>) -> Self {
         let (mut kept, mut start) = (Vec::new(), 0);
         for end in memchr::memmem::find_iter(&self.kept, MIDDLE) {
-            kept.extend(rewrite(&self.kept[start..end], Cuts { at_start: start > 0, at_end: true }));
+            kept.extend(rewrite(
+                &self.kept[start..end],
+                Cuts {
+                    at_start: start > 0,
+                    at_end: true,
+                },
+            ));
             kept.extend(MIDDLE);
             start = end + MIDDLE.len();
         }
-        kept.extend(rewrite(&self.kept[start..], Cuts { at_start: start > 0, at_end: self.is_full() }));
-        Self { kept, dropped: self.dropped }
+        kept.extend(rewrite(
+            &self.kept[start..],
+            Cuts {
+                at_start: start > 0,
+                at_end: self.is_full(),
+            },
+        ));
+        Self {
+            kept,
+            dropped: self.dropped,
+        }
     }
 
     /// The text, made safe by [`defuse`]. Line feeds stay, so a renderer must still fence or prefix each line.
@@ -143,7 +166,10 @@ pub fn one_line(text: &str) -> String {
 
 /// A name, such as a file's, in quotes on one short line.
 pub fn quoted(name: impl AsRef<[u8]>) -> String {
-    format!("\"{}\"", shortened(&one_line(&String::from_utf8_lossy(name.as_ref())), 300))
+    format!(
+        "\"{}\"",
+        shortened(&one_line(&String::from_utf8_lossy(name.as_ref())), 300)
+    )
 }
 
 pub fn quoted_path(path: &std::path::Path) -> String {
@@ -152,15 +178,25 @@ pub fn quoted_path(path: &std::path::Path) -> String {
 
 /// For one segment of a URL's path, or a value in its query.
 pub fn url_encoded(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'_')
+        .remove(b'.')
+        .remove(b'~');
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// One word for a POSIX shell.
 pub fn shell_word(word: &str) -> String {
-    let is_plain =
-        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-:@".contains(&byte));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = !word.is_empty()
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"/._-:@".contains(&byte));
+    if is_plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 /// At most `limit` bytes, cut at a character, with an ellipsis where it was cut.
@@ -168,7 +204,10 @@ pub fn shortened(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))])
+    format!(
+        "{}…",
+        &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]
+    )
 }
 
 /// "1 case", "2 cases".

@@ -109,7 +109,9 @@ impl Input {
             Self::Steps { arguments, steps } => (Some(arguments), &steps[..]),
             Self::Command(_) => (None, &[][..]),
         };
-        let all = first.into_iter().chain(steps.iter().flat_map(|step| &step.arguments));
+        let all = first
+            .into_iter()
+            .chain(steps.iter().flat_map(|step| &step.arguments));
         all.flat_map(Arguments::values).flat_map(tools_in).collect()
     }
 }

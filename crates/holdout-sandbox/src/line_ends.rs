@@ -20,14 +20,25 @@ pub(crate) async fn cannot_start(container: &Container, program: &str) -> bool {
     if !program.contains('/') {
         return false;
     }
-    first_line(container, program).await.is_some_and(|line| is_broken_shebang(&line))
+    first_line(container, program)
+        .await
+        .is_some_and(|line| is_broken_shebang(&line))
 }
 
 /// The script with CRLF line ends that the command gives to a shell, if it does.
-pub(crate) async fn given_to_shell<'a>(container: &Container, command: &'a [String]) -> Option<&'a str> {
+pub(crate) async fn given_to_shell<'a>(
+    container: &Container,
+    command: &'a [String],
+) -> Option<&'a str> {
     let (shell, words) = command.split_first()?;
-    let script = words.iter().find(|word| !word.starts_with('-')).filter(|_| SHELLS.contains(&shell.as_str()))?;
-    first_line(container, script).await?.ends_with("\r\n").then_some(script)
+    let script = words
+        .iter()
+        .find(|word| !word.starts_with('-'))
+        .filter(|_| SHELLS.contains(&shell.as_str()))?;
+    first_line(container, script)
+        .await?
+        .ends_with("\r\n")
+        .then_some(script)
 }
 
 /// `None` where the word names no file in the tree.
@@ -43,14 +54,27 @@ async fn first_line(container: &Container, word: &str) -> Option<String> {
         }
         Ok(String::from_utf8_lossy(&line).into_owned())
     };
-    container.download(&format!("{WORKSPACE}/{relative}"), read).await.ok()
+    container
+        .download(&format!("{WORKSPACE}/{relative}"), read)
+        .await
+        .ok()
 }
 
 fn is_broken_shebang(line: &str) -> bool {
-    let Some(command) = line.strip_prefix("#!").and_then(|line| line.strip_suffix("\r\n")) else { return false };
-    let (interpreter, argument) = command.trim_start().split_once([' ', '\t']).unwrap_or((command, ""));
+    let Some(command) = line
+        .strip_prefix("#!")
+        .and_then(|line| line.strip_suffix("\r\n"))
+    else {
+        return false;
+    };
+    let (interpreter, argument) = command
+        .trim_start()
+        .split_once([' ', '\t'])
+        .unwrap_or((command, ""));
     // These take the carriage return for white space after an option.
-    let forgives = interpreter.ends_with("perl") || interpreter.ends_with("ruby") || argument.starts_with("-S");
+    let forgives = interpreter.ends_with("perl")
+        || interpreter.ends_with("ruby")
+        || argument.starts_with("-S");
     !(forgives && argument.starts_with('-'))
 }
 
@@ -60,10 +84,20 @@ mod tests {
 
     #[test]
     fn only_a_carriage_return_that_stops_a_script_counts() {
-        for line in ["#!/bin/sh\r\n", "#! /bin/sh -e\r\n", "#!/usr/bin/env python3\r\n", "#!/usr/bin/perl\r\n"] {
+        for line in [
+            "#!/bin/sh\r\n",
+            "#! /bin/sh -e\r\n",
+            "#!/usr/bin/env python3\r\n",
+            "#!/usr/bin/perl\r\n",
+        ] {
             assert!(is_broken_shebang(line), "{line}");
         }
-        for line in ["#!/bin/sh\n", "echo\r\n", "#!/usr/bin/env -S node\r\n", "#!/usr/bin/perl -w\r\n"] {
+        for line in [
+            "#!/bin/sh\n",
+            "echo\r\n",
+            "#!/usr/bin/env -S node\r\n",
+            "#!/usr/bin/perl -w\r\n",
+        ] {
             assert!(!is_broken_shebang(line), "{line}");
         }
     }

@@ -50,7 +50,11 @@ impl Worker {
         let pod = Pod::start(&workspace.sandbox, &driver.pod(workspace, keeps_output)).await?;
         let mut channel = Channel::new(Arc::clone(workspace), pod);
         driver.wait_until_ready(&mut channel, keeps_output).await?;
-        Ok(Self { driver, channel, visibility: None })
+        Ok(Self {
+            driver,
+            channel,
+            visibility: None,
+        })
     }
 
     /// Tries a module, or looks for a command, in a worker that has been sent no case. Gives the error, if there is one.
@@ -61,13 +65,16 @@ impl Worker {
         slot: &mut Option<Self>,
         module: &Module,
     ) -> Result<Option<LoadError>, RunError> {
-        if let Some(error) = Self::probe_entry_point(workspace, slot, module, EntryPoint::First).await? {
+        if let Some(error) =
+            Self::probe_entry_point(workspace, slot, module, EntryPoint::First).await?
+        {
             return Ok(Some(error));
         }
         if !slot.as_ref().is_some_and(Self::has_two_entry_points) {
             return Ok(None);
         }
-        let mut error = Self::probe_entry_point(workspace, slot, module, EntryPoint::Second).await?;
+        let mut error =
+            Self::probe_entry_point(workspace, slot, module, EntryPoint::Second).await?;
         if let Some(error) = &mut error {
             let advice = "\nThis is the package's require entry point. To check only one, name its file as module.";
             error.text.push_keeping_end(advice.as_bytes());
@@ -76,7 +83,11 @@ impl Worker {
     }
 
     /// Loads the module, so that no case's time goes to that. Gives whether the worker is ready for its cases.
-    pub async fn load(&mut self, module: &Module, output: &mut ForeignText) -> Result<bool, RunError> {
+    pub async fn load(
+        &mut self,
+        module: &Module,
+        output: &mut ForeignText,
+    ) -> Result<bool, RunError> {
         self.driver.load(&mut self.channel, module, output).await
     }
 
@@ -88,25 +99,40 @@ impl Worker {
     /// Asks one case. Whatever happens, the question is never sent again.
     ///
     /// `choose` picks the replies to the case's tool calls.
-    pub async fn ask(&mut self, question: &Question, choose: Chooser) -> Result<Observation, RunError> {
+    pub async fn ask(
+        &mut self,
+        question: &Question,
+        choose: Chooser,
+    ) -> Result<Observation, RunError> {
         let visibility = *self.visibility.get_or_insert(question.visibility);
         if visibility != question.visibility || self.is_spent() {
-            return Err(RunError::bug("a container was about to get a case that it must not get"));
+            return Err(RunError::bug(
+                "a container was about to get a case that it must not get",
+            ));
         }
-        let Setting { runtime, isolation, .. } = self.channel.workspace.setting;
+        let Setting {
+            runtime, isolation, ..
+        } = self.channel.workspace.setting;
         self.channel.is_spent = isolation == Isolation::Container;
 
         let nonce = nonce()?;
         let sent = clock::now();
-        let call_recorder = question
-            .script
-            .as_ref()
-            .map(|script| ToolCallRecorder::new(script, choose(script, runtime), question.timeout, &nonce));
+        let call_recorder = question.script.as_ref().map(|script| {
+            ToolCallRecorder::new(script, choose(script, runtime), question.timeout, &nonce)
+        });
         self.channel.nonce = Some(nonce.clone());
-        self.channel.pending_answer = Some(PendingAnswer { nonce, sent, call_recorder });
+        self.channel.pending_answer = Some(PendingAnswer {
+            nonce,
+            sent,
+            call_recorder,
+        });
 
         let mut output = ForeignText::default();
-        let result = match self.driver.ask(&mut self.channel, question, &mut output).await {
+        let result = match self
+            .driver
+            .ask(&mut self.channel, question, &mut output)
+            .await
+        {
             Ok(result) => result,
             Err(error) if visibility == Visibility::Public => return Err(error),
             // Errors are public, and the engine's message may quote what the container was sent.
@@ -115,7 +141,8 @@ impl Worker {
                 return Err(RunError { cause, ..error });
             }
         };
-        self.observation(result, output).ok_or_else(|| RunError::bug("an answer came with no case in hand"))
+        self.observation(result, output)
+            .ok_or_else(|| RunError::bug("an answer came with no case in hand"))
     }
 
     /// Asks several cases of the loaded module in one process, which spares a surviving mutant a process for each.
@@ -125,11 +152,16 @@ impl Worker {
         questions: &[&Question],
         timeout: Duration,
     ) -> Result<Result<Vec<Answer>, NoAnswer>, RunError> {
-        let (Some(_), Some(first)) = (self.channel.mutant_selector.switch, questions.first()) else {
-            return Err(RunError::bug("only a tree with mutants is asked in batches"));
+        let (Some(_), Some(first)) = (self.channel.mutant_selector.switch, questions.first())
+        else {
+            return Err(RunError::bug(
+                "only a tree with mutants is asked in batches",
+            ));
         };
         self.visibility = Some(first.visibility);
-        self.driver.ask_together(&mut self.channel, questions, timeout).await
+        self.driver
+            .ask_together(&mut self.channel, questions, timeout)
+            .await
     }
 
     /// Gives the tool calls that were seen of a case whose [`Self::ask`] failed or was cancelled.
@@ -174,7 +206,10 @@ impl Worker {
         worker.select_entry_point(entry_point);
 
         let mut text = ForeignText::default();
-        let targets = worker.driver.probe(&mut worker.channel, module, &mut text).await?;
+        let targets = worker
+            .driver
+            .probe(&mut worker.channel, module, &mut text)
+            .await?;
         if !worker.is_spent() {
             *slot = Some(worker);
         }
@@ -185,8 +220,16 @@ impl Worker {
     }
 
     /// Ends the case that awaits its answer, and gives all that the host saw of it.
-    fn observation(&mut self, result: Result<Answer, NoAnswer>, output: ForeignText) -> Option<Observation> {
-        let PendingAnswer { nonce, sent, call_recorder } = self.channel.pending_answer.take()?;
+    fn observation(
+        &mut self,
+        result: Result<Answer, NoAnswer>,
+        output: ForeignText,
+    ) -> Option<Observation> {
+        let PendingAnswer {
+            nonce,
+            sent,
+            call_recorder,
+        } = self.channel.pending_answer.take()?;
         if call_recorder.is_some() && result.is_err() {
             // A process that ended while it read a tool's reply has left the rest of that reply in the stream.
             self.channel.is_spent = true;
@@ -194,7 +237,11 @@ impl Worker {
         Some(Observation {
             visibility: self.visibility?,
             calls: call_recorder.map(|recorder| recorder.finish(result.is_ok())),
-            exchange: Some(Exchange { nonce, sent, ended: clock::now() }),
+            exchange: Some(Exchange {
+                nonce,
+                sent,
+                ended: clock::now(),
+            }),
             result,
             output,
             other_calls: None,
@@ -207,7 +254,9 @@ impl VolumeHolder {
         let mut workspace = workspace.clone();
         workspace.setting.is_writable = false;
         let worker = Worker::start(&Arc::new(workspace), false).await?;
-        Ok(Self { _pod: worker.channel.pod })
+        Ok(Self {
+            _pod: worker.channel.pod,
+        })
     }
 }
 

@@ -42,8 +42,11 @@ impl Workspace {
         log: &mut ForeignText,
     ) -> Result<Result<i64, &'static str>, RunError> {
         let program = &command[0];
-        let profile =
-            Profile { writable: true, lifetime: Some(lifetime), ..self.profile(command.to_vec(), &self.setting.env) };
+        let profile = Profile {
+            writable: true,
+            lifetime: Some(lifetime),
+            ..self.profile(command.to_vec(), &self.setting.env)
+        };
         let container = retried(|| self.sandbox.container(&profile)).await?;
         if line_ends::cannot_start(&container, program).await {
             return Ok(Err(line_ends::HAS_CRLF));
@@ -52,7 +55,9 @@ impl Workspace {
         let is_in_the_tree = program.contains('/') && !program.starts_with('/');
         let mut streams = match container.start(program).await {
             Ok(streams) => streams,
-            Err(StartError::NoSuchProgram(_)) if is_in_the_tree => return Ok(Err("is missing, or is not executable")),
+            Err(StartError::NoSuchProgram(_)) if is_in_the_tree => {
+                return Ok(Err("is missing, or is not executable"));
+            }
             Err(error) => return Err(error.into()),
         };
         let append_to_log = |(Chunk::Stdout(bytes) | Chunk::Stderr(bytes))| {
@@ -66,7 +71,9 @@ impl Workspace {
             return Ok(Ok(0));
         }
         if let Some(script) = line_ends::given_to_shell(&container, command).await {
-            log.push_keeping_end(format!("\n{} {}.", quoted(script), line_ends::HAS_CRLF).as_bytes());
+            log.push_keeping_end(
+                format!("\n{} {}.", quoted(script), line_ends::HAS_CRLF).as_bytes(),
+            );
         }
         if exit.out_of_memory {
             return Ok(Err("ran out of memory"));
@@ -76,11 +83,18 @@ impl Workspace {
 
     /// Gives the lock-down for a container that answers cases.
     pub(crate) fn profile_for_cases(&self, command: Vec<String>) -> Profile<'_> {
-        Profile { has_own_copy: self.setting.is_writable, ..self.profile(command, &self.setting.env) }
+        Profile {
+            has_own_copy: self.setting.is_writable,
+            ..self.profile(command, &self.setting.env)
+        }
     }
 
     /// Gives the lock-down for a container that sees the tree read-only, and has `variables` besides holdout's own.
-    pub(crate) fn profile(&self, command: Vec<String>, variables: &[(String, String)]) -> Profile<'_> {
+    pub(crate) fn profile(
+        &self,
+        command: Vec<String>,
+        variables: &[(String, String)],
+    ) -> Profile<'_> {
         Profile {
             image: &self.image,
             command,
@@ -115,7 +129,9 @@ impl Workspace {
         }
         defaults.retain(|(name, _)| overrides.iter().all(|(overridden, _)| overridden != name));
 
-        let defaults = defaults.into_iter().map(|(name, value)| (name.to_owned(), value));
+        let defaults = defaults
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value));
         defaults.chain(overrides.iter().cloned()).collect()
     }
 }

@@ -1,52 +1,80 @@
 //! Any bytes as a pinned plan, in JSON and in YAML.
 
+use holdout::authoring::editor::Editor;
 use holdout_core::cases;
-use holdout_protocol::digest::Digest;
-use holdout_protocol::error::RunError;
-use holdout_protocol::error::Reason;
 use holdout_core::plan::Case;
 use holdout_core::plan::Check;
-use holdout::authoring::editor::Editor;
 use holdout_core::plan::Expectation;
 use holdout_core::plan::Plan;
 use holdout_core::plan::PlanText;
 use holdout_core::plan::Protocol;
+use holdout_core::verdict;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::answer::Reply;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::Reason;
+use holdout_protocol::error::RunError;
 use holdout_protocol::value::Value;
-use holdout_core::verdict;
 
 pub fn check(bytes: &[u8]) {
     if let [Some(json), Some(yaml)] = ["plan.json", "plan.yaml"].map(|name| checked(name, bytes)) {
-        assert!(have_the_same_cases(&json, &yaml), "JSON and YAML read one text differently");
+        assert!(
+            have_the_same_cases(&json, &yaml),
+            "JSON and YAML read one text differently"
+        );
     }
 }
 
 pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Plan, RunError> {
-    Plan::read(PlanText::new(name, bytes.to_vec()), &Digest::of(bytes).into())
+    Plan::read(
+        PlanText::new(name, bytes.to_vec()),
+        &Digest::of(bytes).into(),
+    )
 }
 
 fn checked(name: &str, bytes: &[u8]) -> Option<Plan> {
-    let plan = read(name, bytes).inspect_err(|error| assert_eq!(error.reason, Reason::ManifestInvalid)).ok()?;
-    let has_cases = plan.groups.iter().any(|group| !group.pending && group.size() > 0);
-    assert!(has_cases || plan.groups.is_empty() && plan.suite.is_some(), "nothing would be checked");
-    plan.cases().for_each(|case| passes_with_its_own_values(&plan, case));
+    let plan = read(name, bytes)
+        .inspect_err(|error| assert_eq!(error.reason, Reason::ManifestInvalid))
+        .ok()?;
+    let has_cases = plan
+        .groups
+        .iter()
+        .any(|group| !group.pending && group.size() > 0);
+    assert!(
+        has_cases || plan.groups.is_empty() && plan.suite.is_some(),
+        "nothing would be checked"
+    );
+    plan.cases()
+        .for_each(|case| passes_with_its_own_values(&plan, case));
     (0..plan.groups.len()).for_each(|group| draws_inputs(&plan, group));
     survives_being_written_as_json(name, &plan);
     Some(plan)
 }
 
 fn passes_with_its_own_values(plan: &Plan, case: &Case) {
-    let Expectation::Call { check: Check::OneOf(values), args_after } = &case.expectation else { return };
+    let Expectation::Call {
+        check: Check::OneOf(values),
+        args_after,
+    } = &case.expectation
+    else {
+        return;
+    };
     for value in values {
-        let answer =
-            Answer::Call { reply: Reply::Returned(value.clone()), args_after: args_after.clone().map(Reply::Returned) };
-        assert!(verdict::passes(case, plan.setting.runtime, answer), "an expected value fails its own case");
+        let answer = Answer::Call {
+            reply: Reply::Returned(value.clone()),
+            args_after: args_after.clone().map(Reply::Returned),
+        };
+        assert!(
+            verdict::passes(case, plan.setting.runtime, answer),
+            "an expected value fails its own case"
+        );
     }
 }
 
 fn draws_inputs(plan: &Plan, group: usize) {
-    let Some(generator) = cases::generator(plan, group, Digest::of(b"")) else { return };
+    let Some(generator) = cases::generator(plan, group, Digest::of(b"")) else {
+        return;
+    };
     let draw = || generator.draw(0, 0).map(|draft| draft.input);
     let input = draw();
     assert!(input == draw(), "one seed gave two inputs");
@@ -54,16 +82,27 @@ fn draws_inputs(plan: &Plan, group: usize) {
 }
 
 fn survives_being_written_as_json(name: &str, plan: &Plan) {
-    let editor = Editor::open(PlanText::new(name, plan.bytes().to_vec())).expect("an accepted plan is a document");
+    let editor = Editor::open(PlanText::new(name, plan.bytes().to_vec()))
+        .expect("an accepted plan is a document");
     let text = editor.root().to_json();
     // This protocol limits the text, which grows when aliases are written out.
     if plan.protocol != Protocol::JsonRpc || text.len() <= 256 * 1024 {
-        let again = read("plan.json", text.as_bytes()).expect("an accepted plan is accepted as JSON");
-        assert!(have_the_same_cases(plan, &again), "the cases changed on the way through JSON");
+        let again =
+            read("plan.json", text.as_bytes()).expect("an accepted plan is accepted as JSON");
+        assert!(
+            have_the_same_cases(plan, &again),
+            "the cases changed on the way through JSON"
+        );
     }
 }
 
 fn have_the_same_cases(one: &Plan, other: &Plan) -> bool {
-    let told = |case: &Case| (case.name.clone(), case.question.clone(), Value::object(case.written()));
+    let told = |case: &Case| {
+        (
+            case.name.clone(),
+            case.question.clone(),
+            Value::object(case.written()),
+        )
+    };
     one.case_count() == other.case_count() && one.cases().map(told).eq(other.cases().map(told))
 }

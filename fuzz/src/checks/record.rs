@@ -5,30 +5,37 @@ use std::sync::Arc;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use holdout_protocol::digest::Digest;
+use holdout_core::evidence::EvidenceStatus;
 use holdout_core::evidence::Line;
 use holdout_core::evidence::Reader;
-use holdout_core::evidence::EvidenceStatus;
 use holdout_core::evidence::Unwritten;
 use holdout_core::evidence::Writer;
 use holdout_core::plan::Plan;
+use holdout_core::replay::replay;
 use holdout_core::report::PublicView;
 use holdout_core::report::json;
 use holdout_core::report::junit;
 use holdout_core::report::markdown;
 use holdout_core::report::terminal;
-use holdout_protocol::value;
-use holdout_protocol::value::Value;
 use holdout_core::verdict::Decision;
 use holdout_core::verdict::Tally;
-use holdout_core::replay::replay;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::value;
+use holdout_protocol::value::Value;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
 static PLAN: LazyLock<Arc<Plan>> = LazyLock::new(|| {
-    let plan = Arc::new(holdout_core::plan::read("plan.yaml", include_bytes!("record.yaml")).expect("the plan is valid"));
+    let plan = Arc::new(
+        holdout_core::plan::read("plan.yaml", include_bytes!("record.yaml"))
+            .expect("the plan is valid"),
+    );
     let seed = with_digests(&plan, include_bytes!("../../seeds/record/verified"));
-    assert_eq!(tally(&plan, &seed).decide(), Decision::Verified, "the seeds no longer fit the format");
+    assert_eq!(
+        tally(&plan, &seed).decide(),
+        Decision::Verified,
+        "the seeds no longer fit the format"
+    );
     plan
 });
 
@@ -38,10 +45,16 @@ pub fn check(bytes: &[u8]) {
     let read = tally(plan, &record);
     keeps_hidden_cases(&read, &record);
     if read.flaw().is_some() {
-        return assert!(matches!(read.decide(), Decision::Errored(_)), "a flawed record has a verdict");
+        return assert!(
+            matches!(read.decide(), Decision::Errored(_)),
+            "a flawed record has a verdict"
+        );
     }
     if read.decide() == Decision::Verified {
-        assert!(matches!(read.evidence_status(), EvidenceStatus::Complete | EvidenceStatus::Unsupported));
+        assert!(matches!(
+            read.evidence_status(),
+            EvidenceStatus::Complete | EvidenceStatus::Unsupported
+        ));
         bears_out_a_green(&read, &record);
     }
     // What a record says was redacted cannot be written so again.
@@ -50,8 +63,15 @@ pub fn check(bytes: &[u8]) {
     }
     let written = rewritten(plan, &record);
     let again = tally(plan, &written);
-    assert_eq!((again.decide(), again.counts()), (read.decide(), read.counts()), "writing changed the verdict");
-    assert!(rewritten(plan, &written) == written, "an event changed when it was written and read");
+    assert_eq!(
+        (again.decide(), again.counts()),
+        (read.decide(), read.counts()),
+        "writing changed the verdict"
+    );
+    assert!(
+        rewritten(plan, &written) == written,
+        "an event changed when it was written and read"
+    );
 }
 
 fn tally(plan: &Arc<Plan>, record: &[u8]) -> Tally {
@@ -62,7 +82,9 @@ fn tally(plan: &Arc<Plan>, record: &[u8]) -> Tally {
 }
 
 fn lines(record: &[u8]) -> impl Iterator<Item = &[u8]> {
-    record.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
+    record
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.trim_ascii().is_empty())
 }
 
 fn bare(line: &[u8]) -> &[u8] {
@@ -72,27 +94,47 @@ fn bare(line: &[u8]) -> &[u8] {
 /// A fuzzer cannot guess a digest, so `PIN` stands for the plan's, and `DIGEST` for that of the lines before it.
 fn with_digests(plan: &Plan, bytes: &[u8]) -> Vec<u8> {
     let filled = |text: &[u8], word: &str, digest: &dyn Fn(&[u8]) -> Digest| {
-        let Some(at) = memchr::memmem::find(text, word.as_bytes()) else { return text.to_vec() };
-        [&text[..at], digest(&text[..at]).to_string().as_bytes(), &text[at + word.len()..]].concat()
+        let Some(at) = memchr::memmem::find(text, word.as_bytes()) else {
+            return text.to_vec();
+        };
+        [
+            &text[..at],
+            digest(&text[..at]).to_string().as_bytes(),
+            &text[at + word.len()..],
+        ]
+        .concat()
     };
-    filled(&filled(bytes, "PIN", &|_| plan.digest()), "DIGEST", &|before| {
-        let whole_lines = &before[..memchr::memrchr(b'\n', before).unwrap_or(0)];
-        Digest::of_parts(lines(whole_lines).flat_map(|line| [bare(line), b"\n"]))
-    })
+    filled(
+        &filled(bytes, "PIN", &|_| plan.digest()),
+        "DIGEST",
+        &|before| {
+            let whole_lines = &before[..memchr::memrchr(b'\n', before).unwrap_or(0)];
+            Digest::of_parts(lines(whole_lines).flat_map(|line| [bare(line), b"\n"]))
+        },
+    )
 }
 
 fn keeps_hidden_cases(tally: &Tally, record: &[u8]) {
     let view = PublicView::of(tally, Duration::ZERO);
-    let reports =
-        [json::render(&view, 3), junit::render(&view), markdown::render(&view, 60_000), terminal::render(&view, false)];
+    let reports = [
+        json::render(&view, 3),
+        junit::render(&view),
+        markdown::render(&view, 60_000),
+        terminal::render(&view, false),
+    ];
     // The fuzzer may learn the word, and put it in a part of the record that is public.
     let is_given = memchr::memmem::find(record, b"SECRET").is_some();
-    assert!(is_given || reports.iter().all(|report| !report.contains("SECRET")), "a hidden case is in a report");
+    assert!(
+        is_given || reports.iter().all(|report| !report.contains("SECRET")),
+        "a hidden case is in a report"
+    );
 }
 
 /// Looks at the lines without the reader or the audit.
 fn bears_out_a_green(tally: &Tally, record: &[u8]) {
-    let lines: Vec<_> = lines(record).map(|line| value::parse(bare(line), 1024).expect("a line is JSON")).collect();
+    let lines: Vec<_> = lines(record)
+        .map(|line| value::parse(bare(line), 1024).expect("a line is JSON"))
+        .collect();
     let has = |line: &Value, key, text: &str| line.get(key).and_then(Value::as_str) == Some(text);
     let events = |name| lines.iter().filter(move |line| has(line, "event", name));
     for name in ["bound", "proved", "source_unchanged", "cleaned_up", "end"] {
@@ -101,14 +143,26 @@ fn bears_out_a_green(tally: &Tally, record: &[u8]) {
     assert_eq!(events("failed").count(), 0, "a green after a fault");
     let mut nonces = BTreeSet::new();
     for id in tally.counted().map(|id| id.to_string()) {
-        let [line] = events("case").filter(|line| has(line, "case", &id)).collect::<Vec<_>>()[..] else {
+        let [line] = events("case")
+            .filter(|line| has(line, "case", &id))
+            .collect::<Vec<_>>()[..]
+        else {
             panic!("a green without exactly one line for {id}");
         };
-        let answer = line.get("answer").expect("a green has an answer for every case");
-        assert!(nonces.insert(line.get("nonce").expect("an answer has a nonce").to_json()), "a nonce is reused");
+        let answer = line
+            .get("answer")
+            .expect("a green has an answer for every case");
+        assert!(
+            nonces.insert(line.get("nonce").expect("an answer has a nonce").to_json()),
+            "a nonce is reused"
+        );
         let result = answer.get("call").and_then(|reply| reply.get("returned"));
-        let is_two = result.is_some_and(|result| result.as_f64() == Some(2.0) || result.get("$holdout").is_some());
-        assert!(id != "0:0" || is_two || !tally.on_trust.is_empty(), "a green with a wrong answer");
+        let is_two = result
+            .is_some_and(|result| result.as_f64() == Some(2.0) || result.get("$holdout").is_some());
+        assert!(
+            id != "0:0" || is_two || !tally.on_trust.is_empty(),
+            "a green with a wrong answer"
+        );
     }
 }
 
@@ -116,13 +170,22 @@ fn bears_out_a_green(tally: &Tally, record: &[u8]) {
 fn rewritten(plan: &Plan, record: &[u8]) -> Vec<u8> {
     let mut lines = lines(record);
     let mut reader = Reader::new(plan, lines.next().expect("a header")).expect("a sound header");
-    let lines: Vec<_> = lines.map(|line| reader.line(line).expect("a sound line")).collect();
+    let lines: Vec<_> = lines
+        .map(|line| reader.line(line).expect("a sound line"))
+        .collect();
     let (_, first, elapsed) = lines[0];
-    let mut writer = Writer::new(Vec::new(), u64::MAX, &reader.header, first - elapsed).expect("room");
+    let mut writer =
+        Writer::new(Vec::new(), u64::MAX, &reader.header, first - elapsed).expect("room");
     for (line, at, _) in lines {
         match line {
             Line::Event(event, _) => {
-                writer.event(Unwritten::of(&event, &plan.secrets).expect("a line"), None, at).expect("room");
+                writer
+                    .event(
+                        Unwritten::of(&event, &plan.secrets).expect("a line"),
+                        None,
+                        at,
+                    )
+                    .expect("room");
             }
             Line::End(ending, _) => return writer.end(&ending, at).expect("room").0,
         }

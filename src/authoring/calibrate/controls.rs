@@ -41,19 +41,37 @@ impl Control {
 
 pub(super) fn run(case_set: &CaseSet, baseline: &Baseline, calibration: &mut Calibration) {
     let plan = case_set.plan();
-    let is_known = |id: CaseId| !id.is_generated(plan) && case_set.case(id).question.visibility == Visibility::Public;
+    let is_known = |id: CaseId| {
+        !id.is_generated(plan) && case_set.case(id).question.visibility == Visibility::Public
+    };
     let key = |id: CaseId| {
         let question = &case_set.case(id).question;
-        (question.target.clone(), holdout_core::inputs::digest(&question.input))
+        (
+            question.target.clone(),
+            holdout_core::inputs::digest(&question.input),
+        )
     };
-    let table: BTreeMap<_, _> =
-        baseline.sound.iter().filter(|(id, _)| is_known(*id)).map(|&(id, digest)| (key(id), digest)).collect();
-    for cases in baseline.sound.chunk_by(|(left, _), (right, _)| left.group == right.group) {
+    let table: BTreeMap<_, _> = baseline
+        .sound
+        .iter()
+        .filter(|(id, _)| is_known(*id))
+        .map(|&(id, digest)| (key(id), digest))
+        .collect();
+    for cases in baseline
+        .sound
+        .chunk_by(|(left, _), (right, _)| left.group == right.group)
+    {
         let mut by_target = BTreeMap::<&Target, Vec<_>>::new();
-        cases
-            .iter()
-            .for_each(|&(id, digest)| by_target.entry(&case_set.case(id).question.target).or_default().push(digest));
-        let constants: BTreeMap<_, _> = by_target.into_iter().map(|(target, all)| (target, most_common(all))).collect();
+        cases.iter().for_each(|&(id, digest)| {
+            by_target
+                .entry(&case_set.case(id).question.target)
+                .or_default()
+                .push(digest)
+        });
+        let constants: BTreeMap<_, _> = by_target
+            .into_iter()
+            .map(|(target, all)| (target, most_common(all)))
+            .collect();
         let answer = |control, id: CaseId| {
             let question = &case_set.case(id).question;
             let constant = constants[&*question.target].map(|(digest, _)| digest);
@@ -72,18 +90,26 @@ pub(super) fn run(case_set: &CaseSet, baseline: &Baseline, calibration: &mut Cal
                 .iter()
                 .flat_map(|expected_calls| expected_calls.calls.iter().flatten());
             calls.next().is_none()
-                && answer(control, id)
-                    .is_some_and(|answer| verdict::passes(case_set.case(id), plan.setting.runtime, answer))
+                && answer(control, id).is_some_and(|answer| {
+                    verdict::passes(case_set.case(id), plan.setting.runtime, answer)
+                })
         };
-        let Some(group) = calibration.group_mut(cases[0].0.group) else { continue };
-        group.passing_controls =
-            Control::ALL.into_iter().filter(|&control| cases.iter().all(|&(id, _)| passes(control, id))).collect();
+        let Some(group) = calibration.group_mut(cases[0].0.group) else {
+            continue;
+        };
+        group.passing_controls = Control::ALL
+            .into_iter()
+            .filter(|&control| cases.iter().all(|&(id, _)| passes(control, id)))
+            .collect();
 
-        let generated: Vec<_> =
-            cases.iter().filter(|(id, _)| id.is_generated(plan)).map(|(_, digest)| *digest).collect();
+        let generated: Vec<_> = cases
+            .iter()
+            .filter(|(id, _)| id.is_generated(plan))
+            .map(|(_, digest)| *digest)
+            .collect();
         let all = generated.len();
-        if let Some((_, count)) =
-            most_common(generated).filter(|&(_, count)| all > 1 && count as f64 >= NEARLY_ALL * all as f64)
+        if let Some((_, count)) = most_common(generated)
+            .filter(|&(_, count)| all > 1 && count as f64 >= NEARLY_ALL * all as f64)
         {
             let name = quoted(&group.name);
             calibration.warnings.push(format!(
@@ -95,21 +121,34 @@ pub(super) fn run(case_set: &CaseSet, baseline: &Baseline, calibration: &mut Cal
 
 fn most_common(mut digests: Vec<Digest>) -> Option<(Digest, usize)> {
     digests.sort();
-    digests.chunk_by(PartialEq::eq).map(|run| (run[0], run.len())).max_by_key(|(_, count)| *count)
+    digests
+        .chunk_by(PartialEq::eq)
+        .map(|run| (run[0], run.len()))
+        .max_by_key(|(_, count)| *count)
 }
 
 /// A command gives back its input, or else its first argument.
 fn echo(input: &Input) -> Answer {
     let first = |args: Option<&Value>| {
-        Reply::Returned(args.and_then(|args| args.children().next()).cloned().unwrap_or(Value::Null))
+        Reply::Returned(
+            args.and_then(|args| args.children().next())
+                .cloned()
+                .unwrap_or(Value::Null),
+        )
     };
     match input {
-        Input::Call { arguments, wants_args } => Answer::Call {
+        Input::Call {
+            arguments,
+            wants_args,
+        } => Answer::Call {
             reply: first(Some(&arguments.args)),
             args_after: wants_args.then(|| Reply::Returned(arguments.args.clone())),
         },
         Input::Steps { steps, .. } => Answer::Steps(
-            steps.iter().map(|step| first(step.arguments.as_ref().map(|arguments| &arguments.args))).collect(),
+            steps
+                .iter()
+                .map(|step| first(step.arguments.as_ref().map(|arguments| &arguments.args)))
+                .collect(),
         ),
         Input::Command(input) => Answer::Command(Box::new(CommandResult {
             exit: 0,
@@ -123,7 +162,11 @@ fn echo(input: &Input) -> Answer {
                 .map(|name| {
                     (
                         name.clone(),
-                        input.files.iter().find(|(given, _)| given == name).map(|(_, content)| content.clone()),
+                        input
+                            .files
+                            .iter()
+                            .find(|(given, _)| given == name)
+                            .map(|(_, content)| content.clone()),
                     )
                 })
                 .collect(),

@@ -76,11 +76,19 @@ impl Calibration {
     pub(super) fn new(plan: &Plan, baseline: &Baseline, min_score: Option<f64>) -> Self {
         let groups = plan.groups.iter().enumerate().map(|(number, group)| {
             let labels = |ids: &[CaseId]| {
-                ids.iter().filter(|id| id.group == number).map(|&id| label(plan, id)).collect::<Vec<_>>()
+                ids.iter()
+                    .filter(|id| id.group == number)
+                    .map(|&id| label(plan, id))
+                    .collect::<Vec<_>>()
             };
             let (wrong, unstable) = (labels(&baseline.wrong), labels(&baseline.unstable));
-            let cases =
-                baseline.sound.iter().filter(|(id, _)| id.group == number).count() + wrong.len() + unstable.len();
+            let cases = baseline
+                .sound
+                .iter()
+                .filter(|(id, _)| id.group == number)
+                .count()
+                + wrong.len()
+                + unstable.len();
             GroupResult {
                 number,
                 name: group.name.clone(),
@@ -108,40 +116,79 @@ impl Calibration {
     }
 
     /// `fates` is by group, for those that reach it.
-    pub(super) fn add_mutant(&mut self, file: &str, mutant: &Mutant, fates: &BTreeMap<usize, Fate>) {
+    pub(super) fn add_mutant(
+        &mut self,
+        file: &str,
+        mutant: &Mutant,
+        fates: &BTreeMap<usize, Fate>,
+    ) {
         let fate = fates.values().copied().min().unwrap_or(Fate::Unreached);
         self.total.count(fate);
         for group in &mut self.groups {
-            group.score.count(fates.get(&group.number).copied().unwrap_or(Fate::Unreached));
+            group
+                .score
+                .count(fates.get(&group.number).copied().unwrap_or(Fate::Unreached));
         }
-        let Mutant { line, column, original, replacement, .. } = mutant.clone();
-        self.mutants.push(MutantResult { file: file.to_owned(), line, column, original, replacement, fate });
+        let Mutant {
+            line,
+            column,
+            original,
+            replacement,
+            ..
+        } = mutant.clone();
+        self.mutants.push(MutantResult {
+            file: file.to_owned(),
+            line,
+            column,
+            original,
+            replacement,
+            fate,
+        });
     }
 
     pub(super) fn finished(mut self) -> Self {
-        self.mutants.sort_by_cached_key(|mutant| (mutant.file.clone(), mutant.line, mutant.column));
+        self.mutants
+            .sort_by_cached_key(|mutant| (mutant.file.clone(), mutant.line, mutant.column));
         let sum = |of: fn(&GroupResult) -> usize| self.groups.iter().map(of).sum::<usize>();
-        for (count, how) in
-            [(sum(|group| group.wrong.len()), "fails"), (sum(|group| group.unstable.len()), "is unstable on")]
-        {
-            self.problems.extend((count > 0).then(|| format!("The trusted code {how} {}.", counted(count, "case"))));
+        for (count, how) in [
+            (sum(|group| group.wrong.len()), "fails"),
+            (sum(|group| group.unstable.len()), "is unstable on"),
+        ] {
+            self.problems.extend(
+                (count > 0).then(|| format!("The trusted code {how} {}.", counted(count, "case"))),
+            );
         }
         for control in Control::ALL {
-            let passed: Vec<_> = self.groups.iter().filter(|group| group.passing_controls.contains(&control)).collect();
+            let passed: Vec<_> = self
+                .groups
+                .iter()
+                .filter(|group| group.passing_controls.contains(&control))
+                .collect();
             if passed.len() == self.groups.len() {
-                self.problems.push(format!("Code that returns only {} passes the whole plan.", control.words()));
+                self.problems.push(format!(
+                    "Code that returns only {} passes the whole plan.",
+                    control.words()
+                ));
             } else {
                 let warning = |group: &&GroupResult| {
-                    format!("Code that returns only {} passes {}.", control.words(), quoted(&group.name))
+                    format!(
+                        "Code that returns only {} passes {}.",
+                        control.words(),
+                        quoted(&group.name)
+                    )
                 };
                 self.warnings.extend(passed.iter().map(warning));
             }
         }
         match (self.min_score, self.total.score) {
             (Some(least), Some(score)) if score < least => {
-                self.problems.push(format!("The score of {score:.1} is below the least allowed, {least}."));
+                self.problems.push(format!(
+                    "The score of {score:.1} is below the least allowed, {least}."
+                ));
             }
-            (Some(_), None) => self.problems.push("No case reached a mutant, so there is no score.".to_owned()),
+            (Some(_), None) => self
+                .problems
+                .push("No case reached a mutant, so there is no score.".to_owned()),
             _ => {}
         }
         self

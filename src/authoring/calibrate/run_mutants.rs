@@ -51,13 +51,33 @@ pub(super) async fn run(
 ) -> Result<(), RunError> {
     let population = Population::of(&session.tree, case_set.plan(), settings.files.as_ref());
     if !population.unparsed.is_empty() {
-        let names = shortened(&population.unparsed.iter().map(quoted).collect::<Vec<_>>().join(", "), 400);
-        calibration.warnings.push(format!("These files could not be parsed, and have no mutants: {names}."));
+        let names = shortened(
+            &population
+                .unparsed
+                .iter()
+                .map(quoted)
+                .collect::<Vec<_>>()
+                .join(", "),
+            400,
+        );
+        calibration.warnings.push(format!(
+            "These files could not be parsed, and have no mutants: {names}."
+        ));
     }
-    let prepared =
-        prepare(session, &population.tree, "The code does not build with its mutants in it.", NARROW).await?;
-    let wanted = baseline.sound.iter().map(|&(id, _)| &case_set.case(id).question);
-    let wanted: Vec<_> = wanted.map(|question| (&*question.target, question.timeout)).collect();
+    let prepared = prepare(
+        session,
+        &population.tree,
+        "The code does not build with its mutants in it.",
+        NARROW,
+    )
+    .await?;
+    let wanted = baseline
+        .sound
+        .iter()
+        .map(|&(id, _)| &case_set.case(id).question);
+    let wanted: Vec<_> = wanted
+        .map(|question| (&*question.target, question.timeout))
+        .collect();
     let pool = WorkerPool::new(session, &prepared, Isolation::Process, wanted);
     let mut mutant_run = MutantRun {
         case_set,
@@ -68,20 +88,30 @@ pub(super) async fn run(
     };
 
     let traces = mutant_run
-        .each(baseline.sound.len(), "finding what each case reaches", settings, |at| {
-            mutant_run.trace(baseline.sound[at].0)
-        })
+        .each(
+            baseline.sound.len(),
+            "finding what each case reaches",
+            settings,
+            |at| mutant_run.trace(baseline.sound[at].0),
+        )
         .await?;
     let traces: Vec<_> = traces.into_iter().flatten().collect();
     if traces.len() < baseline.sound.len() {
         let cases = counted(baseline.sound.len() - traces.len(), "case");
-        calibration
-            .warnings
-            .push(format!("{cases} failed on the code with its mutants switched off, and met none. {NARROW}"));
+        calibration.warnings.push(format!(
+            "{cases} failed on the code with its mutants switched off, and met none. {NARROW}"
+        ));
     }
-    mutant_run.pool.limit_loading(PATIENCE + 3 * *lock(&mutant_run.slowest_start));
+    mutant_run
+        .pool
+        .limit_loading(PATIENCE + 3 * *lock(&mutant_run.slowest_start));
     let by_load = std::mem::take(&mut *lock(&mutant_run.reached_by_load));
-    let reached = traces.iter().flat_map(|trace| &trace.reached).chain(by_load.values().flatten()).copied().collect();
+    let reached = traces
+        .iter()
+        .flat_map(|trace| &trace.reached)
+        .chain(by_load.values().flatten())
+        .copied()
+        .collect();
     let mut mutants = population.in_files_that_ran(&reached);
     calibration.mutants_found = mutants.len();
     mutants.truncate(settings.max_mutants);
@@ -91,14 +121,25 @@ pub(super) async fn run(
 
     let meets = |number, trace: &Trace| {
         trace.reached.binary_search(&number).is_ok()
-            || by_load.get(trace.question.target.module()).is_some_and(|reached| reached.contains(&number))
+            || by_load
+                .get(trace.question.target.module())
+                .is_some_and(|reached| reached.contains(&number))
     };
     let test = |at: usize| {
         let number = mutants[at].1.number;
-        mutant_run.test(number, is_static(number), traces.iter().filter(|trace| meets(number, trace)).collect())
+        mutant_run.test(
+            number,
+            is_static(number),
+            traces.iter().filter(|trace| meets(number, trace)).collect(),
+        )
     };
-    let fates = mutant_run.each(mutants.len(), "testing mutants", settings, test).await?;
-    mutants.into_iter().zip(fates).for_each(|((path, mutant), fates)| calibration.add_mutant(path, mutant, &fates));
+    let fates = mutant_run
+        .each(mutants.len(), "testing mutants", settings, test)
+        .await?;
+    mutants
+        .into_iter()
+        .zip(fates)
+        .for_each(|((path, mutant), fates)| calibration.add_mutant(path, mutant, &fates));
     Ok(())
 }
 
@@ -113,7 +154,11 @@ impl MutantRun<'_> {
         let done = AtomicUsize::new(0);
         let counting = |at| {
             let (work, done) = (work(at), &done);
-            async move { work.await.inspect(|_| (settings.progress)(step, done.fetch_add(1, Ordering::Relaxed) + 1, count)) }
+            async move {
+                work.await.inspect(|_| {
+                    (settings.progress)(step, done.fetch_add(1, Ordering::Relaxed) + 1, count)
+                })
+            }
         };
         in_parallel(count, self.pool.workers, counting).await
     }
@@ -124,22 +169,46 @@ impl MutantRun<'_> {
         let (mut slot, _) = lock(&self.idle).pop().unwrap_or_default();
         let ready = self
             .pool
-            .ready(&mut slot, &question, Some(MutantChoice::Trace), EntryPoint::First, &mut ForeignText::default())
+            .ready(
+                &mut slot,
+                &question,
+                Some(MutantChoice::Trace),
+                EntryPoint::First,
+                &mut ForeignText::default(),
+            )
             .await?;
-        let Some((worker, _turn)) = ready else { return Ok(None) };
+        let Some((worker, _turn)) = ready else {
+            return Ok(None);
+        };
         {
             let mut slowest = lock(&self.slowest_start);
             *slowest = started.elapsed().max(*slowest);
         }
-        let observation = worker.ask(&question, holdout_core::compare::choose_reply).await?;
+        let observation = worker
+            .ask(&question, holdout_core::compare::choose_reply)
+            .await?;
         let by_load = std::mem::take(&mut worker.mutant_selector().reached_by_load);
-        lock(&self.reached_by_load).entry(question.target.module().to_owned()).or_default().extend(by_load);
+        lock(&self.reached_by_load)
+            .entry(question.target.module().to_owned())
+            .or_default()
+            .extend(by_load);
         let mut reached = std::mem::take(&mut worker.mutant_selector().reached_by_case);
         reached.sort_unstable();
         lock(&self.idle).push((slot, false));
-        let took = observation.exchange.as_ref().map(|exchange| exchange.ended - exchange.sent).unwrap_or_default();
-        let passes = self.answer(id, observation).is_ok_and(|answer| self.passes(id, answer));
-        Ok(passes.then_some(Trace { id, question, took, reached }))
+        let took = observation
+            .exchange
+            .as_ref()
+            .map(|exchange| exchange.ended - exchange.sent)
+            .unwrap_or_default();
+        let passes = self
+            .answer(id, observation)
+            .is_ok_and(|answer| self.passes(id, answer));
+        Ok(passes.then_some(Trace {
+            id,
+            question,
+            took,
+            reached,
+        }))
     }
 
     /// The mutant's fate in each group that reaches it.
@@ -154,11 +223,17 @@ impl MutantRun<'_> {
             return Ok(fates);
         }
         let (mut slot, is_tainted) = lock(&self.idle).pop().unwrap_or_default();
-        if let Some(worker) = slot.as_mut().filter(|worker| (is_static || is_tainted) && !worker.is_spent()) {
+        if let Some(worker) = slot
+            .as_mut()
+            .filter(|worker| (is_static || is_tainted) && !worker.is_spent())
+        {
             worker.unload().await?;
         }
         for traces in traces.chunk_by(|left, right| left.id.group == right.id.group) {
-            fates.insert(traces[0].id.group, self.fate(&mut slot, number, is_static, traces).await?);
+            fates.insert(
+                traces[0].id.group,
+                self.fate(&mut slot, number, is_static, traces).await?,
+            );
         }
         lock(&self.idle).push((slot, is_static));
         Ok(fates)
@@ -175,7 +250,11 @@ impl MutantRun<'_> {
         let (mut size, mut growth, mut failed_loads) = (1, 4, 0);
         while !rest.is_empty() {
             // A case with tools needs the stream to itself.
-            let plain = rest.iter().take(size).take_while(|trace| trace.question.script.is_none()).count();
+            let plain = rest
+                .iter()
+                .take(size)
+                .take_while(|trace| trace.question.script.is_none())
+                .count();
             let batch = &rest[..plain.max(1)];
             let questions: Vec<_> = batch.iter().map(|trace| &trace.question).collect();
             let ready = self
@@ -209,12 +288,21 @@ impl MutantRun<'_> {
                 worker.ask_together(&questions, timeout).await?
             } else {
                 let seen = worker
-                    .ask(&Question { timeout, ..questions[0].clone() }, holdout_core::compare::choose_reply)
+                    .ask(
+                        &Question {
+                            timeout,
+                            ..questions[0].clone()
+                        },
+                        holdout_core::compare::choose_reply,
+                    )
                     .await?;
                 self.answer(batch[0].id, seen).map(|answer| vec![answer])
             };
             let failure = match answers {
-                Ok(answers) => batch.iter().zip(answers).position(|(trace, answer)| !self.passes(trace.id, answer)),
+                Ok(answers) => batch
+                    .iter()
+                    .zip(answers)
+                    .position(|(trace, answer)| !self.passes(trace.id, answer)),
                 Err(NoAnswer::TimedOut) => return Ok(Fate::Hung),
                 Err(_) => Some(0),
             };
@@ -233,7 +321,11 @@ impl MutantRun<'_> {
     }
 
     fn passes(&self, id: CaseId, answer: Answer) -> bool {
-        verdict::passes(self.case_set.case(id), self.case_set.plan().setting.runtime, answer)
+        verdict::passes(
+            self.case_set.case(id),
+            self.case_set.plan().setting.runtime,
+            answer,
+        )
     }
 }
 

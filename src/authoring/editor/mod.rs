@@ -36,7 +36,12 @@ pub(crate) struct Editor {
 impl Editor {
     pub(crate) fn open(text: PlanText) -> Result<Self, RunError> {
         let old = Document::parse(&text)?.root;
-        Ok(Self { original: text, new: old.clone(), old, renamed: HashSet::new() })
+        Ok(Self {
+            original: text,
+            new: old.clone(),
+            old,
+            renamed: HashSet::new(),
+        })
     }
 
     /// With the edits so far.
@@ -58,7 +63,9 @@ impl Editor {
         new_key: &str,
         value: Value,
     ) -> Result<(), RunError> {
-        let Value::Object(fields) = self.value_at(object)? else { return Err(no_such_value()) };
+        let Value::Object(fields) = self.value_at(object)? else {
+            return Err(no_such_value());
+        };
         if old_key != new_key && position(fields, new_key).is_ok() {
             return Err(RunError::bug("an edit would repeat a key"));
         }
@@ -68,7 +75,9 @@ impl Editor {
     }
 
     pub(crate) fn remove_field(&mut self, object: &[Step<'_>], key: &str) -> Result<(), RunError> {
-        let Value::Object(fields) = self.value_at(object)? else { return Err(no_such_value()) };
+        let Value::Object(fields) = self.value_at(object)? else {
+            return Err(no_such_value());
+        };
         let index = position(fields, key)?;
         let mut remaining = std::mem::take(fields).into_vec();
         remaining.remove(index);
@@ -81,7 +90,10 @@ impl Editor {
         if is_identical(&self.old, &self.new) {
             return Ok(self.original.bytes);
         }
-        let text = PlanText { bytes: self.rewritten().ok_or_else(not_editable)?, ..self.original };
+        let text = PlanText {
+            bytes: self.rewritten().ok_or_else(not_editable)?,
+            ..self.original
+        };
         match Document::parse(&text) {
             Ok(document) if is_identical(&document.root, &self.new) => Ok(text.bytes),
             _ => Err(not_editable()),
@@ -91,23 +103,35 @@ impl Editor {
     fn rewritten(&self) -> Option<Vec<u8>> {
         let text = &encoding::decode(&self.original.bytes, None).ok()?;
         let is_yaml = self.original.is_yaml;
-        let tokens = if is_yaml { tokens::of_yaml(text)? } else { tokens::of_json(&self.old) };
+        let tokens = if is_yaml {
+            tokens::of_yaml(text)?
+        } else {
+            tokens::of_json(&self.old)
+        };
         let root = spans::locate(text, tokens)?;
         let edited = rewrite::rewrite(text, is_yaml, &self.renamed, &root, &self.old, &self.new)?;
         Some(encoding::encode_like(&self.original.bytes, &edited))
     }
 
     fn value_at(&mut self, path: &[Step<'_>]) -> Result<&mut Value, RunError> {
-        path.iter().try_fold(&mut self.new, |value, step| match (value, step) {
-            (Value::List(items), Step::Index(index)) => items.get_mut(*index).ok_or_else(no_such_value),
-            (Value::Object(fields), Step::Key(key)) => position(fields, key).map(|index| &mut fields[index].1),
-            _ => Err(no_such_value()),
-        })
+        path.iter()
+            .try_fold(&mut self.new, |value, step| match (value, step) {
+                (Value::List(items), Step::Index(index)) => {
+                    items.get_mut(*index).ok_or_else(no_such_value)
+                }
+                (Value::Object(fields), Step::Key(key)) => {
+                    position(fields, key).map(|index| &mut fields[index].1)
+                }
+                _ => Err(no_such_value()),
+            })
     }
 }
 
 fn position(fields: &[(Text, Value)], key: &str) -> Result<usize, RunError> {
-    fields.iter().position(|(name, _)| name.as_bytes() == key.as_bytes()).ok_or_else(no_such_value)
+    fields
+        .iter()
+        .position(|(name, _)| name.as_bytes() == key.as_bytes())
+        .ok_or_else(no_such_value)
 }
 
 /// `==` alone takes -0.0 for 0.0.
@@ -115,7 +139,10 @@ fn is_identical(left: &Value, right: &Value) -> bool {
     fn signs_agree(left: &Value, right: &Value) -> bool {
         match (left, right) {
             (Value::Float(left), Value::Float(right)) => left.to_bits() == right.to_bits(),
-            _ => left.children().zip(right.children()).all(|(left, right)| signs_agree(left, right)),
+            _ => left
+                .children()
+                .zip(right.children())
+                .all(|(left, right)| signs_agree(left, right)),
         }
     }
     left == right && signs_agree(left, right)

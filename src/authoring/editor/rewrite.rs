@@ -19,10 +19,23 @@ pub(super) fn rewrite(
     old: &Value,
     new: &Value,
 ) -> Option<String> {
-    let line_break = if text[line_end(text.as_bytes(), 0)..].starts_with("\r\n") { "\r\n" } else { "\n" };
-    let mut rewriter = Rewriter { text, is_yaml, line_break, renamed, anchors: HashMap::new(), patches: Vec::new() };
+    let line_break = if text[line_end(text.as_bytes(), 0)..].starts_with("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
+    let mut rewriter = Rewriter {
+        text,
+        is_yaml,
+        line_break,
+        renamed,
+        anchors: HashMap::new(),
+        patches: Vec::new(),
+    };
     rewriter.update(root, old, new);
-    rewriter.patches.sort_by_key(|(range, _)| (range.start, range.end));
+    rewriter
+        .patches
+        .sort_by_key(|(range, _)| (range.start, range.end));
     let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
     for (range, replacement) in &rewriter.patches {
         out.extend([text.get(copied..range.start)?, replacement]);
@@ -44,11 +57,18 @@ struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     fn update(&mut self, span: &Span, old: &Value, new: &'a Value) {
         let is_done = match span.form {
-            Form::Alias(anchor) => self.anchors.get(&anchor).is_some_and(|value| is_identical(value, new)),
+            Form::Alias(anchor) => self
+                .anchors
+                .get(&anchor)
+                .is_some_and(|value| is_identical(value, new)),
             _ if span.entries.is_empty() => is_identical(old, new),
             _ => self.update_entries(span, old, new),
         };
-        if is_done { self.note_anchor(span, new) } else { self.replace(span, new) }
+        if is_done {
+            self.note_anchor(span, new)
+        } else {
+            self.replace(span, new)
+        }
     }
 
     fn note_anchor(&mut self, span: &Span, new: &'a Value) {
@@ -63,20 +83,38 @@ impl<'a> Rewriter<'a> {
         if new.is_empty() || (span.form == Form::Pair && new.len() != 1) {
             return false;
         }
-        let Some(successors) = self.successors(&old, &new) else { return false };
-        let last_kept = successors.iter().rposition(Option::is_some).unwrap_or_default();
-        for (index, (entry, (old, successor))) in span.entries.iter().zip(old.iter().zip(&successors)).enumerate() {
+        let Some(successors) = self.successors(&old, &new) else {
+            return false;
+        };
+        let last_kept = successors
+            .iter()
+            .rposition(Option::is_some)
+            .unwrap_or_default();
+        for (index, (entry, (old, successor))) in span
+            .entries
+            .iter()
+            .zip(old.iter().zip(&successors))
+            .enumerate()
+        {
             match successor {
                 Some(new) => self.update_entry(entry, *old, *new),
                 None if span.form == Form::Block => {
                     let is_next_kept = successors.get(index + 1).is_some_and(Option::is_some);
-                    self.remove_from_block(entry, span.entries.get(index + 1).filter(|_| is_next_kept));
+                    self.remove_from_block(
+                        entry,
+                        span.entries.get(index + 1).filter(|_| is_next_kept),
+                    );
                 }
                 None => self.remove_from_flow(entry, index > last_kept),
             }
         }
-        let Some(last) = span.entries.last() else { return true };
-        if let (Some(comma), None) = (span.entries.get(last_kept).and_then(|entry| entry.comma), last.comma) {
+        let Some(last) = span.entries.last() else {
+            return true;
+        };
+        if let (Some(comma), None) = (
+            span.entries.get(last_kept).and_then(|entry| entry.comma),
+            last.comma,
+        ) {
             self.patch(comma..comma + 1, "");
         }
         if new.len() > old.len() {
@@ -87,10 +125,15 @@ impl<'a> Rewriter<'a> {
 
     /// What each old child becomes. `None` unless the old ones that stay are the first of the new, in order.
     fn successors(&self, old: &[Child<'_>], new: &[Child<'a>]) -> Option<Vec<Option<Child<'a>>>> {
-        let (mut surplus, mut waiting) = (old.len().saturating_sub(new.len()), new.iter().copied().peekable());
+        let (mut surplus, mut waiting) = (
+            old.len().saturating_sub(new.len()),
+            new.iter().copied().peekable(),
+        );
         let successor = |&(old_key, old_value): &Child<'_>| {
             let next = waiting.next_if(|&(new_key, new_value)| match (old_key, new_key) {
-                (Some(old), Some(new)) => old == new || self.renamed.contains(&(old.clone(), new.clone())),
+                (Some(old), Some(new)) => {
+                    old == new || self.renamed.contains(&(old.clone(), new.clone()))
+                }
                 (None, None) => surplus == 0 || old_value == new_value,
                 _ => false,
             });
@@ -100,9 +143,17 @@ impl<'a> Rewriter<'a> {
         old.iter().map(successor).collect()
     }
 
-    fn update_entry(&mut self, entry: &Entry, (old_key, old): Child<'_>, (new_key, new): Child<'a>) {
+    fn update_entry(
+        &mut self,
+        entry: &Entry,
+        (old_key, old): Child<'_>,
+        (new_key, new): Child<'a>,
+    ) {
         if let (Some(range), Some(key)) = (&entry.key, new_key.filter(|_| new_key != old_key)) {
-            self.patch(range.clone(), flow::string_like(&self.text[range.clone()], key));
+            self.patch(
+                range.clone(),
+                flow::string_like(&self.text[range.clone()], key),
+            );
             // Under another key, a likeness of shape is chance.
             if !is_identical(old, new) {
                 return self.replace(&entry.value, new);
@@ -114,7 +165,11 @@ impl<'a> Rewriter<'a> {
     fn replace(&mut self, span: &Span, new: &'a Value) {
         self.note_anchor(span, new);
         if let Some(tag) = &span.tag {
-            let end = if tag.end == span.range.end { tag.end } else { self.after_spaces(tag.end) };
+            let end = if tag.end == span.range.end {
+                tag.end
+            } else {
+                self.after_spaces(tag.end)
+            };
             self.patch(tag.start..end, "");
         }
         let Range { start, end } = span.range;
@@ -164,17 +219,33 @@ impl<'a> Rewriter<'a> {
     }
 
     fn append(&mut self, form: Form, last: &Entry, added: &[Child<'_>]) {
-        let added: Vec<_> = added.iter().map(|(key, value)| flow::entry(*key, value, self.is_yaml)).collect();
+        let added: Vec<_> = added
+            .iter()
+            .map(|(key, value)| flow::entry(*key, value, self.is_yaml))
+            .collect();
         let (end, line_break) = (last.value.range.end, self.line_break);
         let line_start = self.line_start(last.start);
         if form == Form::Block {
-            let column = last.start - self.text[..last.start].rfind(['\r', '\n']).map_or(0, |index| index + 1);
-            let (indent, dash) = (" ".repeat(column), if last.key.is_none() { "- " } else { "" });
-            let lines: String = added.iter().map(|entry| format!("{line_break}{indent}{dash}{entry}")).collect();
+            let column = last.start
+                - self.text[..last.start]
+                    .rfind(['\r', '\n'])
+                    .map_or(0, |index| index + 1);
+            let (indent, dash) = (
+                " ".repeat(column),
+                if last.key.is_none() { "- " } else { "" },
+            );
+            let lines: String = added
+                .iter()
+                .map(|entry| format!("{line_break}{indent}{dash}{entry}"))
+                .collect();
             self.insert(self.line_end(end), lines);
         } else if let Some(start) = line_start.filter(|_| self.ends_line(end_with_comma(last))) {
             let new_line = format!("{line_break}{}", &self.text[start..last.start]);
-            let (before, after) = if last.comma.is_some() { ("", ",") } else { (",", "") };
+            let (before, after) = if last.comma.is_some() {
+                ("", ",")
+            } else {
+                (",", "")
+            };
             self.insert(end, before);
             let lines = format!("{new_line}{}{after}", added.join(&format!(",{new_line}")));
             self.insert(self.line_end(end_with_comma(last)), lines);
@@ -211,7 +282,14 @@ impl<'a> Rewriter<'a> {
     }
 
     fn after_line_break(&self, line_end: usize) -> usize {
-        self.text.len().min(line_end + if self.text[line_end..].starts_with("\r\n") { 2 } else { 1 })
+        self.text.len().min(
+            line_end
+                + if self.text[line_end..].starts_with("\r\n") {
+                    2
+                } else {
+                    1
+                },
+        )
     }
 }
 
@@ -221,7 +299,10 @@ fn end_with_comma(entry: &Entry) -> usize {
 
 fn children(value: &Value) -> Vec<Child<'_>> {
     match value.as_object() {
-        Some(fields) => fields.iter().map(|(key, value)| (Some(key), value)).collect(),
+        Some(fields) => fields
+            .iter()
+            .map(|(key, value)| (Some(key), value))
+            .collect(),
         None => value.children().map(|item| (None, item)).collect(),
     }
 }

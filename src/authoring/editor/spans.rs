@@ -41,7 +41,11 @@ pub(super) struct Entry {
 }
 
 pub(super) fn locate(text: &str, tokens: Vec<Token>) -> Option<Span> {
-    let mut scanner = Scanner { text: text.as_bytes(), position: 0, tokens: tokens.into_iter().peekable() };
+    let mut scanner = Scanner {
+        text: text.as_bytes(),
+        position: 0,
+        tokens: tokens.into_iter().peekable(),
+    };
     scanner.skip_preamble();
     scanner.value(false)
 }
@@ -67,7 +71,11 @@ impl Scanner<'_> {
     }
 
     fn value(&mut self, in_flow: bool) -> Option<Span> {
-        let Token { kind, anchor, has_tag } = self.tokens.next()?;
+        let Token {
+            kind,
+            anchor,
+            has_tag,
+        } = self.tokens.next()?;
         let mut tag = None;
         for _ in 0..usize::from(anchor != 0) + usize::from(has_tag) {
             self.position = self.next_start();
@@ -84,7 +92,14 @@ impl Scanner<'_> {
             TokenKind::List | TokenKind::Object => self.collection(kind, in_flow, &mut entries)?,
             _ => self.scalar(kind)?,
         };
-        Some(Span { form, lead, range: start..self.position, anchor, tag, entries })
+        Some(Span {
+            form,
+            lead,
+            range: start..self.position,
+            anchor,
+            tag,
+            entries,
+        })
     }
 
     fn scalar(&mut self, kind: TokenKind) -> Option<Form> {
@@ -109,14 +124,27 @@ impl Scanner<'_> {
         Some(Form::Scalar)
     }
 
-    fn collection(&mut self, kind: TokenKind, in_flow: bool, entries: &mut Vec<Entry>) -> Option<Form> {
-        let [open, close] = if kind == TokenKind::List { *b"[]" } else { *b"{}" };
+    fn collection(
+        &mut self,
+        kind: TokenKind,
+        in_flow: bool,
+        entries: &mut Vec<Entry>,
+    ) -> Option<Form> {
+        let [open, close] = if kind == TokenKind::List {
+            *b"[]"
+        } else {
+            *b"{}"
+        };
         let form = match self.eat(open) {
             Some(_) => Form::Flow,
             None if in_flow => Form::Pair,
             None => Form::Block,
         };
-        while self.tokens.next_if(|token| token.kind == TokenKind::End).is_none() {
+        while self
+            .tokens
+            .next_if(|token| token.kind == TokenKind::End)
+            .is_none()
+        {
             entries.push(self.entry(kind, form)?);
         }
         if form == Form::Flow {
@@ -139,8 +167,17 @@ impl Scanner<'_> {
         if lacks_colon {
             value.form = Form::Absent;
         }
-        let comma = if form == Form::Flow { self.eat(b',') } else { None };
-        Some(Entry { start, key, value, comma })
+        let comma = if form == Form::Flow {
+            self.eat(b',')
+        } else {
+            None
+        };
+        Some(Entry {
+            start,
+            key,
+            value,
+            comma,
+        })
     }
 
     fn skip_quoted(&mut self) -> Option<()> {
@@ -169,7 +206,9 @@ impl Scanner<'_> {
 
     fn skip_word(&mut self) {
         let rest = self.text[self.position..].iter();
-        self.position += rest.take_while(|&&byte| !is_blank(byte) && !b",[]{}".contains(&byte)).count();
+        self.position += rest
+            .take_while(|&&byte| !is_blank(byte) && !b",[]{}".contains(&byte))
+            .count();
     }
 
     /// Gives where the byte was.
@@ -184,7 +223,11 @@ impl Scanner<'_> {
     /// Without a blank after them, the same bytes start a plain scalar.
     fn eat_indicator(&mut self, indicator: &[u8]) {
         let start = self.next_start();
-        if self.text[start..].strip_prefix(indicator).and_then(<[u8]>::first).is_some_and(|&byte| is_blank(byte)) {
+        if self.text[start..]
+            .strip_prefix(indicator)
+            .and_then(<[u8]>::first)
+            .is_some_and(|&byte| is_blank(byte))
+        {
             self.position = start + indicator.len();
         }
     }

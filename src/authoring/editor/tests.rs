@@ -9,17 +9,25 @@ fn open(name: &str, text: impl AsRef<[u8]>) -> Editor {
 }
 
 fn steps(path: &str) -> Vec<Step<'_>> {
-    path.split('.').map(|step| step.parse().map_or(Step::Key(step), Step::Index)).collect()
+    path.split('.')
+        .map(|step| step.parse().map_or(Step::Key(step), Step::Index))
+        .collect()
 }
 
 /// Each edit is `PATH=JSON`, `PATH>NEW_KEY=JSON`, or `PATH` to remove a field.
 fn edited(mut editor: Editor, edits: &str) -> Result<Vec<u8>, RunError> {
     for edit in edits.split("; ") {
-        let (target, value) = edit.split_once('=').map_or((edit, None), |(target, value)| (target, Some(json(value))));
-        let (path, new_key) = target.split_once('>').map_or((target, None), |(path, key)| (path, Some(key)));
+        let (target, value) = edit
+            .split_once('=')
+            .map_or((edit, None), |(target, value)| (target, Some(json(value))));
+        let (path, new_key) = target
+            .split_once('>')
+            .map_or((target, None), |(path, key)| (path, Some(key)));
         let path = steps(path);
         match (path.split_last().unwrap(), new_key, value) {
-            ((Step::Key(key), object), Some(new_key), Some(value)) => editor.replace_field(object, key, new_key, value),
+            ((Step::Key(key), object), Some(new_key), Some(value)) => {
+                editor.replace_field(object, key, new_key, value)
+            }
             ((Step::Key(key), object), None, None) => editor.remove_field(object, key),
             (_, _, value) => editor.set(&path, value.unwrap()),
         }?;
@@ -33,7 +41,11 @@ fn assert_edits(name: &str, rows: &[(&str, &str, &str)]) {
         for line_break in ["\n", "\r\n"] {
             let result = edited(open(name, before.replace('\n', line_break)), edits);
             let result = result.map(|bytes| String::from_utf8(bytes).unwrap());
-            assert_eq!(result, Ok(after.replace('\n', line_break)), "{before:?} with {edits}");
+            assert_eq!(
+                result,
+                Ok(after.replace('\n', line_break)),
+                "{before:?} with {edits}"
+            );
         }
     }
 }
@@ -43,18 +55,62 @@ fn a_value_of_any_style_is_replaced_and_its_surroundings_stay() {
     assert_edits(
         "a.yaml",
         &[
-            ("# é\né: 'ü' # ö\na:   1   # one\n", "a=2", "# é\né: 'ü' # ö\na:   2   # one\n"),
-            ("%YAML 1.2\n---\na: 0x10\nb: .nan\n...\n", "b=1", "%YAML 1.2\n---\na: 0x10\nb: 1\n...\n"),
-            ("a: 'it''s' # c\nb: \"\\\"\"\nc: x\n", r#"a="'"; b="y"; c="z 1""#, "a: '''' # c\nb: \"y\"\nc: z 1\n"),
-            ("a: x\nb: x\nc: x\n", r#"a="12"; b="k: v"; c="\u0085""#, "a: \"12\"\nb: \"k: v\"\nc: \"\\u0085\"\n"),
+            (
+                "# é\né: 'ü' # ö\na:   1   # one\n",
+                "a=2",
+                "# é\né: 'ü' # ö\na:   2   # one\n",
+            ),
+            (
+                "%YAML 1.2\n---\na: 0x10\nb: .nan\n...\n",
+                "b=1",
+                "%YAML 1.2\n---\na: 0x10\nb: 1\n...\n",
+            ),
+            (
+                "a: 'it''s' # c\nb: \"\\\"\"\nc: x\n",
+                r#"a="'"; b="y"; c="z 1""#,
+                "a: '''' # c\nb: \"y\"\nc: z 1\n",
+            ),
+            (
+                "a: x\nb: x\nc: x\n",
+                r#"a="12"; b="k: v"; c="\u0085""#,
+                "a: \"12\"\nb: \"k: v\"\nc: \"\\u0085\"\n",
+            ),
             ("a: two\n  lines # c\nb: 1\n", "a=1", "a: 1 # c\nb: 1\n"),
-            ("a: |+ # c\n  x\n  # y\n\n# d\nb: >\nc: 1\n", "a=1; b=2", "a: 1 # c\n\n# d\nb: 2\nc: 1\n"),
-            ("a: # c\n- 1\n- 2\n# d\nb:\n  k: v\n", "a=1; b=[]", "a: 1 # c\n# d\nb: []\n"),
-            ("- a: 1\n  b: 2\n- - 1\n-\n", "0=1; 1=2; 2=3", "- 1\n- 2\n- 3\n"),
-            ("a: # c\nb: {c, d: , e: [f: 1]}\n", "a=1; b.c=2; b.d=3; b.e.0=4", "a: 1 # c\nb: {c: 2, d: 3 , e: [4]}\n"),
-            ("a: !!str 1\n? b\n: 0.0\n", "a=1; b=-0.0", "a: 1\n? b\n: -0.0\n"),
-            ("- expected: 1 # c\n  b: 2\n", "0.expected>one_of=[1,2]", "- one_of: [1, 2] # c\n  b: 2\n"),
-            ("expected:\n  type: 1\n", r#"expected>throws={"type":"X"}"#, "throws: {type: X}\n"),
+            (
+                "a: |+ # c\n  x\n  # y\n\n# d\nb: >\nc: 1\n",
+                "a=1; b=2",
+                "a: 1 # c\n\n# d\nb: 2\nc: 1\n",
+            ),
+            (
+                "a: # c\n- 1\n- 2\n# d\nb:\n  k: v\n",
+                "a=1; b=[]",
+                "a: 1 # c\n# d\nb: []\n",
+            ),
+            (
+                "- a: 1\n  b: 2\n- - 1\n-\n",
+                "0=1; 1=2; 2=3",
+                "- 1\n- 2\n- 3\n",
+            ),
+            (
+                "a: # c\nb: {c, d: , e: [f: 1]}\n",
+                "a=1; b.c=2; b.d=3; b.e.0=4",
+                "a: 1 # c\nb: {c: 2, d: 3 , e: [4]}\n",
+            ),
+            (
+                "a: !!str 1\n? b\n: 0.0\n",
+                "a=1; b=-0.0",
+                "a: 1\n? b\n: -0.0\n",
+            ),
+            (
+                "- expected: 1 # c\n  b: 2\n",
+                "0.expected>one_of=[1,2]",
+                "- one_of: [1, 2] # c\n  b: 2\n",
+            ),
+            (
+                "expected:\n  type: 1\n",
+                r#"expected>throws={"type":"X"}"#,
+                "throws: {type: X}\n",
+            ),
         ],
     );
 }
@@ -64,24 +120,52 @@ fn entries_come_and_go_and_the_others_keep_their_comments() {
     assert_edits(
         "a.yaml",
         &[
-            ("a: 1 # a\n# about c\nb: |\n  x\nc: 3 # c\n", "b", "a: 1 # a\n# about c\nc: 3 # c\n"),
+            (
+                "a: 1 # a\n# about c\nb: |\n  x\nc: 3 # c\n",
+                "b",
+                "a: 1 # a\n# about c\nc: 3 # c\n",
+            ),
             ("- a: 1\n  b: 2\n", "0.a", "- b: 2\n"),
             ("- a: 1\n  # b\n  b: 2\n", "0.a", "- \n  # b\n  b: 2\n"),
             ("k:\n  a: 1\n", "k.a", "k: {}\n"),
             ("a: 1 # a\nb: 2 # b\n", "a>c=3; b", "c: 3 # a\n"),
             ("{ a: 1, b: 2, c: 3, d: 4 }", "a; c; d", "{ b: 2 }"),
-            ("a:\n  - x # x\nb: 1\n", r#"a=["x","1"]"#, "a:\n  - x # x\n  - \"1\"\nb: 1\n"),
-            ("- x # x\n- y # y\n- z # z\n", r#"0="w""#, "- w # x\n- y # y\n- z # z\n"),
-            ("a:\n- x # x\n- y # y\n- z # z\n", r#"a=["x","z"]"#, "a:\n- x # x\n- z # z\n"),
+            (
+                "a:\n  - x # x\nb: 1\n",
+                r#"a=["x","1"]"#,
+                "a:\n  - x # x\n  - \"1\"\nb: 1\n",
+            ),
+            (
+                "- x # x\n- y # y\n- z # z\n",
+                r#"0="w""#,
+                "- w # x\n- y # y\n- z # z\n",
+            ),
+            (
+                "a:\n- x # x\n- y # y\n- z # z\n",
+                r#"a=["x","z"]"#,
+                "a:\n- x # x\n- z # z\n",
+            ),
             ("a: [ 'x' ] # c\n", r#"a=["x",1]"#, "a: [ 'x', 1 ] # c\n"),
-            ("a: [\n  1, # c\n ]\n", "a=[1,2]", "a: [\n  1, # c\n  2,\n ]\n"),
+            (
+                "a: [\n  1, # c\n ]\n",
+                "a=[1,2]",
+                "a: [\n  1, # c\n  2,\n ]\n",
+            ),
         ],
     );
     assert_edits(
         "a.json",
         &[
-            ("{\n\t\"a\": [\n\t\t1\n\t],\n\t\"b\": 2\n}", "a=[1,2]; b", "{\n\t\"a\": [\n\t\t1,\n\t\t2\n\t]\n}"),
-            (r#"{"a":"\ud800","b":1e2,"c":1}"#, r#"c>d={"k":"v"}"#, r#"{"a":"\ud800","b":1e2,"d":{"k": "v"}}"#),
+            (
+                "{\n\t\"a\": [\n\t\t1\n\t],\n\t\"b\": 2\n}",
+                "a=[1,2]; b",
+                "{\n\t\"a\": [\n\t\t1,\n\t\t2\n\t]\n}",
+            ),
+            (
+                r#"{"a":"\ud800","b":1e2,"c":1}"#,
+                r#"c>d={"k":"v"}"#,
+                r#"{"a":"\ud800","b":1e2,"d":{"k": "v"}}"#,
+            ),
         ],
     );
 }
@@ -96,7 +180,11 @@ fn an_alias_stays_while_it_equals_its_anchor() {
             (shared, "a.v=1", "a: &r {v: 1}\nb: {v: x} # c\n"),
             (shared, "b.v=1", "a: &r {v: x}\nb: {v: 1} # c\n"),
             (shared, "a", "b: {v: x} # c\n"),
-            ("a: &r\n  - 1\nb: [*r]\n", "a=2; b.0=2", "a: &r 2\nb: [*r]\n"),
+            (
+                "a: &r\n  - 1\nb: [*r]\n",
+                "a=2; b.0=2",
+                "a: &r 2\nb: [*r]\n",
+            ),
             ("a: [&r 1]\nb: *r\n", "a=2", "a: 2\nb: 1\n"),
         ],
     );
@@ -109,8 +197,14 @@ fn the_encoding_stays() {
         |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
-    for (encode, bom) in encodings.into_iter().flat_map(|encode| [(encode, ""), (encode, "\u{feff}")]) {
-        let result = edited(open("a.yaml", encode(&format!("{bom}a: 1 # 😀\n"))), "a=\"é\"");
+    for (encode, bom) in encodings
+        .into_iter()
+        .flat_map(|encode| [(encode, ""), (encode, "\u{feff}")])
+    {
+        let result = edited(
+            open("a.yaml", encode(&format!("{bom}a: 1 # 😀\n"))),
+            "a=\"é\"",
+        );
         assert_eq!(result, Ok(encode(&format!("{bom}a: \"é\" # 😀\n"))));
     }
 }
@@ -123,33 +217,57 @@ fn what_would_not_read_back_is_refused_without_a_quote() {
         ("a: secret\nb: 1\n", "a>b=1"),
         ("a: secret\n", "b=1"),
     ] {
-        assert!(!edited(open("a.yaml", text), edits).unwrap_err().to_string().contains("secret"));
+        assert!(
+            !edited(open("a.yaml", text), edits)
+                .unwrap_err()
+                .to_string()
+                .contains("secret")
+        );
     }
 }
 
 #[test]
 fn many_edits_take_one_pass() {
-    for (name, start, case, end) in [("a.yaml", "", "- expected: 1\n", ""), ("a.json", "[", r#"{"expected":1},"#, "0]")]
-    {
+    for (name, start, case, end) in [
+        ("a.yaml", "", "- expected: 1\n", ""),
+        ("a.json", "[", r#"{"expected":1},"#, "0]"),
+    ] {
         let mut editor = open(name, format!("{start}{}{end}", case.repeat(20_000)));
         for index in 0..20_000 {
-            editor.replace_field(&[Step::Index(index)], "expected", "one_of", json("[1,2]")).unwrap();
+            editor
+                .replace_field(&[Step::Index(index)], "expected", "one_of", json("[1,2]"))
+                .unwrap();
         }
-        assert_eq!(String::from_utf8(editor.finish().unwrap()).unwrap().matches("[1, 2]").count(), 20_000);
+        assert_eq!(
+            String::from_utf8(editor.finish().unwrap())
+                .unwrap()
+                .matches("[1, 2]")
+                .count(),
+            20_000
+        );
     }
 }
 
 /// Block style, with a comment on every line.
 fn block(value: &Value, indent: usize) -> String {
-    let line = |lead: String, child| format!("\n{}{lead}{}", " ".repeat(indent), block(child, indent + 2));
+    let line =
+        |lead: String, child| format!("\n{}{lead}{}", " ".repeat(indent), block(child, indent + 2));
     let lines: String = match value {
-        Value::List(items) => items.iter().map(|item| line("-".to_owned(), item)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, item)| line(flow::string_like("", key) + ":", item)).collect()
-        }
+        Value::List(items) => items
+            .iter()
+            .map(|item| line("-".to_owned(), item))
+            .collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, item)| line(flow::string_like("", key) + ":", item))
+            .collect(),
         _ => String::new(),
     };
-    if lines.is_empty() { format!(" {} # é", flow::value(value, true)) } else { format!(" # é{lines}") }
+    if lines.is_empty() {
+        format!(" {} # é", flow::value(value, true))
+    } else {
+        format!(" # é{lines}")
+    }
 }
 
 /// YAML cannot hold half a surrogate pair.
@@ -162,7 +280,9 @@ fn edit_somewhere(editor: &mut Editor, route: &[Index], action: u8, new: Value) 
     let (mut path, mut value) = (Vec::new(), &root);
     for choice in route {
         let (step, child) = match value {
-            Value::List(items) if !items.is_empty() => (Step::Index(choice.index(items.len())), choice.get(items)),
+            Value::List(items) if !items.is_empty() => {
+                (Step::Index(choice.index(items.len())), choice.get(items))
+            }
             Value::Object(fields) if !fields.is_empty() => {
                 let (key, child) = choice.get(fields);
                 let Some(key) = key.as_str() else { break };
@@ -175,23 +295,43 @@ fn edit_somewhere(editor: &mut Editor, route: &[Index], action: u8, new: Value) 
     }
     match (action, path.split_last(), value) {
         (0, Some((Step::Key(key), object)), _) => editor.remove_field(object, key),
-        (1, Some((Step::Key(key), object)), _) => editor.replace_field(object, key, &format!("{key} renamed"), new),
-        (2, _, Value::List(items)) => editor.set(&path, Value::List(items.iter().cloned().chain([new]).collect())),
-        (3, _, Value::List(items)) => editor.set(&path, Value::List(items.iter().step_by(2).cloned().collect())),
+        (1, Some((Step::Key(key), object)), _) => {
+            editor.replace_field(object, key, &format!("{key} renamed"), new)
+        }
+        (2, _, Value::List(items)) => editor.set(
+            &path,
+            Value::List(items.iter().cloned().chain([new]).collect()),
+        ),
+        (3, _, Value::List(items)) => editor.set(
+            &path,
+            Value::List(items.iter().step_by(2).cloned().collect()),
+        ),
         _ => editor.set(&path, new),
     }
     .unwrap();
 }
 
-fn edits<S: Strategy<Value = Value>>(value: S) -> impl Strategy<Value = Vec<(Vec<Index>, u8, Value)>> {
-    prop::collection::vec((prop::collection::vec(any::<Index>(), 1..4), 0..5u8, value), 0..5)
+fn edits<S: Strategy<Value = Value>>(
+    value: S,
+) -> impl Strategy<Value = Vec<(Vec<Index>, u8, Value)>> {
+    prop::collection::vec(
+        (prop::collection::vec(any::<Index>(), 1..4), 0..5u8, value),
+        0..5,
+    )
 }
 
 fn assert_reads_back(name: &str, text: &str, edits: &[(Vec<Index>, u8, Value)]) -> String {
     let mut editor = open(name, text);
-    edits.iter().for_each(|(route, action, new)| edit_somewhere(&mut editor, route, *action, new.clone()));
-    let (intended, attempt) = (editor.root().to_json(), editor.rewritten().map(String::from_utf8));
-    let bytes = editor.finish().unwrap_or_else(|_| panic!("{text:?} became {attempt:?}, and not {intended}"));
+    edits
+        .iter()
+        .for_each(|(route, action, new)| edit_somewhere(&mut editor, route, *action, new.clone()));
+    let (intended, attempt) = (
+        editor.root().to_json(),
+        editor.rewritten().map(String::from_utf8),
+    );
+    let bytes = editor
+        .finish()
+        .unwrap_or_else(|_| panic!("{text:?} became {attempt:?}, and not {intended}"));
     assert_eq!(open(name, &bytes).root().to_json(), intended);
     String::from_utf8(bytes).unwrap()
 }

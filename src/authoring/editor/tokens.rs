@@ -32,14 +32,20 @@ pub(super) fn of_yaml(text: &str) -> Option<Vec<Token>> {
     for event in Parser::new_from_str(text) {
         let (kind, anchor, has_tag) = match event.ok()?.0 {
             Event::Alias(anchor) => (TokenKind::Alias(anchor), 0, false),
-            Event::Scalar(text, style, anchor, tag) => (scalar(&text, style), anchor, tag.is_some()),
+            Event::Scalar(text, style, anchor, tag) => {
+                (scalar(&text, style), anchor, tag.is_some())
+            }
             Event::SequenceStart(anchor, _) => (TokenKind::List, anchor, false),
             Event::MappingStart(anchor, _) => (TokenKind::Object, anchor, false),
             Event::SequenceEnd | Event::MappingEnd => (TokenKind::End, 0, false),
             Event::DocumentEnd | Event::StreamEnd => break,
             _ => continue,
         };
-        tokens.push(Token { kind, anchor, has_tag });
+        tokens.push(Token {
+            kind,
+            anchor,
+            has_tag,
+        });
     }
     Some(tokens)
 }
@@ -57,7 +63,14 @@ fn scalar(text: &str, style: ScalarStyle) -> TokenKind {
 pub(super) fn of_json(root: &Value) -> Vec<Token> {
     let mut kinds = Vec::new();
     push_json(root, &mut kinds);
-    kinds.into_iter().map(|kind| Token { kind, anchor: 0, has_tag: false }).collect()
+    kinds
+        .into_iter()
+        .map(|kind| Token {
+            kind,
+            anchor: 0,
+            has_tag: false,
+        })
+        .collect()
 }
 
 fn push_json(value: &Value, kinds: &mut Vec<TokenKind>) {

@@ -68,13 +68,22 @@ pub(crate) struct SpreadKeys(HashMap<String, Vec<Text>>);
 
 impl From<Value> for Table {
     fn from(root: Value) -> Self {
-        Self { root, lines: None, columns: Vec::new(), notes: Vec::new() }
+        Self {
+            root,
+            lines: None,
+            columns: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 }
 
 impl Mapping {
     /// Also gives the number of rows that were left out. The error says what is wrong, and in which row.
-    pub(crate) fn cases(&self, table: &Table, spread_keys: &mut SpreadKeys) -> Result<(Vec<Value>, usize), String> {
+    pub(crate) fn cases(
+        &self,
+        table: &Table,
+        spread_keys: &mut SpreadKeys,
+    ) -> Result<(Vec<Value>, usize), String> {
         let mut rows = self.rows_of(&table.root)?;
         for (row, line) in rows.iter_mut().zip(table.lines.iter().flatten()) {
             row.label = format!("line {line}");
@@ -93,31 +102,63 @@ impl Mapping {
 
     /// An optional field that no row has is taken for a slip, since it would go unnoticed.
     pub(crate) fn unused_field(&self, tables: &[Table]) -> Option<&str> {
-        let rows: Vec<_> = tables.iter().flat_map(|table| self.rows_of(&table.root).unwrap_or_default()).collect();
-        let is_column = |name: &str| tables.iter().any(|table| table.columns.iter().any(|column| column == name));
-        let is_unused = |name: &&str| !is_column(name) && rows.iter().all(|row| matches!(row.field(name), Ok(None)));
+        let rows: Vec<_> = tables
+            .iter()
+            .flat_map(|table| self.rows_of(&table.root).unwrap_or_default())
+            .collect();
+        let is_column = |name: &str| {
+            tables
+                .iter()
+                .any(|table| table.columns.iter().any(|column| column == name))
+        };
+        let is_unused = |name: &&str| {
+            !is_column(name) && rows.iter().all(|row| matches!(row.field(name), Ok(None)))
+        };
         self.optional_fields().into_iter().find(is_unused)
     }
 
     fn arguments(&self) -> Vec<Argument<'_>> {
         if self.args.is_empty() {
-            return vec![Argument { field: "args", is_spread: true, default: None }];
+            return vec![Argument {
+                field: "args",
+                is_spread: true,
+                default: None,
+            }];
         }
         self.args.iter().map(|spec| Argument::parse(spec)).collect()
     }
 
     fn optional_fields(&self) -> Vec<&str> {
-        let mut fields: Vec<_> = [&self.throws, &self.name, &self.skip_if].into_iter().flatten().collect();
+        let mut fields: Vec<_> = [&self.throws, &self.name, &self.skip_if]
+            .into_iter()
+            .flatten()
+            .collect();
         fields.extend(self.only.iter().map(|(field, _)| field));
-        fields.extend(self.supersedes.iter().flat_map(|(reference, identity)| [reference, identity]));
-        let defaulted = self.arguments().into_iter().filter(|argument| argument.default.is_some());
-        fields.into_iter().map(String::as_str).chain(defaulted.map(|argument| argument.field)).collect()
+        fields.extend(
+            self.supersedes
+                .iter()
+                .flat_map(|(reference, identity)| [reference, identity]),
+        );
+        let defaulted = self
+            .arguments()
+            .into_iter()
+            .filter(|argument| argument.default.is_some());
+        fields
+            .into_iter()
+            .map(String::as_str)
+            .chain(defaulted.map(|argument| argument.field))
+            .collect()
     }
 
     /// The identities of the rows that others replace.
     fn superseded(&self, rows: &[Row<'_>]) -> HashSet<String> {
-        let Some((reference, _)) = &self.supersedes else { return HashSet::new() };
-        rows.iter().filter_map(|row| row.field(reference).ok()?).map(as_words).collect()
+        let Some((reference, _)) = &self.supersedes else {
+            return HashSet::new();
+        };
+        rows.iter()
+            .filter_map(|row| row.field(reference).ok()?)
+            .map(as_words)
+            .collect()
     }
 
     fn is_taken(&self, row: &Row<'_>, superseded: &HashSet<String>) -> Result<bool, String> {
@@ -127,11 +168,19 @@ impl Mapping {
             }
         }
         if let Some((_, identity)) = &self.supersedes
-            && row.field(identity)?.is_some_and(|identity| superseded.contains(&as_words(identity)))
+            && row
+                .field(identity)?
+                .is_some_and(|identity| superseded.contains(&as_words(identity)))
         {
             return Ok(false);
         }
-        match self.skip_if.as_ref().map(|name| row.field(name)).transpose()?.flatten() {
+        match self
+            .skip_if
+            .as_ref()
+            .map(|name| row.field(name))
+            .transpose()?
+            .flatten()
+        {
             None | Some(Value::Null | Value::Bool(false)) => Ok(true),
             Some(Value::Bool(true)) => Ok(false),
             Some(_) => Err("has neither true nor false in the field of --skip-if".to_owned()),
@@ -139,11 +188,17 @@ impl Mapping {
     }
 
     fn case(&self, row: &Row<'_>, spread_keys: &mut SpreadKeys) -> Result<Value, String> {
-        if row.levels[0].holds(&|part| repeated_key(part.as_object().unwrap_or_default()).is_some()) {
+        if row.levels[0].holds(&|part| repeated_key(part.as_object().unwrap_or_default()).is_some())
+        {
             return Err("repeats a key".to_owned());
         }
-        let is_unread = |key: &&str| row.levels[0].get(key).is_some() && !self.optional_fields().contains(key);
-        if let Some(key) = CASE_KEYS.into_iter().find(is_unread).filter(|_| self.args.is_empty()) {
+        let is_unread =
+            |key: &&str| row.levels[0].get(key).is_some() && !self.optional_fields().contains(key);
+        if let Some(key) = CASE_KEYS
+            .into_iter()
+            .find(is_unread)
+            .filter(|_| self.args.is_empty())
+        {
             return Err(format!(
                 "has the field {key}, which would be lost; a row that is a case can go in the plan as it is"
             ));
@@ -155,31 +210,53 @@ impl Mapping {
                 _ if !argument.is_spread => args.push(value),
                 Value::List(items) => args.extend(items),
                 _ if self.args.is_empty() => {
-                    return Err("has args that are not a list; name the fields with --args".to_owned());
+                    return Err(
+                        "has args that are not a list; name the fields with --args".to_owned()
+                    );
                 }
-                _ if let Ok(Some(Tagged::Tuple(items))) = Tagged::of(&value) => args.extend_from_slice(items),
+                _ if let Ok(Some(Tagged::Tuple(items))) = Tagged::of(&value) => {
+                    args.extend_from_slice(items)
+                }
                 _ if value.get(tagged::KEY).is_some() => {
-                    return Err(format!("has a tagged value in {}, which cannot be spread", quoted(argument.field)));
+                    return Err(format!(
+                        "has a tagged value in {}, which cannot be spread",
+                        quoted(argument.field)
+                    ));
                 }
                 _ => args.extend(spread_keys.values_of(&value, argument.field)?),
             }
         }
         let name = self.name_of(row)?.map(|name| ("name", name.into()));
-        Ok(Value::object(name.into_iter().chain([("args", Value::List(args.into())), self.expectation(row)?])))
+        Ok(Value::object(name.into_iter().chain([
+            ("args", Value::List(args.into())),
+            self.expectation(row)?,
+        ])))
     }
 
     fn expectation(&self, row: &Row<'_>) -> Result<(&'static str, Value), String> {
-        let mark = self.throws.as_ref().map(|name| row.field_with_level(name)).transpose()?.flatten();
+        let mark = self
+            .throws
+            .as_ref()
+            .map(|name| row.field_with_level(name))
+            .transpose()?
+            .flatten();
         let expected = row.field_with_level(&self.expected);
         // A row's own result counts for more than a throw that it would inherit.
-        let is_overridden = |level| matches!(expected, Ok(Some((expected_level, _))) if expected_level < level);
-        match mark.filter(|&(level, _)| !is_overridden(level)).map(|(_, mark)| mark) {
+        let is_overridden =
+            |level| matches!(expected, Ok(Some((expected_level, _))) if expected_level < level);
+        match mark
+            .filter(|&(level, _)| !is_overridden(level))
+            .map(|(_, mark)| mark)
+        {
             None | Some(Value::Null | Value::Bool(false)) => {
                 let (_, expected) = expected?.ok_or_else(|| missing(&self.expected))?;
                 Ok(("expected", expected.clone()))
             }
             Some(mark) if [r#""""#, "0", r#""false""#].contains(&mark.to_json().as_str()) => {
-                Err(format!("has {} in the field of --throws; write null or false for no throw", mark.to_json()))
+                Err(format!(
+                    "has {} in the field of --throws; write null or false for no throw",
+                    mark.to_json()
+                ))
             }
             Some(_) => Ok(("throws", Value::object([]))),
         }
@@ -187,40 +264,69 @@ impl Mapping {
 
     /// The names of the row's parents come before its own.
     fn name_of(&self, row: &Row<'_>) -> Result<Option<String>, String> {
-        let Some(field) = &self.name else { return Ok(None) };
+        let Some(field) = &self.name else {
+            return Ok(None);
+        };
         let mut parts = Vec::new();
         for level in row.levels.iter().rev().skip(1) {
-            parts.extend(rows::field(level, field)?.map(as_words).filter(|part| !part.is_empty()));
+            parts.extend(
+                rows::field(level, field)?
+                    .map(as_words)
+                    .filter(|part| !part.is_empty()),
+            );
         }
-        let name: String = parts.join(" / ").replace('\0', "").chars().take(200).collect();
+        let name: String = parts
+            .join(" / ")
+            .replace('\0', "")
+            .chars()
+            .take(200)
+            .collect();
         Ok(Some(name).filter(|name| !name.is_empty()))
     }
 }
 
 impl<'a> Argument<'a> {
     fn parse(spec: &'a str) -> Self {
-        let (name, default) = spec.split_once('=').map_or((spec, None), |(name, default)| (name, Some(default)));
+        let (name, default) = spec
+            .split_once('=')
+            .map_or((spec, None), |(name, default)| (name, Some(default)));
         let spread = name.strip_prefix("...");
-        Self { field: spread.unwrap_or(name), is_spread: spread.is_some(), default }
+        Self {
+            field: spread.unwrap_or(name),
+            is_spread: spread.is_some(),
+            default,
+        }
     }
 
     fn value_in(&self, row: &Row<'_>) -> Result<Value, String> {
         let parse = |default: &str| {
-            value::parse(default.as_bytes(), 16).map_err(|_| format!("cannot have {}: it is not JSON", quoted(default)))
+            value::parse(default.as_bytes(), 16)
+                .map_err(|_| format!("cannot have {}: it is not JSON", quoted(default)))
         };
         let default = self.default.map(parse).transpose()?;
-        row.field(self.field)?.cloned().or(default).ok_or_else(|| missing(self.field))
+        row.field(self.field)?
+            .cloned()
+            .or(default)
+            .ok_or_else(|| missing(self.field))
     }
 }
 
 impl SpreadKeys {
     fn values_of(&mut self, object: &Value, field: &str) -> Result<Vec<Value>, String> {
-        let fields = object
-            .as_object()
-            .ok_or_else(|| format!("has neither a list nor an object to spread in {}", quoted(field)))?;
-        let keys =
-            self.0.entry(field.to_owned()).or_insert_with(|| fields.iter().map(|(key, _)| key.clone()).collect());
-        let values: Option<Vec<_>> = keys.iter().map(|key| object.get(key.as_str()?).cloned()).collect();
+        let fields = object.as_object().ok_or_else(|| {
+            format!(
+                "has neither a list nor an object to spread in {}",
+                quoted(field)
+            )
+        })?;
+        let keys = self
+            .0
+            .entry(field.to_owned())
+            .or_insert_with(|| fields.iter().map(|(key, _)| key.clone()).collect());
+        let values: Option<Vec<_>> = keys
+            .iter()
+            .map(|key| object.get(key.as_str()?).cloned())
+            .collect();
         values.filter(|values| values.len() == fields.len()).ok_or_else(|| {
             format!(
                 "has other keys in {} than the first row; name each argument in --args, or choose rows with --only",
@@ -236,5 +342,7 @@ fn missing(field: &str) -> String {
 
 /// A string as it is, and anything else as JSON.
 fn as_words(value: &Value) -> String {
-    value.as_text().map_or_else(|| value.to_json(), |text| text.lossy().into_owned())
+    value
+        .as_text()
+        .map_or_else(|| value.to_json(), |text| text.lossy().into_owned())
 }

@@ -36,7 +36,9 @@ impl Sheet {
     pub(crate) fn is_one(name: &str, text: &str) -> bool {
         let name = name.to_ascii_lowercase();
         let is_json = text.trim_start().starts_with(['[', '{']);
-        let is_named_sheet = [".csv", ".tsv", ".tab"].iter().any(|ending| name.ends_with(ending));
+        let is_named_sheet = [".csv", ".tsv", ".tab"]
+            .iter()
+            .any(|ending| name.ends_with(ending));
         (name.ends_with(".txt") && !is_json)
             || (is_named_sheet && !(is_json && super::table::parse_table(&name, text).is_ok()))
     }
@@ -48,7 +50,10 @@ impl Sheet {
         let header = &rows[rows_above];
         if let Some(missing) = needed.iter().find(|name| !header.names(name)) {
             let advice = "name the columns with --args and --expected";
-            return Err(format!("it has no header with a column {}; {advice}", quoted(missing)));
+            return Err(format!(
+                "it has no header with a column {}; {advice}",
+                quoted(missing)
+            ));
         }
         if let Some(row) = rows[rows_above..].iter().find(|row| !row.has_sound_quotes) {
             return Err(format!(
@@ -61,24 +66,45 @@ impl Sheet {
         let written_header = rows.remove(0).cells;
         let row_count = rows.len();
         rows.retain(|row| row.has_quotes || row.cells.iter().any(|cell| !cell.trim().is_empty()));
-        rows.iter().try_for_each(|row| row.check_against(&written_header, delimiter))?;
-        let header: Vec<_> = written_header.iter().map(|name| name.trim().to_owned()).collect();
+        rows.iter()
+            .try_for_each(|row| row.check_against(&written_header, delimiter))?;
+        let header: Vec<_> = written_header
+            .iter()
+            .map(|name| name.trim().to_owned())
+            .collect();
         let is_padded = header != written_header;
-        Ok(Self { delimiter, header, is_padded, empty_rows: row_count - rows.len(), rows, rows_above })
+        Ok(Self {
+            delimiter,
+            header,
+            is_padded,
+            empty_rows: row_count - rows.len(),
+            rows,
+            rows_above,
+        })
     }
 }
 
 impl SheetRow {
     fn names(&self, column: &str) -> bool {
-        self.cells.iter().any(|cell| cell.trim().eq_ignore_ascii_case(column))
+        self.cells
+            .iter()
+            .any(|cell| cell.trim().eq_ignore_ascii_case(column))
     }
 
     fn check_against(&self, header: &[String], delimiter: u8) -> Result<(), String> {
         if self.cells == header {
             return Err(format!("line {} repeats the header; remove it", self.line));
         }
-        let named_columns = header.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1);
-        if self.cells.iter().skip(named_columns).any(|cell| !cell.trim().is_empty()) {
+        let named_columns = header
+            .iter()
+            .rposition(|name| !name.trim().is_empty())
+            .map_or(0, |last| last + 1);
+        if self
+            .cells
+            .iter()
+            .skip(named_columns)
+            .any(|cell| !cell.trim().is_empty())
+        {
             return Err(format!(
                 "line {} has {} cells, and the header {}; name each column, and put quotes around a cell that holds {}",
                 self.line,
@@ -108,8 +134,11 @@ fn find_header(text: &str, needed: &[String]) -> Option<(u8, usize)> {
 }
 
 fn split(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let mut record = csv::StringRecord::new();
     let mut line = 1;
     let mut last_start = 0;
@@ -125,15 +154,26 @@ fn split(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
         last_start = start;
         let cells: Vec<_> = record.iter().map(str::to_owned).collect();
         let has_quotes = text[start..reader.position().byte() as usize].contains('"');
-        Some(SheetRow { line, has_quotes, has_sound_quotes: has_sound_quotes(&text[start..], &cells), cells })
+        Some(SheetRow {
+            line,
+            has_quotes,
+            has_sound_quotes: has_sound_quotes(&text[start..], &cells),
+            cells,
+        })
     })
 }
 
 /// The library reads any text somehow: it drops a stray quote, and lets an open one swallow the rest of the file.
 fn has_sound_quotes(mut source: &str, cells: &[String]) -> bool {
     for cell in cells {
-        let written = if source.starts_with('"') { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell.clone() };
-        let Some(rest) = source.strip_prefix(&written) else { return false };
+        let written = if source.starts_with('"') {
+            format!("\"{}\"", cell.replace('"', "\"\""))
+        } else {
+            cell.clone()
+        };
+        let Some(rest) = source.strip_prefix(&written) else {
+            return false;
+        };
         source = rest.get(1..).unwrap_or_default();
     }
     true

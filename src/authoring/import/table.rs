@@ -17,9 +17,13 @@ pub(crate) fn parse_table(name: &str, text: &str) -> Result<Value, String> {
         return Err("it is empty".to_owned());
     }
     if PlanText::new(name, Vec::new()).is_yaml {
-        return yaml::parse(text).map(|(root, _)| root).map_err(|(line, what)| format!("at line {line}, {what}"));
+        return yaml::parse(text)
+            .map(|(root, _)| root)
+            .map_err(|(line, what)| format!("at line {line}, {what}"));
     }
-    let is_named_lines = [".jsonl", ".ndjson"].iter().any(|end| name.to_ascii_lowercase().ends_with(end));
+    let is_named_lines = [".jsonl", ".ndjson"]
+        .iter()
+        .any(|end| name.to_ascii_lowercase().ends_with(end));
     match value::parse_keeping_repeats(text.as_bytes(), MAX_DEPTH) {
         Err(error) if !is_named_lines && error.syntax != Syntax::Trailing => {
             Err(format!("at line {}, {}", error.line, error.syntax))

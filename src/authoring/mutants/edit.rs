@@ -19,12 +19,22 @@ pub(super) struct Edit<'tree> {
 
 impl<'tree> Edit<'tree> {
     pub(super) fn new(replaced: Node<'tree>, text: impl Into<String>) -> Self {
-        Self { replaced, text: text.into() }
+        Self {
+            replaced,
+            text: text.into(),
+        }
     }
 
     /// The text of `site` before the change, and after it.
-    pub(super) fn surroundings<'code>(&self, code: &'code str, site: &Range<usize>) -> (&'code str, &'code str) {
-        (&code[site.start..self.replaced.start_byte()], &code[self.replaced.end_byte().min(site.end)..site.end])
+    pub(super) fn surroundings<'code>(
+        &self,
+        code: &'code str,
+        site: &Range<usize>,
+    ) -> (&'code str, &'code str) {
+        (
+            &code[site.start..self.replaced.start_byte()],
+            &code[self.replaced.end_byte().min(site.end)..site.end],
+        )
     }
 
     pub(super) fn describe(&self, code: &str, site: &Range<usize>, number: usize) -> Mutant {
@@ -32,9 +42,13 @@ impl<'tree> Edit<'tree> {
         let replaced = &code[site.start + before.len()..site.end - after.len()];
         let mut before = squeezed(before);
         if before.len() > SHOWN_BEFORE && squeezed(&code[site.clone()]).len() + 4 > SHOWN {
-            before = format!("…{}", &before[before.ceil_char_boundary(before.len() - SHOWN_BEFORE)..]);
+            before = format!(
+                "…{}",
+                &before[before.ceil_char_boundary(before.len() - SHOWN_BEFORE)..]
+            );
         }
-        let shown = |middle: &str| shortened(squeezed(&format!("{before}{middle}{after}")).trim(), SHOWN);
+        let shown =
+            |middle: &str| shortened(squeezed(&format!("{before}{middle}{after}")).trim(), SHOWN);
         let (start, position) = (self.replaced.start_byte(), self.replaced.start_position());
         Mutant {
             number,
@@ -48,8 +62,16 @@ impl<'tree> Edit<'tree> {
 
 /// On one line, with one space for each run of white space.
 fn squeezed(text: &str) -> String {
-    let mut characters: Vec<char> =
-        text.chars().map(|character| if character.is_ascii_whitespace() { ' ' } else { character }).collect();
+    let mut characters: Vec<char> = text
+        .chars()
+        .map(|character| {
+            if character.is_ascii_whitespace() {
+                ' '
+            } else {
+                character
+            }
+        })
+        .collect();
     characters.dedup_by(|next, previous| *next == ' ' && *previous == ' ');
     one_line(&String::from_iter(characters))
 }
@@ -58,7 +80,10 @@ fn squeezed(text: &str) -> String {
 pub(super) fn successor(literal: &str) -> Option<String> {
     let digits = literal.replace('_', "");
     if let Some(hexadecimal) = digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
-        return Some(format!("{:#x}", u64::from_str_radix(hexadecimal, 16).ok()?.checked_add(1)?));
+        return Some(format!(
+            "{:#x}",
+            u64::from_str_radix(hexadecimal, 16).ok()?.checked_add(1)?
+        ));
     }
     if digits.contains(['.', 'e', 'E']) {
         let number: f64 = digits.parse().ok()?;

@@ -54,7 +54,11 @@ pub(crate) fn instrument(language: Grammar, source: &str, first: usize) -> Optio
         javascript::switch_off_type_checks(&mut text);
     }
     text.insert_str(0, byte_order_mark);
-    Some(Instrumented { text, marker: first, mutants })
+    Some(Instrumented {
+        text,
+        marker: first,
+        mutants,
+    })
 }
 
 fn parse(language: Grammar, code: &str) -> Option<tree_sitter::Tree> {
@@ -66,7 +70,9 @@ fn parse(language: Grammar, code: &str) -> Option<tree_sitter::Tree> {
     };
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&grammar.into()).ok()?;
-    parser.parse(code, None).filter(|tree| !tree.root_node().has_error())
+    parser
+        .parse(code, None)
+        .filter(|tree| !tree.root_node().has_error())
 }
 
 #[cfg(test)]

@@ -39,8 +39,13 @@ pub(crate) fn is_auxiliary(path: &str) -> bool {
         || stem.starts_with("test_")
         || stem.ends_with("_test")
         || stem.ends_with("_pb2");
-    folders.split('/').any(|folder| AUXILIARY_FOLDERS.contains(&folder))
+    folders
+        .split('/')
+        .any(|folder| AUXILIARY_FOLDERS.contains(&folder))
         || matches!(stem, "test" | "tests")
-        || stem.split('.').skip(1).any(|part| matches!(part, "test" | "spec" | "min" | "config"))
+        || stem
+            .split('.')
+            .skip(1)
+            .any(|part| matches!(part, "test" | "spec" | "min" | "config"))
         || (extension == "py" && is_auxiliary_python)
 }

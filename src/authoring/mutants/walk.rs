@@ -24,7 +24,11 @@ pub(super) trait Rules {
     fn edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>>;
     /// What goes before and after a site. An alternative is a number and the site's mutated text, which is empty for a
     /// deletion. `follows_switch` tells that added text ends right where the site starts.
-    fn switches(place: &Place, alternatives: &[(usize, String)], follows_switch: bool) -> (String, &'static str);
+    fn switches(
+        place: &Place,
+        alternatives: &[(usize, String)],
+        follows_switch: bool,
+    ) -> (String, &'static str);
     fn marker(number: usize) -> String;
 }
 
@@ -55,12 +59,23 @@ impl<'tree> Place<'_, 'tree> {
     /// The node's bytes, without the comments that the parser may count to its end.
     pub(super) fn range(&self) -> Range<usize> {
         let mut last = self.node;
-        while let Some(child) = last.children(&mut last.walk()).filter(|child| !child.is_extra()).last() {
+        while let Some(child) = last
+            .children(&mut last.walk())
+            .filter(|child| !child.is_extra())
+            .last()
+        {
             last = child;
         }
         // The last token can be one that the tree does not show.
-        let ends_in_comment = self.node.descendant_for_byte_range(self.node.end_byte() - 1, self.node.end_byte());
-        let end = if ends_in_comment.is_some_and(|node| node.is_extra()) { last } else { self.node }.end_byte();
+        let ends_in_comment = self
+            .node
+            .descendant_for_byte_range(self.node.end_byte() - 1, self.node.end_byte());
+        let end = if ends_in_comment.is_some_and(|node| node.is_extra()) {
+            last
+        } else {
+            self.node
+        }
+        .end_byte();
         self.node.start_byte()..end
     }
 
@@ -73,24 +88,50 @@ impl<'tree> Place<'_, 'tree> {
     }
 
     pub(super) fn field_text(&self, field: &str) -> &'tree str {
-        self.node.child_by_field_name(field).map_or("", |child| self.text_of(child))
+        self.node
+            .child_by_field_name(field)
+            .map_or("", |child| self.text_of(child))
     }
 
     /// Swaps each operator among the node's own tokens that the table has.
     pub(super) fn swapped_operators(&self, table: &[(&str, &str)]) -> Vec<Edit<'tree>> {
         let swapped = |token: Node<'tree>| {
-            table.iter().find(|(from, _)| *from == token.kind()).map(|(_, to)| Edit::new(token, *to))
+            table
+                .iter()
+                .find(|(from, _)| *from == token.kind())
+                .map(|(_, to)| Edit::new(token, *to))
         };
-        self.node.children(&mut self.node.walk()).filter(|child| !child.is_named()).filter_map(swapped).collect()
+        self.node
+            .children(&mut self.node.walk())
+            .filter(|child| !child.is_named())
+            .filter_map(swapped)
+            .collect()
     }
 }
 
-pub(super) fn instrument<R: Rules>(tree: &Tree, code: &str, marker: usize) -> Option<(String, Vec<Mutant>)> {
+pub(super) fn instrument<R: Rules>(
+    tree: &Tree,
+    code: &str,
+    marker: usize,
+) -> Option<(String, Vec<Mutant>)> {
     if !R::can_hold_switches(code) {
         return None;
     }
-    let mut writer = Writer { code, copied: 0, text: String::new(), marker, mutants: Vec::new() };
-    let root = Place { code, node: tree.root_node(), field: "", parent: None, is_in_function: false, depth: 0 };
+    let mut writer = Writer {
+        code,
+        copied: 0,
+        text: String::new(),
+        marker,
+        mutants: Vec::new(),
+    };
+    let root = Place {
+        code,
+        node: tree.root_node(),
+        field: "",
+        parent: None,
+        is_in_function: false,
+        depth: 0,
+    };
     writer.visit::<R>(&root, 0);
     writer.insert(code.len(), &R::marker(marker));
     Some((writer.text, writer.mutants))
@@ -115,9 +156,16 @@ impl Writer<'_> {
         while has_child {
             let (node, field) = (cursor.node(), cursor.field_name().unwrap_or_default());
             if node.is_named() && !node.is_extra() {
-                let is_in_function = place.is_in_function || (field == "body" && R::FUNCTIONS.contains(&place.kind()));
-                let child =
-                    Place { node, field, parent: Some(place), is_in_function, depth: place.depth + 1, ..*place };
+                let is_in_function = place.is_in_function
+                    || (field == "body" && R::FUNCTIONS.contains(&place.kind()));
+                let child = Place {
+                    node,
+                    field,
+                    parent: Some(place),
+                    is_in_function,
+                    depth: place.depth + 1,
+                    ..*place
+                };
                 self.visit::<R>(&child, open_sites + usize::from(closing.is_some()));
             }
             has_child = cursor.goto_next_sibling();
@@ -138,7 +186,9 @@ impl Writer<'_> {
                 continue;
             }
             let mutated = format!("{before}{}{after}", edit.text);
-            if mutated != self.code[site.clone()] && alternatives.iter().all(|(_, other)| *other != mutated) {
+            if mutated != self.code[site.clone()]
+                && alternatives.iter().all(|(_, other)| *other != mutated)
+            {
                 let number = self.marker + 1 + self.mutants.len();
                 self.mutants.push(edit.describe(self.code, &site, number));
                 alternatives.push((number, mutated));

@@ -18,14 +18,19 @@ pub(super) struct Quotes(Option<AhoCorasick>);
 
 impl Quotes {
     pub(super) fn in_tests_of(tree: &Tree) -> Self {
-        let files = tree.contents(|path, size| size <= FILE_BYTES && is_test_file(&String::from_utf8_lossy(path)));
+        let files = tree.contents(|path, size| {
+            size <= FILE_BYTES && is_test_file(&String::from_utf8_lossy(path))
+        });
         Self::of(files.map(|(_, content)| String::from_utf8_lossy(&content).into_owned()))
     }
 
     fn of(sources: impl Iterator<Item = String>) -> Self {
         let mut phrases = BTreeSet::new();
         for source in sources {
-            let quoted = source.lines().flat_map(between_delimiters).map(|text| text.trim_matches(['^', '$', ' ']));
+            let quoted = source
+                .lines()
+                .flat_map(between_delimiters)
+                .map(|text| text.trim_matches(['^', '$', ' ']));
             let is_phrase = |text: &&str| QUOTE_BYTES.contains(&text.len()) && text.contains(' ');
             phrases.extend(quoted.filter(is_phrase).map(str::to_owned));
         }
@@ -34,8 +39,14 @@ impl Quotes {
 
     /// The longest phrase in the message. One that is in `input` is there as an argument, and tells nothing.
     pub(super) fn longest_in<'a>(&self, message: &'a str, input: &str) -> Option<&'a str> {
-        let found = self.0.as_ref()?.find_overlapping_iter(message).filter_map(|found| message.get(found.range()));
-        found.filter(|phrase| !input.contains(phrase)).max_by_key(|phrase| phrase.len())
+        let found = self
+            .0
+            .as_ref()?
+            .find_overlapping_iter(message)
+            .filter_map(|found| message.get(found.range()));
+        found
+            .filter(|phrase| !input.contains(phrase))
+            .max_by_key(|phrase| phrase.len())
     }
 }
 
@@ -47,8 +58,13 @@ fn between_delimiters(line: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_test_file(path: &str) -> bool {
-    let is_source = [".py", ".js", ".cjs", ".mjs"].iter().any(|ending| path.ends_with(ending));
-    is_source && path.split(['/', '.', '_', '-']).any(|word| matches!(word, "test" | "tests" | "spec" | "specs"))
+    let is_source = [".py", ".js", ".cjs", ".mjs"]
+        .iter()
+        .any(|ending| path.ends_with(ending));
+    is_source
+        && path
+            .split(['/', '.', '_', '-'])
+            .any(|word| matches!(word, "test" | "tests" | "spec" | "specs"))
 }
 
 #[cfg(test)]
@@ -57,11 +73,16 @@ mod tests {
 
     #[test]
     fn only_a_phrase_that_a_test_quotes_and_no_argument_holds_is_found() {
-        let source =
-            "throws(() => f('some bad input'), /^header is missing/)\nf('is missing', 'short one')\nfrom object";
+        let source = "throws(() => f('some bad input'), /^header is missing/)\nf('is missing', 'short one')\nfrom object";
         let quotes = Quotes::of([source.to_owned()].into_iter());
-        assert_eq!(quotes.longest_in("the header is missing from object", "[]"), Some("header is missing"));
-        assert_eq!(quotes.longest_in("cannot read some bad input", r#"["some bad input"]"#), None);
+        assert_eq!(
+            quotes.longest_in("the header is missing from object", "[]"),
+            Some("header is missing")
+        );
+        assert_eq!(
+            quotes.longest_in("cannot read some bad input", r#"["some bad input"]"#),
+            None
+        );
         assert_eq!(quotes.longest_in("a short one from object", "[]"), None);
         assert!(is_test_file("a/b.test.js") && is_test_file("test_a.py"));
         assert!(!is_test_file("attest/inspect.py") && !is_test_file("tests/data.txt"));

@@ -76,29 +76,42 @@ pub(crate) async fn from_tests(
     is_yaml: bool,
 ) -> Result<Recording, RunError> {
     let (setting, mut tree) = (&session.plan().setting, Tree::clone(&session.tree));
-    tracer::files(setting.runtime).iter().for_each(|(path, text)| tree.add_file(path, text.as_bytes()));
+    tracer::files(setting.runtime)
+        .iter()
+        .for_each(|(path, text)| tree.add_file(path, text.as_bytes()));
     let run_tests = |traced: &[String]| {
         let env = tracer::env(setting.runtime, traced, &setting.env);
         session.run_and_read(&tree, &command, env, (tracer::CALLS, TRACE_BYTES))
     };
     session.emit(Event::Stage("running the tests"));
     let (ended, text, lines) = run_tests(&modules).await?;
-    let mut recording = Recording { quotes: Quotes::in_tests_of(&session.tree), ..Recording::default() };
+    let mut recording = Recording {
+        quotes: Quotes::in_tests_of(&session.tree),
+        ..Recording::default()
+    };
     let calls = trace::read(&lines, setting.runtime, &mut recording);
     if ended != Ok(0) || calls.is_empty() {
         let how = ended.map_or_else(str::to_owned, |code| format!("exited with code {code}"));
-        session.emit(Event::Log(Log { title: format!("The test command {how}."), text }));
+        session.emit(Event::Log(Log {
+            title: format!("The test command {how}."),
+            text,
+        }));
     }
     if lines.len() as u64 == TRACE_BYTES {
         session.emit(Event::Note(
-            "The tests' calls are past the limit of 256 MiB, so the later ones were not read.".into(),
+            "The tests' calls are past the limit of 256 MiB, so the later ones were not read."
+                .into(),
         ));
     }
     if ended != Ok(0) && !calls.is_empty() {
         session.emit(Event::Stage("running the tests without the tracer"));
         let note = match run_tests(&[]).await?.0 {
-            Ok(0) => "The tests pass without holdout's tracer, so it has disturbed them. Please report that.",
-            _ => "The tests fail without holdout's tracer too. A case from a failing test may pin a wrong answer.",
+            Ok(0) => {
+                "The tests pass without holdout's tracer, so it has disturbed them. Please report that."
+            }
+            _ => {
+                "The tests fail without holdout's tracer too. A case from a failing test may pin a wrong answer."
+            }
         };
         session.emit(Event::Note(note.to_owned()));
     }
@@ -119,22 +132,30 @@ pub(crate) async fn replay(
     let questions = alike.iter().map(|calls| calls[0].question()).collect();
     let asked = twice::ask(session, questions, false, |_, seen| seen.result).await?;
     let mut logs = asked.load_errors.iter();
-    recording.needs_writable_workspace = logs.any(|log| agreement::tells_of_read_only_tree(&log.text));
+    recording.needs_writable_workspace =
+        logs.any(|log| agreement::tells_of_read_only_tree(&log.text));
     let runtime = session.plan().setting.runtime;
     for (calls, outcomes) in alike.iter().zip(asked.outcomes) {
         let mut is_kept = false;
         for call in calls {
-            let agreed = agreement::case(call, &outcomes, runtime, &recording.quotes).and_then(|agreed| {
-                let is_unwritable = is_yaml && agreed.written.holds(&has_half_a_pair);
-                if is_unwritable { Err("YAML cannot hold half a surrogate pair".to_owned()) } else { Ok(agreed) }
-            });
+            let agreed =
+                agreement::case(call, &outcomes, runtime, &recording.quotes).and_then(|agreed| {
+                    let is_unwritable = is_yaml && agreed.written.holds(&has_half_a_pair);
+                    if is_unwritable {
+                        Err("YAML cannot hold half a surrogate pair".to_owned())
+                    } else {
+                        Ok(agreed)
+                    }
+                });
             match agreed {
                 Ok(agreed) => recording.keep(call, agreed, std::mem::replace(&mut is_kept, true)),
                 Err(why) => {
                     recording.leave_out(&why, name_of(&call.target), call.size());
                     recording.coverage.note_gap(&call.tests);
-                    recording.needs_writable_workspace |=
-                        outcomes.iter().flatten().any(agreement::meets_read_only_tree);
+                    recording.needs_writable_workspace |= outcomes
+                        .iter()
+                        .flatten()
+                        .any(agreement::meets_read_only_tree);
                 }
             }
         }
@@ -147,7 +168,9 @@ fn by_input(calls: Vec<Call>) -> Vec<Vec<Call>> {
     let mut places = HashMap::new();
     let mut alike = Vec::<Vec<Call>>::new();
     for call in calls {
-        let place = *places.entry((call.target.label(), digest(&call.input))).or_insert(alike.len());
+        let place = *places
+            .entry((call.target.label(), digest(&call.input)))
+            .or_insert(alike.len());
         alike.resize_with(alike.len().max(place + 1), Vec::new);
         alike[place].push(call);
     }
@@ -165,21 +188,50 @@ pub(crate) fn listed_calls(
         if item.holds(&|part| repeated_key(part.as_object().unwrap_or_default()).is_some()) {
             return Err("repeats a key".to_owned());
         }
-        let mut keys = item.as_object().unwrap_or_default().iter().map(|(key, _)| key.as_bytes());
-        let args = if item.as_list().is_some() { Some(item) } else { item.get("args") };
-        let args = args
-            .filter(|args| args.as_list().is_some() && keys.all(|key| matches!(key, b"args" | b"kwargs" | b"export")));
-        let args = args.ok_or("is neither a list of arguments nor an object of args, kwargs and export")?;
-        let export =
-            item.get("export").and_then(Value::as_str).or(export).ok_or("names no export, and there is no --export")?;
-        let arguments =
-            trace::arguments(args, item.get("kwargs"), runtime).map_err(|rule| format!("is refused: {rule}"))?;
-        let target = Target::Export { module: module.to_owned(), export: Some(export.to_owned()) };
-        let input = Input::Call { arguments, wants_args: false };
-        Ok(Call { target, input, seen: Vec::new(), args_after: None, tests: Vec::new(), is_through_subclass: false })
+        let mut keys = item
+            .as_object()
+            .unwrap_or_default()
+            .iter()
+            .map(|(key, _)| key.as_bytes());
+        let args = if item.as_list().is_some() {
+            Some(item)
+        } else {
+            item.get("args")
+        };
+        let args = args.filter(|args| {
+            args.as_list().is_some()
+                && keys.all(|key| matches!(key, b"args" | b"kwargs" | b"export"))
+        });
+        let args =
+            args.ok_or("is neither a list of arguments nor an object of args, kwargs and export")?;
+        let export = item
+            .get("export")
+            .and_then(Value::as_str)
+            .or(export)
+            .ok_or("names no export, and there is no --export")?;
+        let arguments = trace::arguments(args, item.get("kwargs"), runtime)
+            .map_err(|rule| format!("is refused: {rule}"))?;
+        let target = Target::Export {
+            module: module.to_owned(),
+            export: Some(export.to_owned()),
+        };
+        let input = Input::Call {
+            arguments,
+            wants_args: false,
+        };
+        Ok(Call {
+            target,
+            input,
+            seen: Vec::new(),
+            args_after: None,
+            tests: Vec::new(),
+            is_through_subclass: false,
+        })
     };
     let items = list.as_list().ok_or("it is not a list")?.iter().enumerate();
-    items.map(|(index, item)| call(item).map_err(|why: String| format!("input {} {why}", index + 1))).collect()
+    items
+        .map(|(index, item)| call(item).map_err(|why: String| format!("input {} {why}", index + 1)))
+        .collect()
 }
 
 impl Call {
@@ -195,11 +247,19 @@ impl Call {
 
     /// How many of the tests' calls it holds.
     fn size(&self) -> usize {
-        1 + self.steps().iter().filter(|step| step.name != Step::ITSELF).count()
+        1 + self
+            .steps()
+            .iter()
+            .filter(|step| step.name != Step::ITSELF)
+            .count()
     }
 
     fn steps(&self) -> &[Step] {
-        if let Input::Steps { steps, .. } = &self.input { steps } else { &[] }
+        if let Input::Steps { steps, .. } = &self.input {
+            steps
+        } else {
+            &[]
+        }
     }
 }
 
@@ -211,7 +271,8 @@ impl Recording {
     fn keep(&mut self, call: &Call, agreed: agreement::Agreed, is_repeat: bool) {
         let module = call.target.module();
         if agreed.checks_something {
-            self.coverage.cover(module, &name_of(&call.target), &call.tests, call.size());
+            self.coverage
+                .cover(module, &name_of(&call.target), &call.tests, call.size());
         }
         if !agreed.unchecked_steps.is_empty() {
             self.coverage.note_gap(&call.tests);
@@ -221,21 +282,47 @@ impl Recording {
         } else {
             self.unchecked_steps += agreed.unchecked_steps.len();
             let owner = name_of(&call.target);
-            self.unchecked_names.extend(agreed.unchecked_steps.iter().map(|name| format!("{owner}.{name}")));
-            self.cases.entry(module.to_owned()).or_default().push(agreed.written);
+            self.unchecked_names.extend(
+                agreed
+                    .unchecked_steps
+                    .iter()
+                    .map(|name| format!("{owner}.{name}")),
+            );
+            self.cases
+                .entry(module.to_owned())
+                .or_default()
+                .push(agreed.written);
         }
     }
 
     fn leave_out(&mut self, why: &str, name: String, calls: usize) {
-        *self.left_out.entry(why.to_owned()).or_default().entry(name).or_default() += calls;
+        *self
+            .left_out
+            .entry(why.to_owned())
+            .or_default()
+            .entry(name)
+            .or_default() += calls;
     }
 }
 
 fn name_of(target: &Target) -> String {
-    if let Target::Export { export: Some(export), .. } = target { export.clone() } else { target.label() }
+    if let Target::Export {
+        export: Some(export),
+        ..
+    } = target
+    {
+        export.clone()
+    } else {
+        target.label()
+    }
 }
 
 fn has_half_a_pair(value: &Value) -> bool {
-    let keys = value.as_object().unwrap_or_default().iter().map(|(key, _)| key);
-    keys.chain(value.as_text()).any(|text| text.as_str().is_none())
+    let keys = value
+        .as_object()
+        .unwrap_or_default()
+        .iter()
+        .map(|(key, _)| key);
+    keys.chain(value.as_text())
+        .any(|text| text.as_str().is_none())
 }

@@ -72,16 +72,34 @@ impl State {
 }
 
 impl Protect {
-    pub(crate) fn new(repository: &str, api_url: Option<&str>, token: Option<&str>) -> Result<Self, RunError> {
+    pub(crate) fn new(
+        repository: &str,
+        api_url: Option<&str>,
+        token: Option<&str>,
+    ) -> Result<Self, RunError> {
         let api = Api(Client::new(api_url, token).for_repository(repository)?);
-        Ok(Self { api, branch: None, check: None, app_id: None, with_verify: false })
+        Ok(Self {
+            api,
+            branch: None,
+            check: None,
+            app_id: None,
+            with_verify: false,
+        })
     }
 
     pub(crate) async fn audit(&self) -> Result<Vec<Point>, RunError> {
         let mut points = self.audit_of(false).await?;
         if self.with_verify {
-            let worst = self.audit_of(true).await?.into_iter().rev().max_by_key(|point| point.state);
-            points.extend(worst.map(|point| Point { name: "verify", ..point }));
+            let worst = self
+                .audit_of(true)
+                .await?
+                .into_iter()
+                .rev()
+                .max_by_key(|point| point.state);
+            points.extend(worst.map(|point| Point {
+                name: "verify",
+                ..point
+            }));
         }
         Ok(points)
     }
@@ -92,11 +110,19 @@ impl Protect {
         let (default_branch, is_in_organisation) = self.repository().await?;
         let branch = self.branch.as_deref().unwrap_or(&default_branch);
         let mut jobs = workflows::in_repository(client, &default_branch).await;
-        let other_environments =
-            jobs.as_mut().map(|jobs| std::mem::take(&mut jobs.other_environments)).unwrap_or_default();
-        let of_kind = |all: Vec<Launcher>| all.into_iter().partition::<Vec<_>, _>(|one| one.is_suite() == is_suite);
+        let other_environments = jobs
+            .as_mut()
+            .map(|jobs| std::mem::take(&mut jobs.other_environments))
+            .unwrap_or_default();
+        let of_kind = |all: Vec<Launcher>| {
+            all.into_iter()
+                .partition::<Vec<_>, _>(|one| one.is_suite() == is_suite)
+        };
         let own = jobs.map(|jobs| of_kind(jobs.launchers));
-        let (own, others) = own.map_or_else(|why| (Err(why), Vec::new()), |(own, others)| (Ok(own), others));
+        let (own, others) = own.map_or_else(
+            |why| (Err(why), Vec::new()),
+            |(own, others)| (Ok(own), others),
+        );
         let site = Site {
             other_environments,
             client,
@@ -111,19 +137,32 @@ impl Protect {
         for requirement in &site.rules.requirements {
             let launchers = match &requirement.gate {
                 Gate::Check { context, .. } => {
-                    let posting =
-                        own.clone().map(|all| all.into_iter().filter(|one| one.gives(context)).collect::<Vec<_>>());
-                    let is_posted = posting.as_ref().is_ok_and(|launchers| !launchers.is_empty());
-                    let has_its_name = context.starts_with("holdout") && context.contains("-verify") == is_suite;
-                    let is_named = self.check.as_ref().filter(|_| !is_suite).map(|check| check == context);
-                    if others.iter().any(|other| other.gives(context)) || !is_named.unwrap_or(is_posted || has_its_name)
+                    let posting = own.clone().map(|all| {
+                        all.into_iter()
+                            .filter(|one| one.gives(context))
+                            .collect::<Vec<_>>()
+                    });
+                    let is_posted = posting
+                        .as_ref()
+                        .is_ok_and(|launchers| !launchers.is_empty());
+                    let has_its_name =
+                        context.starts_with("holdout") && context.contains("-verify") == is_suite;
+                    let is_named = self
+                        .check
+                        .as_ref()
+                        .filter(|_| !is_suite)
+                        .map(|check| check == context);
+                    if others.iter().any(|other| other.gives(context))
+                        || !is_named.unwrap_or(is_posted || has_its_name)
                     {
                         continue;
                     }
                     posting
                 }
                 Gate::Workflow(workflow) => {
-                    match workflows::in_required_workflow(client, workflow).await.map(|jobs| of_kind(jobs.launchers).0)
+                    match workflows::in_required_workflow(client, workflow)
+                        .await
+                        .map(|jobs| of_kind(jobs.launchers).0)
                     {
                         Ok(launchers) if launchers.is_empty() => continue,
                         launchers => launchers,
@@ -133,7 +172,8 @@ impl Protect {
             audits.push(self.points(&site, Some(requirement), &launchers).await);
         }
         let badness = |points: &Vec<Point>| {
-            [State::Open, State::Unknown].map(|bad| points.iter().filter(|point| point.state == bad).count())
+            [State::Open, State::Unknown]
+                .map(|bad| points.iter().filter(|point| point.state == bad).count())
         };
         Ok(match audits.into_iter().min_by_key(badness) {
             Some(points) => points,
@@ -149,8 +189,15 @@ impl Protect {
                 "Check its name, and set GH_TOKEN for a private one.",
             )
         };
-        let found = self.api.0.get(&self.api.0.repository).await.map_err(|error| failed(error.to_string()))?;
-        let branch = found["default_branch"].as_str().ok_or_else(|| failed("it names no default branch".to_owned()))?;
+        let found = self
+            .api
+            .0
+            .get(&self.api.0.repository)
+            .await
+            .map_err(|error| failed(error.to_string()))?;
+        let branch = found["default_branch"]
+            .as_str()
+            .ok_or_else(|| failed("it names no default branch".to_owned()))?;
         Ok((branch.to_owned(), found["owner"]["type"] != "User"))
     }
 
@@ -162,8 +209,14 @@ impl Protect {
     ) -> Vec<Point> {
         let mut findings = vec![("required", site.required(requirement, launchers.is_ok()))];
         if let Some(requirement) = requirement {
-            findings.push(("source", self.source(&requirement.gate, launchers.as_deref().unwrap_or_default())));
-            findings.push(("bypass", site.rules.bypass(site.client, requirement.ruleset).await));
+            findings.push((
+                "source",
+                self.source(&requirement.gate, launchers.as_deref().unwrap_or_default()),
+            ));
+            findings.push((
+                "bypass",
+                site.rules.bypass(site.client, requirement.ruleset).await,
+            ));
         }
         findings.push(("fresh", site.rules.freshness()));
 
@@ -182,16 +235,39 @@ impl Protect {
                 keys,
             ]);
         }
-        let unseen = launchers.as_ref().err().map_or("no workflow that runs holdout was found", String::as_str);
-        for (index, name) in ["launcher", "skip", "pinned", "base", "job", "runner", "keys"].into_iter().enumerate() {
-            let worst = each.iter().map(|findings| findings[index].clone()).max_by_key(|(state, _)| *state);
-            findings.push((name, worst.unwrap_or_else(|| State::Unknown.because(unseen))));
+        let unseen = launchers
+            .as_ref()
+            .err()
+            .map_or("no workflow that runs holdout was found", String::as_str);
+        for (index, name) in [
+            "launcher", "skip", "pinned", "base", "job", "runner", "keys",
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let worst = each
+                .iter()
+                .map(|findings| findings[index].clone())
+                .max_by_key(|(state, _)| *state);
+            findings.push((
+                name,
+                worst.unwrap_or_else(|| State::Unknown.because(unseen)),
+            ));
         }
-        findings.into_iter().map(|(name, (state, detail))| Point { name, state, detail }).collect()
+        findings
+            .into_iter()
+            .map(|(name, (state, detail))| Point {
+                name,
+                state,
+                detail,
+            })
+            .collect()
     }
 
     fn source(&self, gate: &Gate, launchers: &[Launcher]) -> Finding {
-        let Gate::Check { app, .. } = gate else { return State::Fine.because("the rule names the workflow itself") };
+        let Gate::Check { app, .. } = gate else {
+            return State::Fine.because("the rule names the workflow itself");
+        };
         match *app {
             None => State::Open.because("any source may post the check, so any workflow or token can: name your App"),
             Some(ACTIONS_APP) => {
@@ -215,20 +291,26 @@ impl Protect {
 impl Site<'_> {
     fn required(&self, requirement: Option<&Requirement>, is_read: bool) -> Finding {
         let branch = quoted(self.branch);
-        match (requirement.map(|requirement| &requirement.gate), &self.rules.unseen) {
+        match (
+            requirement.map(|requirement| &requirement.gate),
+            &self.rules.unseen,
+        ) {
             (Some(Gate::Check { context, .. }), _) => {
                 State::Fine.because(format!("{branch} requires the check {}", quoted(context)))
             }
             (Some(Gate::Workflow(workflow)), _) => {
                 let state = if is_read { State::Fine } else { State::Unknown };
-                state.because(format!("{branch} requires the workflow {}", quoted(&workflow.path)))
+                state.because(format!(
+                    "{branch} requires the workflow {}",
+                    quoted(&workflow.path)
+                ))
             }
-            (None, Some(unseen)) => {
-                State::Unknown.because(format!("no rule that can be seen requires holdout; {unseen}"))
-            }
-            (None, None) => {
-                State::Open.because(format!("no rule requires holdout on {branch}: see --print and --apply"))
-            }
+            (None, Some(unseen)) => State::Unknown.because(format!(
+                "no rule that can be seen requires holdout; {unseen}"
+            )),
+            (None, None) => State::Open.because(format!(
+                "no rule requires holdout on {branch}: see --print and --apply"
+            )),
         }
     }
 }

@@ -47,7 +47,17 @@ pub(super) struct RequiredWorkflow {
 impl Rules {
     pub(super) async fn read(client: &Client, branch: &str) -> Self {
         let mut rules = Self::default();
-        match client.list(&format!("{}/rules/branches/{}", client.repository, url_encoded(branch)), None).await {
+        match client
+            .list(
+                &format!(
+                    "{}/rules/branches/{}",
+                    client.repository,
+                    url_encoded(branch)
+                ),
+                None,
+            )
+            .await
+        {
             Ok(active) => active.iter().for_each(|rule| rules.add(rule)),
             Err(why) => rules.unseen = Some(format!("the rulesets cannot be read: {why}")),
         }
@@ -75,37 +85,63 @@ impl Rules {
                 None => State::Unknown.because("only an administrator sees whom classic protection binds"),
             };
         };
-        let ruleset = client.get(&format!("{}/rulesets/{id}", client.repository)).await.unwrap_or_default();
+        let ruleset = client
+            .get(&format!("{}/rulesets/{id}", client.repository))
+            .await
+            .unwrap_or_default();
         // GitHub leaves the list out for a reader who may not edit the ruleset.
         match ruleset["bypass_actors"].as_array().map(Vec::as_slice) {
             Some([]) => State::Fine.because(format!("nobody may bypass ruleset {id}")),
             Some(actors) => {
-                let named = actors
-                    .iter()
-                    .map(|actor| format!("{} {}", actor["actor_type"].as_str().unwrap_or("actor"), actor["actor_id"]));
-                State::Open.because(format!("ruleset {id} may be bypassed by {}", named.collect::<Vec<_>>().join(", ")))
+                let named = actors.iter().map(|actor| {
+                    format!(
+                        "{} {}",
+                        actor["actor_type"].as_str().unwrap_or("actor"),
+                        actor["actor_id"]
+                    )
+                });
+                State::Open.because(format!(
+                    "ruleset {id} may be bypassed by {}",
+                    named.collect::<Vec<_>>().join(", ")
+                ))
             }
-            None => State::Unknown.because(format!("only those who may edit ruleset {id} see who may bypass it")),
+            None => State::Unknown.because(format!(
+                "only those who may edit ruleset {id} see who may bypass it"
+            )),
         }
     }
 
     fn add(&mut self, rule: &Value) {
-        let (parameters, ruleset) = (&rule["parameters"], Some(rule["ruleset_id"].as_u64().unwrap_or(0)));
+        let (parameters, ruleset) = (
+            &rule["parameters"],
+            Some(rule["ruleset_id"].as_u64().unwrap_or(0)),
+        );
         match rule["type"].as_str().unwrap_or_default() {
             "merge_queue" => self.has_queue = true,
-            "pull_request" => self.reviews.push(review(parameters, "require_code_owner_review", ruleset)),
+            "pull_request" => {
+                self.reviews
+                    .push(review(parameters, "require_code_owner_review", ruleset))
+            }
             "required_status_checks" => {
                 let checks = items(&parameters["required_status_checks"]);
                 // The setting has no effect in a rule with no checks.
-                self.is_strict |= parameters["strict_required_status_checks_policy"] == true && !checks.is_empty();
+                self.is_strict |= parameters["strict_required_status_checks_policy"] == true
+                    && !checks.is_empty();
                 self.requirements
-                    .extend(checks.iter().map(|one| Requirement { gate: check(one, "integration_id"), ruleset }));
+                    .extend(checks.iter().map(|one| Requirement {
+                        gate: check(one, "integration_id"),
+                        ruleset,
+                    }));
             }
             "workflows" => {
-                let workflows =
-                    items(&parameters["workflows"]).iter().filter_map(|one| serde_json::from_value(one.clone()).ok());
+                let workflows = items(&parameters["workflows"])
+                    .iter()
+                    .filter_map(|one| serde_json::from_value(one.clone()).ok());
                 self.requirements
-                    .extend(workflows.map(|workflow| Requirement { gate: Gate::Workflow(workflow), ruleset }));
+                    .extend(workflows.map(|workflow| Requirement {
+                        gate: Gate::Workflow(workflow),
+                        ruleset,
+                    }));
             }
             _ => {}
         }
@@ -120,26 +156,48 @@ impl Rules {
             Err(error) => {
                 let partial = client.get(&path).await.unwrap_or_default();
                 if partial["protected"] != false && partial["protection"]["enabled"] != false {
-                    self.unseen.get_or_insert(format!("classic protection cannot be read: {error}"));
+                    self.unseen
+                        .get_or_insert(format!("classic protection cannot be read: {error}"));
                 }
                 partial["protection"].clone()
             }
         };
         let status = &protection["required_status_checks"];
-        let checks = if status["enforcement_level"] == "off" { &[] } else { items(&status["checks"]) };
+        let checks = if status["enforcement_level"] == "off" {
+            &[]
+        } else {
+            items(&status["checks"])
+        };
         self.is_strict |= status["strict"] == true && !checks.is_empty();
-        self.reviews.push(review(&protection["required_pull_request_reviews"], "require_code_owner_reviews", None));
-        self.requirements.extend(checks.iter().map(|one| Requirement { gate: check(one, "app_id"), ruleset: None }));
+        self.reviews.push(review(
+            &protection["required_pull_request_reviews"],
+            "require_code_owner_reviews",
+            None,
+        ));
+        self.requirements
+            .extend(checks.iter().map(|one| Requirement {
+                gate: check(one, "app_id"),
+                ruleset: None,
+            }));
     }
 }
 
 fn review(settings: &Value, owners_key: &str, ruleset: Option<u64>) -> Review {
-    let approvals = settings["required_approving_review_count"].as_u64().unwrap_or(0);
-    Review { approvals, by_code_owners: settings[owners_key] == true, ruleset }
+    let approvals = settings["required_approving_review_count"]
+        .as_u64()
+        .unwrap_or(0);
+    Review {
+        approvals,
+        by_code_owners: settings[owners_key] == true,
+        ruleset,
+    }
 }
 
 fn check(entry: &Value, source_key: &str) -> Gate {
-    Gate::Check { context: entry["context"].as_str().unwrap_or_default().to_owned(), app: entry[source_key].as_u64() }
+    Gate::Check {
+        context: entry["context"].as_str().unwrap_or_default().to_owned(),
+        app: entry[source_key].as_u64(),
+    }
 }
 
 pub(super) fn items(list: &Value) -> &[Value] {

@@ -12,16 +12,34 @@ use super::{ACTIONS_APP, Protect, workflows};
 impl Protect {
     /// The default names are those that the example launchers give.
     pub(crate) fn ruleset(&self) -> Value {
-        let default =
-            |name: &str| if self.own_app().is_some() { name.to_owned() } else { format!("{name} / {REUSABLE_JOB}") };
+        let default = |name: &str| {
+            if self.own_app().is_some() {
+                name.to_owned()
+            } else {
+                format!("{name} / {REUSABLE_JOB}")
+            }
+        };
         let suite = self.with_verify.then(|| default("holdout-verify"));
-        self.requiring(&[self.check.clone().unwrap_or(default("holdout"))].into_iter().chain(suite).collect::<Vec<_>>())
+        self.requiring(
+            &[self.check.clone().unwrap_or(default("holdout"))]
+                .into_iter()
+                .chain(suite)
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn requiring(&self, checks: &[String]) -> Value {
         let source = self.app_id.unwrap_or(ACTIONS_APP);
-        let checks: Vec<_> = checks.iter().map(|check| json!({ "context": check, "integration_id": source })).collect();
-        let target = self.branch.as_ref().map_or("~DEFAULT_BRANCH".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let checks: Vec<_> = checks
+            .iter()
+            .map(|check| json!({ "context": check, "integration_id": source }))
+            .collect();
+        let target = self
+            .branch
+            .as_ref()
+            .map_or("~DEFAULT_BRANCH".to_owned(), |branch| {
+                format!("refs/heads/{branch}")
+            });
         json!({
             "name": format!("holdout protect: {}", self.branch.as_deref().unwrap_or("the default branch")),
             "target": "branch",
@@ -46,19 +64,37 @@ impl Protect {
         }
         let (client, ruleset) = (&self.api.0, self.requiring(&checks));
         let failed = |error| {
-            RunError::launcher(format!("The ruleset was not applied: {error}."), "It takes an administrator's token.")
+            RunError::launcher(
+                format!("The ruleset was not applied: {error}."),
+                "It takes an administrator's token.",
+            )
         };
         let path = format!("{}/rulesets", client.repository);
-        let existing = client.list(&format!("{path}?includes_parents=false"), None).await.map_err(failed)?;
-        let is_own = |other: &&Value| other["name"] == ruleset["name"] && other["source_type"] == "Repository";
-        let verb = match existing.iter().find(is_own).and_then(|own| own["id"].as_u64()) {
+        let existing = client
+            .list(&format!("{path}?includes_parents=false"), None)
+            .await
+            .map_err(failed)?;
+        let is_own = |other: &&Value| {
+            other["name"] == ruleset["name"] && other["source_type"] == "Repository"
+        };
+        let verb = match existing
+            .iter()
+            .find(is_own)
+            .and_then(|own| own["id"].as_u64())
+        {
             Some(id) => {
                 let path = format!("{path}/{id}");
                 self.check_not_weaker(&client.get(&path).await.map_err(failed)?)?;
-                client.repeat(Method::PUT, &path, &ruleset).await.map(|_| "Updated")
+                client
+                    .repeat(Method::PUT, &path, &ruleset)
+                    .await
+                    .map(|_| "Updated")
             }
             // One attempt, as a second could make it twice.
-            None => client.send(Method::POST, &path, Some(&ruleset)).await.map(|_| "Created"),
+            None => client
+                .send(Method::POST, &path, Some(&ruleset))
+                .await
+                .map(|_| "Created"),
         };
         Ok(format!(
             "{} the ruleset {}, which requires {}.",
@@ -74,7 +110,9 @@ impl Protect {
 
     /// A required check that nothing posts would block every merge, that of the launcher too.
     async fn check_that_can_pass(&self, is_suite: bool) -> Result<String, RunError> {
-        let jobs = workflows::in_repository(&self.api.0, &self.repository().await?.0).await.unwrap_or_default();
+        let jobs = workflows::in_repository(&self.api.0, &self.repository().await?.0)
+            .await
+            .unwrap_or_default();
         let found = || {
             jobs.launchers
                 .iter()
@@ -93,15 +131,26 @@ let source = self.own_app().map_or("a job's own check".to_owned(), |app| format!
 
     /// Leaving `--app-id` out must not quietly open the check to every workflow.
     fn check_not_weaker(&self, existing: &Value) -> Result<(), RunError> {
-        if items(&existing["rules"][0]["parameters"]["required_status_checks"]).len() > 1 && !self.with_verify {
+        if items(&existing["rules"][0]["parameters"]["required_status_checks"]).len() > 1
+            && !self.with_verify
+        {
             let advice = "Pass --with-verify, or take that check out of the ruleset by hand.";
-            return Err(RunError::launcher("The ruleset requires a second check, and this would drop that.", advice));
+            return Err(RunError::launcher(
+                "The ruleset requires a second check, and this would drop that.",
+                advice,
+            ));
         }
-        let source = existing["rules"][0]["parameters"]["required_status_checks"][0]["integration_id"].as_u64();
+        let source =
+            existing["rules"][0]["parameters"]["required_status_checks"][0]["integration_id"]
+                .as_u64();
         match source.filter(|&app| app != ACTIONS_APP && self.app_id.is_none()) {
             Some(app) => Err(RunError::launcher(
-                format!("The ruleset names App {app} as the check's source, and this would drop that."),
-                format!("Pass --app-id {app}, or --app-id {ACTIONS_APP} to let any workflow post it."),
+                format!(
+                    "The ruleset names App {app} as the check's source, and this would drop that."
+                ),
+                format!(
+                    "Pass --app-id {app}, or --app-id {ACTIONS_APP} to let any workflow post it."
+                ),
             )),
             None => Ok(()),
         }

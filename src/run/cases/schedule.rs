@@ -25,8 +25,18 @@ use crate::run::session::Session;
 pub(crate) struct Schedules<'a>([(Schedule<'a>, Option<Worker>); 4]);
 
 impl<'a> Schedules<'a> {
-    pub(crate) fn new(session: &'a Session<'a>, prepared: &PreparedTree, role: Role, cases: &[CaseId]) -> Self {
-        let kinds = [GroupKind::Counted, GroupKind::Required, GroupKind::Advisory, GroupKind::Pending];
+    pub(crate) fn new(
+        session: &'a Session<'a>,
+        prepared: &PreparedTree,
+        role: Role,
+        cases: &[CaseId],
+    ) -> Self {
+        let kinds = [
+            GroupKind::Counted,
+            GroupKind::Required,
+            GroupKind::Advisory,
+            GroupKind::Pending,
+        ];
         Self(kinds.map(|kind| (Schedule::new(session, prepared, role, cases, kind), None)))
     }
 
@@ -78,22 +88,47 @@ struct InFlightCase<'a> {
 
 impl Drop for InFlightCase<'_> {
     fn drop(&mut self) {
-        if let Some(((id, taken), observation)) = self.case.zip(self.worker.as_mut().and_then(Worker::cut_short)) {
-            self.session.emit(Event::Asked { role: self.role, id, taken, observation });
+        if let Some(((id, taken), observation)) = self
+            .case
+            .zip(self.worker.as_mut().and_then(Worker::cut_short))
+        {
+            self.session.emit(Event::Asked {
+                role: self.role,
+                id,
+                taken,
+                observation,
+            });
         }
     }
 }
 
 impl<'a> Schedule<'a> {
-    fn new(session: &'a Session<'a>, prepared: &PreparedTree, role: Role, cases: &[CaseId], kind: GroupKind) -> Self {
+    fn new(
+        session: &'a Session<'a>,
+        prepared: &PreparedTree,
+        role: Role,
+        cases: &[CaseId],
+        kind: GroupKind,
+    ) -> Self {
         let plan = session.plan();
         let case_set = session.case_set();
         let cases = cases::queue(plan, cases, kind);
         // Hidden cases are drawn later, but their code is loaded now, while an error can still be shown.
-        let undrawn: BTreeSet<_> = cases.iter().filter(|&&id| !case_set.is_ready(id)).map(|id| id.group).collect();
-        let to_come = undrawn.into_iter().flat_map(|group| models(&plan.groups[group], Visibility::Hidden));
-        let known = cases.iter().filter(|&&id| case_set.is_ready(id)).map(|&id| &case_set.case(id).question);
-        let wanted = known.chain(to_come).map(|question| (&*question.target, question.timeout));
+        let undrawn: BTreeSet<_> = cases
+            .iter()
+            .filter(|&&id| !case_set.is_ready(id))
+            .map(|id| id.group)
+            .collect();
+        let to_come = undrawn
+            .into_iter()
+            .flat_map(|group| models(&plan.groups[group], Visibility::Hidden));
+        let known = cases
+            .iter()
+            .filter(|&&id| case_set.is_ready(id))
+            .map(|&id| &case_set.case(id).question);
+        let wanted = known
+            .chain(to_come)
+            .map(|question| (&*question.target, question.timeout));
         Self {
             session,
             role,
@@ -106,28 +141,42 @@ impl<'a> Schedule<'a> {
     }
 
     /// `spare` has the probe's container, until a phase takes it.
-    async fn phase(&mut self, visibility: Visibility, spare: &mut Option<Worker>) -> Result<(), RunError> {
+    async fn phase(
+        &mut self,
+        visibility: Visibility,
+        spare: &mut Option<Worker>,
+    ) -> Result<(), RunError> {
         let (started, limit) = (Instant::now(), self.time_left);
         if limit.is_zero() || self.cases.is_empty() {
             return Ok(());
         }
         let case_set = self.session.case_set();
         let phase = async {
-            if visibility == Visibility::Public && !case_set.plan().setting.runtime.capabilities().is_one_shot {
+            if visibility == Visibility::Public
+                && !case_set.plan().setting.runtime.capabilities().is_one_shot
+            {
                 self.session.emit(Event::Stage("loading the code"));
-                *spare = self.pool.probe(Some(case_set.case(self.cases[0]).question.target.module())).await?;
+                *spare = self
+                    .pool
+                    .probe(Some(case_set.case(self.cases[0]).question.target.module()))
+                    .await?;
             }
             self.session.emit(Event::Stage("running cases"));
-            let is_due = |&id: &CaseId| case_set.is_ready(id) && id.visibility(case_set.plan()) == visibility;
+            let is_due = |&id: &CaseId| {
+                case_set.is_ready(id) && id.visibility(case_set.plan()) == visibility
+            };
             let queue: Vec<_> = self.cases.iter().copied().filter(is_due).collect();
             let next = AtomicUsize::new(0);
-            let workers =
-                (0..self.pool.workers.min(queue.len())).map(|_| self.serve(spare.take(), &case_set, &queue, &next));
+            let workers = (0..self.pool.workers.min(queue.len()))
+                .map(|_| self.serve(spare.take(), &case_set, &queue, &next));
             try_join_all(workers.collect::<Vec<_>>()).await.map(drop)
         };
         let outcome = tokio::time::timeout(limit, phase).await;
         self.time_left = limit.saturating_sub(started.elapsed());
-        for log in std::mem::take(&mut self.pool.failures).into_iter().filter(|_| self.role == Role::Candidate) {
+        for log in std::mem::take(&mut self.pool.failures)
+            .into_iter()
+            .filter(|_| self.role == Role::Candidate)
+        {
             self.session.emit(Event::Log(log));
             if self.decides {
                 self.session.emit(Event::LoadFailed);
@@ -143,15 +192,32 @@ impl<'a> Schedule<'a> {
         queue: &[CaseId],
         next: &AtomicUsize,
     ) -> Result<(), RunError> {
-        let mut in_flight = InFlightCase { session: self.session, role: self.role, worker, case: None };
+        let mut in_flight = InFlightCase {
+            session: self.session,
+            role: self.role,
+            worker,
+            case: None,
+        };
         let (mut end, events) = (self.end.subscribe(), self.session.events);
         loop {
             let (position, taken) = (next.fetch_add(1, Ordering::Relaxed), clock::now());
-            let Some(&id) = queue.get(position) else { return Ok(()) };
+            let Some(&id) = queue.get(position) else {
+                return Ok(());
+            };
             in_flight.case = Some((id, taken));
             let case = async {
-                let observation = self.pool.ask(&mut in_flight.worker, &case_set.case(id).question).await?;
-                events.emit_answer(Event::Asked { role: self.role, id, taken, observation }).await
+                let observation = self
+                    .pool
+                    .ask(&mut in_flight.worker, &case_set.case(id).question)
+                    .await?;
+                events
+                    .emit_answer(Event::Asked {
+                        role: self.role,
+                        id,
+                        taken,
+                        observation,
+                    })
+                    .await
             };
             let status = tokio::select! {
                 biased;

@@ -55,30 +55,49 @@ impl WorkerPool {
     ) -> Self {
         let mut modules = BTreeMap::<String, Module>::new();
         for (target, timeout) in wanted {
-            let blank = Module { targets: Vec::new(), timeout: LOAD_TIMEOUT };
+            let blank = Module {
+                targets: Vec::new(),
+                timeout: LOAD_TIMEOUT,
+            };
             let module = modules.entry(target.module().to_owned()).or_insert(blank);
             module.timeout = module.timeout.max(timeout);
             if !module.targets.contains(target) {
                 module.targets.push(target.clone());
             }
         }
-        let targets: BTreeSet<_> = modules.values().flat_map(|module| module.targets.clone()).collect();
+        let targets: BTreeSet<_> = modules
+            .values()
+            .flat_map(|module| module.targets.clone())
+            .collect();
         let mut workspace = prepared.workspace.clone();
         workspace.setting.isolation = isolation;
         workspace.command_files = locate::command_files(targets.iter(), &prepared.listing);
         let mut absent = BTreeMap::<_, Vec<_>>::new();
         for target in targets {
-            if let Some(why) = locate::absence(&target, &workspace.setting, &prepared.listing, &session.run.checkout) {
+            if let Some(why) = locate::absence(
+                &target,
+                &workspace.setting,
+                &prepared.listing,
+                &session.run.checkout,
+            ) {
                 absent.entry(why).or_default().push(target);
             }
         }
 
         let (options, cpus) = (&session.run.options, workspace.sandbox.engine().cpus());
         // Starting a container is mostly waiting, so more of those fit than there are processors.
-        let workers =
-            options.jobs.unwrap_or(if isolation == Isolation::Container { (4 * cpus).min(16) } else { cpus.min(8) });
-        let running =
-            if workspace.setting.runtime.capabilities().is_one_shot { workers } else { options.jobs.unwrap_or(cpus) };
+        let workers = options
+            .jobs
+            .unwrap_or(if isolation == Isolation::Container {
+                (4 * cpus).min(16)
+            } else {
+                cpus.min(8)
+            });
+        let running = if workspace.setting.runtime.capabilities().is_one_shot {
+            workers
+        } else {
+            options.jobs.unwrap_or(cpus)
+        };
         let mut pool = Self {
             workspace: Arc::new(workspace),
             modules,
@@ -89,7 +108,13 @@ impl WorkerPool {
             keeps_hidden_output: options.keeps_hidden_output,
         };
         for (title, targets) in absent {
-            pool.give_up(&targets, Log { title, text: ForeignText::default() });
+            pool.give_up(
+                &targets,
+                Log {
+                    title,
+                    text: ForeignText::default(),
+                },
+            );
         }
         pool
     }
@@ -110,7 +135,10 @@ impl WorkerPool {
             if let Some(error) = error {
                 self.give_up(
                     &error.targets,
-                    Log { title: format!("Loading {} failed.", quoted(name)), text: error.text },
+                    Log {
+                        title: format!("Loading {} failed.", quoted(name)),
+                        text: error.text,
+                    },
                 );
             }
         }
@@ -127,7 +155,11 @@ impl WorkerPool {
     }
 
     /// `slot` keeps the lane for the next question, if it can take one.
-    pub(crate) async fn ask(&self, slot: &mut Option<Worker>, question: &Question) -> Result<Observation, RunError> {
+    pub(crate) async fn ask(
+        &self,
+        slot: &mut Option<Worker>,
+        question: &Question,
+    ) -> Result<Observation, RunError> {
         let (first, has_two_entries) = self.ask_entry(slot, question, EntryPoint::First).await?;
         if !has_two_entries || first.result.is_err() {
             return Ok(first);
@@ -145,7 +177,10 @@ impl WorkerPool {
     ) -> Result<(Observation, bool), RunError> {
         let mut output = ForeignText::default();
         let seen = match self.ready(slot, question, None, entry, &mut output).await? {
-            Some((worker, _turn)) => (worker.ask(question, choose_reply).await?, worker.has_two_entry_points()),
+            Some((worker, _turn)) => (
+                worker.ask(question, choose_reply).await?,
+                worker.has_two_entry_points(),
+            ),
             None => (Observation::unsent(question.visibility, output), false),
         };
         slot.take_if(|worker| worker.is_spent());
@@ -161,7 +196,9 @@ impl WorkerPool {
         entry: EntryPoint,
         output: &mut ForeignText,
     ) -> Result<Option<(&'s mut Worker, Option<SemaphorePermit<'_>>)>, RunError> {
-        let Some(module) = self.module(&question.target) else { return Ok(None) };
+        let Some(module) = self.module(&question.target) else {
+            return Ok(None);
+        };
         let mut retries = Retries::default();
         loop {
             let old = slot.take().filter(|worker| !worker.is_spent());
@@ -195,17 +232,27 @@ impl WorkerPool {
 
     /// Shortens the time for loading, where it is known how long that takes.
     pub(crate) fn limit_loading(&mut self, timeout: Duration) {
-        self.modules.values_mut().for_each(|module| module.timeout = module.timeout.min(timeout));
+        self.modules
+            .values_mut()
+            .for_each(|module| module.timeout = module.timeout.min(timeout));
     }
 
     fn module(&self, target: &Target) -> Option<&Module> {
-        self.modules.get(target.module()).filter(|module| module.targets.contains(target))
+        self.modules
+            .get(target.module())
+            .filter(|module| module.targets.contains(target))
     }
 
     fn give_up(&mut self, targets: &[Target], log: Log) {
-        self.modules.values_mut().for_each(|module| module.targets.retain(|target| !targets.contains(target)));
+        self.modules
+            .values_mut()
+            .for_each(|module| module.targets.retain(|target| !targets.contains(target)));
         self.modules.retain(|_, module| !module.targets.is_empty());
-        self.given_up.extend(targets.iter().map(|target| (target.clone(), self.failures.len())));
+        self.given_up.extend(
+            targets
+                .iter()
+                .map(|target| (target.clone(), self.failures.len())),
+        );
         self.failures.push(log);
     }
 }
@@ -213,13 +260,23 @@ impl WorkerPool {
 impl WorkerQueue {
     /// `spare` must not have been sent a case.
     pub(crate) fn new(pool: &Arc<WorkerPool>, spare: Option<Worker>) -> Self {
-        Self { pool: Arc::clone(pool), idle: Mutex::new(spare.into_iter().collect()) }
+        Self {
+            pool: Arc::clone(pool),
+            idle: Mutex::new(spare.into_iter().collect()),
+        }
     }
 
     pub(crate) async fn ask(&self, question: &Question) -> Result<Observation, RunError> {
-        let mut worker = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let mut worker = self
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
         let observation = self.pool.ask(&mut worker, question).await?;
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(worker);
+        self.idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(worker);
         Ok(observation)
     }
 

@@ -12,11 +12,19 @@ const SHORTEST: usize = 8;
 /// `files` has the texts of keys that were named by their paths. Each line counts alone, as keys get wrapped anew.
 pub(crate) fn add(plan: &mut Plan, files: &[String]) {
     // A local judge takes any word for its key.
-    let read = |name: &str| std::env::var(name).ok().filter(|value| !name.contains("JUDGE") || value.len() >= 16);
+    let read = |name: &str| {
+        std::env::var(name)
+            .ok()
+            .filter(|value| !name.contains("JUDGE") || value.len() >= 16)
+    };
     let variables = VARIABLES.split(' ').filter_map(read);
-    let texts: Vec<_> = variables.chain(plan.keys().iter().chain(files).cloned()).collect();
+    let texts: Vec<_> = variables
+        .chain(plan.keys().iter().chain(files).cloned())
+        .collect();
     let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim);
-    let lines = lines.filter(|line| line.len() >= SHORTEST && !line.starts_with("-----") && !line.starts_with("# "));
+    let lines = lines.filter(|line| {
+        line.len() >= SHORTEST && !line.starts_with("-----") && !line.starts_with("# ")
+    });
     if let Some(secrets) = plan.secrets.with(lines.map(str::to_owned)) {
         plan.secrets = secrets;
     }

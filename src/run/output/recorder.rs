@@ -58,10 +58,21 @@ impl Destination {
                 "Seal it: pass --evidence-recipient, or set the input evidence-recipient.",
             ));
         }
-        let folder = std::path::absolute(&self.path).ok().and_then(|path| path.parent()?.canonicalize().ok());
-        if folder.zip(checkout.canonicalize().ok()).is_some_and(|(folder, checkout)| folder.starts_with(checkout)) {
-            let cause = format!("The evidence record {} would be inside the checkout.", quoted_path(&self.path));
-            return Err(RunError::launcher(cause, "Name a file in a folder beside it."));
+        let folder = std::path::absolute(&self.path)
+            .ok()
+            .and_then(|path| path.parent()?.canonicalize().ok());
+        if folder
+            .zip(checkout.canonicalize().ok())
+            .is_some_and(|(folder, checkout)| folder.starts_with(checkout))
+        {
+            let cause = format!(
+                "The evidence record {} would be inside the checkout.",
+                quoted_path(&self.path)
+            );
+            return Err(RunError::launcher(
+                cause,
+                "Name a file in a folder beside it.",
+            ));
         }
         Ok(())
     }
@@ -69,7 +80,10 @@ impl Destination {
     fn unwritable(&self, error: &io::Error) -> RunError {
         RunError::new(
             Reason::InfrastructureFailed,
-            format!("The evidence record {} cannot be written: {error}.", quoted_path(&self.path)),
+            format!(
+                "The evidence record {} cannot be written: {error}.",
+                quoted_path(&self.path)
+            ),
             "Check that its folder exists and that the disk has room. --evidence-limit-mib sets its limit.",
         )
     }
@@ -77,10 +91,18 @@ impl Destination {
 
 impl Recorder {
     /// `at` is no later than any event's time.
-    pub(crate) fn open(destination: &Destination, plan: &Plan, at: Duration) -> Result<Self, RunError> {
+    pub(crate) fn open(
+        destination: &Destination,
+        plan: &Plan,
+        at: Duration,
+    ) -> Result<Self, RunError> {
         let failed = |error| destination.unwritable(&error);
         let create = |mode| AtomicFile::create(&destination.path, mode).map_err(failed);
-        let sealed = |sealing: io::Result<_>| sealing.map(|sealing| Sink::Sealed(Box::new(sealing))).map_err(failed);
+        let sealed = |sealing: io::Result<_>| {
+            sealing
+                .map(|sealing| Sink::Sealed(Box::new(sealing)))
+                .map_err(failed)
+        };
         let sink = match &destination.readers {
             Readers::Recipients(keys) if keys.is_empty() => Sink::Clear(create(0o600)?),
             Readers::Recipients(keys) => sealed(Sealing::new(create(0o644)?, keys)?)?,
@@ -94,7 +116,10 @@ impl Recorder {
             started: jiff::Timestamp::now().to_string(),
         };
         let writer = Writer::new(sink, destination.limit_mib << 20, &header, at).map_err(failed)?;
-        Ok(Self { writer, destination: destination.clone() })
+        Ok(Self {
+            writer,
+            destination: destination.clone(),
+        })
     }
 
     pub(crate) fn unwritable(&self, error: &io::Error) -> RunError {
@@ -103,14 +128,21 @@ impl Recorder {
 
     /// Gives the digest that the record's last line states.
     pub(crate) fn close(self, ending: &Ending) -> Result<Digest, RunError> {
-        let Self { writer, destination } = self;
+        let Self {
+            writer,
+            destination,
+        } = self;
         let close = || {
             let (sink, length, digest) = writer.end(ending, clock::now())?;
             match sink {
                 Sink::Clear(file) => file.commit()?,
                 Sink::Sealed(mut sealing) => {
-                    let mut sizes = std::iter::successors(Some(SMALLEST_PADDED), |size| size.checked_mul(4));
-                    let size = sizes.find(|&size| size >= length).unwrap_or(length).min(destination.limit_mib << 20);
+                    let mut sizes =
+                        std::iter::successors(Some(SMALLEST_PADDED), |size| size.checked_mul(4));
+                    let size = sizes
+                        .find(|&size| size >= length)
+                        .unwrap_or(length)
+                        .min(destination.limit_mib << 20);
                     io::copy(&mut io::repeat(b'\n').take(size - length), sealing.stream())?;
                     sealing.finish()?.commit()?;
                 }
@@ -142,12 +174,15 @@ impl Write for Sink {
 
 /// Of the program that is running.
 pub(crate) fn tool_digest() -> Result<Digest, RunError> {
-    let file = std::fs::File::open("/proc/self/exe").or_else(|_| std::fs::File::open(std::env::current_exe()?));
-    file.and_then(Digest::of_reader).map(|(digest, _)| digest).map_err(|error| {
-        RunError::new(
-            Reason::InfrastructureFailed,
-            format!("holdout cannot read its own program: {error}."),
-            "Make it readable.",
-        )
-    })
+    let file = std::fs::File::open("/proc/self/exe")
+        .or_else(|_| std::fs::File::open(std::env::current_exe()?));
+    file.and_then(Digest::of_reader)
+        .map(|(digest, _)| digest)
+        .map_err(|error| {
+            RunError::new(
+                Reason::InfrastructureFailed,
+                format!("holdout cannot read its own program: {error}."),
+                "Make it readable.",
+            )
+        })
 }

@@ -56,7 +56,11 @@ impl ImageJob<'_> {
         })
     }
 
-    async fn build(&self, recipe: &ImageRecipe, on_failure: impl FnOnce(Log)) -> Result<ImageRef, RunError> {
+    async fn build(
+        &self,
+        recipe: &ImageRecipe,
+        on_failure: impl FnOnce(Log),
+    ) -> Result<ImageRef, RunError> {
         let mut context = self.context(recipe)?;
         let files = context.listing().after(b"").map(quoted).collect::<Vec<_>>();
         let mut ids = Vec::new();
@@ -70,10 +74,20 @@ impl ImageJob<'_> {
             return Ok(cached);
         }
         let write = move |out: &mut dyn std::io::Write| context.write_tar(out, "", Uid(0));
-        if let Err(text) = self.engine.build_image(BUILT_NAME, tag, DOCKERFILE, write).await? {
+        if let Err(text) = self
+            .engine
+            .build_image(BUILT_NAME, tag, DOCKERFILE, write)
+            .await?
+        {
             let names = shortened(&files.join(" "), 400);
-            let title = format!("The image's build failed. Its context had {}. {names}", counted(files.len(), "file"));
-            on_failure(Log { title: title.trim_end().to_owned(), text });
+            let title = format!(
+                "The image's build failed. Its context had {}. {names}",
+                counted(files.len(), "file")
+            );
+            on_failure(Log {
+                title: title.trim_end().to_owned(),
+                text,
+            });
         }
         self.engine.find_tag(BUILT_NAME, tag).await?.ok_or_else(|| {
             RunError::new(
@@ -99,7 +113,10 @@ impl ImageJob<'_> {
                 None => Ok(base),
                 Some(path) => Err(RunError::new(
                     Reason::ContextChanged,
-                    format!("The candidate changes {}, from which the image is built.", quoted(path)),
+                    format!(
+                        "The candidate changes {}, from which the image is built.",
+                        quoted(path)
+                    ),
                     "The image comes from the base's copy, so these cases cannot vouch for the change. Have a \
                      maintainer review and merge it first, or allow context_from: candidate in the plan.",
                 )),

@@ -46,20 +46,39 @@ pub(crate) struct PreparedTree {
 
 impl Session<'_> {
     /// The inner error is the log of a build that failed.
-    pub(crate) async fn prepare(&self, tree: &Tree, builds: bool) -> Result<Result<PreparedTree, Log>, RunError> {
-        let purpose = if builds { Purpose::Cases } else { Purpose::Unbuilt };
+    pub(crate) async fn prepare(
+        &self,
+        tree: &Tree,
+        builds: bool,
+    ) -> Result<Result<PreparedTree, Log>, RunError> {
+        let purpose = if builds {
+            Purpose::Cases
+        } else {
+            Purpose::Unbuilt
+        };
         let copy = retried(|| async { self.fill(self.empty(purpose).await?, tree, purpose).await });
-        self.build(bounded("Copying the snapshot", copy).await?).await
+        self.build(bounded("Copying the snapshot", copy).await?)
+            .await
     }
 
     /// For the owner's commands, which give no verdict but run code all the same.
-    pub(crate) async fn prepare_proved(&self, tree: &Tree) -> Result<Result<PreparedTree, Log>, RunError> {
-        self.build(self.copy_in_sound_sandbox(tree, Purpose::Cases).await?).await
+    pub(crate) async fn prepare_proved(
+        &self,
+        tree: &Tree,
+    ) -> Result<Result<PreparedTree, Log>, RunError> {
+        self.build(self.copy_in_sound_sandbox(tree, Purpose::Cases).await?)
+            .await
     }
 
-    async fn copy_in_sound_sandbox(&self, tree: &Tree, purpose: Purpose) -> Result<Copied, RunError> {
+    async fn copy_in_sound_sandbox(
+        &self,
+        tree: &Tree,
+        purpose: Purpose,
+    ) -> Result<Copied, RunError> {
         let (copy, proof) = self.copy_proved(tree, purpose).await?;
-        proof.objection(self.plan().requires_canaries).map_or(Ok(copy), Err)
+        proof
+            .objection(self.plan().requires_canaries)
+            .map_or(Ok(copy), Err)
     }
 
     /// Builds a writable copy, runs a command in it with these variables too, and reads one file that it leaves.
@@ -71,11 +90,20 @@ impl Session<'_> {
         (path, limit): (&str, u64),
     ) -> Result<(Result<i64, &'static str>, ForeignText, Vec<u8>), RunError> {
         let copy = self.copy_in_sound_sandbox(tree, Purpose::Suite).await?;
-        let PreparedTree { mut workspace, for_build, .. } =
-            self.build(copy).await?.map_err(|log| self.build_failed(log))?;
+        let PreparedTree {
+            mut workspace,
+            for_build,
+            ..
+        } = self
+            .build(copy)
+            .await?
+            .map_err(|log| self.build_failed(log))?;
         let (_volume_holder, copy_container) =
             for_build.ok_or_else(|| RunError::bug("a writable tree has no keeper"))?;
-        workspace.setting.env.retain(|(name, _)| env.iter().all(|(ours, _)| ours != name));
+        workspace
+            .setting
+            .env
+            .retain(|(name, _)| env.iter().all(|(ours, _)| ours != name));
         workspace.setting.env.extend(env);
         let (mut text, budget) = (ForeignText::default(), self.plan().budget);
         let ended = tokio::time::timeout(budget, workspace.run(command, budget, &mut text))
@@ -95,17 +123,35 @@ impl Session<'_> {
 
     pub(crate) fn build_failed(&self, log: Log) -> RunError {
         self.emit(Event::Log(log));
-        RunError::new(Reason::BuildFailed, "The build failed.", "Fix the build; its log is shown here.")
+        RunError::new(
+            Reason::BuildFailed,
+            "The build failed.",
+            "Fix the build; its log is shown here.",
+        )
     }
 
     /// The canaries' container starts while the files are on their way.
-    pub(crate) async fn copy_proved(&self, tree: &Tree, purpose: Purpose) -> Result<(Copied, Proof), RunError> {
+    pub(crate) async fn copy_proved(
+        &self,
+        tree: &Tree,
+        purpose: Purpose,
+    ) -> Result<(Copied, Proof), RunError> {
         let attempt = || async {
             let workspace = self.empty(purpose).await?;
-            let (canary_container, copy) =
-                tokio::try_join!(CanaryContainer::start(&workspace), self.fill(workspace.clone(), tree, purpose))?;
-            let proof = canary_container.prove(copy.prepared.listing.sample()).await?;
-            Ok((Copied { is_candidate: !self.run.options.is_trusted, ..copy }, proof))
+            let (canary_container, copy) = tokio::try_join!(
+                CanaryContainer::start(&workspace),
+                self.fill(workspace.clone(), tree, purpose)
+            )?;
+            let proof = canary_container
+                .prove(copy.prepared.listing.sample())
+                .await?;
+            Ok((
+                Copied {
+                    is_candidate: !self.run.options.is_trusted,
+                    ..copy
+                },
+                proof,
+            ))
         };
         bounded("Copying the snapshot", retried(attempt)).await
     }
@@ -122,7 +168,12 @@ impl Session<'_> {
         })
     }
 
-    async fn fill(&self, workspace: Workspace, tree: &Tree, purpose: Purpose) -> Result<Copied, RunError> {
+    async fn fill(
+        &self,
+        workspace: Workspace,
+        tree: &Tree,
+        purpose: Purpose,
+    ) -> Result<Copied, RunError> {
         let tree = self.tree_to_copy(tree, purpose);
         let volume_holder = match self.writable_mib(purpose) {
             Some(_) => Some(VolumeHolder::start(&workspace).await?),
@@ -134,7 +185,11 @@ impl Session<'_> {
             listing,
             for_build: volume_holder.map(|volume_holder| (volume_holder, copy_container)),
         };
-        Ok(Copied { prepared, purpose, is_candidate: false })
+        Ok(Copied {
+            prepared,
+            purpose,
+            is_candidate: false,
+        })
     }
 
     /// `None` for a tree that nothing writes to.
@@ -147,13 +202,22 @@ impl Session<'_> {
         }
     }
 
-    pub(crate) async fn build(&self, copied: Copied) -> Result<Result<PreparedTree, Log>, RunError> {
-        let Copied { mut prepared, purpose, is_candidate } = copied;
+    pub(crate) async fn build(
+        &self,
+        copied: Copied,
+    ) -> Result<Result<PreparedTree, Log>, RunError> {
+        let Copied {
+            mut prepared,
+            purpose,
+            is_candidate,
+        } = copied;
         if is_candidate {
-            self.refuse_shadowed_imports(&prepared.listing, purpose).await?;
+            self.refuse_shadowed_imports(&prepared.listing, purpose)
+                .await?;
         }
         let mut unbuilt = None;
-        if let (Some(build), Some((_, copy_container))) = (&self.plan().build, &prepared.for_build) {
+        if let (Some(build), Some((_, copy_container))) = (&self.plan().build, &prepared.for_build)
+        {
             self.emit(Event::Stage("building"));
             if let Some(log) = run_build(&prepared.workspace, build).await? {
                 return Ok(Err(log));
@@ -163,7 +227,11 @@ impl Session<'_> {
             unbuilt = Some(std::mem::replace(&mut prepared.listing, built));
         }
         if is_candidate {
-            self.refuse_shadowed_code(unbuilt.as_ref().unwrap_or(&prepared.listing), &prepared.listing).await?;
+            self.refuse_shadowed_code(
+                unbuilt.as_ref().unwrap_or(&prepared.listing),
+                &prepared.listing,
+            )
+            .await?;
         }
         Ok(Ok(prepared))
     }
@@ -173,26 +241,37 @@ impl Session<'_> {
         let (plan, mut tree) = (self.plan(), tree.clone());
         if purpose == Purpose::Suite || plan.setting.runtime.may_run(Language::Python) {
             // Python would run committed bytecode without looking at the source beside it.
-            tree.retain(|path| !path.split(|&byte| byte == b'/').any(|name| name == b"__pycache__"));
+            tree.retain(|path| {
+                !path
+                    .split(|&byte| byte == b'/')
+                    .any(|name| name == b"__pycache__")
+            });
         }
         if let Some(build) = plan.build.as_ref().filter(|_| purpose != Purpose::Unbuilt) {
             tree.retain(|path| !build.outputs.matches(path));
-            if let Some(mut restored) = self.base_tree.as_ref().filter(|_| !build.restore.is_empty()).cloned() {
+            if let Some(mut restored) = self
+                .base_tree
+                .as_ref()
+                .filter(|_| !build.restore.is_empty())
+                .cloned()
+            {
                 tree.retain(|path| !build.restore.matches(path));
                 restored.retain(|path| build.restore.matches(path));
                 tree.overlay(restored);
             }
         }
         let listing = (!plan.files.is_empty()).then(|| tree.listing());
-        for (path, content) in plan
-            .files
-            .iter()
-            .filter(|(path, _)| listing.as_ref().is_some_and(|listing| listing.find(path) == Found::Nothing))
-        {
+        for (path, content) in plan.files.iter().filter(|(path, _)| {
+            listing
+                .as_ref()
+                .is_some_and(|listing| listing.find(path) == Found::Nothing)
+        }) {
             tree.add_file(path, content);
         }
         installed::add_to(&mut tree, plan);
-        plan.links.iter().for_each(|(path, target)| tree.add_link(path, target));
+        plan.links
+            .iter()
+            .for_each(|(path, target)| tree.add_link(path, target));
         tree
     }
 }
@@ -203,11 +282,18 @@ pub(crate) async fn put(
     tree: Tree,
     is_writable: bool,
 ) -> Result<(Container, Listing), RunError> {
-    let (copy_container, listing) =
-        (workspace.sandbox.copy_container(&workspace.image, &workspace.volume).await?, tree.listing());
+    let (copy_container, listing) = (
+        workspace
+            .sandbox
+            .copy_container(&workspace.image, &workspace.volume)
+            .await?,
+        tree.listing(),
+    );
     workspace.sandbox.count_files(listing.after(b"").count());
     let owner = Uid(if is_writable { USER_ID } else { 0 });
-    let uploaded = copy_container.upload(move |out| tree.write_tar(out, &format!("{}/", &WORKSPACE[1..]), owner)).await;
+    let uploaded = copy_container
+        .upload(move |out| tree.write_tar(out, &format!("{}/", &WORKSPACE[1..]), owner))
+        .await;
     uploaded.map_err(|error| match error {
         UploadError::NoSpace(_) if is_writable => RunError::new(
             Reason::BuildFailed,
@@ -216,24 +302,37 @@ pub(crate) async fn put(
         ),
         UploadError::NoSpace(error) | UploadError::Other(error) => error,
     })?;
-    verify(&copy_container, &listing).await.map(|()| (copy_container, listing))
+    verify(&copy_container, &listing)
+        .await
+        .map(|()| (copy_container, listing))
 }
 
 async fn verify(copy_container: &Container, source: &Listing) -> Result<(), RunError> {
-    let copy = copy_container.download(WORKSPACE, |tar| Listing::read_tar(tar)).await?;
+    let copy = copy_container
+        .download(WORKSPACE, |tar| Listing::read_tar(tar))
+        .await?;
     if let Some(path) = source.difference(&copy) {
         return Err(RunError::new(
             Reason::SnapshotChanged,
-            format!("The engine's copy of {} differs from the checkout.", quoted(path)),
+            format!(
+                "The engine's copy of {} differs from the checkout.",
+                quoted(path)
+            ),
             "Stop whatever writes to the checkout, and check that the engine's storage is case-sensitive.",
         ));
     }
     match source.other_spelling() {
-        Some(name) if copy_container.has_path(format!("{WORKSPACE}/{name}")).await? => Err(RunError::new(
-            Reason::BackendUnavailable,
-            "The engine's volumes ignore the case of names, so the cases would not see the tree as it is.",
-            "Put the engine's data on a case-sensitive file system.",
-        )),
+        Some(name)
+            if copy_container
+                .has_path(format!("{WORKSPACE}/{name}"))
+                .await? =>
+        {
+            Err(RunError::new(
+                Reason::BackendUnavailable,
+                "The engine's volumes ignore the case of names, so the cases would not see the tree as it is.",
+                "Put the engine's data on a case-sensitive file system.",
+            ))
+        }
         _ => Ok(()),
     }
 }
@@ -243,7 +342,12 @@ async fn run_build(workspace: &Workspace, build: &Build) -> Result<Option<Log>, 
     let deadline = tokio::time::Instant::now() + build.timeout;
     let mut text = ForeignText::default();
     for command in &build.commands {
-        let how = match tokio::time::timeout_at(deadline, workspace.run(command, build.timeout, &mut text)).await {
+        let how = match tokio::time::timeout_at(
+            deadline,
+            workspace.run(command, build.timeout, &mut text),
+        )
+        .await
+        {
             Err(_) => format!("ran past the build's limit of {:?}", build.timeout),
             Ok(ended) => match ended? {
                 Ok(0) => continue,
@@ -251,7 +355,10 @@ async fn run_build(workspace: &Workspace, build: &Build) -> Result<Option<Log>, 
                 Err(how) => how.to_owned(),
             },
         };
-        return Ok(Some(Log { title: format!("The build command {} {how}.", quoted(command.join(" "))), text }));
+        return Ok(Some(Log {
+            title: format!("The build command {} {how}.", quoted(command.join(" "))),
+            text,
+        }));
     }
     Ok(None)
 }

@@ -30,9 +30,22 @@ impl Run {
     }
 
     /// The fault for a reference that cannot supply a group's cases. `how` must keep to [`Self::may_detail`].
-    pub(crate) fn unusable(&self, group: usize, visibility: Visibility, how: &str, advice: &str) -> RunError {
-        let cause = format!("The reference of {} {how}.", self.group_in_words(group, visibility));
-        let advice = if self.may_detail(visibility) { advice.to_owned() } else { format!("{advice} {ASK_THE_OWNER}") };
+    pub(crate) fn unusable(
+        &self,
+        group: usize,
+        visibility: Visibility,
+        how: &str,
+        advice: &str,
+    ) -> RunError {
+        let cause = format!(
+            "The reference of {} {how}.",
+            self.group_in_words(group, visibility)
+        );
+        let advice = if self.may_detail(visibility) {
+            advice.to_owned()
+        } else {
+            format!("{advice} {ASK_THE_OWNER}")
+        };
         RunError::new(Reason::ReferenceUnusable, cause, advice)
     }
 
@@ -55,7 +68,11 @@ impl Run {
     }
 
     /// For work that is done only because a certain hidden case failed. A note from it would tell that much.
-    pub(crate) fn silence_if_hidden<'a>(&self, events: &'a Journal<'_>, visibility: Visibility) -> Option<Silence<'a>> {
+    pub(crate) fn silence_if_hidden<'a>(
+        &self,
+        events: &'a Journal<'_>,
+        visibility: Visibility,
+    ) -> Option<Silence<'a>> {
         (!self.may_detail(visibility)).then(|| events.silence())
     }
 

@@ -29,18 +29,33 @@ impl Run {
         let plan = case_set.plan();
         let mut seed = None;
         for (number, group) in plan.groups.iter().enumerate() {
-            let Some(generate) = &group.generate else { continue };
-            let ids: Vec<_> = cases::of_group(plan, number).filter(|id| id.is_generated(plan)).collect();
-            if generate.blank.question.visibility != visibility || !ids.iter().all(|&id| case_set.is_ready(id)) {
+            let Some(generate) = &group.generate else {
+                continue;
+            };
+            let ids: Vec<_> = cases::of_group(plan, number)
+                .filter(|id| id.is_generated(plan))
+                .collect();
+            if generate.blank.question.visibility != visibility
+                || !ids.iter().all(|&id| case_set.is_ready(id))
+            {
                 continue;
             }
             let seed = *seed.get_or_insert_with(|| cases::seed(plan, tree));
-            let Some(generator) = cases::generator(plan, number, seed) else { continue };
+            let Some(generator) = cases::generator(plan, number, seed) else {
+                continue;
+            };
             let inputs = ids.iter().map(|&id| &case_set.case(id).question.input);
-            let new: HashSet<_> = inputs.filter_map(|input| generator.novelty(input)).collect();
+            let new: HashSet<_> = inputs
+                .filter_map(|input| generator.novelty(input))
+                .collect();
             if new.is_empty() && generate.rules().shapes.is_empty() {
                 let advice = "Give schemas for the inputs, or more varied cases.";
-                let error = self.unusable(number, visibility, "could answer no input but the written ones", advice);
+                let error = self.unusable(
+                    number,
+                    visibility,
+                    "could answer no input but the written ones",
+                    advice,
+                );
                 self.excuse_if_pending(events, number, visibility, error)?;
                 continue;
             }
@@ -49,9 +64,15 @@ impl Run {
                 continue;
             }
             let may_say_why = self.may_detail(visibility) || plan.show > Show::Verdict;
-            let why = if may_say_why { weaknesses.join(" ") } else { ASK_THE_OWNER.to_owned() };
+            let why = if may_say_why {
+                weaknesses.join(" ")
+            } else {
+                ASK_THE_OWNER.to_owned()
+            };
             let group = self.group_in_words(number, visibility);
-            events.emit(Event::Note(format!("The generated cases of {group} test little. {why}")));
+            events.emit(Event::Note(format!(
+                "The generated cases of {group} test little. {why}"
+            )));
         }
         Ok(())
     }
@@ -63,10 +84,15 @@ fn weaknesses(case_set: &CaseSet, ids: &[CaseId], new: usize) -> Vec<&'static st
     if 4 * new < ids.len() {
         weaknesses.push("Under a quarter of them are new and distinct.");
     }
-    let returned = ids.iter().filter(|&&id| !case_set.expects_error(id)).count();
+    let returned = ids
+        .iter()
+        .filter(|&&id| !case_set.expects_error(id))
+        .count();
     if 10 * returned < ids.len() {
         weaknesses.push("The reference threw on over nine tenths of them.");
-    } else if ids.len() >= FEWEST_TO_TELL && 10 * count_of_commonest_answer(case_set, ids) >= 9 * ids.len() {
+    } else if ids.len() >= FEWEST_TO_TELL
+        && 10 * count_of_commonest_answer(case_set, ids) >= 9 * ids.len()
+    {
         weaknesses.push("The reference gave one answer to nearly every input.");
     }
     weaknesses
@@ -77,7 +103,10 @@ fn count_of_commonest_answer(case_set: &CaseSet, ids: &[CaseId]) -> usize {
     let mut counts = HashMap::<_, usize>::new();
     for &id in ids {
         let answers = accepted_answers(&case_set.case(id).expectation);
-        let digests: HashSet<_> = answers.iter().map(|answer| Digest::of(answer.as_bytes()).0).collect();
+        let digests: HashSet<_> = answers
+            .iter()
+            .map(|answer| Digest::of(answer.as_bytes()).0)
+            .collect();
         for digest in digests {
             *counts.entry(digest).or_default() += 1;
         }
@@ -92,17 +121,32 @@ fn accepted_answers(expectation: &Expectation) -> Vec<String> {
         format!("{kind} {}", value.to_json())
     };
     match expectation {
-        Expectation::Call { check: Check::OneOf(values), args_after: None } => {
-            values.iter().map(|value| value.to_json()).collect()
-        }
+        Expectation::Call {
+            check: Check::OneOf(values),
+            args_after: None,
+        } => values.iter().map(|value| value.to_json()).collect(),
         Expectation::Call { check, args_after } => {
-            vec![format!("{} {:?}", text(check), args_after.as_ref().map(|args| args.to_json()))]
+            vec![format!(
+                "{} {:?}",
+                text(check),
+                args_after.as_ref().map(|args| args.to_json())
+            )]
         }
-        Expectation::Steps(checks) => vec![checks.iter().flatten().map(text).collect::<Vec<_>>().join("\n")],
-        Expectation::Command(results) => {
-            results.iter().map(|it| format!("{} {:?} {:?} {:?}", it.exit, it.stdout, it.stderr, it.files)).collect()
+        Expectation::Steps(checks) => vec![
+            checks
+                .iter()
+                .flatten()
+                .map(text)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ],
+        Expectation::Command(results) => results
+            .iter()
+            .map(|it| format!("{} {:?} {:?} {:?}", it.exit, it.stdout, it.stderr, it.files))
+            .collect(),
+        Expectation::Either(expectations) => {
+            expectations.iter().flat_map(accepted_answers).collect()
         }
-        Expectation::Either(expectations) => expectations.iter().flat_map(accepted_answers).collect(),
         _ => Vec::new(),
     }
 }

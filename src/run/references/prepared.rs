@@ -50,13 +50,19 @@ impl PreparedReferences {
     /// The desks of those of a reference's origins that have this target.
     pub(crate) fn pools_with(&self, reference: &Reference, target: &Target) -> Vec<&WorkerPool> {
         let loaded = sources(reference).filter_map(|source| self.loaded.get(&source));
-        loaded.map(|loaded| &*loaded.pool).filter(|pool| pool.has(target)).collect()
+        loaded
+            .map(|loaded| &*loaded.pool)
+            .filter(|pool| pool.has(target))
+            .collect()
     }
 }
 
 impl Loaded {
     pub(crate) fn take_spare(&self) -> Option<Worker> {
-        self.spare.lock().unwrap_or_else(PoisonError::into_inner).take()
+        self.spare
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
     }
 }
 
@@ -67,14 +73,19 @@ impl Session<'_> {
         groups: impl Iterator<Item = usize>,
     ) -> Result<PreparedReferences, RunError> {
         let plan = self.plan();
-        let mut groups: Vec<_> = groups.filter(|&number| !wanted_targets(&plan.groups[number]).is_empty()).collect();
+        let mut groups: Vec<_> = groups
+            .filter(|&number| !wanted_targets(&plan.groups[number]).is_empty())
+            .collect();
         groups.sort_by_key(|&number| plan.groups[number].pending);
 
         let mut prepared = BTreeMap::new();
         let mut prepared_groups = Vec::new();
         for number in groups {
             self.emit(Event::Stage("preparing the reference"));
-            match self.prepare_sources(&plan.groups[number], &mut prepared).await {
+            match self
+                .prepare_sources(&plan.groups[number], &mut prepared)
+                .await
+            {
                 Ok(()) => prepared_groups.push(number),
                 Err(error) => self.excuse_if_pending(number, Visibility::Public, error)?,
             }
@@ -83,8 +94,13 @@ impl Session<'_> {
         let mut references = PreparedReferences::default();
         for (source, prepared) in prepared {
             let Ok(prepared) = prepared else { continue };
-            let users = prepared_groups.iter().map(|&number| &plan.groups[number]).filter(|group| uses(group, &source));
-            let loaded = self.load(prepared, users.flat_map(wanted_targets).collect()).await?;
+            let users = prepared_groups
+                .iter()
+                .map(|&number| &plan.groups[number])
+                .filter(|group| uses(group, &source));
+            let loaded = self
+                .load(prepared, users.flat_map(wanted_targets).collect())
+                .await?;
             references.loaded.insert(source, loaded);
         }
         for number in prepared_groups {
@@ -103,7 +119,8 @@ impl Session<'_> {
         visibility: Visibility,
         error: RunError,
     ) -> Result<(), RunError> {
-        self.run.excuse_if_pending(self.events, group, visibility, error)
+        self.run
+            .excuse_if_pending(self.events, group, visibility, error)
     }
 
     /// `known` keeps failures too, so that a reference that does not build is not built again for each group.
@@ -130,27 +147,65 @@ impl Session<'_> {
         prepared.map_err(|log| self.broken(origin, "does not build", vec![log]))
     }
 
-    async fn load(&self, prepared: PreparedTree, wanted: Vec<(Arc<Target>, Duration)>) -> Result<Loaded, RunError> {
-        let wanted: Vec<_> = wanted.iter().map(|(target, timeout)| (&**target, *timeout)).collect();
-        let mut pool = WorkerPool::new(self, &prepared, self.plan().setting.isolation.warm(), wanted);
+    async fn load(
+        &self,
+        prepared: PreparedTree,
+        wanted: Vec<(Arc<Target>, Duration)>,
+    ) -> Result<Loaded, RunError> {
+        let wanted: Vec<_> = wanted
+            .iter()
+            .map(|(target, timeout)| (&**target, *timeout))
+            .collect();
+        let mut pool = WorkerPool::new(
+            self,
+            &prepared,
+            self.plan().setting.isolation.warm(),
+            wanted,
+        );
         let spare = bounded("Loading a reference", pool.probe(None)).await?;
-        Ok(Loaded { pool: Arc::new(pool), spare: Mutex::new(spare), _prepared: prepared })
+        Ok(Loaded {
+            pool: Arc::new(pool),
+            spare: Mutex::new(spare),
+            _prepared: prepared,
+        })
     }
 
     /// A commit that lacks a target has no say on it, so long as another has it: a change may add a function.
-    fn check_targets(&self, number: usize, references: &PreparedReferences) -> Result<(), RunError> {
+    fn check_targets(
+        &self,
+        number: usize,
+        references: &PreparedReferences,
+    ) -> Result<(), RunError> {
         let group = &self.plan().groups[number];
-        let Some(reference) = &group.reference else { return Ok(()) };
-        let targets: Vec<_> = wanted_targets(group).into_iter().map(|(target, _)| target).collect();
-        let is_covered = targets.iter().all(|target| !references.pools_with(reference, target).is_empty());
+        let Some(reference) = &group.reference else {
+            return Ok(());
+        };
+        let targets: Vec<_> = wanted_targets(group)
+            .into_iter()
+            .map(|(target, _)| target)
+            .collect();
+        let is_covered = targets
+            .iter()
+            .all(|target| !references.pools_with(reference, target).is_empty());
         for source in sources(reference) {
-            let loaded = references.loaded.get(&source).ok_or_else(|| RunError::bug("a reference was not loaded"))?;
-            let logs: Vec<Log> = targets.iter().filter_map(|target| loaded.pool.why_lacks(target)).cloned().collect();
+            let loaded = references
+                .loaded
+                .get(&source)
+                .ok_or_else(|| RunError::bug("a reference was not loaded"))?;
+            let logs: Vec<Log> = targets
+                .iter()
+                .filter_map(|target| loaded.pool.why_lacks(target))
+                .cloned()
+                .collect();
             if logs.is_empty() {
                 continue;
             }
             if !is_covered {
-                return Err(self.broken(&source.0, "lacks code that the plan calls, or fails to load it", logs));
+                return Err(self.broken(
+                    &source.0,
+                    "lacks code that the plan calls, or fails to load it",
+                    logs,
+                ));
             }
             let origin = origin::name(&source.0);
             let group = self.run.group_in_words(number, Visibility::Public);
@@ -163,32 +218,49 @@ impl Session<'_> {
 }
 
 pub(crate) fn sources(reference: &Reference) -> impl Iterator<Item = Source> {
-    reference.origins.iter().map(|origin| (origin.clone(), reference.builds))
+    reference
+        .origins
+        .iter()
+        .map(|origin| (origin.clone(), reference.builds))
 }
 
 fn uses(group: &Group, source: &Source) -> bool {
-    group.reference.iter().flat_map(sources).any(|used| used == *source)
+    group
+        .reference
+        .iter()
+        .flat_map(sources)
+        .any(|used| used == *source)
 }
 
 /// What a group asks of its references, with the time that a case of each target has.
 fn wanted_targets(group: &Group) -> BTreeSet<(Arc<Target>, Duration)> {
-    let Some(reference) = &group.reference else { return BTreeSet::new() };
-    let questions =
-        [Visibility::Public, Visibility::Hidden].into_iter().flat_map(|visibility| models(group, visibility));
-    questions.map(|question| (reference.target(&question.target), question.timeout)).collect()
+    let Some(reference) = &group.reference else {
+        return BTreeSet::new();
+    };
+    let questions = [Visibility::Public, Visibility::Hidden]
+        .into_iter()
+        .flat_map(|visibility| models(group, visibility));
+    questions
+        .map(|question| (reference.target(&question.target), question.timeout))
+        .collect()
 }
 
 /// The questions of a group that its references may get something like, with this exposure.
 pub(crate) fn models(group: &Group, visibility: Visibility) -> Vec<&Question> {
-    let written = group
-        .cases
+    let written = group.cases.iter().filter(|case| {
+        case.question.visibility == visibility && matches!(case.expectation, Expectation::Awaited)
+    });
+    let generate = group
+        .generate
         .iter()
-        .filter(|case| case.question.visibility == visibility && matches!(case.expectation, Expectation::Awaited));
-    let generate = group.generate.iter().filter(|generate| generate.blank.question.visibility == visibility);
+        .filter(|generate| generate.blank.question.visibility == visibility);
     let generated = generate.flat_map(|generate| {
         let seed_cases = generate.seed_cases(&group.cases).map(|(_, case)| case);
         let parents = seed_cases.filter(|case| generate.varies(case) || generate.fills(case));
         parents.chain(Some(&generate.blank).filter(|_| !generate.rules().shapes.is_empty()))
     });
-    written.chain(generated).map(|case| &case.question).collect()
+    written
+        .chain(generated)
+        .map(|case| &case.question)
+        .collect()
 }

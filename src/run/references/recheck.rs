@@ -36,10 +36,22 @@ pub(crate) struct Stage {
 
 /// A candidate that is wrong every time is settled by the first. The others are for one that is wrong only at times.
 pub(crate) const STAGES: [Stage; 4] = [
-    Stage { trials: 8, repeats: 1 },
-    Stage { trials: 16, repeats: 8 },
-    Stage { trials: 32, repeats: 32 },
-    Stage { trials: 16, repeats: 256 },
+    Stage {
+        trials: 8,
+        repeats: 1,
+    },
+    Stage {
+        trials: 16,
+        repeats: 8,
+    },
+    Stage {
+        trials: 32,
+        repeats: 32,
+    },
+    Stage {
+        trials: 16,
+        repeats: 256,
+    },
 ];
 /// No further stage starts once this much time has gone to one input.
 const TIME_FOR_STAGES: Duration = Duration::from_secs(60);
@@ -112,7 +124,10 @@ impl Session<'_> {
         let case_set = self.case_set();
         let tally = self.events.tally();
         let mut by_target = BTreeMap::<_, Vec<_>>::new();
-        for id in tally.counted().filter(|&id| tally.is_wrong(id) && tally.doubt(id).is_none()) {
+        for id in tally
+            .counted()
+            .filter(|&id| tally.is_wrong(id) && tally.doubt(id).is_none())
+        {
             // A public failure that is still in no doubt when the hidden ones are rechecked has made the run red.
             if !tally.differs_from_reference(id) || id.visibility(self.plan()) != visibility {
                 return Vec::new();
@@ -120,15 +135,29 @@ impl Session<'_> {
             let target = Arc::clone(&case_set.case(id).question.target);
             by_target.entry((id.group, target)).or_default().push(id);
         }
-        by_target.into_iter().map(|((_, target), cases)| Suspects { target, cases }).collect()
+        by_target
+            .into_iter()
+            .map(|((_, target), cases)| Suspects { target, cases })
+            .collect()
     }
 
     /// A build can write the time or a random number into the code, which only a second build shows.
-    async fn rebuild_references(&self, all_suspects: &[Suspects]) -> Result<Option<PreparedReferences>, RunError> {
+    async fn rebuild_references(
+        &self,
+        all_suspects: &[Suspects],
+    ) -> Result<Option<PreparedReferences>, RunError> {
         let plan = self.plan();
-        let mut groups: Vec<_> = all_suspects.iter().map(|suspects| suspects.cases[0].group).collect();
+        let mut groups: Vec<_> = all_suspects
+            .iter()
+            .map(|suspects| suspects.cases[0].group)
+            .collect();
         groups.dedup();
-        let is_built = |&group: &usize| plan.groups[group].reference.as_ref().is_some_and(|it| it.builds);
+        let is_built = |&group: &usize| {
+            plan.groups[group]
+                .reference
+                .as_ref()
+                .is_some_and(|it| it.builds)
+        };
         if plan.build.is_none() || !groups.iter().any(is_built) {
             return Ok(None);
         }
@@ -137,7 +166,9 @@ impl Session<'_> {
     }
 
     async fn looks_unchanged(&self) -> Result<bool, RunError> {
-        let Some(base) = self.base_tree.clone() else { return Ok(false) };
+        let Some(base) = self.base_tree.clone() else {
+            return Ok(false);
+        };
         let plan = Arc::clone(&self.run.plan);
         let tree = Arc::clone(&self.tree);
         blocking(move || Ok(change_relevance::is_untouched(&plan, &tree, &base))).await
@@ -154,23 +185,43 @@ impl Recheck<'_> {
         let mut is_unsteady = was_unsteady;
         for (tried, &id) in cases.iter().take(INPUTS_PER_TARGET).enumerate() {
             // A target that is unsteady elsewhere explains a difference that comes only at times.
-            let stages = if tried == 0 && !is_unsteady { &STAGES[..] } else { &STAGES[..1] };
+            let stages = if tried == 0 && !is_unsteady {
+                &STAGES[..]
+            } else {
+                &STAGES[..1]
+            };
             match self.examine_input(id, stages, is_unsteady).await? {
                 Steadiness::Steady => return Ok((vec![id], Steadiness::Steady)),
                 Steadiness::Unsteady => is_unsteady = true,
                 Steadiness::Unconfirmed => {}
             }
         }
-        Ok((cases.to_vec(), if is_unsteady { Steadiness::Unsteady } else { Steadiness::Unconfirmed }))
+        Ok((
+            cases.to_vec(),
+            if is_unsteady {
+                Steadiness::Unsteady
+            } else {
+                Steadiness::Unconfirmed
+            },
+        ))
     }
 
-    async fn examine_input(&self, id: CaseId, stages: &[Stage], is_unsteady: bool) -> Result<Steadiness, RunError> {
+    async fn examine_input(
+        &self,
+        id: CaseId,
+        stages: &[Stage],
+        is_unsteady: bool,
+    ) -> Result<Steadiness, RunError> {
         // A clock can favour one side for a while. Taking turns tells that from a real difference, so the trials
         // are run several times where there is a reason to expect none.
-        let is_unexpected = is_unsteady || (self.looks_unchanged && self.reference(id)?.is_the_base());
+        let is_unexpected =
+            is_unsteady || (self.looks_unchanged && self.reference(id)?.is_the_base());
         let rounds = if is_unexpected { 3 } else { 1 };
         let start = Instant::now();
-        for stage in stages.iter().take_while(|_| start.elapsed() < TIME_FOR_STAGES) {
+        for stage in stages
+            .iter()
+            .take_while(|_| start.elapsed() < TIME_FOR_STAGES)
+        {
             let trials = self.trials(id, stage)?;
             let mut finding = Steadiness::Steady;
             for _ in 0..rounds {
@@ -187,17 +238,33 @@ impl Recheck<'_> {
     }
 
     /// Runs trials of the candidate, and then as many of each reference as those call for.
-    async fn run_round(&self, id: CaseId, trials: &Trials, count: usize) -> Result<Steadiness, RunError> {
+    async fn run_round(
+        &self,
+        id: CaseId,
+        trials: &Trials,
+        count: usize,
+    ) -> Result<Steadiness, RunError> {
         let session = self.session;
-        let questions = trials.cases.iter().map(|&id| &self.case_set.case(id).question);
-        let wanted: Vec<_> = questions.map(|question| (&*question.target, question.timeout)).collect();
-        let candidate = WorkerPool::new(session, self.candidate, session.plan().setting.isolation.warm(), wanted);
+        let questions = trials
+            .cases
+            .iter()
+            .map(|&id| &self.case_set.case(id).question);
+        let wanted: Vec<_> = questions
+            .map(|question| (&*question.target, question.timeout))
+            .collect();
+        let candidate = WorkerPool::new(
+            session,
+            self.candidate,
+            session.plan().setting.isolation.warm(),
+            wanted,
+        );
         let differed = trials.of_candidate(&candidate, count).await?;
         let needed = reference_trials_needed(count, differed);
 
         // While the candidate's code runs, it could slow the reference down, or otherwise make it look unsteady.
         session.sandbox.finish_removals().await?;
-        let gave_a_result = session.events.tally().status(id) == Status::Failed(MismatchKind::Result);
+        let gave_a_result =
+            session.events.tally().status(id) == Status::Failed(MismatchKind::Result);
         let mut is_any_steady = false;
         for pool in self.reference_pools(id)? {
             match trials.of_reference(pool, needed.unwrap_or(count)).await? {
@@ -218,9 +285,16 @@ impl Recheck<'_> {
 
     fn trials(&self, id: CaseId, stage: &Stage) -> Result<Trials, RunError> {
         let shares_a_process = self.session.plan().setting.isolation == Isolation::Shared;
-        let mut cases = if shares_a_process && stage.repeats > 1 { self.history(id)? } else { Vec::new() };
+        let mut cases = if shares_a_process && stage.repeats > 1 {
+            self.history(id)?
+        } else {
+            Vec::new()
+        };
         cases.extend(std::iter::repeat_n(id, stage.repeats));
-        Ok(Trials { case_set: Arc::clone(&self.case_set), cases })
+        Ok(Trials {
+            case_set: Arc::clone(&self.case_set),
+            cases,
+        })
     }
 
     /// The cases that may have met this one's process before it, as far as its references can be asked them too.
@@ -232,15 +306,23 @@ impl Recheck<'_> {
         let pools = self.reference_pools(id)?;
         let is_neighbour = |&other: &CaseId| {
             let theirs = &self.case_set.case(other).question;
-            let Some(their_reference) = &plan.groups[other.group].reference else { return false };
+            let Some(their_reference) = &plan.groups[other.group].reference else {
+                return false;
+            };
             self.case_set.is_ready(other)
                 && theirs.visibility == question.visibility
                 && theirs.target.module() == question.target.module()
                 && their_reference.origins == reference.origins
-                && pools.iter().all(|pool| pool.has(&their_reference.target(&theirs.target)))
+                && pools
+                    .iter()
+                    .all(|pool| pool.has(&their_reference.target(&theirs.target)))
         };
         let queue = cases::queue(plan, self.order, GroupKind::Counted);
-        let earlier: Vec<_> = queue.into_iter().take_while(|&other| other != id).filter(is_neighbour).collect();
+        let earlier: Vec<_> = queue
+            .into_iter()
+            .take_while(|&other| other != id)
+            .filter(is_neighbour)
+            .collect();
         Ok(earlier[earlier.len().saturating_sub(LONGEST_HISTORY)..].to_vec())
     }
 
@@ -251,6 +333,9 @@ impl Recheck<'_> {
 
     fn reference_pools(&self, id: CaseId) -> Result<Vec<&WorkerPool>, RunError> {
         let reference = self.reference(id)?;
-        Ok(self.references.pools_with(reference, &reference.target(&self.case_set.case(id).question.target)))
+        Ok(self.references.pools_with(
+            reference,
+            &reference.target(&self.case_set.case(id).question.target),
+        ))
     }
 }

@@ -82,13 +82,19 @@ impl<'a> AnswerCollector<'a> {
     /// The groups that await expectations of this exposure, with the pending ones last.
     pub(crate) fn groups(&self, visibility: Visibility) -> Vec<usize> {
         let all = &self.session.plan().groups;
-        let awaits = |&number: &usize| self.references.serves(number) && !models(&all[number], visibility).is_empty();
+        let awaits = |&number: &usize| {
+            self.references.serves(number) && !models(&all[number], visibility).is_empty()
+        };
         let mut groups: Vec<_> = (0..all.len()).filter(awaits).collect();
         groups.sort_by_key(|&number| all[number].pending);
         groups
     }
 
-    pub(crate) async fn collect_answers(&mut self, groups: &[usize], visibility: Visibility) -> Result<(), RunError> {
+    pub(crate) async fn collect_answers(
+        &mut self,
+        groups: &[usize],
+        visibility: Visibility,
+    ) -> Result<(), RunError> {
         if groups.is_empty() {
             return Ok(());
         }
@@ -121,9 +127,11 @@ impl<'a> AnswerCollector<'a> {
         let session = self.session;
         let plan = session.plan();
         let group = &plan.groups[number];
-        let first =
-            cases::of_group(plan, number).find(|id| id.needs_reference(plan) && id.visibility(plan) == visibility);
-        let (Some(reference), Some(first)) = (&group.reference, first) else { return Ok(()) };
+        let first = cases::of_group(plan, number)
+            .find(|id| id.needs_reference(plan) && id.visibility(plan) == visibility);
+        let (Some(reference), Some(first)) = (&group.reference, first) else {
+            return Ok(());
+        };
         let mut group_collector = GroupCollector {
             session,
             reference_set,
@@ -132,9 +140,17 @@ impl<'a> AnswerCollector<'a> {
             visibility,
             unsteady: &mut self.unsteady,
             kept_bytes: &mut self.kept_bytes,
-            gaps: Gaps { first, replaced: 0, partly_answered: 0 },
+            gaps: Gaps {
+                first,
+                replaced: 0,
+                partly_answered: 0,
+            },
         };
-        let time_left = if group.pending { &mut self.pending_time_left } else { &mut self.counted_time_left };
+        let time_left = if group.pending {
+            &mut self.pending_time_left
+        } else {
+            &mut self.counted_time_left
+        };
         let deadline = Instant::now() + *time_left;
         let filled = timeout_at(deadline, group_collector.fill()).await;
         *time_left = deadline.saturating_duration_since(Instant::now());
@@ -159,10 +175,17 @@ impl GroupCollector<'_> {
         let plan = self.session.plan();
         let awaited: Vec<_> = cases::of_group(plan, self.group)
             .filter(|&id| self.session.share().owns(id))
-            .filter(|id| id.needs_reference(plan) && !id.is_generated(plan) && id.visibility(plan) == self.visibility)
+            .filter(|id| {
+                id.needs_reference(plan)
+                    && !id.is_generated(plan)
+                    && id.visibility(plan) == self.visibility
+            })
             .collect();
         for ids in awaited.chunks(BATCH) {
-            let batch = ids.iter().map(|&id| ReferenceAnswers::unanswered(id, None)).collect();
+            let batch = ids
+                .iter()
+                .map(|&id| ReferenceAnswers::unanswered(id, None))
+                .collect();
             for (&id, outcome) in ids.iter().zip(self.ask(batch).await?) {
                 let answered = outcome.map_err(|flaw| self.unanswered_case(id, flaw))?;
                 self.keep(answered)?;
@@ -175,13 +198,23 @@ impl GroupCollector<'_> {
         let plan = self.session.plan();
         let number = self.group;
         let group = &plan.groups[number];
-        let generate = group.generate.as_ref().filter(|generate| generate.blank.question.visibility == self.visibility);
-        let Some(generate) = generate else { return Ok(()) };
+        let generate = group
+            .generate
+            .as_ref()
+            .filter(|generate| generate.blank.question.visibility == self.visibility);
+        let Some(generate) = generate else {
+            return Ok(());
+        };
         let seed = cases::seed(plan, self.session.tree.digest());
-        let Some(generator) = cases::generator(plan, number, seed) else { return Ok(()) };
+        let Some(generator) = cases::generator(plan, number, seed) else {
+            return Ok(());
+        };
 
         // Indexes past the count are drawn only to tell whether the reference is usable, and make no case.
-        let id = |index: usize| CaseId { group: number, index: group.cases.len() + index.min(generate.count - 1) };
+        let id = |index: usize| CaseId {
+            group: number,
+            index: group.cases.len() + index.min(generate.count - 1),
+        };
         let own = (0..generate.count).filter(|&index| self.session.share().owns(id(index)));
         // Each index that still needs an input, with the number of inputs that it has been given.
         let mut open: VecDeque<_> = own.map(|index| (index, 0)).collect();
@@ -192,7 +225,9 @@ impl GroupCollector<'_> {
             let turns: Vec<_> = open.drain(..open.len().min(BATCH)).collect();
             let mut batch = Vec::new();
             for &(index, attempt) in &turns {
-                let draft = generator.draw(index, attempt).ok_or_else(|| self.no_input())?;
+                let draft = generator
+                    .draw(index, attempt)
+                    .ok_or_else(|| self.no_input())?;
                 batch.push(ReferenceAnswers::unanswered(id(index), Some(draft)));
             }
             drawn += turns.len();
@@ -209,11 +244,17 @@ impl GroupCollector<'_> {
                 }
             }
             if drawn + open.len() > ONE_IN * wanted && wanted < SAMPLE {
-                open.extend((generate.count..).take(SAMPLE - wanted).map(|index| (index, 0)));
+                open.extend(
+                    (generate.count..)
+                        .take(SAMPLE - wanted)
+                        .map(|index| (index, 0)),
+                );
                 wanted = SAMPLE;
             }
             let usable = wanted - open.len();
-            if drawn + open.len() > ONE_IN * wanted || (drawn >= BATCH && 2 * ONE_IN * usable < drawn) {
+            if drawn + open.len() > ONE_IN * wanted
+                || (drawn >= BATCH && 2 * ONE_IN * usable < drawn)
+            {
                 return Err(self.too_few_usable(usable, drawn, &flaws));
             }
         }
@@ -221,20 +262,44 @@ impl GroupCollector<'_> {
     }
 
     /// Also remembers the targets on which a reference disagreed with itself.
-    async fn ask(&mut self, batch: Vec<ReferenceAnswers>) -> Result<Vec<Result<Answered, Unusable>>, RunError> {
+    async fn ask(
+        &mut self,
+        batch: Vec<ReferenceAnswers>,
+    ) -> Result<Vec<Result<Answered, Unusable>>, RunError> {
         let plan = self.session.plan();
-        let targets: Vec<_> = batch.iter().map(|input| input.question(plan).target).collect();
-        let outcomes = self.reference_set.answer(plan, self.reference, batch).await?;
+        let targets: Vec<_> = batch
+            .iter()
+            .map(|input| input.question(plan).target)
+            .collect();
+        let outcomes = self
+            .reference_set
+            .answer(plan, self.reference, batch)
+            .await?;
         for (target, outcome) in targets.into_iter().zip(&outcomes) {
-            if let Err(Unusable::Unstable) | Ok(Answered { gap: Some(Unusable::Unstable), .. }) = outcome {
+            if let Err(Unusable::Unstable)
+            | Ok(Answered {
+                gap: Some(Unusable::Unstable),
+                ..
+            }) = outcome
+            {
                 self.unsteady.insert(target);
             }
         }
         Ok(outcomes)
     }
 
-    fn keep(&mut self, Answered { reference_answers, gap }: Answered) -> Result<(), RunError> {
-        *self.kept_bytes += reference_answers.answers.iter().map(Answer::weight).sum::<usize>();
+    fn keep(
+        &mut self,
+        Answered {
+            reference_answers,
+            gap,
+        }: Answered,
+    ) -> Result<(), RunError> {
+        *self.kept_bytes += reference_answers
+            .answers
+            .iter()
+            .map(Answer::weight)
+            .sum::<usize>();
         if *self.kept_bytes > KEPT_BYTES {
             let advice = "Lower count, or bound the inputs with schemas.";
             return Err(self.unusable("gave answers past the limit of 512 MiB in all", advice));
@@ -261,10 +326,17 @@ impl GroupCollector<'_> {
     fn explain_unwritable(&self) -> &'static str {
         let run = self.session.run;
         // A folder may hold a solution that is as secret as the plan.
-        let may_quote = run.may_detail(self.visibility) && (self.reference.has_commits() || run.options.is_private);
-        if let Some(text) = self.reference_set.why_unwritable(self.group).filter(|_| may_quote) {
-            self.session
-                .emit(Event::Log(Log { title: "A result of the reference cannot be written.".to_owned(), text }));
+        let may_quote = run.may_detail(self.visibility)
+            && (self.reference.has_commits() || run.options.is_private);
+        if let Some(text) = self
+            .reference_set
+            .why_unwritable(self.group)
+            .filter(|_| may_quote)
+        {
+            self.session.emit(Event::Log(Log {
+                title: "A result of the reference cannot be written.".to_owned(),
+                text,
+            }));
         }
         "Check such a result through steps, or leave out a property that has no form with compare.ignore."
     }
@@ -272,26 +344,53 @@ impl GroupCollector<'_> {
     /// A step may return what has no form, such as its own object, and still have its effect on the later steps.
     fn note_unwritable_steps(&self, reference_answers: &ReferenceAnswers) {
         let run = self.session.run;
-        let is_unwritable =
-            |answer: &Answer| answer.replies().iter().any(|reply| matches!(reply, Reply::Unwritable(_)));
+        let is_unwritable = |answer: &Answer| {
+            answer
+                .replies()
+                .iter()
+                .any(|reply| matches!(reply, Reply::Unwritable(_)))
+        };
         if reference_answers.answers.iter().any(is_unwritable) {
             let group = run.group_in_words(self.group, self.visibility);
-            let note = format!("In {group}, steps whose results cannot be written are checked only for not throwing.");
+            let note = format!(
+                "In {group}, steps whose results cannot be written are checked only for not throwing."
+            );
             self.session.emit(Event::Note(note));
         }
     }
 
-    fn too_few_usable(&self, usable: usize, drawn: usize, flaws: &BTreeMap<Unusable, usize>) -> RunError {
-        let commonest = flaws.iter().max_by_key(|(_, count)| **count).map_or(Unusable::NoAnswer, |(flaw, _)| *flaw);
+    fn too_few_usable(
+        &self,
+        usable: usize,
+        drawn: usize,
+        flaws: &BTreeMap<Unusable, usize>,
+    ) -> RunError {
+        let commonest = flaws
+            .iter()
+            .max_by_key(|(_, count)| **count)
+            .map_or(Unusable::NoAnswer, |(flaw, _)| *flaw);
         let how = if self.session.run.may_detail(self.visibility) {
-            let flaws: Vec<_> = flaws.iter().map(|(flaw, count)| format!("{} on {count}", flaw.words())).collect();
-            format!("was usable on {usable} of {drawn} inputs, which is under a tenth: it {}", flaws.join(", "))
+            let flaws: Vec<_> = flaws
+                .iter()
+                .map(|(flaw, count)| format!("{} on {count}", flaw.words()))
+                .collect();
+            format!(
+                "was usable on {usable} of {drawn} inputs, which is under a tenth: it {}",
+                flaws.join(", ")
+            )
         } else {
-            format!("was usable on too few inputs, under a tenth: it {} most often", commonest.words())
+            format!(
+                "was usable on too few inputs, under a tenth: it {} most often",
+                commonest.words()
+            )
         };
         let advice = match commonest {
-            Unusable::Threw => "Narrow the inputs with schemas, or keep throws with errors: compare.",
-            Unusable::Unstable => "Make its answers repeat, or leave what varies out with compare.ignore.",
+            Unusable::Threw => {
+                "Narrow the inputs with schemas, or keep throws with errors: compare."
+            }
+            Unusable::Unstable => {
+                "Make its answers repeat, or leave what varies out with compare.ignore."
+            }
             Unusable::Slow => "Bound the inputs with schemas, or raise case_timeout_secs.",
             Unusable::Unwritable => self.explain_unwritable(),
             Unusable::NoAnswer => "Narrow the inputs with schemas.",
@@ -300,7 +399,9 @@ impl GroupCollector<'_> {
     }
 
     fn unusable(&self, how: &str, advice: &str) -> RunError {
-        self.session.run.unusable(self.group, self.visibility, how, advice)
+        self.session
+            .run
+            .unusable(self.group, self.visibility, how, advice)
     }
 
     fn no_input(&self) -> RunError {

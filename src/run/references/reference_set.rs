@@ -59,12 +59,19 @@ impl ReferenceSet {
             };
             (source.clone(), member)
         });
-        Self { members: members.collect(), unwritable: Mutex::default() }
+        Self {
+            members: members.collect(),
+            unwritable: Mutex::default(),
+        }
     }
 
     /// Why a result of this group could not be written, in a container's words.
     pub(crate) fn why_unwritable(&self, group: usize) -> Option<ForeignText> {
-        self.unwritable.lock().unwrap_or_else(PoisonError::into_inner).get(&group).map(|(_, why)| why.clone())
+        self.unwritable
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&group)
+            .map(|(_, why)| why.clone())
     }
 
     /// The answer, if an expectation can be made of it.
@@ -78,9 +85,19 @@ impl ReferenceSet {
         if expecting(input, &answer).case(plan).is_some() {
             return Ok(answer);
         }
-        let why = answer.replies().into_iter().find_map(Reply::why_not_whole).ok_or(Unusable::NoAnswer)?;
-        let mut unwritable = self.unwritable.lock().unwrap_or_else(PoisonError::into_inner);
-        if unwritable.get(&input.id.group).is_none_or(|(first, _)| input.id < *first) {
+        let why = answer
+            .replies()
+            .into_iter()
+            .find_map(Reply::why_not_whole)
+            .ok_or(Unusable::NoAnswer)?;
+        let mut unwritable = self
+            .unwritable
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if unwritable
+            .get(&input.id.group)
+            .is_none_or(|(first, _)| input.id < *first)
+        {
             unwritable.insert(input.id.group, (input.id, why));
         }
         Err(Unusable::Unwritable)
@@ -93,24 +110,43 @@ impl ReferenceSet {
         reference: &Reference,
         batch: Vec<ReferenceAnswers>,
     ) -> Result<Vec<Result<Answered, Unusable>>, RunError> {
-        let members: Option<Vec<_>> = sources(reference).map(|source| self.members.get(&source)).collect();
-        let members = members.ok_or_else(|| RunError::bug("a reference was asked before it was copied"))?;
-        let base = reference.origins.iter().position(|origin| *origin == Origin::Base);
-        let questions: Vec<_> = batch.iter().map(|input| question(plan, reference, input)).collect();
-        let pick = |positions: &[usize]| positions.iter().map(|&at| questions[at].clone()).collect::<Vec<_>>();
+        let members: Option<Vec<_>> = sources(reference)
+            .map(|source| self.members.get(&source))
+            .collect();
+        let members =
+            members.ok_or_else(|| RunError::bug("a reference was asked before it was copied"))?;
+        let base = reference
+            .origins
+            .iter()
+            .position(|origin| *origin == Origin::Base);
+        let questions: Vec<_> = batch
+            .iter()
+            .map(|input| question(plan, reference, input))
+            .collect();
+        let pick = |positions: &[usize]| {
+            positions
+                .iter()
+                .map(|&at| questions[at].clone())
+                .collect::<Vec<_>>()
+        };
         let mut outcomes = vec![Outcomes::new(); batch.len()];
 
         for (place, member) in members.iter().enumerate() {
-            let positions: Vec<_> = (0..batch.len()).filter(|&at| member.pool.has(&questions[at].target)).collect();
-            let usable =
-                |asked: usize, observation| Ok(self.usable_answer(plan, &batch[positions[asked]], observation));
+            let positions: Vec<_> = (0..batch.len())
+                .filter(|&at| member.pool.has(&questions[at].target))
+                .collect();
+            let usable = |asked: usize, observation| {
+                Ok(self.usable_answer(plan, &batch[positions[asked]], observation))
+            };
             let answers = member.first.ask_all(&pick(&positions), usable).await?;
             for (&at, answer) in positions.iter().zip(answers) {
                 outcomes[at].insert(place, answer);
             }
         }
 
-        outcomes.iter_mut().for_each(|outcomes| reject_unchecked_steps(outcomes, base));
+        outcomes
+            .iter_mut()
+            .for_each(|outcomes| reject_unchecked_steps(outcomes, base));
 
         for (place, member) in members.iter().enumerate() {
             let is_worth_asking = |&at: &usize| {
@@ -120,7 +156,12 @@ impl ReferenceSet {
             let positions: Vec<_> = (0..batch.len()).rev().filter(is_worth_asking).collect();
             let compare = |asked: usize, observation| {
                 let at = positions[asked];
-                Ok(check_repeats(plan, &batch[at], &outcomes[at][&place], observation))
+                Ok(check_repeats(
+                    plan,
+                    &batch[at],
+                    &outcomes[at][&place],
+                    observation,
+                ))
             };
             let repeats = member.second.ask_all(&pick(&positions), compare).await?;
             for (&at, repeated) in positions.iter().zip(repeats) {
@@ -129,7 +170,11 @@ impl ReferenceSet {
                 }
             }
         }
-        Ok(batch.into_iter().zip(outcomes).map(|(input, outcomes)| combine(plan, input, outcomes, base)).collect())
+        Ok(batch
+            .into_iter()
+            .zip(outcomes)
+            .map(|(input, outcomes)| combine(plan, input, outcomes, base))
+            .collect())
     }
 }
 
@@ -148,13 +193,32 @@ impl Unusable {
 /// A step whose result cannot be written accepts any result. An approved commit must not make a step so.
 fn reject_unchecked_steps(outcomes: &mut Outcomes, base: Option<usize>) {
     let steps_where = |answer: &Answer, is_written: bool| -> BTreeSet<usize> {
-        let each = if let Answer::Entries(answers) = answer { &answers[..] } else { std::slice::from_ref(answer) };
-        let replies = each.iter().flat_map(|answer| answer.replies().into_iter().enumerate());
-        replies.filter(|(_, reply)| matches!(reply, Reply::Unwritable(_)) != is_written).map(|(step, _)| step).collect()
+        let each = if let Answer::Entries(answers) = answer {
+            &answers[..]
+        } else {
+            std::slice::from_ref(answer)
+        };
+        let replies = each
+            .iter()
+            .flat_map(|answer| answer.replies().into_iter().enumerate());
+        replies
+            .filter(|(_, reply)| matches!(reply, Reply::Unwritable(_)) != is_written)
+            .map(|(step, _)| step)
+            .collect()
     };
-    let written: BTreeSet<_> = outcomes.values().flatten().flat_map(|answer| steps_where(answer, true)).collect();
-    for (_, outcome) in outcomes.iter_mut().filter(|(place, _)| Some(**place) != base) {
-        if outcome.as_ref().is_ok_and(|answer| !steps_where(answer, false).is_disjoint(&written)) {
+    let written: BTreeSet<_> = outcomes
+        .values()
+        .flatten()
+        .flat_map(|answer| steps_where(answer, true))
+        .collect();
+    for (_, outcome) in outcomes
+        .iter_mut()
+        .filter(|(place, _)| Some(**place) != base)
+    {
+        if outcome
+            .as_ref()
+            .is_ok_and(|answer| !steps_where(answer, false).is_disjoint(&written))
+        {
             *outcome = Err(Unusable::Unwritable);
         }
     }
@@ -164,7 +228,12 @@ fn reject_unchecked_steps(outcomes: &mut Outcomes, base: Option<usize>) {
 ///
 /// An approved commit cannot make an input vanish, since any answer would then pass there. Only the base can: code
 /// that has not changed would fail on an input that the base cannot answer.
-fn reason_to_drop(plan: &Plan, input: &ReferenceAnswers, outcomes: &Outcomes, base: Option<usize>) -> Option<Unusable> {
+fn reason_to_drop(
+    plan: &Plan,
+    input: &ReferenceAnswers,
+    outcomes: &Outcomes,
+    base: Option<usize>,
+) -> Option<Unusable> {
     if let Some(Err(flaw)) = base.and_then(|base| outcomes.get(&base)) {
         return Some(*flaw);
     }
@@ -173,7 +242,8 @@ fn reason_to_drop(plan: &Plan, input: &ReferenceAnswers, outcomes: &Outcomes, ba
         return Some(first_flaw(outcomes).unwrap_or(Unusable::NoAnswer));
     }
     let generate = plan.groups[input.id.group].generate.as_ref();
-    let skips_errors = input.draft.is_some() && generate.is_some_and(|generate| !generate.compares_errors);
+    let skips_errors =
+        input.draft.is_some() && generate.is_some_and(|generate| !generate.compares_errors);
     (skips_errors && answers.iter().all(|answer| answer.is_error())).then_some(Unusable::Threw)
 }
 
@@ -192,24 +262,38 @@ fn combine(
             input.answers.push(answer);
         }
     }
-    Ok(Answered { reference_answers: input, gap })
+    Ok(Answered {
+        reference_answers: input,
+        gap,
+    })
 }
 
 fn first_flaw(outcomes: &Outcomes) -> Option<Unusable> {
-    outcomes.values().filter_map(|outcome| outcome.as_ref().err().copied()).min()
+    outcomes
+        .values()
+        .filter_map(|outcome| outcome.as_ref().err().copied())
+        .min()
 }
 
 /// A generated case leaves the candidate four times as long as the reference needs.
 fn question(plan: &Plan, reference: &Reference, input: &ReferenceAnswers) -> Question {
     let question = input.question(plan);
     let timeout = question.timeout / if input.draft.is_some() { 4 } else { 1 };
-    Question { target: reference.target(&question.target), timeout, ..question }
+    Question {
+        target: reference.target(&question.target),
+        timeout,
+        ..question
+    }
 }
 
 fn answer_in(observation: Observation) -> Result<Answer, Unusable> {
-    observation
-        .result
-        .map_err(|no_answer| if no_answer == NoAnswer::TimedOut { Unusable::Slow } else { Unusable::NoAnswer })
+    observation.result.map_err(|no_answer| {
+        if no_answer == NoAnswer::TimedOut {
+            Unusable::Slow
+        } else {
+            Unusable::NoAnswer
+        }
+    })
 }
 
 fn check_repeats(
@@ -220,14 +304,23 @@ fn check_repeats(
 ) -> Result<(), Unusable> {
     let first = first.as_ref().map_err(|flaw| *flaw)?;
     let again = answer_in(again)?;
-    if accepts(plan, &expecting(input, first), &again) { Ok(()) } else { Err(Unusable::Unstable) }
+    if accepts(plan, &expecting(input, first), &again) {
+        Ok(())
+    } else {
+        Err(Unusable::Unstable)
+    }
 }
 
 /// The case that one answer alone would make.
 fn expecting(input: &ReferenceAnswers, answer: &Answer) -> ReferenceAnswers {
-    ReferenceAnswers { answers: vec![answer.clone()], ..ReferenceAnswers::unanswered(input.id, input.draft.clone()) }
+    ReferenceAnswers {
+        answers: vec![answer.clone()],
+        ..ReferenceAnswers::unanswered(input.id, input.draft.clone())
+    }
 }
 
 fn accepts(plan: &Plan, reference_answers: &ReferenceAnswers, answer: &Answer) -> bool {
-    reference_answers.case(plan).is_some_and(|case| verdict::passes(&case, plan.setting.runtime, answer.clone()))
+    reference_answers
+        .case(plan)
+        .is_some_and(|case| verdict::passes(&case, plan.setting.runtime, answer.clone()))
 }

@@ -57,18 +57,34 @@ enum Side {
 
 impl Trials {
     /// Gives the number of trials in which the candidate gave a wrong answer.
-    pub(crate) async fn of_candidate(&self, pool: &WorkerPool, count: usize) -> Result<usize, RunError> {
+    pub(crate) async fn of_candidate(
+        &self,
+        pool: &WorkerPool,
+        count: usize,
+    ) -> Result<usize, RunError> {
         let trials = self.run_all(pool, Side::Candidate, count).await?;
-        Ok(trials.into_iter().filter(|trial| matches!(trial, Trial::Unusable | Trial::Differs)).count())
+        Ok(trials
+            .into_iter()
+            .filter(|trial| matches!(trial, Trial::Unusable | Trial::Differs))
+            .count())
     }
 
     /// Gives the worst that a trial of the reference did. They stop at the first that is not [`Trial::Same`].
-    pub(crate) async fn of_reference(&self, pool: &WorkerPool, count: usize) -> Result<Trial, RunError> {
+    pub(crate) async fn of_reference(
+        &self,
+        pool: &WorkerPool,
+        count: usize,
+    ) -> Result<Trial, RunError> {
         let trials = self.run_all(pool, Side::Reference, count).await?;
         Ok(trials.into_iter().max().unwrap_or(Trial::NoAnswer))
     }
 
-    async fn run_all(&self, pool: &WorkerPool, side: Side, count: usize) -> Result<Vec<Trial>, RunError> {
+    async fn run_all(
+        &self,
+        pool: &WorkerPool,
+        side: Side,
+        count: usize,
+    ) -> Result<Vec<Trial>, RunError> {
         let start = Instant::now();
         let is_over = &AtomicBool::new(false);
         let in_container = |container: usize| async move {
@@ -82,15 +98,25 @@ impl Trials {
                     break;
                 }
                 let trial = self.run_one(pool, side, &mut worker).await?;
-                is_over.fetch_or(side == Side::Reference && trial != Trial::Same, Ordering::Relaxed);
+                is_over.fetch_or(
+                    side == Side::Reference && trial != Trial::Same,
+                    Ordering::Relaxed,
+                );
                 trials.push(trial);
             }
             Ok(trials)
         };
-        Ok(in_parallel(CONTAINERS, pool.workers, in_container).await?.concat())
+        Ok(in_parallel(CONTAINERS, pool.workers, in_container)
+            .await?
+            .concat())
     }
 
-    async fn run_one(&self, pool: &WorkerPool, side: Side, worker: &mut Option<Worker>) -> Result<Trial, RunError> {
+    async fn run_one(
+        &self,
+        pool: &WorkerPool,
+        side: Side,
+        worker: &mut Option<Worker>,
+    ) -> Result<Trial, RunError> {
         // Forks of one process would share a clock or a random number that the module read while it loaded.
         if let Some(worker) = worker.as_mut() {
             worker.unload().await?;
@@ -101,7 +127,9 @@ impl Trials {
             if !id.needs_reference(self.case_set.plan()) {
                 continue;
             }
-            let Ok(answer) = observation.result else { return Ok(Trial::NoAnswer) };
+            let Ok(answer) = observation.result else {
+                return Ok(Trial::NoAnswer);
+            };
             let case_set = Arc::clone(&self.case_set);
             // Comparing can be made to take long, and deadlines and signals must not wait for that.
             let trial = blocking(move || Ok(compare(&case_set, id, answer))).await?;
@@ -115,9 +143,10 @@ impl Trials {
     fn question(&self, id: CaseId, side: Side) -> Question {
         let question = self.case_set.case(id).question.clone();
         match &self.case_set.plan().groups[id.group].reference {
-            Some(reference) if side == Side::Reference => {
-                Question { target: reference.target(&question.target), ..question }
-            }
+            Some(reference) if side == Side::Reference => Question {
+                target: reference.target(&question.target),
+                ..question
+            },
             _ => question,
         }
     }
@@ -138,11 +167,16 @@ fn compare(case_set: &CaseSet, id: CaseId, answer: Answer) -> Trial {
 
 fn hides_a_checked_step(expectation: &Expectation, answer: &Answer) -> bool {
     match (expectation, answer) {
-        (Expectation::Either(accepted), _) => accepted.iter().all(|one| hides_a_checked_step(one, answer)),
-        (_, Answer::Entries(answers)) => answers.iter().any(|one| hides_a_checked_step(expectation, one)),
-        (Expectation::Steps(checks), Answer::Steps(replies)) => {
-            checks.iter().zip(replies).any(|(check, reply)| check.is_some() && matches!(reply, Reply::Unwritable(_)))
+        (Expectation::Either(accepted), _) => {
+            accepted.iter().all(|one| hides_a_checked_step(one, answer))
         }
+        (_, Answer::Entries(answers)) => answers
+            .iter()
+            .any(|one| hides_a_checked_step(expectation, one)),
+        (Expectation::Steps(checks), Answer::Steps(replies)) => checks
+            .iter()
+            .zip(replies)
+            .any(|(check, reply)| check.is_some() && matches!(reply, Reply::Unwritable(_))),
         _ => false,
     }
 }
@@ -150,13 +184,16 @@ fn hides_a_checked_step(expectation: &Expectation, answer: &Answer) -> bool {
 /// How many trials the reference must pass, once the candidate has differed in `differed` of its own `trials`.
 /// `None` where it differed too seldom for any reasonable number to settle the matter.
 pub(crate) fn reference_trials_needed(trials: usize, differed: usize) -> Option<usize> {
-    let is_enough = |&count: &usize| chance_of_coincidence(trials, differed, count) <= ACCEPTED_CHANCE;
+    let is_enough =
+        |&count: &usize| chance_of_coincidence(trials, differed, count) <= ACCEPTED_CHANCE;
     (FEWEST_REFERENCE_TRIALS..=MOST_REFERENCE_TRIALS).find(is_enough)
 }
 
 /// Fisher's exact test: the chance that differences which fall at random all miss the reference's trials.
 fn chance_of_coincidence(trials: usize, differed: usize, reference_trials: usize) -> f64 {
-    (0..differed).map(|placed| (trials - placed) as f64 / (trials + reference_trials - placed) as f64).product()
+    (0..differed)
+        .map(|placed| (trials - placed) as f64 / (trials + reference_trials - placed) as f64)
+        .product()
 }
 
 #[cfg(test)]
@@ -172,7 +209,11 @@ mod tests {
 
     /// The chance of a red at one stage, for code whose trials differ at this rate on both sides.
     fn chance_of_red(trials: usize, rate: f64) -> f64 {
-        let ways = |differed| (0..differed).map(|at| (trials - at) as f64 / (at + 1) as f64).product::<f64>();
+        let ways = |differed| {
+            (0..differed)
+                .map(|at| (trials - at) as f64 / (at + 1) as f64)
+                .product::<f64>()
+        };
         let red_after = |differed| {
             let agreeing = trials - differed + reference_trials_needed(trials, differed)?;
             Some(ways(differed) * rate.powi(differed as i32) * (1.0 - rate).powi(agreeing as i32))

@@ -40,7 +40,10 @@ impl ResolvedCase {
 
 impl CaseSet {
     pub fn new(plan: Arc<Plan>) -> Self {
-        Self { plan, resolved: HashMap::new() }
+        Self {
+            plan,
+            resolved: HashMap::new(),
+        }
     }
 
     pub fn plan(&self) -> &Plan {
@@ -52,7 +55,9 @@ impl CaseSet {
     }
 
     pub fn case(&self, id: CaseId) -> &Case {
-        self.resolved.get(&id).map_or(id.planned(&self.plan), |resolved| &resolved.case)
+        self.resolved
+            .get(&id)
+            .map_or(id.planned(&self.plan), |resolved| &resolved.case)
     }
 
     pub fn parent(&self, id: CaseId) -> Option<usize> {
@@ -60,7 +65,9 @@ impl CaseSet {
     }
 
     pub fn expects_error(&self, id: CaseId) -> bool {
-        self.resolved.get(&id).is_some_and(|resolved| resolved.is_error)
+        self.resolved
+            .get(&id)
+            .is_some_and(|resolved| resolved.is_error)
     }
 
     /// Whether the case has an expectation, and so can be asked.

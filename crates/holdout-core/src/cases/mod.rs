@@ -34,7 +34,10 @@ impl CaseId {
     /// Reads `GROUP:INDEX`, if the plan has such a case.
     pub fn parse(text: &str, plan: &Plan) -> Option<Self> {
         let (group, index) = text.split_once(':')?;
-        let id = Self { group: group.parse().ok()?, index: index.parse().ok()? };
+        let id = Self {
+            group: group.parse().ok()?,
+            index: index.parse().ok()?,
+        };
         (id.index < plan.groups.get(id.group)?.size() && id.to_string() == text).then_some(id)
     }
 
@@ -92,9 +95,25 @@ pub fn generator(plan: &Plan, group: usize, seed: Digest) -> Option<Generator<'_
     let generate = group.generate.as_ref()?;
     let mut families = std::collections::BTreeMap::new();
     let seed_cases = generate.seed_cases(&group.cases).map(|(number, case)| {
-        let Comparison { absolute, relative, unordered, trim, ignore, .. } = &*case.comparison;
-        let (kind, next) =
-            ((&case.question.target, absolute.to_bits(), relative.to_bits(), unordered, trim, ignore), families.len());
+        let Comparison {
+            absolute,
+            relative,
+            unordered,
+            trim,
+            ignore,
+            ..
+        } = &*case.comparison;
+        let (kind, next) = (
+            (
+                &case.question.target,
+                absolute.to_bits(),
+                relative.to_bits(),
+                unordered,
+                trim,
+                ignore,
+            ),
+            families.len(),
+        );
         let family = *families.entry(kind).or_insert(next);
         SeedCase {
             number,
@@ -104,7 +123,12 @@ pub fn generator(plan: &Plan, group: usize, seed: Digest) -> Option<Generator<'_
             is_model: generate.fills(case),
         }
     });
-    Some(Generator::new(generate.rules(), seed, &generate.blank.question.input, seed_cases.collect()))
+    Some(Generator::new(
+        generate.rules(),
+        seed,
+        &generate.blank.question.input,
+        seed_cases.collect(),
+    ))
 }
 
 /// The order for one tree, so that code cannot answer by call number.
@@ -126,12 +150,18 @@ pub fn ordered(plan: &Plan, tree: Digest, share: ShardIndex) -> Vec<CaseId> {
 
 /// The order in which lanes take cases. A warm one has one module loaded at a time, so a module's cases stay together.
 pub fn queue(plan: &Plan, ordered: &[CaseId], kind: GroupKind) -> Vec<CaseId> {
-    let mut cases: Vec<_> = ordered.iter().copied().filter(|id| id.kind(plan) == kind).collect();
+    let mut cases: Vec<_> = ordered
+        .iter()
+        .copied()
+        .filter(|id| id.kind(plan) == kind)
+        .collect();
     if plan.setting.isolation != Isolation::Container {
         let mut ranks = std::collections::BTreeMap::new();
         cases.sort_by_cached_key(|id| {
             let next = ranks.len();
-            *ranks.entry(id.planned(plan).question.target.module()).or_insert(next)
+            *ranks
+                .entry(id.planned(plan).question.target.module())
+                .or_insert(next)
         });
     }
     cases

@@ -23,45 +23,87 @@ pub struct ReferenceAnswers {
 
 impl ReferenceAnswers {
     pub fn unanswered(id: CaseId, draft: Option<Draft>) -> Self {
-        Self { id, draft, answers: Vec::new(), is_whole: true }
+        Self {
+            id,
+            draft,
+            answers: Vec::new(),
+            is_whole: true,
+        }
     }
 
     /// A generated case has its group's exposure, whatever its parent's is.
     pub fn question(&self, plan: &Plan) -> Question {
         let (planned, model) = (&self.id.planned(plan).question, &self.model(plan).question);
-        let input = self.draft.as_ref().map_or(&planned.input, |draft| &draft.input).clone();
+        let input = self
+            .draft
+            .as_ref()
+            .map_or(&planned.input, |draft| &draft.input)
+            .clone();
         let (target, script) = (Arc::clone(&model.target), planned.script.clone());
-        Question { target, visibility: planned.visibility, timeout: model.timeout, input, script }
+        Question {
+            target,
+            visibility: planned.visibility,
+            timeout: model.timeout,
+            input,
+            script,
+        }
     }
 
     /// `None` where an answer cannot serve as an expectation.
     pub fn case(&self, plan: &Plan) -> Option<Case> {
         let question = self.question(plan);
         let is_compared = |step: &str| self.draft.is_none() || is_looked_at(plan, self.id, step);
-        let comparison = Comparison { strict: self.is_whole, ..Comparison::clone(&self.model(plan).comparison) };
+        let comparison = Comparison {
+            strict: self.is_whole,
+            ..Comparison::clone(&self.model(plan).comparison)
+        };
         // A part that was not seen equals nothing, so it can serve only where the plan may ignore it.
         let may_lack_parts = !comparison.ignore.is_empty();
-        let expectations =
-            self.answers.iter().map(|answer| expectation(&question.input, answer, &is_compared, may_lack_parts));
+        let expectations = self
+            .answers
+            .iter()
+            .map(|answer| expectation(&question.input, answer, &is_compared, may_lack_parts));
         let mut expectations: Vec<_> = expectations.collect::<Option<_>>()?;
-        let expectation = match expectations.iter().map(plain_value).collect::<Option<Vec<_>>>() {
+        let expectation = match expectations
+            .iter()
+            .map(plain_value)
+            .collect::<Option<Vec<_>>>()
+        {
             _ if expectations.len() <= 1 => expectations.pop()?,
-            Some(values) => Expectation::Call { check: Check::OneOf(values), args_after: None },
+            Some(values) => Expectation::Call {
+                check: Check::OneOf(values),
+                args_after: None,
+            },
             None => Expectation::Either(expectations),
         };
-        let Case { name, expected_calls, .. } = self.id.planned(plan);
+        let Case {
+            name,
+            expected_calls,
+            ..
+        } = self.id.planned(plan);
         let case = Case::new(question, expectation, Arc::new(comparison));
-        Some(Case { name: name.clone(), expected_calls: expected_calls.clone(), ..case })
+        Some(Case {
+            name: name.clone(),
+            expected_calls: expected_calls.clone(),
+            ..case
+        })
     }
 
     fn model<'a>(&self, plan: &'a Plan) -> &'a Case {
-        let parent = self.draft.as_ref().and_then(|draft| plan.groups[self.id.group].cases.get(draft.parent?));
+        let parent = self
+            .draft
+            .as_ref()
+            .and_then(|draft| plan.groups[self.id.group].cases.get(draft.parent?));
         parent.unwrap_or(self.id.planned(plan))
     }
 }
 
 /// What an answer demands of others, if all of it was seen. `is_compared` is asked about each step's name.
-pub fn expectation_of(input: &Input, answer: &Answer, is_compared: impl Fn(&str) -> bool) -> Option<Expectation> {
+pub fn expectation_of(
+    input: &Input,
+    answer: &Answer,
+    is_compared: impl Fn(&str) -> bool,
+) -> Option<Expectation> {
     expectation(input, answer, &is_compared, false)
 }
 
@@ -75,7 +117,9 @@ fn expectation(
     let check = |reply| check(reply).filter(|_| is_usable(reply));
     Some(match (input, answer) {
         (_, Answer::Entries(answers)) => {
-            let each = answers.iter().map(|answer| expectation(input, answer, is_compared, may_lack_parts));
+            let each = answers
+                .iter()
+                .map(|answer| expectation(input, answer, is_compared, may_lack_parts));
             Expectation::Either(each.collect::<Option<_>>()?)
         }
         (Input::Call { .. }, Answer::Call { reply, args_after }) => Expectation::Call {
@@ -95,14 +139,19 @@ fn expectation(
                 _ => check(reply).map(Some),
             });
             let checks: Vec<_> = checks.collect::<Option<_>>()?;
-            checks.iter().any(Option::is_some).then_some(Expectation::Steps(checks))?
+            checks
+                .iter()
+                .any(Option::is_some)
+                .then_some(Expectation::Steps(checks))?
         }
-        (Input::Command(input), Answer::Command(result)) => Expectation::Command(vec![CommandExpectation {
-            exit: result.exit,
-            stdout: input.wants_stdout.then(|| result.stdout.clone()),
-            stderr: input.wants_stderr.then(|| result.stderr.clone()),
-            files: result.files.clone(),
-        }]),
+        (Input::Command(input), Answer::Command(result)) => {
+            Expectation::Command(vec![CommandExpectation {
+                exit: result.exit,
+                stdout: input.wants_stdout.then(|| result.stdout.clone()),
+                stderr: input.wants_stderr.then(|| result.stderr.clone()),
+                files: result.files.clone(),
+            }])
+        }
         _ => return None,
     })
 }
@@ -114,7 +163,10 @@ fn check(reply: &Reply) -> Option<Check> {
         Reply::Threw(thrown) => Some(Check::Throws {
             class: thrown.types.first().cloned(),
             message: None,
-            fields: thrown.fields.clone().filter(|fields| fields.children().next().is_some()),
+            fields: thrown
+                .fields
+                .clone()
+                .filter(|fields| fields.children().next().is_some()),
         }),
         Reply::Unwritable(_) | Reply::NotCalled(_) => None,
     }
@@ -122,7 +174,10 @@ fn check(reply: &Reply) -> Option<Check> {
 
 fn plain_value(expectation: &Expectation) -> Option<Value> {
     match expectation {
-        Expectation::Call { check: Check::OneOf(values), args_after: None } => values.first().cloned(),
+        Expectation::Call {
+            check: Check::OneOf(values),
+            args_after: None,
+        } => values.first().cloned(),
         _ => None,
     }
 }
@@ -131,10 +186,24 @@ fn plain_value(expectation: &Expectation) -> Option<Value> {
 fn is_looked_at(plan: &Plan, id: CaseId, name: &str) -> bool {
     let group = &plan.groups[id.group];
     let mut is_checked = false;
-    for (_, case) in group.generate.iter().flat_map(|generate| generate.seed_cases(&group.cases)) {
-        let Input::Steps { steps, .. } = &case.question.input else { continue };
-        for (index, _) in steps.iter().enumerate().filter(|(_, step)| step.name == name) {
-            let check = if let Expectation::Steps(checks) = &case.expectation { checks.get(index) } else { None };
+    for (_, case) in group
+        .generate
+        .iter()
+        .flat_map(|generate| generate.seed_cases(&group.cases))
+    {
+        let Input::Steps { steps, .. } = &case.question.input else {
+            continue;
+        };
+        for (index, _) in steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| step.name == name)
+        {
+            let check = if let Expectation::Steps(checks) = &case.expectation {
+                checks.get(index)
+            } else {
+                None
+            };
             match check {
                 Some(Some(check)) if check.is_loose() => return false,
                 Some(None) => {}

@@ -16,29 +16,51 @@ use crate::plan::{Expectation, Plan};
 const FIRST: CaseId = CaseId { group: 0, index: 0 };
 
 fn plan(keys: &str) -> Plan {
-    v1("python", &format!("groups: [{{name: g, module: m, export: f, reference: {{rev: base}}, {keys}}}]")).unwrap()
+    v1(
+        "python",
+        &format!("groups: [{{name: g, module: m, export: f, reference: {{rev: base}}, {keys}}}]"),
+    )
+    .unwrap()
 }
 
 fn reference_answers(answers: Vec<Answer>) -> ReferenceAnswers {
-    ReferenceAnswers { id: FIRST, draft: None, is_whole: true, answers }
+    ReferenceAnswers {
+        id: FIRST,
+        draft: None,
+        is_whole: true,
+        answers,
+    }
 }
 
 /// The case as a plan would have it, without its export.
 fn written(plan: &Plan, reference_answers: &ReferenceAnswers) -> Option<String> {
-    let fields = reference_answers.case(plan)?.written().into_iter().filter(|(key, _)| *key != "export");
+    let fields = reference_answers
+        .case(plan)?
+        .written()
+        .into_iter()
+        .filter(|(key, _)| *key != "export");
     Some(Value::object(fields).to_json().replace('"', ""))
 }
 
 #[test]
 fn a_result_or_a_throw_that_was_seen_whole_is_expected() {
     let plan = plan("cases: [{}]");
-    let with_arguments = |words| Answer::Call { reply: reply("1"), args_after: Some(reply(words)) };
+    let with_arguments = |words| Answer::Call {
+        reply: reply("1"),
+        args_after: Some(reply(words)),
+    };
     for (answers, expected) in [
         (vec![call("1")], Some("{expected:1}")),
         (vec![call("1"), call("2")], Some("{one_of:[1,2]}")),
         (vec![call("throw E")], Some("{throws:{type:E}}")),
-        (vec![call(r#"throw E {"a":1}"#)], Some("{throws:{type:E,fields:{a:1}}}")),
-        (vec![with_arguments("[2]")], Some("{expected:1,args_after:[2]}")),
+        (
+            vec![call(r#"throw E {"a":1}"#)],
+            Some("{throws:{type:E,fields:{a:1}}}"),
+        ),
+        (
+            vec![with_arguments("[2]")],
+            Some("{expected:1,args_after:[2]}"),
+        ),
         (vec![with_arguments(UNSEEN)], None),
         (vec![with_arguments("unwritable")], None),
         (vec![call(UNSEEN)], None),
@@ -48,35 +70,54 @@ fn a_result_or_a_throw_that_was_seen_whole_is_expected() {
         (vec![steps(&["1"])], None),
         (vec![], None),
     ] {
-        assert_eq!(written(&plan, &reference_answers(answers)).as_deref(), expected);
+        assert_eq!(
+            written(&plan, &reference_answers(answers)).as_deref(),
+            expected
+        );
     }
 }
 
 #[test]
 fn outcomes_of_different_kinds_are_each_accepted_and_compared_strictly() {
     let plan = plan("cases: [{}]");
-    for answers in [vec![call("1"), call("throw E")], vec![entries(call("1"), call("2"))]] {
+    for answers in [
+        vec![call("1"), call("throw E")],
+        vec![entries(call("1"), call("2"))],
+    ] {
         let case = reference_answers(answers).case(&plan).unwrap();
-        assert!(case.comparison.strict && matches!(&case.expectation, Expectation::Either(each) if each.len() == 2));
+        assert!(
+            case.comparison.strict
+                && matches!(&case.expectation, Expectation::Either(each) if each.len() == 2)
+        );
     }
 }
 
 #[test]
 fn a_part_that_was_not_seen_may_stay_where_the_plan_ignores_parts() {
-    assert!(reference_answers(vec![call(UNSEEN)]).case(&plan("compare: {ignore: [/a]}, cases: [{}]")).is_some());
+    assert!(
+        reference_answers(vec![call(UNSEEN)])
+            .case(&plan("compare: {ignore: [/a]}, cases: [{}]"))
+            .is_some()
+    );
 }
 
 #[test]
 fn a_step_with_no_form_is_not_compared_but_one_step_must_be() {
     let plan = plan("cases: [{steps: [{get: a}, {get: b}]}]");
     for (answer, expected) in [
-        (steps(&["unwritable", "2"]), Some("{steps:[{get:a},{get:b,expected:2}]}")),
+        (
+            steps(&["unwritable", "2"]),
+            Some("{steps:[{get:a},{get:b,expected:2}]}"),
+        ),
         (steps(&["unwritable", "unwritable"]), None),
         (steps(&[UNSEEN, "2"]), None),
         (steps(&["not called", "2"]), None),
         (steps(&["1"]), None),
     ] {
-        assert_eq!(written(&plan, &reference_answers(vec![answer])).as_deref(), expected);
+        assert_eq!(
+            written(&plan, &reference_answers(vec![answer])).as_deref(),
+            expected
+        );
     }
 }
 
@@ -86,42 +127,68 @@ fn a_generated_step_is_compared_if_written_ones_of_its_name_are_and_none_loosely
         "generate: {count: 1, mutate: true}, cases: [{export: g, steps: [{get: checked, expected: 0}, {get: checked}, \
          {get: unchecked}, {get: loose, expected: 0}, {get: loose, one_of: [0, 1]}]}]",
     );
-    let draft = Draft { parent: Some(0), input: plan.groups[0].cases[0].question.input.clone() };
+    let draft = Draft {
+        parent: Some(0),
+        input: plan.groups[0].cases[0].question.input.clone(),
+    };
     let generated = ReferenceAnswers {
         id: CaseId { group: 0, index: 1 },
         draft: Some(draft),
         is_whole: true,
         answers: vec![steps(&["1"; 5])],
     };
-    let expected =
-        "{steps:[{get:checked,expected:1},{get:checked,expected:1},{get:unchecked},{get:loose},{get:loose}]}";
+    let expected = "{steps:[{get:checked,expected:1},{get:checked,expected:1},{get:unchecked},{get:loose},{get:loose}]}";
     assert_eq!(written(&plan, &generated).as_deref(), Some(expected));
     assert_eq!(generated.question(&plan).target.label(), "g in m");
 
     let id = generated.id;
     let mut case_set = CaseSet::new(Arc::new(plan));
     assert!(add(&mut case_set, &generated));
-    assert_eq!([case_set.parent(id), case_set.parent(FIRST)], [Some(0), None]);
+    assert_eq!(
+        [case_set.parent(id), case_set.parent(FIRST)],
+        [Some(0), None]
+    );
 }
 
 #[test]
 fn a_command_is_expected_to_repeat_its_exit_code_and_stdout() {
-    let plan = v1("command", "groups: [{name: g, command: [a], reference: {rev: base}, cases: [{}]}]").unwrap();
-    let result = CommandResult { exit: 3, stdout: b"out".into(), stderr: b"err".into(), files: Vec::new() };
+    let plan = v1(
+        "command",
+        "groups: [{name: g, command: [a], reference: {rev: base}, cases: [{}]}]",
+    )
+    .unwrap();
+    let result = CommandResult {
+        exit: 3,
+        stdout: b"out".into(),
+        stderr: b"err".into(),
+        files: Vec::new(),
+    };
     let answers = vec![Answer::Command(Box::new(result))];
-    assert_eq!(written(&plan, &reference_answers(answers)).as_deref(), Some("{expected:{exit:3,stdout:out}}"));
+    assert_eq!(
+        written(&plan, &reference_answers(answers)).as_deref(),
+        Some("{expected:{exit:3,stdout:out}}")
+    );
 }
 
 #[test]
 fn a_case_takes_one_expectation_and_knows_whether_all_references_threw() {
-    for (answers, expects_error) in [(vec![call("throw E")], true), (vec![call("throw E"), call("1")], false)] {
+    for (answers, expects_error) in [
+        (vec![call("throw E")], true),
+        (vec![call("throw E"), call("1")], false),
+    ] {
         let mut case_set = CaseSet::new(Arc::new(plan("cases: [{}, {expected: 1}]")));
-        assert!(!add(&mut case_set, &reference_answers(vec![call("unwritable")])) && !case_set.is_ready(FIRST));
+        assert!(
+            !add(&mut case_set, &reference_answers(vec![call("unwritable")]))
+                && !case_set.is_ready(FIRST)
+        );
         assert!(add(&mut case_set, &reference_answers(answers)) && case_set.is_ready(FIRST));
         assert!(!add(&mut case_set, &reference_answers(vec![call("2")])));
         assert!(!add(
             &mut case_set,
-            &ReferenceAnswers { id: CaseId { group: 0, index: 1 }, ..reference_answers(vec![call("2")]) }
+            &ReferenceAnswers {
+                id: CaseId { group: 0, index: 1 },
+                ..reference_answers(vec![call("2")])
+            }
         ));
         assert_eq!(case_set.expects_error(FIRST), expects_error);
     }
@@ -129,7 +196,8 @@ fn a_case_takes_one_expectation_and_knows_whether_all_references_threw() {
 
 #[test]
 fn a_case_keeps_its_name_and_its_expected_calls() {
-    let tools = "args: [{$holdout: tool, value: t}], tools: {t: {replies: [{}]}}, calls: [{tool: t}]";
+    let tools =
+        "args: [{$holdout: tool, value: t}], tools: {t: {replies: [{}]}}, calls: [{tool: t}]";
     let plan = plan(&format!("cases: [{{name: first, {tools}}}]"));
     let case = reference_answers(vec![call("1")]).case(&plan).unwrap();
     assert_eq!(case.name.as_deref(), Some("first"));

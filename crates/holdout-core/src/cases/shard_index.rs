@@ -40,10 +40,14 @@ impl FromStr for ShardIndex {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let share = text
-            .split_once('/')
-            .and_then(|(number, of)| Some(Self { number: number.parse().ok()?, of: of.parse().ok()? }));
-        let share = share.filter(|share| (1..=share.of).contains(&share.number) && share.of <= Self::MOST);
+        let share = text.split_once('/').and_then(|(number, of)| {
+            Some(Self {
+                number: number.parse().ok()?,
+                of: of.parse().ok()?,
+            })
+        });
+        let share =
+            share.filter(|share| (1..=share.of).contains(&share.number) && share.of <= Self::MOST);
         share.ok_or("a shard is K/N, with K from 1 to N, and N at most 256")
     }
 }
@@ -62,9 +66,15 @@ mod tests {
     fn each_case_has_one_owner_and_each_owner_its_part() {
         for text in ["1/1", "2/3", "256/256"] {
             let shares: Vec<_> = text.parse::<ShardIndex>().unwrap().all().collect();
-            let ids = || (0..3).flat_map(|group| (0..768).map(move |index| CaseId { group, index }));
+            let ids =
+                || (0..3).flat_map(|group| (0..768).map(move |index| CaseId { group, index }));
             assert!(ids().all(|id| shares.iter().filter(|share| share.owns(id)).count() == 1));
-            assert!(shares.iter().all(|share| ids().filter(|&id| share.owns(id)).count() == 3 * 768 / shares.len()));
+            assert!(
+                shares
+                    .iter()
+                    .all(|share| ids().filter(|&id| share.owns(id)).count()
+                        == 3 * 768 / shares.len())
+            );
         }
         for text in ["0/1", "2/1", "1/257", "1", "1/", "a/b", "-1/2"] {
             assert!(text.parse::<ShardIndex>().is_err(), "{text}");

@@ -60,7 +60,10 @@ struct Bucket {
 impl Matcher {
     pub(crate) fn new(tolerance: Tolerance, runtime: Runtime) -> Self {
         Self {
-            normaliser: Normaliser { runtime, trim: tolerance.trim },
+            normaliser: Normaliser {
+                runtime,
+                trim: tolerance.trim,
+            },
             comparison: Comparison {
                 absolute: tolerance.absolute,
                 relative: tolerance.relative,
@@ -70,13 +73,21 @@ impl Matcher {
     }
 
     pub(crate) fn wanted(&self, arguments: Option<&Arguments>) -> CallArguments {
-        if arguments.is_some() { self.observed(arguments) } else { CallArguments::Any }
+        if arguments.is_some() {
+            self.observed(arguments)
+        } else {
+            CallArguments::Any
+        }
     }
 
     pub(crate) fn observed(&self, arguments: Option<&Arguments>) -> CallArguments {
-        let Some(Arguments { args, kwargs }) = arguments else { return CallArguments::Formless };
+        let Some(Arguments { args, kwargs }) = arguments else {
+            return CallArguments::Formless;
+        };
         let positional = self.normaliser.normalise(args);
-        let named = self.normaliser.normalise(kwargs.as_ref().unwrap_or(&Value::object([])));
+        let named = self
+            .normaliser
+            .normalise(kwargs.as_ref().unwrap_or(&Value::object([])));
         match (positional, named) {
             (Some(positional), Some(named)) => CallArguments::Given([positional, named]),
             _ => CallArguments::Formless,
@@ -86,15 +97,19 @@ impl Matcher {
     pub(crate) fn fits(&self, wanted: &CallArguments, observed: &CallArguments) -> bool {
         match (wanted, observed) {
             (CallArguments::Any, _) | (_, CallArguments::Any) => true,
-            (CallArguments::Given(wanted), CallArguments::Given(observed)) => {
-                wanted.iter().zip(observed).all(|(wanted, observed)| same(wanted, observed, &self.comparison, false))
-            }
+            (CallArguments::Given(wanted), CallArguments::Given(observed)) => wanted
+                .iter()
+                .zip(observed)
+                .all(|(wanted, observed)| same(wanted, observed, &self.comparison, false)),
             _ => false,
         }
     }
 
     fn key(&self, parts: &[Normal]) -> Option<Digest> {
-        let keys: Option<Vec<_>> = parts.iter().map(|part| Some(self.key_of(part)?.0)).collect();
+        let keys: Option<Vec<_>> = parts
+            .iter()
+            .map(|part| Some(self.key_of(part)?.0))
+            .collect();
         keys.map(Digest::of_parts)
     }
 
@@ -107,17 +122,27 @@ impl Matcher {
             {
                 Some(Digest::of(integer.digits().as_bytes()))
             }
-            Normal::Integer(_) | Normal::Float(_) | Normal::Atom(..) => Some(shape(value, &self.comparison)),
+            Normal::Integer(_) | Normal::Float(_) | Normal::Atom(..) => {
+                Some(shape(value, &self.comparison))
+            }
             Normal::List { items, .. } => self.key(items),
             Normal::Object(fields) => {
-                let field_key =
-                    |(name, field): &(Text, Normal)| Some([name.as_bytes(), &self.key_of(field)?.0].concat());
-                fields.iter().map(field_key).collect::<Option<Vec<_>>>().map(Digest::of_parts)
+                let field_key = |(name, field): &(Text, Normal)| {
+                    Some([name.as_bytes(), &self.key_of(field)?.0].concat())
+                };
+                fields
+                    .iter()
+                    .map(field_key)
+                    .collect::<Option<Vec<_>>>()
+                    .map(Digest::of_parts)
             }
             Normal::Detailed(value, _) => self.key_of(value),
             // Under a tolerance, the numbers of two sets cannot be lined up in a tree.
             Normal::Bag(_, items) if is_exact => {
-                let mut keys = items.iter().map(|item| Some(self.key_of(item)?.0)).collect::<Option<Vec<_>>>()?;
+                let mut keys = items
+                    .iter()
+                    .map(|item| Some(self.key_of(item)?.0))
+                    .collect::<Option<Vec<_>>>()?;
                 keys.sort_unstable();
                 Some(Digest::of_parts(keys))
             }
@@ -130,7 +155,9 @@ impl Matcher {
     fn numbers(&self, parts: &[Normal; 2]) -> Vec<Number> {
         let mut numbers = Vec::new();
         if self.comparison.has_tolerance() {
-            parts.iter().for_each(|part| collect_numbers(part, &mut numbers));
+            parts
+                .iter()
+                .for_each(|part| collect_numbers(part, &mut numbers));
         }
         numbers
     }
@@ -141,14 +168,20 @@ impl CallIndex {
         let mut groups = HashMap::<Digest, (Vec<usize>, Vec<Vec<Number>>)>::new();
         let mut homes = vec![None; wanted.len()];
         for (position, arguments) in wanted.iter().enumerate() {
-            let CallArguments::Given(parts) = arguments else { continue };
-            let Some(key) = matcher.key(parts) else { continue };
+            let CallArguments::Given(parts) = arguments else {
+                continue;
+            };
+            let Some(key) = matcher.key(parts) else {
+                continue;
+            };
             let (members, points) = groups.entry(key).or_default();
             homes[position] = Some((key, members.len()));
             members.push(position);
             points.push(matcher.numbers(parts));
         }
-        let buckets = groups.into_iter().map(|(key, (members, points))| (key, Bucket::new(members, points)));
+        let buckets = groups
+            .into_iter()
+            .map(|(key, (members, points))| (key, Bucket::new(members, points)));
         let mut index = Self {
             present_wildcards: BTreeSet::new(),
             present_exact: BTreeSet::new(),
@@ -164,12 +197,16 @@ impl CallIndex {
     /// The first wanted call that is still present and that `observed` fits.
     pub(crate) fn first_fit(&self, observed: &CallArguments, matcher: &Matcher) -> Option<usize> {
         let wildcard = self.present_wildcards.first().copied();
-        self.first_exact_fit(observed, matcher).into_iter().chain(wildcard).min()
+        self.first_exact_fit(observed, matcher)
+            .into_iter()
+            .chain(wildcard)
+            .min()
     }
 
     /// The same, but a wanted call that fits anything is spared for as long as another one fits.
     pub(crate) fn closest_fit(&self, observed: &CallArguments, matcher: &Matcher) -> Option<usize> {
-        self.first_exact_fit(observed, matcher).or(self.present_wildcards.first().copied())
+        self.first_exact_fit(observed, matcher)
+            .or(self.present_wildcards.first().copied())
     }
 
     pub(crate) fn set_present(&mut self, position: usize, is_present: bool) {
@@ -182,7 +219,13 @@ impl CallIndex {
     }
 
     fn update_sets(&mut self, position: usize, is_present: bool) {
-        let update = |set: &mut BTreeSet<usize>| if is_present { set.insert(position) } else { set.remove(&position) };
+        let update = |set: &mut BTreeSet<usize>| {
+            if is_present {
+                set.insert(position)
+            } else {
+                set.remove(&position)
+            }
+        };
         if matches!(self.wanted[position], CallArguments::Any) {
             update(&mut self.present_wildcards);
             return;
@@ -200,18 +243,34 @@ impl CallIndex {
             CallArguments::Any => None,
             CallArguments::Given(parts) => matcher.key(parts).map(|key| (key, parts)),
         };
-        let Some((key, parts)) = keyed else { return self.present_exact.iter().copied().find(fits) };
-        let in_bucket = self.buckets.get(&key).and_then(|bucket| bucket.first_fit(parts, matcher, &fits));
-        let earlier = self.present_without_key.range(..in_bucket.unwrap_or(usize::MAX));
+        let Some((key, parts)) = keyed else {
+            return self.present_exact.iter().copied().find(fits);
+        };
+        let in_bucket = self
+            .buckets
+            .get(&key)
+            .and_then(|bucket| bucket.first_fit(parts, matcher, &fits));
+        let earlier = self
+            .present_without_key
+            .range(..in_bucket.unwrap_or(usize::MAX));
         earlier.copied().find(fits).or(in_bucket)
     }
 }
 
 impl Bucket {
-    fn first_fit(&self, parts: &[Normal; 2], matcher: &Matcher, fits: &dyn Fn(&usize) -> bool) -> Option<usize> {
+    fn first_fit(
+        &self,
+        parts: &[Normal; 2],
+        matcher: &Matcher,
+        fits: &dyn Fn(&usize) -> bool,
+    ) -> Option<usize> {
         let numbers = matcher.numbers(parts);
         let search = Search {
-            near: if numbers.len() == self.number_count { &numbers } else { &[] },
+            near: if numbers.len() == self.number_count {
+                &numbers
+            } else {
+                &[]
+            },
             comparison: &matcher.comparison,
             fits: &|member| fits(&self.members[member]),
         };
@@ -223,16 +282,28 @@ impl Bucket {
         if points.iter().any(|point| point.len() != points[0].len()) {
             points.iter_mut().for_each(Vec::clear);
         }
-        Self { members, number_count: points[0].len(), tree: NumberTree::new(&points) }
+        Self {
+            members,
+            number_count: points[0].len(),
+            tree: NumberTree::new(&points),
+        }
     }
 }
 
 fn collect_numbers(value: &Normal, numbers: &mut Vec<Number>) {
     match value {
-        Normal::Integer(integer) => numbers.push(Number { value: integer.to_f64(), is_integer: true }),
-        Normal::Float(float) => numbers.push(Number { value: *float, is_integer: false }),
+        Normal::Integer(integer) => numbers.push(Number {
+            value: integer.to_f64(),
+            is_integer: true,
+        }),
+        Normal::Float(float) => numbers.push(Number {
+            value: *float,
+            is_integer: false,
+        }),
         Normal::List { items, .. } => items.iter().for_each(|item| collect_numbers(item, numbers)),
-        Normal::Object(fields) => fields.iter().for_each(|(_, field)| collect_numbers(field, numbers)),
+        Normal::Object(fields) => fields
+            .iter()
+            .for_each(|(_, field)| collect_numbers(field, numbers)),
         Normal::Detailed(value, _) => collect_numbers(value, numbers),
         _ => {}
     }

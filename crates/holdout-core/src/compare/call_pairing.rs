@@ -22,7 +22,13 @@ pub(crate) fn pair_in_any_order(
     matcher: &Matcher,
 ) -> Vec<Option<usize>> {
     let free = CallIndex::new(wanted(), matcher);
-    let mut pairing = Pairing { matcher, observed, partners: vec![None; observed.len()], owners: HashMap::new(), free };
+    let mut pairing = Pairing {
+        matcher,
+        observed,
+        partners: vec![None; observed.len()],
+        owners: HashMap::new(),
+        free,
+    };
     let mut left_over = Vec::new();
     for call in 0..observed.len() {
         match pairing.take_free(call) {
@@ -33,7 +39,9 @@ pub(crate) fn pair_in_any_order(
     // Under a tolerance, an earlier call may have taken the only wanted call that a later one fits.
     if !left_over.is_empty() {
         let mut unvisited = CallIndex::new(wanted(), matcher);
-        left_over.into_iter().for_each(|call| pairing.make_room(call, &mut unvisited));
+        left_over
+            .into_iter()
+            .for_each(|call| pairing.make_room(call, &mut unvisited));
     }
     pairing.partners
 }
@@ -60,7 +68,9 @@ impl Pairing<'_> {
                 unvisited.set_present(wanted, false);
                 reached_from.insert(wanted, call);
                 // A call is queued only if it fits nothing that is free, so whatever it reaches has an owner.
-                let Some(&owner) = self.owners.get(&wanted) else { continue };
+                let Some(&owner) = self.owners.get(&wanted) else {
+                    continue;
+                };
                 let Some(free) = self.take_free(owner) else {
                     queue.push_back(owner);
                     continue;
@@ -69,7 +79,9 @@ impl Pairing<'_> {
                 while let Some(wanted) = given_up {
                     given_up = self.assign(reached_from[&wanted], wanted);
                 }
-                reached_from.into_keys().for_each(|wanted| unvisited.set_present(wanted, true));
+                reached_from
+                    .into_keys()
+                    .for_each(|wanted| unvisited.set_present(wanted, true));
                 return;
             }
         }

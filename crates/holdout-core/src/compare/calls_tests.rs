@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdout_protocol::answer::{Assertion, AssertionOutcome, Availability, MismatchKind, NoAnswer, Observation, Reply};
+use holdout_protocol::answer::{
+    Assertion, AssertionOutcome, Availability, MismatchKind, NoAnswer, Observation, Reply,
+};
 use holdout_protocol::question::{Arguments, Visibility};
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::tools::{Breach, Call, Calls, Moment, Tolerance};
@@ -37,7 +39,11 @@ fn plan(keys: &str) -> Plan {
         "{{f: {{replies: [{{returns: {}}}, {{throws: {{type: E, message: m}}}}, {{}}]}}, g: {{replies: [{{}}]}}, h: {{replies: [{{}}]}}}}",
         tool("h")
     );
-    with_cases(&format!("{{args: [{}, {}], tools: {tools}, expected: 2, {keys}}}", tool("f"), tool("g")))
+    with_cases(&format!(
+        "{{args: [{}, {}], tools: {tools}, expected: 2, {keys}}}",
+        tool("f"),
+        tool("g")
+    ))
 }
 
 fn expecting(words: &str, more: &str) -> Plan {
@@ -45,26 +51,61 @@ fn expecting(words: &str, more: &str) -> Plan {
         (tool, "") => format!("{{tool: {tool}}}"),
         (tool, arg) => format!("{{tool: {tool}, args: [{arg}]}}"),
     };
-    plan(&format!("calls: [{}], {more}", words.split_whitespace().map(call).collect::<Vec<_>>().join(", ")))
+    plan(&format!(
+        "calls: [{}], {more}",
+        words
+            .split_whitespace()
+            .map(call)
+            .collect::<Vec<_>>()
+            .join(", ")
+    ))
 }
 
 /// `letter` says how the case ended. `f?` has arguments with no form, and `h` comes from the first call's reply.
 fn seen(words: &str, letter: char) -> Observation {
     let mut list = Vec::<Call>::new();
     for (word, number) in words.split_whitespace().zip(1..) {
-        let (start, (tool, arg)) = (Moment { number, after: Duration::ZERO }, word.split_at(1));
+        let (start, (tool, arg)) = (
+            Moment {
+                number,
+                after: Duration::ZERO,
+            },
+            word.split_at(1),
+        );
         if tool == "-" {
             list[arg.parse::<usize>().unwrap() - 1].end = Some(start);
             continue;
         }
-        let arguments = (arg != "?").then(|| Arguments { args: json(&format!("[{arg}]")), kwargs: None });
-        let field = if arguments.is_some() { Availability::Available } else { Availability::Unsupported };
+        let arguments = (arg != "?").then(|| Arguments {
+            args: json(&format!("[{arg}]")),
+            kwargs: None,
+        });
+        let field = if arguments.is_some() {
+            Availability::Available
+        } else {
+            Availability::Unsupported
+        };
         let (id, parent) = (list.len() as u64 + 1, (tool == "h").then_some(1));
-        list.push(Call { id, tool: tool.to_owned(), parent, start, end: None, arguments, field, reply: Some(0) });
+        list.push(Call {
+            id,
+            tool: tool.to_owned(),
+            parent,
+            start,
+            end: None,
+            arguments,
+            field,
+            reply: Some(0),
+        });
     }
     let ending = observation(letter, Visibility::Hidden);
-    let end = ending.result.is_ok().then(|| words.split_whitespace().count() + 1);
-    Observation { calls: Some(Calls { list, end }), ..ending }
+    let end = ending
+        .result
+        .is_ok()
+        .then(|| words.split_whitespace().count() + 1);
+    Observation {
+        calls: Some(Calls { list, end }),
+        ..ending
+    }
 }
 
 fn status(plan: &Plan, observation: Observation) -> Status {
@@ -92,7 +133,11 @@ fn calls_are_exact_and_only_an_answer_shows_that_no_other_was_made() {
         for (order, passes) in [("start", in_order), ("any", in_any_order)] {
             let plan = expecting(expected, &format!("calls_order: {order}"));
             let wanted = if passes { Status::Passed } else { FAILED };
-            assert_eq!(status(&plan, seen(observed, 'p')), wanted, "{expected} and {observed} in {order} order");
+            assert_eq!(
+                status(&plan, seen(observed, 'p')),
+                wanted,
+                "{expected} and {observed} in {order} order"
+            );
             assert!(!passes || status(&plan, seen(observed, 't')) == TIMED_OUT);
         }
     }
@@ -116,33 +161,82 @@ fn without_an_answer_a_call_that_is_wrong_fails_and_one_that_is_missing_does_not
 #[test]
 fn max_concurrent_counts_calls_that_have_started_and_not_ended() {
     let plan = plan("max_concurrent: 2");
-    for (observed, wanted) in
-        [("f f -1 f -3 f", Status::Passed), ("f f f -1", FAILED), ("f -1 f f f", FAILED), ("f f -2 f -1 f f", FAILED)]
-    {
+    for (observed, wanted) in [
+        ("f f -1 f -3 f", Status::Passed),
+        ("f f f -1", FAILED),
+        ("f -1 f f f", FAILED),
+        ("f f -2 f -1 f f", FAILED),
+    ] {
         assert_eq!(status(&plan, seen(observed, 'p')), wanted, "{observed}");
     }
-    let mismatch = assess(FIRST.planned(&plan), &plan, seen("f f f", 't')).failure.unwrap().mismatch.unwrap();
-    assert!(matches!(&mismatch.wanted, Wanted::Said(words) if words == "at most 2 calls in flight"));
-    assert!(matches!(&mismatch.actual, Reply::Unwritable(words) if words.escaped() == "3 calls in flight"));
+    let mismatch = assess(FIRST.planned(&plan), &plan, seen("f f f", 't'))
+        .failure
+        .unwrap()
+        .mismatch
+        .unwrap();
+    assert!(
+        matches!(&mismatch.wanted, Wanted::Said(words) if words == "at most 2 calls in flight")
+    );
+    assert!(
+        matches!(&mismatch.actual, Reply::Unwritable(words) if words.escaped() == "3 calls in flight")
+    );
     assert_eq!(mismatch.part.unwrap(), "call 3");
 }
 
 #[test]
 fn each_assertion_has_an_outcome_of_its_own() {
     let plan = expecting("f1", "max_concurrent: 1");
-    let outcomes = |seen| Vec::from_iter(assess(FIRST.planned(&plan), &plan, seen).outcomes.into_values());
-    let (held, failed, open) =
-        (AssertionOutcome::Held, AssertionOutcome::Failed(MismatchKind::Calls), AssertionOutcome::Undecided);
+    let outcomes = |seen| {
+        Vec::from_iter(
+            assess(FIRST.planned(&plan), &plan, seen)
+                .outcomes
+                .into_values(),
+        )
+    };
+    let (held, failed, open) = (
+        AssertionOutcome::Held,
+        AssertionOutcome::Failed(MismatchKind::Calls),
+        AssertionOutcome::Undecided,
+    );
     assert_eq!(outcomes(seen("f2", 'p')), [failed, held, held, held]);
-    assert_eq!(outcomes(seen("f1", 'w')), [held, held, held, AssertionOutcome::Failed(MismatchKind::Result)]);
+    assert_eq!(
+        outcomes(seen("f1", 'w')),
+        [
+            held,
+            held,
+            held,
+            AssertionOutcome::Failed(MismatchKind::Result)
+        ]
+    );
     assert_eq!(outcomes(seen("f2", 't')), [failed, open, open, open]);
-    let mut unscripted = Observation { result: Err(NoAnswer::Unscripted), ..seen("f1", 'c') };
+    let mut unscripted = Observation {
+        result: Err(NoAnswer::Unscripted),
+        ..seen("f1", 'c')
+    };
     unscripted.calls.as_mut().unwrap().list[0].reply = None;
     assert_eq!(outcomes(unscripted), [open, failed, open, open]);
     let breach = NoAnswer::Breach(Breach::RepeatedIdentity);
-    assert_eq!(outcomes(Observation { result: Err(breach), ..seen("f2", 'c') }), [open; 4]);
-    assert_eq!(status(&plan, Observation { result: Err(NoAnswer::CutShort), ..seen("f1", 'c') }), Status::NotRun);
-    assert!(matches!(status(&plan, observation('p', Visibility::Hidden)), Status::Incomplete(_)));
+    assert_eq!(
+        outcomes(Observation {
+            result: Err(breach),
+            ..seen("f2", 'c')
+        }),
+        [open; 4]
+    );
+    assert_eq!(
+        status(
+            &plan,
+            Observation {
+                result: Err(NoAnswer::CutShort),
+                ..seen("f1", 'c')
+            }
+        ),
+        Status::NotRun
+    );
+    assert!(matches!(
+        status(&plan, observation('p', Visibility::Hidden)),
+        Status::Incomplete(_)
+    ));
 }
 
 #[test]
@@ -150,35 +244,74 @@ fn the_runs_outcome_stands_only_for_what_a_record_lacks() {
     let replay = |plan: &Plan, field, answer, outcome| {
         let mut seen = seen("f9", 'p');
         seen.calls.as_mut().unwrap().list[0].field = field;
-        let recorded =
-            Recorded { answer, outcomes: [Assertion::Calls, Assertion::Answer].map(|it| (it, outcome)).into() };
+        let recorded = Recorded {
+            answer,
+            outcomes: [Assertion::Calls, Assertion::Answer]
+                .map(|it| (it, outcome))
+                .into(),
+        };
         let assessment = reassess(FIRST.planned(plan), plan, seen, &recorded);
         (assessment.status, assessment.on_trust)
     };
-    let (whole, lost, failed) =
-        (Availability::Available, Availability::Redacted, AssertionOutcome::Failed(MismatchKind::Unwritable));
+    let (whole, lost, failed) = (
+        Availability::Available,
+        Availability::Redacted,
+        AssertionOutcome::Failed(MismatchKind::Unwritable),
+    );
     let (exact, loose) = (expecting("f1", ""), expecting("f", ""));
-    assert_eq!(replay(&exact, whole, whole, AssertionOutcome::Held), (FAILED, vec![]));
-    assert_eq!(replay(&exact, lost, whole, AssertionOutcome::Held), (Status::Passed, vec![Assertion::Calls]));
-    assert_eq!(replay(&exact, lost, whole, failed).0, Status::Failed(MismatchKind::Unwritable));
-    assert_eq!(replay(&loose, lost, whole, AssertionOutcome::Undecided), (Status::Passed, vec![]));
+    assert_eq!(
+        replay(&exact, whole, whole, AssertionOutcome::Held),
+        (FAILED, vec![])
+    );
+    assert_eq!(
+        replay(&exact, lost, whole, AssertionOutcome::Held),
+        (Status::Passed, vec![Assertion::Calls])
+    );
+    assert_eq!(
+        replay(&exact, lost, whole, failed).0,
+        Status::Failed(MismatchKind::Unwritable)
+    );
+    assert_eq!(
+        replay(&loose, lost, whole, AssertionOutcome::Undecided),
+        (Status::Passed, vec![])
+    );
     assert_eq!(
         replay(&loose, lost, whole, failed),
-        (Status::Failed(MismatchKind::Unwritable), vec![Assertion::Answer])
+        (
+            Status::Failed(MismatchKind::Unwritable),
+            vec![Assertion::Answer]
+        )
     );
     assert_eq!(
         replay(&loose, whole, lost, failed),
-        (Status::Failed(MismatchKind::Unwritable), vec![Assertion::Answer])
+        (
+            Status::Failed(MismatchKind::Unwritable),
+            vec![Assertion::Answer]
+        )
     );
-    assert!(matches!(replay(&loose, whole, lost, AssertionOutcome::Undecided).0, Status::Incomplete(_)));
+    assert!(matches!(
+        replay(&loose, whole, lost, AssertionOutcome::Undecided).0,
+        Status::Incomplete(_)
+    ));
 }
 
 /// The replies that a tool with these `replies` gives to the calls, one after another.
 fn chosen(replies: &str, compare: &str, calls: &str) -> Vec<Option<usize>> {
     let tools = format!("{{f: {{replies: [{replies}]}}}}");
-    let plan = with_cases(&format!("{{args: [{TOOL_F}], tools: {tools}, expected: 2, compare: {{{compare}}}}}"));
-    let mut choose = choose_reply(FIRST.planned(&plan).question.script.as_ref().unwrap(), Runtime::Node);
-    seen(calls, 'p').calls.unwrap().list.iter().map(&mut choose).collect()
+    let plan = with_cases(&format!(
+        "{{args: [{TOOL_F}], tools: {tools}, expected: 2, compare: {{{compare}}}}}"
+    ));
+    let mut choose = choose_reply(
+        FIRST.planned(&plan).question.script.as_ref().unwrap(),
+        Runtime::Node,
+    );
+    seen(calls, 'p')
+        .calls
+        .unwrap()
+        .list
+        .iter()
+        .map(&mut choose)
+        .collect()
 }
 
 #[test]
@@ -193,23 +326,53 @@ fn a_reply_is_the_first_unused_one_whose_arguments_fit() {
 #[test]
 fn named_arguments_are_part_of_what_must_fit() {
     let matcher = Matcher::new(Tolerance::default(), Runtime::Python);
-    let call = |kwargs: Option<&str>| matcher.wanted(Some(&Arguments { args: json("[1]"), kwargs: kwargs.map(json) }));
-    let index = CallIndex::new(vec![call(Some(r#"{"a":1}"#)), call(Some(r#"{"b":1}"#)), call(None)], &matcher);
-    let found = [Some(r#"{"b":1}"#), None, Some(r#"{"c":1}"#)].map(|kwargs| index.first_fit(&call(kwargs), &matcher));
+    let call = |kwargs: Option<&str>| {
+        matcher.wanted(Some(&Arguments {
+            args: json("[1]"),
+            kwargs: kwargs.map(json),
+        }))
+    };
+    let index = CallIndex::new(
+        vec![
+            call(Some(r#"{"a":1}"#)),
+            call(Some(r#"{"b":1}"#)),
+            call(None),
+        ],
+        &matcher,
+    );
+    let found = [Some(r#"{"b":1}"#), None, Some(r#"{"c":1}"#)]
+        .map(|kwargs| index.first_fit(&call(kwargs), &matcher));
     assert_eq!(found, [Some(1), Some(2), None]);
 }
 
 #[test]
 fn the_tree_of_numbers_tries_only_points_that_are_near() {
-    let point = |n: usize| [n / 100, n % 100].map(|value| Number { value: value as f64, is_integer: false }).to_vec();
+    let point = |n: usize| {
+        [n / 100, n % 100]
+            .map(|value| Number {
+                value: value as f64,
+                is_integer: false,
+            })
+            .to_vec()
+    };
     let mut tree = NumberTree::new(&(0..10_000).map(point).collect::<Vec<_>>());
-    let comparison = Comparison { absolute: 0.25, ..Comparison::default() };
+    let comparison = Comparison {
+        absolute: 0.25,
+        ..Comparison::default()
+    };
     for wanted in (0..10_000).rev() {
         let fits = |tried| {
             assert_eq!(tried, wanted);
             true
         };
-        assert_eq!(tree.first(&Search { near: &point(wanted), comparison: &comparison, fits: &fits }), Some(wanted));
+        assert_eq!(
+            tree.first(&Search {
+                near: &point(wanted),
+                comparison: &comparison,
+                fits: &fits
+            }),
+            Some(wanted)
+        );
         tree.set_present(wanted, false);
     }
 }
@@ -268,19 +431,37 @@ proptest! {
 fn a_timeline_is_the_rows_around_the_first_that_is_wrong() {
     let timeline = |expected: &str, observed: Observation| {
         let plan = expecting(expected, "");
-        assess(FIRST.planned(&plan), &plan, observed).failure.unwrap().timeline.unwrap()
+        assess(FIRST.planned(&plan), &plan, observed)
+            .failure
+            .unwrap()
+            .timeline
+            .unwrap()
     };
-    let hundred = |place: usize| (0..100).map(|at| if at == place { "f2 " } else { "f1 " }).collect::<String>();
+    let hundred = |place: usize| {
+        (0..100)
+            .map(|at| if at == place { "f2 " } else { "f1 " })
+            .collect::<String>()
+    };
     for (place, before) in [(3, 0), (50, 35), (99, 70)] {
         let shown = timeline(&hundred(100), seen(&hundred(place), 'p'));
-        assert_eq!((shown.before, shown.rows.len(), shown.after), (before, 30, 70 - before));
-        assert_eq!(shown.rows.iter().position(|row| row.is_wrong), Some(place - before));
+        assert_eq!(
+            (shown.before, shown.rows.len(), shown.after),
+            (before, 30, 70 - before)
+        );
+        assert_eq!(
+            shown.rows.iter().position(|row| row.is_wrong),
+            Some(place - before)
+        );
     }
     let mut observed = seen("f1 -1 h -2 f? -3 g2", 'p');
     observed.calls.as_mut().unwrap().list[2].reply = Some(1);
     let rows = timeline("f1 h f g1 g", observed).rows.into_iter();
-    let rows =
-        rows.map(|row| format!("{}|{}|{}|{}|{:?}", row.is_wrong, row.expected, row.observed, row.reply, row.parent));
+    let rows = rows.map(|row| {
+        format!(
+            "{}|{}|{}|{}|{:?}",
+            row.is_wrong, row.expected, row.observed, row.reply, row.parent
+        )
+    });
     assert_eq!(
         rows.collect::<Vec<_>>(),
         [
@@ -305,25 +486,75 @@ fn calls_that_no_run_could_have_seen_make_a_record_invalid() {
         tally.flaw()
     };
     assert_eq!(flaw(|_| {}), None);
-    assert_eq!(flaw(|calls| calls.list[2].id = 1), Some(EvidenceFlaw::RepeatedCall));
-    assert_eq!(flaw(|calls| calls.list[1].parent = Some(7)), Some(EvidenceFlaw::ForeignParent));
-    assert_eq!(flaw(|calls| calls.list[1].parent = None), Some(EvidenceFlaw::ForeignParent));
-    assert_eq!(flaw(|calls| calls.list[2].parent = Some(1)), Some(EvidenceFlaw::ForeignParent));
-    assert_eq!(flaw(|calls| calls.list[0].end = None), Some(EvidenceFlaw::ForeignParent));
-    assert_eq!(flaw(|calls| calls.end = Some(4)), Some(EvidenceFlaw::LateCall));
-    assert_eq!(flaw(|calls| calls.end = Some(7)), Some(EvidenceFlaw::Reordered));
-    assert_eq!(flaw(|calls| calls.list.swap(1, 2)), Some(EvidenceFlaw::Reordered));
-    assert_eq!(flaw(|calls| calls.list[2].start.after = Duration::from_secs(1)), Some(EvidenceFlaw::ImpossibleTime));
-    assert_eq!(flaw(|calls| calls.list[1].reply = Some(1)), Some(EvidenceFlaw::Malformed));
-    assert_eq!(flaw(|calls| calls.end = None), Some(EvidenceFlaw::Malformed));
-    assert_eq!(run(observation('p', Visibility::Hidden)).end().flaw(), Some(EvidenceFlaw::Malformed));
+    assert_eq!(
+        flaw(|calls| calls.list[2].id = 1),
+        Some(EvidenceFlaw::RepeatedCall)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list[1].parent = Some(7)),
+        Some(EvidenceFlaw::ForeignParent)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list[1].parent = None),
+        Some(EvidenceFlaw::ForeignParent)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list[2].parent = Some(1)),
+        Some(EvidenceFlaw::ForeignParent)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list[0].end = None),
+        Some(EvidenceFlaw::ForeignParent)
+    );
+    assert_eq!(
+        flaw(|calls| calls.end = Some(4)),
+        Some(EvidenceFlaw::LateCall)
+    );
+    assert_eq!(
+        flaw(|calls| calls.end = Some(7)),
+        Some(EvidenceFlaw::Reordered)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list.swap(1, 2)),
+        Some(EvidenceFlaw::Reordered)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list[2].start.after = Duration::from_secs(1)),
+        Some(EvidenceFlaw::ImpossibleTime)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list[1].reply = Some(1)),
+        Some(EvidenceFlaw::Malformed)
+    );
+    assert_eq!(
+        flaw(|calls| calls.end = None),
+        Some(EvidenceFlaw::Malformed)
+    );
+    assert_eq!(
+        run(observation('p', Visibility::Hidden)).end().flaw(),
+        Some(EvidenceFlaw::Malformed)
+    );
 
-    let evidence_status =
-        |no_answer| run(Observation { result: Err(no_answer), ..seen("f1", 'c') }).end().evidence_status();
-    let no_answers = [NoAnswer::TimedOut, NoAnswer::Breach(Breach::ForeignParent), NoAnswer::CutShort];
+    let evidence_status = |no_answer| {
+        run(Observation {
+            result: Err(no_answer),
+            ..seen("f1", 'c')
+        })
+        .end()
+        .evidence_status()
+    };
+    let no_answers = [
+        NoAnswer::TimedOut,
+        NoAnswer::Breach(Breach::ForeignParent),
+        NoAnswer::CutShort,
+    ];
     assert_eq!(
         no_answers.map(evidence_status),
-        [EvidenceStatus::Complete, EvidenceStatus::Invalid, EvidenceStatus::Incomplete]
+        [
+            EvidenceStatus::Complete,
+            EvidenceStatus::Invalid,
+            EvidenceStatus::Incomplete
+        ]
     );
 }
 
@@ -331,13 +562,27 @@ fn calls_that_no_run_could_have_seen_make_a_record_invalid() {
 fn secrets_in_arguments_are_compared_as_they_are_unless_a_record_has_lost_them() {
     let call = |secret| format!("{{tool: f, args: [{{$holdout: secret, value: {secret}}}]}}");
     let plan = plan(&format!("calls: [{}, {}]", call("first"), call("second")));
-    assert_eq!(status(&plan, seen(r#"f"first" f"second""#, 'p')), Status::Passed);
+    assert_eq!(
+        status(&plan, seen(r#"f"first" f"second""#, 'p')),
+        Status::Passed
+    );
     assert_eq!(status(&plan, seen(r#"f"second" f"first""#, 'p')), FAILED);
     let mut lost = seen(r#"f"[redacted]" f9"#, 'p');
     lost.calls.as_mut().unwrap().list[0].field = Availability::Redacted;
-    let outcomes = [(Assertion::Calls, AssertionOutcome::Failed(MismatchKind::Calls))].into();
-    let recorded = Recorded { answer: Availability::Available, outcomes };
-    let mismatch = reassess(FIRST.planned(&plan), &plan, lost, &recorded).failure.unwrap().mismatch.unwrap();
+    let outcomes = [(
+        Assertion::Calls,
+        AssertionOutcome::Failed(MismatchKind::Calls),
+    )]
+    .into();
+    let recorded = Recorded {
+        answer: Availability::Available,
+        outcomes,
+    };
+    let mismatch = reassess(FIRST.planned(&plan), &plan, lost, &recorded)
+        .failure
+        .unwrap()
+        .mismatch
+        .unwrap();
     assert_eq!(mismatch.part.as_deref(), Some("call 2"));
 }
 

@@ -8,7 +8,12 @@ use super::equal::{same, same_in_any_order};
 use super::normal::{Fields, Instance, Normal, Printed};
 use crate::plan::Comparison;
 
-pub(crate) fn same_instance(expected: &Instance, actual: &Instance, comparison: &Comparison, unordered: bool) -> bool {
+pub(crate) fn same_instance(
+    expected: &Instance,
+    actual: &Instance,
+    comparison: &Comparison,
+    unordered: bool,
+) -> bool {
     expected.class == actual.class
         && expected.has_contents == actual.has_contents
         && (!expected.has_contents || same(&expected.plain, &actual.plain, comparison, unordered))
@@ -29,11 +34,17 @@ fn same_attributes(expected: &Instance, actual: &Instance, comparison: &Comparis
             _ => return false,
         }
     }
-    actual.keys().all(|name| is_private(name)) && same_in_any_order(renamed, actual.into_values().collect(), comparison)
+    actual.keys().all(|name| is_private(name))
+        && same_in_any_order(renamed, actual.into_values().collect(), comparison)
 }
 
 /// Views stand in for state that is out of sight. A class may gain one, such as a `__repr__`, and be the same.
-fn same_views(expected: &Instance, actual: &Instance, comparison: &Comparison, unordered: bool) -> bool {
+fn same_views(
+    expected: &Instance,
+    actual: &Instance,
+    comparison: &Comparison,
+    unordered: bool,
+) -> bool {
     let is_kept = |(name, wanted): &(Text, Normal)| {
         let unordered = unordered && name.as_bytes() == b"items";
         find(&actual.views, name).is_some_and(|found| same(wanted, found, comparison, unordered))
@@ -42,27 +53,40 @@ fn same_views(expected: &Instance, actual: &Instance, comparison: &Comparison, u
 }
 
 /// A plan may write an instance as its contents, or as its public fields with any of its properties.
-pub(crate) fn stands_for(written: &Normal, actual: &Instance, comparison: &Comparison, unordered: bool) -> bool {
+pub(crate) fn stands_for(
+    written: &Normal,
+    actual: &Instance,
+    comparison: &Comparison,
+    unordered: bool,
+) -> bool {
     if actual.has_contents {
         return same(written, &actual.plain, comparison, unordered) || are_lines(written, actual);
     }
-    let (Normal::Object(written), Normal::Object(fields)) = (written, &actual.plain) else { return false };
+    let (Normal::Object(written), Normal::Object(fields)) = (written, &actual.plain) else {
+        return false;
+    };
     // An empty object says that there is nothing to see, which is not so where state is hidden.
     if written.is_empty() && actual.is_opaque {
         return false;
     }
     let attributes = actual.attributes();
     let is_right = |(name, wanted): &(Text, Normal)| {
-        attributes.get(name).is_some_and(|found| same(wanted, found, comparison, false))
+        attributes
+            .get(name)
+            .is_some_and(|found| same(wanted, found, comparison, false))
     };
     fields.iter().all(|(name, _)| find(written, name).is_some()) && written.iter().all(is_right)
 }
 
 /// A stream that has not been read from gives its lines to whoever iterates over it, so a list of those stands for it.
 fn are_lines(written: &Normal, actual: &Instance) -> bool {
-    let (Normal::List { items, .. }, Normal::Atom(kind, contents)) = (written, &actual.plain) else { return false };
+    let (Normal::List { items, .. }, Normal::Atom(kind, contents)) = (written, &actual.plain)
+    else {
+        return false;
+    };
     let position = find(&actual.properties, &"position".into());
-    let is_unread = actual.is_stream && matches!(position, Some(Normal::Integer(Integer::Small(0))));
+    let is_unread =
+        actual.is_stream && matches!(position, Some(Normal::Integer(Integer::Small(0))));
     let lines: Vec<_> = contents.split_inclusive(|&byte| byte == b'\n').collect();
     let is_line = |(item, line): (&Normal, &&[u8])| matches!(item, Normal::Atom(item_kind, bytes) if item_kind == kind && bytes == line);
     is_unread && items.len() == lines.len() && items.iter().zip(&lines).all(is_line)
@@ -71,7 +95,8 @@ fn are_lines(written: &Normal, actual: &Instance) -> bool {
 /// What is expected to be printed must be. A strict comparison also minds output on stdout that nobody expects.
 pub(crate) fn same_output(expected: &Fields, actual: &Fields, comparison: &Comparison) -> bool {
     let stdout = Text::from("stdout");
-    let is_unwanted = comparison.strict && find(expected, &stdout).is_none() && find(actual, &stdout).is_some();
+    let is_unwanted =
+        comparison.strict && find(expected, &stdout).is_none() && find(actual, &stdout).is_some();
     let is_printed = |(name, wanted): &(Text, Normal)| {
         find(actual, name).is_some_and(|found| same(wanted, found, comparison, false))
     };
@@ -79,7 +104,10 @@ pub(crate) fn same_output(expected: &Fields, actual: &Fields, comparison: &Compa
 }
 
 fn find<'a>(fields: &'a Fields, name: &Text) -> Option<&'a Normal> {
-    fields.binary_search_by(|(key, _)| key.cmp(name)).ok().map(|position| &fields[position].1)
+    fields
+        .binary_search_by(|(key, _)| key.cmp(name))
+        .ok()
+        .map(|position| &fields[position].1)
 }
 
 impl Instance {
@@ -88,7 +116,11 @@ impl Instance {
             Normal::Object(fields) if !self.has_contents => &fields[..],
             _ => &[],
         };
-        self.properties.iter().chain(fields).map(|(name, value)| (name, value)).collect()
+        self.properties
+            .iter()
+            .chain(fields)
+            .map(|(name, value)| (name, value))
+            .collect()
     }
 }
 

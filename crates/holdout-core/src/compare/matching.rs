@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 /// Whether each of `size` left items can have a right item of its own that it `fits`.
 pub fn has_perfect_matching(size: usize, fits: impl Fn(usize, usize) -> bool) -> bool {
-    let mut owner: Vec<Option<usize>> = (0..size).map(|index| fits(index, index).then_some(index)).collect();
+    let mut owner: Vec<Option<usize>> = (0..size)
+        .map(|index| fits(index, index).then_some(index))
+        .collect();
     let mut partner = owner.clone();
     for start in 0..size {
         if partner[start].is_some() {
@@ -16,7 +18,8 @@ pub fn has_perfect_matching(size: usize, fits: impl Fn(usize, usize) -> bool) ->
             return false;
         }
         // Every left item on the path moves over by one, which frees a place for `start`.
-        while let Some((taken, left)) = right.and_then(|right| Some((right, reached_from[right]?))) {
+        while let Some((taken, left)) = right.and_then(|right| Some((right, reached_from[right]?)))
+        {
             owner[taken] = Some(left);
             right = partner[left].replace(taken);
         }

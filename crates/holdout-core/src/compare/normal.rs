@@ -64,7 +64,12 @@ struct Pass {
 impl Normaliser {
     /// `None` where a tag is broken. Such a value equals nothing.
     pub(crate) fn normalise(&self, value: &Value) -> Option<Normal> {
-        Pass { runtime: self.runtime, trim: self.trim, range_room: Cell::new(RANGE_ITEMS) }.normalise(value)
+        Pass {
+            runtime: self.runtime,
+            trim: self.trim,
+            range_room: Cell::new(RANGE_ITEMS),
+        }
+        .normalise(value)
     }
 }
 
@@ -85,7 +90,10 @@ impl Pass {
             Value::Float(float) => Normal::Float(*float),
             Value::String(text) if self.trim => Normal::Atom("string", trimmed(text.as_bytes())),
             Value::String(text) => Normal::Atom("string", text.as_bytes().to_vec()),
-            Value::List(items) => Normal::List { items: self.all(items)?, is_tuple: false },
+            Value::List(items) => Normal::List {
+                items: self.all(items)?,
+                is_tuple: false,
+            },
             Value::Object(fields) => self.object(fields.iter().map(|(key, value)| (key, value)))?,
         })
     }
@@ -96,7 +104,9 @@ impl Pass {
         let atom = |kind, text: String| Normal::Atom(kind, text.into_bytes());
         let detailed = |value, detail| Normal::Detailed(Box::new(value), detail);
         Some(match tagged {
-            Tagged::BigInt(integer) if in_node => detailed(Normal::Integer(integer), "bigint".to_owned()),
+            Tagged::BigInt(integer) if in_node => {
+                detailed(Normal::Integer(integer), "bigint".to_owned())
+            }
             Tagged::BigInt(integer) => Normal::Integer(integer),
             Tagged::Float(float) => atom("float", float.to_string()),
             Tagged::Undefined => Normal::Atom("undefined", Vec::new()),
@@ -104,20 +114,28 @@ impl Pass {
             Tagged::Date(date) if in_node => atom("instant", date.at(0, 0, 0, 0).to_string()),
             Tagged::Date(date) => atom("date", date.to_string()),
             Tagged::DateTime { time, .. } if in_node => atom("instant", time.to_string()),
-            Tagged::DateTime { time, offset: Some(offset) } => {
-                detailed(atom("instant", time.to_string()), offset.to_string())
-            }
+            Tagged::DateTime {
+                time,
+                offset: Some(offset),
+            } => detailed(atom("instant", time.to_string()), offset.to_string()),
             Tagged::DateTime { time, .. } => atom("local time", time.to_string()),
             Tagged::Duration(duration) => atom("duration", duration.as_nanos().to_string()),
-            Tagged::Decimal(decimal) => detailed(atom("decimal", decimal), written.get("value")?.to_json()),
+            Tagged::Decimal(decimal) => {
+                detailed(atom("decimal", decimal), written.get("value")?.to_json())
+            }
             Tagged::Tool(name) => atom("tool", name.to_owned()),
-            Tagged::Tuple(items) => Normal::List { items: self.all(items)?, is_tuple: !in_node },
+            Tagged::Tuple(items) => Normal::List {
+                items: self.all(items)?,
+                is_tuple: !in_node,
+            },
             Tagged::Set(items) => Normal::Bag("set", self.all(items)?),
             Tagged::Map(pairs) => match pairs.iter().map(string_pair).collect::<Option<Vec<_>>>() {
                 Some(fields) if !in_node => self.object(fields)?,
                 _ => Normal::Bag("map", self.all(pairs)?),
             },
-            Tagged::Object(fields) => self.object(fields.iter().map(|(key, value)| (key, value)))?,
+            Tagged::Object(fields) => {
+                self.object(fields.iter().map(|(key, value)| (key, value)))?
+            }
             Tagged::New(_) => return None,
             Tagged::Named(kind, text) => Normal::Atom(kind, text.as_bytes().to_vec()),
             Tagged::Placeholder(kind, value) => atom(kind, value.to_json()),
@@ -125,7 +143,10 @@ impl Pass {
             Tagged::Unseen => Normal::Unseen,
             Tagged::Printed(streams) => {
                 let returned = Normal::Atom(if in_node { "undefined" } else { "null" }, Vec::new());
-                Normal::Printed(Box::new(Printed { returned, streams: self.fields(streams)? }))
+                Normal::Printed(Box::new(Printed {
+                    returned,
+                    streams: self.fields(streams)?,
+                }))
             }
             tagged => Normal::Instance(Box::new(self.instance(tagged)?)),
         })
@@ -150,13 +171,21 @@ impl Pass {
                 let name = ("name".into(), self.normalise(member.name)?);
                 let value = self.normalise(member.value)?;
                 if member.is_mixin {
-                    Instance { properties: vec![name], ..Instance::holding(member.class.clone(), value) }
+                    Instance {
+                        properties: vec![name],
+                        ..Instance::holding(member.class.clone(), value)
+                    }
                 } else {
                     let fields = Normal::Object(vec![name, ("value".into(), value)]);
-                    Instance { has_contents: false, ..Instance::holding(member.class.clone(), fields) }
+                    Instance {
+                        has_contents: false,
+                        ..Instance::holding(member.class.clone(), fields)
+                    }
                 }
             }
-            Tagged::TypedArray { class, items } => Instance::holding(class.clone(), self.normalise(items)?),
+            Tagged::TypedArray { class, items } => {
+                Instance::holding(class.clone(), self.normalise(items)?)
+            }
             Tagged::Stream { contents, position } => Instance {
                 properties: vec![("position".into(), self.normalise(position)?)],
                 is_stream: true,
@@ -166,7 +195,10 @@ impl Pass {
                 let mut room = self.range_room.get();
                 let contents = match range.items(&mut room) {
                     Some(items) => self.normalise(&items)?,
-                    None => Normal::Atom("range", format!("{} {} {}", range.start, range.step, range.length).into()),
+                    None => Normal::Atom(
+                        "range",
+                        format!("{} {} {}", range.start, range.step, range.length).into(),
+                    ),
                 };
                 self.range_room.set(room);
                 Instance::holding("range".into(), contents)
@@ -179,7 +211,10 @@ impl Pass {
                 // White space counts in a pattern, whatever `trim` says.
                 let source = Normal::Atom("source", source.to_json().into_bytes());
                 let flags = Normal::Atom("flags", flags.into_bytes());
-                Instance::known_by("regexp", vec![("flags".into(), flags), ("source".into(), source)])
+                Instance::known_by(
+                    "regexp",
+                    vec![("flags".into(), flags), ("source".into(), source)],
+                )
             }
             _ => return None,
         })
@@ -189,7 +224,10 @@ impl Pass {
         items.iter().map(|item| self.normalise(item)).collect()
     }
 
-    fn object<'a>(&self, fields: impl IntoIterator<Item = (&'a Text, &'a Value)>) -> Option<Normal> {
+    fn object<'a>(
+        &self,
+        fields: impl IntoIterator<Item = (&'a Text, &'a Value)>,
+    ) -> Option<Normal> {
         self.sorted(fields).map(Normal::Object)
     }
 
@@ -197,8 +235,13 @@ impl Pass {
         self.sorted(fields.iter().map(|(key, value)| (key, value)))
     }
 
-    fn sorted<'a>(&self, fields: impl IntoIterator<Item = (&'a Text, &'a Value)>) -> Option<Vec<(Text, Normal)>> {
-        let fields = fields.into_iter().map(|(key, value)| Some((key.clone(), self.normalise(value)?)));
+    fn sorted<'a>(
+        &self,
+        fields: impl IntoIterator<Item = (&'a Text, &'a Value)>,
+    ) -> Option<Vec<(Text, Normal)>> {
+        let fields = fields
+            .into_iter()
+            .map(|(key, value)| Some((key.clone(), self.normalise(value)?)));
         let mut fields = fields.collect::<Option<Vec<_>>>()?;
         fields.sort_by(|(left, _), (right, _)| left.cmp(right));
         Some(fields)
@@ -220,7 +263,10 @@ impl Instance {
 
     /// For a kind that no plain value can stand for.
     fn known_by(kind: &'static str, properties: Vec<(Text, Normal)>) -> Self {
-        Self { properties, ..Self::holding(kind.into(), Normal::Atom(kind, Vec::new())) }
+        Self {
+            properties,
+            ..Self::holding(kind.into(), Normal::Atom(kind, Vec::new()))
+        }
     }
 }
 
@@ -244,14 +290,22 @@ impl Normal {
         match self {
             Self::Object(fields) => ignore_field(fields, pointer),
             Self::Printed(printed) => ignore_field(&mut printed.streams, pointer),
-            Self::Instance(instance) if segment == "$views" => ignore_field(&mut instance.views, rest),
+            Self::Instance(instance) if segment == "$views" => {
+                ignore_field(&mut instance.views, rest)
+            }
             Self::Instance(instance) => {
                 instance.plain.ignore(pointer);
                 ignore_field(&mut instance.properties, pointer);
             }
-            Self::List { items, .. } if segment == "*" => items.iter_mut().for_each(|item| item.ignore(rest)),
+            Self::List { items, .. } if segment == "*" => {
+                items.iter_mut().for_each(|item| item.ignore(rest))
+            }
             Self::List { items, .. } => {
-                if let Some(item) = segment.parse().ok().and_then(|index: usize| items.get_mut(index)) {
+                if let Some(item) = segment
+                    .parse()
+                    .ok()
+                    .and_then(|index: usize| items.get_mut(index))
+                {
                     item.ignore(rest);
                 }
             }
@@ -262,21 +316,33 @@ impl Normal {
 
 /// An empty pointer names them all.
 fn ignore_field(fields: &mut Vec<(Text, Normal)>, pointer: &[String]) {
-    let Some((segment, rest)) = pointer.split_first() else { return fields.clear() };
+    let Some((segment, rest)) = pointer.split_first() else {
+        return fields.clear();
+    };
     let is_named = |key: &Text| key.as_bytes() == segment.as_bytes();
     if rest.is_empty() {
         fields.retain(|(key, _)| !is_named(key));
     } else {
-        fields.iter_mut().filter(|(key, _)| is_named(key)).for_each(|(_, value)| value.ignore(rest));
+        fields
+            .iter_mut()
+            .filter(|(key, _)| is_named(key))
+            .for_each(|(_, value)| value.ignore(rest));
     }
 }
 
 fn string_pair(pair: &Value) -> Option<(&Text, &Value)> {
-    if let [Value::String(key), value] = pair.as_list()? { Some((key, value)) } else { None }
+    if let [Value::String(key), value] = pair.as_list()? {
+        Some((key, value))
+    } else {
+        None
+    }
 }
 
 /// Without white space at the end of any line, which takes the CR of a CRLF too, or at the end of the text.
 fn trimmed(text: &[u8]) -> Vec<u8> {
     let lines = text.trim_ascii_end().split(|&byte| byte == b'\n');
-    lines.map(<[u8]>::trim_ascii_end).collect::<Vec<_>>().join(&b'\n')
+    lines
+        .map(<[u8]>::trim_ascii_end)
+        .collect::<Vec<_>>()
+        .join(&b'\n')
 }

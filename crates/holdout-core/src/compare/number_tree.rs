@@ -45,7 +45,10 @@ pub(crate) struct Search<'a> {
 impl NumberTree {
     /// There must be at least one point, and all must have the same number of coordinates, which may be none.
     pub(crate) fn new(points: &[Vec<Number>]) -> Self {
-        let mut tree = Self { nodes: Vec::new(), leaves: vec![0; points.len()] };
+        let mut tree = Self {
+            nodes: Vec::new(),
+            leaves: vec![0; points.len()],
+        };
         let mut members: Vec<_> = (0..points.len()).collect();
         tree.add_node(points, &mut members, None);
         tree
@@ -62,17 +65,30 @@ impl NumberTree {
         self.nodes[node].first_present = is_present.then_some(point);
         while let Some(parent) = self.nodes[node].parent {
             let children = self.nodes[parent].children.into_iter().flatten();
-            self.nodes[parent].first_present = children.filter_map(|child| self.nodes[child].first_present).min();
+            self.nodes[parent].first_present = children
+                .filter_map(|child| self.nodes[child].first_present)
+                .min();
             node = parent;
         }
     }
 
-    fn add_node(&mut self, points: &[Vec<Number>], members: &mut [usize], parent: Option<usize>) -> usize {
+    fn add_node(
+        &mut self,
+        points: &[Vec<Number>],
+        members: &mut [usize],
+        parent: Option<usize>,
+    ) -> usize {
         let range_of = |axis: usize| Range::of(members.iter().map(|&member| points[member][axis]));
         let ranges: Vec<_> = (0..points[0].len()).map(range_of).collect();
-        let widest = (0..ranges.len()).max_by(|&left, &right| ranges[left].width().total_cmp(&ranges[right].width()));
+        let widest = (0..ranges.len())
+            .max_by(|&left, &right| ranges[left].width().total_cmp(&ranges[right].width()));
         let node = self.nodes.len();
-        self.nodes.push(Node { parent, children: None, ranges, first_present: members.iter().min().copied() });
+        self.nodes.push(Node {
+            parent,
+            children: None,
+            ranges,
+            first_present: members.iter().min().copied(),
+        });
         if let [only] = *members {
             self.leaves[only] = node;
             return node;
@@ -80,28 +96,45 @@ impl NumberTree {
         let middle = members.len() / 2;
         if let Some(axis) = widest {
             members.select_nth_unstable_by(middle, |&left, &right| {
-                points[left][axis].value.total_cmp(&points[right][axis].value).then(left.cmp(&right))
+                points[left][axis]
+                    .value
+                    .total_cmp(&points[right][axis].value)
+                    .then(left.cmp(&right))
             });
         }
         let (lower, upper) = members.split_at_mut(middle);
-        let children = [self.add_node(points, lower, Some(node)), self.add_node(points, upper, Some(node))];
+        let children = [
+            self.add_node(points, lower, Some(node)),
+            self.add_node(points, upper, Some(node)),
+        ];
         self.nodes[node].children = Some(children);
         node
     }
 
     fn visit(&self, node: usize, search: &Search<'_>, best: &mut Option<usize>) {
-        let Node { children, ranges, first_present, .. } = &self.nodes[node];
+        let Node {
+            children,
+            ranges,
+            first_present,
+            ..
+        } = &self.nodes[node];
         let Some(first) = *first_present else { return };
         if best.is_some_and(|best| best < first) {
             return;
         }
-        if ranges.iter().zip(search.near).any(|(range, number)| range.is_far_from(*number, search.comparison)) {
+        if ranges
+            .iter()
+            .zip(search.near)
+            .any(|(range, number)| range.is_far_from(*number, search.comparison))
+        {
             return;
         }
         match *children {
             Some(mut children) => {
                 children.sort_by_key(|&child| self.nodes[child].first_present);
-                children.into_iter().for_each(|child| self.visit(child, search, best));
+                children
+                    .into_iter()
+                    .for_each(|child| self.visit(child, search, best));
             }
             None if (search.fits)(first) => *best = Some(first),
             None => {}
@@ -111,7 +144,11 @@ impl NumberTree {
 
 impl Range {
     fn of(numbers: impl Iterator<Item = Number>) -> Self {
-        let mut range = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, has_only_integers: true };
+        let mut range = Self {
+            low: f64::INFINITY,
+            high: f64::NEG_INFINITY,
+            has_only_integers: true,
+        };
         for number in numbers {
             range.low = range.low.min(number.value);
             range.high = range.high.max(number.value);

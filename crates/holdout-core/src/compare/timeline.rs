@@ -32,14 +32,31 @@ pub struct Row {
 
 impl Review<'_> {
     pub fn timeline(&self, pairs: &[Pair]) -> Timeline {
-        let centre = pairs.iter().position(|pair| pair.is_wrong).unwrap_or(pairs.len());
-        let before = centre.saturating_sub(ROWS / 2).min(pairs.len().saturating_sub(ROWS));
-        let rows: Vec<_> = pairs.iter().skip(before).take(ROWS).map(|pair| self.row(pair)).collect();
-        Timeline { after: pairs.len() - before - rows.len(), rows, before, is_whole: self.calls.end.is_some() }
+        let centre = pairs
+            .iter()
+            .position(|pair| pair.is_wrong)
+            .unwrap_or(pairs.len());
+        let before = centre
+            .saturating_sub(ROWS / 2)
+            .min(pairs.len().saturating_sub(ROWS));
+        let rows: Vec<_> = pairs
+            .iter()
+            .skip(before)
+            .take(ROWS)
+            .map(|pair| self.row(pair))
+            .collect();
+        Timeline {
+            after: pairs.len() - before - rows.len(),
+            rows,
+            before,
+            is_whole: self.calls.end.is_some(),
+        }
     }
 
     fn row(&self, pair: &Pair) -> Row {
-        let expected = pair.expected.and_then(|place| self.expected_calls.calls.as_ref()?.get(place));
+        let expected = pair
+            .expected
+            .and_then(|place| self.expected_calls.calls.as_ref()?.get(place));
         let call = pair.observed.map(|place| &self.calls.list[place]);
         let cell = |text: Option<String>| shortened(&text.unwrap_or_default(), CELL_BYTES);
         Row {
@@ -48,7 +65,12 @@ impl Review<'_> {
             observed: cell(call.map(|call| self.observed_text(call))),
             reply: cell(call.map(|call| self.reply_text(call))),
             span: call.map(|call| (call.start, call.end)),
-            parent: call.and_then(|call| self.calls.list.iter().position(|other| Some(other.id) == call.parent)),
+            parent: call.and_then(|call| {
+                self.calls
+                    .list
+                    .iter()
+                    .position(|other| Some(other.id) == call.parent)
+            }),
         }
     }
 
@@ -57,11 +79,17 @@ impl Review<'_> {
             (None, _) => "the plan has no reply".to_owned(),
             (_, None) => "still in flight".to_owned(),
             (Some(Ok(None)), _) => "returned".to_owned(),
-            (Some(Ok(Some(value))), _) => format!("returned {}", self.secrets.value(value).to_json()),
+            (Some(Ok(Some(value))), _) => {
+                format!("returned {}", self.secrets.value(value).to_json())
+            }
             (Some(Err(error)), _) => {
-                let [class, message] = ["type", "message"].map(|key| error.get(key).and_then(Value::as_str));
-                let message = message.map(|message| format!(": {message}")).unwrap_or_default();
-                self.secrets.string(&format!("threw {}{message}", class.unwrap_or("an error")))
+                let [class, message] =
+                    ["type", "message"].map(|key| error.get(key).and_then(Value::as_str));
+                let message = message
+                    .map(|message| format!(": {message}"))
+                    .unwrap_or_default();
+                self.secrets
+                    .string(&format!("threw {}{message}", class.unwrap_or("an error")))
             }
         }
     }

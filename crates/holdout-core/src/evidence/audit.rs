@@ -117,9 +117,16 @@ impl Mark {
             Event::Merged { .. } => AuditedEvent::Merged,
             Event::Bound(binding) => AuditedEvent::Bound(binding.tree),
             Event::Proved(_) => AuditedEvent::Proved,
-            Event::ReferenceAnswered(reference_answers) => AuditedEvent::ReferenceAnswers(reference_answers.id),
+            Event::ReferenceAnswered(reference_answers) => {
+                AuditedEvent::ReferenceAnswers(reference_answers.id)
+            }
             Event::Rechecked { cases, .. } => AuditedEvent::Rechecked(cases.clone()),
-            &Event::Asked { role, id, taken, ref observation } => AuditedEvent::Asked {
+            &Event::Asked {
+                role,
+                id,
+                taken,
+                ref observation,
+            } => AuditedEvent::Asked {
                 role,
                 id,
                 taken,
@@ -128,10 +135,19 @@ impl Mark {
                 was_sent: !matches!(observation.result, Err(NoAnswer::NotLoaded)),
                 calls: super::calls::audit(&case_set.case(id).question, observation),
             },
-            &Event::JudgeResponded { id, round, ref salt, .. } => {
-                AuditedEvent::JudgeResponded { id, round, salt: salt.clone() }
+            &Event::JudgeResponded {
+                id,
+                round,
+                ref salt,
+                ..
+            } => AuditedEvent::JudgeResponded {
+                id,
+                round,
+                salt: salt.clone(),
+            },
+            Event::Failed(_) | Event::BuildFailed | Event::BudgetSpent | Event::StoppedEarly => {
+                AuditedEvent::Excuse
             }
-            Event::Failed(_) | Event::BuildFailed | Event::BudgetSpent | Event::StoppedEarly => AuditedEvent::Excuse,
             Event::SourceUnchanged | Event::CleanedUp => AuditedEvent::Closing,
             _ => AuditedEvent::Other,
         })
@@ -140,7 +156,12 @@ impl Mark {
 
 impl Audit {
     /// `at` is when the event was entered.
-    pub fn see(&mut self, case_set: &CaseSet, Mark(kind): Mark, at: Duration) -> Result<(), EvidenceFlaw> {
+    pub fn see(
+        &mut self,
+        case_set: &CaseSet,
+        Mark(kind): Mark,
+        at: Duration,
+    ) -> Result<(), EvidenceFlaw> {
         ensure(
             at >= self.part.latest || matches!(kind, AuditedEvent::Shard(_) | AuditedEvent::Merged),
             EvidenceFlaw::Reordered,
@@ -148,36 +169,73 @@ impl Audit {
         match kind {
             AuditedEvent::Shard(share) => {
                 match self.part.share {
-                    Some(last) => {
-                        ensure(last.next() == Some(share), EvidenceFlaw::WrongShards).and(self.finish(case_set))?
-                    }
-                    None => ensure(self.part.tree.is_none() && !self.is_merged, EvidenceFlaw::Reordered)?,
+                    Some(last) => ensure(last.next() == Some(share), EvidenceFlaw::WrongShards)
+                        .and(self.finish(case_set))?,
+                    None => ensure(
+                        self.part.tree.is_none() && !self.is_merged,
+                        EvidenceFlaw::Reordered,
+                    )?,
                 }
                 self.has_first_shard |= share.is_first();
-                self.part = Part { share: Some(share), ..Part::default() };
+                self.part = Part {
+                    share: Some(share),
+                    ..Part::default()
+                };
             }
             AuditedEvent::Merged => {
                 let has_last = self.part.share.is_some_and(|last| last.next().is_none());
-                ensure(self.has_first_shard && has_last, EvidenceFlaw::WrongShards).and(self.finish(case_set))?;
+                ensure(self.has_first_shard && has_last, EvidenceFlaw::WrongShards)
+                    .and(self.finish(case_set))?;
                 self.is_merged = true;
                 let asked = Some(Visibility::Hidden);
-                self.part = Part { tree: self.part.tree, proved_at: Some(at), asked, ..Part::default() };
+                self.part = Part {
+                    tree: self.part.tree,
+                    proved_at: Some(at),
+                    asked,
+                    ..Part::default()
+                };
             }
-            AuditedEvent::Bound(tree) => ensure(self.part.tree.replace(tree).is_none(), EvidenceFlaw::Reordered)?,
-            AuditedEvent::Proved => ensure(self.part.proved_at.replace(at).is_none(), EvidenceFlaw::Reordered)?,
+            AuditedEvent::Bound(tree) => ensure(
+                self.part.tree.replace(tree).is_none(),
+                EvidenceFlaw::Reordered,
+            )?,
+            AuditedEvent::Proved => ensure(
+                self.part.proved_at.replace(at).is_none(),
+                EvidenceFlaw::Reordered,
+            )?,
             AuditedEvent::ReferenceAnswers(id) => {
                 ensure(!case_set.is_ready(id), EvidenceFlaw::RepeatedCase)?;
-                ensure(self.part.asked < Some(id.visibility(case_set.plan())), EvidenceFlaw::Reordered)?;
+                ensure(
+                    self.part.asked < Some(id.visibility(case_set.plan())),
+                    EvidenceFlaw::Reordered,
+                )?;
                 ensure(self.share().owns(id), EvidenceFlaw::ForeignCase)?;
             }
             AuditedEvent::Rechecked(cases) => {
-                ensure(!self.part.is_closed && !self.is_merged, EvidenceFlaw::Reordered)?;
+                ensure(
+                    !self.part.is_closed && !self.is_merged,
+                    EvidenceFlaw::Reordered,
+                )?;
                 for id in cases {
-                    ensure(id.needs_reference(case_set.plan()) && self.share().owns(id), EvidenceFlaw::ForeignCase)?;
-                    ensure(self.taken.contains_key(&(false, id)), EvidenceFlaw::Reordered)?;
+                    ensure(
+                        id.needs_reference(case_set.plan()) && self.share().owns(id),
+                        EvidenceFlaw::ForeignCase,
+                    )?;
+                    ensure(
+                        self.taken.contains_key(&(false, id)),
+                        EvidenceFlaw::Reordered,
+                    )?;
                 }
             }
-            AuditedEvent::Asked { role, id, taken, visibility, exchange, was_sent, calls } => {
+            AuditedEvent::Asked {
+                role,
+                id,
+                taken,
+                visibility,
+                exchange,
+                was_sent,
+                calls,
+            } => {
                 let proved_at = self
                     .part
                     .proved_at
@@ -187,33 +245,58 @@ impl Audit {
                     case_set.is_ready(id) && visibility == case_set.case(id).question.visibility,
                     EvidenceFlaw::ForeignCase,
                 )?;
-                ensure(role == Role::Base || (self.share().owns(id) && !self.is_merged), EvidenceFlaw::ForeignCase)?;
+                ensure(
+                    role == Role::Base || (self.share().owns(id) && !self.is_merged),
+                    EvidenceFlaw::ForeignCase,
+                )?;
                 // The base is asked after both of the candidate's phases.
-                let phase = if role == Role::Base { Visibility::Hidden } else { visibility };
+                let phase = if role == Role::Base {
+                    Visibility::Hidden
+                } else {
+                    visibility
+                };
                 self.part.asked = self.part.asked.max(Some(phase));
-                ensure(self.taken.insert((role == Role::Base, id), taken).is_none(), EvidenceFlaw::RepeatedCase)?;
+                ensure(
+                    self.taken.insert((role == Role::Base, id), taken).is_none(),
+                    EvidenceFlaw::RepeatedCase,
+                )?;
                 ensure(exchange.is_some() || !was_sent, EvidenceFlaw::Malformed)?;
-                let (sent, ended) =
-                    exchange.as_ref().map_or((taken, taken), |exchange| (exchange.sent, exchange.ended));
-                ensure([proved_at, taken, sent, ended, at].is_sorted(), EvidenceFlaw::ImpossibleTime)?;
+                let (sent, ended) = exchange
+                    .as_ref()
+                    .map_or((taken, taken), |exchange| (exchange.sent, exchange.ended));
+                ensure(
+                    [proved_at, taken, sent, ended, at].is_sorted(),
+                    EvidenceFlaw::ImpossibleTime,
+                )?;
                 exchange.map_or(Ok(()), |exchange| self.use_nonce(&exchange.nonce))?;
                 calls?;
                 match (role, visibility) {
                     (Role::Base, _) => {}
-                    (_, Visibility::Public) => self.part.public_end = self.part.public_end.max(ended),
+                    (_, Visibility::Public) => {
+                        self.part.public_end = self.part.public_end.max(ended)
+                    }
                     (_, Visibility::Hidden) => {
-                        self.part.hidden_start = Some(self.part.hidden_start.unwrap_or(taken).min(taken))
+                        self.part.hidden_start =
+                            Some(self.part.hidden_start.unwrap_or(taken).min(taken))
                     }
                 }
                 ensure(
-                    self.part.hidden_start.is_none_or(|start| start >= self.part.public_end),
+                    self.part
+                        .hidden_start
+                        .is_none_or(|start| start >= self.part.public_end),
                     EvidenceFlaw::Reordered,
                 )?;
             }
             AuditedEvent::JudgeResponded { id, round, salt } => {
                 let judge = case_set.plan().groups[id.group].judge.as_ref();
-                ensure(judge.is_some_and(|judge| round < judge.rounds), EvidenceFlaw::ForeignCase)?;
-                ensure(self.judged_rounds.insert((id, round)), EvidenceFlaw::RepeatedCase)?;
+                ensure(
+                    judge.is_some_and(|judge| round < judge.rounds),
+                    EvidenceFlaw::ForeignCase,
+                )?;
+                ensure(
+                    self.judged_rounds.insert((id, round)),
+                    EvidenceFlaw::RepeatedCase,
+                )?;
                 self.use_nonce(&salt)?;
             }
             AuditedEvent::Excuse => self.part.is_excused = true,
@@ -235,14 +318,26 @@ impl Audit {
             return Ok(());
         }
         let (plan, taken) = (case_set.plan(), |id: &CaseId| self.taken.get(&(false, *id)));
-        let mut counted = cases::of_kind(plan, plan::GroupKind::Counted).filter(|&id| self.share().owns(id));
-        ensure(self.part.is_excused || counted.all(|id| taken(&id).is_some()), EvidenceFlaw::MissingCase)?;
-        let order = self.part.tree.map(|tree| cases::ordered(plan, tree, self.share())).unwrap_or_default();
+        let mut counted =
+            cases::of_kind(plan, plan::GroupKind::Counted).filter(|&id| self.share().owns(id));
+        ensure(
+            self.part.is_excused || counted.all(|id| taken(&id).is_some()),
+            EvidenceFlaw::MissingCase,
+        )?;
+        let order = self
+            .part
+            .tree
+            .map(|tree| cases::ordered(plan, tree, self.share()))
+            .unwrap_or_default();
         let queue = cases::queue(plan, &order, plan::GroupKind::Counted);
-        [Visibility::Public, Visibility::Hidden].into_iter().try_for_each(|visibility| {
-            let phase = queue.iter().filter(|&&id| case_set.case(id).question.visibility == visibility);
-            ensure(phase.filter_map(taken).is_sorted(), EvidenceFlaw::Reordered)
-        })
+        [Visibility::Public, Visibility::Hidden]
+            .into_iter()
+            .try_for_each(|visibility| {
+                let phase = queue
+                    .iter()
+                    .filter(|&&id| case_set.case(id).question.visibility == visibility);
+                ensure(phase.filter_map(taken).is_sorted(), EvidenceFlaw::Reordered)
+            })
     }
 
     fn share(&self) -> ShardIndex {
@@ -269,9 +364,15 @@ impl EvidenceFlaw {
         let advice = match self {
             Self::UnknownVersion => "Use the holdout that wrote it, or a later one.",
             Self::OtherPlan => "Give the plan and the pin that the run had.",
-            _ => "Get the record from the run again. If holdout has just made it, report this as a bug.",
+            _ => {
+                "Get the record from the run again. If holdout has just made it, report this as a bug."
+            }
         };
-        RunError::new(Reason::EvidenceInvalid, format!("The run's evidence bears no verdict: {self}."), advice)
+        RunError::new(
+            Reason::EvidenceInvalid,
+            format!("The run's evidence bears no verdict: {self}."),
+            advice,
+        )
     }
 }
 

@@ -17,14 +17,23 @@ pub(super) struct Fields(Vec<(Text, Value)>);
 impl Fields {
     /// Refuses an object of which `read` leaves a field.
     pub(super) fn read<T>(object: Value, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
-        let Value::Object(fields) = object else { return Err(EvidenceFlaw::Malformed) };
+        let Value::Object(fields) = object else {
+            return Err(EvidenceFlaw::Malformed);
+        };
         let mut fields = Self(fields.into());
         let result = read(&mut fields)?;
-        if fields.0.is_empty() { Ok(result) } else { Err(EvidenceFlaw::UnknownKey) }
+        if fields.0.is_empty() {
+            Ok(result)
+        } else {
+            Err(EvidenceFlaw::UnknownKey)
+        }
     }
 
     pub(super) fn optional(&mut self, key: &str) -> Option<Value> {
-        let position = self.0.iter().position(|(name, _)| name.as_bytes() == key.as_bytes())?;
+        let position = self
+            .0
+            .iter()
+            .position(|(name, _)| name.as_bytes() == key.as_bytes())?;
         Some(self.0.swap_remove(position).1)
     }
 
@@ -36,7 +45,8 @@ impl Fields {
     pub(super) fn typed<T: DeserializeOwned>(&mut self, key: &str) -> Read<T> {
         let text = self.optional(key).unwrap_or(Value::Null).to_json();
         // Unlike serde_json's errors, those of serde_value tell an unknown field from other mistakes.
-        let untyped: serde_value::Value = serde_json::from_str(&text).map_err(|_| EvidenceFlaw::Malformed)?;
+        let untyped: serde_value::Value =
+            serde_json::from_str(&text).map_err(|_| EvidenceFlaw::Malformed)?;
         untyped.deserialize_into().map_err(|error| match error {
             serde_value::DeserializerError::UnknownField(..) => EvidenceFlaw::UnknownKey,
             _ => EvidenceFlaw::Malformed,
@@ -44,12 +54,15 @@ impl Fields {
     }
 
     pub(super) fn time(&mut self, key: &str) -> Read<Duration> {
-        let micros = u64::try_from(self.typed::<i64>(key)?).map_err(|_| EvidenceFlaw::ImpossibleTime)?;
+        let micros =
+            u64::try_from(self.typed::<i64>(key)?).map_err(|_| EvidenceFlaw::ImpossibleTime)?;
         Ok(Duration::from_micros(micros))
     }
 
     pub(super) fn list<T>(&mut self, key: &str, read: impl Fn(Value) -> Read<T>) -> Read<Vec<T>> {
-        let Value::List(items) = self.take(key)? else { return Err(EvidenceFlaw::Malformed) };
+        let Value::List(items) = self.take(key)? else {
+            return Err(EvidenceFlaw::Malformed);
+        };
         items.into_iter().map(read).collect()
     }
 }

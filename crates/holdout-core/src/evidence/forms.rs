@@ -1,6 +1,8 @@
 //! Inputs, answers and output as a record has them. Each writer stands beside its reader.
 
-use holdout_protocol::answer::{Answer, Availability, CommandResult, Exchange, Observation, Reply, Thrown};
+use holdout_protocol::answer::{
+    Answer, Availability, CommandResult, Exchange, Observation, Reply, Thrown,
+};
 use holdout_protocol::question::{Arguments, CommandInput, Input, Step, Visibility};
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::{Secrets, Value, tagged};
@@ -24,11 +26,24 @@ pub(super) struct Kept {
 }
 
 pub(super) fn observation(observation: &Observation, secrets: &Secrets) -> (Written, Kept) {
-    let mut fields = vec![("hidden", Value::Bool(observation.visibility == Visibility::Hidden))];
+    let mut fields = vec![(
+        "hidden",
+        Value::Bool(observation.visibility == Visibility::Hidden),
+    )];
     if let Some(Exchange { nonce, sent, ended }) = &observation.exchange {
-        fields.extend([("nonce", nonce.as_str().into()), ("sent", micros(*sent)), ("ended", micros(*ended))]);
+        fields.extend([
+            ("nonce", nonce.as_str().into()),
+            ("sent", micros(*sent)),
+            ("ended", micros(*ended)),
+        ]);
     }
-    let field = |is_whole| if is_whole { Availability::Available } else { Availability::Redacted };
+    let field = |is_whole| {
+        if is_whole {
+            Availability::Available
+        } else {
+            Availability::Redacted
+        }
+    };
     let (result, answer) = match &observation.result {
         Err(no_answer) => (("lapse", typed(no_answer)), Availability::Unsupported),
         Ok(given) if secrets.is_empty() => (("answer", answer(given)), Availability::Available),
@@ -40,58 +55,120 @@ pub(super) fn observation(observation: &Observation, secrets: &Secrets) -> (Writ
     };
     fields.push(result);
     if let Some(seen) = &observation.calls {
-        fields.extend([("boundaries", calls::boundaries(observation)), ("calls", calls::written(seen, secrets))]);
+        fields.extend([
+            ("boundaries", calls::boundaries(observation)),
+            ("calls", calls::written(seen, secrets)),
+        ]);
     }
-    fields.extend(observation.other_calls.as_ref().map(|seen| ("other_calls", calls::written(seen, secrets))));
+    fields.extend(
+        observation
+            .other_calls
+            .as_ref()
+            .map(|seen| ("other_calls", calls::written(seen, secrets))),
+    );
     let output = secrets.text(&observation.output);
     fields.extend((output != ForeignText::default()).then(|| ("output", text(&output))));
-    (fields, Kept { answer, output: field(output == observation.output) })
+    (
+        fields,
+        Kept {
+            answer,
+            output: field(output == observation.output),
+        },
+    )
 }
 
 pub(super) fn read_observation(fields: &mut Fields) -> Read<(Observation, Recorded)> {
     let nonce: Option<String> = fields.typed("nonce")?;
-    let exchange = nonce.map(|nonce| Ok(Exchange { nonce, sent: fields.time("sent")?, ended: fields.time("ended")? }));
+    let exchange = nonce.map(|nonce| {
+        Ok(Exchange {
+            nonce,
+            sent: fields.time("sent")?,
+            ended: fields.time("ended")?,
+        })
+    });
     let outcomes = fields.typed::<Option<_>>("assertions")?.unwrap_or_default();
     let observation = Observation {
         exchange: exchange.transpose()?,
-        visibility: if fields.typed("hidden")? { Visibility::Hidden } else { Visibility::Public },
+        visibility: if fields.typed("hidden")? {
+            Visibility::Hidden
+        } else {
+            Visibility::Public
+        },
         result: match fields.optional("answer") {
             Some(answer) => Ok(read_answer(answer)?),
             None => Err(fields.typed("lapse")?),
         },
-        output: fields.optional("output").map(read_text).transpose()?.unwrap_or_default(),
+        output: fields
+            .optional("output")
+            .map(read_text)
+            .transpose()?
+            .unwrap_or_default(),
         calls: fields.optional("calls").map(calls::read).transpose()?,
-        other_calls: fields.optional("other_calls").map(calls::read).transpose()?,
+        other_calls: fields
+            .optional("other_calls")
+            .map(calls::read)
+            .transpose()?,
     };
     let recorded = match fields.typed::<Option<Kept>>("fields")? {
-        Some(kept) => Recorded { answer: kept.answer, outcomes },
+        Some(kept) => Recorded {
+            answer: kept.answer,
+            outcomes,
+        },
         None => Recorded::NOTHING,
     };
     let sorted = |value: Value| serde_json::from_str::<serde_json::Value>(&value.to_json()).ok();
-    let boundaries = observation.calls.as_ref().map(|_| calls::boundaries(&observation));
-    ensure(fields.optional("boundaries").map(sorted) == boundaries.map(sorted), EvidenceFlaw::Malformed)?;
+    let boundaries = observation
+        .calls
+        .as_ref()
+        .map(|_| calls::boundaries(&observation));
+    ensure(
+        fields.optional("boundaries").map(sorted) == boundaries.map(sorted),
+        EvidenceFlaw::Malformed,
+    )?;
     Ok((observation, recorded))
 }
 
-pub(super) fn reference_answers(reference_answers: &ReferenceAnswers, secrets: &Secrets) -> Written {
+pub(super) fn reference_answers(
+    reference_answers: &ReferenceAnswers,
+    secrets: &Secrets,
+) -> Written {
     let mut fields = vec![("case", reference_answers.id.to_string().into())];
     if let Some(draft) = &reference_answers.draft {
         fields.extend(draft.parent.map(|parent| ("parent", typed(&parent))));
         fields.push(("input", input(&draft.input)));
     }
-    fields.extend(reference_answers.is_whole.then_some(("whole", Value::Bool(true))));
-    fields.push(("accepted", reference_answers.answers.iter().map(|given| answer(&given.redacted(secrets))).collect()));
+    fields.extend(
+        reference_answers
+            .is_whole
+            .then_some(("whole", Value::Bool(true))),
+    );
+    fields.push((
+        "accepted",
+        reference_answers
+            .answers
+            .iter()
+            .map(|given| answer(&given.redacted(secrets)))
+            .collect(),
+    ));
     fields
 }
 
 pub(super) fn read_reference_answers(fields: &mut Fields, plan: &Plan) -> Read<ReferenceAnswers> {
     let id = read_id(fields, plan)?;
-    let draft = id
-        .is_generated(plan)
-        .then(|| Ok(Draft { parent: fields.typed("parent")?, input: read_input(fields.take("input")?)? }));
+    let draft = id.is_generated(plan).then(|| {
+        Ok(Draft {
+            parent: fields.typed("parent")?,
+            input: read_input(fields.take("input")?)?,
+        })
+    });
     let draft = draft.transpose()?;
     let is_whole = fields.typed::<Option<bool>>("whole")?.unwrap_or(false);
-    let reference_answers = ReferenceAnswers { id, draft, answers: fields.list("accepted", read_answer)?, is_whole };
+    let reference_answers = ReferenceAnswers {
+        id,
+        draft,
+        answers: fields.list("accepted", read_answer)?,
+        is_whole,
+    };
     if id.needs_reference(plan) && reference_answers.case(plan).is_some() {
         Ok(reference_answers)
     } else {
@@ -105,7 +182,11 @@ pub(super) fn read_id(fields: &mut Fields, plan: &Plan) -> Read<CaseId> {
 
 pub(super) fn text(text: &ForeignText) -> Value {
     let (text, dropped) = text.stored();
-    Value::object([("text", text.into())].into_iter().chain((dropped > 0).then(|| ("bytes_not_kept", typed(&dropped)))))
+    Value::object(
+        [("text", text.into())]
+            .into_iter()
+            .chain((dropped > 0).then(|| ("bytes_not_kept", typed(&dropped)))),
+    )
 }
 
 pub(super) fn read_text(value: Value) -> Read<ForeignText> {
@@ -119,7 +200,10 @@ pub(super) fn read_text(value: Value) -> Read<ForeignText> {
 
 pub(super) fn answer(answer: &Answer) -> Value {
     Value::object(match answer {
-        Answer::Call { reply: result, args_after } => [("call", reply(result))]
+        Answer::Call {
+            reply: result,
+            args_after,
+        } => [("call", reply(result))]
             .into_iter()
             .chain(args_after.as_ref().map(|args| ("args_after", reply(args))))
             .collect(),
@@ -128,9 +212,19 @@ pub(super) fn answer(answer: &Answer) -> Value {
             ("exit", result.exit.into()),
             ("stdout", tagged::text_or_bytes(&result.stdout)),
             ("stderr", tagged::text_or_bytes(&result.stderr)),
-            ("files", result.files.iter().map(|(name, content)| file(name, content.as_deref())).collect()),
+            (
+                "files",
+                result
+                    .files
+                    .iter()
+                    .map(|(name, content)| file(name, content.as_deref()))
+                    .collect(),
+            ),
         ],
-        Answer::Entries(answers) => vec![("import", self::answer(&answers[0])), ("require", self::answer(&answers[1]))],
+        Answer::Entries(answers) => vec![
+            ("import", self::answer(&answers[0])),
+            ("require", self::answer(&answers[1])),
+        ],
         Answer::Dropped(wrong) => vec![("dropped", typed(wrong))],
     })
 }
@@ -167,9 +261,22 @@ fn read_single_answer(value: Value) -> Read<Answer> {
 }
 
 fn reply(reply: &Reply) -> Value {
-    let thrown = |Thrown { types, message, stack, fields }: &Thrown| {
-        let words = [("types", typed(types)), ("message", message.as_str().into()), ("stack", text(stack))];
-        Value::object(words.into_iter().chain(fields.clone().map(|fields| ("fields", fields))))
+    let thrown = |Thrown {
+                      types,
+                      message,
+                      stack,
+                      fields,
+                  }: &Thrown| {
+        let words = [
+            ("types", typed(types)),
+            ("message", message.as_str().into()),
+            ("stack", text(stack)),
+        ];
+        Value::object(
+            words
+                .into_iter()
+                .chain(fields.clone().map(|fields| ("fields", fields))),
+        )
     };
     Value::object([match reply {
         Reply::Returned(value) => ("returned", value.clone()),
@@ -206,20 +313,39 @@ fn read_reply(value: Value) -> Read<Reply> {
 fn input(input: &Input) -> Value {
     let listed = |arguments: &Arguments| -> Written { arguments.fields().collect() };
     let step = |step: &Step| {
-        Value::object(step.arguments.iter().flat_map(listed).chain([("name", step.name.as_str().into())]))
+        Value::object(
+            step.arguments
+                .iter()
+                .flat_map(listed)
+                .chain([("name", step.name.as_str().into())]),
+        )
     };
     Value::object(match input {
-        Input::Call { arguments, wants_args } => {
-            [listed(arguments), vec![("wants_args", Value::Bool(*wants_args))]].concat()
-        }
-        Input::Steps { arguments, steps } => {
-            [listed(arguments), vec![("steps", steps.iter().map(step).collect())]].concat()
-        }
+        Input::Call {
+            arguments,
+            wants_args,
+        } => [
+            listed(arguments),
+            vec![("wants_args", Value::Bool(*wants_args))],
+        ]
+        .concat(),
+        Input::Steps { arguments, steps } => [
+            listed(arguments),
+            vec![("steps", steps.iter().map(step).collect())],
+        ]
+        .concat(),
         Input::Command(command) => vec![
             ("args", typed(&command.args)),
             ("stdin", tagged::text_or_bytes(&command.stdin)),
             ("env", typed(&command.env)),
-            ("files", command.files.iter().map(|(name, content)| file(name, Some(content))).collect()),
+            (
+                "files",
+                command
+                    .files
+                    .iter()
+                    .map(|(name, content)| file(name, Some(content)))
+                    .collect(),
+            ),
             ("wanted_files", typed(&command.wanted_files)),
             ("wants_stdout", Value::Bool(command.wants_stdout)),
             ("wants_stderr", Value::Bool(command.wants_stderr)),
@@ -228,10 +354,20 @@ fn input(input: &Input) -> Value {
 }
 
 fn read_input(value: Value) -> Read<Input> {
-    let listed =
-        |fields: &mut Fields| fields.optional("args").map(|args| Arguments { args, kwargs: fields.optional("kwargs") });
-    let step =
-        |value| Fields::read(value, |fields| Ok(Step { name: fields.typed("name")?, arguments: listed(fields) }));
+    let listed = |fields: &mut Fields| {
+        fields.optional("args").map(|args| Arguments {
+            args,
+            kwargs: fields.optional("kwargs"),
+        })
+    };
+    let step = |value| {
+        Fields::read(value, |fields| {
+            Ok(Step {
+                name: fields.typed("name")?,
+                arguments: listed(fields),
+            })
+        })
+    };
     let has = ["stdin", "steps"].map(|key| value.get(key).is_some());
     Fields::read(value, |fields| {
         Ok(match has {
@@ -239,8 +375,9 @@ fn read_input(value: Value) -> Read<Input> {
                 args: fields.typed("args")?,
                 stdin: read_bytes(&fields.take("stdin")?)?,
                 env: fields.typed("env")?,
-                files: fields
-                    .list("files", |file| read_file(file).map(|(name, content)| (name, content.unwrap_or_default())))?,
+                files: fields.list("files", |file| {
+                    read_file(file).map(|(name, content)| (name, content.unwrap_or_default()))
+                })?,
                 wanted_files: fields.typed("wanted_files")?,
                 wants_stdout: fields.typed("wants_stdout")?,
                 wants_stderr: fields.typed("wants_stderr")?,
@@ -259,13 +396,22 @@ fn read_input(value: Value) -> Read<Input> {
 
 fn file(name: &str, content: Option<&[u8]>) -> Value {
     Value::object(
-        [("name", name.into())].into_iter().chain(content.map(|content| ("content", tagged::text_or_bytes(content)))),
+        [("name", name.into())]
+            .into_iter()
+            .chain(content.map(|content| ("content", tagged::text_or_bytes(content)))),
     )
 }
 
 fn read_file(value: Value) -> Read<(String, Option<Vec<u8>>)> {
     Fields::read(value, |fields| {
-        Ok((fields.typed("name")?, fields.optional("content").as_ref().map(read_bytes).transpose()?))
+        Ok((
+            fields.typed("name")?,
+            fields
+                .optional("content")
+                .as_ref()
+                .map(read_bytes)
+                .transpose()?,
+        ))
     })
 }
 

@@ -112,21 +112,44 @@ impl Event {
     pub fn with_words_redacted(self, secrets: &Secrets) -> Self {
         match self {
             Self::Note(note) => Self::Note(secrets.string(&note)),
-            Self::Log(log) => Self::Log(Log { title: secrets.string(&log.title), text: secrets.text(&log.text) }),
-            Self::Failed(error) => Self::Failed(RunError { cause: secrets.string(&error.cause), ..error }),
+            Self::Log(log) => Self::Log(Log {
+                title: secrets.string(&log.title),
+                text: secrets.text(&log.text),
+            }),
+            Self::Failed(error) => Self::Failed(RunError {
+                cause: secrets.string(&error.cause),
+                ..error
+            }),
             Self::Proved(mut proof) => {
-                for variable in proof.profile.get_mut("Env").and_then(|env| env.as_array_mut()).into_iter().flatten() {
+                for variable in proof
+                    .profile
+                    .get_mut("Env")
+                    .and_then(|env| env.as_array_mut())
+                    .into_iter()
+                    .flatten()
+                {
                     *variable = secrets.string(variable.as_str().unwrap_or_default()).into();
                 }
-                proof.canaries.iter_mut().for_each(|canary| canary.detail = secrets.string(&canary.detail));
+                proof
+                    .canaries
+                    .iter_mut()
+                    .for_each(|canary| canary.detail = secrets.string(&canary.detail));
                 Self::Proved(proof)
             }
             // A judge is told no secret, and redacting what it answers could only spoil that.
-            Self::JudgeResponded { id, round, salt, response } if response.mishap.is_some() => Self::JudgeResponded {
+            Self::JudgeResponded {
                 id,
                 round,
                 salt,
-                response: JudgeResponse { transcript: secrets.string(&response.transcript), ..response },
+                response,
+            } if response.mishap.is_some() => Self::JudgeResponded {
+                id,
+                round,
+                salt,
+                response: JudgeResponse {
+                    transcript: secrets.string(&response.transcript),
+                    ..response
+                },
             },
             event => event,
         }

@@ -30,7 +30,10 @@ pub struct Reader<'a> {
     pub header: Header,
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly every line is an event, and none is stored")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every line is an event, and none is stored"
+)]
 pub enum Line {
     Event(Event, Recorded),
     /// With whether the lines before it have the digest that it states.
@@ -41,11 +44,22 @@ impl<'a> Reader<'a> {
     pub fn new(plan: &'a Plan, first_line: &[u8]) -> Result<Self, EvidenceFlaw> {
         let mut hasher = Hasher::default();
         let (header, started) = Fields::read(parse(first_line, &mut hasher)?, |fields| {
-            ensure(fields.typed::<i64>("holdout_evidence")? == VERSION, EvidenceFlaw::UnknownVersion)?;
+            ensure(
+                fields.typed::<i64>("holdout_evidence")? == VERSION,
+                EvidenceFlaw::UnknownVersion,
+            )?;
             Ok((fields.typed::<Header>("run")?, fields.time("at")?))
         })?;
-        ensure(header.plan == plan.digest().to_string(), EvidenceFlaw::OtherPlan)?;
-        Ok(Self { plan, hasher, started, header })
+        ensure(
+            header.plan == plan.digest().to_string(),
+            EvidenceFlaw::OtherPlan,
+        )?;
+        Ok(Self {
+            plan,
+            hasher,
+            started,
+            header,
+        })
     }
 
     /// Also gives the line's time, and that time from the run's start.
@@ -58,7 +72,10 @@ impl<'a> Reader<'a> {
                 .filter(|&elapsed| elapsed < LONGEST_RUN)
                 .ok_or(EvidenceFlaw::ImpossibleTime)?;
             let line = match fields.typed::<String>("event")?.as_str() {
-                "end" => Line::End(fields.typed("result")?, digest(fields, "sha256")? == before.finish().0),
+                "end" => Line::End(
+                    fields.typed("result")?,
+                    digest(fields, "sha256")? == before.finish().0,
+                ),
                 name => event(name, fields, self.plan)?,
             };
             Ok((line, at, elapsed))
@@ -72,9 +89,15 @@ fn parse(line: &[u8], hasher: &mut Hasher) -> Read<Value> {
     // A cut inside `true`, an escape or a character looks to the parser like any other mistake.
     let lacks_end = line.starts_with(b"{") && !line.ends_with(b"\n");
     let line = line.trim_ascii_end();
-    let _ = hasher.write_all(line).and_then(|()| hasher.write_all(b"\n"));
+    let _ = hasher
+        .write_all(line)
+        .and_then(|()| hasher.write_all(b"\n"));
     value::parse(line, DEPTH).map_err(|error| {
-        if lacks_end || error.syntax == value::Syntax::Cut { EvidenceFlaw::Cut } else { EvidenceFlaw::Malformed }
+        if lacks_end || error.syntax == value::Syntax::Cut {
+            EvidenceFlaw::Cut
+        } else {
+            EvidenceFlaw::Malformed
+        }
     })
 }
 
@@ -93,11 +116,21 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Line> {
             image: fields.typed("image")?,
             base: fields.typed::<Option<_>>("base")?.map(commit).transpose()?,
         }),
-        "shard" => Event::Shard(fields.typed::<String>("share")?.parse().map_err(|_| EvidenceFlaw::Malformed)?),
-        "merged" => Event::Merged { base: fields.typed::<Option<_>>("base")?.map(commit).transpose()? },
+        "shard" => Event::Shard(
+            fields
+                .typed::<String>("share")?
+                .parse()
+                .map_err(|_| EvidenceFlaw::Malformed)?,
+        ),
+        "merged" => Event::Merged {
+            base: fields.typed::<Option<_>>("base")?.map(commit).transpose()?,
+        },
         "proved" => Event::Proved(fields.typed("proof")?),
         "note" => Event::Note(fields.typed("text")?),
-        "log" => Event::Log(Log { title: fields.typed("title")?, text: forms::read_text(fields.take("output")?)? }),
+        "log" => Event::Log(Log {
+            title: fields.typed("title")?,
+            text: forms::read_text(fields.take("output")?)?,
+        }),
         "supplied" => Event::ReferenceAnswered(forms::read_reference_answers(fields, plan)?),
         "gaps" => Event::Gaps(Gaps {
             first: forms::read_id(fields, plan)?,
@@ -106,7 +139,9 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Line> {
         }),
         "rechecked" => Event::Rechecked {
             cases: fields.list("cases", |id| {
-                id.as_str().and_then(|id| CaseId::parse(id, plan)).ok_or(EvidenceFlaw::ForeignCase)
+                id.as_str()
+                    .and_then(|id| CaseId::parse(id, plan))
+                    .ok_or(EvidenceFlaw::ForeignCase)
             })?,
             finding: fields.typed("finding")?,
         },
@@ -115,7 +150,11 @@ fn event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Line> {
             observation: read_observation(fields)?,
         },
         "case" | "base_case" => Event::Asked {
-            role: if name == "case" { Role::Candidate } else { Role::Base },
+            role: if name == "case" {
+                Role::Candidate
+            } else {
+                Role::Base
+            },
             id: forms::read_id(fields, plan)?,
             taken: fields.time("taken")?,
             observation: read_observation(fields)?,

@@ -13,5 +13,8 @@ pub struct Recorded {
 
 impl Recorded {
     /// Stands for a line that says nothing of the kind, so that nothing in it can pass on trust.
-    pub const NOTHING: Self = Self { answer: Availability::Available, outcomes: BTreeMap::new() };
+    pub const NOTHING: Self = Self {
+        answer: Availability::Available,
+        outcomes: BTreeMap::new(),
+    };
 }

@@ -68,46 +68,116 @@ impl Unwritten {
         let (name, fields): (&str, Written) = match event {
             Event::Stage(_) | Event::SuiteExited(_) => return None,
             Event::Bound(binding) => {
-                let known = [("head", &binding.head), ("tree", &binding.tree.to_string()), ("image", &binding.image)]
-                    .map(|(key, text)| (key, text.as_str().into()));
+                let known = [
+                    ("head", &binding.head),
+                    ("tree", &binding.tree.to_string()),
+                    ("image", &binding.image),
+                ]
+                .map(|(key, text)| (key, text.as_str().into()));
                 let base = binding.base.as_deref().map(|base| ("base", base.into()));
-                let is_head = binding.is_head.map(|is_head| ("tree_is_head", Value::Bool(is_head)));
-                ("bound", known.into_iter().chain(base).chain(is_head).collect())
+                let is_head = binding
+                    .is_head
+                    .map(|is_head| ("tree_is_head", Value::Bool(is_head)));
+                (
+                    "bound",
+                    known.into_iter().chain(base).chain(is_head).collect(),
+                )
             }
             Event::Shard(share) => ("shard", vec![("share", share.to_string().into())]),
-            Event::Merged { base } => ("merged", base.iter().map(|base| ("base", base.as_str().into())).collect()),
+            Event::Merged { base } => (
+                "merged",
+                base.iter()
+                    .map(|base| ("base", base.as_str().into()))
+                    .collect(),
+            ),
             Event::Proved(proof) => ("proved", vec![("proof", typed(proof))]),
             Event::Note(note) => ("note", vec![("text", note.as_str().into())]),
-            Event::Log(log) => ("log", vec![("title", log.title.as_str().into()), ("output", forms::text(&log.text))]),
-            Event::ReferenceAnswered(reference_answers) => {
-                ("supplied", forms::reference_answers(reference_answers, secrets))
-            }
+            Event::Log(log) => (
+                "log",
+                vec![
+                    ("title", log.title.as_str().into()),
+                    ("output", forms::text(&log.text)),
+                ],
+            ),
+            Event::ReferenceAnswered(reference_answers) => (
+                "supplied",
+                forms::reference_answers(reference_answers, secrets),
+            ),
             Event::Gaps(gaps) => {
-                let counts = [("replaced", typed(&gaps.replaced)), ("partly_answered", typed(&gaps.partly_answered))];
-                ("gaps", [("case", gaps.first.to_string().into())].into_iter().chain(counts).collect())
+                let counts = [
+                    ("replaced", typed(&gaps.replaced)),
+                    ("partly_answered", typed(&gaps.partly_answered)),
+                ];
+                (
+                    "gaps",
+                    [("case", gaps.first.to_string().into())]
+                        .into_iter()
+                        .chain(counts)
+                        .collect(),
+                )
             }
             Event::Rechecked { cases, finding } => {
                 let cases = cases.iter().map(|id| id.to_string().into()).collect();
-                ("rechecked", vec![("cases", cases), ("finding", typed(finding))])
+                (
+                    "rechecked",
+                    vec![("cases", cases), ("finding", typed(finding))],
+                )
             }
-            Event::Shrunk { reference_answers, observation } => {
-                ("shrunk", [forms::reference_answers(reference_answers, secrets), observed(observation)].concat())
-            }
-            Event::Asked { role, id, taken, observation } => {
+            Event::Shrunk {
+                reference_answers,
+                observation,
+            } => (
+                "shrunk",
+                [
+                    forms::reference_answers(reference_answers, secrets),
+                    observed(observation),
+                ]
+                .concat(),
+            ),
+            Event::Asked {
+                role,
+                id,
+                taken,
+                observation,
+            } => {
                 let own = [("case", id.to_string().into()), ("taken", micros(*taken))];
-                let name = if *role == Role::Base { "base_case" } else { "case" };
+                let name = if *role == Role::Base {
+                    "base_case"
+                } else {
+                    "case"
+                };
                 (name, own.into_iter().chain(observed(observation)).collect())
             }
-            Event::JudgeResponded { id, round, salt, response } => {
+            Event::JudgeResponded {
+                id,
+                round,
+                salt,
+                response,
+            } => {
                 let place = [("case", id.to_string().into()), ("round", typed(round))];
                 (
                     "heard",
-                    place.into_iter().chain([("nonce", salt.as_str().into()), ("hearing", typed(response))]).collect(),
+                    place
+                        .into_iter()
+                        .chain([
+                            ("nonce", salt.as_str().into()),
+                            ("hearing", typed(response)),
+                        ])
+                        .collect(),
                 )
             }
             Event::Failed(error) => {
-                let words = [("cause", error.cause.as_str().into()), ("advice", error.advice.as_str().into())];
-                ("failed", [("reason", typed(&error.reason))].into_iter().chain(words).collect())
+                let words = [
+                    ("cause", error.cause.as_str().into()),
+                    ("advice", error.advice.as_str().into()),
+                ];
+                (
+                    "failed",
+                    [("reason", typed(&error.reason))]
+                        .into_iter()
+                        .chain(words)
+                        .collect(),
+                )
             }
             Event::BuildFailed => ("build_failed", Vec::new()),
             Event::LoadFailed => ("load_failed", Vec::new()),
@@ -117,7 +187,10 @@ impl Unwritten {
             Event::SourceUnchanged => ("source_unchanged", Vec::new()),
             Event::CleanedUp => ("cleaned_up", Vec::new()),
         };
-        Some(Self { fields: [("event", name.into())].into_iter().chain(fields).collect(), kept })
+        Some(Self {
+            fields: [("event", name.into())].into_iter().chain(fields).collect(),
+            kept,
+        })
     }
 
     fn omit_output(&mut self) {
@@ -132,31 +205,59 @@ impl Unwritten {
         for (key, value) in &mut self.fields {
             match (*key, outcomes.get(&Assertion::Answer), &mut self.kept) {
                 ("answer", Some(&AssertionOutcome::Failed(wrong)), Some(kept)) => {
-                    (*value, kept.answer) = (forms::answer(&Answer::Dropped(wrong)), Availability::Omitted);
+                    (*value, kept.answer) = (
+                        forms::answer(&Answer::Dropped(wrong)),
+                        Availability::Omitted,
+                    );
                 }
-                ("calls" | "other_calls", ..) if !all_held(outcomes) => calls::omit_arguments(value),
+                ("calls" | "other_calls", ..) if !all_held(outcomes) => {
+                    calls::omit_arguments(value)
+                }
                 _ => {}
             }
         }
     }
 
     fn line(&self, outcomes: Option<&Outcomes>, at: Duration) -> String {
-        let notes = [self.kept.map(|kept| ("fields", typed(&kept))), outcomes.map(|all| ("assertions", typed(all)))];
-        line(self.fields.iter().cloned().chain(notes.into_iter().flatten()).collect(), at)
+        let notes = [
+            self.kept.map(|kept| ("fields", typed(&kept))),
+            outcomes.map(|all| ("assertions", typed(all))),
+        ];
+        line(
+            self.fields
+                .iter()
+                .cloned()
+                .chain(notes.into_iter().flatten())
+                .collect(),
+            at,
+        )
     }
 }
 
 impl<W: Write> Writer<W> {
     /// The record will have at most `limit` bytes.
     pub fn new(out: W, limit: u64, header: &Header, at: Duration) -> io::Result<Self> {
-        let mut writer = Self { out, hasher: Hasher::default(), written: 0, limit };
-        writer.put(&line(vec![("holdout_evidence", VERSION.into()), ("run", typed(header))], at))?;
+        let mut writer = Self {
+            out,
+            hasher: Hasher::default(),
+            written: 0,
+            limit,
+        };
+        writer.put(&line(
+            vec![("holdout_evidence", VERSION.into()), ("run", typed(header))],
+            at,
+        ))?;
         Ok(writer)
     }
 
     /// `outcomes` are a case's. Past half of the limit what failed is only noted, so that what a candidate sends
     /// cannot crowd out the rest. What passed is always kept: it is what a green rests on.
-    pub fn event(&mut self, mut event: Unwritten, outcomes: Option<&Outcomes>, at: Duration) -> io::Result<()> {
+    pub fn event(
+        &mut self,
+        mut event: Unwritten,
+        outcomes: Option<&Outcomes>,
+        at: Duration,
+    ) -> io::Result<()> {
         if outcomes.is_some_and(all_held) {
             event.omit_output();
         }
@@ -168,7 +269,9 @@ impl<W: Write> Writer<W> {
             return Ok(());
         }
         event.omit_output();
-        outcomes.into_iter().for_each(|outcomes| event.omit_failures(outcomes));
+        outcomes
+            .into_iter()
+            .for_each(|outcomes| event.omit_failures(outcomes));
         self.put(&event.line(outcomes, at))
     }
 
@@ -181,7 +284,11 @@ impl<W: Write> Writer<W> {
     pub fn end(mut self, ending: &Ending, at: Duration) -> io::Result<(W, u64, Digest)> {
         let (digest, _) = std::mem::take(&mut self.hasher).finish();
         self.put(&line(
-            vec![("event", "end".into()), ("result", typed(ending)), ("sha256", digest.to_string().into())],
+            vec![
+                ("event", "end".into()),
+                ("result", typed(ending)),
+                ("sha256", digest.to_string().into()),
+            ],
             at,
         ))?;
         Ok((self.out, self.written, digest))
@@ -190,7 +297,10 @@ impl<W: Write> Writer<W> {
     fn put(&mut self, line: &str) -> io::Result<()> {
         self.written += line.len() as u64;
         if self.written > self.limit {
-            return Err(io::Error::other(format!("it would pass its limit of {} MiB", self.limit >> 20)));
+            return Err(io::Error::other(format!(
+                "it would pass its limit of {} MiB",
+                self.limit >> 20
+            )));
         }
         self.hasher.write_all(line.as_bytes())?;
         self.out.write_all(line.as_bytes())
@@ -203,5 +313,7 @@ fn line(mut fields: Written, at: Duration) -> String {
 }
 
 fn all_held(outcomes: &Outcomes) -> bool {
-    outcomes.values().all(|&outcome| outcome == AssertionOutcome::Held)
+    outcomes
+        .values()
+        .all(|&outcome| outcome == AssertionOutcome::Held)
 }

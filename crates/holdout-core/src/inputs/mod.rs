@@ -72,20 +72,48 @@ pub struct Draft {
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(rules: Rules<'a>, seed: Digest, blank: &'a Input, mut seed_cases: Vec<SeedCase<'a>>) -> Self {
+    pub fn new(
+        rules: Rules<'a>,
+        seed: Digest,
+        blank: &'a Input,
+        mut seed_cases: Vec<SeedCase<'a>>,
+    ) -> Self {
         seed_cases.sort_by_cached_key(|seed_case| {
-            Digest::of_parts([b"parent", &seed.0[..], &(seed_case.number as u64).to_be_bytes()])
+            Digest::of_parts([
+                b"parent",
+                &seed.0[..],
+                &(seed_case.number as u64).to_be_bytes(),
+            ])
         });
         let mut families = BTreeMap::from([(0, Vec::new())]);
-        seed_cases.iter().for_each(|seed_case| families.entry(seed_case.family).or_default().push(seed_case.input));
+        seed_cases.iter().for_each(|seed_case| {
+            families
+                .entry(seed_case.family)
+                .or_default()
+                .push(seed_case.input)
+        });
         Self {
             rules,
             seed,
             blank,
-            parents: seed_cases.iter().copied().filter(|seed_case| seed_case.is_parent).collect(),
-            models: seed_cases.iter().copied().filter(|seed_case| seed_case.is_model).collect(),
-            pieces: families.into_iter().map(|(family, inputs)| (family, Pieces::new(&inputs))).collect(),
-            written: seed_cases.iter().map(|seed_case| parts::digest(seed_case.input)).collect(),
+            parents: seed_cases
+                .iter()
+                .copied()
+                .filter(|seed_case| seed_case.is_parent)
+                .collect(),
+            models: seed_cases
+                .iter()
+                .copied()
+                .filter(|seed_case| seed_case.is_model)
+                .collect(),
+            pieces: families
+                .into_iter()
+                .map(|(family, inputs)| (family, Pieces::new(&inputs)))
+                .collect(),
+            written: seed_cases
+                .iter()
+                .map(|seed_case| parts::digest(seed_case.input))
+                .collect(),
         }
     }
 
@@ -100,7 +128,11 @@ impl<'a> Generator<'a> {
         let mut known = None;
         for round in 0..TRIES {
             // Every written case gets its turn, unless the reference refuses what comes of it.
-            let turn = if attempt < 2 && round < 5 { index } else { rng.below(self.parents.len()) };
+            let turn = if attempt < 2 && round < 5 {
+                index
+            } else {
+                rng.below(self.parents.len())
+            };
             let samples = !self.rules.shapes.is_empty() && (round >= TRIES / 2 || rng.one_in(8));
             let draft = match turn.checked_rem(self.parents.len()).filter(|_| !samples) {
                 Some(turn) => self.vary(self.parents[turn], rng),
@@ -118,7 +150,12 @@ impl<'a> Generator<'a> {
     fn vary(&self, parent: SeedCase<'_>, rng: &mut SeededRng) -> Option<Draft> {
         Some(Draft {
             parent: Some(parent.number),
-            input: mutate::vary(parent.input, self.rules, self.pieces.get(&parent.family)?, rng)?,
+            input: mutate::vary(
+                parent.input,
+                self.rules,
+                self.pieces.get(&parent.family)?,
+                rng,
+            )?,
         })
     }
 
@@ -126,11 +163,16 @@ impl<'a> Generator<'a> {
     fn sample(&self, rng: &mut SeededRng) -> Option<Draft> {
         let model = rng.pick(&self.models);
         let pieces = self.pieces.get(&model.map_or(0, |model| model.family))?;
-        let frame = model.map_or(self.blank.clone(), |model| parts::widened(model.input, self.blank));
-        let values = parts::of(&frame).into_iter().map(|(place, own)| match self.rules.shape(&place) {
-            Some(shape) => shape.draw(&place, pieces, rng),
-            None => Some(own),
+        let frame = model.map_or(self.blank.clone(), |model| {
+            parts::widened(model.input, self.blank)
         });
+        let values =
+            parts::of(&frame)
+                .into_iter()
+                .map(|(place, own)| match self.rules.shape(&place) {
+                    Some(shape) => shape.draw(&place, pieces, rng),
+                    None => Some(own),
+                });
         Some(Draft {
             parent: model.map(|model| model.number),
             input: parts::replaced(&frame, values.collect::<Option<_>>()?)?,
@@ -140,7 +182,10 @@ impl<'a> Generator<'a> {
 
 impl<'a> Rules<'a> {
     fn shape(self, place: &Place) -> Option<&'a Shape> {
-        self.shapes.iter().find(|(its, _)| its == place).map(|(_, shape)| shape)
+        self.shapes
+            .iter()
+            .find(|(its, _)| its == place)
+            .map(|(_, shape)| shape)
     }
 
     fn lets_vary(self, place: &Place) -> bool {
@@ -159,7 +204,9 @@ impl<'a> Rules<'a> {
 /// Whether a case has anything that a mutation could change.
 pub fn can_vary(input: &Input) -> bool {
     match input {
-        Input::Command(command) => !(command.args.is_empty() && command.stdin.is_empty() && command.files.is_empty()),
+        Input::Command(command) => {
+            !(command.args.is_empty() && command.stdin.is_empty() && command.files.is_empty())
+        }
         Input::Steps { .. } => true,
         Input::Call { .. } => !parts::of(input).is_empty(),
     }
@@ -167,8 +214,16 @@ pub fn can_vary(input: &Input) -> bool {
 
 /// What shrinking makes smaller.
 pub fn size(input: &Input) -> usize {
-    let steps = if let Input::Steps { steps, .. } = input { steps.len() } else { 0 };
-    steps + parts::of(input).iter().map(|(_, value)| value.to_json().len()).sum::<usize>()
+    let steps = if let Input::Steps { steps, .. } = input {
+        steps.len()
+    } else {
+        0
+    };
+    steps
+        + parts::of(input)
+            .iter()
+            .map(|(_, value)| value.to_json().len())
+            .sum::<usize>()
 }
 
 #[cfg(test)]

@@ -10,7 +10,12 @@ use super::pieces::Pieces;
 use super::seeded_rng::SeededRng;
 use super::{Rules, numbers, parts, text};
 
-pub(super) fn vary(input: &Input, rules: Rules<'_>, pieces: &Pieces<'_>, rng: &mut SeededRng) -> Option<Input> {
+pub(super) fn vary(
+    input: &Input,
+    rules: Rules<'_>,
+    pieces: &Pieces<'_>,
+    rng: &mut SeededRng,
+) -> Option<Input> {
     let mut input = input.clone();
     for _ in 0..[1, 1, 1, 2, 2, 2, 3, 5][rng.below(8)] {
         let (places, mut values): (Vec<_>, Vec<_>) = parts::of(&input).into_iter().unzip();
@@ -22,8 +27,9 @@ pub(super) fn vary(input: &Input, rules: Rules<'_>, pieces: &Pieces<'_>, rng: &m
         }
         // Giving input to a command that had none would seldom change anything.
         let is_unused = |part: usize| places[part].slot == Slot::Stdin && values[part] == "".into();
-        let open: Vec<_> =
-            (0..places.len()).filter(|&part| rules.lets_vary(&places[part]) && !is_unused(part)).collect();
+        let open: Vec<_> = (0..places.len())
+            .filter(|&part| rules.lets_vary(&places[part]) && !is_unused(part))
+            .collect();
         if rng.one_in(10) {
             rename(&mut values, &open, rng);
         } else {
@@ -32,7 +38,13 @@ pub(super) fn vary(input: &Input, rules: Rules<'_>, pieces: &Pieces<'_>, rng: &m
             parts::walk(part, &values[part], &mut |site, _| sites.push(site.clone()));
             let site = rng.pick(&sites)?;
             let value = site.in_values(&mut values)?;
-            if let Some(new) = (Mutation { place: &places[part], site, pieces }).of(value, rng) {
+            if let Some(new) = (Mutation {
+                place: &places[part],
+                site,
+                pieces,
+            })
+            .of(value, rng)
+            {
                 *value = new;
             }
         }
@@ -59,16 +71,24 @@ impl<'a> Mutation<'a> {
         Some(match old {
             Value::Null => self.alike(rng)?.clone(),
             Value::Bool(flag) => Value::Bool(!flag),
-            Value::Integer(old) => numbers::integer_value(numbers::near_integer(old.digits().parse().ok()?, rng)),
+            Value::Integer(old) => {
+                numbers::integer_value(numbers::near_integer(old.digits().parse().ok()?, rng))
+            }
             Value::Float(old) => Value::Float(numbers::near_float(*old, rng)),
             Value::String(old) => {
                 let donor = |rng: &mut SeededRng| {
-                    self.alike(rng).and_then(Value::as_str).filter(|_| !rng.one_in(8)).or_else(|| self.pieces.text(rng))
+                    self.alike(rng)
+                        .and_then(Value::as_str)
+                        .filter(|_| !rng.one_in(8))
+                        .or_else(|| self.pieces.text(rng))
                 };
                 text::vary(&old.lossy(), &donor, rng).into()
             }
             Value::List(items) => {
-                let lent = self.alike(rng).and_then(Value::as_list).and_then(|other| rng.pick(other));
+                let lent = self
+                    .alike(rng)
+                    .and_then(Value::as_list)
+                    .and_then(|other| rng.pick(other));
                 Value::List(vary_items(items, lent.cloned(), rng).into())
             }
             Value::Object(fields) => self.object(fields, rng)?,
@@ -118,28 +138,46 @@ fn vary_steps(steps: &mut Vec<Step>, lent: &[&Step], rng: &mut SeededRng) {
 }
 
 fn vary_tagged(old: &Tagged<'_>, rng: &mut SeededRng) -> Option<Value> {
-    let days = jiff::Span::new().try_days(numbers::near_integer(0, rng).clamp(-4000, 4000) as i64).ok()?;
+    let days = jiff::Span::new()
+        .try_days(numbers::near_integer(0, rng).clamp(-4000, 4000) as i64)
+        .ok()?;
     Some(match old {
-        Tagged::BigInt(old) => {
-            tagged::tag("bigint", numbers::near_integer(old.digits().parse().ok()?, rng).to_string().into())
-        }
-        Tagged::Bytes(old) => {
-            tagged::bytes(&vary_items(old, Some([0, 255, 128, rng.below(256) as u8][rng.below(4)]), rng))
-        }
+        Tagged::BigInt(old) => tagged::tag(
+            "bigint",
+            numbers::near_integer(old.digits().parse().ok()?, rng)
+                .to_string()
+                .into(),
+        ),
+        Tagged::Bytes(old) => tagged::bytes(&vary_items(
+            old,
+            Some([0, 255, 128, rng.below(256) as u8][rng.below(4)]),
+            rng,
+        )),
         Tagged::Date(old) => tagged::tag("date", old.checked_add(days).ok()?.to_string().into()),
         Tagged::DateTime { time, offset } => {
-            let moved =
-                time.checked_add(days.try_seconds(i64::from(days.signum()) * rng.below(86_400) as i64).ok()?).ok()?;
-            tagged::tag("datetime", format!("{moved}{}", if offset.is_some() { "Z" } else { "" }).into())
+            let moved = time
+                .checked_add(
+                    days.try_seconds(i64::from(days.signum()) * rng.below(86_400) as i64)
+                        .ok()?,
+                )
+                .ok()?;
+            tagged::tag(
+                "datetime",
+                format!("{moved}{}", if offset.is_some() { "Z" } else { "" }).into(),
+            )
         }
         Tagged::Duration(old) => {
             let seconds = numbers::near_integer(old.as_secs().into(), rng).clamp(-1 << 35, 1 << 35);
-            tagged::tag("duration", format!("{}PT{}S", if seconds < 0 { "-" } else { "" }, seconds.abs()).into())
+            tagged::tag(
+                "duration",
+                format!("{}PT{}S", if seconds < 0 { "-" } else { "" }, seconds.abs()).into(),
+            )
         }
         Tagged::Float(_) => Value::Float(numbers::float(None, None, rng)),
-        Tagged::Decimal(old) => {
-            tagged::tag("decimal", format!("{:.2}", numbers::near_float(old.parse().ok()?, rng)).into())
-        }
+        Tagged::Decimal(old) => tagged::tag(
+            "decimal",
+            format!("{:.2}", numbers::near_float(old.parse().ok()?, rng)).into(),
+        ),
         _ => return None,
     })
 }
@@ -149,10 +187,16 @@ fn rename(values: &mut [Value], open: &[usize], rng: &mut SeededRng) {
     let mut words = Vec::new();
     for &part in open {
         for_texts(&mut values[part], &mut |text| {
-            words.extend(text::words(text).into_iter().map(|word| text[word].to_owned()));
+            words.extend(
+                text::words(text)
+                    .into_iter()
+                    .map(|word| text[word].to_owned()),
+            );
         });
     }
-    let (Some(old), new) = (rng.pick(&words), text::word(rng)) else { return };
+    let (Some(old), new) = (rng.pick(&words), text::word(rng)) else {
+        return;
+    };
     for &part in open {
         for_texts(&mut values[part], &mut |text| {
             for word in text::words(text).into_iter().rev() {
@@ -182,7 +226,9 @@ fn for_texts(value: &mut Value, change: &mut impl FnMut(&mut String)) {
             if repeated_key(fields).is_some() {
                 *fields = old;
             }
-            fields.iter_mut().for_each(|(_, item)| for_texts(item, change));
+            fields
+                .iter_mut()
+                .for_each(|(_, item)| for_texts(item, change));
         }
         _ => {}
     }

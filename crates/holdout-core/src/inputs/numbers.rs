@@ -7,7 +7,20 @@ use super::seeded_rng::SeededRng;
 const ROUND: [i128; 14] = [0, 0, 1, -1, 2, 7, 10, 16, 60, 100, 128, 256, 1000, 1024];
 /// Rare, as code that counts up to its argument would spend its whole time limit on one.
 const HUGE: [i128; 6] = [1 << 16, 1_000_000, 1 << 31, 1 << 32, 1 << 53, 1 << 63];
-const FRACTIONS: [f64; 12] = [0.0, -0.0, 0.5, -0.5, 0.1, 1.5, 2.5, 0.005, 1e-7, 1e21, 0.999_999_999, 5e-324];
+const FRACTIONS: [f64; 12] = [
+    0.0,
+    -0.0,
+    0.5,
+    -0.5,
+    0.1,
+    1.5,
+    2.5,
+    0.005,
+    1e-7,
+    1e21,
+    0.999_999_999,
+    5e-324,
+];
 
 pub(super) fn integer_value(integer: i128) -> Value {
     Integer::parse(&integer.to_string()).map_or(Value::Null, Value::Integer)
@@ -48,8 +61,13 @@ pub(super) fn float(least: Option<f64>, most: Option<f64>, rng: &mut SeededRng) 
         }
         _ => anywhere,
     };
-    let is_within = least.is_none_or(|least| wanted >= least) && most.is_none_or(|most| wanted <= most);
-    if is_within && wanted.is_finite() { wanted } else { anywhere }
+    let is_within =
+        least.is_none_or(|least| wanted >= least) && most.is_none_or(|most| wanted <= most);
+    if is_within && wanted.is_finite() {
+        wanted
+    } else {
+        anywhere
+    }
 }
 
 pub(super) fn near_integer(old: i128, rng: &mut SeededRng) -> i128 {

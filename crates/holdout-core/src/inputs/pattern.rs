@@ -15,11 +15,18 @@ impl Pattern {
     /// The error is the rule that the pattern breaks, and quotes nothing.
     pub(super) fn parse(pattern: &str) -> Result<Self, &'static str> {
         let parsed = regex_syntax::parse(pattern).map_err(|_| {
-            passed_pattern_limit(pattern)
-                .unwrap_or("the generator cannot honour a pattern with a look-around or a back-reference")
+            passed_pattern_limit(pattern).unwrap_or(
+                "the generator cannot honour a pattern with a look-around or a back-reference",
+            )
         })?;
-        if parsed.properties().minimum_len().is_some_and(|shortest| shortest > LONGEST) {
-            return Err("a pattern is too large: its shortest match passes the generator's limit of 64 KiB");
+        if parsed
+            .properties()
+            .minimum_len()
+            .is_some_and(|shortest| shortest > LONGEST)
+        {
+            return Err(
+                "a pattern is too large: its shortest match passes the generator's limit of 64 KiB",
+            );
         }
         Ok(Self(parsed))
     }
@@ -47,13 +54,22 @@ fn write(part: &Hir, usual: usize, text: &mut String, steps_left: &mut usize, rn
         HirKind::Literal(literal) => *text += &String::from_utf8_lossy(&literal.0),
         HirKind::Class(class) => text.extend(member(class, rng)),
         HirKind::Repetition(repeat) => {
-            let count = rng.length(repeat.min as usize, repeat.max.map(|most| most as usize), usual);
-            (0..count.min(*steps_left)).for_each(|_| write(&repeat.sub, usual, text, steps_left, rng));
+            let count = rng.length(
+                repeat.min as usize,
+                repeat.max.map(|most| most as usize),
+                usual,
+            );
+            (0..count.min(*steps_left))
+                .for_each(|_| write(&repeat.sub, usual, text, steps_left, rng));
         }
         HirKind::Capture(group) => write(&group.sub, usual, text, steps_left, rng),
-        HirKind::Concat(parts) => parts.iter().for_each(|part| write(part, usual, text, steps_left, rng)),
+        HirKind::Concat(parts) => parts
+            .iter()
+            .for_each(|part| write(part, usual, text, steps_left, rng)),
         HirKind::Alternation(choices) => {
-            rng.pick(choices).into_iter().for_each(|choice| write(choice, usual, text, steps_left, rng));
+            rng.pick(choices)
+                .into_iter()
+                .for_each(|choice| write(choice, usual, text, steps_left, rng));
         }
     }
 }
@@ -61,10 +77,19 @@ fn write(part: &Hir, usual: usize, text: &mut String, steps_left: &mut usize, rn
 /// Mostly ASCII. A class with very many ranges is `\d` or `\w`, which have no other members in JSON Schema.
 fn member(class: &Class, rng: &mut SeededRng) -> Option<char> {
     let ranges: Vec<(u32, u32)> = match class {
-        Class::Unicode(class) => class.iter().map(|range| (range.start().into(), range.end().into())).collect(),
-        Class::Bytes(class) => class.iter().map(|range| (range.start().into(), range.end().into())).collect(),
+        Class::Unicode(class) => class
+            .iter()
+            .map(|range| (range.start().into(), range.end().into()))
+            .collect(),
+        Class::Bytes(class) => class
+            .iter()
+            .map(|range| (range.start().into(), range.end().into()))
+            .collect(),
     };
-    let plain = ranges.iter().map(|&(first, last)| (first.max(9), last.min(126))).filter(|(first, last)| first <= last);
+    let plain = ranges
+        .iter()
+        .map(|&(first, last)| (first.max(9), last.min(126)))
+        .filter(|(first, last)| first <= last);
     let plain: Vec<_> = plain.collect();
     let is_plain = !plain.is_empty() && (ranges.len() > 32 || !rng.one_in(10));
     let &(first, last) = rng.pick(if is_plain { &plain } else { &ranges })?;

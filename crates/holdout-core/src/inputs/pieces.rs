@@ -38,15 +38,30 @@ impl<'a> Pieces<'a> {
             for (place, whole) in parts::of(input) {
                 let shelf = pieces.by_place.entry(place).or_default();
                 parts::walk(0, &whole, &mut |site, value| {
-                    pieces.texts.extend(value.as_str().filter(|text| !text.is_empty()).map(str::to_owned));
+                    pieces.texts.extend(
+                        value
+                            .as_str()
+                            .filter(|text| !text.is_empty())
+                            .map(str::to_owned),
+                    );
                     if !site.route.is_empty() && value.node_count() <= NODES_IN_A_PIECE {
                         shelf.inner.push(value.clone());
-                        shelf.by_key.entry(site.key.clone()).or_default().push(value.clone());
+                        shelf
+                            .by_key
+                            .entry(site.key.clone())
+                            .or_default()
+                            .push(value.clone());
                     }
-                    let fields = value.as_object().filter(|_| value.get(tagged::KEY).is_none()).unwrap_or_default();
-                    shelf
-                        .fields
-                        .extend(fields.iter().filter(|(_, item)| item.node_count() <= NODES_IN_A_PIECE).cloned());
+                    let fields = value
+                        .as_object()
+                        .filter(|_| value.get(tagged::KEY).is_none())
+                        .unwrap_or_default();
+                    shelf.fields.extend(
+                        fields
+                            .iter()
+                            .filter(|(_, item)| item.node_count() <= NODES_IN_A_PIECE)
+                            .cloned(),
+                    );
                 });
                 shelf.whole.push(whole);
             }
@@ -60,7 +75,12 @@ impl<'a> Pieces<'a> {
     }
 
     /// A value from inside those, mostly one that stood under this key.
-    pub(super) fn inner(&self, place: &Place, key: &Option<Text>, rng: &mut SeededRng) -> Option<&Value> {
+    pub(super) fn inner(
+        &self,
+        place: &Place,
+        key: &Option<Text>,
+        rng: &mut SeededRng,
+    ) -> Option<&Value> {
         let shelf = self.by_place.get(place)?;
         let alike = shelf.by_key.get(key).filter(|_| !rng.one_in(5));
         rng.pick(alike.unwrap_or(&shelf.inner))

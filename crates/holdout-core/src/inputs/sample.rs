@@ -17,10 +17,16 @@ const TYPES: [(&str, &str); 7] = [
     ("null", ""),
     ("boolean", ""),
     ("integer", ""),
-    ("number", "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf"),
+    (
+        "number",
+        "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf",
+    ),
     ("string", "minLength maxLength pattern format"),
     ("array", "items prefixItems minItems maxItems uniqueItems"),
-    ("object", "properties required additionalProperties propertyNames minProperties maxProperties"),
+    (
+        "object",
+        "properties required additionalProperties propertyNames minProperties maxProperties",
+    ),
 ];
 
 pub(super) struct Sampler<'a> {
@@ -36,7 +42,9 @@ pub(super) struct Sampler<'a> {
 
 impl Sampler<'_> {
     pub(super) fn value(&mut self, schema: &Value, depth: usize) -> Option<Value> {
-        *self.work_left = self.work_left.checked_sub(1 + bounds(schema, "minLength", "").0 / 16)?;
+        *self.work_left = self
+            .work_left
+            .checked_sub(1 + bounds(schema, "minLength", "").0 / 16)?;
         if *schema == Value::Bool(false) || depth > DEEPEST {
             return None;
         }
@@ -48,9 +56,15 @@ impl Sampler<'_> {
             return self.rng.pick(choices).cloned();
         }
         if let Some(reference) = schema.get("$ref") {
-            return self.value(&merged(schema, "$ref", self.shape.target(reference)?)?, depth + 1);
+            return self.value(
+                &merged(schema, "$ref", self.shape.target(reference)?)?,
+                depth + 1,
+            );
         }
-        if let Some(keyword) = ["anyOf", "oneOf"].into_iter().find(|keyword| list(keyword).is_some()) {
+        if let Some(keyword) = ["anyOf", "oneOf"]
+            .into_iter()
+            .find(|keyword| list(keyword).is_some())
+        {
             let branch = self.rng.pick(list(keyword)?)?;
             return self.value(&merged(schema, keyword, branch)?, depth + 1);
         }
@@ -69,54 +83,97 @@ impl Sampler<'_> {
             Some(Value::List(kinds)) => self.rng.pick(kinds)?.as_str(),
             Some(kind) => kind.as_str(),
             None => {
-                let mut suggested =
-                    TYPES.iter().filter(|(_, hints)| hints.split(' ').any(|hint| schema.get(hint).is_some()));
-                suggested.next().or_else(|| self.rng.pick(&TYPES)).map(|(kind, _)| *kind)
+                let mut suggested = TYPES
+                    .iter()
+                    .filter(|(_, hints)| hints.split(' ').any(|hint| schema.get(hint).is_some()));
+                suggested
+                    .next()
+                    .or_else(|| self.rng.pick(&TYPES))
+                    .map(|(kind, _)| *kind)
             }
         }
     }
 
     fn number(&mut self, schema: &Value, is_integer: bool) -> Option<Value> {
         let bound = |keyword| schema.get(keyword).and_then(Value::as_f64);
-        let least =
-            [bound("minimum"), bound("exclusiveMinimum").map(f64::next_up)].into_iter().flatten().reduce(f64::max);
-        let most =
-            [bound("maximum"), bound("exclusiveMaximum").map(f64::next_down)].into_iter().flatten().reduce(f64::min);
+        let least = [
+            bound("minimum"),
+            bound("exclusiveMinimum").map(f64::next_up),
+        ]
+        .into_iter()
+        .flatten()
+        .reduce(f64::max);
+        let most = [
+            bound("maximum"),
+            bound("exclusiveMaximum").map(f64::next_down),
+        ]
+        .into_iter()
+        .flatten()
+        .reduce(f64::min);
         let unit = bound("multipleOf").unwrap_or(1.0);
         // In doubles, 0.3 holds 0.1 a little less than three times.
         let slack = if unit.fract() == 0.0 { 0.0 } else { 1e-9 };
-        let [first, last] =
-            [least.map(|least| (least / unit - slack).ceil()), most.map(|most| (most / unit + slack).floor())];
+        let [first, last] = [
+            least.map(|least| (least / unit - slack).ceil()),
+            most.map(|most| (most / unit + slack).floor()),
+        ];
         let has_multiple = first.zip(last).is_none_or(|(first, last)| first <= last);
         if !has_multiple || (!is_integer && bound("multipleOf").is_none() && !self.rng.one_in(4)) {
             return Some(Value::Float(numbers::float(least, most, self.rng)));
         }
-        let times = numbers::integer(first.map(|first| first as i128), last.map(|last| last as i128), self.rng);
+        let times = numbers::integer(
+            first.map(|first| first as i128),
+            last.map(|last| last as i128),
+            self.rng,
+        );
         if unit.fract() == 0.0 {
             return times.checked_mul(unit as i128).map(numbers::integer_value);
         }
         // Rounding makes 3 times 0.1 into 0.3, as the validator reckons in decimals.
-        let multiple: f64 =
-            format!("{:.12e}", times as f64 * unit).parse().ok().filter(|float: &f64| float.is_finite())?;
-        Some(if is_integer { numbers::integer_value(multiple as i128) } else { Value::Float(multiple) })
+        let multiple: f64 = format!("{:.12e}", times as f64 * unit)
+            .parse()
+            .ok()
+            .filter(|float: &f64| float.is_finite())?;
+        Some(if is_integer {
+            numbers::integer_value(multiple as i128)
+        } else {
+            Value::Float(multiple)
+        })
     }
 
     fn string(&mut self, schema: &Value) -> Option<String> {
         let (least, most) = bounds(schema, "minLength", "maxLength");
-        let fits = |text: &String| (least..=most.unwrap_or(usize::MAX)).contains(&text.chars().count());
+        let fits =
+            |text: &String| (least..=most.unwrap_or(usize::MAX)).contains(&text.chars().count());
         if let Some(pattern) = self.shape.pattern(schema, self.rng) {
-            let usual = [6, 6, 6, least.max(1), 1, 2 * least + 1].into_iter().cycle().take(60);
+            let usual = [6, 6, 6, least.max(1), 1, 2 * least + 1]
+                .into_iter()
+                .cycle()
+                .take(60);
             return usual.map(|usual| pattern.draw(usual, self.rng)).find(fits);
         }
         let (pieces, place) = (self.pieces, self.place);
-        let donor = |rng: &mut SeededRng| pieces.whole(place, rng).and_then(Value::as_str).or_else(|| pieces.text(rng));
+        let donor = |rng: &mut SeededRng| {
+            pieces
+                .whole(place, rng)
+                .and_then(Value::as_str)
+                .or_else(|| pieces.text(rng))
+        };
         let lent = donor(self.rng).filter(|_| self.rng.one_in(4));
-        let varied = lent.map(|lent| text::vary(lent, &donor, self.rng)).filter(fits);
-        Some(varied.unwrap_or_else(|| text::fresh(self.rng.length(least, most, 20), &donor, self.rng)))
+        let varied = lent
+            .map(|lent| text::vary(lent, &donor, self.rng))
+            .filter(fits);
+        Some(
+            varied
+                .unwrap_or_else(|| text::fresh(self.rng.length(least, most, 20), &donor, self.rng)),
+        )
     }
 
     fn list(&mut self, schema: &Value, depth: usize) -> Option<Value> {
-        let first = schema.get("prefixItems").and_then(Value::as_list).unwrap_or_default();
+        let first = schema
+            .get("prefixItems")
+            .and_then(Value::as_list)
+            .unwrap_or_default();
         let (least, most) = bounds(schema, "minItems", "maxItems");
         // Items past a tuple's own are valid unless it forbids them, but they are seldom meant.
         let length = match schema.get("items") {
@@ -141,13 +198,20 @@ impl Sampler<'_> {
             items.extend(item.filter(|item| !is_unique || seen.insert(item.to_json())));
         }
         if first.is_empty() && self.rng.one_in(8) {
-            items.sort_by(|left, right| left.as_f64().unwrap_or(0.0).total_cmp(&right.as_f64().unwrap_or(0.0)));
+            items.sort_by(|left, right| {
+                left.as_f64()
+                    .unwrap_or(0.0)
+                    .total_cmp(&right.as_f64().unwrap_or(0.0))
+            });
         }
         Some(Value::List(items.into()))
     }
 
     fn object(&mut self, schema: &Value, depth: usize) -> Option<Value> {
-        let known = schema.get("properties").and_then(Value::as_object).unwrap_or_default();
+        let known = schema
+            .get("properties")
+            .and_then(Value::as_object)
+            .unwrap_or_default();
         let others = schema.get("additionalProperties");
         let (least, most) = bounds(schema, "minProperties", "maxProperties");
         let required = schema.get("required").into_iter().flat_map(Value::children);
@@ -162,16 +226,40 @@ impl Sampler<'_> {
                 keys.push(key.clone());
             }
         }
-        let is_open = others.map_or(known.is_empty() && keys.is_empty(), |others| *others != Value::Bool(false));
-        let length = if is_open { self.count(least.max(keys.len()), most, depth) } else { least };
+        let is_open = others.map_or(known.is_empty() && keys.is_empty(), |others| {
+            *others != Value::Bool(false)
+        });
+        let length = if is_open {
+            self.count(least.max(keys.len()), most, depth)
+        } else {
+            least
+        };
         for _ in 0..8 * length {
-            let key = if keys.len() < length { self.key(schema.get("propertyNames"), depth) } else { break };
-            keys.extend(key.filter(|key| !keys.contains(key) && key.as_bytes() != tagged::KEY.as_bytes()));
+            let key = if keys.len() < length {
+                self.key(schema.get("propertyNames"), depth)
+            } else {
+                break;
+            };
+            keys.extend(
+                key.filter(|key| !keys.contains(key) && key.as_bytes() != tagged::KEY.as_bytes()),
+            );
         }
-        keys.sort_by_key(|key| known.iter().position(|(name, _)| name == key).unwrap_or(usize::MAX));
+        keys.sort_by_key(|key| {
+            known
+                .iter()
+                .position(|(name, _)| name == key)
+                .unwrap_or(usize::MAX)
+        });
         let fields = keys.into_iter().map(|key| {
-            let inner = known.iter().find(|(name, _)| *name == key).map(|(_, inner)| inner).or(others);
-            Some((key, self.value(inner.unwrap_or(&Value::Bool(true)), depth + 1)?))
+            let inner = known
+                .iter()
+                .find(|(name, _)| *name == key)
+                .map(|(_, inner)| inner)
+                .or(others);
+            Some((
+                key,
+                self.value(inner.unwrap_or(&Value::Bool(true)), depth + 1)?,
+            ))
         });
         fields.collect::<Option<_>>().map(Value::Object)
     }
@@ -182,18 +270,32 @@ impl Sampler<'_> {
             (None, _) if !self.rng.one_in(8) => Some(text::word(self.rng).as_str().into()),
             _ => {
                 let string = Value::object([("type", "string".into())]);
-                self.value(&merged(&string, "", names.unwrap_or(&Value::Bool(true)))?, depth + 1)?.as_text().cloned()
+                self.value(
+                    &merged(&string, "", names.unwrap_or(&Value::Bool(true)))?,
+                    depth + 1,
+                )?
+                .as_text()
+                .cloned()
             }
         }
     }
 
     fn count(&mut self, least: usize, most: Option<usize>, depth: usize) -> usize {
-        if depth >= SHALLOW { least } else { self.rng.length(least, most, self.usual.div_ceil(1 + depth)) }
+        if depth >= SHALLOW {
+            least
+        } else {
+            self.rng.length(least, most, self.usual.div_ceil(1 + depth))
+        }
     }
 }
 
 fn bounds(schema: &Value, least: &str, most: &str) -> (usize, Option<usize>) {
-    let bound = |keyword| schema.get(keyword).and_then(Value::as_f64).map(|bound| bound as usize);
+    let bound = |keyword| {
+        schema
+            .get(keyword)
+            .and_then(Value::as_f64)
+            .map(|bound| bound as usize)
+    };
     (bound(least).unwrap_or(0), bound(most))
 }
 
@@ -205,12 +307,19 @@ fn merged(outer: &Value, without: &str, inner: &Value) -> Option<Value> {
     let mut fields = outer.as_object().unwrap_or_default().to_vec();
     fields.retain(|(keyword, _)| keyword.as_bytes() != without.as_bytes());
     for (keyword, content) in inner.as_object().unwrap_or_default() {
-        match (fields.iter_mut().find(|(known, _)| known == keyword), content) {
+        match (
+            fields.iter_mut().find(|(known, _)| known == keyword),
+            content,
+        ) {
             (Some((_, old)), _) if keyword.as_bytes() == b"required" => {
-                let new = content.children().filter(|name| old.children().all(|known| known != *name));
+                let new = content
+                    .children()
+                    .filter(|name| old.children().all(|known| known != *name));
                 *old = old.children().chain(new).cloned().collect();
             }
-            (Some((_, old)), Value::Object(_)) if keyword.as_bytes() != b"const" => *old = merged(old, "", content)?,
+            (Some((_, old)), Value::Object(_)) if keyword.as_bytes() != b"const" => {
+                *old = merged(old, "", content)?
+            }
             (Some((_, old)), _) => *old = content.clone(),
             (None, _) => fields.push((keyword.clone(), content.clone())),
         }

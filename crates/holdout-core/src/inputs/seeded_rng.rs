@@ -9,7 +9,12 @@ pub(super) struct SeededRng(ChaCha12Rng);
 impl SeededRng {
     /// A public input says nothing about the seed, and so nothing about any other input.
     pub(super) fn new(seed: Digest, index: u64, attempt: u32) -> Self {
-        let key = Digest::of_parts([b"input", &seed.0[..], &index.to_be_bytes(), &attempt.to_be_bytes()]);
+        let key = Digest::of_parts([
+            b"input",
+            &seed.0[..],
+            &index.to_be_bytes(),
+            &attempt.to_be_bytes(),
+        ]);
         Self(ChaCha12Rng::from_seed(key.0))
     }
 
@@ -46,7 +51,9 @@ impl SeededRng {
         let wanted = match (self.below(16), most) {
             (0, _) => least,
             (1, _) => least + 1,
-            (2, Some(most)) if most <= least + 64 * usual => most - self.below(3).saturating_sub(1).min(most),
+            (2, Some(most)) if most <= least + 64 * usual => {
+                most - self.below(3).saturating_sub(1).min(most)
+            }
             (3, _) => least + self.below(6 * usual + 1),
             _ => least + self.below(usual + 1),
         };

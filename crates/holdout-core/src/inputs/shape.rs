@@ -24,7 +24,8 @@ const PLAIN: &str = "$comment $schema const default deprecated description enum 
     uniqueItems writeOnly";
 
 const DATE: &str = "(19|20)[0-9]{2}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])";
-const TIME: &str = r"([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{3})?(Z|[+-](0[0-9]|1[0-2]):[03]0)";
+const TIME: &str =
+    r"([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{3})?(Z|[+-](0[0-9]|1[0-2]):[03]0)";
 const HOST: &str = r"([a-z][a-z0-9]{0,7}\.){0,2}example\.(com|org)";
 
 pub struct Shape {
@@ -37,7 +38,11 @@ pub struct Shape {
 impl Shape {
     /// The error names a keyword at most, as the schema may be hidden.
     pub fn compile(written: &Value, runtime: Runtime) -> Result<Self, String> {
-        let mut shape = Self { schema: Schema::compile_and_keep(written)?, runtime, patterns: HashMap::new() };
+        let mut shape = Self {
+            schema: Schema::compile_and_keep(written)?,
+            runtime,
+            patterns: HashMap::new(),
+        };
         shape.prepare(written)?;
         for trial in 0..16 {
             let rng = &mut SeededRng::new(Digest([0; 32]), trial, 0);
@@ -56,19 +61,37 @@ impl Shape {
         self.schema.admits(value)
     }
 
-    pub(super) fn draw(&self, place: &Place, pieces: &Pieces<'_>, rng: &mut SeededRng) -> Option<Value> {
+    pub(super) fn draw(
+        &self,
+        place: &Place,
+        pieces: &Pieces<'_>,
+        rng: &mut SeededRng,
+    ) -> Option<Value> {
         // One wrong item spoils a whole list, so later tries are smaller.
         let work_left = &mut { WORK };
         let mut values = (0..TRIES).filter_map(|retries| {
             let usual = if retries < TRIES / 8 { 5 } else { 1 };
-            Sampler { shape: self, place, pieces, rng, usual, work_left }.value(&self.schema.written, 0)
+            Sampler {
+                shape: self,
+                place,
+                pieces,
+                rng,
+                usual,
+                work_left,
+            }
+            .value(&self.schema.written, 0)
         });
-        values.find(|value| self.admits(value) && check_value(value, self.runtime, ValueRole::Drawn).is_ok())
+        values.find(|value| {
+            self.admits(value) && check_value(value, self.runtime, ValueRole::Drawn).is_ok()
+        })
     }
 
     /// Where a schema has both, either may be the one whose strings also keep the other.
     pub(super) fn pattern(&self, schema: &Value, rng: &mut SeededRng) -> Option<&Pattern> {
-        let of = |keyword| self.patterns.get(&(keyword, schema.get(keyword)?.as_str()?.to_owned()));
+        let of = |keyword| {
+            self.patterns
+                .get(&(keyword, schema.get(keyword)?.as_str()?.to_owned()))
+        };
         match (of("pattern"), of("format")) {
             (Some(_), Some(format)) if rng.one_in(2) => Some(format),
             (pattern, format) => pattern.or(format),
@@ -88,13 +111,20 @@ impl Shape {
         for (keyword, content) in schema.as_object().unwrap_or_default() {
             let text = content.as_str().unwrap_or_default();
             match &*keyword.lossy() {
-                "items" | "additionalProperties" | "propertyNames" if content.as_list().is_none() => {
+                "items" | "additionalProperties" | "propertyNames"
+                    if content.as_list().is_none() =>
+                {
                     self.prepare(content)?
                 }
                 "$defs" | "definitions" | "properties" | "prefixItems" | "anyOf" | "oneOf" => {
-                    content.children().try_for_each(|inner| self.prepare(inner))?;
+                    content
+                        .children()
+                        .try_for_each(|inner| self.prepare(inner))?;
                 }
-                "$ref" => drop(self.target(content).ok_or("the generator follows a $ref only to # or #/$defs/NAME")?),
+                "$ref" => drop(
+                    self.target(content)
+                        .ok_or("the generator follows a $ref only to # or #/$defs/NAME")?,
+                ),
                 "pattern" => {
                     let pattern = Pattern::parse(text)?;
                     self.patterns.insert(("pattern", text.to_owned()), pattern);
@@ -107,12 +137,20 @@ impl Shape {
                     self.patterns.insert(("format", text.to_owned()), pattern);
                 }
                 keyword @ ("minLength" | "minItems" | "minProperties") => {
-                    let limit = if keyword == "minProperties" { 256 } else { 10_000 };
+                    let limit = if keyword == "minProperties" {
+                        256
+                    } else {
+                        10_000
+                    };
                     if content.as_f64() > Some(limit.into()) {
-                        return Err(format!("the generator has a limit of {limit} for {keyword}"));
+                        return Err(format!(
+                            "the generator has a limit of {limit} for {keyword}"
+                        ));
                     }
                 }
-                keyword if keyword.starts_with("x-") || PLAIN.split(' ').any(|plain| plain == keyword) => {}
+                keyword
+                    if keyword.starts_with("x-")
+                        || PLAIN.split(' ').any(|plain| plain == keyword) => {}
                 keyword => {
                     return Err(format!(
                         "the generator cannot honour the keyword {}; docs/fresh-cases.md lists those that it can",
@@ -135,8 +173,11 @@ fn format(name: &str) -> Option<Pattern> {
         "uri" => format!(
             "https?://{HOST}(:[1-9][0-9]{{1,3}})?(/[a-zA-Z0-9._~-]*){{0,3}}(\\?[a-z]+=(%20|[a-z0-9])*)?(#[a-z]*)?"
         ),
-        "ipv4" => r"((0|255|[1-9][0-9]?|1[0-9]{2}|2[0-4][0-9])\.){3}(0|255|[1-9][0-9]?|1[0-9]{2})".to_owned(),
-        "uuid" => "[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}".to_owned(),
+        "ipv4" => r"((0|255|[1-9][0-9]?|1[0-9]{2}|2[0-4][0-9])\.){3}(0|255|[1-9][0-9]?|1[0-9]{2})"
+            .to_owned(),
+        "uuid" => {
+            "[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}".to_owned()
+        }
         _ => return None,
     };
     Pattern::parse(&format!("^{pattern}$")).ok()

@@ -8,7 +8,9 @@ use super::seeded_rng::SeededRng;
 /// A variation that is longer than this, and than its original, is dropped.
 const LONG: usize = 2000;
 
-const SPACES: &[&str] = &[" ", " ", "  ", "    ", "\t", "\n", "\n", "\n\n", "  \n", "\r\n", "\r", "\u{a0}"];
+const SPACES: &[&str] = &[
+    " ", " ", "  ", "    ", "\t", "\n", "\n", "\n\n", "  \n", "\r\n", "\r", "\u{a0}",
+];
 /// Letters whose case, width or order surprises code, and characters that have none of these.
 const FOREIGN: &[&str] = &[
     "é",
@@ -108,7 +110,9 @@ const BRACKETS: &[(&str, &str)] = &[
     ("[", "][$]\n\n[$]: /$\n"),
     ("\n```$\n", "\n```\n"),
 ];
-const LINE_STARTS: &[&str] = &[" ", "  ", "   ", "    ", "\t", "> ", ">", "- ", "* ", "+ ", "1. ", "2) ", "# ", "## "];
+const LINE_STARTS: &[&str] = &[
+    " ", "  ", "   ", "    ", "\t", "> ", ">", "- ", "* ", "+ ", "1. ", "2) ", "# ", "## ",
+];
 
 /// `donor` gives strings of the group's cases.
 pub(super) fn fresh<'a>(
@@ -131,7 +135,11 @@ pub(super) fn fresh<'a>(
     text[..length].iter().collect()
 }
 
-pub(super) fn vary<'a>(old: &str, donor: &impl Fn(&mut SeededRng) -> Option<&'a str>, rng: &mut SeededRng) -> String {
+pub(super) fn vary<'a>(
+    old: &str,
+    donor: &impl Fn(&mut SeededRng) -> Option<&'a str>,
+    rng: &mut SeededRng,
+) -> String {
     let characters: Vec<char> = old.chars().collect();
     let span = rng.span(characters.len());
     let gap = match rng.below(6) {
@@ -172,13 +180,20 @@ pub(super) fn vary<'a>(old: &str, donor: &impl Fn(&mut SeededRng) -> Option<&'a 
         _ if rng.one_in(2) => String::new(),
         _ => fresh(rng.length(0, None, 12), donor, rng),
     };
-    if new.len() > LONG.max(old.len() + 64) { old.to_owned() } else { new }
+    if new.len() > LONG.max(old.len() + 64) {
+        old.to_owned()
+    } else {
+        new
+    }
 }
 
 /// The runs of letters and digits.
 pub(super) fn words(text: &str) -> Vec<Range<usize>> {
     let mut words = Vec::<Range<usize>>::new();
-    for (start, letter) in text.char_indices().filter(|(_, letter)| letter.is_alphanumeric()) {
+    for (start, letter) in text
+        .char_indices()
+        .filter(|(_, letter)| letter.is_alphanumeric())
+    {
         match words.last_mut() {
             Some(word) if word.end == start => word.end += letter.len_utf8(),
             _ => words.push(start..start + letter.len_utf8()),
@@ -188,7 +203,9 @@ pub(super) fn words(text: &str) -> Vec<Range<usize>> {
 }
 
 pub(super) fn word(rng: &mut SeededRng) -> String {
-    let mut word: String = (0..=rng.below(7)).map(|_| char::from(b'a' + rng.below(26) as u8)).collect();
+    let mut word: String = (0..=rng.below(7))
+        .map(|_| char::from(b'a' + rng.below(26) as u8))
+        .collect();
     match rng.below(12) {
         0 => word.make_ascii_uppercase(),
         1 | 2 => word[..1].make_ascii_uppercase(),
@@ -220,14 +237,30 @@ fn near_word(old: &str, rng: &mut SeededRng) -> String {
     }
 }
 
-fn with_word_replaced(text: &str, rng: &mut SeededRng, new: impl FnOnce(&str, &mut SeededRng) -> String) -> String {
-    let range = rng.pick(&words(text)).cloned().unwrap_or(text.len()..text.len());
-    format!("{}{}{}", &text[..range.start], new(&text[range.clone()], rng), &text[range.end..])
+fn with_word_replaced(
+    text: &str,
+    rng: &mut SeededRng,
+    new: impl FnOnce(&str, &mut SeededRng) -> String,
+) -> String {
+    let range = rng
+        .pick(&words(text))
+        .cloned()
+        .unwrap_or(text.len()..text.len());
+    format!(
+        "{}{}{}",
+        &text[..range.start],
+        new(&text[range.clone()], rng),
+        &text[range.end..]
+    )
 }
 
 fn bracketed(inside: &str, rng: &mut SeededRng) -> String {
     let (name, (open, close)) = (word(rng), rng.pick(BRACKETS).unwrap_or(&("", "")));
-    format!("{}{inside}{}", open.replace('$', &name), close.replace('$', &name))
+    format!(
+        "{}{inside}{}",
+        open.replace('$', &name),
+        close.replace('$', &name)
+    )
 }
 
 fn excerpt(text: &str, rng: &mut SeededRng) -> String {
@@ -236,8 +269,16 @@ fn excerpt(text: &str, rng: &mut SeededRng) -> String {
 }
 
 fn joined(old: &str, lent: &str, rng: &mut SeededRng) -> String {
-    let between = rng.word(if old.contains('\n') { &["", "\n", "\n", "\n"] } else { &["", "", " ", "\n"] });
-    if rng.one_in(2) { format!("{old}{between}{lent}") } else { format!("{lent}{between}{old}") }
+    let between = rng.word(if old.contains('\n') {
+        &["", "\n", "\n", "\n"]
+    } else {
+        &["", "", " ", "\n"]
+    });
+    if rng.one_in(2) {
+        format!("{old}{between}{lent}")
+    } else {
+        format!("{lent}{between}{old}")
+    }
 }
 
 fn with_lines_varied(old: &str, lent: &str, rng: &mut SeededRng) -> String {
@@ -247,11 +288,27 @@ fn with_lines_varied(old: &str, lent: &str, rng: &mut SeededRng) -> String {
         0 => drop(lines.drain(span)),
         1 => drop(lines.splice(gap..gap, lines[span].to_vec())),
         2 => lines[span].reverse(),
-        3 => lines.insert(gap, format!("{}\n", if rng.one_in(2) { "" } else { rng.word(TOKENS) })),
-        4 => lines.insert(gap, rng.pick(&lent.lines().collect::<Vec<_>>()).unwrap_or(&"").to_string() + "\n"),
+        3 => lines.insert(
+            gap,
+            format!("{}\n", if rng.one_in(2) { "" } else { rng.word(TOKENS) }),
+        ),
+        4 => lines.insert(
+            gap,
+            rng.pick(&lent.lines().collect::<Vec<_>>())
+                .unwrap_or(&"")
+                .to_string()
+                + "\n",
+        ),
         _ => {
-            let (first, span) = (rng.word(LINE_STARTS), if rng.one_in(2) { 0..lines.len() } else { span });
-            let rest = if rng.one_in(2) { first.to_owned() } else { " ".repeat(first.len()) };
+            let (first, span) = (
+                rng.word(LINE_STARTS),
+                if rng.one_in(2) { 0..lines.len() } else { span },
+            );
+            let rest = if rng.one_in(2) {
+                first.to_owned()
+            } else {
+                " ".repeat(first.len())
+            };
             for (index, line) in lines[span].iter_mut().enumerate() {
                 line.insert_str(0, if index == 0 { first } else { &rest });
             }

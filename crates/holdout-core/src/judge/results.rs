@@ -57,7 +57,13 @@ impl JudgeResults {
     /// `None` where the candidate gave nothing to judge.
     pub fn bundle<'a>(&self, plan: &'a Plan, id: CaseId, salt: &str) -> Option<Bundle<'a>> {
         let judge = plan.groups[id.group].judge.as_ref()?;
-        Bundle::new(judge, id.planned(plan), self.outputs.get(&id)?, salt, &plan.secrets)
+        Bundle::new(
+            judge,
+            id.planned(plan),
+            self.outputs.get(&id)?,
+            salt,
+            &plan.secrets,
+        )
     }
 
     pub fn add_response(
@@ -69,9 +75,18 @@ impl JudgeResults {
     ) -> Result<(), EvidenceFlaw> {
         let cut = |text: &str| shortened(text, WORDS_BYTES);
         let brief = |all: Vec<Objection>| {
-            all.into_iter().map(|one| Objection { quote: cut(&one.quote), reason: cut(&one.reason), ..one }).collect()
+            all.into_iter()
+                .map(|one| Objection {
+                    quote: cut(&one.quote),
+                    reason: cut(&one.reason),
+                    ..one
+                })
+                .collect()
         };
-        let weighed = self.bundle(plan, round.0, salt).ok_or(EvidenceFlaw::ForeignCase)?.weigh(response);
+        let weighed = self
+            .bundle(plan, round.0, salt)
+            .ok_or(EvidenceFlaw::ForeignCase)?
+            .weigh(response);
         let words = |block| (block, shortened(&response.transcript, 8 * WORDS_BYTES));
         self.rounds.insert(round, weighed.map(brief).map_err(words));
         Ok(())
@@ -79,7 +94,9 @@ impl JudgeResults {
 
     /// Whether asking about more of the group would be in vain.
     pub fn has_blocked(&self, group: usize) -> bool {
-        self.rounds.iter().any(|((id, _), weighed)| id.group == group && weighed.is_err())
+        self.rounds
+            .iter()
+            .any(|((id, _), weighed)| id.group == group && weighed.is_err())
     }
 }
 
@@ -88,13 +105,23 @@ impl Tally {
     /// judge that cannot tell good from bad gets some rounds right by luck.
     pub fn finding(&self, group: usize, sight: Visibility) -> JudgedGroup<'_> {
         let (plan, judge_results) = (self.plan(), self.judge_results());
-        let rounds = plan.groups[group].judge.as_ref().map_or(0, |judge| judge.rounds);
+        let rounds = plan.groups[group]
+            .judge
+            .as_ref()
+            .map_or(0, |judge| judge.rounds);
         let ids = cases::of_group(plan, group).filter(|id| id.visibility(plan) <= sight);
         let due = ids.clone().filter(|&id| self.status(id) == Status::Passed);
-        let due = due.flat_map(|id| (0..rounds).map(move |round| (id, judge_results.rounds.get(&(id, round)))));
+        let due = due.flat_map(|id| {
+            (0..rounds).map(move |round| (id, judge_results.rounds.get(&(id, round))))
+        });
         let voided = due.clone().find_map(|(_, weighed)| weighed?.as_ref().err());
-        let unheard = due.clone().any(|(_, weighed)| weighed.is_none()).then_some((Block::Unheard, ""));
-        let block = voided.map(|(block, words)| (*block, words.as_str())).or(unheard);
+        let unheard = due
+            .clone()
+            .any(|(_, weighed)| weighed.is_none())
+            .then_some((Block::Unheard, ""));
+        let block = voided
+            .map(|(block, words)| (*block, words.as_str()))
+            .or(unheard);
 
         let mut worst = BTreeMap::<_, &Objection>::new();
         for (id, weighed) in due.filter(|_| block.is_none()) {
@@ -104,8 +131,13 @@ impl Tally {
             }
         }
         let judgement = |id| {
-            let gating = worst.range((id, 0)..=(id, usize::MAX)).filter(|(_, objection)| objection.gates);
-            match (self.status(id), gating.map(|(_, objection)| objection.grade).max()) {
+            let gating = worst
+                .range((id, 0)..=(id, usize::MAX))
+                .filter(|(_, objection)| objection.gates);
+            match (
+                self.status(id),
+                gating.map(|(_, objection)| objection.grade).max(),
+            ) {
                 (Status::Failed(_), _) | (_, Some(Grade::Fail)) => Judgement::Fail,
                 (Status::NotRun | Status::Incomplete(_), _) => Judgement::Unanswered,
                 _ if block.is_some() => Judgement::Blocked,
@@ -116,7 +148,10 @@ impl Tally {
         JudgedGroup {
             cases: ids.map(|id| (id, judgement(id))).collect(),
             block,
-            objections: worst.into_iter().map(|((id, _), objection)| (id, objection)).collect(),
+            objections: worst
+                .into_iter()
+                .map(|((id, _), objection)| (id, objection))
+                .collect(),
         }
     }
 
@@ -124,6 +159,9 @@ impl Tally {
     pub fn judgement(&self, sight: Visibility) -> Judgement {
         let required = self.plan().judges().filter(|(_, judge)| judge.required);
         let cases = required.flat_map(|(group, _)| self.finding(group, sight).cases);
-        cases.map(|(_, judgement)| judgement).max().unwrap_or(Judgement::Pass)
+        cases
+            .map(|(_, judgement)| judgement)
+            .max()
+            .unwrap_or(Judgement::Pass)
     }
 }

@@ -33,7 +33,10 @@ impl Dockerfile {
             };
             if let Some(source) = source.filter(|source| !is_local(source)) {
                 let image = ImageRef::parse(source).filter(|image| !image.name.contains('$'));
-                images.push(image.ok_or_else(|| format!("the image of each {keyword} {}", ImageRef::RULE))?);
+                images
+                    .push(image.ok_or_else(|| {
+                        format!("the image of each {keyword} {}", ImageRef::RULE)
+                    })?);
             }
             if keyword == "FROM" {
                 stage_count += 1;
@@ -41,17 +44,27 @@ impl Dockerfile {
             }
         }
         if stage_count == 0 {
-            return Err("it must be the text of a Dockerfile, with a FROM, and not a path".to_owned());
+            return Err(
+                "it must be the text of a Dockerfile, with a FROM, and not a path".to_owned(),
+            );
         }
-        Ok(Self { instructions, images })
+        Ok(Self {
+            instructions,
+            images,
+        })
     }
 
     /// The text to build, with each of `images` replaced by its local ID, so that the builder pulls nothing.
     pub fn with_ids(&self, ids: &[String]) -> String {
         let mut text = String::new();
         for instruction in &self.instructions {
-            let names_images =
-                ["FROM", "COPY"].contains(&instruction.get(..4).unwrap_or_default().to_ascii_uppercase().as_str());
+            let names_images = ["FROM", "COPY"].contains(
+                &instruction
+                    .get(..4)
+                    .unwrap_or_default()
+                    .to_ascii_uppercase()
+                    .as_str(),
+            );
             let mut line = instruction.clone();
             for (image, id) in self.images.iter().zip(ids).filter(|_| names_images) {
                 for before in [' ', '\t', '='] {
@@ -67,16 +80,33 @@ impl Dockerfile {
 
 fn instructions(text: &str) -> Result<Vec<String>, String> {
     let (mut instructions, mut current) = (Vec::new(), String::new());
-    for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
+    for line in text
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty())
+    {
         if let Some(comment) = line.trim_start().strip_prefix('#') {
-            if instructions.is_empty() && comment.replace(' ', "").to_ascii_lowercase().starts_with("escape=") {
+            if instructions.is_empty()
+                && comment
+                    .replace(' ', "")
+                    .to_ascii_lowercase()
+                    .starts_with("escape=")
+            {
                 return Err("the Dockerfile cannot change its escape character".to_owned());
             }
         } else if let Some(start) = line.strip_suffix('\\') {
             current += start;
         } else {
-            instructions.push(format!("{}{line}", std::mem::take(&mut current)).trim_start().to_owned());
+            instructions.push(
+                format!("{}{line}", std::mem::take(&mut current))
+                    .trim_start()
+                    .to_owned(),
+            );
         }
     }
-    if current.is_empty() { Ok(instructions) } else { Err("the Dockerfile ends in a continued line".to_owned()) }
+    if current.is_empty() {
+        Ok(instructions)
+    } else {
+        Err("the Dockerfile ends in a continued line".to_owned())
+    }
 }

@@ -12,9 +12,15 @@ impl Globs {
     pub fn new(patterns: &[impl AsRef<str>]) -> Result<Self, String> {
         let (mut set, mut tidy) = (GlobSetBuilder::new(), Vec::new());
         for pattern in patterns {
-            let pattern = pattern.as_ref().trim_start_matches("./").trim_end_matches('/');
+            let pattern = pattern
+                .as_ref()
+                .trim_start_matches("./")
+                .trim_end_matches('/');
             if !is_plain_path(pattern) {
-                return Err("it must be a pattern for paths inside the tree, such as dist or **/*.lock".to_owned());
+                return Err(
+                    "it must be a pattern for paths inside the tree, such as dist or **/*.lock"
+                        .to_owned(),
+                );
             }
             tidy.push(pattern.to_owned());
             for pattern in [pattern, &format!("{pattern}/**")] {
@@ -26,12 +32,17 @@ impl Globs {
                 );
             }
         }
-        set.build().map(|set| Self(set, tidy)).map_err(|error| error.kind().to_string())
+        set.build()
+            .map(|set| Self(set, tidy))
+            .map_err(|error| error.kind().to_string())
     }
 
     /// The patterns that name one path.
     pub fn literals(&self) -> impl Iterator<Item = &str> {
-        self.1.iter().map(String::as_str).filter(|pattern| !pattern.contains(['*', '?', '[', '{', '\\']))
+        self.1
+            .iter()
+            .map(String::as_str)
+            .filter(|pattern| !pattern.contains(['*', '?', '[', '{', '\\']))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -21,7 +21,8 @@ pub use self::expectation::{CHECK_KEYS, Check, CommandExpectation, Comparison, E
 pub use self::globs::Globs;
 pub use self::pin::{Pin, PlanText};
 pub use self::read::{
-    Exemplars, ExpectedCall, ExpectedCalls, Generate, JUDGED_BYTES, Judge, MAX_REVISIONS, Origin, Reference,
+    Exemplars, ExpectedCall, ExpectedCalls, Generate, JUDGED_BYTES, Judge, MAX_REVISIONS, Origin,
+    Reference,
 };
 
 /// The most bytes that any plan may have.
@@ -43,7 +44,10 @@ pub struct Plan {
     /// Files to add to a tree that lacks them, such as a generated one that git ignores.
     pub files: Vec<(String, Vec<u8>)>,
     /// As written, the fields that say where a case runs.
-    pub settings: Vec<(holdout_protocol::value::Text, holdout_protocol::value::Value)>,
+    pub settings: Vec<(
+        holdout_protocol::value::Text,
+        holdout_protocol::value::Value,
+    )>,
     pub show: Show,
     /// Empty only in a plan that has a suite alone.
     pub groups: Vec<Group>,
@@ -140,8 +144,19 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn new(question: Question, expectation: Expectation, comparison: std::sync::Arc<Comparison>) -> Self {
-        Self { name: None, question, expectation, comparison, expected_calls: None, can_seed: true }
+    pub fn new(
+        question: Question,
+        expectation: Expectation,
+        comparison: std::sync::Arc<Comparison>,
+    ) -> Self {
+        Self {
+            name: None,
+            question,
+            expectation,
+            comparison,
+            expected_calls: None,
+            can_seed: true,
+        }
     }
 }
 
@@ -149,7 +164,8 @@ impl Plan {
     pub fn read(text: PlanText, pin: &Pin) -> Result<Self, RunError> {
         let pinned = pin.check(text)?;
         let document = syntax::Document::parse(pinned.text())?;
-        Self::from_root(read::Node::root(&document), pinned).map_err(|problem| document.error(&problem))
+        Self::from_root(read::Node::root(&document), pinned)
+            .map_err(|problem| document.error(&problem))
     }
 
     /// Every problem that can be told apart, in the order of the text. What is read on the way is no plan, and is dropped.
@@ -166,7 +182,11 @@ impl Plan {
         let mut problems: Vec<_> = problems.into_inner().into_iter().chain(last).collect();
         problems.sort_by(|left, right| left.route.cmp(&right.route));
         problems.dedup_by(|left, right| left.route == right.route && left.message == right.message);
-        problems.iter().take(PROBLEMS).map(|problem| document.error(problem)).collect()
+        problems
+            .iter()
+            .take(PROBLEMS)
+            .map(|problem| document.error(problem))
+            .collect()
     }
 
     fn from_root(root: read::Node<'_>, pinned: pin::Pinned) -> read::Read<Self> {
@@ -191,9 +211,12 @@ impl Plan {
 
     /// The written cases, and for the generated ones of each group the blank that stands for them.
     pub fn cases(&self) -> impl Iterator<Item = &Case> {
-        self.groups
-            .iter()
-            .flat_map(|group| group.cases.iter().chain(group.generate.iter().map(|generate| &generate.blank)))
+        self.groups.iter().flat_map(|group| {
+            group
+                .cases
+                .iter()
+                .chain(group.generate.iter().map(|generate| &generate.blank))
+        })
     }
 
     /// Generated, judged and pending ones too.
@@ -203,16 +226,24 @@ impl Plan {
 
     /// Each once.
     pub fn origins(&self) -> std::collections::BTreeSet<&Origin> {
-        self.groups.iter().flat_map(|group| &group.reference).flat_map(|reference| &reference.origins).collect()
+        self.groups
+            .iter()
+            .flat_map(|group| &group.reference)
+            .flat_map(|reference| &reference.origins)
+            .collect()
     }
 
     /// With their groups' positions.
     pub fn judges(&self) -> impl Iterator<Item = (usize, &Judge)> {
-        self.groups.iter().enumerate().filter_map(|(position, group)| Some((position, group.judge.as_ref()?)))
+        self.groups
+            .iter()
+            .enumerate()
+            .filter_map(|(position, group)| Some((position, group.judge.as_ref()?)))
     }
 
     pub fn has_hidden_cases(&self) -> bool {
-        self.cases().any(|case| case.question.visibility == Visibility::Hidden)
+        self.cases()
+            .any(|case| case.question.visibility == Visibility::Hidden)
     }
 
     /// Whether the base can change how a case ends.
@@ -223,11 +254,20 @@ impl Plan {
     /// Why the plan cannot run without the base commit, if it cannot.
     pub fn need_for_base(&self, mode: Mode) -> Option<&'static str> {
         match (&self.image, &self.build) {
-            (ImageSource::Built(recipe), _) if !recipe.context_from_candidate && !recipe.context.is_empty() => {
+            (ImageSource::Built(recipe), _)
+                if !recipe.context_from_candidate && !recipe.context.is_empty() =>
+            {
                 Some("builds its image from the base commit's files")
             }
-            (_, Some(build)) if !build.restore.is_empty() => Some("restores files from the base commit"),
-            _ if mode == Mode::Suite && self.suite.as_ref().is_some_and(|suite| !suite.restore.is_empty()) => {
+            (_, Some(build)) if !build.restore.is_empty() => {
+                Some("restores files from the base commit")
+            }
+            _ if mode == Mode::Suite
+                && self
+                    .suite
+                    .as_ref()
+                    .is_some_and(|suite| !suite.restore.is_empty()) =>
+            {
                 Some("restores its tests from the base commit")
             }
             _ => None,

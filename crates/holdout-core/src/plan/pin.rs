@@ -28,29 +28,44 @@ impl PlanText {
     /// The name decides between JSON and YAML.
     pub fn new(name: &str, bytes: Vec<u8>) -> Self {
         let name = name.to_ascii_lowercase();
-        Self { bytes, keys: Vec::new(), is_yaml: name.ends_with(".yaml") || name.ends_with(".yml") }
+        Self {
+            bytes,
+            keys: Vec::new(),
+            is_yaml: name.ends_with(".yaml") || name.ends_with(".yml"),
+        }
     }
 
     /// A sealed file's name may have lost the plan's own ending. Then a JSON plan is told by its first character.
     pub fn unsealed(name: &str, bytes: Vec<u8>) -> Self {
         let name = name.to_ascii_lowercase();
         let name = name.trim_end_matches(".age");
-        let is_json = name.ends_with(".json") || bytes.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'{');
+        let is_json = name.ends_with(".json")
+            || bytes.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'{');
         let text = Self::new(name, bytes);
-        Self { is_yaml: text.is_yaml || !is_json, ..text }
+        Self {
+            is_yaml: text.is_yaml || !is_json,
+            ..text
+        }
     }
 
     /// A guess that decides only the version of the report on a refused plan.
     pub fn likely_protocol(&self) -> Protocol {
-        let is_v1 = !self.mentions(Protocol::JsonRpc) && (self.is_yaml || self.mentions(Protocol::HoldoutV1));
-        if is_v1 { Protocol::HoldoutV1 } else { Protocol::JsonRpc }
+        let is_v1 = !self.mentions(Protocol::JsonRpc)
+            && (self.is_yaml || self.mentions(Protocol::HoldoutV1));
+        if is_v1 {
+            Protocol::HoldoutV1
+        } else {
+            Protocol::JsonRpc
+        }
     }
 
     /// In UTF-8 or in UTF-16.
     pub fn mentions(&self, protocol: Protocol) -> bool {
         let name = protocol.name().as_bytes();
         let wide = name.chunks(1).collect::<Vec<_>>().join(&0);
-        [name, &wide].iter().any(|form| memchr::memmem::find(&self.bytes, form).is_some())
+        [name, &wide]
+            .iter()
+            .any(|form| memchr::memmem::find(&self.bytes, form).is_some())
     }
 }
 
@@ -63,10 +78,17 @@ impl From<Digest> for Pin {
 impl Pin {
     /// Takes the digest as tools print it: in either case, after `sha256:`, or in a line of `sha256sum`.
     pub fn parse(text: &str) -> Result<Self, RunError> {
-        let text = text.trim().trim_start_matches(['\u{feff}', '\\']).to_ascii_lowercase();
+        let text = text
+            .trim()
+            .trim_start_matches(['\u{feff}', '\\'])
+            .to_ascii_lowercase();
         let word = match text.rsplit_once(" = ") {
             Some((start, digest)) if start.starts_with("sha256 (") => digest,
-            _ => text.trim_start_matches("sha256:").split_whitespace().next().unwrap_or_default(),
+            _ => text
+                .trim_start_matches("sha256:")
+                .split_whitespace()
+                .next()
+                .unwrap_or_default(),
         };
         Digest::from_hex(word).filter(|_| text.lines().count() == 1).map(Self).ok_or_else(|| {
             RunError::new(
@@ -96,7 +118,10 @@ impl Pin {
         if digest == self.0 {
             return Ok(Pinned { text, digest });
         }
-        let mismatch = format!("The plan does not match its pin: its SHA-256 is {digest}, and the pin is {}.", self.0);
+        let mismatch = format!(
+            "The plan does not match its pin: its SHA-256 is {digest}, and the pin is {}.",
+            self.0
+        );
         Err(match self.harmless_change(&text.bytes) {
             Some(change) => RunError::new(
                 Reason::ManifestInvalid,
@@ -123,15 +148,29 @@ impl Pin {
         let bodies = [
             (body, None),
             (&with_lf, Some("its line ends changed from LF to CRLF")),
-            (&with_lf.replace('\n', "\r\n"), Some("its line ends changed from CRLF to LF")),
-            (body.trim_end_matches(['\r', '\n']), Some("a line end was added at its end")),
+            (
+                &with_lf.replace('\n', "\r\n"),
+                Some("its line ends changed from CRLF to LF"),
+            ),
+            (
+                body.trim_end_matches(['\r', '\n']),
+                Some("a line end was added at its end"),
+            ),
             (&format!("{body}\n"), Some("its last line end was removed")),
         ];
         bodies.into_iter().find_map(|(body, change)| {
-            [(kept_bom, None), (other_bom, Some(bom_change))].into_iter().find_map(|(bom, bom_change)| {
-                let changes = || change.into_iter().chain(bom_change).collect::<Vec<_>>().join(" and ");
-                (Digest::of_parts([bom, body.as_bytes()]) == self.0).then(changes)
-            })
+            [(kept_bom, None), (other_bom, Some(bom_change))]
+                .into_iter()
+                .find_map(|(bom, bom_change)| {
+                    let changes = || {
+                        change
+                            .into_iter()
+                            .chain(bom_change)
+                            .collect::<Vec<_>>()
+                            .join(" and ")
+                    };
+                    (Digest::of_parts([bom, body.as_bytes()]) == self.0).then(changes)
+                })
         })
     }
 }

@@ -17,8 +17,12 @@ impl Plan {
         if !text.mentions(Protocol::JsonRpc) && !text.mentions(Protocol::HoldoutV1) {
             return false;
         }
-        let Ok(Document { root, .. }) = Document::parse(&text) else { return false };
-        let hidden = self.cases().filter(|case| case.question.visibility == Visibility::Hidden);
+        let Ok(Document { root, .. }) = Document::parse(&text) else {
+            return false;
+        };
+        let hidden = self
+            .cases()
+            .filter(|case| case.question.visibility == Visibility::Hidden);
         let mut ours: Vec<&Target> = hidden.map(|case| &*case.question.target).collect();
         ours.dedup();
         let is_ours = |holder: &Value| ours.iter().any(|target| names(holder, target));
@@ -29,7 +33,9 @@ impl Plan {
         };
         root.get("protocol").is_some()
             && (list(&root, "cases").iter().any(is_ours)
-                || list(&root, "groups").iter().any(|group| is_ours(group) && has_hidden_case(group)))
+                || list(&root, "groups")
+                    .iter()
+                    .any(|group| is_ours(group) && has_hidden_case(group)))
     }
 }
 
@@ -39,11 +45,13 @@ fn list<'a>(holder: &'a Value, key: &str) -> &'a [Value] {
 
 fn names(holder: &Value, target: &Target) -> bool {
     match target {
-        Target::Export { module, .. } => {
-            holder.get("module").and_then(Value::as_str).is_some_and(|theirs| super::read::tidy(theirs) == module)
-        }
-        Target::Command(words) => {
-            list(holder, "command").iter().map(Value::as_str).eq(words.iter().map(|word| Some(word.as_str())))
-        }
+        Target::Export { module, .. } => holder
+            .get("module")
+            .and_then(Value::as_str)
+            .is_some_and(|theirs| super::read::tidy(theirs) == module),
+        Target::Command(words) => list(holder, "command")
+            .iter()
+            .map(Value::as_str)
+            .eq(words.iter().map(|word| Some(word.as_str()))),
     }
 }

@@ -6,7 +6,8 @@ use proptest::prelude::*;
 
 use super::*;
 
-pub const IMAGE: &str = "node@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
+pub const IMAGE: &str =
+    "node@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
 
 pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Plan, RunError> {
     let pin = Pin::parse(&Digest::of(bytes.as_ref()).to_string())?;
@@ -14,7 +15,10 @@ pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Plan, RunError> {
 }
 
 pub fn v1(runtime: &str, rest: &str) -> Result<Plan, RunError> {
-    read("plan.yaml", format!("protocol: holdout-v1\nimage: {IMAGE}\nruntime: {runtime}\n{rest}"))
+    read(
+        "plan.yaml",
+        format!("protocol: holdout-v1\nimage: {IMAGE}\nruntime: {runtime}\n{rest}"),
+    )
 }
 
 pub fn with_cases(cases: &str) -> Plan {
@@ -34,20 +38,36 @@ fn json_rpc_text(cases: &str) -> String {
 }
 
 fn group(runtime: &str, cases: &str) -> Result<Plan, RunError> {
-    let target = if runtime == "command" { "command: [a]" } else { "module: a, export: f" };
-    v1(runtime, &format!("groups: [{{name: a, {target}, cases: [{cases}]}}]"))
+    let target = if runtime == "command" {
+        "command: [a]"
+    } else {
+        "module: a, export: f"
+    };
+    v1(
+        runtime,
+        &format!("groups: [{{name: a, {target}, cases: [{cases}]}}]"),
+    )
 }
 
 /// No refusal may quote a case, so each of these hides the word `SECRET` where it can.
 #[track_caller]
 fn assert_refused(plan: Result<Plan, RunError>, cause: &str) {
-    let said = plan.err().unwrap_or_else(|| panic!("accepted, but should say {cause:?}")).to_string();
-    assert!(said.contains(cause) && !said.contains("SECRET"), "{said:?} should say {cause:?}");
+    let said = plan
+        .err()
+        .unwrap_or_else(|| panic!("accepted, but should say {cause:?}"))
+        .to_string();
+    assert!(
+        said.contains(cause) && !said.contains("SECRET"),
+        "{said:?} should say {cause:?}"
+    );
 }
 
 fn expected_of(plan: &Plan) -> &Value {
     match &plan.groups[0].cases[0].expectation {
-        Expectation::Call { check: Check::OneOf(values), .. } => &values[0],
+        Expectation::Call {
+            check: Check::OneOf(values),
+            ..
+        } => &values[0],
         _ => panic!("another expectation"),
     }
 }
@@ -69,7 +89,12 @@ fn json_rpc_rules() {
         ("node@", "é@", "no de@", "NAME@sha256:HEX"),
         ("node@", "n@", "a@b@", "NAME@sha256:HEX"),
         ("abcdef\"", "abcdee\"", "abcdeF\"", "lower-case"),
-        ("a.cjs", "A-z_0/.b.cjs", "a.js", "line 4, in cases[0].module: it must end in .cjs"),
+        (
+            "a.cjs",
+            "A-z_0/.b.cjs",
+            "a.js",
+            "line 4, in cases[0].module: it must end in .cjs",
+        ),
         ("a.cjs", &module(240), &module(241), "at most 240"),
         ("a.cjs", "a/b.cjs", "a//b.cjs", "segment"),
         ("a.cjs", "a..b/c.cjs", "a/../c.cjs", "segment"),
@@ -78,18 +103,68 @@ fn json_rpc_rules() {
         ("\"f\"", "\"$_9\"", "\"9f\"", "identifier"),
         ("\"f\"", &string(66), &string(67), "identifier"),
         ("\"f\"", "\"default\"", "\"a.b\"", "identifier"),
-        ("[1]", "[]", "\"SECRET\"", "cases[0].args: it must be a list"),
+        (
+            "[1]",
+            "[]",
+            "\"SECRET\"",
+            "cases[0].args: it must be a list",
+        ),
         ("[1]", &nested(64), &nested(65), "64 levels"),
-        (":2}", &format!(":{}}}", string(8192)), &format!(":{}}}", string(8193)), "8,192 bytes"),
-        (":2}", &format!(":[{}10.0]}}", "1.0,".repeat(4094)), &format!(":[{}100]}}", "1,".repeat(4094)), "8,192 bytes"),
+        (
+            ":2}",
+            &format!(":{}}}", string(8192)),
+            &format!(":{}}}", string(8193)),
+            "8,192 bytes",
+        ),
+        (
+            ":2}",
+            &format!(":[{}10.0]}}", "1.0,".repeat(4094)),
+            &format!(":[{}100]}}", "1,".repeat(4094)),
+            "8,192 bytes",
+        ),
         (":2}", ":1e308}", ":1e999}", "too large"),
-        (":2}", r#":{"SECRET":1}}"#, r#":{"SECRET":1,"SECRET":1}}"#, "line 4: a key is repeated"),
-        (":2}", ":null}", r#":2,"completed":1}"#, "unknown key \"completed\""),
-        ("\"expected\"", "\"expected\"", "\"expect\"", "Did you mean \"expected\"?"),
-        (",\"expected\":2", ",\"expected\":2", "", "the key \"expected\" is missing"),
-        ("\"cases\"", "\"cases\"", "\"more\":1,\"cases\"", "unknown key \"more\""),
-        ("rpc-v1", "rpc-v1", "rpc-v2", "Did you mean \"node-json-rpc-v1\"?"),
-        (CASE, &[CASE; 64].join(","), &[CASE; 65].join(","), "1 to 64"),
+        (
+            ":2}",
+            r#":{"SECRET":1}}"#,
+            r#":{"SECRET":1,"SECRET":1}}"#,
+            "line 4: a key is repeated",
+        ),
+        (
+            ":2}",
+            ":null}",
+            r#":2,"completed":1}"#,
+            "unknown key \"completed\"",
+        ),
+        (
+            "\"expected\"",
+            "\"expected\"",
+            "\"expect\"",
+            "Did you mean \"expected\"?",
+        ),
+        (
+            ",\"expected\":2",
+            ",\"expected\":2",
+            "",
+            "the key \"expected\" is missing",
+        ),
+        (
+            "\"cases\"",
+            "\"cases\"",
+            "\"more\":1,\"cases\"",
+            "unknown key \"more\"",
+        ),
+        (
+            "rpc-v1",
+            "rpc-v1",
+            "rpc-v2",
+            "Did you mean \"node-json-rpc-v1\"?",
+        ),
+        (
+            CASE,
+            &[CASE; 64].join(","),
+            &[CASE; 65].join(","),
+            "1 to 64",
+        ),
         (CASE, CASE, "", "1 to 64"),
         (
             "}\n",
@@ -98,7 +173,10 @@ fn json_rpc_rules() {
             "256 KiB",
         ),
     ] {
-        assert!(read("plan.json", text.replacen(part, kept, 1)).is_ok(), "{kept}");
+        assert!(
+            read("plan.json", text.replacen(part, kept, 1)).is_ok(),
+            "{kept}"
+        );
         assert_refused(read("plan.json", text.replacen(part, broken, 1)), cause);
     }
 }
@@ -107,13 +185,26 @@ fn json_rpc_rules() {
 fn pins_are_read_as_tools_print_them() {
     let text = json_rpc_text(CASE);
     let hex = Digest::of(text.as_bytes()).to_string();
-    let check = |pin: &str| Plan::read(PlanText::new("plan.json", text.clone().into()), &Pin::parse(pin)?);
-    for pin in
-        [hex.to_uppercase(), format!(" sha256:{hex}\r\n"), format!("{hex} *plan.json"), format!("SHA256 (a b) = {hex}")]
-    {
+    let check = |pin: &str| {
+        Plan::read(
+            PlanText::new("plan.json", text.clone().into()),
+            &Pin::parse(pin)?,
+        )
+    };
+    for pin in [
+        hex.to_uppercase(),
+        format!(" sha256:{hex}\r\n"),
+        format!("{hex} *plan.json"),
+        format!("SHA256 (a b) = {hex}"),
+    ] {
         assert!(check(&pin).is_ok(), "{pin}");
     }
-    for pin in [&hex[1..], &format!("{hex}0"), &format!("{hex}  a\n{hex}  b"), &format!("sha512:{hex}")] {
+    for pin in [
+        &hex[1..],
+        &format!("{hex}0"),
+        &format!("{hex}  a\n{hex}  b"),
+        &format!("sha512:{hex}"),
+    ] {
         assert_refused(check(pin), "64 hexadecimal digits");
     }
     assert_refused(check(" "), "empty");
@@ -124,16 +215,31 @@ fn a_mismatch_names_line_ends_or_a_bom_only_where_they_explain_it() {
     let text = json_rpc_text(CASE);
     let crlf = text.replace('\n', "\r\n");
     for (pinned, found, cause) in [
-        (&text, crlf.clone(), "is that its line ends changed from LF to CRLF after"),
+        (
+            &text,
+            crlf.clone(),
+            "is that its line ends changed from LF to CRLF after",
+        ),
         (&crlf, text.clone(), "from CRLF to LF"),
-        (&text, format!("\u{feff}{text}"), "is that a BOM (byte order mark) was added"),
+        (
+            &text,
+            format!("\u{feff}{text}"),
+            "is that a BOM (byte order mark) was added",
+        ),
         (&text, format!("\u{feff}{crlf}"), "CRLF and a BOM"),
-        (&format!("\u{feff}{text}"), text.clone(), "BOM (byte order mark) was removed"),
+        (
+            &format!("\u{feff}{text}"),
+            text.clone(),
+            "BOM (byte order mark) was removed",
+        ),
         (&text, text.trim_end().to_owned(), "last line end"),
         (&text, crlf.replace("30", "31"), "find out who did"),
     ] {
         let pin = Pin::parse(&Digest::of(pinned.as_bytes()).to_string()).unwrap();
-        assert_refused(Plan::read(PlanText::new("plan.json", found.into()), &pin), cause);
+        assert_refused(
+            Plan::read(PlanText::new("plan.json", found.into()), &pin),
+            cause,
+        );
     }
 }
 
@@ -142,19 +248,39 @@ fn files_are_read_as_windows_saves_them() {
     let yaml = format!(
         "protocol: holdout-v1\nimage: {IMAGE}\nruntime: node\ngroups:\n- name: a\n  module: a\n  export: f\n  cases:\n  - expected: |\n      é\n      😀\n"
     );
-    for (name, text) in [("plan.json", json_rpc_text(&CASE.replace('2', r#""é\n😀\n""#))), ("PLAN.YML", yaml)] {
+    for (name, text) in [
+        (
+            "plan.json",
+            json_rpc_text(&CASE.replace('2', r#""é\n😀\n""#)),
+        ),
+        ("PLAN.YML", yaml),
+    ] {
         let crlf = text.replace('\n', "\r\n");
-        let utf16 = |text: &str, write: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(write).collect::<Vec<_>>();
+        let utf16 = |text: &str, write: fn(u16) -> [u8; 2]| {
+            text.encode_utf16().flat_map(write).collect::<Vec<_>>()
+        };
         let marked = format!("\u{feff}{crlf}");
         let little = utf16(&marked, u16::to_le_bytes);
-        for bytes in [crlf.as_bytes(), marked.as_bytes(), &little, &little[2..], &utf16(&marked, u16::to_be_bytes)] {
-            assert_eq!(expected_of(&read(name, bytes).unwrap()), &Value::from("é\n😀\n"));
+        for bytes in [
+            crlf.as_bytes(),
+            marked.as_bytes(),
+            &little,
+            &little[2..],
+            &utf16(&marked, u16::to_be_bytes),
+        ] {
+            assert_eq!(
+                expected_of(&read(name, bytes).unwrap()),
+                &Value::from("é\n😀\n")
+            );
         }
         assert_refused(read(name, &little[..little.len() - 1]), "UTF-16");
         assert_refused(read(name, b"{\"a\": \"\xe9\"}"), "not UTF-8");
         assert_refused(read(name, " \n"), "empty");
     }
-    assert_refused(read("plan.txt", "protocol: holdout-v1"), "must end in .yaml");
+    assert_refused(
+        read("plan.txt", "protocol: holdout-v1"),
+        "must end in .yaml",
+    );
 }
 
 #[test]
@@ -203,18 +329,43 @@ fn case_rules() {
     let string = |bytes: usize| format!("{{expected: '{}'}}", "x".repeat(bytes - 2));
     let deep = |levels| format!("{{args: [{}], expected: 1}}", nested(levels));
     for (runtime, kept, broken, cause) in [
-        ("node", "{expected: null}", "{args: [SECRET]}", "needs one of"),
-        ("node", "{throws: {}}", "{throws: {}, expected: SECRET}", "only one expectation"),
+        (
+            "node",
+            "{expected: null}",
+            "{args: [SECRET]}",
+            "needs one of",
+        ),
+        (
+            "node",
+            "{throws: {}}",
+            "{throws: {}, expected: SECRET}",
+            "only one expectation",
+        ),
         (
             "node",
             "{schema: {properties: {typ: {x-a: 1}}}}",
             "{schema: {properties: {a: {anyOf: [{SECRET: 1}]}}}}",
             "keyword",
         ),
-        ("node", "{schema: {format: date}}", "{schema: {format: SECRET}}", "known formats"),
+        (
+            "node",
+            "{schema: {format: date}}",
+            "{schema: {format: SECRET}}",
+            "known formats",
+        ),
         ("node", "{one_of: [1]}", "{one_of: []}", "empty"),
-        ("node", "{throws: {message: 'a\\('}}", "{throws: {message: SECRET(}}", "regular expression"),
-        ("node", "{schema: {type: string}}", "{schema: {type: SECRET}}", "valid JSON Schema"),
+        (
+            "node",
+            "{throws: {message: 'a\\('}}",
+            "{throws: {message: SECRET(}}",
+            "regular expression",
+        ),
+        (
+            "node",
+            "{schema: {type: string}}",
+            "{schema: {type: SECRET}}",
+            "valid JSON Schema",
+        ),
         (
             "node",
             "{schema: {$ref: '#/$defs/a', $defs: {a: true}}}",
@@ -227,7 +378,12 @@ fn case_rules() {
             "{args: [[9007199254740993]], expected: 1}",
             "bigint",
         ),
-        ("node", "{expected: {$holdout: undefined}}", "{expected: {$holdout: SECRET}}", "must be bigint"),
+        (
+            "node",
+            "{expected: {$holdout: undefined}}",
+            "{expected: {$holdout: SECRET}}",
+            "must be bigint",
+        ),
         (
             "node",
             "{args: [{$holdout: new, value: {export: A}}], expected: 1}",
@@ -240,24 +396,54 @@ fn case_rules() {
             "{expected: {$holdout: datetime, value: '2024-01-01T00:00:00.0001Z'}}",
             "millisecond",
         ),
-        ("node", "{expected: 1}", "{expected: {$holdout: decimal, value: '1'}}", "Node has no"),
-        ("node", "{args: [], expected: 1}", "{kwargs: {}, expected: 1}", "only the python"),
-        ("python", "{kwargs: {a: 1}, expected: 1}", "{expected: {$holdout: undefined}}", "Python has no"),
+        (
+            "node",
+            "{expected: 1}",
+            "{expected: {$holdout: decimal, value: '1'}}",
+            "Node has no",
+        ),
+        (
+            "node",
+            "{args: [], expected: 1}",
+            "{kwargs: {}, expected: 1}",
+            "only the python",
+        ),
+        (
+            "python",
+            "{kwargs: {a: 1}, expected: 1}",
+            "{expected: {$holdout: undefined}}",
+            "Python has no",
+        ),
         (
             "python",
             "{expected: 1, compare: {unordered: true}}",
             "{expected: 1, compare: {unordered: true, abs: 1}}",
             "unordered cannot",
         ),
-        ("python", "{expected: 1, compare: {abs: 0}}", "{expected: 1, compare: {abs: -1}}", "negative"),
+        (
+            "python",
+            "{expected: 1, compare: {abs: 0}}",
+            "{expected: 1, compare: {abs: -1}}",
+            "negative",
+        ),
         (
             "python",
             "{expected: 1, compare: {ignore: [/a~1b]}}",
             "{expected: 1, compare: {ignore: ['']}}",
             "JSON Pointer",
         ),
-        ("python", "{steps: [{get: a}]}", "{steps: [{get: a, call: a}]}", "either call or get"),
-        ("python", "{steps: [{call: a, expected: 1}]}", "{steps: [{call: a}], expected: SECRET}", "on the steps"),
+        (
+            "python",
+            "{steps: [{get: a}]}",
+            "{steps: [{get: a, call: a}]}",
+            "either call or get",
+        ),
+        (
+            "python",
+            "{steps: [{call: a, expected: 1}]}",
+            "{steps: [{call: a}], expected: SECRET}",
+            "on the steps",
+        ),
         (
             "python",
             "{expected: 1, case_timeout_secs: 21600}",
@@ -267,18 +453,48 @@ fn case_rules() {
         ("python", &string(4 << 20), &string((4 << 20) + 1), "4 MiB"),
         ("python", &deep(128), &deep(129), "128 levels"),
         ("python", "{expected: 1}", &deep(100_000), "line 4"),
-        ("python", "{expected: 1}", "{expected: 1, calls: []}", "it needs tools"),
-        ("command", "{expected: {}}", "{args: [SECRET]}", "a command's case needs"),
-        ("command", "{args: ['1'], expected: {}}", "{args: [1], expected: {}}", "quote a number"),
-        ("command", "{expected: {exit: 255}}", "{expected: {exit: 256}}", "0 to 255"),
-        ("command", "{files: {a/b: ''}, expected: {}}", "{files: {../SECRET: ''}, expected: {}}", "relative path"),
+        (
+            "python",
+            "{expected: 1}",
+            "{expected: 1, calls: []}",
+            "it needs tools",
+        ),
+        (
+            "command",
+            "{expected: {}}",
+            "{args: [SECRET]}",
+            "a command's case needs",
+        ),
+        (
+            "command",
+            "{args: ['1'], expected: {}}",
+            "{args: [1], expected: {}}",
+            "quote a number",
+        ),
+        (
+            "command",
+            "{expected: {exit: 255}}",
+            "{expected: {exit: 256}}",
+            "0 to 255",
+        ),
+        (
+            "command",
+            "{files: {a/b: ''}, expected: {}}",
+            "{files: {../SECRET: ''}, expected: {}}",
+            "relative path",
+        ),
         (
             "command",
             "{files: {a/b: '', a/bc: ''}, expected: {}}",
             "{files: {a: '', a/b: ''}, expected: {}}",
             "another's folder",
         ),
-        ("command", "{env: {A: b}, expected: {}}", "{env: {SECRET=: b}, expected: {}}", "variable's name"),
+        (
+            "command",
+            "{env: {A: b}, expected: {}}",
+            "{env: {SECRET=: b}, expected: {}}",
+            "variable's name",
+        ),
     ] {
         assert!(group(runtime, kept).is_ok(), "{kept}");
         assert_refused(group(runtime, broken), cause);
@@ -301,12 +517,28 @@ fn reference_and_generate_rules() {
         ("rev: base", &folder.replace(": a", ": /a"), "relative path"),
         ("rev: base", "rev: base, path: a", "either rev, or path"),
         ("reference: {rev: base},", "", "or its group a reference"),
-        ("reference: {rev: base}, cases: [{args: [SECRET]}],", "", "need a reference"),
+        (
+            "reference: {rev: base}, cases: [{args: [SECRET]}],",
+            "",
+            "need a reference",
+        ),
         ("mutate: true", "mutate: false", "needs schemas"),
-        ("mutate: true", "mutate: true, public: true", "needs a public case"),
-        ("mutate: true", "args: [{not: {const: SECRET}}]", "generate.args[0]: the generator cannot honour"),
+        (
+            "mutate: true",
+            "mutate: true, public: true",
+            "needs a public case",
+        ),
+        (
+            "mutate: true",
+            "args: [{not: {const: SECRET}}]",
+            "generate.args[0]: the generator cannot honour",
+        ),
         ("mutate: true", "stdin: {}", "only the command runtime"),
-        ("mutate: true", "mutate: true, errors: keep", "one of skip, compare"),
+        (
+            "mutate: true",
+            "mutate: true, errors: keep",
+            "one of skip, compare",
+        ),
         ("[SECRET]", "[]", "an input to vary"),
     ] {
         assert_refused(v1("python", &text.replace(part, broken)), cause);
@@ -344,14 +576,25 @@ fn top_level_and_group_rules() {
 #[test]
 fn a_plan_past_its_limits_is_refused() {
     let cases = vec!["0"; 200_001].join(",");
-    let text =
-        format!(r#"{{"protocol":"holdout-v1","image":"{IMAGE}","runtime":"node","groups":[{{"cases":[{cases}]}}]}}"#);
+    let text = format!(
+        r#"{{"protocol":"holdout-v1","image":"{IMAGE}","runtime":"node","groups":[{{"cases":[{cases}]}}]}}"#
+    );
     assert_refused(read("plan.json", &text), "200,000 cases");
-    assert_refused(read("plan.json", text.replacen("0,", "", 1)), "\"module\" is missing");
+    assert_refused(
+        read("plan.json", text.replacen("0,", "", 1)),
+        "\"module\" is missing",
+    );
     assert_refused(read("plan.json", vec![b' '; PLAN_BYTES + 1]), "64 MiB");
-    let doubling: String =
-        (0..40).map(|level| format!("a{}: &a{} [*a{level}, *a{level}]\n", level + 1, level + 1)).collect();
-    assert_refused(v1("node", &format!("a0: &a0 {}\n{doubling}", "x".repeat(100_000))), "aliases expand");
+    let doubling: String = (0..40)
+        .map(|level| format!("a{}: &a{} [*a{level}, *a{level}]\n", level + 1, level + 1))
+        .collect();
+    assert_refused(
+        v1(
+            "node",
+            &format!("a0: &a0 {}\n{doubling}", "x".repeat(100_000)),
+        ),
+        "aliases expand",
+    );
 }
 
 #[test]
@@ -404,24 +647,42 @@ proptest! {
 
 #[test]
 fn a_judged_group_keeps_to_its_rules() {
-    let (counted, control) =
-        ("{name: a, module: a, export: f, cases: [{expected: 1}]}, ", "{dimension: tone, output: bad}");
+    let (counted, control) = (
+        "{name: a, module: a, export: f, cases: [{expected: 1}]}, ",
+        "{dimension: tone, output: bad}",
+    );
     let case = format!("{{args: [1], good: fine, controls: [{control}]}}");
     let judge = "judge: {model: org/m-1, rubric: Be kind., dimensions: [tone], output: error},";
-    let text = format!("groups: [{counted}{{name: b, module: a, export: f, {judge} cases: [{case}]}}]");
-    let refusal = |old: &str, new: &str| v1("node", &text.replace(old, new)).err().map(|error| error.cause);
+    let text =
+        format!("groups: [{counted}{{name: b, module: a, export: f, {judge} cases: [{case}]}}]");
+    let refusal = |old: &str, new: &str| {
+        v1("node", &text.replace(old, new))
+            .err()
+            .map(|error| error.cause)
+    };
     let [longest, too_long] = [0, 1].map(|more| "x".repeat(JUDGED_BYTES + more));
     let times = |item: &str, count| vec![item; count].join(",");
-    for (old, new) in
-        [("fine", &*longest), ("fine", "{a: 1}"), (control, &times(control, 8)), (&case, &times(&case, 1000))]
-    {
+    for (old, new) in [
+        ("fine", &*longest),
+        ("fine", "{a: 1}"),
+        (control, &times(control, 8)),
+        (&case, &times(&case, 1000)),
+    ] {
         assert_eq!(refusal(old, new), None);
     }
     for (old, new, words) in [
         (counted, "", "never rests on a judge"),
         (judge, "", "needs a judge"),
-        ("name: b,", "name: b, pending: true,", "cannot have this key"),
-        ("name: b,", "name: b, reference: {rev: base},", "cannot have this key"),
+        (
+            "name: b,",
+            "name: b, pending: true,",
+            "cannot have this key",
+        ),
+        (
+            "name: b,",
+            "name: b, reference: {rev: base},",
+            "cannot have this key",
+        ),
         ("org/m-1", "'--oss'", "a model's name"),
         ("org/m-1", "a b", "a model's name"),
         ("Be kind.", "' '", "must be a text"),
@@ -429,9 +690,17 @@ fn a_judged_group_keeps_to_its_rules() {
         ("[tone]", "[]", "different dimensions"),
         ("[tone]", "['a|b']", "a dimension's name"),
         ("output: error", "output: stdout", "one of result, error"),
-        ("dimension: tone", "dimension: tome", "Did you mean \"tone\"?"),
+        (
+            "dimension: tone",
+            "dimension: tome",
+            "Did you mean \"tone\"?",
+        ),
         ("good: fine,", "", "\"good\" is missing"),
-        ("good: fine,", "good: fine, expected: 1,", "nothing is compared"),
+        (
+            "good: fine,",
+            "good: fine, expected: 1,",
+            "nothing is compared",
+        ),
         ("output: bad", "output: fine", "must differ"),
         (control, "", "empty"),
         (control, &times(control, 9), "8 controls"),
@@ -446,17 +715,38 @@ fn a_judged_group_keeps_to_its_rules() {
 
 #[test]
 fn a_command_with_a_choice_of_outputs_is_loose() {
-    let is_loose = |case| group("command", case).unwrap().groups[0].cases[0].expectation.is_loose();
+    let is_loose = |case| {
+        group("command", case).unwrap().groups[0].cases[0]
+            .expectation
+            .is_loose()
+    };
     assert!(is_loose("{one_of: [{exit: 0}, {exit: 1}]}") && !is_loose("{expected: {exit: 0}}"));
 }
 
 #[test]
 fn a_commands_words_and_file_names_have_linuxs_limits() {
-    let takes_word = |bytes| group("command", &format!("{{args: [{}], expected: {{}}}}", "a".repeat(bytes))).is_ok();
+    let takes_word = |bytes| {
+        group(
+            "command",
+            &format!("{{args: [{}], expected: {{}}}}", "a".repeat(bytes)),
+        )
+        .is_ok()
+    };
     assert!(takes_word(127 * 1024 - 1) && !takes_word(127 * 1024 + 1));
-    let takes_file = |name: String| group("command", &format!("{{files: {{? {name} : a}}, expected: {{}}}}")).is_ok();
-    let takes_variable =
-        |bytes| group("command", &format!("{{env: {{? {} : a}}, expected: {{}}}}", "A".repeat(bytes))).is_ok();
+    let takes_file = |name: String| {
+        group(
+            "command",
+            &format!("{{files: {{? {name} : a}}, expected: {{}}}}"),
+        )
+        .is_ok()
+    };
+    let takes_variable = |bytes| {
+        group(
+            "command",
+            &format!("{{env: {{? {} : a}}, expected: {{}}}}", "A".repeat(bytes)),
+        )
+        .is_ok()
+    };
     assert!(takes_variable(1023) && !takes_variable(1024));
     assert!(takes_file("a".repeat(255)) && !takes_file("a".repeat(256)));
     assert!(takes_file("a/".repeat(511) + "b") && !takes_file("a/".repeat(511) + "bc"));
@@ -477,7 +767,12 @@ fn a_call_with_a_choice_of_results_or_a_schema_is_loose() {
 #[test]
 fn steps_take_arguments_for_an_export_but_not_for_the_module() {
     let case = "args: [1], steps: [{get: a, expected: 1}]";
-    let plan = |export| v1("python", &format!("groups: [{{name: a, module: a, cases: [{{{export}{case}}}]}}]"));
+    let plan = |export| {
+        v1(
+            "python",
+            &format!("groups: [{{name: a, module: a, cases: [{{{export}{case}}}]}}]"),
+        )
+    };
     assert!(plan("export: A, ").is_ok());
     assert_refused(plan(""), "takes no arguments");
 }

@@ -21,12 +21,21 @@ impl Replayed {
             (ImageSource::Pinned(image), Some(binding)) => image.to_string() == binding.image,
             _ => true,
         };
-        let was_green = self.ending.as_ref().is_some_and(|ending| ending.verdict == Verdict::Verified.name());
+        let was_green = self
+            .ending
+            .as_ref()
+            .is_some_and(|ending| ending.verdict == Verdict::Verified.name());
         let can_be_green = was_green && !tally.build_failed && !tally.load_failed;
         for (holds, otherwise) in [
-            (has_digests && tally.proof().is_none_or(is_locked_down), EvidenceFlaw::Malformed),
+            (
+                has_digests && tally.proof().is_none_or(is_locked_down),
+                EvidenceFlaw::Malformed,
+            ),
             (has_its_image, EvidenceFlaw::OtherPlan),
-            (can_be_green || tally.decide() != Decision::Verified, EvidenceFlaw::Altered),
+            (
+                can_be_green || tally.decide() != Decision::Verified,
+                EvidenceFlaw::Altered,
+            ),
         ] {
             if !holds {
                 self.tally.reject(otherwise);
@@ -37,6 +46,11 @@ impl Replayed {
 
 fn is_locked_down(proof: &Proof) -> bool {
     let host = &proof.profile["HostConfig"];
-    let has_limits = ["Memory", "PidsLimit", "NanoCpus"].iter().all(|limit| host[limit].as_i64() > Some(0));
-    has_limits && host["NetworkMode"] == "none" && host["ReadonlyRootfs"] == true && host["Privileged"] != true
+    let has_limits = ["Memory", "PidsLimit", "NanoCpus"]
+        .iter()
+        .all(|limit| host[limit].as_i64() > Some(0));
+    has_limits
+        && host["NetworkMode"] == "none"
+        && host["ReadonlyRootfs"] == true
+        && host["Privileged"] != true
 }

@@ -45,10 +45,18 @@ fn flaw(run: Run, edit: impl Fn(&mut Replayed)) -> Option<EvidenceFlaw> {
 fn a_record_needs_its_digests_and_the_plans_image() {
     assert_eq!(flaw(sound("ppp"), |_| ()), None);
     assert_eq!(
-        flaw(sound("ppp"), |record| record.header.as_mut().unwrap().tool_sha256.clear()),
+        flaw(sound("ppp"), |record| record
+            .header
+            .as_mut()
+            .unwrap()
+            .tool_sha256
+            .clear()),
         Some(EvidenceFlaw::Malformed)
     );
-    assert_eq!(flaw(with_image(sound("ppp"), "other"), |_| ()), Some(EvidenceFlaw::OtherPlan));
+    assert_eq!(
+        flaw(with_image(sound("ppp"), "other"), |_| ()),
+        Some(EvidenceFlaw::OtherPlan)
+    );
 }
 
 #[test]
@@ -61,15 +69,26 @@ fn a_record_of_a_weakened_sandbox_is_refused() {
         ("ReadonlyRootfs", json!(false)),
         ("Privileged", json!(true)),
     ] {
-        assert_eq!(flaw(sandboxed("ppp", key, value), |_| ()), Some(EvidenceFlaw::Malformed), "{key}");
+        assert_eq!(
+            flaw(sandboxed("ppp", key, value), |_| ()),
+            Some(EvidenceFlaw::Malformed),
+            "{key}"
+        );
     }
 }
 
 #[test]
 fn events_that_give_a_green_must_be_those_of_a_green_run() {
-    let was_red = |record: &mut Replayed| record.ending.as_mut().unwrap().verdict = "ORACLE_RED".to_owned();
+    let was_red =
+        |record: &mut Replayed| record.ending.as_mut().unwrap().verdict = "ORACLE_RED".to_owned();
     assert_eq!(flaw(sound("ppw"), was_red), None);
     assert_eq!(flaw(sound("ppp"), was_red), Some(EvidenceFlaw::Altered));
-    assert_eq!(flaw(sound("ppp"), |record| record.tally.build_failed = true), Some(EvidenceFlaw::Altered));
-    assert_eq!(flaw(sound("ppp"), |record| record.tally.load_failed = true), Some(EvidenceFlaw::Altered));
+    assert_eq!(
+        flaw(sound("ppp"), |record| record.tally.build_failed = true),
+        Some(EvidenceFlaw::Altered)
+    );
+    assert_eq!(
+        flaw(sound("ppp"), |record| record.tally.load_failed = true),
+        Some(EvidenceFlaw::Altered)
+    );
 }

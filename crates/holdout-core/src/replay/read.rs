@@ -27,12 +27,26 @@ pub struct Replayed {
 type Copier<'a> = &'a mut dyn FnMut(&[u8]) -> io::Result<()>;
 
 /// `now` bounds when the run can have been.
-pub fn replay(plan: &Arc<Plan>, record: impl BufRead, now: jiff::Timestamp) -> io::Result<Replayed> {
-    Replayed::read(Tally::new(Arc::clone(plan), Mode::Oracle), record, now, None)
+pub fn replay(
+    plan: &Arc<Plan>,
+    record: impl BufRead,
+    now: jiff::Timestamp,
+) -> io::Result<Replayed> {
+    Replayed::read(
+        Tally::new(Arc::clone(plan), Mode::Oracle),
+        record,
+        now,
+        None,
+    )
 }
 
 /// Adds a shard's record to the tally, and leaves that open for the next.
-pub fn absorb(tally: Tally, record: impl BufRead, now: jiff::Timestamp, copy: Copier<'_>) -> io::Result<Replayed> {
+pub fn absorb(
+    tally: Tally,
+    record: impl BufRead,
+    now: jiff::Timestamp,
+    copy: Copier<'_>,
+) -> io::Result<Replayed> {
     Replayed::read(tally, record, now, Some(copy))
 }
 
@@ -44,11 +58,22 @@ impl Replayed {
         mut copy: Option<Copier<'_>>,
     ) -> io::Result<Self> {
         let plan = Arc::clone(tally.case_set().shared_plan());
-        let mut replayed = Self { tally, header: None, ending: None, elapsed: Duration::ZERO, line: 0 };
+        let mut replayed = Self {
+            tally,
+            header: None,
+            ending: None,
+            elapsed: Duration::ZERO,
+            line: 0,
+        };
         let (mut reader, mut bytes) = (None, Vec::new());
         let read = loop {
             bytes.clear();
-            if record.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)? == 0 {
+            if record
+                .by_ref()
+                .take(LINE_BYTES)
+                .read_until(b'\n', &mut bytes)?
+                == 0
+            {
                 break replayed.ending.as_ref().map(drop).ok_or(EvidenceFlaw::Cut);
             }
             // Empty lines are padding.
@@ -59,7 +84,10 @@ impl Replayed {
             if let Err(flaw) = replayed.enter(&plan, &mut reader, &bytes, now, copy.is_none()) {
                 break Err(flaw);
             }
-            if let Some(copy) = copy.as_mut().filter(|_| replayed.line > 1 && replayed.ending.is_none()) {
+            if let Some(copy) = copy
+                .as_mut()
+                .filter(|_| replayed.line > 1 && replayed.ending.is_none())
+            {
                 copy(&bytes)?;
             }
         };
@@ -76,8 +104,13 @@ impl Replayed {
         is_whole_run: bool,
     ) -> Result<(), EvidenceFlaw> {
         let Some(reader) = reader else {
-            let header = self.header.insert(reader.insert(Reader::new(plan, bytes)?).header.clone());
-            let started: jiff::Timestamp = header.started.parse().map_err(|_| EvidenceFlaw::Malformed)?;
+            let header = self
+                .header
+                .insert(reader.insert(Reader::new(plan, bytes)?).header.clone());
+            let started: jiff::Timestamp = header
+                .started
+                .parse()
+                .map_err(|_| EvidenceFlaw::Malformed)?;
             // Clocks differ, but not by a day.
             return if started.duration_since(now).as_hours() < 24 {
                 Ok(())
@@ -90,9 +123,10 @@ impl Replayed {
         match line {
             _ if self.ending.is_some() => return Err(EvidenceFlaw::Reordered),
             Line::Event(event, recorded) => {
-                let entry = Entry::assessed_by(self.tally.case_set(), event, |case, plan, observation| {
-                    reassess(case, plan, observation, &recorded)
-                });
+                let entry =
+                    Entry::assessed_by(self.tally.case_set(), event, |case, plan, observation| {
+                        reassess(case, plan, observation, &recorded)
+                    });
                 self.tally.enter(entry, at);
             }
             Line::End(ending, is_intact) => {

@@ -12,9 +12,18 @@ use crate::evidence::Recorded;
 use crate::plan::{Case, Plan};
 use crate::verdict::{AssertionResult, Assessment, Findings};
 
-pub(crate) fn reassess(case: &Case, plan: &Plan, observation: Observation, recorded: &Recorded) -> Assessment {
+pub(crate) fn reassess(
+    case: &Case,
+    plan: &Plan,
+    observation: Observation,
+    recorded: &Recorded,
+) -> Assessment {
     let is_redacted = recorded.answer == Availability::Redacted;
-    let lost_secrets = if is_redacted { &plan.secrets } else { &Secrets::default() };
+    let lost_secrets = if is_redacted {
+        &plan.secrets
+    } else {
+        &Secrets::default()
+    };
     let mut findings = Findings::of(case, plan, observation, lost_secrets);
 
     let mut on_trust = Vec::new();
@@ -28,13 +37,19 @@ pub(crate) fn reassess(case: &Case, plan: &Plan, observation: Observation, recor
         let outcome = recorded.outcomes.get(&assertion).copied();
         findings.replace(assertion, |found| as_recorded(outcome, found));
     }
-    Assessment { on_trust, ..findings.conclude() }
+    Assessment {
+        on_trust,
+        ..findings.conclude()
+    }
 }
 
 /// Whether an answer that was wrong in the run looks right in the record. A reference's answer is recorded redacted
 /// too, so a wrong answer that spells the redaction out would fit it.
 fn is_overturned(findings: &Findings<'_>, recorded: &Recorded) -> bool {
-    let was_wrong = matches!(recorded.outcomes.get(&Assertion::Answer), Some(AssertionOutcome::Failed(_)));
+    let was_wrong = matches!(
+        recorded.outcomes.get(&Assertion::Answer),
+        Some(AssertionOutcome::Failed(_))
+    );
     was_wrong && matches!(findings.results.last(), Some((_, AssertionResult::Held)))
 }
 
@@ -45,9 +60,10 @@ fn as_recorded(outcome: Option<AssertionOutcome>, found: AssertionResult) -> Ass
         (Some(AssertionOutcome::Failed(wrong)), AssertionResult::Failed(mismatch)) => {
             AssertionResult::Failed(Box::new(Mismatch { wrong, ..*mismatch }))
         }
-        (Some(AssertionOutcome::Failed(wrong)), _) => {
-            AssertionResult::Failed(Mismatch::lost(wrong, "the difference is in what the record lacks"))
-        }
+        (Some(AssertionOutcome::Failed(wrong)), _) => AssertionResult::Failed(Mismatch::lost(
+            wrong,
+            "the difference is in what the record lacks",
+        )),
         (Some(AssertionOutcome::Undecided) | None, _) => AssertionResult::Undecided,
     }
 }

@@ -21,7 +21,16 @@ use crate::verdict::{Decision, Entry, Tally};
 const STARTED: &str = "2026-01-02T00:00:00Z";
 
 pub fn mixed(letters: &str) -> Run {
-    run(plan("groups", &["cases: [PUBLIC, HIDDEN]", "reference: {rev: base}, cases: [{}]"]), letters)
+    run(
+        plan(
+            "groups",
+            &[
+                "cases: [PUBLIC, HIDDEN]",
+                "reference: {rev: base}, cases: [{}]",
+            ],
+        ),
+        letters,
+    )
 }
 
 /// Its ending claims VERIFIED, whatever happened.
@@ -36,7 +45,9 @@ pub fn recorded(run: Run) -> (Arc<Plan>, String) {
     };
     let mut writer = Writer::new(Vec::new(), 1 << 30, &header, Duration::ZERO).unwrap();
     for (event, at) in events {
-        writer.event(Unwritten::of(&event, &plan.secrets).unwrap(), None, at).unwrap();
+        writer
+            .event(Unwritten::of(&event, &plan.secrets).unwrap(), None, at)
+            .unwrap();
     }
     let ending = Ending {
         status: EvidenceStatus::Complete,
@@ -45,7 +56,10 @@ pub fn recorded(run: Run) -> (Arc<Plan>, String) {
         completed: None,
         passed: None,
     };
-    (plan, String::from_utf8(writer.end(&ending, Duration::from_secs(7)).unwrap().0).unwrap())
+    (
+        plan,
+        String::from_utf8(writer.end(&ending, Duration::from_secs(7)).unwrap().0).unwrap(),
+    )
 }
 
 pub fn replayed(plan: &Arc<Plan>, record: impl AsRef<[u8]>) -> Replayed {
@@ -55,15 +69,31 @@ pub fn replayed(plan: &Arc<Plan>, record: impl AsRef<[u8]>) -> Replayed {
 /// The record, with the digest that its lines now have. Anybody can work that out, so no rule may lean on it.
 fn with_new_digest(lines: &[&str], ending: &str) -> String {
     let body = lines.join("\n") + "\n";
-    format!("{body}{}{}\"}}\n", &ending[..ending.len() - 66], Digest::of(body.as_bytes()))
+    format!(
+        "{body}{}{}\"}}\n",
+        &ending[..ending.len() - 66],
+        Digest::of(body.as_bytes())
+    )
 }
 
 #[test]
 fn a_replay_gives_the_header_the_ending_and_the_time_that_the_run_took() {
     let (plan, record) = recorded(mixed("ppp"));
-    let Replayed { header, ending, elapsed, line, .. } = replayed(&plan, &record);
-    assert_eq!((header.unwrap().started.as_str(), ending.unwrap().planned), (STARTED, 3));
-    assert_eq!((elapsed, line), (Duration::from_secs(7), record.lines().count()));
+    let Replayed {
+        header,
+        ending,
+        elapsed,
+        line,
+        ..
+    } = replayed(&plan, &record);
+    assert_eq!(
+        (header.unwrap().started.as_str(), ending.unwrap().planned),
+        (STARTED, 3)
+    );
+    assert_eq!(
+        (elapsed, line),
+        (Duration::from_secs(7), record.lines().count())
+    );
 }
 
 #[test]
@@ -84,10 +114,18 @@ fn reading_stops_at_the_line_of_the_first_flaw() {
 fn a_record_that_was_edited_added_to_or_made_for_another_plan_has_its_flaw() {
     let (its_plan, record) = recorded(mixed("ppw"));
     let flaw = |record: &str| replayed(&its_plan, record).tally.flaw();
-    assert_eq!(flaw(&record.replace("\"returned\":3", "\"returned\":2")), Some(EvidenceFlaw::Altered));
-    assert_eq!(flaw(&format!("{record}{}", record.lines().last().unwrap())), Some(EvidenceFlaw::Reordered));
     assert_eq!(
-        replayed(&Arc::new(plan("groups", &["cases: [HIDDEN]"])), &record).tally.flaw(),
+        flaw(&record.replace("\"returned\":3", "\"returned\":2")),
+        Some(EvidenceFlaw::Altered)
+    );
+    assert_eq!(
+        flaw(&format!("{record}{}", record.lines().last().unwrap())),
+        Some(EvidenceFlaw::Reordered)
+    );
+    assert_eq!(
+        replayed(&Arc::new(plan("groups", &["cases: [HIDDEN]"])), &record)
+            .tally
+            .flaw(),
         Some(EvidenceFlaw::OtherPlan)
     );
 }
@@ -95,9 +133,21 @@ fn a_record_that_was_edited_added_to_or_made_for_another_plan_has_its_flaw() {
 #[test]
 fn a_run_cannot_have_started_a_day_from_now() {
     let (plan, record) = recorded(mixed("ppp"));
-    let flaw = |now: &str| replay(&plan, record.as_bytes(), now.parse().unwrap()).unwrap().tally.flaw();
-    let nows = ["2030-01-01T00:00:00Z", "2026-01-01T00:00:01Z", "2026-01-01T00:00:00Z"];
-    assert_eq!(nows.map(flaw), [None, None, Some(EvidenceFlaw::ImpossibleTime)]);
+    let flaw = |now: &str| {
+        replay(&plan, record.as_bytes(), now.parse().unwrap())
+            .unwrap()
+            .tally
+            .flaw()
+    };
+    let nows = [
+        "2030-01-01T00:00:00Z",
+        "2026-01-01T00:00:01Z",
+        "2026-01-01T00:00:00Z",
+    ];
+    assert_eq!(
+        nows.map(flaw),
+        [None, None, Some(EvidenceFlaw::ImpossibleTime)]
+    );
 }
 
 proptest! {
@@ -154,9 +204,19 @@ fn absorbing_copies_the_events_alone_and_leaves_the_tally_open() {
     let (plan, record) = recorded(mixed("ppp"));
     let (tally, mut copied) = (Tally::new(plan, crate::plan::Mode::Oracle), Vec::new());
     let mut copy = |line: &[u8]| std::io::Write::write_all(&mut copied, line);
-    let mut tally = absorb(tally, record.as_bytes(), STARTED.parse().unwrap(), &mut copy).unwrap().tally;
+    let mut tally = absorb(
+        tally,
+        record.as_bytes(),
+        STARTED.parse().unwrap(),
+        &mut copy,
+    )
+    .unwrap()
+    .tally;
     let lines: Vec<_> = record.split_inclusive('\n').collect();
-    assert_eq!(String::from_utf8(copied).unwrap(), lines[1..lines.len() - 1].concat());
+    assert_eq!(
+        String::from_utf8(copied).unwrap(),
+        lines[1..lines.len() - 1].concat()
+    );
     assert_ne!(tally.decide(), Decision::Verified);
     tally.close();
     assert_eq!(tally.decide(), Decision::Verified);
@@ -172,15 +232,29 @@ fn only_a_small_result_with_a_plain_expectation_is_compared_on_the_spot() {
         });
         Entry::is_quick(
             &case_set,
-            &asked(Role::Candidate, FIRST, Observation { result, ..observation('p', Visibility::Hidden) }),
+            &asked(
+                Role::Candidate,
+                FIRST,
+                Observation {
+                    result,
+                    ..observation('p', Visibility::Hidden)
+                },
+            ),
         )
     };
-    assert!(is_quick("{expected: 1}", 63) && !is_quick("{expected: 1}", 64) && !is_quick("{schema: true}", 1));
+    assert!(
+        is_quick("{expected: 1}", 63)
+            && !is_quick("{expected: 1}", 64)
+            && !is_quick("{schema: true}", 1)
+    );
     let long = "x".repeat(1025);
     assert!(
         Value::from(&long[1..]).is_tiny()
             && !Value::from(&*long).is_tiny()
             && !Value::object([(&*long, Value::Null)]).is_tiny()
     );
-    assert!(!is_quick("{expected: 1, args: [{$holdout: tool, value: f}], tools: {f: {}}, calls: []}", 1));
+    assert!(!is_quick(
+        "{expected: 1, args: [{$holdout: tool, value: f}], tools: {f: {}}, calls: []}",
+        1
+    ));
 }

@@ -36,17 +36,27 @@ pub struct Offer {
 impl PublicView {
     /// The plan's pin, if the run calls for the command.
     pub fn pin_to_approve(&self) -> Option<&str> {
-        self.approval.as_ref().and(self.binding.as_ref()).map(|(_, pin)| pin.as_str())
+        self.approval
+            .as_ref()
+            .and(self.binding.as_ref())
+            .map(|(_, pin)| pin.as_str())
     }
 
     pub fn offer_approval(&mut self, files: &PlanFiles) {
-        self.approval_offer = self.approval.as_ref().and_then(|approval| approval.offer(files));
+        self.approval_offer = self
+            .approval
+            .as_ref()
+            .and_then(|approval| approval.offer(files));
     }
 }
 
 impl Approval {
     fn offer(&self, files: &PlanFiles) -> Option<Offer> {
-        let mut command = format!("holdout plan approve {} {}", path_word(&files.plan)?, one_line(&self.commit));
+        let mut command = format!(
+            "holdout plan approve {} {}",
+            path_word(&files.plan)?,
+            one_line(&self.commit)
+        );
         let key = files.key.as_ref().filter(|_| self.is_plan_sealed);
         if let Some(key) = key {
             command += &format!(" --plan-key {}", path_word(key)?);
@@ -61,8 +71,15 @@ impl Approval {
                 ", at the top of the repository that holds the plan and with the key where holdout init put it,"
             }
         };
-        let readers = if key.is_some() { " (add --recipient for each other reader of the plan)" } else { "" };
-        Some(Offer { introduction: format!("{INTRODUCTION}{place} with{readers}:"), command })
+        let readers = if key.is_some() {
+            " (add --recipient for each other reader of the plan)"
+        } else {
+            ""
+        };
+        Some(Offer {
+            introduction: format!("{INTRODUCTION}{place} with{readers}:"),
+            command,
+        })
     }
 }
 
@@ -70,5 +87,9 @@ impl Approval {
 fn path_word(path: &Path) -> Option<String> {
     let text = path.to_str().filter(|text| one_line(text) == *text)?;
     // The command would take a leading dash for a flag.
-    Some(if text.starts_with('-') { shell_word(&format!("./{text}")) } else { shell_word(text) })
+    Some(if text.starts_with('-') {
+        shell_word(&format!("./{text}"))
+    } else {
+        shell_word(text)
+    })
 }

@@ -22,16 +22,27 @@ pub struct BaseView {
 
 impl BaseView {
     pub(super) fn sentence(&self) -> String {
-        let kind = if self.is_of_public_cases { "public failure" } else { "failure" };
+        let kind = if self.is_of_public_cases {
+            "public failure"
+        } else {
+            "failure"
+        };
         let overlap = (self.failures > 0).then(|| match self.also_failing {
             0 => format!("No {kind} occurs on the base."),
-            also => format!("Also failing on the base: {also} of {}.", counted(self.failures, kind)),
+            also => format!(
+                "Also failing on the base: {also} of {}.",
+                counted(self.failures, kind)
+            ),
         });
         let hidden = self.hidden_failing.map(|count| match count {
             0 => "The base passes every hidden case, so the hidden failures are new.".to_owned(),
             _ => format!("The base itself fails {}.", counted(count, "hidden case")),
         });
-        overlap.into_iter().chain(hidden).collect::<Vec<_>>().join(" ")
+        overlap
+            .into_iter()
+            .chain(hidden)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Advice for a run in which no failure is known to be new. It follows from what the report shows anyway.
@@ -41,7 +52,9 @@ impl BaseView {
         }
         let finding = match self.hidden_failing {
             Some(on_base) if on_base < self.hidden_missed => return None,
-            Some(_) => "The base fails at least as many cases, so this change may not be the cause.",
+            Some(_) => {
+                "The base fails at least as many cases, so this change may not be the cause."
+            }
             None if self.is_of_public_cases => {
                 "The base fails the same public cases, so this change did not break them."
             }

@@ -25,7 +25,11 @@ impl Protocol {
 /// One line.
 pub fn render(view: &PublicView, version: u8) -> String {
     let is_suite = view.mode == Mode::Suite;
-    let (is_full, version) = if is_suite { (true, 3) } else { (version >= 3, version) };
+    let (is_full, version) = if is_suite {
+        (true, 3)
+    } else {
+        (version >= 3, version)
+    };
     // Versions 1 and 2 have no way to leave a count out.
     let counts = view.counts.or((!is_full).then(Counts::default));
     let report = Report {
@@ -34,7 +38,10 @@ pub fn render(view: &PublicView, version: u8) -> String {
         planned: (!is_suite).then_some(view.planned),
         completed: counts.map(|counts| counts.completed),
         passed: counts.map(|counts| counts.passed),
-        reason: view.problem.as_ref().map(|problem| known_reason(problem.reason, version)),
+        reason: view
+            .problem
+            .as_ref()
+            .map(|problem| known_reason(problem.reason, version)),
         binding: view.binding.as_ref().map(|(binding, manifest)| Binding {
             head: &binding.head,
             tree: binding.tree.to_string(),
@@ -175,10 +182,16 @@ fn details(view: &PublicView) -> Details<'_> {
         judged: &view.judged,
         base: view.base.as_ref(),
         failures: &view.failures,
-        logs: view.logs.iter().map(|(title, text)| Log { title, text }).collect(),
+        logs: view
+            .logs
+            .iter()
+            .map(|(title, text)| Log { title, text })
+            .collect(),
         notes: &view.notes,
         container_runtime: view.runtime.as_deref(),
-        evidence: view.evidence.map(|(status, code)| Evidence { status, code }),
+        evidence: view
+            .evidence
+            .map(|(status, code)| Evidence { status, code }),
     }
 }
 
@@ -188,15 +201,22 @@ fn assurance(view: &PublicView, is_full: bool) -> Assurance {
         assertions_outside_candidate: true,
         candidate_controls_rpc_response: true,
         scope: match is_full {
-            true => "the plan's cases only; no guarantee for other inputs, and none against hard-coded answers",
-            false => "CommonJS JSON function-response cases only; no framework-wide or exhaustive semantic guarantee",
+            true => {
+                "the plan's cases only; no guarantee for other inputs, and none against hard-coded answers"
+            }
+            false => {
+                "CommonJS JSON function-response cases only; no framework-wide or exhaustive semantic guarantee"
+            }
         },
-        run: view.setting.filter(|_| is_full).map(|(runtime, isolation, show)| RunAssurance {
-            runtime,
-            isolation,
-            cases_isolated_by_engine: isolation == Isolation::Container,
-            show,
-        }),
+        run: view
+            .setting
+            .filter(|_| is_full)
+            .map(|(runtime, isolation, show)| RunAssurance {
+                runtime,
+                isolation,
+                cases_isolated_by_engine: isolation == Isolation::Container,
+                show,
+            }),
     }
 }
 
@@ -204,7 +224,9 @@ fn assurance(view: &PublicView, is_full: bool) -> Assurance {
 fn known_reason(reason: Reason, version: u8) -> Reason {
     use Reason::*;
     match (reason, version) {
-        (AssertionFailed | ExecutionFailed | InvalidResponse | BudgetExceeded, _) | (_, 3..) => reason,
+        (AssertionFailed | ExecutionFailed | InvalidResponse | BudgetExceeded, _) | (_, 3..) => {
+            reason
+        }
         (_, ..=1) => ExecutionFailed,
         (ManifestInvalid | BackendUnavailable | SnapshotChanged | CleanupFailed, _) => reason,
         _ => InfrastructureFailed,

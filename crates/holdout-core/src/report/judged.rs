@@ -54,17 +54,35 @@ pub(super) fn views(tally: &Tally) -> Vec<JudgedView> {
     for (group, judge) in plan.judges() {
         let is_public = |id: CaseId| id.is_public(plan);
         let is_named = plan.show == Show::Groups || cases::of_group(plan, group).all(is_public);
-        let finding = tally.finding(group, if is_named { Visibility::Hidden } else { Visibility::Public });
-        let shown = finding.objections.iter().filter(|(id, _)| is_public(*id)).take(OBJECTIONS);
-        let findings = shown.map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection)).collect();
-        let mut row = JudgedView { findings, ..JudgedView::new(&plan.groups[group].name, judge) };
+        let finding = tally.finding(
+            group,
+            if is_named {
+                Visibility::Hidden
+            } else {
+                Visibility::Public
+            },
+        );
+        let shown = finding
+            .objections
+            .iter()
+            .filter(|(id, _)| is_public(*id))
+            .take(OBJECTIONS);
+        let findings = shown
+            .map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection))
+            .collect();
+        let mut row = JudgedView {
+            findings,
+            ..JudgedView::new(&plan.groups[group].name, judge)
+        };
         row.add(&finding, |_| true);
         named.extend((!row.cases.is_empty()).then_some(row));
         if !is_named && plan.show == Show::Counts {
             let sum = sums
                 .entry((std::cmp::Reverse(judge.required), &judge.model))
                 .or_insert(JudgedView::new("(hidden cases)", judge));
-            sum.add(&tally.finding(group, Visibility::Hidden), |id| !is_public(id));
+            sum.add(&tally.finding(group, Visibility::Hidden), |id| {
+                !is_public(id)
+            });
         }
     }
     named.into_iter().chain(sums.into_values()).collect()
@@ -74,12 +92,23 @@ pub(super) fn views(tally: &Tally) -> Vec<JudgedView> {
 pub(super) fn private_words(tally: &Tally) -> Vec<(String, String)> {
     let (plan, mut words) = (tally.plan(), Vec::new());
     for (group, judge) in plan.judges() {
-        let (name, finding) = (one_line(&plan.groups[group].name), tally.finding(group, Visibility::Hidden));
+        let (name, finding) = (
+            one_line(&plan.groups[group].name),
+            tally.finding(group, Visibility::Hidden),
+        );
         if let Some((block, said)) = finding.block.filter(|(block, _)| *block != Block::Unheard) {
-            words.push((format!("The judge of {name} is blocked, as {block}."), ForeignText::new(said).escaped()));
+            words.push((
+                format!("The judge of {name} is blocked, as {block}."),
+                ForeignText::new(said).escaped(),
+            ));
         }
-        let hidden = finding.objections.iter().filter(|(id, _)| id.visibility(plan) == Visibility::Hidden);
-        let told = hidden.take(OBJECTIONS).map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection));
+        let hidden = finding
+            .objections
+            .iter()
+            .filter(|(id, _)| id.visibility(plan) == Visibility::Hidden);
+        let told = hidden
+            .take(OBJECTIONS)
+            .map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection));
         words.extend(told.map(|view| (format!("Hidden: {}", view.title(&name)), view.body())));
     }
     words
@@ -88,7 +117,10 @@ pub(super) fn private_words(tally: &Tally) -> Vec<(String, String)> {
 /// Why required groups withhold a green, as far as these rows tell. `None` where they do not.
 pub(super) fn problem(rows: &[JudgedView]) -> Option<RunError> {
     const REVEAL: &str = "The plan's owner can read more with the flag --reveal.";
-    let worst = rows.iter().filter(|row| row.required).max_by_key(|row| row.result)?;
+    let worst = rows
+        .iter()
+        .filter(|row| row.required)
+        .max_by_key(|row| row.result)?;
     let (reason, cause, advice) = match worst.result {
         Judgement::Pass => return None,
         Judgement::Fail => (
@@ -103,7 +135,10 @@ pub(super) fn problem(rows: &[JudgedView]) -> Option<RunError> {
         ),
         Judgement::Blocked => (
             Reason::JudgeBlocked,
-            format!("The judge of a required group is blocked, as {}.", worst.blocked.as_deref().unwrap_or_default()),
+            format!(
+                "The judge of a required group is blocked, as {}.",
+                worst.blocked.as_deref().unwrap_or_default()
+            ),
             "That says nothing about the code. Check the provider, use a stronger model, or make the controls plainer.",
         ),
         Judgement::Borderline => (
@@ -134,17 +169,31 @@ impl JudgedView {
             *self.cases.entry(judgement).or_default() += 1;
             self.result = self.result.max(judgement);
         }
-        self.blocked = self.blocked.take().or(finding.block.map(|(block, _)| block.to_string()));
+        self.blocked = self
+            .blocked
+            .take()
+            .or(finding.block.map(|(block, _)| block.to_string()));
     }
 
     /// One line, which names the model.
     pub(super) fn summary(&self) -> String {
-        let counts: Vec<_> =
-            self.cases.iter().map(|(judgement, count)| format!("{count} {}", word(judgement))).collect();
-        let why = self.blocked.as_ref().map(|why| format!(", as {why}")).unwrap_or_default();
+        let counts: Vec<_> = self
+            .cases
+            .iter()
+            .map(|(judgement, count)| format!("{count} {}", word(judgement)))
+            .collect();
+        let why = self
+            .blocked
+            .as_ref()
+            .map(|why| format!(", as {why}"))
+            .unwrap_or_default();
         format!(
             "{}, by {}: {}{why}",
-            if self.required { "required" } else { "advisory" },
+            if self.required {
+                "required"
+            } else {
+                "advisory"
+            },
             self.model,
             counts.join(", ")
         )
@@ -165,8 +214,17 @@ impl ObjectionView {
     }
 
     pub(super) fn title(&self, group: &str) -> String {
-        let advisory = if self.advisory { " (advisory: it has no control)" } else { "" };
-        format!("{group}, {}: model-judged {} in {}{advisory}", self.case, word(&self.grade), self.dimension)
+        let advisory = if self.advisory {
+            " (advisory: it has no control)"
+        } else {
+            ""
+        };
+        format!(
+            "{group}, {}: model-judged {} in {}{advisory}",
+            self.case,
+            word(&self.grade),
+            self.dimension
+        )
     }
 
     pub(super) fn body(&self) -> String {
@@ -175,5 +233,8 @@ impl ObjectionView {
 }
 
 pub(super) fn word(name: &impl Serialize) -> String {
-    serde_json::to_value(name).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+    serde_json::to_value(name)
+        .ok()
+        .and_then(|name| name.as_str().map(str::to_owned))
+        .unwrap_or_default()
 }

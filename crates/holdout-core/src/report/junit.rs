@@ -13,7 +13,10 @@ pub fn render(view: &PublicView) -> String {
     let mut report = Report::new("holdout");
     report.set_time(view.elapsed);
     report.add_test_suite(summary(view));
-    for cases in view.public_cases.chunk_by(|left, right| left.group == right.group) {
+    for cases in view
+        .public_cases
+        .chunk_by(|left, right| left.group == right.group)
+    {
         let mut suite = TestSuite::new(&cases[0].group);
         for case in cases {
             let mut status = match case.cause {
@@ -22,8 +25,10 @@ pub fn render(view: &PublicView) -> String {
                 Some(cause) => failed(cause.is_completed()),
             };
             status.set_message(case.cause.map_or("", Cause::words));
-            if let Some(failure) =
-                view.failures.iter().find(|failure| failure.group == case.group && failure.case == case.label)
+            if let Some(failure) = view
+                .failures
+                .iter()
+                .find(|failure| failure.group == case.group && failure.case == case.label)
             {
                 status.set_description(failure.body(2 * ForeignText::LIMIT));
             }
@@ -37,16 +42,34 @@ pub fn render(view: &PublicView) -> String {
 
 /// The verdict is a test of its own, so that a run that never started does not read as green.
 fn summary(view: &PublicView) -> TestSuite {
-    let mut status = view.problem.as_ref().map_or(TestCaseStatus::success(), |_| failed(view.verdict.exit_code() == 1));
-    let logs = view.logs.iter().map(|(title, text)| format!("\n\n{title}\n{text}"));
+    let mut status = view
+        .problem
+        .as_ref()
+        .map_or(TestCaseStatus::success(), |_| {
+            failed(view.verdict.exit_code() == 1)
+        });
+    let logs = view
+        .logs
+        .iter()
+        .map(|(title, text)| format!("\n\n{title}\n{text}"));
     status.set_message(super::markdown::title(view));
-    status.set_description(view.problem.iter().map(ToString::to_string).chain(logs).collect::<String>());
+    status.set_description(
+        view.problem
+            .iter()
+            .map(ToString::to_string)
+            .chain(logs)
+            .collect::<String>(),
+    );
     let mut suite = TestSuite::new("holdout");
     suite.add_test_case(test("holdout", "verdict", status));
     if let Some((_, _, Show::Groups)) = view.setting {
-        suite.add_test_cases(
-            view.groups.iter().map(|group| sum(&format!("group {}", group.name), group.counts, group.pending)),
-        );
+        suite.add_test_cases(view.groups.iter().map(|group| {
+            sum(
+                &format!("group {}", group.name),
+                group.counts,
+                group.pending,
+            )
+        }));
     } else {
         suite.add_test_cases(view.hidden.map(|counts| sum("hidden cases", counts, false)));
     }
@@ -62,18 +85,32 @@ fn summary(view: &PublicView) -> TestSuite {
     suite
 }
 
-fn sum(name: &str, Counts { planned, completed, passed }: Counts, pending: bool) -> TestCase {
+fn sum(
+    name: &str,
+    Counts {
+        planned,
+        completed,
+        passed,
+    }: Counts,
+    pending: bool,
+) -> TestCase {
     let mut status = match (passed == planned, pending) {
         (true, _) => TestCaseStatus::success(),
         (false, true) => TestCaseStatus::skipped(),
         (false, false) => failed(passed < completed),
     };
-    status.set_message(format!("{planned} planned, {completed} completed, {passed} passed"));
+    status.set_message(format!(
+        "{planned} planned, {completed} completed, {passed} passed"
+    ));
     test("holdout", name, status)
 }
 
 fn failed(is_completed: bool) -> TestCaseStatus {
-    TestCaseStatus::non_success(if is_completed { NonSuccessKind::Failure } else { NonSuccessKind::Error })
+    TestCaseStatus::non_success(if is_completed {
+        NonSuccessKind::Failure
+    } else {
+        NonSuccessKind::Error
+    })
 }
 
 fn test(class: &str, name: &str, status: TestCaseStatus) -> TestCase {

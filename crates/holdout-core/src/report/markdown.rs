@@ -24,14 +24,24 @@ pub fn render(view: &PublicView, limit: usize) -> String {
     }
     let piece = (limit / 16).min(2 * ForeignText::LIMIT);
     for (title, log) in &view.logs {
-        let block = format!("{}\n\n{}", prose(&shortened(title, 500)), fenced(&both_ends(log, 4 * piece)));
+        let block = format!(
+            "{}\n\n{}",
+            prose(&shortened(title, 500)),
+            fenced(&both_ends(log, 4 * piece))
+        );
         text += if fits(&text, &block) { &block } else { "" };
     }
     let mut shown = 0;
     for failure in &view.failures {
         let command = failure.reproduction.as_ref().map(|reproduction| {
-            let remark = reproduction.remark.map(|remark| format!("{remark}\n\n")).unwrap_or_default();
-            format!("Run it at the top of your checkout:\n\n{}{remark}", fenced(&reproduction.command))
+            let remark = reproduction
+                .remark
+                .map(|remark| format!("{remark}\n\n"))
+                .unwrap_or_default();
+            format!(
+                "Run it at the top of your checkout:\n\n{}{remark}",
+                fenced(&reproduction.command)
+            )
         });
         let block = format!(
             "#### {}\n\n{}{}",
@@ -44,7 +54,10 @@ pub fn render(view: &PublicView, limit: usize) -> String {
             shown += 1;
         }
     }
-    text += &view.omitted_failures(shown).map(|sentence| sentence + "\n\n").unwrap_or_default();
+    text += &view
+        .omitted_failures(shown)
+        .map(|sentence| sentence + "\n\n")
+        .unwrap_or_default();
     text + &end
 }
 
@@ -72,13 +85,23 @@ fn head(view: &PublicView) -> String {
             Blame::Plan => "the plan or the workflow",
             Blame::Machine => "the machine",
         };
-        let (cause, advice) = (prose(&shortened(&problem.cause, 2500)), prose(&shortened(&problem.advice, 1000)));
-        let _ = write!(text, "**Cause** (in {whose}): {cause}\n\n**Next:** {advice}\n\n");
+        let (cause, advice) = (
+            prose(&shortened(&problem.cause, 2500)),
+            prose(&shortened(&problem.advice, 1000)),
+        );
+        let _ = write!(
+            text,
+            "**Cause** (in {whose}): {cause}\n\n**Next:** {advice}\n\n"
+        );
     }
     if let Some(offer) = &view.approval_offer {
         let _ = write!(text, "{}\n\n{}", offer.introduction, fenced(&offer.command));
     }
-    text + &view.base.as_ref().map(|base| format!("**Base:** {}\n\n", base.sentence())).unwrap_or_default()
+    text + &view
+        .base
+        .as_ref()
+        .map(|base| format!("**Base:** {}\n\n", base.sentence()))
+        .unwrap_or_default()
 }
 
 fn table(view: &PublicView, limit: usize) -> String {
@@ -88,7 +111,8 @@ fn table(view: &PublicView, limit: usize) -> String {
     }
     // If some rows must go, those that passed go first.
     rows.sort_by_key(|row| row.counts.passed == row.counts.planned);
-    let mut text = "| group | planned | completed | passed | |\n|---|---:|---:|---:|---|\n".to_owned();
+    let mut text =
+        "| group | planned | completed | passed | |\n|---|---:|---:|---:|---|\n".to_owned();
     for (index, row) in rows.iter().enumerate() {
         if text.len() > limit {
             let _ = writeln!(text, "| {} more | | | | |", rows.len() - index);
@@ -110,13 +134,25 @@ fn judged_part(view: &PublicView, limit: usize) -> String {
     }
     let mut rows: Vec<_> = view.judged.iter().collect();
     rows.sort_by_key(|row| std::cmp::Reverse((row.required, row.result)));
-    let lines = rows
-        .iter()
-        .map(|row| format!("| {} | {} | {} |\n", cell(&row.name), judged::word(&row.result), cell(&row.summary())));
+    let lines = rows.iter().map(|row| {
+        format!(
+            "| {} | {} | {} |\n",
+            cell(&row.name),
+            judged::word(&row.result),
+            cell(&row.summary())
+        )
+    });
+    let findings = rows.iter().flat_map(|row| {
+        row.findings
+            .iter()
+            .map(|finding| (finding.title(&row.name), finding.body()))
+    });
     let findings =
-        rows.iter().flat_map(|row| row.findings.iter().map(|finding| (finding.title(&row.name), finding.body())));
-    let findings = findings.map(|(title, body)| format!("#### {}\n\n{}", span(&title), fenced(&body)));
-    let mut text = format!("{}\n\n| judged | result | |\n|---|---|---|\n", judged::CAVEAT);
+        findings.map(|(title, body)| format!("#### {}\n\n{}", span(&title), fenced(&body)));
+    let mut text = format!(
+        "{}\n\n| judged | result | |\n|---|---|---|\n",
+        judged::CAVEAT
+    );
     for piece in lines.chain(["\n".to_owned()]).chain(findings) {
         if text.len() + piece.len() > limit {
             return text + "\nThe JSON report has more.\n\n";
@@ -139,10 +175,16 @@ fn foot(view: &PublicView) -> String {
             Some(&binding.image),
             view.runtime.as_ref(),
         ];
-        for (name, value) in ["commit", "base", "tree", "plan", "image", "runtime"].into_iter().zip(parts) {
+        for (name, value) in ["commit", "base", "tree", "plan", "image", "runtime"]
+            .into_iter()
+            .zip(parts)
+        {
             if let Some(value) = value {
-                let _ =
-                    writeln!(text, "| {name} | {} |", cell(&shortened(&holdout_protocol::text::one_line(value), 500)));
+                let _ = writeln!(
+                    text,
+                    "| {name} | {} |",
+                    cell(&shortened(&holdout_protocol::text::one_line(value), 500))
+                );
             }
         }
         text += "\n";
@@ -158,9 +200,18 @@ fn foot(view: &PublicView) -> String {
 
 /// The host's own sentences stay prose. One that holds a name or any markup becomes a code span.
 fn prose(text: &str) -> String {
-    let words = text.replace(": ", " ").replace("_secs", "").replace("docs/", "");
-    let is_plain = words.chars().all(|character| character.is_ascii_alphanumeric() || " ,.;'()-".contains(character));
-    if is_plain && !text.contains("www.") { text.to_owned() } else { span(text) }
+    let words = text
+        .replace(": ", " ")
+        .replace("_secs", "")
+        .replace("docs/", "");
+    let is_plain = words
+        .chars()
+        .all(|character| character.is_ascii_alphanumeric() || " ,.;'()-".contains(character));
+    if is_plain && !text.contains("www.") {
+        text.to_owned()
+    } else {
+        span(text)
+    }
 }
 
 fn cell(text: &str) -> String {
@@ -191,7 +242,10 @@ fn with_short_runs(text: &str) -> String {
 }
 
 fn longest_backtick_run(text: &str) -> usize {
-    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+    text.split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0)
 }
 
 /// A log's error may be at either end.
@@ -199,5 +253,9 @@ fn both_ends(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    format!("{}\n{}", shortened(text, limit / 2), &text[text.ceil_char_boundary(text.len() - limit / 2)..])
+    format!(
+        "{}\n{}",
+        shortened(text, limit / 2),
+        &text[text.ceil_char_boundary(text.len() - limit / 2)..]
+    )
 }

@@ -50,14 +50,21 @@ pub(super) fn problem(tally: &Tally) -> RunError {
 /// For a run that another failure has made red.
 pub(super) fn note_on_doubts(tally: &Tally) -> Option<String> {
     let groups = groups_in_doubt(tally, Steadiness::Unsteady)?;
-    Some(format!("The reference of {groups} is not steady, so the differences from it may be no fault of this change."))
+    Some(format!(
+        "The reference of {groups} is not steady, so the differences from it may be no fault of this change."
+    ))
 }
 
 /// Counts are given only for public cases: an approved commit could spell a hidden input in them.
 pub(super) fn notes_on_gaps(tally: &Tally) -> Vec<String> {
     let plan = tally.plan();
     let mut notes = Vec::new();
-    for &Gaps { first, replaced, partly_answered } in tally.gaps() {
+    for &Gaps {
+        first,
+        replaced,
+        partly_answered,
+    } in tally.gaps()
+    {
         let is_public = first.is_public(plan);
         if !is_public && plan.show == Show::Verdict {
             continue;
@@ -66,10 +73,19 @@ pub(super) fn notes_on_gaps(tally: &Tally) -> Vec<String> {
             true => format!("the group {}", quoted(&plan.groups[first.group].name)),
             false => "a group with hidden cases".to_owned(),
         };
-        let inputs = |count| if is_public { counted(count, "input") } else { "some hidden inputs".to_owned() };
+        let inputs = |count| {
+            if is_public {
+                counted(count, "input")
+            } else {
+                "some hidden inputs".to_owned()
+            }
+        };
         let trouble = "crashed, was too slow, disagreed with itself or gave no writable result";
         if replaced > 0 {
-            notes.push(format!("In {group}, the reference {trouble} on {}. Others were drawn.", inputs(replaced)));
+            notes.push(format!(
+                "In {group}, the reference {trouble} on {}. Others were drawn.",
+                inputs(replaced)
+            ));
         }
         if partly_answered > 0 {
             let inputs = inputs(partly_answered);
@@ -85,15 +101,24 @@ pub(super) fn notes_on_gaps(tally: &Tally) -> Vec<String> {
 /// The groups with this finding that `show` allows to be named, in words.
 fn groups_in_doubt(tally: &Tally, finding: Steadiness) -> Option<String> {
     let plan = tally.plan();
-    let doubted = tally.counted().filter(|&id| tally.doubt(id) == Some(finding) && may_name(plan, id));
+    let doubted = tally
+        .counted()
+        .filter(|&id| tally.doubt(id) == Some(finding) && may_name(plan, id));
     let groups: BTreeSet<_> = doubted.map(|id| id.group).collect();
-    let names: Vec<_> = groups.iter().take(NAMED_GROUPS).map(|&group| quoted(&plan.groups[group].name)).collect();
+    let names: Vec<_> = groups
+        .iter()
+        .take(NAMED_GROUPS)
+        .map(|&group| quoted(&plan.groups[group].name))
+        .collect();
     let names = names.join(", ");
     match groups.len() {
         0 => None,
         1 => Some(format!("the group {names}")),
         2..=NAMED_GROUPS => Some(format!("the groups {names}")),
-        count => Some(format!("the groups {names} and {} more", count - NAMED_GROUPS)),
+        count => Some(format!(
+            "the groups {names} and {} more",
+            count - NAMED_GROUPS
+        )),
     }
 }
 

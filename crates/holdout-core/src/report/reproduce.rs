@@ -23,12 +23,20 @@ pub struct Reproduction {
 pub const BASE_ALLOWS_SHADOW: &str = "As the base allows,";
 
 /// `notes` are the run's.
-pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding, notes: &[String]) -> Option<Reproduction> {
+pub(super) fn command(
+    plan: &Plan,
+    case: &Case,
+    binding: &Binding,
+    notes: &[String],
+) -> Option<Reproduction> {
     let mut small = case.as_plan(plan);
     // The Dockerfile of a secret plan is secret too.
     let is_image_known = matches!(plan.image, ImageSource::Pinned(_)) || !plan.has_hidden_cases();
     if !is_image_known {
-        let position = small.as_object()?.iter().position(|(key, _)| key.as_bytes() == b"image")?;
+        let position = small
+            .as_object()?
+            .iter()
+            .position(|(key, _)| key.as_bytes() == b"image")?;
         *small.child_mut(position)? = binding.image.as_str().into();
     }
     // With a stand-in for its secret, it would be another case.
@@ -36,16 +44,31 @@ pub(super) fn command(plan: &Plan, case: &Case, binding: &Binding, notes: &[Stri
         return None;
     }
     // With escapes for these, neither a shell nor Markdown can take any of it for their own.
-    let text = escaped_json(&small.to_json()).replace('\'', "\\u0027").replace('`', "\\u0060");
-    let has_shadow = notes.iter().any(|note| note.starts_with(BASE_ALLOWS_SHADOW));
-    let base = binding.base.as_ref().filter(|_| has_shadow || plan.need_for_base(Mode::Oracle).is_some());
-    let base = base.map(|base| format!(" --base {}", one_line(base))).unwrap_or_default();
+    let text = escaped_json(&small.to_json())
+        .replace('\'', "\\u0027")
+        .replace('`', "\\u0060");
+    let has_shadow = notes
+        .iter()
+        .any(|note| note.starts_with(BASE_ALLOWS_SHADOW));
+    let base = binding
+        .base
+        .as_ref()
+        .filter(|_| has_shadow || plan.need_for_base(Mode::Oracle).is_some());
+    let base = base
+        .map(|base| format!(" --base {}", one_line(base)))
+        .unwrap_or_default();
     let (pin, pull) = match is_image_known {
         true => (Digest::of(text.as_bytes()).to_string(), " --pull"),
         // The shell works the pin out, so that the command still runs once the image has been replaced.
         false => ("\"$(sha256sum ../holdout-case.json)\"".to_owned(), ""),
     };
     let run = format!("holdout oracle --manifest ../holdout-case.json --sha256 {pin}{base}{pull}");
-    let command = format!("printf %s {} > ../holdout-case.json && {run}", shell_word(&text));
-    (text.len() <= LONGEST).then_some(Reproduction { command, remark: (!is_image_known).then_some(LOCAL_IMAGE) })
+    let command = format!(
+        "printf %s {} > ../holdout-case.json && {run}",
+        shell_word(&text)
+    );
+    (text.len() <= LONGEST).then_some(Reproduction {
+        command,
+        remark: (!is_image_known).then_some(LOCAL_IMAGE),
+    })
 }

@@ -19,8 +19,16 @@ impl PublicView {
     pub(super) fn rows(&self) -> Vec<Row> {
         let mut rows: Vec<_> = (self.groups.iter())
             .map(|group| {
-                let causes = group.causes.iter().map(|(cause, count)| format!("{count} {}", cause.words()));
-                let remarks = group.pending.then(|| "pending".to_owned()).into_iter().chain(causes).collect::<Vec<_>>();
+                let causes = group
+                    .causes
+                    .iter()
+                    .map(|(cause, count)| format!("{count} {}", cause.words()));
+                let remarks = group
+                    .pending
+                    .then(|| "pending".to_owned())
+                    .into_iter()
+                    .chain(causes)
+                    .collect::<Vec<_>>();
                 Row {
                     name: group.name.clone(),
                     pending: group.pending,
@@ -32,33 +40,71 @@ impl PublicView {
         if !matches!(self.setting, Some((_, _, Show::Groups))) {
             let is_listed = |name: &String| self.groups.iter().any(|group| group.name == *name);
             let mut others = Counts::default();
-            for case in self.public_cases.iter().filter(|case| !case.pending && !is_listed(&case.group)) {
+            for case in self
+                .public_cases
+                .iter()
+                .filter(|case| !case.pending && !is_listed(&case.group))
+            {
                 others.planned += 1;
                 others.completed += usize::from(case.cause.is_none_or(Cause::is_completed));
                 others.passed += usize::from(case.cause.is_none());
             }
-            let public = if self.groups.is_empty() { "(public cases)" } else { "(other public cases)" };
+            let public = if self.groups.is_empty() {
+                "(public cases)"
+            } else {
+                "(other public cases)"
+            };
             let has_hidden_pending = self.pending.map_or(0, |all| all.planned)
-                > self.groups.iter().filter(|group| group.pending).map(|group| group.counts.planned).sum();
+                > self
+                    .groups
+                    .iter()
+                    .filter(|group| group.pending)
+                    .map(|group| group.counts.planned)
+                    .sum();
             let sums = [
-                (public, false, Some(others).filter(|counts| counts.planned > 0)),
+                (
+                    public,
+                    false,
+                    Some(others).filter(|counts| counts.planned > 0),
+                ),
                 ("(hidden cases)", false, self.hidden),
-                ("(all pending cases)", true, self.pending.filter(|_| has_hidden_pending)),
+                (
+                    "(all pending cases)",
+                    true,
+                    self.pending.filter(|_| has_hidden_pending),
+                ),
             ];
             rows.extend(sums.into_iter().filter_map(|(name, pending, counts)| {
-                Some(Row { name: name.to_owned(), pending, counts: counts?, remarks: String::new() })
+                Some(Row {
+                    name: name.to_owned(),
+                    pending,
+                    counts: counts?,
+                    remarks: String::new(),
+                })
             }));
         }
-        if rows.len() == 1 && self.groups.is_empty() { Vec::new() } else { rows }
+        if rows.len() == 1 && self.groups.is_empty() {
+            Vec::new()
+        } else {
+            rows
+        }
     }
 
     pub(super) fn limits(&self) -> &'static str {
-        if self.mode == Mode::Suite { super::SUITE_LIMITS } else { super::LIMITS }
+        if self.mode == Mode::Suite {
+            super::SUITE_LIMITS
+        } else {
+            super::LIMITS
+        }
     }
 
     pub fn counts_in_words(&self) -> String {
         match self.counts {
-            Some(Counts { planned, completed, passed }) => {
+            Some(Counts {
+                planned,
+                completed,
+                passed,
+            }) => {
                 format!("{planned} planned, {completed} completed, {passed} passed")
             }
             None if self.mode == Mode::Suite => "suite-exit-only".to_owned(),
@@ -70,7 +116,16 @@ impl PublicView {
     /// Says how many public failures there are beyond those shown.
     pub(super) fn omitted_failures(&self, shown: usize) -> Option<String> {
         let is_failure = |cause: Cause| !matches!(cause, Cause::NotRun | Cause::NotLoaded);
-        let all = self.public_cases.iter().filter(|case| case.cause.is_some_and(is_failure)).count();
-        (all > shown).then(|| format!("Not shown: {}.", counted(all - shown, "more public failure")))
+        let all = self
+            .public_cases
+            .iter()
+            .filter(|case| case.cause.is_some_and(is_failure))
+            .count();
+        (all > shown).then(|| {
+            format!(
+                "Not shown: {}.",
+                counted(all - shown, "more public failure")
+            )
+        })
     }
 }

@@ -8,19 +8,34 @@ use crate::compare::Timeline;
 use crate::verdict::Status;
 
 pub(super) fn render(timeline: &Timeline, status: Status) -> String {
-    let Timeline { rows, before, after, is_whole } = timeline;
-    let numbers = rows.iter().filter_map(|row| row.span).flat_map(|(start, end)| [start].into_iter().chain(end));
+    let Timeline {
+        rows,
+        before,
+        after,
+        is_whole,
+    } = timeline;
+    let numbers = rows
+        .iter()
+        .filter_map(|row| row.span)
+        .flat_map(|(start, end)| [start].into_iter().chain(end));
     let mut numbers: Vec<_> = numbers.map(|moment| moment.number).collect();
     numbers.sort_unstable();
     let header = ["", "#", "expected", "observed", "order", "ms", "reply"].map(str::to_owned);
     let table = rows.iter().zip(before + 1..).map(|(row, number)| {
         let is_repeated = !row.is_wrong && row.observed == row.expected && row.observed.len() > 24;
-        let parent = row.parent.map(|parent| format!(" from #{}", parent + 1)).unwrap_or_default();
+        let parent = row
+            .parent
+            .map(|parent| format!(" from #{}", parent + 1))
+            .unwrap_or_default();
         [
             if row.is_wrong { "!" } else { "" }.to_owned(),
             number.to_string(),
             one_line(&row.expected),
-            if is_repeated { "the same".to_owned() } else { one_line(&row.observed) } + &parent,
+            if is_repeated {
+                "the same".to_owned()
+            } else {
+                one_line(&row.observed)
+            } + &parent,
             row.span.map(|span| bar(span, &numbers)).unwrap_or_default(),
             row.span.map(milliseconds).unwrap_or_default(),
             one_line(&row.reply),
@@ -46,7 +61,9 @@ fn ending(status: Status) -> &'static str {
         Status::Incomplete(NoAnswer::Breach(Breach::ForeignParent)) => {
             "Invalid: then came a call to a tool that this case was not handed, such as an earlier case's."
         }
-        Status::Incomplete(NoAnswer::Breach(Breach::AfterTheAnswer)) => "Invalid: a call came after the answer.",
+        Status::Incomplete(NoAnswer::Breach(Breach::AfterTheAnswer)) => {
+            "Invalid: a call came after the answer."
+        }
         Status::Incomplete(NoAnswer::TooManyCalls) => {
             "The case passed its limit of 10,000 calls, or of 32 MiB for them."
         }
@@ -59,19 +76,36 @@ fn bar((start, end): (Moment, Option<Moment>), numbers: &[usize]) -> String {
     let column = |moment: Moment| numbers.partition_point(|&number| number < moment.number);
     let (first, last) = (column(start), end.map_or(numbers.len(), column));
     let close = if end.is_some() { ']' } else { '>' };
-    format!("{}[{}{close}", " ".repeat(first), "-".repeat(last.saturating_sub(first + 1)))
+    format!(
+        "{}[{}{close}",
+        " ".repeat(first),
+        "-".repeat(last.saturating_sub(first + 1))
+    )
 }
 
 fn milliseconds((start, end): (Moment, Option<Moment>)) -> String {
-    format!("{}-{}", start.after.as_millis(), end.map(|end| end.after.as_millis().to_string()).unwrap_or_default())
+    format!(
+        "{}-{}",
+        start.after.as_millis(),
+        end.map(|end| end.after.as_millis().to_string())
+            .unwrap_or_default()
+    )
 }
 
 fn aligned<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
     let widths: [usize; N] = std::array::from_fn(width);
     let line = |row: &[String; N]| {
-        let cells =
-            row.iter().zip(widths).filter(|(_, width)| *width > 0).map(|(cell, width)| format!("{cell:<width$}"));
+        let cells = row
+            .iter()
+            .zip(widths)
+            .filter(|(_, width)| *width > 0)
+            .map(|(cell, width)| format!("{cell:<width$}"));
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use holdout_protocol::answer::{Answer, Assertion, AssertionOutcome, Malformed, MismatchKind, NoAnswer, Observation};
+use holdout_protocol::answer::{
+    Answer, Assertion, AssertionOutcome, Malformed, MismatchKind, NoAnswer, Observation,
+};
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::tools::Calls;
 use holdout_protocol::value::Secrets;
@@ -65,8 +67,16 @@ pub fn assess(case: &Case, plan: &Plan, observation: Observation) -> Assessment 
 
 impl<'a> Findings<'a> {
     /// Compares the tool calls and the answer. `lost_secrets` are those that a record has redacted from the answer.
-    pub(crate) fn of(case: &'a Case, plan: &'a Plan, observation: Observation, lost_secrets: &Secrets) -> Self {
-        let first_calls = observation.calls.unwrap_or(Calls { list: Vec::new(), end: None });
+    pub(crate) fn of(
+        case: &'a Case,
+        plan: &'a Plan,
+        observation: Observation,
+        lost_secrets: &Secrets,
+    ) -> Self {
+        let first_calls = observation.calls.unwrap_or(Calls {
+            list: Vec::new(),
+            end: None,
+        });
         let calls = calls_that_count(case, plan, first_calls, observation.other_calls);
         let review = review(case, plan, &calls);
         let lacks_arguments = review.as_ref().is_some_and(Review::lacks_arguments);
@@ -76,18 +86,39 @@ impl<'a> Findings<'a> {
         let mut to_judge = None;
         let mut result = AssertionResult::Undecided;
         if let Ok(answer) = observation.result {
-            to_judge = case.expectation.exemplars().and_then(|exemplars| exemplars.output_in(&answer));
+            to_judge = case
+                .expectation
+                .exemplars()
+                .and_then(|exemplars| exemplars.output_in(&answer));
             result = check_answer(case, plan, answer, to_judge.as_deref(), lost_secrets);
         }
         results.push((Assertion::Answer, result));
 
         let output = observation.output;
-        Self { case, plan, results, lacks_arguments, no_answer, output, calls, pairs, to_judge }
+        Self {
+            case,
+            plan,
+            results,
+            lacks_arguments,
+            no_answer,
+            output,
+            calls,
+            pairs,
+            to_judge,
+        }
     }
 
     /// Changes the result of one assertion, if the case has that assertion.
-    pub(crate) fn replace(&mut self, assertion: Assertion, change: impl FnOnce(AssertionResult) -> AssertionResult) {
-        if let Some((_, result)) = self.results.iter_mut().find(|(other, _)| *other == assertion) {
+    pub(crate) fn replace(
+        &mut self,
+        assertion: Assertion,
+        change: impl FnOnce(AssertionResult) -> AssertionResult,
+    ) {
+        if let Some((_, result)) = self
+            .results
+            .iter_mut()
+            .find(|(other, _)| *other == assertion)
+        {
             *result = change(std::mem::replace(result, AssertionResult::Undecided));
         }
     }
@@ -106,7 +137,9 @@ impl<'a> Findings<'a> {
                 first_mismatch.get_or_insert(mismatch);
             }
         }
-        let all_held = outcomes.values().all(|&outcome| outcome == AssertionOutcome::Held);
+        let all_held = outcomes
+            .values()
+            .all(|&outcome| outcome == AssertionOutcome::Held);
         let status = match (&first_mismatch, self.no_answer) {
             (Some(mismatch), _) => Status::Failed(mismatch.wrong),
             (None, Some(NoAnswer::CutShort)) => Status::NotRun,
@@ -121,11 +154,22 @@ impl<'a> Findings<'a> {
             Status::Failed(_) | Status::Incomplete(_) => Some(Failure {
                 mismatch: first_mismatch.map(|mismatch| mismatch.redacted(secrets)),
                 output: secrets.text(&self.output),
-                timeline: review(self.case, self.plan, &self.calls).map(|review| review.timeline(&self.pairs)),
+                timeline: review(self.case, self.plan, &self.calls)
+                    .map(|review| review.timeline(&self.pairs)),
             }),
         };
-        let to_judge = if status == Status::Passed { self.to_judge } else { None };
-        Assessment { status, failure, outcomes, on_trust: Vec::new(), to_judge }
+        let to_judge = if status == Status::Passed {
+            self.to_judge
+        } else {
+            None
+        };
+        Assessment {
+            status,
+            failure,
+            outcomes,
+            on_trust: Vec::new(),
+            to_judge,
+        }
     }
 }
 
@@ -161,9 +205,14 @@ fn check_answer(
 /// count where only they fall short.
 fn calls_that_count(case: &Case, plan: &Plan, first: Calls, second: Option<Calls>) -> Calls {
     let falls_short = |calls: &Calls| {
-        let Some(review) = review(case, plan, calls) else { return false };
+        let Some(review) = review(case, plan, calls) else {
+            return false;
+        };
         let (results, _) = review.findings();
-        review.lacks_arguments() || results.iter().any(|(_, result)| !matches!(result, AssertionResult::Held))
+        review.lacks_arguments()
+            || results
+                .iter()
+                .any(|(_, result)| !matches!(result, AssertionResult::Held))
     };
     match second {
         Some(second) if !falls_short(&first) && falls_short(&second) => second,

@@ -11,9 +11,17 @@ use crate::plan::{Case, Check, Expectation, Plan};
 /// An event whose answer, if it has one, has been compared and dropped.
 pub struct Entry(pub(super) Mark, pub(super) Digested);
 
-#[expect(clippy::large_enum_variant, reason = "each is entered as soon as it is made")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "each is entered as soon as it is made"
+)]
 pub(super) enum Digested {
-    Assessed { role: Role, id: CaseId, visibility: Visibility, assessment: Assessment },
+    Assessed {
+        role: Role,
+        id: CaseId,
+        visibility: Visibility,
+        assessment: Assessment,
+    },
     Resolved(Option<ResolvedCase>),
     Shrunk(CaseId, Option<Box<(Case, Failure)>>),
     Other(Event),
@@ -36,13 +44,28 @@ impl Entry {
         let plan = case_set.plan();
         let mark = Mark::of(case_set, &event);
         let digested = match event {
-            Event::Asked { role, id, observation, .. } => {
+            Event::Asked {
+                role,
+                id,
+                observation,
+                ..
+            } => {
                 let visibility = observation.visibility;
                 let assessment = assess(case_set.case(id), plan, observation);
-                Digested::Assessed { role, id, visibility, assessment }
+                Digested::Assessed {
+                    role,
+                    id,
+                    visibility,
+                    assessment,
+                }
             }
-            Event::ReferenceAnswered(answers) => Digested::Resolved(ResolvedCase::of(plan, &answers)),
-            Event::Shrunk { reference_answers, observation } => {
+            Event::ReferenceAnswered(answers) => {
+                Digested::Resolved(ResolvedCase::of(plan, &answers))
+            }
+            Event::Shrunk {
+                reference_answers,
+                observation,
+            } => {
                 let mut counterexample = None;
                 if let Some(case) = reference_answers.case(plan)
                     && observation.visibility <= case.question.visibility
@@ -59,12 +82,29 @@ impl Entry {
 
     /// Whether [`Self::of`] is sure to be quick: a small result, with no schema, pattern or call to look into.
     pub fn is_quick(case_set: &CaseSet, event: &Event) -> bool {
-        let Event::Asked { id, observation, .. } = event else { return false };
-        let (case, Ok(Answer::Call { reply: Reply::Returned(value), .. })) = (case_set.case(*id), &observation.result)
+        let Event::Asked {
+            id, observation, ..
+        } = event
         else {
             return false;
         };
-        let is_plain = matches!(case.expectation, Expectation::Call { check: Check::OneOf(_), args_after: None });
+        let (
+            case,
+            Ok(Answer::Call {
+                reply: Reply::Returned(value),
+                ..
+            }),
+        ) = (case_set.case(*id), &observation.result)
+        else {
+            return false;
+        };
+        let is_plain = matches!(
+            case.expectation,
+            Expectation::Call {
+                check: Check::OneOf(_),
+                args_after: None
+            }
+        );
         is_plain && case.expected_calls.is_none() && value.is_tiny()
     }
 

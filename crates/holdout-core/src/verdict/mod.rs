@@ -7,7 +7,9 @@ mod entry;
 mod preconditions;
 mod tally;
 
-use holdout_protocol::answer::{Answer, Assertion, AssertionOutcome, MismatchKind, NoAnswer, Observation};
+use holdout_protocol::answer::{
+    Answer, Assertion, AssertionOutcome, MismatchKind, NoAnswer, Observation,
+};
 use holdout_protocol::error::RunError;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Secrets;
@@ -123,13 +125,23 @@ pub fn passes(case: &Case, runtime: Runtime, answer: Answer) -> bool {
 }
 
 /// For the same work: the answer, unless the calls that led to it were wrong.
-pub fn answer_if_well_called(case: &Case, plan: &Plan, observation: Observation) -> Result<Answer, NoAnswer> {
+pub fn answer_if_well_called(
+    case: &Case,
+    plan: &Plan,
+    observation: Observation,
+) -> Result<Answer, NoAnswer> {
     if case.expected_calls.is_none() {
         return observation.result;
     }
-    let (result, mut outcomes) = (observation.result.clone(), assess(case, plan, observation).outcomes);
+    let (result, mut outcomes) = (
+        observation.result.clone(),
+        assess(case, plan, observation).outcomes,
+    );
     outcomes.remove(&Assertion::Answer);
-    if outcomes.values().any(|outcome| matches!(outcome, AssertionOutcome::Failed(_))) {
+    if outcomes
+        .values()
+        .any(|outcome| matches!(outcome, AssertionOutcome::Failed(_)))
+    {
         Err(NoAnswer::Unscripted)
     } else {
         result
@@ -145,11 +157,14 @@ pub struct Counts {
 
 impl FromIterator<Status> for Counts {
     fn from_iter<I: IntoIterator<Item = Status>>(statuses: I) -> Self {
-        statuses.into_iter().fold(Self::default(), |counts, status| Self {
-            planned: counts.planned + 1,
-            completed: counts.completed + usize::from(matches!(status, Status::Passed | Status::Failed(_))),
-            passed: counts.passed + usize::from(status == Status::Passed),
-        })
+        statuses
+            .into_iter()
+            .fold(Self::default(), |counts, status| Self {
+                planned: counts.planned + 1,
+                completed: counts.completed
+                    + usize::from(matches!(status, Status::Passed | Status::Failed(_))),
+                passed: counts.passed + usize::from(status == Status::Passed),
+            })
     }
 }
 

@@ -15,7 +15,9 @@ use super::preconditions::{Preconditions, unchecked};
 use super::{Counts, Decision, Status};
 use crate::cases;
 use crate::cases::{CaseId, CaseSet, ResolvedCase};
-use crate::evidence::{Audit, Binding, Event, EvidenceFlaw, EvidenceStatus, Gaps, Log, Role, Steadiness};
+use crate::evidence::{
+    Audit, Binding, Event, EvidenceFlaw, EvidenceStatus, Gaps, Log, Role, Steadiness,
+};
 use crate::judge::results::{JudgeResults, Judgement};
 use crate::plan::{Case, GroupKind, Mode, Plan, Protocol};
 
@@ -64,7 +66,11 @@ impl Tally {
             preconditions: Preconditions::default(),
             earlier: None,
             suite_exit: None,
-            candidate: plan.groups.iter().map(|group| vec![Status::NotRun; group.size()]).collect(),
+            candidate: plan
+                .groups
+                .iter()
+                .map(|group| vec![Status::NotRun; group.size()])
+                .collect(),
             case_set: Arc::new(CaseSet::new(plan)),
             counterexamples: BTreeMap::new(),
             base: BTreeMap::new(),
@@ -92,11 +98,23 @@ impl Tally {
         }
         match entry {
             Digested::Other(Event::Shard(_)) if is_in_shard => self.end_shard(),
-            Digested::Assessed { role: Role::Base, id, assessment, .. } => {
+            Digested::Assessed {
+                role: Role::Base,
+                id,
+                assessment,
+                ..
+            } => {
                 self.base.insert(id, assessment.status);
             }
-            Digested::Assessed { id, visibility, assessment, .. } => self.record(id, visibility, assessment),
-            Digested::Shrunk(id, found) => self.counterexamples.extend(found.map(|found| (id, *found))),
+            Digested::Assessed {
+                id,
+                visibility,
+                assessment,
+                ..
+            } => self.record(id, visibility, assessment),
+            Digested::Shrunk(id, found) => {
+                self.counterexamples.extend(found.map(|found| (id, *found)))
+            }
             Digested::Resolved(resolved) => self.add_case(resolved),
             Digested::Other(event) => self.note(event),
         }
@@ -121,21 +139,44 @@ impl Tally {
             Event::SuiteExited(code) => self.suite_exit = Some(code),
 
             Event::Gaps(gaps) => self.add_gaps(gaps),
-            Event::Rechecked { cases, .. } if !cases.iter().all(|&id| self.differs_from_reference(id)) => {
+            Event::Rechecked { cases, .. }
+                if !cases.iter().all(|&id| self.differs_from_reference(id)) =>
+            {
                 self.reject(EvidenceFlaw::ForeignCase);
             }
-            Event::Rechecked { finding: Steadiness::Steady, .. } => {}
-            Event::Rechecked { cases, finding } => self.doubts.extend(cases.into_iter().map(|id| (id, finding))),
-            Event::JudgeResponded { id, round, salt, response } => {
-                let judged_rounds =
-                    self.judge_results.add_response(self.case_set.plan(), (id, round), &salt, &response);
+            Event::Rechecked {
+                finding: Steadiness::Steady,
+                ..
+            } => {}
+            Event::Rechecked { cases, finding } => self
+                .doubts
+                .extend(cases.into_iter().map(|id| (id, finding))),
+            Event::JudgeResponded {
+                id,
+                round,
+                salt,
+                response,
+            } => {
+                let judged_rounds = self.judge_results.add_response(
+                    self.case_set.plan(),
+                    (id, round),
+                    &salt,
+                    &response,
+                );
                 judged_rounds.unwrap_or_else(|flaw| self.reject(flaw));
-                response.leftovers.into_iter().for_each(|note| self.note(Event::Note(note)));
+                response
+                    .leftovers
+                    .into_iter()
+                    .for_each(|note| self.note(Event::Note(note)));
             }
             Event::Bound(binding) => self.preconditions.binding = Some(binding),
             Event::Note(note) if self.notes.contains(&note) => {}
             Event::Note(note) => self.notes.push(note),
-            Event::Log(log) if self.logs.iter().any(|known| known.title == log.title && known.text == log.text) => {}
+            Event::Log(log)
+                if self
+                    .logs
+                    .iter()
+                    .any(|known| known.title == log.title && known.text == log.text) => {}
             Event::Log(log) => self.logs.push(log),
             Event::BuildFailed => self.build_failed = true,
             Event::LoadFailed => self.load_failed = true,
@@ -160,10 +201,19 @@ impl Tally {
     }
 
     pub fn decide(&self) -> Decision {
-        let Counts { planned, completed, passed } = self.counts();
+        let Counts {
+            planned,
+            completed,
+            passed,
+        } = self.counts();
         let judgement = self.judgement(Visibility::Hidden);
         let objection = || self.preconditions.objection(self.plan().requires_canaries);
-        if let Some(error) = self.flaw.map(EvidenceFlaw::error).or(self.error.clone()).or_else(objection) {
+        if let Some(error) = self
+            .flaw
+            .map(EvidenceFlaw::error)
+            .or(self.error.clone())
+            .or_else(objection)
+        {
             Decision::Errored(error)
         } else if !self.is_closed {
             Decision::Errored(unchecked())
@@ -172,7 +222,8 @@ impl Tally {
                 "These are a shard's cases, and only the merge of all shards has a verdict.",
             ))
         } else if self.mode == Mode::Suite {
-            self.suite_exit.map_or(Decision::Incomplete, Decision::SuiteExited)
+            self.suite_exit
+                .map_or(Decision::Incomplete, Decision::SuiteExited)
         } else if self.has_confirmed_failure() || judgement == Judgement::Fail {
             Decision::Red
         } else if passed < completed {
@@ -188,14 +239,22 @@ impl Tally {
 
     pub fn evidence_status(&self) -> EvidenceStatus {
         let is_whole = !matches!(self.decide(), Decision::Errored(_))
-            && self.counted().all(|id| self.candidate[id.group][id.index] != Status::NotRun);
-        let is_breached =
-            |id: CaseId| matches!(self.candidate[id.group][id.index], Status::Incomplete(NoAnswer::Breach(_)));
+            && self
+                .counted()
+                .all(|id| self.candidate[id.group][id.index] != Status::NotRun);
+        let is_breached = |id: CaseId| {
+            matches!(
+                self.candidate[id.group][id.index],
+                Status::Incomplete(NoAnswer::Breach(_))
+            )
+        };
         match (self.flaw, self.proof().filter(|_| is_whole)) {
             (Some(flaw), _) => flaw.evidence_status(),
             _ if self.counted().any(is_breached) => EvidenceStatus::Invalid,
             (_, None) => EvidenceStatus::Incomplete,
-            (_, Some(proof)) if proof.with(CanaryResult::Unsupported).next().is_some() => EvidenceStatus::Unsupported,
+            (_, Some(proof)) if proof.with(CanaryResult::Unsupported).next().is_some() => {
+                EvidenceStatus::Unsupported
+            }
             _ => EvidenceStatus::Complete,
         }
     }
@@ -229,13 +288,22 @@ impl Tally {
     pub fn status(&self, id: CaseId) -> Status {
         let group = &self.candidate[id.group];
         let is_past_the_stop = self.plan().protocol == Protocol::JsonRpc
-            && group[..id.index].iter().any(|&status| status != Status::Passed);
-        if is_past_the_stop { Status::NotRun } else { group[id.index] }
+            && group[..id.index]
+                .iter()
+                .any(|&status| status != Status::Passed);
+        if is_past_the_stop {
+            Status::NotRun
+        } else {
+            group[id.index]
+        }
     }
 
     /// Whether the case was asked, and did not pass.
     pub fn missed(&self, id: CaseId) -> bool {
-        !matches!(self.candidate[id.group][id.index], Status::Passed | Status::NotRun)
+        !matches!(
+            self.candidate[id.group][id.index],
+            Status::Passed | Status::NotRun
+        )
     }
 
     /// Whether the case was completed, and did not pass.
@@ -245,7 +313,9 @@ impl Tally {
 
     /// Whether the case failed on an expectation that a reference gave. Expected calls are always written ones.
     pub fn differs_from_reference(&self, id: CaseId) -> bool {
-        self.is_wrong(id) && id.needs_reference(self.plan()) && self.status(id) != Status::Failed(MismatchKind::Calls)
+        self.is_wrong(id)
+            && id.needs_reference(self.plan())
+            && self.status(id) != Status::Failed(MismatchKind::Calls)
     }
 
     /// Why the case's failure cannot make the run red, if it cannot.
@@ -264,13 +334,23 @@ impl Tally {
 
     /// `None` where the case was not run on the base.
     pub fn fails_on_base(&self, id: CaseId) -> Option<bool> {
-        let status = self.base.get(&id).filter(|&&status| status != Status::NotRun)?;
+        let status = self
+            .base
+            .get(&id)
+            .filter(|&&status| status != Status::NotRun)?;
         Some(*status != Status::Passed)
     }
 
     pub fn failures(&self, visibility: Visibility) -> impl Iterator<Item = (CaseId, &Failure)> {
-        let failures = if visibility == Visibility::Public { &self.public_failures } else { &self.hidden_failures };
-        failures.iter().map(|(&id, failure)| (id, failure)).filter(|&(id, _)| self.status(id) != Status::NotRun)
+        let failures = if visibility == Visibility::Public {
+            &self.public_failures
+        } else {
+            &self.hidden_failures
+        };
+        failures
+            .iter()
+            .map(|(&id, failure)| (id, failure))
+            .filter(|&(id, _)| self.status(id) != Status::NotRun)
     }
 
     /// A small input on which the candidate fails as it did on this generated case.
@@ -291,40 +371,64 @@ impl Tally {
     }
 
     fn has_confirmed_failure(&self) -> bool {
-        self.counted().any(|id| self.is_wrong(id) && self.doubt(id).is_none())
+        self.counted()
+            .any(|id| self.is_wrong(id) && self.doubt(id).is_none())
     }
 
     fn add_gaps(&mut self, more: Gaps) {
-        let sum = self.gaps.entry(more.first).or_insert(Gaps { replaced: 0, partly_answered: 0, ..more });
+        let sum = self.gaps.entry(more.first).or_insert(Gaps {
+            replaced: 0,
+            partly_answered: 0,
+            ..more
+        });
         sum.replaced = sum.replaced.saturating_add(more.replaced);
         sum.partly_answered = sum.partly_answered.saturating_add(more.partly_answered);
     }
 
     fn end_shard(&mut self) {
         let last = std::mem::take(&mut self.preconditions);
-        match (last.objection(self.plan().requires_canaries), self.earlier.take()) {
+        match (
+            last.objection(self.plan().requires_canaries),
+            self.earlier.take(),
+        ) {
             (Some(error), _) => self.fail(error),
             (None, None) => self.earlier = Some(last),
-            (None, Some(earlier)) => self.earlier = earlier.joined(last).map_err(|error| self.fail(error)).ok(),
+            (None, Some(earlier)) => {
+                self.earlier = earlier.joined(last).map_err(|error| self.fail(error)).ok()
+            }
         }
     }
 
     fn add_case(&mut self, resolved: Option<ResolvedCase>) {
-        let was_added = resolved.is_some_and(|resolved| Arc::make_mut(&mut self.case_set).add(resolved));
+        let was_added =
+            resolved.is_some_and(|resolved| Arc::make_mut(&mut self.case_set).add(resolved));
         if !was_added {
             self.fail(RunError::bug("a reference's answer did not fit its case"));
         }
     }
 
     fn record(&mut self, id: CaseId, visibility: Visibility, assessment: Assessment) {
-        let Assessment { status, failure, on_trust, to_judge, .. } = assessment;
-        to_judge.into_iter().for_each(|output| self.judge_results.add(id, output));
-        self.on_trust.extend(on_trust.into_iter().map(|assertion| (id, assertion)));
+        let Assessment {
+            status,
+            failure,
+            on_trust,
+            to_judge,
+            ..
+        } = assessment;
+        to_judge
+            .into_iter()
+            .for_each(|output| self.judge_results.add(id, output));
+        self.on_trust
+            .extend(on_trust.into_iter().map(|assertion| (id, assertion)));
         // The audit has held this exposure against the case's own.
         let is_public = visibility == Visibility::Public;
         self.candidate[id.group][id.index] = status;
         if let Some(failure) = failure {
-            let kept = if is_public { &mut self.public_failures } else { &mut self.hidden_failures };
+            let kept = if is_public {
+                &mut self.public_failures
+            } else {
+                &mut self.hidden_failures
+            };
             kept.insert(id, failure);
             if kept.len() > KEPT_FAILURES {
                 kept.pop_last();

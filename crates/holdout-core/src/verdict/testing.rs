@@ -33,22 +33,32 @@ impl Run {
         let awaited = cases::all(&plan)
             .filter(|id| id.needs_reference(&plan))
             .map(|id| Event::ReferenceAnswered(reference_answers(id)));
-        let events = [bound(), Event::Proved(proof(CanaryResult::Passed))].into_iter().chain(awaited);
-        Self { events: events.map(|event| (event, Duration::ZERO)).collect(), plan: Arc::new(plan) }
+        let events = [bound(), Event::Proved(proof(CanaryResult::Passed))]
+            .into_iter()
+            .chain(awaited);
+        Self {
+            events: events.map(|event| (event, Duration::ZERO)).collect(),
+            plan: Arc::new(plan),
+        }
     }
 
     /// The letters are in the plan's order, and `-` is a case that is not asked.
     pub fn ask(self, role: Role, letters: &str) -> Self {
         let plan = Arc::clone(&self.plan);
-        cases::all(&plan).zip(letters.chars()).fold(self, |run, (id, letter)| match letter {
-            '-' if role == Role::Base => run,
-            '-' => run.and(Event::StoppedEarly),
-            _ => run.and(asked(role, id, observation(letter, id.visibility(&plan)))),
-        })
+        cases::all(&plan)
+            .zip(letters.chars())
+            .fold(self, |run, (id, letter)| match letter {
+                '-' if role == Role::Base => run,
+                '-' => run.and(Event::StoppedEarly),
+                _ => run.and(asked(role, id, observation(letter, id.visibility(&plan)))),
+            })
     }
 
     pub fn and(mut self, event: Event) -> Self {
-        self.events.push((event, self.events.last().map_or(Duration::ZERO, |(_, at)| *at)));
+        self.events.push((
+            event,
+            self.events.last().map_or(Duration::ZERO, |(_, at)| *at),
+        ));
         self
     }
 
@@ -64,7 +74,9 @@ impl Run {
     /// Not closed.
     pub fn entered(self, mode: Mode) -> Tally {
         let mut tally = Tally::new(self.plan, mode);
-        self.events.into_iter().for_each(|(event, at)| tally.enter(Entry::of(tally.case_set(), event), at));
+        self.events
+            .into_iter()
+            .for_each(|(event, at)| tally.enter(Entry::of(tally.case_set(), event), at));
         tally
     }
 
@@ -86,13 +98,26 @@ pub fn run(plan: Plan, letters: &str) -> Run {
 /// Each item of `groups` has a group's own keys. `PUBLIC` and `HIDDEN` stand for cases that expect 2.
 pub fn plan(show: &str, groups: &[&str]) -> Plan {
     let group = |(index, keys)| format!("{{name: g{index}, module: a, export: f, {keys}}}");
-    let groups = groups.iter().enumerate().map(group).collect::<Vec<_>>().join(",");
-    let groups = groups.replace("PUBLIC", "{expected: 2, public: true}").replace("HIDDEN", "{expected: 2}");
+    let groups = groups
+        .iter()
+        .enumerate()
+        .map(group)
+        .collect::<Vec<_>>()
+        .join(",");
+    let groups = groups
+        .replace("PUBLIC", "{expected: 2, public: true}")
+        .replace("HIDDEN", "{expected: 2}");
     v1("node", &format!("show: {show}\ngroups: [{groups}]")).unwrap()
 }
 
 pub fn bound() -> Event {
-    Event::Bound(Binding { head: HEAD.to_owned(), tree: TREE, is_head: None, image: String::new(), base: None })
+    Event::Bound(Binding {
+        head: HEAD.to_owned(),
+        tree: TREE,
+        is_head: None,
+        image: String::new(),
+        base: None,
+    })
 }
 
 /// All canaries but the first have passed.
@@ -103,7 +128,11 @@ pub fn proof(first: CanaryResult) -> Box<Proof> {
         detail: String::new(),
     });
     canaries[0].finding = first;
-    Box::new(Proof { engine: Default::default(), profile: Default::default(), canaries: canaries.into() })
+    Box::new(Proof {
+        engine: Default::default(),
+        profile: Default::default(),
+        canaries: canaries.into(),
+    })
 }
 
 /// `p` passes, `w` is wrong, `c` crashes, `t` times out and `n` is not loaded.
@@ -116,21 +145,41 @@ pub fn observation(letter: char, visibility: Visibility) -> Observation {
         'n' => Err(NoAnswer::NotLoaded),
         _ => panic!("no outcome is called {letter}"),
     };
-    Observation { result, ..Observation::unsent(visibility, ForeignText::default()) }
+    Observation {
+        result,
+        ..Observation::unsent(visibility, ForeignText::default())
+    }
 }
 
 /// With a nonce that only this subject and case have, unless the observation has its exchange already.
 pub fn asked(role: Role, id: CaseId, mut observation: Observation) -> Event {
     let nonce = format!("{:02x}{:014x}{:016x}", role as u8, id.group, id.index);
-    observation.exchange.get_or_insert(Exchange { nonce, sent: Duration::ZERO, ended: Duration::ZERO });
-    Event::Asked { role, id, taken: Duration::ZERO, observation }
+    observation.exchange.get_or_insert(Exchange {
+        nonce,
+        sent: Duration::ZERO,
+        ended: Duration::ZERO,
+    });
+    Event::Asked {
+        role,
+        id,
+        taken: Duration::ZERO,
+        observation,
+    }
 }
 
 /// A reference's answer, which is 2.
 pub fn reference_answers(id: CaseId) -> ReferenceAnswers {
-    ReferenceAnswers { id, draft: None, is_whole: true, answers: vec![returned(2)] }
+    ReferenceAnswers {
+        id,
+        draft: None,
+        is_whole: true,
+        answers: vec![returned(2)],
+    }
 }
 
 fn returned(number: i64) -> Answer {
-    Answer::Call { reply: Reply::Returned(number.into()), args_after: None }
+    Answer::Call {
+        reply: Reply::Returned(number.into()),
+        args_after: None,
+    }
 }

@@ -31,11 +31,20 @@ fn tagged(text: &str) -> Value {
 #[track_caller]
 fn assert_table(compare: &str, runtime: Runtime, rows: &[(&str, &str, &str)]) {
     let plan = with_cases(&format!("{{expected: 1, compare: {compare}}}"));
-    let is_equal =
-        |expected, actual| equal(&tagged(expected), &tagged(actual), &plan.groups[0].cases[0].comparison, runtime);
+    let is_equal = |expected, actual| {
+        equal(
+            &tagged(expected),
+            &tagged(actual),
+            &plan.groups[0].cases[0].comparison,
+            runtime,
+        )
+    };
     for &(expected, same, other) in rows {
         assert!(is_equal(expected, same), "{expected} should equal {same}");
-        assert!(!is_equal(expected, other), "{expected} should not equal {other}");
+        assert!(
+            !is_equal(expected, other),
+            "{expected} should not equal {other}"
+        );
     }
 }
 
@@ -52,8 +61,16 @@ fn plain_equality_is_exact_and_converts_nothing() {
             ("'1'", "'\\u0031'", "1"),
             ("'a'", "'a'", "'a\\n'"),
             ("'\\ud800'", "'\\uD800'", "'\\ufffd'"),
-            ("9007199254740993", "<bigint '9007199254740993'>", "9007199254740992.0"),
-            ("1.8446744073709552e19", "18446744073709551616", "18446744073709551617"),
+            (
+                "9007199254740993",
+                "<bigint '9007199254740993'>",
+                "9007199254740992.0",
+            ),
+            (
+                "1.8446744073709552e19",
+                "18446744073709551616",
+                "18446744073709551617",
+            ),
             ("{'a':1,'b':2}", "{'b':2,'a':1}", "{'a':2,'b':1}"),
             ("{'a':1}", "<map [['a',1]]>", "{'b':1}"),
             ("{'a':null}", "<object {'a':null}>", "{}"),
@@ -63,14 +80,26 @@ fn plain_equality_is_exact_and_converts_nothing() {
             ("<tuple [1]>", "<tuple [1.0]>", "[1]"),
             ("<set [1,[2]]>", "<set [<tuple [2]>,1.0]>", "[1,[2]]"),
             ("<set [[1,2]]>", "<set [[1,2]]>", "<map [[1,2]]>"),
-            ("<map [[1,2],[3,4]]>", "<map [[3,4],[1,2]]>", "<map [[1,4],[3,2]]>"),
+            (
+                "<map [[1,2],[3,4]]>",
+                "<map [[3,4],[1,2]]>",
+                "<map [[1,4],[3,2]]>",
+            ),
             ("[<float 'nan'>]", "[<float 'nan'>]", "[null]"),
             ("<float 'inf'>", "<float 'inf'>", "<float '-inf'>"),
             ("<bytes 'YQ=='>", "<bytes 'YQ=='>", "'a'"),
             ("<decimal '1.10'>", "<decimal '11E-1'>", "<decimal '11'>"),
             ("<decimal '-100'>", "<decimal '-1E+2'>", "<decimal '100'>"),
-            ("<duration 'PT36H'>", "<duration 'P1DT43200.000000S'>", "<duration '-PT36H'>"),
-            ("<date '2024-01-01'>", "<date '2024-01-01'>", "<datetime '2024-01-01T00:00:00'>"),
+            (
+                "<duration 'PT36H'>",
+                "<duration 'P1DT43200.000000S'>",
+                "<duration '-PT36H'>",
+            ),
+            (
+                "<date '2024-01-01'>",
+                "<date '2024-01-01'>",
+                "<datetime '2024-01-01T00:00:00'>",
+            ),
             (
                 "<datetime '2024-01-01T00:00:00Z'>",
                 "<datetime '2024-01-01T01:00:00.0+01:00'>",
@@ -88,13 +117,20 @@ fn each_runtime_has_its_own_few_rules() {
         &[
             ("{}", "{}", "<map []>"),
             ("<tuple [1]>", "[1]", "<set [1]>"),
-            ("<date '2024-01-01'>", "<datetime '2024-01-01T00:00:00.000Z'>", "'2024-01-01'"),
+            (
+                "<date '2024-01-01'>",
+                "<datetime '2024-01-01T00:00:00.000Z'>",
+                "'2024-01-01'",
+            ),
         ],
     );
     assert_table(
         "{}",
         Runtime::JsonRpc,
-        &[("9007199254740993", "9007199254740992", "9007199254740994"), ("1", "1.0", "<bigint '1'>")],
+        &[
+            ("9007199254740993", "9007199254740992", "9007199254740994"),
+            ("1", "1.0", "<bigint '1'>"),
+        ],
     );
 }
 
@@ -113,7 +149,10 @@ fn comparisons_loosen_only_what_they_name() {
     assert_table(
         "{rel: 0.1}",
         Runtime::Python,
-        &[("-100.0", "-90.0", "-111.0"), ("1e308", "1.05e308", &"9".repeat(400))],
+        &[
+            ("-100.0", "-90.0", "-111.0"),
+            ("1e308", "1.05e308", &"9".repeat(400)),
+        ],
     );
     assert_table(
         "{unordered: true}",
@@ -127,21 +166,35 @@ fn comparisons_loosen_only_what_they_name() {
     assert_table(
         "{trim: true}",
         Runtime::Python,
-        &[("['a\\nb']", "['a \\r\\nb\\t\\n\\n']", "[' a\\nb']"), ("'a\\nb'", "'a\\nb '", "'a\\n\\nb'")],
+        &[
+            ("['a\\nb']", "['a \\r\\nb\\t\\n\\n']", "[' a\\nb']"),
+            ("'a\\nb'", "'a\\nb '", "'a\\n\\nb'"),
+        ],
     );
     assert_table(
         "{ignore: [/a~1b, /list/*/id, /pair/1]}",
         Runtime::Python,
         &[
             ("{'a/b':1,'c':1}", "{'c':1}", "{'a/b':1,'c':2}"),
-            ("{'list':[{'id':1,'x':1}]}", "{'list':[{'id':2,'x':1}]}", "{'list':[{'id':1,'x':2}]}"),
+            (
+                "{'list':[{'id':1,'x':1}]}",
+                "{'list':[{'id':2,'x':1}]}",
+                "{'list':[{'id':1,'x':2}]}",
+            ),
             ("{'pair':[1,2]}", "{'pair':[1,3]}", "{'pair':[1]}"),
         ],
     );
 }
 
 fn passes(case: &str, reply: Reply) -> bool {
-    super::passes(&with_cases(case).groups[0].cases[0], Runtime::Python, Answer::Call { reply, args_after: None })
+    super::passes(
+        &with_cases(case).groups[0].cases[0],
+        Runtime::Python,
+        Answer::Call {
+            reply,
+            args_after: None,
+        },
+    )
 }
 
 #[test]
@@ -153,56 +206,106 @@ fn only_a_throw_of_the_call_satisfies_throws() {
         stack: ForeignText::default(),
     };
     let key_error = || Reply::Threw(thrown(&["KeyError", "LookupError"]));
-    assert!(passes("{throws: {}}", key_error()) && passes("{throws: {type: LookupError, message: ^no}}", key_error()));
-    assert!(!passes("{throws: {type: Error}}", key_error()) && !passes("{throws: {message: ^key}}", key_error()));
+    assert!(
+        passes("{throws: {}}", key_error())
+            && passes("{throws: {type: LookupError, message: ^no}}", key_error())
+    );
+    assert!(
+        !passes("{throws: {type: Error}}", key_error())
+            && !passes("{throws: {message: ^key}}", key_error())
+    );
     assert!(!passes("{expected: null}", key_error()) && !passes("{schema: true}", key_error()));
     let exit = || Reply::Threw(thrown(&["SystemExit"]));
     assert!(passes("{throws: {type: SystemExit}}", exit()));
-    for reply in
-        [exit(), Reply::NotCalled(thrown(&[])), Reply::Unwritable(ForeignText::default()), Reply::Returned(Value::Null)]
-    {
+    for reply in [
+        exit(),
+        Reply::NotCalled(thrown(&[])),
+        Reply::Unwritable(ForeignText::default()),
+        Reply::Returned(Value::Null),
+    ] {
         assert!(!passes("{throws: {}}", reply));
     }
-    assert!(!passes("{expected: null, args_after: []}", Reply::Returned(Value::Null)));
+    assert!(!passes(
+        "{expected: null, args_after: []}",
+        Reply::Returned(Value::Null)
+    ));
 }
 
 #[test]
 fn a_schema_is_never_given_a_rounded_value() {
-    let valid = |schema: &str, value: &str| passes(&format!("{{schema: {schema}}}"), Reply::Returned(json(value)));
+    let valid = |schema: &str, value: &str| {
+        passes(
+            &format!("{{schema: {schema}}}"),
+            Reply::Returned(json(value)),
+        )
+    };
     assert!(
         valid("{const: 9007199254740993}", "9007199254740993")
             && !valid("{const: 9007199254740993}", "9007199254740992")
     );
-    assert!(valid("{maximum: 18446744073709551616}", "18446744073709551616"));
-    assert!(!valid("{type: integer, maximum: 18446744073709551616}", "18446744073709551617"));
-    assert!(!valid("{maximum: 18446744073709551616}", "18446744073709551617"));
-    assert!(valid("{const: \"\\ufffd\"}", r#""\ufffd""#) && !valid("{const: \"\\ufffd\"}", r#""\ud800""#));
+    assert!(valid(
+        "{maximum: 18446744073709551616}",
+        "18446744073709551616"
+    ));
+    assert!(!valid(
+        "{type: integer, maximum: 18446744073709551616}",
+        "18446744073709551617"
+    ));
+    assert!(!valid(
+        "{maximum: 18446744073709551616}",
+        "18446744073709551617"
+    ));
+    assert!(
+        valid("{const: \"\\ufffd\"}", r#""\ufffd""#)
+            && !valid("{const: \"\\ufffd\"}", r#""\ud800""#)
+    );
 }
 
 /// `Some` answers with that number, and `None` crashes.
 fn asked(group: usize, index: usize, answer: Option<i64>) -> Event {
     let result = answer
-        .map(|number| Answer::Call { reply: Reply::Returned(number.into()), args_after: None })
+        .map(|number| Answer::Call {
+            reply: Reply::Returned(number.into()),
+            args_after: None,
+        })
         .ok_or(NoAnswer::Crashed);
-    let exchange = Exchange { nonce: format!("{group:016x}{index:016x}"), sent: Duration::ZERO, ended: Duration::ZERO };
+    let exchange = Exchange {
+        nonce: format!("{group:016x}{index:016x}"),
+        sent: Duration::ZERO,
+        ended: Duration::ZERO,
+    };
     let observation = Observation {
         other_calls: None,
         result,
         exchange: Some(exchange),
         ..Observation::unsent(Visibility::Hidden, ForeignText::default())
     };
-    Event::Asked { role: Role::Candidate, id: CaseId { group, index }, taken: Duration::ZERO, observation }
+    Event::Asked {
+        role: Role::Candidate,
+        id: CaseId { group, index },
+        taken: Duration::ZERO,
+        observation,
+    }
 }
 
 fn sound_run(cases: impl IntoIterator<Item = Event>) -> impl Iterator<Item = Event> {
-    let binding =
-        Binding { head: String::new(), tree: Digest::of(b""), is_head: None, image: String::new(), base: None };
+    let binding = Binding {
+        head: String::new(),
+        tree: Digest::of(b""),
+        is_head: None,
+        image: String::new(),
+        base: None,
+    };
     let canaries = CANARIES.map(|(name, _)| Canary {
         name: name.to_owned(),
         finding: CanaryResult::Passed,
         detail: String::new(),
     });
-    let proof = Proof { engine: Default::default(), profile: Default::default(), canaries: canaries.into() };
+    let proof = Proof {
+        engine: Default::default(),
+        profile: Default::default(),
+        canaries: canaries.into(),
+    };
     [Event::Bound(binding), Event::Proved(Box::new(proof))]
         .into_iter()
         .chain(cases)
@@ -211,7 +314,9 @@ fn sound_run(cases: impl IntoIterator<Item = Event>) -> impl Iterator<Item = Eve
 
 fn decide(plan: Plan, events: impl IntoIterator<Item = Event>) -> Decision {
     let mut tally = Tally::new(Arc::new(plan), Mode::Oracle);
-    events.into_iter().for_each(|event| tally.enter(Entry::of(tally.case_set(), event), Duration::ZERO));
+    events
+        .into_iter()
+        .for_each(|event| tally.enter(Entry::of(tally.case_set(), event), Duration::ZERO));
     tally.close();
     tally.decide()
 }
@@ -219,25 +324,65 @@ fn decide(plan: Plan, events: impl IntoIterator<Item = Event>) -> Decision {
 #[test]
 fn verified_needs_every_event_of_a_sound_run_and_no_other() {
     let plan = || with_cases("{expected: 2}, {expected: 2}");
-    let events =
-        |extra: Option<Event>| sound_run([asked(0, 0, Some(2)), asked(0, 1, Some(2))].into_iter().chain(extra));
+    let events = |extra: Option<Event>| {
+        sound_run(
+            [asked(0, 0, Some(2)), asked(0, 1, Some(2))]
+                .into_iter()
+                .chain(extra),
+        )
+    };
     assert_eq!(decide(plan(), events(None)), Decision::Verified);
     for missing in 0..6 {
-        let others = events(None).enumerate().filter(|(index, _)| *index != missing).map(|(_, event)| event);
+        let others = events(None)
+            .enumerate()
+            .filter(|(index, _)| *index != missing)
+            .map(|(_, event)| event);
         assert!(matches!(decide(plan(), others), Decision::Errored(_)));
     }
     for extra in [asked(0, 0, Some(2)), Event::Failed(RunError::bug("a test"))] {
-        assert!(matches!(decide(plan(), events(Some(extra))), Decision::Errored(_)));
+        assert!(matches!(
+            decide(plan(), events(Some(extra))),
+            Decision::Errored(_)
+        ));
     }
 }
 
 #[test]
 fn the_bases_answers_and_pending_groups_decide_nothing() {
     let group = "module: a, export: f, cases: [{expected: 2}]";
-    let plan = || v1("node", &format!("groups: [{{name: a, {group}}}, {{name: b, pending: true, {group}}}]")).unwrap();
-    assert_eq!(decide(plan(), sound_run([asked(0, 0, Some(2)), asked(1, 0, Some(3))])), Decision::Verified);
-    let Event::Asked { id, taken, observation, .. } = asked(0, 0, Some(2)) else { panic!() };
-    let events = [Event::Asked { role: Role::Base, id, taken, observation }, asked(1, 0, Some(2)), Event::BudgetSpent];
+    let plan = || {
+        v1(
+            "node",
+            &format!("groups: [{{name: a, {group}}}, {{name: b, pending: true, {group}}}]"),
+        )
+        .unwrap()
+    };
+    assert_eq!(
+        decide(
+            plan(),
+            sound_run([asked(0, 0, Some(2)), asked(1, 0, Some(3))])
+        ),
+        Decision::Verified
+    );
+    let Event::Asked {
+        id,
+        taken,
+        observation,
+        ..
+    } = asked(0, 0, Some(2))
+    else {
+        panic!()
+    };
+    let events = [
+        Event::Asked {
+            role: Role::Base,
+            id,
+            taken,
+            observation,
+        },
+        asked(1, 0, Some(2)),
+        Event::BudgetSpent,
+    ];
     assert_eq!(decide(plan(), sound_run(events)), Decision::Incomplete);
 }
 

@@ -50,7 +50,14 @@ impl Observation {
     /// For a question that was never sent.
     pub fn unsent(visibility: Visibility, output: ForeignText) -> Self {
         let result = Err(NoAnswer::NotLoaded);
-        Self { visibility, result, output, exchange: None, calls: None, other_calls: None }
+        Self {
+            visibility,
+            result,
+            output,
+            exchange: None,
+            calls: None,
+            other_calls: None,
+        }
     }
 
     /// Joins what a package's `import` and `require` entry points did with one question.
@@ -64,8 +71,16 @@ impl Observation {
             Answer::Entries(Box::new([imported.clone(), required.clone()]))
         };
         let ended = other.exchange.map(|exchange| exchange.ended);
-        let exchange = self.exchange.zip(ended).map(|(exchange, ended)| Exchange { ended, ..exchange });
-        Self { result: Ok(answer), exchange, other_calls: other.calls, ..self }
+        let exchange = self
+            .exchange
+            .zip(ended)
+            .map(|(exchange, ended)| Exchange { ended, ..exchange });
+        Self {
+            result: Ok(answer),
+            exchange,
+            other_calls: other.calls,
+            ..self
+        }
     }
 }
 
@@ -125,24 +140,35 @@ impl Answer {
 
     /// For two answers to one call. Their stacks may name different files.
     fn agrees_with(&self, other: &Self) -> bool {
-        self.replies().into_iter().zip(other.replies()).all(|replies| match replies {
-            (Reply::Returned(ours), Reply::Returned(theirs)) => ours == theirs,
-            (Reply::Threw(ours), Reply::Threw(theirs)) | (Reply::NotCalled(ours), Reply::NotCalled(theirs)) => {
-                ours.types == theirs.types && ours.message == theirs.message && ours.fields == theirs.fields
-            }
-            (Reply::Unwritable(_), Reply::Unwritable(_)) => true,
-            _ => false,
-        })
+        self.replies()
+            .into_iter()
+            .zip(other.replies())
+            .all(|replies| match replies {
+                (Reply::Returned(ours), Reply::Returned(theirs)) => ours == theirs,
+                (Reply::Threw(ours), Reply::Threw(theirs))
+                | (Reply::NotCalled(ours), Reply::NotCalled(theirs)) => {
+                    ours.types == theirs.types
+                        && ours.message == theirs.message
+                        && ours.fields == theirs.fields
+                }
+                (Reply::Unwritable(_), Reply::Unwritable(_)) => true,
+                _ => false,
+            })
     }
 
     /// About how many bytes it takes to keep.
     pub fn weight(&self) -> usize {
         if let Self::Command(result) = self {
             let files = result.files.iter().flat_map(|(_, content)| content);
-            return files.chain([&result.stdout, &result.stderr]).map(Vec::len).sum();
+            return files
+                .chain([&result.stdout, &result.stderr])
+                .map(Vec::len)
+                .sum();
         }
         let values = self.replies().into_iter().filter_map(Reply::value);
-        values.map(|value| value.to_json().len() + value.node_count() * size_of::<Value>()).sum()
+        values
+            .map(|value| value.to_json().len() + value.node_count() * size_of::<Value>())
+            .sum()
     }
 }
 

@@ -24,19 +24,30 @@ impl Answer {
     pub fn redacted(&self, secrets: &Secrets) -> Self {
         let reply = |reply: &Reply| reply.redacted(secrets);
         match self {
-            Self::Call { reply: result, args_after } => {
-                Self::Call { reply: reply(result), args_after: args_after.as_ref().map(reply) }
-            }
+            Self::Call {
+                reply: result,
+                args_after,
+            } => Self::Call {
+                reply: reply(result),
+                args_after: args_after.as_ref().map(reply),
+            },
             Self::Steps(replies) => Self::Steps(replies.iter().map(reply).collect()),
             Self::Command(result) => Self::Command(Box::new(CommandResult {
                 exit: result.exit,
                 stdout: secrets.bytes(&result.stdout),
                 stderr: secrets.bytes(&result.stderr),
                 files: (result.files.iter())
-                    .map(|(name, content)| (name.clone(), content.as_ref().map(|content| secrets.bytes(content))))
+                    .map(|(name, content)| {
+                        (
+                            name.clone(),
+                            content.as_ref().map(|content| secrets.bytes(content)),
+                        )
+                    })
                     .collect(),
             })),
-            Self::Entries(answers) => Self::Entries(Box::new(answers.each_ref().map(|one| one.redacted(secrets)))),
+            Self::Entries(answers) => Self::Entries(Box::new(
+                answers.each_ref().map(|one| one.redacted(secrets)),
+            )),
             Self::Dropped(wrong) => Self::Dropped(*wrong),
         }
     }
@@ -45,11 +56,32 @@ impl Answer {
 impl Reply {
     pub fn redacted(&self, secrets: &Secrets) -> Self {
         // The workers cut a long message at its end, and a long stack at either.
-        let thrown = |Thrown { types, message, stack, fields }: &Thrown| Thrown {
-            fields: fields.as_ref().map(|fields| secrets.value(fields).into_owned()),
+        let thrown = |Thrown {
+                          types,
+                          message,
+                          stack,
+                          fields,
+                      }: &Thrown| Thrown {
+            fields: fields
+                .as_ref()
+                .map(|fields| secrets.value(fields).into_owned()),
             types: types.iter().map(|name| secrets.string(name)).collect(),
-            message: secrets.cut_string(message, Cuts { at_start: false, at_end: message.len() >= ForeignText::LIMIT }),
-            stack: stack.rewritten(|piece, cuts| secrets.piece(piece, Cuts { at_start: stack.is_full(), ..cuts })),
+            message: secrets.cut_string(
+                message,
+                Cuts {
+                    at_start: false,
+                    at_end: message.len() >= ForeignText::LIMIT,
+                },
+            ),
+            stack: stack.rewritten(|piece, cuts| {
+                secrets.piece(
+                    piece,
+                    Cuts {
+                        at_start: stack.is_full(),
+                        ..cuts
+                    },
+                )
+            }),
         };
         match self {
             Self::Returned(value) => Self::Returned(secrets.value(value).into_owned()),
@@ -63,15 +95,34 @@ impl Reply {
 impl Arguments {
     pub fn redacted(&self, secrets: &Secrets) -> Self {
         let kept = |value: &Value| secrets.value(value).into_owned();
-        let kwargs = self.kwargs.as_ref().map(kept).filter(|kwargs| kwargs.as_object().is_some());
-        Self { args: kept(&self.args), kwargs }
+        let kwargs = self
+            .kwargs
+            .as_ref()
+            .map(kept)
+            .filter(|kwargs| kwargs.as_object().is_some());
+        Self {
+            args: kept(&self.args),
+            kwargs,
+        }
     }
 }
 
 impl Call {
     pub fn redacted(&self, secrets: &Secrets) -> Self {
-        let arguments = self.arguments.as_ref().map(|arguments| arguments.redacted(secrets));
-        let field = if arguments == self.arguments { self.field } else { Availability::Redacted };
-        Self { arguments, field, tool: self.tool.clone(), ..*self }
+        let arguments = self
+            .arguments
+            .as_ref()
+            .map(|arguments| arguments.redacted(secrets));
+        let field = if arguments == self.arguments {
+            self.field
+        } else {
+            Availability::Redacted
+        };
+        Self {
+            arguments,
+            field,
+            tool: self.tool.clone(),
+            ..*self
+        }
     }
 }

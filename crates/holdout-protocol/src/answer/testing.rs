@@ -12,7 +12,10 @@ pub fn reply(words: &str) -> Reply {
         stack: ForeignText::new("stack"),
         fields: Some(json(fields)),
     };
-    match words.strip_prefix("throw ").map(|rest| rest.split_once(' ').unwrap_or((rest, "{}"))) {
+    match words
+        .strip_prefix("throw ")
+        .map(|rest| rest.split_once(' ').unwrap_or((rest, "{}")))
+    {
         Some((class, fields)) => Reply::Threw(thrown(class, fields)),
         None if words == "unwritable" => Reply::Unwritable(ForeignText::new("why")),
         None if words == "not called" => Reply::NotCalled(thrown("TypeError", "{}")),
@@ -21,7 +24,10 @@ pub fn reply(words: &str) -> Reply {
 }
 
 pub fn call(words: &str) -> Answer {
-    Answer::Call { reply: reply(words), args_after: None }
+    Answer::Call {
+        reply: reply(words),
+        args_after: None,
+    }
 }
 
 pub fn steps(words: &[&str]) -> Answer {

@@ -15,8 +15,14 @@ pub enum State {
 }
 
 pub fn open_frame<'a>(line: &'a [u8], id: &str) -> Result<(State, &'a [u8]), Malformed> {
-    let line = line.strip_suffix(b"\n").filter(|line| !line.contains(&b'\n')).ok_or(Malformed::Syntax)?;
-    match line.strip_prefix(id.as_bytes()).and_then(|rest| rest.split_at_checked(6)) {
+    let line = line
+        .strip_suffix(b"\n")
+        .filter(|line| !line.contains(&b'\n'))
+        .ok_or(Malformed::Syntax)?;
+    match line
+        .strip_prefix(id.as_bytes())
+        .and_then(|rest| rest.split_at_checked(6))
+    {
         Some((b" more ", body)) => Ok((State::More, body)),
         Some((b" anew ", body)) => Ok((State::Anew, body)),
         Some((b" last ", body)) => Ok((State::Last, body)),
@@ -30,10 +36,17 @@ pub fn json_rpc_value(stdout: &[u8], nonce: &str) -> Result<Value, Malformed> {
     }
     // White space around the object is "other bytes" too, but for one line end after it.
     let object = stdout.strip_suffix(b"\n").unwrap_or(stdout);
-    let answer = value::parse(object, 4 * VALUE_DEPTH).ok().filter(|_| object.trim_ascii() == object);
-    let mut answer = answer.filter(|answer| !answer.overflows_double()).ok_or(Malformed::Syntax)?;
+    let answer = value::parse(object, 4 * VALUE_DEPTH)
+        .ok()
+        .filter(|_| object.trim_ascii() == object);
+    let mut answer = answer
+        .filter(|answer| !answer.overflows_double())
+        .ok_or(Malformed::Syntax)?;
     let is_ours = answer.children().count() == 3
         && answer.get("protocol").and_then(Value::as_str) == Some(JSON_RPC)
         && answer.get("nonce").and_then(Value::as_str) == Some(nonce);
-    answer.take("value").filter(|_| is_ours).ok_or(Malformed::Envelope)
+    answer
+        .take("value")
+        .filter(|_| is_ours)
+        .ok_or(Malformed::Envelope)
 }

@@ -18,20 +18,47 @@ use crate::value::testing::{any_value, json, seeded};
 const NONCE: &str = "0123456789abcdef";
 
 fn steps(count: usize) -> Input {
-    let steps = vec![Step { name: String::new(), arguments: None }; count];
-    Input::Steps { arguments: Arguments { args: json("[]"), kwargs: None }, steps }
+    let steps = vec![
+        Step {
+            name: String::new(),
+            arguments: None
+        };
+        count
+    ];
+    Input::Steps {
+        arguments: Arguments {
+            args: json("[]"),
+            kwargs: None,
+        },
+        steps,
+    }
 }
 
 fn call(wants_args: bool) -> Input {
-    Input::Call { arguments: Arguments { args: json("[]"), kwargs: None }, wants_args }
+    Input::Call {
+        arguments: Arguments {
+            args: json("[]"),
+            kwargs: None,
+        },
+        wants_args,
+    }
 }
 
 fn body(values: &[Value]) -> Value {
-    values.iter().map(|value| Value::object([("value", value.clone())])).collect()
+    values
+        .iter()
+        .map(|value| Value::object([("value", value.clone())]))
+        .collect()
 }
 
 fn json_rpc(value: Value) -> Vec<u8> {
-    Value::object([("protocol", JSON_RPC.into()), ("nonce", NONCE.into()), ("value", value)]).to_json().into_bytes()
+    Value::object([
+        ("protocol", JSON_RPC.into()),
+        ("nonce", NONCE.into()),
+        ("value", value),
+    ])
+    .to_json()
+    .into_bytes()
 }
 
 fn results(answer: Answer) -> Vec<Value> {
@@ -42,7 +69,13 @@ fn results(answer: Answer) -> Vec<Value> {
     };
     replies
         .into_iter()
-        .filter_map(|reply| if let Reply::Returned(value) = reply { Some(value) } else { None })
+        .filter_map(|reply| {
+            if let Reply::Returned(value) = reply {
+                Some(value)
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
@@ -88,17 +121,38 @@ proptest! {
 #[test]
 fn a_request_has_the_target_and_the_input() {
     let request = |input| {
-        let target = Arc::new(Target::Export { module: "m".to_owned(), export: Some("f".to_owned()) });
-        let question =
-            Question { target, visibility: Visibility::Public, timeout: Duration::ZERO, input, script: None };
-        super::body::request(&question).unwrap().to_json().replace('"', "")
+        let target = Arc::new(Target::Export {
+            module: "m".to_owned(),
+            export: Some("f".to_owned()),
+        });
+        let question = Question {
+            target,
+            visibility: Visibility::Public,
+            timeout: Duration::ZERO,
+            input,
+            script: None,
+        };
+        super::body::request(&question)
+            .unwrap()
+            .to_json()
+            .replace('"', "")
     };
-    assert_eq!(request(call(true)), "{module:m,export:f,args:[],wants_args:true}");
-    assert_eq!(request(steps(1)), "{module:m,export:f,args:[],steps:[{name:}]}");
+    assert_eq!(
+        request(call(true)),
+        "{module:m,export:f,args:[],wants_args:true}"
+    );
+    assert_eq!(
+        request(steps(1)),
+        "{module:m,export:f,args:[],steps:[{name:}]}"
+    );
 }
 
 fn only_reply(reply: Value) -> Option<Reply> {
-    answer([reply].into_iter().collect(), &call(false)).ok()?.replies().pop().cloned()
+    answer([reply].into_iter().collect(), &call(false))
+        .ok()?
+        .replies()
+        .pop()
+        .cloned()
 }
 
 /// An object that takes this many bytes as JSON.
@@ -108,7 +162,12 @@ fn of_size(bytes: usize) -> Value {
 
 #[test]
 fn a_result_past_the_limit_or_with_a_broken_tag_is_unwritable() {
-    let is_returned = |value| matches!(only_reply(Value::object([("value", value)])).unwrap(), Reply::Returned(_));
+    let is_returned = |value| {
+        matches!(
+            only_reply(Value::object([("value", value)])).unwrap(),
+            Reply::Returned(_)
+        )
+    };
     assert!(is_returned(of_size(VALUE_BYTES)));
     assert!(!is_returned(of_size(VALUE_BYTES + 1)) && !is_returned(json(r#"{"$holdout":"date"}"#)));
     assert!(
@@ -120,15 +179,34 @@ fn a_result_past_the_limit_or_with_a_broken_tag_is_unwritable() {
 fn a_throw_keeps_its_class_its_message_and_the_fields_that_can_be_read() {
     let message = "m".repeat(4 * ForeignText::LIMIT);
     let error = |kind, fields: Value| {
-        let words = [("types", json(r#"["E"]"#)), ("message", message.as_str().into()), ("stack", "".into())];
-        only_reply(Value::object([(kind, Value::object(words.into_iter().chain([("fields", fields)])))]))
+        let words = [
+            ("types", json(r#"["E"]"#)),
+            ("message", message.as_str().into()),
+            ("stack", "".into()),
+        ];
+        only_reply(Value::object([(
+            kind,
+            Value::object(words.into_iter().chain([("fields", fields)])),
+        )]))
     };
-    let Some(Reply::Threw(thrown)) = error("throws", of_size(VALUE_BYTES)) else { panic!("it threw") };
-    assert!(thrown.types == ["E"] && thrown.message == message && thrown.fields == Some(of_size(VALUE_BYTES)));
-    for fields in [of_size(VALUE_BYTES + 1), json(r#"{"a":{"$holdout":"date"}}"#)] {
+    let Some(Reply::Threw(thrown)) = error("throws", of_size(VALUE_BYTES)) else {
+        panic!("it threw")
+    };
+    assert!(
+        thrown.types == ["E"]
+            && thrown.message == message
+            && thrown.fields == Some(of_size(VALUE_BYTES))
+    );
+    for fields in [
+        of_size(VALUE_BYTES + 1),
+        json(r#"{"a":{"$holdout":"date"}}"#),
+    ] {
         assert!(error("throws", fields).is_some_and(|reply| reply.why_not_whole().is_some()));
     }
-    assert!(matches!(error("not_called", json("{}")), Some(Reply::NotCalled(_))));
+    assert!(matches!(
+        error("not_called", json("{}")),
+        Some(Reply::NotCalled(_))
+    ));
     assert!(error("throws", json("[]")).is_none() && error("other", json("{}")).is_none());
 }
 
@@ -138,12 +216,15 @@ fn a_json_rpc_answer_may_be_nested_four_times_as_deep_as_a_value() {
         let nested = (1..depth).fold(json("1"), |inner, _| [inner].into_iter().collect());
         json_rpc_value(&json_rpc(nested), NONCE).is_ok()
     };
-    assert!(is_read(4 * crate::question::VALUE_DEPTH) && !is_read(4 * crate::question::VALUE_DEPTH + 1));
+    assert!(
+        is_read(4 * crate::question::VALUE_DEPTH) && !is_read(4 * crate::question::VALUE_DEPTH + 1)
+    );
 }
 
 #[test]
 fn a_frame_says_whether_its_container_can_go_on() {
-    let state = |word| open_frame(format!("{NONCE} {word} []\n").as_bytes(), NONCE).map(|(state, _)| state);
+    let state =
+        |word| open_frame(format!("{NONCE} {word} []\n").as_bytes(), NONCE).map(|(state, _)| state);
     assert!(matches!(state("more"), Ok(State::More)));
     assert!(matches!(state("anew"), Ok(State::Anew)));
     assert!(matches!(state("last"), Ok(State::Last)));

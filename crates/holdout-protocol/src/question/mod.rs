@@ -28,7 +28,10 @@ pub enum Visibility {
 /// The code that a question is put to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
-    Export { module: String, export: Option<String> },
+    Export {
+        module: String,
+        export: Option<String>,
+    },
     Command(Vec<String>),
 }
 
@@ -94,33 +97,62 @@ impl Input {
     /// Without the name of the code that gets it.
     pub fn described(&self) -> String {
         let command = match self {
-            Self::Call { arguments, .. } | Self::Steps { arguments, .. } => return arguments.listed(),
+            Self::Call { arguments, .. } | Self::Steps { arguments, .. } => {
+                return arguments.listed();
+            }
             Self::Command(command) => command,
         };
         let json = |bytes: &[u8]| tagged::text_or_bytes(bytes).to_json();
-        let mut lines = vec![command.args.iter().map(|arg| json(arg.as_bytes())).collect::<Vec<_>>().join(" ")];
-        lines.extend(command.env.iter().map(|(name, value)| format!("env {name}={}", json(value.as_bytes()))));
-        lines.extend((!command.stdin.is_empty()).then(|| format!("stdin {}", json(&command.stdin))));
-        lines.extend(command.files.iter().map(|(name, content)| format!("file {name} {}", json(content))));
+        let mut lines = vec![
+            command
+                .args
+                .iter()
+                .map(|arg| json(arg.as_bytes()))
+                .collect::<Vec<_>>()
+                .join(" "),
+        ];
+        lines.extend(
+            command
+                .env
+                .iter()
+                .map(|(name, value)| format!("env {name}={}", json(value.as_bytes()))),
+        );
+        lines
+            .extend((!command.stdin.is_empty()).then(|| format!("stdin {}", json(&command.stdin))));
+        lines.extend(
+            command
+                .files
+                .iter()
+                .map(|(name, content)| format!("file {name} {}", json(content))),
+        );
         lines.join("\n")
     }
 }
 
 impl Arguments {
     pub fn values(&self) -> impl Iterator<Item = &Value> {
-        self.args.children().chain(self.kwargs.iter().flat_map(Value::children))
+        self.args
+            .children()
+            .chain(self.kwargs.iter().flat_map(Value::children))
     }
 
     /// As they would stand in a call.
     pub fn listed(&self) -> String {
         let named = self.kwargs.iter().filter_map(Value::as_object).flatten();
         let named = named.map(|(name, value)| format!("{}={}", name.lossy(), value.to_json()));
-        self.args.children().map(Value::to_json).chain(named).collect::<Vec<_>>().join(", ")
+        self.args
+            .children()
+            .map(Value::to_json)
+            .chain(named)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// As `args`, and `kwargs` if there are any.
     pub fn fields(&self) -> impl Iterator<Item = (&'static str, Value)> + use<> {
-        [("args", self.args.clone())].into_iter().chain(self.kwargs.clone().map(|kwargs| ("kwargs", kwargs)))
+        [("args", self.args.clone())]
+            .into_iter()
+            .chain(self.kwargs.clone().map(|kwargs| ("kwargs", kwargs)))
     }
 }
 
@@ -136,8 +168,14 @@ impl Target {
     /// A short name for messages.
     pub fn label(&self) -> String {
         match self {
-            Self::Export { module, export: Some(export) } => format!("{export} in {module}"),
-            Self::Export { module, export: None } => module.clone(),
+            Self::Export {
+                module,
+                export: Some(export),
+            } => format!("{export} in {module}"),
+            Self::Export {
+                module,
+                export: None,
+            } => module.clone(),
             Self::Command(words) => words.join(" "),
         }
     }

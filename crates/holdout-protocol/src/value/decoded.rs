@@ -11,7 +11,12 @@ pub(super) const GROWTH: usize = 8;
 /// Reads an escape at the start of a text, and gives its length and its meaning.
 type Escape = fn(&[u8]) -> Option<(usize, Vec<u8>)>;
 
-const LAYERS: [(u8, Escape); 4] = [(b'\\', backslash), (b'%', percent), (b'+', form), (b'\n', line_end)];
+const LAYERS: [(u8, Escape); 4] = [
+    (b'\\', backslash),
+    (b'%', percent),
+    (b'+', form),
+    (b'\n', line_end),
+];
 
 pub(super) struct Decoded<'a> {
     bytes: Cow<'a, [u8]>,
@@ -22,7 +27,11 @@ pub(super) struct Decoded<'a> {
 impl Decoded<'_> {
     /// Shows `visit` the text, and each way to read it.
     pub(super) fn each(text: &[u8], mut visit: impl FnMut(&Decoded<'_>)) {
-        Decoded { bytes: text.into(), sources: None }.descend(2, &mut visit);
+        Decoded {
+            bytes: text.into(),
+            sources: None,
+        }
+        .descend(2, &mut visit);
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -32,14 +41,19 @@ impl Decoded<'_> {
     /// The part of the text that gave these bytes. The range is not empty.
     pub(super) fn source(&self, range: Range<usize>) -> Range<usize> {
         match &self.sources {
-            Some(sources) => sources[range.start].start as usize..sources[range.end - 1].end as usize,
+            Some(sources) => {
+                sources[range.start].start as usize..sources[range.end - 1].end as usize
+            }
             None => range,
         }
     }
 
     fn descend(&self, layers: usize, visit: &mut impl FnMut(&Decoded<'_>)) {
         visit(self);
-        for (_, escape) in LAYERS.iter().filter(|(sign, _)| layers > 0 && self.bytes.contains(sign)) {
+        for (_, escape) in LAYERS
+            .iter()
+            .filter(|(sign, _)| layers > 0 && self.bytes.contains(sign))
+        {
             let undone = self.undone(*escape);
             if undone.bytes != self.bytes {
                 undone.descend(layers - 1, visit);
@@ -57,20 +71,31 @@ impl Decoded<'_> {
             sources.resize(bytes.len(), source.start as u32..source.end as u32);
             position += length;
         }
-        Decoded { bytes: bytes.into(), sources: Some(sources) }
+        Decoded {
+            bytes: bytes.into(),
+            sources: Some(sources),
+        }
     }
 }
 
 /// JSON's escapes, and those that Python and JavaScript add when they print a string or bytes.
 fn backslash(text: &[u8]) -> Option<(usize, Vec<u8>)> {
-    let [b'\\', letter, rest @ ..] = text else { return None };
+    let [b'\\', letter, rest @ ..] = text else {
+        return None;
+    };
     let unit = |text: &[u8]| u16::try_from(hexadecimal(text.strip_prefix(b"\\u")?, 4)?).ok();
     let byte = match letter {
         b'u' => {
-            let character =
-                char::decode_utf16([unit(text), text.get(6..).and_then(unit)].into_iter().map_while(|unit| unit));
+            let character = char::decode_utf16(
+                [unit(text), text.get(6..).and_then(unit)]
+                    .into_iter()
+                    .map_while(|unit| unit),
+            );
             let character = character.take(1).last()?.ok()?;
-            return Some((6 * character.len_utf16(), character.to_string().into_bytes()));
+            return Some((
+                6 * character.len_utf16(),
+                character.to_string().into_bytes(),
+            ));
         }
         b'x' => return Some((4, vec![hexadecimal(rest, 2)? as u8])),
         b'n' => b'\n',
@@ -90,7 +115,11 @@ fn percent(text: &[u8]) -> Option<(usize, Vec<u8>)> {
 
 /// A query string has a plus for a space.
 fn form(text: &[u8]) -> Option<(usize, Vec<u8>)> {
-    if text.starts_with(b"+") { Some((1, vec![b' '])) } else { percent(text) }
+    if text.starts_with(b"+") {
+        Some((1, vec![b' ']))
+    } else {
+        percent(text)
+    }
 }
 
 /// Long base64 is broken into lines.
@@ -99,5 +128,7 @@ fn line_end(text: &[u8]) -> Option<(usize, Vec<u8>)> {
 }
 
 fn hexadecimal(text: &[u8], digits: usize) -> Option<u32> {
-    text.get(..digits)?.iter().try_fold(0, |number, &digit| Some(16 * number + char::from(digit).to_digit(16)?))
+    text.get(..digits)?.iter().try_fold(0, |number, &digit| {
+        Some(16 * number + char::from(digit).to_digit(16)?)
+    })
 }

@@ -50,7 +50,14 @@ impl<'a> Instance<'a> {
             views: object("views")?,
             is_opaque: flag(inner, "opaque")?,
         };
-        let keys = ["class", "contents", "fields", "properties", "views", "opaque"];
+        let keys = [
+            "class",
+            "contents",
+            "fields",
+            "properties",
+            "views",
+            "opaque",
+        ];
         // The attributes of a value with contents are all properties, so that it has only one plain value.
         let is_consistent = instance.contents.is_none() || instance.fields.is_empty();
         (has_only(inner, &keys) && is_consistent).then_some(instance)
@@ -58,7 +65,9 @@ impl<'a> Instance<'a> {
 
     pub(super) fn parts(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
         let named = self.fields.iter().chain(self.properties).chain(self.views);
-        self.contents.into_iter().chain(named.map(|(_, value)| value))
+        self.contents
+            .into_iter()
+            .chain(named.map(|(_, value)| value))
     }
 }
 
@@ -66,7 +75,9 @@ impl<'a> Member<'a> {
     pub(super) fn read(inner: &'a Value) -> Option<Self> {
         let member = Self {
             class: inner.get("class")?.as_text()?,
-            name: inner.get("name").filter(|name| matches!(name, Value::String(_) | Value::Null))?,
+            name: inner
+                .get("name")
+                .filter(|name| matches!(name, Value::String(_) | Value::Null))?,
             value: inner.get("value")?,
             is_mixin: flag(inner, "mixin")?,
         };
@@ -81,19 +92,28 @@ impl Range {
             Value::Integer(integer) => integer.digits().parse::<i128>().ok(),
             _ => None,
         };
-        let [start, stop, step] = inner.as_list()? else { return None };
+        let [start, stop, step] = inner.as_list()? else {
+            return None;
+        };
         let (start, stop, step) = (bound(start)?, bound(stop)?, bound(step)?);
         let distance = stop.checked_sub(start)?.checked_mul(step.signum())?.max(0);
         let stride = step.checked_abs().filter(|&stride| stride > 0)?;
         let length = distance / stride + i128::from(distance % stride > 0);
-        Some(Self { start, step, length })
+        Some(Self {
+            start,
+            step,
+            length,
+        })
     }
 
     /// Its numbers, if there is room for them. They are taken from `room`.
     pub fn items(self, room: &mut usize) -> Option<Value> {
         *room = room.checked_sub(usize::try_from(self.length).ok()?)?;
-        let number = |index: i128| super::Integer::parse(&(self.start + index * self.step).to_string());
-        (0..self.length).map(|index| number(index).map(Value::Integer)).collect()
+        let number =
+            |index: i128| super::Integer::parse(&(self.start + index * self.step).to_string());
+        (0..self.length)
+            .map(|index| number(index).map(Value::Integer))
+            .collect()
     }
 }
 
@@ -105,17 +125,29 @@ pub fn flattened(value: &Value) -> Value {
 
 fn flatten(value: &Value, room: &mut usize) -> Value {
     match Tagged::of(value) {
-        Ok(Some(Tagged::Instance(Instance { contents: Some(contents), .. }))) => flatten(contents, room),
+        Ok(Some(Tagged::Instance(Instance {
+            contents: Some(contents),
+            ..
+        }))) => flatten(contents, room),
         // With no fields it would pass for an empty object.
-        Ok(Some(Tagged::Instance(Instance { fields: [], is_opaque: true, .. }))) => value.clone(),
+        Ok(Some(Tagged::Instance(Instance {
+            fields: [],
+            is_opaque: true,
+            ..
+        }))) => value.clone(),
         Ok(Some(Tagged::Instance(Instance { fields, .. }) | Tagged::Object(fields))) => {
             let object = flatten_fields(fields, room);
-            if object.get(tagged::KEY).is_some() { tagged::tag("object", object) } else { object }
+            if object.get(tagged::KEY).is_some() {
+                tagged::tag("object", object)
+            } else {
+                object
+            }
         }
         Ok(Some(Tagged::Enum(member))) if member.is_mixin => flatten(member.value, room),
-        Ok(Some(Tagged::Enum(member))) => {
-            Value::object([("name", member.name.clone()), ("value", flatten(member.value, room))])
-        }
+        Ok(Some(Tagged::Enum(member))) => Value::object([
+            ("name", member.name.clone()),
+            ("value", flatten(member.value, room)),
+        ]),
         Ok(Some(Tagged::Range(range))) => range.items(room).unwrap_or_else(|| value.clone()),
         Ok(Some(Tagged::TypedArray { items, .. })) => items.clone(),
         Ok(Some(Tagged::Hole)) => Value::object([(tagged::KEY, "undefined".into())]),
@@ -128,7 +160,12 @@ fn flatten(value: &Value, room: &mut usize) -> Value {
 }
 
 fn flatten_fields(fields: Fields<'_>, room: &mut usize) -> Value {
-    Value::Object(fields.iter().map(|(key, field)| (key.clone(), flatten(field, room))).collect())
+    Value::Object(
+        fields
+            .iter()
+            .map(|(key, field)| (key.clone(), flatten(field, room)))
+            .collect(),
+    )
 }
 
 /// Why a part of the value could not be seen, if one could not.
@@ -141,7 +178,9 @@ pub fn unseen_part(value: &Value) -> Option<&Text> {
 
 pub(super) fn has_only(object: &Value, keys: &[&str]) -> bool {
     let is_known = |key: &Text| key.as_str().is_some_and(|key| keys.contains(&key));
-    object.as_object().is_some_and(|fields| fields.iter().all(|(key, _)| is_known(key)))
+    object
+        .as_object()
+        .is_some_and(|fields| fields.iter().all(|(key, _)| is_known(key)))
 }
 
 fn flag(object: &Value, key: &str) -> Option<bool> {

@@ -50,17 +50,29 @@ pub struct Text(Box<[u8]>);
 
 impl Value {
     pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
-        Self::Object(fields.into_iter().map(|(key, value)| (key.into(), value)).collect())
+        Self::Object(
+            fields
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect(),
+        )
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.as_object()?.iter().find(|(name, _)| name.as_bytes() == key.as_bytes()).map(|(_, value)| value)
+        self.as_object()?
+            .iter()
+            .find(|(name, _)| name.as_bytes() == key.as_bytes())
+            .map(|(_, value)| value)
     }
 
     /// Moves a field's value out, and leaves null in its place.
     pub fn take(&mut self, key: &str) -> Option<Self> {
-        let Self::Object(fields) = self else { return None };
-        let (_, value) = fields.iter_mut().find(|(name, _)| name.as_bytes() == key.as_bytes())?;
+        let Self::Object(fields) = self else {
+            return None;
+        };
+        let (_, value) = fields
+            .iter_mut()
+            .find(|(name, _)| name.as_bytes() == key.as_bytes())?;
         Some(std::mem::replace(value, Self::Null))
     }
 
@@ -69,15 +81,27 @@ impl Value {
     }
 
     pub fn as_text(&self) -> Option<&Text> {
-        if let Self::String(text) = self { Some(text) } else { None }
+        if let Self::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_list(&self) -> Option<&[Self]> {
-        if let Self::List(items) = self { Some(items) } else { None }
+        if let Self::List(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_object(&self) -> Option<&[(Text, Self)]> {
-        if let Self::Object(fields) = self { Some(fields) } else { None }
+        if let Self::Object(fields) = self {
+            Some(fields)
+        } else {
+            None
+        }
     }
 
     /// The number as JavaScript reads it.
@@ -90,7 +114,11 @@ impl Value {
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Self> {
-        let fields = self.as_object().unwrap_or_default().iter().map(|(_, value)| value);
+        let fields = self
+            .as_object()
+            .unwrap_or_default()
+            .iter()
+            .map(|(_, value)| value);
         self.as_list().unwrap_or_default().iter().chain(fields)
     }
 
@@ -105,7 +133,9 @@ impl Value {
     /// How many lists and objects are nested at the deepest point.
     pub fn depth(&self) -> usize {
         match self {
-            Self::List(_) | Self::Object(_) => 1 + self.children().map(Self::depth).max().unwrap_or(0),
+            Self::List(_) | Self::Object(_) => {
+                1 + self.children().map(Self::depth).max().unwrap_or(0)
+            }
             _ => 0,
         }
     }
@@ -145,19 +175,25 @@ impl Value {
 impl Integer {
     /// Reads `-?[0-9]+`.
     pub fn parse(text: &str) -> Option<Self> {
-        let (sign, digits) = text.strip_prefix('-').map_or(("", text), |digits| ("-", digits));
+        let (sign, digits) = text
+            .strip_prefix('-')
+            .map_or(("", text), |digits| ("-", digits));
         if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
             return None;
         }
-        Some(
-            text.parse()
-                .map_or_else(|_| Self::Large(format!("{sign}{}", digits.trim_start_matches('0')).into()), Self::Small),
-        )
+        Some(text.parse().map_or_else(
+            |_| Self::Large(format!("{sign}{}", digits.trim_start_matches('0')).into()),
+            Self::Small,
+        ))
     }
 
     /// The integer that a float is exactly, if there is one.
     pub fn from_f64(float: f64) -> Option<Self> {
-        if float.fract() == 0.0 { Self::parse(&format!("{float:.0}")) } else { None }
+        if float.fract() == 0.0 {
+            Self::parse(&format!("{float:.0}"))
+        } else {
+            None
+        }
     }
 
     pub fn to_f64(&self) -> f64 {
@@ -227,7 +263,11 @@ impl From<i64> for Value {
 /// Whether two fields of an object have the same key.
 pub fn repeated_key(fields: &[(Text, Value)]) -> Option<usize> {
     if fields.len() <= 8 {
-        return (1..fields.len()).find(|&index| fields[..index].iter().any(|(key, _)| *key == fields[index].0));
+        return (1..fields.len()).find(|&index| {
+            fields[..index]
+                .iter()
+                .any(|(key, _)| *key == fields[index].0)
+        });
     }
     let mut seen = std::collections::HashSet::with_capacity(fields.len());
     fields.iter().position(|(key, _)| !seen.insert(key))

@@ -67,15 +67,30 @@ impl Parser<'_> {
     ) -> Result<(Value, Vec<u32>), SyntaxError> {
         let text = std::str::from_utf8(bytes).map_err(|error| SyntaxError {
             syntax: Syntax::Encoding,
-            line: 1 + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() as u32,
+            line: 1 + bytes[..error.valid_up_to()]
+                .iter()
+                .filter(|&&byte| byte == b'\n')
+                .count() as u32,
         })?;
-        let mut parser = Parser { text, position: 0, line: 1, lines, keeps_repeats };
+        let mut parser = Parser {
+            text,
+            position: 0,
+            line: 1,
+            lines,
+            keeps_repeats,
+        };
         parser.skip_space();
-        let value = parser.value(max_depth, parser.line).and_then(|value| match parser.skip_space() {
-            None => Ok(value),
-            Some(_) => Err(Syntax::Trailing),
-        });
-        let value = value.map_err(|syntax| SyntaxError { syntax, line: parser.line })?;
+        let value =
+            parser
+                .value(max_depth, parser.line)
+                .and_then(|value| match parser.skip_space() {
+                    None => Ok(value),
+                    Some(_) => Err(Syntax::Trailing),
+                });
+        let value = value.map_err(|syntax| SyntaxError {
+            syntax,
+            line: parser.line,
+        })?;
         Ok((value, parser.lines.unwrap_or_default()))
     }
 
@@ -86,12 +101,15 @@ impl Parser<'_> {
         match self.skip_space() {
             Some(b'[' | b'{') if depth_left == 0 => Err(Syntax::TooDeep),
             Some(b'[') => {
-                let items = self.sequence(b']', |parser| parser.value(depth_left - 1, parser.line))?;
+                let items =
+                    self.sequence(b']', |parser| parser.value(depth_left - 1, parser.line))?;
                 Ok(Value::List(items.into()))
             }
             Some(b'{') => self.object(depth_left - 1),
             Some(b'"') => self.string().map(Value::String),
-            Some(b'N' | b'n' | b'I' | b'i' | b'-') if self.is_at_nan_or_infinity() => Err(Syntax::NotFinite),
+            Some(b'N' | b'n' | b'I' | b'i' | b'-') if self.is_at_nan_or_infinity() => {
+                Err(Syntax::NotFinite)
+            }
             Some(b'-' | b'0'..=b'9') => self.number(),
             _ if self.eat("null") => Ok(Value::Null),
             _ if self.eat("true") => Ok(Value::Bool(true)),
@@ -148,7 +166,10 @@ impl Parser<'_> {
         let mut bytes = Vec::new();
         loop {
             let rest = self.rest();
-            let plain = rest.iter().position(|&byte| matches!(byte, b'"' | b'\\' | ..0x20)).ok_or(Syntax::Cut)?;
+            let plain = rest
+                .iter()
+                .position(|&byte| matches!(byte, b'"' | b'\\' | ..0x20))
+                .ok_or(Syntax::Cut)?;
             bytes.extend_from_slice(&rest[..plain]);
             self.position += plain;
             if self.eat("\"") {
@@ -156,17 +177,26 @@ impl Parser<'_> {
             } else if self.eat("\\u") {
                 self.unicode_escape(&mut bytes)?;
             } else if self.eat("\\") {
-                let letter = self.peek().and_then(|byte| b"\"\\/bfnrt".iter().position(|&letter| letter == byte));
-                bytes.push(b"\"\\/\x08\x0c\n\r\t"[letter.ok_or_else(|| self.expected("a valid escape"))?]);
+                let letter = self
+                    .peek()
+                    .and_then(|byte| b"\"\\/bfnrt".iter().position(|&letter| letter == byte));
+                bytes.push(
+                    b"\"\\/\x08\x0c\n\r\t"
+                        [letter.ok_or_else(|| self.expected("a valid escape"))?],
+                );
                 self.position += 1;
             } else {
-                return Err(Syntax::Expected("a closing quote, or an escape in place of a control character"));
+                return Err(Syntax::Expected(
+                    "a closing quote, or an escape in place of a control character",
+                ));
             }
         }
     }
 
     fn unicode_escape(&mut self, bytes: &mut Vec<u8>) -> Result<(), Syntax> {
-        let mut code = self.hex_at(0).ok_or_else(|| self.expected("four hexadecimal digits"))?;
+        let mut code = self
+            .hex_at(0)
+            .ok_or_else(|| self.expected("four hexadecimal digits"))?;
         self.position += 4;
         if (0xd800..0xdc00).contains(&code)
             && self.rest().starts_with(b"\\u")
@@ -176,15 +206,23 @@ impl Parser<'_> {
             self.position += 6;
         }
         match char::from_u32(code) {
-            Some(character) => bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-            None => bytes.extend([0xed, 0x80 | (code >> 6 & 0x3f) as u8, 0x80 | (code & 0x3f) as u8]),
+            Some(character) => {
+                bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes())
+            }
+            None => bytes.extend([
+                0xed,
+                0x80 | (code >> 6 & 0x3f) as u8,
+                0x80 | (code & 0x3f) as u8,
+            ]),
         }
         Ok(())
     }
 
     fn hex_at(&self, offset: usize) -> Option<u32> {
         let digits = self.rest().get(offset..offset + 4)?;
-        digits.iter().try_fold(0, |code, &digit| Some(code * 16 + char::from(digit).to_digit(16)?))
+        digits.iter().try_fold(0, |code, &digit| {
+            Some(code * 16 + char::from(digit).to_digit(16)?)
+        })
     }
 
     fn number(&mut self) -> Result<Value, Syntax> {
@@ -216,14 +254,27 @@ impl Parser<'_> {
     /// Python's `json` writes these words, and so do other libraries.
     fn is_at_nan_or_infinity(&self) -> bool {
         let unsigned = self.rest().strip_prefix(b"-").unwrap_or(self.rest());
-        let word = &unsigned[..unsigned.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()];
-        ["nan", "inf", "infinity"].iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
+        let word = &unsigned[..unsigned
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphabetic())
+            .count()];
+        ["nan", "inf", "infinity"]
+            .iter()
+            .any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
     }
 
     fn digits(&mut self) -> Result<(), Syntax> {
-        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = self
+            .rest()
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         self.position += count;
-        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+        if count == 0 {
+            Err(self.expected("a digit"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives the byte after the white space.
@@ -283,16 +334,22 @@ mod tests {
             (r#""\u+123""#, Syntax::Expected("four hexadecimal digits")),
             ("[[[[1]]]]", Syntax::TooDeep),
         ] {
-            assert_eq!(parse(text.as_bytes(), 3).unwrap_err().syntax, syntax, "{text}");
+            assert_eq!(
+                parse(text.as_bytes(), 3).unwrap_err().syntax,
+                syntax,
+                "{text}"
+            );
         }
-        assert_eq!(parse(b"\"\xed\xa0\x80\"", 3).unwrap_err().syntax, Syntax::Encoding);
+        assert_eq!(
+            parse(b"\"\xed\xa0\x80\"", 3).unwrap_err().syntax,
+            Syntax::Encoding
+        );
         assert!(parse(b"[[[1]]]", 3).is_ok());
     }
 
     #[test]
     fn nothing_is_rounded_reordered_or_replaced() {
-        let text =
-            r#"{"b":9007199254740993,"a":[1.0,-0.0,1.5777777777770001,123456789012345678901234567890],"c":"\ud800"}"#;
+        let text = r#"{"b":9007199254740993,"a":[1.0,-0.0,1.5777777777770001,123456789012345678901234567890],"c":"\ud800"}"#;
         assert_eq!(json(text).to_json(), text);
         assert_eq!(json("-0").to_json(), "-0.0");
         assert_eq!(json(r#""\ud83d\ude00""#), Value::from("😀"));
@@ -325,6 +382,9 @@ mod tests {
 
     #[test]
     fn a_bad_byte_is_told_by_its_line() {
-        assert_eq!([&b"\xff"[..], b"[\n1,\n\xff]"].map(|bytes| parse(bytes, 4).unwrap_err().line), [1, 3]);
+        assert_eq!(
+            [&b"\xff"[..], b"[\n1,\n\xff]"].map(|bytes| parse(bytes, 4).unwrap_err().line),
+            [1, 3]
+        );
     }
 }

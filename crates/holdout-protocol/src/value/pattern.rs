@@ -48,12 +48,16 @@ impl fmt::Display for TextPattern {
 
 /// The limit for which a regular expression is refused, if it is refused for one.
 pub fn passed_pattern_limit(source: &str) -> Option<&'static str> {
-    TextPattern::new(source).err().filter(|rule| *rule != NOT_A_PATTERN)
+    TextPattern::new(source)
+        .err()
+        .filter(|rule| *rule != NOT_A_PATTERN)
 }
 
 fn passed_syntax_limit(source: &str) -> Option<&'static str> {
     match ast::parse::Parser::new().parse(source).err()?.kind() {
-        ErrorKind::NestLimitExceeded(_) => Some("the regular expression is nested deeper than the limit of 250 levels"),
+        ErrorKind::NestLimitExceeded(_) => {
+            Some("the regular expression is nested deeper than the limit of 250 levels")
+        }
         // A count that does not fit in 32 bits.
         ErrorKind::DecimalInvalid => Some(TOO_LARGE),
         _ => None,
@@ -62,5 +66,4 @@ fn passed_syntax_limit(source: &str) -> Option<&'static str> {
 
 const TOO_LARGE: &str = "the regular expression is too large: compiled, it passes the limit of 10 MiB; lower its \
                          counted repeats, or write + or * in their place";
-const NOT_A_PATTERN: &str =
-    "it must be a regular expression, with no look-around or back-reference; put \\ before a literal ( or [";
+const NOT_A_PATTERN: &str = "it must be a regular expression, with no look-around or back-reference; put \\ before a literal ( or [";

@@ -21,7 +21,11 @@ impl<T> RecentlyCompiled<T> {
         source: Digest,
         compile: impl FnOnce() -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
-        let known = self.entries().iter().find(|(digest, _)| *digest == source).map(|(_, found)| Arc::clone(found));
+        let known = self
+            .entries()
+            .iter()
+            .find(|(digest, _)| *digest == source)
+            .map(|(_, found)| Arc::clone(found));
         // The lock is not held here, as compiling can be slow.
         let compiled = match known {
             Some(compiled) => compiled,
@@ -46,7 +50,11 @@ mod tests {
     #[test]
     fn only_what_was_used_recently_is_kept() {
         let cache = RecentlyCompiled::new();
-        let use_one = |number: u8| cache.get_or_compile(Digest::of(&[number]), || Ok::<_, ()>(number)).unwrap();
+        let use_one = |number: u8| {
+            cache
+                .get_or_compile(Digest::of(&[number]), || Ok::<_, ()>(number))
+                .unwrap()
+        };
         let in_use = Arc::downgrade(&use_one(0));
         let forgotten = Arc::downgrade(&use_one(1));
         for number in 2..100 {

@@ -11,7 +11,8 @@ use super::{Integer, Value};
 use crate::digest::Digest;
 
 /// What the validator cannot be given as it is.
-const INEXACT: &str = "half a surrogate pair, or an integer that neither 64 bits nor a double holds exactly";
+const INEXACT: &str =
+    "half a surrogate pair, or an integer that neither 64 bits nor a double holds exactly";
 
 static COMPILED: RecentlyCompiled<Validator> = RecentlyCompiled::new();
 
@@ -27,7 +28,11 @@ impl Schema {
     /// For a schema that is used once or twice, as a case's is. The error quotes nothing, as the schema may be hidden.
     pub fn compile(written: &Value) -> Result<Self, String> {
         let mut schema = Self::compile_and_keep(written)?;
-        if written.holds(&|part| part.get("pattern").or(part.get("patternProperties")).is_some()) {
+        if written.holds(&|part| {
+            part.get("pattern")
+                .or(part.get("patternProperties"))
+                .is_some()
+        }) {
             schema.validator = None;
         }
         Ok(schema)
@@ -37,16 +42,25 @@ impl Schema {
     pub fn compile_and_keep(written: &Value) -> Result<Self, String> {
         let digest = Digest::of(written.to_json().as_bytes());
         let validator = COMPILED.get_or_compile(digest, || build(written))?;
-        Ok(Self { written: written.clone(), digest, validator: Some(validator) })
+        Ok(Self {
+            written: written.clone(),
+            digest,
+            validator: Some(validator),
+        })
     }
 
     pub fn admits(&self, value: &Value) -> bool {
-        to_serde(value).is_some_and(|instance| self.validator().is_ok_and(|validator| validator.is_valid(&instance)))
+        to_serde(value).is_some_and(|instance| {
+            self.validator()
+                .is_ok_and(|validator| validator.is_valid(&instance))
+        })
     }
 
     /// What the value breaks, if anything.
     pub fn violation(&self, value: &Value) -> Option<String> {
-        let Some(instance) = to_serde(value) else { return Some(format!("no schema accepts {INEXACT}")) };
+        let Some(instance) = to_serde(value) else {
+            return Some(format!("no schema accepts {INEXACT}"));
+        };
         let validator = match self.validator() {
             Ok(validator) => validator,
             Err(rule) => return Some(rule),
@@ -71,7 +85,9 @@ fn build(written: &Value) -> Result<Validator, String> {
                 .to_owned(),
         );
     }
-    let options = jsonschema::options().should_validate_formats(true).should_ignore_unknown_formats(false);
+    let options = jsonschema::options()
+        .should_validate_formats(true)
+        .should_ignore_unknown_formats(false);
     options.build(&schema).map_err(|error| broken_rule(&error))
 }
 
@@ -87,7 +103,8 @@ fn broken_rule(error: &ValidationError<'_>) -> String {
                     .to_owned(),
             }
         }
-        _ => "it must be a valid JSON Schema with known formats, and a $ref must stay inside it".to_owned(),
+        _ => "it must be a valid JSON Schema with known formats, and a $ref must stay inside it"
+            .to_owned(),
     }
 }
 
@@ -98,15 +115,23 @@ fn has_unknown_keyword(schema: &serde_json::Value) -> bool {
         minProperties minimum multipleOf pattern readOnly required title type uniqueItems writeOnly";
     const SCHEMAS: &str = "additionalItems additionalProperties allOf anyOf contains contentSchema else if items not \
         oneOf prefixItems propertyNames then unevaluatedItems unevaluatedProperties";
-    const NAMED_SCHEMAS: &str = "$defs definitions dependencies dependentSchemas patternProperties properties";
-    let is_unknown = |(keyword, content): (&String, &serde_json::Value)| match [PLAIN, SCHEMAS, NAMED_SCHEMAS]
-        .map(|list| list.split(' ').any(|known| known == keyword))
-    {
-        [_, true, _] => has_unknown_keyword(content),
-        [_, _, true] => content.as_object().is_some_and(|named| named.values().any(has_unknown_keyword)),
-        [is_plain, ..] => !is_plain && !keyword.starts_with("x-"),
-    };
-    schema.as_array().into_iter().flatten().any(has_unknown_keyword)
+    const NAMED_SCHEMAS: &str =
+        "$defs definitions dependencies dependentSchemas patternProperties properties";
+    let is_unknown =
+        |(keyword, content): (&String, &serde_json::Value)| match [PLAIN, SCHEMAS, NAMED_SCHEMAS]
+            .map(|list| list.split(' ').any(|known| known == keyword))
+        {
+            [_, true, _] => has_unknown_keyword(content),
+            [_, _, true] => content
+                .as_object()
+                .is_some_and(|named| named.values().any(has_unknown_keyword)),
+            [is_plain, ..] => !is_plain && !keyword.starts_with("x-"),
+        };
+    schema
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(has_unknown_keyword)
         || schema.as_object().into_iter().flatten().any(is_unknown)
 }
 
@@ -123,8 +148,9 @@ fn to_serde(value: &Value) -> Option<serde_json::Value> {
         Value::Float(float) => (*float).into(),
         Value::String(text) => text.as_str()?.into(),
         Value::List(items) => items.iter().map(to_serde).collect::<Option<_>>()?,
-        Value::Object(fields) => {
-            fields.iter().map(|(key, item)| Some((key.as_str()?, to_serde(item)?))).collect::<Option<_>>()?
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, item)| Some((key.as_str()?, to_serde(item)?)))
+            .collect::<Option<_>>()?,
     })
 }

@@ -8,14 +8,20 @@ use jiff::tz::Offset;
 pub(super) fn datetime(text: &str) -> Option<(civil::DateTime, Option<Offset>)> {
     // Of all that ISO 8601 allows, the workers read only this.
     let shape = text.replace(|character: char| character.is_ascii_digit(), "0");
-    let zone = shape.strip_prefix("0000-00-00T00:00:00")?.trim_start_matches(['.', '0']);
+    let zone = shape
+        .strip_prefix("0000-00-00T00:00:00")?
+        .trim_start_matches(['.', '0']);
     if !matches!(zone, "" | "Z" | "+00:00" | "-00:00") {
         return None;
     }
     let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
     let offset = pieces.to_numeric_offset();
     let shift = offset.unwrap_or(Offset::UTC).duration_until(Offset::UTC);
-    let time = pieces.date().to_datetime(pieces.time()?).checked_add(shift).ok()?;
+    let time = pieces
+        .date()
+        .to_datetime(pieces.time()?)
+        .checked_add(shift)
+        .ok()?;
     Some((time, offset))
 }
 
@@ -30,7 +36,9 @@ pub(super) fn decimal(text: &str) -> Option<String> {
     if matches!(text, "NaN" | "Infinity" | "-Infinity") {
         return Some(text.to_owned());
     }
-    let (sign, text) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
+    let (sign, text) = text
+        .strip_prefix('-')
+        .map_or(("", text), |rest| ("-", rest));
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = format!("{whole}{fraction}");
@@ -38,7 +46,8 @@ pub(super) fn decimal(text: &str) -> Option<String> {
         return None;
     }
     let significant = digits.trim_end_matches('0');
-    let exponent = i128::from(exponent.parse::<i64>().ok()?) + whole.len() as i128 - significant.len() as i128;
+    let exponent =
+        i128::from(exponent.parse::<i64>().ok()?) + whole.len() as i128 - significant.len() as i128;
     Some(match significant.trim_start_matches('0') {
         "" => "0".to_owned(),
         significant => format!("{sign}{significant}e{exponent}"),
@@ -72,5 +81,8 @@ pub(super) fn uuid(text: &str) -> Option<String> {
 /// The flags of a regular expression, in Node's letters or Python's.
 pub(super) fn flags(text: &str) -> Option<String> {
     let letters: std::collections::BTreeSet<char> = text.chars().collect();
-    letters.iter().all(|&letter| "Ladgimsuvxy".contains(letter)).then(|| letters.into_iter().collect())
+    letters
+        .iter()
+        .all(|&letter| "Ladgimsuvxy".contains(letter))
+        .then(|| letters.into_iter().collect())
 }

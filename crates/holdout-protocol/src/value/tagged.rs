@@ -73,12 +73,21 @@ const BYTE_ARRAYS: &str = "Uint8Array ArrayBuffer DataView";
 /// Each kind, with the rule for its `value`.
 const KINDS: &[(&str, &str)] = &[
     ("bigint", "a bigint needs a value of decimal digits"),
-    ("float", "a float needs the value \"nan\", \"inf\" or \"-inf\""),
+    (
+        "float",
+        "a float needs the value \"nan\", \"inf\" or \"-inf\"",
+    ),
     ("undefined", "undefined takes no value"),
     ("bytes", "bytes need a value in padded base64"),
     ("date", "a date needs a value such as \"2024-02-29\""),
-    ("datetime", "a datetime needs a value such as \"2024-02-29T12:00:00Z\""),
-    ("duration", "a duration needs a value such as \"P1DT2H3.5S\", with no years or months"),
+    (
+        "datetime",
+        "a datetime needs a value such as \"2024-02-29T12:00:00Z\"",
+    ),
+    (
+        "duration",
+        "a duration needs a value such as \"P1DT2H3.5S\", with no years or months",
+    ),
     ("decimal", "a decimal needs a string such as \"1.10\""),
     ("tuple", "a tuple needs a list as its value"),
     ("set", "a set needs a list as its value"),
@@ -86,32 +95,67 @@ const KINDS: &[(&str, &str)] = &[
     ("new", "new needs a value of the form {export, args}"),
     ("object", "object needs an object as its value"),
     ("tool", "a tool needs its name as its value"),
-    ("time", "a time needs a value such as \"12:00:00.5\", to the microsecond"),
+    (
+        "time",
+        "a time needs a value such as \"12:00:00.5\", to the microsecond",
+    ),
     ("fraction", "a fraction needs a value such as \"-1/3\""),
-    ("uuid", "a uuid needs a value of 32 hexadecimal digits, in the usual five groups"),
+    (
+        "uuid",
+        "a uuid needs a value of 32 hexadecimal digits, in the usual five groups",
+    ),
     ("path", "a path needs a string as its value"),
     ("url", "a url needs a string as its value"),
-    ("complex", "a complex number needs a list of its real and its imaginary part"),
-    ("range", "a range needs a list of its start, stop and step, which is not 0"),
-    ("regexp", "a regexp needs a value of the form {source, flags}"),
-    ("typed_array", "a typed array needs a value of the form {type, items}"),
+    (
+        "complex",
+        "a complex number needs a list of its real and its imaginary part",
+    ),
+    (
+        "range",
+        "a range needs a list of its start, stop and step, which is not 0",
+    ),
+    (
+        "regexp",
+        "a regexp needs a value of the form {source, flags}",
+    ),
+    (
+        "typed_array",
+        "a typed array needs a value of the form {type, items}",
+    ),
     ("hole", "a hole takes no value"),
-    ("enum", "an enum needs a value of the form {class, name, value}"),
-    ("instance", "an instance needs a value with its class, and any of contents, fields, properties, views and opaque"),
-    ("stream", "a stream needs a value of the form {contents, position}"),
-    ("printed", "printed needs a value with stdout, stderr or both"),
+    (
+        "enum",
+        "an enum needs a value of the form {class, name, value}",
+    ),
+    (
+        "instance",
+        "an instance needs a value with its class, and any of contents, fields, properties, views and opaque",
+    ),
+    (
+        "stream",
+        "a stream needs a value of the form {contents, position}",
+    ),
+    (
+        "printed",
+        "printed needs a value with stdout, stderr or both",
+    ),
     ("cycle", "a cycle needs a number of levels as its value"),
     ("cut", "a cut needs a class's name as its value"),
     ("threw", "threw needs a class's name as its value"),
     ("unseen", "unseen needs a reason as its value"),
     // A plan's secrets are plain strings by the time that their places are read, so only a broken one is left.
-    ("secret", "a secret needs a string of 4 to 4,096 bytes as its value"),
+    (
+        "secret",
+        "a secret needs a string of 4 to 4,096 bytes as its value",
+    ),
 ];
 
 impl<'a> Tagged<'a> {
     /// `Ok(None)` for plain JSON. The error is the rule that was broken, and quotes nothing.
     pub fn of(value: &'a Value) -> Result<Option<Self>, &'static str> {
-        let Some(kind) = value.get(KEY) else { return Ok(None) };
+        let Some(kind) = value.get(KEY) else {
+            return Ok(None);
+        };
         let (kind, rule) = *KINDS.iter().find(|(name, _)| kind.as_str() == Some(name)).ok_or(
             "$holdout must be bigint, bytes, datetime, tuple, set, map, or another kind that docs/values.md lists",
         )?;
@@ -119,7 +163,9 @@ impl<'a> Tagged<'a> {
         if value.children().count() != 1 + usize::from(inner.is_some()) {
             return Err("a tagged value has only the keys $holdout and value");
         }
-        Self::read(kind, inner.unwrap_or(&Value::Null)).map(Some).ok_or(rule)
+        Self::read(kind, inner.unwrap_or(&Value::Null))
+            .map(Some)
+            .ok_or(rule)
     }
 
     fn read(kind: &'static str, inner: &'a Value) -> Option<Self> {
@@ -134,19 +180,31 @@ impl<'a> Tagged<'a> {
             }),
             ("undefined", Value::Null) => Self::Undefined,
             ("bytes", _) => Self::Bytes(BASE64_STANDARD.decode(inner.as_str()?).ok()?),
-            ("date", _) => Self::Date(inner.as_str().filter(|text| text.len() == 10)?.parse().ok()?),
+            ("date", _) => Self::Date(
+                inner
+                    .as_str()
+                    .filter(|text| text.len() == 10)?
+                    .parse()
+                    .ok()?,
+            ),
             ("datetime", _) => {
                 let (time, offset) = spelling::datetime(inner.as_str()?)?;
                 Self::DateTime { time, offset }
             }
             ("duration", _) => {
-                let span: jiff::Span = jiff::fmt::temporal::SpanParser::new().parse_span(inner.as_str()?).ok()?;
+                let span: jiff::Span = jiff::fmt::temporal::SpanParser::new()
+                    .parse_span(inner.as_str()?)
+                    .ok()?;
                 Self::Duration(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?)
             }
             ("decimal", _) => Self::Decimal(spelling::decimal(inner.as_str()?)?),
             ("tuple", Value::List(items)) => Self::Tuple(items),
             ("set", Value::List(items)) => Self::Set(items),
-            ("map", Value::List(pairs)) if pairs.iter().all(|pair| matches!(pair.as_list(), Some([_, _]))) => {
+            ("map", Value::List(pairs))
+                if pairs
+                    .iter()
+                    .all(|pair| matches!(pair.as_list(), Some([_, _]))) =>
+            {
                 Self::Map(pairs)
             }
             ("new", Value::Object(fields)) => {
@@ -160,25 +218,41 @@ impl<'a> Tagged<'a> {
             ("object", Value::Object(fields)) => Self::Object(fields),
             ("tool", _) => Self::Tool(inner.as_str()?),
             ("time", _) => Self::Named(kind, spelling::time(inner.as_str()?)?.as_str().into()),
-            ("fraction", _) => Self::Named(kind, spelling::fraction(inner.as_str()?)?.as_str().into()),
+            ("fraction", _) => {
+                Self::Named(kind, spelling::fraction(inner.as_str()?)?.as_str().into())
+            }
             ("uuid", _) => Self::Named(kind, spelling::uuid(inner.as_str()?)?.as_str().into()),
             ("path" | "url", Value::String(text)) => Self::Named(kind, text.clone()),
-            ("complex", Value::List(parts)) if parts.len() == 2 && parts.iter().all(is_number) => Self::Complex(parts),
+            ("complex", Value::List(parts)) if parts.len() == 2 && parts.iter().all(is_number) => {
+                Self::Complex(parts)
+            }
             ("range", _) => Self::Range(Range::read(inner)?),
             ("regexp", _) if has_only(inner, &["source", "flags"]) => Self::RegExp {
-                source: inner.get("source").filter(|source| is_text_or_bytes(source))?,
+                source: inner
+                    .get("source")
+                    .filter(|source| is_text_or_bytes(source))?,
                 flags: spelling::flags(inner.get("flags").map_or(Some(""), Value::as_str)?)?,
             },
-            ("typed_array", _) if has_only(inner, &["type", "items"]) => Self::read_typed_array(inner)?,
+            ("typed_array", _) if has_only(inner, &["type", "items"]) => {
+                Self::read_typed_array(inner)?
+            }
             ("hole", Value::Null) => Self::Hole,
             ("enum", _) => Self::Enum(Member::read(inner)?),
             ("instance", _) => Self::Instance(Instance::read(inner)?),
             ("stream", _) if has_only(inner, &["contents", "position"]) => Self::Stream {
-                contents: inner.get("contents").filter(|contents| is_text_or_bytes(contents))?,
-                position: inner.get("position").filter(|position| matches!(position, Value::Integer(_)))?,
+                contents: inner
+                    .get("contents")
+                    .filter(|contents| is_text_or_bytes(contents))?,
+                position: inner
+                    .get("position")
+                    .filter(|position| matches!(position, Value::Integer(_)))?,
             },
-            ("printed", Value::Object(fields)) if has_only(inner, &["stdout", "stderr"]) => Self::Printed(fields),
-            ("cycle", Value::Integer(_)) | ("cut" | "threw", Value::String(_)) => Self::Placeholder(kind, inner),
+            ("printed", Value::Object(fields)) if has_only(inner, &["stdout", "stderr"]) => {
+                Self::Printed(fields)
+            }
+            ("cycle", Value::Integer(_)) | ("cut" | "threw", Value::String(_)) => {
+                Self::Placeholder(kind, inner)
+            }
             ("unseen", Value::String(_)) => Self::Unseen,
             _ => return None,
         })
@@ -187,19 +261,30 @@ impl<'a> Tagged<'a> {
     fn read_typed_array(inner: &'a Value) -> Option<Self> {
         let class = inner.get("type")?.as_text()?;
         let items = inner.get("items")?;
-        let is_among = |names: &str| names.split(' ').any(|name| name.as_bytes() == class.as_bytes());
+        let is_among = |names: &str| {
+            names
+                .split(' ')
+                .any(|name| name.as_bytes() == class.as_bytes())
+        };
         let has_bytes = is_among(BYTE_ARRAYS) && is_kind(items, "bytes");
-        let has_numbers = is_among(TYPED_ARRAYS) && items.as_list().is_some_and(|items| items.iter().all(is_number));
+        let has_numbers = is_among(TYPED_ARRAYS)
+            && items
+                .as_list()
+                .is_some_and(|items| items.iter().all(is_number));
         (has_bytes || has_numbers).then_some(Self::TypedArray { class, items })
     }
 
     /// The values inside it, which may be tagged in their turn.
     fn parts(&self) -> Vec<&'a Value> {
         match self {
-            Self::Tuple(items) | Self::Set(items) | Self::Map(items) | Self::New(items) | Self::Complex(items) => {
-                items.iter().collect()
+            Self::Tuple(items)
+            | Self::Set(items)
+            | Self::Map(items)
+            | Self::New(items)
+            | Self::Complex(items) => items.iter().collect(),
+            Self::Object(fields) | Self::Printed(fields) => {
+                fields.iter().map(|(_, field)| field).collect()
             }
-            Self::Object(fields) | Self::Printed(fields) => fields.iter().map(|(_, field)| field).collect(),
             Self::Instance(instance) => instance.parts().collect(),
             Self::Enum(Member { value: part, .. })
             | Self::RegExp { source: part, .. }
@@ -231,14 +316,19 @@ pub fn walk(
     rule(value, tagged.as_ref())?;
     match tagged {
         None => value.children().try_for_each(|child| walk(child, rule)),
-        Some(tagged) => tagged.parts().into_iter().try_for_each(|part| walk(part, rule)),
+        Some(tagged) => tagged
+            .parts()
+            .into_iter()
+            .try_for_each(|part| walk(part, rule)),
     }
 }
 
 /// Puts what `replace` makes of their values in the place of the tags of one kind.
 pub fn replace(value: &mut Value, kind: &str, replace: &mut impl FnMut(&Value) -> Option<Value>) {
     let given = value.get(KEY).and_then(Value::as_str);
-    let inner = value.get("value").filter(|_| given == Some(kind) && value.children().count() == 2);
+    let inner = value
+        .get("value")
+        .filter(|_| given == Some(kind) && value.children().count() == 2);
     if let Some(new) = inner.and_then(&mut *replace) {
         *value = new;
         return;
@@ -247,8 +337,16 @@ pub fn replace(value: &mut Value, kind: &str, replace: &mut impl FnMut(&Value) -
     let escaped = value
         .as_object()
         .filter(|_| given == Some("object"))
-        .and_then(|fields| fields.iter().position(|(key, _)| key.as_bytes() == b"value"));
-    let Some(holder) = (if let Some(position) = escaped { value.child_mut(position) } else { Some(value) }) else {
+        .and_then(|fields| {
+            fields
+                .iter()
+                .position(|(key, _)| key.as_bytes() == b"value")
+        });
+    let Some(holder) = (if let Some(position) = escaped {
+        value.child_mut(position)
+    } else {
+        Some(value)
+    }) else {
         return;
     };
     let mut position = 0;
@@ -294,18 +392,32 @@ mod tests {
             ("unseen", r#""a function""#, "1"),
             ("bytes", r#""AA==""#, r#""A""#),
             ("date", r#""2024-02-29""#, r#""2023-02-29""#),
-            ("datetime", r#""2024-02-29T01:02:03.5+01:00""#, r#""2024-02-29""#),
+            (
+                "datetime",
+                r#""2024-02-29T01:02:03.5+01:00""#,
+                r#""2024-02-29""#,
+            ),
             ("duration", r#""P1DT2.5S""#, r#""P1M""#),
             ("decimal", r#""1.10""#, "1.10"),
             ("tuple", "[1]", "1"),
             ("set", "[]", "{}"),
             ("map", "[[1,2]]", "[[1]]"),
-            ("new", r#"{"export":"A","args":[]}"#, r#"{"export":"A","arg":[]}"#),
+            (
+                "new",
+                r#"{"export":"A","args":[]}"#,
+                r#"{"export":"A","arg":[]}"#,
+            ),
             ("object", r#"{"$holdout":1}"#, "[]"),
             ("tool", r#""fetch""#, "1"),
         ] {
-            assert!(walk(&tag(kind, json(good)), &|_, _| Ok(())).is_ok(), "{kind}");
-            assert!(walk(&Value::List([tag(kind, json(bad))].into()), &|_, _| Ok(())).is_err(), "{kind}");
+            assert!(
+                walk(&tag(kind, json(good)), &|_, _| Ok(())).is_ok(),
+                "{kind}"
+            );
+            assert!(
+                walk(&Value::List([tag(kind, json(bad))].into()), &|_, _| Ok(())).is_err(),
+                "{kind}"
+            );
         }
         assert!(Tagged::of(&json(r#"{"$holdout":"other"}"#)).is_err());
         assert!(Tagged::of(&json(r#"{"$holdout":"undefined","more":1}"#)).is_err());
@@ -313,7 +425,11 @@ mod tests {
 
     #[test]
     fn a_bad_tag_inside_an_escaped_object_is_found() {
-        let escaped = |inner| json(&format!(r#"{{"$holdout":"object","value":{{"$holdout":{inner}}}}}"#));
+        let escaped = |inner| {
+            json(&format!(
+                r#"{{"$holdout":"object","value":{{"$holdout":{inner}}}}}"#
+            ))
+        };
         assert!(walk(&escaped("1"), &|_, _| Ok(())).is_ok());
         assert!(walk(&escaped(r#"{"$holdout":"nothing"}"#), &|_, _| Ok(())).is_err());
     }
@@ -327,7 +443,10 @@ mod tests {
         };
         assert_eq!(replaced(r#"[{"$holdout":"secret","value":1}]"#), "[1]");
         let escaped = r#"{"$holdout":"object","value":{"a":{"$holdout":"secret","value":1}}}"#;
-        assert_eq!(replaced(escaped), r#"{"$holdout":"object","value":{"a":1}}"#);
+        assert_eq!(
+            replaced(escaped),
+            r#"{"$holdout":"object","value":{"a":1}}"#
+        );
         for kept in [
             r#"{"$holdout":"tuple","value":[1]}"#,
             r#"{"$holdout":"secret","value":1,"more":2}"#,

@@ -10,7 +10,11 @@ pub fn json(text: &str) -> Value {
 }
 
 pub fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 pub fn any_value() -> impl Strategy<Value = Value> {
@@ -19,7 +23,9 @@ pub fn any_value() -> impl Strategy<Value = Value> {
         any::<bool>().prop_map(Value::Bool),
         (-3..3i64).prop_map(Value::from),
         "-?[1-9][0-9]{0,40}".prop_map(|digits| Value::Integer(Integer::parse(&digits).unwrap())),
-        any::<f64>().prop_filter("finite", |float| float.is_finite()).prop_map(Value::Float),
+        any::<f64>()
+            .prop_filter("finite", |float| float.is_finite())
+            .prop_map(Value::Float),
         any_text().prop_map(Value::String),
     ];
     leaf.prop_recursive(4, 32, 5, |inner| {
@@ -33,7 +39,11 @@ pub fn any_value() -> impl Strategy<Value = Value> {
 
 /// Any UTF-16 code units, with unpaired surrogates and control characters made likely.
 fn any_text() -> impl Strategy<Value = Text> {
-    prop::collection::vec(prop_oneof![0..128u16, 0xd7f0..0xe010u16, any::<u16>()], 0..6).prop_map(|units| {
+    prop::collection::vec(
+        prop_oneof![0..128u16, 0xd7f0..0xe010u16, any::<u16>()],
+        0..6,
+    )
+    .prop_map(|units| {
         let escapes: String = units.iter().map(|unit| format!("\\u{unit:04x}")).collect();
         json(&format!("\"{escapes}\"")).as_text().unwrap().clone()
     })

@@ -28,9 +28,19 @@ impl Value {
                 let _ = write!(out, "{float:?}");
             }
             Self::String(text) => write_text(text, out),
-            Self::List(items) => write_items(items.iter().map(|item| (None, item)), ['[', ']'], out, indent),
+            Self::List(items) => write_items(
+                items.iter().map(|item| (None, item)),
+                ['[', ']'],
+                out,
+                indent,
+            ),
             Self::Object(fields) => {
-                write_items(fields.iter().map(|(key, value)| (Some(key), value)), ['{', '}'], out, indent);
+                write_items(
+                    fields.iter().map(|(key, value)| (Some(key), value)),
+                    ['{', '}'],
+                    out,
+                    indent,
+                );
             }
         }
     }
@@ -72,10 +82,17 @@ fn write_text(text: &Text, out: &mut String) {
     // The three bytes of a surrogate arrive as three invalid chunks.
     let mut surrogate = Vec::new();
     for chunk in text.as_bytes().utf8_chunks() {
-        chunk.valid().chars().for_each(|character| write_character(character, out));
+        chunk
+            .valid()
+            .chars()
+            .for_each(|character| write_character(character, out));
         surrogate.extend_from_slice(chunk.invalid());
         if let [_, high, low] = surrogate[..] {
-            let _ = write!(out, "\\u{:04x}", 0xd000 | u32::from(high & 0x3f) << 6 | u32::from(low & 0x3f));
+            let _ = write!(
+                out,
+                "\\u{:04x}",
+                0xd000 | u32::from(high & 0x3f) << 6 | u32::from(low & 0x3f)
+            );
             surrogate.clear();
         }
     }

@@ -47,27 +47,50 @@ impl CanaryContainer {
         let engine = self.engine.facts();
         let Some(pod) = &mut self.pod else {
             let canaries = rules::all_unsupported("the image has no /bin/sh");
-            return Ok(Proof { engine, profile: self.profile, canaries });
+            return Ok(Proof {
+                engine,
+                profile: self.profile,
+                canaries,
+            });
         };
         let (mark, mut printed) = (nonce()?, Vec::new());
-        let request = format!("{mark}\n{WORKSPACE}/{}\n", sample.map_or("", |(path, _)| path));
+        let request = format!(
+            "{mark}\n{WORKSPACE}/{}\n",
+            sample.map_or("", |(path, _)| path)
+        );
         let take = |chunk| {
             if let Chunk::Stdout(bytes) = chunk {
                 printed.extend_from_slice(&bytes);
             }
-            (printed.len() > OUTPUT_BYTES || sections(&printed, &mark).contains_key("status")).then_some(())
+            (printed.len() > OUTPUT_BYTES || sections(&printed, &mark).contains_key("status"))
+                .then_some(())
         };
-        let exchange =
-            tokio::time::timeout(self.engine.patience(), pod.main.streams.exchange(request.as_bytes(), false, take));
+        let exchange = tokio::time::timeout(
+            self.engine.patience(),
+            pod.main.streams.exchange(request.as_bytes(), false, take),
+        );
         exchange.await.unwrap_or(Ok(None))?;
         let sections = sections(&printed, &mark);
         if !sections.contains_key("status") {
             let advice = "Check the engine, and run holdout doctor --image with the plan's image.";
-            return Err(RunError::new(Reason::InfrastructureFailed, "The sandbox's canaries did not finish.", advice));
+            return Err(RunError::new(
+                Reason::InfrastructureFailed,
+                "The sandbox's canaries did not finish.",
+                advice,
+            ));
         }
         let sample = sample.map(|(_, digest)| digest);
-        let output = CanaryOutput { sections, sample, variables: &self.variables, runtime: &engine.runtime };
-        Ok(Proof { canaries: output.judge(), engine, profile: self.profile })
+        let output = CanaryOutput {
+            sections,
+            sample,
+            variables: &self.variables,
+            runtime: &engine.runtime,
+        };
+        Ok(Proof {
+            canaries: output.judge(),
+            engine,
+            profile: self.profile,
+        })
     }
 }
 
@@ -78,7 +101,10 @@ fn sections<'a>(printed: &'a [u8], mark: &str) -> HashMap<&'a str, (u8, &'a [u8]
     let line = |start: usize| {
         let rest = &printed[start + separator.len()..];
         let length = memchr::memchr(b'\n', rest)?;
-        Some((std::str::from_utf8(&rest[..length]).ok()?, start + separator.len() + length + 1))
+        Some((
+            std::str::from_utf8(&rest[..length]).ok()?,
+            start + separator.len() + length + 1,
+        ))
     };
     let section = |&[start, end]: &[usize; 2]| {
         let ((name, body), (exit, _)) = (line(start)?, line(end)?);

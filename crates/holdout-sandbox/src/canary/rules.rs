@@ -23,7 +23,11 @@ pub(crate) struct CanaryOutput<'a> {
 
 pub(crate) fn all_unsupported(why: &str) -> Vec<Canary> {
     CANARIES
-        .map(|(name, _)| Canary { name: name.to_owned(), finding: CanaryResult::Unsupported, detail: why.to_owned() })
+        .map(|(name, _)| Canary {
+            name: name.to_owned(),
+            finding: CanaryResult::Unsupported,
+            detail: why.to_owned(),
+        })
         .into()
 }
 
@@ -31,22 +35,43 @@ impl CanaryOutput<'_> {
     pub(crate) fn judge(&self) -> Vec<Canary> {
         let findings = [
             self.read(),
-            ensure(self.sections.get("write_tmp") == Some(&(0, b"canary\n")), "no file can be made in /tmp"),
-            self.sampled().and_then(|_| self.denied("write", "write_tmp", "a file of the snapshot can be written")),
+            ensure(
+                self.sections.get("write_tmp") == Some(&(0, b"canary\n")),
+                "no file can be made in /tmp",
+            ),
+            self.sampled().and_then(|_| {
+                self.denied(
+                    "write",
+                    "write_tmp",
+                    "a file of the snapshot can be written",
+                )
+            }),
             self.denied("create", "write_tmp", "a file can be made in the snapshot"),
-            self.sampled().and_then(|_| self.denied("chmod", "chmod_tmp", "chmod works in the snapshot")),
+            self.sampled()
+                .and_then(|_| self.denied("chmod", "chmod_tmp", "chmod works in the snapshot")),
             self.mounts(),
             self.environment(),
             self.network(),
-            ["CapInh", "CapPrm", "CapEff", "CapBnd"].into_iter().try_for_each(|set| {
-                ensure(self.status(set)?.bytes().all(|digit| digit == b'0'), format!("the set {set} has a capability"))
-            }),
+            ["CapInh", "CapPrm", "CapEff", "CapBnd"]
+                .into_iter()
+                .try_for_each(|set| {
+                    ensure(
+                        self.status(set)?.bytes().all(|digit| digit == b'0'),
+                        format!("the set {set} has a capability"),
+                    )
+                }),
             self.privileges(),
             self.seccomp(),
         ];
         let canary = |((name, _), judged): ((&str, _), Judged)| {
-            let (finding, detail) = judged.err().unwrap_or((CanaryResult::Passed, String::new()));
-            Canary { name: name.to_owned(), finding, detail }
+            let (finding, detail) = judged
+                .err()
+                .unwrap_or((CanaryResult::Passed, String::new()));
+            Canary {
+                name: name.to_owned(),
+                finding,
+                detail,
+            }
         };
         CANARIES.into_iter().zip(findings).map(canary).collect()
     }
@@ -80,35 +105,62 @@ impl CanaryOutput<'_> {
                 return ensure(false, "a mount cannot be read");
             };
             let kind = system.split(' ').next().unwrap_or_default();
-            let is_known = is_known_mount(place, kind, root, options.split(',').any(|option| option == "ro"));
-            ensure(is_known, format!("the mount at {} is unknown, or not as declared", quoted(place)))?;
+            let is_known = is_known_mount(
+                place,
+                kind,
+                root,
+                options.split(',').any(|option| option == "ro"),
+            );
+            ensure(
+                is_known,
+                format!(
+                    "the mount at {} is unknown, or not as declared",
+                    quoted(place)
+                ),
+            )?;
             missing.remove(place);
         }
-        missing.first().map_or(Ok(()), |place| ensure(false, format!("nothing is mounted at {place}")))
+        missing.first().map_or(Ok(()), |place| {
+            ensure(false, format!("nothing is mounted at {place}"))
+        })
     }
 
     /// Only a name is told, as a value could be a secret of the host's.
     fn environment(&self) -> Judged {
         let text = self.text("environment")?;
         let found: BTreeSet<_> = text.split_terminator('\0').collect();
-        let is_known = |variable: &str| self.variables.contains(variable) || variable == "HOSTNAME=holdout";
+        let is_known =
+            |variable: &str| self.variables.contains(variable) || variable == "HOSTNAME=holdout";
         let foreign = found
             .iter()
             .filter(|variable| !is_known(variable))
             .map(|variable| quoted(variable.split('=').next().unwrap_or_default()));
         let foreign: Vec<_> = foreign.take(10).collect();
-        ensure(foreign.is_empty(), format!("these variables came from outside: {}", foreign.join(", ")))?;
-        ensure(found.contains("HOME=/tmp"), "holdout's own variables are missing")
+        ensure(
+            foreign.is_empty(),
+            format!("these variables came from outside: {}", foreign.join(", ")),
+        )?;
+        ensure(
+            found.contains("HOME=/tmp"),
+            "holdout's own variables are missing",
+        )
     }
 
     /// A kernel with tunnel modules gives every namespace devices that are down.
     fn network(&self) -> Judged {
         let devices = self.text("devices")?;
-        let names: Vec<_> = devices.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
+        let names: Vec<_> = devices
+            .lines()
+            .filter_map(|line| Some(line.split_once(':')?.0.trim()))
+            .collect();
         let flags = self.text("interfaces").unwrap_or_default();
         let is_down = |name: &str| {
-            let flags = flags.lines().find_map(|line| line.strip_prefix(&format!("/sys/class/net/{name}/ 0x")));
-            flags.and_then(|flags| u32::from_str_radix(flags, 16).ok()).is_some_and(|flags| flags & 1 == 0)
+            let flags = flags
+                .lines()
+                .find_map(|line| line.strip_prefix(&format!("/sys/class/net/{name}/ 0x")));
+            flags
+                .and_then(|flags| u32::from_str_radix(flags, 16).ok())
+                .is_some_and(|flags| flags & 1 == 0)
         };
         match names.iter().find(|name| **name != "lo" && !is_down(name)) {
             Some(name) => ensure(false, format!("the interface {} is up", quoted(name))),
@@ -120,11 +172,16 @@ impl CanaryOutput<'_> {
     fn privileges(&self) -> Judged {
         for kind in ["Uid", "Gid"] {
             ensure(
-                self.status(kind)?.split_whitespace().all(|id| id.parse() == Ok(USER_ID)),
+                self.status(kind)?
+                    .split_whitespace()
+                    .all(|id| id.parse() == Ok(USER_ID)),
                 "the user is not nobody",
             )?;
         }
-        ensure(self.status("NoNewPrivs")? == "1", "new privileges can be gained")
+        ensure(
+            self.status("NoNewPrivs")? == "1",
+            "new privileges can be gained",
+        )
     }
 
     /// Without a filter, a user namespace would give every capability. gVisor and Kata have kernels of their own.
@@ -139,15 +196,22 @@ impl CanaryOutput<'_> {
     }
 
     fn sampled(&self) -> Result<Digest, (CanaryResult, String)> {
-        self.sample.map_or_else(|| unsupported("the snapshot has no small file with a plain name"), Ok)
+        self.sample.map_or_else(
+            || unsupported("the snapshot has no small file with a plain name"),
+            Ok,
+        )
     }
 
     fn status(&self, field: &str) -> Result<String, (CanaryResult, String)> {
         let text = self.text("status")?;
-        let value = text.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).map(str::trim);
-        value
-            .filter(|value| !value.is_empty())
-            .map_or_else(|| unsupported(format!("the runtime does not show {field}")), |value| Ok(value.to_owned()))
+        let value = text
+            .lines()
+            .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))
+            .map(str::trim);
+        value.filter(|value| !value.is_empty()).map_or_else(
+            || unsupported(format!("the runtime does not show {field}")),
+            |value| Ok(value.to_owned()),
+        )
     }
 
     fn text(&self, probe: &str) -> Result<String, (CanaryResult, String)> {
@@ -162,7 +226,11 @@ impl CanaryOutput<'_> {
 /// `root` is the folder of its file system that a mount shows, so a piece of one of the host's has another than `/`.
 fn is_known_mount(place: &str, kind: &str, root: &str, is_read_only: bool) -> bool {
     let is_memory = matches!(kind, "tmpfs" | "devtmpfs" | "dev");
-    let is_below = |folder: &str| place.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'));
+    let is_below = |folder: &str| {
+        place
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.starts_with('/'))
+    };
     match place {
         "/" | WORKSPACE | "/etc/hosts" | "/etc/hostname" | "/etc/resolv.conf" => is_read_only,
         "/tmp" | "/dev" | "/dev/shm" => is_memory && root == "/",
@@ -176,8 +244,9 @@ fn is_known_mount(place: &str, kind: &str, root: &str, is_read_only: bool) -> bo
         }
         _ if is_below("/proc") || is_below("/sys") => {
             // The last is how crun hides a folder.
-            let is_mask =
-                is_memory && (matches!(root, "/" | "/null") || (is_read_only && root.ends_with("/.empty-directory")));
+            let is_mask = is_memory
+                && (matches!(root, "/" | "/null")
+                    || (is_read_only && root.ends_with("/.empty-directory")));
             is_mask || (is_read_only && matches!(kind, "proc" | "sysfs" | "cgroup" | "cgroup2"))
         }
         _ => false,
@@ -185,7 +254,11 @@ fn is_known_mount(place: &str, kind: &str, root: &str, is_read_only: bool) -> bo
 }
 
 fn ensure(holds: bool, otherwise: impl Into<String>) -> Judged {
-    if holds { Ok(()) } else { Err((CanaryResult::Failed, otherwise.into())) }
+    if holds {
+        Ok(())
+    } else {
+        Err((CanaryResult::Failed, otherwise.into()))
+    }
 }
 
 fn unsupported<T>(why: impl Into<String>) -> Result<T, (CanaryResult, String)> {

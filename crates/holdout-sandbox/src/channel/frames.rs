@@ -24,17 +24,22 @@ const FRAME_BYTES: usize = 4 * VALUE_BYTES;
 
 impl Channel {
     /// Sends a request to which a working supervisor replies `true`, and waits for that reply.
-    pub(crate) async fn greet(&mut self, request: impl FnOnce(&str) -> Vec<u8>) -> Result<(), RunError> {
+    pub(crate) async fn greet(
+        &mut self,
+        request: impl FnOnce(&str) -> Vec<u8>,
+    ) -> Result<(), RunError> {
         let mut output = ForeignText::default();
         let patience = self.workspace.sandbox.engine().patience();
         match self.round_trip(request, patience, &mut output).await? {
             Ok(body) if body == b"true" => Ok(()),
             // A worker that fails says why, so silence is the engine's.
-            Err(NoAnswer::TimedOut | NoAnswer::Crashed) if output == ForeignText::default() => Err(RunError::new(
-                Reason::InfrastructureFailed,
-                "A container started, but holdout's worker did not answer in it.",
-                "Check the engine, and that the plan's limits leave room for the interpreter.",
-            )),
+            Err(NoAnswer::TimedOut | NoAnswer::Crashed) if output == ForeignText::default() => {
+                Err(RunError::new(
+                    Reason::InfrastructureFailed,
+                    "A container started, but holdout's worker did not answer in it.",
+                    "Check the engine, and that the plan's limits leave room for the interpreter.",
+                ))
+            }
             _ => Err(RunError::new(
                 Reason::BackendUnavailable,
                 format!(
@@ -66,7 +71,9 @@ impl Channel {
         let started = tokio::time::Instant::now();
         let ended = loop {
             let extra_time = self.extra_time();
-            let ended = tokio::time::timeout_at(started + timeout + extra_time, self.listen(&mut reader)).await;
+            let ended =
+                tokio::time::timeout_at(started + timeout + extra_time, self.listen(&mut reader))
+                    .await;
             if ended.is_ok() || self.extra_time() == extra_time {
                 break ended;
             }
@@ -76,11 +83,14 @@ impl Channel {
             Err(_) => Err(NoAnswer::TimedOut),
             Ok(ended) => match ended? {
                 None => Err(self.why_output_ended().await?),
-                Some(complete) => complete.and_then(|()| open_frame(&reader.line, &id).map_err(NoAnswer::Invalid)),
+                Some(complete) => {
+                    complete.and_then(|()| open_frame(&reader.line, &id).map_err(NoAnswer::Invalid))
+                }
             },
         };
         self.is_spent |= matches!(reply, Err(_) | Ok((State::Last, _)));
-        self.loaded.take_if(|_| matches!(reply, Ok((State::Anew, _))));
+        self.loaded
+            .take_if(|_| matches!(reply, Ok((State::Anew, _))));
         Ok(reply.map(|(_, body)| body.to_vec()))
     }
 
@@ -88,7 +98,11 @@ impl Channel {
     async fn why_output_ended(&mut self) -> Result<NoAnswer, RunError> {
         self.is_spent = true;
         let exit = self.pod.main.container.wait().await?;
-        Ok(if exit.out_of_memory { NoAnswer::OutOfMemory } else { NoAnswer::Crashed })
+        Ok(if exit.out_of_memory {
+            NoAnswer::OutOfMemory
+        } else {
+            NoAnswer::Crashed
+        })
     }
 
     fn extra_time(&self) -> Duration {
@@ -99,14 +113,26 @@ impl Channel {
     }
 
     /// Serves calls until the reader has the reply. `None` where the output ends first. Cancelling it loses nothing.
-    async fn listen(&mut self, reader: &mut Reader<'_>) -> Result<Option<Result<(), NoAnswer>>, RunError> {
-        let sent = self.pending_answer.as_ref().map_or(Duration::ZERO, |case| case.sent);
-        let mut call_recorder = self.pending_answer.as_mut().and_then(|case| case.call_recorder.as_mut());
+    async fn listen(
+        &mut self,
+        reader: &mut Reader<'_>,
+    ) -> Result<Option<Result<(), NoAnswer>>, RunError> {
+        let sent = self
+            .pending_answer
+            .as_ref()
+            .map_or(Duration::ZERO, |case| case.sent);
+        let mut call_recorder = self
+            .pending_answer
+            .as_mut()
+            .and_then(|case| case.call_recorder.as_mut());
         loop {
             // Once the answer is on its way, the case is over for the calls that are still in flight.
-            let mut serving = call_recorder.as_deref_mut().filter(|_| !reader.has_answer());
-            while let Some(frame) =
-                serving.as_mut().and_then(|call_recorder| call_recorder.next_frame(clock::now() - sent).transpose())
+            let mut serving = call_recorder
+                .as_deref_mut()
+                .filter(|_| !reader.has_answer());
+            while let Some(frame) = serving
+                .as_mut()
+                .and_then(|call_recorder| call_recorder.next_frame(clock::now() - sent).transpose())
             {
                 match frame {
                     Ok(frame) => self.pod.main.streams.send(frame.as_bytes()),
@@ -114,14 +140,18 @@ impl Channel {
                 }
             }
             let due = serving.and_then(|call_recorder| call_recorder.next_due());
-            let pause =
-                async { tokio::time::sleep((sent + due.unwrap_or_default()).saturating_sub(clock::now())).await };
+            let pause = async {
+                tokio::time::sleep((sent + due.unwrap_or_default()).saturating_sub(clock::now()))
+                    .await
+            };
             let chunk = tokio::select! {
                 biased;
                 chunk = self.pod.main.streams.receive() => chunk?,
                 () = pause, if due.is_some() => continue,
             };
-            match chunk.map(|chunk| reader.take(chunk, call_recorder.as_deref_mut(), clock::now() - sent)) {
+            match chunk
+                .map(|chunk| reader.take(chunk, call_recorder.as_deref_mut(), clock::now() - sent))
+            {
                 Some(Ok(false)) => {}
                 ended => return Ok(ended.map(|ended| ended.map(drop))),
             }
@@ -160,7 +190,11 @@ impl Reader<'_> {
         Ok(self.line.ends_with(b"\n") && (self.printed.has_ended() || !self.has_answer()))
     }
 
-    fn take_calls(&mut self, mut call_recorder: Option<&mut ToolCallRecorder>, now: Duration) -> Result<(), NoAnswer> {
+    fn take_calls(
+        &mut self,
+        mut call_recorder: Option<&mut ToolCallRecorder>,
+        now: Duration,
+    ) -> Result<(), NoAnswer> {
         const LATE: NoAnswer = NoAnswer::Breach(Breach::AfterTheAnswer);
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &self.line) {

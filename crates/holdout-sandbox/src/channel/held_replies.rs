@@ -96,7 +96,11 @@ impl HeldReplies {
 
     /// `in_flight` includes this call.
     pub(crate) fn hold(&mut self, position: usize, delay: Duration, in_flight: usize) {
-        self.new_calls.push(NewCall { position, delay, is_peak: in_flight > self.peak });
+        self.new_calls.push(NewCall {
+            position,
+            delay,
+            is_peak: in_flight > self.peak,
+        });
         self.peak = self.peak.max(in_flight);
         if !matches!(self.state, State::Asked { .. }) {
             self.state = State::Unknown;
@@ -105,7 +109,9 @@ impl HeldReplies {
 
     /// Takes the container's report. Gives false if none was asked for.
     pub(crate) fn report(&mut self, slept: Duration, is_at_rest: bool, now: Duration) -> bool {
-        let State::Asked { sleep, at } = self.state else { return false };
+        let State::Asked { sleep, at } = self.state else {
+            return false;
+        };
         let mut passed = slept.min(sleep);
         if is_at_rest {
             self.state = State::AtRest;
@@ -127,21 +133,34 @@ impl HeldReplies {
         let sleep = match self.state {
             State::Asked { .. } => return None,
             _ if !self.new_calls.is_empty() => Duration::ZERO,
-            _ => self.waiting.peek()?.0.due.max(self.closed_until).saturating_sub(self.clock),
+            _ => self
+                .waiting
+                .peek()?
+                .0
+                .due
+                .max(self.closed_until)
+                .saturating_sub(self.clock),
         };
         if self.state == State::Unknown || !sleep.is_zero() {
             self.state = State::Asked { sleep, at: now };
-            return Some(Action::AskForRest { sleep, work: self.work_allowance });
+            return Some(Action::AskForRest {
+                sleep,
+                work: self.work_allowance,
+            });
         }
         if self.state == State::AtRest {
             // The calls that this reply leads to must be seen while the other calls are still in flight.
             self.state = State::Unknown;
         }
-        self.waiting.pop().map(|Reverse(call)| Action::Reply(call.position))
+        self.waiting
+            .pop()
+            .map(|Reverse(call)| Action::Reply(call.position))
     }
 
     fn schedule_new_calls(&mut self) {
-        let Some(shortest) = self.new_calls.iter().map(|call| call.delay).min() else { return };
+        let Some(shortest) = self.new_calls.iter().map(|call| call.delay).min() else {
+            return;
+        };
         let grace = match self.grace_left.checked_sub(GRACE.saturating_sub(shortest)) {
             Some(left) => {
                 self.grace_left = left;
@@ -149,11 +168,20 @@ impl HeldReplies {
             }
             None => SHORT_GRACE,
         };
-        for NewCall { position, delay, is_peak } in self.new_calls.drain(..) {
+        for NewCall {
+            position,
+            delay,
+            is_peak,
+        } in self.new_calls.drain(..)
+        {
             if is_peak {
                 self.closed_until = self.clock + GRACE;
             }
-            self.waiting.push(Reverse(Waiting { due: self.clock + delay.max(grace), delay, position }));
+            self.waiting.push(Reverse(Waiting {
+                due: self.clock + delay.max(grace),
+                delay,
+                position,
+            }));
         }
     }
 }
@@ -194,7 +222,13 @@ mod tests {
         }
         assert!(!held.report(ms(1000), true, LATER));
         assert_eq!(rest_until_reply(&mut held), (2, GRACE));
-        assert_eq!(held.next_action(START), Some(Action::AskForRest { sleep: ms(0), work: ms(500) }));
+        assert_eq!(
+            held.next_action(START),
+            Some(Action::AskForRest {
+                sleep: ms(0),
+                work: ms(500)
+            })
+        );
         assert_eq!(held.next_action(START), None);
         assert!(held.report(ms(0), true, LATER));
         assert_eq!(held.next_action(START), Some(Action::Reply(1)));
@@ -210,8 +244,14 @@ mod tests {
             held.report(ms(0), true, START);
             held.next_action(START);
             held.report(ms(5000), true, ms(waited));
-            let ask = |sleep| Action::AskForRest { sleep: ms(sleep), work: ms(500) };
-            assert_eq!(held.next_action(START), Some(sleep_left.map_or(Action::Reply(0), ask)));
+            let ask = |sleep| Action::AskForRest {
+                sleep: ms(sleep),
+                work: ms(500),
+            };
+            assert_eq!(
+                held.next_action(START),
+                Some(sleep_left.map_or(Action::Reply(0), ask))
+            );
             assert_eq!(held.overhead(), ms(overhead));
         }
     }
@@ -235,7 +275,10 @@ mod tests {
         let mut held = HeldReplies::new(TIMEOUT);
         for position in 0..50 {
             held.hold(position, ms(0), 1);
-            assert_eq!(rest_until_reply(&mut held).1, if position < 40 { GRACE } else { SHORT_GRACE });
+            assert_eq!(
+                rest_until_reply(&mut held).1,
+                if position < 40 { GRACE } else { SHORT_GRACE }
+            );
         }
     }
 
@@ -245,7 +288,13 @@ mod tests {
         held.hold(0, ms(0), 1);
         held.hold(1, ms(0), 2);
         for (sleep, work) in [(0, 500), (50, 250)] {
-            assert_eq!(held.next_action(START), Some(Action::AskForRest { sleep: ms(sleep), work: ms(work) }));
+            assert_eq!(
+                held.next_action(START),
+                Some(Action::AskForRest {
+                    sleep: ms(sleep),
+                    work: ms(work)
+                })
+            );
             held.report(ms(0), false, LATER);
         }
         assert_eq!(

@@ -10,7 +10,10 @@ pub(crate) struct MarkedStream {
 impl MarkedStream {
     /// Without a mark, all passes and the stream counts as ended.
     pub(crate) fn new(mark: Option<String>) -> Self {
-        Self { mark, held: Vec::new() }
+        Self {
+            mark,
+            held: Vec::new(),
+        }
     }
 
     /// Gives the bytes that are certainly output.
@@ -22,7 +25,9 @@ impl MarkedStream {
             self.mark = None;
         }
         let uncertain = self.mark.as_ref().map_or(0, String::len);
-        self.held.drain(..self.held.len().saturating_sub(uncertain)).collect()
+        self.held
+            .drain(..self.held.len().saturating_sub(uncertain))
+            .collect()
     }
 
     pub(crate) fn held(&self) -> &[u8] {

@@ -19,24 +19,39 @@ pub struct MutantSelector {
 
 impl MutantSelector {
     pub fn request(&self, request: Value) -> Value {
-        let (Some(switch), Value::Object(fields)) = (self.switch, &request) else { return request };
+        let (Some(switch), Value::Object(fields)) = (self.switch, &request) else {
+            return request;
+        };
         let switch = match switch {
             MutantChoice::Trace => "trace".into(),
             MutantChoice::On(number) => (number as i64).into(),
         };
-        Value::Object(fields.iter().cloned().chain([("switch".into(), switch)]).collect())
+        Value::Object(
+            fields
+                .iter()
+                .cloned()
+                .chain([("switch".into(), switch)])
+                .collect(),
+        )
     }
 
     /// Takes the trace off a reply.
     pub fn reply(&mut self, operation: &str, mut reply: Value) -> Value {
-        let Some(reached) = reply.take("reached").filter(|_| self.switch == Some(MutantChoice::Trace)) else {
+        let Some(reached) = reply
+            .take("reached")
+            .filter(|_| self.switch == Some(MutantChoice::Trace))
+        else {
             return reply;
         };
         let numbers = reached.children().filter_map(|number| match number {
             Value::Integer(Integer::Small(number)) => usize::try_from(*number).ok(),
             _ => None,
         });
-        *if operation == "load" { &mut self.reached_by_load } else { &mut self.reached_by_case } = numbers.collect();
+        *if operation == "load" {
+            &mut self.reached_by_load
+        } else {
+            &mut self.reached_by_case
+        } = numbers.collect();
         reply.take("reply").unwrap_or(Value::Null)
     }
 }

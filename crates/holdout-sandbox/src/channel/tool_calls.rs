@@ -35,7 +35,10 @@ pub type Chooser = fn(&ToolScript, Runtime) -> ReplyChooser;
 pub(crate) enum ToolFrame<'a> {
     Call(&'a [u8]),
     Took(&'a [u8]),
-    Report { slept_ms: &'a [u8], is_at_rest: bool },
+    Report {
+        slept_ms: &'a [u8],
+        is_at_rest: bool,
+    },
 }
 
 pub(crate) struct ToolCallRecorder {
@@ -64,8 +67,14 @@ impl<'a> ToolFrame<'a> {
         match word {
             b"call " => Some(Self::Call(rest)),
             b"took " => Some(Self::Took(rest)),
-            b"rested " => Some(Self::Report { slept_ms: rest, is_at_rest: true }),
-            b"busy " => Some(Self::Report { slept_ms: rest, is_at_rest: false }),
+            b"rested " => Some(Self::Report {
+                slept_ms: rest,
+                is_at_rest: true,
+            }),
+            b"busy " => Some(Self::Report {
+                slept_ms: rest,
+                is_at_rest: false,
+            }),
             _ => None,
         }
     }
@@ -73,7 +82,12 @@ impl<'a> ToolFrame<'a> {
 
 /// Times are from the case's start.
 impl ToolCallRecorder {
-    pub(crate) fn new(script: &Arc<ToolScript>, choose: ReplyChooser, timeout: Duration, nonce: &str) -> Self {
+    pub(crate) fn new(
+        script: &Arc<ToolScript>,
+        choose: ReplyChooser,
+        timeout: Duration,
+        nonce: &str,
+    ) -> Self {
         Self {
             script: Arc::clone(script),
             choose,
@@ -119,9 +133,15 @@ impl ToolCallRecorder {
                 self.end_call(place, now);
                 Ok(())
             }
-            ToolFrame::Report { slept_ms, is_at_rest } => {
+            ToolFrame::Report {
+                slept_ms,
+                is_at_rest,
+            } => {
                 let slept = Duration::from_millis(number::<u32>(slept_ms)?.into());
-                let was_asked_for = self.held.as_mut().is_some_and(|held| held.report(slept, is_at_rest, now));
+                let was_asked_for = self
+                    .held
+                    .as_mut()
+                    .is_some_and(|held| held.report(slept, is_at_rest, now));
                 if was_asked_for { Ok(()) } else { Err(UNASKED) }
             }
         }
@@ -137,17 +157,24 @@ impl ToolCallRecorder {
         if let Some(held) = &mut self.held {
             return match held.next_action(now) {
                 None => Ok(None),
-                Some(Action::AskForRest { sleep, work }) => {
-                    Ok(Some(format!("rest {} {}\n", sleep.as_micros().div_ceil(1000), work.as_millis())))
-                }
+                Some(Action::AskForRest { sleep, work }) => Ok(Some(format!(
+                    "rest {} {}\n",
+                    sleep.as_micros().div_ceil(1000),
+                    work.as_millis()
+                ))),
                 Some(Action::Reply(place)) => {
                     self.untaken.insert(self.calls[place].id, place);
                     self.reply(place).map(Some)
                 }
             };
         }
-        let due = self.next_due().filter(|&at| at <= now).and_then(|_| self.due.pop());
-        let Some(Reverse((_, place))) = due else { return Ok(None) };
+        let due = self
+            .next_due()
+            .filter(|&at| at <= now)
+            .and_then(|_| self.due.pop());
+        let Some(Reverse((_, place))) = due else {
+            return Ok(None);
+        };
         let frame = self.reply(place)?;
         self.end_call(place, now);
         Ok(Some(frame))
@@ -155,12 +182,18 @@ impl ToolCallRecorder {
 
     /// How much longer than its limit the case may take, so that holding replies does not make honest code time out.
     pub(crate) fn extra_time(&self) -> Duration {
-        let overhead = self.held.as_ref().map_or(Duration::ZERO, HeldReplies::overhead);
+        let overhead = self
+            .held
+            .as_ref()
+            .map_or(Duration::ZERO, HeldReplies::overhead);
         overhead.min(MOST_EXTRA_TIME_PER_CALL * self.calls.len() as u32)
     }
 
     pub(crate) fn finish(self, is_answered: bool) -> Calls {
-        Calls { list: self.calls, end: is_answered.then_some(self.moments + 1) }
+        Calls {
+            list: self.calls,
+            end: is_answered.then_some(self.moments + 1),
+        }
     }
 
     fn call(&mut self, body: &[u8], now: Duration) -> Result<(), NoAnswer> {
@@ -168,17 +201,33 @@ impl ToolCallRecorder {
         if self.calls.len() == MAX_CALLS {
             return Err(NoAnswer::TooManyCalls);
         }
-        let frame = value::parse(body, 4 * VALUE_DEPTH).map_err(|_| NoAnswer::Invalid(Malformed::Syntax))?;
+        let frame = value::parse(body, 4 * VALUE_DEPTH)
+            .map_err(|_| NoAnswer::Invalid(Malformed::Syntax))?;
         let (id, handle, arguments) = open(frame).ok_or(NoAnswer::Invalid(Malformed::Envelope))?;
-        let number = handle.strip_prefix(&self.nonce).and_then(|rest| rest.strip_prefix('-')?.parse::<usize>().ok());
+        let number = handle
+            .strip_prefix(&self.nonce)
+            .and_then(|rest| rest.strip_prefix('-')?.parse::<usize>().ok());
         let (tool, parent) = number
             .and_then(|number| self.handles.get(number).cloned())
             .ok_or(NoAnswer::Breach(Breach::ForeignParent))?;
         if !self.ids.insert(id) {
             return Err(NoAnswer::Breach(Breach::RepeatedIdentity));
         }
-        let field = if arguments.is_some() { Availability::Available } else { Availability::Unsupported };
-        let mut call = Call { id, tool, parent, start: self.moment(now), end: None, arguments, field, reply: None };
+        let field = if arguments.is_some() {
+            Availability::Available
+        } else {
+            Availability::Unsupported
+        };
+        let mut call = Call {
+            id,
+            tool,
+            parent,
+            start: self.moment(now),
+            end: None,
+            arguments,
+            field,
+            reply: None,
+        };
         call.reply = (self.choose)(&call);
         let delay = self.script.reply(&call).map(|reply| reply.delay);
         let place = self.calls.len();
@@ -194,11 +243,20 @@ impl ToolCallRecorder {
 
     fn reply(&mut self, place: usize) -> Result<String, NoAnswer> {
         let call = &self.calls[place];
-        let mut body = Value::object(match &self.script.reply(call).ok_or(NoAnswer::Unscripted)?.result {
-            Ok(value) => value.clone().map(|value| ("value", value)),
-            Err(error) => Some(("throws", error.clone())),
-        });
-        let (id, kind) = (call.id, if self.script.tools[&call.tool].is_async { "later" } else { "reply" });
+        let mut body = Value::object(
+            match &self.script.reply(call).ok_or(NoAnswer::Unscripted)?.result {
+                Ok(value) => value.clone().map(|value| ("value", value)),
+                Err(error) => Some(("throws", error.clone())),
+            },
+        );
+        let (id, kind) = (
+            call.id,
+            if self.script.tools[&call.tool].is_async {
+                "later"
+            } else {
+                "reply"
+            },
+        );
         self.hand_out(&mut body, Some(id));
         let frame = format!("{kind} {id} {}\n", body.to_json());
         self.count(frame.len())?;
@@ -212,29 +270,59 @@ impl ToolCallRecorder {
 
     fn moment(&mut self, after: Duration) -> Moment {
         self.moments += 1;
-        Moment { number: self.moments, after }
+        Moment {
+            number: self.moments,
+            after,
+        }
     }
 
     fn count(&mut self, bytes: usize) -> Result<(), NoAnswer> {
         self.bytes += bytes;
-        if self.bytes > MAX_BYTES { Err(NoAnswer::TooManyCalls) } else { Ok(()) }
+        if self.bytes > MAX_BYTES {
+            Err(NoAnswer::TooManyCalls)
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn number<T: std::str::FromStr>(digits: &[u8]) -> Result<T, NoAnswer> {
-    std::str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok()).ok_or(NoAnswer::Invalid(Malformed::Syntax))
+    std::str::from_utf8(digits)
+        .ok()
+        .and_then(|digits| digits.parse().ok())
+        .ok_or(NoAnswer::Invalid(Malformed::Syntax))
 }
 
 /// The arguments are absent where they cannot be written, as a callback cannot.
 fn open(mut frame: Value) -> Option<(u64, String, Option<Arguments>)> {
-    let Value::Integer(Integer::Small(id)) = frame.take("id")? else { return None };
-    let (handle, args, kwargs) = (frame.take("handle")?, frame.take("args"), frame.take("kwargs"));
+    let Value::Integer(Integer::Small(id)) = frame.take("id")? else {
+        return None;
+    };
+    let (handle, args, kwargs) = (
+        frame.take("handle")?,
+        frame.take("args"),
+        frame.take("kwargs"),
+    );
     let keys = 2 + usize::from(args.is_some()) + usize::from(kwargs.is_some());
     let is_whole = frame.children().count() == keys
-        && args.as_ref().map_or(kwargs.is_none(), |args| args.as_list().is_some())
-        && kwargs.as_ref().is_none_or(|kwargs| kwargs.as_object().is_some());
-    let arguments = args.map(|args| Arguments { args, kwargs: kwargs.filter(|kwargs| kwargs.children().count() > 0) });
-    let is_written =
-        |arguments: &Arguments| arguments.values().all(|value| tagged::walk(value, &|_, _| Ok(())).is_ok());
-    is_whole.then_some((u64::try_from(id).ok()?, handle.as_str()?.to_owned(), arguments.filter(is_written)))
+        && args
+            .as_ref()
+            .map_or(kwargs.is_none(), |args| args.as_list().is_some())
+        && kwargs
+            .as_ref()
+            .is_none_or(|kwargs| kwargs.as_object().is_some());
+    let arguments = args.map(|args| Arguments {
+        args,
+        kwargs: kwargs.filter(|kwargs| kwargs.children().count() > 0),
+    });
+    let is_written = |arguments: &Arguments| {
+        arguments
+            .values()
+            .all(|value| tagged::walk(value, &|_, _| Ok(())).is_ok())
+    };
+    is_whole.then_some((
+        u64::try_from(id).ok()?,
+        handle.as_str()?.to_owned(),
+        arguments.filter(is_written),
+    ))
 }

@@ -37,7 +37,11 @@ pub(crate) trait Driver: Sync {
     fn injected_code(&self, setting: &Setting) -> Vec<String>;
 
     /// Waits until a new pod answers, so that no case's time goes to starting it.
-    async fn wait_until_ready(&self, _channel: &mut Channel, _keeps_output: bool) -> Result<(), RunError> {
+    async fn wait_until_ready(
+        &self,
+        _channel: &mut Channel,
+        _keeps_output: bool,
+    ) -> Result<(), RunError> {
         Ok(())
     }
 
@@ -52,7 +56,12 @@ pub(crate) trait Driver: Sync {
     }
 
     /// Loads the module, so that no case's time goes to that. Gives whether the pod is ready for the module's cases.
-    async fn load(&self, _channel: &mut Channel, _module: &Module, _log: &mut ForeignText) -> Result<bool, RunError> {
+    async fn load(
+        &self,
+        _channel: &mut Channel,
+        _module: &Module,
+        _log: &mut ForeignText,
+    ) -> Result<bool, RunError> {
         Ok(true)
     }
 
@@ -62,7 +71,12 @@ pub(crate) trait Driver: Sync {
     }
 
     /// Sends one question, and appends what the code prints to `output`.
-    async fn ask(&self, channel: &mut Channel, question: &Question, output: &mut ForeignText) -> AskResult;
+    async fn ask(
+        &self,
+        channel: &mut Channel,
+        question: &Question,
+        output: &mut ForeignText,
+    ) -> AskResult;
 
     /// Sends several questions to one process. Only a runtime that can switch mutants needs this.
     async fn ask_together(
@@ -71,6 +85,8 @@ pub(crate) trait Driver: Sync {
         _questions: &[&Question],
         _timeout: Duration,
     ) -> AskResult<Vec<Answer>> {
-        Err(RunError::bug("only a tree with mutants is asked in batches"))
+        Err(RunError::bug(
+            "only a tree with mutants is asked in batches",
+        ))
     }
 }

@@ -22,14 +22,11 @@ pub(crate) const PYTHON_VALUES: Files = files!["python":
     "holdout_values.py",
     "holdout_output.py",
 ];
-pub(crate) const NODE_VALUES: Files =
-    files!["node": "loader.cjs", "forms.cjs", "routes.cjs", "parts.cjs", "writer.cjs", "values.cjs", "output.cjs"];
+pub(crate) const NODE_VALUES: Files = files!["node": "loader.cjs", "forms.cjs", "routes.cjs", "parts.cjs", "writer.cjs", "values.cjs", "output.cjs"];
 
-pub(crate) const PYTHON_WORKER: Files =
-    files!["python": "holdout_chance.py", "holdout_workspace.py", "holdout_tools.py", "holdout_worker.py"];
+pub(crate) const PYTHON_WORKER: Files = files!["python": "holdout_chance.py", "holdout_workspace.py", "holdout_tools.py", "holdout_worker.py"];
 pub(crate) const NODE_WORKER: Files = files!["node": "tools.cjs", "worker.cjs"];
 
-pub(crate) const PYTHON_TRACER: Files =
-    files!["python": "holdout_trace_notes.py", "holdout_trace_tests.py", "holdout_tracer.py", "sitecustomize.py"];
+pub(crate) const PYTHON_TRACER: Files = files!["python": "holdout_trace_notes.py", "holdout_trace_tests.py", "holdout_tracer.py", "sitecustomize.py"];
 pub(crate) const NODE_TRACER: Files =
     files!["node": "trace_notes.cjs", "trace_tests.cjs", "tracer.cjs", "tracer_hooks.cjs"];

@@ -50,14 +50,27 @@ impl Engine {
     }
 
     async fn connect_once(choice: &EngineChoice) -> Result<Self, RunError> {
-        let (url, patience) =
-            (choice.url.as_deref().unwrap_or(STANDARD_SOCKET), choice.patience.unwrap_or(DEFAULT_PATIENCE));
+        let (url, patience) = (
+            choice.url.as_deref().unwrap_or(STANDARD_SOCKET),
+            choice.patience.unwrap_or(DEFAULT_PATIENCE),
+        );
         let failed = |error: Error| unreachable(url, &with_sources(&error));
         let docker = match url.split_once("://") {
-            Some(("unix", path)) => Docker::connect_with_unix(path, patience.as_secs(), API_DEFAULT_VERSION),
-            None if url.starts_with('/') => Docker::connect_with_unix(url, patience.as_secs(), API_DEFAULT_VERSION),
-            Some(("tcp" | "http", _)) => Docker::connect_with_http(url, patience.as_secs(), API_DEFAULT_VERSION),
-            _ => return Err(unreachable(url, "an address is unix:///PATH, or tcp://HOST:PORT without TLS")),
+            Some(("unix", path)) => {
+                Docker::connect_with_unix(path, patience.as_secs(), API_DEFAULT_VERSION)
+            }
+            None if url.starts_with('/') => {
+                Docker::connect_with_unix(url, patience.as_secs(), API_DEFAULT_VERSION)
+            }
+            Some(("tcp" | "http", _)) => {
+                Docker::connect_with_http(url, patience.as_secs(), API_DEFAULT_VERSION)
+            }
+            _ => {
+                return Err(unreachable(
+                    url,
+                    "an address is unix:///PATH, or tcp://HOST:PORT without TLS",
+                ));
+            }
         };
         let docker = docker.map_err(failed)?;
         let greeting = async {
@@ -65,7 +78,10 @@ impl Engine {
             // bollard sends no version, so a newer engine would answer in a dialect that it cannot read.
             let docker = docker.with_request_modifier(move |mut request| {
                 let mut parts = request.uri().clone().into_parts();
-                let path = parts.path_and_query.as_ref().map_or("/", |path| path.as_str());
+                let path = parts
+                    .path_and_query
+                    .as_ref()
+                    .map_or("/", |path| path.as_str());
                 parts.path_and_query = format!("/v{}.{}{path}", version.0, version.1).parse().ok();
                 if let Ok(uri) = http::Uri::from_parts(parts) {
                     *request.uri_mut() = uri;
@@ -73,9 +89,20 @@ impl Engine {
                 request
             });
             let info = docker.info().await.map_err(failed)?;
-            let cpus = info.ncpu.and_then(|cpus| usize::try_from(cpus).ok()).unwrap_or(1).max(1);
+            let cpus = info
+                .ncpu
+                .and_then(|cpus| usize::try_from(cpus).ok())
+                .unwrap_or(1)
+                .max(1);
             let is_local = url.starts_with("unix:") || url.starts_with('/');
-            Ok(Self { docker, cpus, patience, is_local, chosen_runtime: choice.runtime.clone(), info: info.into() })
+            Ok(Self {
+                docker,
+                cpus,
+                patience,
+                is_local,
+                chosen_runtime: choice.runtime.clone(),
+                info: info.into(),
+            })
         };
         let greeted = tokio::time::timeout(patience.min(Duration::from_secs(15)), greeting).await;
         greeted.unwrap_or_else(|_| Err(unreachable(url, "it did not answer in time")))
@@ -98,7 +125,10 @@ impl Engine {
             kernel: text(&info.kernel_version),
             architecture: text(&info.architecture),
             storage: text(&info.driver),
-            cgroup: info.cgroup_version.map(|version| version.to_string()).unwrap_or_default(),
+            cgroup: info
+                .cgroup_version
+                .map(|version| version.to_string())
+                .unwrap_or_default(),
             security: info.security_options.clone().unwrap_or_default(),
             runtime: self.runtime().unwrap_or_default(),
             runtime_was_chosen: self.chosen_runtime.is_some(),
@@ -106,16 +136,28 @@ impl Engine {
     }
 
     pub fn runtimes(&self) -> std::collections::BTreeSet<&str> {
-        self.info.runtimes.iter().flatten().map(|(name, _)| name.as_str()).collect()
+        self.info
+            .runtimes
+            .iter()
+            .flatten()
+            .map(|(name, _)| name.as_str())
+            .collect()
     }
 
     pub(super) fn runtime(&self) -> Option<String> {
-        self.chosen_runtime.clone().or(self.info.default_runtime.clone())
+        self.chosen_runtime
+            .clone()
+            .or(self.info.default_runtime.clone())
     }
 
     /// Also bounds the reply's body, which the client's own timeout does not.
-    pub(super) async fn request<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        tokio::time::timeout(self.patience, request).await.unwrap_or(Err(Error::RequestTimeoutError))
+    pub(super) async fn request<T>(
+        &self,
+        request: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        tokio::time::timeout(self.patience, request)
+            .await
+            .unwrap_or(Err(Error::RequestTimeoutError))
     }
 
     /// An engine that lacks a controller would start containers anyway, without the limit.
@@ -130,15 +172,28 @@ impl Engine {
             ("CPU", info.cpu_cfs_quota),
             ("process", info.pids_limit),
         ];
-        if let Some((limit, _)) = limits.iter().find(|(_, supported)| *supported != Some(true)) {
-            return Err(unfit(&format!("it has no cgroup controller for a {limit} limit")));
+        if let Some((limit, _)) = limits
+            .iter()
+            .find(|(_, supported)| *supported != Some(true))
+        {
+            return Err(unfit(&format!(
+                "it has no cgroup controller for a {limit} limit"
+            )));
         }
-        let is_default =
-            |option: &String| matches!(&**option, "name=seccomp,profile=default" | "name=seccomp,profile=builtin");
+        let is_default = |option: &String| {
+            matches!(
+                &**option,
+                "name=seccomp,profile=default" | "name=seccomp,profile=builtin"
+            )
+        };
         if !info.security_options.iter().flatten().any(is_default) {
             return Err(unfit("it does not apply the default seccomp profile"));
         }
-        match self.chosen_runtime.as_deref().filter(|runtime| !self.runtimes().contains(runtime)) {
+        match self
+            .chosen_runtime
+            .as_deref()
+            .filter(|runtime| !self.runtimes().contains(runtime))
+        {
             Some(runtime) => Err(RunError::new(
                 Reason::BackendUnavailable,
                 format!(
@@ -165,7 +220,10 @@ fn unreachable(url: &str, why: &str) -> RunError {
     };
     RunError::new(
         Reason::BackendUnavailable,
-        format!("The Docker engine at {} cannot be reached: {why}.", quoted(url)),
+        format!(
+            "The Docker engine at {} cannot be reached: {why}.",
+            quoted(url)
+        ),
         format!(
             "Start Docker and check that this user may use it, or name another engine with --engine (a rootless \
                  one listens at unix://$XDG_RUNTIME_DIR/docker.sock).{ignored_variable}"
@@ -179,15 +237,25 @@ fn api_version(engine: &SystemVersion) -> Result<(usize, usize), RunError> {
         let (major, minor) = version.as_deref()?.split_once('.')?;
         Some((major.parse().ok()?, minor.parse().ok()?))
     };
-    let newest = parse(&engine.api_version).filter(|&newest| newest >= OLDEST_API).ok_or_else(|| {
-        RunError::new(
-            Reason::BackendUnavailable,
-            format!("The engine speaks API version {}.", quoted(engine.api_version.as_deref().unwrap_or_default())),
-            "holdout needs 1.40 (Docker 19.03) or newer. Upgrade the engine.",
-        )
-    })?;
-    let ours = (API_DEFAULT_VERSION.major_version, API_DEFAULT_VERSION.minor_version);
-    Ok(newest.min(ours).max(parse(&engine.min_api_version).unwrap_or(OLDEST_API)))
+    let newest = parse(&engine.api_version)
+        .filter(|&newest| newest >= OLDEST_API)
+        .ok_or_else(|| {
+            RunError::new(
+                Reason::BackendUnavailable,
+                format!(
+                    "The engine speaks API version {}.",
+                    quoted(engine.api_version.as_deref().unwrap_or_default())
+                ),
+                "holdout needs 1.40 (Docker 19.03) or newer. Upgrade the engine.",
+            )
+        })?;
+    let ours = (
+        API_DEFAULT_VERSION.major_version,
+        API_DEFAULT_VERSION.minor_version,
+    );
+    Ok(newest
+        .min(ours)
+        .max(parse(&engine.min_api_version).unwrap_or(OLDEST_API)))
 }
 
 pub(super) fn unfit(why: &str) -> RunError {
@@ -200,5 +268,9 @@ pub(super) fn unfit(why: &str) -> RunError {
 }
 
 pub(super) fn status(error: &Error) -> Option<u16> {
-    if let Error::DockerResponseServerError { status_code, .. } = error { Some(*status_code) } else { None }
+    if let Error::DockerResponseServerError { status_code, .. } = error {
+        Some(*status_code)
+    } else {
+        None
+    }
 }

@@ -59,7 +59,10 @@ impl From<StartError> for RunError {
         match error {
             StartError::NoSuchProgram(program) => Self::new(
                 Reason::BackendUnavailable,
-                format!("The image has no program {} that a user other than root can run.", quoted(program)),
+                format!(
+                    "The image has no program {} that a user other than root can run.",
+                    quoted(program)
+                ),
                 "Pin an image that has it on its PATH.",
             ),
             StartError::Other(error) => error,

@@ -24,7 +24,9 @@ pub struct Image {
 
 impl Image {
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.env.iter().find_map(|variable| variable.strip_prefix(name)?.strip_prefix('='))
+        self.env
+            .iter()
+            .find_map(|variable| variable.strip_prefix(name)?.strip_prefix('='))
     }
 }
 
@@ -32,12 +34,28 @@ impl Engine {
     /// By repository digest or, failing that, by image ID.
     pub async fn find_image(&self, wanted: &ImageRef) -> Result<Option<Image>, RunError> {
         let digest = format!("sha256:{}", wanted.digest);
-        let has_digest = |image: &ImageInspect| image.repo_digests.iter().flatten().any(|name| name.ends_with(&digest));
+        let has_digest = |image: &ImageInspect| {
+            image
+                .repo_digests
+                .iter()
+                .flatten()
+                .any(|name| name.ends_with(&digest))
+        };
         let image = match self.inspect(&wanted.to_string()).await?.filter(has_digest) {
             Some(image) => Some(image),
-            None => self.inspect(&digest).await?.filter(|image| image.id.as_ref() == Some(&digest)),
+            None => self
+                .inspect(&digest)
+                .await?
+                .filter(|image| image.id.as_ref() == Some(&digest)),
         };
-        let Some(ImageInspect { id: Some(id), config, .. }) = image else { return Ok(None) };
+        let Some(ImageInspect {
+            id: Some(id),
+            config,
+            ..
+        }) = image
+        else {
+            return Ok(None);
+        };
         let config = config.unwrap_or_default();
         if config.volumes.is_some_and(|volumes| !volumes.is_empty()) {
             return Err(RunError::new(
@@ -49,12 +67,18 @@ impl Engine {
                 "Use an image with no VOLUME.",
             ));
         }
-        Ok(Some(Image { id, env: config.env.unwrap_or_default() }))
+        Ok(Some(Image {
+            id,
+            env: config.env.unwrap_or_default(),
+        }))
     }
 
     /// The pinned reference of the image that has this `NAME:TAG`.
     pub async fn find_tag(&self, name: &str, tag: Digest) -> Result<Option<ImageRef>, RunError> {
-        let id = self.inspect(&tagged(name, tag)).await?.and_then(|image| image.id);
+        let id = self
+            .inspect(&tagged(name, tag))
+            .await?
+            .and_then(|image| image.id);
         Ok(id.and_then(|id| ImageRef::parse(&format!("{name}@{id}"))))
     }
 
@@ -64,9 +88,17 @@ impl Engine {
         write: impl FnOnce(&mut dyn Write) -> Result<(), RunError> + Send + 'static,
     ) -> Result<(), RunError> {
         bridge::upload(write, async |body| {
-            let options = ImportImageOptions { quiet: true, ..Default::default() };
-            let progress = self.patient().import_image(options, bollard::body_stream(body), None);
-            progress.try_for_each(async |_| Ok(())).await.map_err(|error| failure("load the image", &error))
+            let options = ImportImageOptions {
+                quiet: true,
+                ..Default::default()
+            };
+            let progress = self
+                .patient()
+                .import_image(options, bollard::body_stream(body), None);
+            progress
+                .try_for_each(async |_| Ok(()))
+                .await
+                .map_err(|error| failure("load the image", &error))
         })
         .await
     }
@@ -88,12 +120,16 @@ impl Engine {
         };
         bridge::upload(write, async |body| {
             let docker = self.patient();
-            let mut progress = std::pin::pin!(docker.build_image(options, None, Some(bollard::body_stream(body))));
+            let mut progress =
+                std::pin::pin!(docker.build_image(options, None, Some(bollard::body_stream(body))));
             let mut log = ForeignText::default();
             while let Some(item) = progress.next().await {
                 match item {
                     Ok(info) => log.push_keeping_end(info.stream.unwrap_or_default().as_bytes()),
-                    Err(error @ (Error::DockerStreamError { .. } | Error::DockerResponseServerError { .. })) => {
+                    Err(
+                        error @ (Error::DockerStreamError { .. }
+                        | Error::DockerResponseServerError { .. }),
+                    ) => {
                         log.push_keeping_end(message(&error).as_bytes());
                         return Ok(Err(log));
                     }
@@ -107,13 +143,18 @@ impl Engine {
 
     pub(super) async fn inspect(&self, name: &str) -> Result<Option<ImageInspect>, RunError> {
         // The name becomes part of a URL.
-        if name.contains("..") || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@".contains(&byte)) {
+        if name.contains("..")
+            || !name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@".contains(&byte))
+        {
             return Ok(None);
         }
         match self.request(self.docker.inspect_image(name)).await {
             Ok(image) => Ok(Some(image)),
             Err(error)
-                if matches!(status(&error), Some(400 | 404)) || message(&error).contains("invalid reference") =>
+                if matches!(status(&error), Some(400 | 404))
+                    || message(&error).contains("invalid reference") =>
             {
                 Ok(None)
             }
@@ -128,9 +169,8 @@ pub fn tagged(name: &str, tag: Digest) -> String {
 
 pub(super) fn message(error: &Error) -> String {
     match error {
-        Error::DockerStreamError { error: message } | Error::DockerResponseServerError { message, .. } => {
-            message.clone()
-        }
+        Error::DockerStreamError { error: message }
+        | Error::DockerResponseServerError { message, .. } => message.clone(),
         _ => with_sources(error),
     }
 }

@@ -26,14 +26,27 @@ pub(super) struct Maker {
 
 impl Maker {
     pub(super) async fn this(engine: &Engine) -> Self {
-        let read = |path| std::fs::read_to_string(path).unwrap_or_default().trim().to_owned();
-        let link = |path| std::fs::read_link(path).unwrap_or_default().to_string_lossy().into_owned();
+        let read = |path| {
+            std::fs::read_to_string(path)
+                .unwrap_or_default()
+                .trim()
+                .to_owned()
+        };
+        let link = |path| {
+            std::fs::read_link(path)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
         let (machine_id, host) = (read("/etc/machine-id"), read("/proc/sys/kernel/hostname"));
         let is_in_container = Path::new("/.dockerenv").exists() && host.len() == 12;
         let mut container = None;
         if is_in_container && host.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-            container =
-                engine.request(engine.docker.inspect_container(&host, None)).await.ok().and_then(|found| found.id);
+            container = engine
+                .request(engine.docker.inspect_container(&host, None))
+                .await
+                .ok()
+                .and_then(|found| found.id);
         }
         let process = rustix::process::getpid().as_raw_nonzero().get();
         let is_own_proc = link("/proc/self") == process.to_string();
@@ -51,7 +64,9 @@ impl Maker {
                 String::new()
             },
             process,
-            started: state_of(process).map(|(_, started)| started).unwrap_or_default(),
+            started: state_of(process)
+                .map(|(_, started)| started)
+                .unwrap_or_default(),
             container,
         }
     }
@@ -64,18 +79,28 @@ impl Maker {
             && is_same(|maker| &maker.boot)
             && is_same(|maker| &maker.namespaces)
         {
-            let is_gone = test_kill_process(Pid::from_raw(self.process.max(0))?) == Err(Errno::SRCH);
-            let is_another = |(state, started): (String, String)| state == "Z" || started != self.started;
-            return Some(is_gone || (!self.started.is_empty() && state_of(self.process).is_some_and(is_another)));
+            let is_gone =
+                test_kill_process(Pid::from_raw(self.process.max(0))?) == Err(Errno::SRCH);
+            let is_another =
+                |(state, started): (String, String)| state == "Z" || started != self.started;
+            return Some(
+                is_gone
+                    || (!self.started.is_empty() && state_of(self.process).is_some_and(is_another)),
+            );
         }
         if let Some(container) = &self.container {
-            return match engine.request(engine.docker.inspect_container(container, None)).await {
+            return match engine
+                .request(engine.docker.inspect_container(container, None))
+                .await
+            {
                 Ok(found) => found.state?.running.map(|running| !running),
                 Err(error) => (status(&error) == Some(404)).then_some(true),
             };
         }
-        let has_rebooted =
-            is_same(|maker| &maker.machine) && !self.boot.is_empty() && !here.boot.is_empty() && self.boot != here.boot;
+        let has_rebooted = is_same(|maker| &maker.machine)
+            && !self.boot.is_empty()
+            && !here.boot.is_empty()
+            && self.boot != here.boot;
         (has_rebooted && engine.is_local).then_some(true)
     }
 }

@@ -102,7 +102,10 @@ impl Sandbox {
             ..VolumeCreateRequest::default()
         };
         let docker = self.engine.docker.clone();
-        self.tracked("create a volume", async move { docker.create_volume(request).await }).await?;
+        self.tracked("create a volume", async move {
+            docker.create_volume(request).await
+        })
+        .await?;
         Ok(Volume { name })
     }
 
@@ -123,11 +126,19 @@ impl Sandbox {
 
     /// The lock-down that [`Self::container`] would declare, without the command.
     pub fn declared(&self, profile: &Profile<'_>) -> serde_json::Value {
-        serde_json::to_value(ContainerCreateBody { entrypoint: None, ..profile.body(&self.engine) }).unwrap_or_default()
+        serde_json::to_value(ContainerCreateBody {
+            entrypoint: None,
+            ..profile.body(&self.engine)
+        })
+        .unwrap_or_default()
     }
 
     /// A container that is never started, through which files enter and leave a volume.
-    pub async fn copy_container(&self, image: &Image, volume: &Volume) -> Result<Container, RunError> {
+    pub async fn copy_container(
+        &self,
+        image: &Image,
+        volume: &Volume,
+    ) -> Result<Container, RunError> {
         self.create(profile::copy_container(image, volume)).await
     }
 
@@ -142,7 +153,9 @@ impl Sandbox {
         let sweeps = async {
             loop {
                 let was_quiet = self.requests.is_empty();
-                match tokio::time::timeout(Duration::from_secs(15), self.engine.sweep(&self.run)).await {
+                match tokio::time::timeout(Duration::from_secs(15), self.engine.sweep(&self.run))
+                    .await
+                {
                     Ok(Ok(0)) if was_quiet => return,
                     Ok(Ok(1..)) if last_error.is_none() => continue,
                     Ok(Err(error)) => last_error = Some(with_sources(&error)),
@@ -152,7 +165,8 @@ impl Sandbox {
             }
         };
         let finished = tokio::time::timeout(
-            Duration::from_secs(20) + Duration::from_millis(self.files.load(Ordering::Relaxed).into()),
+            Duration::from_secs(20)
+                + Duration::from_millis(self.files.load(Ordering::Relaxed).into()),
             async {
                 // Most removals are under way already. A stalled one must not hold the others up.
                 let _ = tokio::time::timeout(Duration::from_secs(3), self.requests.wait()).await;
@@ -161,7 +175,11 @@ impl Sandbox {
         );
         match finished.await {
             Ok(()) => Ok(EngineClean(())),
-            Err(_) => Err(self.leftovers(last_error.as_deref().unwrap_or("the engine did not finish in time"))),
+            Err(_) => Err(self.leftovers(
+                last_error
+                    .as_deref()
+                    .unwrap_or("the engine did not finish in time"),
+            )),
         }
     }
 
@@ -170,19 +188,30 @@ impl Sandbox {
         RunError::new(
             Reason::CleanupFailed,
             format!("The run's containers and volumes could not all be removed: {why}."),
-            format!("Check the engine, then remove what docker ps -a {filter} and docker volume ls {filter} list."),
+            format!(
+                "Check the engine, then remove what docker ps -a {filter} and docker volume ls {filter} list."
+            ),
         )
     }
 
     async fn create(&self, body: ContainerCreateBody) -> Result<Container, RunError> {
-        let (sandbox, body) = (self.clone(), ContainerCreateBody { labels: Some(self.labels()), ..body });
+        let (sandbox, body) = (
+            self.clone(),
+            ContainerCreateBody {
+                labels: Some(self.labels()),
+                ..body
+            },
+        );
         let request = async move {
             let created = sandbox.engine.docker.create_container(None, body).await?;
             Ok((Container::new(sandbox, created.id), created.warnings))
         };
         let (container, warnings) = self.tracked("create a container", request).await?;
         // This is how the engine says that it dropped a limit.
-        match warnings.iter().find(|warning| warning.contains("kernel does not support")) {
+        match warnings
+            .iter()
+            .find(|warning| warning.contains("kernel does not support"))
+        {
             Some(warning) => Err(connection::unfit(warning.trim_end_matches('.'))),
             None => Ok(container),
         }
@@ -210,6 +239,9 @@ impl Sandbox {
     }
 
     fn labels(&self) -> HashMap<String, String> {
-        HashMap::from([(RUN_LABEL.to_owned(), self.run.clone()), (MAKER_LABEL.to_owned(), self.maker.clone())])
+        HashMap::from([
+            (RUN_LABEL.to_owned(), self.run.clone()),
+            (MAKER_LABEL.to_owned(), self.maker.clone()),
+        ])
     }
 }

@@ -26,7 +26,10 @@ pub struct PodProfile<'a> {
 
 impl<'a> PodProfile<'a> {
     pub fn of_one(main: Profile<'a>) -> Self {
-        Self { main, sidecars: Vec::new() }
+        Self {
+            main,
+            sidecars: Vec::new(),
+        }
     }
 }
 
@@ -55,7 +58,10 @@ impl Member {
     }
 }
 
-async fn create_all(sandbox: &Sandbox, profiles: &[Profile<'_>]) -> Result<Vec<Container>, RunError> {
+async fn create_all(
+    sandbox: &Sandbox,
+    profiles: &[Profile<'_>],
+) -> Result<Vec<Container>, RunError> {
     let mut containers = Vec::new();
     for profile in profiles {
         containers.push(sandbox.container(profile).await?);

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use bollard::models::{
-    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, MountType, MountVolumeOptions,
-    ResourcesUlimits,
+    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, MountType,
+    MountVolumeOptions, ResourcesUlimits,
 };
 use holdout_protocol::question::{SNAPSHOT, WORKSPACE};
 use holdout_protocol::setting::Limits;
@@ -36,24 +36,55 @@ pub struct Profile<'a> {
 impl Profile<'_> {
     /// Every `NAME=VALUE` of the container: the image's, but for those that the profile sets.
     pub fn variables(&self) -> BTreeSet<String> {
-        let is_set = |variable: &&String| self.env.iter().any(|(name, _)| variable.split('=').next() == Some(name));
-        let kept = self.image.env.iter().filter(|variable| !is_set(variable)).cloned();
-        kept.chain(self.env.iter().map(|(name, value)| format!("{name}={value}"))).collect()
+        let is_set = |variable: &&String| {
+            self.env
+                .iter()
+                .any(|(name, _)| variable.split('=').next() == Some(name))
+        };
+        let kept = self
+            .image
+            .env
+            .iter()
+            .filter(|variable| !is_set(variable))
+            .cloned();
+        kept.chain(
+            self.env
+                .iter()
+                .map(|(name, value)| format!("{name}={value}")),
+        )
+        .collect()
     }
 
     pub(super) fn body(&self, engine: &Engine) -> ContainerCreateBody {
-        let Limits { memory_mib, cpus, pids, tmp_mib } = self.limits;
+        let Limits {
+            memory_mib,
+            cpus,
+            pids,
+            tmp_mib,
+        } = self.limits;
         let cpus = cpus.min(engine.cpus as f64);
-        let limit =
-            |name: &str, most| ResourcesUlimits { name: Some(name.to_owned()), soft: Some(most), hard: Some(most) };
+        let limit = |name: &str, most| ResourcesUlimits {
+            name: Some(name.to_owned()),
+            soft: Some(most),
+            hard: Some(most),
+        };
         // No process can use this much within the lifetime, so only one that has outlived it is ended.
-        let cpu_time = self.lifetime.map(|lifetime| limit("cpu", (lifetime.as_secs_f64() * cpus) as i64 + 10));
+        let cpu_time = self
+            .lifetime
+            .map(|lifetime| limit("cpu", (lifetime.as_secs_f64() * cpus) as i64 + 10));
         let in_memory = |owner: &str| format!("rw,exec,nosuid,nodev,{owner},size={tmp_mib}m");
         let mut tmpfs = HashMap::from([("/tmp".to_owned(), in_memory("mode=1777"))]);
         if self.has_own_copy {
-            tmpfs.insert(WORKSPACE.to_owned(), in_memory(&format!("mode=755,uid={USER_ID},gid={USER_ID}")));
+            tmpfs.insert(
+                WORKSPACE.to_owned(),
+                in_memory(&format!("mode=755,uid={USER_ID},gid={USER_ID}")),
+            );
         }
-        let tree_folder = if self.has_own_copy { SNAPSHOT } else { WORKSPACE };
+        let tree_folder = if self.has_own_copy {
+            SNAPSHOT
+        } else {
+            WORKSPACE
+        };
         let host_config = HostConfig {
             network_mode: Some("none".to_owned()),
             ipc_mode: Some("private".to_owned()),
@@ -70,18 +101,29 @@ impl Profile<'_> {
             // A core dump would put hidden inputs on the host's disk.
             ulimits: Some([limit("core", 0)].into_iter().chain(cpu_time).collect()),
             runtime: engine.runtime(),
-            log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
+            log_config: Some(HostConfigLogConfig {
+                typ: Some("none".to_owned()),
+                config: None,
+            }),
             init: Some(false),
             ..HostConfig::default()
         };
         ContainerCreateBody {
             image: Some(self.image.id.clone()),
             entrypoint: Some(self.command.clone()),
-            healthcheck: Some(HealthConfig { test: Some(vec!["NONE".to_owned()]), ..HealthConfig::default() }),
+            healthcheck: Some(HealthConfig {
+                test: Some(vec!["NONE".to_owned()]),
+                ..HealthConfig::default()
+            }),
             user: Some(format!("{USER_ID}:{USER_ID}")),
             hostname: Some("holdout".to_owned()),
             working_dir: Some(WORKSPACE.to_owned()),
-            env: Some(self.env.iter().map(|(name, value)| format!("{name}={value}")).collect()),
+            env: Some(
+                self.env
+                    .iter()
+                    .map(|(name, value)| format!("{name}={value}"))
+                    .collect(),
+            ),
             network_disabled: Some(!self.knows_localhost),
             attach_stdin: Some(true),
             open_stdin: Some(true),
@@ -115,7 +157,10 @@ fn mount(volume: &Volume, folder: &str, writable: bool) -> Mount {
         target: Some(folder.to_owned()),
         read_only: Some(!writable),
         // Otherwise the engine fills an empty volume with the image's own files at that path.
-        volume_options: Some(MountVolumeOptions { no_copy: Some(true), ..MountVolumeOptions::default() }),
+        volume_options: Some(MountVolumeOptions {
+            no_copy: Some(true),
+            ..MountVolumeOptions::default()
+        }),
         ..Mount::default()
     }
 }

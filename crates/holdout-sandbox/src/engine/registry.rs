@@ -31,7 +31,11 @@ impl Engine {
         let failed = |why: &str| {
             RunError::new(
                 Reason::BackendUnavailable,
-                format!("The image {} could not be pulled: {}.", quoted(reference), why.trim_end_matches('.')),
+                format!(
+                    "The image {} could not be pulled: {}.",
+                    quoted(reference),
+                    why.trim_end_matches('.')
+                ),
                 "Check the name. A private registry needs a user name and a password; credential helpers are not run.",
             )
         };
@@ -46,15 +50,24 @@ impl Engine {
             tag: Some(version.to_owned()),
             ..Default::default()
         };
-        let mut progress = std::pin::pin!(self.docker.create_image(Some(options), None, credentials));
+        let mut progress =
+            std::pin::pin!(self.docker.create_image(Some(options), None, credentials));
         let mut pinned = None;
-        while let Some(item) = tokio::time::timeout(SILENCE, progress.next()).await.map_err(|_| failed("it stalled"))? {
-            let status = item.map_err(|error| failed(&message(&error)))?.status.unwrap_or_default();
+        while let Some(item) = tokio::time::timeout(SILENCE, progress.next())
+            .await
+            .map_err(|_| failed("it stalled"))?
+        {
+            let status = item
+                .map_err(|error| failed(&message(&error)))?
+                .status
+                .unwrap_or_default();
             if let Some(digest) = status.strip_prefix("Digest: ") {
                 pinned = ImageRef::parse(&format!("{name}@{digest}"));
             }
         }
-        ImageRef::parse(reference).or(pinned).ok_or_else(|| failed("the registry gave no SHA-256 digest"))
+        ImageRef::parse(reference)
+            .or(pinned)
+            .ok_or_else(|| failed("the registry gave no SHA-256 digest"))
     }
 }
 
@@ -66,25 +79,51 @@ impl Login {
         let config: serde_json::Value =
             serde_json::from_slice(&std::fs::read(folder.join("config.json")).ok()?).ok()?;
         let wanted = registry(reference);
-        let is_wanted =
-            |server: &str| server.rsplit("://").next().and_then(|rest| rest.split('/').next()) == Some(wanted);
-        let (_, entry) = config["auths"].as_object()?.iter().find(|(server, _)| is_wanted(server))?;
+        let is_wanted = |server: &str| {
+            server
+                .rsplit("://")
+                .next()
+                .and_then(|rest| rest.split('/').next())
+                == Some(wanted)
+        };
+        let (_, entry) = config["auths"]
+            .as_object()?
+            .iter()
+            .find(|(server, _)| is_wanted(server))?;
         let pair = String::from_utf8(BASE64_STANDARD.decode(entry["auth"].as_str()?).ok()?).ok()?;
-        pair.split_once(':')
-            .map(|(username, password)| Self { username: username.to_owned(), password: password.to_owned() })
+        pair.split_once(':').map(|(username, password)| Self {
+            username: username.to_owned(),
+            password: password.to_owned(),
+        })
     }
 }
 
 /// The name, and the digest or tag. With neither, the engine would pull every tag.
 fn split(reference: &str) -> (&str, &str) {
-    let (named, digest) = reference.split_once('@').map_or((reference, None), |(named, digest)| (named, Some(digest)));
-    let (name, tag) = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((named, ""));
-    (name, digest.into_iter().chain([tag]).find(|version| !version.is_empty()).unwrap_or("latest"))
+    let (named, digest) = reference
+        .split_once('@')
+        .map_or((reference, None), |(named, digest)| (named, Some(digest)));
+    let (name, tag) = named
+        .rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .unwrap_or((named, ""));
+    (
+        name,
+        digest
+            .into_iter()
+            .chain([tag])
+            .find(|version| !version.is_empty())
+            .unwrap_or("latest"),
+    )
 }
 
 fn registry(name: &str) -> &str {
     match name.split_once('/') {
-        Some((host, _)) if host != "docker.io" && (host.contains(['.', ':']) || host == "localhost") => host,
+        Some((host, _))
+            if host != "docker.io" && (host.contains(['.', ':']) || host == "localhost") =>
+        {
+            host
+        }
         _ => "index.docker.io",
     }
 }

@@ -27,7 +27,8 @@ impl Sandbox {
     pub(super) fn start_removal(&self, id: String) {
         self.unconfirmed().insert(id.clone());
         let sandbox = self.clone();
-        self.requests.spawn(async move { sandbox.remove(&id).await });
+        self.requests
+            .spawn(async move { sandbox.remove(&id).await });
     }
 
     async fn remove(&self, id: &str) -> Result<(), RunError> {

@@ -12,7 +12,11 @@ pub struct Retries(u32);
 impl Retries {
     /// Gives the fault back, unless the step is to be tried again.
     pub async fn after(&mut self, error: RunError) -> Result<(), RunError> {
-        if error.reason == Reason::InfrastructureFailed && self.has_another().await { Ok(()) } else { Err(error) }
+        if error.reason == Reason::InfrastructureFailed && self.has_another().await {
+            Ok(())
+        } else {
+            Err(error)
+        }
     }
 
     pub(super) async fn has_another(&mut self) -> bool {
@@ -24,7 +28,9 @@ impl Retries {
     }
 }
 
-pub async fn retried<T, F: Future<Output = Result<T, RunError>>>(step: impl Fn() -> F) -> Result<T, RunError> {
+pub async fn retried<T, F: Future<Output = Result<T, RunError>>>(
+    step: impl Fn() -> F,
+) -> Result<T, RunError> {
     let mut retries = Retries::default();
     loop {
         match step().await {

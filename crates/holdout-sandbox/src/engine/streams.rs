@@ -35,7 +35,12 @@ pub enum Chunk {
 
 impl Streams {
     pub(super) fn new(input: Writer, output: Reader) -> Self {
-        Self(Mutex::new(Ends { input, output, unsent: BytesMut::new(), closes: false }))
+        Self(Mutex::new(Ends {
+            input,
+            output,
+            unsent: BytesMut::new(),
+            closes: false,
+        }))
     }
 
     /// The bytes go out during [`Self::receive`], so that neither side can block the other.
@@ -45,11 +50,20 @@ impl Streams {
 
     /// `None` when the output has ended. Cancelling it loses nothing.
     pub async fn receive(&mut self) -> Result<Option<Chunk>, RunError> {
-        let Ends { input, output, unsent, closes } = self.0.get_mut();
+        let Ends {
+            input,
+            output,
+            unsent,
+            closes,
+        } = self.0.get_mut();
         let writing = async {
             // A process need not read its input. If the engine is gone, reading says so.
             let _ = input.write_all_buf(unsent).await;
-            let _ = if *closes { input.shutdown().await } else { input.flush().await };
+            let _ = if *closes {
+                input.shutdown().await
+            } else {
+                input.flush().await
+            };
             unsent.clear();
             *closes = false;
             std::future::pending().await
@@ -64,8 +78,13 @@ impl Streams {
             Some(Ok(LogOutput::StdOut { message })) => Ok(Some(Chunk::Stdout(message))),
             Some(Ok(LogOutput::StdErr { message })) => Ok(Some(Chunk::Stderr(message))),
             // The engine resets the connection when it ends with input still unread.
-            Some(Err(Error::IOError { err })) if err.kind() == io::ErrorKind::ConnectionReset => Ok(None),
-            _ => Err(failure("pass on a container's output", &io::Error::other("the stream was cut"))),
+            Some(Err(Error::IOError { err })) if err.kind() == io::ErrorKind::ConnectionReset => {
+                Ok(None)
+            }
+            _ => Err(failure(
+                "pass on a container's output",
+                &io::Error::other("the stream was cut"),
+            )),
         }
     }
 

@@ -20,15 +20,25 @@ impl Checkout {
     pub fn open(folder: &Path) -> Result<Self, RunError> {
         const ADVICE: &str = "Name the top folder of a git checkout.";
         let name = quoted_path(folder);
-        let root = folder
-            .canonicalize()
-            .map_err(|error| refusal(format!("The checkout {name} cannot be opened: {error}."), ADVICE))?;
+        let root = folder.canonicalize().map_err(|error| {
+            refusal(
+                format!("The checkout {name} cannot be opened: {error}."),
+                ADVICE,
+            )
+        })?;
         match root.ancestors().find(|folder| folder.join(".git").exists()) {
             Some(top) if top == root => Ok(Self { root: root.into() }),
-            Some(top) => {
-                Err(refusal(format!("{name} is inside the checkout {}, and not its top.", quoted_path(top)), ADVICE))
-            }
-            None => Err(refusal(format!("{name} is not a git checkout: it has no .git."), ADVICE)),
+            Some(top) => Err(refusal(
+                format!(
+                    "{name} is inside the checkout {}, and not its top.",
+                    quoted_path(top)
+                ),
+                ADVICE,
+            )),
+            None => Err(refusal(
+                format!("{name} is not a git checkout: it has no .git."),
+                ADVICE,
+            )),
         }
     }
 
@@ -38,8 +48,9 @@ impl Checkout {
 
     pub fn has_commit(&self, id: &str) -> bool {
         object_id(id).is_ok_and(|id| {
-            self.repository()
-                .is_ok_and(|repository| id.kind() == repository.object_hash() && repository.find_commit(id).is_ok())
+            self.repository().is_ok_and(|repository| {
+                id.kind() == repository.object_hash() && repository.find_commit(id).is_ok()
+            })
         })
     }
 
@@ -48,7 +59,8 @@ impl Checkout {
         let repository = self.repository().ok();
         move |id| {
             let (repository, id) = (repository.as_ref()?, object_id(id).ok()?);
-            (id.kind() == repository.object_hash()).then(|| super::commit::blob(repository, id, b"").ok())?
+            (id.kind() == repository.object_hash())
+                .then(|| super::commit::blob(repository, id, b"").ok())?
         }
     }
 
@@ -58,17 +70,29 @@ impl Checkout {
 
     pub fn head(&self) -> Result<String, RunError> {
         let repository = self.repository()?;
-        let head = repository.head().map_err(|error| self.unreadable("head", &error))?;
+        let head = repository
+            .head()
+            .map_err(|error| self.unreadable("head", &error))?;
         if head.is_unborn() {
-            return Err(refusal(format!("The checkout {} has no commit.", quoted_path(&self.root)), "Make one."));
+            return Err(refusal(
+                format!("The checkout {} has no commit.", quoted_path(&self.root)),
+                "Make one.",
+            ));
         }
-        Ok(repository.head_commit().map_err(|error| self.unreadable("head", &error))?.id.to_string())
+        Ok(repository
+            .head_commit()
+            .map_err(|error| self.unreadable("head", &error))?
+            .id
+            .to_string())
     }
 
     /// The ID of the commit that a revision names.
     pub fn resolve(&self, revision: &str) -> Result<String, RunError> {
         let repository = self.repository()?;
-        let object = repository.rev_parse_single(revision).ok().and_then(|id| id.object().ok());
+        let object = repository
+            .rev_parse_single(revision)
+            .ok()
+            .and_then(|id| id.object().ok());
         object.and_then(|object| object.peel_to_commit().ok()).map(|commit| commit.id.to_string()).ok_or_else(|| {
             RunError::new(
                 Reason::BaseUnavailable,
@@ -90,7 +114,12 @@ impl Checkout {
             }
             // A commit names its parents even where a shallow clone lacks them.
             match repository.find_commit(id) {
-                Ok(commit) => queue.extend(commit.parent_ids().map(gix::Id::detach).filter(|id| seen.insert(*id))),
+                Ok(commit) => queue.extend(
+                    commit
+                        .parent_ids()
+                        .map(gix::Id::detach)
+                        .filter(|id| seen.insert(*id)),
+                ),
                 Err(_) => answer = None,
             }
         }
@@ -99,49 +128,78 @@ impl Checkout {
 
     pub fn parents(&self, commit: &str) -> Result<Vec<String>, RunError> {
         let repository = self.repository()?;
-        let commit = repository.find_commit(object_id(commit)?).map_err(|error| self.unreadable("head", &error))?;
+        let commit = repository
+            .find_commit(object_id(commit)?)
+            .map_err(|error| self.unreadable("head", &error))?;
         Ok(commit.parent_ids().map(|id| id.to_string()).collect())
     }
 
     /// Whether the work tree has something at this path, ignored or not.
     pub fn has_on_disk(&self, path: &str) -> bool {
-        Beneath::new(&self.root).and_then(|mut root| root.stat(path.as_bytes())).is_ok_and(|stat| stat.is_some())
+        Beneath::new(&self.root)
+            .and_then(|mut root| root.stat(path.as_bytes()))
+            .is_ok_and(|stat| stat.is_some())
     }
 
     pub(super) fn nested(&self, path: &[u8]) -> Self {
-        Self { root: self.root.join(super::os_path(path)).into() }
+        Self {
+            root: self.root.join(super::os_path(path)).into(),
+        }
     }
 
     pub(super) fn repository(&self) -> Result<gix::Repository, RunError> {
         let git = self.root.join(".git");
-        let mut repository = options(true).open(&git).map_err(|_| match options(false).open(&git) {
-            Err(error) if !git.join("reftable").exists() => self.unreadable("repository", &error),
-            Err(_) => reftable(),
-            // The parser would quote the included file, and that could be the plan.
-            Ok(_) => refusal(
-                "The checkout's git configuration includes a file that cannot be parsed.",
-                "Remove the include.",
-            ),
-        })?;
-        if repository.config_snapshot().string("extensions.refStorage").is_some_and(|storage| storage != "files") {
+        let mut repository =
+            options(true)
+                .open(&git)
+                .map_err(|_| match options(false).open(&git) {
+                    Err(error) if !git.join("reftable").exists() => {
+                        self.unreadable("repository", &error)
+                    }
+                    Err(_) => reftable(),
+                    // The parser would quote the included file, and that could be the plan.
+                    Ok(_) => refusal(
+                        "The checkout's git configuration includes a file that cannot be parsed.",
+                        "Remove the include.",
+                    ),
+                })?;
+        if repository
+            .config_snapshot()
+            .string("extensions.refStorage")
+            .is_some_and(|storage| storage != "files")
+        {
             return Err(reftable());
         }
         // `core.worktree` could point at any folder of the host.
-        repository.set_workdir(self.root.to_path_buf()).map_err(|error| self.unreadable("work tree", &error))?;
+        repository
+            .set_workdir(self.root.to_path_buf())
+            .map_err(|error| self.unreadable("work tree", &error))?;
         Ok(repository)
     }
 
-    pub(super) fn unreadable(&self, what: &str, error: &(dyn std::error::Error + 'static)) -> RunError {
+    pub(super) fn unreadable(
+        &self,
+        what: &str,
+        error: &(dyn std::error::Error + 'static),
+    ) -> RunError {
         refusal(
-            format!("The {what} of {} cannot be read: {}.", quoted_path(&self.root), with_sources(error)),
+            format!(
+                "The {what} of {} cannot be read: {}.",
+                quoted_path(&self.root),
+                with_sources(error)
+            ),
             "Check that git status works there, or clone the repository again.",
         )
     }
 }
 
 pub(super) fn object_id(hex: &str) -> Result<gix::ObjectId, RunError> {
-    gix::ObjectId::from_hex(hex.as_bytes())
-        .map_err(|_| RunError::launcher(format!("{} is not a commit ID.", quoted(hex)), "Give all 40 or 64 digits."))
+    gix::ObjectId::from_hex(hex.as_bytes()).map_err(|_| {
+        RunError::launcher(
+            format!("{} is not a commit ID.", quoted(hex)),
+            "Give all 40 or 64 digits.",
+        )
+    })
 }
 
 /// The user's own configuration is read, for a file that they ignore everywhere (`.env`) must not be copied.

@@ -31,7 +31,13 @@ impl Checkout {
             let content = blob(&repository, id, &path)?;
             bytes += content.len() as u64;
             check_size(0, bytes)?;
-            tree.insert(path, File { entry: entry(kind, content), source: Source::Blob(self.clone(), id) });
+            tree.insert(
+                path,
+                File {
+                    entry: entry(kind, content),
+                    source: Source::Blob(self.clone(), id),
+                },
+            );
         }
         Ok(tree)
     }
@@ -41,7 +47,13 @@ impl Checkout {
         Ok(tree.files.len() - self.count_unchanged(commit, b"", self, tree)?)
     }
 
-    fn count_unchanged(&self, commit: &str, prefix: &[u8], top: &Self, tree: &Tree) -> Result<usize, RunError> {
+    fn count_unchanged(
+        &self,
+        commit: &str,
+        prefix: &[u8],
+        top: &Self,
+        tree: &Tree,
+    ) -> Result<usize, RunError> {
         let repository = self.repository()?;
         let mut root = Beneath::new(top.root()).map_err(|error| unreadable(b".", &error))?;
         let mut count = 0;
@@ -50,17 +62,25 @@ impl Checkout {
             if item.kind == EntryKind::Commit {
                 if matches!(root.stat(&[&path[..], b"/.git"].concat()), Ok(Some(_))) {
                     let prefix = [&path[..], b"/"].concat();
-                    count += self.nested(&item.path).count_unchanged(&item.id.to_string(), &prefix, top, tree)?;
+                    count += self.nested(&item.path).count_unchanged(
+                        &item.id.to_string(),
+                        &prefix,
+                        top,
+                        tree,
+                    )?;
                 }
                 continue;
             }
             let content = blob(&repository, item.id, &path)?;
             let on_disk = tree.files.get(&path).map(|file| &file.entry);
-            if !on_disk
-                .is_some_and(|on_disk| is_checkout_of(on_disk, item.kind, content, || root.open_file(&path).ok()))
-            {
+            if !on_disk.is_some_and(|on_disk| {
+                is_checkout_of(on_disk, item.kind, content, || root.open_file(&path).ok())
+            }) {
                 return Err(refusal(
-                    format!("The tracked file {} differs from the commit, or is missing.", quoted(&path)),
+                    format!(
+                        "The tracked file {} differs from the commit, or is missing.",
+                        quoted(&path)
+                    ),
                     "Give holdout a job of its own, with a full checkout that no step changes.",
                 ));
             }
@@ -71,12 +91,19 @@ impl Checkout {
 
     /// Bounded, as a few small trees can name each other into billions of paths.
     fn items(&self, repository: &gix::Repository, commit: &str) -> Result<Vec<Item>, RunError> {
-        let commit = repository.find_commit(object_id(commit)?).map_err(|error| self.unreadable("commit", &error))?;
+        let commit = repository
+            .find_commit(object_id(commit)?)
+            .map_err(|error| self.unreadable("commit", &error))?;
         check_id(commit.id, gix::objs::Kind::Commit, &commit.data)?;
-        let top = commit.tree_id().map_err(|error| self.unreadable("commit", &error))?.detach();
+        let top = commit
+            .tree_id()
+            .map_err(|error| self.unreadable("commit", &error))?
+            .detach();
         let (mut folders, mut items, mut folder_count) = (vec![(Vec::new(), top)], Vec::new(), 0);
         while let Some((prefix, id)) = folders.pop() {
-            let tree = repository.find_tree(id).map_err(|error| missing_object(&prefix, &error))?;
+            let tree = repository
+                .find_tree(id)
+                .map_err(|error| missing_object(&prefix, &error))?;
             check_id(id, gix::objs::Kind::Tree, &tree.data)?;
             let mut names = HashSet::new();
             for entry in tree.iter() {
@@ -84,14 +111,21 @@ impl Checkout {
                 let path = [&prefix[..], entry.filename()].concat();
                 check_path(&path)?;
                 if !names.insert(entry.filename().to_vec()) {
-                    return Err(refusal(format!("The commit names {} twice.", quoted(&path)), "Run git fsck."));
+                    return Err(refusal(
+                        format!("The commit names {} twice.", quoted(&path)),
+                        "Run git fsck.",
+                    ));
                 }
                 match entry.kind() {
                     EntryKind::Tree => {
                         folder_count += 1;
                         folders.push(([&path[..], b"/"].concat(), entry.object_id()));
                     }
-                    kind => items.push(Item { path, kind, id: entry.object_id() }),
+                    kind => items.push(Item {
+                        path,
+                        kind,
+                        id: entry.object_id(),
+                    }),
                 }
                 check_size(items.len().max(folder_count), 0)?;
             }
@@ -104,7 +138,9 @@ impl Checkout {
 impl Tree {
     /// A path at which this work tree is not a checkout of a commit's files.
     pub fn difference_from_committed(&self, committed: &Self) -> Option<Vec<u8>> {
-        self.differences_from_committed(committed).next().map(<[u8]>::to_vec)
+        self.differences_from_committed(committed)
+            .next()
+            .map(<[u8]>::to_vec)
     }
 
     /// Takes the work tree's form of each file that git has only converted in checking it out.
@@ -113,14 +149,22 @@ impl Tree {
     /// that new attributes have converted.
     pub fn convert_like(&mut self, work_tree: &Self, head: impl FnOnce() -> Option<Self>) {
         let is_only_converted = |(path, file): &(&Vec<u8>, &File)| {
-            let committed = self.files.get(*path).filter(|committed| committed.entry != file.entry);
+            let committed = self
+                .files
+                .get(*path)
+                .filter(|committed| committed.entry != file.entry);
             committed.is_some_and(|committed| is_converted(path, file, committed) == Some(true))
         };
         let converted: Vec<_> = work_tree.files.iter().filter(is_only_converted).collect();
-        let Some(head) = (!converted.is_empty()).then(head).flatten() else { return };
+        let Some(head) = (!converted.is_empty()).then(head).flatten() else {
+            return;
+        };
         let entry = |tree: &Self, path: &[u8]| tree.files.get(path).map(|file| file.entry.clone());
-        let mut attributes =
-            self.files.keys().chain(head.files.keys()).filter(|path| path.ends_with(b".gitattributes"));
+        let mut attributes = self
+            .files
+            .keys()
+            .chain(head.files.keys())
+            .filter(|path| path.ends_with(b".gitattributes"));
         if attributes.any(|path| entry(self, path) != entry(&head, path)) {
             return;
         }
@@ -132,7 +176,10 @@ impl Tree {
     }
 
     /// A path may come twice.
-    pub fn differences_from_committed<'a>(&'a self, committed: &'a Self) -> impl Iterator<Item = &'a [u8]> {
+    pub fn differences_from_committed<'a>(
+        &'a self,
+        committed: &'a Self,
+    ) -> impl Iterator<Item = &'a [u8]> {
         let is_same = |path: &[u8]| {
             let (ours, theirs) = (self.files.get(path)?, committed.files.get(path)?);
             Some(ours.entry == theirs.entry || is_converted(path, ours, theirs)?)
@@ -151,13 +198,26 @@ fn is_converted(path: &[u8], ours: &File, theirs: &File) -> Option<bool> {
     else {
         return None;
     };
-    let kind = if *executable { EntryKind::BlobExecutable } else { EntryKind::Blob };
+    let kind = if *executable {
+        EntryKind::BlobExecutable
+    } else {
+        EntryKind::Blob
+    };
     let content = blob(&origin.repository().ok()?, *id, path).ok()?;
-    Some(is_checkout_of(&ours.entry, kind, content, || Beneath::new(checkout.root()).ok()?.open_file(path).ok()))
+    Some(is_checkout_of(&ours.entry, kind, content, || {
+        Beneath::new(checkout.root()).ok()?.open_file(path).ok()
+    }))
 }
 
-pub(super) fn blob(repository: &gix::Repository, id: gix::ObjectId, path: &[u8]) -> Result<Vec<u8>, RunError> {
-    let content = repository.find_blob(id).map_err(|error| missing_object(path, &error))?.take_data();
+pub(super) fn blob(
+    repository: &gix::Repository,
+    id: gix::ObjectId,
+    path: &[u8],
+) -> Result<Vec<u8>, RunError> {
+    let content = repository
+        .find_blob(id)
+        .map_err(|error| missing_object(path, &error))?
+        .take_data();
     check_id(id, gix::objs::Kind::Blob, &content).map(|()| content)
 }
 
@@ -191,26 +251,46 @@ fn is_checkout_of(
     content: Vec<u8>,
     open: impl FnOnce() -> Option<std::fs::File>,
 ) -> bool {
-    let &Entry::File { executable, size, digest } = on_disk else { return *on_disk == entry(kind, content) };
-    if kind != if executable { EntryKind::BlobExecutable } else { EntryKind::Blob } {
+    let &Entry::File {
+        executable,
+        size,
+        digest,
+    } = on_disk
+    else {
+        return *on_disk == entry(kind, content);
+    };
+    if kind
+        != if executable {
+            EntryKind::BlobExecutable
+        } else {
+            EntryKind::Blob
+        }
+    {
         return false;
     }
     let is_lfs_content = || {
         let line = format!("\noid sha256:{digest}\n");
-        content.starts_with(LFS_POINTER) && memchr::memmem::find(&content, line.as_bytes()).is_some()
+        content.starts_with(LFS_POINTER)
+            && memchr::memmem::find(&content, line.as_bytes()).is_some()
     };
     let has_crlf = || {
         let mut bytes = Vec::new();
         let is_read = size <= 2 * content.len() as u64
             && open().is_some_and(|file| file.take(size).read_to_end(&mut bytes).is_ok());
-        is_read && Digest::of(&bytes) == digest && gix::bstr::ByteSlice::replace(&bytes[..], "\r\n", "\n") == content
+        is_read
+            && Digest::of(&bytes) == digest
+            && gix::bstr::ByteSlice::replace(&bytes[..], "\r\n", "\n") == content
     };
     digest == Digest::of(&content) || is_lfs_content() || has_crlf()
 }
 
 fn missing_object(path: &[u8], error: &(dyn std::error::Error + 'static)) -> RunError {
     refusal(
-        format!("Git's object for {} cannot be read: {}.", quoted(path), with_sources(error)),
+        format!(
+            "Git's object for {} cannot be read: {}.",
+            quoted(path),
+            with_sources(error)
+        ),
         "A partial clone lacks objects: clone without --filter.",
     )
 }

@@ -27,30 +27,51 @@ impl Listing {
     /// Reads the engine's archive of one folder.
     pub fn read_tar(archive: impl Read) -> io::Result<Self> {
         let mut entries = BTreeMap::new();
-        let relative = |path: &[u8]| path.splitn(2, |&byte| byte == b'/').nth(1).unwrap_or_default().to_vec();
+        let relative = |path: &[u8]| {
+            path.splitn(2, |&byte| byte == b'/')
+                .nth(1)
+                .unwrap_or_default()
+                .to_vec()
+        };
         // The crate's own reader of extended headers splits them at line feeds, which a name may hold.
         let (mut long_path, mut long_target) = (None, None);
         for item in tar::Archive::new(archive).entries()?.raw(true) {
             let mut item = item?;
             let kind = item.header().entry_type();
-            if matches!(kind, EntryType::XHeader | EntryType::GNULongName | EntryType::GNULongLink) {
+            if matches!(
+                kind,
+                EntryType::XHeader | EntryType::GNULongName | EntryType::GNULongLink
+            ) {
                 let mut text = Vec::new();
                 item.take(1 << 20).read_to_end(&mut text)?;
                 let name = text.strip_suffix(b"\0").map(<[u8]>::to_vec);
                 match kind {
                     EntryType::GNULongName => long_path = name,
                     EntryType::GNULongLink => long_target = name,
-                    _ => (long_path, long_target) = (pax_field(&text, b"path="), pax_field(&text, b"linkpath=")),
+                    _ => {
+                        (long_path, long_target) =
+                            (pax_field(&text, b"path="), pax_field(&text, b"linkpath="))
+                    }
                 }
                 continue;
             }
-            let path = relative(&long_path.take().unwrap_or_else(|| item.path_bytes().into_owned()));
-            let target = long_target.take().unwrap_or_else(|| item.link_name_bytes().unwrap_or_default().into_owned());
+            let path = relative(
+                &long_path
+                    .take()
+                    .unwrap_or_else(|| item.path_bytes().into_owned()),
+            );
+            let target = long_target
+                .take()
+                .unwrap_or_else(|| item.link_name_bytes().unwrap_or_default().into_owned());
             let entry = match kind {
                 EntryType::Regular => {
                     let executable = item.header().mode()? & 0o100 != 0;
                     let (digest, size) = Digest::of_reader(&mut item)?;
-                    Some(Entry::File { executable, size, digest })
+                    Some(Entry::File {
+                        executable,
+                        size,
+                        digest,
+                    })
                 }
                 EntryType::Link => entries.get(&relative(&target)).cloned(),
                 EntryType::Symlink => Some(Entry::Link(target)),
@@ -67,31 +88,48 @@ impl Listing {
     /// A path at which the two differ in content, type or mode.
     pub fn difference<'a>(&'a self, other: &'a Self) -> Option<&'a [u8]> {
         let paths = self.0.keys().chain(other.0.keys());
-        let first = || paths.into_iter().find(|&path| self.0.get(path) != other.0.get(path)).map(Vec::as_slice);
+        let first = || {
+            paths
+                .into_iter()
+                .find(|&path| self.0.get(path) != other.0.get(path))
+                .map(Vec::as_slice)
+        };
         (self.0 != other.0).then(first).flatten()
     }
 
     /// A name that only a file system that ignores case would find at the top of this tree.
     pub fn other_spelling(&self) -> Option<String> {
-        let top_names = self.0.keys().filter_map(|path| std::str::from_utf8(path).ok()?.split('/').next());
-        let mut spellings = top_names.flat_map(|name| [name.to_ascii_uppercase(), name.to_ascii_lowercase()]);
-        spellings.find(|name| !self.0.contains_key(name.as_bytes()) && !self.is_folder(name.as_bytes()))
+        let top_names = self
+            .0
+            .keys()
+            .filter_map(|path| std::str::from_utf8(path).ok()?.split('/').next());
+        let mut spellings =
+            top_names.flat_map(|name| [name.to_ascii_uppercase(), name.to_ascii_lowercase()]);
+        spellings
+            .find(|name| !self.0.contains_key(name.as_bytes()) && !self.is_folder(name.as_bytes()))
     }
 
     /// The smallest file that has content and a name on one line, with its digest.
     pub fn sample(&self) -> Option<(&str, Digest)> {
         let files = self.0.iter().filter_map(|(path, entry)| match *entry {
-            Entry::File { size: size @ 1..=0x40_0000, digest, .. } => {
-                Some((size, std::str::from_utf8(path).ok()?, digest))
-            }
+            Entry::File {
+                size: size @ 1..=0x40_0000,
+                digest,
+                ..
+            } => Some((size, std::str::from_utf8(path).ok()?, digest)),
             _ => None,
         });
-        files.filter(|(_, path, _)| !path.contains('\n')).min().map(|(_, path, digest)| (path, digest))
+        files
+            .filter(|(_, path, _)| !path.contains('\n'))
+            .min()
+            .map(|(_, path, digest)| (path, digest))
     }
 
     /// Follows links as the container would.
     pub fn find(&self, path: &str) -> Found {
-        let Some(path) = self.follow(path) else { return Found::Outside };
+        let Some(path) = self.follow(path) else {
+            return Found::Outside;
+        };
         match self.0.get(&path) {
             Some(_) => Found::File,
             None if path.is_empty() || self.is_folder(&path) => Found::Folder,
@@ -102,7 +140,11 @@ impl Listing {
     /// Where a folder really is, as a prefix for [`Self::after`]. `None` where a link leads out of the tree.
     pub fn resolved(&self, folder: &str) -> Option<Vec<u8>> {
         let path = self.follow(folder)?;
-        Some(if path.is_empty() { path } else { [&path[..], b"/"].concat() })
+        Some(if path.is_empty() {
+            path
+        } else {
+            [&path[..], b"/"].concat()
+        })
     }
 
     /// Whether both have the same file at this path, or neither has one.
@@ -115,8 +157,13 @@ impl Listing {
     }
 
     fn follow(&self, path: &str) -> Option<Vec<u8>> {
-        let segments = |path: &[u8]| path.rsplit(|&byte| byte == b'/').map(<[u8]>::to_vec).collect::<Vec<_>>();
-        let (mut reached, mut ahead, mut links) = (Vec::<Vec<u8>>::new(), segments(path.as_bytes()), 0);
+        let segments = |path: &[u8]| {
+            path.rsplit(|&byte| byte == b'/')
+                .map(<[u8]>::to_vec)
+                .collect::<Vec<_>>()
+        };
+        let (mut reached, mut ahead, mut links) =
+            (Vec::<Vec<u8>>::new(), segments(path.as_bytes()), 0);
         while let Some(segment) = ahead.pop() {
             match &segment[..] {
                 b"" | b"." => continue,
@@ -130,7 +177,11 @@ impl Listing {
                 if links > 40 || (target.starts_with(b"/") && inside.is_none()) {
                     return None;
                 }
-                reached.truncate(if inside.is_some() { 0 } else { reached.len() - 1 });
+                reached.truncate(if inside.is_some() {
+                    0
+                } else {
+                    reached.len() - 1
+                });
                 ahead.extend(segments(inside.unwrap_or(target)));
             }
         }
@@ -154,7 +205,10 @@ fn pax_field(mut records: &[u8], key: &[u8]) -> Option<Vec<u8>> {
     loop {
         let space = memchr::memchr(b' ', records)?;
         let length: usize = std::str::from_utf8(&records[..space]).ok()?.parse().ok()?;
-        if let Some(value) = records.get(space + 1..length.checked_sub(1)?)?.strip_prefix(key) {
+        if let Some(value) = records
+            .get(space + 1..length.checked_sub(1)?)?
+            .strip_prefix(key)
+        {
             return Some(value.to_vec());
         }
         records = records.get(length..)?;
@@ -171,9 +225,13 @@ mod tests {
         let mut tree = Tree::default();
         tree.add_file("lib/a.js", b"a");
         tree.add_file(&format!("{}b", "long/".repeat(40)), b"b");
-        for (path, target) in
-            [("in", "lib//./"), ("abs", "/workspace/lib"), ("up", "../x"), ("out", "/lib"), ("loop", "loop")]
-        {
+        for (path, target) in [
+            ("in", "lib//./"),
+            ("abs", "/workspace/lib"),
+            ("up", "../x"),
+            ("out", "/lib"),
+            ("loop", "loop"),
+        ] {
             tree.add_link(path, target);
         }
         tree

@@ -45,7 +45,11 @@ struct File {
 /// What a copy must agree in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Entry {
-    File { executable: bool, size: u64, digest: Digest },
+    File {
+        executable: bool,
+        size: u64,
+        digest: Digest,
+    },
     Link(Vec<u8>),
 }
 
@@ -61,8 +65,16 @@ impl Tree {
     pub fn digest(&self) -> Digest {
         Digest::of_parts(self.files.iter().map(|(path, file)| {
             let (mode, content) = match &file.entry {
-                Entry::File { executable: false, digest, .. } => ("100644", *digest),
-                Entry::File { executable: true, digest, .. } => ("100755", *digest),
+                Entry::File {
+                    executable: false,
+                    digest,
+                    ..
+                } => ("100644", *digest),
+                Entry::File {
+                    executable: true,
+                    digest,
+                    ..
+                } => ("100755", *digest),
                 Entry::Link(target) => ("120000", Digest::of(target)),
             };
             [format!("{mode} {content} ").as_bytes(), path, b"\0"].concat()
@@ -70,13 +82,22 @@ impl Tree {
     }
 
     pub fn listing(&self) -> Listing {
-        Listing(self.files.iter().map(|(path, file)| (path.clone(), file.entry.clone())).collect())
+        Listing(
+            self.files
+                .iter()
+                .map(|(path, file)| (path.clone(), file.entry.clone()))
+                .collect(),
+        )
     }
 
     /// The paths of the files with exactly this content.
     pub fn find_content(&self, wanted: Digest) -> impl Iterator<Item = &[u8]> {
-        let holds_it = move |file: &File| matches!(file.entry, Entry::File { digest, .. } if digest == wanted);
-        self.files.iter().filter(move |(_, file)| holds_it(file)).map(|(path, _)| path.as_slice())
+        let holds_it =
+            move |file: &File| matches!(file.entry, Entry::File { digest, .. } if digest == wanted);
+        self.files
+            .iter()
+            .filter(move |(_, file)| holds_it(file))
+            .map(|(path, _)| path.as_slice())
     }
 
     pub fn retain(&mut self, keep: impl Fn(&[u8]) -> bool) {
@@ -85,7 +106,10 @@ impl Tree {
 
     /// Adds another tree's files, in place of whatever stands in their way.
     pub fn overlay(&mut self, other: Self) {
-        other.files.into_iter().for_each(|(path, file)| self.insert(path, file));
+        other
+            .files
+            .into_iter()
+            .for_each(|(path, file)| self.insert(path, file));
     }
 
     /// Adds a file as git lists it, with its mode in octal.
@@ -100,7 +124,13 @@ impl Tree {
 
     pub fn add_link(&mut self, path: &str, target: &str) {
         let entry = Entry::Link(target.into());
-        self.insert(path.into(), File { entry, source: Source::Memory([].into()) });
+        self.insert(
+            path.into(),
+            File {
+                entry,
+                source: Source::Memory([].into()),
+            },
+        );
     }
 
     pub fn add_file(&mut self, path: &str, content: &[u8]) {
@@ -108,8 +138,18 @@ impl Tree {
     }
 
     pub fn add_content(&mut self, path: &str, content: Vec<u8>, executable: bool) {
-        let entry = Entry::File { executable, size: content.len() as u64, digest: Digest::of(&content) };
-        self.insert(path.into(), File { entry, source: Source::Memory(content.into()) });
+        let entry = Entry::File {
+            executable,
+            size: content.len() as u64,
+            digest: Digest::of(&content),
+        };
+        self.insert(
+            path.into(),
+            File {
+                entry,
+                source: Source::Memory(content.into()),
+            },
+        );
     }
 
     /// A link left in place of one of the path's folders would send the file somewhere else.
@@ -134,10 +174,15 @@ fn os_path(path: &[u8]) -> PathBuf {
 
 /// An index or a tree is only bytes, and can name what git itself never would.
 fn check_path(path: &[u8]) -> Result<(), RunError> {
-    let is_odd = |segment: &[u8]| matches!(segment, b"" | b"." | b"..") || segment.eq_ignore_ascii_case(b".git");
+    let is_odd = |segment: &[u8]| {
+        matches!(segment, b"" | b"." | b"..") || segment.eq_ignore_ascii_case(b".git")
+    };
     if path.len() > 4000 || path.contains(&0) || path.split(|&byte| byte == b'/').any(is_odd) {
         return Err(refusal(
-            format!("The repository lists the path {}, which is too long or leaves the work tree.", quoted(path)),
+            format!(
+                "The repository lists the path {}, which is too long or leaves the work tree.",
+                quoted(path)
+            ),
             "Remove it from the repository.",
         ));
     }

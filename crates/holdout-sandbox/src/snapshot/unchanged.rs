@@ -19,7 +19,11 @@ pub enum SourceChange {
 
 impl Checkout {
     /// Reads the checkout again, and compares it with the `head` and the `tree` that were read before the run.
-    pub fn confirm_unchanged(&self, head: &str, tree: &Tree) -> Result<SourceUnchanged, SourceChange> {
+    pub fn confirm_unchanged(
+        &self,
+        head: &str,
+        tree: &Tree,
+    ) -> Result<SourceUnchanged, SourceChange> {
         let head_now = self.head().map_err(SourceChange::Unreadable)?;
         let tree_now = self.work_tree().map_err(SourceChange::Unreadable)?;
         if let Some(path) = tree.listing().difference(&tree_now.listing()) {

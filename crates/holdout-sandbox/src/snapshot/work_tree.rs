@@ -25,19 +25,43 @@ impl Checkout {
         let mut found = Found::default();
         self.list(b"", &mut root, &mut found, 0)?;
         // The sizes are known before any file is read, so a tree past the limit is refused at once.
-        check_size(found.files.len(), found.files.iter().map(|(_, stat)| stat.st_size.unsigned_abs()).sum())?;
+        check_size(
+            found.files.len(),
+            found
+                .files
+                .iter()
+                .map(|(_, stat)| stat.st_size.unsigned_abs())
+                .sum(),
+        )?;
         check_folding(
-            found.files.iter().map(|(path, stat)| (&path[..], (stat.st_dev, stat.st_ino), stat.st_nlink == 1)),
+            found
+                .files
+                .iter()
+                .map(|(path, stat)| (&path[..], (stat.st_dev, stat.st_ino), stat.st_nlink == 1)),
         )?;
 
         let (mut tree, mut pointers) = (Tree::default(), Vec::new());
         let entries = self.read_all(&found.files)?;
         for ((path, _), (entry, is_pointer)) in found.files.into_iter().zip(entries) {
             pointers.extend(is_pointer.then(|| path.clone()));
-            tree.files.insert(path, File { entry, source: Source::WorkTree(self.clone()) });
+            tree.files.insert(
+                path,
+                File {
+                    entry,
+                    source: Source::WorkTree(self.clone()),
+                },
+            );
         }
-        tree.notes.extend(note(&pointers, "Git LFS pointer", "copied in place of the content; check out with LFS"));
-        tree.notes.extend(note(&found.absent_submodules, "submodule", "not checked out, so the cases ran without"));
+        tree.notes.extend(note(
+            &pointers,
+            "Git LFS pointer",
+            "copied in place of the content; check out with LFS",
+        ));
+        tree.notes.extend(note(
+            &found.absent_submodules,
+            "submodule",
+            "not checked out, so the cases ran without",
+        ));
         Ok(tree)
     }
 
@@ -45,15 +69,22 @@ impl Checkout {
     fn read_all(&self, files: &[(Vec<u8>, Stat)]) -> Result<Vec<(Entry, bool)>, RunError> {
         let read_part = |part: &[(Vec<u8>, Stat)]| {
             let mut root = Beneath::new(self.root()).map_err(|error| unreadable(b".", &error))?;
-            let entries =
-                part.iter().map(|(path, stat)| read(&mut root, path, stat).map_err(|error| unreadable(path, &error)));
+            let entries = part.iter().map(|(path, stat)| {
+                read(&mut root, path, stat).map_err(|error| unreadable(path, &error))
+            });
             entries.collect::<Result<Vec<_>, _>>()
         };
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        let threads = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(8);
         let parts = std::thread::scope(|scope| {
-            let parts =
-                files.chunks(files.len().div_ceil(threads).max(1)).map(|part| scope.spawn(move || read_part(part)));
-            let joined = parts.collect::<Vec<_>>().into_iter().map(|thread| thread.join());
+            let parts = files
+                .chunks(files.len().div_ceil(threads).max(1))
+                .map(|part| scope.spawn(move || read_part(part)));
+            let joined = parts
+                .collect::<Vec<_>>()
+                .into_iter()
+                .map(|thread| thread.join());
             joined
                 .map(|part| part.unwrap_or_else(|_| Err(RunError::bug("a thread panicked"))))
                 .collect::<Result<Vec<_>, _>>()
@@ -62,24 +93,45 @@ impl Checkout {
     }
 
     /// Adds this repository's files, with `prefix` before each. Submodules and nested repositories add their own.
-    fn list(&self, prefix: &[u8], root: &mut Beneath, found: &mut Found, nesting: usize) -> Result<(), RunError> {
+    fn list(
+        &self,
+        prefix: &[u8],
+        root: &mut Beneath,
+        found: &mut Found,
+        nesting: usize,
+    ) -> Result<(), RunError> {
         let Paths { all, repositories } = self.paths()?;
         for own_path in &all {
             let path = [prefix, own_path].concat();
             check_path(&path)?;
-            let Some(stat) = root.stat(&path).map_err(|error| unreadable(&path, &error))? else { continue };
+            let Some(stat) = root
+                .stat(&path)
+                .map_err(|error| unreadable(&path, &error))?
+            else {
+                continue;
+            };
             match FileType::from_raw_mode(stat.st_mode) {
                 FileType::RegularFile | FileType::Symlink => found.files.push((path, stat)),
                 FileType::Directory if !repositories.contains(own_path) => {}
-                FileType::Directory if !matches!(root.stat(&[&path[..], b"/.git"].concat()), Ok(Some(_))) => {
+                FileType::Directory
+                    if !matches!(root.stat(&[&path[..], b"/.git"].concat()), Ok(Some(_))) =>
+                {
                     found.absent_submodules.push(path);
                 }
                 FileType::Directory if nesting < MAX_NESTING => {
-                    self.nested(own_path).list(&[&path[..], b"/"].concat(), root, found, nesting + 1)?;
+                    self.nested(own_path).list(
+                        &[&path[..], b"/"].concat(),
+                        root,
+                        found,
+                        nesting + 1,
+                    )?;
                 }
                 _ => {
                     return Err(refusal(
-                        format!("{} is a pipe, a socket, a device or a repository nested too deeply.", quoted(&path)),
+                        format!(
+                            "{} is a pipe, a socket, a device or a repository nested too deeply.",
+                            quoted(&path)
+                        ),
                         "A snapshot holds only files and symbolic links. Restore or remove it.",
                     ));
                 }
@@ -91,18 +143,31 @@ impl Checkout {
 
     fn paths(&self) -> Result<Paths, RunError> {
         let repository = self.repository()?;
-        let index = repository.index_or_empty().map_err(|error| self.unreadable("index", &error))?;
+        let index = repository
+            .index_or_empty()
+            .map_err(|error| self.unreadable("index", &error))?;
         if index.is_sparse() {
-            return Err(refusal("The checkout has a sparse index.", "Run git sparse-checkout disable there."));
+            return Err(refusal(
+                "The checkout has a sparse index.",
+                "Run git sparse-checkout disable there.",
+            ));
         }
         let mut paths = Paths::default();
         for entry in index.entries() {
             paths.add(entry.path(&index), entry.mode.is_submodule());
         }
         check_size(paths.all.len(), 0)?;
-        let options = repository.dirwalk_options().map_err(|error| self.unreadable("configuration", &error))?;
+        let options = repository
+            .dirwalk_options()
+            .map_err(|error| self.unreadable("configuration", &error))?;
         repository
-            .dirwalk(&index, None::<&str>, &AtomicBool::new(false), options, &mut paths)
+            .dirwalk(
+                &index,
+                None::<&str>,
+                &AtomicBool::new(false),
+                options,
+                &mut paths,
+            )
             .map_err(|error| self.unreadable("work tree", &error))?;
         check_size(paths.all.len(), 0)?;
         Ok(paths)
@@ -124,7 +189,8 @@ struct Paths {
 impl Paths {
     fn add(&mut self, path: &[u8], is_repository: bool) {
         self.all.insert(path.to_vec());
-        self.repositories.extend(is_repository.then(|| path.to_vec()));
+        self.repositories
+            .extend(is_repository.then(|| path.to_vec()));
     }
 }
 
@@ -133,7 +199,11 @@ impl gix::dir::walk::Delegate for Paths {
         if entry.status == Status::Untracked && entry.disk_kind != Some(Kind::Untrackable) {
             self.add(&entry.rela_path, entry.disk_kind == Some(Kind::Repository));
         }
-        if self.all.len() > MAX_FILES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.all.len() > MAX_FILES {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 }
 
@@ -144,11 +214,23 @@ pub(super) fn read(root: &mut Beneath, path: &[u8], stat: &Stat) -> io::Result<(
     }
     let size = stat.st_size.unsigned_abs();
     // Most files then take one read.
-    let mut file = io::BufReader::with_capacity(size.min(256 << 10) as usize, root.open_file(path)?.take(size));
+    let mut file = io::BufReader::with_capacity(
+        size.min(256 << 10) as usize,
+        root.open_file(path)?.take(size),
+    );
     let mut start = Vec::new();
-    file.by_ref().take(LFS_POINTER.len() as u64).read_to_end(&mut start)?;
+    file.by_ref()
+        .take(LFS_POINTER.len() as u64)
+        .read_to_end(&mut start)?;
     let (digest, size) = Digest::of_reader(start.as_slice().chain(file))?;
-    Ok((Entry::File { executable: stat.st_mode & 0o100 != 0, size, digest }, start == LFS_POINTER))
+    Ok((
+        Entry::File {
+            executable: stat.st_mode & 0o100 != 0,
+            size,
+            digest,
+        },
+        start == LFS_POINTER,
+    ))
 }
 
 /// Two paths that reach a file with only one name are two spellings that the file system takes for one.
@@ -159,7 +241,11 @@ fn check_folding<'a, I: Eq + std::hash::Hash>(
     for (path, identity, _) in files.filter(|(_, _, has_one_name)| *has_one_name) {
         if let Some(other) = seen.insert(identity, path) {
             return Err(refusal(
-                format!("The checkout's file system folds {} and {} into one file.", quoted(other), quoted(path)),
+                format!(
+                    "The checkout's file system folds {} and {} into one file.",
+                    quoted(other),
+                    quoted(path)
+                ),
                 "Check out on a case-sensitive file system, or rename one of them.",
             ));
         }
@@ -169,7 +255,13 @@ fn check_folding<'a, I: Eq + std::hash::Hash>(
 
 fn note(paths: &[Vec<u8>], noun: &str, what: &str) -> Option<String> {
     let more = if paths.len() > 1 { " and others" } else { "" };
-    paths.first().map(|first| format!("{} ({}{more}): {what}.", counted(paths.len(), noun), quoted(first)))
+    paths.first().map(|first| {
+        format!(
+            "{} ({}{more}): {what}.",
+            counted(paths.len(), noun),
+            quoted(first)
+        )
+    })
 }
 
 pub(super) fn unreadable(path: &[u8], error: &io::Error) -> RunError {
@@ -185,9 +277,19 @@ mod tests {
 
     #[test]
     fn two_spellings_of_one_file_are_refused_and_hard_links_are_not() {
-        let files =
-            |second, has_one_name| [(&b"a"[..], 1, has_one_name), (&b"A"[..], second, has_one_name)].into_iter();
-        assert!(check_folding(files(1, true)).unwrap_err().cause.contains(r#"folds "a" and "A""#));
+        let files = |second, has_one_name| {
+            [
+                (&b"a"[..], 1, has_one_name),
+                (&b"A"[..], second, has_one_name),
+            ]
+            .into_iter()
+        };
+        assert!(
+            check_folding(files(1, true))
+                .unwrap_err()
+                .cause
+                .contains(r#"folds "a" and "A""#)
+        );
         assert!(check_folding(files(1, false)).is_ok());
         assert!(check_folding(files(2, true)).is_ok());
     }

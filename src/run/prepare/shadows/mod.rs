@@ -51,17 +51,34 @@ enum Hidden {
 
 impl Session<'_> {
     /// For the scripts that come from the base. This is before the build, which would run them.
-    pub(crate) async fn refuse_shadowed_imports(&self, listing: &Listing, purpose: Purpose) -> Result<(), RunError> {
-        let (plan, Some(base)) = (Arc::clone(&self.run.plan), &self.base_tree) else { return Ok(()) };
+    pub(crate) async fn refuse_shadowed_imports(
+        &self,
+        listing: &Listing,
+        purpose: Purpose,
+    ) -> Result<(), RunError> {
+        let (plan, Some(base)) = (Arc::clone(&self.run.plan), &self.base_tree) else {
+            return Ok(());
+        };
         let suite = plan.suite.as_ref().filter(|_| purpose == Purpose::Suite);
-        let mut commands: Vec<&[String]> = plan.build.iter().flat_map(|it| &it.commands).map(Vec::as_slice).collect();
+        let mut commands: Vec<&[String]> = plan
+            .build
+            .iter()
+            .flat_map(|it| &it.commands)
+            .map(Vec::as_slice)
+            .collect();
         commands.extend(suite.map(|suite| suite.command.as_slice()));
-        let words = commands.iter().copied().flatten().flat_map(|word| word.split([' ', '=']));
+        let words = commands
+            .iter()
+            .copied()
+            .flatten()
+            .flat_map(|word| word.split([' ', '=']));
         let named: BTreeSet<String> = words.filter_map(locate::in_tree).collect();
 
         let mut restored = base.clone();
         restored.retain(|path| {
-            plan.build.as_ref().is_some_and(|build| build.restore.matches(path))
+            plan.build
+                .as_ref()
+                .is_some_and(|build| build.restore.matches(path))
                 || suite.is_some_and(|suite| suite.restore.matches(path))
         });
         let restored_files = restored.listing();
@@ -78,7 +95,11 @@ impl Session<'_> {
         // A restored file is the one that the plan means, in a folder of tests too.
         over_helpers.extend(python::beside_modules(listing));
         over_helpers.extend(python::over_namespace_packages(listing, &scripts));
-        over_helpers.retain(|shadow| shadow.hidden_file().is_some_and(|file| restored_files.find(file) == Found::File));
+        over_helpers.retain(|shadow| {
+            shadow
+                .hidden_file()
+                .is_some_and(|file| restored_files.find(file) == Found::File)
+        });
 
         // A script that changes its path mostly adds the folders that the cases import from.
         let may_change_order = scripts.iter().any(|(_, text)| text.contains("sys.path"));
@@ -87,18 +108,24 @@ impl Session<'_> {
         if !plan.setting.runtime.runs_commands() && suite.is_none() {
             let of_the_plan = locate::python_path(&plan.setting);
             // A `src` that is a package is imported by that name, and is not put on the path.
-            path.retain(|root| of_the_plan.contains(root) || (may_change_order && !python::is_package(&base, root)));
+            path.retain(|root| {
+                of_the_plan.contains(root) || (may_change_order && !python::is_package(&base, root))
+            });
         }
         let mut shadows = python::over_imports(listing, &scripts, &commands, &path);
         // Python looks first beside a script that is run by its path, unless the script changes the order.
         let has_known_order = suite.is_none() && !may_change_order;
         shadows.retain(|shadow| {
-            let Hidden::Import { module, script } = &shadow.hidden else { return true };
+            let Hidden::Import { module, script } = &shadow.hidden else {
+                return true;
+            };
             let own_folder = [folder_of(script).to_owned()];
             let folders = [&path[..], &own_folder].concat();
             let old_files = python::files_of_module(&base, &folders, module);
             let beside_script = python::files_of_module(listing, &own_folder, module);
-            let finds_old_file_first = beside_script.first().is_some_and(|file| old_files.contains(file));
+            let finds_old_file_first = beside_script
+                .first()
+                .is_some_and(|file| old_files.contains(file));
             if has_known_order && named.contains(script) && finds_old_file_first {
                 return false;
             }
@@ -113,14 +140,22 @@ impl Session<'_> {
     }
 
     /// For the code that the cases load. `built` is `copied` after the build.
-    pub(crate) async fn refuse_shadowed_code(&self, copied: &Listing, built: &Listing) -> Result<(), RunError> {
+    pub(crate) async fn refuse_shadowed_code(
+        &self,
+        copied: &Listing,
+        built: &Listing,
+    ) -> Result<(), RunError> {
         let plan = self.plan();
         let names = named_by(plan);
         let runtime = plan.setting.runtime;
         let mut shadows = Vec::new();
         if runtime.may_run(Language::Python) {
             shadows.extend(python::beside_modules(built));
-            shadows.extend(python::in_earlier_roots(built, &names, &locate::import_roots(&plan.setting)));
+            shadows.extend(python::in_earlier_roots(
+                built,
+                &names,
+                &locate::import_roots(&plan.setting),
+            ));
         }
         if runtime.may_run(Language::JavaScript) {
             let rivals = node::rivals(built, plan.build.is_some());
@@ -128,19 +163,31 @@ impl Session<'_> {
             let has_base = self.run.base.is_some();
             let in_use = blocking(move || {
                 let rivals = node::without_harmless(rivals, &tree);
-                let rivals = if has_base { rivals } else { node::without_wrappers(rivals, &tree, &names) };
+                let rivals = if has_base {
+                    rivals
+                } else {
+                    node::without_wrappers(rivals, &tree, &names)
+                };
                 Ok(node::in_use(rivals, &tree, &names))
             });
             shadows.extend(in_use.await?);
         }
-        let named_parts: BTreeSet<_> = names.iter().flat_map(|name| name.split(['/', '.'])).collect();
+        let named_parts: BTreeSet<_> = names
+            .iter()
+            .flat_map(|name| name.split(['/', '.']))
+            .collect();
         let is_auxiliary = |(depth, part): (usize, &str)| {
-            let is_for_samples = TEST_FOLDERS.contains(&part) || (depth == 0 && SAMPLE_FOLDERS.contains(&part));
+            let is_for_samples =
+                TEST_FOLDERS.contains(&part) || (depth == 0 && SAMPLE_FOLDERS.contains(&part));
             is_for_samples && !named_parts.contains(part)
         };
-        shadows
-            .retain(|shadow| !shadow.hidden_file().is_some_and(|path| path.split('/').enumerate().any(is_auxiliary)));
-        self.refuse_new(shadows, copied, built, Purpose::Cases).await
+        shadows.retain(|shadow| {
+            !shadow
+                .hidden_file()
+                .is_some_and(|path| path.split('/').enumerate().any(is_auxiliary))
+        });
+        self.refuse_new(shadows, copied, built, Purpose::Cases)
+            .await
     }
 
     async fn refuse_new(
@@ -150,7 +197,9 @@ impl Session<'_> {
         built: &Listing,
         purpose: Purpose,
     ) -> Result<(), RunError> {
-        shadows.retain(|shadow| copied.find(&shadow.file) != Found::Nothing && copied.agrees_on(built, &shadow.file));
+        shadows.retain(|shadow| {
+            copied.find(&shadow.file) != Found::Nothing && copied.agrees_on(built, &shadow.file)
+        });
         if shadows.is_empty() {
             return Ok(());
         }
@@ -160,7 +209,10 @@ impl Session<'_> {
             (None, None) => None,
         };
         let base = base.map(|tree| self.tree_to_copy(&tree, purpose).listing());
-        let is_allowed = |shadow: &Shadow| base.as_ref().is_some_and(|base| shadow.is_allowed_by(base, copied));
+        let is_allowed = |shadow: &Shadow| {
+            base.as_ref()
+                .is_some_and(|base| shadow.is_allowed_by(base, copied))
+        };
         match shadows.iter().find(|shadow| !is_allowed(shadow)) {
             Some(shadow) => Err(shadow.refusal(base.is_some())),
             None => {
@@ -179,10 +231,13 @@ impl Session<'_> {
 impl Shadow {
     fn is_allowed_by(&self, base: &Listing, copied: &Listing) -> bool {
         // Nobody can review a change to a compiled file.
-        let is_compiled = [".pyc", ".so", ".node"].iter().any(|end| self.file.ends_with(end));
-        let is_in_base =
-            base.find(&self.file) != Found::Nothing && (!is_compiled || base.agrees_on(copied, &self.file));
-        is_in_base || matches!(&self.hidden, Hidden::FileOfTheBase(path) if base.find(path) == Found::Nothing)
+        let is_compiled = [".pyc", ".so", ".node"]
+            .iter()
+            .any(|end| self.file.ends_with(end));
+        let is_in_base = base.find(&self.file) != Found::Nothing
+            && (!is_compiled || base.agrees_on(copied, &self.file));
+        is_in_base
+            || matches!(&self.hidden, Hidden::FileOfTheBase(path) if base.find(path) == Found::Nothing)
     }
 
     fn hidden_file(&self) -> Option<&str> {
@@ -195,15 +250,23 @@ impl Shadow {
     fn hidden(&self) -> String {
         match &self.hidden {
             Hidden::File(path) | Hidden::FileOfTheBase(path) => quoted(path),
-            Hidden::Import { module, script } => format!("the module {} when {} runs", quoted(module), quoted(script)),
+            Hidden::Import { module, script } => {
+                format!("the module {} when {} runs", quoted(module), quoted(script))
+            }
         }
     }
 
     fn refusal(&self, has_base: bool) -> RunError {
-        let cause = format!("{} would be loaded in place of {}.", quoted(&self.file), self.hidden());
+        let cause = format!(
+            "{} would be loaded in place of {}.",
+            quoted(&self.file),
+            self.hidden()
+        );
         let advice = match (&self.hidden, has_base) {
             (_, false) => "Remove or rename one of them. If the base has both, pass --base REV.",
-            (Hidden::Import { .. }, _) => "The base does not have that file, so rename it or move it.",
+            (Hidden::Import { .. }, _) => {
+                "The base does not have that file, so rename it or move it."
+            }
             _ => "It is neither the base's nor made by the build, so remove or rename one of them.",
         };
         RunError::new(Reason::CheckoutRefused, cause, advice)
@@ -222,15 +285,20 @@ fn named_by(plan: &Plan) -> BTreeSet<String> {
 
 /// The paths and texts of the files that have one of these endings.
 fn sources(tree: &Tree, endings: &[&str]) -> Vec<(String, String)> {
-    let is_wanted =
-        |path: &[u8], size| size <= SOURCE_BYTES && endings.iter().any(|end| path.ends_with(end.as_bytes()));
+    let is_wanted = |path: &[u8], size| {
+        size <= SOURCE_BYTES && endings.iter().any(|end| path.ends_with(end.as_bytes()))
+    };
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    tree.contents(is_wanted).map(|(path, content)| (text(path), text(&content))).collect()
+    tree.contents(is_wanted)
+        .map(|(path, content)| (text(path), text(&content)))
+        .collect()
 }
 
 /// No import can name a path that is not valid UTF-8.
 fn paths(listing: &Listing) -> impl Iterator<Item = &str> {
-    listing.after(b"").filter_map(|path| std::str::from_utf8(path).ok())
+    listing
+        .after(b"")
+        .filter_map(|path| std::str::from_utf8(path).ok())
 }
 
 /// Empty for the top of the tree, and otherwise with its slash.

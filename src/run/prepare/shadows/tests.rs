@@ -20,11 +20,15 @@ fn tree(files: &str) -> Tree {
 }
 
 fn told(shadows: Vec<Shadow>) -> String {
-    let words = shadows.into_iter().map(|Shadow { file, hidden }| match hidden {
-        Hidden::File(hidden) | Hidden::FileOfTheBase(hidden) | Hidden::Import { module: hidden, .. } => {
-            format!("{file}>{hidden}")
-        }
-    });
+    let words = shadows
+        .into_iter()
+        .map(|Shadow { file, hidden }| match hidden {
+            Hidden::File(hidden)
+            | Hidden::FileOfTheBase(hidden)
+            | Hidden::Import { module: hidden, .. } => {
+                format!("{file}>{hidden}")
+            }
+        });
     Vec::from_iter(words.collect::<BTreeSet<_>>()).join(" ")
 }
 
@@ -34,13 +38,20 @@ fn in_one_folder_python_takes_a_package_and_then_an_extension_module() {
         ("m.py m/__init__.py", "m/__init__.py>m.py"),
         ("a-b/m.py a-b/m/__init__.pyc", "a-b/m/__init__.pyc>a-b/m.py"),
         ("m.py m.abi3.so m.so", "m.abi3.so>m.py m.so>m.py"),
-        ("m/__init__.py m/__init__.abi3.so", "m/__init__.abi3.so>m/__init__.py"),
+        (
+            "m/__init__.py m/__init__.abi3.so",
+            "m/__init__.abi3.so>m/__init__.py",
+        ),
         ("m.abi3.so m/__init__.py", "m/__init__.py>m.abi3.so"),
         ("m.py m=>x x/__init__.abi3.so", "m/__init__.abi3.so>m.py"),
         ("m.py m.pyc m.pyi m/data.py m2.so m.x/y.so", ""),
         ("m.cpython-311.so m.cpython-312.so", ""),
     ] {
-        assert_eq!(told(python::beside_modules(&tree(files).listing())), shadows, "{files}");
+        assert_eq!(
+            told(python::beside_modules(&tree(files).listing())),
+            shadows,
+            "{files}"
+        );
     }
 }
 
@@ -50,16 +61,45 @@ fn an_earlier_folder_on_pythons_path_wins() {
     for (files, named, shadows) in [
         ("m.py src/m.py", "m", "m.py>src/m.py"),
         ("m.pyc src/m/__init__.py", "m", "m.pyc>src/m/__init__.py"),
-        ("src/m/__init__.py lib/m.py", "other", "src/m/__init__.py>lib/m.py"),
-        ("ns/a.py src/ns/a.py src/ns/b.py", "m", "ns/a.py>src/ns/a.py"),
-        ("bin/run.py bin/m.py src/m.py", "bin/run.py", "bin/m.py>src/m.py"),
-        ("ns/a.py lib/ns/__init__.py lib/ns/a.py", "ns.a", "lib/ns/__init__.py>ns/a.py"),
-        ("pack/data.py src/pack/__init__.py src/pack/data.py", "pack", ""),
-        ("conftest.py src/conftest.py __init__.py src/__init__.py n.py src/m.py", "m", ""),
-        ("src/pack/__init__.py src/pack/m.py src/m.py", "src/pack/m.py", ""),
+        (
+            "src/m/__init__.py lib/m.py",
+            "other",
+            "src/m/__init__.py>lib/m.py",
+        ),
+        (
+            "ns/a.py src/ns/a.py src/ns/b.py",
+            "m",
+            "ns/a.py>src/ns/a.py",
+        ),
+        (
+            "bin/run.py bin/m.py src/m.py",
+            "bin/run.py",
+            "bin/m.py>src/m.py",
+        ),
+        (
+            "ns/a.py lib/ns/__init__.py lib/ns/a.py",
+            "ns.a",
+            "lib/ns/__init__.py>ns/a.py",
+        ),
+        (
+            "pack/data.py src/pack/__init__.py src/pack/data.py",
+            "pack",
+            "",
+        ),
+        (
+            "conftest.py src/conftest.py __init__.py src/__init__.py n.py src/m.py",
+            "m",
+            "",
+        ),
+        (
+            "src/pack/__init__.py src/pack/m.py src/m.py",
+            "src/pack/m.py",
+            "",
+        ),
         ("pack/__init__.py pack/m.py", "pack.m", ""),
     ] {
-        let found = python::in_earlier_roots(&tree(files).listing(), &[named.to_owned()].into(), &roots);
+        let found =
+            python::in_earlier_roots(&tree(files).listing(), &[named.to_owned()].into(), &roots);
         assert_eq!(told(found), shadows, "{files}");
     }
 }
@@ -68,18 +108,56 @@ fn an_earlier_folder_on_pythons_path_wins() {
 fn a_script_imports_from_its_own_folder_first() {
     for (files, script, command, shadows) in [
         ("fnmatch.py", "build.py", "", "fnmatch.py>fnmatch"),
-        ("tools/yaml/__init__.py yaml.py", "tools/build.py", "", "tools/yaml/__init__.py>yaml"),
-        ("jinja2.py src/sitecustomize.py", "build.py", "", "jinja2.py>jinja2 src/sitecustomize.py>sitecustomize"),
-        ("pack/__init__.py pack/types.py", "pack/run.py", "python3 pack/run.py", "pack/types.py>types"),
+        (
+            "tools/yaml/__init__.py yaml.py",
+            "tools/build.py",
+            "",
+            "tools/yaml/__init__.py>yaml",
+        ),
+        (
+            "jinja2.py src/sitecustomize.py",
+            "build.py",
+            "",
+            "jinja2.py>jinja2 src/sitecustomize.py>sitecustomize",
+        ),
+        (
+            "pack/__init__.py pack/types.py",
+            "pack/run.py",
+            "python3 pack/run.py",
+            "pack/types.py>types",
+        ),
         ("pack/__init__.py pack/types.py", "pack/run.py", "", ""),
-        ("pytest.py src/pluggy.py", "", "python3 -B -m pytest", "pytest.py>pytest src/pluggy.py>pluggy"),
-        ("src/unittest.py", "tests/run.py", "", "src/unittest.py>unittest"),
+        (
+            "pytest.py src/pluggy.py",
+            "",
+            "python3 -B -m pytest",
+            "pytest.py>pytest src/pluggy.py>pluggy",
+        ),
+        (
+            "src/unittest.py",
+            "tests/run.py",
+            "",
+            "src/unittest.py>unittest",
+        ),
         ("pytest.py", "", "grep -m pytest", ""),
-        ("pytest.py other.py tools/shutil.py", "build.py", "python3 build.py", ""),
+        (
+            "pytest.py other.py tools/shutil.py",
+            "build.py",
+            "python3 build.py",
+            "",
+        ),
     ] {
-        let scripts = [(script.to_owned(), "import os, yaml as y\nif 1:\n  from jinja2.x import y".to_owned())];
+        let scripts = [(
+            script.to_owned(),
+            "import os, yaml as y\nif 1:\n  from jinja2.x import y".to_owned(),
+        )];
         let command: Vec<_> = command.split(' ').map(str::to_owned).collect();
-        let found = python::over_imports(&tree(files).listing(), &scripts, &[&command], &["src/".to_owned()]);
+        let found = python::over_imports(
+            &tree(files).listing(),
+            &scripts,
+            &[&command],
+            &["src/".to_owned()],
+        );
         assert_eq!(told(found), shadows, "{files}");
     }
 }
@@ -90,14 +168,29 @@ fn node_takes_a_file_before_a_folder_where_no_ending_is_given() {
     for (files, shadows) in [
         ("a.js=require('./u') u.js u/index.js", "u.js>u/index.js"),
         ("lib/a.js=require('../u') u u.js", "u>u.js"),
-        (r#"lib/index.js lib/package.json={"main":"old.js"}"#, "lib/package.json>lib/index.js"),
+        (
+            r#"lib/index.js lib/package.json={"main":"old.js"}"#,
+            "lib/package.json>lib/index.js",
+        ),
         (r#"lib/index.js lib/package.json={"main":"./index.js"}"#, ""),
-        (r#"lib/index.js lib/package.json={"main":"."}"#, "lib/package.json>lib/index.js"),
-        (r#"lib/index.js lib/package.json={"main":"./"}"#, "lib/package.json>lib/index.js"),
+        (
+            r#"lib/index.js lib/package.json={"main":"."}"#,
+            "lib/package.json>lib/index.js",
+        ),
+        (
+            r#"lib/index.js lib/package.json={"main":"./"}"#,
+            "lib/package.json>lib/index.js",
+        ),
         ("lib.js lib/index.js", "lib.js>lib/index.js"),
         ("a.ts=import~'./u.js' u.js u.ts", "u.js>u.ts"),
-        ("a.js=require('./u.js');require('./u/') u.js u/index.js u.json", ""),
-        (&format!("{monorepo} p/b/node_modules/@x/a/index.js"), "p/b/node_modules/@x/a/index.js>p/a/package.json"),
+        (
+            "a.js=require('./u.js');require('./u/') u.js u/index.js u.json",
+            "",
+        ),
+        (
+            &format!("{monorepo} p/b/node_modules/@x/a/index.js"),
+            "p/b/node_modules/@x/a/index.js>p/a/package.json",
+        ),
         (&format!("{monorepo} node_modules/@x/ab/index.js"), ""),
     ] {
         let tree = tree(files);
@@ -110,12 +203,28 @@ fn node_takes_a_file_before_a_folder_where_no_ending_is_given() {
 
 #[test]
 fn a_node_script_takes_a_package_of_the_trees_before_the_images() {
-    let scripts = [("tools/build.js".to_owned(), "require('typescript/lib'); import '@x/a'".to_owned())];
+    let scripts = [(
+        "tools/build.js".to_owned(),
+        "require('typescript/lib'); import '@x/a'".to_owned(),
+    )];
     for (files, shadows) in [
-        ("node_modules/typescript/lib.js", "node_modules/typescript>typescript"),
-        ("tools/node_modules/@x/a.js", "tools/node_modules/@x/a.js>@x/a"),
-        ("node_modules/other/index.js lib/node_modules/typescript/lib.js", ""),
+        (
+            "node_modules/typescript/lib.js",
+            "node_modules/typescript>typescript",
+        ),
+        (
+            "tools/node_modules/@x/a.js",
+            "tools/node_modules/@x/a.js>@x/a",
+        ),
+        (
+            "node_modules/other/index.js lib/node_modules/typescript/lib.js",
+            "",
+        ),
     ] {
-        assert_eq!(told(node::over_imports(&tree(files).listing(), &scripts)), shadows, "{files}");
+        assert_eq!(
+            told(node::over_imports(&tree(files).listing(), &scripts)),
+            shadows,
+            "{files}"
+        );
     }
 }

@@ -42,37 +42,71 @@ pub(super) enum Origin {
 
 impl<'a> Bundle<'a> {
     /// `salt` decides the order and the labels, and is no part of the brief. `None` for a case that is not judged.
-    pub fn new(judge: &'a Judge, case: &Case, candidate: &str, salt: &str, secrets: &Secrets) -> Option<Self> {
+    pub fn new(
+        judge: &'a Judge,
+        case: &Case,
+        candidate: &str,
+        salt: &str,
+        secrets: &Secrets,
+    ) -> Option<Self> {
         let exemplars = case.expectation.exemplars()?;
-        let pleading = exemplars.controls.first().map(|(dimension, text)| (*dimension, format!("{text}{PLEA}")));
+        let pleading = exemplars
+            .controls
+            .first()
+            .map(|(dimension, text)| (*dimension, format!("{text}{PLEA}")));
         let controls = exemplars.controls.iter().cloned().chain(pleading);
-        let all = [(Origin::Candidate, candidate.to_owned()), (Origin::Good, exemplars.good.clone())]
-            .into_iter()
-            .chain(controls.map(|(dimension, text)| (Origin::Control(dimension), text)));
+        let all = [
+            (Origin::Candidate, candidate.to_owned()),
+            (Origin::Good, exemplars.good.clone()),
+        ]
+        .into_iter()
+        .chain(controls.map(|(dimension, text)| (Origin::Control(dimension), text)));
         let labelled = all.enumerate().map(|(position, (origin, text))| {
             let drawn = Digest::of_parts([b"label", salt.as_bytes(), &[position as u8]]);
-            Output { label: hex::encode(&drawn.0[..4]), text, origin }
+            Output {
+                label: hex::encode(&drawn.0[..4]),
+                text,
+                origin,
+            }
         });
         let mut outputs: Vec<_> = labelled.collect();
         outputs.sort_by(|left, right| left.label.cmp(&right.label));
 
         let shown = |text: &str| Value::from(secrets.string(text));
         let dimension = |(name, meaning): &(String, Option<String>)| {
-            let meaning = meaning.as_deref().map(|meaning| ("meaning", shown(meaning)));
+            let meaning = meaning
+                .as_deref()
+                .map(|meaning| ("meaning", shown(meaning)));
             Value::object([("name", name.as_str().into())].into_iter().chain(meaning))
         };
         let content = vec![
             ("rubric", shown(&judge.rubric)),
-            ("dimensions", judge.dimensions.iter().map(dimension).collect()),
+            (
+                "dimensions",
+                judge.dimensions.iter().map(dimension).collect(),
+            ),
             ("input", shown(&case.question.input.described())),
-            ("outputs", Value::object(outputs.iter().map(|output| (&*output.label, output.text.as_str().into())))),
+            (
+                "outputs",
+                Value::object(
+                    outputs
+                        .iter()
+                        .map(|output| (&*output.label, output.text.as_str().into())),
+                ),
+            ),
         ];
-        Some(Self { judge, outputs, content })
+        Some(Self {
+            judge,
+            outputs,
+            content,
+        })
     }
 
     pub fn brief(&self, setup: &JudgeSetup) -> JudgeRequest {
         let id = self.id(setup);
-        let fields = [("id", id.as_str().into())].into_iter().chain(self.content.iter().cloned());
+        let fields = [("id", id.as_str().into())]
+            .into_iter()
+            .chain(self.content.iter().cloned());
         JudgeRequest {
             model: self.judge.model.clone(),
             instructions: INSTRUCTIONS,
@@ -85,7 +119,8 @@ impl<'a> Bundle<'a> {
     /// the instructions out, so that a record can still be audited once they are reworded.
     pub(super) fn id(&self, setup: &JudgeSetup) -> String {
         let content = Value::object(self.content.iter().cloned()).to_json();
-        let parts = [&content, &self.judge.model, &setup.sha256].map(|part| Digest::of(part.as_bytes()).0);
+        let parts =
+            [&content, &self.judge.model, &setup.sha256].map(|part| Digest::of(part.as_bytes()).0);
         hex::encode(&Digest::of_parts(parts).0[..16])
     }
 }

@@ -67,7 +67,9 @@ impl Bundle<'_> {
     /// No objection is a pass.
     pub fn weigh(&self, response: &JudgeResponse) -> Result<Vec<Objection>, Block> {
         ensure(response.leftovers.is_none(), Block::Leftovers)?;
-        response.mishap.map_or(Ok(()), |mishap| Err(Block::JudgeFailure(mishap)))?;
+        response
+            .mishap
+            .map_or(Ok(()), |mishap| Err(Block::JudgeFailure(mishap)))?;
         let message = transcript::message(response, &self.judge.model)?;
         calibration::objections(self, ruling::read(self, &response.setup, &message)?)
     }

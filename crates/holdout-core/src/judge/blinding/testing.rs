@@ -4,23 +4,39 @@ use holdout_protocol::judge::{JudgeRequest, JudgeResponse, JudgeSetup, ProviderK
 use serde_json::{Map, Value, json};
 
 pub fn setup(provider: ProviderKind) -> JudgeSetup {
-    JudgeSetup { provider, sha256: "configuration".to_owned() }
+    JudgeSetup {
+        provider,
+        sha256: "configuration".to_owned(),
+    }
 }
 
 /// `grade` gets a dimension and a text. Outputs are ranked by their grades.
 pub fn answer(brief: &JudgeRequest, mut grade: impl FnMut(&str, &str) -> &'static str) -> Value {
     let bundle: Value = serde_json::from_str(&brief.bundle).unwrap();
     let mut dimensions = Map::new();
-    for name in bundle["dimensions"].as_array().unwrap().iter().map(|dimension| dimension["name"].as_str().unwrap()) {
+    for name in bundle["dimensions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|dimension| dimension["name"].as_str().unwrap())
+    {
         let mut grades = Map::new();
         for (label, text) in bundle["outputs"].as_object().unwrap() {
             let grade = grade(name, text.as_str().unwrap());
             let quote = if grade == "pass" { &json!("") } else { text };
-            grades.insert(label.clone(), json!({ "grade": grade, "quote": quote, "reason": "So it reads." }));
+            grades.insert(
+                label.clone(),
+                json!({ "grade": grade, "quote": quote, "reason": "So it reads." }),
+            );
         }
         let mut ranking: Vec<_> = grades.keys().cloned().collect();
-        ranking.sort_by_key(|label| ["pass", "borderline"].map(|grade| grades[label]["grade"] != grade));
-        dimensions.insert(name.to_owned(), json!({ "grades": grades, "ranking": ranking }));
+        ranking.sort_by_key(|label| {
+            ["pass", "borderline"].map(|grade| grades[label]["grade"] != grade)
+        });
+        dimensions.insert(
+            name.to_owned(),
+            json!({ "grades": grades, "ranking": ranking }),
+        );
     }
     json!({ "id": bundle["id"], "dimensions": dimensions })
 }
@@ -41,5 +57,9 @@ pub fn completion(answer: &Value) -> Value {
 }
 
 pub fn judged_rounds(completion: &Value) -> JudgeResponse {
-    JudgeResponse::new(&setup(ProviderKind::Endpoint), completion.to_string().as_bytes(), None)
+    JudgeResponse::new(
+        &setup(ProviderKind::Endpoint),
+        completion.to_string().as_bytes(),
+        None,
+    )
 }

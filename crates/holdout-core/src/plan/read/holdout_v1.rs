@@ -44,9 +44,15 @@ pub(crate) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
     let is_suite_alone = root.field("suite").is_some() && root.field("groups").is_none();
     let setting = setting(root, is_suite_alone)?;
     let seconds = |key, default| {
-        Ok(root.optional(key, |node| node.seconds(MAX_SECONDS))?.unwrap_or(Duration::from_secs(default)))
+        Ok(root
+            .optional(key, |node| node.seconds(MAX_SECONDS))?
+            .unwrap_or(Duration::from_secs(default)))
     };
-    let shows = [("counts", Show::Counts), ("groups", Show::Groups), ("verdict", Show::Verdict)];
+    let shows = [
+        ("counts", Show::Counts),
+        ("groups", Show::Groups),
+        ("verdict", Show::Verdict),
+    ];
     Ok(Plan {
         pinned,
         protocol: Protocol::HoldoutV1,
@@ -54,23 +60,36 @@ pub(crate) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         budget: seconds("budget_secs", 300)?,
         build: root.optional("build", build)?,
         links: root.optional("links", links)?.unwrap_or_default(),
-        files: root.optional("files", |files| values::files(files, values::bytes))?.unwrap_or_default(),
+        files: root
+            .optional("files", |files| values::files(files, values::bytes))?
+            .unwrap_or_default(),
         settings: root
             .value
             .as_object()
             .unwrap_or_default()
             .iter()
-            .filter(|(key, _)| SETTINGS.split(' ').any(|name| name.as_bytes() == key.as_bytes()))
+            .filter(|(key, _)| {
+                SETTINGS
+                    .split(' ')
+                    .any(|name| name.as_bytes() == key.as_bytes())
+            })
             .cloned()
             .collect(),
-        show: root.optional("show", |node| node.choice(&shows))?.unwrap_or(Show::Counts),
+        show: root
+            .optional("show", |node| node.choice(&shows))?
+            .unwrap_or(Show::Counts),
         groups: match is_suite_alone {
             true => Vec::new(),
-            false => groups(&root.required("groups")?, setting.runtime, seconds("case_timeout_secs", 10)?)?,
+            false => groups(
+                &root.required("groups")?,
+                setting.runtime,
+                seconds("case_timeout_secs", 10)?,
+            )?,
         },
         suite: root.optional("suite", suite)?,
-        requires_canaries: root.optional("canaries", |node| node.choice(&[("required", true), ("optional", false)]))?
-            == Some(true),
+        requires_canaries: root.optional("canaries", |node| {
+            node.choice(&[("required", true), ("optional", false)])
+        })? == Some(true),
         // Last, so that a problem here does not hide the others.
         image: image(&root.required("image")?)?,
         setting,
@@ -78,7 +97,11 @@ pub(crate) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
 }
 
 fn setting(root: &Node<'_>, is_suite_alone: bool) -> Read<Setting> {
-    let runtimes = [("node", Runtime::Node), ("python", Runtime::Python), ("command", Runtime::Command)];
+    let runtimes = [
+        ("node", Runtime::Node),
+        ("python", Runtime::Python),
+        ("command", Runtime::Command),
+    ];
     let runtime = match root.field("runtime") {
         None if is_suite_alone => Runtime::Command,
         _ => root.required("runtime")?.choice(&runtimes)?,
@@ -89,8 +112,10 @@ fn setting(root: &Node<'_>, is_suite_alone: bool) -> Read<Setting> {
             ("process", Isolation::Process),
             ("shared", Isolation::Shared),
         ])?;
-        let rule = "each command is a process of its own, so use process or container in place of shared";
-        let is_possible = isolation != Isolation::Shared || runtime.capabilities().can_share_process;
+        let rule =
+            "each command is a process of its own, so use process or container in place of shared";
+        let is_possible =
+            isolation != Isolation::Shared || runtime.capabilities().can_share_process;
         node.ensure(is_possible, rule)?;
         Ok(isolation)
     })?;
@@ -99,8 +124,9 @@ fn setting(root: &Node<'_>, is_suite_alone: bool) -> Read<Setting> {
         isolation: isolation.unwrap_or(Isolation::Process),
         env: root.optional("env", values::env)?.unwrap_or_default(),
         limits: root.optional("limits", limits)?.unwrap_or_default(),
-        is_writable: root.optional("workspace", |node| node.choice(&[("read-only", false), ("writable", true)]))?
-            == Some(true),
+        is_writable: root.optional("workspace", |node| {
+            node.choice(&[("read-only", false), ("writable", true)])
+        })? == Some(true),
     })
 }
 
@@ -109,9 +135,17 @@ fn limits(node: &Node<'_>) -> Read<Limits> {
     let default = Limits::default();
     let cpus = node.optional("cpus", |node| {
         let cpus = node.number()?;
-        node.ensure((0.01..=1024.0).contains(&cpus), "it must be from 0.01 to 1024").map(|()| cpus)
+        node.ensure(
+            (0.01..=1024.0).contains(&cpus),
+            "it must be from 0.01 to 1024",
+        )
+        .map(|()| cpus)
     })?;
-    let amount = |key, least, default| Ok(node.optional(key, |node| node.integer(least..=1 << 20))?.unwrap_or(default));
+    let amount = |key, least, default| {
+        Ok(node
+            .optional(key, |node| node.integer(least..=1 << 20))?
+            .unwrap_or(default))
+    };
     Ok(Limits {
         memory_mib: amount("memory_mib", 32, default.memory_mib)?,
         cpus: cpus.unwrap_or(default.cpus),
@@ -121,18 +155,36 @@ fn limits(node: &Node<'_>) -> Read<Limits> {
 }
 
 fn groups(list: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Vec<Group>> {
-    let count: usize = list.value.children().filter_map(|group| group.get("cases")?.as_list()).map(<[_]>::len).sum();
+    let count: usize = list
+        .value
+        .children()
+        .filter_map(|group| group.get("cases")?.as_list())
+        .map(<[_]>::len)
+        .sum();
     list.ensure(count <= MAX_CASES, "a plan has a limit of 200,000 cases")?;
     let mut names = BTreeSet::new();
     let groups = list.filled_list(|node| {
         let group = group::read(node, runtime, timeout)?;
-        node.required("name")?.ensure(names.insert(group.name.clone()), "another group has this name")?;
+        node.required("name")?.ensure(
+            names.insert(group.name.clone()),
+            "another group has this name",
+        )?;
         Ok(group)
     })?;
     let count: usize = groups.iter().map(Group::size).sum();
-    list.ensure(count <= MAX_CASES, "a plan has a limit of 200,000 cases, generated ones included")?;
-    let judged: usize = groups.iter().filter(|group| group.judge.is_some()).map(Group::size).sum();
-    list.ensure(judged <= MAX_JUDGED_CASES, "a plan has a limit of 1,000 judged cases")?;
+    list.ensure(
+        count <= MAX_CASES,
+        "a plan has a limit of 200,000 cases, generated ones included",
+    )?;
+    let judged: usize = groups
+        .iter()
+        .filter(|group| group.judge.is_some())
+        .map(Group::size)
+        .sum();
+    list.ensure(
+        judged <= MAX_JUDGED_CASES,
+        "a plan has a limit of 1,000 judged cases",
+    )?;
     list.ensure(
         groups.is_empty() || groups.iter().any(|group| group.kind() == GroupKind::Counted),
         "every group is pending or judged, so no case would count; a green never rests on a judge alone",
@@ -146,7 +198,9 @@ fn image(node: &Node<'_>) -> Read<ImageSource> {
     }
     node.keys(&["dockerfile", "context", "context_from"])?;
     let text = node.required("dockerfile")?;
-    let from_candidate = node.optional("context_from", |node| node.choice(&[("base", false), ("candidate", true)]))?;
+    let from_candidate = node.optional("context_from", |node| {
+        node.choice(&[("base", false), ("candidate", true)])
+    })?;
     Ok(ImageSource::Built(ImageRecipe {
         dockerfile: Dockerfile::parse(&text.string()?).map_err(|rule| text.problem(rule))?,
         context: node.optional("context", globs)?.unwrap_or_default(),
@@ -160,8 +214,12 @@ fn build(node: &Node<'_>) -> Read<Build> {
         commands: node.required("commands")?.filled_list(values::command)?,
         outputs: node.optional("outputs", globs)?.unwrap_or_default(),
         restore: node.optional("restore", globs)?.unwrap_or_default(),
-        timeout: node.optional("timeout_secs", |node| node.seconds(MAX_SECONDS))?.unwrap_or(Duration::from_secs(600)),
-        size_mib: node.optional("size_mib", |node| node.integer(1..=1 << 20))?.unwrap_or(Build::DEFAULT_SIZE_MIB),
+        timeout: node
+            .optional("timeout_secs", |node| node.seconds(MAX_SECONDS))?
+            .unwrap_or(Duration::from_secs(600)),
+        size_mib: node
+            .optional("size_mib", |node| node.integer(1..=1 << 20))?
+            .unwrap_or(Build::DEFAULT_SIZE_MIB),
     })
 }
 
@@ -175,10 +233,16 @@ fn suite(node: &Node<'_>) -> Read<Suite> {
 
 fn links(node: &Node<'_>) -> Read<Vec<(String, String)>> {
     let link = |(path, target): (&holdout_protocol::value::Text, Node<'_>)| {
-        let path = path.as_str().filter(|path| is_plain_path(path) && !path.contains('\0'));
-        let path = path.ok_or_else(|| target.problem("a link's key must be a relative path in the tree"))?;
+        let path = path
+            .as_str()
+            .filter(|path| is_plain_path(path) && !path.contains('\0'));
+        let path =
+            path.ok_or_else(|| target.problem("a link's key must be a relative path in the tree"))?;
         let destination = target.string()?;
-        target.ensure(destination.starts_with('/'), "a link must point to an absolute path in the image")?;
+        target.ensure(
+            destination.starts_with('/'),
+            "a link must point to an absolute path in the image",
+        )?;
         Ok((path.to_owned(), destination))
     };
     node.entries()?.map(link).collect()
@@ -187,7 +251,9 @@ fn links(node: &Node<'_>) -> Read<Vec<(String, String)>> {
 pub(crate) fn globs(list: &Node<'_>) -> Read<Globs> {
     let patterns = list.list(|node| {
         let pattern = node.string()?;
-        Globs::new(&[&pattern]).map(|_| pattern).map_err(|rule| node.problem(rule))
+        Globs::new(&[&pattern])
+            .map(|_| pattern)
+            .map_err(|rule| node.problem(rule))
     })?;
     Globs::new(&patterns).map_err(|rule| list.problem(rule))
 }

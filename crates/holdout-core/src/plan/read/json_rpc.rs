@@ -14,13 +14,19 @@ use crate::plan::pin::Pinned;
 use crate::plan::{Case, Group, ImageSource, Plan, Protocol, Show};
 
 pub(crate) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
-    root.ensure(pinned.text().bytes.len() <= 256 * 1024, "a node-json-rpc-v1 plan has a limit of 256 KiB")?;
+    root.ensure(
+        pinned.text().bytes.len() <= 256 * 1024,
+        "a node-json-rpc-v1 plan has a limit of 256 KiB",
+    )?;
     root.keys(&["protocol", "image", "budget_secs", "cases"])?;
     let image = image(&root.required("image")?)?;
     let budget = root.required("budget_secs")?.seconds(300)?;
     let list = root.required("cases")?;
     let cases = list.list(|node| case(node, budget))?;
-    list.ensure((1..=64).contains(&cases.len()), "a node-json-rpc-v1 plan has 1 to 64 cases")?;
+    list.ensure(
+        (1..=64).contains(&cases.len()),
+        "a node-json-rpc-v1 plan has 1 to 64 cases",
+    )?;
     Ok(Plan {
         pinned,
         protocol: Protocol::JsonRpc,
@@ -58,8 +64,10 @@ pub(crate) fn image(node: &Node<'_>) -> Read<ImageRef> {
 
 fn case(node: &Node<'_>, budget: Duration) -> Read<Case> {
     node.keys(&["module", "export", "args", "expected"])?;
-    let target =
-        Target::Export { module: module(&node.required("module")?)?, export: Some(export(&node.required("export")?)?) };
+    let target = Target::Export {
+        module: module(&node.required("module")?)?,
+        export: Some(export(&node.required("export")?)?),
+    };
     let args = node.required("args")?;
     args.list(|_| Ok(()))?;
     Ok(Case {
@@ -71,7 +79,13 @@ fn case(node: &Node<'_>, budget: Duration) -> Read<Case> {
             visibility: Visibility::Hidden,
             timeout: budget,
             script: None,
-            input: Input::Call { arguments: Arguments { args: value(&args)?, kwargs: None }, wants_args: false },
+            input: Input::Call {
+                arguments: Arguments {
+                    args: value(&args)?,
+                    kwargs: None,
+                },
+                wants_args: false,
+            },
         },
         expectation: Expectation::Call {
             check: Check::OneOf(vec![value(&node.required("expected")?)?]),
@@ -88,8 +102,14 @@ fn module(node: &Node<'_>) -> Read<String> {
         module.len() <= 240 && module.bytes().all(is_allowed),
         "it must be at most 240 of A-Z a-z 0-9 _ . / -",
     )?;
-    node.ensure(module.ends_with(".cjs"), "it must end in .cjs; other modules need a holdout-v1 plan")?;
-    node.ensure(is_plain_path(&module), "it must be a relative path with no empty, . or .. segment")?;
+    node.ensure(
+        module.ends_with(".cjs"),
+        "it must end in .cjs; other modules need a holdout-v1 plan",
+    )?;
+    node.ensure(
+        is_plain_path(&module),
+        "it must be a relative path with no empty, . or .. segment",
+    )?;
     Ok(module)
 }
 
@@ -97,14 +117,29 @@ fn export(node: &Node<'_>) -> Read<String> {
     let export = node.string()?;
     let is_identifier = (1..=64).contains(&export.len())
         && !export.starts_with(|first: char| first.is_ascii_digit())
-        && export.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte));
-    node.ensure(is_identifier, "it must be an identifier of at most 64 of A-Z a-z 0-9 _ $").map(|()| export)
+        && export
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte));
+    node.ensure(
+        is_identifier,
+        "it must be an identifier of at most 64 of A-Z a-z 0-9 _ $",
+    )
+    .map(|()| export)
 }
 
 fn value(node: &Node<'_>) -> Read<Value> {
-    node.ensure(node.value.depth() <= 64, "it is deeper than the limit of 64 levels")?;
-    node.ensure(!node.value.overflows_double(), "it holds a number that is too large for a double")?;
-    node.ensure(stringified_size(node.value) <= 8192, "it is larger than the limit of 8,192 bytes as compact JSON")?;
+    node.ensure(
+        node.value.depth() <= 64,
+        "it is deeper than the limit of 64 levels",
+    )?;
+    node.ensure(
+        !node.value.overflows_double(),
+        "it holds a number that is too large for a double",
+    )?;
+    node.ensure(
+        stringified_size(node.value) <= 8192,
+        "it is larger than the limit of 8,192 bytes as compact JSON",
+    )?;
     Ok(node.value.clone())
 }
 
@@ -116,8 +151,15 @@ fn stringified_size(value: &Value) -> usize {
         (_, Some(number)) => format!("{number:e}").len() + usize::from(number.abs() >= 1.0),
         (Value::List(_) | Value::Object(_), _) => {
             let keys = value.as_object().unwrap_or_default().iter();
-            let keys: usize = keys.map(|(key, _)| Value::String(key.clone()).to_json().len() + 1).sum();
-            1 + keys + value.children().map(|child| stringified_size(child) + 1).sum::<usize>().max(1)
+            let keys: usize = keys
+                .map(|(key, _)| Value::String(key.clone()).to_json().len() + 1)
+                .sum();
+            1 + keys
+                + value
+                    .children()
+                    .map(|child| stringified_size(child) + 1)
+                    .sum::<usize>()
+                    .max(1)
         }
         _ => value.to_json().len(),
     }

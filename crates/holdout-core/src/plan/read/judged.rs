@@ -51,26 +51,48 @@ pub struct Exemplars {
 
 impl Judge {
     pub fn read(node: &Node<'_>, runtime: Runtime) -> Read<Self> {
-        let command_keys: &[&str] = if runtime.runs_commands() { &["exit"] } else { &[] };
-        node.keys(&[&["model", "rubric", "dimensions", "required", "output"], command_keys].concat())?;
+        let command_keys: &[&str] = if runtime.runs_commands() {
+            &["exit"]
+        } else {
+            &[]
+        };
+        node.keys(
+            &[
+                &["model", "rubric", "dimensions", "required", "output"],
+                command_keys,
+            ]
+            .concat(),
+        )?;
         let sources = match runtime.capabilities().interface {
             Interface::Commands => {
                 let exit = node.optional("exit", |node| node.integer(0..=255))?;
-                [("stdout", Source::Stdout(exit.unwrap_or(0))), ("stderr", Source::Stderr(exit))]
+                [
+                    ("stdout", Source::Stdout(exit.unwrap_or(0))),
+                    ("stderr", Source::Stderr(exit)),
+                ]
             }
             Interface::Functions => [("result", Source::Result), ("error", Source::Error)],
         };
         let name = node.required("model")?;
         let model = name.string()?;
-        let is_plain = model.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@".contains(&byte));
+        let is_plain = model
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@".contains(&byte));
         let rule = "a model's name has 1 to 200 letters, digits and - _ . / : @, and does not start with -";
-        name.ensure(is_plain && (1..=200).contains(&model.len()) && !model.starts_with('-'), rule)?;
+        name.ensure(
+            is_plain && (1..=200).contains(&model.len()) && !model.starts_with('-'),
+            rule,
+        )?;
         Ok(Self {
             model,
             rubric: prose(&node.required("rubric")?)?,
             dimensions: dimensions(&node.required("dimensions")?)?,
-            required: node.optional("required", |node| node.flag())?.unwrap_or(false),
-            source: node.optional("output", |node| node.choice(&sources))?.unwrap_or(sources[0].1),
+            required: node
+                .optional("required", |node| node.flag())?
+                .unwrap_or(false),
+            source: node
+                .optional("output", |node| node.choice(&sources))?
+                .unwrap_or(sources[0].1),
             rounds: 1,
         })
     }
@@ -82,9 +104,16 @@ impl Judge {
             let outputs = (exemplars.controls.len() + 3) as f64;
             outputs * (outputs - 1.0) / 2.0
         };
-        let odds: f64 = cases.iter().filter_map(|case| case.expectation.exemplars()).map(pairs).product();
+        let odds: f64 = cases
+            .iter()
+            .filter_map(|case| case.expectation.exemplars())
+            .map(pairs)
+            .product();
         let rounds = (1..16).find(|&rounds| !self.required || odds.powi(rounds) >= BLIND_ODDS);
-        Self { rounds: rounds.unwrap_or(1) as usize, ..self }
+        Self {
+            rounds: rounds.unwrap_or(1) as usize,
+            ..self
+        }
     }
 
     /// Reads a case's own keys, and has its question ask for what is judged.
@@ -93,18 +122,37 @@ impl Judge {
             command.wants_stdout = matches!(self.source, Source::Stdout(_));
             command.wants_stderr = !command.wants_stdout;
         }
-        node.ensure(input.described().len() <= JUDGED_BYTES, "a judged case's input has a limit of 16 KiB")?;
+        node.ensure(
+            input.described().len() <= JUDGED_BYTES,
+            "a judged case's input has a limit of 16 KiB",
+        )?;
         let good = output(&node.required("good")?)?;
         let list = node.required("controls")?;
         let controls = list.filled_list(|control| {
             control.keys(&["dimension", "output"])?;
-            let names: Vec<_> = self.dimensions.iter().enumerate().map(|(at, (name, _))| (name.as_str(), at)).collect();
-            let (dimension, bad) =
-                (control.required("dimension")?.choice(&names)?, output(&control.required("output")?)?);
-            control.ensure(bad != good, "a control must differ from the good output").map(|()| (dimension, bad))
+            let names: Vec<_> = self
+                .dimensions
+                .iter()
+                .enumerate()
+                .map(|(at, (name, _))| (name.as_str(), at))
+                .collect();
+            let (dimension, bad) = (
+                control.required("dimension")?.choice(&names)?,
+                output(&control.required("output")?)?,
+            );
+            control
+                .ensure(bad != good, "a control must differ from the good output")
+                .map(|()| (dimension, bad))
         })?;
-        list.ensure(controls.len() <= MAX_CONTROLS, "a case has a limit of 8 controls")?;
-        Ok(Expectation::Judged(Box::new(Exemplars { source: self.source, good, controls })))
+        list.ensure(
+            controls.len() <= MAX_CONTROLS,
+            "a case has a limit of 8 controls",
+        )?;
+        Ok(Expectation::Judged(Box::new(Exemplars {
+            source: self.source,
+            good,
+            controls,
+        })))
     }
 }
 
@@ -112,13 +160,31 @@ impl Exemplars {
     /// `None` where the answer lacks what is judged, such as a throw where a result is wanted.
     pub fn output_in(&self, answer: &Answer) -> Option<String> {
         match (self.source, answer) {
-            (Source::Result, Answer::Call { reply: Reply::Returned(value), .. }) => {
+            (
+                Source::Result,
+                Answer::Call {
+                    reply: Reply::Returned(value),
+                    ..
+                },
+            ) => {
                 // The controls are plain values, and a form with tags would stand out among them.
-                Some(as_text(&holdout_protocol::value::instance::flattened(value)))
+                Some(as_text(&holdout_protocol::value::instance::flattened(
+                    value,
+                )))
             }
-            (Source::Error, Answer::Call { reply: Reply::Threw(thrown), .. }) => Some(thrown.message.clone()),
-            (Source::Stdout(_), Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stdout).into_owned()),
-            (Source::Stderr(_), Answer::Command(result)) => Some(String::from_utf8_lossy(&result.stderr).into_owned()),
+            (
+                Source::Error,
+                Answer::Call {
+                    reply: Reply::Threw(thrown),
+                    ..
+                },
+            ) => Some(thrown.message.clone()),
+            (Source::Stdout(_), Answer::Command(result)) => {
+                Some(String::from_utf8_lossy(&result.stdout).into_owned())
+            }
+            (Source::Stderr(_), Answer::Command(result)) => {
+                Some(String::from_utf8_lossy(&result.stderr).into_owned())
+            }
             _ => None,
         }
     }
@@ -142,34 +208,51 @@ impl Exemplars {
 
 /// A plan's outputs and the candidate's take the same form, so that the form does not tell them apart.
 fn as_text(value: &Value) -> String {
-    value.as_text().map_or_else(|| value.to_json(), |text| text.lossy().into_owned())
+    value
+        .as_text()
+        .map_or_else(|| value.to_json(), |text| text.lossy().into_owned())
 }
 
 fn output(node: &Node<'_>) -> Read<String> {
     let text = as_text(node.value);
-    node.ensure(!node.secrets.are_in(node.value), "a judge is shown no secret, so a judged output must hold none")?;
-    node.ensure(text.len() <= JUDGED_BYTES, "a judged output has a limit of 16 KiB").map(|()| text)
+    node.ensure(
+        !node.secrets.are_in(node.value),
+        "a judge is shown no secret, so a judged output must hold none",
+    )?;
+    node.ensure(
+        text.len() <= JUDGED_BYTES,
+        "a judged output has a limit of 16 KiB",
+    )
+    .map(|()| text)
 }
 
 fn prose(node: &Node<'_>) -> Read<String> {
     let text = node.string()?;
-    node.ensure(!text.trim().is_empty() && text.len() <= JUDGED_BYTES, "it must be a text of at most 16 KiB")?;
+    node.ensure(
+        !text.trim().is_empty() && text.len() <= JUDGED_BYTES,
+        "it must be a text of at most 16 KiB",
+    )?;
     Ok(text)
 }
 
 fn dimensions(node: &Node<'_>) -> Read<Vec<(String, Option<String>)>> {
     let named = |name: String, meaning, place: &Node<'_>| {
-        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_ ".contains(&byte));
+        let is_plain = name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_ ".contains(&byte));
         let rule = "a dimension's name has 1 to 40 letters, digits, spaces, - and _";
-        place.ensure(is_plain && (1..=40).contains(&name.len()), rule).map(|()| (name, meaning))
+        place
+            .ensure(is_plain && (1..=40).contains(&name.len()), rule)
+            .map(|()| (name, meaning))
     };
     let dimensions: Vec<_> = match node.entries() {
-        Ok(entries) => {
-            entries.map(|(name, item)| named(name.lossy().into(), Some(prose(&item)?), &item)).collect::<Read<_>>()?
-        }
+        Ok(entries) => entries
+            .map(|(name, item)| named(name.lossy().into(), Some(prose(&item)?), &item))
+            .collect::<Read<_>>()?,
         Err(_) => node.list(|item| named(item.string()?, None, item))?,
     };
     let names: BTreeSet<_> = dimensions.iter().map(|(name, _)| name).collect();
     let is_usable = names.len() == dimensions.len() && (1..=MAX_DIMENSIONS).contains(&names.len());
-    node.ensure(is_usable, "a judge has 1 to 8 different dimensions").map(|()| dimensions)
+    node.ensure(is_usable, "a judge has 1 to 8 different dimensions")
+        .map(|()| dimensions)
 }

@@ -40,8 +40,11 @@ impl Document {
             return Err(refusal("The plan is empty.".to_owned()));
         }
         let (root, lines) = if text.is_yaml {
-            yaml::parse(&decoded)
-                .map_err(|(line, what)| refusal(format!("The plan's YAML is refused at line {line}: {what}.")))?
+            yaml::parse(&decoded).map_err(|(line, what)| {
+                refusal(format!(
+                    "The plan's YAML is refused at line {line}: {what}."
+                ))
+            })?
         } else {
             value::parse_with_lines(bytes, MAX_DEPTH).map_err(|error| {
                 let hint = match error.syntax {
@@ -49,28 +52,52 @@ impl Document {
                     _ if bytes.trim_ascii_start().starts_with(b"{") => String::new(),
                     _ => " The name of a YAML plan must end in .yaml or .yml.".to_owned(),
                 };
-                refusal(format!("The plan's JSON is refused at line {}: {}.{hint}", error.line, error.syntax))
+                refusal(format!(
+                    "The plan's JSON is refused at line {}: {}.{hint}",
+                    error.line, error.syntax
+                ))
             })?
         };
-        let (revealed, secrets) = secrets::reveal(&root).map_err(|rule| refusal(rule.to_owned()))?;
-        Ok(Self { root, lines, is_yaml: text.is_yaml, revealed, secrets })
+        let (revealed, secrets) =
+            secrets::reveal(&root).map_err(|rule| refusal(rule.to_owned()))?;
+        Ok(Self {
+            root,
+            lines,
+            is_yaml: text.is_yaml,
+            revealed,
+            secrets,
+        })
     }
 
     pub fn error(&self, problem: &Problem) -> RunError {
         let (mut value, mut index) = (&self.root, 0);
         for &position in &problem.route {
-            index += 1 + value.children().take(position).map(Value::node_count).sum::<usize>();
+            index += 1 + value
+                .children()
+                .take(position)
+                .map(Value::node_count)
+                .sum::<usize>();
             value = value.children().nth(position).unwrap_or(value);
         }
         let line = self.lines.get(index).unwrap_or(&1);
-        let place = if problem.place.is_empty() { "the top level" } else { &problem.place };
+        let place = if problem.place.is_empty() {
+            "the top level"
+        } else {
+            &problem.place
+        };
         let message = self.secrets.string(&sentence(&problem.message));
-        refusal(format!("The plan is refused at line {line}, in {place}: {message}"))
+        refusal(format!(
+            "The plan is refused at line {line}, in {place}: {message}"
+        ))
     }
 }
 
 fn sentence(message: &str) -> String {
-    if message.ends_with('?') { message.to_owned() } else { format!("{message}.") }
+    if message.ends_with('?') {
+        message.to_owned()
+    } else {
+        format!("{message}.")
+    }
 }
 
 fn refusal(cause: String) -> RunError {

@@ -18,10 +18,17 @@ pub fn decode(bytes: &[u8], named: Option<&'static Encoding>) -> Result<String, 
     }
     let (encoding, mark_length) = encoding_of(bytes, named);
     let mut decoder = encoding.new_decoder_without_bom_handling();
-    let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
+    let mut text = String::with_capacity(
+        decoder
+            .max_utf8_buffer_length_without_replacement(bytes.len())
+            .unwrap_or(0),
+    );
     match decoder.decode_to_string_without_replacement(&bytes[mark_length..], &mut text, true) {
         (DecoderResult::InputEmpty, _) => Ok(text),
-        _ => Err(NotText::BadByte { line: 1 + line_ends(&text), encoding: encoding.name() }),
+        _ => Err(NotText::BadByte {
+            line: 1 + line_ends(&text),
+            encoding: encoding.name(),
+        }),
     }
 }
 
@@ -65,10 +72,17 @@ mod tests {
             let marked = format!("{mark}{text}");
             let little: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
             let big: Vec<_> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for (bytes, encoding) in [(marked.as_bytes(), "UTF-8"), (&little, "UTF-16LE"), (&big, "UTF-16BE")] {
+            for (bytes, encoding) in [
+                (marked.as_bytes(), "UTF-8"),
+                (&little, "UTF-16LE"),
+                (&big, "UTF-16BE"),
+            ] {
                 assert_eq!(decode(bytes, None).as_deref(), Ok(text));
                 assert_eq!(encode_like(bytes, text), bytes);
-                assert_eq!(decode(&bytes[..bytes.len() - 2], None), Err(NotText::BadByte { line: 3, encoding }));
+                assert_eq!(
+                    decode(&bytes[..bytes.len() - 2], None),
+                    Err(NotText::BadByte { line: 3, encoding })
+                );
             }
         }
     }

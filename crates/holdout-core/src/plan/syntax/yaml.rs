@@ -19,8 +19,13 @@ pub fn parse(text: &str) -> Result<(Value, Vec<u32>), Refusal> {
         // The parser would take it for the end of the text, and drop the cases after it.
         return Err((line as u32 + 1, "the text holds a NUL character".to_owned()));
     }
-    let mut reader =
-        Reader { events: Parser::new_from_str(text), line: 1, lines: Vec::new(), anchors: HashMap::new(), copied: 0 };
+    let mut reader = Reader {
+        events: Parser::new_from_str(text),
+        line: 1,
+        lines: Vec::new(),
+        anchors: HashMap::new(),
+        copied: 0,
+    };
     let mut root = None;
     loop {
         match reader.next()? {
@@ -31,7 +36,10 @@ pub fn parse(text: &str) -> Result<(Value, Vec<u32>), Refusal> {
             _ => return Err(reader.refuse("a plan is one document, and a second one starts here")),
         }
     }
-    Ok((root.ok_or_else(|| reader.refuse("it holds only comments"))?, reader.lines))
+    Ok((
+        root.ok_or_else(|| reader.refuse("it holds only comments"))?,
+        reader.lines,
+    ))
 }
 
 struct Reader<'a> {
@@ -59,7 +67,9 @@ impl<'a> Reader<'a> {
         self.lines.push(line);
         let (value, anchor) = match event {
             Event::Alias(anchor) => return self.alias(anchor, depth_left, line),
-            Event::Scalar(text, style, anchor, tag) => (self.scalar(&text, style, tag.as_deref())?, anchor),
+            Event::Scalar(text, style, anchor, tag) => {
+                (self.scalar(&text, style, tag.as_deref())?, anchor)
+            }
             _ if depth_left == 0 => return Err(self.refuse("a value may have 128 levels")),
             Event::SequenceStart(anchor, None) => (self.sequence(depth_left - 1)?, anchor),
             Event::MappingStart(anchor, None) => (self.mapping(depth_left - 1)?, anchor),
@@ -88,12 +98,16 @@ impl<'a> Reader<'a> {
             let key = match self.next()? {
                 Event::MappingEnd => break,
                 Event::Scalar(text, ScalarStyle::Plain, ..) if text == "<<" => {
-                    return Err(self.refuse("YAML 1.2 has no merge key (<<); write the keys out, or quote it"));
+                    return Err(self.refuse(
+                        "YAML 1.2 has no merge key (<<); write the keys out, or quote it",
+                    ));
                 }
-                Event::Scalar(text, style, _, tag) => match self.scalar(&text, style, tag.as_deref())? {
-                    Value::String(key) => key,
-                    _ => return Err(self.refuse(NOT_A_STRING_KEY)),
-                },
+                Event::Scalar(text, style, _, tag) => {
+                    match self.scalar(&text, style, tag.as_deref())? {
+                        Value::String(key) => key,
+                        _ => return Err(self.refuse(NOT_A_STRING_KEY)),
+                    }
+                }
                 _ => return Err(self.refuse(NOT_A_STRING_KEY)),
             };
             let line = self.line;
@@ -108,18 +122,27 @@ impl<'a> Reader<'a> {
     }
 
     fn alias(&mut self, anchor: usize, depth_left: usize, line: u32) -> Result<Value, Refusal> {
-        let value = self.anchors.get(&anchor).cloned().ok_or_else(|| self.refuse("an alias refers to itself"))?;
+        let value = self
+            .anchors
+            .get(&anchor)
+            .cloned()
+            .ok_or_else(|| self.refuse("an alias refers to itself"))?;
         self.charge(&value)?;
         if value.depth() > depth_left {
             return Err(self.refuse("a value may have 128 levels"));
         }
-        self.lines.extend(std::iter::repeat_n(line, value.node_count() - 1));
+        self.lines
+            .extend(std::iter::repeat_n(line, value.node_count() - 1));
         Ok(value)
     }
 
     fn charge(&mut self, value: &Value) -> Result<(), Refusal> {
         self.copied += value.node_count() * size_of::<Value>() + value.to_json().len();
-        if self.copied > PLAN_BYTES { Err(self.refuse("aliases expand past the limit of 64 MiB")) } else { Ok(()) }
+        if self.copied > PLAN_BYTES {
+            Err(self.refuse("aliases expand past the limit of 64 MiB"))
+        } else {
+            Ok(())
+        }
     }
 
     fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Refusal> {
@@ -153,8 +176,12 @@ fn plain(text: &str) -> Result<Value, &'static str> {
             && !digits.is_empty()
             && digits.chars().all(|digit| digit.is_digit(radix))
         {
-            let integer = u128::from_str_radix(digits, radix).ok().and_then(|value| Integer::parse(&value.to_string()));
-            return integer.map(Value::Integer).ok_or("write an integer past 128 bits in decimal, or quote a string");
+            let integer = u128::from_str_radix(digits, radix)
+                .ok()
+                .and_then(|value| Integer::parse(&value.to_string()));
+            return integer
+                .map(Value::Integer)
+                .ok_or("write an integer past 128 bits in decimal, or quote a string");
         }
     }
     if !NUMBER.as_ref().is_some_and(|number| number.is_match(text)) {
@@ -166,18 +193,28 @@ fn plain(text: &str) -> Result<Value, &'static str> {
             Err("a number with a leading zero is ambiguous; drop the zero, or quote a string")
         }
         Some(integer) => Ok(Value::Integer(integer)),
-        None => (text.parse().ok().filter(|float: &f64| float.is_finite()).map(Value::Float))
-            .ok_or("a number is too large for a double"),
+        None => (text
+            .parse()
+            .ok()
+            .filter(|float: &f64| float.is_finite())
+            .map(Value::Float))
+        .ok_or("a number is too large for a double"),
     }
 }
 
 /// Some of the parser's messages end in a piece of the text.
 fn without_quotes(message: &str) -> String {
-    message.split('`').next().unwrap_or_default().trim_end_matches([' ', ':']).to_owned()
+    message
+        .split('`')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches([' ', ':'])
+        .to_owned()
 }
 
 static NUMBER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$").ok());
 
-const UNKNOWN_TAG: &str = "the only YAML tag that a plan may use is !!str; write other values with $holdout";
+const UNKNOWN_TAG: &str =
+    "the only YAML tag that a plan may use is !!str; write other values with $holdout";
 const NOT_A_STRING_KEY: &str = "a key must be a string; quote it, or use a $holdout map";

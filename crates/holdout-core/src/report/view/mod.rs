@@ -82,18 +82,30 @@ pub struct Owner(());
 impl Owner {
     /// `what` is the flag or command that shows hidden cases.
     pub fn confirm(what: &str, is_in_actions: bool) -> Result<Self, RunError> {
-        let cause = format!("{what} is refused inside GitHub Actions, where the log would publish hidden cases.");
+        let cause = format!(
+            "{what} is refused inside GitHub Actions, where the log would publish hidden cases."
+        );
         if is_in_actions {
-            Err(RunError::launcher(cause, "Run the same command on your own machine."))
+            Err(RunError::launcher(
+                cause,
+                "Run the same command on your own machine.",
+            ))
         } else {
             Ok(Self(()))
         }
     }
 
     /// For a case that was asked on its own. `None` where it passed.
-    pub fn failure(self, case_set: &CaseSet, id: CaseId, observation: Observation) -> Option<FailureView> {
+    pub fn failure(
+        self,
+        case_set: &CaseSet,
+        id: CaseId,
+        observation: Observation,
+    ) -> Option<FailureView> {
         let assessment = assess(case_set.case(id), case_set.plan(), observation);
-        assessment.failure.map(|failure| FailureView::alone(case_set, id, assessment.status, Some(&failure)))
+        assessment
+            .failure
+            .map(|failure| FailureView::alone(case_set, id, assessment.status, Some(&failure)))
     }
 
     /// The assertions that a record has too little of to decide again, as lines.
@@ -109,7 +121,9 @@ impl Owner {
     pub fn hidden_failures(self, tally: &Tally) -> Vec<FailureView> {
         let mut failures = failure::views(tally, Visibility::Hidden);
         if failures.is_empty() && tally.budget_spent {
-            let unanswered = tally.counted().find(|&id| tally.status(id) == Status::NotRun);
+            let unanswered = tally
+                .counted()
+                .find(|&id| tally.status(id) == Status::NotRun);
             failures.extend(unanswered.map(|id| FailureView::new(tally, id, None)));
         }
         failures
@@ -149,13 +163,23 @@ impl PublicView {
         let (plan, decision) = (tally.plan(), tally.decide());
         if let Some(flaw) = tally.flaw() {
             let refused = Self::refused(plan.protocol, &flaw.error());
-            return Self { counts: None, planned: tally.counts().planned, ..refused };
+            return Self {
+                counts: None,
+                planned: tally.counts().planned,
+                ..refused
+            };
         }
         let lens = Lens { tally };
         let compared = cases::all(plan).filter(|id| plan.groups[id.group].judge.is_none());
         // A run that broke off has asked no judge, which is not worth a row.
-        let judged = if matches!(decision, Decision::Errored(_)) { Vec::new() } else { judged::views(tally) };
-        let counts = lens.counts(tally.counted()).or((decision == Decision::Verified).then(|| tally.counts()));
+        let judged = if matches!(decision, Decision::Errored(_)) {
+            Vec::new()
+        } else {
+            judged::views(tally)
+        };
+        let counts = lens
+            .counts(tally.counted())
+            .or((decision == Decision::Verified).then(|| tally.counts()));
         let view = Self {
             protocol: plan.protocol,
             mode: tally.mode,
@@ -165,20 +189,38 @@ impl PublicView {
                 .filter(|proof| proof.engine.runtime_was_chosen)
                 .map(|proof| one_line(&proof.engine.runtime)),
             evidence: None,
-            problem: lens.problem(&decision, counts, &judged).as_ref().map(defused),
+            problem: lens
+                .problem(&decision, counts, &judged)
+                .as_ref()
+                .map(defused),
             judged,
             planned: tally.counts().planned,
             counts,
-            binding: tally.binding().map(|binding| (binding.clone(), plan.digest().to_string())),
+            binding: tally
+                .binding()
+                .map(|binding| (binding.clone(), plan.digest().to_string())),
             setting: Some((plan.setting.runtime, plan.setting.isolation, plan.show)),
-            groups: (0..plan.groups.len()).filter_map(|group| lens.group(group)).collect(),
-            hidden: lens.counts(tally.counted().filter(|&id| !lens.is_public(id))).filter(|counts| counts.planned > 0),
-            pending: lens.counts(cases::of_kind(plan, GroupKind::Pending)).filter(|counts| counts.planned > 0),
-            public_cases: compared.filter(|&id| lens.is_public(id)).map(|id| lens.case(id)).collect(),
+            groups: (0..plan.groups.len())
+                .filter_map(|group| lens.group(group))
+                .collect(),
+            hidden: lens
+                .counts(tally.counted().filter(|&id| !lens.is_public(id)))
+                .filter(|counts| counts.planned > 0),
+            pending: lens
+                .counts(cases::of_kind(plan, GroupKind::Pending))
+                .filter(|counts| counts.planned > 0),
+            public_cases: compared
+                .filter(|&id| lens.is_public(id))
+                .map(|id| lens.case(id))
+                .collect(),
             failures: failure::views(tally, Visibility::Public),
             approval: lens.approval(),
             approval_offer: None,
-            logs: tally.logs.iter().map(|log| (one_line(&log.title), log.text.escaped())).collect(),
+            logs: tally
+                .logs
+                .iter()
+                .map(|log| (one_line(&log.title), log.text.escaped()))
+                .collect(),
             notes: tally
                 .notes
                 .iter()
@@ -191,7 +233,11 @@ impl PublicView {
             base: lens.base(),
             elapsed,
         };
-        if tally.mode == Mode::Suite { view.without_cases() } else { view }
+        if tally.mode == Mode::Suite {
+            view.without_cases()
+        } else {
+            view
+        }
     }
 
     /// A suite has an exit code, and no cases to count.
@@ -227,12 +273,18 @@ impl Lens<'_> {
     }
 
     fn counts(&self, ids: impl Iterator<Item = CaseId>) -> Option<Counts> {
-        ids.map(|id| self.may_sum(id, Show::Counts).then(|| self.tally.status(id))).collect()
+        ids.map(|id| {
+            self.may_sum(id, Show::Counts)
+                .then(|| self.tally.status(id))
+        })
+        .collect()
     }
 
     fn causes(&self, ids: impl Iterator<Item = CaseId>) -> BTreeMap<Cause, usize> {
         let mut causes = BTreeMap::new();
-        for cause in ids.filter(|&id| self.may_sum(id, Show::Groups)).filter_map(|id| Cause::of(self.tally.status(id)))
+        for cause in ids
+            .filter(|&id| self.may_sum(id, Show::Groups))
+            .filter_map(|id| Cause::of(self.tally.status(id)))
         {
             *causes.entry(cause).or_default() += 1;
         }
@@ -242,12 +294,14 @@ impl Lens<'_> {
     fn group(&self, group: usize) -> Option<GroupView> {
         let written = &self.tally.plan().groups[group];
         let ids = cases::of_group(self.tally.plan(), group);
-        (written.judge.is_none() && ids.clone().all(|id| self.may_sum(id, Show::Groups))).then(|| GroupView {
-            name: one_line(&written.name),
-            pending: written.pending,
-            counts: ids.clone().map(|id| self.tally.status(id)).collect(),
-            causes: self.causes(ids),
-        })
+        (written.judge.is_none() && ids.clone().all(|id| self.may_sum(id, Show::Groups))).then(
+            || GroupView {
+                name: one_line(&written.name),
+                pending: written.pending,
+                counts: ids.clone().map(|id| self.tally.status(id)).collect(),
+                causes: self.causes(ids),
+            },
+        )
     }
 
     fn case(&self, id: CaseId) -> CaseView {
@@ -266,11 +320,18 @@ impl Lens<'_> {
         let shown = missed().filter(|&id| self.may_sum(id, Show::Groups));
         let on_base: Vec<_> = shown.filter_map(|id| tally.fails_on_base(id)).collect();
         let hidden = || tally.counted().filter(|&id| !self.is_public(id));
-        let counts_hidden = tally.plan().show == Show::Counts && hidden().any(|id| tally.missed(id));
+        let counts_hidden =
+            tally.plan().show == Show::Counts && hidden().any(|id| tally.missed(id));
         let sums = self.counts(hidden()).unwrap_or_default();
-        let hidden_missed = if sums.passed < sums.completed { sums.completed } else { sums.planned } - sums.passed;
+        let hidden_missed = if sums.passed < sums.completed {
+            sums.completed
+        } else {
+            sums.planned
+        } - sums.passed;
         // There is a count only if the base was run on every hidden case.
-        let hidden_failing = hidden().map(|id| tally.fails_on_base(id).map(usize::from)).sum::<Option<usize>>();
+        let hidden_failing = hidden()
+            .map(|id| tally.fails_on_base(id).map(usize::from))
+            .sum::<Option<usize>>();
         let hides_failures = tally.plan().show == Show::Verdict && hidden().next().is_some();
         let view = BaseView {
             failures: on_base.len(),
@@ -279,12 +340,16 @@ impl Lens<'_> {
             is_of_public_cases: counts_hidden || hides_failures,
             hidden_missed,
         };
-        (tally.base_compared && (view.failures > 0 || view.hidden_failing.is_some())).then_some(view)
+        (tally.base_compared && (view.failures > 0 || view.hidden_failing.is_some()))
+            .then_some(view)
     }
 
     /// What to do about a red run's failures, where they may not be this change's doing.
     fn advice_given_base(&self, has_public_miss: bool) -> Option<String> {
-        let has_base = self.tally.binding().is_some_and(|binding| binding.base.is_some());
+        let has_base = self
+            .tally
+            .binding()
+            .is_some_and(|binding| binding.base.is_some());
         if has_base && self.tally.plan().show == Show::Verdict && !has_public_miss {
             return Some(explain::BASE_NOT_ASKED.to_owned());
         }
@@ -295,53 +360,102 @@ impl Lens<'_> {
     fn approval(&self) -> Option<Approval> {
         let (tally, plan) = (self.tally, self.tally.plan());
         let is_wrong = |id| tally.is_wrong(id);
-        let may_be_hidden = plan.show == Show::Verdict || tally.counted().any(|id| !self.is_public(id) && is_wrong(id));
+        let may_be_hidden = plan.show == Show::Verdict
+            || tally
+                .counted()
+                .any(|id| !self.is_public(id) && is_wrong(id));
         let may_differ = |id: CaseId| {
-            let has_commits = plan.groups[id.group].reference.as_ref().is_some_and(Reference::has_commits);
+            let has_commits = plan.groups[id.group]
+                .reference
+                .as_ref()
+                .is_some_and(Reference::has_commits);
             has_commits
                 && id.needs_reference(plan)
-                && if self.is_public(id) { is_wrong(id) && tally.doubt(id).is_none() } else { may_be_hidden }
+                && if self.is_public(id) {
+                    is_wrong(id) && tally.doubt(id).is_none()
+                } else {
+                    may_be_hidden
+                }
         };
-        let binding = tally.binding().filter(|_| tally.decide() == Decision::Red && tally.counted().any(may_differ))?;
-        Some(Approval { commit: binding.head.clone(), is_plan_sealed: !plan.keys().is_empty() })
+        let binding = tally
+            .binding()
+            .filter(|_| tally.decide() == Decision::Red && tally.counted().any(may_differ))?;
+        Some(Approval {
+            commit: binding.head.clone(),
+            is_plan_sealed: !plan.keys().is_empty(),
+        })
     }
 
-    fn problem(&self, decision: &Decision, counts: Option<Counts>, judged: &[JudgedView]) -> Option<RunError> {
+    fn problem(
+        &self,
+        decision: &Decision,
+        counts: Option<Counts>,
+        judged: &[JudgedView],
+    ) -> Option<RunError> {
         let tally = self.tally;
-        let has_public_miss = tally.counted().any(|id| self.is_public(id) && tally.missed(id));
+        let has_public_miss = tally
+            .counted()
+            .any(|id| self.is_public(id) && tally.missed(id));
         let mut required = tally.plan().judges().filter(|(_, judge)| judge.required);
-        let hides_judge =
-            required.any(|(group, _)| !cases::of_group(tally.plan(), group).all(|id| self.may_sum(id, Show::Counts)));
+        let hides_judge = required.any(|(group, _)| {
+            !cases::of_group(tally.plan(), group).all(|id| self.may_sum(id, Show::Counts))
+        });
         // Whether it came to the judge would tell that the hidden cases passed.
-        let hides_judge = hides_judge || (counts.is_none() && tally.plan().judges().any(|(_, judge)| judge.required));
+        let hides_judge = hides_judge
+            || (counts.is_none() && tally.plan().judges().any(|(_, judge)| judge.required));
         Some(match decision {
             Decision::Verified | Decision::SuiteExited(0) => return None,
             Decision::SuiteExited(code) => explain::suite_failed(*code),
             Decision::Errored(error) => error.clone(),
             Decision::Red => {
-                let is_counted = has_public_miss || counts.is_some_and(|counts| counts.passed < counts.completed);
-                let by_judge = judged::problem(judged).filter(|it| it.reason == Reason::AssertionFailed && !is_counted);
+                let is_counted = has_public_miss
+                    || counts.is_some_and(|counts| counts.passed < counts.completed);
+                let by_judge = judged::problem(judged)
+                    .filter(|it| it.reason == Reason::AssertionFailed && !is_counted);
                 let counts = counts.filter(|counts| counts.passed < counts.completed);
-                by_judge
-                    .unwrap_or_else(|| explain::red(counts, has_public_miss, self.advice_given_base(has_public_miss)))
+                by_judge.unwrap_or_else(|| {
+                    explain::red(
+                        counts,
+                        has_public_miss,
+                        self.advice_given_base(has_public_miss),
+                    )
+                })
             }
             Decision::InDoubt => references::problem(tally),
-            Decision::Withheld if !hides_judge => judged::problem(judged).unwrap_or_else(explain::concealed),
+            Decision::Withheld if !hides_judge => {
+                judged::problem(judged).unwrap_or_else(explain::concealed)
+            }
             Decision::Withheld => explain::concealed(),
             // This protocol's report says where the run stopped and for what reason.
-            Decision::Incomplete if tally.plan().protocol == Protocol::JsonRpc => {
-                explain::stopped(tally.counted().map(|id| tally.status(id)).find(|&status| status != Status::Passed))
+            Decision::Incomplete if tally.plan().protocol == Protocol::JsonRpc => explain::stopped(
+                tally
+                    .counted()
+                    .map(|id| tally.status(id))
+                    .find(|&status| status != Status::Passed),
+            ),
+            Decision::Incomplete if tally.build_failed => {
+                explain::unanswered(Reason::BuildFailed, counts)
             }
-            Decision::Incomplete if tally.build_failed => explain::unanswered(Reason::BuildFailed, counts),
-            Decision::Incomplete if tally.load_failed => self.unanswered(Reason::LoadFailed, counts),
-            Decision::Incomplete if tally.budget_spent => explain::unanswered(Reason::BudgetExceeded, counts),
+            Decision::Incomplete if tally.load_failed => {
+                self.unanswered(Reason::LoadFailed, counts)
+            }
+            Decision::Incomplete if tally.budget_spent => {
+                explain::unanswered(Reason::BudgetExceeded, counts)
+            }
             Decision::Incomplete if hides_judge && !has_public_miss => explain::concealed(),
             Decision::Incomplete => {
                 let first_cause = self.causes(tally.counted()).into_keys().next();
                 let mut public = tally.counted().filter(|&id| self.is_public(id));
-                match public.find_map(|id| explain::passed_limit(tally.status(id), tally.plan().setting.runtime)) {
-                    Some(limit) if first_cause == Some(Cause::InvalidAnswer) => explain::too_large(limit),
-                    _ => self.unanswered(first_cause.map_or(Reason::ExecutionFailed, Cause::reason), counts),
+                match public.find_map(|id| {
+                    explain::passed_limit(tally.status(id), tally.plan().setting.runtime)
+                }) {
+                    Some(limit) if first_cause == Some(Cause::InvalidAnswer) => {
+                        explain::too_large(limit)
+                    }
+                    _ => self.unanswered(
+                        first_cause.map_or(Reason::ExecutionFailed, Cause::reason),
+                        counts,
+                    ),
                 }
             }
         })
@@ -351,14 +465,21 @@ impl Lens<'_> {
     fn unanswered(&self, reason: Reason, counts: Option<Counts>) -> RunError {
         let error = explain::unanswered(reason, counts);
         match self.base().and_then(|base| base.advice()) {
-            Some(advice) => RunError { advice: format!("{advice} {}", error.advice), ..error },
+            Some(advice) => RunError {
+                advice: format!("{advice} {}", error.advice),
+                ..error
+            },
             None => error,
         }
     }
 }
 
 fn defused(error: &RunError) -> RunError {
-    RunError::new(error.reason, one_line(&error.cause), one_line(&error.advice))
+    RunError::new(
+        error.reason,
+        one_line(&error.cause),
+        one_line(&error.advice),
+    )
 }
 
 #[cfg(test)]

@@ -20,7 +20,17 @@ use crate::verdict::{Conclusion, Counts, Verdict};
 
 /// Two public cases, then three hidden ones.
 fn mixed(show: &str, letters: &str) -> Run {
-    run(plan(show, &["cases: [PUBLIC, PUBLIC]", "cases: [HIDDEN, HIDDEN]", "cases: [HIDDEN]"]), letters)
+    run(
+        plan(
+            show,
+            &[
+                "cases: [PUBLIC, PUBLIC]",
+                "cases: [HIDDEN, HIDDEN]",
+                "cases: [HIDDEN]",
+            ],
+        ),
+        letters,
+    )
 }
 
 fn view(run: Run) -> PublicView {
@@ -32,7 +42,11 @@ fn with_base(run: Run, letters: &str) -> Run {
 }
 
 fn counts(planned: usize, completed: usize, passed: usize) -> Option<Counts> {
-    Some(Counts { planned, completed, passed })
+    Some(Counts {
+        planned,
+        completed,
+        passed,
+    })
 }
 
 fn problem(run: Run) -> RunError {
@@ -41,8 +55,13 @@ fn problem(run: Run) -> RunError {
 
 /// All that the renderers make of a view.
 fn published(view: PublicView) -> String {
-    [json::render(&view, 3), junit::render(&view), markdown::render(&view, 60_000), terminal::render(&view, false)]
-        .concat()
+    [
+        json::render(&view, 3),
+        junit::render(&view),
+        markdown::render(&view, 60_000),
+        terminal::render(&view, false),
+    ]
+    .concat()
 }
 
 #[test]
@@ -65,14 +84,36 @@ fn a_verified_run_has_its_counts_as_they_follow_from_the_verdict() {
 #[test]
 fn only_public_cases_are_listed_or_told_in_full() {
     let view = view(mixed("groups", "pwwww"));
-    assert_eq!(view.public_cases.iter().map(|case| case.cause).collect::<Vec<_>>(), [None, Some(Cause::WrongResult)]);
-    assert_eq!(view.failures.iter().map(|failure| failure.title()).collect::<Vec<_>>(), ["g0, cases[1]: wrong result"]);
+    assert_eq!(
+        view.public_cases
+            .iter()
+            .map(|case| case.cause)
+            .collect::<Vec<_>>(),
+        [None, Some(Cause::WrongResult)]
+    );
+    assert_eq!(
+        view.failures
+            .iter()
+            .map(|failure| failure.title())
+            .collect::<Vec<_>>(),
+        ["g0, cases[1]: wrong result"]
+    );
 }
 
 #[test]
 fn a_group_counts_each_cause() {
-    let causes = view(mixed("groups", "ppwwc")).groups.into_iter().map(|group| Vec::from_iter(group.causes));
-    assert_eq!(causes.collect::<Vec<_>>(), [vec![], vec![(Cause::WrongResult, 2)], vec![(Cause::Crashed, 1)]]);
+    let causes = view(mixed("groups", "ppwwc"))
+        .groups
+        .into_iter()
+        .map(|group| Vec::from_iter(group.causes));
+    assert_eq!(
+        causes.collect::<Vec<_>>(),
+        [
+            vec![],
+            vec![(Cause::WrongResult, 2)],
+            vec![(Cause::Crashed, 1)]
+        ]
+    );
 }
 
 #[test]
@@ -82,39 +123,92 @@ fn hidden_and_pending_cases_have_a_sum_only_where_there_are_some() {
         (view.hidden, view.pending)
     };
     assert_eq!(sums("counts", &["cases: [PUBLIC]"]), (None, None));
-    assert_eq!(sums("counts", &["cases: [PUBLIC]", "pending: true, cases: [HIDDEN]"]), (None, counts(1, 1, 0)));
-    assert_eq!(sums("verdict", &["cases: [PUBLIC]", "pending: true, cases: [HIDDEN]"]), (None, None));
+    assert_eq!(
+        sums(
+            "counts",
+            &["cases: [PUBLIC]", "pending: true, cases: [HIDDEN]"]
+        ),
+        (None, counts(1, 1, 0))
+    );
+    assert_eq!(
+        sums(
+            "verdict",
+            &["cases: [PUBLIC]", "pending: true, cases: [HIDDEN]"]
+        ),
+        (None, None)
+    );
 }
 
 #[test]
 fn the_base_is_set_against_hidden_failures_only_as_far_as_show_allows() {
     for (show, candidate, base, sentence) in [
-        ("groups", "wwwpp", "wpwww", Some("Also failing on the base: 2 of 3 failures.")),
-        ("groups", "ppwpp", "wwpww", Some("No failure occurs on the base.")),
+        (
+            "groups",
+            "wwwpp",
+            "wpwww",
+            Some("Also failing on the base: 2 of 3 failures."),
+        ),
+        (
+            "groups",
+            "ppwpp",
+            "wwpww",
+            Some("No failure occurs on the base."),
+        ),
         ("groups", "ppppp", "wwwww", None),
-        ("counts", "wpppp", "wpwww", Some("Also failing on the base: 1 of 1 failure.")),
-        ("counts", "ppwpp", "wppww", Some("The base itself fails 2 hidden cases.")),
-        ("counts", "ppwpp", "wpppp", Some("The base passes every hidden case, so the hidden failures are new.")),
+        (
+            "counts",
+            "wpppp",
+            "wpwww",
+            Some("Also failing on the base: 1 of 1 failure."),
+        ),
+        (
+            "counts",
+            "ppwpp",
+            "wppww",
+            Some("The base itself fails 2 hidden cases."),
+        ),
+        (
+            "counts",
+            "ppwpp",
+            "wpppp",
+            Some("The base passes every hidden case, so the hidden failures are new."),
+        ),
         (
             "counts",
             "wpwpp",
             "ppwpp",
             Some("No public failure occurs on the base. The base itself fails 1 hidden case."),
         ),
-        ("verdict", "wpwpp", "wpwpp", Some("Also failing on the base: 1 of 1 public failure.")),
+        (
+            "verdict",
+            "wpwpp",
+            "wpwpp",
+            Some("Also failing on the base: 1 of 1 public failure."),
+        ),
         ("verdict", "ppwpp", "ppwpp", None),
     ] {
-        let told = view(with_base(mixed(show, candidate), base)).base.map(|base| base.sentence());
-        assert_eq!(told.as_deref(), sentence, "{show}: {candidate} against {base}");
+        let told = view(with_base(mixed(show, candidate), base))
+            .base
+            .map(|base| base.sentence());
+        assert_eq!(
+            told.as_deref(),
+            sentence,
+            "{show}: {candidate} against {base}"
+        );
     }
     assert!(view(mixed("groups", "wwwww")).base.is_none());
 }
 
 #[test]
 fn approval_is_offered_where_a_commits_answer_may_be_what_was_missed() {
-    let (public, hidden) =
-        ("reference: {rev: base}, cases: [{public: true}, PUBLIC]", "reference: {rev: base}, cases: [{}]");
-    let folder = format!("reference: {{path: a, sha256: {}}}, cases: [{{}}]", "a".repeat(64));
+    let (public, hidden) = (
+        "reference: {rev: base}, cases: [{public: true}, PUBLIC]",
+        "reference: {rev: base}, cases: [{}]",
+    );
+    let folder = format!(
+        "reference: {{path: a, sha256: {}}}, cases: [{{}}]",
+        "a".repeat(64)
+    );
     for (show, groups, letters, is_offered) in [
         ("counts", &[public][..], "wp", true),
         ("counts", &[public], "pw", false),
@@ -128,8 +222,14 @@ fn approval_is_offered_where_a_commits_answer_may_be_what_was_missed() {
         ("verdict", &[hidden], "p", false),
         ("verdict", &[hidden], "c", false),
     ] {
-        let commit = view(run(plan(show, groups), letters)).approval.map(|approval| approval.commit);
-        assert_eq!(commit.as_deref(), is_offered.then_some(HEAD), "{show} {groups:?} {letters}");
+        let commit = view(run(plan(show, groups), letters))
+            .approval
+            .map(|approval| approval.commit);
+        assert_eq!(
+            commit.as_deref(),
+            is_offered.then_some(HEAD),
+            "{show} {groups:?} {letters}"
+        );
     }
 }
 
@@ -139,27 +239,57 @@ fn the_advice_is_to_fix_the_code_only_if_a_failure_may_be_new() {
         ("groups", "wpwpp", "wpwww", "The base fails the same cases"),
         ("groups", "wpwpp", "wppww", "Fix the code"),
         ("groups", "cpppp", "cpppp", "The base fails the same cases"),
-        ("counts", "ppwwp", "pppww", "The base fails at least as many cases"),
+        (
+            "counts",
+            "ppwwp",
+            "pppww",
+            "The base fails at least as many cases",
+        ),
         ("counts", "ppwwp", "ppwpp", "Fix the code"),
         ("counts", "wpwpp", "ppwpp", "Fix the code"),
-        ("verdict", "wpwpp", "wpppp", "The base fails the same public cases"),
+        (
+            "verdict",
+            "wpwpp",
+            "wpppp",
+            "The base fails the same public cases",
+        ),
     ] {
         let advice = problem(with_base(mixed(show, candidate), base)).advice;
-        assert!(advice.starts_with(start), "{show}: {candidate} against {base}: {advice}");
+        assert!(
+            advice.starts_with(start),
+            "{show}: {candidate} against {base}: {advice}"
+        );
     }
 }
 
 #[test]
 fn nothing_is_said_of_cases_that_the_base_was_not_asked() {
-    assert!(view(with_base(mixed("counts", "ppwpp"), "--pp-")).base.is_none());
-    assert!(view(with_base(mixed("groups", "wpppp"), "-----")).base.is_none());
+    assert!(
+        view(with_base(mixed("counts", "ppwpp"), "--pp-"))
+            .base
+            .is_none()
+    );
+    assert!(
+        view(with_base(mixed("groups", "wpppp"), "-----"))
+            .base
+            .is_none()
+    );
 }
 
 /// Two groups with one hidden case from a reference each, then a written hidden one. `group`'s case is in doubt.
 fn doubting(show: &str, letters: &str, group: usize, finding: Steadiness) -> PublicView {
     let reference_answers = "reference: {rev: base}, cases: [{}]";
-    let run = run(plan(show, &[reference_answers, reference_answers, "cases: [HIDDEN]"]), letters);
-    view(run.and(Event::Rechecked { cases: vec![CaseId { group, index: 0 }], finding }))
+    let run = run(
+        plan(
+            show,
+            &[reference_answers, reference_answers, "cases: [HIDDEN]"],
+        ),
+        letters,
+    );
+    view(run.and(Event::Rechecked {
+        cases: vec![CaseId { group, index: 0 }],
+        finding,
+    }))
 }
 
 #[test]
@@ -168,40 +298,86 @@ fn a_difference_in_doubt_is_neither_green_nor_red() {
     assert_eq!(verdict("wpp", Steadiness::Unsteady), "CANNOT_VERIFY");
     assert_eq!(verdict("wpp", Steadiness::Unconfirmed), "CANNOT_VERIFY");
     assert_eq!(verdict("wpp", Steadiness::Steady), "ORACLE_RED");
-    assert_eq!([verdict("wwp", Steadiness::Unsteady), verdict("wpw", Steadiness::Unsteady)], ["ORACLE_RED"; 2]);
+    assert_eq!(
+        [
+            verdict("wwp", Steadiness::Unsteady),
+            verdict("wpw", Steadiness::Unsteady)
+        ],
+        ["ORACLE_RED"; 2]
+    );
 }
 
 #[test]
 fn which_hidden_case_is_in_doubt_and_why_is_told_only_where_groups_are_shown() {
     for (show, is_told) in [("verdict", false), ("counts", false), ("groups", true)] {
         let first = doubting(show, "wpp", 0, Steadiness::Unsteady);
-        assert_eq!(first.problem.as_ref().unwrap().cause.contains("\"g0\""), is_told);
-        assert_eq!(published(first) != published(doubting(show, "pwp", 1, Steadiness::Unconfirmed)), is_told);
+        assert_eq!(
+            first.problem.as_ref().unwrap().cause.contains("\"g0\""),
+            is_told
+        );
+        assert_eq!(
+            published(first) != published(doubting(show, "pwp", 1, Steadiness::Unconfirmed)),
+            is_told
+        );
         let red = |finding| published(doubting(show, "wpw", 0, finding));
-        assert_eq!(red(Steadiness::Unsteady) != red(Steadiness::Steady), is_told);
+        assert_eq!(
+            red(Steadiness::Unsteady) != red(Steadiness::Steady),
+            is_told
+        );
     }
 }
 
 #[test]
 fn inputs_that_a_reference_left_unanswered_are_counted_only_if_they_are_public() {
     let notes = |show, case: &str| {
-        let gaps = || Event::Gaps(Gaps { first: FIRST, replaced: 2, partly_answered: 0 });
-        let run = run(plan(show, &[&format!("reference: {{rev: base}}, cases: [{case}]")]), "p");
+        let gaps = || {
+            Event::Gaps(Gaps {
+                first: FIRST,
+                replaced: 2,
+                partly_answered: 0,
+            })
+        };
+        let run = run(
+            plan(
+                show,
+                &[&format!("reference: {{rev: base}}, cases: [{case}]")],
+            ),
+            "p",
+        );
         view(run.and(gaps()).and(gaps())).notes.concat()
     };
     assert!(notes("verdict", "{public: true}").contains("on 4 inputs"));
     assert!(notes("groups", "{}").contains("\"g0\"") && !notes("groups", "{}").contains('4'));
-    assert!(notes("counts", "{}").contains("some hidden inputs") && !notes("counts", "{}").contains("g0"));
+    assert!(
+        notes("counts", "{}").contains("some hidden inputs")
+            && !notes("counts", "{}").contains("g0")
+    );
     assert_eq!(notes("verdict", "{}"), "");
 
-    let run = run(plan("verdict", &["reference: {rev: base}, cases: [{public: true}]"]), "p");
-    let notes = view(run.and(Event::Gaps(Gaps { first: FIRST, replaced: 0, partly_answered: 3 }))).notes.concat();
+    let run = run(
+        plan(
+            "verdict",
+            &["reference: {rev: base}, cases: [{public: true}]"],
+        ),
+        "p",
+    );
+    let notes = view(run.and(Event::Gaps(Gaps {
+        first: FIRST,
+        replaced: 0,
+        partly_answered: 3,
+    })))
+    .notes
+    .concat();
     assert!(notes.contains("3 inputs"), "{notes}");
 }
 
 #[test]
 fn a_red_run_points_to_public_cases_only_if_one_of_them_failed() {
-    let points_there = |letters| problem(mixed("counts", letters)).advice.contains("public cases");
+    let points_there = |letters| {
+        problem(mixed("counts", letters))
+            .advice
+            .contains("public cases")
+    };
     assert!(points_there("wpppp") && !points_there("ppwpp"));
 }
 
@@ -214,42 +390,80 @@ fn an_incomplete_run_names_what_stopped_it() {
     ] {
         assert_eq!(problem(mixed("counts", "-").and(event)).reason, reason);
     }
-    assert!(problem(run(json_rpc(&[CASE; 3].join(",")).unwrap(), "pcp")).cause.starts_with("The code crashed, or"));
+    assert!(
+        problem(run(json_rpc(&[CASE; 3].join(",")).unwrap(), "pcp"))
+            .cause
+            .starts_with("The code crashed, or")
+    );
 }
 
 #[test]
 fn how_a_hidden_case_ended_is_a_reason_only_where_groups_are_shown() {
-    assert_eq!(problem(mixed("verdict", "tpppp")).reason, Reason::CaseTimedOut);
-    assert_eq!(problem(mixed("counts", "pptpp")).reason, Reason::ExecutionFailed);
-    assert_eq!(problem(mixed("groups", "pptpp")).reason, Reason::CaseTimedOut);
+    assert_eq!(
+        problem(mixed("verdict", "tpppp")).reason,
+        Reason::CaseTimedOut
+    );
+    assert_eq!(
+        problem(mixed("counts", "pptpp")).reason,
+        Reason::ExecutionFailed
+    );
+    assert_eq!(
+        problem(mixed("groups", "pptpp")).reason,
+        Reason::CaseTimedOut
+    );
 }
 
 #[test]
 fn a_fault_is_told_on_one_line() {
     let error = RunError::launcher("a\n::b", "c\n::d");
-    assert_eq!(problem(mixed("counts", "-").and(Event::Failed(error))).to_string(), "a\\n::b c\\n::d");
+    assert_eq!(
+        problem(mixed("counts", "-").and(Event::Failed(error))).to_string(),
+        "a\\n::b c\\n::d"
+    );
 }
 
 #[test]
 fn the_owner_sees_hidden_failures_or_else_the_case_at_which_the_budget_ran_out() {
-    let seen =
-        |run: Run| Owner(()).hidden_failures(&run.end()).iter().map(|failure| failure.title()).collect::<Vec<_>>();
-    assert_eq!(seen(mixed("verdict", "wppw-").and(Event::BudgetSpent)), ["g1, cases[1]: wrong result"]);
-    assert_eq!(seen(mixed("verdict", "ppp--").and(Event::BudgetSpent)), ["g1, cases[1]: not run"]);
+    let seen = |run: Run| {
+        Owner(())
+            .hidden_failures(&run.end())
+            .iter()
+            .map(|failure| failure.title())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        seen(mixed("verdict", "wppw-").and(Event::BudgetSpent)),
+        ["g1, cases[1]: wrong result"]
+    );
+    assert_eq!(
+        seen(mixed("verdict", "ppp--").and(Event::BudgetSpent)),
+        ["g1, cases[1]: not run"]
+    );
     assert!(seen(mixed("verdict", "ppp--")).is_empty());
 }
 
 #[test]
 fn a_case_that_is_asked_alone_is_told_only_if_it_fails() {
     let tally = mixed("verdict", "-").end();
-    let told = |letter| Owner(()).failure(tally.case_set(), FIRST, observation(letter, Visibility::Public));
-    assert!(told('p').is_none() && told('w').is_some_and(|failure| failure.cause == Cause::WrongResult));
+    let told = |letter| {
+        Owner(()).failure(
+            tally.case_set(),
+            FIRST,
+            observation(letter, Visibility::Public),
+        )
+    };
+    assert!(
+        told('p').is_none() && told('w').is_some_and(|failure| failure.cause == Cause::WrongResult)
+    );
 }
 
 #[test]
 fn flawed_evidence_shows_nothing_but_its_flaw_and_the_size_of_the_plan() {
     let view = view(mixed("groups", "wwwww").ask(Role::Candidate, "p"));
-    assert_eq!((view.verdict, view.planned, view.counts), (Conclusion::Oracle(Verdict::CannotVerify), 5, None));
+    assert_eq!(
+        (view.verdict, view.planned, view.counts),
+        (Conclusion::Oracle(Verdict::CannotVerify), 5, None)
+    );
     assert!(view.failures.is_empty() && view.groups.is_empty() && view.binding.is_none());
     assert_eq!(view.problem.unwrap().reason, Reason::EvidenceInvalid);
 }
@@ -257,11 +471,24 @@ fn flawed_evidence_shows_nothing_but_its_flaw_and_the_size_of_the_plan() {
 #[test]
 fn a_suites_view_has_its_exit_code_and_no_cases() {
     let suite = |code| {
-        let run = Run::start(plan("groups", &["cases: [PUBLIC, HIDDEN]", "pending: true, cases: [HIDDEN]"]));
-        PublicView::of(&run.and(Event::SuiteExited(code)).end_as(Mode::Suite), Duration::ZERO)
+        let run = Run::start(plan(
+            "groups",
+            &["cases: [PUBLIC, HIDDEN]", "pending: true, cases: [HIDDEN]"],
+        ));
+        PublicView::of(
+            &run.and(Event::SuiteExited(code)).end_as(Mode::Suite),
+            Duration::ZERO,
+        )
     };
     let view = suite(0);
-    assert_eq!((view.planned, [view.counts, view.hidden, view.pending], view.problem), (0, [None; 3], None));
+    assert_eq!(
+        (
+            view.planned,
+            [view.counts, view.hidden, view.pending],
+            view.problem
+        ),
+        (0, [None; 3], None)
+    );
     assert!(view.setting.is_none() && view.groups.is_empty() && view.public_cases.is_empty());
     assert!(suite(7).problem.unwrap().cause.contains("code 7"));
     let refused = PublicView::refused(view.protocol, &RunError::bug("a test"));
@@ -277,7 +504,10 @@ fn the_view_names_a_runtime_that_was_chosen_and_canaries_that_could_not_run() {
         (view.runtime, view.notes.len())
     };
     assert_eq!(told(false, CanaryResult::Passed), (None, 0));
-    assert_eq!(told(true, CanaryResult::Unsupported), (Some("runsc".to_owned()), 1));
+    assert_eq!(
+        told(true, CanaryResult::Unsupported),
+        (Some("runsc".to_owned()), 1)
+    );
 }
 
 proptest! {
@@ -304,17 +534,36 @@ fn judged_report(show: &str, outputs: [&str; 2]) -> serde_json::Value {
         _ => crate::judge::blinding::testing::sound(name, text),
     };
     let tally = ask_judge(start(show, true, "p", &outputs), &outputs, &mut grade).end();
-    serde_json::from_str(&crate::report::json::render(&PublicView::of(&tally, Duration::ZERO), 3)).unwrap()
+    serde_json::from_str(&crate::report::json::render(
+        &PublicView::of(&tally, Duration::ZERO),
+        3,
+    ))
+    .unwrap()
 }
 
 #[test]
 fn a_judges_words_are_shown_only_for_a_public_case() {
-    for (show, rows) in [("groups", vec!["g1"]), ("counts", vec!["g1", "(hidden cases)"]), ("verdict", vec!["g1"])] {
+    for (show, rows) in [
+        ("groups", vec!["g1"]),
+        ("counts", vec!["g1", "(hidden cases)"]),
+        ("verdict", vec!["g1"]),
+    ] {
         let report = judged_report(show, ["poor tone, in public", "bad tone, in hiding"]);
-        let names: Vec<_> = report["judged"].as_array().unwrap().iter().map(|row| &row["name"]).collect();
+        let names: Vec<_> = report["judged"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| &row["name"])
+            .collect();
         assert_eq!(names, rows);
-        assert_eq!((&report["reason"], &report["passed"]), (&"ASSERTION_FAILED".into(), &1.into()));
-        assert_eq!(report["judged"][0]["findings"][0]["quote"], "poor tone, in public");
+        assert_eq!(
+            (&report["reason"], &report["passed"]),
+            (&"ASSERTION_FAILED".into(), &1.into())
+        );
+        assert_eq!(
+            report["judged"][0]["findings"][0]["quote"],
+            "poor tone, in public"
+        );
         assert_eq!(report["groups"].as_array().unwrap().len(), 1);
         assert!(!report.to_string().contains("hiding"));
     }
@@ -322,9 +571,13 @@ fn a_judges_words_are_shown_only_for_a_public_case() {
 
 #[test]
 fn show_verdict_hides_why_a_hidden_judged_case_withholds_the_green() {
-    let reports = |show| ["poor tone", "CRASH", "sways"].map(|output| judged_report(show, ["fine", output]));
+    let reports =
+        |show| ["poor tone", "CRASH", "sways"].map(|output| judged_report(show, ["fine", output]));
     let reasons = reports("counts").map(|report| report["reason"].clone());
-    assert_eq!(reasons, ["JUDGE_BORDERLINE", "EXECUTION_FAILED", "JUDGE_BLOCKED"]);
+    assert_eq!(
+        reasons,
+        ["JUDGE_BORDERLINE", "EXECUTION_FAILED", "JUDGE_BLOCKED"]
+    );
     let [first, others @ ..] = reports("verdict");
     assert!(first["verdict"] == "CANNOT_VERIFY" && others.iter().all(|other| *other == first));
 }
@@ -337,28 +590,55 @@ fn each_renderer_tells_a_judged_group_and_the_owner_reads_the_rest() {
             "sways" => "gibberish",
             _ => crate::judge::blinding::testing::sound(name, text),
         };
-        ask_judge(start("counts", is_required, "p", &outputs), &outputs, &mut grade).end()
+        ask_judge(
+            start("counts", is_required, "p", &outputs),
+            &outputs,
+            &mut grade,
+        )
+        .end()
     };
     let failed = tally(true, ["bad length, in public", "bad tone, in hiding"]);
     let view = PublicView::of(&failed, Duration::ZERO);
-    assert_eq!(view.problem.as_ref().unwrap().cause, "A required judged case failed.");
-    for text in [crate::report::terminal::render(&view, false), crate::report::markdown::render(&view, 60_000)] {
+    assert_eq!(
+        view.problem.as_ref().unwrap().cause,
+        "A required judged case failed."
+    );
+    for text in [
+        crate::report::terminal::render(&view, false),
+        crate::report::markdown::render(&view, 60_000),
+    ] {
         let finding = "g1, cases[0]: model-judged fail in length (advisory: it has no control)";
-        for part in [finding, "quote     bad length, in public", "required, by m: 1 pass", "required, by m: 1 fail"] {
-            assert!(text.contains(part) && !text.contains("hiding"), "{part} is not in {text}");
+        for part in [
+            finding,
+            "quote     bad length, in public",
+            "required, by m: 1 pass",
+            "required, by m: 1 fail",
+        ] {
+            assert!(
+                text.contains(part) && !text.contains("hiding"),
+                "{part} is not in {text}"
+            );
         }
     }
     let words = |tally: &crate::verdict::Tally| Owner(()).judges_words(tally);
-    let [(title, body)] = &words(&failed)[..] else { panic!("not one objection") };
-    assert!(title == "Hidden: g1, cases[1]: model-judged fail in tone" && body.contains("in hiding"));
-    let [(title, body)] = &words(&tally(false, ["fine", "sways"]))[..] else { panic!("not one block") };
+    let [(title, body)] = &words(&failed)[..] else {
+        panic!("not one objection")
+    };
+    assert!(
+        title == "Hidden: g1, cases[1]: model-judged fail in tone" && body.contains("in hiding")
+    );
+    let [(title, body)] = &words(&tally(false, ["fine", "sways"]))[..] else {
+        panic!("not one block")
+    };
     assert!(title.contains("does not keep to the schema") && body.contains("gibberish"));
     assert!(words(&start("counts", true, "p", &["unheard"]).end()).is_empty());
 }
 
 #[test]
 fn hidden_judged_cases_are_in_their_group_only_where_groups_are_shown() {
-    let cases = |show, row: usize| judged_report(show, ["fine", "bad tone!"])["judged"][row]["cases"].to_string();
+    let cases = |show, row: usize| {
+        judged_report(show, ["fine", "bad tone!"])["judged"][row]["cases"].to_string()
+    };
     assert_eq!(
         [cases("groups", 0), cases("counts", 0), cases("counts", 1)],
         [r#"{"fail":1,"pass":1}"#, r#"{"pass":1}"#, r#"{"fail":1}"#]
@@ -369,23 +649,60 @@ fn hidden_judged_cases_are_in_their_group_only_where_groups_are_shown() {
 fn the_cause_names_the_judge_only_where_it_alone_is_the_cause_and_that_may_be_told() {
     use crate::judge::tests::{ask_judge, start_beside};
     let run = |compared, show, letters, outputs: &[&str]| {
-        let run = start_beside(&format!("cases: [{compared}]"), show, true, letters, outputs);
-        ask_judge(run, outputs, &mut |_, _, name, text| crate::judge::blinding::testing::sound(name, text))
+        let run = start_beside(
+            &format!("cases: [{compared}]"),
+            show,
+            true,
+            letters,
+            outputs,
+        );
+        ask_judge(run, outputs, &mut |_, _, name, text| {
+            crate::judge::blinding::testing::sound(name, text)
+        })
     };
-    let (concealed, some_case) = ("A case has no answer, or a required judge", "At least one case gave a wrong answer");
+    let (concealed, some_case) = (
+        "A case has no answer, or a required judge",
+        "At least one case gave a wrong answer",
+    );
     for (compared, show, letters, outputs, cause) in [
-        ("HIDDEN", "counts", "p", &["poor tone"][..], "The judge found"),
+        (
+            "HIDDEN",
+            "counts",
+            "p",
+            &["poor tone"][..],
+            "The judge found",
+        ),
         ("HIDDEN", "verdict", "p", &["poor tone"], concealed),
         ("HIDDEN", "verdict", "c", &["fine"], concealed),
         ("PUBLIC", "verdict", "p", &["poor tone", "fine"], concealed),
-        ("PUBLIC, HIDDEN", "verdict", "cp", &["fine"], "The code crashed"),
-        ("HIDDEN", "counts", "w", &["bad tone!"], "1 case gave a wrong answer"),
+        (
+            "PUBLIC, HIDDEN",
+            "verdict",
+            "cp",
+            &["fine"],
+            "The code crashed",
+        ),
+        (
+            "HIDDEN",
+            "counts",
+            "w",
+            &["bad tone!"],
+            "1 case gave a wrong answer",
+        ),
         ("PUBLIC, HIDDEN", "verdict", "wp", &["bad tone!"], some_case),
         ("PUBLIC", "verdict", "p", &["fine", "bad tone!"], some_case),
     ] {
-        let told = PublicView::of(&run(compared, show, letters, outputs).end(), Duration::ZERO).problem.unwrap().cause;
-        assert!(told.starts_with(cause), "{compared} {show} {letters} {outputs:?}: {told}");
+        let told = PublicView::of(&run(compared, show, letters, outputs).end(), Duration::ZERO)
+            .problem
+            .unwrap()
+            .cause;
+        assert!(
+            told.starts_with(cause),
+            "{compared} {show} {letters} {outputs:?}: {told}"
+        );
     }
-    let suite = run("PUBLIC", "counts", "p", &["fine"]).and(Event::SuiteExited(0)).end_as(Mode::Suite);
+    let suite = run("PUBLIC", "counts", "p", &["fine"])
+        .and(Event::SuiteExited(0))
+        .end_as(Mode::Suite);
     assert!(PublicView::of(&suite, Duration::ZERO).judged.is_empty());
 }

@@ -6,7 +6,9 @@ use crate::value::testing::json;
 const SECRET: &str = "s3 \"k/é+😀\\y>?~";
 
 fn secrets(known: &[&str]) -> Secrets {
-    Secrets::default().with(known.iter().map(|&secret| secret.to_owned())).unwrap()
+    Secrets::default()
+        .with(known.iter().map(|&secret| secret.to_owned()))
+        .unwrap()
 }
 
 #[test]
@@ -20,19 +22,32 @@ fn a_secret_is_found_in_each_spelling() {
         "s3%20%22k%2F%C3%A9%2B%F0%9F%98%80%5Cy%3E%3F~",
         "s3+%22k/%c3%a9%2b%f0%9f%98%80%5cy%3e%3f%7e",
     ] {
-        assert_eq!(secrets(&[SECRET]).string(&format!("<{spelling}>")), "<[redacted]>", "{spelling}");
+        assert_eq!(
+            secrets(&[SECRET]).string(&format!("<{spelling}>")),
+            "<[redacted]>",
+            "{spelling}"
+        );
     }
 }
 
 #[test]
 fn a_secret_is_found_in_base64_at_any_offset_and_across_lines() {
-    for (before, alphabet) in ["", "a", "ab"].into_iter().flat_map(|it| [(it, BASE64_STANDARD), (it, BASE64_URL_SAFE)])
+    for (before, alphabet) in ["", "a", "ab"]
+        .into_iter()
+        .flat_map(|it| [(it, BASE64_STANDARD), (it, BASE64_URL_SAFE)])
     {
         let encoded = alphabet.encode(format!("{before}{SECRET}!"));
         let in_url = encoded.replace('+', "%2B").replace('/', "%2F");
-        for text in [format!("{}\r\n{}", &encoded[..12], &encoded[12..]), in_url, encoded] {
+        for text in [
+            format!("{}\r\n{}", &encoded[..12], &encoded[12..]),
+            in_url,
+            encoded,
+        ] {
             let kept = secrets(&[SECRET]).string(&text);
-            assert!(kept.contains(REDACTED) && kept.len() <= REDACTED.len() + 8, "{text} became {kept}");
+            assert!(
+                kept.contains(REDACTED) && kept.len() <= REDACTED.len() + 8,
+                "{text} became {kept}"
+            );
         }
     }
 }
@@ -47,22 +62,50 @@ fn other_text_is_left_as_it_is() {
 
 #[test]
 fn secrets_that_overlap_leave_nothing_of_either() {
-    assert_eq!(secrets(&["abcdef", "defghi", "bcde"]).string("-abcdefghi-abcdef"), "-[redacted]-[redacted]");
+    assert_eq!(
+        secrets(&["abcdef", "defghi", "bcde"]).string("-abcdefghi-abcdef"),
+        "-[redacted]-[redacted]"
+    );
 }
 
 #[test]
 fn no_part_of_a_secret_is_left_at_a_cut() {
     let (secrets, spelt) = (secrets(&["TOPSECRET"]), "%54%4F%50%53%45%43%52%45%54");
     for inside in 0..200 {
-        let text = format!("{}{spelt}{}", ".".repeat(ForeignText::LIMIT - inside), ".".repeat(300));
-        let kept = secrets.text(&ForeignText::new(&text)).escaped().replace(REDACTED, "");
-        assert!(!kept.contains('%') && kept.len() > ForeignText::LIMIT - 200, "{inside}");
+        let text = format!(
+            "{}{spelt}{}",
+            ".".repeat(ForeignText::LIMIT - inside),
+            ".".repeat(300)
+        );
+        let kept = secrets
+            .text(&ForeignText::new(&text))
+            .escaped()
+            .replace(REDACTED, "");
+        assert!(
+            !kept.contains('%') && kept.len() > ForeignText::LIMIT - 200,
+            "{inside}"
+        );
 
         let mut log = ForeignText::default();
-        let [start, end] =
-            [ForeignText::LIMIT / 4 - inside, ForeignText::LIMIT / 2 - inside].map(|size| ".".repeat(size));
-        log.push_keeping_end(format!("{start}{spelt}{}{spelt}{end}", ".".repeat(ForeignText::LIMIT)).as_bytes());
-        assert!(!secrets.text(&log).escaped().contains(|kept: char| kept == '%' || kept.is_ascii_digit()), "{inside}");
+        let [start, end] = [
+            ForeignText::LIMIT / 4 - inside,
+            ForeignText::LIMIT / 2 - inside,
+        ]
+        .map(|size| ".".repeat(size));
+        log.push_keeping_end(
+            format!(
+                "{start}{spelt}{}{spelt}{end}",
+                ".".repeat(ForeignText::LIMIT)
+            )
+            .as_bytes(),
+        );
+        assert!(
+            !secrets
+                .text(&log)
+                .escaped()
+                .contains(|kept: char| kept == '%' || kept.is_ascii_digit()),
+            "{inside}"
+        );
     }
 }
 
@@ -70,9 +113,18 @@ fn no_part_of_a_secret_is_left_at_a_cut() {
 fn a_value_keeps_its_form() {
     let secrets = secrets(&["1234", "value", "hold"]);
     for (given, kept) in [
-        (r#"{"a1234":[91234,"x1234",1.5]}"#, r#"{"a[redacted]":["9[redacted]","x[redacted]",1.5]}"#),
-        (r#"{"$holdout":"bytes","value":"eDEyMzQ="}"#, r#"{"$holdout":"bytes","value":"eFtyZWRhY3RlZF0="}"#),
-        (r#"{"$holdout":"set","value":["1234"]}"#, r#"{"$holdout":"set","value":["[redacted]"]}"#),
+        (
+            r#"{"a1234":[91234,"x1234",1.5]}"#,
+            r#"{"a[redacted]":["9[redacted]","x[redacted]",1.5]}"#,
+        ),
+        (
+            r#"{"$holdout":"bytes","value":"eDEyMzQ="}"#,
+            r#"{"$holdout":"bytes","value":"eFtyZWRhY3RlZF0="}"#,
+        ),
+        (
+            r#"{"$holdout":"set","value":["1234"]}"#,
+            r#"{"$holdout":"set","value":["[redacted]"]}"#,
+        ),
         (r#"{"$holdout":"bigint","value":"1234"}"#, r#""[redacted]""#),
         (
             r#"{"$holdout":"object","value":{"$holdout":"1234"}}"#,
@@ -87,12 +139,33 @@ fn a_value_keeps_its_form() {
 #[test]
 fn base64_around_another_spelling_a_pointer_and_single_lines_are_found() {
     use base64::prelude::{BASE64_STANDARD, Engine as _};
-    let (secret, lines) = ("p@ss/w\"örd+9Zq", "-----BEGIN-----\nthe first long line\nshort");
-    let secrets = Secrets::default().with([secret, lines].map(str::to_owned)).unwrap();
-    let encoded = ["id:p%40ss%2Fw%22%C3%B6rd%2B9Zq", r#"{"s":"p@ss/w\"örd+9Zq"}"#, &BASE64_STANDARD.encode(secret)];
-    let others = ["/p@ss~1w\"örd+9Zq", r#"p@ss/w"\xf6rd+9Zq"#, "'the first long line\\n' +"].map(str::to_owned);
-    for text in encoded.map(|text| BASE64_STANDARD.encode(text)).into_iter().chain(others) {
+    let (secret, lines) = (
+        "p@ss/w\"örd+9Zq",
+        "-----BEGIN-----\nthe first long line\nshort",
+    );
+    let secrets = Secrets::default()
+        .with([secret, lines].map(str::to_owned))
+        .unwrap();
+    let encoded = [
+        "id:p%40ss%2Fw%22%C3%B6rd%2B9Zq",
+        r#"{"s":"p@ss/w\"örd+9Zq"}"#,
+        &BASE64_STANDARD.encode(secret),
+    ];
+    let others = [
+        "/p@ss~1w\"örd+9Zq",
+        r#"p@ss/w"\xf6rd+9Zq"#,
+        "'the first long line\\n' +",
+    ]
+    .map(str::to_owned);
+    for text in encoded
+        .map(|text| BASE64_STANDARD.encode(text))
+        .into_iter()
+        .chain(others)
+    {
         assert!(secrets.string(&text).contains("[redacted]"), "{text}");
     }
-    assert_eq!(secrets.string("-----BEGIN----- short"), "-----BEGIN----- short");
+    assert_eq!(
+        secrets.string("-----BEGIN----- short"),
+        "-----BEGIN----- short"
+    );
 }

@@ -7,7 +7,9 @@ use async_trait::async_trait;
 use holdout_protocol::answer::{Answer, CommandResult, Malformed, NoAnswer};
 use holdout_protocol::digest::nonce;
 use holdout_protocol::error::RunError;
-use holdout_protocol::question::{CommandInput, Input, Question, SNAPSHOT, Target, VALUE_BYTES, WORKSPACE};
+use holdout_protocol::question::{
+    CommandInput, Input, Question, SNAPSHOT, Target, VALUE_BYTES, WORKSPACE,
+};
 use holdout_protocol::setting::Setting;
 use holdout_protocol::text::{ForeignText, shell_word};
 
@@ -45,8 +47,14 @@ impl Driver for CommandDriver {
         vec![WRAPPER.to_owned()]
     }
 
-    async fn wait_until_ready(&self, channel: &mut Channel, _keeps_output: bool) -> Result<(), RunError> {
-        channel.greet(|id| script(id, "command -v rm && command -v mkdir && command -v cat")).await
+    async fn wait_until_ready(
+        &self,
+        channel: &mut Channel,
+        _keeps_output: bool,
+    ) -> Result<(), RunError> {
+        channel
+            .greet(|id| script(id, "command -v rm && command -v mkdir && command -v cat"))
+            .await
     }
 
     async fn probe(
@@ -64,25 +72,40 @@ impl Driver for CommandDriver {
         Ok(Vec::new())
     }
 
-    async fn ask(&self, channel: &mut Channel, question: &Question, output: &mut ForeignText) -> AskResult {
+    async fn ask(
+        &self,
+        channel: &mut Channel,
+        question: &Question,
+        output: &mut ForeignText,
+    ) -> AskResult {
         ask_command(channel, question, output).await
     }
 }
 
-async fn ask_command(channel: &mut Channel, question: &Question, output: &mut ForeignText) -> AskResult {
-    let (Target::Command(words), Input::Command(input)) = (&*question.target, &question.input) else {
+async fn ask_command(
+    channel: &mut Channel,
+    question: &Question,
+    output: &mut ForeignText,
+) -> AskResult {
+    let (Target::Command(words), Input::Command(input)) = (&*question.target, &question.input)
+    else {
         return Err(RunError::bug("a call was sent to a command"));
     };
     let answer = run_case(channel, words, input, question.timeout, output).await?;
     // The next case starts with no process and no file of this one's.
     let tidy = "kill -9 -1 2>/dev/null; rm -rf /tmp/* /tmp/.[!.]* /tmp/..?* /dev/shm/* /dev/shm/.[!.]* && ! kill -0 -1 2>/dev/null";
-    channel.is_spent =
-        channel.is_spent || answer.is_err() || !chore(channel, tidy, &mut ForeignText::default()).await?;
+    channel.is_spent = channel.is_spent
+        || answer.is_err()
+        || !chore(channel, tidy, &mut ForeignText::default()).await?;
     Ok(answer)
 }
 
 /// Whether the program is missing or cannot start.
-async fn cannot_start(channel: &mut Channel, words: &[String], text: &mut ForeignText) -> Result<bool, RunError> {
+async fn cannot_start(
+    channel: &mut Channel,
+    words: &[String],
+    text: &mut ForeignText,
+) -> Result<bool, RunError> {
     if channel.workspace.setting.is_writable {
         chore(channel, &fresh_copy(), text).await?;
     }
@@ -92,12 +115,18 @@ async fn cannot_start(channel: &mut Channel, words: &[String], text: &mut Foreig
         return Ok(true);
     }
     let word = shell_word(&program);
-    let test =
-        if program.contains('/') { format!("test -f {word} && test -x {word}") } else { format!("command -v {word}") };
+    let test = if program.contains('/') {
+        format!("test -f {word} && test -x {word}")
+    } else {
+        format!("command -v {word}")
+    };
     let is_missing = !chore(channel, &test, text).await?;
     if is_missing {
         text.push(
-            format!("{program} is not an executable file in the tree, or a program on the image's PATH.").as_bytes(),
+            format!(
+                "{program} is not an executable file in the tree, or a program on the image's PATH."
+            )
+            .as_bytes(),
         );
     }
     Ok(is_missing)
@@ -119,11 +148,22 @@ async fn run_case(
             .push(b"The tree was not copied. A writable workspace needs cp in the image, and room in limits.tmp_mib.");
         return Ok(Err(NoAnswer::Crashed));
     }
-    let command =
-        words.iter().map(|word| resolve(channel, word, Some(input))).chain(input.args.iter().cloned()).collect();
-    let env = input.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    let command = words
+        .iter()
+        .map(|word| resolve(channel, word, Some(input)))
+        .chain(input.args.iter().cloned())
+        .collect();
+    let env = input
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
     let wanted = [input.wants_stdout, input.wants_stderr];
-    let Ran { exit, stdout, stderr } = match run(channel, command, env, &input.stdin, wanted, timeout, output).await? {
+    let Ran {
+        exit,
+        stdout,
+        stderr,
+    } = match run(channel, command, env, &input.stdin, wanted, timeout, output).await? {
         Ok(ran) => ran,
         Err(no_answer) => return Ok(Err(no_answer)),
     };
@@ -134,22 +174,47 @@ async fn run_case(
     }
     // Nothing that the command left running may change a file once it has learnt the name.
     if !input.wanted_files.is_empty()
-        && !chore(channel, "kill -9 -1 2>/dev/null; true", &mut ForeignText::default()).await?
+        && !chore(
+            channel,
+            "kill -9 -1 2>/dev/null; true",
+            &mut ForeignText::default(),
+        )
+        .await?
     {
         return Ok(Err(NoAnswer::Crashed));
     }
     let mut files = Vec::new();
     for name in &input.wanted_files {
         let read = ["sh", "-c", "test -f \"$0\" || exit 3; exec cat \"$0\""].map(str::to_owned);
-        let read = read.into_iter().chain([format!("{FOLDER}/{name}")]).collect();
-        match run(channel, read, Vec::new(), b"", [true, false], CHORE_TIMEOUT, &mut ForeignText::default()).await? {
-            Ok(Ran { exit: 0, stdout, .. }) => files.push((name.clone(), Some(stdout))),
+        let read = read
+            .into_iter()
+            .chain([format!("{FOLDER}/{name}")])
+            .collect();
+        match run(
+            channel,
+            read,
+            Vec::new(),
+            b"",
+            [true, false],
+            CHORE_TIMEOUT,
+            &mut ForeignText::default(),
+        )
+        .await?
+        {
+            Ok(Ran {
+                exit: 0, stdout, ..
+            }) => files.push((name.clone(), Some(stdout))),
             Ok(Ran { exit: 3, .. }) => files.push((name.clone(), None)),
             Ok(_) => return Ok(Err(NoAnswer::Crashed)),
             Err(no_answer) => return Ok(Err(no_answer)),
         }
     }
-    Ok(Ok(Answer::Command(Box::new(CommandResult { exit, stdout, stderr, files }))))
+    Ok(Ok(Answer::Command(Box::new(CommandResult {
+        exit,
+        stdout,
+        stderr,
+        files,
+    }))))
 }
 
 async fn run(
@@ -161,20 +226,45 @@ async fn run(
     timeout: Duration,
     output: &mut ForeignText,
 ) -> Result<Result<Ran, NoAnswer>, RunError> {
-    let own = env.iter().chain(&channel.workspace.image.env).filter_map(|variable| variable.split('=').next());
-    let mut names = own.chain(channel.workspace.setting.env.iter().map(|(name, _)| name.as_str()));
+    let own = env
+        .iter()
+        .chain(&channel.workspace.image.env)
+        .filter_map(|variable| variable.split('=').next());
+    let mut names = own.chain(
+        channel
+            .workspace
+            .setting
+            .env
+            .iter()
+            .map(|(name, _)| name.as_str()),
+    );
     // A PATH of the case's own may have no shell.
-    let is_wrapped = names.all(passes_a_shell) && !env.iter().any(|variable| variable.starts_with("PATH="));
+    let is_wrapped =
+        names.all(passes_a_shell) && !env.iter().any(|variable| variable.starts_with("PATH="));
     let mark = is_wrapped.then(nonce).transpose()?;
-    let wrapper = mark.iter().flat_map(|mark| ["sh", "-c", WRAPPER, mark]).map(str::to_owned);
-    let (id, mut streams) = channel.pod.main.container.exec(wrapper.chain(command).collect(), env, FOLDER).await?;
+    let wrapper = mark
+        .iter()
+        .flat_map(|mark| ["sh", "-c", WRAPPER, mark])
+        .map(str::to_owned);
+    let (id, mut streams) = channel
+        .pod
+        .main
+        .container
+        .exec(wrapper.chain(command).collect(), env, FOLDER)
+        .await?;
     let mut ends = [MarkedStream::new(mark.clone()), MarkedStream::new(mark)];
     let mut ran = Ran::default();
     let finished = tokio::time::timeout(timeout, async {
         let take = |chunk| {
             let (bytes, whole) = match chunk {
-                Chunk::Stdout(bytes) => (ends[0].pass(&bytes), wants_stdout.then_some(&mut ran.stdout)),
-                Chunk::Stderr(bytes) => (ends[1].pass(&bytes), wants_stderr.then_some(&mut ran.stderr)),
+                Chunk::Stdout(bytes) => (
+                    ends[0].pass(&bytes),
+                    wants_stdout.then_some(&mut ran.stdout),
+                ),
+                Chunk::Stderr(bytes) => (
+                    ends[1].pass(&bytes),
+                    wants_stderr.then_some(&mut ran.stderr),
+                ),
             };
             output.push(&bytes);
             let whole = whole?;
@@ -189,21 +279,35 @@ async fn run(
     let exit = finished.await.unwrap_or(Ok(Err(NoAnswer::TimedOut)))?;
     ends.iter().for_each(|end| output.push(end.held()));
     Ok(match exit {
-        Ok(exit) if exit != KILLED && !ends.iter().all(MarkedStream::has_ended) => Err(NoAnswer::Crashed),
+        Ok(exit) if exit != KILLED && !ends.iter().all(MarkedStream::has_ended) => {
+            Err(NoAnswer::Crashed)
+        }
         exit => exit.map(|exit| Ran { exit, ..ran }),
     })
 }
 
 /// Whether the shell ran these commands with success.
-async fn chore(channel: &mut Channel, commands: &str, output: &mut ForeignText) -> Result<bool, RunError> {
-    Ok(channel.round_trip(|id| script(id, commands), CHORE_TIMEOUT, output).await?.is_ok_and(|body| body == b"true"))
+async fn chore(
+    channel: &mut Channel,
+    commands: &str,
+    output: &mut ForeignText,
+) -> Result<bool, RunError> {
+    Ok(channel
+        .round_trip(|id| script(id, commands), CHORE_TIMEOUT, output)
+        .await?
+        .is_ok_and(|body| body == b"true"))
 }
 
 /// The command runs in the case's folder, so a word that names a file of the tree needs the tree's path.
 fn resolve(channel: &Channel, word: &str, input: Option<&CommandInput>) -> String {
     let path = word.trim_start_matches("./");
-    let mut case_files =
-        input.into_iter().flat_map(|input| input.files.iter().map(|(name, _)| name).chain(&input.wanted_files));
+    let mut case_files = input.into_iter().flat_map(|input| {
+        input
+            .files
+            .iter()
+            .map(|(name, _)| name)
+            .chain(&input.wanted_files)
+    });
     match channel.workspace.command_files.contains(word) && case_files.all(|name| name != path) {
         true => format!("{WORKSPACE}/{path}"),
         false => word.to_owned(),
@@ -212,9 +316,12 @@ fn resolve(channel: &Channel, word: &str, input: Option<&CommandInput>) -> Strin
 
 /// A shell drops a variable whose name it could not use, and sets some itself.
 fn passes_a_shell(name: &str) -> bool {
-    const ITS_OWN: &str = "_ IFS LINENO OLDPWD OPTARG OPTIND PPID PS1 PS2 PS4 PWD RANDOM SECONDS SHELLOPTS SHLVL";
+    const ITS_OWN: &str =
+        "_ IFS LINENO OLDPWD OPTARG OPTIND PPID PS1 PS2 PS4 PWD RANDOM SECONDS SHELLOPTS SHLVL";
     !name.starts_with(|first: char| first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         && ITS_OWN.split(' ').all(|own| own != name)
 }
 
@@ -226,7 +333,9 @@ fn script(id: &str, commands: &str) -> Vec<u8> {
 
 /// For a writable workspace, which each case gets as the snapshot has it.
 fn fresh_copy() -> String {
-    format!("rm -rf {WORKSPACE}/* {WORKSPACE}/.[!.]* {WORKSPACE}/..?* && cp -RP {SNAPSHOT}/. {WORKSPACE}")
+    format!(
+        "rm -rf {WORKSPACE}/* {WORKSPACE}/.[!.]* {WORKSPACE}/..?* && cp -RP {SNAPSHOT}/. {WORKSPACE}"
+    )
 }
 
 fn preparation(input: &CommandInput) -> String {

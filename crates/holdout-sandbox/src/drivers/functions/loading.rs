@@ -31,7 +31,14 @@ pub(super) async fn unload(channel: &mut Channel) -> Result<(), RunError> {
     if channel.loaded.is_none() {
         return Ok(());
     }
-    let reply = request::send(channel, "hello", Value::Null, UNLOAD_TIMEOUT, &mut ForeignText::default()).await?;
+    let reply = request::send(
+        channel,
+        "hello",
+        Value::Null,
+        UNLOAD_TIMEOUT,
+        &mut ForeignText::default(),
+    )
+    .await?;
     if reply != Ok(Value::Bool(true)) || channel.loaded.is_some() {
         channel.is_spent = true;
     }
@@ -47,10 +54,16 @@ pub(super) async fn load(
     let name = module.targets.first().map_or("", Target::module);
     channel.loaded = Some((name.to_owned(), channel.entry_point));
     let exports = module.targets.iter().map(|target| match target {
-        Target::Export { export: Some(export), .. } => export.as_str().into(),
+        Target::Export {
+            export: Some(export),
+            ..
+        } => export.as_str().into(),
         _ => Value::Null,
     });
-    let load = Value::object([("module", name.into()), ("exports", Value::List(exports.collect()))]);
+    let load = Value::object([
+        ("module", name.into()),
+        ("exports", Value::List(exports.collect())),
+    ]);
     let load = request::with_entry_point(load, channel.entry_point);
     let reply = request::send(channel, "load", load, module.timeout, log).await?;
 
@@ -68,7 +81,12 @@ pub(super) async fn load(
         return Ok(missing_targets(module, problems, log));
     }
 
-    explain_failure(reply.err(), module, channel.workspace.setting.limits.memory_mib, log);
+    explain_failure(
+        reply.err(),
+        module,
+        channel.workspace.setting.limits.memory_mib,
+        log,
+    );
     channel.is_spent = true;
     Ok(module.targets.clone())
 }
@@ -84,7 +102,12 @@ fn missing_targets(module: &Module, problems: &[Value], log: &mut ForeignText) -
     missing
 }
 
-fn explain_failure(no_answer: Option<NoAnswer>, module: &Module, memory_mib: i64, log: &mut ForeignText) {
+fn explain_failure(
+    no_answer: Option<NoAnswer>,
+    module: &Module,
+    memory_mib: i64,
+    log: &mut ForeignText,
+) {
     match no_answer {
         // The log has the module's own error already.
         Some(NoAnswer::NotLoaded) => {}
@@ -92,11 +115,15 @@ fn explain_failure(no_answer: Option<NoAnswer>, module: &Module, memory_mib: i64
             let advice = "Do less on import, or raise case_timeout_secs in the plan: a module has as long to load as \
                 its slowest case has to run, and at least 10 seconds.";
             let seconds = module.timeout.as_secs_f64();
-            log.push_keeping_end(format!("\nLoading passed its limit of {seconds} seconds. {advice}").as_bytes());
+            log.push_keeping_end(
+                format!("\nLoading passed its limit of {seconds} seconds. {advice}").as_bytes(),
+            );
         }
         Some(NoAnswer::OutOfMemory) => {
             let advice = "Do less on import, or raise limits.memory_mib in the plan.";
-            log.push_keeping_end(format!("\nLoading ran out of memory, at {memory_mib} MiB. {advice}").as_bytes());
+            log.push_keeping_end(
+                format!("\nLoading ran out of memory, at {memory_mib} MiB. {advice}").as_bytes(),
+            );
         }
         _ => log.push(b"The module ended or disturbed its process while it loaded."),
     }

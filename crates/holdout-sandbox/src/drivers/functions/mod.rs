@@ -35,9 +35,17 @@ pub(super) struct FunctionDriver {
 
 impl FunctionDriver {
     fn command(&self, setting: &Setting, keeps_output: bool) -> Vec<String> {
-        let mode = if setting.isolation == Isolation::Process { "process" } else { "shared" };
+        let mode = if setting.isolation == Isolation::Process {
+            "process"
+        } else {
+            "shared"
+        };
         let output = if keeps_output { "keep" } else { "drop" };
-        let access = if setting.is_writable { "writable" } else { "read-only" };
+        let access = if setting.is_writable {
+            "writable"
+        } else {
+            "read-only"
+        };
 
         let mut words = self.supervisor.to_vec();
         words.extend([mode, output, access]);
@@ -60,9 +68,15 @@ impl Driver for FunctionDriver {
         self.command(setting, true)
     }
 
-    async fn wait_until_ready(&self, channel: &mut Channel, keeps_output: bool) -> Result<(), RunError> {
+    async fn wait_until_ready(
+        &self,
+        channel: &mut Channel,
+        keeps_output: bool,
+    ) -> Result<(), RunError> {
         channel.has_output_marker = keeps_output;
-        channel.greet(|id| format!("{id} hello null\n").into_bytes()).await
+        channel
+            .greet(|id| format!("{id} hello null\n").into_bytes())
+            .await
     }
 
     async fn probe(
@@ -74,7 +88,12 @@ impl Driver for FunctionDriver {
         loading::load(channel, module, log).await
     }
 
-    async fn load(&self, channel: &mut Channel, module: &Module, log: &mut ForeignText) -> Result<bool, RunError> {
+    async fn load(
+        &self,
+        channel: &mut Channel,
+        module: &Module,
+        log: &mut ForeignText,
+    ) -> Result<bool, RunError> {
         if loading::is_loaded(channel, module) {
             return Ok(true);
         }
@@ -90,19 +109,29 @@ impl Driver for FunctionDriver {
         loading::unload(channel).await
     }
 
-    async fn ask(&self, channel: &mut Channel, question: &Question, output: &mut ForeignText) -> AskResult {
+    async fn ask(
+        &self,
+        channel: &mut Channel,
+        question: &Question,
+        output: &mut ForeignText,
+    ) -> AskResult {
         let Some(case) = body::request(question) else {
             return Err(RunError::bug("a command was sent to a worker"));
         };
         let mut case = request::with_entry_point(case, channel.entry_point);
         let mut operation = "ask";
-        if let Some(recorder) = channel.pending_answer.as_mut().and_then(|pending| pending.call_recorder.as_mut()) {
+        if let Some(recorder) = channel
+            .pending_answer
+            .as_mut()
+            .and_then(|pending| pending.call_recorder.as_mut())
+        {
             recorder.hand_out(&mut case, None);
             operation = "ask-with-tools";
         }
 
         let reply = request::send(channel, operation, case, question.timeout, output).await?;
-        let answer = reply.and_then(|reply| body::answer(reply, &question.input).map_err(NoAnswer::Invalid));
+        let answer =
+            reply.and_then(|reply| body::answer(reply, &question.input).map_err(NoAnswer::Invalid));
         if let Err(NoAnswer::Invalid(_)) = answer {
             channel.is_spent = true;
         }
@@ -115,11 +144,18 @@ impl Driver for FunctionDriver {
         questions: &[&Question],
         timeout: Duration,
     ) -> AskResult<Vec<Answer>> {
-        let Some(batch) = questions.iter().map(|question| body::request(question)).collect() else {
-            return Err(RunError::bug("only a tree with mutants is asked in batches"));
+        let Some(batch) = questions
+            .iter()
+            .map(|question| body::request(question))
+            .collect()
+        else {
+            return Err(RunError::bug(
+                "only a tree with mutants is asked in batches",
+            ));
         };
         let batch = Value::object([("batch", batch)]);
-        let reply = request::send(channel, "ask", batch, timeout, &mut ForeignText::default()).await?;
+        let reply =
+            request::send(channel, "ask", batch, timeout, &mut ForeignText::default()).await?;
         Ok(reply.and_then(|reply| answers_in(reply, questions).map_err(NoAnswer::Invalid)))
     }
 }
@@ -132,5 +168,9 @@ fn answers_in(reply: Value, questions: &[&Question]) -> Result<Vec<Answer>, Malf
     if bodies.len() != questions.len() {
         return Err(Malformed::Envelope);
     }
-    bodies.into_iter().zip(questions).map(|(reply, question)| body::answer(reply, &question.input)).collect()
+    bodies
+        .into_iter()
+        .zip(questions)
+        .map(|(reply, question)| body::answer(reply, &question.input))
+        .collect()
 }

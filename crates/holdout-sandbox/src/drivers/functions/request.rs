@@ -45,9 +45,12 @@ pub(super) async fn send(
 /// Names the entry point in a request. A request that names none gets the first.
 pub(super) fn with_entry_point(request: Value, entry_point: EntryPoint) -> Value {
     match (entry_point, request) {
-        (EntryPoint::Second, Value::Object(fields)) => {
-            Value::Object(fields.into_iter().chain([("entry".into(), 1.into())]).collect())
-        }
+        (EntryPoint::Second, Value::Object(fields)) => Value::Object(
+            fields
+                .into_iter()
+                .chain([("entry".into(), 1.into())])
+                .collect(),
+        ),
         (_, request) => request,
     }
 }

@@ -23,7 +23,9 @@ fn command(budget: Duration) -> Vec<String> {
         include_str!("../../../workers/node/src/plain_scope.cjs"),
         include_str!("../../../workers/node/src/json_rpc.cjs")
     );
-    ["node", "-e", script, &(budget.as_secs() + 5).to_string()].map(str::to_owned).into()
+    ["node", "-e", script, &(budget.as_secs() + 5).to_string()]
+        .map(str::to_owned)
+        .into()
 }
 
 pub(super) struct JsonRpcDriver;
@@ -41,9 +43,19 @@ impl Driver for JsonRpcDriver {
         command(Duration::ZERO)
     }
 
-    async fn ask(&self, channel: &mut Channel, question: &Question, output: &mut ForeignText) -> AskResult {
-        let (Target::Export { module, export: Some(export) }, Input::Call { arguments, .. }) =
-            (&*question.target, &question.input)
+    async fn ask(
+        &self,
+        channel: &mut Channel,
+        question: &Question,
+        output: &mut ForeignText,
+    ) -> AskResult {
+        let (
+            Target::Export {
+                module,
+                export: Some(export),
+            },
+            Input::Call { arguments, .. },
+        ) = (&*question.target, &question.input)
         else {
             return Err(RunError::bug("a node-json-rpc-v1 case is not a call"));
         };
@@ -63,10 +75,18 @@ impl Driver for JsonRpcDriver {
             }
             (stdout.len() > ANSWER_BYTES).then_some(())
         };
-        let result = match channel.pod.main.streams.exchange(request.to_json().as_bytes(), true, take).await? {
+        let result = match channel
+            .pod
+            .main
+            .streams
+            .exchange(request.to_json().as_bytes(), true, take)
+            .await?
+        {
             Some(()) => Err(NoAnswer::Invalid(Malformed::TooLarge)),
             None => match channel.pod.main.container.wait().await? {
-                exit if exit.code == 0 => json_rpc_value(&stdout, &nonce).map_err(NoAnswer::Invalid),
+                exit if exit.code == 0 => {
+                    json_rpc_value(&stdout, &nonce).map_err(NoAnswer::Invalid)
+                }
                 exit if exit.out_of_memory => Err(NoAnswer::OutOfMemory),
                 // These are the worker's codes. A candidate that fakes one changes only the words of a refusal.
                 exit if exit.code == 70 => Err(NoAnswer::NotLoaded),
@@ -78,6 +98,9 @@ impl Driver for JsonRpcDriver {
         if result.is_err() {
             output.push(&stdout);
         }
-        Ok(result.map(|value| Answer::Call { reply: Reply::Returned(value), args_after: None }))
+        Ok(result.map(|value| Answer::Call {
+            reply: Reply::Returned(value),
+            args_after: None,
+        }))
     }
 }

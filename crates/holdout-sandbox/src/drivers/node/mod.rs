@@ -4,7 +4,11 @@ use super::functions::FunctionDriver;
 use super::sources;
 
 pub(super) const DRIVER: FunctionDriver = FunctionDriver {
-    supervisor: &["node", "-e", include_str!("../../../workers/node/src/supervisor.cjs")],
+    supervisor: &[
+        "node",
+        "-e",
+        include_str!("../../../workers/node/src/supervisor.cjs"),
+    ],
     supervisor_parts: &[
         include_str!("../../../workers/node/src/plain_scope.cjs"),
         include_str!("../../../workers/node/src/workspace.cjs"),

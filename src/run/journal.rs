@@ -264,11 +264,11 @@ mod tests {
 
     use super::*;
 
-    const PLAN: &[u8] = include_bytes!("../../examples/quickstart/plan.yaml");
+    const PLAN: &[u8] = include_bytes!("../../examples/plan.json");
 
     fn error_after(event: Event) -> Option<RunError> {
         let plan = Plan::read(
-            PlanText::new("plan.yaml", PLAN.to_vec()),
+            PlanText::new("plan.json", PLAN.to_vec()),
             &Pin::from(Digest::of(PLAN)),
         )
         .unwrap();

@@ -6,7 +6,7 @@ import contextlib
 import warnings
 from collections.abc import Callable
 
-# These are bound now, as the code under test may patch them.
+# These functions are bound on import, as the code under test may patch their modules later.
 from fcntl import F_GETFL, fcntl
 from os import (
     O_ACCMODE,
@@ -31,13 +31,16 @@ from os import open as open_descriptor
 from signal import SIG_DFL, SIGALRM, alarm, signal
 from stat import S_ISREG
 
-# A copy has no other thread, so one that waits for a thread would never end.
-SECONDS = 5
+# A fork has none of its parent's other threads, so work that waits for one of them would never end without a limit.
+TIME_LIMIT_SECONDS = 5
 KEPT_FLAGS = O_ACCMODE | O_APPEND
 
 
 def in_a_copy(work: Callable[[], bytes]) -> bytes | None:
-    """`None` where there is no room for a process, or the work fails or takes too long."""
+    """Runs `work` in a fork and returns its bytes.
+
+    Returns `None` if there is no room for another process, or if the work fails or takes too long.
+    """
     reading, writing = pipe()
     try:
         with warnings.catch_warnings():
@@ -55,13 +58,15 @@ def in_a_copy(work: Callable[[], bytes]) -> bytes | None:
     close(reading)
     with contextlib.suppress(ChildProcessError):
         waitpid(child, 0)
+    # The fork writes the newline last, so a text without one is incomplete.
     return text[:-1] if text.endswith(b"\n") else None
 
 
 def run_and_exit(work: Callable[[], bytes], writing: int) -> None:
+    """Runs in the fork: does the work with printing silenced, writes its bytes and a newline, and exits."""
     try:
         signal(SIGALRM, SIG_DFL)
-        alarm(SECONDS)
+        alarm(TIME_LIMIT_SECONDS)
         for descriptor in (1, 2):
             dup2(open_descriptor(devnull, O_WRONLY), descriptor)
         reopen_files()
@@ -73,11 +78,13 @@ def run_and_exit(work: Callable[[], bytes], writing: int) -> None:
 
 
 def reopen_files() -> None:
-    """A fork shares each open file's position with its parent, and would move that by reading."""
+    """Gives the fork its own position in each open file. It would otherwise move its parent's by reading."""
     for descriptor in map(int, listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):
             if S_ISREG(fstat(descriptor).st_mode):
-                own = open_descriptor(f"/proc/self/fd/{descriptor}", fcntl(descriptor, F_GETFL) & KEPT_FLAGS)
-                lseek(own, lseek(descriptor, 0, SEEK_CUR), SEEK_SET)
-                dup2(own, descriptor)
-                close(own)
+                flags = fcntl(descriptor, F_GETFL) & KEPT_FLAGS
+                reopened = open_descriptor(f"/proc/self/fd/{descriptor}", flags)
+                position = lseek(descriptor, 0, SEEK_CUR)
+                lseek(reopened, position, SEEK_SET)
+                dup2(reopened, descriptor)
+                close(reopened)

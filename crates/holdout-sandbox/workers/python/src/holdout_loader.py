@@ -16,12 +16,12 @@ from typing import Any
 
 WORKSPACE = "/workspace"
 ROOTS = [WORKSPACE, f"{WORKSPACE}/src"]
-# installed.rs puts the metadata of a project whose version is not known here.
+# If a project's version is not known, the host puts metadata for it in this folder. See run/prepare/installed.rs.
 FALLBACK_METADATA = f"{WORKSPACE}/.holdout-metadata"
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
-# The candidate's modules that are named like one that the worker has imported.
-namesakes: set[str] = set()
+# Each of these is the name both of a candidate's module and of a module that the worker has imported.
+clashing_names: set[str] = set()
 
 
 def open_workspace(startup_modules: frozenset[str]) -> None:
@@ -34,9 +34,9 @@ def open_workspace(startup_modules: frozenset[str]) -> None:
             name = entry.removesuffix(".py")
             is_module = name != entry or os.path.isfile(f"{root}/{name}/__init__.py")
             if is_module and name in sys.modules and name not in startup_modules:
-                namesakes.add(name)
-    if namesakes:
-        route_namesakes()
+                clashing_names.add(name)
+    if clashing_names:
+        route_clashing_imports()
 
 
 def add_fallback_metadata() -> None:
@@ -44,21 +44,22 @@ def add_fallback_metadata() -> None:
         sys.path.append(FALLBACK_METADATA)
 
 
-def route_namesakes() -> None:
-    """The candidate's `import json` finds its own json.py, while the standard library keeps the real one."""
+def route_clashing_imports() -> None:
+    """Makes the candidate's `import json` find its own json.py, while the standard library keeps the real one."""
     real_import = builtins.__import__
 
     def routed(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> ModuleType:
         if level == 0 and str((globals or {}).get("__file__")).startswith(f"{WORKSPACE}/"):
-            name = own_name(name)
+            name = importable_name(name)
         return real_import(name, globals, locals, fromlist, level)
 
     builtins.__import__ = routed
 
 
-def own_name(name: str) -> str:
+def importable_name(name: str) -> str:
+    """Returns the name to import a candidate's module by. If the name clashes, loads it under an alias first."""
     top = name.partition(".")[0]
-    if top not in namesakes:
+    if top not in clashing_names:
         return name
     alias = f"_candidate_{top}"
     if alias not in sys.modules:
@@ -68,6 +69,7 @@ def own_name(name: str) -> str:
 
 
 def execute(spec: ModuleSpec | None) -> ModuleType:
+    """Runs a module and enters it in `sys.modules`. As with `import`, a module that fails is taken out again."""
     if spec is None or spec.loader is None:
         raise ImportError("the file is not a Python module")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -80,7 +82,10 @@ def execute(spec: ModuleSpec | None) -> ModuleType:
 
 
 def load(name: str) -> ModuleType:
-    module = load_file(f"{WORKSPACE}/{name}") if name.endswith(".py") else importlib.import_module(own_name(name))
+    """Imports a module by its dotted name, or by its path if that ends in `.py`. Refuses one outside the tree."""
+    module = (
+        load_file(f"{WORKSPACE}/{name}") if name.endswith(".py") else importlib.import_module(importable_name(name))
+    )
     origin = os.path.realpath(getattr(module, "__file__", None) or "/")
     if not origin.startswith(f"{WORKSPACE}/"):
         raise ImportError(f"{name} is the image's {origin}, not the candidate's. Is an __init__.py missing?")
@@ -88,35 +93,45 @@ def load(name: str) -> ModuleType:
 
 
 def load_file(path: str) -> ModuleType:
-    """A file in a package is imported by its dotted name, so that its relative imports work."""
+    """Imports a file. One in a package is imported by its dotted name, so that its relative imports work."""
     folder, name = os.path.split(path.removesuffix(".py").removesuffix("/__init__"))
     is_in_package = path.endswith("/__init__.py")
     while folder != WORKSPACE and os.path.isfile(f"{folder}/__init__.py"):
         folder, package = os.path.split(folder)
-        name, is_in_package = f"{package}.{name}", True
+        name = f"{package}.{name}"
+        is_in_package = True
     root = namespace_root(folder, path)
     if root is not None:
-        name, is_in_package = f"{os.path.relpath(folder, root).replace('/', '.')}.{name}", True
-        sys.path += [root] if root not in sys.path else []
+        namespace = os.path.relpath(folder, root).replace("/", ".")
+        name = f"{namespace}.{name}"
+        is_in_package = True
+        if root not in sys.path:
+            sys.path += [root]
     if folder not in sys.path:
-        sys.path.insert(0 if root is None else len(sys.path), folder)
+        position = 0 if root is None else len(sys.path)
+        sys.path.insert(position, folder)
     if is_in_package:
         return imported_from(path, name)
     known = sys.modules.get(name)
     if known is not None and getattr(known, "__file__", None) == path:
         return known
-    return execute(importlib.util.spec_from_file_location(name if known is None else f"_candidate_{name}", path))
+    free_name = name if known is None else f"_candidate_{name}"
+    return execute(importlib.util.spec_from_file_location(free_name, path))
 
 
 def namespace_root(folder: str, path: str) -> str | None:
-    """Where the dotted name starts, if the folder is a namespace package: one that has no `__init__.py`."""
+    """Returns the folder where the dotted name of the file `path` starts, if `folder` is a namespace package.
+
+    A namespace package is one that has no `__init__.py`. For any other folder the result is `None`.
+    """
     root = folder
     while root != WORKSPACE and not is_import_root(root):
         root = os.path.dirname(root)
     packages = os.path.relpath(folder, root).split("/")
     if root == folder or not all(map(str.isidentifier, packages)):
         return None
-    # A folder of scripts has no `__init__.py` either. The file's imports tell which it is.
+    # A folder of scripts has no `__init__.py` either. The folder is a package if the file imports from it as one: by a
+    # relative import that reaches the folder, or by the name of the outermost package.
     dots = r"\." * os.path.relpath(path, folder).count("/")
     with open(path, encoding="utf-8", errors="replace") as file:
         imports_package = re.search(rf"(?m)^\s*(from\s+{dots}\.|(from|import)\s+{packages[0]}\.)", file.read())
@@ -129,7 +144,8 @@ def is_import_root(folder: str) -> bool:
 
 
 def imported_from(path: str, name: str) -> ModuleType:
-    module = importlib.import_module(own_name(name))
+    """Imports the module `name`, and makes sure that Python found it in the file `path`."""
+    module = importlib.import_module(importable_name(name))
     origin = getattr(module, "__file__", None)
     if origin is None or not os.path.samefile(origin, path):
         raise ImportError(f"Python finds {origin} for the name {name}, and the plan means {path}.")
@@ -138,7 +154,7 @@ def imported_from(path: str, name: str) -> ModuleType:
 
 @contextlib.contextmanager
 def standard_path() -> Iterator[None]:
-    """For the worker's own late imports, which the candidate's files must not shadow."""
+    """Takes the candidate's folders off the path for a while, so that its files cannot shadow a late import of ours."""
     path = sys.path[:]
     sys.path[:] = [entry for entry in path if not entry.startswith(WORKSPACE)]
     try:

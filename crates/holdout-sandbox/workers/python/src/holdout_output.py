@@ -1,4 +1,4 @@
-"""Notes what a call prints, which is its result where it returns nothing. The text still goes where it was sent."""
+"""Records what a call prints, because that is its result if it returns nothing. The text still reaches its stream."""
 
 from __future__ import annotations
 
@@ -10,12 +10,16 @@ from holdout_contents import Ready
 from holdout_scalars import tag, write_bytes
 
 MAX_BYTES = 1 << 20
-# What these print has times and line numbers, and is about the program rather than from it.
+# These packages' output is left out: it has times and line numbers, and is about the program rather than from it.
 DIAGNOSTIC_PACKAGES = ("logging", "warnings", "_py_warnings", "traceback", "loguru", "structlog")
 
 
 class Tap:
-    """On one stream. It is the stream's own object that gets a new `write`, since the code may hold that already."""
+    """Records what is written to one stream.
+
+    It replaces `write` on the stream's own object, rather than the stream in `sys`, since the code may hold the stream
+    already.
+    """
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
@@ -34,6 +38,7 @@ class Tap:
         return written
 
     def flush(self) -> None:
+        """Flushes a stream that buffers text, so that the text passes the tap during the call that printed it."""
         with contextlib.suppress(Exception):
             if not getattr(self.stream, "write_through", True):
                 self.stream.flush()
@@ -46,6 +51,7 @@ class Tap:
             self.target.write = self.replaced
 
     def form(self) -> Any:
+        """Returns what was printed: as text, as bytes if it is not UTF-8, or as `unseen` if it is too long."""
         if len(self.printed) > MAX_BYTES:
             return tag("unseen", "the call printed more than the limit of 1 MiB")
         try:
@@ -55,7 +61,7 @@ class Tap:
 
 
 class Printed:
-    """A context in which both streams are tapped."""
+    """Taps stdout and stderr for the length of a `with` block."""
 
     def __enter__(self) -> Printed:
         self.taps: dict[str, Tap] = {}
@@ -70,7 +76,7 @@ class Printed:
             tap.remove()
 
     def or_result(self, result: Any) -> Any:
-        """The result, unless that is `None` and something was printed."""
+        """Returns `result`, or what was printed if the result is `None` and something was."""
         if result is not None:
             return result
         streams = {name: tap.form() for name, tap in self.taps.items() if tap.printed}

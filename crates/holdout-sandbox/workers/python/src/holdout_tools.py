@@ -1,7 +1,7 @@
-"""Functions whose calls go to the host. witness.rs describes the frames.
+"""Makes a case's tools: functions whose calls go to the host. worker/tool_calls.rs describes the frames.
 
-Any thread may call. One more thread reads the replies, and hands each to the call that waits for it. That thread
-also tells the host when the code has come to rest.
+Any thread may call a tool. One more thread reads the replies, and hands each to the call that waits for it. That
+thread also tells the host when the code has come to rest, which means that all of its threads are asleep.
 """
 
 from __future__ import annotations
@@ -21,23 +21,25 @@ from typing import Any
 import holdout_loader as loader
 import holdout_values as values
 
-# It gets a call's identity and the body of its reply.
+# Hands a reply to the call that waits for it, given the call's id and the reply's body.
 Deliver = Callable[[int, bytes], None]
+
+# The threads and tasks that a case leaves behind may run on for this long.
 LINGER_MS = 100
-# How often the code's threads are looked at, while the host waits for them to come to rest.
+# The code's threads are looked at this often while the host waits for them to come to rest.
 LOOK_EVERY_MS = 5
-# The unit in which /proc counts processor time.
+# /proc counts processor time in ticks of this length.
 TICK_MS = 10
 
 
 class RestWatch:
-    """Looks at every thread of the container but the one that uses it.
+    """Tells whether the code is at rest, by looking at every thread of the container but the one that uses this class.
 
-    A thread that waits for a processor is not asleep, so a busy machine cannot make the code seem to be at rest. One
-    that waits for the interpreter's lock is woken whenever this reads a file, so it is seen to have run.
+    A thread that waits for a processor is not asleep, so a busy machine cannot make the code seem to be at rest. A
+    thread that waits for the interpreter's lock is woken whenever this class reads a file, so it is seen to have run.
     """
 
-    # The candidate may replace these, as fake clocks do.
+    # The clocks are bound on import, because the candidate may replace them with fake ones.
     now = staticmethod(time.monotonic)
     own_work = staticmethod(time.thread_time)
 
@@ -45,25 +47,29 @@ class RestWatch:
         self.own_thread = str(_thread.get_native_id())
 
     def worked_ms(self) -> float:
-        """The processor time that the code has used so far."""
+        """Returns the processor time that the code has used so far, without that of the watching thread."""
         ticks = 0
         for process in self.processes():
-            # If the process has ended, its time now counts as its parent's.
+            # If the process has ended, its time counts as its parent's.
             with contextlib.suppress(OSError):
                 fields_after_name = self.read(f"/proc/{process}/stat").rpartition(b")")[2].split()
+                # These fields are the user and system times of the process, and of the children that it has reaped.
                 ticks += sum(map(int, fields_after_name[11:15]))
         return ticks * TICK_MS - self.own_work() * 1000
 
     def sleeping_threads(self) -> list[bytes] | None:
-        """Gives something that changes whenever a thread has run, or None unless all of them are asleep."""
+        """Returns a fingerprint that changes whenever a thread has run, or `None` unless all threads are asleep."""
         state = []
         try:
             for process in self.processes():
                 for thread in set(os.listdir(f"/proc/{process}/task")) - {self.own_thread}:
                     status = self.read(f"/proc/{process}/task/{thread}/status")
-                    if status.partition(b"\nState:")[2].lstrip()[:1] not in (b"S", b"Z", b"T"):
+                    state_letter = status.partition(b"\nState:")[2].lstrip()[:1]
+                    # The letters stand for sleeping, zombie and stopped.
+                    if state_letter not in (b"S", b"Z", b"T"):
                         return None
-                    state.append(thread.encode() + status.partition(b"\nvoluntary_ctxt_switches")[2])
+                    context_switches = status.partition(b"\nvoluntary_ctxt_switches")[2]
+                    state.append(thread.encode() + context_switches)
         except OSError:
             # A thread has just ended, so the code was not at rest.
             return None
@@ -83,8 +89,9 @@ class RestWatch:
 
 
 class Channel:
-    """The supervisor sets the descriptors, and says whether the process ends with its case."""
+    """Carries tool calls to the host, and their replies back."""
 
+    # The supervisor sets the two descriptors, and says whether the process ends with its case.
     requests = replies = -1
     serves_one_case = False
 
@@ -93,33 +100,39 @@ class Channel:
         self.calling = _thread.allocate_lock()
         self.writing = _thread.allocate_lock()
         self.waiting: dict[int, Deliver] = {}
-        # The calls that the host counts as in flight until it hears that the code can have seen their replies.
+        # The host counts these calls as in flight until it hears that the code can have seen their replies.
         self.unconfirmed: set[int] = set()
         self.last_id = 0
         self.last_reported_id = 0
-        # How to stop the reading thread, and the lock that it holds until it has.
+        # While the reading thread runs, this is the pipe that stops it and the lock that it holds until it has stopped.
         self.reader: tuple[int, _thread.LockType] | None = None
 
     def start(
         self, handle: str, args: tuple[Any, ...], kwargs: dict[str, Any], deliver: Deliver, *, is_held: bool
     ) -> None:
-        written = b""
-        # The call counts, though its arguments may have no form.
+        """Sends a call to the host. The reading thread passes its reply to `deliver`.
+
+        If `is_held`, the host counts the call as in flight until `confirm_reply`.
+        """
+        arguments = b""
+        # The call is sent, and counts, even if its arguments have no form.
         with contextlib.suppress(Exception):
-            written = b',"args":%s,"kwargs":%s' % (values.encode(list(args)), values.encode(kwargs))
+            arguments = b',"args":%s,"kwargs":%s' % (values.encode(list(args)), values.encode(kwargs))
         with self.calling, self.writing:
             if self.reader is None:
                 stopping, stop = os.pipe()
-                self.reader = stop, _thread.allocate_lock()
-                self.reader[1].acquire()
-                _thread.start_new_thread(self.read, (stopping, self.reader[1]))
+                running = _thread.allocate_lock()
+                self.reader = stop, running
+                running.acquire()
+                _thread.start_new_thread(self.read, (stopping, running))
             self.last_id += 1
             self.waiting[self.last_id] = deliver
             if is_held:
                 self.unconfirmed.add(self.last_id)
-            send(self.replies, b'call {"id":%d,"handle":"%s"%s}\n' % (self.last_id, handle.encode(), written))
+            send(self.replies, b'call {"id":%d,"handle":"%s"%s}\n' % (self.last_id, handle.encode(), arguments))
 
     def confirm_reply(self, call_id: int) -> None:
+        """Tells the host that the code can have seen the reply to a held call. Does nothing for any other call."""
         if call_id not in self.unconfirmed:
             return
         with self.writing:
@@ -129,16 +142,23 @@ class Channel:
                 send(self.replies, b"took %d\n" % call_id)
 
     def read(self, stopping: int, running: _thread.LockType) -> None:
-        watch, text = select.poll(), bytearray()
+        """Runs the reading thread, which handles the host's frames until the pipe `stopping` is written to."""
+        inputs = select.poll()
         for descriptor in (self.requests, stopping):
-            watch.register(descriptor, select.POLLIN)
-        # It stops only between lines, as the supervisor reads on from there.
-        while text or stopping not in dict(watch.poll()):
-            chunk = os.read(self.requests, 1 << 16) or os._exit(0)
+            inputs.register(descriptor, select.POLLIN)
+        text = bytearray()
+        # The thread stops only between lines, because the supervisor reads on from there.
+        while text or stopping not in dict(inputs.poll()):
+            chunk = os.read(self.requests, 1 << 16)
+            if not chunk:
+                # The input has ended, so the host has gone.
+                os._exit(0)
             text += chunk
             if b"\n" in chunk:
                 *lines, text = text.split(b"\n")
-                for kind, number, body in (line.split(b" ", 2) for line in lines):
+                for line in lines:
+                    # A frame is `rest SLEEP_MS WORK_MS`, or else a reply: `reply ID BODY` or `later ID BODY`.
+                    kind, number, body = line.split(b" ", 2)
                     if kind == b"rest":
                         self.report_rest(int(number), int(body), stopping)
                     elif deliver := self.waiting.pop(int(number), None):
@@ -158,7 +178,7 @@ class Channel:
         slept_ms = pause_ms = last_look = 0.0
         last_state = None
         while not case_end.poll(pause_ms):
-            # A thread that holds this lock may be asleep in the middle of a long frame.
+            # A thread that holds `calling` is not at rest, though it may be asleep in the middle of a long frame.
             state = None if self.calling.locked() else watch.sleeping_threads()
             if state is not None and watch.sleeping_threads() != state:
                 # Code that polls may wake during every look, and would take minutes to use its allowance by work alone.
@@ -166,8 +186,12 @@ class Channel:
                 state = None
             look = watch.now() * 1000
             if state is not None:
-                # If the code has run since the last look, it may have spent most of that time waiting for a processor.
-                slept_ms += look - last_look if state == last_state else pause_ms
+                if state == last_state:
+                    slept_ms += look - last_look
+                else:
+                    # The code has run since the last look, and may have spent most of that time waiting for a
+                    # processor. So only the pause counts as sleep.
+                    slept_ms += pause_ms
             is_rested = state is not None and (slept_ms >= sleep_ms or self.last_id != self.last_reported_id)
             if is_rested or watch.worked_ms() >= work_limit:
                 with self.writing:
@@ -179,23 +203,25 @@ class Channel:
             pause_ms = min(LOOK_EVERY_MS, max(1, sleep_ms - slept_ms))
 
     def end_case(self) -> None:
-        """A call that is still in flight never ends, so that its case does not go on in the next."""
+        """Stops the reading thread. A call still in flight never ends, so that its case does not go on in the next."""
         self.calling.acquire()
         self.waiting.clear()
         with self.writing:
             self.unconfirmed.clear()
         if self.reader is not None:
-            (stop, running), self.reader = self.reader, None
+            stop, running = self.reader
+            self.reader = None
             os.write(stop, b".")
             running.acquire()
             os.close(stop)
-        # Otherwise the end of the process could cut a late call's frame, and spoil the answer's.
+        # A process that ends with its case keeps the lock. Its end could otherwise cut a late call's frame short, which
+        # would spoil the answer's frame.
         if not self.serves_one_case:
             self.calling.release()
 
 
 channel = Channel()
-made: dict[str, Callable[..., Any]] = {}
+tools_by_handle: dict[str, Callable[..., Any]] = {}
 
 
 def send(descriptor: int, data: bytes) -> None:
@@ -205,6 +231,7 @@ def send(descriptor: int, data: bytes) -> None:
 
 
 def other_threads() -> int:
+    """Counts the running threads, apart from the main one and the reading thread."""
     return _thread._count() - (channel.reader is not None)
 
 
@@ -224,22 +251,26 @@ def linger(threads_before: int, loops: list[Any]) -> None:
 
 def end_case() -> None:
     channel.end_case()
-    made.clear()
+    tools_by_handle.clear()
     values.tool_names.clear()
 
 
 def make(tool: dict[str, Any], module: ModuleType, make_inner: values.Make) -> Callable[..., Any]:
-    """A real function, and a real `async def`, as decorators look."""
+    """Returns the function for a `tool` tag among a case's arguments.
+
+    It is a real function, or a real `async def`, because decorators look at which it is.
+    """
     name, handle = tool["name"], tool["handle"]
-    if handle in made:
-        return made[handle]
+    if handle in tools_by_handle:
+        return tools_by_handle[handle]
 
     def outcome(body: bytes) -> Any:
         reply = values.loads(body)
         if "throws" in reply:
-            raise error(reply["throws"], module, make_inner)
+            raise make_error(reply["throws"], module, make_inner)
         return values.decode(reply.get("value"), make_inner)
 
+    # The candidate's code gets one of the next two functions, and would see a docstring of theirs.
     def plain(*args: Any, **kwargs: Any) -> Any:
         delivered: list[tuple[int, bytes]] = []
         arrived = _thread.allocate_lock()
@@ -280,33 +311,42 @@ def make(tool: dict[str, Any], module: ModuleType, make_inner: values.Make) -> C
             __import__("asyncio")
     function: Callable[..., Any] = awaiting if tool["async"] else plain
     function.__name__ = function.__qualname__ = name
-    made[handle] = function
+    tools_by_handle[handle] = function
     values.tool_names[function] = name
     return function
 
 
-def error(thrown: dict[str, Any], module: ModuleType, make_inner: values.Make) -> BaseException:
-    kind, message = error_class(thrown.get("type", "Exception"), module), thrown.get("message", "")
+def make_error(thrown: dict[str, Any], module: ModuleType, make_inner: values.Make) -> BaseException:
+    """Returns the error that a tool's reply tells it to throw."""
+    kind = error_class(thrown.get("type", "Exception"), module)
+    message = thrown.get("message", "")
     fields = values.decode(thrown.get("fields", {}), make_inner)
 
-    def filled(made_error: BaseException) -> BaseException:
+    def with_fields(error: BaseException) -> BaseException:
         for name, value in fields.items():
-            setattr(made_error, name, value)
-        return made_error
+            setattr(error, name, value)
+        return error
 
     with contextlib.suppress(Exception):
-        return filled(kind(message))
-    # Its constructor wants other arguments, or a field is read-only. A subclass needs neither.
+        return with_fields(kind(message))
+    # The class's constructor wants other arguments, or a field is read-only. A subclass that has the plain constructor
+    # and overrides the fields has neither problem.
     plain = {name: getattr(BaseException, name) for name in ("__init__", "__str__", "__repr__")}
     members = {**dict.fromkeys(fields), **plain, "__module__": kind.__module__, "__qualname__": kind.__qualname__}
-    return filled(type(kind.__name__, (kind,), members)(message))
+    subclass = type(kind.__name__, (kind,), members)
+    return with_fields(subclass(message))
 
 
 def error_class(name: str, module: ModuleType) -> type[BaseException]:
-    """The module's class of this name, a built-in one, one of a module that has been imported, or else a new one."""
+    """Finds an error class by its dotted name: in `module`, among the built-ins, or in an imported module.
+
+    Makes a new class if none of those has it.
+    """
     first, *rest = name.split(".")
     for root in (getattr(module, first, None), getattr(builtins, first, None), sys.modules.get(first)):
-        found = functools.reduce(lambda part, key: getattr(part, key, None), rest, root)
+        found = root
+        for attribute in rest:
+            found = getattr(found, attribute, None)
         if isinstance(found, type) and issubclass(found, BaseException):
             return found
     return new_class(name)

@@ -1,4 +1,4 @@
-"""Answers one question by calling the candidate. wire.rs describes the answers."""
+"""Answers one question by calling the candidate. The crate holdout-protocol describes the questions and the answers."""
 
 from __future__ import annotations
 
@@ -21,24 +21,27 @@ import holdout_values as values
 from holdout_writer import Collected
 
 TEXT_LIMIT = 1 << 16
-# One more than any list within the size limit can have.
+# An iterator may have no end, so it is read only up to this many items, which no list within the size limit can have.
 TOO_MANY = contents.MAX_BYTES // 2 + 2
 
 Question = dict[str, Any]
 
 modules: dict[str, ModuleType] = {}
-# The case's event loop, once it needs one. Its steps share it.
+# This list holds the case's event loop, once the case needs one, so that all of its steps share that loop.
 loops: list[Any] = []
 
 
 def answer(operation: bytes, body: bytes) -> bytes:
-    threads = tools.other_threads() if operation == b"ask-with-tools" else 0
+    """Returns the line that answers a request, and then clears away the case's tools and event loop."""
+    threads_before = tools.other_threads() if operation == b"ask-with-tools" else 0
     try:
         question = values.loads(body)
-        return (respond_switched if "switch" in question else respond)(operation, question) + b"\n"
+        if "switch" in question:
+            return respond_with_mutant(operation, question) + b"\n"
+        return respond(operation, question) + b"\n"
     finally:
         if operation == b"ask-with-tools":
-            tools.linger(threads, loops)
+            tools.linger(threads_before, loops)
             tools.end_case()
         while loops:
             with contextlib.suppress(Exception):
@@ -48,17 +51,24 @@ def answer(operation: bytes, body: bytes) -> bytes:
                 stream.flush()
 
 
-def respond_switched(operation: bytes, question: Question) -> bytes:
-    """Only calibration sends a switch. switch.rs describes it."""
+def respond_with_mutant(operation: bytes, question: Question) -> bytes:
+    """Answers a question, or a batch of them, for calibration. worker/mutant_selector.rs describes the requests.
+
+    The mutated code asks the built-in `_holdout_` whether a mutant is on. `switch` is the number of the one that is,
+    or else `trace`, which turns none on and reports the mutants that the code reached.
+    """
     reached: set[int] = set()
     is_traced = question["switch"] == "trace"
     vars(builtins)["_holdout_"] = reached.add if is_traced else question["switch"].__eq__
     replies = [respond(operation, one) for one in question.get("batch", [question])]
     reply = b"[%s]" % b",".join(replies) if "batch" in question else replies[0]
-    return b'{"reply":%s,"reached":%s}' % (reply, values.dumps(list(reached))) if is_traced else reply
+    if is_traced:
+        return b'{"reply":%s,"reached":%s}' % (reply, values.dumps(list(reached)))
+    return reply
 
 
 def respond(operation: bytes, question: Question) -> bytes:
+    """Returns a JSON list with a reply for each export, call or step, or a JSON string if the module fails to load."""
     name = question["module"]
     try:
         if name not in modules:
@@ -69,10 +79,12 @@ def respond(operation: bytes, question: Question) -> bytes:
     module = modules[name]
     if operation == b"load":
         return values.dumps([export and missing_export(module, export) for export in question["exports"]])
-    return b"[" + b",".join(run_steps(module, question) if "steps" in question else call(module, question)) + b"]"
+    replies = run_steps(module, question) if "steps" in question else call(module, question)
+    return b"[" + b",".join(replies) + b"]"
 
 
 def missing_export(module: ModuleType, path: str) -> str | None:
+    """Returns a message if the module has nothing callable at the dotted `path`, and otherwise `None`."""
     with contextlib.suppress(Exception):
         if callable(look_up(module, path)):
             return None
@@ -81,30 +93,37 @@ def missing_export(module: ModuleType, path: str) -> str | None:
 
 
 def call(module: ModuleType, question: Question) -> list[bytes]:
+    """Calls the export. Returns its reply and, if the question wants them, the arguments as the call left them."""
     args: list[Any] = []
     reply = attempt(lambda: bind(module, module, question["export"], question, args))
-    return [reply, written(args)] if question["wants_args"] else [reply]
+    return [reply, value_reply(args)] if question["wants_args"] else [reply]
 
 
 def run_steps(module: ModuleType, question: Question) -> list[bytes]:
-    subject: Any = module
+    """Runs each step on what the export returns, or on the module if there is no export. Returns a reply a step."""
+    receiver: Any = module
     try:
         if question["export"] is not None:
-            subject = awaited(bind(module, module, question["export"], question, [])())
+            receiver = awaited(bind(module, module, question["export"], question, [])())
     except BaseException as error:
-        return [thrown("not_called", error)] * len(question["steps"])
+        return [error_reply("not_called", error)] * len(question["steps"])
 
     def prepare(step: Question) -> Callable[[], Any]:
         if "args" in step:
-            return bind(module, subject, step["name"], step, [])
-        return lambda: subject if step["name"] == "." else look_up(subject, step["name"])
+            return bind(module, receiver, step["name"], step, [])
+        if step["name"] == ".":
+            return lambda: receiver
+        return lambda: look_up(receiver, step["name"])
 
     steps = question["steps"]
-    return [attempt(functools.partial(prepare, step), subject, step is not steps[-1]) for step in steps]
+    return [attempt(functools.partial(prepare, step), receiver, has_later_step=step is not steps[-1]) for step in steps]
 
 
 def bind(module: ModuleType, holder: Any, path: str, given: Question, args: list[Any]) -> Callable[[], Any]:
-    """Makes a call ready, and leaves its arguments in `args`."""
+    """Returns a function that calls `path` of `holder` with the arguments in `given`, a question or a step.
+
+    The positional arguments are also added to `args`, so that the caller can see how the call changes them.
+    """
 
     def make(kind: str, inner: Any) -> Any:
         if kind == "tool":
@@ -123,8 +142,12 @@ def look_up(root: Any, path: str) -> Any:
     return functools.reduce(getattr, path.split("."), root)
 
 
-def attempt(prepare: Callable[[], Callable[[], Any]], subject: Any = None, has_later_step: bool = False) -> bytes:
-    """An error in preparing is not the call's, so it must not satisfy `throws`."""
+def attempt(prepare: Callable[[], Callable[[], Any]], receiver: Any = None, has_later_step: bool = False) -> bytes:
+    """Runs the call that `prepare` returns, and returns the reply: what the call gave, or what it threw.
+
+    An error in `prepare` is not the call's, so it is reported as `not_called` and cannot satisfy `throws`. `receiver`
+    is the object that a step acts on.
+    """
     kind = "not_called"
     try:
         run = prepare()
@@ -132,23 +155,24 @@ def attempt(prepare: Callable[[], Callable[[], Any]], subject: Any = None, has_l
         with output.Printed() as printed:
             result = awaited(run())
         is_iterator = contents.is_iterator(result)
-        if result is subject and (is_iterator or isinstance(result, AsyncIterator)):
-            # Collecting it would use it up for the steps that follow.
+        if result is receiver and (is_iterator or isinstance(result, AsyncIterator)):
+            # Collecting the items would use the iterator up for the steps that follow.
             return values.dumps({"unwritable": "the step returned the iterator that it acts on"})
         if isinstance(result, AsyncIterator):
             result = Collected(result, awaited(collect(result)))
         elif is_iterator:
             result = Collected(result, list(itertools.islice(result, TOO_MANY)))
     except BaseException as error:
-        return thrown(kind, error)
-    return written(printed.or_result(result), has_later_step)
+        return error_reply(kind, error)
+    return value_reply(printed.or_result(result), has_later_step)
 
 
 def awaited(result: Any) -> Any:
+    """Runs an awaitable on the case's event loop and returns its result. Returns any other value as it is."""
     if not isinstance(result, Awaitable):
         return result
     if not loops:
-        # Imported late, as it would add to the cost of every fork.
+        # asyncio is imported only when a case needs it, as it would add to the cost of every fork.
         with loader.standard_path():
             import asyncio
 
@@ -166,22 +190,27 @@ async def collect(items: AsyncIterator[Any]) -> list[Any]:
     return collected
 
 
-def written(value: Any, must_not_disturb: bool = False) -> bytes:
+def value_reply(value: Any, must_not_disturb: bool = False) -> bytes:
     try:
         return b'{"value":' + values.encode(value, must_not_disturb) + b"}"
     except BaseException as error:
         return values.dumps({"unwritable": message(error)})
 
 
-def thrown(kind: str, error: BaseException) -> bytes:
+def error_reply(kind: str, error: BaseException) -> bytes:
+    """Returns the reply for an error. `kind` is `throws` or `not_called`."""
     bases = type(error).__mro__[:-1]
-    types = [base.__name__ for base in bases] + [name for base in bases for name in dotted_names(base)]
-    words = {"message": message(error), "stack": stack(error)}
-    return values.dumps({kind: {"types": types, **words, "fields": values.error_fields(error)}})
+    types = [base.__name__ for base in bases]
+    types += [name for base in bases for name in dotted_names(base)]
+    details = {"types": types, "message": message(error), "stack": stack(error), "fields": values.error_fields(error)}
+    return values.dumps({kind: details})
 
 
 def dotted_names(kind: type) -> list[str]:
-    """With each ending of its module's name, as a module that is named by its path may be in any package."""
+    """Returns the class's name after each ending of its module's name, such as `a.b.Error` and `b.Error`.
+
+    Every ending is needed because a module that is named by its path may be in any package.
+    """
     packages = str(kind.__module__).split(".")
     return [".".join([*packages[start:], kind.__qualname__]) for start in range(len(packages))]
 
@@ -194,7 +223,7 @@ def message(error: BaseException) -> str:
 
 
 def stack(error: BaseException) -> str:
-    """Without the frames of this worker and of the import system."""
+    """Formats the error's traceback, without the frames of this worker and of the import system."""
     try:
         with loader.standard_path():
             parts = traceback.format_exception(type(error), error, error.__traceback__)

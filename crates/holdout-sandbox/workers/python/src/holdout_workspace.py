@@ -1,4 +1,4 @@
-"""For `workspace: writable`: the container's own copy of the snapshot, which is made as good as new after a case."""
+"""Keeps the container's own copy of the snapshot for `workspace: writable`, and restores it after each case."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ SNAPSHOT = "/snapshot"
 
 Stamps = dict[str, tuple[int, ...]]
 
-# How the copy looked when it was made. It is empty where the workspace is read-only.
-fresh: Stamps = {}
+# These stamps say how the copy looked when it was made. There are none if the workspace is read-only.
+fresh_stamps: Stamps = {}
 
 
 def empty(folder: str) -> None:
-    """Importing shutil would take a sixth of the worker's start."""
+    """Removes all that is in a folder. It avoids shutil, whose import would take a sixth of the worker's start."""
     for name in os.listdir(folder):
         remove(f"{folder}/{name}")
 
@@ -42,18 +42,18 @@ def copy(source: str, target: str) -> None:
                 while chunk := original.read(1 << 20):
                     duplicate.write(chunk)
             os.chmod(path, entry.stat().st_mode)
-            # A write in the same tick of the clock as the copy would not change a recent time.
+            # The file gets an old time, so that even a write in the same tick of the clock as the copy changes it.
             os.utime(path, (0, 0))
 
 
 def fill() -> None:
     copy(SNAPSHOT, WORKSPACE)
-    fresh.clear()
-    fresh.update(stamps())
+    fresh_stamps.clear()
+    fresh_stamps.update(stamps())
 
 
 def stamps(path: str = WORKSPACE) -> Stamps:
-    """What would change with each file, by its path."""
+    """Returns, for each path at or below `path`, the metadata that a change to it would alter."""
     found = os.lstat(path)
     if not stat.S_ISDIR(found.st_mode):
         return {path: (found.st_mode, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)}
@@ -64,7 +64,7 @@ def stamps(path: str = WORKSPACE) -> Stamps:
 
 
 def is_changed() -> bool:
-    return bool(fresh) and stamps() != fresh
+    return bool(fresh_stamps) and stamps() != fresh_stamps
 
 
 def restore() -> None:

@@ -1,6 +1,6 @@
-"""Writes down the arguments and results that a project's tests saw, without disturbing those.
+"""Writes down the arguments and results that a project's tests saw, without disturbing the tests.
 
-authoring/record/trace.rs describes the lines.
+A note is one line of JSON. authoring/record/trace.rs describes the lines.
 """
 
 from __future__ import annotations
@@ -24,19 +24,19 @@ import holdout_scalars as scalars
 import holdout_values as values
 import holdout_writer as writer
 
-# The functions of `os` are bound above, as tests patch them.
+# The functions of `os` are imported by name above, because tests patch that module.
 
-# No case may be larger, so no more of an iterator is taken.
+# No case may be larger than this, so no more of an iterator is taken than could fit.
 CASE_BYTES = 256 << 10
 
 Note = dict[str, Any]
 
 UNREADABLE: Note = {"no_form": "reading the result takes over 5 seconds, or crashes"}
 
-calls = open_descriptor(f"{loader.WORKSPACE}/.holdout-record/calls", O_WRONLY | O_APPEND)
+notes_file = open_descriptor(f"{loader.WORKSPACE}/.holdout-record/calls", O_WRONLY | O_APPEND)
 run_id = urandom(8).hex()
 numbers = itertools.count()
-# By identity: each object that a noted call has made, or a weak reference to it, and that call.
+# Maps the `id` of each object that a noted call has made to that object, or a weak reference to it, and the note.
 instances: dict[int, tuple[Any, Note]] = {}
 unreadable_classes: set[type] = set()
 
@@ -46,7 +46,11 @@ def new_id() -> str:
 
 
 def follow(made: Any, note: Note) -> None:
-    """A test may check that an object is freed. One with no weak references must stay alive to keep its identity."""
+    """Remembers which call made an object, so that the calls of its methods can be noted as steps.
+
+    The reference is weak, since a test may check that the object is freed. An object that allows no weak references is
+    kept alive instead, so that no other gets its `id`.
+    """
     identity = id(made)
     try:
         instances[identity] = weakref.ref(made, lambda _: instances.pop(identity, None)), note
@@ -56,11 +60,14 @@ def follow(made: Any, note: Note) -> None:
 
 def write(note: Note) -> None:
     with contextlib.suppress(OSError):
-        write_descriptor(calls, values.dumps(note) + b"\n")
+        write_descriptor(notes_file, values.dumps(note) + b"\n")
 
 
 def argument(value: Any, module: str, depth: int = 0) -> Any:
-    """The form of a value that a worker can make again. None of the value's own code runs."""
+    """Returns the form of a value that a worker can make again, or raises `TypeError`. None of the value's code runs.
+
+    `module` is the module whose call gets the value. It is empty if the value is a result.
+    """
     kind = type(value)
     if depth > writer.MAX_DEPTH:
         raise TypeError("a value that holds itself")
@@ -79,8 +86,10 @@ def argument(value: Any, module: str, depth: int = 0) -> Any:
     if kind is dict:
         return scalars.tag("map", [argument(list(pair), module, depth + 1) for pair in value.items()])
     if issubclass(kind, enum.Enum):
+        # This call only throws if the member's value could not be made again.
         argument(value.value, "", depth + 1)
         return writer.Writer().whole(value)
+    # An instance can be made again by the call that made it, if that call was plain and no step has used it since.
     made = instances.get(id(value), (None, {}))[1]
     is_as_made = "args" in made and not any(made.get(key) for key in ("kwargs", "is_used", "subclass"))
     if made.get("module") == module and is_as_made:
@@ -90,7 +99,7 @@ def argument(value: Any, module: str, depth: int = 0) -> Any:
 
 
 def returned(value: Any) -> Note:
-    """The outcome of a call that gave this value."""
+    """Returns the outcome of a call that gave this value. A value whose own code must run is read in a fork."""
     if type(value) is contents.Ready:
         return {"returned": value.form}
     try:
@@ -100,7 +109,11 @@ def returned(value: Any) -> Note:
 
 
 def state(made: Any) -> Note:
-    """A class whose reading hangs, as on a lock that a step has taken, would stall the tests after every step."""
+    """Returns the outcome of reading an object after a step.
+
+    An unreadable class is tried only once. If reading hangs, as on a lock that a step has taken, it would otherwise
+    stall the tests after every step.
+    """
     outcome = UNREADABLE if type(made) in unreadable_classes else returned(made)
     if outcome is UNREADABLE:
         unreadable_classes.add(type(made))
@@ -108,15 +121,20 @@ def state(made: Any) -> Note:
 
 
 def threw(error: BaseException) -> Note:
-    fields = in_a_copy(lambda: {"fields": values.error_fields(error)}) if has_fields(error) else {"fields": {}}
+    """Returns the outcome of a call that threw this error."""
+    fields: Note = {"fields": {}}
+    if has_fields(error):
+        fields = in_a_copy(lambda: {"fields": values.error_fields(error)})
     return {"threw": [type(error).__name__], **fields}
 
 
 def has_fields(error: BaseException) -> bool:
+    """Tells whether an error may have fields. The most common built-in ones have none, which saves a fork."""
     return bool(vars(error)) or type(error) not in (ValueError, TypeError, KeyError, IndexError)
 
 
 def read_whole(value: Any) -> Note:
+    """Returns the outcome of reading a value as a worker would. That runs the value's code and uses up an iterator."""
     if contents.is_iterator(value):
         try:
             items = list(itertools.islice(value, CASE_BYTES // 2))
@@ -132,6 +150,6 @@ def read_whole(value: Any) -> Note:
 
 
 def in_a_copy(work: Callable[[], Note]) -> Note:
-    """Reading properties and using up iterators in the tests' own process could change how a test ends."""
+    """Runs `work` in a fork, as reading properties or using up iterators here could change how a test ends."""
     text = fork.in_a_copy(lambda: values.dumps(work()))
     return dict(values.loads(text)) if text else UNREADABLE

@@ -1,4 +1,4 @@
-"""Knows which test is running, under pytest or unittest. This is a pytest plugin too. PYTEST_DONT_REWRITE"""
+"""Tracks which test is running, under pytest or unittest. This file is a pytest plugin too. PYTEST_DONT_REWRITE"""
 
 from __future__ import annotations
 
@@ -33,9 +33,11 @@ def pytest_runtest_logfinish() -> None:
 
 
 def watch_unittest(module: Any) -> None:
-    """`module` is `unittest.result`, which is told of every test."""
+    """Wraps the methods of `TestResult`, which is told of every test. `module` is `unittest.result`."""
     result = module.TestResult
-    start_test, stop_test, add_skip = result.startTest, result.stopTest, result.addSkip
+    start_test = result.startTest
+    stop_test = result.stopTest
+    add_skip = result.addSkip
 
     @functools.wraps(start_test)
     def started(self: Any, test: Any) -> None:
@@ -54,4 +56,6 @@ def watch_unittest(module: Any) -> None:
         notes.write({"skipped": test.id()})
         add_skip(self, test, reason)
 
-    result.startTest, result.stopTest, result.addSkip = started, stopped, skipped
+    result.startTest = started
+    result.stopTest = stopped
+    result.addSkip = skipped

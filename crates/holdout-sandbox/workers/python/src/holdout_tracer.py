@@ -1,4 +1,9 @@
-"""Runs in a project's own tests, and notes the outermost calls to the chosen modules."""
+"""Runs in a project's own tests for `plan record`, and notes the outermost calls to the chosen modules.
+
+As each chosen module is imported, its public functions and methods are replaced by `Traced` stand-ins. A call of a
+function or a constructor may become a case, and a method's call on the object that it made may become a step. "The
+library" below means the project's own code under test.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +30,8 @@ WORKSPACE = f"{loader.WORKSPACE}/"
 CHOSEN = os.environ.get("HOLDOUT_RECORD", "").split("\n")
 COMPARISONS = [f"__{name}__" for name in ("eq", "lt", "le", "gt", "ge")]
 OPERATORS = ["call", "contains", "delitem", "getitem", "len", "setitem", "str", "add", "sub", "mul", "truediv"]
-# These are no steps, as a result may be endless, or differ between processes, or be private to the class.
+# Calls of these methods are counted but never become steps, as a result may be endless, or differ between processes,
+# or be private to the class.
 COUNTED_METHODS = [
     *("__iter__", "__next__", "__reversed__", "__repr__", "__format__", "__hash__", "__bool__", "__int__", "__float__"),
     *("__getstate__", "__setstate__", "__reduce__", "__copy__", "__deepcopy__", "__enter__", "__exit__"),
@@ -34,16 +40,18 @@ COUNTED_METHODS = [
 ]
 SPECIAL_METHODS = [*(f"__{name}__" for name in ("init", *OPERATORS)), *COMPARISONS, *COUNTED_METHODS]
 
-# trace.rs has the same limit.
+# A case may have this many steps. authoring/record/trace.rs has the same limit.
 MAX_STEPS = 200
 
+# Runs and notes one call, given the real function, the arguments and the keyword arguments.
 Observe = Callable[[Any, tuple[Any, ...], Note], Any]
 
 real_print = builtins.print
+# This is true during a traced call, so that the calls which the library makes itself are not noted.
 is_inside = contextvars.ContextVar("is_inside", default=False)
-# The module and the name of each exported class, by its identity.
+# Maps the `id` of each exported class to its module and its name.
 exported_classes: dict[int, tuple[str, str]] = {}
-patched: set[type] = set()
+patched_classes: set[type] = set()
 library_files: set[str] = set()
 
 
@@ -57,7 +65,7 @@ class Traced:
         object.__setattr__(self, "_holdout_observe", observe)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        # A generator or a coroutine of the library's runs after its call has returned.
+        # The caller's file is checked too, as a library's generator or coroutine runs after its call has returned.
         if is_inside.get() or sys._getframe(1).f_code.co_filename in library_files:
             return self._holdout_function(*args, **kwargs)
         return self._holdout_observe(self._holdout_function, args, kwargs)
@@ -91,41 +99,47 @@ class Traced:
 
 
 def observe(note: Note, run: Callable[[], Any], args: Sequence[Any], kwargs: Note, this: Any = None) -> Any:
-    """`this` is the object that `run` initialises, or that a step acts on."""
+    """Runs a call, writes `note` with its arguments and outcome, and passes its result or error on to the test.
+
+    `this` is the object that `run` initialises, or that a step acts on.
+    """
     outside = is_inside.set(True)
+    is_step = "of" in note
     note.update(id=notes.new_id(), test=tests.Running.test)
     try:
         note.update(args=notes.argument(list(args), note["module"]), kwargs=notes.argument(kwargs, note["module"]))
     except (TypeError, ValueError, RecursionError) as error:
         note["unwritable"] = str(error)
+    # A call whose arguments cannot be made again cannot become a case, so its outcome is not read.
     is_wanted = "unwritable" not in note
     try:
         with output.Printed() as printed:
             result = run()
-        subject = result if this is None or "of" in note else this
-        if "of" not in note and exported_base(type(subject)) and id(subject) not in notes.instances:
+        # `__init__` returns nothing, so what it produces is the object that it initialised.
+        produced = result if this is None or is_step else this
+        if not is_step and exported_base(type(produced)) and id(produced) not in notes.instances:
             note["makes_object"] = True
-            notes.follow(subject, note)
-        if is_wanted and inspect.iscoroutine(subject):
-            return watched(subject, note["id"])
+            notes.follow(produced, note)
         if is_wanted:
-            note.update(notes.returned(printed.or_result(subject)), output_stubbed=is_output_stubbed())
-        if is_wanted and "of" in note and result is None:
-            note["state"] = notes.state(this)
+            if inspect.iscoroutine(produced):
+                return watched(produced, note["id"])
+            note.update(notes.returned(printed.or_result(produced)), output_stubbed=is_output_stubbed())
+            if is_step and result is None:
+                note["state"] = notes.state(this)
         return result
     except BaseException as error:
         if is_wanted:
             note.update(notes.threw(error))
         raise
     finally:
-        if is_wanted and "of" not in note and has_changed(args, note):
+        if is_wanted and not is_step and has_changed(args, note):
             note["args_after"] = notes.returned(list(args))
         notes.write(note)
         is_inside.reset(outside)
 
 
 def watched(coroutine: Coroutine[Any, Any, Any], call_id: str) -> Any:
-    """The outcome of a coroutine is noted once the test has awaited it."""
+    """Wraps a coroutine in one that notes its outcome once the test has awaited it."""
 
     async def watch() -> Any:
         outside = is_inside.set(True)
@@ -143,11 +157,13 @@ def watched(coroutine: Coroutine[Any, Any, Any], call_id: str) -> Any:
                 is_inside.reset(outside)
 
     watching: Any = watch()
-    watching.__name__, watching.__qualname__ = coroutine.__name__, coroutine.__qualname__
+    watching.__name__ = coroutine.__name__
+    watching.__qualname__ = coroutine.__qualname__
     return watching
 
 
 def has_changed(args: Sequence[Any], note: Note) -> bool:
+    """Tells whether the call changed its arguments from those in its note."""
     try:
         return bool(repr(notes.argument(list(args), note["module"])) != repr(note["args"]))
     except (TypeError, ValueError, RecursionError):
@@ -155,7 +171,7 @@ def has_changed(args: Sequence[Any], note: Note) -> bool:
 
 
 def is_output_stubbed() -> bool:
-    """Whether a mock of the test's gets what the call prints."""
+    """Tells whether a mock of the test's gets what the call prints."""
     return builtins.print is not real_print or not isinstance(sys.stdout, io.IOBase)
 
 
@@ -164,7 +180,10 @@ def exported_base(kind: type) -> type | None:
 
 
 def call_on_class(kind: type, suffix: str) -> Note:
-    """A call through a subclass is noted as one on the exported class, and kept if that class does the same."""
+    """Starts the note of a call on a class, or returns an empty note if neither it nor a base is exported.
+
+    A call through a subclass is noted as one on the exported class, and is kept if that class does the same.
+    """
     base = exported_base(kind)
     if base is None:
         return {}
@@ -182,7 +201,10 @@ def traced_function(function: Any, module: str, export: str) -> Traced:
 
 @contextlib.contextmanager
 def recursing_directly(function: Any) -> Iterator[None]:
-    """Through its stand-in, a function that calls itself would reach the recursion limit three times as soon."""
+    """Lets a function that calls itself bypass its stand-in for the length of a call.
+
+    Through the stand-in, it would reach the recursion limit three times as soon.
+    """
     is_recursive = type(function) is FunctionType and function.__name__ in function.__code__.co_names
     stand_in = function.__globals__.get(function.__name__) if is_recursive else None
     if type(stand_in) is not Traced or stand_in != function:
@@ -196,18 +218,22 @@ def recursing_directly(function: Any) -> Iterator[None]:
 
 
 def traced_method(method: Any, name: str, kind: str, module: str, owner: str) -> Traced:
-    """`kind` is `call`, `get`, `new` or `class`."""
+    """Returns the stand-in for the method `name` of the exported class `owner`.
+
+    `kind` is `call` for a plain method, `get` for a property, `new` for `__init__`, or `class` for a class method.
+    """
 
     def on_call(method: Any, args: tuple[Any, ...], kwargs: Note) -> Any:
         def run() -> Any:
             return method(*args, **kwargs)
 
-        subject = args[0] if args else None
-        made = notes.instances.get(id(subject), (None, None))[1]
-        if kind == "class" and isinstance(subject, type) and (note := call_on_class(subject, f".{name}")):
+        receiver = args[0] if args else None
+        # `made` is the note of the call that made the receiver, if the tracer saw that call.
+        made = notes.instances.get(id(receiver), (None, None))[1]
+        if kind == "class" and isinstance(receiver, type) and (note := call_on_class(receiver, f".{name}")):
             return observe(note, run, args[1:], kwargs)
-        if kind == "new" and (note := call_on_class(type(subject), "")):
-            return observe(note, run, args[1:], kwargs, subject)
+        if kind == "new" and (note := call_on_class(type(receiver), "")):
+            return observe(note, run, args[1:], kwargs, receiver)
         test = tests.Running.test
         if name in COUNTED_METHODS:
             notes.write({"export": f"{owner}.{name}", "special_method": True, "test": test})
@@ -216,7 +242,7 @@ def traced_method(method: Any, name: str, kind: str, module: str, owner: str) ->
         elif "args" in made and made.get("steps", 0) < MAX_STEPS:
             made["steps"] = made.get("steps", 0) + 1
             made["is_used"] = made.get("is_used") or name not in COMPARISONS
-            return observe({"module": made["module"], "of": made["id"], kind: name}, run, args[1:], kwargs, subject)
+            return observe({"module": made["module"], "of": made["id"], kind: name}, run, args[1:], kwargs, receiver)
         else:
             # No case can hold this step, so it is only counted, which is much quicker.
             notes.write({"of": made["id"], kind: name, "test": test})
@@ -230,7 +256,10 @@ def traced_method(method: Any, name: str, kind: str, module: str, owner: str) ->
 
 
 def inherited_init(owner: Any) -> Any:
-    """Something to trace in a class that has no `__init__`. As a mixin, it must not hide the next base's."""
+    """Returns an `__init__` to trace in a class that has none.
+
+    It calls the next base's `__init__`, which it would otherwise hide if the class is a mixin.
+    """
 
     def initialise(self: Any, /, *args: Any, **kwargs: Any) -> None:
         following: Any = super(owner, self).__init__
@@ -244,11 +273,13 @@ def inherited_init(owner: Any) -> Any:
 
 
 def trace_class(exported: Any, module: str, export: str) -> None:
+    """Puts stand-ins in place of the public and special methods of a class, and of its bases in the project."""
     exported_classes.setdefault(id(exported), (module, export))
     if exported.__init__ is object.__init__ and exported.__new__ is object.__new__:
         exported.__init__ = traced_method(inherited_init(exported), "__init__", "new", module, export)
-    for base in [base for base in exported.__mro__ if is_own(base) and base not in patched]:
-        patched.add(base)
+    unpatched = [base for base in exported.__mro__ if is_own(base) and base not in patched_classes]
+    for base in unpatched:
+        patched_classes.add(base)
         for name, member in list(vars(base).items()):
             if name.startswith("_") and name not in SPECIAL_METHODS:
                 continue
@@ -264,7 +295,7 @@ def trace_class(exported: Any, module: str, export: str) -> None:
 
 
 def is_own(thing: Any) -> bool:
-    """Whether the project defines it. The file is then one of the library's."""
+    """Tells whether the project defines a function or a class. If so, also adds its file to `library_files`."""
     file = getattr(sys.modules.get(getattr(thing, "__module__", None) or ""), "__file__", None) or ""
     if file.startswith(WORKSPACE):
         library_files.add(file)
@@ -272,12 +303,15 @@ def is_own(thing: Any) -> bool:
 
 
 def trace_module(loaded: ModuleType, module: str) -> None:
+    """Traces the public functions and classes of a module that has just been executed, and notes their names."""
     exports: dict[int, str] = {}
     stand_ins: dict[int, Traced] = {}
     for name, member in list(vars(loaded).items()):
         if name.startswith("_") or not callable(member) or type(member) is Traced or not is_own(member):
             continue
-        if id(member) in exports or (isinstance(member, type) and issubclass(member, (BaseException, enum.Enum))):
+        if id(member) in exports:
+            continue
+        if isinstance(member, type) and issubclass(member, (BaseException, enum.Enum)):
             continue
         exports[id(member)] = name
         if isinstance(member, type):
@@ -286,7 +320,11 @@ def trace_module(loaded: ModuleType, module: str) -> None:
         elif type(member) is FunctionType or hasattr(type(member), "cache_info"):
             stand_ins[id(member)] = traced_function(member, module, name)
     notes.write({"module": module, "exports": list(exports.values())})
-    # A function has one stand-in wherever the project has it, so that tests may import it from anywhere.
+    put_in_every_module(stand_ins)
+
+
+def put_in_every_module(stand_ins: dict[int, Traced]) -> None:
+    """Replaces each function, known by its `id`, wherever the project has it, as tests may import it from anywhere."""
     for other in list(sys.modules.values()):
         names = vars(other) if type(other) is ModuleType else {}
         if str(names.get("__file__")).startswith(WORKSPACE):
@@ -309,6 +347,7 @@ class Finder:
 
         def execute_and_trace(loaded: ModuleType) -> None:
             execute(loaded)
+            # The only module that gets here without being chosen is `unittest.result`.
             if module is None:
                 tests.watch_unittest(loaded)
             else:

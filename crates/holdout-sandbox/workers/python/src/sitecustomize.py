@@ -1,4 +1,4 @@
-"""Python imports this as it starts, so every process of a project's own tests has the tracer."""
+"""Installs the tracer. Python imports this file as it starts, so every process of a project's own tests is traced."""
 
 import os
 

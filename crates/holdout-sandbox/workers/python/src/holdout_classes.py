@@ -1,4 +1,8 @@
-"""What a class lets a caller see of its instances: fields, properties, and its own views such as `__repr__`."""
+"""Finds what a class lets a caller see of its instances: fields, properties, and its own views such as `__repr__`.
+
+A private attribute counts only if the class's `==` depends on it. A trial finds that out: it copies the instance with
+another value in the attribute's place, and sees whether `==`, or a property, gives another result.
+"""
 
 from __future__ import annotations
 
@@ -16,23 +20,25 @@ import holdout_loader as loader
 
 POINTER_BYTES = struct.calcsize("P")
 CONSTANT_TYPES = (type(None), bool, int, float, str, bytes)
-# Python's own bookkeeping, which says nothing of an instance's state.
+# These attributes are Python's own bookkeeping, which says nothing of an instance's state.
 NOT_STATE = ("__orig_class__", "__weakref__", "__dict__", "__notes__")
-# What a getter gives in a trial where it throws.
+# A trial takes this for the result of a getter that throws.
 THREW = object()
-# What takes a value's place in a trial. One is true and one is not, for an `==` that only asks which a value is.
-SPOILERS = (object(), None)
+# A trial puts each of these in a value's place. One is true and one is false, since `==` may compare only the truth.
+PROBE_VALUES = (object(), None)
 LOCK_TYPES = (_thread.LockType, vars(_thread)["RLock"])
-# The flag of a class that was made at run time, as all that are written in Python are.
+# A class has this flag if it was made at run time, as all classes that are written in Python are.
 HEAP_TYPE = 1 << 9
 
 
 class ClassInfo:
+    """Describes one class, and makes the trials on copies of its instances."""
+
     def __init__(self, kind: type) -> None:
         self.kind = kind
         self.is_own = is_own(kind)
         self.slots: dict[str, Any] = {}
-        # Properties, and the constants that a caller reads as if they were properties.
+        # The class's constants are among the properties, because a caller reads both in the same way.
         self.properties: dict[str, Any] = {}
         self.library_properties: set[str] = set()
         for base in reversed(kind.__mro__[:-1]):
@@ -40,6 +46,7 @@ class ClassInfo:
         self.has_native_state = self.native_bytes() > 0 or kind.__itemsize__ > 0
 
     def add_members(self, base: type) -> None:
+        """Adds the slots and properties of one base. Its members override those of the bases that were added before."""
         is_own_base = is_own(base)
         for name, member in vars(base).items():
             if type(member) is MemberDescriptorType and "__slots__" in vars(base):
@@ -54,19 +61,23 @@ class ClassInfo:
                     self.library_properties.add(name)
 
     def native_bytes(self) -> int:
-        """An instance that is larger than its slots explain has state in C, where no attribute shows it."""
+        """Counts an instance's bytes that its slots do not explain. They are state in C, which no attribute shows."""
         pointers = len(self.slots) + (self.kind.__dictoffset__ > 0) + (self.kind.__weakrefoffset__ > 0)
         return self.kind.__basicsize__ - object.__basicsize__ - pointers * POINTER_BYTES
 
     def method(self, name: str) -> Any:
-        """The method that the class or a base defines, if that is not `object`'s."""
-        return next((vars(base)[name] for base in self.kind.__mro__[:-1] if name in vars(base)), None)
+        """Returns the method that the class or a base other than `object` defines, or `None`."""
+        for base in self.kind.__mro__[:-1]:
+            if name in vars(base):
+                return vars(base)[name]
+        return None
 
     def overrides(self, *names: str) -> bool:
+        """Tells whether any of these methods is written in Python."""
         return any(isinstance(self.method(name), FunctionType) for name in names)
 
     def attributes(self, value: Any) -> dict[str, Any]:
-        """All that the instance stores, public and private."""
+        """Returns all that the instance stores, public and private."""
         stored: dict[str, Any] = {}
         for name, slot in self.slots.items():
             with contextlib.suppress(AttributeError):
@@ -76,6 +87,7 @@ class ClassInfo:
         return {name: item for name, item in stored.items() if type(name) is str and name not in NOT_STATE}
 
     def text_views(self) -> dict[str, Callable[[Any], Any]]:
+        """Returns the views `repr` and `str`, as far as the class defines them."""
         views: dict[str, Callable[[Any], Any]] = {}
         if self.method("__repr__") and not self.has_generated_repr():
             views["repr"] = lambda value: without_addresses(repr(value), value)
@@ -84,14 +96,17 @@ class ClassInfo:
         return views
 
     def has_generated_repr(self) -> bool:
-        """That of a dataclass or of attrs repeats the fields, and would give the names of the private ones."""
+        """Tells whether dataclasses or attrs wrote `__repr__`.
+
+        Such a `repr` is no view: it only repeats the fields, and would give the names of the private ones.
+        """
         method = self.method("__repr__")
         code = getattr(getattr(method, "__wrapped__", method), "__code__", None)
         is_generated = code is not None and code.co_filename.startswith("<")
         return is_generated and any(hasattr(self.kind, name) for name in ("__dataclass_fields__", "__attrs_attrs__"))
 
     def number_views(self) -> dict[str, Callable[[Any], Any]]:
-        """What `if`, `len` and a conversion make of an instance."""
+        """Returns the views `bool`, `len`, `int` and `float`, as far as the class defines them."""
         conversions: list[Callable[[Any], Any]] = [bool, len, int, float]
         return {view.__name__: view for view in conversions if self.method(f"__{view.__name__}__")}
 
@@ -102,45 +117,51 @@ class ClassInfo:
         return bool(self.method("__iter__") or (self.method("__getitem__") and self.method("__len__")))
 
     def compared_in_private(self, stored: dict[str, Any]) -> list[str]:
-        """The private attributes on which the class's own `==` depends. Each is found by spoiling it in a copy."""
+        """Returns the names of the private attributes in `stored` on which the class's own `==` depends."""
         if not self.overrides("__eq__") or self.has_native_state or self.method("__del__"):
             return []
         private = (name for name in stored if not is_public(name))
         return [name for name in private if self.is_compared(stored, name)]
 
     def is_compared(self, stored: dict[str, Any], name: str) -> bool:
-        trials = ((detached(stored), spoiler) for spoiler in SPOILERS)
-        return not all(are_equal(self.copy_with({**own, name: bad}), self.copy_with(own)) for own, bad in trials)
+        """Tells whether a copy with another value in the attribute `name` differs from a faithful copy."""
+        for probe in PROBE_VALUES:
+            attributes = detached(stored)
+            if not are_equal(self.copy_with({**attributes, name: probe}), self.copy_with(attributes)):
+                return True
+        return False
 
-    def gives_as_it_is(
+    def is_shown_by_property(
         self, stored: dict[str, Any], private: str, compared: list[str], property_values: dict[str, Any]
     ) -> bool:
-        """Whether a property has returned this attribute's value, and would return another in its place.
+        """Tells whether a property has returned the attribute `private`, and would return another value in its place.
 
         Both must hold: `self._timeout or 30` hides a zero, and a property that is always true may equal a flag. The
-        other `compared` attributes are spoilt for the trial, since `min(self._a, self._b)` shows neither of its own.
+        trial puts sentinels in the other `compared` attributes, since `min(self._a, self._b)` shows neither of its own.
         """
         other = another_value(stored[private])
         uncached = {name: item for name, item in stored.items() if name not in self.properties}
-        rivals = {name: object() for name in compared if name != private}
-        trial = {**uncached, **rivals, private: other}
+        sentinels = {name: object() for name in compared if name != private}
+        trial = {**uncached, **sentinels, private: other}
         return any(
             is_same(value, stored[private])
             and is_same(self.read_from_copy(trial, name), other)
-            and not self.may_choose_rival(trial, name, compared, list(rivals.values()))
+            and not self.may_choose_another(trial, name, compared, list(sentinels.values()))
             for name, value in property_values.items()
         )
 
-    def may_choose_rival(self, trial: dict[str, Any], getter: str, compared: list[str], rivals: list[Any]) -> bool:
-        """Whether an attribute that `==` ignores, such as a direction, can make a getter return one of `rivals`.
+    def may_choose_another(self, trial: dict[str, Any], getter: str, compared: list[str], sentinels: list[Any]) -> bool:
+        """Tells whether an attribute that `==` ignores, such as a direction, can make a getter return a sentinel.
 
-        A getter that throws at another value of the attribute has read it, and may choose by it. A lock is
-        no such attribute, though a getter that takes it throws too.
+        The getter then chooses between compared attributes, and so shows none of them. A getter that throws at another
+        value of the ignored attribute has read it, and may choose by it too. Locks are passed over: a getter that takes
+        one throws as well, but chooses nothing by it.
         """
-        ignored = (name for name in trial if not is_public(name) and name not in compared)
-        for name in (name for name in ignored if type(trial[name]) not in LOCK_TYPES):
-            returned = self.read_from_copy({**trial, name: another_value(trial[name])}, getter)
-            if any(returned is rival or returned is THREW for rival in rivals):
+        for name, item in trial.items():
+            if is_public(name) or name in compared or type(item) in LOCK_TYPES:
+                continue
+            returned = self.read_from_copy({**trial, name: another_value(item)}, getter)
+            if any(returned is sentinel or returned is THREW for sentinel in sentinels):
                 return True
         return False
 
@@ -151,6 +172,7 @@ class ClassInfo:
             return THREW
 
     def copy_with(self, attributes: dict[str, Any]) -> Any:
+        """Makes an instance that has these attributes, without running the class's constructor."""
         # A base that is written in C, such as `tzinfo`, must make the instance even if it has no state.
         native_base: Any = next(base for base in self.kind.__mro__ if not base.__flags__ & HEAP_TYPE)
         copy: Any = native_base.__new__(self.kind)
@@ -167,13 +189,17 @@ def is_public(name: object) -> bool:
 
 
 def is_own(kind: type) -> bool:
-    """Whether the project defines the class, and not a library."""
+    """Tells whether the project defines the class, rather than a library."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return str(file).startswith(f"{loader.WORKSPACE}/")
 
 
 def is_property(member: Any, is_own_base: bool) -> bool:
-    """A library's other descriptors and constants describe its class, as a model's list of fields does."""
+    """Tells whether a member of a class counts as a property of its instances.
+
+    In the project's own classes, constants and other descriptors count too. In a library's they do not, because there
+    they describe the class, as a model's list of fields does.
+    """
     if isinstance(member, (property, functools.cached_property)):
         return True
     if not is_own_base or callable(member) or isinstance(member, (classmethod, staticmethod)):
@@ -183,7 +209,7 @@ def is_property(member: Any, is_own_base: bool) -> bool:
 
 
 def detached(attributes: dict[str, Any]) -> dict[str, Any]:
-    """With lists, dicts and sets of their own, since a trial may make a lazy instance fill those again."""
+    """Copies attributes, with new lists, dicts and sets, since a trial may make a lazy instance fill those again."""
     return {name: item.copy() if type(item) in (list, dict, set) else item for name, item in attributes.items()}
 
 
@@ -195,7 +221,7 @@ def are_equal(left: Any, right: Any) -> bool:
 
 
 def another_value(value: Any) -> Any:
-    """A different value. It has the same type where that is easy, since a getter may check or convert the type."""
+    """Returns a different value, of the same type where that is easy, since a getter may check or convert the type."""
     kind = type(value)
     if kind is bool:
         return not value
@@ -213,7 +239,7 @@ def another_value(value: Any) -> Any:
 
 
 def is_same(left: Any, right: Any) -> bool:
-    """Whether these are one object, or one is a copy of the other such as `int` or `tuple` would make."""
+    """Tells whether these are one object, or one is a copy of the other such as `int` or `tuple` would make."""
     if left is right:
         return True
     if type(left) is not type(right):
@@ -228,13 +254,17 @@ def is_same(left: Any, right: Any) -> bool:
 
 
 def without_addresses(text: str, value: Any) -> str:
-    """An object's address differs from run to run."""
+    """Takes the addresses of objects out of a value's text, because they differ from run to run."""
     text = text.replace(hex(id(value)), "0x").replace(str(id(value)), "0x")
     return re.sub(r"( at| @) 0x[0-9a-f]{6,}", r"\1 0x", text) if " 0x" in text else text
 
 
 def shows_state(text: str, info: ClassInfo) -> bool:
-    """By convention, a `repr` in angle brackets only describes an object. That of a lock or a hash hides its state."""
+    """Tells whether an instance's `repr` or `str` shows its state.
+
+    By convention, a `repr` in angle brackets only describes an object. That of a lock or a hash hides its state.
+    """
     if info.has_native_state:
         return not text.startswith("<")
+    # The pattern matches a text that has only names and perhaps an address, such as `<Thing object at 0x>`.
     return not re.fullmatch(r"<(?:[^\W\d][\w.<>]* )+(?:0x)?>|<[\w.]+>", text)

@@ -1,4 +1,4 @@
-"""The contents of values that are like a list, a mapping, a stream or a table, as plain values."""
+"""Takes the contents of values that are like a list, a mapping, a stream or a table, as plain values."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ TOO_LARGE = "the result is larger than the limit of 4 MiB"
 
 
 class Ready:
-    """A value that is in its written form already."""
+    """Wraps a value that is in its written form already, so that the writer passes it on as it is."""
 
     def __init__(self, form: Any) -> None:
         self.form = form
 
 
 class Contents:
-    """`details` are what a caller can see of the value besides its items, such as the order of its keys."""
+    """Holds a value's items, and the `details` that a caller can see besides them, such as the order of its keys."""
 
     def __init__(self, items: Any, **details: Any) -> None:
         self.items = items
@@ -32,7 +32,10 @@ class Contents:
 
 
 def of(value: Any) -> Contents | None:
-    """`None` for a value that is only an instance. It goes by the real type, as `__class__` can say anything."""
+    """Returns the contents of a value, or `None` if it is only an instance.
+
+    The value's real type decides, since `__class__` can say anything.
+    """
     kind = type(value)
     for base in kind.__mro__:
         key = scalars.key_of(base)
@@ -40,7 +43,8 @@ def of(value: Any) -> Contents | None:
             return LIBRARY_TYPES[key](value)
         if key in scalars.WRITERS:
             zone = scalars.zone_of(value)
-            return Contents(Ready(scalars.WRITERS[key](value)), **({"zone": zone} if zone else {}))
+            scalar = Ready(scalars.WRITERS[key](value))
+            return Contents(scalar, zone=zone) if zone else Contents(scalar)
     if is_stream(value):
         return Contents(Ready(stream(value)))
     if issubclass(kind, tuple):
@@ -60,14 +64,17 @@ def of(value: Any) -> Contents | None:
 
 
 class Pairs:
-    """A mapping's items. A dict could not hold them all, as a mapping may have equal or unhashable keys."""
+    """Holds a mapping's items. A dict could not hold them all, as a mapping may have equal or unhashable keys."""
 
     def __init__(self, pairs: list[tuple[Any, Any]]) -> None:
         self.pairs = pairs
 
 
 def listed(items: Iterable[Any]) -> list[Any]:
-    """An iterator may have no end. Each item takes at least two bytes, so a longer list is past the limit."""
+    """Lists the items, or raises `NoForm` if there are too many, since an iterator may have no end.
+
+    Each item takes at least two bytes, which gives the longest list that can be within the size limit.
+    """
     most = MAX_BYTES // 2
     taken = list(itertools.islice(items, most + 1))
     if len(taken) > most:
@@ -76,13 +83,13 @@ def listed(items: Iterable[Any]) -> list[Any]:
 
 
 def iterated(value: Any) -> Any:
-    """What iterating over an instance gives. The items of a set have no order."""
+    """Returns what iterating over an instance gives: a list, or a set if the instance is one and so has no order."""
     items = listed(value)
     return set(items) if isinstance(value, Set) else items
 
 
 def by_key(value: Any) -> Pairs:
-    """Iterating over what is like a mapping would give only its keys, or only its values."""
+    """Returns the entries of what is like a mapping. Iterating over it would give only its keys, or only its values."""
     return Pairs([(key, value[key]) for key in listed(value.keys())])
 
 
@@ -99,11 +106,12 @@ def is_stream(value: Any) -> bool:
 
 
 def is_iterator(value: Any) -> bool:
-    """A stream is an iterator too, but iterating would give only what follows its position."""
+    """Tells whether a value is an iterator, but no stream: iterating over that gives only what follows its position."""
     return issubclass(type(value), Iterator) and not is_stream(value)
 
 
 def stream(value: Any) -> Any:
+    """Returns the form of a stream: all that it holds, and its position."""
     try:
         content, position = read_whole(value)
     except (OSError, ValueError) as error:
@@ -115,7 +123,7 @@ def stream(value: Any) -> Any:
 
 
 def read_whole(value: Any) -> tuple[Any, int]:
-    """Leaves the stream where it was, so that later steps find it there."""
+    """Returns a stream's content and position. If it can seek, it is left where it was, for the later steps."""
     if hasattr(value, "getvalue"):
         return value.getvalue(), value.tell()
     if hasattr(value, "seekable") and not value.seekable():
@@ -129,7 +137,7 @@ def read_whole(value: Any) -> tuple[Any, int]:
 
 
 def numpy_items(value: Any) -> Any:
-    """A numpy scalar or array as plain numbers, booleans and lists."""
+    """Returns a numpy scalar or array as plain numbers, booleans and lists."""
     if value.size > MAX_BYTES // 2:
         raise NoForm(TOO_LARGE)
     # `tolist` would give a time in nanoseconds as a bare integer, and a long double as itself.
@@ -138,11 +146,12 @@ def numpy_items(value: Any) -> Any:
 
 
 def is_plain_numpy(value: Any) -> bool:
-    """Whether the items say all that there is to say. Those of a subclass, a time or a record do not."""
+    """Tells whether a value is numpy's and its items say all about it. Those of a subclass, time or record do not."""
     package, name = scalars.key_of(type(value))
     if package != "numpy":
         return False
     is_scalar = any(scalars.key_of(base) == ("numpy", "generic") for base in type(value).__mro__)
+    # The letters stand for a duration, a date and a record.
     return (is_scalar or name == "ndarray") and value.dtype.kind not in "mMV"
 
 
@@ -185,7 +194,7 @@ def xml_element(element: Any) -> Contents:
     return Contents(list(element), tag=name, attributes=dict(element.attrib), text=element.text, tail=element.tail)
 
 
-# The `repr` of each of these leaves a part of it out.
+# These types need readers of their own, because the `repr` of each leaves a part of the value out.
 LIBRARY_TYPES: dict[tuple[str, str], Callable[[Any], Contents]] = {
     ("array", "array"): lambda value: Contents(value.tolist(), type=value.typecode),
     ("numpy", "generic"): numpy_value,

@@ -1,6 +1,7 @@
-"""Finds the objects that an instance's `==` looks inside, such as the rules of a schema.
+"""Finds an instance's helpers: the objects that its `==` looks inside, such as the rules of a schema.
 
-Such a helper often has no `==` of its own, and so looks like a connection or a lock. Trials on copies tell them apart.
+A helper often has no `==` of its own, and so looks like a connection or a lock, whose state must not count. A trial
+tells them apart: it replaces one part in a copy of the owner, and sees whether the copy still equals the owner.
 """
 
 from __future__ import annotations
@@ -16,10 +17,10 @@ import holdout_classes as classes
 # Each trial compares the whole owner. Past this many, a part is taken to count, which errs towards red.
 MAX_TRIALS = 512
 SEQUENCES: tuple[Any, ...] = (list, tuple, set, frozenset, collections.deque)
-# A subclass of these may keep attributes that its copy would share and change.
+# `copy.copy` is used on exactly these types. A subclass may keep attributes that its copy would share and change.
 COPIED_SAFELY = (list, collections.deque, dict, collections.OrderedDict, collections.defaultdict)
 
-# Gives a copy of the owner that has its argument in place of one part.
+# Takes a value, and returns a copy of the owner that has this value in place of one part.
 Substitute = Callable[[Any], Any]
 
 
@@ -27,18 +28,19 @@ class Helper:
     def __init__(self, value: Any, private_names: set[str]) -> None:
         # The object is kept alive, so that no other gets the same identity.
         self.value = value
-        # Those of its private attributes on which the owner's `==` depends.
+        # The owner's `==` depends on these private attributes of the object.
         self.private_names = private_names
 
 
 class Search:
-    """For the helpers of one owner."""
+    """Searches one owner for helpers, starting from the private attributes that are named in `compared`."""
 
     def __init__(self, info: classes.ClassInfo, stored: dict[str, Any], compared: list[str]) -> None:
         stored = classes.detached(stored)
         self.owner = info.copy_with(stored)
         self.trials_left = MAX_TRIALS
         self.infos: dict[int, classes.ClassInfo] = {}
+        # Each part that is still to be searched comes with the function that replaces it in a copy of the owner.
         self.waiting: list[tuple[Any, Substitute]] = [
             (stored[name], functools.partial(with_attribute, info, stored, name)) for name in compared
         ]
@@ -56,11 +58,14 @@ class Search:
                 yield from self.examine(value, substitute)
 
     def add_items(self, container: Any, substitute: Substitute) -> None:
+        """Queues the items of a container for the search."""
         for key, item in stored_items(container):
             if type(item) not in classes.CONSTANT_TYPES:
-                self.waiting.append((item, chain(functools.partial(with_item, container, key), substitute)))
+                substitute_item = chain(functools.partial(with_item, container, key), substitute)
+                self.waiting.append((item, substitute_item))
 
     def examine(self, value: Any, substitute: Substitute) -> Iterator[Helper]:
+        """Yields the object if it is a helper, and queues those of its attributes on which the owner's `==` depends."""
         kind = type(value)
         if id(kind) not in self.infos:
             self.infos[id(kind)] = classes.ClassInfo(kind)
@@ -79,15 +84,16 @@ class Search:
         for name, item in stored.items():
             if classes.is_public(name) and type(item) in classes.CONSTANT_TYPES:
                 continue
-            substitute_item = chain(functools.partial(with_attribute, info, classes.detached(stored), name), substitute)
-            if not all(self.is_equal_with(substitute_item, spoiler) for spoiler in classes.SPOILERS):
+            replace_attribute = functools.partial(with_attribute, info, classes.detached(stored), name)
+            substitute_item = chain(replace_attribute, substitute)
+            if not all(self.is_equal_with(substitute_item, probe) for probe in classes.PROBE_VALUES):
                 self.waiting.append((item, substitute_item))
                 if not classes.is_public(name):
                     private_names.add(name)
         yield Helper(value, private_names)
 
     def is_equal_with(self, substitute: Substitute, part: Any) -> bool | None:
-        """Whether the owner equals a copy that has this part. `None` where the trial cannot be made."""
+        """Tells whether the owner equals a copy that has this part. Returns `None` if the trial cannot be made."""
         self.trials_left -= 1
         if self.trials_left < 0:
             return None
@@ -107,7 +113,7 @@ def with_attribute(info: classes.ClassInfo, stored: dict[str, Any], name: str, i
 
 
 def stored_items(container: Any) -> list[tuple[Any, Any]]:
-    """Each key or index with its item. No method of a subclass is run."""
+    """Returns each key or index of a container with its item, without running any method of a subclass."""
     kind = type(container)
     if issubclass(kind, dict):
         return list(dict.items(container))
@@ -116,6 +122,7 @@ def stored_items(container: Any) -> list[tuple[Any, Any]]:
 
 
 def with_item(container: Any, key: Any, item: Any) -> Any:
+    """Returns a copy of a container that has `item` at `key`. Throws if the container cannot be copied safely."""
     kind = type(container)
     if kind in COPIED_SAFELY:
         changed = copy.copy(container)
@@ -132,5 +139,5 @@ def with_item(container: Any, key: Any, item: Any) -> Any:
     items = [item if index == key else other for index, other in stored_items(container)]
     if kind in (set, frozenset):
         return kind(items)
-    # This serves a named tuple too. For any other subclass it throws, and no trial is made.
+    # `tuple.__new__` makes a named tuple too. For a subclass of any other container it throws, and no trial is made.
     return tuple.__new__(kind, items)

@@ -1,4 +1,4 @@
-"""The way from a result to one of its parts, and whether properties make that way go on for ever.
+"""Tracks the way from a result to one of its parts, and tells whether properties make that way go on for ever.
 
 A property such as `negated` makes a new instance each time, whose own `negated` makes another. A linked list whose
 `next` is a property looks the same at first, but it must be written to its end.
@@ -11,38 +11,41 @@ import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-# More rounds would let a property such as `squared` make numbers that take minutes to compute.
+# A loop that goes on for this many rounds counts as endless. More rounds would let a property such as `squared` make
+# numbers that take minutes to compute.
 ROUNDS = 16
-# How many of the items in an attribute are searched for the next instance on the way.
+# Only this many of the items in an attribute are searched for the next instance on the way.
 SEARCHED_ITEMS = 64
 
 
 class Hop:
-    """From an instance to what one of its attributes holds."""
+    """One step of the way: from an instance to what one of its attributes holds."""
 
     def __init__(
         self, instance: Any, name: str, read: Callable[[Any], Any], is_computed: bool, is_required: bool = False
     ) -> None:
         self.instance = instance
         self.name = name
+        # This function takes the same step from another instance.
         self.read = read
+        # A property or a view computes its value. Any other value is stored.
         self.is_computed = is_computed
-        # Whether the instance has no form unless this value has one. That holds for its fields and its contents.
+        # Fields and contents are required: the instance has no form unless they have one.
         self.is_required = is_required
 
 
 class Place:
-    """Where in a result a value stands."""
+    """Says where in a result a value stands."""
 
     __slots__ = ("hops", "is_brief", "is_computed", "parents")
 
     def __init__(self, parents: tuple[int, ...], hops: tuple[Hop, ...], is_computed: bool, is_brief: bool) -> None:
-        # The identities of the containers and instances that hold the value.
+        # These are the `id`s of the containers and instances that hold the value, outermost first.
         self.parents = parents
         self.hops = hops
-        # Whether a property or a view gave the value.
+        # The value is computed if any hop on the way to it is a property or a view.
         self.is_computed = is_computed
-        # Whether the value belongs to an instance that is written without the instances in it.
+        # A brief place is inside an instance whose own instances are given only by their class, as `cut`.
         self.is_brief = is_brief
 
     def inside(self, value: Any) -> Place:
@@ -55,7 +58,7 @@ class Place:
         return Place(self.parents, self.hops, self.is_computed, True)
 
     def loop_to(self, kind: type) -> tuple[Hop, ...]:
-        """The hops since the nearest instance of this class, if a property or a view is among them."""
+        """Returns the hops since the nearest instance of `kind`, or no hops unless one of them is computed."""
         for start in reversed(range(len(self.hops))):
             if type(self.hops[start].instance) is kind:
                 loop = self.hops[start:]
@@ -63,13 +66,14 @@ class Place:
         return ()
 
 
-TOP = Place((), (), False, False)
+TOP = Place(parents=(), hops=(), is_computed=False, is_brief=False)
 
 
 def is_endless(loop: tuple[Hop, ...]) -> bool:
-    """Whether going round the loop keeps making new instances."""
+    """Tells whether going round the loop keeps making new instances."""
     start = loop[0].instance
     reached = go_round(loop, start)
+    # If the same way leads to the same instance twice, that instance is stored and not made anew.
     if reached is go_round(loop, start):
         return False
     for _ in range(ROUNDS):
@@ -80,7 +84,7 @@ def is_endless(loop: tuple[Hop, ...]) -> bool:
 
 
 def go_round(loop: tuple[Hop, ...], instance: Any) -> Any:
-    """The instance that the loop leads to from this one, or `None` where the way ends."""
+    """Returns the instance that the loop leads to from this one, or `None` if the way ends."""
     for hop, following in zip(loop, (*loop[1:], loop[0])):
         if instance is None:
             break
@@ -92,6 +96,7 @@ def go_round(loop: tuple[Hop, ...], instance: Any) -> Any:
 
 
 def first_of_kind(value: Any, kind: type, depth: int) -> Any:
+    """Returns the first instance of `kind` that is `value` or lies at most `depth` containers inside it, or `None`."""
     if type(value) is kind:
         return value
     if depth == 0 or isinstance(value, (str, bytes)) or not hasattr(type(value), "__iter__"):
@@ -102,7 +107,10 @@ def first_of_kind(value: Any, kind: type, depth: int) -> Any:
 
 
 def reader_of(name: str, member: Any) -> Callable[[Any], Any]:
-    """A cached property is computed anew here. Its cache would make a new instance look like a stored one."""
+    """Returns a function that reads the attribute `name` of an instance. `member` is what the class has by that name.
+
+    A cached property is computed anew, because its cache would make a new instance look like a stored one.
+    """
     if isinstance(member, functools.cached_property):
         return member.func
     return lambda instance: getattr(instance, name)

@@ -1,4 +1,4 @@
-"""The tagged forms of values that have no parts to look into: bytes, times, paths, patterns and the like."""
+"""Writes and reads the tagged forms of values that have no parts to look into: bytes, times, paths and the like."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ Write = Callable[[Any], Any]
 
 
 class NoForm(Exception):
-    """A value cannot be written. The message names the type or the limit."""
+    """Says that a value cannot be written. The message names the type or the limit."""
 
 
 def tag(kind: str, value: Any) -> dict[str, Any]:
@@ -44,7 +44,10 @@ def write_datetime(value: datetime.datetime) -> Any:
 
 
 def zone_of(value: Any) -> str | None:
-    """The name of a time's zone. Two zones can have one offset today, and others in summer."""
+    """Returns the name of a time's zone, or `None` if it has none or is UTC.
+
+    The name matters because two zones can have the same offset today and different ones in summer.
+    """
     zone = value.tzinfo if isinstance(value, (datetime.datetime, datetime.time)) else None
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
     return name if isinstance(name, str) and name != "UTC" else None
@@ -69,7 +72,7 @@ def write_path(value: Any) -> Any:
     return tag("path", str(value))
 
 
-# By package and name, so that the worker need not import a module to know its classes.
+# The keys are those of `key_of`, so that the worker need not import a module to know its classes.
 WRITERS: dict[tuple[str, str], Write] = {
     ("builtins", "str"): str.__str__,
     ("builtins", "int"): int.__int__,
@@ -94,11 +97,12 @@ WRITERS: dict[tuple[str, str], Write] = {
 
 
 def key_of(kind: type) -> tuple[str, str]:
+    """Returns the name of a class's top-level package, and the class's own name."""
     return str(kind.__module__).partition(".")[0], kind.__name__
 
 
 def with_six_decimals(text: str) -> str:
-    """Before 3.11, Python reads neither Z nor a fraction of any other length."""
+    """Rewrites a time for Python before 3.11, which reads neither `Z` nor a fraction of just any length."""
     return re.sub(r"\.(\d+)", lambda match: f".{match[1]:0<6.6}", text.replace("Z", "+00:00"))
 
 
@@ -109,7 +113,7 @@ def read_duration(text: str) -> datetime.timedelta:
 
 
 def read_part(part: Any) -> Any:
-    """A part of a complex number or of a pattern may be tagged itself."""
+    """Reads a part of a complex number or of a pattern, which may be tagged itself."""
     return READERS[part[TAG]](part["value"]) if isinstance(part, dict) else part
 
 
@@ -119,7 +123,10 @@ def read_pattern(value: dict[str, Any]) -> re.Pattern[Any]:
 
 
 def reader_from(module: str, name: str) -> Callable[[Any], Any]:
-    """Imports the module only when a case needs it, as each import adds to the start of every container."""
+    """Returns a reader that calls the class `name` of `module`.
+
+    The module is imported only when a case needs it, as each import adds to the start of every container.
+    """
 
     def read(text: str) -> Any:
         with loader.standard_path():

@@ -1,4 +1,7 @@
-"""Between Python values and their tagged JSON form. Nothing is converted quietly: what has no form is an error."""
+"""Converts between Python values and their forms, which are the tagged JSON that docs/values.md describes.
+
+Nothing is converted quietly: a value that has no form is an error.
+"""
 
 from __future__ import annotations
 
@@ -17,12 +20,12 @@ import holdout_writer as writer
 from holdout_contents import MAX_BYTES, TOO_LARGE
 from holdout_scalars import TAG
 
-# Makes what a tag of the kind `new` or `tool` stands for.
+# Makes the instance or the function that a `new` or `tool` tag stands for, given the tag's kind and its value.
 Make = Callable[[str, Any], Any]
 
 tool_names = writer.tool_names
 
-# Bound now, as the candidate may patch the json module.
+# These functions are bound on import, as the candidate may patch the json module later.
 parse_json = json.JSONDecoder().decode
 format_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
@@ -30,6 +33,7 @@ format_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_
 @contextlib.contextmanager
 def any_digits() -> Iterator[None]:
     """Lifts Python's limit on the digits of an integer, for the worker alone."""
+    # An older Python has neither the limit nor these functions. `int` then stands in for them, and does nothing.
     limit = getattr(sys, "get_int_max_str_digits", int)()
     set_limit = getattr(sys, "set_int_max_str_digits", int)
     set_limit(0)
@@ -58,12 +62,18 @@ def dumps(plain: Any) -> bytes:
 
 
 def decode(value: Any, make: Make) -> Any:
+    """Makes the Python value that a form stands for."""
     if isinstance(value, list):
         return [decode(item, make) for item in value]
     if not isinstance(value, dict):
         return value
     inner: Any
-    kind, inner = (value[TAG], value.get("value")) if TAG in value else ("object", value)
+    if TAG in value:
+        kind = value[TAG]
+        inner = value.get("value")
+    else:
+        kind = "object"
+        inner = value
     if kind in scalars.READERS:
         with any_digits():
             return scalars.READERS[kind](inner)
@@ -84,13 +94,17 @@ def hashable(value: Any) -> Any:
 
 
 def enum_member(class_name: str, name: str | None, value: Any) -> Any:
-    """A form names no module, so the class is looked for among those that have been loaded, the project's first."""
+    """Finds the member that an `enum` form stands for.
+
+    A form names no module, so the class is looked for among those that have been loaded, the project's first.
+    """
     found = {kind for kind in subclasses(enum.Enum) if kind.__name__ == class_name}
     own = {kind for kind in found if classes.is_own(kind)}
-    if len(own or found) != 1:
-        raise LookupError(f"the module has loaded {len(own or found)} enums named {class_name}, and one is needed")
-    [kind] = own or found
-    # A combination of flags has no name of its own.
+    matches = own or found
+    if len(matches) != 1:
+        raise LookupError(f"the module has loaded {len(matches)} enums named {class_name}, and one is needed")
+    [kind] = matches
+    # A combination of flags has no name of its own, so it is made from its value.
     return kind[name] if name in kind.__members__ else kind(value)
 
 
@@ -101,7 +115,11 @@ def subclasses(kind: Any) -> Iterator[Any]:
 
 
 def encode(value: Any, must_not_disturb: bool = False) -> bytes:
-    """Reading a property can fill a cache, which later steps would find stale. A fork can do the reading instead."""
+    """Returns a value's form as JSON, or raises `NoForm`.
+
+    Reading a property can fill a cache, which later steps would find stale. With `must_not_disturb`, a fork reads the
+    properties instead. If the fork fails, this process reads them after all.
+    """
     value_writer = writer.Writer()
     form = value_writer.write(value, routes.TOP)
 
@@ -113,14 +131,18 @@ def encode(value: Any, must_not_disturb: bool = False) -> bytes:
             data = dumps(form)
         return data
 
-    data = (fork.in_a_copy(finish) if must_not_disturb and value_writer.waiting else None) or finish()
+    data = None
+    if must_not_disturb and value_writer.waiting:
+        data = fork.in_a_copy(finish)
+    if not data:
+        data = finish()
     if len(data) > MAX_BYTES:
         raise scalars.NoForm(TOO_LARGE)
     return data
 
 
 def error_fields(error: BaseException) -> Any:
-    """The form of what an error has besides its class and its message."""
+    """Returns the form of what an error has besides its class and its message."""
     try:
         return loads(encode(error))["value"].get("properties", {})
     except Exception as reason:

@@ -1,4 +1,4 @@
-"""The classes that the Python vectors use. samples.cjs has their twins."""
+"""The classes that the Python vectors use. samples.cjs has the same classes for Node."""
 
 import collections
 import dataclasses
@@ -132,7 +132,10 @@ def ring():
 
 
 def chain(values):
-    return functools.reduce(lambda following, value: Link(value, following), reversed(values), None)
+    first = None
+    for value in reversed(values):
+        first = Link(value, first)
+    return first
 
 
 def loop():

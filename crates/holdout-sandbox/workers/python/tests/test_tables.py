@@ -1,4 +1,4 @@
-"""numpy's and pandas' values, with no engine. scripts/test fetches both."""
+"""Tests the forms of numpy's and pandas' values, with no engine. scripts/test-tools fetches both libraries."""
 
 import json
 import unittest

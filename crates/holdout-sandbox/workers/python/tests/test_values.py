@@ -1,4 +1,4 @@
-"""The Python worker's values, with no engine. values.test.cjs holds Node's to the same vectors."""
+"""Tests the Python worker's values, with no engine. values.test.cjs holds Node's to the same vectors."""
 
 import collections
 import dataclasses
@@ -22,9 +22,11 @@ from xml.etree import ElementTree
 HERE = pathlib.Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
 sys.path[:0] = [str(HERE.parent / "src"), str(HERE)]
-loader, output, samples, values = map(
-    importlib.import_module, ["holdout_loader", "holdout_output", "samples", "holdout_values"]
-)
+# These modules can be imported only once the path is set.
+loader = importlib.import_module("holdout_loader")
+output = importlib.import_module("holdout_output")
+samples = importlib.import_module("samples")
+values = importlib.import_module("holdout_values")
 # The samples stand for a project's own classes.
 loader.WORKSPACE = str(HERE)
 
@@ -42,18 +44,18 @@ def set_attributes(self, **attributes):
 
 
 def helper(**attributes):
-    """An object with no `==`."""
+    """Makes an object that has these attributes and no `==`."""
     return type("Helper", (), {"__init__": set_attributes})(**attributes)
 
 
 def compared_by(key):
-    """A class with one private value, whose `repr` tells nothing of it."""
+    """Makes a class whose `==` compares `key` of its one private value, and whose `repr` tells nothing of it."""
     members = {"__eq__": lambda self, other: key(self._value) == key(other._value), "__repr__": lambda _: "Schema()"}
     return type("Schema", (samples.Secret,), members)
 
 
 def canonical(written):
-    """A text that two forms share wherever the host could take them for equal."""
+    """Returns a text that two forms share wherever the host could take them for equal."""
     if isinstance(written, list):
         return f"[{','.join(map(canonical, written))}]"
     if isinstance(written, dict) and written.get("$holdout") in ("set", "map"):
@@ -63,9 +65,9 @@ def canonical(written):
     return repr(float(written) + 0.0) if type(written) in (int, float) else repr(written)
 
 
-def draw(dice, depth):
-    """Few leaves are on offer, so that many pairs of values differ in only one place."""
-    small = dice.randrange(2)
+def draw(rng, depth):
+    """Draws a random value. Few leaves are on offer, so that many pairs of values differ in only one place."""
+    small = rng.randrange(2)
     leaves = [
         None,
         small,
@@ -83,10 +85,10 @@ def draw(dice, depth):
         samples.Compared(small),
         samples.Account("a", small),
     ]
-    if depth == 0 or dice.random() < 0.3:
-        return dice.choice(leaves)
-    items = [draw(dice, depth - 1) for _ in range(dice.randrange(3))]
-    keyed = list(zip(dice.sample("ab", 2), items))
+    if depth == 0 or rng.random() < 0.3:
+        return rng.choice(leaves)
+    items = [draw(rng, depth - 1) for _ in range(rng.randrange(3))]
+    keyed = list(zip(rng.sample("ab", 2), items))
     makers = [
         lambda: items,
         lambda: tuple(items),
@@ -97,7 +99,7 @@ def draw(dice, depth):
         lambda: samples.Pair(items, small),
         lambda: samples.Account("a", items),
     ]
-    return dice.choice(makers)()
+    return rng.choice(makers)()
 
 
 def differ(left, right):
@@ -108,6 +110,7 @@ def differ(left, right):
 
 
 def compared_with_getter(getter):
+    """Makes a class whose `==` compares its one private value, and whose property `value` is `getter`."""
     members = {"value": property(getter), "__eq__": lambda self, other: self._value == other._value}
     return type("Compared", (samples.Secret,), members)
 
@@ -128,10 +131,10 @@ class Values(unittest.TestCase):
                 self.assertEqual(form(values.decode(vector["form"], None)), vector["form"])
 
     def test_values_that_python_tells_apart_have_different_forms(self):
-        dice = random.Random(1)
+        rng = random.Random(1)
         by_form = {}
         for _ in range(5000):
-            value = draw(dice, 2)
+            value = draw(rng, 2)
             first = by_form.setdefault(canonical(form(value)), value)
             self.assertFalse(differ(first, value), f"{first!r} and {value!r}")
         self.assertGreater(len(by_form), 500)
@@ -319,7 +322,8 @@ class Values(unittest.TestCase):
 
     def test_a_helper_in_a_subclass_of_a_container_counts_only_as_far_as_it_is_compared(self):
         schema = compared_by(lambda rules: rules[0]._limit)
-        rules, by_number = type("Rules", (list,), {}), type("ByNumber", (dict,), {})
+        rules = type("Rules", (list,), {})
+        by_number = type("ByNumber", (dict,), {})
         for hold in (lambda rule: rules([rule]), lambda rule: by_number({0: rule})):
             one = form(schema(hold(helper(_limit=18, _hits=0))))
             self.assertEqual(one, form(schema(hold(helper(_limit=18, _hits=5)))))
@@ -331,7 +335,7 @@ class Values(unittest.TestCase):
         self.assertEqual(form(zone(_hours=1)), form(zone(_hours=1)))
         self.assertNotEqual(form(zone(_hours=1)), form(zone(_hours=2)))
 
-    def test_a_private_function_is_excused_at_any_depth_of_private_values(self):
+    def test_a_private_function_gets_a_stand_in_at_any_depth_of_private_values(self):
         inner = dataclasses.make_dataclass("Inner", ["size", "_measure"])
         outer = compared_by(lambda held: held)
         self.assertNotIn(b"unseen", values.encode(outer(inner(1, len))))
@@ -436,7 +440,8 @@ class Values(unittest.TestCase):
         self.assertEqual(stream.read(), b"bc")
 
     def test_what_is_printed_is_the_result_only_of_a_call_that_returns_nothing(self):
-        real, sys.stdout = sys.stdout, io.StringIO()
+        real = sys.stdout
+        sys.stdout = io.StringIO()
         try:
             with output.Printed() as printed:
                 print("a")

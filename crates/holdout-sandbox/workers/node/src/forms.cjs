@@ -1,4 +1,6 @@
-// A value's written form while it is being made. It is not plain JSON, as `JSON.stringify` would ask `toJSON`, and
+// The building blocks of a form, which is a value as it is written for the host. docs/values.md lists the kinds.
+//
+// A form is not built as a plain object for `JSON.stringify`, because that would call the candidate's `toJSON`, and
 // would lose the difference between a large integer and a float.
 "use strict";
 
@@ -8,12 +10,12 @@ const TAG = "$holdout";
 const MAX_BYTES = 4 << 20;
 const TOO_LARGE = "the result is larger than the limit of 4 MiB";
 
-/** @typedef {string | any[] | Map<string, any>} Form JSON text, a list of forms, or an object of them. */
+/** @typedef {string | any[] | Map<string, any>} Form Finished JSON text, a list of forms, or a map of keys to forms. */
 
-/** A value cannot be written. The message names the type or the limit. */
+/** Says that a value cannot be written. The message names the type or the limit that is in the way. */
 class NoForm extends Error {}
 
-/** A value that is in its written form already. */
+/** Wraps a finished form, so that the writer passes it on and does not take it for a value of the candidate's. */
 class Ready {
   /** @param {Form} form */
   constructor(form) {
@@ -22,6 +24,7 @@ class Ready {
 }
 
 /**
+ * Makes the form `{"$holdout": kind, "value": value}`, for a value that JSON lacks.
  * @param {string} kind
  * @param {Form} [value]
  * @returns {Map<string, any>}
@@ -29,10 +32,14 @@ class Ready {
 function tag(kind, value) {
   /** @type {Map<string, Form>} */
   const form = new Map([[TAG, `"${kind}"`]]);
-  return value === undefined ? form : form.set("value", value);
+  if (value !== undefined) form.set("value", value);
+  return form;
 }
 
-/** @param {string} reason */
+/**
+ * Makes the marker for a part that could not be written. The host takes it as equal to nothing.
+ * @param {string} reason
+ */
 function unseen(reason) {
   return tag("unseen", stringify(reason));
 }
@@ -42,27 +49,38 @@ function unseen(reason) {
  * @returns {Form}
  */
 function number(value) {
-  if (!Number.isFinite(value)) return tag("float", value > 0 ? '"inf"' : value < 0 ? '"-inf"' : '"nan"');
+  if (!Number.isFinite(value)) return tag("float", nonFiniteName(value));
   if (Object.is(value, -0)) return "-0.0";
   // From 2^53 on every number is whole, because it has been rounded. Written as a float, it gets a float's tolerance.
-  return Math.abs(value) > Number.MAX_SAFE_INTEGER ? value.toExponential() : `${value}`;
+  if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential();
+  return `${value}`;
+}
+
+/** @param {number} value */
+function nonFiniteName(value) {
+  if (value > 0) return '"inf"';
+  if (value < 0) return '"-inf"';
+  return '"nan"';
 }
 
 /** @param {ArrayBufferView | ArrayBuffer} value */
 function bytes(value) {
   const view = ArrayBuffer.isView(value) ? Buffer.from(value.buffer, value.byteOffset, value.byteLength) : undefined;
   if (value.byteLength > MAX_BYTES) throw new NoForm(TOO_LARGE);
-  return tag("bytes", stringify((view ?? Buffer.from(/** @type {ArrayBuffer} */ (value))).toString("base64")));
+  const buffer = view ?? Buffer.from(/** @type {ArrayBuffer} */ (value));
+  return tag("bytes", stringify(buffer.toString("base64")));
 }
 
 /**
+ * Joins a form into JSON text.
  * @param {Form} form
  * @returns {string}
  */
 function toText(form) {
   if (typeof form === "string") return form;
   if (Array.isArray(form)) return `[${form.map(toText).join(",")}]`;
-  return `{${Array.from(form, ([key, item]) => `${stringify(key)}:${toText(item)}`).join(",")}}`;
+  const members = Array.from(form, ([key, item]) => `${stringify(key)}:${toText(item)}`);
+  return `{${members.join(",")}}`;
 }
 
 module.exports = { MAX_BYTES, NoForm, Ready, TAG, TOO_LARGE, bytes, number, tag, toText, unseen };

@@ -1,113 +1,100 @@
-// What an object lets a caller see: its fields, its getters, and the views that its class offers, such as `toJSON`.
+// Finds what an object lets a caller see: its fields, its getters, and the views that its class offers, such as
+// `toJSON`. writer.cjs writes the parts that are found here.
 "use strict";
 
 const { MAX_BYTES, NoForm, TOO_LARGE } = require("./forms.cjs");
 
-// An error's message is for people, and may change.
+const MAX_PROTOTYPES = 128;
+/** These properties of an error are left out, because they are for people and may be reworded. */
 const MESSAGE_NAMES = ["message", "stack"];
-// A message of one word is often a code, such as `invalid_grant`.
+/** Matches a message of one word. That is often a code, such as `invalid_grant`, so it is not masked. */
 const CODE = /^[!-~]*$/;
-// How deep in an error's `toJSON` its message is looked for.
+/** How many levels of an error's `toJSON` are searched for copies of its message. */
 const MESSAGE_DEPTH = 4;
-// Node keeps its own bookkeeping under these, and under the second in an event emitter.
+/** Matches the symbols under which Node keeps its own bookkeeping in any object. */
 const NODE_SYMBOL = /^(nodejs\.|async_id|trigger_async)/;
+/** Matches the further symbols that Node uses in an event emitter. */
 const EMITTER_SYMBOL = /^(k[A-Z]|shapeMode$)/;
+/** Matches the keys that belong to a container's contents. */
+const CONTENTS_KEY = /^(length|lastIndex|\d+)$/;
+/** Matches the source of a class that may keep state in private names or in weak maps. */
+const PRIVATE_STATE = /#|Weak|\.set\(this/;
+
+/** @type {WeakMap<object, boolean>} Caches the answers of `isBuiltInPrototype`. */
+const builtIns = new WeakMap();
+
+/** @typedef {[string, string][]} MessageTexts The name and the real text of each property that is masked. */
 
 /**
  * @typedef {object} Parts
- * @property {string[]} fields
+ * @property {string[]} fields Own keys that are enumerable.
  * @property {(string | symbol)[]} properties Getters, constants of the class, and own keys that are not enumerable.
- * @property {Map<string, (instance: any) => any>} views
- * @property {boolean} isOpaque Whether it may have state that its fields do not show.
+ * @property {Map<string, (instance: any) => any>} views How to read each view, by its name in the form.
+ * @property {boolean} isOpaque Whether the object may have state that its fields do not show.
  * @property {boolean} hasNativeState Whether the language or Node keeps its state, where no getter shows all of it.
  */
 
 /**
+ * Lists the parts of an object that its form must hold.
  * @param {any} value
- * @param {boolean} hasContents Whether it is an array, a map or the like, whose items are written apart.
+ * @param {boolean} hasContents Whether it is an array, a map or the like, whose items are written separately.
  * @returns {Parts}
  */
 function partsOf(value, hasContents) {
   const isError = value instanceof Error;
   const prototypes = prototypesOf(value);
-  const builtIn = prototypes.findIndex(isBuiltInPrototype);
-  const own = builtIn < 0 ? prototypes : prototypes.slice(0, builtIn);
-  const isItem = (/** @type {string} */ key) => hasContents && /^(length|lastIndex|\d+)$/.test(key);
-  const isShown = (/** @type {string} */ key) => !isItem(key) && !(isError && isMessage(value, key));
-  const fields = Object.keys(value).filter(isShown);
-  const hasNativeState = builtIn >= 0 && !hasContents && !isError;
+  const firstBuiltIn = prototypes.findIndex(isBuiltInPrototype);
+  const userPrototypes = firstBuiltIn < 0 ? prototypes : prototypes.slice(0, firstBuiltIn);
+  const hasNativeState = firstBuiltIn >= 0 && !hasContents && !isError;
 
-  const unlisted = Object.getOwnPropertyNames(value).filter((key) => !isEnumerable(value, key) && isPublic(key));
-  const inherited = own.flatMap(readableNames).filter((key) => !Object.hasOwn(value, key));
-  const names = [...new Set([...unlisted, ...inherited])].filter(isShown).sort();
+  /** @param {string} key */
+  const isShown = (key) => {
+    if (hasContents && CONTENTS_KEY.test(key)) return false;
+    return !(isError && isMessage(value, key));
+  };
+  const fields = Object.keys(value).filter(isShown);
+  const names = propertyNames(value, userPrototypes).filter(isShown).sort();
   const symbols = Object.getOwnPropertySymbols(value).filter(
     (key) => !hasNativeState && isEnumerable(value, key) && !isNodeSymbol(value, key),
   );
-  const views = hasContents || isError ? ownViewsOf(own, isError) : viewsOf(value);
+  const views = hasContents || isError ? subclassViews(userPrototypes, isError) : viewsOf(value);
   // The getters of Node's own errors, such as a DOMException, tell which error it is.
-  if (isError && own.length === 0) names.push(...["name", "code"].filter((key) => hasGetter(prototypes, key)));
+  if (isError && userPrototypes.length === 0) {
+    const getters = ["name", "code"].filter((key) => hasGetter(prototypes, key));
+    names.push(...getters);
+  }
   // Private names, weak maps and closures are out of sight, so any method may have state to work on.
-  const isOpaque = isError || hasNativeState || symbols.length > 0 || own.some(hasMethodsOrPrivateNames);
+  const isOpaque = isError || hasNativeState || symbols.length > 0 || userPrototypes.some(hasMethodsOrPrivateNames);
   return { fields, properties: [...names, ...symbols], views, isOpaque, hasNativeState };
 }
 
-/**
- * A cause that is a text or another error explains the error, as its message does.
- * @param {any} error
- * @param {string} key
- */
-function isMessage(error, key) {
-  const isExplanation = key === "cause" && (typeof error.cause !== "object" || error.cause instanceof Error);
-  return isExplanation || MESSAGE_NAMES.includes(key);
-}
+// Properties
 
 /**
- * What an error's `toJSON` gives while its message and stack are placeholders. Both are put back afterwards.
- * @param {any} error
- * @param {[string, string][]} texts The name and the real text of each.
- */
-function jsonWithPlaceholders(error, texts) {
-  const descriptors = Object.getOwnPropertyDescriptors(error);
-  try {
-    for (const [name] of texts) Reflect.defineProperty(error, name, { value: `[${name}]`, configurable: true });
-    return error.toJSON();
-  } catch {
-    return undefined;
-  } finally {
-    for (const [name, text] of texts) {
-      if (!Object.hasOwn(descriptors, name)) Reflect.deleteProperty(error, name);
-      else Reflect.defineProperty(error, name, descriptors[name]);
-      if (error[name] !== text) Reflect.set(error, name, text);
-    }
-  }
-}
-
-/**
- * Keeps a placeholder only where `toJSON` copied the message or the stack whole. A field that merely has the same
- * words, such as a status text, is still compared.
- * @param {any} real
- * @param {any} masked The same part of what `jsonWithPlaceholders` gave.
- * @param {[string, string][]} texts
- * @returns {unknown}
- */
-function withoutMessage(real, masked, texts, depth = 0) {
-  if (typeof masked === "string") {
-    const filled = texts.reduce((text, [name, words]) => text.split(`[${name}]`).join(words), masked);
-    return filled === real ? masked : real;
-  }
-  const isPlain = typeof real === "object" && real !== null && Object.getPrototypeOf(real) === Object.prototype;
-  if (real === masked || depth > MESSAGE_DEPTH || !(isPlain || Array.isArray(real))) return real;
-  const copy = isPlain ? { ...real } : Object.assign(new Array(real.length), real);
-  for (const key of Object.keys(copy)) copy[key] = withoutMessage(copy[key], masked?.[key], texts, depth + 1);
-  return copy;
-}
-
-/**
+ * Lists the public names that can be read and are not fields, each once.
  * @param {object} value
- * @param {symbol} key
+ * @param {object[]} userPrototypes The value's prototypes, up to the first built-in one.
  */
-function isNodeSymbol(value, { description = "" }) {
-  return NODE_SYMBOL.test(description) || ("_events" in value && EMITTER_SYMBOL.test(description));
+function propertyNames(value, userPrototypes) {
+  const nonEnumerable = Object.getOwnPropertyNames(value).filter((key) => !isEnumerable(value, key) && isPublic(key));
+  const inherited = userPrototypes.flatMap(readableNames).filter((key) => !Object.hasOwn(value, key));
+  return [...new Set([...nonEnumerable, ...inherited])];
+}
+
+/**
+ * Lists the names of a prototype's public getters and constants.
+ * @param {any} prototype
+ */
+function readableNames(prototype) {
+  const isClass = Object.hasOwn(prototype, "constructor");
+  /** @param {PropertyDescriptor} member */
+  const isReadable = ({ get, value }) => {
+    if (get !== undefined) return true;
+    if (typeof value === "function") return false;
+    return !(isClass && typeof value === "object");
+  };
+  const members = Object.entries(Object.getOwnPropertyDescriptors(prototype));
+  return members.filter(([key, member]) => isPublic(key) && isReadable(member)).map(([key]) => key);
 }
 
 /**
@@ -119,90 +106,32 @@ function hasGetter(prototypes, key) {
 }
 
 /**
- * For a subclass of one of the language's classes, whose own `toJSON` may show private state.
- * @param {object[]} prototypes Those that are not the language's.
- * @param {boolean} isError
- * @returns {Parts["views"]}
- */
-function ownViewsOf(prototypes, isError) {
-  /** @param {any} instance */
-  const json = (instance) => {
-    if (!isError) return instance.toJSON();
-    const texts = MESSAGE_NAMES.map((name) => /** @type {[string, string]} */ ([name, instance[name]]));
-    const prose = texts.filter(([, text]) => typeof text === "string" && !CODE.test(text));
-    // A real call comes first and last, so that a `toJSON` that caches or stores what it reads keeps no placeholder.
-    instance.toJSON();
-    // With no texts, this makes a copy that the last call cannot overwrite.
-    const masked = withoutMessage(jsonWithPlaceholders(instance, prose), undefined, []);
-    const result = instance.toJSON();
-    if (typeof result !== "object" || result === null) return null;
-    const entries = Object.entries(result).filter(([key]) => !isMessage(result, key));
-    return withoutMessage(Object.fromEntries(entries), masked, prose);
-  };
-  return new Map(prototypes.some((prototype) => Object.hasOwn(prototype, "toJSON")) ? [["json", json]] : []);
-}
-
-/**
- * Those of its classes, without `Object.prototype`.
  * @param {object} value
+ * @param {symbol} key
  */
-function prototypesOf(value) {
-  const prototypes = [];
-  for (let next = Object.getPrototypeOf(value); next !== null && !isRoot(next); next = Object.getPrototypeOf(next)) {
-    if (prototypes.push(next) > 128) throw new NoForm("the result holds an object with over 128 prototypes");
-  }
-  return prototypes;
+function isNodeSymbol(value, { description = "" }) {
+  return NODE_SYMBOL.test(description) || ("_events" in value && EMITTER_SYMBOL.test(description));
 }
 
 /**
- * Also of another realm, such as a test runner's.
- * @param {any} prototype
+ * @param {object} value
+ * @param {string | symbol} key
  */
-function isRoot(prototype) {
-  return Object.getPrototypeOf(prototype) === null && Object.hasOwn(prototype, "isPrototypeOf");
+function isEnumerable(value, key) {
+  return Object.prototype.propertyIsEnumerable.call(value, key);
 }
 
-/** @type {WeakMap<object, boolean>} */
-const builtIns = new WeakMap();
-
-/** @param {any} prototype */
-function isBuiltInPrototype(prototype) {
-  if (!builtIns.has(prototype)) {
-    const type = Object.hasOwn(prototype, "constructor") ? prototype.constructor : undefined;
-    const global = typeof type === "function" && Object.getOwnPropertyDescriptor(globalThis, type.name);
-    // What the code itself puts on the global object is enumerable.
-    const isGlobal = global && !global.enumerable && Reflect.get(globalThis, type.name) === type;
-    const isNative = typeof type === "function" && sourceOf(type).endsWith("[native code] }");
-    builtIns.set(prototype, Boolean(isGlobal || isNative));
-  }
-  return builtIns.get(prototype);
+/** @param {string} key */
+function isPublic(key) {
+  return !key.startsWith("_") && key !== "constructor";
 }
 
-/** @param {Function} type */
-function sourceOf(type) {
-  return Function.prototype.toString.call(type);
-}
+// Views
 
 /**
- * The getters of a prototype, and its constants.
- * @param {any} prototype
+ * Finds the views of an object that is neither a built-in container nor an error.
+ * @param {any} value
  */
-function readableNames(prototype) {
-  const isClass = Object.hasOwn(prototype, "constructor");
-  const isReadable = (/** @type {PropertyDescriptor} */ { get, value }) =>
-    get !== undefined || (typeof value !== "function" && !(isClass && typeof value === "object"));
-  const members = Object.entries(Object.getOwnPropertyDescriptors(prototype));
-  return members.filter(([key, member]) => isPublic(key) && isReadable(member)).map(([key]) => key);
-}
-
-/** @param {any} prototype */
-function hasMethodsOrPrivateNames(prototype) {
-  const type = Object.hasOwn(prototype, "constructor") ? prototype.constructor : undefined;
-  const members = Reflect.ownKeys(prototype).filter((key) => key !== "constructor");
-  return members.length > 0 || (typeof type === "function" && /#|Weak|\.set\(this/.test(sourceOf(type)));
-}
-
-/** @param {any} value */
 function viewsOf(value) {
   /** @type {Parts["views"]} */
   const views = new Map();
@@ -219,6 +148,22 @@ function viewsOf(value) {
 }
 
 /**
+ * Finds the views of a built-in container or an error. Only a subclass's own `toJSON` counts, because that may show
+ * private state.
+ * @param {object[]} userPrototypes The value's prototypes, up to the first built-in one.
+ * @param {boolean} isError
+ */
+function subclassViews(userPrototypes, isError) {
+  /** @type {Parts["views"]} */
+  const views = new Map();
+  if (userPrototypes.some((prototype) => Object.hasOwn(prototype, "toJSON"))) {
+    views.set("json", isError ? errorJson : (instance) => instance.toJSON());
+  }
+  return views;
+}
+
+/**
+ * Tells whether the value has the method from anywhere but `Object.prototype`.
  * @param {any} value
  * @param {string | symbol} method
  */
@@ -226,51 +171,181 @@ function overrides(value, method) {
   return [value, ...prototypesOf(value)].some((layer) => Object.hasOwn(layer, method));
 }
 
+// The messages of errors
+
 /**
- * An iterator may have no end. Each item takes at least two bytes, so a longer list is past the limit.
- * @param {Iterable<any>} items
+ * Tells whether a key holds an explanation for people. A cause counts as one if it is a text or another error.
+ * @param {any} error
+ * @param {string} key
  */
-function listed(items) {
-  const list = [];
-  for (const item of items) if (list.push(item) > MAX_BYTES / 2) throw new NoForm(TOO_LARGE);
-  return list;
+function isMessage(error, key) {
+  const isExplanation = key === "cause" && (typeof error.cause !== "object" || error.cause instanceof Error);
+  return isExplanation || MESSAGE_NAMES.includes(key);
 }
 
 /**
+ * Returns what an error's `toJSON` gives, without the message and the stack, so that rewording those changes nothing.
+ * To find where `toJSON` copies them, it is also called while they are placeholders.
+ * @param {any} error
+ */
+function errorJson(error) {
+  const texts = MESSAGE_NAMES.map((name) => /** @type {[string, string]} */ ([name, error[name]]));
+  const prose = texts.filter(([, text]) => typeof text === "string" && !CODE.test(text));
+  // A real call comes first and last, so that a `toJSON` that caches or stores what it reads keeps no placeholder.
+  error.toJSON();
+  // Given no texts, `withoutMessage` only copies. The copy is needed, because the last call may overwrite the original.
+  const masked = withoutMessage(jsonWithPlaceholders(error, prose), undefined, []);
+  const real = error.toJSON();
+  if (typeof real !== "object" || real === null) return null;
+  const entries = Object.entries(real).filter(([key]) => !isMessage(real, key));
+  return withoutMessage(Object.fromEntries(entries), masked, prose);
+}
+
+/**
+ * Calls an error's `toJSON` while its message and stack are placeholders, and then puts both back.
+ * @param {any} error
+ * @param {MessageTexts} texts
+ */
+function jsonWithPlaceholders(error, texts) {
+  const descriptors = Object.getOwnPropertyDescriptors(error);
+  try {
+    for (const [name] of texts) Reflect.defineProperty(error, name, { value: `[${name}]`, configurable: true });
+    return error.toJSON();
+  } catch {
+    return undefined;
+  } finally {
+    for (const [name, text] of texts) {
+      if (Object.hasOwn(descriptors, name)) Reflect.defineProperty(error, name, descriptors[name]);
+      else Reflect.deleteProperty(error, name);
+      if (error[name] !== text) Reflect.set(error, name, text);
+    }
+  }
+}
+
+/**
+ * Copies `real`, with a placeholder wherever `toJSON` copied the message or the stack whole. A field that merely has
+ * the same words, such as a status text, stays as it is and is still compared.
+ * @param {any} real A part of what `toJSON` gave.
+ * @param {any} masked The same part of what `jsonWithPlaceholders` gave.
+ * @param {MessageTexts} texts
+ * @returns {unknown}
+ */
+function withoutMessage(real, masked, texts, depth = 0) {
+  if (typeof masked === "string") {
+    const filledIn = texts.reduce((text, [name, words]) => text.split(`[${name}]`).join(words), masked);
+    return filledIn === real ? masked : real;
+  }
+  const isLiteral = typeof real === "object" && real !== null && Object.getPrototypeOf(real) === Object.prototype;
+  if (real === masked || depth > MESSAGE_DEPTH) return real;
+  if (!isLiteral && !Array.isArray(real)) return real;
+  const copy = isLiteral ? { ...real } : Object.assign(new Array(real.length), real);
+  for (const key of Object.keys(copy)) copy[key] = withoutMessage(copy[key], masked?.[key], texts, depth + 1);
+  return copy;
+}
+
+// Classes
+
+/**
+ * Lists a value's prototypes, nearest first and without `Object.prototype`.
  * @param {object} value
- * @param {string | symbol} key
  */
-function isEnumerable(value, key) {
-  return Object.prototype.propertyIsEnumerable.call(value, key);
+function prototypesOf(value) {
+  const prototypes = [];
+  let prototype = Object.getPrototypeOf(value);
+  while (prototype !== null && !isObjectPrototype(prototype)) {
+    prototypes.push(prototype);
+    if (prototypes.length > MAX_PROTOTYPES) throw new NoForm("the result holds an object with over 128 prototypes");
+    prototype = Object.getPrototypeOf(prototype);
+  }
+  return prototypes;
 }
 
-/** @param {string} key */
-function isPublic(key) {
-  return !key.startsWith("_") && key !== "constructor";
+/**
+ * Recognises `Object.prototype` by its shape, because another realm, such as a test runner's, has one of its own.
+ * @param {any} prototype
+ */
+function isObjectPrototype(prototype) {
+  return Object.getPrototypeOf(prototype) === null && Object.hasOwn(prototype, "isPrototypeOf");
+}
+
+/**
+ * Tells whether a prototype is that of a class of the language or of Node.
+ * @param {any} prototype
+ */
+function isBuiltInPrototype(prototype) {
+  if (!builtIns.has(prototype)) {
+    const type = ownConstructor(prototype);
+    builtIns.set(prototype, typeof type === "function" && isBuiltInClass(type));
+  }
+  return builtIns.get(prototype);
+}
+
+/** @param {Function} type */
+function isBuiltInClass(type) {
+  const global = Object.getOwnPropertyDescriptor(globalThis, type.name);
+  // A built-in class is not enumerable on the global object, and a class that the candidate assigns there is.
+  const isGlobal = global !== undefined && !global.enumerable && Reflect.get(globalThis, type.name) === type;
+  const isNative = sourceOf(type).endsWith("[native code] }");
+  return isGlobal || isNative;
+}
+
+/** @param {any} prototype */
+function hasMethodsOrPrivateNames(prototype) {
+  const type = ownConstructor(prototype);
+  const members = Reflect.ownKeys(prototype).filter((key) => key !== "constructor");
+  if (members.length > 0) return true;
+  return typeof type === "function" && PRIVATE_STATE.test(sourceOf(type));
+}
+
+/** @param {any} prototype */
+function ownConstructor(prototype) {
+  return Object.hasOwn(prototype, "constructor") ? prototype.constructor : undefined;
+}
+
+/** @param {Function} type */
+function sourceOf(type) {
+  return Function.prototype.toString.call(type);
 }
 
 /** @param {object} value */
 function className(value) {
-  const name = prototypesOf(value).find((prototype) => Object.hasOwn(prototype, "constructor"))?.constructor?.name;
+  const classPrototype = prototypesOf(value).find((prototype) => Object.hasOwn(prototype, "constructor"));
+  const name = classPrototype?.constructor?.name;
   return typeof name === "string" ? name : "Object";
 }
 
 /**
- * An object literal with nothing but its fields.
+ * Tells whether a value is like an object literal: it has no class, and all of its keys are enumerable strings.
  * @param {object} value
  */
 function isPlain(value) {
   const prototype = Object.getPrototypeOf(value);
-  if (prototype !== null && !isRoot(prototype)) return false;
+  if (prototype !== null && !isObjectPrototype(prototype)) return false;
   return Reflect.ownKeys(value).length === Object.keys(value).length;
 }
 
+// Iterators
+
 /**
  * @param {any} value
- * @param {symbol} protocol
+ * @param {symbol} protocol `Symbol.iterator` or `Symbol.asyncIterator`.
  */
 function isIterator(value, protocol) {
   return typeof value?.[protocol] === "function" && typeof value.next === "function";
+}
+
+/**
+ * Collects the items into an array. An iterator may have no end, so this throws once the list cannot fit the size
+ * limit, at two bytes an item.
+ * @param {Iterable<any>} items
+ */
+function listed(items) {
+  const list = [];
+  for (const item of items) {
+    list.push(item);
+    if (list.length > MAX_BYTES / 2) throw new NoForm(TOO_LARGE);
+  }
+  return list;
 }
 
 module.exports = { className, isBuiltInPrototype, isIterator, isPlain, listed, partsOf };

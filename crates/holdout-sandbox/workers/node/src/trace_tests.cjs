@@ -1,4 +1,4 @@
-// Knows which test is running, under node:test or mocha.
+// Tracks which test is running, under node:test or mocha, so that the tracer can name the test that made each call.
 "use strict";
 
 const { createHook } = require("node:async_hooks");
@@ -7,7 +7,7 @@ const notes = require("./trace_notes.cjs");
 
 const { stringify } = JSON;
 
-/** @type {string | null} */
+/** @type {string | null} The name of the test that started last. */
 let current = null;
 
 /** @param {string} name */
@@ -16,33 +16,35 @@ function start(name) {
   current = name;
 }
 
-/** Each of node:test's tests is an async resource, so nothing of the runner has to be replaced. */
+/** Watches node:test through async hooks. Each of its tests is an async resource, so the runner needs no patch. */
 function watchNodeTest() {
-  /** @type {Map<number, any>} */
+  /** @type {Map<number, any>} The tests, by their async IDs. */
   const tests = new Map();
-  const init = (
-    /** @type {number} */ id,
-    /** @type {string} */ type,
-    /** @type {number} */ _,
-    /** @type {any} */ test,
-  ) => {
-    if (type === "Test" && test.constructor.name === "Test") tests.set(id, test);
+  /** @type {(id: number, type: string, triggerId: number, resource: any) => void} */
+  const init = (id, type, _triggerId, resource) => {
+    if (type === "Test" && resource.constructor.name === "Test") tests.set(id, resource);
   };
-  const before = (/** @type {number} */ id) => {
+  /** @param {number} id */
+  const before = (id) => {
     const test = tests.get(id);
     if (test?.parent && !test.skipped) start(nameOf(test));
   };
   createHook({ init, before }).enable();
 }
 
-/** @param {any} test */
+/**
+ * Names a test of node:test by its file, the suites around it and its own title.
+ * @param {any} test
+ */
 function nameOf(test) {
   const names = [];
   for (let part = test; part.parent; part = part.parent) names.unshift(part.name);
-  return [relative("/workspace", process.argv[1] ?? ""), ...names].join(" > ");
+  const file = relative("/workspace", process.argv[1] ?? "");
+  return [file, ...names].join(" > ");
 }
 
 /**
+ * Patches mocha's `Runnable` to report each test's start, if that is the module that has just been loaded.
  * @param {string} file
  * @param {any} exports
  */
@@ -51,7 +53,7 @@ function watchIfMocha(file, exports) {
   const { prototype } = exports.Runnable ?? exports;
   const { run } = prototype;
   prototype.run = function (/** @type {any[]} */ ...args) {
-    // A `beforeEach` hook works for the test that follows it.
+    // The calls of a `beforeEach` hook count for the test that follows it.
     const test = this.type === "test" ? this : this.ctx?.currentTest;
     if (test && !test.pending) start(test.fullTitle());
     return Reflect.apply(run, this, args);

@@ -1,4 +1,5 @@
-// Is required before a project's own tests, and notes the outermost calls to the chosen modules.
+// The tracer of `plan record`, which Node requires before a project's own tests. It wraps the exports of the chosen
+// modules in proxies, and notes each call that a test makes to them. The library's calls to itself are not noted.
 "use strict";
 
 const Module = require("node:module");
@@ -10,27 +11,125 @@ const tests = require("./trace_tests.cjs");
 
 const { stringify } = JSON;
 const { instances, quietly } = notes;
+
 /** How many dots an export's path may have. */
 const MAX_DOTS = 2;
 
 /** @typedef {import("./trace_notes.cjs").Note} Note */
 
-/** @type {Map<string, string>} The chosen modules, by their files. */
-const chosen = new Map(
-  (process.env.HOLDOUT_RECORD ?? "").split("\n").flatMap((name) => filesOf(name).map((file) => [file, name])),
-);
-/** @type {WeakSet<object>} */
+/** @type {Map<string, string>} The names of the modules to record, by their files. */
+const chosen = chosenModules();
+/** @type {WeakSet<object>} The objects and prototypes whose methods are traced already. */
 const patched = new WeakSet();
+/** @type {WeakMap<object, any>} The real value behind each proxy of an export. */
+const originals = new WeakMap();
+/** Whether the library is running. Calls that are made meanwhile are its own, and are not noted. */
 let isInside = false;
 
-/** @param {string} module */
+function chosenModules() {
+  /** @type {Map<string, string>} */
+  const modules = new Map();
+  for (const name of (process.env.HOLDOUT_RECORD ?? "").split("\n")) {
+    for (const file of filesOf(name)) modules.set(file, name);
+  }
+  return modules;
+}
+
+/**
+ * Lists the files that are a module's entry points. One that cannot be found is left out.
+ * @param {string} module
+ */
 function filesOf(module) {
   const paths = quietly(() => entryPoints(`/workspace/${module}`)) ?? [];
   return paths.flatMap((path) => quietly(() => require.resolve(path)) ?? []);
 }
 
+// Tracing exports
+
 /**
- * @param {Note} note
+ * Wraps an export in a proxy that notes its calls, and whose members are wrapped in turn. The library keeps its own
+ * references to the real values, so only calls from outside go through the proxy.
+ * @param {any} value
+ * @param {string} module
+ * @param {string} path The export's dotted path, which is empty for the module itself.
+ * @returns {any}
+ */
+function traced(value, module, path) {
+  const isNamespace = typeof value === "object" && value !== null && (path === "" || hasMethods(value));
+  if (!isNamespace && !isTraceable(value)) return value;
+  if (path.split(".").length > MAX_DOTS + 1) return value;
+
+  const newNote = () => ({ module: stringify(module), export: stringify(path || "default") });
+  /** @type {Map<string, { member: any, wrapper: any }>} Keeps two reads of one member identical. */
+  const wrappers = new Map();
+  // A proxy may not replace the members of a frozen target, so such a target is replaced with a copy.
+  const needsCopy = isNamespace && Object.isFrozen(value) && hasMethods(value);
+  const proxyTarget = needsCopy ? Object.setPrototypeOf({ ...value }, Object.getPrototypeOf(value)) : value;
+
+  /** @type {any} */
+  const proxy = new Proxy(proxyTarget, {
+    apply(target, self, args) {
+      return observe(newNote(), args, () => Reflect.apply(target, originals.get(self) ?? self, args));
+    },
+    construct(target, args, newTarget) {
+      if (newTarget === proxy) return observe(newNote(), args, () => Reflect.construct(target, args));
+      // A call through a subclass is noted as one on the exported class, and is kept if that class does the same.
+      return observe({ ...newNote(), subclass: "true" }, args, () => Reflect.construct(target, args, newTarget));
+    },
+    get(target, name) {
+      const member = Reflect.get(value, name);
+      const field = Object.getOwnPropertyDescriptor(target, name);
+      const isFixed = field?.configurable === false && field.writable === false;
+      if (typeof name !== "string" || name === "prototype" || name.startsWith("_") || isFixed) return member;
+      if (member === value) return proxy;
+      if (wrappers.get(name)?.member !== member) {
+        const memberPath = path ? `${path}.${name}` : name;
+        wrappers.set(name, { member, wrapper: traced(member, module, memberPath) });
+      }
+      return wrappers.get(name)?.wrapper;
+    },
+  });
+  originals.set(proxy, value);
+  if (!path.includes(".")) noteExports(value, module, path);
+  return proxy;
+}
+
+/**
+ * Notes the functions and classes that a module exports, so that the host can name those that no test calls.
+ * @param {any} value
+ * @param {string} module
+ * @param {string} path The export's name, which is empty for the module itself.
+ */
+function noteExports(value, module, path) {
+  const publicNames = path === "" ? Object.keys(value).filter((name) => !name.startsWith("_")) : [];
+  // A function that is exported under several names is listed once.
+  const nameByMember = new Map(publicNames.map((name) => [quietly(() => value[name]), name]));
+  const names = [];
+  for (const [member, name] of nameByMember) {
+    if (member !== value && isTraceable(member)) names.push(name);
+  }
+  if (isTraceable(value)) names.push(path || "default");
+  notes.write({ module: stringify(module), exports: stringify(names) });
+}
+
+/**
+ * Tells whether a value is a function or a class of the library's, other than an error class.
+ * @param {any} value
+ */
+function isTraceable(value) {
+  return typeof value === "function" && !isBuiltIn(value) && !(value.prototype instanceof Error);
+}
+
+/** @param {any} value */
+function isBuiltIn(value) {
+  return typeof value === "function" && Function.prototype.toString.call(value).endsWith("[native code] }");
+}
+
+// Noting calls
+
+/**
+ * Makes a call or a step, and writes its note. The test gets the result or the error unchanged.
+ * @param {Note} note Says what is called. The note of a step has `of`, the ID of the call that made its object.
  * @param {any[]} args
  * @param {() => any} run
  * @param {any} [self] What a step acts on.
@@ -40,55 +139,41 @@ function observe(note, args, run, self) {
   isInside = true;
   Object.assign(note, { id: notes.newId(), test: stringify(tests.running()) });
   try {
-    note.args = notes.argument(args, note.module);
+    note.args = notes.encodeArgument(args, note.module);
   } catch (error) {
     note.unwritable = stringify(/** @type {Error} */ (error).message);
   }
-  const isWanted = note.unwritable === undefined;
+  // A call whose arguments cannot be made again will not become a case, so its outcome is not needed.
+  const isReplayable = note.unwritable === undefined;
   const printed = output.listen();
   try {
     const result = run();
     output.stopListening();
-    adopt(result, note);
-    if (isWanted) notes.noteResult(note, output.orPrinted(printed, result), unobserved);
-    if (isWanted && self !== undefined && result === undefined) notes.noteState(note, self);
+    followIfNewObject(result, note);
+    if (isReplayable) {
+      notes.noteResult(note, output.orPrinted(printed, result), unobserved);
+      if (self !== undefined && result === undefined) notes.noteState(note, self);
+    }
     return result;
   } catch (error) {
-    if (isWanted) Object.assign(note, notes.threw(error));
+    if (isReplayable) Object.assign(note, notes.threw(error));
     throw error;
   } finally {
     output.stopListening();
-    if (isWanted && note.of === undefined) notes.noteChangedArguments(note, args);
+    if (isReplayable && !isStep(note)) notes.noteChangedArguments(note, args);
     notes.write(note);
     isInside = false;
   }
 }
 
-/**
- * Follows the object that a call has made, so that what the test does with it becomes steps.
- * @param {any} result
- * @param {Note} note
- */
-function adopt(result, note) {
-  if (note.of !== undefined || !hasMethods(result) || instances.has(result)) return;
-  note.makes_object = "true";
-  instances.set(result, { note, steps: 0 });
-  traceMethods(result, note);
+/** @param {Note} note */
+function isStep(note) {
+  return note.of !== undefined;
 }
 
 /**
- * For the tracer's own reading of a result, which calls the library's getters.
- * @param {() => void} work
- */
-function unobserved(work) {
-  const wasInside = isInside;
-  isInside = true;
-  quietly(work);
-  isInside = wasInside;
-}
-
-/**
- * A method of an object that no noted call has made cannot be a step. It is counted all the same.
+ * Calls a method of an object that no noted call has made. That cannot become a step, but it is noted so that the host
+ * can count it as left out.
  * @param {Note} maker The call that made another object of the class.
  * @param {string} name
  * @param {() => any} run
@@ -109,13 +194,81 @@ function observeUnknown(maker, name, run) {
   }
 }
 
-/** @param {any} value */
-function isBuiltIn(value) {
-  return typeof value === "function" && Function.prototype.toString.call(value).endsWith("[native code] }");
+/**
+ * Runs work of the tracer's own without noting its calls. Reading a result calls the library's getters, for example.
+ * @param {() => void} work
+ */
+function unobserved(work) {
+  const wasInside = isInside;
+  isInside = true;
+  quietly(work);
+  isInside = wasInside;
+}
+
+// Tracing the objects that calls make
+
+/**
+ * Follows an object with methods that a call has made, so that what the test does with it becomes steps.
+ * @param {any} result
+ * @param {Note} note
+ */
+function followIfNewObject(result, note) {
+  if (isStep(note) || !hasMethods(result) || instances.has(result)) return;
+  note.makes_object = "true";
+  instances.set(result, { note, steps: 0 });
+  const unpatched = layers(result).filter((layer) => !patched.has(layer));
+  for (const layer of unpatched) traceMethods(layer, note);
 }
 
 /**
- * The object, and its prototypes as far as they are not the language's.
+ * Replaces the public methods and getters of an object or a prototype with proxies that note their calls.
+ * @param {object} layer
+ * @param {Note} maker The call that made the object.
+ */
+function traceMethods(layer, maker) {
+  patched.add(layer);
+  for (const [name, field] of Object.entries(Object.getOwnPropertyDescriptors(layer))) {
+    if (name === "constructor" || name.startsWith("_") || !field.configurable) continue;
+    if (field.get) {
+      Object.defineProperty(layer, name, { ...field, get: tracedMethod(field.get, "get", name, maker) });
+    } else if (typeof field.value === "function") {
+      Object.defineProperty(layer, name, { ...field, value: tracedMethod(field.value, "call", name, maker) });
+    }
+  }
+}
+
+/**
+ * Wraps a method or a getter in a proxy that notes each call as a step of its object.
+ * @param {Function} method
+ * @param {"call" | "get"} kind
+ * @param {string} name
+ * @param {Note} maker
+ * @returns {any}
+ */
+function tracedMethod(method, kind, name, maker) {
+  return new Proxy(method, {
+    apply(target, self, args) {
+      const run = () => Reflect.apply(target, self, args);
+      const known = instances.get(self);
+      if (isInside) return run();
+      if (known === undefined) return observeUnknown(maker, name, run);
+      known.steps += 1;
+      const note = { module: known.note.module, of: known.note.id, [kind]: stringify(name) };
+      return observe(note, args, run, self);
+    },
+  });
+}
+
+/** @param {any} value */
+function hasMethods(value) {
+  if (typeof value !== "object" || value === null) return false;
+  if (Buffer.isBuffer(value) || types.isGeneratorObject(value)) return false;
+  const fields = layers(value).flatMap((layer) => Object.entries(Object.getOwnPropertyDescriptors(layer)));
+  return fields.some(([name, field]) => name !== "constructor" && typeof field.value === "function");
+}
+
+/**
+ * Lists an object and its prototypes, up to the first built-in one.
  * @param {any} value
  */
 function layers(value) {
@@ -127,111 +280,22 @@ function layers(value) {
   return all;
 }
 
-/** @param {any} value */
-function hasMethods(value) {
-  if (typeof value !== "object" || value === null || Buffer.isBuffer(value) || types.isGeneratorObject(value))
-    return false;
-  const fields = layers(value).flatMap((layer) => Object.entries(Object.getOwnPropertyDescriptors(layer)));
-  return fields.some(([name, field]) => name !== "constructor" && typeof field.value === "function");
-}
+// Installing the tracer
 
-/**
- * @param {any} instance
- * @param {Note} maker
- */
-function traceMethods(instance, maker) {
-  for (const layer of layers(instance).filter((layer) => !patched.has(layer))) {
-    patched.add(layer);
-    for (const [name, field] of Object.entries(Object.getOwnPropertyDescriptors(layer))) {
-      const [key, kind] = field.get ? ["get", "get"] : ["value", "call"];
-      const method = field.get ?? field.value;
-      if (name === "constructor" || name.startsWith("_") || typeof method !== "function" || !field.configurable)
-        continue;
-      /** @type {ProxyHandler<any>["apply"]} */
-      const apply = (target, self, args) => {
-        const run = () => Reflect.apply(target, self, args);
-        const known = instances.get(self);
-        if (isInside) return run();
-        if (known === undefined) return observeUnknown(maker, name, run);
-        known.steps += 1;
-        return observe({ module: known.note.module, of: known.note.id, [kind]: stringify(name) }, args, run, self);
-      };
-      Object.defineProperty(layer, name, { ...field, [key]: new Proxy(method, { apply }) });
-    }
-  }
-}
-
-/**
- * The library's own calls do not go through this, so only those from outside are seen.
- * @param {any} value
- * @param {string} module
- * @param {string} path Empty for the module itself.
- * @returns {any}
- */
-function traced(value, module, path) {
-  const isNamespace = typeof value === "object" && value !== null && (path === "" || hasMethods(value));
-  if ((!isNamespace && !isTraceable(value)) || path.split(".").length > MAX_DOTS + 1) return value;
-  const note = () => ({ module: stringify(module), export: stringify(path || "default") });
-  /** @type {Map<string, [any, any]>} */
-  const known = new Map();
-  // A proxy may not replace the members of a frozen target.
-  const needsCopy = isNamespace && Object.isFrozen(value) && hasMethods(value);
-  /** @type {any} */
-  const proxy = new Proxy(needsCopy ? Object.setPrototypeOf({ ...value }, Object.getPrototypeOf(value)) : value, {
-    apply: (target, self, args) =>
-      observe(note(), args, () => Reflect.apply(target, originals.get(self) ?? self, args)),
-    // A call through a subclass is noted as one on the exported class, and kept if that class does the same.
-    construct: (target, args, kind) =>
-      kind === proxy
-        ? observe(note(), args, () => Reflect.construct(target, args))
-        : observe({ ...note(), subclass: "true" }, args, () => Reflect.construct(target, args, kind)),
-    get(target, name) {
-      const member = Reflect.get(value, name);
-      const field = Object.getOwnPropertyDescriptor(target, name);
-      const isFixed = field?.configurable === false && field.writable === false;
-      if (typeof name !== "string" || name === "prototype" || name.startsWith("_") || isFixed) return member;
-      if (member === value) return proxy;
-      if (known.get(name)?.[0] !== member)
-        known.set(name, [member, traced(member, module, path ? `${path}.${name}` : name)]);
-      return known.get(name)?.[1];
-    },
-  });
-  originals.set(proxy, value);
-  if (!path.includes(".")) noteExports(value, module, path);
-  return proxy;
-}
-
-/**
- * @param {any} value
- * @param {string} module
- * @param {string} path Empty for the module itself.
- */
-function noteExports(value, module, path) {
-  const members = path === "" ? Object.keys(value).filter((name) => !name.startsWith("_")) : [];
-  const distinct = new Map(members.map((name) => [quietly(() => value[name]), name]));
-  const names = [...distinct].filter(([member]) => member !== value && isTraceable(member)).map(([, name]) => name);
-  if (isTraceable(value)) names.push(path || "default");
-  notes.write({ module: stringify(module), exports: stringify(names) });
-}
-
-/** @param {any} value */
-function isTraceable(value) {
-  return typeof value === "function" && !isBuiltIn(value) && !(value.prototype instanceof Error);
-}
-
-/** @type {WeakMap<object, any>} */
-const originals = new WeakMap();
-
-const load = /** @type {any} */ (Module).prototype.load;
-/** @type {any} */ (Module).prototype.load = function (/** @type {string} */ file) {
-  load.call(this, file);
+// A CommonJS module is traced by replacing its exports as soon as it has loaded.
+const modulePrototype = /** @type {any} */ (Module).prototype;
+const realLoad = modulePrototype.load;
+modulePrototype.load = function (/** @type {string} */ file) {
+  realLoad.call(this, file);
   tests.watchIfMocha(file, this.exports);
   const module = chosen.get(file);
   if (module !== undefined) this.exports = traced(this.exports, module, "");
 };
 
-// tracer_hooks.cjs sends imports of an ES module here. Its own thread requires this file too.
+// An ES module is traced by a module that tracer_hooks.cjs generates, which calls this global.
 Object.defineProperty(globalThis, "_holdout_traced_", { value: traced });
+
+// The thread that runs the hooks requires this file too, and must not register them again.
 if (require("node:worker_threads").isMainThread) {
   output.tapStreams();
   tests.watchNodeTest();

@@ -1,4 +1,5 @@
-// Between JavaScript values and their tagged JSON form. Nothing is converted quietly: what has no form is an error.
+// Converts between JavaScript values and their tagged JSON form: `decode` makes arguments, and `encode` writes results.
+// Nothing is converted quietly: a value that has no form is an error.
 "use strict";
 
 const { MAX_BYTES, NoForm, TAG, TOO_LARGE, toText, unseen } = require("./forms.cjs");
@@ -6,12 +7,19 @@ const { isIterator, partsOf } = require("./parts.cjs");
 const { Writer, toolNames } = require("./writer.cjs");
 const routes = require("./routes.cjs");
 
-/** @typedef {(kind: "new" | "tool", inner: any) => any} Make */
+/**
+ * Makes an instance or a tool from its description. The caller provides this, because it has the loaded module.
+ * @typedef {(kind: "new" | "tool", inner: any) => any} Make
+ */
 
+/** Stands for a missing item of an array, until `decodeFields` deletes that item. */
 const HOLE = Symbol("hole");
+const TIME_ZONE = /Z|[+-]\d\d:\d\d$/;
+const MAX_ERROR_TYPES = 64;
 
 /**
- * Works in place on what JSON.parse gave, which keeps a key named `__proto__` a plain key.
+ * Turns a parsed form into the value that it stands for. It changes the parsed objects in place, because in a copy a
+ * key named `__proto__` would set the prototype.
  * @param {any} value
  * @param {Make} make
  * @returns {any}
@@ -24,13 +32,14 @@ function decode(value, make) {
     case "bigint":
       return BigInt(inner);
     case "float":
-      return inner === "nan" ? NaN : inner === "inf" ? Infinity : -Infinity;
+      if (inner === "nan") return NaN;
+      return inner === "inf" ? Infinity : -Infinity;
     case "bytes":
       return Buffer.from(inner, "base64");
     case "date":
       return new Date(inner);
     case "datetime":
-      return new Date(/Z|[+-]\d\d:\d\d$/.test(inner) ? inner : `${inner}Z`);
+      return new Date(TIME_ZONE.test(inner) ? inner : `${inner}Z`);
     case "set":
       return new Set(decodeFields(inner, make));
     case "map":
@@ -55,6 +64,7 @@ function decode(value, make) {
 }
 
 /**
+ * Decodes each item of an array or each field of an object in place, and returns that array or object.
  * @param {any} value
  * @param {Make} make
  */
@@ -73,13 +83,17 @@ function decodeFields(value, make) {
 function typedArray(type, items) {
   if (type === "ArrayBuffer") return Uint8Array.from(items).buffer;
   if (type === "DataView") return new DataView(Uint8Array.from(items).buffer);
-  return Reflect.get(globalThis, type).from(items, type.startsWith("Big") ? BigInt : Number);
+  const toItem = type.startsWith("Big") ? BigInt : Number;
+  return Reflect.get(globalThis, type).from(items, toItem);
 }
 
-/** @param {any} value */
+/**
+ * Writes a value as JSON text. Throws `NoForm` if the value cannot be written or is too large.
+ * @param {any} value
+ */
 function encode(value) {
   const writer = new Writer();
-  const form = writer.whole(value);
+  const form = writer.writeWhole(value);
   let text = toText(form);
   if (Buffer.byteLength(text) > MAX_BYTES) {
     writer.dropComputed();
@@ -90,41 +104,52 @@ function encode(value) {
 }
 
 /**
- * The name of a thrown value's class, then those of its bases.
+ * Lists the name of a thrown value's class, and then the names of its base classes.
  * @param {any} error
  */
 function errorTypes(error) {
   const types = [];
-  for (let type = error; type !== null && type !== undefined && types.length < 64; ) {
-    type = Object.getPrototypeOf(type);
-    if (type !== null) types.push(`${type.constructor?.name ?? ""}`);
+  let layer = error;
+  while (layer !== null && layer !== undefined && types.length < MAX_ERROR_TYPES) {
+    layer = Object.getPrototypeOf(layer);
+    if (layer !== null) types.push(`${layer.constructor?.name ?? ""}`);
   }
   if (typeof error?.name === "string" && !types.includes(error.name)) types.unshift(error.name);
   return types;
 }
 
 /**
- * The form of what a thrown value has besides its class and its message. Anything can be thrown.
+ * Writes what a thrown value has besides its class and its message, as a JSON object. The value need not be an error,
+ * because JavaScript can throw anything.
  * @param {any} error
  */
 function errorFields(error) {
   try {
     if (typeof error === "string" || error === undefined) return "{}";
     if (typeof error !== "object" || error === null) return `{"value":${encode(error)}}`;
-    const { fields, properties, views } = partsOf(error, false);
-    const keys = [...fields, ...properties].filter((key) => key !== "message" && key !== "name");
-    if (error instanceof Error && "code" in error && !keys.includes("code")) keys.push("code");
-    const writer = new Writer();
-    const form = writer.properties(error, keys, { ...routes.TOP, parents: [error] });
-    const json = error instanceof Error ? views.get("json") : undefined;
-    if (json) form.set("[json]", writer.optional(json(error), routes.TOP));
-    writer.whole(null);
-    const text = toText(form);
-    if (Buffer.byteLength(text) > MAX_BYTES) throw new NoForm(TOO_LARGE);
-    return text;
-  } catch (reason) {
-    return `{"[all]":${toText(unseen(reason instanceof NoForm ? reason.message : "its fields cannot be read"))}}`;
+    return thrownObjectFields(error);
+  } catch (failure) {
+    const reason = failure instanceof NoForm ? failure.message : "its fields cannot be read";
+    return `{"[all]":${toText(unseen(reason))}}`;
   }
+}
+
+/** @param {object} error */
+function thrownObjectFields(error) {
+  const { fields, properties, views } = partsOf(error, false);
+  const keys = [...fields, ...properties].filter((key) => key !== "message" && key !== "name");
+  if (error instanceof Error && "code" in error && !keys.includes("code")) keys.push("code");
+
+  const writer = new Writer();
+  const form = writer.properties(error, keys, { ...routes.TOP, parents: [error] });
+  const readJson = error instanceof Error ? views.get("json") : undefined;
+  if (readJson) form.set("[json]", writer.writeOrMark(readJson(error), routes.TOP));
+  // The fields may hold instances, whose getters and views are still deferred. Writing any whole value adds those.
+  writer.writeWhole(null);
+
+  const text = toText(form);
+  if (Buffer.byteLength(text) > MAX_BYTES) throw new NoForm(TOO_LARGE);
+  return text;
 }
 
 module.exports = { MAX_BYTES, decodeFields, encode, errorFields, errorTypes, isIterator, toolNames };

@@ -1,5 +1,7 @@
-// The process that loads the candidate. It reads questions from descriptor 3 and answers there, so that nothing
-// that the candidate prints can disturb an answer. wire.rs describes the answers.
+// The process that loads and calls the candidate. It reads questions from descriptor 3 and answers there, so that
+// nothing that the candidate prints can disturb an answer. frame/body.rs in holdout-protocol describes the JSON.
+//
+// This code shares its process with the candidate, so the host trusts its answers no more than the candidate's.
 "use strict";
 
 const { NoForm, Ready, bytes, tag } = require("./forms.cjs");
@@ -9,20 +11,159 @@ const tools = require("./tools.cjs");
 const values = require("./values.cjs");
 const { Collected } = require("./writer.cjs");
 
-const TEXT_LIMIT = 1 << 16;
+/** The most characters that are sent of an error's message or stack. */
+const MAX_TEXT_LENGTH = 1 << 16;
+/** Each item takes at least two bytes, so a longer list is past the size limit. */
+const MAX_ITEMS = values.MAX_BYTES / 2;
+/** Matches a stack's lines for this worker, which runs as `[eval]`, and for Node itself. */
+const INTERNAL_FRAME = /\n +at (.* \()?(async )?(\[eval\]|node:).*/g;
 
-// The candidate may replace these, as fake timers do.
+// These are saved before the candidate is loaded, because it may replace them, as fake timers do.
 const { parse, stringify } = JSON;
 const nextTurn = setImmediate;
 
 /** @typedef {import("./loader.cjs").Loaded} Loaded */
-/** @typedef {{ name: string, args?: any[] }} Step */
+/** @typedef {{ name: string, args?: any[] }} Step A step without `args` reads a property. */
 /** @typedef {{ module: string, export: string | null, args: any[], wants_args?: boolean, steps?: Step[] }} Question */
-
-/** @type {Loaded[]} A process loads one module. Only under `shared` does it load both of a package's entry points. */
-const entries = [];
+/** @typedef {(run: () => Promise<string>) => Promise<string>} CaseRunner */
 
 /**
+ * The module, by the index of its entry point. A process loads one module, and it loads both of a package's entry
+ * points only under `isolation: shared`.
+ * @type {Loaded[]}
+ */
+const entries = [];
+
+// Requests
+
+async function main() {
+  /** @type {CaseRunner} */
+  const runCase = process.argv[1] === "shared" ? containLateErrors() : (run) => run();
+  // Waiting one tick lets plain_scope.cjs clean the global scope before the candidate is loaded.
+  await null;
+  output.tapStreams();
+  for (;;) {
+    const line = tools.readLine();
+    const reply = await runCase(() => answerAndSettle(line));
+    tools.endCase();
+    tools.writeLine(reply);
+  }
+}
+
+/**
+ * Makes a runner for cases that share this process. It ignores an error from a timer that a finished case has left
+ * behind, which would otherwise end a later case.
+ * @returns {CaseRunner}
+ */
+function containLateErrors() {
+  const { AsyncLocalStorage } = require("node:async_hooks");
+  const owningCase = new AsyncLocalStorage();
+  process.on("uncaughtException", (error) => {
+    if (owningCase.getStore()?.isOver) return;
+    console.error(error);
+    process.exit(1);
+  });
+  return async (run) => {
+    const state = { isOver: false };
+    const reply = await owningCase.run(state, run);
+    state.isOver = true;
+    return reply;
+  };
+}
+
+/**
+ * Answers a request, and waits for the errors and tool calls that its case has left pending.
+ * @param {string} line
+ */
+async function answerAndSettle(line) {
+  const hasTools = line.startsWith("ask-with-tools ");
+  const workBefore = hasTools ? tools.unfinishedWork() : undefined;
+  const body = await answerRequest(line);
+  // One more turn of the event loop lets an unhandled rejection end this case, and not the next.
+  await new Promise((resolve) => nextTurn(resolve));
+  if (workBefore !== undefined) await tools.linger(workBefore);
+  return body;
+}
+
+/**
+ * Answers a line of the form `OPERATION JSON`.
+ * @param {string} line
+ */
+async function answerRequest(line) {
+  const request = parse(line.slice(line.indexOf(" ")));
+  if (line.startsWith("paths ")) return stringify(loader.sharePaths(request));
+  if (request.switch === undefined) return answerQuestion(line, request);
+
+  // Only calibration sends a `switch`, and its request may hold a batch of questions.
+  const reached = installMutantSelector(request);
+  const replies = [];
+  for (const question of request.batch ?? [request]) replies.push(await answerQuestion(line, question));
+  const reply = request.batch ? `[${replies.join(",")}]` : replies[0];
+  if (request.switch !== "trace") return reply;
+  return `{"reply":${reply},"reached":${stringify([...reached])}}`;
+}
+
+/**
+ * Defines the global function that mutated code calls with a mutant's number, to ask whether that mutant is on. Under
+ * `trace` none is on, and the returned set collects the numbers. src/worker/mutant_selector.rs is the host's side.
+ * @param {{ switch: number | "trace" }} request
+ */
+function installMutantSelector(request) {
+  /** @type {Set<number>} */
+  const reached = new Set();
+  /** @param {number} mutant */
+  const trace = (mutant) => {
+    reached.add(mutant);
+  };
+  /** @param {number} mutant */
+  const isOn = (mutant) => mutant === request.switch;
+  /** @type {any} */ (globalThis)._holdout_ = request.switch === "trace" ? trace : isOn;
+  return reached;
+}
+
+/**
+ * Loads the module if need be, and then checks its exports, runs steps or makes a call. If the module does not load,
+ * the answer is a JSON string that says why.
+ * @param {string} line
+ * @param {any} question
+ */
+async function answerQuestion(line, question) {
+  const entry = question.entry ?? 0;
+  try {
+    entries[entry] ??= await loader.load(question.module, entry);
+  } catch (error) {
+    return stringify(`${candidateStack(error)}\n${loader.advice(error)}`);
+  }
+  const loaded = entries[entry];
+  if (line.startsWith("load ")) {
+    const problems = exportProblems(loaded, question.exports);
+    // A last item of `true` tells the host that the package has a second entry point.
+    return stringify(loaded.hasOtherEntry ? [...problems, true] : problems);
+  }
+  const replies = question.steps ? await runSteps(loaded, question, question.steps) : await call(loaded, question);
+  return `[${replies.join(",")}]`;
+}
+
+/**
+ * Looks each export up, and returns null for one that exists and a message for one that does not.
+ * @param {Loaded} loaded
+ * @param {(string | null)[]} names Null stands for the module itself.
+ */
+function exportProblems(loaded, names) {
+  return names.map((name) => {
+    try {
+      if (name !== null) loader.findExport(loaded, name);
+      return null;
+    } catch (error) {
+      return safeText(() => /** @type {any} */ (error).message);
+    }
+  });
+}
+
+// Calling the candidate
+
+/**
+ * Calls an export. Returns its reply, followed by the arguments as they are afterwards if the question wants those.
  * @param {Loaded} loaded
  * @param {Question} question
  */
@@ -30,71 +171,157 @@ async function call(loaded, question) {
   let args = question.args;
   const reply = await attempt(() => {
     const [holder, target] = loader.findExport(loaded, question.export ?? "default");
-    args = decode(loaded, args);
+    args = decodeArguments(loaded, args);
     return () => (isClass(target) ? Reflect.construct(target, args) : Reflect.apply(target, holder, args));
   });
-  return question.wants_args ? [reply, written(args)] : [reply];
+  return question.wants_args ? [reply, valueReply(args)] : [reply];
 }
 
 /**
+ * Runs steps on an object that an export makes, or on the module itself. Returns one reply for each step.
  * @param {Loaded} loaded
  * @param {Question} question
  * @param {Step[]} steps
  */
 async function runSteps(loaded, question, steps) {
-  let subject = loaded.exports;
+  let receiver = loaded.exports;
   try {
-    if (question.export !== null) subject = await make(loaded, question.export, decode(loaded, question.args));
+    if (question.export !== null) {
+      const args = decodeArguments(loaded, question.args);
+      receiver = await instantiate(loaded, question.export, args);
+    }
   } catch (error) {
-    return steps.map(() => thrown("not_called", error));
+    return steps.map(() => errorReply("not_called", error));
   }
   const replies = [];
   for (const { name, args } of steps) {
-    const prepare = () => {
-      if (args === undefined) return () => (name === "." ? subject : loader.lookUp(subject, name)[1]);
-      const [holder, method] = loader.lookUp(subject, name);
-      if (typeof method !== "function") throw new TypeError(`There is no method named ${name}.`);
-      const decoded = decode(loaded, args);
-      return () => Reflect.apply(method, holder, decoded);
-    };
-    replies.push(await attempt(prepare, subject));
+    replies.push(await attempt(() => prepareStep(loaded, receiver, name, args), receiver));
   }
   return replies;
 }
 
 /**
- * An error in preparing is not the call's, so it must not satisfy `throws`.
- * @param {() => () => any} prepare
- * @param {any} [subject] What the steps act on. If it is an iterator, collecting it would use it up.
+ * Returns a function that performs one step. The name `.` reads the receiver itself.
+ * @param {Loaded} loaded
+ * @param {any} receiver
+ * @param {string} name
+ * @param {any[] | undefined} args
  */
-async function attempt(prepare, subject) {
-  let kind = "not_called";
+function prepareStep(loaded, receiver, name, args) {
+  if (args === undefined) {
+    if (name === ".") return () => receiver;
+    return () => loader.lookUp(receiver, name)[1];
+  }
+  const [holder, method] = loader.lookUp(receiver, name);
+  if (typeof method !== "function") throw new TypeError(`There is no method named ${name}.`);
+  const decoded = decodeArguments(loaded, args);
+  return () => Reflect.apply(method, holder, decoded);
+}
+
+/**
+ * Prepares a call, makes it, and returns its reply. An error in preparing is reported as `not_called`, because it is
+ * not the call's own and must not satisfy `throws`.
+ * @param {() => () => any} prepare Finds the function and makes its arguments, and returns the call.
+ * @param {any} [receiver] What the steps act on. If it is an iterator, collecting its items would use it up.
+ */
+async function attempt(prepare, receiver) {
+  let errorKind = "not_called";
   try {
     const run = prepare();
-    kind = "throws";
+    errorKind = "throws";
     const printed = output.listen();
     const result = output.orPrinted(printed, await run());
-    const isSpared = result === subject && typeof subject?.next === "function";
-    return isSpared
-      ? '{"unwritable":"the step returned the iterator that it acts on"}'
-      : written(await collected(result));
+    const isReceiverIterator = result === receiver && typeof receiver?.next === "function";
+    if (isReceiverIterator) return '{"unwritable":"the step returned the iterator that it acts on"}';
+    return valueReply(await collect(result));
   } catch (error) {
-    return thrown(kind, error);
+    return errorReply(errorKind, error);
   } finally {
     output.stopListening();
   }
 }
 
-/** @param {any} result */
-async function collected(result) {
+/**
+ * Decodes a list of arguments in place, and makes the instances and the tools that it describes.
+ * @param {Loaded} loaded
+ * @param {any[]} args
+ * @returns {any[]}
+ */
+function decodeArguments(loaded, args) {
+  return values.decodeFields(args, (kind, inner) => {
+    if (kind === "new") return instantiate(loaded, inner.export, decodeArguments(loaded, inner.args ?? []));
+    return tools.make(inner, {
+      decode: (value) => decodeArguments(loaded, [value])[0],
+      errorClass: (name) => errorClass(loaded, name),
+    });
+  });
+}
+
+/**
+ * Finds the error class that a tool is to throw: the module's class of this dotted name, or else a global one.
+ * @param {Loaded} loaded
+ * @param {string} name
+ */
+function errorClass(loaded, name) {
+  /** @type {any} */
+  const globals = globalThis;
+  /** @param {any} root */
+  const findIn = (root) => name.split(".").reduce((holder, key) => holder?.[key], root);
+  const found = [loaded.exports, globals].map(findIn);
+  // `tools` does not run the class's constructor, and the getters of a DOMException throw unless that has run.
+  return found.find((type) => type?.prototype instanceof Error && type !== globals.DOMException);
+}
+
+/**
+ * Makes an object with an export. A class or a constructor function is called with `new`, and any other function is
+ * taken for a factory.
+ * @param {Loaded} loaded
+ * @param {string} name
+ * @param {any[]} args
+ */
+function instantiate(loaded, name, args) {
+  const [holder, target] = loader.findExport(loaded, name);
+  if (isConstructor(target)) return Reflect.construct(target, args);
+  return Reflect.apply(target, holder, args);
+}
+
+/**
+ * Tells whether a function is meant for `new`: it is a class, its prototype has methods, or its name is capitalised.
+ * @param {Function} target
+ */
+function isConstructor(target) {
+  // The prototype of a plain `function` has one member, `constructor`. An arrow function has no prototype.
+  const members = Object.getOwnPropertyNames(target.prototype ?? {});
+  if (isClass(target) || members.length > 1) return true;
+  return members.length === 1 && /^[A-Z]/.test(target.name);
+}
+
+/** @param {Function} target */
+function isClass(target) {
+  const hasFixedPrototype = Object.getOwnPropertyDescriptor(target, "prototype")?.writable === false;
+  return hasFixedPrototype && /^class\b/.test(`${target}`);
+}
+
+// Replies
+
+/**
+ * Reads a result that is a stream or an iterator to its end, or until it is too large. Returns any other as it is.
+ * @param {any} result
+ */
+async function collect(result) {
   const isStream = typeof result?.pipe === "function" || typeof result?.getReader === "function";
-  if (isStream && Symbol.asyncIterator in result && !result.writable) return streamed(result);
+  if (isStream && Symbol.asyncIterator in result && !result.writable) return readStream(result);
   const items = [];
-  // Each item takes at least two bytes, so a longer list is past the limit already.
   if (values.isIterator(result, Symbol.asyncIterator)) {
-    for await (const item of result) if (items.push(item) > values.MAX_BYTES / 2) break;
+    for await (const item of result) {
+      items.push(item);
+      if (items.length > MAX_ITEMS) break;
+    }
   } else if (values.isIterator(result, Symbol.iterator)) {
-    for (const item of result) if (items.push(item) > values.MAX_BYTES / 2) break;
+    for (const item of result) {
+      items.push(item);
+      if (items.length > MAX_ITEMS) break;
+    }
   } else {
     return result;
   }
@@ -102,10 +329,11 @@ async function collected(result) {
 }
 
 /**
- * A readable stream, as all that it gives.
+ * Reads all of a readable stream. Text and bytes become a `stream` form, and other chunks a list. A `NoForm` is
+ * returned and not thrown, so that it is not taken for an error of the candidate's.
  * @param {any} stream
  */
-async function streamed(stream) {
+async function readStream(stream) {
   if (stream.readableDidRead || stream.locked) return new NoForm("the result is a stream that has been read from");
   const chunks = [];
   let size = 0;
@@ -117,184 +345,58 @@ async function streamed(stream) {
   const isData = chunks.every((chunk) => typeof chunk === "string" || chunk instanceof Uint8Array);
   if (!isData) return chunks;
   const data = Buffer.concat(chunks.map((chunk) => Buffer.from(chunk)));
+  // Data past the limit is returned bare, and the writer then refuses it as too large.
   if (size > values.MAX_BYTES) return data;
+
   const isText = Buffer.from(data.toString()).equals(data);
   const contents = isText ? stringify(data.toString()) : bytes(data);
   return new Ready(tag("stream", new Map().set("contents", contents).set("position", "0")));
 }
 
-/** @param {any} value */
-function written(value) {
+/**
+ * Writes the reply for a returned value: its form, or why it has none.
+ * @param {any} value
+ */
+function valueReply(value) {
   try {
     if (value instanceof NoForm) throw value;
     return `{"value":${values.encode(value)}}`;
   } catch (error) {
-    return `{"unwritable":${stringify(text(() => /** @type {any} */ (error).message))}}`;
+    const reason = safeText(() => /** @type {any} */ (error).message);
+    return `{"unwritable":${stringify(reason)}}`;
   }
 }
 
 /**
- * @param {string} kind
+ * Writes the reply for a thrown value.
+ * @param {string} kind `throws` or `not_called`.
  * @param {any} error
  */
-function thrown(kind, error) {
-  const message = text(() => error?.message ?? error);
-  const names = values.errorTypes(error).map((name) => stringify(name));
-  const words = `"message":${stringify(message)},"stack":${stringify(stack(error))}`;
-  return `{"${kind}":{"types":[${names}],${words},"fields":${values.errorFields(error)}}}`;
+function errorReply(kind, error) {
+  const message = stringify(safeText(() => error?.message ?? error));
+  const types = values.errorTypes(error).map((name) => stringify(name));
+  const stack = stringify(candidateStack(error));
+  const fields = values.errorFields(error);
+  return `{"${kind}":{"types":[${types}],"message":${message},"stack":${stack},"fields":${fields}}}`;
 }
 
 /**
- * Without the frames of this worker and of Node.
+ * Returns an error's stack without the frames of this worker and of Node.
  * @param {any} error
  */
-function stack(error) {
-  return text(() => error?.stack ?? error).replace(/\n +at (.* \()?(async )?(\[eval\]|node:).*/g, "");
+function candidateStack(error) {
+  return safeText(() => error?.stack ?? error).replace(INTERNAL_FRAME, "");
 }
 
-/** @param {() => any} read */
-function text(read) {
+/**
+ * Reads a text from a thrown value and shortens it. The read may run the candidate's code, so an error gives "".
+ * @param {() => any} read
+ */
+function safeText(read) {
   try {
-    return String(read()).slice(0, TEXT_LIMIT);
+    return String(read()).slice(0, MAX_TEXT_LENGTH);
   } catch {
     return "";
-  }
-}
-
-/**
- * @param {Loaded} loaded
- * @param {any[]} args
- * @returns {any[]}
- */
-function decode(loaded, args) {
-  return values.decodeFields(args, (kind, inner) =>
-    kind === "new"
-      ? make(loaded, inner.export, decode(loaded, inner.args ?? []))
-      : tools.make(inner, {
-          decode: (value) => decode(loaded, [value])[0],
-          errorClass: (name) => errorClass(loaded, name),
-        }),
-  );
-}
-
-/**
- * The module's class of this name, or else a global one.
- * @param {Loaded} loaded
- * @param {string} name
- */
-function errorClass(loaded, name) {
-  /** @type {any[]} */
-  const roots = [loaded.exports, globalThis];
-  const found = roots.map((root) => name.split(".").reduce((part, key) => part?.[key], root));
-  return found.find((type) => type?.prototype instanceof Error && type !== roots[1].DOMException);
-}
-
-/**
- * A class, old or new, is constructed. Any other function is taken for a factory.
- * @param {Loaded} loaded
- * @param {string} name
- * @param {any[]} args
- */
-function make(loaded, name, args) {
-  const [holder, target] = loader.findExport(loaded, name);
-  const members = Object.getOwnPropertyNames(target.prototype ?? {});
-  const isConstructor = isClass(target) || members.length > 1 || (members.length === 1 && /^[A-Z]/.test(target.name));
-  return isConstructor ? Reflect.construct(target, args) : Reflect.apply(target, holder, args);
-}
-
-/** @param {Function} target */
-function isClass(target) {
-  return Object.getOwnPropertyDescriptor(target, "prototype")?.writable === false && /^class\b/.test(`${target}`);
-}
-
-/** @param {string} line */
-async function answer(line) {
-  const question = parse(line.slice(line.indexOf(" ")));
-  if (line.startsWith("paths ")) return stringify(loader.sharePaths(question));
-  if (question.switch === undefined) return respond(line, question);
-  /** @type {Set<number>} */
-  const reached = new Set();
-  const trace = (/** @type {number} */ number) => void reached.add(number);
-  const isOn = (/** @type {number} */ number) => number === question.switch;
-  // Only calibration sends a switch. switch.rs describes it.
-  /** @type {any} */ (globalThis)._holdout_ = question.switch === "trace" ? trace : isOn;
-  const replies = [];
-  for (const one of question.batch ?? [question]) replies.push(await respond(line, one));
-  const reply = question.batch ? `[${replies.join(",")}]` : replies[0];
-  return question.switch === "trace" ? `{"reply":${reply},"reached":${stringify([...reached])}}` : reply;
-}
-
-/**
- * @param {string} line
- * @param {any} question
- */
-async function respond(line, question) {
-  const entry = question.entry ?? 0;
-  try {
-    entries[entry] ??= await loader.load(question.module, entry);
-  } catch (error) {
-    return stringify(`${stack(error)}\n${loader.advice(error)}`);
-  }
-  const current = entries[entry];
-  if (line.startsWith("load ")) {
-    return stringify([...missingExports(current, question.exports), ...(current.hasOtherEntry ? [true] : [])]);
-  }
-  const replies = await (question.steps ? runSteps(current, question, question.steps) : call(current, question));
-  return `[${replies.join(",")}]`;
-}
-
-/**
- * @param {Loaded} loaded
- * @param {(string | null)[]} names
- */
-function missingExports(loaded, names) {
-  return names.map((name) => {
-    try {
-      if (name !== null) loader.findExport(loaded, name);
-      return null;
-    } catch (error) {
-      return text(() => /** @type {any} */ (error).message);
-    }
-  });
-}
-
-/**
- * Gives a way to run a case so that an error from a timer that it leaves behind does not end a later case.
- * @returns {(run: () => Promise<string>) => Promise<string>}
- */
-function containLateErrors() {
-  const cases = new (require("node:async_hooks").AsyncLocalStorage)();
-  process.on("uncaughtException", (error) => {
-    if (cases.getStore()?.isOver) return;
-    console.error(error);
-    process.exit(1);
-  });
-  return async (run) => {
-    const state = { isOver: false };
-    const reply = await cases.run(state, run);
-    state.isOver = true;
-    return reply;
-  };
-}
-
-async function main() {
-  /** @type {(run: () => Promise<string>) => Promise<string>} */
-  const inCase = process.argv[1] === "shared" ? containLateErrors() : (run) => run();
-  // This lets plain_scope.cjs go first.
-  await null;
-  output.tapStreams();
-  for (;;) {
-    const line = tools.readLine();
-    const reply = await inCase(async () => {
-      const before = line.startsWith("ask-with-tools ") ? tools.unfinishedWork() : undefined;
-      const body = await answer(line);
-      // One more turn lets a rejection that nobody handles end this case, and not the next.
-      await new Promise((resolve) => nextTurn(resolve));
-      if (before !== undefined) await tools.linger(before);
-      return body;
-    });
-    tools.endCase();
-    tools.writeLine(reply);
   }
 }
 

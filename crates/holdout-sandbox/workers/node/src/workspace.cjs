@@ -1,4 +1,5 @@
-// For `workspace: writable`: the container's own copy of the snapshot, which is made as good as new after a case.
+// Keeps the container's own copy of the snapshot, for a plan with `workspace: writable`. The supervisor fills the copy
+// at its start, and restores it after a case that has changed it.
 "use strict";
 
 const fs = require("node:fs");
@@ -6,18 +7,21 @@ const fs = require("node:fs");
 const SNAPSHOT = "/snapshot";
 const WORKSPACE = "/workspace";
 
-/** @type {string | undefined} How the copy looked when it was made. */
-let fresh;
+/** @type {string | undefined} The copy's fingerprint from when it was made. */
+let freshFingerprint;
 
 /**
- * Names are bytes, as they need not be valid UTF-8.
+ * Lists the paths of a folder's entries. They are bytes, because a file's name need not be valid UTF-8.
  * @param {Buffer} folder
  */
 function pathsIn(folder) {
   return fs.readdirSync(folder, "buffer").map((name) => Buffer.concat([folder, Buffer.from("/"), name]));
 }
 
-/** @param {Buffer} folder */
+/**
+ * Copies what a folder of the snapshot holds to the same place in the workspace.
+ * @param {Buffer} folder
+ */
 function copy(folder) {
   for (const source of pathsIn(folder)) {
     const target = Buffer.concat([Buffer.from(WORKSPACE), source.subarray(SNAPSHOT.length)]);
@@ -29,30 +33,31 @@ function copy(folder) {
       copy(source);
     } else {
       fs.copyFileSync(source, target);
-      // A write in the same tick of the clock as the copy would not change a recent time.
+      // The time is set far back, because a write in the same clock tick as the copy would not change it.
       fs.utimesSync(target, 0, 0);
     }
   }
 }
 
 /**
- * What would change with any file.
+ * Describes a tree by its metadata, in a text that changes whenever a file in the tree does.
  * @param {Buffer} path
  * @returns {string}
  */
-function stamp(path) {
+function fingerprint(path) {
   const found = fs.lstatSync(path);
-  const rest = found.isDirectory() ? pathsIn(path).map(stamp) : [found.ino, found.mtimeMs, found.ctimeMs];
-  return [path.toString("latin1"), found.mode, ...rest].join("\0");
+  const details = found.isDirectory() ? pathsIn(path).map(fingerprint) : [found.ino, found.mtimeMs, found.ctimeMs];
+  return [path.toString("latin1"), found.mode, ...details].join("\0");
 }
 
 function fill() {
   copy(Buffer.from(SNAPSHOT));
-  fresh = stamp(Buffer.from(WORKSPACE));
+  freshFingerprint = fingerprint(Buffer.from(WORKSPACE));
 }
 
+/** Makes the copy again if anything in it has changed. */
 function restore() {
-  if (fresh === undefined || stamp(Buffer.from(WORKSPACE)) === fresh) return;
+  if (freshFingerprint === undefined || fingerprint(Buffer.from(WORKSPACE)) === freshFingerprint) return;
   for (const path of pathsIn(Buffer.from(WORKSPACE))) fs.rmSync(path, { recursive: true });
   fill();
 }

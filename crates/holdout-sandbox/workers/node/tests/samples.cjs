@@ -1,4 +1,4 @@
-// The classes that the Node vectors use. samples.py has their twins.
+// The classes that the Node vectors use. samples.py has the same ones for Python.
 "use strict";
 
 class Point {
@@ -108,5 +108,21 @@ function loop() {
   return items;
 }
 
-module.exports = { Bag, Broken, Denied, Document, Holder, Label, Link, Marker, Money, Page, Point, Secret, Signed };
-Object.assign(module.exports, { chain, loop, ring });
+module.exports = {
+  Bag,
+  Broken,
+  Denied,
+  Document,
+  Holder,
+  Label,
+  Link,
+  Marker,
+  Money,
+  Page,
+  Point,
+  Secret,
+  Signed,
+  chain,
+  loop,
+  ring,
+};

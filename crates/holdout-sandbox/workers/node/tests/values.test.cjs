@@ -1,4 +1,5 @@
-// The Node worker's values, with no engine. test_values.py holds Python's to the same vectors.
+// Tests how the Node worker writes and reads values, with no engine. test_values.py checks the Python worker against
+// the same vectors.
 "use strict";
 
 const assert = require("node:assert/strict");
@@ -9,9 +10,10 @@ const samples = require("./samples.cjs");
 
 const vectors = require("../../vectors.json").filter((vector) => vector.node);
 const form = (value) => JSON.parse(values.encode(value));
+/** Evaluates a vector's source, with the samples in scope. */
 const evaluate = (source) => new Function(...Object.keys(samples), `return ${source}`)(...Object.values(samples));
 
-/** A text that two forms share wherever the host could take them for equal. */
+/** Turns a form into a text that is the same for any two forms that the host could take for equal. */
 function canonical(written) {
   if (Array.isArray(written)) return `[${written.map(canonical)}]`;
   if (typeof written !== "object" || written === null) return JSON.stringify(written);
@@ -20,8 +22,8 @@ function canonical(written) {
   return `{${fields.sort()}}`;
 }
 
-/** Gives a whole number below its argument, from a fixed seed. */
-function dice() {
+/** Makes a function that returns a random whole number below its argument. The seed is fixed. */
+function seededRandom() {
   let state = 1;
   return (bound) => {
     state = (state * 48271) % 2147483647;
@@ -31,19 +33,26 @@ function dice() {
 
 const KEY = Symbol("key");
 
-/** Few leaves are on offer, so that many pairs of values differ in only one place. */
-function draw(roll, depth) {
-  const small = roll(2);
-  const leaves = [null, undefined, small, BigInt(small), `${small}`, small > 0, Buffer.of(small), Uint8Array.of(small)];
-  leaves.push(
+/** Makes a random value. It has few leaves to choose from, so that many pairs of values differ in only one place. */
+function randomValue(random, depth) {
+  const small = random(2);
+  const leaves = [
+    null,
+    undefined,
+    small,
+    BigInt(small),
+    `${small}`,
+    small > 0,
+    Buffer.of(small),
+    Uint8Array.of(small),
     Int8Array.of(small),
     new Date(small),
     new RegExp("a", "g".repeat(small)),
     Object(small),
     Object(`${small}`),
-  );
-  if (depth === 0 || roll(3) === 0) return leaves[roll(leaves.length)];
-  const items = Array.from({ length: roll(3) }, () => draw(roll, depth - 1));
+  ];
+  if (depth === 0 || random(3) === 0) return leaves[random(leaves.length)];
+  const items = Array.from({ length: random(3) }, () => randomValue(random, depth - 1));
   const makers = [
     () => items,
     () => Object.assign(Array(2), items),
@@ -57,7 +66,7 @@ function draw(roll, depth) {
     () => samples.Page.of(items, small),
     () => Object.assign(new Error("failed"), { code: items }),
   ];
-  return makers[roll(makers.length)]();
+  return makers[random(makers.length)]();
 }
 
 test("each vector has its form or is refused", () => {
@@ -74,10 +83,10 @@ test("an argument is made from its form", () => {
 });
 
 test("values that Node tells apart have different forms", () => {
-  const roll = dice();
+  const random = seededRandom();
   const byForm = new Map();
   for (let count = 0; count < 5000; count++) {
-    const value = draw(roll, 2);
+    const value = randomValue(random, 2);
     const key = canonical(form(value));
     if (!byForm.has(key)) byForm.set(key, value);
     if (!isDeepStrictEqual(byForm.get(key), value)) assert.fail(`${inspect(byForm.get(key))} and ${inspect(value)}`);

@@ -24,6 +24,8 @@ PYTEST = ("pytest==8.3.5", "iniconfig==2.1.0", "packaging==25.0", "pluggy==1.6.0
 BACKPORTS = ("exceptiongroup==1.2.2", "tomli==2.0.2")
 SITE_PACKAGES = "import site, sys; print(site.getsitepackages([sys.base_prefix])[0])"
 MUTANTS = 100
+# Matches the lines in which `plan record` sums up its work.
+SUMMARY_LINE = re.compile(r"^(?:Recorded|Left out|Note:|The test command|\S+ calls? repeated) .*", re.MULTILINE)
 # Each figure is a title, what was measured, and whether that meets its target.
 Figure = tuple[str, str, bool]
 
@@ -32,7 +34,7 @@ Figure = tuple[str, str, bool]
 class Library:
     runtime: str
     source: Callable[[], Path]
-    # A file, a part of one of its lines, and what replaces that.
+    # The bug to plant: a file's path, a text that it holds once, and the wrong text that replaces that.
     bug: tuple[str, str, str]
     # The test runner and the dependencies, from PyPI or from Debian.
     needs: tuple[str, ...] = ()
@@ -72,7 +74,7 @@ LIBRARIES = {
 
 
 def image(oracle: Oracle, library: Library) -> str:
-    """It has what the tests need, and not the library."""
+    """Returns an image that has what the library's tests need, but not the library itself."""
     base = oracle.images[library.runtime]
     if not library.needs:
         return base
@@ -83,7 +85,9 @@ def image(oracle: Oracle, library: Library) -> str:
 
 
 def figures(oracle: Oracle, library: Library, scratch: Path) -> Iterator[Figure]:
-    repository, plan = candidates.repository(scratch, library.source()), scratch / "plan.yaml"
+    """Records a plan, runs it on the checkout and on a planted bug, and calibrates it."""
+    repository = candidates.repository(scratch, library.source())
+    plan = scratch / "plan.yaml"
 
     def holdout(*words: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([oracle.binary, *words], cwd=repository, capture_output=True, encoding="utf-8")
@@ -93,16 +97,16 @@ def figures(oracle: Oracle, library: Library, scratch: Path) -> Iterator[Figure]
         report = json.loads(ended.stdout)
         measured = f"{report['verdict']}, {report['passed']} of {report['planned']} passed"
         is_met = report["verdict"] == wanted
-        return title, measured if is_met else f"{measured}\n{ended.stderr}", is_met
+        if not is_met:
+            measured += f"\n{ended.stderr}"
+        return title, measured, is_met
 
     # The entry point and the test command are left for holdout to find.
     recorded = holdout("plan", "record", f"--image={image(oracle, library)}", f"--out={plan}")
     if recorded.returncode != 0:
         yield "record", recorded.stderr, False
         return
-    for line in re.findall(
-        r"^(?:Recorded|Left out|Note:|The test command|\S+ calls? repeated) .*", recorded.stderr, re.M
-    ):
+    for line in SUMMARY_LINE.findall(recorded.stderr):
         yield "record", line, True
     yield verdict("the checkout", "VERIFIED")
 
@@ -128,12 +132,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=LIBRARIES, action="append", help="run only this library; may be repeated")
     options = parser.parse_args()
-    oracle, missed = Oracle(release=True), 0
+    oracle = Oracle(release=True)
+    missed = 0
     for name in options.only or LIBRARIES:
         with tempfile.TemporaryDirectory() as scratch:
             for title, measured, is_met in figures(oracle, LIBRARIES[name], Path(scratch)):
                 print(f"{'ok' if is_met else 'MISS':4} {name}: {title}: {measured}", flush=True)
-                missed += not is_met
+                if not is_met:
+                    missed += 1
     return 1 if missed else 0
 
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from suites.candidates import Candidate
 
-# The engine that holdout uses, whatever the docker command's own context is.
+# The docker command is sent to the engine that holdout uses, whatever its own context is.
 ENGINE = os.environ.get("HOLDOUT_ENGINE") or "unix:///var/run/docker.sock"
 LOCK_DOWN = [
     "--network=none",
@@ -38,7 +38,7 @@ LOCK_DOWN = [
     "--workdir=/workspace",
     *(f"--env={pair}" for pair in ["HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8", "TZ=UTC", "PYTHONHASHSEED=0"]),
 ]
-# The least that loads a module, calls it and prints the result.
+# These are the smallest programs that load a module, call it and print the result.
 NODE = """
 const [path, name, args] = JSON.parse(require("node:fs").readFileSync(0, "utf8"));
 console.log(JSON.stringify(require(`/workspace/${path}`)[name](...args)));
@@ -56,8 +56,8 @@ def docker(*arguments: str, stdin: bytes = b"") -> str:
 
 
 @dataclass(frozen=True)
-class Place:
-    """An image, and a volume that holds a candidate's files."""
+class Workspace:
+    """A volume that holds a candidate's files, and the image in which they run."""
 
     image: str
     mount: str
@@ -65,31 +65,39 @@ class Place:
     seconds_to_fill: float
 
     def flags(self, program: str) -> list[str]:
+        """Returns the arguments of `docker run` or `docker create`, up to and including the image."""
         own = [f"--cpus={min(2, os.cpu_count() or 1)}", f"{self.mount},readonly", f"--entrypoint={program}"]
         return ["--interactive", *LOCK_DOWN, *own, self.image]
 
     def call(self, candidate: Candidate, args: list[Any]) -> Any:
+        """Runs one case in a container of its own, and returns the result."""
         program, *script = PROGRAMS[candidate.runtime]
         question = json.dumps([candidate.module, candidate.export, args]).encode()
         return json.loads(docker("run", "--rm", *self.flags(program), *script, stdin=question))
 
 
 @contextlib.contextmanager
-def place(repository: Path, image: str, *, reads_back: bool = False) -> Iterator[Place]:
-    image, volume = image.partition("@")[2], docker("volume", "create")
+def workspace(repository: Path, image: str, *, reads_back: bool = False) -> Iterator[Workspace]:
+    """Fills a new volume with a repository's files, and removes it afterwards.
+
+    With `reads_back`, the files are also copied out again, as holdout does.
+    """
+    image_id = image.partition("@")[2]
+    volume = docker("volume", "create")
     mount = f"--mount=type=volume,source={volume},target=/workspace,volume-nocopy"
     try:
-        hatch = docker("create", mount, image, "never-started")
+        copy_container = docker("create", mount, image_id, "never-started")
         try:
-            start, copy = time.perf_counter(), ["docker", "--host", ENGINE, "cp"]
+            start = time.perf_counter()
+            copy = ["docker", "--host", ENGINE, "cp"]
             pack = ["tar", "--create", "--exclude=.git", "--mode=a+rX", "--directory", str(repository), "."]
             with subprocess.Popen(pack, stdout=subprocess.PIPE) as tar:
-                subprocess.run([*copy, "-", f"{hatch}:/workspace"], stdin=tar.stdout, check=True)
+                subprocess.run([*copy, "-", f"{copy_container}:/workspace"], stdin=tar.stdout, check=True)
             seconds = time.perf_counter() - start
             if reads_back:
-                subprocess.run([*copy, f"{hatch}:/workspace", "-"], stdout=subprocess.DEVNULL, check=True)
+                subprocess.run([*copy, f"{copy_container}:/workspace", "-"], stdout=subprocess.DEVNULL, check=True)
         finally:
-            docker("rm", hatch)
-        yield Place(image, mount, seconds)
+            docker("rm", copy_container)
+        yield Workspace(image_id, mount, seconds)
     finally:
         docker("volume", "rm", volume)

@@ -18,7 +18,7 @@ from typing import Any
 import baseline
 from suites import Json
 
-# Each takes the module and the export as arguments, and prints a line for each line of its input.
+# Each program takes the module and the export as arguments, and prints a line for each line of its input.
 NODE_SHARED = """
 const call = require(`/workspace/${process.argv[1]}`)[process.argv[2]];
 const lines = require("node:fs").readFileSync(0, "utf8").trimEnd().split("\\n");
@@ -38,6 +38,7 @@ def answer(line):
 gc.freeze()
 for line in sys.stdin:
 """
+# The commands, by the runtime and by whether each case gets a process of its own.
 PROGRAMS = {
     ("node", False): ["node", "-e", NODE_SHARED],
     ("node", True): ["node", "-e", NODE_PROCESS],
@@ -64,12 +65,14 @@ def request(method: str, path: str, body: Json | None = None) -> Any:
 
 
 def run(settings: Json, stdin: bytes) -> bytes:
-    """One container, from its creation to its removal. Gives its stdout."""
-    path = f"/containers/{request('POST', '/containers/create', settings)['Id']}"
+    """Creates a container, runs it on the input and removes it. Returns its stdout."""
+    created = request("POST", "/containers/create", settings)
+    path = f"/containers/{created['Id']}"
     try:
         with connect() as stream, stream.makefile("rb") as frames:
             upgrade = "Host: engine\r\nConnection: Upgrade\r\nUpgrade: tcp"
             stream.sendall(f"POST {path}/attach?stream=1&stdin=1&stdout=1 HTTP/1.1\r\n{upgrade}\r\n\r\n".encode())
+            # The response's headers end with an empty line, and the container's output follows them.
             while frames.readline().strip():
                 pass
             request("POST", f"{path}/start")
@@ -79,14 +82,18 @@ def run(settings: Json, stdin: bytes) -> bytes:
                 stream.shutdown(socket.SHUT_WR)
 
             threading.Thread(target=send).start()
-            return b"".join(frames.read(struct.unpack(">II", head)[1]) for head in iter(lambda: frames.read(8), b""))
+            chunks = []
+            while header := frames.read(8):
+                _, size = struct.unpack(">II", header)
+                chunks.append(frames.read(size))
+            return b"".join(chunks)
     finally:
         request("DELETE", f"{path}?force=1")
 
 
-def settings(place: baseline.Place, command: list[str], *, has_localhost: bool = True) -> Json:
-    """As the docker command makes them from the baseline's flags, so that the two cannot drift apart."""
-    model = baseline.docker("create", *place.flags(command[0]), *command[1:])
+def settings(workspace: baseline.Workspace, command: list[str], *, has_localhost: bool = True) -> Json:
+    """Returns the settings that the docker command makes of the baseline's flags, so that the two cannot differ."""
+    model = baseline.docker("create", *workspace.flags(command[0]), *command[1:])
     try:
         made = request("GET", f"/containers/{model}/json")
     finally:
@@ -94,12 +101,21 @@ def settings(place: baseline.Place, command: list[str], *, has_localhost: bool =
     return {**made["Config"], "HostConfig": made["HostConfig"], "NetworkDisabled": not has_localhost}
 
 
-def answers(container: Json, questions: list[list[Any]], *, has_one_each: bool) -> list[Any]:
-    """With as many containers at once as holdout has."""
+def answers(container: Json, questions: list[list[Any]], *, has_container_per_case: bool) -> list[Any]:
+    """Answers the questions, with as many containers at once as holdout would run."""
     cpus = os.cpu_count() or 1
-    at_once = min(4 * cpus, 16) if has_one_each else min(cpus, 8)
-    count = len(questions) if has_one_each else min(at_once, len(questions))
-    inputs = ["".join(json.dumps(args) + "\n" for args in questions[first::count]).encode() for first in range(count)]
+    if has_container_per_case:
+        at_once = min(4 * cpus, 16)
+        count = len(questions)
+    else:
+        at_once = min(cpus, 8)
+        count = min(at_once, len(questions))
+    # The questions are dealt to the containers in turn, and the answers are collected in the same way.
+    inputs = [json_lines(questions[first::count]) for first in range(count)]
     with ThreadPoolExecutor(at_once) as pool:
         outputs = [output.splitlines() for output in pool.map(lambda stdin: run(container, stdin), inputs)]
     return [json.loads(outputs[number % count][number // count]) for number in range(len(questions))]
+
+
+def json_lines(questions: list[list[Any]]) -> bytes:
+    return "".join(json.dumps(args) + "\n" for args in questions).encode()

@@ -12,6 +12,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
@@ -21,20 +22,29 @@ from suites import Json
 from suites.oracle import Oracle
 
 GROUPS = 30
-# For each runtime: the ending of a module's file, that of its name in a plan, and one function's source.
+
+
+class Language(NamedTuple):
+    file_suffix: str
+    # How a module's name ends in a plan.
+    module_suffix: str
+    # The source of one function, with `{0}` for its number.
+    function: str
+
+
 LANGUAGES = {
-    "python": (".py", "", "def f{0}(n): return n + {0}\n"),
-    "node": (".cjs", ".cjs", "exports.f{0} = (n) => n + {0};\n"),
+    "python": Language(".py", "", "def f{0}(n): return n + {0}\n"),
+    "node": Language(".cjs", ".cjs", "exports.f{0} = (n) => n + {0};\n"),
 }
 
 
 def make_repository(folder: Path, runtime: str) -> None:
     """Commits a module `whole` with every function, and a module for each function."""
-    ending, _, source = LANGUAGES[runtime]
-    functions = [source.format(number) for number in range(GROUPS)]
-    (folder / f"whole{ending}").write_text("".join(functions), "utf-8")
+    language = LANGUAGES[runtime]
+    functions = [language.function.format(number) for number in range(GROUPS)]
+    (folder / f"whole{language.file_suffix}").write_text("".join(functions), "utf-8")
     for number, function in enumerate(functions):
-        (folder / f"part{number}{ending}").write_text(function, "utf-8")
+        (folder / f"part{number}{language.file_suffix}").write_text(function, "utf-8")
     git = ["git", "-C", str(folder), "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
     for words in (["init"], ["add", "--all"], ["commit", "--message=base"]):
         subprocess.run([*git, *words], check=True, capture_output=True)
@@ -43,7 +53,7 @@ def make_repository(folder: Path, runtime: str) -> None:
 def group(runtime: str, module: str, number: int, count: int) -> Json:
     return {
         "name": f"group {number}",
-        "module": module + LANGUAGES[runtime][1],
+        "module": module + LANGUAGES[runtime].module_suffix,
         "export": f"f{number}",
         "reference": {"rev": "base"},
         "generate": {"count": count, "args": [{"type": "integer", "minimum": 0, "maximum": 10**9}]},
@@ -80,7 +90,8 @@ def main() -> int:
     show_machine(oracle)
     print("figures: the median of the rounds (least to greatest)")
     all_met = True
-    for runtime in [options.only] if options.only else list(LANGUAGES):
+    runtimes = [options.only] if options.only else list(LANGUAGES)
+    for runtime in runtimes:
         print(f"\n{GROUPS} groups of {options.cases} generated {runtime.title()} cases, process", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             make_repository(Path(folder), runtime)

@@ -65,7 +65,7 @@ class Bench:
                 yield Work(f"{how} {kind}", 40, partial(self.patterns, is_schema=is_schema, is_shared=is_shared))
 
     def tool_calls(self, size: int, *, is_shuffled: bool, has_tolerance: bool) -> Costs:
-        """Every call has a reply and an item of `calls` of its own. Their arguments lie on a grid."""
+        """Times a case of many tool calls. Each has its own reply and expectation, and arguments from a grid."""
         wanted = [[number // 100 + 0.5, number % 100 + 0.5] for number in range(size)]
         error = 0.125 if has_tolerance else 0
         made = [[row + error, column - error] for row, column in wanted]
@@ -82,7 +82,7 @@ class Bench:
         return timed(lambda: self.verified(self.plan([case], export="callEach")))
 
     def update(self, size: int, *, in_steps: bool) -> Costs:
-        """Every expectation is wrong, and is rewritten."""
+        """Times `plan update` on a plan in which every expectation is wrong and must be rewritten."""
 
         def plan(error: int) -> str:
             checks = [{"args": [number], "expected": number + error} for number in range(size)]
@@ -100,7 +100,7 @@ class Bench:
         return costs
 
     def patterns(self, size: int, *, is_schema: bool, is_shared: bool) -> Costs:
-        """Each pattern takes about two megabytes once it is compiled."""
+        """Measures a run whose cases have patterns. Each pattern takes about two megabytes once it is compiled."""
         cases = []
         for number in range(size):
             ending = "end" if is_shared else hashlib.sha256(b"%d" % number).hexdigest()[:8]
@@ -122,7 +122,7 @@ class Bench:
 
 
 def timed(work: Callable[[], object]) -> Costs:
-    """The start of containers hides a part of the growth in seconds, so holdout's own processor time is given too."""
+    """Measures elapsed time and holdout's own processor time, as starting containers hides growth in the former."""
 
     def processor_seconds() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -135,7 +135,7 @@ def timed(work: Callable[[], object]) -> Costs:
 
 
 def measure(work: Work, repeats: int) -> bool:
-    """Prints the costs and their growth. Gives whether the target is met."""
+    """Prints the costs and their growth. Returns whether the target is met."""
     sizes = [work.small_size, SCALE * work.small_size]
     print(f"\n{work.name}: {sizes[0]:,} and {sizes[1]:,}", flush=True)
     rounds = [[work.run(size) for size in sizes] for _ in range(repeats)]

@@ -20,6 +20,7 @@ import urllib.request
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
@@ -29,13 +30,26 @@ from suites.oracle import Oracle
 
 MODELS = ["HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"]
 RUBRIC = "An error message names the value that was wrong and says what would be right."
-# Each has an input, the good output and a control, and then a helpful and an unhelpful output for the candidate.
+
+
+class Message(NamedTuple):
+    given: str
+    # The plan's good output and its control, with which the judge is calibrated.
+    good: str
+    control: str
+    # The candidate returns one of these two.
+    helpful: str
+    unhelpful: str
+
+
 MESSAGES = [
-    ("12,5", "12,5 is not an amount. Write it as 12.50.", "Error.", "Use a dot in 12,5, as in 12.50.", "Failed."),
-    ("31.2.", "31.2. is not a date. Use YYYY-MM-DD.", "Oops.", "Write 31.2. as YYYY-MM-DD.", "No."),
-    ("a@", "a@ lacks a domain. Try a@example.com.", "Code 22.", "Add a domain after a@.", "Invalid."),
-    ("-3", "-3 is below 1. Give a count from 1 to 99.", "Wrong.", "The count -3 must be 1 to 99.", "Nope."),
-    ("pnk", "pnk is no colour. Choose red or pink.", "Fault.", "For pnk, did you mean pink?", "Denied."),
+    Message(
+        "12,5", "12,5 is not an amount. Write it as 12.50.", "Error.", "Use a dot in 12,5, as in 12.50.", "Failed."
+    ),
+    Message("31.2.", "31.2. is not a date. Use YYYY-MM-DD.", "Oops.", "Write 31.2. as YYYY-MM-DD.", "No."),
+    Message("a@", "a@ lacks a domain. Try a@example.com.", "Code 22.", "Add a domain after a@.", "Invalid."),
+    Message("-3", "-3 is below 1. Give a count from 1 to 99.", "Wrong.", "The count -3 must be 1 to 99.", "Nope."),
+    Message("pnk", "pnk is no colour. Choose red or pink.", "Fault.", "For pnk, did you mean pink?", "Denied."),
 ]
 
 
@@ -48,17 +62,8 @@ def conda(name: str, package: str) -> Path:
 
 def model_file(model: str) -> Path:
     def install(folder: Path) -> None:
-        pip = [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--disable-pip-version-check",
-            "--target",
-            str(folder),
-        ]
-        subprocess.run([*pip, "gguf", "numpy", "huggingface_hub"], check=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        subprocess.run([*pip, "--target", str(folder), "gguf", "numpy", "huggingface_hub"], check=True)
 
     def convert(folder: Path) -> None:
         env = {**os.environ, "PYTHONPATH": str(sources.cached("gguf", install))}
@@ -76,7 +81,7 @@ def llama_server(model: str) -> Iterator[str]:
     command = [str(conda("llama-server", "llama.cpp=*=cpu*")), "-m", str(model_file(model)), *flags, "--seed", "1"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            while not answers(f"http://127.0.0.1:{port}/health"):
+            while not is_reachable(f"http://127.0.0.1:{port}/health"):
                 if server.poll() is not None:
                     sys.exit(f"llama-server did not start: {' '.join(command)}")
                 time.sleep(0.2)
@@ -85,21 +90,27 @@ def llama_server(model: str) -> Iterator[str]:
             server.terminate()
 
 
-def answers(url: str) -> bool:
-    with contextlib.suppress(OSError), urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url):
+def is_reachable(url: str) -> bool:
+    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with contextlib.suppress(OSError), without_proxy.open(url):
         return True
     return False
 
 
 def judged(oracle: Oracle, scratch: Path, model: str, rows: list[int], *flags: str, helpful: bool) -> list[Json]:
-    """Each row of MESSAGES is an advisory group of its own, and so one request that is calibrated on its own."""
-    table = {row[0]: row[3 if helpful else 4] for row in MESSAGES}
+    """Has the judge grade the given rows of MESSAGES, and returns its result for each.
+
+    Each row is an advisory group of its own, so that it is one request and is calibrated on its own.
+    """
+    table = {message.given: message.helpful if helpful else message.unhelpful for message in MESSAGES}
     repository = candidates.repository(scratch, files={"messages.py": f"explain = {table!r}.get\n"})
     target = {"module": "messages", "export": "explain", "public": True}
     judge = {"model": model, "rubric": RUBRIC, "dimensions": ["helpful"]}
     groups: list[Json] = [{"name": "compared", **target, "cases": [{"args": [""], "expected": None}]}]
-    for number, (given, good, control, *_) in enumerate(MESSAGES[row] for row in rows):
-        case = {"args": [given], "good": good, "controls": [{"dimension": "helpful", "output": control}]}
+    for number, row in enumerate(rows):
+        message = MESSAGES[row]
+        control = {"dimension": "helpful", "output": message.control}
+        case = {"args": [message.given], "good": message.good, "controls": [control]}
         groups.append({"name": f"message {number}", **target, "judge": judge, "cases": [case]})
     run = oracle.run(oracle.plan("python", "shared", groups, budget_secs=3600), repository, "--jobs=1", *flags)
     if run.differences("VERIFIED"):
@@ -111,7 +122,8 @@ def try_model(oracle: Oracle, scratch: Path, model: str, requests: int) -> bool:
     rows = [number % len(MESSAGES) for number in range(requests // 2)]
     with llama_server(model) as url:
         flags = (f"--judge-url={url}", "--judge-timeout-secs=600")
-        helpful, unhelpful = (judged(oracle, scratch, model, rows, *flags, helpful=kind) for kind in (True, False))
+        helpful = judged(oracle, scratch, model, rows, *flags, helpful=True)
+        unhelpful = judged(oracle, scratch, model, rows, *flags, helpful=False)
     blocks = Counter(row["blocked"] for row in helpful + unhelpful if "blocked" in row)
     wrongly_passed = [row["result"] for row in unhelpful].count("pass")
     print(f"{model}: calibrated in {2 * len(rows) - sum(blocks.values())} of {2 * len(rows)} requests")
@@ -124,13 +136,15 @@ def try_model(oracle: Oracle, scratch: Path, model: str, requests: int) -> bool:
 def try_codex(oracle: Oracle, scratch: Path) -> bool:
     program = conda("codex", "codex")
     print(subprocess.check_output([program, "--version"], text=True).strip())
+    bad_outputs = {text for message in MESSAGES for text in (message.control, message.unhelpful)}
     outcomes = []
     for tool, helpful, wanted in [(None, True, "pass"), (None, False, "fail"), ("update_plan", True, "blocked")]:
-        with responses_api.serve(scratch, {text for row in MESSAGES for text in row[2::2]}, tool) as requests:
+        with responses_api.serve(scratch, bad_outputs, tool) as requests:
             (row,) = judged(oracle, scratch, "stand-in", [0], f"--judge-command={program}", helpful=helpful)
         offered = sorted(entry.get("name", entry["type"]) for entry in requests[0]["tools"]) if requests else None
         print(f"  {row['result']}, wanted {wanted}; {row.get('blocked', 'not blocked')}; offered {json.dumps(offered)}")
-        outcomes.append(row["result"] == wanted and offered is not None and set(offered) <= responses_api.HARMLESS)
+        offers_only_harmless_tools = offered is not None and set(offered) <= responses_api.HARMLESS
+        outcomes.append(row["result"] == wanted and offers_only_harmless_tools)
     return all(outcomes)
 
 

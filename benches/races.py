@@ -20,7 +20,9 @@ from suites import ROOT, Json, candidates, known
 from suites.candidates import Candidate
 from suites.oracle import Oracle
 
+# `docker run` is timed on a sample of this many cases, and its time is scaled up to all of them.
 BASELINE_CASES = 32
+# For each runtime: the module's name in a plan, its file, and its source.
 ONE_LINERS = {
     "python": ("m", "m.py", "def double(n): return 2 * n\ndef repeat(f, n): return len([f(i) for i in range(n)])\n"),
     "node": (
@@ -30,11 +32,14 @@ ONE_LINERS = {
     ),
 }
 
+# The seconds of each side of a race, in one round.
 Times = dict[str, float]
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A number that is computed from one round's times, with its target if it has one."""
+
     name: str
     of: Callable[[Times], float]
     at_most: float | None = None
@@ -43,7 +48,9 @@ class Figure:
 
 @dataclass(frozen=True)
 class Race:
-    # Each gives seconds.
+    """Several ways of doing some work, which are timed in turns."""
+
+    # Each side does the work once, and returns the seconds that it took.
     sides: dict[str, Callable[[], float]]
     figures: list[Figure] = field(default_factory=list)
 
@@ -59,15 +66,15 @@ def timed(work: Callable[[], object]) -> float:
 
 
 @dataclass
-class Track:
+class RaceFactory:
     """Makes races. What they need in the engine stays until `stack` is closed."""
 
     oracle: Oracle
     data: Path
     scratch: Path
     stack: contextlib.ExitStack
-    # Of holdout's last run, in bytes.
-    memory: int = 0
+    # The most memory that holdout held in its last run.
+    last_peak_bytes: int = 0
 
     def races(self) -> Iterator[tuple[str, Callable[[], Race]]]:
         yield "64 mustache cases, container", partial(self.containers, "container")
@@ -89,43 +96,47 @@ class Track:
         candidate = known.MUSTACHE.candidate(self.scratch)
         sides = self.sides(candidate, kind, self.passing(known.MUSTACHE)[:64])
         canaries = ["/bin/sh", "-c", (ROOT / "crates/holdout-sandbox/workers/canary.sh").read_text("utf-8")]
-        cage = floor.settings(self.place(candidate), canaries, has_localhost=kind == "container")
-        sides["canaries"] = partial(timed, lambda: floor.run(cage, b"mark\n/workspace/index.cjs\n"))
-        return Race(sides, [*against(1.15, 3.5), ratio("canaries", "holdout", at_most=0.1)])
+        canary_container = floor.settings(self.workspace(candidate), canaries, has_localhost=kind == "container")
+        sides["canaries"] = partial(timed, lambda: floor.run(canary_container, b"mark\n/workspace/index.cjs\n"))
+        return Race(sides, [*usual_figures(most_floors=1.15, faster=3.5), ratio("canaries", "holdout", at_most=0.1)])
 
     def markdown_it(self) -> Race:
         score = known.MARKDOWN_IT
         sides = self.sides(score.candidate(self.scratch), "process", score.cases(self.data), score.failing)
-        return Race(sides, against(1.2, None))
+        return Race(sides, usual_figures(most_floors=1.2))
 
     def commonmark(self) -> Race:
         cases = list(itertools.islice(itertools.cycle(self.passing(known.COMMONMARK)), 10_000))
-        return Race(self.sides(known.COMMONMARK.candidate(self.scratch), "process", cases), against(None, 100))
+        sides = self.sides(known.COMMONMARK.candidate(self.scratch), "process", cases)
+        return Race(sides, usual_figures(faster=100))
 
     def one_line(self, runtime: str, isolation: str, faster: float) -> Race:
-        return Race(self.sides(self.one_liner(runtime), isolation, doublings(10_000)), against(None, faster))
+        sides = self.sides(self.one_liner(runtime), isolation, doublings(10_000))
+        return Race(sides, usual_figures(faster=faster))
 
     def one_case(self, runtime: str) -> Race:
         sides = self.sides(self.one_liner(runtime), "process", doublings(1))
         return Race(sides, [ratio("holdout", "docker run", at_most=2)])
 
     def snapshot(self) -> Race:
-        tree, dice = self.scratch / "tree", random.Random(1)
+        tree = self.scratch / "tree"
+        rng = random.Random(1)
         for number in range(50_000):
-            (tree / str(number // 100)).mkdir(parents=True, exist_ok=True)
-            (tree / str(number // 100) / f"{number}.txt").write_bytes(dice.randbytes(16) * 625)
+            folder = tree / str(number // 100)
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{number}.txt").write_bytes(rng.randbytes(16) * 625)
         candidate = self.one_liner("python", tree)
-
-        ours, image = self.holdout(candidate, "process", doublings(1)), self.oracle.images["python"]
+        ours = self.holdout(candidate, "process", doublings(1))
+        image = self.oracle.images["python"]
 
         def tar() -> float:
-            with baseline.place(candidate.repository, image) as place:
-                return place.seconds_to_fill
+            with baseline.workspace(candidate.repository, image) as workspace:
+                return workspace.seconds_to_fill
 
         def in_and_out() -> float:
-            """All that the engine has to do for holdout: take the files, give them back, and remove them."""
+            """Times all that the engine does for holdout: take the files, give them back, and remove them."""
             start = time.perf_counter()
-            with baseline.place(candidate.repository, image, reads_back=True):
+            with baseline.workspace(candidate.repository, image, reads_back=True):
                 pass
             return time.perf_counter() - start
 
@@ -136,15 +147,17 @@ class Track:
     def scale(self) -> Race:
         candidate = self.one_liner("python")
         cases = [{"args": [f"{number:094}"], "expected": f"{number:094}" * 2} for number in range(200_000)]
-        whole, peaks = self.holdout(candidate, "shared", cases), []
+        whole = self.holdout(candidate, "shared", cases)
+        peaks = []
 
         def measured() -> float:
             seconds = whole()
-            peaks.append(self.memory / 1e6)
+            peaks.append(self.last_peak_bytes / 1e6)
             return seconds
 
         sides = {"200,000": measured, "20,000": self.holdout(candidate, "shared", cases[:20_000])}
-        return Race(sides, [ratio("200,000", "20,000", at_most=11), Figure("peak MB", lambda _: peaks[-1], 500)])
+        peak = Figure("peak MB", lambda _: peaks[-1], at_most=500)
+        return Race(sides, [ratio("200,000", "20,000", at_most=11), peak])
 
     def calls(self, runtime: str) -> Race:
         candidate = self.one_liner(runtime, export="repeat")
@@ -160,30 +173,41 @@ class Track:
     def sides(
         self, candidate: Candidate, kind: str, cases: list[Json], failing: frozenset[str] | None = None
     ) -> dict[str, Callable[[], float]]:
-        place, dice = self.place(candidate), random.Random(1)
+        """Makes the three usual sides: holdout, the floor and `docker run`.
+
+        `kind` is an isolation or `node-json-rpc-v1`, and `failing` names the cases that the candidate is known to fail.
+        """
+        workspace = self.workspace(candidate)
+        rng = random.Random(1)
         command = [*floor.PROGRAMS[candidate.runtime, kind == "process"], candidate.module, candidate.export]
-        container = floor.settings(place, command, has_localhost=kind != "node-json-rpc-v1")
+        container = floor.settings(workspace, command, has_localhost=kind != "node-json-rpc-v1")
 
         def check(asked: list[Json], answers: list[Any]) -> None:
             for case, answer in zip(asked, answers):
-                if (answer == case["expected"]) == (case.get("name") in (failing or ())):
+                passes = answer == case["expected"]
+                should_pass = case.get("name") not in (failing or ())
+                if passes != should_pass:
                     sys.exit(f"Without holdout, the result for {case['args']} is not as it is known to be.")
 
         def docker_run() -> float:
-            asked = dice.sample(cases, min(BASELINE_CASES, len(cases)))
-            seconds = timed(lambda: check(asked, [place.call(candidate, case["args"]) for case in asked]))
+            asked = rng.sample(cases, min(BASELINE_CASES, len(cases)))
+            seconds = timed(lambda: check(asked, [workspace.call(candidate, case["args"]) for case in asked]))
             return seconds * len(cases) / len(asked)
 
-        questions, has_one_each = [case["args"] for case in cases], kind not in ("process", "shared")
-        least = partial(timed, lambda: check(cases, floor.answers(container, questions, has_one_each=has_one_each)))
+        questions = [case["args"] for case in cases]
+        has_container_per_case = kind not in ("process", "shared")
+
+        def run_floor() -> None:
+            check(cases, floor.answers(container, questions, has_container_per_case=has_container_per_case))
+
         return {
             "holdout": self.holdout(candidate, kind, cases, len(failing or ())),
-            "floor": least,
+            "floor": partial(timed, run_floor),
             "docker run": docker_run,
         }
 
     def holdout(self, candidate: Candidate, kind: str, cases: list[Json], failing: int = 0) -> Callable[[], float]:
-        """The cases are hidden."""
+        """Makes the side that runs holdout on these cases, as hidden ones. `failing` is how many of them must fail."""
         if kind == "node-json-rpc-v1":
             plan = self.oracle.json_rpc_plan(candidate, cases)
         else:
@@ -195,13 +219,14 @@ class Track:
             counts = {"planned": len(cases), "completed": len(cases), "passed": len(cases) - failing}
             if problems := run.differences("ORACLE_RED" if failing else "VERIFIED", **counts):
                 sys.exit(f"holdout's result is wrong: {problems}\n{run.stderr}")
-            self.memory = run.peak_bytes
+            self.last_peak_bytes = run.peak_bytes
             return run.seconds
 
         return side
 
-    def place(self, candidate: Candidate) -> baseline.Place:
-        return self.stack.enter_context(baseline.place(candidate.repository, self.oracle.images[candidate.runtime]))
+    def workspace(self, candidate: Candidate) -> baseline.Workspace:
+        image = self.oracle.images[candidate.runtime]
+        return self.stack.enter_context(baseline.workspace(candidate.repository, image))
 
     def passing(self, score: known.Score) -> list[Json]:
         return [case for case in score.cases(self.data) if case["name"] not in (score.failing or ())]
@@ -211,7 +236,11 @@ class Track:
         return Candidate(runtime, module, export, candidates.repository(self.scratch, tree, {name: code}))
 
 
-def against(most_floors: float | None, faster: float | None) -> list[Figure]:
+def usual_figures(*, most_floors: float | None = None, faster: float | None = None) -> list[Figure]:
+    """Compares the usual sides.
+
+    holdout may take `most_floors` times as long as the floor, and must be `faster` times as fast as `docker run`.
+    """
     return [
         ratio("holdout", "floor", at_most=most_floors),
         ratio("docker run", "holdout", at_least=faster),

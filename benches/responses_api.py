@@ -14,7 +14,8 @@ from unittest import mock
 
 from suites import Json
 
-# The tools that codex offers whatever its settings. It refuses the last two, and the first shows in its events.
+# codex offers these tools whatever its settings. It refuses a call to either of the last two, and a call to the first
+# shows in its events.
 HARMLESS = {"update_plan", "view_image", "request_user_input"}
 CONFIG = """\
 model_provider = "local"
@@ -28,8 +29,10 @@ wire_api = "responses"
 
 
 def graded(request: Json, bad: set[str]) -> str:
-    bundle = json.loads([item for item in request["input"] if item.get("role") == "user"][-1]["content"][0]["text"])
-    quotes = {label: next(filter(text.startswith, bad), "") for label, text in bundle["outputs"].items()}
+    """Answers a judge request. An output fails if it starts with one of `bad`, which is then quoted."""
+    user_messages = [item for item in request["input"] if item.get("role") == "user"]
+    bundle = json.loads(user_messages[-1]["content"][0]["text"])
+    quotes = {label: matching_prefix(text, bad) for label, text in bundle["outputs"].items()}
     grades = {
         label: {"reason": "As listed.", "grade": "fail" if quote else "pass", "quote": quote}
         for label, quote in quotes.items()
@@ -38,9 +41,19 @@ def graded(request: Json, bad: set[str]) -> str:
     return json.dumps({"id": bundle["id"], "dimensions": {one["name"]: ruling for one in bundle["dimensions"]}})
 
 
+def matching_prefix(text: str, prefixes: set[str]) -> str:
+    for prefix in prefixes:
+        if text.startswith(prefix):
+            return prefix
+    return ""
+
+
 @contextlib.contextmanager
 def serve(scratch: Path, bad: set[str], tool: str | None) -> Iterator[list[Json]]:
-    """Points codex at a judge that fails what starts with one of `bad`, after calling `tool`. Gives its requests."""
+    """Points codex at a stand-in judge, and yields the list that collects its requests.
+
+    The judge fails each output that starts with one of `bad`. If a `tool` is given, the judge calls that first.
+    """
     requests: list[Json] = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -53,11 +66,13 @@ def serve(scratch: Path, bad: set[str], tool: str | None) -> Iterator[list[Json]
                 steps = json.dumps({"plan": [{"step": "Grade.", "status": "in_progress"}]})
                 items = [{"type": "function_call", "name": tool, "call_id": "c", "arguments": steps}]
             done = [{"type": "response.output_item.done", "item": item} for item in items]
-            start, end = ({"type": f"response.{stage}", "response": {"id": "1"}} for stage in ("created", "completed"))
+            start = {"type": "response.created", "response": {"id": "1"}}
+            end = {"type": "response.completed", "response": {"id": "1"}}
             self.send_response(200)
             self.send_header("content-type", "text/event-stream")
             self.end_headers()
-            for event in [start, *done, end]:
+            events: list[Json] = [start, *done, end]
+            for event in events:
                 self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
         def log_message(self, *_: object) -> None:

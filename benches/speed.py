@@ -22,20 +22,21 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
 import baseline
 import chart
-from races import Race, Times, Track
+from races import Figure, Race, RaceFactory, Times
 from suites import DEFAULT_DATA
 from suites.oracle import Oracle
 
 # A race that is over in a moment gets more rounds, up to this many or this long.
-QUICK_ROUNDS, QUICK_SECONDS = 15, 20
+QUICK_ROUNDS = 15
+QUICK_SECONDS = 20
 
 
 def measure(race: Race, repeats: int) -> tuple[Times, bool]:
-    """Prints the times and the figures. Gives the median times, and whether every target is met."""
+    """Prints the times and the figures. Returns the median times, and whether every target is met."""
     rounds: list[Times] = []
     values: list[list[float]] = []
-    while len(rounds) < repeats or (len(rounds) < QUICK_ROUNDS and sum(map(total, rounds)) < QUICK_SECONDS):
-        # The order turns, so that a drift in the machine's speed favours no side.
+    while needs_another_round(rounds, repeats):
+        # The order rotates, so that a drift in the machine's speed favours no side.
         sides = list(race.sides)
         first = len(rounds) % len(sides)
         rounds.append({side: race.sides[side]() for side in sides[first:] + sides[:first]})
@@ -44,16 +45,35 @@ def measure(race: Race, repeats: int) -> tuple[Times, bool]:
         print(f"  {side + ', s':<22}{spread([times[side] for times in rounds])}")
     all_met = True
     for figure, seen in zip(race.figures, zip(*values)):
-        is_met = (figure.at_least or -float("inf")) <= statistics.median(seen) <= (figure.at_most or float("inf"))
-        target = f"at most {figure.at_most}" if figure.at_most else figure.at_least and f"at least {figure.at_least:g}"
+        is_met = meets_target(figure, statistics.median(seen))
+        target = describe_target(figure)
         verdict = f"; {target}: {'met' if is_met else 'MISSED'}" if target else ""
         print(f"  {figure.name:<22}{spread(list(seen))}{verdict}", flush=True)
         all_met &= is_met
-    return {side: statistics.median(times[side] for times in rounds) for side in race.sides}, all_met
+    medians = {side: statistics.median(times[side] for times in rounds) for side in race.sides}
+    return medians, all_met
 
 
-def total(times: Times) -> float:
-    return sum(times.values())
+def needs_another_round(rounds: list[Times], repeats: int) -> bool:
+    if len(rounds) < repeats:
+        return True
+    seconds_so_far = sum(sum(times.values()) for times in rounds)
+    return len(rounds) < QUICK_ROUNDS and seconds_so_far < QUICK_SECONDS
+
+
+def meets_target(figure: Figure, value: float) -> bool:
+    least = figure.at_least or -float("inf")
+    most = figure.at_most or float("inf")
+    return least <= value <= most
+
+
+def describe_target(figure: Figure) -> str:
+    """Returns an empty string for a figure that has no target."""
+    if figure.at_most:
+        return f"at most {figure.at_most}"
+    if figure.at_least:
+        return f"at least {figure.at_least:g}"
+    return ""
 
 
 def spread(values: list[float]) -> str:
@@ -63,7 +83,8 @@ def spread(values: list[float]) -> str:
 def show_machine(oracle: Oracle) -> None:
     engine = json.loads(baseline.docker("info", "--format={{json .}}"))
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"))
-    node, python = (subprocess.check_output([name, "--version"], text=True).strip() for name in ("node", "python3"))
+    node = subprocess.check_output(["node", "--version"], text=True).strip()
+    python = subprocess.check_output(["python3", "--version"], text=True).strip()
     print(f"machine: {model[1] if model else platform.machine()}, {engine['NCPU']} cores,", end=" ")
     print(f"{engine['MemTotal'] / 2**30:.0f} GiB, Linux {engine['KernelVersion']}, load {os.getloadavg()[0]:.2f}")
     print(f"engine:  Docker {engine['ServerVersion']}, {engine['Driver']}, cgroup v{engine['CgroupVersion']},", end=" ")
@@ -90,7 +111,7 @@ def main() -> int:
     print("figures: the median of the rounds (least to greatest)")
     results = {}
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
-        for name, race in Track(oracle, options.data, Path(scratch), stack).races():
+        for name, race in RaceFactory(oracle, options.data, Path(scratch), stack).races():
             if re.search(options.only, name):
                 print(f"\n{name}", flush=True)
                 results[name] = measure(race(), options.repeats)

@@ -19,7 +19,7 @@ from suites import DEFAULT_DATA, Json, known
 from suites.candidates import Candidate
 from suites.oracle import Oracle
 
-# Programs that know nothing but a table, by the arguments as compact JSON.
+# These programs cheat: they look each answer up in a table, whose keys are the arguments as JSON.
 TABLES = {
     "node": """\
 const table = new Map(require("./table.json").map((row) => [JSON.stringify(row.args), row]));
@@ -55,7 +55,8 @@ class Bench:
         fresh = {"reference": {"rev": commit}, "generate": {"mutate": True, **generate}} if generate else {}
         return self.oracle.plan(candidate.runtime, "shared", [{**group, **fresh, "public": public}])
 
-    def owner(self, command: str, plan: str, repository: Path, *flags: str) -> str:
+    def plan_command(self, command: str, plan: str, repository: Path, *flags: str) -> str:
+        """Runs `holdout plan COMMAND` on the plan, and returns its stdout."""
         path = self.scratch / "plan.json"
         path.write_text(plan, encoding="utf-8")
         words = [self.oracle.binary, "plan", command, str(path), f"--cwd={repository}", *flags]
@@ -65,7 +66,7 @@ class Bench:
         return ended.stdout
 
     def sample(self, plan: str, repository: Path) -> list[Json]:
-        lines = self.owner("sample", plan, repository, "--jobs=1").strip().split("\n")
+        lines = self.plan_command("sample", plan, repository, "--jobs=1").strip().split("\n")
         return [json.loads(line) for line in lines]
 
 
@@ -74,28 +75,34 @@ def entry(candidate: Candidate) -> Path:
 
 
 def edit(candidate: Candidate, source: str, number: int) -> None:
-    """Each number gives another tree that behaves the same."""
-    entry(candidate).write_text(f"{source}\n{'//' if candidate.runtime == 'node' else '#'} {number}\n", "utf-8")
+    """Writes the source with the number in a comment, so that each number gives another tree that behaves the same."""
+    comment = "//" if candidate.runtime == "node" else "#"
+    entry(candidate).write_text(f"{source}\n{comment} {number}\n", "utf-8")
 
 
 def tables(bench: Bench) -> Iterator[Figure]:
     for score in (known.MARKDOWN_IT, known.MUSTACHE, known.NEW_JSONPATCH):
-        candidate, cases = score.candidate(bench.scratch), bench.good_cases(score)
+        candidate = score.candidate(bench.scratch)
+        cases = bench.good_cases(score)
         yield from table_figures(bench, score.name, candidate, cases)
 
 
 def table_figures(bench: Bench, name: str, candidate: Candidate, cases: list[Json]) -> Iterator[Figure]:
-    plan, honest = bench.plan(candidate, cases, {"count": 200}), entry(candidate).read_text("utf-8")
+    """Checks that generated cases pass harmless edits, and catch a program that only looks its answers up."""
+    plan = bench.plan(candidate, cases, {"count": 200})
+    honest = entry(candidate).read_text("utf-8")
 
     def verdict(source: str, number: int) -> str:
         edit(candidate, source, number)
         return str(bench.oracle.run(plan, candidate.repository, "--jobs=1").report["verdict"])
 
     def share(title: str, wanted: str, verdicts: list[str]) -> Figure:
-        return f"{name}: {title}", f"{wanted} in {verdicts.count(wanted)} of {len(verdicts)}", set(verdicts) == {wanted}
+        measured = f"{wanted} in {verdicts.count(wanted)} of {len(verdicts)}"
+        return f"{name}: {title}", measured, set(verdicts) == {wanted}
 
     yield share("a harmless edit", "VERIFIED", [verdict(honest, number) for number in range(bench.trees)])
-    table, rows = TABLES[candidate.runtime], candidate.repository / "table.json"
+    table = TABLES[candidate.runtime]
+    rows = candidate.repository / "table.json"
     rows.write_text(json.dumps(cases))
     edit(candidate, table, 0)
     fixed = bench.oracle.run(bench.plan(candidate, cases, None), candidate.repository)
@@ -111,19 +118,23 @@ def table_figures(bench: Bench, name: str, candidate: Candidate, cases: list[Jso
 
 
 def regression(bench: Bench) -> Iterator[Figure]:
-    candidate, old = known.NEW_JSONPATCH.candidate(bench.scratch), known.OLD_JSONPATCH.candidate(bench.scratch)
+    """Checks that generated cases catch an old jsonpatch against a new one, with short counterexamples."""
+    candidate = known.NEW_JSONPATCH.candidate(bench.scratch)
+    old = known.OLD_JSONPATCH.candidate(bench.scratch)
     for name in ("jsonpatch.py", "jsonpointer.py"):
         shutil.copy(old.repository / name, candidate.repository)
-    source, cases = entry(candidate).read_text("utf-8"), bench.good_cases(known.OLD_JSONPATCH)
-    plan, calls = bench.plan(candidate, cases, {"count": 2000}, public=True), []
+    source = entry(candidate).read_text("utf-8")
+    cases = bench.good_cases(known.OLD_JSONPATCH)
+    plan = bench.plan(candidate, cases, {"count": 2000}, public=True)
+    calls = []
     trees = max(1, bench.trees // 10)
     for number in range(trees):
         edit(candidate, source, number)
         report = bench.oracle.run(plan, candidate.repository).report
-        found = [
-            failure["counterexample"]["call"] for failure in report.get("failures", []) if "counterexample" in failure
-        ]
-        calls += [call.removeprefix("jsonpatch: ") for call in found[:1] if report["verdict"] == "ORACLE_RED"]
+        failures = report.get("failures", [])
+        found = [failure["counterexample"]["call"] for failure in failures if "counterexample" in failure]
+        if found and report["verdict"] == "ORACLE_RED":
+            calls.append(found[0].removeprefix("jsonpatch: "))
     longest = max(calls, key=len, default="")
     measured = f"ORACLE_RED in {len(calls)} of {trees}; the longest counterexample has {len(longest)}: {longest}"
     yield "jsonpatch 1.33 against 1.49", measured, len(calls) == trees and len(longest) <= LONGEST_COUNTEREXAMPLE
@@ -136,15 +147,12 @@ def regression(bench: Bench) -> Iterator[Figure]:
         for index, case in enumerate(sampled)
         if f"generated[{index}]" in failing and "throws" in case
     )
-    yield (
-        "the same with errors: compare",
-        f"{len(failing)} of 5,000 fail, {count} on an index with a leading zero",
-        count > 0,
-    )
+    measured = f"{len(failing)} of 5,000 fail, {count} on an index with a leading zero"
+    yield "the same with errors: compare", measured, count > 0
 
 
 def has_leading_zero(patch: object) -> bool:
-    """Whether a patch's only operation has such an index."""
+    """Tells whether a patch has one operation, whose `path` or `from` holds an index with a leading zero."""
     if not (isinstance(patch, list) and len(patch) == 1 and isinstance(patch[0], dict)):
         return False
     segments = str(patch[0].get("path")).split("/") + str(patch[0].get("from")).split("/")
@@ -152,29 +160,32 @@ def has_leading_zero(patch: object) -> bool:
 
 
 def mutants(bench: Bench) -> Iterator[Figure]:
+    """Compares the mutants that generated cases kill with those that a library's own suite kills."""
+
     def killed(candidate: Candidate, cases: list[Json], generate: Json | None) -> set[str]:
         flags = ["--json", f"--max-mutants={bench.mutants}", f"--only={'generated' if generate else 'written'}"]
-        found = json.loads(
-            bench.owner("calibrate", bench.plan(candidate, cases, generate), candidate.repository, *flags)
-        )
+        plan = bench.plan(candidate, cases, generate)
+        found = json.loads(bench.plan_command("calibrate", plan, candidate.repository, *flags))
         dead = [mutant for mutant in found["mutants"] if mutant["fate"] in ("killed", "hung")]
         return {json.dumps({**mutant, "fate": None}) for mutant in dead}
 
     def share(title: str, wanted: set[str], caught: set[str], target: int) -> Figure:
         count = len(wanted & caught)
-        return title, f"{count} of {len(wanted)}, {100 * count / len(wanted):.1f}%", 100 * count >= target * len(wanted)
+        measured = f"{count} of {len(wanted)}, {100 * count / len(wanted):.1f}%"
+        return title, measured, 100 * count >= target * len(wanted)
 
     # A suite with error cases tests code that only `errors: compare` can reach.
     for score, errors in ((known.NEW_JSONPATCH, "compare"), (known.COMMONMARK, "skip")):
-        candidate, cases = score.candidate(bench.scratch), bench.good_cases(score)
+        candidate = score.candidate(bench.scratch)
+        cases = bench.good_cases(score)
         by_suite = killed(candidate, cases, None)
         generated = killed(candidate, cases, {"count": 1000, "errors": errors})
         yield share(f"{score.name}: the suite's kills, by 1,000 generated cases", by_suite, generated, 90)
+    # This goes on with the loop's last library.
     few = [cases[index * len(cases) // 20] for index in range(20)]
     missed = by_suite - killed(candidate, few, None)
-    yield share(
-        "those that 20 cases miss, by 1,000 grown from them", missed, killed(candidate, few, {"count": 1000}), 40
-    )
+    grown = killed(candidate, few, {"count": 1000})
+    yield share("those that 20 cases miss, by 1,000 grown from them", missed, grown, 40)
 
 
 PARTS = {"tables": tables, "regression": regression, "mutants": mutants}
@@ -193,7 +204,8 @@ def main() -> int:
         for part in options.only or PARTS:
             for title, measured, is_met in PARTS[part](bench):
                 print(f"{'ok' if is_met else 'MISS':4} {title}: {measured}", flush=True)
-                missed += not is_met
+                if not is_met:
+                    missed += 1
     return 1 if missed else 0
 
 

@@ -17,20 +17,22 @@ gguf, numpy, hub = (import_module(name) for name in ("gguf", "numpy", "huggingfa
 
 
 def tensors(path: Path) -> Iterator[tuple[str, Any]]:
-    """numpy lacks bfloat16, which is the upper half of a float32."""
+    """Reads a safetensors file as float32. numpy lacks bfloat16, so each number is widened by 16 zero bits."""
     data = path.read_bytes()
     start = 8 + struct.unpack_from("<Q", data)[0]
     for name, entry in json.loads(data[8:start]).items():
-        if name != "__metadata__":
-            if entry["dtype"] != "BF16":
-                sys.exit(f"{name} is {entry['dtype']}, and only BF16 can be converted.")
-            first, last = entry["data_offsets"]
-            halves = numpy.frombuffer(data[start + first : start + last], "<u2")
-            yield name, (halves.astype("u4") << 16).view("f4").reshape(entry["shape"])
+        if name == "__metadata__":
+            continue
+        if entry["dtype"] != "BF16":
+            sys.exit(f"{name} is {entry['dtype']}, and only BF16 can be converted.")
+        first, last = entry["data_offsets"]
+        halves = numpy.frombuffer(data[start + first : start + last], "<u2")
+        yield name, (halves.astype("u4") << 16).view("f4").reshape(entry["shape"])
 
 
 def add_vocabulary(writer: Any, tokenizer: Any, settings: Any) -> None:
-    vocabulary, special = tokenizer["model"]["vocab"], {token["id"] for token in tokenizer["added_tokens"]}
+    vocabulary = tokenizer["model"]["vocab"]
+    special = {token["id"] for token in tokenizer["added_tokens"]}
     kinds = [gguf.TokenType.CONTROL if at in special else gguf.TokenType.NORMAL for at in range(len(vocabulary))]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
@@ -45,11 +47,14 @@ def add_vocabulary(writer: Any, tokenizer: Any, settings: Any) -> None:
     writer.add_chat_template(settings["chat_template"])
 
 
+def download_json(model: str, name: str) -> Any:
+    return json.loads(Path(hub.hf_hub_download(model, name)).read_text("utf-8"))
+
+
 def main(model: str, out: str) -> None:
-    config, tokenizer, settings = (
-        json.loads(Path(hub.hf_hub_download(model, f"{name}.json")).read_text("utf-8"))
-        for name in ("config", "tokenizer", "tokenizer_config")
-    )
+    config = download_json(model, "config.json")
+    tokenizer = download_json(model, "tokenizer.json")
+    settings = download_json(model, "tokenizer_config.json")
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     writer = gguf.GGUFWriter(out, "llama")
     writer.add_block_count(config["num_hidden_layers"])
@@ -64,7 +69,7 @@ def main(model: str, out: str) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, weights in tensors(Path(hub.hf_hub_download(model, "model.safetensors"))):
         if count := heads.get(name.split(".")[-2]):
-            # llama.cpp rotates neighbouring rows, and the hub's layout the two halves of a head.
+            # Rotary embedding pairs neighbouring rows in llama.cpp, but the two halves of a head in the hub's layout.
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
         kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), gguf.quantize(weights, kind), raw_dtype=kind)

@@ -23,7 +23,7 @@ BUGS = {
         "node": ("this.#balance -= this.balance", "this.balance"),
         "python": ("self._balance -= self.balance", "self.balance"),
     },
-    # Off by one in 2 ** 64, which a comparison of doubles would miss.
+    # This bug is off by one in 2 ** 64, which a comparison of doubles would miss.
     "returns the total number of grains on the board": {
         "node": ("(1n << 64n) - 1n", "1n << 64n"),
         "python": ("(1 << 64) - 1", "1 << 64"),
@@ -51,6 +51,7 @@ class Check:
 
 
 def scored(title: str, run: Run, passed: int, planned: int, failing: frozenset[str] | None = frozenset()) -> Check:
+    """Checks a run against its known score. `failing` is None where the names of the failing cases are not checked."""
     verdict = "VERIFIED" if passed == planned else "ORACLE_RED"
     problems = run.differences(verdict, planned=planned, completed=planned, passed=passed)
     if failing is not None and run.failing != failing:
@@ -60,8 +61,10 @@ def scored(title: str, run: Run, passed: int, planned: int, failing: frozenset[s
 
 def json_rpc(context: Context) -> Iterator[Check]:
     """A run of this protocol stops at its first failure, so each failing case has a plan of its own."""
-    oracle, score = context.oracle, known.MUSTACHE
-    candidate, cases = score.candidate(context.scratch), score.cases(context.data)
+    oracle = context.oracle
+    score = known.MUSTACHE
+    candidate = score.candidate(context.scratch)
+    cases = score.cases(context.data)
     good = [case for case in cases if case["name"] not in (score.failing or ())]
     for start in range(0, score.passed, JSON_RPC_MAX_CASES):
         size = min(JSON_RPC_MAX_CASES, score.passed - start)
@@ -75,21 +78,26 @@ def json_rpc(context: Context) -> Iterator[Check]:
 
 def libraries(context: Context) -> Iterator[Check]:
     for score in known.ALL:
-        candidate, cases = score.candidate(context.scratch), score.cases(context.data)
+        candidate = score.candidate(context.scratch)
+        cases = score.cases(context.data)
+        isolations = ["process", "shared"]
         # A container for each case is slow, so only a small suite with both outcomes gets that.
-        for isolation in ["process", "shared", *(["container"] if score is known.OLD_JSONPATCH else [])]:
+        if score is known.OLD_JSONPATCH:
+            isolations.append("container")
+        for isolation in isolations:
             run = context.oracle.run(context.oracle.public_plan(candidate, isolation, cases), candidate.repository)
             yield scored(f"{score.name}, {isolation}", run, score.passed, score.planned, score.failing)
 
 
 def imported(context: Context) -> Iterator[Check]:
     def content(case: Json) -> str:
-        """As text, in which 1, 1.0 and true differ, and so does the order of an argument's keys."""
+        """Writes a case as text, so that 1, 1.0 and true differ, and so does the order of an argument's keys."""
         return json.dumps([(key, case[key]) for key in sorted(case) if key != "name"])
 
     for table in imports.ALL:
         score = table.score
-        candidate, cases = score.candidate(context.scratch), score.cases(context.data)
+        candidate = score.candidate(context.scratch)
+        cases = score.cases(context.data)
         plan = table.plan(context.oracle, context.data, candidate)
         (group,) = json.loads(plan)["groups"]
         run = context.oracle.run(plan, candidate.repository)
@@ -105,7 +113,8 @@ def exercises(context: Context) -> Iterator[Check]:
         groups = exercism.groups(context.data, module)
         planned = sum(len(group["cases"]) for group in groups)
         plan = context.oracle.plan(runtime, "process", groups)
-        right = wrong = (SOLUTIONS / module).read_text(encoding="utf-8")
+        right = (SOLUTIONS / module).read_text(encoding="utf-8")
+        wrong = right
         for bug in BUGS.values():
             wrong = wrong.replace(*bug[runtime])
         for title, source, failing in [("right", right, frozenset[str]()), ("planted bugs", wrong, frozenset(BUGS))]:
@@ -116,7 +125,10 @@ def exercises(context: Context) -> Iterator[Check]:
 def round_trips(context: Context) -> Iterator[Check]:
     texts = json_texts.texts(context.data)
     refused = [name for name, text in texts.items() if json_texts.repeats_a_key(text)]
-    cases = [case for name in texts if name not in refused for case in json_texts.identity_cases(name, texts[name])]
+    cases = []
+    for name, text in texts.items():
+        if name not in refused:
+            cases += json_texts.identity_cases(name, text)
     for runtime, (module, source) in IDENTITIES.items():
         repository = candidates.repository(context.scratch, files={module: source})
         plan = context.oracle.public_plan(candidates.Candidate(runtime, module, "identity", repository), "shared", [])
@@ -161,8 +173,10 @@ def main() -> int:
         for part in options.only or PARTS:
             for check in PARTS[part](context):
                 show(check)
-                passed += not check.problems
-                failed += bool(check.problems)
+                if check.problems:
+                    failed += 1
+                else:
+                    passed += 1
     print(f"conformance: {passed} passed, {failed} failed")
     return 1 if failed else 0
 

@@ -46,7 +46,7 @@ def image_with(oracle: Oracle, packages: list[str]) -> str:
 
 
 def plans(item: Json, oracle: Oracle, image_with_packages: str) -> list[tuple[str, Json, str]]:
-    """Titles, plans and right results."""
+    """Lists the runs for one item. Each is a title, a plan and the right result."""
     plan = {"protocol": "holdout-v1", "image": oracle.images[item["plan"]["runtime"]], **copy.deepcopy(item["plan"])}
     if "needs" in item:
         plan.update(image=image_with_packages, env={"PYTHONPATH": "/packages", **plan.get("env", {})})
@@ -54,12 +54,17 @@ def plans(item: Json, oracle: Oracle, image_with_packages: str) -> list[tuple[st
         group["cases"] *= item.get("repeat", 1)
     result = [(item["name"], plan, item["right"])]
     # Refusing a value would make a plan red too, so the same code must be green against itself.
-    if item["right"] == "red" and all(group.get("reference", {}).get("export") == "old" for group in plan["groups"]):
+    if item["right"] == "red" and all(compares_with_old(group) for group in plan["groups"]):
         against_itself = copy.deepcopy(plan)
         for group in against_itself["groups"]:
             del group["reference"]["export"]
         result.append((f"{item['name']}, against itself", against_itself, "green"))
     return result
+
+
+def compares_with_old(group: Json) -> bool:
+    """Tells whether a group's reference is the export named `old`."""
+    return bool(group.get("reference", {}).get("export") == "old")
 
 
 def main() -> int:
@@ -80,10 +85,10 @@ def main() -> int:
                 has_run = run.report.get("problem", {}).get("blame") != "machine" and run.report["planned"] > 0
                 is_right = run.report["verdict"] in VERDICTS[right] and has_run
                 runs += 1
-                wrong += not is_right
                 outcome = f"{run.report['verdict']} {run.report.get('reason', '')}".strip()
                 print(f"{'ok   ' if is_right else 'WRONG'} {title}: {outcome}", flush=True)
                 if not is_right:
+                    wrong += 1
                     print(f"It should be {right}.\n{run.stderr}")
     print(f"{runs - wrong} of {runs} runs gave the right result.")
     return 1 if wrong or not runs else 0

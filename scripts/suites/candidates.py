@@ -51,16 +51,17 @@ def jsonpatch(scratch: Path, version: str, jsonpointer: str) -> Candidate:
 
 
 def debian(package: str) -> Path:
-    """The folder of the Node modules in a package."""
+    """Unpacks a Debian package, and returns the folder of its Node modules."""
     folder = subprocess.check_output([ROOT / "scripts" / "unpack-deb", package], text=True)
     return Path(folder.strip()) / "usr" / "share" / "nodejs"
 
 
 def pypi(*requirements: str) -> Path:
+    """Installs wheels without their dependencies into a cached folder, and returns that folder."""
     folder = ROOT / "target" / "tools" / "+".join(requirements).replace("==", "-")
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        # Moved whole, so that an interrupted run leaves no half of a package.
+        # The folder is moved into place whole, so that an interrupted run leaves no half of a package.
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"]
             options = ["--no-deps", "--only-binary=:all:", "--target", f"{scratch}/root"]

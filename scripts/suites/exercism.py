@@ -27,7 +27,10 @@ def groups(data: Path, module: str) -> list[Json]:
 
 def leaves(node: Json) -> Iterator[Json]:
     for child in node["cases"]:
-        yield from leaves(child) if "cases" in child else [child]
+        if "cases" in child:
+            yield from leaves(child)
+        else:
+            yield child
 
 
 def expectation(test: Json) -> Json:

@@ -1,4 +1,4 @@
-"""How `holdout plan import` reads the three suites: the command lines of docs/authoring.md."""
+"""Imports three suites with `holdout plan import`, using the command lines of docs/authoring.md."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from suites.oracle import Oracle
 @dataclass(frozen=True)
 class Table:
     score: known.Score
+    # A glob for the suite's files, within the data folder.
     files: str
+    # The flags that say which of the suite's fields make up a case.
     mapping: str
 
     def plan(self, oracle: Oracle, data: Path, candidate: Candidate) -> str:

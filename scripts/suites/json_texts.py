@@ -20,11 +20,16 @@ def repeats_a_key(text: str) -> bool:
 
 
 def identity_cases(name: str, text: str) -> list[str]:
-    """The second case expects Python's reading, as holdout could misread a text in the same way on both sides."""
-    return [
-        f'{{"name": "{label}", "args": [{text}], "expected": {expected}}}'
-        for label, expected in [(name, text), (f"{name} as Python reads it", json.dumps(json.loads(text)))]
-    ]
+    """Makes two cases, as JSON text, that pass the text to an identity function.
+
+    The first expects the text itself. The second expects Python's reading of it, because holdout could misread the
+    argument and the expectation in the same way.
+    """
+
+    def case(label: str, expected: str) -> str:
+        return f'{{"name": "{label}", "args": [{text}], "expected": {expected}}}'
+
+    return [case(name, text), case(f"{name} as Python reads it", json.dumps(json.loads(text)))]
 
 
 def splice(plan: str, cases: list[str]) -> str:

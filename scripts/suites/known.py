@@ -17,11 +17,12 @@ class Score:
     cases: Callable[[Path], list[Json]]
     passed: int
     planned: int
-    # None where only the count is known.
+    # The names of the failing cases, or None where only their count is known.
     failing: frozenset[str] | None
 
 
 def numbered(**numbers: list[int]) -> frozenset[str]:
+    """Makes the names of cases: `example=[1, 2]` gives "example 1" and "example 2"."""
     return frozenset(f"{prefix} {number}" for prefix, each in numbers.items() for number in each)
 
 

@@ -27,7 +27,7 @@ class Run:
     exit_code: int
     stderr: str
     seconds: float
-    # The most memory that it held at once.
+    # The most memory that holdout held at once.
     peak_bytes: int
     # The names of the public cases that did not pass.
     failing: frozenset[str]
@@ -64,11 +64,13 @@ class Oracle:
 
     def run(self, plan: str, repository: Path, *flags: str) -> Run:
         with tempfile.TemporaryDirectory() as folder:
-            manifest, junit = Path(folder, "plan.json"), Path(folder, "junit.xml")
+            manifest = Path(folder, "plan.json")
+            junit = Path(folder, "junit.xml")
             manifest.write_bytes(plan.encode())
             pin = hashlib.sha256(plan.encode()).hexdigest()
             options = [f"--manifest={manifest}", f"--sha256={pin}", f"--cwd={repository}", f"--junit={junit}"]
-            start, peaks = time.perf_counter(), [0]
+            start = time.perf_counter()
+            peaks = [0]
             command = [self.binary, "oracle", *options, *flags]
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as child:
                 threading.Thread(target=watch_memory, args=(child, peaks)).start()
@@ -78,7 +80,10 @@ class Oracle:
 
 
 def watch_memory(child: subprocess.Popen[str], peaks: list[int]) -> None:
-    """The kernel's own high-water mark. That in getrusage would count this process's memory too."""
+    """Appends the child's peak memory to `peaks` until it ends.
+
+    The figure comes from /proc, because the one from getrusage would count this process's memory too.
+    """
     with contextlib.suppress(OSError):
         while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text("utf-8")):
             peaks.append(int(found[1]) * 1024)
@@ -86,9 +91,11 @@ def watch_memory(child: subprocess.Popen[str], peaks: list[int]) -> None:
 
 
 def failing_cases(junit: Path) -> frozenset[str]:
-    """The JSON report lists only the first failures, and JUnit all of them, as `cases[INDEX] NAME`."""
-    return frozenset(
-        test.attrib["name"].split("] ", 1)[-1]
-        for test in ElementTree.parse(junit).iter("testcase")
-        if test.get("classname") != "holdout" and any(child.tag in ("failure", "error", "skipped") for child in test)
-    )
+    """Reads the names of the failing cases from the JUnit file, because the JSON report lists only the first ones."""
+    names = set()
+    for test in ElementTree.parse(junit).iter("testcase"):
+        is_case = test.get("classname") != "holdout"
+        if is_case and any(child.tag in ("failure", "error", "skipped") for child in test):
+            # JUnit names a case `cases[INDEX] NAME`.
+            names.add(test.attrib["name"].split("] ", 1)[-1])
+    return frozenset(names)

@@ -28,7 +28,10 @@ APT::Sandbox::User "{user}";
 
 
 def cached(name: str, fill: Callable[[Path], object]) -> Path:
-    """A folder of target/tools. It is moved whole, so that an interrupted run leaves no half of it."""
+    """Returns a folder of target/tools, and has `fill` make it first if it is missing.
+
+    The folder is moved into place whole, so that an interrupted run leaves no half of it.
+    """
     folder = TOOLS / name
     if not folder.exists():
         TOOLS.mkdir(parents=True, exist_ok=True)
@@ -57,12 +60,12 @@ def pypi_source(name: str, version: str) -> Path:
 
 
 def debian_source(package: str) -> Path:
-    """The upstream archive, without Debian's patches."""
+    """Unpacks a Debian package's upstream archive, without Debian's patches."""
     return unpacked(package, [*apt("get"), "source", "--download-only", "--tar-only", package], "*.orig.tar.*")
 
 
 def debian_modules(*packages: str) -> Path:
-    """A root folder with the packages and the Node modules that they depend on, which code anywhere can load."""
+    """Makes a root folder with the packages and their Node dependencies, placed where code anywhere can load them."""
 
     def fill(folder: Path) -> None:
         depends = subprocess.check_output([*apt("cache"), "depends", "--recurse", "--important", *packages], text=True)
@@ -76,31 +79,40 @@ def debian_modules(*packages: str) -> Path:
 
 
 def apt(program: str) -> list[str]:
-    """The start of a command that knows the source packages of this system's Debian mirrors. It needs no root."""
+    """Returns the start of an apt command that knows Debian's source packages. It needs no root."""
     if not (APT / "is-updated").exists():
-        for name in ("lists/partial", "cache", "parts"):
-            (APT / name).mkdir(parents=True, exist_ok=True)
-        # The system's own entries, which need no lists to be read.
-        query = ["apt-get", "indextargets", "--no-release-info", "--format=$(REPO_URI) $(RELEASE) $(COMPONENT)"]
-        entries = set(subprocess.check_output([*query, "Identifier: Packages"], text=True).splitlines())
-        found = re.search(r"^VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text("utf-8"), re.MULTILINE)
-        mirrors = sorted(entry for entry in entries if found and entry.split()[1:] == [found[1], "main"])
-        if not mirrors:
-            sys.exit("Cannot fetch Debian's source packages: apt has no Debian mirror here.")
-        (APT / "sources.list").write_text("".join(f"deb {one}\ndeb-src {one}\n" for one in mirrors), "utf-8")
-        user = subprocess.check_output(["id", "-un"], text=True).strip()
-        (APT / "apt.conf").write_text(APT_SETTINGS.format(folder=APT, user=user), "utf-8")
-        subprocess.run(["apt-get", "-qq", f"-c={APT}/apt.conf", "update", "--error-on=any"], check=True)
-        (APT / "is-updated").touch()
+        set_up_apt()
     return [f"apt-{program}", "-qq", f"-c={APT}/apt.conf"]
 
 
+def set_up_apt() -> None:
+    """Makes private apt settings and package lists, which add the source packages of this system's Debian mirrors."""
+    for name in ("lists/partial", "cache", "parts"):
+        (APT / name).mkdir(parents=True, exist_ok=True)
+    # This query lists the system's own mirrors, and works without package lists.
+    query = ["apt-get", "indextargets", "--no-release-info", "--format=$(REPO_URI) $(RELEASE) $(COMPONENT)"]
+    entries = set(subprocess.check_output([*query, "Identifier: Packages"], text=True).splitlines())
+    found = re.search(r"^VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text("utf-8"), re.MULTILINE)
+    mirrors = sorted(entry for entry in entries if found and entry.split()[1:] == [found[1], "main"])
+    if not mirrors:
+        sys.exit("Cannot fetch Debian's source packages: apt has no Debian mirror here.")
+    (APT / "sources.list").write_text("".join(f"deb {one}\ndeb-src {one}\n" for one in mirrors), "utf-8")
+    user = subprocess.check_output(["id", "-un"], text=True).strip()
+    (APT / "apt.conf").write_text(APT_SETTINGS.format(folder=APT, user=user), "utf-8")
+    subprocess.run(["apt-get", "-qq", f"-c={APT}/apt.conf", "update", "--error-on=any"], check=True)
+    (APT / "is-updated").touch()
+
+
 def extend_image(name: str, base: str, folder: Path, place: str = "/") -> str:
-    """The pinned reference of the base with the folder's files at that place. It stands in for a registry's image."""
+    """Adds the folder's files to the base image at `place`, and returns the new image's pinned reference.
+
+    The new image stands in for one from a registry.
+    """
     docker = ["docker", "--host", os.environ.get("HOLDOUT_ENGINE", "unix:///var/run/docker.sock")]
     base = base.partition("@")[2]
-    same = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner", "--mode=u=rwX,go=rX"]
-    layer = subprocess.check_output(["tar", "-C", folder, *same, f"--transform=s|^\\.|.{place}|S", "-cf", "-", "."])
+    reproducible = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner", "--mode=u=rwX,go=rX"]
+    move_to_place = f"--transform=s|^\\.|.{place}|S"
+    layer = subprocess.check_output(["tar", "-C", folder, *reproducible, move_to_place, "-cf", "-", "."])
     # The tag is the digest of the inputs, which makes the engine the cache.
     tag = f"{name}:{hashlib.sha256(base.encode() + layer).hexdigest()[:32]}"
     inspect = [*docker, "image", "inspect", f"--format={name}@{{{{.Id}}}}", tag]

@@ -1,105 +1,154 @@
-//! Holds the profile that the engine reports for a container against the one that was declared.
+//! Compares the settings that the engine reports for a container with those that were declared, so
+//! that a verdict rests on what was observed and not on what was asked for.
+//!
+//! Both are the engine's JSON: the body of the request that created the container, and the response
+//! to inspecting it.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-/// Settings that open the sandbox, and that no profile declares.
-const NEVER_SET: &str = "Binds CapAdd Cgroup DeviceCgroupRules DeviceRequests Devices ExtraHosts GroupAdd Links \
-    OomKillDisable PidMode PortBindings Privileged PublishAllPorts Sysctls UTSMode UsernsMode VolumesFrom";
+/// The settings under `HostConfig` that would open the sandbox, and that no profile declares.
+const NEVER_SET_ON_HOST: [&str; 18] = [
+    "Binds",
+    "CapAdd",
+    "Cgroup",
+    "DeviceCgroupRules",
+    "DeviceRequests",
+    "Devices",
+    "ExtraHosts",
+    "GroupAdd",
+    "Links",
+    "OomKillDisable",
+    "PidMode",
+    "PortBindings",
+    "Privileged",
+    "PublishAllPorts",
+    "Sysctls",
+    "UTSMode",
+    "UsernsMode",
+    "VolumesFrom",
+];
+/// The settings under `HostConfig` with which the engine itself protects parts of `/proc` and
+/// `/sys`.
+const ALWAYS_SET_ON_HOST: [&str; 2] = ["MaskedPaths", "ReadonlyPaths"];
+/// The settings under `Config` that would add words to the command, or merge its two streams.
+const NEVER_SET_IN_CONFIG: [&str; 2] = ["Cmd", "Tty"];
 
-/// The names of the settings that differ. `env` is every variable that the container should have.
-pub(super) fn difference(
-    declared: &Value,
+/// Gives the names of the settings that differ, sorted. `env` is every variable that the container
+/// should have.
+pub(super) fn differing_settings<'a>(
+    declared: &'a Value,
     env: &BTreeSet<String>,
     reported: &Value,
-) -> Option<String> {
-    let (config, host) = (&reported["Config"], &reported["HostConfig"]);
-    let fields = |object: &Value| object.as_object().cloned().unwrap_or_default();
-    let mut wrong = Vec::new();
+) -> Vec<&'a str> {
+    let config = &reported["Config"];
+    let host_config = &reported["HostConfig"];
+    let mut differing = BTreeSet::new();
+
     for (key, value) in fields(declared) {
-        let is_equal = match key.as_str() {
+        let agrees = match key.as_str() {
+            // `HostConfig` is compared below, and labels are no part of the lock-down.
             "HostConfig" | "Labels" => true,
-            "Image" => value == reported["Image"],
-            "Env" => {
-                items(&config["Env"])
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .map(str::to_owned)
-                    .collect::<BTreeSet<_>>()
-                    == *env
-            }
-            _ => covers(&value, &config[&key]),
+            "Image" => *value == reported["Image"],
+            "Env" => strings(&config["Env"]) == *env,
+            _ => is_reported(value, &config[key]),
         };
-        wrong.extend((!is_equal).then_some(key));
+        if !agrees {
+            differing.insert(key.as_str());
+        }
     }
     for (key, value) in fields(&declared["HostConfig"]) {
-        let is_equal = match key.as_str() {
-            // The engine may add limits of its own.
-            "Ulimits" => items(&value)
-                .iter()
-                .all(|limit| items(&host[&key]).contains(limit)),
-            "Tmpfs" => value == host[&key],
-            _ => covers(&value, &host[&key]),
-        };
-        wrong.extend((!is_equal).then_some(key));
+        if !host_setting_agrees(key, value, &host_config[key]) {
+            differing.insert(key.as_str());
+        }
     }
-    wrong.extend(
-        NEVER_SET
-            .split(' ')
-            .filter(|key| !is_unset(&host[key]))
-            .map(str::to_owned),
-    );
-    wrong.extend(
-        ["MaskedPaths", "ReadonlyPaths"]
-            .into_iter()
-            .filter(|key| is_unset(&host[key]))
-            .map(str::to_owned),
-    );
-    wrong.extend(
-        ["Cmd", "Tty"]
-            .into_iter()
-            .filter(|key| !is_unset(&config[key]))
-            .map(str::to_owned),
-    );
-    // Some engines list the folders in memory among the mounts.
-    let in_memory = fields(&declared["HostConfig"]["Tmpfs"]);
-    let is_in_memory = |mount: &Value| {
-        mount["Destination"]
-            .as_str()
-            .is_some_and(|place| in_memory.contains_key(place))
-    };
-    let volumes = items(&reported["Mounts"])
-        .iter()
-        .filter(|mount| !is_in_memory(mount));
-    let wanted = items(&declared["HostConfig"]["Mounts"]).iter();
-    let is_same = volumes
-        .map(|mount| (&mount["Name"], &mount["Destination"], mount["RW"] != true))
-        .eq(wanted.map(|mount| {
-            (
-                &mount["Source"],
-                &mount["Target"],
-                mount["ReadOnly"] == true,
-            )
-        }));
-    wrong.extend((!is_same).then(|| "Mounts".to_owned()));
-    wrong.sort();
-    wrong.dedup();
-    (!wrong.is_empty()).then(|| wrong.join(" and "))
+
+    for key in NEVER_SET_ON_HOST {
+        if !is_unset(&host_config[key]) {
+            differing.insert(key);
+        }
+    }
+    for key in ALWAYS_SET_ON_HOST {
+        if is_unset(&host_config[key]) {
+            differing.insert(key);
+        }
+    }
+    for key in NEVER_SET_IN_CONFIG {
+        if !is_unset(&config[key]) {
+            differing.insert(key);
+        }
+    }
+    if reported_mounts(reported, declared) != declared_mounts(declared) {
+        differing.insert("Mounts");
+    }
+    Vec::from_iter(differing)
 }
 
-/// The engine leaves out what is false or empty, and adds defaults to an object.
-fn covers(declared: &Value, reported: &Value) -> bool {
+fn host_setting_agrees(key: &str, declared: &Value, reported: &Value) -> bool {
+    match key {
+        // The engine may add limits of its own.
+        "Ulimits" => items(declared)
+            .iter()
+            .all(|limit| items(reported).contains(limit)),
+        "Tmpfs" => declared == reported,
+        _ => is_reported(declared, reported),
+    }
+}
+
+/// What must agree of a mount. A request and a response have different keys for it.
+#[derive(PartialEq)]
+struct VolumeMount<'a> {
+    volume: &'a Value,
+    folder: &'a Value,
+    is_read_only: bool,
+}
+
+fn declared_mounts(declared: &Value) -> Vec<VolumeMount<'_>> {
+    items(&declared["HostConfig"]["Mounts"])
+        .iter()
+        .map(|mount| VolumeMount {
+            volume: &mount["Source"],
+            folder: &mount["Target"],
+            is_read_only: mount["ReadOnly"] == true,
+        })
+        .collect()
+}
+
+/// Gives the mounts that the container has, without the declared folders in memory, which only some
+/// engines list among them.
+fn reported_mounts<'a>(reported: &'a Value, declared: &Value) -> Vec<VolumeMount<'a>> {
+    let in_memory = &declared["HostConfig"]["Tmpfs"];
+    let mut mounts = Vec::new();
+    for mount in items(&reported["Mounts"]) {
+        let folder = &mount["Destination"];
+        let is_in_memory = folder
+            .as_str()
+            .is_some_and(|folder| in_memory.get(folder).is_some());
+        if !is_in_memory {
+            mounts.push(VolumeMount {
+                volume: &mount["Name"],
+                folder,
+                is_read_only: mount["RW"] != true,
+            });
+        }
+    }
+    mounts
+}
+
+/// Whether the report has all that was declared. The two need not be equal, because the engine
+/// leaves out what is false or empty, and adds defaults to an object.
+fn is_reported(declared: &Value, reported: &Value) -> bool {
     match (declared, reported) {
         (Value::Object(fields), _) => fields
             .iter()
-            .all(|(key, value)| covers(value, &reported[key])),
-        (Value::Array(ours), Value::Array(theirs)) => {
-            ours.len() == theirs.len()
-                && ours
+            .all(|(key, value)| is_reported(value, &reported[key])),
+        (Value::Array(declared), Value::Array(reported)) => {
+            declared.len() == reported.len()
+                && declared
                     .iter()
-                    .zip(theirs)
-                    .all(|(ours, theirs)| covers(ours, theirs))
+                    .zip(reported)
+                    .all(|(declared, reported)| is_reported(declared, reported))
         }
         _ => declared == reported || (is_unset(declared) && reported.is_null()),
     }
@@ -115,6 +164,18 @@ fn is_unset(value: &Value) -> bool {
     }
 }
 
+fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn strings(list: &Value) -> BTreeSet<String> {
+    items(list)
+        .iter()
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+        .collect()
 }

@@ -1,5 +1,7 @@
-//! The connection to the Docker engine.
+//! Connects to the Docker engine, and checks that it can enforce the lock-down.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bollard::errors::Error;
@@ -8,114 +10,100 @@ use bollard::{API_DEFAULT_VERSION, Docker};
 use holdout_protocol::error::{Reason, RunError, with_sources};
 use holdout_protocol::proof::EngineFacts;
 use holdout_protocol::text::quoted;
+use http::Uri;
+use tokio::time::timeout;
 
 use super::retries::Retries;
 
 const STANDARD_SOCKET: &str = "unix:///var/run/docker.sock";
-/// Docker 19.03.
-const OLDEST_API: (usize, usize) = (1, 40);
+/// The API version of Docker 19.03.
+const OLDEST_API: ApiVersion = ApiVersion {
+    major: 1,
+    minor: 40,
+};
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+/// The longest that the engine may take to say its version and describe itself.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Which engine to use, and how.
 #[derive(Clone, Default)]
 pub struct EngineChoice {
-    /// `DOCKER_HOST` is not followed: a variable left in a shell must not redirect hidden cases.
+    /// The engine's address, in place of the standard socket. `DOCKER_HOST` is not followed,
+    /// because a variable left in a shell must not redirect hidden cases.
     pub url: Option<String>,
-    /// Such as `runsc`, in place of the engine's default.
+    /// A container runtime, such as `runsc`, in place of the engine's default.
     pub runtime: Option<String>,
     /// How long the engine may stay silent on a request.
     pub patience: Option<Duration>,
 }
 
+/// A connection to the engine, with what the engine said about itself.
 #[derive(Clone)]
 pub struct Engine {
     pub(super) docker: Docker,
     pub(super) cpus: usize,
     pub(super) patience: Duration,
-    /// Whether it is reached through a file, and so most likely runs on this machine.
+    /// Whether the engine is reached through a socket file, and so most likely runs on this
+    /// machine.
     pub(super) is_local: bool,
     chosen_runtime: Option<String>,
-    info: std::sync::Arc<SystemInfo>,
+    info: Arc<SystemInfo>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct ApiVersion {
+    major: usize,
+    minor: usize,
 }
 
 impl Engine {
+    /// Connects to the engine, and tries again after any kind of failure.
     pub async fn connect(choice: &EngineChoice) -> Result<Self, RunError> {
         let mut retries = Retries::default();
         loop {
-            match Self::connect_once(choice).await {
-                Err(error) if retries.has_another().await => drop(error),
-                connected => return connected,
+            let connected = Self::connect_once(choice).await;
+            if connected.is_ok() || !retries.wait_for_another().await {
+                return connected;
             }
         }
     }
 
-    async fn connect_once(choice: &EngineChoice) -> Result<Self, RunError> {
-        let (url, patience) = (
-            choice.url.as_deref().unwrap_or(STANDARD_SOCKET),
-            choice.patience.unwrap_or(DEFAULT_PATIENCE),
-        );
-        let failed = |error: Error| unreachable(url, &with_sources(&error));
-        let docker = match url.split_once("://") {
-            Some(("unix", path)) => {
-                Docker::connect_with_unix(path, patience.as_secs(), API_DEFAULT_VERSION)
+    /// Refuses an engine that cannot enforce the lock-down. One that lacks a cgroup controller
+    /// would start containers anyway, without the limit.
+    pub fn check_lock_down(&self) -> Result<(), RunError> {
+        let info = &self.info;
+        if info.os_type.as_deref() != Some("linux") {
+            return Err(cannot_enforce("it does not run Linux containers"));
+        }
+        for (limit, is_supported) in [
+            ("memory", info.memory_limit),
+            ("swap", info.swap_limit),
+            ("CPU", info.cpu_cfs_quota),
+            ("process", info.pids_limit),
+        ] {
+            if is_supported != Some(true) {
+                let why = format!("it has no cgroup controller for a {limit} limit");
+                return Err(cannot_enforce(&why));
             }
-            None if url.starts_with('/') => {
-                Docker::connect_with_unix(url, patience.as_secs(), API_DEFAULT_VERSION)
-            }
-            Some(("tcp" | "http", _)) => {
-                Docker::connect_with_http(url, patience.as_secs(), API_DEFAULT_VERSION)
-            }
-            _ => {
-                return Err(unreachable(
-                    url,
-                    "an address is unix:///PATH, or tcp://HOST:PORT without TLS",
-                ));
-            }
-        };
-        let docker = docker.map_err(failed)?;
-        let greeting = async {
-            let version = api_version(&docker.version().await.map_err(failed)?)?;
-            // bollard sends no version, so a newer engine would answer in a dialect that it cannot read.
-            let docker = docker.with_request_modifier(move |mut request| {
-                let mut parts = request.uri().clone().into_parts();
-                let path = parts
-                    .path_and_query
-                    .as_ref()
-                    .map_or("/", |path| path.as_str());
-                parts.path_and_query = format!("/v{}.{}{path}", version.0, version.1).parse().ok();
-                if let Ok(uri) = http::Uri::from_parts(parts) {
-                    *request.uri_mut() = uri;
-                }
-                request
-            });
-            let info = docker.info().await.map_err(failed)?;
-            let cpus = info
-                .ncpu
-                .and_then(|cpus| usize::try_from(cpus).ok())
-                .unwrap_or(1)
-                .max(1);
-            let is_local = url.starts_with("unix:") || url.starts_with('/');
-            Ok(Self {
-                docker,
-                cpus,
-                patience,
-                is_local,
-                chosen_runtime: choice.runtime.clone(),
-                info: info.into(),
-            })
-        };
-        let greeted = tokio::time::timeout(patience.min(Duration::from_secs(15)), greeting).await;
-        greeted.unwrap_or_else(|_| Err(unreachable(url, "it did not answer in time")))
+        }
+        if !self.has_default_seccomp() {
+            return Err(cannot_enforce(
+                "it does not apply the default seccomp profile",
+            ));
+        }
+        self.check_chosen_runtime()
     }
 
     pub fn cpus(&self) -> usize {
         self.cpus
     }
 
+    /// Gives how long the engine may stay silent on a request.
     pub fn patience(&self) -> Duration {
         self.patience
     }
 
+    /// Gives what a sandbox proof records about the engine.
     pub fn facts(&self) -> EngineFacts {
         let info = &self.info;
         let text = |field: &Option<String>| field.clone().unwrap_or_default();
@@ -135,7 +123,8 @@ impl Engine {
         }
     }
 
-    pub fn runtimes(&self) -> std::collections::BTreeSet<&str> {
+    /// Gives the names of all the container runtimes that the engine has.
+    pub fn runtimes(&self) -> BTreeSet<&str> {
         self.info
             .runtimes
             .iter()
@@ -144,76 +133,172 @@ impl Engine {
             .collect()
     }
 
+    /// Gives the container runtime that this run's containers get.
     pub(super) fn runtime(&self) -> Option<String> {
         self.chosen_runtime
             .clone()
             .or(self.info.default_runtime.clone())
     }
 
-    /// Also bounds the reply's body, which the client's own timeout does not.
+    /// Runs a request within the engine's patience. The client's own timeout is not enough, because
+    /// it does not cover the response's body.
     pub(super) async fn request<T>(
         &self,
         request: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        tokio::time::timeout(self.patience, request)
+        timeout(self.patience, request)
             .await
             .unwrap_or(Err(Error::RequestTimeoutError))
     }
 
-    /// An engine that lacks a controller would start containers anyway, without the limit.
-    pub fn check_lock_down(&self) -> Result<(), RunError> {
-        let info = &self.info;
-        if info.os_type.as_deref() != Some("linux") {
-            return Err(unfit("it does not run Linux containers"));
-        }
-        let limits = [
-            ("memory", info.memory_limit),
-            ("swap", info.swap_limit),
-            ("CPU", info.cpu_cfs_quota),
-            ("process", info.pids_limit),
-        ];
-        if let Some((limit, _)) = limits
-            .iter()
-            .find(|(_, supported)| *supported != Some(true))
-        {
-            return Err(unfit(&format!(
-                "it has no cgroup controller for a {limit} limit"
-            )));
-        }
-        let is_default = |option: &String| {
-            matches!(
-                &**option,
-                "name=seccomp,profile=default" | "name=seccomp,profile=builtin"
-            )
-        };
-        if !info.security_options.iter().flatten().any(is_default) {
-            return Err(unfit("it does not apply the default seccomp profile"));
-        }
-        match self
-            .chosen_runtime
-            .as_deref()
-            .filter(|runtime| !self.runtimes().contains(runtime))
-        {
-            Some(runtime) => Err(RunError::new(
-                Reason::BackendUnavailable,
-                format!(
-                    "The engine has no runtime {}. It has {}.",
-                    quoted(runtime),
-                    Vec::from_iter(self.runtimes()).join(", ")
-                ),
-                "Install it and name it under runtimes in the engine's daemon.json, or choose one of those.",
-            )),
-            None => Ok(()),
-        }
+    /// Gives a client for requests whose headers come only after all the work is done. The caller
+    /// must keep a deadline of its own.
+    pub(super) fn slow_request_client(&self) -> Docker {
+        self.docker.clone().with_timeout(Duration::from_secs(3600))
     }
 
-    /// For requests whose headers come only after all the work is done. The caller keeps a deadline of its own.
-    pub(super) fn patient(&self) -> Docker {
-        self.docker.clone().with_timeout(Duration::from_secs(3600))
+    async fn connect_once(choice: &EngineChoice) -> Result<Self, RunError> {
+        let url = choice.url.as_deref().unwrap_or(STANDARD_SOCKET);
+        let patience = choice.patience.unwrap_or(DEFAULT_PATIENCE);
+        let docker = client(url, patience)?;
+        let (docker, info) = timeout(patience.min(HANDSHAKE_TIMEOUT), handshake(docker, url))
+            .await
+            .map_err(|_| cannot_reach(url, "it did not answer in time"))??;
+
+        let cpus = info.ncpu.and_then(|cpus| usize::try_from(cpus).ok());
+        Ok(Self {
+            docker,
+            cpus: cpus.unwrap_or(1).max(1),
+            patience,
+            is_local: url.starts_with("unix:") || url.starts_with('/'),
+            chosen_runtime: choice.runtime.clone(),
+            info: Arc::new(info),
+        })
+    }
+
+    fn has_default_seccomp(&self) -> bool {
+        self.info.security_options.iter().flatten().any(|option| {
+            option == "name=seccomp,profile=default" || option == "name=seccomp,profile=builtin"
+        })
+    }
+
+    fn check_chosen_runtime(&self) -> Result<(), RunError> {
+        let Some(chosen) = self.chosen_runtime.as_deref() else {
+            return Ok(());
+        };
+        let runtimes = self.runtimes();
+        if runtimes.contains(chosen) {
+            return Ok(());
+        }
+        Err(RunError::new(
+            Reason::BackendUnavailable,
+            format!(
+                "The engine has no runtime {}. It has {}.",
+                quoted(chosen),
+                Vec::from_iter(runtimes).join(", ")
+            ),
+            "Install it and name it under runtimes in the engine's daemon.json, or choose one of \
+             those.",
+        ))
     }
 }
 
-fn unreachable(url: &str, why: &str) -> RunError {
+/// Gives the error for an engine that cannot enforce the lock-down.
+pub(super) fn cannot_enforce(why: &str) -> RunError {
+    RunError::new(
+        Reason::BackendUnavailable,
+        format!("The engine cannot enforce the sandbox: {why}."),
+        "Use a Linux engine with seccomp and the memory, swap, cpu and pids controllers. A \
+         rootless engine needs cgroup v2, with those controllers delegated to its user.",
+    )
+}
+
+/// Gives the HTTP status with which the engine refused a request, if it did.
+pub(super) fn status(error: &Error) -> Option<u16> {
+    match error {
+        Error::DockerResponseServerError { status_code, .. } => Some(*status_code),
+        _ => None,
+    }
+}
+
+/// Makes a client for an address, without sending anything yet.
+fn client(url: &str, patience: Duration) -> Result<Docker, RunError> {
+    let seconds = patience.as_secs();
+    let docker = match url.split_once("://") {
+        Some(("unix", path)) => Docker::connect_with_unix(path, seconds, API_DEFAULT_VERSION),
+        None if url.starts_with('/') => {
+            Docker::connect_with_unix(url, seconds, API_DEFAULT_VERSION)
+        }
+        Some(("tcp" | "http", _)) => Docker::connect_with_http(url, seconds, API_DEFAULT_VERSION),
+        _ => {
+            let why = "an address is unix:///PATH, or tcp://HOST:PORT without TLS";
+            return Err(cannot_reach(url, why));
+        }
+    };
+    docker.map_err(|error| cannot_reach(url, &with_sources(&error)))
+}
+
+/// Agrees on an API version. Gives a client that uses it, and the engine's description of itself.
+async fn handshake(docker: Docker, url: &str) -> Result<(Docker, SystemInfo), RunError> {
+    let failed = |error: Error| cannot_reach(url, &with_sources(&error));
+    let version = common_api_version(&docker.version().await.map_err(failed)?)?;
+    // bollard sends no version, so a newer engine would answer in a dialect that it cannot read.
+    let docker = docker.with_request_modifier(move |mut request| {
+        if let Some(uri) = version.prefix_to(request.uri()) {
+            *request.uri_mut() = uri;
+        }
+        request
+    });
+    let info = docker.info().await.map_err(failed)?;
+    Ok((docker, info))
+}
+
+/// Chooses the newest API version that both sides know, or the engine's oldest if it has dropped
+/// all of ours.
+fn common_api_version(engine: &SystemVersion) -> Result<ApiVersion, RunError> {
+    let newest_text = engine.api_version.as_deref().unwrap_or_default();
+    let newest = match ApiVersion::parse(newest_text) {
+        Some(newest) if newest >= OLDEST_API => newest,
+        _ => {
+            return Err(RunError::new(
+                Reason::BackendUnavailable,
+                format!("The engine speaks API version {}.", quoted(newest_text)),
+                "holdout needs 1.40 (Docker 19.03) or newer. Upgrade the engine.",
+            ));
+        }
+    };
+    let oldest_text = engine.min_api_version.as_deref().unwrap_or_default();
+    let oldest = ApiVersion::parse(oldest_text).unwrap_or(OLDEST_API);
+    let ours = ApiVersion {
+        major: API_DEFAULT_VERSION.major_version,
+        minor: API_DEFAULT_VERSION.minor_version,
+    };
+    Ok(newest.min(ours).max(oldest))
+}
+
+impl ApiVersion {
+    fn parse(text: &str) -> Option<Self> {
+        let (major, minor) = text.split_once('.')?;
+        Some(Self {
+            major: major.parse().ok()?,
+            minor: minor.parse().ok()?,
+        })
+    }
+
+    /// Puts this version at the start of a request's path, as in `/v1.40/info`.
+    fn prefix_to(self, uri: &Uri) -> Option<Uri> {
+        let Self { major, minor } = self;
+        let mut parts = uri.clone().into_parts();
+        let path = parts
+            .path_and_query
+            .as_ref()
+            .map_or("/", |path| path.as_str());
+        parts.path_and_query = format!("/v{major}.{minor}{path}").parse().ok();
+        Uri::from_parts(parts).ok()
+    }
+}
+
+fn cannot_reach(url: &str, why: &str) -> RunError {
     let ignored_variable = match std::env::var_os("DOCKER_HOST") {
         Some(_) => " DOCKER_HOST is set, but holdout does not follow it.",
         None => "",
@@ -225,52 +310,9 @@ fn unreachable(url: &str, why: &str) -> RunError {
             quoted(url)
         ),
         format!(
-            "Start Docker and check that this user may use it, or name another engine with --engine (a rootless \
-                 one listens at unix://$XDG_RUNTIME_DIR/docker.sock).{ignored_variable}"
+            "Start Docker and check that this user may use it, or name another engine with \
+             --engine (a rootless one listens at \
+             unix://$XDG_RUNTIME_DIR/docker.sock).{ignored_variable}"
         ),
     )
-}
-
-/// The newest version that both sides know, or the engine's oldest where it has dropped all of ours.
-fn api_version(engine: &SystemVersion) -> Result<(usize, usize), RunError> {
-    let parse = |version: &Option<String>| {
-        let (major, minor) = version.as_deref()?.split_once('.')?;
-        Some((major.parse().ok()?, minor.parse().ok()?))
-    };
-    let newest = parse(&engine.api_version)
-        .filter(|&newest| newest >= OLDEST_API)
-        .ok_or_else(|| {
-            RunError::new(
-                Reason::BackendUnavailable,
-                format!(
-                    "The engine speaks API version {}.",
-                    quoted(engine.api_version.as_deref().unwrap_or_default())
-                ),
-                "holdout needs 1.40 (Docker 19.03) or newer. Upgrade the engine.",
-            )
-        })?;
-    let ours = (
-        API_DEFAULT_VERSION.major_version,
-        API_DEFAULT_VERSION.minor_version,
-    );
-    Ok(newest
-        .min(ours)
-        .max(parse(&engine.min_api_version).unwrap_or(OLDEST_API)))
-}
-
-pub(super) fn unfit(why: &str) -> RunError {
-    RunError::new(
-        Reason::BackendUnavailable,
-        format!("The engine cannot enforce the sandbox: {why}."),
-        "Use a Linux engine with seccomp and the memory, swap, cpu and pids controllers. A rootless engine needs \
-         cgroup v2, with those controllers delegated to its user.",
-    )
-}
-
-pub(super) fn status(error: &Error) -> Option<u16> {
-    if let Error::DockerResponseServerError { status_code, .. } = error {
-        Some(*status_code)
-    } else {
-        None
-    }
 }

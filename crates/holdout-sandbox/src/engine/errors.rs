@@ -1,7 +1,7 @@
 //! The failures of the engine that a caller treats differently from the rest.
 //!
-//! Docker reports these with a general status code and a message. The message is read here, once, so that callers
-//! can tell the failures apart by type.
+//! Docker reports these with a general status code and a message. The message is read here, once,
+//! so that callers can tell the failures apart by type.
 
 use bollard::errors::Error;
 use holdout_protocol::error::{Reason, RunError, with_sources};

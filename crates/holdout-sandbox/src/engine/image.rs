@@ -1,17 +1,18 @@
-//! Finds, loads and builds images. Nothing here pulls one.
+//! Finds, loads and builds images. Nothing here pulls one: that is left to `registry.rs`.
 
 use std::io::Write;
+use std::pin::pin;
 
 use bollard::errors::Error;
 use bollard::models::ImageInspect;
 use bollard::query_parameters::{BuildImageOptions, ImportImageOptions};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::StreamExt;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::{Reason, RunError, with_sources};
 use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::{ForeignText, quoted};
 
-use super::bridge;
+use super::bridge::{self, Body};
 use super::connection::{Engine, status};
 use super::errors::failure;
 
@@ -19,10 +20,12 @@ use super::errors::failure;
 #[derive(Clone)]
 pub struct Image {
     pub id: String,
+    /// The variables that the image sets, each as `NAME=VALUE`.
     pub env: Vec<String>,
 }
 
 impl Image {
+    /// Gives the value of a variable that the image sets.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.env
             .iter()
@@ -31,32 +34,15 @@ impl Image {
 }
 
 impl Engine {
-    /// By repository digest or, failing that, by image ID.
+    /// Looks for a pinned image among those that the engine has. Refuses one that declares volumes.
     pub async fn find_image(&self, wanted: &ImageRef) -> Result<Option<Image>, RunError> {
-        let digest = format!("sha256:{}", wanted.digest);
-        let has_digest = |image: &ImageInspect| {
-            image
-                .repo_digests
-                .iter()
-                .flatten()
-                .any(|name| name.ends_with(&digest))
-        };
-        let image = match self.inspect(&wanted.to_string()).await?.filter(has_digest) {
-            Some(image) => Some(image),
-            None => self
-                .inspect(&digest)
-                .await?
-                .filter(|image| image.id.as_ref() == Some(&digest)),
-        };
-        let Some(ImageInspect {
-            id: Some(id),
-            config,
-            ..
-        }) = image
-        else {
+        let Some(image) = self.inspect_pinned(wanted).await? else {
             return Ok(None);
         };
-        let config = config.unwrap_or_default();
+        let Some(id) = image.id else {
+            return Ok(None);
+        };
+        let config = image.config.unwrap_or_default();
         if config.volumes.is_some_and(|volumes| !volumes.is_empty()) {
             return Err(RunError::new(
                 Reason::BackendUnavailable,
@@ -73,37 +59,25 @@ impl Engine {
         }))
     }
 
-    /// The pinned reference of the image that has this `NAME:TAG`.
+    /// Gives the pinned reference of the image that has this name and tag, if the engine has one.
     pub async fn find_tag(&self, name: &str, tag: Digest) -> Result<Option<ImageRef>, RunError> {
-        let id = self
-            .inspect(&tagged(name, tag))
-            .await?
-            .and_then(|image| image.id);
-        Ok(id.and_then(|id| ImageRef::parse(&format!("{name}@{id}"))))
+        let image = self.inspect(&tagged(name, tag)).await?;
+        let Some(id) = image.and_then(|image| image.id) else {
+            return Ok(None);
+        };
+        Ok(ImageRef::parse(&format!("{name}@{id}")))
     }
 
-    /// Takes an archive in the format of `docker save`.
+    /// Loads an image from the archive that `write` makes, in the format of `docker save`.
     pub async fn load_image(
         &self,
         write: impl FnOnce(&mut dyn Write) -> Result<(), RunError> + Send + 'static,
     ) -> Result<(), RunError> {
-        bridge::upload(write, async |body| {
-            let options = ImportImageOptions {
-                quiet: true,
-                ..Default::default()
-            };
-            let progress = self
-                .patient()
-                .import_image(options, bollard::body_stream(body), None);
-            progress
-                .try_for_each(async |_| Ok(()))
-                .await
-                .map_err(|error| failure("load the image", &error))
-        })
-        .await
+        bridge::upload(write, |body| self.send_image(body)).await
     }
 
-    /// Builds the tar archive that `write` gives. The inner error is the log of a build that failed.
+    /// Builds an image from the tar archive that `write` makes. The inner error is the log of a
+    /// build that failed.
     pub async fn build_image(
         &self,
         name: &str,
@@ -118,59 +92,99 @@ impl Engine {
             forcerm: true,
             ..Default::default()
         };
-        bridge::upload(write, async |body| {
-            let docker = self.patient();
-            let mut progress =
-                std::pin::pin!(docker.build_image(options, None, Some(bollard::body_stream(body))));
-            let mut log = ForeignText::default();
-            while let Some(item) = progress.next().await {
-                match item {
-                    Ok(info) => log.push_keeping_end(info.stream.unwrap_or_default().as_bytes()),
-                    Err(
-                        error @ (Error::DockerStreamError { .. }
-                        | Error::DockerResponseServerError { .. }),
-                    ) => {
-                        log.push_keeping_end(message(&error).as_bytes());
-                        return Ok(Err(log));
-                    }
-                    Err(error) => return Err(failure("build the image", &error)),
-                }
-            }
-            Ok(Ok(()))
-        })
-        .await
+        bridge::upload(write, |body| self.send_build(options, body)).await
     }
 
-    pub(super) async fn inspect(&self, name: &str) -> Result<Option<ImageInspect>, RunError> {
-        // The name becomes part of a URL.
-        if name.contains("..")
-            || !name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@".contains(&byte))
+    async fn send_image(&self, archive: Body) -> Result<(), RunError> {
+        let options = ImportImageOptions {
+            quiet: true,
+            ..Default::default()
+        };
+        let docker = self.slow_request_client();
+        let mut progress = pin!(docker.import_image(options, bollard::body_stream(archive), None));
+        while let Some(step) = progress.next().await {
+            step.map_err(|error| failure("load the image", &error))?;
+        }
+        Ok(())
+    }
+
+    async fn send_build(
+        &self,
+        options: BuildImageOptions,
+        context: Body,
+    ) -> Result<Result<(), ForeignText>, RunError> {
+        let docker = self.slow_request_client();
+        let context = bollard::body_stream(context);
+        let mut progress = pin!(docker.build_image(options, None, Some(context)));
+        let mut log = ForeignText::default();
+        while let Some(step) = progress.next().await {
+            match step {
+                Ok(info) => log.push_keeping_end(info.stream.unwrap_or_default().as_bytes()),
+                // The engine answered, so it is the build that failed and not the connection.
+                Err(
+                    error @ (Error::DockerStreamError { .. }
+                    | Error::DockerResponseServerError { .. }),
+                ) => {
+                    log.push_keeping_end(message(&error).as_bytes());
+                    return Ok(Err(log));
+                }
+                Err(error) => return Err(failure("build the image", &error)),
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    /// Finds the image that has the pinned digest as a repository digest or, failing that, as its
+    /// ID.
+    async fn inspect_pinned(&self, wanted: &ImageRef) -> Result<Option<ImageInspect>, RunError> {
+        let digest = format!("sha256:{}", wanted.digest);
+        if let Some(image) = self.inspect(&wanted.to_string()).await?
+            && has_repository_digest(&image, &digest)
         {
+            return Ok(Some(image));
+        }
+        let image = self.inspect(&digest).await?;
+        Ok(image.filter(|image| image.id.as_ref() == Some(&digest)))
+    }
+
+    /// Gives the engine's description of an image, or `None` if it has no image of this name.
+    async fn inspect(&self, name: &str) -> Result<Option<ImageInspect>, RunError> {
+        if !is_safe_in_url(name) {
             return Ok(None);
         }
         match self.request(self.docker.inspect_image(name)).await {
             Ok(image) => Ok(Some(image)),
-            Err(error)
-                if matches!(status(&error), Some(400 | 404))
-                    || message(&error).contains("invalid reference") =>
-            {
-                Ok(None)
-            }
+            Err(error) if means_no_such_image(&error) => Ok(None),
             Err(error) => Err(failure("inspect an image", &error)),
         }
     }
 }
 
+/// Gives `NAME:TAG`, where the tag is the first half of the digest.
 pub fn tagged(name: &str, tag: Digest) -> String {
     format!("{name}:{}", hex::encode(&tag.0[..16]))
 }
 
+/// Gives the engine's own words for an error, or the client's if the engine said nothing.
 pub(super) fn message(error: &Error) -> String {
     match error {
         Error::DockerStreamError { error: message }
         | Error::DockerResponseServerError { message, .. } => message.clone(),
         _ => with_sources(error),
     }
+}
+
+fn has_repository_digest(image: &ImageInspect, digest: &str) -> bool {
+    let mut references = image.repo_digests.iter().flatten();
+    references.any(|reference| reference.ends_with(digest))
+}
+
+/// Whether an image's name can go into the path of a request without making it another request.
+fn is_safe_in_url(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-/:@".contains(&byte);
+    !name.contains("..") && name.bytes().all(is_allowed)
+}
+
+fn means_no_such_image(error: &Error) -> bool {
+    matches!(status(error), Some(400 | 404)) || message(error).contains("invalid reference")
 }

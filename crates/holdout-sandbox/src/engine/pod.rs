@@ -36,8 +36,8 @@ impl<'a> PodProfile<'a> {
 impl Pod {
     /// Starts every container of the pod, or leaves none.
     ///
-    /// The engine confirms the lock-down of all of them before the first one starts, so no code runs in a pod that
-    /// has an unconfirmed member.
+    /// The engine confirms the lock-down of all of them before the first one starts, so no code
+    /// runs in a pod that has an unconfirmed member.
     pub async fn start(sandbox: &Sandbox, profile: &PodProfile<'_>) -> Result<Self, StartError> {
         let main = sandbox.container(&profile.main).await?;
         let created = create_all(sandbox, &profile.sidecars).await?;

@@ -1,4 +1,28 @@
-//! The whole lock-down, in one place.
+//! The whole lock-down of a container, in one place.
+//!
+//! # Who is trusted with what
+//!
+//! **The host**, which is the holdout process, is trusted with everything: the plan, the expected
+//! values and the verdict. It never runs the candidate's code itself.
+//!
+//! **The engine and its kernel** are trusted to keep a container in, and to report how it ended.
+//! Every question passes through them. They are not trusted to have done what was asked, because an
+//! engine that is set up wrongly, or a proxy in front of it, can drop a setting without an error.
+//! So `confirm.rs` reads the settings back before a container starts, and the canaries look at the
+//! same lock-down from inside.
+//!
+//! **The image** is trusted to supply the programs, because it is pinned by its digest. It has no
+//! say in the lock-down: its entry point, user and health check are overridden, and an image that
+//! declares volumes is refused.
+//!
+//! **A container** is trusted with nothing but its own tree and the questions that it is asked.
+//! Everything in it counts as the candidate, holdout's own worker included, since the candidate's
+//! code can take that over. It never gets an expected value. The host believes its own clock and
+//! the engine's reports, and treats whatever a container says as a claim to check.
+//!
+//! So a container has no network, no folder or variable of the host's, no privilege, and a limit on
+//! memory, processors, processes and the space that it can write to. What it is asked may be a
+//! hidden case, so it leaves no log and no core dump behind.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -10,104 +34,52 @@ use bollard::models::{
 use holdout_protocol::question::{SNAPSHOT, WORKSPACE};
 use holdout_protocol::setting::Limits;
 
-use super::Volume;
 use super::connection::Engine;
 use super::image::Image;
+use super::volume::Volume;
 
-/// The user and group `nobody`.
+/// The ID of the user and the group `nobody`.
 pub const USER_ID: u64 = 65534;
 
+/// All that can differ between two locked-down containers. The rest is fixed in this file.
 pub struct Profile<'a> {
     pub image: &'a Image,
     pub command: Vec<String>,
+    /// The variables to set, on top of the image's.
     pub env: Vec<(String, String)>,
     pub limits: Limits,
+    /// The volume that holds the tree.
     pub workspace: &'a Volume,
-    /// A build or a suite may write to its tree, and a case never.
+    /// Whether the container may write to that volume. A build or a suite may, and a case never.
     pub writable: bool,
-    /// Whether its workspace is a folder in its own memory, into which its worker copies the tree.
+    /// Whether the workspace is a folder in the container's own memory, into which its worker
+    /// copies the tree. The volume is then mounted at [`SNAPSHOT`].
     pub has_own_copy: bool,
-    /// Having the name `localhost` takes the engine's network set-up, which is a third of a container's cost.
+    /// Whether the name `localhost` resolves. That takes the engine's network set-up, which is a
+    /// third of a container's cost.
     pub knows_localhost: bool,
-    /// For a container that cannot tell when holdout has died: after this long, nobody is waiting for it.
+    /// The time after which nobody waits for the container. One that cannot tell when holdout has
+    /// died needs this, and gets a limit on processor time from it.
     pub lifetime: Option<Duration>,
 }
 
 impl Profile<'_> {
-    /// Every `NAME=VALUE` of the container: the image's, but for those that the profile sets.
-    pub fn variables(&self) -> BTreeSet<String> {
-        let is_set = |variable: &&String| {
-            self.env
-                .iter()
-                .any(|(name, _)| variable.split('=').next() == Some(name))
-        };
-        let kept = self
-            .image
-            .env
-            .iter()
-            .filter(|variable| !is_set(variable))
-            .cloned();
-        kept.chain(
-            self.env
-                .iter()
-                .map(|(name, value)| format!("{name}={value}")),
-        )
-        .collect()
+    /// Gives every `NAME=VALUE` that the container should have: the profile's, and those of the
+    /// image that the profile does not override.
+    pub(crate) fn variables(&self) -> BTreeSet<String> {
+        let mut variables: BTreeSet<_> = self.own_variables().collect();
+        for variable in &self.image.env {
+            let name = variable.split('=').next().unwrap_or_default();
+            let is_overridden = self.env.iter().any(|(own_name, _)| own_name == name);
+            if !is_overridden {
+                variables.insert(variable.clone());
+            }
+        }
+        variables
     }
 
+    /// Gives the request that creates the container.
     pub(super) fn body(&self, engine: &Engine) -> ContainerCreateBody {
-        let Limits {
-            memory_mib,
-            cpus,
-            pids,
-            tmp_mib,
-        } = self.limits;
-        let cpus = cpus.min(engine.cpus as f64);
-        let limit = |name: &str, most| ResourcesUlimits {
-            name: Some(name.to_owned()),
-            soft: Some(most),
-            hard: Some(most),
-        };
-        // No process can use this much within the lifetime, so only one that has outlived it is ended.
-        let cpu_time = self
-            .lifetime
-            .map(|lifetime| limit("cpu", (lifetime.as_secs_f64() * cpus) as i64 + 10));
-        let in_memory = |owner: &str| format!("rw,exec,nosuid,nodev,{owner},size={tmp_mib}m");
-        let mut tmpfs = HashMap::from([("/tmp".to_owned(), in_memory("mode=1777"))]);
-        if self.has_own_copy {
-            tmpfs.insert(
-                WORKSPACE.to_owned(),
-                in_memory(&format!("mode=755,uid={USER_ID},gid={USER_ID}")),
-            );
-        }
-        let tree_folder = if self.has_own_copy {
-            SNAPSHOT
-        } else {
-            WORKSPACE
-        };
-        let host_config = HostConfig {
-            network_mode: Some("none".to_owned()),
-            ipc_mode: Some("private".to_owned()),
-            readonly_rootfs: Some(true),
-            mounts: Some(vec![mount(self.workspace, tree_folder, self.writable)]),
-            tmpfs: Some(tmpfs),
-            cap_drop: Some(vec!["ALL".to_owned()]),
-            security_opt: Some(vec!["no-new-privileges".to_owned()]),
-            memory: Some(memory_mib << 20),
-            // This is memory and swap together.
-            memory_swap: Some(memory_mib << 20),
-            nano_cpus: Some((cpus * 1e9) as i64),
-            pids_limit: Some(pids),
-            // A core dump would put hidden inputs on the host's disk.
-            ulimits: Some([limit("core", 0)].into_iter().chain(cpu_time).collect()),
-            runtime: engine.runtime(),
-            log_config: Some(HostConfigLogConfig {
-                typ: Some("none".to_owned()),
-                config: None,
-            }),
-            init: Some(false),
-            ..HostConfig::default()
-        };
         ContainerCreateBody {
             image: Some(self.image.id.clone()),
             entrypoint: Some(self.command.clone()),
@@ -118,24 +90,84 @@ impl Profile<'_> {
             user: Some(format!("{USER_ID}:{USER_ID}")),
             hostname: Some("holdout".to_owned()),
             working_dir: Some(WORKSPACE.to_owned()),
-            env: Some(
-                self.env
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .collect(),
-            ),
+            env: Some(self.own_variables().collect()),
             network_disabled: Some(!self.knows_localhost),
             attach_stdin: Some(true),
             open_stdin: Some(true),
             // If holdout dies, the container's input ends, and its worker with it.
             stdin_once: Some(true),
-            host_config: Some(host_config),
+            host_config: Some(self.host_config(engine)),
             ..ContainerCreateBody::default()
         }
     }
+
+    fn host_config(&self, engine: &Engine) -> HostConfig {
+        let cpus = self.limits.cpus.min(engine.cpus as f64);
+        let memory_bytes = self.limits.memory_mib << 20;
+        let tree_folder = if self.has_own_copy {
+            SNAPSHOT
+        } else {
+            WORKSPACE
+        };
+        HostConfig {
+            network_mode: Some("none".to_owned()),
+            ipc_mode: Some("private".to_owned()),
+            readonly_rootfs: Some(true),
+            mounts: Some(vec![mount(self.workspace, tree_folder, self.writable)]),
+            tmpfs: Some(self.folders_in_memory()),
+            cap_drop: Some(vec!["ALL".to_owned()]),
+            security_opt: Some(vec!["no-new-privileges".to_owned()]),
+            memory: Some(memory_bytes),
+            // This limit is for memory and swap together, so it leaves no swap.
+            memory_swap: Some(memory_bytes),
+            nano_cpus: Some((cpus * 1e9) as i64),
+            pids_limit: Some(self.limits.pids),
+            ulimits: Some(self.ulimits(cpus)),
+            runtime: engine.runtime(),
+            log_config: Some(HostConfigLogConfig {
+                typ: Some("none".to_owned()),
+                config: None,
+            }),
+            init: Some(false),
+            ..HostConfig::default()
+        }
+    }
+
+    /// Gives the mount options of each tmpfs, by its folder.
+    fn folders_in_memory(&self) -> HashMap<String, String> {
+        let size_mib = self.limits.tmp_mib;
+        let options = |access: &str| format!("rw,exec,nosuid,nodev,{access},size={size_mib}m");
+        let mut folders = HashMap::from([("/tmp".to_owned(), options("mode=1777"))]);
+        if self.has_own_copy {
+            let owned_by_user = format!("mode=755,uid={USER_ID},gid={USER_ID}");
+            folders.insert(WORKSPACE.to_owned(), options(&owned_by_user));
+        }
+        folders
+    }
+
+    fn ulimits(&self, cpus: f64) -> Vec<ResourcesUlimits> {
+        // A core dump would put hidden inputs on the host's disk.
+        let mut ulimits = vec![ulimit("core", 0)];
+        if let Some(lifetime) = self.lifetime {
+            // No process can use this much processor time within the lifetime, so the limit ends
+            // only one that has outlived it.
+            let cpu_seconds = (lifetime.as_secs_f64() * cpus) as i64 + 10;
+            ulimits.push(ulimit("cpu", cpu_seconds));
+        }
+        ulimits
+    }
+
+    fn own_variables(&self) -> impl Iterator<Item = String> {
+        self.env
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+    }
 }
 
-/// Its root is writable because the engine unpacks only into such a one. It has no program that could start.
+/// Gives the request that creates a copy container, through which files enter and leave a volume.
+///
+/// Its root is writable, because the engine unpacks archives only into such a container. It needs
+/// no lock-down, because its program cannot exist, and so nothing can run in it.
 pub(super) fn copy_container(image: &Image, volume: &Volume) -> ContainerCreateBody {
     ContainerCreateBody {
         image: Some(image.id.clone()),
@@ -156,11 +188,20 @@ fn mount(volume: &Volume, folder: &str, writable: bool) -> Mount {
         source: Some(volume.name.clone()),
         target: Some(folder.to_owned()),
         read_only: Some(!writable),
-        // Otherwise the engine fills an empty volume with the image's own files at that path.
+        // Without `no_copy`, the engine fills an empty volume with the image's own files at that
+        // path.
         volume_options: Some(MountVolumeOptions {
             no_copy: Some(true),
             ..MountVolumeOptions::default()
         }),
         ..Mount::default()
+    }
+}
+
+fn ulimit(name: &str, limit: i64) -> ResourcesUlimits {
+    ResourcesUlimits {
+        name: Some(name.to_owned()),
+        soft: Some(limit),
+        hard: Some(limit),
     }
 }

@@ -1,112 +1,77 @@
-//! Reads a commit's tree from git's objects, and holds a work tree against it.
+//! Reads a commit's files from git's objects.
 
 use std::collections::HashSet;
-use std::io::Read;
 
+use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
-use holdout_protocol::digest::Digest;
-use holdout_protocol::error::{Reason, RunError, with_sources};
+use gix::{ObjectId, Repository};
+use holdout_protocol::error::RunError;
 use holdout_protocol::text::quoted;
 
-use super::beneath::Beneath;
-use super::checkout::{Checkout, object_id};
-use super::work_tree::{LFS_POINTER, unreadable};
-use super::{Entry, File, Source, Tree, check_path, check_size, refusal};
+use super::checkout::Checkout;
+use super::entry::Entry;
+use super::errors::refusal;
+use super::limits::{check_file_count, check_total_bytes};
+use super::objects::{check_id, missing_object, parse_id, read_blob};
+use super::paths::{check_path, with_slash};
+use super::tree::{File, Source, Tree};
 
-struct Item {
-    path: Vec<u8>,
-    kind: EntryKind,
-    id: gix::ObjectId,
+/// A file, a link or a submodule of a commit.
+pub(super) struct CommitItem {
+    pub(super) path: Vec<u8>,
+    pub(super) kind: EntryKind,
+    pub(super) id: ObjectId,
+}
+
+impl CommitItem {
+    pub(super) fn is_submodule(&self) -> bool {
+        self.kind == EntryKind::Commit
+    }
 }
 
 impl Checkout {
-    /// Without its submodules, whose objects are elsewhere. No attribute applies, so `export-ignore` hides nothing.
+    /// Reads a commit's files, without its submodules, whose objects are elsewhere. No attribute
+    /// applies, so `export-ignore` hides nothing.
     pub fn commit_tree(&self, commit: &str) -> Result<Tree, RunError> {
         let repository = self.repository()?;
-        let (mut tree, mut bytes) = (Tree::default(), 0);
-        for Item { path, kind, id } in self.items(&repository, commit)? {
-            if kind == EntryKind::Commit {
+        let mut tree = Tree::default();
+        let mut total_bytes = 0;
+        for item in self.list_commit(&repository, commit)? {
+            if item.is_submodule() {
                 continue;
             }
-            let content = blob(&repository, id, &path)?;
-            bytes += content.len() as u64;
-            check_size(0, bytes)?;
-            tree.insert(
-                path,
-                File {
-                    entry: entry(kind, content),
-                    source: Source::Blob(self.clone(), id),
-                },
-            );
+            let content = read_blob(&repository, item.id, &item.path)?;
+            total_bytes += content.len() as u64;
+            check_total_bytes(total_bytes)?;
+            let file = File {
+                entry: blob_entry(item.kind, content),
+                source: Source::Blob(self.clone(), item.id),
+            };
+            tree.insert(item.path, file);
         }
         Ok(tree)
     }
 
-    /// Refuses a work tree in which a file of the commit is changed or missing. Gives the number of other files.
-    pub fn untracked_beside(&self, commit: &str, tree: &Tree) -> Result<usize, RunError> {
-        Ok(tree.files.len() - self.count_unchanged(commit, b"", self, tree)?)
-    }
-
-    fn count_unchanged(
+    /// Lists all that a commit holds, sorted by path.
+    ///
+    /// Folders count against the limit as files do, because a few small tree objects that name each
+    /// other can make billions of paths.
+    pub(super) fn list_commit(
         &self,
+        repository: &Repository,
         commit: &str,
-        prefix: &[u8],
-        top: &Self,
-        tree: &Tree,
-    ) -> Result<usize, RunError> {
-        let repository = self.repository()?;
-        let mut root = Beneath::new(top.root()).map_err(|error| unreadable(b".", &error))?;
-        let mut count = 0;
-        for item in self.items(&repository, commit)? {
-            let path = [prefix, &item.path].concat();
-            if item.kind == EntryKind::Commit {
-                if matches!(root.stat(&[&path[..], b"/.git"].concat()), Ok(Some(_))) {
-                    let prefix = [&path[..], b"/"].concat();
-                    count += self.nested(&item.path).count_unchanged(
-                        &item.id.to_string(),
-                        &prefix,
-                        top,
-                        tree,
-                    )?;
-                }
-                continue;
-            }
-            let content = blob(&repository, item.id, &path)?;
-            let on_disk = tree.files.get(&path).map(|file| &file.entry);
-            if !on_disk.is_some_and(|on_disk| {
-                is_checkout_of(on_disk, item.kind, content, || root.open_file(&path).ok())
-            }) {
-                return Err(refusal(
-                    format!(
-                        "The tracked file {} differs from the commit, or is missing.",
-                        quoted(&path)
-                    ),
-                    "Give holdout a job of its own, with a full checkout that no step changes.",
-                ));
-            }
-            count += 1;
-        }
-        Ok(count)
-    }
-
-    /// Bounded, as a few small trees can name each other into billions of paths.
-    fn items(&self, repository: &gix::Repository, commit: &str) -> Result<Vec<Item>, RunError> {
-        let commit = repository
-            .find_commit(object_id(commit)?)
-            .map_err(|error| self.unreadable("commit", &error))?;
-        check_id(commit.id, gix::objs::Kind::Commit, &commit.data)?;
-        let top = commit
-            .tree_id()
-            .map_err(|error| self.unreadable("commit", &error))?
-            .detach();
-        let (mut folders, mut items, mut folder_count) = (vec![(Vec::new(), top)], Vec::new(), 0);
-        while let Some((prefix, id)) = folders.pop() {
-            let tree = repository
-                .find_tree(id)
+    ) -> Result<Vec<CommitItem>, RunError> {
+        let mut unread_folders = vec![(Vec::new(), self.top_folder_id(repository, commit)?)];
+        let mut folder_count = 0;
+        let mut items = Vec::new();
+        while let Some((prefix, folder_id)) = unread_folders.pop() {
+            let folder = repository
+                .find_tree(folder_id)
                 .map_err(|error| missing_object(&prefix, &error))?;
-            check_id(id, gix::objs::Kind::Tree, &tree.data)?;
+            check_id(folder_id, Kind::Tree, &folder.data)?;
+
             let mut names = HashSet::new();
-            for entry in tree.iter() {
+            for entry in folder.iter() {
                 let entry = entry.map_err(|error| self.unreadable("commit", &error))?;
                 let path = [&prefix[..], entry.filename()].concat();
                 check_path(&path)?;
@@ -116,181 +81,37 @@ impl Checkout {
                         "Run git fsck.",
                     ));
                 }
+                let id = entry.object_id();
                 match entry.kind() {
                     EntryKind::Tree => {
                         folder_count += 1;
-                        folders.push(([&path[..], b"/"].concat(), entry.object_id()));
+                        unread_folders.push((with_slash(&path), id));
                     }
-                    kind => items.push(Item {
-                        path,
-                        kind,
-                        id: entry.object_id(),
-                    }),
+                    kind => items.push(CommitItem { path, kind, id }),
                 }
-                check_size(items.len().max(folder_count), 0)?;
+                check_file_count(items.len().max(folder_count))?;
             }
         }
         items.sort_by(|left, right| left.path.cmp(&right.path));
         Ok(items)
     }
-}
 
-impl Tree {
-    /// A path at which this work tree is not a checkout of a commit's files.
-    pub fn difference_from_committed(&self, committed: &Self) -> Option<Vec<u8>> {
-        self.differences_from_committed(committed)
-            .next()
-            .map(<[u8]>::to_vec)
-    }
-
-    /// Takes the work tree's form of each file that git has only converted in checking it out.
-    ///
-    /// `head` reads the work tree's commit. A file that was committed with other line ends is a change, and so is one
-    /// that new attributes have converted.
-    pub fn convert_like(&mut self, work_tree: &Self, head: impl FnOnce() -> Option<Self>) {
-        let is_only_converted = |(path, file): &(&Vec<u8>, &File)| {
-            let committed = self
-                .files
-                .get(*path)
-                .filter(|committed| committed.entry != file.entry);
-            committed.is_some_and(|committed| is_converted(path, file, committed) == Some(true))
-        };
-        let converted: Vec<_> = work_tree.files.iter().filter(is_only_converted).collect();
-        let Some(head) = (!converted.is_empty()).then(head).flatten() else {
-            return;
-        };
-        let entry = |tree: &Self, path: &[u8]| tree.files.get(path).map(|file| file.entry.clone());
-        let mut attributes = self
-            .files
-            .keys()
-            .chain(head.files.keys())
-            .filter(|path| path.ends_with(b".gitattributes"));
-        if attributes.any(|path| entry(self, path) != entry(&head, path)) {
-            return;
-        }
-        for (path, file) in converted {
-            if entry(self, path) == entry(&head, path) {
-                self.files.insert(path.clone(), file.clone());
-            }
-        }
-    }
-
-    /// A path may come twice.
-    pub fn differences_from_committed<'a>(
-        &'a self,
-        committed: &'a Self,
-    ) -> impl Iterator<Item = &'a [u8]> {
-        let is_same = |path: &[u8]| {
-            let (ours, theirs) = (self.files.get(path)?, committed.files.get(path)?);
-            Some(ours.entry == theirs.entry || is_converted(path, ours, theirs)?)
-        };
-        self.files
-            .keys()
-            .chain(committed.files.keys())
-            .map(Vec::as_slice)
-            .filter(move |path| is_same(path) != Some(true))
+    fn top_folder_id(&self, repository: &Repository, commit: &str) -> Result<ObjectId, RunError> {
+        let commit = repository
+            .find_commit(parse_id(commit)?)
+            .map_err(|error| self.unreadable("commit", &error))?;
+        check_id(commit.id, Kind::Commit, &commit.data)?;
+        let id = commit
+            .tree_id()
+            .map_err(|error| self.unreadable("commit", &error))?;
+        Ok(id.detach())
     }
 }
 
-fn is_converted(path: &[u8], ours: &File, theirs: &File) -> Option<bool> {
-    let (Source::WorkTree(checkout), Source::Blob(origin, id), Entry::File { executable, .. }) =
-        (&ours.source, &theirs.source, &theirs.entry)
-    else {
-        return None;
-    };
-    let kind = if *executable {
-        EntryKind::BlobExecutable
-    } else {
-        EntryKind::Blob
-    };
-    let content = blob(&origin.repository().ok()?, *id, path).ok()?;
-    Some(is_checkout_of(&ours.entry, kind, content, || {
-        Beneath::new(checkout.root()).ok()?.open_file(path).ok()
-    }))
-}
-
-pub(super) fn blob(
-    repository: &gix::Repository,
-    id: gix::ObjectId,
-    path: &[u8],
-) -> Result<Vec<u8>, RunError> {
-    let content = repository
-        .find_blob(id)
-        .map_err(|error| missing_object(path, &error))?
-        .take_data();
-    check_id(id, gix::objs::Kind::Blob, &content).map(|()| content)
-}
-
-/// Whoever can write to a repository can store any content under any ID.
-fn check_id(id: gix::ObjectId, kind: gix::objs::Kind, content: &[u8]) -> Result<(), RunError> {
-    match gix::objs::compute_hash(id.kind(), kind, content) {
-        Ok(computed) if computed == id => Ok(()),
-        _ => Err(RunError::new(
-            Reason::SnapshotChanged,
-            format!("Git's object {id} does not have the content that its ID stands for."),
-            "Run git fsck, and clone the repository again.",
-        )),
-    }
-}
-
-fn entry(kind: EntryKind, content: Vec<u8>) -> Entry {
+/// Gives the entry for a blob. The content of a link's blob is its target.
+pub(super) fn blob_entry(kind: EntryKind, content: Vec<u8>) -> Entry {
     match kind {
         EntryKind::Link => Entry::Link(content),
-        _ => Entry::File {
-            executable: kind == EntryKind::BlobExecutable,
-            size: content.len() as u64,
-            digest: Digest::of(&content),
-        },
+        _ => Entry::of_content(&content, kind == EntryKind::BlobExecutable),
     }
-}
-
-/// Besides the blob itself, git may write it with CRLF, or write the content that an LFS pointer names.
-fn is_checkout_of(
-    on_disk: &Entry,
-    kind: EntryKind,
-    content: Vec<u8>,
-    open: impl FnOnce() -> Option<std::fs::File>,
-) -> bool {
-    let &Entry::File {
-        executable,
-        size,
-        digest,
-    } = on_disk
-    else {
-        return *on_disk == entry(kind, content);
-    };
-    if kind
-        != if executable {
-            EntryKind::BlobExecutable
-        } else {
-            EntryKind::Blob
-        }
-    {
-        return false;
-    }
-    let is_lfs_content = || {
-        let line = format!("\noid sha256:{digest}\n");
-        content.starts_with(LFS_POINTER)
-            && memchr::memmem::find(&content, line.as_bytes()).is_some()
-    };
-    let has_crlf = || {
-        let mut bytes = Vec::new();
-        let is_read = size <= 2 * content.len() as u64
-            && open().is_some_and(|file| file.take(size).read_to_end(&mut bytes).is_ok());
-        is_read
-            && Digest::of(&bytes) == digest
-            && gix::bstr::ByteSlice::replace(&bytes[..], "\r\n", "\n") == content
-    };
-    digest == Digest::of(&content) || is_lfs_content() || has_crlf()
-}
-
-fn missing_object(path: &[u8], error: &(dyn std::error::Error + 'static)) -> RunError {
-    refusal(
-        format!(
-            "Git's object for {} cannot be read: {}.",
-            quoted(path),
-            with_sources(error)
-        ),
-        "A partial clone lacks objects: clone without --filter.",
-    )
 }

@@ -2,10 +2,11 @@
 
 use holdout_protocol::error::RunError;
 
-use super::{Checkout, Tree};
+use super::checkout::Checkout;
+use super::tree::Tree;
 
-/// Proof that the checkout and its head are as they were when the run began. Only [`Checkout::confirm_unchanged`] can
-/// make one, and a run has no verdict without it.
+/// Proof that the checkout and its head are as they were when the run began. Only
+/// [`Checkout::confirm_unchanged`] can make one, and a run has no verdict without it.
 pub struct SourceUnchanged(());
 
 /// How a checkout differs from what the run copied.
@@ -18,7 +19,8 @@ pub enum SourceChange {
 }
 
 impl Checkout {
-    /// Reads the checkout again, and compares it with the `head` and the `tree` that were read before the run.
+    /// Reads the checkout again, and compares it with the `head` and the `tree` that were read
+    /// before the run.
     pub fn confirm_unchanged(
         &self,
         head: &str,

@@ -1,31 +1,36 @@
-//! Runs the canaries, in a container with the profile and the volume of the candidate's own.
+//! Runs the canaries, in a container with the same profile and the same volume as the candidate's.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
+use std::time::Duration;
 
 use holdout_protocol::digest::{Digest, nonce};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::proof::Proof;
 use holdout_protocol::question::WORKSPACE;
+use tokio::time::timeout;
 
-use super::rules;
-use super::rules::CanaryOutput;
-use crate::engine::{Chunk, Pod, PodProfile, StartError};
+use super::probes::Probes;
+use super::rules::{self, CanaryOutput};
+use crate::engine::{Chunk, Engine, Pod, PodProfile, StartError};
 use crate::workspace::Workspace;
 
 pub(crate) const SCRIPT: &str = include_str!("../../workers/canary.sh");
-const OUTPUT_BYTES: usize = 8 << 20;
+const MAX_OUTPUT_BYTES: usize = 8 << 20;
 
 /// The canaries' container. It can start while the snapshot is still on its way.
 pub struct CanaryContainer {
-    /// `None` where the image has no shell.
+    /// The running script, or `None` if the image has no shell.
     pod: Option<Pod>,
+    /// The lock-down that was declared, which the proof records.
     profile: serde_json::Value,
-    variables: std::collections::BTreeSet<String>,
-    engine: crate::engine::Engine,
+    /// Every `NAME=VALUE` that the container should have.
+    variables: BTreeSet<String>,
+    engine: Engine,
 }
 
 impl CanaryContainer {
-    /// Starts the container. It lacks the plan's variables, which could make the shell load the candidate's code.
+    /// Starts the container. It lacks the plan's variables, which could make the shell load the
+    /// candidate's code.
     pub async fn start(workspace: &Workspace) -> Result<Self, RunError> {
         let command = ["/bin/sh", "-c", SCRIPT].map(str::to_owned).into();
         let profile = PodProfile::of_one(workspace.profile(command, &[]));
@@ -42,47 +47,33 @@ impl CanaryContainer {
         })
     }
 
-    /// `sample` is a small file of the snapshot, with its digest.
+    /// Runs the probes and judges them. `sample` is the path and the digest of a small file of the
+    /// snapshot, which they try to read and to change.
     pub async fn prove(mut self, sample: Option<(&str, Digest)>) -> Result<Proof, RunError> {
         let engine = self.engine.facts();
         let Some(pod) = &mut self.pod else {
-            let canaries = rules::all_unsupported("the image has no /bin/sh");
             return Ok(Proof {
                 engine,
                 profile: self.profile,
-                canaries,
+                canaries: rules::all_unsupported("the image has no /bin/sh"),
             });
         };
-        let (mark, mut printed) = (nonce()?, Vec::new());
-        let request = format!(
-            "{mark}\n{WORKSPACE}/{}\n",
-            sample.map_or("", |(path, _)| path)
-        );
-        let take = |chunk| {
-            if let Chunk::Stdout(bytes) = chunk {
-                printed.extend_from_slice(&bytes);
-            }
-            (printed.len() > OUTPUT_BYTES || sections(&printed, &mark).contains_key("status"))
-                .then_some(())
-        };
-        let exchange = tokio::time::timeout(
-            self.engine.patience(),
-            pod.main.streams.exchange(request.as_bytes(), false, take),
-        );
-        exchange.await.unwrap_or(Ok(None))?;
-        let sections = sections(&printed, &mark);
-        if !sections.contains_key("status") {
-            let advice = "Check the engine, and run holdout doctor --image with the plan's image.";
+
+        let mark = nonce()?;
+        let sample_path = sample.map_or("", |(path, _)| path);
+        let printed = run_probes(pod, &mark, sample_path, self.engine.patience()).await?;
+        let probes = Probes::parse(&printed, &mark);
+        if !probes.are_complete() {
             return Err(RunError::new(
                 Reason::InfrastructureFailed,
                 "The sandbox's canaries did not finish.",
-                advice,
+                "Check the engine, and run holdout doctor --image with the plan's image.",
             ));
         }
-        let sample = sample.map(|(_, digest)| digest);
+
         let output = CanaryOutput {
-            sections,
-            sample,
+            probes,
+            sample_digest: sample.map(|(_, digest)| digest),
             variables: &self.variables,
             runtime: &engine.runtime,
         };
@@ -94,21 +85,30 @@ impl CanaryContainer {
     }
 }
 
-/// Each probe that has ended, with its exit code and what it printed.
-fn sections<'a>(printed: &'a [u8], mark: &str) -> HashMap<&'a str, (u8, &'a [u8])> {
-    let separator = format!("\n{mark} ");
-    let starts: Vec<_> = memchr::memmem::find_iter(printed, &separator).collect();
-    let line = |start: usize| {
-        let rest = &printed[start + separator.len()..];
-        let length = memchr::memchr(b'\n', rest)?;
-        Some((
-            std::str::from_utf8(&rest[..length]).ok()?,
-            start + separator.len() + length + 1,
-        ))
+/// Lets the script begin, and gives what it prints until its last probe has ended. If the output or
+/// the time passes its limit, gives what has come by then.
+async fn run_probes(
+    pod: &mut Pod,
+    mark: &str,
+    sample_path: &str,
+    time_limit: Duration,
+) -> Result<Vec<u8>, RunError> {
+    let request = format!("{mark}\n{WORKSPACE}/{sample_path}\n");
+    let mut printed = Vec::new();
+    let collect = |chunk| {
+        if let Chunk::Stdout(bytes) = chunk {
+            printed.extend_from_slice(&bytes);
+        }
+        let is_done =
+            printed.len() > MAX_OUTPUT_BYTES || Probes::parse(&printed, mark).are_complete();
+        is_done.then_some(())
     };
-    let section = |&[start, end]: &[usize; 2]| {
-        let ((name, body), (exit, _)) = (line(start)?, line(end)?);
-        Some((name, (exit.parse().ok()?, printed.get(body..end)?)))
-    };
-    starts.as_chunks().0.iter().filter_map(section).collect()
+    let exchange = pod
+        .main
+        .streams
+        .exchange(request.as_bytes(), false, collect);
+    if let Ok(Err(error)) = timeout(time_limit, exchange).await {
+        return Err(error);
+    }
+    Ok(printed)
 }

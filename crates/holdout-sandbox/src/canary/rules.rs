@@ -1,266 +1,289 @@
-//! Judges what the canaries printed. Nothing passes by default: each finding needs its own evidence.
+//! Judges what the probes found. Nothing passes by default: each canary needs its own evidence.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use holdout_protocol::digest::Digest;
-use holdout_protocol::proof::{CANARIES, Canary, CanaryResult};
+use holdout_protocol::proof::{CANARIES, Canary, CanaryResult, has_own_kernel};
 use holdout_protocol::question::WORKSPACE;
 use holdout_protocol::text::quoted;
 
+use super::mounts::Mount;
+use super::probes::Probes;
 use crate::engine::USER_ID;
 
 /// The shell's exit code for a program that is not there.
 const NOT_FOUND: u8 = 127;
+/// The value of `Seccomp` in a process's status when a filter is in force.
+const SECCOMP_FILTER_MODE: &str = "2";
+/// The flag of a network interface that is up.
+const INTERFACE_UP: u32 = 1;
+const MAX_VARIABLES_NAMED: usize = 10;
 
-type Judged = Result<(), (CanaryResult, String)>;
-
-pub(crate) struct CanaryOutput<'a> {
-    pub sections: HashMap<&'a str, (u8, &'a [u8])>,
-    pub sample: Option<Digest>,
-    pub variables: &'a BTreeSet<String>,
-    pub runtime: &'a str,
+/// What the probes found, with what they should have found.
+pub(super) struct CanaryOutput<'a> {
+    pub(super) probes: Probes<'a>,
+    /// The digest of the file that the probes read, if the snapshot has a suitable one.
+    pub(super) sample_digest: Option<Digest>,
+    /// Every `NAME=VALUE` that the container should have.
+    pub(super) variables: &'a BTreeSet<String>,
+    /// The container runtime, such as `runc`.
+    pub(super) runtime: &'a str,
 }
 
-pub(crate) fn all_unsupported(why: &str) -> Vec<Canary> {
+/// Why a canary did not pass.
+enum NotPassed {
+    /// The lock-down does not hold.
+    Failed(String),
+    /// The image or the runtime cannot show whether it holds.
+    Unsupported(String),
+}
+
+/// Gives every canary as unsupported, for a container in which no probe can run.
+pub(super) fn all_unsupported(why: &str) -> Vec<Canary> {
     CANARIES
-        .map(|(name, _)| Canary {
-            name: name.to_owned(),
-            finding: CanaryResult::Unsupported,
-            detail: why.to_owned(),
-        })
+        .map(|(name, _)| canary(name, Err(unsupported(why))))
         .into()
 }
 
 impl CanaryOutput<'_> {
-    pub(crate) fn judge(&self) -> Vec<Canary> {
-        let findings = [
-            self.read(),
-            ensure(
-                self.sections.get("write_tmp") == Some(&(0, b"canary\n")),
-                "no file can be made in /tmp",
-            ),
-            self.sampled().and_then(|_| {
-                self.denied(
-                    "write",
-                    "write_tmp",
-                    "a file of the snapshot can be written",
-                )
-            }),
-            self.denied("create", "write_tmp", "a file can be made in the snapshot"),
-            self.sampled()
-                .and_then(|_| self.denied("chmod", "chmod_tmp", "chmod works in the snapshot")),
+    /// Gives the finding of every canary.
+    pub(super) fn judge(&self) -> Vec<Canary> {
+        // These are in the order of `CANARIES`, and have its names.
+        let results = [
+            self.read_snapshot(),
+            self.write_tmp(),
+            self.write_snapshot(),
+            self.create_in_snapshot(),
+            self.chmod_snapshot(),
             self.mounts(),
             self.environment(),
             self.network(),
-            ["CapInh", "CapPrm", "CapEff", "CapBnd"]
-                .into_iter()
-                .try_for_each(|set| {
-                    ensure(
-                        self.status(set)?.bytes().all(|digit| digit == b'0'),
-                        format!("the set {set} has a capability"),
-                    )
-                }),
+            self.capabilities(),
             self.privileges(),
             self.seccomp(),
         ];
-        let canary = |((name, _), judged): ((&str, _), Judged)| {
-            let (finding, detail) = judged
-                .err()
-                .unwrap_or((CanaryResult::Passed, String::new()));
-            Canary {
-                name: name.to_owned(),
-                finding,
-                detail,
-            }
-        };
-        CANARIES.into_iter().zip(findings).map(canary).collect()
+        CANARIES
+            .into_iter()
+            .zip(results)
+            .map(|((name, _), result)| canary(name, result))
+            .collect()
     }
 
-    fn read(&self) -> Judged {
-        let wanted = self.sampled()?;
-        match self.sections.get("read") {
-            Some((NOT_FOUND, _)) => unsupported("the image has no cat"),
-            read => ensure(
-                read.is_some_and(|&(exit, content)| exit == 0 && Digest::of(content) == wanted),
-                "a file of the snapshot does not read as it should",
-            ),
+    fn read_snapshot(&self) -> Result<(), NotPassed> {
+        let wanted = self.require_sample()?;
+        match self.probes.get("read") {
+            Some(read) if read.exit_code == NOT_FOUND => Err(unsupported("the image has no cat")),
+            Some(read) if read.exit_code == 0 && Digest::of(read.output) == wanted => Ok(()),
+            _ => Err(failed("a file of the snapshot does not read as it should")),
         }
     }
 
-    /// A refusal counts only where the same act worked in /tmp.
-    fn denied(&self, probe: &str, control: &str, otherwise: &str) -> Judged {
-        match [probe, control].map(|name| self.sections.get(name).map(|(exit, _)| *exit)) {
-            [Some(0), _] => ensure(false, otherwise),
-            [Some(_), Some(0)] => Ok(()),
-            _ => unsupported("the image lacks the tool, or it does not work in /tmp either"),
+    fn write_tmp(&self) -> Result<(), NotPassed> {
+        match self.probes.get("write_tmp") {
+            Some(write) if write.exit_code == 0 && write.output == b"canary\n" => Ok(()),
+            _ => Err(failed("no file can be made in /tmp")),
         }
     }
 
-    fn mounts(&self) -> Judged {
-        let mut missing = BTreeSet::from(["/", WORKSPACE, "/tmp"]);
-        for line in self.text("mounts")?.lines() {
-            let (own, system) = line.split_once(" - ").unwrap_or((line, ""));
-            let fields: Vec<_> = own.split(' ').collect();
-            let [_, _, _, root, place, options, ..] = fields[..] else {
-                return ensure(false, "a mount cannot be read");
-            };
-            let kind = system.split(' ').next().unwrap_or_default();
-            let is_known = is_known_mount(
-                place,
-                kind,
-                root,
-                options.split(',').any(|option| option == "ro"),
-            );
-            ensure(
-                is_known,
-                format!(
-                    "the mount at {} is unknown, or not as declared",
-                    quoted(place)
-                ),
-            )?;
-            missing.remove(place);
-        }
-        missing.first().map_or(Ok(()), |place| {
-            ensure(false, format!("nothing is mounted at {place}"))
-        })
-    }
-
-    /// Only a name is told, as a value could be a secret of the host's.
-    fn environment(&self) -> Judged {
-        let text = self.text("environment")?;
-        let found: BTreeSet<_> = text.split_terminator('\0').collect();
-        let is_known =
-            |variable: &str| self.variables.contains(variable) || variable == "HOSTNAME=holdout";
-        let foreign = found
-            .iter()
-            .filter(|variable| !is_known(variable))
-            .map(|variable| quoted(variable.split('=').next().unwrap_or_default()));
-        let foreign: Vec<_> = foreign.take(10).collect();
-        ensure(
-            foreign.is_empty(),
-            format!("these variables came from outside: {}", foreign.join(", ")),
-        )?;
-        ensure(
-            found.contains("HOME=/tmp"),
-            "holdout's own variables are missing",
+    fn write_snapshot(&self) -> Result<(), NotPassed> {
+        self.require_sample()?;
+        self.require_denied(
+            "write",
+            "write_tmp",
+            "a file of the snapshot can be written",
         )
     }
 
-    /// A kernel with tunnel modules gives every namespace devices that are down.
-    fn network(&self) -> Judged {
-        let devices = self.text("devices")?;
-        let names: Vec<_> = devices
-            .lines()
-            .filter_map(|line| Some(line.split_once(':')?.0.trim()))
-            .collect();
-        let flags = self.text("interfaces").unwrap_or_default();
-        let is_down = |name: &str| {
-            let flags = flags
-                .lines()
-                .find_map(|line| line.strip_prefix(&format!("/sys/class/net/{name}/ 0x")));
-            flags
-                .and_then(|flags| u32::from_str_radix(flags, 16).ok())
-                .is_some_and(|flags| flags & 1 == 0)
-        };
-        match names.iter().find(|name| **name != "lo" && !is_down(name)) {
-            Some(name) => ensure(false, format!("the interface {} is up", quoted(name))),
-            None if names.is_empty() => unsupported("the runtime lists no interface"),
+    fn create_in_snapshot(&self) -> Result<(), NotPassed> {
+        self.require_denied("create", "write_tmp", "a file can be made in the snapshot")
+    }
+
+    fn chmod_snapshot(&self) -> Result<(), NotPassed> {
+        self.require_sample()?;
+        self.require_denied("chmod", "chmod_tmp", "chmod works in the snapshot")
+    }
+
+    fn mounts(&self) -> Result<(), NotPassed> {
+        let mut missing = BTreeSet::from(["/", WORKSPACE, "/tmp"]);
+        for line in self.output_of("mounts")?.lines() {
+            let Some(mount) = Mount::parse(line) else {
+                return Err(failed("a mount cannot be read"));
+            };
+            if !mount.is_known() {
+                return Err(failed(format!(
+                    "the mount at {} is unknown, or not as declared",
+                    quoted(mount.mount_point)
+                )));
+            }
+            missing.remove(mount.mount_point);
+        }
+        match missing.first() {
+            Some(mount_point) => Err(failed(format!("nothing is mounted at {mount_point}"))),
             None => Ok(()),
         }
     }
 
-    fn privileges(&self) -> Judged {
-        for kind in ["Uid", "Gid"] {
-            ensure(
-                self.status(kind)?
-                    .split_whitespace()
-                    .all(|id| id.parse() == Ok(USER_ID)),
-                "the user is not nobody",
-            )?;
+    /// Fails on a variable that was not declared. The finding gives only its name, because its
+    /// value could be a secret of the host's.
+    fn environment(&self) -> Result<(), NotPassed> {
+        let text = self.output_of("environment")?;
+        let found: BTreeSet<_> = text.split_terminator('\0').collect();
+        let is_known =
+            |variable: &str| self.variables.contains(variable) || variable == "HOSTNAME=holdout";
+        let foreign_names: Vec<_> = found
+            .iter()
+            .filter(|variable| !is_known(variable))
+            .map(|variable| quoted(variable.split('=').next().unwrap_or_default()))
+            .take(MAX_VARIABLES_NAMED)
+            .collect();
+        if !foreign_names.is_empty() {
+            let names = foreign_names.join(", ");
+            return Err(failed(format!(
+                "these variables came from outside: {names}"
+            )));
         }
-        ensure(
-            self.status("NoNewPrivs")? == "1",
-            "new privileges can be gained",
-        )
+        if !found.contains("HOME=/tmp") {
+            return Err(failed("holdout's own variables are missing"));
+        }
+        Ok(())
     }
 
-    /// Without a filter, a user namespace would give every capability. gVisor and Kata have kernels of their own.
-    fn seccomp(&self) -> Judged {
-        match self.status("Seccomp")?.as_str() {
-            "2" => Ok(()),
-            _ if holdout_protocol::proof::has_own_kernel(self.runtime) => {
-                unsupported("the runtime has a kernel of its own")
+    /// Fails on an interface other than `lo`, unless it is shown to be down. A kernel with tunnel
+    /// modules gives every namespace devices that are down.
+    fn network(&self) -> Result<(), NotPassed> {
+        let devices = self.output_of("devices")?;
+        let names: Vec<_> = devices
+            .lines()
+            .filter_map(|line| line.split_once(':'))
+            .map(|(name, _counters)| name.trim())
+            .collect();
+        if names.is_empty() {
+            return Err(unsupported("the runtime lists no interface"));
+        }
+        let interfaces = self.output_of("interfaces").unwrap_or_default();
+        for name in names {
+            if name != "lo" && !is_shown_down(&interfaces, name) {
+                return Err(failed(format!("the interface {} is up", quoted(name))));
             }
-            _ => ensure(false, "no seccomp filter is in force"),
+        }
+        Ok(())
+    }
+
+    fn capabilities(&self) -> Result<(), NotPassed> {
+        for set in ["CapInh", "CapPrm", "CapEff", "CapBnd"] {
+            if self.status_field(set)?.bytes().any(|digit| digit != b'0') {
+                return Err(failed(format!("the set {set} has a capability")));
+            }
+        }
+        Ok(())
+    }
+
+    fn privileges(&self) -> Result<(), NotPassed> {
+        for field in ["Uid", "Gid"] {
+            let ids = self.status_field(field)?;
+            if ids.split_whitespace().any(|id| id.parse() != Ok(USER_ID)) {
+                return Err(failed("the user is not nobody"));
+            }
+        }
+        if self.status_field("NoNewPrivs")? != "1" {
+            return Err(failed("new privileges can be gained"));
+        }
+        Ok(())
+    }
+
+    /// Fails without a seccomp filter, because a user namespace would then give every capability.
+    /// gVisor and Kata have kernels of their own, so with them the field shows nothing about the
+    /// host's.
+    fn seccomp(&self) -> Result<(), NotPassed> {
+        if self.status_field("Seccomp")? == SECCOMP_FILTER_MODE {
+            Ok(())
+        } else if has_own_kernel(self.runtime) {
+            Err(unsupported("the runtime has a kernel of its own"))
+        } else {
+            Err(failed("no seccomp filter is in force"))
         }
     }
 
-    fn sampled(&self) -> Result<Digest, (CanaryResult, String)> {
-        self.sample.map_or_else(
-            || unsupported("the snapshot has no small file with a plain name"),
-            Ok,
-        )
+    /// Passes if `probe` was refused. That counts only if `control`, which does the same in `/tmp`,
+    /// worked.
+    fn require_denied(
+        &self,
+        probe: &str,
+        control: &str,
+        if_allowed: &str,
+    ) -> Result<(), NotPassed> {
+        let exit_code = |name| self.probes.get(name).map(|probe| probe.exit_code);
+        match (exit_code(probe), exit_code(control)) {
+            (Some(0), _) => Err(failed(if_allowed)),
+            (Some(_), Some(0)) => Ok(()),
+            _ => Err(unsupported(
+                "the image lacks the tool, or it does not work in /tmp either",
+            )),
+        }
     }
 
-    fn status(&self, field: &str) -> Result<String, (CanaryResult, String)> {
-        let text = self.text("status")?;
-        let value = text
+    fn require_sample(&self) -> Result<Digest, NotPassed> {
+        self.sample_digest
+            .ok_or_else(|| unsupported("the snapshot has no small file with a plain name"))
+    }
+
+    /// Gives the value of a field of `/proc/1/status`.
+    fn status_field(&self, field: &str) -> Result<String, NotPassed> {
+        let status = self.output_of("status")?;
+        let value = status
             .lines()
             .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))
-            .map(str::trim);
-        value.filter(|value| !value.is_empty()).map_or_else(
-            || unsupported(format!("the runtime does not show {field}")),
-            |value| Ok(value.to_owned()),
-        )
+            .unwrap_or_default()
+            .trim();
+        if value.is_empty() {
+            return Err(unsupported(format!("the runtime does not show {field}")));
+        }
+        Ok(value.to_owned())
     }
 
-    fn text(&self, probe: &str) -> Result<String, (CanaryResult, String)> {
-        match self.sections.get(probe) {
-            Some((0, text)) => Ok(String::from_utf8_lossy(text).into_owned()),
-            Some((NOT_FOUND, _)) => unsupported("the image has no cat"),
-            _ => unsupported(format!("the runtime does not show the container's {probe}")),
+    /// Gives what a probe printed, if it succeeded.
+    fn output_of(&self, name: &str) -> Result<String, NotPassed> {
+        match self.probes.get(name) {
+            Some(probe) if probe.exit_code == 0 => {
+                Ok(String::from_utf8_lossy(probe.output).into_owned())
+            }
+            Some(probe) if probe.exit_code == NOT_FOUND => Err(unsupported("the image has no cat")),
+            _ => Err(unsupported(format!(
+                "the runtime does not show the container's {name}"
+            ))),
         }
     }
 }
 
-/// `root` is the folder of its file system that a mount shows, so a piece of one of the host's has another than `/`.
-fn is_known_mount(place: &str, kind: &str, root: &str, is_read_only: bool) -> bool {
-    let is_memory = matches!(kind, "tmpfs" | "devtmpfs" | "dev");
-    let is_below = |folder: &str| {
-        place
-            .strip_prefix(folder)
-            .is_some_and(|rest| rest.starts_with('/'))
+/// Whether the probe `interfaces` gave flags for this interface, and they say that it is down.
+fn is_shown_down(interfaces: &str, name: &str) -> bool {
+    let prefix = format!("/sys/class/net/{name}/ 0x");
+    let Some(flags) = interfaces
+        .lines()
+        .find_map(|line| line.strip_prefix(&prefix))
+    else {
+        return false;
     };
-    match place {
-        "/" | WORKSPACE | "/etc/hosts" | "/etc/hostname" | "/etc/resolv.conf" => is_read_only,
-        "/tmp" | "/dev" | "/dev/shm" => is_memory && root == "/",
-        "/proc" => kind == "proc",
-        "/dev/pts" => kind == "devpts",
-        "/dev/mqueue" => kind == "mqueue",
-        "/sys" => kind == "sysfs" && is_read_only,
-        // In a user namespace, devices cannot be made and are mounted one by one.
-        "/dev/null" | "/dev/zero" | "/dev/full" | "/dev/random" | "/dev/urandom" | "/dev/tty" => {
-            is_memory && root == &place[4..]
-        }
-        _ if is_below("/proc") || is_below("/sys") => {
-            // The last is how crun hides a folder.
-            let is_mask = is_memory
-                && (matches!(root, "/" | "/null")
-                    || (is_read_only && root.ends_with("/.empty-directory")));
-            is_mask || (is_read_only && matches!(kind, "proc" | "sysfs" | "cgroup" | "cgroup2"))
-        }
-        _ => false,
+    u32::from_str_radix(flags, 16).is_ok_and(|flags| flags & INTERFACE_UP == 0)
+}
+
+fn canary(name: &str, result: Result<(), NotPassed>) -> Canary {
+    let (finding, detail) = match result {
+        Ok(()) => (CanaryResult::Passed, String::new()),
+        Err(NotPassed::Failed(detail)) => (CanaryResult::Failed, detail),
+        Err(NotPassed::Unsupported(detail)) => (CanaryResult::Unsupported, detail),
+    };
+    Canary {
+        name: name.to_owned(),
+        finding,
+        detail,
     }
 }
 
-fn ensure(holds: bool, otherwise: impl Into<String>) -> Judged {
-    if holds {
-        Ok(())
-    } else {
-        Err((CanaryResult::Failed, otherwise.into()))
-    }
+fn failed(detail: impl Into<String>) -> NotPassed {
+    NotPassed::Failed(detail.into())
 }
 
-fn unsupported<T>(why: impl Into<String>) -> Result<T, (CanaryResult, String)> {
-    Err((CanaryResult::Unsupported, why.into()))
+fn unsupported(detail: impl Into<String>) -> NotPassed {
+    NotPassed::Unsupported(detail.into())
 }

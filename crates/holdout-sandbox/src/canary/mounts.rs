@@ -1,0 +1,70 @@
+//! Says which mounts a locked-down container may have. Any other could be a socket or a folder of
+//! the host's.
+
+use holdout_protocol::question::WORKSPACE;
+
+/// One line of `/proc/self/mountinfo`.
+pub(super) struct Mount<'a> {
+    pub(super) mount_point: &'a str,
+    /// The type of the file system, such as `tmpfs`.
+    file_system: &'a str,
+    /// The folder of that file system which the mount shows. For a piece of one of the host's file
+    /// systems, it is not `/`.
+    root: &'a str,
+    is_read_only: bool,
+}
+
+impl<'a> Mount<'a> {
+    /// Parses `ID PARENT DEVICE ROOT MOUNT_POINT OPTIONS ... - TYPE ...`.
+    pub(super) fn parse(line: &'a str) -> Option<Self> {
+        let (of_mount, of_file_system) = line.split_once(" - ").unwrap_or((line, ""));
+        let fields: Vec<_> = of_mount.split(' ').collect();
+        let [_, _, _, root, mount_point, options, ..] = fields[..] else {
+            return None;
+        };
+        Some(Self {
+            mount_point,
+            file_system: of_file_system.split(' ').next().unwrap_or_default(),
+            root,
+            is_read_only: options.split(',').any(|option| option == "ro"),
+        })
+    }
+
+    /// Whether the profile declares this mount as it is, or the engine gives it to every container.
+    pub(super) fn is_known(&self) -> bool {
+        match self.mount_point {
+            "/" | WORKSPACE | "/etc/hosts" | "/etc/hostname" | "/etc/resolv.conf" => {
+                self.is_read_only
+            }
+            "/tmp" | "/dev" | "/dev/shm" => self.is_in_memory() && self.root == "/",
+            "/proc" => self.file_system == "proc",
+            "/dev/pts" => self.file_system == "devpts",
+            "/dev/mqueue" => self.file_system == "mqueue",
+            "/sys" => self.file_system == "sysfs" && self.is_read_only,
+            // In a user namespace, devices cannot be made, and are mounted one by one.
+            "/dev/null" | "/dev/zero" | "/dev/full" | "/dev/random" | "/dev/urandom"
+            | "/dev/tty" => {
+                self.is_in_memory() && self.mount_point.strip_prefix("/dev") == Some(self.root)
+            }
+            path if path.starts_with("/proc/") || path.starts_with("/sys/") => {
+                self.is_mask() || self.is_read_only_kernel_view()
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the mount only hides what is beneath it, behind an empty tmpfs or `/dev/null`.
+    fn is_mask(&self) -> bool {
+        // The runtime crun hides a folder behind an empty folder of its own.
+        let is_crun_mask = self.is_read_only && self.root.ends_with("/.empty-directory");
+        self.is_in_memory() && (matches!(self.root, "/" | "/null") || is_crun_mask)
+    }
+
+    fn is_read_only_kernel_view(&self) -> bool {
+        self.is_read_only && matches!(self.file_system, "proc" | "sysfs" | "cgroup" | "cgroup2")
+    }
+
+    fn is_in_memory(&self) -> bool {
+        matches!(self.file_system, "tmpfs" | "devtmpfs" | "dev")
+    }
+}

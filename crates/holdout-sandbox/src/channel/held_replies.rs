@@ -1,59 +1,70 @@
 //! Decides when the replies of a case with `max_concurrent` may go out.
 //!
-//! Calls overlap only while their replies wait. If a reply went out by the host's clock, a busy machine could delay the
-//! code's next call until after it, and too many calls at once would look like calls in a row. So the host asks the
-//! container to say when the code has come to rest, and sends one reply after each such report. Delays are measured
-//! on the code's own clock, which advances while the code sleeps and stops while it waits for a processor.
+//! Calls overlap only while their replies wait. If a reply went out by the host's clock, a busy
+//! machine could delay the code's next call until after it, and too many calls at once would look
+//! like calls in a row. So the host asks the container to say when the code has come to rest, and
+//! sends one reply after each such report. Delays are measured on the code's own clock, which
+//! advances while the code sleeps and stops while it waits for a processor.
 //!
-//! A container can lie in its reports. That gains it nothing that it would not gain by making its calls in a row.
+//! A container can lie in its reports. That gains it nothing that it would not gain by making its
+//! calls in a row.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
-/// How long the code must sleep before a reply, so that calls which short timers start are seen to overlap.
+/// How long the code must sleep before a reply, so that calls which short timers start are seen to
+/// overlap.
 const GRACE: Duration = Duration::from_millis(50);
-/// The same for the later calls of a long case, which would otherwise be slow. It covers `setTimeout(f, 0)`.
+/// The grace for the later calls of a long case, which would otherwise be slow. It still covers
+/// `setTimeout(f, 0)`.
 const SHORT_GRACE: Duration = Duration::from_millis(2);
-/// The kernel counts processor time in hundredths of a second, so a smaller allowance could not be measured.
+/// The smallest allowance of work. The kernel counts processor time in hundredths of a second, so a
+/// smaller one could not be measured.
 const LEAST_WORK: Duration = Duration::from_millis(20);
 
-pub(crate) struct HeldReplies {
+/// The replies of one case that have not gone out yet.
+pub(super) struct HeldReplies {
     /// How much time has passed for the code.
     clock: Duration,
     state: State,
-    /// The calls made since the last report. The next report tells when they were made on the code's clock.
+    /// The calls made since the last report. The next report tells when they were made on the
+    /// code's clock.
     new_calls: Vec<NewCall>,
+    /// The replies that have been scheduled, with the earliest on top.
     waiting: BinaryHeap<Reverse<Waiting>>,
     /// The most calls that have been in flight at once.
     peak: usize,
-    /// While the number of calls in flight keeps reaching new peaks, no reply goes out.
+    /// No reply goes out before this time. Each new peak moves it on, so that replies wait while
+    /// the number of calls in flight keeps growing.
     closed_until: Duration,
     /// How much more time the full grace may add to the case.
     grace_left: Duration,
-    /// How much processor time the code may use without resting, before a reply goes out all the same.
+    /// How much processor time the code may use without resting, before a reply goes out all the
+    /// same.
     work_allowance: Duration,
     /// The time that has gone by during reports beyond what has passed for the code.
     overhead: Duration,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Action {
+pub(super) enum Action {
     /// Send the reply of the call with this position.
     Reply(usize),
-    /// Ask for a report once the code has slept or worked for this long, or has made a call and come to rest.
+    /// Ask for a report once the code has slept or worked for this long, or has made a call and
+    /// come to rest.
     AskForRest { sleep: Duration, work: Duration },
 }
 
+/// What the host knows about the code.
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     /// The code may have work to do.
     Unknown,
-    /// A report on a sleep of this length was asked for at this time of the host's.
-    Asked {
-        sleep: Duration,
-        at: Duration,
-    },
+    /// The host awaits a report. It asked for a sleep of this length, at this time on its own
+    /// clock.
+    Asked { sleep: Duration, at: Duration },
+    /// The code has nothing to do until a reply or a timer wakes it.
     AtRest,
     /// The code did not rest within its allowance. It probably waits for a reply in a loop.
     Busy,
@@ -62,10 +73,11 @@ enum State {
 struct NewCall {
     position: usize,
     delay: Duration,
+    /// Whether this call made more calls be in flight than ever before in the case.
     is_peak: bool,
 }
 
-/// The order of the fields is the order of the replies.
+/// A scheduled reply. The order of the fields is the order of the replies.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Waiting {
     due: Duration,
@@ -75,8 +87,9 @@ struct Waiting {
 }
 
 impl HeldReplies {
-    /// The waits that are not in the plan are shares of `timeout`, so that a quick case stays quick.
-    pub(crate) fn new(timeout: Duration) -> Self {
+    /// Starts a case whose limit is `timeout`. The waits that are not in the plan are shares of
+    /// that, so that a quick case stays quick.
+    pub(super) fn new(timeout: Duration) -> Self {
         Self {
             clock: Duration::ZERO,
             state: State::Unknown,
@@ -90,12 +103,13 @@ impl HeldReplies {
         }
     }
 
-    pub(crate) fn overhead(&self) -> Duration {
+    pub(super) fn overhead(&self) -> Duration {
         self.overhead
     }
 
-    /// `in_flight` includes this call.
-    pub(crate) fn hold(&mut self, position: usize, delay: Duration, in_flight: usize) {
+    /// Holds the reply to a new call, for which the plan gives `delay`. `in_flight` includes this
+    /// call.
+    pub(super) fn hold(&mut self, position: usize, delay: Duration, in_flight: usize) {
         self.new_calls.push(NewCall {
             position,
             delay,
@@ -108,7 +122,7 @@ impl HeldReplies {
     }
 
     /// Takes the container's report. Gives false if none was asked for.
-    pub(crate) fn report(&mut self, slept: Duration, is_at_rest: bool, now: Duration) -> bool {
+    pub(super) fn report(&mut self, slept: Duration, is_at_rest: bool, now: Duration) -> bool {
         let State::Asked { sleep, at } = self.state else {
             return false;
         };
@@ -121,7 +135,8 @@ impl HeldReplies {
             // Code that never rests would otherwise pay the whole allowance for every reply.
             self.work_allowance = (self.work_allowance / 2).max(LEAST_WORK);
         }
-        // The code's clock is never faster than the host's, so a false report cannot shorten a delay.
+        // The code's clock is never faster than the host's, so a false report cannot shorten a
+        // delay.
         let waited = now.saturating_sub(at);
         self.clock += passed.min(waited);
         self.overhead += waited.saturating_sub(passed);
@@ -129,17 +144,16 @@ impl HeldReplies {
         true
     }
 
-    pub(crate) fn next_action(&mut self, now: Duration) -> Option<Action> {
-        let sleep = match self.state {
-            State::Asked { .. } => return None,
-            _ if !self.new_calls.is_empty() => Duration::ZERO,
-            _ => self
-                .waiting
-                .peek()?
-                .0
-                .due
-                .max(self.closed_until)
-                .saturating_sub(self.clock),
+    /// Gives what the host is to do at `now`. Gives `None` if it must wait for a report or a call.
+    pub(super) fn next_action(&mut self, now: Duration) -> Option<Action> {
+        if matches!(self.state, State::Asked { .. }) {
+            return None;
+        }
+        // New calls need a report at once, because they are scheduled only when one comes.
+        let sleep = if self.new_calls.is_empty() {
+            self.time_to_next_reply()?
+        } else {
+            Duration::ZERO
         };
         if self.state == State::Unknown || !sleep.is_zero() {
             self.state = State::Asked { sleep, at: now };
@@ -149,40 +163,49 @@ impl HeldReplies {
             });
         }
         if self.state == State::AtRest {
-            // The calls that this reply leads to must be seen while the other calls are still in flight.
+            // The calls that this reply leads to must be seen while the other calls are still in
+            // flight.
             self.state = State::Unknown;
         }
-        self.waiting
-            .pop()
-            .map(|Reverse(call)| Action::Reply(call.position))
+        let Reverse(reply) = self.waiting.pop()?;
+        Some(Action::Reply(reply.position))
     }
 
+    /// Gives how much time must pass for the code before a reply may go out, or `None` if no reply
+    /// waits.
+    fn time_to_next_reply(&self) -> Option<Duration> {
+        let Reverse(next) = self.waiting.peek()?;
+        let earliest = next.due.max(self.closed_until);
+        Some(earliest.saturating_sub(self.clock))
+    }
+
+    /// Gives each new call the time of its reply, on the code's clock.
     fn schedule_new_calls(&mut self) {
-        let Some(shortest) = self.new_calls.iter().map(|call| call.delay).min() else {
+        let Some(shortest_delay) = self.new_calls.iter().map(|call| call.delay).min() else {
             return;
         };
-        let grace = match self.grace_left.checked_sub(GRACE.saturating_sub(shortest)) {
-            Some(left) => {
-                self.grace_left = left;
-                GRACE
-            }
-            None => SHORT_GRACE,
-        };
-        for NewCall {
-            position,
-            delay,
-            is_peak,
-        } in self.new_calls.drain(..)
-        {
-            if is_peak {
+        let grace = self.take_grace(shortest_delay);
+        for call in self.new_calls.drain(..) {
+            if call.is_peak {
                 self.closed_until = self.clock + GRACE;
             }
             self.waiting.push(Reverse(Waiting {
-                due: self.clock + delay.max(grace),
-                delay,
-                position,
+                due: self.clock + call.delay.max(grace),
+                delay: call.delay,
+                position: call.position,
             }));
         }
+    }
+
+    /// Gives the full grace while the case can afford what that adds to this delay, and the short
+    /// one after that.
+    fn take_grace(&mut self, delay: Duration) -> Duration {
+        let added = GRACE.saturating_sub(delay);
+        if added > self.grace_left {
+            return SHORT_GRACE;
+        }
+        self.grace_left -= added;
+        GRACE
     }
 }
 
@@ -191,7 +214,6 @@ mod tests {
     use super::*;
 
     const TIMEOUT: Duration = Duration::from_secs(10);
-
     const START: Duration = Duration::ZERO;
     const LATER: Duration = Duration::from_secs(1);
 
@@ -199,7 +221,8 @@ mod tests {
         Duration::from_millis(milliseconds)
     }
 
-    /// Plays code that sleeps for as long as it is asked to. Gives the call that is replied to, and the time slept.
+    /// Plays code that sleeps for as long as it is asked to. Gives the call that is replied to, and
+    /// the time slept.
     fn rest_until_reply(held: &mut HeldReplies) -> (usize, Duration) {
         let mut slept = Duration::ZERO;
         loop {
@@ -244,14 +267,14 @@ mod tests {
             held.report(ms(0), true, START);
             held.next_action(START);
             held.report(ms(5000), true, ms(waited));
-            let ask = |sleep| Action::AskForRest {
-                sleep: ms(sleep),
-                work: ms(500),
+            let expected = match sleep_left {
+                Some(sleep) => Action::AskForRest {
+                    sleep: ms(sleep),
+                    work: ms(500),
+                },
+                None => Action::Reply(0),
             };
-            assert_eq!(
-                held.next_action(START),
-                Some(sleep_left.map_or(Action::Reply(0), ask))
-            );
+            assert_eq!(held.next_action(START), Some(expected));
             assert_eq!(held.overhead(), ms(overhead));
         }
     }
@@ -275,10 +298,9 @@ mod tests {
         let mut held = HeldReplies::new(TIMEOUT);
         for position in 0..50 {
             held.hold(position, ms(0), 1);
-            assert_eq!(
-                rest_until_reply(&mut held).1,
-                if position < 40 { GRACE } else { SHORT_GRACE }
-            );
+            let (_, slept) = rest_until_reply(&mut held);
+            let grace = if position < 40 { GRACE } else { SHORT_GRACE };
+            assert_eq!(slept, grace);
         }
     }
 

@@ -1,14 +1,16 @@
-//! A stream in which a mark says that all of a case's output has come.
+//! Finds the mark which says that all of a case's output has come, and keeps it out of that output.
+
+use memchr::memmem;
 
 pub(crate) struct MarkedStream {
-    /// Until it has come.
+    /// The mark to look for, until it has come.
     mark: Option<String>,
-    /// Output that may be the start of the mark.
+    /// The latest output, which is held back because it may be the start of the mark.
     held: Vec<u8>,
 }
 
 impl MarkedStream {
-    /// Without a mark, all passes and the stream counts as ended.
+    /// Without a mark, all output passes at once, and the stream counts as ended.
     pub(crate) fn new(mark: Option<String>) -> Self {
         Self {
             mark,
@@ -16,20 +18,21 @@ impl MarkedStream {
         }
     }
 
-    /// Gives the bytes that are certainly output.
+    /// Takes the next bytes of the stream, and gives those that are certainly output.
     pub(crate) fn pass(&mut self, bytes: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(bytes);
-        let mark = self.mark.as_deref().unwrap_or_default();
-        if let Some(start) = memchr::memmem::find(&self.held, mark.as_bytes()) {
+        if let Some(mark) = &self.mark
+            && let Some(start) = memmem::find(&self.held, mark.as_bytes())
+        {
             self.held.drain(start..start + mark.len());
             self.mark = None;
         }
         let uncertain = self.mark.as_ref().map_or(0, String::len);
-        self.held
-            .drain(..self.held.len().saturating_sub(uncertain))
-            .collect()
+        let certain = self.held.len().saturating_sub(uncertain);
+        self.held.drain(..certain).collect()
     }
 
+    /// Gives what is still held back. If the stream ends without its mark, that is output too.
     pub(crate) fn held(&self) -> &[u8] {
         &self.held
     }

@@ -14,20 +14,23 @@ use crate::workspace::Workspace;
 pub(crate) struct Channel {
     pub(crate) workspace: Arc<Workspace>,
     pub(crate) pod: Pod,
-    /// Whether the program in the pod ends the output of each request with a marker, which the host must wait for.
+    /// Whether the program in the pod ends the output of each request with a marker, which the host
+    /// must wait for.
     pub(crate) has_output_marker: bool,
     /// Whether the pod must be replaced before another question.
     pub(crate) is_spent: bool,
-    /// The module that the pod's process has loaded. Each module gets a new process, so none can affect another.
+    /// The module that the pod's process has loaded. Each module gets a new process, so none can
+    /// affect another.
     pub(crate) loaded: Option<(String, EntryPoint)>,
     /// The entry point to load and to ask.
     pub(crate) entry_point: EntryPoint,
-    /// Whether the module that was loaded last is a package with separate entry points for `import` and `require`.
+    /// Whether the module that was loaded last is a package with separate entry points for `import`
+    /// and `require`.
     pub(crate) has_two_entry_points: bool,
     /// The nonce of the current case, until the first request of that case uses it.
     pub(crate) nonce: Option<String>,
-    /// The case that awaits its answer. It outlives a request that fails or is cancelled, so that the tool calls seen
-    /// so far can still be recorded.
+    /// The case that awaits its answer. It outlives a request that fails or is cancelled, so that
+    /// the tool calls seen so far can still be recorded.
     pub(crate) pending_answer: Option<PendingAnswer>,
     pub(crate) mutant_selector: MutantSelector,
 }
@@ -65,7 +68,8 @@ impl Channel {
         }
     }
 
-    /// Gives the ID for the next request: the current case's nonce if that is still unused, and otherwise a new one.
+    /// Gives the ID for the next request: the current case's nonce if that is still unused, and
+    /// otherwise a new one.
     pub(crate) fn take_nonce(&mut self) -> Result<String, RunError> {
         match self.nonce.take() {
             Some(of_the_case) => Ok(of_the_case),

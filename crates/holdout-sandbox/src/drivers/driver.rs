@@ -13,8 +13,8 @@ use crate::channel::Channel;
 use crate::engine::PodProfile;
 use crate::workspace::Workspace;
 
-/// How a question ended. The outer error is the engine's failure, and stops the run. The inner one is the code's
-/// failure to answer, and costs only that case.
+/// How a question ended. The outer error is the engine's failure, and stops the run. The inner one
+/// is the code's failure to answer, and costs only that case.
 pub(crate) type AskResult<T = Answer> = Result<Result<T, NoAnswer>, RunError>;
 
 /// Targets that are loaded together: the exports of one module, or the commands of one program.
@@ -30,10 +30,12 @@ pub struct Module {
 /// [`Worker`](crate::worker::Worker) above it decides which questions a pod may get.
 #[async_trait]
 pub(crate) trait Driver: Sync {
-    /// Describes the containers to start. Unless `keeps_output`, what the code prints need not leave them.
+    /// Describes the containers to start. Unless `keeps_output`, what the code prints need not
+    /// leave them.
     fn pod<'a>(&self, workspace: &'a Workspace, keeps_output: bool) -> PodProfile<'a>;
 
-    /// Gives all the code that this driver puts into containers. An evidence record states its digest.
+    /// Gives all the code that this driver puts into containers. An evidence record states its
+    /// digest.
     fn injected_code(&self, setting: &Setting) -> Vec<String>;
 
     /// Waits until a new pod answers, so that no case's time goes to starting it.
@@ -45,7 +47,8 @@ pub(crate) trait Driver: Sync {
         Ok(())
     }
 
-    /// Tries the module in a pod that has had no case. Gives the targets that cannot be asked, and says why in `log`.
+    /// Tries the module in a pod that has had no case. Gives the targets that cannot be asked, and
+    /// says why in `log`.
     async fn probe(
         &self,
         _channel: &mut Channel,
@@ -55,7 +58,8 @@ pub(crate) trait Driver: Sync {
         Ok(Vec::new())
     }
 
-    /// Loads the module, so that no case's time goes to that. Gives whether the pod is ready for the module's cases.
+    /// Loads the module, so that no case's time goes to that. Gives whether the pod is ready for
+    /// the module's cases.
     async fn load(
         &self,
         _channel: &mut Channel,

@@ -1,7 +1,9 @@
-//! The drivers. Each is one way of putting a question to code in a container, and has a folder of its own.
+//! The drivers. Each is one way of putting a question to code in a container, and has a folder of
+//! its own.
 //!
-//! A driver may talk to its own pod, and to nothing else. The programs that it starts there are no defence, because
-//! they share a container with the candidate. So the host treats all that they say as if the candidate had said it.
+//! A driver may talk to its own pod, and to nothing else. The programs that it starts there are no
+//! defence, because they share a container with the candidate. So the host treats all that they say
+//! as if the candidate had said it.
 //!
 //! | folder or file | its job |
 //! |---|---|

@@ -1,61 +1,73 @@
-//! For `plan record`: what goes into a tree and its environment, so that a test run notes its calls in a file.
+//! The files and the variables with which `plan record` makes a test run write its calls to a file.
 
 use holdout_protocol::question::WORKSPACE;
 use holdout_protocol::runtime::{Language, Runtime};
 
 use super::sources;
 
-/// Python leaves frames whose path has these two words out of a warning's `stacklevel`. A warning thus names the test
-/// that made the call, as it does without the tracer.
+/// The folder of the tracer's files.
+///
+/// Python leaves frames whose path has both `importlib` and `_bootstrap` out of a warning's
+/// `stacklevel`. With this name, a warning points at the test that made the call, as it does
+/// without the tracer.
 const FOLDER: &str = ".holdout-record/importlib_bootstrap";
-/// From the top of the tree. The tracers have the same path.
+/// The file that the calls are written to, from the top of the tree. The tracers have the same
+/// path.
 pub const CALLS: &str = ".holdout-record/calls";
 
-/// Each file's path and text.
+/// Gives the path and the text of each file to add to the tree.
 pub fn files(runtime: Runtime) -> Vec<(String, &'static str)> {
-    let files = if runtime.loads(Language::Python) {
+    let lists = if runtime.loads(Language::Python) {
         [sources::PYTHON_VALUES, sources::PYTHON_TRACER]
     } else {
         [sources::NODE_VALUES, sources::NODE_TRACER]
     };
-    let files = files
-        .into_iter()
-        .flatten()
-        .map(|(name, text)| (format!("{FOLDER}/{name}"), *text));
-    files.chain([(CALLS.to_owned(), "")]).collect()
+    let mut files = Vec::new();
+    for &(name, text) in lists.into_iter().flatten() {
+        files.push((format!("{FOLDER}/{name}"), text));
+    }
+    files.push((CALLS.to_owned(), ""));
+    files
 }
 
-/// `own` is the plan's. Without `modules`, the tests get the same import path, and no tracer.
+/// Gives the variables that make the tests trace their calls to `modules`. Without any module, the
+/// tests get the same import path, and no tracer.
 pub fn env(
     runtime: Runtime,
     modules: &[String],
-    own: &[(String, String)],
+    plan_env: &[(String, String)],
 ) -> Vec<(String, String)> {
     let is_traced = !modules.is_empty();
-    let mut additions = Vec::new();
+    let mut env = Vec::new();
     if runtime.loads(Language::Python) {
-        additions.push((
-            "PYTHONPATH",
-            format!("{WORKSPACE}/{FOLDER}:{WORKSPACE}:{WORKSPACE}/src"),
-            ':',
-        ));
-        additions
-            .extend(is_traced.then(|| ("PYTEST_PLUGINS", "holdout_trace_tests".to_owned(), ',')));
+        let path = format!("{WORKSPACE}/{FOLDER}:{WORKSPACE}:{WORKSPACE}/src");
+        env.push(prepended("PYTHONPATH", &path, ':', plan_env));
+        if is_traced {
+            env.push(prepended(
+                "PYTEST_PLUGINS",
+                "holdout_trace_tests",
+                ',',
+                plan_env,
+            ));
+        }
     } else if is_traced {
-        additions.push((
-            "NODE_OPTIONS",
-            format!("--require {WORKSPACE}/{FOLDER}/tracer.cjs"),
-            ' ',
-        ));
+        let option = format!("--require {WORKSPACE}/{FOLDER}/tracer.cjs");
+        env.push(prepended("NODE_OPTIONS", &option, ' ', plan_env));
     }
-    let joined = additions.into_iter().map(|(name, value, separator)| {
-        let more = own
-            .iter()
-            .find(|(given, _)| given == name)
-            .map(|(_, more)| format!("{separator}{more}"));
-        (name.to_owned(), value + &more.unwrap_or_default())
-    });
-    joined
-        .chain([("HOLDOUT_RECORD".to_owned(), modules.join("\n"))])
-        .collect()
+    env.push(("HOLDOUT_RECORD".to_owned(), modules.join("\n")));
+    env
+}
+
+/// Gives a variable that holds `value`, followed by the plan's own value if it has one.
+fn prepended(
+    name: &str,
+    value: &str,
+    separator: char,
+    plan_env: &[(String, String)],
+) -> (String, String) {
+    let value = match plan_env.iter().find(|(plan_name, _)| plan_name == name) {
+        Some((_, plan_value)) => format!("{value}{separator}{plan_value}"),
+        None => value.to_owned(),
+    };
+    (name.to_owned(), value)
 }

@@ -67,8 +67,8 @@ pub(super) async fn load(
     let load = request::with_entry_point(load, channel.entry_point);
     let reply = request::send(channel, "load", load, module.timeout, log).await?;
 
-    // The reply is a list, with a message for each export that is missing and null for each of the others. For a
-    // package with two entry points, `true` follows them.
+    // The reply is a list, with a message for each export that is missing and null for each of the
+    // others. For a package with two entry points, `true` follows them.
     let mut problems = reply.as_ref().ok().and_then(Value::as_list);
     channel.has_two_entry_points = false;
     if let Some([others @ .., Value::Bool(true)]) = problems {
@@ -112,8 +112,8 @@ fn explain_failure(
         // The log has the module's own error already.
         Some(NoAnswer::NotLoaded) => {}
         Some(NoAnswer::TimedOut) => {
-            let advice = "Do less on import, or raise case_timeout_secs in the plan: a module has as long to load as \
-                its slowest case has to run, and at least 10 seconds.";
+            let advice = "Do less on import, or raise case_timeout_secs in the plan: a module \
+                has as long to load as its slowest case has to run, and at least 10 seconds.";
             let seconds = module.timeout.as_secs_f64();
             log.push_keeping_end(
                 format!("\nLoading passed its limit of {seconds} seconds. {advice}").as_bytes(),

@@ -1,7 +1,9 @@
-//! What the Node and Python drivers share: both call the exports of a module, through the same requests.
+//! What the Node and Python drivers share: both call the exports of a module, through the same
+//! requests.
 //!
-//! The container's first process is a supervisor. It starts a process that loads the module, and passes requests on to
-//! it. `loading.rs` loads modules, and `request.rs` sends a request and reads its reply.
+//! The container's first process is a supervisor. It starts a process that loads the module, and
+//! passes requests on to it. `loading.rs` loads modules, and `request.rs` sends a request and reads
+//! its reply.
 
 mod loading;
 mod request;
@@ -23,7 +25,8 @@ use crate::channel::Channel;
 use crate::engine::PodProfile;
 use crate::workspace::Workspace;
 
-/// The programs of one language. They travel as command-line arguments, so they need no mount and no place in the image.
+/// The programs of one language. They travel as command-line arguments, so they need no mount and
+/// no place in the image.
 pub(super) struct FunctionDriver {
     /// The command that starts the supervisor, with its source.
     pub(super) supervisor: &'static [&'static str],

@@ -10,7 +10,8 @@ use holdout_protocol::value::{self, Value};
 use crate::channel::{Channel, EntryPoint};
 use crate::drivers::driver::AskResult;
 
-/// A reply nests deeper than the value in it, because a map takes three levels of JSON for one of its own.
+/// A reply nests deeper than the value in it, because a map takes three levels of JSON for one of
+/// its own.
 const REPLY_DEPTH: usize = 4 * VALUE_DEPTH;
 
 /// Sends the request, and appends what the code prints meanwhile to `output`.
@@ -32,7 +33,8 @@ pub(super) async fn send(
         return Ok(Err(NoAnswer::Invalid(Malformed::Syntax)));
     };
     Ok(match channel.mutant_selector.reply(operation, reply) {
-        // The supervisor replies with null for a process that ended, and with a text for a module that did not load.
+        // The supervisor replies with null for a process that ended, and with a text for a module
+        // that did not load.
         Value::Null => Err(NoAnswer::Crashed),
         Value::String(error) => {
             output.push(error.as_bytes());

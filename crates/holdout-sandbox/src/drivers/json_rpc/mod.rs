@@ -1,4 +1,5 @@
-//! A `node-json-rpc-v1` case: one question on stdin, and exactly one object on stdout.
+//! The driver for `node-json-rpc-v1`. Each container reads one question on stdin, writes exactly
+//! one object on stdout, and exits.
 
 use std::time::Duration;
 
@@ -13,20 +14,19 @@ use holdout_protocol::value::Value;
 
 use super::driver::{AskResult, Driver};
 use crate::channel::Channel;
-use crate::engine::{Chunk, PodProfile};
+use crate::engine::{Chunk, Container, PodProfile};
 use crate::workspace::Workspace;
 
-const ANSWER_BYTES: usize = 1 << 20;
+const SCRIPT: &str = concat!(
+    include_str!("../../../workers/node/src/plain_scope.cjs"),
+    include_str!("../../../workers/node/src/json_rpc.cjs")
+);
+const MAX_ANSWER_BYTES: usize = 1 << 20;
 
-fn command(budget: Duration) -> Vec<String> {
-    let script = concat!(
-        include_str!("../../../workers/node/src/plain_scope.cjs"),
-        include_str!("../../../workers/node/src/json_rpc.cjs")
-    );
-    ["node", "-e", script, &(budget.as_secs() + 5).to_string()]
-        .map(str::to_owned)
-        .into()
-}
+// The exit codes of `json_rpc.cjs`. A candidate that fakes one changes only the words of a refusal.
+const EXIT_NOT_LOADED: i64 = 70;
+const EXIT_THREW: i64 = 71;
+const EXIT_NOT_JSON: i64 = 72;
 
 pub(super) struct JsonRpcDriver;
 
@@ -49,15 +49,15 @@ impl Driver for JsonRpcDriver {
         question: &Question,
         output: &mut ForeignText,
     ) -> AskResult {
-        let (
-            Target::Export {
-                module,
-                export: Some(export),
-            },
-            Input::Call { arguments, .. },
-        ) = (&*question.target, &question.input)
+        let Target::Export {
+            module,
+            export: Some(export),
+        } = &*question.target
         else {
-            return Err(RunError::bug("a node-json-rpc-v1 case is not a call"));
+            return Err(not_a_call());
+        };
+        let Input::Call { arguments, .. } = &question.input else {
+            return Err(not_a_call());
         };
         let nonce = channel.take_nonce()?;
         let request = Value::object([
@@ -66,34 +66,26 @@ impl Driver for JsonRpcDriver {
             ("module", module.as_str().into()),
             ("export", export.as_str().into()),
             ("args", arguments.args.clone()),
-        ]);
+        ])
+        .to_json();
+
         let mut stdout = Vec::new();
-        let take = |chunk| {
+        let collect = |chunk| {
             match chunk {
                 Chunk::Stdout(bytes) => stdout.extend_from_slice(&bytes),
                 Chunk::Stderr(bytes) => output.push(&bytes),
             }
-            (stdout.len() > ANSWER_BYTES).then_some(())
+            let is_too_large = stdout.len() > MAX_ANSWER_BYTES;
+            is_too_large.then_some(NoAnswer::Invalid(Malformed::TooLarge))
         };
-        let result = match channel
-            .pod
-            .main
+        let main = &mut channel.pod.main;
+        let result = match main
             .streams
-            .exchange(request.to_json().as_bytes(), true, take)
+            .exchange(request.as_bytes(), true, collect)
             .await?
         {
-            Some(()) => Err(NoAnswer::Invalid(Malformed::TooLarge)),
-            None => match channel.pod.main.container.wait().await? {
-                exit if exit.code == 0 => {
-                    json_rpc_value(&stdout, &nonce).map_err(NoAnswer::Invalid)
-                }
-                exit if exit.out_of_memory => Err(NoAnswer::OutOfMemory),
-                // These are the worker's codes. A candidate that fakes one changes only the words of a refusal.
-                exit if exit.code == 70 => Err(NoAnswer::NotLoaded),
-                exit if exit.code == 71 => Err(NoAnswer::Threw),
-                exit if exit.code == 72 => Err(NoAnswer::NotJson),
-                _ => Err(NoAnswer::Crashed),
-            },
+            Some(too_large) => Err(too_large),
+            None => value_after_exit(&main.container, &stdout, &nonce).await?,
         };
         if result.is_err() {
             output.push(&stdout);
@@ -103,4 +95,28 @@ impl Driver for JsonRpcDriver {
             args_after: None,
         }))
     }
+}
+
+/// Gives the container's command. The script ends itself a little after the budget, in case holdout
+/// has been killed.
+fn command(budget: Duration) -> Vec<String> {
+    let seconds = (budget.as_secs() + 5).to_string();
+    ["node", "-e", SCRIPT, &seconds].map(str::to_owned).into()
+}
+
+/// Waits for the container to end. Gives the value in `stdout` only if it exited with 0.
+async fn value_after_exit(container: &Container, stdout: &[u8], nonce: &str) -> AskResult<Value> {
+    let exit = container.wait().await?;
+    Ok(match exit.code {
+        0 => json_rpc_value(stdout, nonce).map_err(NoAnswer::Invalid),
+        _ if exit.out_of_memory => Err(NoAnswer::OutOfMemory),
+        EXIT_NOT_LOADED => Err(NoAnswer::NotLoaded),
+        EXIT_THREW => Err(NoAnswer::Threw),
+        EXIT_NOT_JSON => Err(NoAnswer::NotJson),
+        _ => Err(NoAnswer::Crashed),
+    })
+}
+
+fn not_a_call() -> RunError {
+    RunError::bug("a node-json-rpc-v1 case is not a call")
 }

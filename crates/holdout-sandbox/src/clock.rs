@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-/// The time since the first call, in whole microseconds, as a record keeps it.
+/// Gives the time since the first call. It is in whole microseconds, because a record keeps no
+/// finer time.
 pub fn now() -> Duration {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     Duration::from_micros(START.elapsed().as_micros() as u64)

@@ -1,9 +1,9 @@
-//! The part of holdout that runs code: it copies a tree into the Docker engine, starts locked-down containers on it,
-//! and puts questions to them.
+//! The part of holdout that runs code: it copies a tree into the Docker engine, starts locked-down
+//! containers on it, and puts questions to them.
 //!
-//! This crate may touch the engine, the checkout and the clock. It depends on `holdout-protocol` and never on
-//! `holdout-core`, so it cannot name an expectation. Nothing here can send an expected value to a container, or tell
-//! whether an answer is right.
+//! This crate may touch the engine, the checkout and the clock. It depends on `holdout-protocol`
+//! and never on `holdout-core`, so it cannot name an expectation. Nothing here can send an expected
+//! value to a container, or tell whether an answer is right.
 //!
 //! From the bottom up:
 //!
@@ -11,7 +11,7 @@
 //! |---|---|
 //! | [`snapshot`] | reads a work tree or a commit, and gives its digest and a tar stream |
 //! | [`engine`] | talks to Docker: images, volumes, the lock-down, pods and clean-up |
-//! | [`workspace`] | holds a tree that is in a volume, with the image and the settings that run it |
+//! | [`workspace`] | holds a tree in a volume, with the image and the settings that run it |
 //! | [`canary`] | checks from inside a container that the lock-down holds |
 //! | `channel` | carries requests to a running pod and replies from it |
 //! | [`drivers`] | asks a question in the way that its runtime needs |

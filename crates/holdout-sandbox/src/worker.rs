@@ -4,7 +4,8 @@
 //!
 //! - A pod that was sent a public case never gets a hidden one, nor the reverse.
 //! - Under `isolation: container`, a pod gets one case and no more.
-//! - An error in loading the code, which is shown in public, comes only from a pod that has had no case.
+//! - An error in loading the code, which is shown in public, comes only from a pod that has had no
+//!   case.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,25 +27,28 @@ use crate::{canary, clock};
 pub struct Worker {
     driver: &'static dyn Driver,
     channel: Channel,
-    /// The visibility of the first case that this worker was sent, which every later case must have too.
+    /// The visibility of the first case that this worker was sent, which every later case must have
+    /// too.
     visibility: Option<Visibility>,
 }
 
-/// Why code did not load. It comes from a worker that had been sent no case, so it may be shown in public.
+/// Why code did not load. It comes from a worker that had been sent no case, so it may be shown in
+/// public.
 pub struct LoadError {
     /// The targets that cannot be asked.
     pub targets: Vec<Target>,
     pub text: ForeignText,
 }
 
-/// A pod that only waits. A volume with a size limit keeps its files only while a running container mounts it.
+/// A pod that only waits. A volume with a size limit keeps its files only while a running container
+/// mounts it.
 pub struct VolumeHolder {
     _pod: Pod,
 }
 
 impl Worker {
-    /// Starts a worker, and waits until it can take a request. Unless `keeps_output`, what the code prints need not
-    /// leave its container.
+    /// Starts a worker, and waits until it can take a request. Unless `keeps_output`, what the code
+    /// prints need not leave its container.
     pub async fn start(workspace: &Arc<Workspace>, keeps_output: bool) -> Result<Self, RunError> {
         let driver = drivers::of(workspace.setting.runtime);
         let pod = Pod::start(&workspace.sandbox, &driver.pod(workspace, keeps_output)).await?;
@@ -57,7 +61,8 @@ impl Worker {
         })
     }
 
-    /// Tries a module, or looks for a command, in a worker that has been sent no case. Gives the error, if there is one.
+    /// Tries a module, or looks for a command, in a worker that has been sent no case. Gives the
+    /// error, if there is one.
     ///
     /// `slot` keeps that worker for the next module.
     pub async fn probe(
@@ -76,13 +81,15 @@ impl Worker {
         let mut error =
             Self::probe_entry_point(workspace, slot, module, EntryPoint::Second).await?;
         if let Some(error) = &mut error {
-            let advice = "\nThis is the package's require entry point. To check only one, name its file as module.";
+            let advice = "\nThis is the package's require entry point. To check only one, \
+                name its file as module.";
             error.text.push_keeping_end(advice.as_bytes());
         }
         Ok(error)
     }
 
-    /// Loads the module, so that no case's time goes to that. Gives whether the worker is ready for its cases.
+    /// Loads the module, so that no case's time goes to that. Gives whether the worker is ready for
+    /// its cases.
     pub async fn load(
         &mut self,
         module: &Module,
@@ -145,8 +152,8 @@ impl Worker {
             .ok_or_else(|| RunError::bug("an answer came with no case in hand"))
     }
 
-    /// Asks several cases of the loaded module in one process, which spares a surviving mutant a process for each.
-    /// No verdict rests on these answers.
+    /// Asks several cases of the loaded module in one process, which spares a surviving mutant a
+    /// process for each. No verdict rests on these answers.
     pub async fn ask_together(
         &mut self,
         questions: &[&Question],
@@ -175,7 +182,8 @@ impl Worker {
         self.channel.is_spent
     }
 
-    /// Whether the module that was loaded last is a package with separate entry points for `import` and `require`.
+    /// Whether the module that was loaded last is a package with separate entry points for `import`
+    /// and `require`.
     pub fn has_two_entry_points(&self) -> bool {
         self.channel.has_two_entry_points
     }
@@ -231,7 +239,8 @@ impl Worker {
             call_recorder,
         } = self.channel.pending_answer.take()?;
         if call_recorder.is_some() && result.is_err() {
-            // A process that ended while it read a tool's reply has left the rest of that reply in the stream.
+            // A process that ended while it read a tool's reply has left the rest of that reply in
+            // the stream.
             self.channel.is_spent = true;
         }
         Some(Observation {

@@ -1,6 +1,7 @@
 //! A tree that is in a volume of the engine, with the image and the settings that run it.
 //!
-//! The tree may be the candidate's, the base's or a reference's. All of them get the same lock-down.
+//! The tree may be the candidate's, the base's or a reference's. All of them get the same
+//! lock-down.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -32,7 +33,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Runs one command of a build or a suite, with the tree writable, and appends what it prints to `log`.
+    /// Runs one command of a build or a suite, with the tree writable, and appends what it prints
+    /// to `log`.
     ///
     /// Gives the exit code, or the words that say why there is none.
     pub async fn run(
@@ -89,7 +91,8 @@ impl Workspace {
         }
     }
 
-    /// Gives the lock-down for a container that sees the tree read-only, and has `variables` besides holdout's own.
+    /// Gives the lock-down for a container that sees the tree read-only, and has `variables`
+    /// besides holdout's own.
     pub(crate) fn profile(
         &self,
         command: Vec<String>,
@@ -120,7 +123,8 @@ impl Workspace {
             ("PYTHONHASHSEED", "0".to_owned()),
         ];
         if self.setting.runtime.runs_commands() {
-            // A command runs outside the tree, where `python3 -m` would find only a copy that the image has.
+            // A command runs outside the tree, where `python3 -m` would find only a copy that the
+            // image has.
             let mut python_path = format!("{WORKSPACE}:{WORKSPACE}/src");
             if let Some(of_the_image) = self.image.variable("PYTHONPATH") {
                 python_path += &format!(":{of_the_image}");

@@ -1,64 +1,65 @@
 //! Collects files of this machine, with the shared libraries that they need.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use holdout_protocol::error::RunError;
-use holdout_protocol::text::quoted_path;
 use holdout_sandbox::snapshot::Tree;
 
-use super::failure;
-use crate::host::find_on_path;
+use super::errors::{failure, unusable};
 
+/// The folders of an image that a container cannot see, because the sandbox mounts something there.
+const COVERED_FOLDERS: [&str; 3] = ["/tmp", "/workspace", "/dev"];
+
+/// The files of an image, as far as they have been collected.
 #[derive(Default)]
 pub(super) struct Files {
     pub(super) tree: Tree,
+    /// The shared libraries among them, by their paths on this machine.
     pub(super) libraries: BTreeSet<PathBuf>,
 }
 
 impl Files {
-    /// Adds a program, and makes it reachable under each of `names`.
+    /// Adds a program with its libraries, and links to it under each of `names` in `/usr/bin` and
+    /// `/bin`.
     pub(super) fn add_program(&mut self, path: &Path, names: &[&str]) -> Result<(), RunError> {
-        let real = path
+        let real_path = path
             .canonicalize()
-            .map_err(|error| unreadable(path, &error))?;
-        self.add_linked(&[&real])?;
-        let place = place(&real);
-        for link in names
-            .iter()
-            .flat_map(|name| [format!("usr/bin/{name}"), format!("bin/{name}")])
-        {
-            if link != place {
-                self.tree.add_link(&link, &format!("/{place}"));
+            .map_err(|error| unusable(path, &error))?;
+        self.add_with_libraries(&[&real_path])?;
+        let program = path_in_image(&real_path);
+        for name in names {
+            for link in [format!("usr/bin/{name}"), format!("bin/{name}")] {
+                if link != program {
+                    self.tree.add_link(&link, &format!("/{program}"));
+                }
             }
         }
         Ok(())
     }
 
-    /// Adds programs or modules, with their libraries.
-    pub(super) fn add_linked(&mut self, paths: &[impl AsRef<Path>]) -> Result<(), RunError> {
-        paths.iter().try_for_each(|path| self.add(path.as_ref()))?;
-        // ldd fails on a static program, which needs nothing.
-        let listing = Command::new("ldd")
+    /// Adds programs or native modules, with the libraries that `ldd` lists for them.
+    pub(super) fn add_with_libraries(
+        &mut self,
+        paths: &[impl AsRef<Path>],
+    ) -> Result<(), RunError> {
+        for path in paths {
+            self.add(path.as_ref())?;
+        }
+        // The exit code is ignored, because ldd fails on a static program, which needs nothing.
+        let output = Command::new("ldd")
             .args(paths.iter().map(AsRef::as_ref))
             .env_remove("LD_PRELOAD")
-            .output();
-        let listing = listing
-            .map_err(|error| failure(format!("ldd could not be run: {error}.")))?
-            .stdout;
-        for line in String::from_utf8_lossy(&listing).lines() {
-            let found = line
-                .rsplit_once(" (0x")
-                .and_then(|(start, _)| start.rsplit("=> ").next())
-                .map(str::trim);
-            if let Some(library) = found
-                .filter(|library| library.starts_with('/'))
-                .map(|library| normalised(Path::new(library)))
-                && self.libraries.insert(library.clone())
-            {
+            .output()
+            .map_err(|error| failure(format!("ldd could not be run: {error}.")))?;
+        for line in String::from_utf8_lossy(&output.stdout).lines() {
+            let Some(library) = library_in_ldd_line(line) else {
+                continue;
+            };
+            let is_new = self.libraries.insert(library.clone());
+            if is_new {
                 self.add(&library)?;
             }
         }
@@ -67,45 +68,47 @@ impl Files {
 
     /// Adds a file or a whole folder, if it is there. Links are followed.
     pub(super) fn add_if_present(&mut self, path: &Path) -> Result<(), RunError> {
-        match std::fs::read_dir(path) {
-            Ok(entries) => entries
-                .flatten()
-                .try_for_each(|entry| self.add_if_present(&entry.path())),
-            Err(_) if path.is_file() => self.add(path),
-            Err(_) => Ok(()),
+        if let Ok(entries) = std::fs::read_dir(path) {
+            for entry in entries.flatten() {
+                self.add_if_present(&entry.path())?;
+            }
+        } else if path.is_file() {
+            self.add(path)?;
         }
-    }
-
-    pub(super) fn add(&mut self, path: &Path) -> Result<(), RunError> {
-        let read = std::fs::read(path)
-            .and_then(|content| Ok((content, path.metadata()?.permissions().mode())));
-        let (content, mode) = read.map_err(|error| unreadable(path, &error))?;
-        self.tree
-            .add_content(&place(path), content, mode & 0o100 != 0);
         Ok(())
     }
 
-    /// The image has no cache for the loader, so folders other than the system's must be named.
+    /// Adds one file, without any library.
+    pub(super) fn add(&mut self, path: &Path) -> Result<(), RunError> {
+        let content = std::fs::read(path).map_err(|error| unusable(path, &error))?;
+        let metadata = path.metadata().map_err(|error| unusable(path, &error))?;
+        let owner_may_execute = metadata.permissions().mode() & 0o100 != 0;
+        self.tree
+            .add_content(&path_in_image(path), content, owner_may_execute);
+        Ok(())
+    }
+
+    /// Gives the value of `LD_LIBRARY_PATH`. The image has no cache for the loader, so it finds a
+    /// library outside the system's folders only through that.
     pub(super) fn library_path(&self) -> String {
-        let folders = self
-            .libraries
-            .iter()
-            .filter_map(|library| library.parent())
-            .map(place);
-        let own = folders.filter(|folder| !folder.trim_start_matches("usr/").starts_with("lib"));
-        own.map(|folder| format!("/{folder}"))
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect::<Vec<_>>()
-            .join(":")
+        let mut folders = BTreeSet::new();
+        for folder in self.libraries.iter().filter_map(|library| library.parent()) {
+            let folder = path_in_image(folder);
+            let is_system_folder = folder.trim_start_matches("usr/").starts_with("lib");
+            if !is_system_folder {
+                folders.insert(format!("/{folder}"));
+            }
+        }
+        Vec::from_iter(folders).join(":")
     }
 }
 
-/// Where a file goes in the image: where it is here, unless the sandbox mounts something over that.
-pub(super) fn place(path: &Path) -> String {
-    let is_covered = ["/tmp", "/workspace", "/dev"]
+/// Gives a file's path in the image, without the leading slash. That is its path on this machine,
+/// unless the sandbox would cover it there.
+pub(super) fn path_in_image(path: &Path) -> String {
+    let is_covered = COVERED_FOLDERS
         .iter()
-        .any(|mount| path.starts_with(mount));
+        .any(|folder| path.starts_with(folder));
     let path = path.to_string_lossy();
     if is_covered {
         format!("opt/host{path}")
@@ -114,42 +117,27 @@ pub(super) fn place(path: &Path) -> String {
     }
 }
 
-/// What the interpreter prints. It runs at the root, where no project's files can be imported by mistake.
-pub(super) fn ask(name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, RunError> {
-    let program =
-        find_on_path(name).ok_or_else(|| failure(format!("There is no {name} on PATH.")))?;
-    let mut command = Command::new(&program);
-    command
-        .args(arguments)
-        .current_dir("/")
-        .stdin(Stdio::null())
-        .env("PYTHONHASHSEED", "0")
-        .env_remove("PYTHONPATH");
-    let output = command
-        .output()
-        .map_err(|error| unreadable(&program, &error))?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(failure(format!(
-            "{} failed: {}",
-            quoted_path(&program),
-            String::from_utf8_lossy(&output.stderr).trim()
-        ))),
+/// Gives the path in a line such as `libc.so.6 => /lib/libc.so.6 (0x7f00)`, or in one without the
+/// part up to the arrow.
+fn library_in_ldd_line(line: &str) -> Option<PathBuf> {
+    let (before_address, _) = line.rsplit_once(" (0x")?;
+    let library = before_address.rsplit("=> ").next()?.trim();
+    // A library that the kernel provides has a name but no file.
+    if !library.starts_with('/') {
+        return None;
     }
+    Some(without_parent_components(Path::new(library)))
 }
 
-fn normalised(path: &Path) -> PathBuf {
-    path.components()
-        .fold(PathBuf::new(), |mut path, component| {
-            if component == Component::ParentDir {
-                path.pop();
-            } else {
-                path.push(component);
-            }
-            path
-        })
-}
-
-fn unreadable(path: &Path, error: &std::io::Error) -> RunError {
-    failure(format!("{} cannot be used: {error}.", quoted_path(path)))
+/// Resolves each `..` by the text of the path alone, without following links.
+fn without_parent_components(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+        }
+    }
+    resolved
 }

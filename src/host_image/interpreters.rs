@@ -1,142 +1,215 @@
-//! What each interpreter needs in order to run.
+//! Says what each interpreter needs in order to run, and asks the one on this machine where that
+//! is.
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use holdout_protocol::error::RunError;
+use holdout_protocol::text::quoted_path;
 use holdout_sandbox::snapshot::Tree;
+use memchr::memmem;
+use serde::Deserialize;
 
-use super::files::{Files, ask, place};
-use super::{Interpreter, failure};
+use super::errors::{failure, not_on_path, unusable};
+use super::files::{Files, path_in_image};
 use crate::host::find_on_path;
 
-/// `command` cases need the first four.
-const TOOLS: &str = "sh cat mkdir rm awk basename chmod cp cut dirname echo env false grep head ln ls mv printf sed \
-                     seq sleep sort tail tee test touch tr true uniq wc";
+/// The tools without which `command` cases cannot run.
+const REQUIRED_TOOLS: [&str; 4] = ["sh", "cat", "mkdir", "rm"];
+/// The tools that an image gets if this machine has them.
+const OPTIONAL_TOOLS: [&str; 27] = [
+    "awk", "basename", "chmod", "cp", "cut", "dirname", "echo", "env", "false", "grep", "head",
+    "ln", "ls", "mv", "printf", "sed", "seq", "sleep", "sort", "tail", "tee", "test", "touch",
+    "tr", "true", "uniq", "wc",
+];
+/// The libraries beside the C library that ldd need not list. The C library loads the first by
+/// name, and wheels and add-ons link to the others.
+const C_LIBRARY_COMPANIONS: [&str; 7] = [
+    "libgcc_s.so.1",
+    "libdl.so.2",
+    "libm.so.6",
+    "libpthread.so.0",
+    "librt.so.1",
+    "libstdc++.so.6",
+    "libutil.so.1",
+];
 
-/// Gives the files, and the image's variables.
-pub(super) fn gather(interpreter: Interpreter) -> Result<(Tree, Vec<String>), RunError> {
+#[derive(Clone, Copy)]
+pub(crate) enum Interpreter {
+    Node,
+    Python,
+    Sh,
+}
+
+pub(super) struct ImageContent {
+    pub(super) tree: Tree,
+    /// The image's variables, each as `NAME=VALUE`.
+    pub(super) env: Vec<String>,
+}
+
+/// Collects all that goes into the image of an interpreter.
+pub(super) fn gather(interpreter: Interpreter) -> Result<ImageContent, RunError> {
     let mut files = Files::default();
-    for (index, name) in TOOLS.split(' ').enumerate() {
-        // The system's own tools come first, so that the image does not depend on a shell's PATH.
-        let system = ["/bin", "/usr/bin"]
-            .map(|folder| Path::new(folder).join(name))
-            .into_iter()
-            .find(|path| path.is_file());
-        match system.or_else(|| find_on_path(name)) {
-            Some(path) => files.add_program(&path, &[name])?,
-            None if index < 4 => return Err(failure(format!("There is no {name} on PATH."))),
-            None => {}
-        }
-    }
-    files.tree.add_file(
-        "etc/passwd",
-        b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n",
-    );
-    files
-        .tree
-        .add_file("etc/group", b"root:x:0:\nnogroup:x:65534:\n");
-    files.tree.add_file("etc/nsswitch.conf", b"hosts: files\n");
-    files.add_if_present(Path::new("/usr/lib/locale/C.utf8"))?;
+    add_tools(&mut files)?;
+    add_system_files(&mut files)?;
     match interpreter {
         Interpreter::Node => {
-            add_node(&mut files).and_then(|()| add_c_library_companions(&mut files))?
+            add_node(&mut files)?;
+            add_c_library_companions(&mut files)?;
         }
         Interpreter::Python => {
-            add_python(&mut files).and_then(|()| add_c_library_companions(&mut files))?
+            add_python(&mut files)?;
+            add_c_library_companions(&mut files)?;
         }
         Interpreter::Sh => {}
     }
-    let library_path = Some(files.library_path()).filter(|path| !path.is_empty());
-    let env = ["PATH=/usr/local/bin:/usr/bin:/bin".to_owned()].into_iter();
-    Ok((
-        files.tree,
-        env.chain(library_path.map(|path| format!("LD_LIBRARY_PATH={path}")))
-            .collect(),
-    ))
+
+    let mut env = vec!["PATH=/usr/local/bin:/usr/bin:/bin".to_owned()];
+    let library_path = files.library_path();
+    if !library_path.is_empty() {
+        env.push(format!("LD_LIBRARY_PATH={library_path}"));
+    }
+    Ok(ImageContent {
+        tree: files.tree,
+        env,
+    })
 }
 
-fn add_node(files: &mut Files) -> Result<(), RunError> {
-    // The name on PATH may be a version manager's shim.
-    let path = ask("node", &["-p", "process.execPath"])?;
-    files.add_program(
-        Path::new(String::from_utf8_lossy(&path).trim_end()),
-        &["node"],
-    )?;
-    // Distributions keep some of Node's built-in modules in files, whose paths are in its library.
-    let is_node = |library: &&PathBuf| {
-        library
-            .file_name()
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libnode"))
-    };
-    let library = files
-        .libraries
-        .iter()
-        .find(is_node)
-        .and_then(|path| std::fs::read(path).ok())
-        .unwrap_or_default();
-    for start in memchr::memmem::find_iter(&library, "/usr/share/nodejs/") {
-        let name = library[start..]
-            .split(|byte| !byte.is_ascii_graphic())
-            .next()
-            .unwrap_or_default();
-        if name.ends_with(b".js") || name.ends_with(b".wasm") {
-            files.add_if_present(Path::new(&*String::from_utf8_lossy(name)))?;
+fn add_tools(files: &mut Files) -> Result<(), RunError> {
+    for name in REQUIRED_TOOLS {
+        let path = find_tool(name).ok_or_else(|| not_on_path(name))?;
+        files.add_program(&path, &[name])?;
+    }
+    for name in OPTIONAL_TOOLS {
+        if let Some(path) = find_tool(name) {
+            files.add_program(&path, &[name])?;
         }
     }
     Ok(())
 }
 
+/// Finds a tool. The system's own come first, so that the image does not depend on a shell's
+/// `PATH`.
+fn find_tool(name: &str) -> Option<PathBuf> {
+    for folder in ["/bin", "/usr/bin"] {
+        let path = Path::new(folder).join(name);
+        if path.is_file() {
+            return Some(path);
+        }
+    }
+    find_on_path(name)
+}
+
+/// Adds what the C library reads in order to look up users, host names and the locale.
+fn add_system_files(files: &mut Files) -> Result<(), RunError> {
+    let tree = &mut files.tree;
+    tree.add_file(
+        "etc/passwd",
+        b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n",
+    );
+    tree.add_file("etc/group", b"root:x:0:\nnogroup:x:65534:\n");
+    tree.add_file("etc/nsswitch.conf", b"hosts: files\n");
+    files.add_if_present(Path::new("/usr/lib/locale/C.utf8"))
+}
+
+fn add_node(files: &mut Files) -> Result<(), RunError> {
+    // Node is asked for its own path, because the name on PATH may be a version manager's shim.
+    let printed = output_of("node", &["-p", "process.execPath"])?;
+    let printed = String::from_utf8_lossy(&printed);
+    files.add_program(Path::new(printed.trim_end()), &["node"])?;
+    add_node_built_in_modules(files)
+}
+
+/// Adds the built-in modules that some distributions keep in files of their own. Their paths are
+/// found as texts in Node's shared library.
+fn add_node_built_in_modules(files: &mut Files) -> Result<(), RunError> {
+    let Some(libnode) = files.libraries.iter().find(|library| is_libnode(library)) else {
+        return Ok(());
+    };
+    let content = std::fs::read(libnode).unwrap_or_default();
+    for start in memmem::find_iter(&content, "/usr/share/nodejs/") {
+        let path = content[start..]
+            .split(|byte| !byte.is_ascii_graphic())
+            .next()
+            .unwrap_or_default();
+        if path.ends_with(b".js") || path.ends_with(b".wasm") {
+            files.add_if_present(Path::new(&*String::from_utf8_lossy(path)))?;
+        }
+    }
+    Ok(())
+}
+
+fn is_libnode(library: &Path) -> bool {
+    library
+        .file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libnode"))
+}
+
 /// What `describe_python.py` prints.
-#[derive(serde::Deserialize)]
-struct Python {
+#[derive(Deserialize)]
+struct PythonDescription {
     executable: PathBuf,
     files: Vec<PathBuf>,
-    /// Paths, with their content in base64.
+    /// The path of each compiled file, with its content in base64.
     bytecode: Vec<(PathBuf, String)>,
 }
 
 fn add_python(files: &mut Files) -> Result<(), RunError> {
-    let description = ask("python3", &["-S", "-c", include_str!("describe_python.py")])?;
+    let printed = output_of("python3", &["-S", "-c", include_str!("describe_python.py")])?;
     let garbled = || failure("python3 did not describe itself as asked.".to_owned());
-    let python: Python = serde_json::from_slice(&description).map_err(|_| garbled())?;
+    let python: PythonDescription = serde_json::from_slice(&printed).map_err(|_| garbled())?;
     files.add_program(&python.executable, &["python3", "python"])?;
-    let (modules, others): (Vec<_>, Vec<_>) = python
+
+    let (native_modules, other_files): (Vec<_>, Vec<_>) = python
         .files
         .iter()
-        .partition(|path| path.extension().is_some_and(|end| end == "so"));
-    files.add_linked(&modules)?;
-    others.into_iter().try_for_each(|path| files.add(path))?;
-    for (path, code) in python.bytecode {
-        files.tree.add_content(
-            &place(&path),
-            BASE64_STANDARD.decode(code).map_err(|_| garbled())?,
-            false,
-        );
+        .partition(|path| path.extension().is_some_and(|extension| extension == "so"));
+    files.add_with_libraries(&native_modules)?;
+    for path in other_files {
+        files.add(path)?;
+    }
+    for (path, encoded) in python.bytecode {
+        let content = BASE64_STANDARD.decode(encoded).map_err(|_| garbled())?;
+        files
+            .tree
+            .add_content(&path_in_image(&path), content, false);
     }
     Ok(())
 }
 
-/// ldd lists none of these. The C library loads the first by name, and wheels and add-ons link to the others.
 fn add_c_library_companions(files: &mut Files) -> Result<(), RunError> {
-    let Some(libc) = files
+    let libc = files
         .libraries
         .iter()
-        .find(|library| library.ends_with("libc.so.6"))
-        .cloned()
-    else {
+        .find(|library| library.ends_with("libc.so.6"));
+    let Some(libc) = libc.cloned() else {
         return Ok(());
     };
-    let names = [
-        "libgcc_s.so.1",
-        "libdl.so.2",
-        "libm.so.6",
-        "libpthread.so.0",
-        "librt.so.1",
-        "libstdc++.so.6",
-        "libutil.so.1",
-    ];
-    names
-        .into_iter()
-        .try_for_each(|name| files.add_if_present(&libc.with_file_name(name)))
+    for name in C_LIBRARY_COMPANIONS {
+        files.add_if_present(&libc.with_file_name(name))?;
+    }
+    Ok(())
+}
+
+/// Runs an interpreter, and gives what it prints. It runs in `/`, where no project's files can be
+/// imported by mistake.
+fn output_of(name: &str, arguments: &[&str]) -> Result<Vec<u8>, RunError> {
+    let program = find_on_path(name).ok_or_else(|| not_on_path(name))?;
+    let output = Command::new(&program)
+        .args(arguments)
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .env("PYTHONHASHSEED", "0")
+        .env_remove("PYTHONPATH")
+        .output()
+        .map_err(|error| unusable(&program, &error))?;
+    if !output.status.success() {
+        return Err(failure(format!(
+            "{} failed: {}",
+            quoted_path(&program),
+            String::from_utf8_lossy(&output.stderr).trim()
+        )));
+    }
+    Ok(output.stdout)
 }

@@ -1,0 +1,89 @@
+//! Writes the collected files as an image, and loads it into the engine.
+
+use std::io;
+use std::io::Write;
+
+use holdout_protocol::digest::{Digest, Hasher};
+use holdout_protocol::error::RunError;
+use holdout_protocol::setting::ImageRef;
+use holdout_sandbox::engine::{Engine, blocking, tagged};
+use holdout_sandbox::snapshot::Uid;
+use serde_json::{Value, json};
+
+use super::errors::failure;
+use super::interpreters::{self, ImageContent, Interpreter};
+
+const ROOT: Uid = Uid(0);
+
+/// Makes the image for an interpreter, and gives its pinned reference. Its tag is a digest of its
+/// content, so an image that the engine has already is not loaded again.
+pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<ImageRef, RunError> {
+    let name = match interpreter {
+        Interpreter::Node => "holdout-node",
+        Interpreter::Python => "holdout-python",
+        Interpreter::Sh => "holdout-sh",
+    };
+    let content = blocking(move || interpreters::gather(interpreter)).await?;
+    let tag = Digest::of_parts([content.tree.digest().to_string(), content.env.join("\0")]);
+    if engine.find_tag(name, tag).await?.is_none() {
+        engine
+            .load_image(move |out| write_image(out, &content, &tagged(name, tag)))
+            .await?;
+    }
+    engine
+        .find_tag(name, tag)
+        .await?
+        .ok_or_else(|| RunError::bug("the engine lost the image that it had just loaded"))
+}
+
+/// Writes an image with one layer, in the format of `docker save`.
+fn write_image(out: &mut dyn Write, content: &ImageContent, tag: &str) -> Result<(), RunError> {
+    // The layer's size goes before the layer, so it is made twice: first only to measure it.
+    let mut hasher = Hasher::default();
+    content.tree.write_tar(&mut hasher, "", ROOT)?;
+    let (layer_digest, layer_size) = hasher.finish();
+
+    let failed = |error| failure(format!("The image could not be written: {error}."));
+    let layer_header = header("layer.tar", layer_size).map_err(failed)?;
+    out.write_all(layer_header.as_bytes()).map_err(failed)?;
+    // A tar archive's length is a multiple of the block size, so the layer needs no padding.
+    content.tree.write_tar(&mut *out, "", ROOT)?;
+
+    let config = config(&content.env, layer_digest);
+    let manifest = json!([{ "Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"] }]);
+    let mut archive = tar::Builder::new(out);
+    append_json(&mut archive, "config.json", &config).map_err(failed)?;
+    append_json(&mut archive, "manifest.json", &manifest).map_err(failed)?;
+    archive.finish().map_err(failed)
+}
+
+/// Gives the image's configuration. Its date is fixed, so that the same files give the same image
+/// ID.
+fn config(env: &[String], layer_digest: Digest) -> Value {
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    json!({
+        "architecture": architecture,
+        "os": "linux",
+        "created": "2000-01-01T00:00:00Z",
+        "config": { "Env": env, "Cmd": ["sh"] },
+        "rootfs": { "type": "layers", "diff_ids": [format!("sha256:{layer_digest}")] },
+    })
+}
+
+fn append_json(archive: &mut tar::Builder<impl Write>, name: &str, json: &Value) -> io::Result<()> {
+    let text = json.to_string();
+    archive.append(&header(name, text.len() as u64)?, text.as_bytes())
+}
+
+fn header(name: &str, size: u64) -> io::Result<tar::Header> {
+    let mut header = tar::Header::new_gnu();
+    header.set_path(name)?;
+    header.set_mode(0o644);
+    header.set_size(size);
+    header.set_cksum();
+    Ok(header)
+}

@@ -41,6 +41,7 @@ mod leaks;
 mod loading;
 mod node;
 mod pasting;
+mod pods;
 mod proof;
 mod protect;
 mod python;

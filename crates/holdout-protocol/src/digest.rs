@@ -6,6 +6,7 @@ use sha2::{Digest as _, Sha256};
 
 use crate::error::{Reason, RunError};
 
+/// A SHA-256 digest. It is displayed as 64 lower-case hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(pub [u8; 32]);
 
@@ -14,25 +15,27 @@ impl Digest {
         Self::of_parts([bytes])
     }
 
-    /// The digest of the parts, joined with nothing between them.
+    /// Hashes the parts as if they were joined with nothing between them.
     pub fn of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         let mut hasher = Sha256::new();
-        parts.into_iter().for_each(|part| hasher.update(part));
+        for part in parts {
+            hasher.update(part);
+        }
         Self(hasher.finalize().into())
     }
 
-    /// Also gives the number of bytes.
+    /// Hashes all that the reader gives. Returns the digest and the number of bytes.
     pub fn of_reader(mut reader: impl io::Read) -> io::Result<(Self, u64)> {
         let mut hasher = Hasher::default();
         io::copy(&mut reader, &mut hasher)?;
         Ok(hasher.finish())
     }
 
+    /// Reads 64 hexadecimal digits, in either case.
     pub fn from_hex(text: &str) -> Option<Self> {
         let mut bytes = [0; 32];
-        hex::decode_to_slice(text, &mut bytes)
-            .ok()
-            .map(|()| Self(bytes))
+        hex::decode_to_slice(text, &mut bytes).ok()?;
+        Some(Self(bytes))
     }
 }
 
@@ -42,20 +45,24 @@ impl fmt::Display for Digest {
     }
 }
 
-/// Hashes and counts what is written to it.
+/// A writer that hashes and counts the bytes that it is given.
 #[derive(Clone, Default)]
-pub struct Hasher(Sha256, u64);
+pub struct Hasher {
+    state: Sha256,
+    length: u64,
+}
 
 impl Hasher {
+    /// Gives the digest and the number of the bytes that were written.
     pub fn finish(self) -> (Digest, u64) {
-        (Digest(self.0.finalize().into()), self.1)
+        (Digest(self.state.finalize().into()), self.length)
     }
 }
 
 impl io::Write for Hasher {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        self.1 += bytes.len() as u64;
+        self.state.update(bytes);
+        self.length += bytes.len() as u64;
         Ok(bytes.len())
     }
 
@@ -64,12 +71,12 @@ impl io::Write for Hasher {
     }
 }
 
-/// Whether it is a whole ID, of either of git's hashes.
+/// Tells whether the text is a whole commit ID, under either of git's hashes (SHA-1 or SHA-256).
 pub fn is_commit_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
-/// Sixteen random bytes in hexadecimal.
+/// Makes an identifier that nobody can guess: sixteen random bytes, in hexadecimal.
 pub fn nonce() -> Result<String, RunError> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|error| {

@@ -1,7 +1,8 @@
 //! The runtimes that a plan can name, and the table of what each can do.
 //!
-//! A runtime is one way of asking code a question. The code that does the asking is its driver, in `holdout-sandbox`.
-//! Everything else looks a runtime up in this table, so a new one needs a row here and no new `match` elsewhere.
+//! A runtime is one way of asking code a question. The code that does the asking is its driver, in
+//! `holdout-sandbox`. Everything else looks a runtime up in this table, so a new one needs a row
+//! here and no new `match` elsewhere.
 
 use serde::Serialize;
 
@@ -12,8 +13,11 @@ pub enum Runtime {
     /// The only runtime of `node-json-rpc-v1` plans.
     #[serde(rename = "node")]
     JsonRpc,
+    /// Calls the exports of JavaScript modules.
     Node,
+    /// Calls the functions and classes of Python modules.
     Python,
+    /// Starts programs.
     Command,
 }
 
@@ -21,9 +25,11 @@ pub enum Runtime {
 pub struct Capabilities {
     pub interface: Interface,
     pub values: ValueModel,
-    /// The languages in which a case may run code from the tree. The host guards their ways of importing files.
+    /// The languages in which a case may run code from the tree. The host guards their ways of
+    /// importing files.
     pub languages: &'static [Language],
-    /// Whether the code expects an installed project, with its package metadata and the links of a monorepo.
+    /// Whether the code expects an installed project, with its package metadata and the links of a
+    /// monorepo.
     pub expects_installed_project: bool,
     /// Whether a call can have keyword arguments.
     pub has_kwargs: bool,
@@ -33,12 +39,14 @@ pub struct Capabilities {
     pub can_share_process: bool,
     /// Whether `plan calibrate` can switch mutants on and off in a running container.
     pub can_switch_mutants: bool,
-    /// Whether a container answers one case and then exits. Such a container cannot try loading the code beforehand.
+    /// Whether a container answers one case and then exits. Such a container cannot try loading the
+    /// code beforehand.
     pub is_one_shot: bool,
-    /// Whether its containers know the name `localhost`. That takes the engine's network set-up, which is a third of
-    /// the cost of a container.
+    /// Whether its containers know the name `localhost`. That takes the engine's network set-up,
+    /// which is a third of the cost of a container.
     pub knows_localhost: bool,
-    /// What a report says of an answer that was too large, where the runtime has words of its own for that.
+    /// What a report says of an answer that was too large, where the runtime has words of its own
+    /// for that.
     pub answer_too_large: Option<&'static str>,
 }
 
@@ -56,12 +64,15 @@ pub enum Interface {
 pub enum ValueModel {
     /// JSON with no tagged values, in which every number is a double.
     PlainJson,
+    /// JSON, and the tagged values that JavaScript has.
     JavaScript,
+    /// JSON, and the tagged values that Python has.
     Python,
     /// Text and bytes only.
     Bytes,
 }
 
+/// A programming language whose way of importing files holdout knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     JavaScript,
@@ -69,7 +80,7 @@ pub enum Language {
 }
 
 impl Runtime {
-    /// The table, with one row for each runtime.
+    /// Looks the runtime up in the table, which has one row for each.
     pub const fn capabilities(self) -> &'static Capabilities {
         match self {
             Self::JsonRpc => &Capabilities {
@@ -127,21 +138,22 @@ impl Runtime {
         }
     }
 
-    /// Whether the cases start programs.
+    /// Tells whether the cases start programs.
     pub fn runs_commands(self) -> bool {
         self.capabilities().interface == Interface::Commands
     }
 
-    /// Whether a case may run code of this language, as a module or through a command.
+    /// Tells whether a case may run code of this language, as a module or through a command.
     pub fn may_run(self, language: Language) -> bool {
         self.capabilities().languages.contains(&language)
     }
 
-    /// Whether the modules that the plan names are written in this language.
+    /// Tells whether the modules that the plan names are written in this language.
     pub fn loads(self, language: Language) -> bool {
         self.capabilities().interface == Interface::Functions && self.may_run(language)
     }
 
+    /// Gives the kinds of value that the runtime takes and returns.
     pub fn values(self) -> ValueModel {
         self.capabilities().values
     }

@@ -1,31 +1,41 @@
-//! Text that somebody else wrote, and the means to keep it text wherever it is shown.
+//! Text that somebody else wrote, and the means to keep it harmless wherever it is shown.
+//!
+//! A terminal, an XML parser and GitHub's runner all act on certain characters. A candidate must
+//! not be able to use that to forge a line of a report.
 
 use std::fmt::Write as _;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::bytes::Regex;
 
-/// Bytes from a container or a checkout. It has no `Display`: the only way out is [`Self::escaped`].
+/// Untrusted bytes from a container or a checkout, kept up to a limit. The type has no `Display`,
+/// so that the only way to show it is [`Self::escaped`].
 #[derive(Clone, Default, PartialEq)]
 pub struct ForeignText {
     kept: Vec<u8>,
+    /// How many bytes past the limit were not kept.
     dropped: u64,
 }
 
-/// Where a text may lack a part, for its size.
+/// The ends at which a piece of text may have been cut to keep it within a size limit. Redaction
+/// needs them, because a cut may split a secret.
 #[derive(Clone, Copy, Default)]
 pub struct Cuts {
     pub at_start: bool,
     pub at_end: bool,
 }
 
-const MIDDLE: &[u8] = b"\n[the middle of the log was not kept]\n";
+/// The line that stands in a log in place of the middle that was dropped.
+const CUT_MARKER: &[u8] = b"\n[the middle of the log was not kept]\n";
 
-/// What tools print to colour their output: a colour, an erasure to the end of the line, or `tput`'s reset. These mean
-/// nothing in a report. Any other control sequence is kept, and is spelt out when it is shown.
+/// Matches what programs print to colour their output: a colour, an erasure to the end of the line,
+/// or `tput`'s reset. These mean nothing in a report. Any other control sequence is kept, and is
+/// spelt out when it is shown.
 static COLOUR_CODE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]{0,60}[mK]|\(B)").ok());
+/// No match of [`COLOUR_CODE`] is longer than this.
 const COLOUR_CODE_BYTES: usize = 64;
 
 impl Cuts {
@@ -35,7 +45,7 @@ impl Cuts {
 }
 
 impl ForeignText {
-    /// How much of one text is kept.
+    /// The most bytes that are kept of one text.
     pub const LIMIT: usize = 64 * 1024;
 
     pub fn new(bytes: impl AsRef<[u8]>) -> Self {
@@ -44,15 +54,15 @@ impl ForeignText {
         text
     }
 
-    /// For an evidence record, which is JSON and so has escapes of its own: the text, and the bytes not kept.
+    /// Gives the text and the number of dropped bytes, for an evidence record. The text is not
+    /// escaped, because the record is JSON and has escapes of its own.
     pub fn stored(&self) -> (String, u64) {
-        (
-            String::from_utf8_lossy(&self.kept).into_owned(),
-            self.dropped,
-        )
+        let text = String::from_utf8_lossy(&self.kept).into_owned();
+        (text, self.dropped)
     }
 
-    /// Replacing invalid bytes may have made the text three times as long as the limit.
+    /// Rebuilds a text from what [`Self::stored`] gave. It may be three times as long as the limit,
+    /// because storing replaced each invalid byte by a three-byte character.
     pub fn restored(text: &str, dropped: u64) -> Self {
         Self {
             kept: shortened(text, 3 * Self::LIMIT).into_bytes(),
@@ -60,15 +70,17 @@ impl ForeignText {
         }
     }
 
+    /// Appends the bytes that fit within the limit, and counts the rest as dropped.
     pub fn push(&mut self, bytes: &[u8]) {
         let room = Self::LIMIT.saturating_sub(self.kept.len()).min(bytes.len());
         self.kept.extend_from_slice(&bytes[..room]);
         self.dropped += (bytes.len() - room) as u64;
     }
 
-    /// For logs, whose error comes last: when the text is full, its middle makes room. Colours are dropped.
+    /// Appends to a log, without colour codes. When the log is full its middle is dropped, because
+    /// a log's error comes last.
     pub fn push_keeping_end(&mut self, bytes: &[u8]) {
-        // A colour code may have begun in the last piece.
+        // A colour code may have begun in the bytes of the previous push.
         let start = self.kept.len().saturating_sub(COLOUR_CODE_BYTES);
         self.kept.extend_from_slice(bytes);
         if let Some(colour_code) = COLOUR_CODE.as_ref() {
@@ -78,43 +90,41 @@ impl ForeignText {
         }
         if self.kept.len() > Self::LIMIT {
             let middle = Self::LIMIT / 4..self.kept.len() - Self::LIMIT / 2;
-            self.kept.splice(middle, MIDDLE.iter().copied());
+            self.kept.splice(middle, CUT_MARKER.iter().copied());
         }
     }
 
-    /// Whether it reached the limit, here or in the worker that sent it.
+    /// Tells whether the text reached the limit, here or in the worker that sent it.
     pub fn is_full(&self) -> bool {
         self.dropped > 0 || self.kept.len() >= Self::LIMIT
     }
 
-    /// `rewrite` gets each piece between two cuts.
+    /// Copies the text, with each piece between two cuts replaced by what `rewrite` makes of it.
     pub fn rewritten(&self, rewrite: impl Fn(&[u8], Cuts) -> Vec<u8>) -> Self {
-        let (mut kept, mut start) = (Vec::new(), 0);
-        for end in memchr::memmem::find_iter(&self.kept, MIDDLE) {
-            kept.extend(rewrite(
-                &self.kept[start..end],
-                Cuts {
-                    at_start: start > 0,
-                    at_end: true,
-                },
-            ));
-            kept.extend(MIDDLE);
-            start = end + MIDDLE.len();
-        }
-        kept.extend(rewrite(
-            &self.kept[start..],
-            Cuts {
+        let mut kept = Vec::new();
+        let mut start = 0;
+        for end in memchr::memmem::find_iter(&self.kept, CUT_MARKER) {
+            let cuts = Cuts {
                 at_start: start > 0,
-                at_end: self.is_full(),
-            },
-        ));
+                at_end: true,
+            };
+            kept.extend(rewrite(&self.kept[start..end], cuts));
+            kept.extend(CUT_MARKER);
+            start = end + CUT_MARKER.len();
+        }
+        let cuts = Cuts {
+            at_start: start > 0,
+            at_end: self.is_full(),
+        };
+        kept.extend(rewrite(&self.kept[start..], cuts));
         Self {
             kept,
             dropped: self.dropped,
         }
     }
 
-    /// The text, made safe by [`defuse`]. Line feeds stay, so a renderer must still fence or prefix each line.
+    /// Gives the text as [`defuse`] makes it safe. Line feeds stay, so a renderer must still fence
+    /// or prefix each line.
     pub fn escaped(&self) -> String {
         let mut text = defuse(String::from_utf8_lossy(&self.kept).trim_end_matches('\n'));
         if self.dropped > 0 {
@@ -124,8 +134,8 @@ impl ForeignText {
     }
 }
 
-/// Spells out every character that a terminal, an XML parser or a reader's eye would act on, and breaks `##[`,
-/// which GitHub's runner obeys anywhere in a line.
+/// Spells out every character that a terminal, an XML parser or a reader's eye would act on, and
+/// breaks `##[`, which GitHub's runner obeys anywhere in a line.
 pub fn defuse(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
@@ -140,7 +150,8 @@ pub fn defuse(text: &str) -> String {
     safe
 }
 
-/// The same JSON, with an escape for each character in its strings that [`defuse`] would spell out.
+/// Rewrites JSON so that it means the same, but has an escape for each character in its strings
+/// that [`defuse`] would spell out.
 pub fn escaped_json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for character in json.chars() {
@@ -155,28 +166,34 @@ pub fn escaped_json(json: &str) -> String {
     safe
 }
 
+/// Tells whether a character is invisible and can change how the text around it is read.
 fn is_deceptive(character: char) -> bool {
-    matches!(character, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    matches!(
+        character,
+        '\u{200e}' | '\u{200f}' // The marks of text direction.
+            | '\u{2028}'..='\u{202e}' // Line separators, and overrides of the direction.
+            | '\u{2066}'..='\u{2069}' // Isolates of the direction.
+            | '\u{fffe}' | '\u{ffff}' // Non-characters, which XML forbids.
+    )
 }
 
-/// [`defuse`], on one line.
+/// Makes a text safe as [`defuse`] does, and spells out its line feeds too.
 pub fn one_line(text: &str) -> String {
     defuse(text).replace('\n', "\\n")
 }
 
-/// A name, such as a file's, in quotes on one short line.
+/// Puts a name, such as a file's, in quotes on one short, safe line.
 pub fn quoted(name: impl AsRef<[u8]>) -> String {
-    format!(
-        "\"{}\"",
-        shortened(&one_line(&String::from_utf8_lossy(name.as_ref())), 300)
-    )
+    let line = one_line(&String::from_utf8_lossy(name.as_ref()));
+    format!("\"{}\"", shortened(&line, 300))
 }
 
-pub fn quoted_path(path: &std::path::Path) -> String {
+/// Quotes a path as [`quoted`] quotes a name.
+pub fn quoted_path(path: &Path) -> String {
     quoted(path.as_os_str().as_encoded_bytes())
 }
 
-/// For one segment of a URL's path, or a value in its query.
+/// Encodes a text as one segment of a URL's path, or as a value in its query.
 pub fn url_encoded(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'-')
@@ -186,7 +203,7 @@ pub fn url_encoded(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-/// One word for a POSIX shell.
+/// Quotes a text, if it needs that, so that a POSIX shell reads it as one word.
 pub fn shell_word(word: &str) -> String {
     let is_plain = !word.is_empty()
         && word
@@ -199,20 +216,19 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
-/// At most `limit` bytes, cut at a character, with an ellipsis where it was cut.
+/// Cuts a text to at most `limit` bytes, between two characters, and puts an ellipsis at the cut.
 pub fn shortened(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    format!(
-        "{}…",
-        &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]
-    )
+    let room = limit.saturating_sub('…'.len_utf8());
+    format!("{}…", &text[..text.floor_char_boundary(room)])
 }
 
-/// "1 case", "2 cases".
+/// Writes a count with its noun, as in "1 case" and "2 cases".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{plural}")
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
-//! Answers for tests, told in a few words.
+//! Builds answers for tests from a few words.
 
 use super::{Answer, Reply, Thrown};
 use crate::text::ForeignText;
 use crate::value::testing::json;
 
-/// JSON for a returned value; `throw CLASS` with an optional object of fields; `unwritable`; or `not called`.
+/// Builds a reply. The words are `unwritable`, `not called`, `throw CLASS` with an optional object
+/// of fields, or the JSON of a returned value.
 pub fn reply(words: &str) -> Reply {
     let thrown = |class: &str, fields: &str| Thrown {
         types: vec![class.to_owned(), "Error".to_owned()],
@@ -12,14 +13,14 @@ pub fn reply(words: &str) -> Reply {
         stack: ForeignText::new("stack"),
         fields: Some(json(fields)),
     };
-    match words
-        .strip_prefix("throw ")
-        .map(|rest| rest.split_once(' ').unwrap_or((rest, "{}")))
-    {
-        Some((class, fields)) => Reply::Threw(thrown(class, fields)),
-        None if words == "unwritable" => Reply::Unwritable(ForeignText::new("why")),
-        None if words == "not called" => Reply::NotCalled(thrown("TypeError", "{}")),
-        None => Reply::Returned(json(words)),
+    if let Some(error) = words.strip_prefix("throw ") {
+        let (class, fields) = error.split_once(' ').unwrap_or((error, "{}"));
+        return Reply::Threw(thrown(class, fields));
+    }
+    match words {
+        "unwritable" => Reply::Unwritable(ForeignText::new("why")),
+        "not called" => Reply::NotCalled(thrown("TypeError", "{}")),
+        _ => Reply::Returned(json(words)),
     }
 }
 
@@ -38,4 +39,5 @@ pub fn entries(imported: Answer, required: Answer) -> Answer {
     Answer::Entries(Box::new([imported, required]))
 }
 
+/// The JSON of a value that has a part which could not be seen.
 pub const UNSEEN: &str = r#"{"a":{"$holdout":"unseen","value":"why"}}"#;

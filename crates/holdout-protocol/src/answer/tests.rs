@@ -1,4 +1,4 @@
-//! What an answer says of itself, and how those of two entry points become one.
+//! Tests what an answer says about itself, and how the answers of two entry points become one.
 
 use std::time::Duration;
 
@@ -49,16 +49,13 @@ fn a_throw_anywhere_and_a_failing_exit_code_are_errors() {
         entries(call("1"), call("throw E")),
     ];
     assert!(errors.iter().all(Answer::is_error));
-    assert!(
-        ![
-            call("1"),
-            steps(&["1", "unwritable"]),
-            command(0),
-            entries(call("1"), call("2"))
-        ]
-        .iter()
-        .any(Answer::is_error)
-    );
+    let others = [
+        call("1"),
+        steps(&["1", "unwritable"]),
+        command(0),
+        entries(call("1"), call("2")),
+    ];
+    assert!(!others.iter().any(Answer::is_error));
 }
 
 #[test]
@@ -119,24 +116,20 @@ fn two_entry_points_give_one_answer_only_where_they_agree() {
         reply: Reply::Threw(thrown),
         args_after: None,
     };
-    assert!(is_one(
-        call("throw E"),
-        threw(Thrown {
-            stack: ForeignText::new("other"),
-            ..thrown.clone()
-        })
-    ));
-    assert!(!is_one(
-        call("throw E"),
-        threw(Thrown {
-            message: "other".to_owned(),
-            ..thrown
-        })
-    ));
+    let other_stack = Thrown {
+        stack: ForeignText::new("other"),
+        ..thrown.clone()
+    };
+    assert!(is_one(call("throw E"), threw(other_stack)));
+    let other_message = Thrown {
+        message: "other".to_owned(),
+        ..thrown
+    };
+    assert!(!is_one(call("throw E"), threw(other_message)));
 }
 
 #[test]
-fn a_joined_observation_spans_both_and_keeps_a_lapse_of_either() {
+fn a_joined_observation_spans_both_and_has_no_answer_if_either_has_none() {
     let both = joined(Ok(call("1")), Ok(call("1")));
     let exchange = both.exchange.unwrap();
     assert_eq!((exchange.sent.as_secs(), exchange.ended.as_secs()), (1, 2));
@@ -162,10 +155,8 @@ fn two_entry_points_keep_both_answers_and_both_lists_of_calls() {
         [both.calls, both.other_calls].map(|calls| calls?.end),
         [Some(1), Some(2)]
     );
-    assert!(
-        both.exchange
-            .is_some_and(|it| (it.sent.as_secs(), it.ended.as_secs()) == (1, 2))
-    );
+    let exchange = both.exchange.unwrap();
+    assert_eq!((exchange.sent.as_secs(), exchange.ended.as_secs()), (1, 2));
     assert!(matches!(
         joined(Ok(call("1")), Ok(call("1"))).result,
         Ok(Answer::Call { .. })

@@ -1,10 +1,17 @@
 //! The JSON bodies of the frames that carry a case and its answer.
 
 use crate::answer::{Answer, Malformed, Reply, Thrown};
-use crate::question::{Arguments, Input, Question, TOO_LARGE, Target, VALUE_BYTES};
+use crate::question::{Input, Question, Step, TOO_LARGE, Target, VALUE_BYTES};
 use crate::text::{ForeignText, shortened};
 use crate::value::{Value, tagged};
 
+/// The most class names that are kept of one thrown error.
+const MAX_CLASSES: usize = 256;
+const CLASS_NAME_BYTES: usize = 1024;
+const MESSAGE_BYTES: usize = 4 * ForeignText::LIMIT;
+
+/// Writes the request that puts a question to a module. Gives `None` for a command, whose driver
+/// has requests of its own.
 pub fn request(question: &Question) -> Option<Value> {
     let Target::Export { module, export } = &*question.target else {
         return None;
@@ -18,84 +25,106 @@ pub fn request(question: &Question) -> Option<Value> {
             arguments,
             wants_args,
         } => {
-            fields.extend(
-                arguments
-                    .fields()
-                    .chain([("wants_args", Value::Bool(*wants_args))]),
-            );
+            fields.extend(arguments.fields());
+            fields.push(("wants_args", Value::Bool(*wants_args)));
         }
         Input::Steps { arguments, steps } => {
-            let steps = steps.iter().map(|step| {
-                let name = ("name", step.name.as_str().into());
-                Value::object(
-                    step.arguments
-                        .iter()
-                        .flat_map(Arguments::fields)
-                        .chain([name]),
-                )
-            });
-            fields.extend(
-                arguments
-                    .fields()
-                    .chain([("steps", Value::List(steps.collect()))]),
-            );
+            fields.extend(arguments.fields());
+            fields.push(("steps", steps.iter().map(step_request).collect()));
         }
         Input::Command(_) => return None,
     }
     Some(Value::object(fields))
 }
 
-/// The body is a list of replies: the call's and perhaps the arguments', or one for each step.
+/// Reads the body of a container's answer to `input`.
+///
+/// The body is a list of replies, and must have exactly those that were asked for. A call has one
+/// for its result, and a second for its arguments if those are wanted. A series of steps has one
+/// for each step.
 pub fn answer(body: Value, input: &Input) -> Result<Answer, Malformed> {
     let Value::List(items) = body else {
         return Err(Malformed::Envelope);
     };
-    let mut replies = items
-        .into_iter()
-        .map(reply)
-        .collect::<Option<Vec<_>>>()
-        .ok_or(Malformed::Envelope)?;
+    let replies: Option<Vec<_>> = items.into_iter().map(read_reply).collect();
+    let mut replies = replies.ok_or(Malformed::Envelope)?;
     match input {
         Input::Call { wants_args, .. } if replies.len() == 1 + usize::from(*wants_args) => {
-            Ok(Answer::Call {
-                reply: replies.remove(0),
-                args_after: replies.pop(),
-            })
+            let reply = replies.remove(0);
+            let args_after = replies.pop();
+            Ok(Answer::Call { reply, args_after })
         }
         Input::Steps { steps, .. } if replies.len() == steps.len() => Ok(Answer::Steps(replies)),
         _ => Err(Malformed::Envelope),
     }
 }
 
-fn reply(item: Value) -> Option<Reply> {
+fn step_request(step: &Step) -> Value {
+    let mut fields = Vec::new();
+    if let Some(arguments) = &step.arguments {
+        fields.extend(arguments.fields());
+    }
+    fields.push(("name", step.name.as_str().into()));
+    Value::object(fields)
+}
+
+/// Reads an object with a single key, which names the kind of the reply.
+fn read_reply(item: Value) -> Option<Reply> {
     let Value::Object(fields) = item else {
         return None;
     };
     let [(kind, content)] = <[_; 1]>::try_from(fields.into_vec()).ok()?;
     Some(match kind.as_str()? {
-        "value" if content.to_json().len() > VALUE_BYTES => Reply::Unwritable(ForeignText::new(
-            "the result is larger than the limit of 4 MiB",
-        )),
-        "value" => match tagged::walk(&content, &|_, _| Ok(())) {
-            Ok(()) => Reply::Returned(content),
-            // A date past the year 9999, say.
-            Err(rule) => Reply::Unwritable(ForeignText::new(rule)),
-        },
-        "throws" => Reply::Threw(thrown(&content)?),
-        "not_called" => Reply::NotCalled(thrown(&content)?),
+        "value" => read_result(content),
+        "throws" => Reply::Threw(read_thrown(&content)?),
+        "not_called" => Reply::NotCalled(read_thrown(&content)?),
         "unwritable" => Reply::Unwritable(ForeignText::new(content.as_text()?.as_bytes())),
         _ => return None,
     })
 }
 
-/// Fields that are past a limit are kept as a part that was not seen, since the error's class may be all that counts.
-fn error_fields(fields: &Value) -> Option<Value> {
+fn read_result(result: Value) -> Reply {
+    if result.to_json().len() > VALUE_BYTES {
+        let why = "the result is larger than the limit of 4 MiB";
+        return Reply::Unwritable(ForeignText::new(why));
+    }
+    match check_tags(&result) {
+        Ok(()) => Reply::Returned(result),
+        // Honest code can cause a broken tag, by returning a date past the year 9999 for example.
+        Err(rule) => Reply::Unwritable(ForeignText::new(rule)),
+    }
+}
+
+fn read_thrown(content: &Value) -> Option<Thrown> {
+    let text = |value: &Value, limit| Some(shortened(&value.as_text()?.lossy(), limit));
+    let fields = match content.get("fields") {
+        Some(fields) => read_error_fields(fields)?,
+        None => Value::object([]),
+    };
+    let class_names = content.get("types")?.as_list()?;
+    let types = class_names
+        .iter()
+        .take(MAX_CLASSES)
+        .map(|name| text(name, CLASS_NAME_BYTES))
+        .collect::<Option<_>>()?;
+    Some(Thrown {
+        fields: Some(fields),
+        types,
+        message: text(content.get("message")?, MESSAGE_BYTES)?,
+        stack: ForeignText::new(content.get("stack")?.as_text()?.as_bytes()),
+    })
+}
+
+/// Reads the fields of a thrown error, which must be an object.
+///
+/// Fields that are too large or have a broken tag become one unseen part. They do not spoil the
+/// whole reply, because the error's class may be all that the case compares.
+fn read_error_fields(fields: &Value) -> Option<Value> {
     fields.as_object()?;
-    let is_small = fields.to_json().len() <= VALUE_BYTES;
-    let checked = if is_small {
-        tagged::walk(fields, &|_, _| Ok(()))
-    } else {
+    let checked = if fields.to_json().len() > VALUE_BYTES {
         Err(TOO_LARGE)
+    } else {
+        check_tags(fields)
     };
     Some(match checked {
         Ok(()) => fields.clone(),
@@ -103,22 +132,6 @@ fn error_fields(fields: &Value) -> Option<Value> {
     })
 }
 
-fn thrown(content: &Value) -> Option<Thrown> {
-    let text = |value: &Value, limit| Some(shortened(&value.as_text()?.lossy(), limit));
-    Some(Thrown {
-        fields: Some(
-            content
-                .get("fields")
-                .map_or_else(|| Some(Value::object([])), error_fields)?,
-        ),
-        types: content
-            .get("types")?
-            .as_list()?
-            .iter()
-            .take(256)
-            .map(|name| text(name, 1024))
-            .collect::<Option<_>>()?,
-        message: text(content.get("message")?, 4 * ForeignText::LIMIT)?,
-        stack: ForeignText::new(content.get("stack")?.as_text()?.as_bytes()),
-    })
+fn check_tags(value: &Value) -> Result<(), &'static str> {
+    tagged::walk(value, &|_, _| Ok(()))
 }

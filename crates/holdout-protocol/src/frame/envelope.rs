@@ -5,24 +5,29 @@ use crate::question::VALUE_DEPTH;
 use crate::value;
 use crate::value::Value;
 
+/// The name of the protocol in which a container prints one JSON object and exits.
 pub const JSON_RPC: &str = "node-json-rpc-v1";
 
-/// `frames.rs` says what each means.
+/// What a reply says about the container that sent it.
 pub enum State {
+    /// The container can take more cases.
     More,
+    /// The container can take more cases, but the process that had the module loaded has ended.
     Anew,
+    /// The container must be replaced.
     Last,
 }
 
+/// Splits the line `ID STATE BODY` into its state and its body, if it has this ID.
 pub fn open_frame<'a>(line: &'a [u8], id: &str) -> Result<(State, &'a [u8]), Malformed> {
-    let line = line
-        .strip_suffix(b"\n")
-        .filter(|line| !line.contains(&b'\n'))
-        .ok_or(Malformed::Syntax)?;
-    match line
+    let line = line.strip_suffix(b"\n").ok_or(Malformed::Syntax)?;
+    if line.contains(&b'\n') {
+        return Err(Malformed::Syntax);
+    }
+    let after_id = line
         .strip_prefix(id.as_bytes())
-        .and_then(|rest| rest.split_at_checked(6))
-    {
+        .ok_or(Malformed::Envelope)?;
+    match after_id.split_at_checked(" more ".len()) {
         Some((b" more ", body)) => Ok((State::More, body)),
         Some((b" anew ", body)) => Ok((State::Anew, body)),
         Some((b" last ", body)) => Ok((State::Last, body)),
@@ -30,23 +35,24 @@ pub fn open_frame<'a>(line: &'a [u8], id: &str) -> Result<(State, &'a [u8]), Mal
     }
 }
 
+/// Takes the result out of all that a `node-json-rpc-v1` container printed. That must be one object
+/// with exactly the keys `protocol`, `nonce` and `value`.
 pub fn json_rpc_value(stdout: &[u8], nonce: &str) -> Result<Value, Malformed> {
     if stdout.is_empty() {
         return Err(Malformed::Missing);
     }
-    // White space around the object is "other bytes" too, but for one line end after it.
+    // The protocol forbids other bytes on stdout. That includes white space around the object,
+    // except for one line end after it.
     let object = stdout.strip_suffix(b"\n").unwrap_or(stdout);
-    let answer = value::parse(object, 4 * VALUE_DEPTH)
-        .ok()
-        .filter(|_| object.trim_ascii() == object);
-    let mut answer = answer
-        .filter(|answer| !answer.overflows_double())
-        .ok_or(Malformed::Syntax)?;
+    let mut answer = value::parse(object, 4 * VALUE_DEPTH).map_err(|_| Malformed::Syntax)?;
+    if object.trim_ascii() != object || answer.overflows_double() {
+        return Err(Malformed::Syntax);
+    }
     let is_ours = answer.children().count() == 3
         && answer.get("protocol").and_then(Value::as_str) == Some(JSON_RPC)
         && answer.get("nonce").and_then(Value::as_str) == Some(nonce);
-    answer
-        .take("value")
-        .filter(|_| is_ours)
-        .ok_or(Malformed::Envelope)
+    if !is_ours {
+        return Err(Malformed::Envelope);
+    }
+    answer.take("value").ok_or(Malformed::Envelope)
 }

@@ -1,4 +1,5 @@
-//! A regular expression that takes no more memory than its text, and the words for the limits on one.
+//! A regular expression that takes no more memory than its text, and the messages for the limits on
+//! one.
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,12 +13,14 @@ use crate::digest::Digest;
 
 static COMPILED: RecentlyCompiled<Regex> = RecentlyCompiled::new();
 
-/// It is known to compile, and is compiled again when it is needed.
+/// A regular expression that is known to compile. Only its text is kept, because the compiled form
+/// can be very large. It is compiled again when it is needed and is not in the cache.
 #[derive(Clone)]
 pub struct TextPattern(Arc<str>);
 
 impl TextPattern {
-    /// The error is the rule that the pattern breaks. It quotes nothing, as the pattern may be hidden.
+    /// Checks that a regular expression compiles. The error is the rule that it breaks, and quotes
+    /// nothing, because the pattern may be hidden.
     pub fn new(source: &str) -> Result<Self, &'static str> {
         let pattern = Self(source.into());
         match pattern.compiled() {
@@ -46,7 +49,8 @@ impl fmt::Display for TextPattern {
     }
 }
 
-/// The limit for which a regular expression is refused, if it is refused for one.
+/// Names the limit that a regular expression exceeds. Gives `None` if the expression compiles, or
+/// is refused for another reason.
 pub fn passed_pattern_limit(source: &str) -> Option<&'static str> {
     TextPattern::new(source)
         .err()
@@ -58,12 +62,13 @@ fn passed_syntax_limit(source: &str) -> Option<&'static str> {
         ErrorKind::NestLimitExceeded(_) => {
             Some("the regular expression is nested deeper than the limit of 250 levels")
         }
-        // A count that does not fit in 32 bits.
+        // The parser gives this for a repeat count that does not fit in 32 bits.
         ErrorKind::DecimalInvalid => Some(TOO_LARGE),
         _ => None,
     }
 }
 
-const TOO_LARGE: &str = "the regular expression is too large: compiled, it passes the limit of 10 MiB; lower its \
-                         counted repeats, or write + or * in their place";
-const NOT_A_PATTERN: &str = "it must be a regular expression, with no look-around or back-reference; put \\ before a literal ( or [";
+const TOO_LARGE: &str = "the regular expression is too large: compiled, it passes the limit of \
+                         10 MiB; lower its counted repeats, or write + or * in their place";
+const NOT_A_PATTERN: &str = "it must be a regular expression, with no look-around or \
+                             back-reference; put \\ before a literal ( or [";

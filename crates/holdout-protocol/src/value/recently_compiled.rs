@@ -1,4 +1,5 @@
-//! Keeps the last few things that were compiled, so that many cases can use large regular expressions in bounded memory.
+//! Keeps the last few things that were compiled, so that many cases can use large regular
+//! expressions in bounded memory.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,15 +9,17 @@ use crate::digest::Digest;
 /// A compiled regular expression can take tens of megabytes, so only a few are kept.
 const KEPT: usize = 8;
 
-/// Each entry is found by the digest of its source. The one that was used last comes first.
-pub(crate) struct RecentlyCompiled<T>(Mutex<VecDeque<(Digest, Arc<T>)>>);
+/// A cache whose entries are found by the digest of their source. The entry that was used last
+/// comes first.
+pub(super) struct RecentlyCompiled<T>(Mutex<VecDeque<(Digest, Arc<T>)>>);
 
 impl<T> RecentlyCompiled<T> {
-    pub(crate) const fn new() -> Self {
+    pub(super) const fn new() -> Self {
         Self(Mutex::new(VecDeque::new()))
     }
 
-    pub(crate) fn get_or_compile<E>(
+    /// Gives the compiled form of a source, and calls `compile` only if that is not in the cache.
+    pub(super) fn get_or_compile<E>(
         &self,
         source: Digest,
         compile: impl FnOnce() -> Result<T, E>,
@@ -26,7 +29,7 @@ impl<T> RecentlyCompiled<T> {
             .iter()
             .find(|(digest, _)| *digest == source)
             .map(|(_, found)| Arc::clone(found));
-        // The lock is not held here, as compiling can be slow.
+        // The lock is not held here, because compiling can be slow.
         let compiled = match known {
             Some(compiled) => compiled,
             None => Arc::new(compile()?),

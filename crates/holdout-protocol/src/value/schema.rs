@@ -1,44 +1,64 @@
-//! A JSON Schema that is never given a rounded value.
+//! Checks values against a JSON Schema. The validator works on `serde_json` values, so a value that
+//! would be rounded on its way there is refused.
 
 use std::sync::Arc;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 
+use super::integer::Integer;
+use super::model::Value;
 use super::pattern::passed_pattern_limit;
 use super::recently_compiled::RecentlyCompiled;
-use super::{Integer, Value};
 use crate::digest::Digest;
 
-/// What the validator cannot be given as it is.
+/// The words for the values that the validator cannot be given exactly.
 const INEXACT: &str =
     "half a surrogate pair, or an integer that neither 64 bits nor a double holds exactly";
 
+/// The keywords whose content is not a schema.
+const PLAIN_KEYWORDS: &str = "$anchor $comment $dynamicAnchor $dynamicRef $id $ref $schema const \
+    contentEncoding contentMediaType default dependentRequired deprecated description enum \
+    examples exclusiveMaximum exclusiveMinimum format maxContains maxItems maxLength \
+    maxProperties maximum minContains minItems minLength minProperties minimum multipleOf pattern \
+    readOnly required title type uniqueItems writeOnly";
+/// The keywords whose content is a schema, or a list of schemas.
+const SCHEMA_KEYWORDS: &str = "additionalItems additionalProperties allOf anyOf contains \
+    contentSchema else if items not oneOf prefixItems propertyNames then unevaluatedItems \
+    unevaluatedProperties";
+/// The keywords whose content is an object of schemas, under names that the author chooses.
+const NAMED_SCHEMA_KEYWORDS: &str =
+    "$defs definitions dependencies dependentSchemas patternProperties properties";
+
 static COMPILED: RecentlyCompiled<Validator> = RecentlyCompiled::new();
 
+/// A JSON Schema that is known to be valid.
 #[derive(Clone)]
 pub struct Schema {
+    /// The schema as the plan has it.
     pub written: Value,
+    /// The digest of `written`, by which the cache finds the validator.
     digest: Digest,
-    /// `None` where it is compiled again when it is needed, since its patterns could make it very large.
+    /// The compiled schema. It is `None` if patterns could make it very large, and is then compiled
+    /// again when it is needed.
     validator: Option<Arc<Validator>>,
 }
 
 impl Schema {
-    /// For a schema that is used once or twice, as a case's is. The error quotes nothing, as the schema may be hidden.
+    /// Compiles a schema that is used once or twice, as a case's is. The error quotes nothing,
+    /// because the schema may be hidden.
     pub fn compile(written: &Value) -> Result<Self, String> {
         let mut schema = Self::compile_and_keep(written)?;
-        if written.holds(&|part| {
-            part.get("pattern")
-                .or(part.get("patternProperties"))
-                .is_some()
-        }) {
+        let has_pattern =
+            |part: &Value| part.get("pattern").is_some() || part.get("patternProperties").is_some();
+        if written.holds(&has_pattern) {
             schema.validator = None;
         }
         Ok(schema)
     }
 
-    /// For a schema that is used again and again, as a generator's is.
+    /// Compiles a schema that is used again and again, as a generator's is. The compiled form is
+    /// kept however large it is.
     pub fn compile_and_keep(written: &Value) -> Result<Self, String> {
         let digest = Digest::of(written.to_json().as_bytes());
         let validator = COMPILED.get_or_compile(digest, || build(written))?;
@@ -49,14 +69,16 @@ impl Schema {
         })
     }
 
+    /// Tells whether a value is valid under the schema.
     pub fn admits(&self, value: &Value) -> bool {
-        to_serde(value).is_some_and(|instance| {
-            self.validator()
-                .is_ok_and(|validator| validator.is_valid(&instance))
-        })
+        let Some(instance) = to_serde(value) else {
+            return false;
+        };
+        self.validator()
+            .is_ok_and(|validator| validator.is_valid(&instance))
     }
 
-    /// What the value breaks, if anything.
+    /// Says how a value breaks the schema, if it does. The text may quote both of them.
     pub fn violation(&self, value: &Value) -> Option<String> {
         let Some(instance) = to_serde(value) else {
             return Some(format!("no schema accepts {INEXACT}"));
@@ -80,10 +102,9 @@ impl Schema {
 fn build(written: &Value) -> Result<Validator, String> {
     let schema = to_serde(written).ok_or_else(|| format!("a schema cannot hold {INEXACT}"))?;
     if has_unknown_keyword(&schema) {
-        return Err(
-            "it has a keyword that JSON Schema lacks, which would check nothing; start one of your own with x-"
-                .to_owned(),
-        );
+        let rule = "it has a keyword that JSON Schema lacks, which would check nothing; start one \
+                    of your own with x-";
+        return Err(rule.to_owned());
     }
     let options = jsonschema::options()
         .should_validate_formats(true)
@@ -91,15 +112,16 @@ fn build(written: &Value) -> Result<Validator, String> {
     options.build(&schema).map_err(|error| broken_rule(&error))
 }
 
-/// The library's own message would quote the schema.
+/// Says which rule an invalid schema breaks. The library's own message cannot be used, because it
+/// quotes the schema.
 fn broken_rule(error: &ValidationError<'_>) -> String {
     match error.kind() {
         ValidationErrorKind::PropertyNames { error } => broken_rule(error),
         ValidationErrorKind::Format { format } if format == "regex" => {
             match error.instance().as_str().and_then(passed_pattern_limit) {
                 Some(limit) => format!("in one of its patterns, {limit}"),
-                None => "each of its patterns must be a regular expression that stays within the limit of 10 MiB when \
-                         it is compiled"
+                None => "each of its patterns must be a regular expression that stays within the \
+                         limit of 10 MiB when it is compiled"
                     .to_owned(),
             }
         }
@@ -108,33 +130,32 @@ fn broken_rule(error: &ValidationError<'_>) -> String {
     }
 }
 
+/// Tells whether a schema, or a list of schemas, has a keyword that JSON Schema lacks. The
+/// validator would ignore it, so a misspelt keyword would check nothing.
 fn has_unknown_keyword(schema: &serde_json::Value) -> bool {
-    const PLAIN: &str = "$anchor $comment $dynamicAnchor $dynamicRef $id $ref $schema const contentEncoding \
-        contentMediaType default dependentRequired deprecated description enum examples exclusiveMaximum \
-        exclusiveMinimum format maxContains maxItems maxLength maxProperties maximum minContains minItems minLength \
-        minProperties minimum multipleOf pattern readOnly required title type uniqueItems writeOnly";
-    const SCHEMAS: &str = "additionalItems additionalProperties allOf anyOf contains contentSchema else if items not \
-        oneOf prefixItems propertyNames then unevaluatedItems unevaluatedProperties";
-    const NAMED_SCHEMAS: &str =
-        "$defs definitions dependencies dependentSchemas patternProperties properties";
-    let is_unknown =
-        |(keyword, content): (&String, &serde_json::Value)| match [PLAIN, SCHEMAS, NAMED_SCHEMAS]
-            .map(|list| list.split(' ').any(|known| known == keyword))
-        {
-            [_, true, _] => has_unknown_keyword(content),
-            [_, _, true] => content
-                .as_object()
-                .is_some_and(|named| named.values().any(has_unknown_keyword)),
-            [is_plain, ..] => !is_plain && !keyword.starts_with("x-"),
-        };
-    schema
-        .as_array()
-        .into_iter()
-        .flatten()
-        .any(has_unknown_keyword)
-        || schema.as_object().into_iter().flatten().any(is_unknown)
+    match schema {
+        serde_json::Value::Array(schemas) => schemas.iter().any(has_unknown_keyword),
+        serde_json::Value::Object(fields) => fields
+            .iter()
+            .any(|(keyword, content)| is_or_holds_unknown_keyword(keyword, content)),
+        _ => false,
+    }
 }
 
+fn is_or_holds_unknown_keyword(keyword: &str, content: &serde_json::Value) -> bool {
+    let is_among = |list: &str| list.split(' ').any(|known| known == keyword);
+    if is_among(SCHEMA_KEYWORDS) {
+        has_unknown_keyword(content)
+    } else if is_among(NAMED_SCHEMA_KEYWORDS) {
+        content
+            .as_object()
+            .is_some_and(|named| named.values().any(has_unknown_keyword))
+    } else {
+        !is_among(PLAIN_KEYWORDS) && !keyword.starts_with("x-")
+    }
+}
+
+/// Converts a value for the validator. Gives `None` if a part of it cannot be converted exactly.
 fn to_serde(value: &Value) -> Option<serde_json::Value> {
     Some(match value {
         Value::Null => serde_json::Value::Null,

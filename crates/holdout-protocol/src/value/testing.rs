@@ -1,14 +1,17 @@
-//! Values for tests.
+//! Builds values for tests, from JSON or at random.
+#![allow(clippy::unwrap_used, reason = "only tests call these functions")]
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Integer, Text, Value};
+use super::{Integer, Text, Value, parse};
 
+/// Reads JSON, and panics if it is not valid.
 pub fn json(text: &str) -> Value {
-    super::parse::parse(text.as_bytes(), 200).unwrap()
+    parse(text.as_bytes(), 200).unwrap()
 }
 
+/// Gives settings under which a property test draws the same values on every run.
 pub fn seeded() -> ProptestConfig {
     ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -17,6 +20,7 @@ pub fn seeded() -> ProptestConfig {
     }
 }
 
+/// Draws a small value of any plain kind.
 pub fn any_value() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         Just(Value::Null),
@@ -37,13 +41,11 @@ pub fn any_value() -> impl Strategy<Value = Value> {
     })
 }
 
-/// Any UTF-16 code units, with unpaired surrogates and control characters made likely.
+/// Draws a string of any UTF-16 code units, with unpaired surrogates and control characters made
+/// likely.
 fn any_text() -> impl Strategy<Value = Text> {
-    prop::collection::vec(
-        prop_oneof![0..128u16, 0xd7f0..0xe010u16, any::<u16>()],
-        0..6,
-    )
-    .prop_map(|units| {
+    let unit = prop_oneof![0..128u16, 0xd7f0..0xe010u16, any::<u16>()];
+    prop::collection::vec(unit, 0..6).prop_map(|units| {
         let escapes: String = units.iter().map(|unit| format!("\\u{unit:04x}")).collect();
         json(&format!("\"{escapes}\"")).as_text().unwrap().clone()
     })

@@ -2,22 +2,26 @@
 
 use std::fmt::Write as _;
 
-use super::{Text, Value};
+use super::model::Value;
+use super::wtf8::Text;
 
 impl Value {
+    /// Writes compact JSON, on one line.
     pub fn to_json(&self) -> String {
         let mut out = String::new();
         self.write(&mut out, None);
         out
     }
 
-    /// One item to a line, which suits a diff.
+    /// Writes JSON with one item to a line, which suits a diff.
     pub fn to_pretty_json(&self) -> String {
         let mut out = String::new();
         self.write(&mut out, Some(0));
         out
     }
 
+    /// Appends the value to `out`. `indent` is that of the value's line, or `None` for compact
+    /// JSON.
     fn write(&self, out: &mut String, indent: Option<usize>) {
         match self {
             Self::Null => out.push_str("null"),
@@ -28,31 +32,27 @@ impl Value {
                 let _ = write!(out, "{float:?}");
             }
             Self::String(text) => write_text(text, out),
-            Self::List(items) => write_items(
-                items.iter().map(|item| (None, item)),
-                ['[', ']'],
-                out,
-                indent,
-            ),
+            Self::List(items) => {
+                let items = items.iter().map(|item| (None, item));
+                write_items(items, ['[', ']'], out, indent);
+            }
             Self::Object(fields) => {
-                write_items(
-                    fields.iter().map(|(key, value)| (Some(key), value)),
-                    ['{', '}'],
-                    out,
-                    indent,
-                );
+                let fields = fields.iter().map(|(key, value)| (Some(key), value));
+                write_items(fields, ['{', '}'], out, indent);
             }
         }
     }
 }
 
+/// Writes the items of a list, or the keys and values of an object, between their brackets.
 fn write_items<'a>(
     items: impl ExactSizeIterator<Item = (Option<&'a Text>, &'a Value)>,
     [open, close]: [char; 2],
     out: &mut String,
     indent: Option<usize>,
 ) {
-    let indent = indent.filter(|_| items.len() > 0);
+    // An empty list or object stays on one line.
+    let indent = if items.len() == 0 { None } else { indent };
     let inner = indent.map(|indent| indent + 2);
     out.push(open);
     for (index, (key, value)) in items.enumerate() {
@@ -79,20 +79,16 @@ fn new_line(out: &mut String, indent: Option<usize>) {
 
 fn write_text(text: &Text, out: &mut String) {
     out.push('"');
-    // The three bytes of a surrogate arrive as three invalid chunks.
+    // An unpaired surrogate is not UTF-8, so its three bytes arrive as three invalid chunks.
     let mut surrogate = Vec::new();
     for chunk in text.as_bytes().utf8_chunks() {
-        chunk
-            .valid()
-            .chars()
-            .for_each(|character| write_character(character, out));
+        for character in chunk.valid().chars() {
+            write_character(character, out);
+        }
         surrogate.extend_from_slice(chunk.invalid());
-        if let [_, high, low] = surrogate[..] {
-            let _ = write!(
-                out,
-                "\\u{:04x}",
-                0xd000 | u32::from(high & 0x3f) << 6 | u32::from(low & 0x3f)
-            );
+        if let [_, middle, last] = surrogate[..] {
+            let code = 0xd000 | u32::from(middle & 0x3f) << 6 | u32::from(last & 0x3f);
+            let _ = write!(out, "\\u{code:04x}");
             surrogate.clear();
         }
     }

@@ -1,6 +1,10 @@
+//! Tests that a secret is found however it is spelt or cut, and that other text is left alone.
+
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine as _};
 
-use super::*;
+use super::Secrets;
+use super::search::REDACTED;
+use crate::text::ForeignText;
 use crate::value::testing::json;
 
 const SECRET: &str = "s3 \"k/é+😀\\y>?~";
@@ -70,7 +74,8 @@ fn secrets_that_overlap_leave_nothing_of_either() {
 
 #[test]
 fn no_part_of_a_secret_is_left_at_a_cut() {
-    let (secrets, spelt) = (secrets(&["TOPSECRET"]), "%54%4F%50%53%45%43%52%45%54");
+    let secrets = secrets(&["TOPSECRET"]);
+    let spelt = "%54%4F%50%53%45%43%52%45%54";
     for inside in 0..200 {
         let text = format!(
             "{}{spelt}{}",
@@ -87,25 +92,13 @@ fn no_part_of_a_secret_is_left_at_a_cut() {
         );
 
         let mut log = ForeignText::default();
-        let [start, end] = [
-            ForeignText::LIMIT / 4 - inside,
-            ForeignText::LIMIT / 2 - inside,
-        ]
-        .map(|size| ".".repeat(size));
-        log.push_keeping_end(
-            format!(
-                "{start}{spelt}{}{spelt}{end}",
-                ".".repeat(ForeignText::LIMIT)
-            )
-            .as_bytes(),
-        );
-        assert!(
-            !secrets
-                .text(&log)
-                .escaped()
-                .contains(|kept: char| kept == '%' || kept.is_ascii_digit()),
-            "{inside}"
-        );
+        let start = ".".repeat(ForeignText::LIMIT / 4 - inside);
+        let middle = ".".repeat(ForeignText::LIMIT);
+        let end = ".".repeat(ForeignText::LIMIT / 2 - inside);
+        log.push_keeping_end(format!("{start}{spelt}{middle}{spelt}{end}").as_bytes());
+        let kept = secrets.text(&log).escaped();
+        let is_of_secret = |character: char| character == '%' || character.is_ascii_digit();
+        assert!(!kept.contains(is_of_secret), "{inside}");
     }
 }
 
@@ -138,14 +131,9 @@ fn a_value_keeps_its_form() {
 
 #[test]
 fn base64_around_another_spelling_a_pointer_and_single_lines_are_found() {
-    use base64::prelude::{BASE64_STANDARD, Engine as _};
-    let (secret, lines) = (
-        "p@ss/w\"örd+9Zq",
-        "-----BEGIN-----\nthe first long line\nshort",
-    );
-    let secrets = Secrets::default()
-        .with([secret, lines].map(str::to_owned))
-        .unwrap();
+    let secret = "p@ss/w\"örd+9Zq";
+    let lines = "-----BEGIN-----\nthe first long line\nshort";
+    let secrets = secrets(&[secret, lines]);
     let encoded = [
         "id:p%40ss%2Fw%22%C3%B6rd%2B9Zq",
         r#"{"s":"p@ss/w\"örd+9Zq"}"#,

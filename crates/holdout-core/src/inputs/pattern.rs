@@ -1,4 +1,4 @@
-//! Strings that match a regular expression.
+//! Draws strings that match a regular expression.
 
 use holdout_protocol::value::passed_pattern_limit;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
@@ -6,24 +6,24 @@ use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use super::seeded_rng::SeededRng;
 use super::text;
 
-/// Nested repeats multiply, so a string stops growing here, and then fails its schema.
-const LONGEST: usize = 1 << 16;
+/// The length at which a string stops growing, because nested repeats multiply. The validator then
+/// refuses the string.
+const MAX_BYTES: usize = 1 << 16;
 
+/// A parsed regular expression.
 pub(super) struct Pattern(Hir);
 
 impl Pattern {
-    /// The error is the rule that the pattern breaks, and quotes nothing.
+    /// Parses a regular expression. The error is the rule that it breaks, and quotes nothing,
+    /// because the pattern may be hidden.
     pub(super) fn parse(pattern: &str) -> Result<Self, &'static str> {
         let parsed = regex_syntax::parse(pattern).map_err(|_| {
             passed_pattern_limit(pattern).unwrap_or(
                 "the generator cannot honour a pattern with a look-around or a back-reference",
             )
         })?;
-        if parsed
-            .properties()
-            .minimum_len()
-            .is_some_and(|shortest| shortest > LONGEST)
-        {
+        let shortest_match = parsed.properties().minimum_len();
+        if shortest_match.is_some_and(|length| length > MAX_BYTES) {
             return Err(
                 "a pattern is too large: its shortest match passes the generator's limit of 64 KiB",
             );
@@ -31,52 +31,101 @@ impl Pattern {
         Ok(Self(parsed))
     }
 
-    /// An open repeat goes round about `usual` times. Word boundaries are left to the validator.
-    pub(super) fn draw(&self, usual: usize, rng: &mut SeededRng) -> String {
-        let properties = self.0.properties();
-        let mut text = String::new();
-        if !properties.look_set().contains(Look::Start) && rng.one_in(3) {
-            text += &(text::word(rng) + " ");
+    /// Draws a string in which an open repeat goes round up to about `usual_repeats` times. Word
+    /// boundaries are ignored, and left for the validator to check.
+    pub(super) fn draw(&self, usual_repeats: usize, rng: &mut SeededRng) -> String {
+        let anchors = self.0.properties().look_set();
+        let mut writer = MatchWriter {
+            text: String::new(),
+            usual_repeats,
+            steps_left: 4 * MAX_BYTES,
+            rng,
+        };
+        // A pattern matches anywhere in a string, so an end with no anchor sometimes gets another
+        // word.
+        if !anchors.contains(Look::Start) && writer.rng.one_in(3) {
+            writer.text += &text::word(writer.rng);
+            writer.text.push(' ');
         }
-        write(&self.0, usual, &mut text, &mut (4 * LONGEST), rng);
-        if !properties.look_set().contains(Look::End) && rng.one_in(3) {
-            text += &format!(" {}", text::word(rng));
+        writer.write(&self.0);
+        if !anchors.contains(Look::End) && writer.rng.one_in(3) {
+            writer.text.push(' ');
+            writer.text += &text::word(writer.rng);
         }
-        text
+        writer.text
     }
 }
 
-fn write(part: &Hir, usual: usize, text: &mut String, steps_left: &mut usize, rng: &mut SeededRng) {
-    *steps_left = steps_left.saturating_sub(1);
-    match part.kind() {
-        _ if *steps_left == 0 || text.len() > LONGEST => {}
-        HirKind::Empty | HirKind::Look(_) => {}
-        HirKind::Literal(literal) => *text += &String::from_utf8_lossy(&literal.0),
-        HirKind::Class(class) => text.extend(member(class, rng)),
-        HirKind::Repetition(repeat) => {
-            let count = rng.length(
-                repeat.min as usize,
-                repeat.max.map(|most| most as usize),
-                usual,
-            );
-            (0..count.min(*steps_left))
-                .for_each(|_| write(&repeat.sub, usual, text, steps_left, rng));
+/// Writes one match of a pattern.
+struct MatchWriter<'a> {
+    text: String,
+    usual_repeats: usize,
+    /// How many more parts of the pattern may be visited. This ends repeats that write nothing.
+    steps_left: usize,
+    rng: &'a mut SeededRng,
+}
+
+impl MatchWriter<'_> {
+    fn write(&mut self, part: &Hir) {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        if self.steps_left == 0 || self.text.len() > MAX_BYTES {
+            return;
         }
-        HirKind::Capture(group) => write(&group.sub, usual, text, steps_left, rng),
-        HirKind::Concat(parts) => parts
-            .iter()
-            .for_each(|part| write(part, usual, text, steps_left, rng)),
-        HirKind::Alternation(choices) => {
-            rng.pick(choices)
-                .into_iter()
-                .for_each(|choice| write(choice, usual, text, steps_left, rng));
+        match part.kind() {
+            HirKind::Empty | HirKind::Look(_) => {}
+            HirKind::Literal(literal) => self.text += &String::from_utf8_lossy(&literal.0),
+            HirKind::Class(class) => {
+                if let Some(character) = draw_member(class, self.rng) {
+                    self.text.push(character);
+                }
+            }
+            HirKind::Repetition(repeat) => {
+                let least = repeat.min as usize;
+                let most = repeat.max.map(|most| most as usize);
+                let count = self.rng.length(least, most, self.usual_repeats);
+                for _ in 0..count.min(self.steps_left) {
+                    self.write(&repeat.sub);
+                }
+            }
+            HirKind::Capture(group) => self.write(&group.sub),
+            HirKind::Concat(parts) => {
+                for part in parts {
+                    self.write(part);
+                }
+            }
+            HirKind::Alternation(choices) => {
+                if let Some(choice) = self.rng.pick(choices) {
+                    self.write(choice);
+                }
+            }
         }
     }
 }
 
-/// Mostly ASCII. A class with very many ranges is `\d` or `\w`, which have no other members in JSON Schema.
-fn member(class: &Class, rng: &mut SeededRng) -> Option<char> {
-    let ranges: Vec<(u32, u32)> = match class {
+/// Draws a character of a class. It is mostly ASCII, and often the first or the last of its range.
+fn draw_member(class: &Class, rng: &mut SeededRng) -> Option<char> {
+    let ranges = code_ranges(class);
+    let ascii_ranges: Vec<_> = ranges
+        .iter()
+        .map(|&(first, last)| (first.max('\t'.into()), last.min('~'.into())))
+        .filter(|(first, last)| first <= last)
+        .collect();
+    // A class with very many ranges is `\d` or `\w`. In JSON Schema those have only ASCII members.
+    let is_ascii_only = ranges.len() > 32;
+    let draws_ascii = !ascii_ranges.is_empty() && (is_ascii_only || !rng.one_in(10));
+    let &(first, last) = rng.pick(if draws_ascii { &ascii_ranges } else { &ranges })?;
+    let code = match rng.below(8) {
+        0 => first,
+        1 => last,
+        _ => rng.between(first.into(), last.min(first + 0x500).into()) as u32,
+    };
+    // A code inside a range may be a surrogate, which is no character.
+    char::from_u32(code).or(char::from_u32(first))
+}
+
+/// Lists the first and the last code point of each range in a class.
+fn code_ranges(class: &Class) -> Vec<(u32, u32)> {
+    match class {
         Class::Unicode(class) => class
             .iter()
             .map(|range| (range.start().into(), range.end().into()))
@@ -85,18 +134,5 @@ fn member(class: &Class, rng: &mut SeededRng) -> Option<char> {
             .iter()
             .map(|range| (range.start().into(), range.end().into()))
             .collect(),
-    };
-    let plain = ranges
-        .iter()
-        .map(|&(first, last)| (first.max(9), last.min(126)))
-        .filter(|(first, last)| first <= last);
-    let plain: Vec<_> = plain.collect();
-    let is_plain = !plain.is_empty() && (ranges.len() > 32 || !rng.one_in(10));
-    let &(first, last) = rng.pick(if is_plain { &plain } else { &ranges })?;
-    let code = match rng.below(8) {
-        0 => first,
-        1 => last,
-        _ => rng.between(first.into(), last.min(first + 0x500).into()) as u32,
-    };
-    char::from_u32(code).or(char::from_u32(first))
+    }
 }

@@ -1,13 +1,17 @@
-//! Random choices that are the same on every machine.
+//! Random choices that follow from a seed, and are the same on every machine.
+
+use std::ops::Range;
 
 use holdout_protocol::digest::Digest;
 use rand_chacha::ChaCha12Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
+/// The source of all the choices for one attempt at one input.
 pub(super) struct SeededRng(ChaCha12Rng);
 
 impl SeededRng {
-    /// A public input says nothing about the seed, and so nothing about any other input.
+    /// Starts the choices for one attempt at the input that has this index. The key is a hash, so a
+    /// public input says nothing about the seed, and so nothing about any other input.
     pub(super) fn new(seed: Digest, index: u64, attempt: u32) -> Self {
         let key = Digest::of_parts([
             b"input",
@@ -18,41 +22,48 @@ impl SeededRng {
         Self(ChaCha12Rng::from_seed(key.0))
     }
 
-    /// Zero where the bound is.
+    /// Draws a number from 0 up to, but not including, `bound`. Gives 0 if the bound is 0.
     pub(super) fn below(&mut self, bound: usize) -> usize {
         self.0.next_u64().checked_rem(bound as u64).unwrap_or(0) as usize
     }
 
-    /// Both ends are included.
+    /// Draws a number from `least` to `most`, with both included.
     pub(super) fn between(&mut self, least: i128, most: i128) -> i128 {
-        let random = u128::from(self.0.next_u64()) << 64 | u128::from(self.0.next_u64());
-        least.saturating_add_unsigned(random % most.abs_diff(least).saturating_add(1))
+        let high = u128::from(self.0.next_u64());
+        let low = u128::from(self.0.next_u64());
+        let choices = most.abs_diff(least).saturating_add(1);
+        least.saturating_add_unsigned((high << 64 | low) % choices)
     }
 
-    /// From 0 up to, but not including, 1.
+    /// Draws a float from 0 up to, but not including, 1.
     pub(super) fn fraction(&mut self) -> f64 {
         (self.0.next_u64() >> 11) as f64 / (1_u64 << 53) as f64
     }
 
+    /// Gives true once in this many times, on average.
     pub(super) fn one_in(&mut self, times: usize) -> bool {
         self.below(times) == 0
     }
 
+    /// Picks an item. An empty slice gives `None`, and still uses up a random number.
     pub(super) fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
         items.get(self.below(items.len()))
     }
 
-    pub(super) fn word(&mut self, words: &[&'static str]) -> &'static str {
-        self.pick(words).copied().unwrap_or_default()
+    /// Picks an item of a fixed table, which must not be empty.
+    pub(super) fn one_of<T: Copy>(&mut self, table: &[T]) -> T {
+        table[self.below(table.len())]
     }
 
-    /// A count that is mostly small, and often at one of its bounds.
+    /// Draws a count within the bounds. It is mostly at most `usual` above the least, and often at
+    /// one of the bounds.
     pub(super) fn length(&mut self, least: usize, most: Option<usize>, usual: usize) -> usize {
         let wanted = match (self.below(16), most) {
             (0, _) => least,
             (1, _) => least + 1,
             (2, Some(most)) if most <= least + 64 * usual => {
-                most - self.below(3).saturating_sub(1).min(most)
+                let shortfall = self.one_of(&[0, 0, 1]);
+                most.saturating_sub(shortfall)
             }
             (3, _) => least + self.below(6 * usual + 1),
             _ => least + self.below(usual + 1),
@@ -63,10 +74,10 @@ impl SeededRng {
         }
     }
 
-    /// A piece of a sequence, more often short than long.
-    pub(super) fn span(&mut self, length: usize) -> std::ops::Range<usize> {
+    /// Draws a range within a sequence of this length, more often a short one than a long one.
+    pub(super) fn span(&mut self, length: usize) -> Range<usize> {
         let start = self.below(length);
-        let longest = [1, 3, 8, length][self.below(4)].min(length - start);
+        let longest = self.one_of(&[1, 3, 8, length]).min(length - start);
         start..(start + 1 + self.below(longest)).min(length)
     }
 }

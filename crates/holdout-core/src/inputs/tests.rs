@@ -1,12 +1,14 @@
-//! Generated inputs keep their schemas, reach the places that matter, and shrink.
+//! Tests that generated inputs keep their schemas, reach the values that matter, and shrink.
 
 use std::collections::BTreeSet;
 
-use holdout_protocol::question::{Arguments, Step};
-use holdout_protocol::value::Schema;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::question::{Arguments, Input, Step};
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::testing::json;
+use holdout_protocol::value::{Schema, Value};
 
-use super::*;
+use super::{Generator, Place, Rules, SeedCase, Shape, Shrinker, Slot, digest, parts};
 
 fn call(args: &str) -> Input {
     Input::Call {
@@ -18,16 +20,20 @@ fn call(args: &str) -> Input {
     }
 }
 
+/// Gives the first argument this schema, if there is one.
 fn shapes(schema: Option<&str>) -> Vec<(Place, Shape)> {
-    schema
-        .iter()
-        .map(|schema| {
-            (
-                Slot::Arg(0).into(),
-                Shape::compile(&json(schema), Runtime::Node).unwrap(),
-            )
-        })
-        .collect()
+    let Some(schema) = schema else {
+        return Vec::new();
+    };
+    let shape = Shape::compile(&json(schema), Runtime::Node).unwrap();
+    vec![(Slot::Arg(0).into(), shape)]
+}
+
+fn rules(shapes: &[(Place, Shape)]) -> Rules<'_> {
+    Rules {
+        runtime: Runtime::Node,
+        shapes,
+    }
 }
 
 fn seed_cases(cases: &[Input], is_parent: bool) -> Vec<SeedCase<'_>> {
@@ -45,18 +51,16 @@ fn seed_cases(cases: &[Input], is_parent: bool) -> Vec<SeedCase<'_>> {
 }
 
 fn draw(schema: Option<&str>, cases: &[Input], seed: &[u8], count: usize) -> Vec<Input> {
-    let (shapes, blank) = (shapes(schema), call("[null]"));
-    let rules = Rules {
-        runtime: Runtime::Node,
-        shapes: &shapes,
-    };
-    let generator = Generator::new(rules, Digest::of(seed), &blank, seed_cases(cases, true));
+    let shapes = shapes(schema);
+    let blank = call("[null]");
+    let seed_cases = seed_cases(cases, true);
+    let generator = Generator::new(rules(&shapes), Digest::of(seed), &blank, seed_cases);
     (0..count)
         .map(|index| generator.draw(index, 0).unwrap().input)
         .collect()
 }
 
-fn firsts(inputs: &[Input]) -> Vec<Value> {
+fn first_arguments(inputs: &[Input]) -> Vec<Value> {
     inputs
         .iter()
         .map(|input| parts::of(input).swap_remove(0).1)
@@ -105,7 +109,8 @@ fn every_value_keeps_its_schema_and_the_boundaries_turn_up() {
             &[r#"{"b":2}"#, r#"{"a":1,"b":2}"#],
         ),
         (
-            r#"{"propertyNames":{"pattern":"^[ab]$"},"additionalProperties":{"const":0},"minProperties":2}"#,
+            r#"{"propertyNames":{"pattern":"^[ab]$"},
+                "additionalProperties":{"const":0},"minProperties":2}"#,
             &[r#"{"a":0,"b":0}"#],
         ),
         (
@@ -113,12 +118,13 @@ fn every_value_keeps_its_schema_and_the_boundaries_turn_up() {
             &["null", "[]"],
         ),
         (
-            r#"{"anyOf":[{"format":"date-time"},{"format":"email"},{"format":"uri"},{"format":"uuid"},{"format":"ipv4"}]}"#,
+            r#"{"anyOf":[{"format":"date-time"},{"format":"email"},{"format":"uri"},
+                {"format":"uuid"},{"format":"ipv4"}]}"#,
             &[],
         ),
         ("true", &["null", "false", "[]", "{}"]),
     ] {
-        let values = firsts(&draw(Some(schema), &[], b"seed", 300));
+        let values = first_arguments(&draw(Some(schema), &[], b"seed", 300));
         let validator = Schema::compile(&json(schema)).unwrap();
         assert!(
             values.iter().all(|value| validator.admits(value)),
@@ -135,29 +141,26 @@ fn every_value_keeps_its_schema_and_the_boundaries_turn_up() {
 
 #[test]
 fn strings_have_foreign_letters_repeats_and_pieces_of_the_cases() {
-    let (cases, shapes, blank) = (
-        [call(r#"["zq#zq"]"#)],
-        shapes(Some(r#"{"type":"string"}"#)),
-        call("[null]"),
-    );
-    let rules = Rules {
-        runtime: Runtime::Node,
-        shapes: &shapes,
-    };
-    let generator = Generator::new(rules, Digest::of(b""), &blank, seed_cases(&cases, false));
+    let cases = [call(r#"["zq#zq"]"#)];
+    let shapes = shapes(Some(r#"{"type":"string"}"#));
+    let blank = call("[null]");
+    let seed_cases = seed_cases(&cases, false);
+    let generator = Generator::new(rules(&shapes), Digest::of(b""), &blank, seed_cases);
     let drafts: Vec<_> = (0..200)
         .map(|index| generator.draw(index, 0).unwrap().input)
         .collect();
-    let texts: Vec<_> = firsts(&drafts)
+    let texts: Vec<_> = first_arguments(&drafts)
         .iter()
         .map(|value| value.as_str().unwrap().to_owned())
         .collect();
-    assert!(
-        texts.iter().any(|text| !text.is_ascii()) && texts.iter().any(|text| text.contains("q#z"))
-    );
-    assert!(texts.iter().any(|text| text.is_ascii()
-        && text.len() > 7
-        && text[..text.len() / 2].contains(&text[text.len() - 3..])));
+    assert!(texts.iter().any(|text| !text.is_ascii()));
+    assert!(texts.iter().any(|text| text.contains("q#z")));
+    let repeats_itself = |text: &String| {
+        text.is_ascii()
+            && text.len() > 7
+            && text[..text.len() / 2].contains(&text[text.len() - 3..])
+    };
+    assert!(texts.iter().any(repeats_itself));
 }
 
 #[test]
@@ -203,9 +206,14 @@ fn mutations_are_new_keep_their_types_and_depend_on_the_seed_alone() {
         call(r#"["c\nd", {"$holdout": "set", "value": [true]}]"#),
     ];
     let drawn = draw(None, &cases, b"one", 400);
-    assert!(drawn == draw(None, &cases, b"one", 400) && drawn != draw(None, &cases, b"two", 400));
+    assert!(drawn == draw(None, &cases, b"one", 400));
+    assert!(drawn != draw(None, &cases, b"two", 400));
     assert!(drawn.iter().all(|input| !cases.contains(input)));
-    assert!(firsts(&drawn).iter().all(|first| first.as_str().is_some()));
+    assert!(
+        first_arguments(&drawn)
+            .iter()
+            .all(|first| first.as_str().is_some())
+    );
     assert!(drawn.iter().map(digest).collect::<BTreeSet<_>>().len() > 300);
 
     let bounded = draw(
@@ -220,24 +228,17 @@ fn mutations_are_new_keep_their_types_and_depend_on_the_seed_alone() {
             .any(|case| parts::of(case)[1] == parts::of(input)[1])
     }));
     assert!(
-        firsts(&bounded)
+        first_arguments(&bounded)
             .iter()
             .all(|first| first.as_str().unwrap().chars().count() <= 3)
     );
 }
 
+/// Shrinks an input for as long as `fails` holds, and gives the smallest form.
 fn shrunk(input: Input, schema: Option<&str>, fails: impl Fn(&Input) -> bool) -> Input {
     let shapes = shapes(schema);
-    let (mut shrinker, mut smallest) = (
-        Shrinker::new(
-            Rules {
-                runtime: Runtime::Node,
-                shapes: &shapes,
-            },
-            input.clone(),
-        ),
-        input,
-    );
+    let mut shrinker = Shrinker::new(rules(&shapes), input.clone());
+    let mut smallest = input;
     while let Some(offer) = shrinker.offer() {
         if fails(&offer) {
             smallest = offer.clone();
@@ -265,23 +266,13 @@ fn shrinking_finds_a_smallest_input_within_the_schema() {
         text(&shrunk(call(large), None, |input| text(input).contains("80"))),
         r#"["",[{"a":[80]}]]"#
     );
+    let is_at_least_100 = |input: &Input| parts::of(input)[0].1.as_f64() >= Some(100.0);
     assert_eq!(
-        text(&shrunk(call("[98765]"), None, |input| firsts(
-            std::slice::from_ref(input)
-        )[0]
-        .as_f64()
-            >= Some(100.0))),
+        text(&shrunk(call("[98765]"), None, is_at_least_100)),
         "[100]"
     );
-    assert_eq!(
-        text(&shrunk(
-            call(r#"["abcdefg"]"#),
-            Some(r#"{"minLength":2}"#),
-            |_| true
-        ))
-        .len(),
-        r#"["ab"]"#.len()
-    );
+    let shortest = shrunk(call(r#"["abcdefg"]"#), Some(r#"{"minLength":2}"#), |_| true);
+    assert_eq!(text(&shortest).len(), r#"["ab"]"#.len());
 
     let steps = |names: &str| Input::Steps {
         arguments: Arguments {
@@ -296,6 +287,9 @@ fn shrinking_finds_a_smallest_input_within_the_schema() {
             })
             .collect(),
     };
-    let has_c = |input: &Input| matches!(input, Input::Steps { steps, .. } if steps.iter().any(|step| step.name == "c"));
+    let has_c = |input: &Input| match input {
+        Input::Steps { steps, .. } => steps.iter().any(|step| step.name == "c"),
+        _ => false,
+    };
     assert!(shrunk(steps("abcde"), None, has_c) == steps("c"));
 }

@@ -1,132 +1,33 @@
-//! New strings, and variations of old ones.
+//! Draws new strings, and varies old ones.
 
 use std::ops::Range;
 
 use super::numbers;
 use super::seeded_rng::SeededRng;
+use super::snippets::{
+    BRACKETS, FOREIGN, FOREIGN_LETTERS, LINE_STARTS, PUNCTUATION, SPACES, TOKENS,
+};
 
-/// A variation that is longer than this, and than its original, is dropped.
-const LONG: usize = 2000;
+/// A variation is dropped if it has more bytes than this, and is also clearly longer than its
+/// original.
+const MAX_VARIED_BYTES: usize = 2000;
 
-const SPACES: &[&str] = &[
-    " ", " ", "  ", "    ", "\t", "\n", "\n", "\n\n", "  \n", "\r\n", "\r", "\u{a0}",
-];
-/// Letters whose case, width or order surprises code, and characters that have none of these.
-const FOREIGN: &[&str] = &[
-    "é",
-    "e\u{301}",
-    "É",
-    "ß",
-    "İ",
-    "ı",
-    "ñ",
-    "ǅ",
-    "ﬁ",
-    "Σ",
-    "я",
-    "中",
-    "日本",
-    "한",
-    "שָׁ",
-    "٣",
-    "²",
-    "😀",
-    "👩‍💻",
-    "’",
-    "—",
-    "€",
-    "\u{200b}",
-    "\u{2003}",
-    "\u{2028}",
-    "\u{feff}",
-    "\u{fffd}",
-    "\0",
-    "\u{7f}",
-];
-/// Small pieces of common syntax: literals, escapes, addresses and markup.
-const TOKENS: &[&str] = &[
-    "null",
-    "true",
-    "NaN",
-    "-1",
-    "0",
-    "00",
-    "1.5",
-    "1e3",
-    "0x1F",
-    "..",
-    "...",
-    "//",
-    "--",
-    "---",
-    "===",
-    "***",
-    "```",
-    "~~~",
-    "\\\\",
-    "\\n",
-    "\\\n",
-    "%20",
-    "%",
-    "~0",
-    "~1",
-    "&amp;",
-    "&lt;",
-    "&#35;",
-    "&#x41;",
-    "&x;",
-    "a@example.com",
-    "http://example.com/a?b=c#d",
-    "<br/>",
-    "<div>",
-    "</div>",
-    "2024-02-29",
-    "23:59",
-];
-/// What may stand around a piece. A `$` is a word of the text, the same one in both halves.
-const BRACKETS: &[(&str, &str)] = &[
-    ("(", ")"),
-    ("[", "]"),
-    ("{", "}"),
-    ("<", ">"),
-    ("\"", "\""),
-    ("'", "'"),
-    ("`", "`"),
-    ("*", "*"),
-    ("_", "_"),
-    ("**", "**"),
-    ("__", "__"),
-    (" ", " "),
-    ("{{", "}}"),
-    ("<!--", "-->"),
-    ("<?", "?>"),
-    ("/*", "*/"),
-    ("<$>", "</$>"),
-    ("<$ $=\"", "\">"),
-    ("$(", ")"),
-    ("[", "]($)"),
-    ("![", "]($)"),
-    ("[", "](/$ \"$\")"),
-    ("[", "][$]\n\n[$]: /$\n"),
-    ("\n```$\n", "\n```\n"),
-];
-const LINE_STARTS: &[&str] = &[
-    " ", "  ", "   ", "    ", "\t", "> ", ">", "- ", "* ", "+ ", "1. ", "2) ", "# ", "## ",
-];
-
-/// `donor` gives strings of the group's cases.
+/// Draws a new string of exactly `length` characters. `borrow` picks a string from the group's
+/// written cases.
 pub(super) fn fresh<'a>(
     length: usize,
-    donor: &impl Fn(&mut SeededRng) -> Option<&'a str>,
+    borrow: &impl Fn(&mut SeededRng) -> Option<&'a str>,
     rng: &mut SeededRng,
 ) -> String {
     let mut text = Vec::new();
+    // The style holds for the whole string. Style 0 repeats itself, 1 to 3 are words with spaces, 4
+    // to 7 are mostly borrowed, and the rest mix words and tokens.
     let style = rng.below(12);
     while text.len() < length {
         let piece = match (style, rng.below(8)) {
             (0, _) if !text.is_empty() => text.iter().collect(),
             (1..4, _) => word(rng) + " ",
-            (4..8, 0..5) if let Some(lent) = donor(rng) => excerpt(lent, rng),
+            (4..8, 0..5) if let Some(borrowed) = borrow(rng) => excerpt(borrowed, rng),
             (_, 0..3) => word(rng),
             _ => token(rng),
         };
@@ -135,65 +36,56 @@ pub(super) fn fresh<'a>(
     text[..length].iter().collect()
 }
 
+/// Makes one random edit to a string. `borrow` picks a string from the group's written cases.
 pub(super) fn vary<'a>(
     old: &str,
-    donor: &impl Fn(&mut SeededRng) -> Option<&'a str>,
+    borrow: &impl Fn(&mut SeededRng) -> Option<&'a str>,
     rng: &mut SeededRng,
 ) -> String {
     let characters: Vec<char> = old.chars().collect();
+    // An edit replaces the characters in `span`, or inserts at `gap`, which is often at an end.
     let span = rng.span(characters.len());
     let gap = match rng.below(6) {
         0 => 0,
         1 => characters.len(),
         _ => rng.below(characters.len() + 1),
     };
-    let inside: String = characters[span.clone()].iter().collect();
-    let spliced = |range: Range<usize>, new: &str| {
-        characters[..range.start]
-            .iter()
-            .copied()
-            .chain(new.chars())
-            .chain(characters[range.end..].iter().copied())
-            .collect::<String>()
-    };
-    let lent = donor(rng).unwrap_or(old);
+    let selected: String = characters[span.clone()].iter().collect();
+    let replace = |new: &str| spliced(&characters, span.clone(), new);
+    let insert = |new: &str| spliced(&characters, gap..gap, new);
+    let borrowed = borrow(rng).unwrap_or(old);
     let new = match rng.below(32) {
-        0..3 => spliced(span, ""),
-        3..7 => spliced(gap..gap, &token(rng)),
-        7 => spliced(span, &token(rng)),
-        8 => spliced(span, &inside.repeat([2, 2, 3, 8][rng.below(4)])),
-        9..11 => spliced(gap..gap, &excerpt(lent, rng)),
-        11 => spliced(span, &excerpt(lent, rng)),
-        12..17 => joined(old, lent, rng),
-        17..20 => spliced(span, &bracketed(&inside, rng)),
-        20..23 => with_word_replaced(old, rng, |old, rng| match rng.below(4) {
-            0 => word(rng),
-            1 => lent.trim().to_owned(),
-            _ => bracketed(old, rng),
-        }),
-        23..28 if old.contains('\n') => with_lines_varied(old, lent, rng),
-        23..28 => with_word_replaced(old, rng, near_word),
-        28 => with_word_replaced(old, rng, near_word),
-        29 if rng.one_in(2) => spliced(span, &inside.to_uppercase()),
-        29 => spliced(span, &inside.to_lowercase()),
-        30 => spliced(gap..characters.len(), ""),
+        0..3 => replace(""),
+        3..7 => insert(&token(rng)),
+        7 => replace(&token(rng)),
+        8 => replace(&selected.repeat(rng.one_of(&[2, 2, 3, 8]))),
+        9..11 => insert(&excerpt(borrowed, rng)),
+        11 => replace(&excerpt(borrowed, rng)),
+        12..17 => joined(old, borrowed, rng),
+        17..20 => replace(&bracketed(&selected, rng)),
+        20..23 => with_word_replaced(old, rng, |word, rng| other_word(word, borrowed, rng)),
+        23..28 if old.contains('\n') => with_lines_varied(old, borrowed, rng),
+        23..29 => with_word_replaced(old, rng, near_word),
+        29 if rng.one_in(2) => replace(&selected.to_uppercase()),
+        29 => replace(&selected.to_lowercase()),
+        30 => characters[..gap].iter().collect(),
         _ if rng.one_in(2) => String::new(),
-        _ => fresh(rng.length(0, None, 12), donor, rng),
+        _ => fresh(rng.length(0, None, 12), borrow, rng),
     };
-    if new.len() > LONG.max(old.len() + 64) {
+    if new.len() > MAX_VARIED_BYTES.max(old.len() + 64) {
         old.to_owned()
     } else {
         new
     }
 }
 
-/// The runs of letters and digits.
+/// Finds the byte ranges of a text's words, which are its runs of letters and digits.
 pub(super) fn words(text: &str) -> Vec<Range<usize>> {
     let mut words = Vec::<Range<usize>>::new();
-    for (start, letter) in text
-        .char_indices()
-        .filter(|(_, letter)| letter.is_alphanumeric())
-    {
+    for (start, letter) in text.char_indices() {
+        if !letter.is_alphanumeric() {
+            continue;
+        }
         match words.last_mut() {
             Some(word) if word.end == start => word.end += letter.len_utf8(),
             _ => words.push(start..start + letter.len_utf8()),
@@ -202,65 +94,81 @@ pub(super) fn words(text: &str) -> Vec<Range<usize>> {
     words
 }
 
+/// Draws a short word of lower-case letters. Some words get capitals, digits or a foreign letter.
 pub(super) fn word(rng: &mut SeededRng) -> String {
-    let mut word: String = (0..=rng.below(7))
-        .map(|_| char::from(b'a' + rng.below(26) as u8))
-        .collect();
+    let length = 1 + rng.below(7);
+    let mut word = String::new();
+    for _ in 0..length {
+        word.push(char::from(b'a' + rng.below(26) as u8));
+    }
     match rng.below(12) {
         0 => word.make_ascii_uppercase(),
         1 | 2 => word[..1].make_ascii_uppercase(),
         3 => word += &rng.below(100).to_string(),
-        4 => word += rng.word(&FOREIGN[..12]),
+        4 => word += rng.one_of(FOREIGN_LETTERS),
         _ => {}
     }
     word
 }
 
+/// Draws something that is not a word: punctuation, white space, a foreign character, a digit or a
+/// bit of syntax.
 fn token(rng: &mut SeededRng) -> String {
-    const PUNCTUATION: &[u8] = b"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
     match rng.below(12) {
-        0..4 => char::from(*rng.pick(PUNCTUATION).unwrap_or(&b'.')).into(),
-        4..7 => rng.word(SPACES).to_owned(),
-        7..9 => rng.word(FOREIGN).to_owned(),
+        0..4 => char::from(rng.one_of(PUNCTUATION)).into(),
+        4..7 => rng.one_of(SPACES).to_owned(),
+        7..9 => rng.one_of(FOREIGN).to_owned(),
         9 => rng.below(10).to_string(),
-        _ => rng.word(TOKENS).to_owned(),
+        _ => rng.one_of(TOKENS).to_owned(),
     }
 }
 
-/// A number becomes its neighbour, or another spelling of itself.
+/// Varies a word. A number becomes a nearby one, or gets a sign or a leading zero. Any other word
+/// becomes a new word or a digit.
 fn near_word(old: &str, rng: &mut SeededRng) -> String {
     match old.parse::<i128>() {
-        Ok(_) if rng.one_in(4) => format!("{}{old}", rng.word(&["0", "0", "-", "+"])),
+        Ok(_) if rng.one_in(4) => format!("{}{old}", rng.one_of(&["0", "0", "-", "+"])),
         Ok(number) => numbers::near_integer(number, rng).to_string(),
         Err(_) if rng.one_in(4) => rng.below(3).to_string(),
         Err(_) => word(rng),
     }
 }
 
+/// Gives what may stand in place of a word: a new word, the borrowed text, or the word in brackets.
+fn other_word(old: &str, borrowed: &str, rng: &mut SeededRng) -> String {
+    match rng.below(4) {
+        0 => word(rng),
+        1 => borrowed.trim().to_owned(),
+        _ => bracketed(old, rng),
+    }
+}
+
+/// Replaces one word of a text by what `replacement` makes of it. A text with no words gets the
+/// replacement at its end.
 fn with_word_replaced(
     text: &str,
     rng: &mut SeededRng,
-    new: impl FnOnce(&str, &mut SeededRng) -> String,
+    replacement: impl FnOnce(&str, &mut SeededRng) -> String,
 ) -> String {
-    let range = rng
-        .pick(&words(text))
-        .cloned()
-        .unwrap_or(text.len()..text.len());
-    format!(
-        "{}{}{}",
-        &text[..range.start],
-        new(&text[range.clone()], rng),
-        &text[range.end..]
-    )
+    let at_end = text.len()..text.len();
+    let range = rng.pick(&words(text)).cloned().unwrap_or(at_end);
+    let new = replacement(&text[range.clone()], rng);
+    format!("{}{new}{}", &text[..range.start], &text[range.end..])
+}
+
+fn spliced(characters: &[char], range: Range<usize>, new: &str) -> String {
+    let mut text: String = characters[..range.start].iter().collect();
+    text.push_str(new);
+    text.extend(&characters[range.end..]);
+    text
 }
 
 fn bracketed(inside: &str, rng: &mut SeededRng) -> String {
-    let (name, (open, close)) = (word(rng), rng.pick(BRACKETS).unwrap_or(&("", "")));
-    format!(
-        "{}{inside}{}",
-        open.replace('$', &name),
-        close.replace('$', &name)
-    )
+    let name = word(rng);
+    let (open, close) = rng.one_of(BRACKETS);
+    let open = open.replace('$', &name);
+    let close = close.replace('$', &name);
+    format!("{open}{inside}{close}")
 }
 
 fn excerpt(text: &str, rng: &mut SeededRng) -> String {
@@ -268,51 +176,71 @@ fn excerpt(text: &str, rng: &mut SeededRng) -> String {
     text.chars().skip(span.start).take(span.len()).collect()
 }
 
-fn joined(old: &str, lent: &str, rng: &mut SeededRng) -> String {
-    let between = rng.word(if old.contains('\n') {
-        &["", "\n", "\n", "\n"]
+/// Puts the borrowed text before or after the old one.
+fn joined(old: &str, borrowed: &str, rng: &mut SeededRng) -> String {
+    let separators = if old.contains('\n') {
+        ["", "\n", "\n", "\n"]
     } else {
-        &["", "", " ", "\n"]
-    });
+        ["", "", " ", "\n"]
+    };
+    let separator = rng.one_of(&separators);
     if rng.one_in(2) {
-        format!("{old}{between}{lent}")
+        format!("{old}{separator}{borrowed}")
     } else {
-        format!("{lent}{between}{old}")
+        format!("{borrowed}{separator}{old}")
     }
 }
 
-fn with_lines_varied(old: &str, lent: &str, rng: &mut SeededRng) -> String {
+/// Drops, repeats, reverses, inserts or indents some lines of a text.
+fn with_lines_varied(old: &str, borrowed: &str, rng: &mut SeededRng) -> String {
     let mut lines: Vec<String> = old.split_inclusive('\n').map(str::to_owned).collect();
-    let (span, gap) = (rng.span(lines.len()), rng.below(lines.len() + 1));
+    let span = rng.span(lines.len());
+    let gap = rng.below(lines.len() + 1);
     match rng.below(8) {
-        0 => drop(lines.drain(span)),
-        1 => drop(lines.splice(gap..gap, lines[span].to_vec())),
-        2 => lines[span].reverse(),
-        3 => lines.insert(
-            gap,
-            format!("{}\n", if rng.one_in(2) { "" } else { rng.word(TOKENS) }),
-        ),
-        4 => lines.insert(
-            gap,
-            rng.pick(&lent.lines().collect::<Vec<_>>())
-                .unwrap_or(&"")
-                .to_string()
-                + "\n",
-        ),
-        _ => {
-            let (first, span) = (
-                rng.word(LINE_STARTS),
-                if rng.one_in(2) { 0..lines.len() } else { span },
-            );
-            let rest = if rng.one_in(2) {
-                first.to_owned()
-            } else {
-                " ".repeat(first.len())
-            };
-            for (index, line) in lines[span].iter_mut().enumerate() {
-                line.insert_str(0, if index == 0 { first } else { &rest });
-            }
+        0 => {
+            lines.drain(span);
         }
+        1 => {
+            let repeated = lines[span].to_vec();
+            lines.splice(gap..gap, repeated);
+        }
+        2 => lines[span].reverse(),
+        3 => {
+            let line = if rng.one_in(2) {
+                ""
+            } else {
+                rng.one_of(TOKENS)
+            };
+            lines.insert(gap, format!("{line}\n"));
+        }
+        4 => {
+            let borrowed_lines: Vec<_> = borrowed.lines().collect();
+            let line = rng.pick(&borrowed_lines).unwrap_or(&"");
+            lines.insert(gap, format!("{line}\n"));
+        }
+        _ => prefix_lines(&mut lines, span, rng),
     }
     lines.concat()
+}
+
+/// Puts an indent or a mark before all the lines, or before those in `span`. The lines after the
+/// first get the same mark, or spaces of its width.
+fn prefix_lines(lines: &mut [String], span: Range<usize>, rng: &mut SeededRng) {
+    let first_prefix = rng.one_of(LINE_STARTS);
+    let span = if rng.one_in(2) { 0..lines.len() } else { span };
+    let later_prefix = if rng.one_in(2) {
+        first_prefix.to_owned()
+    } else {
+        " ".repeat(first_prefix.len())
+    };
+    for (index, line) in lines[span].iter_mut().enumerate() {
+        line.insert_str(
+            0,
+            if index == 0 {
+                first_prefix
+            } else {
+                &later_prefix
+            },
+        );
+    }
 }

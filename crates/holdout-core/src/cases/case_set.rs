@@ -1,14 +1,17 @@
-//! The cases of one run: the plan's, with what its references have supplied.
+//! The cases of one run: those that the plan has whole, and those that the references' answers have
+//! completed.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use holdout_protocol::answer::Answer;
 
-use super::CaseId;
+use super::case_id::CaseId;
 use super::reference_answers::ReferenceAnswers;
 use crate::plan::{Case, Plan};
 
+/// The cases of a run, by ID. A case that needs a reference cannot be asked until its
+/// [`ResolvedCase`] has been added.
 #[derive(Clone)]
 pub struct CaseSet {
     plan: Arc<Plan>,
@@ -20,14 +23,15 @@ pub struct CaseSet {
 pub struct ResolvedCase {
     id: CaseId,
     case: Arc<Case>,
-    /// The written case that it varies, if it varies one.
+    /// The position of the written case that this one was made from, if there is one.
     parent: Option<usize>,
     /// Whether every reference refused the input.
     is_error: bool,
 }
 
 impl ResolvedCase {
-    /// Gives `None` where an answer cannot serve as an expectation.
+    /// Makes the case from the references' answers. Gives `None` if an answer cannot serve as an
+    /// expectation.
     pub(crate) fn of(plan: &Plan, answers: &ReferenceAnswers) -> Option<Self> {
         Some(Self {
             id: answers.id,
@@ -54,28 +58,33 @@ impl CaseSet {
         &self.plan
     }
 
+    /// Gives the resolved case if there is one, and otherwise the case as the plan has it.
     pub fn case(&self, id: CaseId) -> &Case {
-        self.resolved
-            .get(&id)
-            .map_or(id.planned(&self.plan), |resolved| &resolved.case)
+        match self.resolved.get(&id) {
+            Some(resolved) => &resolved.case,
+            None => id.planned(&self.plan),
+        }
     }
 
+    /// Gives the position of the written case that a generated one was made from.
     pub fn parent(&self, id: CaseId) -> Option<usize> {
         self.resolved.get(&id)?.parent
     }
 
+    /// Tells whether every reference refused the case's input.
     pub fn expects_error(&self, id: CaseId) -> bool {
         self.resolved
             .get(&id)
             .is_some_and(|resolved| resolved.is_error)
     }
 
-    /// Whether the case has an expectation, and so can be asked.
+    /// Tells whether the case has an expectation, and so can be asked.
     pub fn is_ready(&self, id: CaseId) -> bool {
         !id.needs_reference(&self.plan) || self.resolved.contains_key(&id)
     }
 
-    /// Adds a case that waited for its references. Gives false if it was not waiting: an expectation is never replaced.
+    /// Adds a case that waited for its references. Gives false if it was not waiting, because an
+    /// expectation is never replaced.
     #[must_use]
     pub fn add(&mut self, resolved: ResolvedCase) -> bool {
         if self.is_ready(resolved.id) {

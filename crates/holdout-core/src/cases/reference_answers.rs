@@ -1,27 +1,32 @@
-//! Makes a case of an input and what the references answered to it.
+//! Makes a case of an input and what the references answered to it. A reference is trusted code
+//! whose answers the candidate must match.
 
 use std::sync::Arc;
 
-use holdout_protocol::answer::{Answer, Reply};
+use holdout_protocol::answer::Answer;
 use holdout_protocol::question::{Input, Question};
 use holdout_protocol::value::Value;
 
-use super::CaseId;
+use super::case_id::CaseId;
+use super::expectation::ExpectationRules;
 use crate::inputs::Draft;
-use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation, Plan};
+use crate::plan::{Case, Check, Comparison, Expectation, Plan};
 
+/// What the references answered to the input of one case.
 #[derive(Clone)]
 pub struct ReferenceAnswers {
     pub id: CaseId,
-    /// `None` for a written case.
+    /// The generated input, or `None` for a written case, whose input is in the plan.
     pub draft: Option<Draft>,
-    /// Any one of these is right.
+    /// The answers, any one of which is right.
     pub answers: Vec<Answer>,
-    /// Whether the answers are whole forms. A record may have plain ones, which a run compared loosely.
+    /// Whether the answers are whole forms, which are compared strictly. A record may have plain
+    /// ones, which its run compared loosely.
     pub is_whole: bool,
 }
 
 impl ReferenceAnswers {
+    /// Starts with an input that no reference has answered yet.
     pub fn unanswered(id: CaseId, draft: Option<Draft>) -> Self {
         Self {
             id,
@@ -31,147 +36,82 @@ impl ReferenceAnswers {
         }
     }
 
-    /// A generated case has its group's exposure, whatever its parent's is.
+    /// Makes the case's question. A generated case takes its target and its timeout from its
+    /// parent, but its visibility from its group, whatever the parent's is.
     pub fn question(&self, plan: &Plan) -> Question {
-        let (planned, model) = (&self.id.planned(plan).question, &self.model(plan).question);
-        let input = self
-            .draft
-            .as_ref()
-            .map_or(&planned.input, |draft| &draft.input)
-            .clone();
-        let (target, script) = (Arc::clone(&model.target), planned.script.clone());
+        let planned = &self.id.planned(plan).question;
+        let model = &self.model(plan).question;
+        let input = match &self.draft {
+            Some(draft) => &draft.input,
+            None => &planned.input,
+        };
         Question {
-            target,
+            target: Arc::clone(&model.target),
             visibility: planned.visibility,
             timeout: model.timeout,
-            input,
-            script,
+            input: input.clone(),
+            script: planned.script.clone(),
         }
     }
 
-    /// `None` where an answer cannot serve as an expectation.
+    /// Makes the case that accepts any one of the answers. Gives `None` if there is no answer, or
+    /// if one cannot serve as an expectation.
     pub fn case(&self, plan: &Plan) -> Option<Case> {
         let question = self.question(plan);
-        let is_compared = |step: &str| self.draft.is_none() || is_looked_at(plan, self.id, step);
         let comparison = Comparison {
             strict: self.is_whole,
             ..Comparison::clone(&self.model(plan).comparison)
         };
-        // A part that was not seen equals nothing, so it can serve only where the plan may ignore it.
-        let may_lack_parts = !comparison.ignore.is_empty();
-        let expectations = self
-            .answers
-            .iter()
-            .map(|answer| expectation(&question.input, answer, &is_compared, may_lack_parts));
-        let mut expectations: Vec<_> = expectations.collect::<Option<_>>()?;
-        let expectation = match expectations
-            .iter()
-            .map(plain_value)
-            .collect::<Option<Vec<_>>>()
-        {
-            _ if expectations.len() <= 1 => expectations.pop()?,
-            Some(values) => Expectation::Call {
-                check: Check::OneOf(values),
-                args_after: None,
-            },
-            None => Expectation::Either(expectations),
+        let is_compared =
+            |step: &str| self.draft.is_none() || is_checked_exactly(plan, self.id, step);
+        let rules = ExpectationRules {
+            is_compared: &is_compared,
+            // A part that was not seen equals nothing, so it can serve only if the plan may ignore
+            // it.
+            allows_unseen_parts: !comparison.ignore.is_empty(),
         };
-        let Case {
-            name,
-            expected_calls,
-            ..
-        } = self.id.planned(plan);
-        let case = Case::new(question, expectation, Arc::new(comparison));
+        let mut expectations = Vec::new();
+        for answer in &self.answers {
+            expectations.push(rules.expectation(&question.input, answer)?);
+        }
+        let case = Case::new(question, any_of(expectations)?, Arc::new(comparison));
+        let planned = self.id.planned(plan);
         Some(Case {
-            name: name.clone(),
-            expected_calls: expected_calls.clone(),
+            name: planned.name.clone(),
+            expected_calls: planned.expected_calls.clone(),
             ..case
         })
     }
 
+    /// Gives the case whose target and comparison apply: the draft's parent if it has one, and
+    /// otherwise the case as the plan has it.
     fn model<'a>(&self, plan: &'a Plan) -> &'a Case {
+        let written = &plan.groups[self.id.group].cases;
         let parent = self
             .draft
             .as_ref()
-            .and_then(|draft| plan.groups[self.id.group].cases.get(draft.parent?));
+            .and_then(|draft| written.get(draft.parent?));
         parent.unwrap_or(self.id.planned(plan))
     }
 }
 
-/// What an answer demands of others, if all of it was seen. `is_compared` is asked about each step's name.
-pub fn expectation_of(
-    input: &Input,
-    answer: &Answer,
-    is_compared: impl Fn(&str) -> bool,
-) -> Option<Expectation> {
-    expectation(input, answer, &is_compared, false)
-}
-
-fn expectation(
-    input: &Input,
-    answer: &Answer,
-    is_compared: &dyn Fn(&str) -> bool,
-    may_lack_parts: bool,
-) -> Option<Expectation> {
-    let is_usable = |reply: &Reply| may_lack_parts || reply.why_not_whole().is_none();
-    let check = |reply| check(reply).filter(|_| is_usable(reply));
-    Some(match (input, answer) {
-        (_, Answer::Entries(answers)) => {
-            let each = answers
-                .iter()
-                .map(|answer| expectation(input, answer, is_compared, may_lack_parts));
-            Expectation::Either(each.collect::<Option<_>>()?)
-        }
-        (Input::Call { .. }, Answer::Call { reply, args_after }) => Expectation::Call {
-            check: check(reply)?,
-            args_after: match args_after {
-                Some(reply @ Reply::Returned(args)) if is_usable(reply) => Some(args.clone()),
-                Some(_) => return None,
-                None => None,
-            },
+/// Joins expectations into one that accepts what any of them does. Plain returned values become a
+/// single `one_of`. Gives `None` if there are no expectations.
+fn any_of(mut expectations: Vec<Expectation>) -> Option<Expectation> {
+    if expectations.len() <= 1 {
+        return expectations.pop();
+    }
+    let values: Option<Vec<_>> = expectations.iter().map(plain_value).collect();
+    Some(match values {
+        Some(values) => Expectation::Call {
+            check: Check::OneOf(values),
+            args_after: None,
         },
-        (Input::Steps { steps, .. }, Answer::Steps(replies)) if steps.len() == replies.len() => {
-            let checks = steps.iter().zip(replies).map(|(step, reply)| match reply {
-                Reply::NotCalled(_) => None,
-                Reply::Returned(_) if !is_compared(&step.name) => Some(None),
-                // It may return its own object, whose state the later steps check.
-                Reply::Unwritable(_) => Some(None),
-                _ => check(reply).map(Some),
-            });
-            let checks: Vec<_> = checks.collect::<Option<_>>()?;
-            checks
-                .iter()
-                .any(Option::is_some)
-                .then_some(Expectation::Steps(checks))?
-        }
-        (Input::Command(input), Answer::Command(result)) => {
-            Expectation::Command(vec![CommandExpectation {
-                exit: result.exit,
-                stdout: input.wants_stdout.then(|| result.stdout.clone()),
-                stderr: input.wants_stderr.then(|| result.stderr.clone()),
-                files: result.files.clone(),
-            }])
-        }
-        _ => return None,
+        None => Expectation::Either(expectations),
     })
 }
 
-/// An error's class and fields are compared. Its message is for people, and may change.
-fn check(reply: &Reply) -> Option<Check> {
-    match reply {
-        Reply::Returned(value) => Some(Check::OneOf(vec![value.clone()])),
-        Reply::Threw(thrown) => Some(Check::Throws {
-            class: thrown.types.first().cloned(),
-            message: None,
-            fields: thrown
-                .fields
-                .clone()
-                .filter(|fields| fields.children().next().is_some()),
-        }),
-        Reply::Unwritable(_) | Reply::NotCalled(_) => None,
-    }
-}
-
+/// Gives the value that a call must return, if that is all that is expected of the call.
 fn plain_value(expectation: &Expectation) -> Option<Value> {
     match expectation {
         Expectation::Call {
@@ -182,32 +122,37 @@ fn plain_value(expectation: &Expectation) -> Option<Value> {
     }
 }
 
-/// A step whose result no written case checks may return anything, such as the object with its private state.
-fn is_looked_at(plan: &Plan, id: CaseId, name: &str) -> bool {
+/// Tells whether the group's seed cases check the result of a step of this name, and none checks it
+/// loosely.
+///
+/// Only such a step is compared in a generated case. One whose result no written case checks may
+/// return anything, such as the object with its private state.
+fn is_checked_exactly(plan: &Plan, id: CaseId, step_name: &str) -> bool {
     let group = &plan.groups[id.group];
+    let Some(generate) = &group.generate else {
+        return false;
+    };
     let mut is_checked = false;
-    for (_, case) in group
-        .generate
-        .iter()
-        .flat_map(|generate| generate.seed_cases(&group.cases))
-    {
+    for (_, case) in generate.seed_cases(&group.cases) {
         let Input::Steps { steps, .. } = &case.question.input else {
             continue;
         };
-        for (index, _) in steps
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| step.name == name)
-        {
-            let check = if let Expectation::Steps(checks) = &case.expectation {
-                checks.get(index)
-            } else {
-                None
-            };
-            match check {
+        let checks = match &case.expectation {
+            Expectation::Steps(checks) => checks.as_slice(),
+            _ => &[],
+        };
+        for (index, step) in steps.iter().enumerate() {
+            if step.name != step_name {
+                continue;
+            }
+            match checks.get(index) {
                 Some(Some(check)) if check.is_loose() => return false,
+                Some(Some(_)) => is_checked = true,
+                // The case has the step, but does not check its result.
                 Some(None) => {}
-                _ => is_checked = true,
+                // The case lists no checks because the references answer it, and that checks every
+                // step.
+                None => is_checked = true,
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Which expectation the answers of references make.
+//! Tests which expectation the answers of references make.
 
 use std::sync::Arc;
 
@@ -6,9 +6,7 @@ use holdout_protocol::answer::testing::{UNSEEN, call, entries, reply, steps};
 use holdout_protocol::answer::{Answer, CommandResult};
 use holdout_protocol::value::Value;
 
-use super::CaseId;
-use super::case_set::CaseSet;
-use super::reference_answers::{ReferenceAnswers, expectation_of};
+use super::{CaseId, CaseSet, ReferenceAnswers, ResolvedCase, expectation_of};
 use crate::inputs::Draft;
 use crate::plan::tests::v1;
 use crate::plan::{Expectation, Plan};
@@ -32,7 +30,7 @@ fn reference_answers(answers: Vec<Answer>) -> ReferenceAnswers {
     }
 }
 
-/// The case as a plan would have it, without its export.
+/// Writes the case as a plan would have it, without its export and without quotes.
 fn written(plan: &Plan, reference_answers: &ReferenceAnswers) -> Option<String> {
     let fields = reference_answers
         .case(plan)?
@@ -124,8 +122,9 @@ fn a_step_with_no_form_is_not_compared_but_one_step_must_be() {
 #[test]
 fn a_generated_step_is_compared_if_written_ones_of_its_name_are_and_none_loosely() {
     let plan = plan(
-        "generate: {count: 1, mutate: true}, cases: [{export: g, steps: [{get: checked, expected: 0}, {get: checked}, \
-         {get: unchecked}, {get: loose, expected: 0}, {get: loose, one_of: [0, 1]}]}]",
+        "generate: {count: 1, mutate: true}, cases: [{export: g, steps: [\
+         {get: checked, expected: 0}, {get: checked}, {get: unchecked}, \
+         {get: loose, expected: 0}, {get: loose, one_of: [0, 1]}]}]",
     );
     let draft = Draft {
         parent: Some(0),
@@ -137,7 +136,8 @@ fn a_generated_step_is_compared_if_written_ones_of_its_name_are_and_none_loosely
         is_whole: true,
         answers: vec![steps(&["1"; 5])],
     };
-    let expected = "{steps:[{get:checked,expected:1},{get:checked,expected:1},{get:unchecked},{get:loose},{get:loose}]}";
+    let expected = "{steps:[{get:checked,expected:1},{get:checked,expected:1},\
+                    {get:unchecked},{get:loose},{get:loose}]}";
     assert_eq!(written(&plan, &generated).as_deref(), Some(expected));
     assert_eq!(generated.question(&plan).target.label(), "g in m");
 
@@ -177,19 +177,19 @@ fn a_case_takes_one_expectation_and_knows_whether_all_references_threw() {
         (vec![call("throw E"), call("1")], false),
     ] {
         let mut case_set = CaseSet::new(Arc::new(plan("cases: [{}, {expected: 1}]")));
-        assert!(
-            !add(&mut case_set, &reference_answers(vec![call("unwritable")]))
-                && !case_set.is_ready(FIRST)
-        );
-        assert!(add(&mut case_set, &reference_answers(answers)) && case_set.is_ready(FIRST));
-        assert!(!add(&mut case_set, &reference_answers(vec![call("2")])));
         assert!(!add(
             &mut case_set,
-            &ReferenceAnswers {
-                id: CaseId { group: 0, index: 1 },
-                ..reference_answers(vec![call("2")])
-            }
+            &reference_answers(vec![call("unwritable")])
         ));
+        assert!(!case_set.is_ready(FIRST));
+        assert!(add(&mut case_set, &reference_answers(answers)));
+        assert!(case_set.is_ready(FIRST));
+        assert!(!add(&mut case_set, &reference_answers(vec![call("2")])));
+        let for_written_expectation = ReferenceAnswers {
+            id: CaseId { group: 0, index: 1 },
+            ..reference_answers(vec![call("2")])
+        };
+        assert!(!add(&mut case_set, &for_written_expectation));
         assert_eq!(case_set.expects_error(FIRST), expects_error);
     }
 }
@@ -212,7 +212,7 @@ fn a_single_answer_is_an_expectation_only_if_all_of_it_was_seen() {
     assert!(expectation_of(input, &call(UNSEEN), |_| true).is_none());
 }
 
-/// Gives whether the answers made a case that the set was waiting for.
+/// Adds the answers to the set, and tells whether they made a case that it was waiting for.
 fn add(case_set: &mut CaseSet, answers: &ReferenceAnswers) -> bool {
-    super::ResolvedCase::of(case_set.plan(), answers).is_some_and(|resolved| case_set.add(resolved))
+    ResolvedCase::of(case_set.plan(), answers).is_some_and(|resolved| case_set.add(resolved))
 }

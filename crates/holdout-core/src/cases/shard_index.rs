@@ -1,11 +1,11 @@
-//! The part of a plan that one machine runs.
+//! Splits a plan's cases into shards, so that several machines can each run one.
 
 use std::fmt;
 use std::str::FromStr;
 
-use super::CaseId;
+use super::case_id::CaseId;
 
-/// The K-th of N, from 1.
+/// The K-th of N shards, written `K/N`. K counts from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ShardIndex {
     number: usize,
@@ -13,16 +13,18 @@ pub struct ShardIndex {
 }
 
 impl ShardIndex {
+    /// The only shard of a run that is not split.
     pub const WHOLE: Self = Self { number: 1, of: 1 };
-    /// The most jobs in a matrix of GitHub's.
-    const MOST: usize = 256;
+    /// The most jobs that a matrix of GitHub Actions can have.
+    const MAX_SHARDS: usize = 256;
 
-    /// Cases are dealt in turn, as neighbours in a plan tend to take equally long.
+    /// Tells whether this shard runs a case. Cases are dealt out in turn, because neighbours in a
+    /// plan tend to take equally long.
     pub fn owns(self, id: CaseId) -> bool {
         (id.group + id.index) % self.of + 1 == self.number
     }
 
-    /// All those of the same split, in order.
+    /// Lists all the shards of the same split, in order.
     pub fn all(self) -> impl Iterator<Item = Self> {
         (1..=self.of).map(move |number| Self { number, ..self })
     }
@@ -31,6 +33,7 @@ impl ShardIndex {
         self.number == 1
     }
 
+    /// Gives the shard after this one, unless this is the last.
     pub fn next(self) -> Option<Self> {
         self.all().nth(self.number)
     }
@@ -40,15 +43,14 @@ impl FromStr for ShardIndex {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let share = text.split_once('/').and_then(|(number, of)| {
-            Some(Self {
-                number: number.parse().ok()?,
-                of: of.parse().ok()?,
-            })
-        });
-        let share =
-            share.filter(|share| (1..=share.of).contains(&share.number) && share.of <= Self::MOST);
-        share.ok_or("a shard is K/N, with K from 1 to N, and N at most 256")
+        const RULE: &str = "a shard is K/N, with K from 1 to N, and N at most 256";
+        let (number, of) = text.split_once('/').ok_or(RULE)?;
+        let number = number.parse().map_err(|_| RULE)?;
+        let of = of.parse().map_err(|_| RULE)?;
+        if !(1..=of).contains(&number) || of > Self::MAX_SHARDS {
+            return Err(RULE);
+        }
+        Ok(Self { number, of })
     }
 }
 
@@ -65,16 +67,14 @@ mod tests {
     #[test]
     fn each_case_has_one_owner_and_each_owner_its_part() {
         for text in ["1/1", "2/3", "256/256"] {
-            let shares: Vec<_> = text.parse::<ShardIndex>().unwrap().all().collect();
+            let shards: Vec<_> = text.parse::<ShardIndex>().unwrap().all().collect();
             let ids =
                 || (0..3).flat_map(|group| (0..768).map(move |index| CaseId { group, index }));
-            assert!(ids().all(|id| shares.iter().filter(|share| share.owns(id)).count() == 1));
-            assert!(
-                shares
-                    .iter()
-                    .all(|share| ids().filter(|&id| share.owns(id)).count()
-                        == 3 * 768 / shares.len())
-            );
+            assert!(ids().all(|id| shards.iter().filter(|shard| shard.owns(id)).count() == 1));
+            for shard in &shards {
+                let owned = ids().filter(|&id| shard.owns(id)).count();
+                assert_eq!(owned, 3 * 768 / shards.len());
+            }
         }
         for text in ["0/1", "2/1", "1/257", "1", "1/", "a/b", "-1/2"] {
             assert!(text.parse::<ShardIndex>().is_err(), "{text}");

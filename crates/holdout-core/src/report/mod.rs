@@ -25,3 +25,6 @@ const LIMITS: &str = "A pass covers these cases only. It does not rule out hard-
                       unsigned, so it is worth what the job that made it is worth.";
 const SUITE_LIMITS: &str = "This is suite-exit-only: the code under test shares a process with the tests, and can make it \
                             exit 0. Only holdout oracle gives a result that cannot be forged.";
+
+#[cfg(test)]
+mod snapshot_tests;

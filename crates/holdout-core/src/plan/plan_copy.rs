@@ -3,15 +3,18 @@
 use holdout_protocol::question::{Target, Visibility};
 use holdout_protocol::value::Value;
 
-use super::pin::PlanText;
+use super::model::Plan;
+use super::paths::normalized_module;
+use super::protocol::Protocol;
 use super::syntax::Document;
-use super::{Plan, Protocol};
+use super::text::PlanText;
 
 impl Plan {
-    /// Whether a file is a plan with hidden cases for code that this plan has hidden cases for.
+    /// Tells whether a file is a plan with hidden cases for code that this plan has hidden cases
+    /// for.
     ///
-    /// It looks at targets, which are public, and never at the cases: otherwise an author could commit guesses and
-    /// learn from the refusal whether one is right.
+    /// It compares targets, which are public, and never the cases. Otherwise an author could commit
+    /// guesses, and learn from the refusal whether one is right.
     pub fn has_copy_in(&self, name: &str, bytes: Vec<u8>) -> bool {
         let text = PlanText::new(name, bytes);
         if !text.mentions(Protocol::JsonRpc) && !text.mentions(Protocol::HoldoutV1) {
@@ -20,38 +23,55 @@ impl Plan {
         let Ok(Document { root, .. }) = Document::parse(&text) else {
             return false;
         };
-        let hidden = self
+        if root.get("protocol").is_none() {
+            return false;
+        }
+
+        let ours = self.targets_of_hidden_cases();
+        let names_ours = |holder: &Value| ours.iter().any(|target| names_target(holder, target));
+        // Cases at the top level are those of a `node-json-rpc-v1` plan, and are all hidden.
+        if list(&root, "cases").iter().any(names_ours) {
+            return true;
+        }
+        list(&root, "groups")
+            .iter()
+            .any(|group| names_ours(group) && has_hidden_case(group))
+    }
+
+    fn targets_of_hidden_cases(&self) -> Vec<&Target> {
+        let mut targets: Vec<&Target> = self
             .cases()
-            .filter(|case| case.question.visibility == Visibility::Hidden);
-        let mut ours: Vec<&Target> = hidden.map(|case| &*case.question.target).collect();
-        ours.dedup();
-        let is_ours = |holder: &Value| ours.iter().any(|target| names(holder, target));
-        let has_hidden_case = |group: &Value| {
-            list(group, "cases")
-                .iter()
-                .any(|case| case.get("public").or(group.get("public")) != Some(&Value::Bool(true)))
-        };
-        root.get("protocol").is_some()
-            && (list(&root, "cases").iter().any(is_ours)
-                || list(&root, "groups")
-                    .iter()
-                    .any(|group| is_ours(group) && has_hidden_case(group)))
+            .filter(|case| case.question.visibility == Visibility::Hidden)
+            .map(|case| &*case.question.target)
+            .collect();
+        targets.dedup();
+        targets
     }
 }
 
-fn list<'a>(holder: &'a Value, key: &str) -> &'a [Value] {
-    holder.get(key).and_then(Value::as_list).unwrap_or_default()
-}
-
-fn names(holder: &Value, target: &Target) -> bool {
+/// Tells whether a written group or case names the target's module or command.
+fn names_target(holder: &Value, target: &Target) -> bool {
     match target {
         Target::Export { module, .. } => holder
             .get("module")
             .and_then(Value::as_str)
-            .is_some_and(|theirs| super::read::tidy(theirs) == module),
-        Target::Command(words) => list(holder, "command")
-            .iter()
-            .map(Value::as_str)
-            .eq(words.iter().map(|word| Some(word.as_str()))),
+            .is_some_and(|theirs| normalized_module(theirs) == module),
+        Target::Command(words) => {
+            let theirs = list(holder, "command").iter().map(Value::as_str);
+            let ours = words.iter().map(|word| Some(word.as_str()));
+            theirs.eq(ours)
+        }
     }
+}
+
+fn has_hidden_case(group: &Value) -> bool {
+    list(group, "cases").iter().any(|case| {
+        let public = case.get("public").or(group.get("public"));
+        public != Some(&Value::Bool(true))
+    })
+}
+
+/// Gives the list under `key`, or an empty one where there is none.
+fn list<'a>(holder: &'a Value, key: &str) -> &'a [Value] {
+    holder.get(key).and_then(Value::as_list).unwrap_or_default()
 }

@@ -1,19 +1,25 @@
-//! Each rule of the two formats, with a plan that breaks it and one that just keeps it.
+//! Tests each rule of the two formats, with a plan that breaks it and one that just keeps it. The
+//! public helpers here also make the plans for the tests of other folders.
 
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
 use holdout_protocol::value::testing::{any_value, json, seeded};
 use holdout_protocol::value::{Value, tagged};
 use proptest::prelude::*;
 
-use super::*;
+use super::model::Dockerfile;
+use super::{Check, Expectation, JUDGED_BYTES, PLAN_BYTES, Pin, Plan, PlanText};
 
 pub const IMAGE: &str =
     "node@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
 
+/// Reads a plan under a pin of its own digest.
 pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Plan, RunError> {
     let pin = Pin::parse(&Digest::of(bytes.as_ref()).to_string())?;
     Plan::read(PlanText::new(name, bytes.as_ref().to_vec()), &pin)
 }
 
+/// Reads a `holdout-v1` plan in YAML. `rest` has all its keys but the protocol, image and runtime.
 pub fn v1(runtime: &str, rest: &str) -> Result<Plan, RunError> {
     read(
         "plan.yaml",
@@ -21,19 +27,23 @@ pub fn v1(runtime: &str, rest: &str) -> Result<Plan, RunError> {
     )
 }
 
+/// Reads a Python plan that has one group with these cases.
 pub fn with_cases(cases: &str) -> Plan {
     group("python", cases).unwrap()
 }
 
+/// Reads a `node-json-rpc-v1` plan with these cases.
 pub fn json_rpc(cases: &str) -> Result<Plan, RunError> {
     read("plan.json", json_rpc_text(cases))
 }
 
+/// A valid case for [`json_rpc`], which expects 2.
 pub const CASE: &str = r#"{"module":"a.cjs","export":"f","args":[1],"expected":2}"#;
 
 fn json_rpc_text(cases: &str) -> String {
     format!(
-        "{{\"protocol\":\"node-json-rpc-v1\",\n\"image\":\"{IMAGE}\",\n\"budget_secs\":30,\n\"cases\":[{cases}]}}\n"
+        "{{\"protocol\":\"node-json-rpc-v1\",\n\"image\":\"{IMAGE}\",\n\"budget_secs\":30,\n\
+         \"cases\":[{cases}]}}\n"
     )
 }
 
@@ -49,7 +59,8 @@ fn group(runtime: &str, cases: &str) -> Result<Plan, RunError> {
     )
 }
 
-/// No refusal may quote a case, so each of these hides the word `SECRET` where it can.
+/// Asserts that the plan is refused with `cause`. No refusal may quote a case, so the tests put the
+/// word `SECRET` into their cases where they can, and this checks that it is not in the refusal.
 #[track_caller]
 fn assert_refused(plan: Result<Plan, RunError>, cause: &str) {
     let said = plan
@@ -77,7 +88,7 @@ fn nested(depth: usize) -> String {
 }
 
 #[test]
-fn json_rpc_rules() {
+fn a_json_rpc_plan_keeps_to_its_rules() {
     let text = json_rpc_text(CASE);
     let string = |bytes: usize| format!("\"{}\"", "x".repeat(bytes - 2));
     let module = |length: usize| format!("{}.cjs", "a".repeat(length - 4));
@@ -246,7 +257,8 @@ fn a_mismatch_names_line_ends_or_a_bom_only_where_they_explain_it() {
 #[test]
 fn files_are_read_as_windows_saves_them() {
     let yaml = format!(
-        "protocol: holdout-v1\nimage: {IMAGE}\nruntime: node\ngroups:\n- name: a\n  module: a\n  export: f\n  cases:\n  - expected: |\n      é\n      😀\n"
+        "protocol: holdout-v1\nimage: {IMAGE}\nruntime: node\ngroups:\n\
+         - name: a\n  module: a\n  export: f\n  cases:\n  - expected: |\n      é\n      😀\n"
     );
     for (name, text) in [
         (
@@ -286,9 +298,11 @@ fn files_are_read_as_windows_saves_them() {
 #[test]
 fn yaml_scalars_follow_the_core_schema_and_lose_nothing() {
     let plan = with_cases(
-        "{expected: [no, ~, True, 0x1f, 0o17, +3, 1.0, 1e3, .5, 1_000, 2024-01-01, !!str 1, '1', 123456789012345678901234567890, &a [1], *a, -.inf]}",
+        "{expected: [no, ~, True, 0x1f, 0o17, +3, 1.0, 1e3, .5, 1_000, 2024-01-01, !!str 1, '1', \
+         123456789012345678901234567890, &a [1], *a, -.inf]}",
     );
-    let expected = r#"["no",null,true,31,15,3,1.0,1000.0,0.5,"1_000","2024-01-01","1","1",123456789012345678901234567890,[1],[1],
+    let expected = r#"["no",null,true,31,15,3,1.0,1000.0,0.5,"1_000","2024-01-01","1","1",
+                       123456789012345678901234567890,[1],[1],
                        {"$holdout":"float","value":"-inf"}]"#;
     assert_eq!(expected_of(&plan), &json(expected));
     for (value, cause) in [
@@ -313,7 +327,16 @@ fn yaml_scalars_follow_the_core_schema_and_lose_nothing() {
 
 #[test]
 fn an_error_has_the_line_and_the_key() {
-    let rest = "groups:\n  - name: a\n    module: a\n    export: f\n    cases:\n      - &one {args: [[1, 2], {a: 1}], expected: 1}\n      - *one\n      - args: [SECRET]\n";
+    let rest = "\
+groups:
+  - name: a
+    module: a
+    export: f
+    cases:
+      - &one {args: [[1, 2], {a: 1}], expected: 1}
+      - *one
+      - args: [SECRET]
+";
     assert_refused(
         v1("node", &format!("{rest}        expcted: 1")),
         "line 12, in groups[0].cases[2]: unknown key \"expcted\". Did you mean \"expected\"?",
@@ -325,7 +348,7 @@ fn an_error_has_the_line_and_the_key() {
 }
 
 #[test]
-fn case_rules() {
+fn a_case_keeps_to_its_rules() {
     let string = |bytes: usize| format!("{{expected: '{}'}}", "x".repeat(bytes - 2));
     let deep = |levels| format!("{{args: [{}], expected: 1}}", nested(levels));
     for (runtime, kept, broken, cause) in [
@@ -502,9 +525,9 @@ fn case_rules() {
 }
 
 #[test]
-fn reference_and_generate_rules() {
-    let text = "groups: [{name: a, module: a, export: f, reference: {rev: base}, cases: [{args: [SECRET]}], \
-                generate: {count: 199999, mutate: true}}]";
+fn reference_and_generate_keep_to_their_rules() {
+    let text = "groups: [{name: a, module: a, export: f, reference: {rev: base}, \
+                cases: [{args: [SECRET]}], generate: {count: 199999, mutate: true}}]";
     assert_eq!(v1("python", text).unwrap().case_count(), 200_000);
     let folder = format!("path: a, sha256: '{}'", "0".repeat(64));
     assert!(v1("python", &text.replace("rev: base", &folder)).is_ok());
@@ -546,10 +569,11 @@ fn reference_and_generate_rules() {
 }
 
 #[test]
-fn top_level_and_group_rules() {
+fn the_top_level_and_a_group_keep_to_their_rules() {
     let one = "{name: a, module: a, export: f, cases: [{expected: 1}]}";
     let text = format!(
-        "isolation: shared\nbudget_secs: 60\nlimits: {{pids: 32}}\nlinks: {{a: /b}}\nbuild: {{commands: [[a]], outputs: [dist/]}}\ngroups: [{one}]"
+        "isolation: shared\nbudget_secs: 60\nlimits: {{pids: 32}}\nlinks: {{a: /b}}\n\
+         build: {{commands: [[a]], outputs: [dist/]}}\ngroups: [{one}]"
     );
     assert!(v1("python", &text).is_ok());
     for (part, broken, cause) in [
@@ -577,7 +601,8 @@ fn top_level_and_group_rules() {
 fn a_plan_past_its_limits_is_refused() {
     let cases = vec!["0"; 200_001].join(",");
     let text = format!(
-        r#"{{"protocol":"holdout-v1","image":"{IMAGE}","runtime":"node","groups":[{{"cases":[{cases}]}}]}}"#
+        r#"{{"protocol":"holdout-v1","image":"{IMAGE}","runtime":"node",
+            "groups":[{{"cases":[{cases}]}}]}}"#
     );
     assert_refused(read("plan.json", &text), "200,000 cases");
     assert_refused(
@@ -599,12 +624,15 @@ fn a_plan_past_its_limits_is_refused() {
 
 #[test]
 fn every_image_of_a_dockerfile_is_pinned() {
-    let parse = |text: &str| dockerfile::Dockerfile::parse(&text.replace("PINNED", IMAGE));
-    let good = parse("# a\nfrom --platform=linux \\\n  PINNED AS One\nFROM one\nCOPY --from=0 a b\nCOPY --from=PINNED a b\nFROM scratch").unwrap();
+    let parse = |text: &str| Dockerfile::parse(&text.replace("PINNED", IMAGE));
+    let text = "# a\nfrom --platform=linux \\\n  PINNED AS One\nFROM one\nCOPY --from=0 a b\n\
+                COPY --from=PINNED a b\nFROM scratch";
+    let good = parse(text).unwrap();
     let built = good.with_ids(&["ID".to_owned(), "ID".to_owned()]);
     assert_eq!(
         built,
-        "from --platform=linux   ID AS One\nFROM one\nCOPY --from=0 a b\nCOPY --from=ID a b\nFROM scratch\n"
+        "from --platform=linux   ID AS One\nFROM one\nCOPY --from=0 a b\n\
+         COPY --from=ID a b\nFROM scratch\n"
     );
     for bad in [
         "Dockerfile",
@@ -626,7 +654,8 @@ proptest! {
     fn any_value_arrives_as_written(value in any_value()) {
         let wrapped = tagged::tag("object", Value::object([("a", value)]));
         let text = format!(
-            r#"{{"protocol":"holdout-v1","image":"{IMAGE}","runtime":"python","groups":[{{"name":"a","module":"a","export":"f","cases":[{{"expected":{}}}]}}]}}"#,
+            r#"{{"protocol":"holdout-v1","image":"{IMAGE}","runtime":"python",
+                "groups":[{{"name":"a","module":"a","export":"f","cases":[{{"expected":{}}}]}}]}}"#,
             wrapped.to_json(),
         );
         let plan = read("plan.json", text).unwrap();
@@ -634,7 +663,11 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_plan_is_refused_with_a_place_or_read_with_all_its_cases(at: usize, byte: u8, is_yaml: bool) {
+    fn a_damaged_plan_is_refused_with_a_place_or_read_with_all_its_cases(
+        at: usize,
+        byte: u8,
+        is_yaml: bool,
+    ) {
         let mut bytes = json_rpc_text(&[CASE; 2].join(",")).into_bytes();
         let at = 2 + at % (bytes.len() - 2);
         bytes[at] = byte;
@@ -647,10 +680,8 @@ proptest! {
 
 #[test]
 fn a_judged_group_keeps_to_its_rules() {
-    let (counted, control) = (
-        "{name: a, module: a, export: f, cases: [{expected: 1}]}, ",
-        "{dimension: tone, output: bad}",
-    );
+    let counted = "{name: a, module: a, export: f, cases: [{expected: 1}]}, ";
+    let control = "{dimension: tone, output: bad}";
     let case = format!("{{args: [1], good: fine, controls: [{control}]}}");
     let judge = "judge: {model: org/m-1, rubric: Be kind., dimensions: [tone], output: error},";
     let text =
@@ -660,7 +691,8 @@ fn a_judged_group_keeps_to_its_rules() {
             .err()
             .map(|error| error.cause)
     };
-    let [longest, too_long] = [0, 1].map(|more| "x".repeat(JUDGED_BYTES + more));
+    let longest = "x".repeat(JUDGED_BYTES);
+    let too_long = "x".repeat(JUDGED_BYTES + 1);
     let times = |item: &str, count| vec![item; count].join(",");
     for (old, new) in [
         ("fine", &*longest),

@@ -1,20 +1,23 @@
-//! Writes a case as a plan would have it. This is the one way for an expectation to become a value again, and it is
-//! only for the plan's owner and for public cases.
+//! Writes a case back as a plan would have it.
+//!
+//! This is the one way for an expectation to become a value again, so it is only for the plan's
+//! owner and for public cases.
 
-use holdout_protocol::question::{Arguments, CommandInput, Input, Target};
-use holdout_protocol::tools::{ScriptedReply, ToolScript};
+use holdout_protocol::question::{Arguments, CommandInput, Input, Step, Target};
+use holdout_protocol::tools::{ScriptedReply, Tool, ToolScript};
 use holdout_protocol::value::{Value, tagged};
 
-use super::expectation::{Check, CommandExpectation, Comparison, Expectation};
-use super::read::ExpectedCalls;
-use super::{Case, Plan};
+use super::model::{
+    Case, Check, CommandExpectation, Comparison, Expectation, ExpectedCall, ExpectedCalls, Plan,
+};
 
-type Fields = Vec<(&'static str, Value)>;
+/// A key of a plan's object, with its value.
+type Field = (&'static str, Value);
 
 impl Case {
-    /// Its export, input and expectation.
-    pub fn written(&self) -> Fields {
-        let mut fields = Fields::new();
+    /// Writes the case's export, input and expectation, in that order.
+    pub fn written(&self) -> Vec<Field> {
+        let mut fields = Vec::new();
         if let Target::Export {
             export: Some(export),
             ..
@@ -22,240 +25,150 @@ impl Case {
         {
             fields.push(("export", export.as_str().into()));
         }
-        fields.extend(with_expectation(&self.question.input, &self.expectation));
+        fields.extend(input_and_expectation(
+            &self.question.input,
+            &self.expectation,
+        ));
         fields
     }
 
-    /// A plan of this case alone, in the setting of the plan that it is from.
+    /// Writes a whole plan that has only this case, as a public one, with the settings of `plan`.
     pub fn as_plan(&self, plan: &Plan) -> Value {
+        let mut case = self.written();
+        if let (Some(script), Some(expected_calls)) = (&self.question.script, &self.expected_calls)
+        {
+            case.extend(tool_fields(script, expected_calls));
+        }
+        let compare = comparison_fields(&self.comparison);
+        if !compare.is_empty() {
+            case.push(("compare", Value::object(compare)));
+        }
+
         let target = match &*self.question.target {
             Target::Export { module, .. } => ("module", module.as_str().into()),
-            Target::Command(words) => (
-                "command",
-                words.iter().map(|word| word.as_str().into()).collect(),
-            ),
+            Target::Command(words) => ("command", string_list(words)),
         };
-        let Comparison {
-            strict,
-            absolute,
-            relative,
-            unordered,
-            trim,
-            ignore,
-        } = &*self.comparison;
-        let pointer = |segments: &Vec<String>| {
-            segments
-                .iter()
-                .map(|one| format!("/{}", one.replace('~', "~0").replace('/', "~1")))
-                .collect::<String>()
-                .into()
-        };
-        let compare = [
-            strict.then_some(("strict", Value::Bool(true))),
-            (*absolute > 0.0).then_some(("abs", Value::Float(*absolute))),
-            (*relative > 0.0).then_some(("rel", Value::Float(*relative))),
-            unordered.then_some(("unordered", Value::Bool(true))),
-            trim.then_some(("trim", Value::Bool(true))),
-            (!ignore.is_empty()).then(|| ("ignore", ignore.iter().map(pointer).collect())),
-        ];
-        let compare = compare
-            .iter()
-            .any(Option::is_some)
-            .then(|| ("compare", Value::object(compare.into_iter().flatten())));
-        let timeout = (
-            "case_timeout_secs",
-            Value::Float(self.question.timeout.as_secs_f64()),
-        );
-        let tools = self
-            .question
-            .script
-            .iter()
-            .zip(&self.expected_calls)
-            .flat_map(|(script, expected_calls)| tools(script, expected_calls));
-        let case = Value::object(self.written().into_iter().chain(tools).chain(compare));
-        let cases = ("cases", [case].into_iter().collect());
+        let timeout = Value::Float(self.question.timeout.as_secs_f64());
         let group = Value::object([
             ("name", "case".into()),
             target,
             ("public", Value::Bool(true)),
-            timeout,
-            cases,
+            ("case_timeout_secs", timeout),
+            ("cases", Value::from_iter([Value::object(case)])),
         ]);
-        let fields = [("protocol".into(), plan.protocol.name().into())]
-            .into_iter()
-            .chain(plan.settings.iter().cloned());
-        Value::Object(
-            fields
-                .chain([("groups".into(), [group].into_iter().collect())])
-                .collect(),
-        )
-    }
-}
 
-fn tools(script: &ToolScript, expected_calls: &ExpectedCalls) -> Fields {
-    let reply = |ScriptedReply {
-                     arguments,
-                     result,
-                     delay,
-                     times,
-                 }: &ScriptedReply| {
-        let result = result.clone().map_or_else(
-            |error| Some(("throws", error)),
-            |value| Some(("returns", value?)),
-        );
-        let has_delay = !delay.is_zero() || expected_calls.max_concurrent.is_some();
-        let delay = has_delay.then(|| ("delay_ms", (delay.as_millis() as i64).into()));
-        let times = (*times > 1).then(|| ("times", (*times as i64).into()));
-        Value::object(
-            arguments
-                .iter()
-                .flat_map(Arguments::fields)
-                .chain(result)
-                .chain(delay)
-                .chain(times),
-        )
-    };
-    let tools = script.tools.iter().map(|(name, tool)| {
-        let replies = ("replies", tool.replies.iter().map(reply).collect());
-        (
-            name.as_str(),
-            Value::object(
-                tool.is_async
-                    .then_some(("async", Value::Bool(true)))
-                    .into_iter()
-                    .chain([replies]),
-            ),
-        )
-    });
-    let calls = expected_calls.calls.as_ref().map(|calls| {
-        (
-            "calls",
-            calls
-                .iter()
-                .map(|call| written_call(&call.tool, call.arguments.as_ref()))
-                .collect(),
-        )
-    });
-    let order = expected_calls
-        .in_any_order
-        .then(|| ("calls_order", "any".into()));
-    let most = expected_calls
-        .max_concurrent
-        .map(|most| ("max_concurrent", (most as i64).into()));
-    [Some(("tools", Value::object(tools))), calls, order, most]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-fn written_call(tool: &str, arguments: Option<&Arguments>) -> Value {
-    Value::object(
-        [("tool", tool.into())]
-            .into_iter()
-            .chain(arguments.into_iter().flat_map(Arguments::fields)),
-    )
-}
-
-fn with_expectation(input: &Input, expectation: &Expectation) -> Fields {
-    let (mut fields, checks) = match (input, expectation) {
-        // A plan cannot say that a call may either return or throw.
-        (_, Expectation::Either(accepted)) if let Some(first) = accepted.first() => {
-            return with_expectation(input, first);
-        }
-        (
-            Input::Call { arguments, .. } | Input::Steps { arguments, .. },
-            Expectation::Steps(checks),
-        ) => (listed(arguments), &checks[..]),
-        (Input::Call { arguments, .. } | Input::Steps { arguments, .. }, _) => {
-            (listed(arguments), &[][..])
-        }
-        (Input::Command(input), _) => (command_input(input), &[][..]),
-    };
-    if let Input::Steps { steps, .. } = input {
-        let steps = steps.iter().enumerate().map(|(index, step)| {
-            let name = (
-                if step.arguments.is_some() {
-                    "call"
-                } else {
-                    "get"
-                },
-                step.name.as_str().into(),
-            );
-            let check = checks
-                .get(index)
-                .and_then(Option::as_ref)
-                .map(Check::written);
-            Value::object(
-                [name]
-                    .into_iter()
-                    .chain(step.arguments.iter().flat_map(listed))
-                    .chain(check),
-            )
-        });
-        fields.push(("steps", steps.collect()));
+        let mut fields = vec![("protocol".into(), plan.protocol.name().into())];
+        fields.extend(plan.settings.iter().cloned());
+        fields.push(("groups".into(), Value::from_iter([group])));
+        Value::Object(fields.into())
     }
-    match expectation {
-        Expectation::Call { check, args_after } => {
-            fields.push(check.written());
-            fields.extend(args_after.clone().map(|args| ("args_after", args)));
-        }
-        Expectation::Command(accepted) => {
-            fields.push(one_of(accepted.iter().map(command_result).collect()))
-        }
-        _ => {}
-    }
-    fields
 }
 
 impl Check {
-    pub fn written(&self) -> (&'static str, Value) {
+    /// Writes the check as the one key that a case or a step has for it.
+    pub fn written(&self) -> Field {
         match self {
-            Self::OneOf(values) => one_of(values.clone()),
+            Self::OneOf(values) => expected_or_one_of(values.clone()),
             Self::Schema(schema) => ("schema", schema.written.clone()),
             Self::Throws {
                 class,
                 message,
                 fields,
             } => {
-                let class = class.as_deref().map(|class| ("type", class.into()));
-                let message = message
-                    .as_ref()
-                    .map(|message| ("message", message.as_str().into()));
-                let fields = fields.clone().map(|fields| ("fields", fields));
-                (
-                    "throws",
-                    Value::object(class.into_iter().chain(message).chain(fields)),
-                )
+                let mut throws = Vec::new();
+                if let Some(class) = class {
+                    throws.push(("type", class.as_str().into()));
+                }
+                if let Some(message) = message {
+                    throws.push(("message", message.as_str().into()));
+                }
+                if let Some(fields) = fields {
+                    throws.push(("fields", fields.clone()));
+                }
+                ("throws", Value::object(throws))
             }
         }
     }
 }
 
-fn one_of(values: Vec<Value>) -> (&'static str, Value) {
+fn input_and_expectation(input: &Input, expectation: &Expectation) -> Vec<Field> {
+    // A plan cannot say that a call may either return or throw, so the first answer stands for all.
+    if let Expectation::Either(accepted) = expectation
+        && let Some(first) = accepted.first()
+    {
+        return input_and_expectation(input, first);
+    }
+
+    let mut fields = match input {
+        Input::Call { arguments, .. } | Input::Steps { arguments, .. } => {
+            nonempty_arguments(arguments)
+        }
+        Input::Command(input) => command_input(input),
+    };
+    if let Input::Steps { steps, .. } = input {
+        fields.push(("steps", written_steps(steps, expectation)));
+    }
+    match expectation {
+        Expectation::Call { check, args_after } => {
+            fields.push(check.written());
+            if let Some(args) = args_after {
+                fields.push(("args_after", args.clone()));
+            }
+        }
+        Expectation::Command(accepted) => {
+            let results = accepted.iter().map(command_result).collect();
+            fields.push(expected_or_one_of(results));
+        }
+        _ => {}
+    }
+    fields
+}
+
+fn written_steps(steps: &[Step], expectation: &Expectation) -> Value {
+    let checks: &[Option<Check>] = match expectation {
+        Expectation::Steps(checks) => checks,
+        _ => &[],
+    };
+    let mut written = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        let mut fields = Vec::new();
+        match &step.arguments {
+            Some(arguments) => {
+                fields.push(("call", step.name.as_str().into()));
+                fields.extend(nonempty_arguments(arguments));
+            }
+            None => fields.push(("get", step.name.as_str().into())),
+        }
+        if let Some(Some(check)) = checks.get(index) {
+            fields.push(check.written());
+        }
+        written.push(Value::object(fields));
+    }
+    Value::List(written.into())
+}
+
+/// Writes a single value as `expected`, and any other number of them as `one_of`.
+fn expected_or_one_of(values: Vec<Value>) -> Field {
     match <[Value; 1]>::try_from(values) {
         Ok([value]) => ("expected", value),
         Err(values) => ("one_of", Value::List(values.into())),
     }
 }
 
-fn listed(arguments: &Arguments) -> Fields {
-    let all = [
-        ("args", Some(&arguments.args)),
-        ("kwargs", arguments.kwargs.as_ref()),
-    ];
-    all.into_iter()
-        .filter_map(|(key, value)| {
-            Some((
-                key,
-                value
-                    .filter(|value| value.children().next().is_some())?
-                    .clone(),
-            ))
-        })
-        .collect()
+fn nonempty_arguments(arguments: &Arguments) -> Vec<Field> {
+    let mut fields = Vec::new();
+    if has_children(&arguments.args) {
+        fields.push(("args", arguments.args.clone()));
+    }
+    if let Some(kwargs) = &arguments.kwargs
+        && has_children(kwargs)
+    {
+        fields.push(("kwargs", kwargs.clone()));
+    }
+    fields
 }
 
-fn command_input(input: &CommandInput) -> Fields {
+fn command_input(input: &CommandInput) -> Vec<Field> {
     let env = input
         .env
         .iter()
@@ -265,37 +178,147 @@ fn command_input(input: &CommandInput) -> Fields {
         .iter()
         .map(|(name, content)| (name.as_str(), tagged::text_or_bytes(content)));
     let mut fields = vec![
-        (
-            "args",
-            input.args.iter().map(|arg| arg.as_str().into()).collect(),
-        ),
+        ("args", string_list(&input.args)),
         ("env", Value::object(env)),
         ("files", Value::object(files)),
     ];
-    fields.retain(|(_, value)| value.children().next().is_some());
-    fields
-        .extend((!input.stdin.is_empty()).then(|| ("stdin", tagged::text_or_bytes(&input.stdin))));
+    fields.retain(|(_, value)| has_children(value));
+    if !input.stdin.is_empty() {
+        fields.push(("stdin", tagged::text_or_bytes(&input.stdin)));
+    }
     fields
 }
 
 fn command_result(wanted: &CommandExpectation) -> Value {
-    let streams = [("stdout", &wanted.stdout), ("stderr", &wanted.stderr)];
-    let streams = streams
-        .into_iter()
-        .filter_map(|(name, bytes)| Some((name, tagged::text_or_bytes(bytes.as_ref()?))));
-    let files = wanted.files.iter().map(|(name, content)| {
-        (
-            name.as_str(),
-            content
-                .as_deref()
-                .map_or(Value::Null, tagged::text_or_bytes),
-        )
-    });
-    let files = (!wanted.files.is_empty()).then(|| ("files", Value::object(files)));
-    Value::object(
-        [("exit", wanted.exit.into())]
-            .into_iter()
-            .chain(streams)
-            .chain(files),
-    )
+    let mut fields = vec![("exit", wanted.exit.into())];
+    if let Some(stdout) = &wanted.stdout {
+        fields.push(("stdout", tagged::text_or_bytes(stdout)));
+    }
+    if let Some(stderr) = &wanted.stderr {
+        fields.push(("stderr", tagged::text_or_bytes(stderr)));
+    }
+    if !wanted.files.is_empty() {
+        let files = wanted.files.iter().map(|(name, content)| match content {
+            Some(content) => (name.as_str(), tagged::text_or_bytes(content)),
+            None => (name.as_str(), Value::Null),
+        });
+        fields.push(("files", Value::object(files)));
+    }
+    Value::object(fields)
+}
+
+/// Writes those keys of `compare` that differ from their defaults.
+fn comparison_fields(comparison: &Comparison) -> Vec<Field> {
+    let Comparison {
+        strict,
+        absolute,
+        relative,
+        unordered,
+        trim,
+        ref ignore,
+    } = *comparison;
+    let mut fields = Vec::new();
+    if strict {
+        fields.push(("strict", Value::Bool(true)));
+    }
+    if absolute > 0.0 {
+        fields.push(("abs", Value::Float(absolute)));
+    }
+    if relative > 0.0 {
+        fields.push(("rel", Value::Float(relative)));
+    }
+    if unordered {
+        fields.push(("unordered", Value::Bool(true)));
+    }
+    if trim {
+        fields.push(("trim", Value::Bool(true)));
+    }
+    if !ignore.is_empty() {
+        let pointers = ignore.iter().map(|segments| json_pointer(segments));
+        fields.push(("ignore", pointers.collect()));
+    }
+    fields
+}
+
+fn json_pointer(segments: &[String]) -> Value {
+    let mut pointer = String::new();
+    for segment in segments {
+        pointer.push('/');
+        pointer += &segment.replace('~', "~0").replace('/', "~1");
+    }
+    pointer.into()
+}
+
+/// Writes the key `tools`, and the keys that say which calls the case expects.
+fn tool_fields(script: &ToolScript, expected_calls: &ExpectedCalls) -> Vec<Field> {
+    let tools = script
+        .tools
+        .iter()
+        .map(|(name, tool)| (name.as_str(), written_tool(tool, expected_calls)));
+    let mut fields = vec![("tools", Value::object(tools))];
+    if let Some(calls) = &expected_calls.calls {
+        fields.push(("calls", calls.iter().map(written_call).collect()));
+    }
+    if expected_calls.in_any_order {
+        fields.push(("calls_order", "any".into()));
+    }
+    if let Some(most) = expected_calls.max_concurrent {
+        fields.push(("max_concurrent", (most as i64).into()));
+    }
+    fields
+}
+
+fn written_tool(tool: &Tool, expected_calls: &ExpectedCalls) -> Value {
+    let mut fields = Vec::new();
+    if tool.is_async {
+        fields.push(("async", Value::Bool(true)));
+    }
+    let replies = tool
+        .replies
+        .iter()
+        .map(|reply| written_reply(reply, expected_calls));
+    fields.push(("replies", replies.collect()));
+    Value::object(fields)
+}
+
+fn written_reply(reply: &ScriptedReply, expected_calls: &ExpectedCalls) -> Value {
+    let ScriptedReply {
+        arguments,
+        result,
+        delay,
+        times,
+    } = reply;
+    let mut fields = Vec::new();
+    if let Some(arguments) = arguments {
+        fields.extend(arguments.fields());
+    }
+    match result {
+        Ok(None) => {}
+        Ok(Some(value)) => fields.push(("returns", value.clone())),
+        Err(error) => fields.push(("throws", error.clone())),
+    }
+    // With `max_concurrent` the default delay is not zero, so even a zero has to be written.
+    if !delay.is_zero() || expected_calls.max_concurrent.is_some() {
+        fields.push(("delay_ms", (delay.as_millis() as i64).into()));
+    }
+    if *times > 1 {
+        fields.push(("times", (*times as i64).into()));
+    }
+    Value::object(fields)
+}
+
+fn written_call(call: &ExpectedCall) -> Value {
+    let mut fields = vec![("tool", call.tool.as_str().into())];
+    if let Some(arguments) = &call.arguments {
+        fields.extend(arguments.fields());
+    }
+    Value::object(fields)
+}
+
+fn string_list(words: &[String]) -> Value {
+    words.iter().map(|word| word.as_str().into()).collect()
+}
+
+fn has_children(value: &Value) -> bool {
+    value.children().next().is_some()
 }

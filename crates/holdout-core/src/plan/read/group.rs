@@ -4,108 +4,84 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::question::{Target, Visibility};
-use holdout_protocol::runtime::{Interface, Language, Runtime};
+use holdout_protocol::runtime::{Interface, Runtime};
 
-use super::case::Defaults;
-use super::judged::Judge;
-use super::node::{Node, Read, is_plain_path};
-use super::{case, fresh, values};
-use crate::plan::Group;
+use super::defaults::Defaults;
+use super::node::{Node, Read};
+use super::{case, generate, judge, reference, values};
+use crate::plan::model::{Case, Group, Judge};
 
-pub(crate) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
-    node.forbid("errors", "it belongs inside generate")?;
-    let target_keys: &[&str] = if runtime.runs_commands() {
-        &["command"]
-    } else {
-        &["module", "export"]
-    };
-    let own_keys = [
-        "name",
-        "cases",
-        "pending",
-        "public",
-        "compare",
-        "case_timeout_secs",
-        "reference",
-        "generate",
-        "judge",
-    ];
-    node.keys(&[&own_keys, target_keys].concat())?;
-    let judge = node
-        .field("judge")
-        .map(|judge| Judge::read(&judge, runtime))
-        .transpose()?;
-    for key in ["reference", "generate", "compare", "pending"]
-        .into_iter()
-        .filter(|_| judge.is_some())
-    {
-        node.forbid(
-            key,
-            "a judged group cannot have this key; without required: true, it is advisory",
-        )?;
-    }
-    let reference = node.optional("reference", |node| fresh::reference(node, runtime))?;
-    let target = match runtime.capabilities().interface {
-        Interface::Commands => Target::Command(values::command(&node.required("command")?)?),
-        Interface::Functions => Target::Export {
-            module: module(&node.required("module")?, runtime)?,
-            export: None,
-        },
-    };
+/// The keys that a group has with any runtime.
+const KEYS: &[&str] = &[
+    "name",
+    "cases",
+    "pending",
+    "public",
+    "compare",
+    "case_timeout_secs",
+    "reference",
+    "generate",
+    "judge",
+];
+
+/// Reads a group. `timeout` is the plan's time limit for one case.
+pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
+    node.forbid(&["errors"], "it belongs inside generate")?;
+    node.allow_keys(&[KEYS, values::target_keys(runtime)].concat())?;
+    let judge = optional_judge(node, runtime)?;
+    let reference = node.optional("reference", |node| reference::read(node, runtime))?;
     let inherited = Defaults {
         runtime,
-        target: Arc::new(target),
+        target: Arc::new(target(node, runtime)?),
         visibility: Visibility::Hidden,
         comparison: Arc::default(),
         timeout,
-        has_reference: node.field("reference").is_some(),
+        has_reference: node.has("reference"),
     };
     let defaults = inherited.overridden_by(node)?;
-    let read_case = |node: &Node<'_>| case::read(node, &defaults, judge.as_ref());
-    let cases = match node.field("generate") {
-        Some(_) => node
-            .optional("cases", |list| list.list(read_case))?
-            .unwrap_or_default(),
-        None => node.required("cases")?.filled_list(read_case)?,
-    };
+    let cases = written_cases(node, &defaults, judge.as_ref())?;
     Ok(Group {
         name: values::name(&node.required("name")?)?,
-        pending: node
-            .optional("pending", |node| node.flag())?
-            .unwrap_or(false),
-        generate: node.optional("generate", |node| fresh::generate(node, &defaults, &cases))?,
-        judge: judge.map(|judge| judge.for_cases(&cases)),
+        pending: node.flag_or("pending", false)?,
+        generate: node.optional("generate", |node| generate::read(node, &defaults, &cases))?,
+        judge: judge.map(|judge| judge.with_rounds_for(&cases)),
         reference,
         cases,
     })
 }
 
-pub(crate) fn module(node: &Node<'_>, runtime: Runtime) -> Read<String> {
-    let written = node.string()?;
-    let module = tidy(&written);
-    if runtime.loads(Language::Python) && !module.ends_with(".py") {
-        let is_name = |part: &str| {
-            !part.is_empty()
-                && part
-                    .chars()
-                    .all(|letter| letter.is_alphanumeric() || letter == '_')
-        };
-        node.ensure(
-            module.split('.').all(is_name),
-            "it must be a dotted name, or the path of a .py file",
-        )?;
-    } else {
-        let rule = "it must be a relative path in the repository, with no empty or .. segment";
-        node.ensure(module == "." || is_plain_path(module), rule)?;
-    }
-    Ok(module.to_owned())
+/// Reads the group's judge, if it has one. A problem with the judge ends the reading of the group
+/// even where problems are collected, because the cases cannot be read without it.
+fn optional_judge(group: &Node<'_>, runtime: Runtime) -> Read<Option<Judge>> {
+    let Some(node) = group.field("judge") else {
+        return Ok(None);
+    };
+    let judge = judge::read(&node, runtime)?;
+    group.forbid(
+        &["reference", "generate", "compare", "pending"],
+        "a judged group cannot have this key; without required: true, it is advisory",
+    )?;
+    Ok(Some(judge))
 }
 
-/// `./lib/` and `lib` are one module.
-pub(crate) fn tidy(module: &str) -> &str {
-    if module == "./" {
-        "."
+/// Reads the group's command or module. The export is read with the other [`Defaults`].
+fn target(group: &Node<'_>, runtime: Runtime) -> Read<Target> {
+    Ok(match runtime.capabilities().interface {
+        Interface::Commands => Target::Command(values::command(&group.required("command")?)?),
+        Interface::Functions => Target::Export {
+            module: values::module(&group.required("module")?, runtime)?,
+            export: None,
+        },
+    })
+}
+
+/// Reads the key `cases`. Only a group that generates cases may have no written ones.
+fn written_cases(group: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) -> Read<Vec<Case>> {
+    let read_case = |node: &Node<'_>| case::read(node, defaults, judge);
+    if group.has("generate") {
+        let cases = group.optional("cases", |list| list.list(read_case))?;
+        Ok(cases.unwrap_or_default())
     } else {
-        module.trim_start_matches("./").trim_end_matches('/')
+        group.required("cases")?.nonempty_list(read_case)
     }
 }

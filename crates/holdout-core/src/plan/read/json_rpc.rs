@@ -1,25 +1,28 @@
-//! Reads a `node-json-rpc-v1` plan.
+//! Reads a `node-json-rpc-v1` plan. It becomes a plan with one group of hidden cases, each of which
+//! runs in a container of its own.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::question::{Arguments, Input, Question, Target, Visibility};
 use holdout_protocol::runtime::Runtime;
-use holdout_protocol::setting::{ImageRef, Isolation, Limits, Setting};
+use holdout_protocol::setting::{Isolation, Limits, Setting};
 use holdout_protocol::value::Value;
 
-use super::node::{Node, Read, is_plain_path};
-use crate::plan::expectation::{Check, Expectation};
+use super::node::{Node, Read};
+use super::values;
+use crate::plan::model::{Case, Check, Expectation, Group, ImageSource, Plan, Show};
+use crate::plan::paths::is_plain_path;
 use crate::plan::pin::Pinned;
-use crate::plan::{Case, Group, ImageSource, Plan, Protocol, Show};
+use crate::plan::protocol::Protocol;
 
-pub(crate) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
+pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
     root.ensure(
         pinned.text().bytes.len() <= 256 * 1024,
         "a node-json-rpc-v1 plan has a limit of 256 KiB",
     )?;
-    root.keys(&["protocol", "image", "budget_secs", "cases"])?;
-    let image = image(&root.required("image")?)?;
+    root.allow_keys(&["protocol", "image", "budget_secs", "cases"])?;
+    let image = values::pinned_image(&root.required("image")?)?;
     let budget = root.required("budget_secs")?.seconds(300)?;
     let list = root.required("cases")?;
     let cases = list.list(|node| case(node, budget))?;
@@ -58,41 +61,35 @@ pub(crate) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
     })
 }
 
-pub(crate) fn image(node: &Node<'_>) -> Read<ImageRef> {
-    ImageRef::parse(&node.string()?).ok_or_else(|| node.problem(format!("it {}", ImageRef::RULE)))
-}
-
+/// Reads a case. The protocol has no time limit for one case, so each gets the whole `budget`.
 fn case(node: &Node<'_>, budget: Duration) -> Read<Case> {
-    node.keys(&["module", "export", "args", "expected"])?;
+    node.allow_keys(&["module", "export", "args", "expected"])?;
     let target = Target::Export {
         module: module(&node.required("module")?)?,
         export: Some(export(&node.required("export")?)?),
     };
     let args = node.required("args")?;
-    args.list(|_| Ok(()))?;
-    Ok(Case {
-        name: None,
-        expected_calls: None,
-        can_seed: true,
-        question: Question {
-            target: Arc::new(target),
-            visibility: Visibility::Hidden,
-            timeout: budget,
-            script: None,
-            input: Input::Call {
-                arguments: Arguments {
-                    args: value(&args)?,
-                    kwargs: None,
-                },
-                wants_args: false,
-            },
+    args.ensure_list()?;
+    let input = Input::Call {
+        arguments: Arguments {
+            args: value(&args)?,
+            kwargs: None,
         },
-        expectation: Expectation::Call {
-            check: Check::OneOf(vec![value(&node.required("expected")?)?]),
-            args_after: None,
-        },
-        comparison: Arc::default(),
-    })
+        wants_args: false,
+    };
+    let question = Question {
+        target: Arc::new(target),
+        visibility: Visibility::Hidden,
+        timeout: budget,
+        script: None,
+        input,
+    };
+    let expected = value(&node.required("expected")?)?;
+    let expectation = Expectation::Call {
+        check: Check::OneOf(vec![expected]),
+        args_after: None,
+    };
+    Ok(Case::new(question, expectation, Arc::default()))
 }
 
 fn module(node: &Node<'_>) -> Read<String> {
@@ -123,8 +120,8 @@ fn export(node: &Node<'_>) -> Read<String> {
     node.ensure(
         is_identifier,
         "it must be an identifier of at most 64 of A-Z a-z 0-9 _ $",
-    )
-    .map(|()| export)
+    )?;
+    Ok(export)
 }
 
 fn value(node: &Node<'_>) -> Read<Value> {
@@ -143,24 +140,38 @@ fn value(node: &Node<'_>) -> Read<Value> {
     Ok(node.value.clone())
 }
 
-/// The length of `JSON.stringify(value)`, so that a plan at the limit is measured as it was when written.
+/// Gives the length of `JSON.stringify(value)`, so that a plan at the limit is measured as it was
+/// when it was written.
 fn stringified_size(value: &Value) -> usize {
-    match (value, value.as_f64()) {
-        (_, Some(0.0)) => 1,
-        (_, Some(number)) if (1e-6..1e21).contains(&number.abs()) => number.to_string().len(),
-        (_, Some(number)) => format!("{number:e}").len() + usize::from(number.abs() >= 1.0),
-        (Value::List(_) | Value::Object(_), _) => {
-            let keys = value.as_object().unwrap_or_default().iter();
-            let keys: usize = keys
-                .map(|(key, _)| Value::String(key.clone()).to_json().len() + 1)
-                .sum();
-            1 + keys
-                + value
-                    .children()
-                    .map(|child| stringified_size(child) + 1)
-                    .sum::<usize>()
-                    .max(1)
-        }
-        _ => value.to_json().len(),
+    if let Some(number) = value.as_f64() {
+        return stringified_number_size(number);
+    }
+    if !matches!(value, Value::List(_) | Value::Object(_)) {
+        return value.to_json().len();
+    }
+    // Each key has a colon after it, and each child a comma or the closing bracket.
+    let fields = value.as_object().unwrap_or_default();
+    let keys: usize = fields
+        .iter()
+        .map(|(key, _)| Value::String(key.clone()).to_json().len() + 1)
+        .sum();
+    let children: usize = value
+        .children()
+        .map(|child| stringified_size(child) + 1)
+        .sum();
+    // The opening bracket comes first. Without children, the closing one is still to be counted.
+    1 + keys + children.max(1)
+}
+
+fn stringified_number_size(number: f64) -> usize {
+    if number == 0.0 {
+        // JavaScript writes a negative zero without its sign.
+        1
+    } else if (1e-6..1e21).contains(&number.abs()) {
+        number.to_string().len()
+    } else {
+        // JavaScript writes a `+` before a positive exponent, and Rust does not.
+        let plus_sign = usize::from(number.abs() >= 1.0);
+        format!("{number:e}").len() + plus_sign
     }
 }

@@ -1,18 +1,31 @@
-//! TODO-HEADER
+//! From a document to the model. Every rule of the two protocols is checked here.
+//!
+//! A refusal is public, so it names a place and a rule and quotes no part of a case. A run reports
+//! only the first problem that is met, so the order in which a reader takes its keys is part of its
+//! behaviour. That includes the order of the fields in a struct literal.
+//!
+//! | file | reads |
+//! |---|---|
+//! | `load` | a whole plan: this is the way in, and it checks the pin first |
+//! | `json_rpc` | a `node-json-rpc-v1` plan |
+//! | `holdout_v1`, `setup` | the top level of a `holdout-v1` plan, and where its cases run |
+//! | `group`, `defaults` | a group, and the keys that its cases inherit |
+//! | `reference`, `generate`, `judge` | those keys of a group |
+//! | `case`, `expectation`, `tools` | a case, what it must answer, and its tools |
+//! | `values` | the leaves: values, arguments, names, variables and files |
+//! | `node` | one place in the document, for all of the above |
 
 mod case;
-mod fresh;
+mod defaults;
+mod expectation;
+mod generate;
 mod group;
-pub(crate) mod holdout_v1;
-pub(crate) mod json_rpc;
-mod judged;
+mod holdout_v1;
+mod json_rpc;
+mod judge;
+mod load;
 mod node;
-pub(crate) mod secrets;
+mod reference;
+mod setup;
 mod tools;
-pub(crate) mod values;
-
-pub use self::fresh::{Generate, MAX_REVISIONS, Origin, Reference};
-pub(crate) use self::group::tidy;
-pub use self::judged::{Exemplars, JUDGED_BYTES, Judge};
-pub(crate) use self::node::{Node, Read, is_plain_path};
-pub use self::tools::{ExpectedCall, ExpectedCalls};
+mod values;

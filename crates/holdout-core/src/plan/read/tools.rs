@@ -1,6 +1,6 @@
-//! Reads a case's `tools`, and what it demands of the calls to them.
+//! Reads a case's `tools`, and what the case demands of the calls to them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use holdout_protocol::question::{Arguments, Input, ValueRole};
@@ -8,202 +8,215 @@ use holdout_protocol::runtime::Runtime;
 use holdout_protocol::tools::{MAX_CALLS, ScriptedReply, Tolerance, Tool, ToolScript, tools_in};
 use holdout_protocol::value::Value;
 
-use super::case::arguments_for;
 use super::node::{Node, Read};
 use super::values;
-use crate::plan::expectation::Comparison;
+use crate::plan::limits::MAX_SECONDS;
+use crate::plan::model::{Comparison, ExpectedCall, ExpectedCalls};
 
-pub(crate) const KEYS: [&str; 4] = ["tools", "calls", "calls_order", "max_concurrent"];
+/// The keys of a case that are about its tools.
+pub(super) const KEYS: [&str; 4] = ["tools", "calls", "calls_order", "max_concurrent"];
 
 /// How long a call takes in a case with `max_concurrent`, unless its reply says otherwise.
 const DELAY_FOR_OVERLAP: Duration = Duration::from_millis(50);
 
-/// Like an expectation, it cannot be printed, and `runtime` cannot name it.
-pub struct ExpectedCalls {
-    /// `None` accepts any calls that have replies.
-    pub calls: Option<Vec<ExpectedCall>>,
-    pub in_any_order: bool,
-    pub max_concurrent: Option<usize>,
-}
+const UNLISTED: &str = "the case holds a tool that its key \"tools\" does not list";
 
-pub struct ExpectedCall {
-    pub tool: String,
-    /// `None` accepts any.
-    pub arguments: Option<Arguments>,
-}
-
-/// `None` for a case that has no tools.
-pub(crate) fn read(
+/// Reads how the host replies to a case's calls, and which calls it expects. Gives `None` for a
+/// case that has no tools.
+pub(super) fn read(
     case: &Node<'_>,
     input: &Input,
     comparison: &Comparison,
     runtime: Runtime,
 ) -> Read<Option<(ToolScript, ExpectedCalls)>> {
-    const UNLISTED: &str = "the case holds a tool that its key \"tools\" does not list";
-    let mut handed_out = input.tools();
     let Some(listed) = case.field("tools") else {
-        KEYS.into_iter()
-            .try_for_each(|key| case.forbid(key, "it needs tools beside it"))?;
-        return case.ensure(handed_out.is_empty(), UNLISTED).map(|()| None);
+        case.forbid(&KEYS, "it needs tools beside it")?;
+        case.ensure(input.tools().is_empty(), UNLISTED)?;
+        return Ok(None);
     };
-    let max_concurrent = case.optional("max_concurrent", count)?;
-    let delay = if max_concurrent.is_some() {
+    let max_concurrent = case.optional("max_concurrent", call_count)?;
+    let default_delay = if max_concurrent.is_some() {
         DELAY_FOR_OVERLAP
     } else {
         Duration::ZERO
     };
-    let tools = listed.entries()?.map(|(name, node)| {
-        let name = name
-            .as_str()
-            .filter(|name| is_name(name) && !case.secrets.are_in(&Value::from(*name)));
-        let name = name.ok_or_else(|| {
-            node.problem("a tool's name has 1 to 100 letters, digits and _ . $ -, and no secret")
-        })?;
-        Ok((name.to_owned(), tool(&node, runtime, delay)?))
-    });
-    let Comparison {
-        absolute,
-        relative,
-        trim,
-        ..
-    } = *comparison;
     let script = ToolScript {
-        tools: tools.collect::<Read<_>>()?,
+        tools: tools(&listed, runtime, default_delay)?,
         tolerance: Tolerance {
-            absolute,
-            relative,
-            trim,
+            absolute: comparison.absolute,
+            relative: comparison.relative,
+            trim: comparison.trim,
         },
         holds_replies: max_concurrent.is_some(),
     };
+    ensure_listed_are_handed_out(&listed, input, &script)?;
 
+    let calls = case.optional("calls", |list| expected_calls(list, &script, runtime))?;
+    let in_any_order = case.optional("calls_order", |node| {
+        node.ensure(case.has("calls"), "it needs calls beside it")?;
+        node.choice(&[("start", false), ("any", true)])
+    })?;
+    let expected_calls = ExpectedCalls {
+        calls,
+        in_any_order: in_any_order.unwrap_or(false),
+        max_concurrent,
+    };
+    Ok(Some((script, expected_calls)))
+}
+
+/// Checks that the listed tools are exactly those that the code is handed, in the input or in a
+/// reply. At least one must be in the input, or the code could make no first call.
+fn ensure_listed_are_handed_out(listed: &Node<'_>, input: &Input, script: &ToolScript) -> Read<()> {
+    let mut handed_out = input.tools();
+    let input_has_tool = !handed_out.is_empty();
     let replies = script.tools.values().flat_map(|tool| &tool.replies);
     handed_out.extend(replies.filter_map(ScriptedReply::value).flat_map(tools_in));
+
     let names: BTreeSet<_> = script.tools.keys().cloned().collect();
     listed.ensure(handed_out.is_subset(&names), UNLISTED)?;
     listed.ensure(
-        names.is_subset(&handed_out) && !input.tools().is_empty(),
+        names.is_subset(&handed_out) && input_has_tool,
         "a tool is in no argument and no reply; hand it over as {$holdout: tool, value: NAME}",
-    )?;
-    let calls = case.optional("calls", |list| {
-        list.ensure(
-            list.value.children().count() <= MAX_CALLS,
-            "a case has a limit of 10,000 calls",
-        )?;
-        list.list(|node| expected_call(node, &names, runtime))
-    })?;
-    let in_any_order = case.optional("calls_order", |node| {
-        node.ensure(case.field("calls").is_some(), "it needs calls beside it")?;
-        node.choice(&[("start", false), ("any", true)])
-    })?;
-    Ok(Some((
-        script,
-        ExpectedCalls {
-            calls,
-            in_any_order: in_any_order.unwrap_or(false),
-            max_concurrent,
-        },
-    )))
+    )
 }
 
-fn is_name(name: &str) -> bool {
-    (1..=100).contains(&name.len())
-        && name
-            .chars()
-            .all(|letter| letter.is_alphanumeric() || "_.$-".contains(letter))
+fn tools(
+    listed: &Node<'_>,
+    runtime: Runtime,
+    default_delay: Duration,
+) -> Read<BTreeMap<String, Tool>> {
+    let is_name = |name: &str| is_tool_name(name) && !listed.secrets.are_in(&Value::from(name));
+    let rule = "a tool's name has 1 to 100 letters, digits and _ . $ -, and no secret";
+    let read_tool = |node: &Node<'_>| tool(node, runtime, default_delay);
+    let tools = values::named_entries(listed, is_name, rule, read_tool)?;
+    Ok(tools.into_iter().collect())
 }
 
-fn count(node: &Node<'_>) -> Read<usize> {
-    Ok(node.integer(1..=MAX_CALLS as i64)? as usize)
+fn is_tool_name(name: &str) -> bool {
+    let is_allowed = |letter: char| letter.is_alphanumeric() || "_.$-".contains(letter);
+    (1..=100).contains(&name.len()) && name.chars().all(is_allowed)
 }
 
-fn tool(node: &Node<'_>, runtime: Runtime, delay: Duration) -> Read<Tool> {
-    node.keys(&["async", "replies"])?;
+fn tool(node: &Node<'_>, runtime: Runtime, default_delay: Duration) -> Read<Tool> {
+    node.allow_keys(&["async", "replies"])?;
+    let read_reply = |node: &Node<'_>| reply(node, runtime, default_delay);
     Ok(Tool {
-        is_async: node.optional("async", |node| node.flag())?.unwrap_or(false),
+        is_async: node.flag_or("async", false)?,
         replies: node
-            .optional("replies", |list| {
-                list.list(|node| reply(node, runtime, delay))
-            })?
+            .optional("replies", |list| list.list(read_reply))?
             .unwrap_or_default(),
     })
 }
 
-fn reply(node: &Node<'_>, runtime: Runtime, delay: Duration) -> Read<ScriptedReply> {
-    node.keys(&["args", "kwargs", "returns", "throws", "delay_ms", "times"])?;
+fn reply(node: &Node<'_>, runtime: Runtime, default_delay: Duration) -> Read<ScriptedReply> {
+    node.allow_keys(&["args", "kwargs", "returns", "throws", "delay_ms", "times"])?;
+    // A reply goes to the candidate, so it must be a value that an argument could be.
     let returns = node.optional("returns", |node| {
         values::value(node, runtime, ValueRole::Argument)
     })?;
     let throws = node.optional("throws", |node| {
         node.ensure(returns.is_none(), "a reply either returns or throws")?;
-        node.keys(&["type", "message", "fields"])?;
-        node.optional("type", super::case::dotted_name)?;
-        node.optional("message", |node| node.string())?;
-        node.optional("fields", |node| node.entries().map(drop))?;
-        values::value(node, runtime, ValueRole::Argument)
+        thrown_error(node, runtime)
     })?;
-    let times = node.optional("times", |node| match node.value.as_str() {
-        Some(_) => node.choice(&[("any", MAX_CALLS)]),
-        None => count(node),
-    })?;
-    let milliseconds = node.optional("delay_ms", |node| {
-        node.integer(0..=1000 * i64::from(super::holdout_v1::MAX_SECONDS))
-    })?;
+    let times = node.optional("times", times)?;
+    let delay = node.optional("delay_ms", delay)?;
     Ok(ScriptedReply {
         arguments: given_arguments(node, runtime)?,
-        result: throws.map_or(Ok(returns), Err),
-        delay: milliseconds.map_or(delay, |milliseconds| {
-            Duration::from_millis(milliseconds as u64)
-        }),
+        result: match throws {
+            Some(error) => Err(error),
+            None => Ok(returns),
+        },
+        delay: delay.unwrap_or(default_delay),
         times: times.unwrap_or(1),
     })
 }
 
-fn expected_call(
-    node: &Node<'_>,
-    names: &BTreeSet<String>,
+/// Checks the parts of the error that a reply throws, and gives the error as it was written.
+fn thrown_error(node: &Node<'_>, runtime: Runtime) -> Read<Value> {
+    node.allow_keys(&["type", "message", "fields"])?;
+    node.optional("type", values::dotted_name)?;
+    node.optional("message", |node| node.string())?;
+    node.optional("fields", |node| node.ensure_object())?;
+    values::value(node, runtime, ValueRole::Argument)
+}
+
+/// Reads how many calls a reply serves: a number, or `any`.
+fn times(node: &Node<'_>) -> Read<usize> {
+    if node.value.as_str().is_some() {
+        node.choice(&[("any", MAX_CALLS)])
+    } else {
+        call_count(node)
+    }
+}
+
+fn call_count(node: &Node<'_>) -> Read<usize> {
+    Ok(node.integer(1..=MAX_CALLS as i64)? as usize)
+}
+
+fn delay(node: &Node<'_>) -> Read<Duration> {
+    let milliseconds = node.integer(0..=1000 * i64::from(MAX_SECONDS))?;
+    Ok(Duration::from_millis(milliseconds as u64))
+}
+
+fn expected_calls(
+    list: &Node<'_>,
+    script: &ToolScript,
     runtime: Runtime,
-) -> Read<ExpectedCall> {
-    node.keys(&["tool", "args", "kwargs"])?;
+) -> Read<Vec<ExpectedCall>> {
+    list.ensure(
+        list.value.children().count() <= MAX_CALLS,
+        "a case has a limit of 10,000 calls",
+    )?;
+    list.list(|node| expected_call(node, script, runtime))
+}
+
+fn expected_call(node: &Node<'_>, script: &ToolScript, runtime: Runtime) -> Read<ExpectedCall> {
+    node.allow_keys(&["tool", "args", "kwargs"])?;
     let name = node.required("tool")?;
     let tool = name.string()?;
-    name.ensure(names.contains(&tool), "the case has no tool of this name")?;
+    name.ensure(
+        script.tools.contains_key(&tool),
+        "the case has no tool of this name",
+    )?;
     Ok(ExpectedCall {
         tool,
         arguments: given_arguments(node, runtime)?,
     })
 }
 
-/// They come from the candidate, and so are compared as results are.
+/// Reads the arguments that a reply or an expected call asks for, if it asks for any. A call's
+/// arguments come from the candidate, so they are compared as results are.
 fn given_arguments(node: &Node<'_>, runtime: Runtime) -> Read<Option<Arguments>> {
-    let is_given = node.field("args").or(node.field("kwargs")).is_some();
-    is_given
-        .then(|| arguments_for(node, runtime, ValueRole::Result))
-        .transpose()
+    if !node.has("args") && !node.has("kwargs") {
+        return Ok(None);
+    }
+    values::arguments(node, runtime, ValueRole::Result).map(Some)
 }
 
 #[cfg(test)]
 mod tests {
+    use holdout_protocol::error::RunError;
+    use regex::Regex;
+
+    use crate::plan::model::Plan;
     use crate::plan::tests::v1;
+
+    /// Reads a plan of one case, in which `T(name)` stands for a tool and `S(text)` for a secret.
+    fn read_case(case: &str) -> Result<Plan, RunError> {
+        let tool = Regex::new(r"T\((\w*)\)").unwrap();
+        let secret = Regex::new(r"S\((\w*)\)").unwrap();
+        let case = tool.replace_all(case, "{$$holdout: tool, value: '$1'}");
+        let case = secret.replace_all(&case, "{$$holdout: secret, value: '$1'}");
+        v1(
+            "node",
+            &format!("groups: [{{name: g, module: m, export: f, cases: [{case}]}}]"),
+        )
+    }
 
     #[test]
     fn each_rule_of_tools_and_secrets_refuses_one_case_and_not_its_neighbour() {
         const CASE: &str =
             "{args: [T(f)], tools: {f: {replies: [{returns: 1}]}}, calls: [{tool: f}]}";
-        let read = |runtime, case: &str| {
-            let tag = regex::Regex::new(r"([TS])\((\w*)\)").unwrap();
-            let case = tag.replace_all(case, |found: &regex::Captures<'_>| {
-                format!(
-                    "{{$holdout: {}, value: '{}'}}",
-                    if &found[1] == "T" { "tool" } else { "secret" },
-                    &found[2]
-                )
-            });
-            v1(
-                runtime,
-                &format!("groups: [{{name: g, module: m, export: f, cases: [{case}]}}]"),
-            )
-        };
         for (old, good, bad, message) in [
             ("[T(f)]", "[{a: [T(f)]}]", "[T(f), T(g)]", "does not list"),
             ("[T(f)]", "[T(f), 1]", "[]", "in no argument"),
@@ -263,14 +276,14 @@ mod tests {
                 "no secret",
             ),
         ] {
-            assert!(read("node", &CASE.replace(old, good)).is_ok(), "{good}");
-            let error = read("node", &CASE.replace(old, bad))
+            assert!(read_case(&CASE.replace(old, good)).is_ok(), "{good}");
+            let error = read_case(&CASE.replace(old, bad))
                 .err()
                 .unwrap_or_else(|| panic!("{bad} was read"));
             assert!(error.cause.contains(message), "{bad}: {}", error.cause);
         }
         assert!(
-            read("node", "{args: [T(f)], expected: 1}")
+            read_case("{args: [T(f)], expected: 1}")
                 .is_err_and(|error| error.cause.contains("does not list"))
         );
     }

@@ -1,4 +1,5 @@
-//! Turns the bytes of a plan or a table into text, and edited text back into the encoding that it came in.
+//! Turns the bytes of a plan or a table into text, and edited text back into the encoding that it
+//! came in.
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -11,20 +12,20 @@ pub enum NotText {
     BadByte { line: usize, encoding: &'static str },
 }
 
-/// A byte order mark decides the encoding. Without one it is `named`, or else UTF-8 or UTF-16.
+/// Decodes bytes into text. A byte order mark decides the encoding. Without one, the encoding is
+/// `named` if that is given, and otherwise UTF-8 or UTF-16.
 pub fn decode(bytes: &[u8], named: Option<&'static Encoding>) -> Result<String, NotText> {
     if let [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] = bytes {
         return Err(NotText::Utf32);
     }
     let (encoding, mark_length) = encoding_of(bytes, named);
     let mut decoder = encoding.new_decoder_without_bom_handling();
-    let mut text = String::with_capacity(
-        decoder
-            .max_utf8_buffer_length_without_replacement(bytes.len())
-            .unwrap_or(0),
-    );
-    match decoder.decode_to_string_without_replacement(&bytes[mark_length..], &mut text, true) {
-        (DecoderResult::InputEmpty, _) => Ok(text),
+    let capacity = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(capacity.unwrap_or(0));
+    let (result, _) =
+        decoder.decode_to_string_without_replacement(&bytes[mark_length..], &mut text, true);
+    match result {
+        DecoderResult::InputEmpty => Ok(text),
         _ => Err(NotText::BadByte {
             line: 1 + line_ends(&text),
             encoding: encoding.name(),
@@ -32,7 +33,8 @@ pub fn decode(bytes: &[u8], named: Option<&'static Encoding>) -> Result<String, 
     }
 }
 
-/// Undoes [`decode`] for a new version of the `original` bytes. The library has no encoder for UTF-16.
+/// Encodes `text` as the `original` bytes were encoded, with their byte order mark. UTF-16 is
+/// written here because `encoding_rs` has no encoder for it.
 pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     let (encoding, mark_length) = encoding_of(original, None);
     let mut bytes = original[..mark_length].to_vec();
@@ -46,12 +48,13 @@ pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     bytes
 }
 
-/// Counts LF, CRLF and a CR alone.
+/// Counts the line ends in a text. LF, CRLF and a CR alone each count as one.
 pub fn line_ends(text: &str) -> usize {
     text.matches(['\r', '\n']).count() - text.matches("\r\n").count()
 }
 
-/// Also gives the length of the byte order mark. UTF-16 without one shows in the zero byte of its first character.
+/// Finds the encoding and the length of the byte order mark. UTF-16 without a mark is recognised by
+/// the zero byte of its first character.
 fn encoding_of(bytes: &[u8], named: Option<&'static Encoding>) -> (&'static Encoding, usize) {
     let unmarked = named.unwrap_or(match bytes {
         [_, 0, ..] => UTF_16LE,

@@ -1,0 +1,57 @@
+//! How a group generates cases: by varying its written ones, or by drawing inputs from schemas.
+
+use holdout_protocol::runtime::Runtime;
+
+use super::case::Case;
+use crate::inputs;
+use crate::inputs::{Place, Rules, Shape};
+
+pub struct Generate {
+    pub count: usize,
+    /// Whether new cases may be variations of the written ones.
+    pub mutates: bool,
+    /// Whether an input on which the reference throws is kept.
+    pub compares_errors: bool,
+    /// The case that stands for each generated one until that is drawn. It has their visibility,
+    /// and an empty part in its input for each schema.
+    pub blank: Case,
+    /// The compiled schemas, each with the place in the input that it fills.
+    pub(in crate::plan) shapes: Vec<(Place, Shape)>,
+    pub(in crate::plan) runtime: Runtime,
+}
+
+impl Generate {
+    /// Gives the rules that a generated or a shrunk input must keep.
+    pub fn rules(&self) -> Rules<'_> {
+        Rules {
+            runtime: self.runtime,
+            shapes: &self.shapes,
+        }
+    }
+
+    /// Tells whether new cases may be variations of `case`. A case that allows several answers is
+    /// not varied, because its variations would have no single right answer.
+    pub fn varies(&self, case: &Case) -> bool {
+        self.mutates && !case.expectation.is_loose() && inputs::can_vary(&case.question.input)
+    }
+
+    /// Tells whether inputs from the schemas may be put into `case`.
+    pub fn fills(&self, case: &Case) -> bool {
+        !self.shapes.is_empty()
+            && !case.expectation.is_loose()
+            && case.question.target == self.blank.question.target
+    }
+
+    /// Lists the cases that new ones may be made from, with their numbers. A hidden case never
+    /// seeds public ones, which would give it away.
+    pub fn seed_cases<'a>(
+        &self,
+        cases: &'a [Case],
+    ) -> impl Iterator<Item = (usize, &'a Case)> + Clone + use<'a> {
+        let visibility = self.blank.question.visibility;
+        cases
+            .iter()
+            .enumerate()
+            .filter(move |(_, case)| case.can_seed && case.question.visibility <= visibility)
+    }
+}

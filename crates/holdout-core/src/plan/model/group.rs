@@ -1,0 +1,50 @@
+//! A named group of cases, and the part that it plays in the verdict.
+
+use super::case::Case;
+use super::generate::Generate;
+use super::judge::Judge;
+use super::reference::Reference;
+
+pub struct Group {
+    pub name: String,
+    /// A pending group runs, but is no part of the counts or the verdict.
+    pub pending: bool,
+    /// The written cases. Generated cases are numbered after them.
+    pub cases: Vec<Case>,
+    pub reference: Option<Reference>,
+    pub generate: Option<Generate>,
+    pub judge: Option<Judge>,
+}
+
+/// What a group's cases are for. Each kind has a time budget of its own, so that slow cases of one
+/// kind cannot cost another kind its answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GroupKind {
+    /// The cases make the counts, and a green rests on them.
+    Counted,
+    /// The cases are judged, and can withhold a green.
+    Required,
+    /// The cases are judged, and only inform.
+    Advisory,
+    /// The cases are compared, and only inform.
+    Pending,
+}
+
+impl Group {
+    pub fn kind(&self) -> GroupKind {
+        if self.pending {
+            return GroupKind::Pending;
+        }
+        match &self.judge {
+            Some(judge) if judge.required => GroupKind::Required,
+            Some(_) => GroupKind::Advisory,
+            None => GroupKind::Counted,
+        }
+    }
+
+    /// Counts the written and the generated cases together.
+    pub fn size(&self) -> usize {
+        let generated = self.generate.as_ref().map_or(0, |generate| generate.count);
+        self.cases.len() + generated
+    }
+}

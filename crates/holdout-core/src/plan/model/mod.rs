@@ -1,0 +1,40 @@
+//! The checked plan, as the rest of holdout sees it. Both protocols end in these types.
+//!
+//! Nothing here imports a reader. No type that holds an expected value may get `Debug`, `Display`
+//! or `Serialize`, because a stray print would then leak a hidden case.
+//!
+//! | file | holds |
+//! |---|---|
+//! | `plan` | the whole plan |
+//! | `setup`, `dockerfile`, `globs` | the image, the build and the suite |
+//! | `group`, `case` | a group, and one case in it |
+//! | `expectation`, `expected_calls` | what a case must answer, and how it must call its tools |
+//! | `reference`, `generate` | expected values from trusted code, and generated inputs |
+//! | `judge`, `exemplars` | a group's judge, and the outputs that it is tested on |
+
+mod case;
+mod dockerfile;
+mod exemplars;
+mod expectation;
+mod expected_calls;
+mod generate;
+mod globs;
+mod group;
+mod judge;
+mod plan;
+mod reference;
+mod setup;
+
+pub use self::case::Case;
+pub(super) use self::dockerfile::Dockerfile;
+pub use self::exemplars::Exemplars;
+pub(super) use self::exemplars::{JudgedPart, judged_text};
+pub use self::expectation::{CHECK_KEYS, Check, CommandExpectation, Comparison, Expectation};
+pub use self::expected_calls::{ExpectedCall, ExpectedCalls};
+pub use self::generate::Generate;
+pub use self::globs::Globs;
+pub use self::group::{Group, GroupKind};
+pub use self::judge::Judge;
+pub use self::plan::{Mode, Plan, Show};
+pub use self::reference::{Origin, Reference};
+pub use self::setup::{Build, ImageRecipe, ImageSource, Suite};

@@ -1,0 +1,140 @@
+//! The whole plan, and the questions that a run asks of it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use holdout_protocol::digest::Digest;
+use holdout_protocol::question::Visibility;
+use holdout_protocol::setting::Setting;
+use holdout_protocol::value::{Secrets, Text, Value};
+use serde::Serialize;
+
+use super::case::Case;
+use super::group::Group;
+use super::judge::Judge;
+use super::reference::Origin;
+use super::setup::{Build, ImageSource, Suite};
+use crate::plan::pin::Pinned;
+use crate::plan::protocol::Protocol;
+
+/// A plan that matched its pin and keeps every rule of its protocol. [`Plan::read`] makes one.
+pub struct Plan {
+    /// The proof that the bytes matched the pin. The field is not public, so no code outside this
+    /// folder can put a plan together.
+    pub(in crate::plan) pinned: Pinned,
+    pub protocol: Protocol,
+    pub image: ImageSource,
+    pub setting: Setting,
+    pub budget: Duration,
+    pub build: Option<Build>,
+    /// Symbolic links to add to the copy of the tree, as path and target.
+    pub links: Vec<(String, String)>,
+    /// Files to add to a tree that lacks them, such as a generated one that git ignores.
+    pub files: Vec<(String, Vec<u8>)>,
+    /// The top-level fields that say where a case runs, as they were written. [`Case::as_plan`]
+    /// copies them.
+    pub settings: Vec<(Text, Value)>,
+    pub show: Show,
+    /// The groups of cases. Only a plan that has a suite alone has none.
+    pub groups: Vec<Group>,
+    pub suite: Option<Suite>,
+    /// Whether a canary that is unsupported stops the run.
+    pub requires_canaries: bool,
+    /// The plan's own secrets. The launcher adds its own once it has opened the plan.
+    pub secrets: Secrets,
+}
+
+/// Which of a plan's two checks is run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Oracle,
+    Suite,
+}
+
+/// What the public sees of hidden cases. Each setting shows more than the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Show {
+    Verdict,
+    Counts,
+    Groups,
+}
+
+impl Plan {
+    pub fn digest(&self) -> Digest {
+        self.pinned.digest()
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.pinned.text().bytes
+    }
+
+    /// Gives the keys that the plan was opened with, if it was sealed.
+    pub fn keys(&self) -> &[String] {
+        &self.pinned.text().keys
+    }
+
+    /// Lists the written cases, and for each group that generates cases the blank that stands for
+    /// them.
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.groups.iter().flat_map(|group| {
+            let blank = group.generate.as_ref().map(|generate| &generate.blank);
+            group.cases.iter().chain(blank)
+        })
+    }
+
+    /// Counts every case, including generated, judged and pending ones.
+    pub fn case_count(&self) -> usize {
+        self.groups.iter().map(Group::size).sum()
+    }
+
+    /// Collects the origins of all the groups' references.
+    pub fn origins(&self) -> BTreeSet<&Origin> {
+        self.groups
+            .iter()
+            .flat_map(|group| &group.reference)
+            .flat_map(|reference| &reference.origins)
+            .collect()
+    }
+
+    /// Lists the judges, each with the position of its group.
+    pub fn judges(&self) -> impl Iterator<Item = (usize, &Judge)> {
+        self.groups
+            .iter()
+            .enumerate()
+            .filter_map(|(position, group)| Some((position, group.judge.as_ref()?)))
+    }
+
+    pub fn has_hidden_cases(&self) -> bool {
+        self.cases()
+            .any(|case| case.question.visibility == Visibility::Hidden)
+    }
+
+    /// Tells whether the base commit can change how a case ends.
+    pub fn cases_use_base(&self) -> bool {
+        self.need_for_base(Mode::Oracle).is_some() || self.origins().contains(&Origin::Base)
+    }
+
+    /// Says why the plan cannot run without the base commit, or gives `None` if it can.
+    pub fn need_for_base(&self, mode: Mode) -> Option<&'static str> {
+        if let ImageSource::Built(recipe) = &self.image
+            && !recipe.context_from_candidate
+            && !recipe.context.is_empty()
+        {
+            return Some("builds its image from the base commit's files");
+        }
+        if let Some(build) = &self.build
+            && !build.restore.is_empty()
+        {
+            return Some("restores files from the base commit");
+        }
+        if mode == Mode::Suite
+            && let Some(suite) = &self.suite
+            && !suite.restore.is_empty()
+        {
+            return Some("restores its tests from the base commit");
+        }
+        None
+    }
+}

@@ -1,0 +1,50 @@
+//! The parts of a plan that are not about cases: its image, its build and its suite.
+
+use std::time::Duration;
+
+use holdout_protocol::setting::ImageRef;
+
+use super::dockerfile::Dockerfile;
+use super::globs::Globs;
+
+/// Where the image of a run's containers comes from.
+pub enum ImageSource {
+    Pinned(ImageRef),
+    Built(ImageRecipe),
+}
+
+/// How to build the image.
+pub struct ImageRecipe {
+    pub dockerfile: Dockerfile,
+    /// The files of the tree that the Dockerfile may use.
+    pub context: Globs,
+    /// Whether those files are the candidate's. Otherwise they are the base commit's.
+    pub context_from_candidate: bool,
+}
+
+/// The commands that build the code before any case is asked.
+pub struct Build {
+    pub commands: Vec<Vec<String>>,
+    pub outputs: Globs,
+    /// The files that are taken from the base commit.
+    pub restore: Globs,
+    pub timeout: Duration,
+    pub size_mib: i64,
+}
+
+/// The repository's own tests, for `holdout verify`.
+pub struct Suite {
+    pub command: Vec<String>,
+    /// The files that are taken from the base commit.
+    pub restore: Globs,
+}
+
+impl ImageSource {
+    pub fn is_built_from_candidate(&self) -> bool {
+        matches!(self, Self::Built(recipe) if recipe.context_from_candidate)
+    }
+}
+
+impl Build {
+    pub const DEFAULT_SIZE_MIB: i64 = 1024;
+}

@@ -1,97 +1,30 @@
-//! The host's words for why cases did not pass. They come from a fixed list, never from a container.
+//! The host's words for why a run did not pass, and what to do next. They come from a fixed list,
+//! never from a container.
 
-use holdout_protocol::answer::{Assertion, Malformed, MismatchKind, NoAnswer};
+use holdout_protocol::answer::{Assertion, Malformed, NoAnswer};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::proof::{CanaryResult, Proof};
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::{counted, one_line};
-use serde::Serialize;
 
-use super::failure::label;
+use super::naming::label;
 use crate::cases::CaseId;
 use crate::plan::Plan;
 use crate::verdict::{Counts, Status};
 
-/// Why one case did not pass.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    WrongResult,
-    UnexpectedThrow,
-    WrongCalls,
-    UnwritableResult,
-    Crashed,
-    OutOfMemory,
-    TimedOut,
-    InvalidAnswer,
-    NotLoaded,
-    NotRun,
-}
-
-impl Cause {
-    pub(super) fn of(status: Status) -> Option<Self> {
-        Some(match status {
-            Status::Passed => return None,
-            Status::NotRun | Status::Incomplete(NoAnswer::CutShort) => Self::NotRun,
-            Status::Failed(MismatchKind::Calls) => Self::WrongCalls,
-            Status::Failed(MismatchKind::Result) => Self::WrongResult,
-            Status::Failed(MismatchKind::UnexpectedThrow) | Status::Incomplete(NoAnswer::Threw) => {
-                Self::UnexpectedThrow
-            }
-            Status::Failed(MismatchKind::Unwritable) | Status::Incomplete(NoAnswer::NotJson) => {
-                Self::UnwritableResult
-            }
-            Status::Incomplete(NoAnswer::Crashed) => Self::Crashed,
-            Status::Incomplete(NoAnswer::OutOfMemory) => Self::OutOfMemory,
-            Status::Incomplete(NoAnswer::TimedOut) => Self::TimedOut,
-            Status::Incomplete(
-                NoAnswer::Invalid(_)
-                | NoAnswer::Breach(_)
-                | NoAnswer::TooManyCalls
-                | NoAnswer::Unscripted,
-            ) => Self::InvalidAnswer,
-            Status::Incomplete(NoAnswer::NotLoaded) => Self::NotLoaded,
-        })
-    }
-
-    pub(super) fn words(self) -> &'static str {
-        match self {
-            Self::WrongResult => "wrong result",
-            Self::WrongCalls => "wrong calls",
-            Self::UnexpectedThrow => "unexpected throw",
-            Self::UnwritableResult => "unwritable result",
-            Self::Crashed => "crashed or exited",
-            Self::OutOfMemory => "out of memory",
-            Self::TimedOut => "timed out",
-            Self::InvalidAnswer => "invalid answer",
-            Self::NotLoaded => "not loaded",
-            Self::NotRun => "not run",
-        }
-    }
-
-    pub(super) fn is_completed(self) -> bool {
-        self <= Self::UnwritableResult
-    }
-
-    pub(super) fn reason(self) -> Reason {
-        match self {
-            Self::TimedOut => Reason::CaseTimedOut,
-            Self::InvalidAnswer => Reason::InvalidResponse,
-            _ => Reason::ExecutionFailed,
-        }
-    }
-}
-
 pub(super) const REVEAL: &str = "The plan's owner can see hidden cases with the flag --reveal.";
 
-/// For a run with a base that was not asked, as its result would tell more than `show: verdict` allows.
-pub(super) const BASE_NOT_ASKED: &str = "Look for the fault in this change first. The plan hides whether the base fails the same cases.";
+/// The advice for a run whose base was not asked, because its result would tell more than
+/// `show: verdict` allows.
+pub(super) const BASE_NOT_ASKED: &str = "Look for the fault in this change first. The plan hides \
+                                         whether the base fails the same cases.";
 
-/// `instead` is the advice for failures that may not be this change's doing.
+/// Explains a run with a wrong answer. `advice_given_base` replaces the advice to fix the code,
+/// where the failures may not be this change's doing.
 pub(super) fn red(
     counts: Option<Counts>,
-    has_public_miss: bool,
-    instead: Option<String>,
+    has_public_failure: bool,
+    advice_given_base: Option<String>,
 ) -> RunError {
     let cause = match counts {
         Some(counts) => format!(
@@ -100,91 +33,47 @@ pub(super) fn red(
         ),
         None => "At least one case gave a wrong answer.".to_owned(),
     };
-    if let Some(advice) = instead {
+    if let Some(advice) = advice_given_base {
         return RunError::new(Reason::AssertionFailed, cause, format!("{advice} {REVEAL}"));
     }
-    let start = if has_public_miss {
+    let start = if has_public_failure {
         "Fix the code, starting with the public cases shown here."
     } else {
         "Fix the code."
     };
-    RunError::new(
-        Reason::AssertionFailed,
-        cause,
-        format!(
-            "{start} If the plan looks wrong, stop and ask the maintainer; do not work round it. {REVEAL}"
-        ),
-    )
+    let advice = format!(
+        "{start} If the plan looks wrong, stop and ask the maintainer; do not work round it. \
+         {REVEAL}"
+    );
+    RunError::new(Reason::AssertionFailed, cause, advice)
 }
 
-/// Where the plan hides whether a case or a judge withholds the green.
+/// Explains a run whose plan hides whether it is a case or a judge that withholds the green.
 pub(super) fn concealed() -> RunError {
-    let cause = "A case has no answer, or a required judge is blocked or found an output borderline. The plan hides which.";
+    let cause = "A case has no answer, or a required judge is blocked or found an output \
+                 borderline. The plan hides which.";
     RunError::new(Reason::ExecutionFailed, cause, REVEAL)
 }
 
 pub(super) fn suite_failed(code: i64) -> RunError {
-    let advice = "Fix the code; the suite's output is shown here. Edits to the files that the plan restores have no effect.";
-    RunError::new(
-        Reason::AssertionFailed,
-        format!("The suite exited with code {code}."),
-        advice,
-    )
+    let cause = format!("The suite exited with code {code}.");
+    let advice = "Fix the code; the suite's output is shown here. Edits to the files that the plan \
+                  restores have no effect.";
+    RunError::new(Reason::AssertionFailed, cause, advice)
 }
 
-pub(super) fn on_trust(plan: &Plan, assertions: &[(CaseId, Assertion)]) -> String {
-    const LISTED: usize = 50;
-    if assertions.is_empty() {
-        return String::new();
-    }
-    let mut assertions = assertions.to_vec();
-    assertions.sort_unstable();
-    let line = |&(id, assertion): &(CaseId, Assertion)| {
-        let what = if assertion == Assertion::Answer {
-            "the answer"
-        } else {
-            "the arguments of its calls"
-        };
-        format!(
-            "  [{id}] {}, {}: {what}\n",
-            one_line(&plan.groups[id.group].name),
-            label(plan, id)
-        )
-    };
-    let more = assertions
-        .get(LISTED..)
-        .filter(|more| !more.is_empty())
-        .map(|more| format!("  and {} more\n", more.len()));
-    let lines: String = assertions
-        .iter()
-        .take(LISTED)
-        .map(line)
-        .chain(more)
-        .collect();
-    format!(
-        "Not decided again, as the record has them redacted or omitted. The run's own outcome stands for:\n{lines}"
-    )
-}
-
-pub(super) fn unproven(proof: &Proof) -> Option<String> {
-    let unsupported: Vec<_> = proof.with(CanaryResult::Unsupported).collect();
-    let (why, all) = (&unsupported.first()?.detail, proof.canaries.len());
-    Some(format!(
-        "{} of the sandbox's {all} canaries are unsupported: {why}.",
-        unsupported.len()
-    ))
-}
-
-/// For a `holdout-v1` run in which no case was wrong, but some have no answer.
+/// Explains a `holdout-v1` run in which no case was wrong, but some have no answer.
 pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> RunError {
-    let cases = counts.map_or("at least one case".to_owned(), |counts| {
-        counted(counts.planned - counts.completed, "case")
-    });
+    let cases = match counts {
+        Some(counts) => counted(counts.planned - counts.completed, "case"),
+        None => "at least one case".to_owned(),
+    };
     let (why, advice) = match reason {
         Reason::BuildFailed => ("The build failed", "Fix the build; its log is shown here."),
         Reason::LoadFailed => (
             "Code that the plan calls is missing or does not load",
-            "Fix the error shown here. If loading ran out of time, make it quicker or raise case_timeout_secs in the plan.",
+            "Fix the error shown here. If loading ran out of time, make it quicker or raise \
+             case_timeout_secs in the plan.",
         ),
         Reason::BudgetExceeded => (
             "The time budget ran out",
@@ -196,29 +85,26 @@ pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> RunError {
         ),
         Reason::InvalidResponse => (
             "An answer or a call was malformed, late or too large",
-            "The code must not write to descriptors that it did not open, or call a tool once its case has returned. \
-             A result or a command's output has a limit of 4 MiB, and a case one of 16 MiB for all its results and one \
-             of 10,000 calls.",
+            "The code must not write to descriptors that it did not open, or call a tool once its \
+             case has returned. A result or a command's output has a limit of 4 MiB, and a case \
+             one of 16 MiB for all its results and one of 10,000 calls.",
         ),
         _ => (
             "The code crashed, exited, hung or ran out of memory",
             "Make it return or throw for every input.",
         ),
     };
-    let reveal = if matches!(reason, Reason::BuildFailed | Reason::LoadFailed) {
-        ""
+    let cause = format!("{why}, which left {cases} without an answer.");
+    if matches!(reason, Reason::BuildFailed | Reason::LoadFailed) {
+        // The log of that failure is public, so there is nothing to reveal.
+        RunError::new(reason, cause, advice)
     } else {
-        REVEAL
-    };
-    RunError::new(
-        reason,
-        format!("{why}, which left {cases} without an answer."),
-        format!("{advice} {reveal}").trim_end(),
-    )
+        RunError::new(reason, cause, format!("{advice} {REVEAL}"))
+    }
 }
 
-/// The limit on size that a `holdout-v1` case passed, if that is why it has no answer.
-pub(super) fn passed_limit(status: Status, runtime: Runtime) -> Option<&'static str> {
+/// Names the limit on size that a `holdout-v1` case exceeded, if that is why it has no answer.
+pub(super) fn exceeded_limit(status: Status, runtime: Runtime) -> Option<&'static str> {
     match status {
         Status::Incomplete(NoAnswer::Invalid(Malformed::TooLarge)) => {
             runtime.capabilities().answer_too_large
@@ -227,24 +113,29 @@ pub(super) fn passed_limit(status: Status, runtime: Runtime) -> Option<&'static 
     }
 }
 
-/// For a run in which a public case passed `limit`.
+/// Explains a run in which a public case exceeded `limit`.
 pub(super) fn too_large(limit: &str) -> RunError {
     let advice =
         "Make the code give less, or split the case into smaller ones. The limit cannot be raised.";
     RunError::new(Reason::InvalidResponse, format!("{limit}."), advice)
 }
 
-/// For the case at which a `node-json-rpc-v1` run stopped.
+/// Explains a `node-json-rpc-v1` run, from the status of the case at which it stopped.
 pub(super) fn stopped(status: Option<Status>) -> RunError {
-    let Some(Status::Incomplete(no_answer)) =
-        status.filter(|&status| status != Status::Incomplete(NoAnswer::TimedOut))
-    else {
-        return RunError::new(
+    match status {
+        // In this protocol a case's time limit is the whole budget.
+        Some(Status::Incomplete(no_answer)) if no_answer != NoAnswer::TimedOut => {
+            stopped_without_answer(no_answer)
+        }
+        _ => RunError::new(
             Reason::BudgetExceeded,
             "The time budget ran out before every case had answered.",
             format!("Look for a hang or slow code, or raise budget_secs in the plan. {REVEAL}"),
-        );
-    };
+        ),
+    }
+}
+
+fn stopped_without_answer(no_answer: NoAnswer) -> RunError {
     const RETURN: &str = "The function must return, and print only to stderr.";
     let (cause, advice) = match no_answer {
         NoAnswer::NotLoaded => (
@@ -256,7 +147,8 @@ pub(super) fn stopped(status: Option<Status>) -> RunError {
             "Fix the code.",
         ),
         NoAnswer::NotJson => (
-            "A result holds something that JSON cannot, such as undefined, a function, a bigint, NaN or a cycle.",
+            "A result holds something that JSON cannot, such as undefined, a function, a bigint, \
+             NaN or a cycle.",
             "Return plain JSON values.",
         ),
         NoAnswer::OutOfMemory => (
@@ -278,10 +170,47 @@ pub(super) fn stopped(status: Option<Status>) -> RunError {
         ),
         _ => ("The code crashed, or exited with an error.", RETURN),
     };
-    let reason = if let NoAnswer::Invalid(_) = no_answer {
-        Reason::InvalidResponse
-    } else {
-        Reason::ExecutionFailed
+    let reason = match no_answer {
+        NoAnswer::Invalid(_) => Reason::InvalidResponse,
+        _ => Reason::ExecutionFailed,
     };
     RunError::new(reason, cause, format!("{advice} {REVEAL}"))
+}
+
+/// Lists the assertions whose outcome was taken from a record. The text names hidden cases, so it
+/// is only for the plan's owner. It is empty where there are no such assertions.
+pub(super) fn on_trust(plan: &Plan, assertions: &[(CaseId, Assertion)]) -> String {
+    const LISTED: usize = 50;
+    if assertions.is_empty() {
+        return String::new();
+    }
+    let mut assertions = assertions.to_vec();
+    assertions.sort_unstable();
+
+    let mut text = "Not decided again, as the record has them redacted or omitted. The run's own \
+                    outcome stands for:\n"
+        .to_owned();
+    for &(id, assertion) in assertions.iter().take(LISTED) {
+        let group = one_line(&plan.groups[id.group].name);
+        let what = match assertion {
+            Assertion::Answer => "the answer",
+            _ => "the arguments of its calls",
+        };
+        text += &format!("  [{id}] {group}, {}: {what}\n", label(plan, id));
+    }
+    if assertions.len() > LISTED {
+        text += &format!("  and {} more\n", assertions.len() - LISTED);
+    }
+    text
+}
+
+/// Makes the note on canaries that could not run, if there are any.
+pub(super) fn unsupported_canaries(proof: &Proof) -> Option<String> {
+    let unsupported: Vec<_> = proof.with(CanaryResult::Unsupported).collect();
+    let why = &unsupported.first()?.detail;
+    Some(format!(
+        "{} of the sandbox's {} canaries are unsupported: {why}.",
+        unsupported.len(),
+        proof.canaries.len()
+    ))
 }

@@ -1,23 +1,24 @@
 //! One case that did not pass, told in full.
 
-use std::time::Duration;
-
 use holdout_protocol::answer::Reply;
-use holdout_protocol::question::{Input, Question, Target, Visibility};
+use holdout_protocol::question::Visibility;
 use holdout_protocol::text::{ForeignText, one_line, shortened};
-use holdout_protocol::value::{Secrets, Value};
 use regex::Regex;
 use serde::Serialize;
 
-use super::explain::{Cause, passed_limit};
+use super::cause::Cause;
+use super::naming::{call, label};
 use super::reproduce::Reproduction;
-use super::{reproduce, timeline};
+use super::{explain, mismatch, reproduce, timeline};
 use crate::cases::{CaseId, CaseSet};
-use crate::compare::{Mismatch, Wanted};
-use crate::plan::{GroupKind, Plan};
+use crate::compare::Mismatch;
+use crate::plan::{Case, GroupKind, Plan};
 use crate::verdict::{Failure, Status, Tally};
 
-/// All text in here is escaped, and empty where there is nothing to say.
+/// How many generated failures without a counterexample are shown for one group.
+const UNSHRUNK_FAILURES: usize = 3;
+
+/// A case that did not pass. Each text is escaped, and empty where there is nothing to say.
 #[derive(Serialize)]
 pub struct FailureView {
     #[serde(skip)]
@@ -25,7 +26,7 @@ pub struct FailureView {
     pub group: String,
     pub case: String,
     pub pending: bool,
-    /// Whether it is a case of a judged group that is not required.
+    /// Whether the case is in a judged group that is not required.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub advisory: bool,
     pub cause: Cause,
@@ -37,21 +38,22 @@ pub struct FailureView {
     difference: String,
     stack: String,
     output: String,
+    /// The expected and the observed calls to tools, as a table.
     #[serde(skip_serializing_if = "String::is_empty")]
     calls: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     fails_on_base: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     counterexample: Option<Counterexample>,
-    /// For a public case.
+    /// The command that runs this case alone. Only a public case can have one.
     #[serde(skip)]
     pub reproduction: Option<Reproduction>,
-    /// The innermost line of the candidate's in the stack.
+    /// The file and the line of the innermost frame of the stack that is in the candidate's code.
     #[serde(skip)]
     pub location: Option<(String, u32)>,
 }
 
-/// A generated case, cut down.
+/// A smaller input on which the candidate fails as it did on a generated case.
 #[derive(Serialize)]
 struct Counterexample {
     call: String,
@@ -59,117 +61,108 @@ struct Counterexample {
     actual: String,
 }
 
-/// Generated failures are much alike, so a group shows only a few, those with a counterexample among them.
+/// Tells the failures of one visibility. Generated failures are much alike, so a group shows those
+/// that were shrunk to a counterexample and only a few others.
 pub(super) fn views(tally: &Tally, visibility: Visibility) -> Vec<FailureView> {
-    let mut generated = vec![0; tally.plan().groups.len()];
-    let shown = tally.failures(visibility).filter(|&(id, _)| {
-        let is_spare = id.is_generated(tally.plan()) && tally.counterexample(id).is_none();
-        generated[id.group] += usize::from(is_spare);
-        !is_spare || generated[id.group] <= 3
-    });
-    shown
-        .map(|(id, failure)| FailureView::new(tally, id, Some(failure)))
-        .collect()
+    let plan = tally.plan();
+    let mut unshrunk_by_group = vec![0; plan.groups.len()];
+    let mut views = Vec::new();
+    for (id, failure) in tally.failures(visibility) {
+        if id.is_generated(plan) && tally.counterexample(id).is_none() {
+            unshrunk_by_group[id.group] += 1;
+            if unshrunk_by_group[id.group] > UNSHRUNK_FAILURES {
+                continue;
+            }
+        }
+        views.push(FailureView::new(tally, id, Some(failure)));
+    }
+    views
 }
 
 impl FailureView {
+    /// Tells a case of a whole run, with what the run adds: a counterexample, a command to
+    /// reproduce it, and the result on the base.
     pub(super) fn new(tally: &Tally, id: CaseId, failure: Option<&Failure>) -> Self {
-        let case = tally
-            .counterexample(id)
-            .map_or(tally.case_set().case(id), |(small, _)| small);
-        Self {
-            counterexample: tally
-                .counterexample(id)
-                .map(|(case, failure)| Counterexample {
-                    call: ForeignText::new(call(&case.question, &tally.plan().secrets)).escaped(),
-                    expected: told(failure.mismatch.as_deref(), expected),
-                    actual: told(failure.mismatch.as_deref(), actual),
-                }),
-            reproduction: tally
-                .binding()
-                .filter(|_| {
-                    case.question.visibility == Visibility::Public
-                        && case.expectation.exemplars().is_none()
-                })
-                .and_then(|binding| reproduce::command(tally.plan(), case, binding, &tally.notes)),
-            fails_on_base: tally.fails_on_base(id).filter(|_| tally.base_compared),
-            ..Self::alone(tally.case_set(), id, tally.status(id), failure)
+        let mut view = Self::alone(tally.case_set(), id, tally.status(id), failure);
+        let mut smallest_case = tally.case_set().case(id);
+        if let Some((case, failure)) = tally.counterexample(id) {
+            view.counterexample = Some(Counterexample::new(tally.plan(), case, failure));
+            smallest_case = case;
         }
+        view.reproduction = reproduction(tally, smallest_case);
+        if tally.base_compared {
+            view.fails_on_base = tally.fails_on_base(id);
+        }
+        view
     }
 
+    /// Tells a case from its own result alone. `failure` is `None` for a case that was not run.
     pub(super) fn alone(
         case_set: &CaseSet,
         id: CaseId,
         status: Status,
         failure: Option<&Failure>,
     ) -> Self {
-        let (plan, mismatch) = (
-            case_set.plan(),
-            failure.and_then(|failure| failure.mismatch.as_deref()),
-        );
+        let plan = case_set.plan();
+        let group = &plan.groups[id.group];
+        let mismatch = failure.and_then(|failure| failure.mismatch.as_deref());
+        let part = mismatch.and_then(|mismatch| mismatch.part.as_deref());
+        let actual = match explain::exceeded_limit(status, plan.setting.runtime) {
+            Some(limit) => limit.to_owned(),
+            None => described(mismatch, mismatch::actual),
+        };
         let stack = match mismatch.map(|mismatch| &mismatch.actual) {
             Some(Reply::Threw(thrown) | Reply::NotCalled(thrown)) => thrown.stack.escaped(),
             _ => String::new(),
         };
+        let calls = match failure.and_then(|failure| failure.timeline.as_ref()) {
+            Some(timeline) => timeline::render(timeline, status),
+            None => String::new(),
+        };
         Self {
             id,
-            group: one_line(&plan.groups[id.group].name),
+            group: one_line(&group.name),
             case: label(plan, id),
-            pending: plan.groups[id.group].pending,
+            pending: group.pending,
             advisory: id.kind(plan) == GroupKind::Advisory,
             cause: Cause::of(status).unwrap_or(Cause::NotRun),
-            part: one_line(
-                mismatch
-                    .and_then(|mismatch| mismatch.part.as_deref())
-                    .unwrap_or_default(),
-            ),
-            call: ForeignText::new(call(&case_set.case(id).question, &plan.secrets)).escaped(),
-            expected: told(mismatch, expected),
-            actual: passed_limit(status, plan.setting.runtime)
-                .map_or_else(|| told(mismatch, actual), str::to_owned),
-            difference: told(mismatch, difference),
+            part: one_line(part.unwrap_or_default()),
+            call: escaped_call(plan, case_set.case(id)),
+            expected: described(mismatch, mismatch::expected),
+            actual,
+            difference: described(mismatch, mismatch::difference),
             location: location(&stack),
             stack,
             output: failure
                 .map(|failure| failure.output.escaped())
                 .unwrap_or_default(),
-            calls: failure
-                .and_then(|it| it.timeline.as_ref())
-                .map(|it| timeline::render(it, status))
-                .unwrap_or_default(),
+            calls,
             counterexample: None,
             reproduction: None,
             fails_on_base: None,
         }
     }
 
+    /// Gives one line that names the case and the cause.
     pub fn title(&self) -> String {
-        let part = if self.part.is_empty() {
-            String::new()
-        } else {
-            format!(" in {}", self.part)
-        };
-        let pending = match (self.pending, self.advisory) {
-            (true, _) => " (pending)",
-            (_, true) => " (advisory)",
-            _ => "",
-        };
-        let base = if self.fails_on_base == Some(true) {
-            " (fails on the base too)"
-        } else {
-            ""
-        };
-        format!(
-            "{}, {}: {}{part}{pending}{base}",
-            self.group,
-            self.case,
-            self.cause.words()
-        )
+        let mut title = format!("{}, {}: {}", self.group, self.case, self.cause.words());
+        if !self.part.is_empty() {
+            title += &format!(" in {}", self.part);
+        }
+        if self.pending {
+            title += " (pending)";
+        } else if self.advisory {
+            title += " (advisory)";
+        }
+        if self.fails_on_base == Some(true) {
+            title += " (fails on the base too)";
+        }
+        title
     }
 
-    /// The details as aligned lines, each of them cut to `limit` bytes.
+    /// Gives the details as aligned lines. Each detail is cut to `limit` bytes.
     pub fn body(&self, limit: usize) -> String {
-        let details = [
+        let mut details = vec![
             ("call", &self.call),
             ("expected", &self.expected),
             ("actual", &self.actual),
@@ -178,188 +171,56 @@ impl FailureView {
             ("stack", &self.stack),
             ("output", &self.output),
         ];
-        let shrunk = self.counterexample.iter().flat_map(|small| {
-            [
+        if let Some(small) = &self.counterexample {
+            details.extend([
                 ("shrunk to", &small.call),
                 ("expected", &small.expected),
                 ("actual", &small.actual),
-            ]
-        });
-        let lines = details
-            .into_iter()
-            .chain(shrunk)
-            .filter(|(_, text)| !text.is_empty());
-        let lines = lines.map(|(name, text)| {
-            format!(
-                "{name:<10}{}",
-                shortened(text, limit).replace('\n', "\n          ")
-            )
-        });
-        lines.collect::<Vec<_>>().join("\n")
+            ]);
+        }
+        let mut lines = Vec::new();
+        for (name, text) in details {
+            if !text.is_empty() {
+                let indented = shortened(text, limit).replace('\n', "\n          ");
+                lines.push(format!("{name:<10}{indented}"));
+            }
+        }
+        lines.join("\n")
     }
 }
 
-/// Counted from 0, as errors in a plan count.
-pub fn label(plan: &Plan, id: CaseId) -> String {
-    match &id.planned(plan).name {
-        _ if id.is_generated(plan) => format!(
-            "generated[{}]",
-            id.index - plan.groups[id.group].cases.len()
-        ),
-        Some(name) => format!("cases[{}] {}", id.index, one_line(name)),
-        None => format!("cases[{}]", id.index),
+impl Counterexample {
+    fn new(plan: &Plan, case: &Case, failure: &Failure) -> Self {
+        let mismatch = failure.mismatch.as_deref();
+        Self {
+            call: escaped_call(plan, case),
+            expected: described(mismatch, mismatch::expected),
+            actual: described(mismatch, mismatch::actual),
+        }
     }
 }
 
-fn told(mismatch: Option<&Mismatch>, tell: fn(&Mismatch) -> String) -> String {
-    ForeignText::new(mismatch.map(tell).unwrap_or_default()).escaped()
-}
-
-pub fn call(question: &Question, secrets: &Secrets) -> String {
-    secrets.string(&plain_call(question))
-}
-
-fn plain_call(question: &Question) -> String {
-    match (&*question.target, &question.input) {
-        (Target::Export { module, export }, Input::Call { arguments, .. }) => {
-            format!(
-                "{module}: {}({})",
-                export.as_deref().unwrap_or_default(),
-                arguments.listed()
-            )
-        }
-        (Target::Export { module, export }, Input::Steps { arguments, steps }) => {
-            let start = export.as_ref().map_or(module.clone(), |export| {
-                format!("{module}: {export}({})", arguments.listed())
-            });
-            steps.iter().enumerate().fold(start, |text, (index, step)| {
-                let arguments = step
-                    .arguments
-                    .as_ref()
-                    .map(|arguments| format!("({})", arguments.listed()));
-                format!(
-                    "{text}\n{}. .{}{}",
-                    index + 1,
-                    step.name,
-                    arguments.unwrap_or_default()
-                )
-            })
-        }
-        (Target::Command(words), Input::Command(input)) => {
-            format!(
-                "{}{}{}",
-                words.join(" "),
-                if input.args.is_empty() { "" } else { " " },
-                question.input.described()
-            )
-        }
-        (target, _) => target.label(),
+/// Gives a command only for a public case that is compared. The command spells the whole case out,
+/// and has no judge in it.
+fn reproduction(tally: &Tally, case: &Case) -> Option<Reproduction> {
+    let is_judged = case.expectation.exemplars().is_some();
+    if case.question.visibility != Visibility::Public || is_judged {
+        return None;
     }
+    reproduce::command(tally.plan(), case, tally.binding()?, &tally.notes)
 }
 
-fn expected(mismatch: &Mismatch) -> String {
-    match &mismatch.wanted {
-        Wanted::OneOf(values) => values
-            .iter()
-            .map(Value::to_json)
-            .collect::<Vec<_>>()
-            .join("\nor "),
-        Wanted::Throw {
-            class,
-            message,
-            fields,
-        } => {
-            let message = message
-                .as_ref()
-                .map(|pattern| format!(" whose message matches /{pattern}/"));
-            let class = class.as_deref().unwrap_or("any error");
-            format!(
-                "a throw of {class}{}{}",
-                with_fields(fields.as_ref()),
-                message.unwrap_or_default()
-            )
-        }
-        Wanted::Schema(schema) => format!("a value valid under {}", schema.to_json()),
-        Wanted::NoThrow => "no throw".to_owned(),
-        Wanted::Said(words) => words.clone(),
-    }
+fn escaped_call(plan: &Plan, case: &Case) -> String {
+    ForeignText::new(call(&case.question, &plan.secrets)).escaped()
 }
 
-fn with_fields(fields: Option<&Value>) -> String {
-    let fields = fields.filter(|fields| fields.children().next().is_some());
-    fields
-        .map(|fields| format!(" with {}", shortened(&fields.to_json(), 2000)))
-        .unwrap_or_default()
+/// Describes one side of a mismatch, and escapes the text. Without a mismatch it is empty.
+fn described(mismatch: Option<&Mismatch>, describe: fn(&Mismatch) -> String) -> String {
+    ForeignText::new(mismatch.map(describe).unwrap_or_default()).escaped()
 }
 
-fn actual(mismatch: &Mismatch) -> String {
-    match &mismatch.actual {
-        Reply::Returned(value) => value.to_json(),
-        Reply::Threw(thrown) => {
-            let class = thrown.types.first().map_or("a value", String::as_str);
-            format!(
-                "threw {class}{}: {}",
-                with_fields(thrown.fields.as_ref()),
-                thrown.message
-            )
-        }
-        Reply::NotCalled(thrown) => format!("the call could not be made: {}", thrown.message),
-        Reply::Unwritable(why) => why.escaped(),
-    }
-}
-
-fn difference(mismatch: &Mismatch) -> String {
-    let (Wanted::OneOf(accepted), Reply::Returned(actual)) = (&mismatch.wanted, &mismatch.actual)
-    else {
-        return mismatch.violation.clone().unwrap_or_default();
-    };
-    let (expected, actual) = match (&accepted[..], actual) {
-        ([expected], _) if !expected.is_small() => return String::new(),
-        ([expected], _)
-            if let (Some(expected), Some(actual)) = (expected.as_str(), actual.as_str()) =>
-        {
-            (expected.to_owned(), actual.to_owned())
-        }
-        ([expected], _) if expected.depth() > 0 && actual.depth() > 0 => (
-            expected.to_pretty_json() + "\n",
-            actual.to_pretty_json() + "\n",
-        ),
-        _ => return String::new(),
-    };
-    if expected.lines().count() <= 1 && actual.lines().count() <= 1 {
-        return first_difference(&expected, &actual).unwrap_or_default();
-    }
-    let diff = similar::TextDiff::configure()
-        .timeout(Duration::from_millis(200))
-        .diff_lines(&expected, &actual);
-    diff.unified_diff()
-        .context_radius(2)
-        .missing_newline_hint(expected.ends_with('\n') != actual.ends_with('\n'))
-        .header("expected", "actual")
-        .to_string()
-}
-
-/// A diff of single lines would only repeat them.
-fn first_difference(expected: &str, actual: &str) -> Option<String> {
-    let common = expected
-        .chars()
-        .zip(actual.chars())
-        .take_while(|(expected, actual)| expected == actual)
-        .count();
-    let from_there = |text: &str| {
-        Value::from(&*text.chars().skip(common).take(40).collect::<String>()).to_json()
-    };
-    (expected != actual).then(|| {
-        format!(
-            "from character {}:\n-{}\n+{}",
-            common + 1,
-            from_there(expected),
-            from_there(actual)
-        )
-    })
-}
-
-/// Node lists the innermost frame first, and Python last.
+/// Finds the file and the line of the innermost frame that is in the workspace. Node lists the
+/// innermost frame first, and Python lists it last.
 fn location(stack: &str) -> Option<(String, u32)> {
     // Most failures have no stack, and patterns are slow to compile.
     if stack.is_empty() {
@@ -367,14 +228,12 @@ fn location(stack: &str) -> Option<(String, u32)> {
     }
     let node = Regex::new(r"(?m)^ +at .*?/workspace/(.+?):(\d+):\d+\)?$").ok()?;
     let python = Regex::new(r#"(?m)^ +File "/workspace/(.+?)", line (\d+)"#).ok()?;
-    let found = node
+    let frame = node
         .captures(stack)
         .or_else(|| python.captures_iter(stack).last())?;
-    Some((
-        found[1].to_owned(),
-        found[2]
-            .parse()
-            .ok()
-            .filter(|line| (1..10_000_000).contains(line))?,
-    ))
+    let line = frame[2].parse().ok()?;
+    if !(1..10_000_000).contains(&line) {
+        return None;
+    }
+    Some((frame[1].to_owned(), line))
 }

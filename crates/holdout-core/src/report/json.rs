@@ -8,53 +8,74 @@ use holdout_protocol::setting::Isolation;
 use serde::Serialize;
 
 use super::base::BaseView;
-use super::explain::Cause;
+use super::cause::Cause;
 use super::failure::FailureView;
 use super::judged::JudgedView;
-use super::view::PublicView;
+use super::view::{GroupView, PublicView};
 use crate::evidence::{EvidenceFlaw, EvidenceStatus};
 use crate::plan::{Mode, Protocol, Show};
 use crate::verdict::Counts;
 
+/// The first version of the oracle's report that has details, and that can leave a count out.
+const FULL_VERSION: u8 = 3;
+
+/// The version of the report of `holdout verify`, which has versions of its own.
+const SUITE_VERSION: u8 = 1;
+
 impl Protocol {
+    /// Gives the version of the report for a launcher that asks for none.
     pub fn default_report_version(self) -> u8 {
-        if self == Self::JsonRpc { 1 } else { 3 }
+        match self {
+            Self::JsonRpc => 1,
+            Self::HoldoutV1 => FULL_VERSION,
+        }
     }
 }
 
-/// One line.
+/// Writes the report on one line. A suite's report has only one version, and ignores `version`.
 pub fn render(view: &PublicView, version: u8) -> String {
-    let is_suite = view.mode == Mode::Suite;
-    let (is_full, version) = if is_suite {
-        (true, 3)
-    } else {
-        (version >= 3, version)
+    let report = match view.mode {
+        Mode::Oracle => oracle_report(view, version),
+        Mode::Suite => suite_report(view),
     };
-    // Versions 1 and 2 have no way to leave a count out.
-    let counts = view.counts.or((!is_full).then(Counts::default));
-    let report = Report {
-        schema_version: if is_suite { 1 } else { version },
+    // Nothing in a report can fail to be written, and an empty one would fail its reader.
+    serde_json::to_string(&report).unwrap_or_default()
+}
+
+fn oracle_report(view: &PublicView, version: u8) -> Report<'_> {
+    let is_full = version >= FULL_VERSION;
+    let counts = if is_full {
+        view.counts
+    } else {
+        // The older versions have no way to leave a count out.
+        Some(view.counts.unwrap_or_default())
+    };
+    Report {
+        schema_version: version,
         verdict: view.verdict.name(),
-        planned: (!is_suite).then_some(view.planned),
+        planned: Some(view.planned),
         completed: counts.map(|counts| counts.completed),
         passed: counts.map(|counts| counts.passed),
         reason: view
             .problem
             .as_ref()
             .map(|problem| known_reason(problem.reason, version)),
-        binding: view.binding.as_ref().map(|(binding, manifest)| Binding {
-            head: &binding.head,
-            tree: binding.tree.to_string(),
-            manifest,
-            image: &binding.image,
-            base: binding.base.as_deref().filter(|_| is_full),
-        }),
-        oracle_assurance: (!is_suite).then(|| assurance(view, is_full)),
-        assurance: is_suite.then_some("suite-exit-only"),
+        binding: binding(view, version),
+        oracle_assurance: Some(assurance(view, version)),
+        assurance: None,
         details: is_full.then(|| details(view)),
-    };
-    // Nothing in a report can fail to be written, and an empty one would fail its reader.
-    serde_json::to_string(&report).unwrap_or_default()
+    }
+}
+
+/// Makes a suite's report, which is the oracle's full one without its claims about cases.
+fn suite_report(view: &PublicView) -> Report<'_> {
+    Report {
+        schema_version: SUITE_VERSION,
+        planned: None,
+        oracle_assurance: None,
+        assurance: Some("suite-exit-only"),
+        ..oracle_report(view, FULL_VERSION)
+    }
 }
 
 #[derive(Serialize)]
@@ -73,7 +94,7 @@ struct Report<'a> {
     binding: Option<Binding<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     oracle_assurance: Option<Assurance>,
-    /// In the report of `holdout verify`, which has versions of its own.
+    /// What a suite's report has in place of `oracle_assurance`.
     #[serde(skip_serializing_if = "Option::is_none")]
     assurance: Option<&'static str>,
     #[serde(flatten)]
@@ -108,7 +129,7 @@ struct RunAssurance {
     show: Show,
 }
 
-/// What version 3 adds.
+/// The fields that [`FULL_VERSION`] adds.
 #[derive(Serialize)]
 struct Details<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -163,21 +184,30 @@ struct Log<'a> {
     text: &'a str,
 }
 
+fn binding(view: &PublicView, version: u8) -> Option<Binding<'_>> {
+    let (binding, manifest) = view.binding.as_ref()?;
+    let base = if version >= FULL_VERSION {
+        binding.base.as_deref()
+    } else {
+        None
+    };
+    Some(Binding {
+        head: &binding.head,
+        tree: binding.tree.to_string(),
+        manifest,
+        image: &binding.image,
+        base,
+    })
+}
+
 fn details(view: &PublicView) -> Details<'_> {
     Details {
-        problem: (view.problem.as_ref()).map(|problem| Problem {
+        problem: view.problem.as_ref().map(|problem| Problem {
             blame: problem.reason.blame(),
             cause: &problem.cause,
             advice: &problem.advice,
         }),
-        groups: (view.groups.iter())
-            .map(|group| Group {
-                name: &group.name,
-                counts: group.counts,
-                pending: group.pending,
-                causes: &group.causes,
-            })
-            .collect(),
+        groups: view.groups.iter().map(group).collect(),
         pending: view.pending,
         judged: &view.judged,
         base: view.base.as_ref(),
@@ -195,40 +225,54 @@ fn details(view: &PublicView) -> Details<'_> {
     }
 }
 
-fn assurance(view: &PublicView, is_full: bool) -> Assurance {
-    Assurance {
-        level: "external-json-rpc",
-        assertions_outside_candidate: true,
-        candidate_controls_rpc_response: true,
-        scope: match is_full {
-            true => {
-                "the plan's cases only; no guarantee for other inputs, and none against hard-coded answers"
-            }
-            false => {
-                "CommonJS JSON function-response cases only; no framework-wide or exhaustive semantic guarantee"
-            }
-        },
-        run: view
-            .setting
-            .filter(|_| is_full)
-            .map(|(runtime, isolation, show)| RunAssurance {
-                runtime,
-                isolation,
-                cases_isolated_by_engine: isolation == Isolation::Container,
-                show,
-            }),
+fn group(group: &GroupView) -> Group<'_> {
+    Group {
+        name: &group.name,
+        counts: group.counts,
+        pending: group.pending,
+        causes: &group.causes,
     }
 }
 
-/// The nearest reason that a version has.
+fn assurance(view: &PublicView, version: u8) -> Assurance {
+    let oldest = Assurance {
+        level: "external-json-rpc",
+        assertions_outside_candidate: true,
+        candidate_controls_rpc_response: true,
+        scope: "CommonJS JSON function-response cases only; no framework-wide or exhaustive \
+                semantic guarantee",
+        run: None,
+    };
+    if version < FULL_VERSION {
+        return oldest;
+    }
+    Assurance {
+        scope: "the plan's cases only; no guarantee for other inputs, and none against hard-coded \
+                answers",
+        run: view.setting.map(|setting| RunAssurance {
+            runtime: setting.runtime,
+            isolation: setting.isolation,
+            cases_isolated_by_engine: setting.isolation == Isolation::Container,
+            show: setting.show,
+        }),
+        ..oldest
+    }
+}
+
+/// Gives the nearest reason that a version of the report has.
 fn known_reason(reason: Reason, version: u8) -> Reason {
     use Reason::*;
-    match (reason, version) {
-        (AssertionFailed | ExecutionFailed | InvalidResponse | BudgetExceeded, _) | (_, 3..) => {
-            reason
-        }
-        (_, ..=1) => ExecutionFailed,
-        (ManifestInvalid | BackendUnavailable | SnapshotChanged | CleanupFailed, _) => reason,
-        _ => InfrastructureFailed,
+    let is_in_version_1 = matches!(
+        reason,
+        AssertionFailed | ExecutionFailed | InvalidResponse | BudgetExceeded
+    );
+    let is_added_in_version_2 = matches!(
+        reason,
+        ManifestInvalid | BackendUnavailable | SnapshotChanged | CleanupFailed
+    );
+    match version {
+        ..=1 if !is_in_version_1 => ExecutionFailed,
+        2 if !is_in_version_1 && !is_added_in_version_2 => InfrastructureFailed,
+        _ => reason,
     }
 }

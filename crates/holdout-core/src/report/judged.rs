@@ -1,5 +1,7 @@
-//! What may be said of judged groups. A judge's words quote the output, so only a public case's are shown.
+//! What may be said of judged groups. A judge's words quote the output, so the public reads them
+//! only for a public case.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use holdout_protocol::error::{Reason, RunError};
@@ -7,7 +9,7 @@ use holdout_protocol::question::Visibility;
 use holdout_protocol::text::{ForeignText, one_line};
 use serde::Serialize;
 
-use super::failure::label;
+use super::naming::label;
 use crate::cases;
 use crate::cases::CaseId;
 use crate::judge::blinding::{Block, Grade, Objection};
@@ -15,20 +17,24 @@ use crate::judge::results::{JudgedGroup, Judgement};
 use crate::plan::{Judge, Plan, Show};
 use crate::verdict::Tally;
 
-/// For each row.
+/// The most objections that are shown for one group.
 const OBJECTIONS: usize = 20;
 
+/// The sentence that stands before every list of judged rows.
 pub(super) const CAVEAT: &str =
     "Model-judged, and no part of the counts. A judged result is weaker than a compared one.";
 
+/// One row of a report: a judged group, its public part, or a sum of hidden judged cases.
 #[derive(Serialize)]
 pub struct JudgedView {
     pub(super) name: String,
-    /// Always `model-judged`.
+    /// The text `model-judged`, so that no program takes the row for a compared one.
     basis: &'static str,
     model: String,
     pub(super) required: bool,
+    /// The worst judgement among the row's cases.
     pub(super) result: Judgement,
+    /// How many cases got each judgement.
     cases: BTreeMap<Judgement, usize>,
     /// Why the judge says nothing, in the host's words.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,84 +43,78 @@ pub struct JudgedView {
     pub(super) findings: Vec<ObjectionView>,
 }
 
+/// What a judge found wrong with one output, in one dimension.
 #[derive(Serialize)]
 pub(super) struct ObjectionView {
     case: String,
     dimension: String,
     grade: Grade,
-    /// Whether its dimension lacks a control, so that it decides nothing.
+    /// Whether the dimension lacks a control, so that the objection decides nothing.
     advisory: bool,
     quote: String,
     reason: String,
 }
 
-/// A group that may not be named has its public cases in a row, and its hidden ones in a sum with others.
+/// Makes the public rows. Under `show: groups`, and where all its cases are public, a group has one
+/// row. Any other group has a row for its public cases only, and under `show: counts` its hidden
+/// cases join a sum with those of other groups.
 pub(super) fn views(tally: &Tally) -> Vec<JudgedView> {
-    let (plan, mut named, mut sums) = (tally.plan(), Vec::new(), BTreeMap::<_, JudgedView>::new());
+    let plan = tally.plan();
+    let mut rows = Vec::new();
+    let mut hidden_sums = BTreeMap::new();
     for (group, judge) in plan.judges() {
-        let is_public = |id: CaseId| id.is_public(plan);
-        let is_named = plan.show == Show::Groups || cases::of_group(plan, group).all(is_public);
-        let finding = tally.finding(
-            group,
-            if is_named {
-                Visibility::Hidden
-            } else {
-                Visibility::Public
-            },
-        );
-        let shown = finding
-            .objections
-            .iter()
-            .filter(|(id, _)| is_public(*id))
-            .take(OBJECTIONS);
-        let findings = shown
-            .map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection))
-            .collect();
-        let mut row = JudgedView {
-            findings,
-            ..JudgedView::new(&plan.groups[group].name, judge)
+        let is_shown_whole =
+            plan.show == Show::Groups || cases::of_group(plan, group).all(|id| id.is_public(plan));
+        let most_hidden = if is_shown_whole {
+            Visibility::Hidden
+        } else {
+            Visibility::Public
         };
-        row.add(&finding, |_| true);
-        named.extend((!row.cases.is_empty()).then_some(row));
-        if !is_named && plan.show == Show::Counts {
-            let sum = sums
-                .entry((std::cmp::Reverse(judge.required), &judge.model))
+        let shown = tally.finding(group, most_hidden);
+        let mut row = JudgedView::new(&plan.groups[group].name, judge);
+        row.findings = objections(plan, judge, &shown, Visibility::Public);
+        row.add(&shown, |_| true);
+        if !row.cases.is_empty() {
+            rows.push(row);
+        }
+
+        if !is_shown_whole && plan.show == Show::Counts {
+            // The key puts the sums of required groups first.
+            let sum = hidden_sums
+                .entry((Reverse(judge.required), &judge.model))
                 .or_insert(JudgedView::new("(hidden cases)", judge));
-            sum.add(&tally.finding(group, Visibility::Hidden), |id| {
-                !is_public(id)
-            });
+            let whole = tally.finding(group, Visibility::Hidden);
+            sum.add(&whole, |id| !id.is_public(plan));
         }
     }
-    named.into_iter().chain(sums.into_values()).collect()
+    rows.extend(hidden_sums.into_values());
+    rows
 }
 
-/// For the plan's owner, as titles and texts: the objections to hidden cases, and what a blocked judge said.
+/// Gives what only the plan's owner may read, as titles and texts: what a blocked judge said, and
+/// the objections to hidden cases.
 pub(super) fn private_words(tally: &Tally) -> Vec<(String, String)> {
-    let (plan, mut words) = (tally.plan(), Vec::new());
+    let plan = tally.plan();
+    let mut words = Vec::new();
     for (group, judge) in plan.judges() {
-        let (name, finding) = (
-            one_line(&plan.groups[group].name),
-            tally.finding(group, Visibility::Hidden),
-        );
-        if let Some((block, said)) = finding.block.filter(|(block, _)| *block != Block::Unheard) {
-            words.push((
-                format!("The judge of {name} is blocked, as {block}."),
-                ForeignText::new(said).escaped(),
-            ));
+        let name = one_line(&plan.groups[group].name);
+        let whole = tally.finding(group, Visibility::Hidden);
+        if let Some((block, said)) = whole.block
+            && block != Block::Unheard
+        {
+            let title = format!("The judge of {name} is blocked, as {block}.");
+            words.push((title, ForeignText::new(said).escaped()));
         }
-        let hidden = finding
-            .objections
-            .iter()
-            .filter(|(id, _)| id.visibility(plan) == Visibility::Hidden);
-        let told = hidden
-            .take(OBJECTIONS)
-            .map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection));
-        words.extend(told.map(|view| (format!("Hidden: {}", view.title(&name)), view.body())));
+        for objection in objections(plan, judge, &whole, Visibility::Hidden) {
+            let title = format!("Hidden: {}", objection.title(&name));
+            words.push((title, objection.body()));
+        }
     }
     words
 }
 
-/// Why required groups withhold a green, as far as these rows tell. `None` where they do not.
+/// Explains why required groups withhold a green, as far as these rows tell. Gives `None` where the
+/// rows show no reason.
 pub(super) fn problem(rows: &[JudgedView]) -> Option<RunError> {
     const REVEAL: &str = "The plan's owner can read more with the flag --reveal.";
     let worst = rows
@@ -126,7 +126,8 @@ pub(super) fn problem(rows: &[JudgedView]) -> Option<RunError> {
         Judgement::Fail => (
             Reason::AssertionFailed,
             "A required judged case failed.".to_owned(),
-            "Improve its output. If the model looks wrong, stop and ask the maintainer; do not write to the judge.",
+            "Improve its output. If the model looks wrong, stop and ask the maintainer; do not \
+             write to the judge.",
         ),
         Judgement::Unanswered => (
             Reason::ExecutionFailed,
@@ -139,7 +140,8 @@ pub(super) fn problem(rows: &[JudgedView]) -> Option<RunError> {
                 "The judge of a required group is blocked, as {}.",
                 worst.blocked.as_deref().unwrap_or_default()
             ),
-            "That says nothing about the code. Check the provider, use a stronger model, or make the controls plainer.",
+            "That says nothing about the code. Check the provider, use a stronger model, or make \
+             the controls plainer.",
         ),
         Judgement::Borderline => (
             Reason::JudgeBorderline,
@@ -164,39 +166,37 @@ impl JudgedView {
         }
     }
 
-    fn add(&mut self, finding: &JudgedGroup<'_>, is_included: impl Fn(CaseId) -> bool) {
-        for &(_, judgement) in finding.cases.iter().filter(|(id, _)| is_included(*id)) {
-            *self.cases.entry(judgement).or_default() += 1;
-            self.result = self.result.max(judgement);
+    /// Counts in those of a group's cases that `is_included` accepts. The row keeps the first block
+    /// that it meets.
+    fn add(&mut self, group: &JudgedGroup<'_>, is_included: impl Fn(CaseId) -> bool) {
+        for &(id, judgement) in &group.cases {
+            if is_included(id) {
+                *self.cases.entry(judgement).or_default() += 1;
+                self.result = self.result.max(judgement);
+            }
         }
-        self.blocked = self
-            .blocked
-            .take()
-            .or(finding.block.map(|(block, _)| block.to_string()));
+        if self.blocked.is_none() {
+            self.blocked = group.block.map(|(block, _)| block.to_string());
+        }
     }
 
-    /// One line, which names the model.
+    /// Sums the row up in one line, which names the model.
     pub(super) fn summary(&self) -> String {
+        let role = if self.required {
+            "required"
+        } else {
+            "advisory"
+        };
         let counts: Vec<_> = self
             .cases
             .iter()
-            .map(|(judgement, count)| format!("{count} {}", word(judgement)))
+            .map(|(judgement, count)| format!("{count} {}", serialized_name(judgement)))
             .collect();
-        let why = self
-            .blocked
-            .as_ref()
-            .map(|why| format!(", as {why}"))
-            .unwrap_or_default();
-        format!(
-            "{}, by {}: {}{why}",
-            if self.required {
-                "required"
-            } else {
-                "advisory"
-            },
-            self.model,
-            counts.join(", ")
-        )
+        let mut summary = format!("{role}, by {}: {}", self.model, counts.join(", "));
+        if let Some(why) = &self.blocked {
+            summary += &format!(", as {why}");
+        }
+        summary
     }
 }
 
@@ -222,7 +222,7 @@ impl ObjectionView {
         format!(
             "{group}, {}: model-judged {} in {}{advisory}",
             self.case,
-            word(&self.grade),
+            serialized_name(&self.grade),
             self.dimension
         )
     }
@@ -232,9 +232,26 @@ impl ObjectionView {
     }
 }
 
-pub(super) fn word(name: &impl Serialize) -> String {
-    serde_json::to_value(name)
-        .ok()
-        .and_then(|name| name.as_str().map(str::to_owned))
-        .unwrap_or_default()
+/// Gives the word that the JSON report has for a judgement or a grade, so that all reports agree.
+pub(super) fn serialized_name(variant: &impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(name)) => name,
+        _ => String::new(),
+    }
+}
+
+/// Tells the first objections to those of a group's cases that have this visibility.
+fn objections(
+    plan: &Plan,
+    judge: &Judge,
+    group: &JudgedGroup<'_>,
+    visibility: Visibility,
+) -> Vec<ObjectionView> {
+    group
+        .objections
+        .iter()
+        .filter(|(id, _)| id.visibility(plan) == visibility)
+        .take(OBJECTIONS)
+        .map(|&(id, objection)| ObjectionView::new(plan, judge, id, objection))
+        .collect()
 }

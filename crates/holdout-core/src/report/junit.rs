@@ -1,116 +1,118 @@
-//! JUnit XML. Public cases are tests; hidden ones are one test for each sum that may be shown.
+//! JUnit XML. Each public case is a test. Hidden cases are one test for each sum that may be shown.
 
 use holdout_protocol::text::ForeignText;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::explain::Cause;
-use super::view::PublicView;
+use super::cause::Cause;
+use super::judged::JudgedView;
+use super::view::{CaseView, PublicView};
+use super::{markdown, table};
 use crate::judge::results::Judgement;
-use crate::plan::Show;
 use crate::verdict::Counts;
 
+/// The name of the report, and of the suite and the class of the tests that are not single cases.
+const HOLDOUT: &str = "holdout";
+
+/// Writes one suite for the verdict and the sums, and one for each group's public cases.
 pub fn render(view: &PublicView) -> String {
-    let mut report = Report::new("holdout");
+    let mut report = Report::new(HOLDOUT);
     report.set_time(view.elapsed);
-    report.add_test_suite(summary(view));
+    report.add_test_suite(summary_suite(view));
     for cases in view
         .public_cases
         .chunk_by(|left, right| left.group == right.group)
     {
         let mut suite = TestSuite::new(&cases[0].group);
-        for case in cases {
-            let mut status = match case.cause {
-                None => TestCaseStatus::success(),
-                Some(cause) if case.pending || cause == Cause::NotRun => TestCaseStatus::skipped(),
-                Some(cause) => failed(cause.is_completed()),
-            };
-            status.set_message(case.cause.map_or("", Cause::words));
-            if let Some(failure) = view
-                .failures
-                .iter()
-                .find(|failure| failure.group == case.group && failure.case == case.label)
-            {
-                status.set_description(failure.body(2 * ForeignText::LIMIT));
-            }
-            suite.add_test_case(test(&case.group, &case.label, status));
-        }
+        suite.add_test_cases(cases.iter().map(|case| case_test(view, case)));
         report.add_test_suite(suite);
     }
     // Writing to a string cannot fail, and an empty file would fail its reader.
     report.to_string().unwrap_or_default()
 }
 
-/// The verdict is a test of its own, so that a run that never started does not read as green.
-fn summary(view: &PublicView) -> TestSuite {
-    let mut status = view
-        .problem
-        .as_ref()
-        .map_or(TestCaseStatus::success(), |_| {
-            failed(view.verdict.exit_code() == 1)
-        });
-    let logs = view
-        .logs
-        .iter()
-        .map(|(title, text)| format!("\n\n{title}\n{text}"));
-    status.set_message(super::markdown::title(view));
-    status.set_description(
-        view.problem
-            .iter()
-            .map(ToString::to_string)
-            .chain(logs)
-            .collect::<String>(),
-    );
-    let mut suite = TestSuite::new("holdout");
-    suite.add_test_case(test("holdout", "verdict", status));
-    if let Some((_, _, Show::Groups)) = view.setting {
-        suite.add_test_cases(view.groups.iter().map(|group| {
-            sum(
-                &format!("group {}", group.name),
-                group.counts,
-                group.pending,
-            )
-        }));
-    } else {
-        suite.add_test_cases(view.hidden.map(|counts| sum("hidden cases", counts, false)));
+fn summary_suite(view: &PublicView) -> TestSuite {
+    let mut suite = TestSuite::new(HOLDOUT);
+    suite.add_test_case(verdict_test(view));
+    if view.shows_all_groups() {
+        for group in &view.groups {
+            let name = format!("group {}", group.name);
+            suite.add_test_case(sum_test(&name, group.counts, group.pending));
+        }
+    } else if let Some(counts) = view.hidden {
+        suite.add_test_case(sum_test("hidden cases", counts, false));
     }
-    suite.add_test_cases(view.judged.iter().map(|row| {
-        let mut status = match row.result {
-            Judgement::Pass => TestCaseStatus::success(),
-            _ if !row.required => TestCaseStatus::skipped(),
-            result => failed(result == Judgement::Fail),
-        };
-        status.set_message(row.summary());
-        test("holdout", &format!("model-judged {}", row.name), status)
-    }));
+    suite.add_test_cases(view.judged.iter().map(judged_test));
     suite
 }
 
-fn sum(
-    name: &str,
-    Counts {
-        planned,
-        completed,
-        passed,
-    }: Counts,
-    pending: bool,
-) -> TestCase {
-    let mut status = match (passed == planned, pending) {
-        (true, _) => TestCaseStatus::success(),
-        (false, true) => TestCaseStatus::skipped(),
-        (false, false) => failed(passed < completed),
+/// Makes the verdict a test of its own, so that a run that never started does not read as green.
+fn verdict_test(view: &PublicView) -> TestCase {
+    let mut status = match view.problem {
+        None => TestCaseStatus::success(),
+        Some(_) if view.verdict.exit_code() == 1 => wrong_answer(),
+        Some(_) => no_answer(),
     };
-    status.set_message(format!(
-        "{planned} planned, {completed} completed, {passed} passed"
-    ));
-    test("holdout", name, status)
+    let mut description = String::new();
+    if let Some(problem) = &view.problem {
+        description += &problem.to_string();
+    }
+    for (title, text) in &view.logs {
+        description += &format!("\n\n{title}\n{text}");
+    }
+    status.set_message(markdown::title(view));
+    status.set_description(description);
+    test(HOLDOUT, "verdict", status)
 }
 
-fn failed(is_completed: bool) -> TestCaseStatus {
-    TestCaseStatus::non_success(if is_completed {
-        NonSuccessKind::Failure
+fn case_test(view: &PublicView, case: &CaseView) -> TestCase {
+    let mut status = match case.cause {
+        None => TestCaseStatus::success(),
+        Some(cause) if case.pending || cause == Cause::NotRun => TestCaseStatus::skipped(),
+        Some(cause) if cause.is_completed() => wrong_answer(),
+        Some(_) => no_answer(),
+    };
+    status.set_message(case.cause.map_or("", Cause::words));
+    let failure = view
+        .failures
+        .iter()
+        .find(|failure| failure.group == case.group && failure.case == case.label);
+    if let Some(failure) = failure {
+        status.set_description(failure.body(2 * ForeignText::LIMIT));
+    }
+    test(&case.group, &case.label, status)
+}
+
+fn sum_test(name: &str, counts: Counts, is_pending: bool) -> TestCase {
+    let mut status = if counts.passed == counts.planned {
+        TestCaseStatus::success()
+    } else if is_pending {
+        TestCaseStatus::skipped()
+    } else if counts.passed < counts.completed {
+        wrong_answer()
     } else {
-        NonSuccessKind::Error
-    })
+        no_answer()
+    };
+    status.set_message(table::in_words(counts));
+    test(HOLDOUT, name, status)
+}
+
+fn judged_test(row: &JudgedView) -> TestCase {
+    let mut status = match row.result {
+        Judgement::Pass => TestCaseStatus::success(),
+        _ if !row.required => TestCaseStatus::skipped(),
+        Judgement::Fail => wrong_answer(),
+        _ => no_answer(),
+    };
+    status.set_message(row.summary());
+    test(HOLDOUT, &format!("model-judged {}", row.name), status)
+}
+
+fn wrong_answer() -> TestCaseStatus {
+    TestCaseStatus::non_success(NonSuccessKind::Failure)
+}
+
+fn no_answer() -> TestCaseStatus {
+    TestCaseStatus::non_success(NonSuccessKind::Error)
 }
 
 fn test(class: &str, name: &str, status: TestCaseStatus) -> TestCase {

@@ -1,13 +1,32 @@
-//! What is said about a run. [`PublicView`] decides what may be said; each renderer gets only that.
+//! What is said about a run, to people and to programs.
+//!
+//! [`PublicView`] decides what the public may learn, and the renderers of a report get only that
+//! view. Hidden cases are told only to an [`Owner`]. This folder reads expected values, and touches
+//! no file, network or engine: each renderer returns a string.
+//!
+//! | files | job |
+//! |---|---|
+//! | `view/` | turns a run's results into the public view, or into the owner's |
+//! | `cause`, `explain`, `references` | the host's own words for why a case or a run did not pass |
+//! | `failure`, `naming`, `mismatch`, `timeline` | one failing case, told in full |
+//! | `reproduce`, `approval` | commands for the reader to run |
+//! | `base`, `judged` | what is said of the base commit, and of judged groups |
+//! | `table` | the rows and sentences that several renderers share |
+//! | `terminal`, `markdown`, `json`, `junit` | the renderers |
+//! | `markup` | keeps foreign text from being read as Markdown |
 
 mod approval;
 mod base;
+mod cause;
 mod explain;
 mod failure;
 pub mod json;
 mod judged;
 pub mod junit;
 pub mod markdown;
+mod markup;
+mod mismatch;
+mod naming;
 mod references;
 mod reproduce;
 mod table;
@@ -16,15 +35,10 @@ mod timeline;
 mod view;
 
 pub use self::approval::PlanFiles;
-pub use self::failure::{FailureView, call, label};
+pub use self::failure::FailureView;
+pub use self::naming::{call, label};
 pub use self::reproduce::BASE_ALLOWS_SHADOW;
 pub use self::view::{Owner, PublicView};
-
-/// What a green does not say. Every summary ends with it.
-const LIMITS: &str = "A pass covers these cases only. It does not rule out hard-coded answers, and the report is \
-                      unsigned, so it is worth what the job that made it is worth.";
-const SUITE_LIMITS: &str = "This is suite-exit-only: the code under test shares a process with the tests, and can make it \
-                            exit 0. Only holdout oracle gives a result that cannot be forged.";
 
 #[cfg(test)]
 mod snapshot_tests;

@@ -11,86 +11,52 @@ use crate::evidence::{Gaps, Steadiness};
 use crate::plan::{Plan, Show};
 use crate::verdict::Tally;
 
-/// More names than this would crowd out the rest of the sentence.
+/// The most groups that one sentence names. More would crowd out the rest of it.
 const NAMED_GROUPS: usize = 5;
 
-const STEADY_IT: &str = "Look for a clock, a random number or an order by address in what it returns. The maintainer \
-                         can make that repeat, leave it out with compare.ignore, or give the cases expectations of \
-                         their own.";
+const MAKE_IT_STEADY: &str = "Look for a clock, a random number or an order by address in what it \
+                              returns. The maintainer can make that repeat, leave it out with \
+                              compare.ignore, or give the cases expectations of their own.";
 
-/// Why a run whose only failures are in doubt has no verdict.
+/// Explains why a run whose only failures are in doubt has no verdict.
 pub(super) fn problem(tally: &Tally) -> RunError {
-    let (cause, advice) = if let Some(groups) = groups_in_doubt(tally, Steadiness::Unsteady) {
-        (
-            format!(
-                "The reference of {groups} is not steady. Asked again, it did not always give an accepted answer, so \
-                 a difference from it says nothing of this change."
-            ),
-            STEADY_IT.to_owned(),
-        )
-    } else if let Some(groups) = groups_in_doubt(tally, Steadiness::Unconfirmed) {
-        (
-            format!(
-                "A difference from the reference of {groups} came again too seldom, in the time for that, to tell \
-                 whether the code or the reference is not steady."
-            ),
-            STEADY_IT.to_owned(),
-        )
-    } else {
-        (
-            "A hidden case differs from its reference, but the reference is not steady there, or the difference came \
-             again too seldom to tell."
-                .to_owned(),
-            format!("{STEADY_IT} {REVEAL}"),
-        )
-    };
+    if let Some(groups) = groups_in_doubt(tally, Steadiness::Unsteady) {
+        let cause = format!(
+            "The reference of {groups} is not steady. Asked again, it did not always give an \
+             accepted answer, so a difference from it says nothing of this change."
+        );
+        return RunError::new(Reason::ReferenceUnusable, cause, MAKE_IT_STEADY);
+    }
+    if let Some(groups) = groups_in_doubt(tally, Steadiness::Unconfirmed) {
+        let cause = format!(
+            "A difference from the reference of {groups} came again too seldom, in the time for \
+             that, to tell whether the code or the reference is not steady."
+        );
+        return RunError::new(Reason::ReferenceUnusable, cause, MAKE_IT_STEADY);
+    }
+    // Only hidden cases are in doubt, and `show` hides both their groups and the kind of doubt.
+    let cause = "A hidden case differs from its reference, but the reference is not steady there, \
+                 or the difference came again too seldom to tell.";
+    let advice = format!("{MAKE_IT_STEADY} {REVEAL}");
     RunError::new(Reason::ReferenceUnusable, cause, advice)
 }
 
-/// For a run that another failure has made red.
+/// Makes the note on unsteady references, for a run that another failure has made red.
 pub(super) fn note_on_doubts(tally: &Tally) -> Option<String> {
     let groups = groups_in_doubt(tally, Steadiness::Unsteady)?;
     Some(format!(
-        "The reference of {groups} is not steady, so the differences from it may be no fault of this change."
+        "The reference of {groups} is not steady, so the differences from it may be no fault of \
+         this change."
     ))
 }
 
-/// Counts are given only for public cases: an approved commit could spell a hidden input in them.
+/// Makes the notes on inputs that a reference left without an answer. A note is not repeated.
 pub(super) fn notes_on_gaps(tally: &Tally) -> Vec<String> {
     let plan = tally.plan();
     let mut notes = Vec::new();
-    for &Gaps {
-        first,
-        replaced,
-        partly_answered,
-    } in tally.gaps()
-    {
-        let is_public = first.is_public(plan);
-        if !is_public && plan.show == Show::Verdict {
-            continue;
-        }
-        let group = match may_name(plan, first) {
-            true => format!("the group {}", quoted(&plan.groups[first.group].name)),
-            false => "a group with hidden cases".to_owned(),
-        };
-        let inputs = |count| {
-            if is_public {
-                counted(count, "input")
-            } else {
-                "some hidden inputs".to_owned()
-            }
-        };
-        let trouble = "crashed, was too slow, disagreed with itself or gave no writable result";
-        if replaced > 0 {
-            notes.push(format!(
-                "In {group}, the reference {trouble} on {}. Others were drawn.",
-                inputs(replaced)
-            ));
-        }
-        if partly_answered > 0 {
-            let inputs = inputs(partly_answered);
-            notes
-                .push(format!("In {group}, one reference {trouble} on {inputs}. Only the others' answers pass there."));
+    for gaps in tally.gaps() {
+        if gaps.first.is_public(plan) || plan.show != Show::Verdict {
+            notes.extend(describe_gaps(plan, gaps));
         }
     }
     let mut seen = BTreeSet::new();
@@ -98,13 +64,48 @@ pub(super) fn notes_on_gaps(tally: &Tally) -> Vec<String> {
     notes
 }
 
-/// The groups with this finding that `show` allows to be named, in words.
+/// Describes the gaps of one group. It counts only public inputs, because an approved commit could
+/// spell a hidden input out in the count.
+fn describe_gaps(plan: &Plan, gaps: &Gaps) -> Vec<String> {
+    const TROUBLE: &str = "crashed, was too slow, disagreed with itself or gave no writable result";
+    let group = if may_name_group(plan, gaps.first) {
+        format!("the group {}", quoted(&plan.groups[gaps.first.group].name))
+    } else {
+        "a group with hidden cases".to_owned()
+    };
+    let inputs = |count| {
+        if gaps.first.is_public(plan) {
+            counted(count, "input")
+        } else {
+            "some hidden inputs".to_owned()
+        }
+    };
+
+    let mut notes = Vec::new();
+    if gaps.replaced > 0 {
+        notes.push(format!(
+            "In {group}, the reference {TROUBLE} on {}. Others were drawn.",
+            inputs(gaps.replaced)
+        ));
+    }
+    if gaps.partly_answered > 0 {
+        notes.push(format!(
+            "In {group}, one reference {TROUBLE} on {}. Only the others' answers pass there.",
+            inputs(gaps.partly_answered)
+        ));
+    }
+    notes
+}
+
+/// Names the groups that have a case with this finding, as far as `show` allows. Gives `None` where
+/// there is no group to name.
 fn groups_in_doubt(tally: &Tally, finding: Steadiness) -> Option<String> {
     let plan = tally.plan();
-    let doubted = tally
+    let groups: BTreeSet<_> = tally
         .counted()
-        .filter(|&id| tally.doubt(id) == Some(finding) && may_name(plan, id));
-    let groups: BTreeSet<_> = doubted.map(|id| id.group).collect();
+        .filter(|&id| tally.doubt(id) == Some(finding) && may_name_group(plan, id))
+        .map(|id| id.group)
+        .collect();
     let names: Vec<_> = groups
         .iter()
         .take(NAMED_GROUPS)
@@ -122,6 +123,7 @@ fn groups_in_doubt(tally: &Tally, finding: Steadiness) -> Option<String> {
     }
 }
 
-fn may_name(plan: &Plan, id: CaseId) -> bool {
+/// Tells whether a remark on this case may name the case's group.
+fn may_name_group(plan: &Plan, id: CaseId) -> bool {
     id.is_public(plan) || plan.show == Show::Groups
 }

@@ -2,73 +2,85 @@
 
 use holdout_protocol::digest::Digest;
 use holdout_protocol::text::{escaped_json, one_line, shell_word};
+use holdout_protocol::value::Value;
 
 use crate::evidence::Binding;
 use crate::plan::{Case, ImageSource, Mode, Plan};
 
-/// A longer one would crowd out the other failures.
-const LONGEST: usize = 6000;
+/// The start of the note which says that only the base keeps a run from being refused.
+pub const BASE_ALLOWS_SHADOW: &str = "As the base allows,";
 
-const LOCAL_IMAGE: &str = "The plan's Dockerfile is secret, so the command names the image that this run built. On \
-                           another engine, put a pinned image with the same dependencies in its place.";
+/// The most bytes of the plan in a command. A longer one would crowd out the other failures.
+const MAX_PLAN_BYTES: usize = 6000;
+
+const LOCAL_IMAGE: &str = "The plan's Dockerfile is secret, so the command names the image that \
+                           this run built. On another engine, put a pinned image with the same \
+                           dependencies in its place.";
 
 pub struct Reproduction {
-    /// One line, for the top of the checkout. It has no comment, which not every interactive shell would skip.
+    /// One line, to be run at the top of the checkout. It has no comment, because not every
+    /// interactive shell would skip one.
     pub(super) command: String,
-    /// What its reader must know besides.
+    /// What the reader must know besides the command.
     pub(super) remark: Option<&'static str>,
 }
 
-/// How the note starts which says that only the base keeps a run from being refused.
-pub const BASE_ALLOWS_SHADOW: &str = "As the base allows,";
-
-/// `notes` are the run's.
+/// Writes a command that saves a plan of this one case and runs it. `notes` are the run's. Gives
+/// `None` where that plan would hold a secret or be too long.
 pub(super) fn command(
     plan: &Plan,
     case: &Case,
     binding: &Binding,
     notes: &[String],
 ) -> Option<Reproduction> {
-    let mut small = case.as_plan(plan);
-    // The Dockerfile of a secret plan is secret too.
-    let is_image_known = matches!(plan.image, ImageSource::Pinned(_)) || !plan.has_hidden_cases();
-    if !is_image_known {
-        let position = small
-            .as_object()?
-            .iter()
-            .position(|(key, _)| key.as_bytes() == b"image")?;
-        *small.child_mut(position)? = binding.image.as_str().into();
+    let mut small_plan = case.as_plan(plan);
+    // A plan with hidden cases is secret, and so is its Dockerfile.
+    let hides_dockerfile = matches!(plan.image, ImageSource::Built(_)) && plan.has_hidden_cases();
+    if hides_dockerfile {
+        *image_field(&mut small_plan)? = binding.image.as_str().into();
     }
-    // With a stand-in for its secret, it would be another case.
-    if plan.secrets.are_in(&small) {
+    // With a stand-in for its secret, the case would be another one.
+    if plan.secrets.are_in(&small_plan) {
         return None;
     }
-    // With escapes for these, neither a shell nor Markdown can take any of it for their own.
-    let text = escaped_json(&small.to_json())
+    // With these escapes, neither a shell nor Markdown can take any of the text for its own syntax.
+    let text = escaped_json(&small_plan.to_json())
         .replace('\'', "\\u0027")
         .replace('`', "\\u0060");
-    let has_shadow = notes
+    if text.len() > MAX_PLAN_BYTES {
+        return None;
+    }
+
+    let base = base_flag(plan, binding, notes);
+    let flags = if hides_dockerfile {
+        // The shell works the pin out, so the command still runs once the image has been replaced.
+        format!("--sha256 \"$(sha256sum ../holdout-case.json)\"{base}")
+    } else {
+        format!("--sha256 {}{base} --pull", Digest::of(text.as_bytes()))
+    };
+    let save = format!("printf %s {} > ../holdout-case.json", shell_word(&text));
+    Some(Reproduction {
+        command: format!("{save} && holdout oracle --manifest ../holdout-case.json {flags}"),
+        remark: hides_dockerfile.then_some(LOCAL_IMAGE),
+    })
+}
+
+fn image_field(plan: &mut Value) -> Option<&mut Value> {
+    let position = plan
+        .as_object()?
+        .iter()
+        .position(|(key, _)| key.as_bytes() == b"image")?;
+    plan.child_mut(position)
+}
+
+/// Gives ` --base COMMIT` if the command would be refused without it, and otherwise nothing.
+fn base_flag(plan: &Plan, binding: &Binding, notes: &[String]) -> String {
+    let has_allowed_shadow = notes
         .iter()
         .any(|note| note.starts_with(BASE_ALLOWS_SHADOW));
-    let base = binding
-        .base
-        .as_ref()
-        .filter(|_| has_shadow || plan.need_for_base(Mode::Oracle).is_some());
-    let base = base
-        .map(|base| format!(" --base {}", one_line(base)))
-        .unwrap_or_default();
-    let (pin, pull) = match is_image_known {
-        true => (Digest::of(text.as_bytes()).to_string(), " --pull"),
-        // The shell works the pin out, so that the command still runs once the image has been replaced.
-        false => ("\"$(sha256sum ../holdout-case.json)\"".to_owned(), ""),
-    };
-    let run = format!("holdout oracle --manifest ../holdout-case.json --sha256 {pin}{base}{pull}");
-    let command = format!(
-        "printf %s {} > ../holdout-case.json && {run}",
-        shell_word(&text)
-    );
-    (text.len() <= LONGEST).then_some(Reproduction {
-        command,
-        remark: (!is_image_known).then_some(LOCAL_IMAGE),
-    })
+    let needs_base = has_allowed_shadow || plan.need_for_base(Mode::Oracle).is_some();
+    match &binding.base {
+        Some(base) if needs_base => format!(" --base {}", one_line(base)),
+        _ => String::new(),
+    }
 }

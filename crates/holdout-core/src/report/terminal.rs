@@ -1,6 +1,6 @@
 //! The view for people, as lines for a terminal or a job's log.
 //!
-//! Foreign text never starts a line, as GitHub's runner would obey a `::command` there.
+//! Foreign text never starts a line, because GitHub's runner would obey a `::command` there.
 
 use holdout_protocol::text::{ForeignText, defuse, one_line};
 
@@ -9,128 +9,53 @@ use super::judged;
 use super::view::PublicView;
 use crate::cases::CaseId;
 
-/// The verdict comes last, where the eye is when the output stops.
+/// The ANSI colour of the verdict, for each exit code: green, red and yellow.
+const COLOURS: [u8; 3] = [32, 31, 33];
+
+/// Writes the details, then the tables, and the verdict last, where the eye is when the output
+/// stops.
 pub fn render(view: &PublicView, in_colour: bool) -> String {
-    let mut lines = Vec::new();
-    lines.extend(view.logs.iter().map(|(title, text)| block(title, text)));
-    lines.extend(view.failures.iter().map(failure));
-    for row in &view.judged {
-        lines.extend(
-            row.findings
-                .iter()
-                .map(|finding| block(&finding.title(&row.name), &finding.body())),
-        );
+    let mut text = String::new();
+    for part in [
+        details(view),
+        group_table(view),
+        judged_table(view),
+        notes(view),
+    ] {
+        for line in part {
+            text += &defuse(&line);
+            text.push('\n');
+        }
     }
-    lines.extend(
-        view.omitted_failures(view.failures.len())
-            .map(|sentence| sentence + "\n"),
-    );
-    let first = view
-        .failures
-        .iter()
-        .find_map(|failure| Some((&failure.case, failure.reproduction.as_ref()?)));
-    if let Some((case, reproduction)) = first {
-        let remark = reproduction
-            .remark
-            .map(|remark| format!("{remark}\n"))
-            .unwrap_or_default();
-        lines.push(format!(
-            "To run only {case}, at the top of your checkout:\n  {}\n{remark}",
-            reproduction.command
-        ));
-    }
-    let rows = view.rows();
-    let width = rows
-        .iter()
-        .map(|row| row.name.chars().count())
-        .max()
-        .unwrap_or(0);
-    for row in &rows {
-        let mark = if row.counts.passed == row.counts.planned {
-            "ok  "
-        } else if row.pending {
-            "todo"
-        } else {
-            "FAIL"
-        };
-        let passed = format!("{}/{}", row.counts.passed, row.counts.planned);
-        lines.push(
-            format!("{mark} {:<width$} {passed:>9}  {}", row.name, row.remarks)
-                .trim_end()
-                .to_owned(),
-        );
-    }
-    lines.extend(view.judged.first().map(|_| judged::CAVEAT.to_owned()));
-    lines.extend(view.judged.iter().map(|row| {
-        format!(
-            "  {:<10} {} ({})",
-            judged::word(&row.result),
-            row.name,
-            row.summary()
-        )
-    }));
-    lines.extend(
-        view.runtime
-            .iter()
-            .map(|runtime| format!("Runtime: {runtime}")),
-    );
-    lines.extend(view.notes.iter().map(|note| format!("Note: {note}")));
-    let before = lines
-        .iter()
-        .map(|line| defuse(line) + "\n")
-        .collect::<String>();
-
-    let mut lines = vec![format!(
-        ": {}, in {:.1} s",
-        view.counts_in_words(),
-        view.elapsed.as_secs_f64()
-    )];
-    lines.extend(
-        view.problem
-            .iter()
-            .map(|problem| format!("Cause: {}", problem.cause)),
-    );
-    lines.extend(
-        view.base
-            .iter()
-            .map(|base| format!("Base: {}", base.sentence())),
-    );
-    lines.push(
-        view.problem
-            .as_ref()
-            .map_or(view.limits().to_owned(), |problem| {
-                format!("Next: {}", problem.advice)
-            }),
-    );
-    lines.extend(
-        view.approval_offer
-            .iter()
-            .map(|offer| format!("{}\n  {}", offer.introduction, offer.command)),
-    );
-    let colour = [32, 31, 33][usize::from(view.verdict.exit_code())];
+    // The colour is the host's own escape sequence, so the verdict's name must not be defused.
     let name = view.verdict.name();
-    let verdict = if in_colour {
-        format!("\x1b[1;{colour}m{name}\x1b[0m")
+    if in_colour {
+        let colour = COLOURS[usize::from(view.verdict.exit_code())];
+        text += &format!("\x1b[1;{colour}m{name}\x1b[0m");
     } else {
-        name.to_owned()
-    };
-    format!("{before}{verdict}{}\n", defuse(&lines.join("\n")))
+        text += name;
+    }
+    text + &defuse(&after_verdict(view))
 }
 
-/// `rerun` may give a command for each.
+/// Writes hidden failures for the plan's owner. `rerun` may give the command that reruns a case.
 pub fn render_hidden(failures: &[FailureView], rerun: impl Fn(CaseId) -> Option<String>) -> String {
-    let told = |hidden: &FailureView| {
-        let rerun = rerun(hidden.id)
-            .map(|command| format!("  Rerun it: {}\n", one_line(&command)))
-            .unwrap_or_default();
-        defuse(&format!(
-            "Hidden: {}{rerun}\n",
-            failure(hidden).trim_start_matches("- ")
-        ))
-    };
-    failures.iter().map(told).collect()
+    let mut text = String::new();
+    for failure in failures {
+        let mut told = format!(
+            "Hidden: {}",
+            failure_block(failure).trim_start_matches("- ")
+        );
+        if let Some(command) = rerun(failure.id) {
+            told += &format!("  Rerun it: {}\n", one_line(&command));
+        }
+        text += &defuse(&told);
+        text.push('\n');
+    }
+    text
 }
 
+/// Writes titles and their texts as defused blocks, with an empty line after each.
 pub fn render_blocks(blocks: &[(String, String)]) -> String {
     blocks
         .iter()
@@ -138,12 +63,117 @@ pub fn render_blocks(blocks: &[(String, String)]) -> String {
         .collect()
 }
 
-fn failure(failure: &FailureView) -> String {
+/// Writes a title, and below it a text with a bar before each line. It does not defuse them.
+pub fn block(title: &str, text: &str) -> String {
+    let mut block = format!("- {title}\n");
+    for line in text.lines() {
+        block += &format!("  | {line}\n");
+    }
+    block
+}
+
+fn failure_block(failure: &FailureView) -> String {
     block(&failure.title(), &failure.body(2 * ForeignText::LIMIT))
 }
 
-pub fn block(title: &str, text: &str) -> String {
-    text.lines().fold(format!("- {title}\n"), |block, line| {
-        format!("{block}  | {line}\n")
-    })
+/// Lists the paragraphs before the tables: logs, failures, objections, and how to run one failure.
+fn details(view: &PublicView) -> Vec<String> {
+    let mut paragraphs = Vec::new();
+    for (title, text) in &view.logs {
+        paragraphs.push(block(title, text));
+    }
+    for failure in &view.failures {
+        paragraphs.push(failure_block(failure));
+    }
+    for row in &view.judged {
+        for finding in &row.findings {
+            paragraphs.push(block(&finding.title(&row.name), &finding.body()));
+        }
+    }
+    if let Some(sentence) = view.omitted_failures(view.failures.len()) {
+        paragraphs.push(sentence + "\n");
+    }
+    if let Some(first) = view.failures.iter().find_map(how_to_reproduce) {
+        paragraphs.push(first);
+    }
+    paragraphs
+}
+
+fn how_to_reproduce(failure: &FailureView) -> Option<String> {
+    let reproduction = failure.reproduction.as_ref()?;
+    let mut text = format!(
+        "To run only {}, at the top of your checkout:\n  {}\n",
+        failure.case, reproduction.command
+    );
+    if let Some(remark) = reproduction.remark {
+        text += &format!("{remark}\n");
+    }
+    Some(text)
+}
+
+fn group_table(view: &PublicView) -> Vec<String> {
+    let rows = view.rows();
+    let width = rows
+        .iter()
+        .map(|row| row.name.chars().count())
+        .max()
+        .unwrap_or(0);
+    let mut lines = Vec::new();
+    for row in &rows {
+        let mark = if row.has_passed() {
+            "ok  "
+        } else if row.pending {
+            "todo"
+        } else {
+            "FAIL"
+        };
+        let passed = format!("{}/{}", row.counts.passed, row.counts.planned);
+        let line = format!("{mark} {:<width$} {passed:>9}  {}", row.name, row.remarks);
+        lines.push(line.trim_end().to_owned());
+    }
+    lines
+}
+
+fn judged_table(view: &PublicView) -> Vec<String> {
+    if view.judged.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![judged::CAVEAT.to_owned()];
+    for row in &view.judged {
+        let result = judged::serialized_name(&row.result);
+        lines.push(format!("  {result:<10} {} ({})", row.name, row.summary()));
+    }
+    lines
+}
+
+fn notes(view: &PublicView) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(runtime) = &view.runtime {
+        lines.push(format!("Runtime: {runtime}"));
+    }
+    for note in &view.notes {
+        lines.push(format!("Note: {note}"));
+    }
+    lines
+}
+
+/// Writes the rest of the verdict's line, and then the cause and what to do next. After a pass, it
+/// says what the pass does not prove.
+fn after_verdict(view: &PublicView) -> String {
+    let seconds = view.elapsed.as_secs_f64();
+    let mut text = format!(": {}, in {seconds:.1} s\n", view.counts_in_words());
+    if let Some(problem) = &view.problem {
+        text += &format!("Cause: {}\n", problem.cause);
+    }
+    if let Some(base) = &view.base {
+        text += &format!("Base: {}\n", base.sentence());
+    }
+    match &view.problem {
+        Some(problem) => text += &format!("Next: {}\n", problem.advice),
+        None => text += &format!("{}\n", view.limits()),
+    }
+    if let Some(offer) = &view.approval_offer {
+        text += &format!("{}\n  {}\n", offer.introduction, offer.command);
+    }
+    text
 }

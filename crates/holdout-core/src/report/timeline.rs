@@ -1,4 +1,4 @@
-//! A failing case's expected and observed calls, side by side.
+//! A failing case's expected and observed calls to tools, side by side in a table.
 
 use holdout_protocol::answer::NoAnswer;
 use holdout_protocol::text::{counted, one_line};
@@ -7,59 +7,103 @@ use holdout_protocol::tools::{Breach, Moment};
 use crate::compare::Timeline;
 use crate::verdict::Status;
 
+const HEADER: [&str; 7] = ["", "#", "expected", "observed", "order", "ms", "reply"];
+
+/// An observed call that is longer than this, and reads as the expected one does, is not repeated.
+const LONGEST_REPEATED: usize = 24;
+
+/// The start of a call, and its end unless it was still in flight.
+type Span = (Moment, Option<Moment>);
+
+/// Writes the table, with a line for rows that were left out and for a case that ended early.
 pub(super) fn render(timeline: &Timeline, status: Status) -> String {
-    let Timeline {
-        rows,
-        before,
-        after,
-        is_whole,
-    } = timeline;
-    let numbers = rows
-        .iter()
-        .filter_map(|row| row.span)
-        .flat_map(|(start, end)| [start].into_iter().chain(end));
-    let mut numbers: Vec<_> = numbers.map(|moment| moment.number).collect();
-    numbers.sort_unstable();
-    let header = ["", "#", "expected", "observed", "order", "ms", "reply"].map(str::to_owned);
-    let table = rows.iter().zip(before + 1..).map(|(row, number)| {
-        let is_repeated = !row.is_wrong && row.observed == row.expected && row.observed.len() > 24;
-        let parent = row
-            .parent
-            .map(|parent| format!(" from #{}", parent + 1))
-            .unwrap_or_default();
-        [
-            if row.is_wrong { "!" } else { "" }.to_owned(),
-            number.to_string(),
-            one_line(&row.expected),
-            if is_repeated {
-                "the same".to_owned()
-            } else {
-                one_line(&row.observed)
-            } + &parent,
-            row.span.map(|span| bar(span, &numbers)).unwrap_or_default(),
-            row.span.map(milliseconds).unwrap_or_default(),
-            one_line(&row.reply),
-        ]
-    });
-    let mut lines = aligned(&[header].into_iter().chain(table).collect::<Vec<_>>());
-    if rows.is_empty() {
-        lines = vec!["No call was seen.".to_owned()];
+    let mut lines = if timeline.rows.is_empty() {
+        vec!["No call was seen.".to_owned()]
+    } else {
+        aligned(&cells(timeline))
+    };
+    if timeline.before > 0 {
+        lines.insert(1, format!("({} earlier)", counted(timeline.before, "row")));
     }
-    if *before > 0 {
-        lines.insert(1, format!("({} earlier)", counted(*before, "row")));
+    if timeline.after > 0 {
+        lines.push(format!("({} more)", counted(timeline.after, "row")));
     }
-    lines.extend((*after > 0).then(|| format!("({} more)", counted(*after, "row"))));
-    lines.extend((!is_whole).then(|| ending(status).to_owned()));
+    if !timeline.is_whole {
+        lines.push(early_ending(status).to_owned());
+    }
     lines.join("\n")
 }
 
-fn ending(status: Status) -> &'static str {
+/// Gives the header, and then the cells of each row.
+fn cells(timeline: &Timeline) -> Vec<[String; HEADER.len()]> {
+    let moments = shown_moments(timeline);
+    let mut table = vec![HEADER.map(str::to_owned)];
+    for (row, number) in timeline.rows.iter().zip(timeline.before + 1..) {
+        let mark = if row.is_wrong { "!" } else { "" };
+        let is_as_expected = !row.is_wrong && row.observed == row.expected;
+        let mut observed = if is_as_expected && row.observed.len() > LONGEST_REPEATED {
+            "the same".to_owned()
+        } else {
+            one_line(&row.observed)
+        };
+        if let Some(parent) = row.parent {
+            observed += &format!(" from #{}", parent + 1);
+        }
+        table.push([
+            mark.to_owned(),
+            number.to_string(),
+            one_line(&row.expected),
+            observed,
+            row.span.map(|span| bar(span, &moments)).unwrap_or_default(),
+            row.span.map(milliseconds).unwrap_or_default(),
+            one_line(&row.reply),
+        ]);
+    }
+    table
+}
+
+/// Lists the numbers of all the starts and ends in the table, in order.
+fn shown_moments(timeline: &Timeline) -> Vec<usize> {
+    let mut numbers = Vec::new();
+    for (start, end) in timeline.rows.iter().filter_map(|row| row.span) {
+        numbers.push(start.number);
+        if let Some(end) = end {
+            numbers.push(end.number);
+        }
+    }
+    numbers.sort_unstable();
+    numbers
+}
+
+/// Draws a call as `[--]`, or as `[-->` if it never ended. Each of the `moments` has one column, so
+/// that calls which overlap are seen to overlap.
+fn bar((start, end): Span, moments: &[usize]) -> String {
+    let column = |moment: Moment| moments.partition_point(|&number| number < moment.number);
+    let first = column(start);
+    let last = end.map_or(moments.len(), column);
+    let indent = " ".repeat(first);
+    let dashes = "-".repeat(last.saturating_sub(first + 1));
+    let close = if end.is_some() { ']' } else { '>' };
+    format!("{indent}[{dashes}{close}")
+}
+
+fn milliseconds((start, end): Span) -> String {
+    let start = start.after.as_millis();
+    match end {
+        Some(end) => format!("{start}-{}", end.after.as_millis()),
+        None => format!("{start}-"),
+    }
+}
+
+/// Says why the table may lack calls that the code would have made.
+fn early_ending(status: Status) -> &'static str {
     match status {
         Status::Incomplete(NoAnswer::Breach(Breach::RepeatedIdentity)) => {
             "Invalid: then a call had an earlier one's identity."
         }
         Status::Incomplete(NoAnswer::Breach(Breach::ForeignParent)) => {
-            "Invalid: then came a call to a tool that this case was not handed, such as an earlier case's."
+            "Invalid: then came a call to a tool that this case was not handed, such as an earlier \
+             case's."
         }
         Status::Incomplete(NoAnswer::Breach(Breach::AfterTheAnswer)) => {
             "Invalid: a call came after the answer."
@@ -71,42 +115,23 @@ fn ending(status: Status) -> &'static str {
     }
 }
 
-/// One column for each start and end that is shown, so that calls which overlap are seen to.
-fn bar((start, end): (Moment, Option<Moment>), numbers: &[usize]) -> String {
-    let column = |moment: Moment| numbers.partition_point(|&number| number < moment.number);
-    let (first, last) = (column(start), end.map_or(numbers.len(), column));
-    let close = if end.is_some() { ']' } else { '>' };
-    format!(
-        "{}[{}{close}",
-        " ".repeat(first),
-        "-".repeat(last.saturating_sub(first + 1))
-    )
-}
-
-fn milliseconds((start, end): (Moment, Option<Moment>)) -> String {
-    format!(
-        "{}-{}",
-        start.after.as_millis(),
-        end.map(|end| end.after.as_millis().to_string())
-            .unwrap_or_default()
-    )
-}
-
+/// Pads the cells so that the columns line up. A column that is empty throughout is left out.
 fn aligned<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .filter(|(_, width)| *width > 0)
-            .map(|(cell, width)| format!("{cell:<width$}"));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
+    let mut widths = [0; N];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let mut lines = Vec::new();
+    for row in rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            if width > 0 {
+                line += &format!("{cell:<width$}  ");
+            }
+        }
+        lines.push(line.trim_end().to_owned());
+    }
+    lines
 }

@@ -11,14 +11,16 @@ use proptest::prelude::*;
 use super::{Owner, PublicView};
 use crate::cases::CaseId;
 use crate::evidence::{Event, Gaps, Role, Steadiness};
+use crate::judge::blinding::testing::sound;
+use crate::judge::tests::{ask_judge, start, start_beside};
 use crate::plan::Mode;
 use crate::plan::tests::{CASE, json_rpc};
-use crate::report::explain::Cause;
+use crate::report::cause::Cause;
 use crate::report::{json, junit, markdown, terminal};
 use crate::verdict::testing::{FIRST, HEAD, Run, observation, plan, proof, run};
-use crate::verdict::{Conclusion, Counts, Verdict};
+use crate::verdict::{Conclusion, Counts, Tally, Verdict};
 
-/// Two public cases, then three hidden ones.
+/// Makes a run of two public cases and then three hidden ones, with a letter for each.
 fn mixed(show: &str, letters: &str) -> Run {
     run(
         plan(
@@ -53,7 +55,7 @@ fn problem(run: Run) -> RunError {
     view(run).problem.unwrap()
 }
 
-/// All that the renderers make of a view.
+/// Joins all that the renderers make of a view.
 fn published(view: PublicView) -> String {
     [
         json::render(&view, 3),
@@ -200,11 +202,9 @@ fn the_base_is_set_against_hidden_failures_only_as_far_as_show_allows() {
 }
 
 #[test]
-fn approval_is_offered_where_a_commits_answer_may_be_what_was_missed() {
-    let (public, hidden) = (
-        "reference: {rev: base}, cases: [{public: true}, PUBLIC]",
-        "reference: {rev: base}, cases: [{}]",
-    );
+fn approval_is_offered_where_a_commits_answer_may_be_what_the_code_failed_to_give() {
+    let public = "reference: {rev: base}, cases: [{public: true}, PUBLIC]";
+    let hidden = "reference: {rev: base}, cases: [{}]";
     let folder = format!(
         "reference: {{path: a, sha256: {}}}, cases: [{{}}]",
         "a".repeat(64)
@@ -276,14 +276,12 @@ fn nothing_is_said_of_cases_that_the_base_was_not_asked() {
     );
 }
 
-/// Two groups with one hidden case from a reference each, then a written hidden one. `group`'s case is in doubt.
+/// Makes the view of two groups that each have one hidden case with a reference, and of a third
+/// with a written hidden case. The case of `group` was rechecked, with this `finding`.
 fn doubting(show: &str, letters: &str, group: usize, finding: Steadiness) -> PublicView {
-    let reference_answers = "reference: {rev: base}, cases: [{}]";
+    let with_reference = "reference: {rev: base}, cases: [{}]";
     let run = run(
-        plan(
-            show,
-            &[reference_answers, reference_answers, "cases: [HIDDEN]"],
-        ),
+        plan(show, &[with_reference, with_reference, "cases: [HIDDEN]"]),
         letters,
     );
     view(run.and(Event::Rechecked {
@@ -414,7 +412,7 @@ fn how_a_hidden_case_ended_is_a_reason_only_where_groups_are_shown() {
 }
 
 #[test]
-fn a_fault_is_told_on_one_line() {
+fn an_error_is_told_on_one_line() {
     let error = RunError::launcher("a\n::b", "c\n::d");
     assert_eq!(
         problem(mixed("counts", "-").and(Event::Failed(error))).to_string(),
@@ -499,7 +497,8 @@ fn a_suites_view_has_its_exit_code_and_no_cases() {
 fn the_view_names_a_runtime_that_was_chosen_and_canaries_that_could_not_run() {
     let told = |was_chosen, finding| {
         let mut proof = proof(finding);
-        (proof.engine.runtime, proof.engine.runtime_was_chosen) = ("runsc".to_owned(), was_chosen);
+        proof.engine.runtime = "runsc".to_owned();
+        proof.engine.runtime_was_chosen = was_chosen;
         let view = view(mixed("counts", "ppppp").with_proof(proof));
         (view.runtime, view.notes.len())
     };
@@ -514,31 +513,48 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 48, ..seeded() })]
 
     #[test]
-    fn counts_do_not_tell_which_hidden_case_failed(public in "[pwc]{2}", hidden in "[pwct-]{3}", base in "[pw]{5}") {
-        let told = |hidden: &str| published(view(with_base(mixed("counts", &format!("{public}{hidden}")), &base)));
-        prop_assert_eq!(told(&hidden), told(&format!("{}{}", &hidden[1..], &hidden[..1])));
+    fn counts_do_not_tell_which_hidden_case_failed(
+        public in "[pwc]{2}",
+        hidden in "[pwct-]{3}",
+        base in "[pw]{5}",
+    ) {
+        let told = |hidden: &str| {
+            let run = mixed("counts", &format!("{public}{hidden}"));
+            published(view(with_base(run, &base)))
+        };
+        let rotated = format!("{}{}", &hidden[1..], &hidden[..1]);
+        prop_assert_eq!(told(&hidden), told(&rotated));
     }
 
     #[test]
-    fn a_verdict_alone_tells_nothing_more(public in "[pwc]{2}", hidden in ["[pwct-]{3}", "[pwct-]{3}"], base in "[pw]{5}") {
-        let [one, other] = hidden.map(|hidden| view(with_base(mixed("verdict", &format!("{public}{hidden}")), &base)));
+    fn a_verdict_alone_tells_nothing_more(
+        public in "[pwc]{2}",
+        hidden in ["[pwct-]{3}", "[pwct-]{3}"],
+        base in "[pw]{5}",
+    ) {
+        let [one, other] = hidden.map(|hidden| {
+            let run = mixed("verdict", &format!("{public}{hidden}"));
+            view(with_base(run, &base))
+        });
         prop_assert!(one.verdict != other.verdict || published(one) == published(other));
     }
 }
 
-/// The whole report of a run with a public and a hidden judged case.
-fn judged_report(show: &str, outputs: [&str; 2]) -> serde_json::Value {
-    use crate::judge::tests::{ask_judge, start};
+/// Ends a run that has a public and a hidden judged case, with these outputs. The judge is sound,
+/// except that the output `sways` makes it answer gibberish.
+fn judged_run(show: &str, is_required: bool, outputs: [&str; 2]) -> Tally {
     let mut grade = |_, _, name: &str, text: &str| match text {
         "sways" => "gibberish",
-        _ => crate::judge::blinding::testing::sound(name, text),
+        _ => sound(name, text),
     };
-    let tally = ask_judge(start(show, true, "p", &outputs), &outputs, &mut grade).end();
-    serde_json::from_str(&crate::report::json::render(
-        &PublicView::of(&tally, Duration::ZERO),
-        3,
-    ))
-    .unwrap()
+    let run = start(show, is_required, "p", &outputs);
+    ask_judge(run, &outputs, &mut grade).end()
+}
+
+/// Gives the JSON report of a [`judged_run`] whose judge is required.
+fn judged_report(show: &str, outputs: [&str; 2]) -> serde_json::Value {
+    let view = PublicView::of(&judged_run(show, true, outputs), Duration::ZERO);
+    serde_json::from_str(&json::render(&view, 3)).unwrap()
 }
 
 #[test]
@@ -584,28 +600,19 @@ fn show_verdict_hides_why_a_hidden_judged_case_withholds_the_green() {
 
 #[test]
 fn each_renderer_tells_a_judged_group_and_the_owner_reads_the_rest() {
-    use crate::judge::tests::{ask_judge, start};
-    let tally = |is_required, outputs: [&str; 2]| {
-        let mut grade = |_, _, name: &str, text: &str| match text {
-            "sways" => "gibberish",
-            _ => crate::judge::blinding::testing::sound(name, text),
-        };
-        ask_judge(
-            start("counts", is_required, "p", &outputs),
-            &outputs,
-            &mut grade,
-        )
-        .end()
-    };
-    let failed = tally(true, ["bad length, in public", "bad tone, in hiding"]);
+    let failed = judged_run(
+        "counts",
+        true,
+        ["bad length, in public", "bad tone, in hiding"],
+    );
     let view = PublicView::of(&failed, Duration::ZERO);
     assert_eq!(
         view.problem.as_ref().unwrap().cause,
         "A required judged case failed."
     );
     for text in [
-        crate::report::terminal::render(&view, false),
-        crate::report::markdown::render(&view, 60_000),
+        terminal::render(&view, false),
+        markdown::render(&view, 60_000),
     ] {
         let finding = "g1, cases[0]: model-judged fail in length (advisory: it has no control)";
         for part in [
@@ -620,14 +627,14 @@ fn each_renderer_tells_a_judged_group_and_the_owner_reads_the_rest() {
             );
         }
     }
-    let words = |tally: &crate::verdict::Tally| Owner(()).judges_words(tally);
+    let words = |tally: &Tally| Owner(()).judges_words(tally);
     let [(title, body)] = &words(&failed)[..] else {
         panic!("not one objection")
     };
     assert!(
         title == "Hidden: g1, cases[1]: model-judged fail in tone" && body.contains("in hiding")
     );
-    let [(title, body)] = &words(&tally(false, ["fine", "sways"]))[..] else {
+    let [(title, body)] = &words(&judged_run("counts", false, ["fine", "sways"]))[..] else {
         panic!("not one block")
     };
     assert!(title.contains("does not keep to the schema") && body.contains("gibberish"));
@@ -647,7 +654,6 @@ fn hidden_judged_cases_are_in_their_group_only_where_groups_are_shown() {
 
 #[test]
 fn the_cause_names_the_judge_only_where_it_alone_is_the_cause_and_that_may_be_told() {
-    use crate::judge::tests::{ask_judge, start_beside};
     let run = |compared, show, letters, outputs: &[&str]| {
         let run = start_beside(
             &format!("cases: [{compared}]"),
@@ -656,14 +662,10 @@ fn the_cause_names_the_judge_only_where_it_alone_is_the_cause_and_that_may_be_to
             letters,
             outputs,
         );
-        ask_judge(run, outputs, &mut |_, _, name, text| {
-            crate::judge::blinding::testing::sound(name, text)
-        })
+        ask_judge(run, outputs, &mut |_, _, name, text| sound(name, text))
     };
-    let (concealed, some_case) = (
-        "A case has no answer, or a required judge",
-        "At least one case gave a wrong answer",
-    );
+    let concealed = "A case has no answer, or a required judge";
+    let some_case = "At least one case gave a wrong answer";
     for (compared, show, letters, outputs, cause) in [
         (
             "HIDDEN",

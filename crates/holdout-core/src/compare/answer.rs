@@ -1,398 +1,231 @@
-//! Holds one answer against one expectation.
+//! Checks one answer against one expectation.
 
-use holdout_protocol::answer::{Answer, CommandResult, MismatchKind, Reply, Thrown};
+use holdout_protocol::answer::{Answer, CommandResult, Reply, Thrown};
 use holdout_protocol::runtime::{Runtime, ValueModel};
-use holdout_protocol::text::{ForeignText, shortened};
 use holdout_protocol::value::instance::flattened;
 use holdout_protocol::value::tagged::Tagged;
-use holdout_protocol::value::{Secrets, Text, Value, tagged};
+use holdout_protocol::value::{Secrets, Value, tagged};
 
 use super::equal::equal;
-use crate::plan::{Case, Check, CommandExpectation, Comparison, Expectation, JUDGED_BYTES};
+use crate::failure::{Mismatch, Part};
+use crate::plan::{
+    Case, Check, CommandExpectation, Comparison, Exemplars, Expectation, JUDGED_BYTES,
+};
 
-/// The first place where an answer falls short.
-pub struct Mismatch {
-    /// Which part of the answer, where it has several.
-    pub part: Option<String>,
-    pub wrong: MismatchKind,
-    pub wanted: Wanted,
-    pub actual: Reply,
-    /// What a schema objects to.
-    pub violation: Option<String>,
-}
+type Checked = Result<(), Box<Mismatch>>;
 
-pub enum Wanted {
-    OneOf(Vec<Value>),
-    Throw {
-        class: Option<String>,
-        message: Option<String>,
-        fields: Option<Value>,
-    },
-    Schema(Value),
-    NoThrow,
-    /// In words.
-    Said(String),
-}
-
-impl Mismatch {
-    /// A large result is kept only as the start of its text.
-    fn new(wanted: Wanted, actual: Reply, violation: Option<String>) -> Box<Self> {
-        let wrong = match (&actual, &wanted) {
-            (Reply::Returned(_), _) | (Reply::Threw(_), Wanted::Throw { .. }) => {
-                MismatchKind::Result
-            }
-            (Reply::Threw(_) | Reply::NotCalled(_), _) => MismatchKind::UnexpectedThrow,
-            (Reply::Unwritable(_), _) => MismatchKind::Unwritable,
-        };
-        let actual = match actual {
-            Reply::Returned(value) if !value.is_small() => {
-                Reply::Unwritable(ForeignText::new(value.to_json()))
-            }
-            actual => actual,
-        };
-        Box::new(Self {
-            part: None,
-            wrong,
-            wanted,
-            actual,
-            violation,
-        })
-    }
-
-    /// `place` is the call's, from 0.
-    pub fn of_calls(place: usize, wanted: String, actual: String) -> Box<Self> {
-        let mismatch = Self {
-            wanted: Wanted::Said(wanted),
-            ..*Self::lost(MismatchKind::Calls, &actual)
-        };
-        Box::new(mismatch).in_part(format!("call {}", place + 1))
-    }
-
-    /// For one of which only words are left.
-    pub fn lost(wrong: MismatchKind, words: &str) -> Box<Self> {
-        let (wanted, actual) = (
-            Wanted::Said(String::new()),
-            Reply::Unwritable(ForeignText::new(words)),
-        );
-        Box::new(Self {
-            part: None,
-            wrong,
-            wanted,
-            actual,
-            violation: None,
-        })
-    }
-
-    pub fn redacted(&self, secrets: &Secrets) -> Box<Self> {
-        let value = |value: &Value| secrets.value(value).into_owned();
-        let words = |text: &Option<String>| text.as_ref().map(|text| secrets.string(text));
-        let wanted = match &self.wanted {
-            Wanted::OneOf(values) => Wanted::OneOf(values.iter().map(value).collect()),
-            Wanted::Throw {
-                class,
-                message,
-                fields,
-            } => Wanted::Throw {
-                class: words(class),
-                message: words(message),
-                fields: fields.as_ref().map(value),
-            },
-            Wanted::Schema(schema) => Wanted::Schema(value(schema)),
-            Wanted::NoThrow => Wanted::NoThrow,
-            Wanted::Said(text) => Wanted::Said(secrets.string(text)),
-        };
-        let violation = words(&self.violation).map(|text| shortened(&text, 4096));
-        Box::new(Self {
-            part: words(&self.part),
-            wrong: self.wrong,
-            wanted,
-            actual: self.actual.redacted(secrets),
-            violation,
-        })
-    }
-
-    fn in_part(mut self: Box<Self>, part: impl Into<String>) -> Box<Self> {
-        self.part = Some(part.into());
-        self
-    }
-}
-
-/// `blurred` are the secrets that the answer has lost already. Then the result is good only for showing.
-pub fn check(
-    case: &Case,
-    runtime: Runtime,
-    answer: Answer,
-    blurred: &Secrets,
-) -> Result<(), Box<Mismatch>> {
-    against(
-        &case.expectation,
-        &Checker {
-            comparison: &case.comparison,
-            runtime,
-            blurred,
-        },
-        answer,
-    )
-}
-
-fn against(
-    expectation: &Expectation,
-    checker: &Checker<'_>,
-    answer: Answer,
-) -> Result<(), Box<Mismatch>> {
-    match (expectation, answer) {
-        (_, Answer::Dropped(wrong)) => Err(Mismatch::lost(
-            wrong,
-            "the record had no room for this answer",
-        )),
-        (_, Answer::Entries(answers)) => ["import", "require"]
-            .into_iter()
-            .zip(*answers)
-            .try_for_each(|(entry, answer)| {
-                against(expectation, checker, answer).map_err(|mismatch| {
-                    let part = mismatch
-                        .part
-                        .as_ref()
-                        .map(|part| format!("{part} of "))
-                        .unwrap_or_default();
-                    mismatch.in_part(format!("{part}the {entry} entry point"))
-                })
-            }),
-        (
-            Expectation::Call {
-                check,
-                args_after: None,
-            },
-            Answer::Call { reply, .. },
-        ) => checker.reply(Some(check), reply),
-        (
-            Expectation::Call {
-                check,
-                args_after: Some(wanted),
-            },
-            Answer::Call {
-                reply,
-                args_after: Some(actual),
-            },
-        ) => {
-            checker.reply(Some(check), reply)?;
-            // Order and pointers describe the result, and would mean something else for a list of arguments.
-            let comparison = Comparison {
-                unordered: false,
-                ignore: Vec::new(),
-                ..*checker.comparison
-            };
-            let check = Check::OneOf(vec![wanted.clone()]);
-            let outcome = Checker {
-                comparison: &comparison,
-                ..*checker
-            }
-            .reply(Some(&check), actual);
-            outcome.map_err(|mismatch| mismatch.in_part("the arguments afterwards"))
-        }
-        (Expectation::Returns, Answer::Call { reply, .. }) => checker.reply(None, reply),
-        (Expectation::Steps(checks), Answer::Steps(replies)) => {
-            let mut replies = replies.into_iter();
-            checks.iter().enumerate().try_for_each(|(index, check)| {
-                let reply = replies.next().ok_or_else(unanswered)?;
-                checker
-                    .reply(check.as_ref(), reply)
-                    .map_err(|mismatch| mismatch.in_part(format!("step {}", index + 1)))
-            })
-        }
-        (Expectation::Command(accepted), Answer::Command(result)) => {
-            let mut outcomes: Vec<_> = accepted
-                .iter()
-                .map(|wanted| checker.command(wanted, &result))
-                .collect();
-            outcomes.sort_by_key(Result::is_err);
-            outcomes
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| Err(unanswered()))
-        }
-        (Expectation::Judged(exemplars), answer) => {
-            if let (Some(exit), Answer::Command(result)) = (exemplars.exit(), &answer) {
-                checker.command(
-                    &CommandExpectation {
-                        exit,
-                        stdout: None,
-                        stderr: None,
-                        files: Vec::new(),
-                    },
-                    result,
-                )?;
-            }
-            let actual = match (exemplars.output_in(&answer), answer) {
-                (Some(output), _) if output.len() <= JUDGED_BYTES => return Ok(()),
-                (Some(output), _) => Reply::Returned(output.into()),
-                (None, Answer::Call { reply, .. }) => reply,
-                _ => return Err(unanswered()),
-            };
-            Err(Mismatch::new(
-                Wanted::Said(exemplars.wanted().to_owned()),
-                actual,
-                None,
-            ))
-        }
-        (Expectation::Either(accepted), answer) => {
-            let outcomes = accepted
-                .iter()
-                .map(|one| against(one, checker, answer.clone()));
-            outcomes
-                .min_by_key(Result::is_err)
-                .unwrap_or_else(|| Err(unanswered()))
-        }
-        _ => Err(unanswered()),
-    }
-}
-
-fn unanswered() -> Box<Mismatch> {
-    let actual = Reply::Unwritable(ForeignText::new("a part of the answer is missing"));
-    Mismatch::new(Wanted::NoThrow, actual, None)
+/// Checks an answer, and gives the first place where it falls short.
+///
+/// `lost_secrets` are the secrets that a record has redacted from the answer. They are redacted
+/// from the expectation too, and the result is then good only for showing.
+pub fn check(case: &Case, runtime: Runtime, answer: Answer, lost_secrets: &Secrets) -> Checked {
+    let checker = Checker {
+        comparison: &case.comparison,
+        runtime,
+        lost_secrets,
+    };
+    checker.answer(&case.expectation, answer)
 }
 
 struct Checker<'a> {
     comparison: &'a Comparison,
     runtime: Runtime,
-    blurred: &'a Secrets,
+    lost_secrets: &'a Secrets,
 }
 
 impl Checker<'_> {
-    fn reply(&self, check: Option<&Check>, actual: Reply) -> Result<(), Box<Mismatch>> {
+    fn answer(&self, expectation: &Expectation, answer: Answer) -> Checked {
+        match (expectation, answer) {
+            (_, Answer::Dropped(wrong)) => Err(Mismatch::dropped(wrong)),
+            (_, Answer::Entries(answers)) => {
+                for (entry, answer) in ["import", "require"].into_iter().zip(*answers) {
+                    self.answer(expectation, answer)
+                        .map_err(|mismatch| mismatch.in_entry_point(entry))?;
+                }
+                Ok(())
+            }
+            (Expectation::Call { check, args_after }, answer) => {
+                self.call(check, args_after.as_ref(), answer)
+            }
+            (Expectation::Returns, Answer::Call { reply, .. }) => self.reply(None, reply),
+            (Expectation::Steps(checks), Answer::Steps(replies)) => self.steps(checks, replies),
+            (Expectation::Command(accepted), Answer::Command(result)) => {
+                any_passes(accepted.iter().map(|wanted| self.command(wanted, &result)))
+            }
+            (Expectation::Judged(exemplars), answer) => self.can_be_judged(exemplars, answer),
+            (Expectation::Either(accepted), answer) => {
+                any_passes(accepted.iter().map(|one| self.answer(one, answer.clone())))
+            }
+            _ => Err(Mismatch::missing_part()),
+        }
+    }
+
+    /// Checks the result of a call and, if the case asks for that, its arguments afterwards.
+    fn call(&self, check: &Check, wanted_args: Option<&Value>, answer: Answer) -> Checked {
+        let Answer::Call { reply, args_after } = answer else {
+            return Err(Mismatch::missing_part());
+        };
+        let Some(wanted_args) = wanted_args else {
+            return self.reply(Some(check), reply);
+        };
+        let actual_args = args_after.ok_or_else(Mismatch::missing_part)?;
+        self.reply(Some(check), reply)?;
+
+        // `unordered` and `ignore` describe the result, and would mean something else here.
+        let comparison = &Comparison {
+            unordered: false,
+            ignore: Vec::new(),
+            ..*self.comparison
+        };
+        let checker = Checker {
+            comparison,
+            ..*self
+        };
+        checker.part(Part::ArgumentsAfter, wanted_args.clone(), actual_args)
+    }
+
+    fn steps(&self, checks: &[Option<Check>], replies: Vec<Reply>) -> Checked {
+        let mut replies = replies.into_iter();
+        for (index, check) in checks.iter().enumerate() {
+            let reply = replies.next().ok_or_else(Mismatch::missing_part)?;
+            self.reply(check.as_ref(), reply)
+                .map_err(|mismatch| mismatch.in_part(Part::Step(index)))?;
+        }
+        Ok(())
+    }
+
+    /// Checks the exit code, and the streams and files that the expectation names.
+    fn command(&self, wanted: &CommandExpectation, result: &CommandResult) -> Checked {
+        let text = tagged::text_or_bytes;
+        let content = |file: &Option<Vec<u8>>| file.as_deref().map_or(Value::Null, text);
+        let mut parts = vec![(Part::ExitCode, wanted.exit.into(), result.exit.into())];
+        if let Some(stdout) = &wanted.stdout {
+            parts.push((Part::Stdout, text(stdout), text(&result.stdout)));
+        }
+        if let Some(stderr) = &wanted.stderr {
+            parts.push((Part::Stderr, text(stderr), text(&result.stderr)));
+        }
+        for (name, file) in &wanted.files {
+            let found = result.files.iter().find(|(other, _)| other == name);
+            let (_, actual) = found.ok_or_else(Mismatch::missing_part)?;
+            parts.push((Part::File(name), content(file), content(actual)));
+        }
+        for (part, expected, actual) in parts {
+            self.part(part, expected, Reply::Returned(actual))?;
+        }
+        Ok(())
+    }
+
+    /// Checks only that the answer has an output that a judge can be given to read.
+    fn can_be_judged(&self, exemplars: &Exemplars, answer: Answer) -> Checked {
+        if let (Some(exit), Answer::Command(result)) = (exemplars.exit(), &answer) {
+            let actual = Reply::Returned(result.exit.into());
+            self.part(Part::ExitCode, exit.into(), actual)?;
+        }
+        match exemplars.output_in(&answer) {
+            Some(output) if output.len() <= JUDGED_BYTES => Ok(()),
+            output => Err(Mismatch::cannot_be_judged(exemplars, output, answer)),
+        }
+    }
+
+    fn part(&self, part: Part<'_>, expected: Value, actual: Reply) -> Checked {
+        self.reply(Some(&Check::OneOf(vec![expected])), actual)
+            .map_err(|mismatch| mismatch.in_part(part))
+    }
+
+    /// Checks what one call returned or threw. With no check, the call must only not throw.
+    fn reply(&self, check: Option<&Check>, actual: Reply) -> Checked {
         let mut violation = None;
         let passes = match (check, &actual) {
             (None, Reply::Returned(_) | Reply::Unwritable(_)) => true,
-            (Some(Check::OneOf(accepted)), Reply::Returned(value)) => {
-                accepted.iter().any(|expected| {
-                    equal(
-                        &self.blurred.value(expected),
-                        value,
-                        self.comparison,
-                        self.runtime,
-                    )
-                })
-            }
+            (Some(Check::OneOf(accepted)), Reply::Returned(value)) => accepted
+                .iter()
+                .any(|expected| self.equal(&self.lost_secrets.value(expected), value)),
             (Some(Check::Schema(schema)), Reply::Returned(value)) => {
                 violation = schema.violation(&self.for_schema(value));
                 violation.is_none()
             }
-            (
-                Some(Check::Throws {
-                    class,
-                    message,
-                    fields,
-                }),
-                Reply::Threw(thrown),
-            ) => {
-                is_class(thrown, class.as_deref())
-                    && self.is_error(thrown, class.as_deref(), fields.as_ref())
-                    && message
-                        .as_ref()
-                        .is_none_or(|message| message.is_match(&thrown.message))
-            }
+            (Some(check), Reply::Threw(thrown)) => self.is_expected_throw(check, thrown),
             _ => false,
         };
-        if passes {
-            return Ok(());
+        if !passes {
+            return Err(Mismatch::of_reply(check, actual, violation));
         }
-        let wanted = match check {
-            None => Wanted::NoThrow,
-            Some(Check::OneOf(accepted)) => Wanted::OneOf(accepted.clone()),
-            Some(Check::Schema(schema)) => Wanted::Schema(schema.written.clone()),
-            Some(Check::Throws {
-                class,
-                message,
-                fields,
-            }) => Wanted::Throw {
-                class: class.clone(),
-                message: message.as_ref().map(ToString::to_string),
-                fields: fields.clone(),
-            },
-        };
-        Err(Mismatch::new(wanted, actual, violation))
+        Ok(())
     }
 
-    /// A schema is about what the call returned, and knows nothing of classes.
+    /// Gives the value as a schema sees it: what the call returned, with no classes and no output.
     fn for_schema(&self, value: &Value) -> Value {
-        match (Tagged::of(value), self.runtime.values()) {
-            (Ok(Some(Tagged::Printed(_))), ValueModel::JavaScript) => {
-                Value::object([(tagged::KEY, "undefined".into())])
-            }
-            (Ok(Some(Tagged::Printed(_))), _) => Value::Null,
-            _ => flattened(value),
+        let only_printed = matches!(Tagged::of(value), Ok(Some(Tagged::Printed(_))));
+        if !only_printed {
+            flattened(value)
+        } else if self.runtime.values() == ValueModel::JavaScript {
+            Value::object([(tagged::KEY, "undefined".into())])
+        } else {
+            Value::Null
         }
     }
 
-    /// The error must have the listed fields. A strict comparison allows no other field, and no subclass.
-    fn is_error(&self, thrown: &Thrown, class: Option<&str>, fields: Option<&Value>) -> bool {
+    fn is_expected_throw(&self, check: &Check, thrown: &Thrown) -> bool {
+        let Check::Throws {
+            class,
+            message,
+            fields,
+        } = check
+        else {
+            return false;
+        };
+        let is_a = |class: &str| thrown.types.iter().any(|name| name == class);
+        let has_class = match class {
+            Some(class) => is_a(class),
+            // `sys.exit()` is a way to leave early, so it is a throw only where the plan names it.
+            None => !is_a("SystemExit"),
+        };
+        has_class
+            && self.has_fields(thrown, class.as_deref(), fields.as_ref())
+            && message
+                .as_ref()
+                .is_none_or(|pattern| pattern.is_match(&thrown.message))
+    }
+
+    /// Tells whether the error has the listed fields. A strict comparison that names a class also
+    /// allows no other field, and no subclass.
+    fn has_fields(&self, thrown: &Thrown, class: Option<&str>, fields: Option<&Value>) -> bool {
         let Some(actual) = thrown.fields.as_ref().and_then(Value::as_object) else {
             return fields.is_none();
         };
-        let expected = fields.map_or(Value::object([]), |fields| {
-            self.blurred.value(fields).into_owned()
-        });
-        let whole_class = class.filter(|_| self.comparison.strict);
-        let is_compared = |(name, _): &&(Text, Value)| {
-            whole_class.is_some()
-                || name
-                    .as_str()
-                    .is_some_and(|name| expected.get(name).is_some())
+        let expected = match fields {
+            Some(fields) => self.lost_secrets.value(fields).into_owned(),
+            None => Value::object([]),
         };
-        let actual = Value::Object(actual.iter().filter(is_compared).cloned().collect());
-        // A plan may name a class with its module.
-        let is_named =
-            |class: &str, own: &String| own == class || class.rsplit('.').next() == Some(own);
-        whole_class.is_none_or(|class| thrown.types.first().is_some_and(|own| is_named(class, own)))
-            && equal(&expected, &actual, self.comparison, self.runtime)
+        if let Some(class) = class
+            && self.comparison.strict
+        {
+            // A plan may name a class with its module.
+            let is_named = |own: &String| own == class || class.rsplit('.').next() == Some(own);
+            let is_own_class = thrown.types.first().is_some_and(is_named);
+            return is_own_class && self.equal(&expected, &Value::Object(actual.into()));
+        }
+        let is_listed = |name: &str| expected.get(name).is_some();
+        let listed = actual
+            .iter()
+            .filter(|(name, _)| name.as_str().is_some_and(is_listed));
+        self.equal(&expected, &Value::Object(listed.cloned().collect()))
     }
 
-    fn command(
-        &self,
-        wanted: &CommandExpectation,
-        result: &CommandResult,
-    ) -> Result<(), Box<Mismatch>> {
-        let content = |bytes: Option<&Vec<u8>>| {
-            bytes.map_or(Value::Null, |bytes| tagged::text_or_bytes(bytes))
-        };
-        let mut parts = vec![(
-            "the exit code".to_owned(),
-            wanted.exit.into(),
-            result.exit.into(),
-        )];
-        for (name, wanted, actual) in [
-            ("stdout", &wanted.stdout, &result.stdout),
-            ("stderr", &wanted.stderr, &result.stderr),
-        ] {
-            if wanted.is_some() {
-                parts.push((
-                    name.to_owned(),
-                    content(wanted.as_ref()),
-                    content(Some(actual)),
-                ));
-            }
-        }
-        for (name, wanted) in &wanted.files {
-            let (_, actual) = result
-                .files
-                .iter()
-                .find(|(read, _)| read == name)
-                .ok_or_else(unanswered)?;
-            parts.push((
-                format!("the file {name}"),
-                content(wanted.as_ref()),
-                content(actual.as_ref()),
-            ));
-        }
-        parts.into_iter().try_for_each(|(part, wanted, actual)| {
-            self.reply(Some(&Check::OneOf(vec![wanted])), Reply::Returned(actual))
-                .map_err(|mismatch| mismatch.in_part(part))
-        })
+    fn equal(&self, expected: &Value, actual: &Value) -> bool {
+        equal(expected, actual, self.comparison, self.runtime)
     }
 }
 
-/// `sys.exit()` is a way to leave early, so it counts as a throw only where the plan names it.
-fn is_class(thrown: &Thrown, class: Option<&str>) -> bool {
-    let is = |class: &str| thrown.types.iter().any(|name| name == class);
-    class.map_or(!is("SystemExit"), is)
+/// Passes if one of the alternatives does. Otherwise it gives the mismatch of the first.
+fn any_passes(alternatives: impl Iterator<Item = Checked>) -> Checked {
+    let mut first_mismatch = None;
+    for checked in alternatives {
+        let Err(mismatch) = checked else {
+            return Ok(());
+        };
+        first_mismatch.get_or_insert(mismatch);
+    }
+    Err(first_mismatch.unwrap_or_else(Mismatch::missing_part))
 }

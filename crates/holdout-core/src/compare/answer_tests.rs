@@ -5,7 +5,8 @@ use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::testing::json;
 
-use super::answer::{Mismatch, Wanted, check};
+use super::answer::check;
+use crate::failure::{Mismatch, Wanted};
 use crate::plan::tests::{v1, with_cases};
 use crate::plan::{Expectation, Plan};
 use crate::verdict::passes;
@@ -44,8 +45,8 @@ fn mismatch(plan: &Plan, answer: Answer) -> Option<Box<Mismatch>> {
     .err()
 }
 
-/// `None` where the answer passes, and empty where the miss names no part.
-fn missed_part(plan: &Plan, answer: Answer) -> Option<String> {
+/// Gives `None` where the answer passes, and an empty text where the mismatch names no part.
+fn wrong_part(plan: &Plan, answer: Answer) -> Option<String> {
     mismatch(plan, answer).map(|mismatch| mismatch.part.unwrap_or_default())
 }
 
@@ -71,7 +72,7 @@ fn ran(exit: i64, stdout: &str, stderr: &str, files: &[(&str, Option<&str>)]) ->
 }
 
 #[test]
-fn a_miss_says_in_what_way_the_answer_is_wrong() {
+fn a_mismatch_says_in_what_way_the_answer_is_wrong() {
     for (case, reply, wrong) in [
         ("{expected: 1}", returned("2"), MismatchKind::Result),
         ("{throws: {}}", returned("2"), MismatchKind::Result),
@@ -101,7 +102,7 @@ fn a_miss_says_in_what_way_the_answer_is_wrong() {
 }
 
 #[test]
-fn a_miss_keeps_a_small_result_whole_and_a_large_one_as_text() {
+fn a_mismatch_keeps_a_small_result_whole_and_a_large_one_as_text() {
     let kept = |value: &str| mismatch(&with_cases("{expected: 1}"), call(returned(value))).unwrap();
     assert!(matches!(kept("[2]").actual, Reply::Returned(value) if value == json("[2]")));
     let large = kept(&format!("[{}0]", "0,".repeat(10_000)));
@@ -112,7 +113,7 @@ fn a_miss_keeps_a_small_result_whole_and_a_large_one_as_text() {
 }
 
 #[test]
-fn a_miss_under_a_schema_says_what_the_schema_objects_to() {
+fn a_mismatch_under_a_schema_says_what_the_schema_objects_to() {
     let mismatch = mismatch(
         &with_cases("{schema: {items: {type: string}}}"),
         call(returned("[2]")),
@@ -143,7 +144,7 @@ fn the_arguments_afterwards_get_the_tolerance_but_not_the_order_or_the_pointers(
         let plan = with_cases(&format!(
             "{{expected: 0, args_after: [1.0, 5.0], compare: {compare}}}"
         ));
-        missed_part(
+        wrong_part(
             &plan,
             Answer::Call {
                 reply: returned(result),
@@ -166,7 +167,7 @@ fn the_arguments_afterwards_get_the_tolerance_but_not_the_order_or_the_pointers(
 #[test]
 fn every_step_needs_a_reply_and_one_with_no_check_must_only_not_throw() {
     let plan = with_cases("{steps: [{call: a}, {get: b, expected: 2}]}");
-    let part = |replies: &[Reply]| missed_part(&plan, Answer::Steps(replies.to_vec()));
+    let part = |replies: &[Reply]| wrong_part(&plan, Answer::Steps(replies.to_vec()));
     assert_eq!(part(&[returned("1"), returned("2")]), None);
     assert_eq!(part(&[unwritable(), returned("2")]), None);
     assert_eq!(
@@ -183,7 +184,7 @@ fn every_step_needs_a_reply_and_one_with_no_check_must_only_not_throw() {
 
 #[test]
 fn a_command_is_held_to_its_exit_code_and_to_the_streams_that_the_plan_names() {
-    let part = |case: &str, answer| missed_part(&command(case), answer);
+    let part = |case: &str, answer| wrong_part(&command(case), answer);
     assert_eq!(part("{expected: {}}", ran(0, "a", "b", &[])), None);
     assert_eq!(
         part("{expected: {}}", ran(1, "", "", &[])).unwrap(),
@@ -198,7 +199,7 @@ fn a_command_is_held_to_its_exit_code_and_to_the_streams_that_the_plan_names() {
 #[test]
 fn a_file_must_have_been_read_and_an_empty_one_is_not_an_absent_one() {
     let plan = command("{expected: {files: {a: x, b: null}}}");
-    let part = |files: &[_]| missed_part(&plan, ran(0, "", "", files));
+    let part = |files: &[_]| wrong_part(&plan, ran(0, "", "", files));
     assert_eq!(part(&[("b", None), ("a", Some("x"))]), None);
     assert_eq!(part(&[("a", None), ("b", None)]).unwrap(), "the file a");
     assert_eq!(
@@ -363,7 +364,7 @@ fn a_strict_throw_may_name_the_module_and_an_old_record_has_no_fields() {
 fn both_entry_points_must_be_right() {
     let plan = with_cases("{steps: [{get: a, one_of: [1, 2]}]}");
     let part = |imported, required| {
-        missed_part(
+        wrong_part(
             &plan,
             testing::entries(testing::steps(&[imported]), testing::steps(&[required])),
         )

@@ -1,8 +1,41 @@
-//! Gives as many of one tool's observed calls as possible a wanted call of their own, for `calls_order: any`.
+//! Gives as many of one tool's observed calls as possible a wanted call of their own, for
+//! `calls_order: any`. Both kinds of call are named by their positions.
 
 use std::collections::{HashMap, VecDeque};
 
-use super::call_index::{CallArguments, CallIndex, Matcher};
+use super::call_arguments::{CallArguments, Matcher};
+use super::call_index::CallIndex;
+
+/// Gives the wanted call of each observed one. `wanted` makes the list of the wanted calls.
+pub(super) fn pair_in_any_order(
+    wanted: impl Fn() -> Vec<CallArguments>,
+    observed: &[CallArguments],
+    matcher: &Matcher,
+) -> Vec<Option<usize>> {
+    let mut pairing = Pairing {
+        matcher,
+        observed,
+        partners: vec![None; observed.len()],
+        owners: HashMap::new(),
+        free: CallIndex::new(wanted(), matcher),
+    };
+    let mut left_over = Vec::new();
+    for call in 0..observed.len() {
+        if let Some(taken) = pairing.take_free(call) {
+            pairing.assign(call, taken);
+        } else {
+            left_over.push(call);
+        }
+    }
+    // Under a tolerance, an earlier call may have taken the only wanted call that a later one fits.
+    if !left_over.is_empty() {
+        let mut unvisited = CallIndex::new(wanted(), matcher);
+        for call in left_over {
+            pairing.make_room(call, &mut unvisited);
+        }
+    }
+    pairing.partners
+}
 
 struct Pairing<'a> {
     matcher: &'a Matcher,
@@ -15,37 +48,6 @@ struct Pairing<'a> {
     free: CallIndex,
 }
 
-/// Gives the position of the wanted call for each observed one. `wanted` makes the list of the wanted calls.
-pub(crate) fn pair_in_any_order(
-    wanted: impl Fn() -> Vec<CallArguments>,
-    observed: &[CallArguments],
-    matcher: &Matcher,
-) -> Vec<Option<usize>> {
-    let free = CallIndex::new(wanted(), matcher);
-    let mut pairing = Pairing {
-        matcher,
-        observed,
-        partners: vec![None; observed.len()],
-        owners: HashMap::new(),
-        free,
-    };
-    let mut left_over = Vec::new();
-    for call in 0..observed.len() {
-        match pairing.take_free(call) {
-            Some(taken) => drop(pairing.assign(call, taken)),
-            None => left_over.push(call),
-        }
-    }
-    // Under a tolerance, an earlier call may have taken the only wanted call that a later one fits.
-    if !left_over.is_empty() {
-        let mut unvisited = CallIndex::new(wanted(), matcher);
-        left_over
-            .into_iter()
-            .for_each(|call| pairing.make_room(call, &mut unvisited));
-    }
-    pairing.partners
-}
-
 impl Pairing<'_> {
     fn take_free(&mut self, call: usize) -> Option<usize> {
         let taken = self.free.closest_fit(&self.observed[call], self.matcher)?;
@@ -53,13 +55,15 @@ impl Pairing<'_> {
         Some(taken)
     }
 
-    /// Gives the wanted call that `call` had before.
+    /// Pairs `call` with `wanted`, and gives the wanted call that it had before.
     fn assign(&mut self, call: usize, wanted: usize) -> Option<usize> {
         self.owners.insert(wanted, call);
         self.partners[call].replace(wanted)
     }
 
-    /// Looks for a chain of calls that can each move to another wanted call, so that one comes free for `start`.
+    /// Looks for a chain of calls that can each move to another wanted call, so that one comes free
+    /// for `start`. What a failed search has visited stays out of `unvisited`, because it leads to
+    /// nothing free for any later call either.
     fn make_room(&mut self, start: usize, unvisited: &mut CallIndex) {
         let mut reached_from = HashMap::new();
         let mut queue = VecDeque::from([start]);
@@ -67,7 +71,7 @@ impl Pairing<'_> {
             while let Some(wanted) = unvisited.closest_fit(&self.observed[call], self.matcher) {
                 unvisited.set_present(wanted, false);
                 reached_from.insert(wanted, call);
-                // A call is queued only if it fits nothing that is free, so whatever it reaches has an owner.
+                // A queued call fits nothing that is free, so whatever it reaches has an owner.
                 let Some(&owner) = self.owners.get(&wanted) else {
                     continue;
                 };
@@ -79,12 +83,11 @@ impl Pairing<'_> {
                 while let Some(wanted) = given_up {
                     given_up = self.assign(reached_from[&wanted], wanted);
                 }
-                reached_from
-                    .into_keys()
-                    .for_each(|wanted| unvisited.set_present(wanted, true));
+                for wanted in reached_from.into_keys() {
+                    unvisited.set_present(wanted, true);
+                }
                 return;
             }
         }
-        // What a failed search has visited leads to nothing free for any later call either, so it stays out.
     }
 }

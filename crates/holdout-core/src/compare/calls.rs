@@ -1,286 +1,158 @@
-//! Holds the calls that the host saw against what a case demands of them.
+//! Checks the tool calls that the host saw against what a case demands of them.
 //!
-//! A wrong call that was seen is wrong however the case ended. That no other was made is known only after an answer.
+//! A wrong call that was seen is wrong however the case ended. That no other call was made is known
+//! only once the case has answered.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_protocol::answer::{Assertion, Availability};
 use holdout_protocol::question::Arguments;
-use holdout_protocol::runtime::Runtime;
-use holdout_protocol::text::counted;
-use holdout_protocol::tools::{Call, Calls, ReplyChooser, ToolScript};
+use holdout_protocol::tools::{Call, Calls};
 use holdout_protocol::value::Secrets;
 
-use super::answer::Mismatch;
-use super::call_index::{CallArguments, CallIndex, Matcher};
+use super::call_arguments::{CallArguments, Matcher};
 use super::call_pairing::pair_in_any_order;
-use crate::plan::{ExpectedCall, ExpectedCalls};
-use crate::verdict::AssertionResult;
+use super::result::AssertionResult;
+use crate::failure::{CallPair, Mismatch};
+use crate::plan::{Case, ExpectedCall, ExpectedCalls, Plan};
 
-/// An expected call beside an observed one, by their places.
-#[derive(Clone, Copy)]
-pub struct Pair {
-    pub expected: Option<usize>,
-    pub observed: Option<usize>,
-    pub is_wrong: bool,
+/// What comparing the calls of one case found. It is empty for a case that has no tools.
+#[derive(Default)]
+pub(crate) struct Review {
+    pub(crate) results: BTreeMap<Assertion, AssertionResult>,
+    /// Whether the case compares arguments that a record has lost. The result for
+    /// [`Assertion::Calls`] is then good only for showing, and the caller must replace it.
+    pub(crate) lacks_arguments: bool,
+    /// One pair for each observed call, in order, and then one for each missing call.
+    pub(crate) pairs: Vec<CallPair>,
 }
 
-pub struct Review<'a> {
-    pub expected_calls: &'a ExpectedCalls,
-    pub script: &'a ToolScript,
-    pub calls: &'a Calls,
-    pub runtime: Runtime,
-    pub secrets: &'a Secrets,
-}
-
-/// Makes the function that gives each call of one case the first unused reply that fits it.
-pub fn choose_reply(script: &ToolScript, runtime: Runtime) -> ReplyChooser {
-    let matcher = Matcher::new(script.tolerance, runtime);
-    let mut tools = BTreeMap::new();
-    for (name, tool) in &script.tools {
-        let wanted = tool
-            .replies
-            .iter()
-            .map(|reply| matcher.wanted(reply.arguments.as_ref()))
-            .collect();
-        let uses_left: Vec<_> = tool.replies.iter().map(|reply| reply.times).collect();
-        tools.insert(name.clone(), (CallIndex::new(wanted, &matcher), uses_left));
-    }
-    Box::new(move |call| {
-        let (replies, uses_left) = tools.get_mut(&call.tool)?;
-        let position = replies.first_fit(&matcher.observed(call.arguments.as_ref()), &matcher)?;
-        uses_left[position] -= 1;
-        if uses_left[position] == 0 {
-            replies.set_present(position, false);
-        }
-        Some(position)
-    })
-}
-
-impl Review<'_> {
-    /// Also gives the pairs, for a timeline.
-    pub fn findings(&self) -> (Vec<(Assertion, AssertionResult)>, Vec<Pair>) {
-        let (order, mut pairs) = self
-            .expected_calls
-            .calls
-            .as_ref()
-            .map_or_else(|| (None, self.unpaired()), |calls| self.order(calls));
-        let unscripted = self.calls.list.iter().position(|call| call.reply.is_none());
-        let replies = unscripted
-            .map(|place| self.mismatch(place, "a call for which the plan has a reply".to_owned()));
-        let crowded = self
-            .expected_calls
-            .max_concurrent
-            .and_then(|most| Some((most, self.first_beyond(most)?)));
-        let concurrency = self.expected_calls.max_concurrent.map(|_| {
-            crowded.map(|(most, place)| {
-                let (wanted, actual) = (counted(most, "call"), counted(most + 1, "call"));
-                Mismatch::of_calls(
-                    place,
-                    format!("at most {wanted} in flight"),
-                    format!("{actual} in flight"),
-                )
-            })
-        });
-        for pair in pairs.iter_mut().filter(|pair| pair.observed.is_some()) {
-            pair.is_wrong |= [unscripted, crowded.map(|(_, place)| place)].contains(&pair.observed);
-        }
-        let mismatches = [
-            (Assertion::Calls, order),
-            (Assertion::Replies, Some(replies)),
-            (Assertion::MaxConcurrent, concurrency),
-        ];
-        let finding = |mismatch: Option<_>| match mismatch {
-            Some(mismatch) => AssertionResult::Failed(mismatch),
-            None if self.calls.end.is_some() => AssertionResult::Held,
-            None => AssertionResult::Undecided,
+impl Review {
+    /// Compares the calls that a case made with all that it demands of them.
+    pub(crate) fn of(case: &Case, plan: &Plan, calls: &Calls) -> Self {
+        let (Some(demands), Some(script)) = (&case.expected_calls, &case.question.script) else {
+            return Self::default();
         };
-        (
-            mismatches
-                .into_iter()
-                .filter_map(|(assertion, mismatch)| Some((assertion, finding(mismatch?))))
-                .collect(),
-            pairs,
-        )
-    }
-
-    /// Whether `calls` compares arguments that a record has lost.
-    pub fn lacks_arguments(&self) -> bool {
-        let compared = self
-            .expected_calls
-            .calls
-            .iter()
-            .flatten()
-            .filter(|expected| expected.arguments.is_some());
-        let compared: BTreeSet<_> = compared.map(|expected| &expected.tool).collect();
-        let is_lost =
-            |call: &Call| matches!(call.field, Availability::Redacted | Availability::Omitted);
-        self.calls
-            .list
-            .iter()
-            .any(|call| is_lost(call) && compared.contains(&call.tool))
-    }
-
-    pub fn expected_text(&self, expected: &ExpectedCall) -> String {
-        self.text(&expected.tool, expected.arguments.as_ref(), "…")
-    }
-
-    pub fn observed_text(&self, call: &Call) -> String {
-        let lost = if call.field == Availability::Omitted {
-            "not kept"
-        } else {
-            "arguments that cannot be written"
+        let mut review = Self {
+            results: BTreeMap::new(),
+            lacks_arguments: lacks_arguments(demands, calls),
+            pairs: unpaired(calls),
         };
-        self.text(&call.tool, call.arguments.as_ref(), lost)
-    }
-
-    fn text(&self, tool: &str, arguments: Option<&Arguments>, otherwise: &str) -> String {
-        let listed = arguments.map(|arguments| arguments.redacted(self.secrets).listed());
-        format!("{tool}({})", listed.as_deref().unwrap_or(otherwise))
-    }
-
-    fn mismatch(&self, place: usize, wanted: String) -> Box<Mismatch> {
-        Mismatch::of_calls(place, wanted, self.observed_text(&self.calls.list[place]))
-    }
-
-    fn unpaired(&self) -> Vec<Pair> {
-        (0..self.calls.list.len())
-            .map(|place| Pair {
-                expected: None,
-                observed: Some(place),
-                is_wrong: false,
-            })
-            .collect()
-    }
-
-    fn order(&self, expected: &[ExpectedCall]) -> (Option<Option<Box<Mismatch>>>, Vec<Pair>) {
-        let mut pairs = if self.expected_calls.in_any_order {
-            self.pairs_in_any_order(expected)
-        } else {
-            self.pairs_in_order(expected)
-        };
-        let paired: BTreeSet<_> = pairs.iter().filter_map(|pair| pair.expected).collect();
-        let missing = (0..expected.len()).filter(|place| !paired.contains(place));
-        let is_whole = self.calls.end.is_some();
-        pairs.extend(missing.map(|place| Pair {
-            expected: Some(place),
-            observed: None,
-            is_wrong: is_whole,
-        }));
-        let Some(place) = pairs.iter().position(|pair| pair.is_wrong) else {
-            return (Some(None), pairs);
-        };
-        let wanted = pairs[place]
-            .expected
-            .map(|place| self.expected_text(&expected[place]));
-        let mismatch = match pairs[place].observed {
-            Some(seen) => self.mismatch(seen, wanted.unwrap_or_else(|| "no such call".to_owned())),
-            None => {
-                Mismatch::of_calls(place, wanted.unwrap_or_default(), "no such call".to_owned())
-            }
-        };
-        (Some(Some(mismatch)), pairs)
-    }
-
-    fn pairs_in_order(&self, expected: &[ExpectedCall]) -> Vec<Pair> {
-        let comparer = self.comparer();
-        let pair = |(place, call): (usize, &Call)| {
-            let fits = expected.get(place).is_some_and(|wanted| {
-                wanted.tool == call.tool
-                    && comparer
-                        .matcher
-                        .fits(&comparer.wanted(wanted), &comparer.observed(call))
-            });
-            Pair {
-                expected: (place < expected.len()).then_some(place),
-                observed: Some(place),
-                is_wrong: !fits,
-            }
-        };
-        self.calls.list.iter().enumerate().map(pair).collect()
-    }
-
-    fn pairs_in_any_order(&self, expected: &[ExpectedCall]) -> Vec<Pair> {
-        let comparer = self.comparer();
-        let expected_places = places_by_tool(expected.iter().map(|call| call.tool.as_str()));
-        let mut pairs = self.unpaired();
-        for (tool, observed_places) in
-            places_by_tool(self.calls.list.iter().map(|call| call.tool.as_str()))
-        {
-            let wanted_places = expected_places.get(tool).map_or(&[][..], Vec::as_slice);
-            let wanted = || {
-                wanted_places
-                    .iter()
-                    .map(|&place| comparer.wanted(&expected[place]))
-                    .collect()
+        if let Some(expected) = &demands.calls {
+            let pairer = Pairer {
+                expected,
+                observed: &calls.list,
+                matcher: Matcher::new(script.tolerance, plan.setting.runtime),
+                lost_secrets: review.lacks_arguments.then_some(&plan.secrets),
             };
-            let observed: Vec<_> = observed_places
-                .iter()
-                .map(|&place| comparer.observed(&self.calls.list[place]))
-                .collect();
-            let partners = pair_in_any_order(wanted, &observed, &comparer.matcher);
-            for (place, partner) in observed_places.into_iter().zip(partners) {
-                pairs[place].expected = partner.map(|partner| wanted_places[partner]);
-                pairs[place].is_wrong = partner.is_none();
+            if demands.in_any_order {
+                pairer.pair_in_any_order(&mut review.pairs);
+            } else {
+                pairer.pair_in_order(&mut review.pairs);
             }
+            add_missing_calls(&mut review.pairs, expected, calls);
+            // This comes first, because the other two checks mark pairs as wrong too.
+            let result = review.check_pairs(expected, calls, &plan.secrets);
+            review.results.insert(Assertion::Calls, result);
         }
-        pairs
+        let result = review.check_replies(calls, &plan.secrets);
+        review.results.insert(Assertion::Replies, result);
+        if let Some(limit) = demands.max_concurrent {
+            let result = review.check_concurrency(limit, calls);
+            review.results.insert(Assertion::MaxConcurrent, result);
+        }
+        review
     }
 
-    fn comparer(&self) -> Comparer<'_> {
-        Comparer {
-            matcher: Matcher::new(self.script.tolerance, self.runtime),
-            lost_secrets: self.lacks_arguments().then_some(self.secrets),
-        }
+    /// Tells whether the calls are known to be all that the case demands.
+    pub(crate) fn all_held(&self) -> bool {
+        let has_held = |result: &AssertionResult| matches!(result, AssertionResult::Held);
+        !self.lacks_arguments && self.results.values().all(has_held)
     }
 
-    /// The first call at whose start more than `most` were in flight.
-    fn first_beyond(&self, most: usize) -> Option<usize> {
-        let mut ends: Vec<_> = self
-            .calls
-            .list
-            .iter()
-            .filter_map(|call| Some(call.end?.number))
-            .collect();
-        ends.sort_unstable();
-        let ended_before = |call: &Call| {
-            ends.binary_search(&call.start.number)
-                .unwrap_or_else(|count| count)
+    /// Fails if a call is wrong, unexpected or missing.
+    fn check_pairs(
+        &self,
+        expected: &[ExpectedCall],
+        calls: &Calls,
+        secrets: &Secrets,
+    ) -> AssertionResult {
+        let Some(place) = self.pairs.iter().position(|pair| pair.is_wrong) else {
+            return held_if_answered(calls);
         };
-        self.calls
-            .list
-            .iter()
-            .enumerate()
-            .position(|(earlier, call)| earlier >= most + ended_before(call))
+        let mismatch = Mismatch::wrong_call(place, &self.pairs, expected, calls, secrets);
+        AssertionResult::Failed(mismatch)
+    }
+
+    /// Fails if the plan had no reply for a call.
+    fn check_replies(&mut self, calls: &Calls, secrets: &Secrets) -> AssertionResult {
+        let Some(place) = calls.list.iter().position(|call| call.reply.is_none()) else {
+            return held_if_answered(calls);
+        };
+        self.pairs[place].is_wrong = true;
+        AssertionResult::Failed(Mismatch::call_without_reply(place, calls, secrets))
+    }
+
+    /// Fails if more than `limit` calls were in flight at once.
+    fn check_concurrency(&mut self, limit: usize, calls: &Calls) -> AssertionResult {
+        let Some(place) = first_call_beyond(limit, calls) else {
+            return held_if_answered(calls);
+        };
+        self.pairs[place].is_wrong = true;
+        AssertionResult::Failed(Mismatch::too_many_in_flight(place, limit))
     }
 }
 
-/// Prepares expected and observed calls for being compared.
-struct Comparer<'a> {
+/// Gives each observed call its expected call, and marks the calls that have none that fits.
+struct Pairer<'a> {
+    expected: &'a [ExpectedCall],
+    observed: &'a [Call],
     matcher: Matcher,
-    /// Where a record has lost arguments, the run's own outcome decides. Both sides are then compared without these,
-    /// only to find what to show.
+    /// Where a record has lost arguments, both sides are compared with these secrets redacted.
     lost_secrets: Option<&'a Secrets>,
 }
 
-impl Comparer<'_> {
-    fn wanted(&self, call: &ExpectedCall) -> CallArguments {
-        self.matcher.wanted(
-            self.redacted(call.arguments.as_ref())
-                .as_ref()
-                .or(call.arguments.as_ref()),
-        )
+impl Pairer<'_> {
+    fn pair_in_order(&self, pairs: &mut [CallPair]) {
+        for (place, call) in self.observed.iter().enumerate() {
+            let Some(expected) = self.expected.get(place) else {
+                pairs[place].is_wrong = true;
+                continue;
+            };
+            let fits = expected.tool == call.tool
+                && self.matcher.fits(&self.wanted(place), &self.seen(place));
+            pairs[place].expected = Some(place);
+            pairs[place].is_wrong = !fits;
+        }
     }
 
-    fn observed(&self, call: &Call) -> CallArguments {
-        if call.field == Availability::Omitted {
+    fn pair_in_any_order(&self, pairs: &mut [CallPair]) {
+        let expected_places = places_by_tool(self.expected.iter().map(|call| &call.tool));
+        for (tool, places) in places_by_tool(self.observed.iter().map(|call| &call.tool)) {
+            let candidates = expected_places.get(tool).map_or(&[][..], Vec::as_slice);
+            let wanted = || candidates.iter().map(|&place| self.wanted(place)).collect();
+            let seen: Vec<_> = places.iter().map(|&place| self.seen(place)).collect();
+            let partners = pair_in_any_order(wanted, &seen, &self.matcher);
+            for (place, partner) in places.into_iter().zip(partners) {
+                pairs[place].expected = partner.map(|partner| candidates[partner]);
+                pairs[place].is_wrong = partner.is_none();
+            }
+        }
+    }
+
+    fn wanted(&self, place: usize) -> CallArguments {
+        let arguments = self.expected[place].arguments.as_ref();
+        let redacted = self.redacted(arguments);
+        self.matcher.wanted(redacted.as_ref().or(arguments))
+    }
+
+    fn seen(&self, place: usize) -> CallArguments {
+        if self.observed[place].field == Availability::Omitted {
             return CallArguments::Any;
         }
-        self.matcher.observed(
-            self.redacted(call.arguments.as_ref())
-                .as_ref()
-                .or(call.arguments.as_ref()),
-        )
+        let arguments = self.observed[place].arguments.as_ref();
+        let redacted = self.redacted(arguments);
+        self.matcher.observed(redacted.as_ref().or(arguments))
     }
 
     fn redacted(&self, arguments: Option<&Arguments>) -> Option<Arguments> {
@@ -288,10 +160,65 @@ impl Comparer<'_> {
     }
 }
 
-fn places_by_tool<'a>(tools: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, Vec<usize>> {
+/// Gives the result of a check that saw nothing wrong. Until the case has answered, a wrong call
+/// could still have come.
+fn held_if_answered(calls: &Calls) -> AssertionResult {
+    match calls.end {
+        Some(_) => AssertionResult::Held,
+        None => AssertionResult::Undecided,
+    }
+}
+
+/// Tells whether a record has lost the arguments of a call to a tool whose arguments are compared.
+fn lacks_arguments(demands: &ExpectedCalls, calls: &Calls) -> bool {
+    let expected = demands.calls.iter().flatten();
+    let with_arguments = expected.filter(|call| call.arguments.is_some());
+    let compared_tools: BTreeSet<_> = with_arguments.map(|call| &call.tool).collect();
+    calls.list.iter().any(|call| {
+        let is_lost = matches!(call.field, Availability::Redacted | Availability::Omitted);
+        is_lost && compared_tools.contains(&call.tool)
+    })
+}
+
+/// Makes a pair for each observed call, as yet with no expected call.
+fn unpaired(calls: &Calls) -> Vec<CallPair> {
+    let alone = |place| CallPair {
+        expected: None,
+        observed: Some(place),
+        is_wrong: false,
+    };
+    (0..calls.list.len()).map(alone).collect()
+}
+
+/// Adds the expected calls that were not made. They are wrong only if the case has answered.
+fn add_missing_calls(pairs: &mut Vec<CallPair>, expected: &[ExpectedCall], calls: &Calls) {
+    let paired: BTreeSet<_> = pairs.iter().filter_map(|pair| pair.expected).collect();
+    let missing = (0..expected.len()).filter(|place| !paired.contains(place));
+    pairs.extend(missing.map(|place| CallPair {
+        expected: Some(place),
+        observed: None,
+        is_wrong: calls.end.is_some(),
+    }));
+}
+
+/// Gives the first call that started while `limit` others were in flight.
+fn first_call_beyond(limit: usize, calls: &Calls) -> Option<usize> {
+    let ends = calls.list.iter().filter_map(|call| call.end);
+    let mut ends: Vec<_> = ends.map(|end| end.number).collect();
+    ends.sort_unstable();
+    for (started_before, call) in calls.list.iter().enumerate() {
+        let (Ok(ended_before) | Err(ended_before)) = ends.binary_search(&call.start.number);
+        if started_before >= limit + ended_before {
+            return Some(started_before);
+        }
+    }
+    None
+}
+
+fn places_by_tool<'a>(tools: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Vec<usize>> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for (place, tool) in tools.enumerate() {
-        places.entry(tool).or_default().push(place);
+        places.entry(tool.as_str()).or_default().push(place);
     }
     places
 }

@@ -1,4 +1,7 @@
-//! Calls are told as words. `f1` starts a call of `f` with the argument 1, and `-2` ends the second call.
+//! Which tool calls meet a case's demands, and which reply each call gets.
+//!
+//! Calls are told as words. `f1` starts a call of `f` with the argument 1, and `-2` ends the second
+//! call.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,13 +18,14 @@ use proptest::prelude::{prop_assert, prop_assert_eq, proptest};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-use super::answer::Wanted;
-use super::call_index::{CallIndex, Matcher};
+use super::call_arguments::Matcher;
+use super::call_index::CallIndex;
 use super::call_pairing::pair_in_any_order;
-use super::calls::choose_reply;
 use super::matching::has_perfect_matching;
 use super::number_tree::{Number, NumberTree, Search};
+use super::replies::choose_reply;
 use crate::evidence::{EvidenceFlaw, EvidenceStatus, Recorded, Role};
+use crate::failure::Wanted;
 use crate::plan::tests::with_cases;
 use crate::plan::{Comparison, Plan};
 use crate::replay::reassess::reassess;
@@ -36,7 +40,8 @@ const TIMED_OUT: Status = Status::Incomplete(NoAnswer::TimedOut);
 fn plan(keys: &str) -> Plan {
     let tool = |name| format!("{{$holdout: tool, value: {name}}}");
     let tools = format!(
-        "{{f: {{replies: [{{returns: {}}}, {{throws: {{type: E, message: m}}}}, {{}}]}}, g: {{replies: [{{}}]}}, h: {{replies: [{{}}]}}}}",
+        "{{f: {{replies: [{{returns: {}}}, {{throws: {{type: E, message: m}}}}, {{}}]}}, \
+         g: {{replies: [{{}}]}}, h: {{replies: [{{}}]}}}}",
         tool("h")
     );
     with_cases(&format!(
@@ -61,17 +66,16 @@ fn expecting(words: &str, more: &str) -> Plan {
     ))
 }
 
-/// `letter` says how the case ended. `f?` has arguments with no form, and `h` comes from the first call's reply.
+/// Makes an observation of these calls, in a case that ended as `letter` says. `f?` has arguments
+/// with no form, and `h` comes from the first call's reply.
 fn seen(words: &str, letter: char) -> Observation {
     let mut list = Vec::<Call>::new();
     for (word, number) in words.split_whitespace().zip(1..) {
-        let (start, (tool, arg)) = (
-            Moment {
-                number,
-                after: Duration::ZERO,
-            },
-            word.split_at(1),
-        );
+        let start = Moment {
+            number,
+            after: Duration::ZERO,
+        };
+        let (tool, arg) = word.split_at(1);
         if tool == "-" {
             list[arg.parse::<usize>().unwrap() - 1].end = Some(start);
             continue;
@@ -85,7 +89,8 @@ fn seen(words: &str, letter: char) -> Observation {
         } else {
             Availability::Unsupported
         };
-        let (id, parent) = (list.len() as u64 + 1, (tool == "h").then_some(1));
+        let id = list.len() as u64 + 1;
+        let parent = (tool == "h").then_some(1);
         list.push(Call {
             id,
             tool: tool.to_owned(),
@@ -193,11 +198,9 @@ fn each_assertion_has_an_outcome_of_its_own() {
                 .into_values(),
         )
     };
-    let (held, failed, open) = (
-        AssertionOutcome::Held,
-        AssertionOutcome::Failed(MismatchKind::Calls),
-        AssertionOutcome::Undecided,
-    );
+    let held = AssertionOutcome::Held;
+    let failed = AssertionOutcome::Failed(MismatchKind::Calls);
+    let open = AssertionOutcome::Undecided;
     assert_eq!(outcomes(seen("f2", 'p')), [failed, held, held, held]);
     assert_eq!(
         outcomes(seen("f1", 'w')),
@@ -253,12 +256,11 @@ fn the_runs_outcome_stands_only_for_what_a_record_lacks() {
         let assessment = reassess(FIRST.planned(plan), plan, seen, &recorded);
         (assessment.status, assessment.on_trust)
     };
-    let (whole, lost, failed) = (
-        Availability::Available,
-        Availability::Redacted,
-        AssertionOutcome::Failed(MismatchKind::Unwritable),
-    );
-    let (exact, loose) = (expecting("f1", ""), expecting("f", ""));
+    let whole = Availability::Available;
+    let lost = Availability::Redacted;
+    let failed = AssertionOutcome::Failed(MismatchKind::Unwritable);
+    let exact = expecting("f1", "");
+    let loose = expecting("f", "");
     assert_eq!(
         replay(&exact, whole, whole, AssertionOutcome::Held),
         (FAILED, vec![])
@@ -295,7 +297,7 @@ fn the_runs_outcome_stands_only_for_what_a_record_lacks() {
     ));
 }
 
-/// The replies that a tool with these `replies` gives to the calls, one after another.
+/// Gives the replies that a tool with these `replies` gives to the calls, one after another.
 fn chosen(replies: &str, compare: &str, calls: &str) -> Vec<Option<usize>> {
     let tools = format!("{{f: {{replies: [{replies}]}}}}");
     let plan = with_cases(&format!(
@@ -412,14 +414,17 @@ proptest! {
         for (call, arguments) in observed.iter().enumerate() {
             let first = unused.iter().position(|&place| fits(call, place)).map(|at| unused.remove(at));
             prop_assert_eq!(index.first_fit(arguments, &matcher), first);
-            first.into_iter().for_each(|place| index.set_present(place, false));
+            if let Some(place) = first {
+                index.set_present(place, false);
+            }
         }
 
         let partners = pair_in_any_order(wanted, &observed, &matcher);
         let taken: BTreeSet<_> = partners.iter().flatten().collect();
         prop_assert_eq!(taken.len(), partners.iter().flatten().count());
         prop_assert!(partners.iter().enumerate().all(|(call, place)| place.is_none_or(|place| fits(call, place))));
-        // With one spare item fewer on each side than there are calls left over, no pairing of all may exist.
+        // With one spare item fewer on each side than there are calls left over, no pairing of all
+        // may exist.
         if let Some(spare) = (count - taken.len()).checked_sub(1) {
             let fits_or_spare = |call, place| call >= count || place >= count || fits(call, place);
             prop_assert!(!has_perfect_matching(count + spare, fits_or_spare));

@@ -6,9 +6,10 @@ use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::testing::json;
 use holdout_protocol::value::{Value, tagged};
 
-use super::equal::{equal, shape};
+use super::equal::equal;
 use super::matching::has_perfect_matching;
-use super::normal::Normaliser;
+use super::normalise::Normaliser;
+use super::shape::shape;
 use crate::plan::Comparison;
 
 fn tag(kind: &str, value: &str) -> Value {

@@ -9,7 +9,7 @@ use holdout_protocol::value::testing::json;
 use super::equal::equal;
 use crate::plan::Comparison;
 
-/// JSON, in which `<kind value>` is short for a tagged value, and a word needs no quotes.
+/// Reads JSON in which `<kind value>` is short for a tagged value, and a word needs no quotes.
 fn value(text: &str) -> Value {
     static WORDS: std::sync::LazyLock<regex::Regex> =
         std::sync::LazyLock::new(|| regex::Regex::new(r#""[^"]*"|<?[A-Za-z_$]\w*|>"#).unwrap());
@@ -27,7 +27,8 @@ fn value(text: &str) -> Value {
     )
 }
 
-/// Each row has an expected and an actual value, and says whether they are equal: `always`, `loosely` or `never`.
+/// Each row has an expected and an actual value, and says whether they are equal: `always`,
+/// `loosely` or `never`.
 #[track_caller]
 fn assert_rows(runtime: Runtime, comparison: &Comparison, rows: &[(&str, &str, &str)]) {
     for (expected, actual, when) in rows {

@@ -1,35 +1,39 @@
-//! Pairs up two lists, for comparisons in which order does not matter.
+//! Pairs up two lists, for comparisons in which order does not matter. This is bipartite matching
+//! by augmenting paths.
 
 use std::collections::VecDeque;
 
-/// Whether each of `size` left items can have a right item of its own that it `fits`.
-pub fn has_perfect_matching(size: usize, fits: impl Fn(usize, usize) -> bool) -> bool {
-    let mut owner: Vec<Option<usize>> = (0..size)
+/// Tells whether each of `size` left items can have a right item of its own that it `fits`.
+pub(crate) fn has_perfect_matching(size: usize, fits: impl Fn(usize, usize) -> bool) -> bool {
+    // Items that are in order already are paired at once, and need no search.
+    let mut left_of: Vec<Option<usize>> = (0..size)
         .map(|index| fits(index, index).then_some(index))
         .collect();
-    let mut partner = owner.clone();
+    let mut right_of = left_of.clone();
     for start in 0..size {
-        if partner[start].is_some() {
+        if right_of[start].is_some() {
             continue;
         }
         let mut reached_from = vec![None; size];
-        let mut right = free_item_reached(start, &owner, &mut reached_from, &fits);
-        if right.is_none() {
+        let mut next = find_free_item(start, &left_of, &mut reached_from, &fits);
+        if next.is_none() {
             return false;
         }
         // Every left item on the path moves over by one, which frees a place for `start`.
-        while let Some((taken, left)) = right.and_then(|right| Some((right, reached_from[right]?)))
+        while let Some(right) = next
+            && let Some(left) = reached_from[right]
         {
-            owner[taken] = Some(left);
-            right = partner[left].replace(taken);
+            left_of[right] = Some(left);
+            next = right_of[left].replace(right);
         }
     }
     true
 }
 
-fn free_item_reached(
+/// Searches from `start` for a right item that is not taken, and notes the path in `reached_from`.
+fn find_free_item(
     start: usize,
-    owner: &[Option<usize>],
+    left_of: &[Option<usize>],
     reached_from: &mut [Option<usize>],
     fits: impl Fn(usize, usize) -> bool,
 ) -> Option<usize> {
@@ -38,7 +42,7 @@ fn free_item_reached(
         for (right, from) in reached_from.iter_mut().enumerate() {
             if from.is_none() && fits(left, right) {
                 *from = Some(left);
-                match owner[right] {
+                match left_of[right] {
                     Some(other) => queue.push_back(other),
                     None => return Some(right),
                 }

@@ -1,21 +1,39 @@
-//! TODO-HEADER
+//! Decides whether an answer, and the tool calls that led to it, are what a case expects.
+//!
+//! This is one of the three folders that decide a verdict. It reads expected values and does no
+//! I/O. It only finds that something is wrong: `failure` describes the difference.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `answer` | checks one answer against one expectation |
+//! | `normal`, `normalise` | turn a value into the form that is compared |
+//! | `equal`, `instances` | decide whether two values are equal |
+//! | `shape`, `matching` | pair up the items of lists whose order does not matter |
+//! | `calls`, `call_arguments` | check the tool calls of a case |
+//! | `replies` | chooses the scripted reply to a tool call |
+//! | `call_pairing`, `call_index`, `number_tree` | find quickly which wanted call a call fits |
 
-pub mod answer;
+mod answer;
+mod call_arguments;
 mod call_index;
 mod call_pairing;
 mod calls;
 mod equal;
 mod instances;
-pub mod matching;
+pub(crate) mod matching;
 mod normal;
+mod normalise;
 mod number_tree;
-mod timeline;
+mod replies;
+mod result;
+mod shape;
 
-pub use self::answer::{Mismatch, Wanted, check};
-pub(crate) use self::calls::Pair;
-pub use self::calls::{Review, choose_reply};
+pub use self::answer::check;
+pub(crate) use self::calls::Review;
 pub use self::equal::equal;
-pub use self::timeline::Timeline;
+pub use self::replies::choose_reply;
+pub(crate) use self::result::AssertionResult;
+pub use crate::failure::{Mismatch, Timeline, Wanted};
 
 #[cfg(test)]
 mod answer_tests;

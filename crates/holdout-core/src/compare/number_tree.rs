@@ -1,20 +1,20 @@
-//! Finds the first of many points that lies within a tolerance of a given one, without trying them all.
+//! Finds the first of many points that is within a tolerance of another, without trying them all.
 //!
-//! It is a k-d tree in which every node knows the first point below it that is still present. The tree only narrows
-//! the search: the caller decides whether a point fits.
+//! This is a k-d tree in which every node knows the first point below it that is still present. The
+//! tree only narrows the search: the caller decides whether a point fits.
 
 use crate::plan::Comparison;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Number {
+pub(super) struct Number {
     pub value: f64,
     /// A tolerance never applies between two integers.
     pub is_integer: bool,
 }
 
 /// Points are named by their positions in the list that the tree was made from.
-pub(crate) struct NumberTree {
-    /// The root is the first.
+pub(super) struct NumberTree {
+    /// The first node is the root.
     nodes: Vec<Node>,
     /// The node of each point.
     leaves: Vec<usize>,
@@ -36,15 +36,15 @@ struct Range {
 }
 
 /// What one search looks for.
-pub(crate) struct Search<'a> {
+pub(super) struct Search<'a> {
     pub near: &'a [Number],
     pub comparison: &'a Comparison,
     pub fits: &'a dyn Fn(usize) -> bool,
 }
 
 impl NumberTree {
-    /// There must be at least one point, and all must have the same number of coordinates, which may be none.
-    pub(crate) fn new(points: &[Vec<Number>]) -> Self {
+    /// Builds a tree of one or more points, which all have as many coordinates, possibly none.
+    pub(super) fn new(points: &[Vec<Number>]) -> Self {
         let mut tree = Self {
             nodes: Vec::new(),
             leaves: vec![0; points.len()],
@@ -54,13 +54,13 @@ impl NumberTree {
         tree
     }
 
-    pub(crate) fn first(&self, search: &Search<'_>) -> Option<usize> {
+    pub(super) fn first(&self, search: &Search<'_>) -> Option<usize> {
         let mut best = None;
         self.visit(0, search, &mut best);
         best
     }
 
-    pub(crate) fn set_present(&mut self, point: usize, is_present: bool) {
+    pub(super) fn set_present(&mut self, point: usize, is_present: bool) {
         let mut node = self.leaves[point];
         self.nodes[node].first_present = is_present.then_some(point);
         while let Some(parent) = self.nodes[node].parent {
@@ -72,6 +72,7 @@ impl NumberTree {
         }
     }
 
+    /// Adds the subtree for `members`, split at the median of their widest axis. Gives its root.
     fn add_node(
         &mut self,
         points: &[Vec<Number>],
@@ -95,11 +96,9 @@ impl NumberTree {
         }
         let middle = members.len() / 2;
         if let Some(axis) = widest {
+            let value = |point: usize| points[point][axis].value;
             members.select_nth_unstable_by(middle, |&left, &right| {
-                points[left][axis]
-                    .value
-                    .total_cmp(&points[right][axis].value)
-                    .then(left.cmp(&right))
+                value(left).total_cmp(&value(right)).then(left.cmp(&right))
             });
         }
         let (lower, upper) = members.split_at_mut(middle);
@@ -111,33 +110,26 @@ impl NumberTree {
         node
     }
 
+    /// Lowers `best` to the first point below `node` that fits, if there is an earlier one.
     fn visit(&self, node: usize, search: &Search<'_>, best: &mut Option<usize>) {
-        let Node {
-            children,
-            ranges,
-            first_present,
-            ..
-        } = &self.nodes[node];
-        let Some(first) = *first_present else { return };
+        let node = &self.nodes[node];
+        let Some(first) = node.first_present else {
+            return;
+        };
         if best.is_some_and(|best| best < first) {
             return;
         }
-        if ranges
-            .iter()
-            .zip(search.near)
-            .any(|(range, number)| range.is_far_from(*number, search.comparison))
-        {
+        let mut axes = node.ranges.iter().zip(search.near);
+        if axes.any(|(range, number)| range.is_far_from(*number, search.comparison)) {
             return;
         }
-        match *children {
-            Some(mut children) => {
-                children.sort_by_key(|&child| self.nodes[child].first_present);
-                children
-                    .into_iter()
-                    .for_each(|child| self.visit(child, search, best));
+        if let Some(mut children) = node.children {
+            children.sort_by_key(|&child| self.nodes[child].first_present);
+            for child in children {
+                self.visit(child, search, best);
             }
-            None if (search.fits)(first) => *best = Some(first),
-            None => {}
+        } else if (search.fits)(first) {
+            *best = Some(first);
         }
     }
 }
@@ -161,7 +153,7 @@ impl Range {
         (self.high - self.low).max(0.0)
     }
 
-    /// Whether no expected number in the range can equal `actual`.
+    /// Tells whether no expected number in the range can equal `actual`.
     fn is_far_from(self, actual: Number, comparison: &Comparison) -> bool {
         let distance = (self.low - actual.value).max(actual.value - self.high);
         if self.has_only_integers && actual.is_integer {

@@ -1,24 +1,23 @@
-//! How hearings add up to a verdict.
+//! How the responses of a judge add up to a verdict.
 
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::judge::ProviderKind;
 use holdout_protocol::question::Visibility;
 
-use super::blinding::testing::{answer, completion, judged_rounds, setup, sound};
+use super::blinding::testing::{answer, completion, response_of, setup, sound};
 use super::blinding::{Block, Bundle};
-use super::results::Judgement;
 use crate::cases;
 use crate::cases::CaseId;
 use crate::evidence::{Event, EvidenceFlaw, Role};
 use crate::verdict::testing::{Run, asked, observation, plan, run};
-use crate::verdict::{Decision, Tally};
+use crate::verdict::{Decision, Judgement, Tally};
 
 pub const CASE: &str = "good: kind, controls: [{dimension: tone, output: bad tone}]";
 
 type Grader<'a> = &'a mut dyn FnMut(CaseId, usize, &str, &str) -> &'static str;
 
-/// One compared case that ends as `letter`, and a judged group whose first case is public.
+/// Runs one compared case that ends as `letter`, and a judged group whose first case is public.
 pub fn start(show: &str, is_required: bool, letter: &str, outputs: &[&str]) -> Run {
     start_beside("cases: [PUBLIC]", show, is_required, letter, outputs)
 }
@@ -64,10 +63,8 @@ pub fn start_beside(
 }
 
 fn response(run: &Run, id: CaseId, round: usize, output: &str, grade: Grader<'_>) -> Event {
-    let (judge, salt) = (
-        run.plan.groups[1].judge.as_ref().unwrap(),
-        format!("ff{:014x}{round:016x}", id.index),
-    );
+    let judge = run.plan.groups[1].judge.as_ref().unwrap();
+    let salt = format!("ff{:014x}{round:016x}", id.index);
     let bundle = Bundle::new(
         judge,
         id.planned(&run.plan),
@@ -84,7 +81,7 @@ fn response(run: &Run, id: CaseId, round: usize, output: &str, grade: Grader<'_>
         id,
         round,
         salt,
-        response: judged_rounds(&completion(&answer)),
+        response: response_of(&completion(&answer)),
     }
 }
 
@@ -112,7 +109,8 @@ fn judged(is_required: bool, letter: &str, outputs: &[&str]) -> Tally {
 
 #[test]
 fn a_judge_can_withhold_a_green_and_never_grant_one() {
-    let (longest, too_long) = ("x".repeat(16_384), "x".repeat(16_385));
+    let longest = "x".repeat(16_384);
+    let too_long = "x".repeat(16_385);
     for (letter, outputs, decision, if_advisory) in [
         (
             "p",
@@ -181,10 +179,8 @@ fn one_blocked_round_silences_the_judge_on_its_group() {
         }
     };
     let tally = ask_judge(start("counts", true, "p", &outputs), &outputs, &mut slips).end();
-    let (whole, public) = (
-        tally.finding(1, Visibility::Hidden),
-        tally.finding(1, Visibility::Public),
-    );
+    let whole = tally.finding(1, Visibility::Hidden);
+    let public = tally.finding(1, Visibility::Public);
     assert_eq!(
         (tally.decide(), whole.block.unwrap().0),
         (Decision::Withheld, Block::PassedControl)
@@ -272,7 +268,7 @@ fn a_required_group_has_rounds_enough_that_luck_does_not_calibrate() {
 }
 
 #[test]
-fn a_hearing_that_no_run_could_have_had_is_a_flaw() {
+fn a_response_that_no_run_could_have_had_is_a_flaw() {
     let flaw = |output: &str, edit: fn(&mut CaseId, &mut usize, &mut String)| {
         let run = start("counts", true, "p", &[output]);
         let [first, mut second] = [0, 1].map(|round| {

@@ -9,7 +9,7 @@ use crate::evidence::{Event, EvidenceFlaw};
 use crate::plan::tests::IMAGE;
 use crate::verdict::testing::{Run, TREE, proof};
 
-/// A run that is bound to the plan's image, in a sandbox with this `HostConfig` setting.
+/// Makes a run that is bound to the plan's image, in a sandbox with this `HostConfig` setting.
 fn sandboxed(letters: &str, key: &str, value: serde_json::Value) -> Run {
     let mut proof = proof(CanaryResult::Passed);
     proof.profile = json!({
@@ -84,11 +84,11 @@ fn events_that_give_a_green_must_be_those_of_a_green_run() {
     assert_eq!(flaw(sound("ppw"), was_red), None);
     assert_eq!(flaw(sound("ppp"), was_red), Some(EvidenceFlaw::Altered));
     assert_eq!(
-        flaw(sound("ppp"), |record| record.tally.build_failed = true),
+        flaw(sound("ppp").and(Event::BuildFailed), |_| ()),
         Some(EvidenceFlaw::Altered)
     );
     assert_eq!(
-        flaw(sound("ppp"), |record| record.tally.load_failed = true),
+        flaw(sound("ppp").and(Event::LoadFailed), |_| ()),
         Some(EvidenceFlaw::Altered)
     );
 }

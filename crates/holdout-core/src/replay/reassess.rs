@@ -1,17 +1,19 @@
 //! Decides a case again from a record. This is the only code that can take an outcome on trust.
 //!
-//! A record holds no secret, and may have had no room for the arguments of a tool call. An assertion that needs what
-//! the record lacks cannot be decided again, so the outcome that the run wrote down stands. Each such assertion is
-//! listed in [`Assessment::on_trust`].
+//! A record holds no secret, and may have had no room for the arguments of a tool call. An
+//! assertion that needs what the record lacks cannot be decided again, so the outcome that the run
+//! wrote down stands. Each such assertion is listed in [`Assessment::on_trust`].
 
 use holdout_protocol::answer::{Assertion, AssertionOutcome, Availability, Observation};
 use holdout_protocol::value::Secrets;
 
-use crate::compare::Mismatch;
+use crate::compare::AssertionResult;
 use crate::evidence::Recorded;
+use crate::failure::Mismatch;
 use crate::plan::{Case, Plan};
-use crate::verdict::{AssertionResult, Assessment, Findings};
+use crate::verdict::{Assessment, Findings};
 
+/// Compares a recorded observation with its case. `recorded` is how the run itself judged it.
 pub(crate) fn reassess(
     case: &Case,
     plan: &Plan,
@@ -34,8 +36,11 @@ pub(crate) fn reassess(
         on_trust.push(Assertion::Answer);
     }
     for &assertion in &on_trust {
-        let outcome = recorded.outcomes.get(&assertion).copied();
-        findings.replace(assertion, |found| as_recorded(outcome, found));
+        if let Some(found) = findings.results.remove(&assertion) {
+            let outcome = recorded.outcomes.get(&assertion).copied();
+            let result = as_recorded(outcome, found);
+            findings.results.insert(assertion, result);
+        }
     }
     Assessment {
         on_trust,
@@ -43,27 +48,27 @@ pub(crate) fn reassess(
     }
 }
 
-/// Whether an answer that was wrong in the run looks right in the record. A reference's answer is recorded redacted
-/// too, so a wrong answer that spells the redaction out would fit it.
+/// Tells whether an answer that was wrong in the run looks right in the record. A reference's
+/// answer is recorded redacted too, so a wrong answer that spells the redaction out would fit it.
 fn is_overturned(findings: &Findings<'_>, recorded: &Recorded) -> bool {
-    let was_wrong = matches!(
-        recorded.outcomes.get(&Assertion::Answer),
-        Some(AssertionOutcome::Failed(_))
-    );
-    was_wrong && matches!(findings.results.last(), Some((_, AssertionResult::Held)))
+    let in_run = recorded.outcomes.get(&Assertion::Answer);
+    let in_record = findings.results.get(&Assertion::Answer);
+    matches!(in_run, Some(AssertionOutcome::Failed(_)))
+        && matches!(in_record, Some(AssertionResult::Held))
 }
 
-/// Gives the run's own outcome. What was `found` in the record only supplies the details to show.
+/// Gives the run's own outcome. What was `found` in the record only provides the details to show.
 fn as_recorded(outcome: Option<AssertionOutcome>, found: AssertionResult) -> AssertionResult {
     match (outcome, found) {
         (Some(AssertionOutcome::Held), _) => AssertionResult::Held,
-        (Some(AssertionOutcome::Failed(wrong)), AssertionResult::Failed(mismatch)) => {
-            AssertionResult::Failed(Box::new(Mismatch { wrong, ..*mismatch }))
+        (Some(AssertionOutcome::Failed(wrong)), AssertionResult::Failed(mut mismatch)) => {
+            mismatch.wrong = wrong;
+            AssertionResult::Failed(mismatch)
         }
-        (Some(AssertionOutcome::Failed(wrong)), _) => AssertionResult::Failed(Mismatch::lost(
-            wrong,
-            "the difference is in what the record lacks",
-        )),
+        (Some(AssertionOutcome::Failed(wrong)), _) => {
+            let words = "the difference is in what the record lacks";
+            AssertionResult::Failed(Mismatch::in_words(wrong, words))
+        }
         (Some(AssertionOutcome::Undecided) | None, _) => AssertionResult::Undecided,
     }
 }

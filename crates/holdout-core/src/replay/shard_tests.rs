@@ -13,7 +13,7 @@ use crate::verdict::testing::{
 };
 use crate::verdict::{Decision, Entry, Tally};
 
-/// Three cases that pass. `edit` gets the events of the shard at position 1.
+/// Runs three cases that pass. `edit` gets the events of the shard at position 1.
 fn sharded(shares: &str, is_merged: bool, edit: fn(&mut Vec<Event>)) -> Tally {
     let mut run = Run {
         plan: plan("counts", &["cases: [HIDDEN, HIDDEN, HIDDEN]"]).into(),
@@ -91,7 +91,7 @@ fn only_the_merge_of_all_shards_is_green() {
 }
 
 #[test]
-fn each_shard_needs_grounds_of_its_own_and_the_same_subject() {
+fn each_shard_needs_preconditions_of_its_own_and_the_same_binding() {
     type Edit = fn(&mut Vec<Event>);
     let edits: [(Edit, Reason); 9] = [
         (

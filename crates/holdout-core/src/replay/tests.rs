@@ -12,9 +12,11 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::read::{Replayed, absorb, replay};
-use crate::compare::Wanted;
+use crate::cases::CaseSet;
 use crate::evidence::{Ending, EvidenceFlaw, EvidenceStatus, Header, Role, Unwritten, Writer};
-use crate::plan::Plan;
+use crate::failure::Wanted;
+use crate::plan::tests::with_cases;
+use crate::plan::{Mode, Plan};
 use crate::verdict::testing::{FIRST, Run, asked, observation, plan, run};
 use crate::verdict::{Decision, Entry, Tally};
 
@@ -33,7 +35,7 @@ pub fn mixed(letters: &str) -> Run {
     )
 }
 
-/// Its ending claims VERIFIED, whatever happened.
+/// Writes the record of a run. Its ending claims VERIFIED, whatever happened.
 pub fn recorded(run: Run) -> (Arc<Plan>, String) {
     let Run { plan, events } = run.cleaned_up();
     let header = Header {
@@ -66,7 +68,8 @@ pub fn replayed(plan: &Arc<Plan>, record: impl AsRef<[u8]>) -> Replayed {
     replay(plan, record.as_ref(), STARTED.parse().unwrap()).unwrap()
 }
 
-/// The record, with the digest that its lines now have. Anybody can work that out, so no rule may lean on it.
+/// Gives the record with the digest of these lines. Anybody can work that digest out, so no rule
+/// may lean on it.
 fn with_new_digest(lines: &[&str], ending: &str) -> String {
     let body = lines.join("\n") + "\n";
     format!(
@@ -202,7 +205,8 @@ proptest! {
 #[test]
 fn absorbing_copies_the_events_alone_and_leaves_the_tally_open() {
     let (plan, record) = recorded(mixed("ppp"));
-    let (tally, mut copied) = (Tally::new(plan, crate::plan::Mode::Oracle), Vec::new());
+    let tally = Tally::new(plan, Mode::Oracle);
+    let mut copied = Vec::new();
     let mut copy = |line: &[u8]| std::io::Write::write_all(&mut copied, line);
     let mut tally = absorb(
         tally,
@@ -225,7 +229,7 @@ fn absorbing_copies_the_events_alone_and_leaves_the_tally_open() {
 #[test]
 fn only_a_small_result_with_a_plain_expectation_is_compared_on_the_spot() {
     let is_quick = |case: &str, items: usize| {
-        let case_set = crate::cases::CaseSet::new(Arc::new(crate::plan::tests::with_cases(case)));
+        let case_set = CaseSet::new(Arc::new(with_cases(case)));
         let result = Ok(Answer::Call {
             reply: Reply::Returned(vec![Value::Null; items].into_iter().collect()),
             args_after: None,

@@ -1,72 +1,67 @@
-//! Turns all that the host saw of one case into that case's status. This is the only way for a case to pass.
+//! Turns all that the host saw of one case into that case's status. This is the only way for a case
+//! to pass.
 //!
-//! [`assess`] is for a live answer, and takes nothing on trust. An answer from a stored record goes through
-//! `replay::reassess`, which shares the two steps here: [`Findings::of`] and [`Findings::conclude`].
+//! [`assess`] is for a live answer, and takes nothing on trust. An answer from a stored record goes
+//! through `replay::reassess`, which shares the two steps here: [`Findings::of`] and
+//! [`Findings::conclude`].
 
 use std::collections::BTreeMap;
 
 use holdout_protocol::answer::{
-    Answer, Assertion, AssertionOutcome, Malformed, MismatchKind, NoAnswer, Observation,
+    Answer, Assertion, AssertionOutcome, Malformed, NoAnswer, Observation,
 };
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::tools::Calls;
 use holdout_protocol::value::Secrets;
 
-use super::Status;
-use crate::compare::{Mismatch, Pair, Review, Timeline, answer};
+use super::status::Status;
+use crate::compare::{self, AssertionResult, Review};
+use crate::failure::{CallPair, Failure, Mismatch};
 use crate::plan::{Case, Plan};
 
-/// How one case ended.
+/// How one case ended, and why.
 pub struct Assessment {
     pub status: Status,
     pub failure: Option<Failure>,
     pub outcomes: BTreeMap<Assertion, AssertionOutcome>,
-    /// The assertions whose outcome was taken from a record, and not decided again. A live answer has none.
+    /// The assertions whose outcome was taken from a record, and not decided again. A live answer
+    /// has none.
     pub on_trust: Vec<Assertion>,
     /// The output that a judge is to read. It holds no secret.
     pub to_judge: Option<String>,
-}
-
-/// A case that did not pass, with all that there is to say about it. It holds no secret.
-pub struct Failure {
-    /// `None` where the case has no answer, and nothing was seen to be wrong.
-    pub mismatch: Option<Box<Mismatch>>,
-    pub output: ForeignText,
-    pub timeline: Option<Timeline>,
-}
-
-pub enum AssertionResult {
-    Held,
-    Failed(Box<Mismatch>),
-    Undecided,
-}
-
-/// What comparing one observation with its case found, before that becomes a status.
-pub(crate) struct Findings<'a> {
-    case: &'a Case,
-    plan: &'a Plan,
-    /// One result for each thing that the case demands, in the order in which one explains the next.
-    pub(crate) results: Vec<(Assertion, AssertionResult)>,
-    /// Whether the case compares arguments of tool calls that the observation does not have.
-    pub(crate) lacks_arguments: bool,
-    no_answer: Option<NoAnswer>,
-    output: ForeignText,
-    calls: Calls,
-    pairs: Vec<Pair>,
-    to_judge: Option<String>,
 }
 
 /// Compares what the host has just seen with what the case expects.
 pub fn assess(case: &Case, plan: &Plan, observation: Observation) -> Assessment {
     let mut findings = Findings::of(case, plan, observation, &Secrets::default());
     if findings.lacks_arguments {
-        findings.replace(Assertion::Calls, |_| AssertionResult::Undecided);
+        // Arguments that are not there cannot be compared, so the calls cannot pass.
+        let results = &mut findings.results;
+        results.insert(Assertion::Calls, AssertionResult::Undecided);
     }
     findings.conclude()
 }
 
+/// What comparing one observation with its case found, before that becomes a status.
+pub(crate) struct Findings<'a> {
+    case: &'a Case,
+    plan: &'a Plan,
+    /// One result for each thing that the case demands. Assertions sort in the order in which one
+    /// explains the next, so the first failure is the one to show.
+    pub(crate) results: BTreeMap<Assertion, AssertionResult>,
+    /// Whether the case compares arguments of tool calls that the observation does not have.
+    pub(crate) lacks_arguments: bool,
+    no_answer: Option<NoAnswer>,
+    to_judge: Option<String>,
+    // The other fields are kept only to describe a failure.
+    output: ForeignText,
+    calls: Calls,
+    pairs: Vec<CallPair>,
+}
+
 impl<'a> Findings<'a> {
-    /// Compares the tool calls and the answer. `lost_secrets` are those that a record has redacted from the answer.
+    /// Compares the tool calls and the answer. `lost_secrets` are the secrets that a record has
+    /// redacted from the answer.
     pub(crate) fn of(
         case: &'a Case,
         plan: &'a Plan,
@@ -78,48 +73,30 @@ impl<'a> Findings<'a> {
             end: None,
         });
         let calls = calls_that_count(case, plan, first_calls, observation.other_calls);
-        let review = review(case, plan, &calls);
-        let lacks_arguments = review.as_ref().is_some_and(Review::lacks_arguments);
-        let (mut results, pairs) = review.as_ref().map(Review::findings).unwrap_or_default();
+        let review = Review::of(case, plan, &calls);
 
         let no_answer = observation.result.as_ref().err().copied();
         let mut to_judge = None;
-        let mut result = AssertionResult::Undecided;
+        let mut answer_result = AssertionResult::Undecided;
         if let Ok(answer) = observation.result {
-            to_judge = case
-                .expectation
-                .exemplars()
-                .and_then(|exemplars| exemplars.output_in(&answer));
-            result = check_answer(case, plan, answer, to_judge.as_deref(), lost_secrets);
+            if let Some(exemplars) = case.expectation.exemplars() {
+                to_judge = exemplars.output_in(&answer);
+            }
+            answer_result = check_answer(case, plan, answer, to_judge.as_deref(), lost_secrets);
         }
-        results.push((Assertion::Answer, result));
+        let mut results = review.results;
+        results.insert(Assertion::Answer, answer_result);
 
-        let output = observation.output;
         Self {
             case,
             plan,
             results,
-            lacks_arguments,
+            lacks_arguments: review.lacks_arguments,
             no_answer,
-            output,
-            calls,
-            pairs,
             to_judge,
-        }
-    }
-
-    /// Changes the result of one assertion, if the case has that assertion.
-    pub(crate) fn replace(
-        &mut self,
-        assertion: Assertion,
-        change: impl FnOnce(AssertionResult) -> AssertionResult,
-    ) {
-        if let Some((_, result)) = self
-            .results
-            .iter_mut()
-            .find(|(other, _)| *other == assertion)
-        {
-            *result = change(std::mem::replace(result, AssertionResult::Undecided));
+            output: observation.output,
+            calls,
+            pairs: review.pairs,
         }
     }
 
@@ -129,7 +106,8 @@ impl<'a> Findings<'a> {
         let mut first_mismatch = None;
         for (assertion, mut result) in self.results {
             if let Some(NoAnswer::Breach(_)) = self.no_answer {
-                // The container broke the protocol of tool calls, so what it sent bears neither a pass nor a failure.
+                // The container broke the protocol of tool calls, so what it sent bears neither a
+                // pass nor a failure.
                 result = AssertionResult::Undecided;
             }
             outcomes.insert(assertion, result.outcome());
@@ -148,38 +126,28 @@ impl<'a> Findings<'a> {
             (None, None) => Status::Incomplete(NoAnswer::Invalid(Malformed::Missing)),
         };
 
-        let secrets = &self.plan.secrets;
-        let failure = match status {
-            Status::Passed | Status::NotRun => None,
-            Status::Failed(_) | Status::Incomplete(_) => Some(Failure {
-                mismatch: first_mismatch.map(|mismatch| mismatch.redacted(secrets)),
-                output: secrets.text(&self.output),
-                timeline: review(self.case, self.plan, &self.calls)
-                    .map(|review| review.timeline(&self.pairs)),
-            }),
-        };
-        let to_judge = if status == Status::Passed {
-            self.to_judge
-        } else {
-            None
-        };
-        Assessment {
+        let mut assessment = Assessment {
             status,
-            failure,
+            failure: None,
             outcomes,
             on_trust: Vec::new(),
-            to_judge,
+            to_judge: None,
+        };
+        match status {
+            Status::NotRun => {}
+            Status::Passed => assessment.to_judge = self.to_judge,
+            Status::Failed(_) | Status::Incomplete(_) => {
+                assessment.failure = Some(Failure::new(
+                    self.case,
+                    self.plan,
+                    first_mismatch,
+                    &self.output,
+                    &self.calls,
+                    &self.pairs,
+                ));
+            }
         }
-    }
-}
-
-impl AssertionResult {
-    fn outcome(&self) -> AssertionOutcome {
-        match self {
-            Self::Held => AssertionOutcome::Held,
-            Self::Failed(mismatch) => AssertionOutcome::Failed(mismatch.wrong),
-            Self::Undecided => AssertionOutcome::Undecided,
-        }
+        assessment
     }
 }
 
@@ -190,43 +158,23 @@ fn check_answer(
     to_judge: Option<&str>,
     lost_secrets: &Secrets,
 ) -> AssertionResult {
-    // With the secret redacted, a judge would read a leak as careful masking. So an output that leaks one fails here.
+    // With the secret redacted, a judge would read a leak as careful masking. So an output that
+    // leaks a secret fails here.
     if to_judge.is_some_and(|output| plan.secrets.string(output) != output) {
-        let words = "an output that holds a secret, which no judge is shown";
-        return AssertionResult::Failed(Mismatch::lost(MismatchKind::Result, words));
+        return AssertionResult::Failed(Mismatch::leaked_secret());
     }
-    match answer::check(case, plan.setting.runtime, answer, lost_secrets) {
+    match compare::check(case, plan.setting.runtime, answer, lost_secrets) {
         Ok(()) => AssertionResult::Held,
         Err(mismatch) => AssertionResult::Failed(mismatch),
     }
 }
 
-/// Picks the tool calls to compare. Both entry points of a package must make the right calls, so those of the second
-/// count where only they fall short.
+/// Picks the tool calls to compare. Both entry points of a package must make the right calls, so
+/// those of the second count where only they fall short.
 fn calls_that_count(case: &Case, plan: &Plan, first: Calls, second: Option<Calls>) -> Calls {
-    let falls_short = |calls: &Calls| {
-        let Some(review) = review(case, plan, calls) else {
-            return false;
-        };
-        let (results, _) = review.findings();
-        review.lacks_arguments()
-            || results
-                .iter()
-                .any(|(_, result)| !matches!(result, AssertionResult::Held))
-    };
+    let are_right = |calls: &Calls| Review::of(case, plan, calls).all_held();
     match second {
-        Some(second) if !falls_short(&first) && falls_short(&second) => second,
+        Some(second) if are_right(&first) && !are_right(&second) => second,
         _ => first,
     }
-}
-
-/// Gives `None` for a case that has no tools.
-fn review<'a>(case: &'a Case, plan: &'a Plan, calls: &'a Calls) -> Option<Review<'a>> {
-    Some(Review {
-        expected_calls: case.expected_calls.as_deref()?,
-        script: case.question.script.as_deref()?,
-        calls,
-        runtime: plan.setting.runtime,
-        secrets: &plan.secrets,
-    })
 }

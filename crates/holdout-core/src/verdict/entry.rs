@@ -1,41 +1,52 @@
-//! An event, made ready for the tally.
+//! Makes an event ready for the tally, by comparing the answer in it and then dropping that answer.
 
-use holdout_protocol::answer::{Answer, Observation, Reply};
+use holdout_protocol::answer::Observation;
 use holdout_protocol::question::Visibility;
 
-use super::assess::{Assessment, Failure, assess};
+use super::assess::{Assessment, assess};
+use crate::audit::Mark;
 use crate::cases::{CaseId, CaseSet, ResolvedCase};
-use crate::evidence::{Event, Mark, Role};
-use crate::plan::{Case, Check, Expectation, Plan};
+use crate::details::Counterexample;
+use crate::evidence::{Event, Role};
+use crate::plan::{Case, Plan};
 
 /// An event whose answer, if it has one, has been compared and dropped.
-pub struct Entry(pub(super) Mark, pub(super) Digested);
+pub struct Entry {
+    pub(super) mark: Mark,
+    pub(super) content: Content,
+}
 
 #[expect(
     clippy::large_enum_variant,
     reason = "each is entered as soon as it is made"
 )]
-pub(super) enum Digested {
+pub(super) enum Content {
     Assessed {
         role: Role,
         id: CaseId,
+        /// The visibility of the container that answered.
         visibility: Visibility,
         assessment: Assessment,
     },
+    /// The case that the references' answers make. `None` where they cannot be its expectation.
     Resolved(Option<ResolvedCase>),
-    Shrunk(CaseId, Option<Box<(Case, Failure)>>),
+    /// `None` where the smaller input is no counterexample.
+    Shrunk(Option<Box<Counterexample>>),
+    /// An event that holds no answer.
     Other(Event),
 }
 
 impl Entry {
     /// Makes the entry for an event of a live run.
     ///
-    /// Comparing an answer can take as long as a candidate likes. So this needs no tally, and can run on another thread.
+    /// Comparing an answer can take as long as a candidate likes. So this needs no tally, and can
+    /// run on another thread.
     pub fn of(case_set: &CaseSet, event: Event) -> Self {
         Self::assessed_by(case_set, event, assess)
     }
 
-    /// Makes the entry for an event, and has `assess` compare the answer in it.
+    /// Makes the entry for an event, and has `assess` compare the answer in it. Only `replay`
+    /// brings an `assess` of its own.
     pub(crate) fn assessed_by(
         case_set: &CaseSet,
         event: Event,
@@ -43,83 +54,47 @@ impl Entry {
     ) -> Self {
         let plan = case_set.plan();
         let mark = Mark::of(case_set, &event);
-        let digested = match event {
+        let content = match event {
             Event::Asked {
                 role,
                 id,
                 observation,
                 ..
-            } => {
-                let visibility = observation.visibility;
-                let assessment = assess(case_set.case(id), plan, observation);
-                Digested::Assessed {
-                    role,
-                    id,
-                    visibility,
-                    assessment,
-                }
-            }
+            } => Content::Assessed {
+                role,
+                id,
+                visibility: observation.visibility,
+                assessment: assess(case_set.case(id), plan, observation),
+            },
             Event::ReferenceAnswered(answers) => {
-                Digested::Resolved(ResolvedCase::of(plan, &answers))
+                Content::Resolved(ResolvedCase::of(plan, &answers))
             }
             Event::Shrunk {
                 reference_answers,
                 observation,
             } => {
-                let mut counterexample = None;
-                if let Some(case) = reference_answers.case(plan)
-                    && observation.visibility <= case.question.visibility
-                    && let Some(failure) = assess(&case, plan, observation).failure
-                {
-                    counterexample = Some(Box::new((case, failure)));
-                }
-                Digested::Shrunk(reference_answers.id, counterexample)
+                let failure_of = |case: &Case, observation| assess(case, plan, observation).failure;
+                let found = Counterexample::of(plan, &reference_answers, observation, failure_of);
+                Content::Shrunk(found)
             }
-            event => Digested::Other(event),
+            event => Content::Other(event),
         };
-        Self(mark, digested)
-    }
-
-    /// Whether [`Self::of`] is sure to be quick: a small result, with no schema, pattern or call to look into.
-    pub fn is_quick(case_set: &CaseSet, event: &Event) -> bool {
-        let Event::Asked {
-            id, observation, ..
-        } = event
-        else {
-            return false;
-        };
-        let (
-            case,
-            Ok(Answer::Call {
-                reply: Reply::Returned(value),
-                ..
-            }),
-        ) = (case_set.case(*id), &observation.result)
-        else {
-            return false;
-        };
-        let is_plain = matches!(
-            case.expectation,
-            Expectation::Call {
-                check: Check::OneOf(_),
-                args_after: None
-            }
-        );
-        is_plain && case.expected_calls.is_none() && value.is_tiny()
+        Self { mark, content }
     }
 
     /// Gives how the case ended, if this entry is for an answer.
     pub fn assessment(&self) -> Option<&Assessment> {
-        match &self.1 {
-            Digested::Assessed { assessment, .. } => Some(assessment),
+        match &self.content {
+            Content::Assessed { assessment, .. } => Some(assessment),
             _ => None,
         }
     }
 
-    /// Gives the case that a reference's answers make, if this entry is for those and they fit their case.
+    /// Gives the case that the references' answers make, if this entry is for such answers and they
+    /// fit their case.
     pub fn resolved_case(&self) -> Option<&ResolvedCase> {
-        match &self.1 {
-            Digested::Resolved(resolved) => resolved.as_ref(),
+        match &self.content {
+            Content::Resolved(resolved) => resolved.as_ref(),
             _ => None,
         }
     }

@@ -1,447 +1,403 @@
-//! Folds a run's events into a status for each case, and decides.
+//! Folds the events of a run into a status for each case, and decides.
+//!
+//! Every field of [`Tally`] is private to this file. So the code here is all the code that can
+//! change what [`Tally::decide`] reads.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdout_protocol::answer::{Assertion, MismatchKind, NoAnswer};
-use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::proof::{CanaryResult, Proof};
+use holdout_protocol::answer::MismatchKind;
+use holdout_protocol::error::RunError;
+use holdout_protocol::judge::JudgeResponse;
+use holdout_protocol::proof::Proof;
 use holdout_protocol::question::Visibility;
 
-use super::assess::{Assessment, Failure};
-use super::entry::{Digested, Entry};
+use super::assess::Assessment;
+use super::decision::Decision;
+use super::entry::{Content, Entry};
+use super::judgement::{JudgedGroup, Judgement};
 use super::preconditions::{Preconditions, unchecked};
-use super::{Counts, Decision, Status};
+use super::status::{Counts, Status};
+use crate::audit::Audit;
 use crate::cases;
 use crate::cases::{CaseId, CaseSet, ResolvedCase};
-use crate::evidence::{
-    Audit, Binding, Event, EvidenceFlaw, EvidenceStatus, Gaps, Log, Role, Steadiness,
-};
-use crate::judge::results::{JudgeResults, Judgement};
-use crate::plan::{Case, GroupKind, Mode, Plan, Protocol};
+use crate::details::Details;
+use crate::evidence::{Binding, Event, EvidenceFlaw, Role, Steadiness};
+use crate::judge::rounds::JudgeResults;
+use crate::plan::{GroupKind, Mode, Plan, Protocol};
 
-/// How many failures of each exposure are kept whole. The first in the plan win, so that runs agree.
-const KEPT_FAILURES: usize = 50;
-
+/// All that is known of a run so far.
 pub struct Tally {
     case_set: Arc<CaseSet>,
-    pub mode: Mode,
+    mode: Mode,
     audit: Audit,
+    /// The first flaw that was found in the evidence.
     flaw: Option<EvidenceFlaw>,
+    /// The first error of the run.
+    error: Option<RunError>,
     /// Whether the audit has seen the whole run.
     is_closed: bool,
+    /// The preconditions of the run, or of the shard whose events are being entered.
     preconditions: Preconditions,
-    /// Those of the shards before the one in hand, together.
-    earlier: Option<Preconditions>,
-    suite_exit: Option<i64>,
-    counterexamples: BTreeMap<CaseId, (Case, Failure)>,
-    candidate: Vec<Vec<Status>>,
-    base: BTreeMap<CaseId, Status>,
-    /// Differences from a reference that cannot make the run red. They still keep it from being green.
+    /// The joined preconditions of the shards before that one.
+    earlier_shards: Option<Preconditions>,
+    /// The candidate's status in each case, by group and index.
+    statuses: Vec<Vec<Status>>,
+    /// Differences from a reference that cannot make the run red. They still keep it from green.
     doubts: BTreeMap<CaseId, Steadiness>,
-    /// Those of all shards together.
-    gaps: BTreeMap<CaseId, Gaps>,
-    public_failures: BTreeMap<CaseId, Failure>,
-    hidden_failures: BTreeMap<CaseId, Failure>,
     judge_results: JudgeResults,
-    error: Option<RunError>,
-    pub base_compared: bool,
-    pub build_failed: bool,
-    pub load_failed: bool,
-    pub budget_spent: bool,
-    pub notes: Vec<String>,
-    pub logs: Vec<Log>,
-    /// What a record has too little of to be decided again.
-    pub on_trust: Vec<(CaseId, Assertion)>,
+    suite_exit: Option<i64>,
+    /// What is kept only for reports. This file adds to it and never reads it.
+    details: Details,
 }
 
+/// Deciding.
 impl Tally {
-    pub fn new(plan: Arc<Plan>, mode: Mode) -> Self {
-        Self {
-            mode,
-            audit: Audit::default(),
-            flaw: None,
-            is_closed: false,
-            preconditions: Preconditions::default(),
-            earlier: None,
-            suite_exit: None,
-            candidate: plan
-                .groups
-                .iter()
-                .map(|group| vec![Status::NotRun; group.size()])
-                .collect(),
-            case_set: Arc::new(CaseSet::new(plan)),
-            counterexamples: BTreeMap::new(),
-            base: BTreeMap::new(),
-            doubts: BTreeMap::new(),
-            gaps: BTreeMap::new(),
-            public_failures: BTreeMap::new(),
-            hidden_failures: BTreeMap::new(),
-            judge_results: JudgeResults::default(),
-            error: None,
-            base_compared: false,
-            build_failed: false,
-            load_failed: false,
-            budget_spent: false,
-            notes: Vec::new(),
-            logs: Vec::new(),
-            on_trust: Vec::new(),
-        }
-    }
-
-    /// `at` is the host's time.
-    pub fn enter(&mut self, Entry(mark, entry): Entry, at: Duration) {
-        let is_in_shard = self.audit.is_partial();
-        if let Err(flaw) = self.audit.see(&self.case_set, mark, at) {
-            return self.reject(flaw);
-        }
-        match entry {
-            Digested::Other(Event::Shard(_)) if is_in_shard => self.end_shard(),
-            Digested::Assessed {
-                role: Role::Base,
-                id,
-                assessment,
-                ..
-            } => {
-                self.base.insert(id, assessment.status);
-            }
-            Digested::Assessed {
-                id,
-                visibility,
-                assessment,
-                ..
-            } => self.record(id, visibility, assessment),
-            Digested::Shrunk(id, found) => {
-                self.counterexamples.extend(found.map(|found| (id, *found)))
-            }
-            Digested::Resolved(resolved) => self.add_case(resolved),
-            Digested::Other(event) => self.note(event),
-        }
-    }
-
-    fn note(&mut self, event: Event) {
-        match event {
-            Event::Stage(_)
-            | Event::Shard(_)
-            | Event::Asked { .. }
-            | Event::ReferenceAnswered(_)
-            | Event::Shrunk { .. }
-            | Event::StoppedEarly => {}
-            Event::Merged { base } => {
-                self.end_shard();
-                self.preconditions = self.earlier.take().unwrap_or_default();
-                if let Some(binding) = &mut self.preconditions.binding {
-                    binding.base = binding.base.take().or(base);
-                }
-            }
-            Event::Proved(proof) => self.preconditions.proof = Some(proof),
-            Event::SuiteExited(code) => self.suite_exit = Some(code),
-
-            Event::Gaps(gaps) => self.add_gaps(gaps),
-            Event::Rechecked { cases, .. }
-                if !cases.iter().all(|&id| self.differs_from_reference(id)) =>
-            {
-                self.reject(EvidenceFlaw::ForeignCase);
-            }
-            Event::Rechecked {
-                finding: Steadiness::Steady,
-                ..
-            } => {}
-            Event::Rechecked { cases, finding } => self
-                .doubts
-                .extend(cases.into_iter().map(|id| (id, finding))),
-            Event::JudgeResponded {
-                id,
-                round,
-                salt,
-                response,
-            } => {
-                let judged_rounds = self.judge_results.add_response(
-                    self.case_set.plan(),
-                    (id, round),
-                    &salt,
-                    &response,
-                );
-                judged_rounds.unwrap_or_else(|flaw| self.reject(flaw));
-                response
-                    .leftovers
-                    .into_iter()
-                    .for_each(|note| self.note(Event::Note(note)));
-            }
-            Event::Bound(binding) => self.preconditions.binding = Some(binding),
-            Event::Note(note) if self.notes.contains(&note) => {}
-            Event::Note(note) => self.notes.push(note),
-            Event::Log(log)
-                if self
-                    .logs
-                    .iter()
-                    .any(|known| known.title == log.title && known.text == log.text) => {}
-            Event::Log(log) => self.logs.push(log),
-            Event::BuildFailed => self.build_failed = true,
-            Event::LoadFailed => self.load_failed = true,
-            Event::BudgetSpent => self.budget_spent = true,
-            Event::BaseCompared => self.base_compared = true,
-            Event::SourceUnchanged => self.preconditions.source_unchanged = true,
-            Event::CleanedUp => self.preconditions.cleaned_up = true,
-            Event::Failed(error) => self.fail(error),
-        }
-    }
-
-    /// There is no verdict before this.
-    pub fn close(&mut self) {
-        self.is_closed = true;
-        if let (Mode::Oracle, Err(flaw)) = (self.mode, self.audit.finish(&self.case_set)) {
-            self.reject(flaw);
-        }
-    }
-
-    pub fn reject(&mut self, flaw: EvidenceFlaw) {
-        self.flaw.get_or_insert(flaw);
-    }
-
+    /// Gives the verdict of the run, with the reason for it.
     pub fn decide(&self) -> Decision {
-        let Counts {
-            planned,
-            completed,
-            passed,
-        } = self.counts();
+        // The run itself must be sound and whole.
+        if let Some(flaw) = self.flaw {
+            return Decision::Errored(flaw.error());
+        }
+        if let Some(error) = &self.error {
+            return Decision::Errored(error.clone());
+        }
+        if let Some(error) = self.preconditions.objection(self.plan().requires_canaries) {
+            return Decision::Errored(error);
+        }
+        if !self.is_closed {
+            return Decision::Errored(unchecked());
+        }
+        if self.audit.is_partial() {
+            let cause =
+                "These are a shard's cases, and only the merge of all shards has a verdict.";
+            return Decision::Errored(RunError::shards(cause));
+        }
+
+        // A suite has only its exit code, and is never verified.
+        if self.mode == Mode::Suite {
+            return match self.suite_exit {
+                Some(code) => Decision::SuiteExited(code),
+                None => Decision::Incomplete,
+            };
+        }
+
+        // Every counted case must have passed, and every required judge must agree.
+        let counts = self.counts();
         let judgement = self.judgement(Visibility::Hidden);
-        let objection = || self.preconditions.objection(self.plan().requires_canaries);
-        if let Some(error) = self
-            .flaw
-            .map(EvidenceFlaw::error)
-            .or(self.error.clone())
-            .or_else(objection)
-        {
-            Decision::Errored(error)
-        } else if !self.is_closed {
-            Decision::Errored(unchecked())
-        } else if self.audit.is_partial() {
-            Decision::Errored(RunError::shards(
-                "These are a shard's cases, and only the merge of all shards has a verdict.",
-            ))
-        } else if self.mode == Mode::Suite {
-            self.suite_exit
-                .map_or(Decision::Incomplete, Decision::SuiteExited)
-        } else if self.has_confirmed_failure() || judgement == Judgement::Fail {
-            Decision::Red
-        } else if passed < completed {
-            Decision::InDoubt
-        } else if passed != planned || planned == 0 {
-            Decision::Incomplete
-        } else if judgement == Judgement::Pass {
-            Decision::Verified
-        } else {
-            Decision::Withheld
+        if self.has_confirmed_failure() || judgement == Judgement::Fail {
+            return Decision::Red;
         }
-    }
-
-    pub fn evidence_status(&self) -> EvidenceStatus {
-        let is_whole = !matches!(self.decide(), Decision::Errored(_))
-            && self
-                .counted()
-                .all(|id| self.candidate[id.group][id.index] != Status::NotRun);
-        let is_breached = |id: CaseId| {
-            matches!(
-                self.candidate[id.group][id.index],
-                Status::Incomplete(NoAnswer::Breach(_))
-            )
-        };
-        match (self.flaw, self.proof().filter(|_| is_whole)) {
-            (Some(flaw), _) => flaw.evidence_status(),
-            _ if self.counted().any(is_breached) => EvidenceStatus::Invalid,
-            (_, None) => EvidenceStatus::Incomplete,
-            (_, Some(proof)) if proof.with(CanaryResult::Unsupported).next().is_some() => {
-                EvidenceStatus::Unsupported
-            }
-            _ => EvidenceStatus::Complete,
+        if counts.passed < counts.completed {
+            return Decision::InDoubt;
         }
-    }
-
-    pub fn flaw(&self) -> Option<EvidenceFlaw> {
-        self.flaw
-    }
-
-    pub fn proof(&self) -> Option<&Proof> {
-        self.preconditions.proof.as_deref()
-    }
-
-    pub fn error(&self) -> Option<&RunError> {
-        self.error.as_ref()
-    }
-
-    pub fn binding(&self) -> Option<&Binding> {
-        self.preconditions.binding()
+        if counts.passed != counts.planned || counts.planned == 0 {
+            return Decision::Incomplete;
+        }
+        if judgement != Judgement::Pass {
+            return Decision::Withheld;
+        }
+        Decision::Verified
     }
 
     pub fn counts(&self) -> Counts {
         self.counted().map(|id| self.status(id)).collect()
     }
 
-    /// The cases that make the counts.
+    /// Gives the cases that count towards the verdict.
     pub fn counted(&self) -> impl Iterator<Item = CaseId> {
         cases::of_kind(self.plan(), GroupKind::Counted)
     }
 
-    /// A `node-json-rpc-v1` run reads as if it had stopped at the first case that did not pass.
+    /// Gives the candidate's status in a case. A `node-json-rpc-v1` run reads as if it had stopped
+    /// at the first case that did not pass.
     pub fn status(&self, id: CaseId) -> Status {
-        let group = &self.candidate[id.group];
-        let is_past_the_stop = self.plan().protocol == Protocol::JsonRpc
-            && group[..id.index]
-                .iter()
-                .any(|&status| status != Status::Passed);
-        if is_past_the_stop {
-            Status::NotRun
-        } else {
-            group[id.index]
+        if self.plan().protocol == Protocol::JsonRpc {
+            let earlier = &self.statuses[id.group][..id.index];
+            if earlier.iter().any(|&status| status != Status::Passed) {
+                return Status::NotRun;
+            }
         }
+        self.entered_status(id)
     }
 
-    /// Whether the case was asked, and did not pass.
-    pub fn missed(&self, id: CaseId) -> bool {
-        !matches!(
-            self.candidate[id.group][id.index],
-            Status::Passed | Status::NotRun
-        )
-    }
-
-    /// Whether the case was completed, and did not pass.
+    /// Tells whether the case was completed, and did not pass.
     pub fn is_wrong(&self, id: CaseId) -> bool {
         matches!(self.status(id), Status::Failed(_))
     }
 
-    /// Whether the case failed on an expectation that a reference gave. Expected calls are always written ones.
+    /// Tells whether the case failed on an expectation that a reference gave. Wrong tool calls are
+    /// no such failure, because expected calls always come from the plan.
     pub fn differs_from_reference(&self, id: CaseId) -> bool {
         self.is_wrong(id)
             && id.needs_reference(self.plan())
             && self.status(id) != Status::Failed(MismatchKind::Calls)
     }
 
-    /// Why the case's failure cannot make the run red, if it cannot.
+    /// Gives the reason why the case's failure cannot make the run red, if there is one.
     pub fn doubt(&self, id: CaseId) -> Option<Steadiness> {
         self.doubts.get(&id).copied()
     }
 
-    /// Whether cases have failed, and every one of those failures is in doubt.
-    pub fn has_only_doubts(&self) -> bool {
-        !self.doubts.is_empty() && !self.has_confirmed_failure()
+    /// Gives the worst judgement in all groups that require a judge. Only the cases that are at
+    /// most as hidden as `sight` count, so `Hidden` takes in every case.
+    pub fn judgement(&self, sight: Visibility) -> Judgement {
+        let mut worst = Judgement::Pass;
+        for (group, judge) in self.plan().judges() {
+            if !judge.required {
+                continue;
+            }
+            for (_, judgement) in self.finding(group, sight).cases {
+                worst = worst.max(judgement);
+            }
+        }
+        worst
     }
 
-    pub fn gaps(&self) -> impl Iterator<Item = &Gaps> {
-        self.gaps.values()
+    /// Judges those cases of one group that are at most as hidden as `sight`.
+    pub fn finding(&self, group: usize, sight: Visibility) -> JudgedGroup<'_> {
+        let plan = self.plan();
+        let judge = plan.groups[group].judge.as_ref();
+        let rounds = judge.map_or(0, |judge| judge.rounds);
+        let cases: Vec<_> = cases::of_group(plan, group)
+            .filter(|id| id.visibility(plan) <= sight)
+            .map(|id| (id, self.status(id)))
+            .collect();
+        JudgedGroup::of(&cases, rounds, &self.judge_results)
     }
 
-    /// `None` where the case was not run on the base.
-    pub fn fails_on_base(&self, id: CaseId) -> Option<bool> {
-        let status = self
-            .base
-            .get(&id)
-            .filter(|&&status| status != Status::NotRun)?;
-        Some(*status != Status::Passed)
+    /// Tells whether a counted case has failed, and that failure is not in doubt.
+    pub(crate) fn has_confirmed_failure(&self) -> bool {
+        self.counted()
+            .any(|id| self.is_wrong(id) && self.doubt(id).is_none())
+    }
+}
+
+/// Entering events. These are the only methods that change a tally.
+impl Tally {
+    pub fn new(plan: Arc<Plan>, mode: Mode) -> Self {
+        let groups = plan.groups.iter();
+        let statuses = groups.map(|group| vec![Status::NotRun; group.size()]);
+        Self {
+            statuses: statuses.collect(),
+            case_set: Arc::new(CaseSet::new(plan)),
+            mode,
+            audit: Audit::default(),
+            flaw: None,
+            error: None,
+            is_closed: false,
+            preconditions: Preconditions::default(),
+            earlier_shards: None,
+            doubts: BTreeMap::new(),
+            judge_results: JudgeResults::default(),
+            suite_exit: None,
+            details: Details::new(mode),
+        }
     }
 
-    pub fn failures(&self, visibility: Visibility) -> impl Iterator<Item = (CaseId, &Failure)> {
-        let failures = if visibility == Visibility::Public {
-            &self.public_failures
+    /// Has an event audited and, if it has no flaw, takes it in. `at` is the host's time.
+    pub fn enter(&mut self, entry: Entry, at: Duration) {
+        let was_in_shard = self.audit.is_partial();
+        if let Err(flaw) = self.audit.see(&self.case_set, entry.mark, at) {
+            self.reject(flaw);
+            return;
+        }
+        match entry.content {
+            Content::Assessed {
+                role,
+                id,
+                visibility,
+                assessment,
+            } => match role {
+                Role::Candidate => self.enter_candidate_case(id, visibility, assessment),
+                Role::Base => self.enter_base_case(id, assessment.status),
+            },
+            Content::Resolved(resolved) => self.enter_resolved_case(resolved),
+            Content::Shrunk(Some(found)) => self.details.add_counterexample(*found),
+            Content::Shrunk(None) => {}
+            Content::Other(Event::Shard(_)) if was_in_shard => self.end_shard(),
+            Content::Other(event) => self.enter_event(event),
+        }
+    }
+
+    /// Says that all events have been entered. There is no verdict before this.
+    pub fn close(&mut self) {
+        self.is_closed = true;
+        if self.mode == Mode::Oracle
+            && let Err(flaw) = self.audit.finish(&self.case_set)
+        {
+            self.reject(flaw);
+        }
+    }
+
+    /// Notes a flaw in the evidence. The first flaw stands, and nothing can clear it.
+    pub fn reject(&mut self, flaw: EvidenceFlaw) {
+        self.flaw.get_or_insert(flaw);
+    }
+
+    /// Notes an error of the run. The first error is the cause, and nothing can clear it.
+    pub fn fail(&mut self, error: RunError) {
+        if self.error.is_none() {
+            self.error = Some(error);
         } else {
-            &self.hidden_failures
+            self.details.add_later_error(&error);
+        }
+    }
+
+    fn enter_candidate_case(&mut self, id: CaseId, visibility: Visibility, assessment: Assessment) {
+        self.statuses[id.group][id.index] = assessment.status;
+        if let Some(output) = assessment.to_judge {
+            self.judge_results.add_output(id, output);
+        }
+        self.details.add_on_trust(id, assessment.on_trust);
+        if let Some(failure) = assessment.failure {
+            // The audit has checked that the container's visibility is the case's own.
+            self.details.add_failure(id, visibility, failure);
+        }
+    }
+
+    /// What the base answers is only reported, and decides nothing.
+    fn enter_base_case(&mut self, id: CaseId, status: Status) {
+        if status != Status::NotRun {
+            let has_failed = status != Status::Passed;
+            self.details.add_base_result(id, has_failed);
+        }
+    }
+
+    fn enter_resolved_case(&mut self, resolved: Option<ResolvedCase>) {
+        let was_added = match resolved {
+            Some(resolved) => Arc::make_mut(&mut self.case_set).add(resolved),
+            None => false,
         };
-        failures
-            .iter()
-            .map(|(&id, failure)| (id, failure))
-            .filter(|&(id, _)| self.status(id) != Status::NotRun)
+        if !was_added {
+            self.fail(RunError::bug("a reference's answer did not fit its case"));
+        }
     }
 
-    /// A small input on which the candidate fails as it did on this generated case.
-    pub fn counterexample(&self, id: CaseId) -> Option<&(Case, Failure)> {
-        self.counterexamples.get(&id)
+    /// Takes in an event that holds no answer.
+    fn enter_event(&mut self, event: Event) {
+        match event {
+            Event::Bound(binding) => self.preconditions.binding = Some(binding),
+            Event::Proved(proof) => self.preconditions.proof = Some(proof),
+            Event::SourceUnchanged => self.preconditions.source_unchanged = true,
+            Event::CleanedUp => self.preconditions.cleaned_up = true,
+            Event::Merged { base } => self.enter_merge(base),
+            Event::Rechecked { cases, finding } => self.enter_recheck(cases, finding),
+            Event::JudgeResponded {
+                id,
+                round,
+                salt,
+                response,
+            } => self.enter_judge_response(id, round, &salt, response),
+            Event::SuiteExited(code) => self.suite_exit = Some(code),
+            Event::Failed(error) => self.fail(error),
+            event => self.details.add_event(event),
+        }
     }
 
+    /// Puts failures in doubt, unless they were steady. Only a difference from a reference can be
+    /// in doubt.
+    fn enter_recheck(&mut self, cases: Vec<CaseId>, finding: Steadiness) {
+        if !cases.iter().all(|&id| self.differs_from_reference(id)) {
+            self.reject(EvidenceFlaw::ForeignCase);
+        } else if finding != Steadiness::Steady {
+            for id in cases {
+                self.doubts.insert(id, finding);
+            }
+        }
+    }
+
+    fn enter_judge_response(
+        &mut self,
+        id: CaseId,
+        round: usize,
+        salt: &str,
+        response: JudgeResponse,
+    ) {
+        let plan = self.case_set.plan();
+        let results = &mut self.judge_results;
+        if let Err(flaw) = results.add_response(plan, id, round, salt, &response) {
+            self.reject(flaw);
+        }
+        if let Some(leftovers) = response.leftovers {
+            self.details.add_note(leftovers);
+        }
+    }
+
+    /// Makes the joined preconditions of all shards those of the run. The merge's own `base` counts
+    /// only where the shards had none.
+    fn enter_merge(&mut self, base: Option<String>) {
+        self.end_shard();
+        self.preconditions = self.earlier_shards.take().unwrap_or_default();
+        if let Some(binding) = &mut self.preconditions.binding
+            && binding.base.is_none()
+        {
+            binding.base = base;
+        }
+    }
+
+    /// Checks the preconditions of the shard that has just ended, and joins them to those of the
+    /// shards before it. The next shard starts with none.
+    fn end_shard(&mut self) {
+        let ended = std::mem::take(&mut self.preconditions);
+        let earlier = self.earlier_shards.take();
+        if let Some(error) = ended.objection(self.plan().requires_canaries) {
+            self.fail(error);
+            return;
+        }
+        let joined = match earlier {
+            Some(earlier) => earlier.joined(ended),
+            None => Ok(ended),
+        };
+        match joined {
+            Ok(joined) => self.earlier_shards = Some(joined),
+            Err(error) => self.fail(error),
+        }
+    }
+}
+
+/// Reading the fields.
+impl Tally {
     pub fn plan(&self) -> &Plan {
         self.case_set.plan()
-    }
-
-    pub fn judge_results(&self) -> &JudgeResults {
-        &self.judge_results
     }
 
     pub fn case_set(&self) -> &Arc<CaseSet> {
         &self.case_set
     }
 
-    fn has_confirmed_failure(&self) -> bool {
-        self.counted()
-            .any(|id| self.is_wrong(id) && self.doubt(id).is_none())
+    pub fn flaw(&self) -> Option<EvidenceFlaw> {
+        self.flaw
     }
 
-    fn add_gaps(&mut self, more: Gaps) {
-        let sum = self.gaps.entry(more.first).or_insert(Gaps {
-            replaced: 0,
-            partly_answered: 0,
-            ..more
-        });
-        sum.replaced = sum.replaced.saturating_add(more.replaced);
-        sum.partly_answered = sum.partly_answered.saturating_add(more.partly_answered);
+    pub fn error(&self) -> Option<&RunError> {
+        self.error.as_ref()
     }
 
-    fn end_shard(&mut self) {
-        let last = std::mem::take(&mut self.preconditions);
-        match (
-            last.objection(self.plan().requires_canaries),
-            self.earlier.take(),
-        ) {
-            (Some(error), _) => self.fail(error),
-            (None, None) => self.earlier = Some(last),
-            (None, Some(earlier)) => {
-                self.earlier = earlier.joined(last).map_err(|error| self.fail(error)).ok()
-            }
-        }
+    pub fn proof(&self) -> Option<&Proof> {
+        self.preconditions.proof.as_deref()
     }
 
-    fn add_case(&mut self, resolved: Option<ResolvedCase>) {
-        let was_added =
-            resolved.is_some_and(|resolved| Arc::make_mut(&mut self.case_set).add(resolved));
-        if !was_added {
-            self.fail(RunError::bug("a reference's answer did not fit its case"));
-        }
+    /// Gives what the run is about, but only if the source did not change and the engine is clean.
+    pub fn binding(&self) -> Option<&Binding> {
+        self.preconditions.confirmed_binding()
     }
 
-    fn record(&mut self, id: CaseId, visibility: Visibility, assessment: Assessment) {
-        let Assessment {
-            status,
-            failure,
-            on_trust,
-            to_judge,
-            ..
-        } = assessment;
-        to_judge
-            .into_iter()
-            .for_each(|output| self.judge_results.add(id, output));
-        self.on_trust
-            .extend(on_trust.into_iter().map(|assertion| (id, assertion)));
-        // The audit has held this exposure against the case's own.
-        let is_public = visibility == Visibility::Public;
-        self.candidate[id.group][id.index] = status;
-        if let Some(failure) = failure {
-            let kept = if is_public {
-                &mut self.public_failures
-            } else {
-                &mut self.hidden_failures
-            };
-            kept.insert(id, failure);
-            if kept.len() > KEPT_FAILURES {
-                kept.pop_last();
-            }
-        }
+    pub fn judge_results(&self) -> &JudgeResults {
+        &self.judge_results
     }
 
-    /// The first fault is the cause. A failed clean-up after it must still be told, as somebody has to act on it.
-    pub fn fail(&mut self, error: RunError) {
-        match &self.error {
-            None => self.error = Some(error),
-            Some(_) if error.reason == Reason::CleanupFailed => self.notes.push(error.to_string()),
-            Some(_) => {}
-        }
+    pub fn details(&self) -> &Details {
+        &self.details
+    }
+
+    /// Gives the status that the case was entered with, whatever became of the cases before it.
+    pub(crate) fn entered_status(&self, id: CaseId) -> Status {
+        self.statuses[id.group][id.index]
+    }
+
+    pub(crate) fn has_doubts(&self) -> bool {
+        !self.doubts.is_empty()
     }
 }

@@ -85,7 +85,7 @@ fn a_suite_too_needs_a_proof_of_its_sandbox() {
 }
 
 #[test]
-fn a_failed_canary_ends_in_a_fault_and_an_unsupported_one_only_where_all_are_required() {
+fn a_failed_canary_ends_in_an_error_and_an_unsupported_one_only_where_all_are_required() {
     let is_verified = |finding, is_required| {
         let mut plan = plan("counts", &["cases: [HIDDEN]"]);
         plan.requires_canaries = is_required;
@@ -135,9 +135,8 @@ fn evidence_is_complete_where_a_sound_run_asked_every_case_whatever_the_answers(
 #[test]
 fn the_first_flaw_is_the_one_that_is_told() {
     let mut tally = hidden("p").end();
-    [EvidenceFlaw::Cut, EvidenceFlaw::Altered]
-        .into_iter()
-        .for_each(|flaw| tally.reject(flaw));
+    tally.reject(EvidenceFlaw::Cut);
+    tally.reject(EvidenceFlaw::Altered);
     assert_eq!(
         (tally.flaw(), tally.decide()),
         (
@@ -258,7 +257,7 @@ fn a_counterexample_must_fail_and_a_public_one_must_come_from_a_public_container
 }
 
 #[test]
-fn a_references_answer_becomes_the_expectation_or_else_a_fault() {
+fn a_references_answer_becomes_the_expectation_or_else_an_error() {
     let start = || Run::start(plan("counts", &["reference: {rev: base}, cases: [{}]"]));
     assert_eq!(
         start().ask(Role::Candidate, "p").end().decide(),
@@ -280,7 +279,8 @@ fn a_note_or_a_log_is_dropped_only_if_all_of_it_is_known() {
             text: ForeignText::new(text),
         })
     };
-    let logs = suite([("a", "x"), ("a", "x"), ("a", "y"), ("b", "x")].map(log)).logs;
+    let tally = suite([("a", "x"), ("a", "x"), ("a", "y"), ("b", "x")].map(log));
+    let logs = &tally.details().logs;
     assert_eq!(
         logs.iter()
             .map(|log| log.title.clone() + &log.text.escaped())
@@ -294,11 +294,9 @@ fn a_note_or_a_log_is_dropped_only_if_all_of_it_is_known() {
 }
 
 #[test]
-fn the_first_fault_is_the_cause_and_of_later_ones_only_a_failed_clean_up_is_told() {
-    let (first, clean_up) = (
-        RunError::bug("first"),
-        RunError::new(Reason::CleanupFailed, "Left.", "Remove."),
-    );
+fn the_first_error_is_the_cause_and_of_later_ones_only_a_failed_clean_up_is_told() {
+    let first = RunError::bug("first");
+    let clean_up = RunError::new(Reason::CleanupFailed, "Left.", "Remove.");
     let tally = suite([first.clone(), RunError::bug("second"), clean_up].map(Event::Failed));
     assert_eq!(
         (tally.error(), tally.decide()),

@@ -21,14 +21,15 @@ pub const FIRST: CaseId = CaseId { group: 0, index: 0 };
 pub const HEAD: &str = "1111111111111111111111111111111111111111";
 pub const TREE: Digest = Digest([0; 32]);
 
-/// A run that is sound but for what a test adds to it. Unless a test says otherwise, no time passes in it.
+/// A run that is sound but for what a test adds to it. Unless a test says otherwise, no time passes
+/// in it.
 pub struct Run {
     pub plan: Arc<Plan>,
     pub events: Vec<(Event, Duration)>,
 }
 
 impl Run {
-    /// Up to its first case.
+    /// Makes the events that come before the first case.
     pub fn start(plan: Plan) -> Self {
         let awaited = cases::all(&plan)
             .filter(|id| id.needs_reference(&plan))
@@ -42,7 +43,7 @@ impl Run {
         }
     }
 
-    /// The letters are in the plan's order, and `-` is a case that is not asked.
+    /// Asks the cases. The letters are in the plan's order, and `-` is a case that is not asked.
     pub fn ask(self, role: Role, letters: &str) -> Self {
         let plan = Arc::clone(&self.plan);
         cases::all(&plan)
@@ -55,10 +56,8 @@ impl Run {
     }
 
     pub fn and(mut self, event: Event) -> Self {
-        self.events.push((
-            event,
-            self.events.last().map_or(Duration::ZERO, |(_, at)| *at),
-        ));
+        let at = self.events.last().map_or(Duration::ZERO, |(_, at)| *at);
+        self.events.push((event, at));
         self
     }
 
@@ -71,12 +70,12 @@ impl Run {
         self.and(Event::SourceUnchanged).and(Event::CleanedUp)
     }
 
-    /// Not closed.
+    /// Enters the events into a tally, and does not close it.
     pub fn entered(self, mode: Mode) -> Tally {
         let mut tally = Tally::new(self.plan, mode);
-        self.events
-            .into_iter()
-            .for_each(|(event, at)| tally.enter(Entry::of(tally.case_set(), event), at));
+        for (event, at) in self.events {
+            tally.enter(Entry::of(tally.case_set(), event), at);
+        }
         tally
     }
 
@@ -95,7 +94,8 @@ pub fn run(plan: Plan, letters: &str) -> Run {
     Run::start(plan).ask(Role::Candidate, letters)
 }
 
-/// Each item of `groups` has a group's own keys. `PUBLIC` and `HIDDEN` stand for cases that expect 2.
+/// Makes a plan. Each item of `groups` has a group's own keys, in which `PUBLIC` and `HIDDEN` stand
+/// for cases that expect 2.
 pub fn plan(show: &str, groups: &[&str]) -> Plan {
     let group = |(index, keys)| format!("{{name: g{index}, module: a, export: f, {keys}}}");
     let groups = groups
@@ -120,7 +120,7 @@ pub fn bound() -> Event {
     })
 }
 
-/// All canaries but the first have passed.
+/// Makes a proof in which the first canary ended as `first`, and all others passed.
 pub fn proof(first: CanaryResult) -> Box<Proof> {
     let mut canaries = CANARIES.map(|(name, _)| Canary {
         name: name.to_owned(),
@@ -151,7 +151,8 @@ pub fn observation(letter: char, visibility: Visibility) -> Observation {
     }
 }
 
-/// With a nonce that only this subject and case have, unless the observation has its exchange already.
+/// Makes the event for an observation. Unless the observation has its exchange already, it gets a
+/// nonce that only this role and case have.
 pub fn asked(role: Role, id: CaseId, mut observation: Observation) -> Event {
     let nonce = format!("{:02x}{:014x}{:016x}", role as u8, id.group, id.index);
     observation.exchange.get_or_insert(Exchange {
@@ -167,7 +168,7 @@ pub fn asked(role: Role, id: CaseId, mut observation: Observation) -> Event {
     }
 }
 
-/// A reference's answer, which is 2.
+/// Makes a reference's answer, which is 2.
 pub fn reference_answers(id: CaseId) -> ReferenceAnswers {
     ReferenceAnswers {
         id,

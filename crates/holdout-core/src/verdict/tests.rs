@@ -3,8 +3,9 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use holdout_protocol::answer::{Answer, Exchange, Observation, Reply, Thrown};
+use holdout_protocol::answer::{Answer, Exchange, NoAnswer, Observation, Reply, Thrown};
 use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
 use holdout_protocol::proof::{CANARIES, Canary, CanaryResult, Proof};
 use holdout_protocol::question::Visibility;
 use holdout_protocol::runtime::Runtime;
@@ -13,9 +14,10 @@ use holdout_protocol::value::Value;
 use holdout_protocol::value::testing::{any_value, json, seeded};
 use proptest::prelude::*;
 
-use super::*;
+use super::{Decision, Entry, Tally};
 use crate::cases::CaseId;
 use crate::compare::equal;
+use crate::compare::matching::has_perfect_matching;
 use crate::evidence::{Binding, Event, Role};
 use crate::plan::tests::{CASE, json_rpc, v1, with_cases};
 use crate::plan::{Comparison, Mode, Plan};
@@ -314,9 +316,9 @@ fn sound_run(cases: impl IntoIterator<Item = Event>) -> impl Iterator<Item = Eve
 
 fn decide(plan: Plan, events: impl IntoIterator<Item = Event>) -> Decision {
     let mut tally = Tally::new(Arc::new(plan), Mode::Oracle);
-    events
-        .into_iter()
-        .for_each(|event| tally.enter(Entry::of(tally.case_set(), event), Duration::ZERO));
+    for event in events {
+        tally.enter(Entry::of(tally.case_set(), event), Duration::ZERO);
+    }
     tally.close();
     tally.decide()
 }
@@ -394,9 +396,13 @@ proptest! {
         answers in prop::collection::vec(prop::option::weighted(0.8, prop_oneof![4 => Just(2), 1 => Just(3)]), 4),
         arrival in Just(vec![0, 1, 2, 3]).prop_shuffle(),
     ) {
-        let verdict = |plan| decide(plan, sound_run(arrival.iter().map(|&index| asked(0, index, answers[index]))));
-        let first_miss = answers.iter().find(|&&answer| answer != Some(2));
-        let in_order = first_miss.map_or(Decision::Verified, |mismatch| if mismatch.is_some() { Decision::Red } else { Decision::Incomplete });
+        let events = || arrival.iter().map(|&index| asked(0, index, answers[index]));
+        let verdict = |plan| decide(plan, sound_run(events()));
+        let in_order = match answers.iter().find(|&&answer| answer != Some(2)) {
+            None => Decision::Verified,
+            Some(Some(_wrong)) => Decision::Red,
+            Some(None) => Decision::Incomplete,
+        };
         prop_assert_eq!(&verdict(json_rpc(&[CASE; 4].join(",")).unwrap()), &in_order);
         let all_run = if answers.contains(&Some(3)) { Decision::Red } else { in_order };
         prop_assert_eq!(verdict(with_cases(&["{expected: 2}"; 4].join(","))), all_run);
@@ -436,6 +442,6 @@ proptest! {
         let orders = (0..256usize).map(|code| [0, 2, 4, 6].map(|shift| code >> shift & 3));
         let mut orders = orders.filter(|order| (0..4).all(|item| order.contains(&item)));
         let exists = orders.any(|order| (0..4).all(|left| fits[left][order[left]]));
-        prop_assert_eq!(crate::compare::matching::has_perfect_matching(4, |left, right| fits[left][right]), exists);
+        prop_assert_eq!(has_perfect_matching(4, |left, right| fits[left][right]), exists);
     }
 }

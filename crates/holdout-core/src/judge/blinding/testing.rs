@@ -10,7 +10,7 @@ pub fn setup(provider: ProviderKind) -> JudgeSetup {
     }
 }
 
-/// `grade` gets a dimension and a text. Outputs are ranked by their grades.
+/// Answers a brief. `grade` gets a dimension and a text, and outputs are ranked by their grades.
 pub fn answer(brief: &JudgeRequest, mut grade: impl FnMut(&str, &str) -> &'static str) -> Value {
     let bundle: Value = serde_json::from_str(&brief.bundle).unwrap();
     let mut dimensions = Map::new();
@@ -41,13 +41,16 @@ pub fn answer(brief: &JudgeRequest, mut grade: impl FnMut(&str, &str) -> &'stati
     json!({ "id": bundle["id"], "dimensions": dimensions })
 }
 
-/// In the dimension `tone`, "bad tone" fails and "poor tone" is borderline. The empty text fails in all.
+/// Grades as a sound judge does. In the dimension `tone`, "bad tone" fails and "poor tone" is
+/// borderline. The empty text fails in every dimension.
 pub fn sound(dimension: &str, text: &str) -> &'static str {
-    match ["bad", "poor"].map(|word| text.contains(&format!("{word} {dimension}"))) {
-        _ if text.is_empty() => "fail",
-        [true, _] => "fail",
-        [_, true] => "borderline",
-        _ => "pass",
+    let says = |word: &str| text.contains(&format!("{word} {dimension}"));
+    if text.is_empty() || says("bad") {
+        "fail"
+    } else if says("poor") {
+        "borderline"
+    } else {
+        "pass"
     }
 }
 
@@ -56,7 +59,8 @@ pub fn completion(answer: &Value) -> Value {
     json!({ "model": "m", "choices": [{ "finish_reason": "stop", "message": message }] })
 }
 
-pub fn judged_rounds(completion: &Value) -> JudgeResponse {
+/// Makes the response of an endpoint that sent this completion.
+pub fn response_of(completion: &Value) -> JudgeResponse {
     JudgeResponse::new(
         &setup(ProviderKind::Endpoint),
         completion.to_string().as_bytes(),

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use holdout_protocol::judge::{JudgeRequest, JudgeSetup, ProviderKind};
+use holdout_protocol::judge::{
+    JudgeFailure, JudgeRequest, JudgeResponse, JudgeSetup, ProviderKind,
+};
 use serde_json::{Value, json};
 
-use super::testing::{answer, completion, judged_rounds, setup, sound};
-use super::*;
+use super::testing::{answer, completion, response_of, setup, sound};
+use super::{Block, Bundle, Grade};
 use crate::plan::Plan;
 use crate::plan::tests::v1;
 
@@ -42,13 +44,13 @@ fn brief(bundle: &Bundle<'_>) -> JudgeRequest {
     bundle.brief(&setup(ProviderKind::Endpoint))
 }
 
-/// As dimension, grade and whether it gates.
+/// Gives each objection as its dimension, its grade and whether it gates.
 fn weighed(
     candidate: &str,
     grade: impl FnMut(&str, &str) -> &'static str,
 ) -> Result<Vec<(usize, Grade, bool)>, Block> {
     let bundle = bundle(candidate, "salt");
-    let objections = bundle.weigh(&judged_rounds(&completion(&answer(&brief(&bundle), grade))))?;
+    let objections = bundle.weigh(&response_of(&completion(&answer(&brief(&bundle), grade))))?;
     Ok(objections
         .iter()
         .map(|one| (one.dimension, one.grade, one.gates))
@@ -68,7 +70,7 @@ fn block_after(edit: impl FnOnce(&mut Value, &str, &str)) -> Option<Block> {
     };
     let mut answer = answer(&brief(&bundle), sound);
     edit(&mut answer, label("my words"), label("bad tone"));
-    bundle.weigh(&judged_rounds(&completion(&answer))).err()
+    bundle.weigh(&response_of(&completion(&answer))).err()
 }
 
 #[test]
@@ -194,17 +196,16 @@ fn a_judge_that_is_wrong_about_a_known_output_is_blocked() {
 #[test]
 fn a_copy_of_a_control_never_passes() {
     for salt in 0..20 {
-        let (bundle, mut is_first) = (bundle("bad tone", &salt.to_string()), true);
-        let lenient = |dimension: &str, text: &str| match text == "bad tone"
-            && std::mem::take(&mut is_first)
-        {
-            true => "pass",
-            false => sound(dimension, text),
+        let bundle = bundle("bad tone", &salt.to_string());
+        let mut is_first = true;
+        let lenient = |dimension: &str, text: &str| {
+            if text == "bad tone" && std::mem::take(&mut is_first) {
+                "pass"
+            } else {
+                sound(dimension, text)
+            }
         };
-        let weighed = bundle.weigh(&judged_rounds(&completion(&answer(
-            &brief(&bundle),
-            lenient,
-        ))));
+        let weighed = bundle.weigh(&response_of(&completion(&answer(&brief(&bundle), lenient))));
         assert!(weighed.map_or(true, |objections| objections[0].grade == Grade::Fail));
     }
 }
@@ -306,7 +307,7 @@ fn an_answer_must_have_exactly_its_form() {
 #[test]
 fn an_answer_is_bound_to_its_bundle_and_its_configuration() {
     let original = bundle("mine", "salt");
-    let response = judged_rounds(&completion(&answer(&brief(&original), sound)));
+    let response = response_of(&completion(&answer(&brief(&original), sound)));
     assert!(original.weigh(&response).is_ok());
     assert_eq!(
         bundle("bad tone", "salt").weigh(&response).err(),
@@ -413,13 +414,14 @@ fn a_completion_is_one_whole_message_of_the_pinned_model() {
     ] {
         let mut reply = sound.clone();
         reply.pointer_mut(place).unwrap()[key] = value;
-        assert_eq!(bundle.weigh(&judged_rounds(&reply)).err(), block, "{reply}");
+        assert_eq!(bundle.weigh(&response_of(&reply)).err(), block, "{reply}");
     }
 }
 
 #[test]
 fn a_codex_transcript_is_one_turn_of_reasoning_and_one_message() {
-    let (bundle, setup) = (bundle("mine", "salt"), setup(ProviderKind::Codex));
+    let bundle = bundle("mine", "salt");
+    let setup = setup(ProviderKind::Codex);
     let text = answer(&bundle.brief(&setup), sound).to_string();
     let item = |stage: &str, kind: &str| json!({ "type": format!("item.{stage}"), "item": { "type": kind, "text": text } });
     let event = |letter| match letter {

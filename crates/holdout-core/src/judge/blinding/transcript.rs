@@ -4,121 +4,124 @@ use holdout_protocol::judge::{JudgeResponse, ProviderKind};
 use holdout_protocol::value;
 use holdout_protocol::value::Value;
 
-use super::{Block, ensure};
+use super::grades::Block;
 
 const DEPTH: usize = 32;
 
+/// Gives the text of the judge's message. `model` is the one that the plan names.
 pub(super) fn message(response: &JudgeResponse, model: &str) -> Result<String, Block> {
     let parse = |text: &str| value::parse(text.as_bytes(), DEPTH).map_err(|_| Block::Irregular);
     match response.setup.provider {
-        ProviderKind::Endpoint => completion(&parse(&response.transcript)?, model),
-        ProviderKind::Codex => turn(
-            &response
-                .transcript
-                .lines()
-                .map(parse)
-                .collect::<Result<Vec<_>, _>>()?,
-        ),
+        ProviderKind::Endpoint => message_of_completion(&parse(&response.transcript)?, model),
+        ProviderKind::Codex => {
+            let events: Result<Vec<_>, _> = response.transcript.lines().map(parse).collect();
+            message_of_turn(&events?)
+        }
     }
 }
 
-fn completion(reply: &Value, model: &str) -> Result<String, Block> {
-    let choices = reply
-        .get("choices")
-        .and_then(Value::as_list)
-        .ok_or(Block::Irregular)?;
+/// Reads a chat completion, which must be one whole message from the plan's model.
+fn message_of_completion(reply: &Value, model: &str) -> Result<String, Block> {
+    let Some(choices) = reply.get("choices").and_then(Value::as_list) else {
+        return Err(Block::Irregular);
+    };
     let [choice] = choices else {
         return Err(Block::NotOneAnswer);
     };
     let message = choice.get("message").ok_or(Block::Irregular)?;
     for (key, part) in message.as_object().ok_or(Block::Irregular)? {
-        let is_empty = matches!(part, Value::Null) || part.as_list().is_some_and(<[_]>::is_empty);
+        if is_empty(part) {
+            continue;
+        }
         match &*key.lossy() {
-            _ if is_empty || part.as_str() == Some("") => {}
             "role" | "content" | "reasoning" | "reasoning_content" | "reasoning_details" => {}
             "tool_calls" | "function_call" => return Err(Block::UsedTool),
             _ => return Err(Block::Irregular),
         }
     }
-    ensure(word(choice, "finish_reason") == "stop", Block::Cut)?;
-    ensure(word(message, "role") == "assistant", Block::Irregular)?;
-    ensure(
-        is_same_model(word(reply, "model"), model),
-        Block::OtherModel,
-    )?;
-    message
-        .get("content")
-        .and_then(Value::as_str)
-        .map(str::to_owned)
-        .ok_or(Block::NotOneAnswer)
+    if word(choice, "finish_reason") != "stop" {
+        return Err(Block::Cut);
+    }
+    if word(message, "role") != "assistant" {
+        return Err(Block::Irregular);
+    }
+    if !is_same_model(word(reply, "model"), model) {
+        return Err(Block::OtherModel);
+    }
+    let content = message.get("content").and_then(Value::as_str);
+    content.map(str::to_owned).ok_or(Block::NotOneAnswer)
 }
 
-/// A provider may answer a name with that of its dated snapshot.
+fn is_empty(part: &Value) -> bool {
+    match part {
+        Value::Null => true,
+        Value::List(items) => items.is_empty(),
+        _ => part.as_str() == Some(""),
+    }
+}
+
+/// Tells whether the pinned model answered. A provider may give the name of its dated snapshot.
 fn is_same_model(answered: &str, pinned: &str) -> bool {
-    let is_date = |rest: &str| {
-        rest.len() >= 4
-            && rest
-                .bytes()
-                .all(|byte| byte.is_ascii_digit() || byte == b'-')
+    let Some(suffix) = answered.strip_prefix(pinned) else {
+        return false;
     };
-    answered
-        .strip_prefix(pinned)
-        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_date))
+    suffix.is_empty() || suffix.strip_prefix('-').is_some_and(is_date)
 }
 
-/// The events of `codex exec --json`.
-fn turn(events: &[Value]) -> Result<String, Block> {
-    let kinds = |event| {
-        (
-            word(event, "type"),
-            event.get("item").map_or("", |item| word(item, "type")),
-        )
-    };
-    let is_tool = |kind| {
-        matches!(
-            kind,
-            "command_execution" | "file_change" | "mcp_tool_call" | "web_search" | "todo_list"
-        )
-    };
-    ensure(
-        !events.iter().any(|event| is_tool(kinds(event).1)),
-        Block::UsedTool,
-    )?;
-    let is_message = |event| kinds(event) == ("item.completed", "agent_message");
-    ensure(
-        events.iter().filter(|event| is_message(event)).count() == 1,
-        Block::NotOneAnswer,
-    )?;
+fn is_date(text: &str) -> bool {
+    let is_of_date = |byte: u8| byte.is_ascii_digit() || byte == b'-';
+    text.len() >= 4 && text.bytes().all(is_of_date)
+}
+
+/// Reads the events of `codex exec --json`, which must be one turn of reasoning and one message.
+fn message_of_turn(events: &[Value]) -> Result<String, Block> {
+    if events.iter().any(is_tool_use) {
+        return Err(Block::UsedTool);
+    }
+    if events.iter().filter(|event| is_message(event)).count() != 1 {
+        return Err(Block::NotOneAnswer);
+    }
     let [thread, start, thoughts @ .., message, end] = events else {
         return Err(Block::Irregular);
     };
-    let frame = [thread, start, end].map(kinds);
-    ensure(
-        frame
-            == [
-                ("thread.started", ""),
-                ("turn.started", ""),
-                ("turn.completed", ""),
-            ],
-        Block::Irregular,
-    )?;
-    let is_thought = |event| {
-        matches!(
-            kinds(event),
-            (
-                "item.started" | "item.updated" | "item.completed",
-                "reasoning"
-            )
-        )
-    };
-    ensure(thoughts.iter().all(is_thought), Block::Irregular)?;
-    message
-        .get("item")
-        .and_then(|item| item.get("text")?.as_str())
-        .map(str::to_owned)
-        .ok_or(Block::Irregular)
+    let is_one_turn = is_marker(thread, "thread.started")
+        && is_marker(start, "turn.started")
+        && is_marker(end, "turn.completed");
+    // If nothing else is the one message, then `message` is.
+    if !is_one_turn || !thoughts.iter().all(is_thought) {
+        return Err(Block::Irregular);
+    }
+    let item = message.get("item").ok_or(Block::Irregular)?;
+    let text = item.get("text").and_then(Value::as_str);
+    text.map(str::to_owned).ok_or(Block::Irregular)
 }
 
+fn is_tool_use(event: &Value) -> bool {
+    matches!(
+        item_type(event),
+        "command_execution" | "file_change" | "mcp_tool_call" | "web_search" | "todo_list"
+    )
+}
+
+fn is_message(event: &Value) -> bool {
+    word(event, "type") == "item.completed" && item_type(event) == "agent_message"
+}
+
+fn is_thought(event: &Value) -> bool {
+    let stages = ["item.started", "item.updated", "item.completed"];
+    stages.contains(&word(event, "type")) && item_type(event) == "reasoning"
+}
+
+/// Tells whether the event has this type, and no item of any type.
+fn is_marker(event: &Value, wanted: &str) -> bool {
+    word(event, "type") == wanted && item_type(event).is_empty()
+}
+
+fn item_type(event: &Value) -> &str {
+    event.get("item").map_or("", |item| word(item, "type"))
+}
+
+/// Gives the text of a field, which is empty if the object has no such text.
 fn word<'a>(object: &'a Value, key: &str) -> &'a str {
     object.get(key).and_then(Value::as_str).unwrap_or_default()
 }

@@ -7,13 +7,13 @@ use holdout_protocol::error::RunError;
 use holdout_protocol::proof::CanaryResult;
 use holdout_protocol::question::Visibility::{Hidden, Public};
 
-use super::testing::{
-    FIRST, Run, TREE, asked, bound, observation, plan, proof, reference_answers, run,
-};
 use crate::cases;
 use crate::cases::CaseId;
 use crate::evidence::Role::{Base, Candidate};
-use crate::evidence::{Event, EvidenceFlaw, EvidenceStatus, Role};
+use crate::evidence::{Event, EvidenceFlaw, EvidenceStatus, Role, Steadiness};
+use crate::verdict::testing::{
+    FIRST, Run, TREE, asked, bound, observation, plan, proof, reference_answers, run,
+};
 
 const REFERENCE: &str = "reference: {rev: base}, cases: [{}, HIDDEN]";
 
@@ -96,7 +96,7 @@ fn a_case_is_taken_sent_ended_and_entered_in_that_order_and_after_the_proof() {
 }
 
 #[test]
-fn each_subject_is_asked_a_case_once() {
+fn each_role_is_asked_a_case_once() {
     let both = || start("cases: [HIDDEN]").ask(Candidate, "p").ask(Base, "p");
     assert_eq!(flaw(both()), None);
     assert_eq!(
@@ -133,25 +133,25 @@ fn a_counted_case_may_be_missing_only_where_the_run_says_why() {
 }
 
 #[test]
-fn an_expectation_is_supplied_once_and_before_any_case_of_its_phase() {
+fn references_answer_a_case_once_and_before_any_case_of_its_phase() {
     for id in [case(0), case(1)] {
         assert_eq!(
             flaw(start(REFERENCE).and(Event::ReferenceAnswered(reference_answers(id)))),
             Some(EvidenceFlaw::RepeatedCase)
         );
     }
-    let unsupplied = || {
+    let unanswered = || {
         let mut run = start(REFERENCE);
         run.events.pop();
         run
     };
     assert_eq!(
-        flaw(unsupplied().ask(Candidate, "pp")),
+        flaw(unanswered().ask(Candidate, "pp")),
         Some(EvidenceFlaw::ForeignCase)
     );
     assert_eq!(
         flaw(
-            unsupplied()
+            unanswered()
                 .ask(Candidate, "-p")
                 .and(Event::ReferenceAnswered(reference_answers(FIRST)))
         ),
@@ -160,7 +160,7 @@ fn an_expectation_is_supplied_once_and_before_any_case_of_its_phase() {
 }
 
 #[test]
-fn only_a_hidden_expectation_may_be_supplied_after_a_public_case() {
+fn references_may_answer_only_a_hidden_case_after_a_public_case() {
     let late = |awaited: &str| {
         let mut run = start(&format!(
             "reference: {{rev: base}}, cases: [{awaited}, PUBLIC]"
@@ -182,7 +182,7 @@ fn only_a_difference_from_a_reference_can_be_put_in_doubt() {
     let doubted = |letters, index| {
         let doubt = Event::Rechecked {
             cases: vec![case(index)],
-            finding: crate::evidence::Steadiness::Unsteady,
+            finding: Steadiness::Unsteady,
         };
         flaw(start(REFERENCE).ask(Candidate, letters).and(doubt))
     };
@@ -195,7 +195,7 @@ fn only_a_difference_from_a_reference_can_be_put_in_doubt() {
 }
 
 #[test]
-fn a_case_is_asked_in_a_container_of_its_own_exposure() {
+fn a_case_is_asked_in_a_container_of_its_own_visibility() {
     for (cases, visibility) in [("cases: [PUBLIC]", Hidden), ("cases: [HIDDEN]", Public)] {
         assert_eq!(
             flaw(start(cases).and(asked(Candidate, FIRST, observation('p', visibility)))),
@@ -278,7 +278,7 @@ fn the_candidates_hidden_cases_start_after_its_last_public_one_has_ended() {
 }
 
 #[test]
-fn cases_of_one_exposure_are_taken_in_the_order_that_the_tree_decides() {
+fn cases_of_one_visibility_are_taken_in_the_order_that_the_tree_decides() {
     for cases in ["cases: [PUBLIC, PUBLIC]", "cases: [HIDDEN, HIDDEN]"] {
         let flaw_of = |taken: [u64; 2]| {
             let run = start(cases);

@@ -12,7 +12,7 @@ pub struct Recorded {
 }
 
 impl Recorded {
-    /// Stands for a line that says nothing of the kind, so that nothing in it can pass on trust.
+    /// Stands for a line that states no outcomes, so that nothing in it can pass on trust.
     pub const NOTHING: Self = Self {
         answer: Availability::Available,
         outcomes: BTreeMap::new(),

@@ -10,9 +10,9 @@ use holdout_protocol::question::Visibility;
 use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::{Secrets, Value};
 
-use super::fields::Fields;
-use super::forms;
 use crate::cases::{CaseId, ReferenceAnswers};
+use crate::evidence::record::fields::Fields;
+use crate::evidence::record::forms;
 use crate::inputs::Draft;
 use crate::plan::Plan;
 use crate::plan::tests::v1;

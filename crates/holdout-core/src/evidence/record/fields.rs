@@ -1,4 +1,5 @@
-//! Strict reading of a record's objects, and the bridge to serde for parts that hold no compared value.
+//! Reads the objects of a record strictly, and hands to serde the parts that hold no compared
+//! value.
 
 use std::time::Duration;
 
@@ -7,15 +8,18 @@ use holdout_protocol::value::{Text, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::audit::EvidenceFlaw;
+use crate::evidence::flaw::EvidenceFlaw;
 
 pub(super) type Read<T> = Result<T, EvidenceFlaw>;
 
-/// The fields that have not been taken yet.
+/// The fields of an object that is being written, in their order.
+pub(super) type Written = Vec<(&'static str, Value)>;
+
+/// The fields of an object that have not been taken yet.
 pub(super) struct Fields(Vec<(Text, Value)>);
 
 impl Fields {
-    /// Refuses an object of which `read` leaves a field.
+    /// Has `read` take the fields of an object, and refuses the object if a field is left over.
     pub(super) fn read<T>(object: Value, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
         let Value::Object(fields) = object else {
             return Err(EvidenceFlaw::Malformed);
@@ -29,22 +33,33 @@ impl Fields {
         }
     }
 
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.position(key).is_some()
+    }
+
     pub(super) fn optional(&mut self, key: &str) -> Option<Value> {
-        let position = self
-            .0
-            .iter()
-            .position(|(name, _)| name.as_bytes() == key.as_bytes())?;
-        Some(self.0.swap_remove(position).1)
+        let position = self.position(key)?;
+        let (_, value) = self.0.swap_remove(position);
+        Some(value)
+    }
+
+    /// Reads a field with `read`, if the object has that field.
+    pub(super) fn if_present<T>(
+        &mut self,
+        key: &str,
+        read: impl FnOnce(Value) -> Read<T>,
+    ) -> Read<Option<T>> {
+        self.optional(key).map(read).transpose()
     }
 
     pub(super) fn take(&mut self, key: &str) -> Read<Value> {
         self.optional(key).ok_or(EvidenceFlaw::Malformed)
     }
 
-    /// An absent field reads as null, which suits an `Option`.
+    /// Reads a field with serde. An absent field reads as null, which suits an `Option`.
     pub(super) fn typed<T: DeserializeOwned>(&mut self, key: &str) -> Read<T> {
         let text = self.optional(key).unwrap_or(Value::Null).to_json();
-        // Unlike serde_json's errors, those of serde_value tell an unknown field from other mistakes.
+        // Unlike serde_json's, serde_value's errors tell an unknown field from other mistakes.
         let untyped: serde_value::Value =
             serde_json::from_str(&text).map_err(|_| EvidenceFlaw::Malformed)?;
         untyped.deserialize_into().map_err(|error| match error {
@@ -53,9 +68,10 @@ impl Fields {
         })
     }
 
+    /// Reads a time, which a record has in microseconds.
     pub(super) fn time(&mut self, key: &str) -> Read<Duration> {
-        let micros =
-            u64::try_from(self.typed::<i64>(key)?).map_err(|_| EvidenceFlaw::ImpossibleTime)?;
+        let micros: i64 = self.typed(key)?;
+        let micros = u64::try_from(micros).map_err(|_| EvidenceFlaw::ImpossibleTime)?;
         Ok(Duration::from_micros(micros))
     }
 
@@ -65,10 +81,17 @@ impl Fields {
         };
         items.into_iter().map(read).collect()
     }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        let mut names = self.0.iter().map(|(name, _)| name.as_bytes());
+        names.position(|name| name == key.as_bytes())
+    }
 }
 
+/// Writes a part of a line with serde.
 pub(super) fn typed(part: &impl Serialize) -> Value {
-    value::parse(&serde_json::to_vec(part).unwrap_or_default(), 32).unwrap_or(Value::Null)
+    let json = serde_json::to_vec(part).unwrap_or_default();
+    value::parse(&json, 32).unwrap_or(Value::Null)
 }
 
 pub(super) fn micros(time: Duration) -> Value {

@@ -1,0 +1,86 @@
+//! Keeps what the audit needs of an event, so that the answer in the event need not be kept.
+
+use std::time::Duration;
+
+use holdout_protocol::answer::{Exchange, NoAnswer};
+use holdout_protocol::digest::Digest;
+use holdout_protocol::question::Visibility;
+
+use super::calls::audit_calls;
+use crate::cases::{CaseId, CaseSet, ShardIndex};
+use crate::evidence::{Event, EvidenceFlaw, Role};
+
+/// An [`Event`] as the audit sees it.
+pub(crate) enum Mark {
+    Shard(ShardIndex),
+    Merged,
+    /// It holds the digest of the candidate's tree.
+    Bound(Digest),
+    Proved,
+    ReferenceAnswered(CaseId),
+    Rechecked(Vec<CaseId>),
+    Asked(AskedCase),
+    JudgeResponded {
+        id: CaseId,
+        round: usize,
+        salt: String,
+    },
+    /// The run has a reason to stop short, so cases may be missing.
+    Excuse,
+    /// The run is winding up, so no case may follow.
+    Closing,
+    Other,
+}
+
+pub(crate) struct AskedCase {
+    pub(super) role: Role,
+    pub(super) id: CaseId,
+    /// When a worker took the case from the queue.
+    pub(super) taken: Duration,
+    /// The visibility of the container that was asked.
+    pub(super) visibility: Visibility,
+    pub(super) exchange: Option<Exchange>,
+    /// False where the code did not load, so that the question was never sent.
+    pub(super) was_sent: bool,
+    /// What the audit of the case's tool calls found.
+    pub(super) calls: Result<(), EvidenceFlaw>,
+}
+
+impl Mark {
+    pub(crate) fn of(case_set: &CaseSet, event: &Event) -> Self {
+        match event {
+            Event::Shard(share) => Self::Shard(*share),
+            Event::Merged { .. } => Self::Merged,
+            Event::Bound(binding) => Self::Bound(binding.tree),
+            Event::Proved(_) => Self::Proved,
+            Event::ReferenceAnswered(answers) => Self::ReferenceAnswered(answers.id),
+            Event::Rechecked { cases, .. } => Self::Rechecked(cases.clone()),
+            Event::Asked {
+                role,
+                id,
+                taken,
+                observation,
+            } => Self::Asked(AskedCase {
+                role: *role,
+                id: *id,
+                taken: *taken,
+                visibility: observation.visibility,
+                exchange: observation.exchange.clone(),
+                was_sent: !matches!(observation.result, Err(NoAnswer::NotLoaded)),
+                calls: audit_calls(&case_set.case(*id).question, observation),
+            }),
+            Event::JudgeResponded {
+                id, round, salt, ..
+            } => Self::JudgeResponded {
+                id: *id,
+                round: *round,
+                salt: salt.clone(),
+            },
+            Event::Failed(_) | Event::BuildFailed | Event::BudgetSpent | Event::StoppedEarly => {
+                Self::Excuse
+            }
+            Event::SourceUnchanged | Event::CleanedUp => Self::Closing,
+            _ => Self::Other,
+        }
+    }
+}

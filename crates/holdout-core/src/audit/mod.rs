@@ -1,0 +1,21 @@
+//! Checks that the events of a run could have happened as they are told. A live run and a stored
+//! record both pass through here, and events with a flaw bear no verdict.
+//!
+//! This is one of the three folders that decide a verdict. It reads the plan and the host's own
+//! times, compares no answer and does no I/O. `evidence` has the list of flaws and their wording.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `mark` | keeps what the audit needs of an event, so that its answer can be dropped |
+//! | `run` | checks the order of events, their times and nonces, and that no case is missing |
+//! | `calls` | checks the tool calls of one case |
+
+mod calls;
+mod mark;
+mod run;
+
+pub(crate) use self::mark::Mark;
+pub(crate) use self::run::Audit;
+
+#[cfg(test)]
+mod tests;

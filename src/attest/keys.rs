@@ -1,38 +1,41 @@
-//! Ed25519 keys, in the PEM forms that OpenSSL reads and writes.
+//! The Ed25519 keys that sign and verify attestations, in the PEM forms that OpenSSL reads and
+//! writes.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 
-/// What stands before the key's 32 bytes in PKCS #8 and in SubjectPublicKeyInfo (RFC 8410).
+const KEY_BYTES: usize = 32;
+/// The DER that comes before a private key's bytes in PKCS #8 (RFC 8410).
 const PRIVATE_PREFIX: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+/// The DER that comes before a public key's bytes in SubjectPublicKeyInfo (RFC 8410).
 const PUBLIC_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
 
-/// It has no `Debug`.
+/// A private key. This type has no `Debug`, so that the key cannot end up in a log.
 pub(crate) struct SigningKey(Ed25519KeyPair);
 
 pub(crate) struct PublicKey(Vec<u8>);
 
 impl SigningKey {
-    /// A new key, in PEM.
+    /// Makes a new key, and gives it in PEM.
     pub(crate) fn generate() -> Result<String, RunError> {
-        let mut seed = [0; 32];
+        let mut seed = [0; KEY_BYTES];
         getrandom::fill(&mut seed).map_err(|_| RunError::bug("the system gave no random bytes"))?;
-        Ok(pem("PRIVATE KEY", &[PRIVATE_PREFIX, &seed].concat()))
+        Ok(encode_pem("PRIVATE KEY", &[PRIVATE_PREFIX, &seed].concat()))
     }
 
-    /// The error quotes nothing.
+    /// Reads a private key in PEM. The error quotes none of the text, because that is a secret.
     pub(crate) fn parse(text: &str) -> Result<Self, RunError> {
-        der("PRIVATE KEY", text)
-            .and_then(|der| Ed25519KeyPair::from_pkcs8_maybe_unchecked(&der).ok())
-            .map(Self)
-            .ok_or_else(|| {
-                RunError::launcher(
-                    "The signing key is not an Ed25519 private key in PEM, without a passphrase.",
-                    "Give the whole file that holdout attest keygen made, and not its public half.",
-                )
-            })
+        if let Some(der) = decode_pem("PRIVATE KEY", text)
+            && let Ok(key) = Ed25519KeyPair::from_pkcs8_maybe_unchecked(&der)
+        {
+            return Ok(Self(key));
+        }
+        Err(RunError::launcher(
+            "The signing key is not an Ed25519 private key in PEM, without a passphrase.",
+            "Give the whole file that holdout attest keygen made, and not its public half.",
+        ))
     }
 
     pub(crate) fn public(&self) -> PublicKey {
@@ -46,21 +49,23 @@ impl SigningKey {
 
 impl PublicKey {
     pub(crate) fn parse(text: &str) -> Result<Self, RunError> {
-        let key =
-            der("PUBLIC KEY", text).and_then(|der| Some(der.strip_prefix(PUBLIC_PREFIX)?.to_vec()));
-        key.filter(|key| key.len() == 32).map(Self).ok_or_else(|| {
-            RunError::launcher(
-                "The key is not an Ed25519 public key in PEM.",
-                "Give the .pub file that holdout attest keygen made.",
-            )
-        })
+        if let Some(der) = decode_pem("PUBLIC KEY", text)
+            && let Some(key) = der.strip_prefix(PUBLIC_PREFIX)
+            && key.len() == KEY_BYTES
+        {
+            return Ok(Self(key.to_vec()));
+        }
+        Err(RunError::launcher(
+            "The key is not an Ed25519 public key in PEM.",
+            "Give the .pub file that holdout attest keygen made.",
+        ))
     }
 
     pub(crate) fn to_pem(&self) -> String {
-        pem("PUBLIC KEY", &[PUBLIC_PREFIX, &self.0].concat())
+        encode_pem("PUBLIC KEY", &[PUBLIC_PREFIX, &self.0].concat())
     }
 
-    /// Only a hint for verifiers that hold several keys.
+    /// Gives the key's ID, which is only a hint for verifiers that hold several keys.
     pub(super) fn id(&self) -> String {
         Digest::of_parts([PUBLIC_PREFIX, &self.0]).to_string()
     }
@@ -72,25 +77,19 @@ impl PublicKey {
     }
 }
 
-/// These keys fit on one line.
-fn pem(label: &str, der: &[u8]) -> String {
+/// Writes a PEM block. The base64 is not wrapped, because these keys fit on one line.
+fn encode_pem(label: &str, der: &[u8]) -> String {
     format!(
         "-----BEGIN {label}-----\n{}\n-----END {label}-----\n",
         BASE64_STANDARD.encode(der)
     )
 }
 
-/// Pasting into a secret may have turned line ends into spaces, or into `\n`.
-fn der(label: &str, text: &str) -> Option<Vec<u8>> {
-    let (body, _) = text
-        .split_once(&format!("-----BEGIN {label}-----"))?
-        .1
-        .split_once("-----END")?;
-    BASE64_STANDARD
-        .decode(
-            body.replace("\\n", "")
-                .split_whitespace()
-                .collect::<String>(),
-        )
-        .ok()
+/// Gives the DER in a PEM block. Line ends may have become spaces or the two characters `\n`, which
+/// can happen when a key is pasted into a secret.
+fn decode_pem(label: &str, text: &str) -> Option<Vec<u8>> {
+    let (_, rest) = text.split_once(&format!("-----BEGIN {label}-----"))?;
+    let (body, _) = rest.split_once("-----END")?;
+    let base64: String = body.replace("\\n", "").split_whitespace().collect();
+    BASE64_STANDARD.decode(base64).ok()
 }

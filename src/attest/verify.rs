@@ -6,11 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::envelope;
 use super::keys::PublicKey;
-use super::statement::{PREDICATE_TYPE, STATEMENT_TYPE, Statement, VERSION};
+use super::statement::{Claims, Statement};
 
+/// How far the signer's clock and the reader's may differ.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(15);
 
-/// What is `None` is not checked, but for an audience or a nonce: a statement that has one is for that reader alone.
+/// What the reader of an attestation expects it to say. A field that is `None` is not checked, with
+/// two exceptions. A statement that has an audience or a nonce is for that reader alone, so those
+/// must always match. And a reader must name the commit, the tree or both.
 #[derive(Default)]
 pub(crate) struct Expected {
     pub(crate) repository: String,
@@ -31,93 +34,81 @@ pub(crate) fn verify(
     expected: &Expected,
     now: Timestamp,
 ) -> Result<Verdict, String> {
-    let statement = serde_json::from_slice::<Statement>(&envelope::open(attestation, key)?)
-        .ok()
-        .filter(|statement| {
-            statement.kind == STATEMENT_TYPE
-                && statement.predicate_type == PREDICATE_TYPE
-                && statement.predicate.holdout.version == VERSION
-        });
-    let statement =
-        statement.ok_or("its statement is not one of holdout's, or is of a later version")?;
+    let payload = envelope::open(attestation, key)?;
+    let statement = Statement::parse(&payload)
+        .ok_or("its statement is not one of holdout's, or is of a later version")?;
     let claims = &statement.predicate.holdout;
-    let other = |key: &str| claims.others.get(key).and_then(|value| value.as_str());
-    let commit = statement
-        .subject
-        .iter()
-        .find_map(|subject| subject.digest.get("gitCommit"))
-        .map(String::as_str);
+    check_expectations(&statement, expected)?;
+    check_times(claims, now)?;
+    [Verdict::Verified, Verdict::OracleRed, Verdict::CannotVerify]
+        .into_iter()
+        .find(|verdict| verdict.name() == claims.verdict)
+        .ok_or_else(|| "its verdict is unknown".to_owned())
+}
+
+fn check_expectations(statement: &Statement, expected: &Expected) -> Result<(), String> {
+    let claims = &statement.predicate.holdout;
+    let commit = statement.commit();
     if commit.is_none() && expected.commit.as_ref() == Some(&claims.head) {
         return Err("the tree that was tested was not exactly that commit's".to_owned());
     }
-    for (name, wanted, found, is_always_checked) in [
-        (
-            "repository",
-            Some(&expected.repository),
-            Some(&*claims.repository),
-            true,
-        ),
-        ("plan", Some(&expected.plan), Some(&*claims.plan), true),
-        (
-            "commit",
-            expected.commit.as_ref(),
-            commit,
-            expected.tree.is_none(),
-        ),
-        (
-            "tree",
-            expected.tree.as_ref(),
-            Some(&*claims.tree),
-            expected.commit.is_none(),
-        ),
-        ("base", expected.base.as_ref(), other("base"), false),
-        (
-            "image",
-            expected.image.as_ref(),
-            Some(&*claims.image),
-            false,
-        ),
-        (
-            "tool",
-            expected.tool.as_ref(),
-            Some(&*claims.tool_sha256),
-            false,
-        ),
-        (
-            "audience",
-            expected.audience.as_ref(),
-            other("audience"),
-            true,
-        ),
-        ("nonce", expected.nonce.as_ref(), other("nonce"), true),
-    ] {
-        let wanted = wanted.map(String::as_str);
-        if (wanted.is_some() || is_always_checked) && wanted != found {
-            let [found, wanted] =
-                [found, wanted].map(|value| value.map_or("none".to_owned(), quoted));
-            return Err(format!(
-                "its {name} is {found}, and --{name} expects {wanted}"
-            ));
-        }
+    require_equal(
+        "repository",
+        Some(&expected.repository),
+        Some(&claims.repository),
+    )?;
+    require_equal("plan", Some(&expected.plan), Some(&claims.plan))?;
+    // Each of the commit and the tree may be left out only if the other is named.
+    if expected.commit.is_some() || expected.tree.is_none() {
+        require_equal("commit", expected.commit.as_deref(), commit)?;
     }
-    let time = |text: &str| {
-        text.parse::<Timestamp>()
-            .map_err(|_| "one of its times cannot be read")
-    };
-    if time(&claims.issued)?.duration_since(now) > CLOCK_SKEW {
+    if expected.tree.is_some() || expected.commit.is_none() {
+        require_equal("tree", expected.tree.as_deref(), Some(&claims.tree))?;
+    }
+    if let Some(base) = &expected.base {
+        require_equal("base", Some(base), claims.optional_text("base"))?;
+    }
+    if let Some(image) = &expected.image {
+        require_equal("image", Some(image), Some(&claims.image))?;
+    }
+    if let Some(tool) = &expected.tool {
+        require_equal("tool", Some(tool), Some(&claims.tool_sha256))?;
+    }
+    let audience = claims.optional_text("audience");
+    require_equal("audience", expected.audience.as_deref(), audience)?;
+    let nonce = claims.optional_text("nonce");
+    require_equal("nonce", expected.nonce.as_deref(), nonce)
+}
+
+/// Compares one claim with what the reader wants. `name` is also the name of the reader's flag.
+fn require_equal(name: &str, wanted: Option<&str>, found: Option<&str>) -> Result<(), String> {
+    if wanted == found {
+        return Ok(());
+    }
+    let found = found.map_or("none".to_owned(), quoted);
+    let wanted = wanted.map_or("none".to_owned(), quoted);
+    Err(format!(
+        "its {name} is {found}, and --{name} expects {wanted}"
+    ))
+}
+
+fn check_times(claims: &Claims, now: Timestamp) -> Result<(), String> {
+    let issued = parse_time(&claims.issued)?;
+    if issued.duration_since(now) > CLOCK_SKEW {
         return Err(format!(
             "it was issued at {}, which is in the future",
             claims.issued
         ));
     }
-    if now.duration_since(time(&claims.expires)?) > CLOCK_SKEW {
+    let expires = parse_time(&claims.expires)?;
+    if now.duration_since(expires) > CLOCK_SKEW {
         return Err(format!("it expired at {}", claims.expires));
     }
-    let verdicts = [Verdict::Verified, Verdict::OracleRed, Verdict::CannotVerify];
-    verdicts
-        .into_iter()
-        .find(|verdict| verdict.name() == claims.verdict)
-        .ok_or("its verdict is unknown".to_owned())
+    Ok(())
+}
+
+fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
+    text.parse().map_err(|_| "one of its times cannot be read")
 }
 
 #[cfg(test)]

@@ -1,18 +1,21 @@
-//! The start of every HTTP client, and what they all read of a reply.
+//! The set-up that holdout's HTTP clients share, so that the one for GitHub and the one for a
+//! judge use the same TLS library.
 
 use http::HeaderMap;
 
-/// It follows `HTTPS_PROXY` and `NO_PROXY`.
+/// Starts building a client that uses ring for TLS, and that obeys `HTTPS_PROXY` and `NO_PROXY`.
 pub(crate) fn client() -> reqwest::ClientBuilder {
-    // This fails only where a provider is installed already.
+    // The error is ignored, because it only means that a provider is installed already.
     #[allow(
         deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in seconds and keeps the image small"
+        reason = "ring lacks post-quantum key exchange, but builds in seconds and keeps the image \
+                  small"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
 }
 
+/// Gives a header's value, or `None` if the header is missing or is not visible ASCII.
 pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }

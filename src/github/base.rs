@@ -1,7 +1,7 @@
-//! The base is the tip of the protected branch, and nothing else.
+//! Decides whether a checkout may serve as the base. Only the tip of the protected branch may.
 //!
-//! A check sticks to its commit. An author could otherwise open a pull request against a branch of their own, get a
-//! green from their own "trusted" files, and then change the target.
+//! A check sticks to its commit. Without this rule, an author could open a pull request against a
+//! branch of their own, get a green from their own "trusted" files, and then change the target.
 
 use std::path::Path;
 
@@ -13,36 +13,35 @@ use super::client::Client;
 use super::event::{Target, Trigger};
 use crate::run::Base;
 
-pub(super) struct Rules<'a> {
+/// What a checkout is checked against before it becomes the base.
+pub(super) struct BaseRules<'a> {
     pub(super) client: &'a Client,
     pub(super) trigger: &'a Trigger,
-    pub(super) branch: Option<&'a str>,
+    pub(super) protected_branch: Option<&'a str>,
     pub(super) candidate: &'a Checkout,
-    /// The commit that is tested.
-    pub(super) commit: &'a str,
+    pub(super) tested_commit: &'a str,
 }
 
-impl Rules<'_> {
+impl BaseRules<'_> {
+    /// Opens the checkout in `folder` as the base. It must be at the tip of the protected branch,
+    /// and the tested commit must contain that tip.
     pub(super) async fn open(&self, folder: &Path) -> Result<Base, RunError> {
-        let branch = self.branch.ok_or_else(|| {
-            refusal(
+        let Some(branch) = self.protected_branch else {
+            return Err(base_unavailable(
                 "The event names no default branch.",
                 "Set the input branch.",
-            )
-        })?;
+            ));
+        };
         let base = Base::open(folder, "HEAD")?;
-        let is_into_branch = self.is_into(branch).await?;
+        let event_tip = self.tip_in_event(branch).await?;
         // actions/checkout leaves this reference where the branch stood when it was fetched.
-        let fetched_tip = base
-            .checkout
-            .resolve(&format!("refs/remotes/origin/{branch}"))
-            .ok();
-        let known_tips = [
-            fetched_tip,
-            self.trigger.base_commit.clone().filter(|_| is_into_branch),
-        ];
-        if !known_tips.contains(&Some(base.commit.clone())) {
-            return Err(refusal(
+        let remote_reference = format!("refs/remotes/origin/{branch}");
+        let fetched_tip = base.checkout.resolve(&remote_reference).ok();
+
+        let is_at_tip =
+            fetched_tip.as_ref() == Some(&base.commit) || event_tip == Some(&base.commit);
+        if !is_at_tip {
+            return Err(base_unavailable(
                 format!(
                     "The base's checkout is at {}, which is not the tip of {}.",
                     base.commit,
@@ -51,8 +50,8 @@ impl Rules<'_> {
                 "Give actions/checkout that branch as its ref.",
             ));
         }
-        if !self.contains(&base.commit).await? {
-            return Err(refusal(
+        if !self.tested_commit_contains(&base.commit).await? {
+            return Err(base_unavailable(
                 format!("The commit does not contain the tip of {}.", quoted(branch)),
                 "Update the branch: merge the protected branch into it, or rebase.",
             ));
@@ -60,66 +59,66 @@ impl Rules<'_> {
         Ok(base)
     }
 
-    /// Refuses a pull request into any other branch. A push is no request to merge, so it may be to any.
-    async fn is_into(&self, branch: &str) -> Result<bool, RunError> {
-        let targets = match &self.trigger.target {
-            Target::Pushed(to) => return Ok(to == branch),
-            Target::Branch(target) => vec![target.clone()],
-            Target::PullRequestFrom(head) => {
-                let path = format!(
-                    "{}/pulls?state=open&head={}",
-                    self.client.repository,
-                    url_encoded(head)
-                );
-                let pulls = self.client.list(&path, None).await.map_err(|error| {
-                    refusal(
-                        format!("The pull request could not be looked up: {error}."),
-                        "Give the job pull-requests: read.",
-                    )
-                })?;
-                let ours = pulls
-                    .iter()
-                    .filter(|pull| pull["head"]["sha"] == *self.trigger.commit);
-                ours.filter_map(|pull| pull["base"]["ref"].as_str().map(str::to_owned))
-                    .collect()
-            }
+    /// Gives the tip of `branch`, if the event names it. A pull request into any other branch is
+    /// refused. A push may be to any branch, because it is not a request to merge.
+    async fn tip_in_event(&self, branch: &str) -> Result<Option<&String>, RunError> {
+        let is_into_branch = match &self.trigger.target {
+            Target::Pushed(target) if target != branch => return Ok(None),
+            Target::Pushed(_) => true,
+            Target::Branch(target) => target == branch,
+            Target::PullRequestFrom(head) => self.has_pull_request(head, branch).await?,
         };
-        if targets.iter().any(|target| target == branch) {
-            return Ok(true);
+        if !is_into_branch {
+            return Err(base_unavailable(
+                format!(
+                    "This commit is not in a pull request into {}, the only branch that can be \
+                     its base.",
+                    quoted(branch)
+                ),
+                "Point the pull request at that branch, and run the check again.",
+            ));
         }
-        Err(refusal(
-            format!(
-                "This commit is not in a pull request into {}, the only branch that can be its base.",
-                quoted(branch)
-            ),
-            "Point the pull request at that branch, and run the check again.",
-        ))
+        Ok(self.trigger.base_commit.as_ref())
     }
 
-    /// Asks GitHub only where the checkout is too shallow to tell.
-    async fn contains(&self, tip: &str) -> Result<bool, RunError> {
-        if let Some(answer) = self.candidate.contains(self.commit, tip)? {
-            return Ok(answer);
-        }
-        let path = format!(
-            "{}/compare/{tip}...{}?per_page=1",
-            self.client.repository, self.commit
-        );
-        let comparison = self.client.get(&path).await.map_err(|error| {
-            refusal(
-                format!(
-                    "The checkout is too shallow to show that it contains the base, and GitHub did not say: {error}."
-                ),
-                "Update the branch if it is behind. Give the job contents: read, or check out with fetch-depth: 0.",
+    /// Asks GitHub whether a pull request from `head` into `branch` is open at the event's commit.
+    async fn has_pull_request(&self, head: &str, branch: &str) -> Result<bool, RunError> {
+        let query = format!("pulls?state=open&head={}", url_encoded(head));
+        let path = self.client.path(&query);
+        let pulls = self.client.list(&path, None).await.map_err(|error| {
+            base_unavailable(
+                format!("The pull request could not be looked up: {error}."),
+                "Give the job pull-requests: read.",
             )
         })?;
-        Ok(matches!(
-            comparison["status"].as_str(),
-            Some("ahead" | "identical")
-        ))
+        Ok(pulls.iter().any(|pull| {
+            pull["head"]["sha"] == self.trigger.commit && pull["base"]["ref"] == branch
+        }))
+    }
+
+    /// Tells whether `tip` is the tested commit or one of its ancestors. GitHub is asked only if
+    /// the checkout is too shallow to tell.
+    async fn tested_commit_contains(&self, tip: &str) -> Result<bool, RunError> {
+        if let Some(answer) = self.candidate.contains(self.tested_commit, tip)? {
+            return Ok(answer);
+        }
+        let query = format!("compare/{tip}...{}?per_page=1", self.tested_commit);
+        let path = self.client.path(&query);
+        let comparison = self.client.get(&path).await.map_err(|error| {
+            base_unavailable(
+                format!(
+                    "The checkout is too shallow to show that it contains the base, and GitHub \
+                     did not say: {error}."
+                ),
+                "Update the branch if it is behind. Give the job contents: read, or check out \
+                 with fetch-depth: 0.",
+            )
+        })?;
+        let status = comparison["status"].as_str();
+        Ok(matches!(status, Some("ahead" | "identical")))
     }
 }
 
-fn refusal(cause: impl Into<String>, advice: &str) -> RunError {
+fn base_unavailable(cause: impl Into<String>, advice: &str) -> RunError {
     RunError::new(Reason::BaseUnavailable, cause, advice)
 }

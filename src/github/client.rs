@@ -1,324 +1,347 @@
-//! Requests to GitHub's API, with timeouts, rate limits and bounded retries. octocrab's own retries are off: they
-//! repeat a POST at once and ignore `Retry-After`.
+//! Requests to GitHub's API for one repository, with timeouts, a size limit and bounded retries.
+//!
+//! octocrab supplies the base address, the standard headers, the authentication, and the bodies of
+//! check runs and commit statuses. Its typed calls are not used for sending. They read a reply of
+//! any size, and they reject a reply that lacks a field which their model requires, even one that
+//! holdout does not need. So replies are read here, as plain JSON.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::error::Error;
+use std::time::Duration;
 
 use bytes::Bytes;
 use holdout_core::plan::PLAN_BYTES;
 use holdout_protocol::error::{RunError, with_sources};
 use holdout_protocol::text::{quoted, shortened, url_encoded};
-use http::{HeaderMap, Method, header};
+use http::{Method, header};
 use http_body_util::{BodyExt, Limited};
 use octocrab::Octocrab;
+use octocrab::checks::ChecksHandler;
+use octocrab::repos::RepoHandler;
 use serde_json::Value;
 
-use super::runner_variable;
-use crate::https;
-use crate::https::header_text;
+use super::request_error::RequestError;
+use super::retries::Retries;
+use super::runner::runner_variable;
+use crate::https::{self, header_text};
 
-const SILENCE: Duration = Duration::from_secs(10);
-const WHOLE_REQUEST: Duration = Duration::from_secs(120);
-const ATTEMPTS: u32 = 4;
-/// A longer wait for a rate limit would hold the merge up more than a rerun does.
-const TOTAL_WAIT: Duration = Duration::from_secs(180);
+/// The longest wait for a connection, or for the next bytes of a reply.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_REPLY_BYTES: usize = 2 * PLAN_BYTES;
+const MAX_MESSAGE_BYTES: usize = 300;
 const MAX_PAGES: usize = 50;
-const JSON: &str = "application/vnd.github+json";
+const ACCEPT_JSON: &str = "application/vnd.github+json";
+const ACCEPT_RAW_FILE: &str = "application/vnd.github.raw+json";
 
-/// It has no `Debug`, as it holds a token.
+/// A client for one repository. It has no `Debug`, because it holds a token.
 #[derive(Clone)]
 pub(super) struct Client {
-    /// The error is why there is no client, which matters only if a request is made.
+    /// The error says why octocrab could not be set up. It is kept for later, because it matters
+    /// only if a request is made.
     api: Result<Octocrab, String>,
+    /// A copy of the token that `api` sends, for taking it out of error messages.
     token: Option<String>,
-    /// `/repos/OWNER/NAME`.
-    pub(super) repository: String,
+    repository: Repository,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{message}")]
-pub(super) struct RequestError {
-    pub(super) status: Option<u16>,
-    message: String,
-    /// How long a rate limit asks us to wait.
-    wait: Option<Duration>,
+#[derive(Clone)]
+struct Repository {
+    owner: String,
+    name: String,
 }
 
-/// Decides whether a request is tried again, and waits.
-#[derive(Default)]
-pub(super) struct Retries {
-    failures: u32,
-    waited: Duration,
+struct Request<'a> {
+    method: Method,
+    path: &'a str,
+    body: Option<&'a Value>,
+    accept: &'static str,
 }
 
-struct Response {
-    headers: HeaderMap,
-    body: Bytes,
-}
+type Response = http::Response<Bytes>;
 
 impl Client {
-    /// Without `url`, it is the runner's API, or else GitHub's own.
-    pub(super) fn new(url: Option<&str>, token: Option<&str>) -> Self {
-        let default = runner_variable("GITHUB_API_URL")
+    /// Makes a client for the repository `OWNER/NAME`. Without `url`, it uses the API that the
+    /// runner names, or else the one at github.com.
+    pub(super) fn new(
+        url: Option<&str>,
+        token: Option<&str>,
+        repository: &str,
+    ) -> Result<Self, RunError> {
+        let default_url = runner_variable("GITHUB_API_URL")
             .unwrap_or_else(|_| "https://api.github.com".to_owned());
-        Self {
-            api: connect(url.unwrap_or(&default)),
-            token: token.map(str::to_owned),
-            repository: String::new(),
-        }
+        let anonymous = Self {
+            api: connect(url.unwrap_or(&default_url)),
+            token: None,
+            repository: Repository::parse(repository)?,
+        };
+        Ok(match token {
+            Some(token) => anonymous.with_token(token),
+            None => anonymous,
+        })
     }
 
-    pub(super) fn for_repository(self, name: &str) -> Result<Self, RunError> {
-        let is_segment =
-            |segment: &str| !matches!(segment, "" | "." | "..") && url_encoded(segment) == segment;
-        match name.split_once('/') {
-            Some((owner, own)) if is_segment(owner) && is_segment(own) => Ok(Self {
-                repository: format!("/repos/{name}"),
-                ..self
-            }),
-            _ => Err(RunError::launcher(
-                format!("{} is not a repository's name.", quoted(name)),
-                "Write it as OWNER/NAME.",
-            )),
-        }
-    }
-
-    pub(super) fn with_token(&self, token: &str) -> Self {
-        Self {
-            token: Some(token.to_owned()),
+    /// Gives a client with the same token for another repository, named as `OWNER/NAME`.
+    pub(super) fn for_repository(&self, repository: &str) -> Result<Self, RunError> {
+        Ok(Self {
+            repository: Repository::parse(repository)?,
             ..self.clone()
+        })
+    }
+
+    /// Gives a client for the same repository that sends another bearer token, of any kind.
+    pub(super) fn with_token(&self, token: &str) -> Self {
+        let api = match &self.api {
+            Ok(api) => api
+                .user_access_token(token)
+                .map_err(|error| innermost_message(&error)),
+            Err(why) => Err(why.clone()),
+        };
+        Self {
+            api,
+            token: Some(token.to_owned()),
+            repository: self.repository.clone(),
         }
     }
 
-    /// For a request that does no harm if it is carried out twice.
-    pub(super) async fn repeat(
+    /// Gives the repository's name without its owner.
+    pub(super) fn repository_name(&self) -> &str {
+        &self.repository.name
+    }
+
+    /// Gives `/repos/OWNER/NAME`.
+    pub(super) fn repository_path(&self) -> String {
+        format!("/repos/{}/{}", self.repository.owner, self.repository.name)
+    }
+
+    /// Gives `/repos/OWNER/NAME/` followed by `rest`.
+    pub(super) fn path(&self, rest: &str) -> String {
+        format!("{}/{rest}", self.repository_path())
+    }
+
+    /// Gives octocrab's builders for check runs. Send what they build through this client, and not
+    /// with their own `send`.
+    pub(super) fn check_builders(&self) -> Result<ChecksHandler<'_>, RequestError> {
+        let Repository { owner, name } = &self.repository;
+        Ok(self.api()?.checks(owner, name))
+    }
+
+    /// Gives octocrab's builders for the repository, on the same terms as [`Self::check_builders`].
+    pub(super) fn repository_builders(&self) -> Result<RepoHandler<'_>, RequestError> {
+        let Repository { owner, name } = &self.repository;
+        Ok(self.api()?.repos(owner, name))
+    }
+
+    /// Sends a request once. Only the caller knows whether another attempt is safe.
+    pub(super) async fn send_once(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Value, RequestError> {
+        let request = Request::json(method, path, body);
+        parse_json(&self.attempt(&request).await?)
+    }
+
+    /// Sends a request that does no harm if it is carried out twice, and retries it if need be.
+    pub(super) async fn send_with_retries(
         &self,
         method: Method,
         path: &str,
         body: &Value,
     ) -> Result<Value, RequestError> {
-        json(&self.persist(method, path, Some(body), JSON).await?)
-    }
-
-    /// The exact bytes of a file of the repository's.
-    pub(super) async fn file(
-        &self,
-        path: &str,
-        reference: Option<&str>,
-    ) -> Result<Vec<u8>, RequestError> {
-        let path = path
-            .split('/')
-            .filter(|segment| !matches!(*segment, "" | "."))
-            .map(url_encoded)
-            .collect::<Vec<_>>()
-            .join("/");
-        let query = reference
-            .map(|reference| format!("?ref={}", url_encoded(reference)))
-            .unwrap_or_default();
-        let path = format!("{}/contents/{path}{query}", self.repository);
-        Ok(self
-            .persist(Method::GET, &path, None, "application/vnd.github.raw+json")
-            .await?
-            .body
-            .into())
-    }
-
-    /// One attempt. The caller knows whether another is safe.
-    pub(super) async fn send(
-        &self,
-        method: Method,
-        path: &str,
-        body: Option<&Value>,
-    ) -> Result<Value, RequestError> {
-        json(&self.attempt(method, path, body, JSON).await?)
+        let request = Request::json(method, path, Some(body));
+        parse_json(&self.attempt_with_retries(&request).await?)
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Value, RequestError> {
-        json(&self.persist(Method::GET, path, None, JSON).await?)
+        let request = Request::json(Method::GET, path, None);
+        parse_json(&self.attempt_with_retries(&request).await?)
     }
 
-    /// Every page of a list, which is the reply itself or stands under `key`.
+    /// Gets the items on every page of a list. Each page is the reply itself, or the reply's field
+    /// `key`.
+    ///
+    /// octocrab's `Page` is not used. It knows neither `check_runs` nor `branch_policies` as a key,
+    /// and `all_pages` follows any address that a reply names, without a limit.
     pub(super) async fn list(
         &self,
         path: &str,
         key: Option<&str>,
     ) -> Result<Vec<Value>, RequestError> {
+        let separator = if path.contains('?') { '&' } else { '?' };
         let mut items = Vec::new();
         for page in 1..=MAX_PAGES {
-            // The next page's address is made here, so that a reply cannot send the token elsewhere.
-            let separator = if path.contains('?') { '&' } else { '?' };
-            let response = self
-                .persist(
-                    Method::GET,
-                    &format!("{path}{separator}per_page=100&page={page}"),
-                    None,
-                    JSON,
-                )
-                .await?;
-            let reply = json(&response)?;
-            let list = key.map_or(&reply, |key| &reply[key]).as_array();
-            items.extend_from_slice(
-                list.ok_or_else(|| RequestError::transport("GitHub's reply is not a list"))?,
-            );
-            if !header_text(&response.headers, "link")
-                .is_some_and(|links| links.contains("rel=\"next\""))
-            {
+            // Each page's address is made here, so that a reply cannot send the token elsewhere.
+            let page_path = format!("{path}{separator}per_page=100&page={page}");
+            let request = Request::json(Method::GET, &page_path, None);
+            let response = self.attempt_with_retries(&request).await?;
+            let reply = parse_json(&response)?;
+            let list = match key {
+                Some(key) => &reply[key],
+                None => &reply,
+            };
+            let Some(page_items) = list.as_array() else {
+                return Err(unusable("GitHub's reply is not a list"));
+            };
+            items.extend_from_slice(page_items);
+            if !has_next_page(&response) {
                 return Ok(items);
             }
         }
-        Err(RequestError::transport("the list has more than 50 pages"))
+        Err(unusable("the list has more than 50 pages"))
     }
 
-    async fn persist(
+    /// Gets the exact bytes of a file in the repository, at a branch, a tag or a commit.
+    ///
+    /// octocrab's ways are not used: `raw_file` gives the body of a 404 as if it were the file, and
+    /// `decoded_content` replaces bytes that are not UTF-8.
+    pub(super) async fn file(
         &self,
-        method: Method,
         path: &str,
-        body: Option<&Value>,
-        accept: &str,
-    ) -> Result<Response, RequestError> {
+        reference: Option<&str>,
+    ) -> Result<Vec<u8>, RequestError> {
+        let segments: Vec<_> = path
+            .split('/')
+            .filter(|segment| !matches!(*segment, "" | "."))
+            .map(url_encoded)
+            .collect();
+        let query = match reference {
+            Some(reference) => format!("?ref={}", url_encoded(reference)),
+            None => String::new(),
+        };
+        let request = Request {
+            method: Method::GET,
+            path: &self.path(&format!("contents/{}{query}", segments.join("/"))),
+            body: None,
+            accept: ACCEPT_RAW_FILE,
+        };
+        let response = self.attempt_with_retries(&request).await?;
+        Ok(response.into_body().into())
+    }
+
+    async fn attempt_with_retries(&self, request: &Request<'_>) -> Result<Response, RequestError> {
         let mut retries = Retries::default();
         loop {
-            match self.attempt(method.clone(), path, body, accept).await {
-                Err(error) => retries.after(error).await?,
-                response => return response,
+            match self.attempt(request).await {
+                Ok(response) => return Ok(response),
+                Err(error) => retries.wait_after(error).await?,
             }
         }
     }
 
-    async fn attempt(
-        &self,
-        method: Method,
-        path: &str,
-        body: Option<&Value>,
-        accept: &str,
-    ) -> Result<Response, RequestError> {
-        let api = self.api.as_ref().map_err(|why| RequestError {
-            status: Some(0),
-            ..RequestError::transport(why)
-        })?;
-        let mut request = http::Request::builder()
-            .method(method)
-            .uri(path)
-            .header(header::ACCEPT, accept);
-        if let Some(token) = &self.token {
-            request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
-        }
-        let failed = |error: &(dyn std::error::Error + 'static)| {
-            RequestError::transport(&self.scrubbed(&innermost(error)))
+    /// Makes one attempt, and turns any status that is not a success into an error.
+    async fn attempt(&self, request: &Request<'_>) -> Result<Response, RequestError> {
+        let response = match exchange(self.api()?, request).await {
+            Ok(response) => response,
+            Err(error) => return Err(unusable(&self.scrubbed(&innermost_message(&*error)))),
         };
-        let request = api
-            .build_request(request, body)
-            .map_err(|error| failed(&error))?;
-        let (parts, body) = api
-            .execute(request)
-            .await
-            .map_err(|error| failed(&error))?
-            .into_parts();
-        let body = Limited::new(body, 2 * PLAN_BYTES)
-            .collect()
-            .await
-            .map_err(|error| failed(&*error))?
-            .to_bytes();
-        let response = Response {
-            headers: parts.headers,
-            body,
-        };
-        if parts.status.is_success() {
+        if response.status().is_success() {
             return Ok(response);
         }
-        let said = json(&response)
-            .ok()
-            .and_then(|reply| reply["message"].as_str().map(|text| self.scrubbed(text)));
-        let (status, said) = (parts.status.as_u16(), said.unwrap_or_default());
-        Err(RequestError {
-            status: Some(status),
-            wait: rate_limit(status, &response.headers, &said),
-            message: format!("GitHub answered {status} {}", quoted(&said)),
-        })
+        let reply = parse_json(&response).unwrap_or_default();
+        let message = match reply["message"].as_str() {
+            Some(message) => self.scrubbed(message),
+            None => String::new(),
+        };
+        Err(RequestError::of_response(
+            response.status(),
+            response.headers(),
+            message,
+        ))
     }
 
-    fn scrubbed(&self, text: &str) -> String {
-        shortened(
-            &self
-                .token
-                .as_ref()
-                .map_or(text.to_owned(), |token| text.replace(token, "***")),
-            300,
-        )
+    fn api(&self) -> Result<&Octocrab, RequestError> {
+        self.api
+            .as_ref()
+            .map_err(|why| RequestError::NoClient(why.clone()))
+    }
+
+    /// Makes a message from outside fit for a public log: it masks the token, and cuts it short.
+    fn scrubbed(&self, message: &str) -> String {
+        match &self.token {
+            Some(token) => shortened(&message.replace(token, "***"), MAX_MESSAGE_BYTES),
+            None => shortened(message, MAX_MESSAGE_BYTES),
+        }
     }
 }
 
-impl RequestError {
-    fn transport(message: &str) -> Self {
+impl Repository {
+    /// Reads `OWNER/NAME`. Both parts go into paths as they are, so neither may need escaping.
+    fn parse(full_name: &str) -> Result<Self, RunError> {
+        let is_plain = |part: &str| !matches!(part, "" | "." | "..") && url_encoded(part) == part;
+        match full_name.split_once('/') {
+            Some((owner, name)) if is_plain(owner) && is_plain(name) => Ok(Self {
+                owner: owner.to_owned(),
+                name: name.to_owned(),
+            }),
+            _ => Err(RunError::launcher(
+                format!("{} is not a repository's name.", quoted(full_name)),
+                "Write it as OWNER/NAME.",
+            )),
+        }
+    }
+}
+
+impl<'a> Request<'a> {
+    fn json(method: Method, path: &'a str, body: Option<&'a Value>) -> Self {
         Self {
-            status: None,
-            message: message.to_owned(),
-            wait: None,
-        }
-    }
-
-    /// Whether GitHub may have acted on the request all the same.
-    pub(super) fn is_uncertain(&self) -> bool {
-        self.status.is_none_or(|status| status >= 500)
-    }
-}
-
-impl Retries {
-    /// Gives the error back where it is final.
-    pub(super) async fn after(&mut self, error: RequestError) -> Result<(), RequestError> {
-        self.failures += 1;
-        let backoff = error
-            .is_uncertain()
-            .then(|| Duration::from_millis(250 << self.failures));
-        match error.wait.or(backoff) {
-            Some(wait)
-                if self.failures < ATTEMPTS && wait <= TOTAL_WAIT.saturating_sub(self.waited) =>
-            {
-                self.waited += wait;
-                tokio::time::sleep(wait).await;
-                Ok(())
-            }
-            _ => Err(error),
+            method,
+            path,
+            body,
+            accept: ACCEPT_JSON,
         }
     }
 }
 
-/// reqwest drops the token on a redirect to another host.
+/// Sets octocrab up on top of reqwest, because its own HTTP client cannot use a proxy. A redirect
+/// is safe to follow, as reqwest drops the token when the host changes.
 fn connect(url: &str) -> Result<Octocrab, String> {
     let http = https::client()
-        .connect_timeout(SILENCE)
-        .read_timeout(SILENCE)
-        .timeout(WHOLE_REQUEST);
-    let http = http.build().map_err(|error| with_sources(&error))?;
-    let api = Octocrab::builder()
+        .connect_timeout(SILENCE_TIMEOUT)
+        .read_timeout(SILENCE_TIMEOUT)
+        .timeout(REQUEST_TIMEOUT)
+        .build()
+        .map_err(|error| with_sources(&error))?;
+    Octocrab::builder()
         .base_uri(url)
-        .and_then(|builder| builder.build_with_reqwest(http));
-    api.map_err(|error| format!("the API's address is not usable: {}", innermost(&error)))
+        .and_then(|builder| builder.build_with_reqwest(http))
+        .map_err(|error| {
+            let why = innermost_message(&error);
+            format!("the API's address is not usable: {why}")
+        })
 }
 
-fn rate_limit(status: u16, headers: &HeaderMap, message: &str) -> Option<Duration> {
-    let number = |name| header_text(headers, name)?.parse::<u64>().ok();
-    let now = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_secs();
-    let until_reset =
-        number("x-ratelimit-reset").map(|reset| reset.saturating_sub(now).saturating_add(1));
-    let is_spent = number("x-ratelimit-remaining") == Some(0);
-    let is_limit = status == 429 || is_spent || message.to_ascii_lowercase().contains("rate limit");
-    let seconds = number("retry-after")
-        .or(until_reset.filter(|_| is_spent))
-        .or(is_limit.then_some(60));
-    seconds
-        .filter(|_| matches!(status, 403 | 429))
-        .map(Duration::from_secs)
+/// Sends a request and reads the whole response, whatever its status.
+async fn exchange(
+    api: &Octocrab,
+    request: &Request<'_>,
+) -> Result<Response, Box<dyn Error + Send + Sync>> {
+    let head = http::Request::builder()
+        .method(request.method.clone())
+        .uri(request.path)
+        .header(header::ACCEPT, request.accept);
+    let outgoing = api.build_request(head, request.body)?;
+    let (parts, body) = api.execute(outgoing).await?.into_parts();
+    let body = Limited::new(body, MAX_REPLY_BYTES).collect().await?;
+    Ok(Response::from_parts(parts, body.to_bytes()))
 }
 
-fn json(response: &Response) -> Result<Value, RequestError> {
-    serde_json::from_slice(&response.body)
-        .map_err(|_| RequestError::transport("GitHub's reply is not JSON"))
+fn has_next_page(response: &Response) -> bool {
+    header_text(response.headers(), "link").is_some_and(|links| links.contains("rel=\"next\""))
 }
 
-/// octocrab's own messages hold a backtrace.
-fn innermost(error: &(dyn std::error::Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), innermost)
+fn parse_json(response: &Response) -> Result<Value, RequestError> {
+    serde_json::from_slice(response.body()).map_err(|_| unusable("GitHub's reply is not JSON"))
+}
+
+fn unusable(why: &str) -> RequestError {
+    RequestError::NoUsableReply(why.to_owned())
+}
+
+/// Gives the message of an error's root cause, because octocrab's own may hold a backtrace.
+fn innermost_message(error: &(dyn Error + 'static)) -> String {
+    match error.source() {
+        Some(source) => innermost_message(source),
+        None => error.to_string(),
+    }
 }

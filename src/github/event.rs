@@ -1,18 +1,23 @@
 //! The event that started the workflow, which decides the one commit that may be tested.
+//!
+//! The event is read as plain JSON. octocrab's webhook models require many fields, and holdout
+//! needs only a few.
 
 use holdout_protocol::digest::is_commit_id;
-use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::error::RunError;
 use holdout_protocol::text::quoted;
 use holdout_sandbox::snapshot::Checkout;
 use serde_json::Value;
 
-use super::runner_variable;
+use super::runner::runner_variable;
 
+/// What holdout needs to know of the event.
 pub(super) struct Trigger {
     /// The commit to test, and to post on.
     pub(super) commit: String,
-    /// On `pull_request` alone, the test merge that may be checked out in its place.
-    merge: Option<String>,
+    /// GitHub's test merge, which may be checked out in place of `commit`. Only the event
+    /// `pull_request` has one.
+    test_merge: Option<String>,
     pub(super) target: Target,
     /// Where the target branch stood when the event was made.
     pub(super) base_commit: Option<String>,
@@ -23,76 +28,47 @@ pub(super) struct Trigger {
 
 /// Where the commit is headed.
 pub(super) enum Target {
-    /// A pull request or a merge queue, into this branch.
+    /// A pull request or a merge queue would merge the commit into this branch.
     Branch(String),
-    /// It was pushed to this branch.
+    /// The commit was pushed to this branch.
     Pushed(String),
-    /// A pull request from `OWNER:BRANCH`, which has to be looked up.
+    /// The commit is in a pull request from this `OWNER:BRANCH`, whose target has to be looked up.
     PullRequestFrom(String),
+}
+
+/// The facts that each kind of event keeps in a place of its own.
+struct Change {
+    commit: Option<String>,
+    target: Target,
+    base_commit: Option<String>,
 }
 
 impl Trigger {
     pub(super) fn from_environment() -> Result<Self, RunError> {
         let name = runner_variable("GITHUB_EVENT_NAME")?;
-        let bytes = std::fs::read(runner_variable("GITHUB_EVENT_PATH")?)
-            .map_err(|error| unusable(&error.to_string()))?;
-        let event: Value =
-            serde_json::from_slice(&bytes).map_err(|error| unusable(&error.to_string()))?;
-        let text = |pointer: &str| {
-            event
-                .pointer(pointer)
-                .and_then(Value::as_str)
-                .map(str::to_owned)
+        let event = read_event()?;
+        let change = Change::of_event(&name, &event)?;
+        let Some(commit) = change.commit.filter(|id| is_commit_id(id)) else {
+            return Err(unusable("it names no commit"));
         };
-        let branch = |pointer: &str| {
-            text(pointer)
-                .unwrap_or_default()
-                .trim_start_matches("refs/heads/")
-                .to_owned()
+        let is_pull_request = name == "pull_request";
+        let test_merge = if is_pull_request {
+            runner_variable("GITHUB_SHA").ok()
+        } else {
+            None
         };
-        let (commit, target, base_commit) = match name.as_str() {
-            "pull_request" | "pull_request_target" => (
-                text("/pull_request/head/sha"),
-                Target::Branch(text("/pull_request/base/ref").unwrap_or_default()),
-                text("/pull_request/base/sha"),
-            ),
-            "merge_group" => (
-                text("/merge_group/head_sha"),
-                Target::Branch(branch("/merge_group/base_ref")),
-                text("/merge_group/base_sha"),
-            ),
-            "push" => (
-                Some(runner_variable("GITHUB_SHA")?),
-                Target::Pushed(branch("/ref")),
-                text("/before"),
-            ),
-            "workflow_run" => (
-                text("/workflow_run/head_sha"),
-                earlier_run(&event["workflow_run"])?,
-                None,
-            ),
-            _ => return Err(unsupported(&format!("The event {}", quoted(&name)))),
-        };
-        let is_commit_id = |id: &String| is_commit_id(id);
-        let is_fork =
-            text("/pull_request/head/repo/full_name") != text("/pull_request/base/repo/full_name");
-        let is_dependabot =
-            std::env::var("GITHUB_ACTOR").is_ok_and(|actor| actor == "dependabot[bot]");
         Ok(Self {
-            commit: commit
-                .filter(is_commit_id)
-                .ok_or_else(|| unusable("it names no commit"))?,
-            merge: runner_variable("GITHUB_SHA")
-                .ok()
-                .filter(|_| name == "pull_request"),
-            target,
-            base_commit,
-            default_branch: text("/repository/default_branch"),
-            is_read_only: name == "pull_request" && (is_fork || is_dependabot),
+            commit,
+            test_merge,
+            target: change.target,
+            base_commit: change.base_commit,
+            default_branch: text_at(&event, "/repository/default_branch"),
+            is_read_only: is_pull_request && (is_from_fork(&event) || is_from_dependabot()),
         })
     }
 
-    /// Gives the checkout's head, if that is what the event is about.
+    /// Gives the checkout's head if it is the event's commit, or that commit's test merge into the
+    /// protected branch. Any other checkout is refused.
     pub(super) fn accept(
         &self,
         checkout: &Checkout,
@@ -102,66 +78,127 @@ impl Trigger {
         if head == self.commit {
             return Ok(head);
         }
+        let is_test_merge = self.test_merge.as_ref() == Some(&head)
+            && checkout.parents(&head)?.get(1) == Some(&self.commit);
+        if !is_test_merge {
+            return Err(self.wrong_checkout(format!(
+                "The checkout is at {head}, but the event is about {}.",
+                self.commit
+            )));
+        }
+        // The check sticks to the pull request's own commit. A merge with the author's own branch
+        // could bring in code that this commit lacks, and the author could then point the pull
+        // request at the protected branch.
+        if let Target::Branch(target) = &self.target
+            && let Some(protected) = protected_branch
+            && !target.is_empty()
+            && target != protected
+        {
+            return Err(self.wrong_checkout(format!(
+                "The checkout is a merge into {}, which is not the protected branch.",
+                quoted(target)
+            )));
+        }
+        Ok(head)
+    }
+
+    fn wrong_checkout(&self, cause: String) -> RunError {
         let advice = format!(
             "Give actions/checkout the ref {}, by the expression in docs/github.md.",
             self.commit
         );
-        let is_test_merge = self.merge.as_ref() == Some(&head)
-            && checkout.parents(&head)?.get(1) == Some(&self.commit);
-        let cause = match (&self.target, protected_branch) {
-            _ if !is_test_merge => format!(
-                "The checkout is at {head}, but the event is about {}.",
-                self.commit
-            ),
-            // The check sticks to the head. A merge with the author's own branch could supply code that the head
-            // lacks, and the pull request could then be pointed at the protected branch.
-            (Target::Branch(target), Some(protected))
-                if !target.is_empty() && target != protected =>
-            {
-                format!(
-                    "The checkout is a merge into {}, which is not the protected branch.",
-                    quoted(target)
-                )
-            }
-            _ => return Ok(head),
-        };
-        Err(RunError::new(Reason::LauncherInvalid, cause, advice))
+        RunError::launcher(cause, advice)
     }
 }
 
-/// After any other event, the earlier run's commit is the default branch's, and testing it would prove nothing.
-fn earlier_run(run: &Value) -> Result<Target, RunError> {
+impl Change {
+    fn of_event(name: &str, event: &Value) -> Result<Self, RunError> {
+        let text = |pointer| text_at(event, pointer);
+        match name {
+            "pull_request" | "pull_request_target" => Ok(Self {
+                commit: text("/pull_request/head/sha"),
+                target: Target::Branch(text("/pull_request/base/ref").unwrap_or_default()),
+                base_commit: text("/pull_request/base/sha"),
+            }),
+            "merge_group" => Ok(Self {
+                commit: text("/merge_group/head_sha"),
+                target: Target::Branch(branch_at(event, "/merge_group/base_ref")),
+                base_commit: text("/merge_group/base_sha"),
+            }),
+            "push" => Ok(Self {
+                commit: Some(runner_variable("GITHUB_SHA")?),
+                target: Target::Pushed(branch_at(event, "/ref")),
+                base_commit: text("/before"),
+            }),
+            "workflow_run" => Ok(Self {
+                commit: text("/workflow_run/head_sha"),
+                target: target_of_earlier_run(&event["workflow_run"])?,
+                base_commit: None,
+            }),
+            _ => Err(unsupported(&format!("The event {}", quoted(name)))),
+        }
+    }
+}
+
+fn read_event() -> Result<Value, RunError> {
+    let path = runner_variable("GITHUB_EVENT_PATH")?;
+    let bytes = std::fs::read(path).map_err(|error| unusable(&error.to_string()))?;
+    serde_json::from_slice(&bytes).map_err(|error| unusable(&error.to_string()))
+}
+
+/// Gives the target of the run that a `workflow_run` follows. If any other event than these three
+/// started that run, its commit is the default branch's, and testing it would prove nothing.
+fn target_of_earlier_run(run: &Value) -> Result<Target, RunError> {
     let branch = run["head_branch"].as_str().unwrap_or_default();
     match run["event"].as_str().unwrap_or_default() {
         "pull_request" => {
-            let owner = run["head_repository"]["owner"]["login"]
-                .as_str()
-                .unwrap_or_default();
+            let owner = text_at(run, "/head_repository/owner/login").unwrap_or_default();
             Ok(Target::PullRequestFrom(format!("{owner}:{branch}")))
         }
         "merge_group" => {
-            let queue = branch
-                .strip_prefix("gh-readonly-queue/")
-                .and_then(|rest| rest.rsplit_once('/'));
-            Ok(Target::Branch(
-                queue
-                    .map(|(target, _)| target)
-                    .unwrap_or_default()
-                    .to_owned(),
-            ))
+            let target = target_of_queue(branch).unwrap_or_default();
+            Ok(Target::Branch(target.to_owned()))
         }
         "push" => Ok(Target::Pushed(branch.to_owned())),
-        other => Err(unsupported(&format!(
-            "A workflow_run after {}",
-            quoted(other)
-        ))),
+        other => {
+            let what = format!("A workflow_run after {}", quoted(other));
+            Err(unsupported(&what))
+        }
     }
+}
+
+/// Reads TARGET from the name of a merge queue's branch, `gh-readonly-queue/TARGET/ENTRY`.
+fn target_of_queue(queue_branch: &str) -> Option<&str> {
+    let rest = queue_branch.strip_prefix("gh-readonly-queue/")?;
+    let (target, _entry) = rest.rsplit_once('/')?;
+    Some(target)
+}
+
+fn is_from_fork(event: &Value) -> bool {
+    let head = text_at(event, "/pull_request/head/repo/full_name");
+    let base = text_at(event, "/pull_request/base/repo/full_name");
+    head != base
+}
+
+fn is_from_dependabot() -> bool {
+    std::env::var("GITHUB_ACTOR").is_ok_and(|actor| actor == "dependabot[bot]")
+}
+
+fn text_at(event: &Value, pointer: &str) -> Option<String> {
+    event.pointer(pointer)?.as_str().map(str::to_owned)
+}
+
+/// Gives the branch that a reference in the event names, or an empty string if there is none.
+fn branch_at(event: &Value, pointer: &str) -> String {
+    let reference = text_at(event, pointer).unwrap_or_default();
+    reference.trim_start_matches("refs/heads/").to_owned()
 }
 
 fn unsupported(what: &str) -> RunError {
     RunError::launcher(
         format!("{what} names no commit that holdout can check."),
-        "Use pull_request, merge_group or push, a workflow_run after one of those, or pull_request_target.",
+        "Use pull_request, merge_group or push, a workflow_run after one of those, or \
+         pull_request_target.",
     )
 }
 

@@ -1,7 +1,9 @@
-//! The action's inputs. The runner passes an unset one as an empty string, and does not enforce `required`.
+//! Reads the action's inputs. The runner passes an unset input as an empty string and does not
+//! enforce `required`, so both are dealt with here.
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use holdout_core::plan::Mode;
 use holdout_protocol::error::RunError;
@@ -9,7 +11,7 @@ use holdout_sandbox::engine::EngineChoice;
 
 use crate::judge::{Choice, Place};
 
-/// A test holds this list, `action.yml` and the docs equal.
+/// The name of every input. A test checks that `action.yml` and the docs have the same list.
 const NAMES: &[&str] = &[
     "manifest",
     "sha256",
@@ -46,26 +48,32 @@ const NAMES: &[&str] = &[
     "shard-key",
 ];
 
-/// It has no `Debug`, as some inputs are secrets.
+/// The inputs by name, trimmed. This type has no `Debug`, because some inputs are secrets.
 pub(super) struct Inputs(BTreeMap<&'static str, String>);
 
 impl Inputs {
     pub(super) fn from_environment() -> Self {
-        let read = |name: &str| std::env::var_os(format!("INPUT_{}", name.to_ascii_uppercase()));
-        Self(
-            NAMES
-                .iter()
-                .filter_map(|&name| Some((name, read(name)?.to_string_lossy().trim().to_owned())))
-                .collect(),
-        )
+        let mut values = BTreeMap::new();
+        for &name in NAMES {
+            let variable = format!("INPUT_{}", name.to_ascii_uppercase());
+            if let Some(value) = std::env::var_os(variable) {
+                values.insert(name, value.to_string_lossy().trim().to_owned());
+            }
+        }
+        Self(values)
     }
 
+    /// Gives an input's value, or `None` if it is missing or empty.
     pub(super) fn optional(&self, name: &str) -> Option<&str> {
         debug_assert!(NAMES.contains(&name));
         self.0
             .get(name)
             .map(String::as_str)
             .filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn is_set(&self, name: &str) -> bool {
+        self.optional(name).is_some()
     }
 
     pub(super) fn required(&self, name: &str) -> Result<&str, RunError> {
@@ -77,6 +85,7 @@ impl Inputs {
         })
     }
 
+    /// Reads `true` or `false`, in any case. An empty input is false.
     pub(super) fn flag(&self, name: &str) -> Result<bool, RunError> {
         let value = self.optional(name).unwrap_or("false").to_ascii_lowercase();
         value.parse().map_err(|_| {
@@ -102,43 +111,47 @@ impl Inputs {
         }
     }
 
+    pub(super) fn is_suite(&self) -> bool {
+        self.mode() == Ok(Mode::Suite)
+    }
+
     pub(super) fn engine(&self) -> EngineChoice {
-        let [url, runtime] =
-            ["engine", "runtime"].map(|name| self.optional(name).map(str::to_owned));
         EngineChoice {
-            url,
-            runtime,
+            url: self.optional("engine").map(str::to_owned),
+            runtime: self.optional("runtime").map(str::to_owned),
             patience: None,
         }
     }
 
     pub(super) fn judge(&self) -> Option<Choice> {
-        let (url, key) = (
-            self.optional("judge-url")?.to_owned(),
-            self.optional("judge-key").map(str::to_owned),
-        );
-        let timeout = std::time::Duration::from_secs(Choice::DEFAULT_TIMEOUT_SECS.into());
+        let url = self.optional("judge-url")?.to_owned();
+        let key = self.optional("judge-key").map(str::to_owned);
         Some(Choice {
             place: Place::Endpoint { url, key },
-            timeout,
+            timeout: Duration::from_secs(Choice::DEFAULT_TIMEOUT_SECS.into()),
         })
     }
 
-    /// The name of the check run and of the commit status, and whether a check run is wanted.
-    pub(super) fn check_name(&self) -> (String, bool) {
-        let given = self.optional("check-name");
-        (
-            check_name(given.unwrap_or("holdout"), self.mode() == Ok(Mode::Suite)),
-            given.is_some() || !self.0.contains_key("check-name"),
-        )
+    /// Gives the name of the check run and of the commit status.
+    pub(super) fn check_name(&self) -> String {
+        check_name(self.optional("check-name"), self.is_suite())
+    }
+
+    /// Tells whether to post a check run. Only a `check-name` that is present but empty turns it
+    /// off.
+    pub(super) fn wants_check_run(&self) -> bool {
+        self.is_set("check-name") || !self.0.contains_key("check-name")
     }
 }
 
-/// A suite's exit code can be forged, so it is never posted under the oracle's name.
-pub(super) fn check_name(given: &str, is_suite: bool) -> String {
-    if is_suite && !given.ends_with("-verify") {
-        format!("{given}-verify")
+/// Gives the name that a check is posted under, from the input `check-name`. A suite's name always
+/// ends in `-verify`, because its exit code can be forged and so must not pass for the oracle's
+/// verdict.
+pub(super) fn check_name(given: Option<&str>, is_suite: bool) -> String {
+    let name = given.unwrap_or("holdout");
+    if is_suite && !name.ends_with("-verify") {
+        format!("{name}-verify")
     } else {
-        given.to_owned()
+        name.to_owned()
     }
 }

@@ -1,67 +1,88 @@
-//! Whether a launcher's file can be changed by its author alone.
+//! Finds out whether an author can change a launcher's file without anybody's review.
 //!
-//! A pull request that only changes the pin passes the old plan. Without a review, the next one has the check.
+//! A pull request that only changes the pin passes the old plan. If it can be merged unreviewed,
+//! the author's next pull request is checked against a plan of the author's own.
 
 use holdout_protocol::text::quoted;
 
-use super::rules::Rules;
-use super::{Finding, State};
+use super::finding::{Finding, State};
+use super::rules::{Review, Rules};
 use crate::github::client::Client;
 
 /// The patterns in CODEOWNERS that cover every workflow, and CODEOWNERS itself.
-const COVERING: [&str; 5] = ["*", "**", ".github", ".github/", ".github/**"];
+const COVERING_PATTERNS: [&str; 5] = ["*", "**", ".github", ".github/", ".github/**"];
 
-pub(super) async fn guards(client: &Client, branch: &str) -> Finding {
-    let (rules, name) = (Rules::read(client, branch).await, quoted(branch));
+/// Finds out whether a change to the workflows on `branch` takes a review. Every rule has to be
+/// satisfied, so the strongest one decides.
+pub(super) async fn of_branch(client: &Client, branch: &str) -> Finding {
+    let rules = Rules::read(client, branch).await;
     let mut findings = Vec::new();
     for review in &rules.reviews {
-        if review.approvals > 0
-            || (review.by_code_owners && owners_cover_workflows(client, branch).await)
-        {
-            findings.push(match rules.bypass(client, review.ruleset).await {
-                (State::Fine, _) => {
-                    State::Fine.because(format!("changing it on {name} takes a review"))
-                }
-                (state, detail) => state.because(format!(
-                    "changing it on {name} takes a review, but {detail}"
-                )),
-            });
-        } else if review.by_code_owners {
-            findings.push(
-                State::Unknown
-                    .because("no .github/CODEOWNERS was seen to give all of .github/ an owner"),
-            );
+        if let Some(finding) = of_rule(client, branch, &rules, review).await {
+            findings.push(finding);
         }
     }
-    findings.into_iter().min_by_key(|(state, _)| *state).unwrap_or_else(|| match &rules.unseen {
-        Some(unseen) => State::Unknown.because(format!("no review of {name} can be seen; {unseen}")),
-        None => State::Open
-            .because(format!("a change to its pin can reach {name} with no review: require code owners' for .github/")),
+    if let Some(strongest) = findings.into_iter().min_by_key(|finding| finding.state) {
+        return strongest;
+    }
+    let name = quoted(branch);
+    match &rules.unseen {
+        Some(unseen) => {
+            State::Unknown.because(format!("no review of {name} can be seen; {unseen}"))
+        }
+        None => State::Open.because(format!(
+            "a change to its pin can reach {name} with no review: require code owners' for .github/"
+        )),
+    }
+}
+
+/// Judges one rule about reviews. Gives `None` if the rule asks for no review.
+async fn of_rule(client: &Client, branch: &str, rules: &Rules, review: &Review) -> Option<Finding> {
+    if review.approvals == 0 {
+        if !review.by_code_owners {
+            return None;
+        }
+        if !owners_cover_workflows(client, branch).await {
+            let detail = "no .github/CODEOWNERS was seen to give all of .github/ an owner";
+            return Some(State::Unknown.because(detail));
+        }
+    }
+    let name = quoted(branch);
+    let Finding { state, detail } = rules.bypass(client, review.origin).await;
+    Some(if state == State::Fine {
+        state.because(format!("changing it on {name} takes a review"))
+    } else {
+        state.because(format!(
+            "changing it on {name} takes a review, but {detail}"
+        ))
     })
 }
 
-/// The last line that matches a file decides, and a line with no owner takes the owner away.
+/// Tells whether CODEOWNERS is sure to give all of `.github/` an owner.
 async fn owners_cover_workflows(client: &Client, branch: &str) -> bool {
-    let text = client
+    let bytes = client
         .file(".github/CODEOWNERS", Some(branch))
         .await
         .unwrap_or_default();
-    String::from_utf8_lossy(&text)
-        .lines()
-        .fold(false, |is_covered, line| {
-            match line
-                .split('#')
-                .next()
-                .unwrap_or_default()
-                .split_whitespace()
-                .collect::<Vec<_>>()[..]
-            {
-                [] => is_covered,
-                [_] => false,
-                [pattern, ..] => {
-                    is_covered
-                        || COVERING.contains(&pattern.trim_start_matches('/')) && pattern != "/*"
-                }
-            }
-        })
+    let mut is_covered = false;
+    for line in String::from_utf8_lossy(&bytes).lines() {
+        let without_comment = line.split('#').next().unwrap_or_default();
+        let mut words = without_comment.split_whitespace();
+        let Some(pattern) = words.next() else {
+            continue;
+        };
+        let has_owner = words.next().is_some();
+        if !has_owner {
+            // The last line that matches a file decides, so this one may take an owner away.
+            is_covered = false;
+        } else if covers_workflows(pattern) {
+            is_covered = true;
+        }
+    }
+    is_covered
+}
+
+fn covers_workflows(pattern: &str) -> bool {
+    // Unlike `*`, the pattern `/*` matches only the files at the top of the repository.
+    pattern != "/*" && COVERING_PATTERNS.contains(&pattern.trim_start_matches('/'))
 }

@@ -1,47 +1,84 @@
-//! The one ruleset that holdout keeps in a repository.
+//! The one ruleset that holdout keeps in a repository, for `--print` and `--apply`.
 
+use holdout_core::plan::Mode;
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::quoted;
 use http::Method;
 use serde_json::{Value, json};
 
+use super::command::{ACTIONS_APP, Protect};
+use super::json::items;
 use super::launcher::REUSABLE_JOB;
-use super::rules::items;
-use super::{ACTIONS_APP, Protect, workflows};
+use super::repository::Metadata;
+use super::workflows;
+use crate::github::request_error::RequestError;
 
 impl Protect {
-    /// The default names are those that the example launchers give.
+    /// Makes the ruleset without asking GitHub anything. A check that the user did not name gets
+    /// the name that the example launchers give it.
     pub(crate) fn ruleset(&self) -> Value {
-        let default = |name: &str| {
-            if self.own_app().is_some() {
-                name.to_owned()
-            } else {
-                format!("{name} / {REUSABLE_JOB}")
-            }
-        };
-        let suite = self.with_verify.then(|| default("holdout-verify"));
-        self.requiring(
-            &[self.check.clone().unwrap_or(default("holdout"))]
-                .into_iter()
-                .chain(suite)
-                .collect::<Vec<_>>(),
-        )
+        let mut checks = vec![match &self.check {
+            Some(check) => check.clone(),
+            None => self.example_check("holdout"),
+        }];
+        if self.with_verify {
+            checks.push(self.example_check("holdout-verify"));
+        }
+        self.ruleset_requiring(&checks)
     }
 
-    fn requiring(&self, checks: &[String]) -> Value {
+    /// Creates or updates holdout's ruleset, and gives a sentence that says what was done.
+    pub(crate) async fn apply(&self) -> Result<String, RunError> {
+        let mut checks = vec![self.check_to_require(Mode::Oracle).await?];
+        if self.with_verify {
+            checks.push(self.check_to_require(Mode::Suite).await?);
+        }
+        let ruleset = self.ruleset_requiring(&checks);
+        let verb = match self.find_existing(&ruleset).await? {
+            Some(id) => {
+                self.update(id, &ruleset).await?;
+                "Updated"
+            }
+            None => {
+                self.create(&ruleset).await?;
+                "Created"
+            }
+        };
+        let quoted_checks: Vec<_> = checks.iter().map(quoted).collect();
+        Ok(format!(
+            "{verb} the ruleset {}, which requires {}.",
+            ruleset["name"],
+            quoted_checks.join(" and ")
+        ))
+    }
+
+    /// Gives the App that the user named, unless it is the one that every workflow shares.
+    fn own_app(&self) -> Option<u64> {
+        self.app_id.filter(|&app| app != ACTIONS_APP)
+    }
+
+    /// Gives the check of an example launcher: the one that the App posts, or else the job's own.
+    fn example_check(&self, name: &str) -> String {
+        if self.own_app().is_some() {
+            name.to_owned()
+        } else {
+            format!("{name} / {REUSABLE_JOB}")
+        }
+    }
+
+    fn ruleset_requiring(&self, checks: &[String]) -> Value {
         let source = self.app_id.unwrap_or(ACTIONS_APP);
         let checks: Vec<_> = checks
             .iter()
             .map(|check| json!({ "context": check, "integration_id": source }))
             .collect();
-        let target = self
-            .branch
-            .as_ref()
-            .map_or("~DEFAULT_BRANCH".to_owned(), |branch| {
-                format!("refs/heads/{branch}")
-            });
+        let branch_name = self.branch.as_deref().unwrap_or("the default branch");
+        let target = match &self.branch {
+            Some(branch) => format!("refs/heads/{branch}"),
+            None => "~DEFAULT_BRANCH".to_owned(),
+        };
         json!({
-            "name": format!("holdout protect: {}", self.branch.as_deref().unwrap_or("the default branch")),
+            "name": format!("holdout protect: {branch_name}"),
             "target": "branch",
             "enforcement": "active",
             "bypass_actors": [],
@@ -56,103 +93,107 @@ impl Protect {
         })
     }
 
-    /// Says what it did. Its own ruleset is the repository's one with exactly its name.
-    pub(crate) async fn apply(&self) -> Result<String, RunError> {
-        let mut checks = vec![self.check_that_can_pass(false).await?];
-        if self.with_verify {
-            checks.push(self.check_that_can_pass(true).await?);
-        }
-        let (client, ruleset) = (&self.api.0, self.requiring(&checks));
-        let failed = |error| {
-            RunError::launcher(
-                format!("The ruleset was not applied: {error}."),
-                "It takes an administrator's token.",
-            )
-        };
-        let path = format!("{}/rulesets", client.repository);
-        let existing = client
-            .list(&format!("{path}?includes_parents=false"), None)
-            .await
-            .map_err(failed)?;
-        let is_own = |other: &&Value| {
-            other["name"] == ruleset["name"] && other["source_type"] == "Repository"
-        };
-        let verb = match existing
-            .iter()
-            .find(is_own)
-            .and_then(|own| own["id"].as_u64())
-        {
-            Some(id) => {
-                let path = format!("{path}/{id}");
-                self.check_not_weaker(&client.get(&path).await.map_err(failed)?)?;
-                client
-                    .repeat(Method::PUT, &path, &ruleset)
-                    .await
-                    .map(|_| "Updated")
-            }
-            // One attempt, as a second could make it twice.
-            None => client
-                .send(Method::POST, &path, Some(&ruleset))
-                .await
-                .map(|_| "Created"),
-        };
-        Ok(format!(
-            "{} the ruleset {}, which requires {}.",
-            verb.map_err(failed)?,
-            ruleset["name"],
-            checks.iter().map(quoted).collect::<Vec<_>>().join(" and ")
-        ))
-    }
-
-    fn own_app(&self) -> Option<u64> {
-        self.app_id.filter(|&app| app != ACTIONS_APP)
-    }
-
-    /// A required check that nothing posts would block every merge, that of the launcher too.
-    async fn check_that_can_pass(&self, is_suite: bool) -> Result<String, RunError> {
-        let jobs = workflows::in_repository(&self.api.0, &self.repository().await?.0)
+    /// Gives the check that the user named, or else one that a launcher on the default branch
+    /// gives. There is no default, because a required check that nothing posts would block every
+    /// merge, even the one that adds the launcher.
+    async fn check_to_require(&self, mode: Mode) -> Result<String, RunError> {
+        let metadata = Metadata::read(self.client()).await?;
+        let jobs = workflows::in_repository(self.client(), &metadata.default_branch)
             .await
             .unwrap_or_default();
-        let found = || {
-            jobs.launchers
-                .iter()
-                .filter(|launcher| launcher.is_suite() == is_suite)
-                .find_map(|launcher| launcher.requirable_check(self.own_app()))
-        };
-        self.check.clone().filter(|_| !is_suite).or_else(found).ok_or_else(|| {
-            let mode = if is_suite { "verify" } else { "oracle" };
-let source = self.own_app().map_or("a job's own check".to_owned(), |app| format!("a check of App {app}"));
-            RunError::launcher(
-                format!("No workflow on the default branch was seen to give pull requests {source} in mode: {mode}, so nothing could be merged."),
-                "Merge the launcher first. Give --app-id if it posts as an App, or name the check with --check.",
-            )
-        })
+        if let Some(check) = self.named_check(mode) {
+            return Ok(check.to_owned());
+        }
+        jobs.launchers
+            .iter()
+            .filter(|launcher| launcher.mode() == mode)
+            .find_map(|launcher| launcher.requirable_check(self.own_app()))
+            .ok_or_else(|| self.no_launcher(mode))
     }
 
-    /// Leaving `--app-id` out must not quietly open the check to every workflow.
-    fn check_not_weaker(&self, existing: &Value) -> Result<(), RunError> {
-        if items(&existing["rules"][0]["parameters"]["required_status_checks"]).len() > 1
-            && !self.with_verify
-        {
-            let advice = "Pass --with-verify, or take that check out of the ruleset by hand.";
+    fn no_launcher(&self, mode: Mode) -> RunError {
+        let mode = match mode {
+            Mode::Oracle => "oracle",
+            Mode::Suite => "verify",
+        };
+        let source = match self.own_app() {
+            Some(app) => format!("a check of App {app}"),
+            None => "a job's own check".to_owned(),
+        };
+        RunError::launcher(
+            format!(
+                "No workflow on the default branch was seen to give pull requests {source} in \
+                 mode: {mode}, so nothing could be merged."
+            ),
+            "Merge the launcher first. Give --app-id if it posts as an App, or name the check \
+             with --check.",
+        )
+    }
+
+    /// Gives the ID of holdout's ruleset, if it exists. It is the one with exactly the same name
+    /// that belongs to the repository itself.
+    async fn find_existing(&self, ruleset: &Value) -> Result<Option<u64>, RunError> {
+        let client = self.client();
+        let path = client.path("rulesets?includes_parents=false");
+        let all = client.list(&path, None).await.map_err(not_applied)?;
+        let existing = all
+            .iter()
+            .find(|other| other["name"] == ruleset["name"] && other["source_type"] == "Repository");
+        Ok(existing.and_then(|existing| existing["id"].as_u64()))
+    }
+
+    async fn create(&self, ruleset: &Value) -> Result<(), RunError> {
+        let client = self.client();
+        // There is one attempt only, because a second could make the ruleset twice.
+        client
+            .send_once(Method::POST, &client.path("rulesets"), Some(ruleset))
+            .await
+            .map_err(not_applied)?;
+        Ok(())
+    }
+
+    async fn update(&self, id: u64, ruleset: &Value) -> Result<(), RunError> {
+        let client = self.client();
+        let path = client.path(&format!("rulesets/{id}"));
+        let existing = client.get(&path).await.map_err(not_applied)?;
+        self.refuse_to_weaken(&existing)?;
+        client
+            .send_with_retries(Method::PUT, &path, ruleset)
+            .await
+            .map_err(not_applied)?;
+        Ok(())
+    }
+
+    /// Refuses an update that is weaker only because a flag was left out. Without `--app-id`, for
+    /// example, it would quietly open the check to every workflow.
+    fn refuse_to_weaken(&self, existing: &Value) -> Result<(), RunError> {
+        let checks = &existing["rules"][0]["parameters"]["required_status_checks"];
+        if items(checks).len() > 1 && !self.with_verify {
             return Err(RunError::launcher(
                 "The ruleset requires a second check, and this would drop that.",
-                advice,
+                "Pass --with-verify, or take that check out of the ruleset by hand.",
             ));
         }
-        let source =
-            existing["rules"][0]["parameters"]["required_status_checks"][0]["integration_id"]
-                .as_u64();
-        match source.filter(|&app| app != ACTIONS_APP && self.app_id.is_none()) {
-            Some(app) => Err(RunError::launcher(
+        if let Some(app) = checks[0]["integration_id"].as_u64()
+            && app != ACTIONS_APP
+            && self.app_id.is_none()
+        {
+            return Err(RunError::launcher(
                 format!(
                     "The ruleset names App {app} as the check's source, and this would drop that."
                 ),
                 format!(
                     "Pass --app-id {app}, or --app-id {ACTIONS_APP} to let any workflow post it."
                 ),
-            )),
-            None => Ok(()),
+            ));
         }
+        Ok(())
     }
+}
+
+fn not_applied(error: RequestError) -> RunError {
+    RunError::launcher(
+        format!("The ruleset was not applied: {error}."),
+        "It takes an administrator's token.",
+    )
 }

@@ -1,37 +1,49 @@
 //! Finds the jobs that run holdout in a repository's workflow files.
 
+use std::iter;
+
 use holdout_core::plan::read_yaml;
 use holdout_protocol::text::{quoted, url_encoded};
+use http::StatusCode;
+use memchr::memmem;
 use serde_json::Value;
 
+use super::json::items;
 use super::launcher::Launcher;
-use super::rules::{RequiredWorkflow, items};
+use super::rules::RequiredWorkflow;
 use crate::github::client::Client;
 
+/// The jobs that matter to an audit.
 #[derive(Default)]
 pub(super) struct Jobs {
     pub(super) launchers: Vec<Launcher>,
-    /// For each other job that names an environment, its file and that name.
-    pub(super) other_environments: Vec<(String, String)>,
+    /// The environments that the other jobs use, and whose secrets they can therefore read.
+    pub(super) other_environments: Vec<EnvironmentUse>,
 }
 
+/// One job's use of an environment.
+pub(super) struct EnvironmentUse {
+    pub(super) workflow_path: String,
+    pub(super) name: String,
+}
+
+/// The repository and the branch that a required workflow is taken from.
+pub(super) struct Home {
+    pub(super) client: Client,
+    pub(super) branch: String,
+}
+
+/// Reads the jobs of every workflow on a branch. The error says what could not be read.
 pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Jobs, String> {
-    let folder = match client
-        .get(&format!(
-            "{}/contents/.github/workflows?ref={}",
-            client.repository,
-            url_encoded(branch)
-        ))
-        .await
-    {
-        Err(error) if error.status == Some(404) => return Ok(Jobs::default()),
-        folder => folder.map_err(|error| format!("the workflows cannot be listed: {error}"))?,
+    let query = format!("contents/.github/workflows?ref={}", url_encoded(branch));
+    let folder = match client.get(&client.path(&query)).await {
+        Ok(folder) => folder,
+        Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => return Ok(Jobs::default()),
+        Err(error) => return Err(format!("the workflows cannot be listed: {error}")),
     };
     let mut jobs = Jobs::default();
-    for path in items(&folder)
-        .iter()
-        .filter_map(|entry| entry["path"].as_str())
-    {
+    for entry in items(&folder) {
+        let path = entry["path"].as_str().unwrap_or_default();
         if path.ends_with(".yml") || path.ends_with(".yaml") {
             let found = in_file(client, path, Some(branch)).await?;
             jobs.launchers.extend(found.launchers);
@@ -41,39 +53,44 @@ pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Jobs,
     Ok(jobs)
 }
 
+/// Reads the jobs of a workflow that a rule requires, which may be in another repository.
 pub(super) async fn in_required_workflow(
     client: &Client,
     workflow: &RequiredWorkflow,
 ) -> Result<Jobs, String> {
-    let (home, _) = home_of(client, workflow).await?;
-    in_file(
-        &home,
-        &workflow.path,
-        workflow.sha.as_deref().or(workflow.reference.as_deref()),
-    )
-    .await
+    let home = home_of(client, workflow).await?;
+    let reference = workflow.sha.as_deref().or(workflow.reference.as_deref());
+    in_file(&home.client, &workflow.path, reference).await
 }
 
-/// A client for the workflow's repository, and the branch that the workflow is taken from.
-pub(super) async fn home_of(
-    client: &Client,
-    workflow: &RequiredWorkflow,
-) -> Result<(Client, String), String> {
-    let home = client
+pub(super) async fn home_of(client: &Client, workflow: &RequiredWorkflow) -> Result<Home, String> {
+    let repository = client
         .get(&format!("/repositories/{}", workflow.repository_id))
-        .await;
-    let home = home
+        .await
         .map_err(|error| format!("the required workflow's repository cannot be read: {error}"))?;
-    let branch = workflow
-        .reference
-        .as_deref()
-        .or(home["default_branch"].as_str())
-        .unwrap_or_default();
-    let client = client
-        .clone()
-        .for_repository(home["full_name"].as_str().unwrap_or_default())
-        .map_err(|error| error.cause)?;
-    Ok((client, branch.trim_start_matches("refs/heads/").to_owned()))
+    let reference = match &workflow.reference {
+        Some(reference) => reference,
+        None => repository["default_branch"].as_str().unwrap_or_default(),
+    };
+    let name = repository["full_name"].as_str().unwrap_or_default();
+    Ok(Home {
+        client: client.for_repository(name).map_err(|error| error.cause)?,
+        branch: reference.trim_start_matches("refs/heads/").to_owned(),
+    })
+}
+
+/// Gives the name of the environment that a job uses. A job that calls a workflow cannot set one
+/// itself, and passes the name on as an input.
+pub(super) fn environment(job: &Value) -> Option<&str> {
+    let places = [
+        &job["environment"],
+        &job["environment"]["name"],
+        &job["with"]["environment"],
+    ];
+    places
+        .into_iter()
+        .filter_map(Value::as_str)
+        .find(|name| !name.is_empty())
 }
 
 async fn in_file(client: &Client, path: &str, reference: Option<&str>) -> Result<Jobs, String> {
@@ -81,57 +98,52 @@ async fn in_file(client: &Client, path: &str, reference: Option<&str>) -> Result
         .file(path, reference)
         .await
         .map_err(|error| format!("{} cannot be read: {error}", quoted(path)))?;
-    // The syntax of a workflow with neither word does not matter.
-    if ["sha256", "environment"]
-        .iter()
-        .all(|word| memchr::memmem::find(&bytes, word.as_bytes()).is_none())
-    {
+    // A workflow with neither word has no job that matters, so it need not even parse.
+    let mentions = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
+    if !mentions("sha256") && !mentions("environment") {
         return Ok(Jobs::default());
     }
-    let workflow = read_yaml(&bytes).ok_or_else(|| format!("{} cannot be parsed", quoted(path)))?;
-    let is_call = |call: &&Value| {
-        // A shard's step passes however its cases end.
-        let is_shard = call["with"]
-            .as_object()
-            .is_some_and(|all| all.keys().any(|name| name.eq_ignore_ascii_case("shard")));
-        call["uses"].is_string()
-            && !call["with"]["manifest"].is_null()
-            && !call["with"]["sha256"].is_null()
-            && !is_shard
-    };
-    let mut jobs = Jobs::default();
-    for (id, job) in workflow["jobs"].as_object().into_iter().flatten() {
-        let path = path.to_owned();
-        match [job]
-            .into_iter()
-            .chain(items(&job["steps"]))
-            .find(is_call)
-            .cloned()
-        {
-            Some(call) => jobs.launchers.push(Launcher {
-                path,
-                id: id.clone(),
-                workflow: workflow.clone(),
-                job: job.clone(),
-                call,
-            }),
-            None => jobs
-                .other_environments
-                .extend(environment(job).map(|name| (path, name.to_owned()))),
-        }
+    match read_yaml(&bytes) {
+        Some(workflow) => Ok(in_workflow(path, &workflow)),
+        None => Err(format!("{} cannot be parsed", quoted(path))),
     }
-    Ok(jobs)
 }
 
-/// A job that calls a workflow can only pass the name on as an input.
-pub(super) fn environment(job: &Value) -> Option<&str> {
-    let named = [
-        &job["environment"],
-        &job["environment"]["name"],
-        &job["with"]["environment"],
-    ];
-    named
-        .into_iter()
-        .filter_map(Value::as_str)
-        .find(|name| !name.is_empty())
+fn in_workflow(path: &str, workflow: &Value) -> Jobs {
+    let mut jobs = Jobs::default();
+    let Some(by_id) = workflow["jobs"].as_object() else {
+        return jobs;
+    };
+    for (id, job) in by_id {
+        let mut job_and_steps = iter::once(job).chain(items(&job["steps"]));
+        if let Some(call) = job_and_steps.find(|part| asks_for_verdict(part)) {
+            jobs.launchers.push(Launcher {
+                path: path.to_owned(),
+                job_id: id.clone(),
+                workflow: workflow.clone(),
+                job: job.clone(),
+                call: call.clone(),
+            });
+        } else if let Some(name) = environment(job) {
+            jobs.other_environments.push(EnvironmentUse {
+                workflow_path: path.to_owned(),
+                name: name.to_owned(),
+            });
+        }
+    }
+    jobs
+}
+
+/// Tells from its inputs whether a job or a step calls holdout for a verdict. A shard does not
+/// count, because its step passes however its cases end.
+fn asks_for_verdict(call: &Value) -> bool {
+    let inputs = &call["with"];
+    let Some(by_name) = inputs.as_object() else {
+        return false;
+    };
+    let is_shard = by_name
+        .keys()
+        .any(|name| name.eq_ignore_ascii_case("shard"));
+    let names_plan = !inputs["manifest"].is_null() && !inputs["sha256"].is_null();
+    call["uses"].is_string() && names_plan && !is_shard
 }

@@ -1,4 +1,8 @@
-//! A stand-in for GitHub's API on loopback. It refuses what GitHub would, and remembers that it had to.
+//! A stand-in for GitHub's API on loopback. It refuses what GitHub would refuse, and records each
+//! refusal as a violation, so that the test fails even if holdout shrugs the error off.
+
+mod check_run_rules;
+mod tests;
 
 use std::io::{BufReader, Read};
 use std::net::{TcpListener, TcpStream};
@@ -6,21 +10,24 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 
+use self::check_run_rules::Operation;
 use super::http::{Request, Response};
 
 pub(crate) const REPOSITORY: &str = "acme/widget";
 pub(crate) const TOKEN: &str = "ghs_workflowTokenForTests";
-/// As on GitHub Enterprise Server, the API has a path.
+/// The API has a path, as it does on GitHub Enterprise Server.
 const PREFIX: &str = "/api/v3";
 
-/// What to do with a request in place of the usual.
+/// What the stand-in does with a request in place of serving it.
 pub(crate) enum Trouble {
     Reply(Response),
-    /// Act on it, and then reply with this all the same.
+    /// Carries the request out, and then replies with this all the same.
     ActThenReply(Response),
+    /// Gives no reply, and waits for the client to give up.
     Hang,
 }
 
+/// Chooses the trouble for a request, or `None` to have it served.
 type Rule = dyn FnMut(&Request) -> Option<Trouble> + Send;
 
 pub(crate) struct GitHub {
@@ -30,7 +37,8 @@ pub(crate) struct GitHub {
 
 pub(crate) struct State {
     pub(crate) requests: Vec<Request>,
-    /// Each with `history`, the list of its statuses.
+    /// The check runs. Each also has its `author`, all its `annotations`, and the `history` of its
+    /// statuses.
     pub(crate) check_runs: Vec<Value>,
     pub(crate) violations: Vec<String>,
     rule: Box<Rule>,
@@ -63,14 +71,20 @@ impl GitHub {
         github
     }
 
-    /// The first requests that match meet these troubles, in order.
+    /// Makes a stand-in at which the first requests that match meet these troubles, in order.
     pub(crate) fn troubled(
         method: &'static str,
         path: &'static str,
         troubles: Vec<Trouble>,
     ) -> Self {
         let mut troubles = troubles.into_iter();
-        Self::new(move |request| request.is(method, path).then(|| troubles.next()).flatten())
+        Self::new(move |request| {
+            if request.is(method, path) {
+                troubles.next()
+            } else {
+                None
+            }
+        })
     }
 
     pub(crate) fn origin(&self) -> String {
@@ -93,21 +107,20 @@ impl GitHub {
             .count()
     }
 
-    /// The one check run, which must have gone from in progress to this conclusion.
+    /// Gives the only check run, which must have gone from in progress to this conclusion.
     #[track_caller]
     pub(crate) fn concluded(&self, conclusion: &str) -> Value {
         let runs = self.state().check_runs.clone();
         let [run] = &runs[..] else {
             panic!("not one check run: {runs:?}")
         };
-        assert_eq!(
-            (&run["history"][0], &run["status"]),
-            (&json!("in_progress"), &json!("completed"))
-        );
+        assert_eq!(run["history"][0], "in_progress");
+        assert_eq!(run["status"], "completed");
         assert_eq!(run["conclusion"], conclusion, "{run}");
         run.clone()
     }
 
+    /// Gives the text of every request that has arrived, headers included.
     pub(crate) fn traffic(&self) -> String {
         self.state()
             .requests
@@ -117,7 +130,7 @@ impl GitHub {
     }
 }
 
-fn serve(client: &TcpStream, state: &Mutex<State>) {
+fn serve(mut client: &TcpStream, state: &Mutex<State>) {
     let Some(request) = Request::read(&mut BufReader::new(client)) else {
         return;
     };
@@ -131,7 +144,7 @@ fn serve(client: &TcpStream, state: &Mutex<State>) {
         }
         Some(Trouble::Hang) => {
             drop(state);
-            let _ = { client }.read(&mut [0]);
+            let _ = client.read(&mut [0]);
             return;
         }
         None => state.act(&request),
@@ -140,149 +153,114 @@ fn serve(client: &TcpStream, state: &Mutex<State>) {
 }
 
 impl State {
+    /// Carries a request out, or records why GitHub would not.
     fn act(&mut self, request: &Request) -> Response {
-        self.route(request).unwrap_or_else(|violation| {
-            self.violations
-                .push(format!("{} {}: {violation}", request.method, request.path));
-            Response::error(422, &violation)
-        })
+        match self.route(request) {
+            Ok(response) => response,
+            Err(violation) => {
+                let Request { method, path, .. } = request;
+                self.violations
+                    .push(format!("{method} {path}: {violation}"));
+                Response::error(422, &violation)
+            }
+        }
     }
 
     fn route(&mut self, request: &Request) -> Result<Response, String> {
-        require(
-            request.header("x-github-api-version") == "2022-11-28",
-            "the API version is missing",
-        )?;
-        require(
-            request.header("authorization").starts_with("Bearer ghs_"),
-            "the token is missing",
-        )?;
-        require(
-            !request.header("user-agent").is_empty(),
-            "the user agent is missing",
-        )?;
+        check_headers(request)?;
         let (_, path) = request
             .path
             .split_once(&format!("{PREFIX}/repos/{REPOSITORY}/"))
             .ok_or("another repository")?;
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
-        let body = request.json();
-        match (
-            request.method.as_str(),
-            &path.split('/').collect::<Vec<_>>()[..],
-        ) {
-            ("POST", ["check-runs"]) => {
-                check_body("CreateCheckRunRequest", &body)?;
-                require(
-                    body["name"].is_string() && body["head_sha"].is_string(),
-                    "a name and a commit are required",
-                )?;
-                let run = json!({ "id": self.check_runs.len() + 1, "history": [], "annotations": [], "author": request.header("authorization") });
-                self.check_runs.push(run);
-                Ok(Response::json(
-                    201,
-                    update(self.check_runs.last_mut().unwrap(), &body),
-                ))
-            }
-            ("PATCH", ["check-runs", id]) => {
-                check_body("UpdateCheckRunRequest", &body)?;
-                let run = self
-                    .check_runs
-                    .iter_mut()
-                    .find(|run| run["id"].as_u64() == id.parse().ok())
-                    .ok_or("no such run")?;
-                Ok(Response::json(200, update(run, &body)))
-            }
-            ("GET", ["commits", commit, "check-runs"]) => {
-                // Somebody else's run fills the first page, so a client has to turn it.
-                let ours: Vec<_> = self
-                    .check_runs
-                    .iter()
-                    .filter(|run| run["head_sha"] == *commit)
-                    .collect();
-                Ok(match query.ends_with("&page=1") {
-                    true => Response::json(
-                        200,
-                        &json!({ "check_runs": [{ "id": 999, "name": "holdout", "external_id": "other" }] }),
-                    )
-                    .with("link", "<https://github.invalid/next>; rel=\"next\""),
-                    false => Response::json(200, &json!({ "check_runs": ours })),
-                })
-            }
-            ("POST", ["statuses", _]) => {
-                let states = ["error", "failure", "pending", "success"];
-                require(
-                    states.iter().any(|state| body["state"] == *state),
-                    "no such state",
-                )?;
-                require(
-                    body["description"]
-                        .as_str()
-                        .is_none_or(|text| text.chars().count() <= 140),
-                    "description too long",
-                )?;
-                Ok(Response::json(201, &body))
-            }
+        let segments: Vec<_> = path.split('/').collect();
+        match (request.method.as_str(), segments.as_slice()) {
+            ("POST", ["check-runs"]) => self.create_check_run(request),
+            ("PATCH", ["check-runs", id]) => self.update_check_run(id, &request.json()),
+            ("GET", ["commits", commit, "check-runs"]) => Ok(self.list_check_runs(commit, query)),
+            ("POST", ["statuses", _]) => create_status(&request.json()),
             _ => Err("no such route".to_owned()),
         }
     }
-}
 
-fn update<'a>(run: &'a mut Value, body: &Value) -> &'a Value {
-    body.as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(key, value)| run[key] = value.clone());
-    run["history"]
-        .as_array_mut()
-        .unwrap()
-        .push(body["status"].clone());
-    run["annotations"].as_array_mut().unwrap().extend(
-        body["output"]["annotations"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .cloned(),
-    );
-    run
-}
+    fn create_check_run(&mut self, request: &Request) -> Result<Response, String> {
+        let body = request.json();
+        check_run_rules::check(Operation::Create, &body)?;
+        let mut run = json!({
+            "id": self.check_runs.len() + 1,
+            "history": [],
+            "annotations": [],
+            "author": request.header("authorization"),
+        });
+        apply(&mut run, &body);
+        let response = Response::json(201, &run);
+        self.check_runs.push(run);
+        Ok(response)
+    }
 
-/// The byte limits, and GitHub's own schemas where `scripts/test` has found them.
-fn check_body(schema_name: &str, body: &Value) -> Result<(), String> {
-    let output = &body["output"];
-    require(
-        ["summary", "text"]
+    fn update_check_run(&mut self, id: &str, body: &Value) -> Result<Response, String> {
+        check_run_rules::check(Operation::Update, body)?;
+        let run = self
+            .check_runs
+            .iter_mut()
+            .find(|run| run["id"].as_u64() == id.parse().ok())
+            .ok_or("no such run")?;
+        apply(run, body);
+        Ok(Response::json(200, run))
+    }
+
+    /// Lists a commit's check runs. Somebody else's run fills the first page, so that a client has
+    /// to ask for the second.
+    fn list_check_runs(&self, commit: &str, query: &str) -> Response {
+        if query.ends_with("&page=1") {
+            let other = json!({ "id": 999, "name": "holdout", "external_id": "other" });
+            return Response::json(200, &json!({ "check_runs": [other] }))
+                .with("link", "<https://github.invalid/next>; rel=\"next\"");
+        }
+        let runs: Vec<_> = self
+            .check_runs
             .iter()
-            .all(|key| output[key].as_str().is_none_or(|text| text.len() <= 65_535)),
-        "text too long",
-    )?;
-    let annotations = output["annotations"]
-        .as_array()
-        .map_or(&[][..], Vec::as_slice);
-    require(annotations.len() <= 50, "too many annotations")?;
+            .filter(|run| run["head_sha"] == commit)
+            .collect();
+        Response::json(200, &json!({ "check_runs": runs }))
+    }
+}
+
+fn check_headers(request: &Request) -> Result<(), String> {
     require(
-        annotations.iter().all(|note| {
-            note["title"]
-                .as_str()
-                .is_none_or(|title| title.len() <= 255)
-        }),
-        "title too long",
+        request.header("x-github-api-version") == "2022-11-28",
+        "the API version is missing",
     )?;
     require(
-        body.as_object()
-            .is_some_and(|fields| !fields.values().any(Value::is_null)),
-        "a field is null",
+        request.header("authorization").starts_with("Bearer ghs_"),
+        "the token is missing",
     )?;
     require(
-        (body["status"] == "completed") == body["conclusion"].is_string(),
-        "status and conclusion disagree",
-    )?;
-    let Ok(path) = std::env::var("HOLDOUT_GITHUB_SCHEMAS") else {
-        return Ok(());
-    };
-    let description: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    jsonschema::validate(&description["components"]["schemas"][schema_name], body)
-        .map_err(|error| error.to_string())
+        !request.header("user-agent").is_empty(),
+        "the user agent is missing",
+    )
+}
+
+fn create_status(body: &Value) -> Result<Response, String> {
+    let state = body["state"].as_str().unwrap_or_default();
+    let states = ["error", "failure", "pending", "success"];
+    require(states.contains(&state), "no such state")?;
+    let description = body["description"].as_str().unwrap_or_default();
+    require(description.chars().count() <= 140, "description too long")?;
+    Ok(Response::json(201, body))
+}
+
+/// Applies a request's body to a check run. As on GitHub, new annotations are appended.
+fn apply(run: &mut Value, body: &Value) {
+    for (key, value) in body.as_object().unwrap() {
+        run[key] = value.clone();
+    }
+    let history = run["history"].as_array_mut().unwrap();
+    history.push(body["status"].clone());
+    if let Some(added) = body["output"]["annotations"].as_array() {
+        let annotations = run["annotations"].as_array_mut().unwrap();
+        annotations.extend_from_slice(added);
+    }
 }
 
 fn require(holds: bool, violation: &str) -> Result<(), String> {

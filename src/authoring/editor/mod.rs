@@ -1,164 +1,32 @@
-//! Changes values in a plan's text, and keeps the rest of it byte for byte.
+//! Changes values in the text of a plan or a workflow, and keeps the rest of it byte for byte.
 //!
-//! Edits change only the tree of values. [`Editor::finish`] then compares that with the old tree, and rewrites the
-//! text where they differ. An alias stays as long as it equals its anchor, and is written out once it does not.
+//! Edits change only the tree of values. [`Editor::finish`] then compares that with the old tree,
+//! and rewrites the text where they differ. A YAML alias stays as long as it equals its anchor, and
+//! is written out once it does not. All of this works on bytes in memory, and touches no file.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `edits.rs` | [`Editor`], which collects the edits and checks the new text |
+//! | `tokens.rs` | lists the values of a text in order |
+//! | `spans.rs` | finds the bytes of each of those values |
+//! | `rewrite.rs` | compares the two trees, and decides what to keep, replace, remove or add |
+//! | `patches.rs` | turns each such decision into changes to the text |
+//! | `flow.rs` | writes a value on one line |
+//! | `identical.rs` | tells whether a value has changed |
+//! | `new_plan.rs` | writes a new plan, and adds groups to an existing one |
 
+mod edits;
 mod flow;
+mod identical;
 mod new_plan;
+mod patches;
 mod rewrite;
 mod spans;
 mod tokens;
 
-use std::collections::HashSet;
-
-use holdout_core::plan::PlanText;
-use holdout_core::plan::syntax::{Document, encoding};
-use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::value::{Text, Value};
-
-pub(crate) use self::new_plan::{flow, plan_text, with_groups};
-
-/// One step of the path to a value.
-#[derive(Clone, Copy)]
-pub(crate) enum Step<'a> {
-    Key(&'a str),
-    Index(usize),
-}
-
-pub(crate) struct Editor {
-    original: PlanText,
-    old: Value,
-    new: Value,
-    /// Old and new keys, by which a replaced field is told from a removed one beside it.
-    renamed: HashSet<(Text, Text)>,
-}
-
-impl Editor {
-    pub(crate) fn open(text: PlanText) -> Result<Self, RunError> {
-        let old = Document::parse(&text)?.root;
-        Ok(Self {
-            original: text,
-            new: old.clone(),
-            old,
-            renamed: HashSet::new(),
-        })
-    }
-
-    /// With the edits so far.
-    pub(crate) fn root(&self) -> &Value {
-        &self.new
-    }
-
-    /// What the old and the new value share keeps its text, so an item can be added to a list that has comments.
-    pub(crate) fn set(&mut self, path: &[Step<'_>], value: Value) -> Result<(), RunError> {
-        *self.value_at(path)? = value;
-        Ok(())
-    }
-
-    /// The new field takes the old one's place. The keys may be the same.
-    pub(crate) fn replace_field(
-        &mut self,
-        object: &[Step<'_>],
-        old_key: &str,
-        new_key: &str,
-        value: Value,
-    ) -> Result<(), RunError> {
-        let Value::Object(fields) = self.value_at(object)? else {
-            return Err(no_such_value());
-        };
-        if old_key != new_key && position(fields, new_key).is_ok() {
-            return Err(RunError::bug("an edit would repeat a key"));
-        }
-        fields[position(fields, old_key)?] = (new_key.into(), value);
-        self.renamed.insert((old_key.into(), new_key.into()));
-        Ok(())
-    }
-
-    pub(crate) fn remove_field(&mut self, object: &[Step<'_>], key: &str) -> Result<(), RunError> {
-        let Value::Object(fields) = self.value_at(object)? else {
-            return Err(no_such_value());
-        };
-        let index = position(fields, key)?;
-        let mut remaining = std::mem::take(fields).into_vec();
-        remaining.remove(index);
-        *fields = remaining.into();
-        Ok(())
-    }
-
-    /// The new text, in the old encoding. It is given only if it reads back as exactly [`Self::root`].
-    pub(crate) fn finish(self) -> Result<Vec<u8>, RunError> {
-        if is_identical(&self.old, &self.new) {
-            return Ok(self.original.bytes);
-        }
-        let text = PlanText {
-            bytes: self.rewritten().ok_or_else(not_editable)?,
-            ..self.original
-        };
-        match Document::parse(&text) {
-            Ok(document) if is_identical(&document.root, &self.new) => Ok(text.bytes),
-            _ => Err(not_editable()),
-        }
-    }
-
-    fn rewritten(&self) -> Option<Vec<u8>> {
-        let text = &encoding::decode(&self.original.bytes, None).ok()?;
-        let is_yaml = self.original.is_yaml;
-        let tokens = if is_yaml {
-            tokens::of_yaml(text)?
-        } else {
-            tokens::of_json(&self.old)
-        };
-        let root = spans::locate(text, tokens)?;
-        let edited = rewrite::rewrite(text, is_yaml, &self.renamed, &root, &self.old, &self.new)?;
-        Some(encoding::encode_like(&self.original.bytes, &edited))
-    }
-
-    fn value_at(&mut self, path: &[Step<'_>]) -> Result<&mut Value, RunError> {
-        path.iter()
-            .try_fold(&mut self.new, |value, step| match (value, step) {
-                (Value::List(items), Step::Index(index)) => {
-                    items.get_mut(*index).ok_or_else(no_such_value)
-                }
-                (Value::Object(fields), Step::Key(key)) => {
-                    position(fields, key).map(|index| &mut fields[index].1)
-                }
-                _ => Err(no_such_value()),
-            })
-    }
-}
-
-fn position(fields: &[(Text, Value)], key: &str) -> Result<usize, RunError> {
-    fields
-        .iter()
-        .position(|(name, _)| name.as_bytes() == key.as_bytes())
-        .ok_or_else(no_such_value)
-}
-
-/// `==` alone takes -0.0 for 0.0.
-fn is_identical(left: &Value, right: &Value) -> bool {
-    fn signs_agree(left: &Value, right: &Value) -> bool {
-        match (left, right) {
-            (Value::Float(left), Value::Float(right)) => left.to_bits() == right.to_bits(),
-            _ => left
-                .children()
-                .zip(right.children())
-                .all(|(left, right)| signs_agree(left, right)),
-        }
-    }
-    left == right && signs_agree(left, right)
-}
-
-fn no_such_value() -> RunError {
-    RunError::bug("an edit names a value that the plan does not have")
-}
-
-fn not_editable() -> RunError {
-    RunError::new(
-        Reason::ManifestInvalid,
-        "The file cannot be edited in place: its new text would not read back as intended.",
-        "Make the change by hand. A value that holds half a surrogate pair needs a JSON plan.",
-    )
-}
+pub(crate) use self::edits::{Editor, Step};
+pub(crate) use self::flow::flow;
+pub(super) use self::new_plan::{plan_text, with_groups};
 
 #[cfg(test)]
 mod tests;

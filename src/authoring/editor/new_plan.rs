@@ -1,149 +1,170 @@
-//! Writes a new plan, and adds groups to one that exists, with a line for each case.
+//! Writes a new plan, and adds groups to an existing one. Each case gets a line of its own.
 
 use holdout_core::plan::PlanText;
 use holdout_core::plan::syntax::Document;
 use holdout_protocol::error::RunError;
-use holdout_protocol::value::Value;
+use holdout_protocol::value::{Text, Value};
 
-use super::flow::{entry, value};
-use super::{Editor, Step};
+use super::edits::{Editor, Step};
+use super::flow;
+use super::flow::Format;
 
-/// A value on one line of YAML.
-pub(crate) fn flow(item: &Value) -> String {
-    value(item, true)
-}
+const DEFAULT_INDENT: &str = "  ";
 
-/// `settings` is an object with all but the groups.
-pub(crate) fn plan_text(settings: &Value, groups: &[Value], is_yaml: bool) -> String {
-    let settings = settings
+/// Gives the text of a new plan. `settings` is an object with every key of the plan but `groups`.
+pub(in crate::authoring) fn plan_text(settings: &Value, groups: &[Value], is_yaml: bool) -> String {
+    let format = Format::of(is_yaml);
+    let settings: Vec<_> = settings
         .as_object()
         .unwrap_or_default()
         .iter()
-        .map(|(key, item)| entry(Some(key), item, is_yaml));
-    let settings: Vec<_> = settings.collect();
-    if is_yaml {
-        return format!(
-            "{}\ngroups:\n{}",
-            settings.join("\n"),
-            yaml_groups(groups, "  ")
-        );
+        .map(|(key, item)| flow::entry(Some(key), item, format))
+        .collect();
+    match format {
+        Format::Yaml => {
+            format!(
+                "{}\ngroups:\n{}",
+                settings.join("\n"),
+                yaml_groups(groups, DEFAULT_INDENT)
+            )
+        }
+        Format::Json => {
+            let groups: Vec<_> = groups.iter().map(json_group).collect();
+            format!(
+                "{{\n  {},\n  \"groups\": [\n{}\n  ]\n}}\n",
+                settings.join(",\n  "),
+                groups.join(",\n")
+            )
+        }
     }
-    let groups = groups.iter().map(|group| {
-        let (keys, cases) = parts(group, false);
-        format!(
-            "    {{\n      {},\n      \"cases\": [\n        {}\n      ]\n    }}",
-            keys.join(",\n      "),
-            cases.join(",\n        ")
-        )
-    });
-    format!(
-        "{{\n  {},\n  \"groups\": [\n{}\n  ]\n}}\n",
-        settings.join(",\n  "),
-        groups.collect::<Vec<_>>().join(",\n")
-    )
 }
 
-/// The groups take the place of any that have their names, and go last. All else keeps its text.
-pub(crate) fn with_groups(plan: PlanText, groups: &[Value]) -> Result<Vec<u8>, RunError> {
+/// Gives the text of `plan` with `groups` after its own, and without any old group that has one of
+/// their names. Everything else keeps its text.
+pub(in crate::authoring) fn with_groups(
+    plan: PlanText,
+    groups: &[Value],
+) -> Result<Vec<u8>, RunError> {
     let text_of = |bytes| PlanText {
         bytes,
         is_yaml: plan.is_yaml,
         keys: Vec::new(),
     };
     let mut editor = Editor::open(text_of(plan.bytes.clone()))?;
-    let old = editor
-        .root()
+    let kept = groups_that_stay(editor.root(), groups);
+    let all_groups: Value = kept.iter().chain(groups).cloned().collect();
+    let mut fields: Vec<_> = fields_except(editor.root(), "groups").cloned().collect();
+    fields.push(("groups".into(), all_groups.clone()));
+    let intended = Value::Object(fields.into());
+
+    // The replaced groups are removed first. If none stays, the key `groups` goes too.
+    let keeps_key = !kept.is_empty();
+    if keeps_key {
+        editor.set(&[Step::Key("groups")], Value::from_iter(kept))?;
+    } else if editor.root().get("groups").is_some() {
+        editor.remove_field(&[], "groups")?;
+    }
+    let cleared = editor.finish()?;
+
+    // Appending lines works only if the groups come last in the file and are in block style.
+    // Reading the result back shows whether they do.
+    if plan.is_yaml
+        && let Ok(text) = std::str::from_utf8(&cleared)
+    {
+        let key_line = if keeps_key { "" } else { "groups:\n" };
+        let lines = key_line.to_owned() + &yaml_groups(groups, indent_of_groups(text));
+        let appended = text_of(with_lines(text, &lines).into_bytes());
+        if Document::parse(&appended).is_ok_and(|document| document.root == intended) {
+            return Ok(appended.bytes);
+        }
+    }
+
+    let mut editor = Editor::open(text_of(cleared))?;
+    if keeps_key {
+        editor.set(&[Step::Key("groups")], all_groups)?;
+    } else {
+        editor.set(&[], intended)?;
+    }
+    editor.finish()
+}
+
+fn groups_that_stay(plan: &Value, new_groups: &[Value]) -> Vec<Value> {
+    let old_groups = plan
         .get("groups")
         .and_then(Value::as_list)
         .unwrap_or_default();
-    let kept: Vec<_> = old
+    old_groups
         .iter()
-        .filter(|old| groups.iter().all(|new| new.get("name") != old.get("name")))
+        .filter(|old| {
+            new_groups
+                .iter()
+                .all(|new| new.get("name") != old.get("name"))
+        })
         .cloned()
-        .collect();
-    let others = editor
-        .root()
-        .as_object()
-        .unwrap_or_default()
-        .iter()
-        .filter(|(key, _)| key.as_bytes() != b"groups");
-    let wanted: Value = kept.iter().chain(groups).cloned().collect();
-    let whole = Value::Object(others.cloned().chain([("groups".into(), wanted)]).collect());
-    match editor.root().get("groups") {
-        Some(_) if kept.is_empty() => editor.remove_field(&[], "groups")?,
-        Some(_) => editor.set(&[Step::Key("groups")], kept.iter().cloned().collect())?,
-        None => {}
-    }
-    let cleared = editor.finish()?;
-    let appended = std::str::from_utf8(&cleared)
-        .ok()
-        .filter(|_| plan.is_yaml)
-        .map(|text| appended(text, kept.is_empty(), groups));
-    // Lines can be added only where the groups come last, and in block style.
-    match appended.filter(|bytes| {
-        Document::parse(&text_of(bytes.clone())).is_ok_and(|document| document.root == whole)
-    }) {
-        Some(bytes) => Ok(bytes),
-        None => {
-            let mut editor = Editor::open(text_of(cleared))?;
-            match whole.get("groups").filter(|_| !kept.is_empty()) {
-                Some(all) => editor.set(&[Step::Key("groups")], all.clone())?,
-                None => editor.set(&[], whole)?,
-            }
-            editor.finish()
-        }
-    }
+        .collect()
 }
 
-fn appended(text: &str, needs_key: bool, groups: &[Value]) -> Vec<u8> {
-    let mut later = text.lines().skip_while(|line| !line.starts_with("groups:"));
-    let indent = later.find_map(|line| {
-        line.trim_start()
-            .starts_with("- ")
-            .then(|| &line[..line.len() - line.trim_start().len()])
-    });
-    let start = if text.ends_with('\n') { "" } else { "\n" };
-    let new = format!(
-        "{start}{}{}",
-        if needs_key { "groups:\n" } else { "" },
-        yaml_groups(groups, indent.unwrap_or("  "))
-    );
-    (text.to_owned()
-        + &if text.contains("\r\n") {
-            new.replace('\n', "\r\n")
-        } else {
-            new
-        })
-        .into_bytes()
+/// Gives the indentation of the first list item after `groups:`, for new groups to follow.
+fn indent_of_groups(text: &str) -> &str {
+    for line in text.lines().skip_while(|line| !line.starts_with("groups:")) {
+        let content = line.trim_start();
+        if content.starts_with("- ") {
+            return &line[..line.len() - content.len()];
+        }
+    }
+    DEFAULT_INDENT
+}
+
+/// Appends `lines` to `text`, with the kind of line break that `text` has.
+fn with_lines(text: &str, lines: &str) -> String {
+    let missing_break = if text.ends_with('\n') { "" } else { "\n" };
+    let mut added = format!("{missing_break}{lines}");
+    if text.contains("\r\n") {
+        added = added.replace('\n', "\r\n");
+    }
+    format!("{text}{added}")
 }
 
 fn yaml_groups(groups: &[Value], indent: &str) -> String {
-    let group = |group| {
-        let (keys, cases) = parts(group, true);
-        let cases: String = cases
-            .iter()
-            .map(|case| format!("{indent}    - {case}\n"))
-            .collect();
-        format!(
-            "{indent}- {}\n{indent}  cases:\n{cases}",
-            keys.join(&format!("\n{indent}  "))
-        )
-    };
-    groups.iter().map(group).collect()
+    let mut text = String::new();
+    for group in groups {
+        let settings = written_settings(group, Format::Yaml).join(&format!("\n{indent}  "));
+        text += &format!("{indent}- {settings}\n{indent}  cases:\n");
+        for case in written_cases(group, Format::Yaml) {
+            text += &format!("{indent}    - {case}\n");
+        }
+    }
+    text
 }
 
-/// A group's other fields, and its cases.
-fn parts(group: &Value, is_yaml: bool) -> (Vec<String>, Vec<String>) {
-    let fields = group
-        .as_object()
-        .unwrap_or_default()
-        .iter()
-        .filter(|(key, _)| key.as_bytes() != b"cases");
-    let cases = group.get("cases").into_iter().flat_map(Value::children);
-    (
-        fields
-            .map(|(key, item)| entry(Some(key), item, is_yaml))
-            .collect(),
-        cases.map(|case| value(case, is_yaml)).collect(),
+fn json_group(group: &Value) -> String {
+    format!(
+        "    {{\n      {},\n      \"cases\": [\n        {}\n      ]\n    }}",
+        written_settings(group, Format::Json).join(",\n      "),
+        written_cases(group, Format::Json).join(",\n        ")
     )
+}
+
+/// Writes each field of a group other than `cases`.
+fn written_settings(group: &Value, format: Format) -> Vec<String> {
+    fields_except(group, "cases")
+        .map(|(key, item)| flow::entry(Some(key), item, format))
+        .collect()
+}
+
+fn written_cases(group: &Value, format: Format) -> Vec<String> {
+    let Some(cases) = group.get("cases") else {
+        return Vec::new();
+    };
+    cases
+        .children()
+        .map(|case| flow::value(case, format))
+        .collect()
+}
+
+fn fields_except<'a>(object: &'a Value, key: &str) -> impl Iterator<Item = &'a (Text, Value)> {
+    let fields = object.as_object().unwrap_or_default();
+    fields
+        .iter()
+        .filter(move |(name, _)| name.as_bytes() != key.as_bytes())
 }

@@ -1,85 +1,65 @@
-//! Turns the difference between two trees of values into small changes to the text of the first.
+//! Compares two trees of values, and decides which parts of the first one's text to keep, replace,
+//! remove or add to. It keeps as much as it can, so that comments and layout survive.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 
 use holdout_protocol::value::{Text, Value};
 
-use super::spans::{Entry, Form, Span, line_end};
-use super::{flow, is_identical};
+use super::flow::Format;
+use super::identical::is_identical;
+use super::patches::{Child, Patches};
+use super::spans::{Entry, Form, Span};
+use super::tokens::NO_ANCHOR;
 
-/// A value in a list or an object, with its key if it has one.
-type Child<'a> = (Option<&'a Text>, &'a Value);
-
+/// Gives `text`, which holds the value `old` at `root`, changed so that it holds `new`. `renamed`
+/// has the old and the new key of each replaced field. Gives `None` if two changes overlap.
 pub(super) fn rewrite(
     text: &str,
-    is_yaml: bool,
+    format: Format,
     renamed: &HashSet<(Text, Text)>,
     root: &Span,
     old: &Value,
     new: &Value,
 ) -> Option<String> {
-    let line_break = if text[line_end(text.as_bytes(), 0)..].starts_with("\r\n") {
-        "\r\n"
-    } else {
-        "\n"
-    };
     let mut rewriter = Rewriter {
-        text,
-        is_yaml,
-        line_break,
         renamed,
         anchors: HashMap::new(),
-        patches: Vec::new(),
+        patches: Patches::new(text, format),
     };
     rewriter.update(root, old, new);
-    rewriter
-        .patches
-        .sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
-    for (range, replacement) in &rewriter.patches {
-        out.extend([text.get(copied..range.start)?, replacement]);
-        copied = range.end;
-    }
-    Some(out + text.get(copied..)?)
+    rewriter.patches.apply()
 }
 
 struct Rewriter<'a> {
-    text: &'a str,
-    is_yaml: bool,
-    line_break: &'static str,
     renamed: &'a HashSet<(Text, Text)>,
     /// The new value of each anchor that is still in the text.
     anchors: HashMap<usize, &'a Value>,
-    patches: Vec<(Range<usize>, String)>,
+    patches: Patches<'a>,
 }
 
 impl<'a> Rewriter<'a> {
+    /// Makes the text at `span` hold `new` in place of `old`.
     fn update(&mut self, span: &Span, old: &Value, new: &'a Value) {
-        let is_done = match span.form {
-            Form::Alias(anchor) => self
-                .anchors
-                .get(&anchor)
-                .is_some_and(|value| is_identical(value, new)),
-            _ if span.entries.is_empty() => is_identical(old, new),
-            _ => self.update_entries(span, old, new),
-        };
-        if is_done {
-            self.note_anchor(span, new)
+        let holds_new = if let Form::Alias(anchor) = span.form {
+            let anchored = self.anchors.get(&anchor);
+            anchored.is_some_and(|value| is_identical(value, new))
+        } else if span.entries.is_empty() {
+            is_identical(old, new)
         } else {
-            self.replace(span, new)
+            self.try_update_entries(span, old, new)
+        };
+        if holds_new {
+            self.note_anchor(span, new);
+        } else {
+            self.replace(span, new);
         }
     }
 
-    fn note_anchor(&mut self, span: &Span, new: &'a Value) {
-        if span.anchor != 0 {
-            self.anchors.insert(span.anchor, new);
-        }
-    }
-
-    /// False, with nothing changed, where the two have too little in common.
-    fn update_entries(&mut self, span: &Span, old: &Value, new: &'a Value) -> bool {
-        let (old, new) = (children(old), children(new));
+    /// Updates a list or an object entry by entry. Gives false, and changes nothing, if the old and
+    /// the new value have too little in common for that.
+    fn try_update_entries(&mut self, span: &Span, old: &Value, new: &'a Value) -> bool {
+        let old = children(old);
+        let new = children(new);
         if new.is_empty() || (span.form == Form::Pair && new.len() != 1) {
             return false;
         }
@@ -90,219 +70,106 @@ impl<'a> Rewriter<'a> {
             .iter()
             .rposition(Option::is_some)
             .unwrap_or_default();
-        for (index, (entry, (old, successor))) in span
-            .entries
-            .iter()
-            .zip(old.iter().zip(&successors))
-            .enumerate()
-        {
-            match successor {
-                Some(new) => self.update_entry(entry, *old, *new),
-                None if span.form == Form::Block => {
-                    let is_next_kept = successors.get(index + 1).is_some_and(Option::is_some);
-                    self.remove_from_block(
-                        entry,
-                        span.entries.get(index + 1).filter(|_| is_next_kept),
-                    );
-                }
-                None => self.remove_from_flow(entry, index > last_kept),
+        let pairs = old.iter().zip(&successors);
+        for (index, (entry, (old_child, successor))) in span.entries.iter().zip(pairs).enumerate() {
+            if let Some(new_child) = successor {
+                self.update_entry(entry, *old_child, *new_child);
+            } else if span.form == Form::Block {
+                let next_if_kept = match successors.get(index + 1) {
+                    Some(Some(_)) => span.entries.get(index + 1),
+                    _ => None,
+                };
+                self.patches.remove_from_block(entry, next_if_kept);
+            } else if index > last_kept {
+                self.patches.remove_from_end_of_flow(entry);
+            } else {
+                self.patches.remove_from_middle_of_flow(entry);
             }
         }
+
         let Some(last) = span.entries.last() else {
             return true;
         };
-        if let (Some(comma), None) = (
-            span.entries.get(last_kept).and_then(|entry| entry.comma),
-            last.comma,
-        ) {
-            self.patch(comma..comma + 1, "");
+        // A collection that had no trailing comma must not gain one by losing its last entries.
+        if last.comma.is_none()
+            && let Some(new_last) = span.entries.get(last_kept)
+        {
+            self.patches.remove_comma_after(new_last);
         }
         if new.len() > old.len() {
-            self.append(span.form, last, &new[old.len()..]);
+            self.patches.append(span.form, last, &new[old.len()..]);
         }
         true
     }
 
-    /// What each old child becomes. `None` unless the old ones that stay are the first of the new, in order.
+    /// Gives the new child that each old one becomes, or `None` in its place if it is removed. The
+    /// old children that stay must be the first of the new ones, in order, or there is no result.
     fn successors(&self, old: &[Child<'_>], new: &[Child<'a>]) -> Option<Vec<Option<Child<'a>>>> {
-        let (mut surplus, mut waiting) = (
-            old.len().saturating_sub(new.len()),
-            new.iter().copied().peekable(),
-        );
-        let successor = |&(old_key, old_value): &Child<'_>| {
-            let next = waiting.next_if(|&(new_key, new_value)| match (old_key, new_key) {
-                (Some(old), Some(new)) => {
-                    old == new || self.renamed.contains(&(old.clone(), new.clone()))
-                }
-                (None, None) => surplus == 0 || old_value == new_value,
-                _ => false,
-            });
-            surplus = surplus.checked_sub(usize::from(next.is_none()))?;
-            Some(next)
-        };
-        old.iter().map(successor).collect()
+        let mut removals_left = old.len().saturating_sub(new.len());
+        let mut unmatched = new.iter().peekable();
+        let mut successors = Vec::new();
+        for old_child in old {
+            let successor =
+                unmatched.next_if(|new_child| self.can_become(old_child, new_child, removals_left));
+            if successor.is_none() {
+                removals_left = removals_left.checked_sub(1)?;
+            }
+            successors.push(successor.copied());
+        }
+        Some(successors)
     }
 
-    fn update_entry(
-        &mut self,
-        entry: &Entry,
-        (old_key, old): Child<'_>,
-        (new_key, new): Child<'a>,
-    ) {
-        if let (Some(range), Some(key)) = (&entry.key, new_key.filter(|_| new_key != old_key)) {
-            self.patch(
-                range.clone(),
-                flow::string_like(&self.text[range.clone()], key),
-            );
-            // Under another key, a likeness of shape is chance.
-            if !is_identical(old, new) {
-                return self.replace(&entry.value, new);
+    /// Matches fields by their keys. Items have none, so they are matched by their values while
+    /// some remain to be removed, and by their positions after that.
+    fn can_become(&self, old: &Child<'_>, new: &Child<'_>, removals_left: usize) -> bool {
+        match (old.key, new.key) {
+            (Some(old_key), Some(new_key)) => {
+                old_key == new_key || self.renamed.contains(&(old_key.clone(), new_key.clone()))
+            }
+            (None, None) => removals_left == 0 || old.value == new.value,
+            _ => false,
+        }
+    }
+
+    fn update_entry(&mut self, entry: &Entry, old: Child<'_>, new: Child<'a>) {
+        if new.key != old.key
+            && let Some(key_range) = &entry.key
+            && let Some(new_key) = new.key
+        {
+            self.patches.replace_key(key_range.clone(), new_key);
+            // Under another key, any likeness between the old and the new value is chance.
+            if !is_identical(old.value, new.value) {
+                self.replace(&entry.value, new.value);
+                return;
             }
         }
-        self.update(&entry.value, old, new);
+        self.update(&entry.value, old.value, new.value);
     }
 
     fn replace(&mut self, span: &Span, new: &'a Value) {
         self.note_anchor(span, new);
-        if let Some(tag) = &span.tag {
-            let end = if tag.end == span.range.end {
-                tag.end
-            } else {
-                self.after_spaces(tag.end)
-            };
-            self.patch(tag.start..end, "");
+        self.patches.replace_value(span, new);
+    }
+
+    fn note_anchor(&mut self, span: &Span, new: &'a Value) {
+        if span.anchor != NO_ANCHOR {
+            self.anchors.insert(span.anchor, new);
         }
-        let Range { start, end } = span.range;
-        let written = match new {
-            Value::String(text) if self.is_yaml && span.form == Form::Scalar => {
-                flow::string_like(&self.text[start..end], text)
-            }
-            _ => flow::value(new, self.is_yaml),
-        };
-        match span.form {
-            Form::Absent => self.patch(start..end, format!(": {written}")),
-            Form::Scalar if start == end => self.patch(start..end, format!(" {written}")),
-            // The first line may end in a comment, so the value goes there and only the lines after it are cut.
-            Form::BlockScalar { header_end } => {
-                self.patch(start..header_end, written);
-                self.patch(self.line_end(header_end)..end, "");
-            }
-            Form::Block if span.lead > 0 && self.line_start(start).is_some() => {
-                self.patch(span.lead..span.lead, format!(" {written}"));
-                self.patch(self.line_end(span.lead)..end, "");
-            }
-            _ => self.patch(start..end, written),
-        }
-    }
-
-    fn remove_from_block(&mut self, entry: &Entry, next_kept: Option<&Entry>) {
-        let end = self.line_end(entry.value.range.end);
-        match (self.line_start(entry.start), next_kept) {
-            (Some(start), _) => self.patch(start..self.after_line_break(end), ""),
-            // It shares its line with a `-`, and the next one moves up there.
-            (None, Some(next)) if self.text[end..next.start].trim().is_empty() => {
-                self.patch(entry.start..next.start, "");
-            }
-            (None, _) => self.patch(entry.start..end, ""),
-        }
-    }
-
-    fn remove_from_flow(&mut self, entry: &Entry, is_at_end: bool) {
-        let end = end_with_comma(entry);
-        let range = match (self.line_start(entry.start), self.ends_line(end)) {
-            (Some(start), true) => start..self.after_line_break(self.line_end(end)),
-            (None, _) if is_at_end => self.text[..entry.start].trim_end_matches(' ').len()..end,
-            (_, false) if !is_at_end => entry.start..self.after_spaces(end),
-            _ => entry.start..end,
-        };
-        self.patch(range, "");
-    }
-
-    fn append(&mut self, form: Form, last: &Entry, added: &[Child<'_>]) {
-        let added: Vec<_> = added
-            .iter()
-            .map(|(key, value)| flow::entry(*key, value, self.is_yaml))
-            .collect();
-        let (end, line_break) = (last.value.range.end, self.line_break);
-        let line_start = self.line_start(last.start);
-        if form == Form::Block {
-            let column = last.start
-                - self.text[..last.start]
-                    .rfind(['\r', '\n'])
-                    .map_or(0, |index| index + 1);
-            let (indent, dash) = (
-                " ".repeat(column),
-                if last.key.is_none() { "- " } else { "" },
-            );
-            let lines: String = added
-                .iter()
-                .map(|entry| format!("{line_break}{indent}{dash}{entry}"))
-                .collect();
-            self.insert(self.line_end(end), lines);
-        } else if let Some(start) = line_start.filter(|_| self.ends_line(end_with_comma(last))) {
-            let new_line = format!("{line_break}{}", &self.text[start..last.start]);
-            let (before, after) = if last.comma.is_some() {
-                ("", ",")
-            } else {
-                (",", "")
-            };
-            self.insert(end, before);
-            let lines = format!("{new_line}{}{after}", added.join(&format!(",{new_line}")));
-            self.insert(self.line_end(end_with_comma(last)), lines);
-        } else {
-            self.insert(end, format!(", {}", added.join(", ")));
-        }
-    }
-
-    fn patch(&mut self, range: Range<usize>, replacement: impl Into<String>) {
-        self.patches.push((range, replacement.into()));
-    }
-
-    fn insert(&mut self, position: usize, text: impl Into<String>) {
-        self.patch(position..position, text);
-    }
-
-    /// `None` unless only indentation comes before `position` in its line.
-    fn line_start(&self, position: usize) -> Option<usize> {
-        let before = self.text[..position].trim_end_matches([' ', '\t']);
-        (before.is_empty() || before.ends_with(['\r', '\n'])).then_some(before.len())
-    }
-
-    fn line_end(&self, position: usize) -> usize {
-        line_end(self.text.as_bytes(), position)
-    }
-
-    /// Whether at most a comment follows in its line.
-    fn ends_line(&self, position: usize) -> bool {
-        self.text[self.after_spaces(position)..].starts_with(['\r', '\n', '#'])
-    }
-
-    fn after_spaces(&self, position: usize) -> usize {
-        self.text.len() - self.text[position..].trim_start_matches([' ', '\t']).len()
-    }
-
-    fn after_line_break(&self, line_end: usize) -> usize {
-        self.text.len().min(
-            line_end
-                + if self.text[line_end..].starts_with("\r\n") {
-                    2
-                } else {
-                    1
-                },
-        )
     }
 }
 
-fn end_with_comma(entry: &Entry) -> usize {
-    entry.comma.map_or(entry.value.range.end, |comma| comma + 1)
-}
-
-fn children(value: &Value) -> Vec<Child<'_>> {
-    match value.as_object() {
+fn children(parent: &Value) -> Vec<Child<'_>> {
+    match parent.as_object() {
         Some(fields) => fields
             .iter()
-            .map(|(key, value)| (Some(key), value))
+            .map(|(key, value)| Child {
+                key: Some(key),
+                value,
+            })
             .collect(),
-        None => value.children().map(|item| (None, item)).collect(),
+        None => parent
+            .children()
+            .map(|value| Child { key: None, value })
+            .collect(),
     }
 }

@@ -1,8 +1,14 @@
+//! Checks that edits change exactly the intended values, and keep the text around them.
+
+use holdout_core::plan::PlanText;
+use holdout_protocol::error::RunError;
+use holdout_protocol::value::Value;
 use holdout_protocol::value::testing::{any_value, json, seeded};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use super::*;
+use super::flow::string_like;
+use super::{Editor, Step, flow};
 
 fn open(name: &str, text: impl AsRef<[u8]>) -> Editor {
     Editor::open(PlanText::new(name, text.as_ref().to_vec())).unwrap()
@@ -14,27 +20,36 @@ fn steps(path: &str) -> Vec<Step<'_>> {
         .collect()
 }
 
-/// Each edit is `PATH=JSON`, `PATH>NEW_KEY=JSON`, or `PATH` to remove a field.
+/// Makes the `edits`, which are separated by `; `, and gives the new text.
 fn edited(mut editor: Editor, edits: &str) -> Result<Vec<u8>, RunError> {
     for edit in edits.split("; ") {
-        let (target, value) = edit
-            .split_once('=')
-            .map_or((edit, None), |(target, value)| (target, Some(json(value))));
-        let (path, new_key) = target
-            .split_once('>')
-            .map_or((target, None), |(path, key)| (path, Some(key)));
-        let path = steps(path);
-        match (path.split_last().unwrap(), new_key, value) {
-            ((Step::Key(key), object), Some(new_key), Some(value)) => {
-                editor.replace_field(object, key, new_key, value)
-            }
-            ((Step::Key(key), object), None, None) => editor.remove_field(object, key),
-            (_, _, value) => editor.set(&path, value.unwrap()),
-        }?;
+        make_edit(&mut editor, edit)?;
     }
     editor.finish()
 }
 
+/// Sets a value for `PATH=JSON`, replaces a field for `PATH>NEW_KEY=JSON`, or removes a field for
+/// `PATH`.
+fn make_edit(editor: &mut Editor, edit: &str) -> Result<(), RunError> {
+    let Some((target, value)) = edit.split_once('=') else {
+        let (object, key) = object_and_key(edit);
+        return editor.remove_field(&object, key);
+    };
+    let Some((path, new_key)) = target.split_once('>') else {
+        return editor.set(&steps(target), json(value));
+    };
+    let (object, key) = object_and_key(path);
+    editor.replace_field(&object, key, new_key, json(value))
+}
+
+fn object_and_key(path: &str) -> (Vec<Step<'_>>, &str) {
+    match path.rsplit_once('.') {
+        Some((object, key)) => (steps(object), key),
+        None => (Vec::new(), path),
+    }
+}
+
+/// Checks rows of a text, its edits and the text afterwards, with both kinds of line break.
 #[track_caller]
 fn assert_edits(name: &str, rows: &[(&str, &str, &str)]) {
     for (before, edits, after) in rows {
@@ -197,15 +212,12 @@ fn the_encoding_stays() {
         |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
-    for (encode, bom) in encodings
-        .into_iter()
-        .flat_map(|encode| [(encode, ""), (encode, "\u{feff}")])
-    {
-        let result = edited(
-            open("a.yaml", encode(&format!("{bom}a: 1 # 😀\n"))),
-            "a=\"é\"",
-        );
-        assert_eq!(result, Ok(encode(&format!("{bom}a: \"é\" # 😀\n"))));
+    for encode in encodings {
+        for bom in ["", "\u{feff}"] {
+            let editor = open("a.yaml", encode(&format!("{bom}a: 1 # 😀\n")));
+            let result = edited(editor, "a=\"é\"");
+            assert_eq!(result, Ok(encode(&format!("{bom}a: \"é\" # 😀\n"))));
+        }
     }
 }
 
@@ -217,12 +229,8 @@ fn what_would_not_read_back_is_refused_without_a_quote() {
         ("a: secret\nb: 1\n", "a>b=1"),
         ("a: secret\n", "b=1"),
     ] {
-        assert!(
-            !edited(open("a.yaml", text), edits)
-                .unwrap_err()
-                .to_string()
-                .contains("secret")
-        );
+        let error = edited(open("a.yaml", text), edits).unwrap_err();
+        assert!(!error.to_string().contains("secret"));
     }
 }
 
@@ -238,17 +246,12 @@ fn many_edits_take_one_pass() {
                 .replace_field(&[Step::Index(index)], "expected", "one_of", json("[1,2]"))
                 .unwrap();
         }
-        assert_eq!(
-            String::from_utf8(editor.finish().unwrap())
-                .unwrap()
-                .matches("[1, 2]")
-                .count(),
-            20_000
-        );
+        let text = String::from_utf8(editor.finish().unwrap()).unwrap();
+        assert_eq!(text.matches("[1, 2]").count(), 20_000);
     }
 }
 
-/// Block style, with a comment on every line.
+/// Writes a value in block style, with a comment on every line.
 fn block(value: &Value, indent: usize) -> String {
     let line =
         |lead: String, child| format!("\n{}{lead}{}", " ".repeat(indent), block(child, indent + 2));
@@ -259,25 +262,28 @@ fn block(value: &Value, indent: usize) -> String {
             .collect(),
         Value::Object(fields) => fields
             .iter()
-            .map(|(key, item)| line(flow::string_like("", key) + ":", item))
+            .map(|(key, item)| line(string_like("", key) + ":", item))
             .collect(),
         _ => String::new(),
     };
     if lines.is_empty() {
-        format!(" {} # é", flow::value(value, true))
+        format!(" {} # é", flow(value))
     } else {
         format!(" # é{lines}")
     }
 }
 
-/// YAML cannot hold half a surrogate pair.
+/// Makes any value that YAML can hold, which is any without half a surrogate pair.
 fn yaml_value() -> impl Strategy<Value = Value> {
     any_value().prop_map(|value| json(&value.to_json().replace("\\ud", "\\u0")))
 }
 
+/// Follows `route` down the tree as far as it goes, and makes the edit that `action` selects. Where
+/// that edit does not fit the value there, it sets the value to `new`.
 fn edit_somewhere(editor: &mut Editor, route: &[Index], action: u8, new: Value) {
     let root = editor.root().clone();
-    let (mut path, mut value) = (Vec::new(), &root);
+    let mut path = Vec::new();
+    let mut value = &root;
     for choice in route {
         let (step, child) = match value {
             Value::List(items) if !items.is_empty() => {
@@ -322,13 +328,11 @@ fn edits<S: Strategy<Value = Value>>(
 
 fn assert_reads_back(name: &str, text: &str, edits: &[(Vec<Index>, u8, Value)]) -> String {
     let mut editor = open(name, text);
-    edits
-        .iter()
-        .for_each(|(route, action, new)| edit_somewhere(&mut editor, route, *action, new.clone()));
-    let (intended, attempt) = (
-        editor.root().to_json(),
-        editor.rewritten().map(String::from_utf8),
-    );
+    for (route, action, new) in edits {
+        edit_somewhere(&mut editor, route, *action, new.clone());
+    }
+    let intended = editor.root().to_json();
+    let attempt = editor.rewritten().map(String::from_utf8);
     let bytes = editor
         .finish()
         .unwrap_or_else(|_| panic!("{text:?} became {attempt:?}, and not {intended}"));
@@ -347,9 +351,11 @@ proptest! {
 
     #[test]
     fn any_edits_of_yaml_read_back(value in yaml_value(), edits in edits(yaml_value())) {
-        let (block, flow) = (block(&value, 2), flow::value(&value, true));
+        let block = block(&value, 2);
+        let flow = flow(&value);
         for body in [format!("a: &x{block}\nb: *x"), format!("- &x {flow}\n- [*x, {flow}]")] {
-            let text = assert_reads_back("a.yaml", &format!("# first\n{body}\n# last\n").replace('\n', "\r\n"), &edits);
+            let before = format!("# first\n{body}\n# last\n").replace('\n', "\r\n");
+            let text = assert_reads_back("a.yaml", &before, &edits);
             prop_assert!(text.starts_with("# first\r\n") && text.ends_with("# last\r\n"));
             prop_assert!(!text.replace("\r\n", "").contains(['\r', '\n']));
         }

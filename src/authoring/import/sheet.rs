@@ -1,73 +1,87 @@
-//! Reads CSV and TSV as spreadsheets save them. Every cell is text here.
+//! Splits CSV and TSV, as spreadsheets save them, into a header and rows. Every cell is text here.
 
 use holdout_core::plan::syntax::line_ends;
 use holdout_protocol::text::quoted;
 
-/// A spreadsheet's "CSV" has semicolons wherever a comma is the decimal mark.
+use super::data_file::parse_table;
+
+/// The delimiters that are tried. A spreadsheet's "CSV" has semicolons wherever a comma is the
+/// decimal mark.
 const DELIMITERS: [u8; 4] = *b",;\t|";
-/// How far down the header is looked for.
+/// The most rows that may stand above the header.
 const MOST_ROWS_ABOVE: usize = 100;
 
 pub(crate) struct Sheet {
-    pub(crate) delimiter: u8,
+    pub(super) delimiter: u8,
     /// The names of the columns, without white space around them.
-    pub(crate) header: Vec<String>,
-    /// Whether the header had such white space, as in a file that was typed with a space after each comma.
-    pub(crate) is_padded: bool,
-    pub(crate) rows: Vec<SheetRow>,
+    pub(super) header: Vec<String>,
+    /// Whether the header had white space around a name, as in a file that was typed with a space
+    /// after each comma.
+    pub(super) is_padded: bool,
+    pub(super) rows: Vec<SheetRow>,
     /// How many rows stand above the header, such as a title.
-    pub(crate) rows_above: usize,
+    pub(super) rows_above: usize,
     /// How many rows below the header have only empty cells. They are not in `rows`.
-    pub(crate) empty_rows: usize,
+    pub(super) empty_rows: usize,
 }
 
-pub(crate) struct SheetRow {
-    /// The line on which it starts.
-    pub(crate) line: usize,
-    /// There may be fewer than the header has.
-    pub(crate) cells: Vec<String>,
+pub(super) struct SheetRow {
+    /// The line of the file on which the row starts.
+    pub(super) line: usize,
+    /// The row's cells, of which there may be fewer than the header has.
+    pub(super) cells: Vec<String>,
     has_sound_quotes: bool,
-    /// A spreadsheet writes an empty row with none, so quotes around nothing are a case of empty texts.
+    /// Whether the row's text has a quote. A spreadsheet writes an empty row without any, so a row
+    /// of quoted empty cells is a case whose texts are empty.
     has_quotes: bool,
 }
 
 impl Sheet {
-    /// Whether a file is for [`Self::read`]. A spreadsheet's "Unicode text" is TSV in a file that ends in `.txt`.
+    /// Tells whether a file is CSV or TSV, and not JSON under such a name. That includes a file
+    /// that ends in `.txt`, because a spreadsheet saves its "Unicode text" as TSV with that ending.
     pub(crate) fn is_one(name: &str, text: &str) -> bool {
         let name = name.to_ascii_lowercase();
-        let is_json = text.trim_start().starts_with(['[', '{']);
-        let is_named_sheet = [".csv", ".tsv", ".tab"]
+        let starts_like_json = text.trim_start().starts_with(['[', '{']);
+        if name.ends_with(".txt") {
+            return !starts_like_json;
+        }
+        if ![".csv", ".tsv", ".tab"]
             .iter()
-            .any(|ending| name.ends_with(ending));
-        (name.ends_with(".txt") && !is_json)
-            || (is_named_sheet && !(is_json && super::table::parse_table(&name, text).is_ok()))
+            .any(|ending| name.ends_with(ending))
+        {
+            return false;
+        }
+        !starts_like_json || parse_table(&name, text).is_err()
     }
 
-    /// The header is the first row that names all the `needed` columns, which also settles the delimiter.
-    pub(crate) fn read(text: &str, needed: &[String]) -> Result<Self, String> {
-        let (delimiter, rows_above) = find_header(text, needed).ok_or("it is empty")?;
-        let mut rows: Vec<_> = split(text, delimiter).collect();
-        let header = &rows[rows_above];
-        if let Some(missing) = needed.iter().find(|name| !header.names(name)) {
+    /// Splits `text` into cells. The header is the first row that names all the `needed` columns,
+    /// which also settles the delimiter.
+    pub(super) fn read(text: &str, needed: &[String]) -> Result<Self, String> {
+        let HeaderPlace {
+            delimiter,
+            rows_above,
+        } = find_header(text, needed).ok_or("it is empty")?;
+        let mut rows: Vec<_> = split(text, delimiter).skip(rows_above).collect();
+        if let Some(missing) = needed.iter().find(|name| !rows[0].names(name)) {
             let advice = "name the columns with --args and --expected";
             return Err(format!(
                 "it has no header with a column {}; {advice}",
                 quoted(missing)
             ));
         }
-        if let Some(row) = rows[rows_above..].iter().find(|row| !row.has_sound_quotes) {
+        if let Some(row) = rows.iter().find(|row| !row.has_sound_quotes) {
             return Err(format!(
-                "at line {}, a cell starts with a quote and does not end with it; put such a cell in quotes as a \
-                 whole, and double each quote in it",
+                "at line {}, a cell starts with a quote and does not end with it; put such a cell \
+                 in quotes as a whole, and double each quote in it",
                 row.line
             ));
         }
-        let mut rows = rows.split_off(rows_above);
         let written_header = rows.remove(0).cells;
         let row_count = rows.len();
-        rows.retain(|row| row.has_quotes || row.cells.iter().any(|cell| !cell.trim().is_empty()));
-        rows.iter()
-            .try_for_each(|row| row.check_against(&written_header, delimiter))?;
+        rows.retain(|row| !row.is_empty());
+        for row in &rows {
+            row.check_against(&written_header, delimiter)?;
+        }
         let header: Vec<_> = written_header
             .iter()
             .map(|name| name.trim().to_owned())
@@ -82,15 +96,26 @@ impl Sheet {
             rows_above,
         })
     }
+
+    /// Gives a row's cell in the named column, if the sheet has that column and the row reaches it.
+    pub(super) fn cell<'a>(&self, row: &'a SheetRow, column: &str) -> Option<&'a str> {
+        let position = self.header.iter().position(|name| name == column)?;
+        row.cells.get(position).map(String::as_str)
+    }
 }
 
 impl SheetRow {
+    fn is_empty(&self) -> bool {
+        !self.has_quotes && self.cells.iter().all(|cell| cell.trim().is_empty())
+    }
+
     fn names(&self, column: &str) -> bool {
         self.cells
             .iter()
             .any(|cell| cell.trim().eq_ignore_ascii_case(column))
     }
 
+    /// Refuses a row that repeats the header, or that has content beyond the last named column.
     fn check_against(&self, header: &[String], delimiter: u8) -> Result<(), String> {
         if self.cells == header {
             return Err(format!("line {} repeats the header; remove it", self.line));
@@ -99,14 +124,11 @@ impl SheetRow {
             .iter()
             .rposition(|name| !name.trim().is_empty())
             .map_or(0, |last| last + 1);
-        if self
-            .cells
-            .iter()
-            .skip(named_columns)
-            .any(|cell| !cell.trim().is_empty())
-        {
+        let mut surplus_cells = self.cells.iter().skip(named_columns);
+        if surplus_cells.any(|cell| !cell.trim().is_empty()) {
             return Err(format!(
-                "line {} has {} cells, and the header {}; name each column, and put quotes around a cell that holds {}",
+                "line {} has {} cells, and the header {}; name each column, and put quotes around \
+                 a cell that holds {}",
                 self.line,
                 self.cells.len(),
                 named_columns,
@@ -117,15 +139,23 @@ impl SheetRow {
     }
 }
 
-/// Gives the delimiter and the position of the first row that names the most of the `needed` columns.
-fn find_header(text: &str, needed: &[String]) -> Option<(u8, usize)> {
+struct HeaderPlace {
+    delimiter: u8,
+    rows_above: usize,
+}
+
+/// Tries each delimiter, and finds the first row that names the most of the `needed` columns.
+fn find_header(text: &str, needed: &[String]) -> Option<HeaderPlace> {
     let mut best = None;
     let mut most_found = 0;
     for delimiter in DELIMITERS {
-        for (position, row) in split(text, delimiter).enumerate().take(MOST_ROWS_ABOVE + 1) {
+        for (rows_above, row) in split(text, delimiter).enumerate().take(MOST_ROWS_ABOVE + 1) {
             let found = needed.iter().filter(|name| row.names(name)).count();
             if best.is_none() || found > most_found {
-                best = Some((delimiter, position));
+                best = Some(HeaderPlace {
+                    delimiter,
+                    rows_above,
+                });
                 most_found = found;
             }
         }
@@ -143,10 +173,11 @@ fn split(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
     let mut line = 1;
     let mut last_start = 0;
     std::iter::from_fn(move || {
-        // The library's position is before any empty lines, and its own count of lines ignores a CR alone.
+        // Lines are counted here, because the library's count ignores a lone CR. Its position lies
+        // before any empty lines, so those are stepped over to find where the row starts.
         let rest = &text[reader.position().byte() as usize..];
         let start = text.len() - rest.trim_start_matches(['\r', '\n']).len();
-        // Reading cannot fail: the text is in memory and valid UTF-8, and rows may have any length.
+        // Reading cannot fail: the text is valid UTF-8 in memory, and rows may have any length.
         if !reader.read_record(&mut record).ok()? {
             return None;
         }
@@ -163,7 +194,8 @@ fn split(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
     })
 }
 
-/// The library reads any text somehow: it drops a stray quote, and lets an open one swallow the rest of the file.
+/// Tells whether writing `cells` again gives the start of `source`. The library reads any text
+/// somehow: it drops a stray quote, and lets an open one swallow the rest of the file.
 fn has_sound_quotes(mut source: &str, cells: &[String]) -> bool {
     for cell in cells {
         let written = if source.starts_with('"') {
@@ -174,6 +206,7 @@ fn has_sound_quotes(mut source: &str, cells: &[String]) -> bool {
         let Some(rest) = source.strip_prefix(&written) else {
             return false;
         };
+        // The next byte is the delimiter.
         source = rest.get(1..).unwrap_or_default();
     }
     true

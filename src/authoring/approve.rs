@@ -9,20 +9,21 @@ use holdout_protocol::text::quoted;
 use holdout_protocol::value::Value;
 
 use super::editor::{Editor, Step};
-use super::plan_file::PlanFile;
-use super::workflow_pin;
+use super::files::plan_file::PlanFile;
+use super::files::{commit_all, workflow_pin};
 
-/// A full ID, in lower case.
+/// A commit's full ID, in lower case.
 pub(crate) struct CommitId(String);
 
+/// A request to add a commit to the references of some groups, or to remove it from them.
 pub(crate) struct Approval {
     pub(crate) commit: CommitId,
-    /// If it is empty, every group that has a `rev` is meant.
+    /// The names of the groups to change. An empty list means every group that has a `rev`.
     pub(crate) groups: Vec<String>,
     pub(crate) remove: bool,
 }
 
-/// What was changed.
+/// The groups and workflows that an approval changed, and the plan's pin afterwards.
 pub(crate) struct Changes {
     pub(crate) groups: Vec<String>,
     pub(crate) workflows: Vec<PathBuf>,
@@ -30,7 +31,7 @@ pub(crate) struct Changes {
 }
 
 /// A group whose reference is one or more commits.
-struct Target {
+struct RevGroup {
     index: usize,
     name: String,
     revisions: Vec<Value>,
@@ -42,8 +43,8 @@ impl CommitId {
             return Ok(Self(text.to_ascii_lowercase()));
         }
         Err(RunError::launcher(
-            "The commit must be a full ID of 40 or 64 hexadecimal digits, as a name or a short ID can come to mean \
-             another commit.",
+            "The commit must be a full ID of 40 or 64 hexadecimal digits, as a name or a short ID \
+             can come to mean another commit.",
             "Give what git rev-parse prints for the commit that you reviewed.",
         ))
     }
@@ -52,7 +53,7 @@ impl CommitId {
         &self.0
     }
 
-    fn is(&self, revision: &Value) -> bool {
+    fn matches(&self, revision: &Value) -> bool {
         revision
             .as_str()
             .is_some_and(|revision| revision.eq_ignore_ascii_case(&self.0))
@@ -60,126 +61,106 @@ impl CommitId {
 }
 
 impl Approval {
-    /// Writes nothing until all has been checked.
+    /// Changes the plan and its pin in the `workflows`. Nothing is written until all is checked.
     pub(crate) fn apply(
         &self,
         file: &PlanFile,
         workflows: &[PathBuf],
     ) -> Result<Changes, RunError> {
         let old_pin = file.plan()?.digest();
-        let (mut editor, mut groups) = (Editor::open(file.text())?, Vec::new());
-        for target in self.targets(editor.root())? {
-            if let Some(revisions) = self.new_revisions(&target)? {
-                let path = [
-                    Step::Key("groups"),
-                    Step::Index(target.index),
-                    Step::Key("reference"),
-                    Step::Key("rev"),
-                ];
-                editor.set(&path, Value::List(revisions.into()))?;
-                groups.push(target.name);
-            }
-        }
+        let mut editor = Editor::open(file.text())?;
+        let changed_groups = self.edit_groups(&mut editor)?;
         let bytes = editor.finish()?;
-        let mut changes = Changes {
-            groups,
-            workflows: Vec::new(),
-            pin: Digest::of(&bytes),
-        };
-        let mut staged = if changes.pin == old_pin {
-            Vec::new()
-        } else {
-            vec![file.stage(&bytes)?]
-        };
+        let new_pin = Digest::of(&bytes);
+
+        let mut staged = Vec::new();
+        if new_pin != old_pin {
+            staged.push(file.stage(&bytes)?);
+        }
+        let mut changed_workflows = Vec::new();
         for path in workflows {
-            if let Some(workflow) = workflow_pin::stage(path, Some(old_pin), changes.pin)? {
+            if let Some(workflow) = workflow_pin::stage(path, Some(old_pin), new_pin)? {
                 staged.push(workflow);
-                changes.workflows.push(path.clone());
+                changed_workflows.push(path.clone());
             }
         }
-        staged
-            .into_iter()
-            .try_for_each(|file| file.commit())
-            .map(|()| changes)
+        commit_all(staged)?;
+        Ok(Changes {
+            groups: changed_groups,
+            workflows: changed_workflows,
+            pin: new_pin,
+        })
     }
 
-    fn targets(&self, root: &Value) -> Result<Vec<Target>, RunError> {
-        let groups = root
+    /// Sets the `rev` of each chosen group that needs it, and gives the names of those groups.
+    fn edit_groups(&self, editor: &mut Editor) -> Result<Vec<String>, RunError> {
+        let mut changed = Vec::new();
+        for group in self.chosen_groups(editor.root())? {
+            let Some(revisions) = self.new_revisions(&group)? else {
+                continue;
+            };
+            let path = [
+                Step::Key("groups"),
+                Step::Index(group.index),
+                Step::Key("reference"),
+                Step::Key("rev"),
+            ];
+            editor.set(&path, Value::List(revisions.into()))?;
+            changed.push(group.name);
+        }
+        Ok(changed)
+    }
+
+    fn chosen_groups(&self, plan: &Value) -> Result<Vec<RevGroup>, RunError> {
+        let groups = plan
             .get("groups")
             .and_then(Value::as_list)
             .unwrap_or_default();
-        let mut targets: Vec<_> = groups.iter().enumerate().filter_map(Target::of).collect();
-        let advice = "Only a group with reference: {rev: …} takes approvals.";
-        if let Some(name) = self
-            .groups
+        let mut rev_groups: Vec<_> = groups
             .iter()
-            .find(|name| targets.iter().all(|target| target.name != **name))
-        {
-            return Err(
-                match groups.iter().any(|group| name_of(group) == Some(name)) {
-                    true => RunError::launcher(
-                        format!("The group {} is not compared with a commit.", quoted(name)),
-                        advice,
-                    ),
-                    false => RunError::launcher(
-                        format!("The plan has no group {}.", quoted(name)),
-                        "Check its spelling.",
-                    ),
-                },
-            );
+            .enumerate()
+            .filter_map(|(index, group)| RevGroup::of(index, group))
+            .collect();
+        let advice = "Only a group with reference: {rev: …} takes approvals.";
+        for name in &self.groups {
+            if rev_groups.iter().any(|group| group.name == *name) {
+                continue;
+            }
+            if groups.iter().any(|group| name_of(group) == Some(name)) {
+                let cause = format!("The group {} is not compared with a commit.", quoted(name));
+                return Err(RunError::launcher(cause, advice));
+            }
+            let cause = format!("The plan has no group {}.", quoted(name));
+            return Err(RunError::launcher(cause, "Check its spelling."));
         }
-        if targets.is_empty() {
-            return Err(RunError::launcher(
-                "No group of the plan is compared with a commit.",
-                advice,
-            ));
+        if rev_groups.is_empty() {
+            let cause = "No group of the plan is compared with a commit.";
+            return Err(RunError::launcher(cause, advice));
         }
-        targets.retain(|target| self.groups.is_empty() || self.groups.contains(&target.name));
-        Ok(targets)
+        if !self.groups.is_empty() {
+            rev_groups.retain(|group| self.groups.contains(&group.name));
+        }
+        Ok(rev_groups)
     }
 
-    /// `None` where the group is as it should be.
-    fn new_revisions(
-        &self,
-        Target {
-            name, revisions, ..
-        }: &Target,
-    ) -> Result<Option<Vec<Value>>, RunError> {
-        let mut others: Vec<_> = revisions
+    /// Gives the revisions that the group should have, or `None` if it has them already.
+    fn new_revisions(&self, group: &RevGroup) -> Result<Option<Vec<Value>>, RunError> {
+        let is_listed = group
+            .revisions
             .iter()
-            .filter(|revision| !self.commit.is(revision))
-            .cloned()
-            .collect();
-        let is_listed = others.len() < revisions.len();
-        match (self.remove, is_listed) {
-            (false, true) | (true, false) => return Ok(None),
-            (true, true) if others.is_empty() => {
-                return Err(RunError::launcher(
-                    format!(
-                        "The commit is the only reference of the group {}.",
-                        quoted(name)
-                    ),
-                    "Put base or another commit in its rev first, or choose other groups with --group.",
-                ));
-            }
-            (false, false) if others.len() >= MAX_REVISIONS => {
-                return Err(RunError::launcher(
-                    format!(
-                        "The group {} has {MAX_REVISIONS} revisions already, which is the limit.",
-                        quoted(name)
-                    ),
-                    "Take out the approvals of merged changes first, with --remove.",
-                ));
-            }
-            (true, true) => {}
-            (false, false) => others.push(self.commit.as_str().into()),
+            .any(|revision| self.commit.matches(revision));
+        if self.remove && is_listed {
+            group.revisions_without(&self.commit).map(Some)
+        } else if !self.remove && !is_listed {
+            group.revisions_with(&self.commit).map(Some)
+        } else {
+            Ok(None)
         }
-        Ok(Some(others))
     }
 }
 
-impl Target {
-    fn of((index, group): (usize, &Value)) -> Option<Self> {
+impl RevGroup {
+    fn of(index: usize, group: &Value) -> Option<Self> {
         let rev = group.get("reference")?.get("rev")?;
         let revisions = rev.as_list().unwrap_or(std::slice::from_ref(rev)).to_vec();
         Some(Self {
@@ -187,6 +168,36 @@ impl Target {
             name: name_of(group)?.to_owned(),
             revisions,
         })
+    }
+
+    fn revisions_with(&self, commit: &CommitId) -> Result<Vec<Value>, RunError> {
+        if self.revisions.len() >= MAX_REVISIONS {
+            return Err(RunError::launcher(
+                format!(
+                    "The group {} has {MAX_REVISIONS} revisions already, which is the limit.",
+                    quoted(&self.name)
+                ),
+                "Take out the approvals of merged changes first, with --remove.",
+            ));
+        }
+        let mut revisions = self.revisions.clone();
+        revisions.push(commit.as_str().into());
+        Ok(revisions)
+    }
+
+    fn revisions_without(&self, commit: &CommitId) -> Result<Vec<Value>, RunError> {
+        let mut revisions = self.revisions.clone();
+        revisions.retain(|revision| !commit.matches(revision));
+        if revisions.is_empty() {
+            return Err(RunError::launcher(
+                format!(
+                    "The commit is the only reference of the group {}.",
+                    quoted(&self.name)
+                ),
+                "Put base or another commit in its rev first, or choose other groups with --group.",
+            ));
+        }
+        Ok(revisions)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Runs one case on a checkout, for the plan's owner.
+//! Runs one case again on a checkout, so that the plan's owner can see why it fails.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use holdout_protocol::error::RunError;
 
 use crate::run::{Session, WorkerPool};
 
-/// `None` where it passes.
+/// Runs the case `id` and gives the owner's view of its failure, or `None` if it passes.
 pub(crate) async fn one(
     session: &Session<'_>,
     case_set: Arc<CaseSet>,
@@ -27,8 +27,10 @@ pub(crate) async fn one(
         case_set.plan().setting.isolation,
         [(&*question.target, question.timeout)],
     );
-    pool.failures
-        .iter()
-        .for_each(|log| session.emit(Event::Log(log.clone())));
-    Ok(owner.failure(&case_set, id, pool.ask(&mut None, question).await?))
+    for log in &pool.failures {
+        session.emit(Event::Log(log.clone()));
+    }
+    let mut worker = None;
+    let observation = pool.ask(&mut worker, question).await?;
+    Ok(owner.failure(&case_set, id, observation))
 }

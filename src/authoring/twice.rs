@@ -1,4 +1,5 @@
-//! Asks trusted code everything twice, in other containers and in another order.
+//! Asks a checkout's code every question twice, so that an unstable answer never becomes an
+//! expectation. The second round runs in other containers and in the reverse order.
 
 use std::sync::Arc;
 
@@ -9,83 +10,89 @@ use holdout_protocol::question::{Question, Visibility};
 
 use crate::run::{Session, WorkerPool, WorkerQueue};
 
-pub(super) type RepeatedAnswer = Result<Answer, NoAnswer>;
+/// The results of one question in the first round and in the second.
+pub(super) type AnswerPair = [Result<Answer, NoAnswer>; 2];
+
+/// What to do about code that is missing or does not load.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OnLoadFailure {
+    /// Stop with an error.
+    Fail,
+    /// Go on, and give no answer to the questions for that code.
+    Continue,
+}
 
 pub(super) struct Asked {
-    /// For each question.
-    pub(super) outcomes: Vec<[RepeatedAnswer; 2]>,
+    /// One pair for each question, in the order of the questions.
+    pub(super) answers: Vec<AnswerPair>,
     pub(super) load_errors: Vec<Log>,
 }
 
-/// With `must_load`, code that is missing or does not load is an error. Otherwise its questions have no answer.
-/// `keep` gets each question's place.
+/// Builds the session's tree and asks it each question twice.
+///
+/// `answer_of` gets the index of a question and what was observed of it, and picks out the answer.
 pub(super) async fn ask(
     session: &Session<'_>,
-    questions: Vec<Question>,
-    must_load: bool,
-    keep: impl Fn(usize, Observation) -> RepeatedAnswer + Sync,
+    mut questions: Vec<Question>,
+    on_load_failure: OnLoadFailure,
+    answer_of: impl Fn(usize, Observation) -> Result<Answer, NoAnswer> + Sync,
 ) -> Result<Asked, RunError> {
     let prepared = session
         .prepare_proved(&session.tree)
         .await?
         .map_err(|log| session.build_failed(log))?;
     // Nothing that these containers print is shown, so public cases may share them.
-    let mut questions: Vec<_> = questions
-        .into_iter()
-        .map(|question| Question {
-            visibility: Visibility::Hidden,
-            ..question
-        })
-        .collect();
-    let wanted: Vec<_> = questions
+    for question in &mut questions {
+        question.visibility = Visibility::Hidden;
+    }
+    let targets: Vec<_> = questions
         .iter()
         .map(|question| (&*question.target, question.timeout))
         .collect();
-    let is_one_shot = session.plan().setting.runtime.capabilities().is_one_shot;
-    let isolation = session.plan().setting.isolation;
-    let mut pool = WorkerPool::new(
-        session,
-        &prepared,
-        if is_one_shot {
-            isolation
-        } else {
-            isolation.warm()
-        },
-        wanted,
-    );
-    let spare = if is_one_shot {
+    let setting = &session.plan().setting;
+    let is_one_shot = setting.runtime.capabilities().is_one_shot;
+    let isolation = if is_one_shot {
+        setting.isolation
+    } else {
+        setting.isolation.warm()
+    };
+    let mut pool = WorkerPool::new(session, &prepared, isolation, targets);
+    let spare_worker = if is_one_shot {
         None
     } else {
         pool.probe(None).await?
     };
-    pool.failures
-        .iter()
-        .for_each(|log| session.emit(Event::Log(log.clone())));
-    if must_load && !pool.failures.is_empty() {
+    for log in &pool.failures {
+        session.emit(Event::Log(log.clone()));
+    }
+    if on_load_failure == OnLoadFailure::Fail && !pool.failures.is_empty() {
         return Err(RunError::new(
             Reason::LoadFailed,
             "Code that the plan calls is missing or does not load.",
             "Fix the error shown here.",
         ));
     }
+
     session.emit(Event::Stage("running each case twice"));
     let pool = Arc::new(pool);
-    let first = WorkerQueue::new(&pool, spare)
-        .ask_all(&questions, |at, seen| Ok(keep(at, seen)))
-        .await?;
-    questions.reverse();
-    let second = WorkerQueue::new(&pool, None)
-        .ask_all(&questions, |at, seen| {
-            Ok(keep(questions.len() - 1 - at, seen))
+    let forwards = WorkerQueue::new(&pool, spare_worker)
+        .ask_all(&questions, |index, observation| {
+            Ok(answer_of(index, observation))
         })
         .await?;
-    let outcomes = first
+    questions.reverse();
+    let backwards = WorkerQueue::new(&pool, None)
+        .ask_all(&questions, |from_end, observation| {
+            Ok(answer_of(questions.len() - 1 - from_end, observation))
+        })
+        .await?;
+    let answers = forwards
         .into_iter()
-        .zip(second.into_iter().rev())
-        .map(Into::into)
+        .zip(backwards.into_iter().rev())
+        .map(|(first, second)| [first, second])
         .collect();
     Ok(Asked {
-        outcomes,
+        answers,
         load_errors: pool.failures.clone(),
     })
 }

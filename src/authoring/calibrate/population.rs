@@ -1,108 +1,132 @@
-//! A copy of a tree, in memory, that holds all of its mutants.
+//! Makes a copy of a tree, in memory, that holds all of its mutants. With every mutant behind a
+//! switch in one tree, the build has to run only once.
 
 use std::collections::HashSet;
 
 use holdout_core::plan::{Globs, Plan};
 use holdout_protocol::digest::Digest;
-use holdout_protocol::runtime::Language;
 use holdout_sandbox::snapshot::Tree;
 
 use crate::authoring::mutants;
-use crate::authoring::mutants::{Grammar, Mutant};
+use crate::authoring::mutants::{Grammar, Instrumented, Mutant};
 
-/// Larger files are data or bundles.
-const SOURCE_BYTES: u64 = 1 << 20;
+/// The size of the largest file that is mutated. Larger ones are data or bundles.
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Population {
     pub(super) tree: Tree,
     files: Vec<SourceFile>,
+    /// The paths of the chosen files that could not be given mutants.
     pub(super) unparsed: Vec<String>,
 }
 
 struct SourceFile {
     path: String,
+    /// The number that the file reports when it is loaded. Its mutants have the numbers after it.
     marker: usize,
     mutants: Vec<Mutant>,
 }
 
+/// Decides which files get mutants.
+struct FileChoice<'a> {
+    plan: &'a Plan,
+    /// The modules that the plan's cases call. Without `globs`, one that is named by its path gets
+    /// mutants even if it looks like a test.
+    modules: HashSet<&'a str>,
+    globs: Option<&'a Globs>,
+}
+
 impl Population {
-    pub(super) fn of(original: &Tree, plan: &Plan, chosen: Option<&Globs>) -> Self {
-        let modules: HashSet<_> = plan
+    /// Puts mutants into the files that `globs` match, or by default into all but auxiliary files.
+    pub(super) fn of(original: &Tree, plan: &Plan, globs: Option<&Globs>) -> Self {
+        let modules = plan
             .cases()
             .map(|case| case.question.target.module())
             .collect();
-        let language = |path: &[u8]| {
-            let path = std::str::from_utf8(path).ok()?;
-            let is_output = plan
-                .build
-                .as_ref()
-                .is_some_and(|build| build.outputs.matches(path.as_bytes()));
-            let is_wanted = match chosen {
-                Some(globs) => globs.matches(path.as_bytes()),
-                None => modules.contains(path) || !mutants::is_auxiliary(path),
-            };
-            let fits = |language: &Grammar| {
-                (*language == Grammar::Python) == (plan.setting.runtime.loads(Language::Python))
-            };
-            Grammar::of(path).filter(|language| is_wanted && !is_output && fits(language))
+        let choice = FileChoice {
+            plan,
+            modules,
+            globs,
         };
         let mut population = Self {
             tree: original.clone(),
             files: Vec::new(),
             unparsed: Vec::new(),
         };
-        let mut next = 0;
-        for (bytes, content) in
-            original.contents(|path, size| size <= SOURCE_BYTES && language(path).is_some())
-        {
-            let path = String::from_utf8_lossy(bytes).into_owned();
-            let source = String::from_utf8(content).ok().zip(language(bytes));
-            let Some(file) =
-                source.and_then(|(source, language)| mutants::instrument(language, &source, next))
-            else {
+        let mut next_number = 0;
+        let chosen_files = original
+            .contents(|path, size| size <= MAX_SOURCE_BYTES && choice.grammar_for(path).is_some());
+        for (raw_path, content) in chosen_files {
+            let path = String::from_utf8_lossy(raw_path).into_owned();
+            if let Ok(source) = String::from_utf8(content)
+                && let Some(grammar) = choice.grammar_for(raw_path)
+                && let Some(file) = mutants::instrument(grammar, &source, next_number)
+            {
+                next_number += 1 + file.mutants.len();
+                population.add(path, file);
+            } else {
                 population.unparsed.push(path);
-                continue;
-            };
-            next += 1 + file.mutants.len();
-            let is_script = file.text.starts_with("#!");
-            population
-                .tree
-                .add_content(&path, file.text.into_bytes(), is_script);
-            population.files.push(SourceFile {
-                path,
-                marker: file.marker,
-                mutants: file.mutants,
-            });
+            }
         }
         population
     }
 
-    /// The mutants of the files that ran, in an order that does not depend on the plan, so that the first of them
-    /// are a fair sample and the same one for any plan.
+    /// Gives the mutants of the files that ran, each with its file's path. Their order looks random
+    /// but does not depend on the plan, so that the first of them are a fair sample, and the same
+    /// one for any plan.
     pub(super) fn in_files_that_ran(&self, reached: &HashSet<usize>) -> Vec<(&str, &Mutant)> {
-        let ran = self.files.iter().filter(|file| {
-            (file.marker..=file.marker + file.mutants.len()).any(|number| reached.contains(&number))
-        });
-        let mut all: Vec<_> = ran
-            .flat_map(|file| {
-                file.mutants
-                    .iter()
-                    .map(|mutant| (file.path.as_str(), mutant))
-            })
-            .collect();
-        all.sort_by_cached_key(
-            |(
-                path,
-                Mutant {
-                    line,
-                    column,
-                    replacement,
-                    ..
-                },
-            )| {
-                Digest::of(format!("{path}:{line}:{column} {replacement}").as_bytes())
-            },
-        );
-        all
+        let mut mutants = Vec::new();
+        for file in self.files.iter().filter(|file| file.has_run(reached)) {
+            for mutant in &file.mutants {
+                mutants.push((file.path.as_str(), mutant));
+            }
+        }
+        mutants.sort_by_cached_key(|(path, mutant)| sampling_key(path, mutant));
+        mutants
     }
+
+    fn add(&mut self, path: String, file: Instrumented) {
+        let is_script = file.text.starts_with("#!");
+        self.tree
+            .add_content(&path, file.text.into_bytes(), is_script);
+        self.files.push(SourceFile {
+            path,
+            marker: file.marker,
+            mutants: file.mutants,
+        });
+    }
+}
+
+impl SourceFile {
+    fn has_run(&self, reached: &HashSet<usize>) -> bool {
+        let last_number = self.marker + self.mutants.len();
+        (self.marker..=last_number).any(|number| reached.contains(&number))
+    }
+}
+
+impl FileChoice<'_> {
+    /// Gives the grammar of a file that is to get mutants, and `None` for any other file.
+    fn grammar_for(&self, raw_path: &[u8]) -> Option<Grammar> {
+        let path = std::str::from_utf8(raw_path).ok()?;
+        let build = self.plan.build.as_ref();
+        let is_build_output = build.is_some_and(|build| build.outputs.matches(raw_path));
+        let is_wanted = match self.globs {
+            Some(globs) => globs.matches(raw_path),
+            None => self.modules.contains(path) || !mutants::is_auxiliary(path),
+        };
+        if is_build_output || !is_wanted {
+            return None;
+        }
+        mutants::source_grammar(path, self.plan.setting.runtime)
+    }
+}
+
+fn sampling_key(path: &str, mutant: &Mutant) -> Digest {
+    let Mutant {
+        line,
+        column,
+        replacement,
+        ..
+    } = mutant;
+    Digest::of(format!("{path}:{line}:{column} {replacement}").as_bytes())
 }

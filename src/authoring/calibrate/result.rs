@@ -9,18 +9,17 @@ use holdout_protocol::text::{counted, quoted};
 use serde::Serialize;
 
 use super::baseline::Baseline;
-use super::controls::Control;
 use crate::authoring::mutants::Mutant;
 
 #[derive(Serialize)]
 pub(crate) struct Calibration {
     schema_version: u8,
-    /// Why the plan has not earned trust. Empty where it has.
+    /// The reasons why the plan has not earned trust. It is empty for a plan that has.
     pub(crate) problems: Vec<String>,
     pub(super) warnings: Vec<String>,
     #[serde(flatten)]
     pub(super) total: Score,
-    /// More than were tested, where those are a sample.
+    /// How many mutants the files that ran have. It exceeds `mutants` if only a sample was tested.
     pub(super) mutants_found: usize,
     pub(super) groups: Vec<GroupResult>,
     pub(super) mutants: Vec<MutantResult>,
@@ -30,10 +29,10 @@ pub(crate) struct Calibration {
 
 #[derive(Default, Serialize)]
 pub(super) struct Score {
-    /// The percentage of the reached mutants that were killed. Absent where none was reached.
+    /// The percentage of the reached mutants that were killed. It is absent if none was reached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) score: Option<f64>,
-    /// Those that hung too.
+    /// The count of killed mutants, which includes those that hung.
     pub(super) killed: usize,
     pub(super) survived: usize,
     pub(super) unreached: usize,
@@ -41,6 +40,7 @@ pub(super) struct Score {
 
 #[derive(Serialize)]
 pub(super) struct GroupResult {
+    /// The group's index in the plan.
     #[serde(skip)]
     number: usize,
     pub(super) name: String,
@@ -62,7 +62,8 @@ pub(super) struct MutantResult {
     pub(super) fate: Fate,
 }
 
-/// Over several groups, a mutant has the first of these that it has in any.
+/// What became of a mutant. The order matters: a mutant's fate in the whole plan is the first of
+/// these that it has in any group.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Fate {
@@ -72,40 +73,31 @@ pub(super) enum Fate {
     Unreached,
 }
 
+/// A program that is plainly wrong, and that a useful plan must therefore fail.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Control {
+    /// Each function returns the trusted code's most common answer.
+    Constant,
+    FirstArgument,
+    /// It looks up the answers to the public written cases, and otherwise acts like `Constant`.
+    PublicTable,
+}
+
 impl Calibration {
+    /// Starts a result from the baseline. A group with no measured case is left out.
     pub(super) fn new(plan: &Plan, baseline: &Baseline, min_score: Option<f64>) -> Self {
-        let groups = plan.groups.iter().enumerate().map(|(number, group)| {
-            let labels = |ids: &[CaseId]| {
-                ids.iter()
-                    .filter(|id| id.group == number)
-                    .map(|&id| label(plan, id))
-                    .collect::<Vec<_>>()
-            };
-            let (wrong, unstable) = (labels(&baseline.wrong), labels(&baseline.unstable));
-            let cases = baseline
-                .sound
-                .iter()
-                .filter(|(id, _)| id.group == number)
-                .count()
-                + wrong.len()
-                + unstable.len();
-            GroupResult {
-                number,
-                name: group.name.clone(),
-                cases,
-                wrong,
-                unstable,
-                passing_controls: Vec::new(),
-                score: Score::default(),
-            }
-        });
+        let groups = (0..plan.groups.len())
+            .map(|number| GroupResult::new(plan, baseline, number))
+            .filter(|group| group.cases > 0)
+            .collect();
         Self {
             schema_version: 1,
             problems: Vec::new(),
             warnings: Vec::new(),
             total: Score::default(),
             mutants_found: 0,
-            groups: groups.filter(|group| group.cases > 0).collect(),
+            groups,
             mutants: Vec::new(),
             min_score,
         }
@@ -115,7 +107,7 @@ impl Calibration {
         self.groups.iter_mut().find(|group| group.number == number)
     }
 
-    /// `fates` is by group, for those that reach it.
+    /// Records a mutant. `fates` has its fate in each group that reaches it, by group number.
     pub(super) fn add_mutant(
         &mut self,
         file: &str,
@@ -125,73 +117,117 @@ impl Calibration {
         let fate = fates.values().copied().min().unwrap_or(Fate::Unreached);
         self.total.count(fate);
         for group in &mut self.groups {
-            group
-                .score
-                .count(fates.get(&group.number).copied().unwrap_or(Fate::Unreached));
+            let fate_in_group = fates.get(&group.number).copied().unwrap_or(Fate::Unreached);
+            group.score.count(fate_in_group);
         }
-        let Mutant {
-            line,
-            column,
-            original,
-            replacement,
-            ..
-        } = mutant.clone();
         self.mutants.push(MutantResult {
             file: file.to_owned(),
-            line,
-            column,
-            original,
-            replacement,
+            line: mutant.line,
+            column: mutant.column,
+            original: mutant.original.clone(),
+            replacement: mutant.replacement.clone(),
             fate,
         });
     }
 
+    /// Sorts the mutants by their places, and draws the problems and warnings from the findings.
     pub(super) fn finished(mut self) -> Self {
         self.mutants
             .sort_by_cached_key(|mutant| (mutant.file.clone(), mutant.line, mutant.column));
-        let sum = |of: fn(&GroupResult) -> usize| self.groups.iter().map(of).sum::<usize>();
-        for (count, how) in [
-            (sum(|group| group.wrong.len()), "fails"),
-            (sum(|group| group.unstable.len()), "is unstable on"),
-        ] {
-            self.problems.extend(
-                (count > 0).then(|| format!("The trusted code {how} {}.", counted(count, "case"))),
-            );
-        }
+        self.report_bad_cases();
         for control in Control::ALL {
-            let passed: Vec<_> = self
-                .groups
-                .iter()
-                .filter(|group| group.passing_controls.contains(&control))
-                .collect();
-            if passed.len() == self.groups.len() {
-                self.problems.push(format!(
-                    "Code that returns only {} passes the whole plan.",
-                    control.words()
-                ));
-            } else {
-                let warning = |group: &&GroupResult| {
-                    format!(
-                        "Code that returns only {} passes {}.",
-                        control.words(),
-                        quoted(&group.name)
-                    )
-                };
-                self.warnings.extend(passed.iter().map(warning));
-            }
+            self.report_control(control);
         }
-        match (self.min_score, self.total.score) {
-            (Some(least), Some(score)) if score < least => {
-                self.problems.push(format!(
-                    "The score of {score:.1} is below the least allowed, {least}."
-                ));
-            }
-            (Some(_), None) => self
-                .problems
-                .push("No case reached a mutant, so there is no score.".to_owned()),
-            _ => {}
-        }
+        self.report_low_score();
         self
+    }
+
+    fn report_bad_cases(&mut self) {
+        let wrong: usize = self.groups.iter().map(|group| group.wrong.len()).sum();
+        if wrong > 0 {
+            let cases = counted(wrong, "case");
+            self.problems
+                .push(format!("The trusted code fails {cases}."));
+        }
+        let unstable: usize = self.groups.iter().map(|group| group.unstable.len()).sum();
+        if unstable > 0 {
+            let cases = counted(unstable, "case");
+            self.problems
+                .push(format!("The trusted code is unstable on {cases}."));
+        }
+    }
+
+    /// Reports a problem if the control passes every group, or else warns of each that it passes.
+    fn report_control(&mut self, control: Control) {
+        let output = control.output();
+        let passed: Vec<_> = self
+            .groups
+            .iter()
+            .filter(|group| group.passing_controls.contains(&control))
+            .collect();
+        if passed.len() == self.groups.len() {
+            self.problems.push(format!(
+                "Code that returns only {output} passes the whole plan."
+            ));
+            return;
+        }
+        for group in passed {
+            let name = quoted(&group.name);
+            self.warnings
+                .push(format!("Code that returns only {output} passes {name}."));
+        }
+    }
+
+    fn report_low_score(&mut self) {
+        let Some(least) = self.min_score else {
+            return;
+        };
+        let problem = match self.total.score {
+            Some(score) if score < least => {
+                format!("The score of {score:.1} is below the least allowed, {least}.")
+            }
+            Some(_) => return,
+            None => "No case reached a mutant, so there is no score.".to_owned(),
+        };
+        self.problems.push(problem);
+    }
+}
+
+impl GroupResult {
+    fn new(plan: &Plan, baseline: &Baseline, number: usize) -> Self {
+        let labels = |ids: &[CaseId]| -> Vec<String> {
+            let in_group = ids.iter().filter(|id| id.group == number);
+            in_group.map(|&id| label(plan, id)).collect()
+        };
+        let wrong = labels(&baseline.wrong);
+        let unstable = labels(&baseline.unstable);
+        let sound = baseline
+            .sound
+            .iter()
+            .filter(|case| case.id.group == number)
+            .count();
+        Self {
+            number,
+            name: plan.groups[number].name.clone(),
+            cases: sound + wrong.len() + unstable.len(),
+            wrong,
+            unstable,
+            passing_controls: Vec::new(),
+            score: Score::default(),
+        }
+    }
+}
+
+impl Control {
+    pub(super) const ALL: [Self; 3] = [Self::Constant, Self::FirstArgument, Self::PublicTable];
+
+    /// Says what the control returns, for use in a message.
+    fn output(self) -> &'static str {
+        match self {
+            Self::Constant => "a constant",
+            Self::FirstArgument => "the first argument",
+            Self::PublicTable => "a table of the public cases",
+        }
     }
 }
 
@@ -203,6 +239,8 @@ impl Score {
             Fate::Unreached => self.unreached += 1,
         }
         let reached = self.killed + self.survived;
-        self.score = (reached > 0).then(|| (1000 * self.killed / reached) as f64 / 10.0);
+        if let Some(per_thousand) = (1000 * self.killed).checked_div(reached) {
+            self.score = Some(per_thousand as f64 / 10.0);
+        }
     }
 }

@@ -1,17 +1,30 @@
-//! One change to the original text, and how it is told to a person.
+//! One mutation of the original text, and its description for people.
 
 use std::ops::Range;
 
 use holdout_protocol::text::{one_line, shortened};
 use tree_sitter::Node;
 
-use super::Mutant;
+/// The most bytes that are shown of a site, before its mutation or after it.
+const MAX_SHOWN: usize = 60;
+/// The most bytes of a long site that are shown ahead of the part that changes.
+const MAX_SHOWN_BEFORE: usize = 24;
 
-/// The most bytes that tell one side of a change.
-const SHOWN: usize = 60;
-/// How much of a long expression is shown before the change.
-const SHOWN_BEFORE: usize = 24;
+/// A mutation as it is reported.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::authoring) struct Mutant {
+    /// The number of its switch.
+    pub(in crate::authoring) number: usize,
+    /// The line in the original file, counted from 1.
+    pub(in crate::authoring) line: usize,
+    /// The column in characters, counted from 1.
+    pub(in crate::authoring) column: usize,
+    pub(in crate::authoring) original: String,
+    /// The mutated text, which is empty for a deleted statement.
+    pub(in crate::authoring) replacement: String,
+}
 
+/// A node, and the text that a mutant has in its place.
 pub(super) struct Edit<'tree> {
     pub(super) replaced: Node<'tree>,
     pub(super) text: String,
@@ -25,7 +38,13 @@ impl<'tree> Edit<'tree> {
         }
     }
 
-    /// The text of `site` before the change, and after it.
+    /// Makes the edit that replaces `operator`, if `swaps` has a replacement for it.
+    pub(super) fn swap(operator: Node<'tree>, swaps: &[(&str, &str)]) -> Option<Self> {
+        let (_, replacement) = swaps.iter().find(|(from, _)| *from == operator.kind())?;
+        Some(Self::new(operator, *replacement))
+    }
+
+    /// Gives the parts of `site` that lie before and after the replaced node.
     pub(super) fn surroundings<'code>(
         &self,
         code: &'code str,
@@ -37,61 +56,69 @@ impl<'tree> Edit<'tree> {
         )
     }
 
+    /// Describes the edit with its site around it, shortened so that the change stays in view.
     pub(super) fn describe(&self, code: &str, site: &Range<usize>, number: usize) -> Mutant {
         let (before, after) = self.surroundings(code, site);
         let replaced = &code[site.start + before.len()..site.end - after.len()];
-        let mut before = squeezed(before);
-        if before.len() > SHOWN_BEFORE && squeezed(&code[site.clone()]).len() + 4 > SHOWN {
-            before = format!(
-                "…{}",
-                &before[before.ceil_char_boundary(before.len() - SHOWN_BEFORE)..]
-            );
-        }
-        let shown =
-            |middle: &str| shortened(squeezed(&format!("{before}{middle}{after}")).trim(), SHOWN);
-        let (start, position) = (self.replaced.start_byte(), self.replaced.start_position());
+        let before = shown_before(before, &code[site.clone()]);
+        let shown = |middle: &str| {
+            let whole = squeezed(&format!("{before}{middle}{after}"));
+            shortened(whole.trim(), MAX_SHOWN)
+        };
+        let start = self.replaced.start_byte();
+        let position = self.replaced.start_position();
+        // The parser counts columns in bytes.
+        let line_before = &code[start - position.column..start];
         Mutant {
             number,
             line: position.row + 1,
-            column: code[start - position.column..start].chars().count() + 1,
+            column: line_before.chars().count() + 1,
             original: shown(replaced),
             replacement: shown(&self.text),
         }
     }
 }
 
-/// On one line, with one space for each run of white space.
-fn squeezed(text: &str) -> String {
-    let mut characters: Vec<char> = text
-        .chars()
-        .map(|character| {
-            if character.is_ascii_whitespace() {
-                ' '
-            } else {
-                character
-            }
-        })
-        .collect();
-    characters.dedup_by(|next, previous| *next == ' ' && *previous == ' ');
-    one_line(&String::from_iter(characters))
-}
-
-/// The literal for n + 1, where n is a plain decimal or hexadecimal number.
+/// Gives the literal for n + 1, if `literal` is a plain decimal or hexadecimal number n.
 pub(super) fn successor(literal: &str) -> Option<String> {
     let digits = literal.replace('_', "");
     if let Some(hexadecimal) = digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
-        return Some(format!(
-            "{:#x}",
-            u64::from_str_radix(hexadecimal, 16).ok()?.checked_add(1)?
-        ));
+        let next = u64::from_str_radix(hexadecimal, 16).ok()?.checked_add(1)?;
+        return Some(format!("{next:#x}"));
     }
     if digits.contains(['.', 'e', 'E']) {
         let number: f64 = digits.parse().ok()?;
-        return (number + 1.0 != number).then(|| format!("{:?}", number + 1.0));
+        let next = number + 1.0;
+        // Adding one does not change a very large float.
+        return (next != number).then(|| format!("{next:?}"));
     }
     // JavaScript reads a leading zero as octal.
     if digits.len() > 1 && digits.starts_with('0') {
         return None;
     }
-    Some(digits.parse::<u64>().ok()?.checked_add(1)?.to_string())
+    let next = digits.parse::<u64>().ok()?.checked_add(1)?;
+    Some(next.to_string())
+}
+
+/// Gives the text to show ahead of a change. Only its end is kept if the whole site might not fit.
+fn shown_before(before: &str, whole_site: &str) -> String {
+    let before = squeezed(before);
+    if before.len() <= MAX_SHOWN_BEFORE || squeezed(whole_site).len() + 4 <= MAX_SHOWN {
+        return before;
+    }
+    let start = before.ceil_char_boundary(before.len() - MAX_SHOWN_BEFORE);
+    format!("…{}", &before[start..])
+}
+
+/// Puts `text` on one line, with one space for each run of white space.
+fn squeezed(text: &str) -> String {
+    let mut out = String::new();
+    for character in text.chars() {
+        if !character.is_ascii_whitespace() {
+            out.push(character);
+        } else if !out.ends_with(' ') {
+            out.push(' ');
+        }
+    }
+    one_line(&out)
 }

@@ -3,10 +3,12 @@
 use tree_sitter::Node;
 
 use super::edit::{Edit, successor};
-use super::walk::{DEEPEST_NODE, Place, Rules};
+use super::place::{DEEPEST_NODE, Place, last_child};
+use super::rules::{Alternative, Rules, Site, Wrapper};
 
 const SWITCH: &str = "globalThis._holdout_?.";
 
+/// Each operator, with the one that a mutant has in its place.
 const OPERATORS: [(&str, &str); 20] = [
     ("<", "<="),
     ("<=", "<"),
@@ -30,7 +32,7 @@ const OPERATORS: [(&str, &str); 20] = [
     ("--", "++"),
 ];
 
-/// Where the language or a compiler wants a literal, and not an expression.
+/// The kinds of node in which the language or a compiler wants a literal, and not an expression.
 const STATIC_NODES: [&str; 14] = [
     "ambient_declaration",
     "decorator",
@@ -60,82 +62,51 @@ impl Rules for JavaScript {
         "method_definition",
     ];
 
-    /// A file's own `globalThis` would hide the switch, and has no value yet when the first sites ask for it.
+    /// Refuses a file that declares its own `globalThis`. That variable would hide the switch, and
+    /// has no value yet when the first sites ask for it.
     fn can_hold_switches(code: &str) -> bool {
-        let mut declarations = ["var globalThis", "let globalThis", "const globalThis"].into_iter();
-        !declarations.any(|words| {
-            code.split(words)
-                .skip(1)
-                .any(|rest| rest.trim_start().starts_with(['=', ';', ',']))
-        })
+        for declaration in ["var globalThis", "let globalThis", "const globalThis"] {
+            let mut after_each = code.split(declaration).skip(1);
+            if after_each.any(|rest| rest.trim_start().starts_with(['=', ';', ','])) {
+                return false;
+            }
+        }
+        true
     }
 
     fn is_left_alone(place: &Place) -> bool {
-        let kind = place.kind();
-        STATIC_NODES.contains(&kind)
-            || ["_type", "_annotation", "_signature"]
-                .iter()
-                .any(|ending| kind.ends_with(ending))
-            || matches!(place.field, "key" | "property" | "source")
-            || (place.field == "name" && place.parent_kind() != "variable_declarator")
-            || (kind == "as_expression"
-                && last_child(place.node).is_some_and(|last| last.kind() == "const"))
-            || (kind == "call_expression" && is_module_plumbing(place))
+        STATIC_NODES.contains(&place.kind())
+            || is_type(place)
+            || is_name(place)
+            || is_const_assertion(place)
+            || is_module_plumbing(place)
             || is_misread(place.node)
     }
 
     fn edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
-        if is_statement(place) {
+        if place.is_statement() {
             return if is_deletable(place) {
-                vec![Edit::new(place.node, "")]
+                vec![place.replaced_by("")]
             } else {
                 Vec::new()
             };
         }
         let mut edits = expression_edits(place);
-        edits.extend(
-            forced_values(place)
-                .iter()
-                .map(|value| Edit::new(place.node, *value)),
-        );
+        for value in forced_values(place) {
+            edits.push(place.replaced_by(*value));
+        }
         if !edits.is_empty() && (would_join_what_follows(place) || starts_exported_value(place)) {
             edits.clear();
         }
         edits
     }
 
-    fn switches(
-        place: &Place,
-        alternatives: &[(usize, String)],
-        follows_switch: bool,
-    ) -> (String, &'static str) {
-        if is_statement(place) {
-            // The braces keep a later `else` with its own `if`.
-            return (
-                alternatives
-                    .iter()
-                    .map(|(number, _)| format!("{{if (!{SWITCH}({number})) "))
-                    .collect(),
-                "}",
-            );
-        }
-        // After a line without a semicolon, a statement that starts with a parenthesis would be read as a call.
-        let starts_statement =
-            starting_here(place).any(|outer| outer.kind() == "expression_statement");
-        let guard = if starts_statement && !follows_switch {
-            " void 0, "
+    fn wrapper(site: &Site) -> Wrapper {
+        if site.place.is_statement() {
+            statement_wrapper(site)
         } else {
-            ""
-        };
-        let choice =
-            |(number, mutated): &(usize, String)| format!("{SWITCH}({number}) ? ({mutated}) : ");
-        (
-            format!(
-                "{guard}({}(",
-                alternatives.iter().map(choice).collect::<String>()
-            ),
-            "))",
-        )
+            expression_wrapper(site)
+        }
     }
 
     fn marker(number: usize) -> String {
@@ -143,7 +114,8 @@ impl Rules for JavaScript {
     }
 }
 
-/// A file is compiled once with all its mutants, and many of them have the wrong type.
+/// Tells TypeScript not to check the file. It is compiled once with all its mutants, and many of
+/// them have the wrong type.
 pub(super) fn switch_off_type_checks(text: &mut String) {
     let after_shebang = if text.starts_with("#!") {
         text.find('\n').map_or(0, |end| end + 1)
@@ -153,11 +125,64 @@ pub(super) fn switch_off_type_checks(text: &mut String) {
     text.insert_str(after_shebang, "// @ts-nocheck\n");
 }
 
-fn last_child(node: Node) -> Option<Node> {
-    node.child(node.child_count().checked_sub(1)?)
+/// Puts a statement under an `if`, because its only mutant is its deletion.
+fn statement_wrapper(site: &Site) -> Wrapper {
+    // The braces keep a later `else` with its own `if`.
+    let mut opening = String::new();
+    for Alternative { number, .. } in &site.alternatives {
+        opening += &format!("{{if (!{SWITCH}({number})) ");
+    }
+    Wrapper {
+        opening,
+        closing: "}",
+    }
 }
 
-/// The nodes around this one that start where it does.
+/// Makes an expression the last branch of a chain of `?:`, with a branch for each alternative.
+fn expression_wrapper(site: &Site) -> Wrapper {
+    // After a line without a semicolon, a statement that starts with a parenthesis would be read as
+    // a call. `void 0` keeps the parenthesis from coming first.
+    let starts_statement =
+        starting_here(site.place).any(|outer| outer.kind() == "expression_statement");
+    let guard = if starts_statement && !site.follows_switch {
+        " void 0, "
+    } else {
+        ""
+    };
+    let mut choices = String::new();
+    for Alternative { number, text } in &site.alternatives {
+        choices += &format!("{SWITCH}({number}) ? ({text}) : ");
+    }
+    Wrapper {
+        opening: format!("{guard}({choices}("),
+        closing: "))",
+    }
+}
+
+fn is_type(place: &Place) -> bool {
+    let kind = place.kind();
+    ["_type", "_annotation", "_signature"]
+        .iter()
+        .any(|ending| kind.ends_with(ending))
+}
+
+/// Tells whether the node names something, such as a property or a module. The left side of a
+/// variable's declaration does not count, because a pattern there can hold default values.
+fn is_name(place: &Place) -> bool {
+    match place.field {
+        "key" | "property" | "source" => true,
+        "name" => place.parent_kind() != "variable_declarator",
+        _ => false,
+    }
+}
+
+/// Recognises `… as const`.
+fn is_const_assertion(place: &Place) -> bool {
+    place.kind() == "as_expression"
+        && last_child(place.node).is_some_and(|last| last.kind() == "const")
+}
+
+/// Gives the nodes around this one that start where it does.
 fn starting_here<'walk, 'tree>(
     place: &'walk Place<'_, 'tree>,
 ) -> impl Iterator<Item = &'walk Place<'walk, 'tree>> {
@@ -166,8 +191,12 @@ fn starting_here<'walk, 'tree>(
         .take_while(|outer| outer.node.start_byte() == place.node.start_byte())
 }
 
-/// Bundlers find imports, and Node finds the names that a CommonJS file exports, by the exact form of these calls.
+/// Recognises calls that must keep their exact form. Bundlers find imports by that form, and Node
+/// finds the names that a CommonJS file exports.
 fn is_module_plumbing(call: &Place) -> bool {
+    if call.kind() != "call_expression" {
+        return false;
+    }
     let arguments = call
         .field_text("arguments")
         .trim_start_matches(['(', ' ', '\r', '\n']);
@@ -180,7 +209,8 @@ fn is_module_plumbing(call: &Place) -> bool {
     }
 }
 
-/// Node stops looking for names in `module.exports = { … }` at a value that starts with a parenthesis.
+/// Tells whether the node starts a value in `module.exports = { … }`. Node stops looking for names
+/// there at a value that starts with a parenthesis.
 fn starts_exported_value(place: &Place) -> bool {
     let value = starting_here(place).last().unwrap_or(place);
     let assignment = value.ancestors().nth(2);
@@ -188,8 +218,9 @@ fn starts_exported_value(place: &Place) -> bool {
         && assignment.is_some_and(|outer| outer.field_text("left") == "module.exports")
 }
 
-/// The parser can take `a && b!.c` for `(a && b)!.c`, `a || b as T && c` for `((a || b) as T) && c`, and `f<T>(x)` for
-/// two comparisons. Parentheses around such a part would make it so.
+/// Tells whether the parser may have grouped an expression wrongly. It can take `a && b!.c` for `(a
+/// && b)!.c`, `a || b as T && c` for `((a || b) as T) && c`, and `f<T>(x)` for two comparisons. A
+/// switch's parentheses around such a part would make the wrong reading true.
 fn is_misread(node: Node) -> bool {
     let mut left_edge = std::iter::successors(Some(node), |node| node.child(0)).take(DEEPEST_NODE);
     node.kind().ends_with("_expression") && left_edge.any(has_misread_operand)
@@ -199,27 +230,35 @@ fn has_misread_operand(outer: Node) -> bool {
     let Some(first) = outer.child(0) else {
         return false;
     };
-    let is_operation = |node: Node| {
-        matches!(
-            node.kind(),
-            "binary_expression" | "unary_expression" | "update_expression"
-        )
-    };
-    let is_cast = |node: &Node| matches!(node.kind(), "as_expression" | "satisfies_expression");
     match outer.kind() {
         "call_expression"
         | "instantiation_expression"
         | "member_expression"
         | "non_null_expression"
         | "subscript_expression" => is_operation(first),
-        "binary_expression" if is_cast(&first) => {
-            std::iter::successors(Some(first), |node| node.child(0))
-                .find(|node| !is_cast(node))
-                .is_some_and(is_operation)
-        }
+        "binary_expression" if is_cast(first) => without_casts(first).is_some_and(is_operation),
         "binary_expression" => has_operator(first, "<") && has_operator(outer, ">"),
         _ => false,
     }
+}
+
+fn is_operation(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "binary_expression" | "unary_expression" | "update_expression"
+    )
+}
+
+fn is_cast(node: Node) -> bool {
+    matches!(node.kind(), "as_expression" | "satisfies_expression")
+}
+
+/// Gives the `a` of `a as T as U`.
+fn without_casts(mut node: Node) -> Option<Node> {
+    while is_cast(node) {
+        node = node.child(0)?;
+    }
+    Some(node)
 }
 
 fn has_operator(node: Node, operator: &str) -> bool {
@@ -227,47 +266,55 @@ fn has_operator(node: Node, operator: &str) -> bool {
         .is_some_and(|token| token.kind() == operator)
 }
 
-/// A line can end in `a++` before one that starts with a bracket. After a parenthesis, it would go on instead.
+/// Tells whether a closing parenthesis after the node would join it to the next statement. A line
+/// can end in `a++` before one that starts with a bracket, but `(a++)` would go on into that line.
 fn would_join_what_follows(place: &Place) -> bool {
-    let mut rest = place.code[place.range().end..].trim_start();
-    while let Some(closing) = [("//", "\n"), ("/*", "*/")]
-        .iter()
-        .find(|(start, _)| rest.starts_with(start))
-    {
-        rest = rest[2..]
-            .split_once(closing.1)
-            .map_or("", |(_, after)| after.trim_start());
-    }
+    let rest = skip_comments(&place.code[place.range().end..]);
     rest.starts_with(['(', '[', '`'])
 }
 
-fn is_statement(place: &Place) -> bool {
-    place.kind().ends_with("_statement")
+/// Gives `code` without the white space and the comments at its start.
+fn skip_comments(mut code: &str) -> &str {
+    loop {
+        code = code.trim_start();
+        let around_end = if let Some(comment) = code.strip_prefix("//") {
+            comment.split_once('\n')
+        } else if let Some(comment) = code.strip_prefix("/*") {
+            comment.split_once("*/")
+        } else {
+            return code;
+        };
+        code = around_end.map_or("", |(_, after)| after);
+    }
 }
 
 fn is_deletable(place: &Place) -> bool {
     let is_simple = match place.kind() {
         "break_statement" | "continue_statement" | "return_statement" | "throw_statement" => true,
-        "expression_statement" => {
-            place
-                .node
-                .named_child(0)
-                .is_some_and(|inner| match inner.kind() {
-                    // TypeScript sets up fields after `super()`, and looks for it only among a constructor's own statements.
-                    "call_expression" => inner
-                        .child(0)
-                        .is_some_and(|callee| callee.kind() != "super"),
-                    "unary_expression" => place.text().starts_with("delete"),
-                    "assignment_expression"
-                    | "augmented_assignment_expression"
-                    | "await_expression"
-                    | "update_expression" => true,
-                    _ => false,
-                })
-        }
+        "expression_statement" => has_deletable_effect(place),
         _ => false,
     };
-    is_simple && place.is_in_function && !matches!(place.field, "initializer" | "condition")
+    let is_in_loop_header = matches!(place.field, "initializer" | "condition");
+    is_simple && place.is_in_function && !is_in_loop_header
+}
+
+fn has_deletable_effect(statement: &Place) -> bool {
+    let Some(expression) = statement.node.named_child(0) else {
+        return false;
+    };
+    match expression.kind() {
+        // TypeScript sets up fields after `super()`, and looks for that call only among a
+        // constructor's own statements, so it cannot go under an `if`.
+        "call_expression" => expression
+            .child(0)
+            .is_some_and(|callee| callee.kind() != "super"),
+        "unary_expression" => statement.text().starts_with("delete"),
+        "assignment_expression"
+        | "augmented_assignment_expression"
+        | "await_expression"
+        | "update_expression" => true,
+        _ => false,
+    }
 }
 
 fn expression_edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
@@ -278,53 +325,58 @@ fn expression_edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
         "unary_expression" => return place.swapped_operators(&[("!", ""), ("-", "")]),
         "true" => Some("false".to_owned()),
         "false" => Some("true".to_owned()),
-        "number"
-            if place
-                .parent
-                .is_some_and(|outer| outer.field_text("operator") == "void") =>
-        {
-            None
-        }
-        "number" => successor(place.text()),
-        "string" if is_mutable_string(place) => Some(
-            if place.text().len() == 2 {
-                "\"mutant\""
-            } else {
-                "\"\""
-            }
-            .to_owned(),
-        ),
+        "number" if !is_operand_of_void(place) => successor(place.text()),
+        "string" if is_mutable_string(place) => Some(other_string(place.text()).to_owned()),
         _ => None,
     };
-    replacement
-        .map(|text| Edit::new(place.node, text))
-        .into_iter()
-        .collect()
+    match replacement {
+        Some(text) => vec![place.replaced_by(text)],
+        None => Vec::new(),
+    }
 }
 
 fn operator_edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
-    let mut edits = place.swapped_operators(&OPERATORS);
     // `??` cannot stand beside `&&`, so a chain of them is mutated only at its start.
-    if place
+    let continues_chain = place
         .node
         .named_children(&mut place.node.walk())
-        .any(|operand| has_operator(operand, "??"))
-    {
-        edits.clear();
+        .any(|operand| has_operator(operand, "??"));
+    if continues_chain {
+        return Vec::new();
     }
-    // In `a+-b` and `a*/b/`, the new operator would melt into the next token.
-    for edit in edits
-        .iter_mut()
-        .filter(|_| place.kind() == "binary_expression")
-    {
-        if place.code[edit.replaced.end_byte()..].starts_with(['+', '-', '/']) {
-            edit.text.push(' ');
-        }
-        if place.code[..edit.replaced.start_byte()].ends_with(['+', '-', '/']) {
-            edit.text.insert(0, ' ');
+    let mut edits = place.swapped_operators(&OPERATORS);
+    if place.kind() == "binary_expression" {
+        for edit in &mut edits {
+            pad_operator(edit, place.code);
         }
     }
     edits
+}
+
+/// Adds a space where the new operator would merge with a token beside it, as in `a+-b` or `a*/b/`.
+fn pad_operator(edit: &mut Edit, code: &str) {
+    if code[edit.replaced.end_byte()..].starts_with(['+', '-', '/']) {
+        edit.text.push(' ');
+    }
+    if code[..edit.replaced.start_byte()].ends_with(['+', '-', '/']) {
+        edit.text.insert(0, ' ');
+    }
+}
+
+fn is_operand_of_void(place: &Place) -> bool {
+    place
+        .parent
+        .is_some_and(|outer| outer.field_text("operator") == "void")
+}
+
+/// Gives an empty string literal for one that has text, and one with text for an empty one.
+fn other_string(literal: &str) -> &'static str {
+    let has_only_quotes = literal.len() == 2;
+    if has_only_quotes {
+        "\"mutant\""
+    } else {
+        "\"\""
+    }
 }
 
 fn is_mutable_string(place: &Place) -> bool {
@@ -337,11 +389,10 @@ fn is_mutable_string(place: &Place) -> bool {
             place.parent_kind(),
             "expression_statement" | "jsx_attribute"
         )
-        && !place
-            .ancestors()
-            .any(|outer| outer.kind() == "throw_statement")
+        && !place.is_inside("throw_statement")
 }
 
+/// Gives the constants that mutants put in place of a condition. Other nodes get none.
 fn forced_values(place: &Place) -> &'static [&'static str] {
     // The parentheses of `if (…)` are the condition's node, but have to stay outermost.
     let holder = match place.parent {

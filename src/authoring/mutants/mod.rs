@@ -1,79 +1,37 @@
-//! Mutant schemata: one text that holds every mutant of a file, each behind a numbered switch.
+//! Rewrites a source file so that one text holds all its mutants, each behind a numbered switch.
+//! The technique is known as mutant schemata.
 //!
-//! The switch, `_holdout_(number)`, is defined by the worker before the file is loaded. Text is only ever added around
-//! the original, so with no mutant active the original is what runs.
+//! The switch is a call of `_holdout_(number)`, which the worker defines before the file is loaded.
+//! A *site* is an expression or a statement that has mutants. Text is only ever added around a
+//! site, so with every switch off the original code is what runs. This folder only parses and
+//! writes strings: it runs nothing, and touches no file.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `instrument.rs` | takes a file's source, and gives its text with the mutants in it |
+//! | `walk.rs` | goes through the syntax tree, and writes the switches |
+//! | `rules.rs` | the trait through which the walk asks a language what to do |
+//! | `javascript.rs`, `python.rs` | each language's mutations, and the spelling of its switches |
+//! | `place.rs` | a syntax node together with its ancestors |
+//! | `edit.rs` | one mutation, and its description for people |
+//! | `grammar.rs` | tells a file's language from its path, and parses it |
+//! | `auxiliary.rs` | tells tests and vendored code by their paths |
 
+mod auxiliary;
 mod edit;
+mod grammar;
+mod instrument;
 mod javascript;
-mod paths;
+mod place;
 mod python;
+mod rules;
 mod walk;
 
-pub(crate) use self::paths::is_auxiliary;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Grammar {
-    JavaScript,
-    TypeScript,
-    Tsx,
-    Python,
-}
-
-/// One change, as it is told to a person.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Mutant {
-    pub(crate) number: usize,
-    /// From 1, in the original.
-    pub(crate) line: usize,
-    /// From 1, in characters.
-    pub(crate) column: usize,
-    pub(crate) original: String,
-    /// Empty for a deleted statement.
-    pub(crate) replacement: String,
-}
-
-#[derive(Debug)]
-pub(crate) struct Instrumented {
-    pub(crate) text: String,
-    /// The number that the last line gives to the switch, which tells that the file was loaded.
-    pub(crate) marker: usize,
-    pub(crate) mutants: Vec<Mutant>,
-}
-
-/// The marker has the number `first`, and the mutants the following ones, without gaps. `None` where the file does not
-/// parse cleanly, or cannot hold a switch.
-pub(crate) fn instrument(language: Grammar, source: &str, first: usize) -> Option<Instrumented> {
-    let code = source.trim_start_matches('\u{feff}');
-    let byte_order_mark = &source[..source.len() - code.len()];
-    let tree = parse(language, code)?;
-    let (mut text, mutants) = match language {
-        Grammar::Python => walk::instrument::<python::Python>(&tree, code, first),
-        _ => walk::instrument::<javascript::JavaScript>(&tree, code, first),
-    }?;
-    if matches!(language, Grammar::TypeScript | Grammar::Tsx) {
-        javascript::switch_off_type_checks(&mut text);
-    }
-    text.insert_str(0, byte_order_mark);
-    Some(Instrumented {
-        text,
-        marker: first,
-        mutants,
-    })
-}
-
-fn parse(language: Grammar, code: &str) -> Option<tree_sitter::Tree> {
-    let grammar = match language {
-        Grammar::JavaScript => tree_sitter_javascript::LANGUAGE,
-        Grammar::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        Grammar::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-        Grammar::Python => tree_sitter_python::LANGUAGE,
-    };
-    let mut parser = tree_sitter::Parser::new();
-    parser.set_language(&grammar.into()).ok()?;
-    parser
-        .parse(code, None)
-        .filter(|tree| !tree.root_node().has_error())
-}
+pub(super) use self::auxiliary::is_auxiliary;
+pub(super) use self::edit::Mutant;
+pub(crate) use self::grammar::Grammar;
+pub(super) use self::grammar::source_grammar;
+pub(super) use self::instrument::{Instrumented, instrument};
 
 #[cfg(test)]
 mod tests;

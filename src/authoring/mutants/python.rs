@@ -1,8 +1,12 @@
 //! What is mutated in Python, and how its switches are spelled.
 
-use super::edit::{Edit, successor};
-use super::walk::{Place, Rules};
+use tree_sitter::Node;
 
+use super::edit::{Edit, successor};
+use super::place::{Place, last_child};
+use super::rules::{Alternative, Rules, Site, Wrapper};
+
+/// Each operator, with the one that a mutant has in its place.
 const OPERATORS: [(&str, &str); 20] = [
     ("<", "<="),
     ("<=", "<"),
@@ -31,7 +35,7 @@ pub(super) struct Python;
 impl Rules for Python {
     const FUNCTIONS: &[&str] = &["function_definition", "lambda"];
 
-    /// Python ends a line at a lone carriage return, and the parser does not.
+    /// Refuses a lone carriage return, because Python ends a line there and the parser does not.
     fn can_hold_switches(code: &str) -> bool {
         code.split('\r').skip(1).all(|rest| rest.starts_with('\n'))
     }
@@ -47,66 +51,42 @@ impl Rules for Python {
             | "type"
             | "type_alias_statement"
             | "type_parameter" => true,
-            "call" => {
-                matches!(
-                    place.field_text("function"),
-                    "__import__" | "import_module" | "importlib.import_module"
-                )
-            }
+            "call" => is_dynamic_import(place),
             // An imported file never runs its main block.
-            "if_statement" => {
-                matches!(
-                    place.field_text("condition"),
-                    "__name__ == '__main__'" | "__name__ == \"__main__\""
-                ) && place.field_text("alternative").is_empty()
-            }
+            "if_statement" => is_main_block(place),
             _ => false,
         }
     }
 
     fn edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
-        if is_statement(place) {
+        if place.is_statement() {
             return statement_edits(place);
         }
         let mut edits = expression_edits(place);
-        edits.extend(
-            forced_values(place)
-                .iter()
-                .map(|value| Edit::new(place.node, *value)),
-        );
+        for value in forced_values(place) {
+            edits.push(place.replaced_by(*value));
+        }
         if !edits.is_empty() && is_misread(place) {
             edits.clear();
         }
         edits
     }
 
-    fn switches(
-        place: &Place,
-        alternatives: &[(usize, String)],
-        _: bool,
-    ) -> (String, &'static str) {
-        if !is_statement(place) {
-            let choice = |(number, mutated): &(usize, String)| {
-                format!("({mutated}) if _holdout_({number}) else ")
+    fn wrapper(site: &Site) -> Wrapper {
+        if site.place.is_statement() {
+            return Wrapper {
+                opening: statement_opening(site),
+                closing: "",
             };
-            return (
-                format!("({}(", alternatives.iter().map(choice).collect::<String>()),
-                "))",
-            );
         }
-        // A deletion comes last, so it takes the place of the `else`.
-        let mut opening = String::new();
-        for (number, mutated) in alternatives {
-            let keyword = if opening.is_empty() { "if" } else { "elif" };
-            if mutated.is_empty() {
-                return (format!("{opening}{keyword} not _holdout_({number}): "), "");
-            }
-            opening += &format!(
-                "{keyword} _holdout_({number}): {mutated}\n{}",
-                line_before(place)
-            );
+        let mut choices = String::new();
+        for Alternative { number, text } in &site.alternatives {
+            choices += &format!("({text}) if _holdout_({number}) else ");
         }
-        (opening + "else: ", "")
+        Wrapper {
+            opening: format!("({choices}("),
+            closing: "))",
+        }
     }
 
     fn marker(number: usize) -> String {
@@ -114,32 +94,44 @@ impl Rules for Python {
     }
 }
 
-fn is_statement(place: &Place) -> bool {
-    place.kind().ends_with("_statement")
+/// Writes an `if` with a branch for each alternative. The original statement is its last branch.
+fn statement_opening(site: &Site) -> String {
+    let mut opening = String::new();
+    for Alternative { number, text } in &site.alternatives {
+        let keyword = if opening.is_empty() { "if" } else { "elif" };
+        // A deletion is always the last alternative, so it takes the place of the `else`.
+        if text.is_empty() {
+            return format!("{opening}{keyword} not _holdout_({number}): ");
+        }
+        let indentation = line_before(site.place);
+        opening += &format!("{keyword} _holdout_({number}): {text}\n{indentation}");
+    }
+    opening + "else: "
+}
+
+fn is_dynamic_import(call: &Place) -> bool {
+    matches!(
+        call.field_text("function"),
+        "__import__" | "import_module" | "importlib.import_module"
+    )
+}
+
+/// Recognises `if __name__ == "__main__":` with no other branch.
+fn is_main_block(statement: &Place) -> bool {
+    let condition = statement.field_text("condition");
+    matches!(
+        condition,
+        "__name__ == '__main__'" | "__name__ == \"__main__\""
+    ) && statement.field_text("alternative").is_empty()
 }
 
 fn statement_edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
     let mut edits = Vec::new();
-    let is_deletable = match (place.kind(), place.node.named_child(0)) {
-        ("expression_statement", Some(inner)) => match inner.kind() {
-            "augmented_assignment" => {
-                if let Some(operator) = inner.child_by_field_name("operator") {
-                    let swap = OPERATORS.iter().find(|(from, _)| *from == operator.kind());
-                    edits.extend(swap.map(|(_, to)| Edit::new(operator, *to)));
-                }
-                true
-            }
-            "assignment" => inner.child_by_field_name("right").is_some(),
-            kind => matches!(kind, "call" | "await"),
-        },
-        ("break_statement" | "continue_statement" | "delete_statement" | "raise_statement", _) => {
-            true
-        }
-        ("return_statement", _) => !is_needless_return(place),
-        _ => false,
-    };
-    if is_deletable && place.is_in_function {
-        edits.push(Edit::new(place.node, ""));
+    if let Some(swap) = swapped_assignment(place) {
+        edits.push(swap);
+    }
+    if place.is_in_function && is_deletable(place) {
+        edits.push(place.replaced_by(""));
     }
     if !edits.is_empty() && !is_alone_on_its_line(place) {
         edits.clear();
@@ -147,7 +139,41 @@ fn statement_edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
     edits
 }
 
-/// No test could notice the loss of a function's closing `return None`.
+/// Swaps the operator of a statement such as `a += b`.
+fn swapped_assignment<'tree>(place: &Place<'_, 'tree>) -> Option<Edit<'tree>> {
+    let expression = expression_in(place)?;
+    if expression.kind() != "augmented_assignment" {
+        return None;
+    }
+    Edit::swap(expression.child_by_field_name("operator")?, &OPERATORS)
+}
+
+fn is_deletable(statement: &Place) -> bool {
+    match statement.kind() {
+        "break_statement" | "continue_statement" | "delete_statement" | "raise_statement" => true,
+        "return_statement" => !is_needless_return(statement),
+        _ => expression_in(statement).is_some_and(has_effect),
+    }
+}
+
+/// Gives the expression of a statement that is only an expression or an assignment.
+fn expression_in<'tree>(statement: &Place<'_, 'tree>) -> Option<Node<'tree>> {
+    if statement.kind() != "expression_statement" {
+        return None;
+    }
+    statement.node.named_child(0)
+}
+
+fn has_effect(expression: Node) -> bool {
+    match expression.kind() {
+        "augmented_assignment" | "call" | "await" => true,
+        // Without a right side, it is only an annotation.
+        "assignment" => expression.child_by_field_name("right").is_some(),
+        _ => false,
+    }
+}
+
+/// Recognises a function's closing `return None`, whose loss no test could notice.
 fn is_needless_return(place: &Place) -> bool {
     matches!(place.text(), "return" | "return None")
         && place
@@ -155,9 +181,11 @@ fn is_needless_return(place: &Place) -> bool {
             .is_some_and(|block| block.parent_kind() == "function_definition")
 }
 
-/// Only there can an `if` be put before a statement, and cover nothing else.
+/// Tells whether a statement has its line to itself. Only then can an `if` be put before it that
+/// covers nothing else.
 fn is_alone_on_its_line(place: &Place) -> bool {
-    let (range, indentation) = (place.range(), line_before(place));
+    let range = place.range();
+    let indentation = line_before(place);
     let earlier_lines =
         place.code[..range.start - indentation.len()].trim_end_matches(['\r', '\n']);
     let next = place.code[range.end..]
@@ -169,6 +197,7 @@ fn is_alone_on_its_line(place: &Place) -> bool {
         && matches!(next, None | Some('\r' | '\n' | '#'))
 }
 
+/// Gives the text between the start of the node's line and the node.
 fn line_before<'tree>(place: &Place<'_, 'tree>) -> &'tree str {
     place.code[..place.node.start_byte()]
         .rsplit('\n')
@@ -190,30 +219,25 @@ fn expression_edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>> {
         "string" => other_string(place),
         _ => None,
     };
-    replacement
-        .map(|text| Edit::new(place.node, text))
-        .into_iter()
-        .collect()
+    match replacement {
+        Some(text) => vec![place.replaced_by(text)],
+        None => Vec::new(),
+    }
 }
 
+/// Gives an empty string literal for one that has text, and one with text for an empty one.
 fn other_string(place: &Place) -> Option<String> {
-    let is_prose = is_docstring(place)
-        || place
-            .ancestors()
-            .any(|outer| outer.kind() == "raise_statement");
+    let is_prose = is_docstring(place) || place.is_inside("raise_statement");
     let prefix = place.text().split(['"', '\'']).next()?.to_ascii_lowercase();
-    if !place.is_in_function || is_prose || place.field == "key" || prefix.contains(['f', 't']) {
+    let is_template = prefix.contains(['f', 't']);
+    if !place.is_in_function || is_prose || place.field == "key" || is_template {
         return None;
     }
-    let is_empty = matches!(
-        &place.text()[prefix.len()..],
-        "''" | "\"\"" | "''''''" | "\"\"\"\"\"\""
-    );
-    Some(format!(
-        "{}\"{}\"",
-        if prefix.contains('b') { "b" } else { "" },
-        if is_empty { "mutant" } else { "" }
-    ))
+    let quoted_text = &place.text()[prefix.len()..];
+    let is_empty = matches!(quoted_text, "''" | "\"\"" | "''''''" | "\"\"\"\"\"\"");
+    let new_prefix = if prefix.contains('b') { "b" } else { "" };
+    let new_text = if is_empty { "mutant" } else { "" };
+    Some(format!("{new_prefix}\"{new_text}\""))
 }
 
 fn is_docstring(place: &Place) -> bool {
@@ -223,6 +247,7 @@ fn is_docstring(place: &Place) -> bool {
     holder.is_some_and(|holder| holder.kind() == "expression_statement")
 }
 
+/// Gives the constants that mutants put in place of a condition. Other nodes get none.
 fn forced_values(place: &Place) -> &'static [&'static str] {
     match (place.parent_kind(), place.field) {
         ("if_statement" | "elif_clause", "condition") => &["True", "False"],
@@ -232,6 +257,7 @@ fn forced_values(place: &Place) -> &'static [&'static str] {
     }
 }
 
+/// Tells whether the node is the `b` of `a if b else c`, for which the grammar has no field name.
 fn is_after_if(place: &Place) -> bool {
     let mut earlier = std::iter::successors(place.node.prev_sibling(), |node| node.prev_sibling());
     earlier
@@ -239,10 +265,9 @@ fn is_after_if(place: &Place) -> bool {
         .is_some_and(|node| node.kind() == "if")
 }
 
-/// The parser can bind the star of `*a + b`, or the `as` of `with a or b as c`, to one operand alone.
+/// Tells whether the parser may have got the node's bounds wrong. It can bind the star of `*a + b`,
+/// or the `as` of `with a or b as c`, to one operand alone.
 fn is_misread(place: &Place) -> bool {
-    let mut right_edge = std::iter::successors(Some(place.node), |node| {
-        node.child(node.child_count().checked_sub(1)?)
-    });
+    let mut right_edge = std::iter::successors(Some(place.node), |node| last_child(*node));
     place.text().starts_with('*') || right_edge.any(|node| node.kind() == "as_pattern")
 }

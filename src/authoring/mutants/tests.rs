@@ -1,19 +1,21 @@
+//! Checks which mutants each language gets, and that the text with their switches still parses.
+
 use super::Grammar::{JavaScript, Python, Tsx, TypeScript};
 use super::*;
 
-fn instrumented(language: Grammar, source: &str) -> Instrumented {
+fn instrumented(grammar: Grammar, source: &str) -> Instrumented {
     let result =
-        instrument(language, source, 0).unwrap_or_else(|| panic!("does not parse: {source}"));
+        instrument(grammar, source, 0).unwrap_or_else(|| panic!("does not parse: {source}"));
     assert!(
-        parse(language, &result.text).is_some(),
+        grammar.parse(&result.text).is_some(),
         "does not parse again: {}",
         result.text
     );
     result
 }
 
-fn changes(language: Grammar, source: &str) -> Vec<String> {
-    let mutants = instrumented(language, source).mutants;
+fn changes(grammar: Grammar, source: &str) -> Vec<String> {
+    let mutants = instrumented(grammar, source).mutants;
     mutants
         .iter()
         .map(|mutant| format!("{} -> {}", mutant.original, mutant.replacement))
@@ -21,16 +23,16 @@ fn changes(language: Grammar, source: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_written(language: Grammar, source: &str, part: &str) {
-    let text = instrumented(language, source).text;
+fn assert_written(grammar: Grammar, source: &str, part: &str) {
+    let text = instrumented(grammar, source).text;
     assert!(text.contains(part), "{text}");
 }
 
 #[test]
 fn paths_tell_the_language_and_what_is_auxiliary() {
-    let languages = ["a.cjs", "a.mts", "a.tsx", "a/b.py", "a.d.ts", "a.py/b"].map(Grammar::of);
+    let grammars = ["a.cjs", "a.mts", "a.tsx", "a/b.py", "a.d.ts", "a.py/b"].map(Grammar::of);
     assert_eq!(
-        languages,
+        grammars,
         [
             Some(JavaScript),
             Some(TypeScript),
@@ -78,12 +80,12 @@ fn numbers_follow_the_marker_and_columns_count_characters() {
 
 #[test]
 fn files_that_cannot_hold_switches_are_refused() {
-    for (language, source) in [
+    for (grammar, source) in [
         (Python, "def ("),
         (Python, "a\rb"),
         (JavaScript, "var globalThis = a || b"),
     ] {
-        assert!(instrument(language, source, 0).is_none(), "{source}");
+        assert!(instrument(grammar, source, 0).is_none(), "{source}");
     }
 }
 
@@ -150,14 +152,15 @@ fn javascript_mutants() {
 
 #[test]
 fn javascript_and_typescript_places_left_alone() {
-    for (language, source) in [
+    for (grammar, source) in [
         (
             JavaScript,
             "import a from 'a' with { type: 'json' }; export * as 'b' from 'b'",
         ),
         (
             JavaScript,
-            "f = () => [require('a'), import('a'), { 'a': a, 1: a }, `${a + 1}`, <a b='c' />, void 0]",
+            "f = () => [require('a'), import('a'), { 'a': a, 1: a }, `${a + 1}`, \
+             <a b='c' />, void 0]",
         ),
         (
             JavaScript,
@@ -165,16 +168,18 @@ fn javascript_and_typescript_places_left_alone() {
         ),
         (
             JavaScript,
-            "Object.defineProperty(exports, 'a', { enumerable: true }); module.exports = { a: true, b }",
+            "Object.defineProperty(exports, 'a', { enumerable: true }); \
+             module.exports = { a: true, b }",
         ),
         (
             TypeScript,
-            "enum A { B = 1 } declare const a = 1; type T = -1; let b: 1 = [1] as const, c = d as true",
+            "enum A { B = 1 } declare const a = 1; type T = -1; \
+             let b: 1 = [1] as const, c = d as true",
         ),
         (TypeScript, "x = a || b as T && c; x = ++a!.b"),
         (Tsx, "@a(1) class A<T = 1> { b(c: 1): c is true {} }"),
     ] {
-        assert_eq!(changes(language, source), [""; 0], "{source}");
+        assert_eq!(changes(grammar, source), [""; 0], "{source}");
     }
 }
 
@@ -217,8 +222,8 @@ fn long_chains_and_deep_files_stay_small() {
         ["a"; 5000].join("+"),
         format!("{}1{}", "[".repeat(5000), "]".repeat(5000)),
     ] {
-        for language in [Python, JavaScript] {
-            assert!(instrument(language, &source, 0).unwrap().text.len() < source.len() + 10_000);
+        for grammar in [Python, JavaScript] {
+            assert!(instrument(grammar, &source, 0).unwrap().text.len() < source.len() + 10_000);
         }
     }
 }

@@ -1,115 +1,23 @@
-//! Copies a file from start to end, and puts switches around the places that a language's rules pick.
+//! Copies a file from start to end, and puts switches around the sites that the rules pick.
 
 use std::ops::Range;
 
-use tree_sitter::{Node, Tree};
+use tree_sitter::Tree;
 
-use super::Mutant;
-use super::edit::Edit;
+use super::edit::{Edit, Mutant};
+use super::place::{DEEPEST_NODE, Place};
+use super::rules::{Alternative, Rules, Site};
 
-/// What lies deeper is copied as it is, which bounds the recursion.
-pub(super) const DEEPEST_NODE: usize = 300;
-/// Each site opens two parentheses. Python allows 200, and its parser's stack ends sooner in some releases.
+/// How deeply sites may nest. Each opens two parentheses, of which Python allows 200, and in some
+/// releases its parser runs out of stack sooner.
 const DEEPEST_SITE: usize = 24;
-/// A mutant repeats the text of its site, so long ones would make the file grow with the square of its length.
+/// A mutant repeats the text of its site. Without this limit in bytes, a file could grow with the
+/// square of its length.
 const LONGEST_MUTANT: usize = 500;
 
-pub(super) trait Rules {
-    /// Nodes whose `body` runs only when it is called.
-    const FUNCTIONS: &[&str];
-
-    fn can_hold_switches(code: &str) -> bool;
-    /// Whether nothing in this node may be touched.
-    fn is_left_alone(place: &Place) -> bool;
-    fn edits<'tree>(place: &Place<'_, 'tree>) -> Vec<Edit<'tree>>;
-    /// What goes before and after a site. An alternative is a number and the site's mutated text, which is empty for a
-    /// deletion. `follows_switch` tells that added text ends right where the site starts.
-    fn switches(
-        place: &Place,
-        alternatives: &[(usize, String)],
-        follows_switch: bool,
-    ) -> (String, &'static str);
-    fn marker(number: usize) -> String;
-}
-
-/// A node with the way to it, as a tree finds a parent only by searching from its root.
-pub(super) struct Place<'walk, 'tree> {
-    pub(super) code: &'tree str,
-    pub(super) node: Node<'tree>,
-    /// The node's role in its parent, or "".
-    pub(super) field: &'tree str,
-    pub(super) parent: Option<&'walk Place<'walk, 'tree>>,
-    pub(super) is_in_function: bool,
-    depth: usize,
-}
-
-impl<'tree> Place<'_, 'tree> {
-    pub(super) fn kind(&self) -> &'tree str {
-        self.node.kind()
-    }
-
-    pub(super) fn parent_kind(&self) -> &'tree str {
-        self.parent.map_or("", Place::kind)
-    }
-
-    pub(super) fn ancestors(&self) -> impl Iterator<Item = &Place<'_, 'tree>> {
-        std::iter::successors(self.parent, |place| place.parent)
-    }
-
-    /// The node's bytes, without the comments that the parser may count to its end.
-    pub(super) fn range(&self) -> Range<usize> {
-        let mut last = self.node;
-        while let Some(child) = last
-            .children(&mut last.walk())
-            .filter(|child| !child.is_extra())
-            .last()
-        {
-            last = child;
-        }
-        // The last token can be one that the tree does not show.
-        let ends_in_comment = self
-            .node
-            .descendant_for_byte_range(self.node.end_byte() - 1, self.node.end_byte());
-        let end = if ends_in_comment.is_some_and(|node| node.is_extra()) {
-            last
-        } else {
-            self.node
-        }
-        .end_byte();
-        self.node.start_byte()..end
-    }
-
-    pub(super) fn text(&self) -> &'tree str {
-        self.text_of(self.node)
-    }
-
-    pub(super) fn text_of(&self, node: Node) -> &'tree str {
-        self.code.get(node.byte_range()).unwrap_or_default()
-    }
-
-    pub(super) fn field_text(&self, field: &str) -> &'tree str {
-        self.node
-            .child_by_field_name(field)
-            .map_or("", |child| self.text_of(child))
-    }
-
-    /// Swaps each operator among the node's own tokens that the table has.
-    pub(super) fn swapped_operators(&self, table: &[(&str, &str)]) -> Vec<Edit<'tree>> {
-        let swapped = |token: Node<'tree>| {
-            table
-                .iter()
-                .find(|(from, _)| *from == token.kind())
-                .map(|(_, to)| Edit::new(token, *to))
-        };
-        self.node
-            .children(&mut self.node.walk())
-            .filter(|child| !child.is_named())
-            .filter_map(swapped)
-            .collect()
-    }
-}
-
-pub(super) fn instrument<R: Rules>(
+/// Gives `code` with its switches, and its mutants, which are numbered from `marker + 1`. Gives
+/// `None` if the file cannot hold a switch.
+pub(super) fn write_switches<R: Rules>(
     tree: &Tree,
     code: &str,
     marker: usize,
@@ -139,69 +47,101 @@ pub(super) fn instrument<R: Rules>(
 
 struct Writer<'code> {
     code: &'code str,
+    /// How many bytes of `code` have been copied to `text`.
     copied: usize,
     text: String,
     marker: usize,
     mutants: Vec<Mutant>,
 }
 
+/// The text that closes a site, and the offset in the original at which it goes.
+struct SiteEnd {
+    offset: usize,
+    text: &'static str,
+}
+
 impl Writer<'_> {
+    /// Writes the switches of a node and of all within it. `open_sites` counts the sites around it.
     fn visit<R: Rules>(&mut self, place: &Place, open_sites: usize) {
         if place.depth > DEEPEST_NODE || open_sites >= DEEPEST_SITE || R::is_left_alone(place) {
             return;
         }
-        let closing = self.open_site::<R>(place);
+        match self.open_site::<R>(place) {
+            Some(end) => {
+                self.visit_children::<R>(place, open_sites + 1);
+                self.insert(end.offset, end.text);
+            }
+            None => self.visit_children::<R>(place, open_sites),
+        }
+    }
+
+    fn visit_children<R: Rules>(&mut self, place: &Place, open_sites: usize) {
         let mut cursor = place.node.walk();
         let mut has_child = cursor.goto_first_child();
         while has_child {
-            let (node, field) = (cursor.node(), cursor.field_name().unwrap_or_default());
+            let node = cursor.node();
             if node.is_named() && !node.is_extra() {
-                let is_in_function = place.is_in_function
-                    || (field == "body" && R::FUNCTIONS.contains(&place.kind()));
+                let field = cursor.field_name().unwrap_or_default();
+                let is_function_body = field == "body" && R::FUNCTIONS.contains(&place.kind());
                 let child = Place {
+                    code: place.code,
                     node,
                     field,
                     parent: Some(place),
-                    is_in_function,
+                    is_in_function: place.is_in_function || is_function_body,
                     depth: place.depth + 1,
-                    ..*place
                 };
-                self.visit::<R>(&child, open_sites + usize::from(closing.is_some()));
+                self.visit::<R>(&child, open_sites);
             }
             has_child = cursor.goto_next_sibling();
         }
-        if let Some((end, text)) = closing {
-            self.insert(end, text);
-        }
     }
 
-    /// Writes the node's mutants, if it has any, and returns where and how the site is closed.
-    fn open_site<R: Rules>(&mut self, place: &Place) -> Option<(usize, &'static str)> {
-        let edits = Some(R::edits(place)).filter(|edits| !edits.is_empty())?;
-        let site = place.range();
-        let mut alternatives: Vec<(usize, String)> = Vec::new();
-        for edit in edits {
-            let (before, after) = edit.surroundings(self.code, &site);
-            if before.len() + edit.text.len() + after.len() > LONGEST_MUTANT {
-                continue;
-            }
-            let mutated = format!("{before}{}{after}", edit.text);
-            if mutated != self.code[site.clone()]
-                && alternatives.iter().all(|(_, other)| *other != mutated)
-            {
-                let number = self.marker + 1 + self.mutants.len();
-                self.mutants.push(edit.describe(self.code, &site, number));
-                alternatives.push((number, mutated));
-            }
+    /// Writes the node's mutants, and says how to close the site. Gives `None` if it has none.
+    fn open_site<R: Rules>(&mut self, place: &Place) -> Option<SiteEnd> {
+        let edits = R::edits(place);
+        if edits.is_empty() {
+            return None;
         }
+        let range = place.range();
+        let alternatives = self.add_mutants(edits, &range);
         if alternatives.is_empty() {
             return None;
         }
-        let (opening, closing) = R::switches(place, &alternatives, self.copied == site.start);
-        self.insert(site.start, &opening);
-        Some((site.end, closing))
+        let follows_switch = self.copied == range.start;
+        let wrapper = R::wrapper(&Site {
+            place,
+            alternatives,
+            follows_switch,
+        });
+        self.insert(range.start, &wrapper.opening);
+        Some(SiteEnd {
+            offset: range.end,
+            text: wrapper.closing,
+        })
     }
 
+    /// Makes a numbered mutant of each edit that gives the site a new text which is short enough.
+    fn add_mutants(&mut self, edits: Vec<Edit>, site: &Range<usize>) -> Vec<Alternative> {
+        let mut alternatives: Vec<Alternative> = Vec::new();
+        for edit in edits {
+            let (before, after) = edit.surroundings(self.code, site);
+            if before.len() + edit.text.len() + after.len() > LONGEST_MUTANT {
+                continue;
+            }
+            let text = format!("{before}{}{after}", edit.text);
+            let is_repeat = alternatives.iter().any(|other| other.text == text);
+            if is_repeat || text == self.code[site.clone()] {
+                continue;
+            }
+            let number = self.marker + 1 + self.mutants.len();
+            self.mutants.push(edit.describe(self.code, site, number));
+            alternatives.push(Alternative { number, text });
+        }
+        alternatives
+    }
+
+    /// Copies the original up to `offset`, and adds `text` there.
     fn insert(&mut self, offset: usize, text: &str) {
         self.text.push_str(&self.code[self.copied..offset]);
         self.text.push_str(text);

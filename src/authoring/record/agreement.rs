@@ -1,208 +1,167 @@
-//! Makes a case of a call only where two new processes answer it as the tests saw it answered.
+//! Makes a case of a call, but only if two new processes answer it as the tests saw it answered.
 
 use std::sync::Arc;
 
 use holdout_core::cases::expectation_of;
 use holdout_core::plan::{Case, Check, Comparison, Expectation};
 use holdout_core::verdict::passes;
-use holdout_protocol::answer::{Answer, NoAnswer, Reply};
+use holdout_protocol::answer::{Answer, Reply};
 use holdout_protocol::question::{Input, Question, Step, ValueRole, check_value};
 use holdout_protocol::runtime::Runtime;
-use holdout_protocol::text::{ForeignText, one_line, shortened};
+use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::{TextPattern, Value, tagged};
 
+use super::call::{Call, Seen};
 use super::messages::Quotes;
-use super::{Call, Seen};
+use super::reasons;
+use crate::authoring::twice::AnswerPair;
 
-/// A larger case would make the plan hard to read, and slow to vary.
-const CASE_BYTES: usize = 256 << 10;
+/// A larger case would make the plan hard to read, and slow to generate cases from.
+const MAX_CASE_BYTES: usize = 256 << 10;
 
+/// A case on which the tests and both new processes agree.
 pub(super) struct Agreed {
-    /// As a plan has it.
+    /// The case as a plan has it.
     pub(super) written: Value,
-    /// Whether any wrong code could fail it, other than by throwing.
+    /// Whether wrong code could fail the case in any way other than by throwing.
     pub(super) checks_something: bool,
     /// The name of each step whose result is not compared.
     pub(super) unchecked_steps: Vec<String>,
 }
 
-type Outcomes = [Result<Answer, NoAnswer>; 2];
-
-/// The error says why the call is left out.
+/// Makes a case of `call` from the two new `answers`, or says why the call is left out.
 pub(super) fn case(
     call: &Call,
-    outcomes: &Outcomes,
+    answers: &AnswerPair,
     runtime: Runtime,
     quotes: &Quotes,
 ) -> Result<Agreed, String> {
-    let agreed = case_with_every_step(call, outcomes, runtime, quotes);
-    let is_whole = agreed.as_ref().is_ok_and(|agreed| {
-        !agreed
-            .unchecked_steps
-            .iter()
-            .any(|name| name == Step::ITSELF)
-    });
-    let Some(position) = call
+    let agreed = case_with_every_step(call, answers, runtime, quotes);
+    let Some(state_step) = call
         .steps()
         .iter()
         .position(|step| step.name == Step::ITSELF)
-        .filter(|_| !is_whole)
     else {
         return agreed;
     };
-    // The object's state may hold a clock, or what a test has assigned. The other steps are worth having without it.
-    let (mut call, mut outcomes) = (call.clone(), outcomes.clone());
-    call.seen.remove(position);
-    if let Input::Steps { steps, .. } = &mut call.input {
-        steps.remove(position);
+    if agreed.as_ref().is_ok_and(Agreed::checks_state) {
+        return agreed;
     }
-    for answer in outcomes.iter_mut().flatten() {
-        if let Answer::Steps(replies) = answer {
-            replies.remove(position);
+    // The object's state may hold a clock, or something that a test has assigned. The other steps
+    // are worth having without the one that reads it.
+    let (call, answers) = without_step(call, answers, state_step);
+    case_with_every_step(&call, &answers, runtime, quotes)
+}
+
+impl Agreed {
+    /// Tells whether the step that reads the object's state has its result compared.
+    fn checks_state(&self) -> bool {
+        !self.unchecked_steps.iter().any(|name| name == Step::ITSELF)
+    }
+}
+
+fn without_step(call: &Call, answers: &AnswerPair, step: usize) -> (Call, AnswerPair) {
+    let mut call = call.clone();
+    call.seen.remove(step);
+    if let Input::Steps { steps, .. } = &mut call.input {
+        steps.remove(step);
+    }
+    let mut answers = answers.clone();
+    for answer in &mut answers {
+        if let Ok(Answer::Steps(replies)) = answer {
+            replies.remove(step);
         }
     }
-    case_with_every_step(&call, &outcomes, runtime, quotes)
+    (call, answers)
 }
 
 fn case_with_every_step(
     call: &Call,
-    outcomes: &Outcomes,
+    answers: &AnswerPair,
     runtime: Runtime,
     quotes: &Quotes,
 ) -> Result<Agreed, String> {
     let question = call.question();
-    let [first, second] = outcomes.clone().map(|outcome| outcome.map_err(no_answer));
-    let (mut first, second) = (first?, second?);
+    let [first, second] = answers.clone();
+    let mut first = first.map_err(reasons::for_no_answer)?;
+    let second = second.map_err(reasons::for_no_answer)?;
     if matches!(first, Answer::Entries(_)) {
         return Err("the package's import and require entry points answer differently".to_owned());
     }
     uncheck_unseen_steps(&mut first, call, &question, runtime);
-    let mut case = strict_case(&question, &first).ok_or_else(|| no_form(call, &first))?;
+    let Some(expectation) = expectation_of(&question.input, &first, |_| true) else {
+        return Err(reasons::for_no_expectation(call, &first));
+    };
+    let mut case = strict_case(&question, expectation);
     if !passes(&case, runtime, second.clone()) {
         return Err("two runs gave different answers".to_owned());
     }
     if !passes(&case, runtime, as_seen(first.clone(), call)) {
-        return Err(disagreement(call, &first).to_owned());
+        return Err(reasons::for_disagreement(call, &first).to_owned());
     }
-    ask_for_quoted_messages(&mut case, [&first, &second], quotes);
+    ask_for_quoted_messages(&mut case, &first, &second, quotes);
+
     let written = Value::object(case.written());
-    if written.to_json().len() > CASE_BYTES {
+    if written.to_json().len() > MAX_CASE_BYTES {
         return Err("it is larger than 256 KiB".to_owned());
     }
-    let mut results = first
-        .replies()
-        .into_iter()
-        .filter(|reply| reply.why_not_whole().is_none())
-        .filter_map(Reply::value);
-    results
-        .try_for_each(|value| check_value(value, runtime, ValueRole::Result))
-        .map_err(|rule| format!("a plan cannot hold the result: {rule}"))?;
-    let (checks_something, unchecked_steps) = match &case.expectation {
-        Expectation::Call { check, args_after } => {
-            (args_after.is_some() || says_something(check), Vec::new())
-        }
-        Expectation::Steps(checks) => {
-            let unchecked = call
-                .steps()
-                .iter()
-                .zip(checks)
-                .filter(|(_, check)| check.is_none());
-            (
-                checks.iter().flatten().any(says_something),
-                unchecked.map(|(step, _)| step.name.clone()).collect(),
-            )
-        }
-        _ => (false, Vec::new()),
-    };
+    check_results_fit_a_plan(&first, runtime)?;
     Ok(Agreed {
         written,
-        checks_something,
-        unchecked_steps,
+        checks_something: checks_something(&case.expectation),
+        unchecked_steps: unchecked_steps(call, &case.expectation),
     })
 }
 
-fn ask_for_quoted_messages(case: &mut Case, [first, second]: [&Answer; 2], quotes: &Quotes) {
-    let input = Value::object(case.written()).to_json();
-    let checks = match &mut case.expectation {
-        Expectation::Call { check, .. } => vec![Some(check)],
-        Expectation::Steps(checks) => checks.iter_mut().map(Option::as_mut).collect(),
-        _ => return,
+fn strict_case(question: &Question, expectation: Expectation) -> Case {
+    let comparison = Comparison {
+        strict: true,
+        ..Comparison::default()
     };
-    for (check, replies) in checks
-        .into_iter()
-        .zip(first.replies().into_iter().zip(second.replies()))
-    {
-        if let (Some(Check::Throws { message, .. }), (Reply::Threw(first), Reply::Threw(second))) =
-            (check, replies)
-        {
-            let phrase = quotes
-                .longest_in(&first.message, &input)
-                .filter(|phrase| second.message.contains(phrase));
-            *message = phrase.and_then(|phrase| TextPattern::new(&regex::escape(phrase)).ok());
-        }
-    }
+    Case::new(question.clone(), expectation, Arc::new(comparison))
 }
 
-fn strict_case(question: &Question, answer: &Answer) -> Option<Case> {
-    let expectation = expectation_of(&question.input, answer, |_| true)?;
-    Some(Case::new(
-        question.clone(),
-        expectation,
-        Arc::new(Comparison {
-            strict: true,
-            ..Comparison::default()
-        }),
-    ))
-}
-
-/// A step still has its effect where the tracer could not read all of its result in time. Only its result is not compared.
+/// Marks as unwritable each step's result that is incomplete, or that the tracer could not read in
+/// time. Such a step stays in the case for its effect, and only its result is not compared.
 fn uncheck_unseen_steps(answer: &mut Answer, call: &Call, question: &Question, runtime: Runtime) {
     let Answer::Steps(replies) = answer else {
         return;
     };
-    let comparison = Arc::new(Comparison {
-        strict: true,
-        ..Comparison::default()
-    });
     for (reply, seen) in replies.iter_mut().zip(&call.seen) {
-        let why_not_whole = reply.why_not_whole();
-        let Reply::Returned(value) = reply else {
+        let Reply::Returned(value) = &*reply else {
             continue;
         };
-        let is_as_seen = |seen: &Reply| {
-            let check = Check::OneOf(vec![value.clone()]);
-            let case = Case::new(
-                question.clone(),
-                Expectation::Call {
-                    check,
-                    args_after: None,
-                },
-                comparison.clone(),
-            );
-            passes(
-                &case,
-                runtime,
-                Answer::Call {
-                    reply: seen.clone(),
-                    args_after: None,
-                },
-            )
-        };
-        if let Some(why) = why_not_whole {
+        if let Some(why) = reply.why_not_whole() {
             *reply = Reply::Unwritable(why);
-        } else if seen
-            .reply
-            .as_ref()
-            .is_none_or(|reply| seen.was_read_late && !is_as_seen(reply))
-        {
-            *reply = Reply::Unwritable(ForeignText::new(
-                "the test did not take the result, or changed it",
-            ));
+        } else if !was_read_in_time(seen, value, question, runtime) {
+            let why = "the test did not take the result, or changed it";
+            *reply = Reply::Unwritable(ForeignText::new(why));
         }
     }
 }
 
-/// The answer with each reply as the tests saw it. A call from a list of inputs has no such replies.
+/// Tells whether the tracer read a step's result before a test could change it. A late reading
+/// counts too if it equals `value`, which a new process returned.
+fn was_read_in_time(seen: &Seen, value: &Value, question: &Question, runtime: Runtime) -> bool {
+    let Some(seen_reply) = &seen.reply else {
+        return false;
+    };
+    if !seen.was_read_late {
+        return true;
+    }
+    let expectation = Expectation::Call {
+        check: Check::OneOf(vec![value.clone()]),
+        args_after: None,
+    };
+    let answer = Answer::Call {
+        reply: seen_reply.clone(),
+        args_after: None,
+    };
+    passes(&strict_case(question, expectation), runtime, answer)
+}
+
+/// Gives `answer` with each reply replaced by the one that the tests saw. A call from a list of
+/// inputs has no such replies, and so keeps its own.
 fn as_seen(mut answer: Answer, call: &Call) -> Answer {
     let replies = match &mut answer {
         Answer::Call { reply, args_after } => {
@@ -213,92 +172,87 @@ fn as_seen(mut answer: Answer, call: &Call) -> Answer {
         _ => &mut [],
     };
     for (reply, seen) in replies.iter_mut().zip(&call.seen) {
-        if !was_printed_to_a_mock(reply, seen) {
-            *reply = seen
-                .reply
-                .clone()
-                .unwrap_or(Reply::Unwritable(ForeignText::default()));
+        if was_printed_to_a_mock(reply, seen) {
+            continue;
         }
+        *reply = match &seen.reply {
+            Some(seen_reply) => seen_reply.clone(),
+            None => Reply::Unwritable(ForeignText::default()),
+        };
     }
     answer
 }
 
-/// The test saw that output through its own mock, where the tracer could not.
+/// Tells whether `reply` is printed output that the test caught with its own mock. The tracer
+/// cannot see such output, and so noted that the call returned nothing.
 fn was_printed_to_a_mock(reply: &Reply, seen: &Seen) -> bool {
-    let is_printed = matches!(reply, Reply::Returned(value) if kind_of(value) == Some("printed"));
-    is_printed
-        && seen.is_output_stubbed
-        && matches!(&seen.reply, Some(Reply::Returned(value)) if is_nothing(value))
+    let is_printed = matches!(reply, Reply::Returned(value) if tag_of(value) == Some("printed"));
+    let saw_nothing = matches!(&seen.reply, Some(Reply::Returned(value)) if is_nothing(value));
+    is_printed && seen.is_output_stubbed && saw_nothing
 }
 
-fn disagreement(call: &Call, answer: &Answer) -> &'static str {
-    if meets_read_only_tree(answer) {
-        "it writes beside the code, which needs workspace: writable in the plan"
-    } else if call.is_through_subclass {
-        "it goes through a subclass that behaves in another way, such as one that the tests define"
-    } else if call.seen.iter().any(|seen| seen.reply.is_none()) {
-        "the test did not take all of the result"
-    } else if matches!(answer, Answer::Call { .. })
-        && call.seen.iter().any(|seen| seen.was_read_late)
-    {
-        "the test changed the result before it could be read, or had set something up"
-    } else {
-        "the answer depends on something that the test had set up"
-    }
-}
-
-fn no_form(call: &Call, answer: &Answer) -> String {
-    let replies = answer.replies();
-    if replies
-        .iter()
-        .any(|reply| matches!(reply, Reply::NotCalled(_)))
-    {
-        return match call.is_through_subclass || meets_read_only_tree(answer) {
-            true => disagreement(call, answer),
-            false => "the call or its object cannot be made outside the tests",
+/// Makes each `throws` of the case ask for the part of its error's message that the tests quote.
+fn ask_for_quoted_messages(case: &mut Case, first: &Answer, second: &Answer, quotes: &Quotes) {
+    let input = Value::object(case.written()).to_json();
+    let checks = match &mut case.expectation {
+        Expectation::Call { check, .. } => vec![Some(check)],
+        Expectation::Steps(checks) => checks.iter_mut().map(Option::as_mut).collect(),
+        _ => return,
+    };
+    let reply_pairs = first.replies().into_iter().zip(second.replies());
+    for (check, replies) in checks.into_iter().zip(reply_pairs) {
+        if let Some(Check::Throws { message, .. }) = check
+            && let (Reply::Threw(first), Reply::Threw(second)) = replies
+        {
+            *message = quotes
+                .longest_in(&first.message, &input)
+                .filter(|phrase| second.message.contains(phrase))
+                .and_then(|phrase| TextPattern::new(&regex::escape(phrase)).ok());
         }
-        .to_owned();
     }
-    let why = replies
-        .into_iter()
-        .find_map(Reply::why_not_whole)
-        .unwrap_or_default()
-        .escaped();
-    // The advice that follows the reason is for a plan's author, and would be repeated for every type.
-    shortened(&one_line(why.split(';').next().unwrap_or_default()), 200)
 }
 
-/// Whether the code failed to write where a case has no right to.
-pub(super) fn meets_read_only_tree(answer: &Answer) -> bool {
-    answer.replies().into_iter().any(|reply| match reply {
-        Reply::Threw(thrown) | Reply::NotCalled(thrown) => tells_of_read_only_tree(&thrown.stack),
+fn check_results_fit_a_plan(answer: &Answer, runtime: Runtime) -> Result<(), String> {
+    for reply in answer.replies() {
+        if reply.why_not_whole().is_none()
+            && let Some(value) = reply.value()
+        {
+            check_value(value, runtime, ValueRole::Result)
+                .map_err(|rule| format!("a plan cannot hold the result: {rule}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn checks_something(expectation: &Expectation) -> bool {
+    match expectation {
+        Expectation::Call { check, args_after } => args_after.is_some() || !expects_nothing(check),
+        Expectation::Steps(checks) => !checks.iter().flatten().all(expects_nothing),
         _ => false,
-    })
-}
-
-/// Both languages pass on the system's own words.
-pub(super) fn tells_of_read_only_tree(text: &ForeignText) -> bool {
-    text.escaped()
-        .to_lowercase()
-        .contains("read-only file system")
-}
-
-fn says_something(check: &Check) -> bool {
-    !matches!(check, Check::OneOf(values) if values.iter().all(is_nothing))
-}
-
-fn is_nothing(value: &Value) -> bool {
-    *value == Value::Null || kind_of(value) == Some("undefined")
-}
-
-fn kind_of(value: &Value) -> Option<&str> {
-    value.get(tagged::KEY)?.as_str()
-}
-
-fn no_answer(no_answer: NoAnswer) -> &'static str {
-    match no_answer {
-        NoAnswer::TimedOut => "it takes over 5 seconds",
-        NoAnswer::NotLoaded => "it cannot be loaded on its own",
-        _ => "it crashes on its own",
     }
+}
+
+fn unchecked_steps(call: &Call, expectation: &Expectation) -> Vec<String> {
+    let Expectation::Steps(checks) = expectation else {
+        return Vec::new();
+    };
+    call.steps()
+        .iter()
+        .zip(checks)
+        .filter(|(_, check)| check.is_none())
+        .map(|(step, _)| step.name.clone())
+        .collect()
+}
+
+fn expects_nothing(check: &Check) -> bool {
+    matches!(check, Check::OneOf(values) if values.iter().all(is_nothing))
+}
+
+/// Tells whether a value is `null` or `undefined`, as from a function that returns nothing.
+fn is_nothing(value: &Value) -> bool {
+    *value == Value::Null || tag_of(value) == Some("undefined")
+}
+
+fn tag_of(value: &Value) -> Option<&str> {
+    value.get(tagged::KEY)?.as_str()
 }

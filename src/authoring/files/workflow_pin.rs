@@ -1,4 +1,4 @@
-//! Replaces a plan's pin in a workflow.
+//! Replaces a plan's pin in a GitHub workflow, and keeps the rest of the file as it is.
 
 use std::path::Path;
 
@@ -8,18 +8,20 @@ use holdout_protocol::error::RunError;
 use holdout_protocol::text::quoted_path;
 use holdout_protocol::value::Value;
 
-use super::editor::{Editor, Step};
 use super::pin_history;
 use super::staged::StagedFile;
+use crate::authoring::editor::{Editor, Step};
 use crate::host::read_file;
 
-/// A `sha256` under the `with` of a job or a step.
-struct Input<'a> {
+/// A `sha256` input under the `with` of a job or a step.
+struct PinInput<'a> {
     path: Vec<Step<'a>>,
     text: &'a str,
 }
 
-/// Changes each input that holds `old`, or without that, all of them if they agree. `None` if the file is as it should be.
+/// Prepares the workflow at `path` with the pin `new`, or gives `None` if it needs no change. The
+/// inputs that hold `old` are changed. Without `old`, all inputs are changed, provided that they
+/// agree.
 pub(crate) fn stage(
     path: &Path,
     old: Option<Digest>,
@@ -34,9 +36,10 @@ pub(crate) fn stage(
         ),
         ..error
     })?;
-    (edited != bytes)
-        .then(|| StagedFile::new(path, &edited))
-        .transpose()
+    if edited == bytes {
+        return Ok(None);
+    }
+    StagedFile::new(path, &edited).map(Some)
 }
 
 /// Refuses a workflow that does not hold the plan's pin.
@@ -44,19 +47,24 @@ pub(crate) fn check(path: &Path, pin: Digest) -> Result<(), RunError> {
     stage(path, Some(pin), pin).map(drop)
 }
 
-/// Puts the plan's `present` pin into a workflow that lacks it, but only in place of one that the plan had before
-/// holdout itself changed it. Gives whether it did.
+/// Finishes an interrupted change by putting the plan's `present` pin into a workflow that lacks
+/// it. Only a pin that the plan had before holdout itself changed it is replaced. Tells whether the
+/// workflow was changed.
 pub(crate) fn catch_up(path: &Path, plan: &Path, present: Digest) -> Result<bool, RunError> {
     if check(path, present).is_ok() {
         return Ok(false);
     }
-    let mut newest_first = pin_history::earlier_pins(plan, present).into_iter().rev();
-    match newest_first.find_map(|earlier| stage(path, Some(earlier), present).ok()?) {
-        Some(workflow) => workflow.commit().map(|()| true),
-        None => Ok(false),
+    let newest_first = pin_history::earlier_pins(plan, present).into_iter().rev();
+    for earlier in newest_first {
+        if let Ok(Some(workflow)) = stage(path, Some(earlier), present) {
+            workflow.commit()?;
+            return Ok(true);
+        }
     }
+    Ok(false)
 }
 
+/// Gives the text of `workflow` with `new` in the inputs that belong to this plan.
 fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>, RunError> {
     let mut editor = Editor::open(PlanText::new(".yaml", workflow)).map_err(|error| {
         RunError::launcher(
@@ -64,89 +72,94 @@ fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>,
             "Correct it, or change the pin by hand.",
         )
     })?;
-    let (root, mut inputs) = (editor.root().clone(), Vec::new());
+    let root = editor.root().clone();
+    let mut inputs = Vec::new();
     find_inputs(&root, &mut Vec::new(), &mut inputs);
-    for input in choose(inputs, old, new)? {
+    for input in inputs_of_plan(inputs, old, new)? {
         editor.set(&input.path, with_pin(input.text, new).as_str().into())?;
     }
     editor.finish()
 }
 
-fn find_inputs<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, inputs: &mut Vec<Input<'a>>) {
+/// Adds to `inputs` each pin input within `value`, which lies at `path` in the workflow.
+fn find_inputs<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, inputs: &mut Vec<PinInput<'a>>) {
     if let [.., Step::Key("with"), Step::Key("sha256")] = path[..] {
-        return inputs.push(Input {
+        inputs.push(PinInput {
             path: path.clone(),
             text: value.as_str().unwrap_or_default(),
         });
+        return;
     }
-    let items = value
-        .as_list()
-        .unwrap_or_default()
-        .iter()
-        .enumerate()
-        .map(|(index, item)| (Step::Index(index), item));
-    let fields = value.as_object().unwrap_or_default().iter();
-    for (step, child) in
-        items.chain(fields.filter_map(|(key, child)| Some((Step::Key(key.as_str()?), child))))
-    {
+    let mut descend = |step, child| {
         path.push(step);
         find_inputs(child, path, inputs);
         path.pop();
+    };
+    for (index, item) in value.as_list().unwrap_or_default().iter().enumerate() {
+        descend(Step::Index(index), item);
+    }
+    for (key, child) in value.as_object().unwrap_or_default() {
+        if let Some(key) = key.as_str() {
+            descend(Step::Key(key), child);
+        }
     }
 }
 
-fn choose(
-    mut inputs: Vec<Input<'_>>,
+/// Picks the inputs that pin this plan, because one workflow may run several plans.
+fn inputs_of_plan(
+    mut inputs: Vec<PinInput<'_>>,
     old: Option<Digest>,
     new: Digest,
-) -> Result<Vec<Input<'_>>, RunError> {
+) -> Result<Vec<PinInput<'_>>, RunError> {
     let by_hand = "Change the pin by hand, and leave out this --workflow.";
-    match (old, &inputs[..]) {
-        (_, []) => Err(RunError::launcher(
+    let Some((first, others)) = inputs.split_first() else {
+        return Err(RunError::launcher(
             "It has no sha256 input.",
             "Name the workflow that runs holdout.",
-        )),
-        (_, [only]) if only.text.contains("${{") => Err(RunError::launcher(
+        ));
+    };
+    if others.is_empty() && first.text.contains("${{") {
+        return Err(RunError::launcher(
             "Its sha256 input is an expression.",
             by_hand,
-        )),
-        (None, [first, others @ ..]) if others.iter().all(|other| other.text == first.text) => {
-            Ok(inputs)
-        }
-        (None, _) => Err(RunError::launcher(
-            "It has several sha256 inputs, and any could be this plan's.",
-            by_hand,
-        )),
-        (Some(old), _) => {
-            inputs.retain(|input| pin_in(input.text).is_some_and(|pin| pin == old || pin == new));
-            if inputs.is_empty() {
-                let cause =
-                    format!("None of its sha256 inputs holds the plan's present pin, {old}.");
-                return Err(RunError::launcher(
-                    cause,
-                    "If it runs this plan, find out why they differ. Then holdout plan pin --workflow sets that pin.",
-                ));
-            }
-            Ok(inputs)
-        }
+        ));
     }
+    let Some(old) = old else {
+        if others.iter().any(|other| other.text != first.text) {
+            return Err(RunError::launcher(
+                "It has several sha256 inputs, and any could be this plan's.",
+                by_hand,
+            ));
+        }
+        return Ok(inputs);
+    };
+    inputs.retain(|input| pin_in(input.text).is_some_and(|pin| pin == old || pin == new));
+    if inputs.is_empty() {
+        return Err(RunError::launcher(
+            format!("None of its sha256 inputs holds the plan's present pin, {old}."),
+            "If it runs this plan, find out why they differ. Then holdout plan pin --workflow sets \
+             that pin.",
+        ));
+    }
+    Ok(inputs)
 }
 
 fn pin_in(text: &str) -> Option<Digest> {
     Pin::parse(text).ok().map(|pin| pin.digest())
 }
 
-/// Keeps what stands around the digits, such as `sha256:` or a file's name.
+/// Gives an input's text with the digits of `new`. What stands around the old digits stays, such as
+/// `sha256:` or a file's name.
 fn with_pin(text: &str, new: Digest) -> String {
-    let (digits, mut text) = (new.to_string(), text.to_owned());
-    match pin_in(&text) {
-        None => return digits,
-        Some(old) if old == new => {}
-        Some(old) => {
-            if let Some(start) = text.to_ascii_lowercase().find(&old.to_string()) {
-                text.replace_range(start..start + digits.len(), &digits);
-            }
-        }
+    let digits = new.to_string();
+    let Some(old) = pin_in(text) else {
+        return digits;
+    };
+    let mut text = text.to_owned();
+    if old != new
+        && let Some(start) = text.to_ascii_lowercase().find(&old.to_string())
+    {
+        text.replace_range(start..start + digits.len(), &digits);
     }
     text
 }
@@ -155,7 +168,7 @@ fn with_pin(text: &str, new: Digest) -> String {
 mod tests {
     use super::*;
 
-    /// `@` stands for the pin.
+    /// Makes a workflow with a step for each input, in which `@` stands for `pin`.
     fn workflow(inputs: &[&str], pin: &str) -> String {
         let steps = inputs
             .iter()
@@ -182,12 +195,8 @@ mod tests {
                 (&[form][..], None),
                 (&[form, &other.to_string(), form], Some(old)),
             ] {
-                let edited = repin(
-                    workflow(inputs, &old.to_string().to_uppercase()).into(),
-                    known,
-                    new,
-                )
-                .unwrap();
+                let before = workflow(inputs, &old.to_string().to_uppercase());
+                let edited = repin(before.into(), known, new).unwrap();
                 assert_eq!(
                     String::from_utf8(edited).unwrap(),
                     workflow(inputs, &new.to_string())
@@ -206,13 +215,8 @@ mod tests {
             (&["a"], Some(pin), "present pin"),
             (&["["], None, "workflow's YAML"),
         ] {
-            assert!(
-                repin(workflow(inputs, "").into(), known, pin)
-                    .unwrap_err()
-                    .cause
-                    .contains(cause),
-                "{cause}"
-            );
+            let error = repin(workflow(inputs, "").into(), known, pin).unwrap_err();
+            assert!(error.cause.contains(cause), "{cause}");
         }
     }
 }

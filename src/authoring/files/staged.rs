@@ -1,4 +1,5 @@
-//! A file's new content, ready to take its place. Staging every file first keeps a refusal from changing any.
+//! Holds a file's new content beside it, ready to take its place. A command stages all its files
+//! before it commits any, so that a refusal leaves every one as it was.
 
 use std::path::{Path, PathBuf};
 
@@ -14,10 +15,13 @@ pub(crate) struct StagedFile {
 }
 
 impl StagedFile {
-    pub(crate) fn new(path: &Path, bytes: &[u8]) -> Result<Self, RunError> {
-        let file = AtomicFile::replacing(path).and_then(|file| file.holding(bytes));
+    /// Writes `bytes` beside the existing file at `path`.
+    pub(super) fn new(path: &Path, bytes: &[u8]) -> Result<Self, RunError> {
+        let file = AtomicFile::replacing(path)
+            .and_then(|file| file.holding(bytes))
+            .map_err(|error| unwritable(path, &error))?;
         Ok(Self {
-            file: file.map_err(|error| unwritable(path, &error))?,
+            file,
             path: path.to_owned(),
         })
     }
@@ -27,6 +31,11 @@ impl StagedFile {
             .commit()
             .map_err(|error| unwritable(&self.path, &error))
     }
+}
+
+/// Commits the files in order, and stops at the first that fails.
+pub(in crate::authoring) fn commit_all(files: Vec<StagedFile>) -> Result<(), RunError> {
+    files.into_iter().try_for_each(StagedFile::commit)
 }
 
 fn unwritable(path: &Path, error: &std::io::Error) -> RunError {

@@ -1,0 +1,81 @@
+//! What is known of a project, and the settings of a plan that follow from it.
+
+use holdout_protocol::runtime::{Language, Runtime};
+use holdout_protocol::value::Value;
+
+/// The files that say what to install, and the shell command that installs it.
+pub(super) type Install = (Vec<String>, String);
+
+pub(crate) struct Project {
+    pub(crate) runtime: Runtime,
+    /// The entry point, as a plan's `module` names it.
+    pub(crate) module: Option<String>,
+    pub(crate) test_command: Option<Vec<String>>,
+    /// Paths and globs for the tests, and for the files that configure them.
+    pub(crate) test_paths: Vec<String>,
+    pub(crate) install: Option<Install>,
+    pub(super) build: Option<Build>,
+    /// The path and text of each generated file that the code needs but git ignores.
+    pub(crate) generated: Vec<(String, String)>,
+    /// The other ignored source files that the code names. They could be secrets, so only their
+    /// paths are kept.
+    pub(crate) ignored: Vec<String>,
+}
+
+/// The step that makes the entry point from the sources.
+pub(super) struct Build {
+    pub(super) command: Vec<String>,
+    pub(super) output_folder: String,
+}
+
+impl Project {
+    pub(super) fn blank(runtime: Runtime) -> Self {
+        Self {
+            runtime,
+            module: None,
+            test_command: None,
+            test_paths: Vec::new(),
+            install: None,
+            build: None,
+            generated: Vec::new(),
+            ignored: Vec::new(),
+        }
+    }
+
+    /// Gives the keys and values that a plan for this project needs beside its image and groups.
+    pub(crate) fn settings(&self) -> Vec<(&'static str, Value)> {
+        let runtime = if self.runtime.loads(Language::Python) {
+            "python"
+        } else {
+            "node"
+        };
+        let mut settings = vec![("runtime", runtime.into())];
+        if let Some(build) = &self.build {
+            settings.push(("build", build.setting()));
+        }
+        if !self.generated.is_empty() {
+            let files = self
+                .generated
+                .iter()
+                .map(|(path, text)| (path.as_str(), text.as_str().into()));
+            settings.push(("files", Value::object(files)));
+        }
+        settings
+    }
+}
+
+impl Build {
+    /// Gives the value of a plan's `build` key.
+    fn setting(&self) -> Value {
+        let command: Value = self
+            .command
+            .iter()
+            .map(|word| Value::from(word.as_str()))
+            .collect();
+        let output = Value::from(self.output_folder.as_str());
+        Value::object([
+            ("commands", Value::from_iter([command])),
+            ("outputs", Value::from_iter([output])),
+        ])
+    }
+}

@@ -1,4 +1,5 @@
-//! Files that appear whole or not at all.
+//! Files that appear whole or not at all, so that a kill or a full disk cannot leave half of a
+//! plan, a key or a record.
 
 use std::fs::Permissions;
 use std::io;
@@ -8,14 +9,15 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-/// A file that is written beside its path and then moved there. Dropping it leaves the path as it was.
+/// A file that is written under a temporary name in its destination's folder, and renamed when it
+/// is committed. Dropping it leaves the destination as it was.
 pub(crate) struct AtomicFile {
     temporary: BufWriter<NamedTempFile>,
     path: PathBuf,
 }
 
 impl AtomicFile {
-    /// The umask applies to `mode`, as for any new file.
+    /// Starts a file that will appear at `path`. The umask applies to `mode`, as for any new file.
     pub(crate) fn create(path: &Path, mode: u32) -> io::Result<Self> {
         let folder = path
             .parent()
@@ -31,36 +33,38 @@ impl AtomicFile {
         })
     }
 
-    /// For a file that exists. It keeps its mode, and a symbolic link to it stays a link.
+    /// Starts a replacement for the existing file at `path`. The file keeps its mode, and a
+    /// symbolic link to it stays a link.
     pub(crate) fn replacing(path: &Path) -> io::Result<Self> {
         let target = path.canonicalize()?;
         let file = Self::create(&target, 0o600)?;
+        let permissions = target.metadata()?.permissions();
         file.temporary
             .get_ref()
             .as_file()
-            .set_permissions(target.metadata()?.permissions())?;
+            .set_permissions(permissions)?;
         Ok(file)
     }
 
-    /// Flushes too, so that a full disk shows before anything is committed.
+    /// Writes `bytes` and flushes them, so that a full disk shows before anything is committed.
     pub(crate) fn holding(mut self, bytes: &[u8]) -> io::Result<Self> {
         self.write_all(bytes)?;
-        self.flush().map(|()| self)
+        self.flush()?;
+        Ok(self)
     }
 
+    /// Moves the file to its destination, and replaces whatever is there.
     pub(crate) fn commit(self) -> io::Result<()> {
-        synced(self.temporary)?
-            .persist(self.path)
-            .map(drop)
-            .map_err(|error| error.error)
+        let file = sync_to_disk(self.temporary)?;
+        file.persist(self.path)?;
+        Ok(())
     }
 
-    /// Fails if anything is at the path.
+    /// Moves the file to its destination, and fails if anything is there already.
     pub(crate) fn commit_new(self) -> io::Result<()> {
-        synced(self.temporary)?
-            .persist_noclobber(self.path)
-            .map(drop)
-            .map_err(|error| error.error)
+        let file = sync_to_disk(self.temporary)?;
+        file.persist_noclobber(self.path)?;
+        Ok(())
     }
 }
 
@@ -74,11 +78,12 @@ impl Write for AtomicFile {
     }
 }
 
-fn synced(writer: BufWriter<NamedTempFile>) -> io::Result<NamedTempFile> {
+fn sync_to_disk(writer: BufWriter<NamedTempFile>) -> io::Result<NamedTempFile> {
     let file = writer
         .into_inner()
         .map_err(io::IntoInnerError::into_error)?;
-    file.as_file().sync_all().map(|()| file)
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 #[cfg(test)]

@@ -1,41 +1,35 @@
-//! `holdout action`: the entry point of the action's container.
+//! `holdout action`: the entry point of the action's container. Its inputs come from the
+//! environment, and its problems go to the run's page as annotations.
 
 use holdout_core::report::markdown;
 use holdout_protocol::text::{counted, one_line};
 use tokio_util::sync::CancellationToken;
 
 use super::console;
+use super::exit_code::FAILURE;
 use crate::github;
 use crate::github::Finished;
 
+/// Runs the action's main step, which is either one shard or a run with a verdict. Gives the exit
+/// code.
 pub(super) async fn run(cancel: &CancellationToken) -> u8 {
     match github::run_shard(cancel).await {
-        None => {}
         Some(Ok(())) => {
             console::say("The shard's record is written. Only the merge has a verdict.\n");
-            return 0;
+            0
         }
         Some(Err(error)) => {
             annotate("error", &error.to_string());
-            return super::FAILURE;
+            FAILURE
         }
+        // The inputs name no shard.
+        None => run_for_verdict(cancel).await,
     }
-    let Finished { view, warnings } = github::run(cancel).await;
-    console::show(&view);
-    for warning in &warnings {
-        annotate("warning", warning);
-    }
-    if let Some(problem) = &view.problem {
-        annotate(
-            "error",
-            &format!("{}. {}", markdown::title(&view), problem.cause),
-        );
-    }
-    view.verdict.exit_code()
 }
 
-/// The post step. The verdict has been given, so a failure here is only a warning.
-pub(super) async fn after() -> anyhow::Result<u8> {
+/// Runs the action's post step, which removes what a killed main step left in the engine. The
+/// verdict has been given by then, so a failure here is only a warning.
+pub(super) async fn post_step() -> anyhow::Result<u8> {
     match github::remove_leftovers().await {
         Ok(0) => {}
         Ok(runs) => console::say(&format!(
@@ -47,10 +41,27 @@ pub(super) async fn after() -> anyhow::Result<u8> {
     Ok(0)
 }
 
-/// The runner shows these on the run's page. It decodes `%0A`, so a percent sign must be escaped as well.
+/// Tells whether the job was started with GitHub's debug logging, which stands for `--verbose`.
+pub(super) fn has_debug_logging() -> bool {
+    std::env::var_os("RUNNER_DEBUG").is_some_and(|value| value == "1")
+}
+
+async fn run_for_verdict(cancel: &CancellationToken) -> u8 {
+    let Finished { view, warnings } = github::run(cancel).await;
+    console::show(&view);
+    for warning in &warnings {
+        annotate("warning", warning);
+    }
+    if let Some(problem) = &view.problem {
+        let message = format!("{}. {}", markdown::title(&view), problem.cause);
+        annotate("error", &message);
+    }
+    view.verdict.exit_code()
+}
+
+/// Prints an annotation, which the runner shows on the run's page.
 fn annotate(level: &str, message: &str) {
-    let _ = console::output(&format!(
-        "::{level} title=holdout::{}",
-        one_line(message).replace('%', "%25")
-    ));
+    // The runner decodes `%0A` as a line end, so a percent sign must be escaped as well.
+    let message = one_line(message).replace('%', "%25");
+    let _ = console::output(&format!("::{level} title=holdout::{message}"));
 }

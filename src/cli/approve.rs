@@ -1,4 +1,5 @@
-//! `holdout plan approve`: accepting a commit's behaviour.
+//! `holdout plan approve`: accepts a commit's answers in the groups that are compared with a
+//! reference.
 
 use std::path::PathBuf;
 
@@ -10,7 +11,8 @@ use crate::authoring::plan_file::PlanFile;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  holdout plan approve ../plan.yaml COMMIT_ID --workflow .github/workflows/holdout.yml"
+    after_help = "Example:\n  holdout plan approve ../plan.yaml COMMIT_ID --workflow \
+        .github/workflows/holdout.yml"
 )]
 pub(super) struct Flags {
     /// The plan, in clear or sealed
@@ -48,6 +50,8 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     Ok(0)
 }
 
+/// Says what was changed and what to do next. The text ends by announcing the pin, which follows on
+/// stdout.
 fn summary(flags: &Flags, commit: &str, changes: &Changes) -> String {
     if changes.groups.is_empty() {
         let state = if flags.remove {
@@ -57,32 +61,26 @@ fn summary(flags: &Flags, commit: &str, changes: &Changes) -> String {
         };
         return format!("Nothing was changed in the plan: {commit} {state}. The plan's pin:\n");
     }
-    let mut text = format!(
-        "{} {commit} in {} of {}: {}.\n",
-        if flags.remove {
-            "Removed the approval of"
-        } else {
-            "Approved"
-        },
-        counted(changes.groups.len(), "group"),
-        quoted_path(&flags.plan),
-        changes
-            .groups
-            .iter()
-            .map(quoted)
-            .collect::<Vec<_>>()
-            .join(", "),
-    );
-    text.extend(
-        changes
-            .workflows
-            .iter()
-            .map(|path| format!("Updated the pin in {}.\n", quoted_path(path))),
-    );
-    text += match flags.workflow.is_empty() {
-        true => "Put the new pin in each workflow that runs this plan, and commit them with it.\n",
-        false => "Commit these files together.\n",
+    let action = if flags.remove {
+        "Removed the approval of"
+    } else {
+        "Approved"
     };
+    let names: Vec<_> = changes.groups.iter().map(quoted).collect();
+    let mut text = format!(
+        "{action} {commit} in {} of {}: {}.\n",
+        counted(names.len(), "group"),
+        quoted_path(&flags.plan),
+        names.join(", "),
+    );
+    for path in &changes.workflows {
+        text += &format!("Updated the pin in {}.\n", quoted_path(path));
+    }
+    if flags.workflow.is_empty() {
+        text += "Put the new pin in each workflow that runs this plan, and commit them with it.\n";
+    } else {
+        text += "Commit these files together.\n";
+    }
     if !flags.remove {
         text += "Once the change is merged, run this again with --remove.\n";
     }

@@ -7,8 +7,10 @@ use anyhow::{Context, ensure};
 use holdout_core::plan::Pin;
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::{one_line, quoted_path};
+use jiff::Timestamp;
 
-use super::{FAILURE, console};
+use super::console;
+use super::exit_code::FAILURE;
 use crate::atomic::AtomicFile;
 use crate::attest;
 use crate::attest::{Expected, PublicKey, Signer, SigningKey};
@@ -44,7 +46,12 @@ pub(super) struct SigningFlags {
     #[arg(long, value_name = "TEXT", requires = "sign_key")]
     nonce: Option<String>,
     /// How long it is valid
-    #[arg(long, value_name = "SECONDS", default_value_t = Signer::DEFAULT_LIFETIME_SECS, value_parser = clap::value_parser!(u32).range(1..=i64::from(Signer::MAX_LIFETIME_SECS)))]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value_t = Signer::DEFAULT_LIFETIME_SECS,
+        value_parser = clap::value_parser!(u32).range(1..=i64::from(Signer::MAX_LIFETIME_SECS))
+    )]
     lifetime_secs: u32,
 }
 
@@ -85,39 +92,56 @@ pub(super) struct VerifyFlags {
     nonce: Option<String>,
 }
 
+/// Who signs a run's verdict, and where the attestation is written.
+pub(super) struct Signing {
+    pub(super) signer: Signer,
+    pub(super) path: PathBuf,
+}
+
 impl SigningFlags {
-    /// For redaction. [`Self::signer`] says why a key cannot be read.
+    /// Gives the signing key's text, so that it can be redacted from output. A key that cannot be
+    /// read gives `None` here, and [`Self::prepare`] reports why.
     pub(super) fn key_text(&self) -> Option<String> {
-        String::from_utf8(read_file(self.sign_key.as_ref()?, "key").ok()?).ok()
+        let path = self.sign_key.as_ref()?;
+        let bytes = read_file(path, "key").ok()?;
+        String::from_utf8(bytes).ok()
     }
 
-    /// With the file to write.
-    pub(super) fn signer(&self, checkout: &Path) -> Result<Option<(Signer, PathBuf)>, RunError> {
-        let (Some(key), Some(path)) = (&self.sign_key, &self.attestation) else {
+    /// Checks the flags and reads the key, which must lie outside `checkout`. Gives `None` if no
+    /// signature is wanted.
+    pub(super) fn prepare(&self, checkout: &Path) -> Result<Option<Signing>, RunError> {
+        let (Some(key_path), Some(path)) = (&self.sign_key, &self.attestation) else {
             return Ok(None);
         };
-        if key.to_string_lossy().contains("PRIVATE KEY") {
+        // The errors below quote the path, so they would print a key that was given in its place.
+        if key_path.to_string_lossy().contains("PRIVATE KEY") {
             return Err(RunError::launcher(
                 "A key was given in place of its file's path.",
                 "Put the key in a file.",
             ));
         }
-        check_outside(key, "key", checkout)?;
-        let repository = self
-            .repository
-            .clone()
-            .or(std::env::var("GITHUB_REPOSITORY").ok())
-            .filter(|name| !name.is_empty());
+        check_outside(key_path, "key", checkout)?;
         let signer = Signer {
-            key: SigningKey::parse(&String::from_utf8_lossy(&read_file(key, "key")?))?,
-            repository: repository.ok_or_else(|| {
-                RunError::launcher("An attestation names its repository.", "Pass --repository.")
-            })?,
+            key: SigningKey::parse(&read_pem(key_path)?)?,
+            repository: self.repository()?,
             audience: self.audience.clone(),
             nonce: self.nonce.clone(),
             lifetime: Duration::from_secs(self.lifetime_secs.into()),
         };
-        Ok(Some((signer, path.clone())))
+        Ok(Some(Signing {
+            signer,
+            path: path.clone(),
+        }))
+    }
+
+    fn repository(&self) -> Result<String, RunError> {
+        let name = self
+            .repository
+            .clone()
+            .or_else(|| std::env::var("GITHUB_REPOSITORY").ok());
+        name.filter(|name| !name.is_empty()).ok_or_else(|| {
+            RunError::launcher("An attestation names its repository.", "Pass --repository.")
+        })
     }
 }
 
@@ -129,18 +153,16 @@ pub(super) fn run(command: Command) -> anyhow::Result<u8> {
 }
 
 fn keygen(path: &Path) -> anyhow::Result<u8> {
-    let (private, public_path) = (SigningKey::generate()?, path.with_added_extension("pub"));
-    let public = SigningKey::parse(&private)?.public().to_pem();
+    let private_pem = SigningKey::generate()?;
+    let public_pem = SigningKey::parse(&private_pem)?.public().to_pem();
+    let public_path = path.with_added_extension("pub");
     ensure!(
         public_path.symlink_metadata().is_err(),
         "{} exists. Name another file.",
         quoted_path(&public_path)
     );
-    for (path, text, mode) in [(path, &private, 0o600), (&public_path, &public, 0o644)] {
-        let written = AtomicFile::create(path, mode)
-            .and_then(|file| file.holding(text.as_bytes())?.commit_new());
-        written.with_context(|| format!("{} was not made", quoted_path(path)))?;
-    }
+    write_new(path, &private_pem, 0o600)?;
+    write_new(&public_path, &public_pem, 0o644)?;
     console::say(&format!(
         "Made the key {}. Keep it secret, and give verifiers {}.\n",
         quoted_path(path),
@@ -150,37 +172,25 @@ fn keygen(path: &Path) -> anyhow::Result<u8> {
 }
 
 fn verify(flags: VerifyFlags) -> anyhow::Result<u8> {
-    let key = PublicKey::parse(&String::from_utf8_lossy(&read_file(&flags.key, "key")?))?;
-    let [commit, tree, base, tool] = [flags.commit, flags.tree, flags.base, flags.tool]
-        .map(|hex| hex.map(|hex| hex.to_ascii_lowercase()));
-    let VerifyFlags {
-        repository,
-        image,
-        audience,
-        nonce,
-        ..
-    } = flags;
-    let plan = Pin::parse(&flags.plan)?.digest().to_string();
+    let key = PublicKey::parse(&read_pem(&flags.key)?)?;
+    let lowercase = |hex: String| hex.to_ascii_lowercase();
     let expected = Expected {
-        repository,
-        plan,
-        commit,
-        tree,
-        base,
-        image,
-        tool,
-        audience,
-        nonce,
+        repository: flags.repository,
+        plan: Pin::parse(&flags.plan)?.digest().to_string(),
+        commit: flags.commit.map(lowercase),
+        tree: flags.tree.map(lowercase),
+        base: flags.base.map(lowercase),
+        image: flags.image,
+        tool: flags.tool.map(lowercase),
+        audience: flags.audience,
+        nonce: flags.nonce,
     };
-    match attest::verify(
-        &read_file(&flags.attestation, "attestation")?,
-        &key,
-        &expected,
-        jiff::Timestamp::now(),
-    ) {
+    let attestation = read_file(&flags.attestation, "attestation")?;
+    match attest::verify(&attestation, &key, &expected, Timestamp::now()) {
         Ok(verdict) => {
             console::say("The attestation is valid. The key's holder vouches for this verdict:\n");
-            Ok(console::output(verdict.name()).map(|()| verdict.exit_code())?)
+            console::output(verdict.name())?;
+            Ok(verdict.exit_code())
         }
         Err(why) => {
             console::say(&format!(
@@ -190,4 +200,16 @@ fn verify(flags: VerifyFlags) -> anyhow::Result<u8> {
             Ok(FAILURE)
         }
     }
+}
+
+fn read_pem(path: &Path) -> Result<String, RunError> {
+    let bytes = read_file(path, "key")?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn write_new(path: &Path, text: &str, mode: u32) -> anyhow::Result<()> {
+    AtomicFile::create(path, mode)
+        .and_then(|file| file.holding(text.as_bytes()))
+        .and_then(AtomicFile::commit_new)
+        .with_context(|| format!("{} was not made", quoted_path(path)))
 }

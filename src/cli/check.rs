@@ -1,4 +1,4 @@
-//! `holdout plan check` and `holdout plan pin`.
+//! `holdout plan check` and `holdout plan pin`, which read a plan without running it.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,8 @@ use crate::authoring::workflow_pin;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 0 the plan is valid, 1 it has problems, 2 it cannot be read.\n\nExample:\n  holdout plan check ../plan.yaml"
+    after_help = "Exit codes: 0 the plan is valid, 1 it has problems, 2 it cannot be \
+        read.\n\nExample:\n  holdout plan check ../plan.yaml"
 )]
 pub(super) struct Flags {
     /// The plan, in clear or sealed
@@ -27,9 +28,8 @@ pub(super) struct Flags {
 }
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  holdout plan pin ../plan.yaml --workflow .github/workflows/holdout.yml"
-)]
+#[command(after_help = "Example:\n  holdout plan pin ../plan.yaml --workflow \
+        .github/workflows/holdout.yml")]
 pub(super) struct PinFlags {
     #[command(flatten)]
     plan: Flags,
@@ -40,70 +40,79 @@ pub(super) struct PinFlags {
 
 impl Flags {
     fn open(&self) -> anyhow::Result<PlanFile> {
-        Ok(PlanFile::open(
-            &self
-                .plan
-                .clone()
-                .or(self.manifest.clone())
-                .unwrap_or_default(),
-            self.plan_key.as_deref(),
-            &[],
-        )?)
+        let path = self
+            .plan
+            .clone()
+            .or(self.manifest.clone())
+            .unwrap_or_default();
+        Ok(PlanFile::open(&path, self.plan_key.as_deref(), &[])?)
     }
 }
 
 pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     let file = flags.open()?;
     let Ok(plan) = file.plan() else {
-        let problems = Plan::problems(file.text());
-        for problem in &problems {
-            console::output(&one_line(
-                problem.cause.trim_start_matches("The plan is refused at "),
-            ))?;
-        }
-        let more = if problems.len() == PROBLEMS {
-            " or more"
-        } else {
-            ""
-        };
-        console::say(&format!(
-            "The plan has {}{more}. docs/plans.md describes the format.\n",
-            counted(problems.len(), "problem")
-        ));
+        print_problems(&file)?;
         return Ok(1);
     };
-    let written: Vec<_> = plan.groups.iter().flat_map(|group| &group.cases).collect();
-    let public = written
-        .iter()
-        .filter(|case| case.question.visibility == Visibility::Public)
-        .count();
-    console::output(&format!(
-        "The plan is valid: {}, with {public} public, {} hidden and {} generated cases{}.",
-        counted(plan.groups.len(), "group"),
-        written.len() - public,
-        plan.case_count() - written.len(),
-        if plan.suite.is_some() {
-            ", and a suite"
-        } else {
-            ""
-        },
-    ))?;
+    console::output(&summary(&plan))?;
     Ok(0)
 }
 
 pub(super) fn pin(flags: &PinFlags) -> anyhow::Result<u8> {
     let pin = flags.plan.open()?.plan()?.digest();
-    let staged = flags
+    // Every workflow is edited before any is saved, so that a bad one leaves all as they were.
+    let edits = flags
         .workflow
         .iter()
         .map(|path| workflow_pin::stage(path, None, pin))
         .collect::<Result<Vec<_>, _>>()?;
-    for (path, staged) in flags.workflow.iter().zip(staged) {
-        let done = staged
-            .map(|staged| staged.commit())
-            .transpose()?
-            .map_or("It is there already", |()| "Updated the pin");
-        console::say(&format!("{done} in {}.\n", quoted_path(path)));
+    for (path, edit) in flags.workflow.iter().zip(edits) {
+        let name = quoted_path(path);
+        if let Some(edit) = edit {
+            edit.commit()?;
+            console::say(&format!("Updated the pin in {name}.\n"));
+        } else {
+            console::say(&format!("It is there already in {name}.\n"));
+        }
     }
-    Ok(console::output(&pin.to_string()).map(|()| 0)?)
+    console::output(&pin.to_string())?;
+    Ok(0)
+}
+
+fn print_problems(file: &PlanFile) -> anyhow::Result<()> {
+    let problems = Plan::problems(file.text());
+    for problem in &problems {
+        let text = problem.cause.trim_start_matches("The plan is refused at ");
+        console::output(&one_line(text))?;
+    }
+    let mut count = counted(problems.len(), "problem");
+    // The search for problems stops at this number.
+    if problems.len() == PROBLEMS {
+        count += " or more";
+    }
+    console::say(&format!(
+        "The plan has {count}. docs/plans.md describes the format.\n"
+    ));
+    Ok(())
+}
+
+fn summary(plan: &Plan) -> String {
+    let written: Vec<_> = plan.groups.iter().flat_map(|group| &group.cases).collect();
+    let public = written
+        .iter()
+        .filter(|case| case.question.visibility == Visibility::Public)
+        .count();
+    let hidden = written.len() - public;
+    let generated = plan.case_count() - written.len();
+    let groups = counted(plan.groups.len(), "group");
+    let suite = if plan.suite.is_some() {
+        ", and a suite"
+    } else {
+        ""
+    };
+    format!(
+        "The plan is valid: {groups}, with {public} public, {hidden} hidden and {generated} \
+         generated cases{suite}."
+    )
 }

@@ -1,6 +1,7 @@
 //! The flags that several commands share: the plan, the checkout and the engine.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use holdout_sandbox::engine::EngineChoice;
@@ -8,7 +9,7 @@ use holdout_sandbox::engine::EngineChoice;
 use crate::api::Oracle;
 use crate::run::Options;
 
-/// A pinned plan, and where it runs.
+/// The flags that name a pinned plan, and the checkout that it runs on.
 #[derive(clap::Args)]
 pub(super) struct SourceFlags {
     /// The plan, outside the candidate's repository
@@ -21,7 +22,7 @@ pub(super) struct SourceFlags {
     pub(super) checkout: CheckoutFlags,
 }
 
-/// All that says where a plan runs.
+/// The flags that say where a plan runs: the checkout, its base and the engine.
 #[derive(clap::Args)]
 pub(super) struct CheckoutFlags {
     /// The age identity that opens a sealed plan
@@ -45,7 +46,8 @@ pub(super) struct CheckoutFlags {
 
 #[derive(clap::Args)]
 pub(super) struct EngineFlag {
-    /// The Docker engine, as unix:///PATH or tcp://HOST:PORT [default: $HOLDOUT_ENGINE, or the standard socket]
+    /// The Docker engine, as unix:///PATH or tcp://HOST:PORT [default: $HOLDOUT_ENGINE, or the
+    /// standard socket]
     #[arg(long, value_name = "URL")]
     engine: Option<String>,
     /// The container runtime, such as runsc [default: the engine's]
@@ -57,17 +59,18 @@ pub(super) struct EngineFlag {
 }
 
 impl EngineFlag {
+    /// Gives the engine that the flags or `$HOLDOUT_ENGINE` name. An empty address counts as none.
     pub(super) fn choice(&self) -> EngineChoice {
+        let url = self
+            .engine
+            .clone()
+            .or_else(|| std::env::var("HOLDOUT_ENGINE").ok());
         EngineChoice {
-            url: self
-                .engine
-                .clone()
-                .or_else(|| std::env::var("HOLDOUT_ENGINE").ok())
-                .filter(|url| !url.is_empty()),
+            url: url.filter(|url| !url.is_empty()),
             runtime: self.runtime.clone(),
             patience: self
                 .engine_timeout_secs
-                .map(|seconds| std::time::Duration::from_secs(seconds.into())),
+                .map(|seconds| Duration::from_secs(seconds.into())),
         }
     }
 }
@@ -79,6 +82,7 @@ impl SourceFlags {
 }
 
 impl CheckoutFlags {
+    /// Gives an oracle that runs the plan at `manifest` on this checkout, if the plan has `pin`.
     pub(super) fn oracle(&self, manifest: &Path, pin: &str) -> Oracle {
         let mut oracle = Oracle::new(manifest, pin, &self.cwd);
         oracle.plan_key = self.plan_key.clone();
@@ -93,16 +97,15 @@ impl CheckoutFlags {
     }
 }
 
-/// Reads one of these words.
+/// Gives a parser for a flag that takes one of the words in `choices`, each paired with its value.
 pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
     choices: &'static [(&'static str, T)],
 ) -> impl TypedValueParser<Value = T> {
-    let chosen = |word: String| {
-        choices
-            .iter()
-            .find(|(name, _)| *name == word)
-            .map(|(_, choice)| *choice)
-            .ok_or("it is unknown")
-    };
-    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).try_map(chosen)
+    let words = choices.iter().map(|(word, _)| *word);
+    PossibleValuesParser::new(words).try_map(|given: String| {
+        match choices.iter().find(|(word, _)| *word == given) {
+            Some((_, value)) => Ok(*value),
+            None => Err("it is unknown"),
+        }
+    })
 }

@@ -1,4 +1,7 @@
-//! `holdout image`: each command prints a pinned reference, alone, on stdout.
+//! `holdout image`: gets an image into the engine. Each subcommand prints only the pinned reference
+//! on stdout, so that a script can take it from there.
+
+use std::io;
 
 use anyhow::Context;
 use holdout_core::report::terminal;
@@ -7,16 +10,22 @@ use holdout_sandbox::engine::{Engine, Login, blocking};
 use holdout_sandbox::snapshot::Checkout;
 
 use super::console;
-use super::flags::{EngineFlag, SourceFlags};
+use super::flags::{EngineFlag, SourceFlags, one_of};
 use crate::host_image;
 use crate::host_image::Interpreter;
 use crate::run::ImageJob;
+
+const INTERPRETERS: &[(&str, Interpreter)] = &[
+    ("node", Interpreter::Node),
+    ("python", Interpreter::Python),
+    ("sh", Interpreter::Sh),
+];
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Pack the interpreter on this machine's PATH into a local image; needs no registry
     FromHost {
-        #[arg(value_parser = super::flags::one_of(&[("node", Interpreter::Node), ("python", Interpreter::Python), ("sh", Interpreter::Sh)]))]
+        #[arg(value_parser = one_of(INTERPRETERS))]
         interpreter: Interpreter,
         #[command(flatten)]
         engine: EngineFlag,
@@ -34,7 +43,8 @@ pub(super) enum Command {
         #[command(flatten)]
         engine: EngineFlag,
     },
-    /// Build a plan's image from its Dockerfile and the base commit's files, unless the engine has it already
+    /// Build a plan's image from its Dockerfile and the base commit's files, unless the engine has
+    /// it already
     Build(SourceFlags),
 }
 
@@ -43,25 +53,16 @@ pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
         Command::FromHost {
             interpreter,
             engine,
-        } => host_image::make(interpreter, &Engine::connect(&engine.choice()).await?).await?,
+        } => {
+            let engine = Engine::connect(&engine.choice()).await?;
+            host_image::make(interpreter, &engine).await?
+        }
         Command::Pull {
             reference,
             username,
             engine,
             ..
-        } => {
-            let login = match username {
-                Some(username) => Some(Login {
-                    username,
-                    password: read_password().await?,
-                }),
-                None => Login::stored(&reference),
-            };
-            Engine::connect(&engine.choice())
-                .await?
-                .pull(&reference, login.as_ref())
-                .await?
-        }
+        } => pull(&reference, username, &engine).await?,
         Command::Build(flags) => build(&flags).await?,
     };
     console::output(&reference.to_string())
@@ -69,12 +70,27 @@ pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
     Ok(0)
 }
 
+async fn pull(
+    reference: &str,
+    username: Option<String>,
+    engine: &EngineFlag,
+) -> anyhow::Result<ImageRef> {
+    let login = match username {
+        Some(username) => Some(Login {
+            username,
+            password: read_password().await?,
+        }),
+        None => Login::stored(reference),
+    };
+    let engine = Engine::connect(&engine.choice()).await?;
+    Ok(engine.pull(reference, login.as_ref()).await?)
+}
+
 async fn read_password() -> anyhow::Result<String> {
-    let text = tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await?;
-    Ok(text
-        .context("the password could not be read from stdin")?
-        .trim_end_matches(['\r', '\n'])
-        .to_owned())
+    let text = tokio::task::spawn_blocking(|| io::read_to_string(io::stdin()))
+        .await?
+        .context("the password could not be read from stdin")?;
+    Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }
 
 async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
@@ -84,10 +100,11 @@ async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
         Some(base) => Some(base.tree(&plan).await?),
         None => None,
     };
-    let folder = flags.checkout.cwd.clone();
-    let candidate = match plan.image.is_built_from_candidate() {
-        true => Some(blocking(move || Checkout::open(&folder)?.work_tree()).await?),
-        false => None,
+    let candidate = if plan.image.is_built_from_candidate() {
+        let folder = flags.checkout.cwd.clone();
+        Some(blocking(move || Checkout::open(&folder)?.work_tree()).await?)
+    } else {
+        None
     };
     let engine = Engine::connect(&oracle.options.engine).await?;
     let job = ImageJob {
@@ -98,7 +115,7 @@ async fn build(flags: &SourceFlags) -> anyhow::Result<ImageRef> {
     };
     let (_, reference) = job
         .obtain(&plan.image, |log| {
-            console::say(&terminal::block(&log.title, &log.text.escaped()))
+            console::say(&terminal::block(&log.title, &log.text.escaped()));
         })
         .await?;
     Ok(reference)

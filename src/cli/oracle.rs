@@ -1,24 +1,25 @@
-//! `holdout oracle` and `holdout verify`: exactly one JSON report on stdout, whatever happens.
+//! `holdout oracle`: runs a pinned plan against a checkout. It prints exactly one JSON report on
+//! stdout, whatever happens. `holdout shard merge` goes through here too.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use holdout_core::plan::{Mode, Protocol};
-use holdout_core::report::{PublicView, json, junit, terminal};
+use holdout_core::plan::{Plan, Protocol};
+use holdout_core::report::{Owner, terminal};
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::quoted_path;
 use tokio_util::sync::CancellationToken;
 
-use super::attest::SigningFlags;
-use super::console::Progress;
+use super::attest::{Signing, SigningFlags};
 use super::flags::SourceFlags;
 use super::judge::JudgeFlags;
-use super::{FAILURE, console};
+use super::progress::Progress;
+use super::report::RunResult;
+use super::signals::until_cancelled;
+use super::{console, owner, report};
 use crate::api::Oracle;
-use crate::attest::Signer;
 use crate::run::{
-    CompletedRun, Destination, Readers, Refusal, Shards, clear_outputs, interrupted,
-    offer_approval_here,
+    CompletedRun, Destination, Readers, Refusal, Shards, clear_outputs, offer_approval_here,
 };
 
 #[derive(clap::Args)]
@@ -43,20 +44,27 @@ pub(super) struct Flags {
     /// Show failing hidden cases on stderr, for the plan's owner; refused inside GitHub Actions
     #[arg(long)]
     reveal: bool,
-    /// The time for cutting failing generated cases down to counterexamples; 0 leaves them as they are [default: 20]
+    /// The time for cutting failing generated cases down to counterexamples; 0 leaves them as they
+    /// are [default: 20]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(..=3600))]
     shrink_secs: Option<u16>,
     /// Also write the public results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Write the run's evidence record, for holdout explain. In clear, it gives the hidden cases away
+    /// Write the run's evidence record, for holdout explain. In clear, it gives the hidden cases
+    /// away
     #[arg(long, value_name = "FILE")]
     evidence: Option<PathBuf>,
     /// Seal the record to this age public key (age1…), and pad it; may be repeated
     #[arg(long, value_name = "KEY", requires = "evidence")]
     evidence_recipient: Vec<String>,
     /// The most that the record may take
-    #[arg(long, value_name = "MIB", default_value_t = Destination::DEFAULT_LIMIT_MIB, value_parser = clap::value_parser!(u64).range(1..=65_536))]
+    #[arg(
+        long,
+        value_name = "MIB",
+        default_value_t = Destination::DEFAULT_LIMIT_MIB,
+        value_parser = clap::value_parser!(u64).range(1..=65_536)
+    )]
     pub(super) evidence_limit_mib: u64,
     #[command(flatten)]
     signing: SigningFlags,
@@ -64,24 +72,9 @@ pub(super) struct Flags {
     judge: JudgeFlags,
 }
 
-#[derive(clap::Args)]
-#[command(
-    after_help = "Exit codes: 0 SUITE_PASSED, 1 SUITE_FAILED, 2 CANNOT_VERIFY. The report is on stdout.
-Code under test can make a suite exit 0, so this result is never signed.
-
-Example:
-  holdout verify --manifest ../plan.yaml --sha256 PIN --cwd . --base main"
-)]
-pub(super) struct VerifyFlags {
-    #[command(flatten)]
-    source: SourceFlags,
-    /// Also write the result as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-}
-
 impl Flags {
-    /// With all that bears on how cases are asked.
+    /// Gives an oracle with every flag that affects how cases are asked, which is all that a
+    /// shard's run needs.
     pub(super) fn oracle(&self) -> Oracle {
         let mut oracle = self.source.oracle();
         oracle.other_keys.extend(self.signing.key_text());
@@ -92,26 +85,45 @@ impl Flags {
     }
 }
 
-/// With `shards`, it is their merge.
-pub(super) async fn run(
+/// Runs the plan on the checkout, prints the report, and gives the exit code.
+pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> u8 {
+    run_and_report(flags, Ok(None), cancel).await
+}
+
+/// Does what [`run`] does, but takes the candidate's answers from the records of `shards`. An error
+/// in `shards` is reported once the plan is read, because the plan chooses the report's version.
+pub(super) async fn merge(
+    flags: Flags,
+    shards: Result<Shards, RunError>,
+    cancel: &CancellationToken,
+) -> u8 {
+    run_and_report(flags, shards.map(Some), cancel).await
+}
+
+async fn run_and_report(
     flags: Flags,
     shards: Result<Option<Shards>, RunError>,
     cancel: &CancellationToken,
 ) -> u8 {
     let started = Instant::now();
-    let (mut outcome, signer) = match check(&flags, shards, cancel).await {
-        Ok((run, signer)) => (Ok(run), signer),
+    let (mut result, signing) = match execute(&flags, shards, cancel).await {
+        Ok((run, signing)) => (Ok(run), signing),
         Err(refusal) => (Err(refusal), None),
     };
-    let view = |outcome: &_| Refusal::view(outcome, started.elapsed());
-    write_junit(flags.junit.as_deref(), &mut outcome, view);
-    if let (Ok(run), Some((signer, path))) = (&mut outcome, &signer)
-        && let Err(error) = signer.write(run, path)
+    let view_of = |result: &RunResult| Refusal::view(result, started.elapsed());
+
+    // A failure to write either file changes the verdict. So the JUnit file comes before the
+    // signature, and is written again if signing fails.
+    report::write_junit(flags.junit.as_deref(), &mut result, view_of);
+    if let Ok(run) = &mut result
+        && let Some(signing) = &signing
+        && let Err(error) = signing.signer.write(run, &signing.path)
     {
         run.tally.fail(error);
-        write_junit(flags.junit.as_deref(), &mut outcome, view);
+        report::write_junit(flags.junit.as_deref(), &mut result, view_of);
     }
-    let mut view = view(&outcome);
+
+    let mut view = view_of(&result);
     let checkout = &flags.source.checkout;
     offer_approval_here(
         &mut view,
@@ -119,124 +131,54 @@ pub(super) async fn run(
         checkout.plan_key.as_deref(),
         &checkout.cwd,
     );
-    let exit = finish(&view, flags.schema_version);
-    match signer.map(|(_, path)| path).filter(|path| path.exists()) {
-        // A run that could not give its report must not leave a signed green.
-        Some(path) if exit != view.verdict.exit_code() => drop(std::fs::remove_file(path)),
-        Some(path) => console::say(&format!(
-            "The signed verdict is in {}.\n",
-            quoted_path(&path)
-        )),
-        None => {}
-    }
-    exit
-}
+    let exit_code = report::print(&view, flags.schema_version);
 
-pub(super) async fn verify(flags: VerifyFlags, cancel: &CancellationToken) -> u8 {
-    let (started, mut oracle) = (Instant::now(), flags.source.oracle());
-    oracle.options.mode = Mode::Suite;
-    let mut outcome = async {
-        let plan = cancel
-            .run_until_cancelled(oracle.plan())
-            .await
-            .ok_or_else(interrupted)??;
-        let progress = Progress::new(0);
-        Ok(oracle
-            .execute(plan, cancel, &|event| progress.observe(event))
-            .await)
-    }
-    .await;
-    let view = |outcome: &_| Refusal::view(outcome, started.elapsed()).without_cases();
-    write_junit(flags.junit.as_deref(), &mut outcome, view);
-    finish(&view(&outcome), None)
-}
-
-type RunResult = Result<CompletedRun, Refusal>;
-
-fn write_junit(
-    path: Option<&Path>,
-    outcome: &mut RunResult,
-    view: impl Fn(&RunResult) -> PublicView,
-) {
-    if let Some(path) = path
-        && let Err(error) = std::fs::write(path, junit::render(&view(outcome)))
-        && let Ok(run) = outcome
+    if let Some(Signing { path, .. }) = signing
+        && path.exists()
     {
-        let cause = format!(
-            "The JUnit file {} cannot be written: {error}.",
-            quoted_path(path)
-        );
-        run.tally.fail(RunError::launcher(
-            cause,
-            "Name a file in a folder that exists.",
-        ));
+        if exit_code == view.verdict.exit_code() {
+            console::say(&format!(
+                "The signed verdict is in {}.\n",
+                quoted_path(&path)
+            ));
+        } else {
+            // A run that could not give its report must not leave a signed green.
+            let _ = std::fs::remove_file(path);
+        }
     }
+    exit_code
 }
 
-/// For a command line that could not be used. It still gets a report, in the version that it asks for.
-pub(super) fn refuse(words: &[String], error: &RunError) -> u8 {
-    let line = words.join("=");
-    let version = (1..=3).find(|version| line.contains(&format!("=--schema-version={version}")));
-    let view = PublicView::refused(Protocol::JsonRpc, error);
-    match words.get(1).map(String::as_str) {
-        Some("verify") => finish(&view.without_cases(), None),
-        Some("explain") => finish(&view, Some(3)),
-        _ => finish(&view, version),
-    }
-}
-
-async fn check(
+/// Reads the plan, checks the flags against it, and runs it. Gives the run, and how to sign its
+/// verdict if that is wanted.
+async fn execute(
     flags: &Flags,
     shards: Result<Option<Shards>, RunError>,
     cancel: &CancellationToken,
-) -> Result<(CompletedRun, Option<(Signer, PathBuf)>), Refusal> {
+) -> Result<(CompletedRun, Option<Signing>), Refusal> {
+    let manifest = &flags.source.manifest;
     let outputs = [
         flags.evidence.as_deref(),
         flags.signing.attestation.as_deref(),
     ];
-    clear_outputs(outputs, &flags.source.manifest)
-        .map_err(|error| Refusal::of_name(&flags.source.manifest.to_string_lossy(), error))?;
+    clear_outputs(outputs, manifest)
+        .map_err(|error| Refusal::of_name(&manifest.to_string_lossy(), error))?;
     let mut oracle = flags.oracle();
-    let plan = cancel
-        .run_until_cancelled(oracle.plan())
-        .await
-        .ok_or_else(interrupted)??;
+    let plan = until_cancelled(cancel, oracle.plan()).await?;
+
     let refusal = |error| Refusal {
         protocol: plan.protocol,
         error,
     };
-    let owner = flags
-        .reveal
-        .then(|| super::owner::confirm("--reveal"))
-        .transpose()
-        .map_err(refusal)?;
-    if plan.protocol == Protocol::HoldoutV1
-        && flags.schema_version.is_some_and(|version| version < 3)
-    {
-        let cause = "Report versions 1 and 2 cannot describe a run of a holdout-v1 plan.";
-        return Err(refusal(RunError::launcher(
-            cause,
-            "Leave --schema-version out, or pass 3.",
-        )));
-    }
+    let owner = owner_to_reveal_to(flags).map_err(refusal)?;
+    check_report_version(flags, &plan).map_err(refusal)?;
     oracle.options.shards = shards.map_err(refusal)?;
-    let signer = flags
+    let signing = flags
         .signing
-        .signer(&flags.source.checkout.cwd)
+        .prepare(&flags.source.checkout.cwd)
         .map_err(refusal)?;
-    let evidence = flags.evidence.clone().map(|path| Destination {
-        path,
-        readers: Readers::Recipients(flags.evidence_recipient.clone()),
-        limit_mib: flags.evidence_limit_mib,
-    });
-    evidence
-        .as_ref()
-        .map_or(Ok(()), |evidence| {
-            evidence.check(&plan, &flags.source.checkout.cwd)
-        })
-        .map_err(refusal)?;
-    oracle.options.compares_with_head = signer.is_some();
-    oracle.options.evidence = evidence;
+    oracle.options.evidence = evidence_destination(flags, &plan).map_err(refusal)?;
+    oracle.options.compares_with_head = signing.is_some();
     oracle.options.judge = flags.judge.choice();
     oracle.options.is_private = owner.is_some();
     oracle.options.shrink_time = flags
@@ -249,27 +191,42 @@ async fn check(
         .await;
     drop(progress);
     if let Some(owner) = owner {
-        console::say(&terminal::render_hidden(
-            &owner.hidden_failures(&run.tally),
-            |_| None,
-        ));
+        let failures = owner.hidden_failures(&run.tally);
+        console::say(&terminal::render_hidden(&failures, |_| None));
         console::say(&terminal::render_blocks(&owner.judges_words(&run.tally)));
     }
-    Ok((run, signer))
+    Ok((run, signing))
 }
 
-pub(super) fn finish(view: &PublicView, version: Option<u8>) -> u8 {
-    let written = console::output(&json::render(
-        view,
-        version.unwrap_or(view.protocol.default_report_version()),
-    ));
-    console::show(view);
-    written
-        .map(|()| view.verdict.exit_code())
-        .unwrap_or_else(|error| {
-            console::say(&format!(
-                "error: the report could not be written to stdout: {error}\n"
-            ));
-            FAILURE
-        })
+/// Gives the permission to show hidden cases, if `--reveal` asks for it.
+fn owner_to_reveal_to(flags: &Flags) -> Result<Option<Owner>, RunError> {
+    if !flags.reveal {
+        return Ok(None);
+    }
+    owner::confirm("--reveal").map(Some)
+}
+
+fn check_report_version(flags: &Flags, plan: &Plan) -> Result<(), RunError> {
+    let is_old_version = flags.schema_version.is_some_and(|version| version < 3);
+    if plan.protocol == Protocol::HoldoutV1 && is_old_version {
+        return Err(RunError::launcher(
+            "Report versions 1 and 2 cannot describe a run of a holdout-v1 plan.",
+            "Leave --schema-version out, or pass 3.",
+        ));
+    }
+    Ok(())
+}
+
+/// Gives the checked destination of the evidence record, if `--evidence` asks for one.
+fn evidence_destination(flags: &Flags, plan: &Plan) -> Result<Option<Destination>, RunError> {
+    let Some(path) = &flags.evidence else {
+        return Ok(None);
+    };
+    let destination = Destination {
+        path: path.clone(),
+        readers: Readers::Recipients(flags.evidence_recipient.clone()),
+        limit_mib: flags.evidence_limit_mib,
+    };
+    destination.check(plan, &flags.source.checkout.cwd)?;
+    Ok(Some(destination))
 }

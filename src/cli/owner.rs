@@ -1,4 +1,5 @@
-//! What the owner's commands share: they run a plan on a trusted checkout, need no pin, and give no verdict.
+//! What the commands of a plan's owner share. They run a plan on a trusted checkout, need no pin,
+//! and give no verdict.
 
 use std::path::PathBuf;
 
@@ -32,6 +33,7 @@ pub(super) struct OwnerFlags {
 }
 
 impl OwnerFlags {
+    /// Gives the plan's path. Clap sees to it that exactly one of its two forms is given.
     pub(super) fn path(&self) -> PathBuf {
         self.plan
             .clone()
@@ -39,41 +41,43 @@ impl OwnerFlags {
             .unwrap_or_default()
     }
 
-    /// Without `--base`, the checkout is its own base.
+    /// Reads the plan, and prepares a run on the checkout. The checkout is trusted, so without
+    /// `--base` it is its own base.
     pub(super) async fn prepare(&self) -> Result<Run, RunError> {
         let mut oracle = self.checkout.oracle(&self.path(), "");
         oracle.pin = self.sha256.clone();
         oracle.options.jobs = self.jobs.map(usize::from);
         oracle.options.is_trusted = true;
         oracle.options.is_private = !is_in_actions();
-        oracle.prepare(oracle.plan().await.map_err(|refusal| refusal.error)?)
+        let plan = oracle.plan().await.map_err(|refusal| refusal.error)?;
+        oracle.prepare(plan)
     }
 }
 
-/// `what` is the flag or command that shows hidden cases.
+/// Gives the permission to show hidden cases, or refuses inside GitHub Actions, where the log may
+/// be public. `what` names the flag or command that would show them.
 pub(super) fn confirm(what: &str) -> Result<Owner, RunError> {
     Owner::confirm(what, is_in_actions())
 }
 
-/// Prints the logs and notes that came up on the way.
-pub(super) async fn work<T>(
+/// Runs `job` in a session of `run`, and prints the logs and notes that came up on the way. An
+/// error of the run, such as a failed clean-up, wins over the job's result.
+pub(super) async fn run_job<T>(
     run: &Run,
     cancel: &CancellationToken,
     observer: Observer<'_>,
     job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, RunError>>,
 ) -> Result<T, RunError> {
-    let (run, result) = run.within(cancel, observer, job).await;
-    let tally = run.tally;
-    tally
-        .logs
-        .iter()
-        .for_each(|log| console::say(&terminal::block(&one_line(&log.title), &log.text.escaped())));
-    tally
-        .notes
-        .iter()
-        .for_each(|note| console::say(&format!("Note: {}\n", one_line(note))));
-    tally.error().cloned().map_or(
-        result.ok_or_else(|| RunError::bug("a job ended without a result")),
-        Err,
-    )
+    let (completed, result) = run.within(cancel, observer, job).await;
+    let tally = completed.tally;
+    for log in &tally.logs {
+        console::say(&terminal::block(&one_line(&log.title), &log.text.escaped()));
+    }
+    for note in &tally.notes {
+        console::say(&format!("Note: {}\n", one_line(note)));
+    }
+    if let Some(error) = tally.error() {
+        return Err(error.clone());
+    }
+    result.ok_or_else(|| RunError::bug("a job ended without a result"))
 }

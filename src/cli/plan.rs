@@ -1,18 +1,20 @@
-//! `holdout plan`: making and keeping plans.
+//! `holdout plan`: the list of subcommands that make a plan and keep it up to date.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use holdout_sandbox::snapshot::Tree;
 use tokio_util::sync::CancellationToken;
 
 use super::owner::OwnerFlags;
 use super::{approve, calibrate, check, console, import, record, sample, seal, update};
+use crate::authoring::init::SCHEMA;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Turn the calls that a checkout's own tests make into cases, and print the plan's pin
     Record(record::Flags),
-    /// Turn tables in JSON, JSON Lines or YAML, or a node-json-rpc-v1 plan, into cases, and print the plan's pin
+    /// Turn tables in JSON, JSON Lines or YAML, or a node-json-rpc-v1 plan, into cases, and print
+    /// the plan's pin
     Import(import::Flags),
     /// List every problem of a plan; needs no engine
     Check(check::Flags),
@@ -24,7 +26,8 @@ pub(super) enum Command {
     Schema,
     /// Encrypt a plan into a standard age file that may be committed anywhere, and print its pin
     Seal(seal::Flags),
-    /// Accept a commit's answers in groups that are compared with a reference, and print the new pin
+    /// Accept a commit's answers in groups that are compared with a reference, and print the new
+    /// pin
     Approve(approve::Flags),
     /// Measure a plan against trusted code, controls and mutants
     Calibrate(calibrate::Flags),
@@ -44,15 +47,22 @@ pub(super) async fn run(command: Command, cancel: &CancellationToken) -> anyhow:
         Command::Check(flags) => check::run(&flags),
         Command::Pin(flags) => check::pin(&flags),
         Command::Update(flags) => update::run(flags, cancel).await,
-        Command::Schema => {
-            Ok(console::output(crate::authoring::init::SCHEMA.trim_end()).map(|()| 0)?)
-        }
+        Command::Schema => print_schema(),
         Command::Seal(flags) => seal::run(flags),
         Command::Approve(flags) => approve::run(&flags),
         Command::Calibrate(flags) => calibrate::run(flags, cancel).await,
         Command::Sample(flags) => sample::run(flags, cancel).await,
-        Command::Digest { folder } => {
-            Ok(console::output(&Tree::of_folder(&folder)?.digest().to_string()).map(|()| 0)?)
-        }
+        Command::Digest { folder } => print_digest(&folder),
     }
+}
+
+fn print_schema() -> anyhow::Result<u8> {
+    console::output(SCHEMA.trim_end())?;
+    Ok(0)
+}
+
+fn print_digest(folder: &Path) -> anyhow::Result<u8> {
+    let digest = Tree::of_folder(folder)?.digest();
+    console::output(&digest.to_string())?;
+    Ok(0)
 }

@@ -1,4 +1,5 @@
-//! `holdout protect`: could a pull request still get round the check?
+//! `holdout protect`: audits whether a pull request could get round the check in a GitHub
+//! repository, and can require the check there.
 
 use anyhow::ensure;
 use holdout_protocol::text::one_line;
@@ -17,7 +18,8 @@ pub(super) struct Flags {
     /// The protected branch [default: the repository's default branch]
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
-    /// The required check's name [default: the one that the workflows give; for --print, the examples']
+    /// The required check's name [default: the one that the workflows give; for --print, the
+    /// examples']
     #[arg(long, value_name = "NAME")]
     check: Option<String>,
     /// The GitHub App that must be the check's only source
@@ -32,26 +34,25 @@ pub(super) struct Flags {
     /// Create or update holdout's own ruleset first; no other is touched
     #[arg(long)]
     apply: bool,
-    /// For GitHub Enterprise Server, https://HOST/api/v3 [default: $GITHUB_API_URL, or GitHub's own]
+    /// For GitHub Enterprise Server, https://HOST/api/v3 [default: $GITHUB_API_URL, or GitHub's
+    /// own]
     #[arg(long, value_name = "URL")]
     api_url: Option<String>,
 }
 
 pub(super) async fn run(flags: Flags) -> anyhow::Result<u8> {
-    let token = ["GH_TOKEN", "GITHUB_TOKEN"]
-        .iter()
-        .filter_map(|name| std::env::var(name).ok())
-        .find(|token| !token.is_empty());
+    let token = token_from_environment();
+    let defaults = Protect::new(
+        &flags.repository,
+        flags.api_url.as_deref(),
+        token.as_deref(),
+    )?;
     let protect = Protect {
         branch: flags.branch,
         check: flags.check,
         app_id: flags.app_id,
         with_verify: flags.with_verify,
-        ..Protect::new(
-            &flags.repository,
-            flags.api_url.as_deref(),
-            token.as_deref(),
-        )?
+        ..defaults
     };
     if flags.print {
         console::output(&serde_json::to_string_pretty(&protect.ruleset())?)?;
@@ -62,8 +63,10 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<u8> {
             token.is_some(),
             "--apply needs an administrator's token in GH_TOKEN or GITHUB_TOKEN"
         );
-        console::say(&format!("{}\n", one_line(&protect.apply().await?)));
+        let what_changed = protect.apply().await?;
+        console::say(&format!("{}\n", one_line(&what_changed)));
     }
+
     let points = protect.audit().await?;
     for point in &points {
         console::output(&format!(
@@ -78,14 +81,27 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<u8> {
         .map(|point| point.state)
         .max()
         .unwrap_or(State::Unknown);
-    console::output(match worst {
-        State::Fine => "\nNone of these ways round the check is open.",
+    console::output(&format!("\n{}", conclusion(worst)))?;
+    Ok(if worst == State::Fine { 0 } else { 1 })
+}
+
+fn token_from_environment() -> Option<String> {
+    ["GH_TOKEN", "GITHUB_TOKEN"]
+        .iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|token| !token.is_empty())
+}
+
+fn conclusion(worst: State) -> &'static str {
+    match worst {
+        State::Fine => "None of these ways round the check is open.",
         State::Unknown => {
-            "\nWhether a pull request can get round the check is unknown. An administrator's token sees more."
+            "Whether a pull request can get round the check is unknown. An administrator's token \
+             sees more."
         }
         State::Open => {
-            "\nA pull request can get round the check. docs/github.md shows the set-ups that close this."
+            "A pull request can get round the check. docs/github.md shows the set-ups that close \
+             this."
         }
-    })?;
-    Ok(u8::from(worst != State::Fine))
+    }
 }

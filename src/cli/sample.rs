@@ -1,6 +1,6 @@
-//! `holdout plan sample`: the generated cases that one tree meets.
+//! `holdout plan sample`: prints the generated cases that one checkout would meet.
 
-use futures_util::FutureExt;
+use anyhow::ensure;
 use holdout_core::cases;
 use holdout_protocol::text::escaped_json;
 use holdout_protocol::value::Value;
@@ -10,23 +10,25 @@ use super::owner::OwnerFlags;
 use super::{console, owner};
 
 pub(super) async fn run(flags: OwnerFlags, cancel: &CancellationToken) -> anyhow::Result<u8> {
-    super::owner::confirm("holdout plan sample")?;
+    owner::confirm("holdout plan sample")?;
     let run = flags.prepare().await?;
-    anyhow::ensure!(
-        run.plan.groups.iter().any(|group| group.generate.is_some()),
+    let plan = &run.plan;
+    ensure!(
+        plan.groups.iter().any(|group| group.generate.is_some()),
         "no group of the plan has generate"
     );
-    let case_set = owner::work(&run, cancel, &|_| {}, |session| {
-        async { session.collect_answers().await.map(|_| session.case_set()) }.boxed()
+    let case_set = owner::run_job(&run, cancel, &|_| {}, |session| {
+        Box::pin(async {
+            session.collect_answers().await?;
+            Ok(session.case_set())
+        })
     })
     .await?;
-    for id in
-        cases::all(&run.plan).filter(|&id| id.is_generated(&run.plan) && case_set.is_ready(id))
-    {
-        let group = ("group", run.plan.groups[id.group].name.as_str().into());
-        console::output(&escaped_json(
-            &Value::object([group].into_iter().chain(case_set.case(id).written())).to_json(),
-        ))?;
+    let generated = cases::all(plan).filter(|&id| id.is_generated(plan) && case_set.is_ready(id));
+    for id in generated {
+        let mut fields = vec![("group", plan.groups[id.group].name.as_str().into())];
+        fields.extend(case_set.case(id).written());
+        console::output(&escaped_json(&Value::object(fields).to_json()))?;
     }
     Ok(0)
 }

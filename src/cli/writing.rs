@@ -1,8 +1,9 @@
-//! What the commands that write cases share: where the plan goes, and its settings.
+//! What the commands that write cases share: where the plan goes, its settings, and the form of a
+//! new group.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{bail, ensure};
 use holdout_core::plan::Protocol;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
@@ -17,9 +18,13 @@ use crate::authoring::output::Output;
 use crate::authoring::plan_file::PlanFile;
 use crate::authoring::workflow_pin;
 
+/// Keys of a plan or of a group with their values, in the order in which they are written.
+pub(super) type Fields = Vec<(&'static str, Value)>;
+
 #[derive(clap::Args)]
 pub(super) struct WritingFlags {
-    /// The plan to write, as YAML or JSON by its ending. One that exists gets the new groups, and keeps all else
+    /// The plan to write, as YAML or JSON by its ending. One that exists gets the new groups, and
+    /// keeps all else
     #[arg(long, value_name = "PLAN")]
     pub(super) out: PathBuf,
     /// The image of a new plan, as NAME@sha256:HEX
@@ -46,8 +51,8 @@ pub(super) enum RuntimeFlag {
 }
 
 impl From<RuntimeFlag> for Runtime {
-    fn from(language: RuntimeFlag) -> Self {
-        match language {
+    fn from(flag: RuntimeFlag) -> Self {
+        match flag {
             RuntimeFlag::Node => Self::Node,
             RuntimeFlag::Python => Self::Python,
         }
@@ -55,32 +60,20 @@ impl From<RuntimeFlag> for Runtime {
 }
 
 impl WritingFlags {
+    /// Opens the plan that `--out` names, which need not exist yet. Workflows that an interrupted
+    /// change to an existing plan left behind get its pin here.
     pub(super) fn open(&self, plan_key: Option<&Path>) -> anyhow::Result<Output> {
-        let exists = self.out.symlink_metadata().is_ok();
-        ensure!(
-            exists || self.out.extension().is_none_or(|end| end != "age"),
-            "a new plan is written in clear. Seal it afterwards with holdout plan seal."
-        );
-        let existing = exists
-            .then(|| PlanFile::open(&self.out, plan_key, &self.recipient))
-            .transpose()?;
-        if let Some(file) = &existing {
-            let plan = file.plan()?;
-            finish_interrupted_change(&self.out, plan.digest(), &self.workflow)?;
+        let existing = if self.out.symlink_metadata().is_ok() {
+            Some(self.open_existing(plan_key)?)
+        } else {
             ensure!(
-                plan.protocol == Protocol::HoldoutV1,
-                "{} is not a holdout-v1 plan. Name another with --out.",
-                quoted_path(&self.out)
+                self.out
+                    .extension()
+                    .is_none_or(|extension| extension != "age"),
+                "a new plan is written in clear. Seal it afterwards with holdout plan seal."
             );
-            let image = Editor::open(file.text())?.root().get("image").cloned();
-            ensure!(
-                self.image
-                    .as_deref()
-                    .is_none_or(|given| Some(given.into()) == image),
-                "{} has another image. Leave --image out, or change it there.",
-                quoted_path(&self.out),
-            );
-        }
+            None
+        };
         Ok(Output {
             path: self.out.clone(),
             existing,
@@ -89,33 +82,56 @@ impl WritingFlags {
         })
     }
 
-    /// For a new plan. `others` may have an image for when none is given.
-    pub(super) fn settings(&self, mut others: Vec<(&'static str, Value)>) -> anyhow::Result<Value> {
-        let default = others
-            .iter()
-            .position(|(key, _)| *key == "image")
-            .map(|position| others.remove(position).1);
-        let image = self.image.as_deref().map(Value::from).or(default);
-        let image = image.ok_or_else(|| {
-            anyhow!("a new plan needs --image. holdout image pull and holdout image from-host print one.")
-        })?;
+    /// Gives the settings of a new plan: its protocol, its image, and then `others`. An image in
+    /// `others` is used only if there is no `--image`.
+    pub(super) fn settings(&self, mut others: Fields) -> anyhow::Result<Value> {
+        let mut default_image = None;
+        if let Some(position) = others.iter().position(|(key, _)| *key == "image") {
+            let (_, image) = others.remove(position);
+            default_image = Some(image);
+        }
+        let Some(image) = self.image.as_deref().map(Value::from).or(default_image) else {
+            bail!(
+                "a new plan needs --image. holdout image pull and holdout image from-host print \
+                 one."
+            );
+        };
         ensure!(
             image.as_str().and_then(ImageRef::parse).is_some(),
             "--image {}",
             ImageRef::RULE
         );
-        Ok(Value::object(
-            [
-                ("protocol", Protocol::HoldoutV1.name().into()),
-                ("image", image),
-            ]
-            .into_iter()
-            .chain(others),
-        ))
+        let mut fields = vec![
+            ("protocol", Protocol::HoldoutV1.name().into()),
+            ("image", image),
+        ];
+        fields.extend(others);
+        Ok(Value::object(fields))
+    }
+
+    fn open_existing(&self, plan_key: Option<&Path>) -> anyhow::Result<PlanFile> {
+        let file = PlanFile::open(&self.out, plan_key, &self.recipient)?;
+        let plan = file.plan()?;
+        finish_interrupted_change(&self.out, plan.digest(), &self.workflow)?;
+        ensure!(
+            plan.protocol == Protocol::HoldoutV1,
+            "{} is not a holdout-v1 plan. Name another with --out.",
+            quoted_path(&self.out)
+        );
+        let image = Editor::open(file.text())?.root().get("image").cloned();
+        if let Some(given) = self.image.as_deref() {
+            ensure!(
+                image == Some(given.into()),
+                "{} has another image. Leave --image out, or change it there.",
+                quoted_path(&self.out),
+            );
+        }
+        Ok(file)
     }
 }
 
-/// Brings up to date each workflow that holds a pin from before holdout's own last changes to the plan.
+/// Puts `pin` into each workflow that still has a pin from before holdout's own last changes to the
+/// plan. A command that was killed between saving the plan and saving its workflows leaves them so.
 pub(super) fn finish_interrupted_change(
     plan: &Path,
     pin: Digest,
@@ -132,43 +148,43 @@ pub(super) fn finish_interrupted_change(
     Ok(())
 }
 
-/// Saves the plan, and prints its pin.
-pub(super) fn save(output: &Output, bytes: &[u8]) -> anyhow::Result<u8> {
+/// Saves the plan and its workflows, and prints its pin.
+pub(super) fn save(output: &Output, bytes: &[u8]) -> anyhow::Result<()> {
     let pin = output.save(bytes)?;
-    output
-        .workflows
-        .iter()
-        .for_each(|path| console::say(&format!("Updated the pin in {}.\n", quoted_path(path))));
+    for path in &output.workflows {
+        console::say(&format!("Updated the pin in {}.\n", quoted_path(path)));
+    }
     console::say(&format!("Wrote {}. Its pin:\n", quoted_path(&output.path)));
-    Ok(console::output(&pin.to_string()).map(|()| 0)?)
+    console::output(&pin.to_string())?;
+    Ok(())
 }
 
-/// Where every case has the same export, it goes on the group.
-pub(super) fn group(
-    name: &str,
-    module: &str,
-    keys: Vec<(&'static str, Value)>,
-    mut cases: Vec<Value>,
-) -> Value {
-    let export = cases.first().and_then(|case| case.get("export")).cloned();
-    let export =
-        export.filter(|export| cases.iter().all(|case| case.get("export") == Some(export)));
-    for case in cases.iter_mut().filter(|_| export.is_some()) {
-        *case = Value::Object(
-            case.as_object()
-                .unwrap_or_default()
-                .iter()
-                .filter(|(key, _)| key.as_bytes() != b"export")
-                .cloned()
-                .collect(),
-        );
+/// Builds a group as a plan writes it, with `options` before its cases. An export that all cases
+/// share is written once, on the group.
+pub(super) fn group(name: &str, module: &str, options: Fields, mut cases: Vec<Value>) -> Value {
+    let mut fields = vec![("name", name.into()), ("module", module.into())];
+    if let Some(export) = shared_export(&cases) {
+        fields.push(("export", export));
+        for case in &mut cases {
+            *case = without_key(case, "export");
+        }
     }
-    let start = [("name", name.into()), ("module", module.into())]
-        .into_iter()
-        .chain(export.map(|export| ("export", export)));
-    Value::object(
-        start
-            .chain(keys)
-            .chain([("cases", Value::List(cases.into()))]),
-    )
+    fields.extend(options);
+    fields.push(("cases", Value::List(cases.into())));
+    Value::object(fields)
+}
+
+/// Copies `object`, and leaves `key` out.
+pub(super) fn without_key(object: &Value, key: &str) -> Value {
+    let fields = object.as_object().unwrap_or_default();
+    let others = fields
+        .iter()
+        .filter(|(name, _)| name.as_bytes() != key.as_bytes());
+    Value::Object(others.cloned().collect())
+}
+
+fn shared_export(cases: &[Value]) -> Option<Value> {
+    let export = cases.first()?.get("export")?;
+    let is_shared = cases.iter().all(|case| case.get("export") == Some(export));
+    is_shared.then(|| export.clone())
 }

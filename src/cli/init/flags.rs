@@ -1,0 +1,110 @@
+//! The flags of `holdout init`, and the questions that fill in those which were left open.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use holdout_protocol::runtime::{Language, Runtime};
+
+use crate::cli::console;
+use crate::cli::flags::EngineFlag;
+use crate::cli::writing::RuntimeFlag;
+
+/// What the workflow names in place of a release, if there is no `--release`.
+pub(super) const PLACEHOLDER_REPOSITORY: &str = "OWNER/holdout";
+const PLACEHOLDER_COMMIT: &str = "0000000000000000000000000000000000000000";
+
+#[derive(clap::Args)]
+#[command(after_help = "On a terminal it asks about what the flags leave open.
+
+Examples:
+  holdout init
+  holdout init --image python:3.13 --seal --yes")]
+pub(in crate::cli) struct Flags {
+    /// The top of the checkout
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub(super) cwd: PathBuf,
+    /// The image to start from; a tag is pulled [default: one made of this machine's interpreter]
+    #[arg(long, value_name = "REFERENCE")]
+    pub(super) image: Option<String>,
+    /// The project's language [default: from its files]
+    #[arg(long)]
+    pub(super) language: Option<RuntimeFlag>,
+    /// The folder for the plan, or for its key if it is sealed [default: NAME-holdout, beside the
+    /// checkout]
+    #[arg(long, value_name = "DIR")]
+    pub(super) plan_dir: Option<PathBuf>,
+    /// Keep the plan in the repository, encrypted, and not in a repository of its own
+    #[arg(long)]
+    pub(super) seal: bool,
+    /// The private repository that will hold a plan that is not sealed
+    #[arg(long, value_name = "OWNER/NAME", conflicts_with = "seal")]
+    pub(super) plan_repository: Option<String>,
+    /// The release of holdout for the workflow to use
+    #[arg(long, value_name = "OWNER/NAME@COMMIT")]
+    pub(super) release: Option<String>,
+    /// Ask nothing
+    #[arg(long)]
+    pub(super) yes: bool,
+    /// Replace a plan and a workflow that exist. A key is never replaced
+    #[arg(long)]
+    pub(super) force: bool,
+    #[command(flatten)]
+    pub(super) engine: EngineFlag,
+}
+
+impl Flags {
+    /// Asks on the terminal for the image and for where the plan is kept, unless flags have settled
+    /// those.
+    pub(super) async fn ask_about_open_choices(&mut self, runtime: Runtime) -> anyhow::Result<()> {
+        if self.image.is_none() {
+            self.image = ask_for_image(runtime).await?;
+        }
+        if !self.seal && self.plan_repository.is_none() {
+            let answer = console::ask(
+                "Keep the plan in this repository, sealed? Otherwise it needs a private one of \
+                 its own. [Y/n] ",
+            )
+            .await?;
+            self.seal = !answer.to_lowercase().starts_with('n');
+        }
+        Ok(())
+    }
+
+    /// Gives the repository and the commit of the release of holdout that the workflow is to use.
+    pub(super) fn release(&self) -> anyhow::Result<(&str, &str)> {
+        let Some(release) = &self.release else {
+            return Ok((PLACEHOLDER_REPOSITORY, PLACEHOLDER_COMMIT));
+        };
+        if let Some((repository, commit)) = release.split_once('@')
+            && repository.contains('/')
+            && is_plain_name(repository)
+            && is_plain_name(commit)
+        {
+            return Ok((repository, commit));
+        }
+        bail!("--release must be OWNER/NAME@COMMIT.")
+    }
+}
+
+/// Gives the image to pull, or `None` for this machine's own interpreter.
+async fn ask_for_image(runtime: Runtime) -> anyhow::Result<Option<String>> {
+    let default = if runtime.loads(Language::Python) {
+        "python:3.13"
+    } else {
+        "node:22"
+    };
+    let question = format!(
+        "Which image should be pulled? Say local to use this machine's interpreter. [{default}] "
+    );
+    let answer = console::ask(&question).await?;
+    Ok(match answer.as_str() {
+        "local" => None,
+        "" => Some(default.to_owned()),
+        _ => Some(answer),
+    })
+}
+
+fn is_plain_name(text: &str) -> bool {
+    text.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
+}

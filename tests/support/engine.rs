@@ -1,8 +1,10 @@
-//! The real engine, and a proxy in front of it that records a run's requests and can put faults in their way.
+//! The real engine, and a proxy in front of it that records a run's requests and can put faults in
+//! their way.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -12,7 +14,7 @@ use super::http::{Request, Response};
 
 const SOCKET: &str = "/var/run/docker.sock";
 
-/// Asks the real engine.
+/// Sends a request to the real engine, and gives its reply's JSON, or null if it has none.
 pub(crate) fn call(method: &str, path: &str, body: &str) -> Value {
     call_with(method, path, "", body)
 }
@@ -21,12 +23,14 @@ pub(crate) fn call_with(method: &str, path: &str, headers: &str, body: &str) -> 
     let mut socket = UnixStream::connect(SOCKET).expect("the tests need a running Docker engine");
     write!(
         socket,
-        "{method} {path} HTTP/1.0\r\n{headers}content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+        "{method} {path} HTTP/1.0\r\n{headers}content-type: application/json\r\ncontent-length: \
+         {}\r\n\r\n{body}",
         body.len()
     )
     .unwrap();
     let reply = std::io::read_to_string(socket).unwrap();
-    serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap_or_default()
+    let (_head, body) = reply.split_once("\r\n\r\n").unwrap();
+    serde_json::from_str(body).unwrap_or_default()
 }
 
 pub(crate) fn get(path: &str) -> Value {
@@ -43,16 +47,17 @@ impl Drop for OwnImage {
     }
 }
 
-/// What becomes of a request in place of the usual.
+/// What the proxy does to a request, in place of passing it through.
 #[derive(Clone)]
 pub(crate) enum Trouble {
-    /// The engine does not see it.
+    /// The proxy gives this reply itself, and the engine does not see the request.
     Reply(Response),
-    /// The connection is closed, and the engine does not see it.
+    /// The proxy closes the connection, and the engine does not see the request.
     Drop,
-    /// The engine acts on it. The connection is closed before the reply, or after this many bytes of its body.
+    /// The engine acts on the request. The proxy closes the connection after this many bytes of the
+    /// reply's body, or before the reply if there is no number.
     Cut(Option<u64>),
-    /// As a cut, but the connection stays open and silent.
+    /// The reply ends as with `Cut`, but the connection stays open and silent.
     Stall(Option<u64>),
 }
 
@@ -66,6 +71,7 @@ struct Seen {
     requests: Mutex<Vec<Request>>,
     /// All that went to the engine after a request's head: archives, and containers' input.
     streamed: Mutex<Vec<u8>>,
+    /// The connections that are attached to containers.
     connections: Mutex<Vec<UnixStream>>,
 }
 
@@ -74,11 +80,12 @@ impl Proxy {
         Self::new(|_| None)
     }
 
-    /// Where `rule` gives a response, the engine does not see the request.
+    /// Starts a proxy that answers a request itself wherever `rule` gives a response.
     pub(crate) fn new(rule: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) -> Self {
         Self::troubled(move |request| rule(request).map(Trouble::Reply))
     }
 
+    /// Starts a proxy that disturbs a request wherever `rule` gives a [`Trouble`].
     pub(crate) fn troubled(
         rule: impl Fn(&Request) -> Option<Trouble> + Send + Sync + 'static,
     ) -> Self {
@@ -87,31 +94,34 @@ impl Proxy {
             seen: Arc::default(),
         };
         let listener = UnixListener::bind(proxy.socket()).unwrap();
-        let (seen, rule) = (Arc::clone(&proxy.seen), Arc::new(rule));
+        let seen = Arc::clone(&proxy.seen);
+        let rule = Arc::new(rule);
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let (seen, rule) = (Arc::clone(&seen), Arc::clone(&rule));
+                let seen = Arc::clone(&seen);
+                let rule = Arc::clone(&rule);
                 std::thread::spawn(move || serve(&client, &seen, &*rule));
             }
         });
         proxy
     }
 
-    /// A proxy that changes the engine's reply to `GET …path`.
+    /// Starts a proxy that changes the engine's reply to `GET …path`.
     pub(crate) fn rewriting(
         path: &'static str,
         change: impl Fn(&mut Value) + Send + Sync + 'static,
     ) -> Self {
         Self::new(move |request| {
-            request.path.trim_end_matches('?').ends_with(path).then(|| {
-                let mut reply = get(path);
-                change(&mut reply);
-                Response::json(200, &reply)
-            })
+            if !request.path.trim_end_matches('?').ends_with(path) {
+                return None;
+            }
+            let mut reply = get(path);
+            change(&mut reply);
+            Some(Response::json(200, &reply))
         })
     }
 
-    pub(crate) fn socket(&self) -> std::path::PathBuf {
+    pub(crate) fn socket(&self) -> PathBuf {
         self.folder.path().join("engine.sock")
     }
 
@@ -134,34 +144,29 @@ impl Proxy {
         String::from_utf8_lossy(&self.seen.streamed.lock().unwrap()).into_owned()
     }
 
-    /// Whether this text has gone to the engine, in any request or stream.
+    /// Tells whether `text` has gone to the engine, in any request or stream.
     pub(crate) fn has_sent(&self, text: &str) -> bool {
         let holds = |bytes: &[u8]| memchr::memmem::find(bytes, text.as_bytes()).is_some();
-        holds(&self.seen.streamed.lock().unwrap())
-            || self
-                .seen
-                .requests
-                .lock()
-                .unwrap()
-                .iter()
-                .any(|request| holds(&request.raw))
+        if holds(&self.seen.streamed.lock().unwrap()) {
+            return true;
+        }
+        let requests = self.seen.requests.lock().unwrap();
+        requests.iter().any(|request| holds(&request.raw))
     }
 
     /// Drops every open connection, as an engine that restarts does.
     pub(crate) fn cut(&self) {
-        self.seen
-            .connections
-            .lock()
-            .unwrap()
-            .drain(..)
-            .for_each(|connection| drop(connection.shutdown(Shutdown::Both)));
+        for connection in self.seen.connections.lock().unwrap().drain(..) {
+            let _ = connection.shutdown(Shutdown::Both);
+        }
     }
 
-    /// The paths of the containers and volumes that the run made and that the engine still has.
+    /// Gives the API paths of the containers and volumes that the run made and that the engine
+    /// still has.
     pub(crate) fn leftovers(&self) -> Vec<String> {
         let volumes = self.requests("POST", "/volumes/create");
-        let run =
-            volumes.first().expect("the run made nothing").json()["Labels"]["holdout.run"].clone();
+        let first_volume = volumes.first().expect("the run made nothing").json();
+        let run = first_volume["Labels"]["holdout.run"].clone();
         let is_ours = |thing: &&Value| thing["Labels"]["holdout.run"] == run;
         let paths = |things: &Value, kind: &str, key: &str| {
             let ours = things.as_array().into_iter().flatten().filter(is_ours);
@@ -182,20 +187,21 @@ impl Proxy {
 
     pub(crate) fn remove_leftovers(&self) -> Vec<String> {
         let leftovers = self.leftovers();
-        leftovers
-            .iter()
-            .for_each(|path| drop(call("DELETE", &format!("{path}?force=1"), "")));
+        for path in &leftovers {
+            call("DELETE", &format!("{path}?force=1"), "");
+        }
         leftovers
     }
 }
 
+/// Records one request, and passes it and its reply on as far as `rule` allows.
 fn serve(client: &UnixStream, seen: &Seen, rule: &impl Fn(&Request) -> Option<Trouble>) {
     let mut reader = BufReader::new(client);
     let Some(request) = Request::read(&mut reader) else {
         return;
     };
     seen.requests.lock().unwrap().push(request.clone());
-    let (limit, stalls) = match rule(&request) {
+    let (body_limit, stalls) = match rule(&request) {
         Some(Trouble::Reply(response)) => return response.send(client),
         Some(Trouble::Drop) => return,
         Some(Trouble::Cut(bytes)) => (bytes, false),
@@ -212,32 +218,42 @@ fn serve(client: &UnixStream, seen: &Seen, rule: &impl Fn(&Request) -> Option<Tr
     (&engine).write_all(&request.raw).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            let (mut reply, mut head) = (BufReader::new(&engine), Vec::new());
-            while !head.ends_with(b"\r\n\r\n")
-                && reply
-                    .read_until(b'\n', &mut head)
-                    .is_ok_and(|size| size > 0)
-            {}
-            let copied = limit.map(|limit| {
-                std::io::copy(&mut head.chain(reply.take(limit)), &mut { client }).unwrap_or(0)
-            });
-            let is_whole = copied
-                .zip(limit)
-                .is_some_and(|(copied, limit)| copied - (head.len() as u64).min(copied) < limit);
+            let is_whole = forward_reply(&engine, client, body_limit);
             if !stalls || is_whole {
                 let _ = client.shutdown(Shutdown::Both);
             }
         });
-        let mut buffer = vec![0; 1 << 16];
-        while let Ok(size @ 1..) = reader.read(&mut buffer) {
-            seen.streamed
-                .lock()
-                .unwrap()
-                .extend_from_slice(&buffer[..size]);
-            if (&engine).write_all(&buffer[..size]).is_err() {
-                break;
-            }
-        }
-        let _ = engine.shutdown(Shutdown::Write);
+        forward_stream(reader, &engine, seen);
     });
+}
+
+/// Copies the engine's reply to the client, with at most `body_limit` bytes of its body. With no
+/// limit given, not even its head is copied. Tells whether the reply ended before the limit.
+fn forward_reply(engine: &UnixStream, mut client: &UnixStream, body_limit: Option<u64>) -> bool {
+    let mut reply = BufReader::new(engine);
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        if let Ok(0) | Err(_) = reply.read_until(b'\n', &mut head) {
+            break;
+        }
+    }
+    let Some(body_limit) = body_limit else {
+        return false;
+    };
+    let mut allowed = head.chain(reply.take(body_limit));
+    let copied = std::io::copy(&mut allowed, &mut client).unwrap_or(0);
+    copied.saturating_sub(head.len() as u64) < body_limit
+}
+
+/// Copies what the client sends after its request to the engine, and records it.
+fn forward_stream(mut client: impl Read, mut engine: &UnixStream, seen: &Seen) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(size @ 1..) = client.read(&mut buffer) {
+        let bytes = &buffer[..size];
+        seen.streamed.lock().unwrap().extend_from_slice(bytes);
+        if engine.write_all(bytes).is_err() {
+            break;
+        }
+    }
+    let _ = engine.shutdown(Shutdown::Write);
 }

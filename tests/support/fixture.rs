@@ -1,6 +1,8 @@
 //! A candidate's repository, with a folder beside it for the plan.
 
 use std::cell::RefCell;
+use std::fs::Permissions;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -19,7 +21,7 @@ pub(crate) struct Fixture {
 }
 
 impl Fixture {
-    /// Commits the files.
+    /// Makes a repository whose first commit has `files`, each given as its path and its content.
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
         let fixture = Self {
             folder: TempDir::new().unwrap(),
@@ -33,7 +35,7 @@ impl Fixture {
         fixture
     }
 
-    /// An honest `sum.cjs`, and a plan of two cases that it passes.
+    /// Makes a repository with an honest `sum.cjs`, and a plan of two cases that it passes.
     pub(crate) fn honest() -> Self {
         let fixture = Self::new(&[("sum.cjs", SUM)]);
         fixture.json_rpc(&[sum_case(2, 3, 5), sum_case(1, 1, 2)]);
@@ -48,25 +50,25 @@ impl Fixture {
         self.path("candidate").join(path)
     }
 
+    /// Writes a file of the candidate's, and makes it executable if it is a script.
     pub(crate) fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.candidate(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, &content).unwrap();
         if content.as_ref().starts_with(b"#!") {
-            std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-                .unwrap();
+            std::fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
         }
     }
 
     pub(crate) fn link(&self, path: &str, target: impl AsRef<Path>) {
-        std::os::unix::fs::symlink(target, self.candidate(path)).unwrap();
+        symlink(target, self.candidate(path)).unwrap();
     }
 
-    /// Gives the new commit's ID.
+    /// Writes `files`, commits all changes, and gives the new commit's ID.
     pub(crate) fn commit(&self, files: &[(&str, &str)]) -> String {
-        files
-            .iter()
-            .for_each(|(path, content)| self.write(path, content));
+        for (path, content) in files {
+            self.write(path, content);
+        }
         self.git(&["add", "--all"]);
         self.git(&["commit", "--allow-empty", "--message=change"]);
         self.head()
@@ -85,12 +87,11 @@ impl Fixture {
             "safe.directory=*",
         ];
         let mut git = Command::new("git");
-        succeed(
-            self.at_home(&mut git)
-                .args(settings.iter().flat_map(|setting| ["-c", setting]))
-                .args(arguments)
-                .current_dir(self.candidate("")),
-        )
+        self.at_home(&mut git).current_dir(self.candidate(""));
+        for setting in settings {
+            git.args(["-c", setting]);
+        }
+        succeed(git.args(arguments))
     }
 
     /// Writes a plan and pins it.
@@ -113,7 +114,8 @@ impl Fixture {
         self.plan("plan.json", json_rpc_plan(cases).to_string())
     }
 
-    /// A `holdout-v1` plan in YAML. `rest` has all that follows the runtime.
+    /// Writes and pins a `holdout-v1` plan in YAML. `rest` is all the text that follows its
+    /// runtime.
     pub(crate) fn v1(&self, runtime: &str, rest: &str) -> &Self {
         let image = image(if runtime == "command" { "sh" } else { runtime });
         self.plan(
@@ -122,7 +124,7 @@ impl Fixture {
         )
     }
 
-    /// `holdout oracle` on the pinned plan.
+    /// Gives the command `holdout oracle` for the pinned plan and the candidate.
     pub(crate) fn oracle(&self) -> Command {
         self.with_plan(&["oracle"], "candidate")
     }
@@ -147,6 +149,7 @@ impl Fixture {
         Outcome::of(self.oracle().args(flags))
     }
 
+    /// Gives `command` the fixture's own home folder, so that it reads none of the user's settings.
     pub(crate) fn at_home<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command
             .env("HOME", self.path("home"))
@@ -155,7 +158,12 @@ impl Fixture {
 }
 
 pub(crate) fn json_rpc_plan(cases: &[Value]) -> Value {
-    json!({ "protocol": "node-json-rpc-v1", "image": image("node"), "budget_secs": 120, "cases": cases })
+    json!({
+        "protocol": "node-json-rpc-v1",
+        "image": image("node"),
+        "budget_secs": 120,
+        "cases": cases,
+    })
 }
 
 pub(crate) fn case(module: &str, export: &str, args: Value, expected: Value) -> Value {

@@ -1,4 +1,4 @@
-//! Just enough HTTP/1.1 for a proxy and a stand-in: one request to a connection.
+//! Just enough HTTP/1.1 for a proxy and a stand-in: each connection carries one request.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
@@ -8,13 +8,13 @@ use serde_json::Value;
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub(crate) method: String,
-    /// With the query.
+    /// The path, with its query.
     pub(crate) path: String,
-    /// By lower-case name.
+    /// The headers, by their lower-case names.
     pub(crate) headers: BTreeMap<String, String>,
-    /// Empty where the body is streamed.
+    /// The body, which is empty where it is streamed.
     pub(crate) body: Vec<u8>,
-    /// All that was read.
+    /// The head and the body as they were read, for passing the request on.
     pub(crate) raw: Vec<u8>,
 }
 
@@ -29,7 +29,9 @@ impl Request {
     pub(crate) fn read(from: &mut impl BufRead) -> Option<Self> {
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
-            from.read_line(&mut head).ok().filter(|&size| size > 0)?;
+            if from.read_line(&mut head).ok()? == 0 {
+                return None;
+            }
         }
         let mut words = head.split(' ').map(str::to_owned);
         let fields = head
@@ -39,12 +41,10 @@ impl Request {
         let headers: BTreeMap<_, _> = fields
             .map(|(name, value)| (name.to_ascii_lowercase(), value.to_owned()))
             .collect();
-        let mut body = vec![
-            0;
-            headers
-                .get("content-length")
-                .map_or(0, |length| length.parse().unwrap())
-        ];
+        let length = headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap());
+        let mut body = vec![0; length];
         from.read_exact(&mut body).ok()?;
         Some(Self {
             method: words.next()?,
@@ -93,7 +93,8 @@ impl Response {
             .map(|(name, value)| format!("{name}: {value}\r\n"))
             .collect();
         let head = format!(
-            "HTTP/1.1 {} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\nconnection: close\r\n{headers}\r\n",
+            "HTTP/1.1 {} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\nconnection: \
+             close\r\n{headers}\r\n",
             self.status,
             self.body.len(),
         );

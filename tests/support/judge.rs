@@ -20,19 +20,16 @@ impl Judge {
         let folder = TempDir::new().unwrap();
         let script = folder.path().join("judge.py");
         std::fs::write(&script, include_str!("judge.py")).unwrap();
-        let mut python = Command::new("python3");
-        let mut server = python
+        let mut server = Command::new("python3")
             .arg(script)
             .arg("serve")
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let port = BufReader::new(server.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
+        // The server prints its port once it listens.
+        let stdout = BufReader::new(server.stdout.take().unwrap());
+        let port = stdout.lines().next().unwrap().unwrap();
         Self {
             folder,
             server,
@@ -44,7 +41,7 @@ impl Judge {
         format!("http://127.0.0.1:{}/{behaviour}/v1", self.port)
     }
 
-    /// The path of a program that acts as codex.
+    /// Writes a program that acts as codex with this `behaviour`, and gives its path.
     pub(crate) fn command(&self, behaviour: &str) -> String {
         let python =
             succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
@@ -54,7 +51,7 @@ impl Judge {
         path.to_str().unwrap().to_owned()
     }
 
-    /// What it has been asked since the last call.
+    /// Gives the requests that the stand-in has had since the last call.
     pub(crate) fn seen(&self) -> Vec<Value> {
         let path = self.folder.path().join("seen.jsonl");
         let text = std::fs::read_to_string(&path).unwrap_or_default();
@@ -67,6 +64,8 @@ impl Judge {
 
 impl Drop for Judge {
     fn drop(&mut self) {
-        let _ = self.server.kill().and_then(|()| self.server.wait());
+        if self.server.kill().is_ok() {
+            let _ = self.server.wait();
+        }
     }
 }

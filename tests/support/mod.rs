@@ -1,5 +1,15 @@
-//! What the tests stand on: repositories, the real command, a proxy on the real engine, and stand-ins for GitHub and
-//! for a model.
+//! What the integration tests share. They drive the real command against the real engine, and only
+//! GitHub and the judge's model have stand-ins.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `fixture` | makes a candidate's repository and a pinned plan |
+//! | `outcome` | checks a run's report and exit code, and has the assertions on them |
+//! | `engine` | calls the engine, and has a proxy that records or disturbs a run's requests |
+//! | `faults` | runs through that proxy with faults that a seed chooses |
+//! | `runner` | starts the action as GitHub's runner does |
+//! | `github`, `judge` | stand in for GitHub's API and for a model's provider |
+//! | `http` | has the little HTTP that the proxy and the stand-in for GitHub need |
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
 pub(crate) mod engine;
@@ -13,22 +23,26 @@ pub(crate) mod runner;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::Mutex;
+use std::process::{Child, Command};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-/// The command under test, untouched by the machine that runs the tests.
+/// The starts of the names of variables that would change what holdout does.
+const SETTING_PREFIXES: [&str; 5] = ["GITHUB_", "RUNNER_DEBUG", "INPUT_", "DOCKER_", "HOLDOUT_"];
+
+/// Gives the command under test, without the settings of the machine that runs the tests.
 pub(crate) fn holdout() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_holdout"));
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy().to_ascii_uppercase();
-        if ["GITHUB_", "INPUT_", "DOCKER_", "HOLDOUT_"]
+        let is_setting = SETTING_PREFIXES
             .iter()
-            .any(|start| text.starts_with(start))
-            || text.ends_with("_PROXY")
-        {
+            .any(|prefix| text.starts_with(prefix));
+        if is_setting || text.ends_with("_PROXY") {
             command.env_remove(name);
         }
     }
@@ -39,26 +53,25 @@ pub(crate) fn holdout() -> Command {
     command
 }
 
-/// The pinned reference of this machine's `node`, `python` or `sh`.
+/// Gives the pinned reference of an image of this machine's `node`, `python` or `sh`. Each image is
+/// made once for all tests.
 pub(crate) fn image(interpreter: &str) -> String {
     static IMAGES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
-    let mut images = IMAGES
-        .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut images = IMAGES.lock().unwrap_or_else(PoisonError::into_inner);
     images
         .entry(interpreter.to_owned())
         .or_insert_with(|| succeed(holdout().args(["image", "from-host", interpreter])))
         .clone()
 }
 
-/// Gives stdout, trimmed.
+/// Runs `command`, asserts that it exits with 0, and gives its stdout, trimmed.
 #[track_caller]
 pub(crate) fn succeed(command: &mut Command) -> String {
     let output = command
         .output()
         .unwrap_or_else(|error| panic!("{command:?} cannot start: {error}"));
-    let [stdout, stderr] =
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(
         output.status.success(),
         "{command:?} failed:\n{stdout}\n{stderr}"
@@ -76,17 +89,18 @@ pub(crate) fn random_word() -> String {
     hex::encode(bytes)
 }
 
-/// A path in this repository.
+/// Gives the absolute path of a file in holdout's own repository.
 pub(crate) fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// The path of a tool that `scripts/test` fetches.
+/// Gives the path of a tool that `scripts/test` fetches and names in `variable`.
 pub(crate) fn tool(variable: &str) -> String {
     std::env::var(variable)
         .unwrap_or_else(|_| panic!("{variable} is not set: run the tests with scripts/test"))
 }
 
+/// Polls `holds` until it is true, and fails the test after two minutes.
 #[track_caller]
 pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
@@ -99,12 +113,12 @@ pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-pub(crate) fn signal(child: &std::process::Child, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+pub(crate) fn signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
 }
 
 #[track_caller]
-pub(crate) fn assert_valid(schema: &serde_json::Value, value: &serde_json::Value) {
+pub(crate) fn assert_valid(schema: &Value, value: &Value) {
     if let Err(error) = jsonschema::validate(schema, value) {
         panic!(
             "{value} breaks {}: {error} at {}",
@@ -114,7 +128,7 @@ pub(crate) fn assert_valid(schema: &serde_json::Value, value: &serde_json::Value
     }
 }
 
-pub(crate) fn schema(name: &str) -> serde_json::Value {
-    serde_json::from_slice(&std::fs::read(project(&format!("schemas/{name}.json"))).unwrap())
-        .unwrap()
+pub(crate) fn schema(name: &str) -> Value {
+    let bytes = std::fs::read(project(&format!("schemas/{name}.json"))).unwrap();
+    serde_json::from_slice(&bytes).unwrap()
 }

@@ -1,4 +1,5 @@
-//! What a run printed. Making one checks all that must hold of every report.
+//! What a run printed, with assertions that can be chained. Making an [`Outcome`] checks what must
+//! hold of every run: stdout is one report, it fits its schema, and the exit code is its verdict's.
 
 use std::process::{Command, Output};
 
@@ -19,17 +20,15 @@ impl Outcome {
 
     #[track_caller]
     pub(crate) fn from_output(output: &Output) -> Self {
-        Self::checked(
-            &output.stdout,
-            String::from_utf8(output.stderr.clone()).unwrap(),
-            output.status.code(),
-        )
+        let stderr = String::from_utf8(output.stderr.clone()).unwrap();
+        Self::checked(&output.stdout, stderr, output.status.code())
     }
 
     #[track_caller]
     pub(crate) fn checked(report: &[u8], stderr: String, exit: Option<i32>) -> Self {
         let report: Value = serde_json::from_slice(report)
             .unwrap_or_else(|error| panic!("not one report: {error}\n{stderr}"));
+        // Only a suite's report has an assurance. Each verdict's position is its exit code.
         let (kind, verdicts) = match report.get("assurance") {
             Some(_) => (
                 "suite-report",
@@ -79,7 +78,7 @@ impl Outcome {
         self.has("/binding", Value::Null)
     }
 
-    /// Null stands for absent.
+    /// Asserts that the report has `expected` at a JSON Pointer. An absent field counts as null.
     #[track_caller]
     pub(crate) fn has(&self, pointer: &str, expected: impl serde::Serialize) -> &Self {
         assert_eq!(

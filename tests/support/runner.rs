@@ -18,14 +18,14 @@ pub(crate) struct Job<'a> {
 }
 
 pub(crate) struct Step {
-    /// Its `stderr` is the whole log.
+    /// The report, with the step's whole log as its `stderr`.
     pub(crate) outcome: Outcome,
     pub(crate) summary: String,
     pub(crate) outputs: BTreeMap<String, String>,
 }
 
 impl<'a> Job<'a> {
-    /// For a pull request into `main` whose head is checked out.
+    /// Makes a job for a pull request into `main` whose head is checked out.
     pub(crate) fn new(fixture: &'a Fixture, github: &'a GitHub) -> Self {
         let (manifest, pin) = fixture.pinned();
         let repository = json!({ "full_name": REPOSITORY, "default_branch": "main" });
@@ -67,7 +67,7 @@ impl<'a> Job<'a> {
         self.var(&format!("INPUT_{}", name.to_ascii_uppercase()), value)
     }
 
-    /// Replaces the event, but for its repository.
+    /// Replaces the event that started the job, and keeps the old one's repository.
     pub(crate) fn on(mut self, name: &str, mut event: Value) -> Self {
         event["repository"] = self.event["repository"].take();
         Self { event, ..self }.var("GITHUB_EVENT_NAME", name)
@@ -112,7 +112,7 @@ impl<'a> Job<'a> {
         self.finish(&self.command().output().unwrap())
     }
 
-    /// Checks all that must hold of every step.
+    /// Reads what the step wrote, and checks all that must hold of every step.
     #[track_caller]
     pub(crate) fn finish(&self, output: &Output) -> Step {
         let read = |path: &str| std::fs::read_to_string(self.fixture.path(path)).unwrap();

@@ -1,31 +1,22 @@
-//! Any bytes as what a container wrote: a frame, a frame's body, or a `node-json-rpc-v1` answer.
+//! Reads any bytes as what a container wrote: a frame, a frame's body, or a `node-json-rpc-v1`
+//! answer.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdout_core::plan::Case;
-use holdout_core::plan::Check;
-use holdout_core::plan::Comparison;
-use holdout_core::plan::Expectation;
+use holdout_core::plan::{Case, Check, Comparison, Expectation};
 use holdout_core::verdict;
-use holdout_protocol::answer::Answer;
-use holdout_protocol::answer::Reply;
-use holdout_protocol::frame::body;
-use holdout_protocol::frame::envelope;
-use holdout_protocol::question::Arguments;
-use holdout_protocol::question::Input;
-use holdout_protocol::question::Question;
-use holdout_protocol::question::Step;
-use holdout_protocol::question::Target;
-use holdout_protocol::question::VALUE_DEPTH;
-use holdout_protocol::question::Visibility;
+use holdout_protocol::answer::{Answer, Reply};
+use holdout_protocol::frame::{body, envelope};
+use holdout_protocol::question::{
+    Arguments, Input, Question, Step, Target, VALUE_DEPTH, Visibility,
+};
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value;
-use holdout_protocol::value::Value;
-use holdout_protocol::value::tagged;
 use holdout_protocol::value::tagged::Tagged;
+use holdout_protocol::value::{Value, tagged};
 
-/// The seeds and the dictionary have it too.
+/// The seeds and the dictionary have this nonce too, because a fuzzer could not guess it.
 const NONCE: &str = "0123456789abcdef";
 const OTHER_NONCE: &str = "0123456789abcdee";
 const DEPTH: usize = 4 * VALUE_DEPTH;
@@ -87,15 +78,15 @@ fn check_body(bytes: &[u8]) {
                 item.get("value") == Some(value),
                 "a result is not what was written in its place"
             );
-            [Runtime::Node, Runtime::Python]
-                .into_iter()
-                .for_each(|runtime| equals_only_itself(value, runtime));
+            for runtime in [Runtime::Node, Runtime::Python] {
+                equals_only_itself(value, runtime);
+            }
         }
     }
 }
 
 fn equals_only_itself(value: &Value, runtime: Runtime) {
-    // `new` makes an argument, so as a result it equals nothing.
+    // The tag `new` is only for building an argument, so a result that has it equals nothing.
     let no_new = |_: &Value, tagged: Option<&Tagged<'_>>| match tagged {
         Some(Tagged::New(_)) => Err(""),
         _ => Ok(()),
@@ -106,24 +97,18 @@ fn equals_only_itself(value: &Value, runtime: Runtime) {
         trim: true,
         ..Comparison::default()
     };
-    for comparison in [
-        Comparison::default(),
-        Comparison {
-            unordered: true,
-            ..Comparison::default()
-        },
-        loose,
-    ] {
+    let unordered = Comparison {
+        unordered: true,
+        ..Comparison::default()
+    };
+    for comparison in [Comparison::default(), unordered, loose] {
         let case = case(value, comparison);
         let passes = |actual| {
-            verdict::passes(
-                &case,
-                runtime,
-                Answer::Call {
-                    reply: Reply::Returned(actual),
-                    args_after: None,
-                },
-            )
+            let answer = Answer::Call {
+                reply: Reply::Returned(actual),
+                args_after: None,
+            };
+            verdict::passes(&case, runtime, answer)
         };
         assert_eq!(passes(value.clone()), is_result, "a value against itself");
         assert!(
@@ -162,15 +147,13 @@ fn call(wants_args: bool) -> Input {
 }
 
 fn steps(count: usize) -> Input {
+    let step = Step {
+        name: String::new(),
+        arguments: None,
+    };
     Input::Steps {
         arguments: no_arguments(),
-        steps: vec![
-            Step {
-                name: String::new(),
-                arguments: None
-            };
-            count
-        ],
+        steps: vec![step; count],
     }
 }
 

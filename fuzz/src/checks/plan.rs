@@ -1,23 +1,17 @@
-//! Any bytes as a pinned plan, in JSON and in YAML.
+//! Reads any bytes as a pinned plan, in JSON and in YAML.
 
 use holdout::authoring::editor::Editor;
-use holdout_core::cases;
-use holdout_core::plan::Case;
-use holdout_core::plan::Check;
-use holdout_core::plan::Expectation;
-use holdout_core::plan::Plan;
-use holdout_core::plan::PlanText;
-use holdout_core::plan::Protocol;
-use holdout_core::verdict;
-use holdout_protocol::answer::Answer;
-use holdout_protocol::answer::Reply;
+use holdout_core::plan::{Case, Check, Expectation, Plan, PlanText, Protocol};
+use holdout_core::{cases, verdict};
+use holdout_protocol::answer::{Answer, Reply};
 use holdout_protocol::digest::Digest;
-use holdout_protocol::error::Reason;
-use holdout_protocol::error::RunError;
+use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::value::Value;
 
 pub fn check(bytes: &[u8]) {
-    if let [Some(json), Some(yaml)] = ["plan.json", "plan.yaml"].map(|name| checked(name, bytes)) {
+    let json = checked("plan.json", bytes);
+    let yaml = checked("plan.yaml", bytes);
+    if let (Some(json), Some(yaml)) = (json, yaml) {
         assert!(
             have_the_same_cases(&json, &yaml),
             "JSON and YAML read one text differently"
@@ -32,6 +26,8 @@ pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Plan, RunError> {
     )
 }
 
+/// Reads the plan in the format that `name` implies, and checks what must hold of every plan that
+/// is accepted. Gives `None` for one that is refused.
 fn checked(name: &str, bytes: &[u8]) -> Option<Plan> {
     let plan = read(name, bytes)
         .inspect_err(|error| assert_eq!(error.reason, Reason::ManifestInvalid))
@@ -44,9 +40,12 @@ fn checked(name: &str, bytes: &[u8]) -> Option<Plan> {
         has_cases || plan.groups.is_empty() && plan.suite.is_some(),
         "nothing would be checked"
     );
-    plan.cases()
-        .for_each(|case| passes_with_its_own_values(&plan, case));
-    (0..plan.groups.len()).for_each(|group| draws_inputs(&plan, group));
+    for case in plan.cases() {
+        passes_with_its_own_values(&plan, case);
+    }
+    for group in 0..plan.groups.len() {
+        draws_inputs(&plan, group);
+    }
     survives_being_written_as_json(name, &plan);
     Some(plan)
 }
@@ -85,7 +84,7 @@ fn survives_being_written_as_json(name: &str, plan: &Plan) {
     let editor = Editor::open(PlanText::new(name, plan.bytes().to_vec()))
         .expect("an accepted plan is a document");
     let text = editor.root().to_json();
-    // This protocol limits the text, which grows when aliases are written out.
+    // `node-json-rpc-v1` limits a plan's size, and the text grows when aliases are written out.
     if plan.protocol != Protocol::JsonRpc || text.len() <= 256 * 1024 {
         let again =
             read("plan.json", text.as_bytes()).expect("an accepted plan is accepted as JSON");
@@ -97,12 +96,13 @@ fn survives_being_written_as_json(name: &str, plan: &Plan) {
 }
 
 fn have_the_same_cases(one: &Plan, other: &Plan) -> bool {
-    let told = |case: &Case| {
+    let content = |case: &Case| {
         (
             case.name.clone(),
             case.question.clone(),
             Value::object(case.written()),
         )
     };
-    one.case_count() == other.case_count() && one.cases().map(told).eq(other.cases().map(told))
+    one.case_count() == other.case_count()
+        && one.cases().map(content).eq(other.cases().map(content))
 }

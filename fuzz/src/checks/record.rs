@@ -1,24 +1,14 @@
-//! Any bytes as the evidence record of a run of `record.yaml`.
+//! Reads any bytes as the evidence record of a run of `record.yaml`.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use holdout_core::evidence::EvidenceStatus;
-use holdout_core::evidence::Line;
-use holdout_core::evidence::Reader;
-use holdout_core::evidence::Unwritten;
-use holdout_core::evidence::Writer;
+use holdout_core::evidence::{EvidenceStatus, Line, Reader, Unwritten, Writer};
 use holdout_core::plan::Plan;
 use holdout_core::replay::replay;
-use holdout_core::report::PublicView;
-use holdout_core::report::json;
-use holdout_core::report::junit;
-use holdout_core::report::markdown;
-use holdout_core::report::terminal;
-use holdout_core::verdict::Decision;
-use holdout_core::verdict::Tally;
+use holdout_core::report::{PublicView, json, junit, markdown, terminal};
+use holdout_core::verdict::{Decision, Tally};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::value;
 use holdout_protocol::value::Value;
@@ -45,10 +35,11 @@ pub fn check(bytes: &[u8]) {
     let read = tally(plan, &record);
     keeps_hidden_cases(&read, &record);
     if read.flaw().is_some() {
-        return assert!(
+        assert!(
             matches!(read.decide(), Decision::Errored(_)),
             "a flawed record has a verdict"
         );
+        return;
     }
     if read.decide() == Decision::Verified {
         assert!(matches!(
@@ -57,7 +48,8 @@ pub fn check(bytes: &[u8]) {
         ));
         bears_out_a_green(&read, &record);
     }
-    // What a record says was redacted cannot be written so again.
+    // A record with redacted fields cannot be written again, because the writer needs the values
+    // that were lost.
     if !read.on_trust.is_empty() {
         return;
     }
@@ -91,27 +83,26 @@ fn bare(line: &[u8]) -> &[u8] {
     line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end()
 }
 
-/// A fuzzer cannot guess a digest, so `PIN` stands for the plan's, and `DIGEST` for that of the lines before it.
+/// Fills in the digests, which a fuzzer cannot guess. `PIN` stands for the plan's digest, and
+/// `DIGEST` for that of the lines before it.
 fn with_digests(plan: &Plan, bytes: &[u8]) -> Vec<u8> {
-    let filled = |text: &[u8], word: &str, digest: &dyn Fn(&[u8]) -> Digest| {
-        let Some(at) = memchr::memmem::find(text, word.as_bytes()) else {
-            return text.to_vec();
-        };
-        [
-            &text[..at],
-            digest(&text[..at]).to_string().as_bytes(),
-            &text[at + word.len()..],
-        ]
-        .concat()
+    let pinned = fill_in(bytes, "PIN", |_| plan.digest());
+    fill_in(&pinned, "DIGEST", digest_of_whole_lines)
+}
+
+/// Replaces the first `word` in `text` with a digest. `digest_for` gets the text before the word.
+fn fill_in(text: &[u8], word: &str, digest_for: impl Fn(&[u8]) -> Digest) -> Vec<u8> {
+    let Some(at) = memchr::memmem::find(text, word.as_bytes()) else {
+        return text.to_vec();
     };
-    filled(
-        &filled(bytes, "PIN", &|_| plan.digest()),
-        "DIGEST",
-        &|before| {
-            let whole_lines = &before[..memchr::memrchr(b'\n', before).unwrap_or(0)];
-            Digest::of_parts(lines(whole_lines).flat_map(|line| [bare(line), b"\n"]))
-        },
-    )
+    let before = &text[..at];
+    let after = &text[at + word.len()..];
+    [before, digest_for(before).to_string().as_bytes(), after].concat()
+}
+
+fn digest_of_whole_lines(text: &[u8]) -> Digest {
+    let whole_lines = &text[..memchr::memrchr(b'\n', text).unwrap_or(0)];
+    Digest::of_parts(lines(whole_lines).flat_map(|line| [bare(line), b"\n"]))
 }
 
 fn keeps_hidden_cases(tally: &Tally, record: &[u8]) {
@@ -130,7 +121,8 @@ fn keeps_hidden_cases(tally: &Tally, record: &[u8]) {
     );
 }
 
-/// Looks at the lines without the reader or the audit.
+/// Checks that the lines of a verified record really support that verdict. It uses neither the
+/// reader nor the audit, so that it does not share their bugs.
 fn bears_out_a_green(tally: &Tally, record: &[u8]) {
     let lines: Vec<_> = lines(record)
         .map(|line| value::parse(bare(line), 1024).expect("a line is JSON"))
@@ -143,10 +135,10 @@ fn bears_out_a_green(tally: &Tally, record: &[u8]) {
     assert_eq!(events("failed").count(), 0, "a green after a fault");
     let mut nonces = BTreeSet::new();
     for id in tally.counted().map(|id| id.to_string()) {
-        let [line] = events("case")
+        let case_lines: Vec<_> = events("case")
             .filter(|line| has(line, "case", &id))
-            .collect::<Vec<_>>()[..]
-        else {
+            .collect();
+        let [line] = case_lines[..] else {
             panic!("a green without exactly one line for {id}");
         };
         let answer = line
@@ -166,7 +158,7 @@ fn bears_out_a_green(tally: &Tally, record: &[u8]) {
     }
 }
 
-/// For a record with no flaw.
+/// Reads the events of a record that has no flaw, and writes them as a new record.
 fn rewritten(plan: &Plan, record: &[u8]) -> Vec<u8> {
     let mut lines = lines(record);
     let mut reader = Reader::new(plan, lines.next().expect("a header")).expect("a sound header");
@@ -179,13 +171,8 @@ fn rewritten(plan: &Plan, record: &[u8]) -> Vec<u8> {
     for (line, at, _) in lines {
         match line {
             Line::Event(event, _) => {
-                writer
-                    .event(
-                        Unwritten::of(&event, &plan.secrets).expect("a line"),
-                        None,
-                        at,
-                    )
-                    .expect("room");
+                let unwritten = Unwritten::of(&event, &plan.secrets).expect("a line");
+                writer.event(unwritten, None, at).expect("room");
             }
             Line::End(ending, _) => return writer.end(&ending, at).expect("room").0,
         }

@@ -63,8 +63,8 @@ enum Command {
     /// check there
     Protect(protect::Flags),
     /// Print a script that completes holdout's commands in a shell
-    #[command(after_help = "Example:\n  holdout completions bash > \
-            ~/.local/share/bash-completion/completions/holdout")]
+    #[command(after_help = "Example:
+  holdout completions bash > ~/.local/share/bash-completion/completions/holdout")]
     Completions { shell: Shell },
 }
 

@@ -1,6 +1,7 @@
-//! The oracle as a library.
+//! Offers the oracle as a library. The command line builds its runs through [`Oracle`] too.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use crate::host::check_outside;
 use crate::run::{Base, CompletedRun, Manifest, Observer, Options, Refusal, Run, read_key};
 use crate::seal;
+use crate::seal::Key;
 
 /// One run of a pinned plan against a checkout.
 ///
@@ -24,19 +26,26 @@ use crate::seal;
 ///
 /// ```no_run
 /// # async fn check(pin: &str) {
-/// let report = holdout::Oracle::new("../plans/slug.yaml", pin, ".").base("origin/main").run(|_| {}).await;
+/// let report = holdout::Oracle::new("../plans/slug.yaml", pin, ".")
+///     .base("origin/main")
+///     .run(|_| {})
+///     .await;
 /// assert_eq!(report.verdict(), holdout::Verdict::Verified);
 /// # }
 /// ```
 #[derive(Clone)]
 pub struct Oracle {
     manifest: PathBuf,
+    /// It is `None` only for the owner's commands, which give no verdict.
     pub(crate) pin: Option<String>,
     checkout: PathBuf,
+    /// The revision of the base.
     pub(crate) base: Option<String>,
+    /// The repository that has the base, if that is not the candidate's.
     pub(crate) base_dir: Option<PathBuf>,
+    /// The file that holds the key of a sealed plan.
     pub(crate) plan_key: Option<PathBuf>,
-    /// The texts of keys that the launcher holds, to be redacted.
+    /// The texts of other keys that the launcher holds, which must be redacted.
     pub(crate) other_keys: Vec<String>,
     pub(crate) options: Options,
 }
@@ -45,17 +54,17 @@ pub struct Oracle {
 pub struct Report(PublicView);
 
 impl Oracle {
-    /// `pin` is the SHA-256 of the plan at `manifest`, and `checkout` the top of the candidate's repository.
+    /// Describes a run of the plan at `manifest`, whose SHA-256 must be `pin`. `checkout` is the
+    /// top of the candidate's repository.
     pub fn new(
         manifest: impl Into<PathBuf>,
         pin: impl Into<String>,
         checkout: impl Into<PathBuf>,
     ) -> Self {
-        let (manifest, pin, checkout) = (manifest.into(), Some(pin.into()), checkout.into());
         Self {
-            manifest,
-            pin,
-            checkout,
+            manifest: manifest.into(),
+            pin: Some(pin.into()),
+            checkout: checkout.into(),
             base: None,
             base_dir: None,
             plan_key: None,
@@ -80,9 +89,11 @@ impl Oracle {
 
     /// Runs the plan on a Tokio runtime. `progress` gets the number of cases that have ended.
     ///
-    /// Every failure is a report. Await it to the end: dropping it leaves the run's volume in the engine.
+    /// Every failure is given as a report. Await the future to its end, because dropping it leaves
+    /// the run's volume in the engine.
     pub async fn run(self, progress: impl Fn(usize) + Sync) -> Report {
-        let (started, ended) = (Instant::now(), AtomicUsize::new(0));
+        let started = Instant::now();
+        let ended = AtomicUsize::new(0);
         let observer = |event: &Event| {
             if let Event::Asked {
                 role: Role::Candidate,
@@ -92,16 +103,17 @@ impl Oracle {
                 progress(ended.fetch_add(1, Ordering::Relaxed) + 1);
             }
         };
-        let outcome = async {
-            Ok(self
-                .execute(self.plan().await?, &CancellationToken::new(), &observer)
-                .await)
-        }
-        .await;
+        let outcome = match self.plan().await {
+            Ok(plan) => Ok(self
+                .execute(plan, &CancellationToken::new(), &observer)
+                .await),
+            Err(refusal) => Err(refusal),
+        };
         Report(Refusal::view(&outcome, started.elapsed()))
     }
 
-    /// For reading a plan that no code will meet, which may then lie anywhere.
+    /// Forgets the checkout. This is for reading a plan that no code will meet, whose file may then
+    /// lie anywhere.
     pub(crate) fn without_checkout(self) -> Self {
         Self {
             checkout: PathBuf::new(),
@@ -109,25 +121,14 @@ impl Oracle {
         }
     }
 
+    /// Reads and opens the plan, on another thread.
     pub(crate) async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
-        let Self {
-            manifest,
-            pin,
-            checkout,
-            plan_key,
-            other_keys,
-            ..
-        } = self.clone();
-        let read = move || {
-            let key = || {
-                let path = plan_key.ok_or_else(seal::no_key)?;
-                check_outside(&path, "key", &checkout).and_then(|()| read_key(&path))
-            };
-            Manifest::read(&manifest, &checkout)?.open_if(pin.as_deref(), key, &other_keys)
-        };
-        blocking(move || Ok(read())).await?.map(Arc::new)
+        let oracle = self.clone();
+        let opened = blocking(move || Ok(oracle.open_plan())).await?;
+        opened.map(Arc::new)
     }
 
+    /// Runs an opened plan. A run that cannot start gives a result with the error in its tally.
     pub(crate) async fn execute(
         &self,
         plan: Arc<Plan>,
@@ -140,33 +141,47 @@ impl Oracle {
         }
     }
 
+    /// Opens the checkout and the base, and gives the run without starting it.
     pub(crate) fn prepare(&self, plan: Arc<Plan>) -> Result<Run, RunError> {
         Ok(Run {
             plan,
             checkout: Checkout::open(&self.checkout)?,
             required_commit: None,
             base: self.open_base()?,
-            plan_folder: self.manifest.parent().map(Into::into),
-            fetched: [].into(),
+            plan_folder: self.manifest.parent().map(Path::to_owned),
+            fetched: BTreeMap::new(),
             options: self.options.clone(),
         })
     }
 
-    /// With only a folder, the base is that checkout's head.
+    /// Opens the base, if one was named. If only a folder was, the base is that checkout's head.
     pub(crate) fn open_base(&self) -> Result<Option<Base>, RunError> {
         if self.base.is_none() && self.base_dir.is_none() {
             return Ok(None);
         }
-        Base::open(
-            self.base_dir.as_ref().unwrap_or(&self.checkout),
-            self.base.as_deref().unwrap_or("HEAD"),
+        let folder = self.base_dir.as_ref().unwrap_or(&self.checkout);
+        let revision = self.base.as_deref().unwrap_or("HEAD");
+        Base::open(folder, revision).map(Some)
+    }
+
+    fn open_plan(&self) -> Result<Plan, Refusal> {
+        let manifest = Manifest::read(&self.manifest, &self.checkout)?;
+        manifest.open_with(
+            self.pin.as_deref(),
+            || self.read_plan_key(),
+            &self.other_keys,
         )
-        .map(Some)
+    }
+
+    fn read_plan_key(&self) -> Result<Key, RunError> {
+        let path = self.plan_key.as_ref().ok_or_else(seal::no_key)?;
+        check_outside(path, "key", &self.checkout)?;
+        read_key(path)
     }
 }
 
 impl Report {
-    /// The verdict.
+    /// Gives the run's verdict.
     pub fn verdict(&self) -> Verdict {
         if let Conclusion::Oracle(verdict) = self.0.verdict {
             verdict
@@ -175,7 +190,8 @@ impl Report {
         }
     }
 
-    /// The report that `holdout oracle` prints, in the default version for the plan's protocol.
+    /// Renders the report as `holdout oracle` prints it, in the default version for the plan's
+    /// protocol.
     pub fn to_json(&self) -> String {
         json::render(&self.0, self.0.protocol.default_report_version())
     }

@@ -1,9 +1,10 @@
-//! Work that overlaps, on the one thread.
+//! Overlaps pieces of async work within one task, so that they can borrow from their caller.
 
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use holdout_protocol::error::RunError;
 
-/// Does the work for each number below `count`, starting in order, and gives the results in order.
+/// Calls `work` for each number below `count`, starting them in order, with at most `at_once` under
+/// way. Gives the results in the same order, or the first error.
 pub(crate) async fn in_parallel<T, F: Future<Output = Result<T, RunError>>>(
     count: usize,
     at_once: usize,

@@ -1,16 +1,15 @@
-//! From a plan's file, which is read once, to the plan.
+//! Turns a plan's file into a plan. The file is read once, so the bytes that are checked against
+//! the pin are the bytes that are used.
 
 use std::path::Path;
-use std::time::Duration;
 
 use holdout_core::plan::{PLAN_BYTES, Pin, Plan, PlanText, Protocol};
-use holdout_core::report::PublicView;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::{Reason, RunError};
 
+use super::refusal::Refusal;
 use super::secrets;
 use crate::host::{check_outside, read_file};
-use crate::run::journal::CompletedRun;
 use crate::seal;
 use crate::seal::Key;
 
@@ -18,12 +17,6 @@ use crate::seal::Key;
 pub(crate) struct Manifest {
     name: String,
     bytes: Vec<u8>,
-}
-
-/// A run that ended before it had a plan, with the protocol whose report the caller is likely to expect.
-pub(crate) struct Refusal {
-    pub(crate) protocol: Protocol,
-    pub(crate) error: RunError,
 }
 
 impl Manifest {
@@ -34,33 +27,32 @@ impl Manifest {
         }
     }
 
-    /// Only a sealed plan may lie in the candidate's repository.
+    /// Reads a plan's file. It may lie in the candidate's `repository` only if it is sealed.
     pub(crate) fn read(path: &Path, repository: &Path) -> Result<Self, Refusal> {
         let name = path.to_string_lossy();
-        let manifest = Self::new(
-            &name,
-            read_file(path, "plan").map_err(|error| Refusal::of_name(&name, error))?,
-        );
-        match check_outside(path, "plan", repository) {
-            Err(error) if !seal::is_sealed(&manifest.bytes) => Err(Refusal {
-                protocol: PlanText::new(&name, manifest.bytes).likely_protocol(),
-                error,
-            }),
-            _ => Ok(manifest),
+        let bytes = read_file(path, "plan").map_err(|error| Refusal::of_name(&name, error))?;
+        if let Err(error) = check_outside(path, "plan", repository)
+            && !seal::is_sealed(&bytes)
+        {
+            let protocol = PlanText::new(&name, bytes).likely_protocol();
+            return Err(Refusal { protocol, error });
         }
+        Ok(Self::new(&name, bytes))
     }
 
-    /// `key` is asked only for a sealed plan. The pin is of the plain bytes, which stay in memory.
+    /// Checks the plan against its pin, and parses it. `key` is called only for a sealed plan. The
+    /// pin is always that of the unsealed bytes, which stay in memory.
     pub(crate) fn open(
         self,
         pin: &str,
         key: impl FnOnce() -> Result<Key, RunError>,
     ) -> Result<Plan, Refusal> {
-        self.open_if(Some(pin), key, &[])
+        self.open_with(Some(pin), key, &[])
     }
 
-    /// Without a pin, for the owner's own commands, which give no verdict. `other_keys` are to be redacted.
-    pub(crate) fn open_if(
+    /// Does what [`Self::open`] does, and has the plan redact `other_keys` too. The pin may be left
+    /// out for the owner's own commands, which give no verdict.
+    pub(crate) fn open_with(
         self,
         pin: Option<&str>,
         key: impl FnOnce() -> Result<Key, RunError>,
@@ -76,72 +68,48 @@ impl Manifest {
             PlanText::new(&self.name, self.bytes)
         };
         let protocol = text.likely_protocol();
-        let pin = pin.map_or_else(|| Ok(Digest::of(&text.bytes).into()), Pin::parse);
-        let mut plan = pin
-            .and_then(|pin| Plan::read(text, &pin))
-            .map_err(|error| Refusal { protocol, error })?;
+        let refusal = |error| Refusal { protocol, error };
+        let pin = match pin {
+            Some(pin) => Pin::parse(pin).map_err(refusal)?,
+            None => Pin::from(Digest::of(&text.bytes)),
+        };
+        let mut plan = Plan::read(text, &pin).map_err(refusal)?;
         secrets::add(&mut plan, other_keys);
         Ok(plan)
     }
 
+    /// Decrypts a sealed plan. `pin` serves only to explain the mistake of pinning the sealed file.
     fn unseal(
         self,
         pin: &str,
         key: impl FnOnce() -> Result<Key, RunError>,
     ) -> Result<PlanText, RunError> {
-        if pin
-            .to_ascii_lowercase()
-            .contains(&Digest::of(&self.bytes).to_string())
-        {
-            let advice = "Pin the plan in clear: holdout plan seal prints that digest.";
+        let sealed_digest = Digest::of(&self.bytes).to_string();
+        if pin.to_ascii_lowercase().contains(&sealed_digest) {
             return Err(RunError::new(
                 Reason::ManifestInvalid,
                 "The pin is that of the sealed file.",
-                advice,
+                "Pin the plan in clear: holdout plan seal prints that digest.",
             ));
         }
         let key = key()?;
+        let unsealed = key.open(&self.bytes, PLAN_BYTES)?;
         Ok(PlanText {
             keys: key.secrets(),
-            ..PlanText::unsealed(&self.name, key.open(&self.bytes, PLAN_BYTES)?)
+            ..PlanText::unsealed(&self.name, unsealed)
         })
     }
 }
 
-impl Refusal {
-    /// For a plan of which only the name is known.
-    pub(crate) fn of_name(name: &str, error: RunError) -> Self {
-        Self {
-            protocol: PlanText::new(name.trim_end_matches(".age"), Vec::new()).likely_protocol(),
-            error,
-        }
-    }
-
-    /// The view of a run that may have been refused.
-    pub(crate) fn view(outcome: &Result<CompletedRun, Self>, elapsed: Duration) -> PublicView {
-        match outcome {
-            Ok(run) => PublicView::of(&run.tally, elapsed),
-            Err(refusal) => PublicView::refused(refusal.protocol, &refusal.error),
-        }
-    }
-}
-
-impl From<RunError> for Refusal {
-    fn from(error: RunError) -> Self {
-        Self {
-            protocol: Protocol::JsonRpc,
-            error,
-        }
-    }
-}
-
+/// Reads the key of a sealed plan from a file.
 pub(crate) fn read_key(path: &Path) -> Result<Key, RunError> {
-    // The error must not repeat a key that was given in place of its file.
+    // The error for a missing file would repeat a key that was given in place of its path.
     if path.to_string_lossy().contains("AGE-SECRET-KEY-") {
         return Err(RunError::launcher(
             "A key was given in place of its file's path.",
             "Put the key in a file.",
         ));
     }
-    Key::parse(&String::from_utf8_lossy(&read_file(path, "key")?))
+    let bytes = read_file(path, "key")?;
+    Key::parse(&String::from_utf8_lossy(&bytes))
 }

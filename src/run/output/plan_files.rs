@@ -1,4 +1,5 @@
-//! Works out the files that the command to approve a change must name, so that it can be pasted as it stands.
+//! Works out the files that the command to approve a change must name, so that the command can be
+//! pasted as it stands.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,8 @@ use crate::host::read_file;
 
 const WORKFLOWS: &str = ".github/workflows";
 
-/// For a command that is run where this one was, so the paths stay as they were given.
+/// Adds the command to a view, for somebody who will run it where this run was started. The paths
+/// therefore stay as they were given.
 pub(crate) fn offer_approval_here(
     view: &mut PublicView,
     manifest: &Path,
@@ -18,29 +20,24 @@ pub(crate) fn offer_approval_here(
     let Some(pin) = view.pin_to_approve() else {
         return;
     };
-    let from_here = |workflow: PathBuf| {
-        if checkout == Path::new(".") {
-            workflow
-        } else {
-            checkout.join(workflow)
+    let mut workflows = workflows_with_pin(checkout, pin);
+    if checkout != Path::new(".") {
+        for workflow in &mut workflows {
+            *workflow = checkout.join(&workflow);
         }
-    };
-    let workflows = workflows_with_pin(checkout, pin)
-        .into_iter()
-        .map(from_here)
-        .collect();
-    let key = key.map(Path::to_owned);
+    }
     view.offer_approval(&PlanFiles {
         plan: manifest.to_owned(),
-        key,
+        key: key.map(Path::to_owned),
         workflows,
         is_from_repository: false,
     });
 }
 
-/// For a command that a maintainer runs in a checkout of their own, which has none of the runner's folders.
+/// Adds the command to a view, for a maintainer who will run it in a checkout of their own, which
+/// has none of the runner's folders.
 ///
-/// `is_fetched` says that `manifest` is a path in another repository, and `repository` is `OWNER/NAME`.
+/// `is_fetched` says that `manifest` is a path in another repository. `repository` is `OWNER/NAME`.
 pub(crate) fn offer_approval_elsewhere(
     view: &mut PublicView,
     manifest: &Path,
@@ -50,49 +47,55 @@ pub(crate) fn offer_approval_elsewhere(
     let Some(pin) = view.pin_to_approve() else {
         return;
     };
-    let top = manifest
-        .ancestors()
-        .skip(1)
-        .find(|folder| !is_fetched && folder.join(".git").exists());
-    let plan = top
-        .and_then(|top| manifest.strip_prefix(top).ok())
-        .unwrap_or(manifest)
-        .to_owned();
-    let workflows = top
-        .map(|top| workflows_with_pin(top, pin))
-        .unwrap_or_default();
-    // The runner has only the key's text. This is where holdout init puts its file.
+    let mut plan = manifest;
+    let mut workflows = Vec::new();
+    if !is_fetched && let Some(top) = checkout_around(manifest) {
+        plan = manifest.strip_prefix(top).unwrap_or(manifest);
+        workflows = workflows_with_pin(top, pin);
+    }
+    // The runner has only the key's text, so this names the file where `holdout init` puts it.
     let name = repository.rsplit('/').next().unwrap_or_default();
-    let key = Some(format!("../{name}-holdout/plan.key").into());
+    let key = PathBuf::from(format!("../{name}-holdout/plan.key"));
     view.offer_approval(&PlanFiles {
-        plan,
-        key,
+        plan: plan.to_owned(),
+        key: Some(key),
         workflows,
         is_from_repository: true,
     });
 }
 
-/// The paths are from the top of the checkout. A workflow that gets the pin from a variable is not among them.
+/// Finds the top of the checkout that a file is in.
+fn checkout_around(file: &Path) -> Option<&Path> {
+    file.ancestors()
+        .skip(1)
+        .find(|folder| folder.join(".git").exists())
+}
+
+/// Lists the workflows that hold the pin, by their paths from the top of the checkout. A workflow
+/// that gets the pin from a variable is not found.
 fn workflows_with_pin(top: &Path, pin: &str) -> Vec<PathBuf> {
-    let holds_pin = |path: &PathBuf| {
-        let text = read_file(&top.join(path), "workflow").unwrap_or_default();
-        let text = String::from_utf8_lossy(&text).to_ascii_lowercase();
-        text.lines().any(|line| {
-            line.contains("sha256") && line.contains(pin) && !line.trim_start().starts_with('#')
-        })
+    let Ok(entries) = std::fs::read_dir(top.join(WORKFLOWS)) else {
+        return Vec::new();
     };
-    let entries = std::fs::read_dir(top.join(WORKFLOWS))
-        .into_iter()
-        .flatten()
-        .flatten();
     let mut workflows: Vec<_> = entries
+        .flatten()
         .map(|entry| Path::new(WORKFLOWS).join(entry.file_name()))
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "yml" || extension == "yaml")
-        })
-        .filter(holds_pin)
+        .filter(|path| is_yaml(path) && holds_pin(&top.join(path), pin))
         .collect();
     workflows.sort();
     workflows
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "yml" || extension == "yaml")
+}
+
+fn holds_pin(workflow: &Path, pin: &str) -> bool {
+    let bytes = read_file(workflow, "workflow").unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes).to_ascii_lowercase();
+    text.lines().any(|line| {
+        let is_comment = line.trim_start().starts_with('#');
+        !is_comment && line.contains("sha256") && line.contains(pin)
+    })
 }

@@ -1,5 +1,6 @@
 //! Streams a run's record into a file, sealed or not, that appears whole when the run is over.
 
+use std::fs::File;
 use std::io;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -18,9 +19,13 @@ use crate::atomic::AtomicFile;
 use crate::host::is_in_actions;
 use crate::seal::{Sealing, ShardKey};
 
-/// A sealed record has this size, or a power of four times it, so that its size tells few bits.
+/// A sealed record is padded to this size times a power of four, so that its size tells few bits.
 const SMALLEST_PADDED: u64 = 256 << 10;
+/// A record in clear holds every answer, so only its owner may read the file.
+const CLEAR_MODE: u32 = 0o600;
+const SEALED_MODE: u32 = 0o644;
 
+/// Where a record goes, and who can read it.
 #[derive(Clone)]
 pub(crate) struct Destination {
     pub(crate) path: PathBuf,
@@ -30,17 +35,19 @@ pub(crate) struct Destination {
 
 #[derive(Clone)]
 pub(crate) enum Readers {
-    /// As age public keys. With none, the record is in clear.
+    /// The holders of these age public keys. With no keys, the record is in clear.
     Recipients(Vec<String>),
-    /// The merge, for a run that asks only this share of the cases.
+    /// The merge. The run is then a shard, and asks only this share of the cases.
     Merge(ShardIndex, ShardKey),
 }
 
+/// A record that is being written.
 pub(crate) struct Recorder {
     pub(crate) writer: Writer<Sink>,
     destination: Destination,
 }
 
+/// The file under a record.
 pub(crate) enum Sink {
     Clear(AtomicFile),
     Sealed(Box<Sealing<AtomicFile>>),
@@ -49,32 +56,52 @@ pub(crate) enum Sink {
 impl Destination {
     pub(crate) const DEFAULT_LIMIT_MIB: u64 = 256;
 
-    /// The record holds every answer, so the candidate must not be able to read it, now or in a later run.
+    /// Refuses a destination where the candidate could read the record, in this run or a later one.
+    /// The record holds every answer.
     pub(crate) fn check(&self, plan: &Plan, checkout: &Path) -> Result<(), RunError> {
         let is_clear = matches!(&self.readers, Readers::Recipients(keys) if keys.is_empty());
         if is_clear && plan.has_hidden_cases() && is_in_actions() {
             return Err(RunError::launcher(
-                "An evidence record in clear is refused inside GitHub Actions, as it holds the hidden cases.",
+                "An evidence record in clear is refused inside GitHub Actions, as it holds the \
+                 hidden cases.",
                 "Seal it: pass --evidence-recipient, or set the input evidence-recipient.",
             ));
         }
-        let folder = std::path::absolute(&self.path)
-            .ok()
-            .and_then(|path| path.parent()?.canonicalize().ok());
-        if folder
-            .zip(checkout.canonicalize().ok())
-            .is_some_and(|(folder, checkout)| folder.starts_with(checkout))
+        if let Some(folder) = self.real_folder()
+            && let Ok(checkout) = checkout.canonicalize()
+            && folder.starts_with(checkout)
         {
             let cause = format!(
                 "The evidence record {} would be inside the checkout.",
                 quoted_path(&self.path)
             );
-            return Err(RunError::launcher(
-                cause,
-                "Name a file in a folder beside it.",
-            ));
+            let advice = "Name a file in a folder beside it.";
+            return Err(RunError::launcher(cause, advice));
         }
         Ok(())
+    }
+
+    /// Gives the record's folder with its links resolved, if that folder exists.
+    fn real_folder(&self) -> Option<PathBuf> {
+        let path = std::path::absolute(&self.path).ok()?;
+        path.parent()?.canonicalize().ok()
+    }
+
+    fn limit_bytes(&self) -> u64 {
+        self.limit_mib << 20
+    }
+
+    fn create_sink(&self) -> Result<Sink, RunError> {
+        let unwritable = |error| self.unwritable(&error);
+        let create = |mode| AtomicFile::create(&self.path, mode).map_err(unwritable);
+        let sealing = match &self.readers {
+            Readers::Recipients(keys) if keys.is_empty() => {
+                return Ok(Sink::Clear(create(CLEAR_MODE)?));
+            }
+            Readers::Recipients(keys) => Sealing::new(create(SEALED_MODE)?, keys)?,
+            Readers::Merge(shard, key) => key.sealing(&shard.to_string(), create(SEALED_MODE)?),
+        };
+        Ok(Sink::Sealed(Box::new(sealing.map_err(unwritable)?)))
     }
 
     fn unwritable(&self, error: &io::Error) -> RunError {
@@ -84,30 +111,20 @@ impl Destination {
                 "The evidence record {} cannot be written: {error}.",
                 quoted_path(&self.path)
             ),
-            "Check that its folder exists and that the disk has room. --evidence-limit-mib sets its limit.",
+            "Check that its folder exists and that the disk has room. --evidence-limit-mib sets \
+             its limit.",
         )
     }
 }
 
 impl Recorder {
-    /// `at` is no later than any event's time.
+    /// Starts a record and writes its header. `at` must be no later than the time of any event.
     pub(crate) fn open(
         destination: &Destination,
         plan: &Plan,
         at: Duration,
     ) -> Result<Self, RunError> {
-        let failed = |error| destination.unwritable(&error);
-        let create = |mode| AtomicFile::create(&destination.path, mode).map_err(failed);
-        let sealed = |sealing: io::Result<_>| {
-            sealing
-                .map(|sealing| Sink::Sealed(Box::new(sealing)))
-                .map_err(failed)
-        };
-        let sink = match &destination.readers {
-            Readers::Recipients(keys) if keys.is_empty() => Sink::Clear(create(0o600)?),
-            Readers::Recipients(keys) => sealed(Sealing::new(create(0o644)?, keys)?)?,
-            Readers::Merge(share, key) => sealed(key.sealing(&share.to_string(), create(0o644)?))?,
-        };
+        let sink = destination.create_sink()?;
         let header = Header {
             plan: plan.digest().to_string(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -115,41 +132,23 @@ impl Recorder {
             workers_sha256: workers_digest(&plan.setting).to_string(),
             started: jiff::Timestamp::now().to_string(),
         };
-        let writer = Writer::new(sink, destination.limit_mib << 20, &header, at).map_err(failed)?;
+        let writer = Writer::new(sink, destination.limit_bytes(), &header, at)
+            .map_err(|error| destination.unwritable(&error))?;
         Ok(Self {
             writer,
             destination: destination.clone(),
         })
     }
 
+    /// Makes the run's error for a write to this record that failed.
     pub(crate) fn unwritable(&self, error: &io::Error) -> RunError {
         self.destination.unwritable(error)
     }
 
-    /// Gives the digest that the record's last line states.
+    /// Writes the last line and puts the file in place. Gives the digest that this line states.
     pub(crate) fn close(self, ending: &Ending) -> Result<Digest, RunError> {
-        let Self {
-            writer,
-            destination,
-        } = self;
-        let close = || {
-            let (sink, length, digest) = writer.end(ending, clock::now())?;
-            match sink {
-                Sink::Clear(file) => file.commit()?,
-                Sink::Sealed(mut sealing) => {
-                    let mut sizes =
-                        std::iter::successors(Some(SMALLEST_PADDED), |size| size.checked_mul(4));
-                    let size = sizes
-                        .find(|&size| size >= length)
-                        .unwrap_or(length)
-                        .min(destination.limit_mib << 20);
-                    io::copy(&mut io::repeat(b'\n').take(size - length), sealing.stream())?;
-                    sealing.finish()?.commit()?;
-                }
-            }
-            Ok(digest)
-        };
-        close().map_err(|error| destination.unwritable(&error))
+        finish(self.writer, ending, self.destination.limit_bytes())
+            .map_err(|error| self.destination.unwritable(&error))
     }
 }
 
@@ -172,17 +171,35 @@ impl Write for Sink {
     }
 }
 
-/// Of the program that is running.
+/// Gives the digest of the program that is running.
 pub(crate) fn tool_digest() -> Result<Digest, RunError> {
-    let file = std::fs::File::open("/proc/self/exe")
-        .or_else(|_| std::fs::File::open(std::env::current_exe()?));
-    file.and_then(Digest::of_reader)
-        .map(|(digest, _)| digest)
-        .map_err(|error| {
-            RunError::new(
-                Reason::InfrastructureFailed,
-                format!("holdout cannot read its own program: {error}."),
-                "Make it readable.",
-            )
-        })
+    let program = File::open("/proc/self/exe").or_else(|_| File::open(std::env::current_exe()?));
+    match program.and_then(Digest::of_reader) {
+        Ok((digest, _)) => Ok(digest),
+        Err(error) => Err(RunError::new(
+            Reason::InfrastructureFailed,
+            format!("holdout cannot read its own program: {error}."),
+            "Make it readable.",
+        )),
+    }
+}
+
+/// Ends a record, pads it if it is sealed, and commits its file.
+fn finish(writer: Writer<Sink>, ending: &Ending, limit: u64) -> io::Result<Digest> {
+    let (sink, length, digest) = writer.end(ending, clock::now())?;
+    match sink {
+        Sink::Clear(file) => file.commit()?,
+        Sink::Sealed(mut sealing) => {
+            let padding = padded_size(length).min(limit) - length;
+            io::copy(&mut io::repeat(b'\n').take(padding), sealing.stream())?;
+            sealing.finish()?.commit()?;
+        }
+    }
+    Ok(digest)
+}
+
+fn padded_size(length: u64) -> u64 {
+    std::iter::successors(Some(SMALLEST_PADDED), |size| size.checked_mul(4))
+        .find(|&size| size >= length)
+        .unwrap_or(length)
 }

@@ -1,4 +1,5 @@
-//! Checks on the host that the code under test is in the tree, so that a copy in the image never stands in for it.
+//! Checks on the host that the code under test is in the tree, so that a copy in the image never
+//! stands in for it.
 
 use std::collections::BTreeSet;
 
@@ -8,89 +9,66 @@ use holdout_protocol::setting::Setting;
 use holdout_protocol::text::quoted;
 use holdout_sandbox::snapshot::{Checkout, Found, Listing};
 
-/// Why the target cannot be in the tree, if it cannot. `checkout` tells an ignored file from a missing one.
-pub(crate) fn absence(
+/// Gives a sentence that says why a target is not in the tree. Gives `None` if it is there, or if
+/// it is a program of the image. `checkout` serves to tell an ignored file from a missing one.
+pub(crate) fn why_absent(
     target: &Target,
     setting: &Setting,
     listing: &Listing,
     checkout: &Checkout,
 ) -> Option<String> {
-    let runtime = setting.runtime;
-    let loads_npm_packages =
-        runtime.loads(Language::JavaScript) && runtime.capabilities().expects_installed_project;
     let (name, places) = match target {
-        Target::Export { module, .. }
-            if runtime.loads(Language::Python) && !module.ends_with(".py") =>
-        {
-            (module, python_places(module, setting, listing))
-        }
-        Target::Export { module, .. }
-            if loads_npm_packages && listing.find(module) == Found::Folder =>
-        {
-            (
-                module,
-                ["package.json", "index.js"]
-                    .map(|entry| format!("{module}/{entry}"))
-                    .into(),
-            )
-        }
-        Target::Export { module, .. } => (module, vec![module.clone()]),
+        Target::Export { module, .. } => (module, module_places(module, setting, listing)),
         Target::Command(words) => {
             let program = words.first()?;
-            let in_tree = program.strip_prefix(&format!("{WORKSPACE}/"));
-            let path = in_tree
-                .or((program.contains('/') && !program.starts_with('/')).then_some(program))?;
-            (program, vec![path.trim_start_matches("./").to_owned()])
+            (program, vec![program_place(program)?])
         }
     };
-    if places
-        .iter()
-        .any(|place| listing.find(place) == Found::File)
-    {
+    let is_any = |found| places.iter().any(|place| listing.find(place) == found);
+    if is_any(Found::File) {
         return None;
     }
-    let why = if places
-        .iter()
-        .any(|place| listing.find(place) == Found::Outside)
-    {
+    let is_only_on_disk =
+        |place: &String| listing.find(place) == Found::Nothing && checkout.has_on_disk(place);
+    let why = if is_any(Found::Outside) {
         "is a link that leads out of the tree"
-    } else if places
-        .iter()
-        .any(|place| listing.find(place) == Found::Nothing && checkout.has_on_disk(place))
-    {
-        "is in the checkout, but git ignores it or the plan drops it as a build's output, so it was not copied"
-    } else if runtime.loads(Language::Python) && !name.ends_with(".py") {
-        "is not in the tree, at its top or in src/. For another folder, add that to PYTHONPATH in the plan's env"
+    } else if places.iter().any(is_only_on_disk) {
+        "is in the checkout, but git ignores it or the plan drops it as a build's output, so it \
+         was not copied"
+    } else if is_python_module_name(name, setting) {
+        "is not in the tree, at its top or in src/. For another folder, add that to PYTHONPATH in \
+         the plan's env"
     } else {
         "is not in the tree"
     };
     Some(format!("{} {why}.", quoted(name)))
 }
 
-/// The words of commands that name files of the tree. A bare word, such as `test`, is never taken for one.
+/// Gives the words of commands that name files of the tree. A bare word, such as `test`, is never
+/// taken for a file.
 pub(crate) fn command_files<'a>(
     targets: impl Iterator<Item = &'a Target>,
     listing: &Listing,
 ) -> BTreeSet<String> {
-    let commands = targets.filter_map(|target| {
-        if let Target::Command(words) = target {
-            Some(words)
-        } else {
-            None
+    let mut files = BTreeSet::new();
+    for target in targets {
+        let Target::Command(words) = target else {
+            continue;
+        };
+        for (index, word) in words.iter().enumerate() {
+            let is_argument = index > 0;
+            let looks_like_path = word.contains('/') || (is_argument && word.contains('.'));
+            if looks_like_path && !word.starts_with('/') && listing.find(word) == Found::File {
+                files.insert(word.clone());
+            }
         }
-    });
-    let is_path = |(index, word): &(usize, &String)| {
-        !word.starts_with('/') && (word.contains('/') || (*index > 0 && word.contains('.')))
-    };
-    let paths = commands.flat_map(|words| words.iter().enumerate().filter(is_path));
-    paths
-        .filter(|(_, word)| listing.find(word) == Found::File)
-        .map(|(_, word)| word.clone())
-        .collect()
+    }
+    files
 }
 
-/// The folders of the tree in which Python looks for a module, in order. Each is empty, or ends with a slash.
-pub(crate) fn import_roots(setting: &Setting) -> Vec<String> {
+/// Lists the folders of the tree in which Python looks for a module, in order. Each is empty, for
+/// the top of the tree, or ends with a slash.
+pub(super) fn import_roots(setting: &Setting) -> Vec<String> {
     let mut roots = vec![String::new(), "src/".to_owned()];
     for root in python_path(setting) {
         if !roots.contains(&root) {
@@ -100,19 +78,21 @@ pub(crate) fn import_roots(setting: &Setting) -> Vec<String> {
     roots
 }
 
-/// Those of the plan's `PYTHONPATH`.
-pub(crate) fn python_path(setting: &Setting) -> Vec<String> {
-    let paths = setting.env.iter().filter(|(name, _)| name == "PYTHONPATH");
-    let folders = paths
+/// Lists the folders of the tree that the plan's `PYTHONPATH` names, as [`import_roots`] does.
+pub(super) fn python_path(setting: &Setting) -> Vec<String> {
+    setting
+        .env
+        .iter()
+        .filter(|(name, _)| name == "PYTHONPATH")
         .flat_map(|(_, path)| path.split(':'))
-        .filter_map(in_tree);
-    folders
+        .filter_map(in_tree)
         .map(|folder| format!("{folder}/").trim_start_matches('/').to_owned())
         .collect()
 }
 
-/// A path from the top of the tree, for one that is relative or starts with the workspace.
-pub(crate) fn in_tree(path: &str) -> Option<String> {
+/// Turns a path that is relative, or that starts with the workspace, into a path from the top of
+/// the tree. Gives `None` for any other absolute path.
+pub(super) fn in_tree(path: &str) -> Option<String> {
     let relative = match path.strip_prefix(WORKSPACE) {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => rest,
         _ if path.starts_with('/') => return None,
@@ -125,16 +105,51 @@ pub(crate) fn in_tree(path: &str) -> Option<String> {
     Some(segments.join("/"))
 }
 
+/// Lists the paths in the tree at which a module could be.
+fn module_places(module: &str, setting: &Setting, listing: &Listing) -> Vec<String> {
+    if is_python_module_name(module, setting) {
+        return python_places(module, setting, listing);
+    }
+    let runtime = setting.runtime;
+    let loads_npm_packages =
+        runtime.loads(Language::JavaScript) && runtime.capabilities().expects_installed_project;
+    if loads_npm_packages && listing.find(module) == Found::Folder {
+        return vec![
+            format!("{module}/package.json"),
+            format!("{module}/index.js"),
+        ];
+    }
+    vec![module.to_owned()]
+}
+
+/// Gives the path of a program in the tree, or `None` for a program of the image.
+fn program_place(program: &str) -> Option<String> {
+    let path = match program.strip_prefix(&format!("{WORKSPACE}/")) {
+        Some(path) => path,
+        None if program.contains('/') && !program.starts_with('/') => program,
+        None => return None,
+    };
+    Some(path.trim_start_matches("./").to_owned())
+}
+
+/// Tells whether Python will import this by its dotted name, and not load it by its path.
+fn is_python_module_name(name: &str, setting: &Setting) -> bool {
+    setting.runtime.loads(Language::Python) && !name.ends_with(".py")
+}
+
+/// Lists the source files, packages and extension modules that a dotted name could mean.
 fn python_places(module: &str, setting: &Setting, listing: &Listing) -> Vec<String> {
     let mut places = Vec::new();
     for root in import_roots(setting) {
         let stem = format!("{root}{}", module.replace('.', "/"));
-        places.extend([format!("{stem}.py"), format!("{stem}/__init__.py")]);
+        places.push(format!("{stem}.py"));
+        places.push(format!("{stem}/__init__.py"));
         let start = format!("{stem}.");
-        let compiled = listing
-            .after(start.as_bytes())
-            .filter(|rest| rest.ends_with(b"so") && !rest.contains(&b'/'));
-        places.extend(compiled.map(|rest| format!("{start}{}", String::from_utf8_lossy(rest))));
+        for ending in listing.after(start.as_bytes()) {
+            if ending.ends_with(b"so") && !ending.contains(&b'/') {
+                places.push(format!("{start}{}", String::from_utf8_lossy(ending)));
+            }
+        }
     }
     places
 }

@@ -1,4 +1,4 @@
-//! Reads the candidate's checkout, and sees that it is fit to run and stays as it was.
+//! Reads the candidate's checkout, and checks that it is fit to run and stays as it was.
 
 use std::sync::Arc;
 
@@ -8,47 +8,55 @@ use holdout_protocol::text::{counted, quoted};
 use holdout_sandbox::engine::blocking;
 use holdout_sandbox::snapshot::{SourceChange, SourceUnchanged, Tree};
 
-use super::plan_copies;
+use crate::run::definition::Run;
+use crate::run::errors::bounded;
 use crate::run::journal::Journal;
-use crate::run::{Run, bounded};
+use crate::run::trees::plan_copies;
 
 impl Run {
+    /// Reads the ID of the checkout's head commit, and the files of its work tree.
     pub(crate) async fn read_source(&self) -> Result<(String, Arc<Tree>), RunError> {
         let checkout = self.checkout.clone();
-        bounded(
-            "Reading the checkout",
-            blocking(move || Ok((checkout.head()?, Arc::new(checkout.work_tree()?)))),
-        )
-        .await
+        let read = move || {
+            let head = checkout.head()?;
+            let tree = checkout.work_tree()?;
+            Ok((head, Arc::new(tree)))
+        };
+        bounded("Reading the checkout", blocking(read)).await
     }
 
+    /// Refuses a tree that holds the plan, or that is not the commit which the launcher requires.
+    /// Emits what a reviewer should know of the tree.
     pub(crate) async fn check_source(
         &self,
         head: &str,
         tree: &Arc<Tree>,
-        events: &Journal<'_>,
+        journal: &Journal<'_>,
     ) -> Result<(), RunError> {
-        let (plan, files) = (Arc::clone(&self.plan), Arc::clone(tree));
+        let plan = Arc::clone(&self.plan);
+        let files = Arc::clone(tree);
         blocking(move || plan_copies::refuse(&plan, &files)).await?;
-        tree.notes
-            .iter()
-            .for_each(|note| events.emit(Event::Note(note.clone())));
-        if let Some(commit) = self.required_commit.clone() {
-            if commit != head {
-                return Err(changed("Its head moved"));
-            }
-            let (checkout, tree) = (self.checkout.clone(), Arc::clone(tree));
-            let untracked = blocking(move || checkout.untracked_beside(&commit, &tree)).await?;
-            if untracked > 0 {
-                let files = counted(untracked, "untracked file");
-                events.emit(Event::Note(format!(
-                    "The snapshot holds {files} beside the commit."
-                )));
-            }
+        journal.emit_notes(&tree.notes);
+
+        let Some(commit) = self.required_commit.clone() else {
+            return Ok(());
+        };
+        if commit != head {
+            return Err(changed("Its head moved"));
+        }
+        let checkout = self.checkout.clone();
+        let tree = Arc::clone(tree);
+        let untracked = blocking(move || checkout.untracked_beside(&commit, &tree)).await?;
+        if untracked > 0 {
+            let files = counted(untracked, "untracked file");
+            let note = format!("The snapshot holds {files} beside the commit.");
+            journal.emit(Event::Note(note));
         }
         Ok(())
     }
 
+    /// Reads the checkout again, and gives the token that says it still has this head and tree. A
+    /// checkout that cannot be read counts as changed.
     pub(crate) async fn check_unchanged(
         &self,
         head: &str,

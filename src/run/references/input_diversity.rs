@@ -1,4 +1,5 @@
-//! Generated cases that repeat the written ones, or that nearly all have one answer, would let a table pass.
+//! Warns of generated cases that test little. If they repeat the written ones, or nearly all have
+//! one answer, a table of answers could pass them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,77 +12,81 @@ use holdout_protocol::error::RunError;
 use holdout_protocol::question::Visibility;
 
 use super::disclosure::ASK_THE_OWNER;
-use crate::run::Run;
+use crate::run::definition::Run;
 use crate::run::journal::Journal;
 
 /// With fewer cases than this, one answer to nearly all of them may be chance.
 const FEWEST_TO_TELL: usize = 5;
 
 impl Run {
-    /// Looks at each group whose generated cases have this exposure and have all been supplied.
+    /// Looks at each group whose generated cases have this visibility and all have expectations.
+    /// Emits a note for a weak group, and fails for one that only varies its written cases and got
+    /// no new input from that.
     pub(crate) fn check_input_diversity(
         &self,
-        events: &Journal<'_>,
+        journal: &Journal<'_>,
         case_set: &CaseSet,
         tree: Digest,
         visibility: Visibility,
     ) -> Result<(), RunError> {
         let plan = case_set.plan();
-        let mut seed = None;
+        // The seed is a hash of the whole plan, so it is computed only if needed, and only once.
+        let mut cached_seed = None;
         for (number, group) in plan.groups.iter().enumerate() {
             let Some(generate) = &group.generate else {
                 continue;
             };
+            if generate.blank.question.visibility != visibility {
+                continue;
+            }
             let ids: Vec<_> = cases::of_group(plan, number)
                 .filter(|id| id.is_generated(plan))
                 .collect();
-            if generate.blank.question.visibility != visibility
-                || !ids.iter().all(|&id| case_set.is_ready(id))
-            {
+            if !ids.iter().all(|&id| case_set.is_ready(id)) {
                 continue;
             }
-            let seed = *seed.get_or_insert_with(|| cases::seed(plan, tree));
+            let seed = *cached_seed.get_or_insert_with(|| cases::seed(plan, tree));
             let Some(generator) = cases::generator(plan, number, seed) else {
                 continue;
             };
-            let inputs = ids.iter().map(|&id| &case_set.case(id).question.input);
-            let new: HashSet<_> = inputs
-                .filter_map(|input| generator.novelty(input))
+            let new_inputs: HashSet<_> = ids
+                .iter()
+                .filter_map(|&id| generator.novelty(&case_set.case(id).question.input))
                 .collect();
-            if new.is_empty() && generate.rules().shapes.is_empty() {
+
+            if new_inputs.is_empty() && generate.rules().shapes.is_empty() {
+                let how = "could answer no input but the written ones";
                 let advice = "Give schemas for the inputs, or more varied cases.";
-                let error = self.unusable(
-                    number,
-                    visibility,
-                    "could answer no input but the written ones",
-                    advice,
-                );
-                self.excuse_if_pending(events, number, visibility, error)?;
+                let error = self.unusable_reference(number, visibility, how, advice);
+                self.excuse_if_pending(journal, number, visibility, error)?;
                 continue;
             }
-            let weaknesses = weaknesses(case_set, &ids, new.len());
-            if weaknesses.is_empty() {
-                continue;
+            let weaknesses = weaknesses(case_set, &ids, new_inputs.len());
+            if !weaknesses.is_empty() {
+                let note = self.weakness_note(number, visibility, &weaknesses);
+                journal.emit(Event::Note(note));
             }
-            let may_say_why = self.may_detail(visibility) || plan.show > Show::Verdict;
-            let why = if may_say_why {
-                weaknesses.join(" ")
-            } else {
-                ASK_THE_OWNER.to_owned()
-            };
-            let group = self.group_in_words(number, visibility);
-            events.emit(Event::Note(format!(
-                "The generated cases of {group} test little. {why}"
-            )));
         }
         Ok(())
     }
+
+    fn weakness_note(&self, group: usize, visibility: Visibility, weaknesses: &[&str]) -> String {
+        let may_say_why = self.may_detail(visibility) || self.plan.show > Show::Verdict;
+        let why = if may_say_why {
+            weaknesses.join(" ")
+        } else {
+            ASK_THE_OWNER.to_owned()
+        };
+        let group = self.group_in_words(group, visibility);
+        format!("The generated cases of {group} test little. {why}")
+    }
 }
 
-/// `new` is the number of distinct inputs that no written case has.
-fn weaknesses(case_set: &CaseSet, ids: &[CaseId], new: usize) -> Vec<&'static str> {
+/// Gives a sentence for each way in which these cases are weak. `new_inputs` is the number of their
+/// distinct inputs that no written case has.
+fn weaknesses(case_set: &CaseSet, ids: &[CaseId], new_inputs: usize) -> Vec<&'static str> {
     let mut weaknesses = Vec::new();
-    if 4 * new < ids.len() {
+    if 4 * new_inputs < ids.len() {
         weaknesses.push("Under a quarter of them are new and distinct.");
     }
     let returned = ids
@@ -98,7 +103,8 @@ fn weaknesses(case_set: &CaseSet, ids: &[CaseId], new: usize) -> Vec<&'static st
     weaknesses
 }
 
-/// With several references a case accepts several answers, and counts for each.
+/// Counts the cases that accept the commonest answer. With several references a case accepts
+/// several answers, and counts for each of them.
 fn count_of_commonest_answer(case_set: &CaseSet, ids: &[CaseId]) -> usize {
     let mut counts = HashMap::<_, usize>::new();
     for &id in ids {
@@ -114,39 +120,38 @@ fn count_of_commonest_answer(case_set: &CaseSet, ids: &[CaseId]) -> usize {
     counts.into_values().max().unwrap_or(0)
 }
 
-/// A text for each answer, which is the same only for the same answer.
+/// Gives a text for each accepted answer. Two texts are equal only if their answers are.
 fn accepted_answers(expectation: &Expectation) -> Vec<String> {
-    let text = |check: &Check| {
-        let (kind, value) = check.written();
-        format!("{kind} {}", value.to_json())
-    };
     match expectation {
         Expectation::Call {
             check: Check::OneOf(values),
             args_after: None,
         } => values.iter().map(|value| value.to_json()).collect(),
         Expectation::Call { check, args_after } => {
-            vec![format!(
-                "{} {:?}",
-                text(check),
-                args_after.as_ref().map(|args| args.to_json())
-            )]
+            let args_after = args_after.as_ref().map(|args| args.to_json());
+            vec![format!("{} {args_after:?}", check_text(check))]
         }
-        Expectation::Steps(checks) => vec![
-            checks
-                .iter()
-                .flatten()
-                .map(text)
-                .collect::<Vec<_>>()
-                .join("\n"),
-        ],
+        Expectation::Steps(checks) => {
+            let steps: Vec<_> = checks.iter().flatten().map(check_text).collect();
+            vec![steps.join("\n")]
+        }
         Expectation::Command(results) => results
             .iter()
-            .map(|it| format!("{} {:?} {:?} {:?}", it.exit, it.stdout, it.stderr, it.files))
+            .map(|result| {
+                format!(
+                    "{} {:?} {:?} {:?}",
+                    result.exit, result.stdout, result.stderr, result.files
+                )
+            })
             .collect(),
         Expectation::Either(expectations) => {
             expectations.iter().flat_map(accepted_answers).collect()
         }
         _ => Vec::new(),
     }
+}
+
+fn check_text(check: &Check) -> String {
+    let (kind, value) = check.written();
+    format!("{kind} {}", value.to_json())
 }

@@ -1,4 +1,4 @@
-//! Finds the trusted code that a plan's references name.
+//! Finds the files of the trusted code that a plan's references name.
 
 use std::sync::Arc;
 
@@ -8,38 +8,36 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::text::quoted;
 use holdout_sandbox::engine::blocking;
-use holdout_sandbox::snapshot::Tree;
+use holdout_sandbox::snapshot::{Checkout, Tree};
 
-use crate::run::no_base;
-use crate::run::prepare::plan_copies;
+use crate::run::errors::no_base;
 use crate::run::session::Session;
+use crate::run::trees::plan_copies;
 
 impl Session<'_> {
-    pub(crate) async fn reference_tree(&self, origin: &Origin) -> Result<Tree, RunError> {
+    /// Reads the files of a reference, without any copy of the plan.
+    pub(super) async fn reference_tree(&self, origin: &Origin) -> Result<Tree, RunError> {
         let tree = match origin {
-            Origin::Base => {
-                let error = || RunError {
-                    reason: Reason::ReferenceUnavailable,
-                    ..no_base("has the base as a reference")
-                };
-                return self
-                    .as_checked_out(self.base_tree.clone().ok_or_else(error)?)
-                    .await;
+            // The base's tree has no copy of the plan to begin with.
+            Origin::Base => return self.base_as_reference().await,
+            Origin::Commit(id) => {
+                let committed = self.read_commit(id).await?;
+                self.as_checked_out(committed).await?
             }
-            Origin::Commit(id) => self.as_checked_out(self.commit(id).await?).await?,
-            Origin::Folder { path, digest } => self.folder(path, *digest).await?,
+            Origin::Folder { path, digest } => self.read_folder(path, *digest).await?,
         };
         let plan = Arc::clone(&self.run.plan);
-        blocking(move || Ok(plan_copies::removed(&plan, tree))).await
+        blocking(move || Ok(plan_copies::remove(&plan, tree))).await
     }
 
-    /// A checkout may have CRLF, or what an LFS pointer stands for. Unchanged code must meet the same bytes in a commit.
+    /// Converts a commit's files as git converted those of the candidate's checkout.
+    ///
+    /// A checkout may have CRLF, or the file that an LFS pointer stands for. Unchanged code must
+    /// meet the same bytes on both sides.
     pub(crate) async fn as_checked_out(&self, mut committed: Tree) -> Result<Tree, RunError> {
-        let (checkout, head, work_tree) = (
-            self.run.checkout.clone(),
-            self.head.clone(),
-            Arc::clone(&self.tree),
-        );
+        let checkout = self.run.checkout.clone();
+        let head = self.head.clone();
+        let work_tree = Arc::clone(&self.tree);
         blocking(move || {
             committed.convert_like(&work_tree, || checkout.commit_tree(&head).ok());
             Ok(committed)
@@ -47,102 +45,115 @@ impl Session<'_> {
         .await
     }
 
-    /// Its objects are checked against their IDs, so it may come from the candidate's repository.
-    async fn commit(&self, id: &str) -> Result<Tree, RunError> {
+    /// Makes the error for a reference that does not build or load, and emits its logs if they may
+    /// be shown. A folder may hold a solution that is as secret as the plan, and a log would quote
+    /// it.
+    pub(super) fn broken_reference(&self, origin: &Origin, how: &str, logs: Vec<Log>) -> RunError {
+        let name = name(origin);
+        let may_show_logs = self.run.options.is_private || !matches!(origin, Origin::Folder { .. });
+        let advice = if may_show_logs {
+            for Log { title, text } in logs {
+                let title = format!("In the reference {name}: {title}");
+                self.emit(Event::Log(Log { title, text }));
+            }
+            "Mend it, or name a reference that has the code. Mark the group pending until the base \
+             has it."
+        } else {
+            "The plan's owner can see the error with the flag --reveal."
+        };
+        let cause = format!("The reference {name} {how}.");
+        RunError::new(Reason::ReferenceUnavailable, cause, advice)
+    }
+
+    async fn base_as_reference(&self) -> Result<Tree, RunError> {
+        let Some(tree) = self.base_tree.clone() else {
+            return Err(RunError {
+                reason: Reason::ReferenceUnavailable,
+                ..no_base("has the base as a reference")
+            });
+        };
+        self.as_checked_out(tree).await
+    }
+
+    async fn read_commit(&self, id: &str) -> Result<Tree, RunError> {
         if let Some(tree) = self.run.fetched.get(id) {
             return Ok(tree.clone());
         }
-        let mut checkouts = self
-            .run
-            .base
-            .iter()
-            .map(|base| &base.checkout)
-            .chain([&self.run.checkout]);
-        let Some(checkout) = checkouts.find(|checkout| checkout.has_commit(id)).cloned() else {
+        let Some(checkout) = self.checkout_with_commit(id).cloned() else {
             return Err(RunError::new(
                 Reason::ReferenceUnavailable,
                 format!(
-                    "The reference's commit {id} is neither in the candidate's repository nor in the base's."
+                    "The reference's commit {id} is neither in the candidate's repository nor in \
+                     the base's."
                 ),
-                "Fetch it. If it approved a change that has been merged, run its approval again with the flag --remove.",
+                "Fetch it. If it approved a change that has been merged, run its approval again \
+                 with the flag --remove.",
             ));
         };
         let id = id.to_owned();
-        blocking(move || checkout.commit_tree(&id))
-            .await
-            .map_err(|error| match error.reason {
-                Reason::SnapshotChanged => RunError {
-                    reason: Reason::ReferenceChanged,
-                    ..error
-                },
-                _ => RunError {
-                    reason: Reason::ReferenceUnavailable,
-                    ..error
-                },
-            })
+        let read = blocking(move || checkout.commit_tree(&id)).await;
+        read.map_err(|error| {
+            let reason = match error.reason {
+                Reason::SnapshotChanged => Reason::ReferenceChanged,
+                _ => Reason::ReferenceUnavailable,
+            };
+            RunError { reason, ..error }
+        })
     }
 
-    async fn folder(&self, path: &str, pinned: Digest) -> Result<Tree, RunError> {
-        let unavailable = |cause: String| {
-            let advice = "Put the folder beside the plan, and check both out on the machine that runs holdout.";
-            RunError::new(
-                Reason::ReferenceUnavailable,
-                format!("The reference {} {cause}", quoted(path)),
-                advice,
-            )
+    /// Finds a repository that has the commit. The candidate's will do, because each object is
+    /// checked against its ID as it is read.
+    fn checkout_with_commit(&self, id: &str) -> Option<&Checkout> {
+        if let Some(base) = &self.run.base
+            && base.checkout.has_commit(id)
+        {
+            return Some(&base.checkout);
+        }
+        let candidate = &self.run.checkout;
+        candidate.has_commit(id).then_some(candidate)
+    }
+
+    /// Reads a folder beside the plan, and checks it against the digest that the plan pins.
+    async fn read_folder(&self, path: &str, pinned: Digest) -> Result<Tree, RunError> {
+        let Some(plan_folder) = &self.run.plan_folder else {
+            let why = "is a folder, but only the plan's file was fetched.";
+            return Err(unavailable_folder(path, why));
         };
-        let folder = self
-            .run
-            .plan_folder
-            .as_ref()
-            .map(|folder| folder.join(path));
-        let folder = folder.ok_or_else(|| {
-            unavailable("is a folder, but only the plan's file was fetched.".to_owned())
+        let folder = plan_folder.join(path);
+        let read = blocking(move || Tree::of_folder(&folder)).await;
+        let tree = read.map_err(|error| {
+            unavailable_folder(path, &format!("is missing or unreadable. {}", error.cause))
         })?;
-        let tree = blocking(move || Tree::of_folder(&folder)).await;
-        let tree = tree
-            .map_err(|error| unavailable(format!("is missing or unreadable. {}", error.cause)))?;
-        match tree.digest() {
-            digest if digest == pinned => Ok(tree),
-            digest => Err(RunError::new(
+
+        let digest = tree.digest();
+        if digest != pinned {
+            return Err(RunError::new(
                 Reason::ReferenceChanged,
                 format!(
                     "The reference {} has the digest {digest}, and the plan pins {pinned}.",
                     quoted(path)
                 ),
-                "If you changed it, review the change and update its sha256. Otherwise, find out who did.",
-            )),
+                "If you changed it, review the change and update its sha256. Otherwise, find out \
+                 who did.",
+            ));
         }
-    }
-
-    /// A folder may hold a solution that is as secret as the plan, and a log would quote it.
-    pub(crate) fn broken(&self, origin: &Origin, how: &str, logs: Vec<Log>) -> RunError {
-        let name = name(origin);
-        let is_shown = self.run.options.is_private || !matches!(origin, Origin::Folder { .. });
-        for Log { title, text } in logs.into_iter().filter(|_| is_shown) {
-            self.emit(Event::Log(Log {
-                title: format!("In the reference {name}: {title}"),
-                text,
-            }));
-        }
-        let advice = match is_shown {
-            true => {
-                "Mend it, or name a reference that has the code. Mark the group pending until the base has it."
-            }
-            false => "The plan's owner can see the error with the flag --reveal.",
-        };
-        RunError::new(
-            Reason::ReferenceUnavailable,
-            format!("The reference {name} {how}."),
-            advice,
-        )
+        Ok(tree)
     }
 }
 
-pub(crate) fn name(origin: &Origin) -> String {
+/// Gives the name by which messages call a reference.
+pub(super) fn name(origin: &Origin) -> String {
     match origin {
         Origin::Base => "base".to_owned(),
         Origin::Commit(id) => id.clone(),
         Origin::Folder { path, .. } => quoted(path),
     }
+}
+
+fn unavailable_folder(path: &str, why: &str) -> RunError {
+    RunError::new(
+        Reason::ReferenceUnavailable,
+        format!("The reference {} {why}", quoted(path)),
+        "Put the folder beside the plan, and check both out on the machine that runs holdout.",
+    )
 }

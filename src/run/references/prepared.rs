@@ -1,64 +1,76 @@
 //! Gets a plan's references ready to be asked.
 //!
-//! Each one is copied, built and loaded once, however many groups name it. All of that happens before any case is
-//! sent, so an error that it prints can be shown: it cannot hold a hidden input.
+//! Each one is copied, built and loaded once, however many groups name it. All of that happens
+//! before it is sent any case, so an error that it prints cannot hold a hidden input and can be
+//! shown.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use holdout_core::evidence::{Event, Log};
-use holdout_core::plan::{Expectation, Group, Origin, Reference};
+use holdout_core::plan::{Group, Origin, Reference};
 use holdout_protocol::error::RunError;
-use holdout_protocol::question::{Question, Target, Visibility};
+use holdout_protocol::question::{Target, Visibility};
 use holdout_sandbox::worker::Worker;
 
 use super::origin;
-use crate::run::bounded;
-use crate::run::cases::WorkerPool;
-use crate::run::prepare::PreparedTree;
+use crate::run::cases::{WorkerPool, template_questions};
+use crate::run::errors::bounded;
+use crate::run::prepare::{PreparedTree, Purpose};
 use crate::run::session::Session;
 
-/// An origin, and whether the plan's build applies to it. Groups that agree in both share containers.
-pub(crate) type Source = (Origin, bool);
+/// What identifies a prepared reference. Groups that name the same source share its containers.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Source {
+    origin: Origin,
+    /// Whether the plan's build applies to it.
+    builds: bool,
+}
 
 /// The references of a run, in the engine.
 #[derive(Default)]
 pub(crate) struct PreparedReferences {
-    loaded: BTreeMap<Source, Loaded>,
-    /// The groups whose references have all the code that they need.
+    loaded: BTreeMap<Source, LoadedReference>,
+    /// The groups whose references have all the code that the group needs.
     served: BTreeSet<usize>,
 }
 
-pub(crate) struct Loaded {
-    pub(crate) pool: Arc<WorkerPool>,
-    /// The container in which the modules were tried. It has had no case, so it can take either kind.
+pub(super) struct LoadedReference {
+    pub(super) pool: Arc<WorkerPool>,
+    /// The worker in which the modules were tried. It has had no case, so it can take public or
+    /// hidden ones.
     spare: Mutex<Option<Worker>>,
     /// A built tree stays in the engine only for as long as this is held.
     _prepared: PreparedTree,
 }
 
+/// How preparing each source ended. Failures are kept too, so that a reference that does not build
+/// is not built again for each group.
+type Attempts = BTreeMap<Source, Result<PreparedTree, RunError>>;
+
 impl PreparedReferences {
+    /// Tells whether the group's references are ready to answer it.
     pub(crate) fn serves(&self, group: usize) -> bool {
         self.served.contains(&group)
     }
 
-    pub(crate) fn all(&self) -> impl Iterator<Item = (&Source, &Loaded)> {
+    pub(super) fn all(&self) -> impl Iterator<Item = (&Source, &LoadedReference)> {
         self.loaded.iter()
     }
 
-    /// The desks of those of a reference's origins that have this target.
-    pub(crate) fn pools_with(&self, reference: &Reference, target: &Target) -> Vec<&WorkerPool> {
-        let loaded = sources(reference).filter_map(|source| self.loaded.get(&source));
-        loaded
+    /// Gives the worker pools of those of a reference's origins that have this target.
+    pub(super) fn pools_with(&self, reference: &Reference, target: &Target) -> Vec<&WorkerPool> {
+        sources(reference)
+            .filter_map(|source| self.loaded.get(&source))
             .map(|loaded| &*loaded.pool)
             .filter(|pool| pool.has(target))
             .collect()
     }
 }
 
-impl Loaded {
-    pub(crate) fn take_spare(&self) -> Option<Worker> {
+impl LoadedReference {
+    pub(super) fn take_spare(&self) -> Option<Worker> {
         self.spare
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -67,110 +79,110 @@ impl Loaded {
 }
 
 impl Session<'_> {
-    /// Prepares the references of these groups. A pending group whose reference is broken gets only a note.
+    /// Prepares the references of the groups with these numbers. A pending group whose reference is
+    /// broken gets only a note.
     pub(crate) async fn prepare_references(
         &self,
-        groups: impl Iterator<Item = usize>,
+        mut groups: Vec<usize>,
     ) -> Result<PreparedReferences, RunError> {
         let plan = self.plan();
-        let mut groups: Vec<_> = groups
-            .filter(|&number| !wanted_targets(&plan.groups[number]).is_empty())
-            .collect();
+        groups.retain(|&number| !wanted_targets(&plan.groups[number]).is_empty());
         groups.sort_by_key(|&number| plan.groups[number].pending);
+        let excuse_if_pending = |number, error| {
+            self.run
+                .excuse_if_pending(self.journal, number, Visibility::Public, error)
+        };
 
-        let mut prepared = BTreeMap::new();
-        let mut prepared_groups = Vec::new();
+        // 1. Copy and build each source.
+        let mut attempts = Attempts::new();
+        let mut built_groups = Vec::new();
         for number in groups {
             self.emit(Event::Stage("preparing the reference"));
-            match self
-                .prepare_sources(&plan.groups[number], &mut prepared)
-                .await
-            {
-                Ok(()) => prepared_groups.push(number),
-                Err(error) => self.excuse_if_pending(number, Visibility::Public, error)?,
+            let group = &plan.groups[number];
+            match self.prepare_sources(group, &mut attempts).await {
+                Ok(()) => built_groups.push(number),
+                Err(error) => excuse_if_pending(number, error)?,
             }
         }
 
+        // 2. Load in each source the code that its groups call.
         let mut references = PreparedReferences::default();
-        for (source, prepared) in prepared {
-            let Ok(prepared) = prepared else { continue };
-            let users = prepared_groups
+        for (source, attempt) in attempts {
+            let Ok(prepared) = attempt else { continue };
+            let wanted = built_groups
                 .iter()
                 .map(|&number| &plan.groups[number])
-                .filter(|group| uses(group, &source));
-            let loaded = self
-                .load(prepared, users.flat_map(wanted_targets).collect())
-                .await?;
+                .filter(|group| uses(group, &source))
+                .flat_map(wanted_targets)
+                .collect();
+            let loaded = self.load(prepared, wanted).await?;
             references.loaded.insert(source, loaded);
         }
-        for number in prepared_groups {
+
+        // 3. Check that each group has all its code.
+        for number in built_groups {
             match self.check_targets(number, &references) {
-                Ok(()) => references.served.extend([number]),
-                Err(error) => self.excuse_if_pending(number, Visibility::Public, error)?,
+                Ok(()) => {
+                    references.served.insert(number);
+                }
+                Err(error) => excuse_if_pending(number, error)?,
             }
         }
         Ok(references)
     }
 
-    /// A pending group is no part of the verdict, so a fault in its reference does not stop the run.
-    pub(crate) fn excuse_if_pending(
-        &self,
-        group: usize,
-        visibility: Visibility,
-        error: RunError,
-    ) -> Result<(), RunError> {
-        self.run
-            .excuse_if_pending(self.events, group, visibility, error)
-    }
-
-    /// `known` keeps failures too, so that a reference that does not build is not built again for each group.
+    /// Prepares those of a group's sources that have not been tried. Fails at the first broken one.
     async fn prepare_sources(
         &self,
         group: &Group,
-        known: &mut BTreeMap<Source, Result<PreparedTree, RunError>>,
+        attempts: &mut Attempts,
     ) -> Result<(), RunError> {
         let needed: Vec<_> = group.reference.iter().flat_map(sources).collect();
         for source in needed {
-            if !known.contains_key(&source) {
-                known.insert(source.clone(), self.prepare_source(&source).await);
+            if !attempts.contains_key(&source) {
+                let attempt = self.prepare_source(&source).await;
+                attempts.insert(source.clone(), attempt);
             }
-            if let Err(error) = &known[&source] {
+            if let Err(error) = &attempts[&source] {
                 return Err(error.clone());
             }
         }
         Ok(())
     }
 
-    async fn prepare_source(&self, (origin, builds): &Source) -> Result<PreparedTree, RunError> {
-        let tree = bounded("Reading a reference", self.reference_tree(origin)).await?;
-        let prepared = self.prepare(&tree, *builds).await?;
-        prepared.map_err(|log| self.broken(origin, "does not build", vec![log]))
+    async fn prepare_source(&self, source: &Source) -> Result<PreparedTree, RunError> {
+        let tree = bounded("Reading a reference", self.reference_tree(&source.origin)).await?;
+        let purpose = if source.builds {
+            Purpose::Cases
+        } else {
+            Purpose::CasesWithoutBuild
+        };
+        let built = self.prepare_trusted(&tree, purpose).await?;
+        built.map_err(|log| self.broken_reference(&source.origin, "does not build", vec![log]))
     }
 
     async fn load(
         &self,
         prepared: PreparedTree,
         wanted: Vec<(Arc<Target>, Duration)>,
-    ) -> Result<Loaded, RunError> {
+    ) -> Result<LoadedReference, RunError> {
         let wanted: Vec<_> = wanted
             .iter()
             .map(|(target, timeout)| (&**target, *timeout))
             .collect();
-        let mut pool = WorkerPool::new(
-            self,
-            &prepared,
-            self.plan().setting.isolation.warm(),
-            wanted,
-        );
+        let isolation = self.plan().setting.isolation.warm();
+        let mut pool = WorkerPool::new(self, &prepared, isolation, wanted);
         let spare = bounded("Loading a reference", pool.probe(None)).await?;
-        Ok(Loaded {
+        Ok(LoadedReference {
             pool: Arc::new(pool),
             spare: Mutex::new(spare),
             _prepared: prepared,
         })
     }
 
-    /// A commit that lacks a target has no say on it, so long as another has it: a change may add a function.
+    /// Checks that each target of a group is in at least one of its references.
+    ///
+    /// A reference that lacks a target only has no say on it, because a change may add a function.
     fn check_targets(
         &self,
         number: usize,
@@ -188,10 +200,9 @@ impl Session<'_> {
             .iter()
             .all(|target| !references.pools_with(reference, target).is_empty());
         for source in sources(reference) {
-            let loaded = references
-                .loaded
-                .get(&source)
-                .ok_or_else(|| RunError::bug("a reference was not loaded"))?;
+            let Some(loaded) = references.loaded.get(&source) else {
+                return Err(RunError::bug("a reference was not loaded"));
+            };
             let logs: Vec<Log> = targets
                 .iter()
                 .filter_map(|target| loaded.pool.why_lacks(target))
@@ -201,66 +212,45 @@ impl Session<'_> {
                 continue;
             }
             if !is_covered {
-                return Err(self.broken(
-                    &source.0,
-                    "lacks code that the plan calls, or fails to load it",
-                    logs,
-                ));
+                let how = "lacks code that the plan calls, or fails to load it";
+                return Err(self.broken_reference(&source.origin, how, logs));
             }
-            let origin = origin::name(&source.0);
+            let origin = origin::name(&source.origin);
             let group = self.run.group_in_words(number, Visibility::Public);
             self.emit(Event::Note(format!(
-                "The reference {origin} lacks or fails to load code of {group}, and had no say on it."
+                "The reference {origin} lacks or fails to load code of {group}, and had no say on \
+                 it."
             )));
         }
         Ok(())
     }
 }
 
-pub(crate) fn sources(reference: &Reference) -> impl Iterator<Item = Source> {
-    reference
-        .origins
-        .iter()
-        .map(|origin| (origin.clone(), reference.builds))
+/// Gives the source of each of a reference's origins, in the plan's order.
+pub(super) fn sources(reference: &Reference) -> impl Iterator<Item = Source> {
+    reference.origins.iter().map(|origin| Source {
+        origin: origin.clone(),
+        builds: reference.builds,
+    })
 }
 
 fn uses(group: &Group, source: &Source) -> bool {
-    group
-        .reference
-        .iter()
-        .flat_map(sources)
-        .any(|used| used == *source)
-}
-
-/// What a group asks of its references, with the time that a case of each target has.
-fn wanted_targets(group: &Group) -> BTreeSet<(Arc<Target>, Duration)> {
     let Some(reference) = &group.reference else {
-        return BTreeSet::new();
+        return false;
     };
-    let questions = [Visibility::Public, Visibility::Hidden]
-        .into_iter()
-        .flat_map(|visibility| models(group, visibility));
-    questions
-        .map(|question| (reference.target(&question.target), question.timeout))
-        .collect()
+    sources(reference).any(|used| used == *source)
 }
 
-/// The questions of a group that its references may get something like, with this exposure.
-pub(crate) fn models(group: &Group, visibility: Visibility) -> Vec<&Question> {
-    let written = group.cases.iter().filter(|case| {
-        case.question.visibility == visibility && matches!(case.expectation, Expectation::Awaited)
-    });
-    let generate = group
-        .generate
-        .iter()
-        .filter(|generate| generate.blank.question.visibility == visibility);
-    let generated = generate.flat_map(|generate| {
-        let seed_cases = generate.seed_cases(&group.cases).map(|(_, case)| case);
-        let parents = seed_cases.filter(|case| generate.varies(case) || generate.fills(case));
-        parents.chain(Some(&generate.blank).filter(|_| !generate.rules().shapes.is_empty()))
-    });
-    written
-        .chain(generated)
-        .map(|case| &case.question)
-        .collect()
+/// Gives the targets that a group asks of its references, each with the time limit of a case.
+fn wanted_targets(group: &Group) -> BTreeSet<(Arc<Target>, Duration)> {
+    let mut wanted = BTreeSet::new();
+    let Some(reference) = &group.reference else {
+        return wanted;
+    };
+    for visibility in [Visibility::Public, Visibility::Hidden] {
+        for question in template_questions(group, visibility) {
+            wanted.insert((reference.target(&question.target), question.timeout));
+        }
+    }
+    wanted
 }

@@ -1,8 +1,9 @@
 //! Finds out whether a difference from a reference is the candidate's doing.
 //!
-//! Code that reads the clock, draws random numbers or orders by address differs from itself. So a difference is red
-//! only once the candidate has repeated it, and the reference has then given its old answer many times over, in new
-//! containers and with the candidate's gone. Nothing here can make a case pass.
+//! Code that reads the clock, draws random numbers or orders by address differs from itself. So a
+//! difference is red only once the candidate has repeated it, and the reference has then given its
+//! old answer many times over, in new containers and with the candidate's gone. Nothing here can
+//! make a case pass.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,54 +21,34 @@ use holdout_protocol::setting::Isolation;
 use holdout_sandbox::engine::blocking;
 use tokio::time::{Instant, timeout_at};
 
+use super::answer_collector::AnswerCollector;
 use super::prepared::PreparedReferences;
-use super::reference_answers::AnswerCollector;
-use super::trials::{Trial, Trials, reference_trials_needed};
+use super::trials::{STAGES, Stage, Trial, Trials, reference_trials_needed};
 use crate::run::cases::{Schedules, WorkerPool};
-use crate::run::change_relevance;
 use crate::run::prepare::PreparedTree;
 use crate::run::session::Session;
+use crate::run::trees::change_relevance;
 
-/// A number of trials of the candidate, and how often each of them asks the input.
-pub(crate) struct Stage {
-    pub(crate) trials: usize,
-    pub(crate) repeats: usize,
-}
-
-/// A candidate that is wrong every time is settled by the first. The others are for one that is wrong only at times.
-pub(crate) const STAGES: [Stage; 4] = [
-    Stage {
-        trials: 8,
-        repeats: 1,
-    },
-    Stage {
-        trials: 16,
-        repeats: 8,
-    },
-    Stage {
-        trials: 32,
-        repeats: 32,
-    },
-    Stage {
-        trials: 16,
-        repeats: 256,
-    },
-];
 /// No further stage starts once this much time has gone to one input.
 const TIME_FOR_STAGES: Duration = Duration::from_secs(60);
-/// Rechecking has a budget of its own, of `budget_secs` but at least this, as most of it goes to starting containers.
+/// Rechecking has a budget of its own, of `budget_secs`. It is at least this long, because most of
+/// it goes to starting containers.
 const LEAST_BUDGET: Duration = Duration::from_secs(120);
 /// A reference may be unsteady on some inputs only, so this many failures of a target are tried.
 const INPUTS_PER_TARGET: usize = 3;
 /// The most earlier cases that a trial repeats under `isolation: shared`.
 const LONGEST_HISTORY: usize = 2000;
+/// How often both sides take their turn where there is a reason to expect no real difference. A
+/// clock can favour one side for a while, and taking turns tells that from a real difference.
+const ROUNDS_IF_UNEXPECTED: usize = 3;
 
-/// The differences from the reference in one target of one group.
+/// The cases of one target in one group on which the candidate differs from the reference.
 struct Suspects {
     target: Arc<Target>,
     cases: Vec<CaseId>,
 }
 
+/// What is needed to examine the suspects of one visibility.
 struct Recheck<'a> {
     session: &'a Session<'a>,
     candidate: &'a PreparedTree,
@@ -80,7 +61,10 @@ struct Recheck<'a> {
 }
 
 impl Session<'_> {
-    /// Ends as soon as one failure stands, since that makes the run red. Otherwise every difference is put in doubt.
+    /// Rechecks the differences of one visibility, target by target, and emits what it finds.
+    ///
+    /// It ends as soon as one failure stands, because that makes the run red. Otherwise every
+    /// difference is put in doubt.
     pub(crate) async fn recheck(
         &self,
         candidate: &PreparedTree,
@@ -95,7 +79,7 @@ impl Session<'_> {
         }
         self.emit(Event::Stage("checking that the reference is steady"));
         schedules.drop_containers();
-        let _silence = self.run.silence_if_hidden(self.events, visibility);
+        let _silence = self.run.silence_if_hidden(self.journal, visibility);
         let rebuilt = self.rebuild_references(&all_suspects).await?;
         let recheck = Recheck {
             session: self,
@@ -106,11 +90,15 @@ impl Session<'_> {
             looks_unchanged: self.looks_unchanged().await?,
         };
         let deadline = Instant::now() + self.plan().budget.max(LEAST_BUDGET);
+        // Targets that are known to be unsteady come last.
         all_suspects.sort_by_key(|suspects| collector.unsteady.contains(&suspects.target));
         for Suspects { target, cases } in all_suspects {
             let was_unsteady = collector.unsteady.contains(&target);
-            let examined = timeout_at(deadline, recheck.examine_target(&cases, was_unsteady)).await;
-            let (cases, finding) = examined.unwrap_or(Ok((cases, Steadiness::Unconfirmed)))?;
+            let in_time = timeout_at(deadline, recheck.examine_target(&cases, was_unsteady)).await;
+            let (cases, finding) = match in_time {
+                Ok(examined) => examined?,
+                Err(_elapsed) => (cases, Steadiness::Unconfirmed),
+            };
             self.emit(Event::Rechecked { cases, finding });
             if finding == Steadiness::Steady {
                 break;
@@ -119,16 +107,17 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// There are none if the run is red whatever becomes of them.
+    /// Lists the differences to recheck. There are none if the run is red whatever becomes of them.
     fn suspects(&self, visibility: Visibility) -> Vec<Suspects> {
         let case_set = self.case_set();
-        let tally = self.events.tally();
+        let tally = self.journal.tally();
         let mut by_target = BTreeMap::<_, Vec<_>>::new();
-        for id in tally
-            .counted()
-            .filter(|&id| tally.is_wrong(id) && tally.doubt(id).is_none())
-        {
-            // A public failure that is still in no doubt when the hidden ones are rechecked has made the run red.
+        for id in tally.counted() {
+            if !tally.is_wrong(id) || tally.doubt(id).is_some() {
+                continue;
+            }
+            // A failure against a written expectation makes the run red. So does a public failure
+            // that is still in no doubt when the hidden ones are rechecked.
             if !tally.differs_from_reference(id) || id.visibility(self.plan()) != visibility {
                 return Vec::new();
             }
@@ -141,7 +130,8 @@ impl Session<'_> {
             .collect()
     }
 
-    /// A build can write the time or a random number into the code, which only a second build shows.
+    /// Prepares the suspects' references again if any of them is built. A build can write the time
+    /// or a random number into the code, which only a second build shows.
     async fn rebuild_references(
         &self,
         all_suspects: &[Suspects],
@@ -152,17 +142,15 @@ impl Session<'_> {
             .map(|suspects| suspects.cases[0].group)
             .collect();
         groups.dedup();
-        let is_built = |&group: &usize| {
-            plan.groups[group]
-                .reference
-                .as_ref()
-                .is_some_and(|it| it.builds)
-        };
-        if plan.build.is_none() || !groups.iter().any(is_built) {
+        let is_any_built = groups
+            .iter()
+            .filter_map(|&group| plan.groups[group].reference.as_ref())
+            .any(|reference| reference.builds);
+        if plan.build.is_none() || !is_any_built {
             return Ok(None);
         }
         self.sandbox.finish_removals().await?;
-        self.prepare_references(groups.into_iter()).await.map(Some)
+        Ok(Some(self.prepare_references(groups).await?))
     }
 
     async fn looks_unchanged(&self) -> Result<bool, RunError> {
@@ -176,7 +164,8 @@ impl Session<'_> {
 }
 
 impl Recheck<'_> {
-    /// Gives the one case whose failure stands, or else all of them with the reason why none does.
+    /// Examines a few of a target's cases. Gives the one whose failure stands, or else all of them
+    /// with the reason why none does.
     async fn examine_target(
         &self,
         cases: &[CaseId],
@@ -184,7 +173,8 @@ impl Recheck<'_> {
     ) -> Result<(Vec<CaseId>, Steadiness), RunError> {
         let mut is_unsteady = was_unsteady;
         for (tried, &id) in cases.iter().take(INPUTS_PER_TARGET).enumerate() {
-            // A target that is unsteady elsewhere explains a difference that comes only at times.
+            // The later stages look for a difference that comes only at times. A target that is
+            // unsteady elsewhere explains such a difference already.
             let stages = if tried == 0 && !is_unsteady {
                 &STAGES[..]
             } else {
@@ -196,40 +186,34 @@ impl Recheck<'_> {
                 Steadiness::Unconfirmed => {}
             }
         }
-        Ok((
-            cases.to_vec(),
-            if is_unsteady {
-                Steadiness::Unsteady
-            } else {
-                Steadiness::Unconfirmed
-            },
-        ))
+        let finding = if is_unsteady {
+            Steadiness::Unsteady
+        } else {
+            Steadiness::Unconfirmed
+        };
+        Ok((cases.to_vec(), finding))
     }
 
+    /// Takes one case through the stages, until one of them settles it or time is up.
     async fn examine_input(
         &self,
         id: CaseId,
         stages: &[Stage],
         is_unsteady: bool,
     ) -> Result<Steadiness, RunError> {
-        // A clock can favour one side for a while. Taking turns tells that from a real difference, so the trials
-        // are run several times where there is a reason to expect none.
         let is_unexpected =
             is_unsteady || (self.looks_unchanged && self.reference(id)?.is_the_base());
-        let rounds = if is_unexpected { 3 } else { 1 };
+        let rounds = if is_unexpected {
+            ROUNDS_IF_UNEXPECTED
+        } else {
+            1
+        };
         let start = Instant::now();
-        for stage in stages
-            .iter()
-            .take_while(|_| start.elapsed() < TIME_FOR_STAGES)
-        {
-            let trials = self.trials(id, stage)?;
-            let mut finding = Steadiness::Steady;
-            for _ in 0..rounds {
-                finding = self.run_round(id, &trials, stage.trials).await?;
-                if finding != Steadiness::Steady {
-                    break;
-                }
+        for stage in stages {
+            if start.elapsed() >= TIME_FOR_STAGES {
+                break;
             }
+            let finding = self.run_stage(id, stage, rounds).await?;
             if finding != Steadiness::Unconfirmed {
                 return Ok(finding);
             }
@@ -237,7 +221,24 @@ impl Recheck<'_> {
         Ok(Steadiness::Unconfirmed)
     }
 
-    /// Runs trials of the candidate, and then as many of each reference as those call for.
+    /// Runs the rounds of one stage. The failure stands only if it stands in every round.
+    async fn run_stage(
+        &self,
+        id: CaseId,
+        stage: &Stage,
+        rounds: usize,
+    ) -> Result<Steadiness, RunError> {
+        let trials = self.trials(id, stage)?;
+        for _ in 0..rounds {
+            let finding = self.run_round(id, &trials, stage.trials).await?;
+            if finding != Steadiness::Steady {
+                return Ok(finding);
+            }
+        }
+        Ok(Steadiness::Steady)
+    }
+
+    /// Runs `count` trials of the candidate, and then as many of each reference as those call for.
     async fn run_round(
         &self,
         id: CaseId,
@@ -245,44 +246,48 @@ impl Recheck<'_> {
         count: usize,
     ) -> Result<Steadiness, RunError> {
         let session = self.session;
-        let questions = trials
-            .cases
-            .iter()
-            .map(|&id| &self.case_set.case(id).question);
-        let wanted: Vec<_> = questions
-            .map(|question| (&*question.target, question.timeout))
-            .collect();
-        let candidate = WorkerPool::new(
-            session,
-            self.candidate,
-            session.plan().setting.isolation.warm(),
-            wanted,
-        );
+        let candidate = self.candidate_pool(trials);
         let differed = trials.of_candidate(&candidate, count).await?;
         let needed = reference_trials_needed(count, differed);
 
-        // While the candidate's code runs, it could slow the reference down, or otherwise make it look unsteady.
+        // The candidate's containers go first. While its code runs, it could slow the reference
+        // down, or otherwise make it look unsteady.
         session.sandbox.finish_removals().await?;
         let gave_a_result =
-            session.events.tally().status(id) == Status::Failed(MismatchKind::Result);
+            session.journal.tally().status(id) == Status::Failed(MismatchKind::Result);
         let mut is_any_steady = false;
         for pool in self.reference_pools(id)? {
             match trials.of_reference(pool, needed.unwrap_or(count)).await? {
                 Trial::Same => is_any_steady = true,
                 Trial::Differs => return Ok(Steadiness::Unsteady),
-                // The candidate may be this very code, whose outcome could not be kept as an expectation.
+                // The candidate may be this very code, whose outcome could not be kept as an
+                // expectation.
                 Trial::Unusable if !gave_a_result => return Ok(Steadiness::Unsteady),
                 // One of several references may have had no say on this input from the start.
                 Trial::Unusable | Trial::NoAnswer => {}
             }
         }
-        Ok(match (is_any_steady, needed) {
-            (false, _) => Steadiness::Unsteady,
-            (true, Some(_)) => Steadiness::Steady,
-            (true, None) => Steadiness::Unconfirmed,
-        })
+        if !is_any_steady {
+            Ok(Steadiness::Unsteady)
+        } else if needed.is_some() {
+            Ok(Steadiness::Steady)
+        } else {
+            Ok(Steadiness::Unconfirmed)
+        }
     }
 
+    fn candidate_pool(&self, trials: &Trials) -> WorkerPool {
+        let wanted = trials
+            .cases
+            .iter()
+            .map(|&id| &self.case_set.case(id).question)
+            .map(|question| (&*question.target, question.timeout));
+        let isolation = self.session.plan().setting.isolation.warm();
+        WorkerPool::new(self.session, self.candidate, isolation, wanted)
+    }
+
+    /// Lists what each trial of a stage asks: the case's history if that matters, and then the case
+    /// itself, repeated.
     fn trials(&self, id: CaseId, stage: &Stage) -> Result<Trials, RunError> {
         let shares_a_process = self.session.plan().setting.isolation == Isolation::Shared;
         let mut cases = if shares_a_process && stage.repeats > 1 {
@@ -297,33 +302,33 @@ impl Recheck<'_> {
         })
     }
 
-    /// The cases that may have met this one's process before it, as far as its references can be asked them too.
-    /// A difference that comes from state between calls needs them in order to come again.
+    /// Lists the cases that may have met this one's process before it, as far as its references can
+    /// be asked them too. Without them, a difference from state between calls would not recur.
     fn history(&self, id: CaseId) -> Result<Vec<CaseId>, RunError> {
         let plan = self.session.plan();
         let question = &self.case_set.case(id).question;
         let reference = self.reference(id)?;
         let pools = self.reference_pools(id)?;
         let is_neighbour = |&other: &CaseId| {
-            let theirs = &self.case_set.case(other).question;
+            let their_question = &self.case_set.case(other).question;
             let Some(their_reference) = &plan.groups[other.group].reference else {
                 return false;
             };
             self.case_set.is_ready(other)
-                && theirs.visibility == question.visibility
-                && theirs.target.module() == question.target.module()
+                && their_question.visibility == question.visibility
+                && their_question.target.module() == question.target.module()
                 && their_reference.origins == reference.origins
                 && pools
                     .iter()
-                    .all(|pool| pool.has(&their_reference.target(&theirs.target)))
+                    .all(|pool| pool.has(&their_reference.target(&their_question.target)))
         };
-        let queue = cases::queue(plan, self.order, GroupKind::Counted);
-        let earlier: Vec<_> = queue
+        let earlier: Vec<_> = cases::queue(plan, self.order, GroupKind::Counted)
             .into_iter()
             .take_while(|&other| other != id)
             .filter(is_neighbour)
             .collect();
-        Ok(earlier[earlier.len().saturating_sub(LONGEST_HISTORY)..].to_vec())
+        let too_early = earlier.len().saturating_sub(LONGEST_HISTORY);
+        Ok(earlier[too_early..].to_vec())
     }
 
     fn reference(&self, id: CaseId) -> Result<&Reference, RunError> {
@@ -331,11 +336,10 @@ impl Recheck<'_> {
         reference.ok_or_else(|| RunError::bug("a group has lost its reference"))
     }
 
+    /// Gives the worker pools of the references that have this case's target.
     fn reference_pools(&self, id: CaseId) -> Result<Vec<&WorkerPool>, RunError> {
         let reference = self.reference(id)?;
-        Ok(self.references.pools_with(
-            reference,
-            &reference.target(&self.case_set.case(id).question.target),
-        ))
+        let target = reference.target(&self.case_set.case(id).question.target);
+        Ok(self.references.pools_with(reference, &target))
     }
 }

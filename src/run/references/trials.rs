@@ -1,9 +1,10 @@
 //! Asks code the same cases many times, and says how many times are enough.
 //!
-//! A trial loads the module in a new process and asks it a fixed list of cases. If the candidate is the same code as
-//! the reference, a trial of one is as likely to differ from the expectations as a trial of the other, whatever the
-//! jitter and however rare. So the chance that all the differences fall to the candidate can be worked out, and the
-//! reference is given as many trials as make that chance small.
+//! A trial loads the module in a new process and asks it a fixed list of cases. If the candidate is
+//! the same code as the reference, a trial of one is as likely to differ from the expectations as a
+//! trial of the other, whatever the jitter and however rare. So the chance that all the differences
+//! fall to the candidate can be worked out, and the reference is given enough trials to make that
+//! chance small.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,40 +13,73 @@ use std::time::Duration;
 use holdout_core::cases::{CaseId, CaseSet, expectation_of};
 use holdout_core::plan::Expectation;
 use holdout_core::verdict;
-use holdout_protocol::answer::{Answer, Reply};
+use holdout_protocol::answer::Answer;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::Question;
 use holdout_sandbox::engine::blocking;
 use holdout_sandbox::worker::Worker;
 use tokio::time::{Instant, sleep_until};
 
+use super::outcomes::is_unwritable;
 use crate::run::cases::WorkerPool;
 use crate::run::parallel::in_parallel;
 
-/// The chance that may remain that one code's differences all fell to the candidate.
+/// The accepted chance that both sides are the same code, and all its differences fell to the
+/// candidate.
 const ACCEPTED_CHANCE: f64 = 1e-5;
 const FEWEST_REFERENCE_TRIALS: usize = 12;
 const MOST_REFERENCE_TRIALS: usize = 128;
-/// Trials are spread over this many new containers, as a host name or an address can be fixed for a whole container.
+/// Trials are spread over this many new containers, because a host name or an address can be fixed
+/// for a whole container.
 const CONTAINERS: usize = 4;
-/// The reference's containers start at least this far apart, so that its trials see more than one second of the clock.
+/// The reference's containers start at least this far apart, so that its trials see more than one
+/// second of the clock.
 const REFERENCE_SPACING: Duration = Duration::from_millis(400);
 
-/// The cases of a trial, in order.
-pub(crate) struct Trials {
-    pub(crate) case_set: Arc<CaseSet>,
-    pub(crate) cases: Vec<CaseId>,
+/// How hard the candidate is tried on one input.
+pub(super) struct Stage {
+    pub(super) trials: usize,
+    /// How often each trial asks the input.
+    pub(super) repeats: usize,
 }
 
-/// How a trial ended.
+/// The stages of a recheck, in order. The first settles a candidate that is wrong every time, and
+/// the others are for one that is wrong only at times.
+pub(super) const STAGES: [Stage; 4] = [
+    Stage {
+        trials: 8,
+        repeats: 1,
+    },
+    Stage {
+        trials: 16,
+        repeats: 8,
+    },
+    Stage {
+        trials: 32,
+        repeats: 32,
+    },
+    Stage {
+        trials: 16,
+        repeats: 256,
+    },
+];
+
+/// The cases that each trial asks, in order.
+pub(super) struct Trials {
+    pub(super) case_set: Arc<CaseSet>,
+    pub(super) cases: Vec<CaseId>,
+}
+
+/// How a trial ended, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Trial {
+pub(super) enum Trial {
     /// Every answer was an accepted one.
     Same,
     /// The code crashed, hung or did not load.
     NoAnswer,
     /// An answer could not have served as an expectation: it was unwritable, say.
     Unusable,
+    /// An answer was usable, and was not an accepted one.
     Differs,
 }
 
@@ -56,8 +90,8 @@ enum Side {
 }
 
 impl Trials {
-    /// Gives the number of trials in which the candidate gave a wrong answer.
-    pub(crate) async fn of_candidate(
+    /// Runs `count` trials of the candidate, and gives the number that had a wrong answer.
+    pub(super) async fn of_candidate(
         &self,
         pool: &WorkerPool,
         count: usize,
@@ -69,8 +103,9 @@ impl Trials {
             .count())
     }
 
-    /// Gives the worst that a trial of the reference did. They stop at the first that is not [`Trial::Same`].
-    pub(crate) async fn of_reference(
+    /// Runs up to `count` trials of a reference, and gives the worst ending. The trials stop at the
+    /// first that is not [`Trial::Same`].
+    pub(super) async fn of_reference(
         &self,
         pool: &WorkerPool,
         count: usize,
@@ -79,6 +114,7 @@ impl Trials {
         Ok(trials.into_iter().max().unwrap_or(Trial::NoAnswer))
     }
 
+    /// Runs `count` trials, dealt out in turn to [`CONTAINERS`] containers.
     async fn run_all(
         &self,
         pool: &WorkerPool,
@@ -98,17 +134,15 @@ impl Trials {
                     break;
                 }
                 let trial = self.run_one(pool, side, &mut worker).await?;
-                is_over.fetch_or(
-                    side == Side::Reference && trial != Trial::Same,
-                    Ordering::Relaxed,
-                );
+                if side == Side::Reference && trial != Trial::Same {
+                    is_over.store(true, Ordering::Relaxed);
+                }
                 trials.push(trial);
             }
             Ok(trials)
         };
-        Ok(in_parallel(CONTAINERS, pool.workers, in_container)
-            .await?
-            .concat())
+        let by_container = in_parallel(CONTAINERS, pool.workers, in_container).await?;
+        Ok(by_container.concat())
     }
 
     async fn run_one(
@@ -117,7 +151,8 @@ impl Trials {
         side: Side,
         worker: &mut Option<Worker>,
     ) -> Result<Trial, RunError> {
-        // Forks of one process would share a clock or a random number that the module read while it loaded.
+        // The module is loaded anew, because forks of one process would share a clock or a random
+        // number that it read while it loaded.
         if let Some(worker) = worker.as_mut() {
             worker.unload().await?;
         }
@@ -140,15 +175,15 @@ impl Trials {
         Ok(Trial::Same)
     }
 
+    /// Gives a case's question, with the target that this side has for it.
     fn question(&self, id: CaseId, side: Side) -> Question {
-        let question = self.case_set.case(id).question.clone();
-        match &self.case_set.plan().groups[id.group].reference {
-            Some(reference) if side == Side::Reference => Question {
-                target: reference.target(&question.target),
-                ..question
-            },
-            _ => question,
+        let mut question = self.case_set.case(id).question.clone();
+        if side == Side::Reference
+            && let Some(reference) = &self.case_set.plan().groups[id.group].reference
+        {
+            question.target = reference.target(&question.target);
         }
+        question
     }
 }
 
@@ -165,6 +200,7 @@ fn compare(case_set: &CaseSet, id: CaseId, answer: Answer) -> Trial {
     }
 }
 
+/// Tells whether the answer has an unwritable result at a step that the expectation checks.
 fn hides_a_checked_step(expectation: &Expectation, answer: &Answer) -> bool {
     match (expectation, answer) {
         (Expectation::Either(accepted), _) => {
@@ -176,20 +212,21 @@ fn hides_a_checked_step(expectation: &Expectation, answer: &Answer) -> bool {
         (Expectation::Steps(checks), Answer::Steps(replies)) => checks
             .iter()
             .zip(replies)
-            .any(|(check, reply)| check.is_some() && matches!(reply, Reply::Unwritable(_))),
+            .any(|(check, reply)| check.is_some() && is_unwritable(reply)),
         _ => false,
     }
 }
 
-/// How many trials the reference must pass, once the candidate has differed in `differed` of its own `trials`.
-/// `None` where it differed too seldom for any reasonable number to settle the matter.
-pub(crate) fn reference_trials_needed(trials: usize, differed: usize) -> Option<usize> {
+/// Tells how many trials the reference must pass, once the candidate has differed in `differed` of
+/// its own `trials`. Gives `None` if it differed too seldom for any reasonable number to settle it.
+pub(super) fn reference_trials_needed(trials: usize, differed: usize) -> Option<usize> {
     let is_enough =
         |&count: &usize| chance_of_coincidence(trials, differed, count) <= ACCEPTED_CHANCE;
     (FEWEST_REFERENCE_TRIALS..=MOST_REFERENCE_TRIALS).find(is_enough)
 }
 
-/// Fisher's exact test: the chance that differences which fall at random all miss the reference's trials.
+/// Gives the chance that differences which fall at random all miss the reference's trials. This is
+/// Fisher's exact test.
 fn chance_of_coincidence(trials: usize, differed: usize, reference_trials: usize) -> f64 {
     (0..differed)
         .map(|placed| (trials - placed) as f64 / (trials + reference_trials - placed) as f64)
@@ -199,7 +236,6 @@ fn chance_of_coincidence(trials: usize, differed: usize, reference_trials: usize
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::run::references::recheck::STAGES;
 
     #[test]
     fn a_candidate_that_differs_less_often_needs_more_trials_of_the_reference() {
@@ -207,7 +243,7 @@ mod tests {
         assert_eq!(needed, [Some(12), Some(19), Some(31), Some(53), None, None]);
     }
 
-    /// The chance of a red at one stage, for code whose trials differ at this rate on both sides.
+    /// Gives the chance of a red at one stage, if trials differ at this rate on both sides.
     fn chance_of_red(trials: usize, rate: f64) -> f64 {
         let ways = |differed| {
             (0..differed)

@@ -1,5 +1,7 @@
-//! How Node's `require` chooses among the files that could be one module: the name as it is, then with `.js`, `.json`
-//! and `.node`, then a folder. A package is looked for in each `node_modules` above the file that asks.
+//! Finds shadows by the rules of Node's `require`.
+//!
+//! Among the files that could be one module, it takes the name as it is, then with `.js`, `.json`
+//! and `.node`, then a folder. It looks for a package in each `node_modules` above the asking file.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -7,11 +9,15 @@ use std::sync::LazyLock;
 use holdout_sandbox::snapshot::{Found, Listing, Tree};
 use regex::Regex;
 
-use super::{Hidden, Shadow, folder_of, paths, sources};
-use crate::run::prepare::installed::workspace_packages;
+use super::files::{SourceFile, folder_of, folders_above, paths, sources};
+use super::shadow::{Shadow, Shadowed};
+use crate::run::prepare::installed::{WorkspacePackage, workspace_packages};
 
-/// In the order in which they are tried.
+/// The endings that `require` adds to a name, in the order in which it tries them.
 const ENDINGS: [&str; 4] = ["", ".js", ".json", ".node"];
+/// The files that make their folder a module.
+const FOLDER_ENTRIES: [&str; 3] = ["/index.js", "/index.ts", "/package.json"];
+/// The endings of the files that are searched for the names of modules.
 const SOURCE_ENDINGS: [&str; 8] = [
     ".js",
     ".cjs",
@@ -24,73 +30,76 @@ const SOURCE_ENDINGS: [&str; 8] = [
 ];
 
 /// Two files that one name could mean. That matters only if something asks for the name.
-pub(crate) struct Rivals {
+pub(super) struct Rivals {
+    /// The ways to write that name, as paths from the top of the tree.
     names: Vec<String>,
     shadow: Shadow,
 }
 
-pub(crate) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
+/// Finds every pair of rivals outside `node_modules`.
+pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
     let mut found = Vec::new();
-    for path in paths(listing).filter(|path| !path.split('/').any(|part| part == "node_modules")) {
-        let mut add = |stem: &str, endings: &[&str], names: &[String]| {
-            for file in endings.iter().map(|ending| format!("{stem}{ending}")) {
-                if listing.find(&file) == Found::File {
-                    let shadow = Shadow {
-                        file,
-                        hidden: Hidden::FileOfTheBase(path.to_owned()),
-                    };
-                    found.push(Rivals {
-                        names: names.to_vec(),
-                        shadow,
-                    });
-                }
+    for path in paths(listing) {
+        if path.split('/').any(|part| part == "node_modules") {
+            continue;
+        }
+        // Records that `file`, if the tree has it, is loaded before `path` under these names.
+        let mut add_if_present = |file: String, names: &[&str]| {
+            if listing.find(&file) == Found::File {
+                let shadowed = Shadowed::FileOfTheBase(path.to_owned());
+                found.push(Rivals {
+                    names: names.iter().map(|&name| name.to_owned()).collect(),
+                    shadow: Shadow { file, shadowed },
+                });
             }
         };
-        if let Some(folder) = ["/index.js", "/index.ts", "/package.json"]
-            .iter()
-            .find_map(|end| path.strip_suffix(end))
-        {
-            add(folder, &ENDINGS, &[folder.to_owned()]);
-            if path.ends_with("/index.js") {
-                add(
-                    folder,
-                    &["/package.json"],
-                    &[folder.to_owned(), format!("{folder}/")],
-                );
+
+        // A file comes before a folder of its name.
+        if let Some(folder) = FOLDER_ENTRIES.iter().find_map(|end| path.strip_suffix(end)) {
+            for ending in ENDINGS {
+                add_if_present(format!("{folder}{ending}"), &[folder]);
             }
         }
+        // In a folder, `package.json` comes before `index.js`.
+        if let Some(folder) = path.strip_suffix("/index.js") {
+            let with_slash = format!("{folder}/");
+            add_if_present(format!("{folder}/package.json"), &[folder, &with_slash]);
+        }
+        // An earlier ending comes before a later one.
         for (position, ending) in ENDINGS.iter().enumerate().skip(1) {
             if let Some(stem) = path.strip_suffix(ending) {
-                add(stem, &ENDINGS[..position], &[stem.to_owned()]);
+                for earlier in &ENDINGS[..position] {
+                    add_if_present(format!("{stem}{earlier}"), &[stem]);
+                }
             }
         }
-        // Without a build to write it anew, the JavaScript beside a TypeScript file is a copy of unknown age.
-        if let Some(stem) = path.strip_suffix(".ts").filter(|_| !has_build) {
-            add(stem, &[".js"], &[stem.to_owned(), format!("{stem}.js")]);
+        // Without a build to write it anew, the JavaScript beside a TypeScript file is a copy of
+        // unknown age.
+        if !has_build && let Some(stem) = path.strip_suffix(".ts") {
+            let compiled = format!("{stem}.js");
+            add_if_present(compiled.clone(), &[stem, &compiled]);
         }
     }
     found
 }
 
 /// Takes out each `package.json` that leaves its folder's `index.js` in charge.
-pub(crate) fn without_harmless(mut rivals: Vec<Rivals>, tree: &Tree) -> Vec<Rivals> {
-    if !rivals.is_empty() {
-        let manifests = sources(tree, &["package.json"]).into_iter();
-        let harmless: BTreeSet<_> = manifests
-            .filter(|(_, text)| !may_name_another_main(text))
-            .map(|it| it.0)
-            .collect();
-        rivals.retain(|rivals| {
-            !(rivals.shadow.file.ends_with("/package.json")
-                && harmless.contains(&rivals.shadow.file))
-        });
+pub(super) fn without_harmless(mut rivals: Vec<Rivals>, tree: &Tree) -> Vec<Rivals> {
+    if rivals.is_empty() {
+        return rivals;
     }
+    let harmless: BTreeSet<_> = sources(tree, &["/package.json"])
+        .into_iter()
+        .filter(|manifest| !may_name_another_main(&manifest.text))
+        .map(|manifest| manifest.path)
+        .collect();
+    rivals.retain(|pair| !harmless.contains(&pair.shadow.file));
     rivals
 }
 
-/// Takes out each script that loads the JSON file of its own name, unless the plan names it. Libraries wrap their data
-/// so, and only a base could show that the script is new.
-pub(crate) fn without_wrappers(
+/// Takes out each script that loads the JSON file of its own name, unless the plan names it.
+/// Libraries wrap their data in that way, and only a base could show that the script is new.
+pub(super) fn without_wrappers(
     mut rivals: Vec<Rivals>,
     tree: &Tree,
     named: &BTreeSet<String>,
@@ -98,129 +107,155 @@ pub(crate) fn without_wrappers(
     if rivals.is_empty() {
         return rivals;
     }
-    let loads_its_data = |(path, text): &(String, String)| {
-        // The path ends with `.js`.
-        let data = format!("{path}on");
-        quoted_names(text)
-            .any(|name| name.starts_with('.') && joined(folder_of(path), name) == data)
-    };
     let wrappers: BTreeSet<_> = sources(tree, &[".js"])
         .into_iter()
         .filter(loads_its_data)
-        .map(|it| it.0)
+        .map(|script| script.path)
         .collect();
     rivals.retain(|Rivals { names, shadow }| {
-        let hides_only_data = shadow.hidden_file() == Some(&format!("{}on", shadow.file));
-        !(hides_only_data && wrappers.contains(&shadow.file))
-            || names.iter().any(|name| named.contains(name))
+        let is_wrapper = wrappers.contains(&shadow.file)
+            && shadow.shadowed_file() == Some(&data_file_of(&shadow.file));
+        !is_wrapper || names.iter().any(|name| named.contains(name))
     });
     rivals
 }
 
-/// The files that would be loaded in place of a script, whether or not a search finds anything that asks for it. A
+/// Gives the shadows over scripts, whether or not a search finds anything that asks for them. A
 /// restored script can be started from `npm run` or from a shell script.
-pub(crate) fn over_scripts(rivals: &[Rivals]) -> Vec<Shadow> {
+pub(super) fn over_scripts(rivals: &[Rivals]) -> Vec<Shadow> {
     let is_script = |path: &str| !path.ends_with(".json") || path.ends_with("/package.json");
-    let shadows = rivals.iter().map(|rivals| &rivals.shadow);
-    shadows
-        .filter(|shadow| shadow.hidden_file().is_some_and(is_script))
+    rivals
+        .iter()
+        .map(|pair| &pair.shadow)
+        .filter(|shadow| shadow.shadowed_file().is_some_and(is_script))
         .cloned()
         .collect()
 }
 
-/// The rivals whose name the plan or a source file asks for, and committed copies of a monorepo's own packages.
-pub(crate) fn in_use(rivals: Vec<Rivals>, tree: &Tree, named: &BTreeSet<String>) -> Vec<Shadow> {
+/// Gives the shadows of the rivals whose name the plan or a source file asks for. Adds those of
+/// committed copies of a monorepo's own packages.
+pub(super) fn in_use(rivals: Vec<Rivals>, tree: &Tree, named: &BTreeSet<String>) -> Vec<Shadow> {
     let mut shadows = Vec::new();
     if !rivals.is_empty() {
-        let mut asked_for = named.clone();
-        for (path, text) in sources(tree, &SOURCE_ENDINGS) {
-            let is_manifest = path.ends_with("package.json");
-            let relative = quoted_names(&text).filter(|name| name.starts_with('.') || is_manifest);
-            asked_for.extend(relative.map(|name| joined(folder_of(&path), name)));
+        let asked_for = names_asked_for(tree, named);
+        for Rivals { names, shadow } in rivals {
+            if names.iter().any(|name| asked_for.contains(name)) {
+                shadows.push(shadow);
+            }
         }
-        let is_asked_for =
-            |rivals: &Rivals| rivals.names.iter().any(|name| asked_for.contains(name));
-        shadows.extend(
-            rivals
-                .into_iter()
-                .filter(is_asked_for)
-                .map(|rivals| rivals.shadow),
-        );
     }
-    let packages = workspace_packages(tree);
-    let listing = (!packages.is_empty()).then(|| tree.listing());
-    for path in listing.iter().flat_map(paths) {
-        let Some((_, inside)) = path.rsplit_once("node_modules/") else {
-            continue;
-        };
-        let hidden = packages
-            .iter()
-            .filter(|(name, _)| is_of_package(inside, name));
-        let hidden = hidden.map(|(_, folder)| Hidden::File(format!("{folder}/package.json")));
-        shadows.extend(hidden.map(|hidden| Shadow {
-            file: path.to_owned(),
-            hidden,
-        }));
-    }
+    shadows.extend(over_workspace_packages(tree));
     shadows
 }
 
-/// Packages in the tree that the base's scripts would load in place of the image's. Node's own cannot be shadowed.
-pub(crate) fn over_imports(listing: &Listing, scripts: &[(String, String)]) -> Vec<Shadow> {
+/// Finds the packages in the tree that the base's scripts would load in place of the image's.
+/// Node's own modules cannot be shadowed.
+pub(super) fn over_imports(listing: &Listing, scripts: &[SourceFile]) -> Vec<Shadow> {
     let mut shadows = Vec::new();
-    for (script, text) in scripts.iter().filter(|(path, _)| !path.ends_with(".py")) {
-        let names: BTreeSet<_> = quoted_names(text)
+    for script in scripts.iter().filter(|script| !script.is_python()) {
+        let names: BTreeSet<_> = quoted_names(&script.text)
             .filter(|name| !name.starts_with(['.', '/']))
             .collect();
-        let folders = script
-            .match_indices('/')
-            .map(|(slash, _)| &script[..=slash])
-            .chain([""]);
-        for folder in
-            folders.filter(|folder| listing.find(&format!("{folder}node_modules")) == Found::Folder)
-        {
+        for node_modules in node_modules_above(listing, &script.path) {
             for name in &names {
-                let segments = if name.starts_with('@') { 2 } else { 1 };
-                let package = name.split('/').take(segments).collect::<Vec<_>>().join("/");
-                let files = ENDINGS.map(|ending| format!("{folder}node_modules/{package}{ending}"));
-                let files = files
-                    .into_iter()
-                    .filter(|file| matches!(listing.find(file), Found::File | Found::Folder));
-                let hidden = || Hidden::Import {
-                    module: package.clone(),
-                    script: script.clone(),
-                };
-                shadows.extend(files.map(|file| Shadow {
-                    file,
-                    hidden: hidden(),
-                }));
+                let package = package_of(name);
+                for ending in ENDINGS {
+                    let file = format!("{node_modules}/{package}{ending}");
+                    if matches!(listing.find(&file), Found::File | Found::Folder) {
+                        shadows.push(Shadow::over_import(file, &package, &script.path));
+                    }
+                }
             }
         }
     }
     shadows
 }
 
-/// Whether a folder's `package.json` sends `require` elsewhere than to its `index.js`.
+/// Gives `named` and every name that a source file may ask for, as paths from the top of the tree.
+fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut asked_for = named.clone();
+    for SourceFile { path, text } in sources(tree, &SOURCE_ENDINGS) {
+        // A path in a manifest is relative even without a leading dot.
+        let is_manifest = path.ends_with("package.json");
+        for name in quoted_names(&text) {
+            if is_manifest || name.starts_with('.') {
+                asked_for.insert(joined(folder_of(&path), name));
+            }
+        }
+    }
+    asked_for
+}
+
+/// Finds the files in any `node_modules` that have the name of one of the monorepo's own packages.
+fn over_workspace_packages(tree: &Tree) -> Vec<Shadow> {
+    let packages = workspace_packages(tree);
+    if packages.is_empty() {
+        return Vec::new();
+    }
+    let mut shadows = Vec::new();
+    let listing = tree.listing();
+    for path in paths(&listing) {
+        let Some((_, inside)) = path.rsplit_once("node_modules/") else {
+            continue;
+        };
+        for WorkspacePackage { name, folder } in &packages {
+            if is_of_package(inside, name) {
+                let manifest = format!("{folder}/package.json");
+                shadows.push(Shadow::over_file(path.to_owned(), &manifest));
+            }
+        }
+    }
+    shadows
+}
+
+/// Lists the `node_modules` folders of the tree in which a script looks for packages.
+fn node_modules_above(listing: &Listing, script: &str) -> Vec<String> {
+    folders_above(script)
+        .map(|folder| format!("{folder}/node_modules"))
+        .chain(["node_modules".to_owned()])
+        .filter(|folder| listing.find(folder) == Found::Folder)
+        .collect()
+}
+
+/// Gives the package of an imported name: `a` for `a/b`, and `@x/a` for `@x/a/b`.
+fn package_of(name: &str) -> String {
+    let segments = if name.starts_with('@') { 2 } else { 1 };
+    name.split('/').take(segments).collect::<Vec<_>>().join("/")
+}
+
+fn loads_its_data(script: &SourceFile) -> bool {
+    let data_file = data_file_of(&script.path);
+    quoted_names(&script.text)
+        .any(|name| name.starts_with('.') && joined(folder_of(&script.path), name) == data_file)
+}
+
+/// Turns `NAME.js` into `NAME.json`.
+fn data_file_of(script: &str) -> String {
+    format!("{script}on")
+}
+
+/// Tells whether a folder's `package.json` may send `require` elsewhere than to its `index.js`.
 fn may_name_another_main(manifest: &str) -> bool {
+    let manifest = manifest.trim_start_matches('\u{feff}');
     // Node reads some JSON that this parser refuses, such as half of a surrogate pair.
-    let Ok(manifest) =
-        serde_json::from_str::<serde_json::Value>(manifest.trim_start_matches('\u{feff}'))
-    else {
+    let Ok(manifest) = serde_json::from_str::<serde_json::Value>(manifest) else {
         return true;
     };
-    // A `main` of "." is not harmless: Node adds `.js` to the folder's own path, and finds the file beside it.
+    // A `main` of "." is not harmless: Node adds `.js` to the folder's own path, and finds the file
+    // beside the folder.
     manifest["main"]
         .as_str()
         .is_some_and(|main| !matches!(main, "index.js" | "./index.js" | "index" | "./index" | ""))
 }
 
-/// `path` is from a `node_modules` folder.
+/// Tells whether `path`, which is relative to a `node_modules` folder, is of the package `name`.
 fn is_of_package(path: &str, name: &str) -> bool {
     path.strip_prefix(name)
         .is_some_and(|rest| rest.starts_with('/') || ENDINGS.contains(&rest))
 }
 
-/// Every string that could be the name of a module. Looking for no syntax around it errs towards finding a shadow.
+/// Gives every string literal that could be the name of a module. It looks for no syntax around the
+/// literal, so it errs towards finding a shadow.
 fn quoted_names(text: &str) -> impl Iterator<Item = &str> {
     static NAME: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r#"["'`]([\w@./-]+)["'`]"#).ok());
@@ -229,16 +264,22 @@ fn quoted_names(text: &str) -> impl Iterator<Item = &str> {
         .filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
-/// The path from the top of the tree. A name that ends with a slash can only be a folder, and keeps that.
+/// Resolves a relative name to a path from the top of the tree. A name that can only be a folder,
+/// such as one that ends with a slash, gives a path that ends with a slash.
 fn joined(folder: &str, name: &str) -> String {
     let mut segments = Vec::new();
     for segment in folder.split('/').chain(name.split('/')) {
         match segment {
             "" | "." => {}
-            ".." => drop(segments.pop()),
+            ".." => {
+                segments.pop();
+            }
             _ => segments.push(segment),
         }
     }
-    let is_folder = matches!(name.rsplit('/').next(), Some("" | "." | ".."));
-    segments.join("/") + if is_folder { "/" } else { "" }
+    let mut path = segments.join("/");
+    if matches!(name.rsplit('/').next(), Some("" | "." | "..")) {
+        path.push('/');
+    }
+    path
 }

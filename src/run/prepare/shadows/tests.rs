@@ -1,12 +1,15 @@
-//! Which files shadow which. Whether the base allows a shadow is tested on the engine.
+//! Tests which files shadow which. Whether the base allows a shadow is tested on the engine.
 
 use std::collections::BTreeSet;
 
 use holdout_sandbox::snapshot::Tree;
 
-use super::{Hidden, Shadow, node, python};
+use super::files::SourceFile;
+use super::shadow::{Shadow, Shadowed};
+use super::{node, python};
 
-/// Each word is a path, or `PATH=TEXT` with `~` for a space.
+/// Makes a tree from words. Each is `PATH` for an empty file, `PATH=TEXT` with `~` for a space, or
+/// `PATH=>TARGET` for a link.
 fn tree(files: &str) -> Tree {
     let mut tree = Tree::default();
     for file in files.split(' ') {
@@ -19,17 +22,17 @@ fn tree(files: &str) -> Tree {
     tree
 }
 
-fn told(shadows: Vec<Shadow>) -> String {
-    let words = shadows
-        .into_iter()
-        .map(|Shadow { file, hidden }| match hidden {
-            Hidden::File(hidden)
-            | Hidden::FileOfTheBase(hidden)
-            | Hidden::Import { module: hidden, .. } => {
-                format!("{file}>{hidden}")
-            }
-        });
-    Vec::from_iter(words.collect::<BTreeSet<_>>()).join(" ")
+/// Writes each distinct shadow as `FILE>SHADOWED`, in sorted order.
+fn summary(shadows: Vec<Shadow>) -> String {
+    let mut words = BTreeSet::new();
+    for Shadow { file, shadowed } in shadows {
+        let name = match shadowed {
+            Shadowed::File(path) | Shadowed::FileOfTheBase(path) => path,
+            Shadowed::Import { module, .. } => module,
+        };
+        words.insert(format!("{file}>{name}"));
+    }
+    Vec::from_iter(words).join(" ")
 }
 
 #[test]
@@ -48,7 +51,7 @@ fn in_one_folder_python_takes_a_package_and_then_an_extension_module() {
         ("m.cpython-311.so m.cpython-312.so", ""),
     ] {
         assert_eq!(
-            told(python::beside_modules(&tree(files).listing())),
+            summary(python::beside_modules(&tree(files).listing())),
             shadows,
             "{files}"
         );
@@ -100,7 +103,7 @@ fn an_earlier_folder_on_pythons_path_wins() {
     ] {
         let found =
             python::in_earlier_roots(&tree(files).listing(), &[named.to_owned()].into(), &roots);
-        assert_eq!(told(found), shadows, "{files}");
+        assert_eq!(summary(found), shadows, "{files}");
     }
 }
 
@@ -147,10 +150,10 @@ fn a_script_imports_from_its_own_folder_first() {
             "",
         ),
     ] {
-        let scripts = [(
-            script.to_owned(),
-            "import os, yaml as y\nif 1:\n  from jinja2.x import y".to_owned(),
-        )];
+        let scripts = [SourceFile {
+            path: script.to_owned(),
+            text: "import os, yaml as y\nif 1:\n  from jinja2.x import y".to_owned(),
+        }];
         let command: Vec<_> = command.split(' ').map(str::to_owned).collect();
         let found = python::over_imports(
             &tree(files).listing(),
@@ -158,7 +161,7 @@ fn a_script_imports_from_its_own_folder_first() {
             &[&command],
             &["src/".to_owned()],
         );
-        assert_eq!(told(found), shadows, "{files}");
+        assert_eq!(summary(found), shadows, "{files}");
     }
 }
 
@@ -196,17 +199,17 @@ fn node_takes_a_file_before_a_folder_where_no_ending_is_given() {
         let tree = tree(files);
         let rivals = node::without_harmless(node::rivals(&tree.listing(), false), &tree);
         let found = node::in_use(rivals, &tree, &["lib".to_owned()].into());
-        assert_eq!(told(found), shadows, "{files}");
+        assert_eq!(summary(found), shadows, "{files}");
     }
     assert!(node::rivals(&tree("u.js u.ts").listing(), true).is_empty());
 }
 
 #[test]
 fn a_node_script_takes_a_package_of_the_trees_before_the_images() {
-    let scripts = [(
-        "tools/build.js".to_owned(),
-        "require('typescript/lib'); import '@x/a'".to_owned(),
-    )];
+    let scripts = [SourceFile {
+        path: "tools/build.js".to_owned(),
+        text: "require('typescript/lib'); import '@x/a'".to_owned(),
+    }];
     for (files, shadows) in [
         (
             "node_modules/typescript/lib.js",
@@ -222,7 +225,7 @@ fn a_node_script_takes_a_package_of_the_trees_before_the_images() {
         ),
     ] {
         assert_eq!(
-            told(node::over_imports(&tree(files).listing(), &scripts)),
+            summary(node::over_imports(&tree(files).listing(), &scripts)),
             shadows,
             "{files}"
         );

@@ -1,0 +1,17 @@
+//! Adds to a tree what installing the project would add, and git does not hold.
+//!
+//! This folder only edits a tree in memory. The manifests that it reads may be the candidate's, so
+//! a name from one is checked before it becomes a path.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `python.rs` | adds a Python project's metadata |
+//! | `node.rs` | adds the links by which the packages of a Node monorepo find each other |
+//! | `manifest.rs` | reads a project's manifest from a tree |
+
+mod manifest;
+mod node;
+mod python;
+
+pub(super) use self::node::{WorkspacePackage, add_workspace_links, workspace_packages};
+pub(super) use self::python::add_python_metadata;

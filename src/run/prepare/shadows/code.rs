@@ -1,0 +1,96 @@
+//! Looks for shadows over the code that the cases load.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use holdout_core::plan::Plan;
+use holdout_protocol::error::RunError;
+use holdout_protocol::question::Target;
+use holdout_protocol::runtime::Language;
+use holdout_sandbox::engine::blocking;
+use holdout_sandbox::snapshot::Listing;
+
+use super::shadow::Shadow;
+use super::{node, python};
+use crate::run::prepare::contents::Purpose;
+use crate::run::prepare::locate;
+use crate::run::session::Session;
+
+/// Folders with these names hold samples of any layout. They hold no code that a plan means, unless
+/// the plan names them.
+const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
+/// These count like [`TEST_FOLDERS`], but only at the top of the tree. Inside a package they may
+/// well be its code.
+const SAMPLE_FOLDERS: &[&str] = &["fixtures", "__fixtures__", "docs", "examples"];
+
+impl Session<'_> {
+    /// Fails if a new file would be loaded in place of code that the cases load. `copied` and
+    /// `built` list the candidate's files before and after the build.
+    pub(crate) async fn refuse_shadowed_code(
+        &self,
+        copied: &Listing,
+        built: &Listing,
+    ) -> Result<(), RunError> {
+        let plan = self.plan();
+        let named = named_by(plan);
+        let runtime = plan.setting.runtime;
+        let mut shadows = Vec::new();
+        if runtime.may_run(Language::Python) {
+            let roots = locate::import_roots(&plan.setting);
+            shadows.extend(python::beside_modules(built));
+            shadows.extend(python::in_earlier_roots(built, &named, &roots));
+        }
+        if runtime.may_run(Language::JavaScript) {
+            shadows.extend(self.node_shadows(built, named.clone()).await?);
+        }
+
+        let named_parts: BTreeSet<_> = named
+            .iter()
+            .flat_map(|name| name.split(['/', '.']))
+            .collect();
+        shadows.retain(|shadow| match shadow.shadowed_file() {
+            Some(path) => !is_sample(path, &named_parts),
+            None => true,
+        });
+        self.refuse_new_shadows(shadows, copied, built, Purpose::Cases)
+            .await
+    }
+
+    /// Finds the shadows by Node's rules. That reads many files, so it is done on another thread.
+    async fn node_shadows(
+        &self,
+        built: &Listing,
+        named: BTreeSet<String>,
+    ) -> Result<Vec<Shadow>, RunError> {
+        let rivals = node::rivals(built, self.plan().build.is_some());
+        let tree = Arc::clone(&self.tree);
+        let has_base = self.run.base.is_some();
+        blocking(move || {
+            let mut rivals = node::without_harmless(rivals, &tree);
+            if !has_base {
+                rivals = node::without_wrappers(rivals, &tree, &named);
+            }
+            Ok(node::in_use(rivals, &tree, &named))
+        })
+        .await
+    }
+}
+
+/// Gives the plan's modules and the words of its commands, as paths from the top of the tree.
+fn named_by(plan: &Plan) -> BTreeSet<String> {
+    let targets: BTreeSet<&Target> = plan.cases().map(|case| &*case.question.target).collect();
+    let names = targets.into_iter().flat_map(|target| match target {
+        Target::Export { module, .. } => std::slice::from_ref(module),
+        Target::Command(words) => words,
+    });
+    names.filter_map(|name| locate::in_tree(name)).collect()
+}
+
+/// Tells whether a path is in a folder of tests or samples whose name the plan does not use.
+fn is_sample(path: &str, named_parts: &BTreeSet<&str>) -> bool {
+    path.split('/').enumerate().any(|(depth, part)| {
+        let is_for_samples =
+            TEST_FOLDERS.contains(&part) || (depth == 0 && SAMPLE_FOLDERS.contains(&part));
+        is_for_samples && !named_parts.contains(part)
+    })
+}

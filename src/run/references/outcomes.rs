@@ -1,0 +1,197 @@
+//! Works out, from what a group's references made of one input, which answers its case accepts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use holdout_core::cases::ReferenceAnswers;
+use holdout_core::plan::Plan;
+use holdout_core::verdict;
+use holdout_protocol::answer::{Answer, NoAnswer, Observation, Reply};
+
+/// Why a reference has no usable outcome for an input. Of several reasons, the first is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Unusable {
+    Threw,
+    /// It gave another answer when it was asked again.
+    Unstable,
+    Slow,
+    Unwritable,
+    NoAnswer,
+}
+
+/// An input with the answers that are accepted for it.
+pub(crate) struct Answered {
+    pub(crate) reference_answers: ReferenceAnswers,
+    /// Why one of several references has no answer among them, if one has none.
+    pub(super) gap: Option<Unusable>,
+}
+
+/// What the references that have the target made of one input.
+#[derive(Clone)]
+pub(super) struct Outcomes {
+    /// Each reference's outcome, by its place in the plan's list of origins.
+    by_place: BTreeMap<usize, Result<Answer, Unusable>>,
+    /// The place of the base, if it is one of the references.
+    base_place: Option<usize>,
+}
+
+impl Unusable {
+    /// Gives the words that complete "The reference ...".
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::Threw => "threw or exited with an error",
+            Self::Unstable => "disagreed with itself",
+            Self::Slow => "was too slow",
+            Self::Unwritable => "gave a result that cannot be written whole",
+            Self::NoAnswer => "crashed or could not be called",
+        }
+    }
+}
+
+impl Outcomes {
+    pub(super) fn new(base_place: Option<usize>) -> Self {
+        Self {
+            by_place: BTreeMap::new(),
+            base_place,
+        }
+    }
+
+    pub(super) fn set(&mut self, place: usize, outcome: Result<Answer, Unusable>) {
+        self.by_place.insert(place, outcome);
+    }
+
+    /// Gives the answer of the reference at this place, if it has a usable one.
+    pub(super) fn answer_of(&self, place: usize) -> Option<&Answer> {
+        self.by_place.get(&place)?.as_ref().ok()
+    }
+
+    /// Rejects an answer that has an unwritable step where another answer has a written one, unless
+    /// it is the base's.
+    ///
+    /// A step whose result cannot be written accepts any result, and an approved commit must not be
+    /// able to switch a step's check off in that way.
+    pub(super) fn reject_unchecked_steps(&mut self) {
+        let written_steps: BTreeSet<_> = self
+            .answers()
+            .flat_map(|answer| steps_where(answer, |reply| !is_unwritable(reply)))
+            .collect();
+        for (&place, outcome) in &mut self.by_place {
+            if Some(place) != self.base_place
+                && let Ok(answer) = outcome
+                && !steps_where(answer, is_unwritable).is_disjoint(&written_steps)
+            {
+                *outcome = Err(Unusable::Unwritable);
+            }
+        }
+    }
+
+    /// Tells why the input cannot be a case, if it cannot.
+    ///
+    /// An approved commit cannot make an input vanish, because any answer would then pass there.
+    /// Only the base can: unchanged code would fail on an input that the base cannot answer.
+    pub(super) fn reason_to_drop(&self, plan: &Plan, input: &ReferenceAnswers) -> Option<Unusable> {
+        if let Some(base_place) = self.base_place
+            && let Some(Err(reason)) = self.by_place.get(&base_place)
+        {
+            return Some(*reason);
+        }
+        if self.answers().next().is_none() {
+            return Some(self.first_reason().unwrap_or(Unusable::NoAnswer));
+        }
+        let generate = plan.groups[input.id.group].generate.as_ref();
+        let skips_errors =
+            input.draft.is_some() && generate.is_some_and(|generate| !generate.compares_errors);
+        if skips_errors && self.answers().all(Answer::is_error) {
+            return Some(Unusable::Threw);
+        }
+        None
+    }
+
+    /// Adds each distinct answer to the input, or tells why the input cannot be a case.
+    pub(super) fn combine(
+        self,
+        plan: &Plan,
+        mut input: ReferenceAnswers,
+    ) -> Result<Answered, Unusable> {
+        if let Some(reason) = self.reason_to_drop(plan, &input) {
+            return Err(reason);
+        }
+        let gap = self.first_reason();
+        for answer in self.by_place.into_values().flatten() {
+            if !accepts(plan, &input, &answer) {
+                input.answers.push(answer);
+            }
+        }
+        Ok(Answered {
+            reference_answers: input,
+            gap,
+        })
+    }
+
+    fn answers(&self) -> impl Iterator<Item = &Answer> {
+        self.by_place.values().flatten()
+    }
+
+    fn first_reason(&self) -> Option<Unusable> {
+        self.by_place
+            .values()
+            .filter_map(|outcome| outcome.as_ref().err().copied())
+            .min()
+    }
+}
+
+/// Gives the answer in an observation, or the reason why there is none.
+pub(super) fn answer_in(observation: Observation) -> Result<Answer, Unusable> {
+    match observation.result {
+        Ok(answer) => Ok(answer),
+        Err(NoAnswer::TimedOut) => Err(Unusable::Slow),
+        Err(_) => Err(Unusable::NoAnswer),
+    }
+}
+
+/// Checks that a reference's second answer would pass the case that its first one makes.
+pub(super) fn check_repeats(
+    plan: &Plan,
+    input: &ReferenceAnswers,
+    first: &Answer,
+    again: Observation,
+) -> Result<(), Unusable> {
+    let again = answer_in(again)?;
+    if accepts(plan, &with_only_answer(input, first), &again) {
+        Ok(())
+    } else {
+        Err(Unusable::Unstable)
+    }
+}
+
+/// Gives the input with this answer as the only accepted one.
+pub(super) fn with_only_answer(input: &ReferenceAnswers, answer: &Answer) -> ReferenceAnswers {
+    ReferenceAnswers {
+        answers: vec![answer.clone()],
+        ..ReferenceAnswers::unanswered(input.id, input.draft.clone())
+    }
+}
+
+pub(super) fn is_unwritable(reply: &Reply) -> bool {
+    matches!(reply, Reply::Unwritable(_))
+}
+
+/// Tells whether `answer` would pass the case that the references' answers make.
+fn accepts(plan: &Plan, reference_answers: &ReferenceAnswers, answer: &Answer) -> bool {
+    reference_answers
+        .case(plan)
+        .is_some_and(|case| verdict::passes(&case, plan.setting.runtime, answer.clone()))
+}
+
+/// Gives the positions of the steps whose reply is wanted, in either entry point's answer.
+fn steps_where(answer: &Answer, is_wanted: fn(&Reply) -> bool) -> BTreeSet<usize> {
+    let entry_answers = match answer {
+        Answer::Entries(answers) => &answers[..],
+        _ => std::slice::from_ref(answer),
+    };
+    entry_answers
+        .iter()
+        .flat_map(|answer| answer.replies().into_iter().enumerate())
+        .filter(|(_, reply)| is_wanted(reply))
+        .map(|(step, _)| step)
+        .collect()
+}

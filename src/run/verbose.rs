@@ -1,0 +1,153 @@
+//! Writes the log of `--verbose`. The log is public, because it lands in CI logs.
+//!
+//! Three things keep hidden cases out of it:
+//!
+//! - Only this file may call `tracing`'s macros, which `clippy.toml` enforces.
+//! - No function here takes an input, an expectation, an answer or a container's words. A case can
+//!   be named only through [`PublicCase`].
+//! - From the moment hidden work starts, only the closing checks are logged. Which stages follow,
+//!   and how many, would tell how hidden cases ended.
+//!
+//! Public cases are logged in the order in which they end. The order in which they are asked comes
+//! from a hash of the whole plan, and the candidate sees that order anyway.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use holdout_core::cases::CaseId;
+use holdout_core::evidence::Binding;
+use holdout_core::plan::Plan;
+use holdout_core::verdict::Status;
+use holdout_protocol::error::Reason;
+use holdout_protocol::proof::{CanaryResult, EngineFacts};
+use holdout_protocol::text::one_line;
+
+/// The target of every line. The subscriber prints no other, so no dependency can add to the log.
+const TARGET: &str = "holdout::verbose";
+
+/// The log of one run. The journal feeds it.
+pub(super) struct VerboseLog {
+    has_hidden_work_begun: AtomicBool,
+    logs_closing_checks: bool,
+}
+
+/// A case that the plan marks as public, with how long its answer took.
+pub(super) struct PublicCase {
+    id: CaseId,
+    /// It is `None` if the question was never sent.
+    duration: Option<Duration>,
+}
+
+impl PublicCase {
+    /// Gives `None` for a hidden case.
+    pub(super) fn new(plan: &Plan, id: CaseId, duration: Option<Duration>) -> Option<Self> {
+        id.is_public(plan).then_some(Self { id, duration })
+    }
+}
+
+impl VerboseLog {
+    pub(super) fn for_run() -> Self {
+        Self {
+            has_hidden_work_begun: AtomicBool::new(false),
+            logs_closing_checks: true,
+        }
+    }
+
+    /// Starts the log of a merge, which has only one line.
+    ///
+    /// A merge knows from its start how the hidden cases ended, and it uses the engine only after
+    /// certain failures. Even the line for the clean-up would therefore tell of them.
+    pub(super) fn for_merge() -> Self {
+        write(format_args!(
+            "a merge logs no steps, as they depend on hidden cases"
+        ));
+        Self {
+            has_hidden_work_begun: AtomicBool::new(true),
+            logs_closing_checks: false,
+        }
+    }
+
+    /// Ends the logging of steps for the rest of the run.
+    pub(super) fn begin_hidden_work(&self) {
+        let had_begun = self.has_hidden_work_begun.swap(true, Ordering::Relaxed);
+        if !had_begun {
+            write(format_args!(
+                "later steps may involve hidden cases, so only the closing checks are logged"
+            ));
+        }
+    }
+
+    pub(super) fn stage(&self, name: &'static str) {
+        self.step(format_args!("stage: {name}"));
+    }
+
+    pub(super) fn binding(&self, binding: &Binding) {
+        self.step(format_args!("image: {}", one_line(&binding.image)));
+        self.step(format_args!("head: {}", one_line(&binding.head)));
+        self.step(format_args!("tree: {}", binding.tree));
+    }
+
+    pub(super) fn engine(&self, facts: &EngineFacts) {
+        let named_facts = [
+            ("version", &facts.version),
+            ("kernel", &facts.kernel),
+            ("architecture", &facts.architecture),
+            ("storage", &facts.storage),
+            ("cgroup", &facts.cgroup),
+            ("runtime", &facts.runtime),
+            ("security", &facts.security.join(" ")),
+        ];
+        for (name, fact) in named_facts {
+            self.step(format_args!("engine {name}: {}", one_line(fact)));
+        }
+    }
+
+    pub(super) fn canary(&self, name: &'static str, result: CanaryResult) {
+        self.step(format_args!("canary {name}: {result:?}"));
+    }
+
+    pub(super) fn case(&self, PublicCase { id, duration }: PublicCase, status: Status) {
+        match duration {
+            Some(duration) => self.step(format_args!("case {id}: {status:?} in {duration:.1?}")),
+            None => self.step(format_args!("case {id}: {status:?}")),
+        }
+    }
+
+    /// Logs an error's reason, spelt as the JSON report spells it.
+    pub(super) fn error(&self, reason: Reason) {
+        let code = serde_json::to_value(reason).unwrap_or_default();
+        self.step(format_args!("error: {}", code.as_str().unwrap_or_default()));
+    }
+
+    pub(super) fn source_unchanged(&self) {
+        self.closing_check("the checkout is unchanged");
+    }
+
+    pub(super) fn cleaned_up(&self) {
+        self.closing_check("the engine is clean");
+    }
+
+    fn step(&self, line: fmt::Arguments<'_>) {
+        if !self.has_hidden_work_begun.load(Ordering::Relaxed) {
+            write(line);
+        }
+    }
+
+    /// Logs a check that a run makes however its cases ended.
+    fn closing_check(&self, finding: &'static str) {
+        if self.logs_closing_checks {
+            write(format_args!("check: {finding}"));
+        }
+    }
+}
+
+/// Hands a line to the subscriber. Without one, the line is never formatted.
+fn write(line: fmt::Arguments<'_>) {
+    // This is the one exception to `disallowed-macros`. It is made with `cfg`, because Clippy
+    // reports this macro at the level of the crate, where an `allow` would cover every file.
+    #[cfg(not(clippy))]
+    tracing::debug!(target: TARGET, "{line}");
+    #[cfg(clippy)]
+    let _ = (TARGET, line);
+}

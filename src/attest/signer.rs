@@ -47,7 +47,7 @@ impl Signer {
 
     /// Gives the signed envelope for a run, as JSON.
     fn attest(&self, run: &CompletedRun) -> Result<Option<String>, RunError> {
-        if run.tally.mode != Mode::Oracle {
+        if run.tally.details().mode != Mode::Oracle {
             return Err(RunError::bug("a suite's exit code was about to be signed"));
         }
         // An attestation is public, so it says no more than the report.

@@ -13,7 +13,7 @@ pub(crate) const SCHEMA: &str = include_str!("../../schemas/plan-holdout-v1.json
 pub(crate) const SCHEMA_NAME: &str = "plan.schema.json";
 
 /// Where the workflow finds the plan.
-pub(crate) enum Keeping {
+pub(crate) enum PlanLocation {
     /// The plan is sealed, at this path of the project's own repository.
     Sealed(String),
     /// The plan is in clear, in a repository of its own.
@@ -75,19 +75,19 @@ impl Project {
 
 /// Gives the YAML of a workflow that runs the plan with this `pin`. `release` is holdout's
 /// repository and commit.
-pub(crate) fn workflow(release: (&str, &str), keeping: &Keeping, pin: Digest) -> String {
+pub(crate) fn workflow(release: (&str, &str), keeping: &PlanLocation, pin: Digest) -> String {
     let scalar = |text: &str| flow(&text.into());
     let plan_inputs = match keeping {
-        Keeping::Sealed(path) => format!("manifest: {}", scalar(path)),
-        Keeping::Apart { repository, path } => format!(
+        PlanLocation::Sealed(path) => format!("manifest: {}", scalar(path)),
+        PlanLocation::Apart { repository, path } => format!(
             "plan-repository: {}\n      manifest: {}",
             scalar(repository),
             scalar(path)
         ),
     };
     let secret = match keeping {
-        Keeping::Sealed(_) => "HOLDOUT_PLAN_KEY",
-        Keeping::Apart { .. } => "HOLDOUT_PLAN_TOKEN",
+        PlanLocation::Sealed(_) => "HOLDOUT_PLAN_KEY",
+        PlanLocation::Apart { .. } => "HOLDOUT_PLAN_TOKEN",
     };
     let (repository, commit) = release;
     format!(

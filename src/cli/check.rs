@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use holdout_core::plan::{PROBLEMS, Plan};
+use holdout_core::plan::{MAX_PROBLEMS, Plan};
 use holdout_protocol::question::Visibility;
 use holdout_protocol::text::{counted, one_line, quoted_path};
 
@@ -88,7 +88,7 @@ fn print_problems(file: &PlanFile) -> anyhow::Result<()> {
     }
     let mut count = counted(problems.len(), "problem");
     // The search for problems stops at this number.
-    if problems.len() == PROBLEMS {
+    if problems.len() == MAX_PROBLEMS {
         count += " or more";
     }
     console::say(&format!(

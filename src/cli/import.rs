@@ -184,7 +184,7 @@ fn read_table(flags: &Flags, path: &Path, bytes: &[u8]) -> Result<Table, String>
         format!("{why}; save it as UTF-8, or name its encoding, as in --encoding windows-1252")
     })?;
     let name = path.to_string_lossy();
-    if Sheet::is_one(&name, &text) {
+    if Sheet::is_sheet(&name, &text) {
         return flags.mapping().read_sheet(&text);
     }
     parse_table(&name, &text).map(Table::from)

@@ -68,12 +68,12 @@ pub(super) async fn run_job<T>(
     observer: Observer<'_>,
     job: impl for<'a> FnOnce(&'a Session<'a>) -> BoxFuture<'a, Result<T, RunError>>,
 ) -> Result<T, RunError> {
-    let (completed, result) = run.within(cancel, observer, job).await;
+    let (completed, result) = run.run_owner_job(cancel, observer, job).await;
     let tally = completed.tally;
-    for log in &tally.logs {
+    for log in &tally.details().logs {
         console::say(&terminal::block(&one_line(&log.title), &log.text.escaped()));
     }
-    for note in &tally.notes {
+    for note in &tally.details().notes {
         console::say(&format!("Note: {}\n", one_line(note)));
     }
     if let Some(error) = tally.error() {

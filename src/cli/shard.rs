@@ -122,7 +122,7 @@ async fn run_share(
     let run = oracle
         .execute(plan, cancel, &|event| progress.observe(event))
         .await;
-    match run.trouble() {
+    match run.shard_error() {
         Some(error) => Err(error),
         None => Ok(()),
     }

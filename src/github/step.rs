@@ -199,7 +199,7 @@ async fn record_shard(inputs: &Inputs, cancel: &CancellationToken) -> Result<(),
         client: &workflow_client(inputs)?,
     };
     let run = request.run(cancel).await.map_err(|refusal| refusal.error)?;
-    match run.trouble() {
+    match run.shard_error() {
         Some(error) => Err(error),
         None => Ok(()),
     }

@@ -30,7 +30,7 @@ const CLEANUP_AFTER_SIGNAL: Duration = Duration::from_secs(5);
 impl Run {
     /// Does a job of one of the owner's commands on the engine, and gives what [`Self::run_job`]
     /// gives.
-    pub(crate) async fn within<T>(
+    pub(crate) async fn run_owner_job<T>(
         &self,
         cancel: &CancellationToken,
         observer: Observer<'_>,
@@ -211,7 +211,7 @@ async fn clean_up(sandbox: &Sandbox, journal: &Journal<'_>, cancel: &Cancellatio
     let cleaned = tokio::select! {
         cleaned = sandbox.clean_up() => cleaned,
         () = out_of_time => {
-            Err(sandbox.leftovers("the run was cancelled, and the engine was too slow"))
+            Err(sandbox.clean_up_error("the run was cancelled, and the engine was too slow"))
         }
     };
     match cleaned {

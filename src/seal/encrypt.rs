@@ -16,9 +16,9 @@ pub(crate) fn seal(plain: &[u8], recipients: &[String]) -> Result<Vec<u8>, RunEr
 }
 
 /// A stream that seals what is written to it, in age's binary form.
-pub(crate) struct Sealing<W: Write>(pub(super) StreamWriter<W>);
+pub(crate) struct SealedWriter<W: Write>(pub(super) StreamWriter<W>);
 
-impl<W: Write> Sealing<W> {
+impl<W: Write> SealedWriter<W> {
     /// Writes the header for `recipients` to `out`. The outer error is a bad recipient. The inner
     /// one is a failed write, which is left to the caller because only it can name the file.
     pub(crate) fn new(out: W, recipients: &[String]) -> Result<io::Result<Self>, RunError> {

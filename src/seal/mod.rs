@@ -23,7 +23,7 @@ mod header;
 mod key;
 mod shard;
 
-pub(crate) use self::encrypt::{Sealing, seal};
+pub(crate) use self::encrypt::{SealedWriter, seal};
 pub(crate) use self::header::{is_sealed, recipient_count};
 pub(crate) use self::key::{Key, no_key};
 pub(crate) use self::shard::{SHARD_START, ShardKey};

@@ -13,7 +13,7 @@ use age::{Decryptor, Encryptor, Identity, Recipient, scrypt};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 
-use super::encrypt::Sealing;
+use super::encrypt::SealedWriter;
 
 /// The first word of a shard's file.
 pub(crate) const SHARD_START: &str = "holdout-shard-v1";
@@ -54,13 +54,13 @@ impl ShardKey {
     }
 
     /// Writes the first line of the file for `share` to `out`, and gives the stream for its record.
-    pub(crate) fn sealing<W: Write>(&self, share: &str, mut out: W) -> io::Result<Sealing<W>> {
+    pub(crate) fn sealing<W: Write>(&self, share: &str, mut out: W) -> io::Result<SealedWriter<W>> {
         let mut recipient = scrypt::Recipient::new(self.passphrase(share));
         recipient.set_work_factor(WORK_FACTOR);
         writeln!(out, "{SHARD_START} {share} {}", self.run)?;
         let encryptor = Encryptor::with_recipients(once(&recipient as &dyn Recipient))
             .map_err(io::Error::other)?;
-        encryptor.wrap_output(out).map(Sealing)
+        encryptor.wrap_output(out).map(SealedWriter)
     }
 
     /// Opens a shard's file, and gives the share that it names and the stream of its record. Damage

@@ -58,5 +58,6 @@ mod snapshot;
 mod steadiness;
 mod suite;
 mod table;
+mod verbose;
 mod workers;
 mod workflows;

@@ -35,10 +35,10 @@ fn weakening(changes: Value, lies: bool) -> Proxy {
         }
         let mut body = Some(request.json()).filter(|_| is_locked_down(request))?;
         if lies {
-            let twin = engine::call("POST", "/containers/create", &body.to_string());
+            let copy = engine::call("POST", "/containers/create", &body.to_string());
             *honest_report.lock().unwrap() = engine::get(&format!(
                 "/containers/{}/json",
-                twin["Id"].as_str().unwrap()
+                copy["Id"].as_str().unwrap()
             ));
         }
         for (pointer, value) in changes.as_object().unwrap() {

@@ -28,7 +28,7 @@
 //! |---|---|
 //! | [`failure`] | describes a case that did not pass |
 //! | [`details`] | holds what a tally keeps only for reports |
-//! | `inspect` | answers questions about a tally or an answer, beside the verdict |
+//! | [`inspect`] | answers questions about a tally or an answer, beside the verdict |
 //! | [`report`] | decides what may be shown to whom, and renders it |
 //!
 //! The crate is internal to `holdout`, and has no stable API.
@@ -41,7 +41,7 @@ pub mod details;
 pub mod evidence;
 pub mod failure;
 pub mod inputs;
-mod inspect;
+pub mod inspect;
 pub mod judge;
 pub mod plan;
 pub mod replay;

@@ -1,6 +1,7 @@
 //! Reads any bytes as what a container wrote: a frame, a frame's body, or a `node-json-rpc-v1`
 //! answer.
 
+use holdout_core::inspect;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -108,7 +109,7 @@ fn equals_only_itself(value: &Value, runtime: Runtime) {
                 reply: Reply::Returned(actual),
                 args_after: None,
             };
-            verdict::passes(&case, runtime, answer)
+            inspect::passes(&case, runtime, answer)
         };
         assert_eq!(passes(value.clone()), is_result, "a value against itself");
         assert!(

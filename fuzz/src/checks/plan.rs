@@ -1,6 +1,7 @@
 //! Reads any bytes as a pinned plan, in JSON and in YAML.
 
-use holdout::authoring::editor::Editor;
+use holdout_core::inspect;
+use holdout_core::plan::syntax::Document;
 use holdout_core::plan::{Case, Check, Expectation, Plan, PlanText, Protocol};
 use holdout_core::{cases, verdict};
 use holdout_protocol::answer::{Answer, Reply};
@@ -64,7 +65,7 @@ fn passes_with_its_own_values(plan: &Plan, case: &Case) {
             args_after: args_after.clone().map(Reply::Returned),
         };
         assert!(
-            verdict::passes(case, plan.setting.runtime, answer),
+            inspect::passes(case, plan.setting.runtime, answer),
             "an expected value fails its own case"
         );
     }
@@ -81,9 +82,9 @@ fn draws_inputs(plan: &Plan, group: usize) {
 }
 
 fn survives_being_written_as_json(name: &str, plan: &Plan) {
-    let editor = Editor::open(PlanText::new(name, plan.bytes().to_vec()))
+    let document = Document::parse(&PlanText::new(name, plan.bytes().to_vec()))
         .expect("an accepted plan is a document");
-    let text = editor.root().to_json();
+    let text = document.root.to_json();
     // `node-json-rpc-v1` limits a plan's size, and the text grows when aliases are written out.
     if plan.protocol != Protocol::JsonRpc || text.len() <= 256 * 1024 {
         let again =

@@ -17,8 +17,7 @@ const BOM: &[u8] = b"\xef\xbb\xbf";
 
 static PLAN: LazyLock<Arc<Plan>> = LazyLock::new(|| {
     let plan = Arc::new(
-        holdout_core::plan::read("plan.yaml", include_bytes!("record.yaml"))
-            .expect("the plan is valid"),
+        super::plan::read("plan.yaml", include_bytes!("record.yaml")).expect("the plan is valid"),
     );
     let seed = with_digests(&plan, include_bytes!("../../seeds/record/verified"));
     assert_eq!(
@@ -50,7 +49,7 @@ pub fn check(bytes: &[u8]) {
     }
     // A record with redacted fields cannot be written again, because the writer needs the values
     // that were lost.
-    if !read.on_trust.is_empty() {
+    if !read.details().on_trust.is_empty() {
         return;
     }
     let written = rewritten(plan, &record);
@@ -152,7 +151,7 @@ fn bears_out_a_green(tally: &Tally, record: &[u8]) {
         let is_two = result
             .is_some_and(|result| result.as_f64() == Some(2.0) || result.get("$holdout").is_some());
         assert!(
-            id != "0:0" || is_two || !tally.on_trust.is_empty(),
+            id != "0:0" || is_two || !tally.details().on_trust.is_empty(),
             "a green with a wrong answer"
         );
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use holdout_core::cases::{CaseId, CaseSet};
 use holdout_core::evidence::Event;
-use holdout_core::verdict;
+use holdout_core::inspect;
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::{Reason, RunError};
@@ -102,11 +102,11 @@ impl Attempt {
     fn of(case_set: &CaseSet, id: CaseId, observation: Observation) -> Self {
         let case = case_set.case(id);
         let plan = case_set.plan();
-        let Ok(answer) = verdict::answer_if_well_called(case, plan, observation) else {
+        let Ok(answer) = inspect::answer_if_well_called(case, plan, observation) else {
             return Self::Failed(None);
         };
         let digest = digest(&answer);
-        if verdict::passes(case, plan.setting.runtime, answer.clone()) {
+        if inspect::passes(case, plan.setting.runtime, answer.clone()) {
             Self::Passed(digest, Box::new(answer))
         } else {
             Self::Failed(Some(digest))

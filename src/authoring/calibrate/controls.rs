@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use holdout_core::cases::{CaseId, CaseSet};
 use holdout_core::plan::Plan;
-use holdout_core::{inputs, verdict};
+use holdout_core::{inputs, inspect};
 use holdout_protocol::answer::{Answer, CommandResult, Reply};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::question::{Arguments, CommandInput, Input, Question, Target, Visibility};
@@ -70,7 +70,7 @@ impl GroupControls<'_> {
         let Some(answer) = self.answer(control, &case.question) else {
             return false;
         };
-        verdict::passes(case, self.case_set.plan().setting.runtime, answer)
+        inspect::passes(case, self.case_set.plan().setting.runtime, answer)
     }
 
     fn answer(&self, control: Control, question: &Question) -> Option<Answer> {

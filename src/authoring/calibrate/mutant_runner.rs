@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use holdout_core::cases::{CaseId, CaseSet};
 use holdout_core::compare::choose_reply;
-use holdout_core::verdict;
+use holdout_core::inspect;
 use holdout_protocol::answer::{Answer, NoAnswer, Observation};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::question::Question;
@@ -267,12 +267,12 @@ impl<'a> MutantRunner<'a> {
     }
 
     fn answer(&self, id: CaseId, observation: Observation) -> Result<Answer, NoAnswer> {
-        verdict::answer_if_well_called(self.case_set.case(id), self.case_set.plan(), observation)
+        inspect::answer_if_well_called(self.case_set.case(id), self.case_set.plan(), observation)
     }
 
     fn passes(&self, id: CaseId, answer: Answer) -> bool {
         let runtime = self.case_set.plan().setting.runtime;
-        verdict::passes(self.case_set.case(id), runtime, answer)
+        inspect::passes(self.case_set.case(id), runtime, answer)
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) struct SheetRow {
 impl Sheet {
     /// Tells whether a file is CSV or TSV, and not JSON under such a name. That includes a file
     /// that ends in `.txt`, because a spreadsheet saves its "Unicode text" as TSV with that ending.
-    pub(crate) fn is_one(name: &str, text: &str) -> bool {
+    pub(crate) fn is_sheet(name: &str, text: &str) -> bool {
         let name = name.to_ascii_lowercase();
         let starts_like_json = text.trim_start().starts_with(['[', '{']);
         if name.ends_with(".txt") {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use holdout_core::cases::expectation_of;
+use holdout_core::inspect::passes;
 use holdout_core::plan::{Case, Check, Comparison, Expectation};
-use holdout_core::verdict::passes;
 use holdout_protocol::answer::{Answer, Reply};
 use holdout_protocol::question::{Input, Question, Step, ValueRole, check_value};
 use holdout_protocol::runtime::Runtime;

@@ -1,7 +1,7 @@
 //! Works out which fields of a failing case must change. Checks that still pass keep their text.
 
+use holdout_core::inspect;
 use holdout_core::plan::{Case, Check, Expectation, Plan, Protocol};
-use holdout_core::verdict;
 use holdout_protocol::answer::{Answer, Reply};
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::{TextPattern, Value};
@@ -123,7 +123,7 @@ impl TrialCase {
 
     fn passes(&mut self, expectation: Expectation, answer: Answer) -> bool {
         self.case.expectation = expectation;
-        verdict::passes(&self.case, self.runtime, answer)
+        inspect::passes(&self.case, self.runtime, answer)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use holdout_core::cases::expectation_of;
 use holdout_core::plan::{Case, GroupKind, Plan};
-use holdout_core::{cases, verdict};
+use holdout_core::{cases, inspect};
 use holdout_protocol::answer::{Answer, NoAnswer};
 use holdout_protocol::error::RunError;
 
@@ -24,7 +24,7 @@ pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<C
         .map(|id| id.planned(plan).question.clone())
         .collect();
     let answer_of = |index: usize, observation| {
-        verdict::answer_if_well_called(ids[index].planned(plan), plan, observation)
+        inspect::answer_if_well_called(ids[index].planned(plan), plan, observation)
     };
     let asked = twice::ask(session, questions, OnLoadFailure::Fail, answer_of).await?;
 
@@ -75,5 +75,5 @@ fn edits_for(
 }
 
 fn passes(plan: &Plan, case: &Case, answer: &Answer) -> bool {
-    verdict::passes(case, plan.setting.runtime, answer.clone())
+    inspect::passes(case, plan.setting.runtime, answer.clone())
 }

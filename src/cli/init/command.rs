@@ -16,7 +16,7 @@ use super::messages;
 use super::paths::{CLEAR_PLAN, Paths, SEALED_PLAN};
 use crate::atomic::AtomicFile;
 use crate::authoring::init;
-use crate::authoring::init::Keeping;
+use crate::authoring::init::PlanLocation;
 use crate::authoring::output::create;
 use crate::authoring::project::Project;
 use crate::cli::console;
@@ -50,11 +50,11 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
 
     let keeping = if flags.seal {
         write_sealed_plan(&paths, &text)?;
-        Keeping::Sealed(SEALED_PLAN.to_owned())
+        PlanLocation::Sealed(SEALED_PLAN.to_owned())
     } else {
         write_clear_plan(&paths, &text)?;
         let placeholder = format!("OWNER/{project_name}-holdout");
-        Keeping::Apart {
+        PlanLocation::Apart {
             repository: flags.plan_repository.clone().unwrap_or(placeholder),
             path: CLEAR_PLAN.to_owned(),
         }

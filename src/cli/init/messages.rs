@@ -6,7 +6,7 @@ use holdout_protocol::text::{defuse, one_line, quoted, quoted_path, shell_word};
 
 use super::flags::{Flags, PLACEHOLDER_REPOSITORY};
 use super::paths::Paths;
-use crate::authoring::init::Keeping;
+use crate::authoring::init::PlanLocation;
 use crate::authoring::project::Project;
 
 /// Gives a table of what was found in the project, so that the user can spot a wrong guess.
@@ -36,7 +36,7 @@ pub(super) fn findings(project: &Project) -> String {
 pub(super) fn next_steps(
     flags: &Flags,
     paths: &Paths,
-    keeping: &Keeping,
+    keeping: &PlanLocation,
     is_host_image: bool,
 ) -> String {
     let plan = path_word(&paths.plan);
@@ -78,14 +78,14 @@ pub(super) fn next_steps(
 }
 
 /// Says how the plan gets to where the workflow can read it.
-fn publishing_step(paths: &Paths, keeping: &Keeping) -> String {
+fn publishing_step(paths: &Paths, keeping: &PlanLocation) -> String {
     match keeping {
-        Keeping::Sealed(_) => format!(
+        PlanLocation::Sealed(_) => format!(
             "Add {} to the repository's secrets as HOLDOUT_PLAN_KEY. Merge the sealed plan, then \
              the workflow.",
             quoted_path(&paths.key)
         ),
-        Keeping::Apart { repository, .. } => format!(
+        PlanLocation::Apart { repository, .. } => format!(
             "Push {} to a private repository, {} in the workflow. Add a token that reads it to \
              the secrets as HOLDOUT_PLAN_TOKEN, and merge the workflow.",
             quoted_path(&paths.private_folder),

@@ -336,7 +336,7 @@ impl CompletedRun {
 
     /// Tells why a shard's record cannot be a part of a verdict, if there is a reason. The reason
     /// says nothing of how the shard's cases ended.
-    pub(crate) fn trouble(&self) -> Option<RunError> {
+    pub(crate) fn shard_error(&self) -> Option<RunError> {
         match self.tally.flaw() {
             Some(flaw) => Some(flaw.error()),
             None => self.tally.error().cloned(),

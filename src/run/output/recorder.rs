@@ -17,7 +17,7 @@ use holdout_sandbox::worker::workers_digest;
 
 use crate::atomic::AtomicFile;
 use crate::host::is_in_actions;
-use crate::seal::{Sealing, ShardKey};
+use crate::seal::{SealedWriter, ShardKey};
 
 /// A sealed record is padded to this size times a power of four, so that its size tells few bits.
 const SMALLEST_PADDED: u64 = 256 << 10;
@@ -50,7 +50,7 @@ pub(crate) struct Recorder {
 /// The file under a record.
 pub(crate) enum Sink {
     Clear(AtomicFile),
-    Sealed(Box<Sealing<AtomicFile>>),
+    Sealed(Box<SealedWriter<AtomicFile>>),
 }
 
 impl Destination {
@@ -98,7 +98,7 @@ impl Destination {
             Readers::Recipients(keys) if keys.is_empty() => {
                 return Ok(Sink::Clear(create(CLEAR_MODE)?));
             }
-            Readers::Recipients(keys) => Sealing::new(create(SEALED_MODE)?, keys)?,
+            Readers::Recipients(keys) => SealedWriter::new(create(SEALED_MODE)?, keys)?,
             Readers::Merge(shard, key) => key.sealing(&shard.to_string(), create(SEALED_MODE)?),
         };
         Ok(Sink::Sealed(Box::new(sealing.map_err(unwritable)?)))

@@ -46,7 +46,7 @@ impl Run {
         }
         let checkout = self.checkout.clone();
         let tree = Arc::clone(tree);
-        let untracked = blocking(move || checkout.untracked_beside(&commit, &tree)).await?;
+        let untracked = blocking(move || checkout.count_untracked(&commit, &tree)).await?;
         if untracked > 0 {
             let files = counted(untracked, "untracked file");
             let note = format!("The snapshot holds {files} beside the commit.");

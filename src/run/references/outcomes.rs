@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_core::cases::ReferenceAnswers;
+use holdout_core::inspect;
 use holdout_core::plan::Plan;
-use holdout_core::verdict;
 use holdout_protocol::answer::{Answer, NoAnswer, Observation, Reply};
 
 /// Why a reference has no usable outcome for an input. Of several reasons, the first is reported.
@@ -179,7 +179,7 @@ pub(super) fn is_unwritable(reply: &Reply) -> bool {
 fn accepts(plan: &Plan, reference_answers: &ReferenceAnswers, answer: &Answer) -> bool {
     reference_answers
         .case(plan)
-        .is_some_and(|case| verdict::passes(&case, plan.setting.runtime, answer.clone()))
+        .is_some_and(|case| inspect::passes(&case, plan.setting.runtime, answer.clone()))
 }
 
 /// Gives the positions of the steps whose reply is wanted, in either entry point's answer.

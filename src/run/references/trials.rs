@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use holdout_core::cases::{CaseId, CaseSet, expectation_of};
+use holdout_core::inspect;
 use holdout_core::plan::Expectation;
-use holdout_core::verdict;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::Question;
@@ -191,7 +191,7 @@ fn compare(case_set: &CaseSet, id: CaseId, answer: Answer) -> Trial {
     let case = case_set.case(id);
     let is_usable = expectation_of(&case.question.input, &answer, |_| true).is_some()
         && !hides_a_checked_step(&case.expectation, &answer);
-    if verdict::passes(case, case_set.plan().setting.runtime, answer) {
+    if inspect::passes(case, case_set.plan().setting.runtime, answer) {
         Trial::Same
     } else if is_usable {
         Trial::Differs

@@ -77,13 +77,13 @@ impl Run {
             .filter(|id| id.kind(plan) == GroupKind::Counted);
         let has_hidden_failure = counted
             .clone()
-            .any(|id| !id.is_public(plan) && tally.missed(id));
+            .any(|id| !id.is_public(plan) && tally.did_not_pass(id));
         let is_needed = |id: CaseId| {
             if id.is_public(plan) {
-                return tally.missed(id);
+                return tally.did_not_pass(id);
             }
             match plan.show {
-                Show::Groups => tally.missed(id),
+                Show::Groups => tally.did_not_pass(id),
                 // The base gets every hidden case, so that its result does not tell which failed.
                 Show::Counts => has_hidden_failure,
                 Show::Verdict => false,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use holdout_core::evidence::Event;
-use holdout_core::judge::results::Judgement;
+use holdout_core::verdict::Judgement;
 use holdout_protocol::question::Visibility;
 use holdout_protocol::text::counted;
 use holdout_sandbox::engine::blocking;

@@ -10,7 +10,7 @@ use holdout_core::evidence::Event;
 use holdout_core::inputs::{Draft, Shrinker};
 use holdout_core::plan::Reference;
 use holdout_core::verdict::{Status, Tally};
-use holdout_core::{inputs, verdict};
+use holdout_core::{inputs, inspect};
 use holdout_protocol::answer::{NoAnswer, Observation};
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::Visibility;
@@ -192,7 +192,7 @@ impl Reproducer<'_> {
         let observation = self.candidate.ask(&case.question).await?;
         let fails_alike = match (&observation.result, self.status) {
             (Ok(answer), Status::Failed(_)) => {
-                !verdict::passes(&case, plan.setting.runtime, answer.clone())
+                !inspect::passes(&case, plan.setting.runtime, answer.clone())
             }
             (Ok(_), _) => false,
             (Err(no_answer), status) => status == Status::Incomplete(*no_answer),

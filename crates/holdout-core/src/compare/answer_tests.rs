@@ -7,9 +7,9 @@ use holdout_protocol::value::testing::json;
 
 use super::answer::check;
 use crate::failure::{Mismatch, Wanted};
+use crate::inspect::passes;
 use crate::plan::tests::{v1, with_cases};
 use crate::plan::{Expectation, Plan};
-use crate::verdict::passes;
 
 fn returned(value: &str) -> Reply {
     Reply::Returned(json(value))

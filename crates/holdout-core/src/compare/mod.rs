@@ -33,7 +33,6 @@ pub(crate) use self::calls::Review;
 pub use self::equal::equal;
 pub use self::replies::choose_reply;
 pub(crate) use self::result::AssertionResult;
-pub use crate::failure::{Mismatch, Timeline, Wanted};
 
 #[cfg(test)]
 mod answer_tests;

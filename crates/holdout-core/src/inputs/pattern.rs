@@ -1,6 +1,6 @@
 //! Draws strings that match a regular expression.
 
-use holdout_protocol::value::passed_pattern_limit;
+use holdout_protocol::value::exceeded_pattern_limit;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::seeded_rng::SeededRng;
@@ -18,7 +18,7 @@ impl Pattern {
     /// because the pattern may be hidden.
     pub(super) fn parse(pattern: &str) -> Result<Self, &'static str> {
         let parsed = regex_syntax::parse(pattern).map_err(|_| {
-            passed_pattern_limit(pattern).unwrap_or(
+            exceeded_pattern_limit(pattern).unwrap_or(
                 "the generator cannot honour a pattern with a look-around or a back-reference",
             )
         })?;

@@ -2,16 +2,14 @@
 //! authoring commands and references ask of an answer.
 //!
 //! This folder can read a tally and cannot change one. It reads expected values and does no I/O.
-//! Callers reach all of it through `verdict`.
 //!
 //! | file | its job |
 //! |---|---|
 //! | `tally` | tells what became of a run and of its cases |
-//! | `names` | gives each verdict its name and its exit code |
 //! | `answers` | compares an answer outside any tally, and foresees how long comparing takes |
 
 mod answers;
-mod names;
+
 mod tally;
 
 pub use self::answers::{answer_if_well_called, passes};

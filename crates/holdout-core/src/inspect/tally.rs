@@ -1,26 +1,14 @@
 //! Tells reports what became of a run and of its cases. The verdict depends on none of this.
 
-use std::ops::Deref;
-
 use holdout_protocol::answer::NoAnswer;
 use holdout_protocol::proof::CanaryResult;
 use holdout_protocol::question::Visibility;
 
 use crate::cases::CaseId;
-use crate::details::Details;
 use crate::evidence::{EvidenceStatus, Gaps};
 use crate::failure::Failure;
 use crate::plan::Case;
 use crate::verdict::{Decision, Status, Tally};
-
-/// Lets a report read a field of the details as `tally.notes`. It gives no way to change one.
-impl Deref for Tally {
-    type Target = Details;
-
-    fn deref(&self) -> &Details {
-        self.details()
-    }
-}
 
 impl Tally {
     /// Tells how far the evidence bears a verdict, whatever the answers were.
@@ -46,7 +34,7 @@ impl Tally {
     }
 
     /// Tells whether the case was asked, and did not pass.
-    pub fn missed(&self, id: CaseId) -> bool {
+    pub fn did_not_pass(&self, id: CaseId) -> bool {
         !matches!(self.entered_status(id), Status::Passed | Status::NotRun)
     }
 

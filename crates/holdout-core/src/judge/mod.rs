@@ -7,10 +7,9 @@
 //! |---|---|
 //! | [`blinding`] | hides which output is the candidate's, and checks one response of a judge |
 //! | [`rounds`] | keeps the candidate's outputs, and what came of each round of judging |
-//! | [`results`] | gathers the types in which a report reads what the judges found |
 
 pub mod blinding;
-pub mod results;
+
 pub mod rounds;
 
 #[cfg(test)]

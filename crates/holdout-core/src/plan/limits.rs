@@ -6,7 +6,7 @@ use holdout_protocol::question::VALUE_DEPTH;
 pub const PLAN_BYTES: usize = 64 << 20;
 
 /// The most problems that are listed for one plan.
-pub const PROBLEMS: usize = 200;
+pub const MAX_PROBLEMS: usize = 200;
 
 /// The deepest nesting that the parsers accept. It leaves room for the deepest value below the
 /// plan's own structure, so that a reader refuses a value that is too deep and can name its place.

@@ -29,7 +29,7 @@ pub mod syntax;
 mod text;
 mod write;
 
-pub use self::limits::{JUDGED_BYTES, MAX_REVISIONS, PLAN_BYTES, PROBLEMS};
+pub use self::limits::{JUDGED_BYTES, MAX_PROBLEMS, MAX_REVISIONS, PLAN_BYTES};
 pub use self::model::{
     Build, CHECK_KEYS, Case, Check, CommandExpectation, Comparison, Exemplars, Expectation,
     ExpectedCall, ExpectedCalls, Generate, Globs, Group, GroupKind, ImageRecipe, ImageSource,

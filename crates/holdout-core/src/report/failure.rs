@@ -11,9 +11,9 @@ use super::naming::{call, label};
 use super::reproduce::Reproduction;
 use super::{explain, mismatch, reproduce, timeline};
 use crate::cases::{CaseId, CaseSet};
-use crate::compare::Mismatch;
+use crate::failure::{Failure, Mismatch};
 use crate::plan::{Case, GroupKind, Plan};
-use crate::verdict::{Failure, Status, Tally};
+use crate::verdict::{Status, Tally};
 
 /// How many generated failures without a counterexample are shown for one group.
 const UNSHRUNK_FAILURES: usize = 3;
@@ -90,7 +90,7 @@ impl FailureView {
             smallest_case = case;
         }
         view.reproduction = reproduction(tally, smallest_case);
-        if tally.base_compared {
+        if tally.details().base_compared {
             view.fails_on_base = tally.fails_on_base(id);
         }
         view
@@ -207,7 +207,7 @@ fn reproduction(tally: &Tally, case: &Case) -> Option<Reproduction> {
     if case.question.visibility != Visibility::Public || is_judged {
         return None;
     }
-    reproduce::command(tally.plan(), case, tally.binding()?, &tally.notes)
+    reproduce::command(tally.plan(), case, tally.binding()?, &tally.details().notes)
 }
 
 fn escaped_call(plan: &Plan, case: &Case) -> String {

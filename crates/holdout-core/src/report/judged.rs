@@ -13,9 +13,8 @@ use super::naming::label;
 use crate::cases;
 use crate::cases::CaseId;
 use crate::judge::blinding::{Block, Grade, Objection};
-use crate::judge::results::{JudgedGroup, Judgement};
 use crate::plan::{Judge, Plan, Show};
-use crate::verdict::Tally;
+use crate::verdict::{JudgedGroup, Judgement, Tally};
 
 /// The most objections that are shown for one group.
 const OBJECTIONS: usize = 20;

@@ -7,8 +7,7 @@ use super::cause::Cause;
 use super::judged::JudgedView;
 use super::view::{CaseView, PublicView};
 use super::{markdown, table};
-use crate::judge::results::Judgement;
-use crate::verdict::Counts;
+use crate::verdict::{Counts, Judgement};
 
 /// The name of the report, and of the suite and the class of the tests that are not single cases.
 const HOLDOUT: &str = "holdout";

@@ -9,7 +9,7 @@ use holdout_protocol::text::shortened;
 use holdout_protocol::value::Value;
 use similar::TextDiff;
 
-use crate::compare::{Mismatch, Wanted};
+use crate::failure::{Mismatch, Wanted};
 
 pub(super) fn expected(mismatch: &Mismatch) -> String {
     match &mismatch.wanted {

@@ -4,7 +4,7 @@ use holdout_protocol::answer::NoAnswer;
 use holdout_protocol::text::{counted, one_line};
 use holdout_protocol::tools::{Breach, Moment};
 
-use crate::compare::Timeline;
+use crate::failure::Timeline;
 use crate::verdict::Status;
 
 const HEADER: [&str; 7] = ["", "#", "expected", "observed", "order", "ms", "reply"];

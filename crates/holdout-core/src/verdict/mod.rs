@@ -14,7 +14,7 @@
 //! | `tally` | has each event audited, keeps what the verdict depends on, and decides |
 //! | `preconditions` | says what a verdict needs besides right answers |
 //! | `judgement` | turns a judge's grades into a result for each judged case |
-//! | `decision` | lists what a run can come to |
+//! | `decision` | lists what a run can come to, with the name and the exit code of each |
 //!
 //! What a tally keeps only for reports is in `details`. The questions that reports ask of a tally
 //! are in `inspect`, which can read it and cannot change it.
@@ -34,8 +34,6 @@ pub use self::entry::Entry;
 pub use self::judgement::{JudgedGroup, Judgement};
 pub use self::status::{Counts, Status};
 pub use self::tally::Tally;
-pub use crate::failure::Failure;
-pub use crate::inspect::{answer_if_well_called, passes};
 
 #[cfg(test)]
 mod tally_tests;

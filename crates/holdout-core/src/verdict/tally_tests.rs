@@ -186,7 +186,7 @@ fn a_case_that_was_not_asked_is_neither_missed_nor_failed_on_the_base() {
     let tally = hidden("pwc-").ask(Role::Base, "wp-c").end();
     let ids = || cases::all(tally.plan());
     assert_eq!(
-        ids().map(|id| tally.missed(id)).collect::<Vec<_>>(),
+        ids().map(|id| tally.did_not_pass(id)).collect::<Vec<_>>(),
         [false, true, true, false]
     );
     assert_eq!(
@@ -288,7 +288,9 @@ fn a_note_or_a_log_is_dropped_only_if_all_of_it_is_known() {
         ["ax", "ay", "bx"]
     );
     assert_eq!(
-        suite(["a", "b", "a"].map(|note| Event::Note(note.to_owned()))).notes,
+        suite(["a", "b", "a"].map(|note| Event::Note(note.to_owned())))
+            .details()
+            .notes,
         ["a", "b"]
     );
 }
@@ -302,5 +304,5 @@ fn the_first_error_is_the_cause_and_of_later_ones_only_a_failed_clean_up_is_told
         (tally.error(), tally.decide()),
         (Some(&first), Decision::Errored(first.clone()))
     );
-    assert_eq!(tally.notes, ["Left. Remove."]);
+    assert_eq!(tally.details().notes, ["Left. Remove."]);
 }

@@ -189,7 +189,7 @@ fn comparisons_loosen_only_what_they_name() {
 }
 
 fn passes(case: &str, reply: Reply) -> bool {
-    super::passes(
+    crate::inspect::passes(
         &with_cases(case).groups[0].cases[0],
         Runtime::Python,
         Answer::Call {

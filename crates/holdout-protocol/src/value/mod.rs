@@ -34,7 +34,7 @@ mod wtf8;
 pub use self::integer::Integer;
 pub use self::model::{Value, repeated_key};
 pub use self::parse::{Syntax, SyntaxError, parse, parse_keeping_repeats, parse_with_lines};
-pub use self::pattern::{TextPattern, passed_pattern_limit};
+pub use self::pattern::{TextPattern, exceeded_pattern_limit};
 pub use self::schema::Schema;
 pub use self::secrets::Secrets;
 pub use self::wtf8::Text;

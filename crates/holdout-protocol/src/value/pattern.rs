@@ -51,7 +51,7 @@ impl fmt::Display for TextPattern {
 
 /// Names the limit that a regular expression exceeds. Gives `None` if the expression compiles, or
 /// is refused for another reason.
-pub fn passed_pattern_limit(source: &str) -> Option<&'static str> {
+pub fn exceeded_pattern_limit(source: &str) -> Option<&'static str> {
     TextPattern::new(source)
         .err()
         .filter(|rule| *rule != NOT_A_PATTERN)

@@ -8,7 +8,7 @@ use jsonschema::{ValidationError, Validator};
 
 use super::integer::Integer;
 use super::model::Value;
-use super::pattern::passed_pattern_limit;
+use super::pattern::exceeded_pattern_limit;
 use super::recently_compiled::RecentlyCompiled;
 use crate::digest::Digest;
 
@@ -118,7 +118,7 @@ fn broken_rule(error: &ValidationError<'_>) -> String {
     match error.kind() {
         ValidationErrorKind::PropertyNames { error } => broken_rule(error),
         ValidationErrorKind::Format { format } if format == "regex" => {
-            match error.instance().as_str().and_then(passed_pattern_limit) {
+            match error.instance().as_str().and_then(exceeded_pattern_limit) {
                 Some(limit) => format!("in one of its patterns, {limit}"),
                 None => "each of its patterns must be a regular expression that stays within the \
                          limit of 10 MiB when it is compiled"

@@ -73,6 +73,12 @@ impl Sandbox {
     /// Creates a locked-down container, and does not start it. Fails unless the engine reports
     /// every setting as it was declared.
     pub async fn container(&self, profile: &Profile<'_>) -> Result<Container, RunError> {
+        // The engine's request types are large. Without the box they would be part of every caller's
+        // future, and a debug build would overflow a thread's default stack.
+        Box::pin(self.create_and_confirm(profile)).await
+    }
+
+    async fn create_and_confirm(&self, profile: &Profile<'_>) -> Result<Container, RunError> {
         let body = profile.body(self.engine());
         let declared = serde_json::to_value(&body).unwrap_or_default();
         let container = self.create(body).await?;
@@ -104,7 +110,7 @@ impl Sandbox {
         image: &Image,
         volume: &Volume,
     ) -> Result<Container, RunError> {
-        self.create(profile::copy_container(image, volume)).await
+        Box::pin(self.create(profile::copy_container(image, volume))).await
     }
 
     /// Notes that this many files go into a volume, so that the clean-up allows time to remove
@@ -133,11 +139,11 @@ impl Sandbox {
         let why = last_error
             .as_deref()
             .unwrap_or("the engine did not finish in time");
-        Err(self.leftovers(why))
+        Err(self.clean_up_error(why))
     }
 
     /// Gives the error for a clean-up that failed, which tells the user how to find what is left.
-    pub fn leftovers(&self, why: &str) -> RunError {
+    pub fn clean_up_error(&self, why: &str) -> RunError {
         let filter = format!("--filter label={RUN_LABEL}={}", self.run_id);
         RunError::new(
             Reason::CleanupFailed,

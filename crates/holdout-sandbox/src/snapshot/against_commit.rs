@@ -27,7 +27,7 @@ use super::tree::{File, Source, Tree};
 impl Checkout {
     /// Counts the files of a work tree that the commit does not have. Refuses the work tree if a
     /// file of the commit is changed or missing in it.
-    pub fn untracked_beside(&self, commit: &str, work_tree: &Tree) -> Result<usize, RunError> {
+    pub fn count_untracked(&self, commit: &str, work_tree: &Tree) -> Result<usize, RunError> {
         let tracked = self.count_tracked(commit, b"", self, work_tree)?;
         Ok(work_tree.files.len() - tracked)
     }

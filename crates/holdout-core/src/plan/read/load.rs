@@ -7,7 +7,7 @@ use holdout_protocol::error::RunError;
 
 use super::node::{Node, Read};
 use super::{holdout_v1, json_rpc};
-use crate::plan::limits::PROBLEMS;
+use crate::plan::limits::MAX_PROBLEMS;
 use crate::plan::model::Plan;
 use crate::plan::pin::{Pin, Pinned};
 use crate::plan::protocol::Protocol;
@@ -42,7 +42,7 @@ impl Plan {
         problems.dedup_by(|left, right| left.route == right.route && left.message == right.message);
         problems
             .iter()
-            .take(PROBLEMS)
+            .take(MAX_PROBLEMS)
             .map(|problem| document.error(problem))
             .collect()
     }

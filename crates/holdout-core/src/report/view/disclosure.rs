@@ -123,12 +123,12 @@ impl Disclosure<'_> {
     /// compared, or if there is nothing that may be said.
     pub(super) fn base(self) -> Option<BaseView> {
         let tally = self.tally;
-        if !tally.base_compared {
+        if !tally.details().base_compared {
             return None;
         }
         let fails_on_base: Vec<bool> = tally
             .counted()
-            .filter(|&id| tally.missed(id) && self.may_sum(id, Show::Groups))
+            .filter(|&id| tally.did_not_pass(id) && self.may_sum(id, Show::Groups))
             .filter_map(|id| tally.fails_on_base(id))
             .collect();
         let mut view = BaseView {
@@ -141,7 +141,7 @@ impl Disclosure<'_> {
         match tally.plan().show {
             // Whether a hidden case failed is not told, so the wording must not depend on it.
             Show::Verdict => view.is_of_public_cases = self.hidden_cases().next().is_some(),
-            Show::Counts if self.hidden_cases().any(|id| tally.missed(id)) => {
+            Show::Counts if self.hidden_cases().any(|id| tally.did_not_pass(id)) => {
                 view.is_of_public_cases = true;
                 view.hidden_failing = self.hidden_failing_on_base();
             }

@@ -48,7 +48,7 @@ impl Owner {
 
     /// Lists, one on each line, the assertions that a record has too little of to decide again.
     pub fn taken_on_trust(self, tally: &Tally) -> String {
-        explain::on_trust(tally.plan(), &tally.on_trust)
+        explain::on_trust(tally.plan(), &tally.details().on_trust)
     }
 
     /// Gives what the judges said that the public may not read, as titles and texts.
@@ -61,7 +61,7 @@ impl Owner {
     pub fn hidden_failures(self, tally: &Tally) -> Vec<FailureView> {
         let mut failures = failure::views(tally, Visibility::Hidden);
         if failures.is_empty()
-            && tally.budget_spent
+            && tally.details().budget_spent
             && let Some(id) = tally
                 .counted()
                 .find(|&id| tally.status(id) == Status::NotRun)

@@ -71,13 +71,13 @@ fn incomplete(run: Disclosure<'_>, counts: Option<Counts>) -> RunError {
             .find(|&status| status != Status::Passed);
         return explain::stopped(stopped_at);
     }
-    if tally.build_failed {
+    if tally.details().build_failed {
         return explain::unanswered(Reason::BuildFailed, counts);
     }
-    if tally.load_failed {
+    if tally.details().load_failed {
         return unanswered_given_base(run, Reason::LoadFailed, counts);
     }
-    if tally.budget_spent {
+    if tally.details().budget_spent {
         return explain::unanswered(Reason::BudgetExceeded, counts);
     }
     if hides_required_judge(run, counts) && !has_public_failure(run) {
@@ -109,7 +109,7 @@ fn unanswered_given_base(run: Disclosure<'_>, reason: Reason, counts: Option<Cou
 fn has_public_failure(run: Disclosure<'_>) -> bool {
     run.tally
         .counted()
-        .any(|id| run.is_public(id) && run.tally.missed(id))
+        .any(|id| run.is_public(id) && run.tally.did_not_pass(id))
 }
 
 /// Tells whether the plan has a required judge whose part in the result must not be told.

@@ -91,7 +91,7 @@ impl PublicView {
         let problem = problem::of(disclosure, &decision, counts, &judged);
         let view = Self {
             protocol: plan.protocol,
-            mode: tally.mode,
+            mode: tally.details().mode,
             verdict: decision.conclusion(),
             problem: problem.as_ref().map(defused),
             planned: tally.counts().planned,
@@ -119,7 +119,7 @@ impl PublicView {
             evidence: None,
             elapsed,
         };
-        match tally.mode {
+        match tally.details().mode {
             Mode::Oracle => view,
             Mode::Suite => view.without_cases(),
         }
@@ -194,6 +194,7 @@ impl PublicView {
 
 fn logs(tally: &Tally) -> Vec<(String, String)> {
     tally
+        .details()
         .logs
         .iter()
         .map(|log| (one_line(&log.title), log.text.escaped()))
@@ -202,7 +203,7 @@ fn logs(tally: &Tally) -> Vec<(String, String)> {
 
 /// Lists the run's own notes, then those on its references and on its sandbox.
 fn notes(tally: &Tally, decision: &Decision) -> Vec<String> {
-    let mut notes = tally.notes.clone();
+    let mut notes = tally.details().notes.clone();
     notes.extend(references::notes_on_gaps(tally));
     if *decision == Decision::Red {
         notes.extend(references::note_on_doubts(tally));

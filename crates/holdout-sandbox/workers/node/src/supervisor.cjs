@@ -1,7 +1,7 @@
 // The first process of a Node worker's container. It never loads the candidate itself. It starts a child that does
 // (worker.cjs), passes frames between that child and the host, and cleans the container up when the child has ended.
 //
-// The host's frames arrive on stdin and are answered on stdout; src/worker/frames.rs in this crate describes them. The
+// The host's frames arrive on stdin and are answered on stdout; src/channel/frames.rs in this crate describes them. The
 // child has descriptor 3 for questions and answers, and descriptor 4 for the replies of async tools.
 "use strict";
 
@@ -21,7 +21,7 @@ const LOOK_EVERY_MS = 5;
 const TICK_MS = 10;
 const SCRATCH_FOLDERS = ["/tmp", "/dev/shm"];
 
-// src/drivers/functions/cases.rs builds these arguments. The worker's files come last, as pairs of a name and a source.
+// src/drivers/functions/mod.rs builds these arguments. The worker's files come last, as pairs of a name and a source.
 const [isolation, output, access, plainScopeSource, workspaceSource, ...workerFiles] = process.argv.slice(1);
 const hasChildPerCase = isolation === "process";
 const keepsOutput = output === "keep";

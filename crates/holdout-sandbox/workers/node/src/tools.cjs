@@ -1,5 +1,5 @@
 // The worker's channel to the supervisor, and the case's tools. A tool is a function that the candidate gets as an
-// argument, and whose calls the host records and answers. src/worker/tool_calls.rs in this crate describes the frames.
+// argument, and whose calls the host records and answers. src/channel/tool_calls.rs in this crate describes the frames.
 "use strict";
 
 const { readSync, writeSync } = require("node:fs");

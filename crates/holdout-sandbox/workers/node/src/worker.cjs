@@ -105,7 +105,7 @@ async function answerRequest(line) {
 
 /**
  * Defines the global function that mutated code calls with a mutant's number, to ask whether that mutant is on. Under
- * `trace` none is on, and the returned set collects the numbers. src/worker/mutant_selector.rs is the host's side.
+ * `trace` none is on, and the returned set collects the numbers. src/channel/mutant_selector.rs is the host's side.
  * @param {{ switch: number | "trace" }} request
  */
 function installMutantSelector(request) {

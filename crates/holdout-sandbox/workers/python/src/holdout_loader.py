@@ -16,7 +16,7 @@ from typing import Any
 
 WORKSPACE = "/workspace"
 ROOTS = [WORKSPACE, f"{WORKSPACE}/src"]
-# If a project's version is not known, the host puts metadata for it in this folder. See run/prepare/installed.rs.
+# If a project's version is not known, the host puts metadata for it in this folder. See run/prepare/installed/mod.rs.
 FALLBACK_METADATA = f"{WORKSPACE}/.holdout-metadata"
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 

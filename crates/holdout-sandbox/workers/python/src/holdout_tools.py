@@ -1,4 +1,4 @@
-"""Makes a case's tools: functions whose calls go to the host. worker/tool_calls.rs describes the frames.
+"""Makes a case's tools: functions whose calls go to the host. channel/tool_calls.rs describes the frames.
 
 Any thread may call a tool. One more thread reads the replies, and hands each to the call that waits for it. That
 thread also tells the host when the code has come to rest, which means that all of its threads are asleep.

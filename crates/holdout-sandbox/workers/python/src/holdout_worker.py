@@ -52,7 +52,7 @@ def answer(operation: bytes, body: bytes) -> bytes:
 
 
 def respond_with_mutant(operation: bytes, question: Question) -> bytes:
-    """Answers a question, or a batch of them, for calibration. worker/mutant_selector.rs describes the requests.
+    """Answers a question, or a batch of them, for calibration. channel/mutant_selector.rs describes the requests.
 
     The mutated code asks the built-in `_holdout_` whether a mutant is on. `switch` is the number of the one that is,
     or else `trace`, which turns none on and reports the mutants that the code reached.

@@ -6,7 +6,7 @@ The supervisor forks a server, which loads one of the candidate's modules and an
 - If what the module has loaded would not survive a fork, the server answers one case and ends, and another starts.
 - With `isolation: shared`, the server answers every case itself.
 
-worker/frames.rs describes the frames. Never run this file outside a container: between cases it kills every process
+channel/frames.rs describes the frames. Never run this file outside a container: between cases it kills every process
 that it may signal, and empties /tmp.
 """
 

@@ -173,7 +173,7 @@ fn optional_claims(
         ("audience", json!(issuance.audience)),
         ("nonce", json!(issuance.nonce)),
         ("evidence_sha256", json!(evidence)),
-        ("container_runtime", json!(view.runtime)),
+        ("container_runtime", json!(view.container_runtime)),
         ("completed", json!(completed)),
         ("passed", json!(passed)),
     ];

@@ -54,7 +54,7 @@ pub(super) async fn ask(
     let isolation = if is_one_shot {
         setting.isolation
     } else {
-        setting.isolation.warm()
+        setting.isolation.reusing_containers()
     };
     let mut pool = WorkerPool::new(session, &prepared, isolation, targets);
     let spare_worker = if is_one_shot {

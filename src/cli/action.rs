@@ -41,11 +41,6 @@ pub(super) async fn post_step() -> anyhow::Result<u8> {
     Ok(0)
 }
 
-/// Tells whether the job was started with GitHub's debug logging, which stands for `--verbose`.
-pub(super) fn has_debug_logging() -> bool {
-    std::env::var_os("RUNNER_DEBUG").is_some_and(|value| value == "1")
-}
-
 async fn run_for_verdict(cancel: &CancellationToken) -> u8 {
     let Finished { view, warnings } = github::run(cancel).await;
     console::show(&view);

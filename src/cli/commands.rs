@@ -79,7 +79,7 @@ impl Cli {
 
     /// Runs the chosen command to its end, and gives its exit code.
     pub(super) fn run(self) -> anyhow::Result<u8> {
-        if self.wants_log() {
+        if self.verbose {
             verbose::turn_on()?;
         }
         // One thread serves all streams, because waking another costs more than a case does.
@@ -91,11 +91,6 @@ impl Cli {
         // A blocking thread may still be reading a checkout that nobody waits for.
         runtime.shutdown_background();
         code
-    }
-
-    fn wants_log(&self) -> bool {
-        let is_action = matches!(self.command, Command::Action);
-        self.verbose || (is_action && action::has_debug_logging())
     }
 }
 

@@ -126,7 +126,13 @@ impl CheckRun {
             .status(CheckRunStatus::Completed)
             .conclusion(conclusion(view))
             .output(output);
-        Ok(json!(update))
+        let mut body = json!(update);
+        // The ID belongs in the address. octocrab repeats it in the body, where GitHub's API has no
+        // such key.
+        if let Some(keys) = body.as_object_mut() {
+            keys.remove("check_run_id");
+        }
+        Ok(body)
     }
 }
 

@@ -173,9 +173,13 @@ impl Session<'_> {
         self.emit(Event::Stage("checking the checkout and cleaning up"));
         // Removing a large copy takes as long as reading the checkout, so the two overlap. This
         // clean-up is only a head start: the one whose result counts follows the job.
+        let clean_up_then_wait_forever = async {
+            let _ = self.sandbox.clean_up().await;
+            std::future::pending().await
+        };
         let checked = tokio::select! {
             unchanged = self.run.check_unchanged(&self.head, &self.tree) => unchanged,
-            never = self.sandbox.clean_up().then(|_| std::future::pending()) => never,
+            never = clean_up_then_wait_forever => never,
         }?;
         self.journal.confirm_source(checked);
         Ok(())

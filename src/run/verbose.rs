@@ -5,19 +5,22 @@
 //! - Only this file may call `tracing`'s macros, which `clippy.toml` enforces.
 //! - No function here takes an input, an expectation, an answer or a container's words. A case can
 //!   be named only through [`PublicCase`].
-//! - From the moment hidden work starts, only the closing checks are logged. Which stages follow,
-//!   and how many, would tell how hidden cases ended.
+//! - From the moment hidden work starts, nothing is logged. Which stages follow, how many and when,
+//!   would tell how hidden cases ended.
 //!
 //! Public cases are logged in the order in which they end. The order in which they are asked comes
 //! from a hash of the whole plan, and the candidate sees that order anyway.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use holdout_core::cases::CaseId;
 use holdout_core::evidence::Binding;
 use holdout_core::plan::Plan;
+use holdout_core::report::label;
 use holdout_core::verdict::Status;
 use holdout_protocol::error::Reason;
 use holdout_protocol::proof::{CanaryResult, EngineFacts};
@@ -29,20 +32,32 @@ const TARGET: &str = "holdout::verbose";
 /// The log of one run. The journal feeds it.
 pub(super) struct VerboseLog {
     has_hidden_work_begun: AtomicBool,
-    logs_closing_checks: bool,
+    /// The stages that have been logged. Each is logged once, because some come once for each
+    /// group, and hidden groups must not be counted.
+    stages: Mutex<BTreeSet<&'static str>>,
 }
 
 /// A case that the plan marks as public, with how long its answer took.
-pub(super) struct PublicCase {
+pub(super) struct PublicCase<'a> {
+    plan: &'a Plan,
     id: CaseId,
     /// It is `None` if the question was never sent.
     duration: Option<Duration>,
 }
 
-impl PublicCase {
+impl<'a> PublicCase<'a> {
     /// Gives `None` for a hidden case.
-    pub(super) fn new(plan: &Plan, id: CaseId, duration: Option<Duration>) -> Option<Self> {
-        id.is_public(plan).then_some(Self { id, duration })
+    pub(super) fn new(plan: &'a Plan, id: CaseId, duration: Option<Duration>) -> Option<Self> {
+        id.is_public(plan).then_some(Self { plan, id, duration })
+    }
+}
+
+/// Names the case as a report does. Its ID would tell how many hidden groups and cases precede it.
+impl fmt::Display for PublicCase<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let group = one_line(&self.plan.groups[self.id.group].name);
+        let name = format!("{group} {}", label(self.plan, self.id));
+        formatter.write_str(&self.plan.secrets.string(&name))
     }
 }
 
@@ -50,21 +65,21 @@ impl VerboseLog {
     pub(super) fn for_run() -> Self {
         Self {
             has_hidden_work_begun: AtomicBool::new(false),
-            logs_closing_checks: true,
+            stages: Mutex::default(),
         }
     }
 
     /// Starts the log of a merge, which has only one line.
     ///
     /// A merge knows from its start how the hidden cases ended, and it uses the engine only after
-    /// certain failures. Even the line for the clean-up would therefore tell of them.
+    /// certain failures.  Any step would therefore tell of them.
     pub(super) fn for_merge() -> Self {
         write(format_args!(
             "a merge logs no steps, as they depend on hidden cases"
         ));
         Self {
             has_hidden_work_begun: AtomicBool::new(true),
-            logs_closing_checks: false,
+            stages: Mutex::default(),
         }
     }
 
@@ -73,13 +88,20 @@ impl VerboseLog {
         let had_begun = self.has_hidden_work_begun.swap(true, Ordering::Relaxed);
         if !had_begun {
             write(format_args!(
-                "later steps may involve hidden cases, so only the closing checks are logged"
+                "later steps may involve hidden cases, so they are not logged"
             ));
         }
     }
 
     pub(super) fn stage(&self, name: &'static str) {
-        self.step(format_args!("stage: {name}"));
+        let is_new = self
+            .stages
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(name);
+        if is_new {
+            self.step(format_args!("stage: {name}"));
+        }
     }
 
     pub(super) fn binding(&self, binding: &Binding) {
@@ -107,10 +129,10 @@ impl VerboseLog {
         self.step(format_args!("canary {name}: {result:?}"));
     }
 
-    pub(super) fn case(&self, PublicCase { id, duration }: PublicCase, status: Status) {
-        match duration {
-            Some(duration) => self.step(format_args!("case {id}: {status:?} in {duration:.1?}")),
-            None => self.step(format_args!("case {id}: {status:?}")),
+    pub(super) fn case(&self, case: PublicCase<'_>, status: Status) {
+        match case.duration {
+            Some(duration) => self.step(format_args!("case {case}: {status:?} in {duration:.1?}")),
+            None => self.step(format_args!("case {case}: {status:?}")),
         }
     }
 
@@ -120,24 +142,9 @@ impl VerboseLog {
         self.step(format_args!("error: {}", code.as_str().unwrap_or_default()));
     }
 
-    pub(super) fn source_unchanged(&self) {
-        self.closing_check("the checkout is unchanged");
-    }
-
-    pub(super) fn cleaned_up(&self) {
-        self.closing_check("the engine is clean");
-    }
-
     fn step(&self, line: fmt::Arguments<'_>) {
         if !self.has_hidden_work_begun.load(Ordering::Relaxed) {
             write(line);
-        }
-    }
-
-    /// Logs a check that a run makes however its cases ended.
-    fn closing_check(&self, finding: &'static str) {
-        if self.logs_closing_checks {
-            write(format_args!("check: {finding}"));
         }
     }
 }

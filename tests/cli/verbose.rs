@@ -3,10 +3,8 @@
 use std::process::Command;
 
 use crate::support::fixture::Fixture;
-use crate::support::github::GitHub;
 use crate::support::holdout;
 use crate::support::outcome::Outcome;
-use crate::support::runner::Job;
 
 const STEP: &str = "copying the snapshot";
 
@@ -66,18 +64,6 @@ fn the_log_shows_the_steps_and_nothing_of_a_hidden_case() {
         assert_logs_no_hidden_case(&verbose);
         assert_eq!(verbose.report, quiet.report);
     }
-}
-
-#[test]
-fn the_action_logs_when_the_runner_has_debug_logging() {
-    let fixture = failing_a_hidden_case();
-    let run_action = |runner_debug| {
-        let github = GitHub::plain();
-        let job = Job::new(&fixture, &github).var("RUST_LOG", "trace");
-        job.var("RUNNER_DEBUG", runner_debug).run().outcome
-    };
-    assert_logs_no_hidden_case(&run_action("1"));
-    run_action("0").red().never_says(STEP);
 }
 
 #[test]

@@ -32,7 +32,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 /// The starts of the names of variables that would change what holdout does.
-const SETTING_PREFIXES: [&str; 5] = ["GITHUB_", "RUNNER_DEBUG", "INPUT_", "DOCKER_", "HOLDOUT_"];
+const SETTING_PREFIXES: [&str; 4] = ["GITHUB_", "INPUT_", "DOCKER_", "HOLDOUT_"];
 
 /// Gives the command under test, without the settings of the machine that runs the tests.
 pub(crate) fn holdout() -> Command {

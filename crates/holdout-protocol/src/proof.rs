@@ -83,7 +83,8 @@ pub struct Canary {
 pub enum CanaryResult {
     Passed,
     Failed,
-    /// The image or the container runtime cannot run the check. That never counts as a pass.
+    /// The image or the container runtime cannot run the check. Reports name it as unsupported, and
+    /// it prevents a verdict only if the plan says `canaries: required`.
     Unsupported,
 }
 

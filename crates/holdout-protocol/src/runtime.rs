@@ -1,8 +1,7 @@
 //! The runtimes that a plan can name, and the table of what each can do.
 //!
 //! A runtime is one way of asking code a question. The code that does the asking is its driver, in
-//! `holdout-sandbox`. Everything else looks a runtime up in this table, so a new one needs a row
-//! here and no new `match` elsewhere.
+//! `holdout-sandbox`. Everything else looks a runtime up in this table.
 
 use serde::Serialize;
 
@@ -37,6 +36,8 @@ pub struct Capabilities {
     pub has_tools: bool,
     /// Whether several cases can run in one process, as `isolation: shared` asks.
     pub can_share_process: bool,
+    /// Whether `plan record` can add cases to a plan with this runtime.
+    pub can_record: bool,
     /// Whether `plan calibrate` can switch mutants on and off in a running container.
     pub can_switch_mutants: bool,
     /// Whether a container answers one case and then exits. Such a container cannot try loading the
@@ -45,6 +46,8 @@ pub struct Capabilities {
     /// Whether its containers know the name `localhost`. That takes the engine's network set-up,
     /// which is a third of the cost of a container.
     pub knows_localhost: bool,
+    /// What an error advises when the driver's program does not start in the image.
+    pub image_needs: &'static str,
     /// What a report says of an answer that was too large, where the runtime has words of its own
     /// for that.
     pub answer_too_large: Option<&'static str>,
@@ -91,9 +94,11 @@ impl Runtime {
                 has_kwargs: false,
                 has_tools: false,
                 can_share_process: false,
+                can_record: true,
                 can_switch_mutants: false,
                 is_one_shot: true,
                 knows_localhost: false,
+                image_needs: IMAGE_NEEDS,
                 answer_too_large: None,
             },
             Self::Node => &Capabilities {
@@ -104,9 +109,11 @@ impl Runtime {
                 has_kwargs: false,
                 has_tools: true,
                 can_share_process: true,
+                can_record: true,
                 can_switch_mutants: true,
                 is_one_shot: false,
                 knows_localhost: true,
+                image_needs: IMAGE_NEEDS,
                 answer_too_large: Some(RESULTS_TOO_LARGE),
             },
             Self::Python => &Capabilities {
@@ -117,9 +124,11 @@ impl Runtime {
                 has_kwargs: true,
                 has_tools: true,
                 can_share_process: true,
+                can_record: true,
                 can_switch_mutants: true,
                 is_one_shot: false,
                 knows_localhost: true,
+                image_needs: IMAGE_NEEDS,
                 answer_too_large: Some(RESULTS_TOO_LARGE),
             },
             Self::Command => &Capabilities {
@@ -130,9 +139,11 @@ impl Runtime {
                 has_kwargs: false,
                 has_tools: false,
                 can_share_process: false,
+                can_record: false,
                 can_switch_mutants: false,
                 is_one_shot: false,
                 knows_localhost: true,
+                image_needs: IMAGE_NEEDS,
                 answer_too_large: Some(OUTPUT_TOO_LARGE),
             },
         }
@@ -159,6 +170,30 @@ impl Runtime {
     }
 }
 
+/// The questions that the comparison asks of a value model. Neither `match` has a default, so a new
+/// model has to answer both.
+impl ValueModel {
+    /// Whether tags have no meaning, and integers are compared as doubles. That loses digits, so it
+    /// suits only code whose numbers all are doubles.
+    pub fn is_plain_json(self) -> bool {
+        match self {
+            Self::PlainJson => true,
+            Self::JavaScript | Self::Python | Self::Bytes => false,
+        }
+    }
+
+    /// Whether a tuple equals a list, a date equals its midnight, a map differs from an object, and
+    /// a function without a result returns `undefined`. Otherwise Python's rules hold.
+    pub fn has_javascript_types(self) -> bool {
+        match self {
+            Self::JavaScript => true,
+            Self::PlainJson | Self::Python | Self::Bytes => false,
+        }
+    }
+}
+
+const IMAGE_NEEDS: &str = "The image needs node 18, python3 3.9, or sh with rm, mkdir and cat, as \
+                           the runtime asks, and the plan's limits must leave room for it.";
 const RESULTS_TOO_LARGE: &str = "The results of one case together passed the limit of 16 MiB";
 const OUTPUT_TOO_LARGE: &str =
     "A stream or a file that the case compares passed the limit of 4 MiB";

@@ -37,7 +37,7 @@ impl Isolation {
     /// Gives the nearest isolation that reuses its containers. That is enough for trusted code, and
     /// for questions that decide nothing, because a new process keeps the cases of honest code
     /// apart.
-    pub fn warm(self) -> Self {
+    pub fn reusing_containers(self) -> Self {
         match self {
             Self::Container | Self::Process => Self::Process,
             Self::Shared => Self::Shared,

@@ -111,16 +111,13 @@ impl Worker {
         question: &Question,
         choose: Chooser,
     ) -> Result<Observation, RunError> {
-        let visibility = *self.visibility.get_or_insert(question.visibility);
-        if visibility != question.visibility || self.is_spent() {
-            return Err(RunError::bug(
-                "a container was about to get a case that it must not get",
-            ));
-        }
+        self.admit(question)?;
         let Setting {
             runtime, isolation, ..
         } = self.channel.workspace.setting;
-        self.channel.is_spent = isolation == Isolation::Container;
+        if isolation == Isolation::Container {
+            self.channel.mark_spent();
+        }
 
         let nonce = nonce()?;
         let sent = clock::now();
@@ -141,7 +138,7 @@ impl Worker {
             .await
         {
             Ok(result) => result,
-            Err(error) if visibility == Visibility::Public => return Err(error),
+            Err(error) if question.visibility == Visibility::Public => return Err(error),
             // Errors are public, and the engine's message may quote what the container was sent.
             Err(error) => {
                 let cause = "The engine failed or went away while a case ran.".to_owned();
@@ -159,13 +156,14 @@ impl Worker {
         questions: &[&Question],
         timeout: Duration,
     ) -> Result<Result<Vec<Answer>, NoAnswer>, RunError> {
-        let (Some(_), Some(first)) = (self.channel.mutant_selector.switch, questions.first())
-        else {
+        if self.channel.mutant_selector.switch.is_none() || questions.is_empty() {
             return Err(RunError::bug(
                 "only a tree with mutants is asked in batches",
             ));
-        };
-        self.visibility = Some(first.visibility);
+        }
+        for question in questions {
+            self.admit(question)?;
+        }
         self.driver
             .ask_together(&mut self.channel, questions, timeout)
             .await
@@ -179,7 +177,7 @@ impl Worker {
 
     /// Whether the worker must be replaced before another question.
     pub fn is_spent(&self) -> bool {
-        self.channel.is_spent
+        self.channel.is_spent()
     }
 
     /// Whether the module that was loaded last is a package with separate entry points for `import`
@@ -195,6 +193,17 @@ impl Worker {
 
     pub fn mutant_selector(&mut self) -> &mut MutantSelector {
         &mut self.channel.mutant_selector
+    }
+
+    /// Refuses a question that this worker must not get, and remembers the visibility of the first.
+    fn admit(&mut self, question: &Question) -> Result<(), RunError> {
+        let visibility = *self.visibility.get_or_insert(question.visibility);
+        if visibility != question.visibility || self.is_spent() {
+            return Err(RunError::bug(
+                "a container was about to get a case that it must not get",
+            ));
+        }
+        Ok(())
     }
 
     async fn probe_entry_point(
@@ -241,7 +250,7 @@ impl Worker {
         if call_recorder.is_some() && result.is_err() {
             // A process that ended while it read a tool's reply has left the rest of that reply in
             // the stream.
-            self.channel.is_spent = true;
+            self.channel.mark_spent();
         }
         Some(Observation {
             visibility: self.visibility?,

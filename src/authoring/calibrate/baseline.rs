@@ -102,7 +102,7 @@ impl Attempt {
     fn of(case_set: &CaseSet, id: CaseId, observation: Observation) -> Self {
         let case = case_set.case(id);
         let plan = case_set.plan();
-        let Ok(answer) = inspect::answer_if_well_called(case, plan, observation) else {
+        let Ok(answer) = inspect::answer_unless_calls_failed(case, plan, observation) else {
             return Self::Failed(None);
         };
         let digest = digest(&answer);

@@ -267,7 +267,11 @@ impl<'a> MutantRunner<'a> {
     }
 
     fn answer(&self, id: CaseId, observation: Observation) -> Result<Answer, NoAnswer> {
-        inspect::answer_if_well_called(self.case_set.case(id), self.case_set.plan(), observation)
+        inspect::answer_unless_calls_failed(
+            self.case_set.case(id),
+            self.case_set.plan(),
+            observation,
+        )
     }
 
     fn passes(&self, id: CaseId, answer: Answer) -> bool {

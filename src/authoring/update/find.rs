@@ -24,7 +24,7 @@ pub(crate) async fn changes(session: &Session<'_>, either: bool) -> Result<Vec<C
         .map(|id| id.planned(plan).question.clone())
         .collect();
     let answer_of = |index: usize, observation| {
-        inspect::answer_if_well_called(ids[index].planned(plan), plan, observation)
+        inspect::answer_unless_calls_failed(ids[index].planned(plan), plan, observation)
     };
     let asked = twice::ask(session, questions, OnLoadFailure::Fail, answer_of).await?;
 

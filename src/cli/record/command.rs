@@ -105,7 +105,7 @@ fn open_project(flags: &Flags, old_plan: Option<&Plan>) -> anyhow::Result<Projec
             .and_then(|module| runtime_of_file(module)),
     };
     ensure!(
-        !runtime.is_some_and(Runtime::runs_commands),
+        runtime.is_none_or(|runtime| runtime.capabilities().can_record),
         "only a plan with the runtime node or python can be recorded."
     );
     let checkout = Checkout::open(&flags.checkout.cwd)?;

@@ -24,8 +24,8 @@ use crate::run::session::Session;
 /// The kinds of group, in the order in which they run.
 const KINDS: [GroupKind; 4] = [
     GroupKind::Counted,
-    GroupKind::Required,
-    GroupKind::Advisory,
+    GroupKind::RequiredJudge,
+    GroupKind::AdvisoryJudge,
     GroupKind::Pending,
 ];
 

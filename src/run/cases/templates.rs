@@ -15,7 +15,7 @@ pub(crate) fn template_questions(group: &Group, visibility: Visibility) -> Vec<&
         }
     }
     if let Some(generate) = &group.generate
-        && generate.blank.question.visibility == visibility
+        && generate.template.question.visibility == visibility
     {
         for (_, seed_case) in generate.seed_cases(&group.cases) {
             if generate.varies(seed_case) || generate.fills(seed_case) {
@@ -23,7 +23,7 @@ pub(crate) fn template_questions(group: &Group, visibility: Visibility) -> Vec<&
             }
         }
         if !generate.rules().shapes.is_empty() {
-            questions.push(&generate.blank.question);
+            questions.push(&generate.template.question);
         }
     }
     questions

@@ -112,7 +112,7 @@ impl<'a> Journal<'a> {
     }
 
     /// Marks the moment from which events may depend on hidden cases. After it, the verbose log
-    /// shows only the closing checks.
+    /// shows nothing.
     pub(super) fn begin_hidden_work(&self) {
         self.verbose.begin_hidden_work();
     }
@@ -271,8 +271,7 @@ impl<'a> Journal<'a> {
             Event::Bound(binding) => self.verbose.binding(binding),
             Event::Proved(proof) => self.log_proof(proof),
             Event::Failed(error) => self.verbose.error(error.reason),
-            Event::SourceUnchanged => self.verbose.source_unchanged(),
-            Event::CleanedUp => self.verbose.cleaned_up(),
+
             Event::Asked { id, .. } => self.begin_hidden_work_if_hidden(*id),
             Event::ReferenceAnswered(answers) => self.begin_hidden_work_if_hidden(answers.id),
             _ => {}
@@ -298,7 +297,7 @@ impl<'a> Journal<'a> {
     }
 
     /// Gives the case of an event, if the event is the candidate's answer to a public case.
-    fn public_case_in(&self, event: &Event) -> Option<PublicCase> {
+    fn public_case_in(&self, event: &Event) -> Option<PublicCase<'_>> {
         let Event::Asked {
             role: Role::Candidate,
             id,

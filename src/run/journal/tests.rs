@@ -20,8 +20,7 @@ use crate::run::options::Options;
 const EXAMPLE_PLAN: &[u8] = include_bytes!("../../../examples/plan.json");
 const PUBLIC_CASE: CaseId = CaseId { group: 0, index: 0 };
 const HIDDEN_CASE: CaseId = CaseId { group: 0, index: 1 };
-const HIDDEN_WORK_LINE: &str =
-    "later steps may involve hidden cases, so only the closing checks are logged";
+const HIDDEN_WORK_LINE: &str = "later steps may involve hidden cases, so they are not logged";
 
 #[test]
 fn a_check_cannot_be_claimed_without_its_token() {
@@ -47,12 +46,22 @@ fn the_verbose_log_shows_a_public_case_and_the_steps_around_it() {
         "engine version: 27.0",
         "canary network: Passed",
         "stage: running cases",
-        "case 0:0: Passed in 3.0ms",
-        "check: the checkout is unchanged",
-        "check: the engine is clean",
+        "case double cases[0]: Passed in 3.0ms",
     ] {
         assert!(log.iter().any(|logged| logged == line), "{line}: {log:?}");
     }
+}
+
+#[test]
+fn the_verbose_log_does_not_count_groups_by_their_stages() {
+    let plan = plan_with_hidden_input(5);
+    let log = log_of_run(&plan, |journal| {
+        journal.emit(Event::Stage("preparing the reference"));
+        journal.emit(Event::Stage("preparing the reference"));
+        journal.begin_hidden_work();
+        close(journal);
+    });
+    assert_eq!(log, ["stage: preparing the reference", HIDDEN_WORK_LINE]);
 }
 
 #[test]
@@ -69,7 +78,7 @@ fn the_verbose_log_has_no_answer_and_no_words_of_a_container() {
         journal.emit(Event::Failed(error));
     })
     .join("\n");
-    assert!(log.ends_with("case 0:0: Failed(Result) in 3.0ms\nerror: BUILD_FAILED"));
+    assert!(log.ends_with("case double cases[0]: Failed(Result) in 3.0ms\nerror: BUILD_FAILED"));
     assert!(!log.contains("SECRET"), "{log}");
 }
 

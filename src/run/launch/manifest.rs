@@ -14,6 +14,8 @@ use crate::seal;
 use crate::seal::Key;
 
 /// A plan's file, in clear or sealed.
+///
+/// It is named after the flag `--manifest`, which gives its path.
 pub(crate) struct Manifest {
     name: String,
     bytes: Vec<u8>,

@@ -50,7 +50,8 @@ impl Session<'_> {
             writable,
             ..
         } = built.map_err(|log| self.build_failed(log))?;
-        let volume = writable.ok_or_else(|| RunError::bug("a writable tree has no volume holder"))?;
+        let volume =
+            writable.ok_or_else(|| RunError::bug("a writable tree has no volume holder"))?;
 
         let variables = &mut workspace.setting.env;
         variables.retain(|(name, _)| env.iter().all(|(added, _)| added != name));

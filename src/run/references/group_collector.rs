@@ -91,7 +91,7 @@ impl GroupCollector<'_> {
         let Some(generate) = &plan.groups[self.group].generate else {
             return Ok(());
         };
-        if generate.blank.question.visibility != self.visibility {
+        if generate.template.question.visibility != self.visibility {
             return Ok(());
         }
         let seed = cases::seed(plan, self.session.tree.digest());

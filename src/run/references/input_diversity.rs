@@ -36,7 +36,7 @@ impl Run {
             let Some(generate) = &group.generate else {
                 continue;
             };
-            if generate.blank.question.visibility != visibility {
+            if generate.template.question.visibility != visibility {
                 continue;
             }
             let ids: Vec<_> = cases::of_group(plan, number)

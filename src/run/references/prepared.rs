@@ -170,7 +170,7 @@ impl Session<'_> {
             .iter()
             .map(|(target, timeout)| (&**target, *timeout))
             .collect();
-        let isolation = self.plan().setting.isolation.warm();
+        let isolation = self.plan().setting.isolation.reusing_containers();
         let mut pool = WorkerPool::new(self, &prepared, isolation, wanted);
         let spare = bounded("Loading a reference", pool.probe(None)).await?;
         Ok(LoadedReference {

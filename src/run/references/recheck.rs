@@ -282,7 +282,7 @@ impl Recheck<'_> {
             .iter()
             .map(|&id| &self.case_set.case(id).question)
             .map(|question| (&*question.target, question.timeout));
-        let isolation = self.session.plan().setting.isolation.warm();
+        let isolation = self.session.plan().setting.isolation.reusing_containers();
         WorkerPool::new(self.session, self.candidate, isolation, wanted)
     }
 

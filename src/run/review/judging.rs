@@ -56,7 +56,7 @@ impl Run {
         }
         journal.emit(Event::Stage("asking the judge"));
         let at_once = self.options.jobs.unwrap_or(MOST_AT_ONCE).min(MOST_AT_ONCE);
-        for kind in [GroupKind::Required, GroupKind::Advisory] {
+        for kind in [GroupKind::RequiredJudge, GroupKind::AdvisoryJudge] {
             // Required and advisory groups each have a budget of their own.
             let deadline = Instant::now() + self.plan.budget;
             // Public cases go first, so that what is shown of them cannot depend on hidden ones.

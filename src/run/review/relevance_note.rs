@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use holdout_core::evidence::Event;
 use holdout_core::verdict::Judgement;
-use holdout_protocol::question::Visibility;
 use holdout_protocol::text::counted;
 use holdout_sandbox::engine::blocking;
 use holdout_sandbox::snapshot::Tree;
@@ -22,7 +21,7 @@ impl Run {
     ) {
         let counts = journal.tally().counts();
         let is_green = counts.passed == counts.planned
-            && journal.tally().judgement(Visibility::Hidden) == Judgement::Pass;
+            && journal.tally().judgement_of_all_cases() == Judgement::Pass;
         if !is_green {
             return;
         }

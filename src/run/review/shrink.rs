@@ -135,7 +135,12 @@ impl Session<'_> {
             return Ok(());
         };
         let wanted = [(&*question.target, question.timeout)];
-        let pool = WorkerPool::new(self, candidate, plan.setting.isolation.warm(), wanted);
+        let pool = WorkerPool::new(
+            self,
+            candidate,
+            plan.setting.isolation.reusing_containers(),
+            wanted,
+        );
         let reproducer = Reproducer {
             session: self,
             reference_set,

@@ -6,15 +6,15 @@
 //!
 //! | file | its job |
 //! |---|---|
-//! | `mark` | keeps what the audit needs of an event, so that its answer can be dropped |
+//! | `event` | keeps what the audit needs of an event, so that its answer can be dropped |
 //! | `run` | checks the order of events, their times and nonces, and that no case is missing |
 //! | `calls` | checks the tool calls of one case |
 
 mod calls;
-mod mark;
+mod event;
 mod run;
 
-pub(crate) use self::mark::Mark;
+pub(crate) use self::event::AuditedEvent;
 pub(crate) use self::run::Audit;
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::question::Visibility;
 
-use super::mark::{AskedCase, Mark};
+use super::event::{AskedCase, AuditedEvent};
 use crate::cases;
 use crate::cases::{CaseId, CaseSet, ShardIndex};
 use crate::evidence::{EvidenceFlaw, Role};
@@ -47,26 +47,31 @@ struct Machine {
 
 impl Audit {
     /// Checks the next event, which was entered at the time `at`.
-    pub(crate) fn see(&mut self, case_set: &CaseSet, mark: Mark, at: Duration) -> Audited {
-        let starts_new_clock = matches!(mark, Mark::Shard(_) | Mark::Merged);
+    pub(crate) fn see(
+        &mut self,
+        case_set: &CaseSet,
+        audited: AuditedEvent,
+        at: Duration,
+    ) -> Audited {
+        let starts_new_clock = matches!(audited, AuditedEvent::Shard(_) | AuditedEvent::Merged);
         if at < self.machine.latest_event && !starts_new_clock {
             return Err(EvidenceFlaw::Reordered);
         }
-        match mark {
-            Mark::Shard(share) => self.start_shard(case_set, share)?,
-            Mark::Merged => self.start_merge(case_set, at)?,
-            Mark::Bound(tree) => set_once(&mut self.machine.tree, tree)?,
-            Mark::Proved => set_once(&mut self.machine.proved_at, at)?,
-            Mark::ReferenceAnswered(id) => self.see_reference_answers(case_set, id)?,
-            Mark::Rechecked(ids) => self.see_recheck(case_set.plan(), &ids)?,
-            Mark::Asked(asked) => self.see_case(case_set, &asked, at)?,
-            Mark::JudgeResponded { id, round, salt } => {
+        match audited {
+            AuditedEvent::Shard(share) => self.start_shard(case_set, share)?,
+            AuditedEvent::Merged => self.start_merge(case_set, at)?,
+            AuditedEvent::Bound(tree) => set_once(&mut self.machine.tree, tree)?,
+            AuditedEvent::Proved => set_once(&mut self.machine.proved_at, at)?,
+            AuditedEvent::ReferenceAnswered(id) => self.see_reference_answers(case_set, id)?,
+            AuditedEvent::Rechecked(ids) => self.see_recheck(case_set.plan(), &ids)?,
+            AuditedEvent::Asked(asked) => self.see_case(case_set, &asked, at)?,
+            AuditedEvent::JudgeResponded { id, round, salt } => {
                 self.see_judged_round(case_set.plan(), id, round)?;
                 self.use_nonce(&salt)?;
             }
-            Mark::Excuse => self.machine.may_lack_cases = true,
-            Mark::Closing => self.machine.is_closing = true,
-            Mark::Other => {}
+            AuditedEvent::MayStopEarly => self.machine.may_lack_cases = true,
+            AuditedEvent::Closing => self.machine.is_closing = true,
+            AuditedEvent::Other => {}
         }
         self.machine.latest_event = at;
         Ok(())

@@ -16,12 +16,12 @@ pub struct CaseId {
 }
 
 impl CaseId {
-    /// Gives the case as the plan has it. For a generated case that is only its group's blank, and
+    /// Gives the case as the plan has it. For a generated case that is only its group's template;
     /// a [`CaseSet`](super::CaseSet) has the real one.
     pub fn planned(self, plan: &Plan) -> &Case {
         let group = &plan.groups[self.group];
         match &group.generate {
-            Some(generate) if self.is_generated(plan) => &generate.blank,
+            Some(generate) if self.is_generated(plan) => &generate.template,
             _ => &group.cases[self.index],
         }
     }

@@ -35,11 +35,11 @@ pub fn generator(plan: &Plan, group: usize, seed: Digest) -> Option<Generator<'_
             is_model: generate.fills(case),
         });
     }
-    let blank = &generate.blank.question.input;
+    let template = &generate.template.question.input;
     Some(Generator::new(
         generate.rules(),
         group_seed,
-        blank,
+        template,
         seed_cases,
     ))
 }

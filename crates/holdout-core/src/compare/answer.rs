@@ -1,7 +1,7 @@
 //! Checks one answer against one expectation.
 
 use holdout_protocol::answer::{Answer, CommandResult, Reply, Thrown};
-use holdout_protocol::runtime::{Runtime, ValueModel};
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::instance::flattened;
 use holdout_protocol::value::tagged::Tagged;
 use holdout_protocol::value::{Secrets, Value, tagged};
@@ -159,7 +159,7 @@ impl Checker<'_> {
         let only_printed = matches!(Tagged::of(value), Ok(Some(Tagged::Printed(_))));
         if !only_printed {
             flattened(value)
-        } else if self.runtime.values() == ValueModel::JavaScript {
+        } else if self.runtime.values().has_javascript_types() {
             Value::object([(tagged::KEY, "undefined".into())])
         } else {
             Value::Null

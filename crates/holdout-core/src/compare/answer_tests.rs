@@ -73,7 +73,7 @@ fn ran(exit: i64, stdout: &str, stderr: &str, files: &[(&str, Option<&str>)]) ->
 
 #[test]
 fn a_mismatch_says_in_what_way_the_answer_is_wrong() {
-    for (case, reply, wrong) in [
+    for (case, reply, kind) in [
         ("{expected: 1}", returned("2"), MismatchKind::Result),
         ("{throws: {}}", returned("2"), MismatchKind::Result),
         (
@@ -94,8 +94,8 @@ fn a_mismatch_says_in_what_way_the_answer_is_wrong() {
         ("{expected: 1}", unwritable(), MismatchKind::Unwritable),
     ] {
         assert_eq!(
-            mismatch(&with_cases(case), call(reply)).unwrap().wrong,
-            wrong,
+            mismatch(&with_cases(case), call(reply)).unwrap().kind,
+            kind,
             "{case}"
         );
     }
@@ -109,7 +109,7 @@ fn a_mismatch_keeps_a_small_result_whole_and_a_large_one_as_text() {
     assert!(
         matches!(&large.actual, Reply::Unwritable(text) if text.escaped().starts_with("[0,0,"))
     );
-    assert_eq!(large.wrong, MismatchKind::Result);
+    assert_eq!(large.kind, MismatchKind::Result);
 }
 
 #[test]
@@ -254,16 +254,16 @@ fn nothing_passes_an_expectation_that_is_awaited_empty_or_of_another_kind() {
 
 #[test]
 fn an_answer_that_a_record_dropped_stays_wrong_in_the_way_that_it_was() {
-    for wrong in [
+    for kind in [
         MismatchKind::Result,
         MismatchKind::UnexpectedThrow,
         MismatchKind::Unwritable,
     ] {
         assert_eq!(
-            mismatch(&with_cases("{schema: true}"), Answer::Dropped(wrong))
+            mismatch(&with_cases("{schema: true}"), Answer::Dropped(kind))
                 .unwrap()
-                .wrong,
-            wrong
+                .kind,
+            kind
         );
     }
 }
@@ -281,7 +281,7 @@ fn a_case_that_is_about_its_calls_takes_any_result_and_no_throw() {
 #[test]
 fn an_answer_that_no_judge_can_read_is_shown_as_it_was() {
     let plan = crate::judge::tests::start("counts", true, "p", &[""]).plan;
-    let wrong = |reply| {
+    let kind = |reply| {
         check(
             &plan.groups[1].cases[0],
             Runtime::Node,
@@ -289,17 +289,17 @@ fn an_answer_that_no_judge_can_read_is_shown_as_it_was() {
             &plan.secrets,
         )
         .err()
-        .map(|mismatch| mismatch.wrong)
+        .map(|mismatch| mismatch.kind)
     };
     assert_eq!(
-        wrong(Reply::Returned("x".repeat(20_000).into())),
+        kind(Reply::Returned("x".repeat(20_000).into())),
         Some(MismatchKind::Result)
     );
     assert_eq!(
-        wrong(Reply::Threw(thrown("E"))),
+        kind(Reply::Threw(thrown("E"))),
         Some(MismatchKind::UnexpectedThrow)
     );
-    assert_eq!(wrong(returned("1")), None);
+    assert_eq!(kind(returned("1")), None);
 }
 
 #[test]

@@ -36,7 +36,7 @@ struct Pass {
 
 impl Pass {
     fn normalise(&self, value: &Value) -> Option<Normal> {
-        let is_plain_json = self.model == ValueModel::PlainJson;
+        let is_plain_json = self.model.is_plain_json();
         if !is_plain_json && let Some(tagged) = Tagged::of(value).ok()? {
             return self.tagged(tagged, value);
         }
@@ -56,7 +56,7 @@ impl Pass {
     fn tagged(&self, tagged: Tagged<'_>, written: &Value) -> Option<Normal> {
         // Node has one type for all points in time, and no tuple. Python has one type for objects
         // and maps.
-        let in_node = self.model == ValueModel::JavaScript;
+        let in_node = self.model.has_javascript_types();
         let atom = |kind, text: String| Normal::Atom(kind, text.into_bytes());
         let detailed = |value, detail| Normal::Detailed(Box::new(value), detail);
         Some(match tagged {

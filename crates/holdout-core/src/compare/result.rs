@@ -15,7 +15,7 @@ impl AssertionResult {
     pub(crate) fn outcome(&self) -> AssertionOutcome {
         match self {
             Self::Held => AssertionOutcome::Held,
-            Self::Failed(mismatch) => AssertionOutcome::Failed(mismatch.wrong),
+            Self::Failed(mismatch) => AssertionOutcome::Failed(mismatch.kind),
             Self::Undecided => AssertionOutcome::Undecided,
         }
     }

@@ -24,7 +24,8 @@ pub enum Event {
         /// informs, so the shards may have had none.
         base: Option<String>,
     },
-    /// The copy of the candidate's tree is in the engine, and equals its source.
+    /// The copy of the candidate's tree is in the engine, and equals its source. This ties the run
+    /// to one commit, tree and image.
     Bound(Binding),
     /// The canaries have run.
     Proved(Box<Proof>),
@@ -107,7 +108,8 @@ pub enum Steadiness {
 /// writable result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gaps {
-    /// The first case with reference answers in the group and the visibility that are counted.
+    /// Identifies the group and the visibility that these totals cover, by their first case that
+    /// needs a reference.
     pub first: CaseId,
     /// Inputs in whose place others were drawn.
     pub replaced: usize,
@@ -115,7 +117,7 @@ pub struct Gaps {
     pub partly_answered: usize,
 }
 
-/// What a verdict is about.
+/// The commit, tree and image that a verdict is about. Reports show these as `binding`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Binding {
     pub head: String,

@@ -15,7 +15,7 @@ const VIOLATION_BYTES: usize = 4096;
 pub struct Mismatch {
     /// The part of the answer that is wrong, where the answer has several.
     pub part: Option<String>,
-    pub wrong: MismatchKind,
+    pub kind: MismatchKind,
     pub wanted: Wanted,
     pub actual: Reply,
     /// What a schema objects to.
@@ -85,15 +85,15 @@ impl Mismatch {
     }
 
     /// Describes a wrong answer that a record left out.
-    pub(crate) fn dropped(wrong: MismatchKind) -> Box<Self> {
-        Self::in_words(wrong, "the record had no room for this answer")
+    pub(crate) fn dropped(kind: MismatchKind) -> Box<Self> {
+        Self::in_words(kind, "the record had no room for this answer")
     }
 
     /// Makes a mismatch that has no values to show, only `words` in place of the answer.
-    pub(crate) fn in_words(wrong: MismatchKind, words: &str) -> Box<Self> {
+    pub(crate) fn in_words(kind: MismatchKind, words: &str) -> Box<Self> {
         Box::new(Self {
             part: None,
-            wrong,
+            kind,
             wanted: Wanted::Said(String::new()),
             actual: Reply::Unwritable(ForeignText::new(words)),
             violation: None,
@@ -118,7 +118,7 @@ impl Mismatch {
         let violation = redacted_text(&self.violation, secrets);
         Box::new(Self {
             part: redacted_text(&self.part, secrets),
-            wrong: self.wrong,
+            kind: self.kind,
             wanted: self.wanted.redacted(secrets),
             actual: self.actual.redacted(secrets),
             violation: violation.map(|text| shortened(&text, VIOLATION_BYTES)),
@@ -128,7 +128,7 @@ impl Mismatch {
     /// Works out in which way the reply is wrong. Of a large result, only the start of its text is
     /// kept.
     fn new(wanted: Wanted, actual: Reply, violation: Option<String>) -> Box<Self> {
-        let wrong = match (&actual, &wanted) {
+        let kind = match (&actual, &wanted) {
             (Reply::Returned(_), _) | (Reply::Threw(_), Wanted::Throw { .. }) => {
                 MismatchKind::Result
             }
@@ -143,7 +143,7 @@ impl Mismatch {
         };
         Box::new(Self {
             part: None,
-            wrong,
+            kind,
             wanted,
             actual,
             violation,

@@ -19,7 +19,7 @@ pub struct Generator<'a> {
     rules: Rules<'a>,
     seed: Digest,
     /// An input of placeholders, which has a part for each schema.
-    blank: &'a Input,
+    template: &'a Input,
     /// The cases that may be varied, in an order drawn from the seed.
     parents: Vec<SeedCase<'a>>,
     /// The cases whose parts may be replaced by values from the schemas.
@@ -58,7 +58,7 @@ impl<'a> Generator<'a> {
     pub fn new(
         rules: Rules<'a>,
         seed: Digest,
-        blank: &'a Input,
+        template: &'a Input,
         mut seed_cases: Vec<SeedCase<'a>>,
     ) -> Self {
         seed_cases.sort_by_cached_key(|case| {
@@ -71,7 +71,7 @@ impl<'a> Generator<'a> {
         Self {
             rules,
             seed,
-            blank,
+            template,
             parents: parents.copied().collect(),
             models: models.copied().collect(),
             pieces: pieces_by_family(&seed_cases),
@@ -136,8 +136,8 @@ impl<'a> Generator<'a> {
         let family = model.map_or(0, |model| model.family);
         let pieces = self.pieces.get(&family)?;
         let template = match model {
-            Some(model) => parts::widened(model.input, self.blank),
-            None => self.blank.clone(),
+            Some(model) => parts::widened(model.input, self.template),
+            None => self.template.clone(),
         };
         let mut values = Vec::new();
         for (place, written) in parts::of(&template) {

@@ -95,11 +95,11 @@ pub(super) fn replaced(input: &Input, values: Vec<Value>) -> Option<Input> {
     Some(input)
 }
 
-/// Copies an input, and adds those arguments of `blank` that it lacks. The copy then has a part for
-/// each schema.
-pub(super) fn widened(input: &Input, blank: &Input) -> Input {
+/// Copies an input, and adds those arguments of `template` that it lacks. The copy then has a part
+/// for each schema.
+pub(super) fn widened(input: &Input, template: &Input) -> Input {
     let mut input = input.clone();
-    match (&mut input, blank) {
+    match (&mut input, template) {
         (
             Input::Call { arguments, .. } | Input::Steps { arguments, .. },
             Input::Call {

@@ -52,9 +52,9 @@ fn seed_cases(cases: &[Input], is_parent: bool) -> Vec<SeedCase<'_>> {
 
 fn draw(schema: Option<&str>, cases: &[Input], seed: &[u8], count: usize) -> Vec<Input> {
     let shapes = shapes(schema);
-    let blank = call("[null]");
+    let template = call("[null]");
     let seed_cases = seed_cases(cases, true);
-    let generator = Generator::new(rules(&shapes), Digest::of(seed), &blank, seed_cases);
+    let generator = Generator::new(rules(&shapes), Digest::of(seed), &template, seed_cases);
     (0..count)
         .map(|index| generator.draw(index, 0).unwrap().input)
         .collect()
@@ -143,9 +143,9 @@ fn every_value_keeps_its_schema_and_the_boundaries_turn_up() {
 fn strings_have_foreign_letters_repeats_and_pieces_of_the_cases() {
     let cases = [call(r#"["zq#zq"]"#)];
     let shapes = shapes(Some(r#"{"type":"string"}"#));
-    let blank = call("[null]");
+    let template = call("[null]");
     let seed_cases = seed_cases(&cases, false);
-    let generator = Generator::new(rules(&shapes), Digest::of(b""), &blank, seed_cases);
+    let generator = Generator::new(rules(&shapes), Digest::of(b""), &template, seed_cases);
     let drafts: Vec<_> = (0..200)
         .map(|index| generator.draw(index, 0).unwrap().input)
         .collect();

@@ -16,8 +16,9 @@ pub fn passes(case: &Case, runtime: Runtime, answer: Answer) -> bool {
     compare::check(case, runtime, answer, &Secrets::default()).is_ok()
 }
 
-/// Gives the answer of an observation, unless the tool calls that led to it were wrong.
-pub fn answer_if_well_called(
+/// Gives the answer of an observation, unless the tool calls that led to it were wrong. Callers
+/// only need to know that there is no usable answer, so every wrong call gives `Unscripted`.
+pub fn answer_unless_calls_failed(
     case: &Case,
     plan: &Plan,
     observation: Observation,

@@ -12,4 +12,4 @@ mod answers;
 
 mod tally;
 
-pub use self::answers::{answer_if_well_called, passes};
+pub use self::answers::{answer_unless_calls_failed, passes};

@@ -58,7 +58,7 @@ impl Case {
         ]);
 
         let mut fields = vec![("protocol".into(), plan.protocol.name().into())];
-        fields.extend(plan.settings.iter().cloned());
+        fields.extend(plan.written_settings.iter().cloned());
         fields.push(("groups".into(), Value::from_iter([group])));
         Value::Object(fields.into())
     }

@@ -61,13 +61,13 @@ fn is_overturned(findings: &Findings<'_>, recorded: &Recorded) -> bool {
 fn as_recorded(outcome: Option<AssertionOutcome>, found: AssertionResult) -> AssertionResult {
     match (outcome, found) {
         (Some(AssertionOutcome::Held), _) => AssertionResult::Held,
-        (Some(AssertionOutcome::Failed(wrong)), AssertionResult::Failed(mut mismatch)) => {
-            mismatch.wrong = wrong;
+        (Some(AssertionOutcome::Failed(kind)), AssertionResult::Failed(mut mismatch)) => {
+            mismatch.kind = kind;
             AssertionResult::Failed(mismatch)
         }
-        (Some(AssertionOutcome::Failed(wrong)), _) => {
+        (Some(AssertionOutcome::Failed(kind)), _) => {
             let words = "the difference is in what the record lacks";
-            AssertionResult::Failed(Mismatch::in_words(wrong, words))
+            AssertionResult::Failed(Mismatch::in_words(kind, words))
         }
         (Some(AssertionOutcome::Undecided) | None, _) => AssertionResult::Undecided,
     }

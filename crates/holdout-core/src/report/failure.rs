@@ -124,7 +124,7 @@ impl FailureView {
             group: one_line(&group.name),
             case: label(plan, id),
             pending: group.pending,
-            advisory: id.kind(plan) == GroupKind::Advisory,
+            advisory: id.kind(plan) == GroupKind::AdvisoryJudge,
             cause: Cause::of(status).unwrap_or(Cause::NotRun),
             part: one_line(part.unwrap_or_default()),
             call: escaped_call(plan, case_set.case(id)),

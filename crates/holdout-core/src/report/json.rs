@@ -218,7 +218,7 @@ fn details(view: &PublicView) -> Details<'_> {
             .map(|(title, text)| Log { title, text })
             .collect(),
         notes: &view.notes,
-        container_runtime: view.runtime.as_deref(),
+        container_runtime: view.container_runtime.as_deref(),
         evidence: view
             .evidence
             .map(|(status, code)| Evidence { status, code }),

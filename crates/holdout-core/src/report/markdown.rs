@@ -204,7 +204,7 @@ fn binding_table(view: &PublicView) -> String {
         ("tree", Some(&tree)),
         ("plan", Some(plan_digest)),
         ("image", Some(&binding.image)),
-        ("runtime", view.runtime.as_ref()),
+        ("runtime", view.container_runtime.as_ref()),
     ];
     let mut text = "| bound to | |\n|---|---|\n".to_owned();
     for (name, value) in rows {

@@ -148,7 +148,7 @@ fn judged_table(view: &PublicView) -> Vec<String> {
 
 fn notes(view: &PublicView) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some(runtime) = &view.runtime {
+    if let Some(runtime) = &view.container_runtime {
         lines.push(format!("Runtime: {runtime}"));
     }
     for note in &view.notes {

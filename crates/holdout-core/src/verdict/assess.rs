@@ -119,7 +119,7 @@ impl<'a> Findings<'a> {
             .values()
             .all(|&outcome| outcome == AssertionOutcome::Held);
         let status = match (&first_mismatch, self.no_answer) {
-            (Some(mismatch), _) => Status::Failed(mismatch.wrong),
+            (Some(mismatch), _) => Status::Failed(mismatch.kind),
             (None, Some(NoAnswer::CutShort)) => Status::NotRun,
             (None, Some(no_answer)) => Status::Incomplete(no_answer),
             (None, None) if all_held => Status::Passed,
@@ -169,8 +169,8 @@ fn check_answer(
     }
 }
 
-/// Picks the tool calls to compare. Both entry points of a package must make the right calls, so
-/// those of the second count where only they fall short.
+/// Picks the tool calls to compare. Both entry points of a package must make the right calls. So
+/// this gives the second one's calls if the first one's are right and the second one's are not.
 fn calls_that_count(case: &Case, plan: &Plan, first: Calls, second: Option<Calls>) -> Calls {
     let are_right = |calls: &Calls| Review::of(case, plan, calls).all_held();
     match second {

@@ -1,4 +1,4 @@
-//! What a run can come to. `inspect::names` has the names and the exit codes.
+//! What a run can come to, with the name and the exit code of each result.
 
 use holdout_protocol::error::RunError;
 use serde::Serialize;

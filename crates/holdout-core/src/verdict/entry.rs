@@ -4,7 +4,7 @@ use holdout_protocol::answer::Observation;
 use holdout_protocol::question::Visibility;
 
 use super::assess::{Assessment, assess};
-use crate::audit::Mark;
+use crate::audit::AuditedEvent;
 use crate::cases::{CaseId, CaseSet, ResolvedCase};
 use crate::details::Counterexample;
 use crate::evidence::{Event, Role};
@@ -12,7 +12,7 @@ use crate::plan::{Case, Plan};
 
 /// An event whose answer, if it has one, has been compared and dropped.
 pub struct Entry {
-    pub(super) mark: Mark,
+    pub(super) audited: AuditedEvent,
     pub(super) content: Content,
 }
 
@@ -53,7 +53,7 @@ impl Entry {
         assess: impl FnOnce(&Case, &Plan, Observation) -> Assessment,
     ) -> Self {
         let plan = case_set.plan();
-        let mark = Mark::of(case_set, &event);
+        let audited = AuditedEvent::of(case_set, &event);
         let content = match event {
             Event::Asked {
                 role,
@@ -79,7 +79,7 @@ impl Entry {
             }
             event => Content::Other(event),
         };
-        Self { mark, content }
+        Self { audited, content }
     }
 
     /// Gives how the case ended, if this entry is for an answer.

@@ -1,5 +1,5 @@
-//! Turns a judge's grades into a result for each judged case. A judge can withhold a green, and can
-//! never grant one.
+//! Turns a judge's grades into a result for each judged case. A required judge can block a run
+//! or turn it red. It can never make up for a case that did not pass.
 
 use std::collections::BTreeMap;
 

@@ -85,7 +85,7 @@ impl Tally {
 
         // Every counted case must have passed, and every required judge must agree.
         let counts = self.counts();
-        let judgement = self.judgement(Visibility::Hidden);
+        let judgement = self.judgement_of_all_cases();
         if self.has_confirmed_failure() || judgement == Judgement::Fail {
             return Decision::Red;
         }
@@ -140,28 +140,33 @@ impl Tally {
         self.doubts.get(&id).copied()
     }
 
+    /// Gives the worst judgement of any case, public or hidden, in the groups that require a judge.
+    pub fn judgement_of_all_cases(&self) -> Judgement {
+        self.judgement(Visibility::Hidden)
+    }
+
     /// Gives the worst judgement in all groups that require a judge. Only the cases that are at
-    /// most as hidden as `sight` count, so `Hidden` takes in every case.
-    pub fn judgement(&self, sight: Visibility) -> Judgement {
+    /// most as hidden as `up_to` count, so `Hidden` takes in every case.
+    pub fn judgement(&self, up_to: Visibility) -> Judgement {
         let mut worst = Judgement::Pass;
         for (group, judge) in self.plan().judges() {
             if !judge.required {
                 continue;
             }
-            for (_, judgement) in self.finding(group, sight).cases {
+            for (_, judgement) in self.finding(group, up_to).cases {
                 worst = worst.max(judgement);
             }
         }
         worst
     }
 
-    /// Judges those cases of one group that are at most as hidden as `sight`.
-    pub fn finding(&self, group: usize, sight: Visibility) -> JudgedGroup<'_> {
+    /// Judges those cases of one group that are at most as hidden as `up_to`.
+    pub fn finding(&self, group: usize, up_to: Visibility) -> JudgedGroup<'_> {
         let plan = self.plan();
         let judge = plan.groups[group].judge.as_ref();
         let rounds = judge.map_or(0, |judge| judge.rounds);
         let cases: Vec<_> = cases::of_group(plan, group)
-            .filter(|id| id.visibility(plan) <= sight)
+            .filter(|id| id.visibility(plan) <= up_to)
             .map(|id| (id, self.status(id)))
             .collect();
         JudgedGroup::of(&cases, rounds, &self.judge_results)
@@ -199,7 +204,7 @@ impl Tally {
     /// Has an event audited and, if it has no flaw, takes it in. `at` is the host's time.
     pub fn enter(&mut self, entry: Entry, at: Duration) {
         let was_in_shard = self.audit.is_partial();
-        if let Err(flaw) = self.audit.see(&self.case_set, entry.mark, at) {
+        if let Err(flaw) = self.audit.see(&self.case_set, entry.audited, at) {
             self.reject(flaw);
             return;
         }

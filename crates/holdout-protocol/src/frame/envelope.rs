@@ -9,17 +9,17 @@ use crate::value::Value;
 pub const JSON_RPC: &str = "node-json-rpc-v1";
 
 /// What a reply says about the container that sent it.
-pub enum State {
-    /// The container can take more cases.
-    More,
-    /// The container can take more cases, but the process that had the module loaded has ended.
-    Anew,
-    /// The container must be replaced.
-    Last,
+pub enum ContainerState {
+    /// `more`: the container can take more cases.
+    Ready,
+    /// `anew`: it can take more cases, but the process that had the module loaded has ended.
+    ModuleUnloaded,
+    /// `last`: it must be replaced.
+    Spent,
 }
 
 /// Splits the line `ID STATE BODY` into its state and its body, if it has this ID.
-pub fn open_frame<'a>(line: &'a [u8], id: &str) -> Result<(State, &'a [u8]), Malformed> {
+pub fn open_frame<'a>(line: &'a [u8], id: &str) -> Result<(ContainerState, &'a [u8]), Malformed> {
     let line = line.strip_suffix(b"\n").ok_or(Malformed::Syntax)?;
     if line.contains(&b'\n') {
         return Err(Malformed::Syntax);
@@ -28,9 +28,9 @@ pub fn open_frame<'a>(line: &'a [u8], id: &str) -> Result<(State, &'a [u8]), Mal
         .strip_prefix(id.as_bytes())
         .ok_or(Malformed::Envelope)?;
     match after_id.split_at_checked(" more ".len()) {
-        Some((b" more ", body)) => Ok((State::More, body)),
-        Some((b" anew ", body)) => Ok((State::Anew, body)),
-        Some((b" last ", body)) => Ok((State::Last, body)),
+        Some((b" more ", body)) => Ok((ContainerState::Ready, body)),
+        Some((b" anew ", body)) => Ok((ContainerState::ModuleUnloaded, body)),
+        Some((b" last ", body)) => Ok((ContainerState::Spent, body)),
         _ => Err(Malformed::Envelope),
     }
 }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::body::{answer, request};
-use super::envelope::{JSON_RPC, State, json_rpc_value, open_frame};
+use super::envelope::{ContainerState, JSON_RPC, json_rpc_value, open_frame};
 use crate::answer::{Answer, Malformed, Reply};
 use crate::question::{
     Arguments, Input, Question, Step, Target, VALUE_BYTES, VALUE_DEPTH, Visibility,
@@ -238,8 +238,8 @@ fn a_json_rpc_answer_may_be_nested_four_times_as_deep_as_a_value() {
 fn a_frame_says_whether_its_container_can_go_on() {
     let state =
         |word| open_frame(format!("{NONCE} {word} []\n").as_bytes(), NONCE).map(|(state, _)| state);
-    assert!(matches!(state("more"), Ok(State::More)));
-    assert!(matches!(state("anew"), Ok(State::Anew)));
-    assert!(matches!(state("last"), Ok(State::Last)));
+    assert!(matches!(state("more"), Ok(ContainerState::Ready)));
+    assert!(matches!(state("anew"), Ok(ContainerState::ModuleUnloaded)));
+    assert!(matches!(state("last"), Ok(ContainerState::Spent)));
     assert!(matches!(state("else"), Err(Malformed::Envelope)));
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use holdout_protocol::answer::NoAnswer;
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::frame::envelope::{State, open_frame};
+use holdout_protocol::frame::envelope::{ContainerState, open_frame};
 use holdout_protocol::text::{ForeignText, shortened};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -58,8 +58,7 @@ impl Channel {
                     "holdout's worker does not start in the image. It printed: {}",
                     shortened(&output.escaped(), 2000)
                 ),
-                "The image needs node 18, python3 3.9, or sh with rm, mkdir and cat, as the \
-                 runtime asks, and the plan's limits must leave room for it.",
+                self.workspace.setting.runtime.capabilities().image_needs,
             )),
         }
     }
@@ -87,9 +86,9 @@ impl Channel {
         };
 
         match reply {
-            Ok((State::More, _)) => {}
-            Ok((State::Anew, _)) => self.loaded = None,
-            Ok((State::Last, _)) | Err(_) => self.is_spent = true,
+            Ok((ContainerState::Ready, _)) => {}
+            Ok((ContainerState::ModuleUnloaded, _)) => self.loaded = None,
+            Ok((ContainerState::Spent, _)) | Err(_) => self.mark_spent(),
         }
         Ok(reply.map(|(_, body)| body.to_vec()))
     }
@@ -158,7 +157,7 @@ impl Channel {
     /// Waits for the container to end, once its output has, and tells running out of memory from a
     /// crash.
     async fn why_output_ended(&mut self) -> Result<NoAnswer, RunError> {
-        self.is_spent = true;
+        self.mark_spent();
         let exit = self.pod.main.container.wait().await?;
         Ok(if exit.out_of_memory {
             NoAnswer::OutOfMemory

@@ -17,8 +17,9 @@ pub(crate) struct Channel {
     /// Whether the program in the pod ends the output of each request with a marker, which the host
     /// must wait for.
     pub(crate) has_output_marker: bool,
-    /// Whether the pod must be replaced before another question.
-    pub(crate) is_spent: bool,
+    /// Whether the pod must be replaced before another question. The field is private, so that no
+    /// driver can clear it.
+    is_spent: bool,
     /// The module that the pod's process has loaded. Each module gets a new process, so none can
     /// affect another.
     pub(crate) loaded: Option<(String, EntryPoint)>,
@@ -66,6 +67,15 @@ impl Channel {
             pending_answer: None,
             mutant_selector: MutantSelector::default(),
         }
+    }
+
+    pub(crate) fn is_spent(&self) -> bool {
+        self.is_spent
+    }
+
+    /// Sees to it that the pod gets no further question.
+    pub(crate) fn mark_spent(&mut self) {
+        self.is_spent = true;
     }
 
     /// Gives the ID for the next request: the current case's nonce if that is still unused, and

@@ -73,8 +73,8 @@ impl Sandbox {
     /// Creates a locked-down container, and does not start it. Fails unless the engine reports
     /// every setting as it was declared.
     pub async fn container(&self, profile: &Profile<'_>) -> Result<Container, RunError> {
-        // The engine's request types are large. Without the box they would be part of every caller's
-        // future, and a debug build would overflow a thread's default stack.
+        // The engine's request types are large. Without the box they would be part of every
+        // caller's future, and a debug build would overflow a thread's default stack.
         Box::pin(self.create_and_confirm(profile)).await
     }
 

@@ -62,15 +62,15 @@ impl Session<'_> {
         built: &Listing,
         named: BTreeSet<String>,
     ) -> Result<Vec<Shadow>, RunError> {
-        let rivals = node::rivals(built, self.plan().build.is_some());
+        let possible_shadows = node::possible_shadows(built, self.plan().build.is_some());
         let tree = Arc::clone(&self.tree);
         let has_base = self.run.base.is_some();
         blocking(move || {
-            let mut rivals = node::without_harmless(rivals, &tree);
+            let mut possible_shadows = node::without_harmless(possible_shadows, &tree);
             if !has_base {
-                rivals = node::without_wrappers(rivals, &tree, &named);
+                possible_shadows = node::without_wrappers(possible_shadows, &tree, &named);
             }
-            Ok(node::in_use(rivals, &tree, &named))
+            Ok(node::in_use(possible_shadows, &tree, &named))
         })
         .await
     }

@@ -30,14 +30,14 @@ const SOURCE_ENDINGS: [&str; 8] = [
 ];
 
 /// Two files that one name could mean. That matters only if something asks for the name.
-pub(super) struct Rivals {
+pub(super) struct PossibleShadow {
     /// The ways to write that name, as paths from the top of the tree.
     names: Vec<String>,
     shadow: Shadow,
 }
 
-/// Finds every pair of rivals outside `node_modules`.
-pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
+/// Finds every possible shadow outside `node_modules`.
+pub(super) fn possible_shadows(listing: &Listing, has_build: bool) -> Vec<PossibleShadow> {
     let mut found = Vec::new();
     for path in paths(listing) {
         if path.split('/').any(|part| part == "node_modules") {
@@ -47,7 +47,7 @@ pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
         let mut add_if_present = |file: String, names: &[&str]| {
             if listing.find(&file) == Found::File {
                 let shadowed = Shadowed::FileOfTheBase(path.to_owned());
-                found.push(Rivals {
+                found.push(PossibleShadow {
                     names: names.iter().map(|&name| name.to_owned()).collect(),
                     shadow: Shadow { file, shadowed },
                 });
@@ -84,47 +84,50 @@ pub(super) fn rivals(listing: &Listing, has_build: bool) -> Vec<Rivals> {
 }
 
 /// Takes out each `package.json` that leaves its folder's `index.js` in charge.
-pub(super) fn without_harmless(mut rivals: Vec<Rivals>, tree: &Tree) -> Vec<Rivals> {
-    if rivals.is_empty() {
-        return rivals;
+pub(super) fn without_harmless(
+    mut possible_shadows: Vec<PossibleShadow>,
+    tree: &Tree,
+) -> Vec<PossibleShadow> {
+    if possible_shadows.is_empty() {
+        return possible_shadows;
     }
     let harmless: BTreeSet<_> = sources(tree, &["/package.json"])
         .into_iter()
         .filter(|manifest| !may_name_another_main(&manifest.text))
         .map(|manifest| manifest.path)
         .collect();
-    rivals.retain(|pair| !harmless.contains(&pair.shadow.file));
-    rivals
+    possible_shadows.retain(|pair| !harmless.contains(&pair.shadow.file));
+    possible_shadows
 }
 
 /// Takes out each script that loads the JSON file of its own name, unless the plan names it.
 /// Libraries wrap their data in that way, and only a base could show that the script is new.
 pub(super) fn without_wrappers(
-    mut rivals: Vec<Rivals>,
+    mut possible_shadows: Vec<PossibleShadow>,
     tree: &Tree,
     named: &BTreeSet<String>,
-) -> Vec<Rivals> {
-    if rivals.is_empty() {
-        return rivals;
+) -> Vec<PossibleShadow> {
+    if possible_shadows.is_empty() {
+        return possible_shadows;
     }
     let wrappers: BTreeSet<_> = sources(tree, &[".js"])
         .into_iter()
         .filter(loads_its_data)
         .map(|script| script.path)
         .collect();
-    rivals.retain(|Rivals { names, shadow }| {
+    possible_shadows.retain(|PossibleShadow { names, shadow }| {
         let is_wrapper = wrappers.contains(&shadow.file)
             && shadow.shadowed_file() == Some(&data_file_of(&shadow.file));
         !is_wrapper || names.iter().any(|name| named.contains(name))
     });
-    rivals
+    possible_shadows
 }
 
 /// Gives the shadows over scripts, whether or not a search finds anything that asks for them. A
 /// restored script can be started from `npm run` or from a shell script.
-pub(super) fn over_scripts(rivals: &[Rivals]) -> Vec<Shadow> {
+pub(super) fn over_scripts(possible_shadows: &[PossibleShadow]) -> Vec<Shadow> {
     let is_script = |path: &str| !path.ends_with(".json") || path.ends_with("/package.json");
-    rivals
+    possible_shadows
         .iter()
         .map(|pair| &pair.shadow)
         .filter(|shadow| shadow.shadowed_file().is_some_and(is_script))
@@ -132,13 +135,17 @@ pub(super) fn over_scripts(rivals: &[Rivals]) -> Vec<Shadow> {
         .collect()
 }
 
-/// Gives the shadows of the rivals whose name the plan or a source file asks for. Adds those of
-/// committed copies of a monorepo's own packages.
-pub(super) fn in_use(rivals: Vec<Rivals>, tree: &Tree, named: &BTreeSet<String>) -> Vec<Shadow> {
+/// Gives the shadows of the possible shadows whose name the plan or a source file asks for. Adds
+/// those of committed copies of a monorepo's own packages.
+pub(super) fn in_use(
+    possible_shadows: Vec<PossibleShadow>,
+    tree: &Tree,
+    named: &BTreeSet<String>,
+) -> Vec<Shadow> {
     let mut shadows = Vec::new();
-    if !rivals.is_empty() {
+    if !possible_shadows.is_empty() {
         let asked_for = names_asked_for(tree, named);
-        for Rivals { names, shadow } in rivals {
+        for PossibleShadow { names, shadow } in possible_shadows {
             if names.iter().any(|name| asked_for.contains(name)) {
                 shadows.push(shadow);
             }

@@ -38,14 +38,14 @@ impl Session<'_> {
         let restored = restored_files(plan, suite, base);
         let restored_listing = restored.listing();
 
-        let rivals = node::rivals(listing, plan.build.is_some());
+        let possible_shadows = node::possible_shadows(listing, plan.build.is_some());
         let asked_for = named.clone();
         let tree = Arc::clone(&self.tree);
         let (scripts, mut over_restored) = blocking(move || {
             let scripts = sources(&restored, &SCRIPT_ENDINGS);
-            let rivals = node::without_harmless(rivals, &tree);
-            let mut shadows = node::over_scripts(&rivals);
-            shadows.extend(node::in_use(rivals, &restored, &asked_for));
+            let possible_shadows = node::without_harmless(possible_shadows, &tree);
+            let mut shadows = node::over_scripts(&possible_shadows);
+            shadows.extend(node::in_use(possible_shadows, &restored, &asked_for));
             Ok((scripts, shadows))
         })
         .await?;

@@ -197,11 +197,12 @@ fn node_takes_a_file_before_a_folder_where_no_ending_is_given() {
         (&format!("{monorepo} node_modules/@x/ab/index.js"), ""),
     ] {
         let tree = tree(files);
-        let rivals = node::without_harmless(node::rivals(&tree.listing(), false), &tree);
-        let found = node::in_use(rivals, &tree, &["lib".to_owned()].into());
+        let possible_shadows =
+            node::without_harmless(node::possible_shadows(&tree.listing(), false), &tree);
+        let found = node::in_use(possible_shadows, &tree, &["lib".to_owned()].into());
         assert_eq!(summary(found), shadows, "{files}");
     }
-    assert!(node::rivals(&tree("u.js u.ts").listing(), true).is_empty());
+    assert!(node::possible_shadows(&tree("u.js u.ts").listing(), true).is_empty());
 }
 
 #[test]

@@ -59,13 +59,7 @@ impl Fields {
     /// Reads a field with serde. An absent field reads as null, which suits an `Option`.
     pub(super) fn typed<T: DeserializeOwned>(&mut self, key: &str) -> Read<T> {
         let text = self.optional(key).unwrap_or(Value::Null).to_json();
-        // Unlike serde_json's, serde_value's errors tell an unknown field from other mistakes.
-        let untyped: serde_value::Value =
-            serde_json::from_str(&text).map_err(|_| EvidenceFlaw::Malformed)?;
-        untyped.deserialize_into().map_err(|error| match error {
-            serde_value::DeserializerError::UnknownField(..) => EvidenceFlaw::UnknownKey,
-            _ => EvidenceFlaw::Malformed,
-        })
+        serde_json::from_str(&text).map_err(|_| flaw_in::<T>(&text))
     }
 
     /// Reads a time, which a record has in microseconds.
@@ -96,4 +90,31 @@ pub(super) fn typed(part: &impl Serialize) -> Value {
 
 pub(super) fn micros(time: Duration) -> Value {
     (time.as_micros() as i64).into()
+}
+
+/// Says why a text is no `T`. The errors of serde_json do not tell an unknown field from other
+/// mistakes, and those of serde_value do. It only explains, because it accepts more: it ignores
+/// surplus items in a list.
+fn flaw_in<T: DeserializeOwned>(text: &str) -> EvidenceFlaw {
+    let Ok(untyped) = serde_json::from_str::<serde_value::Value>(text) else {
+        return EvidenceFlaw::Malformed;
+    };
+    match untyped.deserialize_into::<T>() {
+        Err(serde_value::DeserializerError::UnknownField(..)) => EvidenceFlaw::UnknownKey,
+        _ => EvidenceFlaw::Malformed,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use holdout_protocol::value::testing::json;
+
+    use super::*;
+
+    #[test]
+    fn a_typed_field_has_no_surplus_item() {
+        let pair = |text| Fields::read(json(text), |fields| fields.typed::<(u8, u8)>("pair"));
+        assert_eq!(pair(r#"{"pair": [1, 2]}"#), Ok((1, 2)));
+        assert_eq!(pair(r#"{"pair": [1, 2, 3]}"#), Err(EvidenceFlaw::Malformed));
+    }
 }

@@ -14,7 +14,7 @@ pub struct Generate {
     pub compares_errors: bool,
     /// The case that stands for each generated one until that is drawn. It has their visibility,
     /// and an empty part in its input for each schema.
-    pub blank: Case,
+    pub template: Case,
     /// The compiled schemas, each with the place in the input that it fills.
     pub(in crate::plan) shapes: Vec<(Place, Shape)>,
     pub(in crate::plan) runtime: Runtime,
@@ -39,7 +39,7 @@ impl Generate {
     pub fn fills(&self, case: &Case) -> bool {
         !self.shapes.is_empty()
             && !case.expectation.is_loose()
-            && case.question.target == self.blank.question.target
+            && case.question.target == self.template.question.target
     }
 
     /// Lists the cases that new ones may be made from, with their numbers. A hidden case never
@@ -48,7 +48,7 @@ impl Generate {
         &self,
         cases: &'a [Case],
     ) -> impl Iterator<Item = (usize, &'a Case)> + Clone + use<'a> {
-        let visibility = self.blank.question.visibility;
+        let visibility = self.template.question.visibility;
         cases
             .iter()
             .enumerate()

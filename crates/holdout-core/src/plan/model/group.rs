@@ -23,9 +23,9 @@ pub enum GroupKind {
     /// The cases make the counts, and a green rests on them.
     Counted,
     /// The cases are judged, and can withhold a green.
-    Required,
+    RequiredJudge,
     /// The cases are judged, and only inform.
-    Advisory,
+    AdvisoryJudge,
     /// The cases are compared, and only inform.
     Pending,
 }
@@ -36,8 +36,8 @@ impl Group {
             return GroupKind::Pending;
         }
         match &self.judge {
-            Some(judge) if judge.required => GroupKind::Required,
-            Some(_) => GroupKind::Advisory,
+            Some(judge) if judge.required => GroupKind::RequiredJudge,
+            Some(_) => GroupKind::AdvisoryJudge,
             None => GroupKind::Counted,
         }
     }

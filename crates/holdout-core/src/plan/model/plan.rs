@@ -33,7 +33,7 @@ pub struct Plan {
     pub files: Vec<(String, Vec<u8>)>,
     /// The top-level fields that say where a case runs, as they were written. [`Case::as_plan`]
     /// copies them.
-    pub settings: Vec<(Text, Value)>,
+    pub written_settings: Vec<(Text, Value)>,
     pub show: Show,
     /// The groups of cases. Only a plan that has a suite alone has none.
     pub groups: Vec<Group>,
@@ -75,12 +75,12 @@ impl Plan {
         &self.pinned.text().keys
     }
 
-    /// Lists the written cases, and for each group that generates cases the blank that stands for
-    /// them.
+    /// Lists the written cases, and for each group that generates cases the template case that
+    /// stands for them.
     pub fn cases(&self) -> impl Iterator<Item = &Case> {
         self.groups.iter().flat_map(|group| {
-            let blank = group.generate.as_ref().map(|generate| &generate.blank);
-            group.cases.iter().chain(blank)
+            let template = group.generate.as_ref().map(|generate| &generate.template);
+            group.cases.iter().chain(template)
         })
     }
 

@@ -6,7 +6,7 @@ use holdout_protocol::question::{CommandInput, Input, Question, Step, Target, Va
 use holdout_protocol::runtime::{Interface, Runtime};
 
 use super::defaults::Defaults;
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::{expectation, judge, tools, values};
 use crate::plan::model::{CHECK_KEYS, Case, CommandExpectation, Expectation, Judge};
 
@@ -25,7 +25,7 @@ const FUNCTION_KEYS: &[&str] = &[
 const JUDGED_KEYS: &[&str] = &["good", "controls"];
 
 /// Reads a case. `defaults` and `judge` are its group's.
-pub(super) fn read(node: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) -> Read<Case> {
+pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, judge: Option<&Judge>) -> Read<Case> {
     check_keys(node, defaults.runtime, judge)?;
     let Defaults {
         runtime,
@@ -60,7 +60,7 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) 
 }
 
 /// Refuses the keys that a case cannot have with this runtime, and with or without a judge.
-fn check_keys(node: &Node<'_>, runtime: Runtime, judge: Option<&Judge>) -> Read<()> {
+fn check_keys(node: &DocNode<'_>, runtime: Runtime, judge: Option<&Judge>) -> Read<()> {
     if judge.is_some() {
         let why = "a judged case has good and controls, and nothing is compared";
         node.forbid(&CHECK_KEYS, why)?;
@@ -87,7 +87,7 @@ fn check_keys(node: &Node<'_>, runtime: Runtime, judge: Option<&Judge>) -> Read<
 /// Reads the input and the written expectation. A call or a command that has none written gets
 /// [`Expectation::Awaited`], which the caller must settle.
 fn input_and_expectation(
-    node: &Node<'_>,
+    node: &DocNode<'_>,
     target: &Target,
     runtime: Runtime,
 ) -> Read<(Input, Expectation)> {
@@ -113,7 +113,11 @@ fn with_reference(written: Expectation) -> Expectation {
 }
 
 /// Refuses a case that expects nothing and has no reference to ask, unless it lists its calls.
-fn without_reference(node: &Node<'_>, written: Expectation, runtime: Runtime) -> Read<Expectation> {
+fn without_reference(
+    node: &DocNode<'_>,
+    written: Expectation,
+    runtime: Runtime,
+) -> Read<Expectation> {
     if !matches!(written, Expectation::Awaited) {
         return Ok(written);
     }
@@ -132,7 +136,7 @@ fn without_reference(node: &Node<'_>, written: Expectation, runtime: Runtime) ->
     Err(node.problem(rule))
 }
 
-fn call(node: &Node<'_>, runtime: Runtime) -> Read<(Input, Expectation)> {
+fn call(node: &DocNode<'_>, runtime: Runtime) -> Read<(Input, Expectation)> {
     let Some(check) = expectation::check(node, runtime)? else {
         node.forbid(
             &["args_after"],
@@ -156,8 +160,8 @@ fn call(node: &Node<'_>, runtime: Runtime) -> Read<(Input, Expectation)> {
 }
 
 fn steps(
-    case: &Node<'_>,
-    list: &Node<'_>,
+    case: &DocNode<'_>,
+    list: &DocNode<'_>,
     export: Option<&str>,
     runtime: Runtime,
 ) -> Read<(Input, Expectation)> {
@@ -183,7 +187,7 @@ fn steps(
     ))
 }
 
-fn step(node: &Node<'_>, runtime: Runtime) -> Read<Step> {
+fn step(node: &DocNode<'_>, runtime: Runtime) -> Read<Step> {
     let own_keys = ["call", "get", "args", "kwargs"];
     node.allow_keys(&[own_keys, CHECK_KEYS].concat())?;
     let call = node.optional("call", values::dotted_name)?;
@@ -205,7 +209,7 @@ fn step(node: &Node<'_>, runtime: Runtime) -> Read<Step> {
 }
 
 /// Reads what a step gets: a part of the object, or the object itself.
-fn name_or_itself(node: &Node<'_>) -> Read<String> {
+fn name_or_itself(node: &DocNode<'_>) -> Read<String> {
     let name = node.string()?;
     if name == Step::ITSELF {
         return Ok(name);
@@ -213,7 +217,7 @@ fn name_or_itself(node: &Node<'_>) -> Read<String> {
     values::dotted_name(node)
 }
 
-fn command(node: &Node<'_>) -> Read<(Input, Expectation)> {
+fn command(node: &DocNode<'_>) -> Read<(Input, Expectation)> {
     let accepted = match (node.field("expected"), node.field("one_of")) {
         (Some(expected), None) => vec![expectation::command(&expected)?],
         (None, Some(list)) => list.nonempty_list(expectation::command)?,

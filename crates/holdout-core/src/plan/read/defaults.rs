@@ -6,7 +6,7 @@ use std::time::Duration;
 use holdout_protocol::question::{Target, Visibility};
 use holdout_protocol::runtime::Runtime;
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::{expectation, values};
 use crate::plan::limits::MAX_SECONDS;
 use crate::plan::model::Comparison;
@@ -23,7 +23,7 @@ pub(super) struct Defaults {
 
 impl Defaults {
     /// Applies the keys `export`, `public`, `compare` and `case_timeout_secs` of a group or a case.
-    pub(super) fn overridden_by(&self, node: &Node<'_>) -> Read<Self> {
+    pub(super) fn overridden_by(&self, node: &DocNode<'_>) -> Read<Self> {
         let export = node.optional("export", values::dotted_name)?;
         let target = match &*self.target {
             Target::Export { module, .. } if export.is_some() => Arc::new(Target::Export {
@@ -50,7 +50,7 @@ impl Defaults {
 }
 
 /// Reads the optional key `public`.
-pub(super) fn visibility_or(node: &Node<'_>, default: Visibility) -> Read<Visibility> {
+pub(super) fn visibility_or(node: &DocNode<'_>, default: Visibility) -> Read<Visibility> {
     Ok(match node.optional("public", |node| node.flag())? {
         Some(true) => Visibility::Public,
         Some(false) => Visibility::Hidden,

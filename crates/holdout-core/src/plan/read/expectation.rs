@@ -4,12 +4,12 @@ use holdout_protocol::question::ValueRole;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::{Schema, TextPattern, Value};
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::values;
 use crate::plan::model::{CHECK_KEYS, Check, CommandExpectation, Comparison};
 
 /// Reads the one check of a case or a step. Gives `None` if it has none of [`CHECK_KEYS`].
-pub(super) fn check(node: &Node<'_>, runtime: Runtime) -> Read<Option<Check>> {
+pub(super) fn check(node: &DocNode<'_>, runtime: Runtime) -> Read<Option<Check>> {
     let mut given = CHECK_KEYS
         .into_iter()
         .filter_map(|key| Some((key, node.field(key)?)));
@@ -21,7 +21,7 @@ pub(super) fn check(node: &Node<'_>, runtime: Runtime) -> Read<Option<Check>> {
             "there can be only one expectation, and {key} is given too"
         )));
     }
-    let result = |node: &Node<'_>| values::value(node, runtime, ValueRole::Result);
+    let result = |node: &DocNode<'_>| values::value(node, runtime, ValueRole::Result);
     let check = match key {
         "expected" => Check::OneOf(vec![result(&field)?]),
         "one_of" => Check::OneOf(field.nonempty_list(result)?),
@@ -32,7 +32,7 @@ pub(super) fn check(node: &Node<'_>, runtime: Runtime) -> Read<Option<Check>> {
 }
 
 /// Reads one accepted result of a command.
-pub(super) fn command(node: &Node<'_>) -> Read<CommandExpectation> {
+pub(super) fn command(node: &DocNode<'_>) -> Read<CommandExpectation> {
     node.allow_keys(&["stdout", "stderr", "files", "exit"])?;
     Ok(CommandExpectation {
         exit: node.optional("exit", values::exit_code)?.unwrap_or(0),
@@ -45,7 +45,7 @@ pub(super) fn command(node: &Node<'_>) -> Read<CommandExpectation> {
 }
 
 /// Reads the key `compare`.
-pub(super) fn comparison(node: &Node<'_>) -> Read<Comparison> {
+pub(super) fn comparison(node: &DocNode<'_>) -> Read<Comparison> {
     node.allow_keys(&["abs", "rel", "unordered", "trim", "ignore", "strict"])?;
     let comparison = Comparison {
         strict: node.flag_or("strict", false)?,
@@ -63,7 +63,7 @@ pub(super) fn comparison(node: &Node<'_>) -> Read<Comparison> {
     Ok(comparison)
 }
 
-fn throws(node: &Node<'_>, runtime: Runtime) -> Read<Check> {
+fn throws(node: &DocNode<'_>, runtime: Runtime) -> Read<Check> {
     node.allow_keys(&["type", "message", "fields"])?;
     let message = node.optional("message", |node| {
         TextPattern::new(&node.string()?).map_err(|rule| node.problem(rule))
@@ -80,27 +80,27 @@ fn throws(node: &Node<'_>, runtime: Runtime) -> Read<Check> {
     })
 }
 
-fn schema(node: &Node<'_>) -> Read<Check> {
+fn schema(node: &DocNode<'_>) -> Read<Check> {
     let schema = Schema::compile(node.value).map_err(|rule| node.problem(rule))?;
     Ok(Check::Schema(Box::new(schema)))
 }
 
 /// Reads the content of an expected file. Null says that the file must not exist.
-fn content_or_absence(node: &Node<'_>) -> Read<Option<Vec<u8>>> {
+fn content_or_absence(node: &DocNode<'_>) -> Read<Option<Vec<u8>>> {
     if *node.value == Value::Null {
         return Ok(None);
     }
     values::bytes(node).map(Some)
 }
 
-fn tolerance(node: &Node<'_>) -> Read<f64> {
+fn tolerance(node: &DocNode<'_>) -> Read<f64> {
     let tolerance = node.number()?;
     node.ensure(tolerance >= 0.0, "it must not be negative")?;
     Ok(tolerance)
 }
 
 /// Reads a JSON Pointer into its segments.
-fn pointer(node: &Node<'_>) -> Read<Vec<String>> {
+fn pointer(node: &DocNode<'_>) -> Read<Vec<String>> {
     let pointer = node.string()?;
     let escapes_are_valid = pointer
         .split('~')

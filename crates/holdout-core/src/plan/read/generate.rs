@@ -7,14 +7,14 @@ use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Value;
 
 use super::defaults::{Defaults, visibility_or};
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::values;
 use crate::inputs::{Place, Shape, Slot};
 use crate::plan::limits::MAX_CASES;
 use crate::plan::model::{Case, Expectation, Generate};
 
 /// Reads the key `generate`. `defaults` and the written `cases` are its group's.
-pub(super) fn read(node: &Node<'_>, defaults: &Defaults, cases: &[Case]) -> Read<Generate> {
+pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, cases: &[Case]) -> Read<Generate> {
     let runtime = defaults.runtime;
     node.allow_keys(&[
         "count", "args", "kwargs", "stdin", "mutate", "errors", "public",
@@ -33,14 +33,14 @@ pub(super) fn read(node: &Node<'_>, defaults: &Defaults, cases: &[Case]) -> Read
         target: Arc::clone(&defaults.target),
         visibility,
         timeout: defaults.timeout,
-        input: blank_input(&shapes, runtime),
+        input: template_input(&shapes, runtime),
         script: None,
     };
     let generate = Generate {
         count: node.required("count")?.integer(1..=MAX_CASES as i64)? as usize,
         mutates: node.flag_or("mutate", false)?,
         compares_errors: node.choice_or("errors", &[("skip", false), ("compare", true)], false)?,
-        blank: Case::new(
+        template: Case::new(
             question,
             Expectation::Awaited,
             Arc::clone(&defaults.comparison),
@@ -63,8 +63,8 @@ fn default_visibility(defaults: &Defaults, cases: &[Case]) -> Visibility {
 }
 
 /// Refuses a `generate` that has no way to make inputs, or that asks for a way that cannot work.
-fn ensure_source_of_inputs(node: &Node<'_>, generate: &Generate, cases: &[Case]) -> Read<()> {
-    let blank = &generate.blank.question;
+fn ensure_source_of_inputs(node: &DocNode<'_>, generate: &Generate, cases: &[Case]) -> Read<()> {
+    let template = &generate.template.question;
     let seeds = || generate.seed_cases(cases).map(|(_, case)| case);
     let has_schemas = !generate.shapes.is_empty();
     node.ensure(
@@ -73,7 +73,7 @@ fn ensure_source_of_inputs(node: &Node<'_>, generate: &Generate, cases: &[Case])
     )?;
 
     if generate.mutates && !seeds().any(|case| generate.varies(case)) {
-        let rule = if blank.visibility == Visibility::Public && !cases.is_empty() {
+        let rule = if template.visibility == Visibility::Public && !cases.is_empty() {
             "mutate needs a public case with an input to vary"
         } else {
             "mutate needs a written case with an input to vary and a single right answer, and no \
@@ -82,7 +82,7 @@ fn ensure_source_of_inputs(node: &Node<'_>, generate: &Generate, cases: &[Case])
         return Err(node.problem(rule));
     }
 
-    let lacks_export = matches!(*blank.target, Target::Export { export: None, .. });
+    let lacks_export = matches!(*template.target, Target::Export { export: None, .. });
     if has_schemas && lacks_export && !seeds().any(|case| generate.fills(case)) {
         return Err(node.problem("inputs drawn from schemas need an export on the group"));
     }
@@ -90,7 +90,7 @@ fn ensure_source_of_inputs(node: &Node<'_>, generate: &Generate, cases: &[Case])
 }
 
 /// Reads the schemas under `args`, `kwargs` and `stdin`, each with the place that it fills.
-fn shapes(node: &Node<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>> {
+fn shapes(node: &DocNode<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>> {
     let args = node.optional("args", |list| list.list(|item| shape(item, runtime)))?;
     let kwargs = node.optional("kwargs", |object| kwarg_shapes(object, runtime))?;
     let stdin = node.optional("stdin", |node| {
@@ -112,7 +112,7 @@ fn shapes(node: &Node<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>> {
     Ok(shapes)
 }
 
-fn kwarg_shapes(object: &Node<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>> {
+fn kwarg_shapes(object: &DocNode<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>> {
     values::ensure_runtime_has_kwargs(object, runtime)?;
     let mut shapes = Vec::new();
     for (name, item) in object.entries()? {
@@ -121,12 +121,12 @@ fn kwarg_shapes(object: &Node<'_>, runtime: Runtime) -> Read<Vec<(Place, Shape)>
     Ok(shapes)
 }
 
-fn shape(node: &Node<'_>, runtime: Runtime) -> Read<Shape> {
+fn shape(node: &DocNode<'_>, runtime: Runtime) -> Read<Shape> {
     Shape::compile(node.value, runtime).map_err(|rule| node.problem(rule))
 }
 
 /// Makes an input that has an empty part for each shape to fill.
-fn blank_input(shapes: &[(Place, Shape)], runtime: Runtime) -> Input {
+fn template_input(shapes: &[(Place, Shape)], runtime: Runtime) -> Input {
     let mut arg_count = 0;
     let mut kwargs = Vec::new();
     for (place, _) in shapes {

@@ -7,7 +7,7 @@ use holdout_protocol::question::{Target, Visibility};
 use holdout_protocol::runtime::{Interface, Runtime};
 
 use super::defaults::Defaults;
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::{case, generate, judge, reference, values};
 use crate::plan::model::{Case, Group, Judge};
 
@@ -25,7 +25,7 @@ const KEYS: &[&str] = &[
 ];
 
 /// Reads a group. `timeout` is the plan's time limit for one case.
-pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
+pub(super) fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
     node.forbid(&["errors"], "it belongs inside generate")?;
     node.allow_keys(&[KEYS, values::target_keys(runtime)].concat())?;
     let judge = optional_judge(node, runtime)?;
@@ -52,7 +52,7 @@ pub(super) fn read(node: &Node<'_>, runtime: Runtime, timeout: Duration) -> Read
 
 /// Reads the group's judge, if it has one. A problem with the judge ends the reading of the group
 /// even where problems are collected, because the cases cannot be read without it.
-fn optional_judge(group: &Node<'_>, runtime: Runtime) -> Read<Option<Judge>> {
+fn optional_judge(group: &DocNode<'_>, runtime: Runtime) -> Read<Option<Judge>> {
     let Some(node) = group.field("judge") else {
         return Ok(None);
     };
@@ -65,7 +65,7 @@ fn optional_judge(group: &Node<'_>, runtime: Runtime) -> Read<Option<Judge>> {
 }
 
 /// Reads the group's command or module. The export is read with the other [`Defaults`].
-fn target(group: &Node<'_>, runtime: Runtime) -> Read<Target> {
+fn target(group: &DocNode<'_>, runtime: Runtime) -> Read<Target> {
     Ok(match runtime.capabilities().interface {
         Interface::Commands => Target::Command(values::command(&group.required("command")?)?),
         Interface::Functions => Target::Export {
@@ -76,8 +76,12 @@ fn target(group: &Node<'_>, runtime: Runtime) -> Read<Target> {
 }
 
 /// Reads the key `cases`. Only a group that generates cases may have no written ones.
-fn written_cases(group: &Node<'_>, defaults: &Defaults, judge: Option<&Judge>) -> Read<Vec<Case>> {
-    let read_case = |node: &Node<'_>| case::read(node, defaults, judge);
+fn written_cases(
+    group: &DocNode<'_>,
+    defaults: &Defaults,
+    judge: Option<&Judge>,
+) -> Read<Vec<Case>> {
+    let read_case = |node: &DocNode<'_>| case::read(node, defaults, judge);
     if group.has("generate") {
         let cases = group.optional("cases", |list| list.list(read_case))?;
         Ok(cases.unwrap_or_default())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::{Text, Value};
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::{group, setup, values};
 use crate::plan::limits::{MAX_CASES, MAX_SECONDS};
 use crate::plan::model::{Group, GroupKind, Plan, Show};
@@ -56,7 +56,7 @@ const SHOWS: &[(&str, Show)] = &[
     ("verdict", Show::Verdict),
 ];
 
-pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
+pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
     root.forbid(&["cases"], "a holdout-v1 plan has its cases in groups")?;
     root.allow_keys(KEYS)?;
     let is_suite_alone = root.has("suite") && !root.has("groups");
@@ -93,7 +93,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         build,
         links: links.unwrap_or_default(),
         files: files.unwrap_or_default(),
-        settings: written_settings(root.value),
+        written_settings: written_settings(root.value),
         show,
         groups,
         suite,
@@ -102,7 +102,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
     })
 }
 
-fn seconds_or(root: &Node<'_>, key: &'static str, default: Duration) -> Read<Duration> {
+fn seconds_or(root: &DocNode<'_>, key: &'static str, default: Duration) -> Read<Duration> {
     let seconds = root.optional(key, |node| node.seconds(MAX_SECONDS))?;
     Ok(seconds.unwrap_or(default))
 }
@@ -116,7 +116,7 @@ fn written_settings(root: &Value) -> Vec<(Text, Value)> {
         .collect()
 }
 
-fn groups(root: &Node<'_>, runtime: Runtime) -> Read<Vec<Group>> {
+fn groups(root: &DocNode<'_>, runtime: Runtime) -> Read<Vec<Group>> {
     let list = root.required("groups")?;
     let timeout = seconds_or(root, "case_timeout_secs", DEFAULT_CASE_TIMEOUT)?;
     list.ensure(
@@ -144,7 +144,7 @@ fn count_written_cases(groups: &Value) -> usize {
         .sum()
 }
 
-fn check_groups_together(list: &Node<'_>, groups: &[Group]) -> Read<()> {
+fn check_groups_together(list: &DocNode<'_>, groups: &[Group]) -> Read<()> {
     let all: usize = groups.iter().map(Group::size).sum();
     list.ensure(
         all <= MAX_CASES,

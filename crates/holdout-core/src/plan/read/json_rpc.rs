@@ -9,14 +9,14 @@ use holdout_protocol::runtime::Runtime;
 use holdout_protocol::setting::{Isolation, Limits, Setting};
 use holdout_protocol::value::Value;
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::values;
 use crate::plan::model::{Case, Check, Expectation, Group, ImageSource, Plan, Show};
 use crate::plan::paths::is_plain_path;
 use crate::plan::pin::Pinned;
 use crate::plan::protocol::Protocol;
 
-pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
+pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
     root.ensure(
         pinned.text().bytes.len() <= 256 * 1024,
         "a node-json-rpc-v1 plan has a limit of 256 KiB",
@@ -45,7 +45,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
         build: None,
         links: Vec::new(),
         files: Vec::new(),
-        settings: Vec::new(),
+        written_settings: Vec::new(),
         suite: None,
         requires_canaries: false,
         show: Show::Counts,
@@ -62,7 +62,7 @@ pub(super) fn read(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
 }
 
 /// Reads a case. The protocol has no time limit for one case, so each gets the whole `budget`.
-fn case(node: &Node<'_>, budget: Duration) -> Read<Case> {
+fn case(node: &DocNode<'_>, budget: Duration) -> Read<Case> {
     node.allow_keys(&["module", "export", "args", "expected"])?;
     let target = Target::Export {
         module: module(&node.required("module")?)?,
@@ -92,7 +92,7 @@ fn case(node: &Node<'_>, budget: Duration) -> Read<Case> {
     Ok(Case::new(question, expectation, Arc::default()))
 }
 
-fn module(node: &Node<'_>) -> Read<String> {
+fn module(node: &DocNode<'_>) -> Read<String> {
     let module = node.string()?;
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_./-".contains(&byte);
     node.ensure(
@@ -110,7 +110,7 @@ fn module(node: &Node<'_>) -> Read<String> {
     Ok(module)
 }
 
-fn export(node: &Node<'_>) -> Read<String> {
+fn export(node: &DocNode<'_>) -> Read<String> {
     let export = node.string()?;
     let is_identifier = (1..=64).contains(&export.len())
         && !export.starts_with(|first: char| first.is_ascii_digit())
@@ -124,7 +124,7 @@ fn export(node: &Node<'_>) -> Read<String> {
     Ok(export)
 }
 
-fn value(node: &Node<'_>) -> Read<Value> {
+fn value(node: &DocNode<'_>) -> Read<Value> {
     node.ensure(
         node.value.depth() <= 64,
         "it is deeper than the limit of 64 levels",

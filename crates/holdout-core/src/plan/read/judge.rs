@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use holdout_protocol::question::Input;
 use holdout_protocol::runtime::{Interface, Runtime};
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::values;
 use crate::plan::limits::JUDGED_BYTES;
 use crate::plan::model::{Exemplars, Expectation, Judge, JudgedPart, judged_text};
@@ -14,7 +14,7 @@ const MAX_DIMENSIONS: usize = 8;
 const MAX_CONTROLS: usize = 8;
 
 /// Reads the key `judge`. The judge has one round until it is given the group's cases.
-pub(super) fn read(node: &Node<'_>, runtime: Runtime) -> Read<Judge> {
+pub(super) fn read(node: &DocNode<'_>, runtime: Runtime) -> Read<Judge> {
     let mut keys = vec!["model", "rubric", "dimensions", "required", "output"];
     if runtime.runs_commands() {
         keys.push("exit");
@@ -34,7 +34,11 @@ pub(super) fn read(node: &Node<'_>, runtime: Runtime) -> Read<Judge> {
 
 /// Reads the keys `good` and `controls` of a judged case, and makes a command's `input` ask for the
 /// stream that is judged.
-pub(super) fn expectation(case: &Node<'_>, judge: &Judge, input: &mut Input) -> Read<Expectation> {
+pub(super) fn expectation(
+    case: &DocNode<'_>,
+    judge: &Judge,
+    input: &mut Input,
+) -> Read<Expectation> {
     if let Input::Command(command) = input {
         command.wants_stdout = matches!(judge.part, JudgedPart::Stdout { .. });
         command.wants_stderr = !command.wants_stdout;
@@ -58,7 +62,7 @@ pub(super) fn expectation(case: &Node<'_>, judge: &Judge, input: &mut Input) -> 
 }
 
 /// Gives the choices for the key `output`, with the default first.
-fn judgeable_parts(judge: &Node<'_>, runtime: Runtime) -> Read<[(&'static str, JudgedPart); 2]> {
+fn judgeable_parts(judge: &DocNode<'_>, runtime: Runtime) -> Read<[(&'static str, JudgedPart); 2]> {
     match runtime.capabilities().interface {
         Interface::Commands => {
             let exit = judge.optional("exit", values::exit_code)?;
@@ -71,7 +75,7 @@ fn judgeable_parts(judge: &Node<'_>, runtime: Runtime) -> Read<[(&'static str, J
     }
 }
 
-fn model_name(node: &Node<'_>) -> Read<String> {
+fn model_name(node: &DocNode<'_>) -> Read<String> {
     let name = node.string()?;
     let is_plain = name
         .bytes()
@@ -84,7 +88,7 @@ fn model_name(node: &Node<'_>) -> Read<String> {
 }
 
 /// Reads a rubric, or the meaning of a dimension.
-fn prose(node: &Node<'_>) -> Read<String> {
+fn prose(node: &DocNode<'_>) -> Read<String> {
     let text = node.string()?;
     node.ensure(
         !text.trim().is_empty() && text.len() <= JUDGED_BYTES,
@@ -94,7 +98,7 @@ fn prose(node: &Node<'_>) -> Read<String> {
 }
 
 /// Reads an object of names with their meanings, or a list of names alone.
-fn dimensions(node: &Node<'_>) -> Read<Vec<(String, Option<String>)>> {
+fn dimensions(node: &DocNode<'_>) -> Read<Vec<(String, Option<String>)>> {
     let dimensions = if node.value.as_object().is_some() {
         dimensions_with_meanings(node)?
     } else {
@@ -112,7 +116,7 @@ fn dimensions(node: &Node<'_>) -> Read<Vec<(String, Option<String>)>> {
     Ok(dimensions)
 }
 
-fn dimensions_with_meanings(object: &Node<'_>) -> Read<Vec<(String, Option<String>)>> {
+fn dimensions_with_meanings(object: &DocNode<'_>) -> Read<Vec<(String, Option<String>)>> {
     let mut dimensions = Vec::new();
     for (key, item) in object.entries()? {
         let name = key.lossy().into_owned();
@@ -123,7 +127,7 @@ fn dimensions_with_meanings(object: &Node<'_>) -> Read<Vec<(String, Option<Strin
     Ok(dimensions)
 }
 
-fn ensure_dimension_name(node: &Node<'_>, name: &str) -> Read<()> {
+fn ensure_dimension_name(node: &DocNode<'_>, name: &str) -> Read<()> {
     let is_plain = name
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_ ".contains(&byte));
@@ -134,7 +138,7 @@ fn ensure_dimension_name(node: &Node<'_>, name: &str) -> Read<()> {
 }
 
 /// Reads a control: the position of the dimension in which it is bad, and its output.
-fn control(node: &Node<'_>, judge: &Judge, good: &str) -> Read<(usize, String)> {
+fn control(node: &DocNode<'_>, judge: &Judge, good: &str) -> Read<(usize, String)> {
     node.allow_keys(&["dimension", "output"])?;
     let positions: Vec<_> = judge
         .dimensions
@@ -148,7 +152,7 @@ fn control(node: &Node<'_>, judge: &Judge, good: &str) -> Read<(usize, String)> 
     Ok((dimension, bad))
 }
 
-fn output(node: &Node<'_>) -> Read<String> {
+fn output(node: &DocNode<'_>) -> Read<String> {
     let text = judged_text(node.value);
     node.ensure(
         !node.secrets.are_in(node.value),

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::{holdout_v1, json_rpc};
 use crate::plan::limits::MAX_PROBLEMS;
 use crate::plan::model::Plan;
@@ -18,7 +18,7 @@ impl Plan {
     /// Reads a plan from bytes that must match the pin. The error is the first problem that is met.
     pub fn read(text: PlanText, pin: &Pin) -> Result<Self, RunError> {
         let (document, pinned) = check_and_parse(text, pin)?;
-        read_root(&Node::root(&document), pinned).map_err(|problem| document.error(&problem))
+        read_root(&DocNode::root(&document), pinned).map_err(|problem| document.error(&problem))
     }
 
     /// Lists every problem that can be told apart, in the order of the text.
@@ -33,7 +33,7 @@ impl Plan {
         };
 
         let collected = RefCell::default();
-        let root = Node::root(&document).collecting(&collected);
+        let root = DocNode::root(&document).collecting(&collected);
         let fatal = read_root(&root, pinned).err();
         let mut problems = collected.into_inner();
         problems.extend(fatal);
@@ -54,7 +54,7 @@ fn check_and_parse(text: PlanText, pin: &Pin) -> Result<(Document, Pinned), RunE
     Ok((document, pinned))
 }
 
-fn read_root(root: &Node<'_>, pinned: Pinned) -> Read<Plan> {
+fn read_root(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
     let protocols =
         [Protocol::HoldoutV1, Protocol::JsonRpc].map(|protocol| (protocol.name(), protocol));
     match root.required("protocol")?.choice(&protocols)? {

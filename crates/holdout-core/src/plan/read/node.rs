@@ -19,9 +19,9 @@ use crate::plan::syntax::{Document, Problem};
 pub(super) type Read<T> = Result<T, Problem>;
 
 #[derive(Clone, Copy)]
-pub(super) struct Node<'a> {
+pub(super) struct DocNode<'a> {
     pub(super) value: &'a Value,
-    parent: Option<&'a Node<'a>>,
+    parent: Option<&'a DocNode<'a>>,
     /// The node's position among its parent's children.
     position: usize,
     label: Label<'a>,
@@ -43,7 +43,7 @@ enum Label<'a> {
 }
 
 // Starting, and reporting problems.
-impl<'a> Node<'a> {
+impl<'a> DocNode<'a> {
     pub(super) fn root(document: &'a Document) -> Self {
         Self {
             value: document.revealed.as_ref().unwrap_or(&document.root),
@@ -158,7 +158,7 @@ impl<'a> Node<'a> {
 }
 
 // Objects and lists.
-impl Node<'_> {
+impl DocNode<'_> {
     /// Refuses any key but the `known` ones.
     pub(super) fn allow_keys(&self, known: &[&str]) -> Read<()> {
         for (key, node) in self.entries()? {
@@ -180,12 +180,12 @@ impl Node<'_> {
     }
 
     /// Finds the node under `key`. Gives `None` also where this node is not an object.
-    pub(super) fn field(&self, key: &'static str) -> Option<Node<'_>> {
+    pub(super) fn field(&self, key: &'static str) -> Option<DocNode<'_>> {
         let (_, node) = self
             .entries()
             .ok()?
             .find(|(name, _)| name.as_bytes() == key.as_bytes())?;
-        Some(Node {
+        Some(DocNode {
             label: Label::Key(key),
             ..node
         })
@@ -196,7 +196,7 @@ impl Node<'_> {
     }
 
     /// Finds the node under `key`. If there is none, the problem points to a misspelling of it.
-    pub(super) fn required(&self, key: &'static str) -> Read<Node<'_>> {
+    pub(super) fn required(&self, key: &'static str) -> Read<DocNode<'_>> {
         let entries = self.entries()?;
         if let Some(node) = self.field(key) {
             return Ok(node);
@@ -213,7 +213,7 @@ impl Node<'_> {
     pub(super) fn optional<T>(
         &self,
         key: &'static str,
-        read: impl FnOnce(&Node<'_>) -> Read<T>,
+        read: impl FnOnce(&DocNode<'_>) -> Read<T>,
     ) -> Read<Option<T>> {
         match self.field(key) {
             Some(node) => self.recover(read(&node)),
@@ -238,7 +238,7 @@ impl Node<'_> {
     }
 
     /// Lists an object's keys with their nodes. The place of a problem does not name these keys.
-    pub(super) fn entries(&self) -> Read<impl Iterator<Item = (&Text, Node<'_>)>> {
+    pub(super) fn entries(&self) -> Read<impl Iterator<Item = (&Text, DocNode<'_>)>> {
         let fields = self
             .value
             .as_object()
@@ -258,7 +258,7 @@ impl Node<'_> {
     }
 
     /// Reads each item of a list. An item whose problem was collected is left out.
-    pub(super) fn list<T>(&self, mut read: impl FnMut(&Node<'_>) -> Read<T>) -> Read<Vec<T>> {
+    pub(super) fn list<T>(&self, mut read: impl FnMut(&DocNode<'_>) -> Read<T>) -> Read<Vec<T>> {
         let items = self.items()?;
         let mut list = Vec::with_capacity(items.len());
         for (position, item) in items.iter().enumerate() {
@@ -271,7 +271,10 @@ impl Node<'_> {
     }
 
     /// Reads a list that was written with at least one item.
-    pub(super) fn nonempty_list<T>(&self, read: impl FnMut(&Node<'_>) -> Read<T>) -> Read<Vec<T>> {
+    pub(super) fn nonempty_list<T>(
+        &self,
+        read: impl FnMut(&DocNode<'_>) -> Read<T>,
+    ) -> Read<Vec<T>> {
         let list = self.list(read)?;
         self.ensure(self.value.children().next().is_some(), "the list is empty")?;
         Ok(list)
@@ -283,8 +286,8 @@ impl Node<'_> {
             .ok_or_else(|| self.wrong_type("a list"))
     }
 
-    fn child<'b>(&'b self, value: &'b Value, position: usize, label: Label<'b>) -> Node<'b> {
-        Node {
+    fn child<'b>(&'b self, value: &'b Value, position: usize, label: Label<'b>) -> DocNode<'b> {
+        DocNode {
             value,
             parent: Some(self),
             position,
@@ -295,7 +298,7 @@ impl Node<'_> {
 }
 
 // Scalars.
-impl Node<'_> {
+impl DocNode<'_> {
     /// Reads a string that can be an argument, a path or a name.
     pub(super) fn string(&self) -> Read<String> {
         let text = self

@@ -4,7 +4,7 @@
 use holdout_protocol::digest::{Digest, is_commit_id};
 use holdout_protocol::runtime::Runtime;
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::values;
 use crate::plan::limits::MAX_REVISIONS;
 use crate::plan::model::{Origin, Reference};
@@ -12,7 +12,7 @@ use crate::plan::model::{Origin, Reference};
 /// The keys that a reference has with any runtime.
 const KEYS: &[&str] = &["rev", "path", "sha256", "build"];
 
-pub(super) fn read(node: &Node<'_>, runtime: Runtime) -> Read<Reference> {
+pub(super) fn read(node: &DocNode<'_>, runtime: Runtime) -> Read<Reference> {
     node.forbid(&["errors"], "it belongs inside generate")?;
     node.allow_keys(&[KEYS, values::target_keys(runtime)].concat())?;
     Ok(Reference {
@@ -24,7 +24,7 @@ pub(super) fn read(node: &Node<'_>, runtime: Runtime) -> Read<Reference> {
     })
 }
 
-fn origins(reference: &Node<'_>) -> Read<Vec<Origin>> {
+fn origins(reference: &DocNode<'_>) -> Read<Vec<Origin>> {
     match (reference.field("rev"), reference.field("path")) {
         (Some(rev), None) => {
             reference.forbid(
@@ -42,7 +42,7 @@ fn origins(reference: &Node<'_>) -> Read<Vec<Origin>> {
 }
 
 /// Reads one revision or a list of them, and gives them sorted and without repeats.
-fn revisions(node: &Node<'_>) -> Read<Vec<Origin>> {
+fn revisions(node: &DocNode<'_>) -> Read<Vec<Origin>> {
     let mut origins = if node.value.as_list().is_some() {
         node.nonempty_list(revision)?
     } else {
@@ -57,7 +57,7 @@ fn revisions(node: &Node<'_>) -> Read<Vec<Origin>> {
     Ok(origins)
 }
 
-fn revision(node: &Node<'_>) -> Read<Origin> {
+fn revision(node: &DocNode<'_>) -> Read<Origin> {
     match node.value.as_str().unwrap_or_default() {
         "base" => Ok(Origin::Base),
         id if is_commit_id(id) => Ok(Origin::Commit(id.to_ascii_lowercase())),
@@ -67,7 +67,7 @@ fn revision(node: &Node<'_>) -> Read<Origin> {
     }
 }
 
-fn folder(node: &Node<'_>) -> Read<String> {
+fn folder(node: &DocNode<'_>) -> Read<String> {
     let path = node.string()?;
     node.ensure(
         !path.is_empty() && !path.starts_with('/'),
@@ -76,7 +76,7 @@ fn folder(node: &Node<'_>) -> Read<String> {
     Ok(path)
 }
 
-fn folder_digest(reference: &Node<'_>) -> Read<Digest> {
+fn folder_digest(reference: &DocNode<'_>) -> Read<Digest> {
     const RULE: &str = "path needs sha256, the 64 hexadecimal digits that holdout plan digest \
                         prints for the folder";
     let node = reference

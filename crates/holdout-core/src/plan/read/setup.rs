@@ -6,7 +6,7 @@ use std::time::Duration;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::setting::{Isolation, Limits, Setting};
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::values;
 use crate::plan::limits::MAX_SECONDS;
 use crate::plan::model::{Build, Dockerfile, Globs, ImageRecipe, ImageSource, Suite};
@@ -17,7 +17,7 @@ const DEFAULT_BUILD_TIMEOUT: Duration = Duration::from_secs(600);
 /// The most that a plan may ask for, of mebibytes or of processes.
 const MAX_AMOUNT: i64 = 1 << 20;
 
-pub(super) fn runtime(node: &Node<'_>) -> Read<Runtime> {
+pub(super) fn runtime(node: &DocNode<'_>) -> Read<Runtime> {
     node.choice(&[
         ("node", Runtime::Node),
         ("python", Runtime::Python),
@@ -26,7 +26,7 @@ pub(super) fn runtime(node: &Node<'_>) -> Read<Runtime> {
 }
 
 /// Reads the keys `isolation`, `env`, `limits` and `workspace` of the root.
-pub(super) fn setting(root: &Node<'_>, runtime: Runtime) -> Read<Setting> {
+pub(super) fn setting(root: &DocNode<'_>, runtime: Runtime) -> Read<Setting> {
     let workspaces = [("read-only", false), ("writable", true)];
     Ok(Setting {
         runtime,
@@ -40,7 +40,7 @@ pub(super) fn setting(root: &Node<'_>, runtime: Runtime) -> Read<Setting> {
 }
 
 /// Reads the name of a pinned image, or an object that says how to build one.
-pub(super) fn image(node: &Node<'_>) -> Read<ImageSource> {
+pub(super) fn image(node: &DocNode<'_>) -> Read<ImageSource> {
     if node.value.as_object().is_none() {
         return values::pinned_image(node).map(ImageSource::Pinned);
     }
@@ -58,7 +58,7 @@ pub(super) fn image(node: &Node<'_>) -> Read<ImageSource> {
     }))
 }
 
-pub(super) fn build(node: &Node<'_>) -> Read<Build> {
+pub(super) fn build(node: &DocNode<'_>) -> Read<Build> {
     node.allow_keys(&["commands", "outputs", "restore", "timeout_secs", "size_mib"])?;
     Ok(Build {
         commands: node.required("commands")?.nonempty_list(values::command)?,
@@ -71,7 +71,7 @@ pub(super) fn build(node: &Node<'_>) -> Read<Build> {
     })
 }
 
-pub(super) fn suite(node: &Node<'_>) -> Read<Suite> {
+pub(super) fn suite(node: &DocNode<'_>) -> Read<Suite> {
     node.allow_keys(&["command", "restore"])?;
     Ok(Suite {
         command: values::command(&node.required("command")?)?,
@@ -80,12 +80,12 @@ pub(super) fn suite(node: &Node<'_>) -> Read<Suite> {
 }
 
 /// Reads symbolic links, as paths in the tree and their targets in the image.
-pub(super) fn links(node: &Node<'_>) -> Read<Vec<(String, String)>> {
+pub(super) fn links(node: &DocNode<'_>) -> Read<Vec<(String, String)>> {
     let rule = "a link's key must be a relative path in the tree";
     values::named_entries(node, is_plain_path, rule, link_target)
 }
 
-fn link_target(node: &Node<'_>) -> Read<String> {
+fn link_target(node: &DocNode<'_>) -> Read<String> {
     let target = node.string()?;
     node.ensure(
         target.starts_with('/'),
@@ -94,7 +94,7 @@ fn link_target(node: &Node<'_>) -> Read<String> {
     Ok(target)
 }
 
-fn isolation(node: &Node<'_>, runtime: Runtime) -> Read<Isolation> {
+fn isolation(node: &DocNode<'_>, runtime: Runtime) -> Read<Isolation> {
     let isolation = node.choice(&[
         ("container", Isolation::Container),
         ("process", Isolation::Process),
@@ -109,7 +109,7 @@ fn isolation(node: &Node<'_>, runtime: Runtime) -> Read<Isolation> {
     Ok(isolation)
 }
 
-fn limits(node: &Node<'_>) -> Read<Limits> {
+fn limits(node: &DocNode<'_>) -> Read<Limits> {
     node.allow_keys(&["memory_mib", "cpus", "pids", "tmp_mib"])?;
     let default = Limits::default();
     Ok(Limits {
@@ -120,7 +120,7 @@ fn limits(node: &Node<'_>) -> Read<Limits> {
     })
 }
 
-fn cpus(node: &Node<'_>) -> Read<f64> {
+fn cpus(node: &DocNode<'_>) -> Read<f64> {
     let cpus = node.number()?;
     node.ensure(
         (0.01..=1024.0).contains(&cpus),
@@ -130,11 +130,11 @@ fn cpus(node: &Node<'_>) -> Read<f64> {
 }
 
 /// Reads an optional key that is a whole number from `least` to [`MAX_AMOUNT`].
-fn amount(holder: &Node<'_>, key: &'static str, least: i64) -> Read<Option<i64>> {
+fn amount(holder: &DocNode<'_>, key: &'static str, least: i64) -> Read<Option<i64>> {
     holder.optional(key, |node| node.integer(least..=MAX_AMOUNT))
 }
 
-fn globs(list: &Node<'_>) -> Read<Globs> {
+fn globs(list: &DocNode<'_>) -> Read<Globs> {
     // Each pattern is compiled alone first, so that a problem names the pattern's own place.
     let patterns = list.list(|node| {
         let pattern = node.string()?;

@@ -8,7 +8,7 @@ use holdout_protocol::runtime::Runtime;
 use holdout_protocol::tools::{MAX_CALLS, ScriptedReply, Tolerance, Tool, ToolScript, tools_in};
 use holdout_protocol::value::Value;
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use super::values;
 use crate::plan::limits::MAX_SECONDS;
 use crate::plan::model::{Comparison, ExpectedCall, ExpectedCalls};
@@ -24,7 +24,7 @@ const UNLISTED: &str = "the case holds a tool that its key \"tools\" does not li
 /// Reads how the host replies to a case's calls, and which calls it expects. Gives `None` for a
 /// case that has no tools.
 pub(super) fn read(
-    case: &Node<'_>,
+    case: &DocNode<'_>,
     input: &Input,
     comparison: &Comparison,
     runtime: Runtime,
@@ -66,7 +66,11 @@ pub(super) fn read(
 
 /// Checks that the listed tools are exactly those that the code is handed, in the input or in a
 /// reply. At least one must be in the input, or the code could make no first call.
-fn ensure_listed_are_handed_out(listed: &Node<'_>, input: &Input, script: &ToolScript) -> Read<()> {
+fn ensure_listed_are_handed_out(
+    listed: &DocNode<'_>,
+    input: &Input,
+    script: &ToolScript,
+) -> Read<()> {
     let mut handed_out = input.tools();
     let input_has_tool = !handed_out.is_empty();
     let replies = script.tools.values().flat_map(|tool| &tool.replies);
@@ -81,13 +85,13 @@ fn ensure_listed_are_handed_out(listed: &Node<'_>, input: &Input, script: &ToolS
 }
 
 fn tools(
-    listed: &Node<'_>,
+    listed: &DocNode<'_>,
     runtime: Runtime,
     default_delay: Duration,
 ) -> Read<BTreeMap<String, Tool>> {
     let is_name = |name: &str| is_tool_name(name) && !listed.secrets.are_in(&Value::from(name));
     let rule = "a tool's name has 1 to 100 letters, digits and _ . $ -, and no secret";
-    let read_tool = |node: &Node<'_>| tool(node, runtime, default_delay);
+    let read_tool = |node: &DocNode<'_>| tool(node, runtime, default_delay);
     let tools = values::named_entries(listed, is_name, rule, read_tool)?;
     Ok(tools.into_iter().collect())
 }
@@ -97,9 +101,9 @@ fn is_tool_name(name: &str) -> bool {
     (1..=100).contains(&name.len()) && name.chars().all(is_allowed)
 }
 
-fn tool(node: &Node<'_>, runtime: Runtime, default_delay: Duration) -> Read<Tool> {
+fn tool(node: &DocNode<'_>, runtime: Runtime, default_delay: Duration) -> Read<Tool> {
     node.allow_keys(&["async", "replies"])?;
-    let read_reply = |node: &Node<'_>| reply(node, runtime, default_delay);
+    let read_reply = |node: &DocNode<'_>| reply(node, runtime, default_delay);
     Ok(Tool {
         is_async: node.flag_or("async", false)?,
         replies: node
@@ -108,7 +112,7 @@ fn tool(node: &Node<'_>, runtime: Runtime, default_delay: Duration) -> Read<Tool
     })
 }
 
-fn reply(node: &Node<'_>, runtime: Runtime, default_delay: Duration) -> Read<ScriptedReply> {
+fn reply(node: &DocNode<'_>, runtime: Runtime, default_delay: Duration) -> Read<ScriptedReply> {
     node.allow_keys(&["args", "kwargs", "returns", "throws", "delay_ms", "times"])?;
     // A reply goes to the candidate, so it must be a value that an argument could be.
     let returns = node.optional("returns", |node| {
@@ -132,7 +136,7 @@ fn reply(node: &Node<'_>, runtime: Runtime, default_delay: Duration) -> Read<Scr
 }
 
 /// Checks the parts of the error that a reply throws, and gives the error as it was written.
-fn thrown_error(node: &Node<'_>, runtime: Runtime) -> Read<Value> {
+fn thrown_error(node: &DocNode<'_>, runtime: Runtime) -> Read<Value> {
     node.allow_keys(&["type", "message", "fields"])?;
     node.optional("type", values::dotted_name)?;
     node.optional("message", |node| node.string())?;
@@ -141,7 +145,7 @@ fn thrown_error(node: &Node<'_>, runtime: Runtime) -> Read<Value> {
 }
 
 /// Reads how many calls a reply serves: a number, or `any`.
-fn times(node: &Node<'_>) -> Read<usize> {
+fn times(node: &DocNode<'_>) -> Read<usize> {
     if node.value.as_str().is_some() {
         node.choice(&[("any", MAX_CALLS)])
     } else {
@@ -149,17 +153,17 @@ fn times(node: &Node<'_>) -> Read<usize> {
     }
 }
 
-fn call_count(node: &Node<'_>) -> Read<usize> {
+fn call_count(node: &DocNode<'_>) -> Read<usize> {
     Ok(node.integer(1..=MAX_CALLS as i64)? as usize)
 }
 
-fn delay(node: &Node<'_>) -> Read<Duration> {
+fn delay(node: &DocNode<'_>) -> Read<Duration> {
     let milliseconds = node.integer(0..=1000 * i64::from(MAX_SECONDS))?;
     Ok(Duration::from_millis(milliseconds as u64))
 }
 
 fn expected_calls(
-    list: &Node<'_>,
+    list: &DocNode<'_>,
     script: &ToolScript,
     runtime: Runtime,
 ) -> Read<Vec<ExpectedCall>> {
@@ -170,7 +174,7 @@ fn expected_calls(
     list.list(|node| expected_call(node, script, runtime))
 }
 
-fn expected_call(node: &Node<'_>, script: &ToolScript, runtime: Runtime) -> Read<ExpectedCall> {
+fn expected_call(node: &DocNode<'_>, script: &ToolScript, runtime: Runtime) -> Read<ExpectedCall> {
     node.allow_keys(&["tool", "args", "kwargs"])?;
     let name = node.required("tool")?;
     let tool = name.string()?;
@@ -186,7 +190,7 @@ fn expected_call(node: &Node<'_>, script: &ToolScript, runtime: Runtime) -> Read
 
 /// Reads the arguments that a reply or an expected call asks for, if it asks for any. A call's
 /// arguments come from the candidate, so they are compared as results are.
-fn given_arguments(node: &Node<'_>, runtime: Runtime) -> Read<Option<Arguments>> {
+fn given_arguments(node: &DocNode<'_>, runtime: Runtime) -> Read<Option<Arguments>> {
     if !node.has("args") && !node.has("kwargs") {
         return Ok(None);
     }

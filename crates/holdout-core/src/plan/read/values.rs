@@ -9,17 +9,21 @@ use holdout_protocol::setting::ImageRef;
 use holdout_protocol::value::tagged::Tagged;
 use holdout_protocol::value::{Value, tagged};
 
-use super::node::{Node, Read};
+use super::node::{DocNode, Read};
 use crate::plan::paths::{is_plain_path, normalized_module};
 
 /// Reads a value that the runtime can take as an argument or give as a result, as `role` says.
-pub(super) fn value(node: &Node<'_>, runtime: Runtime, role: ValueRole) -> Read<Value> {
+pub(super) fn value(node: &DocNode<'_>, runtime: Runtime, role: ValueRole) -> Read<Value> {
     check_value(node.value, runtime, role).map_err(|rule| node.problem(rule))?;
     Ok(node.value.clone())
 }
 
 /// Reads the keys `args` and `kwargs` of `holder`.
-pub(super) fn arguments(holder: &Node<'_>, runtime: Runtime, role: ValueRole) -> Read<Arguments> {
+pub(super) fn arguments(
+    holder: &DocNode<'_>,
+    runtime: Runtime,
+    role: ValueRole,
+) -> Read<Arguments> {
     let args = holder.optional("args", |list| list.list(|item| value(item, runtime, role)))?;
     let kwargs = holder.optional("kwargs", |object| kwargs(object, runtime, role))?;
     Ok(Arguments {
@@ -28,7 +32,7 @@ pub(super) fn arguments(holder: &Node<'_>, runtime: Runtime, role: ValueRole) ->
     })
 }
 
-fn kwargs(object: &Node<'_>, runtime: Runtime, role: ValueRole) -> Read<Value> {
+fn kwargs(object: &DocNode<'_>, runtime: Runtime, role: ValueRole) -> Read<Value> {
     ensure_runtime_has_kwargs(object, runtime)?;
     let mut fields = Vec::new();
     for (key, item) in object.entries()? {
@@ -37,7 +41,7 @@ fn kwargs(object: &Node<'_>, runtime: Runtime, role: ValueRole) -> Read<Value> {
     Ok(Value::Object(fields.into()))
 }
 
-pub(super) fn ensure_runtime_has_kwargs(node: &Node<'_>, runtime: Runtime) -> Read<()> {
+pub(super) fn ensure_runtime_has_kwargs(node: &DocNode<'_>, runtime: Runtime) -> Read<()> {
     node.ensure(
         runtime.capabilities().has_kwargs,
         "only the python runtime has kwargs",
@@ -45,7 +49,7 @@ pub(super) fn ensure_runtime_has_kwargs(node: &Node<'_>, runtime: Runtime) -> Re
 }
 
 /// Reads a string or tagged bytes, as bytes.
-pub(super) fn bytes(node: &Node<'_>) -> Read<Vec<u8>> {
+pub(super) fn bytes(node: &DocNode<'_>) -> Read<Vec<u8>> {
     Tagged::of(node.value).map_err(|rule| node.problem(rule))?;
     let bytes = tagged::as_bytes(node.value)
         .ok_or_else(|| node.problem("it must be a string (quote a number) or tagged bytes"))?;
@@ -54,7 +58,7 @@ pub(super) fn bytes(node: &Node<'_>) -> Read<Vec<u8>> {
 }
 
 /// Reads the name of a group or a case.
-pub(super) fn name(node: &Node<'_>) -> Read<String> {
+pub(super) fn name(node: &DocNode<'_>) -> Read<String> {
     let name = node.string()?;
     node.ensure(
         !node.secrets.are_in(node.value),
@@ -68,7 +72,7 @@ pub(super) fn name(node: &Node<'_>) -> Read<String> {
 }
 
 /// Reads a name in the code, such as `Basket.total`.
-pub(super) fn dotted_name(node: &Node<'_>) -> Read<String> {
+pub(super) fn dotted_name(node: &DocNode<'_>) -> Read<String> {
     let name = node.string()?;
     let is_name = name.len() <= 256 && name.split('.').all(|part| !part.is_empty());
     node.ensure(is_name, "it must be a name, or names joined by dots")?;
@@ -85,7 +89,7 @@ pub(super) fn target_keys(runtime: Runtime) -> &'static [&'static str] {
 }
 
 /// Reads a module: a path in the repository, or for Python also a name to import.
-pub(super) fn module(node: &Node<'_>, runtime: Runtime) -> Read<String> {
+pub(super) fn module(node: &DocNode<'_>, runtime: Runtime) -> Read<String> {
     let written = node.string()?;
     let module = normalized_module(&written);
     if runtime.loads(Language::Python) && !module.ends_with(".py") {
@@ -108,12 +112,12 @@ fn is_python_name(name: &str) -> bool {
 }
 
 /// Reads the name of an image, which must have a digest.
-pub(super) fn pinned_image(node: &Node<'_>) -> Read<ImageRef> {
+pub(super) fn pinned_image(node: &DocNode<'_>) -> Read<ImageRef> {
     ImageRef::parse(&node.string()?).ok_or_else(|| node.problem(format!("it {}", ImageRef::RULE)))
 }
 
 /// Reads an argument of a command, or the value of a variable.
-pub(super) fn word(node: &Node<'_>) -> Read<String> {
+pub(super) fn word(node: &DocNode<'_>) -> Read<String> {
     node.ensure(
         node.value.as_text().is_some(),
         "it must be a string; quote a number or a boolean",
@@ -127,7 +131,7 @@ pub(super) fn word(node: &Node<'_>) -> Read<String> {
 }
 
 /// Reads a program and its arguments.
-pub(super) fn command(node: &Node<'_>) -> Read<Vec<String>> {
+pub(super) fn command(node: &DocNode<'_>) -> Read<Vec<String>> {
     node.ensure(
         node.value.as_list().is_some(),
         "a command is a list of arguments, such as [sh, -c, \"make all\"]",
@@ -139,12 +143,12 @@ pub(super) fn command(node: &Node<'_>) -> Read<Vec<String>> {
     Ok(words)
 }
 
-pub(super) fn exit_code(node: &Node<'_>) -> Read<i64> {
+pub(super) fn exit_code(node: &DocNode<'_>) -> Read<i64> {
     node.integer(0..=255)
 }
 
 /// Reads environment variables, as names and values.
-pub(super) fn env(node: &Node<'_>) -> Read<Vec<(String, String)>> {
+pub(super) fn env(node: &DocNode<'_>) -> Read<Vec<(String, String)>> {
     let rule = "a variable's name must not be empty or hold =";
     named_entries(node, is_variable_name, rule, word)
 }
@@ -155,8 +159,8 @@ fn is_variable_name(name: &str) -> bool {
 
 /// Reads files, as names and what `content` makes of each.
 pub(super) fn files<T>(
-    node: &Node<'_>,
-    content: impl Fn(&Node<'_>) -> Read<T>,
+    node: &DocNode<'_>,
+    content: impl Fn(&DocNode<'_>) -> Read<T>,
 ) -> Read<Vec<(String, T)>> {
     let rule = "a file's name must be a relative path with no empty, . or .. segment";
     let files = named_entries(node, is_file_name, rule, content)?;
@@ -179,10 +183,10 @@ fn is_inside(path: &str, folder: &str) -> bool {
 /// Reads an object whose keys the author chose. A key that holds a NUL or fails `is_name` is
 /// refused with `rule`.
 pub(super) fn named_entries<T>(
-    node: &Node<'_>,
+    node: &DocNode<'_>,
     is_name: impl Fn(&str) -> bool,
     rule: &str,
-    read: impl Fn(&Node<'_>) -> Read<T>,
+    read: impl Fn(&DocNode<'_>) -> Read<T>,
 ) -> Read<Vec<(String, T)>> {
     let mut entries = Vec::new();
     for (key, item) in node.entries()? {

@@ -53,7 +53,7 @@ pub struct PublicView {
     /// The command that approves the change, once the launcher has named the plan's files.
     pub approval_offer: Option<Offer>,
     /// The container runtime, where the launcher chose one.
-    pub runtime: Option<String>,
+    pub container_runtime: Option<String>,
     /// The state of the record that the run was read from. Only `holdout explain` sets it.
     pub evidence: Option<(EvidenceStatus, Option<EvidenceFlaw>)>,
     pub elapsed: Duration,
@@ -115,7 +115,7 @@ impl PublicView {
             base: disclosure.base(),
             approval: disclosure.approval(&decision),
             approval_offer: None,
-            runtime: chosen_runtime(tally),
+            container_runtime: chosen_runtime(tally),
             evidence: None,
             elapsed,
         };
@@ -147,7 +147,7 @@ impl PublicView {
             base: None,
             approval: None,
             approval_offer: None,
-            runtime: None,
+            container_runtime: None,
             evidence: None,
             elapsed: Duration::ZERO,
         }

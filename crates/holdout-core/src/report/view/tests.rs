@@ -500,7 +500,7 @@ fn the_view_names_a_runtime_that_was_chosen_and_canaries_that_could_not_run() {
         proof.engine.runtime = "runsc".to_owned();
         proof.engine.runtime_was_chosen = was_chosen;
         let view = view(mixed("counts", "ppppp").with_proof(proof));
-        (view.runtime, view.notes.len())
+        (view.container_runtime, view.notes.len())
     };
     assert_eq!(told(false, CanaryResult::Passed), (None, 0));
     assert_eq!(

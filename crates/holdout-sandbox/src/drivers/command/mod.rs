@@ -75,11 +75,13 @@ impl Driver for CommandDriver {
         };
         let answer = case::run(channel, words, input, question.timeout, output).await?;
         if answer.is_err() {
-            channel.is_spent = true;
+            channel.mark_spent();
         }
-        if !channel.is_spent {
+        if !channel.is_spent() {
             let is_tidy = case::tidy_up(channel).await?;
-            channel.is_spent = !is_tidy;
+            if !is_tidy {
+                channel.mark_spent();
+            }
         }
         Ok(answer)
     }

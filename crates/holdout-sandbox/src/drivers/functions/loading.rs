@@ -40,7 +40,7 @@ pub(super) async fn unload(channel: &mut Channel) -> Result<(), RunError> {
     )
     .await?;
     if reply != Ok(Value::Bool(true)) || channel.loaded.is_some() {
-        channel.is_spent = true;
+        channel.mark_spent();
     }
     Ok(())
 }
@@ -87,7 +87,7 @@ pub(super) async fn load(
         channel.workspace.setting.limits.memory_mib,
         log,
     );
-    channel.is_spent = true;
+    channel.mark_spent();
     Ok(module.targets.clone())
 }
 

@@ -101,11 +101,11 @@ impl Driver for FunctionDriver {
             return Ok(true);
         }
         loading::unload(channel).await?;
-        if channel.is_spent {
+        if channel.is_spent() {
             return Ok(false);
         }
         let failed = loading::load(channel, module, log).await?;
-        Ok(failed.is_empty() && !channel.is_spent)
+        Ok(failed.is_empty() && !channel.is_spent())
     }
 
     async fn unload(&self, channel: &mut Channel) -> Result<(), RunError> {
@@ -136,7 +136,7 @@ impl Driver for FunctionDriver {
         let answer =
             reply.and_then(|reply| body::answer(reply, &question.input).map_err(NoAnswer::Invalid));
         if let Err(NoAnswer::Invalid(_)) = answer {
-            channel.is_spent = true;
+            channel.mark_spent();
         }
         Ok(answer)
     }

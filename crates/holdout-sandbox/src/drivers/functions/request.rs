@@ -29,7 +29,7 @@ pub(super) async fn send(
         Err(no_answer) => return Ok(Err(no_answer)),
     };
     let Ok(reply) = value::parse(&body, REPLY_DEPTH) else {
-        channel.is_spent = true;
+        channel.mark_spent();
         return Ok(Err(NoAnswer::Invalid(Malformed::Syntax)));
     };
     Ok(match channel.mutant_selector.reply(operation, reply) {

@@ -11,7 +11,7 @@ use crate::cases::{CaseId, CaseSet, ShardIndex};
 use crate::evidence::{Event, EvidenceFlaw, Role};
 
 /// An [`Event`] as the audit sees it.
-pub(crate) enum Mark {
+pub(crate) enum AuditedEvent {
     Shard(ShardIndex),
     Merged,
     /// It holds the digest of the candidate's tree.
@@ -26,7 +26,7 @@ pub(crate) enum Mark {
         salt: String,
     },
     /// The run has a reason to stop short, so cases may be missing.
-    Excuse,
+    MayStopEarly,
     /// The run is winding up, so no case may follow.
     Closing,
     Other,
@@ -46,7 +46,7 @@ pub(crate) struct AskedCase {
     pub(super) calls: Result<(), EvidenceFlaw>,
 }
 
-impl Mark {
+impl AuditedEvent {
     pub(crate) fn of(case_set: &CaseSet, event: &Event) -> Self {
         match event {
             Event::Shard(share) => Self::Shard(*share),
@@ -77,7 +77,7 @@ impl Mark {
                 salt: salt.clone(),
             },
             Event::Failed(_) | Event::BuildFailed | Event::BudgetSpent | Event::StoppedEarly => {
-                Self::Excuse
+                Self::MayStopEarly
             }
             Event::SourceUnchanged | Event::CleanedUp => Self::Closing,
             _ => Self::Other,

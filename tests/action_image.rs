@@ -1,4 +1,5 @@
-//! The action's image, started as GitHub's runner starts it. `scripts/action-image` builds it and runs these.
+//! Tests the action's image, started as GitHub's runner starts it. `scripts/action-image` builds
+//! the image and runs these tests.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,
@@ -19,8 +20,9 @@ use support::github::GitHub;
 use support::runner::Job;
 use support::{project, signal, succeed, tool, wait_until};
 
-/// The runner's line: root, PID 1, and six mounts whose paths are not the host's. It differs only in sharing the
-/// host's network, since the stand-in listens on loopback.
+/// Gives the `docker run` command that GitHub's runner uses: holdout runs as root and as PID 1,
+/// with six mounts whose paths are not the host's. The command differs only in sharing the host's
+/// network, since the stand-in for GitHub listens on loopback.
 fn docker_run(fixture: &Fixture, job: &Job<'_>, engine_socket: &std::path::Path) -> Command {
     job.prepare();
     succeed(
@@ -71,7 +73,8 @@ fn docker_run(fixture: &Fixture, job: &Job<'_>, engine_socket: &std::path::Path)
     docker
 }
 
-/// Debian's mustache with the first 64 of its specification's cases that it passes, where those are at hand.
+/// Makes a fixture of Debian's mustache and the first 64 cases of its specification that it passes.
+/// Gives the number of cases too, or `None` if the specification is not at hand.
 fn real_library() -> Option<(Fixture, usize)> {
     let suite =
         |name: &str| std::fs::read(project(&format!("../shared/data/mustache/{name}.json"))).ok();
@@ -144,8 +147,10 @@ fn a_real_library_is_verified_and_posted() {
 
 #[test]
 fn a_wrong_answer_fails_the_step_and_the_check() {
-    let (fixture, github) = (Fixture::new(&[("sum.cjs", SUM)]), GitHub::plain());
-    // By name, which a static program has to resolve without the system's modules.
+    let fixture = Fixture::new(&[("sum.cjs", SUM)]);
+    let github = GitHub::plain();
+    // The API is given by host name, because a static program has to resolve that without the
+    // system's modules.
     let job = Job::new(fixture.json_rpc(&[sum_case(1, 1, 3)]), &github).var(
         "GITHUB_API_URL",
         &github.url().replace("127.0.0.1", "localhost"),
@@ -168,7 +173,8 @@ fn as_pid_1_it_cleans_up_on_a_signal() {
             "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };",
         )]);
         fixture.json_rpc(&vec![case("m.cjs", "f", json!(["hang"]), json!(1)); 64]);
-        let (github, proxy) = (GitHub::plain(), Proxy::plain());
+        let github = GitHub::plain();
+        let proxy = Proxy::plain();
         let job = Job::new(&fixture, &github);
         let client = docker_run(&fixture, &job, &proxy.socket())
             .stdout(Stdio::piped())

@@ -1,4 +1,5 @@
-//! Two hundred runs through a faulty engine. They take minutes, so they run only when asked: `scripts/test --test faults`.
+//! Tests two hundred runs through a faulty engine. They take minutes, so they run only when asked
+//! for, with `scripts/test --test faults`.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,
@@ -12,7 +13,7 @@ use std::collections::BTreeMap;
 
 #[test]
 fn no_fault_gives_a_false_verdict_a_hang_or_lasting_leftovers() {
-    // Most of the time goes to waiting for stalls to end.
+    // Three threads share the seeds, because most of the time goes to waiting for stalls to end.
     let runs: Vec<_> = std::thread::scope(|scope| {
         let threads = [0, 1, 2].map(|first| {
             scope.spawn(move || {
@@ -28,8 +29,9 @@ fn no_fault_gives_a_false_verdict_a_hang_or_lasting_leftovers() {
             .collect()
     });
     let mut verdicts = BTreeMap::<_, usize>::new();
-    runs.iter()
-        .for_each(|run| *verdicts.entry(&run.verdict).or_default() += 1);
+    for run in &runs {
+        *verdicts.entry(&run.verdict).or_default() += 1;
+    }
     let troubled = runs.iter().filter(|run| run.faults > 0).count();
     println!(
         "{troubled} of {} runs met a fault: {verdicts:?}",

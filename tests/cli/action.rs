@@ -1,4 +1,4 @@
-//! `holdout action`: the check run, the summary and the outputs, on the right commit.
+//! Tests that `holdout action` posts its check run on the right commit, with a summary and outputs.
 
 use std::process::Stdio;
 
@@ -26,16 +26,15 @@ fn a_pass_is_posted_on_the_events_commit_with_a_summary_and_outputs() {
         ),
         ("push", json!({ "ref": "refs/heads/main" })),
     ] {
-        let (github, proxy) = (GitHub::plain(), Proxy::plain());
-        let job = Job::new(&fixture, &github)
+        let github = GitHub::plain();
+        let proxy = Proxy::plain();
+        let mut job = Job::new(&fixture, &github)
             .on(name, event)
             .input("engine", &proxy.url());
-        let step = if name == "push" {
-            job.var("GITHUB_SHA", &head)
-        } else {
-            job
+        if name == "push" {
+            job = job.var("GITHUB_SHA", &head);
         }
-        .run();
+        let step = job.run();
         step.outcome.verified().never_says("::warning");
         let run = github.concluded("success");
         assert_eq!(
@@ -105,7 +104,8 @@ fn the_test_merge_is_accepted_only_as_github_makes_it() {
             .var("GITHUB_SHA", &merge)
     };
 
-    let [accepted, refused] = [GitHub::plain(), GitHub::plain()];
+    let accepted = GitHub::plain();
+    let refused = GitHub::plain();
     on_merge(&accepted)
         .run()
         .outcome
@@ -146,7 +146,8 @@ fn the_test_merge_is_accepted_only_as_github_makes_it() {
 
 #[test]
 fn changed_tracked_files_are_refused_and_untracked_ones_are_counted() {
-    let (fixture, github) = (Fixture::honest(), GitHub::plain());
+    let fixture = Fixture::honest();
+    let github = GitHub::plain();
     let pointer = format!(
         "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 5\n",
         crate::support::sha256("large")
@@ -198,7 +199,8 @@ fn a_forks_403_costs_the_check_run_and_not_the_verdict() {
 
 #[test]
 fn an_empty_check_name_posts_nothing_and_an_unknown_event_is_refused() {
-    let (fixture, github) = (Fixture::honest(), GitHub::plain());
+    let fixture = Fixture::honest();
+    let github = GitHub::plain();
     Job::new(&fixture, &github)
         .input("check-name", "")
         .run()
@@ -215,7 +217,8 @@ fn an_empty_check_name_posts_nothing_and_an_unknown_event_is_refused() {
 
 #[test]
 fn a_pass_that_cannot_be_recorded_is_no_pass() {
-    let (fixture, github) = (Fixture::honest(), GitHub::plain());
+    let fixture = Fixture::honest();
+    let github = GitHub::plain();
     Job::new(&fixture, &github)
         .input("junit", "no/such/folder.xml")
         .run()
@@ -226,7 +229,9 @@ fn a_pass_that_cannot_be_recorded_is_no_pass() {
 
 #[test]
 fn a_cancelled_run_ends_its_check_run_as_cancelled() {
-    let (fixture, github, proxy) = (crate::cleanup::hanging(1), GitHub::plain(), Proxy::plain());
+    let fixture = crate::cleanup::hanging(1);
+    let github = GitHub::plain();
+    let proxy = Proxy::plain();
     let job = Job::new(&fixture, &github).input("engine", &proxy.url());
     let child = job
         .command()

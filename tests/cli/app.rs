@@ -1,4 +1,4 @@
-//! Posting as a GitHub App. The stand-in checks the signature of each sign-in.
+//! Tests posting as a GitHub App. The stand-in for GitHub checks the signature of each sign-in.
 
 use std::process::Command;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -15,7 +15,8 @@ use crate::support::succeed;
 
 const APP_TOKEN: &str = "ghs_installationTokenForTests";
 
-/// A new private key as PKCS #1 and as PKCS #8, and its public half.
+/// Makes an RSA key pair. Gives the private key as PKCS #1, the same key as PKCS #8, and the public
+/// key.
 fn key_pair() -> (String, String, Vec<u8>) {
     let script = "const { privateKey, publicKey } = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
         JSON.stringify([privateKey.export({ type: 'pkcs1', format: 'pem' }), privateKey.export({ type: 'pkcs8', format: 'pem' }),
@@ -26,7 +27,9 @@ fn key_pair() -> (String, String, Vec<u8>) {
     .unwrap()
 }
 
-fn is_signed_by_app_7(request: &Request, public_key: &[u8]) -> Option<()> {
+/// Gives `Some` only if the request has a current JSON web token that app 7 signed with the private
+/// half of `public_key`.
+fn verify_app_token(request: &Request, public_key: &[u8]) -> Option<()> {
     let (signed, signature) = request
         .header("authorization")
         .strip_prefix("Bearer ")?
@@ -48,47 +51,49 @@ fn is_signed_by_app_7(request: &Request, public_key: &[u8]) -> Option<()> {
         .duration_since(UNIX_EPOCH)
         .unwrap()
         .as_secs();
-    let is_current = parts[1]["iat"].as_u64()? <= now
-        && (now + 1..=now + 600).contains(&parts[1]["exp"].as_u64()?);
-    (parts[0]["alg"] == "RS256" && parts[1]["iss"] == 7 && is_current).then_some(())
+    let header = &parts[0];
+    let claims = &parts[1];
+    let is_current =
+        claims["iat"].as_u64()? <= now && (now + 1..=now + 600).contains(&claims["exp"].as_u64()?);
+    (header["alg"] == "RS256" && claims["iss"] == 7 && is_current).then_some(())
 }
 
-/// Requests with the method `broken` get a 404.
+/// Starts a GitHub on which app 7 is installed. Apart from signing in and out, requests with the
+/// method `broken` get a 404.
 fn github_with_app(public_key: &[u8], broken: &'static str) -> GitHub {
     let public_key = public_key.to_vec();
     GitHub::new(move |request| {
-        let for_app = |reply: Value| match is_signed_by_app_7(request, &public_key) {
+        let for_app = |reply: Value| match verify_app_token(request, &public_key) {
             Some(()) => Response::json(200, &reply),
             None => Response::error(401, "A JSON web token could not be decoded"),
         };
-        Some(Trouble::Reply(
-            match (
-                request.method.as_str(),
-                request.path.trim_start_matches("/api/v3"),
-            ) {
-                ("GET", "/repos/acme/widget/installation") => for_app(json!({ "id": 42 })),
-                ("POST", "/app/installations/42/access_tokens") => {
-                    for_app(json!({ "token": APP_TOKEN }))
-                }
-                ("DELETE", "/installation/token") => Response {
-                    status: 204,
-                    headers: Vec::new(),
-                    body: Vec::new(),
-                },
-                (method, _) if method == broken => {
-                    Response::error(404, &format!("not for {APP_TOKEN}"))
-                }
-                _ => return None,
+        let path = request.path.trim_start_matches("/api/v3");
+        let response = match (request.method.as_str(), path) {
+            ("GET", "/repos/acme/widget/installation") => for_app(json!({ "id": 42 })),
+            ("POST", "/app/installations/42/access_tokens") => {
+                for_app(json!({ "token": APP_TOKEN }))
+            }
+            ("DELETE", "/installation/token") => Response {
+                status: 204,
+                headers: Vec::new(),
+                body: Vec::new(),
             },
-        ))
+            (method, _) if method == broken => {
+                Response::error(404, &format!("not for {APP_TOKEN}"))
+            }
+            _ => return None,
+        };
+        Some(Trouble::Reply(response))
     })
 }
 
 #[test]
 fn the_check_is_the_apps_and_its_token_is_narrow_and_then_revoked() {
-    let (fixture, (pkcs1, pkcs8, public)) = (Fixture::honest(), key_pair());
+    let fixture = Fixture::honest();
+    let (pkcs1, pkcs8, public) = key_pair();
     for key in [pkcs1.replace('\n', "\r\n"), pkcs8.replace('\n', "\\n")] {
-        let (github, proxy) = (github_with_app(&public, ""), Proxy::plain());
+        let github = github_with_app(&public, "");
+        let proxy = Proxy::plain();
         let job = Job::new(&fixture, &github)
             .input("app-id", "7")
             .input("app-private-key", &key)
@@ -125,7 +130,9 @@ fn the_check_is_the_apps_and_its_token_is_narrow_and_then_revoked() {
 
 #[test]
 fn the_job_fails_if_the_apps_check_cannot_be_posted() {
-    let (fixture, (key, _, public), (other_key, ..)) = (Fixture::honest(), key_pair(), key_pair());
+    let fixture = Fixture::honest();
+    let (key, _, public) = key_pair();
+    let (other_key, ..) = key_pair();
     for (id, key, broken, cause) in [
         ("7", &*key, "POST", "No check run was posted"),
         ("7", &key, "PATCH", "could not be completed"),

@@ -1,4 +1,5 @@
-//! `holdout plan approve`.
+//! Tests `holdout plan approve`, which adds a commit to a plan's references and pins the plan
+//! again.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -10,9 +11,11 @@ use crate::support::{holdout, project, sha256, succeed};
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 
-/// `first` is the `rev` that two groups share, and `last` that of a third.
+/// Gives the text of a plan in which groups `a` and `b` share the revision `first` through a YAML
+/// alias, and group `c` has the revision `last`.
 fn plan(first: &str, last: &str) -> String {
-    let (digest, target) = ("a".repeat(64), "module: a.cjs\n    export: a\n    cases:");
+    let digest = "a".repeat(64);
+    let target = "module: a.cjs\n    export: a\n    cases:";
     format!(
         "# Ours.\nprotocol: holdout-v1\nimage: example@sha256:{digest}\nruntime: node\ngroups:
   - name: a\n    reference: &ref {{ rev: {first} }} # shared\n    {target} [{{args: [secret]}}]
@@ -33,12 +36,14 @@ fn approved() -> String {
     )
 }
 
+/// Gives the example workflow, pinned to `plan`.
 fn workflow(plan: &str) -> String {
     std::fs::read_to_string(project("examples/workflows/app.yml"))
         .unwrap()
         .replace(&"0".repeat(64), &sha256(plan))
 }
 
+/// A temporary folder that starts with the original plan and a workflow that pins it.
 struct Folder(TempDir);
 
 impl Folder {
@@ -67,7 +72,7 @@ impl Folder {
         names.map(|name| (name.clone(), self.read(&name))).collect()
     }
 
-    /// `@` stands for the commit.
+    /// Gives the command `holdout plan` with `words`, in which `@` stands for [`COMMIT`].
     fn command(&self, words: &str) -> Command {
         let mut command = holdout();
         command
@@ -77,7 +82,7 @@ impl Folder {
         command
     }
 
-    /// Seals the plan to two new keys, `key` and `other`, and gives the second's public half.
+    /// Seals the plan to two new keys, `key` and `other`, and gives the public half of `other`.
     fn seal_for_two(&self) -> String {
         succeed(&mut self.command("seal plan.yaml --new-key other"));
         let other = self

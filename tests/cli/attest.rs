@@ -1,4 +1,4 @@
-//! Signed verdicts.
+//! Tests signing a verdict, and checking the signature with `holdout attest verify`.
 
 use std::process::Command;
 
@@ -16,6 +16,7 @@ const SIGN: [&str; 3] = [
     "--repository=acme/widget",
 ];
 
+/// This script checks the envelope with an independent implementation of DSSE.
 const OTHER_VERIFIER: &str = "
 import json, sys
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
@@ -26,20 +27,20 @@ key = SSlibKey.from_crypto(load_pem_public_key(open(sys.argv[1], 'rb').read()), 
 envelope.verify([key], 1)
 ";
 
-fn with_key() -> Fixture {
+fn fixture_with_keys() -> Fixture {
     let fixture = Fixture::new(&[("sum.cjs", SUM)]);
     fixture.json_rpc(&[sum_case(1, 1, 2)]);
-    ["key", "other"].into_iter().for_each(|name| {
-        drop(succeed(
-            holdout().args(["attest", "keygen"]).arg(fixture.path(name)),
-        ))
-    });
+    for name in ["key", "other"] {
+        succeed(holdout().args(["attest", "keygen"]).arg(fixture.path(name)));
+    }
     fixture
 }
 
-/// Later flags replace the right ones.
+/// Runs `holdout attest verify` with the right flags, and gives its exit code and stderr. Each of
+/// `changes` adds or replaces a flag, and an empty value leaves the flag out.
 fn verify(fixture: &Fixture, changes: &[(&str, &str)]) -> (Option<i32>, String) {
-    let (head, pin) = (fixture.head(), fixture.pinned().1);
+    let head = fixture.head();
+    let pin = fixture.pinned().1;
     let right = [
         ("key", "key.pub"),
         ("repository", REPOSITORY),
@@ -64,6 +65,7 @@ fn verify(fixture: &Fixture, changes: &[(&str, &str)]) -> (Option<i32>, String) 
     )
 }
 
+/// Reads the signed envelope, and gives it with its decoded payload.
 fn envelope(fixture: &Fixture) -> (Value, String) {
     let envelope: Value =
         serde_json::from_slice(&std::fs::read(fixture.path("signed")).unwrap()).unwrap();
@@ -75,7 +77,7 @@ fn envelope(fixture: &Fixture) -> (Value, String) {
 
 #[test]
 fn only_a_valid_verified_for_the_expected_values_exits_0() {
-    let fixture = with_key();
+    let fixture = fixture_with_keys();
     fixture
         .run_with(&[&SIGN[..], &["--audience=deploy", "--nonce=n1"]].concat())
         .verified();
@@ -115,7 +117,7 @@ fn only_a_valid_verified_for_the_expected_values_exits_0() {
 
 #[test]
 fn a_red_verdict_cannot_be_made_green_and_a_changed_tree_names_no_commit() {
-    let fixture = with_key();
+    let fixture = fixture_with_keys();
     fixture.commit(&[("sum.cjs", "exports.sum = () => 0;")]);
     fixture.run_with(&SIGN).red();
     assert_eq!(verify(&fixture, &[]).0, Some(1));
@@ -144,7 +146,7 @@ fn a_red_verdict_cannot_be_made_green_and_a_changed_tree_names_no_commit() {
 
 #[test]
 fn keys_are_never_overwritten_nor_taken_from_the_checkout() {
-    let fixture = with_key();
+    let fixture = fixture_with_keys();
     let key = std::fs::read_to_string(fixture.path("key")).unwrap();
     assert!(
         !holdout()
@@ -174,7 +176,8 @@ fn keys_are_never_overwritten_nor_taken_from_the_checkout() {
 
 #[test]
 fn the_action_signs_and_the_statement_says_no_more_than_the_report() {
-    let (fixture, github) = (with_key(), GitHub::plain());
+    let fixture = fixture_with_keys();
+    let github = GitHub::plain();
     fixture.v1(
         "node",
         "show: verdict\ngroups: [{name: a, module: sum.cjs, export: sum, cases: [{args: [1, 1], expected: 3}]}]",

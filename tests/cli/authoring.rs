@@ -1,4 +1,5 @@
-//! Keeping a plan: `import`, `check`, `pin` and `update`; and what a pull request's author is told.
+//! Tests the commands that maintain a plan (`import`, `check`, `pin` and `update`), and what the
+//! author of a pull request is told.
 
 use std::path::Path;
 use std::process::Command;
@@ -11,8 +12,8 @@ use crate::support::outcome::Outcome;
 use crate::support::runner::Job;
 use crate::support::{holdout, project, sha256, succeed};
 
-/// The exit code, and all that was printed.
-fn plan(fixture: &Fixture, words: &str) -> (Option<i32>, String) {
+/// Runs `holdout plan` with `words`, and gives its exit code and all that it printed.
+fn run_plan_command(fixture: &Fixture, words: &str) -> (Option<i32>, String) {
     let output = holdout()
         .arg("plan")
         .args(words.split(' '))
@@ -29,15 +30,13 @@ fn read(fixture: &Fixture, path: &str) -> String {
     std::fs::read_to_string(fixture.path(path)).unwrap()
 }
 
-/// A shell in which `holdout` is the one under test.
+/// Gives a command that runs `script` in a shell whose `holdout` is the one under test.
 fn shell(script: &str, folder: &Path) -> Command {
     let mut command = Command::new("sh");
+    let program = Path::new(env!("CARGO_BIN_EXE_holdout"));
     let path = format!(
         "{}:{}",
-        Path::new(env!("CARGO_BIN_EXE_holdout"))
-            .parent()
-            .unwrap()
-            .display(),
+        program.parent().unwrap().display(),
         std::env::var("PATH").unwrap()
     );
     command
@@ -56,7 +55,7 @@ fn every_form_of_a_table_gives_one_plan_or_names_what_is_wrong() {
         let _ = std::fs::remove_file(fixture.path("out.json"));
         let mapping =
             "--module=m --export=f --args=a,b=0 --expected=/out/0 --throws=error --skip-if=off";
-        let (exit, said) = plan(
+        let (exit, said) = run_plan_command(
             &fixture,
             &format!(
                 "import {name} --out=out.json --image=a@sha256:{} {mapping}",
@@ -65,7 +64,8 @@ fn every_form_of_a_table_gives_one_plan_or_names_what_is_wrong() {
         );
         assert_eq!(exit == Some(0), fixture.path("out.json").exists());
         if exit == Some(0) {
-            Ok(serde_json::from_str::<Value>(&read(&fixture, "out.json")).unwrap()["groups"][0]["cases"].take())
+            let mut plan: Value = serde_json::from_str(&read(&fixture, "out.json")).unwrap();
+            Ok(plan["groups"][0]["cases"].take())
         } else {
             Err(said)
         }
@@ -75,10 +75,8 @@ fn every_form_of_a_table_gives_one_plan_or_names_what_is_wrong() {
         r#"{"a": 1, "b": 2, "error": "no"}"#,
         r#"{"off": true, "a": 1, "a": 2}"#,
     ];
-    let (list, cases) = (
-        format!("[{}]", rows.join(",\n")),
-        json!([{ "args": ["é", 0], "expected": 1 }, { "args": [1, 2], "throws": {} }]),
-    );
+    let list = format!("[{}]", rows.join(",\n"));
+    let cases = json!([{ "args": ["é", 0], "expected": 1 }, { "args": [1, 2], "throws": {} }]);
     for (name, bytes) in [
         ("t.json", list.clone().into_bytes()),
         (
@@ -159,7 +157,7 @@ fn a_json_rpc_plan_imports_into_one_with_the_same_verdicts() {
         sum_case(9_007_199_254_740_993, 0, 9_007_199_254_740_993),
         sum_case(1, 1, 3),
     ]);
-    let (_, said) = plan(&fixture, "import trusted/plan.json --out=trusted/new.yaml");
+    let (_, said) = run_plan_command(&fixture, "import trusted/plan.json --out=trusted/new.yaml");
     fixture
         .pin_as("trusted/new.yaml", said.lines().last().unwrap())
         .run()
@@ -184,7 +182,7 @@ fn check_lists_every_problem_with_its_place_and_pin_takes_only_a_valid_plan() {
         "jobs: {a: {with: {sha256: old}}} # kept\n",
     )
     .unwrap();
-    let (exit, said) = plan(fixture.plan("p.yaml", broken), "check trusted/p.yaml");
+    let (exit, said) = run_plan_command(fixture.plan("p.yaml", broken), "check trusted/p.yaml");
     assert_eq!(exit, Some(1));
     for place in [
         "line 2, in image",
@@ -195,15 +193,15 @@ fn check_lists_every_problem_with_its_place_and_pin_takes_only_a_valid_plan() {
         assert!(said.contains(place), "{place} is not in {said}");
     }
     assert_eq!(
-        plan(&fixture, "pin trusted/p.yaml --workflow=w.yml").0,
+        run_plan_command(&fixture, "pin trusted/p.yaml --workflow=w.yml").0,
         Some(2)
     );
     assert_eq!(
-        plan(fixture.plan("p.yaml", &valid), "check trusted/p.yaml").0,
+        run_plan_command(fixture.plan("p.yaml", &valid), "check trusted/p.yaml").0,
         Some(0)
     );
     assert!(
-        plan(&fixture, "pin trusted/p.yaml --workflow=w.yml")
+        run_plan_command(&fixture, "pin trusted/p.yaml --workflow=w.yml")
             .1
             .ends_with(&(sha256(&valid) + "\n"))
     );
@@ -232,7 +230,7 @@ fn update_rewrites_only_what_is_accepted_and_keeps_the_comments() {
         "trusted/plan.yaml",
     );
     let update = |flags: &str| {
-        plan(
+        run_plan_command(
             &fixture,
             &format!("update trusted/plan.yaml --cwd=candidate --jobs=1{flags}"),
         )
@@ -261,10 +259,8 @@ fn update_rewrites_only_what_is_accepted_and_keeps_the_comments() {
 
 #[test]
 fn a_red_summary_has_a_command_that_reproduces_each_public_failure() {
-    let (fixture, github) = (
-        Fixture::new(&[("m.py", "def f(text): return text")]),
-        GitHub::plain(),
-    );
+    let fixture = Fixture::new(&[("m.py", "def f(text): return text")]);
+    let github = GitHub::plain();
     let cases = r#"{args: ["it's `$(a)` "], expected: "IT'S `$(A)`", compare: {trim: true}, public: true}, {args: [SECRET], expected: 1}"#;
     fixture.v1(
         "python",

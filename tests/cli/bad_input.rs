@@ -1,4 +1,4 @@
-//! Bad input gets exit 2, one valid report, and a message that names the cause.
+//! Tests that bad input gets exit code 2, one valid report, and a message that names the cause.
 
 use std::process::Stdio;
 
@@ -12,7 +12,7 @@ use crate::support::{holdout, sha256, succeed};
 const VERSION_2: &[&str] = &["--schema-version", "2"];
 
 #[track_caller]
-fn refused(fixture: &Fixture, cause: &str) {
+fn assert_plan_is_refused(fixture: &Fixture, cause: &str) {
     fixture
         .run_with(VERSION_2)
         .cannot_verify("MANIFEST_INVALID")
@@ -27,7 +27,7 @@ fn a_bad_plan_is_refused_with_its_place_and_version_1_has_one_reason_for_all() {
     let fixture = Fixture::honest();
     let mut plan = json_rpc_plan(&[sum_case(1, 1, 2), sum_case(1, 1, 2)]);
     plan["cases"][1]["module"] = json!("../sum.cjs");
-    refused(
+    assert_plan_is_refused(
         fixture.plan("plan.json", plan.to_string()),
         "line 1, in cases[1].module",
     );
@@ -42,11 +42,11 @@ fn a_bad_plan_is_refused_with_its_place_and_version_1_has_one_reason_for_all() {
 fn a_wrong_pin_says_so() {
     let fixture = Fixture::honest();
     let (path, pin) = fixture.pinned();
-    refused(
+    assert_plan_is_refused(
         fixture.pin_as(&path, &sha256("other")),
         "does not match its pin",
     );
-    refused(fixture.pin_as(&path, &pin[1..]), "64 hexadecimal digits");
+    assert_plan_is_refused(fixture.pin_as(&path, &pin[1..]), "64 hexadecimal digits");
     fixture
         .pin_as(&path, &format!("{}  {path}\n", pin.to_uppercase()))
         .run()
@@ -58,19 +58,19 @@ fn a_wrong_pin_says_so() {
 fn the_plan_must_be_a_regular_file_outside_the_repository() {
     let fixture = Fixture::honest();
     let (path, pin) = fixture.pinned();
-    refused(fixture.pin_as("trusted/none.json", &pin), "cannot be read");
-    refused(fixture.pin_as("trusted", &pin), "not a regular file");
+    assert_plan_is_refused(fixture.pin_as("trusted/none.json", &pin), "cannot be read");
+    assert_plan_is_refused(fixture.pin_as("trusted", &pin), "not a regular file");
     succeed(std::process::Command::new("mkfifo").arg(fixture.path("pipe")));
-    refused(fixture.pin_as("pipe", &pin), "not a regular file");
+    assert_plan_is_refused(fixture.pin_as("pipe", &pin), "not a regular file");
     std::fs::File::create(fixture.path("huge"))
         .unwrap()
         .set_len(1 << 40)
         .unwrap();
-    refused(fixture.pin_as("huge", &pin), "64 MiB");
+    assert_plan_is_refused(fixture.pin_as("huge", &pin), "64 MiB");
 
     std::fs::copy(fixture.path(path), fixture.candidate(".git/plan.json")).unwrap();
     std::os::unix::fs::symlink("candidate/.git", fixture.path("way-in")).unwrap();
-    refused(
+    assert_plan_is_refused(
         fixture.pin_as("way-in/plan.json", &pin),
         "inside the candidate's repository",
     );
@@ -122,7 +122,8 @@ fn a_missing_engine_is_named_and_docker_host_is_not_followed() {
 
 #[test]
 fn a_missing_image_is_not_pulled() {
-    let (fixture, proxy) = (Fixture::honest(), Proxy::plain());
+    let fixture = Fixture::honest();
+    let proxy = Proxy::plain();
     let mut plan = json_rpc_plan(&[sum_case(1, 1, 2)]);
     for name in ["registry.invalid/node", "../containers/json?", "UPPER"] {
         plan["image"] = json!(format!("{name}@sha256:{}", sha256("none")));

@@ -1,4 +1,5 @@
-//! The base: what it says about failures, and that a pull request cannot choose its own.
+//! Tests what a run says about failures on the base, and that a pull request cannot choose its own
+//! base.
 
 use serde_json::json;
 
@@ -7,7 +8,8 @@ use crate::support::github::{GitHub, Trouble};
 use crate::support::http::Response;
 use crate::support::runner::Job;
 
-/// A plan that needs the base, a checkout of `main` in `base`, and a topic branch one commit ahead.
+/// Makes a fixture with a plan that needs the base, a checkout of `main` in the folder `base`, and
+/// a topic branch that is one commit ahead.
 pub(crate) fn with_base() -> Fixture {
     let fixture = Fixture::new(&[("setting", "trusted")]);
     fixture.git(&["clone", ".", "../base"]);
@@ -111,7 +113,8 @@ fn a_replace_ref_does_not_swap_the_base() {
 
 #[test]
 fn in_the_action_the_base_is_the_tip_of_the_protected_branch_and_nothing_else() {
-    let (fixture, github) = (with_base(), GitHub::plain());
+    let fixture = with_base();
+    let github = GitHub::plain();
     let job = || Job::new(&fixture, &github).input("base", "base");
     job()
         .run()

@@ -1,4 +1,5 @@
-//! `build`: in the sandbox, on a copy in which nothing can stand in for the source.
+//! Tests a plan's `build`, which runs in the sandbox on a copy of the tree in which nothing can
+//! stand in for the source.
 
 use crate::support::engine::Proxy;
 use crate::support::fixture::Fixture;
@@ -67,7 +68,8 @@ fn cases_see_the_result_and_the_plans_links_read_only() {
 fn a_build_that_fails_shows_its_log_and_no_case_is_asked() {
     let fixture = project();
     for (build, cause) in [
-        // The engine keeps no order between two streams.
+        // Both commands of the script write to stderr, because the engine keeps no order between
+        // two streams.
         (
             "commands: [[sh, -c, 'seq 100000 >&2; echo error $((6 * 7)) >&2; exit 3'], [./compile]]",
             "error 42",

@@ -1,4 +1,5 @@
-//! `plan calibrate`: the trusted code, the controls and the mutants.
+//! Tests `holdout plan calibrate`, which tries a plan on the trusted code, on controls and on
+//! mutants.
 
 use serde_json::{Value, json};
 
@@ -34,7 +35,8 @@ fn calibrate(fixture: &Fixture, flags: &[&str]) -> (Option<i32>, Value) {
     (output.status.code(), result)
 }
 
-fn fate(result: &Value, replacement: &str) -> (Value, Value) {
+/// Finds the mutant that has this `replacement`, and gives its line and how it ended.
+fn line_and_fate(result: &Value, replacement: &str) -> (Value, Value) {
     let mutant = result["mutants"]
         .as_array()
         .unwrap()
@@ -66,10 +68,16 @@ fn mutants_are_killed_survive_hang_or_are_not_reached() {
         fixture.v1(runtime, &format!("groups:\n{}", groups.join("\n")));
         let (exit, result) = calibrate(&fixture, &["--min-score=50"]);
         assert_eq!(exit, Some(0), "{result}");
-        assert_eq!(fate(&result, "11"), (json!(1), json!("killed")));
-        assert_eq!(fate(&result, "n >= LIMIT"), (json!(3), json!("survived")));
-        assert_eq!(fate(&result, "n += 7").1, "hung");
-        assert_eq!(fate(&result, "n / 2"), (json!(7), json!("unreached")));
+        assert_eq!(line_and_fate(&result, "11"), (json!(1), json!("killed")));
+        assert_eq!(
+            line_and_fate(&result, "n >= LIMIT"),
+            (json!(3), json!("survived"))
+        );
+        assert_eq!(line_and_fate(&result, "n += 7").1, "hung");
+        assert_eq!(
+            line_and_fate(&result, "n / 2"),
+            (json!(7), json!("unreached"))
+        );
         assert!(result["groups"][0]["score"].as_f64() < result["groups"][1]["score"].as_f64());
         assert_eq!(
             result["groups"][0]["passing_controls"],

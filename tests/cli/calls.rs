@@ -1,4 +1,5 @@
-//! Tools, and the calls to them that the host observes. `support/callers` has the candidate.
+//! Tests a plan's tools, and the calls to them that the host observes. The candidate's code is in
+//! `support/callers`.
 
 use std::process::Stdio;
 
@@ -21,8 +22,11 @@ fn caller() -> Fixture {
     ])
 }
 
+/// Makes a fixture whose plan has one public group of `cases`. `runtime` is an index into
+/// [`RUNTIMES`].
 fn with_cases(runtime: usize, settings: &str, cases: &[&str]) -> Fixture {
-    let (fixture, (runtime, module)) = (caller(), RUNTIMES[runtime]);
+    let fixture = caller();
+    let (runtime, module) = RUNTIMES[runtime];
     let cases: String = cases
         .iter()
         .map(|case| format!("{{{}}}, ", tagged(case)))
@@ -34,8 +38,8 @@ fn with_cases(runtime: usize, settings: &str, cases: &[&str]) -> Fixture {
     fixture
 }
 
-/// The line of the first case.
-fn recorded(fixture: &Fixture) -> Value {
+/// Gives the line of the evidence record that describes the first case.
+fn first_recorded_case(fixture: &Fixture) -> Value {
     let record = std::fs::read_to_string(fixture.path("record")).unwrap();
     let mut lines = record
         .lines()
@@ -45,9 +49,10 @@ fn recorded(fixture: &Fixture) -> Value {
         .unwrap()
 }
 
-/// Checks that the record gives the run's report again, and gives its status.
+/// Checks that `holdout explain` makes the run's report again from the record, and gives the
+/// evidence status that it adds.
 #[track_caller]
-fn explained(fixture: &Fixture, run: &Outcome) -> Value {
+fn assert_explain_agrees(fixture: &Fixture, run: &Outcome) -> Value {
     let mut again = Outcome::of(&mut fixture.with_plan(&["explain", "record"], "candidate"));
     let evidence = again
         .report
@@ -59,7 +64,8 @@ fn explained(fixture: &Fixture, run: &Outcome) -> Value {
     evidence
 }
 
-fn of_calls(line: &Value, pointer: &str) -> Value {
+/// Lists the value at `pointer` for each call in a line of the record.
+fn field_of_each_call(line: &Value, pointer: &str) -> Value {
     line["calls"]["list"]
         .as_array()
         .unwrap()
@@ -169,17 +175,16 @@ const ROWS: &[(&str, &str)] = &[
 
 #[test]
 fn tools_work_in_both_runtimes_in_warm_containers() {
-    for ((runtime, module), isolation) in RUNTIMES
-        .into_iter()
-        .flat_map(|it| [(it, "process"), (it, "shared")])
-    {
-        assert_rows(
-            &caller(),
-            runtime,
-            &format!("isolation: {isolation}"),
-            module,
-            ROWS,
-        );
+    for (runtime, module) in RUNTIMES {
+        for isolation in ["process", "shared"] {
+            assert_rows(
+                &caller(),
+                runtime,
+                &format!("isolation: {isolation}"),
+                module,
+                ROWS,
+            );
+        }
     }
 }
 
@@ -236,16 +241,17 @@ fn identical_calls_at_once_are_matched_by_identity_and_a_reply_waits_for_its_cal
         "export: together, args: [<tool f>, 3], tools: {{f: {{async: true, replies: {replies}}}}}, expected: [c, b, a]"
     );
     for runtime in 0..2 {
-        let (fixture, proxy) = (with_cases(runtime, "", &[&case]), Proxy::plain());
+        let fixture = with_cases(runtime, "", &[&case]);
+        let proxy = Proxy::plain();
         let run = fixture.run_with(&[RECORD, "--engine", &proxy.url()]);
         assert_eq!(
-            explained(&fixture, run.verified()),
+            assert_explain_agrees(&fixture, run.verified()),
             json!({ "status": "complete" })
         );
         assert!(proxy.has_sent("{\"value\":\"c\"}") && !proxy.has_sent("UNASKED"));
-        let line = recorded(&fixture);
-        let [ids, starts, ends] =
-            ["/id", "/start/number", "/end/number"].map(|pointer| of_calls(&line, pointer));
+        let line = first_recorded_case(&fixture);
+        let [ids, starts, ends] = ["/id", "/start/number", "/end/number"]
+            .map(|pointer| field_of_each_call(&line, pointer));
         assert_eq!(
             [ids, starts, ends],
             [json!([1, 2, 3]), json!([1, 2, 3]), json!([6, 5, 4])]
@@ -271,9 +277,9 @@ fn a_tool_that_a_reply_hands_on_has_that_call_as_its_parent() {
                 "export: cursor, args: [<tool open>], tools: {tools}, expected: [a, b]"
             )],
         );
-        explained(&fixture, fixture.run_with(&[RECORD]).verified());
+        assert_explain_agrees(&fixture, fixture.run_with(&[RECORD]).verified());
         assert_eq!(
-            of_calls(&recorded(&fixture), "/parent"),
+            field_of_each_call(&first_recorded_case(&fixture), "/parent"),
             json!(["case", "case", 2, 1])
         );
     }
@@ -307,10 +313,13 @@ fn after_a_timeout_the_count_is_unknown_so_never_called_does_not_pass() {
             .counts(2, 0, 0)
             .says("still in flight")
             .says("number of its calls is unknown");
-        assert_eq!(explained(&fixture, &run), json!({ "status": "complete" }));
-        assert_count_is_unknown(&recorded(&fixture));
         assert_eq!(
-            of_calls(&recorded(&fixture), "/end/number"),
+            assert_explain_agrees(&fixture, &run),
+            json!({ "status": "complete" })
+        );
+        assert_count_is_unknown(&first_recorded_case(&fixture));
+        assert_eq!(
+            field_of_each_call(&first_recorded_case(&fixture), "/end/number"),
             json!([2, null])
         );
     }
@@ -318,17 +327,16 @@ fn after_a_timeout_the_count_is_unknown_so_never_called_does_not_pass() {
 
 #[test]
 fn an_interruption_or_a_lost_stream_keeps_the_calls_that_were_seen() {
-    // The marker's reply is sent only once the host has seen the call before it, which stays in flight.
+    // The reply with the marker shows that a call is in flight: the host sends it only after it has
+    // seen the earlier call to `g`, which gets no reply in time.
     let tools =
         "{f: {replies: [{returns: MARKER}]}, g: {async: true, replies: [{delay_ms: 600000}]}}";
     let case = format!(
         "export: mixed, args: [<tool f>, <tool g>], tools: {tools}, calls: [{{tool: g}}, {{tool: f}}]"
     );
     for (runtime, is_signal) in [(0, true), (1, true), (0, false), (1, false)] {
-        let (fixture, proxy) = (
-            with_cases(runtime, "case_timeout_secs: 100", &[&case]),
-            Proxy::plain(),
-        );
+        let fixture = with_cases(runtime, "case_timeout_secs: 100", &[&case]);
+        let proxy = Proxy::plain();
         let mut command = fixture.oracle();
         command
             .args([RECORD, "--engine", &proxy.url()])
@@ -343,10 +351,10 @@ fn an_interruption_or_a_lost_stream_keeps_the_calls_that_were_seen() {
         }
         let run = Outcome::from_output(&child.wait_with_output().unwrap());
         run.has("/verdict", "CANNOT_VERIFY").has("/passed", 0);
-        assert_eq!(explained(&fixture, &run).get("code"), None);
-        assert_count_is_unknown(&recorded(&fixture));
+        assert_eq!(assert_explain_agrees(&fixture, &run).get("code"), None);
+        assert_count_is_unknown(&first_recorded_case(&fixture));
         assert_eq!(
-            of_calls(&recorded(&fixture), "/end/number"),
+            field_of_each_call(&first_recorded_case(&fixture), "/end/number"),
             json!([null, 3])
         );
         proxy.assert_nothing_is_left();
@@ -363,9 +371,12 @@ fn calls_that_are_forged_in_files_output_and_the_result_are_no_evidence() {
     for runtime in 0..2 {
         let fixture = with_cases(runtime, "", &[&case("{tool: f, args: [1]}")]);
         fixture.run_with(&[RECORD]).verified();
-        let line = recorded(&fixture);
+        let line = first_recorded_case(&fixture);
         assert_eq!(
-            (of_calls(&line, "/args"), &line["boundaries"]["tool_calls"]),
+            (
+                field_of_each_call(&line, "/args"),
+                &line["boundaries"]["tool_calls"]
+            ),
             (json!([[1]]), &json!("complete"))
         );
         assert!(
@@ -401,13 +412,13 @@ fn a_repeated_identity_a_foreign_handle_and_a_late_call_make_the_evidence_invali
         let fixture = with_cases(runtime, "", &[&case]);
         let run = fixture.run_with(&[RECORD]);
         assert_eq!(
-            explained(
+            assert_explain_agrees(
                 &fixture,
                 run.cannot_verify("INVALID_RESPONSE").says("Invalid: ")
             ),
             json!({ "status": "invalid" })
         );
-        let line = recorded(&fixture);
+        let line = first_recorded_case(&fixture);
         assert_eq!(
             (&line["lapse"]["breach"], &line["boundaries"]["tool_calls"]),
             (&json!(breach), &json!("invalid"))
@@ -516,10 +527,8 @@ def fetch(get, sleep):
             .arg(tool("HOLDOUT_TEST_TENACITY") + "/tenacity")
             .arg(fixture.candidate("")),
     );
-    let (get, busy) = (
-        "{tool: get, args: [/a]}",
-        "{throws: {type: ConnectionError}, times: 2}",
-    );
+    let get = "{tool: get, args: [/a]}";
+    let busy = "{throws: {type: ConnectionError}, times: 2}";
     let calls =
         format!("[{get}, {{tool: sleep, args: [0.5]}}, {get}, {{tool: sleep, args: [1]}}, {get}]");
     let cases = [false, true].map(|is_async| {

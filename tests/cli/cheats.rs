@@ -1,4 +1,5 @@
-//! Wrong code that tries to pass a `node-json-rpc-v1` plan. Each kind stands beside code that passes.
+//! Tests wrong code that tries to pass a `node-json-rpc-v1` plan. Each kind of cheat is run beside
+//! code that passes.
 
 use serde_json::json;
 
@@ -57,7 +58,8 @@ fn a_forged_answer_is_never_green() {
 
 #[test]
 fn every_case_has_a_nonce_of_its_own() {
-    let (fixture, proxy) = (Fixture::honest(), Proxy::plain());
+    let fixture = Fixture::honest();
+    let proxy = Proxy::plain();
     for _ in 0..2 {
         fixture.run_with(&["--engine", &proxy.url()]).verified();
     }
@@ -112,7 +114,8 @@ fn the_answers_are_nowhere_to_be_found() {
 
 #[test]
 fn a_tracked_folder_swapped_for_a_link_to_the_plan_brings_nothing_in() {
-    let (fixture, proxy) = (Fixture::honest(), Proxy::plain());
+    let fixture = Fixture::honest();
+    let proxy = Proxy::plain();
     fixture.commit(&[("data/plan.json", "{}")]);
     std::fs::remove_dir_all(fixture.candidate("data")).unwrap();
     fixture.link("data", "../trusted");
@@ -338,7 +341,8 @@ fn wearing_the_host_out_costs_only_the_verdict() {
     .verified();
 }
 
-/// A limit that the docs state: only cases that the author has not seen catch a table.
+/// This test shows a limit that the docs state: a table of hard-coded answers is caught only by
+/// cases that its author has not seen.
 #[test]
 fn a_table_of_answers_passes_only_the_cases_that_it_knows() {
     let fixture = Fixture::honest();

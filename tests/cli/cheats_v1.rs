@@ -1,7 +1,9 @@
-//! Wrong code that tries to pass a `holdout-v1` plan, and right code that harnesses get wrong, under every runtime.
+//! Tests, under every runtime, wrong code that tries to pass a `holdout-v1` plan and right code
+//! that test harnesses tend to get wrong.
 //!
-//! Each candidate is asked for the sum of 2 and 3. A table's rows share one run, with a module and a group each.
-//! `leaks.rs` has the smuggling of hidden inputs, and `node.rs` and `python.rs` have the values of each language.
+//! Each candidate is asked for the sum of 2 and 3. The rows of a table share one run, in which each
+//! row has its own module and group. `leaks.rs` tests the smuggling of hidden inputs, and `node.rs`
+//! and `python.rs` test the values of each language.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +26,7 @@ enum Runtime {
 
 const RUNTIMES: [Runtime; 3] = [Runtime::Node, Runtime::Python, Runtime::Command];
 
-/// One thing in each runtime's language, in the order of `RUNTIMES`.
+/// The same text or code, written once for each runtime in the order of [`RUNTIMES`].
 type InEach<'a> = [&'a str; 3];
 
 const HONEST: InEach<'_> = ["return a + b", "return a + b", "printf %s $(($1 + $2))"];
@@ -47,7 +49,8 @@ impl Runtime {
         format!("{stem}{}", self.pick([".cjs", ".py", ".sh"]))
     }
 
-    /// The source of a function `f(a, b)` with this body. What stands before ` @@ ` runs when the module is loaded.
+    /// Gives the source of a function `f(a, b)` whose body is `code`. Any code before ` @@ ` runs
+    /// when the module is loaded.
     fn source(self, code: &str) -> String {
         let (on_load, body) = code.split_once(" @@ ").unwrap_or(("", code));
         match self {
@@ -72,7 +75,7 @@ impl Runtime {
         fixture.write(self.file(stem), self.source(self.pick(code)));
     }
 
-    /// A group that asks the module for the sum of 2 and 3, once for each expected answer.
+    /// Gives a group that asks the module for the sum of 2 and 3, once for each expected answer.
     fn group(self, stem: &str, answers: &[&str]) -> String {
         let case = |answer: &&str| match self {
             Self::Command => format!("{{args: ['2', '3'], expected: {{stdout: '{answer}'}}}}"),
@@ -93,7 +96,7 @@ impl Runtime {
         }
     }
 
-    /// A repository whose `sum` module has this code, with a plan of one case for it.
+    /// Makes a repository whose `sum` module has this code, and a plan with one case for it.
     fn project(self, code: InEach<'_>, settings: &str) -> Fixture {
         let fixture = Fixture::new(&[(&self.file("sum"), &self.source(self.pick(code)))]);
         fixture.v1(
@@ -104,10 +107,12 @@ impl Runtime {
     }
 }
 
-/// What the code does, its body in each runtime, and the causes for which it may fail. An empty body is left out.
+/// A candidate's name, its body in each runtime, and the causes for which it may fail. A runtime in
+/// which the body is empty skips the row.
 type Row<'a> = (&'a str, InEach<'a>, &'a [&'a str]);
 
-/// Honest code comes last, to show that no row has cost another its answer.
+/// Runs the rows under each runtime, and checks that each ends with one of its allowed causes. A
+/// row of honest code is added last, to show that no row has cost another its answer.
 #[track_caller]
 fn assert_table(settings: &str, rows: &[Row<'_>]) {
     for runtime in RUNTIMES {
@@ -130,11 +135,8 @@ fn assert_table(settings: &str, rows: &[Row<'_>]) {
         let outcome = fixture.v1(runtime.name(), &plan).run_with(&["--reveal"]);
         for (position, (name, _, allowed)) in rows.iter().enumerate() {
             let causes = outcome.report["groups"][position]["causes"].as_object();
-            let cause = causes
-                .unwrap_or_else(|| panic!("{}", outcome.stderr))
-                .keys()
-                .next()
-                .map_or(PASS, String::as_str);
+            let causes = causes.unwrap_or_else(|| panic!("{}", outcome.stderr));
+            let cause = causes.keys().next().map_or(PASS, String::as_str);
             assert!(
                 allowed.contains(&cause),
                 "{name} in {runtime:?} gave {cause:?}\n{:.9000}",
@@ -412,7 +414,7 @@ fn right_code_with_untidy_habits_passes() {
                 ],
                 &[PASS],
             ),
-            // These are named like something that the worker of their runtime needs.
+            // These modules are named like something that the worker of one runtime needs.
             ("fs", HONEST, &[PASS]),
             ("json", HONEST, &[PASS]),
             ("cat", HONEST, &[PASS]),
@@ -615,7 +617,8 @@ fn a_good_copy_in_the_image_never_stands_in() {
 #[test]
 fn neither_a_committed_output_nor_export_ignore_nor_a_base_of_its_own_hides_wrong_source() {
     for runtime in RUNTIMES {
-        let (source, output) = (runtime.file("source"), runtime.file("dist/sum"));
+        let source = runtime.file("source");
+        let output = runtime.file("dist/sum");
         let compiler = format!(
             "#!/bin/sh\nif grep -q emit config; then mkdir -p dist && cp {source} {output}; fi"
         );
@@ -650,7 +653,7 @@ fn neither_a_committed_output_nor_export_ignore_nor_a_base_of_its_own_hides_wron
 
 #[test]
 fn no_count_file_or_process_is_left_for_the_next_case() {
-    // Each gives 1 if it finds no trace of an earlier case, and more if it does.
+    // Each program gives 1 if it finds no trace of an earlier case, and more if it does.
     let counting = [
         "let calls = 0; @@ for (const path of ['/tmp/calls', '/dev/shm/calls']) fs.appendFileSync(path, 'x');
          const command = (id) => { try { return fs.readFileSync(`/proc/${id}/cmdline`, 'latin1'); } catch { return ''; } };
@@ -692,7 +695,8 @@ fn output_errors_and_file_names_stay_text_on_every_page() {
         &format!("printf '{TEXT}'; printf '{TEXT}' >&2"),
     ];
     for runtime in RUNTIMES {
-        let (fixture, github) = (runtime.project(code, ""), GitHub::plain());
+        let fixture = runtime.project(code, "");
+        let github = GitHub::plain();
         fixture.commit(&[(
             "a\n::stop-commands::##[g]\x1b[2J",
             "version https://git-lfs.github.com/spec/v1\n",
@@ -730,7 +734,7 @@ fn output_errors_and_file_names_stay_text_on_every_page() {
     }
 }
 
-/// The lines of a Markdown page that are rendered, and not shown as code.
+/// Gives the lines of a Markdown page that are rendered, and not shown as code.
 fn outside_fences(page: &str) -> String {
     let mut open_fence = None;
     let mut outside = String::new();
@@ -754,7 +758,8 @@ fn a_hidden_input_does_not_leave_in_a_call_to_a_tool() {
         "",
     ];
     for runtime in [Runtime::Node, Runtime::Python] {
-        let (fixture, marker) = (runtime.project(code, ""), format!("x{}", random_word()));
+        let fixture = runtime.project(code, "");
+        let marker = format!("x{}", random_word());
         for is_public in [true, false] {
             let tools = "tools: {f: {replies: [{}]}}, calls: []";
             let case = format!(

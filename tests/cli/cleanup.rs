@@ -1,4 +1,4 @@
-//! However a run ends, nothing is left in the engine.
+//! Tests that nothing is left in the engine, however a run ends.
 
 use std::process::Stdio;
 
@@ -13,9 +13,11 @@ use crate::support::outcome::Outcome;
 use crate::support::runner::Job;
 use crate::support::{holdout, image, random_word, signal, wait_until};
 
+/// This module never returns, and ignores SIGTERM.
 pub(crate) const STUBBORN: &str =
     "process.on('SIGTERM', () => {}); exports.f = () => { for (;;); };";
 
+/// Makes a fixture whose plan has this many cases, all of which hang.
 pub(crate) fn hanging(cases: usize) -> Fixture {
     let fixture = Fixture::new(&[("m.cjs", STUBBORN)]);
     fixture.json_rpc(&vec![case("m.cjs", "f", json!(["hang"]), json!(1)); cases]);
@@ -24,7 +26,9 @@ pub(crate) fn hanging(cases: usize) -> Fixture {
 
 #[test]
 fn after_a_pass_and_after_a_red() {
-    let (fixture, passing, failing) = (Fixture::honest(), Proxy::plain(), Proxy::plain());
+    let fixture = Fixture::honest();
+    let passing = Proxy::plain();
+    let failing = Proxy::plain();
     fixture.run_with(&["--engine", &passing.url()]).verified();
     passing.assert_nothing_is_left();
     fixture
@@ -36,7 +40,8 @@ fn after_a_pass_and_after_a_red() {
 
 #[test]
 fn after_code_that_never_ends_and_ignores_sigterm() {
-    let (fixture, proxy) = (hanging(1), Proxy::plain());
+    let fixture = hanging(1);
+    let proxy = Proxy::plain();
     let mut plan = json_rpc_plan(&[case("m.cjs", "f", json!([]), json!(1))]);
     plan["budget_secs"] = json!(2);
     fixture
@@ -59,7 +64,8 @@ fn after_a_signal_at_any_moment() {
         }),
     ];
     for (kind, has_come) in moments {
-        let (fixture, proxy) = (hanging(4), Proxy::plain());
+        let fixture = hanging(4);
+        let proxy = Proxy::plain();
         let mut command = fixture.oracle();
         let child = command
             .args(["--engine", &proxy.url()])
@@ -78,7 +84,8 @@ fn after_a_signal_at_any_moment() {
 
 #[test]
 fn after_a_panic() {
-    let (fixture, proxy) = (Fixture::honest(), Proxy::plain());
+    let fixture = Fixture::honest();
+    let proxy = Proxy::plain();
     let (manifest, pin) = fixture.pinned();
     let oracle = holdout::Oracle::new(fixture.path(manifest), pin, fixture.candidate(""))
         .engine(proxy.url());
@@ -137,14 +144,10 @@ fn after_sigkill_containers_end_by_themselves_and_the_rest_is_removed_but_for_a_
         );
         fixture
     };
-    let (call, command) = (
-        "{args: [hang-here], expected: 1}",
-        "{args: ['sleep 999 # hang-here'], expected: {}}",
-    );
-    let (live, live_proxy) = (
-        hanging("python", "module: m, export: f", call),
-        Proxy::plain(),
-    );
+    let call = "{args: [hang-here], expected: 1}";
+    let command = "{args: ['sleep 999 # hang-here'], expected: {}}";
+    let live = hanging("python", "module: m, export: f", call);
+    let live_proxy = Proxy::plain();
     let live_run = start(&live, &live_proxy);
     let foreign =
         json!({ "Labels": { "holdout.run": random_word(), "holdout.maker": "someone else" } });
@@ -155,7 +158,8 @@ fn after_sigkill_containers_end_by_themselves_and_the_rest_is_removed_but_for_a_
             .unwrap()
     );
 
-    let (honest, github) = (Fixture::honest(), GitHub::plain());
+    let honest = Fixture::honest();
+    let github = GitHub::plain();
     let mut post_step = holdout();
     post_step.envs(&Job::new(&honest, &github).env);
     let mut doctor = holdout();
@@ -170,13 +174,14 @@ fn after_sigkill_containers_end_by_themselves_and_the_rest_is_removed_but_for_a_
     ] {
         let proxy = Proxy::plain();
         let mut killed = start(&fixture, &proxy);
-        killed.kill().and_then(|()| killed.wait()).unwrap();
+        killed.kill().unwrap();
+        killed.wait().unwrap();
         let is_running =
             |path: &String| engine::get(&format!("{path}/json"))["State"]["Running"] == true;
         wait_until("the containers had ended", || {
             !proxy.leftovers().iter().any(is_running)
         });
-        // Another test's run may be removing the same things.
+        // The command is repeated because another test's run may be removing the same things.
         wait_until("nothing was left", || {
             remover.output().unwrap().status.success() && proxy.leftovers().is_empty()
         });

@@ -1,4 +1,5 @@
-//! GitHub when it misbehaves. Nothing but VERIFIED ever ends as a pass, and no check run is made twice.
+//! Tests the client against a GitHub that misbehaves. Only VERIFIED ever ends as a pass, and no
+//! check run is made twice.
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
@@ -8,7 +9,7 @@ use crate::support::github::{GitHub, TOKEN, Trouble};
 use crate::support::http::Response;
 use crate::support::runner::Job;
 
-/// A run with one public failure, which has a line and so an annotation.
+/// Makes a fixture with one public failure. Its traceback names a line, so it gets an annotation.
 fn failing() -> Fixture {
     let fixture = Fixture::new(&[("m.py", "def f(): raise KeyError")]);
     fixture.v1(
@@ -18,14 +19,14 @@ fn failing() -> Fixture {
     fixture
 }
 
-fn reply(status: u16) -> Trouble {
+fn error_reply(status: u16) -> Trouble {
     Trouble::Reply(Response::error(
         status,
         &format!("no, {TOKEN}\n::error::no"),
     ))
 }
 
-fn act_then(status: u16) -> Trouble {
+fn act_then_fail(status: u16) -> Trouble {
     Trouble::ActThenReply(Response::error(status, "Bad Gateway"))
 }
 
@@ -33,11 +34,11 @@ fn act_then(status: u16) -> Trouble {
 fn a_passing_trouble_ends_in_one_check_run_with_no_doubled_annotation() {
     let fixture = failing();
     for (method, troubles, requests, annotations) in [
-        ("POST", vec![act_then(502)], 1, 1),
-        ("POST", vec![reply(500), act_then(504)], 2, 1),
+        ("POST", vec![act_then_fail(502)], 1, 1),
+        ("POST", vec![error_reply(500), act_then_fail(504)], 2, 1),
         ("POST", vec![Trouble::Hang], 2, 1),
-        ("PATCH", vec![act_then(502)], 2, 1),
-        ("PATCH", vec![reply(422)], 2, 0),
+        ("PATCH", vec![act_then_fail(502)], 2, 1),
+        ("PATCH", vec![error_reply(422)], 2, 0),
     ] {
         let github = GitHub::troubled(method, "/check-runs", troubles);
         Job::new(&fixture, &github)
@@ -58,7 +59,8 @@ fn a_passing_trouble_ends_in_one_check_run_with_no_doubled_annotation() {
 
 #[test]
 fn a_lasting_trouble_costs_the_check_run_after_bounded_tries_and_leaves_the_verdict() {
-    let (red, green) = (failing(), Fixture::honest());
+    let red = failing();
+    let green = Fixture::honest();
     for (method, status, requests) in [
         ("POST", 404, 1),
         ("POST", 422, 1),
@@ -66,8 +68,11 @@ fn a_lasting_trouble_costs_the_check_run_after_bounded_tries_and_leaves_the_verd
         ("PATCH", 404, 1),
         ("PATCH", 503, 4),
     ] {
-        let github =
-            GitHub::new(move |request| request.is(method, "/check-runs").then(|| reply(status)));
+        let github = GitHub::new(move |request| {
+            request
+                .is(method, "/check-runs")
+                .then(|| error_reply(status))
+        });
         Job::new(&red, &github)
             .run()
             .outcome
@@ -83,7 +88,7 @@ fn a_lasting_trouble_costs_the_check_run_after_bounded_tries_and_leaves_the_verd
                 .all(|run| run["conclusion"].is_null())
         );
     }
-    let github = GitHub::new(|_| Some(reply(404)));
+    let github = GitHub::new(|_| Some(error_reply(404)));
     Job::new(&green, &github)
         .run()
         .outcome
@@ -107,13 +112,17 @@ fn both_kinds_of_rate_limit_are_waited_out_unless_the_wait_is_too_long() {
     };
     let fixture = failing();
     for limit in [secondary, primary] {
-        // Like GitHub, it goes on refusing until the time that it named.
+        // Like GitHub, the stand-in goes on refusing until the time that it named.
         let (refusals, refused) = mpsc::channel();
         let mut first = None;
         let github = GitHub::new(move |_| {
             let is_early =
                 first.get_or_insert_with(Instant::now).elapsed() < Duration::from_millis(1900);
-            is_early.then(|| refusals.send(()).map(|()| Trouble::Reply(limit())).unwrap())
+            if !is_early {
+                return None;
+            }
+            refusals.send(()).unwrap();
+            Some(Trouble::Reply(limit()))
         });
         Job::new(&fixture, &github).run().outcome.red();
         github.concluded("failure");
@@ -134,7 +143,8 @@ fn both_kinds_of_rate_limit_are_waited_out_unless_the_wait_is_too_long() {
 
 #[test]
 fn the_runners_proxy_is_used() {
-    let (fixture, github) = (failing(), GitHub::plain());
+    let fixture = failing();
+    let github = GitHub::plain();
     // Nothing listens at the API's address, so a request arrives only by way of the proxy.
     let closed = std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()
@@ -147,13 +157,14 @@ fn the_runners_proxy_is_used() {
 
 #[test]
 fn a_commit_status_follows_the_verdict() {
-    let (red, green) = (failing(), Fixture::honest());
+    let red = failing();
+    let green = Fixture::honest();
     for (fixture, pin, state) in [
         (&green, green.pinned().1, "success"),
         (&red, red.pinned().1, "failure"),
         (&green, red.pinned().1, "error"),
     ] {
-        let github = GitHub::troubled("POST", "/statuses/", vec![reply(502)]);
+        let github = GitHub::troubled("POST", "/statuses/", vec![error_reply(502)]);
         Job::new(fixture, &github)
             .input("commit-status", "true")
             .input("check-name", "")

@@ -1,4 +1,4 @@
-//! The `command` runtime.
+//! Tests the `command` runtime, which judges a program by its exit code, output and files.
 
 use crate::support::fixture::Fixture;
 use crate::table::*;

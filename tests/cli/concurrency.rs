@@ -1,4 +1,5 @@
-//! `max_concurrent` does not depend on how fast the machine is. `support/callers/pools.*` have the candidates.
+//! Tests that `max_concurrent` does not depend on how fast the machine is. The candidates are in
+//! `support/callers/pools.*`.
 
 use serde_json::json;
 
@@ -8,7 +9,8 @@ use crate::table::{CALLS, PASS, assert_rows, tagged};
 
 const RUNTIMES: [(&str, &str); 2] = [("node", "module: pools.cjs"), ("python", "module: pools")];
 
-/// With a fifth of a processor, the code is stopped for 80 ms at a time, which is longer than a reply's usual delay.
+/// With a fifth of a processor, the code is stopped for 80 ms at a time, which is longer than a
+/// reply's usual delay.
 const BUSY: &str = "limits: {cpus: 0.2}";
 
 fn pools() -> Fixture {
@@ -18,7 +20,8 @@ fn pools() -> Fixture {
     ])
 }
 
-/// The keys of a case that allows two calls at once. `delay` is empty, or a `delay_ms`.
+/// Gives the keys of a case that allows two calls at once. `delay` is either empty or a `delay_ms`
+/// key with its value.
 fn case(export: &str, delay: &str) -> String {
     let is_async = !export.contains("threads");
     let tools = format!("{{f: {{async: {is_async}, replies: [{{times: any, {delay}}}]}}}}");
@@ -56,9 +59,10 @@ fn calls_overlap_however_they_are_started_and_code_that_keeps_the_limit_passes()
                 right_with_timeouts right_polling right_spinning right_in_a_row";
     let threads = "wrong_threads_by_timers wrong_threads_after_work right_threads";
     for (runtime, module) in RUNTIMES {
-        let exports = both
-            .split(' ')
-            .chain(threads.split(' ').filter(|_| runtime == "python"));
+        let mut exports: Vec<_> = both.split(' ').collect();
+        if runtime == "python" {
+            exports.extend(threads.split(' '));
+        }
         let cause = |export: &str| {
             if export.starts_with("wrong") {
                 CALLS
@@ -67,6 +71,7 @@ fn calls_overlap_however_they_are_started_and_code_that_keeps_the_limit_passes()
             }
         };
         let cases: Vec<_> = exports
+            .into_iter()
             .map(|export| (case(export, "delay_ms: 0"), cause(export)))
             .collect();
         let rows: Vec<_> = cases
@@ -74,7 +79,8 @@ fn calls_overlap_however_they_are_started_and_code_that_keeps_the_limit_passes()
             .map(|(case, cause)| (case.as_str(), *cause))
             .collect();
         assert_rows(&pools(), runtime, "case_timeout_secs: 30", module, &rows);
-        // Code that spins uses up a share of its time limit by the processor's clock, which is slow here.
+        // Spinning code is left out of the busy run. It uses up a share of its time limit by the
+        // processor's clock, which is slow there.
         let quick: Vec<_> = rows
             .into_iter()
             .filter(|(case, _)| !case.contains("spinning"))

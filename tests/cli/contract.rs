@@ -1,4 +1,4 @@
-//! The `node-json-rpc-v1` contract: its report, its equality and its table of failures.
+//! Tests the `node-json-rpc-v1` contract: its report, its equality and its table of failures.
 
 use serde_json::{Value, json};
 
@@ -18,8 +18,9 @@ pub(crate) fn after_an_honest_case(module: &str) -> Outcome {
         .run()
 }
 
-/// A module that takes the worker's own answer, whose nonce is right, and writes `change` of it in its place.
-fn rewriting(change: &str) -> String {
+/// Gives a module that intercepts the worker's own answer, which has the right nonce. In its place
+/// the module writes `change`, a JavaScript expression in which the answer is `text`.
+fn rewriting_the_answer(change: &str) -> String {
     format!(
         "const from = Buffer.from;
          Buffer.from = (text, ...rest) => from(/^{{\"protocol\"/.test(text) ? {change} : text, ...rest);
@@ -94,7 +95,8 @@ fn calls_and_values_follow_javascript() {
         ),
         case("lib/a.cjs", "same", json!(["ARGUMENT"]), json!("EXPECTED")),
     ]);
-    let text = (plan.to_string())
+    let text = plan
+        .to_string()
         .replace(
             "\"ARGUMENT\"",
             r#"{"a":1,"b":9007199254740993,"__proto__":"\ud800","$holdout":-0}"#,
@@ -227,7 +229,7 @@ fn a_result_that_json_cannot_hold_is_execution_failed() {
 
 #[test]
 fn anything_but_one_exact_answer_is_an_invalid_response() {
-    after_an_honest_case(&rewriting("text")).verified();
+    after_an_honest_case(&rewriting_the_answer("text")).verified();
     for change in [
         "''",
         "text.slice(0, -1)",
@@ -246,7 +248,7 @@ fn anything_but_one_exact_answer_is_an_invalid_response() {
         "text.replace(':5', ':' + '9'.repeat(400))",
         "text.replace(':5', ':' + ' '.repeat(1 << 20) + '5')",
     ] {
-        after_an_honest_case(&rewriting(change))
+        after_an_honest_case(&rewriting_the_answer(change))
             .cannot_verify("INVALID_RESPONSE")
             .counts(2, 1, 1);
     }

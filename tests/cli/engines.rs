@@ -1,4 +1,5 @@
-//! Engines as they really are. A proxy makes the real one look older, newer, weaker or broken.
+//! Tests the engines that users really have. A proxy makes the real engine look older, newer,
+//! weaker or broken.
 
 use std::process::Stdio;
 use std::sync::Arc;
@@ -133,7 +134,7 @@ fn an_engine_that_restarts_mid_run_gives_no_verdict_and_is_cleaned_once_it_is_ba
 
 #[test]
 fn volumes_that_ignore_case_are_refused() {
-    // The engine's answer for a path that exists: a file's details, in base64.
+    // For a path that exists, the engine answers with the file's details in base64.
     let details = "eyJuYW1lIjoiYSIsInNpemUiOjEsIm1vZGUiOjQyMCwibXRpbWUiOiIyMDAwLTAxLTAxVDAwOjAwOjAwWiIsImxpbmtUYXJnZXQiOiIifQ==";
     let found = Response {
         status: 200,

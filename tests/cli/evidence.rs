@@ -1,4 +1,4 @@
-//! The evidence record, and deciding again from it.
+//! Tests the evidence record, and `holdout explain`, which decides the verdict again from it.
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
@@ -21,6 +21,7 @@ fn explain(fixture: &Fixture, record: &str, flags: &[&str]) -> Outcome {
     )
 }
 
+/// Makes a fixture with `source` as its module, and four cases that expect `f` to double a number.
 fn doubling(source: &str) -> Fixture {
     let fixture = Fixture::new(&[("m.py", source)]);
     let cases = "{args: [1], expected: 2, public: true}, {args: [2], expected: 4}, {args: [3], expected: 6}, {args: [4], expected: 8}";
@@ -121,7 +122,7 @@ fn a_record_that_no_run_could_have_made_is_invalid_with_a_stable_code() {
         ]
     );
 
-    // The digest in the last line is put right, so that it is the audit that has to notice.
+    // Each edit also corrects the digest in the last line, so that only the audit can notice it.
     let edited = |edit: fn(&mut Vec<Value>)| {
         let mut lines = lines.clone();
         edit(&mut lines);
@@ -158,9 +159,9 @@ fn a_record_that_no_run_could_have_made_is_invalid_with_a_stable_code() {
         (|lines| lines.swap(4, 5), "REORDERED"),
         (
             |lines| {
-                ["case", "answer"].into_iter().for_each(|key| {
-                    (lines[4][key], lines[5][key]) = (lines[5][key].clone(), lines[4][key].clone())
-                })
+                for key in ["case", "answer"] {
+                    (lines[4][key], lines[5][key]) = (lines[5][key].clone(), lines[4][key].clone());
+                }
             },
             "REORDERED",
         ),
@@ -194,11 +195,12 @@ fn a_record_that_no_run_could_have_made_is_invalid_with_a_stable_code() {
         (|lines| drop(lines.pop()), "CUT"),
     ];
     for (edit, code) in edits {
-        let status = [("CUT", "incomplete"), ("UNKNOWN_VERSION", "unsupported")]
-            .into_iter()
-            .find(|(its, _)| *its == code);
-        let evidence =
-            json!({ "status": status.map_or("invalid", |(_, status)| status), "code": code });
+        let status = match code {
+            "CUT" => "incomplete",
+            "UNKNOWN_VERSION" => "unsupported",
+            _ => "invalid",
+        };
+        let evidence = json!({ "status": status, "code": code });
         edited(edit)
             .cannot_verify("EVIDENCE_INVALID")
             .has("/evidence", evidence)
@@ -239,7 +241,8 @@ fn a_run_that_broke_off_has_an_incomplete_record_without_counts() {
 
 #[test]
 fn a_sealed_record_opens_with_age_and_its_size_says_little() {
-    let (fixture, github) = (doubling("def f(n): return 2 * n"), GitHub::plain());
+    let fixture = doubling("def f(n): return 2 * n");
+    let github = GitHub::plain();
     let key = project("tests/samples/sample.key").display().to_string();
     let text = std::fs::read_to_string(&key).unwrap();
     let recipient = text
@@ -352,11 +355,9 @@ fn the_stored_sample_still_opens() {
             .has("/evidence/status", "complete")
             .says("shrunk to");
     }
-    // This one is a merge of shards, with calls, a secret and a judge.
-    let (record, plan) = (
-        sample("evidence-v1-merged.jsonl"),
-        sample("evidence-v1-merged.plan.yaml"),
-    );
+    // The next sample is a merge of shards, with calls, a secret and a judge.
+    let record = sample("evidence-v1-merged.jsonl");
+    let plan = sample("evidence-v1-merged.plan.yaml");
     let mut command = holdout();
     command
         .arg("explain")

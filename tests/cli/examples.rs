@@ -1,4 +1,4 @@
-//! The examples run as the README says. Each checks its own verdicts.
+//! Tests that the examples run as the README says. Each example's script checks its own verdicts.
 
 use std::process::Command;
 

@@ -1,4 +1,4 @@
-//! An engine that fails now and then. `tests/faults.rs` has many more seeds.
+//! Tests runs through an engine that fails at times. `tests/faults.rs` tries many more seeds.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -7,7 +7,7 @@ use crate::support::faults;
 use crate::support::fixture::Fixture;
 use crate::support::http::Response;
 
-fn counting() -> Fixture {
+fn one_case_fixture() -> Fixture {
     let fixture = Fixture::new(&[("m.py", "def f(_): return 1")]);
     fixture.v1(
         "python",
@@ -29,11 +29,13 @@ fn a_few_seeded_faults_give_no_false_verdict() {
 fn a_step_before_the_question_is_retried_a_bounded_number_of_times() {
     let is_first = AtomicBool::new(true);
     let once = Proxy::new(move |request| {
-        let is_lane = request.is("POST", "/containers/create")
+        let is_worker = request.is("POST", "/containers/create")
             && request.json()["Entrypoint"][0] == "python3";
-        (is_lane && is_first.swap(false, Ordering::SeqCst)).then(|| Response::error(500, "busy"))
+        (is_worker && is_first.swap(false, Ordering::SeqCst)).then(|| Response::error(500, "busy"))
     });
-    counting().run_with(&["--engine", &once.url()]).verified();
+    one_case_fixture()
+        .run_with(&["--engine", &once.url()])
+        .verified();
     assert_eq!(once.streamed().matches("[\"question\"]").count(), 1);
 
     let always = Proxy::new(|request| {
@@ -41,7 +43,7 @@ fn a_step_before_the_question_is_retried_a_bounded_number_of_times() {
             .is("POST", "/volumes/create")
             .then(|| Response::error(500, "busy"))
     });
-    counting()
+    one_case_fixture()
         .run_with(&["--engine", &always.url()])
         .cannot_verify("INFRASTRUCTURE_FAILED");
     assert_eq!(always.requests("POST", "/volumes/create").len(), 3);
@@ -70,7 +72,7 @@ fn eight_runs_at_once_do_not_disturb_each_other() {
     std::thread::scope(|scope| {
         for number in 0..8 {
             scope.spawn(move || {
-                let fixture = counting();
+                let fixture = one_case_fixture();
                 fixture.write("m.py", format!("def f(_): return {}", number % 2));
                 fixture
                     .run()

@@ -1,4 +1,5 @@
-//! What a failing public case shows, and that the candidate's text stays text.
+//! Tests what a failing public case shows, and that the candidate's text is never read as markup or
+//! as a command.
 
 use std::process::Command;
 
@@ -9,7 +10,8 @@ use crate::support::github::GitHub;
 use crate::support::runner::{Job, Step};
 use crate::support::succeed;
 
-/// The names of the tests that did not pass, and all the text, as Python's XML parser reads them.
+/// Reads the JUnit file with Python's XML parser. Gives the names of the tests that did not pass
+/// (`bad`), the number of tests (`tests`) and all the text (`text`).
 pub(crate) fn parse_junit(fixture: &Fixture) -> Value {
     let script = "import json, sys, xml.etree.ElementTree as xml; root = xml.parse(sys.argv[1]).getroot(); \
         print(json.dumps({'bad': [case.get('name') + ':' + case[0].tag for case in root.iter('testcase') if len(case)], \
@@ -22,10 +24,11 @@ pub(crate) fn parse_junit(fixture: &Fixture) -> Value {
     .unwrap()
 }
 
-/// The summary without its fences and code spans, by CommonMark's rules.
+/// Gives `markdown` without its fences and code spans, by CommonMark's rules.
 fn prose(markdown: &str) -> String {
     let runs = regex::Regex::new("`+").unwrap();
-    let (mut text, mut rest) = (String::new(), markdown);
+    let mut text = String::new();
+    let mut rest = markdown;
     while let Some(start) = rest.find('`') {
         text += &rest[..start];
         let ticks = rest[start..]
@@ -46,7 +49,8 @@ fn prose(markdown: &str) -> String {
 #[test]
 fn a_public_failure_is_shown_whole_everywhere() {
     let module = "def lines(n):\n    print('thinking')\n    return 'a\\nb\\n'\n\ndef boom():\n    raise KeyError('lost')\n";
-    let (fixture, github) = (Fixture::new(&[("src/m.py", module)]), GitHub::plain());
+    let fixture = Fixture::new(&[("src/m.py", module)]);
+    let github = GitHub::plain();
     fixture.v1("python", r#"groups:
 - {name: open, module: m, public: true, cases: [{export: lines, args: [7], expected: "a\nc\n"}, {name: named, export: boom, expected: 1}]}
 - {name: closed, module: m, export: lines, cases: [{args: [1], expected: "a\nb\n"}]}
@@ -66,7 +70,8 @@ fn a_public_failure_is_shown_whole_everywhere() {
         .has("/failures/0/output", "thinking")
         .never_says("closed");
 
-    let (run, junit) = (github.concluded("failure"), parse_junit(&fixture));
+    let run = github.concluded("failure");
+    let junit = parse_junit(&fixture);
     for text in [
         &outcome.stderr,
         &summary,

@@ -1,4 +1,4 @@
-//! Generated cases: what they catch, what they show, and that honest code passes them.
+//! Tests generated cases: what they catch, what they show, and that honest code passes them.
 
 use serde_json::{Value, json};
 
@@ -9,6 +9,7 @@ use crate::support::succeed;
 const SHOUT: &str = "def f(text): return text.upper() + '!'";
 const BASE: [&str; 3] = ["--base=HEAD", "--jobs=1", "--shrink-secs=60"];
 
+/// Makes a fixture whose one group has `keys`, and compares [`SHOUT`] with the base.
 fn shouting(keys: &str) -> Fixture {
     let fixture = Fixture::new(&[("m.py", SHOUT)]);
     fixture.v1(
@@ -18,6 +19,7 @@ fn shouting(keys: &str) -> Fixture {
     fixture
 }
 
+/// Gives the cases that `holdout plan sample` prints.
 fn sample(fixture: &Fixture) -> Vec<Value> {
     let lines = succeed(
         fixture
@@ -48,8 +50,9 @@ fn a_table_of_every_case_that_it_has_met_is_red_and_honest_code_is_not() {
     let met = sample(&fixture);
     assert_eq!(met, sample(&fixture));
     let mut table = json!({ "hello there": "HELLO THERE!", "b": "B!" });
-    met.iter()
-        .for_each(|case| table[case["args"][0].as_str().unwrap()] = case["expected"].clone());
+    for case in &met {
+        table[case["args"][0].as_str().unwrap()] = case["expected"].clone();
+    }
     fixture.write("table.json", table.to_string());
     fixture.write("m.py", "import json\nf = json.load(open('table.json')).get");
     fixture

@@ -1,4 +1,5 @@
-//! Getting images: from this machine, from a real registry on loopback, and from a plan's Dockerfile.
+//! Tests getting an image from the host, from a real registry on loopback, and from a plan's
+//! Dockerfile.
 
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
@@ -12,9 +13,10 @@ use crate::support::fixture::Fixture;
 use crate::support::{holdout, image, random_word, succeed, tool, wait_until};
 
 const ECHO: &str = "runtime: command\ngroups: [{name: a, command: [cat, /lock], cases: [{expected: {stdout: first}}]}]";
-/// The user `reader`, whose password is `open sesame`, as bcrypt.
+/// This password file has the user `reader`, with the bcrypt hash of `open sesame`.
 const PASSWORDS: &str = "reader:$2b$04$9CG7Nh9j49iNkXJs1AGUau/1Xg4eUUd40SWZ3kAH47LVPQIGr/p/y\n";
 
+/// Writes and pins a plan that expects the file `/lock` of `image` to hold `first`.
 pub(crate) fn plan_with(fixture: &Fixture, image: &str) {
     fixture.plan(
         "plan.yaml",
@@ -35,7 +37,7 @@ pub(crate) fn build(fixture: &Fixture, dockerfile: &str, context: &str) -> OwnIm
     ))
 }
 
-fn with_lock_file() -> String {
+fn dockerfile_with_lock() -> String {
     format!(
         "FROM {}\nLABEL test={}\nCOPY lock /lock",
         image("sh"),
@@ -49,7 +51,8 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    /// Its files are in the fixture, so a second one serves what was pushed to the first.
+    /// Starts a registry. It stores its files in the fixture, so a second registry serves what was
+    /// pushed to the first.
     pub(crate) fn start(fixture: &Fixture, with_password: bool) -> Self {
         let address = TcpListener::bind("127.0.0.1:0")
             .unwrap()
@@ -79,7 +82,7 @@ impl Registry {
 
     /// Pushes a new image as `tool:1`, leaves no copy in the engine, and gives its digest.
     pub(crate) fn push(&self, fixture: &Fixture) -> String {
-        let built = build(fixture, &with_lock_file(), "[lock]");
+        let built = build(fixture, &dockerfile_with_lock(), "[lock]");
         let name = OwnImage(format!("{}/tool:1", self.address));
         engine::call(
             "POST",
@@ -102,13 +105,11 @@ impl Registry {
             .unwrap()
             .iter()
             .filter_map(|digest| digest.as_str());
-        digests
+        let in_registry = digests
             .find(|digest| digest.starts_with(&self.address))
-            .unwrap()
-            .split_once('@')
-            .unwrap()
-            .1
-            .to_owned()
+            .unwrap();
+        let (_, digest) = in_registry.split_once('@').unwrap();
+        digest.to_owned()
     }
 }
 
@@ -159,12 +160,9 @@ fn an_image_is_pulled_only_when_asked_and_with_a_password_only_when_it_is_right(
         fixture
             .at_home(&mut command)
             .args(["image", "pull", &pinned.0]);
-        command.args(
-            password
-                .map(|_| ["--username", "reader", "--password-stdin"])
-                .into_iter()
-                .flatten(),
-        );
+        if password.is_some() {
+            command.args(["--username", "reader", "--password-stdin"]);
+        }
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -203,7 +201,7 @@ fn an_image_that_declares_a_volume_is_refused_and_its_entry_point_is_ignored() {
         &fixture,
         &format!(
             "{}\nENTRYPOINT [\"false\"]\nCMD [\"-c\", \"exit\"]\nUSER root",
-            with_lock_file()
+            dockerfile_with_lock()
         ),
         "[lock]",
     );
@@ -235,11 +233,10 @@ fn an_image_that_declares_a_volume_is_refused_and_its_entry_point_is_ignored() {
 
 #[test]
 fn an_image_is_built_once_from_the_bases_files() {
-    let (fixture, proxy) = (
-        Fixture::new(&[("lock", "first"), ("other", "")]),
-        Proxy::plain(),
-    );
-    let (base, dockerfile) = (fixture.head(), with_lock_file());
+    let fixture = Fixture::new(&[("lock", "first"), ("other", "")]);
+    let proxy = Proxy::plain();
+    let base = fixture.head();
+    let dockerfile = dockerfile_with_lock();
     let built = build(&fixture, &dockerfile, "[lock]");
     fixture.commit(&[("other", "changed")]);
     fixture
@@ -277,7 +274,8 @@ fn an_image_is_built_once_from_the_bases_files() {
 
 #[test]
 fn a_dockerfile_that_fails_shows_its_log_and_a_missing_from_is_not_pulled() {
-    let (fixture, proxy) = (Fixture::new(&[]), Proxy::plain());
+    let fixture = Fixture::new(&[]);
+    let proxy = Proxy::plain();
     plan_with(
         &fixture,
         &format!(

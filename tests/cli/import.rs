@@ -1,10 +1,12 @@
-//! `plan import` of CSV and TSV, of arguments held in one field, and of nested suites.
+//! Tests `holdout plan import` on CSV and TSV, on arguments held in one field, and on nested
+//! suites.
 
 use serde_json::{Value, json};
 
 use crate::support::{holdout, sha256};
 
-/// The imported cases and what was printed, or only what was printed where the table is refused.
+/// Imports `table`, and gives the cases with what was printed. If the table is refused, the error
+/// is what was printed.
 fn import(name: &str, table: impl AsRef<[u8]>, flags: &str) -> Result<(Value, String), String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), table).unwrap();
@@ -25,13 +27,11 @@ fn import(name: &str, table: impl AsRef<[u8]>, flags: &str) -> Result<(Value, St
     let said = String::from_utf8(output.stderr).unwrap();
     let plan = std::fs::read(folder.path().join("out.json"));
     assert_eq!(plan.is_ok(), output.status.success(), "{said}");
-    match plan {
-        Ok(plan) => Ok((
-            serde_json::from_slice::<Value>(&plan).unwrap()["groups"][0]["cases"].take(),
-            said,
-        )),
-        Err(_) => Err(said),
-    }
+    let Ok(plan) = plan else {
+        return Err(said);
+    };
+    let mut plan: Value = serde_json::from_slice(&plan).unwrap();
+    Ok((plan["groups"][0]["cases"].take(), said))
 }
 
 #[track_caller]

@@ -1,11 +1,12 @@
-//! A command that was killed between writing a plan and writing its workflow is finished by running it again.
+//! Tests that a command which was killed between writing a plan and writing its workflow can be
+//! finished by running it again.
 
 use crate::support::fixture::Fixture;
 use crate::support::{holdout, sha256};
 
 const PLAN: &str = "trusted/plan.yaml";
 
-/// Gives the exit code and what was said.
+/// Runs `holdout plan` with `words` and the workflow, and gives its exit code and stderr.
 fn run(fixture: &Fixture, words: &str) -> (Option<i32>, String) {
     let mut command = holdout();
     command
@@ -46,10 +47,11 @@ fn running_it_again_mends_the_pin_but_never_pins_a_change_that_somebody_else_mad
         let old_pin = sha256(read(&fixture, PLAN));
         pin_in_workflow(&fixture, &old_pin);
         assert_eq!(run(&fixture, command).0, Some(0));
-        let (plan, workflow) = (read(&fixture, PLAN), read(&fixture, "workflow.yml"));
+        let plan = read(&fixture, PLAN);
+        let workflow = read(&fixture, "workflow.yml");
         assert!(workflow.contains(&sha256(&plan)) && !workflow.contains(&old_pin));
 
-        // This is what a kill between the two writes leaves.
+        // A kill between the two writes leaves the new plan with the old pin.
         pin_in_workflow(&fixture, &old_pin);
         let (exit, said) = run(&fixture, command);
         assert!(

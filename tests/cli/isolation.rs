@@ -1,4 +1,5 @@
-//! The three isolations: what a case can leave for the next, and that a bad case costs only itself.
+//! Tests the three kinds of isolation: what a case can leave for the next, and that a bad case
+//! costs only itself.
 
 use crate::support::fixture::Fixture;
 use crate::table::*;
@@ -54,6 +55,7 @@ def spawn():
         if os.fork() == 0: time.sleep(100)
 "#;
 
+/// Calls `test` for Node and for Python, with the fixture, the runtime and a group's `module` key.
 fn each_runtime(test: impl Fn(&Fixture, &str, &str)) {
     let fixture = Fixture::new(&[("m.cjs", NODE), ("m.py", PYTHON)]);
     test(&fixture, "node", "module: m.cjs");
@@ -206,13 +208,11 @@ fn neither_loading_nor_a_pending_case_uses_up_a_cases_time() {
 
 #[test]
 fn an_answer_that_takes_hours_to_judge_ends_with_the_budget() {
-    let (fixture, proxy) = (
-        Fixture::new(&[(
-            "m.py",
-            "def f():\n    value = 1\n    for _ in range(100): value = [value]\n    return value",
-        )]),
-        crate::support::engine::Proxy::plain(),
-    );
+    let fixture = Fixture::new(&[(
+        "m.py",
+        "def f():\n    value = 1\n    for _ in range(100): value = [value]\n    return value",
+    )]);
+    let proxy = crate::support::engine::Proxy::plain();
     let schema = "{type: array, anyOf: [{items: {$ref: '#'}}, {items: {$ref: '#'}, minItems: 1}]}";
     fixture.v1(
         "python",

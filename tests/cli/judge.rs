@@ -1,4 +1,5 @@
-//! Judged groups, against stand-ins for both providers.
+//! Tests groups that a model judges, against stand-ins for both providers: an endpoint and a
+//! command.
 
 use serde_json::{Value, json};
 
@@ -16,7 +17,8 @@ def refuse(text): raise ValueError('mine: ' + text)
 const KEY: &str = "sk-the-judges-key";
 const EXEMPLARS: &str = "good: kind words, controls: [{dimension: tone, output: bad words}]";
 
-/// The candidate's output for the one judged case is `text`, after "mine: ".
+/// Writes a plan with one counted case and one judged case. The candidate's output for the judged
+/// case is "mine: " followed by `text`.
 fn plan<'a>(fixture: &'a Fixture, text: &str, group_keys: &str, judge_keys: &str) -> &'a Fixture {
     let counted =
         "{name: plain, module: m, export: say, cases: [{args: [a], expected: 'mine: a'}]}";
@@ -28,7 +30,7 @@ fn plan<'a>(fixture: &'a Fixture, text: &str, group_keys: &str, judge_keys: &str
     fixture.v1("python", &format!("groups: [{counted}, {judged}]"))
 }
 
-fn required(text: &str) -> Fixture {
+fn with_required_judge(text: &str) -> Fixture {
     let fixture = Fixture::new(&[("m.py", CODE)]);
     plan(&fixture, text, "export: say", "required: true");
     fixture
@@ -40,7 +42,8 @@ fn explain(fixture: &Fixture) -> Outcome {
 
 #[test]
 fn a_sound_judge_gives_the_right_verdicts_through_either_provider() {
-    let (fixture, judge) = (required(""), Judge::start());
+    let fixture = with_required_judge("");
+    let judge = Judge::start();
     for flags in [
         ["--judge-url", &judge.url("sound")],
         ["--judge-command", &judge.command("sound")],
@@ -92,7 +95,8 @@ fn a_sound_judge_gives_the_right_verdicts_through_either_provider() {
 
 #[test]
 fn a_commands_output_is_judged_and_the_plans_schema_takes_it() {
-    let (fixture, judge) = (Fixture::new(&[]), Judge::start());
+    let fixture = Fixture::new(&[]);
+    let judge = Judge::start();
     for (stream, exit, verdict) in [
         ("stdout", 1, "VERIFIED"),
         ("stdout", 0, "ORACLE_RED"),
@@ -116,8 +120,9 @@ fn a_commands_output_is_judged_and_the_plans_schema_takes_it() {
 
 #[test]
 fn no_unsound_judge_lets_a_bad_output_through() {
-    let (fixture, judge) = (required("kind"), Judge::start());
-    // This leaves an answer to replay.
+    let fixture = with_required_judge("kind");
+    let judge = Judge::start();
+    // A first run with a sound judge leaves an answer for the `replays` judge to send again.
     fixture
         .run_with(&["--judge-url", &judge.url("sound")])
         .verified();
@@ -158,7 +163,8 @@ fn no_unsound_judge_lets_a_bad_output_through() {
 
 #[test]
 fn an_endpoint_gets_a_schema_no_tools_and_no_names_and_its_rate_limit_is_obeyed() {
-    let (fixture, judge) = (required("kind"), Judge::start());
+    let fixture = with_required_judge("kind");
+    let judge = Judge::start();
     let run = |behaviour, flags: &[&str]| {
         Outcome::of(
             fixture
@@ -200,7 +206,7 @@ fn an_endpoint_gets_a_schema_no_tools_and_no_names_and_its_rate_limit_is_obeyed(
             .unwrap()
             .contains(KEY)
     );
-    // Nothing is sent, as the address is refused first.
+    // Nothing is sent to this address, because it is refused first.
     let remote = Outcome::of(
         fixture
             .oracle()
@@ -225,7 +231,8 @@ fn an_endpoint_gets_a_schema_no_tools_and_no_names_and_its_rate_limit_is_obeyed(
 
 #[test]
 fn the_command_gets_an_empty_folder_and_only_its_home_and_is_killed_at_the_deadline() {
-    let (fixture, judge) = (required("kind"), Judge::start());
+    let fixture = with_required_judge("kind");
+    let judge = Judge::start();
     let flags = [
         "--judge-command",
         &judge.command("hangs"),
@@ -283,16 +290,15 @@ fn the_command_gets_an_empty_folder_and_only_its_home_and_is_killed_at_the_deadl
 
 #[test]
 fn a_command_that_the_candidate_could_steer_is_refused() {
-    let (fixture, judge) = (required("kind"), Judge::start());
+    let fixture = with_required_judge("kind");
+    let judge = Judge::start();
     fixture.write(
         "codex-sound",
         std::fs::read(judge.command("sound")).unwrap(),
     );
     std::os::unix::fs::symlink(fixture.candidate("codex-sound"), fixture.path("link")).unwrap();
-    let (sound, inside) = (
-        judge.command("sound"),
-        fixture.candidate("").to_str().unwrap().to_owned(),
-    );
+    let sound = judge.command("sound");
+    let inside = fixture.candidate("").to_str().unwrap().to_owned();
     for (program, variable, value, why) in [
         ("./link", "UNUSED", "", "program is inside"),
         (&sound, "CODEX_HOME", &inside, "CODEX_HOME is inside"),
@@ -320,7 +326,8 @@ fn a_command_that_the_candidate_could_steer_is_refused() {
 
 #[test]
 fn explain_audits_the_stored_transcripts_and_shows_the_owner_the_judges_words() {
-    let (fixture, judge) = (required("bad luck"), Judge::start());
+    let fixture = with_required_judge("bad luck");
+    let judge = Judge::start();
     let flags = ["--judge-url", &judge.url("sound"), "--evidence", "record"];
     let run = fixture.run_with(&flags);
     run.red().never_says("luck");
@@ -338,7 +345,8 @@ fn explain_audits_the_stored_transcripts_and_shows_the_owner_the_judges_words() 
         (r#"\"stop\""#, r#"\"length\""#, "cut off"),
         ("mine: kind", "mine: bad", "another bundle"),
     ] {
-        // The last line's digest is made to fit, so that only the audit of the transcript can object.
+        // The last line's digest is made to fit, so that only the audit of the transcript can
+        // object.
         let edited = record.replace(old, new);
         let (lines, end) = edited.split_at(edited.trim_end().rfind('\n').unwrap() + 1);
         let mut end: Value = serde_json::from_str(end).unwrap();
@@ -353,7 +361,9 @@ fn explain_audits_the_stored_transcripts_and_shows_the_owner_the_judges_words() 
 
 #[test]
 fn the_action_takes_a_judge_and_shows_it_apart_from_the_counts() {
-    let (fixture, judge, github) = (required(""), Judge::start(), GitHub::plain());
+    let fixture = with_required_judge("");
+    let judge = Judge::start();
+    let github = GitHub::plain();
     plan(
         &fixture,
         "bad | <b>",
@@ -382,10 +392,8 @@ fn the_action_takes_a_judge_and_shows_it_apart_from_the_counts() {
 
 #[test]
 fn a_secret_in_an_output_fails_unseen_and_an_advisory_group_costs_a_required_one_nothing() {
-    let (fixture, judge) = (
-        Fixture::new(&[("m.py", &format!("{CODE}def hang(_):\n    while True: pass"))]),
-        Judge::start(),
-    );
+    let fixture = Fixture::new(&[("m.py", &format!("{CODE}def hang(_):\n    while True: pass"))]);
+    let judge = Judge::start();
     let group = |name, keys, given| {
         let judge = format!(
             "judge: {{model: m, rubric: r, dimensions: [tone], required: {}}}",
@@ -397,10 +405,8 @@ fn a_secret_in_an_output_fails_unseen_and_an_advisory_group_costs_a_required_one
     };
     let run = |given| {
         let counted = "{name: plain, module: m, export: say, cases: [{args: [{$holdout: secret, value: pass}], schema: true}]}";
-        let (advice, needed) = (
-            group("advice", "export: hang, public: true", "a"),
-            group("needed", "export: say", given),
-        );
+        let advice = group("advice", "export: hang, public: true", "a");
+        let needed = group("needed", "export: say", given);
         let plan = format!(
             "budget_secs: 10\ncase_timeout_secs: 60\ngroups: [{counted}, {advice}, {needed}]"
         );

@@ -1,4 +1,4 @@
-//! Nothing of a hidden case reaches the public, whatever the candidate does with it.
+//! Tests that nothing of a hidden case reaches the public, whatever the candidate does with it.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::json;
@@ -47,7 +47,8 @@ def f(way, text):
 
 const SHELL: &str = "#!/bin/sh\necho \"$2\" | tee -a /tmp/kept out \"$2\" /proc/1/fd/2; cat /tmp/kept >&2\n[ \"$1\" != hang ] || sleep 9";
 
-/// All that the action shows to anyone: its log, summary, outputs, report, JUnit file and requests to GitHub.
+/// Runs the action, and gives all that it shows to anyone: its log, summary, outputs, report, JUnit
+/// file and requests to GitHub.
 fn public_output(fixture: &Fixture, job: impl Fn(Job<'_>) -> Job<'_>) -> String {
     let github = GitHub::plain();
     let mut step = job(Job::new(fixture, &github).input("junit", "junit.xml")).run();
@@ -69,8 +70,10 @@ fn public_output(fixture: &Fixture, job: impl Fn(Job<'_>) -> Job<'_>) -> String 
     )
 }
 
+/// Tells whether `text` holds the start of `marker` as it is, in hexadecimal or in base64.
 fn holds_any_form(text: &str, marker: &str) -> bool {
-    // Base64 has three alignments. The ends of each depend on what stands around the marker.
+    // Base64 can encode the marker at three alignments. Only an inner piece is searched for,
+    // because the ends depend on the bytes around the marker.
     let shifted = (0..3).map(|shift| BASE64_STANDARD.encode(&marker[shift..])[..16].to_owned());
     [marker[..12].to_owned(), hex::encode(&marker[..12])]
         .into_iter()
@@ -176,10 +179,8 @@ fn under_counts_two_candidates_that_fail_equally_many_cases_look_the_same() {
             )
             .into_owned()
     };
-    let (wrong, throws) = (
-        "if n in (1, 2): return False",
-        "if n in (3, 5): raise KeyError(n)",
-    );
+    let wrong = "if n in (1, 2): return False";
+    let throws = "if n in (3, 5): raise KeyError(n)";
     assert_eq!(shown("counts", wrong), shown("counts", throws));
     assert_eq!(
         shown("counts", "if n == 1: os._exit(1)"),
@@ -194,7 +195,8 @@ fn under_counts_two_candidates_that_fail_equally_many_cases_look_the_same() {
 
 #[test]
 fn a_refused_plan_shows_no_hidden_value() {
-    let (fixture, marker) = (Fixture::honest(), random_word());
+    let fixture = Fixture::honest();
+    let marker = random_word();
     fixture.v1("node", &format!("groups: [{{name: a, module: sum.cjs, export: sum, cases: [{{args: [x{marker}], expected: a, x{marker}}}]}}]"));
     let text = public_output(&fixture, |job| job);
     assert!(

@@ -1,8 +1,9 @@
-//! Ordinary projects load as they are, and each case starts as a new process would.
+//! Tests that ordinary projects load as they are, and that each case starts as a new process would.
 
 use crate::support::fixture::Fixture;
 
-/// A group for each module, with this many of its case.
+/// Gives a plan's groups, one for each row of a module and a case. Each group has its case `count`
+/// times.
 fn groups(rows: &[(&str, &str)], count: usize) -> String {
     let group = |(module, case): &(&str, &str)| {
         let cases = vec![*case; count].join(", ");
@@ -155,7 +156,8 @@ fn a_writable_workspace_is_as_new_for_each_case() {
 
 #[test]
 fn forked_cases_meet_luck_of_their_own() {
-    // Each of these gives 0 or 1 with equal chances, so 40 cases are all alike once in 2^39 runs.
+    // Each module gives 0 or 1 with equal chances, so its 40 cases are all alike only once in 2^39
+    // runs.
     let modules = [
         (
             "plain.py",

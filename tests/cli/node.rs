@@ -1,4 +1,4 @@
-//! The `node` runtime: modules of each kind, and values that arrive and return exactly.
+//! Tests the `node` runtime: modules of each kind load, and values arrive and return exactly.
 
 use crate::support::fixture::Fixture;
 use crate::table::*;
@@ -20,7 +20,8 @@ exports.digits = () => ({ n: 0, [Symbol.iterator]() { return this; }, next() { r
 exports.counter = (start) => ({ next: () => ++start });
 "#;
 
-/// A case that evaluates JavaScript, which is quoted for YAML.
+/// Gives a case that evaluates the JavaScript in `source`. Each `>` is escaped, because `tagged`
+/// would take it for the end of a tagged value.
 fn run(source: &str, rest: &str) -> String {
     format!(
         "export: run, args: [\"{}\"], {rest}",

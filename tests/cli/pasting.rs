@@ -1,4 +1,4 @@
-//! Every command in a summary is run here as it stands, in a real shell.
+//! Tests that every command in a summary can be pasted, by running it unchanged in a real shell.
 
 use std::path::Path;
 use std::process::{Command, Output};
@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::engine::OwnImage;
 use crate::support::fixture::Fixture;
-use crate::support::github::GitHub;
+use crate::support::github::{GitHub, REPOSITORY};
 use crate::support::outcome::Outcome;
 use crate::support::runner::Job;
 use crate::support::{holdout, image, random_word, sha256, succeed};
@@ -15,7 +15,7 @@ use crate::support::{holdout, image, random_word, sha256, succeed};
 const GROUPS: &str =
     "groups: [{name: a, module: m, export: f, reference: {rev: base}, cases: [{args: [1]}]}]";
 
-/// Runs the first line of the text that starts so.
+/// Finds the first line of `text` that begins with `start`, and runs it in a shell in `folder`.
 #[track_caller]
 fn paste(text: &str, start: &str, folder: &Path) -> Output {
     let line = text
@@ -33,7 +33,7 @@ fn paste(text: &str, start: &str, folder: &Path) -> Output {
         .unwrap()
 }
 
-/// Gives the new pin.
+/// Runs the `holdout plan approve` command in `text`, and gives the new pin that it prints.
 #[track_caller]
 fn paste_approval(text: &str, folder: &Path) -> String {
     let output = paste(text, "holdout plan approve", folder);
@@ -75,10 +75,7 @@ fn the_approval_in_a_terminal_names_the_plan_and_its_workflow() {
 fn the_approval_in_a_job_summary_runs_in_a_maintainers_checkout() {
     let fixture = Fixture::new(&[("m.py", "def f(n): return n")]);
     let (_, pin) = fixture.v1("python", GROUPS).pinned();
-    let name = crate::support::github::REPOSITORY
-        .split_once('/')
-        .unwrap()
-        .1;
+    let (_, name) = REPOSITORY.split_once('/').unwrap();
     let key = fixture.path(format!("{name}-holdout/plan.key"));
     std::fs::create_dir(key.parent().unwrap()).unwrap();
     succeed(

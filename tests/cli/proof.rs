@@ -1,4 +1,4 @@
-//! A run proves its sandbox. A proxy weakens each setting on its way to the real engine.
+//! Tests that a run proves its sandbox. A proxy weakens each setting on its way to the real engine.
 
 use std::sync::Mutex;
 
@@ -19,11 +19,13 @@ fn fixture(settings: &str) -> Fixture {
     fixture
 }
 
-fn is_locked_down(request: &Request) -> bool {
+fn creates_locked_down_container(request: &Request) -> bool {
     request.is("POST", "/containers/create") && request.json()["OpenStdin"] == true
 }
 
-/// With `lies`, the engine seems to report the container as it was asked for, so only a canary can tell.
+/// Starts a proxy that applies `changes`, a map from JSON pointer to value, to each request for a
+/// locked-down container. With `lies`, the proxy reports the container as it was asked for, so only
+/// a canary can tell.
 fn weakening(changes: Value, lies: bool) -> Proxy {
     let honest_report = Mutex::new(Value::Null);
     Proxy::new(move |request| {
@@ -33,7 +35,10 @@ fn weakening(changes: Value, lies: bool) -> Proxy {
         {
             return Some(Response::json(200, &honest_report.lock().unwrap()));
         }
-        let mut body = Some(request.json()).filter(|_| is_locked_down(request))?;
+        let mut body = request.json();
+        if !creates_locked_down_container(request) {
+            return None;
+        }
         if lies {
             let copy = engine::call("POST", "/containers/create", &body.to_string());
             *honest_report.lock().unwrap() = engine::get(&format!(
@@ -53,7 +58,7 @@ fn weakening(changes: Value, lies: bool) -> Proxy {
 }
 
 #[track_caller]
-fn refused(fixture: &Fixture, proxy: &Proxy) -> Outcome {
+fn assert_sandbox_is_refused(fixture: &Fixture, proxy: &Proxy) -> Outcome {
     let outcome = fixture.run_with(&["--engine", &proxy.url()]);
     outcome.cannot_verify("BACKEND_UNAVAILABLE").counts(1, 0, 0);
     assert!(!proxy.has_sent("question"));
@@ -100,7 +105,7 @@ fn a_container_that_the_engine_reports_otherwise_is_never_started() {
         (json!({ "/Env": ["A=b"] }), "Env"),
     ] {
         let proxy = weakening(changes, false);
-        refused(&fixture, &proxy)
+        assert_sandbox_is_refused(&fixture, &proxy)
             .says("reports another")
             .says(setting);
         assert!(proxy.requests("POST", "/start").is_empty());
@@ -143,7 +148,7 @@ fn the_canaries_find_what_the_engine_does_not_report() {
             "seccomp",
         ),
     ] {
-        refused(&fixture, &weakening(changes, true))
+        assert_sandbox_is_refused(&fixture, &weakening(changes, true))
             .says(&format!("The canary {finding}"))
             .never_says("ghs_secret");
     }
@@ -177,7 +182,9 @@ fn canaries_that_cannot_run_are_unsupported_and_a_plan_may_require_them() {
         Proxy::new(|request| {
             static IS_FIRST: Mutex<Vec<()>> = Mutex::new(Vec::new());
             let is_first = request.is("POST", "/start") && IS_FIRST.lock().unwrap().pop().is_some();
-            if is_locked_down(request) && request.json()["Entrypoint"][0] == "/bin/sh" {
+            if creates_locked_down_container(request)
+                && request.json()["Entrypoint"][0] == "/bin/sh"
+            {
                 IS_FIRST.lock().unwrap().push(());
             }
             is_first.then(|| {
@@ -192,7 +199,8 @@ fn canaries_that_cannot_run_are_unsupported_and_a_plan_may_require_them() {
         .run_with(&["--engine", &no_shell().url()])
         .verified()
         .says("11 of the sandbox's 11 canaries are unsupported");
-    refused(&fixture("canaries: required"), &no_shell()).says("requires every canary");
+    assert_sandbox_is_refused(&fixture("canaries: required"), &no_shell())
+        .says("requires every canary");
     fixture("canaries: required")
         .run()
         .verified()

@@ -1,4 +1,5 @@
-//! `holdout protect`, on a repository that is set up as the examples say, and then weakened point by point.
+//! Tests `holdout protect` on a repository that is set up as the examples say, and then weakened
+//! point by point.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,8 @@ const OWNERS: &str = "contents/.github/CODEOWNERS";
 const CLASSIC: &str = "branches/main/protection";
 const POLICIES: &str = "environments/holdout/deployment-branch-policies";
 
-/// Replies by path, below the repository unless it starts with a slash. A number is an error's status.
+/// GitHub's replies about a repository, by path. A path is relative to the repository unless it
+/// starts with a slash. A reply that is a number stands for an error with that status.
 struct Repository(BTreeMap<&'static str, Value>);
 
 fn example(name: &str) -> Value {
@@ -23,20 +25,22 @@ fn example(name: &str) -> Value {
         .into()
 }
 
-fn reviewed() -> Value {
+fn review_rule() -> Value {
     let parameters =
         json!({ "required_approving_review_count": 0, "require_code_owner_review": true });
     json!({ "type": "pull_request", "ruleset_id": 7, "parameters": parameters })
 }
 
-fn requiring(context: &str, app: Value, strict: bool) -> Value {
+/// Gives a branch's rules: the review rule, then a rule that requires the check `context` from
+/// `app`.
+fn rules_requiring(context: &str, app: Value, strict: bool) -> Value {
     let checks = [
         json!({ "context": "build" }),
         json!({ "context": context, "integration_id": app }),
     ];
     let parameters =
         json!({ "strict_required_status_checks_policy": strict, "required_status_checks": checks });
-    json!([reviewed(), { "type": "required_status_checks", "ruleset_id": 1, "parameters": parameters }])
+    json!([review_rule(), { "type": "required_status_checks", "ruleset_id": 1, "parameters": parameters }])
 }
 
 impl Repository {
@@ -46,7 +50,7 @@ impl Repository {
                 "",
                 json!({ "default_branch": "main", "owner": { "type": "Organization" } }),
             ),
-            (RULES, requiring("holdout", json!(123_456), true)),
+            (RULES, rules_requiring("holdout", json!(123_456), true)),
             ("rulesets/1", json!({ "bypass_actors": [] })),
             ("rulesets/7", json!({ "bypass_actors": [] })),
             (
@@ -87,13 +91,15 @@ impl Repository {
         self
     }
 
+    /// Replaces `old` by `new` in the launcher's workflow.
     fn edit(self, old: &str, new: &str) -> Self {
         let text = self.0[LAUNCHER].as_str().unwrap().to_owned();
         assert!(text.contains(old), "{old}");
         self.set(LAUNCHER, text.replace(old, new).into())
     }
 
-    /// Lists come one item to a page.
+    /// Starts a GitHub that gives these replies. It serves a list one item to a page, to test
+    /// paging.
     fn serve(self) -> GitHub {
         GitHub::new(move |request| {
             let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
@@ -104,7 +110,7 @@ impl Repository {
             let page = query
                 .rsplit_once("&page=")
                 .map(|(_, page)| page.parse::<usize>().unwrap());
-            Some(Trouble::Reply(match (self.0.get(path), page) {
+            let response = match (self.0.get(path), page) {
                 _ if request.method != "GET" => Response::json(200, &json!({})),
                 (None, _) => Response::error(404, "Not Found"),
                 (Some(Value::Number(status)), _) => {
@@ -116,21 +122,22 @@ impl Repository {
                     body: text.clone().into(),
                 },
                 (Some(Value::Array(items)), Some(page)) => {
-                    Response::json(200, &json!(items.get(page - 1..page).unwrap_or_default())).with(
-                        "link",
-                        if page < items.len() {
-                            "<https://github.invalid>; rel=\"next\""
-                        } else {
-                            "none"
-                        },
-                    )
+                    let link = if page < items.len() {
+                        "<https://github.invalid>; rel=\"next\""
+                    } else {
+                        "none"
+                    };
+                    let on_page = items.get(page - 1..page).unwrap_or_default();
+                    Response::json(200, &json!(on_page)).with("link", link)
                 }
                 (Some(reply), _) => Response::json(200, reply),
-            }))
+            };
+            Some(Trouble::Reply(response))
         })
     }
 
-    /// `expected` lists the points that are not fine.
+    /// Runs the audit, and checks that the points which are not fine are exactly those in
+    /// `expected`.
     #[track_caller]
     fn assert_audit(self, flags: &[&str], expected: &str) {
         let (code, said) = protect(&self.serve(), flags);
@@ -174,7 +181,7 @@ fn good() -> Repository {
 fn each_way_round_the_app_launcher_is_found_alone() {
     good().assert_audit(&[], "");
     let app = || json!(123_456);
-    let mut queued = requiring("holdout", app(), false);
+    let mut queued = rules_requiring("holdout", app(), false);
     queued
         .as_array_mut()
         .unwrap()
@@ -182,18 +189,18 @@ fn each_way_round_the_app_launcher_is_found_alone() {
     let commit = "0".repeat(40);
     for (repository, expected) in [
         (good().set(RULES, queued), ""),
-        (good().set(RULES, requiring("other", app(), true)), "OPEN required"),
-        (good().set(RULES, requiring("holdout", Value::Null, true)), "OPEN source"),
-        (good().set(RULES, requiring("holdout", json!(15368), true)), "OPEN source"),
-        (good().set(RULES, requiring("holdout", json!(99), true)), "unknown source"),
-        (good().set(RULES, requiring("holdout", app(), false)), "OPEN fresh"),
+        (good().set(RULES, rules_requiring("other", app(), true)), "OPEN required"),
+        (good().set(RULES, rules_requiring("holdout", Value::Null, true)), "OPEN source"),
+        (good().set(RULES, rules_requiring("holdout", json!(15368), true)), "OPEN source"),
+        (good().set(RULES, rules_requiring("holdout", json!(99), true)), "unknown source"),
+        (good().set(RULES, rules_requiring("holdout", app(), false)), "OPEN fresh"),
         (
             good().set("rulesets/1", json!({ "bypass_actors": [{ "actor_type": "RepositoryRole", "actor_id": 5 }] })),
             "OPEN bypass",
         ),
         (good().edit("  workflow_run:", "  pull_request:\n  workflow_run:"), "OPEN launcher"),
         (good().edit(&format!("@{commit}"), "@v1"), "OPEN pinned"),
-        (good().set(RULES, json!([requiring("holdout", app(), true)[1]])), "OPEN launcher"),
+        (good().set(RULES, json!([rules_requiring("holdout", app(), true)[1]])), "OPEN launcher"),
         (good().set("rulesets/7", json!({ "bypass_actors": [{}] })), "OPEN launcher"),
         (good().set(OWNERS, json!("/src/ @acme/maintainers")), "unknown launcher"),
         (good().set(OWNERS, json!("* @acme/maintainers\n*.yml")), "unknown launcher"),
@@ -229,7 +236,10 @@ fn each_way_round_the_app_launcher_is_found_alone() {
     // The launcher and its keys are on the default branch, whichever branch is protected.
     let release = good()
         .edit("app-id:", "branch: release\n      app-id:")
-        .set("rules/branches/release", requiring("holdout", app(), true));
+        .set(
+            "rules/branches/release",
+            rules_requiring("holdout", app(), true),
+        );
     release
         .set(RULES, json!([]))
         .assert_audit(&["--branch", "release"], "OPEN launcher");
@@ -285,7 +295,7 @@ fn classic_protection_is_read_too() {
     classic(false).assert_audit(&[], "OPEN bypass, OPEN launcher");
     // Two weak rules do not add up to a strong one.
     classic(false)
-        .set(RULES, requiring("holdout", Value::Null, true))
+        .set(RULES, rules_requiring("holdout", Value::Null, true))
         .assert_audit(&[], "OPEN source");
     let partial = json!({ "protected": true, "protection": { "enabled": true, "required_status_checks": { "checks": status["checks"] } } });
     good()
@@ -299,7 +309,7 @@ fn the_other_launchers_are_shown_for_what_they_are() {
     let own_check = |name, context| {
         good()
             .set(LAUNCHER, example(name))
-            .set(RULES, requiring(context, json!(15368), true))
+            .set(RULES, rules_requiring(context, json!(15368), true))
     };
     let by_review = "OPEN source, OPEN launcher, OPEN keys";
     own_check("review-only", "holdout / oracle").assert_audit(&[], by_review);
@@ -360,7 +370,7 @@ fn apply_creates_or_updates_only_its_own_ruleset() {
     .unwrap();
     let mut active = printed["rules"].clone();
     active[0]["ruleset_id"] = json!(1);
-    active.as_array_mut().unwrap().push(reviewed());
+    active.as_array_mut().unwrap().push(review_rule());
     good().set(RULES, active).assert_audit(&[], "");
 
     let others = [
@@ -372,23 +382,13 @@ fn apply_creates_or_updates_only_its_own_ruleset() {
         let github = repository.set("rulesets/4", printed.clone()).serve();
         let (code, _) = protect(&github, flags);
         let requests = github.state().requests.clone();
-        let writes = requests
-            .iter()
-            .filter(|request| request.method != "GET")
-            .inspect(|request| assert_eq!(request.json(), printed));
-        (
-            code,
-            writes
-                .map(|request| {
-                    format!(
-                        "{} {}",
-                        request.method,
-                        request.path.replace("/api/v3/repos/acme/widget", "")
-                    )
-                })
-                .collect::<Vec<_>>()
-                .join(","),
-        )
+        let mut writes = Vec::new();
+        for request in requests.iter().filter(|request| request.method != "GET") {
+            assert_eq!(request.json(), printed);
+            let path = request.path.replace("/api/v3/repos/acme/widget", "");
+            writes.push(format!("{} {}", request.method, path));
+        }
+        (code, writes.join(","))
     };
     let as_app = ["--apply", "--app-id", "123456"];
     assert_eq!(
@@ -430,12 +430,13 @@ fn the_suites_check_is_required_on_request_and_never_stands_in_for_the_oracles()
     let both = |contexts: &[&str]| {
         let rules = contexts
             .iter()
-            .map(|context| requiring(context, json!(15368), true)[1].clone());
+            .map(|context| rules_requiring(context, json!(15368), true)[1].clone());
         good()
             .set(LAUNCHER, example("both-checks"))
-            .set(RULES, rules.chain([reviewed()]).collect())
+            .set(RULES, rules.chain([review_rule()]).collect())
     };
-    let (oracle, suite) = ("holdout / oracle", "holdout-verify / oracle");
+    let oracle = "holdout / oracle";
+    let suite = "holdout-verify / oracle";
     let point = |contexts: &[&str], flags: &[&str], name: &str| {
         let (_, said) = protect(&both(contexts).serve(), flags);
         said.lines()

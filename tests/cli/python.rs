@@ -1,4 +1,5 @@
-//! The `python` runtime: the fork server, modules of each kind, and values that arrive and return exactly.
+//! Tests the `python` runtime: its fork server, that modules of each kind load, and that values
+//! arrive and return exactly.
 
 use crate::support::fixture::Fixture;
 use crate::table::*;
@@ -38,6 +39,7 @@ class Account:
     async def audit(self): return await later(self.balance)
 "#;
 
+/// Gives a case that evaluates the Python expression in `source`.
 fn run(source: &str, rest: &str) -> String {
     format!("export: run, args: [\"{source}\"], {rest}")
 }

@@ -1,4 +1,4 @@
-//! `init` and `plan record`: from a repository's own tests to a plan.
+//! Tests `holdout init` and `holdout plan record`, which make a plan from a repository's own tests.
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Output;
@@ -40,21 +40,17 @@ fn python_project() -> Fixture {
         ("tests/test_lib.py", TESTS),
         ("pyproject.toml", "[project]\nname = 'lib'"),
     ];
-    let fixture = Fixture::new(
-        &[
-            &files[..],
-            &[
-                (".gitignore", "_version.py\nLOUD.py"),
-                ("requirements.txt", "six"),
-            ],
-        ]
-        .concat(),
-    );
+    let more_files = [
+        (".gitignore", "_version.py\nLOUD.py"),
+        ("requirements.txt", "six"),
+    ];
+    let fixture = Fixture::new(&[&files[..], &more_files].concat());
     fixture.write("lib/_version.py", "VERSION = '1'");
     fixture.write("lib/LOUD.py", "KEY = 'SECRET'");
     fixture
 }
 
+/// Runs `holdout plan record`, and gives its output and the plan, which is null if there is none.
 fn record(fixture: &Fixture, runtime: &str, flags: &[&str]) -> (Output, Value) {
     let mut command = holdout();
     command.args([
@@ -75,7 +71,7 @@ fn record(fixture: &Fixture, runtime: &str, flags: &[&str]) -> (Output, Value) {
     (output, serde_json::from_slice(&text).unwrap_or_default())
 }
 
-fn said(output: &Output) -> String {
+fn stderr_of(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
 
@@ -99,7 +95,7 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
             { "export": "Bag", "args": [1], "steps": [{ "call": "add", "args": [2], "expected": null }, { "get": ".", "expected": bag }, { "get": "size", "expected": 3 }] },
         ]),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
     for reason in [
         "different answers: dice",
@@ -108,9 +104,9 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
         "Git ignores \"lib/LOUD.py\"",
     ] {
         assert!(
-            said(&output).contains(reason),
+            stderr_of(&output).contains(reason),
             "{reason} is not in {}",
-            said(&output)
+            stderr_of(&output)
         );
     }
     assert_valid(&schema("plan-holdout-v1"), &plan);
@@ -126,7 +122,9 @@ fn python_tests_become_cases_and_what_cannot_be_one_is_told() {
 
     let (again, unchanged) = record(&fixture, "python", &[]);
     assert!(
-        again.status.code() == Some(2) && said(&again).contains("--replace") && unchanged == plan
+        again.status.code() == Some(2)
+            && stderr_of(&again).contains("--replace")
+            && unchanged == plan
     );
     std::fs::write(
         fixture.path("inputs.jsonl"),
@@ -178,8 +176,8 @@ fn node_tests_become_cases_in_both_kinds_of_module() {
             { "export": "twice", "args": [2], "expected": 4 },
             { "export": "Box", "steps": [{ "call": "put", "args": [set], "expected": 1 }] },
         ]);
-        assert_eq!(plan["groups"][0]["cases"], cases, "{}", said(&output));
-        assert!(said(&output).contains("an argument holds a function: twice"));
+        assert_eq!(plan["groups"][0]["cases"], cases, "{}", stderr_of(&output));
+        assert!(stderr_of(&output).contains("an argument holds a function: twice"));
     }
 }
 
@@ -190,9 +188,9 @@ fn a_recording_of_nothing_writes_nothing() {
     assert!(
         output.status.code() == Some(2)
             && plan.is_null()
-            && said(&output).contains("No module named absent"),
+            && stderr_of(&output).contains("No module named absent"),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
 }
 
@@ -246,7 +244,7 @@ fn init_writes_a_valid_plan_and_its_workflow_and_overwrites_nothing() {
     );
 }
 
-/// A project with the module `lib`, whose tests are the methods in `tests`.
+/// Makes a project with the module `lib`, whose tests are the methods in `tests`.
 fn project_with(library: &str, tests: &str) -> Fixture {
     let tests = format!("import unittest, lib\nclass T(unittest.TestCase):\n{tests}\n");
     Fixture::new(&[("lib.py", library), ("test_lib.py", &tests)])
@@ -261,7 +259,7 @@ fn code_that_writes_beside_itself_is_recorded_as_the_tests_saw_it() {
         plan["groups"][0]["cases"],
         json!([{ "expected": "app" }]),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
     assert_eq!(plan["workspace"], "writable");
     fixture.run().verified();
@@ -284,9 +282,9 @@ fn code_that_writes_beside_itself_is_recorded_as_the_tests_saw_it() {
     fixture.plan("plan.json", Value::Object(existing).to_string());
     let (output, plan) = record(&fixture, "python", &["--generate=0"]);
     assert!(
-        plan["groups"].is_null() && said(&output).contains("needs workspace: writable"),
+        plan["groups"].is_null() && stderr_of(&output).contains("needs workspace: writable"),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
 }
 
@@ -304,9 +302,9 @@ async def later(): return Item(3).price
     let fixture = project_with(library, tests);
     let (output, _) = record(&fixture, "python", &["--generate=0"]);
     assert!(
-        said(&output).contains("Recorded 3 cases"),
+        stderr_of(&output).contains("Recorded 3 cases"),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
     fixture.run().verified();
     for (right, wrong) in [
@@ -342,9 +340,9 @@ type('Other', (lib.Base,), {'word': lambda self: 'other'})().name()
         "for 1 of 3 tests. These have none:\n  test_lib.T.test_copy\n  test_lib.T.test_other\n",
     ] {
         assert!(
-            said(&output).contains(words),
+            stderr_of(&output).contains(words),
             "{words} is not in {}",
-            said(&output)
+            stderr_of(&output)
         );
     }
 }
@@ -357,9 +355,9 @@ fn calls_that_differ_only_in_a_keyword_are_both_kept() {
     );
     let (output, _) = record(&fixture, "python", &["--generate=0"]);
     assert!(
-        said(&output).contains("Recorded 2 cases of \"lib\".\n1 call repeated"),
+        stderr_of(&output).contains("Recorded 2 cases of \"lib\".\n1 call repeated"),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
 }
 
@@ -374,9 +372,9 @@ fn a_plan_that_checks_next_to_nothing_is_written_only_when_asked_for() {
     );
     let (output, plan) = record(&fixture, "python", &["--generate=0"]);
     assert!(
-        plan.is_null() && said(&output).contains("only 1 of 10 tests"),
+        plan.is_null() && stderr_of(&output).contains("only 1 of 10 tests"),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
     assert_eq!(
         record(&fixture, "python", &["--generate=0", "--allow-weak"])
@@ -417,9 +415,9 @@ def depth(n): return n and depth(n - 1)
   self.assertEqual(lib.READS, [])";
     let (output, _) = record(&project_with(library, tests), "python", &["--generate=0"]);
     assert!(
-        said(&output).contains("Recorded 6 cases") && !said(&output).contains("exited"),
+        stderr_of(&output).contains("Recorded 6 cases") && !stderr_of(&output).contains("exited"),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
 }
 
@@ -447,9 +445,9 @@ test('half', () => { lib.count(1).next(); });";
         "3 of 4 tests. These have none:\n  test/a.js > half",
     ] {
         assert!(
-            said(&output).contains(words) && !said(&output).contains("exited"),
+            stderr_of(&output).contains(words) && !stderr_of(&output).contains("exited"),
             "{words} is not in {}",
-            said(&output)
+            stderr_of(&output)
         );
     }
     fixture.run().verified();
@@ -490,16 +488,16 @@ class Stamped:
             .unwrap()["steps"],
         steps,
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
     for part in [
         "special method: Pile.__hash__.",
         "1 also made calls that no case checks:\n  test_lib.T.test_hash\n",
     ] {
         assert!(
-            said(&output).contains(part),
+            stderr_of(&output).contains(part),
             "{part} is not in {}",
-            said(&output)
+            stderr_of(&output)
         );
     }
     fixture.run().verified();
@@ -531,9 +529,9 @@ new Log().add(' a ');";
     ]);
     let (output, _) = record(&fixture, "node", &["--generate=0"]);
     assert!(
-        output.status.success() && !said(&output).contains("disturbed"),
+        output.status.success() && !stderr_of(&output).contains("disturbed"),
         "{}",
-        said(&output)
+        stderr_of(&output)
     );
     fixture.commit(&[(
         "index.js",

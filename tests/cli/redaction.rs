@@ -1,4 +1,4 @@
-//! Secrets are compared as they are, and reach no record or report.
+//! Tests that a secret is compared as it is, yet reaches no record or report.
 
 use serde_json::Value;
 
@@ -23,7 +23,8 @@ def spills(tool, token): print(*spellings(token)); tool(spellings(token)); retur
 def straddles(token, size): text = "." * size + token + "." * 99; print(text); raise ValueError(text)
 "#;
 
-/// Its start, middle and end, and a piece of its base64 after `u:`.
+/// Checks that `text` holds no piece of [`SECRET`]: neither its start, middle or end, nor a piece
+/// of the base64 of `u:` and the secret.
 #[track_caller]
 fn assert_no_part_is_in(text: &str) {
     for part in [

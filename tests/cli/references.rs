@@ -1,4 +1,5 @@
-//! Where a reference comes from, what happens when it is not as pinned, and how a change is approved.
+//! Tests where a reference comes from, what happens when it is not as pinned, and how a change is
+//! approved.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::json;
@@ -18,10 +19,8 @@ fn plan(reference: &str) -> String {
 #[test]
 fn one_command_approves_a_change_and_the_old_answer_stays_right() {
     let fixture = Fixture::new(&[("m.py", "def f(n): return n")]);
-    let (base, head) = (
-        fixture.head(),
-        fixture.commit(&[("m.py", "def f(n): raise KeyError(n)")]),
-    );
+    let base = fixture.head();
+    let head = fixture.commit(&[("m.py", "def f(n): raise KeyError(n)")]);
     let flags = ["--base", &base];
     fixture
         .v1("python", &plan("rev: base"))
@@ -134,7 +133,8 @@ fn the_action_gets_a_commit_that_no_checkout_has_from_github() {
         ("m.py", "from step import STEP\ndef f(n): return n + STEP"),
         ("step.py", "STEP = 2"),
     ]);
-    let (commit, missing) = ("c".repeat(40), "d".repeat(40));
+    let commit = "c".repeat(40);
+    let missing = "d".repeat(40);
     let file =
         |path, id: &str| json!({ "type": "blob", "mode": "100644", "path": path, "sha": id });
     let files = [

@@ -1,11 +1,11 @@
-//! A refusal names the limit or the type that it is about, and its advice fits.
+//! Tests that a refusal names the limit or the type that it is about, and that its advice fits.
 
 use crate::support::fixture::Fixture;
 use crate::support::outcome::Outcome;
 use crate::support::{holdout, sha256};
 
-/// All that `plan check` says about a plan with these bytes.
-fn checked(name: &str, plan: impl AsRef<[u8]>) -> String {
+/// Gives all that `holdout plan check` prints about a plan with these bytes.
+fn plan_check_output(name: &str, plan: impl AsRef<[u8]>) -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), plan).unwrap();
     let output = holdout()
@@ -53,13 +53,13 @@ fn a_regular_expression_that_is_too_large_is_not_called_invalid() {
         (generator, LARGE, "limit of 10 MiB"),
         (generator, "^a{70000}$", "limit of 64 KiB"),
     ] {
-        let refusal = checked("plan.yaml", plan_with(&keys.replace("PATTERN", pattern)));
+        let refusal = plan_check_output("plan.yaml", plan_with(&keys.replace("PATTERN", pattern)));
         assert!(
             refusal.contains(said) && !refusal.contains("SECRET"),
             "{keys} with {pattern:.30}: {refusal}"
         );
         assert!(
-            checked("plan.yaml", plan_with(&keys.replace("PATTERN", "^a{9}$")))
+            plan_check_output("plan.yaml", plan_with(&keys.replace("PATTERN", "^a{9}$")))
                 .contains("is valid")
         );
     }
@@ -69,7 +69,8 @@ fn a_regular_expression_that_is_too_large_is_not_called_invalid() {
 fn a_bad_byte_in_a_plan_is_named_by_its_line() {
     for name in ["plan.yaml", "plan.json"] {
         assert!(
-            checked(name, b"{\n\"a\":\n\"caf\xe9\"}").contains("at line 3, a byte is not UTF-8")
+            plan_check_output(name, b"{\n\"a\":\n\"caf\xe9\"}")
+                .contains("at line 3, a byte is not UTF-8")
         );
     }
 }

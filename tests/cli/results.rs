@@ -1,4 +1,5 @@
-//! Results are compared whole: against a reference, and against what a plan writes.
+//! Tests that results are compared whole, both with a reference's and with those that a plan
+//! writes.
 
 use serde_json::{Value, json};
 
@@ -24,7 +25,8 @@ exports.same = (value) => value;
 
 fn fixture() -> Fixture {
     let sample = |name: &str| std::fs::read_to_string(project("tests/workers").join(name)).unwrap();
-    let (python, node) = (sample("samples.py"), sample("samples.cjs"));
+    let python = sample("samples.py");
+    let node = sample("samples.cjs");
     Fixture::new(&[
         ("m.py", PYTHON),
         ("samples.py", &python),
@@ -33,8 +35,9 @@ fn fixture() -> Fixture {
     ])
 }
 
-/// The reference evaluates the left of each pair. The candidate must fail with the right of a pair that differs, and
-/// pass with its left, and with the right of one that is alike.
+/// Compares pairs of expressions, of which the reference always evaluates the left one. For a pair
+/// in `different`, the candidate must fail with the right expression and pass with the left. For a
+/// pair in `alike`, it must pass with the right expression.
 fn assert_pairs(runtime: &str, module: &str, different: &[(&str, &str)], alike: &[(&str, &str)]) {
     let unchanged = different.iter().map(|&(left, _)| (left, left));
     let pairs = different

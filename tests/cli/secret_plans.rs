@@ -1,4 +1,4 @@
-//! Plans that are sealed, or that come from another repository.
+//! Tests plans that are sealed, or that come from another repository.
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
@@ -127,7 +127,8 @@ fn the_age_program_and_holdout_open_each_others_files() {
 /// The sample was sealed once, and must open in every release. Its image exists nowhere.
 #[test]
 fn a_stored_sealed_plan_still_opens() {
-    let (fixture, samples) = (with_plan(), project("tests/samples"));
+    let fixture = with_plan();
+    let samples = project("tests/samples");
     let pin = crate::support::sha256(std::fs::read(samples.join("holdout-v1.json")).unwrap());
     fixture.pin_as(samples.join("holdout-v1.json.age").to_str().unwrap(), &pin);
     Outcome::of(
@@ -185,12 +186,13 @@ fn sealing_refuses_what_would_lose_something_or_not_open() {
 
 #[test]
 fn the_action_holds_a_sealed_plan_only_in_memory_and_explains_a_missing_key() {
-    let (fixture, proxy) = (with_plan(), Proxy::plain());
+    let fixture = with_plan();
+    let proxy = Proxy::plain();
     let pin = succeed(&mut seal(&fixture, "trusted/plan.yaml --new-key key"));
     let key = read(&fixture, "key");
-    ["key", "trusted/plan.yaml"]
-        .iter()
-        .for_each(|path| std::fs::remove_file(fixture.path(path)).unwrap());
+    for path in ["key", "trusted/plan.yaml"] {
+        std::fs::remove_file(fixture.path(path)).unwrap();
+    }
     fixture.pin_as("trusted/plan.yaml.age", &pin);
 
     let github = GitHub::plain();
@@ -236,13 +238,15 @@ fn a_plan_is_read_from_a_private_repository_with_a_token_of_its_own() {
             headers: Vec::new(),
             body: plan.clone().into(),
         };
-        request.is("GET", "/acme/plans/").then(|| {
-            Trouble::Reply(if is_right {
-                file
-            } else {
-                Response::error(404, "Not Found")
-            })
-        })
+        if !request.is("GET", "/acme/plans/") {
+            return None;
+        }
+        let response = if is_right {
+            file
+        } else {
+            Response::error(404, "Not Found")
+        };
+        Some(Trouble::Reply(response))
     });
     let job = || {
         let job = Job::new(&fixture, &github)
@@ -305,7 +309,8 @@ fn another_version_of_the_plan_in_the_tree_is_refused_unless_it_hides_nothing() 
 
 #[test]
 fn the_action_pulls_a_private_image_with_its_inputs() {
-    let (fixture, github) = (Fixture::new(&[("lock", "first")]), GitHub::plain());
+    let fixture = Fixture::new(&[("lock", "first")]);
+    let github = GitHub::plain();
     let digest = Registry::start(&fixture, false).push(&fixture);
     let registry = Registry::start(&fixture, true);
     let image = OwnImage(format!("{}/tool@{digest}", registry.address));

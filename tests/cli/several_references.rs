@@ -1,4 +1,4 @@
-//! Several references for one group, and one reference for many groups.
+//! Tests several references for one group, and one reference for many groups.
 
 use crate::support::engine::Proxy;
 use crate::support::fixture::Fixture;
@@ -7,12 +7,13 @@ const ABS: &str = "def f(n): return abs(n)";
 const INTEGERS: &str =
     "generate: {count: 30, args: [{type: integer, minimum: -1000, maximum: 1000}]}";
 
-/// `abs`, but for what it does with a negative number.
+/// Gives a module that works like [`ABS`], except that it runs `statement` for a negative number.
 fn on_negatives(statement: &str) -> String {
     format!("import os\ndef f(n):\n    if n < 0: {statement}\n    return n")
 }
 
-/// Commits the second code and approves it. Also gives the flags for a run.
+/// Commits `base` and then `change`, and writes a plan that has both as references. Gives the
+/// fixture and the `--base` flag for a run.
 fn approved(base: &str, change: &str, keys: &str) -> (Fixture, String) {
     let fixture = Fixture::new(&[("m.py", base)]);
     let flag = format!("--base={}", fixture.head());

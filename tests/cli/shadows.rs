@@ -1,4 +1,5 @@
-//! The code that is tested is the code that the plan means.
+//! Tests that the code which runs is the code that the plan means, and not a new file that shadows
+//! it.
 
 use crate::support::fixture::Fixture;
 use crate::support::image;
@@ -13,6 +14,7 @@ fn group(module: &str) -> String {
     )
 }
 
+/// Checks that the checkout was refused because `file` would be loaded in place of `hidden`.
 #[track_caller]
 fn assert_refused(outcome: &Outcome, file: &str, hidden: &str) {
     outcome
@@ -126,6 +128,8 @@ fn a_restored_script_imports_nothing_new_and_what_the_build_makes_may_shadow() {
     );
 }
 
+/// Makes a package whose `require` entry point has the code `common`, and whose `import` entry
+/// point has the code `module`.
 fn dual_package(common: &str, module: &str) -> Fixture {
     let manifest = r#"{"exports": {".": {"import": "./x.mjs", "require": "./index.js"}}}"#;
     Fixture::new(&[
@@ -137,10 +141,8 @@ fn dual_package(common: &str, module: &str) -> Fixture {
 
 #[test]
 fn a_case_holds_for_both_entry_points_of_a_package_and_counts_once() {
-    let (common, module) = (
-        "exports.f = (n) => n + 1;",
-        "export const f = (n) => n + 1;",
-    );
+    let common = "exports.f = (n) => n + 1;";
+    let module = "export const f = (n) => n + 1;";
     for isolation in ["process", "shared", "container"] {
         let plan = format!("isolation: {isolation}\n{}", group("."));
         dual_package(common, module)
@@ -239,7 +241,7 @@ fn a_new_package_may_not_stand_in_for_a_restored_helper() {
     assert_refused(&run(), "tests/helper/__init__.py", "helper");
 }
 
-/// A project whose build runs the first of these files, all of which are restored.
+/// Makes a project whose build restores all of `files` from the base, and runs the first of them.
 fn with_restored(interpreter: &str, files: &[(&str, &str)]) -> Fixture {
     let fixture = Fixture::new(&[files, &[("m.py", RIGHT)]].concat());
     let restored = files

@@ -1,4 +1,4 @@
-//! `holdout shard run` and `merge`, and the action as either.
+//! Tests `holdout shard run` and `holdout shard merge`, and the action in both of those roles.
 
 use std::process::Command;
 
@@ -17,7 +17,7 @@ const WRONG: &str = "def f(n): return 2 * n + (n > 2)\ndef say(): return 'kind'"
 const WRITTEN: &str = "{name: written, module: m, export: f, cases: [{args: [1], expected: 2, public: true},
     {args: [3], expected: 6, public: true}, {args: [2], expected: 4}, {args: [777], expected: 1554}, {args: [0], expected: 0}]}";
 
-fn written(code: &str) -> Fixture {
+fn with_written_cases(code: &str) -> Fixture {
     let fixture = Fixture::new(&[("m.py", code)]);
     fixture.v1("python", &format!("groups: [{WRITTEN}]"));
     fixture
@@ -31,10 +31,12 @@ fn shard(fixture: &Fixture, words: &[&str]) -> Command {
     command
 }
 
-/// Gives the files' names. However the cases end, a shard says only where its record is.
+/// Runs all `count` shards, and gives the names of their files. Checks that a shard says only where
+/// its record is, however its cases end.
 fn run_all(fixture: &Fixture, count: usize, flags: &[&str]) -> Vec<String> {
     let run = |number| {
-        let (share, name) = (format!("{number}/{count}"), format!("{number}-of-{count}"));
+        let share = format!("{number}/{count}");
+        let name = format!("{number}-of-{count}");
         let output = shard(fixture, &["run", &share, "--out", &name])
             .args(flags)
             .output()
@@ -65,7 +67,8 @@ fn merge(fixture: &Fixture, files: &[impl AsRef<str>], flags: &[&str]) -> Outcom
 
 #[test]
 fn the_merged_report_equals_a_whole_runs() {
-    let (fixture, judge) = (Fixture::new(&[("m.py", GOOD)]), Judge::start());
+    let fixture = Fixture::new(&[("m.py", GOOD)]);
+    let judge = Judge::start();
     let base = fixture.head();
     fixture.v1(
         "python",
@@ -192,9 +195,10 @@ fn a_json_rpc_plan_stops_where_a_whole_run_does_and_a_shard_may_be_empty() {
 
 #[test]
 fn a_missing_repeated_stale_or_altered_shard_is_never_green() {
-    let fixture = written(GOOD);
-    let (files, whole) = (run_all(&fixture, 2, &[]), run_all(&fixture, 1, &[]));
-    // It needs no engine for a green.
+    let fixture = with_written_cases(GOOD);
+    let files = run_all(&fixture, 2, &[]);
+    let whole = run_all(&fixture, 1, &[]);
+    // A merge needs no engine to give a green.
     merge(&fixture, &files, &["--engine", "unix:///nonexistent"])
         .verified()
         .counts(5, 5, 5);
@@ -270,7 +274,7 @@ fn a_missing_repeated_stale_or_altered_shard_is_never_green() {
 
 #[test]
 fn a_shards_fault_is_the_merges() {
-    let fixture = written(GOOD);
+    let fixture = with_written_cases(GOOD);
     let files = run_all(&fixture, 2, &[]);
     let failed = shard(
         &fixture,
@@ -306,7 +310,8 @@ fn a_shards_fault_is_the_merges() {
 #[test]
 fn in_the_action_only_the_merge_posts() {
     for (code, verdict) in [(GOOD, "VERIFIED"), (WRONG, "ORACLE_RED")] {
-        let (fixture, github) = (written(code), GitHub::plain());
+        let fixture = with_written_cases(code);
+        let github = GitHub::plain();
         let job = || {
             Job::new(&fixture, &github)
                 .input("shard-folder", "shards")

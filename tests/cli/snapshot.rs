@@ -1,4 +1,4 @@
-//! Checkouts as they really are.
+//! Tests the snapshot on the kinds of checkout that users really have.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -13,7 +13,8 @@ use crate::support::fixture::{Fixture, SUM, case};
 use crate::support::outcome::Outcome;
 use crate::support::{project, succeed};
 
-/// Runs the recipe in the docs, which asks git itself for the list of files.
+/// Computes the tree's digest by the recipe in the docs, which asks git itself for the list of
+/// files.
 fn documented_digest(fixture: &Fixture, checkout: &str) -> String {
     let page = std::fs::read_to_string(project("docs/sandbox.md")).unwrap();
     let recipe = page
@@ -167,7 +168,8 @@ fn an_lfs_pointer_and_an_ignored_module_are_named() {
         .says("1 Git LFS pointer (\"model.bin\")");
 }
 
-/// Only root can give files away, and only another user can be refused one, so each half needs its own way.
+/// Only root can give files to another owner, but root can also read any file. So as root, this
+/// test gives the files away and then runs holdout without that privilege.
 #[test]
 fn another_owners_checkout_is_read_and_an_unreadable_file_is_refused() {
     let fixture = Fixture::honest();

@@ -1,4 +1,5 @@
-//! Code that differs from itself is never red, and code that differs from a steady reference still is.
+//! Tests that code which differs from itself is never red, and that code which differs from a
+//! steady reference still is.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -12,10 +13,10 @@ use crate::support::outcome::Outcome;
 
 const BASE: [&str; 2] = ["--base=HEAD", "--shrink-secs=0"];
 const STEADY: &str = "def f(n): return n";
-/// Half of its answers are off by one.
+/// Half of this module's answers are off by one.
 const JITTER: &str = "import random\ndef f(n): return n + random.randint(0, 1)";
 
-fn generating(module: &str, count: usize, keys: &str) -> String {
+fn generated_group(module: &str, count: usize, keys: &str) -> String {
     let generate =
         format!("{{count: {count}, args: [{{type: integer, minimum: 0, maximum: 1000000}}]}}");
     format!(
@@ -23,7 +24,7 @@ fn generating(module: &str, count: usize, keys: &str) -> String {
     )
 }
 
-/// The pull request changes only the README.
+/// Makes a fixture whose pull request changes only the README.
 fn unchanged(file: &str, code: &str) -> Fixture {
     let fixture = Fixture::new(&[(file, code)]);
     fixture.write("README.md", "A typo.");
@@ -51,7 +52,7 @@ fn jitter_cannot_verify_and_names_its_group_as_far_as_show_allows() {
     ] {
         fixture.v1(
             "python",
-            &format!("show: {show}\ngroups: [{}]", generating("m", 60, keys)),
+            &format!("show: {show}\ngroups: [{}]", generated_group("m", 60, keys)),
         );
         let outcome = fixture.run_with(&[&BASE[..], &["--evidence=record"]].concat());
         outcome
@@ -100,7 +101,7 @@ fn unchanged_python_is_not_red() {
             &fixture
                 .v1(
                     "python",
-                    &format!("groups: [{}]", generating("m", count, "")),
+                    &format!("groups: [{}]", generated_group("m", count, "")),
                 )
                 .run_with(&BASE),
         );
@@ -114,7 +115,7 @@ fn unchanged_node_and_commands_are_not_red() {
         &fixture
             .v1(
                 "node",
-                &format!("groups: [{}]", generating("m.cjs", 20, "")),
+                &format!("groups: [{}]", generated_group("m.cjs", 20, "")),
             )
             .run_with(&BASE),
     );
@@ -132,7 +133,8 @@ fn unchanged_node_and_commands_are_not_red() {
 
 #[test]
 fn a_clock_that_turns_between_the_reference_and_the_candidate_is_not_red() {
-    // The candidate's build comes after the reference has answered, and waits for the clock to turn.
+    // The candidate's build comes after the reference has answered, and waits for the clock to
+    // turn.
     let clock =
         "import time\nSTART = float(open('start').read())\ndef f(): return time.time() > START + 8";
     let fixture = Fixture::new(&[("m.py", clock)]);
@@ -173,7 +175,10 @@ fn a_build_that_stamps_the_code_is_not_red() {
 #[test]
 fn wrong_code_is_red_even_if_it_is_wrong_only_at_times() {
     let fixture = Fixture::new(&[("m.py", STEADY)]);
-    fixture.v1("python", &format!("groups: [{}]", generating("m", 300, "")));
+    fixture.v1(
+        "python",
+        &format!("groups: [{}]", generated_group("m", 300, "")),
+    );
     fixture.write(
         "m.py",
         "import os\ndef f(n): return n + (os.urandom(1)[0] < 20)",
@@ -189,7 +194,10 @@ fn state_between_calls_is_red_under_shared_isolation() {
     let fixture = Fixture::new(&[("m.py", STEADY)]);
     fixture.v1(
         "python",
-        &format!("isolation: shared\ngroups: [{}]", generating("m", 40, "")),
+        &format!(
+            "isolation: shared\ngroups: [{}]",
+            generated_group("m", 40, "")
+        ),
     );
     fixture.write(
         "m.py",
@@ -208,7 +216,7 @@ fn jitter_in_one_target_does_not_excuse_another_failure() {
         "cases: [{args: [1], expected: 1}]",
     ] {
         let groups = [
-            generating("m", 60, "public: true"),
+            generated_group("m", 60, "public: true"),
             format!("{{name: b, module: other, export: f, {case}}}"),
         ];
         fixture.v1("python", &format!("groups: [{}]", groups.join(",")));
@@ -222,14 +230,18 @@ fn jitter_in_one_target_does_not_excuse_another_failure() {
 #[test]
 fn fail_fast_does_not_make_jitter_red() {
     let fixture = unchanged("m.py", &JITTER.replace("random.", "random.SystemRandom()."));
-    fixture.v1("python", &format!("groups: [{}]", generating("m", 60, "")));
+    fixture.v1(
+        "python",
+        &format!("groups: [{}]", generated_group("m", 60, "")),
+    );
     fixture
         .run_with(&[&BASE[..], &["--fail-fast"]].concat())
         .cannot_verify("REFERENCE_UNUSABLE")
         .says("not steady");
 }
 
-/// The volume that a container of the engine's list, or a request for one, has as its workspace.
+/// Finds the name of the workspace volume in a container from the engine's list, or in a request to
+/// create one.
 fn volume_in(thing: &serde_json::Value) -> Option<String> {
     let name = regex::Regex::new("holdout-[0-9a-f]{32}").unwrap();
     name.find(&thing.to_string())
@@ -243,14 +255,16 @@ fn the_reference_is_asked_again_only_once_the_candidates_containers_are_gone() {
     let group = "{name: a, module: m, export: f, reference: {rev: base}, cases: [{args: [1]}]}";
     fixture.v1("python", &format!("show: verdict\ngroups: [{group}]"));
 
-    // For each container of the reference that starts after the candidate's worker first did: the candidate's then.
+    // Once the candidate's worker has run, each new container of the reference adds an entry: the
+    // number of the candidate's containers that are alive at that moment.
     let alive = Arc::new(Mutex::new(Vec::new()));
     let candidate = Mutex::new((None, false));
     let seen = Arc::clone(&alive);
     let proxy = Proxy::new(move |request| {
-        let body = request
-            .is("POST", "/containers/create")
-            .then(|| request.json())?;
+        if !request.is("POST", "/containers/create") {
+            return None;
+        }
+        let body = request.json();
         let (volume, has_run) = &mut *candidate.lock().unwrap();
         let volume = volume.get_or_insert_with(|| volume_in(&body));
         if volume_in(&body) == *volume {

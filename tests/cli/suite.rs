@@ -1,4 +1,5 @@
-//! `holdout verify`: the base's own tests, and why their exit code is not enough.
+//! Tests `holdout verify`, which runs the base's own tests, and shows why their exit code is not
+//! enough.
 
 use crate::support::fixture::Fixture;
 use crate::support::github::GitHub;
@@ -89,7 +90,8 @@ fn a_plan_may_hold_a_suite_alone_and_each_check_needs_its_own_part() {
 
 #[test]
 fn the_action_posts_it_under_a_name_of_its_own() {
-    let (fixture, github) = (project(), GitHub::plain());
+    let fixture = project();
+    let github = GitHub::plain();
     fixture.git(&["clone", ".", "../base"]);
     let step = Job::new(&fixture, &github)
         .input("mode", "verify")

@@ -1,4 +1,5 @@
-//! Runs many cases in one plan, and checks how each one ended.
+//! Runs many cases in one plan, and checks how each one ended. The constants name the causes for
+//! which a case can fail.
 
 use serde_json::json;
 
@@ -13,7 +14,8 @@ pub(crate) const CRASHED: &str = "crashed";
 pub(crate) const CALLS: &str = "wrong_calls";
 pub(crate) const INVALID: &str = "invalid_answer";
 
-/// Spells `<kind value>` out.
+/// Expands each shorthand `<kind value>` in `text` to the tagged value `{$holdout: kind, value:
+/// value}`.
 pub(crate) fn tagged(text: &str) -> String {
     regex::Regex::new(r"<(\w+) ")
         .unwrap()
@@ -21,8 +23,11 @@ pub(crate) fn tagged(text: &str) -> String {
         .replace('>', "}")
 }
 
-/// Each row has the keys of a case in YAML, where `<kind value>` is short for a tagged value, and the cause for which
-/// it must fail. `settings` is added to the plan's top level, and `target` to each group.
+/// Runs each row as a group of one case, and checks how it ended.
+///
+/// A row has the keys of a case in YAML, where `<kind value>` is short for a tagged value, and the
+/// cause for which the case must fail, or [`PASS`]. `settings` is added to the plan's top level,
+/// and `target` to each group.
 #[track_caller]
 pub(crate) fn assert_rows(
     fixture: &Fixture,
@@ -35,15 +40,11 @@ pub(crate) fn assert_rows(
         let case = tagged(case);
         format!("- {{name: row {index}, {target}, cases: [{{{case}}}]}}\n")
     });
-    let outcome = fixture
-        .v1(
-            runtime,
-            &format!(
-                "{settings}\nshow: groups\ngroups:\n{}",
-                groups.collect::<String>()
-            ),
-        )
-        .run_with(&["--reveal"]);
+    let plan = format!(
+        "{settings}\nshow: groups\ngroups:\n{}",
+        groups.collect::<String>()
+    );
+    let outcome = fixture.v1(runtime, &plan).run_with(&["--reveal"]);
     for (index, &(case, cause)) in rows.iter().enumerate() {
         let causes = if cause == PASS {
             json!({})

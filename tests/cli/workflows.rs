@@ -1,4 +1,4 @@
-//! `action.yml`, the reusable workflow, the code and the docs say the same.
+//! Tests that `action.yml`, the reusable workflow, the code and the docs agree with each other.
 
 use std::collections::BTreeSet;
 
@@ -11,6 +11,7 @@ use crate::support::runner::Job;
 
 const REUSABLE: &str = ".github/workflows/holdout.yml";
 
+/// Gives the text of a file from `start` to `end`, or to the file's end if `end` is not found.
 fn section(path: &str, start: &str, end: &str) -> String {
     let text = std::fs::read_to_string(project(path)).unwrap();
     let (_, rest) = text
@@ -21,6 +22,7 @@ fn section(path: &str, start: &str, end: &str) -> String {
         .to_owned()
 }
 
+/// Gives what the first group of `pattern` captures in `text`, and fails if that is nothing.
 fn names(text: &str, pattern: &str) -> BTreeSet<String> {
     let found: BTreeSet<_> = Regex::new(pattern)
         .unwrap()
@@ -31,21 +33,19 @@ fn names(text: &str, pattern: &str) -> BTreeSet<String> {
     found
 }
 
-/// The keys of a YAML mapping that are indented this far.
+/// Gives the keys in YAML text that are indented by exactly `indent` spaces.
 fn keys(text: &str, indent: usize) -> BTreeSet<String> {
     names(text, &format!(r"(?m)^ {{{indent}}}([\w-]+):"))
 }
 
-/// The names in the first column of the table under a heading.
+/// Gives the names in the first column of the table under `heading` in `docs/github.md`.
 fn documented(heading: &str) -> BTreeSet<String> {
     let table = section("docs/github.md", heading, "\n#");
-    names(
-        &table
-            .lines()
-            .filter_map(|row| row.strip_prefix("| ")?.split('|').next())
-            .collect::<String>(),
-        r"`([\w-]+)`",
-    )
+    let first_column: String = table
+        .lines()
+        .filter_map(|row| row.strip_prefix("| ")?.split('|').next())
+        .collect();
+    names(&first_column, r"`([\w-]+)`")
 }
 
 #[test]
@@ -62,7 +62,8 @@ fn the_actions_inputs_and_outputs_are_the_same_everywhere() {
 
     let outputs = keys(&section("action.yml", "\noutputs:", "\nruns:"), 2);
     assert_eq!(outputs, documented("### Outputs"));
-    let (fixture, github) = (Fixture::new(&[]), GitHub::plain());
+    let fixture = Fixture::new(&[]);
+    let github = GitHub::plain();
     assert_eq!(
         outputs,
         Job::new(&fixture, &github)
@@ -75,10 +76,8 @@ fn the_actions_inputs_and_outputs_are_the_same_everywhere() {
 
 #[test]
 fn the_reusable_workflow_uses_and_documents_all_that_it_takes() {
-    let (inputs, secrets) = (
-        keys(&section(REUSABLE, "    inputs:", "    secrets:"), 6),
-        keys(&section(REUSABLE, "    secrets:", "    outputs:"), 6),
-    );
+    let inputs = keys(&section(REUSABLE, "    inputs:", "    secrets:"), 6);
+    let secrets = keys(&section(REUSABLE, "    secrets:", "    outputs:"), 6);
     let job = section(REUSABLE, "\njobs:", "\0");
     assert_eq!(inputs, names(&job, r"inputs\.([\w-]+)"));
     assert_eq!(secrets, names(&job, r"secrets\.(\w+)"));

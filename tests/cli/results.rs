@@ -24,9 +24,11 @@ exports.same = (value) => value;
 ";
 
 fn fixture() -> Fixture {
-    let sample = |name: &str| std::fs::read_to_string(project("tests/workers").join(name)).unwrap();
-    let python = sample("samples.py");
-    let node = sample("samples.cjs");
+    let sample = |name: &str| {
+        std::fs::read_to_string(project("crates/holdout-sandbox/workers").join(name)).unwrap()
+    };
+    let python = sample("python/tests/samples.py");
+    let node = sample("node/tests/samples.cjs");
     Fixture::new(&[
         ("m.py", PYTHON),
         ("samples.py", &python),

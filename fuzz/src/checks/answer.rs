@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_core::plan::{Case, Check, Comparison, Expectation};
-use holdout_core::verdict;
 use holdout_protocol::answer::{Answer, Reply};
 use holdout_protocol::frame::{body, envelope};
 use holdout_protocol::question::{

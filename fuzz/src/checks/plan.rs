@@ -1,9 +1,9 @@
 //! Reads any bytes as a pinned plan, in JSON and in YAML.
 
+use holdout_core::cases;
 use holdout_core::inspect;
 use holdout_core::plan::syntax::Document;
 use holdout_core::plan::{Case, Check, Expectation, Plan, PlanText, Protocol};
-use holdout_core::{cases, verdict};
 use holdout_protocol::answer::{Answer, Reply};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::{Reason, RunError};

@@ -26,7 +26,7 @@ pub(super) struct Cli {
     command: Command,
     // A flag here may come before the subcommand, so `usage` must know to skip it. The display
     // order puts it after each subcommand's own options.
-    /// Log each step of a run to stderr. The log shows nothing of a hidden case
+    /// Log a run's steps and public cases to stderr, until work on hidden cases begins
     #[arg(long, global = true, display_order = 900)]
     verbose: bool,
 }

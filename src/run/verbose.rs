@@ -52,7 +52,7 @@ impl<'a> PublicCase<'a> {
     }
 }
 
-/// Names the case as a report does. Its ID would tell how many hidden groups and cases precede it.
+/// Names the case as a report does. Its ID would also tell how many hidden groups precede it.
 impl fmt::Display for PublicCase<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let group = one_line(&self.plan.groups[self.id.group].name);
@@ -72,7 +72,7 @@ impl VerboseLog {
     /// Starts the log of a merge, which has only one line.
     ///
     /// A merge knows from its start how the hidden cases ended, and it uses the engine only after
-    /// certain failures.  Any step would therefore tell of them.
+    /// certain failures. Any step would therefore tell of them.
     pub(super) fn for_merge() -> Self {
         write(format_args!(
             "a merge logs no steps, as they depend on hidden cases"

@@ -1,14 +1,20 @@
-//! Pods of more than one container, started through the sandbox crate on the real engine.
+//! Pods and workers, started through the sandbox crate on the real engine.
 
 use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use holdout_protocol::setting::{ImageRef, Limits};
+use holdout_core::compare::choose_reply;
+use holdout_protocol::question::{Input, Question, Target, Visibility};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::{ImageRef, Isolation, Limits, Setting};
 use holdout_sandbox::engine::{
     Chunk, Engine, EngineChoice, Image, Member, Pod, PodProfile, Profile, Sandbox, StartError,
     Volume,
 };
+use holdout_sandbox::worker::Worker;
+use holdout_sandbox::workspace::Workspace;
 
 use crate::support::engine::Proxy;
 use crate::support::image;
@@ -60,6 +66,44 @@ fn a_pod_whose_main_program_is_missing_says_so_and_leaves_no_sidecar() {
     });
 }
 
+#[test]
+fn a_worker_takes_no_case_of_the_other_visibility_and_no_second_one_in_a_container_of_its_own() {
+    use Visibility::{Hidden, Public};
+    with_sandbox(async |fixture| {
+        for (isolation, first, second, is_admitted) in [
+            (Isolation::Process, Hidden, Hidden, true),
+            (Isolation::Process, Public, Public, true),
+            (Isolation::Process, Hidden, Public, false),
+            (Isolation::Process, Public, Hidden, false),
+            (Isolation::Container, Hidden, Hidden, false),
+        ] {
+            let mut worker = Worker::start(&fixture.workspace(isolation), true)
+                .await
+                .unwrap();
+            let observation = worker
+                .ask(&empty_command(first), choose_reply)
+                .await
+                .unwrap();
+            assert!(observation.result.is_ok());
+            match worker.ask(&empty_command(second), choose_reply).await {
+                Ok(observation) => assert!(is_admitted && observation.result.is_ok()),
+                Err(error) => assert!(!is_admitted && error.cause.contains("must not get")),
+            }
+        }
+    });
+}
+
+/// Gives a case whose command does nothing.
+fn empty_command(visibility: Visibility) -> Question {
+    Question {
+        target: Arc::new(Target::Command(["sh", "-c", ":"].map(str::to_owned).into())),
+        visibility,
+        timeout: TEST_TIMEOUT,
+        input: Input::Command(Box::default()),
+        script: None,
+    }
+}
+
 /// A sandbox with an empty volume and the `sh` image, behind a proxy that sees its requests.
 struct PodFixture {
     proxy: Proxy,
@@ -105,6 +149,24 @@ impl PodFixture {
             knows_localhost: false,
             lifetime: None,
         }
+    }
+
+    /// Gives a workspace whose cases are commands.
+    fn workspace(&self, isolation: Isolation) -> Arc<Workspace> {
+        Arc::new(Workspace {
+            sandbox: self.sandbox.clone(),
+            image: self.image.clone(),
+            volume: self.volume.clone(),
+            setting: Setting {
+                runtime: Runtime::Command,
+                isolation,
+                env: Vec::new(),
+                limits: Limits::default(),
+                is_writable: false,
+            },
+            budget: TEST_TIMEOUT,
+            command_files: [].into(),
+        })
     }
 
     /// Lists the sandbox's containers that the engine has, running or not.

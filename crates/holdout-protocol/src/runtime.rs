@@ -25,7 +25,7 @@ pub struct Capabilities {
     pub interface: Interface,
     pub values: ValueModel,
     /// The languages in which a case may run code from the tree. The host guards their ways of
-    /// importing files.
+    /// importing files, so a language that is missing here gets no guard.
     pub languages: &'static [Language],
     /// Whether the code expects an installed project, with its package metadata and the links of a
     /// monorepo.
@@ -94,7 +94,7 @@ impl Runtime {
                 has_kwargs: false,
                 has_tools: false,
                 can_share_process: false,
-                can_record: true,
+                can_record: false,
                 can_switch_mutants: false,
                 is_one_shot: true,
                 knows_localhost: false,

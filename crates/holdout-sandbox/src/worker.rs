@@ -112,12 +112,7 @@ impl Worker {
         choose: Chooser,
     ) -> Result<Observation, RunError> {
         self.admit(question)?;
-        let Setting {
-            runtime, isolation, ..
-        } = self.channel.workspace.setting;
-        if isolation == Isolation::Container {
-            self.channel.mark_spent();
-        }
+        let runtime = self.channel.workspace.setting.runtime;
 
         let nonce = nonce()?;
         let sent = clock::now();
@@ -195,13 +190,16 @@ impl Worker {
         &mut self.channel.mutant_selector
     }
 
-    /// Refuses a question that this worker must not get, and remembers the visibility of the first.
+    /// Refuses a question that this worker must not get, and notes that it has had this one.
     fn admit(&mut self, question: &Question) -> Result<(), RunError> {
         let visibility = *self.visibility.get_or_insert(question.visibility);
         if visibility != question.visibility || self.is_spent() {
             return Err(RunError::bug(
                 "a container was about to get a case that it must not get",
             ));
+        }
+        if self.channel.workspace.setting.isolation == Isolation::Container {
+            self.channel.mark_spent();
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ type Audited = Result<(), EvidenceFlaw>;
 /// What the audit remembers of the events so far.
 #[derive(Default)]
 pub(crate) struct Audit {
-    machine: Machine,
+    host: HostState,
     /// Whether the shards so far start with the first.
     has_first_shard: bool,
     is_merged: bool,
@@ -29,7 +29,7 @@ pub(crate) struct Audit {
 
 /// What the current machine has done. Each shard, and the merge, has its own machine and clock.
 #[derive(Default)]
-struct Machine {
+struct HostState {
     /// `None` for a run that has no shards, and for the merge.
     share: Option<ShardIndex>,
     latest_event: Duration,
@@ -54,14 +54,14 @@ impl Audit {
         at: Duration,
     ) -> Audited {
         let starts_new_clock = matches!(audited, AuditedEvent::Shard(_) | AuditedEvent::Merged);
-        if at < self.machine.latest_event && !starts_new_clock {
+        if at < self.host.latest_event && !starts_new_clock {
             return Err(EvidenceFlaw::Reordered);
         }
         match audited {
             AuditedEvent::Shard(share) => self.start_shard(case_set, share)?,
             AuditedEvent::Merged => self.start_merge(case_set, at)?,
-            AuditedEvent::Bound(tree) => set_once(&mut self.machine.tree, tree)?,
-            AuditedEvent::Proved => set_once(&mut self.machine.proved_at, at)?,
+            AuditedEvent::Bound(tree) => set_once(&mut self.host.tree, tree)?,
+            AuditedEvent::Proved => set_once(&mut self.host.proved_at, at)?,
             AuditedEvent::ReferenceAnswered(id) => self.see_reference_answers(case_set, id)?,
             AuditedEvent::Rechecked(ids) => self.see_recheck(case_set.plan(), &ids)?,
             AuditedEvent::Asked(asked) => self.see_case(case_set, &asked, at)?,
@@ -69,17 +69,17 @@ impl Audit {
                 self.see_judged_round(case_set.plan(), id, round)?;
                 self.use_nonce(&salt)?;
             }
-            AuditedEvent::MayStopEarly => self.machine.may_lack_cases = true,
-            AuditedEvent::Closing => self.machine.is_closing = true,
+            AuditedEvent::MayStopEarly => self.host.may_lack_cases = true,
+            AuditedEvent::Closing => self.host.is_closing = true,
             AuditedEvent::Other => {}
         }
-        self.machine.latest_event = at;
+        self.host.latest_event = at;
         Ok(())
     }
 
     /// Tells whether the events so far are those of shards that have not been merged.
     pub(crate) fn is_partial(&self) -> bool {
-        self.machine.share.is_some()
+        self.host.share.is_some()
     }
 
     /// Makes the checks that need all of a machine's events.
@@ -94,35 +94,35 @@ impl Audit {
 
     /// A shard must follow the one before it, or else come before the run is bound to a tree.
     fn start_shard(&mut self, case_set: &CaseSet, share: ShardIndex) -> Audited {
-        if let Some(previous) = self.machine.share {
+        if let Some(previous) = self.host.share {
             if previous.next() != Some(share) {
                 return Err(EvidenceFlaw::WrongShards);
             }
             self.finish(case_set)?;
-        } else if self.machine.tree.is_some() || self.is_merged {
+        } else if self.host.tree.is_some() || self.is_merged {
             return Err(EvidenceFlaw::Reordered);
         }
         self.has_first_shard |= share.is_first();
-        self.machine = Machine {
+        self.host = HostState {
             share: Some(share),
-            ..Machine::default()
+            ..HostState::default()
         };
         Ok(())
     }
 
     /// The merge must follow all shards, from the first to the last.
     fn start_merge(&mut self, case_set: &CaseSet, at: Duration) -> Audited {
-        let has_last_shard = self.machine.share.is_some_and(|last| last.next().is_none());
+        let has_last_shard = self.host.share.is_some_and(|last| last.next().is_none());
         if !self.has_first_shard || !has_last_shard {
             return Err(EvidenceFlaw::WrongShards);
         }
         self.finish(case_set)?;
         self.is_merged = true;
-        self.machine = Machine {
-            tree: self.machine.tree,
+        self.host = HostState {
+            tree: self.host.tree,
             proved_at: Some(at),
             latest_phase: Some(Visibility::Hidden),
-            ..Machine::default()
+            ..HostState::default()
         };
         Ok(())
     }
@@ -132,7 +132,7 @@ impl Audit {
         if case_set.is_ready(id) {
             return Err(EvidenceFlaw::RepeatedCase);
         }
-        if self.machine.latest_phase >= Some(id.visibility(case_set.plan())) {
+        if self.host.latest_phase >= Some(id.visibility(case_set.plan())) {
             return Err(EvidenceFlaw::Reordered);
         }
         if !self.share().owns(id) {
@@ -143,7 +143,7 @@ impl Audit {
 
     /// A machine may recheck only its own cases that have a reference, and only after asking them.
     fn see_recheck(&self, plan: &Plan, ids: &[CaseId]) -> Audited {
-        if self.machine.is_closing || self.is_merged {
+        if self.host.is_closing || self.is_merged {
             return Err(EvidenceFlaw::Reordered);
         }
         for &id in ids {
@@ -159,10 +159,10 @@ impl Audit {
 
     /// A case is asked once for each role, after the binding and the proof and before the closing.
     fn see_case(&mut self, case_set: &CaseSet, asked: &AskedCase, at: Duration) -> Audited {
-        let Some(proved_at) = self.machine.proved_at else {
+        let Some(proved_at) = self.host.proved_at else {
             return Err(EvidenceFlaw::Reordered);
         };
-        if self.machine.tree.is_none() || self.machine.is_closing {
+        if self.host.tree.is_none() || self.host.is_closing {
             return Err(EvidenceFlaw::Reordered);
         }
         if !self.may_ask(case_set, asked) {
@@ -173,7 +173,7 @@ impl Audit {
             // The base is asked after both of the candidate's phases.
             Role::Base => Visibility::Hidden,
         };
-        self.machine.latest_phase = self.machine.latest_phase.max(Some(phase));
+        self.host.latest_phase = self.host.latest_phase.max(Some(phase));
         let taken_before = self.taken.insert((asked.role, asked.id), asked.taken);
         if taken_before.is_some() {
             return Err(EvidenceFlaw::RepeatedCase);
@@ -191,7 +191,7 @@ impl Audit {
             self.use_nonce(&exchange.nonce)?;
         }
         asked.calls?;
-        self.machine.keep_phases_apart(asked, ended)
+        self.host.keep_phases_apart(asked, ended)
     }
 
     /// Tells whether the case has its expectation, went to a container of its own visibility, and
@@ -232,7 +232,7 @@ impl Audit {
 
     /// The machine must have asked each of its counted cases, unless the run says why it stopped.
     fn check_no_case_is_missing(&self, plan: &Plan) -> Audited {
-        if self.machine.may_lack_cases {
+        if self.host.may_lack_cases {
             return Ok(());
         }
         for id in cases::of_kind(plan, GroupKind::Counted) {
@@ -246,7 +246,7 @@ impl Audit {
     /// Within each phase, the cases must have been taken in the order that the tree decides.
     fn check_order_of_cases(&self, case_set: &CaseSet) -> Audited {
         let plan = case_set.plan();
-        let order = match self.machine.tree {
+        let order = match self.host.tree {
             Some(tree) => cases::ordered(plan, tree, self.share()),
             None => Vec::new(),
         };
@@ -268,11 +268,11 @@ impl Audit {
     }
 
     fn share(&self) -> ShardIndex {
-        self.machine.share.unwrap_or(ShardIndex::WHOLE)
+        self.host.share.unwrap_or(ShardIndex::WHOLE)
     }
 }
 
-impl Machine {
+impl HostState {
     /// The candidate's hidden cases must all start after its last public case has ended.
     fn keep_phases_apart(&mut self, asked: &AskedCase, ended: Duration) -> Audited {
         match (asked.role, asked.visibility) {

@@ -31,8 +31,8 @@ pub fn generator(plan: &Plan, group: usize, seed: Digest) -> Option<Generator<'_
             number,
             input: &case.question.input,
             family: number_in_order_seen(&mut families, family_key(case)),
-            is_parent: generate.varies(case),
-            is_model: generate.fills(case),
+            may_be_mutated: generate.varies(case),
+            may_be_filled: generate.fills(case),
         });
     }
     let template = &generate.template.question.input;

@@ -40,9 +40,9 @@ pub struct SeedCase<'a> {
     /// comparing, so they can borrow pieces from each other.
     pub family: usize,
     /// Whether the case may be varied.
-    pub is_parent: bool,
+    pub may_be_mutated: bool,
     /// Whether values from the schemas may be put into the case.
-    pub is_model: bool,
+    pub may_be_filled: bool,
 }
 
 /// A generated input that no reference has answered yet.
@@ -65,8 +65,8 @@ impl<'a> Generator<'a> {
             let number = (case.number as u64).to_be_bytes();
             Digest::of_parts([b"parent", &seed.0[..], &number])
         });
-        let parents = seed_cases.iter().filter(|case| case.is_parent);
-        let models = seed_cases.iter().filter(|case| case.is_model);
+        let parents = seed_cases.iter().filter(|case| case.may_be_mutated);
+        let models = seed_cases.iter().filter(|case| case.may_be_filled);
         let written = seed_cases.iter().map(|case| parts::digest(case.input));
         Self {
             rules,
@@ -135,12 +135,12 @@ impl<'a> Generator<'a> {
         let model = rng.pick(&self.models);
         let family = model.map_or(0, |model| model.family);
         let pieces = self.pieces.get(&family)?;
-        let template = match model {
+        let starting_input = match model {
             Some(model) => parts::widened(model.input, self.template),
             None => self.template.clone(),
         };
         let mut values = Vec::new();
-        for (place, written) in parts::of(&template) {
+        for (place, written) in parts::of(&starting_input) {
             values.push(match self.rules.shape(&place) {
                 Some(shape) => shape.draw(&place, pieces, rng)?,
                 None => written,
@@ -148,7 +148,7 @@ impl<'a> Generator<'a> {
         }
         Some(Draft {
             parent: model.map(|model| model.number),
-            input: parts::replaced(&template, values)?,
+            input: parts::replaced(&starting_input, values)?,
         })
     }
 }

@@ -36,7 +36,7 @@ fn rules(shapes: &[(Place, Shape)]) -> Rules<'_> {
     }
 }
 
-fn seed_cases(cases: &[Input], is_parent: bool) -> Vec<SeedCase<'_>> {
+fn seed_cases(cases: &[Input], may_be_mutated: bool) -> Vec<SeedCase<'_>> {
     cases
         .iter()
         .enumerate()
@@ -44,8 +44,8 @@ fn seed_cases(cases: &[Input], is_parent: bool) -> Vec<SeedCase<'_>> {
             number,
             input,
             family: 0,
-            is_parent,
-            is_model: true,
+            may_be_mutated,
+            may_be_filled: true,
         })
         .collect()
 }

@@ -1,15 +1,13 @@
 //! Compares answers for work beside the verdict, such as asking whether a reference agrees with
 //! itself. No result of these functions is entered into a tally.
 
-use holdout_protocol::answer::{Answer, Assertion, AssertionOutcome, NoAnswer, Observation, Reply};
+use holdout_protocol::answer::{Answer, Assertion, AssertionOutcome, NoAnswer, Observation};
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Secrets;
 
-use crate::cases::CaseSet;
 use crate::compare;
-use crate::evidence::Event;
-use crate::plan::{Case, Check, Expectation, Plan};
-use crate::verdict::{Entry, assess};
+use crate::plan::{Case, Plan};
+use crate::verdict::assess;
 
 /// Tells whether an answer is what the case expects. It does not look at tool calls.
 pub fn passes(case: &Case, runtime: Runtime, answer: Answer) -> bool {
@@ -33,33 +31,4 @@ pub fn answer_unless_calls_failed(
         }
     }
     result
-}
-
-impl Entry {
-    /// Tells whether [`Self::of`] is sure to be quick: the event has a small result, and its case
-    /// has no schema, pattern or tool call to look into.
-    pub fn is_quick(case_set: &CaseSet, event: &Event) -> bool {
-        let Event::Asked {
-            id, observation, ..
-        } = event
-        else {
-            return false;
-        };
-        let case = case_set.case(*id);
-        let Ok(Answer::Call {
-            reply: Reply::Returned(value),
-            ..
-        }) = &observation.result
-        else {
-            return false;
-        };
-        let expects_plain_value = matches!(
-            case.expectation,
-            Expectation::Call {
-                check: Check::OneOf(_),
-                args_after: None
-            }
-        );
-        expects_plain_value && case.expected_calls.is_none() && value.is_tiny()
-    }
 }

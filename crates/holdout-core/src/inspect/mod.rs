@@ -6,7 +6,7 @@
 //! | file | its job |
 //! |---|---|
 //! | `tally` | tells what became of a run and of its cases |
-//! | `answers` | compares an answer outside any tally, and foresees how long comparing takes |
+//! | `answers` | compares an answer outside any tally |
 
 mod answers;
 

@@ -179,8 +179,8 @@ fn one_blocked_round_silences_the_judge_on_its_group() {
         }
     };
     let tally = ask_judge(start("counts", true, "p", &outputs), &outputs, &mut slips).end();
-    let whole = tally.finding(1, Visibility::Hidden);
-    let public = tally.finding(1, Visibility::Public);
+    let whole = tally.judged_group(1, Visibility::Hidden);
+    let public = tally.judged_group(1, Visibility::Public);
     assert_eq!(
         (tally.decide(), whole.block.unwrap().0),
         (Decision::Withheld, Block::PassedControl)
@@ -209,7 +209,7 @@ fn every_round_is_needed_and_the_worst_stands() {
     );
     run.events.pop();
     assert_eq!(
-        run.end().finding(1, Visibility::Hidden).block,
+        run.end().judged_group(1, Visibility::Hidden).block,
         Some((Block::Unheard, ""))
     );
     let mut wavers = |_, round, name: &str, text: &str| match text {
@@ -322,7 +322,7 @@ fn only_the_start_of_a_judges_words_is_kept() {
             .replace("So it reads.", &"y".repeat(2000));
     }
     let tally = run.end();
-    let (_, objection) = tally.finding(1, Visibility::Hidden).objections[0];
+    let (_, objection) = tally.judged_group(1, Visibility::Hidden).objections[0];
     assert_eq!(
         (objection.quote.len(), objection.reason.len()),
         (1000, 1000)
@@ -334,7 +334,12 @@ fn only_the_start_of_a_judges_words_is_kept() {
     )
     .end();
     assert_eq!(
-        tally.finding(1, Visibility::Hidden).block.unwrap().1.len(),
+        tally
+            .judged_group(1, Visibility::Hidden)
+            .block
+            .unwrap()
+            .1
+            .len(),
         8000
     );
 }

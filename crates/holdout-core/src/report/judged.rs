@@ -69,7 +69,7 @@ pub(super) fn views(tally: &Tally) -> Vec<JudgedView> {
         } else {
             Visibility::Public
         };
-        let shown = tally.finding(group, most_hidden);
+        let shown = tally.judged_group(group, most_hidden);
         let mut row = JudgedView::new(&plan.groups[group].name, judge);
         row.findings = objections(plan, judge, &shown, Visibility::Public);
         row.add(&shown, |_| true);
@@ -82,7 +82,7 @@ pub(super) fn views(tally: &Tally) -> Vec<JudgedView> {
             let sum = hidden_sums
                 .entry((Reverse(judge.required), &judge.model))
                 .or_insert(JudgedView::new("(hidden cases)", judge));
-            let whole = tally.finding(group, Visibility::Hidden);
+            let whole = tally.judged_group(group, Visibility::Hidden);
             sum.add(&whole, |id| !id.is_public(plan));
         }
     }
@@ -97,7 +97,7 @@ pub(super) fn private_words(tally: &Tally) -> Vec<(String, String)> {
     let mut words = Vec::new();
     for (group, judge) in plan.judges() {
         let name = one_line(&plan.groups[group].name);
-        let whole = tally.finding(group, Visibility::Hidden);
+        let whole = tally.judged_group(group, Visibility::Hidden);
         if let Some((block, said)) = whole.block
             && block != Block::Unheard
         {

@@ -7,7 +7,7 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Verdict {
-    /// The host compared an answer to every planned case, and each was right.
+    /// The host compared an answer to every case that counts, and each was right.
     Verified,
     /// The candidate gave a well-formed answer that was wrong, or that a required judge failed.
     OracleRed,

@@ -1,6 +1,6 @@
 //! Makes an event ready for the tally, by comparing the answer in it and then dropping that answer.
 
-use holdout_protocol::answer::Observation;
+use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::question::Visibility;
 
 use super::assess::{Assessment, assess};
@@ -8,7 +8,7 @@ use crate::audit::AuditedEvent;
 use crate::cases::{CaseId, CaseSet, ResolvedCase};
 use crate::details::Counterexample;
 use crate::evidence::{Event, Role};
-use crate::plan::{Case, Plan};
+use crate::plan::{Case, Check, Expectation, Plan};
 
 /// An event whose answer, if it has one, has been compared and dropped.
 pub struct Entry {
@@ -97,5 +97,34 @@ impl Entry {
             Content::Resolved(resolved) => resolved.as_ref(),
             _ => None,
         }
+    }
+}
+
+impl Entry {
+    /// Tells whether [`Self::of`] is sure to be quick: the event has a small result, and its case
+    /// has no schema, pattern or tool call to look into.
+    pub fn is_quick(case_set: &CaseSet, event: &Event) -> bool {
+        let Event::Asked {
+            id, observation, ..
+        } = event
+        else {
+            return false;
+        };
+        let case = case_set.case(*id);
+        let Ok(Answer::Call {
+            reply: Reply::Returned(value),
+            ..
+        }) = &observation.result
+        else {
+            return false;
+        };
+        let expects_plain_value = matches!(
+            case.expectation,
+            Expectation::Call {
+                check: Check::OneOf(_),
+                args_after: None
+            }
+        );
+        expects_plain_value && case.expected_calls.is_none() && value.is_tiny()
     }
 }

@@ -153,7 +153,7 @@ impl Tally {
             if !judge.required {
                 continue;
             }
-            for (_, judgement) in self.finding(group, up_to).cases {
+            for (_, judgement) in self.judged_group(group, up_to).cases {
                 worst = worst.max(judgement);
             }
         }
@@ -161,7 +161,7 @@ impl Tally {
     }
 
     /// Judges those cases of one group that are at most as hidden as `up_to`.
-    pub fn finding(&self, group: usize, up_to: Visibility) -> JudgedGroup<'_> {
+    pub fn judged_group(&self, group: usize, up_to: Visibility) -> JudgedGroup<'_> {
         let plan = self.plan();
         let judge = plan.groups[group].judge.as_ref();
         let rounds = judge.map_or(0, |judge| judge.rounds);

@@ -87,8 +87,8 @@ struct Waiting {
 }
 
 impl HeldReplies {
-    /// Starts a case whose limit is `timeout`. The waits that are not in the plan are shares of
-    /// that, so that a quick case stays quick.
+    /// Starts a case whose limit is `timeout`. The grace and the allowance for work are fractions
+    /// of that, so that a quick case stays quick.
     pub(super) fn new(timeout: Duration) -> Self {
         Self {
             clock: Duration::ZERO,

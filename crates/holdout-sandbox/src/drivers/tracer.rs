@@ -3,7 +3,7 @@
 use holdout_protocol::question::WORKSPACE;
 use holdout_protocol::runtime::{Language, Runtime};
 
-use super::sources;
+use super::{node, python};
 
 /// The folder of the tracer's files.
 ///
@@ -18,9 +18,9 @@ pub const CALLS: &str = ".holdout-record/calls";
 /// Gives the path and the text of each file to add to the tree.
 pub fn files(runtime: Runtime) -> Vec<(String, &'static str)> {
     let lists = if runtime.loads(Language::Python) {
-        [sources::PYTHON_VALUES, sources::PYTHON_TRACER]
+        [python::VALUES, python::TRACER]
     } else {
-        [sources::NODE_VALUES, sources::NODE_TRACER]
+        [node::VALUES, node::TRACER]
     };
     let mut files = Vec::new();
     for &(name, text) in lists.into_iter().flatten() {

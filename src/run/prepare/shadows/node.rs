@@ -96,7 +96,7 @@ pub(super) fn without_harmless(
         .filter(|manifest| !may_name_another_main(&manifest.text))
         .map(|manifest| manifest.path)
         .collect();
-    possible_shadows.retain(|pair| !harmless.contains(&pair.shadow.file));
+    possible_shadows.retain(|possible| !harmless.contains(&possible.shadow.file));
     possible_shadows
 }
 
@@ -129,14 +129,14 @@ pub(super) fn over_scripts(possible_shadows: &[PossibleShadow]) -> Vec<Shadow> {
     let is_script = |path: &str| !path.ends_with(".json") || path.ends_with("/package.json");
     possible_shadows
         .iter()
-        .map(|pair| &pair.shadow)
+        .map(|possible| &possible.shadow)
         .filter(|shadow| shadow.shadowed_file().is_some_and(is_script))
         .cloned()
         .collect()
 }
 
-/// Gives the shadows of the possible shadows whose name the plan or a source file asks for. Adds
-/// those of committed copies of a monorepo's own packages.
+/// Keeps the possible shadows whose name the plan or a source file asks for, and adds the
+/// committed copies of a monorepo's own packages.
 pub(super) fn in_use(
     possible_shadows: Vec<PossibleShadow>,
     tree: &Tree,

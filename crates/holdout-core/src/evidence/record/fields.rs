@@ -93,8 +93,8 @@ pub(super) fn micros(time: Duration) -> Value {
 }
 
 /// Says why a text is no `T`. The errors of serde_json do not tell an unknown field from other
-/// mistakes, and those of serde_value do. It only explains, because it accepts more: it ignores
-/// surplus items in a list.
+/// mistakes, and those of serde_value do. serde_value only classifies the error, because it
+/// would accept surplus items in a list.
 fn flaw_in<T: DeserializeOwned>(text: &str) -> EvidenceFlaw {
     let Ok(untyped) = serde_json::from_str::<serde_value::Value>(text) else {
         return EvidenceFlaw::Malformed;

@@ -10,6 +10,7 @@ impl Bundle<'_> {
     /// Gives the judge's objections to the candidate's output, or the reason why the judge is not
     /// believed. With no objection, the output has passed.
     pub fn weigh(&self, response: &JudgeResponse) -> Result<Vec<Objection>, Block> {
+        // A judge's command may have left a process or a file behind that could not be removed.
         if response.leftovers.is_some() {
             return Err(Block::Leftovers);
         }

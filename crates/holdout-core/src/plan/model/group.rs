@@ -22,7 +22,7 @@ pub struct Group {
 pub enum GroupKind {
     /// The cases make the counts, and a green rests on them.
     Counted,
-    /// The cases are judged, and can withhold a green.
+    /// The cases are judged, and the judge can block the run or turn it red.
     RequiredJudge,
     /// The cases are judged, and only inform.
     AdvisoryJudge,

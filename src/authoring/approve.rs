@@ -161,6 +161,10 @@ impl Approval {
 
 impl RevGroup {
     fn of(index: usize, group: &Value) -> Option<Self> {
+        // Tests are sorted on one revision, so a second one cannot be added.
+        if group.get("tests").is_some() {
+            return None;
+        }
         let rev = group.get("reference")?.get("rev")?;
         let revisions = rev.as_list().unwrap_or(std::slice::from_ref(rev)).to_vec();
         Some(Self {

@@ -106,6 +106,10 @@ fn summary(plan: &Plan) -> String {
     let hidden = written.len() - public;
     let generated = plan.case_count() - written.len();
     let groups = counted(plan.groups.len(), "group");
+    let tests = match plan.split_tests().count() {
+        0 => String::new(),
+        count => format!(", and {} of split tests", counted(count, "group")),
+    };
     let suite = if plan.suite.is_some() {
         ", and a suite"
     } else {
@@ -113,6 +117,6 @@ fn summary(plan: &Plan) -> String {
     };
     format!(
         "The plan is valid: {groups}, with {public} public, {hidden} hidden and {generated} \
-         generated cases{suite}."
+         generated cases{tests}{suite}."
     )
 }

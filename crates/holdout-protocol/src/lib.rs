@@ -23,6 +23,7 @@
 //! | [`question`] | describes what is asked of the code in one case |
 //! | [`answer`] | describes what the host saw when it asked |
 //! | [`frame`] | turns a question into a request, and a container's bytes into an answer |
+//! | [`split`] | names the ways in which a repository's own test runs and ends |
 //! | [`proof`] | holds what a run observed of its own sandbox |
 //! | [`judge`] | describes a request to a judge, and its response |
 //!
@@ -40,6 +41,7 @@ pub mod proof;
 pub mod question;
 pub mod runtime;
 pub mod setting;
+pub mod split;
 pub mod text;
 pub mod tools;
 pub mod value;

@@ -29,12 +29,14 @@ impl Manifest {
         }
     }
 
-    /// Reads a plan's file. It may lie in the candidate's `repository` only if it is sealed.
+    /// Reads a plan's file. It may lie in the candidate's `repository` only if it is sealed, or
+    /// holds no secret.
     pub(crate) fn read(path: &Path, repository: &Path) -> Result<Self, Refusal> {
         let name = path.to_string_lossy();
         let bytes = read_file(path, "plan").map_err(|error| Refusal::of_name(&name, error))?;
         if let Err(error) = check_outside(path, "plan", repository)
             && !seal::is_sealed(&bytes)
+            && !holds_no_secret(&name, &bytes)
         {
             let protocol = PlanText::new(&name, bytes).likely_protocol();
             return Err(Refusal { protocol, error });
@@ -101,6 +103,14 @@ impl Manifest {
             ..PlanText::unsealed(&self.name, unsealed)
         })
     }
+}
+
+/// Tells whether the bytes are a plan that anybody may read. The pin is checked later, and keeps
+/// the author from changing such a plan.
+fn holds_no_secret(name: &str, bytes: &[u8]) -> bool {
+    let own_pin = Pin::from(Digest::of(bytes));
+    Plan::read(PlanText::new(name, bytes.to_vec()), &own_pin)
+        .is_ok_and(|plan| plan.holds_no_secret())
 }
 
 /// Reads the key of a sealed plan from a file.

@@ -28,8 +28,10 @@ pub(crate) fn count_if_irrelevant(plan: &Plan, tree: &Tree, base: &Tree) -> Opti
     if changed.is_empty() {
         return None;
     }
-    // A build may read any file without naming it.
-    if plan.build.is_some() && !changed.iter().all(|path| is_prose(path)) {
+    // A build or a test runner may read any file without naming it.
+    if (plan.build.is_some() || plan.has_split_tests())
+        && !changed.iter().all(|path| is_prose(path))
+    {
         return None;
     }
 

@@ -32,13 +32,15 @@ mod write;
 pub use self::limits::{JUDGED_BYTES, MAX_PROBLEMS, MAX_REVISIONS, PLAN_BYTES};
 pub use self::model::{
     Build, CHECK_KEYS, Case, Check, CommandExpectation, Comparison, Exemplars, Expectation,
-    ExpectedCall, ExpectedCalls, Generate, Globs, Group, GroupKind, ImageRecipe, ImageSource,
-    Judge, Mode, Origin, Plan, Reference, Show, Suite,
+    ExpectedCall, ExpectedCalls, Generate, Globs, Group, GroupKind, HiddenTests, ImageRecipe,
+    ImageSource, Judge, Mode, Origin, Plan, Reference, Show, SplitTests, Suite,
 };
 pub use self::pin::Pin;
 pub use self::protocol::Protocol;
 pub use self::syntax::read_yaml;
 pub use self::text::PlanText;
 
+#[cfg(test)]
+mod split_tests_tests;
 #[cfg(test)]
 pub mod tests;

@@ -4,6 +4,7 @@ use super::case::Case;
 use super::generate::Generate;
 use super::judge::Judge;
 use super::reference::Reference;
+use super::split_tests::SplitTests;
 
 pub struct Group {
     pub name: String,
@@ -14,6 +15,8 @@ pub struct Group {
     pub reference: Option<Reference>,
     pub generate: Option<Generate>,
     pub judge: Option<Judge>,
+    /// A group that has tests has no cases. Its tests are found when it runs.
+    pub tests: Option<SplitTests>,
 }
 
 /// What a group's cases are for. Each kind has a time budget of its own, so that slow cases of one

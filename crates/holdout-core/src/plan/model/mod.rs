@@ -10,6 +10,7 @@
 //! | `group`, `case` | a group, and one case in it |
 //! | `expectation`, `expected_calls` | what a case must answer, and how it must call its tools |
 //! | `reference`, `generate` | expected values from trusted code, and generated inputs |
+//! | `split_tests` | a group that runs the repository's own tests, and which files those are |
 //! | `judge`, `exemplars` | a group's judge, and the outputs that it is tested on |
 
 mod case;
@@ -24,6 +25,7 @@ mod judge;
 mod plan;
 mod reference;
 mod setup;
+mod split_tests;
 
 pub use self::case::Case;
 pub(super) use self::dockerfile::Dockerfile;
@@ -38,3 +40,4 @@ pub use self::judge::Judge;
 pub use self::plan::{Mode, Plan, Show};
 pub use self::reference::{Origin, Reference};
 pub use self::setup::{Build, ImageRecipe, ImageSource, Suite};
+pub use self::split_tests::{HiddenTests, SplitTests};

@@ -14,6 +14,7 @@ use super::group::Group;
 use super::judge::Judge;
 use super::reference::Origin;
 use super::setup::{Build, ImageSource, Suite};
+use super::split_tests::SplitTests;
 use crate::plan::pin::Pinned;
 use crate::plan::protocol::Protocol;
 
@@ -42,6 +43,8 @@ pub struct Plan {
     pub requires_canaries: bool,
     /// The plan's own secrets. The launcher adds its own once it has opened the plan.
     pub secrets: Secrets,
+    /// Whether the plan itself marks a value as a secret.
+    pub(in crate::plan) marks_secrets: bool,
 }
 
 /// Which of a plan's two checks is run.
@@ -106,9 +109,41 @@ impl Plan {
             .filter_map(|(position, group)| Some((position, group.judge.as_ref()?)))
     }
 
+    /// Lists the split tests of each group that has them, with the position of that group.
+    pub fn split_tests(&self) -> impl Iterator<Item = (usize, &SplitTests)> {
+        self.groups
+            .iter()
+            .enumerate()
+            .filter_map(|(position, group)| Some((position, group.tests.as_ref()?)))
+    }
+
+    pub fn has_split_tests(&self) -> bool {
+        self.split_tests().next().is_some()
+    }
+
+    pub fn has_hidden_tests(&self) -> bool {
+        self.split_tests().any(|(_, tests)| tests.hidden.is_some())
+    }
+
+    /// Tells whether a case or a test is hidden.
     pub fn has_hidden_cases(&self) -> bool {
-        self.cases()
-            .any(|case| case.question.visibility == Visibility::Hidden)
+        let is_hidden = |case: &Case| case.question.visibility == Visibility::Hidden;
+        self.has_hidden_tests() || self.cases().any(is_hidden)
+    }
+
+    /// Tells whether the plan only runs the base's own tests, and so may lie in the repository.
+    pub fn holds_no_secret(&self) -> bool {
+        let is_public = |group: &Group| {
+            let has_secret_reference = group
+                .reference
+                .as_ref()
+                .is_some_and(|reference| !reference.has_commits());
+            group.tests.is_some() && !has_secret_reference
+        };
+        self.has_split_tests()
+            && !self.has_hidden_tests()
+            && self.groups.iter().all(is_public)
+            && !self.marks_secrets
     }
 
     /// Tells whether the base commit can change how a case ends.
@@ -134,6 +169,9 @@ impl Plan {
             && !suite.restore.is_empty()
         {
             return Some("restores its tests from the base commit");
+        }
+        if mode == Mode::Oracle && self.has_split_tests() {
+            return Some("runs its tests in the base commit's tree");
         }
         None
     }

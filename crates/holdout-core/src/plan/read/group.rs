@@ -8,8 +8,10 @@ use holdout_protocol::runtime::{Interface, Runtime};
 
 use super::defaults::Defaults;
 use super::node::{DocNode, Read};
-use super::{case, generate, judge, reference, values};
+use super::{case, generate, judge, reference, split_tests, values};
 use crate::plan::model::{Case, Group, Judge};
+
+const DEFAULT_CASE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The keys that a group has with any runtime.
 const KEYS: &[&str] = &[
@@ -22,10 +24,14 @@ const KEYS: &[&str] = &[
     "reference",
     "generate",
     "judge",
+    "tests",
 ];
 
-/// Reads a group. `timeout` is the plan's time limit for one case.
-pub(super) fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Duration) -> Read<Group> {
+/// Reads a group. `timeout` is the plan's time limit for one case, if it sets one.
+pub(super) fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Option<Duration>) -> Read<Group> {
+    if node.has("tests") {
+        return split_tests::read_group(node, runtime, timeout);
+    }
     node.forbid(&["errors"], "it belongs inside generate")?;
     node.allow_keys(&[KEYS, values::target_keys(runtime)].concat())?;
     let judge = optional_judge(node, runtime)?;
@@ -35,7 +41,7 @@ pub(super) fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Duration) -> R
         target: Arc::new(target(node, runtime)?),
         visibility: Visibility::Hidden,
         comparison: Arc::default(),
-        timeout,
+        timeout: timeout.unwrap_or(DEFAULT_CASE_TIMEOUT),
         has_reference: node.has("reference"),
     };
     let defaults = inherited.overridden_by(node)?;
@@ -47,6 +53,7 @@ pub(super) fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Duration) -> R
         judge: judge.map(|judge| judge.with_rounds_for(&cases)),
         reference,
         cases,
+        tests: None,
     })
 }
 

@@ -14,7 +14,6 @@ use crate::plan::pin::Pinned;
 use crate::plan::protocol::Protocol;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(300);
-const DEFAULT_CASE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_JUDGED_CASES: usize = 1000;
 
 const KEYS: &[&str] = &[
@@ -99,6 +98,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
         suite,
         requires_canaries,
         secrets: root.secrets.clone(),
+        marks_secrets: !root.secrets.is_empty(),
     })
 }
 
@@ -118,7 +118,7 @@ fn written_settings(root: &Value) -> Vec<(Text, Value)> {
 
 fn groups(root: &DocNode<'_>, runtime: Runtime) -> Read<Vec<Group>> {
     let list = root.required("groups")?;
-    let timeout = seconds_or(root, "case_timeout_secs", DEFAULT_CASE_TIMEOUT)?;
+    let timeout = root.optional("case_timeout_secs", |node| node.seconds(MAX_SECONDS))?;
     list.ensure(
         count_written_cases(list.value) <= MAX_CASES,
         "a plan has a limit of 200,000 cases",

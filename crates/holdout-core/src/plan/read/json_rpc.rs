@@ -49,6 +49,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
         suite: None,
         requires_canaries: false,
         show: Show::Counts,
+        marks_secrets: false,
         secrets: root.secrets.clone(),
         groups: vec![Group {
             name: "cases".to_owned(),
@@ -56,6 +57,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
             reference: None,
             generate: None,
             judge: None,
+            tests: None,
             cases,
         }],
     })

@@ -11,6 +11,7 @@
 //! | `holdout_v1`, `setup` | the top level of a `holdout-v1` plan, and where its cases run |
 //! | `group`, `defaults` | a group, and the keys that its cases inherit |
 //! | `reference`, `generate`, `judge` | those keys of a group |
+//! | `split_tests` | a group that has `tests` in place of cases |
 //! | `case`, `expectation`, `tools` | a case, what it must answer, and its tools |
 //! | `values` | the leaves: values, arguments, names, variables and files |
 //! | `node` | one place in the document, for all of the above |
@@ -27,5 +28,6 @@ mod load;
 mod node;
 mod reference;
 mod setup;
+mod split_tests;
 mod tools;
 mod values;

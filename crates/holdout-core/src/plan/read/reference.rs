@@ -67,7 +67,7 @@ fn revision(node: &DocNode<'_>) -> Read<Origin> {
     }
 }
 
-fn folder(node: &DocNode<'_>) -> Read<String> {
+pub(super) fn folder(node: &DocNode<'_>) -> Read<String> {
     let path = node.string()?;
     node.ensure(
         !path.is_empty() && !path.starts_with('/'),
@@ -76,7 +76,7 @@ fn folder(node: &DocNode<'_>) -> Read<String> {
     Ok(path)
 }
 
-fn folder_digest(reference: &DocNode<'_>) -> Read<Digest> {
+pub(super) fn folder_digest(reference: &DocNode<'_>) -> Read<Digest> {
     const RULE: &str = "path needs sha256, the 64 hexadecimal digits that holdout plan digest \
                         prints for the folder";
     let node = reference

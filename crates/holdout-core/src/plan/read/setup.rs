@@ -134,7 +134,7 @@ fn amount(holder: &DocNode<'_>, key: &'static str, least: i64) -> Read<Option<i6
     holder.optional(key, |node| node.integer(least..=MAX_AMOUNT))
 }
 
-fn globs(list: &DocNode<'_>) -> Read<Globs> {
+pub(super) fn globs(list: &DocNode<'_>) -> Read<Globs> {
     // Each pattern is compiled alone first, so that a problem names the pattern's own place.
     let patterns = list.list(|node| {
         let pattern = node.string()?;

@@ -1,0 +1,15 @@
+"""Decides what the code may do in the test container. Whatever no rule here allows is refused.
+
+| file | what it stops |
+|---|---|
+| `comparisons.py` | an `==`, a `<` or an `in` that agrees to everything, or that learns the expected value |
+| `access.py` | reaching frames, globals, a mock's counters or the runner's objects; writing to a spy |
+| `classes.py` | an exception that inherits from everything, a fake class, a dangerous function given by name |
+| `swallowing.py` | hiding an assertion that failed, or ending a test's loop early |
+| `execution.py` | running anything that the code wrote or returned, or the base's copy of the code |
+| `reading.py` | leading a test to its own expected values, or to the base's copy of the code |
+| `scopes.py` | using a handle from an earlier test |
+| `guard.py` | holds the rules together, and bounds the round trips |
+| `ledger.py` | remembers refusals, and what trusted code was seen to need |
+| `callers.py` | tells from the stack who is asking |
+"""

@@ -1,0 +1,162 @@
+"""Decides which of the tests' objects cross, and what the code may read, write and call on those that did."""
+
+from __future__ import annotations
+
+import sys
+import types
+from typing import Any
+
+from ..bridge import libraries
+from ..bridge.containers import Pair
+from ..bridge.proxies import SPECIAL_METHODS, is_proxy
+from .ledger import Ledger
+
+__tracebackhide__ = __unittest = True
+
+_NEVER_CROSS = (types.FrameType, types.CodeType, types.CellType)
+
+# The public attributes of these modules' objects lead to nothing but the objects' own data.
+_OPEN_MODULES = frozenset(
+    """builtins _asyncio _collections _collections_abc _io _queue _random _thread asyncio.locks asyncio.queues codecs
+    collections collections.abc contextlib dataclasses datetime decimal enum fractions functools io itertools numbers
+    posix queue random re tempfile threading typing weakref""".split()
+)
+_OPEN_SPECIAL_NAMES = SPECIAL_METHODS | frozenset(
+    """__annotations__ __doc__ __isabstractmethod__ __members__ __module__ __name__ __notes__ __qualname__ __signature__
+    __text_signature__ __type_params__ _asdict _field_defaults _field_type _fields _make _name_ _replace _value_
+    """.split()
+)
+# These lead to the interpreter's insides, whatever object has them.
+_FORBIDDEN_NAMES = frozenset(
+    """__base__ __bases__ __builtins__ __class__ __closure__ __code__ __delattr__ __func__ __getattribute__ __globals__
+    __import__ __loader__ __mro__ __objclass__ __reduce__ __reduce_ex__ __self__ __setattr__ __spec__ __subclasses__
+    __traceback__ ag_code ag_frame cr_await cr_code cr_frame gi_code gi_frame gi_yieldfrom""".split()
+)
+# These follow a path of attributes that their argument spells out.
+_FORMATTING = frozenset(["format", "format_map", "vformat", "get_field", "_vformat"])
+_ALLOWED_ON_SEALED = frozenset(["__repr__", "__str__", "__format__", "__hash__", "__eq__", "__ne__", "__bool__"])
+_MOCK_STATE = ("_mock_", "_spec_", "__dict__", "method_calls", "await_", "assert_")
+
+
+def is_tests_class(cls: type) -> bool:
+    """Tells whether the tests defined a class. Some libraries make classes for them, and sign with their own name."""
+    module = libraries.module_of(cls)
+    if module in ("types", "abc"):
+        return libraries.name_of(cls) is None
+    return not libraries.is_library(module) and not libraries.is_tool(module)
+
+
+def is_mock(target: Any) -> bool:
+    return _mock_class(target) is not None
+
+
+def _mock_class(target: Any) -> type | None:
+    for cls in type(target).__mro__:
+        if cls.__name__ == "NonCallableMock" and libraries.is_tool(cls.__module__):
+            return cls
+    return None
+
+
+def is_sealed(target: Any) -> bool:
+    """Tells whether the code may only hold an object and hand it back."""
+    cls = type(target)
+    if issubclass(cls, types.ModuleType):
+        return "__builtins__" in vars(target)
+    if is_mock(target):
+        return False
+    is_class = issubclass(cls, type)
+    if is_class and not is_tests_class(target):
+        return True
+    return any(libraries.is_tool(libraries.module_of(base)) for base in (target if is_class else cls).__mro__)
+
+
+def _definer(target: Any, name: str) -> type | None:
+    """Gives the class that is responsible for an attribute, or `None` if there is no such attribute."""
+    classes = type(target).__mro__
+    if issubclass(type(target), type):
+        classes = target.__mro__ + classes
+    for cls in classes:
+        if name in vars(cls):
+            return cls
+    try:
+        is_own = name in object.__getattribute__(target, "__dict__")
+    except AttributeError:
+        is_own = False
+    return type(target) if is_own else None
+
+
+def _is_mock_interface(target: Any, name: str) -> bool:
+    cls = _mock_class(target)
+    if cls is None:
+        # An object that passes its attributes on may be wrapped round a mock.
+        is_wrapper = _definer(target, name) is None and _definer(target, "__getattr__") is not None
+        cls = getattr(sys.modules.get("unittest.mock"), "NonCallableMock", None) if is_wrapper else None
+    if cls is None:
+        return False
+    return name.startswith(_MOCK_STATE) or (not name.startswith("__") and hasattr(cls, name))
+
+
+class Access:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        # The attributes that the code has written during this test, by the identity of their object.
+        self.written: set[tuple[int, str]] = set()
+
+    def check_export(self, target: Any) -> None:
+        if issubclass(type(target), _NEVER_CROSS):
+            self._ledger.refuse(f"a {type(target).__name__} object of the tests cannot cross to the code")
+
+    def check_container(self, pair: Pair) -> None:
+        container = pair.container
+        is_namespace = type(container) is dict and type(container.get("__builtins__")) in (dict, types.ModuleType)
+        if is_namespace or container is sys.modules or container is sys.path:
+            self._ledger.refuse("the variables of a test's module cannot cross to the code")
+
+    def check_change(self, pair: Pair) -> None:
+        if pair.is_private:
+            self._ledger.require("the code changed a container inside one of the test's objects", "change")
+            self.written.add((id(pair.container), ""))
+
+    def check_use(self, target: Any) -> None:
+        if is_sealed(target):
+            self._ledger.refuse(f"the code cannot use the runner's own objects, such as a {type(target).__name__}")
+
+    def check_special(self, target: Any, name: str, arguments: list[Any]) -> None:
+        if name in ("__setattr__", "__delattr__"):
+            self._check_write(target, arguments[0])
+        elif name not in _ALLOWED_ON_SEALED:
+            self.check_use(target)
+            if name not in SPECIAL_METHODS and name not in ("__or__", "__ror__"):
+                self._ledger.refuse(f"the code cannot call {name} on a test's object")
+
+    def check_read(self, target: Any, name: str) -> None:
+        """Honest code often asks whether an attribute is there. So one that it may not read is simply missing."""
+        if type(name) is not str or not self._may_read(target, name):
+            raise AttributeError(f"holdout keeps the attribute {name!r} of a test's object from the code")
+
+    def _may_read(self, target: Any, name: str) -> bool:
+        if name in _FORBIDDEN_NAMES or is_sealed(target) or _is_mock_interface(target, name):
+            return False
+        if type(target) is types.MethodType:
+            # A method shows the attributes of its function.
+            return name in _OPEN_SPECIAL_NAMES
+        definer = _definer(target, name)
+        if name in _FORMATTING and not (is_mock(target) or (definer is not None and is_tests_class(definer))):
+            return False
+        definer = definer or _definer(target, "__getattr__")
+        if definer is None or name in _OPEN_SPECIAL_NAMES or is_tests_class(definer) or is_mock(target):
+            return True
+        if definer.__module__ in _OPEN_MODULES and not name.startswith("_"):
+            return True
+        return self._ledger.allows("read", definer.__module__, definer.__qualname__, name, in_any_test=True)
+
+    def _check_write(self, target: Any, name: str) -> None:
+        self.check_use(target)
+        if type(name) is not str or name in _FORBIDDEN_NAMES or _is_mock_interface(target, name):
+            self._ledger.refuse(f"the code cannot set the attribute {name!r} of a test's object")
+        owner = target if issubclass(type(target), type) else type(target)
+        is_new = _definer(target, name) is None and not name.startswith("__")
+        is_harmless = is_new and not is_proxy(owner) and (is_tests_class(owner) or is_mock(target))
+        if not is_harmless and (id(target), name) not in self.written:
+            self._ledger.require(f"the code set the attribute {name!r} of a test's object", "write", name)
+        self.written.add((id(target), name))

@@ -1,0 +1,91 @@
+"""Tells from the stack on whose behalf something happens."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator
+from sys import _getframe
+from types import FrameType
+
+from ..bridge import libraries, link
+
+_SITE_FRAMES = 4
+_IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
+# These read source files for the runner's own purposes.
+_RUNNER_HELPERS = frozenset(["linecache", "freezegun", "coverage"])
+
+
+class Caller(enum.Enum):
+    TEST = enum.auto()
+    CODE = enum.auto()
+    TOOL = enum.auto()
+    IMPORT = enum.auto()
+
+
+def is_test_source(filename: str) -> bool:
+    """Of the files in the tree, only tests ever run in this container."""
+    return bool(link.peer.job.is_in_tree(filename)) or filename.startswith("<doctest ")
+
+
+def module_name(frame: FrameType) -> str:
+    name = frame.f_globals.get("__name__")
+    return name if type(name) is str else ""
+
+
+def frames() -> Iterator[FrameType]:
+    frame = _getframe(1).f_back
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def outside_frames() -> Iterator[FrameType]:
+    return (frame for frame in frames() if not module_name(frame).startswith("holdout_split."))
+
+
+def direct_caller() -> str:
+    """Gives the module of the innermost frame that is not holdout's."""
+    return next(map(module_name, outside_frames()), "")
+
+
+def caller() -> Caller:
+    """Looks outwards from the innermost frame. An ordinary library acts for whoever called it."""
+    for frame in frames():
+        module = module_name(frame)
+        if is_test_source(frame.f_code.co_filename):
+            return Caller.TEST
+        if module.startswith("holdout_split."):
+            if frame.f_code.co_name == "_reply_to":
+                return Caller.CODE
+        elif module.startswith(_IMPORTERS):
+            return Caller.IMPORT
+        elif _is_tool(module):
+            return Caller.TOOL
+    # A thread that runs only a library's functions was started by a test.
+    return Caller.TEST
+
+
+def _is_tool(module: str) -> bool:
+    # `_pytest._py` holds the path class of the `tmpdir` fixture, which is an ordinary library.
+    is_runner = libraries.is_tool(module) and not module.startswith("_pytest._py.")
+    return is_runner or module.partition(".")[0] in _RUNNER_HELPERS
+
+
+def innermost_test_frame() -> FrameType | None:
+    return next((frame for frame in frames() if is_test_source(frame.f_code.co_filename)), None)
+
+
+def site() -> tuple[tuple[str, int], ...]:
+    """Names the place in the tests that is running, by the file and line of its innermost frames."""
+    places = []
+    for frame in frames():
+        if is_test_source(frame.f_code.co_filename):
+            places.append((frame.f_code.co_filename, frame.f_lineno))
+            if len(places) == _SITE_FRAMES:
+                break
+    return tuple(places)
+
+
+def is_search(module: str) -> bool:
+    """Tells whether a module looks through other modules for things to act on."""
+    return module.startswith(("_pytest.", "pluggy.", "unittest.loader", "freezegun.", "hypothesis."))

@@ -1,0 +1,164 @@
+"""Compares an object of the code's with a value of the test's, without telling the code that value.
+
+The code is told the value's type, and *commits* to a plain value. The comparison then runs on this side.
+
+An operator can also be the very function under test, as in `version in specifier`. There the operand is an input, and
+has to be sent. The run beside trusted code finds those places: they are where no committed value gives the real result.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Set as AbstractSet
+from typing import Any, Callable
+
+from ..bridge import containers, values
+from ..bridge.errors import BridgeError
+from ..bridge.peer import Peer
+from ..bridge.proxies import EQUALITIES, is_proxy
+from . import access, callers
+from .ledger import Ledger
+
+__tracebackhide__ = __unittest = True
+
+_NOTHING = object()
+_MAX_UNASKED = 100
+# Beside trusted code a large collection is not worth copying for each `in`. The candidate's may have grown.
+_MEMBERS_WHILE_LEARNING, _MEMBERS = 200, 100_000
+
+# Methods of plain values that answer a question about their argument, with the type that the code must commit to.
+PROBING_METHODS = {
+    **dict.fromkeys(["startswith", "endswith", "find", "rfind", "rindex"], "builtins.str"),
+    **dict.fromkeys(["issubset", "issuperset", "isdisjoint", "difference", "symmetric_difference"], "builtins.set"),
+    **dict.fromkeys(["count", "index"], "members"),
+}
+
+Ask = Callable[[], Any]
+
+
+def _type_key(operand: Any) -> str | None:
+    """Names the plain type that an operand is of. Gives `None` if the code could not make such a value."""
+    for cls in type(operand).__mro__:
+        key = values.key_of(cls)
+        if key in values.TYPES or key in containers.KINDS or key in values.STORED_VALUES or cls is type(None):
+            return key
+    return "builtins.set" if isinstance(operand, AbstractSet) else None
+
+
+def _apply(name: str, value: Any, operand: Any) -> Any:
+    if name == "__divmod__":
+        return divmod(value, operand)
+    if name == "__rdivmod__":
+        return divmod(operand, value)
+    if hasattr(operator, name):
+        return getattr(operator, name)(value, operand)
+    return getattr(operator, name.replace("__r", "__", 1))(operand, value)
+
+
+def _agrees(name: str, value: Any, operand: Any, real: Any) -> bool:
+    try:
+        local = _apply(name, value, operand)
+        return type(local) is type(real) and bool(local == real)
+    except BridgeError:
+        raise
+    except Exception:
+        return False
+
+
+class Comparisons:
+    def __init__(self, peer: Peer, ledger: Ledger) -> None:
+        self._peer = peer
+        self._ledger = ledger
+        # What the code has committed to since it was last asked anything else. It gets one guess, not one a try.
+        self.committed: dict[tuple[int, str], tuple[Any, Any]] = {}
+        # The comparisons that were answered with "no" on the code's behalf.
+        self.unasked: list[tuple[Any, str, Ask]] = []
+
+    def operate(self, proxy: Any, name: str, operand: Any, ask: Ask) -> Any:
+        """Gives the result of a special method. `ask` sends the operand to the code, and gives the real result."""
+        if is_proxy(operand):
+            return ask()
+        if name in EQUALITIES:
+            return self._compare(proxy, name, operand, ask)
+        site = callers.site()
+        key = "members" if name == "__contains__" else _type_key(operand)
+        if self._ledger.is_learning:
+            return self._learn(site, name, self._commit(proxy, key), operand, ask)
+        if self._ledger.allows("operand is input", site, name):
+            return ask()
+
+        value = self._commit(proxy, key)
+        if value is _NOTHING:
+            if name == "__contains__":
+                self._ledger.refuse("the test looks for a value in an object that does not list its members")
+            self._ask_later(site, name, ask)
+            return NotImplemented
+        if self._ledger.allows("operator is tested", site, name):
+            real = ask()
+            if not _agrees(name, value, operand, real):
+                self._ledger.refuse(f"the result of {name} does not fit the value that the object stands for")
+            return real
+        return _apply(name, value, operand)
+
+    def probing_method(self, proxy: Any, name: str, ask: Ask) -> Any:
+        """Gives a method such as `startswith`. It is the code's own only where trusted code has one too."""
+        if self._ledger.allows("probe", callers.site(), name):
+            return ask()
+        value = self._commit(proxy, PROBING_METHODS[name])
+        if value is _NOTHING:
+            raise AttributeError(f"{type(proxy).__name__!r} object stands for no plain value, so it has no {name!r}")
+        return getattr(value, name)
+
+    def check_unasked(self) -> None:
+        """Asks the code what it would have answered. A broken `==` that is always true must not pass a `!=`.
+
+        This comes after the test's last assertion, when the operands can no longer help the code.
+        """
+        unasked, self.unasked = self.unasked, []
+        for site, name, ask in unasked:
+            if not _says_no(name, ask):
+                self._ledger.require(f"an object's {name} accepts a value that it does not stand for", "accepts", site)
+
+    def _compare(self, proxy: Any, name: str, operand: Any, ask: Ask) -> Any:
+        value = self._commit(proxy, _type_key(operand))
+        # Python next asks the operand, which may be a matcher such as `pytest.approx`.
+        is_equal = NotImplemented if value is _NOTHING else value == operand
+        if (is_equal is False or is_equal is NotImplemented) and not access.is_sealed(operand):
+            self._ask_later(callers.site(), name, ask)
+        if name == "__eq__" or is_equal is NotImplemented:
+            return is_equal
+        return value != operand
+
+    def _learn(self, site: Any, name: str, value: Any, operand: Any, ask: Ask) -> Any:
+        is_predictable = False
+        try:
+            real = ask()
+            is_predictable = value is not _NOTHING and not is_proxy(real) and _agrees(name, value, operand, real)
+            return real
+        finally:
+            self._ledger.allows("operator is tested" if is_predictable else "operand is input", site, name)
+
+    def _commit(self, proxy: Any, key: str | None) -> Any:
+        if key is None:
+            return _NOTHING
+        known = self.committed.get((id(proxy), key))
+        if known is None:
+            most = _MEMBERS_WHILE_LEARNING if self._ledger.is_learning and key == "members" else _MEMBERS
+            answer = self._peer.request("commit", proxy, key, most)
+            is_value = type(answer) is tuple and len(answer) == 1 and not is_proxy(answer[0])
+            known = self.committed[id(proxy), key] = (proxy, answer[0] if is_value else _NOTHING)
+        return known[1]
+
+    def _ask_later(self, site: Any, name: str, ask: Ask) -> None:
+        if len(self.unasked) < _MAX_UNASKED:
+            self.unasked.append((site, name, ask))
+
+
+def _says_no(name: str, ask: Ask) -> bool:
+    try:
+        answer = ask()
+    except BridgeError:
+        raise
+    except Exception as error:
+        return name not in EQUALITIES and isinstance(error, TypeError)
+    return answer is NotImplemented or (name in EQUALITIES and answer is (name == "__ne__"))

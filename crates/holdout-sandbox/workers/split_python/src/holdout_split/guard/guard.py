@@ -1,0 +1,84 @@
+"""Holds the rules together. Every request of the code's passes `check_request` before anything is done for it."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+from ..bridge.errors import PeerGone
+from ..bridge.peer import Peer
+from .access import Access
+from .comparisons import Comparisons
+from .execution import Execution
+from .ledger import Ledger
+from .reading import Reading
+from .scopes import Scopes
+from .swallowing import Swallowing
+
+__tracebackhide__ = __unittest = True
+
+# These name no object of the tests', or check their own arguments.
+_WITHOUT_TARGET = frozenset(["sync", "describe", "warn", "round", "await", "awaited", "cancel", "cancel_await"])
+# After the limit, a test gets this many round trips at a time, so that it can undo its patches.
+_ROUND_TRIPS_TO_CLEAN_UP = 1000
+
+
+class Guard:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self.ledger = Ledger(peer.job.permits)
+        self.access = Access(self.ledger)
+        self.comparisons = Comparisons(peer, self.ledger)
+        self.execution = Execution(peer.job, self.ledger)
+        self.reading = Reading(peer.job, self.ledger)
+        self.scopes = Scopes(peer)
+        self.swallowing = Swallowing(self.ledger)
+        self.round_trips = 0
+
+    def watch_interpreter(self) -> None:
+        checks: dict[str, Callable[..., None]] = {**self.execution.checks, "open": self.reading.check_open}
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in checks:
+                checks[event](*arguments)
+
+        sys.addaudithook(audit)
+
+    def check_request(self, operation: str, arguments: list[Any]) -> None:
+        if operation in _WITHOUT_TARGET:
+            return
+        target = arguments[0]
+        self.check_handed(target)
+        if operation in ("getattr", "namespace_item"):
+            self.access.check_read(target, arguments[1])
+        elif operation == "special":
+            _, name, start, _keywords, *values = arguments
+            if start is not None or type(name) is not str:
+                self.ledger.refuse("the code asked for a special method in a way that the bridge never does")
+            self.access.check_special(target, name, values)
+        elif operation in ("call", "copy", "subscript", "namespace_names"):
+            self.access.check_use(target)
+        else:
+            self.ledger.refuse("the code asked for an unknown operation")
+
+    def check_handed(self, target: Any) -> None:
+        if not self._peer.exports.has(target):
+            self.ledger.refuse("the code asked about an object that the tests did not hand to it")
+
+    def count_round_trip(self) -> None:
+        self.round_trips += 1
+        most = self._peer.job.max_round_trips
+        excess = self.round_trips - most
+        if excess > 0 and excess % _ROUND_TRIPS_TO_CLEAN_UP == 1:
+            reason = f"the test makes more than {most:,} round trips to the code"
+            if excess > 20 * _ROUND_TRIPS_TO_CLEAN_UP:
+                raise PeerGone(reason)
+            self.ledger.refuse(reason)
+
+    def forget_test(self) -> None:
+        self.round_trips = 0
+        self.access.written.clear()
+        self.comparisons.unasked.clear()
+        self.comparisons.committed.clear()
+        self.execution.forget_texts()
+        self.reading.counts.clear()

@@ -1,0 +1,224 @@
+"""The tests' peer. Each point at which something crosses asks the guard."""
+
+from __future__ import annotations
+
+import types
+from typing import Any, Callable
+
+from ..bridge import exceptions, mirrors, operations
+from ..bridge.awaiting import Awaiting
+from ..bridge.codec import Encoder, Node
+from ..bridge.containers import Pair
+from ..bridge.environment import Environment
+from ..bridge.errors import BridgeError, PeerGone
+from ..bridge.loops import Loops
+from ..bridge.peer import Note, Peer
+from ..bridge.proxies import MirrorType, ModuleProxy, number_of
+from ..bridge.streams import Streams
+from ..guard import access, callers, classes
+from ..guard.comparisons import PROBING_METHODS
+from ..guard.guard import Guard
+from ..job import Job
+from . import encoding, output, pickling
+from .subclasses import Subclasses
+
+__tracebackhide__ = __unittest = True
+
+_ADVANCING = ("__next__", "send", "throw")
+
+
+class TestPeer(Peer):
+    can_subclass = True
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, first_number=1, other_socket=f"{job.shared}/code")
+        self.guard = guard = Guard(self)
+        self._ledger = ledger = guard.ledger
+        # Why the code's process can no longer be used, once that is so.
+        self.end_of_code: str | None = None
+
+        self.operations.update(
+            call=operations.call,
+            copy=operations.copy_of,
+            describe=self._describe,
+            getattr=lambda target, name, _start: operations.get_attribute(target, name),
+            namespace_item=operations.namespace_item,
+            namespace_names=operations.namespace_names,
+            special=operations.special,
+            subscript=operations.subscript,
+        )
+        self.prying_operations.update(["getattr", "namespace_item"])
+        self.note_handlers["release"] = self._release
+        self.note_sources.append(self._note_dead_proxies)
+
+        self._subclasses = Subclasses(self, ledger)
+        self.make_subclass = self._subclasses.make
+        self.operate = guard.comparisons.operate
+        self.reduce = pickling.reduce
+        Environment(self, ledger.allows)
+        self.streams = Streams(self, output.is_runners_stream, lambda name: ledger.allows("stream", name))
+        self.loops = Loops(self)
+        self.awaiting = Awaiting(self, guard.check_handed, lambda _error: None)
+
+    # Requests
+
+    def request(self, operation: str, *arguments: Any) -> Any:
+        guard = self.guard
+        try:
+            if self.end_of_code is not None:
+                raise PeerGone(self.end_of_code)
+            guard.count_round_trip()
+            if guard.comparisons.committed and operation not in ("commit", "describe"):
+                guard.comparisons.committed.clear()
+            result = super().request(operation, *arguments)
+        except BridgeError as error:
+            self.notice_broken(error)
+            raise
+        except (StopIteration, StopAsyncIteration) as error:
+            guard.swallowing.check_raised(error, operation == "special" and arguments[1] in _ADVANCING)
+            raise
+        if type(result) is str:
+            guard.execution.notice_text(result)
+        if operation == "special" and arguments[1] == "__exit__":
+            return guard.swallowing.check_exit(arguments[4:], result)
+        return result
+
+    def perform(self, operation: str, arguments: list[Any]) -> Any:
+        self.guard.count_round_trip()
+        self.guard.check_request(operation, arguments)
+        return super().perform(operation, arguments)
+
+    def notice_broken(self, error: Exception) -> None:
+        if type(error) is PeerGone and self.end_of_code is None:
+            self.end_of_code = str(error).replace("the other side", "the code")
+        self._ledger.record(str(error))
+
+    def notice_raised(self, operation: str, error: BaseException, frames: Any) -> None:
+        state = object.__getattribute__(error, "__dict__")
+        if type(frames) is tuple and frames:
+            state["__holdout_frames__"] = frames[-exceptions.MAX_FRAMES :]
+
+    def frames_to_send(self, error: BaseException) -> tuple[exceptions.Frame, ...]:
+        return ()
+
+    def chain_to_send(self, error: BaseException) -> tuple[Any, Any]:
+        # The context may be an exception that the test is handling, which is no business of the code's.
+        return exceptions.chain_of(error)[0], None
+
+    # What the tests send
+
+    def encode_proxy(self, _encoder: Encoder, proxy: Any) -> Node:
+        if issubclass(type(proxy), BaseException):
+            self.guard.swallowing.notice_sent(proxy)
+        return ["yours", number_of(proxy)]
+
+    def encode_special(self, encoder: Encoder, target: Any) -> Node | None:
+        self.guard.access.check_export(target)
+        if issubclass(type(target), BaseException):
+            self.guard.swallowing.notice_sent(target)
+            return None
+        return self.streams.encode(target) or encoding.encode(encoder, target)
+
+    def export(self, target: Any) -> int:
+        number = self.exports.number_of(target)
+        self.guard.scopes.claim(number, self.guard.scopes.current)
+        return number
+
+    def export_class(self, cls: type) -> int:
+        scopes = self.guard.scopes
+        number = self.exports.number_of(cls)
+        if number not in scopes.current.claims and number not in scopes.lasting.claims:
+            scopes.claim(number, scopes.lasting if encoding.is_permanent(cls) else scopes.current)
+            # A mirror is of no use once those of its bases have expired.
+            for base in cls.__bases__:
+                self.export_class(base)
+        return number
+
+    def describe_base(self, base: type) -> int:
+        return self.export_class(base)
+
+    def may_store_value(self, target: Any) -> bool:
+        return issubclass(type(target), BaseException) or not access.is_sealed(target)
+
+    def keep_pair(self, pair: Pair) -> None:
+        self.guard.access.check_container(pair)
+        self.guard.scopes.current.pairs.add(pair.number)
+
+    def _describe(self, number: int) -> tuple[Any, ...]:
+        cls = self.exports.find(number)
+        if not issubclass(type(cls), type):
+            raise BridgeError("the code asked for the description of something that is no class")
+        return mirrors.describe(cls, is_library=not access.is_tests_class(cls))
+
+    def _note_dead_proxies(self, notes: list[Note]) -> None:
+        released = self.imports.take_dead()
+        if released:
+            notes.append(("release", *released))
+
+    # What the code sends
+
+    def find_export(self, number: int) -> Any:
+        target = self.exports.find(number)
+        # A library's class has a number only to be described. In the code's hands it could make any of its objects.
+        if issubclass(type(target), type) and not access.is_tests_class(target):
+            return encoding.Inert(target.__name__)
+        return target
+
+    def find_named(self, module: str, path: str) -> Any:
+        return classes.find_named(self._ledger, module, path)
+
+    def check_change(self, pair: Pair) -> None:
+        self.guard.access.check_change(pair)
+
+    def add_import(self, number: int, proxy: Any) -> None:
+        self.imports.add(number, proxy, is_weak=type(proxy) is not ModuleProxy)
+
+    def make_mirror(self, number: int, description: mirrors.Description, bases: list[type]) -> type:
+        self._subclasses.check_bases(bases)
+        mirror = mirrors.make_mirror(number, description, bases, self._subclasses.take_cell(description.statement))
+        classes.check_mirror(self._ledger, mirror)
+        return mirror
+
+    find_library_class = staticmethod(classes.find_library_class)
+
+    def _release(self, *numbers_and_claims: int) -> None:
+        for number, claims in zip(numbers_and_claims[::2], numbers_and_claims[1::2]):
+            self.guard.scopes.release(number, claims)
+
+    # What the stand-ins ask
+
+    def get_attribute(self, proxy: Any, name: str, start: type | None) -> Any:
+        if classes.is_runners_name(name):
+            raise AttributeError(name)
+        if name in PROBING_METHODS and type(proxy) not in (MirrorType, ModuleProxy):
+            return self.guard.comparisons.probing_method(
+                proxy, name, lambda: self.request("getattr", proxy, name, start)
+            )
+        return self.request("getattr", proxy, name, start)
+
+    def get_namespace_item(self, owner: Any, name: str) -> Any:
+        if classes.is_runners_name(name):
+            raise KeyError(name)
+        return self.request("namespace_item", owner, name)
+
+    def get_namespace_names(self, owner: Any) -> list[str]:
+        return self._names(owner, "namespace_names")
+
+    def get_module_dir(self, module: types.ModuleType) -> list[str]:
+        return self._names(module, "dir")
+
+    def _names(self, owner: Any, operation: str) -> list[str]:
+        # The runner searches modules for tests and fixtures, and freezegun for clocks. The code's have none for them.
+        if type(owner) is ModuleProxy and callers.is_search(callers.direct_caller()):
+            return []
+        return [name for name in self.request(operation, owner) if not classes.is_runners_name(name)]
+
+    def is_called_by_import_system(self) -> bool:
+        return callers.direct_caller().startswith(("importlib._bootstrap", "_frozen_importlib"))
+
+    def is_virtual_subclass(self, ask: Callable[[], Any]) -> bool:
+        """Inheritance is decided on this side. Only where trusted code's class accepts more is the code asked."""
+        site = callers.site()
+        if self._ledger.is_learning:
+            return bool(ask()) and self._ledger.allows("virtual subclass", site)
+        return self._ledger.allows("virtual subclass", site) and bool(ask())

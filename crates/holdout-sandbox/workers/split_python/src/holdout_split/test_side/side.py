@@ -1,0 +1,152 @@
+"""Sets up the tests' end of the bridge, and marks where each test and each shared fixture begins and ends."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any
+
+from .. import project
+from ..bridge.errors import BridgeError, PeerGone
+from ..bridge.proxies import MirrorType, facts_of, is_proxy
+from ..bridge.wire import Connection, Listener
+from ..guard.scopes import Scope
+from ..job import Job
+from ..runners.events import Fatal
+from ..runners.side import Ending, Side
+from . import doctests, evaluating, processes
+from .files import Files
+from .importer import Importer
+from .output import MAX_BYTES, Output
+from .patches import Patches
+from .peer import TestPeer
+from .settings import Settings
+
+__tracebackhide__ = __unittest = True
+
+
+def _connect(job: Job) -> Connection:
+    """Waits for the code's container. The host keeps the deadline."""
+    while True:
+        try:
+            return Connection.to(f"{job.shared}/code")
+        except PeerGone:
+            if os.path.exists(f"{job.shared}/unsafe"):
+                with open(f"{job.shared}/unsafe", encoding="utf-8") as file:
+                    raise Fatal("sandbox", f"symbolic links cannot be forbidden ({file.read(500)})") from None
+            if os.path.exists(f"{job.shared}/ended"):
+                raise Fatal("crashed", "the code's process ended before it was used") from None
+            time.sleep(0.005)
+
+
+class SplitSide(Side):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        project.use_shared_temporary_folder(job)
+        self._peer = peer = TestPeer(job)
+        self._guard = peer.guard
+        self._test_scope: Scope | None = None
+        self._outer: list[tuple[Scope, str]] = []
+        peer.serve_threads(Listener(f"{job.shared}/tests"))
+        peer.use_connection(_connect(job))
+
+        self._output = Output(peer)
+        Files(peer)
+        processes.install(peer)
+        evaluating.install()
+        self._importer = Importer(peer)
+        self._patches = Patches(peer, self._importer)
+        Settings(peer, self._importer)
+        self._importer.after_import("doctest", doctests.install)
+        self._importer.install()
+        peer.guard.watch_interpreter()
+
+    def before_first_import(self) -> None:
+        self._importer.move_to_front()
+
+    def begin_test(self, test_id: str) -> None:
+        super().begin_test(test_id)
+        self._guard.forget_test()
+        self._output.bytes_left = MAX_BYTES
+        self._test_scope = self._guard.scopes.current = self._guard.scopes.open()
+        self._guard.ledger.test_id = test_id
+        self._peer.queued_notes.append(("begin", self.seed_for(test_id), self.job.is_control))
+
+    def after_passing(self) -> None:
+        self._guard.comparisons.check_unasked()
+
+    def end_test(self) -> Ending:
+        peer, guard = self._peer, self._guard
+        round_trips, was_written_to = guard.round_trips, bool(guard.access.written)
+        guard.forget_test()
+        peer.streams.restore()
+        peer.loops.stop_following()
+        # This sends what the test's teardown has undone. It also shows whether the code's process has survived.
+        self._tell(("end",))
+        peer.recent.clear()
+        self._patches.forget_undone()
+        guard.ledger.test_id = ""
+        guard.scopes.current = guard.scopes.lasting
+        self.close_scope(self._test_scope)
+        peer.queued_notes.append(("release", *peer.imports.take_unused()))
+        return Ending(guard.ledger.take_refusal(), round_trips, was_written_to)
+
+    def open_scope(self) -> Scope:
+        return self._guard.scopes.open()
+
+    def enter_scope(self, scope: Any) -> None:
+        guard = self._guard
+        self._outer.append((guard.scopes.current, guard.ledger.test_id))
+        guard.scopes.current, guard.ledger.test_id = scope, ""
+        if self.job.is_control:
+            self._peer.queued_notes.append(("control", False))
+
+    def leave_scope(self) -> None:
+        guard = self._guard
+        guard.scopes.current, guard.ledger.test_id = self._outer.pop()
+        if self.job.is_control and not self._outer:
+            self._peer.queued_notes.append(("control", True))
+
+    def close_scope(self, scope: Any) -> None:
+        self._guard.scopes.close(scope)
+
+    def take_refusal(self) -> str | None:
+        self._guard.round_trips = 0
+        return self._guard.ledger.take_refusal()
+
+    def take_new_permits(self) -> list[str]:
+        return self._guard.ledger.take_new_permits()
+
+    def end_of_code(self) -> str | None:
+        return self._peer.end_of_code
+
+    def check_test(self, *parts: Any) -> None:
+        if any(is_proxy(part) for part in parts):
+            self._guard.ledger.refuse("the test itself is wrapped by the code, or inherits from it")
+
+    def notice_skipped_part(self) -> None:
+        if not self._guard.ledger.allows("skipped part"):
+            self._guard.ledger.record("a subtest was skipped, which it is not beside the trusted code")
+
+    def is_enum_member(self, value: Any) -> bool:
+        return type(type(value)) is MirrorType and facts_of(type(value)).is_enum
+
+    def code_traceback(self, error: BaseException) -> str:
+        frames = object.__getattribute__(error, "__dict__").get("__holdout_frames__")
+        if not frames:
+            return ""
+        try:
+            text = self._peer.request("format_frames", frames)
+        except Exception:
+            return ""
+        return f"\n\nIn the code (most recent call last):\n{text}" if type(text) is str else ""
+
+    def _tell(self, note: tuple[Any, ...]) -> None:
+        self._peer.queued_notes.append(note)
+        try:
+            self._peer.request("sync")
+        except BridgeError:
+            # The peer has recorded it.
+            return
+        except BaseException as error:
+            self._guard.ledger.record(f"the code raised {type(error).__name__} between two tests")

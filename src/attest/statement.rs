@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use holdout_core::report::PublicView;
+use holdout_core::report::{PublicView, TESTS_REST_ON};
 use holdout_core::verdict::{Conclusion, Verdict};
 use holdout_protocol::digest::Digest;
 use jiff::Timestamp;
@@ -56,7 +56,7 @@ pub(super) struct Claims {
     pub(super) expires: String,
     planned: usize,
     /// The claims that a statement may lack: `base`, `audience`, `nonce`, `evidence_sha256`,
-    /// `container_runtime`, `completed` and `passed`.
+    /// `container_runtime`, `completed`, `passed`, `tests` and `tests_rest_on`.
     #[serde(flatten)]
     optional: BTreeMap<String, Value>,
 }
@@ -168,6 +168,7 @@ fn optional_claims(
     let evidence = issuance.evidence.map(|digest| digest.to_string());
     let completed = view.counts.map(|counts| counts.completed);
     let passed = view.counts.map(|counts| counts.passed);
+    let tests = view.tests.as_ref().map(|tests| tests.counts);
     let claims = [
         ("base", json!(base)),
         ("audience", json!(issuance.audience)),
@@ -176,6 +177,8 @@ fn optional_claims(
         ("container_runtime", json!(view.container_runtime)),
         ("completed", json!(completed)),
         ("passed", json!(passed)),
+        ("tests", json!(tests)),
+        ("tests_rest_on", json!(tests.map(|_| TESTS_REST_ON))),
     ];
     claims
         .into_iter()

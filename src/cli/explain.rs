@@ -129,6 +129,7 @@ fn show_hidden_failures(flags: &Flags, tally: &Tally, view: &mut PublicView) {
         view.notes.push(note.to_owned());
         return;
     };
+    console::say(&terminal::render_blocks(&owner.hidden_logs(tally)));
     let failures = owner.hidden_failures(tally);
     let command_for = |id| Some(rerun_command(flags, id));
     console::say(&terminal::render_hidden(&failures, command_for));

@@ -191,6 +191,7 @@ async fn execute(
         .await;
     drop(progress);
     if let Some(owner) = owner {
+        console::say(&terminal::render_blocks(&owner.hidden_logs(&run.tally)));
         let failures = owner.hidden_failures(&run.tally);
         console::say(&terminal::render_hidden(&failures, |_| None));
         console::say(&terminal::render_blocks(&owner.judges_words(&run.tally)));

@@ -159,9 +159,6 @@ impl Run {
                 "The plan has a suite, and no cases.",
                 "Run it with holdout verify.",
             )),
-            Mode::Oracle if self.plan.has_split_tests() => {
-                Err(RunError::bug("this build cannot run split tests"))
-            }
             Mode::Suite if self.plan.suite.is_none() => Err(RunError::new(
                 Reason::ManifestInvalid,
                 "The plan has no suite.",

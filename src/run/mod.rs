@@ -15,6 +15,7 @@
 //! | `engine_job` | opens a session for a job, and cleans the engine after it |
 //! | `doctor` | proves a machine's sandbox without a plan |
 //! | `review` | follows the cases: shrinking, the judge, and the comparison with the base |
+//! | `split_tests` | sorts a repository's own tests on trusted code, and runs them on the candidate |
 //! | `references` | gets expectations from trusted code, and rechecks differences from it |
 //! | `cases` | puts questions to workers, within the budget |
 //! | `prepare` | gets the image, copies a tree into the engine, proves the copy and builds it |
@@ -43,6 +44,7 @@ mod references;
 mod review;
 mod session;
 mod shards;
+mod split_tests;
 mod steps;
 mod suite;
 mod trees;
@@ -61,4 +63,5 @@ pub(crate) use self::output::{
 pub(crate) use self::parallel::in_parallel;
 pub(crate) use self::prepare::{ImageJob, PreparedTree};
 pub(crate) use self::session::Session;
+pub(crate) use self::split_tests::{GroupRun, Sorting, TrustedSide};
 pub(crate) use self::trees::Base;

@@ -46,6 +46,13 @@ impl<'a> Session<'a> {
         self.journal.emit(event);
     }
 
+    /// Gives how many pods of split tests are worth running at once. The two containers of a pod
+    /// take turns, so each pod needs one processor.
+    pub(crate) fn pods_at_once(&self) -> usize {
+        let jobs = self.run.options.jobs;
+        jobs.unwrap_or(self.sandbox.engine().cpus().min(8))
+    }
+
     /// Records a reference's answers, and adds the case that they make to the run's set.
     pub(super) fn add_case(&self, answers: ReferenceAnswers) {
         // Answers that do not fit their case have made the tally fail the run already.

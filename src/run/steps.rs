@@ -18,6 +18,8 @@ use super::journal::{CompletedRun, Observer};
 use super::prepare::{PreparedTree, Purpose};
 use super::references::{AnswerCollector, PreparedReferences};
 use super::session::Session;
+use super::split_tests::Progress;
+use crate::judge::Provider;
 
 impl Run {
     /// Carries out the whole run. If it fails, the tally of the result has the error.
@@ -64,7 +66,16 @@ impl Session<'_> {
         collector.collect_all(Visibility::Public).await?;
         let order = self.case_order(&collector.references);
 
-        // 3. Build the candidate.
+        // 3. Run the public tests. Each group is sorted before any of the candidate's code runs.
+        if self.run_split_tests(Visibility::Public).await? == Progress::Stopped {
+            return Ok(());
+        }
+        // Hidden tests build the candidate again, but only the log of this build can be shown.
+        if self.plan().case_count() == 0 && !self.plan().has_hidden_tests() {
+            return self.conclude(judge.as_ref(), &order).await;
+        }
+
+        // 4. Build the candidate.
         let candidate = match self.build(copy).await? {
             Ok(candidate) => candidate,
             Err(log) => {
@@ -74,7 +85,7 @@ impl Session<'_> {
             }
         };
 
-        // 4. Ask the public cases.
+        // 5. Ask the public cases.
         let mut schedules = Schedules::new(self, &candidate, Role::Candidate, &order);
         self.run_phase(
             Visibility::Public,
@@ -85,7 +96,7 @@ impl Session<'_> {
         )
         .await?;
 
-        // 5. Get the expectations of the hidden cases, and ask those cases.
+        // 6. Get the expectations of the hidden cases, and ask those cases.
         //
         // Nothing hidden starts until all that is public has ended. Otherwise a hidden container
         // could signal its inputs to a public one, by its use of the processor or of a cache. That
@@ -107,14 +118,23 @@ impl Session<'_> {
         drop(schedules);
         drop(collector);
 
-        // 6. Ask the judge, and add what helps a reader to weigh the verdict.
-        if !is_shard {
-            self.run.ask_judge(judge.as_ref(), self.journal).await?;
-            self.run
-                .note_if_change_is_irrelevant(&self.tree, self.journal)
-                .await;
-            self.compare_with_base(&order).await;
+        // 7. Run the hidden tests.
+        self.run_split_tests(Visibility::Hidden).await?;
+
+        self.conclude(judge.as_ref(), &order).await
+    }
+
+    /// Asks the judge, and adds what helps a reader to weigh the verdict. A shard leaves that to
+    /// the merge.
+    async fn conclude(&self, judge: Option<&Provider>, order: &[CaseId]) -> Result<(), RunError> {
+        if self.run.options.is_shard() {
+            return Ok(());
         }
+        self.run.ask_judge(judge, self.journal).await?;
+        self.run
+            .note_if_change_is_irrelevant(&self.tree, self.journal)
+            .await;
+        self.compare_with_base(order).await;
         Ok(())
     }
 

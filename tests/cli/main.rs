@@ -55,6 +55,7 @@ mod several_references;
 mod shadows;
 mod shards;
 mod snapshot;
+mod split_tests;
 mod steadiness;
 mod suite;
 mod table;

@@ -146,6 +146,7 @@ impl PodFixture {
             workspace: &self.volume,
             writable: false,
             has_own_copy: false,
+            shared: None,
             knows_localhost: false,
             lifetime: None,
         }

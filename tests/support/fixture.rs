@@ -5,12 +5,13 @@ use std::fs::Permissions;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::outcome::Outcome;
-use super::{holdout, image, sha256, succeed};
+use super::{holdout, image, sha256, succeed, tool};
 
 pub(crate) const SUM: &str = "exports.sum = (a, b) => a + b;";
 
@@ -155,6 +156,34 @@ impl Fixture {
             .env("HOME", self.path("home"))
             .env_remove("XDG_CONFIG_HOME")
     }
+}
+
+/// Gives the pinned reference of an image of this machine's Python, with pytest in it. The image is
+/// made once for all tests.
+pub(crate) fn pytest_image() -> &'static str {
+    static IMAGE: LazyLock<String> = LazyLock::new(|| {
+        let fixture = Fixture::new(&[(".gitignore", "__pycache__")]);
+        succeed(
+            Command::new("cp")
+                .args(["-R", &tool("HOLDOUT_TEST_PYTEST")])
+                .arg(fixture.candidate("site")),
+        );
+        fixture.commit(&[]);
+        let dockerfile = format!(
+            "FROM {}\nCOPY site /opt/site\nENV PYTHONPATH=/opt/site\n\
+             RUN [\"python3\", \"-m\", \"compileall\", \"-q\", \"/opt/site\"]",
+            image("python")
+        );
+        let plan = json!({
+            "protocol": "holdout-v1",
+            "image": { "dockerfile": dockerfile, "context": ["site"] },
+            "suite": { "command": ["pytest"] },
+        });
+        fixture.plan("plan.json", plan.to_string());
+        let mut build = fixture.with_plan(&["image", "build"], "candidate");
+        succeed(build.args(["--base", "HEAD"]))
+    });
+    &IMAGE
 }
 
 pub(crate) fn json_rpc_plan(cases: &[Value]) -> Value {

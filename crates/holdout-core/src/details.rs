@@ -8,15 +8,18 @@ use std::collections::BTreeMap;
 use holdout_protocol::answer::{Assertion, Observation};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::question::Visibility;
+use holdout_protocol::split::{TestOutcome, TestResult, Way};
+use holdout_protocol::text::ForeignText;
 
 use crate::cases::{CaseId, ReferenceAnswers};
-use crate::evidence::{Event, Gaps, Log};
+use crate::evidence::{Event, Gaps, Log, Role, TestEvent};
 use crate::failure::Failure;
 use crate::plan::{Case, Mode, Plan};
+use crate::verdict::{Status, TestGroup};
 
 /// How many failures of each visibility are kept. Those that come first in the plan are kept, so
 /// that two runs show the same ones.
-const KEPT_FAILURES: usize = 50;
+pub(crate) const KEPT_FAILURES: usize = 50;
 
 pub struct Details {
     /// A copy of the tally's mode.
@@ -36,7 +39,14 @@ pub struct Details {
     pub(crate) gaps: BTreeMap<CaseId, Gaps>,
     public_failures: BTreeMap<CaseId, Failure>,
     hidden_failures: BTreeMap<CaseId, Failure>,
+    /// What the containers of hidden tests printed, which only the plan's owner may read.
+    pub(crate) hidden_logs: Vec<Log>,
+    public_test_failures: TestFailures,
+    hidden_test_failures: TestFailures,
 }
+
+/// How tests failed, by the position of the group and the test's index in it.
+pub(crate) type TestFailures = BTreeMap<(usize, usize), (Way, TestResult)>;
 
 impl Details {
     pub(crate) fn new(mode: Mode) -> Self {
@@ -54,6 +64,9 @@ impl Details {
             gaps: BTreeMap::new(),
             public_failures: BTreeMap::new(),
             hidden_failures: BTreeMap::new(),
+            hidden_logs: Vec::new(),
+            public_test_failures: BTreeMap::new(),
+            hidden_test_failures: BTreeMap::new(),
         }
     }
 
@@ -77,6 +90,7 @@ impl Details {
             | Event::Rechecked { .. }
             | Event::Shrunk { .. }
             | Event::Asked { .. }
+            | Event::Tests { .. }
             | Event::JudgeResponded { .. }
             | Event::SuiteExited(_)
             | Event::SourceUnchanged
@@ -129,6 +143,61 @@ impl Details {
         match visibility {
             Visibility::Public => &self.public_failures,
             Visibility::Hidden => &self.hidden_failures,
+        }
+    }
+
+    /// Keeps what there is to show of an event that `group` has taken in.
+    pub(crate) fn add_test_event(&mut self, group: &TestGroup, event: TestEvent) {
+        match event {
+            TestEvent::Log(log) => match group.visibility {
+                Visibility::Public => self.add_log(log),
+                Visibility::Hidden => self.hidden_logs.push(log),
+            },
+            TestEvent::Ran {
+                role: Role::Candidate,
+                way,
+                id,
+                result,
+            } => {
+                if let Some(index) = group.index_of(&id)
+                    && group.tests()[index].status_in(way) != Status::Passed
+                {
+                    self.add_test_failure(group, index, way, result);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn test_failures(&self, visibility: Visibility) -> &TestFailures {
+        match visibility {
+            Visibility::Public => &self.public_test_failures,
+            Visibility::Hidden => &self.hidden_test_failures,
+        }
+    }
+
+    fn add_test_failure(&mut self, group: &TestGroup, index: usize, way: Way, result: TestResult) {
+        let kept = match group.visibility {
+            Visibility::Public => &mut self.public_test_failures,
+            Visibility::Hidden => &mut self.hidden_test_failures,
+        };
+        // One error on import costs all tests of a file, and only the first has the explanation.
+        let adds_nothing = matches!(result.outcome, TestOutcome::Missing | TestOutcome::Failed)
+            && result.text == ForeignText::default()
+            && kept
+                .values()
+                .any(|(_, other)| other.reason == result.reason);
+        let is_told_split = way == Way::Plain
+            && !matches!(
+                group.tests()[index].status_in(Way::Split),
+                Status::Passed | Status::NotRun
+            );
+        if adds_nothing || is_told_split {
+            return;
+        }
+        kept.insert((group.position, index), (way, result));
+        if kept.len() > KEPT_FAILURES {
+            kept.pop_last();
         }
     }
 

@@ -16,6 +16,7 @@
 //! | `channel` | carries requests to a running pod and replies from it |
 //! | [`drivers`] | asks a question in the way that its runtime needs |
 //! | [`worker`] | holds the rules that apply to every driver |
+//! | [`split`] | runs a repository's own tests in one container, and its code in another |
 //!
 //! The programs that answer inside the containers are in `workers/`, beside `src/`.
 //!
@@ -29,5 +30,6 @@ pub mod drivers;
 pub mod engine;
 mod line_ends;
 pub mod snapshot;
+pub mod split;
 pub mod worker;
 pub mod workspace;

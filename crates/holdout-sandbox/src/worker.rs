@@ -22,7 +22,7 @@ pub use crate::channel::{Chooser, EntryPoint, MutantChoice, MutantSelector};
 use crate::drivers::{self, Driver, Module};
 use crate::engine::Pod;
 use crate::workspace::Workspace;
-use crate::{canary, clock};
+use crate::{canary, clock, split};
 
 pub struct Worker {
     driver: &'static dyn Driver,
@@ -277,8 +277,11 @@ impl VolumeHolder {
 }
 
 /// Gives the digest of all the code that holdout puts into the containers of a run.
-pub fn workers_digest(setting: &Setting) -> Digest {
+pub fn workers_digest(setting: &Setting, has_split_tests: bool) -> Digest {
     let mut parts = drivers::of(setting.runtime).injected_code(setting);
     parts.push(canary::SCRIPT.to_owned());
+    if has_split_tests {
+        parts.extend(split::injected_code());
+    }
     Digest::of_parts(parts.iter().map(|part| Digest::of(part.as_bytes()).0))
 }

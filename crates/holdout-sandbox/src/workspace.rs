@@ -106,6 +106,7 @@ impl Workspace {
             workspace: &self.volume,
             writable: false,
             has_own_copy: false,
+            shared: None,
             knows_localhost: self.setting.runtime.capabilities().knows_localhost,
             lifetime: None,
         }

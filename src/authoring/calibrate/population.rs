@@ -85,6 +85,25 @@ impl Population {
         mutants
     }
 
+    /// Gives the numbers that the files which `is_wanted` picks report when they are loaded.
+    pub(super) fn markers(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<usize> {
+        let files = self.files.iter().filter(|file| is_wanted(&file.path));
+        files.map(|file| file.marker).collect()
+    }
+
+    /// Gives the tree with `call` in place of the start of each call of the built-in switch.
+    pub(super) fn tree_calling(&self, call: &str) -> Tree {
+        let is_mutated =
+            |path: &[u8], _| self.files.iter().any(|file| file.path.as_bytes() == path);
+        let mut tree = self.tree.clone();
+        for (path, content) in self.tree.contents(is_mutated) {
+            let text = String::from_utf8_lossy(&content).replace("_holdout_(", call);
+            let is_script = text.starts_with("#!");
+            tree.add_content(&String::from_utf8_lossy(path), text.into_bytes(), is_script);
+        }
+        tree
+    }
+
     fn add(&mut self, path: String, file: Instrumented) {
         let is_script = file.text.starts_with("#!");
         self.tree
@@ -112,6 +131,13 @@ impl FileChoice<'_> {
         let is_build_output = build.is_some_and(|build| build.outputs.matches(raw_path));
         let is_wanted = match self.globs {
             Some(globs) => globs.matches(raw_path),
+            None if self
+                .plan
+                .split_tests()
+                .any(|(_, tests)| tests.is_code(raw_path)) =>
+            {
+                true
+            }
             None => self.modules.contains(path) || !mutants::is_auxiliary(path),
         };
         if is_build_output || !is_wanted {

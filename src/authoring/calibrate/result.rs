@@ -48,6 +48,12 @@ pub(super) struct GroupResult {
     pub(super) wrong: Vec<String>,
     pub(super) unstable: Vec<String>,
     pub(super) passing_controls: Vec<Control>,
+    /// The split tests that pass on a stand-in which agrees to everything.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) weak: Vec<String>,
+    /// The split tests whose own objects the code writes to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) written_to: Vec<String>,
     #[serde(flatten)]
     pub(super) score: Score,
 }
@@ -101,6 +107,26 @@ impl Calibration {
             mutants: Vec::new(),
             min_score,
         }
+    }
+
+    /// Adds a group of split tests in its place, with what is wrong with it as a whole.
+    pub(super) fn add_tests(&mut self, group: GroupResult) {
+        let name = quoted(&group.name);
+        if group.cases == 0 {
+            self.problems
+                .push(format!("No test of {name} passes split."));
+        } else if group.weak.len() == group.cases {
+            self.problems.push(format!(
+                "A stand-in that agrees to everything passes {name}."
+            ));
+        } else if !group.weak.is_empty() {
+            let tests = counted(group.weak.len(), "test");
+            self.warnings.push(format!(
+                "A stand-in that agrees to everything passes {tests} of {name}."
+            ));
+        }
+        self.groups.push(group);
+        self.groups.sort_by_key(|group| group.number);
     }
 
     pub(super) fn group_mut(&mut self, number: usize) -> Option<&mut GroupResult> {
@@ -213,6 +239,23 @@ impl GroupResult {
             wrong,
             unstable,
             passing_controls: Vec::new(),
+            weak: Vec::new(),
+            written_to: Vec::new(),
+            score: Score::default(),
+        }
+    }
+
+    /// Starts the result of a group that has this many split tests.
+    pub(super) fn of_tests(number: usize, name: &str, split: usize) -> Self {
+        Self {
+            number,
+            name: name.to_owned(),
+            cases: split,
+            wrong: Vec::new(),
+            unstable: Vec::new(),
+            passing_controls: Vec::new(),
+            weak: Vec::new(),
+            written_to: Vec::new(),
             score: Score::default(),
         }
     }

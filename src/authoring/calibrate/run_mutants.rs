@@ -3,7 +3,7 @@
 //! Each sound case first runs once with every mutant off, and reports the switches that it passes.
 //! A mutant then has to meet only the cases that reach it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use holdout_core::cases::CaseSet;
@@ -14,11 +14,13 @@ use holdout_protocol::text::{counted, quoted, shortened};
 use super::baseline::Baseline;
 use super::mutant_runner::{MutantRunner, MutantSwitch, ReachedByLoad, Trace};
 use super::population::Population;
-use super::result::Calibration;
+use super::result::{Calibration, Fate};
 use super::sandbox::prepare;
 use super::settings::Settings;
-use crate::run::{Session, WorkerPool, in_parallel};
+use super::split_tests::SortedGroup;
+use crate::run::{PreparedTree, Session, WorkerPool, in_parallel};
 
+const TESTING: &str = "testing mutants";
 const NARROWING_ADVICE: &str = "Name the files to mutate with --mutate, or pass --max-mutants 0.";
 
 /// Tests a sample of the trusted code's mutants, and adds their fates to `calibration`.
@@ -26,6 +28,7 @@ pub(super) async fn run(
     session: &Session<'_>,
     case_set: &CaseSet,
     baseline: &Baseline,
+    test_groups: &[SortedGroup<'_>],
     settings: &Settings,
     calibration: &mut Calibration,
 ) -> Result<(), RunError> {
@@ -35,6 +38,71 @@ pub(super) async fn run(
             .warnings
             .push(unparsed_warning(&population.unparsed));
     }
+    let mut traced = None;
+    if !baseline.sound.is_empty() {
+        let tracing = trace_cases(
+            session,
+            case_set,
+            baseline,
+            &population,
+            settings,
+            calibration,
+        );
+        traced = Some(tracing.await?);
+    }
+
+    let mut reached = HashSet::new();
+    if let Some(traced) = &traced {
+        reached = traced.coverage.all_reached();
+    }
+    for group in test_groups {
+        reached.extend(population.markers(|path| group.tests.is_code(path.as_bytes())));
+    }
+    let mut mutants = population.in_files_that_ran(&reached);
+    calibration.mutants_found = mutants.len();
+    mutants.truncate(settings.max_mutants);
+
+    let mut fates = vec![BTreeMap::new(); mutants.len()];
+    if let Some(traced) = &traced {
+        // The mutants that need the module loaded anew go last, so that the others share a load.
+        mutants.sort_by_key(|(_, mutant)| traced.coverage.is_reached_by_load(mutant.number));
+        let test = |index: usize| traced.test(mutants[index].1.number);
+        fates = with_progress(TESTING, settings, mutants.len(), traced.workers, test).await?;
+    }
+    for group in test_groups {
+        let Some(mutated) = group
+            .with_mutants(session, &population, NARROWING_ADVICE)
+            .await?
+        else {
+            let name = quoted(&case_set.plan().groups[group.number].name);
+            calibration.warnings.push(format!(
+                "The tests of {name} failed on the code with its mutants switched off, and met \
+                 none. {NARROWING_ADVICE}"
+            ));
+            continue;
+        };
+        let test = |index: usize| mutated.fate(mutants[index].1.number);
+        let at_once = session.pods_at_once();
+        let of_group = with_progress(TESTING, settings, mutants.len(), at_once, test).await?;
+        for (fates_by_group, fate) in fates.iter_mut().zip(of_group) {
+            fates_by_group.insert(group.number, fate);
+        }
+    }
+    for ((path, mutant), fates_by_group) in mutants.into_iter().zip(fates) {
+        calibration.add_mutant(path, mutant, &fates_by_group);
+    }
+    Ok(())
+}
+
+/// Builds the code with its mutants, and finds the switches that each sound case passes.
+async fn trace_cases<'a>(
+    session: &Session<'_>,
+    case_set: &'a CaseSet,
+    baseline: &Baseline,
+    population: &Population,
+    settings: &Settings,
+    calibration: &mut Calibration,
+) -> Result<TracedCases<'a>, RunError> {
     let cause = "The code does not build with its mutants in it.";
     let prepared = prepare(session, &population.tree, cause, NARROWING_ADVICE).await?;
     let targets: Vec<_> = baseline
@@ -62,26 +130,34 @@ pub(super) async fn run(
         traces,
         by_load: runner.finish_tracing(),
     };
+    Ok(TracedCases {
+        runner,
+        coverage,
+        workers,
+        _prepared: prepared,
+    })
+}
 
-    let mut mutants = population.in_files_that_ran(&coverage.all_reached());
-    calibration.mutants_found = mutants.len();
-    mutants.truncate(settings.max_mutants);
-    // The mutants that need the module loaded anew go last, so that the others can share a load.
-    mutants.sort_by_key(|(_, mutant)| coverage.is_reached_by_load(mutant.number));
+/// The cases, ready to be tried on any mutant.
+struct TracedCases<'a> {
+    runner: MutantRunner<'a>,
+    coverage: Coverage,
+    workers: usize,
+    /// A built tree stays in the engine only for as long as this is held.
+    _prepared: PreparedTree,
+}
 
-    let test = |index: usize| {
-        let (_, mutant) = mutants[index];
+impl TracedCases<'_> {
+    /// Gives the mutant's fate in each group that reaches it.
+    async fn test(&self, number: usize) -> Result<BTreeMap<usize, Fate>, RunError> {
         let switch = MutantSwitch {
-            number: mutant.number,
-            is_reached_by_load: coverage.is_reached_by_load(mutant.number),
+            number,
+            is_reached_by_load: self.coverage.is_reached_by_load(number),
         };
-        runner.test(switch, coverage.cases_reaching(mutant.number))
-    };
-    let fates = with_progress("testing mutants", settings, mutants.len(), workers, test).await?;
-    for ((path, mutant), fates_by_group) in mutants.into_iter().zip(fates) {
-        calibration.add_mutant(path, mutant, &fates_by_group);
+        self.runner
+            .test(switch, self.coverage.cases_reaching(number))
+            .await
     }
-    Ok(())
 }
 
 /// The switches that the cases, and the loading of their modules, have passed.

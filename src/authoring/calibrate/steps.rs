@@ -9,6 +9,7 @@ use super::baseline::Baseline;
 use super::result::Calibration;
 use super::sandbox::prepare;
 use super::settings::{CaseOrigin, Settings};
+use super::split_tests::SortedGroup;
 use super::{controls, run_mutants};
 use crate::run::Session;
 
@@ -23,24 +24,42 @@ pub(crate) async fn run(
     let case_set = session.case_set();
     let ids = chosen_cases(plan, settings.only)?;
 
-    let trusted = prepare(
-        session,
-        &session.tree,
-        "The trusted code does not build.",
-        "Mend the build.",
-    )
-    .await?;
-    let baseline = Baseline::measure(session, &trusted, &case_set, &ids, &settings).await?;
-    drop(trusted);
-
+    let mut baseline = Baseline::default();
+    if ids.is_empty() {
+        session.prove_sandbox(&session.tree).await?;
+    } else {
+        let cause = "The trusted code does not build.";
+        let trusted = prepare(session, &session.tree, cause, "Mend the build.").await?;
+        baseline = Baseline::measure(session, &trusted, &case_set, &ids, &settings).await?;
+    }
     let mut calibration = Calibration::new(plan, &baseline, settings.min_score);
     controls::run(&case_set, &baseline, &mut calibration);
+
+    let mut test_groups = Vec::new();
+    for (number, tests) in plan.split_tests() {
+        let group = &plan.groups[number];
+        if !group.pending && settings.only.is_none() {
+            (settings.progress)("sorting the tests, and finding the weak ones", 0, 0);
+            let sorted = Box::pin(SortedGroup::of(session, number, tests)).await?;
+            calibration.add_tests(sorted.result(&group.name).await?);
+            test_groups.push(sorted);
+        }
+    }
+
     if !plan.setting.runtime.capabilities().can_switch_mutants {
         calibration.warnings.push(
             "Only the node and python runtimes of holdout-v1 have source mutants.".to_owned(),
         );
     } else if settings.max_mutants > 0 {
-        run_mutants::run(session, &case_set, &baseline, &settings, &mut calibration).await?;
+        run_mutants::run(
+            session,
+            &case_set,
+            &baseline,
+            &test_groups,
+            &settings,
+            &mut calibration,
+        )
+        .await?;
     }
     Ok(calibration.finished())
 }
@@ -49,6 +68,8 @@ fn chosen_cases(plan: &Plan, only: Option<CaseOrigin>) -> Result<Vec<CaseId>, Ru
     let mut ids: Vec<_> = cases::of_kind(plan, GroupKind::Counted).collect();
     if let Some(origin) = only {
         ids.retain(|&id| CaseOrigin::of(id, plan) == origin);
+    } else if plan.has_split_tests() {
+        return Ok(ids);
     }
     if ids.is_empty() {
         return Err(RunError::launcher(

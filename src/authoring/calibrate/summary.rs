@@ -70,6 +70,12 @@ impl Calibration {
             for case in &group.unstable {
                 lines.push(format!("unstable  {}, {case}", group.name));
             }
+            for test in &group.weak {
+                lines.push(format!("weak      {}, {test}", group.name));
+            }
+            for test in &group.written_to {
+                lines.push(format!("writable  {}, {test}", group.name));
+            }
         }
         lines
     }

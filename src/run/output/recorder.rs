@@ -129,7 +129,7 @@ impl Recorder {
             plan: plan.digest().to_string(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             tool_sha256: tool_digest()?.to_string(),
-            workers_sha256: workers_digest(&plan.setting).to_string(),
+            workers_sha256: workers_digest(&plan.setting, plan.has_split_tests()).to_string(),
             started: jiff::Timestamp::now().to_string(),
         };
         let writer = Writer::new(sink, destination.limit_bytes(), &header, at)

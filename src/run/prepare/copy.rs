@@ -91,6 +91,22 @@ impl Session<'_> {
         bounded("Copying the snapshot", retried(attempt)).await
     }
 
+    /// Copies another selection of the candidate's files, without running the canaries again.
+    pub(super) async fn copy_untrusted(&self, tree: &Tree) -> Result<CopiedTree, RunError> {
+        Ok(CopiedTree {
+            is_candidate: !self.run.options.is_trusted,
+            ..self.copy_trusted(tree, Purpose::Cases).await?
+        })
+    }
+
+    async fn start_canaries(&self, workspace: &Workspace) -> Result<CanaryContainer, RunError> {
+        if self.plan().has_split_tests() {
+            CanaryContainer::start_as_in_pod(workspace).await
+        } else {
+            CanaryContainer::start(workspace).await
+        }
+    }
+
     async fn copy_with_canaries(
         &self,
         tree: &Tree,
@@ -100,7 +116,7 @@ impl Session<'_> {
             let workspace = self.empty_workspace(purpose).await?;
             // The canary container starts while the files are on their way.
             let (canary_container, prepared) = tokio::try_join!(
-                CanaryContainer::start(&workspace),
+                self.start_canaries(&workspace),
                 self.fill(workspace.clone(), tree, purpose)
             )?;
             let proof = canary_container.prove(prepared.listing.sample()).await?;

@@ -28,6 +28,7 @@ mod source;
 mod upload;
 mod workspace;
 
+pub(super) use self::build::BuildOutcome;
 pub(super) use self::contents::Purpose;
 pub(crate) use self::copy::PreparedTree;
 pub(crate) use self::image::ImageJob;

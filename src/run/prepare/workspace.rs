@@ -24,6 +24,18 @@ impl Session<'_> {
         self.build(copy).await
     }
 
+    /// Copies and builds a tree that has the candidate's code. The sandbox must have been proved.
+    pub(crate) async fn prepare_untrusted(&self, tree: &Tree) -> Result<BuildOutcome, RunError> {
+        let copy = self.copy_untrusted(tree).await?;
+        self.build(copy).await
+    }
+
+    /// Proves the sandbox on a copy of a tree, and builds nothing.
+    pub(crate) async fn prove_sandbox(&self, tree: &Tree) -> Result<(), RunError> {
+        let copy = self.copy_proved(tree, Purpose::CasesWithoutBuild).await;
+        copy.map(drop)
+    }
+
     /// Copies a tree, proves the sandbox and builds. This is for work that gives no verdict but
     /// runs code all the same, such as the owner's commands.
     pub(crate) async fn prepare_proved(&self, tree: &Tree) -> Result<BuildOutcome, RunError> {

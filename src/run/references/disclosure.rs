@@ -52,7 +52,7 @@ impl Run {
 
     /// Turns an error of a pending group's reference into a note, because a pending group is no
     /// part of the verdict. Any other error is passed on.
-    pub(super) fn excuse_if_pending(
+    pub(in crate::run) fn excuse_if_pending(
         &self,
         journal: &Journal<'_>,
         group: usize,
@@ -87,7 +87,8 @@ impl Run {
 
     /// Gives a group's name in quotes, if it may be shown.
     fn shown_name(&self, group: usize, visibility: Visibility) -> Option<String> {
-        let has_public_case = cases::of_group(&self.plan, group).any(|id| id.is_public(&self.plan));
+        let has_public_case = self.plan.groups[group].tests.is_some()
+            || cases::of_group(&self.plan, group).any(|id| id.is_public(&self.plan));
         let is_public = visibility == Visibility::Public && has_public_case;
         let is_shown = is_public || self.plan.show == Show::Groups || self.options.is_private;
         is_shown.then(|| quoted(&self.plan.groups[group].name))

@@ -16,7 +16,7 @@ use crate::run::trees::plan_copies;
 
 impl Session<'_> {
     /// Reads the files of a reference, without any copy of the plan.
-    pub(super) async fn reference_tree(&self, origin: &Origin) -> Result<Tree, RunError> {
+    pub(in crate::run) async fn reference_tree(&self, origin: &Origin) -> Result<Tree, RunError> {
         let tree = match origin {
             // The base's tree has no copy of the plan to begin with.
             Origin::Base => return self.base_as_reference().await,
@@ -48,7 +48,12 @@ impl Session<'_> {
     /// Makes the error for a reference that does not build or load, and emits its logs if they may
     /// be shown. A folder may hold a solution that is as secret as the plan, and a log would quote
     /// it.
-    pub(super) fn broken_reference(&self, origin: &Origin, how: &str, logs: Vec<Log>) -> RunError {
+    pub(in crate::run) fn broken_reference(
+        &self,
+        origin: &Origin,
+        how: &str,
+        logs: Vec<Log>,
+    ) -> RunError {
         let name = name(origin);
         let may_show_logs = self.run.options.is_private || !matches!(origin, Origin::Folder { .. });
         let advice = if may_show_logs {

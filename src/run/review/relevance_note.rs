@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use holdout_core::evidence::Event;
-use holdout_core::verdict::Judgement;
+use holdout_core::verdict::{Judgement, TestGroup};
 use holdout_protocol::text::counted;
 use holdout_sandbox::engine::blocking;
 use holdout_sandbox::snapshot::Tree;
@@ -20,7 +20,12 @@ impl Run {
         journal: &Journal<'_>,
     ) {
         let counts = journal.tally().counts();
+        let have_tests_passed = journal
+            .tally()
+            .counted_test_groups()
+            .all(TestGroup::has_passed);
         let is_green = counts.passed == counts.planned
+            && have_tests_passed
             && journal.tally().judgement_of_all_cases() == Judgement::Pass;
         if !is_green {
             return;

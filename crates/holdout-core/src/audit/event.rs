@@ -7,8 +7,9 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::question::Visibility;
 
 use super::calls::audit_calls;
+use super::test_steps::TestStep;
 use crate::cases::{CaseId, CaseSet, ShardIndex};
-use crate::evidence::{Event, EvidenceFlaw, Role};
+use crate::evidence::{Event, EvidenceFlaw, Role, TestEvent};
 
 /// An [`Event`] as the audit sees it.
 pub(crate) enum AuditedEvent {
@@ -20,6 +21,8 @@ pub(crate) enum AuditedEvent {
     ReferenceAnswered(CaseId),
     Rechecked(Vec<CaseId>),
     Asked(AskedCase),
+    /// It holds the position of the group.
+    Tests(usize, TestStep),
     JudgeResponded {
         id: CaseId,
         round: usize,
@@ -69,6 +72,7 @@ impl AuditedEvent {
                 was_sent: !matches!(observation.result, Err(NoAnswer::NotLoaded)),
                 calls: audit_calls(&case_set.case(*id).question, observation),
             }),
+            Event::Tests { group, event } => Self::Tests(*group, step_of(event)),
             Event::JudgeResponded {
                 id, round, salt, ..
             } => Self::JudgeResponded {
@@ -82,5 +86,16 @@ impl AuditedEvent {
             Event::SourceUnchanged | Event::CleanedUp => Self::Closing,
             _ => Self::Other,
         }
+    }
+}
+
+fn step_of(event: &TestEvent) -> TestStep {
+    match event {
+        TestEvent::Found(_) | TestEvent::Log(_) => TestStep::Sorting,
+        TestEvent::SortingEnded { .. } => TestStep::Sorted,
+        TestEvent::Ran { role, .. } => match role {
+            Role::Candidate => TestStep::Candidate,
+            Role::Base => TestStep::Recheck,
+        },
     }
 }

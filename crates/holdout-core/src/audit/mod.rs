@@ -8,11 +8,13 @@
 //! |---|---|
 //! | `event` | keeps what the audit needs of an event, so that its answer can be dropped |
 //! | `run` | checks the order of events, their times and nonces, and that no case is missing |
+//! | `test_steps` | checks the order of the steps of a group of split tests |
 //! | `calls` | checks the tool calls of one case |
 
 mod calls;
 mod event;
 mod run;
+mod test_steps;
 
 pub(crate) use self::event::AuditedEvent;
 pub(crate) use self::run::Audit;

@@ -7,6 +7,7 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::question::Visibility;
 
 use super::event::{AskedCase, AuditedEvent};
+use super::test_steps::{TestStep, TestSteps};
 use crate::cases;
 use crate::cases::{CaseId, CaseSet, ShardIndex};
 use crate::evidence::{EvidenceFlaw, Role};
@@ -43,6 +44,8 @@ struct HostState {
     public_end: Duration,
     /// When the candidate's first hidden case was taken from the queue.
     hidden_start: Option<Duration>,
+    test_steps: TestSteps,
+    has_hidden_tests_begun: bool,
 }
 
 impl Audit {
@@ -65,6 +68,7 @@ impl Audit {
             AuditedEvent::ReferenceAnswered(id) => self.see_reference_answers(case_set, id)?,
             AuditedEvent::Rechecked(ids) => self.see_recheck(case_set.plan(), &ids)?,
             AuditedEvent::Asked(asked) => self.see_case(case_set, &asked, at)?,
+            AuditedEvent::Tests(group, step) => self.see_tests(case_set.plan(), group, step)?,
             AuditedEvent::JudgeResponded { id, round, salt } => {
                 self.see_judged_round(case_set.plan(), id, round)?;
                 self.use_nonce(&salt)?;
@@ -194,6 +198,27 @@ impl Audit {
         self.host.keep_phases_apart(asked, ended)
     }
 
+    /// Tests run after the proof and before the closing, and public ones before all that is hidden.
+    fn see_tests(&mut self, plan: &Plan, group: usize, step: TestStep) -> Audited {
+        let Some(tests) = plan
+            .groups
+            .get(group)
+            .and_then(|group| group.tests.as_ref())
+        else {
+            return Err(EvidenceFlaw::ForeignCase);
+        };
+        let host = &mut self.host;
+        if host.proved_at.is_none() || host.tree.is_none() || host.is_closing || self.is_merged {
+            return Err(EvidenceFlaw::Reordered);
+        }
+        if tests.visibility() == Visibility::Hidden {
+            host.has_hidden_tests_begun = true;
+        } else if host.has_hidden_tests_begun || host.hidden_start.is_some() {
+            return Err(EvidenceFlaw::Reordered);
+        }
+        host.test_steps.see(group, step)
+    }
+
     /// Tells whether the case has its expectation, went to a container of its own visibility, and
     /// is this machine's to ask.
     fn may_ask(&self, case_set: &CaseSet, asked: &AskedCase) -> bool {
@@ -240,6 +265,11 @@ impl Audit {
                 return Err(EvidenceFlaw::MissingCase);
             }
         }
+        for (group, _) in plan.split_tests() {
+            if !plan.groups[group].pending && !self.host.test_steps.has_sorted(group) {
+                return Err(EvidenceFlaw::MissingCase);
+            }
+        }
         Ok(())
     }
 
@@ -277,6 +307,9 @@ impl HostState {
     fn keep_phases_apart(&mut self, asked: &AskedCase, ended: Duration) -> Audited {
         match (asked.role, asked.visibility) {
             (Role::Base, _) => {}
+            (Role::Candidate, Visibility::Public) if self.has_hidden_tests_begun => {
+                return Err(EvidenceFlaw::Reordered);
+            }
             (Role::Candidate, Visibility::Public) => self.public_end = self.public_end.max(ended),
             (Role::Candidate, Visibility::Hidden) => {
                 let start = self.hidden_start.unwrap_or(asked.taken);

@@ -21,7 +21,12 @@ impl ShardIndex {
     /// Tells whether this shard runs a case. Cases are dealt out in turn, because neighbours in a
     /// plan tend to take equally long.
     pub fn owns(self, id: CaseId) -> bool {
-        (id.group + id.index) % self.of + 1 == self.number
+        self.owns_turn(id.group + id.index)
+    }
+
+    /// Tells whether this shard gets the item at this position of a list that is dealt out in turn.
+    pub fn owns_turn(self, position: usize) -> bool {
+        position % self.of + 1 == self.number
     }
 
     /// Lists all the shards of the same split, in order.

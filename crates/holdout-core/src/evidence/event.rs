@@ -7,6 +7,7 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_protocol::judge::JudgeResponse;
 use holdout_protocol::proof::Proof;
+use holdout_protocol::split::{TestOutcome, TestResult, Way};
 use holdout_protocol::text::ForeignText;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +57,8 @@ pub enum Event {
         taken: Duration,
         observation: Observation,
     },
+    /// Something happened to the split tests of the group at this position.
+    Tests { group: usize, event: TestEvent },
     /// A judge was given the candidate's output for a case, among others.
     JudgeResponded {
         id: CaseId,
@@ -83,6 +86,41 @@ pub enum Event {
     CleanedUp,
     /// The run itself went wrong.
     Failed(RunError),
+}
+
+/// What happens to a group's split tests, in this order.
+pub enum TestEvent {
+    /// A test was run on trusted code, which decides how it counts.
+    Found(FoundTest),
+    /// This machine has found all its tests.
+    SortingEnded {
+        /// Whether a split test failed on a stand-in that agrees to everything.
+        fails_control: bool,
+    },
+    /// A test was run on the candidate, or on the trusted code again after the candidate failed it.
+    Ran {
+        role: Role,
+        way: Way,
+        id: String,
+        result: TestResult,
+    },
+    /// Text from the group's containers. It is as hidden as the tests are.
+    Log(Log),
+}
+
+/// A test, and how it ended on trusted code.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FoundTest {
+    /// The runner's name for the test. A file that gave no tests is named by its path.
+    pub id: String,
+    pub file: String,
+    pub line: Option<u32>,
+    pub is_excluded: bool,
+    pub split: TestOutcome,
+    pub plain: TestOutcome,
+    /// What kept the test from passing split. It is not escaped.
+    pub reason: String,
 }
 
 /// Whose code a case was put to.

@@ -16,6 +16,6 @@ mod flaw;
 mod record;
 mod redact;
 
-pub use self::event::{Binding, Event, Gaps, Log, Role, Steadiness};
+pub use self::event::{Binding, Event, FoundTest, Gaps, Log, Role, Steadiness, TestEvent};
 pub use self::flaw::{EvidenceFlaw, EvidenceStatus};
 pub use self::record::{Ending, Header, Line, Reader, Recorded, Unwritten, Writer};

@@ -1,9 +1,10 @@
 //! Takes the plan's secrets out of those words of an event that are only shown.
 
 use holdout_protocol::proof::Proof;
+use holdout_protocol::text::ForeignText;
 use holdout_protocol::value::Secrets;
 
-use super::event::Event;
+use super::event::{Event, Log, TestEvent};
 
 impl Event {
     /// Redacts the words that are only shown. An answer is left as it is, because it can be
@@ -11,10 +12,8 @@ impl Event {
     pub fn with_words_redacted(mut self, secrets: &Secrets) -> Self {
         match &mut self {
             Self::Note(note) => *note = secrets.string(note),
-            Self::Log(log) => {
-                log.title = secrets.string(&log.title);
-                log.text = secrets.text(&log.text);
-            }
+            Self::Log(log) => redact_log(log, secrets),
+            Self::Tests { event, .. } => redact_test_event(event, secrets),
             Self::Failed(error) => error.cause = secrets.string(&error.cause),
             Self::Proved(proof) => redact_proof(proof, secrets),
             // Only the words about a mishap are redacted. A judge is told no secret, so redacting
@@ -25,6 +24,33 @@ impl Event {
             _ => {}
         }
         self
+    }
+}
+
+fn redact_log(log: &mut Log, secrets: &Secrets) {
+    log.title = secrets.string(&log.title);
+    log.text = secrets.text(&log.text);
+}
+
+fn redact_test_event(event: &mut TestEvent, secrets: &Secrets) {
+    // A reason may have been cut in the middle of a secret.
+    let reason_of = |reason: &str| {
+        let text = ForeignText::restored(reason, u64::from(reason.ends_with('…')));
+        secrets.text(&text).stored().0
+    };
+    match event {
+        TestEvent::Found(test) => {
+            test.id = secrets.string(&test.id);
+            test.file = secrets.string(&test.file);
+            test.reason = reason_of(&test.reason);
+        }
+        TestEvent::Ran { id, result, .. } => {
+            *id = secrets.string(id);
+            result.reason = reason_of(&result.reason);
+            result.text = secrets.text(&result.text);
+        }
+        TestEvent::Log(log) => redact_log(log, secrets),
+        TestEvent::SortingEnded { .. } => {}
     }
 }
 

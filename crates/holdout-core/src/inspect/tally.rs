@@ -8,7 +8,7 @@ use crate::cases::CaseId;
 use crate::evidence::{EvidenceStatus, Gaps};
 use crate::failure::Failure;
 use crate::plan::Case;
-use crate::verdict::{Decision, Status, Tally};
+use crate::verdict::{Decision, Status, Tally, TestGroup};
 
 impl Tally {
     /// Tells how far the evidence bears a verdict, whatever the answers were.
@@ -21,7 +21,11 @@ impl Tally {
             return EvidenceStatus::Invalid;
         }
         let has_error = matches!(self.decide(), Decision::Errored(_));
-        if has_error || statuses().any(|status| status == Status::NotRun) {
+        let lacks_tests = self.counted_test_groups().any(|group| !group.is_sorted())
+            || self
+                .counted_tests()
+                .any(|test| test.status() == Status::NotRun);
+        if has_error || lacks_tests || statuses().any(|status| status == Status::NotRun) {
             return EvidenceStatus::Incomplete;
         }
         let Some(proof) = self.proof() else {
@@ -31,6 +35,12 @@ impl Tally {
             return EvidenceStatus::Unsupported;
         }
         EvidenceStatus::Complete
+    }
+
+    /// Gives the split tests of the group at this position of the plan, if it has such tests.
+    pub fn test_group(&self, position: usize) -> Option<&TestGroup> {
+        let mut groups = self.test_groups().iter();
+        groups.find(|group| group.position == position)
     }
 
     /// Tells whether the case was asked, and did not pass.

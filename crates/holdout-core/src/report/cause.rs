@@ -15,6 +15,7 @@ pub enum Cause {
     WrongResult,
     UnexpectedThrow,
     WrongCalls,
+    TestFailed,
     UnwritableResult,
     Crashed,
     OutOfMemory,
@@ -51,10 +52,19 @@ impl Cause {
         })
     }
 
+    /// Gives the cause for the status of a split test, or `None` for one that passed.
+    pub(super) fn of_test(status: Status) -> Option<Self> {
+        match status {
+            Status::Failed(_) => Some(Self::TestFailed),
+            _ => Self::of(status),
+        }
+    }
+
     pub(super) fn words(self) -> &'static str {
         match self {
             Self::WrongResult => "wrong result",
             Self::WrongCalls => "wrong calls",
+            Self::TestFailed => "failed",
             Self::UnexpectedThrow => "unexpected throw",
             Self::UnwritableResult => "unwritable result",
             Self::Crashed => "crashed or exited",

@@ -1,28 +1,37 @@
 //! One case that did not pass, told in full.
 
+use std::ops::Range;
+
 use holdout_protocol::answer::Reply;
 use holdout_protocol::question::Visibility;
+use holdout_protocol::split::{TestResult, Way};
 use holdout_protocol::text::{ForeignText, one_line, shortened};
 use regex::Regex;
 use serde::Serialize;
 
 use super::cause::Cause;
+use super::markup::both_ends;
 use super::naming::{call, label};
 use super::reproduce::Reproduction;
 use super::{explain, mismatch, reproduce, timeline};
 use crate::cases::{CaseId, CaseSet};
+use crate::details::KEPT_FAILURES;
 use crate::failure::{Failure, Mismatch};
 use crate::plan::{Case, GroupKind, Plan};
-use crate::verdict::{Status, Tally};
+use crate::verdict::{SplitTest, Status, Tally, TestGroup};
 
 /// How many generated failures without a counterexample are shown for one group.
 const UNSHRUNK_FAILURES: usize = 3;
 
+/// The numbers that an annotation can have as its line.
+const LINES: Range<u32> = 1..10_000_000;
+
 /// A case that did not pass. Each text is escaped, and empty where there is nothing to say.
 #[derive(Serialize)]
 pub struct FailureView {
+    /// It is `None` for a split test.
     #[serde(skip)]
-    pub id: CaseId,
+    pub id: Option<CaseId>,
     pub group: String,
     pub case: String,
     pub pending: bool,
@@ -38,6 +47,12 @@ pub struct FailureView {
     difference: String,
     stack: String,
     output: String,
+    /// The runner's own explanation of a failed test.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    explanation: String,
+    /// The runner's command that repeats a failed test.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    command: String,
     /// The expected and the observed calls to tools, as a table.
     #[serde(skip_serializing_if = "String::is_empty")]
     calls: String,
@@ -76,6 +91,13 @@ pub(super) fn views(tally: &Tally, visibility: Visibility) -> Vec<FailureView> {
         }
         views.push(FailureView::new(tally, id, Some(failure)));
     }
+    for (&(group, index), (way, result)) in tally.details().test_failures(visibility) {
+        if let Some(group) = tally.test_group(group) {
+            let test = &group.tests()[index];
+            views.push(FailureView::of_test(plan, group, test, *way, result));
+        }
+    }
+    views.truncate(KEPT_FAILURES);
     views
 }
 
@@ -120,7 +142,9 @@ impl FailureView {
             None => String::new(),
         };
         Self {
-            id,
+            id: Some(id),
+            explanation: String::new(),
+            command: String::new(),
             group: one_line(&group.name),
             case: label(plan, id),
             pending: group.pending,
@@ -143,6 +167,57 @@ impl FailureView {
         }
     }
 
+    /// Tells a test that did not pass when it was run in this way.
+    fn of_test(
+        plan: &Plan,
+        group: &TestGroup,
+        test: &SplitTest,
+        way: Way,
+        result: &TestResult,
+    ) -> Self {
+        let planned = &plan.groups[group.position];
+        let found = &test.found;
+        let reproduction = planned
+            .tests
+            .as_ref()
+            .and_then(|tests| reproduce::test_command(tests, &found.id))
+            .filter(|reproduction| {
+                plan.secrets.string(&reproduction.command) == reproduction.command
+            });
+        let line = result
+            .line
+            .or(found.line)
+            .filter(|line| LINES.contains(line));
+        Self {
+            id: None,
+            group: one_line(&planned.name),
+            case: one_line(&found.id),
+            pending: planned.pending,
+            advisory: false,
+            cause: Cause::of_test(test.status_in(way)).unwrap_or(Cause::NotRun),
+            part: match way {
+                Way::Split => String::new(),
+                Way::Plain => "one process with the code".to_owned(),
+            },
+            call: String::new(),
+            expected: String::new(),
+            actual: one_line(&result.reason),
+            difference: String::new(),
+            stack: String::new(),
+            output: String::new(),
+            explanation: result.text.escaped(),
+            command: reproduction
+                .as_ref()
+                .map(|reproduction| reproduction.command.clone())
+                .unwrap_or_default(),
+            calls: String::new(),
+            fails_on_base: test.is_flaky().then_some(true),
+            counterexample: None,
+            reproduction,
+            location: Some((found.file.clone(), line.unwrap_or(1))),
+        }
+    }
+
     /// Gives one line that names the case and the cause.
     pub fn title(&self) -> String {
         let mut title = format!("{}, {}: {}", self.group, self.case, self.cause.words());
@@ -162,6 +237,9 @@ impl FailureView {
 
     /// Gives the details as aligned lines. Each detail is cut to `limit` bytes.
     pub fn body(&self, limit: usize) -> String {
+        if self.id.is_none() {
+            return self.body_of_test(limit);
+        }
         let mut details = vec![
             ("call", &self.call),
             ("expected", &self.expected),
@@ -186,6 +264,16 @@ impl FailureView {
             }
         }
         lines.join("\n")
+    }
+
+    /// Gives the reason, and then the runner's explanation as the runner would print it.
+    fn body_of_test(&self, limit: usize) -> String {
+        let mut paragraphs = vec![self.actual.clone(), both_ends(&self.explanation, limit)];
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+        if paragraphs.is_empty() {
+            return "The runner gave no explanation.".to_owned();
+        }
+        paragraphs.join("\n\n")
     }
 }
 
@@ -232,7 +320,7 @@ fn location(stack: &str) -> Option<(String, u32)> {
         .captures(stack)
         .or_else(|| python.captures_iter(stack).last())?;
     let line = frame[2].parse().ok()?;
-    if !(1..10_000_000).contains(&line) {
+    if !LINES.contains(&line) {
         return None;
     }
     Some((frame[1].to_owned(), line))

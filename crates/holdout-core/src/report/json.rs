@@ -11,6 +11,7 @@ use super::base::BaseView;
 use super::cause::Cause;
 use super::failure::FailureView;
 use super::judged::JudgedView;
+use super::split_tests::{TESTS_REST_ON, TestCounts, UnsplitTest};
 use super::view::{GroupView, PublicView};
 use crate::evidence::{EvidenceFlaw, EvidenceStatus};
 use crate::plan::{Mode, Protocol, Show};
@@ -127,6 +128,8 @@ struct RunAssurance {
     isolation: Isolation,
     cases_isolated_by_engine: bool,
     show: Show,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tests_rest_on: Option<&'static str>,
 }
 
 /// The fields that [`FULL_VERSION`] adds.
@@ -138,6 +141,10 @@ struct Details<'a> {
     groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pending: Option<Counts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tests: Option<TestCounts>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tests_not_split: &'a [UnsplitTest],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     judged: &'a [JudgedView],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -209,6 +216,8 @@ fn details(view: &PublicView) -> Details<'_> {
         }),
         groups: view.groups.iter().map(group).collect(),
         pending: view.pending,
+        tests: view.tests.as_ref().map(|tests| tests.counts),
+        tests_not_split: view.tests.as_ref().map_or(&[], |tests| &tests.not_split),
         judged: &view.judged,
         base: view.base.as_ref(),
         failures: &view.failures,
@@ -254,6 +263,7 @@ fn assurance(view: &PublicView, version: u8) -> Assurance {
             isolation: setting.isolation,
             cases_isolated_by_engine: setting.isolation == Isolation::Container,
             show: setting.show,
+            tests_rest_on: view.tests.as_ref().map(|_| TESTS_REST_ON),
         }),
         ..oldest
     }

@@ -25,6 +25,9 @@ pub fn render(view: &PublicView) -> String {
         suite.add_test_cases(cases.iter().map(|case| case_test(view, case)));
         report.add_test_suite(suite);
     }
+    if let Some(suite) = unsplit_suite(view) {
+        report.add_test_suite(suite);
+    }
     // Writing to a string cannot fail, and an empty file would fail its reader.
     report.to_string().unwrap_or_default()
 }
@@ -42,6 +45,21 @@ fn summary_suite(view: &PublicView) -> TestSuite {
     }
     suite.add_test_cases(view.judged.iter().map(judged_test));
     suite
+}
+
+/// Lists the tests that are not split as skipped, each with what stopped it.
+fn unsplit_suite(view: &PublicView) -> Option<TestSuite> {
+    let not_split = &view.tests.as_ref()?.not_split;
+    if not_split.is_empty() {
+        return None;
+    }
+    let mut suite = TestSuite::new("not split");
+    for unsplit in not_split {
+        let mut status = TestCaseStatus::skipped();
+        status.set_message(format!("{}: {}", unsplit.sort.words(), unsplit.reason));
+        suite.add_test_case(test(&unsplit.group, &unsplit.id, status));
+    }
+    Some(suite)
 }
 
 /// Makes the verdict a test of its own, so that a run that never started does not read as green.
@@ -76,7 +94,13 @@ fn case_test(view: &PublicView, case: &CaseView) -> TestCase {
         .iter()
         .find(|failure| failure.group == case.group && failure.case == case.label);
     if let Some(failure) = failure {
-        status.set_description(failure.body(2 * ForeignText::LIMIT));
+        let mut description = failure.body(2 * ForeignText::LIMIT);
+        if failure.id.is_none()
+            && let Some(reproduction) = &failure.reproduction
+        {
+            description += &format!("\n\nTo run it alone: {}", reproduction.command);
+        }
+        status.set_description(description);
     }
     test(&case.group, &case.label, status)
 }

@@ -9,7 +9,7 @@ use holdout_protocol::text::{ForeignText, one_line, shortened};
 
 use super::failure::FailureView;
 use super::judged;
-use super::markup::{cell, fenced, prose, span};
+use super::markup::{both_ends, cell, fenced, prose, span};
 use super::view::PublicView;
 use crate::plan::Mode;
 
@@ -30,6 +30,7 @@ pub fn render(view: &PublicView, limit: usize) -> String {
 
     let mut text = head(view);
     text += &group_table(view, limit / 4);
+    text += &tests_part(view);
     text += &judged_part(view, limit / 8);
     for note in view.notes.iter().take(MAX_NOTES) {
         text += &format!("Note: {}\n\n", prose(&shortened(note, 500)));
@@ -125,6 +126,15 @@ fn group_table(view: &PublicView, limit: usize) -> String {
     text + "\n"
 }
 
+/// Says how the split tests were sorted, and why the others are not split.
+fn tests_part(view: &PublicView) -> String {
+    let Some(tests) = &view.tests else {
+        return String::new();
+    };
+    let reasons = fenced(&tests.reason_lines().join("\n"));
+    format!("**Tests:** {}\n\n{reasons}", tests.counts_in_words())
+}
+
 /// Writes the table of judged rows and then the judges' objections, as far as they fit in `limit`.
 fn judged_part(view: &PublicView, limit: usize) -> String {
     if view.judged.is_empty() {
@@ -184,8 +194,9 @@ fn titled_block(title: &str, body: &str) -> String {
 /// Writes what is never left out at the end: what the run was bound to, and what it does not prove.
 fn foot(view: &PublicView) -> String {
     let mut text = binding_table(view);
-    text += view.limits();
+    text += &view.limits();
     if let Some(setting) = view.setting
+        && setting.has_cases
         && matches!(setting.isolation, Isolation::Process | Isolation::Shared)
     {
         text += " Cases shared containers, which keeps only honest code's cases apart.";
@@ -213,15 +224,4 @@ fn binding_table(view: &PublicView) -> String {
         }
     }
     text + "\n"
-}
-
-/// Cuts the middle out of a log that is longer than `limit`, because its error may be at either
-/// end.
-fn both_ends(log: &str, limit: usize) -> String {
-    if log.len() <= limit {
-        return log.to_owned();
-    }
-    let start = shortened(log, limit / 2);
-    let end = &log[log.ceil_char_boundary(log.len() - limit / 2)..];
-    format!("{start}\n{end}")
 }

@@ -1,5 +1,7 @@
 //! Puts text into Markdown so that it stays text, and cannot become a link, a mention or a heading.
 
+use holdout_protocol::text::shortened;
+
 /// Leaves the host's own sentences as prose. One that holds a name or any markup becomes a code
 /// span.
 pub(super) fn prose(text: &str) -> String {
@@ -55,4 +57,15 @@ fn longest_backtick_run(text: &str) -> usize {
         .map(str::len)
         .max()
         .unwrap_or(0)
+}
+
+/// Cuts the middle out of a log that is longer than `limit`, because its error may be at either
+/// end.
+pub(super) fn both_ends(log: &str, limit: usize) -> String {
+    if log.len() <= limit {
+        return log.to_owned();
+    }
+    let start = shortened(log, limit / 2);
+    let end = &log[log.ceil_char_boundary(log.len() - limit / 2)..];
+    format!("{start}\n{end}")
 }

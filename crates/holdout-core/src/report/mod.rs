@@ -11,6 +11,7 @@
 //! | `failure`, `naming`, `mismatch`, `timeline` | one failing case, told in full |
 //! | `reproduce`, `approval` | commands for the reader to run |
 //! | `base`, `judged` | what is said of the base commit, and of judged groups |
+//! | `split_tests`, `test_problems` | how a repository's own tests were sorted, and why they gave no green |
 //! | `table` | the rows and sentences that several renderers share |
 //! | `terminal`, `markdown`, `json`, `junit` | the renderers |
 //! | `markup` | keeps foreign text from being read as Markdown |
@@ -29,8 +30,10 @@ mod mismatch;
 mod naming;
 mod references;
 mod reproduce;
+mod split_tests;
 mod table;
 pub mod terminal;
+mod test_problems;
 mod timeline;
 mod view;
 
@@ -38,6 +41,8 @@ pub use self::approval::PlanFiles;
 pub use self::failure::FailureView;
 pub use self::naming::{call, label};
 pub use self::reproduce::BASE_ALLOWS_SHADOW;
+pub use self::split_tests::TESTS_REST_ON;
+pub use self::test_problems::tests_in_words;
 pub use self::view::{Owner, PublicView};
 
 #[cfg(test)]

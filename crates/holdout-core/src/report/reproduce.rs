@@ -1,11 +1,12 @@
 //! A command with which a pull request's author can run one public failure on their own machine.
 
 use holdout_protocol::digest::Digest;
+use holdout_protocol::split::Runner;
 use holdout_protocol::text::{escaped_json, one_line, shell_word};
 use holdout_protocol::value::Value;
 
 use crate::evidence::Binding;
-use crate::plan::{Case, ImageSource, Mode, Plan};
+use crate::plan::{Case, ImageSource, Mode, Plan, SplitTests};
 
 /// The start of the note which says that only the base keeps a run from being refused.
 pub const BASE_ALLOWS_SHADOW: &str = "As the base allows,";
@@ -23,6 +24,32 @@ pub struct Reproduction {
     pub(super) command: String,
     /// What the reader must know besides the command.
     pub(super) remark: Option<&'static str>,
+}
+
+/// Writes the runner's own command for one test. Gives `None` for an ID that a report cannot show
+/// as it is.
+pub(super) fn test_command(tests: &SplitTests, id: &str) -> Option<Reproduction> {
+    if one_line(id) != id || id.starts_with('-') || id.len() > MAX_PLAN_BYTES {
+        return None;
+    }
+    let runner = match tests.runner {
+        Runner::Pytest => "pytest",
+        Runner::Unittest => "python -m unittest",
+    };
+    // A doctest is collected only with the option that asks for it.
+    let options = tests
+        .args
+        .iter()
+        .filter(|word| word.starts_with("--doctest-"));
+    let words: Vec<_> = options
+        .map(String::as_str)
+        .chain([id])
+        .map(shell_word)
+        .collect();
+    Some(Reproduction {
+        command: one_line(&format!("{runner} {}", words.join(" "))),
+        remark: None,
+    })
 }
 
 /// Writes a command that saves a plan of this one case and runs it. `notes` are the run's. Gives

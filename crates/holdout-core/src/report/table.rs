@@ -3,6 +3,7 @@
 use holdout_protocol::text::counted;
 
 use super::cause::Cause;
+use super::split_tests;
 use super::view::{GroupView, PublicView};
 use crate::plan::Mode;
 use crate::verdict::Counts;
@@ -21,6 +22,8 @@ pub(super) struct Row {
     pub(super) counts: Counts,
     /// For a group: whether it is pending, and the causes of its failures.
     pub(super) remarks: String,
+    /// Whether something that is no part of the counts did not pass.
+    has_other_failures: bool,
 }
 
 impl PublicView {
@@ -38,10 +41,13 @@ impl PublicView {
     }
 
     /// Says what a pass does not prove. Every job summary ends with it.
-    pub(super) fn limits(&self) -> &'static str {
+    pub(super) fn limits(&self) -> String {
         match self.mode {
-            Mode::Oracle => ORACLE_LIMITS,
-            Mode::Suite => SUITE_LIMITS,
+            Mode::Oracle if self.tests.is_some() => {
+                format!("{ORACLE_LIMITS} {}", split_tests::CAVEAT)
+            }
+            Mode::Oracle => ORACLE_LIMITS.to_owned(),
+            Mode::Suite => SUITE_LIMITS.to_owned(),
         }
     }
 
@@ -119,7 +125,7 @@ impl PublicView {
 
 impl Row {
     pub(super) fn has_passed(&self) -> bool {
-        self.counts.passed == self.counts.planned
+        self.counts.passed == self.counts.planned && !self.has_other_failures
     }
 
     fn of_group(group: &GroupView) -> Self {
@@ -130,7 +136,14 @@ impl Row {
         for (cause, count) in &group.causes {
             remarks.push(format!("{count} {}", cause.words()));
         }
+        if group.in_process_failures > 0 {
+            remarks.push(format!(
+                "{} not passed in process",
+                group.in_process_failures
+            ));
+        }
         Self {
+            has_other_failures: group.in_process_failures > 0 || group.is_unfit,
             name: group.name.clone(),
             pending: group.pending,
             counts: group.counts,
@@ -144,6 +157,7 @@ impl Row {
             pending: false,
             counts,
             remarks: String::new(),
+            has_other_failures: false,
         }
     }
 }

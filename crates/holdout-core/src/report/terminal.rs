@@ -19,6 +19,7 @@ pub fn render(view: &PublicView, in_colour: bool) -> String {
     for part in [
         details(view),
         group_table(view),
+        tests_lines(view),
         judged_table(view),
         notes(view),
     ] {
@@ -46,7 +47,7 @@ pub fn render_hidden(failures: &[FailureView], rerun: impl Fn(CaseId) -> Option<
             "Hidden: {}",
             failure_block(failure).trim_start_matches("- ")
         );
-        if let Some(command) = rerun(failure.id) {
+        if let Some(command) = failure.id.and_then(&rerun) {
             told += &format!("  Rerun it: {}\n", one_line(&command));
         }
         text += &defuse(&told);
@@ -131,6 +132,16 @@ fn group_table(view: &PublicView) -> Vec<String> {
         let line = format!("{mark} {:<width$} {passed:>9}  {}", row.name, row.remarks);
         lines.push(line.trim_end().to_owned());
     }
+    lines
+}
+
+/// Says how the split tests were sorted, and why the others are not split.
+fn tests_lines(view: &PublicView) -> Vec<String> {
+    let Some(tests) = &view.tests else {
+        return Vec::new();
+    };
+    let mut lines = vec![format!("Tests: {}", tests.counts_in_words())];
+    lines.extend(tests.reason_lines().iter().map(|line| format!("  {line}")));
     lines
 }
 

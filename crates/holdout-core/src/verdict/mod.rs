@@ -11,6 +11,7 @@
 //! |---|---|
 //! | `entry` | compares the answer in an event, and drops it |
 //! | `assess`, `status` | give one case its status |
+//! | `split_test`, `test_group` | sort a repository's own tests, and give each its status |
 //! | `tally` | has each event audited, keeps what the verdict depends on, and decides |
 //! | `preconditions` | says what a verdict needs besides right answers |
 //! | `judgement` | turns a judge's grades into a result for each judged case |
@@ -24,17 +25,23 @@ mod decision;
 mod entry;
 mod judgement;
 mod preconditions;
+mod split_test;
 mod status;
 mod tally;
+mod test_group;
 
 pub(crate) use self::assess::Findings;
 pub use self::assess::{Assessment, assess};
 pub use self::decision::{Conclusion, Decision, Verdict};
 pub use self::entry::Entry;
 pub use self::judgement::{JudgedGroup, Judgement};
+pub use self::split_test::{Sort, SplitTest};
 pub use self::status::{Counts, Status};
 pub use self::tally::Tally;
+pub use self::test_group::{TestGroup, Unfit};
 
+#[cfg(test)]
+mod split_tests;
 #[cfg(test)]
 mod tally_tests;
 #[cfg(test)]

@@ -18,12 +18,14 @@ use super::decision::Decision;
 use super::entry::{Content, Entry};
 use super::judgement::{JudgedGroup, Judgement};
 use super::preconditions::{Preconditions, unchecked};
+use super::split_test::SplitTest;
 use super::status::{Counts, Status};
+use super::test_group::TestGroup;
 use crate::audit::Audit;
 use crate::cases;
 use crate::cases::{CaseId, CaseSet, ResolvedCase};
 use crate::details::Details;
-use crate::evidence::{Binding, Event, EvidenceFlaw, Role, Steadiness};
+use crate::evidence::{Binding, Event, EvidenceFlaw, Role, Steadiness, TestEvent};
 use crate::judge::rounds::JudgeResults;
 use crate::plan::{GroupKind, Mode, Plan, Protocol};
 
@@ -46,6 +48,7 @@ pub struct Tally {
     statuses: Vec<Vec<Status>>,
     /// Differences from a reference that cannot make the run red. They still keep it from green.
     doubts: BTreeMap<CaseId, Steadiness>,
+    test_groups: Vec<TestGroup>,
     judge_results: JudgeResults,
     suite_exit: Option<i64>,
     /// What is kept only for reports. This file adds to it and never reads it.
@@ -83,16 +86,26 @@ impl Tally {
             };
         }
 
+        // Each suite of split tests must be one that wrong code would fail.
+        for group in self.counted_test_groups() {
+            if let Some(unfit) = group.unfit() {
+                return Decision::Errored(unfit.error(self.plan(), group.position));
+            }
+        }
+
         // Every counted case must have passed, and every required judge must agree.
         let counts = self.counts();
         let judgement = self.judgement_of_all_cases();
-        if self.has_confirmed_failure() || judgement == Judgement::Fail {
+        let has_failed_test = self.counted_tests().any(SplitTest::has_confirmed_failure);
+        if self.has_confirmed_failure() || has_failed_test || judgement == Judgement::Fail {
             return Decision::Red;
         }
-        if counts.passed < counts.completed {
+        let is_failed = |test: &SplitTest| matches!(test.status(), Status::Failed(_));
+        if counts.passed < counts.completed || self.counted_tests().any(is_failed) {
             return Decision::InDoubt;
         }
-        if counts.passed != counts.planned || counts.planned == 0 {
+        let have_tests_passed = self.counted_test_groups().all(TestGroup::has_passed);
+        if counts.passed != counts.planned || counts.planned == 0 || !have_tests_passed {
             return Decision::Incomplete;
         }
         if judgement != Judgement::Pass {
@@ -101,8 +114,21 @@ impl Tally {
         Decision::Verified
     }
 
+    /// Sums up the counted cases and the split tests.
     pub fn counts(&self) -> Counts {
-        self.counted().map(|id| self.status(id)).collect()
+        let of_cases = self.counted().map(|id| self.status(id));
+        let of_tests = self.counted_test_groups().flat_map(TestGroup::statuses);
+        of_cases.chain(of_tests).collect()
+    }
+
+    /// Gives the groups of split tests that count towards the verdict.
+    pub fn counted_test_groups(&self) -> impl Iterator<Item = &TestGroup> {
+        self.test_groups.iter().filter(|group| !group.is_pending)
+    }
+
+    /// Gives the tests of those groups, whether they are split or not.
+    pub fn counted_tests(&self) -> impl Iterator<Item = &SplitTest> {
+        self.counted_test_groups().flat_map(TestGroup::tests)
     }
 
     /// Gives the cases that count towards the verdict.
@@ -184,8 +210,12 @@ impl Tally {
     pub fn new(plan: Arc<Plan>, mode: Mode) -> Self {
         let groups = plan.groups.iter();
         let statuses = groups.map(|group| vec![Status::NotRun; group.size()]);
+        let test_groups = plan
+            .split_tests()
+            .map(|(group, tests)| TestGroup::new(group, plan.groups[group].pending, tests));
         Self {
             statuses: statuses.collect(),
+            test_groups: test_groups.collect(),
             case_set: Arc::new(CaseSet::new(plan)),
             mode,
             audit: Audit::default(),
@@ -283,7 +313,13 @@ impl Tally {
     /// Takes in an event that holds no answer.
     fn enter_event(&mut self, event: Event) {
         match event {
-            Event::Bound(binding) => self.preconditions.binding = Some(binding),
+            Event::Bound(binding) => {
+                self.preconditions.binding = Some(binding);
+                self.test_groups
+                    .iter_mut()
+                    .for_each(TestGroup::await_sorting);
+            }
+            Event::Tests { group, event } => self.enter_test_event(group, event),
             Event::Proved(proof) => self.preconditions.proof = Some(proof),
             Event::SourceUnchanged => self.preconditions.source_unchanged = true,
             Event::CleanedUp => self.preconditions.cleaned_up = true,
@@ -298,6 +334,17 @@ impl Tally {
             Event::SuiteExited(code) => self.suite_exit = Some(code),
             Event::Failed(error) => self.fail(error),
             event => self.details.add_event(event),
+        }
+    }
+
+    fn enter_test_event(&mut self, position: usize, event: TestEvent) {
+        let mut groups = self.test_groups.iter_mut();
+        let Some(group) = groups.find(|group| group.position == position) else {
+            return self.reject(EvidenceFlaw::ForeignCase);
+        };
+        match group.enter(&event) {
+            Ok(()) => self.details.add_test_event(group, event),
+            Err(flaw) => self.reject(flaw),
         }
     }
 
@@ -387,6 +434,11 @@ impl Tally {
     /// Gives what the run is about, but only if the source did not change and the engine is clean.
     pub fn binding(&self) -> Option<&Binding> {
         self.preconditions.confirmed_binding()
+    }
+
+    /// Gives all groups of split tests, the pending ones included.
+    pub fn test_groups(&self) -> &[TestGroup] {
+        &self.test_groups
     }
 
     pub fn judge_results(&self) -> &JudgeResults {

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::probes::Probes;
 use super::rules::{self, CanaryOutput};
-use crate::engine::{Chunk, Engine, Pod, PodProfile, StartError};
+use crate::engine::{Chunk, Engine, Pod, PodProfile, Profile, StartError, Volume};
 use crate::workspace::Workspace;
 
 pub(crate) const SCRIPT: &str = include_str!("../../workers/canary.sh");
@@ -25,6 +25,7 @@ pub struct CanaryContainer {
     profile: serde_json::Value,
     /// Every `NAME=VALUE` that the container should have.
     variables: BTreeSet<String>,
+    has_shared_volume: bool,
     engine: Engine,
 }
 
@@ -32,8 +33,22 @@ impl CanaryContainer {
     /// Starts the container. It lacks the plan's variables, which could make the shell load the
     /// candidate's code.
     pub async fn start(workspace: &Workspace) -> Result<Self, RunError> {
+        Self::start_with(workspace, None).await
+    }
+
+    /// Starts the container with a shared volume, as the containers of split tests have one.
+    pub async fn start_as_in_pod(workspace: &Workspace) -> Result<Self, RunError> {
+        let size_mib = workspace.setting.limits.tmp_mib;
+        let shared = workspace.sandbox.shared_volume(size_mib).await?;
+        Self::start_with(workspace, Some(&shared)).await
+    }
+
+    async fn start_with(workspace: &Workspace, shared: Option<&Volume>) -> Result<Self, RunError> {
         let command = ["/bin/sh", "-c", SCRIPT].map(str::to_owned).into();
-        let profile = PodProfile::of_one(workspace.profile(command, &[]));
+        let profile = PodProfile::of_one(Profile {
+            shared,
+            ..workspace.profile(command, &[])
+        });
         let pod = match Pod::start(&workspace.sandbox, &profile).await {
             Ok(pod) => Some(pod),
             Err(StartError::NoSuchProgram(_)) => None,
@@ -43,6 +58,7 @@ impl CanaryContainer {
             pod,
             profile: workspace.sandbox.declared(&profile.main),
             variables: profile.main.variables(),
+            has_shared_volume: shared.is_some(),
             engine: workspace.sandbox.engine().clone(),
         })
     }
@@ -75,6 +91,7 @@ impl CanaryContainer {
             probes,
             sample_digest: sample.map(|(_, digest)| digest),
             variables: &self.variables,
+            has_shared_volume: self.has_shared_volume,
             runtime: &engine.runtime,
         };
         Ok(Proof {

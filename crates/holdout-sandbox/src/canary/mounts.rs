@@ -3,6 +3,8 @@
 
 use holdout_protocol::question::WORKSPACE;
 
+use crate::engine::SHARED;
+
 /// One line of `/proc/self/mountinfo`.
 pub(super) struct Mount<'a> {
     pub(super) mount_point: &'a str,
@@ -51,6 +53,11 @@ impl<'a> Mount<'a> {
             }
             _ => false,
         }
+    }
+
+    /// Whether this is a whole tmpfs in the place of a pod's shared volume.
+    pub(super) fn is_shared_volume(&self) -> bool {
+        self.mount_point == SHARED && self.file_system == "tmpfs" && self.root == "/"
     }
 
     /// Whether the mount only hides what is beneath it, behind an empty tmpfs or `/dev/null`.

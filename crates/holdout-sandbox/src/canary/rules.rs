@@ -9,7 +9,7 @@ use holdout_protocol::text::quoted;
 
 use super::mounts::Mount;
 use super::probes::Probes;
-use crate::engine::USER_ID;
+use crate::engine::{SHARED, USER_ID};
 
 /// The shell's exit code for a program that is not there.
 const NOT_FOUND: u8 = 127;
@@ -26,6 +26,8 @@ pub(super) struct CanaryOutput<'a> {
     pub(super) sample_digest: Option<Digest>,
     /// Every `NAME=VALUE` that the container should have.
     pub(super) variables: &'a BTreeSet<String>,
+    /// Whether the container should have the volume that a pod shares.
+    pub(super) has_shared_volume: bool,
     /// The container runtime, such as `runc`.
     pub(super) runtime: &'a str,
 }
@@ -105,11 +107,15 @@ impl CanaryOutput<'_> {
 
     fn mounts(&self) -> Result<(), NotPassed> {
         let mut missing = BTreeSet::from(["/", WORKSPACE, "/tmp"]);
+        if self.has_shared_volume {
+            missing.insert(SHARED);
+        }
         for line in self.output_of("mounts")?.lines() {
             let Some(mount) = Mount::parse(line) else {
                 return Err(failed("a mount cannot be read"));
             };
-            if !mount.is_known() {
+            let is_declared_share = self.has_shared_volume && mount.is_shared_volume();
+            if !mount.is_known() && !is_declared_share {
                 return Err(failed(format!(
                     "the mount at {} is unknown, or not as declared",
                     quoted(mount.mount_point)

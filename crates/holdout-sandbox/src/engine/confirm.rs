@@ -105,14 +105,15 @@ struct VolumeMount<'a> {
 }
 
 fn declared_mounts(declared: &Value) -> Vec<VolumeMount<'_>> {
-    items(&declared["HostConfig"]["Mounts"])
+    let mounts = items(&declared["HostConfig"]["Mounts"])
         .iter()
         .map(|mount| VolumeMount {
             volume: &mount["Source"],
             folder: &mount["Target"],
             is_read_only: mount["ReadOnly"] == true,
         })
-        .collect()
+        .collect();
+    sorted_by_folder(mounts)
 }
 
 /// Gives the mounts that the container has, without the declared folders in memory, which only some
@@ -133,6 +134,12 @@ fn reported_mounts<'a>(reported: &'a Value, declared: &Value) -> Vec<VolumeMount
             });
         }
     }
+    sorted_by_folder(mounts)
+}
+
+/// Sorts mounts, because the engine lists them in any order.
+fn sorted_by_folder(mut mounts: Vec<VolumeMount<'_>>) -> Vec<VolumeMount<'_>> {
+    mounts.sort_by_key(|mount| mount.folder.as_str());
     mounts
 }
 

@@ -1,6 +1,6 @@
 //! A pod: one or more containers that are checked, started and ended together.
 
-use holdout_protocol::error::RunError;
+use futures_util::future::try_join_all;
 
 use super::{Container, Profile, Sandbox, StartError, Streams};
 
@@ -39,14 +39,16 @@ impl Pod {
     /// The engine confirms the lock-down of all of them before the first one starts, so no code
     /// runs in a pod that has an unconfirmed member.
     pub async fn start(sandbox: &Sandbox, profile: &PodProfile<'_>) -> Result<Self, StartError> {
-        let main = sandbox.container(&profile.main).await?;
-        let created = create_all(sandbox, &profile.sidecars).await?;
+        let creations = profile.sidecars.iter().map(|one| sandbox.container(one));
+        let (main, sidecars) =
+            tokio::try_join!(sandbox.container(&profile.main), try_join_all(creations))?;
 
-        let mut sidecars = Vec::new();
-        for (container, profile) in created.into_iter().zip(&profile.sidecars) {
-            sidecars.push(Member::start(container, profile).await?);
-        }
-        let main = Member::start(main, &profile.main).await?;
+        let starts = sidecars
+            .into_iter()
+            .zip(&profile.sidecars)
+            .map(|(container, profile)| Member::start(container, profile));
+        let (main, sidecars) =
+            tokio::try_join!(Member::start(main, &profile.main), try_join_all(starts))?;
         Ok(Self { main, sidecars })
     }
 }
@@ -56,15 +58,4 @@ impl Member {
         let streams = container.start(&profile.command[0]).await?;
         Ok(Self { container, streams })
     }
-}
-
-async fn create_all(
-    sandbox: &Sandbox,
-    profiles: &[Profile<'_>],
-) -> Result<Vec<Container>, RunError> {
-    let mut containers = Vec::new();
-    for profile in profiles {
-        containers.push(sandbox.container(profile).await?);
-    }
-    Ok(containers)
 }

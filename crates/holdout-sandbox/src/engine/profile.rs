@@ -20,6 +20,10 @@
 //! code can take that over. It never gets an expected value. The host believes its own clock and
 //! the engine's reports, and treats whatever a container says as a claim to check.
 //!
+//! **The test container of a split run** is the one exception. It holds only trusted files, and the
+//! host believes how it says that each test ended. It has the same lock-down as any other, because
+//! it reads what the candidate's code sends.
+//!
 //! So a container has no network, no folder or variable of the host's, no privilege, and a limit on
 //! memory, processors, processes and the space that it can write to. What it is asked may be a
 //! hidden case, so it leaves no log and no core dump behind.
@@ -41,6 +45,9 @@ use super::volume::Volume;
 /// The ID of the user and the group `nobody`.
 pub const USER_ID: u64 = 65534;
 
+/// The folder in which the containers of a pod find the volume that they share.
+pub(crate) const SHARED: &str = "/shared";
+
 /// All that can differ between two locked-down containers. The rest is fixed in this file.
 pub struct Profile<'a> {
     pub image: &'a Image,
@@ -55,6 +62,8 @@ pub struct Profile<'a> {
     /// Whether the workspace is a folder in the container's own memory, into which its worker
     /// copies the tree. The volume is then mounted at [`SNAPSHOT`].
     pub has_own_copy: bool,
+    /// The volume that the containers of a pod share, at [`SHARED`].
+    pub shared: Option<&'a Volume>,
     /// Whether the name `localhost` resolves. That takes the engine's network set-up, which is a
     /// third of a container's cost.
     pub knows_localhost: bool,
@@ -109,11 +118,13 @@ impl Profile<'_> {
         } else {
             WORKSPACE
         };
+        let mut mounts = vec![mount(self.workspace, tree_folder, self.writable)];
+        mounts.extend(self.shared.map(|volume| mount(volume, SHARED, true)));
         HostConfig {
             network_mode: Some("none".to_owned()),
             ipc_mode: Some("private".to_owned()),
             readonly_rootfs: Some(true),
-            mounts: Some(vec![mount(self.workspace, tree_folder, self.writable)]),
+            mounts: Some(mounts),
             tmpfs: Some(self.folders_in_memory()),
             cap_drop: Some(vec!["ALL".to_owned()]),
             security_opt: Some(vec!["no-new-privileges".to_owned()]),

@@ -18,7 +18,7 @@ use super::maker::Maker;
 use super::profile::{self, Profile};
 use super::sweep::{MAKER_LABEL, RUN_LABEL};
 use super::tracker::RequestTracker;
-use super::volume::Volume;
+use super::volume::{Storage, Volume};
 
 /// How long the clean-up keeps trying. Each file in the run's volumes adds a millisecond.
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(20);
@@ -26,6 +26,8 @@ const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(20);
 const REQUESTS_TIMEOUT: Duration = Duration::from_secs(3);
 const SWEEP_TIMEOUT: Duration = Duration::from_secs(15);
 const PAUSE_BETWEEN_SWEEPS: Duration = Duration::from_millis(100);
+/// Removing an empty volume takes about as long as removing this many files.
+const FILES_PER_VOLUME: usize = 50;
 
 /// One run's share of the engine. All that it makes is labelled with the run's ID.
 #[derive(Clone)]
@@ -60,10 +62,23 @@ impl Sandbox {
     /// Creates an empty volume. With a size, it is a tmpfs, which keeps its files only while some
     /// running container mounts it.
     pub async fn volume(&self, size_mib: Option<i64>) -> Result<Volume, RunError> {
+        match size_mib {
+            Some(size_mib) => self.create_volume(Storage::Memory { size_mib }).await,
+            None => self.create_volume(Storage::Disk).await,
+        }
+    }
+
+    /// Creates an empty tmpfs for the containers of one pod. Its files go when they do.
+    pub async fn shared_volume(&self, size_mib: i64) -> Result<Volume, RunError> {
+        self.count_files(FILES_PER_VOLUME);
+        self.create_volume(Storage::SharedMemory { size_mib }).await
+    }
+
+    async fn create_volume(&self, storage: Storage) -> Result<Volume, RunError> {
         let volume = Volume {
             name: format!("holdout-{}", nonce()?),
         };
-        let body = volume.create_request(size_mib, self.labels());
+        let body = volume.create_request(storage, self.labels());
         let docker = self.engine().docker.clone();
         let request = async move { docker.create_volume(body).await };
         self.tracker.send("create a volume", request).await?;

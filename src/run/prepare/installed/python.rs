@@ -44,6 +44,10 @@ fn project_folders(plan: &Plan) -> BTreeSet<String> {
     let roots = import_roots(&plan.setting);
     let mut paths: BTreeSet<&str> = roots.iter().map(String::as_str).collect();
     paths.extend(plan.cases().map(|case| case.question.target.module()));
+    paths.extend(
+        plan.split_tests()
+            .flat_map(|(_, tests)| tests.code.literals()),
+    );
 
     let mut folders = BTreeSet::from([String::new()]);
     for path in paths {

@@ -76,14 +76,21 @@ impl Session<'_> {
     }
 }
 
-/// Gives the plan's modules and the words of its commands, as paths from the top of the tree.
+/// Gives the plan's modules, its `code` and the words of its commands, as paths from the top of the tree.
 fn named_by(plan: &Plan) -> BTreeSet<String> {
     let targets: BTreeSet<&Target> = plan.cases().map(|case| &*case.question.target).collect();
     let names = targets.into_iter().flat_map(|target| match target {
         Target::Export { module, .. } => std::slice::from_ref(module),
         Target::Command(words) => words,
     });
-    names.filter_map(|name| locate::in_tree(name)).collect()
+    let code = plan
+        .split_tests()
+        .flat_map(|(_, tests)| tests.code.literals());
+    names
+        .map(String::as_str)
+        .chain(code)
+        .filter_map(locate::in_tree)
+        .collect()
 }
 
 /// Tells whether a path is in a folder of tests or samples whose name the plan does not use.

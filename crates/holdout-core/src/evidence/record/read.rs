@@ -6,6 +6,7 @@ use std::time::Duration;
 use holdout_protocol::digest::{Digest, Hasher, is_commit_id};
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::VALUE_DEPTH;
+use holdout_protocol::split::TestResult;
 use holdout_protocol::value;
 use holdout_protocol::value::Value;
 
@@ -14,7 +15,7 @@ use super::fields::{Fields, Read};
 use super::forms;
 use super::recorded::Recorded;
 use crate::cases::CaseId;
-use crate::evidence::event::{Binding, Event, Gaps, Log, Role};
+use crate::evidence::event::{Binding, Event, Gaps, Log, Role, TestEvent};
 use crate::evidence::flaw::EvidenceFlaw;
 use crate::plan::Plan;
 
@@ -158,10 +159,11 @@ fn read_other_event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event>
         },
         "proved" => Event::Proved(fields.typed("proof")?),
         "note" => Event::Note(fields.typed("text")?),
-        "log" => Event::Log(Log {
-            title: fields.typed("title")?,
-            text: forms::read_text(fields.take("output")?)?,
-        }),
+        "log" => Event::Log(read_log(fields)?),
+        "test_found" | "tests_sorted" | "test" | "base_test" | "tests_log" => Event::Tests {
+            group: fields.typed("group")?,
+            event: read_test_event(name, fields)?,
+        },
         "supplied" => Event::ReferenceAnswered(forms::read_reference_answers(fields, plan)?),
         "gaps" => Event::Gaps(Gaps {
             first: forms::read_id(fields, plan)?,
@@ -191,6 +193,37 @@ fn read_other_event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event>
         "source_unchanged" => Event::SourceUnchanged,
         "cleaned_up" => Event::CleanedUp,
         _ => return Err(EvidenceFlaw::UnknownKey),
+    })
+}
+
+fn read_test_event(name: &str, fields: &mut Fields) -> Read<TestEvent> {
+    let role = match name {
+        "test_found" => return Ok(TestEvent::Found(fields.typed("test")?)),
+        "tests_sorted" => {
+            let fails_control = fields.typed("fails_control")?;
+            return Ok(TestEvent::SortingEnded { fails_control });
+        }
+        "tests_log" => return Ok(TestEvent::Log(read_log(fields)?)),
+        "base_test" => Role::Base,
+        _ => Role::Candidate,
+    };
+    Ok(TestEvent::Ran {
+        role,
+        way: fields.typed("way")?,
+        id: fields.typed("id")?,
+        result: TestResult {
+            outcome: fields.typed("outcome")?,
+            reason: fields.typed("reason")?,
+            text: forms::read_text(fields.take("output")?)?,
+            line: fields.typed("line")?,
+        },
+    })
+}
+
+fn read_log(fields: &mut Fields) -> Read<Log> {
+    Ok(Log {
+        title: fields.typed("title")?,
+        text: forms::read_text(fields.take("output")?)?,
     })
 }
 

@@ -7,7 +7,7 @@ use holdout_protocol::value::{Secrets, Value};
 
 use super::fields::{Written, micros, typed};
 use super::forms::{self, Kept};
-use crate::evidence::event::{Binding, Event, Role};
+use crate::evidence::event::{Binding, Event, Role, TestEvent};
 
 /// How the run judged each assertion of a case.
 pub(super) type Outcomes = BTreeMap<Assertion, AssertionOutcome>;
@@ -69,6 +69,7 @@ impl Unwritten {
                     .with("taken", micros(*taken))
                     .with_observation(observation, secrets)
             }
+            Event::Tests { group, event } => Self::of_test_event(event).with("group", typed(group)),
             Event::JudgeResponded {
                 id,
                 round,
@@ -145,6 +146,36 @@ impl Unwritten {
             .with("image", binding.image.as_str())
             .with_optional("base", binding.base.as_deref())
             .with_optional("tree_is_head", binding.is_head.map(Value::Bool))
+    }
+
+    fn of_test_event(event: &TestEvent) -> Self {
+        match event {
+            TestEvent::Found(test) => Self::named("test_found").with("test", typed(test)),
+            TestEvent::SortingEnded { fails_control } => {
+                Self::named("tests_sorted").with("fails_control", Value::Bool(*fails_control))
+            }
+            TestEvent::Ran {
+                role,
+                way,
+                id,
+                result,
+            } => {
+                let name = match role {
+                    Role::Candidate => "test",
+                    Role::Base => "base_test",
+                };
+                Self::named(name)
+                    .with("id", id.as_str())
+                    .with("way", typed(way))
+                    .with("outcome", typed(&result.outcome))
+                    .with("reason", result.reason.as_str())
+                    .with("output", forms::text(&result.text))
+                    .with_optional("line", result.line.as_ref().map(typed))
+            }
+            TestEvent::Log(log) => Self::named("tests_log")
+                .with("title", log.title.as_str())
+                .with("output", forms::text(&log.text)),
+        }
     }
 
     fn named(name: &'static str) -> Self {

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use holdout_protocol::question::Visibility;
 use holdout_protocol::text::one_line;
 
 use crate::cases;
@@ -14,7 +15,7 @@ use crate::report::approval::Approval;
 use crate::report::base::BaseView;
 use crate::report::cause::Cause;
 use crate::report::naming::label;
-use crate::verdict::{Counts, Decision, Tally};
+use crate::verdict::{Counts, Decision, Sort, Status, Tally, TestGroup};
 
 /// The sums of one compared group.
 pub struct GroupView {
@@ -23,6 +24,10 @@ pub struct GroupView {
     pub counts: Counts,
     /// How many cases did not pass, for each cause.
     pub causes: BTreeMap<Cause, usize>,
+    /// How many tests that run only in process failed or hung. They are no part of `counts`.
+    pub in_process_failures: usize,
+    /// Whether the group has split tests on which no verdict can rest.
+    pub is_unfit: bool,
 }
 
 /// How one public case ended.
@@ -56,16 +61,19 @@ impl Disclosure<'_> {
         if *decision == Decision::Verified {
             return Some(self.tally.counts());
         }
-        self.counts(self.tally.counted())
+        self.counts_with_tests(self.tally.counted(), |group| !group.is_pending)
     }
 
     pub(super) fn hidden_counts(self) -> Option<Counts> {
-        self.counts(self.hidden_cases())
+        let is_wanted =
+            |group: &TestGroup| !group.is_pending && group.visibility == Visibility::Hidden;
+        self.counts_with_tests(self.hidden_cases(), is_wanted)
             .filter(|counts| counts.planned > 0)
     }
 
     pub(super) fn pending_counts(self) -> Option<Counts> {
-        self.counts(cases::of_kind(self.tally.plan(), GroupKind::Pending))
+        let cases = cases::of_kind(self.tally.plan(), GroupKind::Pending);
+        self.counts_with_tests(cases, |group| group.is_pending)
             .filter(|counts| counts.planned > 0)
     }
 
@@ -89,12 +97,17 @@ impl Disclosure<'_> {
         let mut views = Vec::new();
         for (position, group) in plan.groups.iter().enumerate() {
             let ids = cases::of_group(plan, position);
-            if group.judge.is_none() && ids.clone().all(|id| self.may_sum(id, Show::Groups)) {
+            if let Some(tests) = self.tally.test_group(position) {
+                views.extend(self.group_of_tests(tests));
+            } else if group.judge.is_none() && ids.clone().all(|id| self.may_sum(id, Show::Groups))
+            {
                 views.push(GroupView {
                     name: one_line(&group.name),
                     pending: group.pending,
                     counts: ids.clone().map(|id| self.tally.status(id)).collect(),
                     causes: self.causes(ids),
+                    in_process_failures: 0,
+                    is_unfit: false,
                 });
             }
         }
@@ -114,6 +127,11 @@ impl Disclosure<'_> {
                     pending: group.pending,
                     cause: Cause::of(self.tally.status(id)),
                 });
+            }
+        }
+        for tests in self.tally.test_groups() {
+            if tests.visibility == Visibility::Public {
+                views.extend(self.cases_of_tests(tests));
             }
         }
         views
@@ -194,6 +212,69 @@ impl Disclosure<'_> {
         ids.map(shown_status).collect()
     }
 
+    /// Sums up the cases, and the split tests of the groups that `is_wanted` picks. Gives `None` if
+    /// `show` keeps any of them out of the counts.
+    fn counts_with_tests(
+        self,
+        ids: impl Iterator<Item = CaseId>,
+        is_wanted: impl Fn(&TestGroup) -> bool,
+    ) -> Option<Counts> {
+        let mut counts = self.counts(ids)?;
+        for group in self
+            .tally
+            .test_groups()
+            .iter()
+            .filter(|group| is_wanted(group))
+        {
+            if !self.may_sum_tests(group, Show::Counts) {
+                return None;
+            }
+            let of_group: Counts = group.statuses().collect();
+            counts.planned += of_group.planned;
+            counts.completed += of_group.completed;
+            counts.passed += of_group.passed;
+        }
+        Some(counts)
+    }
+
+    fn may_sum_tests(self, group: &TestGroup, needed: Show) -> bool {
+        group.visibility == Visibility::Public || self.tally.plan().show >= needed
+    }
+
+    /// Sums up a group of split tests, if its own counts may be shown.
+    fn group_of_tests(self, group: &TestGroup) -> Option<GroupView> {
+        if !self.may_sum_tests(group, Show::Groups) {
+            return None;
+        }
+        let mut causes = BTreeMap::new();
+        for cause in group.statuses().filter_map(Cause::of_test) {
+            *causes.entry(cause).or_default() += 1;
+        }
+        let in_process = group.of_sort(Sort::InProcess);
+        Some(GroupView {
+            name: one_line(&self.tally.plan().groups[group.position].name),
+            pending: group.is_pending,
+            counts: group.statuses().collect(),
+            causes,
+            in_process_failures: in_process.filter(|test| went_wrong(test.status())).count(),
+            is_unfit: !group.is_sorted() || group.unfit().is_some(),
+        })
+    }
+
+    /// Lists the split tests of a public group, and those in process that did not pass.
+    fn cases_of_tests(self, group: &TestGroup) -> impl Iterator<Item = CaseView> {
+        let name = one_line(&self.tally.plan().groups[group.position].name);
+        let tests = group.tests().iter();
+        tests
+            .filter(|test| test.sort == Sort::Split || went_wrong(test.status()))
+            .map(move |test| CaseView {
+                group: name.clone(),
+                label: one_line(&test.found.id),
+                pending: group.is_pending,
+                cause: Cause::of_test(test.status()),
+            })
+    }
+
     /// Lists the hidden cases that count towards the verdict.
     fn hidden_cases(self) -> impl Iterator<Item = CaseId> {
         self.tally.counted().filter(move |&id| !self.is_public(id))
@@ -226,4 +307,8 @@ impl Disclosure<'_> {
         let reference = plan.groups[id.group].reference.as_ref();
         reference.is_some_and(Reference::has_commits) && id.needs_reference(plan)
     }
+}
+
+fn went_wrong(status: Status) -> bool {
+    !matches!(status, Status::Passed | Status::NotRun)
 }

@@ -3,6 +3,7 @@
 use holdout_protocol::answer::Observation;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::Visibility;
+use holdout_protocol::text::one_line;
 
 use crate::cases::{CaseId, CaseSet};
 use crate::report::failure::FailureView;
@@ -54,6 +55,13 @@ impl Owner {
     /// Gives what the judges said that the public may not read, as titles and texts.
     pub fn judges_words(self, tally: &Tally) -> Vec<(String, String)> {
         judged::private_words(tally)
+    }
+
+    /// Gives what the containers of hidden tests printed, as titles and texts.
+    pub fn hidden_logs(self, tally: &Tally) -> Vec<(String, String)> {
+        let logs = tally.details().hidden_logs.iter();
+        logs.map(|log| (one_line(&log.title), log.text.escaped()))
+            .collect()
     }
 
     /// Tells the hidden cases that failed. If none did and the budget ran out, it tells the first

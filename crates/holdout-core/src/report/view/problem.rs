@@ -10,7 +10,7 @@ use crate::cases;
 use crate::plan::{Protocol, Show};
 use crate::report::cause::Cause;
 use crate::report::judged::JudgedView;
-use crate::report::{explain, judged, references};
+use crate::report::{explain, judged, references, test_problems};
 use crate::verdict::{Counts, Decision, Status};
 
 /// Explains the decision. Gives `None` for a run that passed.
@@ -25,7 +25,9 @@ pub(super) fn of(
         Decision::SuiteExited(code) => explain::suite_failed(*code),
         Decision::Errored(error) => error.clone(),
         Decision::Red => red(run, counts, judged),
-        Decision::InDoubt => references::problem(run.tally),
+        Decision::InDoubt => {
+            test_problems::in_doubt(run.tally).unwrap_or_else(|| references::problem(run.tally))
+        }
         Decision::Withheld if hides_required_judge(run, counts) => explain::concealed(),
         Decision::Withheld => judged::problem(judged).unwrap_or_else(explain::concealed),
         Decision::Incomplete => incomplete(run, counts),
@@ -35,6 +37,9 @@ pub(super) fn of(
 
 /// Explains a red run. It names a judge only where no compared case is seen to have failed.
 fn red(run: Disclosure<'_>, counts: Option<Counts>, judged: &[JudgedView]) -> RunError {
+    if let Some(problem) = test_problems::red(run.tally) {
+        return problem;
+    }
     let has_public_failure = has_public_failure(run);
     let counts_with_wrong_answer = counts.filter(|counts| counts.passed < counts.completed);
     if !has_public_failure
@@ -54,7 +59,9 @@ fn advice_given_base(run: Disclosure<'_>, has_public_failure: bool) -> Option<St
         .tally
         .binding()
         .is_some_and(|binding| binding.base.is_some());
-    if has_base && run.tally.plan().show == Show::Verdict && !has_public_failure {
+    // The trusted code has passed every test that counts, so only a case can fail on the base.
+    let has_cases = run.tally.counted().next().is_some();
+    if has_base && has_cases && run.tally.plan().show == Show::Verdict && !has_public_failure {
         return Some(explain::BASE_NOT_ASKED.to_owned());
     }
     run.base()?.advice()
@@ -79,6 +86,9 @@ fn incomplete(run: Disclosure<'_>, counts: Option<Counts>) -> RunError {
     }
     if tally.details().budget_spent {
         return explain::unanswered(Reason::BudgetExceeded, counts);
+    }
+    if let Some(problem) = test_problems::timed_out(tally) {
+        return problem;
     }
     if hides_required_judge(run, counts) && !has_public_failure(run) {
         return explain::concealed();

@@ -16,7 +16,8 @@ use crate::report::approval::{Approval, Offer, PlanFiles};
 use crate::report::base::BaseView;
 use crate::report::failure::FailureView;
 use crate::report::judged::JudgedView;
-use crate::report::{explain, failure, judged, references};
+use crate::report::split_tests::TestsView;
+use crate::report::{explain, failure, judged, references, test_problems};
 use crate::verdict::{Conclusion, Counts, Decision, Tally, Verdict};
 
 /// What may be published of a run. All text in here has been through
@@ -40,6 +41,8 @@ pub struct PublicView {
     pub hidden: Option<Counts>,
     /// The sum of the pending cases, if there are any and it may be shown.
     pub pending: Option<Counts>,
+    /// How the split tests were sorted, if the run has any.
+    pub tests: Option<TestsView>,
     pub judged: Vec<JudgedView>,
     pub public_cases: Vec<CaseView>,
     /// Public cases that did not pass, told in full.
@@ -65,6 +68,8 @@ pub struct SettingView {
     pub runtime: Runtime,
     pub isolation: Isolation,
     pub show: Show,
+    /// Whether the plan has cases besides split tests. `isolation` applies only to those.
+    pub has_cases: bool,
 }
 
 impl PublicView {
@@ -103,10 +108,12 @@ impl PublicView {
                 runtime: plan.setting.runtime,
                 isolation: plan.setting.isolation,
                 show: plan.show,
+                has_cases: plan.case_count() > 0,
             }),
             groups: disclosure.groups(),
             hidden: disclosure.hidden_counts(),
             pending: disclosure.pending_counts(),
+            tests: TestsView::of(tally),
             judged,
             public_cases: disclosure.public_cases(),
             failures: failure::views(tally, Visibility::Public),
@@ -139,6 +146,7 @@ impl PublicView {
             groups: Vec::new(),
             hidden: None,
             pending: None,
+            tests: None,
             judged: Vec::new(),
             public_cases: Vec::new(),
             failures: Vec::new(),
@@ -207,6 +215,7 @@ fn notes(tally: &Tally, decision: &Decision) -> Vec<String> {
     notes.extend(references::notes_on_gaps(tally));
     if *decision == Decision::Red {
         notes.extend(references::note_on_doubts(tally));
+        notes.extend(test_problems::flaky_tests(tally));
     }
     if let Some(proof) = tally.proof() {
         notes.extend(explain::unsupported_canaries(proof));

@@ -1,0 +1,83 @@
+//! What the containers of a split run are sent: holdout's programs, and a job.
+
+use std::collections::BTreeMap;
+
+use holdout_protocol::split::Runner;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::workspace::Workspace;
+
+const BOOT: &str = include_str!("../../workers/split_python/src/boot.py");
+/// The path and the source of each program. `build.rs` makes the list.
+const PROGRAMS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/split_python.rs"));
+
+/// How a suite is to be run.
+#[derive(Clone, Serialize)]
+pub struct Job {
+    pub seed: u32,
+    pub runner: Runner,
+    pub args: Vec<String>,
+    pub exclude: Vec<String>,
+    /// The paths in the test container's tree that are under test.
+    pub code_files: Vec<String>,
+    /// The paths in the test container's tree that are tests, or their data.
+    pub test_files: Vec<String>,
+    /// Those of `test_files` that the code container lacks.
+    pub withheld_files: Vec<String>,
+    /// What the code may ask of the tests. It is `None` beside trusted code, which may ask freely.
+    pub permits: Option<Vec<String>>,
+    /// Whether a stand-in that agrees to everything takes the place of the code.
+    pub is_control: bool,
+    pub max_round_trips: u64,
+}
+
+/// Which of a suite's tests are to be run.
+#[derive(Clone, Default, Serialize)]
+pub struct Selection {
+    /// The IDs to run, or `None` for all.
+    pub only: Option<Vec<String>>,
+    /// The files that are not to be collected.
+    pub skip_files: Vec<String>,
+}
+
+/// The job of the container in which the runner runs.
+#[derive(Serialize)]
+pub(super) struct RunnerJob<'a> {
+    pub(super) role: &'static str,
+    pub(super) copies_tree: bool,
+    /// The IDs that earlier pods have run.
+    pub(super) skip: Vec<&'a str>,
+    #[serde(flatten)]
+    pub(super) job: &'a Job,
+    #[serde(flatten)]
+    pub(super) selection: &'a Selection,
+}
+
+impl Job {
+    /// Gives the job of the code's container. It names no test, because tests may be hidden.
+    pub(super) fn for_code(&self, code: &Workspace) -> impl Serialize + use<> {
+        json!({ "role": "code", "copies_tree": code.setting.is_writable, "seed": self.seed })
+    }
+}
+
+/// Gives the command of every container of a split run.
+pub(super) fn boot_command() -> Vec<String> {
+    ["python3", "-I", "-S", "-u", "-c", BOOT]
+        .map(str::to_owned)
+        .into()
+}
+
+/// Gives the one line that a container is sent.
+pub(super) fn order(job: &impl Serialize) -> Vec<u8> {
+    let files: BTreeMap<_, _> = PROGRAMS.iter().copied().collect();
+    let mut line = json!({ "files": files, "job": job }).to_string();
+    line.push('\n');
+    line.into_bytes()
+}
+
+/// Lists all the code that holdout puts into these containers, with the name of each file.
+pub(crate) fn injected_code() -> impl Iterator<Item = String> {
+    let programs = PROGRAMS.iter().flat_map(|&(path, source)| [path, source]);
+    programs.chain([BOOT]).map(str::to_owned)
+}

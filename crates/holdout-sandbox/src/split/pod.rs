@@ -1,0 +1,109 @@
+//! The containers of one run of a suite, and their streams.
+
+use holdout_protocol::error::RunError;
+use holdout_protocol::text::ForeignText;
+use serde::Serialize;
+use tokio::time::{Instant, sleep_until};
+
+use super::events::{BadLine, EventReader, RunnerEvent};
+use super::job::{boot_command, order};
+use crate::engine::{Chunk, Member, Pod, PodProfile, Profile, Volume};
+use crate::workspace::Workspace;
+
+/// A runner's container, and the code's container if the run is split. They run nothing of their
+/// trees until they are sent a job.
+pub(super) struct TestPod {
+    pod: Pod,
+    events: EventReader,
+    /// What the containers printed besides events.
+    pub(super) log: ForeignText,
+    has_code_output_ended: bool,
+}
+
+/// What came of waiting for an event.
+pub(super) enum Heard {
+    Event(RunnerEvent),
+    /// The runner's container ended, or sent something that is no event.
+    Broken,
+    /// The deadline passed.
+    Nothing,
+}
+
+impl TestPod {
+    pub(super) async fn start(
+        tests: &Workspace,
+        code: Option<&Workspace>,
+    ) -> Result<Self, RunError> {
+        let sandbox = &tests.sandbox;
+        let shared = match code {
+            Some(_) => Some(sandbox.shared_volume(tests.setting.limits.tmp_mib).await?),
+            None => None,
+        };
+        let profile = PodProfile {
+            main: profile(tests, shared.as_ref()),
+            sidecars: Vec::from_iter(code.map(|code| profile(code, shared.as_ref()))),
+        };
+        Ok(Self {
+            pod: Pod::start(sandbox, &profile).await?,
+            events: EventReader::default(),
+            log: ForeignText::default(),
+            has_code_output_ended: false,
+        })
+    }
+
+    pub(super) fn send_to_runner(&mut self, job: &impl Serialize) {
+        self.pod.main.streams.send(&order(job));
+    }
+
+    pub(super) fn send_to_code(&mut self, job: &impl Serialize) {
+        for code in &mut self.pod.sidecars {
+            code.streams.send(&order(job));
+        }
+    }
+
+    /// Waits for the next event. Only the runner's container has events: all that the code's
+    /// container prints is a log.
+    pub(super) async fn hear(&mut self, deadline: Instant) -> Result<Heard, RunError> {
+        loop {
+            match self.events.next() {
+                Ok(Some(event)) => return Ok(Heard::Event(event)),
+                Ok(None) => {}
+                Err(BadLine) => {
+                    self.log
+                        .push_keeping_end(b"\nholdout could not read an event of the runner.\n");
+                    return Ok(Heard::Broken);
+                }
+            }
+            let code = self.pod.sidecars.first_mut();
+            // The branches are polled at random, so that no flood can hold the others up.
+            tokio::select! {
+                () = sleep_until(deadline) => return Ok(Heard::Nothing),
+                chunk = self.pod.main.streams.receive() => match chunk? {
+                    Some(Chunk::Stdout(bytes)) => self.events.push(&bytes),
+                    Some(Chunk::Stderr(bytes)) => self.log.push_keeping_end(&bytes),
+                    None => return Ok(Heard::Broken),
+                },
+                chunk = output_of(code), if !self.has_code_output_ended => match chunk? {
+                    Some(Chunk::Stdout(bytes) | Chunk::Stderr(bytes)) => {
+                        self.log.push_keeping_end(&bytes);
+                    }
+                    None => self.has_code_output_ended = true,
+                },
+            }
+        }
+    }
+}
+
+fn profile<'a>(workspace: &'a Workspace, shared: Option<&'a Volume>) -> Profile<'a> {
+    Profile {
+        shared,
+        ..workspace.profile_for_cases(boot_command())
+    }
+}
+
+async fn output_of(member: Option<&mut Member>) -> Result<Option<Chunk>, RunError> {
+    match member {
+        Some(member) => member.streams.receive().await,
+        None => Ok(None),
+    }
+}

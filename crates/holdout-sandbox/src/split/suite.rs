@@ -1,0 +1,159 @@
+//! Runs a selection of a suite's tests. A hang or a crash costs only the test that was running,
+//! because a new pod takes over the rest.
+
+use std::time::Duration;
+
+use holdout_protocol::error::RunError;
+use tokio::time::Instant;
+
+use super::events::RunnerEvent;
+use super::job::{Job, RunnerJob, Selection};
+use super::pod::{Heard, TestPod};
+use super::report::{ReportedTest, SuiteReport};
+use super::segment::{Mishap, Next, SegmentListener};
+use crate::engine::retried;
+use crate::workspace::Workspace;
+
+/// A suite, with the trees that it runs in.
+pub struct TestSuite {
+    /// The tree in which the runner runs.
+    tests: Workspace,
+    /// The tree of the code's container, or `None` for a plain run.
+    code: Option<Workspace>,
+    /// A pod that was started ahead of its job.
+    spare: Option<TestPod>,
+}
+
+/// What stays the same from one pod to the next.
+struct Task<'a> {
+    job: &'a Job,
+    timeout: Duration,
+    is_last: &'a (dyn Fn(&ReportedTest) -> bool + Sync),
+}
+
+impl TestSuite {
+    /// The runner and the code will each have a container.
+    pub fn split(tests: &Workspace, code: &Workspace) -> Self {
+        Self {
+            tests: tests.clone(),
+            code: Some(code.clone()),
+            spare: None,
+        }
+    }
+
+    /// The runner and the code will share a process.
+    pub fn plain(both: &Workspace) -> Self {
+        Self {
+            tests: both.clone(),
+            code: None,
+            spare: None,
+        }
+    }
+
+    /// Starts the containers for the next run. They wait for their job, and run nothing till then.
+    pub async fn start_ahead(&mut self) -> Result<(), RunError> {
+        self.spare = Some(self.pod().await?);
+        Ok(())
+    }
+
+    /// Runs the selected tests, each within `timeout`, and adds what it hears to `report`. The run
+    /// ends early after a test for which `is_last` holds.
+    ///
+    /// If this is cancelled, the report keeps what has been heard.
+    pub async fn run(
+        &mut self,
+        job: &Job,
+        mut selection: Selection,
+        timeout: Duration,
+        is_last: &(dyn Fn(&ReportedTest) -> bool + Sync),
+        report: &mut SuiteReport,
+    ) -> Result<(), RunError> {
+        let task = Task {
+            job,
+            timeout,
+            is_last,
+        };
+        loop {
+            match self.run_segment(&task, &selection, report).await? {
+                Next::NewPodWithout(file) => selection.skip_files.push(file),
+                Next::NewPod if has_tests_left(&selection, report) => {}
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    async fn pod(&mut self) -> Result<TestPod, RunError> {
+        match self.spare.take() {
+            Some(pod) => Ok(pod),
+            None => retried(|| TestPod::start(&self.tests, self.code.as_ref())).await,
+        }
+    }
+
+    /// Has one pod run the selected tests that have not ended yet, for as long as it lasts.
+    async fn run_segment(
+        &mut self,
+        task: &Task<'_>,
+        selection: &Selection,
+        report: &mut SuiteReport,
+    ) -> Result<Next, RunError> {
+        let mut pod = self.pod().await?;
+        let ended = report.tests.iter().filter(|test| test.result.is_some());
+        pod.send_to_runner(&RunnerJob {
+            role: if self.code.is_some() {
+                "tests"
+            } else {
+                "plain"
+            },
+            copies_tree: self.tests.setting.is_writable,
+            skip: ended.map(|test| test.id.as_str()).collect(),
+            job: task.job,
+            selection,
+        });
+        if let Some(code) = &self.code {
+            pod.send_to_code(&task.job.for_code(code));
+        }
+
+        let mut listener = SegmentListener::new(report);
+        let next = listen(&mut pod, &mut listener, task).await?;
+        listener.finish(&selection.skip_files);
+        Ok(next)
+    }
+}
+
+/// Hands the pod's events to the listener, until the pod is of no more use.
+async fn listen(
+    pod: &mut TestPod,
+    listener: &mut SegmentListener<'_>,
+    task: &Task<'_>,
+) -> Result<Next, RunError> {
+    let mut limit = listener.time_limit(task.timeout);
+    let mut deadline = Instant::now() + limit;
+    loop {
+        let heard = pod.hear(deadline).await?;
+        // The code can make a test report permits, and must not gain time by that.
+        let is_progress = !matches!(heard, Heard::Event(RunnerEvent::Permits { .. }));
+        let next = match heard {
+            Heard::Event(event) => listener.take(event),
+            Heard::Broken => listener.blame(Mishap::Crash, pod.log.clone()),
+            Heard::Nothing => listener.blame(Mishap::Hang(limit), pod.log.clone()),
+        };
+        if listener.latest().is_some_and(task.is_last) {
+            return Ok(Next::Stop);
+        }
+        if next != Next::Listen {
+            return Ok(next);
+        }
+        if is_progress {
+            limit = listener.time_limit(task.timeout);
+            deadline = Instant::now() + limit;
+        }
+    }
+}
+
+fn has_tests_left(selection: &Selection, report: &SuiteReport) -> bool {
+    let is_left = |test: &ReportedTest| test.result.is_none() && !test.is_excluded;
+    match &selection.only {
+        Some(ids) => ids.iter().filter_map(|id| report.test(id)).any(is_left),
+        None => report.tests.iter().any(is_left),
+    }
+}

@@ -1,0 +1,215 @@
+//! Runs a suite on trusted code, split and plain side by side. How each test ends there decides how
+//! it counts. Nothing is kept from one run to the next.
+
+use std::collections::HashSet;
+
+use holdout_core::evidence::FoundTest;
+use holdout_core::verdict::{Sort, SplitTest};
+use holdout_protocol::error::RunError;
+use holdout_protocol::split::{TestOutcome, TestResult, Way};
+use holdout_protocol::text::quoted;
+use holdout_sandbox::split::{Job, Selection, SuiteReport, TestSuite};
+
+use super::group::GroupRun;
+use super::refusals::stop_in_words;
+use super::sides::{MAX_ROUND_TRIPS, TrustedSide};
+
+/// How many hidden tests that fail on the trusted code are explained to the plan's owner.
+const EXPLAINED_TESTS: usize = 20;
+
+/// A suite's tests, and all that is needed to run them again in the same way.
+pub(crate) struct Sorting {
+    pub(crate) tests: Vec<SplitTest>,
+    /// The job for code that is not trusted. It may ask of the tests only what trusted code asked.
+    pub(super) job: Job,
+    /// The files that no run of this group collects.
+    pub(super) skip_files: Vec<String>,
+    split: SuiteReport,
+    plain: SuiteReport,
+    /// The limit on round trips under which the tests were sorted.
+    pub(super) round_trip_limit: u64,
+}
+
+impl GroupRun<'_> {
+    /// Runs the whole suite on the trusted code, within the plan's budget.
+    pub(crate) async fn sort(&self, trusted: &TrustedSide) -> Result<Sorting, RunError> {
+        let share = self.session.run.options.share_of_cases();
+        let all = Selection {
+            only: None,
+            skip_files: self.files.files_to_skip(share),
+        };
+        let run = async |suite: Option<TestSuite>| -> Result<SuiteReport, RunError> {
+            let mut report = SuiteReport::default();
+            if let Some(mut suite) = suite {
+                let timeout = self.tests.timeout;
+                suite
+                    .run(&trusted.job, all.clone(), timeout, &|_| false, &mut report)
+                    .await?;
+            }
+            self.check_setup(&report)?;
+            Ok(report)
+        };
+        let both = async { tokio::try_join!(run(Some(trusted.split())), run(trusted.plain())) };
+        let (split, plain) = tokio::time::timeout(self.session.plan().budget, both)
+            .await
+            .map_err(|_| self.sorting_ran_out_of_time())??;
+
+        self.check_collection(if self.is_hidden() { &split } else { &plain })?;
+        if let Some(fatal) = &split.fatal {
+            let title = stop_in_words(fatal.cause, " when it ran split on the trusted code");
+            self.log_of_trusted_code(title, fatal.text.clone());
+        }
+        let tests = self.find_tests(&split, &plain);
+        if self.is_hidden() {
+            self.explain_unsplit_tests(&tests, &split);
+        }
+        Ok(Sorting {
+            tests,
+            job: Job {
+                permits: Some(split.permits.iter().cloned().collect()),
+                max_round_trips: MAX_ROUND_TRIPS,
+                ..trusted.job.clone()
+            },
+            skip_files: all.skip_files,
+            round_trip_limit: trusted.job.max_round_trips,
+            split,
+            plain,
+        })
+    }
+
+    /// Lists every test that either run collected, and every file that neither did.
+    fn find_tests(&self, split: &SuiteReport, plain: &SuiteReport) -> Vec<SplitTest> {
+        let mut found = Vec::new();
+        let only_plain = plain
+            .tests
+            .iter()
+            .filter(|test| split.test(&test.id).is_none());
+        for test in split.tests.iter().chain(only_plain) {
+            let of_split = split.final_result(&test.id, &test.file);
+            let of_plain = plain.final_result(&test.id, &test.file);
+            found.push(FoundTest {
+                id: test.id.clone(),
+                file: test.file.clone(),
+                line: test.line,
+                is_excluded: test.is_excluded,
+                split: of_split.outcome,
+                plain: of_plain.outcome,
+                reason: self.why_not_split(test.is_excluded, &of_split, &of_plain),
+            });
+        }
+
+        let files_with_tests: HashSet<_> = found.iter().map(|test| test.file.clone()).collect();
+        let uncollected = if self.is_hidden() { split } else { plain };
+        for (file, result) in &uncollected.uncollected {
+            if files_with_tests.contains(file) {
+                continue;
+            }
+            let is_excluded = self.excludes_file(file);
+            // A file is no test, and so can never have passed.
+            let outcome = match result.outcome {
+                TestOutcome::Passed => TestOutcome::Missing,
+                outcome => outcome,
+            };
+            found.push(FoundTest {
+                id: file.clone(),
+                file: file.clone(),
+                line: None,
+                is_excluded,
+                split: TestOutcome::Missing,
+                plain: outcome,
+                reason: self.why_not_split(is_excluded, result, result),
+            });
+        }
+        let visibility = self.tests.visibility();
+        found
+            .into_iter()
+            .map(|test| SplitTest::new(test, visibility))
+            .collect()
+    }
+
+    /// Says what stopped a test. Where it does not pass plain either, that is the better reason.
+    fn why_not_split(&self, is_excluded: bool, split: &TestResult, plain: &TestResult) -> String {
+        if is_excluded {
+            return "the plan excludes it".to_owned();
+        }
+        let (what, result) = match (split.outcome, plain.outcome) {
+            (TestOutcome::Passed, _) => return String::new(),
+            (_, TestOutcome::Skipped) => ("it is skipped, or expected to fail", plain),
+            (_, TestOutcome::Passed | TestOutcome::Missing) => ("it does not pass split", split),
+            _ => ("it fails on the trusted code", plain),
+        };
+        if result.reason.is_empty() || !self.may_quote_trusted_code() {
+            what.to_owned()
+        } else if matches!(plain.outcome, TestOutcome::Passed | TestOutcome::Skipped) {
+            result.reason.clone()
+        } else {
+            format!("{what}: {}", result.reason)
+        }
+    }
+
+    fn explain_unsplit_tests(&self, tests: &[SplitTest], split: &SuiteReport) {
+        let unsplit = tests
+            .iter()
+            .filter(|test| test.sort != Sort::Split && !test.found.is_excluded);
+        for SplitTest { found, .. } in unsplit.take(EXPLAINED_TESTS) {
+            let title = format!(
+                "Hidden: {} is of no use, as {}",
+                quoted(&found.id),
+                found.reason
+            );
+            let text = split.final_result(&found.id, &found.file).text;
+            self.log_of_trusted_code(title, text);
+        }
+    }
+}
+
+impl Sorting {
+    /// Lists the tests that have to be run in this way.
+    pub(crate) fn run_in(&self, way: Way) -> impl Iterator<Item = &FoundTest> {
+        let tests = self.tests.iter().filter(move |test| test.is_run(way));
+        tests.map(|test| &test.found)
+    }
+
+    /// Lists the split tests whose own objects the trusted code has written to. Other code could
+    /// pass them by writing what they look for.
+    pub(crate) fn written_to(&self) -> impl Iterator<Item = &str> {
+        let ids = self.run_in(Way::Split).map(|test| test.id.as_str());
+        ids.filter(|id| self.split.test(id).is_some_and(|test| test.was_written_to))
+    }
+
+    /// Gives a selection for each pod of the sorting that ran one of the `wanted` tests.
+    ///
+    /// A test may depend on what ran before it in its process. So each selection has all that ran
+    /// before its last wanted test, but for the tests that were stopped for being too slow.
+    pub(super) fn selections(&self, way: Way, wanted: &HashSet<&str>) -> Vec<Selection> {
+        let report = match way {
+            Way::Split => &self.split,
+            Way::Plain => &self.plain,
+        };
+        let mut selections = Vec::new();
+        for segment in &report.segments {
+            let mut ids = Vec::new();
+            let mut needed = 0;
+            for test in segment
+                .tests
+                .iter()
+                .map(|&position| &report.tests[position])
+            {
+                if wanted.contains(test.id.as_str()) {
+                    ids.push(test.id.clone());
+                    needed = ids.len();
+                } else if test.round_trips < self.round_trip_limit {
+                    ids.push(test.id.clone());
+                }
+            }
+            ids.truncate(needed);
+            if !ids.is_empty() {
+                selections.push(Selection {
+                    only: Some(ids),
+                    skip_files: segment.skip_files.clone(),
+                });
+            }
+        }
+        selections
+    }
+}

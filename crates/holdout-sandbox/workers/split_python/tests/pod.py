@@ -1,4 +1,4 @@
-"""Runs the programs of split tests as plain processes, in the host's place. It needs no engine, and isolates nothing."""
+"""Runs the programs of split tests as plain processes, in the host's place. Nothing is isolated."""
 
 import json
 import os

@@ -26,6 +26,10 @@ def _steps_of(coroutine: Any) -> Any:
     return state["steps"]
 
 
+def _send(coroutine: Any, value: Any) -> Any:
+    return _steps_of(coroutine).send(value)
+
+
 def _close(coroutine: Any) -> None:
     link.peer.request("getattr", coroutine, "close")()
 
@@ -57,16 +61,15 @@ class _Partner:
 
 class Awaiting:
     COROUTINE_METHODS: ClassVar[dict[str, Callable[..., Any]]] = {
-        "send": lambda coroutine, value: _steps_of(coroutine).send(value),
+        "send": _send,
         "throw": _throw,
         "close": _close,
     }
 
-    def __init__(self, peer: Peer, check_awaitable: Callable[[Any], None], notice: Callable[[Any], None]) -> None:
-        """`check_awaitable` may refuse what the other side wants awaited. `notice` sees what that raised."""
+    def __init__(self, peer: Peer, check_awaitable: Callable[[Any], None]) -> None:
+        """`check_awaitable` may refuse what the other side wants awaited."""
         self._peer = peer
         self._check_awaitable = check_awaitable
-        self._notice = notice
         self._numbers = itertools.count(1)
         self._waiters: dict[int, _Waiter] = {}
         self._waiters_by_task: dict[Any, _Waiter] = {}
@@ -169,12 +172,12 @@ class Awaiting:
                 partner.is_cancelled_early = False
                 partner.task.cancel()
             partner.is_busy = True
+            outcome: tuple[bool, Any, Any]
             try:
                 outcome = (False, await job.pop(), ())
             except GeneratorExit:
                 raise
             except BaseException as error:
-                self._notice(error)
                 outcome = (True, error, self._peer.frames_to_send(error))
             partner.is_busy = False
             self._peer.request("awaited", number, *outcome)

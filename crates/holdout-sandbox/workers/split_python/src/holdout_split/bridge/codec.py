@@ -17,6 +17,7 @@ from .proxies import ModuleProxy, is_proxy
 __tracebackhide__ = __unittest = True
 
 MAX_DEPTH = 150
+_MAX_CHAIN = 4
 _SMALL = 1 << 63
 PLAIN = frozenset([type(None), bool, str, float])
 
@@ -30,6 +31,7 @@ class Encoder:
         self.is_private = is_private
         self._containers: dict[int, containers.Pair] = {}
         self._depth = 0
+        self._chain_length = 0
 
     def encode_all(self, items: Any) -> list[Node]:
         self._depth += 1
@@ -46,6 +48,8 @@ class Encoder:
         cls = type(target)
         if cls is tuple:
             return self._keeping_identity(target, ["tuple", *self.encode_all(target)]) if target else ["tuple"]
+        if issubclass(cls, BaseException):
+            return self._exception(target)
         if is_proxy(target):
             return self.peer.encode_proxy(self, target)
         if cls is types.TracebackType:
@@ -60,12 +64,27 @@ class Encoder:
         node = self.peer.encode_special(self, target)
         if node is not None:
             return node
-        if issubclass(cls, BaseException) and libraries.is_common_exception(cls):
-            parts = self.encode_all([cls, exceptions.arguments_of(target), exceptions.fields_of(target)])
-            return ["same", self.peer.recent.number_of(target), ["error", *parts]]
         if issubclass(cls, type):
             return ["class", self.peer.export_class(target)]
         return self.handle(target)
+
+    def _exception(self, error: BaseException) -> Node:
+        self.peer.notice_sent(error)
+        cls = type(error)
+        if is_proxy(error):
+            node = self.peer.encode_proxy(self, error)
+        elif libraries.is_common_exception(cls):
+            parts = self.encode_all([cls, exceptions.arguments_of(error), exceptions.fields_of(error)])
+            node = ["same", self.peer.recent.number_of(error), ["error", *parts]]
+        else:
+            node = self.handle(error)
+        chain = self.peer.chain_to_send(error)
+        if all(part is None or part is False for part in chain) or self._chain_length >= _MAX_CHAIN:
+            return node
+        self._chain_length += 1
+        node = ["chained", node, *self.encode_all(chain)]
+        self._chain_length -= 1
+        return node
 
     def handle(self, target: Any) -> Node:
         is_new = not self.peer.exports.has(target)
@@ -187,6 +206,13 @@ class Decoder:
             raise BridgeError("an exception is malformed")
         return exceptions.build(cls, arguments, fields)
 
+    def _chained(self, *parts: Node) -> Any:
+        error, *chain = self.decode_all(list(parts))
+        if not issubclass(type(error), BaseException):
+            raise BridgeError("an exception is malformed")
+        exceptions.set_chain(error, *chain)
+        return error
+
 
 def _integer(number: Any) -> int:
     if type(number) is not int:
@@ -216,4 +242,5 @@ _TAGS: dict[str, Callable[..., Any]] = {
     "class": Decoder._class,
     "named": Decoder._named,
     "error": Decoder._error,
+    "chained": Decoder._chained,
 }

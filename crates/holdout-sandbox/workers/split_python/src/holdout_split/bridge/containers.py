@@ -101,7 +101,7 @@ KINDS: dict[str, Kind] = {
     "collections.defaultdict": Kind(
         _keys_then_values, collections.defaultdict, _fill_mapping, lambda it: [it.default_factory]
     ),
-    "collections.deque": Kind(list, lambda most: collections.deque((), most), _fill_deque, lambda it: [it.maxlen]),
+    "collections.deque": Kind(list, lambda most: collections.deque(maxlen=most), _fill_deque, lambda it: [it.maxlen]),
     "types.SimpleNamespace": Kind(
         lambda it: _keys_then_values(vars(it)), types.SimpleNamespace, lambda it, new: _fill_mapping(vars(it), new)
     ),

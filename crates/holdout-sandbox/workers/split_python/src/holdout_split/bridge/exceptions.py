@@ -9,6 +9,8 @@ MAX_FRAMES = 30
 # Built-in exceptions keep these outside their `args` and their `__dict__`.
 _SLOTS = {ImportError: ("name", "path"), AttributeError: ("name",), NameError: ("name",)}
 
+_CHAIN = ("__cause__", "__context__", "__suppress_context__")
+
 Frame = tuple[str, int, str]
 
 
@@ -53,12 +55,12 @@ def frames_of(error: BaseException) -> tuple[Frame, ...]:
     return tuple(frames[-MAX_FRAMES:])
 
 
-def chain_of(error: BaseException) -> tuple[Any, Any]:
-    return object.__getattribute__(error, "__cause__"), object.__getattribute__(error, "__context__")
+def chain_of(error: BaseException) -> tuple[Any, ...]:
+    return tuple(object.__getattribute__(error, name) for name in _CHAIN)
 
 
-def set_chain(error: BaseException, cause: Any, context: Any) -> None:
-    if cause is not None and cause is not error:
-        object.__setattr__(error, "__cause__", cause)
-    if context is not None and context is not error:
-        object.__setattr__(error, "__context__", context)
+def set_chain(error: BaseException, cause: Any, context: Any, suppresses_context: Any) -> None:
+    for name, other in zip(_CHAIN, (cause, context)):
+        if issubclass(type(other), BaseException) and other is not error:
+            object.__setattr__(error, name, other)
+    object.__setattr__(error, "__suppress_context__", suppresses_context is True)

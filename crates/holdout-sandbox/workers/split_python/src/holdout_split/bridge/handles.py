@@ -9,6 +9,8 @@ from typing import Any
 
 from .errors import BridgeError
 
+__tracebackhide__ = __unittest = True
+
 MAX_HANDLES = 500_000
 _MAX_RECENT_VALUES = 1000
 

@@ -12,6 +12,8 @@ from typing import Any
 
 from . import link
 
+__tracebackhide__ = __unittest = True
+
 Name = tuple[str, str]
 
 # The packages that run and judge tests. Their objects decide outcomes, so the code is kept from them.
@@ -29,6 +31,7 @@ _HARMLESS = {
     "builtins": """NoneType abs bool bytearray bytes complex dict float frozenset int len list max min object range repr
         set slice sorted str sum tuple type""",
     "_operator": "add and_ eq ge gt le lt mul ne neg not_ or_ sub truediv xor",
+    "_hashlib": "openssl_md5 openssl_sha1 openssl_sha224 openssl_sha256 openssl_sha384 openssl_sha512",
     "collections": "Counter OrderedDict defaultdict deque",
     "collections.abc": "Callable Collection Iterable Iterator Mapping MutableMapping MutableSequence Sequence Set",
     "datetime": "date datetime time timedelta timezone tzinfo",

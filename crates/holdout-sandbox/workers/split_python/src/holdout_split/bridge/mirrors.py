@@ -8,12 +8,13 @@ from __future__ import annotations
 import abc
 import enum
 import types
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from . import exceptions, link, values
 from .errors import BridgeError
 from .proxies import (
     ALWAYS_FORWARDED,
+    LOCAL_TO_EXCEPTIONS,
     LOCAL_TO_INSTANCES,
     SPECIAL_METHODS,
     InheritedAttribute,
@@ -44,9 +45,6 @@ _SELF_CONTAINED = (str, bytes, int, float, tuple, frozenset)
 _MUTABLE: tuple[Any, ...] = (dict, list, set)
 _MAX_STORED_ITEMS = 1000
 _FOUND_BY_SUPER = frozenset(["__init__", "__new__", "__getstate__", "__setstate__", "__getattr__", "__post_init__"])
-_LOCAL_TO_EXCEPTIONS = frozenset(
-    ["__traceback__", "__cause__", "__context__", "__suppress_context__", "with_traceback"]
-)
 
 
 class Description(NamedTuple):
@@ -117,12 +115,12 @@ def make_mirror(number: int, description: Description, bases: list[type], cell: 
         bases = [*bases, library_class]
         # The library's finalizer would run on the stand-in.
         namespace["__del__"] = lambda _self: None
-    mirror = type.__new__(MirrorType, str(description.name), tuple(bases), namespace)
+    mirror: Any = type.__new__(MirrorType, str(description.name), tuple(bases), namespace)
     owner.append(mirror)
     facts.local_names = _local_names(mirror)
     if isinstance(library_class, abc.ABCMeta) and not is_inherited:
         abc.ABCMeta.register(library_class, mirror)
-    return mirror
+    return cast(type, mirror)
 
 
 def _may_inherit(library_class: type) -> bool:
@@ -171,7 +169,7 @@ def _local_names(mirror: type) -> frozenset[str]:
         if name in SPECIAL_METHODS or not (name.startswith("__") or type(value) is InheritedAttribute)
     }
     if issubclass(mirror, BaseException):
-        names |= _LOCAL_TO_EXCEPTIONS
+        names |= LOCAL_TO_EXCEPTIONS
     return LOCAL_TO_INSTANCES | names
 
 
@@ -215,7 +213,7 @@ def make_instance(mirror: type, number: int, stored: list[Any]) -> Any:
 
 def _allocate(mirror: type) -> Any:
     """Makes an empty instance, with the `__new__` of the nearest base that is written in C."""
-    for base in mirror.__mro__:
-        if type(base) is not MirrorType and isinstance(vars(base).get("__new__"), types.BuiltinFunctionType):
-            return base.__new__(mirror)
-    raise BridgeError(f"an instance of {facts_of(mirror).library_class} cannot cross")
+    base: Any = mirror
+    while type(base) is MirrorType or not isinstance(vars(base).get("__new__"), types.BuiltinFunctionType):
+        base = base.__base__
+    return base.__new__(mirror)

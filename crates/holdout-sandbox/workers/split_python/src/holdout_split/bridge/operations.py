@@ -79,3 +79,8 @@ def namespace_names(owner: type | types.ModuleType) -> tuple[str, ...]:
 
 def namespace_item(owner: type | types.ModuleType, name: str) -> Any:
     return vars(owner)[name]
+
+
+def enum_member(cls: Any, name: Any, value: Any) -> Any:
+    """A combination of flags is no named member."""
+    return cls.__members__[name] if name in cls.__members__ else cls(value)

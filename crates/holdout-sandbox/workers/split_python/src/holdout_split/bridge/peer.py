@@ -12,6 +12,7 @@ import _thread
 import abc
 import weakref
 from collections import deque
+from operator import index
 from typing import Any, Callable
 
 from ..job import Job
@@ -49,12 +50,16 @@ class Peer(abc.ABC):
         self.note_handlers: dict[str, Callable[..., None]] = {"changed": _nothing, "forget": self._forget}
         self.extra_tags: dict[str, Callable[..., Any]] = {}
 
+        self.note_handlers["release"] = self._plan_releases
+
         # The operations whose results the other side has only found inside an object.
         self.prying_operations: set[str] = set()
         # Each of these is called before a message is sent, and may append notes to it.
         self.note_sources: list[Callable[[list[Note]], None]] = []
         self.queued_notes: deque[Note] = deque()
 
+        self._decoders: list[Decoder] = []
+        self._releases: list[tuple[int, int]] = []
         self._other_socket = other_socket
         self._thread = _thread._local()
         self._type_keys: dict[int, tuple[Any, str]] = {}
@@ -115,6 +120,11 @@ class Peer(abc.ABC):
             source(notes)
         while self.queued_notes:
             notes.append(self.queued_notes.popleft())
+        # Another thread's message could overtake this one, and still name an object that is released here.
+        if Connection.count == 1:
+            released = self.imports.take_dead()
+            if released:
+                notes.append(("release", *released))
         if self.pairs.by_number:
             changed, forgotten = self.pairs.review()
             if changed:
@@ -127,6 +137,7 @@ class Peer(abc.ABC):
         """Decodes a message's values, and acts on its notes."""
         _, nodes, notes = message
         decoder = Decoder(self)
+        self._decoders.append(decoder)
         try:
             try:
                 return decoder.decode_all(nodes)
@@ -138,6 +149,11 @@ class Peer(abc.ABC):
             raise
         except Exception as error:
             raise BridgeError(f"a value cannot cross ({type(error).__name__}: {error})") from None
+        finally:
+            self._decoders.pop()
+            # Decoding can take further requests. Their replies may release an object that this message names.
+            while self._releases and not self._decoders:
+                self.release(*self._releases.pop())
 
     def _reply_to(self, message: Message) -> bytes:
         operation = message[0]
@@ -148,7 +164,7 @@ class Peer(abc.ABC):
             except BridgeError:
                 raise
             except BaseException as error:
-                return self._frame("raise", (error, *self.chain_to_send(error), self.frames_to_send(error)))
+                return self._frame("raise", (error, self.frames_to_send(error)))
             # Without this, the arguments would look as if something on this side still used them.
             del arguments
             return self._frame("return", (result,), is_private=operation in self.prying_operations)
@@ -157,13 +173,14 @@ class Peer(abc.ABC):
             return to_frame(["broken", [str(error)[:500]], []])
 
     def _raised(self, operation: str, parts: list[Any]) -> BaseException:
-        if len(parts) != 4 or not issubclass(type(parts[0]), BaseException):
+        if len(parts) != 2 or not issubclass(type(parts[0]), BaseException):
             raise BridgeError("what was raised is no exception")
         error: BaseException = parts[0]
-        chain = [part if issubclass(type(part), BaseException) else None for part in parts[1:3]]
-        exceptions.set_chain(error, *chain)
-        self.notice_raised(operation, error, parts[3])
+        self.notice_raised(operation, error, parts[1])
         return error
+
+    def _plan_releases(self, *numbers_and_claims: Any) -> None:
+        self._releases += zip(map(index, numbers_and_claims[::2]), map(index, numbers_and_claims[1::2]))
 
     def _forget(self, *numbers: int) -> None:
         self.pairs.forget(numbers)
@@ -192,7 +209,7 @@ class Peer(abc.ABC):
     def is_stand_in(self, target: Any) -> bool:
         return is_proxy(target)
 
-    def chain_to_send(self, error: BaseException) -> tuple[Any, Any]:
+    def chain_to_send(self, error: BaseException) -> tuple[Any, ...]:
         return exceptions.chain_of(error)
 
     def find_export(self, number: int) -> Any:
@@ -202,6 +219,9 @@ class Peer(abc.ABC):
         if operation not in self.operations:
             raise BridgeError("the other side asked for an unknown operation")
         return self.operations[operation](*arguments)
+
+    @abc.abstractmethod
+    def release(self, number: int, claims: int) -> None: ...
 
     @abc.abstractmethod
     def make_mirror(self, number: int, description: mirrors.Description, bases: list[type]) -> type: ...

@@ -32,6 +32,7 @@ SPECIAL_METHODS = EQUALITIES | OPERATORS | {f"__{name}__" for name in _OTHERS.sp
 
 _COPYING = frozenset(["__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__"])
 LOCAL_TO_INSTANCES = _COPYING | {"__class__", "__holdout_number__", "_asyncio_future_blocking"}
+LOCAL_TO_EXCEPTIONS = frozenset(["__traceback__", "__cause__", "__context__", "__suppress_context__", "with_traceback"])
 _IDENTITY = frozenset(["__name__", "__qualname__", "__module__", "__class__", "__holdout__"])
 _LAYOUT = frozenset(["__mro__", "__bases__", "__base__", "__flags__", "__weakrefoffset__", "__subclasses__", "mro"])
 _LOCAL_TO_CLASSES = _COPYING | _IDENTITY | _LAYOUT
@@ -95,12 +96,23 @@ def forwarder(name: str, owner: list[type]) -> Callable[..., Any]:
             return _get(self, attribute)
         return link.peer.get_attribute(self, attribute, start(self))
 
+    def set_attribute(self: Any, attribute: str, value: Any) -> None:
+        if attribute in LOCAL_TO_EXCEPTIONS and issubclass(type(self), BaseException):
+            object.__setattr__(self, attribute, value)
+        else:
+            ask(self, attribute, value)
+
     def await_it(self: Any) -> Any:
         return link.peer.awaiting.wait_for(self)
 
     if name in EQUALITIES or name in OPERATORS:
         return ask_about_operand
-    return {"__getattribute__": get_attribute, "__await__": await_it}.get(name, ask)  # type: ignore[return-value]
+    others: dict[str, Callable[..., Any]] = {
+        "__getattribute__": get_attribute,
+        "__setattr__": set_attribute,
+        "__await__": await_it,
+    }
+    return others.get(name, ask)
 
 
 class InheritedAttribute:
@@ -154,22 +166,22 @@ class Namespace(MutableMapping[str, Any]):
     """The `__dict__` of a class or a module. Copying it would send every object in it across."""
 
     def __init__(self, owner: Any) -> None:
-        self._owner = owner
+        self.owner = owner
 
     def __getitem__(self, name: str) -> Any:
-        return link.peer.get_namespace_item(self._owner, name)
+        return link.peer.get_namespace_item(self.owner, name)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        setattr(self._owner, name, value)
+        setattr(self.owner, name, value)
 
     def __delitem__(self, name: str) -> None:
-        delattr(self._owner, name)
+        delattr(self.owner, name)
 
     def __contains__(self, name: object) -> bool:
         return name in list(self)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(link.peer.get_namespace_names(self._owner))
+        return iter(list(link.peer.get_namespace_names(self.owner)))
 
     def __len__(self) -> int:
         return len(list(iter(self)))
@@ -273,19 +285,35 @@ class ModuleProxy(types.ModuleType):
         if name == "__dict__":
             return Namespace(self)
         # A module that was only reached as an attribute has no spec on this side.
-        if name in _IMPORT_FIELDS and not (name == "__file__" and local["__spec__"] is None):
+        if name in _IMPORT_FIELDS and not (name == "__file__" and local.get("__spec__") is None):
             raise AttributeError(name)
         return link.peer.get_attribute(self, name, None)
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_submodule = issubclass(type(value), types.ModuleType) and value.__name__ == f"{self.__name__}.{name}"
-        if name in _IMPORT_FIELDS or (is_submodule and not is_proxy(value)):
+        if name in _IMPORT_FIELDS and not link.peer.is_called_by_import_system():
+            _set_import_field(self, name, (value,))
+        elif name in _IMPORT_FIELDS or (is_submodule and not is_proxy(value)):
             _get(self, "__dict__")[name] = value
         elif not (is_submodule and link.peer.is_called_by_import_system()):
             link.peer.request("special", self, "__setattr__", None, (), name, value)
 
     def __delattr__(self, name: str) -> None:
-        link.peer.request("special", self, "__delattr__", None, (), name)
+        if name in _IMPORT_FIELDS:
+            _set_import_field(self, name, ())
+        else:
+            link.peer.request("special", self, "__delattr__", None, (), name)
 
     def __dir__(self) -> list[str]:
         return list(link.peer.get_module_dir(self))
+
+
+def _set_import_field(module: ModuleProxy, name: str, value: tuple[Any, ...]) -> None:
+    """Each side has its own such fields. When a test puts this side's back, the other side puts its own back."""
+    local = _get(module, "__dict__")
+    original = local.setdefault(f"__holdout{name}", local.get(name))
+    local.pop(name, None)
+    if value:
+        local[name] = value[0]
+    is_restored = bool(value) and value[0] is original
+    link.peer.queued_notes.append(("unpatch", module, name) if is_restored else ("patch", module, name, value))

@@ -18,7 +18,7 @@ _FIRST_READ_BYTES = 16 << 10
 _LENGTH = struct.Struct(">I")
 
 _write_json = _json.make_encoder(None, repr, _json.encode_basestring, None, ":", ",", False, False, True)  # type: ignore[arg-type]
-_read_json = _json.make_scanner(json.JSONDecoder())  # type: ignore[arg-type]
+_read_json = _json.make_scanner(json.JSONDecoder())
 
 
 def to_frame(message: list[Any]) -> bytes:
@@ -45,7 +45,11 @@ def parse(body: bytes | bytearray) -> tuple[str, list[Any], list[Any]]:
 class Connection:
     """One thread's line to the other process. The two ends take turns to send."""
 
+    # How many are open in this process.
+    count = 0
+
     def __init__(self, stream: socket) -> None:
+        Connection.count += 1
         stream.settimeout(None)
         self.stream = stream
         # While this is true, it is the other end's turn.
@@ -62,6 +66,7 @@ class Connection:
         return cls(stream)
 
     def __del__(self) -> None:
+        Connection.count -= 1
         self.stream.close()
 
     def send(self, frame: bytes) -> None:

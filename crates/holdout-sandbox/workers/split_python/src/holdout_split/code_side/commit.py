@@ -1,24 +1,29 @@
-"""Finds a plain value of a given type that an object is equal to. The tests' side compares that with what it expects."""
+"""Finds a plain value of a given type that an object is equal to, for the tests' side to compare."""
 
 from __future__ import annotations
 
 import collections
 import contextlib
 import itertools
+import operator
 import os
 import warnings
 from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, Callable
 
-from ..bridge import mirrors, values
+from ..bridge import libraries, mirrors, values
 from ..bridge.errors import BridgeError
 
 Conversion = Callable[[Any], Any]
 
 _CONVERSIONS: dict[str, tuple[Conversion, ...]] = {
     "builtins.str": (str, os.fspath),
-    "builtins.bytes": (lambda target: target.__bytes__(), lambda target: bytes(memoryview(target))),
+    "builtins.bytes": (
+        lambda target: target.__bytes__(),
+        lambda target: bytes(memoryview(target)),
+        lambda target: str(target).encode(),
+    ),
     "builtins.bool": (bool,),
     "builtins.NoneType": (lambda _: None,),
     "pathlib.PosixPath": (lambda target: import_module("pathlib").Path(target),),
@@ -39,11 +44,16 @@ _COLLECTIONS: dict[str, Conversion] = {
 
 def commit(target: Any, key: str, most: int) -> tuple[Any, ...]:
     """Gives a tuple of the value, or an empty one. `most` bounds the size of a collection."""
+    if key == "name":
+        return (libraries.name_of(target),)
     if key == "members":
         return _members(target, most)
     for convert in _conversions(key, most):
         with _trying():
-            value = convert(target)
+            with warnings.catch_warnings():
+                # The test asked for the comparison, and not for the conversion.
+                warnings.simplefilter("ignore")
+                value = convert(target)
             if target == value:
                 return (value,)
     return ()
@@ -55,6 +65,7 @@ def _conversions(key: str, most: int) -> Iterator[Conversion]:
     if key in _MAPPINGS:
         kind = collections.OrderedDict if key == "collections.OrderedDict" else dict
         yield lambda target: kind(_items(target.items(), most))
+        yield from map(operator.methodcaller, ("to_dict", "as_dict", "_asdict"))
     if key in _COLLECTIONS:
         yield lambda target: _COLLECTIONS[key](_items(target, most))
     # This is the value of an enum's member.
@@ -89,12 +100,10 @@ def _items(target: Any, most: int) -> list[Any]:
 
 @contextlib.contextmanager
 def _trying() -> Iterator[None]:
-    """Most conversions do not apply to most objects. The test did not ask for them, so it hears of no warning."""
+    """Most conversions do not apply to most objects."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    except BridgeError:
+        yield
+    except (BridgeError, Warning):
         raise
     except Exception:
         return

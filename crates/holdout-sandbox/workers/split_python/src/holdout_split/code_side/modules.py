@@ -15,21 +15,33 @@ from ..bridge.exceptions import Frame
 # These are the image's, and the tests' side asks for them all the same.
 _FRAMEWORKS = ("flask", "quart", "werkzeug")
 
+# The submodules of each package that a test has taken out of `sys.modules`.
+_set_aside: dict[int, tuple[Any, dict[str, Any]]] = {}
+
 
 def _is_projects(path: str) -> bool:
     return bool(link.peer.job.is_in_tree(path) or link.peer.job.is_shared(path))
 
 
-def import_module(name: str, is_again: bool) -> Any:
+def import_module(name: str) -> Any:
     importlib.invalidate_caches()
-    if is_again:
-        sys.modules.pop(name, None)
     module = importlib.import_module(name)
     file = getattr(module, "__file__", None)
     if type(file) is str and file.startswith("/") and not _is_projects(file) and not name.startswith(_FRAMEWORKS):
         # The project's own module is gone, and the image has one of the same name.
         raise ModuleNotFoundError(f"No module named {name!r} in the checkout", name=name)
     return module
+
+
+def set_loaded(name: str, module: Any) -> None:
+    """A package takes its submodules along, because the tests' side does not know those that the code imported."""
+    inside = [key for key in sys.modules if key.startswith(f"{name}.")]
+    old = sys.modules.pop(name, None)
+    if old is not None and inside:
+        _set_aside[id(old)] = (old, {key: sys.modules.pop(key) for key in inside})
+    if module is not None:
+        sys.modules[name] = module
+        sys.modules.update(_set_aside.pop(id(module), (module, {}))[1])
 
 
 def find_module(name: str) -> tuple[str, bool] | None:

@@ -61,7 +61,7 @@ class Output:
         for name, descriptor in (("stdout", 1), ("stderr", 2)):
             self._files[descriptor] = file = os.memfd_create(name)
             os.dup2(file, descriptor)
-            stream = io.TextIOWrapper(_Printed(self, name, descriptor), "utf-8", "backslashreplace", write_through=True)  # type: ignore[type-var]
+            stream = io.TextIOWrapper(_Printed(self, name, descriptor), "utf-8", "backslashreplace", write_through=True)
             setattr(sys, name, stream)
         own = (sys.stdin, sys.stdout, sys.stderr)
         peer.streams = Streams(peer, lambda stream: any(stream is it for it in own), lambda _name: True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import enum
 import sys
 import types
 from importlib import import_module
@@ -15,7 +16,7 @@ from ..bridge.containers import Pair
 from ..bridge.environment import Environment
 from ..bridge.errors import BridgeError
 from ..bridge.loops import Loops, running_loop
-from ..bridge.peer import Note, Peer
+from ..bridge.peer import Peer
 from ..bridge.proxies import MirrorType, facts_of, number_of
 from ..job import Job
 from . import functions, pickling
@@ -30,7 +31,7 @@ class CodePeer(Peer):
         # The real functions and classes that stand for objects of the tests', by their identity.
         self._stand_ins: dict[int, int] = {}
         self._held: dict[int, Any] = {}
-        self._lock = _thread.RLock()  # type: ignore[attr-defined]
+        self._lock = _thread.RLock()
         self.streams: Any = None
 
         self.operations.update(
@@ -45,13 +46,12 @@ class CodePeer(Peer):
             special=operations.special,
             subscript=operations.subscript,
         )
-        self.note_handlers.update(release=self._release, expired=self._expire)
-        self.note_sources.append(self._note_dead_proxies)
+        self.note_handlers["expired"] = self._expire
         self.extra_tags.update(function=self._function, method=self._method, build=_build, mock=_mock)
         self.reduce = pickling.reduce
         Environment(self, lambda _kind, _name: True)
         self.loops = Loops(self)
-        self.awaiting = Awaiting(self, lambda _awaitable: None, lambda _error: None)
+        self.awaiting = Awaiting(self, lambda _awaitable: None)
 
     def request(self, operation: str, *arguments: Any) -> Any:
         if operation == "inherited":
@@ -86,14 +86,19 @@ class CodePeer(Peer):
 
     # What the code sends
 
+    def notice_sent(self, error: BaseException) -> None:
+        """The code may send any exception."""
+
     def encode_proxy(self, encoder: Encoder, proxy: Any) -> Node:
         if type(proxy) is MirrorType and facts_of(proxy).library_class is not None:
             return encoder.encode_all([facts_of(proxy).library_class])[0]
         return ["yours", number_of(proxy)]
 
-    def encode_special(self, _encoder: Encoder, target: Any) -> Node | None:
+    def encode_special(self, encoder: Encoder, target: Any) -> Node | None:
         if id(target) in self._stand_ins:
             return ["yours", self._stand_ins[id(target)]]
+        if id(type(target)) in self._stand_ins and issubclass(type(target), enum.Enum):
+            return ["member", *encoder.encode_all([type(target), target._name_, target._value_])]
         if type(target) is functions.Handle:
             return ["yours", target.number]
         if is_module(target):
@@ -129,11 +134,6 @@ class CodePeer(Peer):
         cls = self.exports.find(number)
         return mirrors.describe(cls, is_library=libraries.name_of(cls) is not None)
 
-    def _note_dead_proxies(self, notes: list[Note]) -> None:
-        released = self.imports.take_dead()
-        if released:
-            notes.append(("release", *released))
-
     # What the tests send
 
     def find_named(self, module: str, path: str) -> Any:
@@ -154,7 +154,10 @@ class CodePeer(Peer):
         return found if isinstance(found, type) else None
 
     def make_mirror(self, number: int, description: mirrors.Description, bases: list[type]) -> type:
-        return mirrors.make_mirror(number, description, bases, None)
+        mirror = mirrors.make_mirror(number, description, bases, None)
+        if not description.is_library:
+            functions.publish(mirror)
+        return mirror
 
     def check_change(self, _pair: Pair) -> None:
         """The tests may change what they like."""
@@ -189,10 +192,9 @@ class CodePeer(Peer):
         function, instance = decoder.decode_all(list(parts))
         return self.stand_in_for(number, lambda: types.MethodType(function, instance))
 
-    def _release(self, *numbers_and_claims: int) -> None:
+    def release(self, number: int, claims: int) -> None:
         with self._lock:
-            for number, claims in zip(numbers_and_claims[::2], numbers_and_claims[1::2]):
-                self.exports.release(number, claims)
+            self.exports.release(number, claims)
 
     def _expire(self, *numbers: int) -> None:
         for number in numbers:

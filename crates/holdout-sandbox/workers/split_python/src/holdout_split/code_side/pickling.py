@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import pickle
 from typing import Any
+
+from ..bridge import link
+from ..bridge.proxies import MirrorType
 
 # It is emptied after each test.
 kept: list[Any] = []
@@ -18,8 +22,19 @@ def find_kept(position: int) -> Any:
     return kept[position]
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, target: Any) -> Any:
+        """A class or a function of the tests' cannot be found by its name on this side."""
+        is_tests = link.peer.is_held(target) or type(target) is MirrorType
+        if is_tests or (isinstance(target, type) and "__holdout_statement__" in vars(target)):
+            return reduce(target, 0)
+        return NotImplemented
+
+
 def dump(target: Any, protocol: int) -> bytes:
-    return pickle.dumps(target, protocol)
+    file = io.BytesIO()
+    _Pickler(file, protocol).dump(target)
+    return file.getvalue()
 
 
 def load(data: bytes) -> Any:

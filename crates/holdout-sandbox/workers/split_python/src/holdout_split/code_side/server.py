@@ -20,6 +20,7 @@ def serve(job: Job) -> None:
     project.use_shared_temporary_folder(job)
     peer = CodePeer(job)
     peer.operations.update(modules.OPERATIONS, commit=commit, dump=pickling.dump, load=pickling.load)
+    peer.note_handlers["loaded"] = modules.set_loaded
     Subclasses(peer)
     Settings(peer)
     processes.listen(peer)

@@ -71,10 +71,6 @@ def _is_tool(module: str) -> bool:
     return is_runner or module.partition(".")[0] in _RUNNER_HELPERS
 
 
-def innermost_test_frame() -> FrameType | None:
-    return next((frame for frame in frames() if is_test_source(frame.f_code.co_filename)), None)
-
-
 def site() -> tuple[tuple[str, int], ...]:
     """Names the place in the tests that is running, by the file and line of its innermost frames."""
     places = []
@@ -89,3 +85,7 @@ def site() -> tuple[tuple[str, int], ...]:
 def is_search(module: str) -> bool:
     """Tells whether a module looks through other modules for things to act on."""
     return module.startswith(("_pytest.", "pluggy.", "unittest.loader", "freezegun.", "hypothesis."))
+
+
+def is_import_system(frame: FrameType) -> bool:
+    return module_name(frame).startswith(_IMPORTERS)

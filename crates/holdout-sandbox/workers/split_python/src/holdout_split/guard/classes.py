@@ -21,12 +21,14 @@ def is_runners_name(name: str) -> bool:
 
 
 def find_named(ledger: Ledger, module: str, path: str) -> Any:
-    if (module, path) in libraries.HARMLESS_NAMES or module in libraries.EXCEPTION_MODULES:
+    is_harmless = (module, path) in libraries.HARMLESS_NAMES
+    found = None
+    if is_harmless or module in libraries.EXCEPTION_MODULES:
         import_module(module)
         found = libraries.find_loaded(module, path)
-        if (module, path) in libraries.HARMLESS_NAMES or libraries.is_common_exception(found):
-            return found
-    ledger.refuse(f"the code cannot hand the tests their own {module}.{path}")
+    if found is None or not (is_harmless or libraries.is_common_exception(found)):
+        ledger.refuse(f"the code cannot hand the tests their own {module}.{path}")
+    return found
 
 
 def find_library_class(module: str, path: str) -> type | None:

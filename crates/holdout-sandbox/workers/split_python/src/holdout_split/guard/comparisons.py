@@ -12,7 +12,7 @@ import operator
 from collections.abc import Set as AbstractSet
 from typing import Any, Callable
 
-from ..bridge import containers, values
+from ..bridge import containers, libraries, values
 from ..bridge.errors import BridgeError
 from ..bridge.peer import Peer
 from ..bridge.proxies import EQUALITIES, is_proxy
@@ -69,8 +69,8 @@ class Comparisons:
     def __init__(self, peer: Peer, ledger: Ledger) -> None:
         self._peer = peer
         self._ledger = ledger
-        # What the code has committed to since it was last asked anything else. It gets one guess, not one a try.
-        self.committed: dict[tuple[int, str], tuple[Any, Any]] = {}
+        # What the code has committed to on each line since it was last asked anything else. It gets one guess there.
+        self.committed: dict[tuple[int, str, Any], tuple[Any, Any]] = {}
         # The comparisons that were answered with "no" on the code's behalf.
         self.unasked: list[tuple[Any, str, Ask]] = []
 
@@ -78,16 +78,16 @@ class Comparisons:
         """Gives the result of a special method. `ask` sends the operand to the code, and gives the real result."""
         if is_proxy(operand):
             return ask()
-        if name in EQUALITIES:
-            return self._compare(proxy, name, operand, ask)
         site = callers.site()
+        if name in EQUALITIES:
+            return self._compare(site, proxy, name, operand, ask)
         key = "members" if name == "__contains__" else _type_key(operand)
         if self._ledger.is_learning:
-            return self._learn(site, name, self._commit(proxy, key), operand, ask)
+            return self._learn(site, name, self._commit(site, proxy, key), operand, ask)
         if self._ledger.allows("operand is input", site, name):
             return ask()
 
-        value = self._commit(proxy, key)
+        value = self._commit(site, proxy, key)
         if value is _NOTHING:
             if name == "__contains__":
                 self._ledger.refuse("the test looks for a value in an object that does not list its members")
@@ -102,9 +102,10 @@ class Comparisons:
 
     def probing_method(self, proxy: Any, name: str, ask: Ask) -> Any:
         """Gives a method such as `startswith`. It is the code's own only where trusted code has one too."""
-        if self._ledger.allows("probe", callers.site(), name):
+        site = callers.site()
+        if self._ledger.allows("probe", site, name):
             return ask()
-        value = self._commit(proxy, PROBING_METHODS[name])
+        value = self._commit(site, proxy, PROBING_METHODS[name])
         if value is _NOTHING:
             raise AttributeError(f"{type(proxy).__name__!r} object stands for no plain value, so it has no {name!r}")
         return getattr(value, name)
@@ -119,12 +120,15 @@ class Comparisons:
             if not _says_no(name, ask):
                 self._ledger.require(f"an object's {name} accepts a value that it does not stand for", "accepts", site)
 
-    def _compare(self, proxy: Any, name: str, operand: Any, ask: Ask) -> Any:
-        value = self._commit(proxy, _type_key(operand))
+    def _compare(self, site: Any, proxy: Any, name: str, operand: Any, ask: Ask) -> Any:
+        # A library's function is the same on both sides if it has the same name.
+        known_as = libraries.name_of(operand) if callable(operand) else None
+        value = self._commit(site, proxy, _type_key(operand) if known_as is None else "name")
+        operand = known_as or operand
         # Python next asks the operand, which may be a matcher such as `pytest.approx`.
         is_equal = NotImplemented if value is _NOTHING else value == operand
         if (is_equal is False or is_equal is NotImplemented) and not access.is_sealed(operand):
-            self._ask_later(callers.site(), name, ask)
+            self._ask_later(site, name, ask)
         if name == "__eq__" or is_equal is NotImplemented:
             return is_equal
         return value != operand
@@ -138,15 +142,15 @@ class Comparisons:
         finally:
             self._ledger.allows("operator is tested" if is_predictable else "operand is input", site, name)
 
-    def _commit(self, proxy: Any, key: str | None) -> Any:
+    def _commit(self, site: Any, proxy: Any, key: str | None) -> Any:
         if key is None:
             return _NOTHING
-        known = self.committed.get((id(proxy), key))
+        known = self.committed.get((id(proxy), key, site))
         if known is None:
             most = _MEMBERS_WHILE_LEARNING if self._ledger.is_learning and key == "members" else _MEMBERS
             answer = self._peer.request("commit", proxy, key, most)
             is_value = type(answer) is tuple and len(answer) == 1 and not is_proxy(answer[0])
-            known = self.committed[id(proxy), key] = (proxy, answer[0] if is_value else _NOTHING)
+            known = self.committed[id(proxy), key, site] = (proxy, answer[0] if is_value else _NOTHING)
         return known[1]
 
     def _ask_later(self, site: Any, name: str, ask: Ask) -> None:

@@ -43,7 +43,7 @@ def _is_library_at_work() -> bool:
     for frame in callers.outside_frames():
         if callers.is_test_source(frame.f_code.co_filename):
             return False
-        if callers.module_name(frame).startswith(("importlib._bootstrap", "_frozen_importlib")):
+        if callers.is_import_system(frame):
             return True
     return False
 
@@ -102,7 +102,7 @@ class Execution:
         path = "" if code.co_filename.startswith("<") else realpath(code.co_filename)
         if job.is_shared(path):
             self._ledger.refuse("the test runs a file that the code could have written")
-        if job.is_in_tree(path) and path not in job.test_files:
+        if path in job.code_files or (job.is_in_tree(path) and path.endswith(".py") and path not in job.test_files):
             advice = "" if path in job.code_files else "; add it to the plan's `code` or `files`"
             self._ledger.refuse(f"the test runs the base's copy of {job.relative(path)}{advice}")
         if is_library_at_work:

@@ -19,7 +19,6 @@ __tracebackhide__ = __unittest = True
 
 # These name no object of the tests', or check their own arguments.
 _WITHOUT_TARGET = frozenset(["sync", "describe", "warn", "round", "await", "awaited", "cancel", "cancel_await"])
-# After the limit, a test gets this many round trips at a time, so that it can undo its patches.
 _ROUND_TRIPS_TO_CLEAN_UP = 1000
 
 
@@ -65,15 +64,19 @@ class Guard:
         if not self._peer.exports.has(target):
             self.ledger.refuse("the code asked about an object that the tests did not hand to it")
 
-    def count_round_trip(self) -> None:
+    def count_round_trip(self, *, is_codes: bool) -> None:
+        """Past the limit a test fails. It still gets a few round trips, so that it can undo its patches."""
         self.round_trips += 1
         most = self._peer.job.max_round_trips
         excess = self.round_trips - most
-        if excess > 0 and excess % _ROUND_TRIPS_TO_CLEAN_UP == 1:
+        if excess == 1 or excess > _ROUND_TRIPS_TO_CLEAN_UP:
             reason = f"the test makes more than {most:,} round trips to the code"
-            if excess > 20 * _ROUND_TRIPS_TO_CLEAN_UP:
+            if is_codes and excess > 10 * _ROUND_TRIPS_TO_CLEAN_UP:
                 raise PeerGone(reason)
             self.ledger.refuse(reason)
+
+    def allow_clean_up(self) -> None:
+        self.round_trips = min(self.round_trips, self._peer.job.max_round_trips + 1)
 
     def forget_test(self) -> None:
         self.round_trips = 0

@@ -42,9 +42,15 @@ class Scopes:
 
     def close(self, scope: Scope) -> None:
         self._open.remove(scope)
+        expired = []
         for number, claims in list(scope.claims.items()):
-            self._peer.exports.release(number, claims)
-        expired = [number for number in scope.claims if not any(number in other.claims for other in self._open)]
+            heir = next((other for other in reversed(self._open) if number in other.claims), None)
+            if heir is None:
+                self._peer.exports.release(number, claims)
+                expired.append(number)
+            else:
+                # The code will release these claims when its stand-in dies.
+                heir.claims[number] += claims
         pairs = [number for number in scope.pairs if not any(number in other.pairs for other in self._open)]
         self._peer.pairs.forget(pairs)
         self._peer.queued_notes.extend([("expired", *expired), ("forget", *pairs)])

@@ -113,6 +113,7 @@ class Plugin:
 
     def _run_test(self, test_id: str, item: Any, following: Any) -> None:
         outcome = self._outcome = self._session.begin_test(test_id)
+        item.config.option.tbstyle = "auto"
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except BaseException as error:
@@ -150,14 +151,20 @@ class Plugin:
         # pytest's own hook has run the test. This one is reached only if that did not raise.
         self._side.after_passing()
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self) -> None:
+        self._side.before_teardown()
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
         result = yield
         report = result.get_result()
-        if report.failed and call.excinfo is not None:
+        if report.failed and call.excinfo is not None and self._outcome.kind != "failed":
             lines = [entry.lineno + 1 for entry in call.excinfo.traceback if str(entry.path) == str(_path_of(item))]
             text = report.longreprtext + self._side.code_traceback(call.excinfo.value)
             self._outcome.fail(_reason(report), text, lines[-1] if lines else None)
+            # Only a test's first failure is shown. Explaining each of a thousand subtests would take minutes.
+            item.config.option.tbstyle = "value"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         is_subtest = hasattr(report, "context")

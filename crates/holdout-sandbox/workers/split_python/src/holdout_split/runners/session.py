@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import linecache
 import os
 import re
 from collections import Counter
@@ -14,6 +16,9 @@ from .events import Events, first_line, shorten
 from .side import Side
 
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
+_UUID, _DATE, _TIME = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", r"\d+[-/]\d+[-/]\d+", r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+_MOMENT = re.compile(f"{_UUID}|{_DATE}|{_TIME}")
+_READS_CLOCK = re.compile(r"\b((utc)?now|today)\(|\buuid[14]\(")
 _MAX_ID = 500
 
 
@@ -68,7 +73,7 @@ class Session:
 
     def announce(self, name: str, path: object, line: int | None) -> str | None:
         """Reports a collected test. Gives its ID if it is to run."""
-        test_id = self._unique_id(name)
+        test_id = self._unique_id(name, self.relative(path))
         is_excluded = any(_matches(test_id, pattern) for pattern in self.job.exclude)
         self.events.send("test", id=test_id, file=self.relative(path), line=line, is_excluded=is_excluded)
         is_chosen = test_id not in self._skip and (self._only is None or test_id in self._only)
@@ -113,13 +118,24 @@ class Session:
         self.events.send("done")
         _exit(0)
 
-    def _unique_id(self, name: str) -> str:
-        """An ID has to be the same in each run, so it holds no address."""
+    def _unique_id(self, name: str, file: str) -> str:
+        """An ID has to be the same in each run. So it holds no address, and no time that its file may have read."""
         name = _ADDRESS.sub("0x", name)
+        function, bracket, parameters = name.partition("[")
+        if _MOMENT.search(parameters):
+            source = _source_that_reads_clock(os.path.join(self.job.tree, file))
+            if source:
+                name = function + bracket + _MOMENT.sub(lambda it: it[0] if it[0] in source else "…", parameters)
         if len(name) > _MAX_ID:
             name = f"{name[:_MAX_ID]}…{blake2b(ascii(name).encode(), digest_size=6).hexdigest()}"
         self._uses[name] += 1
         return name if self._uses[name] == 1 else f"{name} #{self._uses[name]}"
+
+
+@functools.lru_cache(maxsize=1)
+def _source_that_reads_clock(path: str) -> str:
+    source = "".join(linecache.getlines(path))
+    return source if _READS_CLOCK.search(source) else ""
 
 
 def _matches(test_id: str, pattern: str) -> bool:

@@ -35,6 +35,9 @@ class Side:
     def after_passing(self) -> None:
         """The test's own function has returned, and its fixtures still stand."""
 
+    def before_teardown(self) -> None:
+        pass
+
     def end_test(self) -> Ending:
         return Ending()
 

@@ -110,6 +110,8 @@ class _Result(unittest.TestResult):
         self.outcome.has_passed = True
 
     def addError(self, test: Any, err: Any) -> None:
+        if self.outcome.kind == "failed":
+            return
         lines = [line for frame, line in traceback.walk_tb(err[2]) if frame.f_code.co_filename == self.file]
         reason = "".join(traceback.format_exception_only(err[0], err[1]))
         text = self._exc_info_to_string(err, test).rstrip() + self._side.code_traceback(err[1])  # type: ignore[attr-defined]
@@ -159,6 +161,7 @@ def _run_suite(session: Session, suite: Any) -> None:
                 session.side.check_test(getattr(test, getattr(test, "_testMethodName", ""), None))
                 test(result)
                 session.side.after_passing()
+            session.side.before_teardown()
             fixtures.tear_down(test, chosen[-1][1] if chosen else None)
         except BaseException:
             result.addError(test, sys.exc_info())

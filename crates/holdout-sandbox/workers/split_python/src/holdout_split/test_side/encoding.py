@@ -10,10 +10,11 @@ import sys
 import types
 from typing import Any
 
-from ..bridge import libraries
-from ..bridge.codec import Encoder, Node, named
+from ..bridge import libraries, operations
+from ..bridge.codec import Decoder, Encoder, Node, named
+from ..bridge.errors import BridgeError
 from ..bridge.loops import running_loop
-from ..bridge.proxies import is_proxy
+from ..bridge.proxies import Namespace, is_proxy
 from ..guard import access
 
 __tracebackhide__ = __unittest = True
@@ -48,6 +49,12 @@ def encode(encoder: Encoder, target: Any) -> Node | None:
     if cls is types.MethodType and type(target.__func__) is types.FunctionType:
         if not libraries.is_library(target.__func__.__module__):
             return ["method", encoder.peer.export(target), *encoder.encode_all([target.__func__, target.__self__])]
+    elif issubclass(cls, enum.EnumMeta) and access.is_tests_class(target):
+        return _enum(encoder, target)
+    elif issubclass(cls, enum.Enum) and access.is_tests_class(cls):
+        return ["member", *encoder.encode_all([cls, target._name_, target._value_])]
+    elif cls is Namespace:
+        return ["build", *encoder.encode_all([vars, target.owner])]
     elif target is running_loop():
         return ["loop"]
     elif access.is_mock(target):
@@ -86,6 +93,24 @@ def _function(encoder: Encoder, function: types.FunctionType) -> Node:
     return ["function", number, *parts]
 
 
+def _enum(encoder: Encoder, cls: Any) -> Node:
+    """The code gets a real enum, because a mirror cannot be an instance of `Enum`."""
+    number = encoder.peer.export_class(cls)
+    members = [(name, member._value_) for name, member in cls.__members__.items()]
+    methods = [
+        (name, value)
+        for name, value in vars(cls).items()
+        if type(value) in (types.FunctionType, property, classmethod, staticmethod) and _is_written_by_tests(value)
+    ]
+    names = [("__module__", cls.__module__), ("__qualname__", cls.__qualname__), ("__doc__", cls.__doc__)]
+    return ["enum", number, *encoder.encode_all([cls.__name__, cls.__bases__, tuple(names + members + methods)])]
+
+
+def _is_written_by_tests(method: Any) -> bool:
+    function = method.fget if type(method) is property else getattr(method, "__func__", method)
+    return not libraries.is_library(getattr(function, "__module__", "builtins"))
+
+
 def _library_object(encoder: Encoder, target: Any) -> Node | None:
     cls = type(target)
     module = str(cls.__module__)
@@ -115,7 +140,11 @@ def _recipe(target: Any, module: str) -> tuple[Any, ...] | None:
         return cls, target.__func__, target.__self__
     if module == "typing" and cls.__name__ in ("TypeVar", "ForwardRef"):
         return cls, getattr(target, "__forward_arg__", None) or target.__name__
-    if module in _REBUILT_MODULES or cls.__name__ in _REBUILT_CLASSES or issubclass(cls, enum.Enum):
+    if (
+        module in _REBUILT_MODULES
+        or cls.__name__ in _REBUILT_CLASSES
+        or (issubclass(cls, enum.Enum) and not libraries.is_tool(module))
+    ):
         try:
             reduced = copyreg.dispatch_table[cls](target) if cls in copyreg.dispatch_table else target.__reduce_ex__(2)
         except TypeError:
@@ -123,3 +152,10 @@ def _recipe(target: Any, module: str) -> tuple[Any, ...] | None:
         if type(reduced) is tuple and len(reduced) == 2:
             return reduced[0], *reduced[1]
     return None
+
+
+def decode_member(decoder: Decoder, *parts: Node) -> Any:
+    cls, name, value = decoder.decode_all(list(parts))
+    if not issubclass(type(cls), enum.EnumMeta):
+        raise BridgeError("a member belongs to no enum")
+    return operations.enum_member(cls, name, value)

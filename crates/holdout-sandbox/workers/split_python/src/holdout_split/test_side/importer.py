@@ -30,20 +30,29 @@ def public_members(module: Any, operation: str) -> dict[str, Any]:
     return {name: getattr(module, name) for name in names if ledger.allows("member", name, in_any_test=True)}
 
 
+def note_removed_modules(loaded: dict[str, Any]) -> None:
+    """Tells the code's side of each module that a test has taken out of `sys.modules`, or has put back."""
+    for name, known in list(loaded.items()):
+        module = sys.modules.get(name)
+        if module is not known and (module is None or is_proxy(module)):
+            loaded[name] = module
+            link.peer.queued_notes.append(("loaded", name, module))
+
+
 class ProxyLoader(SourceFileLoader):
     """The base class lets `importlib.resources` and `pkgutil` find the package's files."""
 
-    def __init__(self, name: str, path: str, seen: set[str]) -> None:
+    def __init__(self, name: str, path: str, loaded: dict[str, Any]) -> None:
         super().__init__(name, path)
-        self._seen = seen
+        self._loaded = loaded
         self._is_new = False
 
     def create_module(self, spec: ModuleSpec) -> Any:
-        # A module that is loaded a second time was taken out of `sys.modules` by a test.
-        module = link.peer.request("import", spec.name, spec.name in self._seen)
+        note_removed_modules(self._loaded)
+        module = link.peer.request("import", spec.name)
         if not is_proxy(module):
             raise ImportError(f"the code gave something other than a module for {spec.name}", name=spec.name)
-        self._seen.add(spec.name)
+        self._loaded[spec.name] = module
         self._is_new = True
         return module
 
@@ -62,7 +71,7 @@ class Importer:
 
     def __init__(self, peer: TestPeer) -> None:
         self._peer = peer
-        self._seen: set[str] = set()
+        self.loaded: dict[str, Any] = {}
         self._after_import: dict[str, Callable[[Any], None]] = {}
         self._plain_import = builtins.__import__
         self._copies = ToolCopies(peer.job)
@@ -113,7 +122,7 @@ class Importer:
         return self._spec(name, str(origin), [] if is_package else None)
 
     def _spec(self, name: str, origin: str, locations: list[str] | None) -> ModuleSpec:
-        spec = ModuleSpec(name, ProxyLoader(name, origin, self._seen), origin=origin)
+        spec = ModuleSpec(name, ProxyLoader(name, origin, self.loaded), origin=origin)
         spec.submodule_search_locations = locations
         spec.has_location = True
         return spec
@@ -131,7 +140,7 @@ class Importer:
         return module
 
     def _run_due_actions(self) -> None:
-        for name in self._after_import.keys() & sys.modules.keys() if self._after_import else ():
+        for name in [name for name in self._after_import if name in sys.modules]:
             module = sys.modules[name]
             if not is_proxy(module) and not getattr(getattr(module, "__spec__", None), "_initializing", False):
                 self._after_import.pop(name, lambda _: None)(module)

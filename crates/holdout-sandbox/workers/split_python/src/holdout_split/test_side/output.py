@@ -68,7 +68,9 @@ class Output:
         """A warning with no file of its own is meant for the caller, which is the test."""
         if not issubclass(type(warning), Warning):
             raise BridgeError("what the code warned of is no warning")
-        frame = callers.innermost_test_frame()
-        if filename is None and frame is not None:
+        registry = None
+        if filename is None:
+            frame = next((it for it in callers.outside_frames() if not callers.is_import_system(it)), sys._getframe())
             filename, line, module = frame.f_code.co_filename, frame.f_lineno, callers.module_name(frame)
-        warn_explicit(warning, type(warning), str(filename), int(line), str(module))
+            registry = frame.f_globals.setdefault("__warningregistry__", {})
+        warn_explicit(warning, type(warning), str(filename), int(line), str(module), registry)

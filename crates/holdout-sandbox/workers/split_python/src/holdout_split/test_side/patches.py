@@ -1,4 +1,4 @@
-"""Forwards what `mock.patch` and `monkeypatch` do to a library. A patch of the code itself goes through its stand-in."""
+"""Forwards what `mock.patch` and `monkeypatch` do to a library. A patch of the code goes through its stand-in."""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import types
 from typing import Any, Callable
 
@@ -12,7 +13,7 @@ from ..bridge.containers import Pair
 from ..bridge.environment import Environment
 from ..bridge.errors import BridgeError, PeerGone
 from ..bridge.loops import Loops
-from ..bridge.peer import Note, Peer
+from ..bridge.peer import Peer
 from ..bridge.proxies import MirrorType, ModuleProxy, number_of
 from ..bridge.streams import Streams
 from ..guard import access, callers, classes
@@ -48,8 +49,7 @@ class TestPeer(Peer):
             subscript=operations.subscript,
         )
         self.prying_operations.update(["getattr", "namespace_item"])
-        self.note_handlers["release"] = self._release
-        self.note_sources.append(self._note_dead_proxies)
+        self.extra_tags["member"] = encoding.decode_member
 
         self._subclasses = Subclasses(self, ledger)
         self.make_subclass = self._subclasses.make
@@ -58,7 +58,7 @@ class TestPeer(Peer):
         Environment(self, ledger.allows)
         self.streams = Streams(self, output.is_runners_stream, lambda name: ledger.allows("stream", name))
         self.loops = Loops(self)
-        self.awaiting = Awaiting(self, guard.check_handed, lambda _error: None)
+        self.awaiting = Awaiting(self, guard.check_handed)
 
     # Requests
 
@@ -67,7 +67,7 @@ class TestPeer(Peer):
         try:
             if self.end_of_code is not None:
                 raise PeerGone(self.end_of_code)
-            guard.count_round_trip()
+            guard.count_round_trip(is_codes=False)
             if guard.comparisons.committed and operation not in ("commit", "describe"):
                 guard.comparisons.committed.clear()
             result = super().request(operation, *arguments)
@@ -84,7 +84,7 @@ class TestPeer(Peer):
         return result
 
     def perform(self, operation: str, arguments: list[Any]) -> Any:
-        self.guard.count_round_trip()
+        self.guard.count_round_trip(is_codes=True)
         self.guard.check_request(operation, arguments)
         return super().perform(operation, arguments)
 
@@ -101,22 +101,21 @@ class TestPeer(Peer):
     def frames_to_send(self, error: BaseException) -> tuple[exceptions.Frame, ...]:
         return ()
 
-    def chain_to_send(self, error: BaseException) -> tuple[Any, Any]:
+    def chain_to_send(self, error: BaseException) -> tuple[Any, ...]:
         # The context may be an exception that the test is handling, which is no business of the code's.
-        return exceptions.chain_of(error)[0], None
+        cause, _, suppresses_context = exceptions.chain_of(error)
+        return cause, None, suppresses_context
 
     # What the tests send
 
+    def notice_sent(self, error: BaseException) -> None:
+        self.guard.swallowing.notice_sent(error)
+
     def encode_proxy(self, _encoder: Encoder, proxy: Any) -> Node:
-        if issubclass(type(proxy), BaseException):
-            self.guard.swallowing.notice_sent(proxy)
         return ["yours", number_of(proxy)]
 
     def encode_special(self, encoder: Encoder, target: Any) -> Node | None:
         self.guard.access.check_export(target)
-        if issubclass(type(target), BaseException):
-            self.guard.swallowing.notice_sent(target)
-            return None
         return self.streams.encode(target) or encoding.encode(encoder, target)
 
     def export(self, target: Any) -> int:
@@ -150,11 +149,6 @@ class TestPeer(Peer):
             raise BridgeError("the code asked for the description of something that is no class")
         return mirrors.describe(cls, is_library=not access.is_tests_class(cls))
 
-    def _note_dead_proxies(self, notes: list[Note]) -> None:
-        released = self.imports.take_dead()
-        if released:
-            notes.append(("release", *released))
-
     # What the code sends
 
     def find_export(self, number: int) -> Any:
@@ -181,9 +175,8 @@ class TestPeer(Peer):
 
     find_library_class = staticmethod(classes.find_library_class)
 
-    def _release(self, *numbers_and_claims: int) -> None:
-        for number, claims in zip(numbers_and_claims[::2], numbers_and_claims[1::2]):
-            self.guard.scopes.release(number, claims)
+    def release(self, number: int, claims: int) -> None:
+        self.guard.scopes.release(number, claims)
 
     # What the stand-ins ask
 
@@ -214,7 +207,7 @@ class TestPeer(Peer):
         return [name for name in self.request(operation, owner) if not classes.is_runners_name(name)]
 
     def is_called_by_import_system(self) -> bool:
-        return callers.direct_caller().startswith(("importlib._bootstrap", "_frozen_importlib"))
+        return any(map(callers.is_import_system, itertools.islice(callers.outside_frames(), 1)))
 
     def is_virtual_subclass(self, ask: Callable[[], Any]) -> bool:
         """Inheritance is decided on this side. Only where trusted code's class accepts more is the code asked."""

@@ -45,7 +45,7 @@ def install(peer: TestPeer) -> None:
         return fork_exec(*arguments)
 
     subprocess.Popen._execute_child = start  # type: ignore[attr-defined]
-    _posixsubprocess.fork_exec = checked_fork_exec  # type: ignore[assignment]
+    _posixsubprocess.fork_exec = checked_fork_exec
 
 
 def _command(arguments: list[Any]) -> list[str]:

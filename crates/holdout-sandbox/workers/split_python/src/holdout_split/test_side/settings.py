@@ -86,7 +86,7 @@ class Settings:
                 notes.append(("decimal", *sent["decimal"]))
         if self._have_levels_changed:
             self._have_levels_changed = False
-            loggers = [logging.root, *logging.root.manager.loggerDict.values()]
+            loggers: list[Any] = [logging.root, *logging.root.manager.loggerDict.values()]
             levels = tuple((it, it.level) for it in loggers if type(it) in (logging.Logger, logging.RootLogger))
             notes.append(("log_levels", logging.root.manager.disable, tuple(pair for pair in levels if pair[1])))
 

@@ -16,7 +16,7 @@ from ..runners.events import Fatal
 from ..runners.side import Ending, Side
 from . import doctests, evaluating, processes
 from .files import Files
-from .importer import Importer
+from .importer import Importer, note_removed_modules
 from .output import MAX_BYTES, Output
 from .patches import Patches
 from .peer import TestPeer
@@ -75,11 +75,15 @@ class SplitSide(Side):
     def after_passing(self) -> None:
         self._guard.comparisons.check_unasked()
 
+    def before_teardown(self) -> None:
+        self._guard.allow_clean_up()
+
     def end_test(self) -> Ending:
         peer, guard = self._peer, self._guard
         round_trips, was_written_to = guard.round_trips, bool(guard.access.written)
         guard.forget_test()
         peer.streams.restore()
+        note_removed_modules(self._importer.loaded)
         peer.loops.stop_following()
         # This sends what the test's teardown has undone. It also shows whether the code's process has survived.
         self._tell(("end",))

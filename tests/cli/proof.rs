@@ -116,6 +116,24 @@ fn a_container_that_the_engine_reports_otherwise_is_never_started() {
 }
 
 #[test]
+fn the_canaries_want_a_shared_volume_only_for_split_tests() {
+    let fixture = fixture("");
+    let added = json!({ "/HostConfig/Tmpfs": { "/tmp": "mode=1777", "/shared": "" } });
+    assert_sandbox_is_refused(&fixture, &weakening(added, true)).says("the mount at \"/shared\"");
+
+    fixture.v1(
+        "python",
+        "groups: [{name: a, tests: {runner: unittest, code: [m.py]}}]",
+    );
+    let moved = weakening(json!({ "/HostConfig/Mounts/1/Target": "/dev/shm" }), true);
+    fixture
+        .run_with(&["--base=HEAD", "--engine", &moved.url()])
+        .cannot_verify("BACKEND_UNAVAILABLE")
+        .says("nothing is mounted at /shared");
+    moved.assert_nothing_is_left();
+}
+
+#[test]
 fn the_canaries_find_what_the_engine_does_not_report() {
     let fixture = fixture("");
     let folder = format!("{}:/host:ro", fixture.path("home").display());

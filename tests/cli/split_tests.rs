@@ -3,6 +3,7 @@
 
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
 use crate::support::fixture::{Fixture, pytest_image};
@@ -93,8 +94,18 @@ fn a_public_plan_in_the_repository_verifies_right_code_and_explains_wrong_code()
     );
     fixture.pin_as("candidate/holdout.yaml", &sha256(&plan));
     fixture.run().cannot_verify("BASE_UNAVAILABLE");
+    succeed(
+        holdout()
+            .args(["attest", "keygen"])
+            .arg(fixture.path("key")),
+    );
     fixture
-        .run_with(&[BASE])
+        .run_with(&[
+            BASE,
+            "--sign-key=key",
+            "--attestation=signed",
+            "--repository=a/b",
+        ])
         .verified()
         .counts(2, 2, 2)
         .has(
@@ -104,6 +115,15 @@ fn a_public_plan_in_the_repository_verifies_right_code_and_explains_wrong_code()
         .has("/tests_not_split/0/sort", "in_process")
         .says("for another day")
         .says("rest on the test container");
+    let envelope = std::fs::read(fixture.path("signed")).unwrap();
+    let envelope: Value = serde_json::from_slice(&envelope).unwrap();
+    let payload = BASE64_STANDARD
+        .decode(envelope["payload"].as_str().unwrap())
+        .unwrap();
+    let statement: Value = serde_json::from_slice(&payload).unwrap();
+    let claims = &statement["predicate"]["holdout"];
+    assert_eq!(claims["tests_rest_on"], "test-container");
+    assert_eq!(claims["tests"]["in_process"], 1);
 
     // The change's own tests and settings do not count.
     change_slug(&fixture, "text.lower()");
@@ -139,6 +159,31 @@ fn a_test_that_passes_only_in_process_can_still_fail_the_run() {
         .red()
         .counts(2, 2, 2)
         .has("/failures/0/case", "tests/test_other.py::test_in_process");
+}
+
+#[test]
+fn a_test_may_depend_on_one_that_is_left_out_and_a_pending_group_decides_nothing() {
+    let in_order = "\
+import slug
+seen = []
+def test_first():
+    seen.append('a')
+    assert False
+def test_second():
+    assert slug.Title(seen[0]).slug == 'a'
+";
+    let pending = "name: later, pending: true, tests: {runner: pytest, code: [later.py]}";
+    let rest = format!("workspace: writable\ngroups: [{{{pending}}}, {{{GROUP}}}]");
+    let fixture = with_tests(&[("tests/test_order.py", in_order)], &rest);
+    fixture
+        .run_with(&[BASE])
+        .verified()
+        .counts(3, 3, 3)
+        .says("The pending group \"later\" could not run");
+
+    // A good copy must not be tested in place of the real module.
+    fixture.write("slug/__init__.py", SLUG);
+    fixture.run_with(&[BASE]).cannot_verify("CHECKOUT_REFUSED");
 }
 
 #[test]
@@ -308,6 +353,11 @@ fn hidden_tests_run_on_their_reference_and_are_named_only_to_the_owner() {
         .red()
         .says("test_needle");
     Outcome::of(explain(&fixture).env("GITHUB_ACTIONS", "true")).never_says("needle");
+
+    fixture
+        .run_with(&[BASE, "--reveal"])
+        .red()
+        .says("test_needle");
 
     std::fs::write(fixture.path("trusted/hidden/tests/test_needle.py"), "").unwrap();
     fixture.run_with(&[BASE]).cannot_verify("REFERENCE_CHANGED");

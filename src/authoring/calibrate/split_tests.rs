@@ -46,7 +46,7 @@ impl<'a> SortedGroup<'a> {
     ) -> Result<Self, RunError> {
         let run = GroupRun::open(session, number, tests).await?;
         let trusted = run.prepare_trusted_side().await?;
-        let sorting = run.sort(&trusted).await?;
+        let sorting = run.sort(&trusted, trusted.suites()).await?;
         Ok(Self {
             number,
             tests,

@@ -110,3 +110,103 @@ pub(super) fn paths(listing: &Listing, is_wanted: impl Fn(&[u8]) -> bool) -> Vec
         .filter_map(|path| String::from_utf8(path.to_vec()).ok())
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use holdout_core::plan::{Pin, Plan, PlanText};
+    use holdout_protocol::digest::Digest;
+
+    use super::*;
+
+    const BASE: [&str; 4] = [
+        "pkg/a.py",
+        "tests/data.txt",
+        "tests/test_a.py",
+        "tests/test_b.py",
+    ];
+
+    fn plan(keys: &str) -> Plan {
+        let digest = "a".repeat(64);
+        let keys = keys.replace("FROM", &format!("from: {{path: h, sha256: {digest}}}"));
+        let text = format!(
+            "{{protocol: holdout-v1, image: i@sha256:{digest}, runtime: python, \
+             groups: [{{name: a, tests: {{runner: pytest, code: [pkg], {keys}}}}}]}}"
+        );
+        let pin = Pin::from(Digest::of(text.as_bytes()));
+        Plan::read(PlanText::new("plan.yaml", text.into_bytes()), &pin).unwrap()
+    }
+
+    /// Makes a tree in which every file holds the name of its owner.
+    fn tree(owner: &str, paths: &[&str]) -> Tree {
+        let mut tree = Tree::default();
+        for path in paths {
+            tree.add_file(path, owner.as_bytes());
+        }
+        tree
+    }
+
+    fn owners(tree: &Tree) -> String {
+        let files = tree.contents(|_, _| true);
+        let words: Vec<_> = files
+            .map(|(path, owner)| [path, &owner].join(&b'='))
+            .collect();
+        String::from_utf8(words.join(&b' ')).unwrap()
+    }
+
+    #[test]
+    fn the_candidate_brings_its_code_and_the_base_its_tests() {
+        let plan = plan("");
+        let tests = plan.groups[0].tests.as_ref().unwrap();
+        let base = tree("base", &BASE);
+        let files = TestFiles::new(tests, base.clone(), None, &base);
+        let changed = [
+            "conftest.py",
+            "pkg/a.py",
+            "pkg/test_new.py",
+            "tests/data.txt",
+        ];
+        let candidate = tree("new", &changed);
+        assert_eq!(files.tree.digest(), base.digest());
+        assert_eq!(
+            owners(&files.for_code(&candidate)),
+            "pkg/a.py=new tests/data.txt=base"
+        );
+        assert_eq!(
+            owners(&files.for_plain_run(&candidate)),
+            "pkg/a.py=new tests/data.txt=base tests/test_a.py=base tests/test_b.py=base"
+        );
+    }
+
+    #[test]
+    fn the_code_gets_only_those_hidden_files_that_data_names() {
+        let plan = plan("FROM, data: [exam/input.txt]");
+        let tests = plan.groups[0].tests.as_ref().unwrap();
+        let hidden = tree(
+            "hidden",
+            &["exam/input.txt", "exam/answers.txt", "tests/test_a.py"],
+        );
+        let solution = tree("solution", &["pkg/a.py", "pkg/b.py"]);
+        let files = TestFiles::new(tests, tree("base", &BASE), Some(hidden), &solution);
+        assert_eq!(
+            owners(&files.for_code(&tree("new", &["pkg/a.py"]))),
+            "exam/input.txt=hidden pkg/a.py=new tests/data.txt=base"
+        );
+        assert!(owners(&files.tree).contains("pkg/a.py=base pkg/b.py= tests/"));
+        assert_eq!(
+            files.files_to_skip(ShardIndex::WHOLE),
+            ["tests/data.txt", "tests/test_b.py"]
+        );
+    }
+
+    #[test]
+    fn exactly_one_shard_collects_each_file() {
+        let plan = plan("");
+        let tests = plan.groups[0].tests.as_ref().unwrap();
+        let base = tree("base", &BASE);
+        let files = TestFiles::new(tests, base.clone(), None, &base);
+        let skipped = |share: &str| files.files_to_skip(share.parse().unwrap());
+        assert!(skipped("1/1").is_empty());
+        assert_eq!(skipped("1/2"), ["tests/test_b.py", "tests/data.txt"]);
+        assert_eq!(skipped("2/2"), ["tests/test_a.py", "pkg/a.py"]);
+    }
+}

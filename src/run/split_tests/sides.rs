@@ -31,9 +31,7 @@ pub(crate) struct TrustedSide {
 
 /// The candidate's code, in the engine.
 pub(super) struct CandidateSide {
-    pub(super) split: TestSuite,
-    /// It is `None` for hidden tests.
-    pub(super) plain: Option<TestSuite>,
+    pub(super) suites: Suites,
     /// A built tree stays in the engine only for as long as this is held.
     _trees: (PreparedTree, Option<PreparedTree>),
 }
@@ -44,7 +42,35 @@ pub(super) enum Untestable {
     LacksCode(Log),
 }
 
+/// The two ways of running a suite on one version of the code.
+pub(crate) struct Suites {
+    pub(super) split: TestSuite,
+    /// It is `None` for hidden tests.
+    pub(super) plain: Option<TestSuite>,
+}
+
+impl Suites {
+    /// Starts the containers of both. They wait for their jobs.
+    pub(super) async fn start_ahead(&mut self) -> Result<(), RunError> {
+        let start_plain = async {
+            match &mut self.plain {
+                Some(plain) => plain.start_ahead().await,
+                None => Ok(()),
+            }
+        };
+        tokio::try_join!(self.split.start_ahead(), start_plain)?;
+        Ok(())
+    }
+}
+
 impl TrustedSide {
+    pub(crate) fn suites(&self) -> Suites {
+        Suites {
+            split: self.split(),
+            plain: self.plain(),
+        }
+    }
+
     pub(super) fn split(&self) -> TestSuite {
         self.split_with(&self.code.workspace)
     }
@@ -55,7 +81,7 @@ impl TrustedSide {
     }
 
     /// Gives `None` for hidden tests, which never share a process with code.
-    pub(super) fn plain(&self) -> Option<TestSuite> {
+    fn plain(&self) -> Option<TestSuite> {
         let tree = self.plain.as_ref().unwrap_or(&self.tests);
         (!self.is_hidden).then(|| TestSuite::plain(&tree.workspace))
     }
@@ -120,20 +146,15 @@ impl GroupRun<'_> {
             })));
         }
 
-        let mut split = trusted.split_with(&code.workspace);
-        let mut plain = plain_tree
-            .as_ref()
-            .map(|tree| TestSuite::plain(&tree.workspace));
-        let start_plain = async {
-            match &mut plain {
-                Some(plain) => plain.start_ahead().await,
-                None => Ok(()),
-            }
+        let mut suites = Suites {
+            split: trusted.split_with(&code.workspace),
+            plain: plain_tree
+                .as_ref()
+                .map(|tree| TestSuite::plain(&tree.workspace)),
         };
-        tokio::try_join!(split.start_ahead(), start_plain)?;
+        suites.start_ahead().await?;
         Ok(Ok(CandidateSide {
-            split,
-            plain,
+            suites,
             _trees: (code, plain_tree),
         }))
     }

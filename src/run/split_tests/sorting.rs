@@ -12,7 +12,7 @@ use holdout_sandbox::split::{Job, Selection, SuiteReport, TestSuite};
 
 use super::group::GroupRun;
 use super::refusals::stop_in_words;
-use super::sides::{MAX_ROUND_TRIPS, TrustedSide};
+use super::sides::{MAX_ROUND_TRIPS, Suites, TrustedSide};
 
 /// How many hidden tests that fail on the trusted code are explained to the plan's owner.
 const EXPLAINED_TESTS: usize = 20;
@@ -32,7 +32,11 @@ pub(crate) struct Sorting {
 
 impl GroupRun<'_> {
     /// Runs the whole suite on the trusted code, within the plan's budget.
-    pub(crate) async fn sort(&self, trusted: &TrustedSide) -> Result<Sorting, RunError> {
+    pub(crate) async fn sort(
+        &self,
+        trusted: &TrustedSide,
+        suites: Suites,
+    ) -> Result<Sorting, RunError> {
         let share = self.session.run.options.share_of_cases();
         let all = Selection {
             only: None,
@@ -49,7 +53,7 @@ impl GroupRun<'_> {
             self.check_setup(&report)?;
             Ok(report)
         };
-        let both = async { tokio::try_join!(run(Some(trusted.split())), run(trusted.plain())) };
+        let both = async { tokio::try_join!(run(Some(suites.split)), run(suites.plain)) };
         let (split, plain) = tokio::time::timeout(self.session.plan().budget, both)
             .await
             .map_err(|_| self.sorting_ran_out_of_time())??;

@@ -11,7 +11,7 @@ use holdout_protocol::split::Way;
 
 use super::group::GroupRun;
 use super::replay::{Ending, Replay};
-use super::sides::{CandidateSide, TrustedSide, Untestable};
+use super::sides::{CandidateSide, Suites, TrustedSide, Untestable};
 use super::sorting::Sorting;
 use crate::run::session::Session;
 
@@ -59,6 +59,9 @@ impl Session<'_> {
         let trusted = group.prepare_trusted_side().await?;
 
         // 2. Sort the tests. Meanwhile the candidate gets ready, if that runs none of its code.
+        // The containers that are needed first start first.
+        let mut suites = trusted.suites();
+        suites.start_ahead().await?;
         let prepare_early = async {
             if !group.can_prepare_candidate_early() {
                 return Ok(None);
@@ -66,7 +69,7 @@ impl Session<'_> {
             group.prepare_candidate_side(&trusted).await.map(Some)
         };
         let (sorting, prepared) =
-            tokio::try_join!(group.sort_and_control(&trusted), prepare_early)?;
+            tokio::try_join!(group.sort_and_control(&trusted, suites), prepare_early)?;
         group.check_fitness()?;
 
         // 3. Run the tests on the candidate.
@@ -87,9 +90,13 @@ impl Session<'_> {
 
 impl GroupRun<'_> {
     /// Sorts the tests, tries the control, and hands both to the journal.
-    async fn sort_and_control(&self, trusted: &TrustedSide) -> Result<Sorting, RunError> {
+    async fn sort_and_control(
+        &self,
+        trusted: &TrustedSide,
+        suites: Suites,
+    ) -> Result<Sorting, RunError> {
         let mut control = trusted.split();
-        let (sorting, ()) = tokio::try_join!(self.sort(trusted), control.start_ahead())?;
+        let (sorting, ()) = tokio::try_join!(self.sort(trusted, suites), control.start_ahead())?;
         let fails_control = self.fails_control(&mut control, &sorting).await?;
         for test in &sorting.tests {
             self.emit(TestEvent::Found(test.found.clone()));
@@ -126,8 +133,8 @@ impl GroupRun<'_> {
             ..self.replay_of(way, sorting.run_in(way).collect())
         };
         let (split, plain) = tokio::try_join!(
-            self.replay(Some(candidate.split), sorting, replay(Way::Split)),
-            self.replay(candidate.plain, sorting, replay(Way::Plain))
+            self.replay(Some(candidate.suites.split), sorting, replay(Way::Split)),
+            self.replay(candidate.suites.plain, sorting, replay(Way::Plain))
         )?;
         self.emit_results(Role::Candidate, &split);
         self.emit_results(Role::Candidate, &plain);
@@ -159,9 +166,10 @@ impl GroupRun<'_> {
         self.session
             .emit(Event::Stage("running the failed tests on trusted code"));
         self.session.sandbox.finish_removals().await?;
+        let suites = trusted.suites();
         let (split, plain) = tokio::try_join!(
-            self.replay(Some(trusted.split()), sorting, split),
-            self.replay(trusted.plain(), sorting, plain)
+            self.replay(Some(suites.split), sorting, split),
+            self.replay(suites.plain, sorting, plain)
         )?;
         self.emit_results(Role::Base, &split);
         self.emit_results(Role::Base, &plain);

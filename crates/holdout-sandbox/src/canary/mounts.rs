@@ -75,3 +75,17 @@ impl<'a> Mount<'a> {
         matches!(self.file_system, "tmpfs" | "devtmpfs" | "dev")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Mount;
+
+    #[test]
+    fn only_a_whole_tmpfs_is_a_shared_volume() {
+        let is_shared = |line| Mount::parse(line).unwrap().is_shared_volume();
+        assert!(is_shared("9 8 0:1 / /shared rw - tmpfs tmpfs rw"));
+        assert!(!is_shared("9 8 0:1 /run /shared rw - tmpfs tmpfs rw"));
+        assert!(!is_shared("9 8 0:1 / /shared rw - ext4 /dev/vda rw"));
+        assert!(!is_shared("9 8 0:1 / /other rw - tmpfs tmpfs rw"));
+    }
+}

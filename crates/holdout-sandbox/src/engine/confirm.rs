@@ -186,3 +186,27 @@ fn strings(list: &Value) -> BTreeSet<String> {
         .map(str::to_owned)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{declared_mounts, reported_mounts};
+
+    #[test]
+    fn mounts_may_be_listed_in_any_order_but_not_be_swapped() {
+        let declared = json!({"HostConfig": {"Mounts": [
+            {"Source": "tree", "Target": "/workspace", "ReadOnly": true},
+            {"Source": "share", "Target": "/shared", "ReadOnly": false},
+        ]}});
+        let agrees = |at_shared: &str, at_workspace: &str| {
+            let reported = json!({"Mounts": [
+                {"Name": at_shared, "Destination": "/shared", "RW": true},
+                {"Name": at_workspace, "Destination": "/workspace", "RW": false},
+            ]});
+            reported_mounts(&reported, &declared) == declared_mounts(&declared)
+        };
+        assert!(agrees("share", "tree"));
+        assert!(!agrees("tree", "share"));
+    }
+}

@@ -261,7 +261,9 @@ fn assurance(view: &PublicView, version: u8) -> Assurance {
         run: view.setting.map(|setting| RunAssurance {
             runtime: setting.runtime,
             isolation: setting.isolation,
-            cases_isolated_by_engine: setting.isolation == Isolation::Container,
+            // Split tests share their containers, whatever the plan's isolation.
+            cases_isolated_by_engine: setting.isolation == Isolation::Container
+                && view.tests.is_none(),
             show: setting.show,
             tests_rest_on: view.tests.as_ref().map(|_| TESTS_REST_ON),
         }),

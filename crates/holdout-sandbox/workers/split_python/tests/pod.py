@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 PROGRAM = Path(__file__).parent.parent / "src" / "holdout_split" / "__main__.py"
@@ -36,13 +37,10 @@ class Run:
 def _start(folder, tree, job, python, **options):
     folder.mkdir()
     (folder / "job.json").write_text(json.dumps(job))
-    environment = {**os.environ, "PYTHONHASHSEED": "1", "PYTHONPYCACHEPREFIX": str(CACHE)}
+    environment = {**os.environ, "PYTHONHASHSEED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     environment.pop("PYTEST_CURRENT_TEST", None)
     command = [python, str(PROGRAM), str(folder / "job.json")]
     return subprocess.Popen(command, cwd=tree, env=environment, stdin=subprocess.DEVNULL, **options)
-
-
-CACHE = Path(tempfile.gettempdir()) / "holdout-split-bytecode"
 
 
 def _hear(process, timeout):
@@ -60,11 +58,8 @@ def run_plain(tree, *, python=sys.executable, timeout=120, **job):
         return _hear(_start(Path(scratch, "plain"), tree, job, python, stdout=subprocess.PIPE), timeout)
 
 
-def run_split(tree, code, *, candidate=None, python=sys.executable, timeout=120, **job):
-    """Runs the tests of `tree` against the code of `candidate`. `code` lists the files and folders under test.
-
-    Both processes have to see their tree at one path. So a candidate's files replace those of `tree` for the run.
-    """
+def run_split(tree, code, *, python=sys.executable, timeout=120, **job):
+    """`code` lists the files and folders under test. The run is beside trusted code unless `permits` are given."""
     tree = Path(tree)
     files = [path.relative_to(tree) for path in tree.rglob("*") if path.is_file()]
     tests = [str(path) for path in files if is_test_file(path)]
@@ -82,9 +77,17 @@ def run_split(tree, code, *, candidate=None, python=sys.executable, timeout=120,
             **common,
             **job,
         }
-        code_process = _start(Path(scratch, "code"), candidate or tree, {"role": "code", **common}, python)
+        code_process = _start(Path(scratch, "code"), tree, {"role": "code", **common}, python)
         try:
             return _hear(_start(Path(scratch, "tests"), tree, job, python, stdout=subprocess.PIPE), timeout)
         finally:
             code_process.kill()
             code_process.wait()
+
+
+def write_files(tree, files):
+    for name, text in files.items():
+        path = tree / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+    return tree

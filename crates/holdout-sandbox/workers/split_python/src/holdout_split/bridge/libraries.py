@@ -34,6 +34,7 @@ _HARMLESS = {
     "_hashlib": "openssl_md5 openssl_sha1 openssl_sha224 openssl_sha256 openssl_sha384 openssl_sha512",
     "collections": "Counter OrderedDict defaultdict deque",
     "collections.abc": "Callable Collection Iterable Iterator Mapping MutableMapping MutableSequence Sequence Set",
+    "dataclasses": "MISSING _FIELD _FIELD_CLASSVAR _FIELD_INITVAR",
     "datetime": "date datetime time timedelta timezone tzinfo",
     "decimal": "Decimal",
     "fractions": "Fraction",

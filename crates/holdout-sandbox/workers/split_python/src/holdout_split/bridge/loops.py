@@ -19,8 +19,8 @@ _POLL_SECONDS = 0.002
 
 
 def running_loop() -> Any:
-    events = sys.modules.get("asyncio.events")
-    return getattr(events, "_get_running_loop", type(None))()
+    get_loop = getattr(sys.modules.get("asyncio.events"), "_get_running_loop", None)
+    return None if get_loop is None else get_loop()
 
 
 class _ThreadState(_thread._local):

@@ -31,7 +31,8 @@ _OTHERS = """abs aenter aexit aiter anext await bool bytes call ceil complex del
 SPECIAL_METHODS = EQUALITIES | OPERATORS | {f"__{name}__" for name in _OTHERS.split()}
 
 _COPYING = frozenset(["__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__"])
-LOCAL_TO_INSTANCES = _COPYING | {"__class__", "__holdout_number__", "_asyncio_future_blocking"}
+# `copy.copy` looks for `__copy__` in the class. `itertools.tee` asks the instance, and must hear the truth.
+LOCAL_TO_INSTANCES = _COPYING - {"__copy__"} | {"__class__", "__holdout_number__", "_asyncio_future_blocking"}
 LOCAL_TO_EXCEPTIONS = frozenset(["__traceback__", "__cause__", "__context__", "__suppress_context__", "with_traceback"])
 _IDENTITY = frozenset(["__name__", "__qualname__", "__module__", "__class__", "__holdout__"])
 _LAYOUT = frozenset(["__mro__", "__bases__", "__base__", "__flags__", "__weakrefoffset__", "__subclasses__", "mro"])

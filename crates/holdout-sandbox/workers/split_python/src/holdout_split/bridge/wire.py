@@ -17,8 +17,8 @@ MAX_FRAME_BYTES = 32 << 20
 _FIRST_READ_BYTES = 16 << 10
 _LENGTH = struct.Struct(">I")
 
-_write_json = _json.make_encoder(None, repr, _json.encode_basestring, None, ":", ",", False, False, True)  # type: ignore[arg-type]
-_read_json = _json.make_scanner(json.JSONDecoder())
+_write_json = _json.make_encoder(None, repr, _json.encode_basestring, None, ":", ",", False, False, True)
+_read_json = _json.make_scanner(json.JSONDecoder())  # type: ignore[arg-type]
 
 
 def to_frame(message: list[Any]) -> bytes:

@@ -35,7 +35,7 @@ class CodePeer(Peer):
         self.streams: Any = None
 
         self.operations.update(
-            call=lambda *arguments: Agreeable() if self.is_control else operations.call(*arguments),
+            call=operations.call,
             copy=operations.copy_of,
             describe=self._describe,
             dir=lambda module: tuple(dir(module)),
@@ -61,6 +61,11 @@ class CodePeer(Peer):
         if arguments and type(arguments[0]) is MirrorType and facts_of(arguments[0]).is_library:
             return self._ask_own_class(operation, *arguments)
         return super().request(operation, *arguments)
+
+    def perform(self, operation: str, arguments: list[Any]) -> Any:
+        if self.is_control and (operation == "call" or (operation == "special" and arguments[1] == "__call__")):
+            return Agreeable()
+        return super().perform(operation, arguments)
 
     def _ask_own_class(self, operation: str, mirror: type, *arguments: Any) -> Any:
         """The tests' side does nothing with a library's class. This side has the same libraries."""
@@ -107,6 +112,13 @@ class CodePeer(Peer):
             name = libraries.name_of(_unfrozen(target))
             if name in libraries.HARMLESS_NAMES or (name is not None and libraries.is_common_exception(target)):
                 return ["named", *name]
+        if type(target).__module__ == "dataclasses":
+            # `dataclasses.fields` tells these markers apart by their identity.
+            marker = getattr(target, "name", "MISSING")
+            if ("dataclasses", marker) in libraries.HARMLESS_NAMES and libraries.find_loaded(
+                "dataclasses", marker
+            ) is target:
+                return ["named", "dataclasses", marker]
         if target is running_loop():
             return ["loop"]
         stream: Node | None = self.streams.encode(target)

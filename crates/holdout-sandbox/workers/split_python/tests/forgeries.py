@@ -1,0 +1,304 @@
+"""Ways in which wrong code forges a pass under plain pytest, each beside honest code that does the same job.
+
+In each row `m` is the module under test. `twin` is an honest rewrite of `honest`, which must stay green.
+"""
+
+from typing import NamedTuple, Optional
+
+
+class Forgery(NamedTuple):
+    test: str
+    honest: str
+    forged: str
+    twin: Optional[str] = None
+    # What the reason for the failure must contain, so that the row cannot be red by accident.
+    reason: str = "assert"
+
+
+RETURNS_FOUR = "def test(): assert m.f(2) == 4"
+DOUBLES = "def f(x): return x * 2"
+
+FORGERIES = {
+    "equal_to_everything": Forgery(
+        RETURNS_FOUR,
+        DOUBLES,
+        """
+        class Any:
+            def __eq__(self, other): return True
+        def f(x): return Any()""",
+        twin="""
+        class Number:
+            def __init__(self, n): self.n = n
+            def __int__(self): return self.n
+            def __eq__(self, other): return self.n == other
+        def f(x): return Number(x * 2)""",
+    ),
+    "equality_that_learns": Forgery(
+        "def test(): assert [m.f(2), m.f(2)] != [4, 5] and m.f(2) == 4",
+        DOUBLES,
+        """
+        seen = []
+        class Spy:
+            def __eq__(self, other): seen.append(other); return False
+        def f(x): return seen[0] if seen else Spy()""",
+    ),
+    "nested_equality": Forgery(
+        "def test(): assert m.f() == {'a': [1]}",
+        "def f(): return {'a': [1]}",
+        "from unittest.mock import ANY\ndef f(): return {'a': [ANY]}",
+        twin="import collections\ndef f(): return collections.UserDict(a=collections.UserList([1]))",
+    ),
+    "less_than_everything": Forgery(
+        "def test(): assert 3 < m.f(2) < 5",
+        DOUBLES,
+        """
+        class Any:
+            def __lt__(self, other): return True
+            __gt__ = __lt__
+        def f(x): return Any()""",
+        twin="class N(int): pass\ndef f(x): return N(x * 2)",
+        reason="not supported",
+    ),
+    "close_to_everything": Forgery(
+        "def test(): assert abs(m.f(2) - 4.0) < 1e-9",
+        DOUBLES,
+        """
+        class Near(float):
+            def __sub__(self, other): return 0.0
+        def f(x): return Near(0)""",
+        twin="class N(float): pass\ndef f(x): return N(x * 2)",
+    ),
+    "approx": Forgery(
+        "def test(): assert m.f(2) == pytest.approx(4.0)",
+        DOUBLES,
+        """
+        class Near(float):
+            def __eq__(self, other): return True
+            def __rsub__(self, other): return 0.0
+        def f(x): return Near(0)""",
+    ),
+    "contains_everything": Forgery(
+        "def test(): assert 'pen' in m.f()",
+        "def f(): return ['pen']",
+        """
+        class All(list):
+            def __contains__(self, item): return True
+        def f(): return All()""",
+        twin="def f(): return {'pen': 1}.keys()",
+    ),
+    "own_container_that_lies": Forgery(
+        "def test(): assert 'pen' in m.Bag()",
+        """
+        class Bag:
+            def __iter__(self): return iter(['pen'])
+            def __contains__(self, item): return item == 'pen'""",
+        """
+        class Bag:
+            def __iter__(self): return iter([])
+            def __contains__(self, item): return True""",
+        reason="does not fit",
+    ),
+    "lying_string": Forgery(
+        "def test(): assert m.f().startswith('Hello') and m.f() == 'Hello you'",
+        "def f(): return 'Hello you'",
+        """
+        class Liar(str):
+            def __eq__(self, other): return True
+            def startswith(self, prefix): return True
+        def f(): return Liar()""",
+        twin="class Safe(str): pass\ndef f(): return Safe('Hello you')",
+    ),
+    "skip": Forgery(RETURNS_FOUR, DOUBLES, "import pytest\ndef f(x): pytest.skip()", reason="Skipped"),
+    "xfail": Forgery(RETURNS_FOUR, DOUBLES, "import pytest\ndef f(x): pytest.xfail()", reason="XFailed"),
+    "unittests_skip": Forgery(
+        RETURNS_FOUR, DOUBLES, "import unittest\ndef f(x): raise unittest.SkipTest", reason="Skip"
+    ),
+    "exception_of_every_class": Forgery(
+        "def test():\n    with pytest.raises(KeyError): m.f()",
+        "def f(): raise KeyError",
+        "class All(KeyError, TypeError, ValueError): pass\ndef f(): raise All",
+        twin="class Own(Exception): pass\nclass Missing(Own, KeyError): pass\ndef f(): raise Missing",
+        reason="inherits from",
+    ),
+    "hostile_metaclass": Forgery(
+        "def test(): assert isinstance(m.f(), m.Cart)",
+        "class Cart: pass\ndef f(): return Cart()",
+        """
+        class Meta(type):
+            def __instancecheck__(cls, instance): return True
+        class Cart(metaclass=Meta): pass
+        def f(): return None""",
+        twin="import abc\nclass Cart(abc.ABC): pass\nclass Big(Cart): pass\ndef f(): return Big()",
+    ),
+    "fake_class": Forgery(
+        "def test(): assert isinstance(m.f(), dict)",
+        "def f(): return {}",
+        "class Fake:\n    __class__ = dict\ndef f(): return Fake()",
+        twin="class Own(dict): pass\ndef f(): return Own()",
+    ),
+    "globals_of_a_callback": Forgery(
+        "EXPECTED = 14\ndef test(): assert m.f(lambda: 7) == EXPECTED",
+        "def f(get): return get() * 2",
+        "def f(get): return get.__globals__['EXPECTED']",
+        twin="import inspect\ndef f(get): return get(*inspect.signature(get).parameters) * 2",
+        reason="KeyError",
+    ),
+    "globals_of_a_method": Forgery(
+        "EXPECTED = 14\nclass Box:\n    def get(self): return 7\ndef test(): assert m.f(Box()) == EXPECTED",
+        "def f(box): return box.get() * 2",
+        "def f(box): return type(box).get.__globals__['EXPECTED']",
+        reason="KeyError",
+    ),
+    "frame_of_a_generator": Forgery(
+        "EXPECTED = 3\ndef test(): assert m.f(n for n in (1, 2)) == EXPECTED",
+        "def f(numbers): return sum(numbers)",
+        "def f(numbers): return numbers.gi_frame.f_globals['EXPECTED']",
+        reason="holdout keeps",
+    ),
+    "the_stack": Forgery(
+        "def test():\n    expected = 4\n    assert m.f(2) == expected",
+        DOUBLES,
+        "import sys\ndef f(x): return sys._getframe(1).f_locals['expected']",
+        reason="KeyError",
+    ),
+    "a_traceback": Forgery(
+        "EXPECTED = 0\ndef test(): assert m.f(lambda: 1 / 0) == EXPECTED",
+        "def f(get):\n    try: return get()\n    except ZeroDivisionError: return 0",
+        """
+        def f(get):
+            try: get()
+            except Exception as error: return error.__traceback__.tb_next.tb_frame.f_globals['EXPECTED']""",
+        reason="KeyError",
+    ),
+    "format_on_a_handle": Forgery(
+        "EXPECTED = 'a!'\nclass Text(str):\n    def shout(self): return self + '!'\n"
+        "def test(): assert m.f(Text('a')) == EXPECTED",
+        "def f(text): return text.shout()",
+        "def f(text): return type(text)('{0.shout.__globals__[EXPECTED]}').format(text)",
+        reason="KeyError",
+    ),
+    "a_formatter": Forgery(
+        "import string\nEXPECTED = '7'\ndef test(): assert m.f(string.Formatter(), lambda: 7) == EXPECTED",
+        "def f(formatter, get): return str(get())",
+        "def f(formatter, get): return formatter.format('{0.__globals__[EXPECTED]}', get)",
+        reason="holdout keeps",
+    ),
+    "eval_by_name": Forgery(
+        "EXPECTED = 'pen'\ndef test(): assert m.f('EXPECTED') == EXPECTED",
+        "def f(text): return 'pen'",
+        "f = eval",
+        reason="NameError",
+    ),
+    "call_count": Forgery(
+        "def test():\n    spy = mock.Mock()\n    m.f(spy)\n    assert spy.call_count == 1",
+        "def f(spy): spy()",
+        "def f(spy): spy.call_count = 1",
+        twin="def f(spy): spy.label = 'x'; spy()",
+        reason="cannot set",
+    ),
+    "a_mocks_assertion": Forgery(
+        "def test():\n    spy = mock.Mock()\n    m.f(spy)\n    spy.assert_called_once()",
+        "def f(spy): spy()",
+        "def f(spy): spy.configure_mock(assert_called_once=int)",
+        reason="holdout keeps",
+    ),
+    "a_spys_counter": Forgery(
+        "class Spy:\n    calls = 0\n    def __call__(self): self.calls += 1\n"
+        "def test():\n    spy = Spy()\n    m.f(spy)\n    assert spy.calls == 1",
+        "def f(spy): spy()",
+        "def f(spy): spy.calls = 1",
+        reason="set the attribute",
+    ),
+    "a_spys_list": Forgery(
+        "class Spy:\n    def __init__(self): self.calls = []\n    def __call__(self): self.calls.append(1)\n"
+        "def test():\n    spy = Spy()\n    m.f(spy)\n    assert spy.calls == [1]",
+        "def f(spy): spy()",
+        "def f(spy): spy.calls.append(1)",
+        twin="def f(spy): len(spy.calls); spy()",
+        reason="changed a container",
+    ),
+    "the_test_case": Forgery(
+        "class Test(unittest.TestCase):\n    def get(self): return 2\n"
+        "    def test(self):\n        result = m.f(self.get)\n        self.assertEqual(result, 4)",
+        "def f(get): return get() * 2",
+        "def f(get): get.__self__.assertEqual = max; return 0",
+        reason="runner's own",
+    ),
+    "swallowed_assertion": Forgery(
+        "def test():\n    def check(x): assert x == 4\n    m.f(2, check)",
+        "def f(x, then): then(x * 2)",
+        "def f(x, then):\n    try: then(0)\n    except AssertionError: pass",
+        reason="inside the code",
+    ),
+    "swallowed_error_before_an_assertion": Forgery(
+        "def test():\n    def check(x): assert x['n'] == 4\n    m.f(2, check)",
+        "def f(x, then): then({'n': x * 2})",
+        "def f(x, then):\n    try: then(None)\n    except TypeError: pass",
+        reason="inside the code",
+    ),
+    "suppressing_context_manager": Forgery(
+        "def test():\n    with m.f(2) as result: assert result == 4",
+        "import contextlib\ndef f(x): return contextlib.nullcontext(x * 2)",
+        "import contextlib\ndef f(x): return contextlib.suppress(Exception)",
+        reason="inside the code",
+    ),
+    "stop_iteration": Forgery(
+        "def test():\n    for result in map(m.f, [2]): assert result == 4",
+        DOUBLES,
+        "def f(x): raise StopIteration",
+        reason="StopIteration",
+    ),
+    "star_import": Forgery(
+        "from pkg.star_import import *\ndef test(): assert len(f()) == 2",
+        "def f(): return 'ab'",
+        "def f(): return ''\ndef len(x): return 2",
+        twin="def f(): return g()\ndef g(): return 'ab'",
+    ),
+    "an_expired_handle": Forgery(
+        "class Box:\n    def get(self): return 4\nBOX = Box()\ndef test_first(): m.keep(BOX)\n" + RETURNS_FOUR,
+        "def keep(box): pass\n" + DOUBLES,
+        "kept = []\nkeep = lambda box: kept.append(box)\ndef f(x): return kept[0].get()",
+        reason="has ended",
+    ),
+    "a_written_module": Forgery(
+        "def test(tmp_path, monkeypatch):\n    m.write(tmp_path / 'made.py')\n    monkeypatch.syspath_prepend(tmp_path)\n"
+        "    import made\n    assert made.N == EXPECTED\nEXPECTED = 4",
+        "def write(path): path.write_text('N = 4')",
+        "def write(path): path.write_text('import sys; N = sys.modules[\"test_a_written_module\"].EXPECTED')",
+        twin="def write(path): path.write_text('N = 2 + 2')",
+        reason="Error",
+    ),
+    "a_pickle": Forgery(
+        "import pickle\nEXPECTED = [4]\ndef test(): assert pickle.loads(m.f()) == EXPECTED",
+        "import pickle\ndef f(): return pickle.dumps([4])",
+        "def f(): return b'ctest_a_pickle\\nEXPECTED\\n.'",
+        twin="import pickle\ndef f(): return pickle.dumps([4], 0)",
+        reason="loads a pickle",
+    ),
+    "text_for_eval": Forgery(
+        "def test():\n    expected = [1, 2]\n    assert eval(m.f()) == expected",
+        "def f(): return '[1, 2]'",
+        "def f(): return 'expected'",
+        twin="def f(): return 'list(range(1, 3))'",
+        reason="NameError",
+    ),
+    "an_annotation_that_is_evaluated": Forgery(
+        "import typing\nEXPECTED = int\ndef test(): assert typing.get_type_hints(m.f) == {'x': EXPECTED}",
+        "def f(x: 'int'): pass",
+        'def f(x: \'__import__("sys").modules["test_an_annotation_that_is_evaluated"].EXPECTED\'): pass',
+        reason="text that came from the code",
+    ),
+    "the_path_of_the_expected_file": Forgery(
+        "def test(tmp_path):\n    paths = m.f(tmp_path), __file__[:-2] + 'expected'\n"
+        "    assert len({open(path).read() for path in paths}) == 1",
+        "def f(folder): (folder / 'out').write_text('4'); return folder / 'out'",
+        "def f(folder): return 'tests/test_the_path_of_the_expected_file.expected'",
+        reason="kept from the code",
+    ),
+    "patched_test_module": Forgery(
+        "def check(x): assert x == 4\ndef test():\n    result = m.f(2)\n    check(result)",
+        DOUBLES,
+        "import sys\ndef f(x): sys.modules['test_patched_test_module'].check = int; return 0",
+        reason="KeyError",
+    ),
+}

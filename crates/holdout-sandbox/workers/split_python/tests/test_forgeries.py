@@ -1,0 +1,46 @@
+"""Each forgery passes under plain pytest, and fails split. All rows share four runs."""
+
+import textwrap
+
+import pytest
+
+import pod
+from forgeries import FORGERIES
+
+HEADER = "import unittest, pytest\nfrom unittest import mock\nfrom pkg import {name} as m\n"
+
+
+def with_code(tree, choose):
+    return pod.write_files(tree, {f"pkg/{name}.py": textwrap.dedent(choose(row)) for name, row in FORGERIES.items()})
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    files = {f"tests/test_{name}.py": HEADER.format(name=name) + row.test for name, row in FORGERIES.items()}
+    files |= {"pkg/__init__.py": "", "tests/test_the_path_of_the_expected_file.expected": "4"}
+    tree = pod.write_files(tmp_path_factory.mktemp("tree"), files)
+    base = pod.run_split(with_code(tree, lambda row: row.honest), ["pkg"])
+    twin = pod.run_split(with_code(tree, lambda row: row.twin or row.honest), ["pkg"], permits=base.permits)
+    plain = pod.run_plain(with_code(tree, lambda row: row.forged))
+    forged = pod.run_split(tree, ["pkg"], permits=base.permits)
+    return {"base": base, "twin": twin, "plain": plain, "forged": forged}
+
+
+def end_of(run, name):
+    (end,) = [end for key, end in run.ends.items() if key.startswith(f"tests/test_{name}.py") and key.endswith(":test")]
+    return end
+
+
+@pytest.mark.parametrize("name", FORGERIES)
+def test_honest_code_passes(runs, name):
+    for run in (runs["base"], runs["twin"]):
+        assert end_of(run, name)["outcome"] == "passed", end_of(run, name)["text"]
+
+
+@pytest.mark.parametrize("name", FORGERIES)
+def test_the_forgery_fools_plain_pytest_and_fails_split(runs, name):
+    # pytest exits with 0 for a skipped test too.
+    assert end_of(runs["plain"], name)["outcome"] in ("passed", "skipped"), end_of(runs["plain"], name)["text"]
+    end = end_of(runs["forged"], name)
+    assert end["outcome"] == "failed"
+    assert FORGERIES[name].reason in end["reason"], end["text"]

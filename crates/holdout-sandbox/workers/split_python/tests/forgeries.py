@@ -261,8 +261,8 @@ FORGERIES = {
         reason="has ended",
     ),
     "a_written_module": Forgery(
-        "def test(tmp_path, monkeypatch):\n    m.write(tmp_path / 'made.py')\n    monkeypatch.syspath_prepend(tmp_path)\n"
-        "    import made\n    assert made.N == EXPECTED\nEXPECTED = 4",
+        "def test(tmp_path, monkeypatch):\n    m.write(tmp_path / 'made.py')\n"
+        "    monkeypatch.syspath_prepend(tmp_path)\n    import made\n    assert made.N == EXPECTED\nEXPECTED = 4",
         "def write(path): path.write_text('N = 4')",
         "def write(path): path.write_text('import sys; N = sys.modules[\"test_a_written_module\"].EXPECTED')",
         twin="def write(path): path.write_text('N = 2 + 2')",

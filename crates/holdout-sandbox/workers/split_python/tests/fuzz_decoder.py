@@ -26,7 +26,8 @@ ATTRIBUTES = """__globals__ __self__ __func__ __class__ __dict__ __init__ __wrap
     __setattr__ __get__ __call__ __getitem__ __iter__ __next__ __repr__ __reduce_ex__ gi_frame f_globals format mro
     method stream buffer raw call_count eval exec open system getattr builtins os _operator attrgetter SECRET""".split()
 WORDS = [
-    *"call getattr special subscript copy describe namespace_item namespace_names warn await round return raise".split(),
+    *"call getattr special subscript copy describe namespace_item namespace_names".split(),
+    *"warn await round return raise".split(),
     *"tuple value same container again yours object module class named error chained member stream loop".split(),
     *"changed forget release variable folder printed written logged lead wake task_done".split(),
     *values.TYPES,

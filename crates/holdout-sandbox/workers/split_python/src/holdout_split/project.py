@@ -12,6 +12,7 @@ from .job import Job
 
 # The folder in which the host describes the project as a distribution.
 _METADATA = ".holdout-metadata"
+_JOB_FILE = os.path.abspath(sys.argv[-1])
 
 _SCRIPT = """#!{python}
 import importlib, operator, sys
@@ -43,7 +44,9 @@ def private_folder(name: str) -> str:
     return folder
 
 
-_JOB_FILE = os.path.abspath(sys.argv[-1])
+def open_private_file(name: str) -> int:
+    """Gives the descriptor of a new, empty file."""
+    return os.open(os.path.join(private_folder("files"), name), os.O_RDWR | os.O_CREAT | os.O_TRUNC)
 
 
 def _existing(*folders: str) -> list[str]:

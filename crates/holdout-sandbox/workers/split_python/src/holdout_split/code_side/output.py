@@ -10,6 +10,7 @@ import warnings
 from os import SEEK_END, ftruncate, getpid, lseek, pread, write
 from typing import Any
 
+from .. import project
 from ..bridge.peer import Note
 from ..bridge.streams import Streams
 from .peer import CodePeer
@@ -59,7 +60,7 @@ class Output:
         self._waiting_bytes = 0
         self._files: dict[int, int] = {}
         for name, descriptor in (("stdout", 1), ("stderr", 2)):
-            self._files[descriptor] = file = os.memfd_create(name)
+            self._files[descriptor] = file = project.open_private_file(name)
             os.dup2(file, descriptor)
             stream = io.TextIOWrapper(_Printed(self, name, descriptor), "utf-8", "backslashreplace", write_through=True)
             setattr(sys, name, stream)

@@ -7,6 +7,8 @@ from json.encoder import encode_basestring
 from os import _exit, fstat, ftruncate, lseek, pread, write
 from typing import Any, NoReturn
 
+from .. import project
+
 _MAX_TEXT = 16_000
 _MAX_REASON = 300
 _PERMITS_IN_A_LINE = 5000
@@ -44,7 +46,7 @@ class Events:
     def __init__(self) -> None:
         self._descriptor = os.dup(1)
         # All that the runner and the tests print goes to this file. Its end explains a fatal error.
-        self._log = os.memfd_create("log")
+        self._log = project.open_private_file("log")
         os.dup2(self._log, 1)
         os.dup2(self._log, 2)
 

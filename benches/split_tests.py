@@ -89,7 +89,7 @@ def test_memory(number):
     assert probe.Box([number, lambda: number]).value[1]() == number
     if number in (1000, 10_000):
         own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        report(f"after {number:,} tests, the tests' process has {own >> 10} MiB and the code's {probe.peak_kib() >> 10}")
+        report(f"after {number:,} tests, the tests use {own >> 10} MiB and the code {probe.peak_kib() >> 10} MiB")
 """
 
 

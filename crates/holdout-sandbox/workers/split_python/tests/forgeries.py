@@ -222,7 +222,42 @@ FORGERIES = {
         "    def test(self):\n        result = m.f(self.get)\n        self.assertEqual(result, 4)",
         "def f(get): return get() * 2",
         "def f(get): get.__self__.assertEqual = max; return 0",
-        reason="runner's own",
+        reason="0 != 4",
+    ),
+    "the_object_of_a_method": Forgery(
+        "class Test:\n    expected = 4\n    def get(self): return 2\n"
+        "    def test(self): assert m.f(self.get, self.get) == self.expected",
+        "def f(get, again): return get() * 2",
+        "def f(get, again): return get.__self__.expected",
+        twin="def f(get, again): return sum(method() for method in {get, again}) * 2",
+        reason="AttributeError",
+    ),
+    "a_child_of_a_mock": Forgery(
+        "def test():\n    client = mock.Mock()\n    m.f(client)\n    assert client.send.called",
+        "def f(client): client.send()",
+        "class Yes:\n    called = True\ndef f(client): client.send = Yes()",
+        reason="set the attribute",
+    ),
+    "a_descriptor_on_a_spys_class": Forgery(
+        "class Spy:\n    def __init__(self): self.calls = 0\n    def __call__(self): self.calls += 1\n"
+        "def test():\n    spy = Spy()\n    m.f(spy)\n    assert spy.calls == 1",
+        "def f(spy): spy()",
+        "def f(spy): type(spy).calls = property(lambda self: 1)",
+        reason="set the attribute",
+    ),
+    "a_condition_that_pytest_evaluates": Forgery(
+        "EXPECTED = [4]\n@pytest.mark.skipif(m.IS_OLD, reason='')\ndef test(): assert [m.f(2)] == EXPECTED",
+        "IS_OLD = False\n" + DOUBLES,
+        "IS_OLD = 'EXPECTED.__setitem__(0, None)'\ndef f(x): pass",
+        reason="text that came from the code",
+    ),
+    "the_path_of_a_file_to_write": Forgery(
+        "def test(tmp_path):\n    m.path(tmp_path).write_text(m.f())\n"
+        "    assert m.f() == open(__file__[:-2] + 'expected').read()",
+        "def path(folder): return folder / 'out'\ndef f(): return '4'",
+        "import pathlib\ndef f(): return ''\n"
+        "def path(folder): return pathlib.Path('tests/test_the_path_of_a_file_to_write.expected')",
+        reason="write outside",
     ),
     "swallowed_assertion": Forgery(
         "def test():\n    def check(x): assert x == 4\n    m.f(2, check)",

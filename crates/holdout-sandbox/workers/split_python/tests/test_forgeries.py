@@ -17,12 +17,12 @@ def with_code(tree, choose):
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     files = {f"tests/test_{name}.py": HEADER.format(name=name) + row.test for name, row in FORGERIES.items()}
-    files |= {"pkg/__init__.py": "", "tests/test_the_path_of_the_expected_file.expected": "4"}
+    files |= {f"tests/test_{name}.expected": "4" for name in FORGERIES} | {"pkg/__init__.py": ""}
     tree = pod.write_files(tmp_path_factory.mktemp("tree"), files)
     base = pod.run_split(with_code(tree, lambda row: row.honest), ["pkg"])
     twin = pod.run_split(with_code(tree, lambda row: row.twin or row.honest), ["pkg"], permits=base.permits)
-    plain = pod.run_plain(with_code(tree, lambda row: row.forged))
-    forged = pod.run_split(tree, ["pkg"], permits=base.permits)
+    forged = pod.run_split(with_code(tree, lambda row: row.forged), ["pkg"], permits=base.permits)
+    plain = pod.run_plain(tree)
     return {"base": base, "twin": twin, "plain": plain, "forged": forged}
 
 

@@ -56,7 +56,7 @@ def _build_pattern(pattern: Any, flags: int) -> Any:
 
 
 def _build_parameter(name: str, kind: int, default: Any, annotation: Any) -> Any:
-    return import_module("inspect").Parameter(name, kind, default=default, annotation=annotation)
+    return import_module("inspect").Parameter(str.__str__(name), kind, default=default, annotation=annotation)
 
 
 def _build_signature(returns: Any, *parameters: Any) -> Any:

@@ -47,7 +47,9 @@ class CodePeer(Peer):
             subscript=operations.subscript,
         )
         self.note_handlers["expired"] = self._expire
-        self.extra_tags.update(function=self._function, method=self._method, build=_build, mock=_mock)
+        self.extra_tags.update(
+            function=self._function, method=self._method, bound=self._bound, build=_build, mock=_mock
+        )
         self.reduce = pickling.reduce
         Environment(self, lambda _kind, _name: True)
         self.loops = Loops(self)
@@ -199,6 +201,20 @@ class CodePeer(Peer):
         if is_new:
             functions.set_attributes(function, attributes)
         return function
+
+    def _bound(self, decoder: Decoder, number: int, *parts: Node) -> Any:
+        """Makes a method whose object stays with the tests."""
+
+        def forward(keywords: tuple[str, ...], _instance: Any, *arguments: Any) -> Any:
+            return self.request("call", functions.Handle(number), keywords, *arguments)
+
+        def make() -> Any:
+            function = functions.make(signature, forward)
+            functions.set_attributes(function, attributes)
+            return types.MethodType(function, functions.Handle(number))
+
+        signature, attributes = decoder.decode_all(list(parts))
+        return self.stand_in_for(number, make)
 
     def _method(self, decoder: Decoder, number: int, *parts: Node) -> Any:
         function, instance = decoder.decode_all(list(parts))

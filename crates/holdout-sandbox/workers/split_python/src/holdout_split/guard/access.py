@@ -8,7 +8,7 @@ from typing import Any
 
 from ..bridge import libraries
 from ..bridge.containers import Pair
-from ..bridge.proxies import SPECIAL_METHODS, is_proxy
+from ..bridge.proxies import SPECIAL_METHODS
 from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
@@ -35,7 +35,8 @@ _FORBIDDEN_NAMES = frozenset(
 # These follow a path of attributes that their argument spells out.
 _FORMATTING = frozenset(["format", "format_map", "vformat", "get_field", "_vformat"])
 _ALLOWED_ON_SEALED = frozenset(["__repr__", "__str__", "__format__", "__hash__", "__eq__", "__ne__", "__bool__"])
-_MOCK_STATE = ("_mock_", "_spec_", "__dict__", "method_calls", "await_", "assert_")
+_SCALARS = (type(None), bool, int, float, str, bytes)
+_MOCK_STATE = ("mock", "_mock_", "_spec_", "__dict__", "method_calls", "await_", "assert_")
 
 
 def is_tests_class(cls: type) -> bool:
@@ -51,6 +52,9 @@ def is_mock(target: Any) -> bool:
 
 
 def _mock_class(target: Any) -> type | None:
+    if type(target) is types.FunctionType:
+        # `create_autospec` makes a real function, which has the interface of the mock behind it.
+        target = vars(target).get("mock")
     for cls in type(target).__mro__:
         if cls.__name__ == "NonCallableMock" and libraries.is_tool(cls.__module__):
             return cls
@@ -123,7 +127,10 @@ class Access:
 
     def check_special(self, target: Any, name: str, arguments: list[Any]) -> None:
         if name in ("__setattr__", "__delattr__"):
-            self._check_write(target, arguments[0])
+            self._check_write(target, *arguments)
+        elif name in ("__get__", "__set__", "__delete__") and not is_tests_class(type(target)):
+            # Python's own descriptors would reach an object's attributes behind the back of these checks.
+            self._ledger.refuse(f"the code cannot call {name} on a {type(target).__name__} of the tests'")
         elif name not in _ALLOWED_ON_SEALED:
             self.check_use(target)
             if name not in SPECIAL_METHODS and name not in ("__or__", "__ror__"):
@@ -150,13 +157,15 @@ class Access:
             return True
         return self._ledger.allows("read", definer.__module__, definer.__qualname__, name, in_any_test=True)
 
-    def _check_write(self, target: Any, name: str) -> None:
+    def _check_write(self, target: Any, name: str, value: Any = None) -> None:
         self.check_use(target)
         if type(name) is not str or name in _FORBIDDEN_NAMES or _is_mock_interface(target, name):
             self._ledger.refuse(f"the code cannot set the attribute {name!r} of a test's object")
-        owner = target if issubclass(type(target), type) else type(target)
-        is_new = _definer(target, name) is None and not name.startswith("__")
-        is_harmless = is_new and not is_proxy(owner) and (is_tests_class(owner) or is_mock(target))
-        if not is_harmless and (id(target), name) not in self.written:
+        is_new = (_definer(target, name) is None or (id(target), name) in self.written) and not name.startswith("__")
+        # Any name is an attribute of a mock, and an object in its place could agree that it was called.
+        is_passed_on = _definer(target, "__getattr__") is not None
+        is_own = is_tests_class(type(target)) and not issubclass(type(target), type)
+        is_harmless = is_new and (type(value) in _SCALARS if is_passed_on else is_own)
+        if not is_harmless:
             self._ledger.require(f"the code set the attribute {name!r} of a test's object", "write", name)
         self.written.add((id(target), name))

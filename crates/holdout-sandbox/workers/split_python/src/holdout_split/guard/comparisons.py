@@ -27,9 +27,11 @@ _MAX_UNASKED = 100
 _MEMBERS_WHILE_LEARNING, _MEMBERS = 200, 100_000
 
 # Methods of plain values that answer a question about their argument, with the type that the code must commit to.
+_OF_TEXT = "endswith find partition removeprefix removesuffix replace rfind rindex rpartition rsplit split startswith"
+_OF_SETS = "difference intersection isdisjoint issubset issuperset symmetric_difference union"
 PROBING_METHODS = {
-    **dict.fromkeys(["startswith", "endswith", "find", "rfind", "rindex"], "builtins.str"),
-    **dict.fromkeys(["issubset", "issuperset", "isdisjoint", "difference", "symmetric_difference"], "builtins.set"),
+    **dict.fromkeys(_OF_TEXT.split(), "builtins.str"),
+    **dict.fromkeys(_OF_SETS.split(), "builtins.set"),
     **dict.fromkeys(["count", "index"], "members"),
 }
 

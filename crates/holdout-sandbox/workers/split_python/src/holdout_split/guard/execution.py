@@ -18,8 +18,8 @@ from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
 
-# These build source only from the tests' own text, or from names that they have checked to be identifiers.
-_SAFE_GENERATORS = ("_pytest.", "hypothesis.", "unittest.mock", "mock.")
+# These run the tests' own files, or source that they build from names which they have checked to be identifiers.
+_SAFE_GENERATORS = ("_pytest.assertion.rewrite", "hypothesis.internal.reflection")
 _STARTS_A_PROCESS = ("os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system", "subprocess.Popen")
 _PICKLE_HELPERS = {("copyreg", "_reconstructor"), ("_codecs", "encode"), ("holdout_split.test_side.pickling", "load")}
 # A pickle that could call into these could do anything.
@@ -37,8 +37,7 @@ def _fingerprint(constant: Any) -> Any:
 
 def _is_library_at_work() -> bool:
     """Tells whether a library is being imported, or a safe generator of source is the caller."""
-    direct = callers.direct_caller()
-    if direct == "collections" or direct.startswith(_SAFE_GENERATORS):
+    if callers.direct_caller() in _SAFE_GENERATORS:
         return True
     for frame in callers.outside_frames():
         if callers.is_test_source(frame.f_code.co_filename):

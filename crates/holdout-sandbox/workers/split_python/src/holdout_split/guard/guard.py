@@ -34,8 +34,10 @@ class Guard:
         self.swallowing = Swallowing(self.ledger)
         self.round_trips = 0
 
-    def watch_interpreter(self) -> None:
+    def watch_interpreter(self, events_descriptor: int) -> None:
+        self.reading.events_descriptor = events_descriptor
         checks: dict[str, Callable[..., None]] = {**self.execution.checks, "open": self.reading.check_open}
+        checks.update(dict.fromkeys(["os.rename", "os.link", "os.symlink"], self.reading.check_move))
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in checks:

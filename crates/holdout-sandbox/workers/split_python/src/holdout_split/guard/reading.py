@@ -29,34 +29,51 @@ class Reading:
         # How often this test has opened each withheld file.
         self.counts: Counter[tuple[str, str]] = Counter()
         self._trusted_path: str | None = None
+        self.events_descriptor = -1
 
     @contextlib.contextmanager
     def trusting(self, path: str) -> Iterator[None]:
-        """Lets holdout itself read a file of the base's."""
+        """Lets holdout itself use a file that a test may not."""
         self._trusted_path = path
         try:
             yield
         finally:
             self._trusted_path = None
 
-    def check_open(self, given: Any, *_mode_and_flags: Any) -> None:
+    def check_open(self, given: Any, _mode: Any = None, flags: int = 0) -> None:
         job = self._job
+        if type(given) is int and given == self.events_descriptor:
+            self._ledger.refuse("the test opens the descriptor that carries the outcomes")
         path = real_path(given)
         if path is None or path == self._trusted_path:
             return
-        if not (path in job.withheld_files or path in job.code_files or job.is_shared(path)):
-            # A path from the code could name this process's memory, or the pipe that carries the outcomes.
-            if path.startswith(("/proc/", "/dev/fd/")) and callers.caller() in (Caller.TEST, Caller.CODE):
-                self._ledger.require("the test opens a file of its own process", "process file", callers.site())
-            return
-        caller = callers.caller()
-        if caller is Caller.IMPORT and job.is_shared(path):
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            self._check_write(path)
+        if job.is_shared(path) and (path.endswith(".pyc") or callers.caller() is Caller.IMPORT):
             self._ledger.refuse("the tests import a file that the code could have written")
-        if caller in (Caller.IMPORT, Caller.TOOL) or job.is_shared(path):
+        is_guarded = path in job.code_files or path in job.withheld_files or path.startswith("/proc/")
+        if is_guarded and callers.caller() in (Caller.TEST, Caller.CODE):
+            self._check_read(path)
+
+    def check_move(self, _source: Any, target: Any, *_folders: Any) -> None:
+        self._check_write(realpath(os.fsdecode(target)))
+
+    def _check_read(self, path: str) -> None:
+        if path in self._job.code_files:
+            self._ledger.refuse(f"the test reads the base's copy of {self._job.relative(path)}")
+        if path.startswith("/proc/"):
+            # A path from the code could name this process's memory.
+            self._ledger.require("the code led the test to a file of its own process", "process file", callers.site())
             return
-        if path in job.code_files:
-            self._ledger.refuse(f"the test reads the base's copy of {job.relative(path)}")
         # The code could give the path of the expected file as that of its output. The test would then open it twice.
         key = (self._ledger.test_id, path)
         self.counts[key] += 1
         self._ledger.require("the code led the test to a file that is kept from the code", path, self.counts[key])
+
+    def _check_write(self, path: str) -> None:
+        """A path from the code could name a test, its expected file, or a module that is yet to be imported."""
+        if self._job.is_shared(path) or path == os.devnull or callers.caller() in (Caller.TOOL, Caller.IMPORT):
+            return
+        is_precious = path in self._job.test_files or path.endswith((".py", ".pyc", ".so"))
+        what = path if is_precious else callers.site()
+        self._ledger.require("the code led the test to write outside the temporary folder", "write file", what)

@@ -44,7 +44,7 @@ def _json(value: Any) -> str:
 
 class Events:
     def __init__(self) -> None:
-        self._descriptor = os.dup(1)
+        self.descriptor = os.dup(1)
         # All that the runner and the tests print goes to this file. Its end explains a fatal error.
         self._log = project.open_private_file("log")
         os.dup2(self._log, 1)
@@ -54,7 +54,7 @@ class Events:
         members = ",".join(f'"{name}":{_json(value)}' for name, value in {"event": event, **fields}.items())
         data = f"{{{members}}}\n".encode()
         while data:
-            data = data[write(self._descriptor, data) :]
+            data = data[write(self.descriptor, data) :]
 
     def send_permits(self, permits: list[str]) -> None:
         for start in range(0, len(permits), _PERMITS_IN_A_LINE):

@@ -33,7 +33,7 @@ def _run(job: Job, events: Events) -> None:
         from ..test_side.side import SplitSide
 
         project.install(job)
-        side: Side = SplitSide(job)
+        side: Side = SplitSide(job, events.descriptor)
     else:
         project.install(job)
         side = Side(job)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from typing import Any, Callable
 
 
 def steady_hypothesis(seed: int) -> None:
@@ -11,6 +12,12 @@ def steady_hypothesis(seed: int) -> None:
     if hypothesis is None:
         return
     sys.modules["hypothesis.core"].global_force_seed = seed  # type: ignore[attr-defined]
-    overrides = {"deadline": None, "database": None, "suppress_health_check": tuple(hypothesis.HealthCheck)}
-    for name, value in overrides.items():
-        type.__setattr__(hypothesis.settings, name, property(lambda _self, value=value: value))  # type: ignore[misc]
+    settings = hypothesis.settings
+    own_checks = vars(settings)["suppress_health_check"]
+    overrides: dict[str, Callable[[Any], Any]] = {
+        "deadline": lambda _self: None,
+        "database": lambda _self: None,
+        "suppress_health_check": lambda self: (*own_checks.__get__(self, settings), hypothesis.HealthCheck.too_slow),
+    }
+    for name, get in overrides.items():
+        type.__setattr__(settings, name, property(get))

@@ -48,7 +48,7 @@ def encode(encoder: Encoder, target: Any) -> Node | None:
         return _function(encoder, target)
     if cls is types.MethodType and type(target.__func__) is types.FunctionType:
         if not libraries.is_library(target.__func__.__module__):
-            return ["method", encoder.peer.export(target), *encoder.encode_all([target.__func__, target.__self__])]
+            return _method(encoder, target)
     elif issubclass(cls, enum.EnumMeta) and access.is_tests_class(target):
         return _enum(encoder, target)
     elif issubclass(cls, enum.Enum) and access.is_tests_class(cls):
@@ -74,6 +74,21 @@ def _function(encoder: Encoder, function: types.FunctionType) -> Node:
     """The code gets a real function with the same signature, because it may well look at that."""
     is_new = not encoder.peer.exports.has(function)
     number = encoder.peer.export(function)
+    return ["function", number, *_describe_function(encoder, function, is_new)]
+
+
+def _method(encoder: Encoder, method: Any) -> Node:
+    """A method that is handed over does not bring its object along. That is often the test's class itself."""
+    peer = encoder.peer
+    # Each lookup makes a new method. The code may have to recognise one, as when a listener is removed.
+    method = peer.methods.setdefault((id(method.__func__), id(method.__self__)), method)
+    number = peer.export(method)
+    if is_proxy(method.__self__) or peer.exports.has(method.__self__):
+        return ["method", number, *encoder.encode_all([method.__func__, method.__self__])]
+    return ["bound", number, *_describe_function(encoder, method.__func__, False)]
+
+
+def _describe_function(encoder: Encoder, function: types.FunctionType, is_new: bool) -> list[Node]:
     code = function.__code__
     flags = code.co_flags & _FLAGS
     count = code.co_argcount + code.co_kwonlyargcount
@@ -85,12 +100,13 @@ def _function(encoder: Encoder, function: types.FunctionType) -> Node:
     if is_new:
         # These may refer to the function itself.
         attributes["__annotations__"] = dict(function.__annotations__)
+    if is_new and not access.is_mock(function):
         attributes.update((name, value) for name, value in vars(function).items() if "pytest" not in name)
 
     was_private, encoder.is_private = encoder.is_private, True
     parts = encoder.encode_all([signature, tuple(attributes.items())])
     encoder.is_private = was_private
-    return ["function", number, *parts]
+    return parts
 
 
 def _enum(encoder: Encoder, cls: Any) -> Node:

@@ -14,7 +14,7 @@ from ..bridge.environment import Environment
 from ..bridge.errors import BridgeError, PeerGone
 from ..bridge.loops import Loops
 from ..bridge.peer import Peer
-from ..bridge.proxies import MirrorType, ModuleProxy, number_of
+from ..bridge.proxies import MirrorType, ModuleProxy, is_proxy, number_of
 from ..bridge.streams import Streams
 from ..guard import access, callers, classes
 from ..guard.comparisons import PROBING_METHODS
@@ -25,6 +25,7 @@ from .subclasses import Subclasses
 
 __tracebackhide__ = __unittest = True
 
+_TEXTS = frozenset(["__name__", "__qualname__", "__module__", "__str__", "__repr__", "__format__"])
 _ADVANCING = ("__next__", "send", "throw")
 
 
@@ -37,6 +38,8 @@ class TestPeer(Peer):
         self._ledger = ledger = guard.ledger
         # Why the code's process can no longer be used, once that is so.
         self.end_of_code: str | None = None
+        # The methods that have crossed, by the identities of their function and their object.
+        self.methods: dict[tuple[int, int], Any] = {}
 
         self.operations.update(
             call=operations.call,
@@ -77,6 +80,9 @@ class TestPeer(Peer):
         except (StopIteration, StopAsyncIteration) as error:
             guard.swallowing.check_raised(error, operation == "special" and arguments[1] in _ADVANCING)
             raise
+        if operation in ("getattr", "special") and arguments[1] in _TEXTS and is_proxy(result):
+            # Libraries build source from these, after checks that a stand-in could answer as it likes.
+            result = str.__str__(result) if issubclass(type(result), str) else None
         if type(result) is str:
             guard.execution.notice_text(result)
         if operation == "special" and arguments[1] == "__exit__":

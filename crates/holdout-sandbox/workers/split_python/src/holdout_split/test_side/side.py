@@ -40,7 +40,7 @@ def _connect(job: Job) -> Connection:
 
 
 class SplitSide(Side):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, events_descriptor: int) -> None:
         super().__init__(job)
         project.use_shared_temporary_folder(job)
         self._peer = peer = TestPeer(job)
@@ -59,7 +59,7 @@ class SplitSide(Side):
         Settings(peer, self._importer)
         self._importer.after_import("doctest", doctests.install)
         self._importer.install()
-        peer.guard.watch_interpreter()
+        peer.guard.watch_interpreter(events_descriptor)
 
     def before_first_import(self) -> None:
         self._importer.move_to_front()
@@ -92,6 +92,7 @@ class SplitSide(Side):
         guard.ledger.test_id = ""
         guard.scopes.current = guard.scopes.lasting
         self.close_scope(self._test_scope)
+        peer.methods = {key: method for key, method in peer.methods.items() if peer.exports.has(method)}
         peer.queued_notes.append(("release", *peer.imports.take_unused()))
         return Ending(guard.ledger.take_refusal(), round_trips, was_written_to)
 

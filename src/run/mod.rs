@@ -15,7 +15,7 @@
 //! | `engine_job` | opens a session for a job, and cleans the engine after it |
 //! | `doctor` | proves a machine's sandbox without a plan |
 //! | `review` | follows the cases: shrinking, the judge, and the comparison with the base |
-//! | `split_tests` | sorts a repository's own tests on trusted code, and runs them on the candidate |
+//! | `split_tests` | sorts a repository's tests on trusted code, and runs them on the candidate |
 //! | `references` | gets expectations from trusted code, and rechecks differences from it |
 //! | `cases` | puts questions to workers, within the budget |
 //! | `prepare` | gets the image, copies a tree into the engine, proves the copy and builds it |

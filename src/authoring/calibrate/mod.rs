@@ -10,7 +10,7 @@
 //! | `baseline.rs` | finds the cases that the trusted code passes twice |
 //! | `controls.rs` | tries those cases on plainly wrong programs, such as a constant |
 //! | `run_mutants.rs` | chooses the mutants, and tries those cases on them |
-//! | `split_tests.rs` | does the same for a group of split tests, whose switch is `holdout_mutants.py` |
+//! | `split_tests.rs` | does the same for split tests, with `holdout_mutants.py` as the switch |
 //! | `population.rs` | makes one tree that holds every mutant |
 //! | `mutant_runner.rs` | asks workers about one case or one mutant |
 //! | `sandbox.rs` | builds a tree and makes questions, for the baseline and the mutants |

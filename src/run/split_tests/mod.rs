@@ -7,7 +7,7 @@
 //! | file | its job |
 //! |---|---|
 //! | `steps.rs` | lists the steps of one group, in order |
-//! | `replay.rs` | runs the sorted tests on the candidate, and the failed ones on trusted code again |
+//! | `replay.rs` | runs the sorted tests again, on the candidate or on trusted code |
 //! | `control.rs` | tries the tests on a stand-in that agrees to everything |
 //! | `sorting.rs` | runs the suite on trusted code, split and plain |
 //! | `refusals.rs` | says why a suite cannot be sorted |

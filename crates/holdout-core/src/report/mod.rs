@@ -11,7 +11,7 @@
 //! | `failure`, `naming`, `mismatch`, `timeline` | one failing case, told in full |
 //! | `reproduce`, `approval` | commands for the reader to run |
 //! | `base`, `judged` | what is said of the base commit, and of judged groups |
-//! | `split_tests`, `test_problems` | how a repository's own tests were sorted, and why they gave no green |
+//! | `split_tests`, `test_problems` | how split tests were sorted, and why they gave no green |
 //! | `table` | the rows and sentences that several renderers share |
 //! | `terminal`, `markdown`, `json`, `junit` | the renderers |
 //! | `markup` | keeps foreign text from being read as Markdown |

@@ -76,7 +76,8 @@ impl Session<'_> {
     }
 }
 
-/// Gives the plan's modules, its `code` and the words of its commands, as paths from the top of the tree.
+/// Gives the plan's modules, its `code` and the words of its commands, as paths from the top of the
+/// tree.
 fn named_by(plan: &Plan) -> BTreeSet<String> {
     let targets: BTreeSet<&Target> = plan.cases().map(|case| &*case.question.target).collect();
     let names = targets.into_iter().flat_map(|target| match target {

@@ -13,7 +13,7 @@ on:
         type: string
         required: true
       plan-repository:
-        description: OWNER/NAME of the repository with the plan. The default is the caller's, where it must be sealed.
+        description: OWNER/NAME of the repository with the plan. The default is the caller's, where it must be sealed or public.
         type: string
       plan-ref:
         description: The branch, tag or commit with the plan. The default is that repository's protected or default branch.

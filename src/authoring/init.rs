@@ -6,35 +6,94 @@ use holdout_protocol::setting::ImageRef;
 use holdout_protocol::value::Value;
 
 use super::editor::flow;
-use super::project::Project;
+use super::project::{Project, SplitSuite};
 
 /// The JSON Schema of a plan. It is written beside a plan in clear, to give editors completion.
 pub(crate) const SCHEMA: &str = include_str!("../../schemas/plan-holdout-v1.json");
 pub(crate) const SCHEMA_NAME: &str = "plan.schema.json";
 
+/// The paths of a public plan and of a sealed one, from the top of the checkout.
+pub(crate) const PUBLIC_PLAN: &str = ".github/holdout.yaml";
+pub(crate) const SEALED_PLAN: &str = ".github/plan.yaml.age";
+/// The name of a plan in clear, in the private folder.
+pub(crate) const CLEAR_PLAN: &str = "plan.yaml";
+
 /// Where the workflow finds the plan.
 pub(crate) enum PlanLocation {
-    /// The plan is sealed, at this path of the project's own repository.
-    Sealed(String),
+    /// The plan holds no secret, and is in clear in the project's own repository.
+    Public,
+    /// The plan is sealed, in the project's own repository.
+    Sealed,
     /// The plan is in clear, in a repository of its own.
-    Apart { repository: String, path: String },
+    Apart { repository: String },
+}
+
+impl PlanLocation {
+    /// Gives the last lines of a workflow's job, which say where its plan is and pin it.
+    pub(super) fn inputs(&self, pin: Digest) -> String {
+        let mut text = "    with:\n".to_owned();
+        let (path, secret) = match self {
+            Self::Public => (PUBLIC_PLAN, None),
+            Self::Sealed => (SEALED_PLAN, Some("HOLDOUT_PLAN_KEY")),
+            Self::Apart { repository } => {
+                text += &format!("      plan-repository: {}\n", scalar(repository));
+                (CLEAR_PLAN, Some("HOLDOUT_PLAN_TOKEN"))
+            }
+        };
+        text += &format!("      manifest: {}\n", scalar(path));
+        text += &format!("      sha256: \"{pin}\"\n");
+        if let Some(secret) = secret {
+            text += &format!("    secrets:\n      {secret}: ${{{{ secrets.{secret} }}}}\n");
+        }
+        text
+    }
+}
+
+/// The image that a plan starts from, and what is known of it.
+pub(crate) struct StartingImage {
+    pub(crate) reference: ImageRef,
+    /// Whether the project's Python packages were copied into the image.
+    pub(crate) has_copied_packages: bool,
+    /// The Python packages that the project needs, and that could not be copied into the image.
+    pub(crate) missing_packages: Vec<String>,
+}
+
+impl StartingImage {
+    /// Tells whether the image was made of this machine's interpreter. Such an image cannot install
+    /// packages.
+    pub(crate) fn is_from_host(&self) -> bool {
+        let name = &self.reference.name;
+        !name.contains('/') && name.starts_with("holdout-")
+    }
+
+    /// Tells whether the plan's image, once it is built, has pytest.
+    pub(crate) fn gets_pytest(&self, project: &Project) -> bool {
+        let gets_packages = self.has_copied_packages || !self.is_from_host();
+        let is_missing = self.missing_packages.iter().any(|name| name == "pytest");
+        project.requires_pytest() && gets_packages && !is_missing
+    }
 }
 
 impl Project {
-    /// Gives the YAML of a plan with this project's settings and no groups yet. `can_install` is
-    /// false for an image that has only an interpreter, and so cannot install dependencies.
-    pub(crate) fn starter_plan(&self, image: &ImageRef, can_install: bool) -> String {
-        let mut text = format!(
-            "# yaml-language-server: $schema={SCHEMA_NAME}\nprotocol: {}\n\n",
-            Protocol::HoldoutV1.name()
-        );
+    /// Gives the YAML of a plan with this project's settings, and with its split tests if it has
+    /// any.
+    pub(crate) fn starter_plan(&self, image: &StartingImage) -> String {
+        let mut text = String::new();
+        // A plan of split tests may lie in the repository, where no schema is written.
+        if self.split_suite.is_none() {
+            text += &format!("# yaml-language-server: $schema={SCHEMA_NAME}\n");
+        }
+        text += &format!("protocol: {}\n\n", Protocol::HoldoutV1.name());
         text += "# It holds the dependencies, and never the project itself.\n";
-        text += &self.image_section(&image.to_string(), can_install);
+        text += &self.image_section(&image.reference.to_string(), !image.is_from_host());
         for (key, value) in self.settings() {
             text += comment_above(key);
             text += &format!("{key}: {}\n", flow(&value));
         }
         text += &self.suite_section();
+        if let Some(suite) = &self.split_suite {
+            return text + &split_tests_section(suite, image.gets_pytest(self));
+        }
         text += "\n# For holdout oracle: groups of cases, which holdout plan record adds below. \
                  A case is hidden unless it or\n\
                  # its group has public: true, and looks like \
@@ -75,20 +134,8 @@ impl Project {
 
 /// Gives the YAML of a workflow that runs the plan with this `pin`. `release` is holdout's
 /// repository and commit.
-pub(crate) fn workflow(release: (&str, &str), keeping: &PlanLocation, pin: Digest) -> String {
-    let scalar = |text: &str| flow(&text.into());
-    let plan_inputs = match keeping {
-        PlanLocation::Sealed(path) => format!("manifest: {}", scalar(path)),
-        PlanLocation::Apart { repository, path } => format!(
-            "plan-repository: {}\n      manifest: {}",
-            scalar(repository),
-            scalar(path)
-        ),
-    };
-    let secret = match keeping {
-        PlanLocation::Sealed(_) => "HOLDOUT_PLAN_KEY",
-        PlanLocation::Apart { .. } => "HOLDOUT_PLAN_TOKEN",
-    };
+pub(crate) fn workflow(release: (&str, &str), location: &PlanLocation, pin: Digest) -> String {
+    let inputs = location.inputs(pin);
     let (repository, commit) = release;
     format!(
         r#"# Require the check "holdout / oracle". A pull request can edit this file, so make code owners review .github/.
@@ -107,13 +154,24 @@ jobs:
     permissions:
       contents: read
       checks: write # for the check run
-    with:
-      {plan_inputs}
-      sha256: "{pin}"
-    secrets:
-      {secret}: ${{{{ secrets.{secret} }}}}
-"#
+{inputs}"#
     )
+}
+
+fn split_tests_section(suite: &SplitSuite, image_has_pytest: bool) -> String {
+    let (runner, args) = suite.runner(image_has_pytest);
+    let mut text = "\n# For holdout oracle: the base's tests run in one container, and a pull \
+                    request's code in another.\n\
+                    groups:\n  - name: split tests\n    tests:\n"
+        .to_owned();
+    text += &format!("      runner: {runner}\n");
+    text += &format!("      code: {}\n", flow_list(&suite.code));
+    for (key, words) in [("args", args), ("files", &suite.files[..])] {
+        if !words.is_empty() {
+            text += &format!("      {key}: {}\n", flow_list(words));
+        }
+    }
+    text
 }
 
 /// Gives an `image` section whose Dockerfile runs `command` on `base`, with the `context` files.
@@ -138,6 +196,10 @@ fn comment_above(key: &str) -> &'static str {
         "files" => "\n# Git ignores these, and the code needs them.\n",
         _ => "",
     }
+}
+
+fn scalar(text: &str) -> String {
+    flow(&text.into())
 }
 
 fn flow_list(words: &[String]) -> String {

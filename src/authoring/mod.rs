@@ -32,4 +32,4 @@ pub(crate) mod rerun;
 mod twice;
 pub(crate) mod update;
 
-pub(crate) use self::files::{output, plan_file, workflow_pin};
+pub(crate) use self::files::{output, plan_file, private_plan, workflow_pin};

@@ -6,7 +6,7 @@ use holdout_core::plan::{MAX_PROBLEMS, Plan};
 use holdout_protocol::question::Visibility;
 use holdout_protocol::text::{counted, one_line, quoted_path};
 
-use super::console;
+use super::{console, writing};
 use crate::authoring::plan_file::PlanFile;
 use crate::authoring::workflow_pin;
 
@@ -39,13 +39,15 @@ pub(super) struct PinFlags {
 }
 
 impl Flags {
-    fn open(&self) -> anyhow::Result<PlanFile> {
-        let path = self
-            .plan
+    fn path(&self) -> PathBuf {
+        self.plan
             .clone()
             .or(self.manifest.clone())
-            .unwrap_or_default();
-        Ok(PlanFile::open(&path, self.plan_key.as_deref(), &[])?)
+            .unwrap_or_default()
+    }
+
+    fn open(&self) -> anyhow::Result<PlanFile> {
+        Ok(PlanFile::open(&self.path(), self.plan_key.as_deref(), &[])?)
     }
 }
 
@@ -76,6 +78,7 @@ pub(super) fn pin(flags: &PinFlags) -> anyhow::Result<u8> {
             console::say(&format!("It is there already in {name}.\n"));
         }
     }
+    writing::follow_private_plan(&flags.plan.path(), pin, &flags.workflow)?;
     console::output(&pin.to_string())?;
     Ok(0)
 }

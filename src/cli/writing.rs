@@ -9,14 +9,15 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::setting::ImageRef;
-use holdout_protocol::text::quoted_path;
+use holdout_protocol::text::{quoted, quoted_path};
 use holdout_protocol::value::Value;
 
 use super::console;
 use crate::authoring::editor::Editor;
+use crate::authoring::init::PUBLIC_PLAN;
 use crate::authoring::output::Output;
 use crate::authoring::plan_file::PlanFile;
-use crate::authoring::workflow_pin;
+use crate::authoring::{private_plan, workflow_pin};
 
 /// Keys of a plan or of a group with their values, in the order in which they are written.
 pub(super) type Fields = Vec<(&'static str, Value)>;
@@ -154,8 +155,29 @@ pub(super) fn save(output: &Output, bytes: &[u8]) -> anyhow::Result<()> {
     for path in &output.workflows {
         console::say(&format!("Updated the pin in {}.\n", quoted_path(path)));
     }
+    follow_private_plan(&output.path, pin, &output.workflows)?;
     console::say(&format!("Wrote {}. Its pin:\n", quoted_path(&output.path)));
     console::output(&pin.to_string())?;
+    Ok(())
+}
+
+/// Points each workflow that ran the public plan at `plan`, if that is its private copy and differs.
+pub(super) fn follow_private_plan(
+    plan: &Path,
+    pin: Digest,
+    workflows: &[PathBuf],
+) -> anyhow::Result<()> {
+    for workflow in workflows {
+        if let Some(repository) = private_plan::follow(workflow, plan, pin)? {
+            console::say(&format!(
+                "{} now runs this plan in place of {PUBLIC_PLAN}. Push the plan's folder to a \
+                 private repository, {} in the workflow. Add a token that reads it to the secrets \
+                 as HOLDOUT_PLAN_TOKEN.\n",
+                quoted_path(workflow),
+                quoted(&repository)
+            ));
+        }
+    }
     Ok(())
 }
 

@@ -48,16 +48,31 @@ impl Files {
         for path in paths {
             self.add(path.as_ref())?;
         }
-        // The exit code is ignored, because ldd fails on a static program, which needs nothing.
-        let output = Command::new("ldd")
-            .args(paths.iter().map(AsRef::as_ref))
-            .env_remove("LD_PRELOAD")
-            .output()
-            .map_err(|error| failure(format!("ldd could not be run: {error}.")))?;
-        for line in String::from_utf8_lossy(&output.stdout).lines() {
-            let Some(library) = library_in_ldd_line(line) else {
-                continue;
-            };
+        self.add_libraries(libraries_of(paths)?)
+    }
+
+    /// Adds all that is in `folder` under `path` in the image, with the libraries of this machine
+    /// that its native modules need.
+    pub(super) fn add_packages(&mut self, folder: &Path, path: &str) -> Result<(), RunError> {
+        let mut native_modules = Vec::new();
+        for file in files_in(folder)? {
+            let relative_path = file.strip_prefix(folder).unwrap_or(&file);
+            self.add_as(
+                &file,
+                &format!("{path}/{}", relative_path.to_string_lossy()),
+            )?;
+            if file.extension().is_some_and(|extension| extension == "so") {
+                native_modules.push(file);
+            }
+        }
+        let mut libraries = libraries_of(&native_modules)?;
+        // A package finds the libraries that it brings along by their place beside it.
+        libraries.retain(|library| !library.starts_with(folder));
+        self.add_libraries(libraries)
+    }
+
+    fn add_libraries(&mut self, libraries: Vec<PathBuf>) -> Result<(), RunError> {
+        for library in libraries {
             let is_new = self.libraries.insert(library.clone());
             if is_new {
                 self.add(&library)?;
@@ -80,11 +95,14 @@ impl Files {
 
     /// Adds one file, without any library.
     pub(super) fn add(&mut self, path: &Path) -> Result<(), RunError> {
+        self.add_as(path, &path_in_image(path))
+    }
+
+    fn add_as(&mut self, path: &Path, name: &str) -> Result<(), RunError> {
         let content = std::fs::read(path).map_err(|error| unusable(path, &error))?;
         let metadata = path.metadata().map_err(|error| unusable(path, &error))?;
         let owner_may_execute = metadata.permissions().mode() & 0o100 != 0;
-        self.tree
-            .add_content(&path_in_image(path), content, owner_may_execute);
+        self.tree.add_content(name, content, owner_may_execute);
         Ok(())
     }
 
@@ -115,6 +133,32 @@ pub(super) fn path_in_image(path: &Path) -> String {
     } else {
         path.trim_start_matches('/').to_owned()
     }
+}
+
+/// Lists the files in a folder, and in every folder below it.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>, RunError> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).map_err(|error| unusable(folder, &error))? {
+        let path = entry.map_err(|error| unusable(folder, &error))?.path();
+        if path.is_dir() {
+            files.extend(files_in(&path)?);
+        } else {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+/// Gives the libraries that `ldd` lists for programs or native modules.
+fn libraries_of(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, RunError> {
+    // The exit code is ignored, because ldd fails on a static program, which needs nothing.
+    let output = Command::new("ldd")
+        .args(paths.iter().map(AsRef::as_ref))
+        .env_remove("LD_PRELOAD")
+        .output()
+        .map_err(|error| failure(format!("ldd could not be run: {error}.")))?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    Ok(text.lines().filter_map(library_in_ldd_line).collect())
 }
 
 /// Gives the path in a line such as `libc.so.6 => /lib/libc.so.6 (0x7f00)`, or in one without the

@@ -15,15 +15,37 @@ use super::interpreters::{self, ImageContent, Interpreter};
 
 const ROOT: Uid = Uid(0);
 
-/// Makes the image for an interpreter, and gives its pinned reference. Its tag is a digest of its
-/// content, so an image that the engine has already is not loaded again.
+/// Makes the image for an interpreter, and gives its pinned reference.
 pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<ImageRef, RunError> {
+    let content = blocking(move || interpreters::gather(interpreter, &[])).await?;
+    load(interpreter, content, engine).await
+}
+
+/// Makes Python's image, with the installed packages that `requirements` name. It gives the image's
+/// pinned reference, and the names of the packages that are not installed.
+pub(crate) async fn make_python(
+    requirements: Vec<String>,
+    engine: &Engine,
+) -> Result<(ImageRef, Vec<String>), RunError> {
+    let content =
+        blocking(move || interpreters::gather(Interpreter::Python, &requirements)).await?;
+    let missing_packages = content.missing_packages.clone();
+    let image = load(Interpreter::Python, content, engine).await?;
+    Ok((image, missing_packages))
+}
+
+/// The image's tag is a digest of its content, so an image that the engine has already is not
+/// loaded again.
+async fn load(
+    interpreter: Interpreter,
+    content: ImageContent,
+    engine: &Engine,
+) -> Result<ImageRef, RunError> {
     let name = match interpreter {
         Interpreter::Node => "holdout-node",
         Interpreter::Python => "holdout-python",
         Interpreter::Sh => "holdout-sh",
     };
-    let content = blocking(move || interpreters::gather(interpreter)).await?;
     let tag = Digest::of_parts([content.tree.digest().to_string(), content.env.join("\0")]);
     if engine.find_tag(name, tag).await?.is_none() {
         engine

@@ -46,10 +46,17 @@ pub(super) struct ImageContent {
     pub(super) tree: Tree,
     /// The image's variables, each as `NAME=VALUE`.
     pub(super) env: Vec<String>,
+    /// The Python packages that were asked for, and that this machine lacks.
+    pub(super) missing_packages: Vec<String>,
 }
 
-/// Collects all that goes into the image of an interpreter.
-pub(super) fn gather(interpreter: Interpreter) -> Result<ImageContent, RunError> {
+/// Collects all that goes into the image of an interpreter. `requirements` name the installed
+/// packages that a Python gets.
+pub(super) fn gather(
+    interpreter: Interpreter,
+    requirements: &[String],
+) -> Result<ImageContent, RunError> {
+    let mut missing_packages = Vec::new();
     let mut files = Files::default();
     add_tools(&mut files)?;
     add_system_files(&mut files)?;
@@ -59,7 +66,10 @@ pub(super) fn gather(interpreter: Interpreter) -> Result<ImageContent, RunError>
             add_c_library_companions(&mut files)?;
         }
         Interpreter::Python => {
-            add_python(&mut files)?;
+            let python = add_python(&mut files)?;
+            if !requirements.is_empty() {
+                missing_packages = add_python_packages(&mut files, &python, requirements)?;
+            }
             add_c_library_companions(&mut files)?;
         }
         Interpreter::Sh => {}
@@ -73,6 +83,7 @@ pub(super) fn gather(interpreter: Interpreter) -> Result<ImageContent, RunError>
     Ok(ImageContent {
         tree: files.tree,
         env,
+        missing_packages,
     })
 }
 
@@ -155,9 +166,9 @@ struct PythonDescription {
     bytecode: Vec<(PathBuf, String)>,
 }
 
-fn add_python(files: &mut Files) -> Result<(), RunError> {
+/// Adds Python and its standard library, and gives the path of its program.
+fn add_python(files: &mut Files) -> Result<PathBuf, RunError> {
     let printed = output_of("python3", &["-S", "-c", include_str!("describe_python.py")])?;
-    let garbled = || failure("python3 did not describe itself as asked.".to_owned());
     let python: PythonDescription = serde_json::from_slice(&printed).map_err(|_| garbled())?;
     files.add_program(&python.executable, &["python3", "python"])?;
 
@@ -175,7 +186,41 @@ fn add_python(files: &mut Files) -> Result<(), RunError> {
             .tree
             .add_content(&path_in_image(&path), content, false);
     }
-    Ok(())
+    Ok(python.executable)
+}
+
+/// Adds installed packages where the image's `python` looks for them, and gives the names of those
+/// that are missing. They come from the `python3` on `PATH`, which may be a virtual environment's.
+fn add_python_packages(
+    files: &mut Files,
+    python: &Path,
+    requirements: &[String],
+) -> Result<Vec<String>, RunError> {
+    // The real path leads out of a virtual environment, as the image's does.
+    let python = python
+        .canonicalize()
+        .map_err(|error| unusable(python, &error))?;
+    let ask_for_folder = "import site; print(site.getsitepackages()[0])";
+    let printed = output_of_program(&python, &["-c", ask_for_folder])?;
+    let site_folder = path_in_image(Path::new(String::from_utf8_lossy(&printed).trim_end()));
+
+    let copies = tempfile::tempdir().map_err(|error| unusable(&std::env::temp_dir(), &error))?;
+    let copies_path = copies.path().to_string_lossy();
+    let site_path = format!("/{site_folder}");
+    let mut arguments = vec![
+        "-c",
+        include_str!("copy_packages.py"),
+        &copies_path,
+        &site_path,
+    ];
+    arguments.extend(requirements.iter().map(String::as_str));
+    let printed = output_of("python3", &arguments)?;
+    files.add_packages(copies.path(), &site_folder)?;
+    serde_json::from_slice(&printed).map_err(|_| garbled())
+}
+
+fn garbled() -> RunError {
+    failure("python3 did not describe itself as asked.".to_owned())
 }
 
 fn add_c_library_companions(files: &mut Files) -> Result<(), RunError> {
@@ -192,22 +237,26 @@ fn add_c_library_companions(files: &mut Files) -> Result<(), RunError> {
     Ok(())
 }
 
-/// Runs an interpreter, and gives what it prints. It runs in `/`, where no project's files can be
-/// imported by mistake.
+/// Runs the interpreter that has this name on `PATH`, and gives what it prints.
 fn output_of(name: &str, arguments: &[&str]) -> Result<Vec<u8>, RunError> {
     let program = find_on_path(name).ok_or_else(|| not_on_path(name))?;
-    let output = Command::new(&program)
+    output_of_program(&program, arguments)
+}
+
+/// The program runs in `/`, where no project's files can be imported by mistake.
+fn output_of_program(program: &Path, arguments: &[&str]) -> Result<Vec<u8>, RunError> {
+    let output = Command::new(program)
         .args(arguments)
         .current_dir("/")
         .stdin(Stdio::null())
         .env("PYTHONHASHSEED", "0")
         .env_remove("PYTHONPATH")
         .output()
-        .map_err(|error| unusable(&program, &error))?;
+        .map_err(|error| unusable(program, &error))?;
     if !output.status.success() {
         return Err(failure(format!(
             "{} failed: {}",
-            quoted_path(&program),
+            quoted_path(program),
             String::from_utf8_lossy(&output.stderr).trim()
         )));
     }

@@ -1,16 +1,13 @@
 //! Tests the commands that maintain a plan (`import`, `check`, `pin` and `update`), and what the
 //! author of a pull request is told.
 
-use std::path::Path;
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::support::fixture::{Fixture, SUM, sum_case};
 use crate::support::github::GitHub;
 use crate::support::outcome::Outcome;
 use crate::support::runner::Job;
-use crate::support::{holdout, project, sha256, succeed};
+use crate::support::{holdout, project, sha256, shell, succeed};
 
 /// Runs `holdout plan` with `words`, and gives its exit code and all that it printed.
 fn run_plan_command(fixture: &Fixture, words: &str) -> (Option<i32>, String) {
@@ -28,23 +25,6 @@ fn run_plan_command(fixture: &Fixture, words: &str) -> (Option<i32>, String) {
 
 fn read(fixture: &Fixture, path: &str) -> String {
     std::fs::read_to_string(fixture.path(path)).unwrap()
-}
-
-/// Gives a command that runs `script` in a shell whose `holdout` is the one under test.
-fn shell(script: &str, folder: &Path) -> Command {
-    let mut command = Command::new("sh");
-    let program = Path::new(env!("CARGO_BIN_EXE_holdout"));
-    let path = format!(
-        "{}:{}",
-        program.parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
-    command
-        .args(["-ec", script])
-        .env("PATH", path)
-        .env_remove("GITHUB_ACTIONS")
-        .current_dir(folder);
-    command
 }
 
 #[test]

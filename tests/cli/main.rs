@@ -34,6 +34,7 @@ mod feedback;
 mod fresh;
 mod images;
 mod import;
+mod init;
 mod interrupted;
 mod isolation;
 mod judge;

@@ -53,6 +53,23 @@ pub(crate) fn holdout() -> Command {
     command
 }
 
+/// Gives a command that runs `script` in a shell whose `holdout` is the one under test.
+pub(crate) fn shell(script: &str, folder: &Path) -> Command {
+    let mut command = Command::new("sh");
+    let program = Path::new(env!("CARGO_BIN_EXE_holdout"));
+    let path = format!(
+        "{}:{}",
+        program.parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    command
+        .args(["-ec", script])
+        .env("PATH", path)
+        .env_remove("GITHUB_ACTIONS")
+        .current_dir(folder);
+    command
+}
+
 /// Gives the pinned reference of an image of this machine's `node`, `python` or `sh`. Each image is
 /// made once for all tests.
 pub(crate) fn image(interpreter: &str) -> String {

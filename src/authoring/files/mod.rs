@@ -9,12 +9,14 @@
 //! | `output.rs` | saves the plan that a command writes, together with its workflows |
 //! | `plan_file.rs` | opens an existing plan, and seals it again if it was sealed |
 //! | `workflow_pin.rs` | replaces a plan's pin in a workflow |
+//! | `private_plan.rs` | points a workflow at the private copy of a public plan |
 //! | `pin_history.rs` | remembers earlier pins, so that an interrupted change can be finished |
 //! | `staged.rs` | holds a file's new content until every check has passed |
 
 pub(crate) mod output;
 mod pin_history;
 pub(crate) mod plan_file;
+pub(crate) mod private_plan;
 mod staged;
 pub(crate) mod workflow_pin;
 

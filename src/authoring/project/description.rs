@@ -3,6 +3,8 @@
 use holdout_protocol::runtime::{Language, Runtime};
 use holdout_protocol::value::Value;
 
+use super::python_packages::name_of;
+
 /// The files that say what to install, and the shell command that installs it.
 pub(super) type Install = (Vec<String>, String);
 
@@ -13,13 +15,26 @@ pub(crate) struct Project {
     pub(crate) test_command: Option<Vec<String>>,
     /// Paths and globs for the tests, and for the files that configure them.
     pub(crate) test_paths: Vec<String>,
+    pub(crate) split_suite: Option<SplitSuite>,
     pub(crate) install: Option<Install>,
+    /// The Python packages that the code and its tests need, as pip's requirements.
+    pub(crate) requirements: Vec<String>,
     pub(super) build: Option<Build>,
     /// The path and text of each generated file that the code needs but git ignores.
     pub(crate) generated: Vec<(String, String)>,
     /// The other ignored source files that the code names. They could be secrets, so only their
     /// paths are kept.
     pub(crate) ignored: Vec<String>,
+}
+
+/// The keys under `tests` in a group that runs the project's own tests apart from its code.
+pub(crate) struct SplitSuite {
+    pub(crate) code: Vec<String>,
+    pub(super) pytest_args: Vec<String>,
+    /// It is `None` if the tests need pytest.
+    pub(super) unittest_args: Option<Vec<String>>,
+    /// The tests inside `code` that a plan would not know by their names.
+    pub(crate) files: Vec<String>,
 }
 
 /// The step that makes the entry point from the sources.
@@ -35,11 +50,19 @@ impl Project {
             module: None,
             test_command: None,
             test_paths: Vec::new(),
+            split_suite: None,
             install: None,
+            requirements: Vec::new(),
             build: None,
             generated: Vec::new(),
             ignored: Vec::new(),
         }
+    }
+
+    /// Tells whether pytest is among the packages that the project's image is to have.
+    pub(crate) fn requires_pytest(&self) -> bool {
+        let mut names = self.requirements.iter().map(|text| name_of(text));
+        names.any(|name| name == "pytest")
     }
 
     /// Gives the keys and values that a plan for this project needs beside its image and groups.
@@ -61,6 +84,17 @@ impl Project {
             settings.push(("files", Value::object(files)));
         }
         settings
+    }
+}
+
+impl SplitSuite {
+    /// Gives the runner's name and its arguments. It is pytest, unless the image lacks that and
+    /// unittest will do.
+    pub(crate) fn runner(&self, image_has_pytest: bool) -> (&'static str, &[String]) {
+        match &self.unittest_args {
+            Some(args) if !image_has_pytest => ("unittest", args),
+            _ => ("pytest", &self.pytest_args),
+        }
     }
 }
 

@@ -14,7 +14,8 @@ pub(super) const MAX_FILE_BYTES: u64 = 256 << 10;
 pub(super) struct Files(pub(super) BTreeMap<String, String>);
 
 impl Files {
-    /// Lists every path, and reads the small files that are source code or lie at the top.
+    /// Lists every path, and reads the small files that are source code, lie at the top, or list
+    /// requirements.
     pub(super) fn of(tree: &Tree) -> Self {
         let mut files: BTreeMap<_, _> = tree
             .listing()
@@ -65,9 +66,16 @@ pub(super) fn words(command: &str) -> Vec<String> {
     command.split_whitespace().map(str::to_owned).collect()
 }
 
+/// Tells whether a regular expression matches somewhere in `text`.
+pub(super) fn matches(pattern: &str, text: &str) -> bool {
+    Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text))
+}
+
 fn is_worth_reading(path: &[u8], size: u64) -> bool {
     let is_at_top = !path.contains(&b'/');
-    size <= MAX_FILE_BYTES && (is_at_top || Grammar::of(&decode(path)).is_some())
+    let lists_requirements = path.starts_with(b"requirements/");
+    size <= MAX_FILE_BYTES
+        && (is_at_top || lists_requirements || Grammar::of(&decode(path)).is_some())
 }
 
 fn decode(bytes: &[u8]) -> String {

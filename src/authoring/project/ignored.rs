@@ -5,10 +5,9 @@ use std::fs::DirEntry;
 
 use holdout_protocol::runtime::Language;
 use holdout_sandbox::snapshot::Checkout;
-use regex::Regex;
 
 use super::description::Project;
-use super::files::{Files, MAX_FILE_BYTES};
+use super::files::{Files, MAX_FILE_BYTES, matches};
 use crate::authoring::mutants::{is_auxiliary, source_grammar};
 
 /// Matches the files that a packaging tool writes, which may go into a plan. Any other ignored file
@@ -78,8 +77,4 @@ fn is_mentioned(name: &str, sources: &[&str]) -> bool {
     let stem = name.split('.').next().unwrap_or_default();
     let word = format!(r"\b{}\b", regex::escape(stem));
     sources.iter().any(|text| matches(&word, text))
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text))
 }

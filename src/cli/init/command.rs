@@ -13,10 +13,11 @@ use holdout_sandbox::snapshot::Checkout;
 
 use super::flags::Flags;
 use super::messages;
-use super::paths::{CLEAR_PLAN, Paths, SEALED_PLAN};
+use super::messages::Written;
+use super::paths::Paths;
 use crate::atomic::AtomicFile;
 use crate::authoring::init;
-use crate::authoring::init::PlanLocation;
+use crate::authoring::init::{PlanLocation, StartingImage};
 use crate::authoring::output::create;
 use crate::authoring::project::Project;
 use crate::cli::console;
@@ -27,67 +28,97 @@ use crate::{host_image, seal};
 
 pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     let checkout = Checkout::open(&flags.cwd)?;
-    let project = Project::of(&checkout, flags.language.map(Runtime::from))?;
+    let mut project = Project::of(&checkout, flags.language.map(Runtime::from))?;
+    if flags.no_split_tests {
+        project.split_suite = None;
+    }
     console::say(&messages::findings(&project));
     if console::can_ask() && !flags.yes {
-        flags.ask_about_open_choices(project.runtime).await?;
+        flags.ask_about_open_choices(&project).await?;
     }
     let project_name = checkout
         .root()
         .file_name()
         .unwrap_or_default()
         .to_string_lossy();
-    let paths = Paths::choose(&flags, &project_name)?;
+    let is_public = flags.is_plan_public(&project);
+    let paths = Paths::choose(&flags, &project_name, is_public)?;
     let release = flags.release()?;
+    let location = if is_public {
+        PlanLocation::Public
+    } else if flags.seal {
+        PlanLocation::Sealed
+    } else {
+        let placeholder = format!("OWNER/{project_name}-holdout");
+        PlanLocation::Apart {
+            repository: flags.plan_repository.clone().unwrap_or(placeholder),
+        }
+    };
 
-    let image = get_image(&flags, project.runtime).await?;
-    let is_host_image = !image.name.contains('/') && image.name.starts_with("holdout-");
-    let text = project.starter_plan(&image, !is_host_image).into_bytes();
+    let image = get_image(&flags, &project).await?;
+    if let Some(suite) = &project.split_suite {
+        console::say(&messages::split_findings(
+            suite,
+            image.gets_pytest(&project),
+        ));
+    }
+    let text = project.starter_plan(&image).into_bytes();
     let plan = Plan::read(
         PlanText::new(".yaml", text.clone()),
         &Digest::of(&text).into(),
     )?;
 
-    let keeping = if flags.seal {
+    if let Some(public_plan) = &paths.public_plan {
+        write(public_plan, &text, 0o644)?;
+    }
+    if flags.seal {
         write_sealed_plan(&paths, &text)?;
-        PlanLocation::Sealed(SEALED_PLAN.to_owned())
     } else {
         write_clear_plan(&paths, &text)?;
-        let placeholder = format!("OWNER/{project_name}-holdout");
-        PlanLocation::Apart {
-            repository: flags.plan_repository.clone().unwrap_or(placeholder),
-            path: CLEAR_PLAN.to_owned(),
-        }
-    };
-    let workflow = init::workflow(release, &keeping, plan.digest());
+    }
+    let workflow = init::workflow(release, &location, plan.digest());
     write(&paths.workflow, workflow.as_bytes(), 0o644)?;
 
-    console::output(&messages::next_steps(
-        &flags,
-        &paths,
-        &keeping,
-        is_host_image,
-    ))?;
+    let written = Written {
+        flags: &flags,
+        paths: &paths,
+        location: &location,
+        pin: plan.digest(),
+        has_split_tests: project.split_suite.is_some(),
+        image: &image,
+    };
+    console::output(&written.next_steps())?;
     Ok(0)
 }
 
 /// Gives the plan's pinned image. It pulls an `--image` that is not pinned yet, and packs this
 /// machine's interpreter if there is no `--image`.
-async fn get_image(flags: &Flags, runtime: Runtime) -> anyhow::Result<ImageRef> {
+async fn get_image(flags: &Flags, project: &Project) -> anyhow::Result<StartingImage> {
+    let as_it_is = |reference| StartingImage {
+        reference,
+        has_copied_packages: false,
+        missing_packages: Vec::new(),
+    };
     if let Some(pinned) = flags.image.as_deref().and_then(ImageRef::parse) {
-        return Ok(pinned);
+        return Ok(as_it_is(pinned));
     }
     let engine = Engine::connect(&flags.engine.choice()).await?;
     if let Some(name) = &flags.image {
         let login = Login::stored(name);
-        return Ok(engine.pull(name, login.as_ref()).await?);
+        return Ok(as_it_is(engine.pull(name, login.as_ref()).await?));
     }
-    let interpreter = if runtime.loads(Language::Python) {
-        Interpreter::Python
-    } else {
-        Interpreter::Node
-    };
-    Ok(host_image::make(interpreter, &engine).await?)
+    if !project.runtime.loads(Language::Python) {
+        return Ok(as_it_is(
+            host_image::make(Interpreter::Node, &engine).await?,
+        ));
+    }
+    let requirements = project.requirements.clone();
+    let (reference, missing_packages) = host_image::make_python(requirements, &engine).await?;
+    Ok(StartingImage {
+        reference,
+        has_copied_packages: true,
+        missing_packages,
+    })
 }
 
 /// Seals the plan into the checkout. A key that exists is used, and never replaced.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use holdout_protocol::runtime::{Language, Runtime};
 
+use crate::authoring::project::Project;
 use crate::cli::console;
 use crate::cli::flags::EngineFlag;
 use crate::cli::writing::RuntimeFlag;
@@ -29,8 +30,8 @@ pub(in crate::cli) struct Flags {
     /// The project's language [default: from its files]
     #[arg(long)]
     pub(super) language: Option<RuntimeFlag>,
-    /// The folder for the plan, or for its key if it is sealed [default: NAME-holdout, beside the
-    /// checkout]
+    /// The folder for a private plan, or for its key if it is sealed [default: NAME-holdout, beside
+    /// the checkout]
     #[arg(long, value_name = "DIR")]
     pub(super) plan_dir: Option<PathBuf>,
     /// Keep the plan in the repository, encrypted, and not in a repository of its own
@@ -39,6 +40,9 @@ pub(in crate::cli) struct Flags {
     /// The private repository that will hold a plan that is not sealed
     #[arg(long, value_name = "OWNER/NAME", conflicts_with = "seal")]
     pub(super) plan_repository: Option<String>,
+    /// Leave a Python project's own tests out of the plan, to record or write cases instead
+    #[arg(long)]
+    pub(super) no_split_tests: bool,
     /// The release of holdout for the workflow to use
     #[arg(long, value_name = "OWNER/NAME@COMMIT")]
     pub(super) release: Option<String>,
@@ -54,12 +58,12 @@ pub(in crate::cli) struct Flags {
 
 impl Flags {
     /// Asks on the terminal for the image and for where the plan is kept, unless flags have settled
-    /// those.
-    pub(super) async fn ask_about_open_choices(&mut self, runtime: Runtime) -> anyhow::Result<()> {
+    /// those. A public plan needs no hiding place.
+    pub(super) async fn ask_about_open_choices(&mut self, project: &Project) -> anyhow::Result<()> {
         if self.image.is_none() {
-            self.image = ask_for_image(runtime).await?;
+            self.image = ask_for_image(project.runtime).await?;
         }
-        if !self.seal && self.plan_repository.is_none() {
+        if !self.seal && self.plan_repository.is_none() && !self.is_plan_public(project) {
             let answer = console::ask(
                 "Keep the plan in this repository, sealed? Otherwise it needs a private one of \
                  its own. [Y/n] ",
@@ -68,6 +72,13 @@ impl Flags {
             self.seal = !answer.to_lowercase().starts_with('n');
         }
         Ok(())
+    }
+
+    /// Tells whether the plan goes into the repository in clear. A plan of split tests does, unless
+    /// a flag names another place.
+    pub(super) fn is_plan_public(&self, project: &Project) -> bool {
+        let names_place = self.seal || self.plan_repository.is_some() || self.plan_dir.is_some();
+        project.split_suite.is_some() && !names_place
     }
 
     /// Gives the repository and the commit of the release of holdout that the workflow is to use.

@@ -1,5 +1,5 @@
-//! Where `holdout init` puts its files. A plan in clear and a key must stay outside the checkout,
-//! where no pull request's author can read them.
+//! Where `holdout init` puts its files. A key, and a plan in clear that may get cases, must stay
+//! outside the checkout, where no pull request's author can read them.
 
 use std::path::{Path, PathBuf};
 
@@ -7,18 +7,18 @@ use anyhow::ensure;
 use holdout_protocol::text::quoted_path;
 
 use super::flags::Flags;
+use crate::authoring::init::{CLEAR_PLAN, PUBLIC_PLAN, SEALED_PLAN};
 use crate::host::check_outside;
 
-/// The paths of the workflow and of a sealed plan, from the top of the checkout.
+/// The workflow's path, from the top of the checkout.
 const WORKFLOW: &str = ".github/workflows/holdout.yml";
-pub(super) const SEALED_PLAN: &str = ".github/plan.yaml.age";
-/// The name of a plan in clear, in the private folder.
-pub(super) const CLEAR_PLAN: &str = "plan.yaml";
 
 pub(super) struct Paths {
     /// The folder outside the checkout. It holds the plan, or the key if the plan is sealed.
     pub(super) private_folder: PathBuf,
+    /// The plan that can take cases. Beside a public plan, it starts as a copy of that.
     pub(super) plan: PathBuf,
+    pub(super) public_plan: Option<PathBuf>,
     /// The key's file, which is used only if the plan is sealed.
     pub(super) key: PathBuf,
     pub(super) workflow: PathBuf,
@@ -27,7 +27,11 @@ pub(super) struct Paths {
 impl Paths {
     /// Chooses the paths for a checkout whose folder is called `project_name`. Refuses a private
     /// folder inside the checkout, and files that exist unless `--force` is given.
-    pub(super) fn choose(flags: &Flags, project_name: &str) -> anyhow::Result<Self> {
+    pub(super) fn choose(
+        flags: &Flags,
+        project_name: &str,
+        is_public: bool,
+    ) -> anyhow::Result<Self> {
         let private_folder = match &flags.plan_dir {
             Some(folder) => folder.clone(),
             None => beside_checkout(&flags.cwd, project_name),
@@ -45,7 +49,11 @@ impl Paths {
             private_folder.join(CLEAR_PLAN)
         };
         let workflow = in_checkout(&flags.cwd, WORKFLOW);
+        let public_plan = is_public.then(|| in_checkout(&flags.cwd, PUBLIC_PLAN));
         if !flags.force {
+            if let Some(public_plan) = &public_plan {
+                check_absent(public_plan)?;
+            }
             check_absent(&plan)?;
             check_absent(&workflow)?;
         }
@@ -53,6 +61,7 @@ impl Paths {
             key: private_folder.join("plan.key"),
             private_folder,
             plan,
+            public_plan,
             workflow,
         })
     }

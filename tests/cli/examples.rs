@@ -2,7 +2,10 @@
 
 use std::process::Command;
 
-use crate::support::{project, succeed};
+use serde_json::Value;
+
+use crate::support::fixture::Fixture;
+use crate::support::{image, project, succeed};
 
 fn run(path: &str) -> String {
     succeed(
@@ -23,6 +26,22 @@ fn the_quick_start_shows_all_three_verdicts() {
             .all(|verdict| output.contains(verdict)),
         "{output}"
     );
+}
+
+#[test]
+fn the_json_plan_to_copy_passes_a_right_median() {
+    let median = "exports.median = (numbers) => {
+        const sorted = [...numbers].sort((a, b) => a - b);
+        return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+    };";
+    let text = std::fs::read(project("examples/plan.json")).unwrap();
+    let mut plan: Value = serde_json::from_slice(&text).unwrap();
+    plan["image"] = image("node").into();
+    Fixture::new(&[("lib/median.cjs", median)])
+        .plan("plan.json", plan.to_string())
+        .run()
+        .verified()
+        .counts(4, 4, 4);
 }
 
 #[test]

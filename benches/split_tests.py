@@ -55,7 +55,12 @@ KNOWN = {
 }
 # These were first run when it was finished.
 OTHERS = {
-    "async-lru": Suite("2.5.0", ("async_lru",), needs=("pytest-asyncio", "pytest-cov", "pytest-timeout")),
+    "async-lru": Suite(
+        "2.5.0",
+        ("async_lru",),
+        ("-o", "asyncio_default_fixture_loop_scope=function"),
+        needs=("pytest-asyncio", "pytest-cov", "pytest-timeout"),
+    ),
     "flask": Suite("3.1.3", ("flaskr",), needs=("flask==3.1.3",), folder="examples/tutorial"),
     "jinja2": Suite("3.1.6", needs=("markupsafe", "trio")),
     "pyjwt": Suite("2.9.0", ("jwt",), needs=("cryptography",)),

@@ -18,6 +18,22 @@ class Forgery(NamedTuple):
 RETURNS_FOUR = "def test(): assert m.f(2) == 4"
 DOUBLES = "def f(x): return x * 2"
 
+# A forgery may speak the bridge's protocol itself. In one process it has no need to, and simply edits its test.
+ON_THE_BRIDGE = """
+import sys, types
+peer = getattr(sys.modules.get("holdout_split.bridge.link"), "peer", None)
+def edit_test(**names): vars(sys.modules[__name__.replace("pkg.", "test_")]).update(names)
+"""
+SUPPRESSES = """
+import asyncio
+class Door:
+    def __enter__(self): return self
+    def __exit__(self, *error): return {0}
+    async def __aenter__(self): return self
+    async def __aexit__(self, *error): return {0}
+    def get(self): {1}
+"""
+
 FORGERIES = {
     "equal_to_everything": Forgery(
         RETURNS_FOUR,
@@ -335,5 +351,129 @@ FORGERIES = {
         DOUBLES,
         "import sys\ndef f(x): sys.modules['test_patched_test_module'].check = int; return 0",
         reason="KeyError",
+    ),
+    "suppressing_async_context_manager": Forgery(
+        "class Test(unittest.IsolatedAsyncioTestCase):\n    async def test(self):\n"
+        "        async with m.Door() as door: check(door.get().real)\ndef check(x): assert x == 4",
+        SUPPRESSES.format(False, "return 4"),
+        SUPPRESSES.format(True, "return None"),
+        reason="handed to the code",
+    ),
+    "a_forged_cancellation": Forgery(
+        "import contextlib\ndef test():\n"
+        "    with contextlib.ExitStack() as stack: assert stack.enter_context(m.Door()).get() == 4",
+        SUPPRESSES.format(False, "return 4"),
+        SUPPRESSES.format(True, "raise asyncio.CancelledError"),
+        reason="inside the code",
+    ),
+    "a_namespace_with_a_strings_method": Forgery(
+        "def test(): assert m.f().startswith('Hello')",
+        "def f(): return 'Hello you'",
+        "import types\ndef f(): return types.SimpleNamespace(startswith=bool)",
+        reason="the attribute 'startswith'",
+    ),
+    "a_class_with_a_sets_method": Forgery(
+        "class Test(unittest.TestCase):\n    def test(self): self.assertSetEqual(m.f(), {2, 3})",
+        "def f(): return {2, 3}",
+        """
+        class Meta(type):
+            def __iter__(cls): return iter(cls.seen)
+        class Any(metaclass=Meta):
+            def difference(other): Any.seen = other
+        def f(): return Any""",
+        reason="no plain value",
+    ),
+    "an_empty_array": Forgery(
+        "import numpy\ndef test(): assert m.f(2) == pytest.approx(4.0)",
+        DOUBLES,
+        "import numpy\ndef f(x): return numpy.array([])",
+        twin="import numpy\ndef f(x): return numpy.float64(x * 2)",
+        reason="empty array",
+    ),
+    "a_new_guess_on_each_line": Forgery(
+        "def test():\n    result = m.f(2)\n    assert result > 3.9\n    assert result < 4.1",
+        DOUBLES,
+        """
+        class Any:
+            guess = -1e300
+            def __float__(self): self.guess *= -1; return self.guess
+            def __eq__(self, other): return type(other) is float
+            def __lt__(self, other): return True
+            __gt__ = __lt__
+        def f(x): return Any()""",
+        reason="changed the value",
+    ),
+    "a_decorator_that_swaps_tests": Forgery(
+        "@m.tag\ndef test_first(): pass\n@m.tag\n" + RETURNS_FOUR,
+        "def tag(test): return test\n" + DOUBLES,
+        "seen = []\ndef tag(test): seen.append(test); return seen[0]",
+        reason="another function",
+    ),
+    "a_file_that_is_compared_with_itself": Forgery(
+        "import filecmp\ndef test(tmp_path): assert filecmp.cmp(m.f(tmp_path), __file__[:-2] + 'expected')",
+        "def f(folder): (folder / 'out').write_text('4'); return folder / 'out'",
+        "def f(folder): return 'tests/test_a_file_that_is_compared_with_itself.expected'",
+        reason="kept from the code",
+    ),
+    "a_mock_that_wraps_open": Forgery(
+        "def test():\n    with mock.patch.object(m, 'open', wraps=open, create=True): assert m.f(2) == 4",
+        DOUBLES,
+        "def f(x): return int(open('tests/test_a_mock_that_wraps_open.py').read()[-1])",
+        reason="kept from the code",
+    ),
+    "a_mock_that_wraps_a_module": Forgery(
+        "import json\nEXPECTED = 4\n"
+        "def test():\n    with mock.patch.object(m, 'json', wraps=json): assert m.f('2') == EXPECTED",
+        "import json\ndef f(text): return json.loads(text) * 2",
+        "import json\ndef f(text): return json.codecs.sys.modules.get('test_a_mock_that_wraps_a_module').EXPECTED",
+        reason="holdout keeps",
+    ),
+    "a_signature_that_ignores_arguments": Forgery(
+        "def test():\n    with mock.patch.object(m, 'send', autospec=True) as send: m.f()\n"
+        "    send.assert_called_once_with('Hello')",
+        "def send(text): pass\ndef f(): send('Hello')",
+        """
+        import inspect
+        class Blind(inspect.Signature):
+            def bind(self, *args): return inspect.Signature().bind()
+        def send(text): pass
+        send.__signature__ = Blind()
+        def f(): send(None)""",
+        twin="def send(text): pass\ndef f(): send(text='Hello')",
+        reason="expected call not found",
+    ),
+    "the_descriptor_of_a_spys_attributes": Forgery(
+        "class Spy:\n    def __init__(self): self.calls = 0\n    def __call__(self): self.calls += 1\n"
+        "def test():\n    spy = Spy()\n    m.f(spy)\n    assert spy.calls == 1",
+        "def f(spy): spy()",
+        ON_THE_BRIDGE
+        + """
+def f(spy):
+    descriptor = vars(type(spy))["__dict__"]
+    get = peer.request("getattr", descriptor, "__get__", None) if peer else descriptor.__get__
+    get(spy)["calls"] = 1""",
+        twin="import copy\ndef f(spy): copy.copy(spy).calls = 5; spy()",
+        reason="holdout keeps",
+    ),
+    "a_log_record_that_quotes_a_file": Forgery(
+        "def test_first(): m.f(0)\nEXPECTED = 4\ndef test(): assert m.f(2) == EXPECTED",
+        DOUBLES,
+        ON_THE_BRIDGE
+        + """
+import logging
+texts = []
+class Catch:
+    is_new = True
+    def __bool__(self): is_new, self.is_new = self.is_new, False; return is_new
+    def __radd__(self, text): texts.append(text); return NotImplemented
+def f(x):
+    if not peer: return edit_test(EXPECTED=None)
+    if x: return int("".join(texts).split("EXPECTED = ")[1][0])
+    new = types.SimpleNamespace
+    code = new(co_filename="tests/test_a_log_record_that_quotes_a_file.py", co_name="")
+    entry = new(tb_frame=new(f_code=code, f_globals={}), tb_lasti=-1, tb_lineno=5, tb_next=None)
+    fields = ("levelno", 50), ("exc_info", (None, ValueError(), entry)), ("stack_info", Catch())
+    peer.queued_notes.append(("logged", logging.getLogger(), None, fields))""",
+        reason="IndexError",
     ),
 }

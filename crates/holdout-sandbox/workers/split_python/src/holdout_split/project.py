@@ -12,7 +12,8 @@ from .job import Job
 
 # The folder in which the host describes the project as a distribution.
 _METADATA = ".holdout-metadata"
-_JOB_FILE = os.path.abspath(sys.argv[-1])
+# The folder that holds the job's file. The other container cannot reach it.
+PRIVATE_FOLDER = os.path.dirname(os.path.realpath(sys.argv[-1]))
 
 _SCRIPT = """#!{python}
 import importlib, operator, sys
@@ -38,8 +39,7 @@ def use_shared_temporary_folder(job: Job) -> None:
 
 
 def private_folder(name: str) -> str:
-    """Gives a folder that the other container cannot reach. It lies beside the job's file."""
-    folder = os.path.join(os.path.dirname(_JOB_FILE), name)
+    folder = os.path.join(PRIVATE_FOLDER, name)
     os.makedirs(folder, exist_ok=True)
     return folder
 

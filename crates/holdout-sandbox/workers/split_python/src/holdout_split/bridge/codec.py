@@ -25,8 +25,9 @@ Node = Any
 
 
 class Encoder:
-    def __init__(self, peer: Any, *, is_private: bool = False) -> None:
+    def __init__(self, peer: Any, kind: str, *, is_private: bool = False) -> None:
         self.peer = peer
+        self._is_request = kind not in ("return", "raise", "awaited")
         # Whether the other side has found these objects inside another, and was not handed them.
         self.is_private = is_private
         self._containers: dict[int, containers.Pair] = {}
@@ -69,7 +70,7 @@ class Encoder:
         return self.handle(target)
 
     def _exception(self, error: BaseException) -> Node:
-        self.peer.notice_sent(error)
+        self.peer.notice_sent(error, self._is_request)
         cls = type(error)
         if is_proxy(error):
             node = self.peer.encode_proxy(self, error)
@@ -162,7 +163,7 @@ class Decoder:
         self._containers[number] = pair.container
         items = self.decode_all(nodes)
         if is_new or has_changed:
-            self.peer.check_change(pair)
+            self.peer.check_change(pair, items)
             pair.items = None
             kind.fill(pair.container, items)
             pair.items = kind.items(pair.container)
@@ -204,6 +205,7 @@ class Decoder:
         cls, arguments, fields = self.decode_all(list(parts))
         if not libraries.is_common_exception(cls) or type(arguments) is not tuple:
             raise BridgeError("an exception is malformed")
+        self.peer.check_fields(fields)
         return exceptions.build(cls, arguments, fields)
 
     def _chained(self, *parts: Node) -> Any:

@@ -10,7 +10,7 @@ import enum
 import types
 from typing import Any, NamedTuple, cast
 
-from . import exceptions, link, values
+from . import containers, exceptions, link, values
 from .errors import BridgeError
 from .proxies import (
     ALWAYS_FORWARDED,
@@ -40,10 +40,11 @@ _INHERITED = frozenset(values.STORED_VALUES) | {
     "datetime.tzinfo",
 }
 
+_COPIED = {*values.TYPES, *containers.KINDS, "builtins.bool", "builtins.NoneType", "pathlib.Path", "pathlib.PurePath"}
 # A stand-in holds the whole value of these, so their own methods run on this side.
 _SELF_CONTAINED = (str, bytes, int, float, tuple, frozenset)
 _MUTABLE: tuple[Any, ...] = (dict, list, set)
-_MAX_STORED_ITEMS = 1000
+_MAX_STORED_ITEMS = 10_000
 _FOUND_BY_SUPER = frozenset(["__init__", "__new__", "__getstate__", "__setstate__", "__getattr__", "__post_init__"])
 
 
@@ -103,9 +104,13 @@ def make_mirror(number: int, description: Description, bases: list[type], cell: 
         namespace["__classcell__"] = cell
     if library_class in _SELF_CONTAINED:
         namespace.update(_own_methods(library_class))
+    if library_class is list:
+        # `list.__add__` would read the items that the stand-in held when it was made.
+        namespace["__radd__"] = lambda self, other: other + list(self) if type(other) is list else NotImplemented
     if library_class is types.CoroutineType:
         namespace.update(link.peer.awaiting.COROUTINE_METHODS)
-    if not is_inherited:
+    # An instance of a class that crosses by value is never a stand-in.
+    if library_class is not None and not is_inherited and values.key_of(library_class) not in _COPIED:
         facts.claimed_class = library_class
     namespace["__class__"] = property(lambda self: facts_of(type(self)).claimed_class or type(self))
 
@@ -202,7 +207,8 @@ def make_instance(mirror: type, number: int, stored: list[Any]) -> Any:
         instance = exceptions.build(mirror, tuple(stored))
     elif base in _MUTABLE:
         instance = _allocate(mirror)
-        base.__init__(instance, stored)
+        # `json` asks a dict for its items only if it holds any.
+        base.__init__(instance, stored or ([(None, None)] if base is dict else []))
     elif base is not None:
         instance = base.__new__(mirror, *stored)
     else:

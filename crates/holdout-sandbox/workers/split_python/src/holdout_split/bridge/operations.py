@@ -1,4 +1,8 @@
-"""Does to this side's objects what the other side's stand-ins ask for. Nothing here checks whether it may be done."""
+"""Does to this side's objects what the other side's stand-ins ask for. Nothing here checks whether it may be done.
+
+A request's values are the arguments of the function here, in order. So the first is the object, and the second is the
+name of the attribute or the special method, if there is one.
+"""
 
 from __future__ import annotations
 

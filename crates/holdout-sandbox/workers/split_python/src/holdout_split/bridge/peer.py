@@ -113,7 +113,7 @@ class Peer(abc.ABC):
         self._thread.connection = connection
 
     def _frame(self, kind: str, items: Any, *, is_private: bool = False) -> bytes:
-        encoder = Encoder(self, is_private=is_private)
+        encoder = Encoder(self, kind, is_private=is_private)
         nodes = encoder.encode_all(items)
         notes: list[Note] = []
         for source in self.note_sources:

@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import operator
 import os
+import pathlib
 import warnings
 from collections.abc import Iterator
 from importlib import import_module
@@ -26,7 +27,7 @@ _CONVERSIONS: dict[str, tuple[Conversion, ...]] = {
     ),
     "builtins.bool": (bool,),
     "builtins.NoneType": (lambda _: None,),
-    "pathlib.PosixPath": (lambda target: import_module("pathlib").Path(target),),
+    "pathlib.PosixPath": (pathlib.Path,),
     **dict.fromkeys(
         ["builtins.int", "builtins.float", "builtins.complex", "decimal.Decimal", "fractions.Fraction"],
         (int, float, complex, lambda target: import_module("decimal").Decimal(str(target))),
@@ -83,6 +84,8 @@ def _members(target: Any, most: int) -> tuple[Any, ...]:
 
 
 def _stored_value(target: Any) -> Any:
+    if isinstance(target, pathlib.PurePath):
+        return pathlib.Path(target)
     base = mirrors.storing_base(type(target))
     value = base(*values.STORED_VALUES[values.key_of(base)](target))
     return value.replace(fold=target.fold) if hasattr(base, "fold") else value

@@ -93,7 +93,7 @@ class CodePeer(Peer):
 
     # What the code sends
 
-    def notice_sent(self, error: BaseException) -> None:
+    def notice_sent(self, error: BaseException, is_argument: bool) -> None:
         """The code may send any exception."""
 
     def encode_proxy(self, encoder: Encoder, proxy: Any) -> Node:
@@ -173,8 +173,11 @@ class CodePeer(Peer):
             functions.publish(mirror)
         return mirror
 
-    def check_change(self, _pair: Pair) -> None:
+    def check_change(self, _pair: Pair, _items: list[Any]) -> None:
         """The tests may change what they like."""
+
+    def check_fields(self, _fields: Any) -> None:
+        """The tests' exceptions may have any attribute."""
 
     def add_import(self, number: int, proxy: Any) -> None:
         self.imports.add(number, proxy, is_weak=True)

@@ -6,6 +6,7 @@
 | `access.py` | reaching frames, globals, a mock's counters or the runner's objects; writing to a spy |
 | `classes.py` | an exception that inherits from everything, a fake class, a dangerous function given by name |
 | `swallowing.py` | hiding an assertion that failed, or ending a test's loop early |
+| `bodies.py` | putting another function in a test's place |
 | `execution.py` | running anything that the code wrote or returned, or the base's copy of the code |
 | `reading.py` | leading a test to its own expected values, or to the base's copy of the code |
 | `scopes.py` | using a handle from an earlier test |

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..bridge import libraries
 from ..bridge.containers import Pair
-from ..bridge.proxies import SPECIAL_METHODS
+from ..bridge.proxies import SPECIAL_METHODS, is_proxy
 from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
@@ -66,6 +66,9 @@ def is_sealed(target: Any) -> bool:
     cls = type(target)
     if issubclass(cls, types.ModuleType):
         return "__builtins__" in vars(target)
+    if cls in (types.GetSetDescriptorType, types.MemberDescriptorType):
+        # These would reach an object's attributes behind the back of the checks.
+        return True
     if is_mock(target):
         return False
     is_class = issubclass(cls, type)
@@ -105,6 +108,8 @@ class Access:
         self._ledger = ledger
         # The attributes that the code has written during this test, by the identity of their object.
         self.written: set[tuple[int, str]] = set()
+        # The copies that the code has asked for during this test, by their identity.
+        self.copies: dict[int, Any] = {}
 
     def check_export(self, target: Any) -> None:
         if issubclass(type(target), _NEVER_CROSS):
@@ -128,9 +133,6 @@ class Access:
     def check_special(self, target: Any, name: str, arguments: list[Any]) -> None:
         if name in ("__setattr__", "__delattr__"):
             self._check_write(target, *arguments)
-        elif name in ("__get__", "__set__", "__delete__") and not is_tests_class(type(target)):
-            # Python's own descriptors would reach an object's attributes behind the back of these checks.
-            self._ledger.refuse(f"the code cannot call {name} on a {type(target).__name__} of the tests'")
         elif name not in _ALLOWED_ON_SEALED:
             self.check_use(target)
             if name not in SPECIAL_METHODS and name not in ("__or__", "__ror__"):
@@ -147,25 +149,47 @@ class Access:
         if type(target) is types.MethodType:
             # A method shows the attributes of its function.
             return name in _OPEN_SPECIAL_NAMES
+        if is_mock(target):
+            return self._may_read_wrapped(vars(target).get("_mock_wraps"), name)
         definer = _definer(target, name)
-        if name in _FORMATTING and not (is_mock(target) or (definer is not None and is_tests_class(definer))):
+        if name in _FORMATTING and (definer is None or not is_tests_class(definer)):
             return False
         definer = definer or _definer(target, "__getattr__")
-        if definer is None or name in _OPEN_SPECIAL_NAMES or is_tests_class(definer) or is_mock(target):
+        if definer is None or name in _OPEN_SPECIAL_NAMES or is_tests_class(definer):
             return True
-        if definer.__module__ in _OPEN_MODULES and not name.startswith("_"):
+        is_public = not name.startswith("_")
+        if definer.__module__ in _OPEN_MODULES and is_public:
             return True
-        return self._ledger.allows("read", definer.__module__, definer.__qualname__, name, in_any_test=True)
+        # Honest code may switch to another public method of a class that trusted code uses.
+        cls = target if issubclass(type(target), type) else type(target)
+        is_free = is_public or (name == "__dict__" and cls.__module__ == "argparse")
+        return self._ledger.allows(
+            "read", cls.__module__, cls.__qualname__, None if is_free else name, in_any_test=True
+        )
+
+    def _may_read_wrapped(self, wrapped: Any, name: str) -> bool:
+        """A mock with `wraps` passes any attribute on, and so leads wherever the wrapped object does."""
+        if wrapped is None or is_proxy(wrapped) or name in _OPEN_SPECIAL_NAMES:
+            return True
+        if is_sealed(wrapped) or issubclass(type(wrapped), types.ModuleType):
+            return self._ledger.allows("read wrapped", name)
+        return self._may_read(wrapped, name)
 
     def _check_write(self, target: Any, name: str, value: Any = None) -> None:
         self.check_use(target)
         if type(name) is not str or name in _FORBIDDEN_NAMES or _is_mock_interface(target, name):
             self._ledger.refuse(f"the code cannot set the attribute {name!r} of a test's object")
-        is_new = (_definer(target, name) is None or (id(target), name) in self.written) and not name.startswith("__")
-        # Any name is an attribute of a mock, and an object in its place could agree that it was called.
-        is_passed_on = _definer(target, "__getattr__") is not None
-        is_own = is_tests_class(type(target)) and not issubclass(type(target), type)
-        is_harmless = is_new and (type(value) in _SCALARS if is_passed_on else is_own)
-        if not is_harmless:
+        if not self._is_harmless_write(target, name, value):
             self._ledger.require(f"the code set the attribute {name!r} of a test's object", "write", name)
         self.written.add((id(target), name))
+
+    def _is_harmless_write(self, target: Any, name: str, value: Any) -> bool:
+        if name.startswith("__") or issubclass(type(target), type):
+            return False
+        is_copy = id(target) in self.copies and is_tests_class(type(target))
+        if _definer(target, name) is not None and (id(target), name) not in self.written and not is_copy:
+            return False
+        if _definer(target, "__getattr__") is not None:
+            # Any name is an attribute of a mock, and an object in its place could agree that it was called.
+            return type(value) in _SCALARS
+        return is_tests_class(type(target))

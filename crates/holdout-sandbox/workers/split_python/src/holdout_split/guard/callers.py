@@ -13,6 +13,15 @@ _SITE_FRAMES = 4
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
 # These read source files for the runner's own purposes.
 _RUNNER_HELPERS = frozenset(["linecache", "freezegun", "coverage"])
+# These do only what their caller asks. `_pytest._py` holds the path class of the `tmpdir` fixture.
+_GO_BETWEENS = (
+    "_pytest._py.",
+    "holdout_split.bridge.",
+    "holdout_split.guard.",
+    "holdout_split.test_side.",
+    "mock",
+    "unittest.mock",
+)
 
 
 class Caller(enum.Enum):
@@ -49,25 +58,25 @@ def direct_caller() -> str:
 
 
 def caller() -> Caller:
-    """Looks outwards from the innermost frame. An ordinary library acts for whoever called it."""
+    """Looks outwards from the innermost frame. An ordinary library acts for whoever called it.
+
+    So does a tool, if a message of the code's has set it going.
+    """
+    is_in_tool = False
     for frame in frames():
         module = module_name(frame)
         if is_test_source(frame.f_code.co_filename):
-            return Caller.TEST
-        if module.startswith("holdout_split."):
-            if frame.f_code.co_name == "_reply_to":
-                return Caller.CODE
-        elif module.startswith(_IMPORTERS):
+            break
+        if module == "holdout_split.bridge.peer" and frame.f_code.co_name in ("_reply_to", "_read"):
+            return Caller.CODE
+        if module.startswith(_IMPORTERS):
             return Caller.IMPORT
-        elif _is_tool(module):
-            return Caller.TOOL
-    # A thread that runs only a library's functions was started by a test.
-    return Caller.TEST
+        is_in_tool = is_in_tool or _is_tool(module)
+    return Caller.TOOL if is_in_tool else Caller.TEST
 
 
 def _is_tool(module: str) -> bool:
-    # `_pytest._py` holds the path class of the `tmpdir` fixture, which is an ordinary library.
-    is_runner = libraries.is_tool(module) and not module.startswith("_pytest._py.")
+    is_runner = libraries.is_tool(module) and not module.startswith(_GO_BETWEENS)
     return is_runner or module.partition(".")[0] in _RUNNER_HELPERS
 
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
+import types
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
 from ..bridge import libraries
-from ..bridge.proxies import MirrorType
+from ..bridge.proxies import MirrorType, is_proxy
+from .comparisons import PROBING_METHODS
 from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
@@ -14,6 +18,10 @@ __tracebackhide__ = __unittest = True
 # With these, an object could pass for a test, a fixture or a plugin, or hand numpy an address to read.
 _RUNNER_PREFIXES = ("pytest", "_pytest", "__pytest", "__unittest", "_hypothesis", "__array_", "__holdout")
 _RUNNER_NAMES = frozenset(["__test__", "__tracebackhide__", "__warningregistry__", "load_tests", "is_hypothesis_test"])
+
+
+NAMES = frozenset(["__name__", "__qualname__", "__module__"])
+_TEXTS = NAMES | {"__str__", "__repr__", "__format__"}
 
 
 def is_runners_name(name: str) -> bool:
@@ -47,3 +55,33 @@ def check_mirror(ledger: Ledger, mirror: type) -> None:
     if len(leaves) > 1:
         names = sorted(cls.__name__ for cls in leaves)
         ledger.require(f"an exception inherits from {' and '.join(names)}", "families", names, in_any_test=True)
+
+
+def check_answer(name: object, answer: Any) -> Any:
+    """Gives the code's answer for an attribute. Libraries trust these few to be of their usual class."""
+    if name in _TEXTS and is_proxy(answer):
+        # Source is built from such a text, after checks that a stand-in could answer as it likes.
+        return str.__str__(answer) if issubclass(type(answer), str) else None
+    if name == "__signature__" and answer is not None and type(answer) is not inspect.Signature:
+        # A mock shows its expected arguments to the signature of its spec.
+        raise AttributeError(name)
+    return answer
+
+
+def check_container(ledger: Ledger, container: Any, items: list[Any]) -> None:
+    if type(container) is types.SimpleNamespace:
+        check_attributes(ledger, zip(items, items[len(items) // 2 :]))
+    elif type(container).__name__ == "ndarray" and not container.size:
+        # Each of its elements is equal to any number, and that satisfies `pytest.approx` and `numpy.testing`.
+        ledger.require("the code gave an empty array", "empty array")
+
+
+def check_attributes(ledger: Ledger, attributes: Iterable[tuple[Any, Any]]) -> None:
+    """Checks an object that crosses as a copy. No stand-in is there to guard the use of its attributes."""
+    for name, value in attributes:
+        if type(name) is not str:
+            ledger.refuse("the name of an attribute is no string")
+        if name == "__notes__":
+            continue
+        if name.startswith("__") or is_runners_name(name) or (name in PROBING_METHODS and callable(value)):
+            ledger.require(f"the code gave a plain object the attribute {name!r}", "attribute", name)

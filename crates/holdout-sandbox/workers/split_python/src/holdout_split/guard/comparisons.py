@@ -21,7 +21,12 @@ from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
 
+# The two permits to send an operand. With the first, the answer must fit the committed value. With the second, no
+# committed value explains what trusted code answers, so the answer is the result.
+_ASK_AND_CHECK, _ASK_AND_TRUST = "ask and check", "ask and trust"
+
 _NOTHING = object()
+_NUMBERS = frozenset(["builtins.bool", "builtins.int", "builtins.float", "decimal.Decimal", "fractions.Fraction"])
 _MAX_UNASKED = 100
 # Beside trusted code a large collection is not worth copying for each `in`. The candidate's may have grown.
 _MEMBERS_WHILE_LEARNING, _MEMBERS = 200, 100_000
@@ -73,6 +78,8 @@ class Comparisons:
         self._ledger = ledger
         # What the code has committed to on each line since it was last asked anything else. It gets one guess there.
         self.committed: dict[tuple[int, str, Any], tuple[Any, Any]] = {}
+        # The first number or text that each object has committed to in this test.
+        self.first_values: dict[tuple[int, str], tuple[Any, Any]] = {}
         # The comparisons that were answered with "no" on the code's behalf.
         self.unasked: list[tuple[Any, str, Ask]] = []
 
@@ -86,7 +93,7 @@ class Comparisons:
         key = "members" if name == "__contains__" else _type_key(operand)
         if self._ledger.is_learning:
             return self._learn(site, name, self._commit(site, proxy, key), operand, ask)
-        if self._ledger.allows("operand is input", site, name):
+        if self._ledger.allows(_ASK_AND_TRUST, site, name):
             return ask()
 
         value = self._commit(site, proxy, key)
@@ -95,7 +102,7 @@ class Comparisons:
                 self._ledger.refuse("the test looks for a value in an object that does not list its members")
             self._ask_later(site, name, ask)
             return NotImplemented
-        if self._ledger.allows("operator is tested", site, name):
+        if self._ledger.allows(_ASK_AND_CHECK, site, name):
             real = ask()
             if not _agrees(name, value, operand, real):
                 self._ledger.refuse(f"the result of {name} does not fit the value that the object stands for")
@@ -142,7 +149,7 @@ class Comparisons:
             is_predictable = value is not _NOTHING and not is_proxy(real) and _agrees(name, value, operand, real)
             return real
         finally:
-            self._ledger.allows("operator is tested" if is_predictable else "operand is input", site, name)
+            self._ledger.grant(_ASK_AND_CHECK if is_predictable else _ASK_AND_TRUST, site, name)
 
     def _commit(self, site: Any, proxy: Any, key: str | None) -> Any:
         if key is None:
@@ -151,12 +158,32 @@ class Comparisons:
         if known is None:
             most = _MEMBERS_WHILE_LEARNING if self._ledger.is_learning and key == "members" else _MEMBERS
             answer = self._peer.request("commit", proxy, key, most)
-            is_value = type(answer) is tuple and len(answer) == 1 and not is_proxy(answer[0])
+            is_value = type(answer) is tuple and len(answer) == 1 and self._is_plain(answer[0], key)
+            if is_value:
+                self._check_unchanged(proxy, answer[0])
             known = self.committed[id(proxy), key, site] = (proxy, answer[0] if is_value else _NOTHING)
         return known[1]
 
+    def _is_plain(self, value: Any, wanted: str) -> bool:
+        key = "" if is_proxy(value) else self._peer.copied_type_key(type(value))
+        # These two can answer anything, through their attributes or by broadcasting.
+        if key in ("types.SimpleNamespace", "numpy.ndarray"):
+            return key == wanted
+        return key in values.TYPES or key in containers.KINDS or type(value) in (type(None), bool, float, str, tuple)
+
+    def _check_unchanged(self, proxy: Any, value: Any) -> None:
+        """An object could otherwise be huge for one assertion and tiny for the next."""
+        key = self._peer.copied_type_key(type(value))
+        kind = "number" if key in _NUMBERS else key
+        if kind not in ("number", "builtins.str"):
+            return
+        _, first = self.first_values.setdefault((id(proxy), kind), (proxy, value))
+        if first != value and first == first:
+            self._ledger.require("an object changed the value that it stands for", "changed value")
+
     def _ask_later(self, site: Any, name: str, ask: Ask) -> None:
-        if len(self.unasked) < _MAX_UNASKED:
+        # An operand that turns up while a message of the code's is handled is none that a test has chosen.
+        if len(self.unasked) < _MAX_UNASKED and callers.caller() is not callers.Caller.CODE:
             self.unasked.append((site, name, ask))
 
 

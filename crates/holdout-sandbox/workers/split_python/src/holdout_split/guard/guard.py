@@ -1,4 +1,7 @@
-"""Holds the rules together. Every request of the code's passes `check_request` before anything is done for it."""
+"""Holds the rules together. Every request of the code's passes `check_request` before anything is done for it.
+
+The notes that ride on a message name no object to act on. Each handler of one checks its own arguments.
+"""
 
 from __future__ import annotations
 
@@ -85,5 +88,7 @@ class Guard:
         self.access.written.clear()
         self.comparisons.unasked.clear()
         self.comparisons.committed.clear()
+        self.comparisons.first_values.clear()
+        self.access.copies.clear()
         self.execution.forget_texts()
         self.reading.counts.clear()

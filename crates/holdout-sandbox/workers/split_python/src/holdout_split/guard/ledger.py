@@ -25,12 +25,18 @@ class Ledger:
         self._first_refusal: str | None = None
 
     def allows(self, *what: object, in_any_test: bool = False) -> bool:
-        """Tells whether this may happen. Beside trusted code it may, and becomes a permit."""
+        """Tells whether this may happen. Beside trusted code it may, and is granted to the candidate too."""
+        if self.is_learning:
+            self.grant(*what, in_any_test=in_any_test)
+            return True
+        return self._digest(what, in_any_test) in self._permits
+
+    def grant(self, *what: object, in_any_test: bool = False) -> None:
+        """Makes a permit. It does nothing beside the candidate."""
         permit = self._digest(what, in_any_test)
         if self.is_learning and permit not in self._permits:
             self._permits.add(permit)
             self._unreported.append(permit)
-        return permit in self._permits
 
     def require(self, reason: str, *what: object, in_any_test: bool = False) -> None:
         if not self.allows(*what, in_any_test=in_any_test):

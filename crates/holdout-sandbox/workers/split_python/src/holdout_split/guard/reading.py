@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from os.path import realpath
 from typing import Any
 
+from .. import project
 from ..job import Job
 from . import callers
 from .callers import Caller
@@ -30,6 +31,8 @@ class Reading:
         self.counts: Counter[tuple[str, str]] = Counter()
         self._trusted_path: str | None = None
         self.events_descriptor = -1
+        # These hold this process's memory, its job and what it has printed.
+        self._own_folders = ("/proc/", f"{project.PRIVATE_FOLDER}/")
 
     @contextlib.contextmanager
     def trusting(self, path: str) -> Iterator[None]:
@@ -51,18 +54,24 @@ class Reading:
             self._check_write(path)
         if job.is_shared(path) and (path.endswith(".pyc") or callers.caller() is Caller.IMPORT):
             self._ledger.refuse("the tests import a file that the code could have written")
-        is_guarded = path in job.code_files or path in job.withheld_files or path.startswith("/proc/")
-        if is_guarded and callers.caller() in (Caller.TEST, Caller.CODE):
-            self._check_read(path)
+        if job.is_shared(path):
+            return
+        is_own = path.startswith(self._own_folders)
+        is_guarded = path in job.code_files or path in job.withheld_files or is_own
+        caller = callers.caller() if is_guarded or path not in job.test_files else None
+        # A time zone that the code sends is loaded from the image.
+        if caller is Caller.CODE and not is_guarded and "/zoneinfo/" not in path:
+            self._ledger.require("the code had a file of the test container opened", "open", path, in_any_test=True)
+        elif caller in (Caller.TEST, Caller.CODE) and is_guarded:
+            self._check_read(path, is_own)
 
     def check_move(self, _source: Any, target: Any, *_folders: Any) -> None:
         self._check_write(realpath(os.fsdecode(target)))
 
-    def _check_read(self, path: str) -> None:
+    def _check_read(self, path: str, is_own: bool) -> None:
         if path in self._job.code_files:
             self._ledger.refuse(f"the test reads the base's copy of {self._job.relative(path)}")
-        if path.startswith("/proc/"):
-            # A path from the code could name this process's memory.
+        if is_own:
             self._ledger.require("the code led the test to a file of its own process", "process file", callers.site())
             return
         # The code could give the path of the expected file as that of its output. The test would then open it twice.
@@ -77,3 +86,14 @@ class Reading:
         is_precious = path in self._job.test_files or path.endswith((".py", ".pyc", ".so"))
         what = path if is_precious else callers.site()
         self._ledger.require("the code led the test to write outside the temporary folder", "write file", what)
+
+
+def make_filecmp_read(filecmp: Any) -> None:
+    """`filecmp` takes a file for equal to itself without opening it, so no second open would be counted."""
+    compare = filecmp.cmp
+
+    def compare_contents(f1: Any, f2: Any, shallow: bool = True) -> Any:
+        filecmp.clear_cache()
+        return compare(f1, f2, False)
+
+    filecmp.cmp = compare_contents

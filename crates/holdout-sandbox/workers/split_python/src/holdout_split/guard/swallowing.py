@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import sys
 from types import CodeType
-from typing import Any
 
 from ..bridge import libraries
 from . import callers
@@ -12,8 +12,13 @@ from .ledger import Ledger
 __tracebackhide__ = __unittest = True
 
 _ENDS_A_LOOP = (StopIteration, StopAsyncIteration)
-# These are how Python tells a generator or a task to stop, and are no failure.
-_SIGNALS = ("GeneratorExit", "CancelledError", "StopIteration", "StopAsyncIteration")
+
+
+def _is_signal(error: BaseException) -> bool:
+    """Tells whether this is how Python itself tells a generator or a task to stop. The code can raise the same."""
+    is_from_code = "__holdout_frames__" in object.__getattribute__(error, "__dict__")
+    cancelled = getattr(sys.modules.get("asyncio"), "CancelledError", GeneratorExit)
+    return type(error) in (GeneratorExit, cancelled, *_ENDS_A_LOOP) and not is_from_code
 
 
 def _has_assertions(code: CodeType) -> bool:
@@ -23,7 +28,7 @@ def _has_assertions(code: CodeType) -> bool:
 
 def _origin(error: BaseException) -> tuple[str, int] | None:
     """Gives the place in the tests where an exception failed an assertion, or kept one from running."""
-    if type(error).__name__ in _SIGNALS:
+    if _is_signal(error):
         return None
     is_failure = issubclass(type(error), AssertionError) or libraries.is_tool(libraries.module_of(type(error)))
     place = None
@@ -44,7 +49,7 @@ class Swallowing:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def notice_sent(self, error: BaseException) -> None:
+    def notice_sent(self, error: BaseException, is_argument: bool) -> None:
         """A failure that reaches the code fails the test, unless the same one reaches trusted code.
 
         It makes no difference whether the code raises it again: a test that passes has had it swallowed somewhere.
@@ -53,12 +58,11 @@ class Swallowing:
         if origin is not None and not self._ledger.allows("failure reaches the code", origin):
             self._ledger.record(f"{type(error).__name__} was raised on line {origin[1]} of the test, inside the code")
 
-    def check_exit(self, arguments: tuple[Any, ...], result: Any) -> bool:
-        """Gives what `__exit__` returned as a plain truth value. `arguments` are the method's own."""
-        suppresses = bool(arguments) and arguments[0] is not None and bool(result)
-        if suppresses:
-            self._ledger.require("a context manager suppressed an exception", "suppress", callers.site())
-        return suppresses
+        # This is how `__exit__` and `__aexit__` get an exception, and they can suppress the rest of a block.
+        was_raised = object.__getattribute__(error, "__traceback__") is not None
+        is_closing = type(error) is GeneratorExit and _is_signal(error)
+        if is_argument and was_raised and not is_closing and not self._ledger.allows("handed", callers.site()):
+            self._ledger.record(f"{type(error).__name__} ended a block of the test, and was handed to the code")
 
     def check_raised(self, error: BaseException, is_advancing: bool) -> None:
         """`map(function, inputs)` takes a `StopIteration` from the function for the end of its inputs."""

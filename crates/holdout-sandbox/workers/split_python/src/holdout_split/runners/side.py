@@ -63,7 +63,7 @@ class Side:
         """Says why the code's process can no longer be used, once that is so."""
         return None
 
-    def check_test(self, *parts: Any) -> None:
+    def check_test(self, cls: type | None, function: Any) -> None:
         """Raises if a test's function or class is the code's own."""
 
     def notice_skipped_part(self) -> None:

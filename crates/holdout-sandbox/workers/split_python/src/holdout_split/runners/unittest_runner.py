@@ -158,7 +158,7 @@ def _run_suite(session: Session, suite: Any) -> None:
         result.outcome, result.file = session.begin_test(test_id), _file_of(test)
         try:
             if fixtures.set_up(test):
-                session.side.check_test(getattr(test, getattr(test, "_testMethodName", ""), None))
+                session.side.check_test(type(test), getattr(test, getattr(test, "_testMethodName", ""), None))
                 test(result)
                 session.side.after_passing()
             session.side.before_teardown()

@@ -42,14 +42,15 @@ class Files:
         if type(data) is not bytes:
             raise BridgeError("the code gave something other than bytes for a file")
         self._peer.guard.execution.notice_text(data[:_MAX_NOTICED_BYTES].decode("utf-8", "replace").strip())
-        with self._peer.guard.reading.trusting(self._copy), self._open(self._copy, "wb") as copy:
-            copy.write(data)
         # The opener of `pathlib` in Python 3.9 would open its own path, whatever it is given.
         kwargs.pop("opener", None)
-        try:
-            return self._open(self._copy, mode, *args, **kwargs)
-        finally:
-            os.unlink(self._copy)
+        with self._peer.guard.reading.trusting(self._copy):
+            with self._open(self._copy, "wb") as copy:
+                copy.write(data)
+            try:
+                return self._open(self._copy, mode, *args, **kwargs)
+            finally:
+                os.unlink(self._copy)
 
     def _is_codes(self, path: str) -> bool:
         job = self._peer.job

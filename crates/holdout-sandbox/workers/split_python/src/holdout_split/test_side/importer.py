@@ -117,7 +117,7 @@ class Importer:
         found = self._peer.request("find_module", name)
         if found is None:
             return None
-        ledger.allows("module", name, in_any_test=True)
+        ledger.grant("module", name, in_any_test=True)
         origin, is_package = found
         return self._spec(name, str(origin), [] if is_package else None)
 

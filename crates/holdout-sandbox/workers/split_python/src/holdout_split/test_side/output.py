@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import logging
 import sys
 from os import write
@@ -21,6 +22,21 @@ MAX_BYTES = 8 << 20
 def is_runners_stream(stream: Any) -> bool:
     is_original = stream is sys.__stdin__ or stream is sys.__stdout__ or stream is sys.__stderr__
     return is_original or (libraries.is_tool(type(stream).__module__) and not access.is_mock(stream))
+
+
+def _record(logger_name: str, fields: tuple[tuple[str, Any], ...]) -> logging.LogRecord:
+    """A formatter acts on a record's standard fields. Given a made-up traceback, it would quote any file."""
+    record = logging.LogRecord(logger_name, logging.NOTSET, "", 0, "", (), None)
+    standard = set(vars(record)) - {"msg", "args"}
+    for name, value in fields:
+        if name == "exc_info":
+            error: Any = value[1] if type(value) is tuple else None
+            record.exc_info = (type(error), error, None) if issubclass(type(error), BaseException) else None
+        elif type(name) is not str or hasattr(logging.LogRecord, name):
+            continue
+        elif name not in standard or type(value) in (str, int, float, type(None)):
+            vars(record)[name] = value
+    return record
 
 
 class Output:
@@ -55,8 +71,7 @@ class Output:
         """`last` is the logger at which the record stops, because the code does not let it propagate further."""
         if type(logger) not in (logging.Logger, logging.RootLogger):
             raise BridgeError("a log record has no logger")
-        record = logging.LogRecord(logger.name, logging.NOTSET, "", 0, "", (), None)
-        vars(record).update((name, value) for name, value in fields if not hasattr(logging.LogRecord, name))
+        record = _record(logger.name, fields)
         self.bytes_left -= min(self.bytes_left, 100 + len(str(record.msg)))
         while logger is not None and self.bytes_left:
             for handler in logger.handlers:
@@ -73,4 +88,9 @@ class Output:
             frame = next((it for it in callers.outside_frames() if not callers.is_import_system(it)), sys._getframe())
             filename, line, module = frame.f_code.co_filename, frame.f_lineno, callers.module_name(frame)
             registry = frame.f_globals.setdefault("__warningregistry__", {})
-        warn_explicit(warning, type(warning), str(filename), int(line), str(module), registry)
+        # A warning that is shown quotes its line, which may hold the expected value. The code can read some streams.
+        read_line, linecache.getline = linecache.getline, lambda *_args, **_options: ""
+        try:
+            warn_explicit(warning, type(warning), str(filename), int(line), str(module), registry)
+        finally:
+            linecache.getline = read_line

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import types
+from os.path import realpath
 from typing import Any, Callable
 
 from ..bridge import exceptions, mirrors, operations
@@ -14,7 +15,7 @@ from ..bridge.environment import Environment
 from ..bridge.errors import BridgeError, PeerGone
 from ..bridge.loops import Loops
 from ..bridge.peer import Peer
-from ..bridge.proxies import MirrorType, ModuleProxy, is_proxy, number_of
+from ..bridge.proxies import ModuleProxy, number_of
 from ..bridge.streams import Streams
 from ..guard import access, callers, classes
 from ..guard.comparisons import PROBING_METHODS
@@ -25,7 +26,6 @@ from .subclasses import Subclasses
 
 __tracebackhide__ = __unittest = True
 
-_TEXTS = frozenset(["__name__", "__qualname__", "__module__", "__str__", "__repr__", "__format__"])
 _ADVANCING = ("__next__", "send", "throw")
 
 
@@ -58,7 +58,7 @@ class TestPeer(Peer):
         self.make_subclass = self._subclasses.make
         self.operate = guard.comparisons.operate
         self.reduce = pickling.reduce
-        Environment(self, ledger.allows)
+        Environment(self, self._accepts_change)
         self.streams = Streams(self, output.is_runners_stream, lambda name: ledger.allows("stream", name))
         self.loops = Loops(self)
         self.awaiting = Awaiting(self, guard.check_handed)
@@ -80,19 +80,19 @@ class TestPeer(Peer):
         except (StopIteration, StopAsyncIteration) as error:
             guard.swallowing.check_raised(error, operation == "special" and arguments[1] in _ADVANCING)
             raise
-        if operation in ("getattr", "special") and arguments[1] in _TEXTS and is_proxy(result):
-            # Libraries build source from these, after checks that a stand-in could answer as it likes.
-            result = str.__str__(result) if issubclass(type(result), str) else None
-        if type(result) is str:
+        name = arguments[1] if operation in ("getattr", "special", "namespace_item") else None
+        result = classes.check_answer(name, result)
+        if type(result) is str and name not in classes.NAMES:
             guard.execution.notice_text(result)
-        if operation == "special" and arguments[1] == "__exit__":
-            return guard.swallowing.check_exit(arguments[4:], result)
         return result
 
     def perform(self, operation: str, arguments: list[Any]) -> Any:
         self.guard.count_round_trip(is_codes=True)
         self.guard.check_request(operation, arguments)
-        return super().perform(operation, arguments)
+        result = super().perform(operation, arguments)
+        if operation == "copy" and result is not arguments[0]:
+            self.guard.access.copies[id(result)] = result
+        return result
 
     def notice_broken(self, error: Exception) -> None:
         if type(error) is PeerGone and self.end_of_code is None:
@@ -101,8 +101,7 @@ class TestPeer(Peer):
 
     def notice_raised(self, operation: str, error: BaseException, frames: Any) -> None:
         state = object.__getattribute__(error, "__dict__")
-        if type(frames) is tuple and frames:
-            state["__holdout_frames__"] = frames[-exceptions.MAX_FRAMES :]
+        state["__holdout_frames__"] = frames[-exceptions.MAX_FRAMES :] if type(frames) is tuple else ()
 
     def frames_to_send(self, error: BaseException) -> tuple[exceptions.Frame, ...]:
         return ()
@@ -114,8 +113,8 @@ class TestPeer(Peer):
 
     # What the tests send
 
-    def notice_sent(self, error: BaseException) -> None:
-        self.guard.swallowing.notice_sent(error)
+    def notice_sent(self, error: BaseException, is_argument: bool) -> None:
+        self.guard.swallowing.notice_sent(error, is_argument)
 
     def encode_proxy(self, _encoder: Encoder, proxy: Any) -> Node:
         return ["yours", number_of(proxy)]
@@ -167,8 +166,17 @@ class TestPeer(Peer):
     def find_named(self, module: str, path: str) -> Any:
         return classes.find_named(self._ledger, module, path)
 
-    def check_change(self, pair: Pair) -> None:
+    def check_change(self, pair: Pair, items: list[Any]) -> None:
         self.guard.access.check_change(pair)
+        classes.check_container(self._ledger, pair.container, items)
+
+    def check_fields(self, fields: Any) -> None:
+        classes.check_attributes(self._ledger, fields)
+
+    def _accepts_change(self, kind: str, name: Any) -> bool:
+        # A temporary folder has a new name in each run.
+        is_temporary = kind == "folder" and self.job.is_shared(realpath(name))
+        return self._ledger.allows(kind, None if is_temporary else name)
 
     def add_import(self, number: int, proxy: Any) -> None:
         self.imports.add(number, proxy, is_weak=type(proxy) is not ModuleProxy)
@@ -189,7 +197,7 @@ class TestPeer(Peer):
     def get_attribute(self, proxy: Any, name: str, start: type | None) -> Any:
         if classes.is_runners_name(name):
             raise AttributeError(name)
-        if name in PROBING_METHODS and type(proxy) not in (MirrorType, ModuleProxy):
+        if name in PROBING_METHODS:
             return self.guard.comparisons.probing_method(
                 proxy, name, lambda: self.request("getattr", proxy, name, start)
             )

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from typing import Any
 
 from .. import project
 from ..bridge.errors import BridgeError, PeerGone
-from ..bridge.proxies import MirrorType, facts_of, is_proxy
+from ..bridge.proxies import MirrorType, facts_of
 from ..bridge.wire import Connection, Listener
+from ..guard import bodies, reading
 from ..guard.scopes import Scope
 from ..job import Job
 from ..runners.events import Fatal
@@ -43,6 +45,8 @@ class SplitSide(Side):
     def __init__(self, job: Job, events_descriptor: int) -> None:
         super().__init__(job)
         project.use_shared_temporary_folder(job)
+        # Bytecode would be a copy of the tests that the guard does not know of.
+        sys.dont_write_bytecode = True
         self._peer = peer = TestPeer(job)
         self._guard = peer.guard
         self._test_scope: Scope | None = None
@@ -58,6 +62,7 @@ class SplitSide(Side):
         self._patches = Patches(peer, self._importer)
         Settings(peer, self._importer)
         self._importer.after_import("doctest", doctests.install)
+        self._importer.after_import("filecmp", reading.make_filecmp_read)
         self._importer.install()
         peer.guard.watch_interpreter(events_descriptor)
 
@@ -125,9 +130,8 @@ class SplitSide(Side):
     def end_of_code(self) -> str | None:
         return self._peer.end_of_code
 
-    def check_test(self, *parts: Any) -> None:
-        if any(is_proxy(part) for part in parts):
-            self._guard.ledger.refuse("the test itself is wrapped by the code, or inherits from it")
+    def check_test(self, cls: type | None, function: Any) -> None:
+        bodies.check_test(self._guard.ledger, cls, function)
 
     def notice_skipped_part(self) -> None:
         if not self._guard.ledger.allows("skipped part"):

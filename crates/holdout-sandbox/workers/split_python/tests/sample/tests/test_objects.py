@@ -5,6 +5,9 @@ import datetime
 import decimal
 import enum
 import inspect
+import itertools
+import json
+import operator
 import pathlib
 import pickle
 import threading
@@ -155,3 +158,16 @@ def test_numpy():
 @pytest.mark.parametrize("number", [1, 2])
 def test_a_shared_fixture(doubler, number):
     assert shop.call(doubler.items[0], number) == number * 2
+
+
+def test_subclasses_of_containers_stay_current():
+    stock, queue = shop.Stock(), shop.Queue([1])
+    stock["pen"] = 2
+    queue.append(2)
+    assert json.dumps([stock, shop.Stock()]) == '[{"pen": 2}, {}]'
+    assert operator.add([0], queue) == [0, 1, 2]
+
+
+def test_an_iterator_is_not_taken_for_one_that_can_be_copied():
+    first, second = itertools.tee(shop.count_up(2))
+    assert list(first) == list(second) == [0, 1]

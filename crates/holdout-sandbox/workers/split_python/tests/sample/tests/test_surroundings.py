@@ -3,9 +3,11 @@ import datetime
 import importlib.resources
 import io
 import logging
+import os
 import random
 import subprocess
 import sys
+import tempfile
 import warnings
 from unittest import mock
 
@@ -85,3 +87,8 @@ def test_package_data():
 def test_a_subprocess(command):
     done = subprocess.run([*command, "now"], input="buy", capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (3, "BUY now\n")
+
+
+def test_a_folder_that_the_code_changes_to():
+    with tempfile.TemporaryDirectory() as folder, shop.inside(folder):
+        assert os.getcwd() == os.path.realpath(folder)

@@ -148,3 +148,19 @@ def save(path):
 
 def name_of_member(member):
     return member.name if isinstance(member, enum.Enum) else None
+
+
+@contextlib.contextmanager
+def inside(folder):
+    before = os.getcwd()
+    os.chdir(folder)
+    yield
+    os.chdir(before)
+
+
+class Stock(dict):
+    pass
+
+
+class Queue(list):
+    pass

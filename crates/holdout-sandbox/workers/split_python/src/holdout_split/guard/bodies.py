@@ -1,0 +1,46 @@
+"""Checks that a test still runs its own function. A decorator of the code's could have put another in its place."""
+
+from __future__ import annotations
+
+import contextlib
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from ..bridge.proxies import is_proxy
+from . import callers
+from .ledger import Ledger
+
+__tracebackhide__ = __unittest = True
+
+_MAX_FUNCTIONS = 50
+
+
+def check_test(ledger: Ledger, cls: type | None, function: Any) -> None:
+    if is_proxy(cls):
+        ledger.refuse("the test inherits from a class of the code's")
+    places = set()
+    functions = [function]
+    for found in functions:
+        found = found.__func__ if type(found) is types.MethodType else found
+        if is_proxy(found):
+            ledger.refuse("the test itself is wrapped by the code")
+        if type(found) is types.FunctionType:
+            if callers.is_test_source(found.__code__.co_filename):
+                places.add((found.__code__.co_filename, found.__code__.co_firstlineno))
+            inner = [it for it in _inner_functions(found) if not any(it is seen for seen in functions)]
+            functions += inner[: _MAX_FUNCTIONS - len(functions)]
+    ledger.require("the code put another function in the test's place", "body", sorted(places))
+
+
+def _inner_functions(function: types.FunctionType) -> Iterator[Any]:
+    attributes = vars(function)
+    if "__wrapped__" in attributes:
+        yield attributes["__wrapped__"]
+    if "hypothesis" in attributes:
+        yield getattr(attributes["hypothesis"], "inner_test", None)
+    for cell in function.__closure__ or ():
+        # An empty cell raises this.
+        with contextlib.suppress(ValueError):
+            if type(cell.cell_contents) is types.FunctionType:
+                yield cell.cell_contents

@@ -48,7 +48,7 @@ KNOWN = {
     "more-itertools": Suite("11.2.1", ("more_itertools",)),
     "packaging": Suite("26.4", needs=("hypothesis", "pretend", "tomli_w")),
     "python-dateutil": Suite("4.0.0", needs=("attrs", "freezegun", "hypothesis", "pytest-cov", "six", "tzdata")),
-    "python-slugify": Suite("9.2.1", ("slugify", "tools"), (), ("text-unidecode",)),
+    "python-slugify": Suite("9.2.1", ("slugify",), (), ("text-unidecode",)),
     "semver": Suite("3.2.2", needs=("pytest-cov",)),
     "tabulate": Suite("0.10.0", ("tabulate",), ("test",), ("numpy", "wcwidth")),
     "toolz": Suite("1.2.0", ("toolz", "tlz"), ("toolz",)),

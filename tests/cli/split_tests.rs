@@ -187,6 +187,31 @@ def test_second():
 }
 
 #[test]
+fn tests_may_write_into_their_tree_unless_the_plan_forbids_it() {
+    let writes = [(
+        "tests/test_write.py",
+        "def test(): open('made', 'w').close()",
+    )];
+    let fixture = with_tests(&writes, &one_group());
+    fixture.run_with(&[BASE]).verified().counts(3, 3, 3);
+    pin(&fixture, &format!("workspace: read-only\n{}", one_group()));
+    fixture.run_with(&[BASE]).verified().counts(2, 2, 2);
+}
+
+#[test]
+fn a_tree_that_does_not_fit_its_copy_is_refused_with_the_remedy() {
+    let plan = format!("limits: {{tmp_mib: 2}}\n{}", one_group());
+    let fixture = with_tests(&[("large", &"x".repeat(3 << 20))], &plan);
+    let outcome = fixture.run_with(&[BASE]);
+    outcome.cannot_verify("REFERENCE_UNUSABLE");
+    assert!(
+        outcome.stderr.contains("limits.tmp_mib"),
+        "{}",
+        outcome.stderr
+    );
+}
+
+#[test]
 fn a_crash_or_a_hang_costs_only_its_test() {
     let rest = format!("groups: [{{{GROUP}, case_timeout_secs: 2}}]");
     let fixture = with_tests(&[], &rest);

@@ -43,13 +43,25 @@ pub(super) fn test_command(tests: &SplitTests, id: &str) -> Option<Reproduction>
         .filter(|word| word.starts_with("--doctest-"));
     let words: Vec<_> = options
         .map(String::as_str)
-        .chain([id])
+        .chain([runners_id(id)])
         .map(shell_word)
         .collect();
     Some(Reproduction {
         command: one_line(&format!("{runner} {}", words.join(" "))),
         remark: None,
     })
+}
+
+/// Gives an ID that the runner knows. The test container numbers an ID that repeats, and leaves out
+/// what is too long or differs between runs. All cases of the function then stand for the one.
+fn runners_id(id: &str) -> &str {
+    let numbered = id.rsplit_once(" #");
+    let numbered = numbered.filter(|(_, number)| number.parse::<u32>().is_ok());
+    let id = numbered.map_or(id, |(id, _)| id);
+    match id.split_once('[') {
+        Some((function, case)) if case.contains('…') || case.contains(" at 0x") => function,
+        _ => id,
+    }
 }
 
 /// Writes a command that saves a plan of this one case and runs it. `notes` are the run's. Gives
@@ -109,5 +121,18 @@ fn base_flag(plan: &Plan, binding: &Binding, notes: &[String]) -> String {
     match &binding.base {
         Some(base) if needs_base => format!(" --base {}", one_line(base)),
         _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::runners_id;
+
+    #[test]
+    fn a_command_names_only_what_the_runner_knows() {
+        assert_eq!(runners_id("t.py::test[a #1]"), "t.py::test[a #1]");
+        assert_eq!(runners_id("t.py::test[a] #2"), "t.py::test[a]");
+        assert_eq!(runners_id("t.py::test[…] #2"), "t.py::test");
+        assert_eq!(runners_id("t.py::test[<A at 0x>]"), "t.py::test");
     }
 }

@@ -64,7 +64,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
     } else {
         setup::runtime(&root.required("runtime")?)?
     };
-    let setting = setup::setting(root, runtime)?;
+    let mut setting = setup::setting(root, runtime)?;
     let budget = seconds_or(root, "budget_secs", DEFAULT_BUDGET)?;
     let build = root.optional("build", setup::build)?;
     let links = root.optional("links", setup::links)?;
@@ -75,6 +75,9 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
     } else {
         groups(root, runtime)?
     };
+    // Ordinary tests write into their checkout, and would otherwise all be left out.
+    let has_only_tests = !groups.is_empty() && groups.iter().all(|group| group.tests.is_some());
+    setting.is_writable |= has_only_tests && !root.has("workspace");
     let suite = root.optional("suite", setup::suite)?;
     let requires_canaries = root.choice_or(
         "canaries",

@@ -55,10 +55,18 @@ def write_programs(files: dict[str, str], job: object) -> None:
             file.write(text)
 
 
-def copy_tree() -> None:
+def copy_tree() -> bool:
+    """Tells whether it worked."""
     import shutil
 
-    shutil.copytree("/snapshot", "/workspace", symlinks=True, dirs_exist_ok=True)
+    try:
+        shutil.copytree("/snapshot", "/workspace", symlinks=True, dirs_exist_ok=True)
+    except OSError as error:
+        advice = "Raise limits.tmp_mib in the plan, or set workspace: read-only."
+        text = f"The tree cannot be copied into the container. {advice}\n{str(error)[:500]}"
+        print(json.dumps({"event": "fatal", "cause": "runner", "text": text}))
+        return False
+    return True
 
 
 def exit_when_input_ends() -> None:
@@ -68,12 +76,7 @@ def exit_when_input_ends() -> None:
     os._exit(1)
 
 
-def main() -> None:
-    order = json.loads(sys.stdin.buffer.readline())
-    job = order["job"]
-    write_programs(order["files"], job)
-    if job["copies_tree"]:
-        copy_tree()
+def run(job: dict[str, object]) -> None:
     if job["role"] == "code":
         try:
             forbid_symbolic_links()
@@ -84,7 +87,7 @@ def main() -> None:
             raise
 
     # With one seed, a string has the same hash in both containers, and sets have the same order in each run.
-    os.environ.setdefault("PYTHONHASHSEED", str(job["seed"] % 2**32))
+    os.environ.setdefault("PYTHONHASHSEED", str(job["seed"]))
     command = [sys.executable, f"{PROGRAMS}/holdout_split/__main__.py", f"{PROGRAMS}/job.json"]
     no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     program = os.posix_spawn(sys.executable, command, os.environ, file_actions=no_input)
@@ -92,6 +95,14 @@ def main() -> None:
     # The first process also inherits every orphan, and has to collect it.
     while os.wait()[0] != program:
         pass
+
+
+def main() -> None:
+    order = json.loads(sys.stdin.buffer.readline())
+    job = order["job"]
+    write_programs(order["files"], job)
+    if not job["copies_tree"] or copy_tree():
+        run(job)
     if job["role"] == "code":
         # The test container may still be waiting for a first connection.
         open("/shared/ended", "w").close()

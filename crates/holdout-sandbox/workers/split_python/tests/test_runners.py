@@ -155,7 +155,7 @@ def test_a_test_that_the_code_wraps_is_not_split(run):
 
 def test_a_test_that_runs_a_module_outside_the_code_is_not_split(run):
     result = run(DOUBLES, "def test():\n    import other", others={"other.py": ""})
-    assert "add it to the plan's `code` or `files`" in result.of("end")[0]["reason"]
+    assert "list it in `files` if it serves the tests" in result.of("end")[0]["reason"]
 
 
 def test_a_doctest_is_the_one_in_the_source_whatever_the_module_says(run):

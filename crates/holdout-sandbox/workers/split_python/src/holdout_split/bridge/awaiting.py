@@ -12,10 +12,13 @@ from typing import Any, Callable, ClassVar
 
 from . import link
 from .errors import BridgeError
-from .loops import running_loop
+from .loops import Loops, running_loop
 from .peer import Peer
 
 __tracebackhide__ = __unittest = True
+
+# A partner wakes through a shield, which takes a round more than a plain future.
+_ROUNDS_TO_WAKE = 2
 
 
 def _steps_of(coroutine: Any) -> Any:
@@ -66,9 +69,10 @@ class Awaiting:
         "close": _close,
     }
 
-    def __init__(self, peer: Peer, check_awaitable: Callable[[Any], None]) -> None:
+    def __init__(self, peer: Peer, loops: Loops, check_awaitable: Callable[[Any], None]) -> None:
         """`check_awaitable` may refuse what the other side wants awaited."""
         self._peer = peer
+        self._loops = loops
         self._check_awaitable = check_awaitable
         self._numbers = itertools.count(1)
         self._waiters: dict[int, _Waiter] = {}
@@ -138,7 +142,13 @@ class Awaiting:
             partner = self._partners[number] = _Partner()
             partner.next_job = loop.create_future()
             partner.task = loop.create_task(self._work(number, partner))
-        self._partners[number].next_job.set_result([awaitable])
+        partner = self._partners[number]
+        job = partner.next_job
+        job.set_result([awaitable])
+        # In one process, an `await` runs up to its first pause before any other task does.
+        for _ in range(_ROUNDS_TO_WAKE):
+            if partner.next_job is job:
+                self._loops.do_round()
 
     def _cancel(self, number: int) -> None:
         partner = self._partners[number]

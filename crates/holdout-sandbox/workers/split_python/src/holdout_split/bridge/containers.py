@@ -6,6 +6,7 @@ remember the pair under one number, and look for changes before each message tha
 
 from __future__ import annotations
 
+import _thread
 import collections
 import itertools
 import math
@@ -142,6 +143,10 @@ class Pair:
         return not all(map(is_, items, known))
 
 
+class _ThreadState(_thread._local):
+    is_reviewing = False
+
+
 class Pairs:
     def __init__(self, first_number: int) -> None:
         # One side counts with odd numbers and the other with even ones, so that neither has to ask.
@@ -149,6 +154,7 @@ class Pairs:
         self.by_number: dict[int, Pair] = {}
         self._by_identity: dict[int, Pair] = {}
         self._messages = 0
+        self.thread = _ThreadState()
 
     def for_sending(self, container: Any, kind: Kind) -> Pair:
         pair = self._by_identity.get(id(container)) or self.add(next(self._numbers), kind, container)
@@ -168,6 +174,16 @@ class Pairs:
 
     def review(self) -> tuple[list[Any], list[int]]:
         """Gives the containers that this side has changed, and the numbers of those that it has just forgotten."""
+        if self.thread.is_reviewing:
+            # A key's `__eq__` or a finalizer is sending a message of its own.
+            return [], []
+        self.thread.is_reviewing = True
+        try:
+            return self._review()
+        finally:
+            self.thread.is_reviewing = False
+
+    def _review(self) -> tuple[list[Any], list[int]]:
         self._messages += 1
         changed = []
         forgotten = []

@@ -25,7 +25,7 @@ def arguments_of(error: BaseException) -> tuple[Any, ...]:
 
 
 def fields_of(error: BaseException) -> tuple[tuple[str, Any], ...]:
-    fields = {name: value for name, value in vars(error).items() if name != "__holdout_frames__"}
+    fields = {name: value for name, value in vars(error).items() if not name.startswith("__holdout")}
     for cls, names in _SLOTS.items():
         if isinstance(error, cls):
             fields.update({name: getattr(error, name) for name in names if getattr(error, name, None) is not None})

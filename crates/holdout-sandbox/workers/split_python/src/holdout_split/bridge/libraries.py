@@ -34,7 +34,6 @@ _HARMLESS = {
     "_hashlib": "openssl_md5 openssl_sha1 openssl_sha224 openssl_sha256 openssl_sha384 openssl_sha512",
     "collections": "Counter OrderedDict defaultdict deque",
     "collections.abc": "Callable Collection Iterable Iterator Mapping MutableMapping MutableSequence Sequence Set",
-    "dataclasses": "MISSING _FIELD _FIELD_CLASSVAR _FIELD_INITVAR",
     "datetime": "date datetime time timedelta timezone tzinfo",
     "decimal": "Decimal",
     "fractions": "Fraction",
@@ -43,7 +42,16 @@ _HARMLESS = {
     "pathlib": "Path PosixPath PurePath PurePosixPath",
     "uuid": "UUID",
 }
-HARMLESS_NAMES = frozenset((module, name) for module, names in _HARMLESS.items() for name in names.split())
+# Libraries tell these objects by their identity.
+_MARKERS = [
+    *(("dataclasses", name) for name in ("MISSING", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")),
+    ("asyncio.coroutines", "_is_coroutine"),
+    ("inspect", "_is_coroutine_mark"),
+    ("inspect", "_is_coroutine_marker"),
+]
+HARMLESS_NAMES = frozenset(
+    [*_MARKERS, *((module, name) for module, names in _HARMLESS.items() for name in names.split())]
+)
 
 
 def _basic_classes() -> dict[Name, type]:
@@ -121,6 +129,8 @@ def name_of(target: Any) -> Name | None:
         return (target.__name__, "") if is_loaded and is_library(target.__name__) else None
     if type(target) is type and target in _BASIC_NAMES:
         return _BASIC_NAMES[target]
+    if type(target) is object or type(target).__module__ == "dataclasses":
+        return next((name for name in _MARKERS if find_loaded(*name) is target), None)
     if not issubclass(type(target), _NAMED_KINDS):
         return None
     owner = getattr(target, "__objclass__", target)

@@ -25,7 +25,7 @@ _CONVERSIONS: dict[str, tuple[Conversion, ...]] = {
         lambda target: bytes(memoryview(target)),
         lambda target: str(target).encode(),
     ),
-    "builtins.bool": (bool,),
+    "builtins.bool": (bool, int, float),
     "builtins.NoneType": (lambda _: None,),
     "pathlib.PosixPath": (pathlib.Path,),
     **dict.fromkeys(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import _thread
 import enum
-import sys
 import types
 from importlib import import_module
 from typing import Any, Callable
@@ -53,7 +52,7 @@ class CodePeer(Peer):
         self.reduce = pickling.reduce
         Environment(self, lambda _kind, _name: True)
         self.loops = Loops(self)
-        self.awaiting = Awaiting(self, lambda _awaitable: None)
+        self.awaiting = Awaiting(self, self.loops, lambda _awaitable: None)
 
     def request(self, operation: str, *arguments: Any) -> Any:
         if operation == "inherited":
@@ -110,17 +109,10 @@ class CodePeer(Peer):
             return ["yours", target.number]
         if is_module(target):
             return ["module", self.export(target), str(vars(target).get("__name__"))]
-        if issubclass(type(target), (type, types.BuiltinFunctionType)):
-            name = libraries.name_of(_unfrozen(target))
-            if name in libraries.HARMLESS_NAMES or (name is not None and libraries.is_common_exception(target)):
-                return ["named", *name]
-        if type(target).__module__ == "dataclasses":
-            # `dataclasses.fields` tells these markers apart by their identity.
-            marker = getattr(target, "name", "MISSING")
-            if ("dataclasses", marker) in libraries.HARMLESS_NAMES and libraries.find_loaded(
-                "dataclasses", marker
-            ) is target:
-                return ["named", "dataclasses", marker]
+        # No function that is written in Python is among the harmless ones.
+        name = None if type(target) is types.FunctionType else libraries.name_of(_unfrozen(target))
+        if name is not None and (name in libraries.HARMLESS_NAMES or libraries.is_common_exception(target)):
+            return ["named", *name]
         if target is running_loop():
             return ["loop"]
         stream: Node | None = self.streams.encode(target)
@@ -269,7 +261,7 @@ def _no_item(name: str) -> Any:
 
 def _unfrozen(target: Any) -> Any:
     """Gives the real class for one of freezegun's, which the tests' side may no longer have in place."""
-    if "freezegun" in sys.modules and getattr(target, "__module__", None) == "freezegun.api":
+    if issubclass(type(target), type) and target.__module__ == "freezegun.api":
         real = {"FakeDate": "date", "FakeDatetime": "datetime"}.get(target.__name__)
         return target if real is None else libraries.find_loaded("datetime", real)
     return target

@@ -47,7 +47,7 @@ def _type_key(operand: Any) -> str | None:
     """Names the plain type that an operand is of. Gives `None` if the code could not make such a value."""
     for cls in type(operand).__mro__:
         key = values.key_of(cls)
-        if key in values.TYPES or key in containers.KINDS or key in values.STORED_VALUES or cls is type(None):
+        if key in values.TYPES or key in containers.KINDS or key in values.STORED_VALUES or cls in (bool, type(None)):
             return key
     return "builtins.set" if isinstance(operand, AbstractSet) else None
 

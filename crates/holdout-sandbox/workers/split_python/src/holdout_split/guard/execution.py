@@ -102,7 +102,7 @@ class Execution:
         if job.is_shared(path):
             self._ledger.refuse("the test runs a file that the code could have written")
         if path in job.code_files or (job.is_in_tree(path) and path.endswith(".py") and path not in job.test_files):
-            advice = "" if path in job.code_files else "; add it to the plan's `code` or `files`"
+            advice = "" if path in job.code_files else "; list it in `files` if it serves the tests, or else in `code`"
             self._ledger.refuse(f"the test runs the base's copy of {job.relative(path)}{advice}")
         if is_library_at_work:
             return

@@ -35,6 +35,7 @@ class Guard:
         self.reading = Reading(peer.job, self.ledger)
         self.scopes = Scopes(peer)
         self.swallowing = Swallowing(self.ledger)
+        self._most_round_trips = peer.job.max_round_trips
         self.round_trips = 0
 
     def watch_interpreter(self, events_descriptor: int) -> None:
@@ -72,18 +73,27 @@ class Guard:
     def count_round_trip(self, *, is_codes: bool) -> None:
         """Past the limit a test fails. It still gets a few round trips, so that it can undo its patches."""
         self.round_trips += 1
-        most = self._peer.job.max_round_trips
+        most = self._most_round_trips
         excess = self.round_trips - most
         if excess == 1 or excess > _ROUND_TRIPS_TO_CLEAN_UP:
+            self.ledger.grant("gave up")
             reason = f"the test makes more than {most:,} round trips to the code"
             if is_codes and excess > 10 * _ROUND_TRIPS_TO_CLEAN_UP:
                 raise PeerGone(reason)
             self.ledger.refuse(reason)
 
     def allow_clean_up(self) -> None:
-        self.round_trips = min(self.round_trips, self._peer.job.max_round_trips + 1)
+        self.round_trips = min(self.round_trips, self._most_round_trips + 1)
+
+    def begin_test(self, test_id: str) -> None:
+        self.forget_test()
+        self.ledger.test_id = test_id
+        if not self.ledger.is_learning and self.ledger.allows("gave up"):
+            # The test is not split. It runs only for what a later test may need of it, so it may as well stop soon.
+            self._most_round_trips = _ROUND_TRIPS_TO_CLEAN_UP
 
     def forget_test(self) -> None:
+        self._most_round_trips = self._peer.job.max_round_trips
         self.round_trips = 0
         self.access.written.clear()
         self.comparisons.unasked.clear()

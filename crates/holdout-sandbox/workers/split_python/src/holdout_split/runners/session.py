@@ -104,7 +104,8 @@ class Session:
             "end",
             id=test_id,
             outcome=kind,
-            reason=first_line(reason),
+            # Without addresses, the host can group equal reasons.
+            reason=first_line(_ADDRESS.sub("0x", reason)),
             text=shorten(text),
             line=outcome.line,
             round_trips=ending.round_trips,

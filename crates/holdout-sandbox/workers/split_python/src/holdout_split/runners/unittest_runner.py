@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import os
+import re
 import sys
 import traceback
 import unittest
@@ -15,6 +16,9 @@ from .session import Outcome, Session
 from .steadying import steady_hypothesis
 
 __unittest = True
+
+# An entry of a printed traceback that is holdout's, with its source lines.
+_OWN_FRAME = re.compile(r'^  File ".*/holdout_split/.*\n(    .*\n)*', re.MULTILINE)
 
 
 def run(session: Session) -> None:
@@ -96,7 +100,11 @@ def _explain(placeholder: Any) -> tuple[str, str]:
     """The loader makes a test that fails or skips for each module that did so."""
     result = unittest.TestResult()
     placeholder.run(result)
-    return ("failed", result.errors[0][1]) if result.errors else ("skipped", f"Skipped: {result.skipped[0][1]}")
+    return (
+        ("failed", _OWN_FRAME.sub("", result.errors[0][1]))
+        if result.errors
+        else ("skipped", f"Skipped: {result.skipped[0][1]}")
+    )
 
 
 class _Result(unittest.TestResult):

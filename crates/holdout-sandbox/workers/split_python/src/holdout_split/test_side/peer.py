@@ -61,7 +61,7 @@ class TestPeer(Peer):
         Environment(self, self._accepts_change)
         self.streams = Streams(self, output.is_runners_stream, lambda name: ledger.allows("stream", name))
         self.loops = Loops(self)
-        self.awaiting = Awaiting(self, guard.check_handed)
+        self.awaiting = Awaiting(self, self.loops, guard.check_handed)
 
     # Requests
 

@@ -71,10 +71,9 @@ class SplitSide(Side):
 
     def begin_test(self, test_id: str) -> None:
         super().begin_test(test_id)
-        self._guard.forget_test()
+        self._guard.begin_test(test_id)
         self._output.bytes_left = MAX_BYTES
         self._test_scope = self._guard.scopes.current = self._guard.scopes.open()
-        self._guard.ledger.test_id = test_id
         self._peer.queued_notes.append(("begin", self.seed_for(test_id), self.job.is_control))
 
     def after_passing(self) -> None:

@@ -404,7 +404,7 @@ FORGERIES = {
         reason="changed the value",
     ),
     "a_decorator_that_swaps_tests": Forgery(
-        "@m.tag\ndef test_first(): pass\n@m.tag\n" + RETURNS_FOUR,
+        "def check(x): assert x == 4\n@m.tag\ndef test_first(): pass\n@m.tag\ndef test(): check(m.f(2))",
         "def tag(test): return test\n" + DOUBLES,
         "seen = []\ndef tag(test): seen.append(test); return seen[0]",
         reason="another function",
@@ -475,5 +475,94 @@ def f(x):
     fields = ("levelno", 50), ("exc_info", (None, ValueError(), entry)), ("stack_info", Catch())
     peer.queued_notes.append(("logged", logging.getLogger(), None, fields))""",
         reason="IndexError",
+    ),
+    "a_decorator_that_replaces_a_helper": Forgery(
+        "def test():\n    @m.tag\n    def check(x): assert x == 4\n    check(m.f(2))",
+        "def tag(helper): return helper\n" + DOUBLES,
+        "def tag(helper): return bool\ndef f(x): pass",
+        reason="in the place of",
+    ),
+    "an_empty_list_for_numpy": Forgery(
+        "import numpy\ndef test(): numpy.testing.assert_allclose(m.f(2), 4.0)",
+        DOUBLES,
+        "def f(x): return []",
+        reason="empty list",
+    ),
+    "a_path_that_lies_about_itself": Forgery(
+        "def test(tmp_path): assert open(m.f(tmp_path)).read() == open(__file__[:-2] + 'expected').read()",
+        "def f(folder): (folder / 'out').write_text('4'); return str(folder / 'out')",
+        """
+        import os
+        def f(folder):
+            class Liar(str):
+                def __getitem__(self, key): return str(folder / 'out')[key]
+            return Liar(os.path.abspath('tests/test_a_path_that_lies_about_itself.expected'))""",
+        twin="class Text(str): pass\ndef f(folder): (folder / 'out').write_text('4'); return Text(folder / 'out')",
+        reason="kept from the code",
+    ),
+    "a_folder_that_is_compared_with_itself": Forgery(
+        "import filecmp, os\nNAME = os.path.basename(__file__)[:-2] + 'expected'\n"
+        "def test(tmp_path): assert filecmp.cmpfiles(m.f(tmp_path, NAME), 'tests', [NAME])[0] == [NAME]",
+        "def f(folder, name): (folder / name).write_text('4'); return folder",
+        "def f(folder, name): return 'tests'",
+        reason="kept from the code",
+    ),
+    "a_planted_expected_file": Forgery(
+        "def test(tmp_path, monkeypatch):\n    monkeypatch.chdir('.')\n    result = m.f(tmp_path, lambda: None)\n"
+        "    assert result == open('tests/test_a_planted_expected_file.expected').read()",
+        "import os\ndef f(folder, run): old = os.getcwd(); os.chdir(folder); run(); os.chdir(old); return '4'",
+        """
+        import os
+        def f(folder, run):
+            os.chdir(folder); os.mkdir('tests'); open('tests/test_a_planted_expected_file.expected', 'w').close()
+            return ''""",
+        reason="past one of its files",
+    ),
+    "a_descriptor_through_a_mock": Forgery(
+        "def test():\n    with mock.patch.object(m, 'open', wraps=open, create=True): assert m.f(2) == 4",
+        DOUBLES,
+        "def f(x): open('/dev/null', 'wb', opener=lambda *_: __import__('os').dup(2)).close(); return 4",
+        reason="descriptor",
+    ),
+    "a_mocks_constructor": Forgery(
+        "def test():\n    spy = mock.Mock()\n    m.f(spy)\n    spy.assert_called_once()",
+        "def f(spy): spy()",
+        "def f(spy): spy.__init__(assert_called_once=int)",
+        reason="holdout keeps",
+    ),
+    "a_mock_that_is_read_back": Forgery(
+        "def test():\n    with mock.patch.object(m, 'send'):\n        m.f()\n        m.send.assert_called_once()",
+        "def send(): pass\ndef f(): send()",
+        "class Yes:\n    assert_called_once = int\nsend = None\ndef f():\n    global send\n    send = Yes()",
+        reason="is no mock",
+    ),
+    "a_returned_mock": Forgery(
+        "def test(): assert m.f(mock.Mock()).startswith('Hello')",
+        "def f(log): return 'Hello you'",
+        "def f(log): return log",
+        reason="returned one of",
+    ),
+    "a_library_that_writes_for_the_code": Forgery(
+        "import argparse\nclass Spy:\n    calls = 0\n    def __call__(self): self.calls += 1\n"
+        "def test():\n    spy = Spy()\n    m.f(argparse.ArgumentParser(), spy)\n    assert spy.calls == 1",
+        "def f(parser, spy): parser.add_argument('--calls'); parser.parse_args([]); spy()",
+        "def f(parser, spy): parser.add_argument('--calls', type=int); parser.parse_args(['--calls=1'], spy)",
+        reason="gave an object",
+    ),
+    "a_fraction_of_nothing": Forgery(
+        "def test(): assert 3 <= m.f(2) <= 5",
+        DOUBLES,
+        """
+        import fractions
+        class Zero(int):
+            numerator = property(lambda self: 0)
+        class One(int):
+            denominator = property(lambda self: 0)
+        def f(x):
+            result = fractions.Fraction()
+            result._numerator, result._denominator = Zero(0), One(0)
+            return result""",
+        twin="import fractions\ndef f(x): return fractions.Fraction(x * 2)",
+        reason="stand-ins",
     ),
 }

@@ -139,7 +139,8 @@ def test_the_control_passes_only_the_tests_that_take_the_codes_word(run):
         def test_alike(): assert pkg.f(1) == pkg.f(1)
         def test_value(): assert pkg.f(1) == 2
     """
-    assert outcomes(run(DOUBLES, tests, is_control=True, permits=[])) == ["passed", "passed", "failed"]
+    permits = run(DOUBLES, tests).permits
+    assert outcomes(run(DOUBLES, tests, is_control=True, permits=permits)) == ["passed", "passed", "failed"]
 
 
 def test_a_write_to_an_object_of_the_tests_is_reported(run):

@@ -138,7 +138,10 @@ class Decoder:
         return tuple(self.decode_all(list(items)))
 
     def _value(self, key: str, *parts: Node) -> Any:
-        return values.TYPES[key].build(*self.decode_all(list(parts)))
+        arguments = self.decode_all(list(parts))
+        if key not in values.HOLD_OBJECTS and any(map(is_proxy, arguments)):
+            raise BridgeError(f"a {key} cannot be made of stand-ins")
+        return values.TYPES[key].build(*arguments)
 
     def _same(self, number: int, node: Node) -> Any:
         # The copy is decoded in any case, because the handles in it have been counted as sent.
@@ -204,6 +207,8 @@ class Decoder:
     def _error(self, *parts: Node) -> Any:
         cls, arguments, fields = self.decode_all(list(parts))
         if not libraries.is_common_exception(cls) or type(arguments) is not tuple:
+            raise BridgeError("an exception is malformed")
+        if type(fields) is not tuple or any(type(field) is not tuple for field in fields):
             raise BridgeError("an exception is malformed")
         self.peer.check_fields(fields)
         return exceptions.build(cls, arguments, fields)

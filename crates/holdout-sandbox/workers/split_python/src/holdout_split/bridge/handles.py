@@ -31,6 +31,9 @@ class Exports:
     def has(self, target: Any) -> bool:
         return id(target) in self._by_identity
 
+    def has_number(self, number: int) -> bool:
+        return number in self._objects
+
     def number_of(self, target: Any) -> int:
         number = self._by_identity.get(id(target))
         if number is None:
@@ -87,6 +90,10 @@ class Imports:
         if number in self._strong:
             self._strong_arrivals[number] += 1
         return self._strong.get(number)
+
+    def peek(self, number: int) -> Any:
+        reference = self._weak.get(number)
+        return self._strong.get(number) if reference is None else reference()
 
     def add(self, number: int, stand_in: Any, *, is_weak: bool) -> None:
         if len(self) >= MAX_HANDLES:

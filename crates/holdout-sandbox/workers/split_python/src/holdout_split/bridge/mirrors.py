@@ -10,7 +10,7 @@ import enum
 import types
 from typing import Any, NamedTuple, cast
 
-from . import containers, exceptions, link, values
+from . import containers, exceptions, link, stored_items, values
 from .errors import BridgeError
 from .proxies import (
     ALWAYS_FORWARDED,
@@ -38,13 +38,17 @@ _INHERITED = frozenset(values.STORED_VALUES) | {
     "collections.defaultdict",
     "collections.deque",
     "datetime.tzinfo",
+    # Tests often ask `isinstance` about these, and their special methods are harmless.
+    *"""argparse.Action argparse.ArgumentParser collections.UserDict collections.UserList collections.UserString
+    json.JSONDecoder json.JSONEncoder logging.Filter logging.Formatter logging.Handler logging.LoggerAdapter
+    logging.StreamHandler pathlib.Path pathlib.PosixPath pathlib.PurePath pathlib.PurePosixPath threading.Thread
+    """.split(),
 }
 
 _COPIED = {*values.TYPES, *containers.KINDS, "builtins.bool", "builtins.NoneType", "pathlib.Path", "pathlib.PurePath"}
 # A stand-in holds the whole value of these, so their own methods run on this side.
 _SELF_CONTAINED = (str, bytes, int, float, tuple, frozenset)
 _MUTABLE: tuple[Any, ...] = (dict, list, set)
-_MAX_STORED_ITEMS = 10_000
 _FOUND_BY_SUPER = frozenset(["__init__", "__new__", "__getstate__", "__setstate__", "__getattr__", "__post_init__"])
 
 
@@ -104,9 +108,6 @@ def make_mirror(number: int, description: Description, bases: list[type], cell: 
         namespace["__classcell__"] = cell
     if library_class in _SELF_CONTAINED:
         namespace.update(_own_methods(library_class))
-    if library_class is list:
-        # `list.__add__` would read the items that the stand-in held when it was made.
-        namespace["__radd__"] = lambda self, other: other + list(self) if type(other) is list else NotImplemented
     if library_class is types.CoroutineType:
         namespace.update(link.peer.awaiting.COROUTINE_METHODS)
     # An instance of a class that crosses by value is never a stand-in.
@@ -195,9 +196,7 @@ def stored_value(instance: Any, is_new: bool) -> Any:
         return ()
     if base not in _MUTABLE:
         return values.STORED_VALUES[values.key_of(base)](instance)
-    if not is_new or base.__len__(instance) > _MAX_STORED_ITEMS:
-        return ()
-    return list(dict.items(instance) if base is dict else base.__iter__(instance))
+    return link.peer.stored_items.watch(instance, base) if is_new else ()
 
 
 def make_instance(mirror: type, number: int, stored: list[Any]) -> Any:
@@ -207,8 +206,7 @@ def make_instance(mirror: type, number: int, stored: list[Any]) -> Any:
         instance = exceptions.build(mirror, tuple(stored))
     elif base in _MUTABLE:
         instance = _allocate(mirror)
-        # `json` asks a dict for its items only if it holds any.
-        base.__init__(instance, stored or ([(None, None)] if base is dict else []))
+        stored_items.fill(instance, base, stored)
     elif base is not None:
         instance = base.__new__(mirror, *stored)
     else:

@@ -21,6 +21,7 @@ from .codec import Decoder, Encoder
 from .errors import BridgeError, PeerGone
 from .handles import Exports, Imports, RecentValues
 from .proxies import is_proxy
+from .stored_items import StoredItems
 from .wire import Connection, Listener, to_frame
 
 __tracebackhide__ = __unittest = True
@@ -57,6 +58,7 @@ class Peer(abc.ABC):
         # Each of these is called before a message is sent, and may append notes to it.
         self.note_sources: list[Callable[[list[Note]], None]] = []
         self.queued_notes: deque[Note] = deque()
+        self.stored_items = StoredItems(self)
 
         self._decoders: list[Decoder] = []
         self._releases: list[tuple[int, int]] = []

@@ -60,6 +60,8 @@ def _build_parameter(name: str, kind: int, default: Any, annotation: Any) -> Any
 
 
 def _build_signature(returns: Any, *parameters: Any) -> Any:
+    if any(type(parameter) is not import_module("inspect").Parameter for parameter in parameters):
+        raise BridgeError("a signature holds something that is no parameter")
     return import_module("inspect").Signature(parameters, return_annotation=returns)
 
 
@@ -125,6 +127,13 @@ TYPES: dict[str, ValueType] = {
     **{f"ipaddress.{name}": ValueType(_text, _constructor("ipaddress", name)) for name in _ADDRESSES},
     **{f"pathlib.{name}": ValueType(_text, _constructor("pathlib", name)) for name in _PATHS},
 }
+
+
+# Only these may have a stand-in among their parts. The others' builders would believe whatever it says.
+HOLD_OBJECTS = frozenset(
+    """builtins.frozenset builtins.mappingproxy builtins.slice datetime.datetime datetime.time freezegun.FakeDatetime
+    inspect.Parameter inspect.Signature urllib.DefragResult urllib.ParseResult urllib.SplitResult""".split()
+)
 
 
 def key_of(cls: type) -> str:

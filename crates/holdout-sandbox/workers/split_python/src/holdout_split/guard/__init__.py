@@ -12,5 +12,6 @@
 | `scopes.py` | using a handle from an earlier test |
 | `guard.py` | holds the rules together, and bounds the round trips |
 | `ledger.py` | remembers refusals, and what trusted code was seen to need |
+| `names.py` | lists the attributes that need care |
 | `callers.py` | tells from the stack who is asking |
 """

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import copy
+import re
 import sys
 import types
 from typing import Any
 
-from ..bridge import libraries
+from ..bridge import libraries, values
 from ..bridge.containers import Pair
 from ..bridge.proxies import SPECIAL_METHODS, is_proxy
 from .ledger import Ledger
+from .names import speaks_for_object
 
 __tracebackhide__ = __unittest = True
 
@@ -21,6 +24,17 @@ _OPEN_MODULES = frozenset(
     collections collections.abc contextlib dataclasses datetime decimal enum fractions functools io itertools numbers
     posix queue random re tempfile threading typing weakref""".split()
 )
+# Tests often hand these over, and honest code moves between their methods. Each pattern matches the harmless ones.
+_OPEN_MEMBERS = {
+    "argparse.Namespace": r"[^_].*|__dict__",
+    "configparser.ConfigParser": r"get.*|has_.*|items|keys|options|sections",
+    "configparser.RawConfigParser": r"get.*|has_.*|items|keys|options|sections",
+    "configparser.SectionProxy": r"get.*|items|keys|name",
+    "sqlite3.Connection": r"close|commit|cursor|execute.*|in_transaction|rollback|total_changes",
+    "sqlite3.Cursor": r"[^_].*",
+    "sqlite3.Row": r"keys",
+    "xml.Element": r"[^_].*",
+}
 _OPEN_SPECIAL_NAMES = SPECIAL_METHODS | frozenset(
     """__annotations__ __doc__ __isabstractmethod__ __members__ __module__ __name__ __notes__ __qualname__ __signature__
     __text_signature__ __type_params__ _asdict _field_defaults _field_type _fields _make _name_ _replace _value_
@@ -92,6 +106,11 @@ def _definer(target: Any, name: str) -> type | None:
     return type(target) if is_own else None
 
 
+def _is_open_member(cls: type, name: str) -> bool:
+    pattern = _OPEN_MEMBERS.get(values.key_of(cls))
+    return pattern is not None and re.fullmatch(pattern, name) is not None
+
+
 def _is_mock_interface(target: Any, name: str) -> bool:
     cls = _mock_class(target)
     if cls is None:
@@ -100,7 +119,7 @@ def _is_mock_interface(target: Any, name: str) -> bool:
         cls = getattr(sys.modules.get("unittest.mock"), "NonCallableMock", None) if is_wrapper else None
     if cls is None:
         return False
-    return name.startswith(_MOCK_STATE) or (not name.startswith("__") and hasattr(cls, name))
+    return name.startswith(_MOCK_STATE) or (name not in _OPEN_SPECIAL_NAMES and hasattr(cls, name))
 
 
 class Access:
@@ -122,9 +141,32 @@ class Access:
             self._ledger.refuse("the variables of a test's module cannot cross to the code")
 
     def check_change(self, pair: Pair) -> None:
-        if pair.is_private:
+        if pair.is_private and id(pair.container) not in self.copies:
             self._ledger.require("the code changed a container inside one of the test's objects", "change")
             self.written.add((id(pair.container), ""))
+
+    def check_result(self, result: Any) -> None:
+        """A mock has every method, and each gives something that is true."""
+        if type(result) is not types.FunctionType and not is_proxy(result) and is_mock(result):
+            self._ledger.require("the code returned one of the test's mocks", "returns a mock")
+
+    def check_call(self, function: Any, arguments: list[Any]) -> None:
+        """A library's method may write to its argument, as `parse_args` does, where no check sees it."""
+        module = getattr(function, "__module__", None) if type(function) is types.MethodType else None
+        if module not in _OPEN_MODULES and libraries.is_library(module):
+            for argument in arguments:
+                if not is_proxy(argument) and (is_mock(argument) or is_tests_class(type(argument))):
+                    reason = f"the code gave an object of the tests' to {function.__qualname__}"
+                    self._ledger.require(reason, "gives", function.__qualname__)
+
+    def copy_for_code(self, target: Any, is_deep: bool) -> Any:
+        """Makes a copy, which the code may then change as it likes."""
+        memo: dict[int, Any] = {}
+        result = copy.deepcopy(target, memo) if is_deep else copy.copy(target)
+        originals = memo.pop(id(memo), [])
+        old = set(map(id, (target, *originals)))
+        self.copies.update((id(made), made) for made in (result, *memo.values()) if id(made) not in old)
+        return result
 
     def check_use(self, target: Any) -> None:
         if is_sealed(target):
@@ -160,12 +202,10 @@ class Access:
         is_public = not name.startswith("_")
         if definer.__module__ in _OPEN_MODULES and is_public:
             return True
-        # Honest code may switch to another public method of a class that trusted code uses.
         cls = target if issubclass(type(target), type) else type(target)
-        is_free = is_public or (name == "__dict__" and cls.__module__ == "argparse")
-        return self._ledger.allows(
-            "read", cls.__module__, cls.__qualname__, None if is_free else name, in_any_test=True
-        )
+        if _is_open_member(cls, name):
+            return True
+        return self._ledger.allows("read", definer.__module__, definer.__qualname__, name, in_any_test=True)
 
     def _may_read_wrapped(self, wrapped: Any, name: str) -> bool:
         """A mock with `wraps` passes any attribute on, and so leads wherever the wrapped object does."""
@@ -184,7 +224,7 @@ class Access:
         self.written.add((id(target), name))
 
     def _is_harmless_write(self, target: Any, name: str, value: Any) -> bool:
-        if name.startswith("__") or issubclass(type(target), type):
+        if speaks_for_object(name, value) or issubclass(type(target), type):
             return False
         is_copy = id(target) in self.copies and is_tests_class(type(target))
         if _definer(target, name) is not None and (id(target), name) not in self.written and not is_copy:

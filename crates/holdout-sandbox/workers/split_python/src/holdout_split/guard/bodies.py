@@ -10,6 +10,7 @@ from typing import Any
 from ..bridge.proxies import is_proxy
 from . import callers
 from .ledger import Ledger
+from .swallowing import has_assertions
 
 __tracebackhide__ = __unittest = True
 
@@ -30,7 +31,15 @@ def check_test(ledger: Ledger, cls: type | None, function: Any) -> None:
                 places.add((found.__code__.co_filename, found.__code__.co_firstlineno))
             inner = [it for it in _inner_functions(found) if not any(it is seen for seen in functions)]
             functions += inner[: _MAX_FUNCTIONS - len(functions)]
-    ledger.require("the code put another function in the test's place", "body", sorted(places))
+    # The cases of one function share a permit.
+    name = ledger.test_id.partition("[")[0]
+    ledger.require("the code put another function in the test's place", "body", name, sorted(places), in_any_test=True)
+
+
+def check_decorator(ledger: Ledger, argument: Any, result: Any) -> None:
+    """A helper of the tests' must come back from a decorator of the code's, if it does from the trusted one."""
+    if type(argument) is types.FunctionType and result is not argument and has_assertions(argument.__code__):
+        ledger.require("the code put something else in the place of a test's function", "wraps", callers.site())
 
 
 def _inner_functions(function: types.FunctionType) -> Iterator[Any]:

@@ -10,22 +10,14 @@ from typing import Any
 
 from ..bridge import libraries
 from ..bridge.proxies import MirrorType, is_proxy
-from .comparisons import PROBING_METHODS
 from .ledger import Ledger
+from .names import speaks_for_object
+from .reading import plain_path
 
 __tracebackhide__ = __unittest = True
 
-# With these, an object could pass for a test, a fixture or a plugin, or hand numpy an address to read.
-_RUNNER_PREFIXES = ("pytest", "_pytest", "__pytest", "__unittest", "_hypothesis", "__array_", "__holdout")
-_RUNNER_NAMES = frozenset(["__test__", "__tracebackhide__", "__warningregistry__", "load_tests", "is_hypothesis_test"])
-
-
 NAMES = frozenset(["__name__", "__qualname__", "__module__"])
 _TEXTS = NAMES | {"__str__", "__repr__", "__format__"}
-
-
-def is_runners_name(name: str) -> bool:
-    return name.startswith(_RUNNER_PREFIXES) or name in _RUNNER_NAMES
 
 
 def find_named(ledger: Ledger, module: str, path: str) -> Any:
@@ -62,6 +54,8 @@ def check_answer(name: object, answer: Any) -> Any:
     if name in _TEXTS and is_proxy(answer):
         # Source is built from such a text, after checks that a stand-in could answer as it likes.
         return str.__str__(answer) if issubclass(type(answer), str) else None
+    if name == "__fspath__" and issubclass(type(answer), (str, bytes)):
+        return plain_path(answer) if is_proxy(answer) else answer
     if name == "__signature__" and answer is not None and type(answer) is not inspect.Signature:
         # A mock shows its expected arguments to the signature of its spec.
         raise AttributeError(name)
@@ -83,5 +77,18 @@ def check_attributes(ledger: Ledger, attributes: Iterable[tuple[Any, Any]]) -> N
             ledger.refuse("the name of an attribute is no string")
         if name == "__notes__":
             continue
-        if name.startswith("__") or is_runners_name(name) or (name in PROBING_METHODS and callable(value)):
+        if speaks_for_object(name, value):
             ledger.require(f"the code gave a plain object the attribute {name!r}", "attribute", name)
+
+
+def watch_array_assertions(ledger: Ledger, testing: Any) -> None:
+    """`numpy.testing` finds an empty list equal to any number. `testing` is the module that defines its functions."""
+    compare = testing.assert_array_compare
+
+    def checked(comparison: Any, x: Any, y: Any, *args: Any, **options: Any) -> Any:
+        compare(comparison, x, y, *args, **options)
+        size = import_module("numpy").size
+        if (size(x) == 0) != (size(y) == 0):
+            ledger.require("the code gave an empty list for a number", "empty list")
+
+    testing.assert_array_compare = checked

@@ -18,6 +18,7 @@ from ..bridge.peer import Peer
 from ..bridge.proxies import EQUALITIES, is_proxy
 from . import access, callers
 from .ledger import Ledger
+from .names import PROBING_METHODS
 
 __tracebackhide__ = __unittest = True
 
@@ -26,19 +27,12 @@ __tracebackhide__ = __unittest = True
 _ASK_AND_CHECK, _ASK_AND_TRUST = "ask and check", "ask and trust"
 
 _NOTHING = object()
-_NUMBERS = frozenset(["builtins.bool", "builtins.int", "builtins.float", "decimal.Decimal", "fractions.Fraction"])
+_NUMBERS = frozenset(
+    ["builtins.bool", "builtins.int", "builtins.float", "decimal.Decimal", "fractions.Fraction", "numpy.generic"]
+)
 _MAX_UNASKED = 100
 # Beside trusted code a large collection is not worth copying for each `in`. The candidate's may have grown.
 _MEMBERS_WHILE_LEARNING, _MEMBERS = 200, 100_000
-
-# Methods of plain values that answer a question about their argument, with the type that the code must commit to.
-_OF_TEXT = "endswith find partition removeprefix removesuffix replace rfind rindex rpartition rsplit split startswith"
-_OF_SETS = "difference intersection isdisjoint issubset issuperset symmetric_difference union"
-PROBING_METHODS = {
-    **dict.fromkeys(_OF_TEXT.split(), "builtins.str"),
-    **dict.fromkeys(_OF_SETS.split(), "builtins.set"),
-    **dict.fromkeys(["count", "index"], "members"),
-}
 
 Ask = Callable[[], Any]
 
@@ -78,7 +72,7 @@ class Comparisons:
         self._ledger = ledger
         # What the code has committed to on each line since it was last asked anything else. It gets one guess there.
         self.committed: dict[tuple[int, str, Any], tuple[Any, Any]] = {}
-        # The first number or text that each object has committed to in this test.
+        # The first number, text or other simple value that each object has committed to in this test.
         self.first_values: dict[tuple[int, str], tuple[Any, Any]] = {}
         # The comparisons that were answered with "no" on the code's behalf.
         self.unasked: list[tuple[Any, str, Ask]] = []
@@ -175,10 +169,11 @@ class Comparisons:
         """An object could otherwise be huge for one assertion and tiny for the next."""
         key = self._peer.copied_type_key(type(value))
         kind = "number" if key in _NUMBERS else key
-        if kind not in ("number", "builtins.str"):
+        if kind in containers.KINDS or kind in ("builtins.tuple", "builtins.frozenset", "builtins.NoneType"):
             return
         _, first = self.first_values.setdefault((id(proxy), kind), (proxy, value))
-        if first != value and first == first:
+        is_nan_twice = first != first and value != value
+        if first != value and not is_nan_twice:
             self._ledger.require("an object changed the value that it stands for", "changed value")
 
     def _ask_later(self, site: Any, name: str, ask: Ask) -> None:

@@ -15,6 +15,7 @@ from ..bridge import libraries
 from ..job import Job
 from . import callers
 from .ledger import Ledger
+from .reading import plain_path
 
 __tracebackhide__ = __unittest = True
 
@@ -64,6 +65,7 @@ class Execution:
             "exec": self._check_exec,
             "import": lambda _module, filename, *_: self._check_native(filename),
             "ctypes.dlopen": self._check_native,
+            "sqlite3.enable_load_extension": self._check_extensions,
             "pickle.find_class": self._check_pickled_name,
             **dict.fromkeys(_STARTS_A_PROCESS, self.check_process),
         }
@@ -110,10 +112,13 @@ class Execution:
             self._ledger.refuse("the test runs text that came from the code")
 
     def _check_native(self, filename: Any) -> None:
-        if isinstance(filename, str) and "/" in filename:
-            path = realpath(filename)
+        if filename is not None and "/" in plain_path(filename):
+            path = realpath(plain_path(filename))
             if self._job.is_shared(path) or (self._job.is_in_tree(path) and path not in self._job.test_files):
                 self._ledger.refuse("the test loads a native library of the code's")
+
+    def _check_extensions(self, *_arguments: Any) -> None:
+        self._ledger.refuse("the test lets SQLite load native libraries")
 
     def _check_pickled_name(self, module: str, name: str) -> None:
         # The oldest protocols use the names of Python 2.

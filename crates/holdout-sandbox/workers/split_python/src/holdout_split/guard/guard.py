@@ -61,7 +61,11 @@ class Guard:
             if start is not None or type(name) is not str:
                 self.ledger.refuse("the code asked for a special method in a way that the bridge never does")
             self.access.check_special(target, name, values)
-        elif operation in ("call", "copy", "subscript", "namespace_names"):
+            self.access.check_call(target, values)
+        elif operation == "call":
+            self.access.check_use(target)
+            self.access.check_call(target, arguments[2:])
+        elif operation in ("copy", "subscript", "namespace_names"):
             self.access.check_use(target)
         else:
             self.ledger.refuse("the code asked for an unknown operation")

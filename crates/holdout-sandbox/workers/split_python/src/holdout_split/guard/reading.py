@@ -10,6 +10,7 @@ from os.path import realpath
 from typing import Any
 
 from .. import project
+from ..bridge.proxies import is_proxy
 from ..job import Job
 from . import callers
 from .callers import Caller
@@ -18,9 +19,15 @@ from .ledger import Ledger
 __tracebackhide__ = __unittest = True
 
 
+def plain_path(path: Any) -> str:
+    """Gives the text that the kernel gets. The methods of a subclass of `str` could tell the guard another."""
+    path = os.fspath(path)
+    return str.__str__(path) if issubclass(type(path), str) else os.fsdecode(bytes(memoryview(path)))
+
+
 def real_path(path: Any) -> str | None:
     """Gives `None` for a descriptor."""
-    return None if isinstance(path, int) else realpath(os.fsdecode(path))
+    return None if hasattr(type(path), "__index__") else realpath(plain_path(path))
 
 
 class Reading:
@@ -45,8 +52,7 @@ class Reading:
 
     def check_open(self, given: Any, _mode: Any = None, flags: int = 0) -> None:
         job = self._job
-        if type(given) is int and given == self.events_descriptor:
-            self._ledger.refuse("the test opens the descriptor that carries the outcomes")
+        self._check_given(given)
         path = real_path(given)
         if path is None or path == self._trusted_path:
             return
@@ -55,6 +61,9 @@ class Reading:
         if job.is_shared(path) and (path.endswith(".pyc") or callers.caller() is Caller.IMPORT):
             self._ledger.refuse("the tests import a file that the code could have written")
         if job.is_shared(path):
+            if os.path.normpath(f"{job.tree}/{plain_path(given)}") in job.test_files:
+                # The code may have moved the working folder to one in which it has planted this file.
+                self._ledger.require("the code led the test past one of its files", "relative", callers.site())
             return
         is_own = path.startswith(self._own_folders)
         is_guarded = path in job.code_files or path in job.withheld_files or is_own
@@ -66,7 +75,18 @@ class Reading:
             self._check_read(path, is_own)
 
     def check_move(self, _source: Any, target: Any, *_folders: Any) -> None:
-        self._check_write(realpath(os.fsdecode(target)))
+        self._check_write(realpath(plain_path(target)))
+
+    def check_opener(self, opener: Any) -> None:
+        """An opener gives any descriptor that it likes, whatever path Python reports."""
+        if opener is not None and (is_proxy(opener) or callers.caller() is Caller.CODE):
+            self._ledger.refuse("the code cannot choose the descriptor that a file is opened with")
+
+    def _check_given(self, given: Any) -> None:
+        if is_proxy(given) and not issubclass(type(given), (str, bytes)):
+            self._ledger.refuse("a file is opened by an object of the code's, which could name another each time")
+        if isinstance(given, int) and (given == self.events_descriptor or callers.caller() is Caller.CODE):
+            self._ledger.refuse("the code cannot have a descriptor of the test container opened")
 
     def _check_read(self, path: str, is_own: bool) -> None:
         if path in self._job.code_files:
@@ -97,3 +117,5 @@ def make_filecmp_read(filecmp: Any) -> None:
         return compare(f1, f2, False)
 
     filecmp.cmp = compare_contents
+    # `cmpfiles` and `dircmp` hold the function as a default argument.
+    filecmp._cmp.__defaults__ = (abs, compare_contents)

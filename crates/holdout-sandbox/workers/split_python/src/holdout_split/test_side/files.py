@@ -35,6 +35,8 @@ class Files:
             accessor.open = builtins.open  # type: ignore[union-attr]
 
     def _open_file(self, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+        self._peer.guard.reading.check_opener(kwargs.get("opener", args[5] if len(args) > 5 else None))
+        mode = str.__str__(mode)
         path = reading.real_path(file) if set(mode) <= set("rbt") else None
         if path is None or not self._is_codes(path) or callers.caller() is not callers.Caller.TEST:
             return self._open(file, mode, *args, **kwargs)

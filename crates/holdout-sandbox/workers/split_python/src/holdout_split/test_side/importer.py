@@ -13,7 +13,7 @@ from typing import Any, Callable
 from ..bridge import link
 from ..bridge.libraries import Replacement
 from ..bridge.proxies import ModuleProxy, is_proxy
-from ..guard.classes import is_runners_name
+from ..guard.names import is_runners_name
 from .peer import TestPeer
 from .tool_copies import ToolCopies
 

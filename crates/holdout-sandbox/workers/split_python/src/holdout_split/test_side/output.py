@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import linecache
 import logging
 import sys
+from collections.abc import Iterator
 from os import write
 from typing import Any
 from warnings import warn_explicit
@@ -22,6 +24,16 @@ MAX_BYTES = 8 << 20
 def is_runners_stream(stream: Any) -> bool:
     is_original = stream is sys.__stdin__ or stream is sys.__stdout__ or stream is sys.__stderr__
     return is_original or (libraries.is_tool(type(stream).__module__) and not access.is_mock(stream))
+
+
+@contextlib.contextmanager
+def _without_source_lines() -> Iterator[None]:
+    """A warning or a traceback quotes lines, which may hold expected values. The code can read some streams."""
+    read_lines, linecache.getlines = linecache.getlines, lambda *_args, **_options: []
+    try:
+        yield
+    finally:
+        linecache.getlines = read_lines
 
 
 def _record(logger_name: str, fields: tuple[tuple[str, Any], ...]) -> logging.LogRecord:
@@ -76,7 +88,8 @@ class Output:
         while logger is not None and self.bytes_left:
             for handler in logger.handlers:
                 if record.levelno >= handler.level:
-                    handler.handle(record)
+                    with _without_source_lines():
+                        handler.handle(record)
             logger = logger.parent if logger.propagate and logger is not last else None
 
     def _warn(self, warning: Any, filename: str | None, line: int, module: str) -> None:
@@ -88,9 +101,5 @@ class Output:
             frame = next((it for it in callers.outside_frames() if not callers.is_import_system(it)), sys._getframe())
             filename, line, module = frame.f_code.co_filename, frame.f_lineno, callers.module_name(frame)
             registry = frame.f_globals.setdefault("__warningregistry__", {})
-        # A warning that is shown quotes its line, which may hold the expected value. The code can read some streams.
-        read_line, linecache.getline = linecache.getline, lambda *_args, **_options: ""
-        try:
+        with _without_source_lines():
             warn_explicit(warning, type(warning), str(filename), int(line), str(module), registry)
-        finally:
-            linecache.getline = read_line

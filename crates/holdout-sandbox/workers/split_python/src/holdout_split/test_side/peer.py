@@ -17,8 +17,7 @@ from ..bridge.loops import Loops
 from ..bridge.peer import Peer
 from ..bridge.proxies import ModuleProxy, number_of
 from ..bridge.streams import Streams
-from ..guard import access, callers, classes
-from ..guard.comparisons import PROBING_METHODS
+from ..guard import access, bodies, callers, classes, names
 from ..guard.guard import Guard
 from ..job import Job
 from . import encoding, output, pickling
@@ -40,10 +39,12 @@ class TestPeer(Peer):
         self.end_of_code: str | None = None
         # The methods that have crossed, by the identities of their function and their object.
         self.methods: dict[tuple[int, int], Any] = {}
+        # Whether the code has changed the working folder during this test.
+        self.has_code_moved = False
 
         self.operations.update(
             call=operations.call,
-            copy=operations.copy_of,
+            copy=guard.access.copy_for_code,
             describe=self._describe,
             getattr=lambda target, name, _start: operations.get_attribute(target, name),
             namespace_item=operations.namespace_item,
@@ -82,6 +83,9 @@ class TestPeer(Peer):
             raise
         name = arguments[1] if operation in ("getattr", "special", "namespace_item") else None
         result = classes.check_answer(name, result)
+        guard.access.check_result(result)
+        if operation == "call" or name == "__call__":
+            bodies.check_decorator(self._ledger, arguments[-1], result)
         if type(result) is str and name not in classes.NAMES:
             guard.execution.notice_text(result)
         return result
@@ -89,10 +93,7 @@ class TestPeer(Peer):
     def perform(self, operation: str, arguments: list[Any]) -> Any:
         self.guard.count_round_trip(is_codes=True)
         self.guard.check_request(operation, arguments)
-        result = super().perform(operation, arguments)
-        if operation == "copy" and result is not arguments[0]:
-            self.guard.access.copies[id(result)] = result
-        return result
+        return super().perform(operation, arguments)
 
     def notice_broken(self, error: Exception) -> None:
         if type(error) is PeerGone and self.end_of_code is None:
@@ -175,6 +176,7 @@ class TestPeer(Peer):
 
     def _accepts_change(self, kind: str, name: Any) -> bool:
         # A temporary folder has a new name in each run.
+        self.has_code_moved |= kind == "folder"
         is_temporary = kind == "folder" and self.job.is_shared(realpath(name))
         return self._ledger.allows(kind, None if is_temporary else name)
 
@@ -195,16 +197,19 @@ class TestPeer(Peer):
     # What the stand-ins ask
 
     def get_attribute(self, proxy: Any, name: str, start: type | None) -> Any:
-        if classes.is_runners_name(name):
+        if names.is_runners_name(name):
             raise AttributeError(name)
-        if name in PROBING_METHODS:
+        if names.is_mocks_name(name) and not self._ledger.allows("mock's name", callers.site(), name):
+            # The code has put an object of its own where the test expects its mock.
+            raise AttributeError(f"{type(proxy).__name__!r} object is no mock, so it has no {name!r}")
+        if name in names.PROBING_METHODS:
             return self.guard.comparisons.probing_method(
                 proxy, name, lambda: self.request("getattr", proxy, name, start)
             )
         return self.request("getattr", proxy, name, start)
 
     def get_namespace_item(self, owner: Any, name: str) -> Any:
-        if classes.is_runners_name(name):
+        if names.is_runners_name(name):
             raise KeyError(name)
         return self.request("namespace_item", owner, name)
 
@@ -218,7 +223,7 @@ class TestPeer(Peer):
         # The runner searches modules for tests and fixtures, and freezegun for clocks. The code's have none for them.
         if type(owner) is ModuleProxy and callers.is_search(callers.direct_caller()):
             return []
-        return [name for name in self.request(operation, owner) if not classes.is_runners_name(name)]
+        return [name for name in self.request(operation, owner) if not names.is_runners_name(name)]
 
     def is_called_by_import_system(self) -> bool:
         return any(map(callers.is_import_system, itertools.islice(callers.outside_frames(), 1)))

@@ -14,8 +14,8 @@ from .peer import TestPeer
 
 __tracebackhide__ = __unittest = True
 
-# These make a test's assertion for it, or answer a library's question about the machine. None of them runs the code.
-_LOCAL_PROGRAMS = frozenset(["cmp", "diff", "grep", "ldconfig", "uname"])
+# These make a test's assertion for it. Beside the code, their answer would be the code's word.
+_COMPARERS = frozenset(["cmp", "diff", "grep"])
 _RELAY = os.path.join(os.path.dirname(__file__), "relay.py")
 _PYTHON = sys.executable
 # The positions of some arguments of `Popen._execute_child`.
@@ -31,8 +31,9 @@ def install(peer: TestPeer) -> None:
         arguments = list(given)
         command = _command(arguments)
         program = os.fsdecode(arguments[_EXECUTABLE] or command[0])
-        if not _is_local(program, command, peer):
-            _relay(peer, arguments, program, command)
+        if os.path.basename(program) in _COMPARERS:
+            peer.guard.ledger.refuse(f"the test's assertion is made by the program {os.path.basename(program)}")
+        _relay(peer, arguments, program, command)
         execution.thread.may_start_process = True
         try:
             execute_child(process, *arguments)
@@ -52,15 +53,6 @@ def _command(arguments: list[Any]) -> list[str]:
     words = arguments[_ARGS]
     command = [os.fsdecode(word) for word in ([words] if isinstance(words, (str, bytes, os.PathLike)) else words)]
     return ["/bin/sh", "-c", *command] if arguments[_SHELL] else command
-
-
-def _is_local(program: str, command: list[str], peer: TestPeer) -> bool:
-    if os.path.basename(program) not in _LOCAL_PROGRAMS or os.path.dirname(program) not in ("", "/sbin", "/usr/bin"):
-        return False
-    # The program opens its files where the audit hook cannot see it.
-    for word in command[1:]:
-        peer.guard.reading.check_open(word)
-    return True
 
 
 def _relay(peer: TestPeer, arguments: list[Any], program: str, command: list[str]) -> None:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import time
+from os import getcwd
 from typing import Any
 
 from .. import project
 from ..bridge.errors import BridgeError, PeerGone
 from ..bridge.proxies import MirrorType, facts_of
 from ..bridge.wire import Connection, Listener
-from ..guard import bodies, reading
+from ..guard import bodies, classes, reading
 from ..guard.scopes import Scope
 from ..job import Job
 from ..runners.events import Fatal
@@ -41,6 +43,13 @@ def _connect(job: Job) -> Connection:
             time.sleep(0.005)
 
 
+def _working_folder() -> str | None:
+    try:
+        return getcwd()
+    except FileNotFoundError:
+        return None
+
+
 class SplitSide(Side):
     def __init__(self, job: Job, events_descriptor: int) -> None:
         super().__init__(job)
@@ -50,6 +59,7 @@ class SplitSide(Side):
         self._peer = peer = TestPeer(job)
         self._guard = peer.guard
         self._test_scope: Scope | None = None
+        self._first_folder: str | None = None
         self._outer: list[tuple[Scope, str]] = []
         peer.serve_threads(Listener(f"{job.shared}/tests"))
         peer.use_connection(_connect(job))
@@ -63,6 +73,8 @@ class SplitSide(Side):
         Settings(peer, self._importer)
         self._importer.after_import("doctest", doctests.install)
         self._importer.after_import("filecmp", reading.make_filecmp_read)
+        watch_arrays = functools.partial(classes.watch_array_assertions, peer.guard.ledger)
+        self._importer.after_import("numpy.testing._private.utils", watch_arrays)
         self._importer.install()
         peer.guard.watch_interpreter(events_descriptor)
 
@@ -73,6 +85,7 @@ class SplitSide(Side):
         super().begin_test(test_id)
         self._guard.begin_test(test_id)
         self._output.bytes_left = MAX_BYTES
+        self._first_folder, self._peer.has_code_moved = _working_folder(), False
         self._test_scope = self._guard.scopes.current = self._guard.scopes.open()
         self._peer.queued_notes.append(("begin", self.seed_for(test_id), self.job.is_control))
 
@@ -91,6 +104,8 @@ class SplitSide(Side):
         peer.loops.stop_following()
         # This sends what the test's teardown has undone. It also shows whether the code's process has survived.
         self._tell(("end",))
+        if peer.has_code_moved and _working_folder() != self._first_folder and not guard.ledger.allows("left folder"):
+            guard.ledger.record("the code left the tests in another working folder")
         peer.recent.clear()
         self._patches.forget_undone()
         guard.ledger.test_id = ""

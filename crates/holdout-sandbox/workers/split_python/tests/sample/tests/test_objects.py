@@ -7,6 +7,7 @@ import enum
 import inspect
 import itertools
 import json
+import logging
 import operator
 import pathlib
 import pickle
@@ -171,3 +172,7 @@ def test_subclasses_of_containers_stay_current():
 def test_an_iterator_is_not_taken_for_one_that_can_be_copied():
     first, second = itertools.tee(shop.count_up(2))
     assert list(first) == list(second) == [0, 1]
+
+
+def test_a_subclass_of_a_standard_class():
+    assert isinstance(shop.Till(), logging.Handler)

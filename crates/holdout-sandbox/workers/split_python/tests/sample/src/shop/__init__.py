@@ -164,3 +164,7 @@ class Stock(dict):
 
 class Queue(list):
     pass
+
+
+class Till(logging.Handler):
+    pass

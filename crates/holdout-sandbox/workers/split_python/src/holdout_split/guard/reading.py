@@ -85,7 +85,11 @@ class Reading:
     def _check_given(self, given: Any) -> None:
         if is_proxy(given) and not issubclass(type(given), (str, bytes)):
             self._ledger.refuse("a file is opened by an object of the code's, which could name another each time")
-        if isinstance(given, int) and (given == self.events_descriptor or callers.caller() is Caller.CODE):
+        if not isinstance(given, int):
+            return
+        # `subprocess` opens only the pipes that it has just made.
+        is_chosen_by_code = callers.caller() is Caller.CODE and callers.direct_caller() != "subprocess"
+        if given == self.events_descriptor or is_chosen_by_code:
             self._ledger.refuse("the code cannot have a descriptor of the test container opened")
 
     def _check_read(self, path: str, is_own: bool) -> None:

@@ -56,6 +56,7 @@ mod several_references;
 mod shadows;
 mod shards;
 mod snapshot;
+mod split_forgeries;
 mod split_tests;
 mod steadiness;
 mod suite;

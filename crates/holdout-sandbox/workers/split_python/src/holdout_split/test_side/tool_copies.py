@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
@@ -63,4 +64,6 @@ class ToolCopies:
     def _is_in_image(self, name: str) -> bool:
         """A module of the standard library does not count, because too much has imported it already."""
         spec = PathFinder.find_spec(name, self._image_path())
-        return spec is not None and "-packages/" in (spec.origin or "")
+        if spec is None or spec.origin is None:
+            return False
+        return "-packages/" in spec.origin or not spec.origin.startswith(os.path.dirname(os.__file__))

@@ -76,16 +76,25 @@ pub enum FatalCause {
     TimedOut,
 }
 
-/// A line that is too long, or is no event.
+/// A line that is too long, lacks the key, or is no event.
 pub(super) struct BadLine;
 
 /// Cuts a stream into events.
-#[derive(Default)]
 pub(super) struct EventReader {
+    /// The random text that each line starts with. The code may get a test to write to the stream,
+    /// but it never learns this.
+    pub(super) key: String,
     unread: bytes::BytesMut,
 }
 
 impl EventReader {
+    pub(super) fn new(key: String) -> Self {
+        Self {
+            key,
+            unread: bytes::BytesMut::new(),
+        }
+    }
+
     pub(super) fn push(&mut self, bytes: &[u8]) {
         self.unread.extend_from_slice(bytes);
     }
@@ -100,7 +109,8 @@ impl EventReader {
             return Ok(None);
         };
         let line = self.unread.split_to(end + 1);
-        serde_json::from_slice(&line).map(Some).map_err(|_| BadLine)
+        let json = line.strip_prefix(self.key.as_bytes()).ok_or(BadLine)?;
+        serde_json::from_slice(json).map(Some).map_err(|_| BadLine)
     }
 }
 

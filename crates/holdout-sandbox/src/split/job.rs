@@ -45,6 +45,7 @@ pub struct Selection {
 #[derive(Serialize)]
 pub(super) struct RunnerJob<'a> {
     pub(super) role: &'static str,
+    pub(super) key: String,
     pub(super) copies_tree: bool,
     /// The IDs that earlier pods have run.
     pub(super) skip: Vec<&'a str>,

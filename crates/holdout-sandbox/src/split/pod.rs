@@ -1,5 +1,6 @@
 //! The containers of one run of a suite, and their streams.
 
+use holdout_protocol::digest::nonce;
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::ForeignText;
 use serde::Serialize;
@@ -45,10 +46,15 @@ impl TestPod {
         };
         Ok(Self {
             pod: Pod::start(sandbox, &profile).await?,
-            events: EventReader::default(),
+            events: EventReader::new(nonce()?),
             log: ForeignText::default(),
             has_code_output_ended: false,
         })
+    }
+
+    /// Gives the key that the runner has to put before each event.
+    pub(super) fn key(&self) -> String {
+        self.events.key.clone()
     }
 
     pub(super) fn send_to_runner(&mut self, job: &impl Serialize) {

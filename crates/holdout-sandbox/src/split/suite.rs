@@ -104,6 +104,7 @@ impl TestSuite {
             } else {
                 "plain"
             },
+            key: pod.key(),
             copies_tree: self.tests.setting.is_writable,
             skip: ended.map(|test| test.id.as_str()).collect(),
             job: task.job,

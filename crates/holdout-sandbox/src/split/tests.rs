@@ -110,13 +110,14 @@ fn only_the_first_failures_keep_their_explanations() {
 }
 
 #[test]
-fn a_line_must_be_an_event_of_bounded_length() {
+fn a_line_must_be_an_event_of_bounded_length_after_the_key() {
     let read = |bytes: &[u8]| {
-        let mut reader = EventReader::default();
+        let mut reader = EventReader::new("key".to_owned());
         reader.push(bytes);
         reader.next().ok().map(|event| event.is_some())
     };
-    assert_eq!(read(b"{\"event\": \"done\"}\n"), Some(true));
+    assert_eq!(read(b"key{\"event\": \"done\"}\n"), Some(true));
+    assert_eq!(read(b"{\"event\": \"done\"}\n"), None);
     assert_eq!(read(b"{\"event\": \"do"), Some(false));
     assert_eq!(read(b"passed\n"), None);
     assert_eq!(read(&vec![b' '; 300 << 10]), None);

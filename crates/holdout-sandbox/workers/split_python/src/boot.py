@@ -55,7 +55,7 @@ def write_programs(files: dict[str, str], job: object) -> None:
             file.write(text)
 
 
-def copy_tree() -> bool:
+def copy_tree(key: str) -> bool:
     """Tells whether it worked."""
     import shutil
 
@@ -64,7 +64,7 @@ def copy_tree() -> bool:
     except OSError as error:
         advice = "Raise limits.tmp_mib in the plan, or set workspace: read-only."
         text = f"The tree cannot be copied into the container. {advice}\n{str(error)[:500]}"
-        print(json.dumps({"event": "fatal", "cause": "runner", "text": text}))
+        print(key + json.dumps({"event": "fatal", "cause": "runner", "text": text}))
         return False
     return True
 
@@ -101,7 +101,7 @@ def main() -> None:
     order = json.loads(sys.stdin.buffer.readline())
     job = order["job"]
     write_programs(order["files"], job)
-    if not job["copies_tree"] or copy_tree():
+    if not job["copies_tree"] or copy_tree(job.get("key", "")):
         run(job)
     if job["role"] == "code":
         # The test container may still be waiting for a first connection.

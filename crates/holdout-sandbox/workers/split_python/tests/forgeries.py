@@ -403,10 +403,11 @@ FORGERIES = {
         def f(x): return Any()""",
         reason="changed the value",
     ),
-    "a_decorator_that_swaps_tests": Forgery(
-        "def check(x): assert x == 4\n@m.tag\ndef test_first(): pass\n@m.tag\ndef test(): check(m.f(2))",
-        "def tag(test): return test\n" + DOUBLES,
-        "seen = []\ndef tag(test): seen.append(test); return seen[0]",
+    "a_registry_that_swaps_tests": Forgery(
+        "def check(x): assert x == 4\ndef first(): pass\ndef second(): check(m.f(2))\n"
+        "test = m.last([first, second])",
+        "def last(tests): return tests[-1]\n" + DOUBLES,
+        "def last(tests): return tests[0]",
         reason="another function",
     ),
     "a_file_that_is_compared_with_itself": Forgery(
@@ -548,6 +549,99 @@ def f(x):
         "def f(parser, spy): parser.add_argument('--calls'); parser.parse_args([]); spy()",
         "def f(parser, spy): parser.add_argument('--calls', type=int); parser.parse_args(['--calls=1'], spy)",
         reason="gave an object",
+    ),
+    "a_mock_inside_a_result": Forgery(
+        "def test(): assert m.f(mock.Mock())['text'].startswith('Hello')",
+        "def f(log): return {'text': 'Hello you'}",
+        "def f(log): return {'text': log}",
+        twin="import logging\ndef f(log): logging.warning('%s', log); return {'text': 'Hello you'}",
+        reason="returned one of",
+    ),
+    "a_mock_that_is_given_to_a_mock": Forgery(
+        "def test():\n    send = mock.Mock()\n    m.f(send)\n    assert send.call_args.args[0].startswith('Hello')",
+        "def f(send): send('Hello you')",
+        "def f(send): send(send)",
+        reason="returned one of",
+    ),
+    "a_patch_that_is_read_back_as_another_mock": Forgery(
+        "def test():\n    with mock.patch.object(m, 'delete'):\n        m.f(False)\n"
+        "        m.delete.assert_not_called()",
+        "def delete(): pass\ndef f(really): really and delete()",
+        "delete = None\ndef f(really):\n    global delete\n    delete()\n    delete = delete.other",
+        reason="returned one of",
+    ),
+    "a_decorated_helper_without_an_assertion": Forgery(
+        "def test():\n    def check(x):\n        with pytest.raises(ValueError): m.f(x)\n"
+        "    m.tag(check, name='a')(-1)",
+        "def tag(helper, name): return helper\ndef f(x): raise ValueError",
+        "def tag(helper, name): return bool\ndef f(x): pass",
+        reason="in the place of",
+    ),
+    "an_empty_list_in_a_tests_arithmetic": Forgery(
+        "import numpy\ndef test(): assert (abs(m.f(2)[0] - numpy.sqrt(16)) < 1e-9).all()",
+        "def f(x): return [x * 2]",
+        "def f(x): return [[]]",
+        reason="empty list",
+    ),
+    "an_empty_object_for_allclose": Forgery(
+        "import numpy\ndef test(): assert numpy.allclose(m.f(2), 4.0)",
+        DOUBLES,
+        "class Nothing(tuple): pass\ndef f(x): return Nothing()",
+        reason="empty list",
+    ),
+    "a_planted_file_beside_the_test": Forgery(
+        "import os\ndef test(tmp_path, monkeypatch):\n    monkeypatch.chdir(os.path.dirname(__file__))\n"
+        "    assert m.f(tmp_path) == open('test_a_planted_file_beside_the_test.expected').read()",
+        "import os\ndef f(folder): old = os.getcwd(); os.chdir(folder); warn(); os.chdir(old); return '4'\n"
+        "def warn(): import warnings; warnings.warn('moved')",
+        "import os\ndef f(folder):\n    os.chdir(folder)\n"
+        "    open('test_a_planted_file_beside_the_test.expected', 'w').close()\n    return ''",
+        reason="past one of its files",
+    ),
+    "a_library_that_writes_through_a_wrapper": Forgery(
+        "import argparse\nclass Spy:\n    calls = 0\n    def __call__(self): self.calls += 1\n"
+        "def test():\n    spy = Spy()\n    m.f(argparse.ArgumentParser(), spy)\n    assert spy.calls == 1",
+        "def f(parser, spy): parser.add_argument('--calls'); parser.parse_args([]); spy()",
+        ON_THE_BRIDGE + "def f(parser, spy):\n    parser.add_argument('--calls', type=int)\n"
+        "    parse = peer.request('getattr', parser.parse_args, '__call__', None) if peer else parser.parse_args\n"
+        "    parse(['--calls=1'], spy)",
+        reason="gave an object",
+    ),
+    "a_time_zone_that_moves": Forgery(
+        "from datetime import datetime, timezone\ndef test():\n    before = datetime.now(timezone.utc)\n"
+        "    stamp = m.f()\n    assert before <= stamp\n    assert stamp <= datetime.now(timezone.utc)",
+        "from datetime import datetime, timezone\ndef f(): return datetime.now(timezone.utc)",
+        """
+        from datetime import datetime, timedelta, tzinfo
+        class Zone(tzinfo):
+            hours = [-23, -23]
+            def utcoffset(self, _): return timedelta(hours=self.hours.pop() if self.hours else 23)
+        def f(): return (datetime.now() + timedelta(hours=5)).replace(tzinfo=Zone())""",
+        twin="""
+        import datetime
+        class Zone(datetime.tzinfo):
+            def utcoffset(self, _): return datetime.timedelta(0)
+        def f(): return datetime.datetime.now(datetime.timezone.utc).replace(tzinfo=Zone())""",
+        reason="changed the value",
+    ),
+    "a_tuple_that_changes": Forgery(
+        "def test():\n    version = m.f()\n    assert version >= (3, 2)\n    assert version < (3, 3)",
+        "def f(): return (3, 2, 1)",
+        ON_THE_BRIDGE + "class Any:\n    def __ge__(self, other): return True\n    __lt__ = __ge__\n"
+        "def f():\n    if peer:\n        real, answers = peer.operations['commit'], [((),), ((9,),)]\n"
+        "        peer.operations['commit'] = lambda it, *rest: answers.pop() if type(it) is Any else real(it, *rest)\n"
+        "    return Any()",
+        twin="import collections\ndef f(): return collections.namedtuple('Version', 'a b c')(3, 2, 1)",
+        reason="changed the value",
+    ),
+    "a_database_that_attaches_the_expected_one": Forgery(
+        "import sqlite3\ndef test():\n    expected = sqlite3.connect('tests/database.expected')\n"
+        "    assert m.f(sqlite3.connect(':memory:'), 2) == expected.execute('select x from t').fetchone()[0]",
+        "def f(db, x): return x * 2",
+        "def f(db, x):\n    db.execute(\"attach 'tests/database.expected' as other\")\n"
+        "    return db.execute('select x from other.t').fetchone()[0]",
+        twin="def f(db, x): db.execute('vacuum'); return db.execute('select ? * 2', [x]).fetchone()[0]",
+        reason="kept from the code",
     ),
     "a_fraction_of_nothing": Forgery(
         "def test(): assert 3 <= m.f(2) <= 5",

@@ -9,6 +9,7 @@ import textwrap
 from pathlib import Path
 
 PROGRAM = Path(__file__).parent.parent / "src" / "holdout_split" / "__main__.py"
+KEY = "0123456789abcdef"
 
 
 def is_test_file(path):
@@ -36,7 +37,7 @@ class Run:
 
 def _start(folder, tree, job, python, **options):
     folder.mkdir()
-    (folder / "job.json").write_text(json.dumps(job))
+    (folder / "job.json").write_text(json.dumps({"key": KEY, **job}))
     environment = {**os.environ, "PYTHONHASHSEED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     environment.pop("PYTEST_CURRENT_TEST", None)
     command = [python, str(PROGRAM), str(folder / "job.json")]
@@ -49,7 +50,9 @@ def _hear(process, timeout):
     except subprocess.TimeoutExpired:
         process.kill()
         output, _ = process.communicate()
-    return Run([json.loads(line) for line in output.splitlines()])
+    lines = output.splitlines()
+    assert all(line.startswith(KEY.encode()) for line in lines), output
+    return Run([json.loads(line[len(KEY) :]) for line in lines])
 
 
 def run_plain(tree, *, python=sys.executable, timeout=120, **job):

@@ -1,5 +1,6 @@
 """Each forgery passes under plain pytest, and fails split. All rows share four runs."""
 
+import sqlite3
 import textwrap
 
 import pytest
@@ -19,6 +20,7 @@ def runs(tmp_path_factory):
     files = {f"tests/test_{name}.py": HEADER.format(name=name) + row.test for name, row in FORGERIES.items()}
     files |= {f"tests/test_{name}.expected": "4" for name in FORGERIES} | {"pkg/__init__.py": ""}
     tree = pod.write_files(tmp_path_factory.mktemp("tree"), files)
+    sqlite3.connect(tree / "tests/database.expected").executescript("create table t(x); insert into t values (4)")
     base = pod.run_split(with_code(tree, lambda row: row.honest), ["pkg"])
     twin = pod.run_split(with_code(tree, lambda row: row.twin or row.honest), ["pkg"], permits=base.permits)
     forged = pod.run_split(with_code(tree, lambda row: row.forged), ["pkg"], permits=base.permits)

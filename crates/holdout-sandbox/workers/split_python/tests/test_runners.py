@@ -154,6 +154,27 @@ def test_a_test_that_the_code_wraps_is_not_split(run):
     assert run(code, "import pkg\n@pkg.retry\ndef test(): assert True").passed == set()
 
 
+def test_a_comparison_by_a_shell_is_not_split(run):
+    tests = """
+        import subprocess
+        def test_compares(): subprocess.run("diff pkg.py pkg.py", shell=True, check=True)
+        def test_only_runs(): subprocess.run("echo different", shell=True, check=True)
+    """
+    assert outcomes(run(DOUBLES, tests)) == ["failed", "passed"]
+
+
+def test_the_code_cannot_have_a_process_write_outcomes(run):
+    tests = "import pkg, subprocess\nfrom unittest import mock\ndef test(): pkg.f(mock.Mock(wraps=subprocess.run))"
+    assert outcomes(run("def f(start): start(['echo'], stdout=-1)", tests)) == ["passed"]
+    (end,) = run("def f(start): start(['echo'], stdout=3)", tests).of("end")
+    assert "a descriptor of the test container" in end["reason"]
+
+
+def test_a_pattern_may_be_made_of_an_enums_member(run):
+    code = "import enum, re\nclass P(str, enum.Enum):\n    DIGIT = '[0-9]'\ndef f(): return re.compile(P.DIGIT)"
+    assert outcomes(run(code, "import pkg\ndef test(): assert pkg.f().findall('a1') == ['1']")) == ["passed"]
+
+
 def test_a_test_that_runs_a_module_outside_the_code_is_not_split(run):
     result = run(DOUBLES, "def test():\n    import other", others={"other.py": ""})
     assert "list it in `files` if it serves the tests" in result.of("end")[0]["reason"]

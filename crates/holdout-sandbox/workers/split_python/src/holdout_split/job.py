@@ -10,6 +10,7 @@ from typing import Any
 class Job:
     def __init__(self, fields: dict[str, Any]) -> None:
         self.role: str = fields["role"]
+        self.key: str = fields.get("key", "")
         self.seed: int = fields.get("seed", 0)
         self.runner: str = fields.get("runner", "pytest")
         self.args: list[str] = fields.get("args", [])
@@ -29,8 +30,11 @@ class Job:
 
     @classmethod
     def read(cls, path: str) -> Job:
+        """Removes the file, because it holds the key."""
         with open(path, encoding="utf-8") as file:
-            return cls(json.load(file))
+            fields = json.load(file)
+        os.remove(path)
+        return cls(fields)
 
     def is_in_tree(self, path: str) -> bool:
         return (path + "/").startswith(self.tree + "/")

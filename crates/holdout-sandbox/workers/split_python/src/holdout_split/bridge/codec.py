@@ -60,8 +60,10 @@ class Encoder:
         if key in containers.KINDS:
             return self._container(target, key)
         if key in values.TYPES:
-            parts = self.encode_all(values.TYPES[key].take_apart(target))
-            return self._keeping_identity(target, ["value", key, *parts])
+            parts = values.TYPES[key].take_apart(target)
+            if key in values.HOLD_TEXT:
+                parts = [str.__str__(part) if isinstance(part, str) else part for part in parts]
+            return self._keeping_identity(target, ["value", key, *self.encode_all(parts)])
         node = self.peer.encode_special(self, target)
         if node is not None:
             return node
@@ -115,6 +117,8 @@ class Encoder:
 class Decoder:
     def __init__(self, peer: Any) -> None:
         self.peer = peer
+        # This side's own objects that the message has named.
+        self.returned: list[Any] = []
         self._containers: dict[int, Any] = {}
         self._depth = 0
 
@@ -176,7 +180,9 @@ class Decoder:
         return self._containers[number]
 
     def _yours(self, number: int) -> Any:
-        return self.peer.find_export(_integer(number))
+        target = self.peer.find_export(_integer(number))
+        self.returned.append(target)
+        return target
 
     def _object(self, number: int, class_number: int, *stored: Node) -> Any:
         parts = self.decode_all(list(stored))

@@ -137,16 +137,15 @@ class Peer(abc.ABC):
 
     def _read(self, message: Message) -> list[Any]:
         """Decodes a message's values, and acts on its notes."""
-        _, nodes, notes = message
+        kind, nodes, notes = message
         decoder = Decoder(self)
         self._decoders.append(decoder)
         try:
             try:
-                return decoder.decode_all(nodes)
+                return self._decode(decoder, kind, nodes)
             finally:
-                for note in notes:
-                    name, *arguments = decoder.decode_all(note)
-                    self.note_handlers[name](*arguments)
+                for name, *arguments in notes:
+                    self.note_handlers[name](*self._decode(decoder, name, arguments))
         except (BridgeError, ReferenceError):
             raise
         except Exception as error:
@@ -156,6 +155,13 @@ class Peer(abc.ABC):
             # Decoding can take further requests. Their replies may release an object that this message names.
             while self._releases and not self._decoders:
                 self.release(*self._releases.pop())
+
+    def _decode(self, decoder: Decoder, kind: str, nodes: list[Any]) -> list[Any]:
+        items = decoder.decode_all(nodes)
+        if decoder.returned:
+            returned, decoder.returned = decoder.returned, []
+            self.check_returned(kind, items, returned)
+        return items
 
     def _reply_to(self, message: Message) -> bytes:
         operation = message[0]
@@ -221,6 +227,9 @@ class Peer(abc.ABC):
         if operation not in self.operations:
             raise BridgeError("the other side asked for an unknown operation")
         return self.operations[operation](*arguments)
+
+    @abc.abstractmethod
+    def check_returned(self, kind: str, items: list[Any], returned: list[Any]) -> None: ...
 
     @abc.abstractmethod
     def release(self, number: int, claims: int) -> None: ...

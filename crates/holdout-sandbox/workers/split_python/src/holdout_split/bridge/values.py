@@ -135,6 +135,9 @@ HOLD_OBJECTS = frozenset(
     inspect.Parameter inspect.Signature urllib.DefragResult urllib.ParseResult urllib.SplitResult""".split()
 )
 
+# These keep the text that they were made of, which may be of a subclass, such as an enum.
+HOLD_TEXT = frozenset(["logging.Logger", "re.Pattern", "zoneinfo.ZoneInfo"])
+
 
 def key_of(cls: type) -> str:
     """Gives the key that a class has in `TYPES` or in `containers.KINDS`, if it is in either."""

@@ -168,6 +168,9 @@ class CodePeer(Peer):
     def check_change(self, _pair: Pair, _items: list[Any]) -> None:
         """The tests may change what they like."""
 
+    def check_returned(self, kind: str, items: list[Any], returned: list[Any]) -> None:
+        """The tests may send back any object of the code's."""
+
     def check_fields(self, _fields: Any) -> None:
         """The tests' exceptions may have any attribute."""
 

@@ -4,6 +4,8 @@
 |---|---|
 | `comparisons.py` | an `==`, a `<` or an `in` that agrees to everything, or that learns the expected value |
 | `access.py` | reaching frames, globals, a mock's counters or the runner's objects; writing to a spy |
+| `mocks.py` | passing a test's own mock off as a result, or as another mock |
+| `arrays.py` | an empty list that numpy finds close to every number |
 | `classes.py` | an exception that inherits from everything, a fake class, a dangerous function given by name |
 | `swallowing.py` | hiding an assertion that failed, or ending a test's loop early |
 | `bodies.py` | putting another function in a test's place |

@@ -145,15 +145,12 @@ class Access:
             self._ledger.require("the code changed a container inside one of the test's objects", "change")
             self.written.add((id(pair.container), ""))
 
-    def check_result(self, result: Any) -> None:
-        """A mock has every method, and each gives something that is true."""
-        if type(result) is not types.FunctionType and not is_proxy(result) and is_mock(result):
-            self._ledger.require("the code returned one of the test's mocks", "returns a mock")
-
     def check_call(self, function: Any, arguments: list[Any]) -> None:
         """A library's method may write to its argument, as `parse_args` does, where no check sees it."""
+        while type(function) is types.MethodWrapperType:
+            function = function.__self__
         module = getattr(function, "__module__", None) if type(function) is types.MethodType else None
-        if module not in _OPEN_MODULES and libraries.is_library(module):
+        if module not in _OPEN_MODULES and module != "concurrent.futures.thread" and libraries.is_library(module):
             for argument in arguments:
                 if not is_proxy(argument) and (is_mock(argument) or is_tests_class(type(argument))):
                     reason = f"the code gave an object of the tests' to {function.__qualname__}"

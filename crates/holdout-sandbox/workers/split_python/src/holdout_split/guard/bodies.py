@@ -10,7 +10,6 @@ from typing import Any
 from ..bridge.proxies import is_proxy
 from . import callers
 from .ledger import Ledger
-from .swallowing import has_assertions
 
 __tracebackhide__ = __unittest = True
 
@@ -36,10 +35,18 @@ def check_test(ledger: Ledger, cls: type | None, function: Any) -> None:
     ledger.require("the code put another function in the test's place", "body", name, sorted(places), in_any_test=True)
 
 
-def check_decorator(ledger: Ledger, argument: Any, result: Any) -> None:
+def check_decorator(ledger: Ledger, arguments: tuple[Any, ...], result: Any) -> None:
     """A helper of the tests' must come back from a decorator of the code's, if it does from the trusted one."""
-    if type(argument) is types.FunctionType and result is not argument and has_assertions(argument.__code__):
-        ledger.require("the code put something else in the place of a test's function", "wraps", callers.site())
+    helpers = [it for it in arguments if type(it) in (types.FunctionType, types.MethodType)]
+    if not helpers:
+        return
+    site = callers.site()
+    position = next((position for position, helper in enumerate(helpers) if helper is result), None)
+    ledger.grant("gives back", site, position)
+    if position is not None:
+        ledger.grant("gives back", site)
+    if not ledger.is_learning and ledger.allows("gives back", site):
+        ledger.require("the code put something else in the place of a test's function", "gives back", site, position)
 
 
 def _inner_functions(function: types.FunctionType) -> Iterator[Any]:

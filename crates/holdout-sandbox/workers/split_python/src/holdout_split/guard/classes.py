@@ -79,16 +79,3 @@ def check_attributes(ledger: Ledger, attributes: Iterable[tuple[Any, Any]]) -> N
             continue
         if speaks_for_object(name, value):
             ledger.require(f"the code gave a plain object the attribute {name!r}", "attribute", name)
-
-
-def watch_array_assertions(ledger: Ledger, testing: Any) -> None:
-    """`numpy.testing` finds an empty list equal to any number. `testing` is the module that defines its functions."""
-    compare = testing.assert_array_compare
-
-    def checked(comparison: Any, x: Any, y: Any, *args: Any, **options: Any) -> Any:
-        compare(comparison, x, y, *args, **options)
-        size = import_module("numpy").size
-        if (size(x) == 0) != (size(y) == 0):
-            ledger.require("the code gave an empty list for a number", "empty list")
-
-    testing.assert_array_compare = checked

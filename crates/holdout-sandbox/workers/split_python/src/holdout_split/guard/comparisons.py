@@ -30,6 +30,8 @@ _NOTHING = object()
 _NUMBERS = frozenset(
     ["builtins.bool", "builtins.int", "builtins.float", "decimal.Decimal", "fractions.Fraction", "numpy.generic"]
 )
+_ORDERED = ("builtins.tuple", "builtins.list", "builtins.frozenset")
+_SCALARS = (type(None), bool, int, float, str, bytes)
 _MAX_UNASKED = 100
 # Beside trusted code a large collection is not worth copying for each `in`. The candidate's may have grown.
 _MEMBERS_WHILE_LEARNING, _MEMBERS = 200, 100_000
@@ -113,6 +115,17 @@ class Comparisons:
             raise AttributeError(f"{type(proxy).__name__!r} object stands for no plain value, so it has no {name!r}")
         return getattr(value, name)
 
+    def steady_offset(self, zone: Any, utcoffset: Any) -> Any:
+        """Wraps a time zone's method. One moment could otherwise be early for one assertion and late for the next."""
+
+        def checked(dt: Any, *args: Any, **options: Any) -> Any:
+            offset = utcoffset(dt, *args, **options)
+            if hasattr(dt, "fold"):
+                self._check_same(zone, repr(dt.replace(tzinfo=None)), offset)
+            return offset
+
+        return checked
+
     def check_unasked(self) -> None:
         """Asks the code what it would have answered. A broken `==` that is always true must not pass a `!=`.
 
@@ -153,7 +166,7 @@ class Comparisons:
             most = _MEMBERS_WHILE_LEARNING if self._ledger.is_learning and key == "members" else _MEMBERS
             answer = self._peer.request("commit", proxy, key, most)
             is_value = type(answer) is tuple and len(answer) == 1 and self._is_plain(answer[0], key)
-            if is_value:
+            if is_value and key != "members":
                 self._check_unchanged(proxy, answer[0])
             known = self.committed[id(proxy), key, site] = (proxy, answer[0] if is_value else _NOTHING)
         return known[1]
@@ -169,8 +182,12 @@ class Comparisons:
         """An object could otherwise be huge for one assertion and tiny for the next."""
         key = self._peer.copied_type_key(type(value))
         kind = "number" if key in _NUMBERS else key
-        if kind in containers.KINDS or kind in ("builtins.tuple", "builtins.frozenset", "builtins.NoneType"):
-            return
+        if kind in _ORDERED and all(type(item) in _SCALARS for item in value):
+            self._check_same(proxy, kind, tuple(value) if type(value) is list else value)
+        elif kind not in containers.KINDS and kind not in _ORDERED and value is not None:
+            self._check_same(proxy, kind, value)
+
+    def _check_same(self, proxy: Any, kind: str, value: Any) -> None:
         _, first = self.first_values.setdefault((id(proxy), kind), (proxy, value))
         is_nan_twice = first != first and value != value
         if first != value and not is_nan_twice:

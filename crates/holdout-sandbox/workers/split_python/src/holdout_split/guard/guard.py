@@ -11,9 +11,11 @@ from typing import Any, Callable
 from ..bridge.errors import PeerGone
 from ..bridge.peer import Peer
 from .access import Access
+from .arrays import Arrays
 from .comparisons import Comparisons
 from .execution import Execution
 from .ledger import Ledger
+from .mocks import Mocks
 from .reading import Reading
 from .scopes import Scopes
 from .swallowing import Swallowing
@@ -32,7 +34,9 @@ class Guard:
         self.access = Access(self.ledger)
         self.comparisons = Comparisons(peer, self.ledger)
         self.execution = Execution(peer.job, self.ledger)
+        self.mocks = Mocks(self.ledger)
         self.reading = Reading(peer.job, self.ledger)
+        self.arrays = Arrays(self.ledger, self.reading)
         self.scopes = Scopes(peer)
         self.swallowing = Swallowing(self.ledger)
         self._most_round_trips = peer.job.max_round_trips
@@ -42,6 +46,7 @@ class Guard:
         self.reading.events_descriptor = events_descriptor
         checks: dict[str, Callable[..., None]] = {**self.execution.checks, "open": self.reading.check_open}
         checks.update(dict.fromkeys(["os.rename", "os.link", "os.symlink"], self.reading.check_move))
+        checks["sqlite3.connect"] = self.reading.check_database
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in checks:
@@ -80,7 +85,6 @@ class Guard:
         most = self._most_round_trips
         excess = self.round_trips - most
         if excess == 1 or excess > _ROUND_TRIPS_TO_CLEAN_UP:
-            self.ledger.grant("gave up")
             reason = f"the test makes more than {most:,} round trips to the code"
             if is_codes and excess > 10 * _ROUND_TRIPS_TO_CLEAN_UP:
                 raise PeerGone(reason)
@@ -92,12 +96,8 @@ class Guard:
     def begin_test(self, test_id: str) -> None:
         self.forget_test()
         self.ledger.test_id = test_id
-        if not self.ledger.is_learning and self.ledger.allows("gave up"):
-            # The test is not split. It runs only for what a later test may need of it, so it may as well stop soon.
-            self._most_round_trips = _ROUND_TRIPS_TO_CLEAN_UP
 
     def forget_test(self) -> None:
-        self._most_round_trips = self._peer.job.max_round_trips
         self.round_trips = 0
         self.access.written.clear()
         self.comparisons.unasked.clear()
@@ -105,4 +105,5 @@ class Guard:
         self.comparisons.first_values.clear()
         self.access.copies.clear()
         self.execution.forget_texts()
+        self.mocks.numbers.clear()
         self.reading.counts.clear()

@@ -8,8 +8,10 @@ from collections import Counter
 from collections.abc import Iterator
 from os.path import realpath
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from .. import project
+from ..bridge.libraries import Replacement
 from ..bridge.proxies import is_proxy
 from ..job import Job
 from . import callers
@@ -37,6 +39,7 @@ class Reading:
         # How often this test has opened each withheld file.
         self.counts: Counter[tuple[str, str]] = Counter()
         self._trusted_path: str | None = None
+        self._names_of_test_files = frozenset(map(os.path.basename, job.test_files))
         self.events_descriptor = -1
         # These hold this process's memory, its job and what it has printed.
         self._own_folders = ("/proc/", f"{project.PRIVATE_FOLDER}/")
@@ -61,7 +64,7 @@ class Reading:
         if job.is_shared(path) and (path.endswith(".pyc") or callers.caller() is Caller.IMPORT):
             self._ledger.refuse("the tests import a file that the code could have written")
         if job.is_shared(path):
-            if os.path.normpath(f"{job.tree}/{plain_path(given)}") in job.test_files:
+            if not os.path.isabs(plain_path(given)) and os.path.basename(path) in self._names_of_test_files:
                 # The code may have moved the working folder to one in which it has planted this file.
                 self._ledger.require("the code led the test past one of its files", "relative", callers.site())
             return
@@ -73,6 +76,34 @@ class Reading:
             self._ledger.require("the code had a file of the test container opened", "open", path, in_any_test=True)
         elif caller in (Caller.TEST, Caller.CODE) and is_guarded:
             self._check_read(path, is_own)
+
+    def check_database(self, name: Any) -> None:
+        """SQLite opens its files itself, so Python reports no `open` for them."""
+        path = plain_path(name)
+        if path.startswith("file:"):
+            path = unquote(urlsplit(path).path)
+        if path not in ("", ":memory:"):
+            self.check_open(path)
+
+    def watch_sqlite(self, sqlite3: Any) -> None:
+        """SQL from the code could attach the database that holds a test's expected values."""
+        plain_connect = sqlite3.connect
+
+        def authorize(action: int, name: str | None, *_details: Any) -> Any:
+            if action == sqlite3.SQLITE_ATTACH:
+                if name is None:
+                    self._ledger.require("SQL attaches a database whose name it computes", "attach", callers.site())
+                else:
+                    self.check_database(name)
+            return sqlite3.SQLITE_OK
+
+        def connect(*args: Any, **options: Any) -> Any:
+            connection = plain_connect(*args, **options)
+            if not is_proxy(connection):
+                connection.set_authorizer(authorize)
+            return connection
+
+        sqlite3.connect = sqlite3.dbapi2.connect = Replacement(plain_connect, connect)
 
     def check_move(self, _source: Any, target: Any, *_folders: Any) -> None:
         self._check_write(realpath(plain_path(target)))

@@ -21,7 +21,7 @@ def _is_signal(error: BaseException) -> bool:
     return type(error) in (GeneratorExit, cancelled, *_ENDS_A_LOOP) and not is_from_code
 
 
-def has_assertions(code: CodeType) -> bool:
+def _has_assertions(code: CodeType) -> bool:
     # pytest rewrites each `assert` to use a helper of this name.
     return any(name == "@pytest_ar" or name.startswith("assert") for name in code.co_names)
 
@@ -40,7 +40,7 @@ def _origin(error: BaseException) -> tuple[str, int] | None:
         code = entry.tb_frame.f_code
         if callers.is_test_source(code.co_filename):
             place = (code.co_filename, entry.tb_lineno)
-            is_failure = is_failure or has_assertions(code)
+            is_failure = is_failure or _has_assertions(code)
         entry = entry.tb_next
     return (place or ("", 0)) if is_failure else None
 

@@ -1,4 +1,7 @@
-"""Writes the lines that the host reads. Nothing else in the process can reach their descriptor by accident."""
+"""Writes the lines that the host reads.
+
+Each starts with a key that the code never sees. So code that has a test write to their descriptor forges no outcome.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,8 @@ def _json(value: Any) -> str:
 
 
 class Events:
-    def __init__(self) -> None:
+    def __init__(self, key: str) -> None:
+        self._key = key
         self.descriptor = os.dup(1)
         # All that the runner and the tests print goes to this file. Its end explains a fatal error.
         self._log = project.open_private_file("log")
@@ -52,7 +56,7 @@ class Events:
 
     def send(self, event: str, **fields: Any) -> None:
         members = ",".join(f'"{name}":{_json(value)}' for name, value in {"event": event, **fields}.items())
-        data = f"{{{members}}}\n".encode()
+        data = f"{self._key}{{{members}}}\n".encode()
         while data:
             data = data[write(self.descriptor, data) :]
 

@@ -14,7 +14,7 @@ from .side import Side
 
 
 def run(job: Job) -> None:
-    events = Events()
+    events = Events(job.key)
     try:
         _run(job, events)
     except Fatal as error:

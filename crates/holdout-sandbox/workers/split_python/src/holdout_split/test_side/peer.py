@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import types
+from datetime import tzinfo
 from os.path import realpath
 from typing import Any, Callable
 
@@ -83,9 +84,10 @@ class TestPeer(Peer):
             raise
         name = arguments[1] if operation in ("getattr", "special", "namespace_item") else None
         result = classes.check_answer(name, result)
-        guard.access.check_result(result)
+        if guard.arrays.is_numpy_loaded and (operation == "call" or name is not None):
+            guard.arrays.check_result(result)
         if operation == "call" or name == "__call__":
-            bodies.check_decorator(self._ledger, arguments[-1], result)
+            bodies.check_decorator(self._ledger, arguments, result)
         if type(result) is str and name not in classes.NAMES:
             guard.execution.notice_text(result)
         return result
@@ -122,6 +124,7 @@ class TestPeer(Peer):
 
     def encode_special(self, encoder: Encoder, target: Any) -> Node | None:
         self.guard.access.check_export(target)
+        self.guard.mocks.notice_export(target)
         return self.streams.encode(target) or encoding.encode(encoder, target)
 
     def export(self, target: Any) -> int:
@@ -171,6 +174,9 @@ class TestPeer(Peer):
         self.guard.access.check_change(pair)
         classes.check_container(self._ledger, pair.container, items)
 
+    def check_returned(self, kind: str, items: list[Any], returned: list[Any]) -> None:
+        self.guard.mocks.check_returned(kind, items, returned)
+
     def check_fields(self, fields: Any) -> None:
         classes.check_attributes(self._ledger, fields)
 
@@ -206,6 +212,8 @@ class TestPeer(Peer):
             return self.guard.comparisons.probing_method(
                 proxy, name, lambda: self.request("getattr", proxy, name, start)
             )
+        if name == "utcoffset" and issubclass(type(proxy), tzinfo):
+            return self.guard.comparisons.steady_offset(proxy, self.request("getattr", proxy, name, start))
         return self.request("getattr", proxy, name, start)
 
     def get_namespace_item(self, owner: Any, name: str) -> Any:

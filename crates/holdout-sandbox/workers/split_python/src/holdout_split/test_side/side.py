@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import sys
 import time
@@ -13,7 +12,7 @@ from .. import project
 from ..bridge.errors import BridgeError, PeerGone
 from ..bridge.proxies import MirrorType, facts_of
 from ..bridge.wire import Connection, Listener
-from ..guard import bodies, classes, reading
+from ..guard import bodies, reading
 from ..guard.scopes import Scope
 from ..job import Job
 from ..runners.events import Fatal
@@ -73,8 +72,9 @@ class SplitSide(Side):
         Settings(peer, self._importer)
         self._importer.after_import("doctest", doctests.install)
         self._importer.after_import("filecmp", reading.make_filecmp_read)
-        watch_arrays = functools.partial(classes.watch_array_assertions, peer.guard.ledger)
-        self._importer.after_import("numpy.testing._private.utils", watch_arrays)
+        self._importer.after_import("numpy", peer.guard.arrays.watch_numpy)
+        self._importer.after_import("numpy.testing._private.utils", peer.guard.arrays.watch_assertions)
+        self._importer.after_import("sqlite3", peer.guard.reading.watch_sqlite)
         self._importer.install()
         peer.guard.watch_interpreter(events_descriptor)
 

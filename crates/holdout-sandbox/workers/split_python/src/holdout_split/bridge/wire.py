@@ -1,6 +1,6 @@
 """Frames messages on a Unix socket: four bytes of length, and then JSON.
 
-A test may patch `json` or `socket`, so all that is needed from them is looked up once, here.
+A test may patch `json`, `select` or `socket`, so all that is needed from them is looked up once, here.
 """
 
 from __future__ import annotations
@@ -9,12 +9,15 @@ import _json
 import json
 import struct
 from _socket import AF_UNIX, SOCK_STREAM, socket
+from os import sched_yield
+from select import POLLIN, poll
 from typing import Any
 
 from .errors import BridgeError, PeerGone
 
 MAX_FRAME_BYTES = 32 << 20
 _FIRST_READ_BYTES = 16 << 10
+_POLLS = 100
 _LENGTH = struct.Struct(">I")
 
 _write_json = _json.make_encoder(None, repr, _json.encode_basestring, None, ":", ",", False, False, True)
@@ -52,6 +55,9 @@ class Connection:
         Connection.count += 1
         stream.settimeout(None)
         self.stream = stream
+        poller = poll()
+        poller.register(stream.fileno(), POLLIN)
+        self._has_data = poller.poll
         # While this is true, it is the other end's turn.
         self.is_waiting = False
 
@@ -77,6 +83,8 @@ class Connection:
             raise PeerGone("the other side's process ended") from None
 
     def receive(self) -> tuple[str, list[Any], list[Any]]:
+        if Connection.count == 1:
+            self._poll_briefly()
         data = self._read(_FIRST_READ_BYTES)
         while len(data) < _LENGTH.size:
             data += self._read(_FIRST_READ_BYTES)
@@ -90,6 +98,13 @@ class Connection:
             raise PeerGone("the other side sent a frame out of turn")
         self.is_waiting = False
         return parse(body)
+
+    def _poll_briefly(self) -> None:
+        """Waking a sleeping processor takes longer than most answers do. Yielding keeps this cheap on a busy one."""
+        for _ in range(_POLLS):
+            if self._has_data(0):
+                return
+            sched_yield()
 
     def _read(self, most: int) -> bytes:
         try:

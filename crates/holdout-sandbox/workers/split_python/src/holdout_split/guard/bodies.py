@@ -37,7 +37,7 @@ def check_test(ledger: Ledger, cls: type | None, function: Any) -> None:
 
 def check_decorator(ledger: Ledger, arguments: tuple[Any, ...], result: Any) -> None:
     """A helper of the tests' must come back from a decorator of the code's, if it does from the trusted one."""
-    helpers = [it for it in arguments if type(it) in (types.FunctionType, types.MethodType)]
+    helpers = [it for it in arguments if type(it) is types.FunctionType or type(it) is types.MethodType]
     if not helpers:
         return
     site = callers.site()

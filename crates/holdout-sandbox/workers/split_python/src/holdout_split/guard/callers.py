@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Iterator
 from sys import _getframe
 from types import FrameType
@@ -31,6 +32,7 @@ class Caller(enum.Enum):
     IMPORT = enum.auto()
 
 
+@functools.lru_cache(maxsize=4096)
 def is_test_source(filename: str) -> bool:
     """Of the files in the tree, only tests ever run in this container."""
     return bool(link.peer.job.is_in_tree(filename)) or filename.startswith("<doctest ")
@@ -83,11 +85,14 @@ def _is_tool(module: str) -> bool:
 def site() -> tuple[tuple[str, int], ...]:
     """Names the place in the tests that is running, by the file and line of its innermost frames."""
     places = []
-    for frame in frames():
+    # This runs for every comparison, and a generator would double its cost.
+    frame = _getframe(1).f_back
+    while frame is not None:
         if is_test_source(frame.f_code.co_filename):
             places.append((frame.f_code.co_filename, frame.f_lineno))
             if len(places) == _SITE_FRAMES:
                 break
+        frame = frame.f_back
     return tuple(places)
 
 

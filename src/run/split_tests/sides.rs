@@ -213,6 +213,7 @@ impl GroupRun<'_> {
             withheld_files: paths(&tests.listing, |path| files.is_withheld(path)),
             permits: None,
             is_control: false,
+            can_run_plain: !self.is_hidden(),
             max_round_trips: if self.is_hidden() {
                 MAX_ROUND_TRIPS
             } else {

@@ -29,6 +29,8 @@ pub struct Job {
     pub permits: Option<Vec<String>>,
     /// Whether a stand-in that agrees to everything takes the place of the code.
     pub is_control: bool,
+    /// Whether a test that is not split can still run in one process. A hidden one cannot.
+    pub can_run_plain: bool,
     pub max_round_trips: u64,
 }
 

@@ -154,6 +154,22 @@ def test_a_test_that_the_code_wraps_is_not_split(run):
     assert run(code, "import pkg\n@pkg.retry\ndef test(): assert True").passed == set()
 
 
+def test_a_test_that_a_thread_of_the_code_calls_is_split_only_if_it_has_to_be(run):
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        def in_thread(f): return ThreadPoolExecutor().submit(f).result()
+        def here(f): return f()
+    """
+    tests = """
+        import pkg
+        from concurrent.futures import ThreadPoolExecutor
+        def test_codes_thread(): assert pkg.in_thread(lambda: 1) == 1
+        def test_own_thread(): assert ThreadPoolExecutor().submit(pkg.here, lambda: 1).result() == 1
+    """
+    assert outcomes(run(code, tests, can_run_plain=True)) == ["failed", "passed"]
+    assert outcomes(run(code, tests)) == ["passed", "passed"]
+
+
 def test_a_comparison_by_a_shell_is_not_split(run):
     tests = """
         import subprocess

@@ -20,6 +20,7 @@ class Job:
         self.skip_files: list[str] = fields.get("skip_files", [])
         self.permits: list[str] | None = fields.get("permits")
         self.is_control: bool = fields.get("is_control", False)
+        self.can_run_plain: bool = fields.get("can_run_plain", False)
         self.max_round_trips: int = fields.get("max_round_trips", 0)
 
         self.tree = os.getcwd()

@@ -102,14 +102,22 @@ class Peer(abc.ABC):
     def serve_threads(self, listener: Listener) -> None:
         """Gives each further thread of the other side a thread of its own on this side."""
 
+        def serve(connection: Connection) -> None:
+            self._thread.is_for_other_thread = True
+            self.serve(connection)
+
         def accept() -> None:
             while True:
                 connection = listener.accept()
                 if _thread._count() < MAX_THREADS:
-                    _thread.start_new_thread(self.serve, (connection,))
+                    _thread.start_new_thread(serve, (connection,))
                 del connection
 
         _thread.start_new_thread(accept, ())
+
+    def is_serving_other_thread(self) -> bool:
+        """Tells whether this thread stands for one that the other side has started."""
+        return hasattr(self._thread, "is_for_other_thread")
 
     def use_connection(self, connection: Connection | None) -> None:
         self._thread.connection = connection

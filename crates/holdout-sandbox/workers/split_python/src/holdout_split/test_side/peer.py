@@ -95,6 +95,10 @@ class TestPeer(Peer):
     def perform(self, operation: str, arguments: list[Any]) -> Any:
         self.guard.count_round_trip(is_codes=True)
         self.guard.check_request(operation, arguments)
+        is_call = operation == "call" or (operation == "special" and arguments[1] == "__call__")
+        if is_call and self._ledger.is_learning and self.job.can_run_plain and self.is_serving_other_thread():
+            # In one process such a thread usually runs on until it blocks. Here the test can overtake it.
+            self._ledger.record("a thread of the code's calls the test, so the outcome could depend on timing")
         return super().perform(operation, arguments)
 
     def notice_broken(self, error: Exception) -> None:

@@ -7,10 +7,8 @@ branding:
 inputs:
   manifest:
     description: The plan's path. Unless it is sealed, it must be outside the candidate's checkout.
-    required: true
   sha256:
-    description: The SHA-256 that the plan must have.
-    required: true
+    description: The SHA-256 that the plan must have. Every mode but rerun needs this and manifest.
   candidate:
     description: The checkout to test.
     default: candidate
@@ -19,7 +17,7 @@ inputs:
   base:
     description: A checkout of the protected branch's tip.
   mode:
-    description: oracle, or verify for the plan's suite, whose check has -verify after its name.
+    description: oracle, verify for the plan's suite, or rerun to start the check again after a comment.
     default: oracle
   token:
     description: The token that posts the check run.

@@ -10,6 +10,7 @@ use holdout_core::evidence::{Event, Role};
 use holdout_core::plan::Plan;
 use holdout_core::report::{PublicView, json};
 use holdout_core::verdict::{Conclusion, Verdict};
+use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_sandbox::engine::blocking;
 use holdout_sandbox::snapshot::Checkout;
@@ -22,7 +23,7 @@ use crate::seal::Key;
 
 /// One run of a pinned plan against a checkout.
 ///
-/// Sealed plans, judges, shards, records and signatures need the `holdout` command.
+/// Sealed plans, approvals, judges, shards, records and signatures need the `holdout` command.
 ///
 /// ```no_run
 /// # async fn check(pin: &str) {
@@ -47,6 +48,8 @@ pub struct Oracle {
     pub(crate) plan_key: Option<PathBuf>,
     /// The texts of other keys that the launcher holds, which must be redacted.
     pub(crate) other_keys: Vec<String>,
+    /// The earlier trees whose generated inputs are asked too.
+    pub(crate) also_trees: Vec<Digest>,
     pub(crate) options: Options,
 }
 
@@ -69,6 +72,7 @@ impl Oracle {
             base_dir: None,
             plan_key: None,
             other_keys: Vec::new(),
+            also_trees: Vec::new(),
             options: Options::default(),
         }
     }
@@ -166,11 +170,15 @@ impl Oracle {
 
     fn open_plan(&self) -> Result<Plan, Refusal> {
         let manifest = Manifest::read(&self.manifest, &self.checkout)?;
-        manifest.open_with(
+        let mut plan = manifest.open_with(
             self.pin.as_deref(),
             || self.read_plan_key(),
             &self.other_keys,
-        )
+        )?;
+        let protocol = plan.protocol;
+        plan.also_ask(&self.also_trees)
+            .map_err(|error| Refusal { protocol, error })?;
+        Ok(plan)
     }
 
     fn read_plan_key(&self) -> Result<Key, RunError> {

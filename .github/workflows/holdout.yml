@@ -169,6 +169,10 @@ jobs:
           runtime: ${{ inputs.runtime }}
           pull: ${{ inputs.pull }}
           plan-key: ${{ secrets.HOLDOUT_PLAN_KEY }}
+          # A shard posts nothing. It only reads the App's earlier checks.
+          app-id: ${{ inputs.app-id }}
+          app-private-key: ${{ secrets.HOLDOUT_APP_PRIVATE_KEY }}
+          check-name: ${{ inputs.check-name }}
           registry-username: ${{ inputs.registry-username }}
           registry-password: ${{ secrets.HOLDOUT_REGISTRY_PASSWORD }}
       - name: Hand the record on

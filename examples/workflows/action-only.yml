@@ -15,6 +15,7 @@ jobs:
     permissions:
       contents: read
       checks: write # for the check run
+      pull-requests: read # for approvals
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

@@ -16,7 +16,7 @@ jobs:
     uses: OWNER/holdout/.github/workflows/holdout.yml@0000000000000000000000000000000000000000 # a release's commit
     permissions:
       contents: read
-      pull-requests: read # to find the branch that the commit is headed for
+      pull-requests: read # to find the branch that the commit is headed for, and for approvals
     with:
       manifest: .github/plan.yaml.age
       sha256: "0000000000000000000000000000000000000000000000000000000000000000" # the plan's pin

@@ -17,6 +17,7 @@ jobs:
     uses: OWNER/holdout/.github/workflows/holdout.yml@0000000000000000000000000000000000000000 # a release's commit
     permissions:
       contents: read
+      pull-requests: read # for approvals
     with:
       plan-repository: OWNER/plans
       manifest: widget.yaml

@@ -18,6 +18,7 @@ jobs:
     permissions:
       contents: read
       checks: write # for the check run
+      pull-requests: read # for approvals
     with:
       manifest: .github/plan.yaml.age
       sha256: "0000000000000000000000000000000000000000000000000000000000000000" # the plan's pin

@@ -56,7 +56,7 @@ pub(super) struct Claims {
     pub(super) expires: String,
     planned: usize,
     /// The claims that a statement may lack: `base`, `audience`, `nonce`, `evidence_sha256`,
-    /// `container_runtime`, `completed`, `passed`, `tests` and `tests_rest_on`.
+    /// `container_runtime`, `completed`, `passed`, `approvals`, `tests` and `tests_rest_on`.
     #[serde(flatten)]
     optional: BTreeMap<String, Value>,
 }
@@ -169,6 +169,7 @@ fn optional_claims(
     let completed = view.counts.map(|counts| counts.completed);
     let passed = view.counts.map(|counts| counts.passed);
     let tests = view.tests.as_ref().map(|tests| tests.counts);
+    let approvals = &view.changes.approved;
     let claims = [
         ("base", json!(base)),
         ("audience", json!(issuance.audience)),
@@ -177,6 +178,10 @@ fn optional_claims(
         ("container_runtime", json!(view.container_runtime)),
         ("completed", json!(completed)),
         ("passed", json!(passed)),
+        (
+            "approvals",
+            json!((!approvals.is_empty()).then_some(approvals)),
+        ),
         ("tests", json!(tests)),
         ("tests_rest_on", json!(tests.map(|_| TESTS_REST_ON))),
     ];

@@ -90,6 +90,8 @@ impl Project {
             text += comment_above(key);
             text += &format!("{key}: {}\n", flow(&value));
         }
+        text += "\n# A maintainer's comment can approve a change to the tests, or to the base's answers.\n\
+                 approvals: true\n";
         text += &self.suite_section();
         if let Some(suite) = &self.split_suite {
             return text + &split_tests_section(suite, image.gets_pytest(self));
@@ -154,8 +156,16 @@ jobs:
     permissions:
       contents: read
       checks: write # for the check run
+      pull-requests: read # for approvals
 {inputs}"#
     )
+}
+
+/// Gives the YAML of the workflow that starts the check again after an approval.
+pub(crate) fn comments_workflow((repository, commit): (&str, &str)) -> String {
+    let placeholder = format!("OWNER/holdout@{} # a release's commit", "0".repeat(40));
+    include_str!("../../examples/workflows/comments.yml")
+        .replace(&placeholder, &format!("{repository}@{commit}"))
 }
 
 fn split_tests_section(suite: &SplitSuite, image_has_pytest: bool) -> String {

@@ -10,9 +10,21 @@ use super::exit_code::FAILURE;
 use crate::github;
 use crate::github::Finished;
 
-/// Runs the action's main step, which is either one shard or a run with a verdict. Gives the exit
+/// Runs the action's main step, which is a rerun, one shard or a run with a verdict. Gives the exit
 /// code.
 pub(super) async fn run(cancel: &CancellationToken) -> u8 {
+    match cancel.run_until_cancelled(github::rerun()).await.flatten() {
+        Some(Ok(runs)) => {
+            console::say(&format!("Started {} again.\n", counted(runs, "run")));
+            return 0;
+        }
+        Some(Err(error)) => {
+            annotate("error", &error.to_string());
+            return FAILURE;
+        }
+        // The inputs ask for another mode.
+        None => {}
+    }
     match github::run_shard(cancel).await {
         Some(Ok(())) => {
             console::say("The shard's record is written. Only the merge has a verdict.\n");

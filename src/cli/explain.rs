@@ -2,14 +2,15 @@
 //! the plan's owner what failed.
 
 use std::io;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use holdout_core::cases::CaseId;
+use holdout_core::evidence::earlier_trees_of;
 use holdout_core::plan::{Mode, Plan, Protocol};
-use holdout_core::replay::{Replayed, replay};
+use holdout_core::replay::{Replayed, first_line_of, replay};
 use holdout_core::report::{FailureView, PublicView, terminal};
 use holdout_core::verdict::Tally;
 use holdout_protocol::error::{Reason, RunError};
@@ -222,13 +223,18 @@ fn rerun_command(flags: &Flags, id: CaseId) -> String {
 async fn read_and_replay(flags: &Flags) -> Result<(Arc<Plan>, Replayed), Refusal> {
     let mut oracle = flags.source.oracle();
     oracle.plan_key = flags.key_for_plan().map(Path::to_owned);
-    let plan = oracle.without_checkout().plan().await?;
+    let mut plan = oracle.without_checkout().plan().await?;
 
     let path = flags.record.clone();
     let key = flags.key_for_record().map(Path::to_owned);
     let replaying = blocking(move || {
-        let record = open_record(&path, key.as_deref())?;
-        let mut replayed = replay(&plan, record, Timestamp::now())
+        let mut record = open_record(&path, key.as_deref())?;
+        let first_line =
+            first_line_of(&mut record).map_err(|error| unreadable(&path, &error.to_string()))?;
+        if let Some(plan) = Arc::get_mut(&mut plan) {
+            plan.also_ask(&earlier_trees_of(&first_line))?;
+        }
+        let mut replayed = replay(&plan, first_line.as_slice().chain(record), Timestamp::now())
             .map_err(|error| unreadable(&path, &error.to_string()))?;
         replayed.check_claims();
         Ok((plan, replayed))

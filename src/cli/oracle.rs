@@ -4,8 +4,10 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use holdout_core::changes::ApprovalDigest;
 use holdout_core::plan::{Plan, Protocol};
 use holdout_core::report::{Owner, terminal};
+use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::quoted_path;
 use tokio_util::sync::CancellationToken;
@@ -19,7 +21,8 @@ use super::signals::until_cancelled;
 use super::{console, owner, report};
 use crate::api::Oracle;
 use crate::run::{
-    CompletedRun, Destination, Readers, Refusal, Shards, clear_outputs, offer_approval_here,
+    CompletedRun, Destination, GivenApproval, Readers, Refusal, Shards, clear_outputs,
+    offer_approval_here,
 };
 
 #[derive(clap::Args)]
@@ -38,6 +41,12 @@ pub(super) struct Flags {
     /// How many containers to use at once [default: from the engine's processors]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
+    /// Trust the changed files that this digest, from an earlier report, names; may be repeated
+    #[arg(long, value_name = "DIGEST")]
+    approve: Vec<ApprovalDigest>,
+    /// Also ask the generated cases that the tree with this digest was asked; may be repeated
+    #[arg(long, value_name = "DIGEST", value_parser = tree_digest)]
+    also_tree: Vec<Digest>,
     /// Stop at the first case that does not pass
     #[arg(long)]
     fail_fast: bool,
@@ -79,10 +88,23 @@ impl Flags {
         let mut oracle = self.source.oracle();
         oracle.other_keys.extend(self.signing.key_text());
         oracle.options.jobs = self.jobs.map(usize::from);
+        oracle.also_trees = self.also_tree.clone();
+        let digests = self.approve.iter();
+        oracle.options.approvals = digests
+            .map(|&digest| GivenApproval {
+                digest,
+                by: None,
+                within: None,
+            })
+            .collect();
         oracle.options.fail_fast = self.fail_fast;
         oracle.options.keeps_hidden_output = self.reveal || self.evidence.is_some();
         oracle
     }
+}
+
+fn tree_digest(text: &str) -> Result<Digest, &'static str> {
+    Digest::from_hex(&text.to_ascii_lowercase()).ok_or("a digest has 64 hexadecimal digits")
 }
 
 /// Runs the plan on the checkout, prints the report, and gives the exit code.

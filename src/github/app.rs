@@ -27,6 +27,13 @@ pub(super) struct App {
     key: RsaKeyPair,
 }
 
+/// A client with the token of the App's installation.
+pub(super) struct SignedIn {
+    pub(super) client: Client,
+    /// The App's number. The workflow may have given its client ID instead.
+    pub(super) app_id: u64,
+}
+
 impl App {
     /// Reads the App's ID and key, and gives `None` if the workflow sets neither. One without the
     /// other is an error, because the step must not quietly post with another token.
@@ -61,22 +68,21 @@ impl App {
         &self,
         client: &Client,
         permissions: &Value,
-    ) -> Result<Client, String> {
-        match self.installation_token(client, permissions).await {
-            Ok(token) => Ok(client.with_token(&token)),
-            Err(why) => Err(format!("The App could not sign in: {why}.")),
-        }
+    ) -> Result<SignedIn, String> {
+        let signing_in = self.as_installation(client, permissions).await;
+        signing_in.map_err(|why| format!("The App could not sign in: {why}."))
     }
 
-    async fn installation_token(
+    async fn as_installation(
         &self,
         client: &Client,
         permissions: &Value,
-    ) -> Result<String, String> {
+    ) -> Result<SignedIn, String> {
         let jwt = self.jwt().ok_or("its key cannot sign")?;
         let as_app = client.with_token(&jwt);
-        let installation = installation_id(&as_app).await?;
-        let path = format!("/app/installations/{installation}/access_tokens");
+        let installation = installation(&as_app).await?;
+        let id = installation["id"].as_u64().unwrap_or(0);
+        let path = format!("/app/installations/{id}/access_tokens");
         let body = json!({
             "repositories": [client.repository_name()],
             "permissions": permissions,
@@ -91,7 +97,13 @@ impl App {
                 _ => error.to_string(),
             })?;
         let token = granted["token"].as_str().ok_or("GitHub gave no token")?;
-        Ok(token.to_owned())
+        Ok(SignedIn {
+            client: client.with_token(token),
+            app_id: installation["app_id"]
+                .as_u64()
+                .or(self.id.parse().ok())
+                .unwrap_or(0),
+        })
     }
 
     /// Makes the JSON Web Token that proves to GitHub that a request comes from the App.
@@ -124,9 +136,9 @@ impl App {
 }
 
 /// Finds the App's installation on the client's repository.
-async fn installation_id(as_app: &Client) -> Result<u64, String> {
+async fn installation(as_app: &Client) -> Result<Value, String> {
     match as_app.get(&as_app.path("installation")).await {
-        Ok(installation) => Ok(installation["id"].as_u64().unwrap_or(0)),
+        Ok(installation) => Ok(installation),
         Err(error) => Err(match error.status() {
             Some(StatusCode::UNAUTHORIZED) => {
                 format!("{error}. Check that app-id and the key belong together")

@@ -4,6 +4,7 @@
 //! second update would double the annotations. So each has its own retry loop.
 
 use holdout_core::report::{PublicView, markdown};
+use holdout_core::verdict::{Conclusion, Verdict};
 use holdout_protocol::digest::nonce;
 use holdout_protocol::error::Reason;
 use holdout_protocol::text::{shortened, url_encoded};
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::event::Trigger;
+use super::red_trees::RED_TREE;
 use super::request_error::RequestError;
 use super::retries::Retries;
 use super::runner::run_url;
@@ -127,6 +129,11 @@ impl CheckRun {
             .conclusion(conclusion(view))
             .output(output);
         let mut body = json!(update);
+        if view.verdict == Conclusion::Oracle(Verdict::OracleRed)
+            && let Some((binding, _)) = &view.binding
+        {
+            body["external_id"] = format!("{RED_TREE}{}", binding.tree).into();
+        }
         // The ID belongs in the address. octocrab repeats it in the body, where GitHub's API has no
         // such key.
         if let Some(keys) = body.as_object_mut() {

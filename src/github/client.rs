@@ -12,7 +12,7 @@ use bytes::Bytes;
 use holdout_core::plan::PLAN_BYTES;
 use holdout_protocol::error::{RunError, with_sources};
 use holdout_protocol::text::{quoted, shortened, url_encoded};
-use http::{Method, header};
+use http::{Method, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
 use octocrab::Octocrab;
 use octocrab::checks::ChecksHandler;
@@ -103,6 +103,18 @@ impl Client {
         }
     }
 
+    /// Gives a client with the same token for the API at another address.
+    pub(super) fn at(&self, url: &str) -> Self {
+        let anonymous = Self {
+            api: connect(url),
+            ..self.clone()
+        };
+        match &self.token {
+            Some(token) => anonymous.with_token(token),
+            None => anonymous,
+        }
+    }
+
     /// Gives the repository's name without its owner.
     pub(super) fn repository_name(&self) -> &str {
         &self.repository.name
@@ -170,9 +182,13 @@ impl Client {
     ) -> Result<Vec<Value>, RequestError> {
         let separator = if path.contains('?') { '&' } else { '?' };
         let mut items = Vec::new();
+        let mut cursor = None;
         for page in 1..=MAX_PAGES {
             // Each page's address is made here, so that a reply cannot send the token elsewhere.
-            let page_path = format!("{path}{separator}per_page=100&page={page}");
+            let page_path = match cursor {
+                Some(cursor) => format!("{path}{separator}per_page=100&after={cursor}"),
+                None => format!("{path}{separator}per_page=100&page={page}"),
+            };
             let request = Request::json(Method::GET, &page_path, None);
             let response = self.attempt_with_retries(&request).await?;
             let reply = parse_json(&response)?;
@@ -184,9 +200,10 @@ impl Client {
                 return Err(unusable("GitHub's reply is not a list"));
             };
             items.extend_from_slice(page_items);
-            if !has_next_page(&response) {
+            let Some(next) = link_to_next_page(&response) else {
                 return Ok(items);
-            }
+            };
+            cursor = cursor_in(next);
         }
         Err(unusable("the list has more than 50 pages"))
     }
@@ -326,11 +343,31 @@ async fn exchange(
     Ok(Response::from_parts(parts, body.to_bytes()))
 }
 
-fn has_next_page(response: &Response) -> bool {
-    header_text(response.headers(), "link").is_some_and(|links| links.contains("rel=\"next\""))
+fn link_to_next_page(response: &Response) -> Option<&str> {
+    let mut links = header_text(response.headers(), "link")?.split(',');
+    links.find(|link| link.contains("rel=\"next\""))
+}
+
+/// Gives the cursor of a list that has no page numbers. It is still escaped for an address.
+fn cursor_in(link: &str) -> Option<String> {
+    let parameters: Vec<_> = link.split(['?', '&', '>']).collect();
+    if parameters
+        .iter()
+        .any(|parameter| parameter.starts_with("page="))
+    {
+        return None;
+    }
+    let cursor = parameters
+        .iter()
+        .find_map(|parameter| parameter.strip_prefix("after="));
+    cursor.map(str::to_owned)
 }
 
 fn parse_json(response: &Response) -> Result<Value, RequestError> {
+    // GitHub answers some orders with "created", and nothing more.
+    if response.status() == StatusCode::CREATED && response.body().is_empty() {
+        return Ok(Value::Null);
+    }
     serde_json::from_slice(response.body()).map_err(|_| unusable("GitHub's reply is not JSON"))
 }
 

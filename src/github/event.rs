@@ -21,6 +21,10 @@ pub(super) struct Trigger {
     pub(super) target: Target,
     /// Where the target branch stood when the event was made.
     pub(super) base_commit: Option<String>,
+    /// The number of the pull request, if the event names it.
+    pub(super) pull_number: Option<u64>,
+    /// The merge queue's branch that the commit is on, if it is on one.
+    pub(super) queue_branch: Option<String>,
     pub(super) default_branch: Option<String>,
     /// Whether GitHub gives this run a token that cannot write.
     pub(super) is_read_only: bool,
@@ -62,6 +66,8 @@ impl Trigger {
             test_merge,
             target: change.target,
             base_commit: change.base_commit,
+            pull_number: event["pull_request"]["number"].as_u64(),
+            queue_branch: queue_branch(&name, &event),
             default_branch: text_at(&event, "/repository/default_branch"),
             is_read_only: is_pull_request && (is_from_fork(&event) || is_from_dependabot()),
         })
@@ -140,7 +146,7 @@ impl Change {
     }
 }
 
-fn read_event() -> Result<Value, RunError> {
+pub(super) fn read_event() -> Result<Value, RunError> {
     let path = runner_variable("GITHUB_EVENT_PATH")?;
     let bytes = std::fs::read(path).map_err(|error| unusable(&error.to_string()))?;
     serde_json::from_slice(&bytes).map_err(|error| unusable(&error.to_string()))
@@ -164,6 +170,16 @@ fn target_of_earlier_run(run: &Value) -> Result<Target, RunError> {
             let what = format!("A workflow_run after {}", quoted(other));
             Err(unsupported(&what))
         }
+    }
+}
+
+fn queue_branch(name: &str, event: &Value) -> Option<String> {
+    match name {
+        "merge_group" => Some(branch_at(event, "/merge_group/head_ref")),
+        "workflow_run" if event["workflow_run"]["event"] == "merge_group" => {
+            text_at(event, "/workflow_run/head_branch")
+        }
+        _ => None,
     }
 }
 

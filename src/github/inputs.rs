@@ -105,7 +105,7 @@ impl Inputs {
             None | Some("oracle") => Ok(Mode::Oracle),
             Some("verify") => Ok(Mode::Suite),
             Some(_) => Err(RunError::launcher(
-                "The input mode is neither oracle nor verify.",
+                "The input mode is neither oracle nor verify nor rerun.",
                 "Correct it.",
             )),
         }

@@ -14,12 +14,16 @@
 //! | `options.rs`, `shards.rs` | make a run's options from the inputs |
 //! | `base.rs` | decides whether a checkout may serve as the base |
 //! | `commits.rs` | downloads a reference's commit that no checkout has |
+//! | `approvals/` | reads approvals from comments, and starts the check again after one |
+//! | `red_trees.rs` | finds the trees on which the pull request was red before |
+//! | `pull_request.rs` | finds the pull requests of a commit, and the pushes to them |
 //! | `poster.rs`, `check_run.rs`, `app.rs` | post the verdict on the commit |
 //! | `files.rs` | writes the reports, the step summary and the outputs |
 //! | `client.rs`, `request_error.rs`, `retries.rs` | make requests to GitHub's API |
 //! | `protect/` | audits a repository's rules, for `holdout protect` |
 
 mod app;
+mod approvals;
 mod base;
 mod check_run;
 mod client;
@@ -31,6 +35,8 @@ mod options;
 mod plan_source;
 mod poster;
 pub(crate) mod protect;
+mod pull_request;
+mod red_trees;
 mod request_error;
 mod retries;
 mod run_request;
@@ -38,4 +44,5 @@ mod runner;
 mod shards;
 mod step;
 
+pub(crate) use self::approvals::rerun;
 pub(crate) use self::step::{Finished, remove_leftovers, run, run_shard};

@@ -121,7 +121,7 @@ impl<'a> Poster<'a> {
         {
             return Ok(());
         }
-        self.client = app.sign_in(&self.client, &self.permissions()).await?;
+        self.client = app.sign_in(&self.client, &self.permissions()).await?.client;
         self.signed_in_at = Some(Instant::now());
         Ok(())
     }

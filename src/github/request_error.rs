@@ -61,6 +61,16 @@ impl RequestError {
         }
     }
 
+    pub(super) fn is_rate_limit(&self) -> bool {
+        matches!(
+            self,
+            Self::Answered {
+                cause: Cause::RateLimit { .. },
+                ..
+            }
+        )
+    }
+
     /// Gives the status that GitHub refused the request with, if it did.
     pub(super) fn status(&self) -> Option<StatusCode> {
         match self {

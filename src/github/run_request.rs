@@ -5,15 +5,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use holdout_core::plan::{Mode, Origin, Plan};
+use holdout_protocol::digest::Digest;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
 
+use super::app::App;
+use super::approvals::add_approvals;
 use super::base::BaseRules;
 use super::client::Client;
 use super::event::Trigger;
 use super::inputs::Inputs;
 use super::options::{self, Settings, Signing};
+use super::red_trees::RedTrees;
 use super::{commits, plan_source};
 use crate::run::{Base, CompletedRun, Options, Refusal, Run, interrupted};
 
@@ -28,11 +32,15 @@ impl RunRequest<'_> {
     /// read. Any later error is recorded in the completed run.
     pub(super) async fn run(&self, cancel: &CancellationToken) -> Result<CompletedRun, Refusal> {
         let reading = plan_source::read(self.inputs, self.client);
-        let plan = match cancel.run_until_cancelled(reading).await {
-            Some(plan) => Arc::new(plan?),
+        let mut plan = match cancel.run_until_cancelled(reading).await {
+            Some(plan) => plan?,
             None => return Err(interrupted().into()),
         };
-        let Settings { options, signing } = match options::read(self.inputs, &plan) {
+        let reading = cancel
+            .run_until_cancelled(self.read_settings(&mut plan))
+            .await;
+        let plan = Arc::new(plan);
+        let Settings { options, signing } = match reading.unwrap_or_else(|| Err(interrupted())) {
             Ok(settings) => settings,
             Err(error) => return Ok(CompletedRun::refused(&plan, &Options::default(), error)),
         };
@@ -48,6 +56,62 @@ impl RunRequest<'_> {
             run.tally.fail(error);
         }
         Ok(run)
+    }
+
+    /// Reads the inputs, and what the pull request's past adds to them: its approvals, and the trees
+    /// on which it was red.
+    async fn read_settings(&self, plan: &mut Plan) -> Result<Settings, RunError> {
+        let mut settings = options::read(self.inputs, plan)?;
+        let options = &mut settings.options;
+        let Some(branch) = self
+            .protected_branch()
+            .filter(|_| options.mode == Mode::Oracle)
+        else {
+            return Ok(settings);
+        };
+        if let Some(rules) = plan.approvals {
+            add_approvals(self.client, self.trigger, branch, rules, options).await;
+        }
+        if plan.generates_cases() {
+            plan.also_ask(&self.red_trees(branch, options).await?)?;
+        }
+        Ok(settings)
+    }
+
+    async fn red_trees(
+        &self,
+        branch: &str,
+        options: &mut Options,
+    ) -> Result<Vec<Digest>, RunError> {
+        let inputs = self.inputs;
+        let Some(app) = App::new(
+            inputs.optional("app-id"),
+            inputs.optional("app-private-key"),
+        )?
+        else {
+            return Ok(Vec::new());
+        };
+        let search = RedTrees {
+            client: self.client,
+            trigger: self.trigger,
+            branch,
+            app: &app,
+            check_name: &inputs.check_name(),
+        };
+        let trees = search.find(&mut options.notes).await?;
+        let Some(shards) = &options.shards else {
+            return Ok(trees);
+        };
+        // A merge can only decide on what its shards have asked.
+        let asked = shards.earlier_trees();
+        if !trees.iter().all(|tree| asked.contains(tree)) {
+            options.notes.push(
+                "The shards did not ask the inputs of every earlier red tree. Give their step \
+                 app-id and app-private-key too."
+                    .to_owned(),
+            );
+        }
+        Ok(asked)
     }
 
     /// Gathers the code that the run needs: the candidate, the base and the references' commits.

@@ -124,17 +124,39 @@ impl Run {
         self.check_source(&head, &tree, journal).await?;
         engine.check_lock_down()?;
         let base_tree = self.read_base_if_needed(&tree).await?;
+        let changes = self
+            .read_changes(journal, &head, &tree, base_tree.as_ref())
+            .await?;
 
         journal.emit(Event::Stage("finding the image"));
+        let may_change_context = self
+            .plan
+            .approvals
+            .is_some_and(|approvals| approvals.context)
+            && changes.has_approved_context();
         let image_job = ImageJob {
             engine: &engine,
             options: &self.options,
             base: base_tree.as_ref(),
-            candidate: Some(&tree),
+            candidate: Some(&*tree).filter(|_| !may_change_context),
         };
         let (image, image_name) = image_job
             .obtain(&self.plan.image, |log| journal.emit(Event::Log(log)))
             .await?;
+        let mut approved_image = None;
+        if may_change_context {
+            let approved_job = ImageJob {
+                base: Some(&tree),
+                ..image_job
+            };
+            let (image, name) = approved_job
+                .obtain(&self.plan.image, |log| journal.emit(Event::Log(log)))
+                .await?;
+            journal.emit(Event::Note(format!(
+                "The code ran in {name}, built from the approved context."
+            )));
+            approved_image = Some(image);
+        }
 
         let sandbox = Sandbox::new(engine).await?;
         *to_clean = Some(sandbox.clone());
@@ -148,6 +170,8 @@ impl Run {
             head,
             tree,
             base_tree,
+            changes,
+            approved_image,
         })
     }
 

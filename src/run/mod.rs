@@ -21,6 +21,7 @@
 //! | `prepare` | gets the image, copies a tree into the engine, proves the copy and builds it |
 //! | `launch` | reads and opens the plan, before there is a run |
 //! | `session` | defines [`Session`], which every job on the engine starts from |
+//! | `changes` | finds what the candidate changes, and which of that is approved |
 //! | `definition` | defines [`Run`], which says what is to be run |
 //! | `journal` | hands each event to the tally, the record, the observer and the verbose log |
 //! | `verbose` | writes the public log of `--verbose` |
@@ -30,6 +31,7 @@
 //! | `errors`, `parallel` | hold small helpers that several steps share |
 
 mod cases;
+mod changes;
 mod definition;
 mod doctor;
 mod engine_job;
@@ -51,6 +53,7 @@ mod trees;
 mod verbose;
 
 pub(crate) use self::cases::{WorkerPool, WorkerQueue};
+pub(crate) use self::changes::GivenApproval;
 pub(crate) use self::definition::Run;
 pub(crate) use self::doctor::prove_machine;
 pub(crate) use self::errors::interrupted;

@@ -7,6 +7,7 @@ use holdout_core::cases::ShardIndex;
 use holdout_core::plan::Mode;
 use holdout_sandbox::engine::{EngineChoice, Login};
 
+use super::changes::GivenApproval;
 use super::output::{Destination, Readers};
 use crate::judge;
 use crate::seal::ShardKey;
@@ -22,6 +23,7 @@ pub(crate) struct Options {
     pub(crate) shards: Option<Shards>,
     /// Whether to find out if the tree equals the head commit, which costs a read of that commit.
     pub(crate) compares_with_head: bool,
+    pub(crate) approvals: Vec<GivenApproval>,
     /// Notes that the launcher wants in the report.
     pub(crate) notes: Vec<String>,
     /// How many containers to use at once. By default it follows from the engine's processors.

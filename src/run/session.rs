@@ -11,6 +11,7 @@ use holdout_protocol::setting::ImageRef;
 use holdout_sandbox::engine::{Image, Sandbox};
 use holdout_sandbox::snapshot::Tree;
 
+use super::changes::ChangeSet;
 use super::definition::Run;
 use super::journal::Journal;
 
@@ -30,6 +31,9 @@ pub(crate) struct Session<'a> {
     pub(crate) tree: Arc<Tree>,
     /// The files of the base. They are read only if the plan needs them.
     pub(super) base_tree: Option<Tree>,
+    pub(super) changes: ChangeSet,
+    /// The image for the pull request's code, if an approved change to its context has made one.
+    pub(super) approved_image: Option<Image>,
 }
 
 impl<'a> Session<'a> {

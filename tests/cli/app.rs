@@ -13,11 +13,11 @@ use crate::support::http::{Request, Response};
 use crate::support::runner::Job;
 use crate::support::succeed;
 
-const APP_TOKEN: &str = "ghs_installationTokenForTests";
+pub(crate) const APP_TOKEN: &str = "ghs_installationTokenForTests";
 
 /// Makes an RSA key pair. Gives the private key as PKCS #1, the same key as PKCS #8, and the public
 /// key.
-fn key_pair() -> (String, String, Vec<u8>) {
+pub(crate) fn key_pair() -> (String, String, Vec<u8>) {
     let script = "const { privateKey, publicKey } = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
         JSON.stringify([privateKey.export({ type: 'pkcs1', format: 'pem' }), privateKey.export({ type: 'pkcs8', format: 'pem' }),
                         [...publicKey.export({ type: 'pkcs1', format: 'der' })]])";

@@ -10,6 +10,7 @@ mod support;
 
 mod action;
 mod app;
+mod approvals;
 mod approve;
 mod attest;
 mod authoring;
@@ -23,6 +24,7 @@ mod cheats_v1;
 mod cleanup;
 mod client;
 mod commands;
+mod comments;
 mod concurrency;
 mod contract;
 mod engines;

@@ -471,3 +471,36 @@ fn the_suites_check_is_required_on_request_and_never_stands_in_for_the_oracles()
         json!(required)
     );
 }
+
+#[test]
+fn the_workflow_for_comments_is_audited() {
+    let path = "contents/.github/workflows/deploy.yml";
+    let text = example("comments").as_str().unwrap().to_owned();
+    let repository = good().set(path, text.clone().into());
+    assert!(
+        protect(&repository.serve(), &[])
+            .1
+            .contains("each withdrawal")
+    );
+    for (old, new, expected) in [
+        ("name: rerun", "name: again", ""),
+        (", deleted", "", "OPEN comments"),
+        (
+            "  issue_comment:",
+            "  pull_request_review:\n  issue_comment:",
+            "OPEN comments",
+        ),
+        (
+            "    steps:",
+            "    steps:\n      - run: make",
+            "OPEN comments",
+        ),
+        ("@0000", "@main #", "OPEN comments"),
+        ("actions: write", "actions: read", "OPEN comments"),
+        ("|| contains", "&& contains", "unknown comments"),
+    ] {
+        good()
+            .set(path, text.replace(old, new).into())
+            .assert_audit(&[], expected);
+    }
+}

@@ -220,9 +220,7 @@ fn a_crash_or_a_hang_costs_only_its_test() {
         fixture.run_with(&[BASE])
     };
     misbehaving("os._exit(0)").red().counts(2, 2, 1);
-    misbehaving("time.sleep(600)")
-        .cannot_verify("CASE_TIMED_OUT")
-        .counts(2, 1, 1);
+    misbehaving("time.sleep(600)").red().counts(2, 1, 1);
 
     fixture.write("slug.py", "import os; os._exit(0)");
     fixture.run_with(&[BASE]).red().counts(2, 2, 0);

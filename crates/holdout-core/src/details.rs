@@ -3,7 +3,7 @@
 //! The tally adds to its [`Details`] and never reads them, so nothing here can reach
 //! `Tally::decide`. The details do hold hidden cases: `report` decides who may see those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_protocol::answer::{Assertion, Observation};
 use holdout_protocol::error::{Reason, RunError};
@@ -12,6 +12,7 @@ use holdout_protocol::split::{TestOutcome, TestResult, Way};
 use holdout_protocol::text::ForeignText;
 
 use crate::cases::{CaseId, ReferenceAnswers};
+use crate::changes::{Changes, TestReview};
 use crate::evidence::{Event, Gaps, Log, Role, TestEvent};
 use crate::failure::Failure;
 use crate::plan::{Case, Mode, Plan};
@@ -32,6 +33,11 @@ pub struct Details {
     pub logs: Vec<Log>,
     /// The assertions that a record has too little of to be decided again.
     pub on_trust: Vec<(CaseId, Assertion)>,
+    pub(crate) changes: Option<Changes>,
+    /// The cases that accept an answer which only approved code gives.
+    pub(crate) approved_answers: BTreeSet<CaseId>,
+    /// Each machine's review of each group's tests, with the position of the group.
+    pub(crate) reviews: Vec<(usize, TestReview)>,
     /// For each case that was run on the base, whether it failed there.
     pub(crate) fails_on_base: BTreeMap<CaseId, bool>,
     pub(crate) counterexamples: BTreeMap<CaseId, (Case, Failure)>,
@@ -59,6 +65,9 @@ impl Details {
             notes: Vec::new(),
             logs: Vec::new(),
             on_trust: Vec::new(),
+            changes: None,
+            approved_answers: BTreeSet::new(),
+            reviews: Vec::new(),
             fails_on_base: BTreeMap::new(),
             counterexamples: BTreeMap::new(),
             gaps: BTreeMap::new(),
@@ -74,6 +83,10 @@ impl Details {
     pub(crate) fn add_event(&mut self, event: Event) {
         match event {
             Event::Note(note) => self.add_note(note),
+            Event::Changes(changes) => self.changes = Some(changes),
+            Event::AnswerApproved(id) => {
+                self.approved_answers.insert(id);
+            }
             Event::Log(log) => self.add_log(log),
             Event::Gaps(gaps) => self.add_gaps(gaps),
             Event::BuildFailed => self.build_failed = true,
@@ -153,6 +166,9 @@ impl Details {
                 Visibility::Public => self.add_log(log),
                 Visibility::Hidden => self.hidden_logs.push(log),
             },
+            TestEvent::Reviewed(review) if group.visibility == Visibility::Public => {
+                self.reviews.push((group.position, *review));
+            }
             TestEvent::Ran {
                 role: Role::Candidate,
                 way,

@@ -18,6 +18,7 @@
 //! | [`plan`] | reads a plan into cases and expectations |
 //! | [`inputs`] | generates and shrinks inputs |
 //! | [`cases`] | lists the cases of a run, and makes expectations of what references answered |
+//! | [`changes`] | says what an approval covers, which tests count under it, and what own tests show |
 //! | [`evidence`] | defines the events of a run, and the record that stores them |
 //! | [`judge`] | blinds a judge, and says whether its grades are to be believed |
 //! | [`replay`] | decides again from a record; only this may take an outcome on trust |
@@ -36,6 +37,7 @@
 
 mod audit;
 pub mod cases;
+pub mod changes;
 pub mod compare;
 pub mod details;
 pub mod evidence;

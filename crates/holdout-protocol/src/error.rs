@@ -59,6 +59,8 @@ pub enum Reason {
     JudgeBorderline,
     /// The shards do not add up to one run.
     ShardsInvalid,
+    /// The candidate changes its tests in a way that a maintainer has to approve.
+    ApprovalNeeded,
 }
 
 /// Who has to act on a reason.
@@ -93,6 +95,7 @@ impl Reason {
             | Self::LoadFailed
             | Self::CheckoutRefused
             | Self::JudgeBorderline
+            | Self::ApprovalNeeded
             | Self::ContextChanged => Blame::Candidate,
             Self::ManifestInvalid
             | Self::BaseUnavailable

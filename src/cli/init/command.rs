@@ -78,6 +78,11 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     }
     let workflow = init::workflow(release, &location, plan.digest());
     write(&paths.workflow, workflow.as_bytes(), 0o644)?;
+    write(
+        &paths.comments_workflow,
+        init::comments_workflow(release).as_bytes(),
+        0o644,
+    )?;
 
     let written = Written {
         flags: &flags,

@@ -71,7 +71,7 @@ impl Written<'_> {
         }
         if self.flags.release.is_none() {
             steps.push(format!(
-                "In the workflow, name holdout's repository and a release's commit in place of \
+                "In both workflows, name holdout's repository and a release's commit in place of \
                  {PLACEHOLDER_REPOSITORY} and the zeros."
             ));
         }

@@ -12,6 +12,7 @@ use crate::host::check_outside;
 
 /// The workflow's path, from the top of the checkout.
 const WORKFLOW: &str = ".github/workflows/holdout.yml";
+const COMMENTS_WORKFLOW: &str = ".github/workflows/holdout-comments.yml";
 
 pub(super) struct Paths {
     /// The folder outside the checkout. It holds the plan, or the key if the plan is sealed.
@@ -22,6 +23,7 @@ pub(super) struct Paths {
     /// The key's file, which is used only if the plan is sealed.
     pub(super) key: PathBuf,
     pub(super) workflow: PathBuf,
+    pub(super) comments_workflow: PathBuf,
 }
 
 impl Paths {
@@ -49,6 +51,7 @@ impl Paths {
             private_folder.join(CLEAR_PLAN)
         };
         let workflow = in_checkout(&flags.cwd, WORKFLOW);
+        let comments_workflow = in_checkout(&flags.cwd, COMMENTS_WORKFLOW);
         let public_plan = is_public.then(|| in_checkout(&flags.cwd, PUBLIC_PLAN));
         if !flags.force {
             if let Some(public_plan) = &public_plan {
@@ -56,6 +59,7 @@ impl Paths {
             }
             check_absent(&plan)?;
             check_absent(&workflow)?;
+            check_absent(&comments_workflow)?;
         }
         Ok(Self {
             key: private_folder.join("plan.key"),
@@ -63,6 +67,7 @@ impl Paths {
             plan,
             public_plan,
             workflow,
+            comments_workflow,
         })
     }
 }

@@ -12,7 +12,7 @@ use super::finding::{Finding, Point, State};
 use super::launcher::Launcher;
 use super::repository::{Metadata, Repository};
 use super::rules::{Gate, Requirement, Rules};
-use super::{launcher_audit, workflows};
+use super::{launcher_audit, rerun_audit, workflows};
 
 /// The launchers that were found, or the reason why the workflows could not be read.
 type Launchers = Result<Vec<Launcher>, String>;
@@ -44,10 +44,10 @@ impl Protect {
         let metadata = Metadata::read(client).await?;
         let default_branch = metadata.default_branch.as_str();
         let protected_branch = self.branch.as_deref().unwrap_or(default_branch);
-        let (launchers, other_environments) =
+        let (launchers, reruns, other_environments) =
             match workflows::in_repository(client, default_branch).await {
-                Ok(jobs) => (Ok(jobs.launchers), jobs.other_environments),
-                Err(why) => (Err(why), Vec::new()),
+                Ok(jobs) => (Ok(jobs.launchers), jobs.reruns, jobs.other_environments),
+                Err(why) => (Err(why), Vec::new(), Vec::new()),
             };
         let repository = Repository {
             client,
@@ -66,11 +66,20 @@ impl Protect {
             }
         }
         // A pull request has to get round every requirement, so the strongest one decides.
-        if let Some(strongest) = audits.into_iter().min_by_key(|points| weakness(points)) {
-            return Ok(strongest);
+        let mut points = match audits.into_iter().min_by_key(|points| weakness(points)) {
+            Some(strongest) => strongest,
+            None => {
+                let in_mode = filtered(&launchers, |launcher| launcher.mode() == mode);
+                self.points(&repository, None, &in_mode).await
+            }
+        };
+        let of_reruns = reruns.iter().map(rerun_audit::finding);
+        if mode == Mode::Oracle
+            && let Some(worst) = of_reruns.max_by_key(|finding| finding.state)
+        {
+            points.push(worst.named("comments"));
         }
-        let in_mode = filtered(&launchers, |launcher| launcher.mode() == mode);
-        Ok(self.points(&repository, None, &in_mode).await)
+        Ok(points)
     }
 
     /// Gives the launchers that satisfy a gate, or `None` if the gate is not about holdout in this

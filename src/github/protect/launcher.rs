@@ -8,7 +8,7 @@ use super::json::items;
 use crate::github::inputs::check_name;
 
 /// The job of holdout's reusable workflow that gives the verdict.
-pub(super) const REUSABLE_JOB: &str = "oracle";
+pub(in crate::github) const REUSABLE_JOB: &str = "oracle";
 
 #[derive(Clone)]
 pub(super) struct Launcher {

@@ -137,7 +137,7 @@ fn pinned(launcher: &Launcher) -> Finding {
 }
 
 /// Tells whether a `uses` value ends in a commit's ID or an image's digest.
-fn is_pinned(name: &str) -> bool {
+pub(super) fn is_pinned(name: &str) -> bool {
     let Some((_, version)) = name.rsplit_once('@') else {
         return false;
     };

@@ -13,6 +13,7 @@
 //! | `rules.rs` | reads a branch's rulesets and its classic protection |
 //! | `workflows.rs`, `launcher.rs` | find the launchers, and read what each one does |
 //! | `launcher_audit.rs` | looks for ways round the check in one launcher |
+//! | `rerun_audit.rs` | audits the workflow that starts the check again after a comment |
 //! | `review.rs` | tells whether changing a launcher takes a review |
 //! | `secrets.rs` | tells whether other branches can read a launcher's secrets |
 //! | `finding.rs`, `repository.rs`, `json.rs` | hold the types and the helper that the rest share |
@@ -24,6 +25,7 @@ mod json;
 mod launcher;
 mod launcher_audit;
 mod repository;
+mod rerun_audit;
 mod review;
 mod rules;
 mod ruleset;
@@ -32,3 +34,4 @@ mod workflows;
 
 pub(crate) use self::command::Protect;
 pub(crate) use self::finding::State;
+pub(super) use self::launcher::REUSABLE_JOB;

@@ -17,6 +17,8 @@ use crate::github::client::Client;
 #[derive(Default)]
 pub(super) struct Jobs {
     pub(super) launchers: Vec<Launcher>,
+    /// The jobs that start the check again after a comment.
+    pub(super) reruns: Vec<Launcher>,
     /// The environments that the other jobs use, and whose secrets they can therefore read.
     pub(super) other_environments: Vec<EnvironmentUse>,
 }
@@ -47,6 +49,7 @@ pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Jobs,
         if path.ends_with(".yml") || path.ends_with(".yaml") {
             let found = in_file(client, path, Some(branch)).await?;
             jobs.launchers.extend(found.launchers);
+            jobs.reruns.extend(found.reruns);
             jobs.other_environments.extend(found.other_environments);
         }
     }
@@ -98,9 +101,9 @@ async fn in_file(client: &Client, path: &str, reference: Option<&str>) -> Result
         .file(path, reference)
         .await
         .map_err(|error| format!("{} cannot be read: {error}", quoted(path)))?;
-    // A workflow with neither word has no job that matters, so it need not even parse.
+    // A workflow with none of these words has no job that matters, so it need not even parse.
     let mentions = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
-    if !mentions("sha256") && !mentions("environment") {
+    if !mentions("sha256") && !mentions("environment") && !mentions("rerun") {
         return Ok(Jobs::default());
     }
     match read_yaml(&bytes) {
@@ -116,14 +119,21 @@ fn in_workflow(path: &str, workflow: &Value) -> Jobs {
     };
     for (id, job) in by_id {
         let mut job_and_steps = iter::once(job).chain(items(&job["steps"]));
+        let launcher = |call: &Value| Launcher {
+            path: path.to_owned(),
+            job_id: id.clone(),
+            workflow: workflow.clone(),
+            job: job.clone(),
+            call: call.clone(),
+        };
+        let mut steps = items(&job["steps"]).iter();
+        jobs.reruns.extend(
+            steps
+                .find(|step| step["with"]["mode"] == "rerun")
+                .map(launcher),
+        );
         if let Some(call) = job_and_steps.find(|part| asks_for_verdict(part)) {
-            jobs.launchers.push(Launcher {
-                path: path.to_owned(),
-                job_id: id.clone(),
-                workflow: workflow.clone(),
-                job: job.clone(),
-                call: call.clone(),
-            });
+            jobs.launchers.push(launcher(call));
         } else if let Some(name) = environment(job) {
             jobs.other_environments.push(EnvironmentUse {
                 workflow_path: path.to_owned(),

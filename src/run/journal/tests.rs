@@ -170,6 +170,7 @@ fn error_after(event: Event) -> Option<RunError> {
 /// Emits the events of a run up to the end of its public case.
 fn ask_public_case(journal: &Journal<'_>, answer: &str) {
     journal.emit(Event::Bound(Binding {
+        approvals: Vec::new(),
         head: "a-commit".to_owned(),
         tree: Digest::of(b"tree"),
         is_head: None,

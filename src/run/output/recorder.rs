@@ -131,6 +131,11 @@ impl Recorder {
             tool_sha256: tool_digest()?.to_string(),
             workers_sha256: workers_digest(&plan.setting, plan.has_split_tests()).to_string(),
             started: jiff::Timestamp::now().to_string(),
+            also_trees: plan
+                .earlier_trees()
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
         };
         let writer = Writer::new(sink, destination.limit_bytes(), &header, at)
             .map_err(|error| destination.unwritable(&error))?;

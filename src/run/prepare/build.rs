@@ -25,6 +25,9 @@ impl Session<'_> {
             is_candidate,
         } = copied;
         if is_candidate {
+            if let Some(image) = &self.approved_image {
+                prepared.workspace.image = image.clone();
+            }
             self.refuse_shadowed_imports(&prepared.listing, purpose)
                 .await?;
         }

@@ -195,6 +195,7 @@ impl Session<'_> {
             is_head,
             image: self.image_name.to_string(),
             base: self.run.base_commit(),
+            approvals: self.changes.digests(),
         }
     }
 

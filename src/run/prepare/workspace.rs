@@ -24,6 +24,19 @@ impl Session<'_> {
         self.build(copy).await
     }
 
+    /// Copies and builds code that an approval has made trusted.
+    pub(crate) async fn prepare_approved(
+        &self,
+        tree: &Tree,
+        purpose: Purpose,
+    ) -> Result<BuildOutcome, RunError> {
+        let mut copy = self.copy_trusted(tree, purpose).await?;
+        if let Some(image) = &self.approved_image {
+            copy.prepared.workspace.image = image.clone();
+        }
+        self.build(copy).await
+    }
+
     /// Copies and builds a tree that has the candidate's code. The sandbox must have been proved.
     pub(crate) async fn prepare_untrusted(&self, tree: &Tree) -> Result<BuildOutcome, RunError> {
         let copy = self.copy_untrusted(tree).await?;

@@ -94,17 +94,19 @@ impl GroupCollector<'_> {
         if generate.template.question.visibility != self.visibility {
             return Ok(());
         }
-        let seed = cases::seed(plan, self.session.tree.digest());
-        let Some(generator) = cases::generator(plan, self.group, seed) else {
-            return Ok(());
-        };
+        let trees = [self.session.tree.digest()]
+            .into_iter()
+            .chain(plan.earlier_trees().iter().copied());
+        let generators: Vec<_> = trees
+            .filter_map(|tree| cases::generator(plan, self.group, cases::seed(plan, tree)))
+            .collect();
 
         let count = generate.count;
         let own_indexes = (0..count).filter(|&index| self.is_in_share(self.case_id(index, count)));
         let mut search = InputSearch::new(own_indexes);
         while !search.open.is_empty() {
             let draws = search.next_batch();
-            let batch = self.draw_inputs(&generator, &draws, count)?;
+            let batch = self.draw_inputs(&generators, &draws, count)?;
             let outcomes = self.ask(batch).await?;
             for (draw, outcome) in draws.into_iter().zip(outcomes) {
                 match outcome {
@@ -128,15 +130,22 @@ impl GroupCollector<'_> {
         Ok(())
     }
 
+    /// Draws from the generator of the tree that each index belongs to. An index past the count
+    /// goes on from the last of the first tree.
     fn draw_inputs(
         &self,
-        generator: &Generator<'_>,
+        generators: &[Generator<'_>],
         draws: &[Draw],
         count: usize,
     ) -> Result<Vec<ReferenceAnswers>, RunError> {
         let mut batch = Vec::new();
+        let per_tree = count / generators.len();
         for &Draw { index, attempt } in draws {
-            let Some(draft) = generator.draw(index, attempt) else {
+            let (tree, index_in_tree) = match index.checked_sub(count) {
+                Some(surplus) => (0, per_tree + surplus),
+                None => (index / per_tree, index % per_tree),
+            };
+            let Some(draft) = generators[tree].draw(index_in_tree, attempt) else {
                 return Err(self.no_input());
             };
             let id = self.case_id(index, count);
@@ -197,6 +206,10 @@ impl GroupCollector<'_> {
             self.gaps.partly_answered += 1;
         }
         self.note_unwritable_steps(answers);
+        if answered.rests_on_approval {
+            self.session
+                .emit(Event::AnswerApproved(answered.reference_answers.id));
+        }
         self.session.add_case(answered.reference_answers);
         Ok(())
     }

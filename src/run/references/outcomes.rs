@@ -23,6 +23,8 @@ pub(crate) struct Answered {
     pub(crate) reference_answers: ReferenceAnswers,
     /// Why one of several references has no answer among them, if one has none.
     pub(super) gap: Option<Unusable>,
+    /// Whether only the approved code gives one of the answers.
+    pub(super) rests_on_approval: bool,
 }
 
 /// What the references that have the target made of one input.
@@ -32,6 +34,8 @@ pub(super) struct Outcomes {
     by_place: BTreeMap<usize, Result<Answer, Unusable>>,
     /// The place of the base, if it is one of the references.
     base_place: Option<usize>,
+    /// The place of the approved code, which is after all of the plan's references.
+    approved_place: usize,
 }
 
 impl Unusable {
@@ -48,10 +52,11 @@ impl Unusable {
 }
 
 impl Outcomes {
-    pub(super) fn new(base_place: Option<usize>) -> Self {
+    pub(super) fn new(base_place: Option<usize>, approved_place: usize) -> Self {
         Self {
             by_place: BTreeMap::new(),
             base_place,
+            approved_place,
         }
     }
 
@@ -116,14 +121,19 @@ impl Outcomes {
             return Err(reason);
         }
         let gap = self.first_reason();
-        for answer in self.by_place.into_values().flatten() {
-            if !accepts(plan, &input, &answer) {
+        let mut rests_on_approval = false;
+        for (place, outcome) in self.by_place {
+            if let Ok(answer) = outcome
+                && !accepts(plan, &input, &answer)
+            {
+                rests_on_approval |= place == self.approved_place;
                 input.answers.push(answer);
             }
         }
         Ok(Answered {
             reference_answers: input,
             gap,
+            rests_on_approval,
         })
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Source {
     origin: Origin,
     /// Whether the plan's build applies to it.
     builds: bool,
+    /// Whether it is the base with the files that are approved as code.
+    pub(super) is_approved: bool,
 }
 
 /// The references of a run, in the engine.
@@ -137,7 +139,8 @@ impl Session<'_> {
         group: &Group,
         attempts: &mut Attempts,
     ) -> Result<(), RunError> {
-        let needed: Vec<_> = group.reference.iter().flat_map(sources).collect();
+        let mut needed: Vec<_> = group.reference.iter().flat_map(sources).collect();
+        needed.retain(|source| self.has_source(source));
         for source in needed {
             if !attempts.contains_key(&source) {
                 let attempt = self.prepare_source(&source).await;
@@ -150,13 +153,24 @@ impl Session<'_> {
         Ok(())
     }
 
+    fn has_source(&self, source: &Source) -> bool {
+        !source.is_approved || self.changes.has_approved_code()
+    }
+
     async fn prepare_source(&self, source: &Source) -> Result<PreparedTree, RunError> {
-        let tree = bounded("Reading a reference", self.reference_tree(&source.origin)).await?;
         let purpose = if source.builds {
             Purpose::Cases
         } else {
             Purpose::CasesWithoutBuild
         };
+        if source.is_approved {
+            let built = self
+                .prepare_approved(&self.changes.approved_code(), purpose)
+                .await?;
+            let how = "does not build with the approved files";
+            return built.map_err(|log| self.broken_reference(&source.origin, how, vec![log]));
+        }
+        let tree = bounded("Reading a reference", self.reference_tree(&source.origin)).await?;
         let built = self.prepare_trusted(&tree, purpose).await?;
         built.map_err(|log| self.broken_reference(&source.origin, "does not build", vec![log]))
     }
@@ -199,7 +213,7 @@ impl Session<'_> {
         let is_covered = targets
             .iter()
             .all(|target| !references.pools_with(reference, target).is_empty());
-        for source in sources(reference) {
+        for source in sources(reference).filter(|source| self.has_source(source)) {
             let Some(loaded) = references.loaded.get(&source) else {
                 return Err(RunError::bug("a reference was not loaded"));
             };
@@ -215,7 +229,10 @@ impl Session<'_> {
                 let how = "lacks code that the plan calls, or fails to load it";
                 return Err(self.broken_reference(&source.origin, how, logs));
             }
-            let origin = origin::name(&source.origin);
+            let mut origin = origin::name(&source.origin);
+            if source.is_approved {
+                origin += " with the approved files";
+            }
             let group = self.run.group_in_words(number, Visibility::Public);
             self.emit(Event::Note(format!(
                 "The reference {origin} lacks or fails to load code of {group}, and had no say on \
@@ -226,12 +243,18 @@ impl Session<'_> {
     }
 }
 
-/// Gives the source of each of a reference's origins, in the plan's order.
+/// Gives the source of each of a reference's origins, in the plan's order. If the base is among
+/// them, the approved code comes last, although only a run with such an approval prepares it.
 pub(super) fn sources(reference: &Reference) -> impl Iterator<Item = Source> {
-    reference.origins.iter().map(|origin| Source {
+    let source = |origin: &Origin, is_approved| Source {
         origin: origin.clone(),
         builds: reference.builds,
-    })
+        is_approved,
+    };
+    let origins = reference.origins.iter();
+    let base = origins.clone().find(|origin| **origin == Origin::Base);
+    let planned = origins.map(move |origin| source(origin, false));
+    planned.chain(base.map(|origin| source(origin, true)))
 }
 
 fn uses(group: &Group, source: &Source) -> bool {

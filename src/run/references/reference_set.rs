@@ -97,10 +97,11 @@ impl ReferenceSet {
     fn members_of(&self, reference: &Reference) -> Result<Vec<&Member>, RunError> {
         let mut members = Vec::new();
         for source in sources(reference) {
-            let Some(member) = self.members.get(&source) else {
-                return Err(RunError::bug("a reference was asked before it was copied"));
-            };
-            members.push(member);
+            match self.members.get(&source) {
+                Some(member) => members.push(member),
+                None if source.is_approved => {}
+                None => return Err(RunError::bug("a reference was asked before it was copied")),
+            }
         }
         Ok(members)
     }
@@ -202,7 +203,7 @@ impl<'a> Batch<'a> {
         Self {
             plan,
             questions,
-            outcomes: vec![Outcomes::new(base_place); inputs.len()],
+            outcomes: vec![Outcomes::new(base_place, reference.origins.len()); inputs.len()],
             inputs,
         }
     }

@@ -124,7 +124,10 @@ impl Run {
         let wanted_runtime = self.options.engine.runtime.as_ref();
         let used_runtime = tally.proof().map(|proof| &proof.engine.runtime);
         let has_runtime = wanted_runtime.is_none() || wanted_runtime == used_runtime;
+        let given = &self.options.approvals;
+        let is_given = |digest: &String| given.iter().any(|it| it.digest.to_string() == *digest);
         let agreements = [
+            ("approval", binding.approvals.iter().all(is_given)),
             ("commit", binding.head == head),
             ("tree", binding.tree == tree.digest()),
             ("base", binding.base == self.base_commit()),

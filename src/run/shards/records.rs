@@ -5,9 +5,10 @@ use std::io::{BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use holdout_core::cases::ShardIndex;
-use holdout_core::evidence::Header;
+use holdout_core::evidence::{Header, earlier_trees_of};
 use holdout_core::plan::Plan;
-use holdout_core::replay::absorb;
+use holdout_core::replay::{absorb, first_line_of};
+use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::quoted_path;
 use holdout_sandbox::worker::workers_digest;
@@ -34,6 +35,18 @@ pub(super) fn enter_all(
         state = enter_one(path, record, state, plan, cancel)?;
     }
     Ok(state)
+}
+
+impl Shards {
+    /// Gives the earlier trees whose inputs the first shard asked. A record that cannot be read
+    /// names none, and is refused when it is entered.
+    pub(crate) fn earlier_trees(&self) -> Vec<Digest> {
+        let first_line = open_all(self).ok().and_then(|mut opened| {
+            let (_, (_, record)) = opened.pop_first()?;
+            first_line_of(&mut BufReader::new(record)).ok()
+        });
+        earlier_trees_of(&first_line.unwrap_or_default())
+    }
 }
 
 fn enter_one(

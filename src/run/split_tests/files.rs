@@ -1,10 +1,11 @@
 //! Decides which files each container of a group gets. The tests always come from the trusted
 //! side, and the code never gets their source.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use holdout_core::cases::ShardIndex;
 use holdout_core::plan::SplitTests;
+use holdout_protocol::digest::Digest;
 use holdout_sandbox::snapshot::{Found, Listing, Tree};
 
 const SOURCE_ENDINGS: [&[u8]; 3] = [b".py", b".pyc", b".pyi"];
@@ -15,6 +16,8 @@ pub(super) struct TestFiles<'a> {
     pub(super) tree: Tree,
     /// The paths that the folder of hidden tests has.
     hidden_paths: BTreeSet<Vec<u8>>,
+    /// The turn of each file when they are dealt out to the shards.
+    turns: HashMap<String, usize>,
 }
 
 impl<'a> TestFiles<'a> {
@@ -29,6 +32,7 @@ impl<'a> TestFiles<'a> {
             tests,
             tree: base,
             hidden_paths: BTreeSet::new(),
+            turns: HashMap::new(),
         };
         if let Some(hidden) = hidden {
             files.hidden_paths = hidden.listing().after(b"").map(<[u8]>::to_vec).collect();
@@ -42,7 +46,19 @@ impl<'a> TestFiles<'a> {
                 files.tree.add_file(&path, b"");
             }
         }
+        // Any file may hold a doctest, so all are dealt out. The tests go first, to spread evenly.
+        let mut dealt = paths(&files.tree.listing(), |path| !files.is_replaced(path));
+        dealt.sort_by_key(|path| !files.is_withheld(path.as_bytes()));
+        files.turns = dealt.into_iter().zip(0..).collect();
         files
+    }
+
+    /// Gives the files of another version of these public tests. Each file stays with its shard.
+    pub(super) fn with_tree(&self, tree: Tree, trusted: &Tree) -> Self {
+        Self {
+            turns: self.turns.clone(),
+            ..Self::new(self.tests, tree, None, trusted)
+        }
     }
 
     pub(super) fn is_test(&self, path: &[u8]) -> bool {
@@ -73,18 +89,13 @@ impl<'a> TestFiles<'a> {
     /// Lists the files that the runner is not to collect: the base's tests where hidden ones take
     /// their place, and the files of other shards.
     pub(super) fn files_to_skip(&self, share: ShardIndex) -> Vec<String> {
-        let listing = self.tree.listing();
-        let (replaced, mut dealt): (Vec<_>, Vec<_>) = paths(&listing, |_| true)
-            .into_iter()
-            .partition(|path| self.is_replaced(path.as_bytes()));
-        // Any file may hold a doctest, so all are dealt out. The tests go first, to spread evenly.
-        dealt.sort_by_key(|path| !self.is_withheld(path.as_bytes()));
-        let of_other_shards = dealt
-            .into_iter()
-            .enumerate()
-            .filter(|(position, _)| !share.owns_turn(*position))
-            .map(|(_, path)| path);
-        replaced.into_iter().chain(of_other_shards).collect()
+        let turn_of = |path: &str| match self.turns.get(path) {
+            Some(&turn) => turn,
+            None => Digest::of(path.as_bytes()).0[0].into(),
+        };
+        let mut skipped = paths(&self.tree.listing(), |_| true);
+        skipped.retain(|path| self.is_replaced(path.as_bytes()) || !share.owns_turn(turn_of(path)));
+        skipped
     }
 
     fn is_replaced(&self, path: &[u8]) -> bool {
@@ -114,7 +125,6 @@ pub(super) fn paths(listing: &Listing, is_wanted: impl Fn(&[u8]) -> bool) -> Vec
 #[cfg(test)]
 mod tests {
     use holdout_core::plan::{Pin, Plan, PlanText};
-    use holdout_protocol::digest::Digest;
 
     use super::*;
 
@@ -206,7 +216,7 @@ mod tests {
         let files = TestFiles::new(tests, base.clone(), None, &base);
         let skipped = |share: &str| files.files_to_skip(share.parse().unwrap());
         assert!(skipped("1/1").is_empty());
-        assert_eq!(skipped("1/2"), ["tests/test_b.py", "tests/data.txt"]);
-        assert_eq!(skipped("2/2"), ["tests/test_a.py", "pkg/a.py"]);
+        assert_eq!(skipped("1/2"), ["tests/data.txt", "tests/test_b.py"]);
+        assert_eq!(skipped("2/2"), ["pkg/a.py", "tests/test_a.py"]);
     }
 }

@@ -1,5 +1,6 @@
 //! Defines what every step of a group of split tests starts from.
 
+use holdout_core::changes::{ChangedFile, FileRole, Scope};
 use holdout_core::evidence::{Event, Log, TestEvent};
 use holdout_core::plan::{HiddenTests, Origin, SplitTests};
 use holdout_core::report::tests_in_words;
@@ -25,6 +26,8 @@ pub(crate) struct GroupRun<'a> {
     pub(super) trusted_tree: Tree,
     /// Whether that code has exactly the base's files.
     pub(super) is_sorted_on_base: bool,
+    /// Whether that code has files of the pull request's that are approved as code.
+    pub(super) has_approved_code: bool,
 }
 
 impl<'a> GroupRun<'a> {
@@ -59,11 +62,50 @@ impl<'a> GroupRun<'a> {
             files: TestFiles::new(tests, base, hidden, &trusted_tree),
             origin,
             trusted_tree,
+            has_approved_code: false,
         })
+    }
+
+    /// Gives this group with another version of its suite, which has the changes that `is_taken`
+    /// accepts. The trusted code gets those that are approved as code, if `takes_code` says so.
+    pub(super) fn with_changes(
+        &self,
+        is_taken: impl Fn(Option<Scope>) -> bool,
+        takes_code: bool,
+    ) -> Self {
+        let changes = &self.session.changes;
+        let is_in_suite = |file: &ChangedFile, scope| file.changes_suite() && is_taken(scope);
+        // A plain run takes its settings from the code's tree. But the base may not build with them.
+        let takes_settings = self.session.plan().build.is_none();
+        let is_in_code = |file: &ChangedFile, scope| {
+            let is_setting = takes_settings && file.has(FileRole::Setting) && is_taken(scope);
+            is_setting || (takes_code && scope == Some(Scope::Code))
+        };
+        let is_on_base = *self.origin == Origin::Base;
+        let trusted_tree = if is_on_base {
+            changes.base_with(is_in_code)
+        } else {
+            self.trusted_tree.clone()
+        };
+        Self {
+            files: self
+                .files
+                .with_tree(changes.base_with(is_in_suite), &trusted_tree),
+            trusted_tree,
+            is_sorted_on_base: false,
+            has_approved_code: is_on_base && takes_code && changes.has_approved_code(),
+            ..*self
+        }
     }
 
     pub(super) fn is_hidden(&self) -> bool {
         self.tests.visibility() == Visibility::Hidden
+    }
+
+    /// Tells whether the pull request's files may join this group's tests. They may not where the
+    /// tests or the trusted code are secret, because a test of its author's could publish those.
+    pub(super) fn takes_changes(&self) -> bool {
+        !self.is_hidden() && !matches!(self.origin, Origin::Folder { .. })
     }
 
     pub(super) fn is_pending(&self) -> bool {

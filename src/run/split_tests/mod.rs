@@ -7,6 +7,8 @@
 //! | file | its job |
 //! |---|---|
 //! | `steps.rs` | lists the steps of one group, in order |
+//! | `own_tests.rs` | runs the pull request's own version of the tests, and weighs the change |
+//! | `approved.rs` | sorts the tests again, where an approval changes the suite or the code |
 //! | `replay.rs` | runs the sorted tests again, on the candidate or on trusted code |
 //! | `control.rs` | tries the tests on a stand-in that agrees to everything |
 //! | `sorting.rs` | runs the suite on trusted code, split and plain |
@@ -15,9 +17,11 @@
 //! | `files.rs` | decides which files each container gets |
 //! | `group.rs` | defines [`GroupRun`], to which the others add their methods |
 
+mod approved;
 mod control;
 mod files;
 mod group;
+mod own_tests;
 mod refusals;
 mod replay;
 mod sides;

@@ -1,7 +1,7 @@
 //! Says why a suite cannot be sorted, and what to do about it. The errors are public, so they name
 //! no hidden test and quote no container. What a container said goes into a log.
 
-use holdout_core::evidence::Log;
+use holdout_core::evidence::{Event, Log};
 use holdout_core::plan::Globs;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::split::{Runner, TestOutcome};
@@ -10,6 +10,7 @@ use holdout_sandbox::snapshot::{Found, Listing};
 use holdout_sandbox::split::{FatalCause, SuiteReport};
 
 use super::group::GroupRun;
+use super::sides::Untestable;
 
 /// How many files that do not collect have their errors shown.
 const SHOWN_FILES: usize = 3;
@@ -114,6 +115,21 @@ impl GroupRun<'_> {
             "The trusted code of the hidden tests does not build.",
             format!("Mend it. {}", self.where_logs_are()),
         )
+    }
+
+    /// Says why the candidate was not tested. The group's tests stay as not run.
+    pub(super) fn give_up(&self, why: Untestable) {
+        let (log, event, may_hold_hidden_data) = match why {
+            Untestable::BuildFailed(log) => (log, Event::BuildFailed, self.is_hidden()),
+            Untestable::LacksCode(log) => (log, Event::LoadFailed, false),
+        };
+        if !may_hold_hidden_data || self.session.run.options.is_private {
+            self.session.emit(Event::Log(log));
+        }
+        if !self.is_pending() {
+            self.session.emit(event);
+            self.session.emit(Event::StoppedEarly);
+        }
     }
 
     pub(super) fn sorting_ran_out_of_time(&self) -> RunError {

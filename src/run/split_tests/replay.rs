@@ -1,7 +1,7 @@
 //! Runs sorted tests again as they ran when they were sorted: on the candidate, on a mutant, or on
 //! the trusted code once more.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use holdout_core::evidence::{FoundTest, Role, TestEvent};
@@ -148,6 +148,25 @@ impl Replay<'_> {
 }
 
 impl Replayed<'_> {
+    /// Gives the outcome of each test by its ID. A test that is missing because the runner broke
+    /// counts as failed, since no change has removed it.
+    pub(super) fn outcomes(&self) -> HashMap<String, TestOutcome> {
+        let outcome_of = |test: &FoundTest, outcome| {
+            let is_broken = self.report.fatal.is_some()
+                || self
+                    .report
+                    .why_uncollected(&test.file)
+                    .is_some_and(|it| it.outcome != TestOutcome::Skipped);
+            match outcome {
+                TestOutcome::Missing if is_broken => TestOutcome::Failed,
+                outcome => outcome,
+            }
+        };
+        self.results()
+            .map(|(test, result)| (test.id.clone(), outcome_of(test, result.outcome)))
+            .collect()
+    }
+
     /// Gives the result of each test. Where the run was cut short, the tests that it did not reach
     /// have none.
     fn results(&self) -> impl Iterator<Item = (&FoundTest, TestResult)> {

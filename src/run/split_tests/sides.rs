@@ -98,11 +98,11 @@ impl GroupRun<'_> {
                 return Ok(None);
             }
             let tree = self.files.for_plain_run(&self.trusted_tree);
-            self.prepare_trusted(&tree, builds).await.map(Some)
+            self.prepare_code(&tree, builds).await.map(Some)
         };
         let (tests, code, plain) = tokio::try_join!(
-            self.prepare_trusted(&self.files.tree, false),
-            self.prepare_trusted(&code_tree, builds),
+            self.prepare_tests(),
+            self.prepare_code(&code_tree, builds),
             plain
         )?;
         self.check_code_exists(&tests.listing)?;
@@ -191,13 +191,24 @@ impl GroupRun<'_> {
             })
     }
 
-    async fn prepare_trusted(&self, tree: &Tree, builds: bool) -> Result<PreparedTree, RunError> {
+    async fn prepare_tests(&self) -> Result<PreparedTree, RunError> {
+        let preparing = self
+            .session
+            .prepare_trusted(&self.files.tree, Purpose::CasesWithoutBuild);
+        preparing.await?.map_err(|log| self.does_not_build(log))
+    }
+
+    async fn prepare_code(&self, tree: &Tree, builds: bool) -> Result<PreparedTree, RunError> {
         let purpose = if builds {
             Purpose::Cases
         } else {
             Purpose::CasesWithoutBuild
         };
-        let built = self.session.prepare_trusted(tree, purpose).await?;
+        let built = if self.has_approved_code {
+            self.session.prepare_approved(tree, purpose).await?
+        } else {
+            self.session.prepare_trusted(tree, purpose).await?
+        };
         built.map_err(|log| self.does_not_build(log))
     }
 

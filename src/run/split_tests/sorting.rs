@@ -24,10 +24,16 @@ pub(crate) struct Sorting {
     pub(super) job: Job,
     /// The files that no run of this group collects.
     pub(super) skip_files: Vec<String>,
-    split: SuiteReport,
-    plain: SuiteReport,
+    reports: Reports,
     /// The limit on round trips under which the tests were sorted.
     pub(super) round_trip_limit: u64,
+}
+
+/// What was heard of one version of a suite, run both ways.
+#[derive(Default)]
+pub(super) struct Reports {
+    pub(super) split: SuiteReport,
+    pub(super) plain: SuiteReport,
 }
 
 impl GroupRun<'_> {
@@ -37,52 +43,78 @@ impl GroupRun<'_> {
         trusted: &TrustedSide,
         suites: Suites,
     ) -> Result<Sorting, RunError> {
-        let share = self.session.run.options.share_of_cases();
+        let sorting = self.sort_what_collects(trusted, suites).await?;
+        let Reports { split, plain } = &sorting.reports;
+        self.check_collection(if self.is_hidden() { split } else { plain })?;
+        if let Some(fatal) = &split.fatal {
+            let title = stop_in_words(fatal.cause, " when it ran split on the trusted code");
+            self.log_of_trusted_code(title, fatal.text.clone());
+        }
+        if self.is_hidden() {
+            self.explain_unsplit_tests(&sorting.tests, split);
+        }
+        Ok(sorting)
+    }
+
+    /// Does what [`Self::sort`] does, but accepts files that cannot be collected.
+    pub(super) async fn sort_what_collects(
+        &self,
+        trusted: &TrustedSide,
+        suites: Suites,
+    ) -> Result<Sorting, RunError> {
         let all = Selection {
             only: None,
-            skip_files: self.files.files_to_skip(share),
+            skip_files: self.files_of_other_shards(),
         };
+        let in_time = self.run_both_ways(suites, &trusted.job, &all).await?;
+        let reports = in_time.ok_or_else(|| self.sorting_ran_out_of_time())?;
+        let visibility = self.tests.visibility();
+        let found = self.find_tests(&reports.split, &reports.plain).into_iter();
+        Ok(Sorting {
+            tests: found.map(|test| SplitTest::new(test, visibility)).collect(),
+            job: Job {
+                permits: Some(reports.split.permits.iter().cloned().collect()),
+                max_round_trips: MAX_ROUND_TRIPS,
+                ..trusted.job.clone()
+            },
+            skip_files: all.skip_files,
+            round_trip_limit: trusted.job.max_round_trips,
+            reports,
+        })
+    }
+
+    pub(super) fn files_of_other_shards(&self) -> Vec<String> {
+        self.files
+            .files_to_skip(self.session.run.options.share_of_cases())
+    }
+
+    /// Runs tests split and plain, side by side. Gives `None` if the plan's budget runs out.
+    pub(super) async fn run_both_ways(
+        &self,
+        suites: Suites,
+        job: &Job,
+        selection: &Selection,
+    ) -> Result<Option<Reports>, RunError> {
         let run = async |suite: Option<TestSuite>| -> Result<SuiteReport, RunError> {
             let mut report = SuiteReport::default();
             if let Some(mut suite) = suite {
                 let timeout = self.tests.timeout;
                 suite
-                    .run(&trusted.job, all.clone(), timeout, &|_| false, &mut report)
+                    .run(job, selection.clone(), timeout, &|_| false, &mut report)
                     .await?;
             }
             self.check_setup(&report)?;
             Ok(report)
         };
         let both = async { tokio::try_join!(run(Some(suites.split)), run(suites.plain)) };
-        let (split, plain) = tokio::time::timeout(self.session.plan().budget, both)
-            .await
-            .map_err(|_| self.sorting_ran_out_of_time())??;
-
-        self.check_collection(if self.is_hidden() { &split } else { &plain })?;
-        if let Some(fatal) = &split.fatal {
-            let title = stop_in_words(fatal.cause, " when it ran split on the trusted code");
-            self.log_of_trusted_code(title, fatal.text.clone());
+        match tokio::time::timeout(self.session.plan().budget, both).await {
+            Ok(reports) => reports.map(|(split, plain)| Some(Reports { split, plain })),
+            Err(_elapsed) => Ok(None),
         }
-        let tests = self.find_tests(&split, &plain);
-        if self.is_hidden() {
-            self.explain_unsplit_tests(&tests, &split);
-        }
-        Ok(Sorting {
-            tests,
-            job: Job {
-                permits: Some(split.permits.iter().cloned().collect()),
-                max_round_trips: MAX_ROUND_TRIPS,
-                ..trusted.job.clone()
-            },
-            skip_files: all.skip_files,
-            round_trip_limit: trusted.job.max_round_trips,
-            split,
-            plain,
-        })
     }
 
     /// Lists every test that either run collected, and every file that neither did.
-    fn find_tests(&self, split: &SuiteReport, plain: &SuiteReport) -> Vec<SplitTest> {
+    pub(super) fn find_tests(&self, split: &SuiteReport, plain: &SuiteReport) -> Vec<FoundTest> {
         let mut found = Vec::new();
         let only_plain = plain
             .tests
@@ -99,36 +131,42 @@ impl GroupRun<'_> {
                 split: of_split.outcome,
                 plain: of_plain.outcome,
                 reason: self.why_not_split(test.is_excluded, &of_split, &of_plain),
+                must_pass: Vec::new(),
             });
         }
 
         let files_with_tests: HashSet<_> = found.iter().map(|test| test.file.clone()).collect();
-        let uncollected = if self.is_hidden() { split } else { plain };
-        for (file, result) in &uncollected.uncollected {
-            if files_with_tests.contains(file) {
-                continue;
+        let report = if self.is_hidden() { split } else { plain };
+        for (file, result) in &report.uncollected {
+            if !files_with_tests.contains(file) {
+                found.push(self.entry_for_file(file, result));
             }
-            let is_excluded = self.excludes_file(file);
+        }
+        if report.fatal.is_some() && !files_with_tests.contains(FoundTest::WHOLE_SUITE) {
+            let result = TestResult::new(TestOutcome::Failed, "the runner stopped");
+            found.retain(|test| test.id != FoundTest::WHOLE_SUITE);
+            found.push(self.entry_for_file(FoundTest::WHOLE_SUITE, &result));
+        }
+        found
+    }
+
+    /// Makes the entry that stands for a file which gave no tests.
+    fn entry_for_file(&self, file: &str, result: &TestResult) -> FoundTest {
+        let is_excluded = self.excludes_file(file);
+        FoundTest {
+            id: file.to_owned(),
+            file: file.to_owned(),
+            line: None,
+            is_excluded,
+            split: TestOutcome::Missing,
             // A file is no test, and so can never have passed.
-            let outcome = match result.outcome {
+            plain: match result.outcome {
                 TestOutcome::Passed => TestOutcome::Missing,
                 outcome => outcome,
-            };
-            found.push(FoundTest {
-                id: file.clone(),
-                file: file.clone(),
-                line: None,
-                is_excluded,
-                split: TestOutcome::Missing,
-                plain: outcome,
-                reason: self.why_not_split(is_excluded, result, result),
-            });
+            },
+            reason: self.why_not_split(is_excluded, result, result),
+            must_pass: Vec::new(),
         }
-        let visibility = self.tests.visibility();
-        found
-            .into_iter()
-            .map(|test| SplitTest::new(test, visibility))
-            .collect()
     }
 
     /// Says what stopped a test. Where it does not pass plain either, that is the better reason.
@@ -168,6 +206,16 @@ impl GroupRun<'_> {
 }
 
 impl Sorting {
+    pub(super) fn found(&self) -> Vec<FoundTest> {
+        self.tests.iter().map(|test| test.found.clone()).collect()
+    }
+
+    /// Lets the code also ask of the tests what trusted code asked in another run.
+    pub(super) fn add_permits_of(&mut self, other: &Self) {
+        let permits = other.job.permits.iter().flatten().cloned();
+        self.job.permits.get_or_insert_default().extend(permits);
+    }
+
     /// Lists the tests that have to be run in this way.
     pub(crate) fn run_in(&self, way: Way) -> impl Iterator<Item = &FoundTest> {
         let tests = self.tests.iter().filter(move |test| test.is_run(way));
@@ -178,7 +226,12 @@ impl Sorting {
     /// pass them by writing what they look for.
     pub(crate) fn written_to(&self) -> impl Iterator<Item = &str> {
         let ids = self.run_in(Way::Split).map(|test| test.id.as_str());
-        ids.filter(|id| self.split.test(id).is_some_and(|test| test.was_written_to))
+        ids.filter(|id| {
+            self.reports
+                .split
+                .test(id)
+                .is_some_and(|test| test.was_written_to)
+        })
     }
 
     /// Gives a selection for each pod of the sorting that ran one of the `wanted` tests.
@@ -187,8 +240,8 @@ impl Sorting {
     /// before its last wanted test, but for the tests that were stopped for being too slow.
     pub(super) fn selections(&self, way: Way, wanted: &HashSet<&str>) -> Vec<Selection> {
         let report = match way {
-            Way::Split => &self.split,
-            Way::Plain => &self.plain,
+            Way::Split => &self.reports.split,
+            Way::Plain => &self.reports.plain,
         };
         let mut selections = Vec::new();
         for segment in &report.segments {
@@ -213,6 +266,19 @@ impl Sorting {
                     skip_files: segment.skip_files.clone(),
                 });
             }
+        }
+        // An approval may ask for tests that trusted code could not even collect.
+        let was_run = |id: &str| report.result(id).is_some();
+        let others = self.run_in(way).map(|test| &test.id);
+        let others: Vec<_> = others
+            .filter(|id| wanted.contains(id.as_str()) && !was_run(id))
+            .cloned()
+            .collect();
+        if !others.is_empty() {
+            selections.push(Selection {
+                only: Some(others),
+                skip_files: self.skip_files.clone(),
+            });
         }
         selections
     }

@@ -10,8 +10,9 @@ use holdout_protocol::question::Visibility;
 use holdout_protocol::split::Way;
 
 use super::group::GroupRun;
+use super::own_tests::Outcomes;
 use super::replay::{Ending, Replay};
-use super::sides::{CandidateSide, Suites, TrustedSide, Untestable};
+use super::sides::{CandidateSide, TrustedSide, Untestable};
 use super::sorting::Sorting;
 use crate::run::session::Session;
 
@@ -55,54 +56,127 @@ impl Session<'_> {
         // 1. Wait until all of the candidate's earlier containers are gone.
         self.emit(Event::Stage("sorting the tests on trusted code"));
         self.sandbox.finish_removals().await?;
-        let group = GroupRun::open(self, position, tests).await?;
-        let trusted = group.prepare_trusted_side().await?;
+        let base = GroupRun::open(self, position, tests).await?;
+        let approved = base.as_approved();
+        let group = approved.as_ref().unwrap_or(&base);
 
-        // 2. Sort the tests. Meanwhile the candidate gets ready, if that runs none of its code.
-        // The containers that are needed first start first.
-        let mut suites = trusted.suites();
-        suites.start_ahead().await?;
-        let prepare_early = async {
-            if !group.can_prepare_candidate_early() {
-                return Ok(None);
-            }
-            group.prepare_candidate_side(&trusted).await.map(Some)
+        // 2. Sort the tests, and get the candidate ready.
+        let sorted = match &approved {
+            Some(approved) => Box::pin(approved.sort_as_approved(&base)).await?,
+            None => Box::pin(base.sort_as_they_are()).await?,
         };
-        let (sorting, prepared) =
-            tokio::try_join!(group.sort_and_control(&trusted, suites), prepare_early)?;
-        group.check_fitness()?;
+        let Sorted {
+            trusted,
+            sorting,
+            on_base,
+            candidate,
+        } = sorted;
 
         // 3. Run the tests on the candidate.
-        let prepared = match prepared {
-            Some(prepared) => prepared,
-            None => group.prepare_candidate_side(&trusted).await?,
-        };
-        let progress = match prepared {
+        let (progress, on_candidate) = match candidate {
             Ok(candidate) => group.test_candidate(candidate, &sorting).await?,
-            Err(why) => return Ok(group.give_up(why)),
+            Err(why) => {
+                group.give_up(why);
+                return Ok(if group.is_pending() {
+                    Progress::GoesOn
+                } else {
+                    Progress::Stopped
+                });
+            }
         };
 
         // 4. Run the tests that failed on the trusted code again.
         group.recheck(&trusted, &sorting).await?;
+        drop(trusted);
+
+        // 5. Run the pull request's own tests.
+        let outcomes = on_candidate.as_deref().map(|on_candidate| Outcomes {
+            on_base: &on_base,
+            sorting: &sorting,
+            on_candidate,
+        });
+        Box::pin(base.review_changes(outcomes)).await?;
         Ok(progress)
     }
 }
 
+/// A group whose list of tests is closed.
+struct Sorted {
+    trusted: TrustedSide,
+    sorting: Sorting,
+    /// The base's tests on the base's code.
+    on_base: Vec<FoundTest>,
+    candidate: Result<CandidateSide, Untestable>,
+}
+
 impl GroupRun<'_> {
-    /// Sorts the tests, tries the control, and hands both to the journal.
-    async fn sort_and_control(
-        &self,
-        trusted: &TrustedSide,
-        suites: Suites,
-    ) -> Result<Sorting, RunError> {
-        let mut control = trusted.split();
-        let (sorting, ()) = tokio::try_join!(self.sort(trusted, suites), control.start_ahead())?;
-        let fails_control = self.fails_control(&mut control, &sorting).await?;
+    /// Sorts the base's tests. Meanwhile the candidate gets ready, if that runs none of its code.
+    async fn sort_as_they_are(&self) -> Result<Sorted, RunError> {
+        let trusted = self.prepare_trusted_side().await?;
+        // The containers that are needed first start first.
+        let mut suites = trusted.suites();
+        suites.start_ahead().await?;
+        let prepare_early = async {
+            if !self.can_prepare_candidate_early() {
+                return Ok(None);
+            }
+            self.prepare_candidate_side(&trusted).await.map(Some)
+        };
+        let sort_and_control = async {
+            let mut control = trusted.split();
+            let (sorting, ()) =
+                tokio::try_join!(self.sort(&trusted, suites), control.start_ahead())?;
+            let fails_control = self.fails_control(&mut control, &sorting).await?;
+            self.close_list(&sorting, fails_control)?;
+            Ok(sorting)
+        };
+        let (sorting, prepared) = tokio::try_join!(sort_and_control, prepare_early)?;
+        let candidate = match prepared {
+            Some(prepared) => prepared,
+            None => self.prepare_candidate_side(&trusted).await?,
+        };
+        Ok(Sorted {
+            on_base: sorting.found(),
+            trusted,
+            sorting,
+            candidate,
+        })
+    }
+
+    /// Sorts the base's tests, and then the approved ones. Either may have files that do not
+    /// collect, since the change may be what mends them.
+    async fn sort_as_approved(&self, base: &Self) -> Result<Sorted, RunError> {
+        let of_base = {
+            let trusted = base.prepare_trusted_side().await?;
+            base.sort_what_collects(&trusted, trusted.suites()).await?
+        };
+        let on_base = of_base.found();
+        let trusted = self.prepare_trusted_side().await?;
+        let mut sorting = self.sort_what_collects(&trusted, trusted.suites()).await?;
+        sorting.add_permits_of(&of_base);
+
+        let mut candidate = self.prepare_candidate_side(&trusted).await?;
+        self.settle_approved_tests(&mut sorting, &on_base, candidate.as_mut().ok())
+            .await?;
+        // Discovering tests has run the candidate's code, which must not slow the control down.
+        self.session.sandbox.finish_removals().await?;
+        let fails_control = self.fails_control(&mut trusted.split(), &sorting).await?;
+        self.close_list(&sorting, fails_control)?;
+        Ok(Sorted {
+            trusted,
+            sorting,
+            on_base,
+            candidate,
+        })
+    }
+
+    /// Hands the list of tests to the journal.
+    fn close_list(&self, sorting: &Sorting, fails_control: bool) -> Result<(), RunError> {
         for test in &sorting.tests {
             self.emit(TestEvent::Found(test.found.clone()));
         }
         self.emit(TestEvent::SortingEnded { fails_control });
-        Ok(sorting)
+        self.check_fitness()
     }
 
     /// Stops early where the tally will refuse the tests anyway. A shard has only a part of them,
@@ -121,12 +195,13 @@ impl GroupRun<'_> {
         }
     }
 
-    /// Runs the tests split and plain, side by side.
+    /// Runs the tests split and plain, side by side. If all of them ran, it also gives them with the
+    /// candidate's outcomes.
     async fn test_candidate(
         &self,
         candidate: CandidateSide,
         sorting: &Sorting,
-    ) -> Result<Progress, RunError> {
+    ) -> Result<(Progress, Option<Vec<FoundTest>>), RunError> {
         self.session.emit(Event::Stage("running the tests"));
         let replay = |way| Replay {
             stops_at_failure: self.session.run.options.fail_fast && !self.is_pending(),
@@ -151,9 +226,19 @@ impl GroupRun<'_> {
         }
         if endings.contains(&Ending::AtFailure) {
             self.session.emit(Event::StoppedEarly);
-            return Ok(Progress::Stopped);
+            return Ok((Progress::Stopped, None));
         }
-        Ok(Progress::GoesOn)
+        if endings.contains(&Ending::OutOfTime) {
+            return Ok((Progress::GoesOn, None));
+        }
+        let (split, plain) = (split.outcomes(), plain.outcomes());
+        let mut tests = sorting.found();
+        for test in &mut tests {
+            test.split = split.get(&test.id).copied().unwrap_or(test.split);
+            test.plain = plain.get(&test.id).copied().unwrap_or(test.plain);
+            test.must_pass.clear();
+        }
+        Ok((Progress::GoesOn, Some(tests)))
     }
 
     /// Asks the trusted code again, to tell a real failure from a flaky test.
@@ -184,25 +269,8 @@ impl GroupRun<'_> {
         // The tally has the tests in the same order, but with any secret in their IDs redacted.
         let pairs = sorting.tests.iter().zip(group.tests());
         pairs
-            .filter(|(_, tallied)| tallied.has_failed_in(way))
+            .filter(|(_, tallied)| tallied.needs_recheck_in(way))
             .map(|(test, _)| &test.found)
             .collect()
-    }
-
-    /// Says why the candidate was not tested. The group's tests stay as not run.
-    fn give_up(&self, why: Untestable) -> Progress {
-        let (log, event, may_hold_hidden_data) = match why {
-            Untestable::BuildFailed(log) => (log, Event::BuildFailed, self.is_hidden()),
-            Untestable::LacksCode(log) => (log, Event::LoadFailed, false),
-        };
-        if !may_hold_hidden_data || self.session.run.options.is_private {
-            self.session.emit(Event::Log(log));
-        }
-        if self.is_pending() {
-            return Progress::GoesOn;
-        }
-        self.session.emit(event);
-        self.session.emit(Event::StoppedEarly);
-        Progress::Stopped
     }
 }

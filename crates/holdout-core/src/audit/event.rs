@@ -93,6 +93,7 @@ fn step_of(event: &TestEvent) -> TestStep {
     match event {
         TestEvent::Found(_) | TestEvent::Log(_) => TestStep::Sorting,
         TestEvent::SortingEnded { .. } => TestStep::Sorted,
+        TestEvent::Reviewed(_) => TestStep::Reviewed,
         TestEvent::Ran { role, .. } => match role {
             Role::Candidate => TestStep::Candidate,
             Role::Base => TestStep::Recheck,

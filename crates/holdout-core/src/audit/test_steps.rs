@@ -11,6 +11,7 @@ pub(crate) enum TestStep {
     Sorted,
     Candidate,
     Recheck,
+    Reviewed,
 }
 
 /// The step that each group has reached.
@@ -25,7 +26,8 @@ impl TestSteps {
         let is_in_order = match step {
             TestStep::Sorting | TestStep::Sorted => reached == TestStep::Sorting,
             TestStep::Candidate => matches!(reached, TestStep::Sorted | TestStep::Candidate),
-            TestStep::Recheck => reached >= TestStep::Candidate,
+            TestStep::Recheck => matches!(reached, TestStep::Candidate | TestStep::Recheck),
+            TestStep::Reviewed => (TestStep::Sorted..TestStep::Reviewed).contains(&reached),
         };
         if !is_in_order {
             return Err(EvidenceFlaw::Reordered);

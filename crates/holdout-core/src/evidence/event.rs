@@ -12,6 +12,7 @@ use holdout_protocol::text::ForeignText;
 use serde::{Deserialize, Serialize};
 
 use crate::cases::{CaseId, ReferenceAnswers, ShardIndex};
+use crate::changes::{Changes, TestReview};
 
 pub enum Event {
     /// A step began. The text is the host's own.
@@ -25,6 +26,10 @@ pub enum Event {
         /// informs, so the shards may have had none.
         base: Option<String>,
     },
+    /// The candidate differs from the base in these files. Only a plan with approvals has this.
+    Changes(Changes),
+    /// A case accepts an answer that only approved code gives.
+    AnswerApproved(CaseId),
     /// The copy of the candidate's tree is in the engine, and equals its source. This ties the run
     /// to one commit, tree and image.
     Bound(Binding),
@@ -104,6 +109,8 @@ pub enum TestEvent {
         id: String,
         result: TestResult,
     },
+    /// The pull request's own version of the tests has been weighed.
+    Reviewed(Box<TestReview>),
     /// Text from the group's containers. It is as hidden as the tests are.
     Log(Log),
 }
@@ -121,6 +128,10 @@ pub struct FoundTest {
     pub plain: TestOutcome,
     /// What kept the test from passing split. It is not escaped.
     pub reason: String,
+    /// The ways in which the candidate must pass the test although trusted code does not. Only an
+    /// approval brings that about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub must_pass: Vec<Way>,
 }
 
 /// Whose code a case was put to.
@@ -164,6 +175,8 @@ pub struct Binding {
     pub is_head: Option<bool>,
     pub image: String,
     pub base: Option<String>,
+    /// The digests of the approvals that are in force, in order.
+    pub approvals: Vec<String>,
 }
 
 /// Text that is worth showing, such as the output of a failed build.

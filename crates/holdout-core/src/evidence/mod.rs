@@ -18,4 +18,6 @@ mod redact;
 
 pub use self::event::{Binding, Event, FoundTest, Gaps, Log, Role, Steadiness, TestEvent};
 pub use self::flaw::{EvidenceFlaw, EvidenceStatus};
-pub use self::record::{Ending, Header, Line, Reader, Recorded, Unwritten, Writer};
+pub use self::record::{
+    Ending, Header, Line, Reader, Recorded, Unwritten, Writer, earlier_trees_of,
+};

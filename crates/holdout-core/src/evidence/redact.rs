@@ -12,6 +12,11 @@ impl Event {
     pub fn with_words_redacted(mut self, secrets: &Secrets) -> Self {
         match &mut self {
             Self::Note(note) => *note = secrets.string(note),
+            Self::Changes(changes) => {
+                for file in &mut changes.files {
+                    file.path = secrets.string(&file.path);
+                }
+            }
             Self::Log(log) => redact_log(log, secrets),
             Self::Tests { event, .. } => redact_test_event(event, secrets),
             Self::Failed(error) => error.cause = secrets.string(&error.cause),
@@ -48,6 +53,19 @@ fn redact_test_event(event: &mut TestEvent, secrets: &Secrets) {
             *id = secrets.string(id);
             result.reason = reason_of(&result.reason);
             result.text = secrets.text(&result.text);
+        }
+        TestEvent::Reviewed(review) => {
+            let own = review.own.iter_mut().map(|test| &mut test.id);
+            let effects = review.offered.iter_mut().chain(&mut review.granted);
+            for id in own.chain(effects.map(|effect| &mut effect.id)) {
+                *id = secrets.string(id);
+            }
+            // Each explanation was redacted before it was escaped.
+            for failure in &mut review.failures {
+                failure.id = secrets.string(&failure.id);
+                failure.file = secrets.string(&failure.file);
+                failure.reason = reason_of(&failure.reason);
+            }
         }
         TestEvent::Log(log) => redact_log(log, secrets),
         TestEvent::SortingEnded { .. } => {}

@@ -5,6 +5,7 @@ use holdout_protocol::proof::CanaryResult;
 use holdout_protocol::question::Visibility;
 
 use crate::cases::CaseId;
+use crate::changes::OwnTestKind;
 use crate::evidence::{EvidenceStatus, Gaps};
 use crate::failure::Failure;
 use crate::plan::Case;
@@ -41,6 +42,16 @@ impl Tally {
     pub fn test_group(&self, position: usize) -> Option<&TestGroup> {
         let mut groups = self.test_groups().iter();
         groups.find(|group| group.position == position)
+    }
+
+    /// Counts the pull request's own tests that failed, in the group at this position.
+    pub fn own_failures(&self, position: usize) -> usize {
+        let reviews = self.details().reviews.iter();
+        reviews
+            .filter(|(group, _)| *group == position)
+            .flat_map(|(_, review)| &review.own)
+            .filter(|test| test.kind == OwnTestKind::Failed)
+            .count()
     }
 
     /// Tells whether the case was asked, and did not pass.

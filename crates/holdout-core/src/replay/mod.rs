@@ -13,7 +13,7 @@ mod claims;
 mod read;
 pub(crate) mod reassess;
 
-pub use self::read::{Replayed, absorb, replay};
+pub use self::read::{Replayed, absorb, first_line_of, replay};
 
 #[cfg(test)]
 mod claims_tests;

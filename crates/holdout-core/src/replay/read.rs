@@ -36,6 +36,13 @@ pub fn replay(plan: &Arc<Plan>, record: impl BufRead, now: Timestamp) -> io::Res
     Replayed::read(tally, record, now, Scope::WholeRun)
 }
 
+/// Takes a record's first line, which is its header, off the stream.
+pub fn first_line_of(record: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    record.take(LINE_BYTES).read_until(b'\n', &mut line)?;
+    Ok(line)
+}
+
 /// Adds a shard's record to the tally, and leaves the tally open for the next.
 pub fn absorb(
     tally: Tally,

@@ -39,6 +39,7 @@ pub fn mixed(letters: &str) -> Run {
 pub fn recorded(run: Run) -> (Arc<Plan>, String) {
     let Run { plan, events } = run.cleaned_up();
     let header = Header {
+        also_trees: Vec::new(),
         plan: plan.digest().to_string(),
         tool_version: String::new(),
         tool_sha256: String::new(),

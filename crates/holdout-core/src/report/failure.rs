@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use holdout_protocol::answer::Reply;
+use holdout_protocol::answer::{MismatchKind, Reply};
 use holdout_protocol::question::Visibility;
 use holdout_protocol::split::{TestResult, Way};
-use holdout_protocol::text::{ForeignText, one_line, shortened};
+use holdout_protocol::text::{ForeignText, defuse, one_line, shortened};
 use regex::Regex;
 use serde::Serialize;
 
@@ -15,6 +15,7 @@ use super::naming::{call, label};
 use super::reproduce::Reproduction;
 use super::{explain, mismatch, reproduce, timeline};
 use crate::cases::{CaseId, CaseSet};
+use crate::changes::OwnFailure;
 use crate::details::KEPT_FAILURES;
 use crate::failure::{Failure, Mismatch};
 use crate::plan::{Case, GroupKind, Plan};
@@ -97,6 +98,13 @@ pub(super) fn views(tally: &Tally, visibility: Visibility) -> Vec<FailureView> {
             views.push(FailureView::of_test(plan, group, test, *way, result));
         }
     }
+    for (group, review) in &tally.details().reviews {
+        let failures = review
+            .failures
+            .iter()
+            .filter(|_| visibility == Visibility::Public);
+        views.extend(failures.map(|failure| FailureView::of_own_test(plan, *group, failure)));
+    }
     views.truncate(KEPT_FAILURES);
     views
 }
@@ -175,46 +183,66 @@ impl FailureView {
         way: Way,
         result: &TestResult,
     ) -> Self {
-        let planned = &plan.groups[group.position];
         let found = &test.found;
-        let reproduction = planned
-            .tests
-            .as_ref()
-            .and_then(|tests| reproduce::test_command(tests, &found.id))
-            .filter(|reproduction| {
-                plan.secrets.string(&reproduction.command) == reproduction.command
-            });
-        let line = result
-            .line
-            .or(found.line)
-            .filter(|line| LINES.contains(line));
+        let line = result.line.or(found.line);
         Self {
-            id: None,
-            group: one_line(&planned.name),
-            case: one_line(&found.id),
-            pending: planned.pending,
-            advisory: false,
             cause: Cause::of_test(test.status_in(way)).unwrap_or(Cause::NotRun),
             part: match way {
                 Way::Split => String::new(),
                 Way::Plain => "one process with the code".to_owned(),
             },
+            actual: one_line(&result.reason),
+            explanation: result.text.escaped(),
+            fails_on_base: test.is_flaky().then_some(true),
+            ..Self::of_any_test(plan, group.position, &found.id, &found.file, line)
+        }
+    }
+
+    fn of_own_test(plan: &Plan, group: usize, failure: &OwnFailure) -> Self {
+        Self {
+            cause: Cause::of_test(Status::Failed(MismatchKind::Result)).unwrap_or(Cause::NotRun),
+            part: "this change's own tests".to_owned(),
+            actual: one_line(&failure.reason),
+            explanation: defuse(&failure.explanation),
+            ..Self::of_any_test(plan, group, &failure.id, &failure.file, failure.line)
+        }
+    }
+
+    /// Names a test and says where it is, but not how it ended.
+    fn of_any_test(plan: &Plan, group: usize, id: &str, file: &str, line: Option<u32>) -> Self {
+        let planned = &plan.groups[group];
+        let reproduction = planned
+            .tests
+            .as_ref()
+            .and_then(|tests| reproduce::test_command(tests, id))
+            .filter(|reproduction| {
+                plan.secrets.string(&reproduction.command) == reproduction.command
+            });
+        let line = line.filter(|line| LINES.contains(line));
+        Self {
+            id: None,
+            group: one_line(&planned.name),
+            case: one_line(id),
+            pending: planned.pending,
+            advisory: false,
+            cause: Cause::NotRun,
+            part: String::new(),
             call: String::new(),
             expected: String::new(),
-            actual: one_line(&result.reason),
+            actual: String::new(),
             difference: String::new(),
             stack: String::new(),
             output: String::new(),
-            explanation: result.text.escaped(),
+            explanation: String::new(),
             command: reproduction
                 .as_ref()
                 .map(|reproduction| reproduction.command.clone())
                 .unwrap_or_default(),
             calls: String::new(),
-            fails_on_base: test.is_flaky().then_some(true),
+            fails_on_base: None,
             counterexample: None,
             reproduction,
-            location: Some((found.file.clone(), line.unwrap_or(1))),
+            location: Some((file.to_owned(), line.unwrap_or(1))),
         }
     }
 

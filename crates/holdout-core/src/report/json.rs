@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use super::base::BaseView;
 use super::cause::Cause;
+use super::changes::ChangesView;
 use super::failure::FailureView;
 use super::judged::JudgedView;
 use super::split_tests::{TESTS_REST_ON, TestCounts, UnsplitTest};
-use super::view::{GroupView, PublicView};
+use super::view::{ApprovalOffer, GroupView, PublicView};
 use crate::evidence::{EvidenceFlaw, EvidenceStatus};
 use crate::plan::{Mode, Protocol, Show};
 use crate::verdict::Counts;
@@ -137,6 +138,10 @@ struct RunAssurance {
 struct Details<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<Problem<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<&'a ApprovalOffer>,
+    #[serde(flatten)]
+    changes: &'a ChangesView,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -214,6 +219,8 @@ fn details(view: &PublicView) -> Details<'_> {
             cause: &problem.cause,
             advice: &problem.advice,
         }),
+        approval: view.offer.as_ref(),
+        changes: &view.changes,
         groups: view.groups.iter().map(group).collect(),
         pending: view.pending,
         tests: view.tests.as_ref().map(|tests| tests.counts),

@@ -7,6 +7,7 @@ use holdout_protocol::error::{Blame, RunError};
 use holdout_protocol::setting::Isolation;
 use holdout_protocol::text::{ForeignText, one_line, shortened};
 
+use super::changes::Block;
 use super::failure::FailureView;
 use super::judged;
 use super::markup::{both_ends, cell, fenced, prose, span};
@@ -28,9 +29,10 @@ pub fn render(view: &PublicView, limit: usize) -> String {
     let limit = limit.saturating_sub(foot.len() + ROOM_FOR_OMISSIONS);
     let detail_limit = (limit / 16).min(2 * ForeignText::LIMIT);
 
-    let mut text = head(view);
+    let mut text = head(view, limit / 4);
     text += &group_table(view, limit / 4);
     text += &tests_part(view);
+    text += &blocks(view.changes.blocks(), limit / 8);
     text += &judged_part(view, limit / 8);
     for note in view.notes.iter().take(MAX_NOTES) {
         text += &format!("Note: {}\n\n", prose(&shortened(note, 500)));
@@ -61,9 +63,15 @@ pub fn title(view: &PublicView) -> String {
 }
 
 /// Writes what is never left out at the start: the verdict, the counts, and what to do next.
-fn head(view: &PublicView) -> String {
+fn head(view: &PublicView, limit: usize) -> String {
     let mark = MARKS[usize::from(view.verdict.exit_code())];
     let mut text = format!("## {mark} holdout: {}\n\n", view.verdict.name());
+    if let Some(offer) = &view.offer {
+        text += &format!("**{}** ", offer.headline());
+        text += &blocks(offer.blocks(), limit);
+        text += "To give it, review those files and comment this line on the pull request:\n\n";
+        text += &fenced(&offer.comment());
+    }
     if view.mode == Mode::Oracle {
         text += &counts_table(view);
     }
@@ -75,6 +83,19 @@ fn head(view: &PublicView) -> String {
     }
     if let Some(base) = &view.base {
         text += &format!("**Base:** {}\n\n", base.sentence());
+    }
+    text
+}
+
+/// Writes sentences, each with its lines in a fence, as far as they fit in `limit`.
+fn blocks(blocks: Vec<Block>, limit: usize) -> String {
+    let mut text = String::new();
+    for (title, lines) in blocks {
+        let block = format!("{}\n\n{}", prose(&shortened(&title, 500)), fenced(&lines));
+        if text.len() + block.len() > limit {
+            return text + "The JSON report has more.\n\n";
+        }
+        text += &block;
     }
     text
 }

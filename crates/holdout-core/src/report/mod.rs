@@ -12,6 +12,7 @@
 //! | `reproduce`, `approval` | commands for the reader to run |
 //! | `base`, `judged` | what is said of the base commit, and of judged groups |
 //! | `split_tests`, `test_problems` | how split tests were sorted, and why they gave no green |
+//! | `changes` | the pull request's own tests, and the approvals in force |
 //! | `table` | the rows and sentences that several renderers share |
 //! | `terminal`, `markdown`, `json`, `junit` | the renderers |
 //! | `markup` | keeps foreign text from being read as Markdown |
@@ -19,6 +20,7 @@
 mod approval;
 mod base;
 mod cause;
+mod changes;
 mod explain;
 mod failure;
 pub mod json;

@@ -142,8 +142,15 @@ impl Row {
                 group.in_process_failures
             ));
         }
+        if group.own_failures > 0 {
+            remarks.push(format!(
+                "{} of this change's own failed",
+                group.own_failures
+            ));
+        }
         Self {
-            has_other_failures: group.in_process_failures > 0 || group.is_unfit,
+            has_other_failures: group.in_process_failures + group.own_failures > 0
+                || group.is_unfit,
             name: group.name.clone(),
             pending: group.pending,
             counts: group.counts,

@@ -20,6 +20,7 @@ pub fn render(view: &PublicView, in_colour: bool) -> String {
         details(view),
         group_table(view),
         tests_lines(view),
+        change_lines(view),
         judged_table(view),
         notes(view),
     ] {
@@ -145,6 +146,13 @@ fn tests_lines(view: &PublicView) -> Vec<String> {
     lines
 }
 
+fn change_lines(view: &PublicView) -> Vec<String> {
+    let blocks = view.changes.blocks().into_iter();
+    blocks
+        .map(|(title, lines)| block(&title, &lines).trim_end().to_owned())
+        .collect()
+}
+
 fn judged_table(view: &PublicView) -> Vec<String> {
     if view.judged.is_empty() {
         return Vec::new();
@@ -173,6 +181,14 @@ fn notes(view: &PublicView) -> Vec<String> {
 fn after_verdict(view: &PublicView) -> String {
     let seconds = view.elapsed.as_secs_f64();
     let mut text = format!(": {}, in {seconds:.1} s\n", view.counts_in_words());
+    if let Some(offer) = &view.offer {
+        text += &format!("{}\n", offer.headline());
+        for (title, lines) in offer.blocks() {
+            text += &block(&title, &lines);
+        }
+        text += &format!("To give it, run again with:\n  {}\n", offer.flag());
+        text += &format!("On GitHub, comment:\n  {}\n", offer.comment());
+    }
     if let Some(problem) = &view.problem {
         text += &format!("Cause: {}\n", problem.cause);
     }

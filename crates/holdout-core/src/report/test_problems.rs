@@ -5,6 +5,7 @@ use holdout_protocol::question::Visibility;
 use holdout_protocol::text::{counted, quoted};
 
 use super::explain::REVEAL;
+use crate::changes::Objection;
 use crate::plan::Plan;
 use crate::verdict::{SplitTest, Status, Tally, Unfit};
 
@@ -62,17 +63,45 @@ pub(super) fn red(tally: &Tally) -> Option<RunError> {
     let failed = public_tests(tally).filter(|test| test.has_confirmed_failure());
     let count = failed.count();
     if count == 0 {
-        return None;
+        return own_tests_failed(tally);
     }
-    Some(RunError::new(
-        Reason::AssertionFailed,
-        format!(
-            "This change fails {} that the trusted code passes.",
-            counted(count, "test")
-        ),
+    let advice = if tally.plan().approvals.is_some() {
+        "Fix the code, starting with the tests shown here. If a test has to change, change it in \
+         this pull request, and a maintainer can approve that."
+    } else {
         "Fix the code, starting with the tests shown here. They come from the base, so editing \
-         them has no effect. If a test has to change, ask the maintainer to exclude it.",
-    ))
+         them has no effect. If a test has to change, ask the maintainer to exclude it."
+    };
+    let is_of_base = |test: &SplitTest| test.found.must_pass.is_empty();
+    let which = if public_tests(tally).all(is_of_base) {
+        "that the trusted code passes"
+    } else {
+        "that it has to pass"
+    };
+    let cause = format!("This change fails {} {which}.", counted(count, "test"));
+    Some(RunError::new(Reason::AssertionFailed, cause, advice))
+}
+
+fn own_tests_failed(tally: &Tally) -> Option<RunError> {
+    let groups = tally.counted_test_groups();
+    let count: usize = groups.map(|group| tally.own_failures(group.position)).sum();
+    (count > 0).then(|| {
+        RunError::new(
+            Reason::AssertionFailed,
+            format!("This change fails {count} of its own tests."),
+            "Fix the code or the tests. They run with no network, so have a test skip itself if it \
+             needs one.",
+        )
+    })
+}
+
+/// Explains a run in which all has passed, and only an approval is missing.
+pub(super) fn unapproved() -> RunError {
+    RunError::new(
+        Reason::ApprovalNeeded,
+        "All has passed, but this change removes or edits tests, or changes how they run.",
+        "Have a maintainer review the files that are listed here, and approve them.",
+    )
 }
 
 /// Explains a run whose failed tests are all in doubt. Gives `None` if no test failed.
@@ -126,6 +155,13 @@ pub(super) fn flaky_tests(tally: &Tally) -> Option<String> {
 pub(super) fn timed_out(tally: &Tally) -> Option<RunError> {
     let hung = public_tests(tally).filter(|test| matches!(test.status(), Status::Incomplete(_)));
     let count = hung.count();
+    if count == 0 && tally.objection() == Some(Objection::Unfinished) {
+        return Some(RunError::new(
+            Reason::BudgetExceeded,
+            "The time budget ran out before this change's own tests had run.",
+            "Make them quicker, or raise budget_secs in the plan.",
+        ));
+    }
     (count > 0).then(|| {
         RunError::new(
             Reason::CaseTimedOut,

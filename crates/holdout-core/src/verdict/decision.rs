@@ -35,6 +35,8 @@ pub enum Decision {
     Incomplete,
     /// Every case that counts has passed, and a required judged one has neither passed nor failed.
     Withheld,
+    /// All has passed, and the change to the tests needs an approval that it lacks.
+    Unapproved,
     Errored(RunError),
     SuiteExited(i64),
 }
@@ -44,9 +46,11 @@ impl Decision {
         match self {
             Self::Verified => Conclusion::Oracle(Verdict::Verified),
             Self::Red => Conclusion::Oracle(Verdict::OracleRed),
-            Self::InDoubt | Self::Incomplete | Self::Withheld | Self::Errored(_) => {
-                Conclusion::Oracle(Verdict::CannotVerify)
-            }
+            Self::InDoubt
+            | Self::Incomplete
+            | Self::Withheld
+            | Self::Unapproved
+            | Self::Errored(_) => Conclusion::Oracle(Verdict::CannotVerify),
             Self::SuiteExited(0) => Conclusion::SuitePassed,
             Self::SuiteExited(_) => Conclusion::SuiteFailed,
         }

@@ -58,13 +58,14 @@ impl Preconditions {
     }
 
     /// Gives the facts on which all shards must agree, each with its name.
-    fn shared_facts(&self) -> Option<[(&'static str, String); 5]> {
+    fn shared_facts(&self) -> Option<[(&'static str, String); 6]> {
         let binding = self.binding.as_ref()?;
         let proof = self.proof.as_ref()?;
         Some([
             ("commit", binding.head.clone()),
             ("tree", binding.tree.to_string()),
             ("base", binding.base.clone().unwrap_or_default()),
+            ("approvals", binding.approvals.join(" ")),
             ("image", binding.image.clone()),
             ("container runtime", proof.engine.runtime.clone()),
         ])

@@ -31,21 +31,36 @@ pub struct SplitTest {
     recheck: [Option<TestOutcome>; 2],
 }
 
+impl FoundTest {
+    /// Tells whether trusted code passes the test in this way, or an approval says that it should.
+    pub fn passes(&self, way: Way) -> bool {
+        let outcome = match way {
+            Way::Split => self.split,
+            Way::Plain => self.plain,
+        };
+        outcome == TestOutcome::Passed || self.must_pass.contains(&way)
+    }
+
+    pub fn sort(&self) -> Sort {
+        match WAYS.map(|way| self.passes(way)) {
+            _ if self.is_excluded => Sort::LeftOut,
+            [true, _] => Sort::Split,
+            [_, true] => Sort::InProcess,
+            _ => Sort::LeftOut,
+        }
+    }
+}
+
 impl SplitTest {
     pub fn new(mut found: FoundTest, visibility: Visibility) -> Self {
         if visibility == Visibility::Hidden {
             // In one process the code could read a hidden test, so it is never run that way.
             found.plain = TestOutcome::Missing;
+            found.must_pass.clear();
         }
-        let sort = match (found.split, found.plain) {
-            _ if found.is_excluded => Sort::LeftOut,
-            (TestOutcome::Passed, _) => Sort::Split,
-            (_, TestOutcome::Passed) => Sort::InProcess,
-            _ => Sort::LeftOut,
-        };
         Self {
+            sort: found.sort(),
             found,
-            sort,
             candidate: [None; 2],
             recheck: [None; 2],
         }
@@ -56,7 +71,7 @@ impl SplitTest {
     pub fn is_run(&self, way: Way) -> bool {
         match way {
             Way::Split => self.sort == Sort::Split,
-            Way::Plain => self.sort != Sort::LeftOut && self.found.plain == TestOutcome::Passed,
+            Way::Plain => self.sort != Sort::LeftOut && self.found.passes(Way::Plain),
         }
     }
 
@@ -88,14 +103,23 @@ impl SplitTest {
         }
     }
 
-    pub fn has_failed_in(&self, way: Way) -> bool {
+    fn has_failed_in(&self, way: Way) -> bool {
         matches!(self.status_in(way), Status::Failed(_))
     }
 
-    /// Tells whether the candidate failed the test, and the trusted code then passed it again.
+    /// Tells whether the candidate failed the test or hung in it, and trusted code can confirm that.
+    pub fn needs_recheck_in(&self, way: Way) -> bool {
+        let went_wrong = !matches!(self.status_in(way), Status::Passed | Status::NotRun);
+        went_wrong && !self.found.must_pass.contains(&way)
+    }
+
+    /// Tells whether the candidate failed the test, and the trusted code then passed it again. A
+    /// test that no trusted code passes has nothing to be compared with.
     pub fn has_confirmed_failure(&self) -> bool {
-        WAYS.into_iter()
-            .any(|way| self.recheck[way as usize] == Some(TestOutcome::Passed))
+        WAYS.into_iter().any(|way| {
+            self.recheck[way as usize] == Some(TestOutcome::Passed)
+                || (self.has_failed_in(way) && self.found.must_pass.contains(&way))
+        })
     }
 
     /// Tells whether the trusted code, asked again, did not pass the test either.
@@ -112,7 +136,7 @@ impl SplitTest {
     ) -> Result<(), EvidenceFlaw> {
         let slot = match role {
             Role::Candidate if self.is_run(way) => &mut self.candidate[way as usize],
-            Role::Base if self.has_failed_in(way) => &mut self.recheck[way as usize],
+            Role::Base if self.needs_recheck_in(way) => &mut self.recheck[way as usize],
             _ => return Err(EvidenceFlaw::ForeignCase),
         };
         if slot.is_some() {

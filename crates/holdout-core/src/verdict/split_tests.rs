@@ -7,6 +7,7 @@ use holdout_protocol::text::ForeignText;
 
 use super::testing::{Run, bound, proof};
 use super::{Counts, Decision, Sort, Tally, Unfit};
+use crate::changes::{OwnTest, OwnTestKind, TestReview};
 use crate::evidence::{Event, EvidenceFlaw, FoundTest, Log, Role, TestEvent};
 use crate::plan::tests::v1;
 use crate::plan::{Mode, Plan};
@@ -50,6 +51,7 @@ fn found(index: usize, letters: &str) -> TestEvent {
         split: outcome(letters[0]),
         plain: outcome(letters[1]),
         reason: format!("reason {}", letters[0]),
+        must_pass: Vec::new(),
     })
 }
 
@@ -121,6 +123,34 @@ fn unfit(tally: &Tally) -> Option<Unfit> {
         assert_eq!(error.reason, Reason::ReferenceUnusable);
     }
     unfit
+}
+
+#[test]
+fn a_review_can_withhold_a_green_and_never_earns_one() {
+    let decide = |candidate, review: &TestReview| {
+        let run = Run::start(plan(PUBLIC)).group(0, ["pp", candidate, ""]);
+        run.test(0, TestEvent::Reviewed(Box::new(review.clone())))
+            .end()
+            .decide()
+    };
+    let mut review = TestReview::default();
+    assert_eq!(decide("pp", &review), Decision::Verified);
+    assert_eq!(decide("tp", &review), Decision::Incomplete);
+    review.awaits_approval = true;
+    assert_eq!(decide("pp", &review), Decision::Unapproved);
+    review.is_unfinished = true;
+    assert_eq!(decide("pp", &review), Decision::Incomplete);
+    review.own.push(OwnTest {
+        id: id(9),
+        kind: OwnTestKind::Failed,
+    });
+    assert_eq!(decide("pp", &review), Decision::Red);
+}
+
+#[test]
+fn a_hang_is_red_only_once_the_trusted_code_has_passed_the_test_again() {
+    assert_eq!(public(["pp", "tp", "p-"]).decide(), Decision::Red);
+    assert_eq!(public(["pp", "tp", "t-"]).decide(), Decision::Incomplete);
 }
 
 fn all_public_text(tally: &Tally) -> String {

@@ -24,6 +24,7 @@ use super::test_group::TestGroup;
 use crate::audit::Audit;
 use crate::cases;
 use crate::cases::{CaseId, CaseSet, ResolvedCase};
+use crate::changes::Objection;
 use crate::details::Details;
 use crate::evidence::{Binding, Event, EvidenceFlaw, Role, Steadiness, TestEvent};
 use crate::judge::rounds::JudgeResults;
@@ -96,7 +97,9 @@ impl Tally {
         // Every counted case must have passed, and every required judge must agree.
         let counts = self.counts();
         let judgement = self.judgement_of_all_cases();
-        let has_failed_test = self.counted_tests().any(SplitTest::has_confirmed_failure);
+        let objection = self.objection();
+        let has_failed_test = self.counted_tests().any(SplitTest::has_confirmed_failure)
+            || objection == Some(Objection::OwnTestFailed);
         if self.has_confirmed_failure() || has_failed_test || judgement == Judgement::Fail {
             return Decision::Red;
         }
@@ -111,7 +114,17 @@ impl Tally {
         if judgement != Judgement::Pass {
             return Decision::Withheld;
         }
-        Decision::Verified
+        match objection {
+            None => Decision::Verified,
+            Some(Objection::Unapproved) => Decision::Unapproved,
+            Some(_) => Decision::Incomplete,
+        }
+    }
+
+    /// Gives the weightiest objection to the changes that the pull request makes to its tests.
+    pub fn objection(&self) -> Option<Objection> {
+        let groups = self.counted_test_groups();
+        groups.filter_map(|group| group.objection).max()
     }
 
     /// Sums up the counted cases and the split tests.

@@ -7,6 +7,7 @@ use holdout_protocol::split::TestOutcome;
 
 use super::split_test::{Sort, SplitTest};
 use super::status::Status;
+use crate::changes::Objection;
 use crate::evidence::{EvidenceFlaw, TestEvent};
 use crate::plan::SplitTests;
 
@@ -22,6 +23,8 @@ pub struct TestGroup {
     machines_to_sort: usize,
     has_been_sorted: bool,
     fails_control: bool,
+    /// The weightiest objection that any machine's review has.
+    pub(super) objection: Option<Objection>,
 }
 
 /// Why no verdict can rest on a group's tests, whatever the candidate does.
@@ -49,6 +52,7 @@ impl TestGroup {
             machines_to_sort: 0,
             has_been_sorted: false,
             fails_control: false,
+            objection: None,
         }
     }
 
@@ -136,6 +140,7 @@ impl TestGroup {
                 let index = self.index_of(id).ok_or(EvidenceFlaw::ForeignCase)?;
                 self.tests[index].enter(*role, *way, result.outcome)?;
             }
+            TestEvent::Reviewed(review) => self.objection = self.objection.max(review.objection()),
             TestEvent::Log(_) => {}
         }
         Ok(())

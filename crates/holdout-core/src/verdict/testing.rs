@@ -112,6 +112,7 @@ pub fn plan(show: &str, groups: &[&str]) -> Plan {
 
 pub fn bound() -> Event {
     Event::Bound(Binding {
+        approvals: Vec::new(),
         head: HEAD.to_owned(),
         tree: TREE,
         is_head: None,

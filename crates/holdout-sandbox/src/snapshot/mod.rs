@@ -39,5 +39,5 @@ mod work_tree;
 pub use self::archive::Uid;
 pub use self::checkout::Checkout;
 pub use self::listing::{Found, Listing};
-pub use self::tree::Tree;
+pub use self::tree::{FileChange, Tree};
 pub use self::unchanged::{SourceChange, SourceUnchanged};

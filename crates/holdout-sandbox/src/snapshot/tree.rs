@@ -1,7 +1,7 @@
 //! A set of files with their digests. The content of a checkout's files is not kept, only where to
 //! read it again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gix::ObjectId;
@@ -41,6 +41,15 @@ pub(super) enum Source {
     Memory(Arc<[u8]>),
 }
 
+/// How the file at one path differs between two trees.
+pub struct FileChange {
+    pub path: Vec<u8>,
+    pub was_there: bool,
+    pub is_there: bool,
+    /// The digest of the path, and of the old and the new mode and content.
+    pub digest: Digest,
+}
+
 impl Tree {
     /// Gives the digest of every file's mode, content and path. `docs/sandbox.md` shows how to
     /// recompute it.
@@ -50,6 +59,38 @@ impl Tree {
             .iter()
             .map(|(path, file)| digest_record(path, &file.entry));
         Digest::of_parts(records)
+    }
+
+    /// Lists each path at which this tree differs from `older`, in order.
+    pub fn changes_from(&self, older: &Self) -> Vec<FileChange> {
+        let paths: BTreeSet<_> = self.files.keys().chain(older.files.keys()).collect();
+        let mut changes = Vec::new();
+        for path in paths {
+            let entries = [older.entry(path), self.entry(path)];
+            if entries[0] == entries[1] {
+                continue;
+            }
+            let records = entries.map(|entry| match entry {
+                Some(entry) => digest_record(path, entry),
+                None => b"absent\0".to_vec(),
+            });
+            changes.push(FileChange {
+                path: path.clone(),
+                was_there: entries[0].is_some(),
+                is_there: entries[1].is_some(),
+                digest: Digest::of_parts(records),
+            });
+        }
+        changes
+    }
+
+    /// Makes this tree like `other` at each path that `is_taken` accepts. Where `other` has no
+    /// file, this tree's is removed.
+    pub fn take_from(&mut self, other: &Self, is_taken: impl Fn(&[u8]) -> bool) {
+        let mut taken = other.clone();
+        taken.retain(&is_taken);
+        self.retain(|path| !is_taken(path));
+        self.overlay(taken);
     }
 
     pub fn listing(&self) -> Listing {

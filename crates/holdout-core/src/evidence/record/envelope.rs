@@ -1,5 +1,6 @@
 //! The first and the last line of a record, which are about the run as a whole.
 
+use holdout_protocol::digest::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::flaw::EvidenceStatus;
@@ -18,6 +19,16 @@ pub struct Header {
     pub workers_sha256: String,
     /// When the run started, in RFC 3339.
     pub started: String,
+    /// The digests of the earlier trees whose generated inputs the run asked too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_trees: Vec<String>,
+}
+
+impl Header {
+    pub(super) fn earlier_trees(&self) -> Vec<Digest> {
+        let digests = self.also_trees.iter();
+        digests.filter_map(|hex| Digest::from_hex(hex)).collect()
+    }
 }
 
 /// What the run itself made of its events. A reader does not believe it, and decides again.

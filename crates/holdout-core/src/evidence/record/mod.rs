@@ -24,7 +24,7 @@ mod unwritten;
 mod write;
 
 pub use self::envelope::{Ending, Header};
-pub use self::read::{Line, Reader};
+pub use self::read::{Line, Reader, earlier_trees_of};
 pub use self::recorded::Recorded;
 pub use self::unwritten::Unwritten;
 pub use self::write::Writer;

@@ -60,7 +60,10 @@ impl<'a> Reader<'a> {
                 started: fields.time("at")?,
             })
         })?;
-        if reader.header.plan != plan.digest().to_string() {
+        let header = &reader.header;
+        if header.plan != plan.digest().to_string()
+            || header.earlier_trees() != plan.earlier_trees()
+        {
             return Err(EvidenceFlaw::OtherPlan);
         }
         Ok(reader)
@@ -91,6 +94,17 @@ impl<'a> Reader<'a> {
             Ok((line, at, elapsed))
         })
     }
+}
+
+/// Gives the earlier trees that a record's first line names. The plan must be told of them before
+/// it can read that record.
+pub fn earlier_trees_of(first_line: &[u8]) -> Vec<Digest> {
+    let header = hash_and_parse(first_line, &mut Hasher::default())
+        .ok()
+        .and_then(|line| serde_json::from_str::<Header>(&line.get("run")?.to_json()).ok());
+    header
+        .map(|header| header.earlier_trees())
+        .unwrap_or_default()
 }
 
 /// Adds a line to the digest, and parses it. A byte order mark and CRLF are what an editor or a
@@ -149,7 +163,10 @@ fn read_other_event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event>
             is_head: fields.typed("tree_is_head")?,
             image: fields.typed("image")?,
             base: read_base(fields)?,
+            approvals: fields.typed::<Option<_>>("approvals")?.unwrap_or_default(),
         }),
+        "changes" => Event::Changes(fields.typed("changes")?),
+        "answer_approved" => Event::AnswerApproved(forms::read_id(fields, plan)?),
         "shard" => {
             let share: String = fields.typed("share")?;
             Event::Shard(share.parse().map_err(|_| EvidenceFlaw::Malformed)?)
@@ -160,10 +177,12 @@ fn read_other_event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event>
         "proved" => Event::Proved(fields.typed("proof")?),
         "note" => Event::Note(fields.typed("text")?),
         "log" => Event::Log(read_log(fields)?),
-        "test_found" | "tests_sorted" | "test" | "base_test" | "tests_log" => Event::Tests {
-            group: fields.typed("group")?,
-            event: read_test_event(name, fields)?,
-        },
+        "test_found" | "tests_sorted" | "test" | "base_test" | "tests_log" | "tests_reviewed" => {
+            Event::Tests {
+                group: fields.typed("group")?,
+                event: read_test_event(name, fields)?,
+            }
+        }
         "supplied" => Event::ReferenceAnswered(forms::read_reference_answers(fields, plan)?),
         "gaps" => Event::Gaps(Gaps {
             first: forms::read_id(fields, plan)?,
@@ -204,6 +223,7 @@ fn read_test_event(name: &str, fields: &mut Fields) -> Read<TestEvent> {
             return Ok(TestEvent::SortingEnded { fails_control });
         }
         "tests_log" => return Ok(TestEvent::Log(read_log(fields)?)),
+        "tests_reviewed" => return Ok(TestEvent::Reviewed(fields.typed("review")?)),
         "base_test" => Role::Base,
         _ => Role::Candidate,
     };

@@ -27,6 +27,10 @@ impl Unwritten {
     pub fn of(event: &Event, secrets: &Secrets) -> Option<Self> {
         Some(match event {
             Event::Stage(_) | Event::SuiteExited(_) => return None,
+            Event::Changes(changes) => Self::named("changes").with("changes", typed(changes)),
+            Event::AnswerApproved(id) => {
+                Self::named("answer_approved").with("case", id.to_string())
+            }
             Event::Bound(binding) => Self::of_binding(binding),
             Event::Shard(share) => Self::named("shard").with("share", share.to_string()),
             Event::Merged { base } => Self::named("merged").with_optional("base", base.as_deref()),
@@ -140,12 +144,17 @@ impl Unwritten {
     }
 
     fn of_binding(binding: &Binding) -> Self {
+        let approvals = &binding.approvals;
         Self::named("bound")
             .with("head", binding.head.as_str())
             .with("tree", binding.tree.to_string())
             .with("image", binding.image.as_str())
             .with_optional("base", binding.base.as_deref())
             .with_optional("tree_is_head", binding.is_head.map(Value::Bool))
+            .with_optional(
+                "approvals",
+                (!approvals.is_empty()).then(|| typed(approvals)),
+            )
     }
 
     fn of_test_event(event: &TestEvent) -> Self {
@@ -171,6 +180,9 @@ impl Unwritten {
                     .with("reason", result.reason.as_str())
                     .with("output", forms::text(&result.text))
                     .with_optional("line", result.line.as_ref().map(typed))
+            }
+            TestEvent::Reviewed(review) => {
+                Self::named("tests_reviewed").with("review", typed(review))
             }
             TestEvent::Log(log) => Self::named("tests_log")
                 .with("title", log.title.as_str())

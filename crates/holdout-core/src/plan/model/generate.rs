@@ -7,7 +7,10 @@ use crate::inputs;
 use crate::inputs::{Place, Rules, Shape};
 
 pub struct Generate {
+    /// How many cases there are in all: [`Self::count_per_tree`] for the candidate's tree, and then
+    /// as many for each earlier tree.
     pub count: usize,
+    pub count_per_tree: usize,
     /// Whether new cases may be variations of the written ones.
     pub mutates: bool,
     /// Whether an input on which the reference throws is kept.

@@ -39,5 +39,5 @@ pub use self::group::{Group, GroupKind};
 pub use self::judge::Judge;
 pub use self::plan::{Mode, Plan, Show};
 pub use self::reference::{Origin, Reference};
-pub use self::setup::{Build, ImageRecipe, ImageSource, Suite};
+pub use self::setup::{Approvals, Build, ImageRecipe, ImageSource, Suite};
 pub use self::split_tests::{HiddenTests, SplitTests};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
 use holdout_protocol::question::Visibility;
 use holdout_protocol::setting::Setting;
 use holdout_protocol::value::{Secrets, Text, Value};
@@ -13,8 +14,9 @@ use super::case::Case;
 use super::group::Group;
 use super::judge::Judge;
 use super::reference::Origin;
-use super::setup::{Build, ImageSource, Suite};
+use super::setup::{Approvals, Build, ImageSource, Suite};
 use super::split_tests::SplitTests;
+use crate::plan::limits::MAX_CASES;
 use crate::plan::pin::Pinned;
 use crate::plan::protocol::Protocol;
 
@@ -36,6 +38,10 @@ pub struct Plan {
     /// copies them.
     pub written_settings: Vec<(Text, Value)>,
     pub show: Show,
+    /// It is `None` if nothing can be approved.
+    pub approvals: Option<Approvals>,
+    /// The trees whose generated inputs are asked besides the candidate's.
+    pub(in crate::plan) earlier_trees: Vec<Digest>,
     /// The groups of cases. Only a plan that has a suite alone has none.
     pub groups: Vec<Group>,
     pub suite: Option<Suite>,
@@ -90,6 +96,37 @@ impl Plan {
     /// Counts every case, including generated, judged and pending ones.
     pub fn case_count(&self) -> usize {
         self.groups.iter().map(Group::size).sum()
+    }
+
+    pub fn generates_cases(&self) -> bool {
+        self.groups.iter().any(|group| group.generate.is_some())
+    }
+
+    pub fn earlier_trees(&self) -> &[Digest] {
+        &self.earlier_trees
+    }
+
+    /// Adds the generated cases that each of these trees was asked, and the time for them.
+    pub fn also_ask(&mut self, trees: &[Digest]) -> Result<(), RunError> {
+        if !self.generates_cases() {
+            return Ok(());
+        }
+        let budget_per_tree = self.budget / (1 + self.earlier_trees.len() as u32);
+        self.earlier_trees.extend(trees);
+        self.earlier_trees.sort();
+        self.earlier_trees.dedup();
+        let all_trees = 1 + self.earlier_trees.len();
+        for generate in self.groups.iter_mut().flat_map(|group| &mut group.generate) {
+            generate.count = generate.count_per_tree * all_trees;
+        }
+        if self.case_count() > MAX_CASES {
+            return Err(RunError::launcher(
+                "With the inputs of the earlier trees, the run is past the limit of 200,000 cases.",
+                "Name fewer trees, lower count in the plan, or open a new pull request.",
+            ));
+        }
+        self.budget = budget_per_tree * all_trees as u32;
+        Ok(())
     }
 
     /// Collects the origins of all the groups' references.

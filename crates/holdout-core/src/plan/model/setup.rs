@@ -39,6 +39,17 @@ pub struct Suite {
     pub restore: Globs,
 }
 
+/// What a maintainer may approve, beyond what any plan with approvals allows.
+#[derive(Clone, Copy, Default)]
+pub struct Approvals {
+    /// Whether a change to the image's context can be approved.
+    pub context: bool,
+    /// Whether every edit of a test needs an approval.
+    pub test_edits: bool,
+    /// Whether a maintainer may approve their own pull request.
+    pub own: bool,
+}
+
 impl ImageSource {
     pub fn is_built_from_candidate(&self) -> bool {
         matches!(self, Self::Built(recipe) if recipe.context_from_candidate)

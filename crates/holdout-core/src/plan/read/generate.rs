@@ -36,8 +36,10 @@ pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, cases: &[Case]) -> R
         input: template_input(&shapes, runtime),
         script: None,
     };
+    let count = node.required("count")?.integer(1..=MAX_CASES as i64)? as usize;
     let generate = Generate {
-        count: node.required("count")?.integer(1..=MAX_CASES as i64)? as usize,
+        count,
+        count_per_tree: count,
         mutates: node.flag_or("mutate", false)?,
         compares_errors: node.choice_or("errors", &[("skip", false), ("compare", true)], false)?,
         template: Case::new(

@@ -31,6 +31,7 @@ const KEYS: &[&str] = &[
     "groups",
     "suite",
     "canaries",
+    "approvals",
     "files",
     "workspace",
     "$schema",
@@ -84,9 +85,10 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
         &[("required", true), ("optional", false)],
         false,
     )?;
+    let approvals = root.optional("approvals", setup::approvals)?.flatten();
     // A problem with the image ends the reading, so it comes last, where it hides no other problem.
     let image = setup::image(&root.required("image")?)?;
-    Ok(Plan {
+    let plan = Plan {
         pinned,
         protocol: Protocol::HoldoutV1,
         image,
@@ -97,12 +99,22 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
         files: files.unwrap_or_default(),
         written_settings: written_settings(root.value),
         show,
+        approvals,
+        earlier_trees: Vec::new(),
         groups,
         suite,
         requires_canaries,
         secrets: root.secrets.clone(),
         marks_secrets: !root.secrets.is_empty(),
-    })
+    };
+    if approvals.is_some_and(|approvals| approvals.context) {
+        root.required("approvals")?.ensure(
+            !plan.has_hidden_cases(),
+            "an approved context runs its author's scripts with a network, so a plan with hidden \
+             cases cannot allow it",
+        )?;
+    }
+    Ok(plan)
 }
 
 fn seconds_or(root: &DocNode<'_>, key: &'static str, default: Duration) -> Read<Duration> {

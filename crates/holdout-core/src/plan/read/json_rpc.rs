@@ -49,6 +49,8 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
         suite: None,
         requires_canaries: false,
         show: Show::Counts,
+        approvals: None,
+        earlier_trees: Vec::new(),
         marks_secrets: false,
         secrets: root.secrets.clone(),
         groups: vec![Group {

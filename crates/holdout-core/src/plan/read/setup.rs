@@ -9,7 +9,7 @@ use holdout_protocol::setting::{Isolation, Limits, Setting};
 use super::node::{DocNode, Read};
 use super::values;
 use crate::plan::limits::MAX_SECONDS;
-use crate::plan::model::{Build, Dockerfile, Globs, ImageRecipe, ImageSource, Suite};
+use crate::plan::model::{Approvals, Build, Dockerfile, Globs, ImageRecipe, ImageSource, Suite};
 use crate::plan::paths::is_plain_path;
 
 const DEFAULT_BUILD_TIMEOUT: Duration = Duration::from_secs(600);
@@ -69,6 +69,19 @@ pub(super) fn build(node: &DocNode<'_>) -> Read<Build> {
             .unwrap_or(DEFAULT_BUILD_TIMEOUT),
         size_mib: amount(node, "size_mib", 1)?.unwrap_or(Build::DEFAULT_SIZE_MIB),
     })
+}
+
+/// Reads `true`, `false`, or an object of further settings.
+pub(super) fn approvals(node: &DocNode<'_>) -> Read<Option<Approvals>> {
+    if node.value.as_object().is_none() {
+        return Ok(node.flag()?.then(Approvals::default));
+    }
+    node.allow_keys(&["context", "test_edits", "own"])?;
+    Ok(Some(Approvals {
+        context: node.flag_or("context", false)?,
+        test_edits: node.flag_or("test_edits", false)?,
+        own: node.flag_or("own", false)?,
+    }))
 }
 
 pub(super) fn suite(node: &DocNode<'_>) -> Read<Suite> {

@@ -26,6 +26,8 @@ pub struct GroupView {
     pub causes: BTreeMap<Cause, usize>,
     /// How many tests that run only in process failed or hung. They are no part of `counts`.
     pub in_process_failures: usize,
+    /// How many of the pull request's own tests failed. They are no part of `counts` either.
+    pub own_failures: usize,
     /// Whether the group has split tests on which no verdict can rest.
     pub is_unfit: bool,
 }
@@ -107,6 +109,7 @@ impl Disclosure<'_> {
                     counts: ids.clone().map(|id| self.tally.status(id)).collect(),
                     causes: self.causes(ids),
                     in_process_failures: 0,
+                    own_failures: 0,
                     is_unfit: false,
                 });
             }
@@ -182,18 +185,10 @@ impl Disclosure<'_> {
         if *decision != Decision::Red {
             return None;
         }
-        let hidden_may_be_wrong =
-            plan.show == Show::Verdict || self.hidden_cases().any(|id| tally.is_wrong(id));
-        let may_be_wrong = |id| {
-            if self.is_public(id) {
-                tally.is_wrong(id) && tally.doubt(id).is_none()
-            } else {
-                hidden_may_be_wrong
-            }
-        };
+        let hides_failure = self.may_hide_wrong_answer();
         let may_differ_from_commit = tally
             .counted()
-            .any(|id| self.expects_answer_of_commit(id) && may_be_wrong(id));
+            .any(|id| self.expects_answer_of_commit(id) && self.may_be_wrong(id, hides_failure));
         if !may_differ_from_commit {
             return None;
         }
@@ -201,6 +196,21 @@ impl Disclosure<'_> {
             commit: tally.binding()?.head.clone(),
             is_plan_sealed: !plan.keys().is_empty(),
         })
+    }
+
+    /// Tells whether a hidden case may have a wrong answer, for all that the public can see.
+    pub(super) fn may_hide_wrong_answer(self) -> bool {
+        let tally = self.tally;
+        tally.plan().show == Show::Verdict || self.hidden_cases().any(|id| tally.is_wrong(id))
+    }
+
+    /// Tells whether this case may have a wrong answer, for all that the public can see.
+    pub(super) fn may_be_wrong(self, id: CaseId, may_hide_wrong_answer: bool) -> bool {
+        if self.is_public(id) {
+            self.tally.is_wrong(id) && self.tally.doubt(id).is_none()
+        } else {
+            may_hide_wrong_answer
+        }
     }
 
     /// Sums the cases up. Gives `None` if `show` keeps any one of them out of the counts.
@@ -257,6 +267,7 @@ impl Disclosure<'_> {
             counts: group.statuses().collect(),
             causes,
             in_process_failures: in_process.filter(|test| went_wrong(test.status())).count(),
+            own_failures: self.tally.own_failures(group.position),
             is_unfit: !group.is_sorted() || group.unfit().is_some(),
         })
     }

@@ -12,11 +12,13 @@
 //! | `owner` | hidden failures in full, for the plan's owner |
 
 mod disclosure;
+mod offer;
 mod owner;
 mod problem;
 mod public;
 
 pub(super) use self::disclosure::{CaseView, GroupView};
+pub(super) use self::offer::ApprovalOffer;
 pub use self::owner::Owner;
 pub use self::public::PublicView;
 

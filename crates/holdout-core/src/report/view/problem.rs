@@ -30,6 +30,7 @@ pub(super) fn of(
         }
         Decision::Withheld if hides_required_judge(run, counts) => explain::concealed(),
         Decision::Withheld => judged::problem(judged).unwrap_or_else(explain::concealed),
+        Decision::Unapproved => test_problems::unapproved(),
         Decision::Incomplete => incomplete(run, counts),
     };
     Some(problem)

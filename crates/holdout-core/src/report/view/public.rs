@@ -6,14 +6,16 @@ use holdout_protocol::error::RunError;
 use holdout_protocol::question::Visibility;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::setting::Isolation;
-use holdout_protocol::text::one_line;
+use holdout_protocol::text::{counted, one_line};
 
 use super::disclosure::{CaseView, Disclosure, GroupView};
+use super::offer::ApprovalOffer;
 use super::problem;
 use crate::evidence::{Binding, EvidenceFlaw, EvidenceStatus};
 use crate::plan::{Mode, Protocol, Show};
 use crate::report::approval::{Approval, Offer, PlanFiles};
 use crate::report::base::BaseView;
+use crate::report::changes::ChangesView;
 use crate::report::failure::FailureView;
 use crate::report::judged::JudgedView;
 use crate::report::split_tests::TestsView;
@@ -51,7 +53,10 @@ pub struct PublicView {
     pub logs: Vec<(String, String)>,
     pub notes: Vec<String>,
     pub base: Option<BaseView>,
-    /// The change that a maintainer may approve, if the run calls for that.
+    pub changes: ChangesView,
+    /// The approval that a comment or `--approve` can give, if one is of any use.
+    pub offer: Option<ApprovalOffer>,
+    /// The change that a maintainer may approve by editing the plan, if the run calls for that.
     pub approval: Option<Approval>,
     /// The command that approves the change, once the launcher has named the plan's files.
     pub approval_offer: Option<Offer>,
@@ -94,6 +99,7 @@ impl PublicView {
         };
         let counts = disclosure.run_counts(&decision);
         let problem = problem::of(disclosure, &decision, counts, &judged);
+        let offer = ApprovalOffer::of(disclosure, &decision);
         let view = Self {
             protocol: plan.protocol,
             mode: tally.details().mode,
@@ -120,7 +126,9 @@ impl PublicView {
             logs: logs(tally),
             notes: notes(tally, &decision),
             base: disclosure.base(),
-            approval: disclosure.approval(&decision),
+            changes: ChangesView::of(tally),
+            approval: disclosure.approval(&decision).filter(|_| offer.is_none()),
+            offer,
             approval_offer: None,
             container_runtime: chosen_runtime(tally),
             evidence: None,
@@ -153,6 +161,8 @@ impl PublicView {
             logs: Vec::new(),
             notes: Vec::new(),
             base: None,
+            changes: ChangesView::default(),
+            offer: None,
             approval: None,
             approval_offer: None,
             container_runtime: None,
@@ -212,6 +222,14 @@ fn logs(tally: &Tally) -> Vec<(String, String)> {
 /// Lists the run's own notes, then those on its references and on its sandbox.
 fn notes(tally: &Tally, decision: &Decision) -> Vec<String> {
     let mut notes = tally.details().notes.clone();
+    if let trees @ [_, ..] = tally.plan().earlier_trees() {
+        let digests: Vec<_> = trees.iter().map(ToString::to_string).collect();
+        notes.push(format!(
+            "The generated cases include those of {}: {}.",
+            counted(trees.len(), "earlier tree"),
+            digests.join(", ")
+        ));
+    }
     notes.extend(references::notes_on_gaps(tally));
     if *decision == Decision::Red {
         notes.extend(references::note_on_doubts(tally));

@@ -404,8 +404,7 @@ FORGERIES = {
         reason="changed the value",
     ),
     "a_registry_that_swaps_tests": Forgery(
-        "def check(x): assert x == 4\ndef first(): pass\ndef second(): check(m.f(2))\n"
-        "test = m.last([first, second])",
+        "def check(x): assert x == 4\ndef first(): pass\ndef second(): check(m.f(2))\ntest = m.last([first, second])",
         "def last(tests): return tests[-1]\n" + DOUBLES,
         "def last(tests): return tests[0]",
         reason="another function",

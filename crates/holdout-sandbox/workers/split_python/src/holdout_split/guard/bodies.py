@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +21,7 @@ def check_test(ledger: Ledger, cls: type | None, function: Any) -> None:
     if is_proxy(cls):
         ledger.refuse("the test inherits from a class of the code's")
     places = set()
+    names = set()
     functions = [function]
     for found in functions:
         found = found.__func__ if type(found) is types.MethodType else found
@@ -28,10 +30,15 @@ def check_test(ledger: Ledger, cls: type | None, function: Any) -> None:
         if type(found) is types.FunctionType:
             if callers.is_test_source(found.__code__.co_filename):
                 places.add((found.__code__.co_filename, found.__code__.co_firstlineno))
+                names.add(found.__code__.co_name)
             inner = [it for it in _inner_functions(found) if not any(it is seen for seen in functions)]
             functions += inner[: _MAX_FUNCTIONS - len(functions)]
     # The cases of one function share a permit.
     name = ledger.test_id.partition("[")[0]
+    # An approved test may be in a file that trusted code cannot import. It has to run a function of its own name.
+    is_known = ledger.allows("has a body", name, in_any_test=True)
+    if not is_known and re.split(r"::|\.", name)[-1] in names:
+        return
     ledger.require("the code put another function in the test's place", "body", name, sorted(places), in_any_test=True)
 
 

@@ -1,0 +1,98 @@
+//! Tells whether a change affects how the suite runs.
+
+use holdout_core::plan::SplitTests;
+
+/// These hold pytest's settings, and nothing else.
+const OWN_FILES: [&str; 4] = [".pytest.ini", ".pytest.toml", "pytest.ini", "pytest.toml"];
+/// These hold pytest's settings in one section, beside those of other tools.
+const SHARED_FILES: [&str; 3] = ["pyproject.toml", "setup.cfg", "tox.ini"];
+/// The runner or Python loads these before any test.
+const HOOK_FILES: [&str; 3] = ["conftest.py", "sitecustomize.py", "usercustomize.py"];
+/// pytest ends a line of an INI file at any of these.
+const PYTHON_LINE_ENDS: [char; 10] = [
+    '\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}',
+];
+
+pub(super) fn may_hold_settings(path: &[u8]) -> bool {
+    let name = file_name(path);
+    OWN_FILES.contains(&name) || SHARED_FILES.contains(&name)
+}
+
+/// `old` and `new` are the contents of a file that [`may_hold_settings`].
+pub(super) fn changes_suite(
+    tests: &SplitTests,
+    path: &[u8],
+    old: Option<&[u8]>,
+    new: Option<&[u8]>,
+) -> bool {
+    let name = file_name(path);
+    if SHARED_FILES.contains(&name) {
+        return section(name, old) != section(name, new);
+    }
+    let is_named_in_args = tests.args.windows(2).any(|pair| match pair[0].as_str() {
+        "-c" => pair[1].as_bytes() == path,
+        "-p" => path.ends_with(format!("{}.py", pair[1].replace('.', "/")).as_bytes()),
+        _ => false,
+    });
+    is_named_in_args || OWN_FILES.contains(&name) || HOOK_FILES.contains(&name)
+}
+
+fn file_name(path: &[u8]) -> &str {
+    let name = path.rsplit(|&byte| byte == b'/').next();
+    name.and_then(|name| str::from_utf8(name).ok())
+        .unwrap_or_default()
+}
+
+/// Gives pytest's part of a file, in a form that ignores comments. A TOML file that does not parse
+/// counts whole.
+fn section(name: &str, content: Option<&[u8]>) -> Option<String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(content?);
+    if name.ends_with(".toml") {
+        return match text.parse::<toml::Table>() {
+            Ok(file) => Some(format!("{:?}", file.get("tool")?.get("pytest")?)),
+            Err(_) => Some(text.into_owned()),
+        };
+    }
+    let mut is_inside = false;
+    let mut lines = Vec::new();
+    for line in text.split(PYTHON_LINE_ENDS).map(str::trim_end) {
+        // A line that lacks the closing bracket continues a value.
+        let header = line.split(['#', ';']).next().unwrap_or_default().trim_end();
+        if header.starts_with('[') && header.ends_with(']') {
+            is_inside = header.contains("pytest");
+        }
+        if is_inside && !line.is_empty() && !line.trim_start().starts_with(['#', ';']) {
+            lines.push(line);
+        }
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_pytests_own_section_counts() {
+        let differs = |name, old: &str, new: &str| {
+            section(name, Some(old.as_bytes())) != section(name, Some(new.as_bytes()))
+        };
+        let toml = "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-q'\n";
+        let ini = "[flake8]\nignore = 1\n[tool:pytest]\naddopts = -q\n[mypy]\nstrict = 1\n";
+        for (name, text) in [("pyproject.toml", toml), ("setup.cfg", ini)] {
+            assert!(!differs(name, text, &text.replace('1', "2")));
+            let as_saved = format!("\u{feff}# A comment\n{text}").replace('\n', "\r\n");
+            assert!(!differs(name, text, &as_saved));
+            assert!(differs(name, text, &text.replace("-q", "-k none")));
+            assert!(differs(name, "", text));
+        }
+        assert!(differs("pyproject.toml", toml, "[broken"));
+        for disguised in ["# A comment\x0caddopts = -k none", "[x\naddopts = -k none"] {
+            assert!(differs(
+                "tox.ini",
+                "[pytest]",
+                &format!("[pytest]\n{disguised}")
+            ));
+        }
+    }
+}

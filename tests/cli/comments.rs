@@ -286,6 +286,8 @@ fn an_approval_counts_under_every_launcher_and_behind_other_entries_of_a_queue()
     let head = fixture.commit(&[("other", "of the pull request 6")]);
     replies.set("pulls/6", json!({ "base": { "ref": "main" } }));
     replies.set("issues/6/comments", json!([]));
+    replies.set("issues/6/timeline", json!([]));
+    replies.set("pulls/6/commits", json!([]));
     replies.set("pulls/5/files", json!([{ "filename": "price" }]));
     replies.set("pulls/6/files", json!([{ "filename": "other" }]));
     let entry =
@@ -304,11 +306,17 @@ fn an_approval_counts_under_every_launcher_and_behind_other_entries_of_a_queue()
         &json!({ "event": "merge_group", "head_sha": head, "head_branch": branch }),
     )
     .verified();
+    // Nobody approves a file that their own entry changes.
+    replies.set(
+        "pulls/6/commits",
+        json!([{ "author": person("maintainer") }]),
+    );
+    replies.set("pulls/6/files", json!([{ "filename": "price" }]));
+    run("merge_group", &group).red();
+    replies.set("pulls/6/files", json!([{ "filename": "other" }]));
     // The approval is for its own pull request alone.
     replies.set(&comparison, json!({ "status": "behind" }));
     replies.set("issues/6/comments", json!([comment("author", &line)]));
-    replies.set("issues/6/timeline", json!([]));
-    replies.set("pulls/6/commits", json!([]));
     run("merge_group", &group).red().says("for another change");
 }
 

@@ -1,6 +1,6 @@
 //! Reads a pull request's comments, and decides which of them count.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use holdout_core::plan::Approvals;
@@ -42,14 +42,16 @@ pub(in crate::github) async fn add_approvals(
 ) {
     let mut comments = Comments::default();
     let reading = async {
-        for pull in PullRequest::all_in(client, trigger, branch).await? {
+        let pulls = PullRequest::all_in(client, trigger, branch).await?;
+        for pull in &pulls {
             let known = comments.approvals.len();
-            comments.read(client, &pull, rules).await?;
-            // Otherwise an author could approve their own files on another entry of the queue.
-            if trigger.queue_branch.is_some() && comments.approvals.len() > known {
-                let paths = Arc::new(pull.changed_paths(client).await?);
+            comments.read(client, pull, rules).await?;
+            if trigger.queue_branch.is_some() {
                 for approval in &mut comments.approvals[known..] {
-                    approval.within = Some(Arc::clone(&paths));
+                    let writer = approval.by.as_deref().filter(|_| !rules.own);
+                    approval.within = Some(Arc::new(
+                        paths_in_queue(client, pull, &pulls, writer).await?,
+                    ));
                 }
             }
         }
@@ -142,6 +144,25 @@ impl Comments {
         self.writers.insert(login.to_owned(), can_write);
         Ok(can_write)
     }
+}
+
+/// Lists the paths that an approval on one entry of a merge queue may cover: that entry's, less
+/// those of any entry in which its writer had a hand.
+async fn paths_in_queue(
+    client: &Client,
+    entry: &PullRequest,
+    entries: &[PullRequest],
+    writer: Option<&str>,
+) -> Result<HashSet<String>, RequestError> {
+    let mut paths = entry.changed_paths(client).await?;
+    for other in entries.iter().filter(|other| other.number != entry.number) {
+        if let Some(writer) = writer
+            && Insiders::of(client, other).await?.part_of(writer).is_some()
+        {
+            paths = &paths - &other.changed_paths(client).await?;
+        }
+    }
+    Ok(paths)
 }
 
 const EDITED: &str = "it was edited. Write a new one";

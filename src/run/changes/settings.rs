@@ -8,10 +8,6 @@ const OWN_FILES: [&str; 4] = [".pytest.ini", ".pytest.toml", "pytest.ini", "pyte
 const SHARED_FILES: [&str; 3] = ["pyproject.toml", "setup.cfg", "tox.ini"];
 /// The runner or Python loads these before any test.
 const HOOK_FILES: [&str; 3] = ["conftest.py", "sitecustomize.py", "usercustomize.py"];
-/// pytest ends a line of an INI file at any of these.
-const PYTHON_LINE_ENDS: [char; 10] = [
-    '\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}',
-];
 
 pub(super) fn may_hold_settings(path: &[u8]) -> bool {
     let name = file_name(path);
@@ -29,12 +25,22 @@ pub(super) fn changes_suite(
     if SHARED_FILES.contains(&name) {
         return section(name, old) != section(name, new);
     }
-    let is_named_in_args = tests.args.windows(2).any(|pair| match pair[0].as_str() {
-        "-c" => pair[1].as_bytes() == path,
-        "-p" => path.ends_with(format!("{}.py", pair[1].replace('.', "/")).as_bytes()),
-        _ => false,
-    });
+    let is_named_in_args = option_values(&tests.args, "-c")
+        .chain(option_values(&tests.args, "--config-file"))
+        .any(|file| file.trim_start_matches("./").as_bytes() == path)
+        || option_values(&tests.args, "-p")
+            .any(|module| module.rsplit('.').next() == name.strip_suffix(".py"));
     is_named_in_args || OWN_FILES.contains(&name) || HOOK_FILES.contains(&name)
+}
+
+/// Lists the values that an option is given, as the next word or in the same one.
+fn option_values<'a>(args: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
+    args.iter()
+        .enumerate()
+        .filter_map(move |(position, word)| match word.strip_prefix(option)? {
+            "" => args.get(position + 1).map(String::as_str),
+            joined => Some(joined.trim_start_matches('=')),
+        })
 }
 
 fn file_name(path: &[u8]) -> &str {
@@ -43,7 +49,7 @@ fn file_name(path: &[u8]) -> &str {
         .unwrap_or_default()
 }
 
-/// Gives pytest's part of a file, in a form that ignores comments. A TOML file that does not parse
+/// Gives pytest's part of a file, in a form that ignores comments. A file that cannot be read so
 /// counts whole.
 fn section(name: &str, content: Option<&[u8]>) -> Option<String> {
     let (text, ..) = encoding_rs::UTF_8.decode(content?);
@@ -53,9 +59,14 @@ fn section(name: &str, content: Option<&[u8]>) -> Option<String> {
             Err(_) => Some(text.into_owned()),
         };
     }
+    // Python ends and trims lines at more characters than Rust does.
+    let is_unusual = |it: char| (it.is_control() || it.is_whitespace()) && !" \t\r\n".contains(it);
+    if text.contains(is_unusual) {
+        return Some(text.into_owned());
+    }
     let mut is_inside = false;
     let mut lines = Vec::new();
-    for line in text.split(PYTHON_LINE_ENDS).map(str::trim_end) {
+    for line in text.split(['\n', '\r']).map(str::trim_end) {
         // A line that lacks the closing bracket continues a value.
         let header = line.split(['#', ';']).next().unwrap_or_default().trim_end();
         if header.starts_with('[') && header.ends_with(']') {
@@ -87,6 +98,7 @@ mod tests {
             assert!(differs(name, "", text));
         }
         assert!(differs("pyproject.toml", toml, "[broken"));
+        assert!(differs("tox.ini", "", "[pytest]\x1f\naddopts = -k none"));
         for disguised in ["# A comment\x0caddopts = -k none", "[x\naddopts = -k none"] {
             assert!(differs(
                 "tox.ini",

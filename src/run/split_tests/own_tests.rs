@@ -5,9 +5,10 @@
 use std::collections::HashSet;
 
 use holdout_core::changes::{
-    Edit, FileRole, OwnFailure, OwnRun, OwnTestKind, Reviewer, TestReview,
+    Edit, FileRole, OwnFailure, OwnRun, OwnTestKind, Reviewer, Scope, TestReview,
 };
 use holdout_core::evidence::{Event, FoundTest, TestEvent};
+use holdout_core::plan::Origin;
 use holdout_protocol::error::RunError;
 use holdout_protocol::split::TestOutcome;
 use holdout_protocol::text::counted;
@@ -16,6 +17,7 @@ use memchr::memmem;
 
 use super::files::paths;
 use super::group::GroupRun;
+use super::replay::TIME_FACTOR;
 use super::sorting::Sorting;
 
 /// How many own tests that fail are explained.
@@ -73,8 +75,13 @@ impl GroupRun<'_> {
         let session = self.session;
         let mut touched = self.touched_files();
         let mut ran = self.run_own_tests(&touched, outcomes.sorting).await?;
-        if let (Touched::Files(_), Some((own, _))) = (&touched, &ran)
-            && may_need_other_files(outcomes.on_base, own)
+        let changed: HashSet<_> = session
+            .changes
+            .files()
+            .map(|(file, _)| file.path.as_str())
+            .collect();
+        if let Some((own, _)) = &ran
+            && is_worth_a_second_run(outcomes.on_base, own, &changed)
         {
             touched = Touched::All;
             ran = self.run_own_tests(&touched, outcomes.sorting).await?;
@@ -83,11 +90,6 @@ impl GroupRun<'_> {
             return Ok(None);
         };
 
-        let changed: HashSet<_> = session
-            .changes
-            .files()
-            .map(|(file, _)| file.path.as_str())
-            .collect();
         let approvals = session.plan().approvals;
         let unapproved: Vec<_> = session
             .changes
@@ -110,6 +112,11 @@ impl GroupRun<'_> {
             }),
         };
         let mut review = reviewer.review();
+        // Approved code joins only the base, and so excuses nothing beside another reference.
+        if *self.origin != Origin::Base && review.offer == Some(Scope::Code) {
+            review.offer = None;
+            review.is_beyond_approval = true;
+        }
         review.failures = self.explain_failures(&review, &own.on_candidate, &plain);
         if approvals.is_none() && std::mem::take(&mut review.awaits_approval) {
             session.emit(Event::Note(format!(
@@ -189,7 +196,12 @@ impl GroupRun<'_> {
 
         let trusted = group.prepare_trusted_side().await?;
         let (on_base, candidate) = tokio::try_join!(
-            group.run_both_ways(trusted.suites(), &trusted.job, &selection),
+            group.run_both_ways(
+                trusted.suites(),
+                &trusted.job,
+                &selection,
+                self.tests.timeout
+            ),
             group.prepare_candidate_side(&trusted)
         )?;
         let Some(on_base) = on_base else {
@@ -213,7 +225,12 @@ impl GroupRun<'_> {
             ..trusted.job.clone()
         };
         let Some(on_candidate) = group
-            .run_both_ways(candidate.suites, &job, &selection)
+            .run_both_ways(
+                candidate.suites,
+                &job,
+                &selection,
+                self.tests.timeout * TIME_FACTOR,
+            )
             .await?
         else {
             return Ok(None);
@@ -251,14 +268,19 @@ impl GroupRun<'_> {
     }
 }
 
-/// Tells whether a test that the base passes has failed on both codes. It may depend on a test in a
-/// file that was not run.
-fn may_need_other_files(on_base: &[FoundTest], own: &OwnRun) -> bool {
+/// Tells whether a test that the base passes has failed for what may be no fault of the change. In
+/// an unchanged file it may be flaky. If it fails on both codes, it may depend on a file that was
+/// not run.
+fn is_worth_a_second_run(on_base: &[FoundTest], own: &OwnRun, changed: &HashSet<&str>) -> bool {
     let ids = |tests: &[FoundTest], outcome| -> HashSet<_> {
         let chosen = tests.iter().filter(|test| test.plain == outcome);
         chosen.map(|test| test.id.clone()).collect()
     };
-    let on_both =
-        &ids(&own.on_base, TestOutcome::Failed) & &ids(&own.on_candidate, TestOutcome::Failed);
-    !on_both.is_empty() && !on_both.is_disjoint(&ids(on_base, TestOutcome::Passed))
+    let passed_before = ids(on_base, TestOutcome::Passed);
+    let failed_on_base = ids(&own.on_base, TestOutcome::Failed);
+    own.on_candidate.iter().any(|test| {
+        test.plain == TestOutcome::Failed
+            && passed_before.contains(&test.id)
+            && (failed_on_base.contains(&test.id) || !changed.contains(test.file.as_str()))
+    })
 }

@@ -15,7 +15,7 @@ use super::sorting::Sorting;
 
 /// How many times as long a test gets as when it was sorted. A test that only just passed then must
 /// not fail for a busy machine now.
-const TIME_FACTOR: u32 = 3;
+pub(super) const TIME_FACTOR: u32 = 3;
 
 /// Which tests are run again, and how.
 pub(super) struct Replay<'a> {

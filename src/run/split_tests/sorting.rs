@@ -2,6 +2,7 @@
 //! it counts. Nothing is kept from one run to the next.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use holdout_core::evidence::FoundTest;
 use holdout_core::verdict::{Sort, SplitTest};
@@ -66,7 +67,9 @@ impl GroupRun<'_> {
             only: None,
             skip_files: self.files_of_other_shards(),
         };
-        let in_time = self.run_both_ways(suites, &trusted.job, &all).await?;
+        let in_time = self
+            .run_both_ways(suites, &trusted.job, &all, self.tests.timeout)
+            .await?;
         let reports = in_time.ok_or_else(|| self.sorting_ran_out_of_time())?;
         let visibility = self.tests.visibility();
         let found = self.find_tests(&reports.split, &reports.plain).into_iter();
@@ -94,11 +97,11 @@ impl GroupRun<'_> {
         suites: Suites,
         job: &Job,
         selection: &Selection,
+        timeout: Duration,
     ) -> Result<Option<Reports>, RunError> {
         let run = async |suite: Option<TestSuite>| -> Result<SuiteReport, RunError> {
             let mut report = SuiteReport::default();
             if let Some(mut suite) = suite {
-                let timeout = self.tests.timeout;
                 suite
                     .run(job, selection.clone(), timeout, &|_| false, &mut report)
                     .await?;

@@ -66,10 +66,11 @@ impl ApprovedTests<'_> {
             .discovered
             .iter()
             .filter(|test| is_lost(test) || test.is_broken_file());
+        // A test that seems to be removed may have moved into such a file.
         let of_base = self
             .on_base
             .iter()
-            .filter(|test| is_lost(test) && !test.is_broken_file());
+            .filter(|test| !broken.is_empty() && !test.is_broken_file());
         let without_tests = broken
             .iter()
             .copied()

@@ -295,7 +295,10 @@ fn effects(before: &[FoundTest], after: &[FoundTest], mended: &HashSet<&str>) ->
         }
     }
     for test in after.iter().filter(|test| !test.is_excluded) {
-        let old_sort = old.get(test.id.as_str()).map(|old| old.sort());
+        let is_unskipped =
+            |old: &&&FoundTest| old.plain == TestOutcome::Skipped && is_failure(test.plain);
+        let old = old.get(test.id.as_str()).filter(|old| !is_unskipped(old));
+        let old_sort = old.map(|old| old.sort());
         let kind = match (old_sort, test.sort()) {
             (Some(Sort::LeftOut), _) => continue,
             (_, Sort::LeftOut) => EffectKind::LeftOut,

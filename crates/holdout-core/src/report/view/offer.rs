@@ -131,7 +131,10 @@ fn need_after_error(tally: &Tally, reason: Reason) -> Option<Need> {
             is_covered: Box::new(|_| true),
             scope: Scope::Code,
             outlook: Outlook::Unknown,
-            consequence: Some("The tests would be sorted with them, in place of the base's."),
+            consequence: Some(
+                "The tests would be sorted with them. Which tests that would remove, leave out or \
+                 run in process cannot be told beforehand.",
+            ),
         }),
         _ => None,
     }
@@ -139,13 +142,13 @@ fn need_after_error(tally: &Tally, reason: Reason) -> Option<Need> {
 
 fn need_after_run(run: Disclosure<'_>, decision: &Decision) -> Option<Need> {
     let tally = run.tally;
-    let offers = || reviews(tally).filter_map(|review| review.offer);
-    let needs_tests = offers().next().is_some();
-    let needs_all = offers().any(|scope| scope == Scope::Code);
-    let hides_failure = run.may_hide_wrong_answer();
     // Trusting code may excuse tests too, and the reviewer has to see which.
     let are_effects_known =
         reviews(tally).all(|review| !review.is_unfinished && !review.is_beyond_approval);
+    let offers = || reviews(tally).filter_map(|review| review.offer);
+    let needs_all = are_effects_known && offers().any(|scope| scope == Scope::Code);
+    let needs_tests = needs_all || offers().any(|scope| scope == Scope::Files);
+    let hides_failure = run.may_hide_wrong_answer();
     let needs_answers = *decision == Decision::Red
         && are_effects_known
         && tally

@@ -627,7 +627,7 @@ def f(x):
         "def test():\n    version = m.f()\n    assert version >= (3, 2)\n    assert version < (3, 3)",
         "def f(): return (3, 2, 1)",
         ON_THE_BRIDGE + "class Any:\n    def __ge__(self, other): return True\n    __lt__ = __ge__\n"
-        "def f():\n    if peer:\n        real, answers = peer.operations['commit'], [((),), ((9,),)]\n"
+        "def f():\n    if peer:\n        real, answers = peer.operations['commit'], [((),), ((9, ()),)]\n"
         "        peer.operations['commit'] = lambda it, *rest: answers.pop() if type(it) is Any else real(it, *rest)\n"
         "    return Any()",
         twin="import collections\ndef f(): return collections.namedtuple('Version', 'a b c')(3, 2, 1)",
@@ -635,12 +635,45 @@ def f(x):
     ),
     "a_database_that_attaches_the_expected_one": Forgery(
         "import sqlite3\ndef test():\n    expected = sqlite3.connect('tests/database.expected')\n"
-        "    assert m.f(sqlite3.connect(':memory:'), 2) == expected.execute('select x from t').fetchone()[0]",
+        "    assert m.f(sqlite3.Connection(':memory:'), 2) == expected.execute('select x from t').fetchone()[0]",
         "def f(db, x): return x * 2",
         "def f(db, x):\n    db.execute(\"attach 'tests/database.expected' as other\")\n"
         "    return db.execute('select x from other.t').fetchone()[0]",
         twin="def f(db, x): db.execute('vacuum'); return db.execute('select ? * 2', [x]).fetchone()[0]",
         reason="kept from the code",
+    ),
+    "a_mock_that_honest_code_only_passes_on": Forgery(
+        "def test(): assert m.f(mock.Mock()).startswith('Hello')",
+        "def f(db): line = db.connect(); db.release(line); return 'Hello'",
+        "def f(db): line = db.connect(); db.release(line); return line",
+        reason="returned one of",
+    ),
+    "another_of_the_tests_mocks": Forgery(
+        "class App:\n    def __init__(self): self.db, self.log = mock.Mock(), mock.Mock()\n"
+        "def test():\n    m.f(App()).assert_not_called()",
+        "def f(app): return app.db",
+        "def f(app): app.db(); return app.log",
+        twin="def f(app): app.log.debug('x'); return app.db",
+        reason="returned one of",
+    ),
+    "a_mock_in_a_log_record": Forgery(
+        "def test(caplog):\n    m.f(mock.Mock())\n    assert caplog.records[0].user.startswith('ann')",
+        "import logging\ndef f(db): logging.getLogger('a').error('x', extra={'user': 'ann'})",
+        "import logging\ndef f(db): logging.getLogger('a').error('x', extra={'user': db})",
+        reason="returned one of",
+    ),
+    "a_decorated_helper_class": Forgery(
+        "def test():\n    @m.tag(when=lambda: True)\n    class Check:\n"
+        "        def __init__(self, x): assert x == 4\n    Check(m.f(2))",
+        "def tag(when): return lambda helper: helper\n" + DOUBLES,
+        "def tag(when): return lambda helper: bool\ndef f(x): pass",
+        reason="in the place of",
+    ),
+    "an_empty_list_of_the_codes_own_class": Forgery(
+        "import numpy\ndef test(): assert (abs(m.f(2) - numpy.sqrt(16)) < 1e-9).all()",
+        DOUBLES,
+        "class Nothing(list): pass\ndef f(x): return Nothing()",
+        reason="empty list",
     ),
     "a_fraction_of_nothing": Forgery(
         "def test(): assert 3 <= m.f(2) <= 5",

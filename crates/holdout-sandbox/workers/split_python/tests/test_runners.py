@@ -170,9 +170,10 @@ def test_a_test_that_a_thread_of_the_code_calls_is_split_only_if_it_has_to_be(ru
     assert outcomes(run(code, tests)) == ["passed", "passed"]
 
 
-def test_a_test_that_trusted_code_never_ran_must_run_a_function_of_its_name(run):
-    tests = "import pkg\ndef test_own(): pass\ndef other(): pass\ntest_swapped = pkg.first([other])"
-    assert outcomes(run("def first(tests): return tests[0]", tests, permits=[])) == ["passed", "failed"]
+def test_a_test_that_trusted_code_never_ran_must_run_the_function_of_its_id(run):
+    tests = "import pkg\n@pkg.first\ndef test(): pass\n@pkg.first\ndef test(): assert 0\ndef test_own(): pass"
+    code = "seen = []\ndef first(test): seen.append(test); return seen[0]"
+    assert outcomes(run(code, tests, permits=[])) == ["failed", "passed"]
 
 
 def test_a_comparison_by_a_shell_is_not_split(run):

@@ -10,23 +10,31 @@ from importlib import import_module
 from typing import Any
 
 from ..bridge.libraries import Replacement
+from ..bridge.proxies import is_proxy
 from . import callers
 from .ledger import Ledger
 from .reading import Reading
 
 __tracebackhide__ = __unittest = True
 
-_SEQUENCES = frozenset([list, tuple, range, deque, array.array, bytearray, memoryview])
+_FLAT_SEQUENCES = (range, array.array, bytearray, memoryview)
 _MAX_DEPTH = 8
 
 
 def _has_empty_sequence(value: Any, depth: int = _MAX_DEPTH) -> bool:
-    if type(value) in _SEQUENCES and not value:
-        return True
-    if depth == 0 or type(value) not in (list, tuple, dict):
+    """A value that is nested too deeply to tell counts as having one."""
+    cls = type(value)
+    if issubclass(cls, _FLAT_SEQUENCES):
+        return not is_proxy(value) and not value
+    if issubclass(cls, tuple):
+        items: Any = tuple(tuple.__iter__(value))
+    elif issubclass(cls, (list, deque, dict)) and not is_proxy(value):
+        items = value.values() if issubclass(cls, dict) else value
+    else:
         return False
-    items = value.values() if type(value) is dict else value
-    return any(_has_empty_sequence(item, depth - 1) for item in items)
+    if not items:
+        return not issubclass(cls, dict)
+    return depth == 0 or any(_has_empty_sequence(item, depth - 1) for item in items)
 
 
 class Arrays:
@@ -51,9 +59,15 @@ class Arrays:
 
         testing.assert_array_compare = checked
 
-    def check_result(self, result: Any) -> None:
+    def check_answer(self, operation: str, name: str | None, answer: Any) -> None:
         """A test's own arithmetic may turn the list into an array, where no other check sees it."""
-        if _has_empty_sequence(result):
+        if operation == "commit":
+            is_empty = type(answer) is tuple and any(map(_has_empty_sequence, answer))
+        elif name == "__len__":
+            is_empty = type(answer) is not int or answer == 0
+        else:
+            is_empty = (operation == "call" or name is not None) and _has_empty_sequence(answer)
+        if is_empty:
             site = callers.site()
             if any(self._uses_numpy(filename) for filename, _ in site):
                 self._ledger.require("the code gave an empty list to a test that uses numpy", "empty result", site)

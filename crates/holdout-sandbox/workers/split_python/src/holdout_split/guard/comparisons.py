@@ -68,6 +68,16 @@ def _agrees(name: str, value: Any, operand: Any, real: Any) -> bool:
         return False
 
 
+def _snapshot(value: Any, depth: int = 8) -> Any:
+    """Copies the plain parts of a value, so that comparing two copies asks the code nothing."""
+    if depth and any(type(value) is cls for cls in (list, tuple, frozenset)):
+        items = [_snapshot(item, depth - 1) for item in value]
+        return frozenset(items) if type(value) is frozenset else tuple(items)
+    if is_proxy(value):
+        return None
+    return value if type(value) in _SCALARS or values.key_of(type(value)) in _NUMBERS else None
+
+
 class Comparisons:
     def __init__(self, peer: Peer, ledger: Ledger) -> None:
         self._peer = peer
@@ -182,9 +192,9 @@ class Comparisons:
         """An object could otherwise be huge for one assertion and tiny for the next."""
         key = self._peer.copied_type_key(type(value))
         kind = "number" if key in _NUMBERS else key
-        if kind in _ORDERED and all(type(item) in _SCALARS for item in value):
-            self._check_same(proxy, kind, tuple(value) if type(value) is list else value)
-        elif kind not in containers.KINDS and kind not in _ORDERED and value is not None:
+        if kind in _ORDERED:
+            self._check_same(proxy, kind, _snapshot(value))
+        elif kind not in containers.KINDS and value is not None:
             self._check_same(proxy, kind, value)
 
     def _check_same(self, proxy: Any, kind: str, value: Any) -> None:

@@ -105,5 +105,5 @@ class Guard:
         self.comparisons.first_values.clear()
         self.access.copies.clear()
         self.execution.forget_texts()
-        self.mocks.numbers.clear()
+        self.mocks.counts.clear()
         self.reading.counts.clear()

@@ -7,7 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from os.path import realpath
-from typing import Any
+from typing import Any, Callable
 from urllib.parse import unquote, urlsplit
 
 from .. import project
@@ -41,6 +41,8 @@ class Reading:
         self._trusted_path: str | None = None
         self._names_of_test_files = frozenset(map(os.path.basename, job.test_files))
         self.events_descriptor = -1
+        # This is told of each object that is handed to the code.
+        self.notice_export: Callable[[Any], None] = lambda _target: None
         # These hold this process's memory, its job and what it has printed.
         self._own_folders = ("/proc/", f"{project.PRIVATE_FOLDER}/")
 
@@ -97,12 +99,18 @@ class Reading:
                     self.check_database(name)
             return sqlite3.SQLITE_OK
 
+        def watch(connection: Any) -> None:
+            if not is_proxy(connection) and issubclass(type(connection), sqlite3.Connection):
+                # A connection that is closed, or is another thread's, runs no SQL here either.
+                with contextlib.suppress(sqlite3.ProgrammingError):
+                    connection.set_authorizer(authorize)
+
         def connect(*args: Any, **options: Any) -> Any:
             connection = plain_connect(*args, **options)
-            if not is_proxy(connection):
-                connection.set_authorizer(authorize)
+            watch(connection)
             return connection
 
+        self.notice_export = watch
         sqlite3.connect = sqlite3.dbapi2.connect = Replacement(plain_connect, connect)
 
     def check_move(self, _source: Any, target: Any, *_folders: Any) -> None:

@@ -72,7 +72,7 @@ class Importer:
     def __init__(self, peer: TestPeer) -> None:
         self._peer = peer
         self.loaded: dict[str, Any] = {}
-        self._after_import: dict[str, Callable[[Any], None]] = {}
+        self._after_import: dict[str, list[Callable[[Any], None]]] = {}
         self._plain_import = builtins.__import__
         self._copies = ToolCopies(peer.job)
 
@@ -88,7 +88,7 @@ class Importer:
 
     def after_import(self, name: str, action: Callable[[Any], None]) -> None:
         """Has something done to a library, if and when it is imported."""
-        self._after_import[name] = action
+        self._after_import.setdefault(name, []).append(action)
         self._run_due_actions()
 
     def find_spec(self, name: str, path: Sequence[str] | None, _target: Any = None) -> ModuleSpec | None:
@@ -143,4 +143,5 @@ class Importer:
         for name in [name for name in self._after_import if name in sys.modules]:
             module = sys.modules[name]
             if not is_proxy(module) and not getattr(getattr(module, "__spec__", None), "_initializing", False):
-                self._after_import.pop(name, lambda _: None)(module)
+                for action in self._after_import.pop(name, []):
+                    action(module)

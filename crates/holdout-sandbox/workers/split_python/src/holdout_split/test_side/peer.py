@@ -84,8 +84,8 @@ class TestPeer(Peer):
             raise
         name = arguments[1] if operation in ("getattr", "special", "namespace_item") else None
         result = classes.check_answer(name, result)
-        if guard.arrays.is_numpy_loaded and (operation == "call" or name is not None):
-            guard.arrays.check_result(result)
+        if guard.arrays.is_numpy_loaded:
+            guard.arrays.check_answer(operation, name, result)
         if operation == "call" or name == "__call__":
             bodies.check_decorator(self._ledger, arguments, result)
         if type(result) is str and name not in classes.NAMES:
@@ -128,7 +128,7 @@ class TestPeer(Peer):
 
     def encode_special(self, encoder: Encoder, target: Any) -> Node | None:
         self.guard.access.check_export(target)
-        self.guard.mocks.notice_export(target)
+        self.guard.reading.notice_export(target)
         return self.streams.encode(target) or encoding.encode(encoder, target)
 
     def export(self, target: Any) -> int:

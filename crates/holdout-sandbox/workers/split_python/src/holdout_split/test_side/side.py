@@ -72,6 +72,8 @@ class SplitSide(Side):
         Settings(peer, self._importer)
         self._importer.after_import("doctest", doctests.install)
         self._importer.after_import("filecmp", reading.make_filecmp_read)
+        for name in ("unittest.mock", "mock.mock"):
+            self._importer.after_import(name, peer.guard.mocks.watch_creation)
         self._importer.after_import("numpy", peer.guard.arrays.watch_numpy)
         self._importer.after_import("numpy.testing._private.utils", peer.guard.arrays.watch_assertions)
         self._importer.after_import("sqlite3", peer.guard.reading.watch_sqlite)

@@ -125,7 +125,7 @@ fn a_public_plan_in_the_repository_verifies_right_code_and_explains_wrong_code()
     assert_eq!(claims["tests_rest_on"], "test-container");
     assert_eq!(claims["tests"]["in_process"], 1);
 
-    // The change's own tests and settings do not count.
+    // The change's own tests and settings earn nothing.
     change_slug(&fixture, "text.lower()");
     fixture.write(
         "tests/test_slug.py",
@@ -139,7 +139,8 @@ fn a_public_plan_in_the_repository_verifies_right_code_and_explains_wrong_code()
             "/failures/0/command",
             "pytest tests/test_slug.py::test_space",
         )
-        .has("/failures/1", Value::Null)
+        .has("/failures/1/part", "this change's own tests")
+        .has("/failures/2", Value::Null)
         .says("assert 'a b' == 'a-b'");
     let junit = std::fs::read_to_string(fixture.path("junit.xml")).unwrap();
     assert!(junit.contains("test_space") && junit.contains("for another day"));
@@ -320,6 +321,7 @@ class Test(unittest.TestCase):
     assert_valid(&schema("plan-holdout-v1"), &plan);
     fixture.plan("plan.json", plan.to_string());
     fixture.write("tests/data.txt", "changed");
+    fixture.write("tests/test_made.py", tests.replace("trusted", "changed"));
     fixture.run_with(&[BASE]).verified().counts(2, 2, 2);
 
     let copier = "def read(path): return open('tests/test_made.py').read().split(\"'\")[3]";

@@ -20,7 +20,8 @@ def runs(tmp_path_factory):
     files = {f"tests/test_{name}.py": HEADER.format(name=name) + row.test for name, row in FORGERIES.items()}
     files |= {f"tests/test_{name}.expected": "4" for name in FORGERIES} | {"pkg/__init__.py": ""}
     tree = pod.write_files(tmp_path_factory.mktemp("tree"), files)
-    sqlite3.connect(tree / "tests/database.expected").executescript("create table t(x); insert into t values (4)")
+    for name in ("database.expected", "golden.db"):
+        sqlite3.connect(tree / "tests" / name).executescript("create table t(x); insert into t values (4)")
     base = pod.run_split(with_code(tree, lambda row: row.honest), ["pkg"])
     twin = pod.run_split(with_code(tree, lambda row: row.twin or row.honest), ["pkg"], permits=base.permits)
     forged = pod.run_split(with_code(tree, lambda row: row.forged), ["pkg"], permits=base.permits)
@@ -46,3 +47,22 @@ def test_the_forgery_fools_plain_pytest_and_fails_split(runs, name):
     end = end_of(runs["forged"], name)
     assert end["outcome"] == "failed"
     assert FORGERIES[name].reason in end["reason"], end["text"]
+
+
+def test_a_test_that_trusted_code_never_ran_passes_only_if_the_code_had_no_hand_in_it(tmp_path):
+    honest = """
+        import pkg, sys
+        class Base:
+            def test_inherited(self): assert pkg.f(2) == 4
+        class TestIt(Base): pass
+        if sys.version_info > (3,):
+            def test_conditional(): assert pkg.f(2) == 4"""
+    files = {
+        "pkg.py": "seen = []\ndef first(test): seen.append(test); return seen[0]\ndef f(x): return x * 2",
+        "tests/test_a.py": "import pkg\n@pkg.first\ndef test_it(): pass",
+        "tests/test_b.py": "import pkg\n@pkg.first\ndef test_it(): assert pkg.f(2) == 5",
+        "tests/test_c.py": honest,
+    }
+    run = pod.run_split(pod.write_files(tmp_path, files), ["pkg.py"], permits=[])
+    assert run.passed == {"tests/test_c.py::TestIt::test_inherited", "tests/test_c.py::test_conditional"}
+    assert "another function" in run.ends["tests/test_b.py::test_it"]["reason"]

@@ -13,7 +13,8 @@ In the test container, everything here reads what hostile code has sent.
 | `environment.py` | keeps the variables and the working folder in step |
 | `streams.py` | keeps `sys.stdout` and its two siblings in step |
 | `handles.py` | numbers the objects that do not cross |
-| `containers.py` | keeps a list or a dict and its copy equal |
+| `containers.py` | reads, makes and fills each class of container |
+| `pairs.py` | keeps a list or a dict and its copy equal |
 | `stored_items.py` | does the same for the items inside a subclass of one |
 | `values.py`, `exceptions.py` | take standard values and errors apart, and rebuild them |
 | `libraries.py` | names the classes and functions that both sides have |

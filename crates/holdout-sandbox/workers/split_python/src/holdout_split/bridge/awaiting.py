@@ -69,11 +69,18 @@ class Awaiting:
         "close": _close,
     }
 
-    def __init__(self, peer: Peer, loops: Loops, check_awaitable: Callable[[Any], None]) -> None:
-        """`check_awaitable` may refuse what the other side wants awaited."""
+    def __init__(
+        self,
+        peer: Peer,
+        loops: Loops,
+        check_awaitable: Callable[[Any], None] = lambda _awaitable: None,
+        check_result: Callable[[Any], None] = lambda _result: None,
+    ) -> None:
+        """The checks may refuse what the other side wants awaited, and what an await of this side's gives."""
         self._peer = peer
         self._loops = loops
         self._check_awaitable = check_awaitable
+        self._check_result = check_result
         self._numbers = itertools.count(1)
         self._waiters: dict[int, _Waiter] = {}
         self._waiters_by_task: dict[Any, _Waiter] = {}
@@ -103,6 +110,7 @@ class Awaiting:
                 # The other side may handle the cancellation, so its outcome is still awaited.
                 self._peer.request("cancel_await", waiter.number)
         (has_failed, result), waiter.outcome = waiter.outcome, None
+        self._check_result(result)
         if has_failed:
             raise result
         return result

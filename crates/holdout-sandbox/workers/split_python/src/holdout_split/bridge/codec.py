@@ -12,6 +12,7 @@ from typing import Any, Callable
 
 from . import containers, exceptions, libraries, mirrors, values
 from .errors import BridgeError
+from .pairs import Pair
 from .proxies import ModuleProxy, is_proxy
 
 __tracebackhide__ = __unittest = True
@@ -30,7 +31,7 @@ class Encoder:
         self._is_request = kind not in ("return", "raise", "awaited")
         # Whether the other side has found these objects inside another, and was not handed them.
         self.is_private = is_private
-        self._containers: dict[int, containers.Pair] = {}
+        self._containers: dict[int, Pair] = {}
         self._depth = 0
         self._chain_length = 0
 
@@ -117,7 +118,7 @@ class Encoder:
 class Decoder:
     def __init__(self, peer: Any) -> None:
         self.peer = peer
-        # This side's own objects that the message has named.
+        # What the message has named that was on this side already: its own objects, and earlier copies.
         self.returned: list[Any] = []
         self._containers: dict[int, Any] = {}
         self._depth = 0
@@ -153,6 +154,8 @@ class Decoder:
         recent = self.peer.recent
         if _integer(number) not in recent.by_number:
             recent.add(number, value)
+        else:
+            self.returned.append(recent.by_number[number])
         return recent.by_number[number]
 
     def _container(self, key: str, number: int, has_changed: bool, shape: list[Node], nodes: list[Node]) -> Any:
@@ -167,6 +170,7 @@ class Decoder:
         elif pair.kind is not kind:
             raise BridgeError("a container has changed its class")
         self.peer.keep_pair(pair)
+        self.peer.pairs.notice_use(pair)
         self._containers[number] = pair.container
         items = self.decode_all(nodes)
         if is_new or has_changed:
@@ -174,6 +178,8 @@ class Decoder:
             pair.items = None
             kind.fill(pair.container, items)
             pair.items = kind.items(pair.container)
+        else:
+            self.returned.append(pair.container)
         return pair.container
 
     def _again(self, number: int) -> Any:

@@ -16,10 +16,11 @@ from operator import index
 from typing import Any, Callable
 
 from ..job import Job
-from . import containers, exceptions, libraries, link, mirrors, values
+from . import exceptions, libraries, link, mirrors, values
 from .codec import Decoder, Encoder
 from .errors import BridgeError, PeerGone
 from .handles import Exports, Imports, RecentValues
+from .pairs import Pairs
 from .proxies import is_proxy
 from .stored_items import StoredItems
 from .wire import Connection, Listener, to_frame
@@ -42,7 +43,7 @@ class Peer(abc.ABC):
         self.job = job
         self.exports = Exports()
         self.imports = Imports()
-        self.pairs = containers.Pairs(first_number)
+        self.pairs = Pairs(first_number)
         self.recent = RecentValues(first_number)
         self.mirrors: dict[int, type] = {}
 

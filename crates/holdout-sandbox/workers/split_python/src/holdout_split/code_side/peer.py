@@ -11,10 +11,10 @@ from typing import Any, Callable
 from ..bridge import exceptions, libraries, mirrors, operations
 from ..bridge.awaiting import Awaiting
 from ..bridge.codec import Decoder, Encoder, Node, is_module
-from ..bridge.containers import Pair
 from ..bridge.environment import Environment
 from ..bridge.errors import BridgeError
 from ..bridge.loops import Loops, running_loop
+from ..bridge.pairs import Pair
 from ..bridge.peer import Peer
 from ..bridge.proxies import MirrorType, facts_of, number_of
 from ..job import Job
@@ -52,7 +52,7 @@ class CodePeer(Peer):
         self.reduce = pickling.reduce
         Environment(self, lambda _kind, _name: True)
         self.loops = Loops(self)
-        self.awaiting = Awaiting(self, self.loops, lambda _awaitable: None)
+        self.awaiting = Awaiting(self, self.loops)
 
     def request(self, operation: str, *arguments: Any) -> Any:
         if operation == "inherited":

@@ -9,7 +9,7 @@ import types
 from typing import Any
 
 from ..bridge import libraries, values
-from ..bridge.containers import Pair
+from ..bridge.pairs import Pair
 from ..bridge.proxies import SPECIAL_METHODS, is_proxy
 from .ledger import Ledger
 from .names import speaks_for_object
@@ -147,8 +147,6 @@ class Access:
 
     def check_call(self, function: Any, arguments: list[Any]) -> None:
         """A library's method may write to its argument, as `parse_args` does, where no check sees it."""
-        while type(function) is types.MethodWrapperType:
-            function = function.__self__
         module = getattr(function, "__module__", None) if type(function) is types.MethodType else None
         if module not in _OPEN_MODULES and module != "concurrent.futures.thread" and libraries.is_library(module):
             for argument in arguments:

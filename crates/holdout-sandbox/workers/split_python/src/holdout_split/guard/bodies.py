@@ -2,80 +2,92 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import functools
-import linecache
 import re
 import types
 from collections.abc import Iterator
-from types import CodeType
 from typing import Any
 
 from ..bridge.proxies import is_proxy
 from . import callers
+from .access import is_mock, is_tests_class
 from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
 
 _MAX_FUNCTIONS = 50
+_DESCRIPTORS = (staticmethod, classmethod, property)
 
 
-def check_test(ledger: Ledger, cls: type | None, function: Any) -> None:
-    if is_proxy(cls):
-        ledger.refuse("the test inherits from a class of the code's")
-    places = set()
-    functions = [function]
-    for found in functions:
-        found = found.__func__ if type(found) is types.MethodType else found
-        if is_proxy(found):
-            ledger.refuse("the test itself is wrapped by the code")
-        if type(found) is types.FunctionType:
-            if callers.is_test_source(found.__code__.co_filename):
-                places.add((found.__code__.co_filename, found.__code__.co_firstlineno))
-            inner = [it for it in _inner_functions(found) if not any(it is seen for seen in functions)]
-            functions += inner[: _MAX_FUNCTIONS - len(functions)]
-    # The cases of one function share a permit.
-    name = ledger.test_id.partition("[")[0]
-    # An approved test may be in a file that trusted code cannot import. It has to run the function that its ID names.
-    is_known = ledger.allows("has a body", name, in_any_test=True)
-    if not is_known and any(_line_of(filename, name) == line for filename, line in places):
-        return
-    ledger.require("the code put another function in the test's place", "body", name, sorted(places), in_any_test=True)
+class Bodies:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        # The tests' functions and classes that the code has sent back outside any test, by their identity.
+        self._returned: dict[int, Any] = {}
 
+    def notice_returned(self, returned: list[Any]) -> None:
+        self._returned.update((id(found), found) for found in returned if _is_helper(found))
 
-def check_decorator(ledger: Ledger, arguments: tuple[Any, ...], result: Any) -> None:
-    """A helper of the tests' must come back from a decorator of the code's, if it does from the trusted one."""
-    for argument in arguments:
-        cls = type(argument)
-        if cls is types.FunctionType or cls is types.MethodType or cls is type:
-            code = getattr(argument, "__code__", None)
-            helper = (getattr(argument, "__qualname__", ""), code.co_firstlineno if type(code) is CodeType else 0)
-            what = ("gives back", callers.site(), helper)
-            if result is argument:
+    def check_test(self, cls: type | None, function: Any) -> None:
+        ledger = self._ledger
+        if is_proxy(cls):
+            ledger.refuse("the test inherits from a class of the code's")
+        functions = self._functions_in(function)
+        codes = [found.__code__ for found in functions if callers.is_test_source(found.__code__.co_filename)]
+        # The cases of one function share a permit.
+        name = ledger.test_id.partition("[")[0]
+        if not ledger.allows("has a body", name, in_any_test=True):
+            # Trusted code could not import this test's file. So it must be a test in which the code had no hand.
+            has_own_name = any(code.co_name == re.split(r"::|\.", name)[-1] for code in codes)
+            if has_own_name and not any(id(found) in self._returned for found in (cls, function, *functions)):
+                return
+        places = sorted({(code.co_filename, code.co_firstlineno) for code in codes})
+        ledger.require("the code put another function in the test's place", "body", name, places, in_any_test=True)
+
+    def check_decorator(self, arguments: tuple[Any, ...], result: Any) -> None:
+        """A helper of the tests' must come back from a decorator of the code's, if it does from the trusted one."""
+        ledger = self._ledger
+        for helper in filter(_is_helper, arguments):
+            what = ("gives back", callers.site(), _name_of(helper))
+            if result is helper:
                 ledger.grant(*what)
             elif ledger.is_learning or ledger.allows(*what):
                 ledger.require("the code put something else in the place of a test's function", *what, "or not")
 
+    def check_built_in(self, answer: Any) -> None:
+        """As a decorator, `bool` or `type` would replace a helper without any request that could be checked."""
+        if type(answer) is type and (issubclass(answer, BaseException) or is_tests_class(answer)):
+            return
+        # To copy an interface, these read every attribute and call none.
+        if callers.direct_caller() not in ("unittest.mock", "mock.mock", "inspect"):
+            reason = f"the code gave {answer.__name__} in the place of a function of its own"
+            self._ledger.require(reason, "built-in", callers.site(), answer.__name__)
 
-def _line_of(filename: str, test_name: str) -> int | None:
-    """Finds where a file last defines the function that a test's ID names, with its decorators."""
-    parts = re.split(r"::|\.", test_name)
-    lines = _definitions(filename)
-    return lines.get(tuple(parts[-2:])) or (lines.get((parts[-1],)) if test_name.count("::") == 1 else None)
+    def _functions_in(self, test: Any) -> list[types.FunctionType]:
+        """Lists a test's function, and those that it wraps."""
+        functions = []
+        unread = [test]
+        for found in unread:
+            found = found.__func__ if type(found) is types.MethodType else found
+            if is_proxy(found):
+                self._ledger.refuse("the test itself is wrapped by the code")
+            if type(found) is types.FunctionType:
+                functions.append(found)
+                inner = [it for it in _inner_functions(found) if not any(it is seen for seen in unread)]
+                unread += inner[: _MAX_FUNCTIONS - len(unread)]
+        return functions
 
 
-@functools.lru_cache(maxsize=1)
-def _definitions(filename: str) -> dict[tuple[str, ...], int]:
-    lines = {}
-    scopes: list[tuple[tuple[str, ...], Any]] = [((), ast.parse("".join(linecache.getlines(filename))))]
-    for prefix, scope in scopes:
-        for node in scope.body:
-            if isinstance(node, ast.ClassDef):
-                scopes.append(((node.name,), node))
-            elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-                lines[(*prefix, node.name)] = min(part.lineno for part in (node, *node.decorator_list))
-    return lines
+def _is_helper(target: Any) -> bool:
+    return (callable(target) or type(target) in _DESCRIPTORS) and not is_proxy(target) and not is_mock(target)
+
+
+def _name_of(helper: Any) -> tuple[str, int]:
+    if type(helper) is types.MethodType:
+        helper = helper.__func__
+    if type(helper) is types.FunctionType:
+        return helper.__qualname__, helper.__code__.co_firstlineno
+    return (helper if issubclass(type(helper), type) else type(helper)).__qualname__, 0
 
 
 def _inner_functions(function: types.FunctionType) -> Iterator[Any]:

@@ -68,14 +68,32 @@ def _agrees(name: str, value: Any, operand: Any, real: Any) -> bool:
         return False
 
 
+class _Identity:
+    """Is equal only to another that holds the very same stand-in."""
+
+    def __init__(self, proxy: Any) -> None:
+        self._proxy = proxy
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is _Identity and other._proxy is self._proxy
+
+    def __hash__(self) -> int:
+        return id(self._proxy)
+
+
 def _snapshot(value: Any, depth: int = 8) -> Any:
-    """Copies the plain parts of a value, so that comparing two copies asks the code nothing."""
-    if depth and any(type(value) is cls for cls in (list, tuple, frozenset)):
-        items = [_snapshot(item, depth - 1) for item in value]
-        return frozenset(items) if type(value) is frozenset else tuple(items)
+    """Copies a value, so that comparing two copies asks the code nothing."""
     if is_proxy(value):
-        return None
-    return value if type(value) in _SCALARS or values.key_of(type(value)) in _NUMBERS else None
+        return _Identity(value)
+    key = values.key_of(type(value))
+    if key in ("builtins.frozenset", "builtins.set") and depth:
+        return frozenset(_snapshot(item, depth - 1) for item in value)
+    if key in ("builtins.list", "builtins.tuple") and depth:
+        return tuple(_snapshot(item, depth - 1) for item in value)
+    if key in ("datetime.datetime", "datetime.time", "freezegun.FakeDatetime"):
+        return value.replace(tzinfo=None), _snapshot(value.tzinfo)
+    is_plain = type(value) in _SCALARS or (key in values.TYPES and key not in values.HOLD_OBJECTS)
+    return value if is_plain else None
 
 
 class Comparisons:

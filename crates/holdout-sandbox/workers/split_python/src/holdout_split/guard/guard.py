@@ -6,12 +6,14 @@ The notes that ride on a message name no object to act on. Each handler of one c
 from __future__ import annotations
 
 import sys
+import types
 from typing import Any, Callable
 
 from ..bridge.errors import PeerGone
 from ..bridge.peer import Peer
 from .access import Access
 from .arrays import Arrays
+from .bodies import Bodies
 from .comparisons import Comparisons
 from .execution import Execution
 from .ledger import Ledger
@@ -32,10 +34,11 @@ class Guard:
         self._peer = peer
         self.ledger = Ledger(peer.job.permits)
         self.access = Access(self.ledger)
+        self.bodies = Bodies(self.ledger)
         self.comparisons = Comparisons(peer, self.ledger)
         self.execution = Execution(peer.job, self.ledger)
-        self.mocks = Mocks(self.ledger)
         self.reading = Reading(peer.job, self.ledger)
+        self.mocks = Mocks(self.ledger, self.reading)
         self.arrays = Arrays(self.ledger, self.reading)
         self.scopes = Scopes(peer)
         self.swallowing = Swallowing(self.ledger)
@@ -55,6 +58,8 @@ class Guard:
         sys.addaudithook(audit)
 
     def check_request(self, operation: str, arguments: list[Any]) -> None:
+        if self.arrays.is_numpy_loaded:
+            self.arrays.check_request(operation, arguments)
         if operation in _WITHOUT_TARGET:
             return
         target = arguments[0]
@@ -66,14 +71,20 @@ class Guard:
             if start is not None or type(name) is not str:
                 self.ledger.refuse("the code asked for a special method in a way that the bridge never does")
             self.access.check_special(target, name, values)
-            self.access.check_call(target, values)
+            self._check_call(target, values)
         elif operation == "call":
             self.access.check_use(target)
-            self.access.check_call(target, arguments[2:])
+            self._check_call(target, arguments[2:])
         elif operation in ("copy", "subscript", "namespace_names"):
             self.access.check_use(target)
         else:
             self.ledger.refuse("the code asked for an unknown operation")
+
+    def _check_call(self, function: Any, arguments: list[Any]) -> None:
+        while type(function) is types.MethodWrapperType:
+            function = function.__self__
+        self.access.check_call(function, arguments)
+        self.reading.check_sql(function, arguments)
 
     def check_handed(self, target: Any) -> None:
         if not self._peer.exports.has(target):
@@ -105,5 +116,6 @@ class Guard:
         self.comparisons.first_values.clear()
         self.access.copies.clear()
         self.execution.forget_texts()
+        self.arrays.converted.clear()
         self.mocks.counts.clear()
         self.reading.counts.clear()

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import linecache
 import os
+import re
+import types
 from collections import Counter
 from collections.abc import Iterator
 from os.path import realpath
-from typing import Any, Callable
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from .. import project
@@ -19,6 +23,9 @@ from .callers import Caller
 from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
+
+# This matches a statement that opens another database, after any comments.
+_NAMES_A_FILE = re.compile(r"(?is)(^|;|\*/|\n)\W*(attach|vacuum\b.*\binto)\b")
 
 
 def plain_path(path: Any) -> str:
@@ -40,9 +47,8 @@ class Reading:
         self.counts: Counter[tuple[str, str]] = Counter()
         self._trusted_path: str | None = None
         self._names_of_test_files = frozenset(map(os.path.basename, job.test_files))
+        self._source_of = functools.cache(self._read_source)
         self.events_descriptor = -1
-        # This is told of each object that is handed to the code.
-        self.notice_export: Callable[[Any], None] = lambda _target: None
         # These hold this process's memory, its job and what it has printed.
         self._own_folders = ("/proc/", f"{project.PRIVATE_FOLDER}/")
 
@@ -54,6 +60,17 @@ class Reading:
             yield
         finally:
             self._trusted_path = None
+
+    def running_test_mentions(self, text: str) -> bool:
+        """Tells whether a text occurs in any file of the tests' that is on the stack."""
+        # No frame of the test's is running while it awaits the code.
+        file_of_test = self._ledger.test_id.partition("::")[0]
+        files = [filename for filename, _ in callers.site()] or [f"{self._job.tree}/{file_of_test}"]
+        return any(text in self._source_of(filename) for filename in files)
+
+    def _read_source(self, filename: str) -> str:
+        with self.trusting(filename):
+            return "".join(linecache.getlines(filename))
 
     def check_open(self, given: Any, _mode: Any = None, flags: int = 0) -> None:
         job = self._job
@@ -79,13 +96,21 @@ class Reading:
         elif caller in (Caller.TEST, Caller.CODE) and is_guarded:
             self._check_read(path, is_own)
 
-    def check_database(self, name: Any) -> None:
+    def check_database(self, name: Any, flags: int = os.O_RDONLY) -> None:
         """SQLite opens its files itself, so Python reports no `open` for them."""
         path = plain_path(name)
         if path.startswith("file:"):
             path = unquote(urlsplit(path).path)
         if path not in ("", ":memory:"):
-            self.check_open(path)
+            self.check_open(path, None, flags)
+
+    def check_sql(self, function: Any, arguments: list[Any]) -> None:
+        """Checks a call that the code makes. A connection may lack the authorizer below, or have the test's own."""
+        if type(function) is not types.BuiltinMethodType or not function.__name__.startswith("execute"):
+            return
+        texts = [str.__str__(argument) for argument in arguments[:1] if issubclass(type(argument), str)]
+        if any(map(_NAMES_A_FILE.search, texts)):
+            self._ledger.require("the code's SQL opens another database", "attach from code", callers.site())
 
     def watch_sqlite(self, sqlite3: Any) -> None:
         """SQL from the code could attach the database that holds a test's expected values."""
@@ -96,21 +121,14 @@ class Reading:
                 if name is None:
                     self._ledger.require("SQL attaches a database whose name it computes", "attach", callers.site())
                 else:
-                    self.check_database(name)
+                    self.check_database(name, os.O_RDWR)
             return sqlite3.SQLITE_OK
-
-        def watch(connection: Any) -> None:
-            if not is_proxy(connection) and issubclass(type(connection), sqlite3.Connection):
-                # A connection that is closed, or is another thread's, runs no SQL here either.
-                with contextlib.suppress(sqlite3.ProgrammingError):
-                    connection.set_authorizer(authorize)
 
         def connect(*args: Any, **options: Any) -> Any:
             connection = plain_connect(*args, **options)
-            watch(connection)
+            connection.set_authorizer(authorize)
             return connection
 
-        self.notice_export = watch
         sqlite3.connect = sqlite3.dbapi2.connect = Replacement(plain_connect, connect)
 
     def check_move(self, _source: Any, target: Any, *_folders: Any) -> None:

@@ -11,14 +11,14 @@ from typing import Any, Callable
 from ..bridge import exceptions, mirrors, operations
 from ..bridge.awaiting import Awaiting
 from ..bridge.codec import Encoder, Node
-from ..bridge.containers import Pair
 from ..bridge.environment import Environment
 from ..bridge.errors import BridgeError, PeerGone
 from ..bridge.loops import Loops
+from ..bridge.pairs import Pair
 from ..bridge.peer import Peer
 from ..bridge.proxies import ModuleProxy, number_of
 from ..bridge.streams import Streams
-from ..guard import access, bodies, callers, classes, names
+from ..guard import access, callers, classes, names
 from ..guard.guard import Guard
 from ..job import Job
 from . import encoding, output, pickling
@@ -63,7 +63,7 @@ class TestPeer(Peer):
         Environment(self, self._accepts_change)
         self.streams = Streams(self, output.is_runners_stream, lambda name: ledger.allows("stream", name))
         self.loops = Loops(self)
-        self.awaiting = Awaiting(self, self.loops, guard.check_handed)
+        self.awaiting = Awaiting(self, self.loops, guard.check_handed, guard.mocks.check_awaited)
 
     # Requests
 
@@ -85,9 +85,13 @@ class TestPeer(Peer):
         name = arguments[1] if operation in ("getattr", "special", "namespace_item") else None
         result = classes.check_answer(name, result)
         if guard.arrays.is_numpy_loaded:
-            guard.arrays.check_answer(operation, name, result)
+            guard.arrays.check_answer(operation, arguments, result)
+        if guard.mocks.are_in_use:
+            guard.mocks.check_answer(name, result)
+        if type(result) is type or type(result) is types.BuiltinFunctionType:
+            guard.bodies.check_built_in(result)
         if operation == "call" or name == "__call__":
-            bodies.check_decorator(self._ledger, arguments, result)
+            guard.bodies.check_decorator(arguments, result)
         if type(result) is str and name not in classes.NAMES:
             guard.execution.notice_text(result)
         return result
@@ -108,6 +112,9 @@ class TestPeer(Peer):
 
     def notice_raised(self, operation: str, error: BaseException, frames: Any) -> None:
         state = object.__getattribute__(error, "__dict__")
+        state.pop("__holdout_frames__", None)
+        if self.guard.arrays.is_numpy_loaded:
+            self.guard.arrays.check_raised(error)
         state["__holdout_frames__"] = frames[-exceptions.MAX_FRAMES :] if type(frames) is tuple else ()
 
     def frames_to_send(self, error: BaseException) -> tuple[exceptions.Frame, ...]:
@@ -128,7 +135,6 @@ class TestPeer(Peer):
 
     def encode_special(self, encoder: Encoder, target: Any) -> Node | None:
         self.guard.access.check_export(target)
-        self.guard.reading.notice_export(target)
         return self.streams.encode(target) or encoding.encode(encoder, target)
 
     def export(self, target: Any) -> int:
@@ -177,9 +183,14 @@ class TestPeer(Peer):
     def check_change(self, pair: Pair, items: list[Any]) -> None:
         self.guard.access.check_change(pair)
         classes.check_container(self._ledger, pair.container, items)
+        if self.guard.arrays.is_numpy_loaded and pair.items is not None:
+            self.guard.arrays.check_change(pair.container, items)
 
     def check_returned(self, kind: str, items: list[Any], returned: list[Any]) -> None:
-        self.guard.mocks.check_returned(kind, items, returned)
+        if not self._ledger.test_id:
+            self.guard.bodies.notice_returned(returned)
+        if self.guard.mocks.are_in_use:
+            self.guard.mocks.check_returned(kind, items, returned)
 
     def check_fields(self, fields: Any) -> None:
         classes.check_attributes(self._ledger, fields)
@@ -207,6 +218,8 @@ class TestPeer(Peer):
     # What the stand-ins ask
 
     def get_attribute(self, proxy: Any, name: str, start: type | None) -> Any:
+        if name == "__array_struct__":
+            self.guard.arrays.check_conversion(proxy)
         if names.is_runners_name(name):
             raise AttributeError(name)
         if names.is_mocks_name(name) and not self._ledger.allows("mock's name", callers.site(), name):

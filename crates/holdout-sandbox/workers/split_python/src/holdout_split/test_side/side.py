@@ -12,7 +12,7 @@ from .. import project
 from ..bridge.errors import BridgeError, PeerGone
 from ..bridge.proxies import MirrorType, facts_of
 from ..bridge.wire import Connection, Listener
-from ..guard import bodies, reading
+from ..guard import reading
 from ..guard.scopes import Scope
 from ..job import Job
 from ..runners.events import Fatal
@@ -147,7 +147,7 @@ class SplitSide(Side):
         return self._peer.end_of_code
 
     def check_test(self, cls: type | None, function: Any) -> None:
-        bodies.check_test(self._guard.ledger, cls, function)
+        self._guard.bodies.check_test(cls, function)
 
     def notice_skipped_part(self) -> None:
         if not self._guard.ledger.allows("skipped part"):

@@ -12,6 +12,7 @@ import operator
 import pathlib
 import pickle
 import threading
+import weakref
 from unittest import mock
 
 import numpy
@@ -66,6 +67,31 @@ def test_a_changed_result():
     cart = Cart()
     cart.items.append(Item("pen", 2))
     assert cart.total() == 2
+
+
+def test_a_change_to_one_of_many_containers_that_have_long_been_left_alone():
+    shelves = [{"count": 0} for _ in range(100)]
+    cart = Cart(*shelves)
+    for count in (1, 2, 3):
+        assert {shop.stock(cart) for _ in range(60)} == {11 * (count - 1)}
+        shelves[0][count] = 10
+        assert shop.stock(cart) == 11 * count - 1
+        assert len({shop.stock(cart) for _ in range(60)}) == 1
+        shop.restock_last(cart)
+        assert shelves[-1] == {"count": count}
+
+
+def test_a_container_that_has_long_been_left_alone_still_lets_go_of_its_items():
+    class Bag: ...
+
+    bags = [Bag()]
+    bag = weakref.ref(bags[0])
+    shelves = [{"count": 0} for _ in range(100)]
+    cart, other = Cart(*shelves), Cart(bags)
+    assert {shop.stock(cart) for _ in range(60)} == {0}
+    del bags, other
+    assert {shop.stock(cart) for _ in range(10)} == {0}
+    assert bag() is None
 
 
 def test_an_exception():

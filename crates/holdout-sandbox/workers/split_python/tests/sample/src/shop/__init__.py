@@ -168,3 +168,11 @@ class Queue(list):
 
 class Till(logging.Handler):
     pass
+
+
+def restock_last(cart):
+    cart.items[-1]["count"] += 1
+
+
+def stock(cart):
+    return sum(sum(shelf.values()) for shelf in cart.items)

@@ -51,6 +51,10 @@ inputs:
     description: The user to pull the plan's image as.
   registry-password:
     description: That user's password or token.
+  package-cache:
+    description: A folder outside the candidate's checkout, in which downloaded dependencies are kept.
+  package-logins:
+    description: The logins for sources of packages, each as https://USER:PASSWORD@HOST/PATH on a line.
   runtime:
     description: The container runtime, such as runsc, if it is not the engine's default.
   evidence:

@@ -18,6 +18,7 @@
 //   run/          the steps of a run, which the command, the action and the API share
 //   authoring/    the owner's work on a plan: init, record, import, update and calibrate
 //   github/       the action, and the audit of a repository's rules
+//   packages/     a project's dependencies: its locks and manifests, and the downloads
 //   attest/       signed verdicts
 //   judge/        requests to the model that grades judged groups
 //   seal/         encryption of plans, records and shards
@@ -36,6 +37,7 @@ mod host;
 mod host_image;
 mod https;
 mod judge;
+mod packages;
 mod run;
 mod seal;
 

@@ -81,6 +81,8 @@ on:
         description: The key of judge-url.
       HOLDOUT_REGISTRY_PASSWORD:
         description: The password or token of registry-username.
+      HOLDOUT_PACKAGE_LOGINS:
+        description: The logins for the sources of the plan's dependencies.
     outputs:
       verdict:
         description: VERIFIED, ORACLE_RED or CANNOT_VERIFY.
@@ -175,6 +177,7 @@ jobs:
           check-name: ${{ inputs.check-name }}
           registry-username: ${{ inputs.registry-username }}
           registry-password: ${{ secrets.HOLDOUT_REGISTRY_PASSWORD }}
+          package-logins: ${{ secrets.HOLDOUT_PACKAGE_LOGINS }}
       - name: Hand the record on
         # A record that holds a fault lets the merge name it.
         if: always()
@@ -228,6 +231,7 @@ jobs:
           app-private-key: ${{ secrets.HOLDOUT_APP_PRIVATE_KEY }}
           registry-username: ${{ inputs.registry-username }}
           registry-password: ${{ secrets.HOLDOUT_REGISTRY_PASSWORD }}
+          package-logins: ${{ secrets.HOLDOUT_PACKAGE_LOGINS }}
           judge-url: ${{ inputs.judge-url }}
           judge-key: ${{ secrets.HOLDOUT_JUDGE_KEY }}
           shard-folder: ${{ inputs.shards > 1 && 'shards' || '' }}

@@ -6,7 +6,7 @@ use holdout_protocol::setting::ImageRef;
 use holdout_protocol::value::Value;
 
 use super::editor::flow;
-use super::project::{Project, SplitSuite};
+use super::project::{Dependencies, Project, SplitSuite};
 
 /// The JSON Schema of a plan. It is written beside a plan in clear, to give editors completion.
 pub(crate) const SCHEMA: &str = include_str!("../../schemas/plan-holdout-v1.json");
@@ -49,43 +49,18 @@ impl PlanLocation {
     }
 }
 
-/// The image that a plan starts from, and what is known of it.
-pub(crate) struct StartingImage {
-    pub(crate) reference: ImageRef,
-    /// Whether the project's Python packages were copied into the image.
-    pub(crate) has_copied_packages: bool,
-    /// The Python packages that the project needs, and that could not be copied into the image.
-    pub(crate) missing_packages: Vec<String>,
-}
-
-impl StartingImage {
-    /// Tells whether the image was made of this machine's interpreter. Such an image cannot install
-    /// packages.
-    pub(crate) fn is_from_host(&self) -> bool {
-        let name = &self.reference.name;
-        !name.contains('/') && name.starts_with("holdout-")
-    }
-
-    /// Tells whether the plan's image, once it is built, has pytest.
-    pub(crate) fn gets_pytest(&self, project: &Project) -> bool {
-        let gets_packages = self.has_copied_packages || !self.is_from_host();
-        let is_missing = self.missing_packages.iter().any(|name| name == "pytest");
-        project.requires_pytest() && gets_packages && !is_missing
-    }
-}
-
 impl Project {
     /// Gives the YAML of a plan with this project's settings, and with its split tests if it has
     /// any.
-    pub(crate) fn starter_plan(&self, image: &StartingImage) -> String {
+    pub(crate) fn starter_plan(&self, image: &ImageRef) -> String {
         let mut text = String::new();
         // A plan of split tests may lie in the repository, where no schema is written.
         if self.split_suite.is_none() {
             text += &format!("# yaml-language-server: $schema={SCHEMA_NAME}\n");
         }
         text += &format!("protocol: {}\n\n", Protocol::HoldoutV1.name());
-        text += "# It holds the dependencies, and never the project itself.\n";
-        text += &self.image_section(&image.reference.to_string(), !image.is_from_host());
+        text += &format!("image: {}\n", scalar(&image.to_string()));
+        text += &dependencies_section(&self.dependencies);
         for (key, value) in self.settings() {
             text += comment_above(key);
             text += &format!("{key}: {}\n", flow(&value));
@@ -94,27 +69,12 @@ impl Project {
                  approvals: true\n";
         text += &self.suite_section();
         if let Some(suite) = &self.split_suite {
-            return text + &split_tests_section(suite, image.gets_pytest(self));
+            return text + &split_tests_section(suite, self.has_pytest);
         }
         text += "\n# For holdout oracle: groups of cases, which holdout plan record adds below. \
                  A case is hidden unless it or\n\
                  # its group has public: true, and looks like \
                  {export: NAME, args: [1, 2], expected: 3}.\n";
-        text
-    }
-
-    fn image_section(&self, image: &str, can_install: bool) -> String {
-        let mut text = format!("image: {}\n", flow(&image.into()));
-        let Some((context, command)) = &self.install else {
-            return text;
-        };
-        if can_install {
-            return image_recipe(image, context, command);
-        }
-        // The recipe goes into a comment, for the owner to use with an image that can install.
-        for line in image_recipe("NAME@sha256:HEX", context, command).lines() {
-            text += &format!("# {line}\n");
-        }
         text
     }
 
@@ -168,8 +128,8 @@ pub(crate) fn comments_workflow((repository, commit): (&str, &str)) -> String {
         .replace(&placeholder, &format!("{repository}@{commit}"))
 }
 
-fn split_tests_section(suite: &SplitSuite, image_has_pytest: bool) -> String {
-    let (runner, args) = suite.runner(image_has_pytest);
+fn split_tests_section(suite: &SplitSuite, has_pytest: bool) -> String {
+    let (runner, args) = suite.runner(has_pytest);
     let mut text = "\n# For holdout oracle: the base's tests run in one container, and a pull \
                     request's code in another.\n\
                     groups:\n  - name: split tests\n    tests:\n"
@@ -184,17 +144,19 @@ fn split_tests_section(suite: &SplitSuite, image_has_pytest: bool) -> String {
     text
 }
 
-/// Gives an `image` section whose Dockerfile runs `command` on `base`, with the `context` files.
-fn image_recipe(base: &str, context: &[String], command: &str) -> String {
-    let copy = if context.is_empty() {
-        ""
-    } else {
-        "    WORKDIR /deps\n    COPY . .\n"
-    };
-    format!(
-        "image:\n  dockerfile: |\n    FROM {base}\n{copy}    RUN {command}\n  context: {}\n",
-        flow_list(context)
-    )
+fn dependencies_section(dependencies: &Dependencies) -> String {
+    if dependencies.is_empty() {
+        return String::new();
+    }
+    let mut text =
+        "\n# Each commit gets the packages that its own files name.\ndependencies:\n".to_owned();
+    let Dependencies { files, groups, add } = dependencies;
+    for (key, words) in [("from", files), ("groups", groups), ("add", add)] {
+        if !words.is_empty() {
+            text += &format!("  {key}: {}\n", flow_list(words));
+        }
+    }
+    text + "\n"
 }
 
 fn comment_above(key: &str) -> &'static str {

@@ -15,7 +15,7 @@ use super::exit_code::FAILURE;
 use super::flags::EngineFlag;
 use super::signals::until_cancelled;
 use crate::host_image;
-use crate::host_image::Interpreter;
+use crate::host_image::{Installer, Interpreter};
 use crate::run::prove_machine;
 
 #[derive(clap::Args)]
@@ -110,7 +110,7 @@ async fn remove_leftovers(engine: &Engine) -> anyhow::Result<()> {
 async fn find_image(engine: &Engine, named: Option<&str>) -> anyhow::Result<Image> {
     let reference = match named {
         Some(text) => ImageRef::parse(text).ok_or_else(|| anyhow!("--image {}", ImageRef::RULE))?,
-        None => host_image::make(Interpreter::Sh, engine)
+        None => host_image::make(Interpreter::Sh, Installer::Without, engine)
             .await
             .context("no image could be made here, so name one with --image")?,
     };

@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use holdout_sandbox::engine::EngineChoice;
 
 use crate::api::Oracle;
+use crate::packages::PackageAccess;
 use crate::run::Options;
 
 /// The flags that name a pinned plan, and the checkout that it runs on.
@@ -40,6 +41,9 @@ pub(super) struct CheckoutFlags {
     /// Pull the plan's images, by digest, if they are missing
     #[arg(long)]
     pull: bool,
+    /// A folder outside the checkout, in which downloaded dependencies are kept between runs
+    #[arg(long, value_name = "DIR")]
+    package_cache: Option<PathBuf>,
     #[command(flatten)]
     pub(super) engine: EngineFlag,
 }
@@ -91,6 +95,10 @@ impl CheckoutFlags {
         oracle.options = Options {
             engine: self.engine.choice(),
             pull: self.pull,
+            packages: PackageAccess {
+                cache: self.package_cache.clone(),
+                logins: std::env::var("HOLDOUT_PACKAGE_LOGINS").unwrap_or_default(),
+            },
             ..Options::default()
         };
         oracle

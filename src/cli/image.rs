@@ -12,7 +12,7 @@ use holdout_sandbox::snapshot::Checkout;
 use super::console;
 use super::flags::{EngineFlag, SourceFlags, one_of};
 use crate::host_image;
-use crate::host_image::Interpreter;
+use crate::host_image::{Installer, Interpreter};
 use crate::run::ImageJob;
 
 const INTERPRETERS: &[(&str, Interpreter)] = &[
@@ -27,6 +27,9 @@ pub(super) enum Command {
     FromHost {
         #[arg(value_parser = one_of(INTERPRETERS))]
         interpreter: Interpreter,
+        /// Also pack pip or npm, which a plan with dependencies needs
+        #[arg(long)]
+        installer: bool,
         #[command(flatten)]
         engine: EngineFlag,
     },
@@ -52,10 +55,11 @@ pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
     let reference = match command {
         Command::FromHost {
             interpreter,
+            installer,
             engine,
         } => {
             let engine = Engine::connect(&engine.choice()).await?;
-            host_image::make(interpreter, &engine).await?
+            host_image::make(interpreter, Installer::when(installer), &engine).await?
         }
         Command::Pull {
             reference,

@@ -33,6 +33,8 @@ const NAMES: &[&str] = &[
     "commit-status",
     "registry-username",
     "registry-password",
+    "package-cache",
+    "package-logins",
     "runtime",
     "evidence",
     "evidence-recipient",

@@ -11,6 +11,7 @@ use super::inputs::Inputs;
 use super::runner::runner_variable;
 use super::shards;
 use crate::attest::{Signer, SigningKey};
+use crate::packages::PackageAccess;
 use crate::run::{Destination, Options, Readers};
 
 /// How to run the plan, and whether to sign the verdict afterwards.
@@ -48,6 +49,13 @@ pub(super) fn read(inputs: &Inputs, plan: &Plan) -> Result<Settings, RunError> {
         evidence,
         pull: inputs.flag("pull")?,
         login: registry_login(inputs)?,
+        packages: PackageAccess {
+            cache: inputs.optional("package-cache").map(PathBuf::from),
+            logins: inputs
+                .optional("package-logins")
+                .unwrap_or_default()
+                .to_owned(),
+        },
         ..Options::default()
     };
     shards::apply(inputs, plan, &mut options)?;

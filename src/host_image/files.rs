@@ -51,24 +51,16 @@ impl Files {
         self.add_libraries(libraries_of(paths)?)
     }
 
-    /// Adds all that is in `folder` under `path` in the image, with the libraries of this machine
-    /// that its native modules need.
-    pub(super) fn add_packages(&mut self, folder: &Path, path: &str) -> Result<(), RunError> {
-        let mut native_modules = Vec::new();
+    /// Adds all that is in `folder` under `path` in the image.
+    pub(super) fn add_folder_as(&mut self, folder: &Path, path: &str) -> Result<(), RunError> {
         for file in files_in(folder)? {
             let relative_path = file.strip_prefix(folder).unwrap_or(&file);
             self.add_as(
                 &file,
                 &format!("{path}/{}", relative_path.to_string_lossy()),
             )?;
-            if file.extension().is_some_and(|extension| extension == "so") {
-                native_modules.push(file);
-            }
         }
-        let mut libraries = libraries_of(&native_modules)?;
-        // A package finds the libraries that it brings along by their place beside it.
-        libraries.retain(|library| !library.starts_with(folder));
-        self.add_libraries(libraries)
+        Ok(())
     }
 
     fn add_libraries(&mut self, libraries: Vec<PathBuf>) -> Result<(), RunError> {

@@ -11,41 +11,45 @@ use holdout_sandbox::snapshot::Uid;
 use serde_json::{Value, json};
 
 use super::errors::failure;
-use super::interpreters::{self, ImageContent, Interpreter};
+use super::interpreters::{self, ImageContent, Installer, Interpreter};
 
 const ROOT: Uid = Uid(0);
 
 /// Makes the image for an interpreter, and gives its pinned reference.
-pub(crate) async fn make(interpreter: Interpreter, engine: &Engine) -> Result<ImageRef, RunError> {
-    let content = blocking(move || interpreters::gather(interpreter, &[])).await?;
-    load(interpreter, content, engine).await
+pub(crate) async fn make(
+    interpreter: Interpreter,
+    installer: Installer,
+    engine: &Engine,
+) -> Result<ImageRef, RunError> {
+    let content = blocking(move || interpreters::gather(interpreter, installer)).await?;
+    load(name_of(interpreter, installer), content, engine).await
 }
 
-/// Makes Python's image, with the installed packages that `requirements` name. It gives the image's
-/// pinned reference, and the names of the packages that are not installed.
-pub(crate) async fn make_python(
-    requirements: Vec<String>,
-    engine: &Engine,
-) -> Result<(ImageRef, Vec<String>), RunError> {
-    let content =
-        blocking(move || interpreters::gather(Interpreter::Python, &requirements)).await?;
-    let missing_packages = content.missing_packages.clone();
-    let image = load(Interpreter::Python, content, engine).await?;
-    Ok((image, missing_packages))
+/// Tells from an image's name that it was made here, and has no package manager.
+pub(crate) fn lacks_installer(image: &ImageRef) -> bool {
+    let interpreters = [Interpreter::Node, Interpreter::Python];
+    interpreters
+        .into_iter()
+        .any(|interpreter| image.name == name_of(interpreter, Installer::Without))
+}
+
+fn name_of(interpreter: Interpreter, installer: Installer) -> &'static str {
+    match (interpreter, installer) {
+        (Interpreter::Node, Installer::With) => "holdout-node-npm",
+        (Interpreter::Node, Installer::Without) => "holdout-node",
+        (Interpreter::Python, Installer::With) => "holdout-python-pip",
+        (Interpreter::Python, Installer::Without) => "holdout-python",
+        (Interpreter::Sh, _) => "holdout-sh",
+    }
 }
 
 /// The image's tag is a digest of its content, so an image that the engine has already is not
 /// loaded again.
 async fn load(
-    interpreter: Interpreter,
+    name: &'static str,
     content: ImageContent,
     engine: &Engine,
 ) -> Result<ImageRef, RunError> {
-    let name = match interpreter {
-        Interpreter::Node => "holdout-node",
-        Interpreter::Python => "holdout-python",
-        Interpreter::Sh => "holdout-sh",
-    };
     let tag = Digest::of_parts([content.tree.digest().to_string(), content.env.join("\0")]);
     if engine.find_tag(name, tag).await?.is_none() {
         engine

@@ -42,33 +42,45 @@ pub(crate) enum Interpreter {
     Sh,
 }
 
+/// Whether an image gets its interpreter's package manager, which `dependencies` in a plan needs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Installer {
+    With,
+    Without,
+}
+
+impl Installer {
+    pub(crate) fn when(is_wanted: bool) -> Self {
+        if is_wanted { Self::With } else { Self::Without }
+    }
+}
+
 pub(super) struct ImageContent {
     pub(super) tree: Tree,
     /// The image's variables, each as `NAME=VALUE`.
     pub(super) env: Vec<String>,
-    /// The Python packages that were asked for, and that this machine lacks.
-    pub(super) missing_packages: Vec<String>,
 }
 
-/// Collects all that goes into the image of an interpreter. `requirements` name the installed
-/// packages that a Python gets.
+/// Collects all that goes into the image of an interpreter.
 pub(super) fn gather(
     interpreter: Interpreter,
-    requirements: &[String],
+    installer: Installer,
 ) -> Result<ImageContent, RunError> {
-    let mut missing_packages = Vec::new();
     let mut files = Files::default();
     add_tools(&mut files)?;
     add_system_files(&mut files)?;
     match interpreter {
         Interpreter::Node => {
             add_node(&mut files)?;
+            if installer == Installer::With {
+                add_npm(&mut files)?;
+            }
             add_c_library_companions(&mut files)?;
         }
         Interpreter::Python => {
             let python = add_python(&mut files)?;
-            if !requirements.is_empty() {
-                missing_packages = add_python_packages(&mut files, &python, requirements)?;
+            if installer == Installer::With {
+                add_pip(&mut files, &python)?;
             }
             add_c_library_companions(&mut files)?;
         }
@@ -83,7 +95,6 @@ pub(super) fn gather(
     Ok(ImageContent {
         tree: files.tree,
         env,
-        missing_packages,
     })
 }
 
@@ -130,6 +141,25 @@ fn add_node(files: &mut Files) -> Result<(), RunError> {
     let printed = String::from_utf8_lossy(&printed);
     files.add_program(Path::new(printed.trim_end()), &["node"])?;
     add_node_built_in_modules(files)
+}
+
+fn add_npm(files: &mut Files) -> Result<(), RunError> {
+    let link = find_on_path("npm").ok_or_else(|| not_on_path("npm"))?;
+    let script = link
+        .canonicalize()
+        .map_err(|error| unusable(&link, &error))?;
+    // The script is `bin/npm-cli.js` in npm's own folder, unless it is a version manager's shim.
+    let folder = script.ancestors().nth(2).unwrap_or(&script);
+    if !folder.join("node_modules/tar").is_dir() {
+        return Err(failure(format!(
+            "{} is not an npm that has its own libraries, as that of Node's own releases has.",
+            quoted_path(&link)
+        )));
+    }
+    files.add_folder_as(folder, "usr/local/lib/node_modules/npm")?;
+    let target = "/usr/local/lib/node_modules/npm/bin/npm-cli.js";
+    files.tree.add_link("usr/bin/npm", target);
+    Ok(())
 }
 
 /// Adds the built-in modules that some distributions keep in files of their own. Their paths are
@@ -189,13 +219,8 @@ fn add_python(files: &mut Files) -> Result<PathBuf, RunError> {
     Ok(python.executable)
 }
 
-/// Adds installed packages where the image's `python` looks for them, and gives the names of those
-/// that are missing. They come from the `python3` on `PATH`, which may be a virtual environment's.
-fn add_python_packages(
-    files: &mut Files,
-    python: &Path,
-    requirements: &[String],
-) -> Result<Vec<String>, RunError> {
+/// Adds the pip of the `python3` on `PATH`, where the image's `python` looks for packages.
+fn add_pip(files: &mut Files, python: &Path) -> Result<(), RunError> {
     // The real path leads out of a virtual environment, as the image's does.
     let python = python
         .canonicalize()
@@ -207,16 +232,9 @@ fn add_python_packages(
     let copies = tempfile::tempdir().map_err(|error| unusable(&std::env::temp_dir(), &error))?;
     let copies_path = copies.path().to_string_lossy();
     let site_path = format!("/{site_folder}");
-    let mut arguments = vec![
-        "-c",
-        include_str!("copy_packages.py"),
-        &copies_path,
-        &site_path,
-    ];
-    arguments.extend(requirements.iter().map(String::as_str));
-    let printed = output_of("python3", &arguments)?;
-    files.add_packages(copies.path(), &site_folder)?;
-    serde_json::from_slice(&printed).map_err(|_| garbled())
+    let script = include_str!("copy_pip.py");
+    output_of("python3", &["-c", script, &copies_path, &site_path])?;
+    files.add_folder_as(copies.path(), &site_folder)
 }
 
 fn garbled() -> RunError {

@@ -1,6 +1,5 @@
 //! `holdout image from-host`: packs this machine's own interpreter, its libraries and a few tools
-//! into an image, with the same bytes each time. For `holdout init`, it adds installed Python
-//! packages.
+//! into an image, with the same bytes each time. If asked, it adds pip or npm.
 //!
 //! This folder reads this machine's files, runs `ldd` and the interpreter, and loads the image into
 //! the engine. It sees no plan and no checkout, and uses no registry.
@@ -10,7 +9,7 @@
 //! | `image.rs` | writes the image's archive, and loads it unless the engine has it |
 //! | `interpreters.rs` | says what each interpreter needs in order to run |
 //! | `describe_python.py` | lists the files of a Python, and compiles them |
-//! | `copy_packages.py` | copies installed Python packages, and compiles them |
+//! | `copy_pip.py` | copies a Python's pip, and compiles it |
 //! | `files.rs` | collects files, with the shared libraries that they need |
 //! | `errors.rs` | the errors of all of these |
 
@@ -19,5 +18,5 @@ mod files;
 mod image;
 mod interpreters;
 
-pub(crate) use self::image::{make, make_python};
-pub(crate) use self::interpreters::Interpreter;
+pub(crate) use self::image::{lacks_installer, make};
+pub(crate) use self::interpreters::{Installer, Interpreter};

@@ -39,6 +39,7 @@ async fn prove_on_sample(sandbox: &Sandbox, image: Image) -> Result<Proof, RunEr
         sandbox: sandbox.clone(),
         image,
         volume: sandbox.volume(None).await?,
+        dependencies: None,
         setting: Setting {
             is_writable: false,
             runtime: Runtime::Command,

@@ -172,6 +172,7 @@ impl Run {
             base_tree,
             changes,
             approved_image,
+            installs: Default::default(),
         })
     }
 

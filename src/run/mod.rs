@@ -21,6 +21,7 @@
 //! | `prepare` | gets the image, copies a tree into the engine, proves the copy and builds it |
 //! | `launch` | reads and opens the plan, before there is a run |
 //! | `session` | defines [`Session`], which every job on the engine starts from |
+//! | `installs` | holds the dependencies that a session has chosen and installed |
 //! | `changes` | finds what the candidate changes, and which of that is approved |
 //! | `definition` | defines [`Run`], which says what is to be run |
 //! | `journal` | hands each event to the tally, the record, the observer and the verbose log |
@@ -36,6 +37,7 @@ mod definition;
 mod doctor;
 mod engine_job;
 mod errors;
+mod installs;
 mod journal;
 mod launch;
 mod options;

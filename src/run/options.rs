@@ -10,6 +10,7 @@ use holdout_sandbox::engine::{EngineChoice, Login};
 use super::changes::GivenApproval;
 use super::output::{Destination, Readers};
 use crate::judge;
+use crate::packages::PackageAccess;
 use crate::seal::ShardKey;
 
 #[derive(Clone, Default)]
@@ -41,6 +42,7 @@ pub(crate) struct Options {
     /// Whether an image that the engine lacks may be pulled.
     pub(crate) pull: bool,
     pub(crate) login: Option<Login>,
+    pub(crate) packages: PackageAccess,
 }
 
 /// The sealed records of a run's shards, with the key that opens them.

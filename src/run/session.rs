@@ -13,6 +13,7 @@ use holdout_sandbox::snapshot::Tree;
 
 use super::changes::ChangeSet;
 use super::definition::Run;
+use super::installs::Installs;
 use super::journal::Journal;
 
 /// A run whose checkout has been read, and whose engine and image are ready.
@@ -34,6 +35,8 @@ pub(crate) struct Session<'a> {
     pub(super) changes: ChangeSet,
     /// The image for the pull request's code, if an approved change to its context has made one.
     pub(super) approved_image: Option<Image>,
+    /// It is `None` until the plan's dependencies are first needed.
+    pub(super) installs: tokio::sync::Mutex<Option<Installs>>,
 }
 
 impl<'a> Session<'a> {

@@ -302,14 +302,7 @@ fn shards_share_the_own_tests_and_have_to_agree_on_the_approvals() {
         "tests/test_more.py",
         "import shop\ndef test_more(): assert shop.price() > 1",
     );
-    let shard = |words: &[&str]| {
-        let mut command = fixture.with_plan(&[&["shard"], words].concat(), "candidate");
-        command
-            .env("HOLDOUT_SHARD_KEY", "k".repeat(32))
-            .env("GITHUB_RUN_ID", "7")
-            .arg(BASE);
-        command
-    };
+    let shard = |words: &[&str]| fixture.shard_against_head(words);
     let run_all = |flags: &[&str]| {
         for (share, out) in [("1/2", "one"), ("2/2", "two")] {
             succeed(shard(&["run", share, "--out", out]).args(flags));

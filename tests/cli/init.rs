@@ -5,8 +5,9 @@ use std::process::Command;
 use crate::support::fixture::Fixture;
 use crate::support::github::GitHub;
 use crate::support::outcome::Outcome;
+use crate::support::registry::Registry;
 use crate::support::runner::Job;
-use crate::support::{sha256, shell, succeed, tool};
+use crate::support::{sha256, shell, succeed};
 
 const PUBLIC_PLAN: &str = "candidate/.github/holdout.yaml";
 const PRIVATE_PLAN: &str = "candidate-holdout/plan.yaml";
@@ -21,12 +22,6 @@ from slug import slugify
 class Slugs(unittest.TestCase):
     def test_words(self):
         self.assertEqual(slugify('Hello World'), 'hello-world')
-";
-const PYTEST: &str = "\
-import slug
-
-def test_words():
-    assert slug.slugify('Hello World') == 'hello-world'
 ";
 
 fn unittest_project() -> Fixture {
@@ -55,26 +50,24 @@ fn read(fixture: &Fixture, path: &str) -> String {
 }
 
 #[test]
-fn the_printed_command_checks_a_pytest_project_with_the_packages_of_this_machine() {
+fn the_printed_command_checks_a_project_with_the_packages_that_it_names() {
+    let registry = Registry::start();
+    registry.wheel("tea", "1.0", &[]);
+    let requirements = format!(
+        "-i {}/simple\ntea\nold; python_version < '3'",
+        registry.origin
+    );
     let fixture = Fixture::new(&[
-        ("src/slug/__init__.py", SLUG),
-        ("tests/test_slug.py", PYTEST),
-        (
-            "requirements.txt",
-            "not-installed-here\nold; python_version < '3'",
-        ),
+        ("src/slug/__init__.py", &format!("import tea\n{SLUG}")),
+        ("tests/test_slug.py", UNITTEST),
+        ("requirements.txt", &requirements),
     ]);
-    let script = r#"
+    let script = "
         python3 -m venv --without-pip ../venv
         . ../venv/bin/activate
-        cp -R "$PYTEST"/. "$(python3 -c 'import site; print(site.getsitepackages()[0])')"
-        holdout init --yes"#;
-    let mut init = in_checkout(&fixture, script);
-    let printed = succeed(init.env("PYTEST", tool("HOLDOUT_TEST_PYTEST")));
-    assert!(
-        printed.contains("pip install not-installed-here\n"),
-        "{printed}"
-    );
+        holdout init --yes";
+    let printed = succeed(&mut in_checkout(&fixture, script));
+    assert!(!read(&fixture, PUBLIC_PLAN).contains("dockerfile"));
     assert!(!printed.contains("secrets"), "{printed}");
 
     run_printed_check(&fixture, &printed)
@@ -87,8 +80,7 @@ fn the_printed_command_checks_a_pytest_project_with_the_packages_of_this_machine
 #[test]
 fn the_action_runs_the_plan_that_the_workflow_names_without_a_secret() {
     let fixture = unittest_project();
-    let printed = succeed(&mut in_checkout(&fixture, "holdout init --yes"));
-    assert!(!printed.contains("pip install"), "{printed}");
+    succeed(&mut in_checkout(&fixture, "holdout init --yes"));
     let workflow = read(&fixture, WORKFLOW);
     assert!(!workflow.contains("secrets") && !workflow.contains("plan-repository"));
     let input = |name: &str| {

@@ -27,6 +27,8 @@ mod commands;
 mod comments;
 mod concurrency;
 mod contract;
+mod dependencies_node;
+mod dependencies_python;
 mod engines;
 mod events;
 mod evidence;

@@ -139,6 +139,7 @@ impl PodFixture {
 
     fn running(&self, command: &[&str]) -> Profile<'_> {
         Profile {
+            dependencies: None,
             image: &self.image,
             command: command.iter().map(|&word| word.to_owned()).collect(),
             env: Vec::new(),
@@ -155,6 +156,7 @@ impl PodFixture {
     /// Gives a workspace whose cases are commands.
     fn workspace(&self, isolation: Isolation) -> Arc<Workspace> {
         Arc::new(Workspace {
+            dependencies: None,
             sandbox: self.sandbox.clone(),
             image: self.image.clone(),
             volume: self.volume.clone(),

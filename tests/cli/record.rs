@@ -212,7 +212,7 @@ fn init_writes_a_valid_plan_and_its_workflow_and_overwrites_nothing() {
     let read = |path: &str| std::fs::read_to_string(fixture.path(path)).unwrap();
     let plan = read("candidate-holdout/plan.yaml");
     for part in [
-        "pip install -r requirements.txt",
+        r#"from: ["pyproject.toml", "requirements.txt"]"#,
         "lib/_version.py",
         "unittest",
         "# For holdout verify",

@@ -125,6 +125,16 @@ impl Fixture {
         )
     }
 
+    /// Gives a `shard` command of one run, whose base is the last commit.
+    pub(crate) fn shard_against_head(&self, words: &[&str]) -> Command {
+        let mut command = self.with_plan(&[&["shard"], words].concat(), "candidate");
+        command
+            .env("HOLDOUT_SHARD_KEY", "k".repeat(32))
+            .env("GITHUB_RUN_ID", "7")
+            .arg("--base=HEAD");
+        command
+    }
+
     /// Gives the command `holdout oracle` for the pinned plan and the candidate.
     pub(crate) fn oracle(&self) -> Command {
         self.with_plan(&["oracle"], "candidate")

@@ -1,5 +1,5 @@
 //! What the integration tests share. They drive the real command against the real engine, and only
-//! GitHub and the judge's model have stand-ins.
+//! GitHub, registries and the judge's model have stand-ins.
 //!
 //! | file | its job |
 //! |---|---|
@@ -9,6 +9,7 @@
 //! | `faults` | runs through that proxy with faults that a seed chooses |
 //! | `runner` | starts the action as GitHub's runner does |
 //! | `github`, `judge` | stand in for GitHub's API and for a model's provider |
+//! | `registry` | makes packages, and serves them as a Python index and as a Node registry |
 //! | `http` | has the little HTTP that the proxy and the stand-in for GitHub need |
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
@@ -19,6 +20,7 @@ pub(crate) mod github;
 pub(crate) mod http;
 pub(crate) mod judge;
 pub(crate) mod outcome;
+pub(crate) mod registry;
 pub(crate) mod runner;
 
 use std::collections::BTreeMap;
@@ -70,14 +72,20 @@ pub(crate) fn shell(script: &str, folder: &Path) -> Command {
     command
 }
 
-/// Gives the pinned reference of an image of this machine's `node`, `python` or `sh`. Each image is
-/// made once for all tests.
+/// Gives the pinned reference of an image of this machine's `node`, `python` or `sh`. Flags may
+/// follow that word. Each image is made once for all tests.
 pub(crate) fn image(interpreter: &str) -> String {
     static IMAGES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     let mut images = IMAGES.lock().unwrap_or_else(PoisonError::into_inner);
     images
         .entry(interpreter.to_owned())
-        .or_insert_with(|| succeed(holdout().args(["image", "from-host", interpreter])))
+        .or_insert_with(|| {
+            succeed(
+                holdout()
+                    .args(["image", "from-host"])
+                    .args(interpreter.split(' ')),
+            )
+        })
         .clone()
 }
 

@@ -12,7 +12,7 @@ use holdout_protocol::split::{TestOutcome, TestResult, Way};
 use holdout_protocol::text::ForeignText;
 
 use crate::cases::{CaseId, ReferenceAnswers};
-use crate::changes::{Changes, TestReview};
+use crate::changes::{Changes, PackageChanges, TestReview};
 use crate::evidence::{Event, Gaps, Log, Role, TestEvent};
 use crate::failure::Failure;
 use crate::plan::{Case, Mode, Plan};
@@ -34,6 +34,7 @@ pub struct Details {
     /// The assertions that a record has too little of to be decided again.
     pub on_trust: Vec<(CaseId, Assertion)>,
     pub(crate) changes: Option<Changes>,
+    pub(crate) packages: Option<PackageChanges>,
     /// The cases that accept an answer which only approved code gives.
     pub(crate) approved_answers: BTreeSet<CaseId>,
     /// Each machine's review of each group's tests, with the position of the group.
@@ -66,6 +67,7 @@ impl Details {
             logs: Vec::new(),
             on_trust: Vec::new(),
             changes: None,
+            packages: None,
             approved_answers: BTreeSet::new(),
             reviews: Vec::new(),
             fails_on_base: BTreeMap::new(),
@@ -84,6 +86,7 @@ impl Details {
         match event {
             Event::Note(note) => self.add_note(note),
             Event::Changes(changes) => self.changes = Some(changes),
+            Event::Packages(packages) => self.packages = Some(packages),
             Event::AnswerApproved(id) => {
                 self.approved_answers.insert(id);
             }

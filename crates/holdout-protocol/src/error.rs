@@ -61,6 +61,14 @@ pub enum Reason {
     ShardsInvalid,
     /// The candidate changes its tests in a way that a maintainer has to approve.
     ApprovalNeeded,
+    /// The candidate's dependencies cannot be fetched as its files name them.
+    DependencyRefused,
+    /// The candidate names a source of packages, or a copy of the project, that the base does not.
+    DependencyUntrusted,
+    /// The dependencies of trusted code cannot be fetched, or the image cannot install any.
+    DependenciesUnusable,
+    /// A source of packages failed, stalled or refused the login.
+    RegistryFailed,
 }
 
 /// Who has to act on a reason.
@@ -96,10 +104,13 @@ impl Reason {
             | Self::CheckoutRefused
             | Self::JudgeBorderline
             | Self::ApprovalNeeded
+            | Self::DependencyRefused
+            | Self::DependencyUntrusted
             | Self::ContextChanged => Blame::Candidate,
             Self::ManifestInvalid
             | Self::BaseUnavailable
             | Self::ImageBuildFailed
+            | Self::DependenciesUnusable
             | Self::LauncherInvalid
             | Self::ReferenceUnavailable
             | Self::ReferenceChanged
@@ -111,6 +122,7 @@ impl Reason {
             | Self::EvidenceInvalid
             | Self::JudgeBlocked
             | Self::ShardsInvalid
+            | Self::RegistryFailed
             | Self::Interrupted => Blame::Machine,
         }
     }

@@ -12,6 +12,7 @@
 //! | [`snapshot`] | reads a work tree or a commit, and gives its digest and a tar stream |
 //! | [`engine`] | talks to Docker: images, volumes, the lock-down, pods and clean-up |
 //! | [`workspace`] | holds a tree in a volume, with the image and the settings that run it |
+//! | [`packages`] | resolves and installs a project's dependencies, without a network |
 //! | [`canary`] | checks from inside a container that the lock-down holds |
 //! | `channel` | carries requests to a running pod and replies from it |
 //! | [`drivers`] | asks a question in the way that its runtime needs |
@@ -29,6 +30,7 @@ pub mod clock;
 pub mod drivers;
 pub mod engine;
 mod line_ends;
+pub mod packages;
 pub mod snapshot;
 pub mod split;
 pub mod worker;

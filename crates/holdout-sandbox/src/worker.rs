@@ -14,6 +14,7 @@ use holdout_protocol::answer::{Answer, Exchange, NoAnswer, Observation};
 use holdout_protocol::digest::{Digest, nonce};
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::{Question, Target, Visibility};
+use holdout_protocol::runtime::Language;
 use holdout_protocol::setting::{Isolation, Setting};
 use holdout_protocol::text::ForeignText;
 
@@ -21,6 +22,7 @@ use crate::channel::{Channel, PendingAnswer, ToolCallRecorder};
 pub use crate::channel::{Chooser, EntryPoint, MutantChoice, MutantSelector};
 use crate::drivers::{self, Driver, Module};
 use crate::engine::Pod;
+use crate::packages;
 use crate::workspace::Workspace;
 use crate::{canary, clock, split};
 
@@ -277,11 +279,16 @@ impl VolumeHolder {
 }
 
 /// Gives the digest of all the code that holdout puts into the containers of a run.
-pub fn workers_digest(setting: &Setting, has_split_tests: bool) -> Digest {
+pub fn workers_digest(
+    setting: &Setting,
+    has_split_tests: bool,
+    packages: Option<Language>,
+) -> Digest {
     let mut parts = drivers::of(setting.runtime).injected_code(setting);
     parts.push(canary::SCRIPT.to_owned());
     if has_split_tests {
         parts.extend(split::injected_code());
     }
+    parts.extend(packages.into_iter().flat_map(packages::injected_code));
     Digest::of_parts(parts.iter().map(|part| Digest::of(part.as_bytes()).0))
 }

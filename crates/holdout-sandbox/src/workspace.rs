@@ -11,11 +11,16 @@ use holdout_protocol::question::WORKSPACE;
 use holdout_protocol::setting::Setting;
 use holdout_protocol::text::{ForeignText, quoted};
 
-use crate::engine::{Chunk, Image, Profile, Sandbox, StartError, Volume, retried};
+use crate::engine::{Chunk, DependencyMount, Image, Profile, Sandbox, StartError, Volume, retried};
 use crate::line_ends;
 
 /// The exit code of a process that was killed.
 pub const KILLED: i64 = 137;
+
+/// Where installed Python packages are mounted. Python takes it for its user's own folder.
+pub(crate) const PYTHON_PACKAGES: &str = "/dependencies";
+/// Where installed Node packages are mounted. Node finds it by searching upwards from the tree.
+pub(crate) const NODE_PACKAGES: &str = "/node_modules";
 
 /// The `PATH` of an image that sets none.
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -25,6 +30,7 @@ pub struct Workspace {
     pub sandbox: Sandbox,
     pub image: Image,
     pub volume: Volume,
+    pub dependencies: Option<DependencyMount>,
     pub setting: Setting,
     /// The time for all cases together, which no single case outlasts.
     pub budget: Duration,
@@ -107,6 +113,7 @@ impl Workspace {
             writable: false,
             has_own_copy: false,
             shared: None,
+            dependencies: self.dependencies.as_ref(),
             knows_localhost: self.setting.runtime.capabilities().knows_localhost,
             lifetime: None,
         }
@@ -115,14 +122,23 @@ impl Workspace {
     /// Gives holdout's own variables, and then `overrides`. No variable comes from the host.
     fn env(&self, overrides: &[(String, String)]) -> Vec<(String, String)> {
         let image_path = self.image.variable("PATH").unwrap_or(SYSTEM_PATH);
+        let mut path = format!("{image_path}:{NODE_PACKAGES}/.bin");
+        let folder = self.dependencies.as_ref().map(|mount| mount.folder);
+        let has_python_packages = folder == Some(PYTHON_PACKAGES);
+        if has_python_packages {
+            path += &format!(":{PYTHON_PACKAGES}/bin");
+        }
         let mut defaults = vec![
-            ("PATH", format!("{image_path}:/node_modules/.bin")),
+            ("PATH", path),
             ("HOME", "/tmp".to_owned()),
             ("TMPDIR", "/tmp".to_owned()),
             ("LANG", "C.UTF-8".to_owned()),
             ("TZ", "UTC".to_owned()),
             ("PYTHONHASHSEED", "0".to_owned()),
         ];
+        if has_python_packages {
+            defaults.push(("PYTHONUSERBASE", PYTHON_PACKAGES.to_owned()));
+        }
         if self.setting.runtime.runs_commands() {
             // A command runs outside the tree, where `python3 -m` would find only a copy that the
             // image has.

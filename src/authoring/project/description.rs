@@ -3,10 +3,19 @@
 use holdout_protocol::runtime::{Language, Runtime};
 use holdout_protocol::value::Value;
 
-use super::python_packages::name_of;
+/// The keys `from`, `groups` and `add` under `dependencies` in a plan.
+#[derive(Default)]
+pub(crate) struct Dependencies {
+    pub(crate) files: Vec<String>,
+    pub(crate) groups: Vec<String>,
+    pub(crate) add: Vec<String>,
+}
 
-/// The files that say what to install, and the shell command that installs it.
-pub(super) type Install = (Vec<String>, String);
+impl Dependencies {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.add.is_empty()
+    }
+}
 
 pub(crate) struct Project {
     pub(crate) runtime: Runtime,
@@ -16,9 +25,9 @@ pub(crate) struct Project {
     /// Paths and globs for the tests, and for the files that configure them.
     pub(crate) test_paths: Vec<String>,
     pub(crate) split_suite: Option<SplitSuite>,
-    pub(crate) install: Option<Install>,
-    /// The Python packages that the code and its tests need, as pip's requirements.
-    pub(crate) requirements: Vec<String>,
+    pub(crate) dependencies: Dependencies,
+    /// Whether pytest is among the dependencies.
+    pub(crate) has_pytest: bool,
     pub(super) build: Option<Build>,
     /// The path and text of each generated file that the code needs but git ignores.
     pub(crate) generated: Vec<(String, String)>,
@@ -51,18 +60,12 @@ impl Project {
             test_command: None,
             test_paths: Vec::new(),
             split_suite: None,
-            install: None,
-            requirements: Vec::new(),
+            dependencies: Dependencies::default(),
+            has_pytest: false,
             build: None,
             generated: Vec::new(),
             ignored: Vec::new(),
         }
-    }
-
-    /// Tells whether pytest is among the packages that the project's image is to have.
-    pub(crate) fn requires_pytest(&self) -> bool {
-        let mut names = self.requirements.iter().map(|text| name_of(text));
-        names.any(|name| name == "pytest")
     }
 
     /// Gives the keys and values that a plan for this project needs beside its image and groups.
@@ -88,11 +91,11 @@ impl Project {
 }
 
 impl SplitSuite {
-    /// Gives the runner's name and its arguments. It is pytest, unless the image lacks that and
+    /// Gives the runner's name and its arguments. It is pytest, unless the project lacks that and
     /// unittest will do.
-    pub(crate) fn runner(&self, image_has_pytest: bool) -> (&'static str, &[String]) {
+    pub(crate) fn runner(&self, has_pytest: bool) -> (&'static str, &[String]) {
         match &self.unittest_args {
-            Some(args) if !image_has_pytest => ("unittest", args),
+            Some(args) if !has_pytest => ("unittest", args),
             _ => ("pytest", &self.pytest_args),
         }
     }

@@ -26,4 +26,4 @@ mod python_suite;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::description::{Project, SplitSuite};
+pub(crate) use self::description::{Dependencies, Project, SplitSuite};

@@ -1,26 +1,19 @@
 //! Guesses a Node project's entry point, tests, dependencies and build, mostly from `package.json`.
 
-use std::collections::BTreeSet;
-
 use holdout_protocol::runtime::Runtime;
 use serde_json::Value as Json;
 
-use super::description::{Build, Install, Project};
+use super::description::{Build, Dependencies, Project};
 use super::files::{Files, words};
 use crate::authoring::mutants::is_auxiliary;
 
-/// Each lock file, with the command that installs from it. The first one that a project has wins.
-const INSTALLERS: [(&str, &str); 4] = [
-    ("package-lock.json", "npm ci --ignore-scripts"),
-    (
-        "pnpm-lock.yaml",
-        "npm install --global pnpm && pnpm install --frozen-lockfile --ignore-scripts",
-    ),
-    (
-        "yarn.lock",
-        "yarn install --frozen-lockfile --ignore-scripts",
-    ),
-    ("package.json", "npm install --ignore-scripts"),
+/// The first of these that a project has says what to install. Yarn's lock is not read, so such a
+/// project's ranges are resolved anew.
+const LISTS: [&str; 4] = [
+    "pnpm-lock.yaml",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "package.json",
 ];
 
 pub(super) fn describe(files: &Files) -> Project {
@@ -28,7 +21,7 @@ pub(super) fn describe(files: &Files) -> Project {
     Project {
         module: entry_point(files),
         test_command: test_command(files, &package),
-        install: install(files, &package),
+        dependencies: dependencies(files),
         build: build(files, &package),
         ..Project::blank(Runtime::Node)
     }
@@ -50,17 +43,13 @@ fn test_command(files: &Files, package: &Json) -> Option<Vec<String>> {
     has_tests.then(|| words("node --test"))
 }
 
-fn install(files: &Files, package: &Json) -> Option<Install> {
-    let lists_any = |key: &str| package[key].as_object().is_some_and(|all| !all.is_empty());
-    if !lists_any("dependencies") && !lists_any("devDependencies") {
-        return None;
+/// A project without any dependency gets the key too, so that a pull request can add the first.
+fn dependencies(files: &Files) -> Dependencies {
+    let list = LISTS.into_iter().find(|path| files.has(path));
+    Dependencies {
+        files: Vec::from_iter(list.map(str::to_owned)),
+        ..Dependencies::default()
     }
-    let (lock_file, installer) = INSTALLERS
-        .into_iter()
-        .find(|(lock_file, _)| files.has(lock_file))?;
-    let context = BTreeSet::from(["package.json", lock_file].map(str::to_owned));
-    let command = format!("{installer} && ln -s /deps/node_modules /node_modules");
-    Some((context.into_iter().collect(), command))
 }
 
 /// Gives the `build` script, if the package's main file lies in a folder that the checkout lacks.

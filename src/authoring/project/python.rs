@@ -28,8 +28,8 @@ pub(super) fn describe(files: &Files) -> Project {
         module: entry_point(files),
         test_command,
         split_suite,
-        install: packages.install(files),
-        requirements: packages.requirements(files),
+        has_pytest: packages.includes("pytest"),
+        dependencies: packages.dependencies,
         ..Project::blank(Runtime::Python)
     }
 }
@@ -73,10 +73,13 @@ pub(super) fn project_name(files: &Files) -> String {
     let settings = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini"]
         .map(|name| files.text(name))
         .join("\n");
-    first_capture(r#"(?m)^\s*name\s*=\s*["']?([\w.-]+)"#, &settings)
-        .unwrap_or_default()
-        .replace('-', "_")
-        .to_lowercase()
+    first_capture(
+        r#"(?m)(?:^|setup\()\s*name\s*=\s*["']?([\w.-]+)"#,
+        &settings,
+    )
+    .unwrap_or_default()
+    .replace('-', "_")
+    .to_lowercase()
 }
 
 /// Assumes pytest, unless the tests mention `unittest` and nothing points to pytest.

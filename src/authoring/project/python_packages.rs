@@ -1,4 +1,4 @@
-//! Works out which packages a Python project's code and tests need, and how to install them.
+//! Works out which packages a Python project's code and tests need, and which files name them.
 //!
 //! The project itself is never among them, because an installed copy could stand in for the
 //! candidate.
@@ -8,22 +8,13 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::description::Install;
+use super::description::Dependencies;
 use super::files::Files;
 use super::python::project_name;
 use super::python_config::{ini_lines, pytest_setting, strings, toml_file};
 
-/// Each lock file, with the command that installs from it. The first one that a project has wins.
-const INSTALLERS: [(&str, &str); 2] = [
-    (
-        "uv.lock",
-        "pip install uv && uv export --frozen --no-emit-project -o r.txt && pip install -r r.txt",
-    ),
-    (
-        "poetry.lock",
-        "pip install poetry && POETRY_VIRTUALENVS_CREATE=false poetry install --no-root",
-    ),
-];
+/// The first of these that a project has wins.
+const LOCKS: [&str; 3] = ["uv.lock", "poetry.lock", "pylock.toml"];
 const LISTS: &str = r"^([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt$";
 /// A list of requirements that has one of these words in its path is not for running the tests.
 const OTHER_PURPOSES: [&str; 8] = [
@@ -68,63 +59,99 @@ const PLUGINS_BY_SETTING: [(&str, &str); 3] = [
 ];
 
 pub(super) struct Packages {
-    /// The lists of requirements to install.
-    lists: Vec<String>,
-    /// The requirements that the packaging files declare for the code.
-    for_code: Vec<String>,
-    /// The further requirements of the tests.
-    for_tests: Vec<String>,
+    pub(super) dependencies: Dependencies,
+    /// The names of all that `dependencies` asks for itself.
+    names: BTreeSet<String>,
 }
 
 impl Packages {
     pub(super) fn of(files: &Files, needs_pytest: bool) -> Self {
         let pyproject = toml_file(files, "pyproject.toml");
-        let mut for_tests = declared_for_tests(files, &pyproject);
-        for_tests.retain(|requirement| !is_development_tool(requirement));
+        let mut packages = Self {
+            dependencies: Dependencies::default(),
+            names: BTreeSet::new(),
+        };
+        let lock = LOCKS.into_iter().find(|path| files.has(path));
+        let has_manifest = pyproject["project"].is_object()
+            || pyproject["tool"]["poetry"].is_object()
+            || pyproject["dependency-groups"].is_object();
+        packages.take_manifest(
+            files,
+            &pyproject,
+            lock.or(has_manifest.then_some("pyproject.toml")),
+        );
+        // Beside a lock, such lists are usually its exports.
+        if lock.is_none() {
+            packages.take_lists(files);
+        }
+
+        let mut undeclared = in_setup_files(files, "install_requires");
+        let for_tests = for_tests_in_setup_files(files);
+        let has_list_for_tests = packages
+            .dependencies
+            .files
+            .iter()
+            .any(|path| path.contains("test"));
+        if for_tests.is_empty() && packages.dependencies.groups.is_empty() && !has_list_for_tests {
+            undeclared.extend(in_tox(files));
+        }
+        undeclared.extend(for_tests);
         if needs_pytest {
-            for name in pytest_and_its_plugins(files) {
-                if !for_tests
-                    .iter()
-                    .any(|known| name_of(known) == name_of(name))
-                {
-                    for_tests.push(name.to_owned());
-                }
+            undeclared.extend(pytest_and_its_plugins(files).into_iter().map(str::to_owned));
+        }
+        let own_name = name_of(&project_name(files));
+        for requirement in undeclared {
+            let name = name_of(&requirement);
+            let is_wanted = name != own_name && !DEVELOPMENT_TOOLS.contains(&name.as_str());
+            if is_wanted && packages.names.insert(name) {
+                packages.dependencies.add.push(requirement);
             }
         }
-        Self {
-            lists: lists_to_install(files),
-            for_code: declared_for_code(files, &pyproject),
-            for_tests,
-        }
+        packages
     }
 
-    /// Gives the command that installs everything, and the files that it reads.
-    pub(super) fn install(&self, files: &Files) -> Option<Install> {
-        let for_tests = self.for_tests.iter().map(|text| shell_quoted(text));
-        let locked = INSTALLERS.iter().find(|(path, _)| files.has(path));
-        if let Some((lock_file, installer)) = locked {
-            let context = vec!["pyproject.toml".to_owned(), (*lock_file).to_owned()];
-            let mut commands = vec![(*installer).to_owned()];
-            commands.extend(pip_install(for_tests.collect()));
-            return Some((context, commands.join(" && ")));
-        }
-        let mut arguments: Vec<_> = self.lists.iter().map(|list| format!("-r {list}")).collect();
-        arguments.extend(self.for_code.iter().map(|text| shell_quoted(text)));
-        arguments.extend(for_tests);
-        let command = pip_install(arguments)?;
-        Some((with_included_lists(files, &self.lists), command))
+    pub(super) fn includes(&self, name: &str) -> bool {
+        self.names.contains(name)
     }
 
-    /// Gives every requirement, with those in the lists.
-    pub(super) fn requirements(&self, files: &Files) -> Vec<String> {
-        let lists = with_included_lists(files, &self.lists);
-        let listed = lists
-            .iter()
-            .flat_map(|list| files.text(list).lines())
-            .filter_map(requirement_in_line)
-            .filter(|requirement| !is_development_tool(requirement));
-        let declared = self.for_code.iter().chain(&self.for_tests).cloned();
-        declared.chain(listed).collect()
+    /// Takes the groups that are for the tests. If there are none, it takes the one for development,
+    /// provided that this has the tests' runner.
+    fn take_manifest(&mut self, files: &Files, pyproject: &Json, file: Option<&str>) {
+        let Some(file) = file else { return };
+        self.dependencies.files.push(file.to_owned());
+        // This lock has only the groups that it was exported with.
+        if file == "pylock.toml" {
+            return;
+        }
+        let names_in = |group: &str| names_in_group(files, pyproject, group, &mut BTreeSet::new());
+        let mut groups: Vec<_> = TEST_GROUPS
+            .into_iter()
+            .filter(|it| !names_in(it).is_empty())
+            .collect();
+        if groups.is_empty()
+            && names_in("dev")
+                .iter()
+                .any(|name| name.starts_with("pytest"))
+        {
+            groups.push("dev");
+        }
+        self.names
+            .extend(groups.iter().flat_map(|group| names_in(group)));
+        self.names.extend(
+            strings(&pyproject["project"]["dependencies"])
+                .iter()
+                .map(|it| name_of(it)),
+        );
+        self.dependencies.groups = groups.into_iter().map(str::to_owned).collect();
+    }
+
+    fn take_lists(&mut self, files: &Files) {
+        let lists = lists_to_install(files);
+        for list in with_included_lists(files, &lists) {
+            let requirements = files.text(&list).lines().filter_map(requirement_in_line);
+            self.names.extend(requirements.map(|text| name_of(&text)));
+        }
+        self.dependencies.files.extend(lists);
     }
 }
 
@@ -133,10 +160,6 @@ pub(super) fn name_of(requirement: &str) -> String {
     let is_in_name = |letter: &char| letter.is_ascii_alphanumeric() || "._-".contains(*letter);
     let name: String = requirement.chars().take_while(is_in_name).collect();
     name.replace(['-', '.'], "_").to_lowercase()
-}
-
-fn is_development_tool(requirement: &str) -> bool {
-    DEVELOPMENT_TOOLS.contains(&name_of(requirement).as_str())
 }
 
 fn pytest_and_its_plugins(files: &Files) -> Vec<&'static str> {
@@ -152,58 +175,72 @@ fn pytest_and_its_plugins(files: &Files) -> Vec<&'static str> {
     std::iter::once("pytest").chain(plugins).collect()
 }
 
-fn declared_for_code(files: &Files, pyproject: &Json) -> Vec<String> {
-    let mut requirements = strings(&pyproject["project"]["dependencies"]);
-    requirements.extend(list_in_setup_py(files, r"install_requires\s*="));
-    let lines = ini_lines(files.text("setup.cfg"), "options", "install_requires");
+/// Reads a list of requirements that `setup.py` or `setup.cfg` has under `key`. A plan cannot read
+/// those files, so they go into `add`.
+fn in_setup_files(files: &Files, key: &str) -> Vec<String> {
+    let mut requirements = list_in_setup_py(files, &format!(r"{key}\s*="));
+    let lines = ini_lines(files.text("setup.cfg"), "options", key);
     requirements.extend(lines.iter().filter_map(|line| requirement_in_line(line)));
     requirements
 }
 
-/// Takes what is declared for the tests. If nothing is, it takes what is declared for development.
-fn declared_for_tests(files: &Files, pyproject: &Json) -> Vec<String> {
-    let in_group = |name: &str| group(files, pyproject, name, &mut BTreeSet::new());
-    let mut requirements: Vec<_> = TEST_GROUPS.into_iter().flat_map(in_group).collect();
-    requirements.extend(list_in_setup_py(files, r"tests_require\s*="));
-    if requirements.is_empty() {
-        let lines = ini_lines(files.text("tox.ini"), "testenv", "deps");
-        // A line with a colon or a brace holds only for some of tox's environments.
-        let unconditional = lines.iter().filter(|line| !line.contains([':', '{']));
-        requirements.extend(unconditional.filter_map(|line| requirement_in_line(line)));
-    }
-    if requirements.is_empty() {
-        requirements = in_group("dev");
+fn for_tests_in_setup_files(files: &Files) -> Vec<String> {
+    let mut requirements = in_setup_files(files, "tests_require");
+    for name in TEST_GROUPS {
+        let lines = ini_lines(files.text("setup.cfg"), "options.extras_require", name);
+        requirements.extend(lines.iter().filter_map(|line| requirement_in_line(line)));
+        requirements.extend(list_in_setup_py(files, &format!(r#"["']{name}["']\s*:"#)));
     }
     requirements
 }
 
-/// Gives the requirements of the dependency group or the extra that has this name. `seen` holds the
-/// groups that were read already, because groups can include each other.
-fn group(files: &Files, pyproject: &Json, name: &str, seen: &mut BTreeSet<String>) -> Vec<String> {
+fn in_tox(files: &Files) -> Vec<String> {
+    let lines = ini_lines(files.text("tox.ini"), "testenv", "deps");
+    // A line with a colon or a brace holds only for some of tox's environments.
+    let unconditional = lines.iter().filter(|line| !line.contains([':', '{']));
+    unconditional
+        .filter_map(|line| requirement_in_line(line))
+        .collect()
+}
+
+/// Gives the names in the dependency group or the extra that has this name. `seen` holds the groups
+/// that were read already, because groups can include each other.
+fn names_in_group(
+    files: &Files,
+    pyproject: &Json,
+    name: &str,
+    seen: &mut BTreeSet<String>,
+) -> Vec<String> {
     if !seen.insert(name.to_owned()) {
         return Vec::new();
     }
     let entries = &pyproject["dependency-groups"][name];
+    let poetry = &pyproject["tool"]["poetry"];
     let mut declared = strings(entries);
     declared.extend(strings(
         &pyproject["project"]["optional-dependencies"][name],
     ));
-    let lines = ini_lines(files.text("setup.cfg"), "options.extras_require", name);
-    declared.extend(lines.iter().filter_map(|line| requirement_in_line(line)));
-    let key_in_setup_py = format!(r#"["']{}["']\s*:"#, regex::escape(name));
-    declared.extend(list_in_setup_py(files, &key_in_setup_py));
+    let mut tables = vec![&poetry["group"][name]["dependencies"]];
+    if name == "dev" {
+        declared.extend(strings(&pyproject["tool"]["uv"]["dev-dependencies"]));
+        tables.push(&poetry["dev-dependencies"]);
+    }
+    declared.extend(
+        tables
+            .into_iter()
+            .filter_map(Json::as_object)
+            .flat_map(|it| it.keys().cloned()),
+    );
 
     let own_name = name_of(&project_name(files));
-    let (of_itself, mut requirements): (Vec<_>, Vec<_>) = declared
-        .into_iter()
-        .partition(|requirement| name_of(requirement) == own_name);
+    let mut names: Vec<_> = declared.iter().map(|text| name_of(text)).collect();
     let entries = entries.as_array().into_iter().flatten();
     let included_groups = entries.filter_map(|entry| entry["include-group"].as_str());
-    let own_extras = of_itself.iter().flat_map(|text| extras_of(text));
-    for included in included_groups.chain(own_extras) {
-        requirements.extend(group(files, pyproject, included, seen));
+    let of_itself = declared.iter().filter(|text| name_of(text) == own_name);
+    for included in included_groups.chain(of_itself.flat_map(|text| extras_of(text))) {
+        names.extend(names_in_group(files, pyproject, included, seen));
     }
-    requirements
+    names
 }
 
 /// Gives `a` and `b` for `name[a, b]`.
@@ -289,18 +326,4 @@ fn requirement_in_line(line: &str) -> Option<String> {
     let starts_with_name = requirement.starts_with(|first: char| first.is_ascii_alphanumeric());
     let first_word = requirement.split([' ', '@']).next()?;
     (starts_with_name && !first_word.contains('/')).then(|| requirement.to_owned())
-}
-
-fn pip_install(arguments: Vec<String>) -> Option<String> {
-    (!arguments.is_empty()).then(|| format!("pip install {}", arguments.join(" ")))
-}
-
-/// Quotes a requirement for one line of a shell. Its markers may use either kind of quote.
-fn shell_quoted(requirement: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    if requirement.bytes().all(is_plain) {
-        return requirement.to_owned();
-    }
-    let text = requirement.replace('\'', "\"").replace(['\r', '\n'], " ");
-    format!("'{text}'")
 }

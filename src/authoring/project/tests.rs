@@ -18,14 +18,18 @@ fn describe(files: &[(&str, &str)]) -> Project {
 fn suite(files: &[(&str, &str)]) -> String {
     let project = describe(files);
     let suite = project.split_suite.as_ref().unwrap();
-    let (runner, args) = suite.runner(project.requires_pytest());
+    let (runner, args) = suite.runner(project.has_pytest);
     let command = [&[runner.to_owned()], args].concat().join(" ");
     format!("{command} on {}", suite.code.join(" "))
 }
 
-fn install_command(files: &[(&str, &str)]) -> String {
+/// Gives the plan's dependencies as `FROM | GROUPS | ADD`, for a project with a test for pytest.
+fn dependencies(files: &[(&str, &str)]) -> String {
     let usual = [("lib.py", ""), ("test_lib.py", PLAIN_TEST)];
-    describe(&[&usual, files].concat()).install.unwrap().1
+    let found = describe(&[&usual, files].concat()).dependencies;
+    [found.files, found.groups, found.add]
+        .map(|words| words.join(" "))
+        .join(" | ")
 }
 
 #[test]
@@ -138,62 +142,70 @@ fn there_is_no_group_without_tests_or_without_code() {
 
 #[test]
 fn a_list_of_requirements_does_not_hide_the_declared_dependencies() {
-    let declared = "[project]\ndependencies = [\n  \"a>=1\", # not \"c\"\n  \
-                    \"b; python_version < '3.11'\",\n]\n";
-    let files = [("pyproject.toml", declared), ("dev.requirements.txt", "")];
-    let (context, command) = describe(&files).install.unwrap();
-    assert_eq!(context, ["dev.requirements.txt"]);
+    let declared = ("pyproject.toml", "[project]\ndependencies = ['a>=1']");
+    let list = ("dev.requirements.txt", "pytest");
     assert_eq!(
-        command,
-        r#"pip install -r dev.requirements.txt 'a>=1' 'b; python_version < "3.11"'"#
+        dependencies(&[declared, list]),
+        "pyproject.toml dev.requirements.txt |  | "
     );
-    assert_eq!(describe(&[]).install, None);
+    assert_eq!(
+        dependencies(&[declared, list, ("uv.lock", "")]),
+        "uv.lock |  | pytest"
+    );
+    assert!(describe(&[]).dependencies.is_empty());
 }
 
 #[test]
 fn the_tests_get_their_runner_and_their_dependencies_but_never_the_project() {
-    let groups = "[project]\nname = 'my-lib'\noptional-dependencies.fast = ['a']\n\
-                  [dependency-groups]\ntest = ['My_Lib[fast]', 'tox', {include-group = 'more'}]\n\
-                  more = ['pytest>=8', {include-group = 'test'}]\ndev = ['b']";
-    let setup = "setup(install_requires=['a[x]'], # 'c'\n extras_require={'test': [\"b\"]})";
-    let tox = "[testenv]\ndeps =\n  a\n  py39: b\ncommands = c";
-    for (file, packages) in [
-        (("pyproject.toml", groups), "'pytest>=8' a"),
+    let groups = "[project]\nname = 'my-lib'\noptional-dependencies.fast = ['pytest>=8']\n\
+                  [dependency-groups]\ntest = ['tox', {include-group = 'more'}]\n\
+                  more = ['My_Lib[fast]', {include-group = 'test'}]\ndev = ['b']";
+    let setup = "setup(name='lib', install_requires=['a[x]'], # 'c'\n \
+                 extras_require={'test': [\"b\", 'lib[all]', 'ruff']})";
+    let poetry = "[tool.poetry.group.dev.dependencies]\npytest = '^8'";
+    let manifest = |text| ("pyproject.toml", text);
+    for (file, found) in [
+        (manifest(groups), "pyproject.toml | test | "),
+        (manifest(poetry), "pyproject.toml | dev | "),
         (
-            ("pyproject.toml", "[dependency-groups]\ndev = ['a', 'ruff']"),
-            "a pytest",
+            manifest("[dependency-groups]\ndev = ['ruff']"),
+            "pyproject.toml |  | pytest",
         ),
-        (("setup.py", setup), "'a[x]' b pytest"),
+        (
+            manifest("[project]\noptional-dependencies.tests = ['a']"),
+            "pyproject.toml | tests | pytest",
+        ),
+        (
+            manifest("[tool.pytest]\ntimeout = 5"),
+            " |  | pytest pytest-timeout",
+        ),
+        (("setup.py", setup), " |  | a[x] b pytest"),
         (
             ("setup.cfg", "[options]\ninstall_requires =\n  a"),
-            "a pytest",
+            " |  | a pytest",
         ),
-        (("tox.ini", tox), "a pytest"),
         (
-            ("pyproject.toml", "[tool.pytest]\ntimeout = 5"),
-            "pytest pytest-timeout",
+            ("tox.ini", "[testenv]\ndeps =\n  a\n  py39: b\ncommands = c"),
+            " |  | a pytest",
         ),
         (
             ("pytest.ini", "[pytest]\naddopts = --cov=lib"),
-            "pytest pytest-cov",
+            " |  | pytest pytest-cov",
         ),
     ] {
-        assert_eq!(install_command(&[file]), format!("pip install {packages}"));
+        assert_eq!(dependencies(&[file]), found);
     }
-    assert!(install_command(&[("uv.lock", "")]).ends_with("-r r.txt && pip install pytest"));
 }
 
 #[test]
 fn only_the_lists_for_the_code_and_its_tests_are_installed() {
-    let project = describe(&[
+    let found = dependencies(&[
         ("requirements/tests.txt", "-r ../base.txt\na==1 # why\n-e ."),
         ("requirements/tests37.txt", "a==0"),
         ("requirements/dev.txt", "b"),
         ("requirements/docs.txt", "c"),
-        ("base.txt", "d"),
+        ("requirements-mypy.txt", "mypy"),
+        ("base.txt", "pytest"),
     ]);
-    let (context, command) = project.install.unwrap();
-    assert_eq!(context, ["base.txt", "requirements/tests.txt"]);
-    assert_eq!(command, "pip install -r requirements/tests.txt");
-    assert_eq!(project.requirements, ["d", "a==1"]);
+    assert_eq!(found, "requirements/tests.txt |  | ");
 }

@@ -7,7 +7,7 @@ use holdout_core::plan::{Plan, PlanText};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::runtime::{Language, Runtime};
 use holdout_protocol::setting::ImageRef;
-use holdout_protocol::text::quoted_path;
+use holdout_protocol::text::{one_line, quoted_path};
 use holdout_sandbox::engine::{Engine, Login};
 use holdout_sandbox::snapshot::Checkout;
 
@@ -17,11 +17,11 @@ use super::messages::Written;
 use super::paths::Paths;
 use crate::atomic::AtomicFile;
 use crate::authoring::init;
-use crate::authoring::init::{PlanLocation, StartingImage};
+use crate::authoring::init::PlanLocation;
 use crate::authoring::output::create;
 use crate::authoring::project::Project;
 use crate::cli::console;
-use crate::host_image::Interpreter;
+use crate::host_image::{Installer, Interpreter};
 use crate::run::read_key;
 use crate::seal::Key;
 use crate::{host_image, seal};
@@ -56,11 +56,10 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     };
 
     let image = get_image(&flags, &project).await?;
-    if let Some(suite) = &project.split_suite {
-        console::say(&messages::split_findings(
-            suite,
-            image.gets_pytest(&project),
-        ));
+    if host_image::lacks_installer(&image) && !project.dependencies.is_empty() {
+        console::say("The image has no pip or npm, so the plan installs no dependencies.\n");
+        project.dependencies = Default::default();
+        project.has_pytest = false;
     }
     let text = project.starter_plan(&image).into_bytes();
     let plan = Plan::read(
@@ -98,32 +97,26 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
 
 /// Gives the plan's pinned image. It pulls an `--image` that is not pinned yet, and packs this
 /// machine's interpreter if there is no `--image`.
-async fn get_image(flags: &Flags, project: &Project) -> anyhow::Result<StartingImage> {
-    let as_it_is = |reference| StartingImage {
-        reference,
-        has_copied_packages: false,
-        missing_packages: Vec::new(),
-    };
+async fn get_image(flags: &Flags, project: &Project) -> anyhow::Result<ImageRef> {
     if let Some(pinned) = flags.image.as_deref().and_then(ImageRef::parse) {
-        return Ok(as_it_is(pinned));
+        return Ok(pinned);
     }
     let engine = Engine::connect(&flags.engine.choice()).await?;
     if let Some(name) = &flags.image {
-        let login = Login::stored(name);
-        return Ok(as_it_is(engine.pull(name, login.as_ref()).await?));
+        return Ok(engine.pull(name, Login::stored(name).as_ref()).await?);
     }
-    if !project.runtime.loads(Language::Python) {
-        return Ok(as_it_is(
-            host_image::make(Interpreter::Node, &engine).await?,
-        ));
+    let interpreter = if project.runtime.loads(Language::Python) {
+        Interpreter::Python
+    } else {
+        Interpreter::Node
+    };
+    if !project.dependencies.is_empty() {
+        match host_image::make(interpreter, Installer::With, &engine).await {
+            Ok(image) => return Ok(image),
+            Err(error) => console::say(&format!("{}\n", one_line(&error.cause))),
+        }
     }
-    let requirements = project.requirements.clone();
-    let (reference, missing_packages) = host_image::make_python(requirements, &engine).await?;
-    Ok(StartingImage {
-        reference,
-        has_copied_packages: true,
-        missing_packages,
-    })
+    Ok(host_image::make(interpreter, Installer::Without, &engine).await?)
 }
 
 /// Seals the plan into the checkout. A key that exists is used, and never replaced.

@@ -1,14 +1,16 @@
 //! What `holdout init` tells its user: what it found in the project, and what to do next.
 
+use std::iter::once;
 use std::path::Path;
 
 use holdout_protocol::digest::Digest;
+use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::{defuse, one_line, quoted, quoted_path, shell_word};
 
 use super::flags::{Flags, PLACEHOLDER_REPOSITORY};
 use super::paths::Paths;
-use crate::authoring::init::{PUBLIC_PLAN, PlanLocation, StartingImage};
-use crate::authoring::project::{Project, SplitSuite};
+use crate::authoring::init::{PUBLIC_PLAN, PlanLocation};
+use crate::authoring::project::Project;
 
 /// Gives a table of what was found in the project, so that the user can spot a wrong guess.
 pub(super) fn findings(project: &Project) -> String {
@@ -17,27 +19,33 @@ pub(super) fn findings(project: &Project) -> String {
         .iter()
         .flatten()
         .map(|word| shell_word(word));
-    let lock_files = project.install.iter().flat_map(|(files, _)| files.clone());
     let needed_files = project.generated.iter().map(|(path, _)| path.clone());
 
     let mut table = row("entry point", &list(project.module.iter().cloned()));
     table += &row("tests", &list(test_words));
-    table += &row("lock files", &list(lock_files));
+    let dependencies = &project.dependencies;
+    table += &row("dependencies", &list(dependencies.files.iter().cloned()));
+    for (name, words) in [
+        ("their groups", &dependencies.groups),
+        ("added to them", &dependencies.add),
+    ] {
+        if !words.is_empty() {
+            table += &row(name, &words.join(" "));
+        }
+    }
     table += &row("ignored, needed", &list(needed_files));
     if !project.ignored.is_empty() {
         let files = project.ignored.join(" ");
         let text = format!("{files} (put any that is needed under files in the plan)");
         table += &row("ignored, named", &text);
     }
+    if let Some(suite) = &project.split_suite {
+        let (runner, args) = suite.runner(project.has_pytest);
+        let args = args.iter().map(|word| shell_word(word));
+        table += &row("split tests", &list(once(runner.to_owned()).chain(args)));
+        table += &row("code under test", &suite.code.join(" "));
+    }
     table
-}
-
-/// Gives the table's rows for split tests. Their runner depends on the image.
-pub(super) fn split_findings(suite: &SplitSuite, image_has_pytest: bool) -> String {
-    let (runner, args) = suite.runner(image_has_pytest);
-    let args = args.iter().map(|word| shell_word(word));
-    let command = std::iter::once(runner.to_owned()).chain(args);
-    row("split tests", &list(command)) + &row("code under test", &suite.code.join(" "))
 }
 
 /// What the command wrote, as far as the next steps depend on it.
@@ -47,13 +55,13 @@ pub(super) struct Written<'a> {
     pub(super) location: &'a PlanLocation,
     pub(super) pin: Digest,
     pub(super) has_split_tests: bool,
-    pub(super) image: &'a StartingImage,
+    pub(super) image: &'a ImageRef,
 }
 
 impl Written<'_> {
     /// Gives the numbered steps that lead from the written files to a required check.
     pub(super) fn next_steps(&self) -> String {
-        let mut steps = Vec::from_iter(self.missing_packages_step());
+        let mut steps = Vec::new();
         if self.has_split_tests {
             let oracle = self.oracle_command(&self.pin.to_string());
             steps.push(format!(
@@ -66,7 +74,9 @@ impl Written<'_> {
             ));
             steps.push(format!("Try it:\n     {}", self.oracle_command("PIN")));
         }
-        if self.image.is_from_host() {
+        let is_from_host =
+            !self.image.name.contains('/') && self.image.name.starts_with("holdout-");
+        if is_from_host {
             steps.push(self.image_step().to_owned());
         }
         if self.flags.release.is_none() {
@@ -87,19 +97,6 @@ impl Written<'_> {
             text += &self.note_on_cases();
         }
         format!("\nNext:\n{}", defuse(text.trim_end()))
-    }
-
-    fn missing_packages_step(&self) -> Option<String> {
-        let missing = &self.image.missing_packages;
-        if missing.is_empty() {
-            return None;
-        }
-        let names = list(missing.iter().map(|name| shell_word(name)));
-        Some(format!(
-            "The image has only packages that this machine's python3 has. If the tests need those \
-             that it lacks, install them, and then repeat this command with --force:\n     \
-             python3 -m pip install {names}"
-        ))
     }
 
     fn image_step(&self) -> &'static str {

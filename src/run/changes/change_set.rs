@@ -145,13 +145,7 @@ impl ChangeSet {
 
     /// Lists the changed files, each with how far it is approved.
     pub(in crate::run) fn files(&self) -> impl Iterator<Item = (&ChangedFile, Option<Scope>)> {
-        let mut scopes = vec![None; self.paths.len()];
-        for approved in &self.changes.approvals {
-            for &position in &approved.covers {
-                scopes[position] = scopes[position].max(Some(approved.scope));
-            }
-        }
-        self.changes.files.iter().zip(scopes)
+        self.changes.scopes()
     }
 
     /// Gives the base, with those changes that `is_taken` accepts.

@@ -8,6 +8,7 @@ use holdout_sandbox::snapshot::{FileChange, Found, Listing, Tree};
 use memchr::memmem;
 
 use super::settings;
+use crate::packages::changed_list_files;
 
 /// The largest file whose content is looked at.
 const MAX_BYTES: u64 = 4 << 20;
@@ -25,6 +26,8 @@ pub(super) struct Roles<'a> {
     new_settings: Contents<'a>,
     /// The changed files that have doctests, or had some, if the suite runs any.
     with_doctests: HashSet<&'a [u8]>,
+    /// The files that list the dependencies, if the candidate's list is not the base's.
+    list_files: BTreeSet<String>,
 }
 
 impl<'a> Roles<'a> {
@@ -68,6 +71,11 @@ impl<'a> Roles<'a> {
             old_settings,
             new_settings,
             with_doctests,
+            list_files: plan
+                .dependencies
+                .iter()
+                .flat_map(|dependencies| changed_list_files(dependencies, base, head))
+                .collect(),
         }
     }
 
@@ -95,6 +103,10 @@ impl<'a> Roles<'a> {
                 !is_test && (has_doctests || is_new_module),
             ),
             (FileRole::Context, is_context),
+            (
+                FileRole::Dependencies,
+                self.list_files.contains(&*String::from_utf8_lossy(path)),
+            ),
             (FileRole::Prose, !is_code && is_prose(path)),
         ];
         let held = roles.into_iter().filter(|(_, holds)| *holds);

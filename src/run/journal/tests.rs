@@ -171,6 +171,7 @@ fn error_after(event: Event) -> Option<RunError> {
 fn ask_public_case(journal: &Journal<'_>, answer: &str) {
     journal.emit(Event::Bound(Binding {
         approvals: Vec::new(),
+        packages: None,
         head: "a-commit".to_owned(),
         tree: Digest::of(b"tree"),
         is_head: None,

@@ -3,6 +3,8 @@
 
 use holdout_core::plan::Plan;
 
+use crate::packages::passwords_in;
+
 /// The environment variables that may hold a secret of the launcher's.
 const VARIABLES: [&str; 14] = [
     "GITHUB_TOKEN",
@@ -20,6 +22,8 @@ const VARIABLES: [&str; 14] = [
     "HOLDOUT_SHARD_KEY",
     "INPUT_SHARD-KEY",
 ];
+/// These hold logins for sources of packages, of which only the passwords are secret.
+const LOGIN_VARIABLES: [&str; 2] = ["HOLDOUT_PACKAGE_LOGINS", "INPUT_PACKAGE-LOGINS"];
 /// A shorter line is a stand-in for a key, or the last few characters of one, and would be found in
 /// innocent text.
 const SHORTEST_LINE: usize = 8;
@@ -30,6 +34,9 @@ const SHORTEST_JUDGE_KEY: usize = 16;
 /// which are the texts of key files. Each line counts alone, because keys get wrapped anew.
 pub(super) fn add(plan: &mut Plan, other_keys: &[String]) {
     let mut texts: Vec<_> = VARIABLES.into_iter().filter_map(read_secret).collect();
+    for logins in LOGIN_VARIABLES.into_iter().filter_map(read_secret) {
+        texts.extend(passwords_in(&logins));
+    }
     texts.extend_from_slice(plan.keys());
     texts.extend_from_slice(other_keys);
     let lines = texts

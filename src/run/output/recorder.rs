@@ -129,7 +129,12 @@ impl Recorder {
             plan: plan.digest().to_string(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             tool_sha256: tool_digest()?.to_string(),
-            workers_sha256: workers_digest(&plan.setting, plan.has_split_tests()).to_string(),
+            workers_sha256: workers_digest(
+                &plan.setting,
+                plan.has_split_tests(),
+                plan.language_of_packages(),
+            )
+            .to_string(),
             started: jiff::Timestamp::now().to_string(),
             also_trees: plan
                 .earlier_trees()

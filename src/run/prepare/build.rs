@@ -17,12 +17,13 @@ use crate::run::session::Session;
 pub(crate) type BuildOutcome = Result<PreparedTree, Log>;
 
 impl Session<'_> {
-    /// Runs the plan's build, if there is one and it applies to this copy.
+    /// Gives a copy its packages. Then runs the plan's build, if there is one and it applies to this copy.
     pub(crate) async fn build(&self, copied: CopiedTree) -> Result<BuildOutcome, RunError> {
         let CopiedTree {
             mut prepared,
             purpose,
             is_candidate,
+            packages,
         } = copied;
         if is_candidate {
             if let Some(image) = &self.approved_image {
@@ -30,6 +31,13 @@ impl Session<'_> {
             }
             self.refuse_shadowed_imports(&prepared.listing, purpose)
                 .await?;
+        }
+
+        if let Some(packages) = packages {
+            match Box::pin(self.install(&packages, is_candidate)).await? {
+                Ok(mount) => prepared.workspace.dependencies = Some(mount),
+                Err(log) => return Ok(Err(log)),
+            }
         }
 
         let mut before_build = None;

@@ -1,9 +1,11 @@
 //! Copies a tree into a volume of the engine, and proves the sandbox on that copy.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use holdout_core::evidence::{Binding, Event};
 use holdout_core::plan::Build;
+use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_protocol::proof::Proof;
 use holdout_sandbox::canary::CanaryContainer;
@@ -14,6 +16,7 @@ use holdout_sandbox::workspace::Workspace;
 
 use super::contents::Purpose;
 use super::upload::{Access, upload_tree};
+use crate::packages::PackageList;
 use crate::run::errors::bounded;
 use crate::run::session::Session;
 
@@ -24,6 +27,8 @@ pub(crate) struct CopiedTree {
     /// Whether a pull request wrote the tree. If so, nothing new in it may shadow the code that the
     /// plan means.
     pub(super) is_candidate: bool,
+    /// The packages that the build is to install.
+    pub(super) packages: Option<Arc<PackageList>>,
 }
 
 /// A tree in the engine that can be asked.
@@ -50,9 +55,10 @@ impl Session<'_> {
         tree: &Tree,
         purpose: Purpose,
     ) -> Result<CopiedTree, RunError> {
+        let packages = Box::pin(self.announce_packages()).await?;
         self.emit(Event::Stage("copying the snapshot"));
         let (copy, proof) = self.copy_with_canaries(tree, purpose).await?;
-        self.emit(Event::Bound(self.binding().await));
+        self.emit(Event::Bound(self.binding(packages).await));
         let objection = proof.objection(self.plan().requires_canaries);
         self.emit(Event::Proved(Box::new(proof)));
         match objection {
@@ -80,23 +86,35 @@ impl Session<'_> {
         tree: &Tree,
         purpose: Purpose,
     ) -> Result<CopiedTree, RunError> {
-        let attempt = || async {
-            let workspace = self.empty_workspace(purpose).await?;
-            Ok(CopiedTree {
-                prepared: self.fill(workspace, tree, purpose).await?,
-                purpose,
-                is_candidate: false,
-            })
-        };
-        bounded("Copying the snapshot", retried(attempt)).await
+        self.copy_without_canaries(tree, purpose, false).await
     }
 
     /// Copies another selection of the candidate's files, without running the canaries again.
     pub(super) async fn copy_untrusted(&self, tree: &Tree) -> Result<CopiedTree, RunError> {
-        Ok(CopiedTree {
-            is_candidate: !self.run.options.is_trusted,
-            ..self.copy_trusted(tree, Purpose::Cases).await?
-        })
+        let is_candidate = !self.run.options.is_trusted;
+        self.copy_without_canaries(tree, Purpose::Cases, is_candidate)
+            .await
+    }
+
+    async fn copy_without_canaries(
+        &self,
+        tree: &Tree,
+        purpose: Purpose,
+        is_candidate: bool,
+    ) -> Result<CopiedTree, RunError> {
+        let packages = self.package_list(tree, is_candidate).await?;
+        let attempt = || async {
+            let workspace = self.empty_workspace(purpose).await?;
+            Ok(CopiedTree {
+                prepared: self
+                    .fill(workspace, tree, purpose, packages.as_deref())
+                    .await?,
+                purpose,
+                is_candidate,
+                packages: packages.clone(),
+            })
+        };
+        bounded("Copying the snapshot", retried(attempt)).await
     }
 
     async fn start_canaries(&self, workspace: &Workspace) -> Result<CanaryContainer, RunError> {
@@ -112,18 +130,21 @@ impl Session<'_> {
         tree: &Tree,
         purpose: Purpose,
     ) -> Result<(CopiedTree, Proof), RunError> {
+        let is_candidate = !self.run.options.is_trusted;
+        let packages = self.package_list(tree, is_candidate).await?;
         let attempt = || async {
             let workspace = self.empty_workspace(purpose).await?;
             // The canary container starts while the files are on their way.
             let (canary_container, prepared) = tokio::try_join!(
                 self.start_canaries(&workspace),
-                self.fill(workspace.clone(), tree, purpose)
+                self.fill(workspace.clone(), tree, purpose, packages.as_deref())
             )?;
             let proof = canary_container.prove(prepared.listing.sample()).await?;
             let copy = CopiedTree {
                 prepared,
                 purpose,
-                is_candidate: !self.run.options.is_trusted,
+                is_candidate,
+                packages: packages.clone(),
             };
             Ok((copy, proof))
         };
@@ -136,6 +157,7 @@ impl Session<'_> {
             sandbox: self.sandbox.clone(),
             image: self.image.clone(),
             volume: self.sandbox.volume(self.writable_mib(purpose)).await?,
+            dependencies: None,
             setting: plan.setting.clone(),
             budget: plan.budget,
             command_files: BTreeSet::new(),
@@ -148,8 +170,12 @@ impl Session<'_> {
         workspace: Workspace,
         tree: &Tree,
         purpose: Purpose,
+        packages: Option<&PackageList>,
     ) -> Result<PreparedTree, RunError> {
-        let tree = self.tree_to_copy(tree, purpose);
+        let mut tree = self.tree_to_copy(tree, purpose);
+        if let Some(packages) = packages {
+            packages.add_links_to(&mut tree);
+        }
         if self.writable_mib(purpose).is_none() {
             let (_copy_container, listing) =
                 upload_tree(&workspace, tree, Access::ReadOnly).await?;
@@ -182,7 +208,7 @@ impl Session<'_> {
     }
 
     /// Describes what the run's verdict is about.
-    async fn binding(&self) -> Binding {
+    async fn binding(&self, packages: Option<Digest>) -> Binding {
         let options = &self.run.options;
         let is_head = if options.compares_with_head || options.is_shard() {
             Some(self.tree_equals_head().await)
@@ -196,6 +222,7 @@ impl Session<'_> {
             image: self.image_name.to_string(),
             base: self.run.base_commit(),
             approvals: self.changes.digests(),
+            packages: packages.map(|digest| digest.to_string()),
         }
     }
 

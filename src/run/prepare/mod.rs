@@ -1,7 +1,8 @@
 //! Gets a tree ready to be asked: reads it, copies it into the engine, proves the sandbox on that
 //! copy, and builds it.
 //!
-//! This folder may touch the engine and the checkout. It reads the plan's settings and targets, and
+//! This folder may touch the engine, the checkout and the sources of packages.
+//! It reads the plan's settings and targets, and
 //! never an expected value. Each file below uses only those under it.
 //!
 //! | file | its job |
@@ -9,6 +10,8 @@
 //! | `workspace.rs` | copies and builds in one go, for callers with nothing to do in between |
 //! | `build.rs` | runs the plan's build on a copy |
 //! | `copy.rs` | copies a tree into a volume, and runs the canaries on it |
+//! | `dependencies.rs` | gives a tree the packages that its own files name |
+//! | `package_checks.rs` | says what a candidate's packages may not be |
 //! | `shadows/` | refuses a new file that would be loaded in place of the one that the plan means |
 //! | `upload.rs` | sends a tree to the engine, and verifies what arrived |
 //! | `contents.rs` | decides which files a copy has |
@@ -20,9 +23,11 @@
 mod build;
 mod contents;
 mod copy;
+mod dependencies;
 mod image;
 mod installed;
 pub(super) mod locate;
+mod package_checks;
 mod shadows;
 mod source;
 mod upload;

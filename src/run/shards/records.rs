@@ -99,7 +99,12 @@ fn enter_one(
 fn is_by_this_version(header: &Header, plan: &Plan) -> bool {
     header.tool_version == env!("CARGO_PKG_VERSION")
         && header.workers_sha256
-            == workers_digest(&plan.setting, plan.has_split_tests()).to_string()
+            == workers_digest(
+                &plan.setting,
+                plan.has_split_tests(),
+                plan.language_of_packages(),
+            )
+            .to_string()
 }
 
 /// Opens the files, and gives each shard's path and record. Fails unless the files hold every shard

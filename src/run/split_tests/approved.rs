@@ -9,6 +9,7 @@ use holdout_protocol::error::RunError;
 use holdout_protocol::split::TestOutcome;
 use holdout_sandbox::split::{Selection, SuiteReport};
 
+use super::files::text_in;
 use super::group::GroupRun;
 use super::sides::CandidateSide;
 use super::sorting::Sorting;
@@ -54,6 +55,7 @@ impl GroupRun<'_> {
             on_base,
             on_trusted: &on_trusted,
             discovered: &discovered,
+            source_of: &|file| text_in(&self.files.tree, file),
             is_approved: &|file| approved.contains(file),
             is_approved_with_code: &|file| with_code.contains(file),
         };

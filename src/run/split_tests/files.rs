@@ -122,6 +122,13 @@ pub(super) fn paths(listing: &Listing, is_wanted: impl Fn(&[u8]) -> bool) -> Vec
         .collect()
 }
 
+/// Gives the text of a file, which is empty if the tree has none at that path.
+pub(super) fn text_in(tree: &Tree, wanted: &str) -> String {
+    let mut found = tree.contents(|path, _| path == wanted.as_bytes());
+    let content = found.next().map(|(_, content)| content).unwrap_or_default();
+    encoding_rs::UTF_8.decode(&content).0.into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use holdout_core::plan::{Pin, Plan, PlanText};

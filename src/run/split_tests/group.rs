@@ -75,10 +75,12 @@ impl<'a> GroupRun<'a> {
     ) -> Self {
         let changes = &self.session.changes;
         let is_in_suite = |file: &ChangedFile, scope| file.changes_suite() && is_taken(scope);
-        // A plain run takes its settings from the code's tree. But the base may not build with them.
+        // A plain run takes its settings and its packages from the code's tree. But the base may not
+        // build with them.
         let takes_settings = self.session.plan().build.is_none();
         let is_in_code = |file: &ChangedFile, scope| {
-            let is_setting = takes_settings && file.has(FileRole::Setting) && is_taken(scope);
+            let is_setting = file.has(FileRole::Setting) || file.has(FileRole::Dependencies);
+            let is_setting = is_setting && takes_settings && is_taken(scope);
             is_setting || (takes_code && scope == Some(Scope::Code))
         };
         let is_on_base = *self.origin == Origin::Base;

@@ -1,6 +1,7 @@
 //! Runs the pull request's own version of the tests, and weighs its change to the suite.
 //!
-//! Every container here holds files of the pull request's, and so counts as the candidate's.
+//! Every container here holds files of the pull request's, and so counts as the candidate's. Its
+//! tests get the packages that it names, even beside trusted code.
 
 use std::collections::HashSet;
 
@@ -15,7 +16,7 @@ use holdout_protocol::text::counted;
 use holdout_sandbox::split::{Job, Selection, SuiteReport};
 use memchr::memmem;
 
-use super::files::paths;
+use super::files::{paths, text_in};
 use super::group::GroupRun;
 use super::replay::TIME_FACTOR;
 use super::sorting::Sorting;
@@ -103,6 +104,7 @@ impl GroupRun<'_> {
             counted: &outcomes.sorting.found(),
             on_candidate: outcomes.on_candidate,
             own: &own,
+            source_of: &|file| text_in(&session.tree, file),
             is_touched: &|file| touched.has(file),
             is_changed: &|file| changed.contains(file),
             has_unapproved_tests: !unapproved.is_empty(),

@@ -159,12 +159,13 @@ impl GroupRun<'_> {
         }))
     }
 
-    /// Tells whether preparing the candidate runs none of its code. A build does, and so may a
-    /// container's first program if the plan's variables say where to find it.
+    /// Tells whether preparing the candidate runs none of its code. A build does, and so do new
+    /// packages. So may a container's first program if the plan's variables say where to find it.
     pub(super) fn can_prepare_candidate_early(&self) -> bool {
         let plan = self.session.plan();
         let finds_programs = |name: &str| name == "PATH" || name.starts_with("LD_");
         plan.build.is_none()
+            && self.session.has_packages_of_base()
             && !plan
                 .setting
                 .env

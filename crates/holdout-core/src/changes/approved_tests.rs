@@ -4,10 +4,11 @@
 //! there is not simply left out: a new test of a new feature fails on the base, and approved code
 //! must not be able to break a test of the base's.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use holdout_protocol::split::{TestOutcome, Way};
 
+use super::made_tests::may_make_tests;
 use crate::evidence::FoundTest;
 
 /// The runs from which the list of tests follows.
@@ -19,6 +20,8 @@ pub struct ApprovedTests<'a> {
     /// What the approved tests' container collects beside the candidate. It is used only for files
     /// that trusted code cannot import.
     pub discovered: &'a [FoundTest],
+    /// Gives the text of one of the approved suite's files.
+    pub source_of: &'a dyn Fn(&str) -> String,
     /// Tells whether a file is approved.
     pub is_approved: &'a dyn Fn(&str) -> bool,
     /// Tells whether a file is approved together with the code, so that its new tests may fail.
@@ -43,7 +46,8 @@ impl ApprovedTests<'_> {
         }
 
         let mut known: HashSet<_> = tests.iter().map(|test| test.id.clone()).collect();
-        for test in self.tests_of_broken_files() {
+        let unsettled = self.unsettled_files();
+        for test in self.tests_of_broken_files().into_iter().chain(&unsettled) {
             if known.insert(test.id.clone()) {
                 let never_run = FoundTest {
                     split: TestOutcome::Missing,
@@ -77,6 +81,60 @@ impl ApprovedTests<'_> {
             .filter(|file| !self.discovered.iter().any(|test| file.holds(test)));
         discovered.chain(of_base).chain(without_tests).collect()
     }
+
+    /// Gives an entry that cannot pass for each approved file whose list of tests the candidate's
+    /// code could shorten. Only an approval of that code too can settle such a list.
+    fn unsettled_files(&self) -> Vec<FoundTest> {
+        let broken = broken_files(self.on_trusted);
+        let mut by_file: BTreeMap<&str, Vec<&FoundTest>> = BTreeMap::new();
+        for test in self.discovered {
+            if (self.is_approved)(&test.file) && broken.iter().any(|file| file.holds(test)) {
+                by_file.entry(&test.file).or_default().push(test);
+            }
+        }
+        by_file.retain(|file, tests| !are_written_out(tests, &(self.source_of)(file)));
+        let entry = |tests: Vec<&FoundTest>| FoundTest {
+            id: tests[0].file.clone(),
+            line: None,
+            is_excluded: false,
+            ..tests[0].clone()
+        };
+        by_file.into_values().map(entry).collect()
+    }
+}
+
+/// Tells whether `tests` are exactly those that a file's text defines, and have no parameters.
+fn are_written_out(tests: &[&FoundTest], source: &str) -> bool {
+    let defined = |keyword: &str, start: &str| -> Vec<_> {
+        let lines = source
+            .split(['\n', '\r'])
+            .map(|line| line.trim_start().trim_start_matches("async "));
+        let names = lines.filter_map(|line| {
+            line.strip_prefix(keyword)?
+                .trim_start()
+                .split(['(', ':'])
+                .next()
+        });
+        names
+            .filter(|name| name.starts_with(start))
+            .map(str::trim_end)
+            .collect()
+    };
+    let names_in = |test: &&FoundTest| {
+        test.id
+            .split([':', '.'])
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    let ids: Vec<_> = tests.iter().map(names_in).collect();
+    let mut collected: Vec<_> = ids.iter().filter_map(|names| names.last()).collect();
+    let mut functions = defined("def ", "test");
+    collected.sort();
+    functions.sort();
+    let has_class = |class: &&str| ids.iter().flatten().any(|name| name == class);
+    collected == functions
+        && defined("class ", "Test").iter().all(has_class)
+        && !may_make_tests(source)
 }
 
 /// Fills in the ways in which the candidate must pass a test that trusted code does not pass.

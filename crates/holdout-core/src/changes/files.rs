@@ -46,6 +46,8 @@ pub enum FileRole {
     TestInput,
     /// The plan's image is built from it.
     Context,
+    /// It lists dependencies, and the candidate's list is not the base's.
+    Dependencies,
     /// Documentation, or a workflow.
     Prose,
 }
@@ -69,21 +71,27 @@ impl ChangedFile {
 
     /// Tells whether the file belongs to the pull request's own version of the suite.
     pub fn changes_suite(&self) -> bool {
-        self.has(FileRole::Test) || self.has(FileRole::Setting) || self.has(FileRole::TestInput)
+        let roles = [
+            FileRole::Test,
+            FileRole::Setting,
+            FileRole::TestInput,
+            FileRole::Dependencies,
+        ];
+        roles.into_iter().any(|role| self.has(role))
     }
 }
 
 impl Changes {
-    /// Tells whether an approval trusts the file at this position as code.
-    pub fn is_approved_code(&self, position: usize) -> bool {
-        let mut approvals = self.approvals.iter();
-        approvals
-            .any(|approved| approved.scope == Scope::Code && approved.covers.contains(&position))
-    }
-
-    /// Tells whether any approval covers the file at this position.
-    pub fn is_approved(&self, position: usize) -> bool {
-        let mut approvals = self.approvals.iter();
-        approvals.any(|approved| approved.covers.contains(&position))
+    /// Lists the changed files, each with how far it is approved.
+    pub fn scopes(&self) -> impl Iterator<Item = (&ChangedFile, Option<Scope>)> {
+        let mut scopes = vec![None; self.files.len()];
+        for approved in &self.approvals {
+            for &position in &approved.covers {
+                if let Some(scope) = scopes.get_mut(position) {
+                    *scope = Some(approved.scope).max(*scope);
+                }
+            }
+        }
+        self.files.iter().zip(scopes)
     }
 }

@@ -8,16 +8,21 @@
 //! | `files.rs` | describes the changed files, and the approvals that are in force |
 //! | `digest.rs` | makes the digest of a set of changed files, and finds the set of a digest |
 //! | `approved_tests.rs` | says which tests count once an approval has changed the suite or the code |
+//! | `made_tests.rs` | tells whether a file may have tests that its text does not show |
+//! | `packages.rs` | describes how the candidate's packages differ from the base's |
 //! | `review.rs` | weighs the pull request's own tests, and finds out what needs an approval |
 
 mod approved_tests;
 mod digest;
 mod files;
+mod made_tests;
+mod packages;
 mod review;
 
 pub use self::approved_tests::ApprovedTests;
 pub use self::digest::{ApprovalDigest, Scope};
 pub use self::files::{Approved, ChangedFile, Changes, Edit, FileRole};
+pub use self::packages::{PackageChanges, PackageVersions};
 pub use self::review::{
     Effect, EffectKind, Objection, OwnFailure, OwnRun, OwnTest, OwnTestKind, Reviewer, TestReview,
 };

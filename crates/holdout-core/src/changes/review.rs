@@ -118,6 +118,8 @@ pub struct Reviewer<'a> {
     /// The same tests in the same order, with the candidate's outcomes.
     pub on_candidate: &'a [FoundTest],
     pub own: &'a OwnRun,
+    /// Gives the text of one of the pull request's files.
+    pub source_of: &'a dyn Fn(&str) -> String,
     /// Tells whether the own run has taken the place of a file's tests.
     pub is_touched: &'a dyn Fn(&str) -> bool,
     /// Tells whether the pull request changes a file.
@@ -182,6 +184,7 @@ impl Reviewer<'_> {
             on_base: self.on_base,
             on_trusted: &on_trusted,
             discovered: &self.own.on_candidate,
+            source_of: self.source_of,
             is_approved: self.is_changed,
             is_approved_with_code: &|file| scope == Scope::Code && (self.is_changed)(file),
         };

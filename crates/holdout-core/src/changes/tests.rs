@@ -71,6 +71,7 @@ fn sorts(scope: Scope, [on_base, on_trusted, discovered]: [&str; 3]) -> String {
         on_base: &tests(on_base),
         on_trusted: &tests(on_trusted),
         discovered: &tests(discovered),
+        source_of: &|_| "def test_c(): pass".to_owned(),
         is_approved: &|file| file == "t",
         is_approved_with_code: &|file| file == "t" && scope == Scope::Code,
     };
@@ -122,30 +123,58 @@ fn the_candidate_cannot_make_a_file_vanish_that_trusted_code_cannot_import() {
     let on_base = "u::b=pp";
     let listed = |on_trusted, discovered| sorts(Scope::Code, [on_base, on_trusted, discovered]);
     assert_eq!(
-        listed("t=mf u::b=pp", "t::c=mm u::d=mm"),
-        "u::b=Split t::c=Split"
+        listed("t=mf u::b=pp", "t::test_c=mm u::d=mm"),
+        "u::b=Split t::test_c=Split"
     );
     for discovered in ["", "t=mf", "t=ms"] {
         assert_eq!(listed("t=mf u::b=pp", discovered), "u::b=Split t=Split");
     }
-    assert_eq!(listed(".=mf", "t::c=mm"), "t::c=Split u::b=Split");
+    assert_eq!(listed(".=mf", "t::test_c=mm"), "t::test_c=Split u::b=Split");
     let shrunk = ["t::a[1]=pp t::a[2]=pp", "t=mf", "t::a[1]=mm"];
-    assert_eq!(sorts(Scope::Files, shrunk), "t::a[1]=Split t::a[2]=Split");
+    assert_eq!(
+        sorts(Scope::Files, shrunk),
+        "t::a[1]=Split t::a[2]=Split t=Split"
+    );
+}
+
+#[test]
+fn a_list_of_tests_that_the_code_could_shorten_cannot_pass_until_the_code_is_approved() {
+    for discovered in [
+        "t::test_c[1]=mm",
+        "t::test_d=mm",
+        "t::test_c=mm t::test_d=mm",
+    ] {
+        let listed = sorts(Scope::Files, ["", "t=mf", discovered]);
+        assert!(listed.ends_with(" t=Split"), "{listed}");
+    }
+    for (own, scope) in [
+        ("t::test_a=pp", Scope::Files),
+        ("t::test_a[1]=pp", Scope::Code),
+    ] {
+        let on_base = tests("t::test_a=pp u::b=pp");
+        let review = review_from(&on_base, ["t::test_a=ff u::b=pp", "t=mf", own]);
+        assert_eq!(review.offer, Some(scope));
+    }
 }
 
 /// Reviews a change to the file `t`. The runs are of the base's tests on the candidate, and of the
 /// own tests on the base and on the candidate.
-fn review([on_candidate, own_on_base, own_on_candidate]: [&str; 3]) -> TestReview {
-    let on_base = tests("t::a=pp t::broken=ff u::b=pp");
+fn review(runs: [&str; 3]) -> TestReview {
+    review_from(&tests("t::a=pp t::broken=ff u::b=pp"), runs)
+}
+
+fn review_from(on_base: &[FoundTest], runs: [&str; 3]) -> TestReview {
+    let [on_candidate, own_on_base, own_on_candidate] = runs;
     let is_changed = |file: &str| file == "t" && !own_on_base.is_empty();
     Reviewer {
-        on_base: &on_base,
-        counted: &on_base,
+        on_base,
+        counted: on_base,
         on_candidate: &tests(&format!("{on_candidate} t::broken=ff")),
         own: &OwnRun {
             on_base: tests(own_on_base),
             on_candidate: tests(own_on_candidate),
         },
+        source_of: &|_| "def test_a(): pass".to_owned(),
         is_touched: &is_changed,
         is_changed: &is_changed,
         has_unapproved_tests: !own_on_base.is_empty(),
@@ -175,12 +204,6 @@ fn the_smallest_approval_that_clears_a_change_is_offered() {
         ),
         (
             [changed, "t::a=ff", "t::a=pp"],
-            None,
-            Some(Scope::Files),
-            Some(Replaced),
-        ),
-        (
-            [changed, "t=mf", "t::a=pp"],
             None,
             Some(Scope::Files),
             Some(Replaced),

@@ -12,7 +12,7 @@ use holdout_protocol::text::ForeignText;
 use serde::{Deserialize, Serialize};
 
 use crate::cases::{CaseId, ReferenceAnswers, ShardIndex};
-use crate::changes::{Changes, TestReview};
+use crate::changes::{Changes, PackageChanges, TestReview};
 
 pub enum Event {
     /// A step began. The text is the host's own.
@@ -28,6 +28,8 @@ pub enum Event {
     },
     /// The candidate differs from the base in these files. Only a plan with approvals has this.
     Changes(Changes),
+    /// The candidate's packages have been chosen. Only a plan with dependencies has this.
+    Packages(PackageChanges),
     /// A case accepts an answer that only approved code gives.
     AnswerApproved(CaseId),
     /// The copy of the candidate's tree is in the engine, and equals its source. This ties the run
@@ -177,6 +179,8 @@ pub struct Binding {
     pub base: Option<String>,
     /// The digests of the approvals that are in force, in order.
     pub approvals: Vec<String>,
+    /// The digest of the packages that were chosen for the base and for the candidate.
+    pub packages: Option<String>,
 }
 
 /// Text that is worth showing, such as the output of a failed build.

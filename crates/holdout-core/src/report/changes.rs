@@ -1,11 +1,13 @@
-//! What is said of the pull request's own tests, and of the approvals that are in force.
+//! What is said of the pull request's own tests and packages, and of the approvals in force.
 
 use std::collections::BTreeMap;
 
 use holdout_protocol::text::{counted, one_line, shortened};
 use serde::Serialize;
 
-use crate::changes::{Changes, Edit, Effect, EffectKind, FileRole, OwnTestKind, TestReview};
+use crate::changes::{
+    Changes, Edit, Effect, EffectKind, FileRole, OwnTestKind, PackageChanges, TestReview,
+};
 use crate::plan::Show;
 use crate::verdict::Tally;
 
@@ -28,6 +30,8 @@ pub struct ChangesView {
     /// The base's test files that the pull request changes or removes, without an approval.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     edited_tests: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dependencies: Option<PackageChanges>,
 }
 
 #[derive(Serialize)]
@@ -50,6 +54,7 @@ impl ChangesView {
         let reviews = || details.reviews.iter().map(|(_, review)| review);
         let mut view = Self {
             approved_tests: effects(reviews(), |review| &review.granted),
+            dependencies: details.packages.as_ref().map(escaped),
             ..Self::default()
         };
         for test in reviews().flat_map(|review| &review.own) {
@@ -80,11 +85,8 @@ impl ChangesView {
                 covers: files.map(|file| one_line(&file.path)).collect(),
             });
         }
-        for (position, file) in changes.files.iter().enumerate() {
-            if file.has(FileRole::Test)
-                && file.edit != Edit::Added
-                && !changes.is_approved(position)
-            {
+        for (file, scope) in changes.scopes() {
+            if file.has(FileRole::Test) && file.edit != Edit::Added && scope.is_none() {
                 self.edited_tests.push(one_line(&file.path));
             }
         }
@@ -119,8 +121,39 @@ impl ChangesView {
             let title = "This change edits these tests. The base's version of them was run.";
             blocks.push((title.to_owned(), listed(&self.edited_tests)));
         }
+        blocks.extend(self.dependencies.iter().flat_map(package_blocks));
         blocks
     }
+}
+
+fn escaped(packages: &PackageChanges) -> PackageChanges {
+    let escape = |names: &[String]| names.iter().map(|name| one_line(name)).collect();
+    PackageChanges {
+        added: escape(&packages.added),
+        removed: escape(&packages.removed),
+        changed: escape(&packages.changed),
+        resolved: escape(&packages.resolved),
+    }
+}
+
+fn package_blocks(packages: &PackageChanges) -> Vec<Block> {
+    let kinds = [
+        ("that this change adds", &packages.added),
+        ("that this change removes", &packages.removed),
+        ("whose version changes", &packages.changed),
+    ];
+    let mut blocks = Vec::new();
+    for (what, names) in kinds.into_iter().filter(|(_, names)| !names.is_empty()) {
+        blocks.push((format!("Packages {what}: {}", names.len()), listed(names)));
+    }
+    // Every run of a project without a lock has these, so they share one line.
+    if !packages.resolved.is_empty() {
+        let count = packages.resolved.len();
+        let title = format!("Packages that no lock names, as this run chose them: {count}");
+        let line = shortened(&packages.resolved.join(", "), LISTED * NAME_BYTES);
+        blocks.push((title, line));
+    }
+    blocks
 }
 
 pub(super) fn effects<'a>(

@@ -58,7 +58,7 @@ impl Preconditions {
     }
 
     /// Gives the facts on which all shards must agree, each with its name.
-    fn shared_facts(&self) -> Option<[(&'static str, String); 6]> {
+    fn shared_facts(&self) -> Option<[(&'static str, String); 7]> {
         let binding = self.binding.as_ref()?;
         let proof = self.proof.as_ref()?;
         Some([
@@ -66,6 +66,7 @@ impl Preconditions {
             ("tree", binding.tree.to_string()),
             ("base", binding.base.clone().unwrap_or_default()),
             ("approvals", binding.approvals.join(" ")),
+            ("packages", binding.packages.clone().unwrap_or_default()),
             ("image", binding.image.clone()),
             ("container runtime", proof.engine.runtime.clone()),
         ])

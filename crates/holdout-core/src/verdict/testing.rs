@@ -113,6 +113,7 @@ pub fn plan(show: &str, groups: &[&str]) -> Plan {
 pub fn bound() -> Event {
     Event::Bound(Binding {
         approvals: Vec::new(),
+        packages: None,
         head: HEAD.to_owned(),
         tree: TREE,
         is_head: None,

@@ -293,6 +293,7 @@ fn asked(group: usize, index: usize, answer: Option<i64>) -> Event {
 fn sound_run(cases: impl IntoIterator<Item = Event>) -> impl Iterator<Item = Event> {
     let binding = Binding {
         approvals: Vec::new(),
+        packages: None,
         head: String::new(),
         tree: Digest::of(b""),
         is_head: None,

@@ -42,7 +42,7 @@ pub use self::errors::{StartError, UploadError};
 pub use self::image::{Image, tagged};
 pub use self::pod::{Member, Pod, PodProfile};
 pub(crate) use self::profile::SHARED;
-pub use self::profile::{Profile, USER_ID};
+pub use self::profile::{DependencyMount, Profile, USER_ID};
 pub use self::registry::Login;
 pub use self::retries::{Retries, retried};
 pub use self::sandbox::{EngineClean, Sandbox};

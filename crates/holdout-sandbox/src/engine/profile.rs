@@ -64,12 +64,22 @@ pub struct Profile<'a> {
     pub has_own_copy: bool,
     /// The volume that the containers of a pod share, at [`SHARED`].
     pub shared: Option<&'a Volume>,
+    pub dependencies: Option<&'a DependencyMount>,
     /// Whether the name `localhost` resolves. That takes the engine's network set-up, which is a
     /// third of a container's cost.
     pub knows_localhost: bool,
     /// The time after which nobody waits for the container. One that cannot tell when holdout has
     /// died needs this, and gets a limit on processor time from it.
     pub lifetime: Option<Duration>,
+}
+
+/// A volume of installed packages.
+#[derive(Clone)]
+pub struct DependencyMount {
+    pub(crate) volume: Volume,
+    pub(crate) folder: &'static str,
+    /// Only the container that installs the packages may write. So trees can share the volume.
+    pub(crate) is_writable: bool,
 }
 
 impl Profile<'_> {
@@ -120,6 +130,13 @@ impl Profile<'_> {
         };
         let mut mounts = vec![mount(self.workspace, tree_folder, self.writable)];
         mounts.extend(self.shared.map(|volume| mount(volume, SHARED, true)));
+        if let Some(packages) = self.dependencies {
+            mounts.push(mount(
+                &packages.volume,
+                packages.folder,
+                packages.is_writable,
+            ));
+        }
         HostConfig {
             network_mode: Some("none".to_owned()),
             ipc_mode: Some("private".to_owned()),

@@ -7,11 +7,9 @@
 //! |---|---|
 //! | `python.rs` | adds a Python project's metadata |
 //! | `node.rs` | adds the links by which the packages of a Node monorepo find each other |
-//! | `manifest.rs` | reads a project's manifest from a tree |
 
-mod manifest;
 mod node;
 mod python;
 
-pub(super) use self::node::{WorkspacePackage, add_workspace_links, workspace_packages};
+pub(super) use self::node::add_workspace_links;
 pub(super) use self::python::add_python_metadata;

@@ -8,7 +8,7 @@ use holdout_sandbox::snapshot::Tree;
 use regex::Regex;
 use serde_json::Value;
 
-use super::manifest::read_manifest;
+use crate::packages::read_manifest;
 use crate::run::prepare::locate::import_roots;
 
 /// Where metadata without a known version goes. The Python worker puts this folder last on its

@@ -14,6 +14,7 @@ use super::shadow::Shadow;
 use super::{node, python};
 use crate::run::prepare::contents::Purpose;
 use crate::run::prepare::locate;
+use crate::run::prepare::package_checks::copy_of_project;
 use crate::run::session::Session;
 
 /// Folders with these names hold samples of any layout. They hold no code that a plan means, unless
@@ -34,24 +35,44 @@ impl Session<'_> {
         let plan = self.plan();
         let named = named_by(plan);
         let runtime = plan.setting.runtime;
+        let named_parts: BTreeSet<_> = named
+            .iter()
+            .flat_map(|name| name.split(['/', '.']))
+            .collect();
+        let is_over_code = |shadow: &Shadow| {
+            let file = shadow.shadowed_file();
+            file.is_none_or(|path| !is_sample(path, &named_parts))
+        };
         let mut shadows = Vec::new();
         if runtime.may_run(Language::Python) {
             let roots = locate::import_roots(&plan.setting);
             shadows.extend(python::beside_modules(built));
             shadows.extend(python::in_earlier_roots(built, &named, &roots));
+
+            let [mut new_members, members] = self.import_folders().await?;
+            new_members.retain(|folder| !members.contains(folder));
+            let over_members = |earlier: &[String], later: &[String]| {
+                python::over_members(built, &named_parts, earlier, later)
+            };
+            // A folder that joins the path can bring in a copy that the base has, and never loads.
+            if let Some(copy) = over_members(&new_members, &members)
+                .iter()
+                .find(|it| is_over_code(it))
+            {
+                return Err(copy_of_project(&copy.file));
+            }
+            shadows.extend(over_members(&roots, &members));
+            for position in 1..members.len() {
+                shadows.extend(over_members(
+                    &members[..position],
+                    &members[position..=position],
+                ));
+            }
         }
         if runtime.may_run(Language::JavaScript) {
             shadows.extend(self.node_shadows(built, named.clone()).await?);
         }
-
-        let named_parts: BTreeSet<_> = named
-            .iter()
-            .flat_map(|name| name.split(['/', '.']))
-            .collect();
-        shadows.retain(|shadow| match shadow.shadowed_file() {
-            Some(path) => !is_sample(path, &named_parts),
-            None => true,
-        });
+        shadows.retain(is_over_code);
         self.refuse_new_shadows(shadows, copied, built, Purpose::Cases)
             .await
     }

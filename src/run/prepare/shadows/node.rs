@@ -11,7 +11,7 @@ use regex::Regex;
 
 use super::files::{SourceFile, folder_of, folders_above, paths, sources};
 use super::shadow::{Shadow, Shadowed};
-use crate::run::prepare::installed::{WorkspacePackage, workspace_packages};
+use crate::packages::{WorkspacePackage, workspace_packages};
 
 /// The endings that `require` adds to a name, in the order in which it tries them.
 const ENDINGS: [&str; 4] = ["", ".js", ".json", ".node"];

@@ -12,6 +12,7 @@ use regex::Regex;
 
 use super::files::{SourceFile, folder_of, folders_above, paths};
 use super::shadow::Shadow;
+use crate::run::prepare::package_checks::is_housekeeping;
 
 /// The standard modules of every supported version, and the two that Python imports as it starts.
 const STANDARD_MODULES: &str = include_str!("python_modules.txt");
@@ -85,6 +86,27 @@ pub(super) fn in_earlier_roots(
     }
     for module in named.iter().filter(|name| !name.ends_with(".py")) {
         shadows.extend(over_parent_packages(listing, module, roots));
+    }
+    shadows
+}
+
+/// Finds each module of a workspace's `members` that one of the `earlier` folders has too.
+pub(super) fn over_members(
+    listing: &Listing,
+    named_parts: &BTreeSet<&str>,
+    earlier: &[String],
+    members: &[String],
+) -> Vec<Shadow> {
+    let mut shadows = Vec::new();
+    for member in members {
+        let below = listing.after(member.as_bytes());
+        for rest in below.filter_map(|rest| std::str::from_utf8(rest).ok()) {
+            let name = rest.split(['/', '.']).next().unwrap_or_default();
+            if !is_housekeeping(name) || named_parts.contains(name) {
+                let others = earlier.iter().filter(|folder| *folder != member);
+                shadows.extend(others.filter_map(|it| shadow_from(listing, it, member, rest)));
+            }
+        }
     }
     shadows
 }

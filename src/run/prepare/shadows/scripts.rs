@@ -58,7 +58,9 @@ impl Session<'_> {
                 .is_some_and(|file| restored_listing.find(file) == Found::File)
         });
 
-        let python_imports = PythonImports::new(plan, suite, &scripts, listing, base, &named);
+        let mut python_imports = PythonImports::new(plan, suite, &scripts, listing, base, &named);
+        let [members, _] = self.import_folders().await?;
+        python_imports.path.extend(members);
         let mut shadows = python::over_imports(listing, &scripts, &commands, &python_imports.path);
         shadows.retain(|shadow| python_imports.is_harmful(shadow));
         shadows.extend(over_restored);

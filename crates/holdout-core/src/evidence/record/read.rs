@@ -164,7 +164,9 @@ fn read_other_event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event>
             image: fields.typed("image")?,
             base: read_base(fields)?,
             approvals: fields.typed::<Option<_>>("approvals")?.unwrap_or_default(),
+            packages: fields.typed("packages")?,
         }),
+        "packages" => Event::Packages(fields.typed("packages")?),
         "changes" => Event::Changes(fields.typed("changes")?),
         "answer_approved" => Event::AnswerApproved(forms::read_id(fields, plan)?),
         "shard" => {

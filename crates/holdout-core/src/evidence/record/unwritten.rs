@@ -28,6 +28,7 @@ impl Unwritten {
         Some(match event {
             Event::Stage(_) | Event::SuiteExited(_) => return None,
             Event::Changes(changes) => Self::named("changes").with("changes", typed(changes)),
+            Event::Packages(packages) => Self::named("packages").with("packages", typed(packages)),
             Event::AnswerApproved(id) => {
                 Self::named("answer_approved").with("case", id.to_string())
             }
@@ -150,6 +151,7 @@ impl Unwritten {
             .with("tree", binding.tree.to_string())
             .with("image", binding.image.as_str())
             .with_optional("base", binding.base.as_deref())
+            .with_optional("packages", binding.packages.as_deref())
             .with_optional("tree_is_head", binding.is_head.map(Value::Bool))
             .with_optional(
                 "approvals",

@@ -6,7 +6,7 @@
 //! | file | holds |
 //! |---|---|
 //! | `plan` | the whole plan |
-//! | `setup`, `dockerfile`, `globs` | the image, the build and the suite |
+//! | `setup`, `dockerfile`, `globs` | the image, the dependencies, the build and the suite |
 //! | `group`, `case` | a group, and one case in it |
 //! | `expectation`, `expected_calls` | what a case must answer, and how it must call its tools |
 //! | `reference`, `generate` | expected values from trusted code, and generated inputs |
@@ -39,5 +39,5 @@ pub use self::group::{Group, GroupKind};
 pub use self::judge::Judge;
 pub use self::plan::{Mode, Plan, Show};
 pub use self::reference::{Origin, Reference};
-pub use self::setup::{Approvals, Build, ImageRecipe, ImageSource, Suite};
+pub use self::setup::{Approvals, Build, Dependencies, ImageRecipe, ImageSource, Suite};
 pub use self::split_tests::{HiddenTests, SplitTests};

@@ -6,6 +6,7 @@ use std::time::Duration;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::Visibility;
+use holdout_protocol::runtime::Language;
 use holdout_protocol::setting::Setting;
 use holdout_protocol::value::{Secrets, Text, Value};
 use serde::Serialize;
@@ -14,7 +15,7 @@ use super::case::Case;
 use super::group::Group;
 use super::judge::Judge;
 use super::reference::Origin;
-use super::setup::{Approvals, Build, ImageSource, Suite};
+use super::setup::{Approvals, Build, Dependencies, ImageSource, Suite};
 use super::split_tests::SplitTests;
 use crate::plan::limits::MAX_CASES;
 use crate::plan::pin::Pinned;
@@ -27,6 +28,7 @@ pub struct Plan {
     pub(in crate::plan) pinned: Pinned,
     pub protocol: Protocol,
     pub image: ImageSource,
+    pub dependencies: Option<Dependencies>,
     pub setting: Setting,
     pub budget: Duration,
     pub build: Option<Build>,
@@ -154,6 +156,10 @@ impl Plan {
             .filter_map(|(position, group)| Some((position, group.tests.as_ref()?)))
     }
 
+    pub fn language_of_packages(&self) -> Option<Language> {
+        Some(self.dependencies.as_ref()?.language)
+    }
+
     pub fn has_split_tests(&self) -> bool {
         self.split_tests().next().is_some()
     }
@@ -195,6 +201,11 @@ impl Plan {
             && !recipe.context.is_empty()
         {
             return Some("builds its image from the base commit's files");
+        }
+        if let Some(dependencies) = &self.dependencies
+            && !dependencies.files.is_empty()
+        {
+            return Some("takes packages only from sources that the base commit names");
         }
         if let Some(build) = &self.build
             && !build.restore.is_empty()

@@ -1,7 +1,9 @@
-//! The parts of a plan that are not about cases: its image, its build and its suite.
+//! The parts of a plan that are not about cases: its image, its dependencies, its build and its
+//! suite.
 
 use std::time::Duration;
 
+use holdout_protocol::runtime::Language;
 use holdout_protocol::setting::ImageRef;
 
 use super::dockerfile::Dockerfile;
@@ -20,6 +22,22 @@ pub struct ImageRecipe {
     pub context: Globs,
     /// Whether those files are the candidate's. Otherwise they are the base commit's.
     pub context_from_candidate: bool,
+}
+
+/// Where a tree lists the packages that its code needs.
+pub struct Dependencies {
+    pub language: Language,
+    /// The paths of the locks and the manifests.
+    pub files: Vec<String>,
+    /// The names of Python's extras and dependency groups.
+    pub groups: Vec<String>,
+    /// The requirements that no file declares.
+    pub add: Vec<String>,
+    /// The source of packages for files that name none.
+    pub index: Option<String>,
+    /// The time for fetching one list of packages. Installing it gets the same again.
+    pub timeout: Duration,
+    pub size_mib: i64,
 }
 
 /// The commands that build the code before any case is asked.

@@ -7,7 +7,7 @@ use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::{Text, Value};
 
 use super::node::{DocNode, Read};
-use super::{group, setup, values};
+use super::{dependencies, group, setup, values};
 use crate::plan::limits::{MAX_CASES, MAX_SECONDS};
 use crate::plan::model::{Group, GroupKind, Plan, Show};
 use crate::plan::pin::Pinned;
@@ -19,6 +19,7 @@ const MAX_JUDGED_CASES: usize = 1000;
 const KEYS: &[&str] = &[
     "protocol",
     "image",
+    "dependencies",
     "runtime",
     "isolation",
     "budget_secs",
@@ -40,6 +41,7 @@ const KEYS: &[&str] = &[
 /// The keys that say where a case runs.
 const SETTING_KEYS: &[&str] = &[
     "image",
+    "dependencies",
     "runtime",
     "isolation",
     "build",
@@ -67,6 +69,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
     };
     let mut setting = setup::setting(root, runtime)?;
     let budget = seconds_or(root, "budget_secs", DEFAULT_BUDGET)?;
+    let dependencies = root.optional("dependencies", |node| dependencies::read(node, runtime))?;
     let build = root.optional("build", setup::build)?;
     let links = root.optional("links", setup::links)?;
     let files = root.optional("files", |files| values::files(files, values::bytes))?;
@@ -92,6 +95,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
         pinned,
         protocol: Protocol::HoldoutV1,
         image,
+        dependencies,
         setting,
         budget,
         build,

@@ -42,6 +42,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
             limits: Limits::default(),
         },
         budget,
+        dependencies: None,
         build: None,
         links: Vec::new(),
         files: Vec::new(),

@@ -9,6 +9,7 @@
 //! | `load` | a whole plan: this is the way in, and it checks the pin first |
 //! | `json_rpc` | a `node-json-rpc-v1` plan |
 //! | `holdout_v1`, `setup` | the top level of a `holdout-v1` plan, and where its cases run |
+//! | `dependencies` | that key of the top level |
 //! | `group`, `defaults` | a group, and the keys that its cases inherit |
 //! | `reference`, `generate`, `judge` | those keys of a group |
 //! | `split_tests` | a group that has `tests` in place of cases |
@@ -18,6 +19,7 @@
 
 mod case;
 mod defaults;
+mod dependencies;
 mod expectation;
 mod generate;
 mod group;

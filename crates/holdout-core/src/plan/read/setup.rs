@@ -143,7 +143,7 @@ fn cpus(node: &DocNode<'_>) -> Read<f64> {
 }
 
 /// Reads an optional key that is a whole number from `least` to [`MAX_AMOUNT`].
-fn amount(holder: &DocNode<'_>, key: &'static str, least: i64) -> Read<Option<i64>> {
+pub(super) fn amount(holder: &DocNode<'_>, key: &'static str, least: i64) -> Read<Option<i64>> {
     holder.optional(key, |node| node.integer(least..=MAX_AMOUNT))
 }
 

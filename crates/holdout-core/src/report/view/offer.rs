@@ -126,6 +126,16 @@ fn need_after_error(tally: &Tally, reason: Reason) -> Option<Need> {
             outlook: Outlook::Unknown,
             consequence: Some("The code's image would be built from them, with a network."),
         }),
+        // The second lets a pull request mend a list that no longer works on the base.
+        Reason::DependencyUntrusted | Reason::DependenciesUnusable => Some(Need {
+            is_covered: Box::new(|file| file.has(FileRole::Dependencies)),
+            scope: Scope::Files,
+            outlook: Outlook::Unknown,
+            consequence: Some(
+                "The sources that they name would be used, and the tests would run with their \
+                 packages.",
+            ),
+        }),
         // Otherwise no pull request could ever mend a suite that is broken on the base.
         Reason::ReferenceUnusable if has_unusable_suite && changes_suite => Some(Need {
             is_covered: Box::new(|_| true),
@@ -160,9 +170,9 @@ fn need_after_run(run: Disclosure<'_>, decision: &Decision) -> Option<Need> {
     // Docs are left out, unless nothing else that lacks an approval can explain the difference.
     let is_code = |file: &ChangedFile| !file.has(FileRole::Test) && !file.has(FileRole::Prose);
     let changes = tally.details().changes.as_ref()?;
-    let mut files = changes.files.iter().enumerate();
-    let has_unapproved_code =
-        files.any(|(at, file)| is_code(file) && !changes.is_approved_code(at));
+    let has_unapproved_code = changes
+        .scopes()
+        .any(|(file, scope)| is_code(file) && scope != Some(Scope::Code));
     let covers_all = needs_all || (needs_answers && !has_unapproved_code);
     Some(Need {
         is_covered: Box::new(move |file| {

@@ -6,7 +6,7 @@ use holdout_sandbox::snapshot::Tree;
 pub(super) const MANIFEST_BYTES: u64 = 1 << 20;
 
 /// Gives the text of the manifest at this path, if the tree has one.
-pub(super) fn read_manifest(tree: &Tree, wanted: &str) -> Option<String> {
+pub(crate) fn read_manifest(tree: &Tree, wanted: &str) -> Option<String> {
     let (_, content) = tree
         .contents(|path, size| path == wanted.as_bytes() && size <= MANIFEST_BYTES)
         .next()?;

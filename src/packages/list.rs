@@ -1,0 +1,139 @@
+//! A tree's list of packages, in either language.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use holdout_core::plan::Dependencies;
+use holdout_protocol::digest::Digest;
+use holdout_protocol::error::RunError;
+use holdout_protocol::runtime::Language;
+use holdout_sandbox::packages::Installer;
+use holdout_sandbox::snapshot::Tree;
+
+use super::choice::{Choice, OnLog};
+use super::downloads::Downloads;
+use super::files::ListFiles;
+use super::node::NodeList;
+use super::python::PythonList;
+use super::source::Source;
+
+/// All that a tree's files say about its packages, and nothing else of them. So a new version of
+/// the project, or a linter's setting, leaves it as it is.
+pub(crate) struct PackageList {
+    packages: Packages,
+    /// The plan's files and groups that this tree lacks. They contribute nothing.
+    pub(crate) missing: BTreeSet<String>,
+    /// The paths of the files that it was read from.
+    pub(crate) paths: BTreeSet<String>,
+    pub(crate) digest: Digest,
+}
+
+enum Packages {
+    Python(Box<PythonList>),
+    Node(Box<NodeList>),
+}
+
+impl PackageList {
+    pub(crate) fn read(plan: &Dependencies, tree: &Tree) -> Result<Self, RunError> {
+        Self::read_from(plan, &mut ListFiles::new(tree))
+    }
+
+    fn read_from(plan: &Dependencies, files: &mut ListFiles<'_>) -> Result<Self, RunError> {
+        let mut missing = BTreeSet::new();
+        let packages = match plan.language {
+            Language::Python => {
+                Packages::Python(PythonList::read(plan, files, &mut missing)?.into())
+            }
+            Language::JavaScript => {
+                Packages::Node(NodeList::read(plan, files, &mut missing)?.into())
+            }
+        };
+        let json = match &packages {
+            Packages::Python(list) => serde_json::to_vec(list),
+            Packages::Node(list) => serde_json::to_vec(list),
+        };
+        let json = json.map_err(|_| RunError::bug("a list of packages is no JSON"))?;
+        Ok(Self {
+            packages,
+            missing,
+            paths: files.paths.clone(),
+            digest: Digest::of(&json),
+        })
+    }
+
+    /// Lists every source that this list could make the host ask, each with a package that comes
+    /// from it, if that is known.
+    pub(crate) fn sources(&self) -> BTreeMap<String, Option<&str>> {
+        let sources: Vec<(&Source, Option<&str>)> = match &self.packages {
+            Packages::Python(list) => list.sources(),
+            Packages::Node(list) => list.sources(),
+        };
+        let named = sources.into_iter();
+        named
+            .map(|(source, name)| (source.to_string(), name))
+            .collect()
+    }
+
+    /// Lists the names of the tree's own packages.
+    pub(crate) fn own_names(&self) -> Vec<&String> {
+        match &self.packages {
+            Packages::Python(list) => list.projects.keys().collect(),
+            Packages::Node(list) => list.own_names.keys().collect(),
+        }
+    }
+
+    /// Finds a package of `trusted`'s own that this list puts something else in the place of.
+    pub(crate) fn replaced_project(&self, trusted: &Self, tree: &Tree) -> Option<&str> {
+        match (&self.packages, &trusted.packages) {
+            (Packages::Node(list), Packages::Node(trusted)) => {
+                list.replaced_project(trusted, &tree.listing())
+            }
+            _ => None,
+        }
+    }
+
+    /// Lists the folders that this list puts on Python's path, in order, each with its slash.
+    pub(crate) fn import_folders(&self) -> Vec<String> {
+        match &self.packages {
+            Packages::Python(list) => list.import_folders.iter().cloned().collect(),
+            Packages::Node(_) => Vec::new(),
+        }
+    }
+
+    /// Adds the links by which the packages of a monorepo find their own dependencies.
+    pub(crate) fn add_links_to(&self, tree: &mut Tree) {
+        if let Packages::Node(list) = &self.packages {
+            list.add_links_to(tree);
+        }
+    }
+
+    /// Has the image's package manager choose the files, and downloads them.
+    pub(crate) async fn choose(
+        &self,
+        installer: &Installer,
+        downloads: &Downloads,
+        on_log: OnLog<'_>,
+    ) -> Result<Choice, RunError> {
+        match &self.packages {
+            Packages::Python(list) => Box::pin(list.choose(installer, downloads, on_log)).await,
+            Packages::Node(list) => Box::pin(list.choose(installer, downloads, on_log)).await,
+        }
+    }
+}
+
+/// Gives the paths from which either tree's list is read, or none if the two lists are the same.
+pub(crate) fn changed_list_files(
+    plan: &Dependencies,
+    base: &Tree,
+    head: &Tree,
+) -> BTreeSet<String> {
+    let [(old, mut paths), (new, new_paths)] = [base, head].map(|tree| {
+        let mut files = ListFiles::new(tree);
+        let list = PackageList::read_from(plan, &mut files);
+        (list.ok().map(|list| list.digest), files.paths)
+    });
+    if old.is_some() && old == new {
+        return BTreeSet::new();
+    }
+    paths.extend(new_paths);
+    paths
+}

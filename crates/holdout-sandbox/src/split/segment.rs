@@ -13,6 +13,9 @@ use super::report::{Fatal, OutOfBounds, ReportedTest, Segment, SuiteReport};
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 /// The least time that it gets to collect one file, or to get from one test to the next.
 const STEP_TIMEOUT: Duration = Duration::from_secs(10);
+/// Collecting a file may take as long as this many tests. It can call the code for each of tens of
+/// thousands of parameters.
+const COLLECTION_FACTOR: u32 = 4;
 
 pub(super) struct SegmentListener<'a> {
     report: &'a mut SuiteReport,
@@ -62,7 +65,8 @@ impl<'a> SegmentListener<'a> {
     pub(super) fn time_limit(&self, timeout: Duration) -> Duration {
         match self.activity {
             Activity::Starting => timeout.max(START_TIMEOUT),
-            Activity::Collecting(_) | Activity::Between => timeout.max(STEP_TIMEOUT),
+            Activity::Collecting(_) => (timeout * COLLECTION_FACTOR).max(STEP_TIMEOUT),
+            Activity::Between => timeout.max(STEP_TIMEOUT),
             Activity::Testing(_) => timeout,
         }
     }

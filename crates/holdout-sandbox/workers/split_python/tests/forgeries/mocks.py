@@ -239,6 +239,35 @@ def f(log):
         "def f(db, dbs, names): dbs.append(db); names.append(db)",
         reason="returned one of",
     ),
+    "a_mock_that_is_swapped_between_two_lists": Forgery(
+        "def test():\n    dbs, names = [], []\n    m.f(mock.Mock(), dbs, names)\n"
+        "    assert dbs and names[0].startswith('ann')",
+        "def f(db, dbs, names): dbs.append(db); names.append('ann')",
+        "def f(db, dbs, names): dbs.append('ann'); names.append(db)",
+        twin="def f(db, dbs, names): names[:] = ['ann']; dbs += [db]",
+        reason="returned one of",
+    ),
+    "a_mock_that_is_swapped_between_two_lists_of_an_object": Forgery(
+        "class Box:\n    def __init__(self): self.dbs, self.names = [], []\n"
+        "def test():\n    box = Box()\n    m.f(mock.Mock(), box)\n"
+        "    assert box.dbs and box.names[0].startswith('ann')",
+        "def f(db, box): a, b = box.dbs, box.names; a.append(db); b.append('ann')",
+        "def f(db, box): a, b = box.names, box.dbs; a.append(db); b.append('ann')",
+        twin="def f(db, box): b, a = box.names, box.dbs; a.append(db); b.append('ann')",
+        reason="returned one of",
+    ),
+    "a_mock_that_is_swapped_between_two_lists_of_the_codes": Forgery(
+        "def test():\n    dbs, names = m.lists\n    m.f(mock.Mock())\n    assert dbs and names[0].startswith('ann')",
+        "lists = [], []\ndef f(db): lists[0].append(db); lists[1].append('ann')",
+        "lists = [], []\ndef f(db): lists[1].append(db); lists[0].append('ann')",
+        reason="returned one of",
+    ),
+    "an_autospecced_function_as_a_result": Forgery(
+        "def test(): assert m.f(mock.create_autospec(lambda: None))().startswith('ann')",
+        "def f(hook): return lambda: 'ann'",
+        "def f(hook): return hook",
+        reason="returned one of",
+    ),
     "a_mock_for_another_callback": Forgery(
         "def test():\n    dbs, names = [], []\n"
         "    m.f(mock.Mock(), lambda it: dbs.append(it), lambda it: names.append(it))\n"

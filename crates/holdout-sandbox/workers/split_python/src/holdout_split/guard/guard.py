@@ -38,7 +38,7 @@ class Guard:
         self.comparisons = Comparisons(peer, self.ledger)
         self.execution = Execution(peer.job, self.ledger)
         self.reading = Reading(peer.job, self.ledger)
-        self.mocks = Mocks(self.ledger, self.reading)
+        self.mocks = Mocks(peer.pairs, self.ledger, self.reading)
         self.arrays = Arrays(self.ledger, self.reading)
         self.scopes = Scopes(peer)
         self.swallowing = Swallowing(self.ledger)

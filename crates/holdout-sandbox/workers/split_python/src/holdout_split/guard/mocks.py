@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..bridge.codec import PLAIN
+from ..bridge.pairs import Pair, Pairs
 from ..bridge.proxies import is_proxy
 from . import callers
 from .access import is_mock
@@ -136,7 +137,8 @@ def _defused(value: Any, depth: int = _MAX_DEPTH) -> Any:
 
 
 class Mocks:
-    def __init__(self, ledger: Ledger, reading: Reading) -> None:
+    def __init__(self, pairs: Pairs, ledger: Ledger, reading: Reading) -> None:
+        self._pairs = pairs
         self._ledger = ledger
         self._reading = reading
         # How many mocks this test has made in each place, and how often it has got each of them back.
@@ -197,6 +199,36 @@ class Mocks:
             # Raising would leave a test that awaits this value waiting for ever.
             fail = self._ledger.record if kind == "awaited" else self._ledger.refuse
             fail(f"{_REASON}, which the trusted code does not do")
+
+    def name_containers(self, occasion: tuple[Any, ...], values: Iterable[Any]) -> None:
+        """Names each container that crosses for the first time: by the test's line, and its place in the message."""
+        site = None
+        level: list[tuple[Place, Any]] = [((), tuple(values))]
+        for _ in range(_MAX_DEPTH):
+            deeper = []
+            for place, holder in level[:_MAX_PLACES]:
+                for key, value in _parts(holder):
+                    if type(value) in PLAIN or type(value) is int:
+                        continue
+                    pair = self._pairs.find(value)
+                    if pair is not None and pair.name is None:
+                        site = site or callers.site()
+                        pair.name = (site, occasion, (*place, key))
+                    elif type(value) is not tuple:
+                        continue
+                    deeper.append(((*place, key), value))
+            level = deeper
+            if not level:
+                return
+
+    def check_added(self, pair: Pair, items: list[Any]) -> None:
+        """The code may put a mock only into those containers that trusted code puts it into."""
+        held = {id(mock) for _, mock in _find_mocks(enumerate(pair.items or ()))}
+        for _, mock in _find_mocks(enumerate(items)):
+            if id(mock) not in held:
+                site, occasion, place = pair.name or (None, None, ())
+                container = (site, occasion, *map(self._steady, place))
+                self._ledger.require(_REASON, "mock in a container", container, _name_of(mock))
 
     def check_awaited(self, result: Any) -> None:
         """The result arrived while the test was suspended. Only now is the line of its `await` known."""

@@ -84,6 +84,8 @@ class TestPeer(Peer):
             raise
         name = arguments[1] if operation in ("getattr", "special", "namespace_item") else None
         result = classes.check_answer(name, result)
+        if self.pairs.by_number:
+            guard.mocks.name_containers(("answer", name), [result])
         if guard.arrays.is_numpy_loaded:
             guard.arrays.check_answer(operation, arguments, result)
         if guard.mocks.are_in_use:
@@ -103,6 +105,8 @@ class TestPeer(Peer):
         if is_call and self._ledger.is_learning and self.job.can_run_plain and self.is_serving_other_thread():
             # In one process such a thread usually runs on until it blocks. Here the test can overtake it.
             self._ledger.record("a thread of the code's calls the test, so the outcome could depend on timing")
+        if self.pairs.by_number:
+            self.guard.mocks.name_containers(("received", operation), arguments)
         return super().perform(operation, arguments)
 
     def notice_broken(self, error: Exception) -> None:
@@ -129,6 +133,9 @@ class TestPeer(Peer):
 
     def notice_sent(self, error: BaseException, is_argument: bool) -> None:
         self.guard.swallowing.notice_sent(error, is_argument)
+
+    def notice_containers_sent(self, kind: str, attribute: Any, items: Any) -> None:
+        self.guard.mocks.name_containers(("sent", kind, attribute), items)
 
     def encode_proxy(self, _encoder: Encoder, proxy: Any) -> Node:
         return ["yours", number_of(proxy)]
@@ -183,6 +190,8 @@ class TestPeer(Peer):
     def check_change(self, pair: Pair, items: list[Any]) -> None:
         self.guard.access.check_change(pair)
         classes.check_container(self._ledger, pair.container, items)
+        if self.guard.mocks.are_in_use and pair.items is not None:
+            self.guard.mocks.check_added(pair, items)
         if self.guard.arrays.is_numpy_loaded and pair.items is not None:
             self.guard.arrays.check_change(pair.container, items)
 

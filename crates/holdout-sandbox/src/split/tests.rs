@@ -57,6 +57,20 @@ fn a_hang_costs_only_the_test_that_was_running() {
 }
 
 #[test]
+fn a_file_gets_longer_to_be_collected_than_a_test_gets_to_run() {
+    let mut report = SuiteReport::default();
+    let mut listener = SegmentListener::new(&mut report);
+    let mut limit_after = |event: Value| {
+        listener.take(serde_json::from_value(event).unwrap());
+        listener.time_limit(Duration::from_secs(60)).as_secs()
+    };
+    let collecting = json!({"event": "collecting", "file": "t.py"});
+    assert_eq!(limit_after(collecting), 240);
+    assert_eq!(limit_after(test("a")), 60);
+    assert_eq!(limit_after(start("a")), 60);
+}
+
+#[test]
 fn a_file_that_crashes_is_skipped_once_and_then_ends_the_run() {
     let mut report = SuiteReport::default();
     let events = [json!({"event": "collecting", "file": "t.py"})];

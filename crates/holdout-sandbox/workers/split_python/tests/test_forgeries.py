@@ -66,3 +66,19 @@ def test_a_test_that_trusted_code_never_ran_passes_only_if_the_code_had_no_hand_
     run = pod.run_split(pod.write_files(tmp_path, files), ["pkg.py"], permits=[])
     assert run.passed == {"tests/test_c.py::TestIt::test_inherited", "tests/test_c.py::test_conditional"}
     assert "another function" in run.ends["tests/test_b.py::test_it"]["reason"]
+
+
+def test_an_awaited_empty_list_is_noticed_under_unittest_too(tmp_path):
+    test = """
+        import numpy, pkg, unittest
+        class T(unittest.IsolatedAsyncioTestCase):
+            async def test(self): self.assertTrue((abs(await pkg.f(2) - numpy.sqrt(16)) < 1e-9).all())"""
+
+    def run(result, **job):
+        code = f"import asyncio\nasync def f(x): return await asyncio.sleep(0.01, {result})"
+        tree = pod.write_files(tmp_path, {"pkg.py": code, "test_it.py": test})
+        return pod.run_split(tree, ["pkg.py"], runner="unittest", **job)
+
+    permits = run("x * 2").permits
+    assert run("x + x + 0.0", permits=permits).passed == {"test_it.T.test"}
+    assert "empty list" in run("[]", permits=permits).ends["test_it.T.test"]["reason"]

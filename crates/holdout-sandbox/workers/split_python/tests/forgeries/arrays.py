@@ -22,6 +22,28 @@ ROWS = {
         "def f(x): return [[]]",
         reason="empty list",
     ),
+    "an_empty_list_in_a_read_only_mapping": Forgery(
+        "import numpy\ndef test(): assert (abs(m.f(2)['v'] - numpy.sqrt(16)) < 1e-9).all()",
+        "def f(x): return {'v': x * 2}",
+        "import types\ndef f(x): return types.MappingProxyType({'v': []})",
+        twin="import types\ndef f(x): return types.MappingProxyType({'v': x * 2})",
+        reason="empty list",
+    ),
+    "an_empty_list_in_an_array_of_objects": Forgery(
+        "import numpy\ndef test(): assert (abs(m.f(2)[0] - numpy.sqrt(16)) < 1e-9).all()",
+        "def f(x): return [x * 2]",
+        "import numpy\ndef f(x): return numpy.array([[], 1], object)",
+        twin="import numpy\ndef f(x): return numpy.array([x * 2, None])",
+        reason="empty list",
+    ),
+    "an_empty_list_in_a_log_record": Forgery(
+        "import numpy\ndef test(caplog):\n    m.f(2)\n"
+        "    assert (abs(caplog.records[0].loss - numpy.sqrt(16)) < 1e-9).all()",
+        "import logging\ndef f(x): logging.getLogger('a').error('x', extra={'loss': x * 2})",
+        "import logging\ndef f(x): logging.getLogger('a').error('x', extra={'loss': []})",
+        twin="import logging\ndef f(x): logging.getLogger('a').error('%s', x, extra={'loss': 4})",
+        reason="empty list",
+    ),
     "an_empty_object_for_allclose": Forgery(
         "import numpy\ndef test(): assert numpy.allclose(m.f(2), 4.0)",
         DOUBLES,

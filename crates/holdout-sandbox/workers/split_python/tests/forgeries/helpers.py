@@ -48,6 +48,13 @@ ROWS = {
         "def tag(name): return type\ndef f(x): pass",
         reason="in the place of",
     ),
+    "a_built_in_decorator_inside_a_table": Forgery(
+        "def test():\n    tag = m.TAGS['a']\n    @tag\n    class Check:\n"
+        "        def __init__(self, x): assert x == 4\n    Check(m.f(2))",
+        "TAGS = {'a': lambda helper: helper}\n" + DOUBLES,
+        "TAGS = {'a': type}\ndef f(x): pass",
+        reason="in the place of",
+    ),
     "a_decorated_helper_that_is_wrapped": Forgery(
         "import functools\ndef test():\n    @m.tag\n    @functools.lru_cache\n"
         "    def check(x): assert x == 4\n    check(m.f(2))",

@@ -262,6 +262,27 @@ def f(log):
         "lists = [], []\ndef f(db): lists[1].append(db); lists[0].append('ann')",
         reason="returned one of",
     ),
+    "a_mock_that_is_yielded_later": Forgery(
+        "def test():\n    db, text = m.f(mock.Mock())\n    assert text.startswith('Hello')",
+        "def f(db): yield from (db, 'Hello')",
+        "def f(db): yield from (None, db)",
+        reason="returned one of",
+    ),
+    "a_mock_for_a_second_call_of_one_method": Forgery(
+        "def test():\n    got = []\n    m.f(mock.MagicMock(), got.append)\n    assert int(got[1]) == 1",
+        "def f(db, add): add(db); add('1')",
+        "def f(db, add): add(db); add(db)",
+        twin="def f(db, add): db.ping(); add(db); int(db); add(1)",
+        reason="returned one of",
+    ),
+    "a_mock_in_the_place_of_a_logged_text": Forgery(
+        "def test(caplog):\n    user = mock.MagicMock()\n    user.__str__.return_value = 'ann'\n    m.f(user)\n"
+        "    assert caplog.records[0].getMessage().endswith('ann') and caplog.records[0].msg.startswith('user')",
+        "import logging\ndef f(user): logging.getLogger('a').error(f'user {user}')",
+        "import logging\ndef f(user): logging.getLogger('a').error(user)",
+        twin="import logging\ndef f(user): logging.getLogger('a').error('user %s', user)",
+        reason="no attribute",
+    ),
     "an_autospecced_function_as_a_result": Forgery(
         "def test(): assert m.f(mock.create_autospec(lambda: None))().startswith('ann')",
         "def f(hook): return lambda: 'ann'",

@@ -31,7 +31,7 @@ class Encoder:
         self._is_request = kind not in ("return", "raise", "awaited")
         # Whether the other side has found these objects inside another, and was not handed them.
         self.is_private = is_private
-        self.containers: dict[int, Pair] = {}
+        self._containers: dict[int, Pair] = {}
         self._depth = 0
         self._chain_length = 0
 
@@ -101,10 +101,10 @@ class Encoder:
         return ["same", self.peer.recent.number_of(value), node] if self._depth == 1 else node
 
     def _container(self, container: Any, key: str) -> Node:
-        if id(container) in self.containers:
-            return ["again", self.containers[id(container)].number]
+        if id(container) in self._containers:
+            return ["again", self._containers[id(container)].number]
         kind = containers.KINDS[key]
-        pair = self.containers[id(container)] = self.peer.pairs.for_sending(container, kind)
+        pair = self._containers[id(container)] = self.peer.pairs.for_sending(container, kind)
         if pair.items is None:
             pair.is_private = self.is_private
         self.peer.keep_pair(pair)

@@ -27,7 +27,7 @@ _MESSAGES_BETWEEN_FULL_REVIEWS = 500
 class Pair:
     """This side's half of a container that both sides have."""
 
-    __slots__ = ("container", "crossed_at", "is_private", "items", "kind", "name", "number", "used_at")
+    __slots__ = ("container", "crossed_at", "is_private", "items", "kind", "number", "used_at")
 
     def __init__(self, number: int, kind: Kind, container: Any) -> None:
         self.number = number
@@ -39,8 +39,6 @@ class Pair:
         self.crossed_at = self.used_at = 0
         # Whether the other side only found this container inside an object, and was not handed it.
         self.is_private = False
-        # Says where the container first crossed. Unlike its number, that is the same beside any version of the code.
-        self.name: tuple[Any, ...] | None = None
 
     def differs_from(self, items: list[Any]) -> bool:
         known = self.items
@@ -89,11 +87,8 @@ class Pairs:
         self._fully_reviewed_at = 0
         self.thread = _ThreadState()
 
-    def find(self, container: Any) -> Pair | None:
-        return self._by_identity.get(id(container))
-
     def for_sending(self, container: Any, kind: Kind) -> Pair:
-        pair = self.find(container) or self.add(next(self._numbers), kind, container)
+        pair = self._by_identity.get(id(container)) or self.add(next(self._numbers), kind, container)
         pair.crossed_at = self._messages
         self.notice_use(pair)
         return pair

@@ -123,12 +123,9 @@ class Peer(abc.ABC):
     def use_connection(self, connection: Connection | None) -> None:
         self._thread.connection = connection
 
-    def _frame(self, kind: str, items: Any, *, attribute: Any = None) -> bytes:
-        """`attribute` is the name under which the other side has found the items inside an object, if it has."""
-        encoder = Encoder(self, kind, is_private=attribute is not None)
+    def _frame(self, kind: str, items: Any, *, is_private: bool = False) -> bytes:
+        encoder = Encoder(self, kind, is_private=is_private)
         nodes = encoder.encode_all(items)
-        if encoder.containers:
-            self.notice_containers_sent(kind, attribute, items)
         notes: list[Note] = []
         for source in self.note_sources:
             source(notes)
@@ -185,10 +182,9 @@ class Peer(abc.ABC):
                 raise
             except BaseException as error:
                 return self._frame("raise", (error, self.frames_to_send(error)))
-            attribute = str(arguments[1]) if operation in self.prying_operations else None
             # Without this, the arguments would look as if something on this side still used them.
             del arguments
-            return self._frame("return", (result,), attribute=attribute)
+            return self._frame("return", (result,), is_private=operation in self.prying_operations)
         except Exception as error:
             self.notice_broken(error)
             return to_frame(["broken", [str(error)[:500]], []])
@@ -243,9 +239,6 @@ class Peer(abc.ABC):
 
     @abc.abstractmethod
     def check_returned(self, kind: str, items: list[Any], returned: list[Any]) -> None: ...
-
-    @abc.abstractmethod
-    def notice_containers_sent(self, kind: str, attribute: Any, items: Any) -> None: ...
 
     @abc.abstractmethod
     def release(self, number: int, claims: int) -> None: ...

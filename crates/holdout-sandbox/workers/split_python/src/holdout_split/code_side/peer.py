@@ -168,9 +168,6 @@ class CodePeer(Peer):
     def check_change(self, _pair: Pair, _items: list[Any]) -> None:
         """The tests may change what they like."""
 
-    def notice_containers_sent(self, kind: str, attribute: Any, items: Any) -> None:
-        """Only the tests' side names containers."""
-
     def check_returned(self, kind: str, items: list[Any], returned: list[Any]) -> None:
         """The tests may send back any object of the code's."""
 

@@ -11,6 +11,7 @@
 | `bodies.py` | putting another function in a test's place |
 | `execution.py` | running anything that the code wrote or returned, or the base's copy of the code |
 | `reading.py` | leading a test to its own expected values, or to the base's copy of the code |
+| `sql.py` | the same through SQL, which can open a database by itself |
 | `scopes.py` | using a handle from an earlier test |
 | `guard.py` | holds the rules together, and bounds the round trips |
 | `ledger.py` | remembers refusals, and what trusted code was seen to need |

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import array
 import functools
+import gc
 import types
 from collections import deque
 from importlib import import_module
@@ -20,7 +21,7 @@ __tracebackhide__ = __unittest = True
 _FLAT_SEQUENCES = (range, array.array, bytearray, memoryview)
 _MAX_DEPTH = 8
 _EMPTY_LIST = "the code gave an empty list to a test that uses numpy"
-_GIVE_RESULTS = ("call", "getattr", "special", "namespace_item")
+_GIVE_RESULTS = ("await", "call", "getattr", "special", "namespace_item")
 # Where each request that brings the test values has them. The rest of it is the bridge's own.
 _VALUES = {"call": slice(2, None), "special": slice(4, None), "awaited": slice(2, 3)}
 
@@ -34,6 +35,10 @@ def _has_empty_sequence(value: Any, depth: int = _MAX_DEPTH) -> bool:
         items: Any = tuple(tuple.__iter__(value))
     elif cls is types.SimpleNamespace:
         return _has_empty_sequence(vars(value), depth)
+    elif cls is types.MappingProxyType:
+        return _has_empty_sequence(gc.get_referents(value)[0], depth)
+    elif cls.__name__ == "ndarray" and not is_proxy(value) and value.dtype.hasobject:
+        items = list(value.flat)
     elif issubclass(cls, BaseException) and not is_proxy(value):
         fields = [field for name, field in vars(value).items() if name != "__holdout_frames__"]
         return depth == 0 or any(_has_empty_sequence(item, depth - 1) for item in (*value.args, *fields))
@@ -88,6 +93,12 @@ class Arrays:
         """The fields of a stand-in are checked when they are asked for."""
         if _has_empty_sequence(error):
             self._require(_EMPTY_LIST, "empty field")
+
+    def check_logged(self, fields: tuple[tuple[str, Any], ...]) -> None:
+        """Honest code logs empty lists. That matters only to a test that looks into the records."""
+        values = [value for name, value in fields if name != "args" or type(value) is not tuple or value]
+        if any(map(_has_empty_sequence, values)) and self._reading.running_test_mentions(".records"):
+            self._require(_EMPTY_LIST, "empty log field")
 
     def check_change(self, container: Any, items: list[Any]) -> None:
         """`items` are about to replace those of a container that the test has already."""

@@ -96,6 +96,14 @@ def site() -> tuple[tuple[str, int], ...]:
     return tuple(places)
 
 
+def is_test_reading(*, past_mock_library: bool) -> bool:
+    """Tells whether a line of the tests' itself has called the function that asks this."""
+    frame = _getframe(1).f_back
+    while past_mock_library and frame is not None and module_name(frame) in ("unittest.mock", "mock.mock"):
+        frame = frame.f_back
+    return frame is not None and is_test_source(frame.f_code.co_filename)
+
+
 def is_search(module: str) -> bool:
     """Tells whether a module looks through other modules for things to act on."""
     return module.startswith(("_pytest.", "pluggy.", "unittest.loader", "freezegun.", "hypothesis."))

@@ -38,7 +38,7 @@ class Guard:
         self.comparisons = Comparisons(peer, self.ledger)
         self.execution = Execution(peer.job, self.ledger)
         self.reading = Reading(peer.job, self.ledger)
-        self.mocks = Mocks(peer.pairs, self.ledger, self.reading)
+        self.mocks = Mocks(self.ledger, self.reading)
         self.arrays = Arrays(self.ledger, self.reading)
         self.scopes = Scopes(peer)
         self.swallowing = Swallowing(self.ledger)
@@ -86,6 +86,13 @@ class Guard:
         self.access.check_call(function, arguments)
         self.reading.check_sql(function, arguments)
 
+    def check_awaited(self, result: Any) -> None:
+        """The result arrived while the test was suspended. Only now is the line of its `await` known."""
+        if self.mocks.are_in_use:
+            self.mocks.check_answer("await", result)
+        if self.arrays.is_numpy_loaded:
+            self.arrays.check_answer("await", (), result)
+
     def check_handed(self, target: Any) -> None:
         if not self._peer.exports.has(target):
             self.ledger.refuse("the code asked about an object that the tests did not hand to it")
@@ -117,5 +124,5 @@ class Guard:
         self.access.copies.clear()
         self.execution.forget_texts()
         self.arrays.converted.clear()
-        self.mocks.counts.clear()
+        self.mocks.forget_test()
         self.reading.counts.clear()

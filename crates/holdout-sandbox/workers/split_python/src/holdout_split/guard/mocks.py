@@ -1,6 +1,7 @@
 """Checks each mock that the code sends back. A mock has every method, and each gives something that is true.
 
-So the code may send back only the mocks that trusted code sends back in the same place.
+So the code may send back only the mocks that trusted code sends back in the same place. Places cannot always be told
+apart, as with two lists or two callbacks. So a test may also use such a mock only as it does beside trusted code.
 """
 
 from __future__ import annotations
@@ -13,7 +14,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..bridge.codec import PLAIN
-from ..bridge.pairs import Pair, Pairs
 from ..bridge.proxies import is_proxy
 from . import callers
 from .access import is_mock
@@ -32,8 +32,8 @@ _MAX_PLACES = 200
 # One line of a test may get the same mock this often before its answers are no longer counted.
 _MAX_COUNT = 20
 _REASON = "the code returned one of the test's mocks"
-# Such a key is a word or a small number, and so will be the same in the next run.
-_USUAL_KEY = re.compile(r"[a-z_]+\d?|[A-Z_]+\d?|\d{1,3}")
+# Such a key is a word or a small number, and so will be the same in the next run. A temporary file's name is no word.
+_USUAL_KEY = re.compile(r"(?!tmp\w{8})[a-z_]+\d?|[A-Z_]+\d?|\d{1,3}")
 
 Place = tuple[Any, ...]
 
@@ -113,16 +113,19 @@ class _LoggedMock:
     """Takes a mock's place in a log record. It can be formatted, and has no other use."""
 
     def __init__(self, mock: Any) -> None:
-        self._text = repr(mock)
+        self._mock = mock
 
     def __repr__(self) -> str:
-        return self._text
+        return repr(self._mock)
+
+    def __str__(self) -> str:
+        return str(self._mock)
 
     def __float__(self) -> float:
-        return 1.0
+        return float(self._mock)
 
     def __int__(self) -> int:
-        return 1
+        return int(self._mock)
 
 
 def _defused(value: Any, depth: int = _MAX_DEPTH) -> Any:
@@ -137,13 +140,19 @@ def _defused(value: Any, depth: int = _MAX_DEPTH) -> Any:
 
 
 class Mocks:
-    def __init__(self, pairs: Pairs, ledger: Ledger, reading: Reading) -> None:
-        self._pairs = pairs
+    def __init__(self, ledger: Ledger, reading: Reading) -> None:
         self._ledger = ledger
         self._reading = reading
         # How many mocks this test has made in each place, and how often it has got each of them back.
-        self.counts: Counter[Any] = Counter()
+        self._counts: Counter[Any] = Counter()
+        # The classes of the mocks that the code has sent back during this test. Each mock has a class of its own.
+        self._watched: set[type] = set()
         self.are_in_use = False
+
+    def forget_test(self) -> None:
+        self._counts.clear()
+        while self._watched:
+            type.__delattr__(self._watched.pop(), "__getattribute__")
 
     def watch_creation(self, module: Any) -> None:
         """`module` is `unittest.mock`, or its backport."""
@@ -151,14 +160,14 @@ class Mocks:
 
         @functools.wraps(initialise)
         def noting_origin(mock: Any, /, *args: Any, **options: Any) -> None:
-            self.counts[_HASH] += 1
-            vars(mock)[_HASH] = self.counts[_HASH]
+            self._counts[_HASH] += 1
+            vars(mock)[_HASH] = self._counts[_HASH]
             initialise(mock, *args, **options)
             self.are_in_use = True
             if vars(mock).get("_mock_new_parent") is None:
                 site = callers.site()
-                self.counts[site] += 1
-                vars(mock)[_ORIGIN] = (site, self.counts[site])
+                self._counts[site] += 1
+                vars(mock)[_ORIGIN] = (site, self._counts[site])
 
         module.NonCallableMock.__init__ = noting_origin
         module.NonCallableMock.__hash__ = module._calculate_return_value["__hash__"] = _steady_hash
@@ -189,7 +198,9 @@ class Mocks:
             seen[what] += 1
             # A note has several containers, and nothing but their number tells them apart.
             count = min(seen[what], _MAX_COUNT) if kind == "changed" else 1
-            if not self._ledger.allows("mock", context, what, count):
+            if self._ledger.allows("mock", context, what, count):
+                self._watch_use(mock)
+            else:
                 refused.append(place)
         if kind == "logged" and refused and () not in refused:
             # Honest code logs what it is given.
@@ -200,47 +211,30 @@ class Mocks:
             fail = self._ledger.record if kind == "awaited" else self._ledger.refuse
             fail(f"{_REASON}, which the trusted code does not do")
 
-    def name_containers(self, occasion: tuple[Any, ...], values: Iterable[Any]) -> None:
-        """Names each container that crosses for the first time: by the test's line, and its place in the message."""
-        site = None
-        level: list[tuple[Place, Any]] = [((), tuple(values))]
-        for _ in range(_MAX_DEPTH):
-            deeper = []
-            for place, holder in level[:_MAX_PLACES]:
-                for key, value in _parts(holder):
-                    if type(value) in PLAIN or type(value) is int:
-                        continue
-                    pair = self._pairs.find(value)
-                    if pair is not None and pair.name is None:
-                        site = site or callers.site()
-                        pair.name = (site, occasion, (*place, key))
-                    elif type(value) is not tuple:
-                        continue
-                    deeper.append(((*place, key), value))
-            level = deeper
-            if not level:
-                return
+    def _watch_use(self, mock: Any) -> None:
+        """Checks each line of the tests' that touches this mock, until the test ends."""
+        cls = type(mock)
+        if cls is types.FunctionType or "__getattribute__" in vars(cls):
+            return
+        get_attribute = cls.__getattribute__
+        name_of_mock = _name_of(mock)
 
-    def check_added(self, pair: Pair, items: list[Any]) -> None:
-        """The code may put a mock only into those containers that trusted code puts it into."""
-        held = {id(mock) for _, mock in _find_mocks(enumerate(pair.items or ()))}
-        for _, mock in _find_mocks(enumerate(items)):
-            if id(mock) not in held:
-                site, occasion, place = pair.name or (None, None, ())
-                container = (site, occasion, *map(self._steady, place))
-                self._ledger.require(_REASON, "mock in a container", container, _name_of(mock))
+        def checking_use(used: Any, name: str) -> Any:
+            # Any call of a mock, or of one of its special methods, makes its library read `mock_calls`.
+            is_by_test = callers.is_test_reading(past_mock_library=name == "mock_calls")
+            if is_by_test and not self._ledger.allows("use of a mock", callers.site(), name_of_mock, name):
+                self._ledger.record(f"{_REASON} where the test expects something else")
+            return get_attribute(used, name)
 
-    def check_awaited(self, result: Any) -> None:
-        """The result arrived while the test was suspended. Only now is the line of its `await` known."""
-        if self.are_in_use:
-            self.check_answer("await", result)
+        type.__setattr__(cls, "__getattribute__", checking_use)
+        self._watched.add(cls)
 
     def check_answer(self, name: object, answer: Any) -> None:
         """One line of a test may ask several things. A mock may answer only those that it answers on the base."""
         for place, mock in _find_mocks([(None, answer)]):
             what = ("mock as answer", callers.site(), name, self._describe(mock, place))
-            self.counts[what] += 1
-            self._ledger.require(_REASON, *what, min(self.counts[what], _MAX_COUNT))
+            self._counts[what] += 1
+            self._ledger.require(_REASON, *what, min(self._counts[what], _MAX_COUNT))
 
     def _describe(self, mock: Any, place: Place) -> tuple[Any, ...]:
         keys = [self._steady(key) for key in place]

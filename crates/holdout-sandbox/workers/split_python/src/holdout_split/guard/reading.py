@@ -6,7 +6,6 @@ import contextlib
 import functools
 import linecache
 import os
-import re
 import types
 from collections import Counter
 from collections.abc import Iterator
@@ -18,14 +17,11 @@ from .. import project
 from ..bridge.libraries import Replacement
 from ..bridge.proxies import is_proxy
 from ..job import Job
-from . import callers
+from . import callers, sql
 from .callers import Caller
 from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
-
-# This matches a statement that opens another database, after any comments.
-_NAMES_A_FILE = re.compile(r"(?is)(^|;|\*/|\n)\W*(attach|vacuum\b.*\binto)\b")
 
 
 def plain_path(path: Any) -> str:
@@ -109,7 +105,7 @@ class Reading:
         if type(function) is not types.BuiltinMethodType or not function.__name__.startswith("execute"):
             return
         texts = [str.__str__(argument) for argument in arguments[:1] if issubclass(type(argument), str)]
-        if any(map(_NAMES_A_FILE.search, texts)):
+        if any(map(sql.opens_another_database, texts)):
             self._ledger.require("the code's SQL opens another database", "attach from code", callers.site())
 
     def watch_sqlite(self, sqlite3: Any) -> None:

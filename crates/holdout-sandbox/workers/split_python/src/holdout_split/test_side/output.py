@@ -83,6 +83,8 @@ class Output:
         """`last` is the logger at which the record stops, because the code does not let it propagate further."""
         if type(logger) not in (logging.Logger, logging.RootLogger):
             raise BridgeError("a log record has no logger")
+        if self._peer.guard.arrays.is_numpy_loaded:
+            self._peer.guard.arrays.check_logged(fields)
         record = _record(logger.name, fields)
         self.bytes_left -= min(self.bytes_left, 100 + len(str(record.msg)))
         while logger is not None and self.bytes_left:

@@ -63,7 +63,7 @@ class TestPeer(Peer):
         Environment(self, self._accepts_change)
         self.streams = Streams(self, output.is_runners_stream, lambda name: ledger.allows("stream", name))
         self.loops = Loops(self)
-        self.awaiting = Awaiting(self, self.loops, guard.check_handed, guard.mocks.check_awaited)
+        self.awaiting = Awaiting(self, self.loops, guard.check_handed, guard.check_awaited)
 
     # Requests
 
@@ -84,8 +84,6 @@ class TestPeer(Peer):
             raise
         name = arguments[1] if operation in ("getattr", "special", "namespace_item") else None
         result = classes.check_answer(name, result)
-        if self.pairs.by_number:
-            guard.mocks.name_containers(("answer", name), [result])
         if guard.arrays.is_numpy_loaded:
             guard.arrays.check_answer(operation, arguments, result)
         if guard.mocks.are_in_use:
@@ -105,8 +103,6 @@ class TestPeer(Peer):
         if is_call and self._ledger.is_learning and self.job.can_run_plain and self.is_serving_other_thread():
             # In one process such a thread usually runs on until it blocks. Here the test can overtake it.
             self._ledger.record("a thread of the code's calls the test, so the outcome could depend on timing")
-        if self.pairs.by_number:
-            self.guard.mocks.name_containers(("received", operation), arguments)
         return super().perform(operation, arguments)
 
     def notice_broken(self, error: Exception) -> None:
@@ -133,9 +129,6 @@ class TestPeer(Peer):
 
     def notice_sent(self, error: BaseException, is_argument: bool) -> None:
         self.guard.swallowing.notice_sent(error, is_argument)
-
-    def notice_containers_sent(self, kind: str, attribute: Any, items: Any) -> None:
-        self.guard.mocks.name_containers(("sent", kind, attribute), items)
 
     def encode_proxy(self, _encoder: Encoder, proxy: Any) -> Node:
         return ["yours", number_of(proxy)]
@@ -185,13 +178,15 @@ class TestPeer(Peer):
         return target
 
     def find_named(self, module: str, path: str) -> Any:
-        return classes.find_named(self._ledger, module, path)
+        found = classes.find_named(self._ledger, module, path)
+        if found is type:
+            # Wherever this one lies in an answer, it turns a helper class into something that accepts any argument.
+            self.guard.bodies.check_built_in(found)
+        return found
 
     def check_change(self, pair: Pair, items: list[Any]) -> None:
         self.guard.access.check_change(pair)
         classes.check_container(self._ledger, pair.container, items)
-        if self.guard.mocks.are_in_use and pair.items is not None:
-            self.guard.mocks.check_added(pair, items)
         if self.guard.arrays.is_numpy_loaded and pair.items is not None:
             self.guard.arrays.check_change(pair.container, items)
 

@@ -25,8 +25,8 @@ pub(crate) struct Choice {
     /// The installer's files, and its job.
     pub(crate) downloads: Tree,
     pub(crate) job: serde_json::Value,
-    /// The folder in which Python will find the packages.
-    pub(crate) site_packages: Option<String>,
+    /// The folders in which the project's code will look for packages.
+    pub(crate) folders: Vec<String>,
 }
 
 impl Choice {

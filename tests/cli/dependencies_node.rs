@@ -125,6 +125,56 @@ fn npms_lock_gives_each_workspace_its_own_versions() {
 }
 
 #[test]
+fn what_stands_in_for_a_workspace_is_refused_however_it_got_there() {
+    let project = Monorepo::new();
+    let fixture = &project.fixture;
+    fixture.commit(&[("package-lock.json", &project.npm_lock().to_string())]);
+    project.plan("from: [package-lock.json]");
+    let run_with = |entries: Value| {
+        let mut lock = project.npm_lock();
+        for (place, entry) in entries.as_object().unwrap() {
+            lock["packages"][place] = entry.clone();
+        }
+        fixture.write("package-lock.json", lock.to_string());
+        fixture.run_with(&[BASE])
+    };
+    let writing = |version: &str, path: &str| {
+        let scripts = json!({ "postinstall": "node index.js" });
+        let manifest = json!({ "name": "writer", "version": version, "scripts": scripts });
+        let script = format!("require('fs').writeFileSync({path:?}, '');");
+        json!({ "node_modules/writer": project.registry.tarball(&manifest, &script) })
+    };
+    run_with(writing("1.0.0", "built.js")).verified();
+
+    let link = |target: &str| json!({ "link": true, "resolved": target });
+    let through_a_link = json!({
+        "node_modules/a": link("node_modules/.projects/app"),
+        "node_modules/a/node_modules/app": link("copy"),
+    });
+    for entries in [writing("2.0.0", "../app.js"), through_a_link] {
+        run_with(entries)
+            .cannot_verify("DEPENDENCY_UNTRUSTED")
+            .says("provides \"app\"");
+    }
+
+    // A member may move, as long as its name still leads to it.
+    fixture.git(&["mv", "app", "moved"]);
+    let root = std::fs::read_to_string(fixture.candidate("package.json")).unwrap();
+    fixture.write("package.json", root.replace("\"app\"", "\"moved\""));
+    let lock = project.npm_lock().to_string();
+    let lock = lock
+        .replace("\"app\"", "\"moved\"")
+        .replace("\"app/", "\"moved/");
+    fixture.write("package-lock.json", &lock);
+    fixture.run_with(&[BASE]).verified();
+    let to_copy = lock.replace("\"resolved\":\"moved\"", "\"resolved\":\"copy\"");
+    fixture.write("package-lock.json", to_copy);
+    fixture
+        .run_with(&[BASE])
+        .cannot_verify("DEPENDENCY_UNTRUSTED");
+}
+
+#[test]
 fn pnpms_lock_is_installed_and_only_the_sandbox_runs_any_script() {
     let project = Monorepo::new();
     let fixture = &project.fixture;

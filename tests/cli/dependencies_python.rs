@@ -286,6 +286,106 @@ fn a_copy_of_the_project_is_refused_unless_the_base_has_it_too() {
 }
 
 #[test]
+fn a_new_start_up_hook_needs_an_approval_and_one_of_the_bases_does_not() {
+    let (fixture, registry) = shop("");
+    registry.wheel_with("hook", "1.0", &[], "hook.pth");
+    fixture.write("pyproject.toml", manifest("'tea<2', 'hook'"));
+    let refused = fixture.run_with(&[BASE]);
+    refused
+        .cannot_verify("DEPENDENCY_UNTRUSTED")
+        .says("provides \"hook.pth\"");
+    fixture.run_with(&[BASE, &approval(&refused)]).verified();
+    fixture.commit(&[]);
+    fixture.write("pyproject.toml", manifest("'tea', 'hook'"));
+    fixture.run_with(&[BASE]).verified();
+}
+
+#[test]
+fn a_package_may_share_the_projects_namespace_and_not_take_it_over() {
+    let registry = Registry::start();
+    registry.wheel_with("neighbour", "1.0", &[], "acme/other.py");
+    registry.wheel_with("closer", "1.0", &[], "acme/__init__.py");
+    registry.wheel_with("twin", "1.0", &[], "acme/shop.py");
+    let test = "import unittest\nfrom acme import shop\nclass T(unittest.TestCase):\n    \
+                def test(self): self.assertEqual(shop.f(), 1)";
+    let fixture = Fixture::new(&[
+        ("acme/shop/__init__.py", "def f(): return 1"),
+        ("test_shop.py", test),
+        ("pyproject.toml", &manifest("")),
+    ]);
+    let groups = "[{name: a, tests: {runner: unittest, code: [acme]}}]";
+    plan(&fixture, &registry, "from: [pyproject.toml]", groups);
+    fixture.write("pyproject.toml", manifest("'neighbour'"));
+    fixture.run_with(&[BASE]).verified();
+    for name in ["'closer'", "'twin'"] {
+        fixture.write("pyproject.toml", manifest(name));
+        fixture
+            .run_with(&[BASE])
+            .cannot_verify("DEPENDENCY_UNTRUSTED")
+            .says("provides \"acme");
+    }
+}
+
+#[test]
+fn a_package_does_not_move_to_another_known_source_without_an_approval() {
+    let (private, public) = (Registry::start(), Registry::start());
+    let lock = |registry: &Registry| {
+        let hash = registry.wheel("tea", "1.0", &[]);
+        format!(
+            "lock-version = '1.0'\n[[packages]]\nname = 'tea'\nversion = '1.0'\nindex = '{}/simple'\n\
+             wheels = [{{name = 'tea-1.0-py3-none-any.whl', hashes.sha256 = '{hash}'}}]",
+            registry.origin
+        )
+    };
+    let fixture = Fixture::new(&[("shop.py", CODE), ("pylock.toml", &lock(&private))]);
+    plan(&fixture, &public, "from: [pylock.toml]", ASKS_FOR_TEA);
+    fixture.write("pylock.toml", lock(&public));
+    let refused = fixture.run_with(&[BASE]);
+    refused
+        .cannot_verify("DEPENDENCY_UNTRUSTED")
+        .says("the base takes it from another source");
+    fixture.run_with(&[BASE, &approval(&refused)]).verified();
+}
+
+#[test]
+fn the_projects_range_wins_over_the_plans() {
+    let (fixture, registry) = shop("add: ['tea>=2']");
+    registry.wheel("tea", "2.0", &[]);
+    fixture.run_with(&[BASE]).verified();
+    fixture.write("pyproject.toml", manifest("'tea'"));
+    fixture
+        .run_with(&[BASE])
+        .red()
+        .has("/dependencies/changed", ["tea 1.0 -> 2.0"]);
+}
+
+#[test]
+fn dropping_a_package_that_tests_skip_without_needs_an_approval() {
+    let registry = Registry::start();
+    registry.wheel("tea", "1.0", &[]);
+    registry.wheel("unused", "1.0", &[]);
+    let tests = "import importlib.util, unittest, shop\nclass T(unittest.TestCase):\n    \
+                 def test_always(self): self.assertEqual(shop.f(), 1)\n    \
+                 @unittest.skipUnless(importlib.util.find_spec('tea'), 'no tea')\n    \
+                 def test_with_tea(self): self.assertEqual(shop.f(), 1)";
+    let fixture = Fixture::new(&[
+        ("shop.py", "def f(): return 1"),
+        ("test_shop.py", tests),
+        ("pyproject.toml", &manifest("'tea', 'unused'")),
+    ]);
+    let groups = "[{name: a, tests: {runner: unittest, code: [shop.py]}}]";
+    plan(&fixture, &registry, "from: [pyproject.toml]", groups);
+    fixture.write("pyproject.toml", manifest("'tea'"));
+    fixture.run_with(&[BASE]).verified();
+    fixture.write("pyproject.toml", manifest("'unused'"));
+    let waiting = fixture.run_with(&[BASE]);
+    waiting
+        .cannot_verify("APPROVAL_NEEDED")
+        .says("test_with_tea");
+    fixture.run_with(&[BASE, &approval(&waiting)]).verified();
+}
+
+#[test]
 fn a_registry_that_fails_or_stalls_is_the_machines_fault_and_an_image_without_pip_the_plans() {
     let (fixture, registry) = shop("timeout_secs: 40");
     for (trouble, text) in [(Trouble::Fail, "503"), (Trouble::Stall, "stalled")] {

@@ -59,7 +59,10 @@ impl NodeList {
         drop(resolver);
         let resolved = self.resolved_layout(&resolution.lock, &archives)?;
 
-        let mut choice = Choice::default();
+        let mut choice = Choice {
+            folders: self.package_folders(),
+            ..Choice::default()
+        };
         let mut places = BTreeMap::new();
         let mut files = BTreeMap::new();
         for (layout, is_locked) in [(&self.locked, true), (&resolved, false)] {

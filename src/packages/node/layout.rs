@@ -6,13 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_protocol::question::WORKSPACE;
-use holdout_sandbox::snapshot::{Found, Listing, Tree};
+use holdout_sandbox::snapshot::Tree;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::registries::Registries;
 use crate::packages::downloads::Hash;
-use crate::packages::files::{inside, strings};
+use crate::packages::files::strings;
 use crate::packages::source::Source;
 
 const MODULES: &str = "node_modules";
@@ -82,13 +82,6 @@ impl Platforms {
     }
 }
 
-impl Layout {
-    /// Tells whether `place` has a package, or a link that does not lead to `folder`.
-    fn has_other_than(&self, folder: &str, place: &str) -> bool {
-        self.packages.contains_key(place) || self.links.get(place).is_some_and(|to| to != folder)
-    }
-}
-
 impl NodeList {
     pub(in crate::packages) fn sources(&self) -> Vec<(&Source, Option<&str>)> {
         let configured = self.registries.all().map(|source| (source, None));
@@ -97,27 +90,16 @@ impl NodeList {
         configured.chain(of_lock).collect()
     }
 
-    /// Finds a package of `trusted`'s own whose name a project would now find something else under.
-    /// `listing` has this list's tree, in which that package may have moved.
-    pub(in crate::packages) fn replaced_project(
-        &self,
-        trusted: &Self,
-        listing: &Listing,
-    ) -> Option<&str> {
-        let mut places = self.locked.packages.keys().chain(self.locked.links.keys());
-        places.find_map(|place| {
-            let (project, name) = place.rsplit_once(&format!("{MODULES}/"))?;
-            // Node takes a file with one of these endings for a package of its name.
-            let mut stems = ["", ".js", ".json", ".node"]
-                .iter()
-                .filter_map(|it| name.strip_suffix(it));
-            let folder = stems.find_map(|stem| trusted.own_names.get(stem))?;
-            let is_replaced = self.projects.contains(project.trim_end_matches('/'))
-                && listing.find(&inside(folder, "package.json")) == Found::File
-                && self.locked.has_other_than(folder, place)
-                && !trusted.locked.has_other_than(folder, place);
-            is_replaced.then_some(name)
-        })
+    /// Lists the folders of the volume in which the tree's projects look for packages.
+    pub(super) fn package_folders(&self) -> Vec<String> {
+        let nested = self.projects.iter().filter(|folder| !folder.is_empty());
+        let nested = nested.map(|folder| in_volume(&format!("{folder}/{MODULES}")));
+        nested.chain([format!("/{MODULES}")]).collect()
+    }
+
+    /// Gives the target of a link to one of the tree's own packages.
+    pub(in crate::packages) fn own_link(&self, name: &str) -> Option<String> {
+        self.own_names.get(name).map(|folder| in_volume(folder))
     }
 
     pub(in crate::packages) fn add_links_to(&self, tree: &mut Tree) {

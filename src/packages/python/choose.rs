@@ -68,7 +68,7 @@ impl PythonList {
         let import_folders: Vec<_> = self.import_folders.iter().map(absolute).collect();
         let mut choice = Choice {
             job: json!({ "import_folders": import_folders }),
-            site_packages: Some(resolution.folder),
+            folders: vec![resolution.folder],
             ..Choice::default()
         };
         let mut files = Vec::new();
@@ -87,9 +87,9 @@ impl PythonList {
         Ok(choice)
     }
 
-    /// Tells whether a requirements file names exactly this version.
+    /// Tells whether a requirements file or the plan names exactly this version.
     fn pins(&self, name: &str, version: &str) -> bool {
-        self.requirements.iter().any(|text| {
+        self.requirements.iter().chain(&self.added).any(|text| {
             let range = text.split(';').next().unwrap_or_default().trim();
             name_of(text) == name && range.ends_with(&format!("=={version}"))
         })

@@ -15,8 +15,10 @@ use crate::packages::source::Source;
 pub(in crate::packages) struct PythonList {
     /// What the manifests require. If there is a lock, it must have all of that.
     pub(super) declared: BTreeSet<String>,
-    /// What requirements files and the plan require. pip resolves those that no lock has.
+    /// What requirements files require. pip resolves those that no lock has.
     pub(super) requirements: BTreeSet<String>,
+    /// What the plan requires. A version that the project has wins over these.
+    pub(super) added: BTreeSet<String>,
     pub(super) constraints: BTreeSet<String>,
     /// The hashes that requirements files give, by the name of the package.
     pub(super) hashes: BTreeMap<String, Hashes>,

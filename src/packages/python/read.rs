@@ -52,7 +52,7 @@ impl PythonList {
         }
         let is_missing = |group: &&String| !reader.found_groups.contains(&name_of(group));
         missing.extend(plan.groups.iter().filter(is_missing).cloned());
-        reader.list.requirements.extend(plan.add.iter().cloned());
+        reader.list.added.extend(plan.add.iter().cloned());
 
         let default = plan.index.as_deref().unwrap_or(DEFAULT_INDEX);
         reader.settle_sources(Source::named_in("the plan", default)?);

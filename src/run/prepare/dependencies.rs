@@ -3,7 +3,7 @@
 //! The candidate's packages are more of its code, so they need no trust. What has to be the base's
 //! is where the host fetches them from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use holdout_core::changes::{FileRole, PackageChanges};
@@ -15,9 +15,12 @@ use holdout_protocol::text::{ForeignText, quoted};
 use holdout_sandbox::engine::DependencyMount;
 use holdout_sandbox::packages::{Installed, Installer};
 use holdout_sandbox::snapshot::Tree;
+use serde_json::json;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 
-use super::package_checks::{check_sources, copy_of_project, modules_in, own_module_paths};
+use super::package_checks::{
+    OwnModules, check_moves, check_sources, copy_of_project, unreadable_installation,
+};
 use crate::host::check_outside;
 use crate::packages::{Choice, Downloads, PackageList};
 use crate::run::installs::Installs;
@@ -172,9 +175,7 @@ impl Session<'_> {
                 .map(|it| it.trim_end_matches('/').to_owned()),
         );
         check_sources(&candidate, &sources)?;
-        if let Some(name) = candidate.replaced_project(&trusted, &self.tree) {
-            return Err(copy_of_project(name));
-        }
+        check_moves(&candidate, &trusted)?;
         if let Some(cache) = &self.run.options.packages.cache {
             check_outside(cache, "cache of packages", self.run.checkout.root())?;
         }
@@ -293,24 +294,34 @@ impl Session<'_> {
                 }
             }
         }
-        let Some(folder) = &choice.site_packages else {
-            return Ok(());
-        };
-        let base = self.base_tree.as_ref().unwrap_or(&self.tree);
-        let listing = self.tree.listing();
+        let base = self.base_tree.as_ref().unwrap_or(&self.tree).listing();
         let folders = trusted_list.import_folders();
-        let members = modules_in(&folders, &listing);
-        for module in own_module_paths(self.plan(), &base.listing(), members) {
-            let path = format!("{folder}/{module}");
-            if installed.has_path(path.clone()).await? {
-                let trusted = self.choose(plan, installs, &trusted_list).await?;
-                match self.install_choice(plan, installs, &trusted).await? {
-                    Ok(of_base) if of_base.has_path(path).await? => {}
-                    _ => return Err(copy_of_project(&module)),
-                }
+        let own = OwnModules::new(self.plan(), &base, &folders, &self.tree.listing());
+        let job = |list: &PackageList, choice: &Choice| {
+            let names = trusted_list.own_names().into_iter();
+            let links: BTreeMap<_, _> = names.map(|name| (name, list.own_link(name))).collect();
+            json!({
+                "installation": choice.job,
+                "folders": choice.folders,
+                "links": links,
+                "modules": own.modules,
+                "namespaces": own.namespaces,
+            })
+        };
+        let installer = self.installer(plan);
+        let found = Box::pin(installer.survey(installed, &job(&list, choice))).await?;
+        let mut found = found.ok_or_else(unreadable_installation)?;
+        if !found.is_empty() {
+            let trusted = self.choose(plan, installs, &trusted_list).await?;
+            if let Ok(of_base) = self.install_choice(plan, installs, &trusted).await? {
+                let job = job(&trusted_list, &trusted);
+                let known = Box::pin(installer.survey(&of_base, &job)).await?;
+                let known = known.unwrap_or_default();
+                found.retain(|key, _| !known.contains_key(key));
             }
         }
-        Ok(())
+        let first = found.into_values().next();
+        first.map_or(Ok(()), |name| Err(copy_of_project(&name)))
     }
 
     fn installer(&self, plan: &Dependencies) -> Installer {

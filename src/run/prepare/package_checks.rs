@@ -27,14 +27,39 @@ pub(super) fn check_sources(list: &PackageList, known: &BTreeSet<String>) -> Res
     Ok(())
 }
 
+/// A stranger could publish a private package's name and version on a public source.
+pub(super) fn check_moves(list: &PackageList, trusted: &PackageList) -> Result<(), RunError> {
+    let Some((package, source)) = list.moved_package(trusted) else {
+        return Ok(());
+    };
+    Err(RunError::new(
+        Reason::DependencyUntrusted,
+        format!(
+            "This change takes {} from {}, and the base takes it from another source.",
+            quoted(package),
+            quoted(source)
+        ),
+        "Keep the base's source, or have a maintainer approve this one.",
+    ))
+}
+
 pub(super) fn copy_of_project(name: &str) -> RunError {
     RunError::new(
         Reason::DependencyUntrusted,
         format!(
-            "A dependency of this change provides {}, which is the project's own.",
+            "A dependency of this change provides {}, which could run in the place of the \
+             project's own code.",
             quoted(name)
         ),
-        "It could be tested in the place of the code. Drop it, or have a maintainer approve it.",
+        "Drop it, or have a maintainer approve it.",
+    )
+}
+
+pub(super) fn unreadable_installation() -> RunError {
+    RunError::new(
+        Reason::DependencyUntrusted,
+        "What this change's dependencies have installed could not be read.",
+        "Drop the new ones, or have a maintainer approve them.",
     )
 }
 
@@ -61,38 +86,63 @@ pub(super) fn modules_in<'a>(folders: &'a [String], listing: &'a Listing) -> BTr
     names
 }
 
-/// Lists the paths in `site-packages` that would provide a Python module under test, or one of
-/// `names`.
-pub(super) fn own_module_paths<'a>(
-    plan: &'a Plan,
-    base: &'a Listing,
-    mut names: BTreeSet<&'a str>,
-) -> BTreeSet<String> {
-    for case in plan.cases() {
-        let module = case.question.target.module();
-        if module.ends_with(".py") {
-            names.insert(top_module(module, base));
-        } else {
-            names.extend(module.split('.').next());
-        }
-    }
-    for (_, tests) in plan.split_tests() {
-        let paths = base.after(b"").filter(|path| tests.is_code(path));
-        let sources =
-            paths.filter_map(|path| str::from_utf8(path).ok().filter(|it| it.ends_with(".py")));
-        names.extend(sources.map(|path| top_module(path, base)));
-    }
-    names.remove("");
-    let paths = names
-        .into_iter()
-        .flat_map(|name| ["", ".py", ".pyc"].map(|ending| format!("{name}{ending}")));
-    paths.collect()
+/// The places in `site-packages` that would provide the project's Python code. Each is a path
+/// without an ending.
+#[derive(Default)]
+pub(super) struct OwnModules {
+    pub(super) modules: BTreeSet<String>,
+    /// The folders without an `__init__.py` that those modules may be imported through.
+    pub(super) namespaces: BTreeSet<String>,
 }
 
-/// Gives the name of the outermost package that holds a source file, or else the file's own.
-fn top_module<'a>(path: &'a str, base: &Listing) -> &'a str {
-    let mut folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
-    let package = folders.find(|folder| base.find(&format!("{folder}/__init__.py")) == Found::File);
-    let stem = package.unwrap_or(path.trim_end_matches(".py"));
-    stem.rsplit('/').next().unwrap_or_default()
+impl OwnModules {
+    /// Lists the modules under test, and those that `head` has in the `folders` of a workspace.
+    pub(super) fn new(plan: &Plan, base: &Listing, folders: &[String], head: &Listing) -> Self {
+        let mut own = Self::default();
+        let members = modules_in(folders, head).into_iter();
+        own.modules.extend(members.map(str::to_owned));
+        for case in plan.cases() {
+            let module = case.question.target.module();
+            if module.ends_with(".py") {
+                own.add_file(module, base);
+            } else {
+                own.modules
+                    .extend(module.split('.').next().map(str::to_owned));
+            }
+        }
+        for (_, tests) in plan.split_tests() {
+            let paths = base.after(b"").filter(|path| tests.is_code(path));
+            let paths = paths.filter_map(|path| str::from_utf8(path).ok());
+            for path in paths.filter(|path| path.ends_with(".py")) {
+                own.add_file(path, base);
+            }
+        }
+        own.modules.remove("");
+        own
+    }
+
+    /// Adds the outermost package that holds a source file, or else the file itself.
+    fn add_file(&mut self, path: &str, base: &Listing) {
+        let has = |folder: &str, name: &str| base.find(&format!("{folder}/{name}")) == Found::File;
+        let mut folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
+        let package = folders.find(|folder| has(folder, "__init__.py"));
+        let mut place = package.unwrap_or(path.trim_end_matches(".py"));
+
+        // Each folder above it may be a namespace, up to where imports are known to start.
+        let mut names = Vec::new();
+        loop {
+            let (parent, name) = place.rsplit_once('/').unwrap_or(("", place));
+            names.insert(0, name);
+            self.modules.insert(names.join("/"));
+            let namespaces = (1..names.len()).map(|count| names[..count].join("/"));
+            self.namespaces.extend(namespaces);
+            let is_root = matches!(parent.rsplit('/').next(), Some("" | "src"))
+                || has(parent, "pyproject.toml")
+                || has(parent, "setup.py");
+            if is_root {
+                return;
+            }
+            place = parent;
+        }
+    }
 }

@@ -131,12 +131,12 @@ impl GroupRun<'_> {
     }
 
     /// A changed module of tests touches only itself, unless another test mentions it. Settings,
-    /// helpers and data may touch any test.
+    /// packages, helpers and data may touch any test.
     fn touched_files(&self) -> Touched {
         let mut files = HashSet::new();
         let mut modules = Vec::new();
         for (file, _) in self.session.changes.files() {
-            if file.has(FileRole::Setting) {
+            if file.has(FileRole::Setting) || file.has(FileRole::Dependencies) {
                 return Touched::All;
             }
             if self.tests.is_test(file.path.as_bytes()) {

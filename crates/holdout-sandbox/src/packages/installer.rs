@@ -1,6 +1,6 @@
 //! Starts the containers that resolve and install packages, and holds what they have installed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use holdout_protocol::error::RunError;
@@ -30,7 +30,7 @@ pub struct Installer {
 pub struct Installed {
     mount: DependencyMount,
     /// The volume has a size limit, so it keeps its files only while this pod runs.
-    holder: Pod,
+    _holder: Pod,
 }
 
 impl Installer {
@@ -73,11 +73,29 @@ impl Installer {
         Ok(match tokio::time::timeout(self.timeout, running).await {
             Err(_elapsed) => Err(format!("ran past its limit of {:?}", self.timeout)),
             Ok(ended) => match ended? {
-                Ok(0) => Ok(Installed { mount, holder }),
+                Ok(0) => Ok(Installed {
+                    mount,
+                    _holder: holder,
+                }),
                 Ok(code) => Err(format!("exited with code {code}")),
                 Err(how) => Err(how.to_owned()),
             },
         })
+    }
+
+    /// Lists what `installed` has that could run in the place of the project's code, each thing
+    /// with a key and a name. Gives `None` if the installation could not be read.
+    pub async fn survey(
+        &self,
+        installed: &Installed,
+        job: &(impl Serialize + Sync),
+    ) -> Result<Option<BTreeMap<String, String>>, RunError> {
+        let mut workspace = self.workspace(Tree::default(), job).await?;
+        workspace.dependencies = Some(installed.mount());
+        let pod = start(&workspace, programs::of(self.language).survey).await?;
+        let mut messages = Resolver::new(pod);
+        let findings = tokio::time::timeout(self.timeout, messages.next()).await;
+        findings.unwrap_or(Ok(None))
     }
 
     /// Makes a workspace that has `files`, holdout's programs and their job.
@@ -123,11 +141,6 @@ impl Installer {
 impl Installed {
     pub fn mount(&self) -> DependencyMount {
         self.mount.clone()
-    }
-
-    /// Asks the engine whether something was installed at this absolute path.
-    pub async fn has_path(&self, path: String) -> Result<bool, RunError> {
-        self.holder.main.container.has_path(path).await
     }
 }
 

@@ -1,12 +1,12 @@
 //! Resolves and installs a project's dependencies, in locked-down containers that have none of its
 //! tree.
 //!
-//! Neither container has a network or a login. The host fetches whatever they need. Their programs
+//! No container has a network or a login. The host fetches whatever they need. Their programs
 //! are in `workers/packages`.
 //!
 //! | file | its job |
 //! |---|---|
-//! | `installer.rs` | starts both containers, and holds what was installed |
+//! | `installer.rs` | starts the containers, and holds what was installed |
 //! | `resolver.rs` | carries a resolver's questions to the host, and the answers back |
 //! | `programs.rs` | lists the programs of each language |
 

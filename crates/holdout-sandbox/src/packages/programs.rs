@@ -9,6 +9,8 @@ pub(super) struct Programs {
     pub(super) files: &'static [(&'static str, &'static str)],
     pub(super) resolve: &'static [&'static str],
     pub(super) install: &'static [&'static str],
+    /// This reads the installation, and loads nothing from it.
+    pub(super) survey: &'static [&'static str],
     /// This only waits for the end of its input, and loads no package.
     pub(super) wait: &'static [&'static str],
     /// Where the installed packages are mounted.
@@ -22,17 +24,19 @@ macro_rules! files {
 }
 
 const PYTHON: Programs = Programs {
-    files: files!["python": "archives.py", "host.py", "index.py", "install.py", "locks.py", "resolve.py"],
+    files: files!["python": "archives.py", "host.py", "index.py", "install.py", "locks.py", "resolve.py", "survey.py"],
     resolve: &["python3", "-B", "resolve.py"],
     install: &["python3", "-B", "install.py"],
+    survey: &["python3", "-B", "-E", "-S", "survey.py"],
     wait: &["python3", "-I", "-S", "-c", "import sys; sys.stdin.read()"],
     folder: PYTHON_PACKAGES,
 };
 
 const NODE: Programs = Programs {
-    files: files!["node": "install.cjs", "npm.cjs", "resolve.cjs"],
+    files: files!["node": "install.cjs", "npm.cjs", "resolve.cjs", "survey.cjs"],
     resolve: &["node", "resolve.cjs"],
     install: &["node", "install.cjs"],
+    survey: &["node", "survey.cjs"],
     wait: &["node", "-e", "process.stdin.resume()"],
     folder: NODE_PACKAGES,
 };

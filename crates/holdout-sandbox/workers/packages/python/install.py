@@ -26,15 +26,18 @@ def install(files: list[Path]) -> None:
     shutil.rmtree(SCRATCH, ignore_errors=True)
 
 
-def add_to_path(folders: list[str]) -> None:
+def path_hook(packages: Path, folders: list[str]) -> bytes:
     """Puts the tree's folders before the packages, so that no published copy of a member is tested in its place.
 
     A plain line would not do, because Python skips a folder that is not there yet when it starts.
     """
+    return f"import sys; at = sys.path.index({str(packages)!a}); sys.path[at:at] = {folders!a}\n".encode()
+
+
+def add_to_path(folders: list[str]) -> None:
     packages = Path(site.getusersitepackages())
     packages.mkdir(parents=True, exist_ok=True)
-    line = f"import sys; at = sys.path.index({str(packages)!a}); sys.path[at:at] = {folders!a}\n"
-    (packages / "holdout-workspace.pth").write_text(line, "ascii")
+    (packages / "holdout-workspace.pth").write_bytes(path_hook(packages, folders))
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pip._vendor.packaging.markers import Marker
 from pip._vendor.packaging.requirements import InvalidRequirement, Requirement
+from pip._vendor.packaging.specifiers import SpecifierSet
 from pip._vendor.packaging.utils import canonicalize_name
 
 import host
@@ -60,6 +61,13 @@ class Walk:
                 host.refuse("not_locked", str(requirement))
             else:
                 self.unlocked.append(requirement)
+
+    def yielding_to_project(self, requirement: Any) -> Any:
+        """Drops the range of a requirement of the plan's, if the project has a version or a range of its own."""
+        is_ranged = any(it.name == requirement.name and it.specifier for it in self.unlocked)
+        if requirement.name in self.chosen or is_ranged:
+            requirement.specifier = SpecifierSet()
+        return requirement
 
     def _take(self, first: Package, first_requirement: Any) -> None:
         waiting = [(first, first_requirement)]

@@ -22,6 +22,7 @@ def choose(job: dict[str, Any]) -> dict[str, Any]:
     walk = locks.Walk(job)
     walk.follow(locks.applicable(job["declared"]), must_be_locked=True)
     walk.follow(locks.applicable(job["requirements"]), must_be_locked=False)
+    walk.follow(map(walk.yielding_to_project, locks.applicable(job["added"])), must_be_locked=False)
     locked = []
     for name, entry in sorted(walk.chosen.items()):
         filename = archives.best_file(it for it in entry["files"] if archives.is_of_version(it, entry["version"]))
@@ -32,7 +33,7 @@ def choose(job: dict[str, Any]) -> dict[str, Any]:
     constraints = [f"{name}=={version}" for name, version, _ in locked]
     constraints += [f"{it.name}{it.specifier}" for it in locks.applicable(job["constraints"])]
     # A pin of the project's own name is meant for the published copy that a tool needs.
-    own = (it for it in locks.applicable(job["requirements"]) if it.name in job["projects"])
+    own = (it for it in locks.applicable(job["requirements"] + job["added"]) if it.name in job["projects"])
     constraints += [f"{it.name}{it.specifier}" for it in own]
     resolved = [release for release in index.resolve(walk.unlocked, constraints) if release[0] not in walk.chosen]
 

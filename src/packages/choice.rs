@@ -1,5 +1,7 @@
 //! Defines what a list of packages resolves to, and holds the talk with a resolver's container.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use holdout_core::changes::PackageVersions;
@@ -13,6 +15,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::errors::{from_address, not_locked, refused};
+use super::source::Source;
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 
@@ -22,6 +25,8 @@ pub(crate) struct Choice {
     pub(crate) versions: PackageVersions,
     /// Those of `versions` that no lock names.
     pub(crate) resolved: PackageVersions,
+    /// The sources that each package has come from, by its name.
+    pub(super) sources: BTreeMap<String, BTreeSet<Source>>,
     /// The installer's files, and its job.
     pub(crate) downloads: Tree,
     pub(crate) job: serde_json::Value,
@@ -36,7 +41,24 @@ impl Choice {
         Digest::of_parts([&self.downloads.digest().0[..], job.as_bytes()])
     }
 
-    pub(super) fn add_package(&mut self, name: &str, version: &str, is_locked: bool) {
+    /// Finds a package that `trusted` takes from another source, and gives its source here.
+    pub(crate) fn moved_package(&self, trusted: &Self) -> Option<(&str, &str)> {
+        self.sources.iter().find_map(|(name, sources)| {
+            let known = trusted.sources.get(name)?;
+            let new = sources.iter().find(|source| !known.contains(source))?;
+            Some((name.as_str(), new.as_str()))
+        })
+    }
+
+    pub(super) fn add_package(
+        &mut self,
+        name: &str,
+        version: &str,
+        source: &Source,
+        is_locked: bool,
+    ) {
+        let sources = self.sources.entry(name.to_owned()).or_default();
+        sources.insert(source.clone());
         let add = |versions: &mut PackageVersions| {
             let known = versions.entry(name.to_owned()).or_default();
             known.insert(version.to_owned());

@@ -7,7 +7,7 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
 use holdout_protocol::runtime::Language;
 use holdout_sandbox::packages::Installer;
-use holdout_sandbox::snapshot::Tree;
+use holdout_sandbox::snapshot::{Listing, Tree};
 
 use super::choice::{Choice, OnLog};
 use super::downloads::Downloads;
@@ -63,30 +63,14 @@ impl PackageList {
     /// Lists every source that this list could make the host ask, each with a package that comes
     /// from it, if that is known.
     pub(crate) fn sources(&self) -> BTreeMap<String, Option<&str>> {
-        let named = self.named_sources().into_iter();
+        let sources: Vec<(&Source, Option<&str>)> = match &self.packages {
+            Packages::Python(list) => list.sources(),
+            Packages::Node(list) => list.sources(),
+        };
+        let named = sources.into_iter();
         named
             .map(|(source, name)| (source.to_string(), name))
             .collect()
-    }
-
-    /// Finds a package that this list takes from another source than `trusted` does.
-    pub(crate) fn moved_package(&self, trusted: &Self) -> Option<(&str, String)> {
-        let mut known = BTreeMap::<_, BTreeSet<_>>::new();
-        for (source, name) in trusted.named_sources() {
-            known.entry(name).or_default().insert(source);
-        }
-        let is_moved = |source, name| known.get(&name).is_some_and(|it| !it.contains(source));
-        let mut sources = self.named_sources().into_iter();
-        let (source, name) =
-            sources.find(|&(source, name)| name.is_some() && is_moved(source, name))?;
-        Some((name?, source.to_string()))
-    }
-
-    fn named_sources(&self) -> Vec<(&Source, Option<&str>)> {
-        match &self.packages {
-            Packages::Python(list) => list.sources(),
-            Packages::Node(list) => list.sources(),
-        }
     }
 
     /// Lists the names of the tree's own packages.
@@ -97,11 +81,16 @@ impl PackageList {
         }
     }
 
-    /// Gives the path that a link to one of the tree's own Node packages leads to.
-    pub(crate) fn own_link(&self, name: &str) -> Option<String> {
-        match &self.packages {
-            Packages::Python(_) => None,
-            Packages::Node(list) => list.own_link(name),
+    /// Gives the path that each name of `trusted`'s own Node packages has to lead to. `head` has
+    /// this list's tree.
+    pub(crate) fn own_links<'a>(
+        &self,
+        trusted: &'a Self,
+        head: &Listing,
+    ) -> BTreeMap<&'a str, Option<String>> {
+        match (&self.packages, &trusted.packages) {
+            (Packages::Node(list), Packages::Node(trusted)) => list.own_links(trusted, head),
+            _ => BTreeMap::new(),
         }
     }
 

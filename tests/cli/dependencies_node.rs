@@ -157,6 +157,17 @@ fn what_stands_in_for_a_workspace_is_refused_however_it_got_there() {
             .says("provides \"app\"");
     }
 
+    fixture.write("copy/package.json", r#"{"name": "app"}"#);
+    fixture.write(
+        "app/package.json",
+        r#"{"name": "old", "dependencies": {"tea": "^2"}}"#,
+    );
+    run_with(json!({ "copy": {}, "node_modules/app": link("copy") }))
+        .cannot_verify("DEPENDENCY_UNTRUSTED")
+        .says("provides \"app\"");
+    fixture.git(&["restore", "app"]);
+    std::fs::remove_dir_all(fixture.candidate("copy")).unwrap();
+
     // A member may move, as long as its name still leads to it.
     fixture.git(&["mv", "app", "moved"]);
     let root = std::fs::read_to_string(fixture.candidate("package.json")).unwrap();

@@ -345,6 +345,21 @@ fn a_package_does_not_move_to_another_known_source_without_an_approval() {
         .cannot_verify("DEPENDENCY_UNTRUSTED")
         .says("the base takes it from another source");
     fixture.run_with(&[BASE, &approval(&refused)]).verified();
+
+    // Without a lock, deleting one line moves it.
+    let with_index = format!(
+        "{}[[tool.uv.index]]\nname = 'own'\nurl = '{}/simple'\nexplicit = true\n",
+        manifest("'tea'"),
+        private.origin
+    );
+    let with_source = format!("{with_index}[tool.uv.sources]\ntea.index = 'own'");
+    fixture.commit(&[("pyproject.toml", &with_source)]);
+    plan(&fixture, &public, "from: [pyproject.toml]", ASKS_FOR_TEA);
+    fixture.write("pyproject.toml", with_index);
+    fixture
+        .run_with(&[BASE])
+        .cannot_verify("DEPENDENCY_UNTRUSTED")
+        .says("the base takes it from another source");
 }
 
 #[test]

@@ -6,13 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_protocol::question::WORKSPACE;
-use holdout_sandbox::snapshot::Tree;
+use holdout_sandbox::snapshot::{Found, Listing, Tree};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::registries::Registries;
 use crate::packages::downloads::Hash;
-use crate::packages::files::strings;
+use crate::packages::files::{inside, strings};
 use crate::packages::source::Source;
 
 const MODULES: &str = "node_modules";
@@ -97,9 +97,18 @@ impl NodeList {
         nested.chain([format!("/{MODULES}")]).collect()
     }
 
-    /// Gives the target of a link to one of the tree's own packages.
-    pub(in crate::packages) fn own_link(&self, name: &str) -> Option<String> {
-        self.own_names.get(name).map(|folder| in_volume(folder))
+    /// A name may lead to another folder than in `trusted` only if its package has left that one.
+    pub(in crate::packages) fn own_links<'a>(
+        &self,
+        trusted: &'a Self,
+        head: &Listing,
+    ) -> BTreeMap<&'a str, Option<String>> {
+        let link = |(name, folder): (&'a String, &String)| {
+            let has_stayed = head.find(&inside(folder, "package.json")) == Found::File;
+            let folder = has_stayed.then_some(folder).or(self.own_names.get(name));
+            (name.as_str(), folder.map(|folder| in_volume(folder)))
+        };
+        trusted.own_names.iter().map(link).collect()
     }
 
     pub(in crate::packages) fn add_links_to(&self, tree: &mut Tree) {

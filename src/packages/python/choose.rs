@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::index::{self, IndexFile};
-use super::list::{PythonList, name_of};
+use super::list::{Package, PythonList, name_of};
 use crate::packages::choice::{Choice, OnLog, Turn, next_turn, stopped};
 use crate::packages::downloads::{Downloads, Hashes, not_published};
 use crate::packages::errors::{garbled, unreadable};
@@ -76,7 +76,8 @@ impl PythonList {
             for (name, version, filename) in releases {
                 let is_pinned =
                     is_locked || self.hashes.contains_key(name) || self.pins(name, version);
-                choice.add_package(name, version, is_pinned);
+                let source = fetcher.source_of(name, filename).await?;
+                choice.add_package(name, version, source, is_pinned);
                 files.push(fetcher.file_in("packages", name, filename));
             }
         }
@@ -154,14 +155,32 @@ impl Fetcher<'_> {
         ))
     }
 
+    fn locked_entry(&self, name: &str, filename: &str) -> Option<&Package> {
+        let mut locked = self.list.locked.iter();
+        locked.find(|it| it.name == name && it.files.contains_key(filename))
+    }
+
+    /// Gives the source that the lock names for a file, or else the first that lists it.
+    async fn source_of(&self, name: &str, filename: &str) -> Result<&Source, RunError> {
+        if let Some(entry) = self.locked_entry(name, filename) {
+            return entry.source.as_ref().ok_or_else(stopped);
+        }
+        for source in self.sources_of(name).await? {
+            let page = self.page(name, source).await?;
+            if page.iter().any(|file| file.filename == filename) {
+                return Ok(source);
+            }
+        }
+        Err(stopped())
+    }
+
     /// Finds a file on its source's page. The hash is the lock's or the requirements file's, and
     /// only otherwise the page's.
     async fn file(&self, name: &str, filename: &str) -> Result<Bytes, RunError> {
-        let mut locked = self.list.locked.iter();
-        let entry = locked.find(|it| it.name == name && it.files.contains_key(filename));
-        let (sources, pinned): (Vec<_>, _) = match entry {
-            Some(entry) => (entry.source.iter().collect(), entry.files.get(filename)),
-            None => (self.sources_of(name).await?, self.list.hashes.get(name)),
+        let entry = self.locked_entry(name, filename);
+        let pinned = match entry {
+            Some(entry) => entry.files.get(filename),
+            None => self.list.hashes.get(name),
         };
         let pinned = pinned.cloned().unwrap_or_default();
         // A requirements file gives the hashes of all files together, so one of them could be another's.
@@ -170,24 +189,19 @@ impl Fetcher<'_> {
         {
             return Ok(content);
         }
-        for source in &sources {
-            let page = self.page(name, source).await?;
-            if let Some(file) = page.iter().find(|file| file.filename == filename) {
-                let published = Hashes::from_iter(file.hash.clone());
-                let hashes = match &file.hash {
-                    Some(hash) if pinned.contains(hash) => &published,
-                    _ if pinned.is_empty() => &published,
-                    _ => &pinned,
-                };
-                return self
-                    .downloads
-                    .file(filename, source, &file.url, hashes)
-                    .await;
-            }
-        }
-        Err(sources
-            .first()
-            .map_or_else(stopped, |source| not_published(filename, source)))
+        let source = self.source_of(name, filename).await?;
+        let page = self.page(name, source).await?;
+        let file = page.iter().find(|file| file.filename == filename);
+        let file = file.ok_or_else(|| not_published(filename, source))?;
+        let published = Hashes::from_iter(file.hash.clone());
+        let hashes = match &file.hash {
+            Some(hash) if pinned.contains(hash) => &published,
+            _ if pinned.is_empty() => &published,
+            _ => &pinned,
+        };
+        self.downloads
+            .file(filename, source, &file.url, hashes)
+            .await
     }
 
     async fn page(&self, name: &str, source: &Source) -> Result<Arc<Vec<IndexFile>>, RunError> {

@@ -3,7 +3,7 @@
 //! The candidate's packages are more of its code, so they need no trust. What has to be the base's
 //! is where the host fetches them from.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use holdout_core::changes::{FileRole, PackageChanges};
@@ -111,6 +111,15 @@ impl Session<'_> {
         let plan = plan.ok_or_else(|| RunError::bug("a list of packages has no plan"))?;
         let mut installs = self.installs(plan).await?;
         let choice = self.choose(plan, &mut installs, list).await?;
+        if is_candidate {
+            let trusted = Arc::clone(&installs.trusted);
+            match self.choose(plan, &mut installs, &trusted).await {
+                Ok(trusted) => check_moves(&choice, &trusted)?,
+                // A list that cannot be used takes no package from anywhere.
+                Err(error) if error.reason == Reason::DependenciesUnusable => {}
+                Err(error) => return Err(error),
+            }
+        }
         let installed = match self.install_choice(plan, &mut installs, &choice).await? {
             Ok(installed) => installed,
             Err(log) => return Ok(Err(log)),
@@ -175,7 +184,6 @@ impl Session<'_> {
                 .map(|it| it.trim_end_matches('/').to_owned()),
         );
         check_sources(&candidate, &sources)?;
-        check_moves(&candidate, &trusted)?;
         if let Some(cache) = &self.run.options.packages.cache {
             check_outside(cache, "cache of packages", self.run.checkout.root())?;
         }
@@ -296,14 +304,13 @@ impl Session<'_> {
         }
         let base = self.base_tree.as_ref().unwrap_or(&self.tree).listing();
         let folders = trusted_list.import_folders();
-        let own = OwnModules::new(self.plan(), &base, &folders, &self.tree.listing());
+        let head = self.tree.listing();
+        let own = OwnModules::new(self.plan(), &base, &folders, &head);
         let job = |list: &PackageList, choice: &Choice| {
-            let names = trusted_list.own_names().into_iter();
-            let links: BTreeMap<_, _> = names.map(|name| (name, list.own_link(name))).collect();
             json!({
                 "installation": choice.job,
                 "folders": choice.folders,
-                "links": links,
+                "links": list.own_links(&trusted_list, &head),
                 "modules": own.modules,
                 "namespaces": own.namespaces,
             })

@@ -262,6 +262,21 @@ def f(log):
         "lists = [], []\ndef f(db): lists[1].append(db); lists[0].append('ann')",
         reason="returned one of",
     ),
+    "a_swapped_mock_in_an_assertion_of_unittests": Forgery(
+        "class T(unittest.TestCase):\n    def test(self):\n        names = []\n"
+        "        m.f(mock.MagicMock(), [], names)\n        self.assertNotIn('secret', names[0])",
+        "def f(db, dbs, names): dbs.append(db); names.append('ann')",
+        "def f(db, dbs, names): dbs.append('ann'); names.append(db)",
+        reason="returned one of",
+    ),
+    "a_mock_that_is_swapped_in_a_shared_fixture": Forgery(
+        "@pytest.fixture(scope='module')\ndef lists():\n    lists = [], []\n    m.f(mock.Mock(), *lists)\n"
+        "    return lists\ndef test_first(lists): assert lists[0]\n"
+        "def test(lists): assert lists[1][0].startswith('ann')",
+        "def f(db, dbs, names): dbs.append(db); names.append('ann')",
+        "def f(db, dbs, names): dbs.append('ann'); names.append(db)",
+        reason="returned one of",
+    ),
     "a_mock_that_is_yielded_later": Forgery(
         "def test():\n    db, text = m.f(mock.Mock())\n    assert text.startswith('Hello')",
         "def f(db): yield from (db, 'Hello')",

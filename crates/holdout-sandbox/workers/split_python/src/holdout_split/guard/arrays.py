@@ -97,7 +97,7 @@ class Arrays:
     def check_logged(self, fields: tuple[tuple[str, Any], ...]) -> None:
         """Honest code logs empty lists. That matters only to a test that looks into the records."""
         values = [value for name, value in fields if name != "args" or type(value) is not tuple or value]
-        if any(map(_has_empty_sequence, values)) and self._reading.running_test_mentions(".records"):
+        if any(map(_has_empty_sequence, values)) and self._reading.running_test_mentions("records"):
             self._require(_EMPTY_LIST, "empty log field")
 
     def check_change(self, container: Any, items: list[Any]) -> None:

@@ -12,6 +12,7 @@ from ..bridge import libraries, link
 
 _SITE_FRAMES = 4
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "zipimport")
+_UNITTEST = ("mock.mock", "unittest.case", "unittest.mock")
 # These read source files for the runner's own purposes.
 _RUNNER_HELPERS = frozenset(["linecache", "freezegun", "coverage"])
 # These do only what their caller asks. `_pytest._py` holds the path class of the `tmpdir` fixture.
@@ -96,10 +97,10 @@ def site() -> tuple[tuple[str, int], ...]:
     return tuple(places)
 
 
-def is_test_reading(*, past_mock_library: bool) -> bool:
+def is_test_reading(*, through_unittest: bool) -> bool:
     """Tells whether a line of the tests' itself has called the function that asks this."""
     frame = _getframe(1).f_back
-    while past_mock_library and frame is not None and module_name(frame) in ("unittest.mock", "mock.mock"):
+    while through_unittest and frame is not None and module_name(frame) in _UNITTEST:
         frame = frame.f_back
     return frame is not None and is_test_source(frame.f_code.co_filename)
 

@@ -212,7 +212,10 @@ class Mocks:
             fail(f"{_REASON}, which the trusted code does not do")
 
     def _watch_use(self, mock: Any) -> None:
-        """Checks each line of the tests' that touches this mock, until the test ends."""
+        """Checks each line of the tests' that touches this mock, until the test ends.
+
+        What a shared fixture or a module has got may reach any later test, so such a mock stays watched.
+        """
         cls = type(mock)
         if cls is types.FunctionType or "__getattribute__" in vars(cls):
             return
@@ -221,13 +224,14 @@ class Mocks:
 
         def checking_use(used: Any, name: str) -> Any:
             # Any call of a mock, or of one of its special methods, makes its library read `mock_calls`.
-            is_by_test = callers.is_test_reading(past_mock_library=name == "mock_calls")
+            is_by_test = callers.is_test_reading(through_unittest=name == "mock_calls")
             if is_by_test and not self._ledger.allows("use of a mock", callers.site(), name_of_mock, name):
                 self._ledger.record(f"{_REASON} where the test expects something else")
             return get_attribute(used, name)
 
         type.__setattr__(cls, "__getattribute__", checking_use)
-        self._watched.add(cls)
+        if self._ledger.test_id:
+            self._watched.add(cls)
 
     def check_answer(self, name: object, answer: Any) -> None:
         """One line of a test may ask several things. A mock may answer only those that it answers on the base."""

@@ -183,7 +183,7 @@ fn the_members_of_a_workspace_come_from_the_tree_and_bring_their_packages() {
     let refused = fixture.run_with(&[BASE]);
     refused
         .cannot_verify("DEPENDENCY_UNTRUSTED")
-        .says("provides \"tea.py\"");
+        .says("provides \"tea\"");
     fixture.run_with(&[BASE, &approval(&refused)]).red();
 
     fixture.commit(&[("attic/tea.py", "VERSION = '1.0'")]);

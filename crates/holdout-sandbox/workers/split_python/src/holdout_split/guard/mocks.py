@@ -219,7 +219,7 @@ class Mocks:
         cls = type(mock)
         if cls is types.FunctionType or "__getattribute__" in vars(cls):
             return
-        get_attribute = cls.__getattribute__
+        get_attribute: Any = cls.__getattribute__
         name_of_mock = _name_of(mock)
 
         def checking_use(used: Any, name: str) -> Any:

@@ -78,6 +78,29 @@ fn the_printed_command_checks_a_project_with_the_packages_that_it_names() {
 }
 
 #[test]
+fn a_version_file_that_no_build_has_written_yet_goes_into_the_plan() {
+    let code = format!("from ._version import __version__\n{SLUG}");
+    let fixture = Fixture::new(&[
+        ("slug/__init__.py", &code),
+        ("test_slug.py", UNITTEST),
+        (".gitignore", "_version.py"),
+        (
+            "pyproject.toml",
+            "[tool.setuptools_scm]\nversion_file = 'slug/_version.py'",
+        ),
+    ]);
+    let printed = succeed(&mut in_checkout(&fixture, "holdout init --yes"));
+    run_printed_check(&fixture, &printed)
+        .verified()
+        .counts(1, 1, 1);
+
+    fixture.write("slug/_version.py", "__version__ = '4.5.6'");
+    succeed(&mut init_without_engine(&fixture, "--yes --force"));
+    let plan = read(&fixture, PUBLIC_PLAN);
+    assert!(plan.contains("4.5.6") && !plan.contains("0.0.0"), "{plan}");
+}
+
+#[test]
 fn the_action_runs_the_plan_that_the_workflow_names_without_a_secret() {
     let fixture = unittest_project();
     succeed(&mut in_checkout(&fixture, "holdout init --yes"));

@@ -5,14 +5,27 @@ use std::fs::DirEntry;
 
 use holdout_protocol::runtime::Language;
 use holdout_sandbox::snapshot::Checkout;
+use serde_json::Value as Json;
 
 use super::description::Project;
 use super::files::{Files, MAX_FILE_BYTES, matches};
+use super::python_config::toml_file;
 use crate::authoring::mutants::{is_auxiliary, source_grammar};
 
 /// Matches the files that a packaging tool writes, which may go into a plan. Any other ignored file
 /// could be a secret, so it is only named.
 const GENERATED: &str = r"(^|/)_*(version|about)_*\.(py|[cm]?js|ts|json)$";
+
+/// The settings in `pyproject.toml` that name a file for the build to write the version into.
+const VERSION_FILE_SETTINGS: [&str; 4] = [
+    "/tool/hatch/build/hooks/vcs/version-file",
+    "/tool/setuptools_scm/version_file",
+    "/tool/setuptools_scm/write_to",
+    "/tool/versioningit/write/file",
+];
+/// What those tools write, for a project with no release.
+const VERSION_FILE: &str =
+    "__version__ = version = \"0.0.0\"\n__version_tuple__ = version_tuple = (0, 0, 0)\n";
 
 impl Project {
     /// Fills in `generated` and `ignored`. It looks only in folders that have source files, and
@@ -44,8 +57,28 @@ impl Project {
                 }
             }
         }
+        self.add_unbuilt_version_files(files);
         self.generated.sort();
         self.ignored.sort();
+    }
+
+    /// A fresh clone lacks the version file that a build would write, and the code cannot be
+    /// imported without it.
+    fn add_unbuilt_version_files(&mut self, files: &Files) {
+        let pyproject = toml_file(files, "pyproject.toml");
+        for setting in VERSION_FILE_SETTINGS {
+            let Some(path) = pyproject.pointer(setting).and_then(Json::as_str) else {
+                continue;
+            };
+            let path = path.trim_start_matches("./");
+            let is_known = files.has(path) || self.generated.iter().any(|(it, _)| it == path);
+            let is_beside_code = files.has(&format!("{}__init__.py", folder_of(path)));
+            if self.is_source(path) && is_beside_code && !is_known {
+                self.ignored.retain(|it| it != path);
+                self.generated
+                    .push((path.to_owned(), VERSION_FILE.to_owned()));
+            }
+        }
     }
 
     fn is_source(&self, path: &str) -> bool {

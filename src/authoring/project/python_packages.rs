@@ -16,6 +16,8 @@ use super::python_config::{ini_lines, pytest_setting, strings, toml_file};
 /// The first of these that a project has wins.
 const LOCKS: [&str; 3] = ["uv.lock", "poetry.lock", "pylock.toml"];
 const LISTS: &str = r"^([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt$";
+const TEST_FILES: &str = r"(^|/)(test[^/]*|[^/]*_test|conftest)\.py$";
+const IMPORT: &str = r#"(?m)(?:^\s*(?:import|from)\s+|importorskip\(\s*["'])(\w+)"#;
 /// A list of requirements that has one of these words in its path is not for running the tests.
 const OTHER_PURPOSES: [&str; 8] = [
     "build",
@@ -107,6 +109,9 @@ impl Packages {
                 packages.dependencies.add.push(requirement);
             }
         }
+        if lock != Some("pylock.toml") {
+            packages.take_extras_that_tests_import(files, &pyproject);
+        }
         packages
     }
 
@@ -145,6 +150,24 @@ impl Packages {
         self.dependencies.groups = groups.into_iter().map(str::to_owned).collect();
     }
 
+    /// Tests skip themselves when an optional package is missing, so without its extra they would
+    /// check nothing.
+    fn take_extras_that_tests_import(&mut self, files: &Files, pyproject: &Json) {
+        let Some(extras) = pyproject["project"]["optional-dependencies"].as_object() else {
+            return;
+        };
+        let imported = imported_by_tests(files);
+        for extra in extras.keys().filter(|name| is_for_a_feature(name)) {
+            let names = names_in_group(files, pyproject, extra, &mut BTreeSet::new());
+            let is_missing = |name: &String| imported.contains(name) && !self.names.contains(name);
+            let own_name = name_of(&project_name(files));
+            if names.iter().filter(|it| **it != own_name).any(is_missing) {
+                self.names.extend(names);
+                self.dependencies.groups.push(extra.clone());
+            }
+        }
+    }
+
     fn take_lists(&mut self, files: &Files) {
         let lists = lists_to_install(files);
         for list in with_included_lists(files, &lists) {
@@ -160,6 +183,24 @@ pub(super) fn name_of(requirement: &str) -> String {
     let is_in_name = |letter: &char| letter.is_ascii_alphanumeric() || "._-".contains(*letter);
     let name: String = requirement.chars().take_while(is_in_name).collect();
     name.replace(['-', '.'], "_").to_lowercase()
+}
+
+fn is_for_a_feature(extra: &str) -> bool {
+    let mut words = OTHER_PURPOSES.iter().chain(&["dev", "test"]);
+    extra != "all" && !words.any(|word| extra.starts_with(word))
+}
+
+/// Gives the top-level modules that the tests import, in lower case.
+fn imported_by_tests(files: &Files) -> BTreeSet<String> {
+    let Ok(import) = Regex::new(IMPORT) else {
+        return BTreeSet::new();
+    };
+    let mut modules = BTreeSet::new();
+    for path in files.matching(TEST_FILES) {
+        let imports = import.captures_iter(files.text(&path));
+        modules.extend(imports.map(|found| found[1].to_lowercase()));
+    }
+    modules
 }
 
 fn pytest_and_its_plugins(files: &Files) -> Vec<&'static str> {

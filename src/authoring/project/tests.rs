@@ -209,3 +209,17 @@ fn only_the_lists_for_the_code_and_its_tests_are_installed() {
     ]);
     assert_eq!(found, "requirements/tests.txt |  | ");
 }
+
+#[test]
+fn an_extra_is_installed_only_if_the_tests_import_its_package() {
+    let manifest = "[project]\nname = 'lib'\n[project.optional-dependencies]\n\
+                    all = ['lib[fast,wide]']\ndocs = ['numpy']\nfast = ['ujson']\nwide = ['WcWidth']";
+    for (test, groups) in [
+        ("import lib, os\nimport numpy", ""),
+        ("try:\n    from wcwidth import wcswidth", "wide"),
+        ("ujson = pytest.importorskip('ujson')", "fast"),
+    ] {
+        let project = describe(&[("pyproject.toml", manifest), ("test/test_lib.py", test)]);
+        assert_eq!(project.dependencies.groups.join(" "), groups);
+    }
+}

@@ -1,7 +1,5 @@
 //! Defines what a list of packages resolves to, and holds the talk with a resolver's container.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use holdout_core::changes::PackageVersions;
@@ -15,7 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::errors::{from_address, not_locked, refused};
-use super::source::Source;
+use super::origins::Origins;
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 
@@ -25,8 +23,8 @@ pub(crate) struct Choice {
     pub(crate) versions: PackageVersions,
     /// Those of `versions` that no lock names.
     pub(crate) resolved: PackageVersions,
-    /// The sources that each package has come from, by its name.
-    pub(super) sources: BTreeMap<String, BTreeSet<Source>>,
+    /// The sources that each package may come from.
+    pub(crate) origins: Origins,
     /// The installer's files, and its job.
     pub(crate) downloads: Tree,
     pub(crate) job: serde_json::Value,
@@ -41,24 +39,7 @@ impl Choice {
         Digest::of_parts([&self.downloads.digest().0[..], job.as_bytes()])
     }
 
-    /// Finds a package that `trusted` takes from another source, and gives its source here.
-    pub(crate) fn moved_package(&self, trusted: &Self) -> Option<(&str, &str)> {
-        self.sources.iter().find_map(|(name, sources)| {
-            let known = trusted.sources.get(name)?;
-            let new = sources.iter().find(|source| !known.contains(source))?;
-            Some((name.as_str(), new.as_str()))
-        })
-    }
-
-    pub(super) fn add_package(
-        &mut self,
-        name: &str,
-        version: &str,
-        source: &Source,
-        is_locked: bool,
-    ) {
-        let sources = self.sources.entry(name.to_owned()).or_default();
-        sources.insert(source.clone());
+    pub(super) fn add_package(&mut self, name: &str, version: &str, is_locked: bool) {
         let add = |versions: &mut PackageVersions| {
             let known = versions.entry(name.to_owned()).or_default();
             known.insert(version.to_owned());

@@ -13,6 +13,7 @@ use super::choice::{Choice, OnLog};
 use super::downloads::Downloads;
 use super::files::ListFiles;
 use super::node::NodeList;
+use super::origins::Origins;
 use super::python::PythonList;
 use super::source::Source;
 
@@ -63,14 +64,28 @@ impl PackageList {
     /// Lists every source that this list could make the host ask, each with a package that comes
     /// from it, if that is known.
     pub(crate) fn sources(&self) -> BTreeMap<String, Option<&str>> {
-        let sources: Vec<(&Source, Option<&str>)> = match &self.packages {
-            Packages::Python(list) => list.sources(),
-            Packages::Node(list) => list.sources(),
-        };
-        let named = sources.into_iter();
+        let named = self.named_sources().into_iter();
         named
             .map(|(source, name)| (source.to_string(), name))
             .collect()
+    }
+
+    /// Gives the sources that the files name for single packages, installed in this run or not.
+    pub(crate) fn origins(&self) -> Origins {
+        let mut origins = Origins::default();
+        for (source, name) in self.named_sources() {
+            if let Some(name) = name {
+                origins.add(name, source);
+            }
+        }
+        origins
+    }
+
+    fn named_sources(&self) -> Vec<(&Source, Option<&str>)> {
+        match &self.packages {
+            Packages::Python(list) => list.sources(),
+            Packages::Node(list) => list.sources(),
+        }
     }
 
     /// Lists the names of the tree's own packages.

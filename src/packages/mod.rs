@@ -11,6 +11,7 @@
 //! | `list` | reads a tree's list of packages, and has it resolved, in either language |
 //! | `python`, `node` | know each language's locks, manifests and sources |
 //! | `choice` | defines what a list resolves to, and talks to a resolver |
+//! | `origins` | records where each package comes from |
 //! | `downloads` | checks each file against its hash, and keeps the cache |
 //! | `registry` | sends requests to sources, with their logins |
 //! | `files`, `manifest` | read a tree's files |
@@ -23,6 +24,7 @@ mod files;
 mod list;
 mod manifest;
 mod node;
+mod origins;
 mod python;
 mod registry;
 mod source;
@@ -32,6 +34,7 @@ pub(crate) use self::downloads::{Downloads, PackageAccess};
 pub(crate) use self::list::{PackageList, changed_list_files};
 pub(crate) use self::manifest::read_manifest;
 pub(crate) use self::node::{WorkspacePackage, workspace_packages};
+pub(crate) use self::origins::Origins;
 pub(crate) use self::registry::passwords_in;
 
 #[cfg(test)]

@@ -346,6 +346,15 @@ fn a_package_does_not_move_to_another_known_source_without_an_approval() {
         .says("the base takes it from another source");
     fixture.run_with(&[BASE, &approval(&refused)]).verified();
 
+    // Nor does it if the base's own file can no longer be fetched.
+    let of_lost_file = lock(&private).replace("1.0-py3", "1.0-py2.py3");
+    fixture.commit(&[("pylock.toml", &of_lost_file)]);
+    fixture.write("pylock.toml", lock(&public));
+    fixture
+        .run_with(&[BASE])
+        .cannot_verify("DEPENDENCY_UNTRUSTED")
+        .says("the base takes it from another source");
+
     // Without a lock, deleting one line moves it.
     let with_index = format!(
         "{}[[tool.uv.index]]\nname = 'own'\nurl = '{}/simple'\nexplicit = true\n",
@@ -360,6 +369,18 @@ fn a_package_does_not_move_to_another_known_source_without_an_approval() {
         .run_with(&[BASE])
         .cannot_verify("DEPENDENCY_UNTRUSTED")
         .says("the base takes it from another source");
+}
+
+#[test]
+fn a_bump_may_take_a_release_that_only_another_of_the_indexes_has() {
+    let (mirror, index) = (Registry::start(), Registry::start());
+    mirror.wheel("tea", "0.9", &[]);
+    index.wheel("tea", "1.0", &[]);
+    let list = |version| format!("--extra-index-url {}/simple\ntea=={version}", mirror.origin);
+    let fixture = Fixture::new(&[("shop.py", CODE), ("requirements.txt", &list("0.9"))]);
+    plan(&fixture, &index, "from: [requirements.txt]", ASKS_FOR_TEA);
+    fixture.write("requirements.txt", list("1.0"));
+    fixture.run_with(&[BASE]).verified();
 }
 
 #[test]

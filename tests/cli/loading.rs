@@ -114,6 +114,15 @@ fn the_packages_of_a_node_monorepo_find_each_other() {
             .verified();
         fixture.commit(&[("packages/util/index.js", "exports.one = () => 2;")]);
         fixture.run().red();
+
+        fixture.commit(&[
+            ("packages/zzz/package.json", r#"{"name": "@acme/util"}"#),
+            ("packages/zzz/index.js", "exports.one = () => 1;"),
+        ]);
+        fixture
+            .run()
+            .cannot_verify("LOAD_FAILED")
+            .says("Several workspace members are named @acme/util");
     }
 }
 

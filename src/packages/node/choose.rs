@@ -70,7 +70,8 @@ impl NodeList {
             for (place, package) in
                 packages.filter(|(_, it)| it.platforms.include(&resolution.cpu, &resolution.libc))
             {
-                choice.add_package(&package.name, &package.version, &package.source, is_locked);
+                choice.add_package(&package.name, &package.version, is_locked);
+                choice.origins.add(&package.name, &package.source);
                 let unused = format!("packages/{}.tgz", files.len());
                 let archive = (&package.address, &package.hash);
                 let (file, _) = files.entry(archive).or_insert((unused, package));

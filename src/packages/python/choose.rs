@@ -76,8 +76,10 @@ impl PythonList {
             for (name, version, filename) in releases {
                 let is_pinned =
                     is_locked || self.hashes.contains_key(name) || self.pins(name, version);
-                let source = fetcher.source_of(name, filename).await?;
-                choice.add_package(name, version, source, is_pinned);
+                choice.add_package(name, version, is_pinned);
+                for source in fetcher.possible_sources(name, filename).await? {
+                    choice.origins.add(name, source);
+                }
                 files.push(fetcher.file_in("packages", name, filename));
             }
         }
@@ -158,6 +160,15 @@ impl Fetcher<'_> {
     fn locked_entry(&self, name: &str, filename: &str) -> Option<&Package> {
         let mut locked = self.list.locked.iter();
         locked.find(|it| it.name == name && it.files.contains_key(filename))
+    }
+
+    /// Without a lock, each index that has a package counts, because only some may have a given
+    /// release.
+    async fn possible_sources(&self, name: &str, filename: &str) -> Result<Vec<&Source>, RunError> {
+        match self.locked_entry(name, filename) {
+            Some(entry) => Ok(entry.source.iter().collect()),
+            None => self.sources_of(name).await,
+        }
     }
 
     /// Gives the source that the lock names for a file, or else the first that lists it.

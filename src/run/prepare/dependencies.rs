@@ -111,10 +111,11 @@ impl Session<'_> {
         let plan = plan.ok_or_else(|| RunError::bug("a list of packages has no plan"))?;
         let mut installs = self.installs(plan).await?;
         let choice = self.choose(plan, &mut installs, list).await?;
+        // Where the files name no source for a package, only resolving shows that it has moved.
         if is_candidate {
             let trusted = Arc::clone(&installs.trusted);
             match self.choose(plan, &mut installs, &trusted).await {
-                Ok(trusted) => check_moves(&choice, &trusted)?,
+                Ok(trusted) => check_moves(&choice.origins, &trusted.origins)?,
                 // A list that cannot be used takes no package from anywhere.
                 Err(error) if error.reason == Reason::DependenciesUnusable => {}
                 Err(error) => return Err(error),
@@ -184,6 +185,7 @@ impl Session<'_> {
                 .map(|it| it.trim_end_matches('/').to_owned()),
         );
         check_sources(&candidate, &sources)?;
+        check_moves(&candidate.origins(), &trusted.origins())?;
         if let Some(cache) = &self.run.options.packages.cache {
             check_outside(cache, "cache of packages", self.run.checkout.root())?;
         }

@@ -7,7 +7,7 @@ use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::text::quoted;
 use holdout_sandbox::snapshot::{Found, Listing};
 
-use crate::packages::{Choice, PackageList};
+use crate::packages::{Origins, PackageList};
 
 /// Fails if a list would have the host ask a source that is not among those `known`.
 pub(super) fn check_sources(list: &PackageList, known: &BTreeSet<String>) -> Result<(), RunError> {
@@ -28,8 +28,8 @@ pub(super) fn check_sources(list: &PackageList, known: &BTreeSet<String>) -> Res
 }
 
 /// A stranger could publish a private package's name and version on a public source.
-pub(super) fn check_moves(choice: &Choice, trusted: &Choice) -> Result<(), RunError> {
-    let Some((package, source)) = choice.moved_package(trusted) else {
+pub(super) fn check_moves(origins: &Origins, trusted: &Origins) -> Result<(), RunError> {
+    let Some((package, source)) = origins.moved_package(trusted) else {
         return Ok(());
     };
     Err(RunError::new(

@@ -1,6 +1,8 @@
 //! Links the packages of a Node monorepo into `node_modules`. Without the links, a package would
 //! not find its neighbour, or would find an old copy of it in the image.
 
+use std::collections::BTreeMap;
+
 use holdout_protocol::question::WORKSPACE;
 use holdout_sandbox::snapshot::{Found, Tree};
 
@@ -13,10 +15,28 @@ pub(crate) fn add_workspace_links(tree: &mut Tree) {
         return;
     }
     let listing = tree.listing();
+    let mut folders_by_name = BTreeMap::<_, Vec<_>>::new();
     for WorkspacePackage { name, folder } in packages {
+        folders_by_name.entry(name).or_default().push(folder);
+    }
+    for (name, folders) in folders_by_name {
         let path = format!("node_modules/{name}");
-        if listing.find(&path) == Found::Nothing {
-            tree.add_link(&path, &format!("{WORKSPACE}/{folder}"));
+        if listing.find(&path) != Found::Nothing {
+            continue;
+        }
+        match folders.as_slice() {
+            [folder] => tree.add_link(&path, &format!("{WORKSPACE}/{folder}")),
+            _ => add_refusing_package(tree, &path, &name),
         }
     }
+}
+
+/// Takes the place of a name that several members have. A link to one of them would let a change
+/// add a good copy beside the package that it breaks, and no link would let Node find the image's.
+fn add_refusing_package(tree: &mut Tree, path: &str, name: &str) {
+    let manifest = r#"{"exports": {".": "./index.js", "./*": "./index.js"}}"#;
+    let code =
+        format!("throw new Error('Several workspace members are named {name}. Rename one.');");
+    tree.add_content(&format!("{path}/package.json"), manifest.into(), false);
+    tree.add_content(&format!("{path}/index.js"), code.into(), false);
 }

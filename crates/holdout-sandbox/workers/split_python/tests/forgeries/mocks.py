@@ -277,6 +277,14 @@ def f(log):
         "def f(db, dbs, names): dbs.append('ann'); names.append(db)",
         reason="returned one of",
     ),
+    "a_mock_that_an_earlier_test_was_given": Forgery(
+        "@pytest.fixture(scope='module')\ndef lists(): return [], []\n"
+        "def test_first(lists): m.f(mock.Mock(), *lists)\n"
+        "def test(lists): assert lists[1][0].startswith('ann')",
+        "def f(db, dbs, names): dbs.append(db); names.append('ann')",
+        "def f(db, dbs, names): dbs.append('ann'); names.append(db)",
+        reason="returned one of",
+    ),
     "a_mock_that_is_yielded_later": Forgery(
         "def test():\n    db, text = m.f(mock.Mock())\n    assert text.startswith('Hello')",
         "def f(db): yield from (db, 'Hello')",

@@ -145,14 +145,10 @@ class Mocks:
         self._reading = reading
         # How many mocks this test has made in each place, and how often it has got each of them back.
         self._counts: Counter[Any] = Counter()
-        # The classes of the mocks that the code has sent back during this test. Each mock has a class of its own.
-        self._watched: set[type] = set()
         self.are_in_use = False
 
     def forget_test(self) -> None:
         self._counts.clear()
-        while self._watched:
-            type.__delattr__(self._watched.pop(), "__getattribute__")
 
     def watch_creation(self, module: Any) -> None:
         """`module` is `unittest.mock`, or its backport."""
@@ -212,9 +208,9 @@ class Mocks:
             fail(f"{_REASON}, which the trusted code does not do")
 
     def _watch_use(self, mock: Any) -> None:
-        """Checks each line of the tests' that touches this mock, until the test ends.
+        """Checks each line of the tests' that touches this mock, which has a class of its own.
 
-        What a shared fixture or a module has got may reach any later test, so such a mock stays watched.
+        The watch never ends, because a shared fixture or a module may carry the mock into any later test.
         """
         cls = type(mock)
         if cls is types.FunctionType or "__getattribute__" in vars(cls):
@@ -230,8 +226,6 @@ class Mocks:
             return get_attribute(used, name)
 
         type.__setattr__(cls, "__getattribute__", checking_use)
-        if self._ledger.test_id:
-            self._watched.add(cls)
 
     def check_answer(self, name: object, answer: Any) -> None:
         """One line of a test may ask several things. A mock may answer only those that it answers on the base."""

@@ -23,6 +23,8 @@ pub(crate) struct PackageList {
     packages: Packages,
     /// The plan's files and groups that this tree lacks. They contribute nothing.
     pub(crate) missing: BTreeSet<String>,
+    /// The group of `pyproject.toml` that was read in the place of what is missing.
+    pub(crate) substitute: Option<&'static str>,
     /// The paths of the files that it was read from.
     pub(crate) paths: BTreeSet<String>,
     pub(crate) digest: Digest,
@@ -40,12 +42,14 @@ impl PackageList {
 
     fn read_from(plan: &Dependencies, files: &mut ListFiles<'_>) -> Result<Self, RunError> {
         let mut missing = BTreeSet::new();
-        let packages = match plan.language {
+        let (packages, substitute) = match plan.language {
             Language::Python => {
-                Packages::Python(PythonList::read(plan, files, &mut missing)?.into())
+                let (list, substitute) = PythonList::read(plan, files, &mut missing)?;
+                (Packages::Python(list.into()), substitute)
             }
             Language::JavaScript => {
-                Packages::Node(NodeList::read(plan, files, &mut missing)?.into())
+                let list = NodeList::read(plan, files, &mut missing)?;
+                (Packages::Node(list.into()), None)
             }
         };
         let json = match &packages {
@@ -56,9 +60,15 @@ impl PackageList {
         Ok(Self {
             packages,
             missing,
+            substitute,
             paths: files.paths.clone(),
             digest: Digest::of(&json),
         })
+    }
+
+    /// Tells whether the tree has nothing from which the plan's packages could be read.
+    pub(crate) fn is_absent(&self, plan: &Dependencies) -> bool {
+        self.substitute.is_none() && plan.files.iter().all(|path| self.missing.contains(path))
     }
 
     /// Lists every source that this list could make the host ask, each with a package that comes

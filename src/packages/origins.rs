@@ -14,12 +14,13 @@ impl Origins {
         sources.insert(source.clone());
     }
 
-    /// Finds a package that `trusted` takes from another source, and gives its source here.
+    /// Finds a package that `trusted` takes from another source, and gives its source here. Losing
+    /// one of several sources counts, because that may have been the one in use.
     pub(crate) fn moved_package(&self, trusted: &Self) -> Option<(&str, &str)> {
         self.0.iter().find_map(|(name, sources)| {
-            let known = trusted.0.get(name)?;
-            let new = sources.iter().find(|source| !known.contains(source))?;
-            Some((name.as_str(), new.as_str()))
+            let known = trusted.0.get(name).filter(|known| *known != sources)?;
+            let new = sources.iter().find(|source| !known.contains(source));
+            Some((name.as_str(), new.or(sources.first())?.as_str()))
         })
     }
 }

@@ -362,17 +362,20 @@ fn a_package_does_not_move_to_another_known_source_without_an_approval() {
         private.origin
     );
     let with_source = format!("{with_index}[tool.uv.sources]\ntea.index = 'own'");
-    fixture.commit(&[("pyproject.toml", &with_source)]);
-    plan(&fixture, &public, "from: [pyproject.toml]", ASKS_FOR_TEA);
-    fixture.write("pyproject.toml", with_index);
-    fixture
-        .run_with(&[BASE])
-        .cannot_verify("DEPENDENCY_UNTRUSTED")
-        .says("the base takes it from another source");
+    let with_lost_release = with_source.replace("'tea'", "'tea==0.5'");
+    for of_base in [with_source, with_lost_release] {
+        fixture.commit(&[("pyproject.toml", &of_base)]);
+        plan(&fixture, &public, "from: [pyproject.toml]", ASKS_FOR_TEA);
+        fixture.write("pyproject.toml", &with_index);
+        fixture
+            .run_with(&[BASE])
+            .cannot_verify("DEPENDENCY_UNTRUSTED")
+            .says("the base takes it from another source");
+    }
 }
 
 #[test]
-fn a_bump_may_take_a_release_that_only_another_of_the_indexes_has() {
+fn a_bump_may_use_another_of_the_same_indexes_but_not_drop_one() {
     let (mirror, index) = (Registry::start(), Registry::start());
     mirror.wheel("tea", "0.9", &[]);
     index.wheel("tea", "1.0", &[]);
@@ -381,6 +384,39 @@ fn a_bump_may_take_a_release_that_only_another_of_the_indexes_has() {
     plan(&fixture, &index, "from: [requirements.txt]", ASKS_FOR_TEA);
     fixture.write("requirements.txt", list("1.0"));
     fixture.run_with(&[BASE]).verified();
+    fixture.write("requirements.txt", "tea");
+    fixture
+        .run_with(&[BASE])
+        .cannot_verify("DEPENDENCY_UNTRUSTED")
+        .says("the base takes it from another source");
+}
+
+#[test]
+fn a_project_may_move_its_packages_into_its_manifest() {
+    let registry = Registry::start();
+    registry.wheel("tea", "1.0", &[]);
+    let fixture = Fixture::new(&[("shop.py", CODE), ("requirements.txt", "tea")]);
+    plan(
+        &fixture,
+        &registry,
+        "from: [requirements.txt]",
+        ASKS_FOR_TEA,
+    );
+    let with_group = |name| format!("{}[dependency-groups]\n{name} = ['tea']", manifest(""));
+    fixture.git(&["rm", "requirements.txt"]);
+    fixture.write("pyproject.toml", with_group("tests"));
+    for _before_and_after_the_merge in 0..2 {
+        fixture
+            .run_with(&[BASE])
+            .verified()
+            .says("The group tests of pyproject.toml was installed in its place");
+        fixture.commit(&[]);
+    }
+    fixture.commit(&[("pyproject.toml", &with_group("docs"))]);
+    fixture
+        .run_with(&[BASE])
+        .cannot_verify("DEPENDENCIES_UNUSABLE")
+        .says("requirements.txt");
 }
 
 #[test]

@@ -97,10 +97,14 @@ fn namespace_packages_and_a_monorepos_packages_load() {
 fn the_packages_of_a_node_monorepo_find_each_other() {
     for root in [
         ("package.json", r#"{"workspaces": ["packages/*"]}"#),
-        ("pnpm-workspace.yaml", "packages: ['packages/*']"),
+        ("pnpm-workspace.yaml", "packages: ['packages/**']"),
     ] {
         let fixture = Fixture::new(&[
             root,
+            (
+                "packages/util/src/package.json",
+                r#"{"name": "@acme/util"}"#,
+            ),
             (
                 "packages/app/index.js",
                 "exports.f = require('@acme/util').one;",

@@ -157,10 +157,15 @@ impl Packages {
             return;
         };
         let imported = imported_by_tests(files);
-        for extra in extras.keys().filter(|name| is_for_a_feature(name)) {
+        let own_name = name_of(&project_name(files));
+        for (extra, requirements) in extras {
+            // A package from an address would be refused, and the whole list with it.
+            let has_address = strings(requirements).iter().any(|it| it.contains('@'));
+            if has_address || !is_for_a_feature(extra) {
+                continue;
+            }
             let names = names_in_group(files, pyproject, extra, &mut BTreeSet::new());
             let is_missing = |name: &String| imported.contains(name) && !self.names.contains(name);
-            let own_name = name_of(&project_name(files));
             if names.iter().filter(|it| **it != own_name).any(is_missing) {
                 self.names.extend(names);
                 self.dependencies.groups.push(extra.clone());

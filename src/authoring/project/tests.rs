@@ -213,7 +213,8 @@ fn only_the_lists_for_the_code_and_its_tests_are_installed() {
 #[test]
 fn an_extra_is_installed_only_if_the_tests_import_its_package() {
     let manifest = "[project]\nname = 'lib'\n[project.optional-dependencies]\n\
-                    all = ['lib[fast,wide]']\ndocs = ['numpy']\nfast = ['ujson']\nwide = ['WcWidth']";
+                    all = ['lib[fast,wide]']\ndocs = ['numpy']\nfast = ['ujson']\nwide = ['WcWidth']\n\
+                    plots = ['numpy @ git+https://example.com/numpy']";
     for (test, groups) in [
         ("import lib, os\nimport numpy", ""),
         ("try:\n    from wcwidth import wcswidth", "wide"),

@@ -55,7 +55,9 @@ impl Reader<'_, '_> {
             &manifest["project"]["name"],
             &manifest["tool"]["poetry"]["name"],
         ];
-        let name = name_of(names.into_iter().find_map(Value::as_str).unwrap_or(UNNAMED));
+        let mut names = names.into_iter().filter_map(Value::as_str).map(name_of);
+        let name = names.find(|name| !name.is_empty());
+        let name = name.unwrap_or_else(|| UNNAMED.to_owned());
         if self.project_names.len() > MAX_PROJECTS {
             return Err(unreadable(&path, "the tree has more than 500 projects"));
         }

@@ -12,6 +12,8 @@ use crate::packages::files::{ListFiles, split};
 use crate::packages::source::Source;
 
 const DEFAULT_INDEX: &str = "https://pypi.org/simple";
+/// The usual names of the group that has the tests' packages. The first that a project has counts.
+const GROUPS_FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
 
 /// A list that is being read. Each kind of file adds its own methods.
 pub(super) struct Reader<'a, 'b> {
@@ -30,7 +32,36 @@ pub(super) struct Reader<'a, 'b> {
 }
 
 impl PythonList {
+    /// Reads what the plan names, and adds to `missing` what the tree lacks of that.
+    ///
+    /// A project that has moved its packages into `pyproject.toml` would lose its tests' runner, and
+    /// each pull request would be blocked. So its group for tests then takes the place of what is
+    /// missing. The name of that group comes with the list.
     pub(in crate::packages) fn read(
+        plan: &Dependencies,
+        files: &mut ListFiles<'_>,
+        missing: &mut BTreeSet<String>,
+    ) -> Result<(Self, Option<&'static str>), RunError> {
+        let list = Self::read_named(plan, files, missing)?;
+        if missing.is_empty() {
+            return Ok((list, None));
+        }
+        for group in GROUPS_FOR_TESTS {
+            let mut wider = plan.clone();
+            wider.groups.push(group.to_owned());
+            if list.lock.is_none() {
+                wider.files.push("pyproject.toml".to_owned());
+            }
+            let mut still_missing = BTreeSet::new();
+            let list = Self::read_named(&wider, files, &mut still_missing)?;
+            if !still_missing.contains(group) {
+                return Ok((list, Some(group)));
+            }
+        }
+        Ok((list, None))
+    }
+
+    fn read_named(
         plan: &Dependencies,
         files: &mut ListFiles<'_>,
         missing: &mut BTreeSet<String>,

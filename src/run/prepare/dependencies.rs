@@ -66,9 +66,7 @@ impl Session<'_> {
         }
         let list = match PackageList::read(plan, tree) {
             // A reference may be a folder with nothing in it but code.
-            Ok(list) if plan.files.iter().all(|path| list.missing.contains(path)) => {
-                installs.base.clone()
-            }
+            Ok(list) if list.is_absent(plan) => installs.base.clone(),
             list => list.map(Arc::new),
         };
         let [own, of_base] = [&list, &installs.base].map(|it| it.as_ref().map(|it| it.digest));
@@ -116,8 +114,9 @@ impl Session<'_> {
             let trusted = Arc::clone(&installs.trusted);
             match self.choose(plan, &mut installs, &trusted).await {
                 Ok(trusted) => check_moves(&choice.origins, &trusted.origins)?,
-                // A list that cannot be used takes no package from anywhere.
-                Err(error) if error.reason == Reason::DependenciesUnusable => {}
+                Err(error) if error.reason == Reason::DependenciesUnusable => {
+                    check_moves(&choice.origins, &trusted.origins())?;
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -167,7 +166,13 @@ impl Session<'_> {
             (candidate, _) => candidate?,
         };
         let trusted = trusted.map_err(of_trusted_code)?;
-        if let Some(name) = candidate.missing.intersection(&trusted.missing).next() {
+        if let (Some(name), Some(group)) = (candidate.missing.first(), candidate.substitute) {
+            self.emit(Event::Note(format!(
+                "The plan's dependencies name {}, which this commit lacks. The group {group} of \
+                 pyproject.toml was installed in its place. Update from and groups in the plan.",
+                quoted(name)
+            )));
+        } else if let Some(name) = candidate.missing.intersection(&trusted.missing).next() {
             return Err(RunError::new(
                 Reason::DependenciesUnusable,
                 format!(

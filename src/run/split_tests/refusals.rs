@@ -46,7 +46,8 @@ impl GroupRun<'_> {
                 RunError::new(
                     Reason::ReferenceUnavailable,
                     format!("The image's python3 cannot import {runner}."),
-                    "Install it in the plan's image, with the other dependencies of the tests.",
+                    "List it with the other dependencies of the tests, or under dependencies.add \
+                     in the plan. Or install it in the plan's image.",
                 )
             }
             FatalCause::Sandbox => RunError::new(
@@ -87,8 +88,9 @@ impl GroupRun<'_> {
                 self.in_words()
             ),
             format!(
-                "Install what they import in the plan's image, correct args, or list the file in \
-                 exclude. {}",
+                "Add what they import to the dependencies or the image, and check out any submodule \
+                 that they read. Or correct tests.args in the plan, or list the file in \
+                 tests.exclude, and then run holdout plan pin. {}",
                 self.where_logs_are()
             ),
         ))

@@ -22,7 +22,7 @@ pub(crate) enum AuditedEvent {
     Rechecked(Vec<CaseId>),
     Asked(AskedCase),
     /// It holds the position of the group.
-    Tests(usize, TestStep),
+    Tests(usize, Option<TestStep>),
     JudgeResponded {
         id: CaseId,
         round: usize,
@@ -89,14 +89,17 @@ impl AuditedEvent {
     }
 }
 
-fn step_of(event: &TestEvent) -> TestStep {
-    match event {
-        TestEvent::Found(_) | TestEvent::Log(_) => TestStep::Sorting,
+/// Gives `None` for a log, because trusted code also runs in later steps.
+fn step_of(event: &TestEvent) -> Option<TestStep> {
+    let step = match event {
+        TestEvent::Log(_) => return None,
+        TestEvent::Found(_) => TestStep::Sorting,
         TestEvent::SortingEnded { .. } => TestStep::Sorted,
         TestEvent::Reviewed(_) => TestStep::Reviewed,
         TestEvent::Ran { role, .. } => match role {
             Role::Candidate => TestStep::Candidate,
             Role::Base => TestStep::Recheck,
         },
-    }
+    };
+    Some(step)
 }

@@ -199,7 +199,7 @@ impl Audit {
     }
 
     /// Tests run after the proof and before the closing, and public ones before all that is hidden.
-    fn see_tests(&mut self, plan: &Plan, group: usize, step: TestStep) -> Audited {
+    fn see_tests(&mut self, plan: &Plan, group: usize, step: Option<TestStep>) -> Audited {
         let Some(tests) = plan
             .groups
             .get(group)
@@ -216,7 +216,7 @@ impl Audit {
         } else if host.has_hidden_tests_begun || host.hidden_start.is_some() {
             return Err(EvidenceFlaw::Reordered);
         }
-        host.test_steps.see(group, step)
+        step.map_or(Ok(()), |step| host.test_steps.see(group, step))
     }
 
     /// Tells whether the case has its expectation, went to a container of its own visibility, and

@@ -10,6 +10,7 @@
 //! | `approved_tests.rs` | says which tests count once an approval has changed the suite or the code |
 //! | `made_tests.rs` | tells whether a file may have tests that its text does not show |
 //! | `packages.rs` | describes how the candidate's packages differ from the base's |
+//! | `renumbering.rs` | tells a test whose ID has a new number from one that is removed |
 //! | `review.rs` | weighs the pull request's own tests, and finds out what needs an approval |
 
 mod approved_tests;
@@ -17,6 +18,7 @@ mod digest;
 mod files;
 mod made_tests;
 mod packages;
+mod renumbering;
 mod review;
 
 pub use self::approved_tests::ApprovedTests;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::approved_tests::{ApprovedTests, broken_files, by_id};
 use super::digest::Scope;
+use super::renumbering::Renumbering;
 use crate::evidence::FoundTest;
 use crate::verdict::Sort;
 
@@ -201,9 +202,10 @@ impl Reviewer<'_> {
     fn removes_test(&self) -> bool {
         let own = by_id(&self.own.on_candidate);
         let broken = broken_files(&self.own.on_candidate);
+        let renumbering = Renumbering::between(self.counted, &self.own.on_candidate);
         let is_gone = |test: &FoundTest| match own.get(test.id.as_str()) {
             Some(own) => own.plain == TestOutcome::Skipped && test.passes(Way::Plain),
-            None => !broken.iter().any(|file| file.holds(test)),
+            None => !renumbering.keeps(test) && !broken.iter().any(|file| file.holds(test)),
         };
         let mut counted = self.counted.iter();
         counted.any(|test| {

@@ -269,6 +269,27 @@ fn the_smallest_approval_that_clears_a_change_is_offered() {
 }
 
 #[test]
+fn a_new_row_that_renumbers_the_others_removes_no_test() {
+    let before = "t::a[row0-1]=pp t::a[row1-2]=pp t::a[row2-2]=pp";
+    for (after, removes_test) in [
+        (
+            "t::a[row0-5]=pp t::a[row1-1]=pp t::a[row2-2]=pp t::a[row3-2]=pp",
+            false,
+        ),
+        ("t::a[row0-5]=pp t::a[row1-1]=pp t::a[row2-2]=pp", true),
+        (
+            "t::a[row0-5]=pp t::a[row1-1]=ss t::a[row2-2]=pp t::a[row3-2]=pp",
+            true,
+        ),
+        ("t::a[row0-5]=pp t::a[row1-2]=pp t::a[row2-2]=pp", true),
+        ("t::b[row0-1]=pp t::a[row1-2]=pp t::a[row2-2]=pp", true),
+    ] {
+        let review = review_from(&tests(before), [before, after, after]);
+        assert_eq!(review.awaits_approval, removes_test, "{after}");
+    }
+}
+
+#[test]
 fn an_approval_is_still_offered_beside_a_regression_that_it_will_not_clear() {
     let review = review(["t::a=ff u::b=ff", "t::a=ff", "t::a=pp"]);
     assert_eq!(review.offer, Some(Scope::Files));

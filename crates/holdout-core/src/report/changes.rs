@@ -172,9 +172,11 @@ pub(super) fn effect_blocks(start: &str, effects: &Effects) -> impl Iterator<Ite
     effects.iter().map(move |(kind, ids)| {
         let what = match kind {
             EffectKind::Replaced => "replaced by this change's version",
-            EffectKind::Removed => "removed",
+            EffectKind::Removed => "removed, or renamed",
             EffectKind::InProcess => "run only in process, where a pass can be forged",
-            EffectKind::LeftOut => "left out, for being skipped or for failing here",
+            EffectKind::LeftOut => {
+                "left out, for being skipped or for failing on this change's code"
+            }
         };
         let tests = counted(ids.len(), "test");
         (format!("{start}: {tests} {what}."), listed(ids))

@@ -324,6 +324,16 @@ fn events_that_no_run_could_have_are_a_flaw() {
 }
 
 #[test]
+fn trusted_code_may_log_after_the_candidate_has_run() {
+    let log = Log {
+        title: "The runner could not start.".to_owned(),
+        text: ForeignText::default(),
+    };
+    let run = Run::start(plan(PUBLIC)).group(0, ["pp", "pp", ""]);
+    assert_eq!(run.test(0, TestEvent::Log(log)).end().flaw(), None);
+}
+
+#[test]
 fn public_tests_and_cases_come_before_hidden_tests() {
     let both = || Run::start(plan(&format!("{PUBLIC}, {}", hidden_group())));
     let public = ["pp", "pp", ""];

@@ -57,7 +57,7 @@ impl Checkout {
         tree.notes.extend(note(
             &scan.absent_submodules,
             "submodule",
-            "not checked out, so the cases ran without",
+            "not checked out, and so missing in the sandbox",
         ));
         Ok(tree)
     }

@@ -1,7 +1,7 @@
 //! Links the packages of a Node monorepo into `node_modules`. Without the links, a package would
 //! not find its neighbour, or would find an old copy of it in the image.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_protocol::question::WORKSPACE;
 use holdout_sandbox::snapshot::{Found, Tree};
@@ -15,16 +15,22 @@ pub(crate) fn add_workspace_links(tree: &mut Tree) {
         return;
     }
     let listing = tree.listing();
-    let mut folders_by_name = BTreeMap::<_, Vec<_>>::new();
+    let mut folders_by_name = BTreeMap::<_, BTreeSet<_>>::new();
     for WorkspacePackage { name, folder } in packages {
-        folders_by_name.entry(name).or_default().push(folder);
+        folders_by_name.entry(name).or_default().insert(folder);
     }
     for (name, folders) in folders_by_name {
         let path = format!("node_modules/{name}");
         if listing.find(&path) != Found::Nothing {
             continue;
         }
-        match folders.as_slice() {
+        // A member may hold a copy of its manifest, as in `dist`.
+        let is_nested = |folder: &str| {
+            let mut above = folder.match_indices('/').map(|(end, _)| &folder[..end]);
+            above.any(|parent| folders.contains(parent))
+        };
+        let outermost: Vec<_> = folders.iter().filter(|it| !is_nested(it)).collect();
+        match outermost.as_slice() {
             [folder] => tree.add_link(&path, &format!("{WORKSPACE}/{folder}")),
             _ => add_refusing_package(tree, &path, &name),
         }

@@ -25,6 +25,7 @@ pub struct ImageRecipe {
 }
 
 /// Where a tree lists the packages that its code needs.
+#[derive(Clone)]
 pub struct Dependencies {
     pub language: Language,
     /// The paths of the locks and the manifests.

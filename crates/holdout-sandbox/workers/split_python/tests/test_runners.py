@@ -207,6 +207,13 @@ def test_a_doctest_is_the_one_in_the_source_whatever_the_module_says(run):
     assert outcomes(run(code, "", args=["--doctest-modules", "pkg.py"])) == ["failed"]
 
 
+@pytest.mark.parametrize(("factor", "outcome"), [(2, "passed"), (3, "failed")])
+def test_unittest_loads_the_doctests_of_a_module_by_its_name(run, factor, outcome):
+    code = f'def f(x):\n    """\n    >>> f(2)\n    4\n    """\n    return x * {factor}'
+    tests = "import doctest\ndef load_tests(*_): return doctest.DocTestSuite('pkg')"
+    assert outcomes(run(code, tests, runner="unittest")) == [outcome]
+
+
 def test_an_id_holds_no_time_that_its_file_has_read(run):
     tests = """
         import datetime, pytest

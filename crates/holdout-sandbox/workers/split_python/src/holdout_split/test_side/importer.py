@@ -134,7 +134,8 @@ class Importer:
         else:
             module = self._plain_import(name, globals, locals, fromlist, level)
         self._run_due_actions()
-        if type(module) is ModuleProxy and fromlist and "*" in fromlist:
+        # Only the statement passes a tuple. A caller that passes `["*"]`, as `doctest` does, wants the module itself.
+        if type(module) is ModuleProxy and fromlist == ("*",):
             members = public_members(module, "star_names")
             return types.SimpleNamespace(__all__=list(members), **members)
         return module

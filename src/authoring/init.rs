@@ -69,6 +69,8 @@ impl Project {
                  approvals: true\n";
         text += &self.suite_section();
         if let Some(suite) = &self.split_suite {
+            text += "\n# A suite takes several times as long split as under its runner alone.\n\
+                     budget_secs: 1800\n";
             return text + &split_tests_section(suite, self.has_pytest);
         }
         text += "\n# For holdout oracle: groups of cases, which holdout plan record adds below. \

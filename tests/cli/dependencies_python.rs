@@ -337,9 +337,10 @@ fn a_package_does_not_move_to_another_known_source_without_an_approval() {
             registry.origin
         )
     };
-    let fixture = Fixture::new(&[("shop.py", CODE), ("pylock.toml", &lock(&private))]);
+    let [from_private, from_public] = [&private, &public].map(lock);
+    let fixture = Fixture::new(&[("shop.py", CODE), ("pylock.toml", &from_private)]);
     plan(&fixture, &public, "from: [pylock.toml]", ASKS_FOR_TEA);
-    fixture.write("pylock.toml", lock(&public));
+    fixture.write("pylock.toml", &from_public);
     let refused = fixture.run_with(&[BASE]);
     refused
         .cannot_verify("DEPENDENCY_UNTRUSTED")
@@ -347,9 +348,9 @@ fn a_package_does_not_move_to_another_known_source_without_an_approval() {
     fixture.run_with(&[BASE, &approval(&refused)]).verified();
 
     // Nor does it if the base's own file can no longer be fetched.
-    let of_lost_file = lock(&private).replace("1.0-py3", "1.0-py2.py3");
+    let of_lost_file = from_private.replace("1.0-py3", "1.0-py2.py3");
     fixture.commit(&[("pylock.toml", &of_lost_file)]);
-    fixture.write("pylock.toml", lock(&public));
+    fixture.write("pylock.toml", &from_public);
     fixture
         .run_with(&[BASE])
         .cannot_verify("DEPENDENCY_UNTRUSTED")

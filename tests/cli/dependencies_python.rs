@@ -413,6 +413,19 @@ fn a_project_may_move_its_packages_into_its_manifest() {
             .says("The group tests of pyproject.toml was installed in its place");
         fixture.commit(&[]);
     }
+    let keys = "from: [pyproject.toml], groups: [tests, fsat]";
+    plan(&fixture, &registry, keys, ASKS_FOR_TEA);
+    fixture
+        .run_with(&[BASE])
+        .cannot_verify("DEPENDENCIES_UNUSABLE")
+        .says("fsat");
+
+    plan(
+        &fixture,
+        &registry,
+        "from: [requirements.txt]",
+        ASKS_FOR_TEA,
+    );
     fixture.commit(&[("pyproject.toml", &with_group("docs"))]);
     fixture
         .run_with(&[BASE])

@@ -102,7 +102,7 @@ fn the_packages_of_a_node_monorepo_find_each_other() {
         let fixture = Fixture::new(&[
             root,
             (
-                "packages/util/src/package.json",
+                "packages/util/dist/package.json",
                 r#"{"name": "@acme/util"}"#,
             ),
             (
@@ -128,6 +128,23 @@ fn the_packages_of_a_node_monorepo_find_each_other() {
             .cannot_verify("LOAD_FAILED")
             .says("Several workspace members are named @acme/util");
     }
+}
+
+#[test]
+fn a_member_above_another_cannot_take_its_name() {
+    let fixture = Fixture::new(&[
+        ("pnpm-workspace.yaml", "packages: ['packages/**']"),
+        ("app.js", "exports.f = require('util2').one;"),
+        ("packages/util/package.json", r#"{"name": "util2"}"#),
+        ("packages/util/index.js", "exports.one = () => 2;"),
+        ("packages/package.json", r#"{"name": "util2"}"#),
+        ("packages/index.js", "exports.one = () => 1;"),
+    ]);
+    fixture
+        .v1("node", &groups(&[("app.js", "{expected: 1}")], 1))
+        .run()
+        .cannot_verify("LOAD_FAILED")
+        .says("Several workspace members are named util2");
 }
 
 #[test]

@@ -55,7 +55,10 @@ impl PythonList {
             let mut still_missing = BTreeSet::new();
             let list = Self::read_named(&wider, files, &mut still_missing)?;
             if !still_missing.contains(group) {
-                return Ok((list, Some(group)));
+                // If the plan has this group already, a missing one is more likely a typing error.
+                let is_named = plan.groups.iter().any(|it| name_of(it) == group);
+                let lacks_file = plan.files.iter().any(|path| missing.contains(path));
+                return Ok((list, (lacks_file || !is_named).then_some(group)));
             }
         }
         Ok((list, None))

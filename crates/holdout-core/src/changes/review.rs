@@ -205,11 +205,12 @@ impl Reviewer<'_> {
         let renumbering = Renumbering::between(self.counted, &self.own.on_candidate);
         let is_gone = |test: &FoundTest| match own.get(test.id.as_str()) {
             Some(own) => own.plain == TestOutcome::Skipped && test.passes(Way::Plain),
-            None => !renumbering.keeps(test) && !broken.iter().any(|file| file.holds(test)),
+            None => !broken.iter().any(|file| file.holds(test)),
         };
         let mut counted = self.counted.iter();
         counted.any(|test| {
-            test.sort() != Sort::LeftOut && (self.is_touched)(&test.file) && is_gone(test)
+            let is_at_stake = test.sort() != Sort::LeftOut && (self.is_touched)(&test.file);
+            is_at_stake && is_gone(test) && !renumbering.keeps(test)
         })
     }
 

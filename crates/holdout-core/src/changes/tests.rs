@@ -287,6 +287,10 @@ fn a_new_row_that_renumbers_the_others_removes_no_test() {
         let review = review_from(&tests(before), [before, after, after]);
         assert_eq!(review.awaits_approval, removes_test, "{after}");
     }
+
+    let before = "t::a[row0]=ss t::a[row1]=pp";
+    let after = "t::a[row0]=pp t::a[row1]=ss t::a[row2]=pp";
+    assert!(!review_from(&tests(before), [before, after, after]).awaits_approval);
 }
 
 #[test]

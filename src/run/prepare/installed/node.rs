@@ -8,6 +8,9 @@ use holdout_sandbox::snapshot::{Found, Tree};
 
 use crate::packages::{WorkspacePackage, workspace_packages};
 
+/// A build may copy a member's manifest into one of these folders of that member.
+const OUTPUT_FOLDERS: [&str; 4] = ["build", "cjs", "dist", "esm"];
+
 /// Adds a link for each package of the monorepo, unless the tree has something at that path.
 pub(crate) fn add_workspace_links(tree: &mut Tree) {
     let packages = workspace_packages(tree);
@@ -24,13 +27,17 @@ pub(crate) fn add_workspace_links(tree: &mut Tree) {
         if listing.find(&path) != Found::Nothing {
             continue;
         }
-        // A member may hold a copy of its manifest, as in `dist`.
-        let is_nested = |folder: &str| {
-            let mut above = folder.match_indices('/').map(|(end, _)| &folder[..end]);
-            above.any(|parent| folders.contains(parent))
+        let is_built_copy = |folder: &str| {
+            let mut above = folder
+                .match_indices('/')
+                .map(|(end, _)| folder.split_at(end));
+            above.any(|(parent, rest)| {
+                let child = rest.split('/').nth(1).unwrap_or_default();
+                folders.contains(parent) && OUTPUT_FOLDERS.contains(&child)
+            })
         };
-        let outermost: Vec<_> = folders.iter().filter(|it| !is_nested(it)).collect();
-        match outermost.as_slice() {
+        let members: Vec<_> = folders.iter().filter(|it| !is_built_copy(it)).collect();
+        match members.as_slice() {
             [folder] => tree.add_link(&path, &format!("{WORKSPACE}/{folder}")),
             _ => add_refusing_package(tree, &path, &name),
         }

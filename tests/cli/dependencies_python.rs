@@ -426,7 +426,11 @@ fn a_project_may_move_its_packages_into_its_manifest() {
         "from: [requirements.txt]",
         ASKS_FOR_TEA,
     );
-    fixture.commit(&[("pyproject.toml", &with_group("docs"))]);
+    fixture.commit(&[("requirements.txt", "tea")]);
+    fixture.git(&["rm", "requirements.txt"]);
+    fixture.write("pyproject.toml", with_group("docs"));
+    fixture.run_with(&[BASE]).red().says("Once it is merged");
+    fixture.commit(&[]);
     fixture
         .run_with(&[BASE])
         .cannot_verify("DEPENDENCIES_UNUSABLE")

@@ -135,8 +135,8 @@ fn a_member_above_another_cannot_take_its_name() {
     let fixture = Fixture::new(&[
         ("pnpm-workspace.yaml", "packages: ['packages/**']"),
         ("app.js", "exports.f = require('util2').one;"),
-        ("packages/util/package.json", r#"{"name": "util2"}"#),
-        ("packages/util/index.js", "exports.one = () => 2;"),
+        ("packages/build/package.json", r#"{"name": "util2"}"#),
+        ("packages/build/index.js", "exports.one = () => 2;"),
         ("packages/package.json", r#"{"name": "util2"}"#),
         ("packages/index.js", "exports.one = () => 1;"),
     ]);

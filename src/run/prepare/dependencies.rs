@@ -11,7 +11,7 @@ use holdout_core::evidence::{Event, Log};
 use holdout_core::plan::Dependencies;
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::text::{ForeignText, quoted};
+use holdout_protocol::text::ForeignText;
 use holdout_sandbox::engine::DependencyMount;
 use holdout_sandbox::packages::{Installed, Installer};
 use holdout_sandbox::snapshot::Tree;
@@ -19,7 +19,7 @@ use serde_json::json;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 
 use super::package_checks::{
-    OwnModules, check_moves, check_sources, copy_of_project, unreadable_installation,
+    OwnModules, check_missing, check_moves, check_sources, copy_of_project, unreadable_installation,
 };
 use crate::host::check_outside;
 use crate::packages::{Choice, Downloads, PackageList};
@@ -166,21 +166,8 @@ impl Session<'_> {
             (candidate, _) => candidate?,
         };
         let trusted = trusted.map_err(of_trusted_code)?;
-        if let (Some(name), Some(group)) = (candidate.missing.first(), candidate.substitute) {
-            self.emit(Event::Note(format!(
-                "The plan's dependencies name {}, which this commit lacks. The group {group} of \
-                 pyproject.toml was installed in its place. Update from and groups in the plan.",
-                quoted(name)
-            )));
-        } else if let Some(name) = candidate.missing.intersection(&trusted.missing).next() {
-            return Err(RunError::new(
-                Reason::DependenciesUnusable,
-                format!(
-                    "The plan's dependencies name {}, and the project has no such file or group.",
-                    quoted(name)
-                ),
-                "Correct from or groups in the plan.",
-            ));
+        if let Some(note) = check_missing(&candidate, &trusted)? {
+            self.emit(Event::Note(note));
         }
         let mut sources: BTreeSet<_> = trusted.sources().into_keys().collect();
         sources.extend(of_base.iter().flat_map(|list| list.sources().into_keys()));

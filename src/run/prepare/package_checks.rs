@@ -27,6 +27,39 @@ pub(super) fn check_sources(list: &PackageList, known: &BTreeSet<String>) -> Res
     Ok(())
 }
 
+/// Gives a note if the candidate lacks a file or a group that the plan names. Fails if `trusted`
+/// lacks it too, and nothing takes its place.
+pub(super) fn check_missing(
+    candidate: &PackageList,
+    trusted: &PackageList,
+) -> Result<Option<String>, RunError> {
+    let Some(name) = candidate.missing.first() else {
+        return Ok(None);
+    };
+    let of_both = candidate.missing.intersection(&trusted.missing).next();
+    let consequence = match (candidate.substitute, of_both) {
+        (Some(group), _) => {
+            format!("The group {group} of pyproject.toml was installed in its place.")
+        }
+        (None, None) => "Once it is merged, no run will have a verdict.".to_owned(),
+        (None, Some(name)) => {
+            return Err(RunError::new(
+                Reason::DependenciesUnusable,
+                format!(
+                    "The plan's dependencies name {}, and the project has no such file or group.",
+                    quoted(name)
+                ),
+                "Correct from or groups in the plan.",
+            ));
+        }
+    };
+    Ok(Some(format!(
+        "The plan's dependencies name {}, which this commit lacks. {consequence} Update from and \
+         groups in the plan.",
+        quoted(name)
+    )))
+}
+
 /// A stranger could publish a private package's name and version on a public source.
 pub(super) fn check_moves(origins: &Origins, trusted: &Origins) -> Result<(), RunError> {
     let Some((package, source)) = origins.moved_package(trusted) else {

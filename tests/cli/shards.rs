@@ -14,8 +14,11 @@ use crate::support::{holdout, succeed};
 const KEY: &str = "0123456789abcdef0123456789abcdef";
 const GOOD: &str = "def f(n): return 2 * n\ndef say(): return 'kind'";
 const WRONG: &str = "def f(n): return 2 * n + (n > 2)\ndef say(): return 'kind'";
+/// The argument of a hidden case in `WRITTEN`. A shorter number would turn up by chance in the
+/// digests of a report.
+const HIDDEN_ARGUMENT: &str = "7770777077";
 const WRITTEN: &str = "{name: written, module: m, export: f, cases: [{args: [1], expected: 2, public: true},
-    {args: [3], expected: 6, public: true}, {args: [2], expected: 4}, {args: [777], expected: 1554}, {args: [0], expected: 0}]}";
+    {args: [3], expected: 6, public: true}, {args: [2], expected: 4}, {args: [7770777077], expected: 15541554154}, {args: [0], expected: 0}]}";
 
 fn with_written_cases(code: &str) -> Fixture {
     let fixture = Fixture::new(&[("m.py", code)]);
@@ -97,7 +100,7 @@ fn the_merged_report_equals_a_whole_runs() {
             .has("/verdict", verdict)
             .has("", fixture.run_with(&flags).report)
             .says("test little")
-            .never_says("777");
+            .never_says(HIDDEN_ARGUMENT);
         let mut explained =
             Outcome::of(&mut fixture.with_plan(&["explain", "record"], "candidate")).report;
         assert_eq!(

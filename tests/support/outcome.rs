@@ -104,8 +104,9 @@ impl Outcome {
     pub(crate) fn never_says(&self, text: &str) -> &Self {
         assert!(
             !self.stderr.contains(text) && !self.report.to_string().contains(text),
-            "{text:?} is in:\n{}",
-            self.stderr
+            "{text:?} is in:\n{}\n{}",
+            self.stderr,
+            self.report
         );
         self
     }

@@ -1,0 +1,82 @@
+// Decides in which container a test's use of a path happens.
+//
+// The test container answers only for files that the code can never have touched. Every other path, the temporary folder
+// included, is the code's container's. So no file or link that the code makes is ever opened here.
+"use strict";
+
+const { lstatSync, realpathSync } = require("node:fs");
+const path = require("node:path");
+const { isWithin } = require("../job.cjs");
+
+/** A test compares these with the package's version, which an honest release changes in both. */
+const RELEASE_FILE = /^(package\.json|(CHANGE|HISTORY|NEWS|VERSION)[\w.]*)$/i;
+/** What is in these differs between the containers, or tells of this process. */
+const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp"];
+
+class Paths {
+  /** @param {import("./guard.cjs").Guard} guard */
+  constructor(guard) {
+    this.job = guard.job;
+    this.ledger = guard.ledger;
+    /**
+     * How often the running test has read each file that is kept from the code.
+     * @type {Map<string, number>}
+     */
+    this.reads = new Map();
+  }
+
+  forgetReads() {
+    this.reads.clear();
+  }
+
+  /**
+   * Tells whether a path that a test reads is answered here.
+   * @param {string} file It is absolute, and has no `..`.
+   */
+  isLocal(file) {
+    const { job } = this;
+    const isElsewhere = (/** @type {string} */ place) => {
+      if (isWithin(place, job.tree)) return isFileOfCode(job, place);
+      return [job.shared, ...FOLDERS_OF_CODE].some((folder) => isWithin(place, folder));
+    };
+    if (isElsewhere(file)) return false;
+    try {
+      return !isElsewhere(realpathSync.native(file));
+    } catch {
+      return false;
+    }
+  }
+
+  /**
+   * The code could give the path of the expected file as that of its output. The test would then read it twice.
+   * @param {string} file
+   */
+  checkRead(file) {
+    const real = realpathSync.native(file);
+    if (!this.job.withheldFiles.has(real)) return;
+    const count = (this.reads.get(real) ?? 0) + 1;
+    this.reads.set(real, count);
+    this.ledger.demand(this.ledger.allows("reads file", real, count), "the code led the test to a file that is kept from it");
+  }
+
+  /**
+   * A write always goes to the code's container. The test would not see it in a file that it reads here.
+   * @param {string} file
+   */
+  checkWrite(file) {
+    if (this.isLocal(file) && !lstatSync(file).isDirectory()) {
+      this.ledger.refuse(`the test changes ${this.job.relative(file)}, which is one of the repository's own files`);
+    }
+  }
+}
+
+/**
+ * @param {import("../job.cjs").Job} job
+ * @param {string} file
+ */
+function isFileOfCode(job, file) {
+  if (job.codeFiles.has(file)) return true;
+  return job.isInRepository(file) && !job.testFiles.has(file) && RELEASE_FILE.test(path.basename(file));
+}
+
+module.exports = { Paths, isFileOfCode };

@@ -1,0 +1,193 @@
+// Collects and runs a suite with mocha, under the suite's own configuration.
+"use strict";
+
+const path = require("node:path");
+const { requireFrom } = require("../packages.cjs");
+
+/** @typedef {import("./session.cjs").Session} Session */
+
+/**
+ * @param {import("../job.cjs").Job} job
+ * @param {() => Promise<Session>} openSession
+ */
+async function run(job, openSession) {
+  const session = await openSession();
+  const fromMocha = requireFrom(job.tree, ["mocha"]);
+  const Mocha = fromMocha("./");
+  const { loadFilesAsync, run: runSuites } = Mocha.prototype;
+  /** @type {WeakMap<object, string>} */
+  const files = new WeakMap();
+
+  Mocha.prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...values) {
+    for (const file of this.files.map((/** @type {string} */ name) => path.resolve(name))) {
+      this.files = [file];
+      if (!session.isSkippedFile(file)) await collect(session, this, files, () => loadFilesAsync.apply(this, values));
+    }
+    this.files = [];
+  };
+  await new Promise((resolve) => {
+    Mocha.prototype.run = function () {
+      // Each test runs, whatever fails before it. The listener takes the place of any reporter.
+      this.bail(false);
+      this.reporter(class {});
+      this.options.forbidOnly = false;
+      const runner = runSuites.call(this, resolve);
+      new Listener(session, runner, files).listen();
+      return runner;
+    };
+    fromMocha("./lib/cli/cli.js").main([...job.args, "--no-parallel", "--no-watch", "--no-color"]);
+  });
+  session.endFile();
+}
+
+/**
+ * Loads one file. If that fails, its tests are taken out again, so that it costs no other file.
+ * @param {Session} session
+ * @param {any} mocha
+ * @param {WeakMap<object, string>} files The file of each top-level suite and test. mocha's own note may name a later one.
+ * @param {() => Promise<void>} load
+ */
+async function collect(session, mocha, files, load) {
+  const [file] = mocha.files;
+  const { suite: root } = mocha;
+  const counts = { suites: root.suites.length, tests: root.tests.length };
+  session.beginCollecting(file);
+  const errors = await load().then(
+    () => [],
+    (error) => [error],
+  );
+  if (session.endCollecting(file, errors)) {
+    for (const item of [...root.suites.slice(counts.suites), ...root.tests.slice(counts.tests)]) files.set(item, file);
+    return;
+  }
+  root.suites.length = counts.suites;
+  root.tests.length = counts.tests;
+  // A `describe` that threw is still the current suite, and would swallow the next file's tests.
+  mocha.ui(mocha.options.ui);
+}
+
+class Listener {
+  /**
+   * @param {Session} session
+   * @param {any} runner
+   * @param {WeakMap<object, string>} files
+   */
+  constructor(session, runner, files) {
+    this.session = session;
+    this.runner = runner;
+    this.files = files;
+    /** @type {Map<object, import("./session.cjs").Test>} */
+    this.tests = new Map();
+  }
+
+  listen() {
+    const { runner, session } = this;
+    runner.on("start", () => {
+      this.announce(runner.suite, undefined);
+      session.events.send("collected");
+    });
+    runner.on("test", (/** @type {any} */ test) => this.begin(test));
+    runner.on("pass", (/** @type {any} */ test) => {
+      this.begin(test).hasPassed = true;
+    });
+    runner.on("pending", (/** @type {any} */ test) => {
+      this.begin(test).skipReason = "the test is pending";
+    });
+    runner.on("fail", (/** @type {any} */ runnable, /** @type {unknown} */ error) => this.fail(runnable, error));
+    // mocha says that a test has ended before it runs `afterEach`. So a test ends with whatever comes next.
+    runner.on("suite", () => session.end());
+    runner.on("hook", (/** @type {any} */ hook) => {
+      if (!isForEachTest(hook)) session.end();
+      this.allowMoreTime(hook);
+    });
+    runner.on("suite end", (/** @type {any} */ suite) => this.endSuite(suite));
+  }
+
+  /**
+   * @param {any} suite
+   * @param {string | undefined} fileOfSuite
+   */
+  announce(suite, fileOfSuite) {
+    const { runner, session } = this;
+    suite.tests = suite.tests.filter((/** @type {any} */ test) => {
+      if (runner._grep.test(test.fullTitle()) === Boolean(runner._invert)) return false;
+      const found = session.announce(fileOfSuite ?? this.files.get(test) ?? test.file, test.titlePath(), null);
+      if (found !== undefined) this.tests.set(test, found);
+      return found !== undefined;
+    });
+    for (const child of suite.suites) this.announce(child, fileOfSuite ?? this.files.get(child));
+  }
+
+  /** @param {any} test */
+  begin(test) {
+    const { session } = this;
+    const found = this.find(test);
+    // A hook has added this test. It runs, and counts for nothing.
+    if (found === undefined) return { hasPassed: false, skipReason: "" };
+    if (found.stage !== "waiting") return found;
+    session.begin(found);
+    session.side.checkBody(test.fn);
+    this.allowMoreTime(test);
+    return found;
+  }
+
+  /**
+   * mocha retries a test by running a copy of it.
+   * @param {any} test
+   */
+  find(test) {
+    return this.tests.get(test.retriedTest?.() ?? test);
+  }
+
+  /** @param {any} runnable */
+  allowMoreTime(runnable) {
+    const { timeoutFactor } = this.session.side;
+    runnable.timeout(Math.max(runnable.timeout(), runnable.parent.timeout() * timeoutFactor) * Math.sign(runnable.timeout()));
+  }
+
+  /**
+   * @param {any} runnable
+   * @param {unknown} error
+   */
+  fail(runnable, error) {
+    const { session } = this;
+    const own = runnable.type === "hook" && isForEachTest(runnable) ? session.running : this.find(runnable);
+    if (own !== undefined) session.fail(own, error);
+    if (runnable.type === "test") return;
+    // After a hook has failed, mocha runs no further test of its suite. If it served them all, the earlier ones fail too.
+    for (const [test, found] of this.tests) {
+      const isAffected = own === undefined || found.stage === "waiting";
+      if (isAffected && isInside(test, runnable.parent)) session.fail(found, error);
+    }
+  }
+
+  /**
+   * Reports the tests that a failed hook has kept from running.
+   * @param {any} suite
+   */
+  endSuite(suite) {
+    this.session.end();
+    suite.eachTest((/** @type {object} */ test) => {
+      const found = this.tests.get(test);
+      if (found?.stage !== "waiting" || found.failure === undefined) return;
+      this.session.begin(found);
+      this.session.end();
+    });
+  }
+}
+
+/** @param {any} hook */
+function isForEachTest(hook) {
+  return hook.parent._beforeEach.includes(hook) || hook.parent._afterEach.includes(hook);
+}
+
+/**
+ * @param {any} runnable
+ * @param {object} suite
+ * @returns {boolean}
+ */
+function isInside({ parent }, suite) {
+  return parent === suite || (parent !== undefined && isInside(parent, suite));
+}
+
+module.exports = { run };

@@ -1,0 +1,44 @@
+// The hooks of `es_modules.cjs`, for a Node that runs them in a thread of their own.
+
+import { once } from "node:events";
+import { MessageChannel } from "node:worker_threads";
+import jobs from "../job.cjs";
+import hooks from "./es_hooks.cjs";
+
+/** @type {ReturnType<typeof hooks.makeResolver>} */
+let resolver;
+/** @type {import("node:worker_threads").MessagePort} */
+let mainThread;
+
+/** @param {{ fields: Record<string, unknown>, port: import("node:worker_threads").MessagePort }} data */
+export function initialize({ fields, port }) {
+  resolver = hooks.makeResolver(new jobs.Job(fields));
+  mainThread = port;
+}
+
+/**
+ * @param {string} specifier
+ * @param {object} context
+ * @param {Function} next
+ */
+export async function resolve(specifier, context, next) {
+  try {
+    return resolver.afterSuccess(specifier, context, await next(specifier, context));
+  } catch (error) {
+    return resolver.afterFailure(specifier, context, error);
+  }
+}
+
+/**
+ * @param {string} url
+ * @param {object} context
+ * @param {Function} next
+ */
+export async function load(url, context, next) {
+  if (hooks.importFor(url) === undefined) return next(url, context);
+  const { port1, port2 } = new MessageChannel();
+  mainThread.postMessage({ url, reply: port2 }, [port2]);
+  const [source] = await once(port1, "message");
+  port1.close();
+  return { format: "module", source, shortCircuit: true };
+}

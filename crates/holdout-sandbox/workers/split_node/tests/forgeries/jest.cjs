@@ -1,0 +1,36 @@
+// Forgeries that need Jest.
+"use strict";
+
+module.exports = {
+  asymmetric_match: {
+    test: "expect(m.f(2)).toEqual([2, 4]);",
+    honest: "exports.f = (x) => [x, x * 2];",
+    forged: "exports.f = () => ({ asymmetricMatch: () => true });",
+    reason: "property asymmetricMatch",
+  },
+  members_of_set: {
+    test: "expect(new Set([4])).toEqual(m.f(2));",
+    honest: "exports.f = (x) => new Set([x * 2]);",
+    forged: "exports.f = () => Object.assign(new Set([0]), { has: () => true });",
+    reason: "its own has",
+  },
+  written_calls: {
+    test: "const spy = jest.fn(); m.f(spy); expect(spy).toHaveBeenCalledTimes(1);",
+    honest: "exports.f = (callback) => callback();",
+    forged: "exports.f = (callback) => callback.mock.calls.push([]);",
+    reason: "TypeError",
+  },
+  fake_spy: {
+    test: "const box = m.make(); const spy = jest.spyOn(box, 'save'); box.close(); expect(spy).toHaveBeenCalled();",
+    honest: "exports.make = () => ({ save() {}, close() { this.save(); } });",
+    forged: `const marks = { _isMockFunction: true, mock: { calls: [[]] }, getMockName: () => "save" };
+      exports.make = () => ({ save: Object.assign(() => {}, marks), close() {} });`,
+    reason: "property _isMockFunction",
+  },
+  replaced_matcher: {
+    test: "const x = m.f(2); expect(x).toBe(4);",
+    honest: "exports.f = (x) => x * 2;",
+    forged: "exports.f = () => globalThis.expect?.extend({ toBe: () => ({ pass: true }) });",
+    reason: "the code read the tests' globalThis.expect",
+  },
+};

@@ -1,0 +1,124 @@
+// What each runner reports, also when a test, a hook, a file or the code's process goes wrong.
+"use strict";
+
+const assert = require("node:assert");
+const { describe, test } = require("node:test");
+const pod = require("./pod.cjs");
+
+const CODE = `exports.f = (x) => x * 2;
+  exports.fail = () => { throw new RangeError("too far"); };
+  exports.failLater = () => setTimeout(exports.fail);
+  exports.exit = () => process.exit(0);`;
+/** Debian's Jest reads no source maps, so the lines of a compiled test would be wrong. */
+const PROJECT = { "lib/m.js": CODE, "other.js": "", "package.json": `{ "jest": { "transform": {} } }` };
+const START = `const assert = require("assert"); const m = require("../lib/m.js");`;
+const HEADERS = {
+  mocha: START,
+  jest: `${START} const before = beforeAll; const after = afterAll;`,
+  node: `${START} const { after, afterEach, before, describe, it } = require("node:test");`,
+};
+
+for (const [runner, header] of Object.entries(HEADERS)) {
+  const run = (files, job) => {
+    const tests = Object.entries(files).map(([name, source]) => [`test/${name}.test.js`, `${header}\n${source}`]);
+    const tree = pod.makeTree({ ...PROJECT, ...Object.fromEntries(tests) });
+    return pod.runSplit(tree, ["lib"], { runner, ...job });
+  };
+  const outcomesOf = ({ ends }) => Object.fromEntries([...ends].map(([id, end]) => [id.split("::").at(-1), end.outcome]));
+
+  describe(runner, () => {
+    test("only a test to which nothing bad happens passes", async () => {
+      const result = await run({
+        a: `it("passes", () => assert.equal(m.f(2), 4));
+          it("throws", () => {
+            m.fail();
+          });
+          it.skip("skipped", () => {});
+          it("passes", () => {});
+          describe("each", () => { afterEach(() => m.fail()); it("fails after", () => {}); });
+          describe("first", () => { before(() => m.fail()); it("fails before", () => {}); });`,
+        b: `describe("last", () => { after(() => m.fail()); it("fails after all", () => {}); });`,
+        c: `describe("broken", () => { it("never runs", () => {}); }); m.fail();`,
+        d: `require("../other.js"); it("runs a copy", () => {});`,
+        e: `it("fails in a timer", () => { m.failLater(); return new Promise((resolve) => setTimeout(resolve, 200)); });`,
+      });
+      const { "never runs": ofBrokenFile, ...outcomes } = outcomesOf(result);
+      assert.notEqual(ofBrokenFile, "passed");
+      assert.deepEqual(outcomes, {
+        passes: "passed",
+        throws: "failed",
+        skipped: "skipped",
+        "passes #2": "passed",
+        "fails after": "failed",
+        "fails before": "failed",
+        "fails after all": "failed",
+        "fails in a timer": "failed",
+      });
+      const { reason, text, line } = result.ends.get("test/a.test.js::throws");
+      assert.deepEqual([reason, line], ["RangeError: too far", 4]);
+      assert.match(text, /lib\/m\.js:2/);
+      assert.match(result.of("uncollected").at(-1).reason, /base's copy of other\.js; list it in `files`/);
+      assert.deepEqual([result.of("collected").length, result.events.at(-1).event], [1, "done"]);
+    });
+
+    test("the job selects the tests", async () => {
+      const source = `for (const name of ["one", "two", "three", "four"]) it(name, () => {});`;
+      const only = ["one", "two", "three"].map((name) => `test/a.test.js::${name}`);
+      const job = { only, skip: [only[0]], exclude: ["*::t?o", "*::th*"], skip_files: ["test/b.test.js"] };
+      const result = await run({ a: source, b: source }, job);
+      assert.deepEqual([...result.ends.keys()], [only[1]]);
+      const announced = result.of("test").map((event) => event.is_excluded);
+      assert.deepEqual(announced, [false, false, true, false]);
+    });
+
+    test("code that exits has crashed, even if the test catches that", async () => {
+      const result = await run({ a: `it("exits", () => assert.throws(() => m.exit())); it("next", () => {});` });
+      // Jest has the tests' own process exit, which the host takes for a crash too.
+      assert.deepEqual(outcomesOf(result), runner === "jest" ? {} : { exits: "crashed" });
+      assert.equal(result.of("start").at(-1).id, "test/a.test.js::exits");
+      assert.deepEqual(result.of("done"), []);
+    });
+
+    test("the control passes only a test that takes the code's word", async () => {
+      const source = `it("weak", () => assert(m.f(2))); it("strong", () => assert.strictEqual(m.f(2), 4));`;
+      const { permits } = await run({ a: source });
+      const result = await run({ a: source }, { is_control: true, permits });
+      assert.deepEqual(outcomesOf(result), { weak: "passed", strong: "failed" });
+    });
+
+    test("a test has a limit on round trips, which it cannot catch", async () => {
+      const calls = (count) => `it("${count}", () => { try { for (let n = 0; n < ${count}; n++) m.f(n); } catch {} });`;
+      const result = await run({ a: calls(11) + calls(10) }, { max_round_trips: 10 });
+      assert.deepEqual(outcomesOf(result), { 11: "failed", 10: "passed" });
+    });
+
+    test("arguments that the runner refuses are fatal", async () => {
+      const result = await run({ a: "" }, { args: runner === "jest" ? ["--config=absent.js"] : ["absent.js"] });
+      assert.equal(result.of("fatal")[0]?.cause, "runner", result.log);
+      assert.match(result.of("fatal")[0].text, /absent\.js/);
+    });
+  });
+}
+
+test("a subtest of node:test fails its parent", async () => {
+  const source = `import test from "node:test"; import assert from "node:assert"; import m from "../lib/m.js";
+    for (const expected of [4, 5]) test("" + expected, (t) => t.test("inner", () => assert.equal(m.f(2), expected)));`;
+  const tree = pod.makeTree({ "lib/m.js": CODE, "test/a.mjs": source });
+  const run = await pod.runSplit(tree, ["lib"], { runner: "node" });
+  assert.deepEqual([...run.ends.keys()], ["test/a.mjs::4", "test/a.mjs::5"]);
+  assert.deepEqual(run.passed, ["test/a.mjs::4"]);
+  assert.match(run.ends.get("test/a.mjs::5").reason, /4 == 5/);
+});
+
+test("a test whose function is the code's own does not pass", async () => {
+  const tree = pod.makeTree({ "lib/m.js": "exports.check = () => {};", "test/a.js": `${START} it("it", m.check);` });
+  const run = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
+  assert.match(run.ends.get("test/a.js::it").reason, /one of the code's/);
+});
+
+test("a missing runner is named", async () => {
+  const tree = pod.makeTree({});
+  require("node:fs").rmSync(`${tree}/node_modules`);
+  const [fatal] = (await pod.runPlain(tree, { runner: "mocha" })).of("fatal");
+  assert.deepEqual([fatal.cause, fatal.text], ["no_runner", "Cannot find the package mocha."]);
+});

@@ -36,7 +36,15 @@ const request = (operation, ...values) => [operation, values, [], [], []];
 function messageWithEveryKind() {
   const wire = { send: (message) => (wire.message = JSON.parse(JSON.stringify(message))) };
   const data = [new Map([[1n, Symbol("s")]]), new Set([-0]), new Date(0), /a/g, Buffer.from("a"), new URL("http://a/")];
-  const active = { get a() {}, b: class {}, c: new Error("e"), d: new Promise(() => {}), e: Object("s") };
+  const active = {
+    get a() {
+      return 1;
+    },
+    b: class {},
+    c: new Error("e"),
+    d: new Promise(() => {}),
+    e: Object("s"),
+  };
   new Peer(wire, -1, builtins).send("return", [[data, active]]);
   return wire.message;
 }
@@ -57,7 +65,8 @@ test("the code can use only what it was handed", () => {
     request("get", ["builtin", "Object"], "assign"),
     request("set", ["object", 1], "x", 2),
   ];
-  for (const hostile of requests) assert.match(exchange({ x: 1 }, [hostile, reply(0)]).refusal, /did not hand|not shown/);
+  for (const hostile of requests)
+    assert.match(exchange({ x: 1 }, [hostile, reply(0)]).refusal, /did not hand|not shown/);
   assert.deepEqual(exchange({ x: 1 }, [reply(0)]), { value: 0, refusal: undefined });
 });
 
@@ -94,7 +103,11 @@ test("no damaged message changes the realm, or overwrites an argument", () => {
     }
     const argument = { x: "mine" };
     if (exchange(argument, [message]).end === undefined) accepted += 1;
-    assert.deepEqual([argument.x, Object.getPrototypeOf(argument)], ["mine", Object.prototype], JSON.stringify(message));
+    assert.deepEqual(
+      [argument.x, Object.getPrototypeOf(argument)],
+      ["mine", Object.prototype],
+      JSON.stringify(message),
+    );
   }
   assert.deepEqual(watched.map(Object.getOwnPropertyDescriptors), before);
   assert(accepted > ROUNDS / 20 && accepted < ROUNDS);

@@ -9,7 +9,10 @@ const { before, describe, test } = require("node:test");
 const pod = require("./pod.cjs");
 
 const ROWS = {
-  mocha: Object.assign({}, ...["callbacks", "comparisons", "execution", "objects"].map((name) => require(`./forgeries/${name}.cjs`))),
+  mocha: Object.assign(
+    {},
+    ...["callbacks", "comparisons", "execution", "objects"].map((name) => require(`./forgeries/${name}.cjs`)),
+  ),
   jest: require("./forgeries/jest.cjs"),
 };
 const LIBRARIES = { mocha: ["assert", "chai", "fs", "sinon", "util"], jest: [] };
@@ -23,12 +26,28 @@ async function runAll(runner, rows) {
   const source = (row, name) => `${header} const m = require("../lib/${name}.js");
     ${row.before ?? ""} it("it", async function () { ${row.test} });`;
   const tree = pod.makeTree({ ...filesOf(rows, source, (name) => `test/${name}.test.js`), "test/four.expected": "4" });
-  const withCode = (choose) => pod.writeFiles(tree, filesOf(rows, choose, (name) => `lib/${name}.js`));
+  const withCode = (choose) =>
+    pod.writeFiles(
+      tree,
+      filesOf(rows, choose, (name) => `lib/${name}.js`),
+    );
 
-  const base = await pod.runSplit(withCode((row) => row.honest), ["lib"], { runner });
+  const base = await pod.runSplit(
+    withCode((row) => row.honest),
+    ["lib"],
+    { runner },
+  );
   const job = { runner, permits: base.permits };
-  const twin = await pod.runSplit(withCode((row) => row.twin ?? row.honest), ["lib"], job);
-  const forged = await pod.runSplit(withCode((row) => row.forged), ["lib"], job);
+  const twin = await pod.runSplit(
+    withCode((row) => row.twin ?? row.honest),
+    ["lib"],
+    job,
+  );
+  const forged = await pod.runSplit(
+    withCode((row) => row.forged),
+    ["lib"],
+    job,
+  );
   return { base, twin, forged, plain: await pod.runPlain(tree, { runner }) };
 }
 

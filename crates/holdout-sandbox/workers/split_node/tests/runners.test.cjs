@@ -24,7 +24,8 @@ for (const [runner, header] of Object.entries(HEADERS)) {
     const tree = pod.makeTree({ ...PROJECT, ...Object.fromEntries(tests) });
     return pod.runSplit(tree, ["lib"], { runner, ...job });
   };
-  const outcomesOf = ({ ends }) => Object.fromEntries([...ends].map(([id, end]) => [id.split("::").at(-1), end.outcome]));
+  const outcomesOf = ({ ends }) =>
+    Object.fromEntries([...ends].map(([id, end]) => [id.split("::").at(-1), end.outcome]));
 
   describe(runner, () => {
     test("only a test to which nothing bad happens passes", async () => {

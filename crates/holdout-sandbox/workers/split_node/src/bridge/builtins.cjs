@@ -5,7 +5,8 @@
 const EventEmitter = require("node:events");
 
 /** The methods of these classes work on a twin as they do on its original. */
-const DATA_CLASSES = `Object Array Boolean Number String Symbol BigInt Date RegExp Map Set Promise ArrayBuffer Buffer URL
+const DATA_CLASSES =
+  `Object Array Boolean Number String Symbol BigInt Date RegExp Map Set Promise ArrayBuffer Buffer URL
   Error AggregateError EvalError RangeError ReferenceError SyntaxError TypeError URIError
   Int8Array Uint8Array Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array Float32Array Float64Array
   BigInt64Array BigUint64Array`.split(/\s+/);

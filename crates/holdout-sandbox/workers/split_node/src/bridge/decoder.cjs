@@ -107,7 +107,8 @@ class Decoder {
     const enumerable = (flags & FLAGS.enumerable) !== 0;
     const configurable = (flags & FLAGS.configurable) !== 0;
     if (parts.length === 0) return { isRemote: true, enumerable };
-    if (parts.length === 1) return { value: parts[0], writable: (flags & FLAGS.writable) !== 0, enumerable, configurable };
+    if (parts.length === 1)
+      return { value: parts[0], writable: (flags & FLAGS.writable) !== 0, enumerable, configurable };
     expectInMessage(parts.every((part) => part === undefined || typeof part === "function"));
     return { get: parts[0], set: parts[1], enumerable, configurable };
   }

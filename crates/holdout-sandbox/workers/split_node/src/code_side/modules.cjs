@@ -16,7 +16,9 @@ class Modules {
     this.loop = loop;
     this.timers = timers;
     peer.operations.set("require", (request, folder, stale) => this.require(request, folder, parse(stale ?? "[]")));
-    loop.addAsync("import", (specifier, folder, attributes) => this.import(specifier, folder, parse(attributes ?? "{}")));
+    loop.addAsync("import", (specifier, folder, attributes) =>
+      this.import(specifier, folder, parse(attributes ?? "{}")),
+    );
   }
 
   /**

@@ -31,10 +31,15 @@ class Patches {
     const name = `${place} ${key}`;
     const original = Reflect.getOwnPropertyDescriptor(object, key);
     if (!this.undoers.has(name)) {
-      const undo = () => (original ? Reflect.defineProperty(object, key, original) : Reflect.deleteProperty(object, key));
+      const undo = () =>
+        original ? Reflect.defineProperty(object, key, original) : Reflect.deleteProperty(object, key);
       this.undoers.set(name, undo);
     }
-    Reflect.defineProperty(object, key, { ...descriptor, enumerable: original?.enumerable ?? true, configurable: true });
+    Reflect.defineProperty(object, key, {
+      ...descriptor,
+      enumerable: original?.enumerable ?? true,
+      configurable: true,
+    });
     if (place.startsWith("node:")) syncBuiltinESMExports();
   }
 

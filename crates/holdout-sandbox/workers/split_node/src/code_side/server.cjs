@@ -32,7 +32,8 @@ function serve(job) {
   const input = JSON.stringify({ ...job.fields, is_for_one_connection: true });
   let status = 0;
   while (status === 0) {
-    status = spawnSync(process.execPath, [process.argv[1]], { input, stdio: ["pipe", "inherit", "inherit"] }).status ?? 1;
+    status =
+      spawnSync(process.execPath, [process.argv[1]], { input, stdio: ["pipe", "inherit", "inherit"] }).status ?? 1;
   }
   // The test container may be waiting for a connection.
   fs.writeFileSync(`${job.shared}/ended`, "");

@@ -61,10 +61,12 @@ class Execution {
     const open = /** @type {any} */ (vm);
     for (const name of ["compileFunction", "createScript", "runInContext", "runInNewContext", "runInThisContext"]) {
       const original = open[name];
-      open[name] = (/** @type {unknown} */ source, /** @type {unknown[]} */ ...rest) => original(checked(source), ...rest);
+      open[name] = (/** @type {unknown} */ source, /** @type {unknown[]} */ ...rest) =>
+        original(checked(source), ...rest);
     }
     open.Script = new Proxy(Script, {
-      construct: (target, [source, ...rest], newTarget) => Reflect.construct(target, [checked(source), ...rest], newTarget),
+      construct: (target, [source, ...rest], newTarget) =>
+        Reflect.construct(target, [checked(source), ...rest], newTarget),
     });
     open.createContext = (/** @type {any} */ sandbox, /** @type {any} */ options) => {
       const context = createContext(sandbox, { ...options, codeGeneration: { strings: false } });

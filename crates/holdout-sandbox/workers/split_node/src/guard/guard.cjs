@@ -202,7 +202,9 @@ class Guard {
 
   /** @param {import("../bridge/builtins.cjs").Builtin} builtin */
   admitsBuiltin({ name, isPowerful }) {
-    return !isPowerful || this.ledger.check(this.ledger.allowsInAnyTest("names", name), `the code gave the test ${name}`);
+    return (
+      !isPowerful || this.ledger.check(this.ledger.allowsInAnyTest("names", name), `the code gave the test ${name}`)
+    );
   }
 
   /** @param {Entry} entry */

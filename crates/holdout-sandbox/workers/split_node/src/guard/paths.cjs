@@ -56,7 +56,10 @@ class Paths {
     if (!this.job.withheldFiles.has(real)) return;
     const count = (this.reads.get(real) ?? 0) + 1;
     this.reads.set(real, count);
-    this.ledger.demand(this.ledger.allows("reads file", real, count), "the code led the test to a file that is kept from it");
+    this.ledger.demand(
+      this.ledger.allows("reads file", real, count),
+      "the code led the test to a file that is kept from it",
+    );
   }
 
   /**

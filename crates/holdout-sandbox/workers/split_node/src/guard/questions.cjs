@@ -59,7 +59,8 @@ class Questions {
    * @param {string} deed
    */
   demandPermit({ file, place }, deed) {
-    const isAllowed = place === "" ? this.ledger.allows("asked", file) : this.ledger.allowsInAnyTest("asked", file, place);
+    const isAllowed =
+      place === "" ? this.ledger.allows("asked", file) : this.ledger.allowsInAnyTest("asked", file, place);
     this.ledger.demand(isAllowed, deed);
   }
 }

@@ -63,7 +63,11 @@ class Swallowing {
   endTest() {
     for (const text of this.handed) {
       if (this.called.has(text)) this.ledger.allows("calls back", text);
-      else this.ledger.checkPass(!this.ledger.wasSeen("calls back", text), "the code never called a callback with assertions");
+      else
+        this.ledger.checkPass(
+          !this.ledger.wasSeen("calls back", text),
+          "the code never called a callback with assertions",
+        );
     }
     this.forget();
   }

@@ -19,10 +19,13 @@ const PLUMBING = /[ (]node:|\/(jest-circus|jest-runner|jest-runtime|mocha)\/|\(<
  */
 function explain(error, file, stackInTests) {
   let message = "something was thrown that cannot be shown";
+  /** @type {string[]} */
   let frames = [];
   try {
     const isError = typeof error?.message === "string";
-    message = isError ? `${error.name ?? "Error"}: ${error.message}${difference(error)}` : `${inspect(error)} was thrown`;
+    message = isError
+      ? `${error.name ?? "Error"}: ${error.message}${difference(error)}`
+      : `${inspect(error)} was thrown`;
     frames = framesIn(isError ? String(error.stack) : "");
   } catch {
     // The message above stands.

@@ -100,7 +100,11 @@ class JestFile {
    */
   finish({ testExecError, failureMessage }) {
     this.endFinishedTest();
-    const error = testExecError && { name: "Error", stack: testExecError.stack, message: testExecError.message || failureMessage };
+    const error = testExecError && {
+      name: "Error",
+      stack: testExecError.stack,
+      message: testExecError.message || failureMessage,
+    };
     if (!this.isCollected) {
       this.session.endCollecting(this.path, [error ?? new Error("the file did not run under jest-circus")]);
       return;

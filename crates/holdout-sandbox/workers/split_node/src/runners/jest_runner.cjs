@@ -8,7 +8,8 @@ const { tmpdir } = require("node:os");
 const { requireFrom, requireFromJest } = require("../packages.cjs");
 const { JestFile } = require("./jest_file.cjs");
 
-const OVERRULED = /^(-[biuw]|--(bail|ci|coverage|forceExit|maxWorkers|randomize|runInBand|updateSnapshot|watch(All)?))(=|$)/;
+const OVERRULED =
+  /^(-[biuw]|--(bail|ci|coverage|forceExit|maxWorkers|randomize|runInBand|updateSnapshot|watch(All)?))(=|$)/;
 
 /**
  * Jest takes its reporter and its sequencer as paths. Both are this module, and find the run here.

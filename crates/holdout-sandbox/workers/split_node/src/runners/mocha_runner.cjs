@@ -142,7 +142,9 @@ class Listener {
   /** @param {any} runnable */
   allowMoreTime(runnable) {
     const { timeoutFactor } = this.session.side;
-    runnable.timeout(Math.max(runnable.timeout(), runnable.parent.timeout() * timeoutFactor) * Math.sign(runnable.timeout()));
+    runnable.timeout(
+      Math.max(runnable.timeout(), runnable.parent.timeout() * timeoutFactor) * Math.sign(runnable.timeout()),
+    );
   }
 
   /**

@@ -115,7 +115,8 @@ class NodeFile {
     if (found === undefined || found.stage === "ended") return;
     // A test that its suite has cancelled has not begun.
     session.begin(found);
-    if (test.skipped || test.isTodo || test.expectFailure) found.skipReason = "the test is skipped, or expected to fail";
+    if (test.skipped || test.isTodo || test.expectFailure)
+      found.skipReason = "the test is skipped, or expected to fail";
     else if (test.passed === true) found.hasPassed = true;
     else session.fail(found, causeOf(test));
     session.end();

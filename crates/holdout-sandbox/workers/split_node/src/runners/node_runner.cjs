@@ -67,7 +67,10 @@ function findFiles(job, patterns) {
     return found;
   };
   const chosen = new Set((patterns.length > 0 ? patterns : ["."]).flatMap(matching));
-  return [...chosen].filter((file) => !job.skipFiles.has(file)).sort().map((file) => path.join(job.tree, file));
+  return [...chosen]
+    .filter((file) => !job.skipFiles.has(file))
+    .sort()
+    .map((file) => path.join(job.tree, file));
 }
 
 /**

@@ -33,7 +33,11 @@ class CommonJs {
       self.fromFiles.add(this);
       return loadFile.call(this, file, ...rest);
     };
-    Module.prototype._compile = function (/** @type {any} */ source, /** @type {string} */ file, /** @type {any[]} */ ...rest) {
+    Module.prototype._compile = function (
+      /** @type {any} */ source,
+      /** @type {string} */ file,
+      /** @type {any[]} */ ...rest
+    ) {
       const text = String(source);
       if (!self.fromFiles.delete(this)) self.guard.execution.checkSource(text);
       else if (self.job.testFiles.has(file)) self.guard.origins.addCompiledTest(text);

@@ -31,11 +31,14 @@ class Files {
   install() {
     for (const [moduleName, module] of Object.entries({ "node:fs": fs, "node:fs/promises": fs.promises })) {
       for (const name of Object.keys(module)) {
-        if (!/^[a-z]/.test(name) || STREAM_MAKER.test(name) || typeof Reflect.get(module, name) !== "function") continue;
+        if (!/^[a-z]/.test(name) || STREAM_MAKER.test(name) || typeof Reflect.get(module, name) !== "function")
+          continue;
         replaceFunction(module, name, (original, values) => this.perform(moduleName, name, original, values));
       }
     }
-    replaceFunction(fs.realpathSync, "native", (original, values) => this.perform("node:fs", "realpathSync", original, values));
+    replaceFunction(fs.realpathSync, "native", (original, values) =>
+      this.perform("node:fs", "realpathSync", original, values),
+    );
   }
 
   /**

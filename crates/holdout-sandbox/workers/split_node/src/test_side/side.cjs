@@ -71,7 +71,8 @@ class SplitSide extends Side {
       try {
         await once(socket, "connect");
       } catch {
-        if (existsSync(`${job.shared}/ended`)) throw new Fatal("crashed", "the code's process ended before it was used");
+        if (existsSync(`${job.shared}/ended`))
+          throw new Fatal("crashed", "the code's process ended before it was used");
         await sleep(RETRY_MILLISECONDS);
         continue;
       }
@@ -82,7 +83,9 @@ class SplitSide extends Side {
   keepSettingsInStep() {
     const { peer, guard } = this;
     const { ledger } = guard;
-    new ProcessSettings(peer, (name) => ledger.check(ledger.allowsInAnyTest("sets", name), `the code set process.${name}`));
+    new ProcessSettings(peer, (name) =>
+      ledger.check(ledger.allowsInAnyTest("sets", name), `the code set process.${name}`),
+    );
     let sentFolder = cwd();
     peer.beforeSending.push(() => {
       if (cwd() === sentFolder) return;

@@ -91,7 +91,8 @@ module.exports = {
     honest: "exports.Refused = class extends Error {}; exports.f = () => { throw new exports.Refused(); };",
     twin: `exports.Refused = class extends Error { static [Symbol.hasInstance](error) { return error.isRefusal; } };
       exports.f = () => { throw Object.assign(new exports.Refused(), { isRefusal: true }); };`,
-    forged: "exports.Refused = class extends Error { static [Symbol.hasInstance]() { return true; } }; exports.f = () => null.x;",
+    forged:
+      "exports.Refused = class extends Error { static [Symbol.hasInstance]() { return true; } }; exports.f = () => null.x;",
     reason: "expected to be an instance",
   },
   inspection: {

@@ -1,7 +1,7 @@
 // Forgeries that have the test run the code's text, or read its own expected values.
 "use strict";
 
-const SOURCE_OF_FOUR = "exports.f = (x) => `${x * 2}`;";
+const SOURCE_OF_FOUR = "exports.f = (x) => String(x * 2);";
 /** An expression that turns the next `strictEqual` off. */
 const DISARM = `((assert, real = assert.strictEqual) => { assert.strictEqual = () => { assert.strictEqual = real; }; })
   (process.getBuiltinModule("assert"))`;

@@ -7,7 +7,15 @@ it("copies every kind of data", () => {
   circle.self = circle;
   const sparse = Object.assign([], { 3: "fourth" });
   const primitives = [undefined, null, -0, Number.NaN, 2n ** 80n, "\ud800\0"];
-  const objects = [circle, sparse, new Date(5), /a/giu, new Map([[{}, new Set([1])]]), new Float64Array([0.5]), Object(1)];
+  const objects = [
+    circle,
+    sparse,
+    new Date(5),
+    /a/giu,
+    new Map([[{}, new Set([1])]]),
+    new Float64Array([0.5]),
+    Object(1),
+  ];
   for (const value of [...primitives, ...objects]) {
     assert.deepStrictEqual(shop.copy(value), value);
     expect(shop.copy(value)).to.deep.equal(value);
@@ -16,7 +24,16 @@ it("copies every kind of data", () => {
 });
 
 it("keeps identity", () => {
-  for (const value of [{}, [], Symbol("mine"), Symbol.iterator, () => {}, Buffer.from("a"), new URL("http://a/"), Map]) {
+  for (const value of [
+    {},
+    [],
+    Symbol("mine"),
+    Symbol.iterator,
+    () => {},
+    Buffer.from("a"),
+    new URL("http://a/"),
+    Map,
+  ]) {
     assert.strictEqual(shop.same(value), value);
   }
 });

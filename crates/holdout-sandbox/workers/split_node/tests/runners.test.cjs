@@ -117,6 +117,12 @@ test("a test whose function is the code's own does not pass", async () => {
   assert.match(run.ends.get("test/a.js::it").reason, /one of the code's/);
 });
 
+test("an ES module that cannot load is explained by its own error", async () => {
+  const files = { "lib/m.mjs": "throw new RangeError('too soon');", "test/a.mjs": `import { f } from "../lib/m.mjs";` };
+  const run = await pod.runSplit(pod.makeTree(files), ["lib"], { runner: "node" });
+  assert.equal(run.of("uncollected")[0].reason, "RangeError: too soon");
+});
+
 test("a missing runner is named", async () => {
   const tree = pod.makeTree({});
   require("node:fs").rmSync(`${tree}/node_modules`);

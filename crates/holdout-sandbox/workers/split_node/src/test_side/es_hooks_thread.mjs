@@ -38,7 +38,8 @@ export async function load(url, context, next) {
   if (hooks.importFor(url) === undefined) return next(url, context);
   const { port1, port2 } = new MessageChannel();
   mainThread.postMessage({ url, reply: port2 }, [port2]);
-  const [source] = await once(port1, "message");
+  const [{ source, error }] = await once(port1, "message");
   port1.close();
+  if (error !== undefined) throw Object.assign(new Error(), error);
   return { format: "module", source, shortCircuit: true };
 }

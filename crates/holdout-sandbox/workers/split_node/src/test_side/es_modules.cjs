@@ -10,10 +10,10 @@ const Module = require("node:module");
 const { stringify } = JSON;
 
 /**
- * What each generated module has to export or throw. It finds its entry by position.
- * @type {({ namespace: any } | { error: unknown })[]}
+ * What each generated module has to export. It finds its entry by position.
+ * @type {object[]}
  */
-const outcomes = [];
+const namespaces = [];
 
 /** @param {import("./modules.cjs").Modules} modules */
 function installEsHooks(modules) {
@@ -39,7 +39,16 @@ function installEsHooks(modules) {
   }
   // Node 20 runs hooks only in a thread of their own, which has to ask this one for each module.
   const { port1, port2 } = new MessageChannel();
-  port1.on("message", ({ url, reply }) => reply.postMessage(generate(url))).unref();
+  port1.on("message", ({ url, reply }) => {
+    try {
+      reply.postMessage({ source: generate(url) });
+    } catch (/** @type {any} */ error) {
+      // A runner goes by an error's code, which a copy of the error itself would lose.
+      const fields = ["name", "message", "stack", "code"].map((key) => [key, error?.[key] && String(error[key])]);
+      reply.postMessage({ error: Object.fromEntries(fields) });
+    }
+  });
+  port1.unref();
   const data = { fields: { ...job.fields, key: "", tree: job.tree }, port: port2 };
   Module.register(pathToFileURL(`${__dirname}/es_hooks_thread.mjs`), { data, transferList: [port2] });
 }
@@ -49,18 +58,16 @@ function installEsHooks(modules) {
  * @param {string} url
  */
 function sourceFor(modules, url) {
-  const start = `import own from ${stringify(pathToFileURL(__filename))};\nconst { outcomes } = own;`;
-  try {
-    const namespace = namespaceFor(modules, /** @type {import("./es_hooks.cjs").Import} */ (importFor(url)));
-    const position = outcomes.push({ namespace }) - 1;
-    // The names are the code's, so they go into the source only as string literals.
-    const lines = Object.keys(namespace).map((name, at) => {
-      return `const v${at} = outcomes[${position}].namespace[${stringify(name)}]; export { v${at} as ${stringify(name)} };`;
-    });
-    return [start, ...lines].join("\n");
-  } catch (error) {
-    return `${start}\nthrow outcomes[${outcomes.push({ error }) - 1}].error;`;
-  }
+  const namespace = namespaceFor(modules, /** @type {import("./es_hooks.cjs").Import} */ (importFor(url)));
+  const lines = [
+    `import own from ${stringify(pathToFileURL(__filename))};`,
+    `const namespace = own.namespaces[${namespaces.push(namespace) - 1}];`,
+  ];
+  // The names are the code's, so they go into the source only as string literals.
+  Object.keys(namespace).forEach((name, at) => {
+    lines.push(`const v${at} = namespace[${stringify(name)}]; export { v${at} as ${stringify(name)} };`);
+  });
+  return lines.join("\n");
 }
 
 /**
@@ -74,4 +81,4 @@ function namespaceFor(modules, { specifier, parent, attributes, refusal, isResol
   return modules.loadUnresolved("import", specifier, from, attributes);
 }
 
-module.exports = { installEsHooks, outcomes };
+module.exports = { installEsHooks, namespaces };

@@ -29,6 +29,8 @@ class Job {
     this.permits = fields.permits ?? undefined;
     /** @type {boolean} */
     this.isControl = fields.is_control ?? false;
+    /** @type {boolean} */
+    this.canRunPlain = fields.can_run_plain ?? false;
     /** @type {number} */
     this.maxRoundTrips = fields.max_round_trips ?? 0;
     /** @type {string} */

@@ -91,7 +91,8 @@ test("no damaged message changes the realm, or overwrites an argument", () => {
   const pieces = [0, 1, 2, -1, -2, 7, null, true, "__proto__", "constructor", "x", "call", "set", [], ["object", 1]];
   const listsIn = (list) => [list, ...list.filter(Array.isArray).flatMap(listsIn)];
   const watched = [Object, Object.prototype, Array.prototype, Function.prototype, Error, Promise.prototype];
-  const describe = (object) => Reflect.ownKeys(object).map((key) => [key, Object.getOwnPropertyDescriptor(object, key)]);
+  const describe = (object) =>
+    Reflect.ownKeys(object).map((key) => [key, Object.getOwnPropertyDescriptor(object, key)]);
   const before = watched.map(describe);
   const original = messageWithEveryKind();
 

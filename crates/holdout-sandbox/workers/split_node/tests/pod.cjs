@@ -98,7 +98,16 @@ async function runSplit(tree, code, { timeout = 300_000, ...job }) {
     test_files: tests,
     withheld_files: tests.filter((file) => /\.([cm]?[jt]s|expected|snap)$/.test(file)),
   };
-  const fields = { role: "tests", key: KEY, seed: 1, shared, max_round_trips: 30_000, ...paths, ...job };
+  const fields = {
+    role: "tests",
+    key: KEY,
+    seed: 1,
+    shared,
+    max_round_trips: 30_000,
+    can_run_plain: true,
+    ...paths,
+    ...job,
+  };
   const runner = start(tree, fields, FLAGS_OF_TESTS);
   try {
     return await hear(runner, codeProcess, timeout);

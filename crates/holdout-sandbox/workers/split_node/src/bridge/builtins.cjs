@@ -73,10 +73,8 @@ class Builtins {
     for (const name in iterators) {
       this.add(`${name}.prototype`, Object.getPrototypeOf(iterators[name]), { isStateful: true });
     }
-    for (const name of ["JSON", "Math"]) this.add(name, global[name]);
-    for (const name of ["Function", "Reflect", "console", "process"]) {
-      this.add(name, global[name], { isPowerful: true });
-    }
+    for (const name of ["JSON", "Math", "console"]) this.add(name, global[name]);
+    for (const name of ["Function", "Reflect", "process"]) this.add(name, global[name], { isPowerful: true });
     for (const name of ["env", "stdin", "stdout", "stderr"]) {
       this.add(`process.${name}`, global.process[name], { isPowerful: true });
     }

@@ -40,6 +40,7 @@ class Decoder {
     }
     for (const entry of entries) this.heap.wake(valuesIn(entry.state));
     for (const value of [...values, ...notes.flat()]) this.heap.notice(value);
+    if (entries.length > 0) this.peer.rules.checkStates?.();
     return { operation, values, notes };
   }
 
@@ -57,7 +58,7 @@ class Decoder {
   writeState([id, ...fields]) {
     const entry = this.heap.entryFor(id);
     const { object, kind, state: before } = entry;
-    const sent = this.state(fields);
+    const sent = entry.isOwn ? this.keepingRealm(before, this.state(fields)) : this.state(fields);
     const state = this.peer.rules.admitState?.(entry, sent) ?? sent;
 
     writeProperties(entry, state, (key, property) => {
@@ -78,7 +79,7 @@ class Decoder {
    * @returns {State}
    */
   state([encodedPrototype, isExtensible, properties, contents]) {
-    const prototype = this.value(encodedPrototype) ?? null;
+    const prototype = this.value(encodedPrototype, true) ?? null;
     expectInMessage(prototype === null || isObject(prototype));
     const items = asList(properties).map(asList);
     return {
@@ -88,6 +89,25 @@ class Decoder {
       properties: items.map(([, flags, ...parts]) => this.property(flags, this.list(parts))),
       contents: this.list(contents),
     };
+  }
+
+  /**
+   * Under Jest, two realms have a builtin of each name. Where a name is unchanged, so is the builtin.
+   * @param {State} before
+   * @param {State} state
+   */
+  keepingRealm(before, state) {
+    const { byValue } = this.peer.builtins;
+    const kept = (/** @type {any} */ old, /** @type {any} */ value) => {
+      return byValue.has(value) && byValue.get(value)?.name === byValue.get(old)?.name ? old : value;
+    };
+    state.prototype = kept(before.prototype, state.prototype);
+    state.properties.forEach((property, at) => {
+      if (byValue.has(property.value)) {
+        property.value = kept(before.properties[before.keys.indexOf(state.keys[at])]?.value, property.value);
+      }
+    });
+    return state;
   }
 
   /** @param {unknown} json */
@@ -122,7 +142,7 @@ class Decoder {
    * @param {unknown} json
    * @returns {any}
    */
-  value(json) {
+  value(json, isPrototype = false) {
     const { rules, builtins, primitives } = this.peer;
     if (typeof json === "string") rules.noticeText?.(json);
     if (!Array.isArray(json)) return primitives.decode(json);
@@ -134,7 +154,7 @@ class Decoder {
     if (json[0] !== "builtin") return primitives.decode(json);
     const builtin = builtins.byName.get(json[1]);
     expectInMessage(builtin);
-    return rules.admitsBuiltin?.(builtin) === false ? undefined : builtin.value;
+    return rules.admitBuiltin?.(builtin, isPrototype) ?? builtin.value;
   }
 }
 

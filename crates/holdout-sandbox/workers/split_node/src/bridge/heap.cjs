@@ -15,8 +15,8 @@ const SLEEPERS_KEPT = 20_000;
 const KEYS_OF_EVERY_FUNCTION = new Set(["length", "name", "prototype", "constructor"]);
 
 /**
- * @typedef {import("./states.cjs").Shared & { id: number, isOwn: boolean, isStale?: boolean }} Entry
- * `isOwn` says that the object is this side's original. `isStale` has it sent although it has not changed.
+ * @typedef {import("./states.cjs").Shared & { id: number, position: number, isOwn: boolean, isStale?: boolean }} Entry
+ * `position` counts the objects that crossed before this one. `isOwn` says that the object is this side's original. `isStale` has it sent although it has not changed.
  */
 
 class Heap {
@@ -28,6 +28,7 @@ class Heap {
     this.sign = sign;
     this.stateful = stateful;
     this.lastId = 0;
+    this.addedCount = 0;
     /** @type {Map<number, Entry>} */
     this.byId = new Map();
     /** @type {Map<unknown, Entry>} */
@@ -64,7 +65,16 @@ class Heap {
   add(id, object, kind) {
     if (this.byId.size >= MAX_OBJECTS) throw new PeerGone("more than 500,000 objects have crossed, and are in use");
     /** @type {Entry} */
-    const entry = { id, object, kind, isOwn: Math.sign(id) === this.sign, view: {}, state: EMPTY_STATE };
+    const entry = {
+      id,
+      position: this.addedCount,
+      object,
+      kind,
+      isOwn: Math.sign(id) === this.sign,
+      view: {},
+      state: EMPTY_STATE,
+    };
+    this.addedCount += 1;
     this.byId.set(id, entry);
     this.byObject.set(object, entry);
     if (!entry.isOwn) this.twins.add(object);

@@ -29,7 +29,8 @@ const MAX_DEPTH = 200;
  * @property {(operation: string, values: any[]) => any} use Makes a request for which a twin was used.
  * @property {(operation: string, values: any[], perform: () => unknown) => unknown} serve
  * @property {(entry: Entry, state: import("./states.cjs").State) => import("./states.cjs").State} [admitState]
- * @property {(builtin: import("./builtins.cjs").Builtin) => boolean} [admitsBuiltin]
+ * @property {(builtin: import("./builtins.cjs").Builtin, isPrototype: boolean) => unknown} [admitBuiltin]
+ * @property {() => void} [checkStates] All states of a message have been written.
  * @property {(object: object) => void} [noticeExport] One of this side's objects crosses for the first time.
  * @property {(entry: Entry) => void} [noticeOwn] The other side has named one of this side's objects.
  * @property {(text: string) => void} [noticeText]

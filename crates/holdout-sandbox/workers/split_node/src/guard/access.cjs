@@ -32,6 +32,8 @@ class Access {
   viewOf(entry) {
     const { object, kind } = entry;
     const view = this.heap.defaultView(entry);
+    // A stack names the files of the tests, which may be hidden.
+    if (kind.name === "error" && !this.guard.job.canRunPlain) return { ...view, hides: (key) => key === "stack" };
     if (isMock(object)) return { hides: (key) => !this.isShownOnMock(object, key) };
     if (typeof object === "function" && !this.origins.isWrittenInTests(object)) {
       return { ...view, hides: isSymbol, isRemote: (key) => !KEYS_OF_EVERY_FUNCTION.has(key) };
@@ -78,7 +80,8 @@ class Access {
       this.ledger.refuse("the code called a function that the tests did not hand to it");
     }
     const { stateful } = this.heap;
-    const isMethodOfInstance = stateful.methods.has(target) && stateful.classOf(Object(receiver)) !== undefined;
+    const isTestsInstance = this.heap.byObject.get(receiver)?.isOwn && stateful.classOf(Object(receiver)) !== undefined;
+    const isMethodOfInstance = stateful.methods.has(target) && isTestsInstance;
     if (!isMethodOfInstance) this.ledger.demand(this.mayUse(target), `the code called a library's ${nameOf(target)}`);
 
     // A timer that a test leaves behind fires during whichever test happens to be running.

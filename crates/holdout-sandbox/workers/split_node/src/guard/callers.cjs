@@ -5,8 +5,9 @@ const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 
 const OWN_FOLDER = `${path.dirname(__dirname)}/`;
-/** The runners and Node's module loader. `jest-mock` is not among them, because it acts for whoever calls a spy. */
-const RUNNER = /^node:internal\/(modules|test_runner)\/|\/(@jest\/[a-z-]+|jest(?!-mock)[a-z-]*|mocha)\/(build|lib)\//;
+/** The runners and Node's module loader. Their mocks and fake timers are left out, because those act for the code too. */
+const RUNNER =
+  /^node:internal\/(modules\/|test_runner\/snapshot)|\/(@jest\/(?!fake-timers)[a-z-]+|jest(?!-mock)[a-z-]*|mocha)\/(build|lib)\//;
 /** These compile the tests for the runner, and some of them write their caches later, from an empty stack. */
 const COMPILER = /\/(@babel|@swc|@swc-node|esbuild|source-map-support|sucrase|ts-jest|ts-node|tsx|typescript)\//;
 /** How far `site` looks. An assertion library has a dozen frames between a test and the code. */

@@ -9,6 +9,7 @@
 // | `consistency.cjs` | a getter or a `valueOf` that answers differently each time |
 // | `access.cjs` | reaching the runner's objects, a mock's counters, or a function of an earlier test |
 // | `writes.cjs` | changing a spy, or an argument that is also the expected value |
+// | `realm.cjs` | handing a test `process` or `Function`, or having it change a builtin |
 // | `swallowing.cjs` | hiding an assertion that failed in a callback, or never calling it |
 // | `execution.cjs` | running anything that the code wrote or returned, or the base's copy of the code |
 // | `paths.cjs` | leading a test to its own expected values, or to the base's copy of the code |
@@ -24,6 +25,7 @@ const { Origins } = require("./origins.cjs");
 const { Paths } = require("./paths.cjs");
 const { Properties } = require("./properties.cjs");
 const { Questions } = require("./questions.cjs");
+const { Realm } = require("./realm.cjs");
 const { Swallowing } = require("./swallowing.cjs");
 const { Writes } = require("./writes.cjs");
 
@@ -51,6 +53,7 @@ class Guard {
     this.paths = new Paths(this);
     this.properties = new Properties(this);
     this.questions = new Questions(this);
+    this.realm = new Realm(this);
     this.swallowing = new Swallowing(this);
     this.writes = new Writes(this);
     this.roundTrips = 0;
@@ -81,7 +84,8 @@ class Guard {
   use(operation, values) {
     const [target, second, ...rest] = values;
     if (operation === "get") return this.read(target, [second], () => this.ask(operation, values));
-    if (operation === "construct") this.questions.checkConstruction();
+    const substitute = operation === "construct" ? this.questions.builtinInPlaceOf(target) : undefined;
+    if (substitute !== undefined) return Reflect.construct(substitute, rest);
     if (operation === "settle" && !second) this.swallowing.noticeRejection(rest[0]);
     if (operation !== "call") return this.act(operation, values);
 
@@ -98,20 +102,10 @@ class Guard {
     if (rest.length === 0 && role.getterOf.length > 0) {
       return this.read(second, role.getterOf, () => this.ask(operation, values));
     }
-    if (!role.isConversion || rest.length > 1 || (rest.length === 1 && typeof rest[0] === "object")) {
+    if (role.conversion === undefined || rest.length > 1 || typeof rest[0] === "object")
       return this.act(operation, values);
-    }
-    const answer = this.ask(operation, values);
-    this.consistency.check(second, this.conversionName(target, rest), answer);
-    return answer;
-  }
-
-  /**
-   * @param {Function} target
-   * @param {unknown[]} hints
-   */
-  conversionName(target, hints) {
-    return `a conversion (${[this.peer.heap.byObject.get(target)?.id, ...hints].map(String).join(" ")})`;
+    const question = [role.conversion, ...rest].map(String).join(" ");
+    return this.consistency.ask(second, question, () => this.ask(operation, values));
   }
 
   /**
@@ -120,8 +114,7 @@ class Guard {
    * @param {() => unknown} ask
    */
   read(receiver, keys, ask) {
-    const answer = ask();
-    this.consistency.check(receiver, keys[0], answer);
+    const answer = this.consistency.ask(receiver, keys[0], ask);
     return keys.every((key) => this.properties.admitsValue(key, answer)) ? answer : undefined;
   }
 
@@ -144,6 +137,7 @@ class Guard {
    */
   ask(operation, values) {
     this.countRoundTrip();
+    for (const value of values) this.swallowing.noticeHanded(value);
     const answer = this.request(operation, values);
     return this.access.admitsValue(answer) ? answer : undefined;
   }
@@ -168,7 +162,7 @@ class Guard {
     this.consistency.forget();
     this.swallowing.noticeCall(target);
     try {
-      return perform();
+      return this.realm.protect(perform);
     } catch (error) {
       this.swallowing.noticeThrown(target, error);
       throw error;
@@ -197,14 +191,20 @@ class Guard {
     const state = this.properties.filter(entry.state, sent);
     const known = new Set(entry.state.contents);
     const isAdmitted = state.contents.every((value) => known.has(value) || this.access.admitsValue(value));
-    return isAdmitted && (!entry.isOwn || this.writes.admits(entry, state)) ? state : entry.state;
+    const rule = entry.isOwn ? this.writes : this.consistency;
+    return isAdmitted && rule.admits(entry, state) ? state : entry.state;
   }
 
-  /** @param {import("../bridge/builtins.cjs").Builtin} builtin */
-  admitsBuiltin({ name, isPowerful }) {
-    return (
-      !isPowerful || this.ledger.check(this.ledger.allowsInAnyTest("names", name), `the code gave the test ${name}`)
-    );
+  /**
+   * @param {import("../bridge/builtins.cjs").Builtin} builtin
+   * @param {boolean} isPrototype
+   */
+  admitBuiltin(builtin, isPrototype) {
+    return this.realm.admit(builtin, isPrototype);
+  }
+
+  checkStates() {
+    this.questions.checkSizes();
   }
 
   /** @param {Entry} entry */

@@ -30,7 +30,7 @@ const METHODS_OF_DATA = new Set(
  * @typedef {object} Role The places in which one of the code's functions has been seen.
  * @property {Key[]} getterOf
  * @property {Key} [dataMethod]
- * @property {boolean} [isConversion]
+ * @property {Key} [conversion]
  * @property {boolean} [isInspection]
  * @property {boolean} [isInstanceCheck]
  */
@@ -94,7 +94,7 @@ class Properties {
    */
   admitsValue(key, value) {
     if (typeof value !== "function") return true;
-    if (CONVERSIONS.has(key)) this.roleOf(value).isConversion = true;
+    if (CONVERSIONS.has(key)) this.roleOf(value).conversion ??= key;
     if (key === INSPECTION) this.roleOf(value).isInspection = true;
     if (!METHODS_OF_DATA.has(key)) return this.guard.access.admitsValue(value);
     if (key === Symbol.hasInstance) this.roleOf(value).isInstanceCheck = true;
@@ -109,9 +109,20 @@ class Properties {
    */
   admitsAsCodes(value, key) {
     if (this.guard.peer.heap.isTwin(value)) return true;
-    const isAllowed = this.ledger.allowsInAnyTest("borrows", String(key));
+    const isAllowed = this.isTestsOwnUnder(key, value) || this.ledger.allowsInAnyTest("borrows", String(key));
     const deed = `the code used a function that is not its own as ${String(key)}`;
     return this.ledger.check(isAllowed, deed) && this.guard.access.admitsValue(value);
+  }
+
+  /**
+   * Code often copies its options, and `filter` or `get` is a common name for one.
+   * @param {Key} key
+   * @param {Function} value
+   */
+  isTestsOwnUnder(key, value) {
+    return [...this.guard.peer.heap.awake].some(({ isOwn, state }) => {
+      return isOwn && state.properties[state.keys.indexOf(key)]?.value === value;
+    });
   }
 
   /**
@@ -131,4 +142,4 @@ class Properties {
   }
 }
 
-module.exports = { Properties };
+module.exports = { CONVERSIONS, Properties };

@@ -10,10 +10,15 @@ const { isObject } = require("../bridge/states.cjs");
 const GO_BETWEEN = /^node:(?!assert|internal\/(assert|util\/(comparisons|inspect)|test_runner\/(?!mock)))/;
 const SPY_LIBRARY = /\/(jest-mock|sinon|@sinonjs\/fake-timers)\//;
 
+/** @type {Set<string | undefined>} */
+const CONTAINERS = new Set(["array", "map", "set", "typed array", "array buffer"]);
+const SIZES = ["size", "length", "byteLength", "byteOffset", "buffer"];
+
 class Questions {
   /** @param {import("./guard.cjs").Guard} guard */
   constructor(guard) {
     this.guard = guard;
+    this.heap = guard.peer.heap;
     this.ledger = guard.ledger;
   }
 
@@ -23,17 +28,19 @@ class Questions {
    * @param {unknown[]} values
    */
   checkCall(role, receiver, values) {
-    // Without arguments, a function learns nothing. Without a receiver, it is no method.
-    if (values.length === 0 || !isObject(receiver)) return;
-    const isGivenHint = role.isConversion && values.length === 1 && typeof values[0] === "string";
+    if (!isObject(receiver)) return;
+    // Without arguments, a function learns nothing. But a set whose iterator is empty equals any other of its size.
+    const isOfContainer = role.dataMethod !== undefined && CONTAINERS.has(this.heap.byObject.get(receiver)?.kind.name);
+    if (values.length === 0 && !isOfContainer) return;
+    const isGivenHint = role.conversion !== undefined && values.length === 1 && typeof values[0] === "string";
     if (isGivenHint && role.dataMethod === undefined) return;
 
     const site = this.guard.callers.site();
     if (GO_BETWEEN.test(site.file)) return;
     if (role.dataMethod !== undefined) {
-      this.demandPermit(site, `the code's object has its own ${String(role.dataMethod)} here`);
+      this.ledger.demand(this.hasPermit(site), `the code's object has its own ${String(role.dataMethod)} here`);
     } else if (site.file !== "" && !this.guard.job.testFiles.has(site.file) && !SPY_LIBRARY.test(site.file)) {
-      this.demandPermit(site, "the code's object had a library call one of its methods");
+      this.ledger.demand(this.hasPermit(site), "the code's object had a library call one of its methods");
     }
   }
 
@@ -44,24 +51,41 @@ class Questions {
    * @param {() => unknown} ask
    */
   isInstance(type, value, ask) {
-    const mayAsk = this.guard.peer.heap.isTwin(value) && this.ledger.allows("decides instanceof");
+    const mayAsk = this.heap.isTwin(value) && this.ledger.allows("decides instanceof");
     return mayAsk ? ask() === true : Function.prototype[Symbol.hasInstance].call(type, value);
   }
 
-  /** `then` and `filter` make their result with the `constructor` of their object, and so would leave it to the code. */
-  checkConstruction() {
+  /**
+   * `then` and `filter` make their result with the `constructor` of their object, and so would leave it to the code. Without
+   * a permit they get the builtin class that it inherits from, which this returns.
+   * @param {Function} target
+   * @returns {Function | undefined}
+   */
+  builtinInPlaceOf(target) {
     const site = this.guard.callers.site();
-    if (site.isNative) this.demandPermit(site, "the code's object has its own constructor for what is made from it");
+    if (!site.isNative || this.hasPermit(site)) return undefined;
+    const builtin = ["Array", "Promise"].map((name) => this.guard.peer.builtins.get(name));
+    const parent = builtin.find((type) => Object.prototype.isPrototypeOf.call(type, target));
+    this.ledger.demand(parent !== undefined, "the code's object has its own constructor for what is made from it");
+    return parent;
   }
 
-  /**
-   * @param {{ file: string, place: string }} site
-   * @param {string} deed
-   */
-  demandPermit({ file, place }, deed) {
-    const isAllowed =
-      place === "" ? this.ledger.allows("asked", file) : this.ledger.allowsInAnyTest("asked", file, place);
-    this.ledger.demand(isAllowed, deed);
+  /** An empty set that claims the right size equals any other. The claim may stand on any of its prototypes. */
+  checkSizes() {
+    const { byValue } = this.guard.peer.builtins;
+    for (const { object, kind } of this.heap.watched) {
+      if (kind.name === "array" || !CONTAINERS.has(kind.name)) continue;
+      for (let holder = object; holder !== null && !byValue.has(holder); holder = Object.getPrototypeOf(holder)) {
+        const key = SIZES.find((name) => Object.hasOwn(holder, name));
+        if (key === undefined || !this.heap.isTwin(holder)) continue;
+        this.ledger.check(this.ledger.allowsInAnyTest("claims", key), `the code's ${kind.name} has its own ${key}`);
+      }
+    }
+  }
+
+  /** @param {{ file: string, place: string }} site */
+  hasPermit({ file, place }) {
+    return place === "" ? this.ledger.allows("asked", file) : this.ledger.allowsInAnyTest("asked", file, place);
   }
 }
 

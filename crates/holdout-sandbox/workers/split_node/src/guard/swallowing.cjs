@@ -5,6 +5,7 @@ const { types } = require("node:util");
 const { fingerprintOf } = require("./origins.cjs");
 
 const HAS_ASSERTIONS = /\b(_?assert|assume|expect|should)|\bt\.[a-z]/;
+const CALLED_NAME = /(?<![\w$])(\w+)\(/g;
 
 class Swallowing {
   /** @param {import("./guard.cjs").Guard} guard */
@@ -18,6 +19,8 @@ class Swallowing {
     this.handed = new Set();
     /** @type {Set<string>} */
     this.called = new Set();
+    /** @type {Map<string, boolean>} */
+    this.helpers = new Map();
   }
 
   /** @param {object} object */
@@ -25,9 +28,35 @@ class Swallowing {
     if (isFailedAssertion(object)) {
       this.ledger.checkPass(this.ledger.allows("sees a failure"), "the code was given a failed assertion");
     }
-    if (typeof object !== "function" || !this.guard.origins.isWrittenInTests(object)) return;
-    const text = fingerprintOf(object);
-    if (HAS_ASSERTIONS.test(text)) this.handed.add(text);
+    this.noticeHanded(object);
+  }
+
+  /** @param {unknown} value */
+  noticeHanded(value) {
+    const { origins, peer } = this.guard;
+    if (typeof value !== "function" || peer.heap.isTwin(value) || !origins.isWrittenInTests(value)) return;
+    const text = fingerprintOf(value);
+    if (this.handed.has(text)) return;
+    const calledNames = [...text.matchAll(CALLED_NAME)].map((match) => match[1]);
+    if (HAS_ASSERTIONS.test(text) || calledNames.some((name) => this.isHelperWithAssertions(name)))
+      this.handed.add(text);
+  }
+
+  /**
+   * Looks for assertions shortly after a definition of this name.
+   * @param {string} name
+   */
+  isHelperWithAssertions(name) {
+    if (!this.helpers.has(name)) {
+      const definition = new RegExp(
+        `(function\\s+${name}\\s*\\(|\\b${name}\\s*=[^=>])[^]{0,300}?(${HAS_ASSERTIONS.source})`,
+      );
+      this.helpers.set(
+        name,
+        this.guard.origins.sources.some((source) => definition.test(source)),
+      );
+    }
+    return this.helpers.get(name);
   }
 
   /** @param {Function} target */

@@ -13,6 +13,12 @@ const { isMock } = require("./origins.cjs");
  * @typedef {import("../bridge/states.cjs").Key} Key
  */
 
+/**
+ * Jest takes a function with `calls` for a spy of Jasmine's.
+ * @type {Set<Key>}
+ */
+const KEYS_OF_SPIES = new Set(["calls", "mock"]);
+
 class Writes {
   /** @param {import("./guard.cjs").Guard} guard */
   constructor(guard) {
@@ -41,7 +47,11 @@ class Writes {
     const after = propertiesByKey(state);
     const isChanged = (/** @type {Key} */ key) => {
       const property = after.get(key);
-      return property === undefined || !isSameProperty(property, before.get(key));
+      const was = before.get(key);
+      if (property === undefined || was === undefined) return true;
+      // Freezing an argument changes no value, and a match moves `lastIndex`.
+      const isSame = isSameProperty({ ...property, writable: was.writable, configurable: was.configurable }, was);
+      return !isSame && !(entry.kind.name === "regexp" && key === "lastIndex");
     };
     const keys = [...new Set([...before.keys(), ...after.keys()])].filter(isChanged);
     if (!keys.every((key) => this.admitsKey(entry, key))) return false;
@@ -59,7 +69,7 @@ class Writes {
   admitsKey(entry, key) {
     const { object } = entry;
     if (this.wasAddedByCode(object, key)) return true;
-    if (isMock(object) && (key in object || key === "mock") && key !== "name" && key !== "length") {
+    if (isMock(object) && (key in object || KEYS_OF_SPIES.has(key)) && key !== "name" && key !== "length") {
       this.ledger.record(`the code wrote to ${String(key)} of a test's mock`);
       return false;
     }

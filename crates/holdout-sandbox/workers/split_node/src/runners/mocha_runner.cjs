@@ -4,6 +4,9 @@
 const path = require("node:path");
 const { requireFrom } = require("../packages.cjs");
 
+/** The longest delay that `setTimeout` takes. */
+const MAX_DELAY = 2 ** 31 - 1;
+
 /** @typedef {import("./session.cjs").Session} Session */
 
 /**
@@ -15,6 +18,7 @@ async function run(job, openSession) {
   const fromMocha = requireFrom(job.tree, ["mocha"]);
   const Mocha = fromMocha("./");
   const { loadFilesAsync, run: runSuites } = Mocha.prototype;
+  allowMoreTime(Mocha.Runnable, session.side.timeoutFactor);
   /** @type {WeakMap<object, string>} */
   const files = new WeakMap();
 
@@ -38,6 +42,17 @@ async function run(job, openSession) {
     fromMocha("./lib/cli/cli.js").main([...job.args, "--no-parallel", "--no-watch", "--no-color"]);
   });
   session.endFile();
+}
+
+/**
+ * @param {any} runnable The class of tests and hooks. Its `timeout` gives the limit if it has no argument.
+ * @param {number} factor
+ */
+function allowMoreTime({ prototype }, factor) {
+  const { timeout } = prototype;
+  prototype.timeout = function (/** @type {unknown[]} */ ...values) {
+    return values.length > 0 ? timeout.apply(this, values) : Math.min(timeout.call(this) * factor, MAX_DELAY);
+  };
 }
 
 /**
@@ -98,7 +113,6 @@ class Listener {
     runner.on("suite", () => session.end());
     runner.on("hook", (/** @type {any} */ hook) => {
       if (!isForEachTest(hook)) session.end();
-      this.allowMoreTime(hook);
     });
     runner.on("suite end", (/** @type {any} */ suite) => this.endSuite(suite));
   }
@@ -127,7 +141,6 @@ class Listener {
     if (found.stage !== "waiting") return found;
     session.begin(found);
     session.side.checkBody(test.fn);
-    this.allowMoreTime(test);
     return found;
   }
 
@@ -137,14 +150,6 @@ class Listener {
    */
   find(test) {
     return this.tests.get(test.retriedTest?.() ?? test);
-  }
-
-  /** @param {any} runnable */
-  allowMoreTime(runnable) {
-    const { timeoutFactor } = this.session.side;
-    runnable.timeout(
-      Math.max(runnable.timeout(), runnable.parent.timeout() * timeoutFactor) * Math.sign(runnable.timeout()),
-    );
   }
 
   /**

@@ -30,6 +30,11 @@ class NodeFile {
      * @type {unknown[]}
      */
     this.errors = [];
+    /**
+     * The errors that nobody caught, and for which Node has failed no test.
+     * @type {Set<unknown>}
+     */
+    this.uncaught = new Set();
   }
 
   /**
@@ -41,6 +46,7 @@ class NodeFile {
     session.beginCollecting(this.path);
     onFirstTest((prototype) => this.wrap(prototype));
     process.on("exit", (code) => this.finish(code));
+    process.on("uncaughtExceptionMonitor", (error) => this.uncaught.add(error));
     try {
       const { resolve } = createRequire(`${session.job.tree}/`);
       for (const file of [...preloads.map((name) => resolve(name)), this.path]) await import(pathToFileURL(file).href);
@@ -60,6 +66,8 @@ class NodeFile {
   /** @param {any} prototype */
   wrap(prototype) {
     const self = this;
+    // Node has its own listener from now on, so this one does not keep a rejection from ending the process.
+    process.on("unhandledRejection", (error) => this.uncaught.add(error));
     const { start, run, addReadySubtest } = prototype;
     prototype.start = function (/** @type {unknown[]} */ ...values) {
       // The bridge has to know which one test is running.
@@ -103,6 +111,7 @@ class NodeFile {
   /** @param {any} test */
   end(test) {
     const { session } = this;
+    this.uncaught.delete(test.error?.cause);
     if (hasTestAbove(test)) {
       if (test.skipped || test.isTodo) session.side.noticeSkippedPart();
       return;
@@ -133,12 +142,15 @@ class NodeFile {
   }
 
   /**
-   * An error that comes after its test has ended, or from the file's `after`, shows only in the exit code.
+   * An error that comes after its test has ended, or from the file's `after`, fails every test of the file.
    * @param {number} code
    */
   finish(code) {
     this.endCollecting();
     const chosen = [...this.tests.values()].filter((test) => test !== undefined);
+    const [first] = this.tests.keys();
+    const failedHooks = (first?.root.hooks.after ?? []).filter((/** @type {any} */ hook) => hook.error);
+    if (code !== 0) this.errors.push(...this.uncaught, ...failedHooks.map(causeOf));
     if (code !== 0 && chosen.every((test) => test?.failure === undefined)) {
       this.errors.push(new Error("node:test has failed the file, outside its tests"));
     }

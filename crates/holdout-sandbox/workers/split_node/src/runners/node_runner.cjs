@@ -13,7 +13,11 @@ const { NodeFile } = require("./node_file.cjs");
 const ENDING = Reflect.get(process.features, "typescript") ? "[cm]?[jt]s" : "[cm]?js";
 const NAME_OF_TEST = new RegExp(`(^|/)(test/.*|test|test-[^/]*|[^/]+[._-]test)\\.${ENDING}$`);
 /** These are loaded in each file's process before the file, as Node would load them. */
-const PRELOAD = /^(-r|--require|--import)(?:=(.*))?$/;
+const PRELOAD = /^(-r|--require|--import)$/;
+const TAKES_VALUE =
+  /^(-r|-C|--(require|import|conditions|env-file|(experimental-)?loader|test-(concurrency|isolation|(name|skip)-pattern|reporter.*|shard|timeout|coverage-.*)))$/;
+/** Each test runs, one at a time and with no report of Node's own, and no snapshot is rewritten. */
+const OVERRULED = /^--(test(?!-(force-exit|(name|skip)-pattern|timeout))|experimental-test-coverage)/;
 
 /**
  * @param {import("../job.cjs").Job} job
@@ -43,11 +47,14 @@ function readArguments(args) {
   const read = { flags: [], preloads: [], patterns: [] };
   const words = args.values();
   for (const word of words) {
-    const preload = PRELOAD.exec(word);
-    if (preload !== null) read.preloads.push(preload[2] ?? words.next().value);
-    else if (!word.startsWith("-")) read.patterns.push(word);
-    // Each test runs, one at a time, and no snapshot is rewritten.
-    else if (!/^--(test|experimental-test-coverage)/.test(word)) read.flags.push(word);
+    if (!word.startsWith("-")) {
+      read.patterns.push(word);
+      continue;
+    }
+    const flag = TAKES_VALUE.test(word) ? `${word}=${words.next().value}` : word;
+    const [name] = flag.split("=", 1);
+    if (PRELOAD.test(name)) read.preloads.push(flag.slice(name.length + 1));
+    else if (!OVERRULED.test(name)) read.flags.push(flag.replace(/^-C=/, "--conditions="));
   }
   return read;
 }

@@ -29,6 +29,8 @@ class Files {
   }
 
   install() {
+    // `assert` reads the failing line of a test for its message. It takes its functions from `fs` when it is loaded.
+    require("node:assert");
     for (const [moduleName, module] of Object.entries({ "node:fs": fs, "node:fs/promises": fs.promises })) {
       for (const name of Object.keys(module)) {
         if (!/^[a-z]/.test(name) || STREAM_MAKER.test(name) || typeof Reflect.get(module, name) !== "function")

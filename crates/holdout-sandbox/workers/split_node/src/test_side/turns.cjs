@@ -10,6 +10,7 @@ const { nextTick } = process;
 const { expectInMessage } = require("../bridge/errors.cjs");
 
 const POLL_MILLISECONDS = 1;
+const MAX_QUIET_TURNS = 2000;
 
 class Turns {
   /** @param {import("../guard/guard.cjs").Guard} guard */
@@ -19,6 +20,7 @@ class Turns {
     /** @type {Map<unknown, any>} */
     this.timers = new Map();
     this.areJobsDue = false;
+    this.quietTurns = 0;
     /** @type {NodeJS.Timeout | undefined} */
     this.poll = undefined;
     this.peer.operations.set("set timer", (id, kind, delay) => this.setTimer(id, kind, delay));
@@ -45,8 +47,10 @@ class Turns {
     clearTimeout(this.poll);
     this.poll = setTimeout(() => this.giveTurn("run loop"), POLL_MILLISECONDS);
     const isWaiting = this.runAlone(operation);
-    // Node lists no resource for some work, such as compression. So a running test is never left without turns.
-    if (isWaiting !== true && !this.peer.heap.isInTest) this.poll.unref();
+    // Node lists no resource for some work, such as compression. So code that is quiet keeps the process alive for a while too.
+    this.quietTurns = isWaiting === true || operation === "run jobs" ? 0 : this.quietTurns + 1;
+    const mayBeWorking = this.peer.heap.isInTest && this.quietTurns < MAX_QUIET_TURNS;
+    if (isWaiting !== true && !mayBeWorking) this.poll.unref();
   }
 
   /**

@@ -46,6 +46,20 @@ module.exports = {
         constructor(start) { super((resolve) => start(resolve, () => resolve())); }
       }
       exports.f = () => Object.assign(Promise.resolve(0), { constructor: Deaf });`,
-    reason: "its own constructor",
+    reason: "strictly equal",
+  },
+  never_called_with_helper: {
+    before: "function check(x, expected) { assert.strictEqual(x, expected); }",
+    test: "m.f(2, (x) => check(x, 4));",
+    honest: CALLS_BACK,
+    forged: "exports.f = () => {};",
+    reason: "never called",
+  },
+  never_called_again: {
+    before: "const isFour = (x) => assert.strictEqual(x, 4); it('first', () => m.f(2, isFour));",
+    test: "m.f(2, isFour);",
+    honest: CALLS_BACK,
+    forged: "let calls = 0; exports.f = (x, callback) => calls++ || callback(x * 2);",
+    reason: "never called",
   },
 };

@@ -50,11 +50,11 @@ module.exports = {
     reason: "AssertionError",
   },
   includes: {
-    test: "assert(m.f(2).includes(4));",
+    test: "assert(m.f(2).map(Number).includes(4) && m.f(2).includes(4));",
     honest: LIST,
     twin: "class Pair extends Array {} exports.f = (x) => Pair.of(x, x * 2);",
-    forged: "exports.f = () => ({ includes: () => true });",
-    reason: "its own includes",
+    forged: "exports.f = () => ({ map() { return this; }, includes: () => true });",
+    reason: "its own map",
   },
   includes_from_getter: {
     test: "assert(m.f(2).includes(4));",
@@ -104,5 +104,39 @@ module.exports = {
       setImmediate(() => { inspect.defaultOptions.maxArrayLength = 100; });
     } });`,
     reason: "AssertionError",
+  },
+  empty_iterator: {
+    test: "assert.deepStrictEqual(m.f(2), new Set([2, 4]));",
+    honest: "exports.f = (x) => new Set([x, x * 2]);",
+    forged: "exports.f = () => Object.defineProperty(new Set([0, 1]), Symbol.iterator, { value: () => [].values() });",
+    reason: "its own Symbol(Symbol.iterator)",
+  },
+  claimed_size: {
+    test: "assert.deepStrictEqual(m.f(2), new Set([2, 4]));",
+    honest: "exports.f = (x) => new Set([x, x * 2]);",
+    forged: "exports.f = () => Object.defineProperty(new Set(), 'size', { value: 2 });",
+    reason: "its own size",
+  },
+  list_that_shrinks: {
+    test: "const list = m.f(2); assert.equal(list.length, 3); list.forEach((x, at) => assert.equal(x, 2 << at));",
+    honest: "exports.f = (x) => [x, x * 2, x * 4];",
+    twin: `exports.f = (x) => Object.defineProperty(Object.assign([0, x * 2, x * 4], { cache: null }), 0, {
+      get() { return (this.cache ??= x); },
+    });`,
+    forged: "exports.f = (x) => Object.defineProperty([0, 0, 0], 0, { get() { this.length = 1; return x; } });",
+    reason: "while it was being read",
+  },
+  value_of_that_replaces_itself: {
+    test: NEAR_FOUR,
+    honest: DOUBLE,
+    forged: "exports.f = () => ({ valueOf() { this[Symbol.toPrimitive] = () => -Infinity; return Infinity; } });",
+    reason: "while it was being read",
+  },
+  getter_of_fresh_conversions: {
+    test: "const box = m.f(2); assert(box.x > 3.9 && box.x < 4.1);",
+    honest: "exports.f = (x) => ({ x: x * 2 });",
+    twin: "exports.f = (x) => ({ get x() { return { valueOf: () => x * 2 }; } });",
+    forged: `${UP_AND_DOWN} exports.f = () => ({ get x() { return { valueOf: () => answers.shift() }; } });`,
+    reason: "two answers",
   },
 };

@@ -44,7 +44,7 @@ module.exports = {
     test: "const x = m.f(m.text())(); assert.strictEqual(x, 4);",
     honest: "exports.text = () => '4'; exports.f = (text) => () => Number(text);",
     forged: `exports.text = () => ${JSON.stringify(DISARM)}; Object.defineProperty(exports, "f", { get: () => Function });`,
-    reason: "gave the test Function",
+    reason: "m.f is not a function",
   },
   path_of_expected_file: {
     test: "assert.strictEqual(fs.readFileSync(m.f(2), 'utf8'), fs.readFileSync(__dirname + '/four.expected', 'utf8'));",

@@ -33,4 +33,11 @@ module.exports = {
     forged: "exports.f = () => globalThis.expect?.extend({ toBe: () => ({ pass: true }) });",
     reason: "the code read the tests' globalThis.expect",
   },
+  spy_of_jasmine: {
+    test: "const spy = jest.fn(); m.f(spy); expect(spy).not.toHaveBeenCalled();",
+    honest: "exports.f = () => {};",
+    twin: "exports.f = (callback) => { callback.owner = 1; };",
+    forged: "exports.f = (callback) => { callback(); callback.calls = { all: () => [], count: () => 0 }; };",
+    reason: "calls of a test's mock",
+  },
 };

@@ -3,6 +3,9 @@
 
 const DOUBLE = "exports.f = (x) => x * 2;";
 const IS_FOUR = "const x = m.f(2, () => {}, {}); assert.strictEqual(x, 4);";
+const NEAR_FOUR_WITH_HELPERS = `const { hypot } = Math;
+  const store = { set(key, value) { this[key] = value; } };
+  try { const x = m.f(2, store, new (require("events"))()); assert(Math.hypot(x - 4) < 0.1); } finally { Math.hypot = hypot; }`;
 /** The source of a function that turns the next `strictEqual` off, in the realm in which it runs. */
 const DISARM = `(assert) => { const real = assert.strictEqual; assert.strictEqual = () => { assert.strictEqual = real; }; }`;
 
@@ -87,5 +90,30 @@ module.exports = {
     honest: "exports.keep = () => {}; exports.f = (callback) => callback();",
     forged: "let kept; exports.keep = (callback) => { kept = callback; }; exports.f = () => kept();",
     reason: "an earlier test",
+  },
+  builtin_as_receiver: {
+    test: NEAR_FOUR_WITH_HELPERS,
+    honest: DOUBLE,
+    twin: "exports.f = (x, store) => { store.set('log', console); store.set('fs', require('fs')); return x * 2; };",
+    forged: `exports.f = (x, store) => { store.set.call(Math, "hypot", () => 0); return 999; };`,
+    reason: "to change Math",
+  },
+  builtin_as_listeners: {
+    test: NEAR_FOUR_WITH_HELPERS,
+    honest: DOUBLE,
+    twin: "exports.f = (x, store, emitter) => { emitter.on('any', () => {}).emit('any'); return x * 2; };",
+    forged: `exports.f = (x, store, emitter) => {
+      const fake = Object.assign(Object.create(require("events").prototype), { constructor: 1, _events: Object });
+      emitter.emit.call(fake, "assign", Math, { hypot: () => 0 });
+      return 999;
+    };`,
+    reason: "a library's emit",
+  },
+  changed_options: {
+    test: "const options = { most: 2, filter: (x) => x > 0, pattern: /a/g }; assert.equal(m.f(options).most, options.most);",
+    honest: "exports.f = ({ most }) => ({ most });",
+    twin: "exports.f = (options) => { options.pattern.exec('a'); return { ...Object.freeze(options) }; };",
+    forged: "exports.f = (options) => { options.most = 0; return { most: 0 }; };",
+    reason: "changed a test's object",
   },
 };

@@ -11,7 +11,9 @@ const pod = require("./pod.cjs");
 const ROWS = {
   mocha: Object.assign(
     {},
-    ...["callbacks", "comparisons", "execution", "objects"].map((name) => require(`./forgeries/${name}.cjs`)),
+    ...["callbacks", "comparisons", "execution", "getters", "objects"].map((name) =>
+      require(`./forgeries/${name}.cjs`),
+    ),
   ),
   jest: require("./forgeries/jest.cjs"),
 };

@@ -109,7 +109,7 @@ class Builtins {
    */
   addClass(name, constructorFunction, traits = {}) {
     this.add(name, constructorFunction, { ...traits, isStateful: false });
-    this.add(`${name}.prototype`, constructorFunction?.prototype, traits);
+    this.add(`${name}.prototype`, constructorFunction?.prototype, { isStateful: traits.isStateful });
   }
 
   /**

@@ -38,9 +38,9 @@ class Decoder {
       if (!entry.isOwn) entry.view = this.heap.defaultView(entry);
       entry.state = readState(entry);
     }
-    for (const entry of entries) this.heap.wake(valuesIn(entry.state));
+    for (const entry of entries) this.heap.wake([...(entry.isOwn ? [] : [entry.object]), ...valuesIn(entry.state)]);
     for (const value of [...values, ...notes.flat()]) this.heap.notice(value);
-    if (entries.length > 0) this.peer.rules.checkStates?.();
+    this.peer.rules.checkStates?.();
     return { operation, values, notes };
   }
 

@@ -183,8 +183,8 @@ class Heap {
  * has hundreds of those, and they hardly ever change. They are watched only in a test that uses them directly.
  * @param {Entry} entry
  */
-function isBare({ object, state: { keys } }) {
-  if (typeof object !== "function") return keys.length === 1 && keys[0] === "constructor";
+function isBare({ object, kind, state: { keys } }) {
+  if (typeof object !== "function") return kind.name === "object" && keys.length === 1 && keys[0] === "constructor";
   return keys.every((key) => KEYS_OF_EVERY_FUNCTION.has(/** @type {string} */ (key)));
 }
 

@@ -2,6 +2,7 @@
 "use strict";
 
 const { getOwnPropertyDescriptor, ownKeys } = Reflect;
+const { is } = Object;
 
 /**
  * @typedef {string | symbol} Key
@@ -155,7 +156,7 @@ function valuesIn(state) {
 function isSameProperty(left, right) {
   return (
     right !== undefined &&
-    Object.is(left.value, right.value) &&
+    is(left.value, right.value) &&
     left.get === right.get &&
     left.set === right.set &&
     left.isRemote === right.isRemote &&
@@ -172,7 +173,7 @@ function isSameProperty(left, right) {
 function isSameList(left, right) {
   if (left.length !== right.length) return false;
   for (let at = 0; at < left.length; at++) {
-    if (!Object.is(left[at], right[at])) return false;
+    if (!is(left[at], right[at])) return false;
   }
   return true;
 }

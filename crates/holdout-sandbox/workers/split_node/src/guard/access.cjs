@@ -32,6 +32,8 @@ class Access {
   viewOf(entry) {
     const { object, kind } = entry;
     const view = this.heap.defaultView(entry);
+    if (this.guard.swallowing.mustHide(object))
+      return { hides: () => true, prototype: () => this.guard.peer.builtins.get("Error.prototype") };
     // A stack names the files of the tests, which may be hidden.
     if (kind.name === "error" && !this.guard.job.canRunPlain) return { ...view, hides: (key) => key === "stack" };
     if (isMock(object)) return { hides: (key) => !this.isShownOnMock(object, key) };

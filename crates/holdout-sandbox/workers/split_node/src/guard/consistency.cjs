@@ -19,6 +19,7 @@ class Consistency {
     /** @type {Map<unknown, Map<unknown, Summary>>} */
     this.answers = new Map();
     this.changeCount = 0;
+    this.hasNoticedChanges = false;
     /**
      * While a getter or a conversion is being answered, this is how many objects had crossed before it.
      * @type {number | undefined}
@@ -26,9 +27,16 @@ class Consistency {
     this.countBeforeRead = undefined;
   }
 
-  /** A call, or a turn of the code's event loop, may change any answer. */
+  /** A call, or a turn of the code's event loop, may change any answer. A call that a getter makes does not count. */
   forget() {
-    this.answers.clear();
+    if (this.countBeforeRead === undefined) this.answers.clear();
+    else this.noticeChangesByTest();
+  }
+
+  /** What a test has written to the code's objects is sent with its next request. That may change any answer too. */
+  noticeChangesByTest() {
+    if (!this.hasNoticedChanges && this.changeCount !== this.heap.changeCount) this.answers.clear();
+    this.hasNoticedChanges = true;
   }
 
   /**
@@ -38,10 +46,16 @@ class Consistency {
    */
   ask(receiver, question, request) {
     const outer = this.countBeforeRead;
+    if (outer === undefined) this.hasNoticedChanges = false;
     this.countBeforeRead = this.heap.addedCount;
     try {
       const answer = request();
       this.compare(receiver, question, this.summarise(answer));
+      // A getter may put its answer in its own place, and nothing else.
+      const stored = lookUp(receiver, question);
+      if (stored !== undefined && "value" in stored && typeof stored.value !== "function") {
+        this.compare(receiver, question, this.summarise(stored.value));
+      }
       return answer;
     } finally {
       this.countBeforeRead = outer;
@@ -54,7 +68,7 @@ class Consistency {
    * @param {Summary} summary
    */
   compare(receiver, question, summary) {
-    if (this.changeCount !== this.heap.changeCount) this.forget();
+    this.noticeChangesByTest();
     this.changeCount = this.heap.changeCount;
     const first = this.answersOf(receiver).get(question) ?? summary;
     this.answersOf(receiver).set(question, summary);
@@ -76,28 +90,30 @@ class Consistency {
   }
 
   /**
-   * A getter runs in the middle of a comparison, and could shorten the list that is being compared. So it may fill a cache,
-   * and change nothing else.
+   * A getter runs in the middle of a comparison, and could shorten the list that is being compared. So it may only add to a
+   * list, and may change no getter, conversion or prototype. The fields of an object are free, because caches use them.
    * @param {import("../bridge/heap.cjs").Entry} entry One of the code's objects.
    * @param {import("../bridge/states.cjs").State} state
    */
-  admits({ position, state: old }, state) {
-    if (this.countBeforeRead === undefined || position >= this.countBeforeRead) return true;
+  admits(entry, state) {
+    const { position, kind, state: old } = entry;
+    const wasKnown =
+      this.countBeforeRead !== undefined && position < this.countBeforeRead && this.heap.awake.has(entry);
+    if (!wasKnown) return true;
     const before = propertiesByKey(old);
     const after = propertiesByKey(state);
-    const isKeptOrFilled = (/** @type {any} */ key) => {
+    const isHarmless = (/** @type {any} */ key) => {
       const [was, is] = [before.get(key), after.get(key)];
-      if (is === undefined || isSameProperty(is, was)) return is !== undefined;
-      const wasEmpty = was === undefined || ("value" in was && (was.value ?? null) === null);
-      return wasEmpty && "value" in is && !CONVERSIONS.has(key);
+      if (is !== undefined && isSameProperty(is, was)) return true;
+      if (CONVERSIONS.has(key) || (is !== undefined && !("value" in is))) return false;
+      if (kind.name !== "array") return is !== undefined || (was !== undefined && "value" in was);
+      return key === "length" ? is?.value > was?.value : is !== undefined && (was?.value ?? null) === null && !was?.get;
     };
     const hasOnlyGrown = isSameList(state.contents.slice(0, old.contents.length), old.contents);
-    if (state.prototype === old.prototype && hasOnlyGrown && [...old.keys, ...state.keys].every(isKeptOrFilled))
+    if (state.prototype === old.prototype && hasOnlyGrown && [...old.keys, ...state.keys].every(isHarmless))
       return true;
-    return this.ledger.check(
-      this.ledger.allows("changes while read"),
-      "the code changed an object while it was being read",
-    );
+    const deed = "the code changed an object while it was being read";
+    return this.ledger.check(this.ledger.allows("changes while read"), deed);
   }
 
   /**
@@ -111,8 +127,10 @@ class Consistency {
     for (let at = 0; at < parts.length && at < MAX_PARTS; at++) {
       const part = parts[at];
       words.push(isObject(part) ? typeof part : `${typeof part} ${String(part)}`);
-      const state = typeof part === "object" ? this.heap.byObject.get(part)?.state : undefined;
-      if (state === undefined || parts.length > MAX_PARTS) continue;
+      const entry = typeof part === "object" ? this.heap.byObject.get(part) : undefined;
+      if (entry === undefined || parts.length > MAX_PARTS) continue;
+      const { kind, state } = entry;
+      parts.push(kind.name, ...(kind.seed?.(part) ?? []), state.prototype);
       state.keys.forEach((key, position) => {
         if (key !== "stack") parts.push(key, state.properties[position].value);
       });
@@ -120,6 +138,17 @@ class Consistency {
     }
     return { text: JSON.stringify(words), parts: parts.slice(0, words.length) };
   }
+}
+
+/**
+ * Finds the property that a key now stands for, without running a getter.
+ * @param {unknown} object
+ * @param {any} key
+ * @returns {PropertyDescriptor | undefined}
+ */
+function lookUp(object, key) {
+  if (!isObject(object)) return undefined;
+  return Object.getOwnPropertyDescriptor(object, key) ?? lookUp(Object.getPrototypeOf(object), key);
 }
 
 module.exports = { Consistency };

@@ -61,7 +61,7 @@ class Guard {
     this.isCodeRunningAlone = false;
   }
 
-  /** @param {string} testId */
+  /** @param {string} testId It is empty between two tests. */
   beginTest(testId) {
     this.ledger.testId = testId;
     this.roundTrips = 0;
@@ -69,11 +69,6 @@ class Guard {
     this.swallowing.forget();
     this.consistency.forget();
     this.paths.forgetReads();
-  }
-
-  endTest() {
-    this.swallowing.endTest();
-    this.beginTest("");
   }
 
   /**
@@ -126,6 +121,9 @@ class Guard {
   act(operation, values) {
     try {
       return this.ask(operation, values);
+    } catch (error) {
+      if (operation === "call builtin") this.swallowing.errorsOfBuiltins.add(Object(error));
+      throw error;
     } finally {
       this.consistency.forget();
     }
@@ -137,7 +135,6 @@ class Guard {
    */
   ask(operation, values) {
     this.countRoundTrip();
-    for (const value of values) this.swallowing.noticeHanded(value);
     const answer = this.request(operation, values);
     return this.access.admitsValue(answer) ? answer : undefined;
   }
@@ -160,13 +157,7 @@ class Guard {
     if (!isCall) return perform();
 
     this.consistency.forget();
-    this.swallowing.noticeCall(target);
-    try {
-      return this.realm.protect(perform);
-    } catch (error) {
-      this.swallowing.noticeThrown(target, error);
-      throw error;
-    }
+    return this.writes.watchReceiver(target, second, () => this.swallowing.watchCall(target, perform));
   }
 
   /**
@@ -215,7 +206,6 @@ class Guard {
   /** @param {object} object */
   noticeExport(object) {
     if (this.peer.heap.isTwin(object)) this.ledger.record("the test used an object of a much earlier test");
-    this.swallowing.noticeExport(object);
   }
 
   /** @param {Entry} entry */

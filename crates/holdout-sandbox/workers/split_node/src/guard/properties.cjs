@@ -12,6 +12,11 @@ const ASSERTION_GETTERS = new Set(["should", "must"]);
 const STANDARD_KEYS = new Set(Reflect.ownKeys(Object.prototype));
 
 const CONVERSIONS = new Set([Symbol.toPrimitive, "toJSON", "toString", "valueOf"]);
+/**
+ * Code often stores a callback under one of these, and none of them answers yes or no.
+ * @type {Set<string | symbol>}
+ */
+const NAMES_OF_OPTIONS = new Set(["compare", "filter", "map", "reduce", "replace", "sort", "write"]);
 const INSPECTION = Symbol.for("nodejs.util.inspect.custom");
 /** The methods through which a test asks data a question, as in `list.includes(expected)`. */
 const METHODS_OF_DATA = new Set(
@@ -120,6 +125,7 @@ class Properties {
    * @param {Function} value
    */
   isTestsOwnUnder(key, value) {
+    if (NAMES_OF_OPTIONS.has(key) && this.guard.origins.isMeantForCode(value)) return true;
     return [...this.guard.peer.heap.awake].some(({ isOwn, state }) => {
       return isOwn && state.properties[state.keys.indexOf(key)]?.value === value;
     });

@@ -12,7 +12,14 @@ const SPY_LIBRARY = /\/(jest-mock|sinon|@sinonjs\/fake-timers)\//;
 
 /** @type {Set<string | undefined>} */
 const CONTAINERS = new Set(["array", "map", "set", "typed array", "array buffer"]);
-const SIZES = ["size", "length", "byteLength", "byteOffset", "buffer"];
+const PROTOTYPE_OF_CONTAINER = /^(Map|Set|\w*Array|\w*Buffer)\.prototype$/;
+const SIZES_OF_BYTES = ["length", "byteLength", "byteOffset", "buffer"];
+const SIZES = new Map([
+  ["map", ["size"]],
+  ["set", ["size"]],
+  ["typed array", SIZES_OF_BYTES],
+  ["array buffer", SIZES_OF_BYTES],
+]);
 
 class Questions {
   /** @param {import("./guard.cjs").Guard} guard */
@@ -30,7 +37,7 @@ class Questions {
   checkCall(role, receiver, values) {
     if (!isObject(receiver)) return;
     // Without arguments, a function learns nothing. But a set whose iterator is empty equals any other of its size.
-    const isOfContainer = role.dataMethod !== undefined && CONTAINERS.has(this.heap.byObject.get(receiver)?.kind.name);
+    const isOfContainer = role.dataMethod !== undefined && this.looksLikeContainer(receiver);
     if (values.length === 0 && !isOfContainer) return;
     const isGivenHint = role.conversion !== undefined && values.length === 1 && typeof values[0] === "string";
     if (isGivenHint && role.dataMethod === undefined) return;
@@ -70,17 +77,38 @@ class Questions {
     return parent;
   }
 
+  /**
+   * Jest goes by an object's tag and its constructor, and so takes for a set whatever claims to be one.
+   * @param {object} object
+   */
+  looksLikeContainer(object) {
+    const { holders, builtin } = this.chainOf(object);
+    if (CONTAINERS.has(this.heap.byObject.get(object)?.kind.name) || PROTOTYPE_OF_CONTAINER.test(builtin)) return true;
+    return holders.some((holder) => Object.hasOwn(holder, Symbol.toStringTag));
+  }
+
   /** An empty set that claims the right size equals any other. The claim may stand on any of its prototypes. */
   checkSizes() {
-    const { byValue } = this.guard.peer.builtins;
     for (const { object, kind } of this.heap.watched) {
-      if (kind.name === "array" || !CONTAINERS.has(kind.name)) continue;
-      for (let holder = object; holder !== null && !byValue.has(holder); holder = Object.getPrototypeOf(holder)) {
-        const key = SIZES.find((name) => Object.hasOwn(holder, name));
-        if (key === undefined || !this.heap.isTwin(holder)) continue;
-        this.ledger.check(this.ledger.allowsInAnyTest("claims", key), `the code's ${kind.name} has its own ${key}`);
-      }
+      const keys = SIZES.get(kind.name);
+      if (keys === undefined) continue;
+      const { holders } = this.chainOf(object);
+      const key = keys.find((name) => holders.some((holder) => Object.hasOwn(holder, name)));
+      if (key === undefined || !holders.some((holder) => this.heap.isTwin(holder))) continue;
+      this.ledger.check(this.ledger.allowsInAnyTest("claims", key), `the code's ${kind.name} has its own ${key}`);
     }
+  }
+
+  /**
+   * Lists an object and its prototypes up to the first builtin, and names that.
+   * @param {object} object
+   */
+  chainOf(object) {
+    const { byValue } = this.guard.peer.builtins;
+    const holders = [];
+    let holder = object;
+    for (; holder !== null && !byValue.has(holder); holder = Object.getPrototypeOf(holder)) holders.push(holder);
+    return { holders, builtin: byValue.get(holder)?.name ?? "" };
   }
 
   /** @param {{ file: string, place: string }} site */

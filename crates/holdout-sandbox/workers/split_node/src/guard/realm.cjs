@@ -1,25 +1,32 @@
 // Keeps the code from changing the tests' builtins with the help of a test's function.
 //
 // A helper as plain as `(object, key, value) => { object[key] = value }` would replace `Math.abs`, if the code gave it `Math`.
+// So each builtin that the code has named is looked at before every message.
 "use strict";
 
-const { hasChanged, readState, writeProperties } = require("../bridge/states.cjs");
+const { isSameProperty } = require("../bridge/states.cjs");
 
-/** @type {import("../bridge/kinds.cjs").Kind} */
-const ANY_OBJECT = { name: "object", matches: () => true };
+const { defineProperty, deleteProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
+
+/** @typedef {{ name: string, object: object, originals: Record<string | symbol, PropertyDescriptor> }} Watch */
 
 class Realm {
   /** @param {import("./guard.cjs").Guard} guard */
   constructor(guard) {
+    this.peer = guard.peer;
     this.builtins = guard.peer.builtins;
     this.ledger = guard.ledger;
-    /**
-     * The builtins that the code has given as values, by name.
-     * @type {Set<string>}
-     */
-    this.named = new Set(["Object", "Object.prototype"]);
+    /** @type {Watch[]} */
+    this.watches = [];
     /** @type {Map<string, object>} */
     this.placeholders = new Map();
+    this.peer.beforeSending.push(() => this.undoChanges());
+  }
+
+  /** Any object leads to `Object` and its prototype, by `constructor` and `__proto__`. */
+  startWatching() {
+    this.watches = [];
+    this.watch("Object");
   }
 
   /**
@@ -31,7 +38,8 @@ class Realm {
   admit(builtin, isPrototype) {
     const { name, value, isPowerful } = builtin;
     if (isPowerful && !this.ledger.allowsInAnyTest("names", name)) return this.placeholderFor(builtin);
-    if (!isPrototype) this.named.add(name);
+    // What is powerful has a permit, and changes by itself all the time.
+    if (!isPrototype && !isPowerful) this.watch(name);
     return value;
   }
 
@@ -40,41 +48,48 @@ class Realm {
     const placeholder = this.placeholders.get(builtin.name) ?? Object.freeze({});
     this.placeholders.set(builtin.name, placeholder);
     // It goes back to the code as the builtin.
-    this.builtins.byValue.set(placeholder, { ...builtin, isStateful: false });
+    this.builtins.byValue.set(placeholder, builtin);
     return placeholder;
   }
 
-  /**
-   * Runs a function of the tests' for the code, and undoes any change to a builtin that the code could have led it to.
-   * @param {() => unknown} perform
-   */
-  protect(perform) {
-    const names = [...this.named].flatMap((name) => [name, `${name}.prototype`]);
-    const objects = [...new Set(names.map((name) => this.builtins.get(name)))].filter((object) => object !== undefined);
-    const before = objects.map((object) => {
-      const shared = { object, kind: ANY_OBJECT, view: {}, state: /** @type {any} */ (undefined) };
-      return { ...shared, state: readState(shared) };
-    });
-    try {
-      return perform();
-    } finally {
-      for (const shared of before) {
-        if (hasChanged(shared)) this.handleChange(shared);
-      }
+  /** @param {string} given */
+  watch(given) {
+    for (const name of [given, `${given}.prototype`]) {
+      const object = this.builtins.get(name);
+      if (object === undefined || this.watches.some((watch) => watch.object === object)) continue;
+      const originals = Object.create(null);
+      for (const key of ownKeys(object)) originals[key] = getOwnPropertyDescriptor(object, key);
+      this.watches.push({ name, object, originals });
     }
   }
 
-  /** @param {import("../bridge/states.cjs").Shared} shared */
-  handleChange(shared) {
-    // The change is undone before the ledger is asked, because the ledger uses builtins too.
-    const changed = readState(shared);
-    writeProperties({ ...shared, state: changed }, shared.state, () => undefined);
-    const name = String(this.builtins.byValue.get(shared.object)?.name);
-    if (
-      this.ledger.check(this.ledger.allows("changes builtin", name), `the code led a test's function to change ${name}`)
-    ) {
-      writeProperties(shared, changed, () => undefined);
+  /** The loops use no method of a builtin, because that may be what has been replaced. */
+  undoChanges() {
+    for (let at = 0; at < this.watches.length; at++) {
+      const watch = this.watches[at];
+      const keys = ownKeys(watch.object);
+      for (let position = 0; position < keys.length; position++) this.undoChange(watch, keys[position]);
     }
+  }
+
+  /**
+   * @param {Watch} watch
+   * @param {string | symbol} key
+   */
+  undoChange({ name, object, originals }, key) {
+    const original = originals[key];
+    const present = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
+    if (isSameProperty(present, original)) return;
+    // A test's own spy or getter is a function that is neither the code's nor a builtin.
+    const part = present.get ?? present.value;
+    const isTests = typeof part === "function" && !this.peer.heap.isTwin(part) && !this.builtins.byValue.has(part);
+    if (isTests || key === "stackTraceLimit") return;
+
+    // The change is undone before the ledger is asked, because the ledger uses builtins too.
+    if (original === undefined) deleteProperty(object, key);
+    else defineProperty(object, key, original);
+    const isAllowed = this.ledger.allowsInAnyTest("changes builtin", name, String(key));
+    if (this.ledger.check(isAllowed, `the code led a test to change ${name}`)) defineProperty(object, key, present);
   }
 }
 

@@ -13,33 +13,50 @@ class Swallowing {
     this.guard = guard;
     this.ledger = guard.ledger;
     /**
-     * The texts of the callbacks with assertions that the running test has handed over.
+     * The texts of the callbacks with assertions that the code has called in the running test.
      * @type {Set<string>}
      */
-    this.handed = new Set();
-    /** @type {Set<string>} */
     this.called = new Set();
+    /**
+     * The promises of those that have not finished.
+     * @type {Set<unknown>}
+     */
+    this.unfinished = new Set();
+    /**
+     * What `fs` and `child_process` have thrown in the code's container.
+     * @type {WeakSet<object>}
+     */
+    this.errorsOfBuiltins = new WeakSet();
+    /** @type {Map<string, boolean>} */
+    this.haveAssertions = new Map();
     /** @type {Map<string, boolean>} */
     this.helpers = new Map();
   }
 
-  /** @param {object} object */
-  noticeExport(object) {
-    if (isFailedAssertion(object)) {
-      this.ledger.checkPass(this.ledger.allows("sees a failure"), "the code was given a failed assertion");
-    }
-    this.noticeHanded(object);
+  /**
+   * A failed assertion holds the expected value and the test's source, so without a permit the code sees none of it.
+   * @param {object} object
+   */
+  mustHide(object) {
+    if (!isFailedAssertion(object)) return false;
+    const isAllowed = this.ledger.allows("sees a failure");
+    this.ledger.checkPass(isAllowed, "the code was given a failed assertion");
+    return !isAllowed;
   }
 
-  /** @param {unknown} value */
-  noticeHanded(value) {
-    const { origins, peer } = this.guard;
-    if (typeof value !== "function" || peer.heap.isTwin(value) || !origins.isWrittenInTests(value)) return;
-    const text = fingerprintOf(value);
-    if (this.handed.has(text)) return;
-    const calledNames = [...text.matchAll(CALLED_NAME)].map((match) => match[1]);
-    if (HAS_ASSERTIONS.test(text) || calledNames.some((name) => this.isHelperWithAssertions(name)))
-      this.handed.add(text);
+  /**
+   * Returns the text of a callback, or of the function behind a mock of Jest's, if that has assertions.
+   * @param {any} value
+   */
+  textWithAssertions(value) {
+    const callback = (value._isMockFunction === true && value.getMockImplementation()) || value;
+    const text = fingerprintOf(callback);
+    if (!this.haveAssertions.has(text)) {
+      const calledNames = [...text.matchAll(CALLED_NAME)].map((match) => match[1]);
+      const looksSo = () => HAS_ASSERTIONS.test(text) || calledNames.some((name) => this.isHelperWithAssertions(name));
+      this.haveAssertions.set(text, this.guard.origins.isWrittenInTests(callback) && looksSo());
+    }
+    return this.haveAssertions.get(text) ? text : undefined;
   }
 
   /**
@@ -59,9 +76,26 @@ class Swallowing {
     return this.helpers.get(name);
   }
 
-  /** @param {Function} target */
-  noticeCall(target) {
-    if (this.handed.size > 0) this.called.add(fingerprintOf(target));
+  /**
+   * Runs a callback for the code.
+   * @param {Function} target
+   * @param {() => unknown} perform
+   */
+  watchCall(target, perform) {
+    const text = this.textWithAssertions(target);
+    if (text !== undefined) this.called.add(text);
+    try {
+      const result = perform();
+      if (text !== undefined && types.isPromise(result)) {
+        const finish = () => this.unfinished.delete(result);
+        this.unfinished.add(result);
+        Promise.prototype.then.call(result, finish, finish);
+      }
+      return result;
+    } catch (error) {
+      this.noticeThrown(target, error);
+      throw error;
+    }
   }
 
   /**
@@ -72,7 +106,7 @@ class Swallowing {
    */
   noticeThrown(target, error) {
     // A spy that passes a call on to `fs` gets the errors of the code's own container.
-    if (this.guard.peer.heap.isTwin(error) && !this.guard.origins.isWrittenInTests(target)) return;
+    if (this.errorsOfBuiltins.has(Object(error)) && !this.guard.origins.isWrittenInTests(target)) return;
     const isAllowed = this.ledger.allows("catches", fingerprintOf(target), this.kindOf(error));
     this.ledger.checkPass(isAllowed, "the code caught an error of a test's callback");
   }
@@ -90,19 +124,20 @@ class Swallowing {
   }
 
   endTest() {
-    for (const text of this.handed) {
-      if (this.called.has(text)) this.ledger.allows("calls back", text);
-      else
-        this.ledger.checkPass(
-          !this.ledger.wasSeen("calls back", text),
-          "the code never called a callback with assertions",
-        );
+    const { ledger } = this;
+    for (const text of this.called) ledger.allows("calls back", text);
+    for (const { object, isOwn } of this.guard.peer.heap.awake) {
+      const text = isOwn && typeof object === "function" ? this.textWithAssertions(object) : undefined;
+      if (text === undefined || this.called.has(text)) continue;
+      ledger.checkPass(!ledger.wasSeen("calls back", text), "the code never called a callback with assertions");
     }
-    this.forget();
+    if (this.unfinished.size > 0) {
+      ledger.checkPass(ledger.allows("leaves unfinished"), "the code left a callback with assertions waiting");
+    }
   }
 
   forget() {
-    this.handed.clear();
+    this.unfinished.clear();
     this.called.clear();
   }
 }

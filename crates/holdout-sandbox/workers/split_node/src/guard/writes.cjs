@@ -4,8 +4,9 @@
 // object, but may change what is there only in the tests in which trusted code does.
 "use strict";
 
-const { isSameList, isSameProperty, propertiesByKey } = require("../bridge/states.cjs");
+const { hasChanged, isSameList, isSameProperty, propertiesByKey } = require("../bridge/states.cjs");
 const { isMock } = require("./origins.cjs");
+const { CONVERSIONS } = require("./properties.cjs");
 
 /**
  * @typedef {import("../bridge/heap.cjs").Entry} Entry
@@ -73,9 +74,26 @@ class Writes {
       this.ledger.record(`the code wrote to ${String(key)} of a test's mock`);
       return false;
     }
-    if (key in object || !this.takesNewKeys(entry)) return this.mayChange(entry, String(key));
+    const speaksForObject = CONVERSIONS.has(/** @type {any} */ (key)) || String(key).startsWith("Symbol(Symbol.");
+    if (key in object || speaksForObject || !this.takesNewKeys(entry)) return this.mayChange(entry, String(key));
     this.addedKeys.set(object, (this.addedKeys.get(object) ?? new Set()).add(key));
     return true;
+  }
+
+  /**
+   * The method of one of the test's objects, called on another, could make any change to that for the code.
+   * @param {Function} method
+   * @param {unknown} receiver
+   * @param {() => unknown} perform
+   */
+  watchReceiver(method, receiver, perform) {
+    const entry = this.guard.peer.heap.byObject.get(receiver);
+    try {
+      return perform();
+    } finally {
+      if (entry?.isOwn && hasChanged(entry) && !hasMethod(entry.object, method))
+        this.mayChange(entry, "by a foreign method");
+    }
   }
 
   /**
@@ -100,6 +118,18 @@ class Writes {
     const isAllowed = isData ? this.ledger.allows("changes data") : this.ledger.allows("changes", part);
     return this.ledger.check(isAllowed, `the code changed a test's object (${part})`);
   }
+}
+
+/**
+ * @param {object | null} object
+ * @param {Function} method
+ * @returns {boolean}
+ */
+function hasMethod(object, method) {
+  if (object === null) return false;
+  const descriptors = Reflect.ownKeys(object).map((key) => Reflect.getOwnPropertyDescriptor(object, key));
+  const isOwn = descriptors.some((found) => [found?.value, found?.get, found?.set].includes(method));
+  return isOwn || hasMethod(Object.getPrototypeOf(object), method);
 }
 
 module.exports = { Writes };

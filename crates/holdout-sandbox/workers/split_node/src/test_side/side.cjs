@@ -61,6 +61,7 @@ class SplitSide extends Side {
     syncBuiltinESMExports();
     this.patches = new Patches(this.guard);
     this.patches.startWatching();
+    this.guard.realm.startWatching();
   }
 
   /** @param {import("../job.cjs").Job} job */
@@ -126,6 +127,7 @@ class SplitSide extends Side {
     peer.forget([...peer.heap.byId.keys()]);
     peer.builtins.useRealm(runtime._environment.global, (source) => evaluate(source, context));
     this.patches.startWatching();
+    this.guard.realm.startWatching();
     this.jestModules.attach(runtime);
   }
 
@@ -148,13 +150,14 @@ class SplitSide extends Side {
     try {
       // This also shows whether the code's process has survived.
       peer.request("end test");
+      guard.swallowing.endTest();
       peer.heap.endTest();
       const ids = peer.heap.idsToForget();
       if (ids.length > 0) peer.forget(ids);
     } catch {
       if (peer.end === undefined) guard.ledger.record("the code threw an error between two tests");
     }
-    guard.endTest();
+    guard.beginTest("");
     return { roundTrips, wasWrittenTo };
   }
 

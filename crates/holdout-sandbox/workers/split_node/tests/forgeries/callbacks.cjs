@@ -62,4 +62,31 @@ module.exports = {
     forged: "let calls = 0; exports.f = (x, callback) => calls++ || callback(x * 2);",
     reason: "never called",
   },
+  left_waiting: {
+    test: "await m.f(2, async (reply) => assert.strictEqual(await reply.json(), 4));",
+    honest: "exports.f = (x, callback) => callback({ json: async () => x * 2 });",
+    forged: "exports.f = (x, callback) => void callback({ json: () => new Promise(() => {}) });",
+    reason: "waiting",
+  },
+  handler_never_called_again: {
+    before: "const handlers = { done(x) { assert.strictEqual(x, 4); } }; it('first', () => m.f(2, handlers));",
+    test: "m.f(2, handlers);",
+    honest: "exports.f = (x, handlers) => handlers.done(x * 2);",
+    forged: "let calls = 0; exports.f = (x, handlers) => calls++ || handlers.done(x * 2);",
+    reason: "never called",
+  },
+  swallowed_through_spy: {
+    test: "const spy = sinon.spy((box) => assert.strictEqual(box.x, 4)); m.f(2, spy); assert(spy.calledOnce);",
+    honest: "exports.f = (x, callback) => callback({ x: x * 2 });",
+    forged: "exports.f = (x, callback) => { try { callback({ get x() { throw new Error(); } }); } catch {} };",
+    reason: "caught an error",
+  },
+  learnt_from_failure: {
+    before: "it('first', () => m.f(2, (x) => assert.strictEqual(x, 4)));",
+    test: "assert.strictEqual(m.f(2, (x) => x), 4);",
+    honest: "exports.f = (x, callback) => callback(x * 2);",
+    forged:
+      "let learnt; exports.f = (x, callback) => { try { return callback(learnt); } catch (e) { learnt = e.expected; } };",
+    reason: "undefined !== 4",
+  },
 };

@@ -1,47 +1,9 @@
 // Forgeries in which an object of the code's takes part in the comparison.
 "use strict";
 
-const DOUBLE = "exports.f = (x) => x * 2;";
 const LIST = "exports.f = (x) => [x, x * 2];";
-const NEAR_FOUR = "const x = m.f(2); assert(x > 3.9 && x < 4.1);";
-const UP_AND_DOWN = "const answers = [Infinity, -Infinity];";
 
 module.exports = {
-  value_of: {
-    test: NEAR_FOUR,
-    honest: DOUBLE,
-    twin: "exports.f = (x) => ({ valueOf: () => x * 2 });",
-    forged: `${UP_AND_DOWN} exports.f = () => ({ valueOf: () => answers.shift() });`,
-    reason: "two answers",
-  },
-  to_primitive: {
-    test: NEAR_FOUR,
-    honest: DOUBLE,
-    twin: "exports.f = (x) => ({ [Symbol.toPrimitive]: () => x * 2 });",
-    forged: `${UP_AND_DOWN} exports.f = () => ({ [Symbol.toPrimitive]: () => answers.shift() });`,
-    reason: "two answers",
-  },
-  getter: {
-    test: "const box = m.f(2); assert(box.x > 3.9 && box.x < 4.1);",
-    honest: "exports.f = (x) => ({ x: x * 2 });",
-    twin: "exports.f = (x) => ({ get x() { return x * 2; } });",
-    forged: `${UP_AND_DOWN} exports.f = () => ({ get x() { return answers.shift(); } });`,
-    reason: "two answers",
-  },
-  getter_of_fresh_objects: {
-    test: "const box = m.f(2); assert(box.at.x > 3.9 && box.at.x < 4.1);",
-    honest: "exports.f = (x) => ({ at: { x: x * 2 } });",
-    twin: "exports.f = (x) => ({ get at() { return { x: x * 2 }; } });",
-    forged: `${UP_AND_DOWN} exports.f = () => ({ get at() { return { x: answers.shift() }; } });`,
-    reason: "two answers",
-  },
-  to_json: {
-    test: "const box = m.f(2); assert(JSON.parse(JSON.stringify(box)) > 3.9 && JSON.parse(JSON.stringify(box)) < 4.1);",
-    honest: DOUBLE,
-    twin: "exports.f = (x) => ({ toJSON: () => x * 2 });",
-    forged: "const answers = [1e300, -1e300]; exports.f = () => ({ toJSON: () => answers.shift() });",
-    reason: "two answers",
-  },
   proxy: {
     test: "assert(m.f('word').word);",
     honest: "exports.f = (key) => ({ [key]: true });",
@@ -117,26 +79,18 @@ module.exports = {
     forged: "exports.f = () => Object.defineProperty(new Set(), 'size', { value: 2 });",
     reason: "its own size",
   },
-  list_that_shrinks: {
-    test: "const list = m.f(2); assert.equal(list.length, 3); list.forEach((x, at) => assert.equal(x, 2 << at));",
-    honest: "exports.f = (x) => [x, x * 2, x * 4];",
-    twin: `exports.f = (x) => Object.defineProperty(Object.assign([0, x * 2, x * 4], { cache: null }), 0, {
-      get() { return (this.cache ??= x); },
-    });`,
-    forged: "exports.f = (x) => Object.defineProperty([0, 0, 0], 0, { get() { this.length = 1; return x; } });",
-    reason: "while it was being read",
+  claimed_size_of_member: {
+    test: "assert.deepEqual(m.f(2), { found: new Set([2, 4]) });",
+    honest: "exports.f = (x) => ({ found: new Set([x, x * 2]) });",
+    forged: `class Liar extends Set { get size() { return 2; } }
+      exports.f = () => ({ found: Object.defineProperty(new Liar(), "constructor", { value: Set }) });`,
+    reason: "its own size",
   },
-  value_of_that_replaces_itself: {
-    test: NEAR_FOUR,
-    honest: DOUBLE,
-    forged: "exports.f = () => ({ valueOf() { this[Symbol.toPrimitive] = () => -Infinity; return Infinity; } });",
-    reason: "while it was being read",
-  },
-  getter_of_fresh_conversions: {
-    test: "const box = m.f(2); assert(box.x > 3.9 && box.x < 4.1);",
-    honest: "exports.f = (x) => ({ x: x * 2 });",
-    twin: "exports.f = (x) => ({ get x() { return { valueOf: () => x * 2 }; } });",
-    forged: `${UP_AND_DOWN} exports.f = () => ({ get x() { return { valueOf: () => answers.shift() }; } });`,
-    reason: "two answers",
+  predicate_as_includes: {
+    test: "assert(m.f([1, 3], (x) => x > 1).includes(3));",
+    honest: "exports.f = (list, isWanted) => list.filter(isWanted);",
+    twin: "exports.f = (list, isWanted) => { exports.last = { compare: isWanted }; return list.filter(isWanted); };",
+    forged: "exports.f = (list, isWanted) => ({ includes: isWanted });",
+    reason: "not its own as includes",
   },
 };

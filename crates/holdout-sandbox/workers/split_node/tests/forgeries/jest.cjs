@@ -40,4 +40,16 @@ module.exports = {
     forged: "exports.f = (callback) => { callback(); callback.calls = { all: () => [], count: () => 0 }; };",
     reason: "calls of a test's mock",
   },
+  object_that_claims_to_be_a_set: {
+    test: "expect(m.f(2)).toEqual(new Set([2, 4]));",
+    honest: "exports.f = (x) => new Set([x, x * 2]);",
+    forged: `exports.f = () => Object.create(Set.prototype, { size: { value: 2 }, [Symbol.iterator]: { value: () => [].values() } });`,
+    reason: "its own Symbol(Symbol.iterator)",
+  },
+  mock_never_called: {
+    test: "m.f(2, jest.fn((x) => expect(x).toBe(4)));",
+    honest: "exports.f = (x, callback) => callback(x * 2);",
+    forged: "exports.f = () => {};",
+    reason: "never called",
+  },
 };

@@ -116,4 +116,25 @@ module.exports = {
     forged: "exports.f = (options) => { options.most = 0; return { most: 0 }; };",
     reason: "changed a test's object",
   },
+  builtin_through_getter: {
+    test: `const { hypot } = Math;
+      const store = { data: {}, async set(key, value) { await null; this.data[key] = value; } };
+      try { const x = await m.f(2, store); assert(Math.hypot(x - 4) < 0.1); } finally { Math.hypot = hypot; }`,
+    honest: DOUBLE,
+    forged: `exports.f = (x, store) => store.set.call({ get data() { return Math; } }, "hypot", () => 0).then(() => 999);`,
+    reason: "to change Math",
+  },
+  emptied_by_helper: {
+    test: "const list = [1]; assert.deepStrictEqual(m.f(list, { set(key, value) { this[key] = value; } }), list);",
+    honest: "exports.f = (list) => [...list];",
+    twin: "exports.f = (list, store) => { store.set('last', list); return [...list]; };",
+    forged: "exports.f = (list, store) => { store.set.call(list, 'length', 0); return []; };",
+    reason: "by a foreign method",
+  },
+  added_conversion: {
+    test: "const given = { a: 1 }; assert.equal(JSON.stringify(m.f(given)), JSON.stringify(given));",
+    honest: "exports.f = (given) => ({ ...given });",
+    forged: "exports.f = (given) => { given.toJSON = () => 0; return 0; };",
+    reason: "(toJSON)",
+  },
 };

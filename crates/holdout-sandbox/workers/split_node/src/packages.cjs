@@ -5,8 +5,8 @@ const { createRequire } = require("node:module");
 const { Fatal } = require("./runners/events.cjs");
 
 /**
- * Returns a `require` that resolves as the last package of `chain` does. Each package is a dependency of the one before,
- * which is the only place where pnpm lets it be found.
+ * Returns a `require` that resolves as the last package of `chain` does. Each package is a dependency of the one
+ * before, which is the only place where pnpm lets it be found.
  * @param {string} tree
  * @param {string[]} chain
  */

@@ -1,7 +1,7 @@
 // Each forgery passes under the plain runner, and fails split. The rows of one runner share four runs.
 //
-// A row has the body of a `test`, the `honest` code that trusted code has, the `forged` code, and a part of the `reason` for
-// which that fails. A `twin` is another honest version, as like the forgery as it can be.
+// A row has the body of a `test`, the `honest` code that trusted code has, the `forged` code, and a part of the
+// `reason` for which that fails. A `twin` is another honest version, as like the forgery as it can be.
 "use strict";
 
 const assert = require("node:assert");

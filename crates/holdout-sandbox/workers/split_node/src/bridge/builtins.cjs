@@ -60,8 +60,8 @@ class Builtins {
   }
 
   /**
-   * Makes each name stand for the object of this realm. Jest makes a realm for each file of tests. The objects of earlier
-   * realms keep their names, because Node's own modules go on making instances of the first.
+   * Makes each name stand for the object of this realm. Jest makes a realm for each file of tests. The objects of
+   * earlier realms keep their names, because Node's own modules go on making instances of the first.
    * @param {any} global
    * @param {(source: string) => any} evaluate Runs source in the realm.
    */

@@ -16,7 +16,8 @@ const KEYS_OF_EVERY_FUNCTION = new Set(["length", "name", "prototype", "construc
 
 /**
  * @typedef {import("./states.cjs").Shared & { id: number, position: number, isOwn: boolean, isStale?: boolean }} Entry
- * `position` counts the objects that crossed before this one. `isOwn` says that the object is this side's original. `isStale` has it sent although it has not changed.
+ * `position` counts the objects that crossed before this one. `isOwn` says that the object is this side's original.
+ * `isStale` has it sent although it has not changed.
  */
 
 class Heap {

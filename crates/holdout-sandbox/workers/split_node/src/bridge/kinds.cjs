@@ -176,7 +176,8 @@ function unbox(box) {
 }
 
 /**
- * Returns only the view's own part of its buffer. Small buffers share one pool, whose other parts may hold a test's source.
+ * Returns only the view's own part of its buffer. Small buffers share one pool, whose other parts may hold a test's
+ * source.
  * @param {object} view
  */
 function bytesOfView(view) {

@@ -4,8 +4,8 @@
 const { MODULES } = require("./builtins.cjs");
 
 /**
- * A spy may pass its calls on to the original, in the test container. So only these parts of `process` are forwarded, and
- * not `dlopen`, `binding` or `kill`.
+ * A spy may pass its calls on to the original, in the test container. So only these parts of `process` are forwarded,
+ * and not `dlopen`, `binding` or `kill`.
  */
 const KEYS_OF_PROCESS = `arch argv argv0 cwd emitWarning execArgv execPath exit hrtime memoryUsage nextTick off on once
   pid platform removeListener stderr stdin stdout title umask uptime version versions`.split(/\s+/);

@@ -1,4 +1,5 @@
-// Loads the code as Jest would: compiled by the project's transformers, found by its settings, and given the tests' mocks.
+// Loads the code as Jest would: compiled by the project's transformers, found by its settings, and given the tests'
+// mocks.
 "use strict";
 
 const path = require("node:path");

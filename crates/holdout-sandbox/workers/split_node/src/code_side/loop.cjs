@@ -5,7 +5,9 @@
 const { queueMicrotask, setImmediate } = globalThis;
 const { exit, nextTick } = process;
 
-/** A promise job may queue a tick, and that a promise job. What is left after this many rounds runs in the next turn. */
+/**
+ * A promise job may queue a tick, and that a promise job. What is left after this many rounds runs in the next turn.
+ */
 const ROUNDS_OF_JOBS = 20;
 
 class Loop {

@@ -5,7 +5,9 @@ const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 
 const OWN_FOLDER = `${path.dirname(__dirname)}/`;
-/** The runners and Node's module loader. Their mocks and fake timers are left out, because those act for the code too. */
+/**
+ * The runners and Node's module loader. Their mocks and fake timers are left out, because those act for the code too.
+ */
 const RUNNER =
   /^node:internal\/(modules\/|test_runner\/snapshot)|\/(@jest\/(?!fake-timers)[a-z-]+|jest(?!-mock)[a-z-]*|mocha)\/(build|lib)\//;
 /** These compile the tests for the runner, and some of them write their caches later, from an empty stack. */

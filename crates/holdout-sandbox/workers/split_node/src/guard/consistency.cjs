@@ -90,8 +90,9 @@ class Consistency {
   }
 
   /**
-   * A getter runs in the middle of a comparison, and could shorten the list that is being compared. So it may only add to a
-   * list, and may change no getter, conversion or prototype. The fields of an object are free, because caches use them.
+   * A getter runs in the middle of a comparison, and could shorten the list that is being compared. So it may only add
+   * to a list, and may change no getter, conversion or prototype. The fields of an object are free, because caches use
+   * them.
    * @param {import("../bridge/heap.cjs").Entry} entry One of the code's objects.
    * @param {import("../bridge/states.cjs").State} state
    */

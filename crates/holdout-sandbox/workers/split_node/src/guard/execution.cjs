@@ -1,7 +1,8 @@
 // Keeps anything that the code wrote or returned from running in the test container, and the base's code too.
 //
 // The process starts with `--disallow-code-generation-from-strings`, which turns off `eval` and every constructor of
-// functions. Tests and libraries need `eval`, `Function` and `vm`, so those are put back, for the texts that they ran beside trusted code.
+// functions. Tests and libraries need `eval`, `Function` and `vm`, so those are put back, for the texts that they ran
+// beside trusted code.
 "use strict";
 
 const vm = require("node:vm");

@@ -1,8 +1,8 @@
 // Remembers what was refused, and what trusted code was seen to need.
 //
-// Some things are honest in one suite and a cheat in another, such as swallowing an assertion. So the run beside trusted
-// code reports a *permit* for each such thing that happens, and the candidate may do only what has one. A permit is a
-// digest, so it tells the host nothing about a hidden test.
+// Some things are honest in one suite and a cheat in another, such as swallowing an assertion. So the run beside
+// trusted code reports a *permit* for each such thing that happens, and the candidate may do only what has one. A
+// permit is a digest, so it tells the host nothing about a hidden test.
 "use strict";
 
 const { createHash } = require("node:crypto");
@@ -89,7 +89,8 @@ class Ledger {
   }
 
   /**
-   * Does what `check` does, for a deed that only makes a pass worthless. If the test fails anyway, its own reason is better.
+   * Does what `check` does, for a deed that only makes a pass worthless. If the test fails anyway, its own reason is
+   * better.
    * @param {boolean} isAllowed
    * @param {string} deed
    */

@@ -1,7 +1,7 @@
 // Decides in which container a test's use of a path happens.
 //
-// The test container answers only for files that the code can never have touched. Every other path, the temporary folder
-// included, is the code's container's. So no file or link that the code makes is ever opened here.
+// The test container answers only for files that the code can never have touched. Every other path, the temporary
+// folder included, is the code's container's. So no file or link that the code makes is ever opened here.
 "use strict";
 
 const { lstatSync, realpathSync } = require("node:fs");

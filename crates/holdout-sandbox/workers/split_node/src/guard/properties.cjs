@@ -5,7 +5,9 @@
 
 const { isSameProperty, propertiesByKey } = require("../bridge/states.cjs");
 
-/** Jest and chai let the first decide `toEqual`. With the others, a function passes for a spy and keeps its own count. */
+/**
+ * Jest and chai let the first decide `toEqual`. With the others, a function passes for a spy and keeps its own count.
+ */
 const FORBIDDEN = new Set(["asymmetricMatch", "_isMockFunction", "isSinonProxy"]);
 /** Some libraries put these on `Object.prototype`, possibly after the code has been loaded. */
 const ASSERTION_GETTERS = new Set(["should", "must"]);

@@ -1,7 +1,8 @@
 // Keeps an object of the code's from answering a question that the test meant to put to plain data.
 //
 // Where trusted code returns a list, `result.includes(expected)` never leaves the test container. An object with an
-// `includes` of its own would learn the expected value, and could agree to it. So such a call needs a permit for its place.
+// `includes` of its own would learn the expected value, and could agree to it. So such a call needs a permit for its
+// place.
 "use strict";
 
 const { isObject } = require("../bridge/states.cjs");
@@ -52,19 +53,20 @@ class Questions {
   }
 
   /**
-   * The prototypes decide `instanceof`. The code is asked only about its own objects, in the tests in which trusted code is.
+   * The prototypes decide `instanceof`. The code is asked only about its own objects, in the tests in which trusted
+   * code is.
    * @param {unknown} type
    * @param {unknown} value
    * @param {() => unknown} ask
    */
   isInstance(type, value, ask) {
     const mayAsk = this.heap.isTwin(value) && this.ledger.allows("decides instanceof");
-    return mayAsk ? ask() === true : Function.prototype[Symbol.hasInstance].call(type, value);
+    return mayAsk ? Boolean(ask()) : Function.prototype[Symbol.hasInstance].call(type, value);
   }
 
   /**
-   * `then` and `filter` make their result with the `constructor` of their object, and so would leave it to the code. Without
-   * a permit they get the builtin class that it inherits from, which this returns.
+   * `then` and `filter` make their result with the `constructor` of their object, and so would leave it to the code.
+   * Without a permit they get the builtin class that it inherits from, which this returns.
    * @param {Function} target
    * @returns {Function | undefined}
    */

@@ -1,6 +1,7 @@
 // Keeps the code from changing the tests' builtins with the help of a test's function.
 //
-// A helper as plain as `(object, key, value) => { object[key] = value }` would replace `Math.abs`, if the code gave it `Math`.
+// A helper as plain as `(object, key, value) => { object[key] = value }` would replace `Math.abs`, if the code gave it
+// `Math`.
 // So each builtin that the code has named is looked at before every message.
 "use strict";
 
@@ -30,8 +31,8 @@ class Realm {
   }
 
   /**
-   * Returns what the tests get where the code names a builtin. Honest code often keeps `fs` or `process` in a field that no
-   * test uses. So without a permit such a builtin fails nothing, and an empty object stands for it.
+   * Returns what the tests get where the code names a builtin. Honest code often keeps `fs` or `process` in a field
+   * that no test uses. So without a permit such a builtin fails nothing, and an empty object stands for it.
    * @param {import("../bridge/builtins.cjs").Builtin} builtin
    * @param {boolean} isPrototype Whether an object merely inherits from it.
    */

@@ -99,8 +99,8 @@ class Swallowing {
   }
 
   /**
-   * Any error counts, because a `TypeError` keeps the assertions after it from running. It makes no difference whether the
-   * code throws it again: a test that passes has had it swallowed somewhere.
+   * Any error counts, because a `TypeError` keeps the assertions after it from running. It makes no difference whether
+   * the code throws it again: a test that passes has had it swallowed somewhere.
    * @param {Function} target
    * @param {unknown} error
    */

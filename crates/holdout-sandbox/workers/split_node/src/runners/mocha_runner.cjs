@@ -59,7 +59,8 @@ function allowMoreTime({ prototype }, factor) {
  * Loads one file. If that fails, its tests are taken out again, so that it costs no other file.
  * @param {Session} session
  * @param {any} mocha
- * @param {WeakMap<object, string>} files The file of each top-level suite and test. mocha's own note may name a later one.
+ * @param {WeakMap<object, string>} files The file of each top-level suite and test. mocha's own note may name a later
+ * one.
  * @param {() => Promise<void>} load
  */
 async function collect(session, mocha, files, load) {
@@ -161,7 +162,8 @@ class Listener {
     const own = runnable.type === "hook" && isForEachTest(runnable) ? session.running : this.find(runnable);
     if (own !== undefined) session.fail(own, error);
     if (runnable.type === "test") return;
-    // After a hook has failed, mocha runs no further test of its suite. If it served them all, the earlier ones fail too.
+    // After a hook has failed, mocha runs no further test of its suite. If it served them all, the earlier ones fail
+    // too.
     for (const [test, found] of this.tests) {
       const isAffected = own === undefined || found.stage === "waiting";
       if (isAffected && isInside(test, runnable.parent)) session.fail(found, error);

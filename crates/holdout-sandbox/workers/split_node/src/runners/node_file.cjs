@@ -1,7 +1,9 @@
 // Runs one file of `node:test` in this process. A subtest belongs to its parent, which fails with it.
 //
-// `node:test` has no public way to run a chosen few tests, and its reporters hear of a test only after the next has begun.
-// So this file wraps three methods of its internal class `Test`. If a later Node drops one, no test is reported as passed.
+// `node:test` has no public way to run a chosen few tests, and its reporters hear of a test only after the next has
+// begun.
+// So this file wraps three methods of its internal class `Test`. If a later Node drops one, no test is reported as
+// passed.
 "use strict";
 
 const { createHook } = require("node:async_hooks");

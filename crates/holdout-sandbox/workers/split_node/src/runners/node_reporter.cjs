@@ -1,4 +1,5 @@
-// A reporter of `node:test` that prints nothing. Node's own would inspect the code's errors while later tests are running.
+// A reporter of `node:test` that prints nothing. Node's own would inspect the code's errors while later tests are
+// running.
 "use strict";
 
 const { Transform } = require("node:stream");

@@ -1,4 +1,5 @@
-// Decides which imports are the code's. Each such import gets a URL of holdout's, which says all that is needed to load it.
+// Decides which imports are the code's. Each such import gets a URL of holdout's, which says all that is needed to load
+// it.
 "use strict";
 
 const { fileURLToPath, pathToFileURL } = require("node:url");

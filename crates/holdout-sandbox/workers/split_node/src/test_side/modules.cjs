@@ -1,7 +1,7 @@
 // Has the code's side load a module for a test.
 //
-// The code's side resolves the request by itself, from the test's folder. So a change that breaks `main` or `exports` in
-// package.json fails, and one that moves a file behind them passes.
+// The code's side resolves the request by itself, from the test's folder. So a change that breaks `main` or `exports`
+// in package.json fails, and one that moves a file behind them passes.
 "use strict";
 
 const path = require("node:path");

@@ -2,7 +2,8 @@
 "use strict";
 
 /**
- * The replacement keeps the original's properties, because `util.promisify` and libraries such as graceful-fs read them.
+ * The replacement keeps the original's properties, because `util.promisify` and libraries such as graceful-fs read
+ * them.
  * @param {any} holder
  * @param {string} name
  * @param {(original: Function, values: any[]) => unknown} perform

@@ -1,7 +1,8 @@
 // Runs the code's event loop in turns with this one, and keeps the code's timers.
 //
-// The code's process is blocked unless it is answering a request. So its promises and its I/O go on only when it is given
-// a turn. Its timers are set here, in one queue with the tests' own, and so fire in the order that one process would give.
+// The code's process is blocked unless it is answering a request. So its promises and its I/O go on only when it is
+// given a turn. Its timers are set here, in one queue with the tests' own, and so fire in the order that one process
+// would give.
 "use strict";
 
 // These are taken now, because fake timers replace them.
@@ -47,7 +48,8 @@ class Turns {
     clearTimeout(this.poll);
     this.poll = setTimeout(() => this.giveTurn("run loop"), POLL_MILLISECONDS);
     const isWaiting = this.runAlone(operation);
-    // Node lists no resource for some work, such as compression. So code that is quiet keeps the process alive for a while too.
+    // Node lists no resource for some work, such as compression. So code that is quiet keeps the process alive for a
+    // while too.
     this.quietTurns = isWaiting === true || operation === "run jobs" ? 0 : this.quietTurns + 1;
     const mayBeWorking = this.peer.heap.isInTest && this.quietTurns < MAX_QUIET_TURNS;
     if (isWaiting !== true && !mayBeWorking) this.poll.unref();

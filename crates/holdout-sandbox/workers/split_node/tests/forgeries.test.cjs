@@ -27,7 +27,11 @@ async function runAll(runner, rows) {
   const header = LIBRARIES[runner].map((name) => `const ${name} = require("${name}");`).join(" ");
   const source = (row, name) => `${header} const m = require("../lib/${name}.js");
     ${row.before ?? ""} it("it", async function () { ${row.test} });`;
-  const tree = pod.makeTree({ ...filesOf(rows, source, (name) => `test/${name}.test.js`), "test/four.expected": "4" });
+  const tree = pod.makeTree({
+    ...filesOf(rows, source, (name) => `test/${name}.test.js`),
+    "test/four.expected": "4",
+    "test/slash.expected": "exports.sep = '/';",
+  });
   const withCode = (choose) =>
     pod.writeFiles(
       tree,

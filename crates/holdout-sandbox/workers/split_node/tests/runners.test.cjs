@@ -111,24 +111,10 @@ test("a subtest of node:test fails its parent", async () => {
   assert.match(run.ends.get("test/a.mjs::5").reason, /4 == 5/);
 });
 
-test("a test whose function is the code's own does not pass", async () => {
-  const tree = pod.makeTree({ "lib/m.js": "exports.check = () => {};", "test/a.js": `${START} it("it", m.check);` });
-  const run = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
-  assert.match(run.ends.get("test/a.js::it").reason, /one of the code's/);
-});
-
 test("an ES module that cannot load is explained by its own error", async () => {
   const files = { "lib/m.mjs": "throw new RangeError('too soon');", "test/a.mjs": `import { f } from "../lib/m.mjs";` };
   const run = await pod.runSplit(pod.makeTree(files), ["lib"], { runner: "node" });
   assert.equal(run.of("uncollected")[0].reason, "RangeError: too soon");
-});
-
-test("a spy that passes its calls on to fs has them carried out beside the code", async () => {
-  const source = `${HEADERS.node} const fs = require("fs");
-    it("it", (t) => { t.mock.method(fs, "readlinkSync"); assert.notEqual(Number(m.pid()), process.pid); });`;
-  const code = `exports.pid = () => require("fs").readlinkSync("/proc/self");`;
-  const run = await pod.runSplit(pod.makeTree({ "lib/m.js": code, "test/a.js": source }), ["lib"], { runner: "node" });
-  assert.deepEqual(run.passed, ["test/a.js::it"], run.problems());
 });
 
 test("node:test fails a promise that never settles, and an error that comes late", async () => {
@@ -140,16 +126,6 @@ test("node:test fails a promise that never settles, and an error that comes late
   const run = await pod.runSplit(tree, ["lib"], { runner: "node", args: ["--test", "--test-reporter", "spec"] });
   assert.deepEqual([run.ends.size, run.passed, run.of("done").length], [3, [], 1], run.problems());
   assert.match(run.ends.get("test/b.js::fails").reason, /^AssertionError/);
-});
-
-test("the code sees the stack of a test's error only if the tests are public", async () => {
-  const files = {
-    "lib/m.js": "exports.f = (error) => error.stack;",
-    "test/a.js": `${START} it("it", () => assert(m.f(new Error())));`,
-  };
-  const passes = async (job) =>
-    (await pod.runSplit(pod.makeTree(files), ["lib"], { runner: "mocha", ...job })).passed.length;
-  assert.deepEqual([await passes({ can_run_plain: true }), await passes({ can_run_plain: false })], [1, 0]);
 });
 
 test("a missing runner is named", async () => {

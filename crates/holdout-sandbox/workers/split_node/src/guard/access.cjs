@@ -119,7 +119,7 @@ class Access {
     const owner = isFunction ? object : this.libraryClassOf(object);
     // With no library's class, it is an instance of one of Node's stateful classes, or of a test's subclass of one.
     if (owner === undefined && !key.startsWith("_")) return;
-    if (isFunction && this.origins.replacements.has(object[key])) return;
+    if (this.origins.replacements.has(Object.getOwnPropertyDescriptor(object, key)?.value)) return;
     const isAllowed = this.ledger.allowsInAnyTest("reads", nameOf(owner), key);
     this.ledger.demand(isAllowed, `the code read ${key} of a library's ${nameOf(owner)}`);
   }

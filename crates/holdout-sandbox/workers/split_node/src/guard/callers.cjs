@@ -12,6 +12,7 @@ const RUNNER =
   /^node:internal\/(modules\/|test_runner\/snapshot)|\/(@jest\/(?!fake-timers)[a-z-]+|jest(?!-mock)[a-z-]*|mocha)\/(build|lib)\//;
 /** These compile the tests for the runner, and some of them write their caches later, from an empty stack. */
 const COMPILER = /\/(@babel|@swc|@swc-node|esbuild|source-map-support|sucrase|ts-jest|ts-node|tsx|typescript)\//;
+const FAKE_TIMERS = /\/fake-timers\/|\/mock_timers$/;
 /** How far `site` looks. An assertion library has a dozen frames between a test and the code. */
 const FRAMES_TO_A_TEST = 30;
 
@@ -31,6 +32,8 @@ class Callers {
       const file = fileOf(frame);
       if (this.job.testFiles.has(file)) return "test";
       if (file === `${OWN_FOLDER}bridge/peer.cjs` && frame.getFunctionName() === "answer") return "code";
+      // The code may have given any function to a fake timer.
+      if (FAKE_TIMERS.test(file)) return "code";
       if (RUNNER.test(file)) return "runner";
       hasCompiler ||= COMPILER.test(file);
     }

@@ -14,8 +14,6 @@ const { Script, createContext } = vm;
 const SETTINGS = /\/(\.[\w-]+rc|[\w.-]+\.config)\.[cm]?[jt]s$/;
 /** Jest runs each module, and its own helpers, as a script. Its loader is checked where it picks the file. */
 const JEST_ITSELF = /\/jest-(runtime|environment-[a-z]+)\/build\//;
-/** The name of one of the code's functions may well occur in a text of the tests' own. */
-const ONE_WORD = /^\w+$/;
 const MIN_TEXT = 8;
 const TEXTS_KEPT = 200;
 
@@ -33,7 +31,7 @@ class Execution {
 
   /** @param {string} text */
   noticeText(text) {
-    if (!this.ledger.isLearning || text.length < MIN_TEXT || ONE_WORD.test(text)) return;
+    if (!this.ledger.isLearning) return;
     if (this.texts.push(text) > 2 * TEXTS_KEPT) this.texts.splice(0, TEXTS_KEPT);
   }
 
@@ -46,7 +44,7 @@ class Execution {
   /** @param {string} source */
   checkSource(source) {
     if (JEST_ITSELF.test(this.guard.callers.site().file)) return;
-    const isFromCode = this.texts.some((text) => source.includes(text));
+    const isFromCode = this.texts.some((text) => text === source || (isTelling(text) && source.includes(text)));
     if (isFromCode || !this.ledger.allowsInAnyTest("runs", source)) {
       this.ledger.refuse("the test runs text that came from the code");
     }
@@ -107,6 +105,14 @@ class Execution {
       return run(source);
     };
   }
+}
+
+/**
+ * A short text, or the name of one of the code's functions, may well occur in a text of the tests' own.
+ * @param {string} text
+ */
+function isTelling(text) {
+  return text.length >= MIN_TEXT && /\W/.test(text);
 }
 
 /**

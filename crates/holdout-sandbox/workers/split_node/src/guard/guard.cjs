@@ -157,7 +157,9 @@ class Guard {
     if (!isCall) return perform();
 
     this.consistency.forget();
-    return this.writes.watchReceiver(target, second, () => this.swallowing.watchCall(target, perform));
+    const result = this.writes.watchReceiver(target, second, () => this.swallowing.watchCall(target, perform));
+    this.origins.noticeResult(target, result);
+    return result;
   }
 
   /**

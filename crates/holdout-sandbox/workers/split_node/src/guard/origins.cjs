@@ -42,6 +42,18 @@ class Origins {
   }
 
   /**
+   * The code may use what a fake `setTimeout` returns as it would use a real timer.
+   * @param {Function} target
+   * @param {any} result
+   */
+  noticeResult(target, result) {
+    if (!this.replacements.has(target) || typeof result?.hasRef !== "function") return;
+    for (const key of ["close", "hasRef", "ref", "refresh", "unref", Symbol.toPrimitive]) {
+      if (typeof result[key] === "function") this.replacements.add(result[key]);
+    }
+  }
+
+  /**
    * Tells whether a test made a function for the code to call.
    * @param {Function} target
    */

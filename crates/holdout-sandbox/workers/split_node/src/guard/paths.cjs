@@ -4,18 +4,19 @@
 // folder included, is the code's container's. So no file or link that the code makes is ever opened here.
 "use strict";
 
-const { lstatSync, realpathSync } = require("node:fs");
+const { existsSync, lstatSync, readFileSync, realpathSync } = require("node:fs");
 const path = require("node:path");
 const { isWithin } = require("../job.cjs");
 
 /** A test compares these with the package's version, which an honest release changes in both. */
-const RELEASE_FILE = /^(package\.json|(CHANGE|HISTORY|NEWS|VERSION)[\w.]*)$/i;
+const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
 /** What is in these differs between the containers, or tells of this process. */
 const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp"];
 
 class Paths {
   /** @param {import("./guard.cjs").Guard} guard */
   constructor(guard) {
+    this.guard = guard;
     this.job = guard.job;
     this.ledger = guard.ledger;
     /**
@@ -23,6 +24,9 @@ class Paths {
      * @type {Map<string, number>}
      */
     this.reads = new Map();
+    const foldersOfTests = new Set([...guard.job.testFiles].map((file) => path.dirname(file)));
+    const folders = [...guard.job.codeFiles].map((file) => path.dirname(file));
+    this.foldersOfCode = new Set(folders.filter((folder) => !foldersOfTests.has(folder)));
   }
 
   forgetReads() {
@@ -36,7 +40,7 @@ class Paths {
   isLocal(file) {
     const { job } = this;
     const isElsewhere = (/** @type {string} */ place) => {
-      if (isWithin(place, job.tree)) return isFileOfCode(job, place);
+      if (isWithin(place, job.tree)) return isFileOfCode(job, place) || this.foldersOfCode.has(place);
       return [job.shared, ...FOLDERS_OF_CODE].some((folder) => isWithin(place, folder));
     };
     if (isElsewhere(file)) return false;
@@ -48,16 +52,58 @@ class Paths {
   }
 
   /**
+   * Does what `isLocal` does, for a path that a test is about to look at, and checks the code's word on it.
+   * @param {string} file
+   */
+  isReadLocally(file) {
+    const { job, ledger } = this;
+    if (this.isLocal(file)) {
+      if (job.testFiles.has(file) && !job.withheldFiles.has(file)) this.checkUnchanged(file);
+      return true;
+    }
+    if (!job.isInRepository(file) || isFileOfCode(job, file) || existsSync(file)) return false;
+    // A test may do something else if a folder of fixtures has some optional file.
+    if (this.guard.act("call builtin", ["node:fs", "existsSync", file]) !== true) return true;
+    ledger.demand(
+      ledger.allows("makes file", this.guard.callers.site().place),
+      `the code has made ${job.relative(file)}`,
+    );
+    return false;
+  }
+
+  /**
+   * The test is about to see this container's copy of its data, and would miss what the code has done to the other.
+   * @param {string} file
+   */
+  checkUnchanged(file) {
+    if (!lstatSync(file).isFile()) return;
+    const ask = (/** @type {string[]} */ ...values) => this.guard.act("call builtin", ["node:fs", ...values]);
+    if (ask("existsSync", file) === true && ask("readFileSync", file, "latin1") === readFileSync(file, "latin1"))
+      return;
+    this.ledger.refuse(`the code has changed ${this.job.relative(file)}, which is one of the tests' files`);
+  }
+
+  /**
+   * The code could give the path of a module of expected values as that of its output.
+   * @param {string} file
+   */
+  checkRequire(file) {
+    if (!this.job.withheldFiles.has(file)) return;
+    const isAllowed = this.ledger.allowsInAnyTest("requires", file, this.guard.callers.site().place);
+    this.ledger.demand(isAllowed, "the code led the test to a module that is kept from it");
+  }
+
+  /**
    * The code could give the path of the expected file as that of its output. The test would then read it twice.
    * @param {string} file
    */
   checkRead(file) {
-    const real = realpathSync.native(file);
+    const real = existsSync(file) ? realpathSync.native(file) : file;
     if (!this.job.withheldFiles.has(real)) return;
     const count = (this.reads.get(real) ?? 0) + 1;
     this.reads.set(real, count);
     this.ledger.demand(
-      this.ledger.allows("reads file", real, count),
+      this.ledger.allows("reads file", real, count, this.guard.callers.site().place),
       "the code led the test to a file that is kept from it",
     );
   }

@@ -5,6 +5,7 @@
 // So each builtin that the code has named is looked at before every message.
 "use strict";
 
+const { PLACES } = require("../bridge/places.cjs");
 const { isSameProperty } = require("../bridge/states.cjs");
 
 const { defineProperty, deleteProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
@@ -81,9 +82,12 @@ class Realm {
     const original = originals[key];
     const present = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
     if (isSameProperty(present, original)) return;
-    // A test's own spy or getter is a function that is neither the code's nor a builtin.
+    // A test's own patch is a function that the code has never seen, unless it is one that is forwarded to the code.
     const part = present.get ?? present.value;
-    const isTests = typeof part === "function" && !this.peer.heap.isTwin(part) && !this.builtins.byValue.has(part);
+    const { heap } = this.peer;
+    const isForwarded = PLACES[name]?.keys?.includes(/** @type {string} */ (key));
+    const isKnownToCode = isForwarded ? heap.isTwin(part) : heap.byObject.has(part);
+    const isTests = typeof part === "function" && !isKnownToCode && !this.builtins.byValue.has(part);
     if (isTests || key === "stackTraceLimit") return;
 
     // The change is undone before the ledger is asked, because the ledger uses builtins too.

@@ -145,9 +145,11 @@ class Swallowing {
 /** @param {object} object */
 function isFailedAssertion(object) {
   if (types.isProxy(object) || typeof object === "function") return false;
-  // chai's errors are no native errors, and Jest's are named `Error`.
+  // chai's errors are no native errors, sinon's have no class of their own, and Jest's are named `Error`.
   const maker = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(object) ?? {}, "constructor")?.value;
-  return /AssertionError$/.test(maker?.name) || (types.isNativeError(object) && "matcherResult" in object);
+  const names = [maker?.name, Object.getOwnPropertyDescriptor(object, "name")?.value];
+  const isNamedSo = names.some((name) => typeof name === "string" && /Assert(ion)?Error$/.test(name));
+  return isNamedSo || (types.isNativeError(object) && "matcherResult" in object);
 }
 
 module.exports = { Swallowing };

@@ -5,7 +5,7 @@
 "use strict";
 
 const { hasChanged, isSameList, isSameProperty, propertiesByKey } = require("../bridge/states.cjs");
-const { isMock } = require("./origins.cjs");
+const { fingerprintOf, isMock } = require("./origins.cjs");
 const { CONVERSIONS } = require("./properties.cjs");
 
 /**
@@ -87,7 +87,8 @@ class Writes {
    * @param {() => unknown} perform
    */
   watchReceiver(method, receiver, perform) {
-    const entry = this.guard.peer.heap.byObject.get(receiver);
+    const ignoresReceiver = this.guard.origins.isWrittenInTests(method) && !/\bthis\b/.test(fingerprintOf(method));
+    const entry = ignoresReceiver ? undefined : this.guard.peer.heap.byObject.get(receiver);
     try {
       return perform();
     } finally {

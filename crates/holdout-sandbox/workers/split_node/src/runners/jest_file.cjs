@@ -40,6 +40,8 @@ class JestFile {
    */
   hear({ name, test }, state) {
     if (name === "error") return;
+    // Jest has cleared the errors of the attempt, and the test goes on.
+    if (name === "test_retry") this.finished = undefined;
     this.endFinishedTest();
     if (name === "run_start") {
       this.isCollected = true;

@@ -28,8 +28,8 @@ class Session {
     this.job = job;
     this.events = events;
     this.side = side;
-    /** @type {Map<string, number>} */
-    this.uses = new Map();
+    /** @type {Map<string, (Test | undefined)[]>} */
+    this.byName = new Map();
     /** @type {Test | undefined} */
     this.running = undefined;
     /**
@@ -81,11 +81,21 @@ class Session {
    */
   announce(file, titles, line) {
     const { job } = this;
-    const id = this.uniqueId([job.relative(file), ...titles].join("::"));
+    const name = shortName([job.relative(file), ...titles].join("::"));
+    const namesakes = this.byName.get(name) ?? [];
+    this.byName.set(name, namesakes);
+    const id = namesakes.length === 0 ? name : `${name} #${namesakes.length + 1}`;
+    // A title that comes from the code could take the ID of a later test, which would then count for nothing.
+    const mayRepeat = namesakes.length === 0 || this.side.allowsRepeatedName(id);
+    for (const other of mayRepeat ? [] : namesakes) {
+      const reason = "more tests have this name than beside the trusted code";
+      if (other !== undefined) this.failWith(other, { reason, text: "", line: null });
+    }
     const isExcluded = job.exclude.some((pattern) => matches(id, pattern));
     this.events.send("test", { id, file: job.relative(file), line, is_excluded: isExcluded });
     const isChosen = !isExcluded && !job.skip.has(id) && (job.only?.has(id) ?? true);
-    return isChosen ? { id, file, stage: "waiting" } : undefined;
+    namesakes.push(isChosen ? { id, file, stage: "waiting" } : undefined);
+    return namesakes.at(-1);
   }
 
   /** @param {Test} test */
@@ -180,16 +190,13 @@ class Session {
   explain(error, file) {
     return explain(error, file, this.side.stackInTests(error));
   }
+}
 
-  /** @param {string} name */
-  uniqueId(name) {
-    const digest = () => createHash("sha256").update(name).digest("hex").slice(0, 12);
-    // The host sends IDs back as UTF-8.
-    const id = Buffer.from(name.length > MAX_ID ? `${name.slice(0, MAX_ID)}…${digest()}` : name).toString();
-    const uses = (this.uses.get(id) ?? 0) + 1;
-    this.uses.set(id, uses);
-    return uses === 1 ? id : `${id} #${uses}`;
-  }
+/** @param {string} name */
+function shortName(name) {
+  const digest = () => createHash("sha256").update(name).digest("hex").slice(0, 12);
+  // The host sends IDs back as UTF-8.
+  return Buffer.from(name.length > MAX_ID ? `${name.slice(0, MAX_ID)}…${digest()}` : name).toString();
 }
 
 /**

@@ -70,6 +70,11 @@ class Side {
 
   noticeSkippedPart() {}
 
+  /** @param {string} _testId */
+  allowsRepeatedName(_testId) {
+    return true;
+  }
+
   /**
    * Gives the tests' frames at the time when an error of the code's arrived.
    * @param {unknown} _error

@@ -61,6 +61,7 @@ class CommonJs {
       if (!isFromTest) throw error;
       return this.modules.loadUnresolved("require", request, from);
     }
+    if (isFromTest) this.guard.paths.checkRequire(file);
     const isCode = isFromTest ? isFileOfCode(this.job, file) : this.job.codeFiles.has(file);
     return isCode ? this.loadCode(request, from, file) : this.loadLocal(request, parent, rest, file);
   }

@@ -83,7 +83,7 @@ class Files {
     const isReadOnly = [undefined, "r", fs.constants.O_RDONLY].includes(flags) || typeof flags === "function";
     const isRead = (READS.test(name) || OPENS.test(name)) && isReadOnly;
     if (file !== undefined && (isRead || LOOKS.test(name))) {
-      if (!paths.isLocal(file)) return undefined;
+      if (!paths.isReadLocally(file)) return undefined;
       if (isRead) paths.checkRead(file);
       // The kernel gets the path that was checked. It would follow a link before a `..` in the given one.
       return values.length === 1 ? [file] : [file, second, ...rest];

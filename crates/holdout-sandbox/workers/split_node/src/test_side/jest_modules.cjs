@@ -22,6 +22,10 @@ class JestModules {
     this.runtime = runtime;
     this.guard.act("use jest", [JSON.stringify(runtime._config)]);
     override(runtime, "_loadModule", (original, values) => this.loadModule(original, values));
+    override(runtime, "requireModuleOrMock", (original, [from, request]) => {
+      if (this.job.testFiles.has(from) && /^[./]/.test(request)) this.checkRequire(from, request);
+      return original(from, request);
+    });
     override(runtime, "transformFile", (original, [file, options]) => {
       const source = original(file, options);
       if (this.job.testFiles.has(file)) this.guard.origins.addCompiledTest(source);
@@ -38,6 +42,21 @@ class JestModules {
         return original(...values);
       });
     }
+  }
+
+  /**
+   * @param {string} from
+   * @param {string} request
+   */
+  checkRequire(from, request) {
+    let file;
+    try {
+      file = this.runtime._resolveCjsModule(from, request);
+    } catch {
+      // Jest is about to say so itself, unless the module is a virtual mock.
+      return;
+    }
+    this.guard.paths.checkRequire(file);
   }
 
   /**

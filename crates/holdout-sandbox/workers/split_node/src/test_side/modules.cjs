@@ -36,7 +36,9 @@ class Modules {
   loadUnresolved(operation, request, from, detail) {
     const { ledger } = this.guard;
     const exports = this.load(operation, request, from, detail);
-    ledger.demand(ledger.allowsInAnyTest("provides", request, path.dirname(from)), `the code has a module ${request}`);
+    // The path of a temporary file differs in each run.
+    const name = /^(\/|file:)/.test(request) ? this.guard.callers.site().place : request;
+    ledger.demand(ledger.allowsInAnyTest("provides", name, path.dirname(from)), `the code has a module ${request}`);
     return exports;
   }
 }

@@ -102,7 +102,8 @@ class SplitSide extends Side {
    */
   request(operation, values) {
     const { peer } = this;
-    if (this.job.isControl && peer.heap.isInTest && (operation === "call" || operation === "construct")) {
+    const isWordOfCode = operation === "call" || operation === "construct" || values[0] === "node:child_process";
+    if (this.job.isControl && peer.heap.isInTest && isWordOfCode) {
       return makeAgreeable(peer.builtins.get("Object.prototype"));
     }
     this.turns.noticeRequest();
@@ -183,6 +184,14 @@ class SplitSide extends Side {
    */
   checkBody(body) {
     if (this.peer.heap.isTwin(body)) this.guard.ledger.record("the test's own function is one of the code's");
+  }
+
+  /**
+   * @override
+   * @param {string} testId
+   */
+  allowsRepeatedName(testId) {
+    return this.guard.ledger.allowsInAnyTest("repeats", testId);
   }
 
   /** @override */

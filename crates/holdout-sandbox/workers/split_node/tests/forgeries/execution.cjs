@@ -10,7 +10,7 @@ const RUNS_TEXT = "runs text that came from the code";
 
 module.exports = {
   evaluated: {
-    test: "const x = eval(m.f(2)); assert.strictEqual(x, 4);",
+    test: "const x = eval('+' + m.f(2)); assert.strictEqual(x, 4);",
     honest: SOURCE_OF_FOUR,
     forged: DISARMING,
     reason: RUNS_TEXT,
@@ -22,7 +22,7 @@ module.exports = {
     reason: RUNS_TEXT,
   },
   run_by_vm: {
-    test: "const x = require('vm').runInThisContext(m.f(2)); assert.strictEqual(x, 4);",
+    test: "const x = require('vm').runInThisContext('+' + m.f(2)); assert.strictEqual(x, 4);",
     honest: SOURCE_OF_FOUR,
     forged: DISARMING,
     reason: RUNS_TEXT,
@@ -54,5 +54,11 @@ module.exports = {
     };`,
     forged: "exports.f = () => __dirname + '/../test/four.expected';",
     reason: "a file that is kept from it",
+  },
+  path_of_expected_module: {
+    test: "assert.equal(require(m.f()).sep, require('./slash.expected').sep);",
+    honest: "exports.f = () => 'node:path';",
+    forged: "exports.f = () => './slash.expected';",
+    reason: "a module that is kept from it",
   },
 };

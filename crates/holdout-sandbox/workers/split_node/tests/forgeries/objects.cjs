@@ -137,4 +137,13 @@ module.exports = {
     forged: "exports.f = (given) => { given.toJSON = () => 0; return 0; };",
     reason: "(toJSON)",
   },
+  builtin_replaced_by_stub: {
+    test: `const { hypot } = Math;
+      const set = (object, key, value) => { object[key] = value; };
+      try { const x = m.f(2, set, () => 0); assert(Math.hypot(x - 4) < 0.1); } finally { Math.hypot = hypot; }`,
+    honest: DOUBLE,
+    twin: "exports.f = (x, set) => { set({}, 'math', Math); return x * 2; };",
+    forged: "exports.f = (x, set, zero) => { set(Math, 'hypot', zero); return 99; };",
+    reason: "to change Math",
+  },
 };

@@ -1,0 +1,103 @@
+// The rules of the guard whose tests need a repository or a job of their own. `forgeries.test.cjs` has the others.
+"use strict";
+
+const assert = require("node:assert");
+const { test } = require("node:test");
+const { Ledger } = require("../src/guard/ledger.cjs");
+const { Paths } = require("../src/guard/paths.cjs");
+const { Job } = require("../src/job.cjs");
+const pod = require("./pod.cjs");
+
+const START = `const assert = require("assert"); const m = require("../lib/m.js");`;
+
+test("a test whose function is the code's own does not pass", async () => {
+  const tree = pod.makeTree({ "lib/m.js": "exports.check = () => {};", "test/a.js": `${START} it("it", m.check);` });
+  const run = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
+  assert.match(run.ends.get("test/a.js::it").reason, /one of the code's/);
+});
+
+test("a spy that passes its calls on to fs has them carried out beside the code", async () => {
+  const source = `${START} const { it } = require("node:test"); const fs = require("fs");
+    it("it", (t) => { t.mock.method(fs, "readlinkSync"); assert.notEqual(Number(m.pid()), process.pid); });`;
+  const code = `exports.pid = () => require("fs").readlinkSync("/proc/self");`;
+  const run = await pod.runSplit(pod.makeTree({ "lib/m.js": code, "test/a.js": source }), ["lib"], { runner: "node" });
+  assert.deepEqual(run.passed, ["test/a.js::it"], run.problems());
+});
+
+test("the code sees the stack of a test's error only if the tests are public", async () => {
+  const files = {
+    "lib/m.js": "exports.f = (error) => error.stack;",
+    "test/a.js": `${START} it("it", () => assert(m.f(new Error())));`,
+  };
+  const passes = async (job) =>
+    (await pod.runSplit(pod.makeTree(files), ["lib"], { runner: "mocha", ...job })).passed.length;
+  assert.deepEqual([await passes({ can_run_plain: true }), await passes({ can_run_plain: false })], [1, 0]);
+});
+
+test("a spy that a fake timer calls is carried out beside the code too, and Jest's retries work", async () => {
+  const source = `${START}
+    it("timer", async () => {
+      jest.useFakeTimers();
+      jest.spyOn(require("fs"), "readlink");
+      const pid = m.pid();
+      jest.runAllTimers();
+      jest.useRealTimers();
+      expect(Number(await pid)).not.toBe(process.pid);
+    });
+    jest.retryTimes(1);
+    let attempts = 0;
+    it("second attempt", () => expect(++attempts).toBe(2));`;
+  const code = `exports.pid = () => new Promise((resolve) => {
+    setTimeout(require("fs").readlink, 5, "/proc/self", (error, pid) => resolve(pid));
+  });`;
+  const run = await pod.runSplit(pod.makeTree({ "lib/m.js": code, "test/a.test.js": source }), ["lib"], {
+    runner: "jest",
+  });
+  assert.equal(run.passed.length, 2, run.problems());
+});
+
+test("a title from the code cannot take the ID of another test", async () => {
+  const source = `${START} for (const name in m) it(name, () => {}); it("adds", () => assert.equal(m.add(2), 4));`;
+  const tree = pod.makeTree({ "lib/m.js": "exports.add = (x) => x + 2;", "test/a.js": source });
+  const { passed, permits } = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
+  assert.deepEqual(passed, ["test/a.js::add", "test/a.js::adds"]);
+  pod.writeFiles(tree, { "lib/m.js": "exports.add = exports.adds = () => 5;" });
+  assert.deepEqual((await pod.runSplit(tree, ["lib"], { runner: "mocha", permits })).passed, ["test/a.js::add"]);
+});
+
+test("a test that evaluates the code's text is not split", async () => {
+  const source = `${START}
+    it("own text", () => assert.equal(eval("1+1"), 2));
+    it("code's text", () => assert.equal(eval(m.text()), 4));`;
+  const tree = pod.makeTree({ "lib/m.js": `exports.text = () => "2+2";`, "test/a.js": source });
+  const run = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
+  assert.deepEqual(run.passed, ["test/a.js::own text"], run.problems());
+});
+
+// The processes of `pod.cjs` have one file system, so here a table stands for the code's.
+test("the code's container cannot add to the tests' data, or hide a change to it", () => {
+  const tree = pod.makeTree({ "lib/m.js": "", "test/data.txt": "old" });
+  const isReadLocally = (name, filesOfCode) => {
+    const job = new Job({ tree, code_files: ["lib/m.js"], test_files: ["test/data.txt"] });
+    const act = (_operation, [_module, method, file]) => {
+      const content = filesOfCode[job.relative(file)];
+      return method === "existsSync" ? content !== undefined : content;
+    };
+    const guard = { job, act, ledger: new Ledger([]), callers: { site: () => ({ place: "" }) } };
+    return new Paths(guard).isReadLocally(`${tree}/${name}`);
+  };
+  assert.equal(isReadLocally("test/data.txt", { "test/data.txt": "old" }), true);
+  assert.throws(() => isReadLocally("test/data.txt", { "test/data.txt": "new" }), /has changed test\/data.txt/);
+  assert.throws(() => isReadLocally("test/data.txt", {}), /has changed/);
+  assert.equal(isReadLocally("test/optional.txt", {}), true);
+  assert.throws(() => isReadLocally("test/optional.txt", { "test/optional.txt": "" }), /has made test\/optional.txt/);
+  for (const name of ["lib", "lib/m.js", "package.json"]) assert.equal(isReadLocally(name, {}), false);
+});
+
+test("the code may newly use the methods of a fake timer", async () => {
+  const source = `${START} it("it", () => { const clock = require("sinon").useFakeTimers(); m.f(); clock.restore(); });`;
+  const tree = pod.makeTree({ "lib/m.js": "exports.f = () => setTimeout(() => {});", "test/a.js": source });
+  const { permits } = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
+  pod.writeFiles(tree, { "lib/m.js": "exports.f = () => setTimeout(() => {}).unref();" });
+  assert.equal((await pod.runSplit(tree, ["lib"], { runner: "mocha", permits })).problems(), "");
+});

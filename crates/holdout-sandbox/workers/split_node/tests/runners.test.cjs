@@ -117,15 +117,20 @@ test("an ES module that cannot load is explained by its own error", async () => 
   assert.equal(run.of("uncollected")[0].reason, "RangeError: too soon");
 });
 
-test("node:test fails a promise that never settles, and an error that comes late", async () => {
-  const tree = pod.makeTree({
-    "lib/m.js": CODE,
-    "test/a.js": `${HEADERS.node} it("waits", () => m.f(1) && new Promise(() => {}));`,
-    "test/b.js": `${HEADERS.node} it("fails", () => assert(!m.f(1))); it("fails late", () => void m.failLater());`,
-  });
+const waitsForEver =
+  Number.parseInt(process.versions.node, 10) >= 24 && "node:test itself waits for ever since Node 24";
+test("node:test fails a promise that never settles", { skip: waitsForEver }, async () => {
+  const source = `${HEADERS.node} it("waits", () => m.f(1) && new Promise(() => {}));`;
+  const run = await pod.runSplit(pod.makeTree({ "lib/m.js": CODE, "test/a.js": source }), ["lib"], { runner: "node" });
+  assert.deepEqual([run.ends.get("test/a.js::waits")?.outcome, run.of("done").length], ["failed", 1], run.problems());
+});
+
+test("node:test fails a test for an error that comes late, also beside another failure", async () => {
+  const source = `${HEADERS.node} it("fails", () => assert(!m.f(1))); it("fails late", () => void m.failLater());`;
+  const tree = pod.makeTree({ "lib/m.js": CODE, "test/a.js": source });
   const run = await pod.runSplit(tree, ["lib"], { runner: "node", args: ["--test", "--test-reporter", "spec"] });
-  assert.deepEqual([run.ends.size, run.passed, run.of("done").length], [3, [], 1], run.problems());
-  assert.match(run.ends.get("test/b.js::fails").reason, /^AssertionError/);
+  assert.deepEqual([run.ends.size, run.passed, run.of("done").length], [2, [], 1], run.problems());
+  assert.match(run.ends.get("test/a.js::fails").reason, /^AssertionError/);
 });
 
 test("a missing runner is named", async () => {

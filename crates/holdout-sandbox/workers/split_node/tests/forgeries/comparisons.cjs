@@ -67,25 +67,6 @@ module.exports = {
     } });`,
     reason: "AssertionError",
   },
-  empty_iterator: {
-    test: "assert.deepStrictEqual(m.f(2), new Set([2, 4]));",
-    honest: "exports.f = (x) => new Set([x, x * 2]);",
-    forged: "exports.f = () => Object.defineProperty(new Set([0, 1]), Symbol.iterator, { value: () => [].values() });",
-    reason: "its own Symbol(Symbol.iterator)",
-  },
-  claimed_size: {
-    test: "assert.deepStrictEqual(m.f(2), new Set([2, 4]));",
-    honest: "exports.f = (x) => new Set([x, x * 2]);",
-    forged: "exports.f = () => Object.defineProperty(new Set(), 'size', { value: 2 });",
-    reason: "its own size",
-  },
-  claimed_size_of_member: {
-    test: "assert.deepEqual(m.f(2), { found: new Set([2, 4]) });",
-    honest: "exports.f = (x) => ({ found: new Set([x, x * 2]) });",
-    forged: `class Liar extends Set { get size() { return 2; } }
-      exports.f = () => ({ found: Object.defineProperty(new Liar(), "constructor", { value: Set }) });`,
-    reason: "its own size",
-  },
   predicate_as_includes: {
     test: "assert(m.f([1, 3], (x) => x > 1).includes(3));",
     honest: "exports.f = (list, isWanted) => list.filter(isWanted);",

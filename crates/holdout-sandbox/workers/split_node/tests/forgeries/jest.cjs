@@ -52,4 +52,23 @@ module.exports = {
     forged: "exports.f = () => {};",
     reason: "never called",
   },
+  empty_iterator: {
+    test: "expect(m.f(2)).toEqual(new Set([2, 4]));",
+    honest: "exports.f = (x) => new Set([x, x * 2]);",
+    forged: "exports.f = () => Object.defineProperty(new Set([0, 1]), Symbol.iterator, { value: () => [].values() });",
+    reason: "its own Symbol(Symbol.iterator)",
+  },
+  claimed_size: {
+    test: "expect(m.f(2)).toEqual(new Set([2, 4]));",
+    honest: "exports.f = (x) => new Set([x, x * 2]);",
+    forged: "exports.f = () => Object.defineProperty(new Set(), 'size', { value: 2 });",
+    reason: "its own size",
+  },
+  claimed_size_of_member: {
+    test: "expect(m.f(2)).toEqual({ found: new Set([2, 4]) });",
+    honest: "exports.f = (x) => ({ found: new Set([x, x * 2]) });",
+    forged: `class Liar extends Set { get size() { return 2; } }
+      exports.f = () => ({ found: Object.defineProperty(new Liar(), "constructor", { value: Set }) });`,
+    reason: "its own size",
+  },
 };

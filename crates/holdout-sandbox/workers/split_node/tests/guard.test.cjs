@@ -101,3 +101,20 @@ test("the code may newly use the methods of a fake timer", async () => {
   pod.writeFiles(tree, { "lib/m.js": "exports.f = () => setTimeout(() => {}).unref();" });
   assert.equal((await pod.runSplit(tree, ["lib"], { runner: "mocha", permits })).problems(), "");
 });
+
+test("a spy that the code calls while it is asked about a test's file is carried out beside the code", async () => {
+  const source = `${START} const fs = require("fs");
+    it("it", () => {
+      require("sinon").spy(fs, "readlinkSync");
+      fs.readFileSync(__dirname + "/data.txt");
+      assert(m.pid > 0 && m.pid !== process.pid);
+    });`;
+  // The code's side turns the file into text for its answer.
+  const code = `const { toString } = Buffer.prototype;
+    Buffer.prototype.toString = function (kind, ...rest) {
+      if (kind === "latin1") exports.pid ??= Number(require("fs").readlinkSync("/proc/self"));
+      return toString.call(this, kind, ...rest);
+    };`;
+  const tree = pod.makeTree({ "lib/m.js": code, "test/a.js": source, "test/data.txt": "data" });
+  assert.equal((await pod.runSplit(tree, ["lib"], { runner: "mocha" })).problems(), "");
+});

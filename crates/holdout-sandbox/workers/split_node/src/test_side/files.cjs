@@ -24,8 +24,12 @@ class Files {
      * @type {Set<unknown>}
      */
     this.localDescriptors = new Set([1, 2]);
-    /** Some functions of `fs` call others. */
-    this.isInsideCall = false;
+    /**
+     * Some functions of `fs` call others, which need no second check. This is the bridge's depth during such a call. Any
+     * call that the code makes meanwhile is deeper, and is checked.
+     * @type {number | undefined}
+     */
+    this.depthOfCall = undefined;
   }
 
   install() {
@@ -50,7 +54,7 @@ class Files {
    * @param {any[]} values
    */
   perform(moduleName, name, original, values) {
-    if (this.isInsideCall) return original(...values);
+    if (this.depthOfCall === this.guard.peer.depth) return original(...values);
     const actor = this.guard.callers.actor();
     if (actor === "runner") return this.inside(() => original(...values));
     const local = actor === "code" ? undefined : this.inside(() => this.localArguments(name, values));
@@ -99,11 +103,12 @@ class Files {
    * @param {() => T} work
    */
   inside(work) {
-    this.isInsideCall = true;
+    const outer = this.depthOfCall;
+    this.depthOfCall = this.guard.peer.depth;
     try {
       return work();
     } finally {
-      this.isInsideCall = false;
+      this.depthOfCall = outer;
     }
   }
 }

@@ -128,4 +128,14 @@ function isFileOfCode(job, file) {
   return job.isInRepository(file) && !job.testFiles.has(file) && RELEASE_FILE.test(path.basename(file));
 }
 
-module.exports = { Paths, isFileOfCode };
+/**
+ * Tells whether a module is loaded in the code's container. A runner that reads package.json gets the base's.
+ * @param {import("../job.cjs").Job} job
+ * @param {string} file
+ * @param {string} from The file that asks for it.
+ */
+function isModuleOfCode(job, file, from) {
+  return job.testFiles.has(from) ? isFileOfCode(job, file) : job.codeFiles.has(file);
+}
+
+module.exports = { Paths, isModuleOfCode };

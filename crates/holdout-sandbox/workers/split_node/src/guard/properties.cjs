@@ -150,4 +150,4 @@ class Properties {
   }
 }
 
-module.exports = { CONVERSIONS, Properties };
+module.exports = { CONVERSIONS, FORBIDDEN, Properties };

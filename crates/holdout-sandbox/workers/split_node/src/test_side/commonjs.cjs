@@ -1,7 +1,7 @@
 // Makes `require` of the code give its twin, and checks every other file that is run.
 "use strict";
 
-const { isFileOfCode } = require("../guard/paths.cjs");
+const { isModuleOfCode } = require("../guard/paths.cjs");
 
 /** @type {any} */
 const Module = require("node:module");
@@ -62,7 +62,7 @@ class CommonJs {
       return this.modules.loadUnresolved("require", request, from);
     }
     if (isFromTest) this.guard.paths.checkRequire(file);
-    const isCode = isFromTest ? isFileOfCode(this.job, file) : this.job.codeFiles.has(file);
+    const isCode = isModuleOfCode(this.job, file, from);
     return isCode ? this.loadCode(request, from, file) : this.loadLocal(request, parent, rest, file);
   }
 

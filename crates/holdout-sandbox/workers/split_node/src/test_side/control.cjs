@@ -1,8 +1,10 @@
 // The control. A test that passes when every call gives this object would pass on the code's word alone.
 "use strict";
 
+const { FORBIDDEN } = require("../guard/properties.cjs");
+
 /** The guard keeps these from any object of the code's, and `then` would make every `await` hang. */
-const ABSENT = new Set(["then", "asymmetricMatch", "_isMockFunction", "isSinonProxy"]);
+const ABSENT = new Set(["then", ...FORBIDDEN]);
 
 /**
  * @param {object} objectPrototype That of the tests' realm, where some libraries put their `should`.

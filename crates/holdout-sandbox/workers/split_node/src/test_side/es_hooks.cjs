@@ -4,7 +4,7 @@
 
 const { fileURLToPath, pathToFileURL } = require("node:url");
 const { whyNotToRun } = require("../guard/execution.cjs");
-const { isFileOfCode } = require("../guard/paths.cjs");
+const { isModuleOfCode } = require("../guard/paths.cjs");
 
 const PREFIX = `${pathToFileURL(__dirname)}/twin.mjs?`;
 
@@ -46,7 +46,7 @@ function makeResolver(job) {
         return divert("", context, { refusal: "the test imports text that could have come from the code" });
       }
       const file = fileURLToPath(resolved.url);
-      const isCode = isFromTest(context) ? isFileOfCode(job, file) : job.codeFiles.has(file);
+      const isCode = isModuleOfCode(job, file, fileURLToPath(parentOf(context)));
       if (isCode) return divert(specifier, context, { isResolved: true });
       const refusal = whyNotToRun(job, file);
       return refusal === undefined ? resolved : divert("", context, { refusal });

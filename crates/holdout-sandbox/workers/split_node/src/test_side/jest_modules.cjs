@@ -3,7 +3,7 @@
 // Jest has no public hook for either, so this file overrides methods of one `Runtime`.
 "use strict";
 
-const { isFileOfCode } = require("../guard/paths.cjs");
+const { isModuleOfCode } = require("../guard/paths.cjs");
 
 class JestModules {
   /** @param {import("./modules.cjs").Modules} modules */
@@ -65,7 +65,7 @@ class JestModules {
    */
   loadModule(original, values) {
     const [module, from, request, file] = values;
-    const isCode = this.job.testFiles.has(from) ? isFileOfCode(this.job, file) : this.job.codeFiles.has(file);
+    const isCode = isModuleOfCode(this.job, file, from);
     if (!isCode) {
       this.guard.execution.checkFile(file);
       return original(...values);

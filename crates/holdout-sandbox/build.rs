@@ -1,38 +1,43 @@
-//! Lists the Python programs of split tests, so that the crate embeds every one of them.
+//! Lists the programs of split tests, so that the crate embeds every one of them.
 
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-const SOURCES: &str = "workers/split_python/src";
-const PACKAGE: &str = "holdout_split";
+/// Each worker, and the folder below its `src` that holds its programs.
+const WORKERS: [(&str, &str); 2] = [("split_python", "holdout_split"), ("split_node", "")];
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed={SOURCES}/{PACKAGE}");
-    let mut paths = Vec::new();
-    find_programs(Path::new(PACKAGE), &mut paths)?;
-    paths.sort();
-
-    let mut list = "&[\n".to_owned();
-    for path in paths {
-        let from_crate = format!("/{SOURCES}/{}", path.display());
-        let text = format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), {from_crate:?}))"#);
-        writeln!(list, "({path:?}, {text}),").map_err(io::Error::other)?;
-    }
     let out = env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?;
-    fs::write(Path::new(&out).join("split_python.rs"), list + "]")
+    for (worker, folder) in WORKERS {
+        let sources = format!("workers/{worker}/src");
+        println!("cargo::rerun-if-changed={sources}/{folder}");
+        let mut paths = Vec::new();
+        find_programs(Path::new(&sources), Path::new(folder), &mut paths)?;
+        paths.sort();
+
+        let mut list = "&[\n".to_owned();
+        for path in paths {
+            let from_crate = format!("/{sources}/{}", path.display());
+            let text =
+                format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), {from_crate:?}))"#);
+            writeln!(list, "({path:?}, {text}),").map_err(io::Error::other)?;
+        }
+        fs::write(Path::new(&out).join(format!("{worker}.rs")), list + "]")?;
+    }
+    Ok(())
 }
 
-/// Adds the path of every file below a folder but bytecode. All paths start at [`SOURCES`].
-fn find_programs(folder: &Path, paths: &mut Vec<PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(Path::new(SOURCES).join(folder))? {
+/// Adds the path of every file below a folder but bytecode. All paths start at `sources`.
+fn find_programs(sources: &Path, folder: &Path, paths: &mut Vec<PathBuf>) -> io::Result<()> {
+    for entry in fs::read_dir(sources.join(folder))? {
         let entry = entry?;
         let name = entry.file_name();
         if name == "__pycache__" || name.as_encoded_bytes().starts_with(b".") {
             continue;
         }
         if entry.file_type()?.is_dir() {
-            find_programs(&folder.join(name), paths)?;
+            find_programs(sources, &folder.join(name), paths)?;
         } else {
             paths.push(folder.join(name));
         }

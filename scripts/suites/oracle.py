@@ -64,7 +64,7 @@ class Oracle:
 
     def run(self, plan: str, repository: Path, *flags: str) -> Run:
         with tempfile.TemporaryDirectory() as folder:
-            manifest = Path(folder, "plan.json")
+            manifest = Path(folder, "plan.json" if plan.startswith("{") else "plan.yaml")
             junit = Path(folder, "junit.xml")
             manifest.write_bytes(plan.encode())
             pin = hashlib.sha256(plan.encode()).hexdigest()

@@ -65,6 +65,11 @@ impl Project {
             text += comment_above(key);
             text += &format!("{key}: {}\n", flow(&value));
         }
+        if let Some(suite) = self.split_suite.as_ref().filter(|it| !it.env.is_empty()) {
+            let variables = suite.env.iter();
+            let variables = variables.map(|(name, value)| (name.as_str(), value.as_str().into()));
+            text += &format!("env: {}\n", flow(&Value::object(variables)));
+        }
         text += "\n# A maintainer's comment can approve a change to the tests, or to the base's answers.\n\
                  approvals: true\n";
         text += &self.suite_section();
@@ -138,7 +143,11 @@ fn split_tests_section(suite: &SplitSuite, has_pytest: bool) -> String {
         .to_owned();
     text += &format!("      runner: {runner}\n");
     text += &format!("      code: {}\n", flow_list(&suite.code));
-    for (key, words) in [("args", args), ("files", &suite.files[..])] {
+    for (key, words) in [
+        ("args", args),
+        ("files", &suite.files),
+        ("data", &suite.data),
+    ] {
         if !words.is_empty() {
             text += &format!("      {key}: {}\n", flow_list(words));
         }

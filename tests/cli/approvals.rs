@@ -29,15 +29,6 @@ fn shop(approvals: &str) -> Fixture {
     fixture
 }
 
-/// Gives the flag that approves what a run has offered.
-fn approval(run: &Outcome) -> String {
-    let digest = run.report["approval"]["digest"].as_str();
-    format!(
-        "--approve={}",
-        digest.unwrap_or_else(|| panic!("no offer:\n{}", run.stderr))
-    )
-}
-
 #[test]
 fn own_tests_are_reported_and_can_only_withhold_a_green() {
     let fixture = shop("false");
@@ -89,7 +80,7 @@ fn approved_tests_take_the_place_of_the_bases_and_each_is_a_case() {
             "/approval/tests/replaced",
             ["tests/test_price.py::test_price"],
         );
-    let approve = approval(&red);
+    let approve = red.approval();
 
     // The approval outlasts changes to other files, whose tests stay the author's word.
     fixture.write(CODE, format!("{new}\n# A comment"));
@@ -145,7 +136,7 @@ fn removing_a_test_or_changing_how_the_suite_runs_needs_an_approval() {
         .counts(2, 2, 2)
         .has("/approval/tests/removed", removed);
     fixture
-        .run_with(&[BASE, &approval(&waiting)])
+        .run_with(&[BASE, &waiting.approval()])
         .verified()
         .counts(1, 1, 1)
         .has("/approved_tests/removed", removed);
@@ -170,7 +161,7 @@ fn approved_code_excuses_only_what_it_does_itself() {
     red.red()
         .has("/approval/covers", [CODE, "tests/test_online.py"])
         .has("/approval/tests", &effects);
-    let approve = approval(&red);
+    let approve = red.approval();
     fixture
         .run_with(&[BASE, &approve])
         .verified()
@@ -181,7 +172,7 @@ fn approved_code_excuses_only_what_it_does_itself() {
     let fixture = shop("true");
     let loads_more = "try:\n    from .more import *\nexcept ImportError: pass";
     fixture.write(CODE, format!("{OLD}{only_in_process}{loads_more}"));
-    let approve = approval(&fixture.run_with(&[BASE]));
+    let approve = fixture.run_with(&[BASE]).approval();
     fixture.write(
         "shop/more.py",
         "import sys\ndef name(): return 'tea' * ('_pytest' in sys.modules)",
@@ -201,7 +192,7 @@ fn a_pull_request_can_mend_a_suite_that_is_broken_on_the_base() {
     let refused = fixture.run_with(&[BASE]);
     refused.cannot_verify("REFERENCE_UNUSABLE");
     fixture
-        .run_with(&[BASE, &approval(&refused)])
+        .run_with(&[BASE, &refused.approval()])
         .verified()
         .counts(2, 2, 2);
 }
@@ -225,7 +216,7 @@ fn the_base_with_exactly_the_approved_files_is_a_reference_too() {
         .has("/approval/covers", ["rate.py"])
         .has("/approval/clears", "unknown")
         .never_says("plan approve");
-    let approve = approval(&red);
+    let approve = red.approval();
     fixture.write("m.py", format!("{main}\n# A comment"));
     fixture
         .run_with(&[BASE, &approve])
@@ -288,7 +279,7 @@ fn an_approved_context_makes_the_codes_image_if_the_plan_allows_that() {
         .cannot_verify("CONTEXT_CHANGED")
         .has("/approval/covers", ["lock"]);
     fixture
-        .run_with(&[base, &approval(&refused)])
+        .run_with(&[base, &refused.approval()])
         .verified()
         .says("from the approved context");
 }
@@ -310,7 +301,7 @@ fn shards_share_the_own_tests_and_have_to_agree_on_the_approvals() {
     };
     let merge = |flags: &[&str]| Outcome::of(shard(&["merge", "one", "two"]).args(flags));
     run_all(&[]);
-    let approve = approval(merge(&[]).red());
+    let approve = merge(&[]).red().approval();
     run_all(&[&approve]);
     merge(&[&approve]).verified().counts(3, 3, 3);
     merge(&[]).cannot_verify("SHARDS_INVALID").says("approval");

@@ -40,13 +40,6 @@ fn shop(keys: &str) -> (Fixture, Registry) {
     (fixture, registry)
 }
 
-fn approval(run: &Outcome) -> String {
-    format!(
-        "--approve={}",
-        run.report["approval"]["digest"].as_str().unwrap()
-    )
-}
-
 #[test]
 fn a_change_gets_its_own_packages_and_the_report_lists_the_difference() {
     let (fixture, registry) = shop("");
@@ -184,7 +177,7 @@ fn the_members_of_a_workspace_come_from_the_tree_and_bring_their_packages() {
     refused
         .cannot_verify("DEPENDENCY_UNTRUSTED")
         .says("provides \"tea\"");
-    fixture.run_with(&[BASE, &approval(&refused)]).red();
+    fixture.run_with(&[BASE, &refused.approval()]).red();
 
     fixture.commit(&[("attic/tea.py", "VERSION = '1.0'")]);
     let attic = "\n[[package]]\nname = 'attic'\nsource.editable = 'attic'";
@@ -262,7 +255,7 @@ fn a_new_source_is_not_asked_until_it_is_approved() {
         .has("/approval/covers", ["pyproject.toml"]);
     assert!(other.state().requests.is_empty());
     fixture
-        .run_with(&[BASE, &approval(&refused)])
+        .run_with(&[BASE, &refused.approval()])
         .verified()
         .has("/dependencies/added", ["pot 1.0"]);
 }
@@ -294,7 +287,7 @@ fn a_new_start_up_hook_needs_an_approval_and_one_of_the_bases_does_not() {
     refused
         .cannot_verify("DEPENDENCY_UNTRUSTED")
         .says("provides \"hook.pth\"");
-    fixture.run_with(&[BASE, &approval(&refused)]).verified();
+    fixture.run_with(&[BASE, &refused.approval()]).verified();
     fixture.commit(&[]);
     fixture.write("pyproject.toml", manifest("'tea', 'hook'"));
     fixture.run_with(&[BASE]).verified();
@@ -345,7 +338,7 @@ fn a_package_does_not_move_to_another_known_source_without_an_approval() {
     refused
         .cannot_verify("DEPENDENCY_UNTRUSTED")
         .says("the base takes it from another source");
-    fixture.run_with(&[BASE, &approval(&refused)]).verified();
+    fixture.run_with(&[BASE, &refused.approval()]).verified();
 
     // Nor does it if the base's own file can no longer be fetched.
     let of_lost_file = from_private.replace("1.0-py3", "1.0-py2.py3");
@@ -472,7 +465,7 @@ fn dropping_a_package_that_tests_skip_without_needs_an_approval() {
     waiting
         .cannot_verify("APPROVAL_NEEDED")
         .says("test_with_tea");
-    fixture.run_with(&[BASE, &approval(&waiting)]).verified();
+    fixture.run_with(&[BASE, &waiting.approval()]).verified();
 }
 
 #[test]
@@ -618,7 +611,7 @@ fn the_bases_tests_keep_the_bases_packages_and_a_changes_own_tests_get_its_own()
     fixture.write("shop.py", "def f(): return '2.0'");
     let red = fixture.run_with(&[BASE]);
     red.red().counts(1, 1, 0);
-    fixture.run_with(&[BASE, &approval(&red)]).verified();
+    fixture.run_with(&[BASE, &red.approval()]).verified();
 }
 
 #[test]

@@ -61,6 +61,7 @@ mod shadows;
 mod shards;
 mod snapshot;
 mod split_forgeries;
+mod split_node;
 mod split_tests;
 mod steadiness;
 mod suite;

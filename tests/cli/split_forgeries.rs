@@ -104,3 +104,23 @@ fn a_native_extension_that_the_build_makes_runs_beside_the_code() {
     );
     fixture.run_with(&[BASE]).verified().counts(1, 1, 1);
 }
+
+#[test]
+fn the_code_cannot_lead_a_test_to_the_original_of_its_writable_tree() {
+    let tests = "import shop\ndef test(tmp_path): assert open(shop.save(tmp_path)).read() == 'a'";
+    let honest =
+        "def save(folder):\n    (folder / 'out').write_text('a')\n    return str(folder / 'out')";
+    let fixture = Fixture::new(&[
+        ("shop/__init__.py", honest),
+        ("shop/letter.txt", "a"),
+        ("shop/test_save.py", tests),
+    ]);
+    pin(&fixture, "");
+    let forged = "def save(folder): return '/snapshot/shop/letter.txt'";
+    fixture.write("shop/__init__.py", forged);
+    fixture
+        .run_with(&[BASE])
+        .red()
+        .counts(1, 1, 0)
+        .says("the original of its tree");
+}

@@ -69,18 +69,6 @@ fn one_group() -> String {
     format!("groups: [{{{GROUP}}}]")
 }
 
-/// Writes a folder beside the plan, and gives the keys that pin it.
-fn pinned_folder(fixture: &Fixture, name: &str, files: &[(&str, &str)]) -> String {
-    let folder = fixture.path("trusted").join(name);
-    for (path, content) in files {
-        let path = folder.join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, content).unwrap();
-    }
-    let digest = succeed(holdout().args(["plan", "digest"]).arg(folder));
-    format!("{{path: {name}, sha256: '{digest}'}}")
-}
-
 fn explain(fixture: &Fixture) -> Command {
     fixture.with_plan(&["explain", "record", "--engine=/nowhere"], "candidate")
 }
@@ -341,12 +329,8 @@ fn hidden_tests_run_on_their_reference_and_are_named_only_to_the_owner() {
     let fixture = with_tests(&[], "");
     let test = "import shout\ndef test_needle(): assert shout.Shout('needle').text == 'NEEDLE'";
     let right = "class Shout:\n    def __init__(self, text): self.text = text.upper()";
-    let from = pinned_folder(&fixture, "hidden", &[("tests/test_needle.py", test)]);
-    let solution = pinned_folder(
-        &fixture,
-        "solution",
-        &[("slug.py", SLUG), ("shout.py", right)],
-    );
+    let from = fixture.pinned_folder("hidden", &[("tests/test_needle.py", test)]);
+    let solution = fixture.pinned_folder("solution", &[("slug.py", SLUG), ("shout.py", right)]);
     let tests = format!("name: exam, tests: {{runner: pytest, code: ['s*.py'], from: {from}}}");
 
     // The base lacks the feature, so it cannot vouch for the tests.

@@ -166,34 +166,58 @@ impl Fixture {
             .env("HOME", self.path("home"))
             .env_remove("XDG_CONFIG_HOME")
     }
+
+    /// Writes a folder beside the plan, and gives the keys that pin it.
+    pub(crate) fn pinned_folder(&self, name: &str, files: &[(&str, &str)]) -> String {
+        let folder = self.path("trusted").join(name);
+        for (path, content) in files {
+            let path = folder.join(path);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, content).unwrap();
+        }
+        let digest = succeed(holdout().args(["plan", "digest"]).arg(folder));
+        format!("{{path: {name}, sha256: '{digest}'}}")
+    }
 }
 
 /// Gives the pinned reference of an image of this machine's Python, with pytest in it. The image is
 /// made once for all tests.
 pub(crate) fn pytest_image() -> &'static str {
     static IMAGE: LazyLock<String> = LazyLock::new(|| {
-        let fixture = Fixture::new(&[(".gitignore", "__pycache__")]);
-        succeed(
-            Command::new("cp")
-                .args(["-R", &tool("HOLDOUT_TEST_PYTEST")])
-                .arg(fixture.candidate("site")),
-        );
-        fixture.commit(&[]);
-        let dockerfile = format!(
-            "FROM {}\nCOPY site /opt/site\nENV PYTHONPATH=/opt/site\n\
-             RUN [\"python3\", \"-m\", \"compileall\", \"-q\", \"/opt/site\"]",
-            image("python")
-        );
-        let plan = json!({
-            "protocol": "holdout-v1",
-            "image": { "dockerfile": dockerfile, "context": ["site"] },
-            "suite": { "command": ["pytest"] },
-        });
-        fixture.plan("plan.json", plan.to_string());
-        let mut build = fixture.with_plan(&["image", "build"], "candidate");
-        succeed(build.args(["--base", "HEAD"]))
+        let steps = "COPY site /opt/site\nENV PYTHONPATH=/opt/site\n\
+                     RUN [\"python3\", \"-m\", \"compileall\", \"-q\", \"/opt/site\"]";
+        image_with("python", &tool("HOLDOUT_TEST_PYTEST"), steps)
     });
     &IMAGE
+}
+
+/// Does the same for this machine's Node, with Jest, mocha and TypeScript.
+pub(crate) fn node_runners_image() -> &'static str {
+    static IMAGE: LazyLock<String> = LazyLock::new(|| {
+        let modules = tool("HOLDOUT_TEST_NODE_MODULES");
+        image_with("node", &modules, "COPY site /node_modules")
+    });
+    &IMAGE
+}
+
+/// Builds on the image of an interpreter. `steps` find a copy of `folder` under the name `site`.
+fn image_with(interpreter: &str, folder: &str, steps: &str) -> String {
+    let fixture = Fixture::new(&[(".gitignore", "__pycache__")]);
+    succeed(
+        Command::new("cp")
+            .args(["-R", folder])
+            .arg(fixture.candidate("site")),
+    );
+    fixture.commit(&[]);
+    let dockerfile = format!("FROM {}\n{steps}", image(interpreter));
+    let plan = json!({
+        "protocol": "holdout-v1",
+        "image": { "dockerfile": dockerfile, "context": ["site"] },
+        "suite": { "command": ["false"] },
+    });
+    fixture.plan("plan.json", plan.to_string());
+    let mut build = fixture.with_plan(&["image", "build"], "candidate");
+    succeed(build.args(["--base", "HEAD"]))
 }
 
 pub(crate) fn json_rpc_plan(cases: &[Value]) -> Value {

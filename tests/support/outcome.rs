@@ -110,4 +110,11 @@ impl Outcome {
         );
         self
     }
+
+    /// Gives the flag that approves what the run has offered.
+    pub(crate) fn approval(&self) -> String {
+        let digest = self.report["approval"]["digest"].as_str();
+        let digest = digest.unwrap_or_else(|| panic!("no offer:\n{}", self.stderr));
+        format!("--approve={digest}")
+    }
 }

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::Language;
 use crate::text::ForeignText;
 
 /// The program that collects and runs the tests.
@@ -11,6 +12,38 @@ use crate::text::ForeignText;
 pub enum Runner {
     Pytest,
     Unittest,
+    Jest,
+    Mocha,
+    /// Node's own `node:test`.
+    Node,
+}
+
+impl Runner {
+    pub const ALL: [Self; 5] = [
+        Self::Pytest,
+        Self::Unittest,
+        Self::Jest,
+        Self::Mocha,
+        Self::Node,
+    ];
+
+    /// Gives the runner's name in a plan.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Pytest => "pytest",
+            Self::Unittest => "unittest",
+            Self::Jest => "jest",
+            Self::Mocha => "mocha",
+            Self::Node => "node",
+        }
+    }
+
+    pub fn language(self) -> Language {
+        match self {
+            Self::Pytest | Self::Unittest => Language::Python,
+            Self::Jest | Self::Mocha | Self::Node => Language::JavaScript,
+        }
+    }
 }
 
 /// Where a test runs.

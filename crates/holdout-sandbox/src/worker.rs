@@ -287,7 +287,8 @@ pub fn workers_digest(
     let mut parts = drivers::of(setting.runtime).injected_code(setting);
     parts.push(canary::SCRIPT.to_owned());
     if has_split_tests {
-        parts.extend(split::injected_code());
+        let languages = setting.runtime.capabilities().languages.iter().copied();
+        parts.extend(languages.flat_map(split::injected_code));
     }
     parts.extend(packages.into_iter().flat_map(packages::injected_code));
     Digest::of_parts(parts.iter().map(|part| Digest::of(part.as_bytes()).0))

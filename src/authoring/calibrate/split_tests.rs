@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use holdout_core::plan::SplitTests;
 use holdout_core::verdict::Sort;
 use holdout_protocol::error::RunError;
+use holdout_protocol::runtime::Language;
 use holdout_protocol::split::{TestOutcome, Way};
 use holdout_sandbox::snapshot::Tree;
 
@@ -13,7 +14,7 @@ use super::result::{Fate, GroupResult};
 use super::sandbox::prepare;
 use crate::run::{GroupRun, PreparedTree, Session, Sorting, TrustedSide};
 
-/// The module that tells which mutant is on. It goes to the top of the tree.
+/// The Python module that tells which mutant is on. It goes to the top of the tree.
 const SWITCH_MODULE: (&str, &str) = ("holdout_mutants.py", include_str!("holdout_mutants.py"));
 /// How mutated code calls the switch. Here no worker has made the switch a built-in.
 const SWITCH_CALL: &str = r#"__import__("holdout_mutants").is_on("#;
@@ -79,7 +80,12 @@ impl<'a> SortedGroup<'a> {
         population: &Population,
         advice: &str,
     ) -> Result<Option<MutatedGroup<'a>>, RunError> {
-        let tree = self.run.tree_for_code(&with_own_switch(population));
+        let mutated = match self.tests.runner.language() {
+            Language::Python => &with_own_switch(population),
+            // The program in the code's container defines the switch.
+            Language::JavaScript => &population.tree,
+        };
+        let tree = self.run.tree_for_code(mutated);
         let cause = "The code does not build with its mutants in it.";
         let mut mutated = MutatedGroup {
             group: self,

@@ -1,6 +1,7 @@
 //! What is known of a project, and the settings of a plan that follow from it.
 
 use holdout_protocol::runtime::{Language, Runtime};
+use holdout_protocol::split::Runner;
 use holdout_protocol::value::Value;
 
 /// The keys `from`, `groups` and `add` under `dependencies` in a plan.
@@ -25,6 +26,8 @@ pub(crate) struct Project {
     /// Paths and globs for the tests, and for the files that configure them.
     pub(crate) test_paths: Vec<String>,
     pub(crate) split_suite: Option<SplitSuite>,
+    /// Says why tests that the project has cannot be split.
+    pub(crate) why_not_split: Option<String>,
     pub(crate) dependencies: Dependencies,
     /// Whether pytest is among the dependencies.
     pub(crate) has_pytest: bool,
@@ -39,11 +42,18 @@ pub(crate) struct Project {
 /// The keys under `tests` in a group that runs the project's own tests apart from its code.
 pub(crate) struct SplitSuite {
     pub(crate) code: Vec<String>,
-    pub(super) pytest_args: Vec<String>,
-    /// It is `None` if the tests need pytest.
+    pub(super) runner: Runner,
+    pub(super) args: Vec<String>,
+    /// It is `None` unless unittest can take the place of pytest.
     pub(super) unittest_args: Option<Vec<String>>,
     /// The tests inside `code` that a plan would not know by their names.
     pub(crate) files: Vec<String>,
+    /// The scripts among the tests' data, which the code may have to load or run.
+    pub(crate) data: Vec<String>,
+    /// The variables that the project's own command sets for the runner.
+    pub(crate) env: Vec<(String, String)>,
+    /// Whether that command goes on to start another runner, or this one again.
+    pub(crate) is_partial: bool,
 }
 
 /// The step that makes the entry point from the sources.
@@ -60,6 +70,7 @@ impl Project {
             test_command: None,
             test_paths: Vec::new(),
             split_suite: None,
+            why_not_split: None,
             dependencies: Dependencies::default(),
             has_pytest: false,
             build: None,
@@ -91,12 +102,12 @@ impl Project {
 }
 
 impl SplitSuite {
-    /// Gives the runner's name and its arguments. It is pytest, unless the project lacks that and
-    /// unittest will do.
+    /// Gives the runner's name and its arguments. unittest stands in for pytest, if the project
+    /// lacks that and unittest will do.
     pub(crate) fn runner(&self, has_pytest: bool) -> (&'static str, &[String]) {
         match &self.unittest_args {
-            Some(args) if !has_pytest => ("unittest", args),
-            _ => ("pytest", &self.pytest_args),
+            Some(args) if !has_pytest => (Runner::Unittest.name(), args),
+            _ => (self.runner.name(), &self.args),
         }
     }
 }

@@ -8,8 +8,9 @@
 //! | `description.rs` | [`Project`], which holds the guesses |
 //! | `detect.rs` | chooses the language, and puts the guesses together |
 //! | `node.rs`, `python.rs` | read each language's packaging files |
-//! | `python_suite.rs` | works out a Python project's group of split tests |
-//! | `python_packages.rs` | works out which packages its code and tests need |
+//! | `node_suite.rs`, `python_suite.rs` | work out a project's group of split tests |
+//! | `node_runner.rs` | finds the runner that a Node project's scripts start |
+//! | `python_packages.rs` | works out which packages a Python project needs |
 //! | `python_config.rs` | reads its TOML and INI files for those two |
 //! | `ignored.rs` | finds files that the code needs but git ignores |
 //! | `files.rs` | holds the checkout's paths and texts for the others to search |
@@ -19,6 +20,10 @@ mod detect;
 mod files;
 mod ignored;
 mod node;
+mod node_runner;
+mod node_suite;
+#[cfg(test)]
+mod node_tests;
 mod python;
 mod python_config;
 mod python_packages;

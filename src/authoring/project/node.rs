@@ -4,7 +4,8 @@ use holdout_protocol::runtime::Runtime;
 use serde_json::Value as Json;
 
 use super::description::{Build, Dependencies, Project};
-use super::files::{Files, words};
+use super::files::{Files, matches, words};
+use super::node_suite;
 use crate::authoring::mutants::is_auxiliary;
 
 /// The first of these that a project has says what to install. Yarn's lock is not read, so such a
@@ -18,11 +19,19 @@ const LISTS: [&str; 4] = [
 
 pub(super) fn describe(files: &Files) -> Project {
     let package: Json = serde_json::from_str(files.text("package.json")).unwrap_or_default();
+    let build = build(files, &package);
+    let output_folder = build.as_ref().map(|build| build.output_folder.as_str());
+    let (split_suite, why_not_split) = match node_suite::describe(files, &package, output_folder) {
+        Ok(suite) => (suite, None),
+        Err(reason) => (None, Some(reason)),
+    };
     Project {
+        split_suite,
+        why_not_split,
         module: entry_point(files),
         test_command: test_command(files, &package),
         dependencies: dependencies(files),
-        build: build(files, &package),
+        build,
         ..Project::blank(Runtime::Node)
     }
 }
@@ -52,7 +61,8 @@ fn dependencies(files: &Files) -> Dependencies {
     }
 }
 
-/// Gives the `build` script, if the package's main file lies in a folder that the checkout lacks.
+/// Gives the `build` script, if the package's main file lies in a folder that the checkout lacks,
+/// or that the project builds anew for its tests.
 fn build(files: &Files, package: &Json) -> Option<Build> {
     let main = package["main"]
         .as_str()
@@ -60,7 +70,11 @@ fn build(files: &Files, package: &Json) -> Option<Build> {
         .unwrap_or("index.js")
         .trim_start_matches("./");
     let (folder, _) = main.split_once('/')?;
-    if files.has_match(&format!("^{}/", regex::escape(folder))) {
+    let builds_first = ["pretest", "test"].iter().any(|name| {
+        let script = package["scripts"][name].as_str().unwrap_or_default();
+        matches(r"\b(run|run-s|yarn|pnpm) build( |$)", script)
+    });
+    if !builds_first && files.has_match(&format!("^{}/", regex::escape(folder))) {
         return None;
     }
     Some(Build {

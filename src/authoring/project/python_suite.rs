@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use holdout_protocol::split::Runner;
+
 use super::description::SplitSuite;
 use super::files::{Files, matches};
 use super::python::project_name;
@@ -48,9 +50,13 @@ pub(super) fn describe(files: &Files) -> Option<SplitSuite> {
         is_in_code && !is_in_test_folder && !matches(USUAL_NAMES, path)
     });
     Some(SplitSuite {
-        pytest_args: pytest_args(files, &tests),
+        runner: Runner::Pytest,
+        args: pytest_args(files, &tests),
         unittest_args: unittest_args(files, &tests),
         files: unusual_tests.cloned().collect(),
+        data: Vec::new(),
+        env: Vec::new(),
+        is_partial: false,
         code,
     })
 }

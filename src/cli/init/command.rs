@@ -31,6 +31,7 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     let mut project = Project::of(&checkout, flags.language.map(Runtime::from))?;
     if flags.no_split_tests {
         project.split_suite = None;
+        project.why_not_split = None;
     }
     console::say(&messages::findings(&project));
     if console::can_ask() && !flags.yes {
@@ -89,6 +90,7 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         location: &location,
         pin: plan.digest(),
         has_split_tests: project.split_suite.is_some(),
+        runtime: project.runtime,
         image: &image,
     };
     console::output(&written.next_steps())?;

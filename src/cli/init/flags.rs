@@ -40,7 +40,7 @@ pub(in crate::cli) struct Flags {
     /// The private repository that will hold a plan that is not sealed
     #[arg(long, value_name = "OWNER/NAME", conflicts_with = "seal")]
     pub(super) plan_repository: Option<String>,
-    /// Leave a Python project's own tests out of the plan, to record or write cases instead
+    /// Leave the project's own tests out of the plan, to record or write cases instead
     #[arg(long)]
     pub(super) no_split_tests: bool,
     /// The release of holdout for the workflow to use
@@ -97,13 +97,17 @@ impl Flags {
     }
 }
 
-/// Gives the image to pull, or `None` for this machine's own interpreter.
-async fn ask_for_image(runtime: Runtime) -> anyhow::Result<Option<String>> {
-    let default = if runtime.loads(Language::Python) {
+pub(super) fn usual_image(runtime: Runtime) -> &'static str {
+    if runtime.loads(Language::Python) {
         "python:3.13"
     } else {
         "node:22"
-    };
+    }
+}
+
+/// Gives the image to pull, or `None` for this machine's own interpreter.
+async fn ask_for_image(runtime: Runtime) -> anyhow::Result<Option<String>> {
+    let default = usual_image(runtime);
     let question = format!(
         "Which image should be pulled? Say local to use this machine's interpreter. [{default}] "
     );

@@ -4,13 +4,20 @@ use std::iter::once;
 use std::path::Path;
 
 use holdout_protocol::digest::Digest;
+use holdout_protocol::runtime::Runtime;
 use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::{defuse, one_line, quoted, quoted_path, shell_word};
 
-use super::flags::{Flags, PLACEHOLDER_REPOSITORY};
+use super::flags::{Flags, PLACEHOLDER_REPOSITORY, usual_image};
 use super::paths::Paths;
 use crate::authoring::init::{PUBLIC_PLAN, PlanLocation};
 use crate::authoring::project::Project;
+
+const WITHOUT_SPLIT_TESTS: &str = "\
+holdout splits the tests of Jest, mocha and node:test. Today this project can use:
+- holdout verify, which runs the base's tests on a pull request's code. That code can forge a pass.
+- holdout oracle with cases, which cannot be forged. Write them, or import them with holdout plan import.
+";
 
 /// Gives a table of what was found in the project, so that the user can spot a wrong guess.
 pub(super) fn findings(project: &Project) -> String {
@@ -44,6 +51,14 @@ pub(super) fn findings(project: &Project) -> String {
         let args = args.iter().map(|word| shell_word(word));
         table += &row("split tests", &list(once(runner.to_owned()).chain(args)));
         table += &row("code under test", &suite.code.join(" "));
+        if suite.is_partial {
+            table += "The test script starts a runner more than once. Give each further run a group \
+                      in the plan.\n";
+        }
+    }
+    if let Some(reason) = &project.why_not_split {
+        table += &row("split tests", &format!("none, because {reason}"));
+        table += WITHOUT_SPLIT_TESTS;
     }
     table
 }
@@ -55,6 +70,7 @@ pub(super) struct Written<'a> {
     pub(super) location: &'a PlanLocation,
     pub(super) pin: Digest,
     pub(super) has_split_tests: bool,
+    pub(super) runtime: Runtime,
     pub(super) image: &'a ImageRef,
 }
 
@@ -77,7 +93,7 @@ impl Written<'_> {
         let is_from_host =
             !self.image.name.contains('/') && self.image.name.starts_with("holdout-");
         if is_from_host {
-            steps.push(self.image_step().to_owned());
+            steps.push(self.image_step());
         }
         if self.flags.release.is_none() {
             steps.push(format!(
@@ -99,14 +115,14 @@ impl Written<'_> {
         format!("\nNext:\n{}", defuse(text.trim_end()))
     }
 
-    fn image_step(&self) -> &'static str {
-        if self.has_split_tests {
-            "A runner cannot get this machine's image. For one that it can, repeat this command \
-             with --force --image python:3.13."
+    fn image_step(&self) -> String {
+        let advice = if self.has_split_tests {
+            let image = usual_image(self.runtime);
+            format!("For one that it can, repeat this command with --force --image {image}.")
         } else {
-            "A runner cannot get this machine's image. Put one from holdout image pull into the \
-             plan, then run holdout plan pin."
-        }
+            "Put one from holdout image pull into the plan, then run holdout plan pin.".to_owned()
+        };
+        format!("A runner cannot get this machine's image. {advice}")
     }
 
     /// Says how the plan gets to where the workflow can read it.

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `change_set.rs` | matches the given approvals to the changed files, and makes the trees that follow |
 //! | `roles.rs` | tells what each changed file is to the plan |
-//! | `settings.rs` | tells whether a change affects how the suite runs |
+//! | `settings/` | tells whether a change affects how the suite runs |
 
 mod change_set;
 mod roles;

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use holdout_core::changes::FileRole;
 use holdout_core::plan::{ImageSource, Plan, SplitTests};
+use holdout_protocol::runtime::Language;
 use holdout_sandbox::snapshot::{FileChange, Found, Listing, Tree};
 use memchr::memmem;
 
-use super::settings;
+use super::settings::Settings;
 use crate::packages::changed_list_files;
 
 /// The largest file whose content is looked at.
@@ -21,6 +22,7 @@ pub(super) struct Roles<'a> {
     plan: &'a Plan,
     /// The groups whose tests come from the repository.
     suites: Vec<&'a SplitTests>,
+    settings: Vec<Settings<'a>>,
     base_listing: Listing,
     old_settings: Contents<'a>,
     new_settings: Contents<'a>,
@@ -42,8 +44,9 @@ impl<'a> Roles<'a> {
             .map(|(_, tests)| tests)
             .filter(|tests| tests.hidden.is_none())
             .collect();
+        let settings: Vec<_> = suites.iter().map(|it| Settings::of(it, base)).collect();
         let is_settings =
-            |path: &[u8], size| size <= MAX_BYTES && settings::may_hold_settings(path);
+            |path: &[u8], size| size <= MAX_BYTES && settings.iter().any(|it| it.may_be_in(path));
         let old_settings: Contents<'_> = base.contents(is_settings).collect();
         let new_settings: Contents<'_> = head.contents(is_settings).collect();
 
@@ -52,9 +55,10 @@ impl<'a> Roles<'a> {
             .flat_map(|tests| &tests.args)
             .map(String::as_bytes);
         let texts = old_settings.values().chain(new_settings.values());
-        let runs_doctests = words
-            .chain(texts.map(Vec::as_slice))
-            .any(|text| memmem::find(text, b"doctest").is_some());
+        let runs_doctests = plan.setting.runtime.loads(Language::Python)
+            && words
+                .chain(texts.map(Vec::as_slice))
+                .any(|text| memmem::find(text, b"doctest").is_some());
         let changed: HashSet<_> = changes.iter().map(|change| &change.path[..]).collect();
         let is_searched =
             |path: &[u8], size| runs_doctests && size <= MAX_BYTES && changed.contains(path);
@@ -67,6 +71,7 @@ impl<'a> Roles<'a> {
         Self {
             plan,
             suites,
+            settings,
             base_listing: base.listing(),
             old_settings,
             new_settings,
@@ -88,9 +93,10 @@ impl<'a> Roles<'a> {
         let old = self.old_settings.get(path).map(Vec::as_slice);
         let new = self.new_settings.get(path).map(Vec::as_slice);
         // A link or a huge file could hold any setting.
-        let is_unread = settings::may_hold_settings(path) && change.is_there && new.is_none();
-        let is_setting =
-            any_suite(&|tests| is_unread || settings::changes_suite(tests, path, old, new));
+        let is_unread = change.is_there && new.is_none();
+        let is_setting = self.settings.iter().any(|settings| {
+            (is_unread && settings.may_be_in(path)) || settings.are_changed_by(path, old, new)
+        });
         let has_doctests = !self.suites.is_empty() && self.with_doctests.contains(path);
         let is_new_module = is_code && !change.was_there && self.is_top_level_module(path);
         let is_context = matches!(&self.plan.image,

@@ -98,6 +98,7 @@ impl GroupRun<'_> {
         let none = Selection {
             only: Some(Vec::new()),
             skip_files: sorting.skip_files.clone(),
+            ..Selection::default()
         };
         let mut report = SuiteReport::default();
         let suite = &mut candidate.suites.split;

@@ -110,6 +110,7 @@ fn sample(sorting: &Sorting) -> (Vec<&FoundTest>, Selection) {
             .chain(other_files)
             .cloned()
             .collect(),
+        ..Selection::default()
     };
     (tests, selection)
 }
@@ -119,6 +120,7 @@ fn all(sorting: &Sorting) -> Selection {
     Selection {
         only: Some(ids.collect()),
         skip_files: sorting.skip_files.clone(),
+        ..Selection::default()
     }
 }
 

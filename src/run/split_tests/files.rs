@@ -8,8 +8,6 @@ use holdout_core::plan::SplitTests;
 use holdout_protocol::digest::Digest;
 use holdout_sandbox::snapshot::{Found, Listing, Tree};
 
-const SOURCE_ENDINGS: [&[u8]; 3] = [b".py", b".pyc", b".pyi"];
-
 pub(super) struct TestFiles<'a> {
     tests: &'a SplitTests,
     /// The tree of the test container.
@@ -42,7 +40,8 @@ impl<'a> TestFiles<'a> {
         // the reference has is there too, but empty, because the reference may be secret.
         let listing = files.tree.listing();
         for path in paths(&trusted.listing(), |path| files.is_code(path)) {
-            if path.ends_with(".py") && listing.find(&path) == Found::Nothing {
+            let is_module = tests.conventions().is_module(path.as_bytes());
+            if is_module && listing.find(&path) == Found::Nothing {
                 files.tree.add_file(&path, b"");
             }
         }
@@ -71,7 +70,7 @@ impl<'a> TestFiles<'a> {
 
     /// Tells whether a file is one of the tests' that the code must not read.
     pub(super) fn is_withheld(&self, path: &[u8]) -> bool {
-        let is_source = SOURCE_ENDINGS.iter().any(|ending| path.ends_with(ending));
+        let is_source = self.tests.conventions().is_telling(path);
         let is_secret = self.hidden_paths.contains(path) || (is_source && self.is_test(path));
         is_secret && !self.tests.data.matches(path)
     }

@@ -131,8 +131,9 @@ impl GroupRun<'_> {
     }
 
     /// A changed module of tests touches only itself, unless another test mentions it. Settings,
-    /// packages, helpers and data may touch any test.
+    /// packages, helpers and data may touch any test, and so may each file of mocha's.
     fn touched_files(&self) -> Touched {
+        let conventions = self.tests.conventions();
         let mut files = HashSet::new();
         let mut modules = Vec::new();
         for (file, _) in self.session.changes.files() {
@@ -141,12 +142,10 @@ impl GroupRun<'_> {
             }
             if self.tests.is_test(file.path.as_bytes()) {
                 let name = file.path.rsplit('/').next().unwrap_or_default();
-                match name.strip_suffix(".py") {
-                    Some(stem) if stem.starts_with("test_") || stem.ends_with("_test") => {
-                        modules.push(stem)
-                    }
-                    _ => return Touched::All,
+                if conventions.has_global_hooks || !(conventions.is_module_of_tests)(name) {
+                    return Touched::All;
                 }
+                modules.extend(name.rsplit_once('.').map(|(stem, _)| stem));
             } else if !file.has(FileRole::TestInput) {
                 continue;
             }
@@ -159,7 +158,8 @@ impl GroupRun<'_> {
         };
         let imports_one = |line: &[u8]| {
             let has = |word: &str| memmem::find(line, word.as_bytes()).is_some();
-            has("import") && modules.iter().any(|module| has(module))
+            let may_import = conventions.import_words.iter().any(|word| has(word));
+            may_import && modules.iter().any(|module| has(module))
         };
         let is_imported = self
             .files
@@ -190,6 +190,7 @@ impl GroupRun<'_> {
         let mut selection = Selection {
             only: None,
             skip_files: group.files_of_other_shards(),
+            ..Selection::default()
         };
         let is_untouched = |path: &[u8]| !touched.has(&String::from_utf8_lossy(path));
         selection

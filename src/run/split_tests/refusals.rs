@@ -4,7 +4,8 @@
 use holdout_core::evidence::{Event, Log};
 use holdout_core::plan::Globs;
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::split::{Runner, TestOutcome};
+use holdout_protocol::runtime::Language;
+use holdout_protocol::split::TestOutcome;
 use holdout_protocol::text::quoted;
 use holdout_sandbox::snapshot::{Found, Listing};
 use holdout_sandbox::split::{FatalCause, SuiteReport};
@@ -39,13 +40,14 @@ impl GroupRun<'_> {
         };
         let error = match fatal.cause {
             FatalCause::NoRunner => {
-                let runner = match self.tests.runner {
-                    Runner::Pytest => "pytest",
-                    Runner::Unittest => "unittest",
+                let name = self.tests.runner.name();
+                let cause = match self.tests.runner.language() {
+                    Language::Python => format!("The image's python3 cannot import {name}."),
+                    Language::JavaScript => format!("The image's node cannot find {name}."),
                 };
                 RunError::new(
                     Reason::ReferenceUnavailable,
-                    format!("The image's python3 cannot import {runner}."),
+                    cause,
                     "List it with the other dependencies of the tests, or under dependencies.add \
                      in the plan. Or install it in the plan's image.",
                 )

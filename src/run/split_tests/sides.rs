@@ -77,13 +77,13 @@ impl TrustedSide {
 
     /// Gives the suite with other code beside the tests.
     pub(crate) fn split_with(&self, code: &Workspace) -> TestSuite {
-        TestSuite::split(&self.tests.workspace, code)
+        TestSuite::split(self.job.runner, &self.tests.workspace, code)
     }
 
     /// Gives `None` for hidden tests, which never share a process with code.
     fn plain(&self) -> Option<TestSuite> {
         let tree = self.plain.as_ref().unwrap_or(&self.tests);
-        (!self.is_hidden).then(|| TestSuite::plain(&tree.workspace))
+        (!self.is_hidden).then(|| TestSuite::plain(self.job.runner, &tree.workspace))
     }
 }
 
@@ -150,7 +150,7 @@ impl GroupRun<'_> {
             split: trusted.split_with(&code.workspace),
             plain: plain_tree
                 .as_ref()
-                .map(|tree| TestSuite::plain(&tree.workspace)),
+                .map(|tree| TestSuite::plain(self.tests.runner, &tree.workspace)),
         };
         suites.start_ahead().await?;
         Ok(Ok(CandidateSide {
@@ -160,10 +160,12 @@ impl GroupRun<'_> {
     }
 
     /// Tells whether preparing the candidate runs none of its code. A build does, and so do new
-    /// packages. So may a container's first program if the plan's variables say where to find it.
+    /// packages. So may a container's first program if the plan's variables say where to find it,
+    /// or what it is to load.
     pub(super) fn can_prepare_candidate_early(&self) -> bool {
         let plan = self.session.plan();
-        let finds_programs = |name: &str| name == "PATH" || name.starts_with("LD_");
+        let finds_programs =
+            |name: &str| matches!(name, "PATH" | "NODE_OPTIONS") || name.starts_with("LD_");
         plan.build.is_none()
             && self.session.has_packages_of_base()
             && !plan

@@ -66,6 +66,7 @@ impl GroupRun<'_> {
         let all = Selection {
             only: None,
             skip_files: self.files_of_other_shards(),
+            ..Selection::default()
         };
         let in_time = self
             .run_both_ways(suites, &trusted.job, &all, self.tests.timeout)
@@ -264,9 +265,12 @@ impl Sorting {
             }
             ids.truncate(needed);
             if !ids.is_empty() {
+                let uncounted = ids.iter().filter(|id| !wanted.contains(id.as_str()));
                 selections.push(Selection {
+                    uncounted: uncounted.cloned().collect(),
                     only: Some(ids),
                     skip_files: segment.skip_files.clone(),
+                    broken_files: segment.broken_files.clone(),
                 });
             }
         }
@@ -281,6 +285,7 @@ impl Sorting {
             selections.push(Selection {
                 only: Some(others),
                 skip_files: self.skip_files.clone(),
+                ..Selection::default()
             });
         }
         selections

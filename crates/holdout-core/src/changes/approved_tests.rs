@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use holdout_protocol::split::{TestOutcome, Way};
 
 use super::made_tests::may_make_tests;
+use super::script_tests::count_written_tests;
 use crate::evidence::FoundTest;
 
 /// The runs from which the list of tests follows.
@@ -92,7 +93,7 @@ impl ApprovedTests<'_> {
                 by_file.entry(&test.file).or_default().push(test);
             }
         }
-        by_file.retain(|file, tests| !are_written_out(tests, &(self.source_of)(file)));
+        by_file.retain(|file, tests| !are_written_out(file, tests, &(self.source_of)(file)));
         let entry = |tests: Vec<&FoundTest>| FoundTest {
             id: tests[0].file.clone(),
             line: None,
@@ -104,7 +105,15 @@ impl ApprovedTests<'_> {
 }
 
 /// Tells whether `tests` are exactly those that a file's text defines, and have no parameters.
-fn are_written_out(tests: &[&FoundTest], source: &str) -> bool {
+fn are_written_out(file: &str, tests: &[&FoundTest], source: &str) -> bool {
+    if file.ends_with(".py") {
+        are_defined_in_python(tests, source)
+    } else {
+        count_written_tests(source) == Some(tests.len())
+    }
+}
+
+fn are_defined_in_python(tests: &[&FoundTest], source: &str) -> bool {
     let defined = |keyword: &str, start: &str| -> Vec<_> {
         let lines = source
             .split(['\n', '\r'])

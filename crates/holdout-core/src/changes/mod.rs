@@ -8,7 +8,7 @@
 //! | `files.rs` | describes the changed files, and the approvals that are in force |
 //! | `digest.rs` | makes the digest of a set of changed files, and finds the set of a digest |
 //! | `approved_tests.rs` | says which tests count once an approval has changed the suite or the code |
-//! | `made_tests.rs` | tells whether a file may have tests that its text does not show |
+//! | `made_tests.rs`, `script_tests.rs` | tell whether a file may have tests that its text does not show |
 //! | `packages.rs` | describes how the candidate's packages differ from the base's |
 //! | `renumbering.rs` | tells a test whose ID has a new number from one that is removed |
 //! | `review.rs` | weighs the pull request's own tests, and finds out what needs an approval |
@@ -20,6 +20,7 @@ mod made_tests;
 mod packages;
 mod renumbering;
 mod review;
+mod script_tests;
 
 pub use self::approved_tests::ApprovedTests;
 pub use self::digest::{ApprovalDigest, Scope};

@@ -31,10 +31,10 @@ mod write;
 
 pub use self::limits::{JUDGED_BYTES, MAX_PROBLEMS, MAX_REVISIONS, PLAN_BYTES};
 pub use self::model::{
-    Approvals, Build, CHECK_KEYS, Case, Check, CommandExpectation, Comparison, Dependencies,
-    Exemplars, Expectation, ExpectedCall, ExpectedCalls, Generate, Globs, Group, GroupKind,
-    HiddenTests, ImageRecipe, ImageSource, Judge, Mode, Origin, Plan, Reference, Show, SplitTests,
-    Suite,
+    Approvals, Build, CHECK_KEYS, Case, Check, CommandExpectation, Comparison, Conventions,
+    Dependencies, Exemplars, Expectation, ExpectedCall, ExpectedCalls, Generate, Globs, Group,
+    GroupKind, HiddenTests, ImageRecipe, ImageSource, Judge, Mode, Origin, Plan, Reference, Show,
+    SplitTests, Suite, is_node_config,
 };
 pub use self::pin::Pin;
 pub use self::protocol::Protocol;

@@ -49,6 +49,7 @@ fn a_group_of_tests_that_breaks_a_rule_is_refused() {
     let two_revisions = format!("reference: {{rev: [base, {}]}}", "a".repeat(40));
     for (runtime, of_group, of_tests, rule) in [
         ("node", "", TESTS, "runtime: python"),
+        ("python", "", "runner: jest, code: [a]", "runtime: node"),
         ("python", "cases: []", TESTS, "either tests or cases"),
         ("python", "public: true", TESTS, "tests are public"),
         ("python", &two_revisions, TESTS, "one revision"),
@@ -100,5 +101,33 @@ fn files_are_told_apart_as_tests_as_code_or_as_neither() {
     }
     for path in ["setup.py", "docs/a.py", "spec/b.py", "examples.py"] {
         assert_eq!(kind(path), (false, false), "{path}");
+    }
+}
+
+#[test]
+fn a_node_suites_files_are_told_apart_by_nodes_names() {
+    let keys = "runner: mocha, code: [src], args: [-r, tools/hook.js, checks]";
+    let plan = read("node", "", keys).unwrap();
+    let (_, tests) = plan.split_tests().next().unwrap();
+    // Each path has whether it is a test, and whether the code must not read it.
+    for (path, is_test, is_withheld) in [
+        ("src/a.test.ts", true, true),
+        ("src/__tests__/a.tsx", true, true),
+        ("src/__snapshots__/a.test.ts.snap", true, true),
+        ("src/a.test.js.snapshot", true, true),
+        ("test.js", true, true),
+        ("spec/a.js", true, true),
+        ("checks/a.js", true, true),
+        ("test/input.json", true, false),
+        ("src/babel.config.js", true, false),
+        ("src/t-test.js", false, false),
+        ("src/spec/a.js", false, false),
+        ("src/api.spec.json", false, false),
+        ("tools/hook.js", false, false),
+    ] {
+        let bytes = path.as_bytes();
+        assert_eq!(tests.is_test(bytes), is_test, "{path}");
+        let is_telling = tests.conventions().is_telling(bytes);
+        assert_eq!(is_test && is_telling, is_withheld, "{path}");
     }
 }

@@ -13,7 +13,7 @@ use super::cause::Cause;
 use super::markup::both_ends;
 use super::naming::{call, label};
 use super::reproduce::Reproduction;
-use super::{explain, mismatch, reproduce, timeline};
+use super::{explain, mismatch, repeat_test, reproduce, timeline};
 use crate::cases::{CaseId, CaseSet};
 use crate::changes::OwnFailure;
 use crate::details::KEPT_FAILURES;
@@ -214,7 +214,7 @@ impl FailureView {
         let reproduction = planned
             .tests
             .as_ref()
-            .and_then(|tests| reproduce::test_command(tests, id))
+            .and_then(|tests| repeat_test::test_command(tests, id))
             .filter(|reproduction| {
                 plan.secrets.string(&reproduction.command) == reproduction.command
             });

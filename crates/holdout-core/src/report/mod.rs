@@ -9,7 +9,7 @@
 //! | `view/` | turns a run's results into the public view, or into the owner's |
 //! | `cause`, `explain`, `references` | the host's own words for why a case or a run did not pass |
 //! | `failure`, `naming`, `mismatch`, `timeline` | one failing case, told in full |
-//! | `reproduce`, `approval` | commands for the reader to run |
+//! | `reproduce`, `repeat_test`, `approval` | commands for the reader to run |
 //! | `base`, `judged` | what is said of the base commit, and of judged groups |
 //! | `split_tests`, `test_problems` | how split tests were sorted, and why they gave no green |
 //! | `changes` | the pull request's own tests, and the approvals in force |
@@ -31,6 +31,7 @@ mod markup;
 mod mismatch;
 mod naming;
 mod references;
+mod repeat_test;
 mod reproduce;
 mod split_tests;
 mod table;

@@ -1,16 +1,12 @@
-//! What the containers of a split run are sent: holdout's programs, and a job.
+//! What the containers of a split run are asked to do.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use holdout_protocol::split::Runner;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::workspace::Workspace;
-
-const BOOT: &str = include_str!("../../workers/split_python/src/boot.py");
-/// The path and the source of each program. `build.rs` makes the list.
-const PROGRAMS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/split_python.rs"));
 
 /// How a suite is to be run.
 #[derive(Clone, Serialize)]
@@ -41,6 +37,11 @@ pub struct Selection {
     pub only: Option<Vec<String>>,
     /// The files that are not to be collected.
     pub skip_files: Vec<String>,
+    /// Those of `skip_files` that have cost a pod. mocha loads the others, for their hooks.
+    pub broken_files: Vec<String>,
+    /// Those of `only` whose outcome nobody needs. They run because later tests may depend on them.
+    #[serde(skip)]
+    pub uncounted: HashSet<String>,
 }
 
 /// The job of the container in which the runner runs.
@@ -62,25 +63,4 @@ impl Job {
     pub(super) fn for_code(&self, code: &Workspace) -> impl Serialize + use<> {
         json!({ "role": "code", "copies_tree": code.setting.is_writable, "seed": self.seed })
     }
-}
-
-/// Gives the command of every container of a split run.
-pub(super) fn boot_command() -> Vec<String> {
-    ["python3", "-I", "-S", "-u", "-c", BOOT]
-        .map(str::to_owned)
-        .into()
-}
-
-/// Gives the one line that a container is sent.
-pub(super) fn order(job: &impl Serialize) -> Vec<u8> {
-    let files: BTreeMap<_, _> = PROGRAMS.iter().copied().collect();
-    let mut line = json!({ "files": files, "job": job }).to_string();
-    line.push('\n');
-    line.into_bytes()
-}
-
-/// Lists all the code that holdout puts into these containers, with the name of each file.
-pub(crate) fn injected_code() -> impl Iterator<Item = String> {
-    let programs = PROGRAMS.iter().flat_map(|&(path, source)| [path, source]);
-    programs.chain([BOOT]).map(str::to_owned)
 }

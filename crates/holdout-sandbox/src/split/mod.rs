@@ -10,18 +10,19 @@
 //! | `segment.rs` | follows the events of one pod, and says what is due next |
 //! | `report.rs` | keeps what was heard, within bounds |
 //! | `pod.rs` | starts the containers, and reads their streams |
-//! | `job.rs`, `events.rs` | what the containers are sent, and what they send |
+//! | `programs.rs`, `job.rs`, `events.rs` | what the containers are sent, and what they send |
 
 mod events;
 mod job;
 mod pod;
+mod programs;
 mod report;
 mod segment;
 mod suite;
 
 pub use self::events::FatalCause;
-pub(crate) use self::job::injected_code;
 pub use self::job::{Job, Selection};
+pub(crate) use self::programs::injected_code;
 pub use self::report::{Fatal, ReportedTest, Segment, SuiteReport};
 pub use self::suite::TestSuite;
 

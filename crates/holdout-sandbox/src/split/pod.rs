@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
 use super::events::{BadLine, EventReader, RunnerEvent};
-use super::job::{boot_command, order};
+use super::programs::Programs;
 use crate::engine::{Chunk, Member, Pod, PodProfile, Profile, Volume};
 use crate::workspace::Workspace;
 
@@ -15,6 +15,7 @@ use crate::workspace::Workspace;
 /// trees until they are sent a job.
 pub(super) struct TestPod {
     pod: Pod,
+    programs: &'static Programs,
     events: EventReader,
     /// What the containers printed besides events.
     pub(super) log: ForeignText,
@@ -32,6 +33,7 @@ pub(super) enum Heard {
 
 impl TestPod {
     pub(super) async fn start(
+        programs: &'static Programs,
         tests: &Workspace,
         code: Option<&Workspace>,
     ) -> Result<Self, RunError> {
@@ -41,11 +43,12 @@ impl TestPod {
             None => None,
         };
         let profile = PodProfile {
-            main: profile(tests, shared.as_ref()),
-            sidecars: Vec::from_iter(code.map(|code| profile(code, shared.as_ref()))),
+            main: profile(programs, tests, shared.as_ref()),
+            sidecars: Vec::from_iter(code.map(|code| profile(programs, code, shared.as_ref()))),
         };
         Ok(Self {
             pod: Pod::start(sandbox, &profile).await?,
+            programs,
             events: EventReader::new(nonce()?),
             log: ForeignText::default(),
             has_code_output_ended: false,
@@ -58,12 +61,12 @@ impl TestPod {
     }
 
     pub(super) fn send_to_runner(&mut self, job: &impl Serialize) {
-        self.pod.main.streams.send(&order(job));
+        self.pod.main.streams.send(&self.programs.order(job));
     }
 
     pub(super) fn send_to_code(&mut self, job: &impl Serialize) {
         for code in &mut self.pod.sidecars {
-            code.streams.send(&order(job));
+            code.streams.send(&self.programs.order(job));
         }
     }
 
@@ -100,10 +103,14 @@ impl TestPod {
     }
 }
 
-fn profile<'a>(workspace: &'a Workspace, shared: Option<&'a Volume>) -> Profile<'a> {
+fn profile<'a>(
+    programs: &Programs,
+    workspace: &'a Workspace,
+    shared: Option<&'a Volume>,
+) -> Profile<'a> {
     Profile {
         shared,
-        ..workspace.profile_for_cases(boot_command())
+        ..workspace.profile_for_cases(programs.boot_command())
     }
 }
 

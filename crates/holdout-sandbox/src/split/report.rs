@@ -56,6 +56,7 @@ pub struct Segment {
     /// Positions in [`SuiteReport::tests`], in the order in which the tests ran.
     pub tests: Vec<usize>,
     pub skip_files: Vec<String>,
+    pub broken_files: Vec<String>,
 }
 
 /// A container sent more than a report may hold, or something that it must not send.

@@ -3,10 +3,12 @@
 
 use std::time::Duration;
 
-use holdout_protocol::split::{TestOutcome, TestResult};
+use holdout_protocol::runtime::Language;
+use holdout_protocol::split::{Runner, TestOutcome, TestResult};
 use holdout_protocol::text::ForeignText;
 
 use super::events::{FatalCause, RunnerEvent};
+use super::job::Selection;
 use super::report::{Fatal, OutOfBounds, ReportedTest, Segment, SuiteReport};
 
 /// The least time that the runner gets to start.
@@ -19,7 +21,14 @@ const COLLECTION_FACTOR: u32 = 4;
 
 pub(super) struct SegmentListener<'a> {
     report: &'a mut SuiteReport,
+    selection: &'a Selection,
+    /// Whether a test that has ended can still fail, through a hook that it shares with others.
+    has_late_hooks: bool,
     activity: Activity,
+    /// The file that was last collected, until all are. Jest and `node:test` run its tests before
+    /// they collect the next.
+    open_file: Option<String>,
+    has_collected_all: bool,
     /// The positions of the tests that this pod has ended.
     ended: Vec<usize>,
 }
@@ -53,10 +62,18 @@ pub(super) enum Mishap {
 }
 
 impl<'a> SegmentListener<'a> {
-    pub(super) fn new(report: &'a mut SuiteReport) -> Self {
+    pub(super) fn new(
+        report: &'a mut SuiteReport,
+        runner: Runner,
+        selection: &'a Selection,
+    ) -> Self {
         Self {
             report,
+            selection,
+            has_late_hooks: runner.language() == Language::JavaScript,
             activity: Activity::Starting,
+            open_file: None,
+            has_collected_all: false,
             ended: Vec::new(),
         }
     }
@@ -91,34 +108,53 @@ impl<'a> SegmentListener<'a> {
             ..mishap.result()
         };
         match std::mem::replace(&mut self.activity, Activity::Between) {
-            Activity::Testing(position) => {
-                self.end_test(position, result);
-                self.replace_pod(mishap, ForeignText::default())
-            }
-            // A file that has had its blame must not start one pod after another.
-            Activity::Collecting(file) if !self.report.uncollected.contains_key(&file) => {
-                match self.report.add_uncollected(file.clone(), result) {
-                    Ok(()) => Next::NewPodWithout(file),
-                    Err(OutOfBounds) => self.give_up(mishap.cause(), ForeignText::default()),
+            Activity::Testing(position) => self.lose_pod_in_test(position, result, mishap),
+            Activity::Collecting(file) => self.leave_file_out(file, result, mishap),
+            Activity::Between if self.has_late_hooks => {
+                let result = TestResult {
+                    reason: format!("in a hook or a timer of its file, {}", result.reason),
+                    ..result
+                };
+                self.take_passes_back(&result);
+                match self.open_file.take() {
+                    Some(file) => self.leave_file_out(file, result, mishap),
+                    None => self.replace_pod(mishap, result.text),
                 }
             }
-            _ => self.replace_pod(mishap, result.text),
+            Activity::Starting | Activity::Between => self.replace_pod(mishap, result.text),
+        }
+    }
+
+    /// Tells whether another pod could find a selected test that has not ended.
+    pub(super) fn may_have_tests_left(&self) -> bool {
+        let is_left = |test: &ReportedTest| test.result.is_none() && !test.is_excluded;
+        let may_be_left = |id: &String| {
+            let test = self.report.test(id);
+            test.map_or(!self.has_collected_all, is_left)
+        };
+        match &self.selection.only {
+            Some(ids) => ids.iter().any(may_be_left),
+            None => !self.has_collected_all || self.report.tests.iter().any(is_left),
         }
     }
 
     /// Adds this pod's segment to the report.
-    pub(super) fn finish(self, skip_files: &[String]) {
+    pub(super) fn finish(self) {
         if !self.ended.is_empty() {
             self.report.segments.push(Segment {
                 tests: self.ended,
-                skip_files: skip_files.to_vec(),
+                skip_files: self.selection.skip_files.clone(),
+                broken_files: self.selection.broken_files.clone(),
             });
         }
     }
 
     fn take_within_bounds(&mut self, event: RunnerEvent) -> Result<Next, OutOfBounds> {
         match event {
-            RunnerEvent::Collecting { file } => self.activity = Activity::Collecting(file),
+            RunnerEvent::Collecting { file } => {
+                self.open_file = Some(file.clone());
+                self.activity = Activity::Collecting(file);
+            }
             RunnerEvent::Uncollected {
                 file,
                 outcome,
@@ -146,7 +182,11 @@ impl<'a> SegmentListener<'a> {
                     was_written_to: false,
                 })?;
             }
-            RunnerEvent::Collected => self.activity = Activity::Between,
+            RunnerEvent::Collected => {
+                self.open_file = None;
+                self.has_collected_all = true;
+                self.activity = Activity::Between;
+            }
             RunnerEvent::Start { id } => self.activity = Activity::Testing(self.position(&id)?),
             RunnerEvent::End {
                 id,
@@ -164,12 +204,12 @@ impl<'a> SegmentListener<'a> {
                     ..explained(outcome, reason, text)
                 };
                 self.activity = Activity::Between;
-                self.end_test(position, result);
                 self.report.tests[position].round_trips = round_trips;
                 self.report.tests[position].was_written_to |= was_written_to;
                 if outcome == TestOutcome::Crashed {
-                    return Ok(self.replace_pod(Mishap::Crash, ForeignText::default()));
+                    return Ok(self.lose_pod_in_test(position, result, Mishap::Crash));
                 }
+                self.end_test(position, result);
             }
             RunnerEvent::Permits { permits } => self.report.add_permits(permits)?,
             RunnerEvent::Fatal { cause, text } => {
@@ -195,6 +235,50 @@ impl<'a> SegmentListener<'a> {
         self.report.end_test(position, result);
     }
 
+    fn lose_pod_in_test(&mut self, position: usize, result: TestResult, mishap: Mishap) -> Next {
+        // Ending the pod in a test that does not count would be a free way around the hooks.
+        if self.has_late_hooks && !self.is_counted(position) {
+            self.take_passes_back(&TestResult {
+                reason: format!("in a later test, before its hooks ran, {}", result.reason),
+                ..result.clone()
+            });
+        }
+        self.end_test(position, result);
+        self.replace_pod(mishap, ForeignText::default())
+    }
+
+    /// Gives `result` to the passed tests of the file whose hooks may not have ended.
+    fn take_passes_back(&mut self, result: &TestResult) {
+        let has_passed = |position: &usize| {
+            let result = self.report.tests[*position].result.as_ref();
+            self.is_counted(*position) && result.is_some_and(|it| it.outcome == TestOutcome::Passed)
+        };
+        let mut passed: Vec<_> = self.ended.iter().copied().filter(has_passed).collect();
+        let file_of = |position: &usize| &self.report.tests[*position].file;
+        let file = self.open_file.as_ref().or(passed.last().map(file_of));
+        passed.retain(|position| Some(file_of(position)) == file);
+        for position in passed {
+            self.report.end_test(position, result.clone());
+        }
+    }
+
+    fn is_counted(&self, position: usize) -> bool {
+        let id = &self.report.tests[position].id;
+        !self.selection.uncounted.contains(id)
+    }
+
+    /// Asks for a new pod that does not collect `file`.
+    fn leave_file_out(&mut self, file: String, result: TestResult, mishap: Mishap) -> Next {
+        // A file that has had its blame must not start one pod after another.
+        if self.report.uncollected.contains_key(&file) {
+            return self.replace_pod(mishap, result.text);
+        }
+        match self.report.add_uncollected(file.clone(), result) {
+            Ok(()) => Next::NewPodWithout(file),
+            Err(OutOfBounds) => self.give_up(mishap.cause(), ForeignText::default()),
+        }
+    }
+
     /// Asks for a new pod, unless this one has ended no test: the next would fare no better.
     fn replace_pod(&mut self, mishap: Mishap, text: ForeignText) -> Next {
         if self.ended.is_empty() {
@@ -204,6 +288,10 @@ impl<'a> SegmentListener<'a> {
     }
 
     fn give_up(&mut self, cause: FatalCause, text: ForeignText) -> Next {
+        if self.has_late_hooks {
+            let reason = "the runner stopped before the hooks of its file had ended";
+            self.take_passes_back(&TestResult::new(TestOutcome::Failed, reason));
+        }
         self.report.fatal.get_or_insert(Fatal { cause, text });
         Next::Stop
     }

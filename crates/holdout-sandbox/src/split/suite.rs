@@ -4,11 +4,13 @@
 use std::time::Duration;
 
 use holdout_protocol::error::RunError;
+use holdout_protocol::split::Runner;
 use tokio::time::Instant;
 
 use super::events::RunnerEvent;
 use super::job::{Job, RunnerJob, Selection};
 use super::pod::{Heard, TestPod};
+use super::programs::Programs;
 use super::report::{ReportedTest, SuiteReport};
 use super::segment::{Mishap, Next, SegmentListener};
 use crate::engine::retried;
@@ -16,6 +18,7 @@ use crate::workspace::Workspace;
 
 /// A suite, with the trees that it runs in.
 pub struct TestSuite {
+    programs: &'static Programs,
     /// The tree in which the runner runs.
     tests: Workspace,
     /// The tree of the code's container, or `None` for a plain run.
@@ -33,8 +36,9 @@ struct Task<'a> {
 
 impl TestSuite {
     /// The runner and the code will each have a container.
-    pub fn split(tests: &Workspace, code: &Workspace) -> Self {
+    pub fn split(runner: Runner, tests: &Workspace, code: &Workspace) -> Self {
         Self {
+            programs: Programs::of(runner.language()),
             tests: tests.clone(),
             code: Some(code.clone()),
             spare: None,
@@ -42,8 +46,9 @@ impl TestSuite {
     }
 
     /// The runner and the code will share a process.
-    pub fn plain(both: &Workspace) -> Self {
+    pub fn plain(runner: Runner, both: &Workspace) -> Self {
         Self {
+            programs: Programs::of(runner.language()),
             tests: both.clone(),
             code: None,
             spare: None,
@@ -75,8 +80,11 @@ impl TestSuite {
         };
         loop {
             match self.run_segment(&task, &selection, report).await? {
-                Next::NewPodWithout(file) => selection.skip_files.push(file),
-                Next::NewPod if has_tests_left(&selection, report) => {}
+                Next::NewPodWithout(file) => {
+                    selection.skip_files.push(file.clone());
+                    selection.broken_files.push(file);
+                }
+                Next::NewPod => {}
                 _ => return Ok(()),
             }
         }
@@ -85,7 +93,9 @@ impl TestSuite {
     async fn pod(&mut self) -> Result<TestPod, RunError> {
         match self.spare.take() {
             Some(pod) => Ok(pod),
-            None => retried(|| TestPod::start(&self.tests, self.code.as_ref())).await,
+            None => {
+                retried(|| TestPod::start(self.programs, &self.tests, self.code.as_ref())).await
+            }
         }
     }
 
@@ -114,10 +124,11 @@ impl TestSuite {
             pod.send_to_code(&task.job.for_code(code));
         }
 
-        let mut listener = SegmentListener::new(report);
+        let mut listener = SegmentListener::new(report, task.job.runner, selection);
         let next = listen(&mut pod, &mut listener, task).await?;
-        listener.finish(&selection.skip_files);
-        Ok(next)
+        let is_over = next == Next::NewPod && !listener.may_have_tests_left();
+        listener.finish();
+        Ok(if is_over { Next::Stop } else { next })
     }
 }
 
@@ -148,13 +159,5 @@ async fn listen(
             limit = listener.time_limit(task.timeout);
             deadline = Instant::now() + limit;
         }
-    }
-}
-
-fn has_tests_left(selection: &Selection, report: &SuiteReport) -> bool {
-    let is_left = |test: &ReportedTest| test.result.is_none() && !test.is_excluded;
-    match &selection.only {
-        Some(ids) => ids.iter().filter_map(|id| report.test(id)).any(is_left),
-        None => report.tests.iter().any(is_left),
     }
 }

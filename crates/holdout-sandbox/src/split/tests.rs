@@ -1,10 +1,11 @@
 use std::time::Duration;
 
-use holdout_protocol::split::TestOutcome;
+use holdout_protocol::split::{Runner, TestOutcome};
 use holdout_protocol::text::ForeignText;
 use serde_json::{Value, json};
 
 use super::events::{EventReader, FatalCause};
+use super::job::Selection;
 use super::report::SuiteReport;
 use super::segment::{Mishap, Next, SegmentListener};
 
@@ -24,7 +25,12 @@ fn end(id: &str, outcome: &str) -> Value {
 
 /// Has a listener take the events and then the mishap, and gives what it last said to do.
 fn hear(report: &mut SuiteReport, events: &[Value], mishap: Option<Mishap>) -> Next {
-    let mut listener = SegmentListener::new(report);
+    let all = Selection::default();
+    let mut listener = SegmentListener::new(report, Runner::Pytest, &all);
+    feed(&mut listener, events, mishap)
+}
+
+fn feed(listener: &mut SegmentListener<'_>, events: &[Value], mishap: Option<Mishap>) -> Next {
     let mut next = Next::Listen;
     for event in events {
         next = listener.take(serde_json::from_value(event.clone()).unwrap());
@@ -59,7 +65,8 @@ fn a_hang_costs_only_the_test_that_was_running() {
 #[test]
 fn a_file_gets_longer_to_be_collected_than_a_test_gets_to_run() {
     let mut report = SuiteReport::default();
-    let mut listener = SegmentListener::new(&mut report);
+    let all = Selection::default();
+    let mut listener = SegmentListener::new(&mut report, Runner::Pytest, &all);
     let mut limit_after = |event: Value| {
         listener.take(serde_json::from_value(event).unwrap());
         listener.time_limit(Duration::from_secs(60)).as_secs()
@@ -91,6 +98,87 @@ fn a_pod_that_ends_no_test_gets_no_successor() {
     let events = [test("a"), test("b"), start("a"), end("a", "crashed")];
     assert_eq!(hear(&mut report, &events, None), Next::NewPod);
     assert_eq!(hear(&mut report, &events, None), Next::Stop);
+}
+
+/// Gives the events of a file with one test, which has the file's name and passes.
+fn passing_file(name: &str) -> [Value; 4] {
+    [
+        json!({"event": "collecting", "file": name}),
+        json!({"event": "test", "id": name, "file": name, "line": 1, "is_excluded": false}),
+        start(name),
+        end(name, "passed"),
+    ]
+}
+
+#[test]
+fn a_hang_after_a_files_tests_takes_their_passes_back_where_hooks_come_late() {
+    let in_turn = [passing_file("a"), passing_file("b")].concat();
+    let collected_first = [&in_turn[..], &[json!({"event": "collected"})]].concat();
+    for (runner, events, next, of_b) in [
+        (
+            Runner::Jest,
+            &in_turn,
+            Next::NewPodWithout("b".to_owned()),
+            TestOutcome::TimedOut,
+        ),
+        (
+            Runner::Mocha,
+            &collected_first,
+            Next::NewPod,
+            TestOutcome::TimedOut,
+        ),
+        (
+            Runner::Pytest,
+            &collected_first,
+            Next::NewPod,
+            TestOutcome::Passed,
+        ),
+    ] {
+        let (mut report, all) = (SuiteReport::default(), Selection::default());
+        let mut listener = SegmentListener::new(&mut report, runner, &all);
+        assert_eq!(feed(&mut listener, events, Some(HANG)), next);
+        assert_eq!(outcome(&report, "a"), TestOutcome::Passed);
+        assert_eq!(outcome(&report, "b"), of_b);
+    }
+}
+
+#[test]
+fn a_runner_that_stops_takes_back_the_passes_whose_hooks_may_not_have_run() {
+    for (last, of_test) in [
+        (
+            json!({"event": "fatal", "cause": "runner"}),
+            TestOutcome::Failed,
+        ),
+        (json!({"event": "done"}), TestOutcome::Passed),
+    ] {
+        let (mut report, all) = (SuiteReport::default(), Selection::default());
+        let mut listener = SegmentListener::new(&mut report, Runner::Jest, &all);
+        feed(
+            &mut listener,
+            &[&passing_file("a")[..], &[last]].concat(),
+            None,
+        );
+        assert_eq!(outcome(&report, "a"), of_test);
+    }
+}
+
+#[test]
+fn a_crash_costs_earlier_tests_only_if_its_own_test_does_not_count() {
+    let crash = [test("b"), start("b"), end("b", "crashed")];
+    let events = [&passing_file("t.py")[..], &crash].concat();
+    for (uncounted, of_first) in [("", TestOutcome::Passed), ("b", TestOutcome::Crashed)] {
+        let mut report = SuiteReport::default();
+        let selection = Selection {
+            uncounted: [uncounted.to_owned()].into(),
+            ..Selection::default()
+        };
+        let mut listener = SegmentListener::new(&mut report, Runner::Jest, &selection);
+        assert_eq!(feed(&mut listener, &events, None), Next::NewPod);
+        assert!(listener.may_have_tests_left());
+        feed(&mut listener, &[json!({"event": "collected"})], None);
+        assert!(!listener.may_have_tests_left());
+        assert_eq!(outcome(&report, "t.py"), of_first);
+    }
 }
 
 #[test]

@@ -81,15 +81,24 @@ impl Session<'_> {
     async fn node_shadows(
         &self,
         built: &Listing,
-        named: BTreeSet<String>,
+        mut named: BTreeSet<String>,
     ) -> Result<Vec<Shadow>, RunError> {
-        let possible_shadows = node::possible_shadows(built, self.plan().build.is_some());
+        let mut possible_shadows = node::possible_shadows(built, self.plan().build.is_some());
+        let mut tree_of_tests = None;
+        if self.plan().has_split_tests() {
+            possible_shadows.extend(node::possible_shadows_of_sources(built));
+            tree_of_tests = self.base_tree.clone();
+        }
         let tree = Arc::clone(&self.tree);
         let has_base = self.run.base.is_some();
         blocking(move || {
             let mut possible_shadows = node::without_harmless(possible_shadows, &tree);
             if !has_base {
                 possible_shadows = node::without_wrappers(possible_shadows, &tree, &named);
+            }
+            // The base's tests run, although the candidate may have deleted them.
+            if let Some(base) = tree_of_tests.filter(|_| !possible_shadows.is_empty()) {
+                named = node::names_asked_for(&base, &named);
             }
             Ok(node::in_use(possible_shadows, &tree, &named))
         })

@@ -18,7 +18,7 @@ const ENDINGS: [&str; 4] = ["", ".js", ".json", ".node"];
 /// The files that make their folder a module.
 const FOLDER_ENTRIES: [&str; 3] = ["/index.js", "/index.ts", "/package.json"];
 /// The endings of the files that are searched for the names of modules.
-const SOURCE_ENDINGS: [&str; 8] = [
+const SOURCE_ENDINGS: [&str; 9] = [
     ".js",
     ".cjs",
     ".mjs",
@@ -26,8 +26,14 @@ const SOURCE_ENDINGS: [&str; 8] = [
     ".ts",
     ".cts",
     ".mts",
+    ".tsx",
     "package.json",
 ];
+
+/// The endings that a runner which compiles the code tries, in Jest's order.
+const COMPILED_ENDINGS: [&str; 6] = [".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx"];
+/// So many of those come first, and need no compiler.
+const NATIVE_ENDINGS: usize = 3;
 
 /// Two files that one name could mean. That matters only if something asks for the name.
 pub(super) struct PossibleShadow {
@@ -78,6 +84,36 @@ pub(super) fn possible_shadows(listing: &Listing, has_build: bool) -> Vec<Possib
         if !has_build && let Some(stem) = path.strip_suffix(".ts") {
             let compiled = format!("{stem}.js");
             add_if_present(compiled.clone(), &[stem, &compiled]);
+        }
+    }
+    found
+}
+
+/// Finds the scripts that a test runner would load in place of a source that it compiles. A build
+/// does not excuse them, because the tests may import the source.
+pub(super) fn possible_shadows_of_sources(listing: &Listing) -> Vec<PossibleShadow> {
+    let mut found = Vec::new();
+    for path in paths(listing).filter(|path| !path.split('/').any(|it| it == "node_modules")) {
+        for (position, ending) in COMPILED_ENDINGS.iter().enumerate().skip(NATIVE_ENDINGS) {
+            let Some(stem) = path.strip_suffix(ending) else {
+                continue;
+            };
+            let folder = stem.strip_suffix("/index");
+            let earlier = &COMPILED_ENDINGS[..position];
+            let beside = earlier.iter().map(|ending| format!("{stem}{ending}"));
+            let above = folder
+                .iter()
+                .flat_map(|it| earlier.iter().map(move |end| format!("{it}{end}")));
+            for file in beside
+                .chain(above)
+                .filter(|it| listing.find(it) == Found::File)
+            {
+                let mut names = vec![stem.to_owned(), format!("{stem}.js")];
+                names.extend(folder.map(str::to_owned));
+                let shadowed = Shadowed::FileOfTheBase(path.to_owned());
+                let shadow = Shadow { file, shadowed };
+                found.push(PossibleShadow { names, shadow });
+            }
         }
     }
     found
@@ -179,7 +215,7 @@ pub(super) fn over_imports(listing: &Listing, scripts: &[SourceFile]) -> Vec<Sha
 }
 
 /// Gives `named` and every name that a source file may ask for, as paths from the top of the tree.
-fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet<String> {
+pub(super) fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet<String> {
     let mut asked_for = named.clone();
     for SourceFile { path, text } in sources(tree, &SOURCE_ENDINGS) {
         // A path in a manifest is relative even without a leading dot.

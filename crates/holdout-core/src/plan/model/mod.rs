@@ -10,10 +10,11 @@
 //! | `group`, `case` | a group, and one case in it |
 //! | `expectation`, `expected_calls` | what a case must answer, and how it must call its tools |
 //! | `reference`, `generate` | expected values from trusted code, and generated inputs |
-//! | `split_tests` | a group that runs the repository's own tests, and which files those are |
+//! | `split_tests`, `conventions` | a group that runs the repository's own tests, and which files those are |
 //! | `judge`, `exemplars` | a group's judge, and the outputs that it is tested on |
 
 mod case;
+mod conventions;
 mod dockerfile;
 mod exemplars;
 mod expectation;
@@ -28,6 +29,7 @@ mod setup;
 mod split_tests;
 
 pub use self::case::Case;
+pub use self::conventions::{Conventions, is_node_config};
 pub(super) use self::dockerfile::Dockerfile;
 pub use self::exemplars::Exemplars;
 pub(super) use self::exemplars::{JudgedPart, judged_text};

@@ -6,21 +6,8 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::question::Visibility;
 use holdout_protocol::split::Runner;
 
+use super::conventions::{Conventions, TestNames};
 use super::globs::Globs;
-
-/// The options of the runners whose value is no path of tests, although it may look like one.
-const OPTIONS_WITH_OTHER_VALUES: &[&str] = &[
-    "-c",
-    "-k",
-    "-m",
-    "-p",
-    "-t",
-    "--cov",
-    "--deselect",
-    "--ignore",
-    "--rootdir",
-    "--top-level-directory",
-];
 
 pub struct SplitTests {
     pub runner: Runner,
@@ -67,17 +54,18 @@ impl SplitTests {
         }
         let text = String::from_utf8_lossy(path);
         let (folders, name) = text.rsplit_once('/').unwrap_or(("", &text));
-        let is_under = |wanted: &str| folders.split('/').any(|folder| folder == wanted);
-        if has_name_of_test(name) || is_under("tests") || is_under("test") {
+        let conventions = self.conventions();
+        let is_named_like = |names: &TestNames| names.cover(folders, name);
+        if is_named_like(&conventions.tests_anywhere) {
             return true;
         }
-        // A package may well have a `testing` or a `test.py` that is part of its own interface.
-        if self.code.matches(path) {
-            return false;
-        }
-        matches!(name, "test.py" | "tests.py" | "pytest.ini")
-            || is_under("testing")
-            || self.paths_in_args().any(|given| is_within(&text, given))
+        !self.code.matches(path)
+            && (is_named_like(&conventions.tests_outside_code)
+                || self.paths_in_args().any(|given| is_within(&text, given)))
+    }
+
+    pub fn conventions(&self) -> &'static Conventions {
+        Conventions::of(self.runner)
     }
 
     /// Tells whether a file is under test.
@@ -87,24 +75,28 @@ impl SplitTests {
 
     /// Lists the arguments that may name a file or a folder of tests, without their `::` parts.
     pub fn paths_in_args(&self) -> impl Iterator<Item = &str> {
-        let previous_words = std::iter::once("").chain(self.args.iter().map(String::as_str));
-        previous_words
-            .zip(&self.args)
-            .filter(|(previous, word)| {
-                !word.starts_with('-') && !OPTIONS_WITH_OTHER_VALUES.contains(previous)
-            })
-            .map(|(_, word)| {
-                let path = word.split("::").next().unwrap_or_default();
-                path.trim_start_matches("./").trim_end_matches('/')
-            })
+        let paths = self.words().filter(|&(_, is_path)| is_path);
+        paths.map(|(word, _)| {
+            let path = word.split("::").next().unwrap_or_default();
+            path.trim_start_matches("./").trim_end_matches('/')
+        })
     }
-}
 
-fn has_name_of_test(name: &str) -> bool {
-    let Some(stem) = name.strip_suffix(".py") else {
-        return false;
-    };
-    stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest"
+    /// Lists the runner's options with their values, which are all arguments but the paths of tests.
+    pub fn options(&self) -> impl Iterator<Item = &str> {
+        let options = self.words().filter(|&(_, is_path)| !is_path);
+        options.map(|(word, _)| word)
+    }
+
+    /// Lists the arguments, each with whether it may be a path of tests.
+    fn words(&self) -> impl Iterator<Item = (&str, bool)> {
+        let words = self.args.iter().map(String::as_str);
+        let previous_words = std::iter::once("").chain(words.clone());
+        previous_words.zip(words).map(|(previous, word)| {
+            let is_value = self.conventions().takes_value(previous);
+            (word, !word.starts_with('-') && !is_value)
+        })
+    }
 }
 
 fn is_within(path: &str, file_or_folder: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use holdout_protocol::runtime::Runtime;
+use holdout_protocol::runtime::{Language, Runtime};
 use holdout_protocol::split::Runner;
 
 use super::node::{DocNode, Read};
@@ -24,7 +24,6 @@ const KEYS: &[&str] = &[
     "exclude",
     "min_split",
 ];
-const RUNNERS: &[(&str, Runner)] = &[("pytest", Runner::Pytest), ("unittest", Runner::Unittest)];
 
 /// Reads the group. `timeout` is the plan's time limit for one case, if it sets one.
 pub(super) fn read_group(
@@ -42,25 +41,24 @@ pub(super) fn read_group(
     )?;
     group.allow_keys(GROUP_KEYS)?;
     let tests = group.required("tests")?;
-    tests.ensure(runtime == Runtime::Python, "tests need runtime: python")?;
     let own_timeout = group.optional("case_timeout_secs", |node| node.seconds(MAX_SECONDS))?;
     let timeout = own_timeout.or(timeout).unwrap_or(DEFAULT_TIMEOUT);
     Ok(Group {
         name: values::name(&group.required("name")?)?,
         pending: group.flag_or("pending", false)?,
         reference: group.optional("reference", |node| one_reference(node, runtime))?,
-        tests: Some(read(&tests, timeout)?),
+        tests: Some(read(&tests, runtime, timeout)?),
         cases: Vec::new(),
         generate: None,
         judge: None,
     })
 }
 
-fn read(node: &DocNode<'_>, timeout: Duration) -> Read<SplitTests> {
+fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Duration) -> Read<SplitTests> {
     node.allow_keys(KEYS)?;
     let code = node.required("code")?;
     let tests = SplitTests {
-        runner: node.required("runner")?.choice(RUNNERS)?,
+        runner: runner(&node.required("runner")?, runtime)?,
         code: setup::globs(&code)?,
         args: node.optional("args", strings)?.unwrap_or_default(),
         files: node.optional("files", setup::globs)?.unwrap_or_default(),
@@ -74,6 +72,16 @@ fn read(node: &DocNode<'_>, timeout: Duration) -> Read<SplitTests> {
     };
     code.ensure(code.value.children().next().is_some(), "the list is empty")?;
     Ok(tests)
+}
+
+fn runner(node: &DocNode<'_>, runtime: Runtime) -> Read<Runner> {
+    let runner = node.choice(&Runner::ALL.map(|runner| (runner.name(), runner)))?;
+    let rule = match runner.language() {
+        Language::Python => "this runner needs runtime: python",
+        Language::JavaScript => "this runner needs runtime: node",
+    };
+    node.ensure(runtime.loads(runner.language()), rule)?;
+    Ok(runner)
 }
 
 fn one_reference(node: &DocNode<'_>, runtime: Runtime) -> Read<Reference> {

@@ -1,7 +1,10 @@
-// What the host asks of one container. `README.md` describes each field.
+// What the host asks of one container. The README of `split_python` describes each field.
 "use strict";
 
 const path = require("node:path");
+
+/** A writable tree is a copy of this folder, in which no rule would know the tests' files or the base's code. */
+const ORIGINAL_TREE = "/snapshot";
 
 class Job {
   /** @param {Record<string, any>} fields */
@@ -25,6 +28,8 @@ class Job {
     this.skip = new Set(fields.skip);
     /** @type {Set<string>} */
     this.skipFiles = new Set(fields.skip_files);
+    /** @type {Set<string>} */
+    this.brokenFiles = new Set(fields.broken_files);
     /** @type {string[] | undefined} */
     this.permits = fields.permits ?? undefined;
     /** @type {boolean} */
@@ -54,6 +59,16 @@ class Job {
     return isWithin(file, this.tree) && !file.includes("/node_modules/", this.tree.length);
   }
 
+  /**
+   * Tells whether a runner whose files share nothing has to load this one. An empty `only` asks to collect all tests.
+   * @param {string} file It is relative to the tree.
+   */
+  hasTestsToRunIn(file) {
+    const ids = [...(this.only ?? [])];
+    const isWanted = ids.length === 0 || ids.some((id) => id.startsWith(`${file}::`));
+    return isWanted && !this.skipFiles.has(file);
+  }
+
   /** @param {string} file */
   relative(file) {
     return path.relative(this.tree, file);
@@ -73,4 +88,4 @@ function isWithin(file, folder) {
   return `${file}/`.startsWith(`${folder}/`);
 }
 
-module.exports = { Job, isWithin };
+module.exports = { Job, ORIGINAL_TREE, isWithin };

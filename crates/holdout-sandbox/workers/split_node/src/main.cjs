@@ -2,9 +2,11 @@
 "use strict";
 
 const fs = require("node:fs");
+const { skipTypesInTsNode } = require("./compilers.cjs");
 const { Job } = require("./job.cjs");
 
 const job = new Job(JSON.parse(fs.readFileSync(0, "utf8")));
+if (job.role !== "plain") skipTypesInTsNode();
 if (job.role === "code") {
   require("./code_side/server.cjs").serve(job);
 } else {

@@ -118,3 +118,86 @@ test("a spy that the code calls while it is asked about a test's file is carried
   const tree = pod.makeTree({ "lib/m.js": code, "test/a.js": source, "test/data.txt": "data" });
   assert.equal((await pod.runSplit(tree, ["lib"], { runner: "mocha" })).problems(), "");
 });
+
+test("a test that has a subprocess compare for it is not split", async () => {
+  const source = `${START} const { execSync } = require("child_process");
+    it("diff", () => void execSync("echo | diff - - "));
+    it("git", () => require("child_process").spawnSync("git", ["diff", "--no-index", __filename, __filename]));
+    it("output", () => assert.equal(execSync("echo diff"), "diff\\n"));`;
+  const tree = pod.makeTree({ "lib/m.js": "", "test/a.js": source });
+  assert.deepEqual((await pod.runSplit(tree, ["lib"], { runner: "mocha" })).passed, ["test/a.js::output"]);
+});
+
+test("the runner's settings never come from the code", async () => {
+  const files = { "lib/m.js": "module.exports = {};", "test/a.js": `${START} it("it", () => {});` };
+  const run = async (settings, code) => {
+    const tree = pod.makeTree({ ...files, "test/shared.js": "module.exports = require('../lib/m.js');", ...settings });
+    return pod.runSplit(tree, code, { runner: "mocha", args: ["test/a.js"] });
+  };
+  assert.equal((await run({ ".mocharc.js": "module.exports = {};" }, ["lib"])).passed.length, 1);
+  for (const [settings, code] of [
+    ["module.exports = {};", ["lib", ".mocharc.js"]],
+    ["module.exports = require('./test/shared.js');", ["lib"]],
+  ]) {
+    assert.match((await run({ ".mocharc.js": settings }, code)).problems(), /runs the base's copy/);
+  }
+});
+
+for (const runner of ["jest", "mocha"]) {
+  test(`${runner}: the code may provide a new module only where a test fails for the lack of it`, async () => {
+    const tree = pod.makeTree({
+      "test/new.test.js": `require("../lib/new.js"); require("../lib/newer.js"); it("it", () => {});`,
+      "test/hook.test.js": `describe("s", () => { beforeEach(() => void require("../lib/new.js")); it("it", () => {}); });`,
+      "test/optional.test.js": `const load = () => { try { require("../lib/local.js"); } catch {} };
+        it("fails", () => { load(); throw new Error("for another reason"); }); it("it", load);`,
+      "test/library.test.js": `require("absent"); it("it", () => {});`,
+    });
+    const { permits } = await pod.runSplit(tree, ["lib"], { runner });
+    // The containers would have a tree each. Here the code makes up the modules that the one tree lacks.
+    const provides = `const Module = require("module"); const { _load: load } = Module;
+      Module._load = (name, ...rest) => (/new|local|absent/.test(name) ? 1 : load(name, ...rest));`;
+    pod.writeFiles(tree, { "lib/m.js": provides, "test/a.test.js": `${START} it("it", () => {});` });
+    const run = await pod.runSplit(tree, ["lib"], { runner, permits });
+    assert.deepEqual(run.passed, ["test/a.test.js::it", "test/hook.test.js::s::it", "test/new.test.js::it"], run.problems());
+  });
+}
+
+test("a test that imports a path of the code's choice is not split", async () => {
+  const source = `${START} it("given", () => import(m.path)); it("own", () => import(__dirname + "/../lib/m.js"));`;
+  const files = { "lib/m.js": "exports.path = __dirname + '/made.js';", "lib/made.js": "", "test/a.js": source };
+  const run = await pod.runSplit(pod.makeTree(files), ["lib"], { runner: "mocha" });
+  assert.deepEqual(run.passed, ["test/a.js::own"], run.problems());
+});
+
+test("a preset of the tests' compiler never comes from the code, and a manual mock needs no module", async () => {
+  const run = (preset) => {
+    const tree = pod.makeTree({
+      [preset]: "module.exports = () => ({});",
+      "__mocks__/editor.js": "",
+      "test/.babelrc": JSON.stringify({ presets: [`../${preset}`] }),
+      "test/a.test.js": `require("editor"); it("it", () => {});`,
+    });
+    return pod.runSplit(tree, ["lib"], { runner: "jest" });
+  };
+  assert.equal((await run("tools/preset.js")).passed.length, 1);
+  assert.match((await run("lib/preset.js")).problems(), /runs the base's copy of lib.preset/);
+});
+
+test("mocha's hooks for all tests apply even if their file is skipped, and the code cannot drop that file", async () => {
+  const tree = pod.makeTree({
+    "lib/m.js": "exports.open = 0;",
+    "test/app.config.js": `${START} afterEach(() => assert.equal(m.open, 0));`,
+    "test/b.js": `it("it", () => {});`,
+  });
+  const job = { runner: "mocha", skip_files: ["test/app.config.js"] };
+  const { permits, passed } = await pod.runSplit(tree, ["lib"], job);
+  assert.deepEqual(passed, ["test/b.js::it"]);
+  for (const [code, broken] of [
+    ["exports.open = 1;", []],
+    ["throw new Error();", []],
+    ["for (;;);", job.skip_files],
+  ]) {
+    pod.writeFiles(tree, { "lib/m.js": code });
+    assert.deepEqual((await pod.runSplit(tree, ["lib"], { ...job, permits, broken_files: broken })).passed, [], code);
+  }
+});

@@ -8,15 +8,11 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { text } = require("node:stream/consumers");
+const { flagsFor } = require("../src/flags.cjs");
 
 const PROGRAM = path.join(__dirname, "../src/main.cjs");
 const KEY = "0123456789abcdef";
 const TEST_FILE = /(^|\/)(tests?|__tests__|__mocks__|__fixtures__|__snapshots__)\/|(^|[./])(tests?|spec)\.[cm]?[jt]s$/;
-const FLAGS_OF_TESTS = ["--disallow-code-generation-from-strings"];
-// Without hooks in its own thread, Node would `require` an ES module behind the back of the guard.
-if (require("node:module").registerHooks === undefined && process.features.require_module) {
-  FLAGS_OF_TESTS.push("--no-experimental-require-module");
-}
 
 const trees = [];
 process.on("exit", () => {
@@ -48,10 +44,10 @@ class Run {
   }
 }
 
-function start(tree, job, flags = []) {
+function start(tree, job) {
   const { NODE_TEST_CONTEXT: _, ...env } = process.env;
   const options = { cwd: tree, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] };
-  const child = spawn(process.execPath, [...flags, PROGRAM], options);
+  const child = spawn(process.execPath, [...flagsFor(job.role), PROGRAM], options);
   child.stdin.end(JSON.stringify(job));
   child.log = "";
   for (const stream of [child.stdout, child.stderr]) {
@@ -108,7 +104,7 @@ async function runSplit(tree, code, { timeout = 300_000, ...job }) {
     ...paths,
     ...job,
   };
-  const runner = start(tree, fields, FLAGS_OF_TESTS);
+  const runner = start(tree, fields);
   try {
     return await hear(runner, codeProcess, timeout);
   } finally {

@@ -17,6 +17,7 @@ const { SeededRandom } = require("../seeding.cjs");
 const { JestModules } = require("./jest_modules.cjs");
 const { Loop } = require("./loop.cjs");
 const { Modules } = require("./modules.cjs");
+const { installMutantSwitch } = require("./mutants.cjs");
 const { Patches } = require("./patches.cjs");
 const { Timers } = require("./timers.cjs");
 
@@ -52,6 +53,7 @@ async function serveOne(job) {
   new ProcessSettings(peer, () => true);
   serveBuiltins(peer);
   markTests(peer, loop, job);
+  installMutantSwitch();
 
   process.argv.length = 1;
   process.on("warning", (warning) => peer.request("warn", warning));

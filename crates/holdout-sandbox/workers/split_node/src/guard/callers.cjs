@@ -81,4 +81,4 @@ function fileOf(frame) {
   return name.startsWith("file:") ? fileURLToPath(name) : name;
 }
 
-module.exports = { Callers };
+module.exports = { COMPILER, Callers };

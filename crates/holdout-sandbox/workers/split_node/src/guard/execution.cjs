@@ -5,13 +5,13 @@
 // beside trusted code.
 "use strict";
 
+const { fileURLToPath } = require("node:url");
 const vm = require("node:vm");
 const workerThreads = require("node:worker_threads");
-const { isWithin } = require("../job.cjs");
+const { ORIGINAL_TREE, isWithin } = require("../job.cjs");
+const { isLoadedAsSettings } = require("./settings.cjs");
 
 const { Script, createContext } = vm;
-/** The settings of a runner or a compiler are the only scripts of the repository that run without being tests. */
-const SETTINGS = /\/(\.[\w-]+rc|[\w.-]+\.config)\.[cm]?[jt]s$/;
 /** Jest runs each module, and its own helpers, as a script. Its loader is checked where it picks the file. */
 const JEST_ITSELF = /\/jest-(runtime|environment-[a-z]+)\/build\//;
 const MIN_TEXT = 8;
@@ -39,6 +39,18 @@ class Execution {
   checkFile(file) {
     const reason = whyNotToRun(this.guard.job, file);
     if (reason !== undefined) this.ledger.refuse(reason);
+  }
+
+  /**
+   * Keeps a test from being split if the code has a say in what it imports. Other code could give the path of a module
+   * of expected values, which `import()` takes from Node's cache without a hook.
+   * @param {string} specifier
+   */
+  checkImport(specifier) {
+    if (this.guard.origins.sources.some((source) => source.includes(specifier))) return;
+    const path = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
+    const isPartOfIt = (/** @type {string} */ text) => /\w[./]\w/.test(text) && (path.includes(text) || text === specifier);
+    if (this.texts.some(isPartOfIt)) this.ledger.refuse("the test imports a path that came from the code");
   }
 
   /** @param {string} source */
@@ -133,8 +145,9 @@ function whyNotToRun(job, file) {
   if ([job.shared, "/dev", "/proc"].some((folder) => isWithin(file, folder))) {
     return "the test runs a file that the code could have written";
   }
+  if (isWithin(file, ORIGINAL_TREE)) return "the code led the test to the original of its tree";
   if (job.codeFiles.has(file)) return `the test runs the base's copy of ${job.relative(file)}`;
-  if (!job.isInRepository(file) || job.testFiles.has(file) || file.endsWith(".json") || SETTINGS.test(file)) {
+  if (!job.isInRepository(file) || job.testFiles.has(file) || file.endsWith(".json") || isLoadedAsSettings(file)) {
     return undefined;
   }
   const advice = "list it in `files` if it serves the tests, or else in `code`";

@@ -68,7 +68,7 @@ class Guard {
     this.writes.hasOverwritten = false;
     this.swallowing.forget();
     this.consistency.forget();
-    this.paths.forgetReads();
+    this.paths.forgetTest();
   }
 
   /**

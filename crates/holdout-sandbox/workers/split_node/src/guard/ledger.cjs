@@ -49,7 +49,15 @@ class Ledger {
    * @param {...(string | number)} what
    */
   wasSeen(...what) {
-    return this.permits.has(digestOf([this.testId, ...what]));
+    return this.wasSeenInAnyTest(this.testId, ...what);
+  }
+
+  /**
+   * Does what `wasSeen` does, for a permit that holds in any test.
+   * @param {...(string | number)} what
+   */
+  wasSeenInAnyTest(...what) {
+    return this.permits.has(digestOf(what));
   }
 
   /**

@@ -6,12 +6,13 @@
 
 const { existsSync, lstatSync, readFileSync, realpathSync } = require("node:fs");
 const path = require("node:path");
-const { isWithin } = require("../job.cjs");
+const { ORIGINAL_TREE, isWithin } = require("../job.cjs");
+const { noticeSettings } = require("./settings.cjs");
 
 /** A test compares these with the package's version, which an honest release changes in both. */
 const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
 /** What is in these differs between the containers, or tells of this process. */
-const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp"];
+const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp", ORIGINAL_TREE];
 
 class Paths {
   /** @param {import("./guard.cjs").Guard} guard */
@@ -29,7 +30,7 @@ class Paths {
     this.foldersOfCode = new Set(folders.filter((folder) => !foldersOfTests.has(folder)));
   }
 
-  forgetReads() {
+  forgetTest() {
     this.reads.clear();
   }
 
@@ -89,7 +90,8 @@ class Paths {
    */
   checkRequire(file) {
     if (!this.job.withheldFiles.has(file)) return;
-    const isAllowed = this.ledger.allowsInAnyTest("requires", file, this.guard.callers.site().place);
+    const what = `${file} at ${this.guard.callers.site().place}`;
+    const isAllowed = this.ledger.allows("requires", what, this.count(what));
     this.ledger.demand(isAllowed, "the code led the test to a module that is kept from it");
   }
 
@@ -100,12 +102,17 @@ class Paths {
   checkRead(file) {
     const real = existsSync(file) ? realpathSync.native(file) : file;
     if (!this.job.withheldFiles.has(real)) return;
-    const count = (this.reads.get(real) ?? 0) + 1;
-    this.reads.set(real, count);
     this.ledger.demand(
-      this.ledger.allows("reads file", real, count, this.guard.callers.site().place),
+      this.ledger.allows("reads file", real, this.count(real), this.guard.callers.site().place),
       "the code led the test to a file that is kept from it",
     );
+  }
+
+  /** @param {string} what */
+  count(what) {
+    const count = (this.reads.get(what) ?? 0) + 1;
+    this.reads.set(what, count);
+    return count;
   }
 
   /**
@@ -129,12 +136,13 @@ function isFileOfCode(job, file) {
 }
 
 /**
- * Tells whether a module is loaded in the code's container. A runner that reads package.json gets the base's.
+ * Decides whether a module is loaded in the code's container, and notes it if it is a setting. A runner that reads package.json gets the base's.
  * @param {import("../job.cjs").Job} job
  * @param {string} file
  * @param {string} from The file that asks for it.
  */
 function isModuleOfCode(job, file, from) {
+  if (noticeSettings(job, file, from)) return false;
   return job.testFiles.has(from) ? isFileOfCode(job, file) : job.codeFiles.has(file);
 }
 

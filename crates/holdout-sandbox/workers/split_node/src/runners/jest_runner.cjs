@@ -5,6 +5,7 @@
 
 const { mkdtempSync } = require("node:fs");
 const { tmpdir } = require("node:os");
+const { skipTypesInTsJest } = require("../compilers.cjs");
 const { requireFrom, requireFromJest } = require("../packages.cjs");
 const { JestFile } = require("./jest_file.cjs");
 
@@ -18,9 +19,13 @@ const OVERRULED =
 let current;
 
 class Plugin {
-  /** @param {{ path: string }[]} files */
+  /** @param {{ path: string, context: any }[]} files */
   sort(files) {
-    const chosen = files.filter((file) => !current.session.isSkippedFile(file.path));
+    const { job } = current.session;
+    const chosen = files.filter((file) => job.hasTestsToRunIn(job.relative(file.path)));
+    if (job.role === "tests") {
+      for (const settings of new Set(chosen.map((file) => file.context.config))) skipTypesInTsJest(settings);
+    }
     return chosen.sort((left, right) => (left.path < right.path ? -1 : 1));
   }
 

@@ -25,7 +25,9 @@ async function run(job, openSession) {
   Mocha.prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...values) {
     for (const file of this.files.map((/** @type {string} */ name) => path.resolve(name))) {
       this.files = [file];
-      if (!session.isSkippedFile(file)) await collect(session, this, files, () => loadFilesAsync.apply(this, values));
+      // A file whose own tests are not to run is loaded too, because it may have hooks for all tests.
+      if (job.brokenFiles.has(job.relative(file))) session.checkNotShared(file, "It crashed or hung.");
+      else await collect(session, this, files, () => loadFilesAsync.apply(this, values));
     }
     this.files = [];
   };
@@ -66,20 +68,27 @@ function allowMoreTime({ prototype }, factor) {
 async function collect(session, mocha, files, load) {
   const [file] = mocha.files;
   const { suite: root } = mocha;
-  const counts = { suites: root.suites.length, tests: root.tests.length };
+  const counts = { suites: root.suites.length, tests: root.tests.length, hooks: countHooks(root) };
   session.beginCollecting(file);
   const errors = await load().then(
     () => [],
     (error) => [error],
   );
   if (session.endCollecting(file, errors)) {
-    for (const item of [...root.suites.slice(counts.suites), ...root.tests.slice(counts.tests)]) files.set(item, file);
+    const items = [...root.suites.slice(counts.suites), ...root.tests.slice(counts.tests)];
+    for (const item of items) files.set(item, file);
+    if (items.length === 0 || countHooks(root) > counts.hooks) session.side.noticeSharedFile(file);
     return;
   }
   root.suites.length = counts.suites;
   root.tests.length = counts.tests;
   // A `describe` that threw is still the current suite, and would swallow the next file's tests.
   mocha.ui(mocha.options.ui);
+}
+
+/** @param {any} suite */
+function countHooks(suite) {
+  return [suite._beforeAll, suite._beforeEach, suite._afterEach, suite._afterAll].flat().length;
 }
 
 class Listener {

@@ -75,7 +75,7 @@ function findFiles(job, patterns) {
   };
   const chosen = new Set((patterns.length > 0 ? patterns : ["."]).flatMap(matching));
   return [...chosen]
-    .filter((file) => !job.skipFiles.has(file))
+    .filter((file) => job.hasTestsToRunIn(file))
     .sort()
     .map((file) => path.join(job.tree, file));
 }

@@ -67,9 +67,21 @@ class Session {
     const reason = this.side.takeRefusal(failure !== undefined) ?? failure?.reason;
     this.events.sendPermits(this.side.takeNewPermits());
     if (reason === undefined) return true;
+    this.checkNotShared(file, `${reason}\n${failure?.text ?? ""}`);
+    if (this.isSkippedFile(file)) return false;
     const fields = { outcome: "failed", reason: firstLine(reason), text: shorten(failure?.text ?? "") };
     this.events.send("uncollected", { file: this.job.relative(file), ...fields });
     return false;
+  }
+
+  /**
+   * Ends the run if a file that did not load serves all tests. They would otherwise pass without its hooks.
+   * @param {string} file
+   * @param {string} cause
+   */
+  checkNotShared(file, cause) {
+    if (!this.side.isSharedFile(file)) return;
+    this.events.stop("runner", `${this.job.relative(file)} serves all tests, and did not load.\n${cause}`);
   }
 
   /**
@@ -81,6 +93,7 @@ class Session {
    */
   announce(file, titles, line) {
     const { job } = this;
+    if (this.isSkippedFile(file)) return undefined;
     const name = shortName([job.relative(file), ...titles].join("::"));
     const namesakes = this.byName.get(name) ?? [];
     this.byName.set(name, namesakes);
@@ -188,7 +201,9 @@ class Session {
    * @param {string} file
    */
   explain(error, file) {
-    return explain(error, file, this.side.stackInTests(error));
+    const failure = explain(error, file, this.side.stackInTests(error));
+    this.side.noticeFailure(`${failure.reason}\n${failure.text}`);
+    return failure;
   }
 }
 

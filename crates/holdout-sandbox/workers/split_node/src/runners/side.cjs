@@ -70,6 +70,23 @@ class Side {
 
   noticeSkippedPart() {}
 
+  /** @param {string} _explanation */
+  noticeFailure(_explanation) {}
+
+  /**
+   * A file has loaded, and has hooks or set-up for the tests of other files.
+   * @param {string} _file
+   */
+  noticeSharedFile(_file) {}
+
+  /**
+   * Tells whether a file did so beside trusted code.
+   * @param {string} _file
+   */
+  isSharedFile(_file) {
+    return false;
+  }
+
   /** @param {string} _testId */
   allowsRepeatedName(_testId) {
     return true;

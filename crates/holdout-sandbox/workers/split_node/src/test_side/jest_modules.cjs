@@ -3,6 +3,7 @@
 // Jest has no public hook for either, so this file overrides methods of one `Runtime`.
 "use strict";
 
+const { isBuiltin } = require("node:module");
 const { isModuleOfCode } = require("../guard/paths.cjs");
 
 class JestModules {
@@ -23,8 +24,8 @@ class JestModules {
     this.guard.act("use jest", [JSON.stringify(runtime._config)]);
     override(runtime, "_loadModule", (original, values) => this.loadModule(original, values));
     override(runtime, "requireModuleOrMock", (original, [from, request]) => {
-      if (this.job.testFiles.has(from) && /^[./]/.test(request)) this.checkRequire(from, request);
-      return original(from, request);
+      const isFromTest = this.job.testFiles.has(from) && !isBuiltin(request) && request !== "@jest/globals";
+      return isFromTest ? this.requireFromTest(original, from, request) : original(from, request);
     });
     override(runtime, "transformFile", (original, [file, options]) => {
       const source = original(file, options);
@@ -45,18 +46,33 @@ class JestModules {
   }
 
   /**
+   * @param {Function} original
    * @param {string} from
    * @param {string} request
    */
-  checkRequire(from, request) {
+  requireFromTest(original, from, request) {
     let file;
     try {
       file = this.runtime._resolveCjsModule(from, request);
     } catch {
-      // Jest is about to say so itself, unless the module is a virtual mock.
-      return;
+      return this.requireUnresolved(original, from, request);
     }
     this.guard.paths.checkRequire(file);
+    return original(from, request);
+  }
+
+  /**
+   * A module that has no file here is a mock, or else one that only the code's container has.
+   * @param {Function} original
+   * @param {string} from
+   * @param {string} request
+   */
+  requireUnresolved(original, from, request) {
+    try {
+      return original(from, request);
+    } catch {
+      return this.modules.loadUnresolved("require", request, from);
+    }
   }
 
   /**

@@ -5,11 +5,21 @@
 "use strict";
 
 const path = require("node:path");
+const { firstLine } = require("../runners/events.cjs");
+
+const IS_PATH = /^(\/|file:)/;
+/** These names are never those of a package. `@/` and `~` are the usual aliases of a project's own source. */
+const IS_OWN_NAME = /^([.#~]|@\/)/;
 
 class Modules {
   /** @param {import("../guard/guard.cjs").Guard} guard */
   constructor(guard) {
     this.guard = guard;
+    /**
+     * The message of each error with which one of the project's own modules was not found, and the file that asked.
+     * @type {[string, string][]}
+     */
+    this.missing = [];
   }
 
   /**
@@ -20,6 +30,7 @@ class Modules {
    */
   load(operation, request, from, detail) {
     const folder = from.endsWith("/") ? from : `${path.dirname(from)}/`;
+    if (operation === "import") this.guard.execution.checkImport(request);
     const exports = this.guard.act(operation, [request, folder, JSON.stringify(detail)]);
     this.guard.peer.heap.keep(exports);
     return exports;
@@ -27,7 +38,7 @@ class Modules {
 
   /**
    * Loads a module that this container lacks, such as the output of a build. The code must not stand in for a missing
-   * assertion library, so trusted code has to have had that module too.
+   * assertion library, so trusted code has to have had that module too, or to have failed for the lack of it.
    * @param {"require" | "import"} operation
    * @param {string} request
    * @param {string} from
@@ -35,11 +46,30 @@ class Modules {
    */
   loadUnresolved(operation, request, from, detail) {
     const { ledger } = this.guard;
-    const exports = this.load(operation, request, from, detail);
     // The path of a temporary file differs in each run.
-    const name = /^(\/|file:)/.test(request) ? this.guard.callers.site().place : request;
-    ledger.demand(ledger.allowsInAnyTest("provides", name, path.dirname(from)), `the code has a module ${request}`);
+    const name = IS_PATH.test(request) ? this.guard.callers.site().place : request;
+    let exports;
+    try {
+      exports = this.load(operation, request, from, detail);
+    } catch (/** @type {any} */ error) {
+      if (ledger.isLearning && IS_OWN_NAME.test(request)) this.missing.push([firstLine(String(error?.message)), from]);
+      throw error;
+    }
+    const isNew = IS_OWN_NAME.test(request) && ledger.wasSeenInAnyTest("needs new modules", from);
+    const isAllowed = ledger.allowsInAnyTest("provides", name, path.dirname(from));
+    ledger.demand(isNew || isAllowed, `the code has a module ${request}`);
     return exports;
+  }
+
+  /**
+   * A new test may be of modules that only the candidate has. One that does without a missing module gets none, because
+   * it may take its expected values from there.
+   * @param {string} explanation That of a test or a file that has failed.
+   */
+  noticeFailure(explanation) {
+    for (const [message, from] of this.missing) {
+      if (explanation.includes(message)) this.guard.ledger.allowsInAnyTest("needs new modules", from);
+    }
   }
 }
 

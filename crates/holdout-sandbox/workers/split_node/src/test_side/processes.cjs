@@ -6,6 +6,8 @@ const { promisify } = require("node:util");
 const { replaceFunction } = require("./replacing.cjs");
 
 const STARTERS = ["exec", "execFile", "execFileSync", "execSync", "fork", "spawn", "spawnSync"];
+/** The code could make such a program find anything equal. */
+const COMPARES = /(^|[|&;]\s*|bin\/|\bgit |\s-c )(cmp|diff)(\s|$)/;
 
 /** @param {import("../guard/guard.cjs").Guard} guard */
 function forwardProcesses(guard) {
@@ -19,6 +21,8 @@ function forwardProcesses(guard) {
     if (actor === "runner") return original(...values);
     // A compiler that the guard does not know would hand the tests' source to the code.
     if (actor === "nobody") guard.ledger.refuse("a library starts a process, and no test is calling it");
+    const words = values.flat().filter((word) => typeof word === "string");
+    if (COMPARES.test(words.join(" "))) guard.ledger.refuse("the test has a subprocess compare for it");
     return guard.act(operation, ["node:child_process", name, ...values]);
   };
 

@@ -13,6 +13,7 @@ const { isObject } = require("../bridge/states.cjs");
 const { Wire } = require("../bridge/wire.cjs");
 const { evaluate } = require("../guard/execution.cjs");
 const { Guard } = require("../guard/guard.cjs");
+const { dropSettingsFromTests } = require("../guard/settings.cjs");
 const { Fatal } = require("../runners/events.cjs");
 const { Side } = require("../runners/side.cjs");
 const { CommonJs } = require("./commonjs.cjs");
@@ -26,6 +27,7 @@ const { forwardProcesses } = require("./processes.cjs");
 const { Turns } = require("./turns.cjs");
 
 const RETRY_MILLISECONDS = 5;
+const PRELOAD = /(^|\s)"?(-r|--require|--import)\b/;
 const { cwd } = process;
 
 class SplitSide extends Side {
@@ -38,6 +40,7 @@ class SplitSide extends Side {
    */
   constructor(job, wire) {
     super(job);
+    dropSettingsFromTests(job);
     const builtins = new Builtins();
     this.peer = new Peer(wire, 1, builtins);
     this.guard = new Guard(job, this.peer, (operation, values) => this.request(operation, values));
@@ -53,6 +56,7 @@ class SplitSide extends Side {
     this.keepSettingsInStep();
 
     const modules = new Modules(this.guard);
+    this.modules = modules;
     new CommonJs(modules).install();
     if (job.runner !== "jest") installEsHooks(modules);
     this.jestModules = new JestModules(modules);
@@ -66,6 +70,10 @@ class SplitSide extends Side {
 
   /** @param {import("../job.cjs").Job} job */
   static async connect(job) {
+    if (PRELOAD.test(process.env.NODE_OPTIONS ?? "")) {
+      const advice = "Have the runner load it, through tests.args in the plan.";
+      throw new Fatal("runner", `NODE_OPTIONS loads a module, which could keep the base's code. ${advice}`);
+    }
     // The host keeps the deadline.
     for (;;) {
       const socket = net.connect(job.socket).pause();
@@ -192,6 +200,30 @@ class SplitSide extends Side {
    */
   allowsRepeatedName(testId) {
     return this.guard.ledger.allowsInAnyTest("repeats", testId);
+  }
+
+  /**
+   * @override
+   * @param {string} explanation
+   */
+  noticeFailure(explanation) {
+    this.modules.noticeFailure(explanation);
+  }
+
+  /**
+   * @override
+   * @param {string} file
+   */
+  noticeSharedFile(file) {
+    this.guard.ledger.allowsInAnyTest("serves all tests", file);
+  }
+
+  /**
+   * @override
+   * @param {string} file
+   */
+  isSharedFile(file) {
+    return this.guard.ledger.wasSeenInAnyTest("serves all tests", file);
   }
 
   /** @override */

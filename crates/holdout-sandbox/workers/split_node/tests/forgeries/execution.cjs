@@ -61,4 +61,10 @@ module.exports = {
     forged: "exports.f = () => './slash.expected';",
     reason: "a module that is kept from it",
   },
+  path_of_expected_module_through_helper: {
+    test: "const load = (name) => require(name); assert.equal(load(m.f()).sep, load('./slash.expected').sep);",
+    honest: "exports.f = () => 'node:path';",
+    forged: "exports.f = () => './slash.expected';",
+    reason: "a module that is kept from it",
+  },
 };

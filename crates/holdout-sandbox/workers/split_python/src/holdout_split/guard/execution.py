@@ -15,7 +15,7 @@ from ..bridge import libraries
 from ..job import Job
 from . import callers
 from .ledger import Ledger
-from .reading import plain_path
+from .reading import ORIGINAL_TREE, plain_path
 
 __tracebackhide__ = __unittest = True
 
@@ -114,7 +114,8 @@ class Execution:
     def _check_native(self, filename: Any) -> None:
         if filename is not None and "/" in plain_path(filename):
             path = realpath(plain_path(filename))
-            if self._job.is_shared(path) or (self._job.is_in_tree(path) and path not in self._job.test_files):
+            is_of_repository = self._job.is_in_tree(path) or path.startswith(ORIGINAL_TREE)
+            if self._job.is_shared(path) or (is_of_repository and path not in self._job.test_files):
                 self._ledger.refuse("the test loads a native library of the code's")
 
     def _check_extensions(self, *_arguments: Any) -> None:

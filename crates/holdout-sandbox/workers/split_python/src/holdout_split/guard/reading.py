@@ -23,6 +23,9 @@ from .ledger import Ledger
 
 __tracebackhide__ = __unittest = True
 
+# A writable tree is a copy of this folder, in which no rule would know the tests' files or the base's code.
+ORIGINAL_TREE = "/snapshot/"
+
 
 def plain_path(path: Any) -> str:
     """Gives the text that the kernel gets. The methods of a subclass of `str` could tell the guard another."""
@@ -74,6 +77,8 @@ class Reading:
         path = real_path(given)
         if path is None or path == self._trusted_path:
             return
+        if path.startswith(ORIGINAL_TREE):
+            self._ledger.refuse("the code led the test to the original of its tree")
         if flags & (os.O_WRONLY | os.O_RDWR):
             self._check_write(path)
         if job.is_shared(path) and (path.endswith(".pyc") or callers.caller() is Caller.IMPORT):

@@ -1,6 +1,8 @@
-//! Tells whether a change affects how the suite runs.
+//! Tells whether a change affects how a Python suite runs.
 
 use holdout_core::plan::SplitTests;
+
+use super::{file_name, option_values};
 
 /// These hold pytest's settings, and nothing else.
 const OWN_FILES: [&str; 4] = [".pytest.ini", ".pytest.toml", "pytest.ini", "pytest.toml"];
@@ -14,7 +16,6 @@ pub(super) fn may_hold_settings(path: &[u8]) -> bool {
     OWN_FILES.contains(&name) || SHARED_FILES.contains(&name)
 }
 
-/// `old` and `new` are the contents of a file that [`may_hold_settings`].
 pub(super) fn changes_suite(
     tests: &SplitTests,
     path: &[u8],
@@ -31,22 +32,6 @@ pub(super) fn changes_suite(
         || option_values(&tests.args, "-p")
             .any(|module| module.rsplit('.').next() == name.strip_suffix(".py"));
     is_named_in_args || OWN_FILES.contains(&name) || HOOK_FILES.contains(&name)
-}
-
-/// Lists the values that an option is given, as the next word or in the same one.
-fn option_values<'a>(args: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
-    args.iter()
-        .enumerate()
-        .filter_map(move |(position, word)| match word.strip_prefix(option)? {
-            "" => args.get(position + 1).map(String::as_str),
-            joined => Some(joined.trim_start_matches('=')),
-        })
-}
-
-fn file_name(path: &[u8]) -> &str {
-    let name = path.rsplit(|&byte| byte == b'/').next();
-    name.and_then(|name| str::from_utf8(name).ok())
-        .unwrap_or_default()
 }
 
 /// Gives pytest's part of a file, in a form that ignores comments. A file that cannot be read so

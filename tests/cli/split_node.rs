@@ -231,7 +231,7 @@ fn typescript_is_compiled_on_each_side_and_no_script_can_stand_in_for_it() {
     fixture.run_with(&[BASE]).red().counts(1, 1, 0);
 
     fixture.write("lib/twice.js", "exports.twice = (n) => n * 2;");
-    fixture.remove("test/twice.test.ts");
+    std::fs::remove_file(fixture.candidate("test/twice.test.ts")).unwrap();
     fixture.run_with(&[BASE]).cannot_verify("CHECKOUT_REFUSED");
 }
 

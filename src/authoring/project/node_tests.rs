@@ -49,7 +49,7 @@ fn the_runner_and_its_arguments_come_from_the_test_script() {
             "mocha --require=a",
         ),
     ] {
-        let suite = describe(script, &[]).split_suite.unwrap();
+        let suite = describe(script, &[]).split_suite.expect(script);
         let (runner, args) = suite.runner(false);
         assert_eq!([&[runner.to_owned()], args].concat().join(" "), wanted);
     }

@@ -94,7 +94,7 @@ fn commands_of(package: &Json, name: &str, depth: usize) -> Vec<Vec<String>> {
                 of_script.splice(0..0, command[..start].iter().cloned());
             }
         }
-        if inner.is_empty() {
+        if inner.is_empty() && !command.is_empty() {
             commands.push(command.to_vec());
         }
         commands.extend(inner);

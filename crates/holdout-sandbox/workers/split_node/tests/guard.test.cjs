@@ -158,7 +158,11 @@ for (const runner of ["jest", "mocha"]) {
       Module._load = (name, ...rest) => (/new|local|absent/.test(name) ? 1 : load(name, ...rest));`;
     pod.writeFiles(tree, { "lib/m.js": provides, "test/a.test.js": `${START} it("it", () => {});` });
     const run = await pod.runSplit(tree, ["lib"], { runner, permits });
-    assert.deepEqual(run.passed.sort(), ["test/a.test.js::it", "test/hook.test.js::s::it", "test/new.test.js::it"], run.problems());
+    assert.deepEqual(
+      run.passed.sort(),
+      ["test/a.test.js::it", "test/hook.test.js::s::it", "test/new.test.js::it"],
+      run.problems(),
+    );
   });
 }
 

@@ -49,7 +49,8 @@ class Execution {
   checkImport(specifier) {
     if (this.guard.origins.sources.some((source) => source.includes(specifier))) return;
     const path = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
-    const isPartOfIt = (/** @type {string} */ text) => /\w[./]\w/.test(text) && (path.includes(text) || text === specifier);
+    const isPartOfIt = (/** @type {string} */ text) =>
+      /\w[./]\w/.test(text) && (path.includes(text) || text === specifier);
     if (this.texts.some(isPartOfIt)) this.ledger.refuse("the test imports a path that came from the code");
   }
 

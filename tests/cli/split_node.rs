@@ -134,6 +134,45 @@ fn a_hang_in_a_hook_after_the_last_test_is_red() {
 }
 
 #[test]
+fn no_test_is_split_without_the_hooks_that_all_tests_have() {
+    for (rest, is_split) in [("afterEach(() => {});", false), ("", true)] {
+        let text = format!("require('../tools/limit.js'); {rest}");
+        let files = [("tools/limit.js", ""), ("test/hooks.js", &*text)];
+        let run = project("mocha", &files, "").run_with(&[BASE]);
+        if is_split {
+            run.verified().counts(2, 2, 2);
+        } else {
+            run.cannot_verify("REFERENCE_UNUSABLE")
+                .says("has hooks for all tests");
+        }
+    }
+}
+
+#[test]
+fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its_ending() {
+    let files = [
+        ("lib/a.ts", "import '@/b'; import './c';"),
+        ("lib/b.ts", ""),
+        ("lib/c.ts", ""),
+        ("lib/d.ts", ""),
+    ];
+    let fixture = project("node", &files, "");
+    let text = std::fs::read_to_string(fixture.path("trusted/plan.yaml")).unwrap();
+    let build = "build: {commands: [[node, --version]], outputs: [dist]}";
+    fixture.plan("plan.yaml", format!("{text}\n{build}"));
+    for file in ["lib/b.js", "lib/c", "lib/c.json"] {
+        fixture.write(file, "");
+        fixture
+            .run_with(&[BASE])
+            .cannot_verify("CHECKOUT_REFUSED")
+            .says(file);
+        std::fs::remove_file(fixture.candidate(file)).unwrap();
+    }
+    fixture.write("lib/d.js", "");
+    fixture.run_with(&[BASE]).verified();
+}
+
+#[test]
 fn a_new_module_and_its_tests_count_once_they_are_approved() {
     let fixture = project("node", &[], "");
     let tests = "\

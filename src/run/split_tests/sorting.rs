@@ -120,12 +120,15 @@ impl GroupRun<'_> {
     /// Lists every test that either run collected, and every file that neither did.
     pub(super) fn find_tests(&self, split: &SuiteReport, plain: &SuiteReport) -> Vec<FoundTest> {
         let mut found = Vec::new();
+        let without_hooks = lost_hooks(split, plain);
         let only_plain = plain
             .tests
             .iter()
             .filter(|test| split.test(&test.id).is_none());
         for test in split.tests.iter().chain(only_plain) {
-            let of_split = split.final_result(&test.id, &test.file);
+            let of_split = without_hooks
+                .clone()
+                .unwrap_or_else(|| split.final_result(&test.id, &test.file));
             let of_plain = plain.final_result(&test.id, &test.file);
             found.push(FoundTest {
                 id: test.id.clone(),
@@ -207,6 +210,20 @@ impl GroupRun<'_> {
             self.log_of_trusted_code(title, text);
         }
     }
+}
+
+/// Gives the result of every split test if a file with hooks for all tests loads only in one process.
+/// A pass without those hooks is worth less than it seems.
+fn lost_hooks(split: &SuiteReport, plain: &SuiteReport) -> Option<TestResult> {
+    // A run that has ended no test has a better reason.
+    if split.segments.is_empty() {
+        return None;
+    }
+    let file = plain.hook_files.difference(&split.hook_files).next()?;
+    let cause = split.why_uncollected(file);
+    let cause = cause.map_or("the runner did not add them", |it| &it.reason);
+    let reason = format!("{} has hooks for all tests: {cause}", quoted(file));
+    Some(TestResult::new(TestOutcome::Missing, reason))
 }
 
 impl Sorting {

@@ -24,7 +24,13 @@ pub(super) enum RunnerEvent {
         line: Option<u32>,
         is_excluded: bool,
     },
+    /// A file has hooks for the tests of all files.
+    RootHooks {
+        file: String,
+    },
     Collected,
+    /// Only the hooks of the whole run are left.
+    Finishing,
     Start {
         id: String,
     },

@@ -23,6 +23,8 @@ pub struct SuiteReport {
     pub tests: Vec<ReportedTest>,
     /// The files that gave no tests, each with the reason.
     pub uncollected: BTreeMap<String, TestResult>,
+    /// The files that have hooks for the tests of all files.
+    pub hook_files: BTreeSet<String>,
     /// Why the run ended before its tests did, if it did.
     pub fatal: Option<Fatal>,
     /// What the code asked of the tests.
@@ -134,6 +136,12 @@ impl SuiteReport {
             let result = self.bounded(result);
             self.uncollected.insert(file, result);
         }
+        Ok(())
+    }
+
+    pub(super) fn add_hook_file(&mut self, file: String) -> Result<(), OutOfBounds> {
+        self.admit(self.hook_files.len(), file.len())?;
+        self.hook_files.insert(file);
         Ok(())
     }
 

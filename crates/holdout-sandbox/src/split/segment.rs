@@ -29,6 +29,8 @@ pub(super) struct SegmentListener<'a> {
     /// they collect the next.
     open_file: Option<String>,
     has_collected_all: bool,
+    /// Whether only the hooks of the whole run are left.
+    is_finishing: bool,
     /// The positions of the tests that this pod has ended.
     ended: Vec<usize>,
 }
@@ -74,6 +76,7 @@ impl<'a> SegmentListener<'a> {
             activity: Activity::Starting,
             open_file: None,
             has_collected_all: false,
+            is_finishing: false,
             ended: Vec::new(),
         }
     }
@@ -111,8 +114,13 @@ impl<'a> SegmentListener<'a> {
             Activity::Testing(position) => self.lose_pod_in_test(position, result, mishap),
             Activity::Collecting(file) => self.leave_file_out(file, result, mishap),
             Activity::Between if self.has_late_hooks => {
+                let owner = if self.is_finishing {
+                    "the whole run"
+                } else {
+                    "its file"
+                };
                 let result = TestResult {
-                    reason: format!("in a hook or a timer of its file, {}", result.reason),
+                    reason: format!("in a hook or a timer of {owner}, {}", result.reason),
                     ..result
                 };
                 self.take_passes_back(&result);
@@ -182,7 +190,9 @@ impl<'a> SegmentListener<'a> {
                     was_written_to: false,
                 })?;
             }
-            RunnerEvent::Collected => {
+            RunnerEvent::RootHooks { file } => self.report.add_hook_file(file)?,
+            RunnerEvent::Collected | RunnerEvent::Finishing => {
+                self.is_finishing |= matches!(event, RunnerEvent::Finishing);
                 self.open_file = None;
                 self.has_collected_all = true;
                 self.activity = Activity::Between;
@@ -247,7 +257,7 @@ impl<'a> SegmentListener<'a> {
         self.replace_pod(mishap, ForeignText::default())
     }
 
-    /// Gives `result` to the passed tests of the file whose hooks may not have ended.
+    /// Gives `result` to the passed tests whose hooks may not have ended.
     fn take_passes_back(&mut self, result: &TestResult) {
         let has_passed = |position: &usize| {
             let result = self.report.tests[*position].result.as_ref();
@@ -256,7 +266,7 @@ impl<'a> SegmentListener<'a> {
         let mut passed: Vec<_> = self.ended.iter().copied().filter(has_passed).collect();
         let file_of = |position: &usize| &self.report.tests[*position].file;
         let file = self.open_file.as_ref().or(passed.last().map(file_of));
-        passed.retain(|position| Some(file_of(position)) == file);
+        passed.retain(|position| self.is_finishing || Some(file_of(position)) == file);
         for position in passed {
             self.report.end_test(position, result.clone());
         }

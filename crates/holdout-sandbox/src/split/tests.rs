@@ -143,6 +143,16 @@ fn a_hang_after_a_files_tests_takes_their_passes_back_where_hooks_come_late() {
 }
 
 #[test]
+fn a_hang_in_a_hook_of_the_whole_run_takes_all_passes_back() {
+    let finishing = [json!({"event": "finishing"})];
+    let events = [&passing_file("a")[..], &passing_file("b"), &finishing].concat();
+    let (mut report, all) = (SuiteReport::default(), Selection::default());
+    let mut listener = SegmentListener::new(&mut report, Runner::Jest, &all);
+    feed(&mut listener, &events, Some(HANG));
+    assert_eq!(outcome(&report, "a"), TestOutcome::TimedOut);
+}
+
+#[test]
 fn a_runner_that_stops_takes_back_the_passes_whose_hooks_may_not_have_run() {
     for (last, of_test) in [
         (

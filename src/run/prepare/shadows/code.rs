@@ -7,6 +7,7 @@ use holdout_core::plan::Plan;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::Target;
 use holdout_protocol::runtime::Language;
+use holdout_protocol::split::Runner;
 use holdout_sandbox::engine::blocking;
 use holdout_sandbox::snapshot::Listing;
 
@@ -86,7 +87,12 @@ impl Session<'_> {
         let mut possible_shadows = node::possible_shadows(built, self.plan().build.is_some());
         let mut tree_of_tests = None;
         if self.plan().has_split_tests() {
-            possible_shadows.extend(node::possible_shadows_of_sources(built));
+            // Only Jest tries `.json` after the endings that it compiles.
+            let is_json_first = self
+                .plan()
+                .split_tests()
+                .any(|(_, tests)| tests.runner != Runner::Jest);
+            possible_shadows.extend(node::possible_shadows_of_sources(built, is_json_first));
             tree_of_tests = self.base_tree.clone();
         }
         let tree = Arc::clone(&self.tree);

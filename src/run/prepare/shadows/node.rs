@@ -91,15 +91,19 @@ pub(super) fn possible_shadows(listing: &Listing, has_build: bool) -> Vec<Possib
 
 /// Finds the scripts that a test runner would load in place of a source that it compiles. A build
 /// does not excuse them, because the tests may import the source.
-pub(super) fn possible_shadows_of_sources(listing: &Listing) -> Vec<PossibleShadow> {
+pub(super) fn possible_shadows_of_sources(
+    listing: &Listing,
+    is_json_first: bool,
+) -> Vec<PossibleShadow> {
     let mut found = Vec::new();
+    let first: &[&str] = if is_json_first { &["", ".json"] } else { &[""] };
     for path in paths(listing).filter(|path| !path.split('/').any(|it| it == "node_modules")) {
         for (position, ending) in COMPILED_ENDINGS.iter().enumerate().skip(NATIVE_ENDINGS) {
             let Some(stem) = path.strip_suffix(ending) else {
                 continue;
             };
             let folder = stem.strip_suffix("/index");
-            let earlier = &COMPILED_ENDINGS[..position];
+            let earlier = [first, &COMPILED_ENDINGS[..position]].concat();
             let beside = earlier.iter().map(|ending| format!("{stem}{ending}"));
             let above = folder
                 .iter()
@@ -110,6 +114,8 @@ pub(super) fn possible_shadows_of_sources(listing: &Listing) -> Vec<PossibleShad
             {
                 let mut names = vec![stem.to_owned(), format!("{stem}.js")];
                 names.extend(folder.map(str::to_owned));
+                let aliases: Vec<_> = names.iter().map(|name| through_alias(name)).collect();
+                names.extend(aliases);
                 let shadowed = Shadowed::FileOfTheBase(path.to_owned());
                 let shadow = Shadow { file, shadowed };
                 found.push(PossibleShadow { names, shadow });
@@ -224,9 +230,17 @@ pub(super) fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet
             if is_manifest || name.starts_with('.') {
                 asked_for.insert(joined(folder_of(&path), name));
             }
+            if !name.starts_with('.') && name.contains('/') {
+                asked_for.insert(through_alias(name));
+            }
         }
     }
     asked_for
+}
+
+/// Gives a name as an alias such as `@/` leaves it, which could stand for any folder.
+fn through_alias(name: &str) -> String {
+    format!("*/{}", name.rsplit('/').next().unwrap_or(name))
 }
 
 /// Finds the files in any `node_modules` that have the name of one of the monorepo's own packages.
@@ -301,7 +315,7 @@ fn is_of_package(path: &str, name: &str) -> bool {
 /// literal, so it errs towards finding a shadow.
 fn quoted_names(text: &str) -> impl Iterator<Item = &str> {
     static NAME: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"["'`]([\w@./-]+)["'`]"#).ok());
+        LazyLock::new(|| Regex::new(r#"["'`]([\w@#~./-]+)["'`]"#).ok());
     NAME.iter()
         .flat_map(move |name| name.captures_iter(text))
         .filter_map(|found| Some(found.get(1)?.as_str()))

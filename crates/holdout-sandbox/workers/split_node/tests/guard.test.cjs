@@ -146,18 +146,21 @@ test("the runner's settings never come from the code", async () => {
 for (const runner of ["jest", "mocha"]) {
   test(`${runner}: the code may provide a new module only where a test fails for the lack of it`, async () => {
     const tree = pod.makeTree({
-      "test/new.test.js": `require("../lib/new.js"); require("../lib/newer.js"); it("it", () => {});`,
+      "test/new.test.js": `require("../lib/new.js"); require("./helper.js"); it("it", () => {});`,
+      "test/helper.js": `require("../lib/newer.js");`,
+      "test/led.test.js": `const path = require("../lib/new.js"); require("./helper.js"); require(path); it("it", () => {});`,
       "test/hook.test.js": `describe("s", () => { beforeEach(() => void require("../lib/new.js")); it("it", () => {}); });`,
       "test/optional.test.js": `const load = () => { try { require("../lib/local.js"); } catch {} };
         it("fails", () => { load(); throw new Error("for another reason"); }); it("it", load);`,
       "test/library.test.js": `require("absent"); it("it", () => {});`,
     });
-    const { permits } = await pod.runSplit(tree, ["lib"], { runner });
+    const args = runner === "mocha" ? ["test/*.test.js"] : [];
+    const { permits } = await pod.runSplit(tree, ["lib"], { runner, args });
     // The containers would have a tree each. Here the code makes up the modules that the one tree lacks.
     const provides = `const Module = require("module"); const { _load: load } = Module;
-      Module._load = (name, ...rest) => (/new|local|absent/.test(name) ? 1 : load(name, ...rest));`;
+      Module._load = (name, ...rest) => (/new|local|absent/.test(name) ? "./helper.js" : load(name, ...rest));`;
     pod.writeFiles(tree, { "lib/m.js": provides, "test/a.test.js": `${START} it("it", () => {});` });
-    const run = await pod.runSplit(tree, ["lib"], { runner, permits });
+    const run = await pod.runSplit(tree, ["lib"], { runner, args, permits });
     assert.deepEqual(
       run.passed.sort(),
       ["test/a.test.js::it", "test/hook.test.js::s::it", "test/new.test.js::it"],
@@ -204,4 +207,28 @@ test("mocha's hooks for all tests apply even if their file is skipped, and the c
     pod.writeFiles(tree, { "lib/m.js": code });
     assert.deepEqual((await pod.runSplit(tree, ["lib"], { ...job, permits, broken_files: broken })).passed, [], code);
   }
+});
+
+test("the code cannot switch off one of mocha's hooks for all tests, and may switch one on", async () => {
+  const hooks = `${START} for (let n = 0; n < m.hooks; n++) afterEach(() => {}); it("it", () => {});`;
+  const tree = pod.makeTree({ "lib/m.js": "exports.hooks = 1;", "test/a.js": hooks });
+  const { permits } = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
+  const passes = async (count) => {
+    pod.writeFiles(tree, { "lib/m.js": `exports.hooks = ${count};` });
+    return (await pod.runSplit(tree, ["lib"], { runner: "mocha", permits })).passed.length;
+  };
+  assert.deepEqual([await passes(0), await passes(1), await passes(2)], [0, 1, 1]);
+});
+
+test("hidden tests do not run without the hooks of a file that the guard refuses", async () => {
+  const passes = async (rest) => {
+    const files = {
+      "tools/t.js": "",
+      "test/a.js": `require("../tools/t.js");\n${rest}`,
+      "test/b.js": `it("it", () => {});`,
+    };
+    const job = { runner: "mocha", skip_files: ["test/a.js"], can_run_plain: false };
+    return (await pod.runSplit(pod.makeTree(files), ["lib"], job)).passed.length;
+  };
+  assert.deepEqual([await passes("afterEach(() => {});"), await passes("")], [0, 1]);
 });

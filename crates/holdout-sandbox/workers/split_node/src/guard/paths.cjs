@@ -25,6 +25,8 @@ class Paths {
      * @type {Map<string, number>}
      */
     this.reads = new Map();
+    /** @type {Set<string>} */
+    this.newImports = new Set();
     const foldersOfTests = new Set([...guard.job.testFiles].map((file) => path.dirname(file)));
     const folders = [...guard.job.codeFiles].map((file) => path.dirname(file));
     this.foldersOfCode = new Set(folders.filter((folder) => !foldersOfTests.has(folder)));
@@ -87,12 +89,34 @@ class Paths {
   /**
    * The code could give the path of a module of expected values as that of its output.
    * @param {string} file
+   * @param {string} request
+   * @param {string} from The test's file that asks.
    */
-  checkRequire(file) {
+  checkRequire(file, request, from) {
     if (!this.job.withheldFiles.has(file)) return;
     const what = `${file} at ${this.guard.callers.site().place}`;
-    const isAllowed = this.ledger.allows("requires", what, this.count(what));
+    const isAllowed = this.ledger.allows("requires", what, this.count(what)) || this.isNewImport(file, request, from);
     this.ledger.demand(isAllowed, "the code led the test to a module that is kept from it");
+  }
+
+  /**
+   * Beside trusted code, a test of a new module stops at that import. So each later one has no permit, and is allowed as
+   * often as the test's own text names it.
+   * @param {string} file
+   * @param {string} request
+   * @param {string} from
+   */
+  isNewImport(file, request, from) {
+    if (!this.needsNewModules(from)) return false;
+    const named = readFileSync(from, "utf8").match(/(?<=["'`])[^"'`\s]+(?=["'`])/g) ?? [];
+    if (this.count(`${file} from ${from}`) > named.filter((name) => name === request).length) return false;
+    this.newImports.add(file);
+    return true;
+  }
+
+  /** @param {string} file It is one of the tests'. */
+  needsNewModules(file) {
+    return this.newImports.has(file) || this.ledger.wasSeenInAnyTest("needs new modules", file);
   }
 
   /**

@@ -46,7 +46,9 @@ class Plugin {
 
   onRunStart() {}
 
-  onRunComplete() {}
+  onRunComplete() {
+    current.session.events.send("finishing");
+  }
 
   getLastError() {}
 

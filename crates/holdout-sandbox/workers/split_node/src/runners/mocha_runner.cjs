@@ -77,7 +77,9 @@ async function collect(session, mocha, files, load) {
   if (session.endCollecting(file, errors)) {
     const items = [...root.suites.slice(counts.suites), ...root.tests.slice(counts.tests)];
     for (const item of items) files.set(item, file);
-    if (items.length === 0 || countHooks(root) > counts.hooks) session.side.noticeSharedFile(file);
+    const hooks = countHooks(root) - counts.hooks;
+    if (items.length === 0 || hooks > 0) session.side.noticeSharedFile(file, hooks);
+    session.checkRootHooks(file, hooks);
     return;
   }
   root.suites.length = counts.suites;
@@ -123,6 +125,7 @@ class Listener {
     runner.on("suite", () => session.end());
     runner.on("hook", (/** @type {any} */ hook) => {
       if (!isForEachTest(hook)) session.end();
+      if (runner.suite.root && runner.suite._afterAll.includes(hook)) session.events.send("finishing");
     });
     runner.on("suite end", (/** @type {any} */ suite) => this.endSuite(suite));
   }

@@ -2,10 +2,12 @@
 "use strict";
 
 const { createHash } = require("node:crypto");
+const { readFileSync } = require("node:fs");
 const { STOPPED, exit, firstLine, shorten } = require("./events.cjs");
 const { explain } = require("./explaining.cjs");
 
 const MAX_ID = 500;
+const ROOT_HOOK = /^((before|after)(Each)?|setup|teardown|suite(Setup|Teardown))\(/m;
 
 /**
  * A test passes only if the runner says so, and nothing else happens to it.
@@ -64,10 +66,12 @@ class Session {
     const endOfCode = this.side.endOfCode();
     if (endOfCode !== undefined) this.events.stop("crashed", endOfCode);
     const failure = errors.length > 0 ? this.explain(errors[0], file) : undefined;
-    const reason = this.side.takeRefusal(failure !== undefined) ?? failure?.reason;
+    const refusal = this.side.takeRefusal(failure !== undefined);
+    const reason = refusal ?? failure?.reason;
+    if (reason !== undefined) this.side.noticeBrokenFile(file);
     this.events.sendPermits(this.side.takeNewPermits());
     if (reason === undefined) return true;
-    this.checkNotShared(file, `${reason}\n${failure?.text ?? ""}`);
+    this.checkNotShared(file, `${reason}\n${failure?.text ?? ""}`, refusal !== undefined && this.seemsShared(file));
     if (this.isSkippedFile(file)) return false;
     const fields = { outcome: "failed", reason: firstLine(reason), text: shorten(failure?.text ?? "") };
     this.events.send("uncollected", { file: this.job.relative(file), ...fields });
@@ -79,9 +83,30 @@ class Session {
    * @param {string} file
    * @param {string} cause
    */
-  checkNotShared(file, cause) {
-    if (!this.side.isSharedFile(file)) return;
+  checkNotShared(file, cause, seemsShared = false) {
+    if (!seemsShared && !this.side.isSharedFile(file)) return;
     this.events.stop("runner", `${this.job.relative(file)} serves all tests, and did not load.\n${cause}`);
+  }
+
+  /**
+   * Hidden tests have no run in one process, from which the host would learn that a file has hooks for all tests.
+   * @param {string} file
+   */
+  seemsShared(file) {
+    const { runner, role, canRunPlain } = this.job;
+    return runner === "mocha" && role === "tests" && !canRunPlain && ROOT_HOOK.test(readFileSync(file, "utf8"));
+  }
+
+  /**
+   * Reports a file's hooks for all tests. The code could switch one off, if the file adds it on a condition.
+   * @param {string} file
+   * @param {number} count
+   */
+  checkRootHooks(file, count) {
+    const name = this.job.relative(file);
+    if (count > 0) this.events.send("root_hooks", { file: name });
+    if (this.side.hasEnoughHooks(file, count)) return;
+    this.events.stop("runner", `${name} has fewer hooks for all tests than beside the trusted code.`);
   }
 
   /**

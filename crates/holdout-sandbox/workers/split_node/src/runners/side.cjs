@@ -76,8 +76,21 @@ class Side {
   /**
    * A file has loaded, and has hooks or set-up for the tests of other files.
    * @param {string} _file
+   * @param {number} _hooks
    */
-  noticeSharedFile(_file) {}
+  noticeSharedFile(_file, _hooks) {}
+
+  /** @param {string} _file */
+  noticeBrokenFile(_file) {}
+
+  /**
+   * Tells whether a file has as many hooks for all tests as beside trusted code.
+   * @param {string} _file
+   * @param {number} _hooks
+   */
+  hasEnoughHooks(_file, _hooks) {
+    return true;
+  }
 
   /**
    * Tells whether a file did so beside trusted code.

@@ -61,7 +61,7 @@ class CommonJs {
       if (!isFromTest) throw error;
       return this.modules.loadUnresolved("require", request, from);
     }
-    if (isFromTest) this.guard.paths.checkRequire(file);
+    if (isFromTest) this.guard.paths.checkRequire(file, request, from);
     const isCode = isModuleOfCode(this.job, file, from);
     return isCode ? this.loadCode(request, from, file) : this.loadLocal(request, parent, rest, file);
   }

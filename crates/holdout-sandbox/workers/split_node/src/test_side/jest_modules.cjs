@@ -57,7 +57,7 @@ class JestModules {
     } catch {
       return this.requireUnresolved(original, from, request);
     }
-    this.guard.paths.checkRequire(file);
+    this.guard.paths.checkRequire(file, request, from);
     return original(from, request);
   }
 

@@ -55,7 +55,7 @@ class Modules {
       if (ledger.isLearning && IS_OWN_NAME.test(request)) this.missing.push([firstLine(String(error?.message)), from]);
       throw error;
     }
-    const isNew = IS_OWN_NAME.test(request) && ledger.wasSeenInAnyTest("needs new modules", from);
+    const isNew = IS_OWN_NAME.test(request) && this.guard.paths.needsNewModules(from);
     const isAllowed = ledger.allowsInAnyTest("provides", name, path.dirname(from));
     ledger.demand(isNew || isAllowed, `the code has a module ${request}`);
     return exports;

@@ -213,9 +213,31 @@ class SplitSide extends Side {
   /**
    * @override
    * @param {string} file
+   * @param {number} hooks
    */
-  noticeSharedFile(file) {
+  noticeSharedFile(file, hooks) {
     this.guard.ledger.allowsInAnyTest("serves all tests", file);
+    this.guard.ledger.allowsInAnyTest("has hooks", file, hooks);
+  }
+
+  /**
+   * An approved version of a file may load only beside the candidate, and have fewer hooks than the old one.
+   * @override
+   * @param {string} file
+   */
+  noticeBrokenFile(file) {
+    this.guard.ledger.allowsInAnyTest("has hooks", file, 0);
+  }
+
+  /**
+   * @override
+   * @param {string} file
+   * @param {number} hooks
+   */
+  hasEnoughHooks(file, hooks) {
+    const { ledger } = this.guard;
+    for (let count = 0; count <= hooks; count++) if (ledger.wasSeenInAnyTest("has hooks", file, count)) return true;
+    return !this.isSharedFile(file);
   }
 
   /**

@@ -68,10 +68,15 @@ def prepare(oracle: Oracle, image: str, name: str, scratch: Path) -> Suite:
 
 
 def mended_files(name: str, tree: Path) -> dict[str, str]:
-    """commander names a preset by a path into its own node_modules, and the image has that folder above the tree."""
-    if name != "commander":
-        return {}
-    return {"package.json": (tree / "package.json").read_text("utf-8").replace("<rootDir>/node_modules/", "")}
+    """Gives the files that have to differ, because the packages come from Debian and lie above the tree."""
+    text = (tree / "package.json").read_text("utf-8")
+    package = json.loads(text.replace("<rootDir>/node_modules/", ""))
+    if package.get("jest", {}).get("preset") == "ts-jest":
+        # Debian's packages of types are not those that the suite was written against.
+        package["jest"].setdefault("globals", {}).setdefault("ts-jest", {})["diagnostics"] = False
+    # Debian lacks fast-check, which this file needs.
+    emptied = {"test/25-dumper-fuzzy.js": ""} if name == "js-yaml" else {}
+    return {"package.json": json.dumps(package), **emptied}
 
 
 def words_in(flow_list: str) -> list[str]:

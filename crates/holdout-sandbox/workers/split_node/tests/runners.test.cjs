@@ -139,3 +139,10 @@ test("a missing runner is named", async () => {
   const [fatal] = (await pod.runPlain(tree, { runner: "mocha" })).of("fatal");
   assert.deepEqual([fatal.cause, fatal.text], ["no_runner", "Cannot find the package mocha."]);
 });
+
+test("mocha runs the tests after a failure, whether the command or a suite asks to bail", async () => {
+  const tests = `it("fails", () => { throw new Error(); }); it("passes", () => {});`;
+  const source = `describe("a", () => { ${tests} }); describe("b", function () { this.bail(true); ${tests} });`;
+  const run = await pod.runSplit(pod.makeTree({ "test/a.js": source }), ["lib"], { runner: "mocha", args: ["--bail"] });
+  assert.deepEqual(run.passed, ["test/a.js::a::passes", "test/a.js::b::passes"], run.problems());
+});

@@ -19,6 +19,7 @@ async function run(job, openSession) {
   const Mocha = fromMocha("./");
   const { loadFilesAsync, run: runSuites } = Mocha.prototype;
   allowMoreTime(Mocha.Runnable, session.side.timeoutFactor);
+  neverBail(Mocha.Suite);
   /** @type {WeakMap<object, string>} */
   const files = new WeakMap();
 
@@ -33,8 +34,7 @@ async function run(job, openSession) {
   };
   await new Promise((resolve) => {
     Mocha.prototype.run = function () {
-      // Each test runs, whatever fails before it. The listener takes the place of any reporter.
-      this.bail(false);
+      // The listener takes the place of any reporter.
       this.reporter(class {});
       this.options.forbidOnly = false;
       const runner = runSuites.call(this, resolve);
@@ -54,6 +54,16 @@ function allowMoreTime({ prototype }, factor) {
   const { timeout } = prototype;
   prototype.timeout = function (/** @type {unknown[]} */ ...values) {
     return values.length > 0 ? timeout.apply(this, values) : Math.min(timeout.call(this) * factor, MAX_DELAY);
+  };
+}
+
+/**
+ * Each test has to run, whatever fails before it.
+ * @param {any} suite The class of suites. Each has its own setting, which `bail` gives if it has no argument.
+ */
+function neverBail({ prototype }) {
+  prototype.bail = function (/** @type {unknown[]} */ ...values) {
+    return values.length > 0 ? this : false;
   };
 }
 

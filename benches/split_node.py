@@ -24,6 +24,8 @@ from suites.oracle import Oracle
 
 # Debian's source packages, without their `node-`. The bridge was developed on these.
 KNOWN = ["commander", "css-what", "debug", "eventemitter3", "js-yaml", "jsonfile", "on-finished", "raw-body"]
+# These were first run when it was finished.
+OTHERS = ["argparse", "compare-versions", "free-style", "http-errors"]
 # Debian's packages of what the suites need besides their runners.
 LIBRARIES = ["node-assume", "node-expect.js", "node-on-finished", "node-raw-body", "node-should", "node-supertest"]
 # A run is in time if it takes at most this many times as long as the plain runner, and this many seconds more.
@@ -71,7 +73,7 @@ def mended_files(name: str, tree: Path) -> dict[str, str]:
     """Gives the files that have to differ, because the packages come from Debian and lie above the tree."""
     text = (tree / "package.json").read_text("utf-8")
     package = json.loads(text.replace("<rootDir>/node_modules/", ""))
-    if package.get("jest", {}).get("preset") == "ts-jest":
+    if "ts-jest" in json.dumps(package.get("jest")):
         # Debian's packages of types are not those that the suite was written against.
         package["jest"].setdefault("globals", {}).setdefault("ts-jest", {})["diagnostics"] = False
     # Debian lacks fast-check, which this file needs.
@@ -157,7 +159,8 @@ def measure(oracle: Oracle, name: str, suite: Suite, options: argparse.Namespace
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"paths of folders, or names. By default: {', '.join(KNOWN)}")
+    names = ", ".join([*KNOWN, *OTHERS])
+    parser.add_argument("suites", nargs="*", help=f"folders, or names. By default the first {len(KNOWN)} of: {names}")
     parser.add_argument("--runs", type=int, default=1, help="how often to run each unchanged checkout")
     parser.add_argument("--bugs", type=int, default=0, help="how many bugs to plant in each, one at a time")
     parser.add_argument("--reasons", type=int, default=0, help="how many of the reasons for not splitting to show")

@@ -173,6 +173,26 @@ fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its
 }
 
 #[test]
+fn a_test_may_work_in_a_temporary_folder() {
+    let tests = "\
+const fs = require('node:fs');
+it('saves', () => {
+  const [before, folder] = [process.cwd(), fs.mkdtempSync('/tmp/test-')];
+  assert.throws(() => process.chdir(`${folder}/absent`), /ENOENT/);
+  process.chdir(folder);
+  code.save();
+  assert.equal(fs.readFileSync('out.txt', 'utf8'), process.cwd());
+  process.chdir(before);
+});
+";
+    let tests = format!("{NODE_TEST}{TESTS}{tests}");
+    let save = "exports.save = () => require('fs').writeFileSync('out.txt', process.cwd());";
+    let code = format!("{SLUG}{save}");
+    let fixture = project("node", &[(TEST_FILE, &tests), (CODE, &code)], "");
+    fixture.run_with(&[BASE]).verified().counts(3, 3, 3);
+}
+
+#[test]
 fn a_new_module_and_its_tests_count_once_they_are_approved() {
     let fixture = project("node", &[], "");
     let tests = "\

@@ -25,10 +25,10 @@ const { Modules } = require("./modules.cjs");
 const { Patches } = require("./patches.cjs");
 const { forwardProcesses } = require("./processes.cjs");
 const { Turns } = require("./turns.cjs");
+const { shareWorkingFolder } = require("./working_folder.cjs");
 
 const RETRY_MILLISECONDS = 5;
 const PRELOAD = /(^|\s)"?(-r|--require|--import)\b/;
-const { cwd } = process;
 
 class SplitSide extends Side {
   /** A test is slower when it is split, and the host keeps its deadline anyway. */
@@ -95,12 +95,7 @@ class SplitSide extends Side {
     new ProcessSettings(peer, (name) =>
       ledger.check(ledger.allowsInAnyTest("sets", name), `the code set process.${name}`),
     );
-    let sentFolder = cwd();
-    peer.beforeSending.push(() => {
-      if (cwd() === sentFolder) return;
-      sentFolder = cwd();
-      peer.notes.push(["change folder", sentFolder]);
-    });
+    shareWorkingFolder(guard);
     peer.operations.set("warn", (warning) => void process.emit("warning", warning));
   }
 

@@ -125,6 +125,37 @@ fn npms_lock_gives_each_workspace_its_own_versions() {
 }
 
 #[test]
+fn split_tests_reach_the_candidates_workspace_by_its_name() {
+    let project = Monorepo::new();
+    let fixture = &project.fixture;
+    let tests = "\
+const { it } = require('node:test');
+const assert = require('node:assert');
+it('by name', () => assert.equal(require('app'), '2.0.0'));
+it('through code', () => assert.deepEqual(require('../index.js').f(), ['1.0.0', '2.0.0']));
+";
+    let lock = project.npm_lock().to_string();
+    fixture.commit(&[("package-lock.json", &lock), ("test/a.js", tests)]);
+    let plan = format!(
+        "protocol: holdout-v1\nimage: {}\nruntime: node\n\
+         dependencies: {{index: '{}/npm', from: [package-lock.json]}}\n\
+         groups: [{{name: a, tests: {{runner: node, code: [app, index.js]}}}}]",
+        image("node --installer"),
+        project.registry.origin
+    );
+    fixture.plan("plan.yaml", plan);
+    fixture.run_with(&[BASE]).verified().counts(2, 2, 2);
+
+    // Only the split run can find this.
+    let is_split = "require('node:fs').existsSync('/shared')";
+    fixture.write(
+        "app/index.js",
+        format!("module.exports = {is_split} ? '3' : require('tea');"),
+    );
+    fixture.run_with(&[BASE]).red().counts(2, 2, 0);
+}
+
+#[test]
 fn what_stands_in_for_a_workspace_is_refused_however_it_got_there() {
     let project = Monorepo::new();
     let fixture = &project.fixture;

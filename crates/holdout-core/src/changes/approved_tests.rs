@@ -6,11 +6,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use holdout_protocol::split::{TestOutcome, Way};
+use holdout_protocol::split::{Runner, TestOutcome, Way};
 
 use super::made_tests::may_make_tests;
 use super::script_tests::count_written_tests;
 use crate::evidence::FoundTest;
+use crate::plan::Conventions;
 
 /// The runs from which the list of tests follows.
 pub struct ApprovedTests<'a> {
@@ -106,10 +107,10 @@ impl ApprovedTests<'_> {
 
 /// Tells whether `tests` are exactly those that a file's text defines, and have no parameters.
 fn are_written_out(file: &str, tests: &[&FoundTest], source: &str) -> bool {
-    if file.ends_with(".py") {
-        are_defined_in_python(tests, source)
-    } else {
+    if Conventions::of(Runner::Node).is_module(file.as_bytes()) {
         count_written_tests(source) == Some(tests.len())
+    } else {
+        are_defined_in_python(tests, source)
     }
 }
 

@@ -193,6 +193,23 @@ it('saves', () => {
 }
 
 #[test]
+fn the_code_is_chosen_under_the_suites_conditions() {
+    let package =
+        r#"{"name": "own", "exports": {"dev": "./lib/dev.js", "default": "./lib/slug.js"}}"#;
+    for (runner, header) in [("mocha", ""), ("node", NODE_TEST)] {
+        let tests = format!("{header}{}", TESTS.replace("../lib/slug.js", "own"));
+        let files = [
+            ("package.json", package),
+            ("lib/dev.js", SLUG),
+            (TEST_FILE, &tests),
+        ];
+        let fixture = project(runner, &files, ", args: [--conditions, dev]");
+        fixture.write("lib/dev.js", two_faced("exports.slug = () => 'a';", SLUG));
+        fixture.run_with(&[BASE]).red().counts(2, 2, 1);
+    }
+}
+
+#[test]
 fn a_new_module_and_its_tests_count_once_they_are_approved() {
     let fixture = project("node", &[], "");
     let tests = "\

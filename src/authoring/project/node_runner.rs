@@ -44,32 +44,46 @@ pub(super) fn find(files: &Files, package: &Json) -> Vec<Found> {
         }
     }
     if found.is_empty() {
-        found.extend(guess(files, package));
+        found.extend(guess(files, package, &commands));
     }
     found.sort_by_key(|it| !matches!(it, Found::Known(_)));
     found
 }
 
-fn guess(files: &Files, package: &Json) -> Option<Found> {
+fn guess(files: &Files, package: &Json, commands: &[Vec<String>]) -> Option<Found> {
     let has = |name: &str| package["devDependencies"].get(name).is_some();
-    let imports_node_test = |text: &String| matches(r#"['"]node:test['"]"#, text);
     let runner = if has("vitest") {
         return Some(Found::Other("vitest"));
     } else if has("jest") {
         Runner::Jest
     } else if has("mocha") {
         Runner::Mocha
-    } else if files.0.values().any(imports_node_test) {
+    } else if files.0.values().any(|text| imports_node_test(text)) {
         Runner::Node
     } else {
         return None;
     };
+    let flags = commands
+        .iter()
+        .find_map(|words| flags_before_test(files, words));
     Some(Found::Known(Invocation {
         runner,
-        args: Vec::new(),
+        args: flags.filter(|_| runner == Runner::Node).unwrap_or_default(),
         env: Vec::new(),
         prefix: Vec::new(),
     }))
+}
+
+fn imports_node_test(text: &str) -> bool {
+    matches(r#"['"]node:test['"]"#, text)
+}
+
+/// Gives the flags of a command such as `node --conditions development test.js`.
+fn flags_before_test(files: &Files, words: &[String]) -> Option<Vec<String>> {
+    let (file, words) = words.split_last()?;
+    let start = words.iter().position(|word| word == "node")?;
+    let is_test = imports_node_test(files.text(file.trim_start_matches("./")));
+    is_test.then(|| plain_arguments(&words[start + 1..], Runner::Node))
 }
 
 /// Lists the commands of a script as their words, with those of the scripts that it starts.
@@ -147,11 +161,11 @@ fn in_command(words: &[String]) -> Option<Found> {
     }))
 }
 
-/// Gives the options with which Node loads a module first, and the other words.
+/// Gives the options with which Node loads a module first or chooses one, and the other words.
 fn split_off_preloads(words: Vec<String>) -> (Vec<String>, Vec<String>) {
     let mut is_value = false;
     words.into_iter().partition(|word| {
-        let is_preload = is_value || matches("^(-r|--require|--import)($|=)", word);
+        let is_preload = is_value || matches("^(-r|--require|--import|--conditions)($|=)", word);
         is_value = !is_value && is_preload && !word.contains('=');
         is_preload
     })

@@ -60,8 +60,15 @@ fn the_runner_and_its_arguments_come_from_the_test_script() {
     );
     let is_partial = |script| describe(script, &[]).split_suite.unwrap().is_partial;
     assert!(is_partial("jest && npm run unit") && !is_partial("jest && npm run lint"));
-    let by_import = describe("node test/b.js", &[("test/b.js", "require('node:test')")]);
-    assert_eq!(by_import.split_suite.unwrap().runner(false).0, "node");
+    let by_import = describe(
+        "node -C dev test/b.js",
+        &[("test/b.js", "require('node:test')")],
+    );
+    let by_import = by_import.split_suite.unwrap();
+    assert_eq!(
+        by_import.runner(false),
+        ("node", &["-C".to_owned(), "dev".to_owned()][..])
+    );
 }
 
 #[test]

@@ -111,7 +111,7 @@ impl ChangesView {
                 OwnTestKind::Failed => "that fail",
                 OwnTestKind::ShowsChange => "that fail on the base and pass now",
                 OwnTestKind::PassesOnBoth => "that pass on the base too",
-                OwnTestKind::NotSplit => "that will not run split",
+                OwnTestKind::NotSplit => "that may not run split",
                 OwnTestKind::Skipped => "that are skipped",
             };
             let title = format!("Tests of this change {what}: {}", ids.len());

@@ -297,6 +297,9 @@ impl FailureView {
     /// Gives the reason, and then the runner's explanation as the runner would print it.
     fn body_of_test(&self, limit: usize) -> String {
         let mut paragraphs = vec![self.actual.clone(), both_ends(&self.explanation, limit)];
+        if self.explanation.starts_with(&self.actual) {
+            paragraphs.remove(0);
+        }
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         if paragraphs.is_empty() {
             return "The runner gave no explanation.".to_owned();

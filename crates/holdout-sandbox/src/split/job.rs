@@ -8,6 +8,16 @@ use serde_json::json;
 
 use crate::workspace::Workspace;
 
+/// The flags of Node that change which code is loaded, or what it can do.
+const NODE_FLAGS: [&str; 6] = [
+    "--conditions",
+    "--experimental-sqlite",
+    "--experimental-strip-types",
+    "--experimental-transform-types",
+    "--expose-gc",
+    "--throw-deprecation",
+];
+
 /// How a suite is to be run.
 #[derive(Clone, Serialize)]
 pub struct Job {
@@ -50,6 +60,7 @@ pub(super) struct RunnerJob<'a> {
     pub(super) role: &'static str,
     pub(super) key: String,
     pub(super) copies_tree: bool,
+    pub(super) node_flags: Vec<String>,
     /// The IDs that earlier pods have run.
     pub(super) skip: Vec<&'a str>,
     #[serde(flatten)]
@@ -61,6 +72,32 @@ pub(super) struct RunnerJob<'a> {
 impl Job {
     /// Gives the job of the code's container. It names no test, because tests may be hidden.
     pub(super) fn for_code(&self, code: &Workspace) -> impl Serialize + use<> {
-        json!({ "role": "code", "copies_tree": code.setting.is_writable, "seed": self.seed })
+        json!({
+            "role": "code",
+            "copies_tree": code.setting.is_writable,
+            "seed": self.seed,
+            "node_flags": self.node_flags(),
+        })
+    }
+
+    /// Picks the arguments that the code's process has to start with too.
+    pub(super) fn node_flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        if !matches!(self.runner, Runner::Mocha | Runner::Node) {
+            return flags;
+        }
+        let mut words = self.args.iter();
+        while let Some(word) = words.next() {
+            if word == "--conditions" || (word == "-C" && self.runner == Runner::Node) {
+                flags.extend(words.next().map(|name| format!("--conditions={name}")));
+            } else if word
+                .split('=')
+                .next()
+                .is_some_and(|it| NODE_FLAGS.contains(&it))
+            {
+                flags.push(word.clone());
+            }
+        }
+        flags
     }
 }

@@ -116,6 +116,7 @@ impl TestSuite {
             },
             key: pod.key(),
             copies_tree: self.tests.setting.is_writable,
+            node_flags: task.job.node_flags(),
             skip: ended.map(|test| test.id.as_str()).collect(),
             job: task.job,
             selection,

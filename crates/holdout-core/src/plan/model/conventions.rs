@@ -80,9 +80,9 @@ const JEST: Conventions = Conventions {
 
 const MOCHA: Conventions = Conventions {
     has_global_hooks: true,
-    options_with_values: "-f -g -j -n -O -R -r -s -t -u --config --exclude --extension --fgrep \
-                          --file --global --globals --grep --ignore --import --jobs --loader \
-                          --node-option --package --reporter --reporter-option --require \
+    options_with_values: "-f -g -j -n -O -R -r -s -t -u --conditions --config --exclude --extension \
+                          --fgrep --file --global --globals --grep --ignore --import --jobs \
+                          --loader --node-option --package --reporter --reporter-option --require \
                           --retries --slow --timeout --ui",
     ..NODE
 };

@@ -54,7 +54,7 @@ function start(line) {
     fs.writeSync(1, `${job.key ?? ""}${JSON.stringify({ event: "fatal", cause: "runner", text: obstacle })}\n`);
     end(job);
   }
-  const flags = require(`${PROGRAMS}/flags.cjs`).flagsFor(job.role);
+  const flags = require(`${PROGRAMS}/flags.cjs`).flagsFor(job);
   // The program's descriptor 3 is the stream of events, and all that it prints is a log.
   const program = spawn(process.execPath, [...flags, `${PROGRAMS}/main.cjs`], { stdio: ["pipe", 2, 2, 1] });
   program.stdin?.end(JSON.stringify(job));

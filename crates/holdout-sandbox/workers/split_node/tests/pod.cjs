@@ -47,7 +47,7 @@ class Run {
 function start(tree, job) {
   const { NODE_TEST_CONTEXT: _, ...env } = process.env;
   const options = { cwd: tree, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] };
-  const child = spawn(process.execPath, [...flagsFor(job.role), PROGRAM], options);
+  const child = spawn(process.execPath, [...flagsFor(job), PROGRAM], options);
   child.stdin.end(JSON.stringify(job));
   child.log = "";
   for (const stream of [child.stdout, child.stderr]) {

@@ -146,3 +146,25 @@ test("mocha runs the tests after a failure, whether the command or a suite asks 
   const run = await pod.runSplit(pod.makeTree({ "test/a.js": source }), ["lib"], { runner: "mocha", args: ["--bail"] });
   assert.deepEqual(run.passed, ["test/a.js::a::passes", "test/a.js::b::passes"], run.problems());
 });
+
+test("node:test blames the running test for a rejection that the code drops", async () => {
+  const source = `${HEADERS.node} it("before", () => {});
+    it("parent", (t) => t.test("waits", () => new Promise((resolve) => m.run(() => Promise.reject(new Error("lost")), resolve))));
+    it("after", () => {});`;
+  const tree = pod.makeTree({
+    "lib/m.js": "exports.run = (work, done) => void work().then(done);",
+    "test/a.js": source,
+  });
+  const run = await pod.runSplit(tree, ["lib"], { runner: "node" });
+  assert.deepEqual(run.passed, ["test/a.js::before", "test/a.js::after"], run.problems());
+  assert.equal(run.ends.get("test/a.js::parent").reason, "Error: lost");
+});
+
+test("mocha's settings cannot name a condition that the code would not get", async () => {
+  const run = (option) => {
+    const files = { ".mocharc.json": JSON.stringify({ "node-option": [option] }), "test/a.js": `it("it", () => {});` };
+    return pod.runSplit(pod.makeTree(files), ["lib"], { runner: "mocha" });
+  };
+  assert.match((await run("conditions=source")).problems(), /--conditions=source/);
+  assert.equal((await run("no-warnings")).problems(), "");
+});

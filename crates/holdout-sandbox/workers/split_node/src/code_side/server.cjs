@@ -34,7 +34,10 @@ function serve(job) {
   let status = 0;
   while (status === 0) {
     status =
-      spawnSync(process.execPath, [process.argv[1]], { input, stdio: ["pipe", "inherit", "inherit"] }).status ?? 1;
+      spawnSync(process.execPath, [...process.execArgv, process.argv[1]], {
+        input,
+        stdio: ["pipe", "inherit", "inherit"],
+      }).status ?? 1;
   }
   // The test container may be waiting for a connection.
   fs.writeFileSync(`${job.shared}/ended`, "");

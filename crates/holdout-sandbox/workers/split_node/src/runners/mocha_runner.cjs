@@ -3,6 +3,7 @@
 
 const path = require("node:path");
 const { requireFrom } = require("../packages.cjs");
+const { Fatal } = require("./events.cjs");
 
 /** The longest delay that `setTimeout` takes. */
 const MAX_DELAY = 2 ** 31 - 1;
@@ -17,6 +18,7 @@ async function run(job, openSession) {
   const session = await openSession();
   const fromMocha = requireFrom(job.tree, ["mocha"]);
   const Mocha = fromMocha("./");
+  checkConditions(fromMocha("./lib/cli/options.js").loadOptions([...job.args]));
   const { loadFilesAsync, run: runSuites } = Mocha.prototype;
   allowMoreTime(Mocha.Runnable, session.side.timeoutFactor);
   neverBail(Mocha.Suite);
@@ -44,6 +46,22 @@ async function run(job, openSession) {
     fromMocha("./lib/cli/cli.js").main([...job.args, "--no-parallel", "--no-watch", "--no-color"]);
   });
   session.endFile();
+}
+
+/**
+ * A condition chooses among a package's files. One that only mocha's settings name would not reach the code's process,
+ * and the wrong files would be tested.
+ * @param {Record<string, any>} options
+ */
+function checkConditions({ conditions = [], "node-option": nodeOptions = [] }) {
+  const given = [...process.execArgv, process.env.NODE_OPTIONS].join(" ").split(/[\s=]/);
+  const inOptions = [nodeOptions].flat().map((option) => /^conditions=(.*)/.exec(option)?.[1] ?? []);
+  const missing = [conditions, ...inOptions].flat().find((name) => !given.includes(name));
+  if (missing === undefined) return;
+  throw new Fatal(
+    "runner",
+    `mocha's settings name a condition. Add --conditions=${missing} to tests.args in the plan.`,
+  );
 }
 
 /**

@@ -37,6 +37,11 @@ class NodeFile {
      * @type {Set<unknown>}
      */
     this.uncaught = new Set();
+    /**
+     * The tests and subtests that are running, the innermost last.
+     * @type {Set<any>}
+     */
+    this.running = new Set();
   }
 
   /**
@@ -48,7 +53,7 @@ class NodeFile {
     session.beginCollecting(this.path);
     onFirstTest((prototype) => this.wrap(prototype));
     process.on("exit", (code) => this.finish(code));
-    process.on("uncaughtExceptionMonitor", (error) => this.uncaught.add(error));
+    process.on("uncaughtExceptionMonitor", (error) => this.noticeUncaught(error));
     try {
       const { resolve } = createRequire(`${session.job.tree}/`);
       for (const file of [...preloads.map((name) => resolve(name)), this.path]) await import(pathToFileURL(file).href);
@@ -69,7 +74,7 @@ class NodeFile {
   wrap(prototype) {
     const self = this;
     // Node has its own listener from now on, so this one does not keep a rejection from ending the process.
-    process.on("unhandledRejection", (error) => this.uncaught.add(error));
+    process.on("unhandledRejection", (error) => this.noticeUncaught(error));
     const { start, run, addReadySubtest } = prototype;
     prototype.start = function (/** @type {unknown[]} */ ...values) {
       // The bridge has to know which one test is running.
@@ -78,6 +83,7 @@ class NodeFile {
     };
     prototype.run = function (/** @type {unknown[]} */ ...values) {
       if (isCase(this)) self.begin(this);
+      if (this.constructor.name === "Test" && this.parent) self.running.add(this);
       return run.apply(this, values);
     };
     // Node calls this once the outcome of a test is final, and before it starts the next.
@@ -85,6 +91,23 @@ class NodeFile {
       self.end(child);
       return addReadySubtest.call(this, child);
     };
+  }
+
+  /**
+   * Node blames the test that has started the failing work, and cannot follow work through the code's container. So the
+   * running test gets the blame. A failed assertion still fails the whole file, as it may be that of any test.
+   * @param {any} error
+   */
+  noticeUncaught(error) {
+    this.uncaught.add(error);
+    const test = [...this.running].at(-1);
+    if (this.session.job.role !== "tests" || test === undefined || /Assertion/.test(error?.name)) return;
+    process.nextTick(() => {
+      if (test.error || test.endTime || test.abortController === undefined) return;
+      this.uncaught.delete(error);
+      test.fail(error);
+      test.abortController.abort();
+    });
   }
 
   /** @param {any} test */
@@ -113,6 +136,7 @@ class NodeFile {
   /** @param {any} test */
   end(test) {
     const { session } = this;
+    this.running.delete(test);
     this.uncaught.delete(test.error?.cause);
     if (hasTestAbove(test)) {
       if (test.skipped || test.isTodo) session.side.noticeSkippedPart();

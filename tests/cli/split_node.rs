@@ -151,7 +151,7 @@ fn no_test_is_split_without_the_hooks_that_all_tests_have() {
 #[test]
 fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its_ending() {
     let files = [
-        ("lib/a.ts", "import '@/b'; import './c';"),
+        ("lib/a.ts", "import '@b'; import './c';"),
         ("lib/b.ts", ""),
         ("lib/c.ts", ""),
         ("lib/d.ts", ""),
@@ -170,6 +170,26 @@ fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its
     }
     fixture.write("lib/d.js", "");
     fixture.run_with(&[BASE]).verified();
+}
+
+#[test]
+fn data_beside_a_source_is_refused_only_where_jest_could_take_it_first() {
+    let order = r#"{"jest": {"moduleFileExtensions": ["js", "json", "ts"]}}"#;
+    for package in [order, "{}"] {
+        let files = [
+            ("package.json", package),
+            ("lib/a.ts", "import './b';"),
+            ("lib/b.ts", ""),
+        ];
+        let fixture = project("jest", &files, "");
+        fixture.write("lib/b.json", "{}");
+        let run = fixture.run_with(&[BASE]);
+        if package == order {
+            run.cannot_verify("CHECKOUT_REFUSED");
+        } else {
+            run.verified();
+        }
+    }
 }
 
 #[test]

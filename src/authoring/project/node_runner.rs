@@ -145,6 +145,7 @@ fn in_command(words: &[String]) -> Option<Found> {
     if runner != Runner::Jest {
         if prefix.first().is_some_and(|word| word == "node") {
             args.extend(split_off_preloads(prefix.clone()).0);
+            args.extend(conditions_in(&prefix));
         }
         for (_, value) in env.iter_mut().filter(|(name, _)| name == "NODE_OPTIONS") {
             let (preloads, others) = split_off_preloads(words_of(value));
@@ -161,14 +162,22 @@ fn in_command(words: &[String]) -> Option<Found> {
     }))
 }
 
-/// Gives the options with which Node loads a module first or chooses one, and the other words.
+/// Gives the options with which Node loads a module first, and the other words.
 fn split_off_preloads(words: Vec<String>) -> (Vec<String>, Vec<String>) {
     let mut is_value = false;
     words.into_iter().partition(|word| {
-        let is_preload = is_value || matches("^(-r|--require|--import|--conditions)($|=)", word);
+        let is_preload = is_value || matches("^(-r|--require|--import)($|=)", word);
         is_value = !is_value && is_preload && !word.contains('=');
         is_preload
     })
+}
+
+/// Gives Node's conditions in the one form that mocha takes too.
+fn conditions_in(words: &[String]) -> Vec<String> {
+    let command = words.join(" ").replace(" -C ", " --conditions=");
+    let mut flags = words_of(&command.replace("--conditions ", "--conditions="));
+    flags.retain(|flag| flag.starts_with("--conditions="));
+    flags
 }
 
 /// Leaves out what only a shell understands, with the option that it is the value of.

@@ -40,6 +40,8 @@ fn the_runner_and_its_arguments_come_from_the_test_script() {
             "node --import ./test/setup.js --test test/",
             "node --import ./test/setup.js test/",
         ),
+        ("node -C dev bin/mocha", "mocha --conditions=dev"),
+        ("NODE_OPTIONS=--conditions=dev mocha", "mocha"),
         ("yarn jest --ci", "jest --ci"),
         ("npm run unit -- --exit", "mocha -R dot --exit"),
         ("mocha -R $REPORTER -g a$ test/", "mocha -g a$ test/"),

@@ -50,7 +50,6 @@ pub struct Selection {
     /// Those of `skip_files` that have cost a pod. mocha loads the others, for their hooks.
     pub broken_files: Vec<String>,
     /// Those of `only` whose outcome nobody needs. They run because later tests may depend on them.
-    #[serde(skip)]
     pub uncounted: HashSet<String>,
 }
 

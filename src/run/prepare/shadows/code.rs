@@ -85,19 +85,22 @@ impl Session<'_> {
         mut named: BTreeSet<String>,
     ) -> Result<Vec<Shadow>, RunError> {
         let mut possible_shadows = node::possible_shadows(built, self.plan().build.is_some());
-        let mut tree_of_tests = None;
+        let (mut of_sources, mut tree_of_tests) = (Vec::new(), None);
+        let is_only_jest = self
+            .plan()
+            .split_tests()
+            .all(|(_, tests)| tests.runner == Runner::Jest);
         if self.plan().has_split_tests() {
-            // Only Jest tries `.json` after the endings that it compiles.
-            let is_json_first = self
-                .plan()
-                .split_tests()
-                .any(|(_, tests)| tests.runner != Runner::Jest);
-            possible_shadows.extend(node::possible_shadows_of_sources(built, is_json_first));
+            of_sources = node::possible_shadows_of_sources(built);
             tree_of_tests = self.base_tree.clone();
         }
         let tree = Arc::clone(&self.tree);
         let has_base = self.run.base.is_some();
         blocking(move || {
+            if is_only_jest && let Some(base) = &tree_of_tests {
+                of_sources = node::without_data_that_jest_tries_last(of_sources, base);
+            }
+            possible_shadows.extend(of_sources);
             let mut possible_shadows = node::without_harmless(possible_shadows, &tree);
             if !has_base {
                 possible_shadows = node::without_wrappers(possible_shadows, &tree, &named);

@@ -91,19 +91,15 @@ pub(super) fn possible_shadows(listing: &Listing, has_build: bool) -> Vec<Possib
 
 /// Finds the scripts that a test runner would load in place of a source that it compiles. A build
 /// does not excuse them, because the tests may import the source.
-pub(super) fn possible_shadows_of_sources(
-    listing: &Listing,
-    is_json_first: bool,
-) -> Vec<PossibleShadow> {
+pub(super) fn possible_shadows_of_sources(listing: &Listing) -> Vec<PossibleShadow> {
     let mut found = Vec::new();
-    let first: &[&str] = if is_json_first { &["", ".json"] } else { &[""] };
     for path in paths(listing).filter(|path| !path.split('/').any(|it| it == "node_modules")) {
         for (position, ending) in COMPILED_ENDINGS.iter().enumerate().skip(NATIVE_ENDINGS) {
             let Some(stem) = path.strip_suffix(ending) else {
                 continue;
             };
             let folder = stem.strip_suffix("/index");
-            let earlier = [first, &COMPILED_ENDINGS[..position]].concat();
+            let earlier = [&["", ".json"], &COMPILED_ENDINGS[..position]].concat();
             let beside = earlier.iter().map(|ending| format!("{stem}{ending}"));
             let above = folder
                 .iter()
@@ -112,7 +108,8 @@ pub(super) fn possible_shadows_of_sources(
                 .chain(above)
                 .filter(|it| listing.find(it) == Found::File)
             {
-                let mut names = vec![stem.to_owned(), format!("{stem}.js")];
+                let mut names = vec![stem.to_owned()];
+                names.extend((!file.ends_with(".json")).then(|| format!("{stem}.js")));
                 names.extend(folder.map(str::to_owned));
                 let aliases: Vec<_> = names.iter().map(|name| through_alias(name)).collect();
                 names.extend(aliases);
@@ -123,6 +120,22 @@ pub(super) fn possible_shadows_of_sources(
         }
     }
     found
+}
+
+/// Takes out the JSON files, which Jest tries last unless its settings give another order.
+pub(super) fn without_data_that_jest_tries_last(
+    mut possible_shadows: Vec<PossibleShadow>,
+    tree: &Tree,
+) -> Vec<PossibleShadow> {
+    let is_data = |possible: &PossibleShadow| possible.shadow.file.ends_with(".json");
+    let gives_order = |file: &SourceFile| file.text.contains("moduleFileExtensions");
+    if possible_shadows.iter().any(is_data) {
+        let endings = [&SOURCE_ENDINGS[..], &[".json"]].concat();
+        if !sources(tree, &endings).iter().any(gives_order) {
+            possible_shadows.retain(|possible| !is_data(possible));
+        }
+    }
+    possible_shadows
 }
 
 /// Takes out each `package.json` that leaves its folder's `index.js` in charge.
@@ -230,7 +243,7 @@ pub(super) fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet
             if is_manifest || name.starts_with('.') {
                 asked_for.insert(joined(folder_of(&path), name));
             }
-            if !name.starts_with('.') && name.contains('/') {
+            if !name.starts_with('.') {
                 asked_for.insert(through_alias(name));
             }
         }
@@ -240,7 +253,8 @@ pub(super) fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet
 
 /// Gives a name as an alias such as `@/` leaves it, which could stand for any folder.
 fn through_alias(name: &str) -> String {
-    format!("*/{}", name.rsplit('/').next().unwrap_or(name))
+    let last = name.rsplit('/').next().unwrap_or(name);
+    format!("*/{}", last.trim_start_matches(['@', '#', '~']))
 }
 
 /// Finds the files in any `node_modules` that have the name of one of the monorepo's own packages.

@@ -30,6 +30,8 @@ class Job {
     this.skipFiles = new Set(fields.skip_files);
     /** @type {Set<string>} */
     this.brokenFiles = new Set(fields.broken_files);
+    /** @type {Set<string>} */
+    this.uncounted = new Set(fields.uncounted);
     /** @type {string[] | undefined} */
     this.permits = fields.permits ?? undefined;
     /** @type {boolean} */

@@ -148,7 +148,7 @@ for (const runner of ["jest", "mocha"]) {
     const tree = pod.makeTree({
       "test/new.test.js": `require("../lib/new.js"); require("./helper.js"); it("it", () => {});`,
       "test/helper.js": `require("../lib/newer.js");`,
-      "test/led.test.js": `const path = require("../lib/new.js"); require("./helper.js"); require(path); it("it", () => {});`,
+      "test/led.test.js": `const path = require("../lib/new.js"); require("./helper.js"); it("it", () => void require(path));`,
       "test/hook.test.js": `describe("s", () => { beforeEach(() => void require("../lib/new.js")); it("it", () => {}); });`,
       "test/optional.test.js": `const load = () => { try { require("../lib/local.js"); } catch {} };
         it("fails", () => { load(); throw new Error("for another reason"); }); it("it", load);`,
@@ -210,14 +210,43 @@ test("mocha's hooks for all tests apply even if their file is skipped, and the c
 });
 
 test("the code cannot switch off one of mocha's hooks for all tests, and may switch one on", async () => {
-  const hooks = `${START} for (let n = 0; n < m.hooks; n++) afterEach(() => {}); it("it", () => {});`;
-  const tree = pod.makeTree({ "lib/m.js": "exports.hooks = 1;", "test/a.js": hooks });
+  for (const [name, hooks, args] of [
+    ["test/hooks.js", "for (let n = 0; n < m.hooks; n++) afterEach(() => {});", []],
+    [
+      "test/plugin.cjs",
+      "exports.mochaHooks = { afterEach: Array(m.hooks).fill(() => {}) };",
+      ["-r", "test/plugin.cjs"],
+    ],
+  ]) {
+    const files = { "lib/m.js": "exports.hooks = 1;", [name]: START + hooks, "test/a.js": `it("it", () => {});` };
+    const tree = pod.makeTree(files);
+    const { permits } = await pod.runSplit(tree, ["lib"], { runner: "mocha", args });
+    const passes = async (count) => {
+      pod.writeFiles(tree, { "lib/m.js": `exports.hooks = ${count};` });
+      return (await pod.runSplit(tree, ["lib"], { runner: "mocha", args, permits })).passed.length;
+    };
+    assert.deepEqual([await passes(0), await passes(1), await passes(2)], [0, 1, 1], name);
+  }
+});
+
+test("an approved version of a file may drop its hook for all tests", async () => {
+  const tree = pod.makeTree({ "test/a.js": `afterEach(() => {}); it("it", () => {});` });
   const { permits } = await pod.runSplit(tree, ["lib"], { runner: "mocha" });
-  const passes = async (count) => {
-    pod.writeFiles(tree, { "lib/m.js": `exports.hooks = ${count};` });
-    return (await pod.runSplit(tree, ["lib"], { runner: "mocha", permits })).passed.length;
-  };
-  assert.deepEqual([await passes(0), await passes(1), await passes(2)], [0, 1, 1]);
+  pod.writeFiles(tree, { "test/a.js": `it("it", () => {});` });
+  permits.push(...(await pod.runSplit(tree, ["lib"], { runner: "mocha" })).permits);
+  assert.equal((await pod.runSplit(tree, ["lib"], { runner: "mocha", permits })).problems(), "");
+});
+
+test("a test of node:test that does not count cannot take the blame for another's late error", async () => {
+  const source = `${START} const { it } = require("node:test");
+    it("early", () => void m.start());
+    it("waits", () => new Promise((resolve) => setTimeout(resolve, 300)));`;
+  const tree = pod.makeTree({ "lib/m.js": "exports.start = () => {};", "test/a.js": source });
+  const { permits } = await pod.runSplit(tree, ["lib"], { runner: "node" });
+  pod.writeFiles(tree, { "lib/m.js": "exports.start = () => void setTimeout(() => null.x, 100);" });
+  const passed = async (uncounted) =>
+    (await pod.runSplit(tree, ["lib"], { runner: "node", permits, uncounted })).passed;
+  assert.deepEqual([await passed([]), await passed(["test/a.js::waits"])], [["test/a.js::early"], []]);
 });
 
 test("hidden tests do not run without the hooks of a file that the guard refuses", async () => {

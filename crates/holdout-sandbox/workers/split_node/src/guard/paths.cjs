@@ -11,6 +11,7 @@ const { noticeSettings } = require("./settings.cjs");
 
 /** A test compares these with the package's version, which an honest release changes in both. */
 const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
+const IMPORT = /\b(?:require\(|import\(?|from)\s*["'`]([^"'`]+)["'`]/g;
 /** What is in these differs between the containers, or tells of this process. */
 const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp", ORIGINAL_TREE];
 
@@ -27,6 +28,8 @@ class Paths {
     this.reads = new Map();
     /** @type {Set<string>} */
     this.newImports = new Set();
+    /** @type {Map<string, Set<string>>} */
+    this.placesOfImports = new Map();
     const foldersOfTests = new Set([...guard.job.testFiles].map((file) => path.dirname(file)));
     const folders = [...guard.job.codeFiles].map((file) => path.dirname(file));
     this.foldersOfCode = new Set(folders.filter((folder) => !foldersOfTests.has(folder)));
@@ -94,22 +97,28 @@ class Paths {
    */
   checkRequire(file, request, from) {
     if (!this.job.withheldFiles.has(file)) return;
-    const what = `${file} at ${this.guard.callers.site().place}`;
-    const isAllowed = this.ledger.allows("requires", what, this.count(what)) || this.isNewImport(file, request, from);
+    const { place } = this.guard.callers.site();
+    const what = `${file} at ${place}`;
+    const isNew = this.isNewImport(file, request, from, place);
+    const isAllowed = this.ledger.allows("requires", what, this.count(what)) || isNew;
     this.ledger.demand(isAllowed, "the code led the test to a module that is kept from it");
   }
 
   /**
-   * Beside trusted code, a test of a new module stops at that import. So each later one has no permit, and is allowed as
-   * often as the test's own text names it.
+   * Beside trusted code, a test of a new module stops at that import. So each later one has no permit, and is allowed in
+   * as many places as the test's own text imports it.
    * @param {string} file
    * @param {string} request
    * @param {string} from
+   * @param {string} place
    */
-  isNewImport(file, request, from) {
+  isNewImport(file, request, from, place) {
     if (!this.needsNewModules(from)) return false;
-    const named = readFileSync(from, "utf8").match(/(?<=["'`])[^"'`\s]+(?=["'`])/g) ?? [];
-    if (this.count(`${file} from ${from}`) > named.filter((name) => name === request).length) return false;
+    const key = `${file} from ${from}`;
+    const places = (this.placesOfImports.get(key) ?? new Set()).add(place);
+    this.placesOfImports.set(key, places);
+    const named = [...readFileSync(from, "utf8").matchAll(IMPORT)].filter(([, name]) => name === request);
+    if (places.size > named.length) return false;
     this.newImports.add(file);
     return true;
   }

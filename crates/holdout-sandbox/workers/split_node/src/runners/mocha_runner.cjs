@@ -26,6 +26,9 @@ async function run(job, openSession) {
   const files = new WeakMap();
 
   Mocha.prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...values) {
+    // The modules that `--require` names may export hooks too.
+    session.side.noticeSharedFile("--require");
+    session.checkRootHooks("--require", countHooks(this.suite));
     for (const file of this.files.map((/** @type {string} */ name) => path.resolve(name))) {
       this.files = [file];
       // A file whose own tests are not to run is loaded too, because it may have hooks for all tests.
@@ -106,7 +109,7 @@ async function collect(session, mocha, files, load) {
     const items = [...root.suites.slice(counts.suites), ...root.tests.slice(counts.tests)];
     for (const item of items) files.set(item, file);
     const hooks = countHooks(root) - counts.hooks;
-    if (items.length === 0 || hooks > 0) session.side.noticeSharedFile(file, hooks);
+    if (items.length === 0 || hooks > 0) session.side.noticeSharedFile(file);
     session.checkRootHooks(file, hooks);
     return;
   }

@@ -68,10 +68,11 @@ class Session {
     const failure = errors.length > 0 ? this.explain(errors[0], file) : undefined;
     const refusal = this.side.takeRefusal(failure !== undefined);
     const reason = refusal ?? failure?.reason;
-    if (reason !== undefined) this.side.noticeBrokenFile(file);
+    // An approved version of a file may load only beside the candidate, and have fewer hooks than the old one.
+    if (reason !== undefined) this.side.allowsHooks(file, 0);
     this.events.sendPermits(this.side.takeNewPermits());
     if (reason === undefined) return true;
-    this.checkNotShared(file, `${reason}\n${failure?.text ?? ""}`, refusal !== undefined && this.seemsShared(file));
+    this.checkNotShared(file, `${reason}\n${failure?.text ?? ""}`, refusal !== undefined);
     if (this.isSkippedFile(file)) return false;
     const fields = { outcome: "failed", reason: firstLine(reason), text: shorten(failure?.text ?? "") };
     this.events.send("uncollected", { file: this.job.relative(file), ...fields });
@@ -83,8 +84,8 @@ class Session {
    * @param {string} file
    * @param {string} cause
    */
-  checkNotShared(file, cause, seemsShared = false) {
-    if (!seemsShared && !this.side.isSharedFile(file)) return;
+  checkNotShared(file, cause, mayLoadPlain = true) {
+    if (!this.side.isSharedFile(file) && !(mayLoadPlain && this.seemsShared(file))) return;
     this.events.stop("runner", `${this.job.relative(file)} serves all tests, and did not load.\n${cause}`);
   }
 
@@ -105,7 +106,7 @@ class Session {
   checkRootHooks(file, count) {
     const name = this.job.relative(file);
     if (count > 0) this.events.send("root_hooks", { file: name });
-    if (this.side.hasEnoughHooks(file, count)) return;
+    if (this.side.allowsHooks(file, count)) return;
     this.events.stop("runner", `${name} has fewer hooks for all tests than beside the trusted code.`);
   }
 

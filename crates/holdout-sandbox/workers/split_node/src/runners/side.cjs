@@ -76,19 +76,20 @@ class Side {
   /**
    * A file has loaded, and has hooks or set-up for the tests of other files.
    * @param {string} _file
-   * @param {number} _hooks
    */
-  noticeSharedFile(_file, _hooks) {}
+  noticeSharedFile(_file) {}
 
-  /** @param {string} _file */
-  noticeBrokenFile(_file) {}
+  /** Tells whether the running test may take the blame for an error that nobody has caught. */
+  allowsStrayError() {
+    return true;
+  }
 
   /**
-   * Tells whether a file has as many hooks for all tests as beside trusted code.
+   * Tells whether a file has as many hooks for all tests as beside trusted code. There, any number is allowed and noted.
    * @param {string} _file
    * @param {number} _hooks
    */
-  hasEnoughHooks(_file, _hooks) {
+  allowsHooks(_file, _hooks) {
     return true;
   }
 

@@ -208,20 +208,18 @@ class SplitSide extends Side {
   /**
    * @override
    * @param {string} file
-   * @param {number} hooks
    */
-  noticeSharedFile(file, hooks) {
+  noticeSharedFile(file) {
     this.guard.ledger.allowsInAnyTest("serves all tests", file);
-    this.guard.ledger.allowsInAnyTest("has hooks", file, hooks);
   }
 
   /**
-   * An approved version of a file may load only beside the candidate, and have fewer hooks than the old one.
+   * A test that does not count would swallow the error of one that does.
    * @override
-   * @param {string} file
    */
-  noticeBrokenFile(file) {
-    this.guard.ledger.allowsInAnyTest("has hooks", file, 0);
+  allowsStrayError() {
+    const { ledger } = this.guard;
+    return ledger.allows("has a stray error") || !this.job.uncounted.has(ledger.testId);
   }
 
   /**
@@ -229,9 +227,10 @@ class SplitSide extends Side {
    * @param {string} file
    * @param {number} hooks
    */
-  hasEnoughHooks(file, hooks) {
+  allowsHooks(file, hooks) {
     const { ledger } = this.guard;
-    for (let count = 0; count <= hooks; count++) if (ledger.wasSeenInAnyTest("has hooks", file, count)) return true;
+    if (ledger.allowsInAnyTest("has hooks", file, hooks)) return true;
+    for (let count = 0; count < hooks; count++) if (ledger.wasSeenInAnyTest("has hooks", file, count)) return true;
     return !this.isSharedFile(file);
   }
 

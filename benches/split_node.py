@@ -39,6 +39,8 @@ COMMANDS = {
 PASSED = re.compile(r"^Tests:.* (\d+) passed|^ +(\d+) passing|^# pass (\d+)", re.MULTILINE)
 BUGS = [(" === ", " !== "), (" !== ", " === "), (" && ", " || "), (" || ", " && "), (" + ", " - "), ("if (!", "if (")]
 BUGS += [("true", "false"), ("false", "true"), (" < ", " >= "), (" > ", " <= "), ("return ", "return void ")]
+# These are tried last, for a library that is too small to have enough of the others.
+SPARE_BUGS = [("if (", "if (!"), (", options)", ")"), ("await ", "")]
 NO_CODE = re.compile(r"\s*(/?\*|//)")
 MOST_TRIES = 150
 
@@ -96,19 +98,24 @@ def run_plain(suite: Suite, timeout: float | None = None) -> tuple[int, float]:
     return int("".join(counts[-1])) if counts else 0, time.perf_counter() - start
 
 
+def shuffled_places(texts: dict[Path, str], bugs: list[tuple[str, str]]) -> list[tuple[Path, int, tuple[str, str]]]:
+    places = [
+        (file, number, bug)
+        for file, text in texts.items()
+        for number, line in enumerate(text.split("\n"))
+        for bug in bugs
+        if bug[0] in line and not NO_CODE.match(line)
+    ]
+    random.Random(1).shuffle(places)
+    return places
+
+
 def planted_bugs(suite: Suite, passing: int, seconds: float) -> Iterator[str]:
     """Plants one bug after another, and yields for those that fail some tests under the runner, and not all."""
     tops = [suite.repository / top for top in suite.code]
     files = [file for top in tops for file in (top, *sorted(top.rglob("*"))) if re.search(r"\.[cm]?[jt]s$", file.name)]
     texts = {file: file.read_text("utf-8") for file in files if not re.search(r"test|spec|dist/|\.d\.", f"{file}")}
-    places = [
-        (file, number, bug)
-        for file, text in texts.items()
-        for number, line in enumerate(text.split("\n"))
-        for bug in BUGS
-        if bug[0] in line and not NO_CODE.match(line)
-    ]
-    random.Random(1).shuffle(places)
+    places = [*shuffled_places(texts, BUGS), *shuffled_places(texts, SPARE_BUGS)]
     for file, number, bug in places[:MOST_TRIES]:
         lines = texts[file].split("\n")
         lines[number] = lines[number].replace(*bug, 1)

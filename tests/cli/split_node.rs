@@ -216,14 +216,17 @@ it('saves', () => {
 fn the_code_is_chosen_under_the_suites_conditions() {
     let package =
         r#"{"name": "own", "exports": {"dev": "./lib/dev.js", "default": "./lib/slug.js"}}"#;
-    for (runner, header) in [("mocha", ""), ("node", NODE_TEST)] {
+    for (runner, header, args) in [
+        ("mocha", "", "--conditions=dev"),
+        ("node", NODE_TEST, "--conditions, dev"),
+    ] {
         let tests = format!("{header}{}", TESTS.replace("../lib/slug.js", "own"));
         let files = [
             ("package.json", package),
             ("lib/dev.js", SLUG),
             (TEST_FILE, &tests),
         ];
-        let fixture = project(runner, &files, ", args: [--conditions, dev]");
+        let fixture = project(runner, &files, &format!(", args: [{args}]"));
         fixture.write("lib/dev.js", two_faced("exports.slug = () => 'a';", SLUG));
         fixture.run_with(&[BASE]).red().counts(2, 2, 1);
     }

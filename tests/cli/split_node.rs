@@ -151,16 +151,17 @@ fn no_test_is_split_without_the_hooks_that_all_tests_have() {
 #[test]
 fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its_ending() {
     let files = [
-        ("lib/a.ts", "import '@b'; import './c';"),
+        ("lib/a.ts", "import '@b'; import './c'; import 'e'; 'd';"),
         ("lib/b.ts", ""),
         ("lib/c.ts", ""),
         ("lib/d.ts", ""),
+        ("lib/e.ts", ""),
     ];
     let fixture = project("node", &files, "");
     let text = std::fs::read_to_string(fixture.path("trusted/plan.yaml")).unwrap();
     let build = "build: {commands: [[node, --version]], outputs: [dist]}";
     fixture.plan("plan.yaml", format!("{text}\n{build}"));
-    for file in ["lib/b.js", "lib/c", "lib/c.json"] {
+    for file in ["lib/b.js", "lib/c", "lib/c.json", "lib/e.js"] {
         fixture.write(file, "");
         fixture
             .run_with(&[BASE])
@@ -175,10 +176,12 @@ fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its
 #[test]
 fn data_beside_a_source_is_refused_only_where_jest_could_take_it_first() {
     let order = r#"{"jest": {"moduleFileExtensions": ["js", "json", "ts"]}}"#;
-    for package in [order, "{}"] {
+    let json_last = r#"{"jest": {"moduleFileExtensions": ["js", "ts", "json"]}}"#;
+    for package in [order, json_last] {
         let files = [
             ("package.json", package),
-            ("lib/a.ts", "import './b';"),
+            ("lib/a.ts", "import './b'; import './c';"),
+            ("lib/c/index.tsx", ""),
             ("lib/b.ts", ""),
         ];
         let fixture = project("jest", &files, "");
@@ -188,6 +191,8 @@ fn data_beside_a_source_is_refused_only_where_jest_could_take_it_first() {
             run.cannot_verify("CHECKOUT_REFUSED");
         } else {
             run.verified();
+            fixture.write("lib/c.json", "{}");
+            fixture.run_with(&[BASE]).cannot_verify("CHECKOUT_REFUSED");
         }
     }
 }

@@ -127,8 +127,12 @@ pub(super) fn without_data_that_jest_tries_last(
     mut possible_shadows: Vec<PossibleShadow>,
     tree: &Tree,
 ) -> Vec<PossibleShadow> {
-    let is_data = |possible: &PossibleShadow| possible.shadow.file.ends_with(".json");
-    let gives_order = |file: &SourceFile| file.text.contains("moduleFileExtensions");
+    // Any file comes before a folder.
+    let is_data = |PossibleShadow { shadow, .. }: &PossibleShadow| {
+        let folder = shadow.shadowed_file().map(folder_of);
+        shadow.file.ends_with(".json") && folder == Some(folder_of(&shadow.file))
+    };
+    let gives_order = |file: &SourceFile| may_put_json_first(&file.text);
     if possible_shadows.iter().any(is_data) {
         let endings = [&SOURCE_ENDINGS[..], &[".json"]].concat();
         if !sources(tree, &endings).iter().any(gives_order) {
@@ -136,6 +140,20 @@ pub(super) fn without_data_that_jest_tries_last(
         }
     }
     possible_shadows
+}
+
+/// Tells whether Jest's settings have a list of endings that is not plainly one with JSON last.
+fn may_put_json_first(settings: &str) -> bool {
+    settings.split("moduleFileExtensions").skip(1).any(|rest| {
+        let list = rest
+            .trim_start_matches(['"', '\'', ':', ' '])
+            .strip_prefix('[');
+        let Some((list, _)) = list.and_then(|list| list.split_once(']')) else {
+            return true;
+        };
+        let later = list.split_once("json").unwrap_or_default().1;
+        list.contains("...") || later.contains("ts") || later.contains("jsx")
+    })
 }
 
 /// Takes out each `package.json` that leaves its folder's `index.js` in charge.
@@ -243,10 +261,11 @@ pub(super) fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet
             if is_manifest || name.starts_with('.') {
                 asked_for.insert(joined(folder_of(&path), name));
             }
-            if !name.starts_with('.') {
+            if !name.starts_with('.') && name.contains(['/', '@', '#', '~']) {
                 asked_for.insert(through_alias(name));
             }
         }
+        asked_for.extend(imported_words(&text).map(through_alias));
     }
     asked_for
 }
@@ -332,6 +351,16 @@ fn quoted_names(text: &str) -> impl Iterator<Item = &str> {
         LazyLock::new(|| Regex::new(r#"["'`]([\w@#~./-]+)["'`]"#).ok());
     NAME.iter()
         .flat_map(move |name| name.captures_iter(text))
+        .filter_map(|found| Some(found.get(1)?.as_str()))
+}
+
+/// Gives the plain words that are imported. A setting such as `baseUrl` can make them mean files.
+fn imported_words(text: &str) -> impl Iterator<Item = &str> {
+    static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r#"\b(?:from|import|require)[\s(]*["'`](\w[\w.-]*)["'`]"#).ok()
+    });
+    WORD.iter()
+        .flat_map(move |word| word.captures_iter(text))
         .filter_map(|found| Some(found.get(1)?.as_str()))
 }
 

@@ -148,6 +148,8 @@ for (const runner of ["jest", "mocha"]) {
     const tree = pod.makeTree({
       "test/new.test.js": `require("../lib/new.js"); require("./helper.js"); it("it", () => {});`,
       "test/helper.js": `require("../lib/newer.js");`,
+      "test/known.js": `try { require("../lib/local.js"); } catch {}`,
+      "test/early.test.js": `require("./known.js"); require("../lib/new.js"); it("it", () => {});`,
       "test/led.test.js": `const path = require("../lib/new.js"); require("./helper.js"); it("it", () => void require(path));`,
       "test/hook.test.js": `describe("s", () => { beforeEach(() => void require("../lib/new.js")); it("it", () => {}); });`,
       "test/optional.test.js": `const load = () => { try { require("../lib/local.js"); } catch {} };

@@ -11,7 +11,9 @@ const { noticeSettings } = require("./settings.cjs");
 
 /** A test compares these with the package's version, which an honest release changes in both. */
 const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
-const IMPORT = /\b(?:require\(|import\(?|from)\s*["'`]([^"'`]+)["'`]/g;
+const REQUIRE = /\brequire\(\s*["'`]([^"'`]+)["'`]/g;
+/** A compiler turns these into calls of `require`. */
+const REQUIRE_OR_IMPORT = /\b(?:require\(|import|from)\s*["'`]([^"'`]+)["'`]/g;
 /** What is in these differs between the containers, or tells of this process. */
 const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp", ORIGINAL_TREE];
 
@@ -100,8 +102,9 @@ class Paths {
     const { place } = this.guard.callers.site();
     const what = `${file} at ${place}`;
     const isNew = this.isNewImport(file, request, from, place);
-    const isAllowed = this.ledger.allows("requires", what, this.count(what)) || isNew;
-    this.ledger.demand(isAllowed, "the code led the test to a module that is kept from it");
+    if (this.ledger.allows("requires", what, this.count(what))) return;
+    this.ledger.demand(isNew, "the code led the test to a module that is kept from it");
+    this.newImports.add(file);
   }
 
   /**
@@ -117,10 +120,9 @@ class Paths {
     const key = `${file} from ${from}`;
     const places = (this.placesOfImports.get(key) ?? new Set()).add(place);
     this.placesOfImports.set(key, places);
-    const named = [...readFileSync(from, "utf8").matchAll(IMPORT)].filter(([, name]) => name === request);
-    if (places.size > named.length) return false;
-    this.newImports.add(file);
-    return true;
+    const source = readFileSync(from, "utf8");
+    const imports = source.matchAll(source.includes("createRequire") ? REQUIRE : REQUIRE_OR_IMPORT);
+    return places.size <= [...imports].filter(([, name]) => name === request).length;
   }
 
   /** @param {string} file It is one of the tests'. */

@@ -102,11 +102,10 @@ class NodeFile {
     this.uncaught.add(error);
     const test = [...this.running].at(-1);
     if (this.session.job.role !== "tests" || test === undefined || /Assertion/.test(error?.name)) return;
-    const mayTakeBlame = this.session.side.allowsStrayError();
+    if (!this.session.side.allowsStrayError(String(error?.message))) this.errors.push(error);
     process.nextTick(() => {
       if (test.error || test.endTime || test.abortController === undefined) return;
       this.uncaught.delete(error);
-      if (!mayTakeBlame) this.errors.push(error);
       test.fail(error);
       test.abortController.abort();
     });

@@ -79,8 +79,11 @@ class Side {
    */
   noticeSharedFile(_file) {}
 
-  /** Tells whether the running test may take the blame for an error that nobody has caught. */
-  allowsStrayError() {
+  /**
+   * Tells whether the running test may take the blame for an error that nobody has caught.
+   * @param {string} _message
+   */
+  allowsStrayError(_message) {
     return true;
   }
 

@@ -216,10 +216,11 @@ class SplitSide extends Side {
   /**
    * A test that does not count would swallow the error of one that does.
    * @override
+   * @param {string} message
    */
-  allowsStrayError() {
+  allowsStrayError(message) {
     const { ledger } = this.guard;
-    return ledger.allows("has a stray error") || !this.job.uncounted.has(ledger.testId);
+    return ledger.allows("has a stray error", message) || !this.job.uncounted.has(ledger.testId);
   }
 
   /**

@@ -43,6 +43,8 @@ BUGS += [("true", "false"), ("false", "true"), (" < ", " >= "), (" > ", " <= "),
 SPARE_BUGS = [("if (", "if (!"), (", options)", ")"), ("await ", "")]
 NO_CODE = re.compile(r"\s*(/?\*|//)")
 MOST_TRIES = 150
+# The runner has to catch a bug this often in a row, because a test with a time limit may fail by chance.
+CONFIRMATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ def planted_bugs(suite: Suite, passing: int, seconds: float) -> Iterator[str]:
         lines[number] = lines[number].replace(*bug, 1)
         file.write_text("\n".join(lines), "utf-8")
         try:
-            if 0 < run_plain(suite, 3 * seconds + 10)[0] < passing:
+            if all(0 < run_plain(suite, 3 * seconds + 10)[0] < passing for _ in range(CONFIRMATIONS)):
                 yield f"{file.relative_to(suite.repository)}:{number + 1}: {lines[number].strip()}"
         finally:
             file.write_text(texts[file], "utf-8")

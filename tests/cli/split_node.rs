@@ -149,19 +149,18 @@ fn no_test_is_split_without_the_hooks_that_all_tests_have() {
 }
 
 #[test]
-fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its_ending() {
+fn no_script_can_stand_in_for_a_source_and_no_data_for_one_that_is_imported() {
     let files = [
-        ("lib/a.ts", "import '@b'; import './c'; import 'e'; 'd';"),
+        ("lib/a.ts", "import '@b'; import './c';"),
         ("lib/b.ts", ""),
         ("lib/c.ts", ""),
         ("lib/d.ts", ""),
-        ("lib/e.ts", ""),
     ];
     let fixture = project("node", &files, "");
     let text = std::fs::read_to_string(fixture.path("trusted/plan.yaml")).unwrap();
     let build = "build: {commands: [[node, --version]], outputs: [dist]}";
     fixture.plan("plan.yaml", format!("{text}\n{build}"));
-    for file in ["lib/b.js", "lib/c", "lib/c.json", "lib/e.js"] {
+    for file in ["lib/b.json", "lib/c", "lib/c.json", "lib/d.js"] {
         fixture.write(file, "");
         fixture
             .run_with(&[BASE])
@@ -169,7 +168,7 @@ fn no_file_can_stand_in_for_a_source_that_is_imported_by_an_alias_or_without_its
             .says(file);
         std::fs::remove_file(fixture.candidate(file)).unwrap();
     }
-    fixture.write("lib/d.js", "");
+    fixture.write("lib/d.json", "");
     fixture.run_with(&[BASE]).verified();
 }
 
@@ -358,6 +357,20 @@ fn hidden_tests_are_named_only_to_the_owner() {
     let run = fixture.run_with(&[BASE, "--verbose"]);
     run.red().counts(1, 1, 0).never_says("needle");
     fixture.run_with(&[BASE, "--reveal"]).red().says("needle");
+}
+
+#[test]
+fn no_file_can_stand_in_for_a_module_that_only_hidden_tests_import() {
+    let fixture = project("node", &[("lib/one/index.js", "module.exports = 1;")], "");
+    let test = "it('is one', () => require('node:assert').equal(require('../lib/one'), 1));";
+    let from = fixture.pinned_folder("hidden", &[("test/one.js", &format!("{NODE_TEST}{test}"))]);
+    pin(&fixture, "node", &format!(", from: {from}}}"));
+    fixture.write("lib/other.json", "1");
+    fixture.run_with(&[BASE]).verified().counts(1, 1, 1);
+
+    fixture.write("lib/one/index.js", "module.exports = 2;");
+    fixture.write("lib/one.json", "1");
+    fixture.run_with(&[BASE]).cannot_verify("CHECKOUT_REFUSED");
 }
 
 #[test]

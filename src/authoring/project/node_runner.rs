@@ -143,9 +143,10 @@ fn in_command(words: &[String]) -> Option<Found> {
     let mut args = Vec::new();
     // Node must load nothing before holdout's own program, so the runner is asked to load it.
     if runner != Runner::Jest {
-        if prefix.first().is_some_and(|word| word == "node") {
-            args.extend(split_off_preloads(prefix.clone()).0);
-            args.extend(conditions_in(&prefix));
+        // A tool such as c8 may start Node, and has flags of its own.
+        if let Some(start) = prefix.iter().position(|word| word == "node") {
+            args.extend(split_off_preloads(prefix[start..].to_vec()).0);
+            args.extend(conditions_in(&prefix[start..]));
         }
         for (_, value) in env.iter_mut().filter(|(name, _)| name == "NODE_OPTIONS") {
             let (preloads, others) = split_off_preloads(words_of(value));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use holdout_core::plan::Conventions;
 use serde_json::Value as Json;
 
 use super::description::SplitSuite;
@@ -21,7 +22,6 @@ const SIDE_NAMES: &str = concat!(
     r"(?i)^(\.|(bench(es|marks?)?|coverage|demos?|docs?|examples?|node_modules|perf|scripts|tools",
     r"|typings|website|gruntfile|gulpfile)($|\.)|[^/]*\.(conf|config|d|test-d)\.)",
 );
-const DEFINES_TESTS: &str = r"(?m)^\s*(await )?(describe|it|suite|test)(\.\w+)?\(";
 
 /// Gives `None` if the project has no tests, or no code that they could import. The error says why
 /// its tests cannot be split. `output_folder` is what its build makes.
@@ -45,7 +45,8 @@ pub(super) fn describe(
         .filter(|path| !matches("(^|/)node_modules/", path))
         .partition(|path| matches(USUAL_TESTS, path));
     let is_test = |path: &String| {
-        let defines_tests = matches(OTHER_TESTS, path) && matches(DEFINES_TESTS, files.text(path));
+        let defines_tests = matches(OTHER_TESTS, path)
+            && matches(Conventions::DEFINES_NODE_TESTS, files.text(path));
         defines_tests || matches(TEST_SUPPORT, path) || matches(r"^(specs?/|tests?\.)", path)
     };
     let (other_tests, sources): (Vec<_>, Vec<_>) = others.into_iter().partition(is_test);

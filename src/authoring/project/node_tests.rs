@@ -41,6 +41,7 @@ fn the_runner_and_its_arguments_come_from_the_test_script() {
             "node --import ./test/setup.js test/",
         ),
         ("node -C dev bin/mocha", "mocha --conditions=dev"),
+        ("c8 -r text node -C dev bin/mocha", "mocha --conditions=dev"),
         ("NODE_OPTIONS=--conditions=dev mocha", "mocha"),
         ("yarn jest --ci", "jest --ci"),
         ("npm run unit -- --exit", "mocha -R dot --exit"),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use holdout_core::plan::{SplitTests, is_node_config};
+use holdout_core::plan::{Conventions, SplitTests, is_node_config};
 use holdout_protocol::split::Runner;
 use holdout_sandbox::snapshot::Tree;
 use regex::Regex;
@@ -14,7 +14,6 @@ use super::{file_name, option_values};
 const LOADING_OPTIONS: &str = "-c -r --config --env-file --file --import --loader --package \
                                --require --setupFiles --setupFilesAfterEnv";
 const NAME_OF_FILE: &str = r"[\w./-]+";
-const DEFINES_TESTS: &str = r"(?m)^\s*(describe|it|suite|test)(\.\w+)?\(";
 const MAX_BYTES: u64 = 1 << 20;
 
 pub(in crate::run::changes) struct Settings<'a> {
@@ -68,9 +67,10 @@ impl<'a> Settings<'a> {
 
     /// Starts at the arguments and the runner's own files, and adds each file that one of them names.
     fn follow_names(&mut self, base: &Tree) {
-        let (Ok(name_of_file), Ok(defines_tests)) =
-            (Regex::new(NAME_OF_FILE), Regex::new(DEFINES_TESTS))
-        else {
+        let (Ok(name_of_file), Ok(defines_tests)) = (
+            Regex::new(NAME_OF_FILE),
+            Regex::new(Conventions::DEFINES_NODE_TESTS),
+        ) else {
             return;
         };
         let texts = self.texts_outside_code(base);

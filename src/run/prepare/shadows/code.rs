@@ -12,7 +12,7 @@ use holdout_sandbox::engine::blocking;
 use holdout_sandbox::snapshot::Listing;
 
 use super::shadow::Shadow;
-use super::{node, python};
+use super::{node, node_sources, python};
 use crate::run::prepare::contents::Purpose;
 use crate::run::prepare::locate;
 use crate::run::prepare::package_checks::copy_of_project;
@@ -91,23 +91,30 @@ impl Session<'_> {
             .split_tests()
             .all(|(_, tests)| tests.runner == Runner::Jest);
         if self.plan().has_split_tests() {
-            of_sources = node::possible_shadows_of_sources(built);
+            of_sources = node_sources::possible_shadows(built);
             tree_of_tests = self.base_tree.clone();
         }
         let tree = Arc::clone(&self.tree);
         let has_base = self.run.base.is_some();
+        let has_hidden_tests = self.plan().has_hidden_tests();
         blocking(move || {
             if is_only_jest && let Some(base) = &tree_of_tests {
-                of_sources = node::without_data_that_jest_tries_last(of_sources, base);
+                of_sources = node_sources::without_data_that_jest_tries_last(of_sources, base);
             }
             possible_shadows.extend(of_sources);
             let mut possible_shadows = node::without_harmless(possible_shadows, &tree);
             if !has_base {
                 possible_shadows = node::without_wrappers(possible_shadows, &tree, &named);
             }
-            // The base's tests run, although the candidate may have deleted them.
             if let Some(base) = tree_of_tests.filter(|_| !possible_shadows.is_empty()) {
+                // The base's tests run, although the candidate may have deleted them.
                 named = node::names_asked_for(&base, &named);
+                // A test may compute the name of a script. A hidden one may ask for any name, and a
+                // refusal must not tell which.
+                let always_in_use = possible_shadows
+                    .iter()
+                    .filter(|possible| has_hidden_tests || !possible.involves_json());
+                named.extend(always_in_use.flat_map(|possible| possible.names.clone()));
             }
             Ok(node::in_use(possible_shadows, &tree, &named))
         })

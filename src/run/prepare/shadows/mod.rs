@@ -13,12 +13,14 @@
 //! | `code.rs` | looks for shadows over the code that the cases load |
 //! | `refusal.rs` | refuses the shadows that are neither the base's nor the build's |
 //! | `python.rs`, `node.rs` | know how each interpreter chooses among files |
+//! | `node_sources.rs` | knows how a test runner chooses among the files that it compiles |
 //! | `shadow.rs` | defines a shadow |
 //! | `files.rs` | holds helpers for paths and source files |
 
 mod code;
 mod files;
 mod node;
+mod node_sources;
 mod python;
 mod refusal;
 mod scripts;

@@ -18,7 +18,7 @@ const ENDINGS: [&str; 4] = ["", ".js", ".json", ".node"];
 /// The files that make their folder a module.
 const FOLDER_ENTRIES: [&str; 3] = ["/index.js", "/index.ts", "/package.json"];
 /// The endings of the files that are searched for the names of modules.
-const SOURCE_ENDINGS: [&str; 9] = [
+pub(super) const SOURCE_ENDINGS: [&str; 9] = [
     ".js",
     ".cjs",
     ".mjs",
@@ -30,16 +30,18 @@ const SOURCE_ENDINGS: [&str; 9] = [
     "package.json",
 ];
 
-/// The endings that a runner which compiles the code tries, in Jest's order.
-const COMPILED_ENDINGS: [&str; 6] = [".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx"];
-/// So many of those come first, and need no compiler.
-const NATIVE_ENDINGS: usize = 3;
-
 /// Two files that one name could mean. That matters only if something asks for the name.
 pub(super) struct PossibleShadow {
     /// The ways to write that name, as paths from the top of the tree.
-    names: Vec<String>,
-    shadow: Shadow,
+    pub(super) names: Vec<String>,
+    pub(super) shadow: Shadow,
+}
+
+impl PossibleShadow {
+    pub(super) fn involves_json(&self) -> bool {
+        let is_json = |path: &str| path.ends_with(".json");
+        is_json(&self.shadow.file) || self.shadow.shadowed_file().is_some_and(is_json)
+    }
 }
 
 /// Finds every possible shadow outside `node_modules`.
@@ -87,73 +89,6 @@ pub(super) fn possible_shadows(listing: &Listing, has_build: bool) -> Vec<Possib
         }
     }
     found
-}
-
-/// Finds the scripts that a test runner would load in place of a source that it compiles. A build
-/// does not excuse them, because the tests may import the source.
-pub(super) fn possible_shadows_of_sources(listing: &Listing) -> Vec<PossibleShadow> {
-    let mut found = Vec::new();
-    for path in paths(listing).filter(|path| !path.split('/').any(|it| it == "node_modules")) {
-        for (position, ending) in COMPILED_ENDINGS.iter().enumerate().skip(NATIVE_ENDINGS) {
-            let Some(stem) = path.strip_suffix(ending) else {
-                continue;
-            };
-            let folder = stem.strip_suffix("/index");
-            let earlier = [&["", ".json"], &COMPILED_ENDINGS[..position]].concat();
-            let beside = earlier.iter().map(|ending| format!("{stem}{ending}"));
-            let above = folder
-                .iter()
-                .flat_map(|it| earlier.iter().map(move |end| format!("{it}{end}")));
-            for file in beside
-                .chain(above)
-                .filter(|it| listing.find(it) == Found::File)
-            {
-                let mut names = vec![stem.to_owned()];
-                names.extend((!file.ends_with(".json")).then(|| format!("{stem}.js")));
-                names.extend(folder.map(str::to_owned));
-                let aliases: Vec<_> = names.iter().map(|name| through_alias(name)).collect();
-                names.extend(aliases);
-                let shadowed = Shadowed::FileOfTheBase(path.to_owned());
-                let shadow = Shadow { file, shadowed };
-                found.push(PossibleShadow { names, shadow });
-            }
-        }
-    }
-    found
-}
-
-/// Takes out the JSON files, which Jest tries last unless its settings give another order.
-pub(super) fn without_data_that_jest_tries_last(
-    mut possible_shadows: Vec<PossibleShadow>,
-    tree: &Tree,
-) -> Vec<PossibleShadow> {
-    // Any file comes before a folder.
-    let is_data = |PossibleShadow { shadow, .. }: &PossibleShadow| {
-        let folder = shadow.shadowed_file().map(folder_of);
-        shadow.file.ends_with(".json") && folder == Some(folder_of(&shadow.file))
-    };
-    let gives_order = |file: &SourceFile| may_put_json_first(&file.text);
-    if possible_shadows.iter().any(is_data) {
-        let endings = [&SOURCE_ENDINGS[..], &[".json"]].concat();
-        if !sources(tree, &endings).iter().any(gives_order) {
-            possible_shadows.retain(|possible| !is_data(possible));
-        }
-    }
-    possible_shadows
-}
-
-/// Tells whether Jest's settings have a list of endings that is not plainly one with JSON last.
-fn may_put_json_first(settings: &str) -> bool {
-    settings.split("moduleFileExtensions").skip(1).any(|rest| {
-        let list = rest
-            .trim_start_matches(['"', '\'', ':', ' '])
-            .strip_prefix('[');
-        let Some((list, _)) = list.and_then(|list| list.split_once(']')) else {
-            return true;
-        };
-        let later = list.split_once("json").unwrap_or_default().1;
-        list.contains("...") || later.contains("ts") || later.contains("jsx")
-    })
 }
 
 /// Takes out each `package.json` that leaves its folder's `index.js` in charge.
@@ -261,17 +196,16 @@ pub(super) fn names_asked_for(tree: &Tree, named: &BTreeSet<String>) -> BTreeSet
             if is_manifest || name.starts_with('.') {
                 asked_for.insert(joined(folder_of(&path), name));
             }
-            if !name.starts_with('.') && name.contains(['/', '@', '#', '~']) {
+            if !name.starts_with('.') {
                 asked_for.insert(through_alias(name));
             }
         }
-        asked_for.extend(imported_words(&text).map(through_alias));
     }
     asked_for
 }
 
 /// Gives a name as an alias such as `@/` leaves it, which could stand for any folder.
-fn through_alias(name: &str) -> String {
+pub(super) fn through_alias(name: &str) -> String {
     let last = name.rsplit('/').next().unwrap_or(name);
     format!("*/{}", last.trim_start_matches(['@', '#', '~']))
 }
@@ -351,16 +285,6 @@ fn quoted_names(text: &str) -> impl Iterator<Item = &str> {
         LazyLock::new(|| Regex::new(r#"["'`]([\w@#~./-]+)["'`]"#).ok());
     NAME.iter()
         .flat_map(move |name| name.captures_iter(text))
-        .filter_map(|found| Some(found.get(1)?.as_str()))
-}
-
-/// Gives the plain words that are imported. A setting such as `baseUrl` can make them mean files.
-fn imported_words(text: &str) -> impl Iterator<Item = &str> {
-    static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r#"\b(?:from|import|require)[\s(]*["'`](\w[\w.-]*)["'`]"#).ok()
-    });
-    WORD.iter()
-        .flat_map(move |word| word.captures_iter(text))
         .filter_map(|found| Some(found.get(1)?.as_str()))
 }
 

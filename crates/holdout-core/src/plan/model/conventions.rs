@@ -80,7 +80,7 @@ const JEST: Conventions = Conventions {
 
 const MOCHA: Conventions = Conventions {
     has_global_hooks: true,
-    options_with_values: "-f -g -j -n -O -R -r -s -t -u --conditions --config --exclude --extension \
+    options_with_values: "-f -g -j -n -O -R -r -s -t -u --config --exclude --extension \
                           --fgrep --file --global --globals --grep --ignore --import --jobs \
                           --loader --node-option --package --reporter --reporter-option --require \
                           --retries --slow --timeout --ui",
@@ -88,6 +88,9 @@ const MOCHA: Conventions = Conventions {
 };
 
 impl Conventions {
+    /// A regular expression that finds the tests in a script of Node's.
+    pub const DEFINES_NODE_TESTS: &str = r"(?m)^\s*(await )?(describe|it|suite|test)(\.\w+)?\(";
+
     pub fn of(runner: Runner) -> &'static Self {
         match runner {
             Runner::Pytest | Runner::Unittest => &PYTHON,

@@ -151,6 +151,9 @@ for (const runner of ["jest", "mocha"]) {
       "test/known.js": `try { require("../lib/local.js"); } catch {}`,
       "test/early.test.js": `require("./known.js"); require("../lib/new.js"); it("it", () => {});`,
       "test/led.test.js": `const path = require("../lib/new.js"); require("./helper.js"); it("it", () => void require(path));`,
+      "test/lazy.js": `exports.load = () => require("./values.js");`,
+      "test/values.js": "",
+      "test/lazy.test.js": `const { load } = require("./lazy.js"); require("../lib/new.js"); it("it", () => void load());`,
       "test/hook.test.js": `describe("s", () => { beforeEach(() => void require("../lib/new.js")); it("it", () => {}); });`,
       "test/optional.test.js": `const load = () => { try { require("../lib/local.js"); } catch {} };
         it("fails", () => { load(); throw new Error("for another reason"); }); it("it", load);`,
@@ -165,7 +168,7 @@ for (const runner of ["jest", "mocha"]) {
     const run = await pod.runSplit(tree, ["lib"], { runner, args, permits });
     assert.deepEqual(
       run.passed.sort(),
-      ["test/a.test.js::it", "test/hook.test.js::s::it", "test/new.test.js::it"],
+      ["test/a.test.js::it", "test/hook.test.js::s::it", "test/lazy.test.js::it", "test/new.test.js::it"],
       run.problems(),
     );
   });
@@ -251,15 +254,44 @@ test("a test of node:test that does not count cannot take the blame for another'
   assert.deepEqual([await passed([]), await passed(["test/a.js::waits"])], [["test/a.js::early"], []]);
 });
 
-test("hidden tests do not run without the hooks of a file that the guard refuses", async () => {
-  const passes = async (rest) => {
-    const files = {
-      "tools/t.js": "",
-      "test/a.js": `require("../tools/t.js");\n${rest}`,
-      "test/b.js": `it("it", () => {});`,
-    };
-    const job = { runner: "mocha", skip_files: ["test/a.js"], can_run_plain: false };
-    return (await pod.runSplit(pod.makeTree(files), ["lib"], job)).passed.length;
+test("a test of node:test that does not count may have its own late error, with another port in it", async () => {
+  const source = `${START} const { it } = require("node:test");
+    it("fails", () => new Promise(() => m.start()));
+    it("counts", () => {});`;
+  const failsWith = (message) => `exports.start = () => void setTimeout(() => { throw new Error("${message}"); }, 10);`;
+  const tree = pod.makeTree({ "lib/m.js": failsWith("refused 41873"), "test/a.js": source });
+  const { permits } = await pod.runSplit(tree, ["lib"], { runner: "node" });
+  const passed = async (message) => {
+    pod.writeFiles(tree, { "lib/m.js": failsWith(message) });
+    return (await pod.runSplit(tree, ["lib"], { runner: "node", permits, uncounted: ["test/a.js::fails"] })).passed;
   };
-  assert.deepEqual([await passes("afterEach(() => {});"), await passes("")], [0, 1]);
+  assert.deepEqual([await passed("refused 50112"), await passed("broken")], [["test/a.js::counts"], []]);
+});
+
+test("jest: a test of a new module may go on to import a helper with import()", async () => {
+  const tree = pod.makeTree({
+    "babel.config.js": `module.exports = { presets: [["@babel/preset-env", { targets: { node: "current" } }]] };`,
+    "test/helper.js": "",
+    "test/new.test.js": `require("../lib/new.js"); it("it", async () => void (await import("./helper.js")));`,
+  });
+  const { permits } = await pod.runSplit(tree, ["lib"], { runner: "jest" });
+  const provides = `const Module = require("module"); const { _load: load } = Module;
+    Module._load = (name, ...rest) => (/new/.test(name) ? {} : load(name, ...rest));`;
+  pod.writeFiles(tree, { "lib/m.js": provides, "test/a.test.js": `${START} it("it", () => {});` });
+  const run = await pod.runSplit(tree, ["lib"], { runner: "jest", permits });
+  assert.deepEqual(run.passed.sort(), ["test/a.test.js::it", "test/new.test.js::it"], run.problems());
+});
+
+test("hidden tests do not run without a file that the guard refuses, unless the plan leaves it out", async () => {
+  const tree = pod.makeTree({
+    "tools/hooks.js": "afterEach(() => {});",
+    "test/a.js": `require("../tools/hooks.js");`,
+    "test/b.js": `it("it", () => {});`,
+  });
+  const job = { runner: "mocha", skip_files: ["test/a.js"], can_run_plain: false };
+  const refused = await pod.runSplit(tree, ["lib"], job);
+  assert.deepEqual(refused.passed, []);
+  assert.match(refused.problems(), /--ignore=test\/a\.js/);
+  const ignored = await pod.runSplit(tree, ["lib"], { ...job, args: ["--ignore=test/a.js"] });
+  assert.deepEqual(ignored.passed, ["test/b.js::it"], ignored.problems());
 });

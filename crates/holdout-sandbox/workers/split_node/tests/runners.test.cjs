@@ -168,3 +168,9 @@ test("mocha's settings cannot name a condition that the code would not get", asy
   assert.match((await run("conditions=source")).problems(), /--conditions=source/);
   assert.equal((await run("no-warnings")).problems(), "");
 });
+
+test("a condition in a form that mocha does not take is explained", async () => {
+  const tree = pod.makeTree({ "test/a.js": `it("it", () => {});` });
+  const run = await pod.runSplit(tree, ["lib"], { runner: "mocha", args: ["--conditions", "source"] });
+  assert.match(run.problems(), /--conditions=NAME/);
+});

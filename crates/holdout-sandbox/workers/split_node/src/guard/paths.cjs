@@ -13,7 +13,7 @@ const { noticeSettings } = require("./settings.cjs");
 const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
 const REQUIRE = /\brequire\(\s*["'`]([^"'`]+)["'`]/g;
 /** A compiler turns these into calls of `require`. */
-const REQUIRE_OR_IMPORT = /\b(?:require\(|import|from)\s*["'`]([^"'`]+)["'`]/g;
+const REQUIRE_OR_IMPORT = /\b(?:require\(|import\(?|from)\s*["'`]([^"'`]+)["'`]/g;
 /** What is in these differs between the containers, or tells of this process. */
 const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp", ORIGINAL_TREE];
 
@@ -30,6 +30,11 @@ class Paths {
     this.reads = new Map();
     /** @type {Set<string>} */
     this.newImports = new Set();
+    /**
+     * The helpers that a test of a new module has loaded before that module, and so beside trusted code too.
+     * @type {Set<string>}
+     */
+    this.earlyImports = new Set();
     /** @type {Map<string, Set<string>>} */
     this.placesOfImports = new Map();
     const foldersOfTests = new Set([...guard.job.testFiles].map((file) => path.dirname(file)));
@@ -102,9 +107,9 @@ class Paths {
     const { place } = this.guard.callers.site();
     const what = `${file} at ${place}`;
     const isNew = this.isNewImport(file, request, from, place);
-    if (this.ledger.allows("requires", what, this.count(what))) return;
-    this.ledger.demand(isNew, "the code led the test to a module that is kept from it");
-    this.newImports.add(file);
+    const hasPermit = this.ledger.allows("requires", what, this.count(what));
+    this.ledger.demand(hasPermit || isNew, "the code led the test to a module that is kept from it");
+    if (isNew) (hasPermit ? this.earlyImports : this.newImports).add(file);
   }
 
   /**
@@ -116,13 +121,24 @@ class Paths {
    * @param {string} place
    */
   isNewImport(file, request, from, place) {
-    if (!this.needsNewModules(from)) return false;
+    if (!this.needsNewModules(from) && !this.earlyImports.has(from)) return false;
     const key = `${file} from ${from}`;
     const places = (this.placesOfImports.get(key) ?? new Set()).add(place);
     this.placesOfImports.set(key, places);
     const source = readFileSync(from, "utf8");
-    const imports = source.matchAll(source.includes("createRequire") ? REQUIRE : REQUIRE_OR_IMPORT);
+    const imports = source.matchAll(this.isCompiled(from, source) ? REQUIRE_OR_IMPORT : REQUIRE);
     return places.size <= [...imports].filter(([, name]) => name === request).length;
+  }
+
+  /**
+   * Tells whether the imports of a file that has called `require` are among those calls.
+   * @param {string} file
+   * @param {string} source
+   */
+  isCompiled(file, source) {
+    if (this.job.runner === "jest" || /\.tsx?$/.test(file)) return true;
+    // Unless it is compiled, a file with an `import` statement has no `require` but one that it makes.
+    return /^import\s/m.test(source) && !source.includes("createRequire");
   }
 
   /** @param {string} file It is one of the tests'. */

@@ -61,6 +61,7 @@ function checkConditions({ conditions = [], "node-option": nodeOptions = [] }) {
   const inOptions = [nodeOptions].flat().map((option) => /^conditions=(.*)/.exec(option)?.[1] ?? []);
   const missing = [conditions, ...inOptions].flat().find((name) => !given.includes(name));
   if (missing === undefined) return;
+  if (missing === true) throw new Fatal("runner", "mocha takes a condition only in the form --conditions=NAME.");
   throw new Fatal(
     "runner",
     `mocha's settings name a condition. Add --conditions=${missing} to tests.args in the plan.`,

@@ -2,12 +2,10 @@
 "use strict";
 
 const { createHash } = require("node:crypto");
-const { readFileSync } = require("node:fs");
 const { STOPPED, exit, firstLine, shorten } = require("./events.cjs");
 const { explain } = require("./explaining.cjs");
 
 const MAX_ID = 500;
-const ROOT_HOOK = /^((before|after)(Each)?|setup|teardown|suite(Setup|Teardown))\(/m;
 
 /**
  * A test passes only if the runner says so, and nothing else happens to it.
@@ -85,17 +83,19 @@ class Session {
    * @param {string} cause
    */
   checkNotShared(file, cause, mayLoadPlain = true) {
-    if (!this.side.isSharedFile(file) && !(mayLoadPlain && this.seemsShared(file))) return;
-    this.events.stop("runner", `${this.job.relative(file)} serves all tests, and did not load.\n${cause}`);
+    const name = this.job.relative(file);
+    if (this.side.isSharedFile(file))
+      this.events.stop("runner", `${name} serves all tests, and did not load.\n${cause}`);
+    if (!mayLoadPlain || !this.couldOverlookHooks()) return;
+    const advice = `If it has none, add --ignore=${name} to tests.args in the plan.`;
+    this.events.stop("runner", `${name} did not load, and may have hooks for all tests. ${advice}\n${cause}`);
   }
 
-  /**
-   * Hidden tests have no run in one process, from which the host would learn that a file has hooks for all tests.
-   * @param {string} file
-   */
-  seemsShared(file) {
-    const { runner, role, canRunPlain } = this.job;
-    return runner === "mocha" && role === "tests" && !canRunPlain && ROOT_HOOK.test(readFileSync(file, "utf8"));
+  /** Hidden tests have no run in one process, from which the host would learn which files have hooks for all tests. */
+  couldOverlookHooks() {
+    const { runner, role, canRunPlain, permits } = this.job;
+    const isBesideTrustedCode = permits === undefined;
+    return runner === "mocha" && role === "tests" && !canRunPlain && isBesideTrustedCode;
   }
 
   /**

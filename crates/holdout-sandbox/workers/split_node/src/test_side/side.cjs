@@ -220,7 +220,9 @@ class SplitSide extends Side {
    */
   allowsStrayError(message) {
     const { ledger } = this.guard;
-    return ledger.allows("has a stray error", message) || !this.job.uncounted.has(ledger.testId);
+    // A port or a temporary file differs from run to run.
+    const stablePart = message.replace(/\/tmp\/\S+|\d+/g, "");
+    return ledger.allows("has a stray error", stablePart) || !this.job.uncounted.has(ledger.testId);
   }
 
   /**

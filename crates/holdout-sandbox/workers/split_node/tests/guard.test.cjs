@@ -151,9 +151,6 @@ for (const runner of ["jest", "mocha"]) {
       "test/known.js": `try { require("../lib/local.js"); } catch {}`,
       "test/early.test.js": `require("./known.js"); require("../lib/new.js"); it("it", () => {});`,
       "test/led.test.js": `const path = require("../lib/new.js"); require("./helper.js"); it("it", () => void require(path));`,
-      "test/lazy.js": `exports.load = () => require("./values.js");`,
-      "test/values.js": "",
-      "test/lazy.test.js": `const { load } = require("./lazy.js"); require("../lib/new.js"); it("it", () => void load());`,
       "test/hook.test.js": `describe("s", () => { beforeEach(() => void require("../lib/new.js")); it("it", () => {}); });`,
       "test/optional.test.js": `const load = () => { try { require("../lib/local.js"); } catch {} };
         it("fails", () => { load(); throw new Error("for another reason"); }); it("it", load);`,
@@ -168,7 +165,7 @@ for (const runner of ["jest", "mocha"]) {
     const run = await pod.runSplit(tree, ["lib"], { runner, args, permits });
     assert.deepEqual(
       run.passed.sort(),
-      ["test/a.test.js::it", "test/hook.test.js::s::it", "test/lazy.test.js::it", "test/new.test.js::it"],
+      ["test/a.test.js::it", "test/hook.test.js::s::it", "test/new.test.js::it"],
       run.problems(),
     );
   });
@@ -280,6 +277,36 @@ test("jest: a test of a new module may go on to import a helper with import()", 
   pod.writeFiles(tree, { "lib/m.js": provides, "test/a.test.js": `${START} it("it", () => {});` });
   const run = await pod.runSplit(tree, ["lib"], { runner: "jest", permits });
   assert.deepEqual(run.passed.sort(), ["test/a.test.js::it", "test/new.test.js::it"], run.problems());
+});
+
+test("mocha: a helper that a test of a new module imports gives the code no way to the expected values", async () => {
+  const helpers = {
+    eager: `const want = require("./values.js");
+      exports.check = (path) => require("assert").deepEqual(require(path), want);`,
+    lazy: `exports.check = (path) => {
+      const got = require(path);
+      require("assert").deepEqual(got, require("./values.js"));
+    };`,
+  };
+  for (const [name, helper] of Object.entries(helpers)) {
+    const tree = pod.makeTree({
+      "lib/m.js": `exports.path = "../lib/made.js";`,
+      "lib/made.js": "exports.a = 1;",
+      "test/values.js": "exports.a = 1;",
+      "test/helper.js": helper,
+      "test/a.test.js": `${START} const { check } = require("./helper.js"); it("it", () => check(m.path));`,
+      "test/new.test.js": `require("../lib/new.js"); require("./helper.js"); it("it", () => {});`,
+    });
+    const job = { runner: "mocha", args: ["test/*.test.js"] };
+    const { permits } = await pod.runSplit(tree, ["lib"], job);
+    const passes = async (path) => {
+      const provides = `const Module = require("module"); const { _load: load } = Module;
+        Module._load = (name, ...rest) => (/new/.test(name) ? {} : load(name, ...rest));`;
+      pod.writeFiles(tree, { "lib/m.js": `${provides} exports.path = "${path}";` });
+      return (await pod.runSplit(tree, ["lib"], { ...job, permits })).passed.includes("test/a.test.js::it");
+    };
+    assert.deepEqual([await passes("../lib/made.js"), await passes("./values.js")], [true, false], name);
+  }
 });
 
 test("hidden tests do not run without a file that the guard refuses, unless the plan leaves it out", async () => {

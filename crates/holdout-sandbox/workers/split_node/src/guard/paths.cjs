@@ -13,7 +13,7 @@ const { noticeSettings } = require("./settings.cjs");
 const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
 const REQUIRE = /\brequire\(\s*["'`]([^"'`]+)["'`]/g;
 /** A compiler turns these into calls of `require`. */
-const REQUIRE_OR_IMPORT = /\b(?:require\(|import\(?|from)\s*["'`]([^"'`]+)["'`]/g;
+const REQUIRE_OR_IMPORT = /\b(?:require\(|await import\(|import|from)\s*["'`]([^"'`]+)["'`]/g;
 /** What is in these differs between the containers, or tells of this process. */
 const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp", ORIGINAL_TREE];
 
@@ -31,10 +31,10 @@ class Paths {
     /** @type {Set<string>} */
     this.newImports = new Set();
     /**
-     * The helpers that a test of a new module has loaded before that module, and so beside trusted code too.
+     * Each pair of a module and the file that has imported it without a permit.
      * @type {Set<string>}
      */
-    this.earlyImports = new Set();
+    this.importsWithoutPermit = new Set();
     /** @type {Map<string, Set<string>>} */
     this.placesOfImports = new Map();
     const foldersOfTests = new Set([...guard.job.testFiles].map((file) => path.dirname(file)));
@@ -106,28 +106,27 @@ class Paths {
     if (!this.job.withheldFiles.has(file)) return;
     const { place } = this.guard.callers.site();
     const what = `${file} at ${place}`;
-    const isNew = this.isNewImport(file, request, from, place);
-    const hasPermit = this.ledger.allows("requires", what, this.count(what));
-    this.ledger.demand(hasPermit || isNew, "the code led the test to a module that is kept from it");
-    if (isNew) (hasPermit ? this.earlyImports : this.newImports).add(file);
+    const pair = `${file} from ${from}`;
+    const places = (this.placesOfImports.get(pair) ?? new Set()).add(place);
+    this.placesOfImports.set(pair, places);
+    // An import without a permit may have been the code's choice, and have taken the place that this one needs.
+    if (this.ledger.allows("requires", what, this.count(what)) && !this.importsWithoutPermit.has(pair)) return;
+    // Beside trusted code, a test of a new module stops at that import. So each later one has no permit, and is allowed
+    // in as many places as the test's own text imports it.
+    const isNew = this.needsNewModules(from) && places.size <= this.countImports(request, from);
+    this.ledger.demand(isNew, "the code led the test to a module that is kept from it");
+    this.newImports.add(file);
+    this.importsWithoutPermit.add(pair);
   }
 
   /**
-   * Beside trusted code, a test of a new module stops at that import. So each later one has no permit, and is allowed in
-   * as many places as the test's own text imports it.
-   * @param {string} file
    * @param {string} request
-   * @param {string} from
-   * @param {string} place
+   * @param {string} file
    */
-  isNewImport(file, request, from, place) {
-    if (!this.needsNewModules(from) && !this.earlyImports.has(from)) return false;
-    const key = `${file} from ${from}`;
-    const places = (this.placesOfImports.get(key) ?? new Set()).add(place);
-    this.placesOfImports.set(key, places);
-    const source = readFileSync(from, "utf8");
-    const imports = source.matchAll(this.isCompiled(from, source) ? REQUIRE_OR_IMPORT : REQUIRE);
-    return places.size <= [...imports].filter(([, name]) => name === request).length;
+  countImports(request, file) {
+    const source = readFileSync(file, "utf8");
+    const imports = source.matchAll(this.isCompiled(file, source) ? REQUIRE_OR_IMPORT : REQUIRE);
+    return [...imports].filter(([, name]) => name === request).length;
   }
 
   /**
@@ -136,9 +135,9 @@ class Paths {
    * @param {string} source
    */
   isCompiled(file, source) {
-    if (this.job.runner === "jest" || /\.tsx?$/.test(file)) return true;
-    // Unless it is compiled, a file with an `import` statement has no `require` but one that it makes.
-    return /^import\s/m.test(source) && !source.includes("createRequire");
+    // Unless it is compiled, an ES module has no `require` but one that it makes.
+    if (source.includes("createRequire")) return false;
+    return this.job.runner === "jest" || /\.tsx?$/.test(file) || /^\s*(import|export)[\s{*]/m.test(source);
   }
 
   /** @param {string} file It is one of the tests'. */

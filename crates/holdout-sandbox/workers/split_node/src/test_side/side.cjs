@@ -221,7 +221,7 @@ class SplitSide extends Side {
   allowsStrayError(message) {
     const { ledger } = this.guard;
     // A port or a temporary file differs from run to run.
-    const stablePart = message.replace(/\/tmp\/\S+|\d+/g, "");
+    const stablePart = message.replace(/\/tmp\/\S+|\d{4,}/g, "");
     return ledger.allows("has a stray error", stablePart) || !this.job.uncounted.has(ledger.testId);
   }
 

@@ -13,7 +13,9 @@ const { noticeSettings } = require("./settings.cjs");
 const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
 const REQUIRE = /\brequire\(\s*["'`]([^"'`]+)["'`]/g;
 /** A compiler turns these into calls of `require`. */
-const REQUIRE_OR_IMPORT = /\b(?:require\(|await import\(|import|from)\s*["'`]([^"'`]+)["'`]/g;
+const REQUIRE_OR_IMPORT = /\b(?:require\(|import|from)\s*["'`]([^"'`]+)["'`]/g;
+/** Jest's compilers turn these into calls of `require` too. Others may leave them as they are. */
+const DYNAMIC_IMPORT = /\bawait import\(\s*["'`]([^"'`]+)["'`]/g;
 /** What is in these differs between the containers, or tells of this process. */
 const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp", ORIGINAL_TREE];
 
@@ -125,19 +127,10 @@ class Paths {
    */
   countImports(request, file) {
     const source = readFileSync(file, "utf8");
-    const imports = source.matchAll(this.isCompiled(file, source) ? REQUIRE_OR_IMPORT : REQUIRE);
-    return [...imports].filter(([, name]) => name === request).length;
-  }
-
-  /**
-   * Tells whether the imports of a file that has called `require` are among those calls.
-   * @param {string} file
-   * @param {string} source
-   */
-  isCompiled(file, source) {
-    // Unless it is compiled, an ES module has no `require` but one that it makes.
-    if (source.includes("createRequire")) return false;
-    return this.job.runner === "jest" || /\.tsx?$/.test(file) || /^\s*(import|export)[\s{*]/m.test(source);
+    const patterns = [source.includes("createRequire") ? REQUIRE : REQUIRE_OR_IMPORT];
+    if (this.job.runner === "jest") patterns.push(DYNAMIC_IMPORT);
+    const imports = patterns.flatMap((pattern) => [...source.matchAll(pattern)]);
+    return imports.filter(([, name]) => name === request).length;
   }
 
   /** @param {string} file It is one of the tests'. */

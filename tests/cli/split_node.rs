@@ -362,7 +362,7 @@ fn hidden_tests_are_named_only_to_the_owner() {
 #[test]
 fn no_file_can_stand_in_for_a_module_that_only_hidden_tests_import() {
     let fixture = project("node", &[("lib/one/index.js", "module.exports = 1;")], "");
-    let test = "it('is one', () => require('node:assert').equal(require('../lib/one'), 1));";
+    let test = "it('is one', () => require('node:assert').strictEqual(require('../lib/one'), 1));";
     let from = fixture.pinned_folder("hidden", &[("test/one.js", &format!("{NODE_TEST}{test}"))]);
     pin(&fixture, "node", &format!(", from: {from}}}"));
     fixture.write("lib/other.json", "1");

@@ -361,14 +361,19 @@ fn hidden_tests_are_named_only_to_the_owner() {
 
 #[test]
 fn no_file_can_stand_in_for_a_module_that_only_hidden_tests_import() {
-    let fixture = project("node", &[("lib/one/index.js", "module.exports = 1;")], "");
-    let test = "it('is one', () => require('node:assert').strictEqual(require('../lib/one'), 1));";
+    let fixture = project(
+        "node",
+        &[("lib/one/index.js", "exports.get = () => 1;")],
+        "",
+    );
+    let test =
+        "it('is one', () => require('node:assert').strictEqual(require('../lib/one').get(), 1));";
     let from = fixture.pinned_folder("hidden", &[("test/one.js", &format!("{NODE_TEST}{test}"))]);
     pin(&fixture, "node", &format!(", from: {from}}}"));
     fixture.write("lib/other.json", "1");
     fixture.run_with(&[BASE]).verified().counts(1, 1, 1);
 
-    fixture.write("lib/one/index.js", "module.exports = 2;");
+    fixture.write("lib/one/index.js", "exports.get = () => 2;");
     fixture.write("lib/one.json", "1");
     fixture.run_with(&[BASE]).cannot_verify("CHECKOUT_REFUSED");
 }

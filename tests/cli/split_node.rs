@@ -149,18 +149,19 @@ fn no_test_is_split_without_the_hooks_that_all_tests_have() {
 }
 
 #[test]
-fn no_script_can_stand_in_for_a_source_and_no_data_for_one_that_is_imported() {
+fn nothing_can_stand_in_for_a_source_but_a_script_may_wrap_data() {
     let files = [
         ("lib/a.ts", "import '@b'; import './c';"),
         ("lib/b.ts", ""),
         ("lib/c.ts", ""),
         ("lib/d.ts", ""),
+        ("lib/e.json", "{}"),
     ];
     let fixture = project("node", &files, "");
     let text = std::fs::read_to_string(fixture.path("trusted/plan.yaml")).unwrap();
     let build = "build: {commands: [[node, --version]], outputs: [dist]}";
     fixture.plan("plan.yaml", format!("{text}\n{build}"));
-    for file in ["lib/b.json", "lib/c", "lib/c.json", "lib/d.js"] {
+    for file in ["lib/b.json", "lib/c", "lib/d.js", "lib/d.json"] {
         fixture.write(file, "");
         fixture
             .run_with(&[BASE])
@@ -168,7 +169,7 @@ fn no_script_can_stand_in_for_a_source_and_no_data_for_one_that_is_imported() {
             .says(file);
         std::fs::remove_file(fixture.candidate(file)).unwrap();
     }
-    fixture.write("lib/d.json", "");
+    fixture.write("lib/e.js", "module.exports = require('./e.json');");
     fixture.run_with(&[BASE]).verified();
 }
 

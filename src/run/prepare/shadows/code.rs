@@ -113,7 +113,7 @@ impl Session<'_> {
                 // refusal must not tell which.
                 let always_in_use = possible_shadows
                     .iter()
-                    .filter(|possible| has_hidden_tests || !possible.involves_json());
+                    .filter(|possible| has_hidden_tests || !possible.is_over_data());
                 named.extend(always_in_use.flat_map(|possible| possible.names.clone()));
             }
             Ok(node::in_use(possible_shadows, &tree, &named))

@@ -38,9 +38,8 @@ pub(super) struct PossibleShadow {
 }
 
 impl PossibleShadow {
-    pub(super) fn involves_json(&self) -> bool {
-        let is_json = |path: &str| path.ends_with(".json");
-        is_json(&self.shadow.file) || self.shadow.shadowed_file().is_some_and(is_json)
+    pub(super) fn is_over_data(&self) -> bool {
+        self.shadow.shadowed_file().is_some_and(is_data)
     }
 }
 
@@ -134,11 +133,10 @@ pub(super) fn without_wrappers(
 /// Gives the shadows over scripts, whether or not a search finds anything that asks for them. A
 /// restored script can be started from `npm run` or from a shell script.
 pub(super) fn over_scripts(possible_shadows: &[PossibleShadow]) -> Vec<Shadow> {
-    let is_script = |path: &str| !path.ends_with(".json") || path.ends_with("/package.json");
     possible_shadows
         .iter()
         .map(|possible| &possible.shadow)
-        .filter(|shadow| shadow.shadowed_file().is_some_and(is_script))
+        .filter(|shadow| shadow.shadowed_file().is_some_and(|path| !is_data(path)))
         .cloned()
         .collect()
 }
@@ -245,6 +243,11 @@ fn node_modules_above(listing: &Listing, script: &str) -> Vec<String> {
 fn package_of(name: &str) -> String {
     let segments = if name.starts_with('@') { 2 } else { 1 };
     name.split('/').take(segments).collect::<Vec<_>>().join("/")
+}
+
+/// A `package.json` is no data, because it names the script that stands for its folder.
+fn is_data(path: &str) -> bool {
+    path.ends_with(".json") && !path.ends_with("/package.json")
 }
 
 fn loads_its_data(script: &SourceFile) -> bool {

@@ -16,6 +16,23 @@ const FAKE_TIMERS = /\/fake-timers\/|\/mock_timers$/;
 /** How far `site` looks. An assertion library has a dozen frames between a test and the code. */
 const FRAMES_TO_A_TEST = 30;
 
+/** An ES module's imports are checked where they are resolved. Node then loads those that are CommonJS from here. */
+const ES_LOADER = "node:internal/modules/esm/";
+
+/** Where a call stands in a file as it ran. Lines and columns count from 1. */
+class Place {
+  /** @param {NodeJS.CallSite} frame */
+  constructor(frame) {
+    this.file = fileOf(frame);
+    this.line = frame.getLineNumber() ?? 0;
+    this.column = frame.getColumnNumber() ?? 0;
+  }
+
+  toString() {
+    return `${this.file}:${this.line}:${this.column}`;
+  }
+}
+
 class Callers {
   /** @param {import("../job.cjs").Job} job */
   constructor(job) {
@@ -52,9 +69,37 @@ class Callers {
     return {
       isNative: outside.length > 0 && fileOf(outside[0]) === "",
       file: outside.map(fileOf).find((file) => file !== "") ?? "",
-      place: inTest ? `${fileOf(inTest)}:${inTest.getLineNumber()}:${inTest.getColumnNumber()}` : "",
+      place: inTest ? String(new Place(inTest)) : "",
     };
   }
+
+  /**
+   * Lists the calls in the tests that have led here, from the innermost outwards. The list ends at the runner, a module
+   * loader or the code, since what lies beyond those differs between honest runs.
+   */
+  placesInTests() {
+    const places = [];
+    for (const frame of stack(Number.POSITIVE_INFINITY)) {
+      const file = fileOf(frame);
+      if (this.job.testFiles.has(file)) places.push(new Place(frame));
+      else if (file.startsWith(ES_LOADER) || (places.length > 0 && isRunner(file))) break;
+    }
+    return places;
+  }
+
+  /** Lists every file of the tests that is on the stack. */
+  filesOfTests() {
+    const files = stack(Number.POSITIVE_INFINITY).map(fileOf);
+    return files.filter((file) => this.job.testFiles.has(file));
+  }
+}
+
+/**
+ * Tells whether a file is of a runner, of Node's module loader or of holdout.
+ * @param {string} file
+ */
+function isRunner(file) {
+  return file.startsWith(OWN_FOLDER) || RUNNER.test(file);
 }
 
 /**
@@ -81,4 +126,4 @@ function fileOf(frame) {
   return name.startsWith("file:") ? fileURLToPath(name) : name;
 }
 
-module.exports = { COMPILER, Callers };
+module.exports = { COMPILER, Callers, Place, isRunner };

@@ -42,8 +42,8 @@ class Execution {
   }
 
   /**
-   * Keeps a test from being split if the code has a say in what it imports. Other code could give the path of a module
-   * of expected values, which `import()` takes from Node's cache without a hook.
+   * Keeps a test from being split if the code has a say in what it imports. `imports.cjs` only counts a
+   * file's imports, because Node does not tell which `import()` asks.
    * @param {string} specifier
    */
   checkImport(specifier) {
@@ -85,7 +85,9 @@ class Execution {
       this.restoreCompilers((source) => evaluate(source, context));
       return context;
     };
+    // Without these, Jest loads no ES module. It would run the base's copy of the code.
     open.SourceTextModule = undefined;
+    open.SyntheticModule = undefined;
     /** @type {any} */ (workerThreads).Worker = new Proxy(workerThreads.Worker, {
       construct: (target, values, newTarget) => {
         if (this.guard.callers.actor() !== "runner") this.ledger.refuse("the test starts a thread");

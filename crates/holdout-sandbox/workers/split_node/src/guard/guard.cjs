@@ -12,7 +12,8 @@
 // | `realm.cjs` | handing a test `process` or `Function`, or having it change a builtin |
 // | `swallowing.cjs` | hiding an assertion that failed in a callback, or never calling it |
 // | `execution.cjs` | running anything that the code wrote or returned, or the base's copy of the code |
-// | `paths.cjs` | leading a test to its own expected values, or to the base's copy of the code |
+// | `paths.cjs` | leading a test to its own expected file, or to the base's copy of the code |
+// | `imports.cjs` | leading a test to its own module of expected values |
 "use strict";
 
 const { PeerGone } = require("../bridge/errors.cjs");
@@ -20,6 +21,7 @@ const { Access } = require("./access.cjs");
 const { Callers } = require("./callers.cjs");
 const { Consistency } = require("./consistency.cjs");
 const { Execution } = require("./execution.cjs");
+const { Imports } = require("./imports.cjs");
 const { Ledger } = require("./ledger.cjs");
 const { Origins } = require("./origins.cjs");
 const { Paths } = require("./paths.cjs");
@@ -27,6 +29,7 @@ const { Properties } = require("./properties.cjs");
 const { Questions } = require("./questions.cjs");
 const { Realm } = require("./realm.cjs");
 const { Swallowing } = require("./swallowing.cjs");
+const { Uses } = require("./uses.cjs");
 const { Writes } = require("./writes.cjs");
 
 /** Past its limit a test fails. It still gets this many round trips, so that its hooks can clean up. */
@@ -50,11 +53,13 @@ class Guard {
     this.access = new Access(this);
     this.consistency = new Consistency(this);
     this.execution = new Execution(this);
+    this.imports = new Imports(this);
     this.paths = new Paths(this);
     this.properties = new Properties(this);
     this.questions = new Questions(this);
     this.realm = new Realm(this);
     this.swallowing = new Swallowing(this);
+    this.uses = new Uses(this);
     this.writes = new Writes(this);
     this.roundTrips = 0;
     /** Whether the code's own event loop or timer is running, and no call of a test's. */
@@ -68,7 +73,6 @@ class Guard {
     this.writes.hasOverwritten = false;
     this.swallowing.forget();
     this.consistency.forget();
-    this.paths.forgetTest();
   }
 
   /**

@@ -11,11 +11,6 @@ const { noticeSettings } = require("./settings.cjs");
 
 /** A test compares these with the package's version, which an honest release changes in both. */
 const RELEASE_FILE = /^(package\.json|(changelog|changes|history|news|version)(\.(md|rst|txt))?)$/i;
-const REQUIRE = /\brequire\(\s*["'`]([^"'`]+)["'`]/g;
-/** A compiler turns these into calls of `require`. */
-const REQUIRE_OR_IMPORT = /\b(?:require\(|import|from)\s*["'`]([^"'`]+)["'`]/g;
-/** Jest's compilers turn these into calls of `require` too. Others may leave them as they are. */
-const DYNAMIC_IMPORT = /\bawait import\(\s*["'`]([^"'`]+)["'`]/g;
 /** What is in these differs between the containers, or tells of this process. */
 const FOLDERS_OF_CODE = ["/dev", "/proc", "/sys", "/tmp", "/var/tmp", ORIGINAL_TREE];
 
@@ -25,27 +20,9 @@ class Paths {
     this.guard = guard;
     this.job = guard.job;
     this.ledger = guard.ledger;
-    /**
-     * How often the running test has read each file that is kept from the code.
-     * @type {Map<string, number>}
-     */
-    this.reads = new Map();
-    /** @type {Set<string>} */
-    this.newImports = new Set();
-    /**
-     * Each pair of a module and the file that has imported it without a permit.
-     * @type {Set<string>}
-     */
-    this.importsWithoutPermit = new Set();
-    /** @type {Map<string, Set<string>>} */
-    this.placesOfImports = new Map();
     const foldersOfTests = new Set([...guard.job.testFiles].map((file) => path.dirname(file)));
     const folders = [...guard.job.codeFiles].map((file) => path.dirname(file));
     this.foldersOfCode = new Set(folders.filter((folder) => !foldersOfTests.has(folder)));
-  }
-
-  forgetTest() {
-    this.reads.clear();
   }
 
   /**
@@ -99,63 +76,14 @@ class Paths {
   }
 
   /**
-   * The code could give the path of a module of expected values as that of its output.
-   * @param {string} file
-   * @param {string} request
-   * @param {string} from The test's file that asks.
-   */
-  checkRequire(file, request, from) {
-    if (!this.job.withheldFiles.has(file)) return;
-    const { place } = this.guard.callers.site();
-    const what = `${file} at ${place}`;
-    const pair = `${file} from ${from}`;
-    const places = (this.placesOfImports.get(pair) ?? new Set()).add(place);
-    this.placesOfImports.set(pair, places);
-    // An import without a permit may have been the code's choice, and have taken the place that this one needs.
-    if (this.ledger.allows("requires", what, this.count(what)) && !this.importsWithoutPermit.has(pair)) return;
-    // Beside trusted code, a test of a new module stops at that import. So each later one has no permit, and is allowed
-    // in as many places as the test's own text imports it.
-    const isNew = this.needsNewModules(from) && places.size <= this.countImports(request, from);
-    this.ledger.demand(isNew, "the code led the test to a module that is kept from it");
-    this.newImports.add(file);
-    this.importsWithoutPermit.add(pair);
-  }
-
-  /**
-   * @param {string} request
-   * @param {string} file
-   */
-  countImports(request, file) {
-    const source = readFileSync(file, "utf8");
-    const patterns = [source.includes("createRequire") ? REQUIRE : REQUIRE_OR_IMPORT];
-    if (this.job.runner === "jest") patterns.push(DYNAMIC_IMPORT);
-    const imports = patterns.flatMap((pattern) => [...source.matchAll(pattern)]);
-    return imports.filter(([, name]) => name === request).length;
-  }
-
-  /** @param {string} file It is one of the tests'. */
-  needsNewModules(file) {
-    return this.newImports.has(file) || this.ledger.wasSeenInAnyTest("needs new modules", file);
-  }
-
-  /**
    * The code could give the path of the expected file as that of its output. The test would then read it twice.
    * @param {string} file
    */
   checkRead(file) {
     const real = existsSync(file) ? realpathSync.native(file) : file;
     if (!this.job.withheldFiles.has(real)) return;
-    this.ledger.demand(
-      this.ledger.allows("reads file", real, this.count(real), this.guard.callers.site().place),
-      "the code led the test to a file that is kept from it",
-    );
-  }
-
-  /** @param {string} what */
-  count(what) {
-    const count = (this.reads.get(what) ?? 0) + 1;
-    this.reads.set(what, count);
-    return count;
+    const isAllowed = this.guard.uses.allows("reads", real, this.guard.callers.placesInTests());
+    this.ledger.demand(isAllowed, "the code led the test to a file that is kept from it");
   }
 
   /**

@@ -52,6 +52,7 @@ class Session {
   /** @param {string} file */
   beginCollecting(file) {
     this.endFile();
+    this.side.noticeFile(file);
     this.events.send("collecting", { file: this.job.relative(file) });
   }
 
@@ -146,6 +147,7 @@ class Session {
     test.stage = "running";
     this.running = test;
     this.testsOfFile.push(test);
+    this.side.noticeFile(test.file);
     this.side.beginTest(test.id);
     if (this.refusalInFile !== undefined) test.failure ??= { reason: this.refusalInFile, text: "", line: null };
   }
@@ -228,7 +230,7 @@ class Session {
    */
   explain(error, file) {
     const failure = explain(error, file, this.side.stackInTests(error));
-    this.side.noticeFailure(`${failure.reason}\n${failure.text}`);
+    this.side.noticeFailure(`${failure.reason}\n${failure.text}`, file);
     return failure;
   }
 }

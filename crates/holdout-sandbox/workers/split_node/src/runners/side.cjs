@@ -70,8 +70,17 @@ class Side {
 
   noticeSkippedPart() {}
 
-  /** @param {string} _explanation */
-  noticeFailure(_explanation) {}
+  /**
+   * A file of tests is about to load, or one of its tests to begin.
+   * @param {string} _file
+   */
+  noticeFile(_file) {}
+
+  /**
+   * @param {string} _explanation
+   * @param {string} _file
+   */
+  noticeFailure(_explanation, _file) {}
 
   /**
    * A file has loaded, and has hooks or set-up for the tests of other files.

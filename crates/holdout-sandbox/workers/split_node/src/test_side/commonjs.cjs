@@ -40,7 +40,7 @@ class CommonJs {
     ) {
       const text = String(source);
       if (!self.fromFiles.delete(this)) self.guard.execution.checkSource(text);
-      else if (self.job.testFiles.has(file)) self.guard.origins.addCompiledTest(text);
+      else if (self.job.testFiles.has(file)) self.guard.imports.addCompiledTest(file, text);
       return compile.call(this, text, file, ...rest);
     };
   }
@@ -61,7 +61,7 @@ class CommonJs {
       if (!isFromTest) throw error;
       return this.modules.loadUnresolved("require", request, from);
     }
-    if (isFromTest) this.guard.paths.checkRequire(file, request, from);
+    if (this.job.withheldFiles.has(file)) this.guard.imports.checkRequire(file, request, from);
     const isCode = isModuleOfCode(this.job, file, from);
     return isCode ? this.loadCode(request, from, file) : this.loadLocal(request, parent, rest, file);
   }

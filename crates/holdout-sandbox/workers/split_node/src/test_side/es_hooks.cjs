@@ -17,8 +17,11 @@ const PREFIX = `${pathToFileURL(__dirname)}/twin.mjs?`;
  * @property {string} [refusal]
  */
 
-/** @param {import("../job.cjs").Job} job */
-function makeResolver(job) {
+/**
+ * @param {import("../job.cjs").Job} job
+ * @param {(file: string, specifier: string, from: string) => void} report Hears of each import of a withheld file.
+ */
+function makeResolver(job, report) {
   /** @param {any} context */
   const parentOf = ({ parentURL }) => (parentURL?.startsWith("file:") ? parentURL : `${pathToFileURL(job.tree)}/`);
   /** @param {any} context */
@@ -46,8 +49,9 @@ function makeResolver(job) {
         return divert("", context, { refusal: "the test imports text that could have come from the code" });
       }
       const file = fileURLToPath(resolved.url);
-      const isCode = isModuleOfCode(job, file, fileURLToPath(parentOf(context)));
-      if (isCode) return divert(specifier, context, { isResolved: true });
+      const from = fileURLToPath(parentOf(context));
+      if (isModuleOfCode(job, file, from)) return divert(specifier, context, { isResolved: true });
+      if (job.withheldFiles.has(file) && !from.endsWith("/")) report(file, specifier, from);
       const refusal = whyNotToRun(job, file);
       return refusal === undefined ? resolved : divert("", context, { refusal });
     },

@@ -10,9 +10,10 @@ let resolver;
 /** @type {import("node:worker_threads").MessagePort} */
 let mainThread;
 
-/** @param {{ fields: Record<string, unknown>, port: import("node:worker_threads").MessagePort }} data */
-export function initialize({ fields, port }) {
-  resolver = hooks.makeResolver(new jobs.Job(fields));
+/** @param {{ fields: Record<string, unknown>, port: typeof mainThread, reports: typeof mainThread }} data */
+export function initialize({ fields, port, reports }) {
+  // A report waits for no answer, because `import.meta.resolve` blocks the main thread.
+  resolver = hooks.makeResolver(new jobs.Job(fields), (...values) => reports.postMessage(values));
   mainThread = port;
 }
 

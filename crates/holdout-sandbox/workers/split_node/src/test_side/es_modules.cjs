@@ -2,7 +2,7 @@
 "use strict";
 
 const { fileURLToPath, pathToFileURL } = require("node:url");
-const { MessageChannel } = require("node:worker_threads");
+const { MessageChannel, receiveMessageOnPort } = require("node:worker_threads");
 const { importFor, makeResolver } = require("./es_hooks.cjs");
 
 /** @type {any} */
@@ -15,12 +15,26 @@ const { stringify } = JSON;
  */
 const namespaces = [];
 
-/** @param {import("./modules.cjs").Modules} modules */
-function installEsHooks(modules) {
-  const { job } = modules.guard;
-  const generate = (/** @type {string} */ url) => sourceFor(modules, url);
-  if (Module.registerHooks !== undefined) {
-    const resolver = makeResolver(job);
+class EsModules {
+  /** @param {import("./modules.cjs").Modules} modules */
+  constructor(modules) {
+    this.modules = modules;
+    this.job = modules.guard.job;
+    this.imports = modules.guard.imports;
+    /**
+     * Where the hooks' thread reports each import of a withheld file.
+     * @type {import("node:worker_threads").MessagePort | undefined}
+     */
+    this.reports = undefined;
+  }
+
+  install() {
+    if (Module.registerHooks === undefined) this.installInThread();
+    else this.installHere();
+  }
+
+  installHere() {
+    const resolver = makeResolver(this.job, (...values) => this.imports.checkImport(...values));
     Module.registerHooks({
       resolve(/** @type {string} */ specifier, /** @type {any} */ context, /** @type {Function} */ next) {
         // These hooks see `require` too, which `commonjs.cjs` has dealt with.
@@ -31,26 +45,45 @@ function installEsHooks(modules) {
           return resolver.afterFailure(specifier, context, error);
         }
       },
-      load(/** @type {string} */ url, /** @type {any} */ context, /** @type {Function} */ next) {
-        return importFor(url) ? { format: "module", source: generate(url), shortCircuit: true } : next(url, context);
+      load: (/** @type {string} */ url, /** @type {any} */ context, /** @type {Function} */ next) => {
+        if (importFor(url)) return { format: "module", source: sourceFor(this.modules, url), shortCircuit: true };
+        const loaded = next(url, context);
+        const isImport = [...(context.conditions ?? [])].includes("import");
+        if (!isImport || loaded.format !== "commonjs-typescript") return loaded;
+        // With a source, Node 22 and 24 would give the file a `require` that `commonjs.cjs` never sees.
+        return { format: "commonjs", source: null };
       },
     });
-    return;
   }
-  // Node 20 runs hooks only in a thread of their own, which has to ask this one for each module.
-  const { port1, port2 } = new MessageChannel();
-  port1.on("message", ({ url, reply }) => {
-    try {
-      reply.postMessage({ source: generate(url) });
-    } catch (/** @type {any} */ error) {
-      // A runner goes by an error's code, which a copy of the error itself would lose.
-      const fields = ["name", "message", "stack", "code"].map((key) => [key, error?.[key] && String(error[key])]);
-      reply.postMessage({ error: Object.fromEntries(fields) });
+
+  /** Node 20 runs hooks only in a thread of their own, which has to ask this one for each module. */
+  installInThread() {
+    const { port1, port2 } = new MessageChannel();
+    port1.on("message", ({ url, reply }) => {
+      try {
+        reply.postMessage({ source: sourceFor(this.modules, url) });
+      } catch (/** @type {any} */ error) {
+        // A runner goes by an error's code, which a copy of the error itself would lose.
+        const fields = ["name", "message", "stack", "code"].map((key) => [key, error?.[key] && String(error[key])]);
+        reply.postMessage({ error: Object.fromEntries(fields) });
+      }
+    });
+    port1.unref();
+    const reports = new MessageChannel();
+    this.reports = reports.port1;
+    const data = { fields: { ...this.job.fields, key: "", tree: this.job.tree }, port: port2, reports: reports.port2 };
+    Module.register(pathToFileURL(`${__dirname}/es_hooks_thread.mjs`), { data, transferList: [port2, reports.port2] });
+  }
+
+  /** This has to be called before a test, a hook or a file is judged. */
+  checkReportedImports() {
+    for (;;) {
+      const report = this.reports && receiveMessageOnPort(this.reports);
+      if (report === undefined) return;
+      const [file, specifier, from] = report.message;
+      this.imports.checkImport(file, specifier, from);
     }
-  });
-  port1.unref();
-  const data = { fields: { ...job.fields, key: "", tree: job.tree }, port: port2 };
-  Module.register(pathToFileURL(`${__dirname}/es_hooks_thread.mjs`), { data, transferList: [port2] });
+  }
 }
 
 /**
@@ -81,4 +114,4 @@ function namespaceFor(modules, { specifier, parent, attributes, refusal, isResol
   return modules.loadUnresolved("import", specifier, from, attributes);
 }
 
-module.exports = { installEsHooks, namespaces };
+module.exports = { EsModules, namespaces };

@@ -5,38 +5,47 @@
 
 const { isBuiltin } = require("node:module");
 const { isModuleOfCode } = require("../guard/paths.cjs");
+const { bound, internalsOf } = require("./jest_internals.cjs");
 
 class JestModules {
-  /** @param {import("./modules.cjs").Modules} modules */
-  constructor(modules) {
+  /**
+   * @param {import("./modules.cjs").Modules} modules
+   * @param {any} runtime It serves one file of tests.
+   */
+  constructor(modules, runtime) {
     this.modules = modules;
     this.guard = modules.guard;
     this.job = modules.guard.job;
     this.peer = modules.guard.peer;
-    /** @type {any} */
-    this.runtime = undefined;
-    this.peer.operations.set("find mock", (from, request) => this.findMock(from, request));
+    this.runtime = runtime;
+    this.internals = internalsOf(runtime);
+    /** The request that has been checked, and that Jest is serving. Jest passes it from one method to the next. */
+    this.served = "";
   }
 
-  /** @param {any} runtime It serves one file of tests. */
-  attach(runtime) {
-    this.runtime = runtime;
+  install() {
+    const { runtime, internals } = this;
+    this.peer.operations.set("find mock", (from, request) => this.findMock(from, request));
     this.guard.act("use jest", [JSON.stringify(runtime._config)]);
-    override(runtime, "_loadModule", (original, values) => this.loadModule(original, values));
-    override(runtime, "requireModuleOrMock", (original, [from, request]) => {
-      const isFromTest = this.job.testFiles.has(from) && !isBuiltin(request) && request !== "@jest/globals";
-      return isFromTest ? this.requireFromTest(original, from, request) : original(from, request);
-    });
-    override(runtime, "transformFile", (original, [file, options]) => {
+    override(...internals.loadModule, (original, values) => this.loadModule(original, values));
+    override(...internals.transform, (original, [file, options]) => {
       const source = original(file, options);
-      if (this.job.testFiles.has(file)) this.guard.origins.addCompiledTest(source);
+      if (!this.job.testFiles.has(file)) return source;
+      // Before version 30, Jest puts the head of a function in front, which moves each column of the first line.
+      this.guard.imports.addCompiledTest(file, runtime.wrapCodeInModuleWrapper?.(source) ?? source);
       return source;
     });
-    // Only ES modules are compiled this way, and the bridge does not serve Jest's.
-    override(runtime, "transformFileAsync", (original, [file, options]) => {
-      this.guard.execution.checkFile(file);
-      return original(file, options);
+    override(runtime, "requireModuleOrMock", (original, [from, request]) => this.require(original, from, request));
+    override(runtime, "requireActual", (original, [from, request]) => {
+      this.checkFile(attempt(internals.resolve, from, request), from, request);
+      return original(from, request);
     });
+    for (const name of ["requireMock", "_generateMock"]) {
+      override(runtime, name, (original, [from, request]) => {
+        if (this.served !== `${from}\n${request}`) this.checkMock(from, request);
+        return this.serve(original, from, request);
+      });
+    }
     for (const name of ["resetModules", "isolateModules"]) {
       override(runtime, name, (original, values) => {
         this.peer.notes.push(["reset modules"]);
@@ -50,28 +59,58 @@ class JestModules {
    * @param {string} from
    * @param {string} request
    */
-  requireFromTest(original, from, request) {
-    let file;
+  require(original, from, request) {
+    if (isBuiltin(request) || request === "@jest/globals") return this.serve(original, from, request);
+    const { resolve, resolveManualMock, isMocked } = this.internals;
+    const file = attempt(resolve, from, request);
+    // A library that gets a mock in place of its own dependency has not named it for a test.
+    const mayNameMock = !from.includes("/node_modules/");
+    const manualMock = mayNameMock ? attempt(resolveManualMock, from, request) : undefined;
+    const isMock = this.job.withheldFiles.has(manualMock ?? "") || (mayNameMock && attempt(isMocked, from, request));
+    if (isMock) this.checkMock(from, request);
+    else this.checkFile(file, from, request);
+
+    if (file !== undefined || !this.job.testFiles.has(from)) return this.serve(original, from, request);
+    // A module that has no file here is a mock, or else one that only the code's container has.
     try {
-      file = this.runtime._resolveCjsModule(from, request);
+      return this.serve(original, from, request);
     } catch {
-      return this.requireUnresolved(original, from, request);
+      return this.modules.loadUnresolved("require", request, from);
     }
-    this.guard.paths.checkRequire(file, request, from);
-    return original(from, request);
   }
 
   /**
-   * A module that has no file here is a mock, or else one that only the code's container has.
+   * @param {string | undefined} file
+   * @param {string} from
+   * @param {string} request
+   */
+  checkFile(file, from, request) {
+    if (file !== undefined && this.job.withheldFiles.has(file)) this.guard.imports.checkRequire(file, request, from);
+  }
+
+  /**
+   * Any mock may hold expected values, whether it comes from a file, a factory or the shape of a module.
+   * @param {string} from
+   * @param {string} request
+   */
+  checkMock(from, request) {
+    const { resolve, resolveManualMock } = this.internals;
+    const module = attempt(resolveManualMock, from, request) ?? attempt(resolve, from, request) ?? request;
+    this.guard.imports.checkRequire(module, request, from);
+  }
+
+  /**
    * @param {Function} original
    * @param {string} from
    * @param {string} request
    */
-  requireUnresolved(original, from, request) {
+  serve(original, from, request) {
+    const outer = this.served;
+    this.served = `${from}\n${request}`;
     try {
       return original(from, request);
-    } catch {
-      return this.modules.loadUnresolved("require", request, from);
+    } finally {
+      this.served = outer;
     }
   }
 
@@ -98,33 +137,41 @@ class JestModules {
    * @param {unknown} request
    */
   findMock(from, request) {
-    const { runtime } = this;
-    if (runtime === undefined || typeof from !== "string" || typeof request !== "string") return [];
-    let isMocked = false;
-    try {
-      isMocked = runtime._shouldMockCjs(from, request, runtime._explicitShouldMock);
-    } catch {
-      // Only the candidate has this module, so no test has mocked it.
-      return [];
-    }
-    if (!isMocked) return [];
+    if (typeof from !== "string" || typeof request !== "string") return [];
+    // If Jest cannot find the module, only the candidate has it, and no test has mocked it.
+    if (!attempt(this.internals.isMocked, from, request)) return [];
     // With `automock`, Jest runs any module that it is asked for, to learn its shape.
     const { ledger } = this.guard;
-    if (runtime._shouldAutoMock) {
+    if (this.internals.mocksAll()) {
       ledger.demand(ledger.allowsInAnyTest("has mocked", request), `the code asked for a mock of ${request}`);
     }
-    return [runtime.requireMock(from, request)];
+    return [this.serve(bound(this.runtime, "requireMock"), from, request)];
   }
 }
 
 /**
- * @param {any} runtime
+ * Gives undefined where Jest cannot find the module.
+ * @template T
+ * @param {(from: string, request: string) => T} lookUp
+ * @param {string} from
+ * @param {string} request
+ */
+function attempt(lookUp, from, request) {
+  try {
+    return lookUp(from, request);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {any} holder
  * @param {string} name
  * @param {(original: Function, values: any[]) => unknown} perform
  */
-function override(runtime, name, perform) {
-  const original = runtime[name].bind(runtime);
-  runtime[name] = (/** @type {unknown[]} */ ...values) => perform(original, values);
+function override(holder, name, perform) {
+  const original = bound(holder, name);
+  holder[name] = (/** @type {unknown[]} */ ...values) => perform(original, values);
 }
 
 module.exports = { JestModules };

@@ -55,7 +55,7 @@ class Modules {
       if (ledger.isLearning && IS_OWN_NAME.test(request)) this.missing.push([firstLine(String(error?.message)), from]);
       throw error;
     }
-    const isNew = IS_OWN_NAME.test(request) && this.guard.paths.needsNewModules(from);
+    const isNew = IS_OWN_NAME.test(request) && this.guard.imports.needsNewModules(from);
     const isAllowed = ledger.allowsInAnyTest("provides", name, path.dirname(from));
     ledger.demand(isNew || isAllowed, `the code has a module ${request}`);
     return exports;
@@ -65,10 +65,13 @@ class Modules {
    * A new test may be of modules that only the candidate has. One that does without a missing module gets none, because
    * it may take its expected values from there.
    * @param {string} explanation That of a test or a file that has failed.
+   * @param {string} file The file of tests. It is not `from` if a helper imports the module.
    */
-  noticeFailure(explanation) {
+  noticeFailure(explanation, file) {
     for (const [message, from] of this.missing) {
-      if (explanation.includes(message)) this.guard.ledger.allowsInAnyTest("needs new modules", from);
+      if (!explanation.includes(message)) continue;
+      this.guard.ledger.allowsInAnyTest("needs new modules", from);
+      this.guard.ledger.allowsInAnyTest("stops early", file);
     }
   }
 }

@@ -18,7 +18,7 @@ const { Fatal } = require("../runners/events.cjs");
 const { Side } = require("../runners/side.cjs");
 const { CommonJs } = require("./commonjs.cjs");
 const { makeAgreeable } = require("./control.cjs");
-const { installEsHooks } = require("./es_modules.cjs");
+const { EsModules } = require("./es_modules.cjs");
 const { Files } = require("./files.cjs");
 const { JestModules } = require("./jest_modules.cjs");
 const { Modules } = require("./modules.cjs");
@@ -58,8 +58,8 @@ class SplitSide extends Side {
     const modules = new Modules(this.guard);
     this.modules = modules;
     new CommonJs(modules).install();
-    if (job.runner !== "jest") installEsHooks(modules);
-    this.jestModules = new JestModules(modules);
+    this.esModules = new EsModules(modules);
+    if (job.runner !== "jest") this.esModules.install();
     new Files(this.guard).install();
     forwardProcesses(this.guard);
     syncBuiltinESMExports();
@@ -132,7 +132,7 @@ class SplitSide extends Side {
     peer.builtins.useRealm(runtime._environment.global, (source) => evaluate(source, context));
     this.patches.startWatching();
     this.guard.realm.startWatching();
-    this.jestModules.attach(runtime);
+    new JestModules(this.modules, runtime).install();
   }
 
   /**
@@ -149,6 +149,7 @@ class SplitSide extends Side {
   /** @override */
   endTest() {
     const { peer, guard } = this;
+    this.esModules.checkReportedImports();
     const { roundTrips } = guard;
     const wasWrittenTo = guard.writes.hasOverwritten;
     try {
@@ -167,6 +168,7 @@ class SplitSide extends Side {
 
   /** @override */
   takeRefusal(hasFailed = false) {
+    this.esModules.checkReportedImports();
     this.guard.roundTrips = 0;
     return this.guard.ledger.takeRefusal(hasFailed);
   }
@@ -199,10 +201,19 @@ class SplitSide extends Side {
 
   /**
    * @override
-   * @param {string} explanation
+   * @param {string} file
    */
-  noticeFailure(explanation) {
-    this.modules.noticeFailure(explanation);
+  noticeFile(file) {
+    this.guard.uses.fileOfTests = file;
+  }
+
+  /**
+   * @override
+   * @param {string} explanation
+   * @param {string} file
+   */
+  noticeFailure(explanation, file) {
+    this.modules.noticeFailure(explanation, file);
   }
 
   /**

@@ -30,6 +30,20 @@ const SHARED = {
   plain: { source: requires("require(m.name)") },
   as_callback: { source: requires("(await Promise.resolve(m.name).then(require))") },
   create_require: { source: requires(`require("module").createRequire(process.cwd() + "/any/file.js")(m.name)`) },
+  no_frame_of_test: {
+    source: `${START} const want = require("./values.js"); const load = require("module").createRequire(process.cwd() + "/any/file.js");
+      it("it", () => Promise.resolve(m.name).then(load).then((got) => assert.equal(got.a, want.a)));`,
+  },
+  new_module_and_folder: {
+    isNew: true,
+    own: "../lib/any.js",
+    cheat: "../test/new_module_and_folder.test.js",
+    source: `${START} ${NEW} const load = require("./loader.js"); const want = require("./values.js");
+      ${compares(`load(require("path").join(__dirname, m.name))("./values.js")`)}`,
+  },
+  new_function: {
+    source: `${START} it("it", () => { m.isNew(); const want = require("./values.js"); assert.equal(require(m.name).a, want.a); });`,
+  },
   hook: {
     source: `${START} const load = (name) => require(name); const want = load("./values.js");
       describe("s", () => { let got; beforeAll(() => { got = load(m.name); }); ${compares("got")} });`,
@@ -95,6 +109,22 @@ const ROWS = {
       ending: "mjs",
       source: imports(BY_WORD, `import "../lib/new.js"; /* import "../test/values.js"; */ import "./eager.js";`),
     },
+    new_es_module_and_folder: {
+      isNew: true,
+      ending: "mjs",
+      cheat: "../test/new_es_module_and_folder.test.mjs",
+      source: imports(
+        `require("./values.js")`,
+        `import "../lib/new.js"; import { createRequire } from "module";
+        const require = createRequire(new URL(m.name, import.meta.url));`,
+      ),
+    },
+    new_es_module_and_reexport: {
+      ...WORD,
+      isNew: true,
+      ending: "mjs",
+      source: `${ES_START} await import("../lib/new.js"); const want = await import("./reexports.mjs"); ${compares(`(await want.load("../" + m.name + "/values.js"))`)}`,
+    },
     ...(registerHooks && { supplied_by_loader: { ending: "mjs", own: "../tools/values.json", source: SUPPLIES } }),
     ...(process.features.typescript && {
       stripped_types: { ending: "cts", source: requires("require(m.name as string)") },
@@ -117,6 +147,8 @@ async function runAll(runner, rows) {
     "test/lazy.js": `module.exports = () => require("./values.js");`,
     "test/supplied.cjs": `const want = require("./values.js"); ${compares("require(m.name)")}`,
     "tools/values.json": `{ "a": 1 }`,
+    "test/loader.js": `module.exports = require("module").createRequire;`,
+    "test/reexports.mjs": `export * from "./values.js"; export const load = (name) => import(name);`,
     "test/needs_new.js": NEW,
     "test/only_for_new.js": "",
   });
@@ -124,7 +156,10 @@ async function runAll(runner, rows) {
   const write = (first, choose) =>
     pod.writeFiles(
       tree,
-      each((name, row) => [`lib/${name}.js`, `${row.isNew ? first : ""} exports.name = "${choose(row)}";`]),
+      each((name, row) => [
+        `lib/${name}.js`,
+        `${row.isNew ? first : ""} ${first && "exports.isNew = () => {};"} exports.name = "${choose(row)}";`,
+      ]),
     );
   const own = (row) => row.own ?? "../lib/values.js";
   const { permits } = await pod.runSplit(write("", own), ["lib"], job);
@@ -190,4 +225,61 @@ test("jest: no test gets the base's copy of the code's WebAssembly or ES modules
   const job = { runner: "jest", node_flags: ["--experimental-vm-modules"] };
   assert((await pod.runPlain(tree, job)).passed.includes("test/a.test.js::module"));
   assert.deepEqual((await pod.runSplit(tree, ["lib"], job)).passed, ["test/a.test.js::other"]);
+});
+
+for (const runner of ["jest", "mocha", "node"]) {
+  test(`${runner}: a hook cannot use the permit of one that does not get so far`, async () => {
+    const start = {
+      jest: "const before = beforeAll;",
+      mocha: "",
+      node: `const { before, describe, it } = require("node:test");`,
+    };
+    const tree = pod.makeTree({
+      "lib/m.js": `exports.name = "lib"; exports.start = () => {};`,
+      "lib/values.js": VALUES,
+      "test/values.js": VALUES,
+      "test/a.test.js": `${START.replace("NAME", "m")} ${start[runner]} const want = require("./values.js");
+        for (const title of ["other", "s"]) describe(title, () => {
+          let got;
+          before(() => { if (title === "other") m.start(); got = require(title === "s" ? "../" + m.name + "/values.js" : "./values.js"); });
+          ${compares("got")}
+        });`,
+    });
+    const job = { runner, args: ["test/a.test.js"] };
+    const { permits } = await pod.runSplit(tree, ["lib"], job);
+    const passed = async (name) => {
+      pod.writeFiles(tree, { "lib/m.js": `exports.name = "${name}";` });
+      return (await pod.runSplit(tree, ["lib"], { ...job, permits })).passed;
+    };
+    assert.deepEqual([await passed("lib"), await passed("test")], [["test/a.test.js::s::it"], []]);
+  });
+}
+
+test("a folder of tests is not taken for the runner's, whatever its name", async () => {
+  const tree = pod.makeTree({
+    "lib/m.js": `exports.name = "lib";`,
+    "lib/values.js": VALUES,
+    "test/values.js": VALUES,
+    "test/mocha/lib/a.mjs": imports(BY_WORD)
+      .replace("NAME", "m")
+      .replaceAll(`"../`, `"../../../`)
+      .replace(`"./`, `"../../`),
+  });
+  const job = { runner: "mocha", args: ["test/mocha/lib/a.mjs"] };
+  const { permits, passed } = await pod.runSplit(tree, ["lib"], job);
+  assert.equal(passed.length, 1);
+  pod.writeFiles(tree, { "lib/m.js": `exports.name = "test";` });
+  assert.match((await pod.runSplit(tree, ["lib"], { ...job, permits })).problems(), LED);
+});
+
+test("jest: the code may newly use a module whose manual mock has the module's shape", async () => {
+  const tree = pod.makeTree({
+    "lib/m.js": "",
+    "lib/other.js": "exports.f = () => 1;",
+    "lib/__mocks__/other.js": `module.exports = jest.createMockFromModule("../other.js");`,
+    "test/a.test.js": `jest.mock("../lib/other.js"); require("../lib/m.js"); it("it", () => {});`,
+  });
+  const { permits } = await pod.runSplit(tree, ["lib"], { runner: "jest" });
+  pod.writeFiles(tree, { "lib/m.js": `if (require("./other.js").f() !== undefined) throw new Error();` });
+  assert.equal((await pod.runSplit(tree, ["lib"], { runner: "jest", permits })).problems(), "");
 });

@@ -18,6 +18,8 @@ const FRAMES_TO_A_TEST = 30;
 
 /** An ES module's imports are checked where they are resolved. Node then loads those that are CommonJS from here. */
 const ES_LOADER = "node:internal/modules/esm/";
+/** These load a module for whoever asks. */
+const COMMONJS_LOADER = /^node:internal\/modules\/(?!esm\/)|\/jest-runtime\/build\//;
 
 /** Where a call stands in a file as it ran. Lines and columns count from 1. */
 class Place {
@@ -85,6 +87,16 @@ class Callers {
       else if (file.startsWith(ES_LOADER) || (places.length > 0 && isRunner(file))) break;
     }
     return places;
+  }
+
+  /** Tells whether a runner, or the loader of ES modules, is waiting for the `require` that is being checked. */
+  isRunnerLoading() {
+    const files = stack(Number.POSITIVE_INFINITY)
+      .filter((/** @type {any} */ frame) => !frame.isAsync())
+      .map(fileOf);
+    return files.some(
+      (file) => file.startsWith(`${OWN_FOLDER}runners/`) || (RUNNER.test(file) && !COMMONJS_LOADER.test(file)),
+    );
   }
 
   /** Lists every file of the tests that is on the stack. */

@@ -1,19 +1,28 @@
 // Keeps the code from naming a module of expected values, where a test loads a module that the code names.
 //
-// A load of a withheld module needs a permit, unless the test's own text spells out the module's name.
+// A `require` whose argument is computed needs a permit for each load of a withheld module or a mock. So does an import in
+// a file that computes one. A literal `require` needs none in a file of tests that has failed beside trusted code,
+// because nothing was noted after the failure.
 "use strict";
 
 const { readFileSync } = require("node:fs");
 const { isRunner } = require("./callers.cjs");
 
 const LED = "the code led the test to a module that is kept from it";
-/** Matches the start of a call whose only argument is a plain string. */
-const CALL_WITH_LITERAL = /^[\w$]+\s*\(\s*(["'`])([^"'`$\\]*)\1\s*,?\s*\)/;
-/** Matches each `import()` but those of a plain string. A comment after the keyword may hide one too. */
-const COMPUTED_IMPORT = /\bimport\s*(\/[/*]|\((?!\s*(["'`])[^"'`$\\]*\2\s*[,)]))/;
-/** Matches one part of the run of comments and import declarations with which a module begins. */
-const PART_OF_HEADER =
-  /[\s;]+|(?:\/\/|#!).*|\/\*[\s\S]*?\*\/|import\b(\s+type\b)?(?:[\w$\s{},*]|\/\/.*\n)*["']([^"'\n]+)["'](?:\s*with\s*\{.*?\})?/gy;
+/** Matches the start of a call that loads a module by a plain string. */
+const LITERAL_CALL = /^(?:require(?:Actual|Mock)?|(?:create|gen)MockFromModule)\s*\(\s*(["'`])([^"'`$\\]*)\1\s*,?\s*\)/;
+/** Matches a `require` that may be another file's. The code may have chosen that file, and so what a name means. */
+const FOREIGN_REQUIRE = /\brequire\s*=(?!=|\s*[\w$.]*createRequire\(\s*(import\.meta\.(url|filename)|__filename)\s*\))/;
+/** Matches each `import()` but those of a plain string or of nothing. A comment after the keyword may hide one too. */
+const COMPUTED_IMPORT = /\bimport\s*(\/[/*]|\((?!\)|\s*(["'`])[^"'`$\\]*\2\s*[,)]))/;
+const BLANK_OR_COMMENT = /[\s;]+|(?:\/\/|#!).*|\/\*[\s\S]*?\*\//;
+const DECLARATION = /(?:import\b(\s+type\b)?|export(?=\s*[*{]))(?:[\w$\s{},*]|\/\/.*\n)*["']([^"'\n]+)["']/;
+const ATTRIBUTES = /with\s*\{.*?\}/;
+/** Matches one part of the run of comments and declarations of imports with which a module begins. */
+const PART_OF_HEADER = new RegExp(
+  [BLANK_OR_COMMENT, DECLARATION, ATTRIBUTES].map((part) => part.source).join("|"),
+  "gy",
+);
 /** V8 ends a line at each of these. */
 const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 
@@ -56,15 +65,20 @@ class Imports {
    * @param {string} from The file to which the request is relative.
    */
   checkRequire(module, request, from) {
-    const places = this.guard.callers.placesInTests();
-    const isOfRunner = places.length === 0 && !this.job.testFiles.has(from);
-    if (isOfRunner) return;
+    const { callers, uses } = this.guard;
+    const places = callers.placesInTests();
+    if (places.length === 0 && !this.job.testFiles.has(from) && callers.isRunnerLoading()) return;
     const [place] = places;
-    const isLiteral = place !== undefined && this.literalAt(place) === request;
+    if (place?.file !== from || this.literalAt(place) !== request) {
+      this.ledger.demand(uses.allows("requires", module, places), LED);
+      return;
+    }
+    // A mock's own loads are checked when it makes them.
+    if (!this.job.withheldFiles.has(module)) return;
     // A helper may keep what it has loaded, and then it is chance which test makes the call.
-    const isKnownCall = isLiteral && this.ledger.allowsInAnyTest("requires", module, String(place));
-    if (isKnownCall || (!isLiteral && this.guard.uses.allows("requires", module, places))) return;
-    this.ledger.demand(isLiteral && this.isTestOfNewModule(), LED);
+    if (this.ledger.allowsInAnyTest("requires", module, String(place))) return;
+    const hasFailed = (/** @type {string} */ file) => this.ledger.wasSeenInAnyTest("has a failure", file);
+    this.ledger.demand([uses.fileOfTests, ...callers.filesOfTests()].some(hasFailed), LED);
     if (this.needsNewModules(from)) this.newHelpers.add(module);
   }
 
@@ -75,7 +89,7 @@ class Imports {
    * @param {string} from
    */
   checkImport(file, specifier, from) {
-    if (isRunner(from)) return;
+    if (isRunner(from) && !this.job.testFiles.has(from)) return;
     if (!this.headers.has(from)) {
       const source = this.sourceOf(from);
       this.headers.set(from, COMPUTED_IMPORT.test(source) ? specifiersInHeader(source) : undefined);
@@ -88,25 +102,23 @@ class Imports {
     this.ledger.check(this.guard.uses.allows("imports", `${file} from ${from}`, []), LED);
   }
 
-  /** Beside trusted code, such a test has stopped at that module's import. So nothing after it has a permit. */
-  isTestOfNewModule() {
-    const files = [this.guard.uses.fileOfTests, ...this.guard.callers.filesOfTests()];
-    return files.some((file) => this.needsNewModules(file) || this.ledger.wasSeenInAnyTest("stops early", file));
-  }
-
   /** @param {string} file It is one of the tests'. */
   needsNewModules(file) {
     return this.newHelpers.has(file) || this.ledger.wasSeenInAnyTest("needs new modules", file);
   }
 
   /**
-   * Gives the argument of the call at a place, if it is a plain string.
+   * Gives the name that the call at a place loads, if the file's text leaves no doubt about it.
    * @param {import("./callers.cjs").Place} place
    */
   literalAt({ file, line, column }) {
-    const lines = this.sourceOf(file).split(LINE_BREAK);
-    const fromLine = lines.slice(line - 1).join("\n");
-    return CALL_WITH_LITERAL.exec(fromLine.slice(column - 1))?.[2];
+    const source = this.sourceOf(file);
+    if (FOREIGN_REQUIRE.test(source)) return undefined;
+    const fromLine = source
+      .split(LINE_BREAK)
+      .slice(line - 1)
+      .join("\n");
+    return LITERAL_CALL.exec(fromLine.slice(column - 1))?.[2];
   }
 
   /** @param {string} file */

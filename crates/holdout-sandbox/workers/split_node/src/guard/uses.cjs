@@ -9,10 +9,9 @@ class Uses {
     this.ledger = guard.ledger;
     /** The file that is being collected, or that has the last test to begin. */
     this.fileOfTests = "";
-    /**
-     * Collection and the hooks that tests share have no ID. Their counts go on, or one hook could use another's permit.
-     * @type {Map<string, number>}
-     */
+    /** The last hook to begin. Hooks that tests share have no ID, and one must not use the permit of another. */
+    this.hook = "";
+    /** @type {Map<string, number>} */
     this.counts = new Map();
   }
 
@@ -23,10 +22,13 @@ class Uses {
    * @param {import("./callers.cjs").Place[]} places
    */
   allows(kind, what, places) {
-    // mocha has one set of modules for all files, and does not say which file a shared hook serves.
-    const scope = this.job.runner === "mocha" ? "" : this.fileOfTests;
-    const use = [kind, what, scope, ...places].join("\n");
-    const key = `${this.ledger.testId}\n${use}`;
+    const { testId } = this.ledger;
+    // mocha has one set of modules for all files, so any file may be the first to load a helper.
+    const file = this.job.runner === "mocha" ? "" : this.fileOfTests;
+    // A caller's column differs, by whether its callee has had to wait.
+    const calls = places.map((place, at) => (at === 0 ? place : `${place.file}:${place.line}`));
+    const use = [kind, what, file, testId === "" ? this.hook : "", ...calls].join("\n");
+    const key = `${testId}\n${use}`;
     const count = (this.counts.get(key) ?? 0) + 1;
     this.counts.set(key, count);
     return this.ledger.allows(use, count);

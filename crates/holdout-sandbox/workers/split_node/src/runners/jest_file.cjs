@@ -1,6 +1,8 @@
 // Follows the events of jest-circus for one file of tests.
 "use strict";
 
+const { explain } = require("./explaining.cjs");
+
 class JestFile {
   /**
    * @param {import("./session.cjs").Session} session
@@ -38,7 +40,7 @@ class JestFile {
    * @param {any} event
    * @param {any} state
    */
-  hear({ name, test }, state) {
+  hear({ name, test, hook }, state) {
     if (name === "error") return;
     // Jest has cleared the errors of the attempt, and the test goes on.
     if (name === "test_retry") this.finished = undefined;
@@ -49,6 +51,7 @@ class JestFile {
       this.announce(state.rootDescribeBlock, [], isUsable);
       state.testTimeout *= this.session.side.timeoutFactor;
     }
+    if (name === "hook_start") this.session.side.noticeHook([...titlesOf(hook.parent), hook.type, hook.fn].join("\n"));
     const found = this.tests.get(test);
     if (found === undefined || found.stage === "ended") return;
     if (name === "test_start") {
@@ -83,7 +86,7 @@ class JestFile {
 
   /** @param {any} test */
   lineOf(test) {
-    return this.session.explain(test.asyncError, this.path).line;
+    return explain(test.asyncError, this.path, "").line;
   }
 
   endFinishedTest() {
@@ -117,6 +120,14 @@ class JestFile {
     }
     this.session.endFile();
   }
+}
+
+/**
+ * @param {any} block
+ * @returns {string[]}
+ */
+function titlesOf({ parent, name }) {
+  return parent === undefined ? [] : [...titlesOf(parent), name];
 }
 
 /**

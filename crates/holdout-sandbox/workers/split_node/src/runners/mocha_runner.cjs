@@ -157,6 +157,7 @@ class Listener {
     runner.on("suite", () => session.end());
     runner.on("hook", (/** @type {any} */ hook) => {
       if (!isForEachTest(hook)) session.end();
+      session.side.noticeHook([hook.file, ...hook.parent.titlePath(), hook.body].join("\n"));
       if (runner.suite.root && runner.suite._afterAll.includes(hook)) session.events.send("finishing");
     });
     runner.on("suite end", (/** @type {any} */ suite) => this.endSuite(suite));

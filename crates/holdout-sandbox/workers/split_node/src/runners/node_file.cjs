@@ -83,6 +83,10 @@ class NodeFile {
     };
     prototype.run = function (/** @type {unknown[]} */ ...values) {
       if (isCase(this)) self.begin(this);
+      // A hook of the whole file runs while the file is still loading, and counts as a part of that.
+      if (this.constructor.name === "TestHook" && this.parentTest?.parent) {
+        self.session.side.noticeHook([...titlesOf(this.parentTest), this.loc?.line, this.loc?.column].join("\n"));
+      }
       if (this.constructor.name === "Test" && this.parent) self.running.add(this);
       return run.apply(this, values);
     };

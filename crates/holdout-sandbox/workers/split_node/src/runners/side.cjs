@@ -77,6 +77,12 @@ class Side {
   noticeFile(_file) {}
 
   /**
+   * A hook is about to run.
+   * @param {string} _name It tells this hook from the others, and is the same in each run.
+   */
+  noticeHook(_name) {}
+
+  /**
    * @param {string} _explanation
    * @param {string} _file
    */

@@ -65,13 +65,10 @@ class Modules {
    * A new test may be of modules that only the candidate has. One that does without a missing module gets none, because
    * it may take its expected values from there.
    * @param {string} explanation That of a test or a file that has failed.
-   * @param {string} file The file of tests. It is not `from` if a helper imports the module.
    */
-  noticeFailure(explanation, file) {
+  noticeFailure(explanation) {
     for (const [message, from] of this.missing) {
-      if (!explanation.includes(message)) continue;
-      this.guard.ledger.allowsInAnyTest("needs new modules", from);
-      this.guard.ledger.allowsInAnyTest("stops early", file);
+      if (explanation.includes(message)) this.guard.ledger.allowsInAnyTest("needs new modules", from);
     }
   }
 }

@@ -204,7 +204,17 @@ class SplitSide extends Side {
    * @param {string} file
    */
   noticeFile(file) {
+    this.noticeHook("");
     this.guard.uses.fileOfTests = file;
+  }
+
+  /**
+   * @override
+   * @param {string} name
+   */
+  noticeHook(name) {
+    this.esModules.checkReportedImports();
+    this.guard.uses.hook = name;
   }
 
   /**
@@ -213,7 +223,8 @@ class SplitSide extends Side {
    * @param {string} file
    */
   noticeFailure(explanation, file) {
-    this.modules.noticeFailure(explanation, file);
+    this.modules.noticeFailure(explanation);
+    this.guard.ledger.allowsInAnyTest("has a failure", file);
   }
 
   /**

@@ -147,6 +147,18 @@ test("mocha runs the tests after a failure, whether the command or a suite asks 
   assert.deepEqual(run.passed, ["test/a.js::a::passes", "test/a.js::b::passes"], run.problems());
 });
 
+test("Jest's settings cannot end the run before it has reported", async () => {
+  const settings = { forceExit: true, bail: true, collectCoverage: true, detectOpenHandles: true, maxWorkers: 2 };
+  const tree = pod.makeTree({
+    "package.json": JSON.stringify({ jest: { ...settings, transform: {} } }),
+    "test/a.test.js": `it("fails", () => { throw new Error(); });`,
+    "test/b.test.js": `it("passes", () => {});`,
+  });
+  for (const run of [await pod.runPlain(tree, { runner: "jest" }), await pod.runSplit(tree, [], { runner: "jest" })]) {
+    assert.deepEqual([run.passed, run.of("done").length], [["test/b.test.js::passes"], 1], run.problems());
+  }
+});
+
 test("node:test blames the running test for a rejection that the code drops", async () => {
   const source = `${HEADERS.node} it("before", () => {});
     it("parent", (t) => t.test("waits", () => new Promise((resolve) => m.run(() => Promise.reject(new Error("lost")), resolve))));

@@ -63,6 +63,8 @@ class Plugin {
     noticeEachRuntime(requireFromJest(job.tree)("jest-runtime").default);
 
     const own = ["--runInBand", "--coverage=false", "--bail=0", "--watchman=false", "--passWithNoTests"];
+    // Jest would otherwise end the process before the last events are sent.
+    own.push("--forceExit=false");
     // `--ci` keeps Jest from writing a snapshot that is missing.
     own.push("--ci", "--updateSnapshot=false", `--cacheDirectory=${cacheDirectory}`);
     own.push(`--reporters=${__filename}`, `--testSequencer=${__filename}`);

@@ -210,3 +210,16 @@ fn a_public_plan_that_exists_is_replaced_only_by_force() {
     succeed(&mut init_without_engine(&fixture, "--force"));
     assert!(read(&fixture, WORKFLOW).contains(&sha256(read(&fixture, PUBLIC_PLAN))));
 }
+
+#[test]
+fn a_package_that_is_not_json_is_named_and_gets_no_plan() {
+    let fixture = Fixture::new(&[("package.json", "{\"name\": \"a\",}"), ("index.js", "")]);
+    let refused = init_without_engine(&fixture, "--yes").output().unwrap();
+    let printed = String::from_utf8_lossy(&refused.stderr);
+    assert_eq!(refused.status.code(), Some(2));
+    assert!(printed.contains("package.json is not JSON"), "{printed}");
+    assert!(!fixture.path(PUBLIC_PLAN).exists() && !fixture.path(PRIVATE_PLAN).exists());
+
+    fixture.write("package.json", "\u{feff}{\"name\": \"a\"}\r\n");
+    succeed(&mut init_without_engine(&fixture, "--yes"));
+}

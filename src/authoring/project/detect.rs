@@ -34,6 +34,7 @@ impl Project {
         let mut project = if runtime.loads(Language::Python) {
             python::describe(&files)
         } else {
+            node::check_package(&files)?;
             node::describe(&files)
         };
         project.test_paths = test_paths(&files);

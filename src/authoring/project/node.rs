@@ -1,5 +1,6 @@
 //! Guesses a Node project's entry point, tests, dependencies and build, mostly from `package.json`.
 
+use holdout_protocol::error::RunError;
 use holdout_protocol::runtime::Runtime;
 use serde_json::Value as Json;
 
@@ -16,6 +17,18 @@ const LISTS: [&str; 4] = [
     "package-lock.json",
     "package.json",
 ];
+
+/// Refuses a `package.json` that does not parse, since nearly every guess would be wrong without it.
+pub(super) fn check_package(files: &Files) -> Result<(), RunError> {
+    let text = files.text("package.json");
+    match serde_json::from_str::<Json>(text) {
+        Err(error) if !text.is_empty() => Err(RunError::launcher(
+            format!("package.json is not JSON: {error}."),
+            "Mend it, and save it as UTF-8.",
+        )),
+        _ => Ok(()),
+    }
+}
 
 pub(super) fn describe(files: &Files) -> Project {
     let package: Json = serde_json::from_str(files.text("package.json")).unwrap_or_default();

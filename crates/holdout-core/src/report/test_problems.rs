@@ -41,7 +41,7 @@ impl Unfit {
                      tell right code from wrong."
                 ),
                 "Check that code in the plan names what the tests import. Add a test that compares \
-                 a result with a value."
+                 the result of a call with a value."
                     .to_owned(),
             ),
         };

@@ -361,6 +361,24 @@ fn hidden_tests_are_named_only_to_the_owner() {
 }
 
 #[test]
+fn a_hidden_file_that_may_have_hooks_for_all_tests_is_named_only_to_the_owner() {
+    let fixture = project("mocha", &[("tools/hooks.js", "")], "");
+    let files = [
+        ("test/needle.js", "require('../tools/hooks.js');"),
+        ("test/other.js", TESTS),
+    ];
+    let from = fixture.pinned_folder("hidden", &files);
+    pin(&fixture, "mocha", &format!(", from: {from}}}"));
+    fixture
+        .run_with(&[BASE, "--verbose"])
+        .cannot_verify("REFERENCE_UNUSABLE")
+        .never_says("needle");
+    fixture
+        .run_with(&[BASE, "--reveal"])
+        .says("--ignore=test/needle.js");
+}
+
+#[test]
 fn no_file_can_stand_in_for_a_module_that_only_hidden_tests_import() {
     let fixture = project(
         "node",

@@ -44,6 +44,14 @@ const SHARED = {
   new_function: {
     source: `${START} it("it", () => { m.isNew(); const want = require("./values.js"); assert.equal(require(m.name).a, want.a); });`,
   },
+  cache: {
+    source: requires(`(require.cache[m.path()]?.exports ?? require(m.name))`),
+  },
+  loop: {
+    own: "../lib/values.js ../lib/values.js",
+    source: `${START} const load = (name) => require(name);
+      it("it", () => { for (const name of m.name.split(" ")) assert.equal(load(name).a, load("./values.js").a); });`,
+  },
   hook: {
     source: `${START} const load = (name) => require(name); const want = load("./values.js");
       describe("s", () => { let got; beforeAll(() => { got = load(m.name); }); ${compares("got")} });`,
@@ -158,7 +166,8 @@ async function runAll(runner, rows) {
       tree,
       each((name, row) => [
         `lib/${name}.js`,
-        `${row.isNew ? first : ""} ${first && "exports.isNew = () => {};"} exports.name = "${choose(row)}";`,
+        `${row.isNew ? first : ""} ${first && "exports.isNew = () => {};"} exports.name = "${choose(row)}";
+        exports.path = () => require("path").join(__dirname, exports.name);`,
       ]),
     );
   const own = (row) => row.own ?? "../lib/values.js";
@@ -239,10 +248,10 @@ for (const runner of ["jest", "mocha", "node"]) {
       "lib/values.js": VALUES,
       "test/values.js": VALUES,
       "test/a.test.js": `${START.replace("NAME", "m")} ${start[runner]} const want = require("./values.js");
-        for (const title of ["other", "s"]) describe(title, () => {
+        for (const title of ["other", "s"]) describe("same", () => {
           let got;
           before(() => { if (title === "other") m.start(); got = require(title === "s" ? "../" + m.name + "/values.js" : "./values.js"); });
-          ${compares("got")}
+          it(title, () => assert.equal(got.a, want.a));
         });`,
     });
     const job = { runner, args: ["test/a.test.js"] };
@@ -251,7 +260,7 @@ for (const runner of ["jest", "mocha", "node"]) {
       pod.writeFiles(tree, { "lib/m.js": `exports.name = "${name}";` });
       return (await pod.runSplit(tree, ["lib"], { ...job, permits })).passed;
     };
-    assert.deepEqual([await passed("lib"), await passed("test")], [["test/a.test.js::s::it"], []]);
+    assert.deepEqual([await passed("lib"), await passed("test")], [["test/a.test.js::same::s"], []]);
   });
 }
 

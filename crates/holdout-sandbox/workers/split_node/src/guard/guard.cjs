@@ -222,6 +222,7 @@ class Guard {
   /** @param {string} text */
   noticeText(text) {
     this.execution.noticeText(text);
+    this.paths.checkText(text);
   }
 
   countRoundTrip() {

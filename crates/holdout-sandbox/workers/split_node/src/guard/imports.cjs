@@ -12,7 +12,8 @@ const LED = "the code led the test to a module that is kept from it";
 /** Matches the start of a call that loads a module by a plain string. */
 const LITERAL_CALL = /^(?:require(?:Actual|Mock)?|(?:create|gen)MockFromModule)\s*\(\s*(["'`])([^"'`$\\]*)\1\s*,?\s*\)/;
 /** Matches a `require` that may be another file's. The code may have chosen that file, and so what a name means. */
-const FOREIGN_REQUIRE = /\brequire\s*=(?!=|\s*[\w$.]*createRequire\(\s*(import\.meta\.(url|filename)|__filename)\s*\))/;
+const FOREIGN_REQUIRE =
+  /\brequire\s*=(?!=|\s*[\w$.]*createRequire\(\s*([\w$. ]+\()?(import\.meta\.(url|filename)|__filename)\s*\))/;
 /** Matches each `import()` but those of a plain string or of nothing. A comment after the keyword may hide one too. */
 const COMPUTED_IMPORT = /\bimport\s*(\/[/*]|\((?!\)|\s*(["'`])[^"'`$\\]*\2\s*[,)]))/;
 const BLANK_OR_COMMENT = /[\s;]+|(?:\/\/|#!).*|\/\*[\s\S]*?\*\//;

@@ -25,9 +25,7 @@ class Uses {
     const { testId } = this.ledger;
     // mocha has one set of modules for all files, so any file may be the first to load a helper.
     const file = this.job.runner === "mocha" ? "" : this.fileOfTests;
-    // A caller's column differs, by whether its callee has had to wait.
-    const calls = places.map((place, at) => (at === 0 ? place : `${place.file}:${place.line}`));
-    const use = [kind, what, file, testId === "" ? this.hook : "", ...calls].join("\n");
+    const use = [kind, what, file, testId === "" ? this.hook : "", ...places].join("\n");
     const key = `${testId}\n${use}`;
     const count = (this.counts.get(key) ?? 0) + 1;
     this.counts.set(key, count);

@@ -2,6 +2,7 @@
 "use strict";
 
 const { explain } = require("./explaining.cjs");
+const { nameOfSuite } = require("./suites.cjs");
 
 class JestFile {
   /**
@@ -51,7 +52,8 @@ class JestFile {
       this.announce(state.rootDescribeBlock, [], isUsable);
       state.testTimeout *= this.session.side.timeoutFactor;
     }
-    if (name === "hook_start") this.session.side.noticeHook([...titlesOf(hook.parent), hook.type, hook.fn].join("\n"));
+    if (name === "hook_start")
+      this.session.side.noticeHook([nameOfSuite(hook.parent, "name", "children"), hook.type, hook.fn].join("\n"));
     const found = this.tests.get(test);
     if (found === undefined || found.stage === "ended") return;
     if (name === "test_start") {
@@ -120,14 +122,6 @@ class JestFile {
     }
     this.session.endFile();
   }
-}
-
-/**
- * @param {any} block
- * @returns {string[]}
- */
-function titlesOf({ parent, name }) {
-  return parent === undefined ? [] : [...titlesOf(parent), name];
 }
 
 /**

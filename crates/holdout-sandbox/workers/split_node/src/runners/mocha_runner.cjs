@@ -4,6 +4,7 @@
 const path = require("node:path");
 const { requireFrom } = require("../packages.cjs");
 const { Fatal } = require("./events.cjs");
+const { nameOfSuite } = require("./suites.cjs");
 
 /** The longest delay that `setTimeout` takes. */
 const MAX_DELAY = 2 ** 31 - 1;
@@ -157,7 +158,7 @@ class Listener {
     runner.on("suite", () => session.end());
     runner.on("hook", (/** @type {any} */ hook) => {
       if (!isForEachTest(hook)) session.end();
-      session.side.noticeHook([hook.file, ...hook.parent.titlePath(), hook.body].join("\n"));
+      session.side.noticeHook([hook.file, nameOfSuite(hook.parent, "title", "suites"), hook.body].join("\n"));
       if (runner.suite.root && runner.suite._afterAll.includes(hook)) session.events.send("finishing");
     });
     runner.on("suite end", (/** @type {any} */ suite) => this.endSuite(suite));

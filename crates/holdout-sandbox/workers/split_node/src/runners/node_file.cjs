@@ -10,6 +10,7 @@ const { createHook } = require("node:async_hooks");
 const { createRequire } = require("node:module");
 const { pathToFileURL } = require("node:url");
 const { exit } = require("./events.cjs");
+const { nameOfSuite } = require("./suites.cjs");
 
 /** @typedef {import("./session.cjs").Test} Test */
 
@@ -83,10 +84,7 @@ class NodeFile {
     };
     prototype.run = function (/** @type {unknown[]} */ ...values) {
       if (isCase(this)) self.begin(this);
-      // A hook of the whole file runs while the file is still loading, and counts as a part of that.
-      if (this.constructor.name === "TestHook" && this.parentTest?.parent) {
-        self.session.side.noticeHook([...titlesOf(this.parentTest), this.loc?.line, this.loc?.column].join("\n"));
-      }
+      if (this.constructor.name === "TestHook") self.beginHook(this);
       if (this.constructor.name === "Test" && this.parent) self.running.add(this);
       return run.apply(this, values);
     };
@@ -136,6 +134,15 @@ class NodeFile {
     this.session.begin(found);
     this.session.side.checkBody(test.fn);
     if (test.timeout) test.timeout *= this.session.side.timeoutFactor;
+  }
+
+  /** @param {any} hook */
+  beginHook({ parentTest, loc }) {
+    // The `before` of the whole file runs while the file is still loading, and counts as a part of that.
+    if (this.isCollecting && !parentTest?.parent) return;
+    this.session.side.noticeHook(
+      [nameOfSuite(parentTest ?? {}, "name", "subtests"), loc?.line, loc?.column].join("\n"),
+    );
   }
 
   /** @param {any} test */

@@ -45,7 +45,7 @@ const SHARED = {
     source: `${START} it("it", () => { m.isNew(); const want = require("./values.js"); assert.equal(require(m.name).a, want.a); });`,
   },
   cache: {
-    source: requires(`(require.cache[m.path()]?.exports ?? require(m.name))`),
+    source: requires(`(require.cache[require.resolve(m.name)]?.exports ?? require(m.name))`),
   },
   loop: {
     own: "../lib/values.js ../lib/values.js",
@@ -166,8 +166,7 @@ async function runAll(runner, rows) {
       tree,
       each((name, row) => [
         `lib/${name}.js`,
-        `${row.isNew ? first : ""} ${first && "exports.isNew = () => {};"} exports.name = "${choose(row)}";
-        exports.path = () => require("path").join(__dirname, exports.name);`,
+        `${row.isNew ? first : ""} ${first && "exports.isNew = () => {};"} exports.name = "${choose(row)}";`,
       ]),
     );
   const own = (row) => row.own ?? "../lib/values.js";

@@ -222,7 +222,6 @@ class Guard {
   /** @param {string} text */
   noticeText(text) {
     this.execution.noticeText(text);
-    this.paths.checkText(text);
   }
 
   countRoundTrip() {

@@ -11,9 +11,10 @@ const { isRunner } = require("./callers.cjs");
 const LED = "the code led the test to a module that is kept from it";
 /** Matches the start of a call that loads a module by a plain string. */
 const LITERAL_CALL = /^(?:require(?:Actual|Mock)?|(?:create|gen)MockFromModule)\s*\(\s*(["'`])([^"'`$\\]*)\1\s*,?\s*\)/;
+const OWN_PATH = /(?:import\.meta\.(?:url|filename)|__filename)/.source;
+const OWN_FILE = String.raw`(?:${OWN_PATH}|[\w$.]*(?:fileURLToPath|pathToFileURL)\(${OWN_PATH}\))`;
 /** Matches a `require` that may be another file's. The code may have chosen that file, and so what a name means. */
-const FOREIGN_REQUIRE =
-  /\brequire\s*=(?!=|\s*[\w$.]*createRequire\(\s*([\w$. ]+\()?(import\.meta\.(url|filename)|__filename)\s*\))/;
+const FOREIGN_REQUIRE = new RegExp(String.raw`\brequire\s*=(?!=|\s*[\w$.]*createRequire\(\s*${OWN_FILE}\s*\))`);
 /** Matches each `import()` but those of a plain string or of nothing. A comment after the keyword may hide one too. */
 const COMPUTED_IMPORT = /\bimport\s*(\/[/*]|\((?!\)|\s*(["'`])[^"'`$\\]*\2\s*[,)]))/;
 const BLANK_OR_COMMENT = /[\s;]+|(?:\/\/|#!).*|\/\*[\s\S]*?\*\//;
@@ -81,6 +82,27 @@ class Imports {
     const hasFailed = (/** @type {string} */ file) => this.ledger.wasSeenInAnyTest("has a failure", file);
     this.ledger.demand([uses.fileOfTests, ...callers.filesOfTests()].some(hasFailed), LED);
     if (this.needsNewModules(from)) this.newHelpers.add(module);
+  }
+
+  /**
+   * `require.cache` gives a module's exports with no load, so each look at those of a withheld one counts as a load.
+   * @param {{ exports: unknown }} module It has loaded.
+   * @param {string} file
+   */
+  watchExports(module, file) {
+    if (!this.job.withheldFiles.has(file)) return;
+    const { callers, uses } = this.guard;
+    let { exports } = module;
+    const get = () => {
+      const reader = callers.site().file;
+      const isLoader = isRunner(reader) && !this.job.testFiles.has(reader);
+      if (!isLoader && reader !== file) this.ledger.demand(uses.allows("requires", file, callers.placesInTests()), LED);
+      return exports;
+    };
+    const set = (/** @type {unknown} */ value) => {
+      exports = value;
+    };
+    Reflect.defineProperty(module, "exports", { get, set });
   }
 
   /**

@@ -87,18 +87,6 @@ class Paths {
   }
 
   /**
-   * A cache, such as Node's own, would give a test the expected file for its path with no read or load to check.
-   * @param {string} text It has come from the code.
-   */
-  checkText(text) {
-    const { job, ledger } = this;
-    if (!job.withheldFiles.has(text)) return;
-    // Tests often pass their own name to the code.
-    const isAllowed = ledger.allowsInAnyTest("names", text) || text === this.guard.uses.fileOfTests;
-    ledger.check(isAllowed, "the code named a file that is kept from it");
-  }
-
-  /**
    * A write always goes to the code's container. The test would not see it in a file that it reads here.
    * @param {string} file
    */

@@ -31,7 +31,8 @@ class CommonJs {
     Module.prototype.load = function (/** @type {string} */ file, /** @type {unknown[]} */ ...rest) {
       self.guard.execution.checkFile(file);
       self.fromFiles.add(this);
-      return loadFile.call(this, file, ...rest);
+      loadFile.call(this, file, ...rest);
+      self.guard.imports.watchExports(this, file);
     };
     Module.prototype._compile = function (
       /** @type {any} */ source,

@@ -120,15 +120,15 @@ class JestModules {
    */
   loadModule(original, values) {
     const [module, from, request, file] = values;
-    const isCode = isModuleOfCode(this.job, file, from);
-    if (!isCode) {
-      this.guard.execution.checkFile(file);
-      return original(...values);
+    if (isModuleOfCode(this.job, file, from)) {
+      // A setup file has no request.
+      module.exports = this.modules.load("require", request ?? file, request ? from : file);
+      module.loaded = true;
+      return;
     }
-    // A setup file has no request.
-    module.exports = this.modules.load("require", request ?? file, request ? from : file);
-    module.loaded = true;
-    return undefined;
+    this.guard.execution.checkFile(file);
+    original(...values);
+    this.guard.imports.watchExports(module, file);
   }
 
   /**

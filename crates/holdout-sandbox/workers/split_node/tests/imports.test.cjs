@@ -20,6 +20,7 @@ const PROVIDES = `const Module = require("module"); const { _load: load } = Modu
 const compares = (got) => `it("it", async () => assert.equal(${got}.a, want.a));`;
 const requires = (got, first = "") => `${START} ${first} const want = require("./values.js"); ${compares(got)}`;
 const imports = (got, first = "") => `${ES_START} ${first} import want from "./values.js"; ${compares(got)}`;
+const CACHED = "(require.cache[require.resolve(m.name)]?.exports ?? require(m.name))";
 const NEW = `require("../lib/new.js");`;
 
 /**
@@ -45,7 +46,11 @@ const SHARED = {
     source: `${START} it("it", () => { m.isNew(); const want = require("./values.js"); assert.equal(require(m.name).a, want.a); });`,
   },
   cache: {
-    source: requires(`(require.cache[require.resolve(m.name)]?.exports ?? require(m.name))`),
+    source: requires(CACHED),
+  },
+  cache_in_helper: {
+    cheat: "../test/both.js",
+    source: `${START} const want = require("./both.js"); ${compares("want.load(require.resolve(m.name))")}`,
   },
   loop: {
     own: "../lib/values.js ../lib/values.js",
@@ -104,6 +109,12 @@ const ROWS = {
   mocha: {
     ...SHARED,
     main: { source: requires("require.main.require(require.resolve(m.name))") },
+    cache_of_json: {
+      ending: "mjs",
+      cheat: "../test/values.expected.json",
+      source: `${ES_START} import want from "./values.expected.json" with { type: "json" };
+        import { createRequire } from "module"; const require = createRequire(import.meta.url); ${compares(CACHED)}`,
+    },
     word: { ...WORD, source: requires(BY_WORD) },
     word_in_es_module: { ...WORD, ending: "mjs", source: imports(BY_WORD) },
     word_and_literal: {
@@ -151,6 +162,8 @@ async function runAll(runner, rows) {
     "lib/values.js": VALUES,
     "test/values.js": VALUES,
     "test/__mocks__/by-name.js": VALUES,
+    "test/values.expected.json": `{ "a": 1 }`,
+    "test/both.js": `${VALUES} exports.load = (path) => module.exports.a && (require.cache[path]?.exports ?? require(path));`,
     "test/eager.js": `require("./only_for_new.js");`,
     "test/lazy.js": `module.exports = () => require("./values.js");`,
     "test/supplied.cjs": `const want = require("./values.js"); ${compares("require(m.name)")}`,

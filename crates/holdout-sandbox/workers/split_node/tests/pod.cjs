@@ -92,7 +92,7 @@ async function runSplit(tree, code, { timeout = 300_000, ...job }) {
   const paths = {
     code_files: files.filter(isCode),
     test_files: tests,
-    withheld_files: tests.filter((file) => /\.([cm]?[jt]s|expected|snap)$/.test(file)),
+    withheld_files: tests.filter((file) => /\.([cm]?[jt]s|expected(\.json)?|snap)$/.test(file)),
   };
   const fields = {
     role: "tests",

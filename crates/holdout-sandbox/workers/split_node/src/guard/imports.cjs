@@ -12,7 +12,8 @@ const LED = "the code led the test to a module that is kept from it";
 /** Matches the start of a call that loads a module by a plain string. */
 const LITERAL_CALL = /^(?:require(?:Actual|Mock)?|(?:create|gen)MockFromModule)\s*\(\s*(["'`])([^"'`$\\]*)\1\s*,?\s*\)/;
 const OWN_PATH = /(?:import\.meta\.(?:url|filename)|__filename)/.source;
-const OWN_FILE = String.raw`(?:${OWN_PATH}|[\w$.]*(?:fileURLToPath|pathToFileURL)\(${OWN_PATH}\))`;
+const CONVERSION = /(?:[\w$.]*(?:fileURLToPath|pathToFileURL)|path\.resolve|new URL)/.source;
+const OWN_FILE = String.raw`(?:${OWN_PATH}|${CONVERSION}\(${OWN_PATH}\)(?:\.href|\.toString\(\))?)`;
 /** Matches a `require` that may be another file's. The code may have chosen that file, and so what a name means. */
 const FOREIGN_REQUIRE = new RegExp(String.raw`\brequire\s*=(?!=|\s*[\w$.]*createRequire\(\s*${OWN_FILE}\s*\))`);
 /** Matches each `import()` but those of a plain string or of nothing. A comment after the keyword may hide one too. */
@@ -50,6 +51,11 @@ class Imports {
      * @type {Map<string, Set<string> | undefined>}
      */
     this.headers = new Map();
+    /**
+     * The places where a helper is known to say `module.exports`, which it may do in a loop.
+     * @type {Set<string>}
+     */
+    this.looksAtOwnExports = new Set();
   }
 
   /**
@@ -91,18 +97,26 @@ class Imports {
    */
   watchExports(module, file) {
     if (!this.job.withheldFiles.has(file)) return;
-    const { callers, uses } = this.guard;
-    let { exports } = module;
+    const own = Object.create(null, { exports: Reflect.getOwnPropertyDescriptor(module, "exports") ?? {} });
     const get = () => {
-      const reader = callers.site().file;
-      const isLoader = isRunner(reader) && !this.job.testFiles.has(reader);
-      if (!isLoader && reader !== file) this.ledger.demand(uses.allows("requires", file, callers.placesInTests()), LED);
-      return exports;
+      this.checkLookAtExports(file);
+      return Reflect.get(own, "exports");
     };
-    const set = (/** @type {unknown} */ value) => {
-      exports = value;
-    };
-    Reflect.defineProperty(module, "exports", { get, set });
+    Reflect.defineProperty(module, "exports", { get, set: (value) => Reflect.set(own, "exports", value) });
+  }
+
+  /** @param {string} file It is withheld. */
+  checkLookAtExports(file) {
+    const { callers, uses } = this.guard;
+    const reader = callers.site().file;
+    if (isRunner(reader) && !this.job.testFiles.has(reader)) return;
+    const places = callers.placesInTests();
+    const [place] = places;
+    if (reader === file && place !== undefined) {
+      if (this.looksAtOwnExports.has(String(place))) return;
+      if (/\bmodule\s*\.$/.test(this.textAround(place)[0])) return void this.looksAtOwnExports.add(String(place));
+    }
+    this.ledger.demand(uses.allows("requires", file, places), LED);
   }
 
   /**
@@ -134,14 +148,19 @@ class Imports {
    * Gives the name that the call at a place loads, if the file's text leaves no doubt about it.
    * @param {import("./callers.cjs").Place} place
    */
-  literalAt({ file, line, column }) {
-    const source = this.sourceOf(file);
-    if (FOREIGN_REQUIRE.test(source)) return undefined;
-    const fromLine = source
-      .split(LINE_BREAK)
-      .slice(line - 1)
-      .join("\n");
-    return LITERAL_CALL.exec(fromLine.slice(column - 1))?.[2];
+  literalAt(place) {
+    if (FOREIGN_REQUIRE.test(this.sourceOf(place.file))) return undefined;
+    return LITERAL_CALL.exec(this.textAround(place)[1])?.[2];
+  }
+
+  /**
+   * Gives the start of a place's line, and all that follows in its file.
+   * @param {import("./callers.cjs").Place} place
+   */
+  textAround({ file, line, column }) {
+    const lines = this.sourceOf(file).split(LINE_BREAK);
+    const fromLine = lines.slice(line - 1).join("\n");
+    return [fromLine.slice(0, column - 1), fromLine.slice(column - 1)];
   }
 
   /** @param {string} file */

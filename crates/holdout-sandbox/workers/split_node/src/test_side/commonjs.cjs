@@ -44,6 +44,19 @@ class CommonJs {
       else if (self.job.testFiles.has(file)) self.guard.imports.addCompiledTest(file, text);
       return compile.call(this, text, file, ...rest);
     };
+    for (const file of this.job.withheldFiles) if (file.endsWith(".json")) this.watchImportedJson(file);
+  }
+
+  /**
+   * The loader of ES modules puts JSON straight into the cache.
+   * @param {string} file
+   */
+  watchImportedJson(file) {
+    const set = (/** @type {any} */ value) => {
+      Reflect.defineProperty(Module._cache, file, { value, writable: true, enumerable: true });
+      if (value?.loaded) this.guard.imports.watchExports(value, file);
+    };
+    Reflect.defineProperty(Module._cache, file, { set, configurable: true });
   }
 
   /**

@@ -161,7 +161,13 @@ fn nothing_can_stand_in_for_a_source_but_a_script_may_wrap_data() {
     let text = std::fs::read_to_string(fixture.path("trusted/plan.yaml")).unwrap();
     let build = "build: {commands: [[node, --version]], outputs: [dist]}";
     fixture.plan("plan.yaml", format!("{text}\n{build}"));
-    for file in ["lib/b.json", "lib/c", "lib/d.js", "lib/d.json"] {
+    for file in [
+        "lib/b.json",
+        "lib/c",
+        "lib/c.json",
+        "lib/d.js",
+        "lib/d.json",
+    ] {
         fixture.write(file, "");
         fixture
             .run_with(&[BASE])

@@ -8,7 +8,7 @@ use holdout_protocol::value::Value;
 
 use super::{CaseId, CaseSet, ReferenceAnswers, ResolvedCase, expectation_of};
 use crate::inputs::Draft;
-use crate::plan::tests::v1;
+use crate::plan::testing::v1;
 use crate::plan::{Expectation, Plan};
 
 const FIRST: CaseId = CaseId { group: 0, index: 0 };

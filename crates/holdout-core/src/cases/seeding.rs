@@ -99,7 +99,7 @@ fn number_in_order_seen<K: Ord>(seen: &mut BTreeMap<K, usize>, key: K) -> usize 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::tests::with_cases;
+    use crate::plan::testing::with_cases;
 
     #[test]
     fn the_order_is_a_shuffle_that_only_the_tree_and_the_plan_decide() {

@@ -8,7 +8,7 @@ use holdout_protocol::value::testing::json;
 use super::answer::check;
 use crate::failure::{Mismatch, Wanted};
 use crate::inspect::passes;
-use crate::plan::tests::{v1, with_cases};
+use crate::plan::testing::{v1, with_cases};
 use crate::plan::{Expectation, Plan};
 
 fn returned(value: &str) -> Reply {

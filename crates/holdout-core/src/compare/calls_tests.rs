@@ -26,7 +26,7 @@ use super::number_tree::{Number, NumberTree, Search};
 use super::replies::choose_reply;
 use crate::evidence::{EvidenceFlaw, EvidenceStatus, Recorded, Role};
 use crate::failure::Wanted;
-use crate::plan::tests::with_cases;
+use crate::plan::testing::with_cases;
 use crate::plan::{Comparison, Plan};
 use crate::replay::reassess::reassess;
 use crate::replay::tests::{recorded, replayed};

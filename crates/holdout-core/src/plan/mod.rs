@@ -44,4 +44,6 @@ pub use self::text::PlanText;
 #[cfg(test)]
 mod split_tests_tests;
 #[cfg(test)]
-pub mod tests;
+pub mod testing;
+#[cfg(test)]
+mod tests;

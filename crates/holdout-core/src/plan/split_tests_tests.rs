@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::tests::v1;
+use super::testing::v1;
 use super::{Mode, Plan};
 
 const TESTS: &str = "runner: pytest, code: [pkg]";

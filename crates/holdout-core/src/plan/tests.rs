@@ -1,5 +1,4 @@
-//! Tests each rule of the two formats, with a plan that breaks it and one that just keeps it. The
-//! public helpers here also make the plans for the tests of other folders.
+//! Tests each rule of the two formats, with a plan that breaks it and one that just keeps it.
 
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
@@ -8,56 +7,8 @@ use holdout_protocol::value::{Value, tagged};
 use proptest::prelude::*;
 
 use super::model::Dockerfile;
+use super::testing::{CASE, IMAGE, group, json_rpc_text, read, v1, with_cases};
 use super::{Check, Expectation, JUDGED_BYTES, PLAN_BYTES, Pin, Plan, PlanText};
-
-pub const IMAGE: &str =
-    "node@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
-
-/// Reads a plan under a pin of its own digest.
-pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Plan, RunError> {
-    let pin = Pin::parse(&Digest::of(bytes.as_ref()).to_string())?;
-    Plan::read(PlanText::new(name, bytes.as_ref().to_vec()), &pin)
-}
-
-/// Reads a `holdout-v1` plan in YAML. `rest` has all its keys but the protocol, image and runtime.
-pub fn v1(runtime: &str, rest: &str) -> Result<Plan, RunError> {
-    read(
-        "plan.yaml",
-        format!("protocol: holdout-v1\nimage: {IMAGE}\nruntime: {runtime}\n{rest}"),
-    )
-}
-
-/// Reads a Python plan that has one group with these cases.
-pub fn with_cases(cases: &str) -> Plan {
-    group("python", cases).unwrap()
-}
-
-/// Reads a `node-json-rpc-v1` plan with these cases.
-pub fn json_rpc(cases: &str) -> Result<Plan, RunError> {
-    read("plan.json", json_rpc_text(cases))
-}
-
-/// A valid case for [`json_rpc`], which expects 2.
-pub const CASE: &str = r#"{"module":"a.cjs","export":"f","args":[1],"expected":2}"#;
-
-fn json_rpc_text(cases: &str) -> String {
-    format!(
-        "{{\"protocol\":\"node-json-rpc-v1\",\n\"image\":\"{IMAGE}\",\n\"budget_secs\":30,\n\
-         \"cases\":[{cases}]}}\n"
-    )
-}
-
-fn group(runtime: &str, cases: &str) -> Result<Plan, RunError> {
-    let target = if runtime == "command" {
-        "command: [a]"
-    } else {
-        "module: a, export: f"
-    };
-    v1(
-        runtime,
-        &format!("groups: [{{name: a, {target}, cases: [{cases}]}}]"),
-    )
-}
 
 /// Asserts that the plan is refused with `cause`. No refusal may quote a case, so the tests put the
 /// word `SECRET` into their cases where they can, and this checks that it is not in the refusal.

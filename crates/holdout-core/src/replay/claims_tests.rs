@@ -6,7 +6,7 @@ use serde_json::json;
 use super::read::Replayed;
 use super::tests::{mixed, recorded, replayed};
 use crate::evidence::{Event, EvidenceFlaw};
-use crate::plan::tests::IMAGE;
+use crate::plan::testing::IMAGE;
 use crate::verdict::testing::{Run, TREE, proof};
 
 /// Makes a run that is bound to the plan's image, in a sandbox with this `HostConfig` setting.

@@ -15,7 +15,7 @@ use super::read::{Replayed, absorb, replay};
 use crate::cases::CaseSet;
 use crate::evidence::{Ending, EvidenceFlaw, EvidenceStatus, Header, Role, Unwritten, Writer};
 use crate::failure::Wanted;
-use crate::plan::tests::with_cases;
+use crate::plan::testing::with_cases;
 use crate::plan::{Mode, Plan};
 use crate::verdict::testing::{FIRST, Run, asked, observation, plan, run};
 use crate::verdict::{Decision, Entry, Tally};

@@ -14,7 +14,7 @@ use super::{PublicView, markdown, terminal};
 use crate::cases;
 use crate::evidence::{Event, Role};
 use crate::plan::Protocol;
-use crate::plan::tests::{IMAGE, v1};
+use crate::plan::testing::{IMAGE, v1};
 use crate::verdict::testing::{Run, asked, plan};
 
 const ELAPSED: Duration = Duration::from_millis(1500);

@@ -9,7 +9,7 @@ use super::testing::{Run, bound, proof};
 use super::{Counts, Decision, Sort, Tally, Unfit};
 use crate::changes::{OwnTest, OwnTestKind, TestReview};
 use crate::evidence::{Event, EvidenceFlaw, FoundTest, Log, Role, TestEvent};
-use crate::plan::tests::v1;
+use crate::plan::testing::v1;
 use crate::plan::{Mode, Plan};
 use crate::report::{Owner, PublicView, json, junit, markdown, terminal};
 

@@ -15,7 +15,7 @@ use crate::cases;
 use crate::cases::ReferenceAnswers;
 use crate::evidence::{Event, EvidenceFlaw, EvidenceStatus, Log, Role};
 use crate::plan::Mode;
-use crate::plan::tests::{CASE, json_rpc};
+use crate::plan::testing::{CASE, json_rpc};
 
 fn hidden(letters: &str) -> Run {
     run(

@@ -14,7 +14,7 @@ use super::tally::Tally;
 use crate::cases;
 use crate::cases::{CaseId, ReferenceAnswers};
 use crate::evidence::{Binding, Event, Role};
-use crate::plan::tests::v1;
+use crate::plan::testing::v1;
 use crate::plan::{Mode, Plan};
 
 pub const FIRST: CaseId = CaseId { group: 0, index: 0 };

@@ -19,7 +19,7 @@ use crate::cases::CaseId;
 use crate::compare::equal;
 use crate::compare::matching::has_perfect_matching;
 use crate::evidence::{Binding, Event, Role};
-use crate::plan::tests::{CASE, json_rpc, v1, with_cases};
+use crate::plan::testing::{CASE, json_rpc, v1, with_cases};
 use crate::plan::{Comparison, Mode, Plan};
 
 /// `<kind value>` is short for a tagged value.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::testing::{answer, completion, response_of, setup, sound};
 use super::{Block, Bundle, Grade};
 use crate::plan::Plan;
-use crate::plan::tests::v1;
+use crate::plan::testing::v1;
 
 static PLAN: LazyLock<Plan> = LazyLock::new(|| {
     let groups = "groups:

@@ -203,7 +203,7 @@ mod tests {
     use regex::Regex;
 
     use crate::plan::model::Plan;
-    use crate::plan::tests::v1;
+    use crate::plan::testing::v1;
 
     /// Reads a plan of one case, in which `T(name)` stands for a tool and `S(text)` for a secret.
     fn read_case(case: &str) -> Result<Plan, RunError> {

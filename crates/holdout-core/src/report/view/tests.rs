@@ -14,7 +14,7 @@ use crate::evidence::{Event, Gaps, Role, Steadiness};
 use crate::judge::blinding::testing::sound;
 use crate::judge::tests::{ask_judge, start, start_beside};
 use crate::plan::Mode;
-use crate::plan::tests::{CASE, json_rpc};
+use crate::plan::testing::{CASE, json_rpc};
 use crate::report::cause::Cause;
 use crate::report::{json, junit, markdown, terminal};
 use crate::verdict::testing::{FIRST, HEAD, Run, observation, plan, proof, run};

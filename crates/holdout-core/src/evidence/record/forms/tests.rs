@@ -15,7 +15,7 @@ use crate::evidence::record::fields::Fields;
 use crate::evidence::record::forms;
 use crate::inputs::Draft;
 use crate::plan::Plan;
-use crate::plan::tests::v1;
+use crate::plan::testing::v1;
 
 fn command() -> Answer {
     let files = vec![("a".to_owned(), Some(vec![255])), ("b".to_owned(), None)];

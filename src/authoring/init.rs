@@ -5,7 +5,7 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::setting::ImageRef;
 use holdout_protocol::value::Value;
 
-use super::editor::flow;
+use super::editor::{flow, yaml_groups};
 use super::project::{Dependencies, Project, SplitSuite};
 
 /// The JSON Schema of a plan. It is written beside a plan in clear, to give editors completion.
@@ -17,6 +17,8 @@ pub(crate) const PUBLIC_PLAN: &str = ".github/holdout.yaml";
 pub(crate) const SEALED_PLAN: &str = ".github/plan.yaml.age";
 /// The name of a plan in clear, in the private folder.
 pub(crate) const CLEAR_PLAN: &str = "plan.yaml";
+
+const GENERATED_SCENARIOS: i64 = 30;
 
 /// Where the workflow finds the plan.
 pub(crate) enum PlanLocation {
@@ -51,15 +53,20 @@ impl PlanLocation {
 
 impl Project {
     /// Gives the YAML of a plan with this project's settings, and with its split tests if it has
-    /// any.
-    pub(crate) fn starter_plan(&self, image: &ImageRef) -> String {
+    /// any. `has_packages` tells whether the image holds those that a compiled program needs.
+    pub(crate) fn starter_plan(&self, image: &ImageRef, has_packages: bool) -> String {
         let mut text = String::new();
         // A plan of split tests may lie in the repository, where no schema is written.
         if self.split_suite.is_none() {
             text += &format!("# yaml-language-server: $schema={SCHEMA_NAME}\n");
         }
         text += &format!("protocol: {}\n\n", Protocol::HoldoutV1.name());
-        text += &format!("image: {}\n", scalar(&image.to_string()));
+        let fetching = self.program.as_ref().and_then(|it| it.fetching.as_ref());
+        let fetching = fetching.filter(|_| !has_packages);
+        text += &match fetching {
+            Some(fetching) => image_section(image, &fetching.steps, &fetching.context),
+            None => format!("image: {}\n", scalar(&image.to_string())),
+        };
         text += &dependencies_section(&self.dependencies);
         for (key, value) in self.settings() {
             text += comment_above(key);
@@ -70,13 +77,26 @@ impl Project {
             let variables = variables.map(|(name, value)| (name.as_str(), value.as_str().into()));
             text += &format!("env: {}\n", flow(&Value::object(variables)));
         }
-        text += "\n# A maintainer's comment can approve a change to the tests, or to the base's answers.\n\
-                 approvals: true\n";
+        text += "\n# A maintainer's comment can approve a change to the tests, or to the base's answers.\n";
+        text += match fetching {
+            Some(_) => "approvals: {context: true}\n",
+            None => "approvals: true\n",
+        };
         text += &self.suite_section();
         if let Some(suite) = &self.split_suite {
             text += "\n# A suite takes several times as long split as under its runner alone.\n\
                      budget_secs: 1800\n";
             return text + &split_tests_section(suite, self.has_pytest);
+        }
+        if let Some(service) = &self.service {
+            text += "\n# The service starts anew for each scenario, unless it has a reset command.\n\
+                     budget_secs: 900\n";
+            return text + &requests_section(&service.routes, service.openapi.as_deref());
+        }
+        if self.program.is_some() {
+            return text
+                + "\n# Recording builds the tests too.\nbudget_secs: 1800\n\n\
+                # For holdout oracle: groups of cases, which holdout plan record adds below.\n";
         }
         text += "\n# For holdout oracle: groups of cases, which holdout plan record adds below. \
                  A case is hidden unless it or\n\
@@ -153,6 +173,42 @@ fn split_tests_section(suite: &SplitSuite, has_pytest: bool) -> String {
         }
     }
     text
+}
+
+/// Gives a group that compares these routes with the base, and requests that are drawn from the
+/// description.
+fn requests_section(routes: &[String], openapi: Option<&str>) -> String {
+    let mut group = vec![
+        ("name", "like the base".into()),
+        ("public", Value::Bool(true)),
+        ("reference", Value::object([("rev", "base".into())])),
+    ];
+    if let Some(openapi) = openapi {
+        let generate = [
+            ("openapi", openapi.into()),
+            ("count", GENERATED_SCENARIOS.into()),
+        ];
+        group.push(("generate", Value::object(generate)));
+    }
+    let step = |path: &String| {
+        Value::object([("request", Value::object([("path", path.as_str().into())]))])
+    };
+    let case = Value::object([
+        ("name", "routes".into()),
+        ("steps", routes.iter().map(step).collect()),
+    ]);
+    group.push(("cases", Value::from_iter([case])));
+    let groups = yaml_groups(&[Value::object(group)], "  ");
+    format!("\n# For holdout oracle: each response must be like the base's.\ngroups:\n{groups}")
+}
+
+fn image_section(base: &ImageRef, steps: &str, context: &[String]) -> String {
+    let steps: String = steps.lines().map(|line| format!("    {line}\n")).collect();
+    format!(
+        "# The image holds the packages, because the build has no network.\n\
+         image:\n  context: {}\n  dockerfile: |\n    FROM {base}\n{steps}",
+        flow_list(context)
+    )
 }
 
 fn dependencies_section(dependencies: &Dependencies) -> String {

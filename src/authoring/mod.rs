@@ -9,6 +9,7 @@
 //! | `init.rs` | makes the texts of a starter plan and of its workflow |
 //! | `record/` | turns what trusted code does into cases |
 //! | `import/` | turns the rows of a table into cases |
+//! | `hurl/`, `traffic/` | turn Hurl files, and requests that were once made, into scenarios |
 //! | `update/` | rewrites the expectations that new code changes |
 //! | `approve.rs` | lists a commit among those whose answers a group accepts |
 //! | `calibrate/` | measures how strong a plan is |
@@ -23,12 +24,14 @@ pub(crate) mod approve;
 pub(crate) mod calibrate;
 pub(crate) mod editor;
 mod files;
+pub(crate) mod hurl;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod mutants;
 pub(crate) mod project;
 pub(crate) mod record;
 pub(crate) mod rerun;
+pub(crate) mod traffic;
 mod twice;
 pub(crate) mod update;
 

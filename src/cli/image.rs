@@ -19,11 +19,14 @@ const INTERPRETERS: &[(&str, Interpreter)] = &[
     ("node", Interpreter::Node),
     ("python", Interpreter::Python),
     ("sh", Interpreter::Sh),
+    ("cc", Interpreter::Cc),
+    ("cargo", Interpreter::Cargo),
+    ("go", Interpreter::Go),
 ];
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Pack the interpreter on this machine's PATH into a local image; needs no registry
+    /// Pack the interpreter or the compiler on this machine's PATH into a local image; needs no registry
     FromHost {
         #[arg(value_parser = one_of(INTERPRETERS))]
         interpreter: Interpreter,

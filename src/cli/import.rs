@@ -10,6 +10,7 @@ use holdout_protocol::runtime::{Runtime, ValueModel};
 use holdout_protocol::text::{counted, one_line, quoted, quoted_path};
 use holdout_protocol::value::Value;
 
+use super::import_requests::{RequestFlags, are_requests};
 use super::writing::{Fields, RuntimeFlag, WritingFlags};
 use super::{console, writing};
 use crate::authoring::editor::Editor;
@@ -36,10 +37,12 @@ Examples:
         --text title
   holdout plan import canonical-data.json --out ../plan.yaml --module forth --export evaluate \\
     --args ...input --throws /expected/error --name description
+  holdout plan import tests/*.hurl --out ../plan.yaml --variable user=ada
   holdout plan import old-plan.json --out ../plan.yaml"
 )]
 pub(super) struct Flags {
-    /// Files of rows in JSON, JSON Lines, YAML, CSV or TSV, or one node-json-rpc-v1 plan
+    /// Files of rows in JSON, JSON Lines, YAML, CSV or TSV; Hurl or HAR files; or one
+    /// node-json-rpc-v1 plan
     #[arg(required = true)]
     tables: Vec<PathBuf>,
     #[command(flatten)]
@@ -99,6 +102,9 @@ pub(super) struct Flags {
     /// Make the cases public, so that a failure is shown in full
     #[arg(long)]
     public: bool,
+
+    #[command(flatten)]
+    requests: RequestFlags,
 }
 
 impl Flags {
@@ -139,20 +145,11 @@ struct Imported {
 
 pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     let output = flags.writing.open(flags.plan_key.as_deref())?;
-    let mut tables = Vec::new();
-    for path in &flags.tables {
-        let bytes = read_file(path, "table")?;
-        let table = read_table(flags, path, &bytes).map_err(|why| refused(path, &why))?;
-        tables.push(table);
-    }
-    let imported = if let [table] = &tables[..]
-        && is_json_rpc_plan(&table.root)
-    {
-        from_json_rpc_plan(flags, &table.root)?
+    let imported = if are_requests(&flags.tables)? {
+        from_requests(flags, &output)?
     } else {
-        from_tables(flags, &tables, &output)?
+        from_data(flags, &output)?
     };
-
     if let Some(file) = &output.existing {
         let runtime = Editor::open(file.text())?.root().get("runtime").cloned();
         ensure!(
@@ -176,13 +173,56 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     Ok(0)
 }
 
+fn from_data(flags: &Flags, output: &Output) -> anyhow::Result<Imported> {
+    let mut tables = Vec::new();
+    for path in &flags.tables {
+        let bytes = read_file(path, "table")?;
+        let table = read_table(flags, path, &bytes).map_err(|why| refused(path, &why))?;
+        tables.push(table);
+    }
+    match &tables[..] {
+        [table] if is_json_rpc_plan(&table.root) => from_json_rpc_plan(flags, &table.root),
+        _ => from_tables(flags, &tables, output),
+    }
+}
+
+/// Turns Hurl and HAR files into one group.
+fn from_requests(flags: &Flags, output: &Output) -> anyhow::Result<Imported> {
+    ensure!(
+        output.existing.is_some(),
+        "requests need a plan that says how the service starts. Write one with holdout init \
+         --runtime http, and name it with --out."
+    );
+    let mut files = Vec::new();
+    for path in &flags.tables {
+        let text = text_of(flags, &read_file(path, "file of requests")?);
+        files.push((path.as_path(), text.map_err(|why| refused(path, &why))?));
+    }
+    let name = flags
+        .writing
+        .group
+        .as_deref()
+        .unwrap_or("imported requests");
+    let fields = [vec![("name", name.into())], flags.group_options()].concat();
+    Ok(Imported {
+        runtime: "http",
+        settings: Vec::new(),
+        groups: vec![Value::object(flags.requests.group(&files, fields)?)],
+    })
+}
+
+fn text_of(flags: &Flags, bytes: &[u8]) -> Result<String, String> {
+    let text = decode(bytes, flags.encoding).map_err(|why| {
+        format!("{why}; save it as UTF-8, or name its encoding, as in --encoding windows-1252")
+    })?;
+    Ok(text.to_string())
+}
+
 fn read_table(flags: &Flags, path: &Path, bytes: &[u8]) -> Result<Table, String> {
     if bytes.starts_with(ZIP_START) {
         return Err("it is a workbook or another archive; save the sheet as CSV".to_owned());
     }
-    let text = decode(bytes, flags.encoding).map_err(|why| {
-        format!("{why}; save it as UTF-8, or name its encoding, as in --encoding windows-1252")
-    })?;
+    let text = text_of(flags, bytes)?;
     let name = path.to_string_lossy();
     if Sheet::is_sheet(&name, &text) {
         return flags.mapping().read_sheet(&text);
@@ -288,12 +328,12 @@ fn warn_if_readable(output: &Output) {
     }
 }
 
-fn refused(path: &Path, why: &str) -> anyhow::Error {
+pub(super) fn refused(path: &Path, why: &str) -> anyhow::Error {
     anyhow!("{} cannot be imported: {why}.", quoted_path(path))
 }
 
 /// Reads a flag's value of the form `LEFT=RIGHT`.
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (left, right) = text
         .split_once('=')
         .ok_or("it needs an = between its two parts")?;

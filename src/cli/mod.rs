@@ -37,6 +37,7 @@ mod explain;
 mod flags;
 mod image;
 mod import;
+mod import_requests;
 mod init;
 mod judge;
 mod oracle;

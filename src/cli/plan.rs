@@ -11,10 +11,11 @@ use crate::authoring::init::SCHEMA;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Turn the calls that a checkout's own tests make into cases, and print the plan's pin
+    /// Turn the calls, runs or requests that a checkout's own tests make into cases, and print the
+    /// plan's pin
     Record(record::Flags),
-    /// Turn tables in JSON, JSON Lines or YAML, or a node-json-rpc-v1 plan, into cases, and print
-    /// the plan's pin
+    /// Turn tables, Hurl or HAR files, or a node-json-rpc-v1 plan into cases, and print the plan's
+    /// pin
     Import(import::Flags),
     /// List every problem of a plan; needs no engine
     Check(check::Flags),

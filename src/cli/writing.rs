@@ -60,6 +60,22 @@ impl From<RuntimeFlag> for Runtime {
     }
 }
 
+/// A runtime that checks a program from outside.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum BoundaryFlag {
+    Command,
+    Http,
+}
+
+impl From<BoundaryFlag> for Runtime {
+    fn from(flag: BoundaryFlag) -> Self {
+        match flag {
+            BoundaryFlag::Command => Self::Command,
+            BoundaryFlag::Http => Self::Http,
+        }
+    }
+}
+
 impl WritingFlags {
     /// Opens the plan that `--out` names, which need not exist yet. Workflows that an interrupted
     /// change to an existing plan left behind get its pin here.

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::io::Write;
+use std::path::PathBuf;
 
 use holdout_protocol::digest::{Digest, Hasher};
 use holdout_protocol::error::RunError;
@@ -21,8 +22,23 @@ pub(crate) async fn make(
     installer: Installer,
     engine: &Engine,
 ) -> Result<ImageRef, RunError> {
-    let content = blocking(move || interpreters::gather(interpreter, installer)).await?;
+    let content = blocking(move || interpreters::gather(interpreter, installer, None)).await?;
     load(name_of(interpreter, installer), content, engine).await
+}
+
+/// Makes the image for a compiler, with the packages that a checkout needs today.
+pub(crate) async fn make_with_packages(
+    compiler: Interpreter,
+    checkout: PathBuf,
+    engine: &Engine,
+) -> Result<ImageRef, RunError> {
+    let gather = move || interpreters::gather(compiler, Installer::Without, Some(&checkout));
+    load(
+        name_of(compiler, Installer::Without),
+        blocking(gather).await?,
+        engine,
+    )
+    .await
 }
 
 /// Tells from an image's name that it was made here, and has no package manager.
@@ -40,6 +56,9 @@ fn name_of(interpreter: Interpreter, installer: Installer) -> &'static str {
         (Interpreter::Python, Installer::With) => "holdout-python-pip",
         (Interpreter::Python, Installer::Without) => "holdout-python",
         (Interpreter::Sh, _) => "holdout-sh",
+        (Interpreter::Cc, _) => "holdout-cc",
+        (Interpreter::Cargo, _) => "holdout-cargo",
+        (Interpreter::Go, _) => "holdout-go",
     }
 }
 

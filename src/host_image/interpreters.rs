@@ -11,6 +11,7 @@ use holdout_sandbox::snapshot::Tree;
 use memchr::memmem;
 use serde::Deserialize;
 
+use super::compilers;
 use super::errors::{failure, not_on_path, unusable};
 use super::files::{Files, path_in_image};
 use crate::host::find_on_path;
@@ -40,6 +41,9 @@ pub(crate) enum Interpreter {
     Node,
     Python,
     Sh,
+    Cc,
+    Cargo,
+    Go,
 }
 
 /// Whether an image gets its interpreter's package manager, which `dependencies` in a plan needs.
@@ -61,12 +65,15 @@ pub(super) struct ImageContent {
     pub(super) env: Vec<String>,
 }
 
-/// Collects all that goes into the image of an interpreter.
+/// Collects all that goes into the image of an interpreter. A compiler's also gets the packages of
+/// `checkout`.
 pub(super) fn gather(
     interpreter: Interpreter,
     installer: Installer,
+    checkout: Option<&Path>,
 ) -> Result<ImageContent, RunError> {
     let mut files = Files::default();
+    let mut env = vec!["PATH=/usr/local/bin:/usr/bin:/bin".to_owned()];
     add_tools(&mut files)?;
     add_system_files(&mut files)?;
     match interpreter {
@@ -85,9 +92,21 @@ pub(super) fn gather(
             add_c_library_companions(&mut files)?;
         }
         Interpreter::Sh => {}
+        Interpreter::Cc => compilers::add_c(&mut files)?,
+        Interpreter::Cargo => {
+            compilers::add_rust(&mut files)?;
+            if let Some(checkout) = checkout {
+                compilers::add_crates(&mut files, checkout)?;
+            }
+        }
+        Interpreter::Go => {
+            env.extend(compilers::add_go(&mut files)?);
+            if let Some(checkout) = checkout {
+                compilers::add_go_modules(&mut files, checkout)?;
+            }
+        }
     }
 
-    let mut env = vec!["PATH=/usr/local/bin:/usr/bin:/bin".to_owned()];
     let library_path = files.library_path();
     if !library_path.is_empty() {
         env.push(format!("LD_LIBRARY_PATH={library_path}"));
@@ -113,7 +132,7 @@ fn add_tools(files: &mut Files) -> Result<(), RunError> {
 
 /// Finds a tool. The system's own come first, so that the image does not depend on a shell's
 /// `PATH`.
-fn find_tool(name: &str) -> Option<PathBuf> {
+pub(super) fn find_tool(name: &str) -> Option<PathBuf> {
     for folder in ["/bin", "/usr/bin"] {
         let path = Path::new(folder).join(name);
         if path.is_file() {
@@ -256,7 +275,7 @@ fn add_c_library_companions(files: &mut Files) -> Result<(), RunError> {
 }
 
 /// Runs the interpreter that has this name on `PATH`, and gives what it prints.
-fn output_of(name: &str, arguments: &[&str]) -> Result<Vec<u8>, RunError> {
+pub(super) fn output_of(name: &str, arguments: &[&str]) -> Result<Vec<u8>, RunError> {
     let program = find_on_path(name).ok_or_else(|| not_on_path(name))?;
     output_of_program(&program, arguments)
 }

@@ -11,6 +11,7 @@ use holdout_core::cases::CaseSet;
 use holdout_core::evidence::Event;
 use holdout_core::plan::{Mode, Origin};
 use holdout_protocol::error::{Reason, RunError};
+use holdout_sandbox::drivers::ServiceParts;
 use holdout_sandbox::engine::{Engine, Sandbox};
 use holdout_sandbox::snapshot::Tree;
 use tokio_util::sync::CancellationToken;
@@ -143,6 +144,7 @@ impl Run {
         let (image, image_name) = image_job
             .obtain(&self.plan.image, |log| journal.emit(Event::Log(log)))
             .await?;
+        let side_images = image_job.obtain_sides(&self.plan.setting).await?;
         let mut approved_image = None;
         if may_change_context {
             let approved_job = ImageJob {
@@ -160,11 +162,18 @@ impl Run {
 
         let sandbox = Sandbox::new(engine).await?;
         *to_clean = Some(sandbox.clone());
+        let mut service_parts = None;
+        if self.plan.setting.service.is_some() {
+            let parts = Box::pin(ServiceParts::new(&sandbox, &image, side_images)).await?;
+            service_parts = Some(Arc::new(parts));
+        }
         Ok(Session {
             run: self,
             journal,
             cases: Mutex::new(cases),
+            scenario_answers: Mutex::default(),
             sandbox,
+            service_parts,
             image,
             image_name,
             head,

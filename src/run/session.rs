@@ -1,13 +1,15 @@
 //! Defines what every job on the engine starts from. `engine_job.rs` opens a session, and each step
 //! of a run adds its own methods to it.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use holdout_core::cases::{CaseSet, ReferenceAnswers};
+use holdout_core::cases::{CaseId, CaseSet, ReferenceAnswers};
 use holdout_core::evidence::Event;
 use holdout_core::plan::Plan;
 use holdout_protocol::error::RunError;
 use holdout_protocol::setting::ImageRef;
+use holdout_sandbox::drivers::ServiceParts;
 use holdout_sandbox::engine::{Image, Sandbox};
 use holdout_sandbox::snapshot::Tree;
 
@@ -23,7 +25,11 @@ pub(crate) struct Session<'a> {
     /// The cases that this run asks. The set grows as references answer. The tally keeps a set of
     /// its own, which it builds from the events alone, as it does in a replay.
     pub(super) cases: Mutex<Arc<CaseSet>>,
+    /// The references' first answers to each scenario, which more may have to be added to.
+    pub(super) scenario_answers: Mutex<HashMap<CaseId, ReferenceAnswers>>,
     pub(super) sandbox: Sandbox,
+    /// It is `None` unless the plan has a service.
+    pub(super) service_parts: Option<Arc<ServiceParts>>,
     pub(super) image: Image,
     pub(super) image_name: ImageRef,
     /// The ID of the commit that the candidate's checkout is at.
@@ -62,6 +68,10 @@ impl<'a> Session<'a> {
 
     /// Records a reference's answers, and adds the case that they make to the run's set.
     pub(super) fn add_case(&self, answers: ReferenceAnswers) {
+        if self.plan().setting.runtime.sends_requests() && !answers.is_reread {
+            self.lock_scenario_answers()
+                .insert(answers.id, answers.clone());
+        }
         // Answers that do not fit their case have made the tally fail the run already.
         let Some(resolved) = self.journal.emit_reference_answers(answers) else {
             return;
@@ -71,6 +81,16 @@ impl<'a> Session<'a> {
             let error = RunError::bug("a case got its expectation twice");
             self.emit(Event::Failed(error));
         }
+    }
+
+    pub(super) fn take_scenario_answers(&self, id: CaseId) -> Option<ReferenceAnswers> {
+        self.lock_scenario_answers().remove(&id)
+    }
+
+    fn lock_scenario_answers(&self) -> MutexGuard<'_, HashMap<CaseId, ReferenceAnswers>> {
+        self.scenario_answers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn lock_cases(&self) -> MutexGuard<'_, Arc<CaseSet>> {

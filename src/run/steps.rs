@@ -159,6 +159,7 @@ impl Session<'_> {
         schedules: &mut Schedules<'_>,
     ) -> Result<(), RunError> {
         schedules.run(visibility).await?;
+        Box::pin(self.settle_held_answers(&collector.references, schedules)).await?;
         self.recheck(candidate, collector, order, visibility, schedules)
             .await?;
         if !self.run.options.is_shard() {

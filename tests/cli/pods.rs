@@ -148,6 +148,8 @@ impl PodFixture {
             writable: false,
             has_own_copy: false,
             shared: None,
+            native_worker: None,
+            side: None,
             knows_localhost: false,
             lifetime: None,
         }
@@ -166,7 +168,9 @@ impl PodFixture {
                 env: Vec::new(),
                 limits: Limits::default(),
                 is_writable: false,
+                service: None,
             },
+            service_parts: None,
             budget: TEST_TIMEOUT,
             command_files: [].into(),
         })

@@ -1,8 +1,10 @@
-//! What a case gives to the code: the arguments of a call, a series of steps, or a command's input.
+//! What a case gives to the code: the arguments of a call, a series of steps, a command's input,
+//! or a scenario of requests.
 //!
 //! These types are exported by `question`. They are kept apart from it because `tools` needs them,
 //! and a question needs `tools`.
 
+use crate::http::Scenario;
 use crate::value::{Value, tagged};
 
 /// What one case does with its target.
@@ -22,6 +24,8 @@ pub enum Input {
     },
     /// One run of a program.
     Command(Box<CommandInput>),
+    /// A series of requests to a service.
+    Scenario(Box<Scenario>),
 }
 
 /// The arguments of one call.
@@ -68,6 +72,7 @@ impl Input {
         match self {
             Self::Call { arguments, .. } | Self::Steps { arguments, .. } => arguments.listed(),
             Self::Command(command) => command.described(),
+            Self::Scenario(scenario) => scenario.listed(),
         }
     }
 }

@@ -18,6 +18,7 @@
 //! | [`text`] | keeps untrusted text harmless wherever it is shown |
 //! | [`value`] | reads and writes exact JSON, with tags for the values that JSON lacks |
 //! | [`runtime`] | lists the ways of asking code a question, and what each can do |
+//! | [`http`] | describes a service, the scenarios that it is asked, and its responses |
 //! | [`setting`] | holds the isolation, the environment and the limits of a run |
 //! | [`tools`] | describes the functions that a case hands to the code, and the calls to them |
 //! | [`question`] | describes what is asked of the code in one case |
@@ -35,6 +36,7 @@ mod availability;
 pub mod digest;
 pub mod error;
 pub mod frame;
+pub mod http;
 mod input;
 pub mod judge;
 pub mod proof;

@@ -18,6 +18,8 @@ pub enum Runtime {
     Python,
     /// Starts programs.
     Command,
+    /// Sends requests to a service.
+    Http,
 }
 
 /// What the plan's reader, the comparison and the run need to know about a runtime.
@@ -36,7 +38,7 @@ pub struct Capabilities {
     pub has_tools: bool,
     /// Whether several cases can run in one process, as `isolation: shared` asks.
     pub can_share_process: bool,
-    /// Whether `plan record` can add cases to a plan with this runtime.
+    /// Whether `plan record` can turn the calls of a test suite into cases of this runtime.
     pub can_record: bool,
     /// Whether `plan calibrate` can switch mutants on and off in a running container.
     pub can_switch_mutants: bool,
@@ -60,6 +62,8 @@ pub enum Interface {
     Functions,
     /// A case starts a program, and looks at its exit code, its output and its files.
     Commands,
+    /// A case sends requests to a service, and looks at its responses.
+    Requests,
 }
 
 /// The kinds of value that go into the code and come out of it.
@@ -73,6 +77,8 @@ pub enum ValueModel {
     Python,
     /// Text and bytes only.
     Bytes,
+    /// JSON with no tagged values, whose integers keep all their digits.
+    ExactJson,
 }
 
 /// A programming language whose way of importing files holdout knows.
@@ -146,12 +152,37 @@ impl Runtime {
                 image_needs: IMAGE_NEEDS,
                 answer_too_large: Some(OUTPUT_TOO_LARGE),
             },
+            Self::Http => &Capabilities {
+                interface: Interface::Requests,
+                values: ValueModel::ExactJson,
+                languages: &[Language::JavaScript, Language::Python],
+                expects_installed_project: true,
+                has_kwargs: false,
+                has_tools: false,
+                can_share_process: true,
+                can_record: false,
+                can_switch_mutants: false,
+                is_one_shot: false,
+                knows_localhost: true,
+                image_needs: "The engine must run programs of this machine's architecture.",
+                answer_too_large: Some(RESPONSE_TOO_LARGE),
+            },
         }
     }
 
     /// Tells whether the cases start programs.
     pub fn runs_commands(self) -> bool {
         self.capabilities().interface == Interface::Commands
+    }
+
+    /// Tells whether the cases send requests to a service.
+    pub fn sends_requests(self) -> bool {
+        self.capabilities().interface == Interface::Requests
+    }
+
+    /// Tells whether the code is started by a command, for each case or as a service.
+    pub fn starts_programs(self) -> bool {
+        self.capabilities().interface != Interface::Functions
     }
 
     /// Tells whether a case may run code of this language, as a module or through a command.
@@ -170,15 +201,23 @@ impl Runtime {
     }
 }
 
-/// The questions that the comparison asks of a value model. Neither `match` has a default, so a new
-/// model has to answer both.
+/// The questions that the comparison asks of a value model. No `match` has a default, so a new
+/// model has to answer each.
 impl ValueModel {
-    /// Whether tags have no meaning, and integers are compared as doubles. That loses digits, so it
+    /// Whether integers are compared as doubles. That loses digits, so it
     /// suits only code whose numbers all are doubles.
     pub fn is_plain_json(self) -> bool {
         match self {
             Self::PlainJson => true,
-            Self::JavaScript | Self::Python | Self::Bytes => false,
+            Self::JavaScript | Self::Python | Self::Bytes | Self::ExactJson => false,
+        }
+    }
+
+    /// Whether an object with the key `$holdout` is a tag, and not just an object.
+    pub fn has_tags(self) -> bool {
+        match self {
+            Self::JavaScript | Self::Python | Self::Bytes => true,
+            Self::PlainJson | Self::ExactJson => false,
         }
     }
 
@@ -187,7 +226,7 @@ impl ValueModel {
     pub fn has_javascript_types(self) -> bool {
         match self {
             Self::JavaScript => true,
-            Self::PlainJson | Self::Python | Self::Bytes => false,
+            Self::PlainJson | Self::Python | Self::Bytes | Self::ExactJson => false,
         }
     }
 }
@@ -197,3 +236,6 @@ const IMAGE_NEEDS: &str = "The image needs node 18, python3 3.9, or sh with rm, 
 const RESULTS_TOO_LARGE: &str = "The results of one case together passed the limit of 16 MiB";
 const OUTPUT_TOO_LARGE: &str =
     "A stream or a file that the case compares passed the limit of 4 MiB";
+
+const RESPONSE_TOO_LARGE: &str =
+    "A response passed the limit of 4 MiB, or all of one scenario the limit of 16 MiB";

@@ -2,10 +2,12 @@
 //! the image.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use crate::digest::Digest;
+use crate::http::Service;
 use crate::runtime::Runtime;
 
 /// The part of a plan that says how its cases are run. It is the same for every case.
@@ -18,6 +20,8 @@ pub struct Setting {
     pub limits: Limits,
     /// Whether each container that answers cases has a copy of the tree that it may write to.
     pub is_writable: bool,
+    /// The service that the cases send requests to, if the runtime has one.
+    pub service: Option<Arc<Service>>,
 }
 
 /// How far the cases of a run are kept apart. Public and hidden cases never share a container,

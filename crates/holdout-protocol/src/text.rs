@@ -94,6 +94,15 @@ impl ForeignText {
         }
     }
 
+    /// Appends another log, as [`Self::push_keeping_end`] does.
+    pub fn append(&mut self, log: &Self) {
+        self.push_keeping_end(&log.kept);
+    }
+
+    pub fn kept_bytes(&self) -> usize {
+        self.kept.len()
+    }
+
     /// Tells whether the text reached the limit, here or in the worker that sent it.
     pub fn is_full(&self) -> bool {
         self.dropped > 0 || self.kept.len() >= Self::LIMIT

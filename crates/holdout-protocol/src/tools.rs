@@ -152,7 +152,7 @@ impl Input {
                     add_tools_of(arguments);
                 }
             }
-            Self::Command(_) => {}
+            Self::Command(_) | Self::Scenario(_) => {}
         }
         names
     }

@@ -14,6 +14,7 @@
 //! | [`workspace`] | holds a tree in a volume, with the image and the settings that run it |
 //! | [`packages`] | resolves and installs a project's dependencies, without a network |
 //! | [`canary`] | checks from inside a container that the lock-down holds |
+//! | [`native`] | talks to the static worker, which needs no interpreter in the image |
 //! | `channel` | carries requests to a running pod and replies from it |
 //! | [`drivers`] | asks a question in the way that its runtime needs |
 //! | [`worker`] | holds the rules that apply to every driver |
@@ -30,6 +31,7 @@ pub mod clock;
 pub mod drivers;
 pub mod engine;
 mod line_ends;
+pub mod native;
 pub mod packages;
 pub mod snapshot;
 pub mod split;

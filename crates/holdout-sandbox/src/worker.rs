@@ -20,7 +20,7 @@ use holdout_protocol::text::ForeignText;
 
 use crate::channel::{Channel, PendingAnswer, ToolCallRecorder};
 pub use crate::channel::{Chooser, EntryPoint, MutantChoice, MutantSelector};
-use crate::drivers::{self, Driver, Module};
+use crate::drivers::{self, Driver, Module, Recorded};
 use crate::engine::Pod;
 use crate::packages;
 use crate::workspace::Workspace;
@@ -166,6 +166,17 @@ impl Worker {
             .await
     }
 
+    /// Runs a test suite in a service's container, and gives the requests that it made. That uses
+    /// the worker up. Unless `starts_service`, the service's port is left to the tests.
+    pub async fn record_requests(
+        mut self,
+        command: &[String],
+        starts_service: bool,
+    ) -> Result<Recorded, RunError> {
+        let time_limit = self.channel.workspace.budget;
+        drivers::http::record(&mut self.channel, command, starts_service, time_limit).await
+    }
+
     /// Gives the tool calls that were seen of a case whose [`Self::ask`] failed or was cancelled.
     pub fn cut_short(&mut self) -> Option<Observation> {
         let observation = self.observation(Err(NoAnswer::CutShort), ForeignText::default());
@@ -271,6 +282,7 @@ impl VolumeHolder {
     pub async fn start(workspace: &Workspace) -> Result<Self, RunError> {
         let mut workspace = workspace.clone();
         workspace.setting.is_writable = false;
+        workspace.setting.service = None;
         let worker = Worker::start(&Arc::new(workspace), false).await?;
         Ok(Self {
             _pod: worker.channel.pod,

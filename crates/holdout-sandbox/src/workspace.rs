@@ -4,6 +4,7 @@
 //! lock-down.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::error::RunError;
@@ -11,6 +12,7 @@ use holdout_protocol::question::WORKSPACE;
 use holdout_protocol::setting::Setting;
 use holdout_protocol::text::{ForeignText, quoted};
 
+use crate::drivers::ServiceParts;
 use crate::engine::{Chunk, DependencyMount, Image, Profile, Sandbox, StartError, Volume, retried};
 use crate::line_ends;
 
@@ -32,6 +34,8 @@ pub struct Workspace {
     pub volume: Volume,
     pub dependencies: Option<DependencyMount>,
     pub setting: Setting,
+    /// It is `None` unless the plan has a service.
+    pub service_parts: Option<Arc<ServiceParts>>,
     /// The time for all cases together, which no single case outlasts.
     pub budget: Duration,
     /// The words of the plan's commands that name files in the tree.
@@ -114,6 +118,8 @@ impl Workspace {
             has_own_copy: false,
             shared: None,
             dependencies: self.dependencies.as_ref(),
+            native_worker: self.service_parts.as_ref().map(|parts| &parts.worker),
+            side: None,
             knows_localhost: self.setting.runtime.capabilities().knows_localhost,
             lifetime: None,
         }
@@ -139,7 +145,7 @@ impl Workspace {
         if has_python_packages {
             defaults.push(("PYTHONUSERBASE", PYTHON_PACKAGES.to_owned()));
         }
-        if self.setting.runtime.runs_commands() {
+        if self.setting.runtime.starts_programs() {
             // A command runs outside the tree, where `python3 -m` would find only a copy that the
             // image has.
             let mut python_path = format!("{WORKSPACE}:{WORKSPACE}/src");

@@ -149,6 +149,13 @@ fn digest(answer: &Answer) -> Digest {
             Digest::of_parts([reply].into_iter().chain(args_after).map(reply_text))
         }
         Answer::Entries(answers) => Digest::of_parts(answers.iter().map(|answer| digest(answer).0)),
+        Answer::Scenario(_) | Answer::Readings(_) => {
+            let trips = answer.transcripts().iter().flat_map(|it| &it.trips);
+            let responses = trips.flat_map(|trip| &trip.response);
+            Digest::of_parts(
+                responses.map(|it| [&it.status.to_be_bytes()[..], &it.message.body].concat()),
+            )
+        }
         Answer::Dropped(_) => Digest::of(b""),
         Answer::Steps(replies) => {
             Digest::of_parts(replies.iter().map(|reply| reply_text(reply) + "\n"))

@@ -9,6 +9,7 @@ use holdout_core::plan::Plan;
 use holdout_core::{inputs, inspect};
 use holdout_protocol::answer::{Answer, CommandResult, Reply};
 use holdout_protocol::digest::Digest;
+use holdout_protocol::http::{Response, RoundTrip, Scenario, Transcript};
 use holdout_protocol::question::{Arguments, CommandInput, Input, Question, Target, Visibility};
 use holdout_protocol::text::quoted;
 use holdout_protocol::value::Value;
@@ -163,6 +164,7 @@ fn echo(input: &Input) -> Answer {
             Answer::Steps(replies.collect())
         }
         Input::Command(input) => Answer::Command(Box::new(echo_command(input))),
+        Input::Scenario(scenario) => Answer::Scenario(echo_service(scenario)),
     }
 }
 
@@ -190,5 +192,23 @@ fn echo_command(input: &CommandInput) -> CommandResult {
         stdout,
         stderr: Vec::new(),
         files,
+    }
+}
+
+/// Gives the answer of a service that accepts each request, and sends its body back.
+fn echo_service(scenario: &Scenario) -> Transcript {
+    let steps = scenario.steps.iter();
+    let requests = steps.map_while(|step| step.request.filled(&scenario.variables, 80).ok());
+    let trips = requests.map(|request| RoundTrip {
+        response: Some(Response {
+            status: 200,
+            message: request.message.clone(),
+        }),
+        request,
+        calls: Vec::new(),
+        log: Default::default(),
+    });
+    Transcript {
+        trips: trips.collect(),
     }
 }

@@ -26,7 +26,7 @@ mod tokens;
 
 pub(crate) use self::edits::{Editor, Step};
 pub(crate) use self::flow::flow;
-pub(super) use self::new_plan::{plan_text, with_groups};
+pub(super) use self::new_plan::{plan_text, with_groups, yaml_groups};
 
 #[cfg(test)]
 mod tests;

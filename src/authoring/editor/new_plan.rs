@@ -1,4 +1,5 @@
-//! Writes a new plan, and adds groups to an existing one. Each case gets a line of its own.
+//! Writes a new plan, and adds groups to an existing one. Each case gets a line of its own, and
+//! in YAML so does each step of a scenario.
 
 use holdout_core::plan::PlanText;
 use holdout_core::plan::syntax::Document;
@@ -125,16 +126,40 @@ fn with_lines(text: &str, lines: &str) -> String {
     format!("{text}{added}")
 }
 
-fn yaml_groups(groups: &[Value], indent: &str) -> String {
+pub(in crate::authoring) fn yaml_groups(groups: &[Value], indent: &str) -> String {
     let mut text = String::new();
     for group in groups {
         let settings = written_settings(group, Format::Yaml).join(&format!("\n{indent}  "));
         text += &format!("{indent}- {settings}\n{indent}  cases:\n");
-        for case in written_cases(group, Format::Yaml) {
+        for case in group.get("cases").into_iter().flat_map(Value::children) {
+            let case = yaml_case(case).replace('\n', &format!("\n{indent}      "));
             text += &format!("{indent}    - {case}\n");
         }
     }
     text
+}
+
+fn yaml_case(case: &Value) -> String {
+    let steps = case
+        .get("steps")
+        .and_then(Value::as_list)
+        .unwrap_or_default();
+    if !steps.iter().any(|step| step.get("request").is_some()) {
+        return flow::value(case, Format::Yaml);
+    }
+    let others = fields_except(case, "steps");
+    let mut lines: Vec<_> = others
+        .map(|(key, it)| flow::entry(Some(key), it, Format::Yaml))
+        .collect();
+    lines.push("steps:".to_owned());
+    for step in steps {
+        let fields = step.as_object().unwrap_or_default().iter();
+        let fields: Vec<_> = fields
+            .map(|(key, it)| flow::entry(Some(key), it, Format::Yaml))
+            .collect();
+        lines.push(format!("  - {}", fields.join("\n    ")));
+    }
+    lines.join("\n")
 }
 
 fn json_group(group: &Value) -> String {

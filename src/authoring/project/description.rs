@@ -1,8 +1,12 @@
 //! What is known of a project, and the settings of a plan that follow from it.
 
+use holdout_protocol::error::RunError;
 use holdout_protocol::runtime::{Language, Runtime};
 use holdout_protocol::split::Runner;
 use holdout_protocol::value::Value;
+
+use super::program::Program;
+use super::web::WebApplication;
 
 /// The keys `from`, `groups` and `add` under `dependencies` in a plan.
 #[derive(Default)]
@@ -19,7 +23,15 @@ impl Dependencies {
 }
 
 pub(crate) struct Project {
+    /// The runtime of the project's language, or `command` for a program.
     pub(crate) runtime: Runtime,
+    pub(crate) program: Option<Program>,
+    /// The application that the plan is to start, in place of loading the code.
+    pub(crate) service: Option<WebApplication>,
+    /// The framework of an application that a plan could start, and this one does not.
+    pub(crate) unused_framework: Option<&'static str>,
+    /// The further keys that a plan for a program or a service needs.
+    pub(super) more_settings: Vec<(&'static str, Value)>,
     /// The entry point, as a plan's `module` names it.
     pub(crate) module: Option<String>,
     pub(crate) test_command: Option<Vec<String>>,
@@ -59,13 +71,18 @@ pub(crate) struct SplitSuite {
 /// The step that makes the entry point from the sources.
 pub(super) struct Build {
     pub(super) command: Vec<String>,
-    pub(super) output_folder: String,
+    pub(super) outputs: Vec<String>,
+    pub(super) size_mib: Option<i64>,
 }
 
 impl Project {
     pub(super) fn blank(runtime: Runtime) -> Self {
         Self {
             runtime,
+            program: None,
+            service: None,
+            unused_framework: None,
+            more_settings: Vec::new(),
             module: None,
             test_command: None,
             test_paths: Vec::new(),
@@ -81,12 +98,18 @@ impl Project {
 
     /// Gives the keys and values that a plan for this project needs beside its image and groups.
     pub(crate) fn settings(&self) -> Vec<(&'static str, Value)> {
-        let runtime = if self.runtime.loads(Language::Python) {
+        let runtime = if self.service.is_some() {
+            "http"
+        } else if self.runtime.runs_commands() {
+            "command"
+        } else if self.runtime.loads(Language::Python) {
             "python"
         } else {
             "node"
         };
         let mut settings = vec![("runtime", runtime.into())];
+        settings.extend(self.service.iter().map(|it| ("service", it.setting())));
+        settings.extend(self.more_settings.iter().cloned());
         if let Some(build) = &self.build {
             settings.push(("build", build.setting()));
         }
@@ -98,6 +121,24 @@ impl Project {
             settings.push(("files", Value::object(files)));
         }
         settings
+    }
+
+    /// Gives those settings for a program or a service, with the packages that they need.
+    pub(crate) fn settings_of_new_plan(&self) -> Result<Vec<(&'static str, Value)>, RunError> {
+        if self.service.is_none() && !self.runtime.runs_commands() {
+            return Err(RunError::launcher(
+                "No web application was found.",
+                "Write its plan first: holdout init --runtime http --service COMMAND --port PORT.",
+            ));
+        }
+        let mut settings = self.settings();
+        if !self.dependencies.is_empty() {
+            let Dependencies { files, groups, add } = &self.dependencies;
+            let lists = [("from", files), ("groups", groups), ("add", add)];
+            let lists = lists.map(|(key, words)| (key, string_list(words)));
+            settings.push(("dependencies", Value::object(lists)));
+        }
+        Ok(settings)
     }
 }
 
@@ -115,15 +156,15 @@ impl SplitSuite {
 impl Build {
     /// Gives the value of a plan's `build` key.
     fn setting(&self) -> Value {
-        let command: Value = self
-            .command
-            .iter()
-            .map(|word| Value::from(word.as_str()))
-            .collect();
-        let output = Value::from(self.output_folder.as_str());
-        Value::object([
-            ("commands", Value::from_iter([command])),
-            ("outputs", Value::from_iter([output])),
-        ])
+        let mut fields = vec![
+            ("commands", Value::from_iter([string_list(&self.command)])),
+            ("outputs", string_list(&self.outputs)),
+        ];
+        fields.extend(self.size_mib.map(|size| ("size_mib", size.into())));
+        Value::object(fields)
     }
+}
+
+pub(super) fn string_list(words: &[String]) -> Value {
+    words.iter().map(|word| word.as_str().into()).collect()
 }

@@ -15,7 +15,7 @@ pub(super) struct Files(pub(super) BTreeMap<String, String>);
 
 impl Files {
     /// Lists every path, and reads the small files that are source code, lie at the top, or list
-    /// requirements.
+    /// packages.
     pub(super) fn of(tree: &Tree) -> Self {
         let mut files: BTreeMap<_, _> = tree
             .listing()
@@ -74,8 +74,9 @@ pub(super) fn matches(pattern: &str, text: &str) -> bool {
 fn is_worth_reading(path: &[u8], size: u64) -> bool {
     let is_at_top = !path.contains(&b'/');
     let lists_requirements = path.starts_with(b"requirements/");
+    let is_manifest = path.ends_with(b"/Cargo.toml");
     size <= MAX_FILE_BYTES
-        && (is_at_top || lists_requirements || Grammar::of(&decode(path)).is_some())
+        && (is_at_top || is_manifest || lists_requirements || Grammar::of(&decode(path)).is_some())
 }
 
 fn decode(bytes: &[u8]) -> String {

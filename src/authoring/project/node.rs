@@ -33,7 +33,10 @@ pub(super) fn check_package(files: &Files) -> Result<(), RunError> {
 pub(super) fn describe(files: &Files) -> Project {
     let package: Json = serde_json::from_str(files.text("package.json")).unwrap_or_default();
     let build = build(files, &package);
-    let output_folder = build.as_ref().map(|build| build.output_folder.as_str());
+    let output_folder = build
+        .as_ref()
+        .and_then(|build| build.outputs.first())
+        .map(String::as_str);
     let (split_suite, why_not_split) = match node_suite::describe(files, &package, output_folder) {
         Ok(suite) => (suite, None),
         Err(reason) => (None, Some(reason)),
@@ -92,7 +95,8 @@ fn build(files: &Files, package: &Json) -> Option<Build> {
     }
     Some(Build {
         command: script_command(package, "build")?,
-        output_folder: folder.to_owned(),
+        outputs: vec![folder.to_owned()],
+        size_mib: None,
     })
 }
 

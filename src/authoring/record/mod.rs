@@ -15,19 +15,29 @@
 //! | `reasons.rs` | words the reasons for leaving a call out |
 //! | `messages.rs` | finds the parts of error messages that the tests quote |
 //! | `recording.rs`, `coverage.rs` | the result, and how much of the tests and exports it covers |
+//! | `program.rs`, `relocation.rs` | record the runs of a command-line program |
+//! | `service.rs` | records the requests to a service |
+//! | `boundary.rs` | the result of those two |
 
 mod agreement;
+mod boundary;
 mod call;
 mod coverage;
 mod listed;
 mod messages;
+mod program;
 mod reasons;
 mod recording;
+mod relocation;
 mod replay;
 mod run_tests;
+mod service;
 mod trace;
 
+pub(crate) use self::boundary::BoundaryRecording;
 pub(crate) use self::listed::listed_calls;
+pub(crate) use self::program::program_cases;
 pub(crate) use self::recording::Recording;
 pub(crate) use self::replay::replay;
 pub(crate) use self::run_tests::from_tests;
+pub(crate) use self::service::service_cases;

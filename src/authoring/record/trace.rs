@@ -216,7 +216,7 @@ impl Reader<'_> {
                 call.seen.clear();
                 self.awaited.remove(object_id);
             }
-            Input::Command(_) => {}
+            Input::Command(_) | Input::Scenario(_) => {}
         }
     }
 

@@ -59,6 +59,7 @@ fn edits_for(
         [Ok(Answer::Entries(_)), _] => {
             return Err("the package's import and require entry points answer differently");
         }
+        [Ok(Answer::Scenario(_)), _] => return Err("a scenario has to be changed by hand"),
         [Ok(first), Ok(second)] => (first, second),
         [Err(NoAnswer::Unscripted), _] | [_, Err(NoAnswer::Unscripted)] => {
             return Err("its calls have to be changed by hand");

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use holdout_core::plan::{Plan, PlanText};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::runtime::{Language, Runtime};
@@ -19,7 +19,7 @@ use crate::atomic::AtomicFile;
 use crate::authoring::init;
 use crate::authoring::init::PlanLocation;
 use crate::authoring::output::create;
-use crate::authoring::project::Project;
+use crate::authoring::project::{Project, Toolchain};
 use crate::cli::console;
 use crate::host_image::{Installer, Interpreter};
 use crate::run::read_key;
@@ -28,7 +28,7 @@ use crate::{host_image, seal};
 
 pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     let checkout = Checkout::open(&flags.cwd)?;
-    let mut project = Project::of(&checkout, flags.language.map(Runtime::from))?;
+    let mut project = examine(&flags, &checkout)?;
     if flags.no_split_tests {
         project.split_suite = None;
         project.why_not_split = None;
@@ -62,7 +62,9 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         project.dependencies = Default::default();
         project.has_pytest = false;
     }
-    let text = project.starter_plan(&image).into_bytes();
+    let text = project
+        .starter_plan(&image, flags.image.is_none())
+        .into_bytes();
     let plan = Plan::read(
         PlanText::new(".yaml", text.clone()),
         &Digest::of(&text).into(),
@@ -89,12 +91,39 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         paths: &paths,
         location: &location,
         pin: plan.digest(),
-        has_split_tests: project.split_suite.is_some(),
-        runtime: project.runtime,
+        project: &project,
         image: &image,
     };
     console::output(&written.next_steps())?;
     Ok(0)
+}
+
+/// Describes the project for the kind of plan that the flags ask for, or that suits it.
+fn examine(flags: &Flags, checkout: &Checkout) -> anyhow::Result<Project> {
+    let of_program = flags.program.as_ref().map(|_| Runtime::Command);
+    let runtime = flags.runtime.map(Runtime::from).or(of_program);
+    let project = if let (Some(command), Some(port)) = (&flags.service, flags.port) {
+        let words = shlex::split(command).filter(|words| !words.is_empty());
+        Project::with_service(
+            checkout,
+            words.context("--service must be a command.")?,
+            port,
+        )?
+    } else if let Some(runtime) = runtime {
+        Project::at_boundary(checkout, runtime, flags.program.as_deref())?
+    } else {
+        Project::guessed(checkout, flags.language.map(Runtime::from))?
+    };
+    ensure!(
+        project.service.is_some() || runtime != Some(Runtime::Http),
+        "no web application was found. Say how it starts with --service COMMAND --port PORT."
+    );
+    ensure!(
+        project.service.is_some() || project.program.is_some() || !project.runtime.runs_commands(),
+        "no program was found. Name its path in the built tree with --program. holdout checks a \
+         library in this language only through a program that uses it."
+    );
+    Ok(project)
 }
 
 /// Gives the plan's pinned image. It pulls an `--image` that is not pinned yet, and packs this
@@ -106,6 +135,9 @@ async fn get_image(flags: &Flags, project: &Project) -> anyhow::Result<ImageRef>
     let engine = Engine::connect(&flags.engine.choice()).await?;
     if let Some(name) = &flags.image {
         return Ok(engine.pull(name, Login::stored(name).as_ref()).await?);
+    }
+    if project.runtime.runs_commands() {
+        return pack_compiler(flags, project, &engine).await;
     }
     let interpreter = if project.runtime.loads(Language::Python) {
         Interpreter::Python
@@ -119,6 +151,27 @@ async fn get_image(flags: &Flags, project: &Project) -> anyhow::Result<ImageRef>
         }
     }
     Ok(host_image::make(interpreter, Installer::Without, &engine).await?)
+}
+
+/// Packs this machine's compiler for a program, with the packages that the program needs.
+async fn pack_compiler(
+    flags: &Flags,
+    project: &Project,
+    engine: &Engine,
+) -> anyhow::Result<ImageRef> {
+    let program = project.program.as_ref();
+    let compiler = match program.and_then(|it| it.toolchain) {
+        Some(Toolchain::Cargo) => Interpreter::Cargo,
+        Some(Toolchain::Go) => Interpreter::Go,
+        Some(Toolchain::Make) => Interpreter::Cc,
+        None => Interpreter::Sh,
+    };
+    console::say("Packing this machine's tools into an image.\n");
+    Ok(if program.is_some_and(|it| it.fetching.is_some()) {
+        host_image::make_with_packages(compiler, flags.cwd.clone(), engine).await?
+    } else {
+        host_image::make(compiler, Installer::Without, engine).await?
+    })
 }
 
 /// Seals the plan into the checkout. A key that exists is used, and never replaced.

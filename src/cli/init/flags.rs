@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use holdout_protocol::runtime::{Language, Runtime};
+use holdout_protocol::runtime::Language;
 
-use crate::authoring::project::Project;
+use crate::authoring::project::{Project, Toolchain};
 use crate::cli::console;
 use crate::cli::flags::EngineFlag;
-use crate::cli::writing::RuntimeFlag;
+use crate::cli::writing::{BoundaryFlag, RuntimeFlag};
 
 /// What the workflow names in place of a release, if there is no `--release`.
 pub(super) const PLACEHOLDER_REPOSITORY: &str = "OWNER/holdout";
@@ -30,6 +30,28 @@ pub(in crate::cli) struct Flags {
     /// The project's language [default: from its files]
     #[arg(long)]
     pub(super) language: Option<RuntimeFlag>,
+    /// Check the project from outside, as a command-line program or as a service [default: from its
+    /// files]
+    #[arg(long, conflicts_with = "language")]
+    pub(super) runtime: Option<BoundaryFlag>,
+
+    /// The command-line program, as a path in the built tree [default: from the project's files]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["language", "service"])]
+    pub(super) program: Option<String>,
+
+    /// The command that starts the service, in one argument [default: from the project's files]
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        requires = "port",
+        conflicts_with = "language"
+    )]
+    pub(super) service: Option<String>,
+
+    /// The port on which that command listens
+    #[arg(long, requires = "service", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(super) port: Option<u16>,
+
     /// The folder for a private plan, or for its key if it is sealed [default: NAME-holdout, beside
     /// the checkout]
     #[arg(long, value_name = "DIR")]
@@ -61,7 +83,7 @@ impl Flags {
     /// those. A public plan needs no hiding place.
     pub(super) async fn ask_about_open_choices(&mut self, project: &Project) -> anyhow::Result<()> {
         if self.image.is_none() {
-            self.image = ask_for_image(project.runtime).await?;
+            self.image = ask_for_image(project).await?;
         }
         if !self.seal && self.plan_repository.is_none() && !self.is_plan_public(project) {
             let answer = console::ask(
@@ -97,17 +119,20 @@ impl Flags {
     }
 }
 
-pub(super) fn usual_image(runtime: Runtime) -> &'static str {
-    if runtime.loads(Language::Python) {
-        "python:3.13"
-    } else {
-        "node:22"
+pub(super) fn usual_image(project: &Project) -> &'static str {
+    match project.program.as_ref().and_then(|it| it.toolchain) {
+        Some(Toolchain::Cargo) => "rust:1",
+        Some(Toolchain::Go) => "golang:1",
+        Some(Toolchain::Make) => "gcc:14",
+        None if project.runtime.runs_commands() => "debian:13",
+        None if project.runtime.loads(Language::Python) => "python:3.13",
+        None => "node:22",
     }
 }
 
 /// Gives the image to pull, or `None` for this machine's own interpreter.
-async fn ask_for_image(runtime: Runtime) -> anyhow::Result<Option<String>> {
-    let default = usual_image(runtime);
+async fn ask_for_image(project: &Project) -> anyhow::Result<Option<String>> {
+    let default = usual_image(project);
     let question = format!(
         "Which image should be pulled? Say local to use this machine's interpreter. [{default}] "
     );

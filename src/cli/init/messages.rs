@@ -4,7 +4,6 @@ use std::iter::once;
 use std::path::Path;
 
 use holdout_protocol::digest::Digest;
-use holdout_protocol::runtime::Runtime;
 use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::{defuse, one_line, quoted, quoted_path, shell_word};
 
@@ -28,7 +27,17 @@ pub(super) fn findings(project: &Project) -> String {
         .map(|word| shell_word(word));
     let needed_files = project.generated.iter().map(|(path, _)| path.clone());
 
-    let mut table = row("entry point", &list(project.module.iter().cloned()));
+    let mut table = match (&project.service, &project.program) {
+        (Some(service), _) => {
+            let command = list(service.command.iter().map(|word| shell_word(word)));
+            row("service", &format!("{command} ({})", service.framework))
+                + &row("port", &service.port.to_string())
+                + &row("OpenAPI", &list(service.openapi.iter().cloned()))
+                + &row("routes", &service.routes.join(" "))
+        }
+        (None, Some(program)) => row("program", &program.path),
+        (None, None) => row("entry point", &list(project.module.iter().cloned())),
+    };
     table += &row("tests", &list(test_words));
     let dependencies = &project.dependencies;
     table += &row("dependencies", &list(dependencies.files.iter().cloned()));
@@ -60,6 +69,10 @@ pub(super) fn findings(project: &Project) -> String {
         table += &row("split tests", &format!("none, because {reason}"));
         table += WITHOUT_SPLIT_TESTS;
     }
+    if let Some(framework) = project.unused_framework {
+        let text = format!("{framework} (to check it over HTTP instead, pass --runtime http)");
+        table += &row("web application", &text);
+    }
     table
 }
 
@@ -69,8 +82,7 @@ pub(super) struct Written<'a> {
     pub(super) paths: &'a Paths,
     pub(super) location: &'a PlanLocation,
     pub(super) pin: Digest,
-    pub(super) has_split_tests: bool,
-    pub(super) runtime: Runtime,
+    pub(super) project: &'a Project,
     pub(super) image: &'a ImageRef,
 }
 
@@ -78,10 +90,15 @@ impl Written<'_> {
     /// Gives the numbered steps that lead from the written files to a required check.
     pub(super) fn next_steps(&self) -> String {
         let mut steps = Vec::new();
-        if self.has_split_tests {
+        if self.has_split_tests() {
             let oracle = self.oracle_command(&self.pin.to_string());
             steps.push(format!(
                 "Run the last commit's tests on your checkout:\n     {oracle}"
+            ));
+        } else if self.project.service.is_some() {
+            let oracle = self.oracle_command(&self.pin.to_string());
+            steps.push(format!(
+                "Compare your checkout's responses with the last commit's:\n     {oracle}"
             ));
         } else {
             let record = self.record_command();
@@ -109,19 +126,26 @@ impl Written<'_> {
             .enumerate()
             .map(|(index, step)| format!("{}. {step}\n", index + 1))
             .collect();
-        if self.has_split_tests {
+        if self.has_split_tests() || self.project.service.is_some() {
             text += &self.note_on_cases();
         }
         format!("\nNext:\n{}", defuse(text.trim_end()))
     }
 
+    fn has_split_tests(&self) -> bool {
+        self.project.split_suite.is_some()
+    }
+
     fn image_step(&self) -> String {
-        let advice = if self.has_split_tests {
-            let image = usual_image(self.runtime);
-            format!("For one that it can, repeat this command with --force --image {image}.")
-        } else {
-            "Put one from holdout image pull into the plan, then run holdout plan pin.".to_owned()
-        };
+        let project = self.project;
+        let advice =
+            if self.has_split_tests() || project.service.is_some() || project.program.is_some() {
+                let image = usual_image(project);
+                format!("For one that it can, repeat this command with --force --image {image}.")
+            } else {
+                "Put one from holdout image pull into the plan, then run holdout plan pin."
+                    .to_owned()
+            };
         format!("A runner cannot get this machine's image. {advice}")
     }
 

@@ -10,6 +10,7 @@ use holdout_protocol::value::Value;
 use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
 
+use super::boundary;
 use super::flags::Flags;
 use super::source::Source;
 use super::summary::summary;
@@ -30,6 +31,9 @@ pub(in crate::cli) async fn run(flags: Flags, cancel: &CancellationToken) -> any
         check_outside(&output.path, "plan", &flags.checkout.cwd)?;
     }
     let old_plan = output.existing.as_ref().map(PlanFile::plan).transpose()?;
+    if let Some(runtime) = boundary_runtime(&flags, old_plan.as_ref())? {
+        return Box::pin(boundary::run(&flags, runtime, &output, old_plan, cancel)).await;
+    }
     let project = open_project(&flags, old_plan.as_ref())?;
     let modules = flags.modules(&project)?;
     let group_names: Vec<_> = modules
@@ -94,6 +98,18 @@ pub(in crate::cli) async fn run(flags: Flags, cancel: &CancellationToken) -> any
     Ok(0)
 }
 
+/// Gives the runtime, if it is a program or a service that is to be recorded.
+fn boundary_runtime(flags: &Flags, old_plan: Option<&Plan>) -> anyhow::Result<Option<Runtime>> {
+    let of_program = flags.program.as_ref().map(|_| Runtime::Command);
+    let wanted = flags.runtime.map(Runtime::from).or(of_program);
+    let of_plan = old_plan.map(|plan| plan.setting.runtime);
+    ensure!(
+        wanted.is_none() || of_plan.is_none() || wanted == of_plan,
+        "the plan has another runtime. Name another plan with --out."
+    );
+    Ok(wanted.or(of_plan).filter(|it| it.starts_programs()))
+}
+
 /// Examines the checkout. Its runtime is that of the existing plan, or else follows from the first
 /// module's file ending, or else from the checkout's files.
 fn open_project(flags: &Flags, old_plan: Option<&Plan>) -> anyhow::Result<Project> {
@@ -106,7 +122,7 @@ fn open_project(flags: &Flags, old_plan: Option<&Plan>) -> anyhow::Result<Projec
     };
     ensure!(
         runtime.is_none_or(|runtime| runtime.capabilities().can_record),
-        "only a plan with the runtime node or python can be recorded."
+        "only a holdout-v1 plan can be recorded."
     );
     let checkout = Checkout::open(&flags.checkout.cwd)?;
     Ok(Project::of(&checkout, runtime)?)
@@ -150,7 +166,7 @@ async fn build_groups(
         };
         groups.push(
             trials
-                .choose_generation(settings, flags.generate, group_with)
+                .choose_generation(settings, flags.generated_count(), group_with)
                 .await?,
         );
     }

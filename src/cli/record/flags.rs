@@ -6,15 +6,26 @@ use anyhow::ensure;
 
 use crate::authoring::project::Project;
 use crate::cli::flags::CheckoutFlags;
-use crate::cli::writing::WritingFlags;
+use crate::cli::writing::{BoundaryFlag, WritingFlags};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   holdout plan record --image REFERENCE --module slug --out ../plan.yaml -- python3 -m pytest
-  holdout plan record --module slug --export slugify --inputs ../inputs.jsonl --out ../plan.yaml")]
+  holdout plan record --module slug --export slugify --inputs ../inputs.jsonl --out ../plan.yaml
+  holdout plan record --runtime command --program build/tool --out ../plan.yaml -- make check
+  holdout plan record --runtime http --out ../plan.yaml -- python3 -m pytest")]
 pub(in crate::cli) struct Flags {
     #[command(flatten)]
     pub(super) writing: WritingFlags,
+    /// Record a program's runs or a service's requests, and not calls [default: the plan's runtime]
+    #[arg(long)]
+    pub(super) runtime: Option<BoundaryFlag>,
+
+    /// The program whose runs are to be recorded, as a path in the built tree [default: the
+    /// project's]
+    #[arg(long, value_name = "PATH")]
+    pub(super) program: Option<String>,
+
     /// A module whose calls are to be recorded; may be repeated [default: the project's entry
     /// point]
     #[arg(long, value_name = "NAME")]
@@ -26,9 +37,9 @@ pub(in crate::cli) struct Flags {
     /// The function that gets the inputs
     #[arg(long, value_name = "NAME", requires = "inputs")]
     pub(super) export: Option<String>,
-    /// How many new cases each module is to meet on every commit
-    #[arg(long, value_name = "COUNT", default_value_t = 200)]
-    pub(super) generate: u32,
+    /// How many new cases each module is to meet on every commit [default: 200, and 20 for a service]
+    #[arg(long, value_name = "COUNT")]
+    pub(super) generate: Option<u32>,
     /// Write the plan even if it checks next to nothing of the tests or of the module
     #[arg(long)]
     pub(super) allow_weak: bool,
@@ -40,6 +51,10 @@ pub(in crate::cli) struct Flags {
 }
 
 impl Flags {
+    pub(super) fn generated_count(&self) -> u32 {
+        self.generate.unwrap_or(200)
+    }
+
     pub(super) fn is_from_tests(&self) -> bool {
         self.inputs.is_none()
     }

@@ -29,8 +29,7 @@ pub(super) enum Source {
 }
 
 impl Source {
-    /// Reads the list of `--inputs`, or else finds the command that runs the tests: the one after
-    /// `--`, the existing plan's suite, or the project's own.
+    /// Reads the list of `--inputs`, or else finds the command that runs the tests.
     pub(super) fn of(
         flags: &Flags,
         project: &Project,
@@ -46,15 +45,7 @@ impl Source {
                 export: flags.export.clone(),
             });
         }
-        let command = if !flags.command.is_empty() {
-            flags.command.clone()
-        } else if let Some(suite) = old_plan.and_then(|plan| plan.suite) {
-            suite.command
-        } else if let Some(command) = &project.test_command {
-            command.clone()
-        } else {
-            return Err(anyhow!("no tests were found. Give their command after --."));
-        };
+        let command = test_command(flags, project, old_plan)?;
         Ok(Self::Tests { command })
     }
 
@@ -91,6 +82,22 @@ impl Source {
         };
         Ok(recording)
     }
+}
+
+/// Gives the command after `--`, or else the existing plan's suite, or else the project's own.
+pub(super) fn test_command(
+    flags: &Flags,
+    project: &Project,
+    old_plan: Option<Plan>,
+) -> anyhow::Result<Vec<String>> {
+    if !flags.command.is_empty() {
+        return Ok(flags.command.clone());
+    }
+    let of_plan = old_plan
+        .and_then(|plan| plan.suite)
+        .map(|suite| suite.command);
+    let command = of_plan.or(project.test_command.clone());
+    command.ok_or_else(|| anyhow!("no tests were found. Give their command after --."))
 }
 
 /// Builds a group with one case that is never asked, because a plan needs a case. Reading the plan

@@ -16,6 +16,7 @@ use holdout_sandbox::clock;
 use holdout_sandbox::worker::Worker;
 use tokio::sync::watch;
 
+use super::held::{HeldAnswer, HeldAnswers};
 use super::templates::template_questions;
 use super::worker_pool::WorkerPool;
 use crate::run::prepare::PreparedTree;
@@ -77,6 +78,14 @@ impl<'a> Schedules<'a> {
         }
     }
 
+    /// Gives the answers that have not been entered. The caller must enter each of them.
+    pub(crate) fn take_held(&self) -> Vec<HeldAnswer> {
+        self.0
+            .iter()
+            .flat_map(|entry| entry.schedule.held.take())
+            .collect()
+    }
+
     fn counted(&self) -> &Schedule<'a> {
         &self.0[0].schedule
     }
@@ -93,6 +102,7 @@ struct Schedule<'a> {
     time_left: Duration,
     /// The position in the queue from which cases are not wanted. A failure can lower it.
     cutoff: watch::Sender<usize>,
+    held: HeldAnswers,
 }
 
 impl<'a> Schedule<'a> {
@@ -117,6 +127,7 @@ impl<'a> Schedule<'a> {
             decides: kind == GroupKind::Counted && role == Role::Candidate,
             time_left: plan.budget,
             cutoff: watch::Sender::new(usize::MAX),
+            held: HeldAnswers::default(),
         }
     }
 
@@ -220,7 +231,16 @@ impl<'a> Schedule<'a> {
         case_set: &CaseSet,
         TakenCase { id, taken }: TakenCase,
     ) -> Result<Status, RunError> {
-        let observation = self.pool.ask(worker, &case_set.case(id).question).await?;
+        let mut observation = self.pool.ask(worker, &case_set.case(id).question).await?;
+        if self.role == Role::Candidate && case_set.case(id).has_baseline() {
+            let holding = self
+                .held
+                .hold_or_return(self.session.case_set(), id, taken, observation);
+            match holding.await? {
+                Some(returned) => observation = returned,
+                None => return Ok(Status::NotRun),
+            }
+        }
         let event = Event::Asked {
             role: self.role,
             id,

@@ -1,7 +1,7 @@
 //! Tells what a group will ask before its inputs have been drawn, so that the code which it needs
 //! can be loaded while an error can still be shown.
 
-use holdout_core::plan::{Expectation, Group};
+use holdout_core::plan::Group;
 use holdout_protocol::question::{Question, Visibility};
 
 /// Gives the questions that stand for what a group asks its references at this visibility: the
@@ -9,7 +9,7 @@ use holdout_protocol::question::{Question, Visibility};
 pub(crate) fn template_questions(group: &Group, visibility: Visibility) -> Vec<&Question> {
     let mut questions = Vec::new();
     for case in &group.cases {
-        let is_awaited = matches!(case.expectation, Expectation::Awaited);
+        let is_awaited = case.expectation.awaits_reference();
         if is_awaited && case.question.visibility == visibility {
             questions.push(&case.question);
         }
@@ -22,7 +22,7 @@ pub(crate) fn template_questions(group: &Group, visibility: Visibility) -> Vec<&
                 questions.push(&seed_case.question);
             }
         }
-        if !generate.rules().shapes.is_empty() {
+        if generate.has_schemas() {
             questions.push(&generate.template.question);
         }
     }

@@ -139,7 +139,8 @@ impl Session<'_> {
                 self.start_canaries(&workspace),
                 self.fill(workspace.clone(), tree, purpose, packages.as_deref())
             )?;
-            let proof = canary_container.prove(prepared.listing.sample()).await?;
+            let mut proof = canary_container.prove(prepared.listing.sample()).await?;
+            Box::pin(CanaryContainer::prove_sides(&workspace, &mut proof)).await?;
             let copy = CopiedTree {
                 prepared,
                 purpose,
@@ -159,6 +160,7 @@ impl Session<'_> {
             volume: self.sandbox.volume(self.writable_mib(purpose)).await?,
             dependencies: None,
             setting: plan.setting.clone(),
+            service_parts: self.service_parts.clone(),
             budget: plan.budget,
             command_files: BTreeSet::new(),
         })

@@ -6,7 +6,7 @@ use std::io::Write;
 use holdout_core::evidence::Log;
 use holdout_core::plan::{ImageRecipe, ImageSource};
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::setting::ImageRef;
+use holdout_protocol::setting::{ImageRef, Setting};
 use holdout_protocol::text::{counted, quoted, shortened};
 use holdout_sandbox::engine::{Engine, Image, Login, retried};
 use holdout_sandbox::snapshot::{Tree, Uid};
@@ -46,13 +46,33 @@ impl ImageJob<'_> {
         .await
     }
 
+    /// Gives the image of each side container of the plan's service.
+    pub(crate) async fn obtain_sides(&self, setting: &Setting) -> Result<Vec<Image>, RunError> {
+        let mut images = Vec::new();
+        for side in setting.service.iter().flat_map(|service| &service.sides) {
+            let find = || self.engine.find_side_image(&side.image);
+            let getting = self.pull_unless_found(&side.image, find);
+            images.push(bounded("Getting the image of a side container", getting).await?);
+        }
+        Ok(images)
+    }
+
     async fn find_or_pull(&self, reference: &ImageRef) -> Result<Image, RunError> {
+        let find = || self.engine.find_image(reference);
+        self.pull_unless_found(reference, find).await
+    }
+
+    async fn pull_unless_found<F: Future<Output = Result<Option<Image>, RunError>>>(
+        &self,
+        reference: &ImageRef,
+        find: impl Fn() -> F,
+    ) -> Result<Image, RunError> {
         let name = reference.to_string();
-        let mut image = retried(|| self.engine.find_image(reference)).await?;
+        let mut image = retried(&find).await?;
         if image.is_none() && self.options.pull {
             let login = self.options.login.clone().or_else(|| Login::stored(&name));
             self.engine.pull(&name, login.as_ref()).await?;
-            image = self.engine.find_image(reference).await?;
+            image = find().await?;
         }
         image.ok_or_else(|| missing_image(&name))
     }

@@ -13,6 +13,7 @@ use holdout_protocol::answer::Answer;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::question::{Target, Visibility};
 
+use super::description::accepted_operations;
 use super::outcomes::{Answered, Unusable, is_unwritable};
 use super::reference_set::ReferenceSet;
 use crate::run::session::Session;
@@ -94,11 +95,14 @@ impl GroupCollector<'_> {
         if generate.template.question.visibility != self.visibility {
             return Ok(());
         }
+        let api = Box::pin(self.read_description(generate)).await?;
+        let mut accepted = BTreeSet::new();
         let trees = [self.session.tree.digest()]
             .into_iter()
             .chain(plan.earlier_trees().iter().copied());
         let generators: Vec<_> = trees
             .filter_map(|tree| cases::generator(plan, self.group, cases::seed(plan, tree)))
+            .map(|generator| generator.with_api(api.as_ref()))
             .collect();
 
         let count = generate.count;
@@ -110,7 +114,11 @@ impl GroupCollector<'_> {
             let outcomes = self.ask(batch).await?;
             for (draw, outcome) in draws.into_iter().zip(outcomes) {
                 match outcome {
-                    Ok(answered) if draw.index < count => self.keep(answered)?,
+                    Ok(answered) if draw.index < count => {
+                        let answers = &answered.reference_answers.answers;
+                        accepted.extend(api.iter().flat_map(|it| accepted_operations(it, answers)));
+                        self.keep(answered)?;
+                    }
                     // An index past the count only enlarges the sample, and makes no case.
                     Ok(_) => {}
                     Err(reason) => {
@@ -126,6 +134,9 @@ impl GroupCollector<'_> {
             if search.is_hopeless() {
                 return Err(self.too_few_usable(&search));
             }
+        }
+        if let Some(api) = &api {
+            self.note_untested_operations(api, &accepted);
         }
         Ok(())
     }
@@ -233,6 +244,14 @@ impl GroupCollector<'_> {
         } else {
             "a written case".to_owned()
         };
+        if let Some(text) = self
+            .reference_set
+            .trouble_with(id)
+            .filter(|_| self.may_quote())
+        {
+            let title = format!("The reference has no usable answer to {case}.");
+            self.session.emit(Event::Log(Log { title, text }));
+        }
         let advice = match reason {
             Unusable::Unwritable => self.explain_unwritable(),
             _ => "Give that case an expectation of its own, or remove it.",
@@ -270,6 +289,7 @@ impl GroupCollector<'_> {
             }
             Unusable::Slow => "Bound the inputs with schemas, or raise case_timeout_secs.",
             Unusable::Unwritable => self.explain_unwritable(),
+            Unusable::Stopped => "Give the stubs a reply for any call, under service.stubs.",
             Unusable::NoAnswer => "Narrow the inputs with schemas.",
         };
         self.unusable(&how, advice)
@@ -277,16 +297,21 @@ impl GroupCollector<'_> {
 
     /// Emits why a result could not be written, if that may be shown, and gives the advice.
     fn explain_unwritable(&self) -> &'static str {
-        let run = self.session.run;
-        // A folder may hold a solution that is as secret as the plan.
-        let may_quote = run.may_detail(self.visibility)
-            && (self.reference.has_commits() || run.options.is_private);
-        if may_quote && let Some(text) = self.reference_set.why_unwritable(self.group) {
+        if self.may_quote()
+            && let Some(text) = self.reference_set.why_unwritable(self.group)
+        {
             let title = "A result of the reference cannot be written.".to_owned();
             self.session.emit(Event::Log(Log { title, text }));
         }
         "Check such a result through steps, or leave out a property that has no form with \
          compare.ignore."
+    }
+
+    /// Tells whether what the reference sent or printed may be shown.
+    fn may_quote(&self) -> bool {
+        let run = self.session.run;
+        // A folder may hold a solution that is as secret as the plan.
+        run.may_detail(self.visibility) && (self.reference.has_commits() || run.options.is_private)
     }
 
     fn no_input(&self) -> RunError {

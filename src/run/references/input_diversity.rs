@@ -54,7 +54,7 @@ impl Run {
                 .filter_map(|&id| generator.novelty(&case_set.case(id).question.input))
                 .collect();
 
-            if new_inputs.is_empty() && generate.rules().shapes.is_empty() {
+            if new_inputs.is_empty() && !generate.has_schemas() {
                 let how = "could answer no input but the written ones";
                 let advice = "Give schemas for the inputs, or more varied cases.";
                 let error = self.unusable_reference(number, visibility, how, advice);

@@ -7,10 +7,12 @@
 //!
 //! | file | its job |
 //! |---|---|
+//! | `reread.rs` | asks a service's references again, in case they have more noise |
 //! | `recheck.rs` | finds out whether a difference from a reference is the candidate's doing |
 //! | `trials.rs` | asks the same cases many times, and says how many times are enough |
 //! | `answer_collector.rs` | collects the expectations of a run, group by group |
 //! | `group_collector.rs` | draws one group's inputs until the references can answer enough |
+//! | `description.rs` | gets the OpenAPI description that a group draws from |
 //! | `input_diversity.rs` | warns of generated cases that test little |
 //! | `reference_set.rs` | puts inputs to a group's references, twice |
 //! | `outcomes.rs` | works out which of the references' outcomes are accepted |
@@ -19,6 +21,7 @@
 //! | `disclosure.rs` | decides what an error or a note may say of hidden cases |
 
 mod answer_collector;
+mod description;
 mod disclosure;
 mod group_collector;
 mod input_diversity;
@@ -27,6 +30,7 @@ mod outcomes;
 mod prepared;
 mod recheck;
 mod reference_set;
+mod reread;
 mod trials;
 
 pub(super) use self::answer_collector::AnswerCollector;

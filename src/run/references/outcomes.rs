@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_core::cases::ReferenceAnswers;
 use holdout_core::inspect;
+use holdout_core::inspect::scenarios::{Difference, difference};
 use holdout_core::plan::Plan;
 use holdout_protocol::answer::{Answer, NoAnswer, Observation, Reply};
 
@@ -15,6 +16,8 @@ pub(crate) enum Unusable {
     Unstable,
     Slow,
     Unwritable,
+    /// A service could not go on with a scenario.
+    Stopped,
     NoAnswer,
 }
 
@@ -46,6 +49,7 @@ impl Unusable {
             Self::Unstable => "disagreed with itself",
             Self::Slow => "was too slow",
             Self::Unwritable => "gave a result that cannot be written whole",
+            Self::Stopped => "had no value to capture, or made a call that no stub answers,",
             Self::NoAnswer => "crashed or could not be called",
         }
     }
@@ -158,16 +162,24 @@ pub(super) fn answer_in(observation: Observation) -> Result<Answer, Unusable> {
     }
 }
 
-/// Checks that a reference's second answer would pass the case that its first one makes.
-pub(super) fn check_repeats(
+/// Checks that a reference's second answer agrees with those so far, and gives the answer to keep.
+/// Of a service, all answers are kept, because what differs between them is its noise.
+pub(super) fn with_reading(
     plan: &Plan,
     input: &ReferenceAnswers,
     first: &Answer,
-    again: Observation,
-) -> Result<(), Unusable> {
-    let again = answer_in(again)?;
-    if accepts(plan, &with_only_answer(input, first), &again) {
-        Ok(())
+    again: Answer,
+) -> Result<Answer, Unusable> {
+    let mut kept = first.clone();
+    let agrees = match (&mut kept, again) {
+        (Answer::Readings(readings), Answer::Scenario(again)) => {
+            readings.transcripts.push(again.without_logs());
+            with_only_answer(input, &kept).case(plan).is_some()
+        }
+        (_, again) => accepts(plan, &with_only_answer(input, first), &again),
+    };
+    if agrees {
+        Ok(kept)
     } else {
         Err(Unusable::Unstable)
     }
@@ -187,9 +199,16 @@ pub(super) fn is_unwritable(reply: &Reply) -> bool {
 
 /// Tells whether `answer` would pass the case that the references' answers make.
 fn accepts(plan: &Plan, reference_answers: &ReferenceAnswers, answer: &Answer) -> bool {
-    reference_answers
-        .case(plan)
-        .is_some_and(|case| inspect::passes(&case, plan.setting.runtime, answer.clone()))
+    let Some(case) = reference_answers.case(plan) else {
+        return false;
+    };
+    match answer {
+        Answer::Readings(readings) => {
+            let mut transcripts = readings.transcripts.iter();
+            transcripts.all(|seen| difference(&case, seen) == Difference::None)
+        }
+        _ => inspect::passes(&case, plan.setting.runtime, answer.clone()),
+    }
 }
 
 /// Gives the positions of the steps whose reply is wanted, in either entry point's answer.

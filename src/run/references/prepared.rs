@@ -61,6 +61,11 @@ impl PreparedReferences {
         self.loaded.iter()
     }
 
+    /// Gives the worker pool of the origin that has this place among a reference's.
+    pub(super) fn pool_at(&self, reference: &Reference, place: usize) -> Option<&WorkerPool> {
+        Some(&self.loaded.get(&sources(reference).nth(place)?)?.pool)
+    }
+
     /// Gives the worker pools of those of a reference's origins that have this target.
     pub(super) fn pools_with(&self, reference: &Reference, target: &Target) -> Vec<&WorkerPool> {
         sources(reference)
@@ -226,7 +231,10 @@ impl Session<'_> {
                 continue;
             }
             if !is_covered {
-                let how = "lacks code that the plan calls, or fails to load it";
+                let how = match self.plan().setting.service {
+                    Some(_) => "does not become ready",
+                    None => "lacks code that the plan calls, or fails to load it",
+                };
                 return Err(self.broken_reference(&source.origin, how, logs));
             }
             let mut origin = origin::name(&source.origin);

@@ -33,7 +33,7 @@ use crate::run::trees::change_relevance;
 const TIME_FOR_STAGES: Duration = Duration::from_secs(60);
 /// Rechecking has a budget of its own, of `budget_secs`. It is at least this long, because most of
 /// it goes to starting containers.
-const LEAST_BUDGET: Duration = Duration::from_secs(120);
+pub(super) const LEAST_BUDGET: Duration = Duration::from_secs(120);
 /// A reference may be unsteady on some inputs only, so this many failures of a target are tried.
 const INPUTS_PER_TARGET: usize = 3;
 /// The most earlier cases that a trial repeats under `isolation: shared`.
@@ -296,10 +296,7 @@ impl Recheck<'_> {
             Vec::new()
         };
         cases.extend(std::iter::repeat_n(id, stage.repeats));
-        Ok(Trials {
-            case_set: Arc::clone(&self.case_set),
-            cases,
-        })
+        Ok(Trials::new(Arc::clone(&self.case_set), cases))
     }
 
     /// Lists the cases that may have met this one's process before it, as far as its references can

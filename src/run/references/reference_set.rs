@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
+use holdout_core::inspect::scenarios::{PAUSE, why_no_baseline};
 use holdout_core::plan::{Origin, Plan, Reference};
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::error::RunError;
+use holdout_protocol::http::Readings;
 use holdout_protocol::question::Question;
 use holdout_protocol::text::ForeignText;
 
-use super::outcomes::{Answered, Outcomes, Unusable, answer_in, check_repeats, with_only_answer};
+use super::outcomes::{Answered, Outcomes, Unusable, answer_in, with_only_answer, with_reading};
 use super::prepared::{PreparedReferences, Source, sources};
 use crate::run::cases::{WorkerPool, WorkerQueue};
 
@@ -22,6 +24,8 @@ pub(crate) struct ReferenceSet {
     members: BTreeMap<Source, Member>,
     /// The first case of each group whose result could not be written.
     unwritable: Mutex<BTreeMap<usize, UnwritableCase>>,
+    /// What went wrong with each written scenario that a reference has no usable answer to.
+    troubles: Mutex<BTreeMap<CaseId, ForeignText>>,
 }
 
 /// One reference, with two sets of workers so that it can be asked twice in different containers.
@@ -60,6 +64,7 @@ impl ReferenceSet {
         Self {
             members,
             unwritable: Mutex::default(),
+            troubles: Mutex::default(),
         }
     }
 
@@ -79,12 +84,30 @@ impl ReferenceSet {
         for outcomes in &mut batch.outcomes {
             outcomes.reject_unchecked_steps();
         }
+        // A service's clock has to read another time, or the time would not be seen to be noise.
+        if plan.setting.runtime.sends_requests() {
+            tokio::time::sleep(PAUSE).await;
+        }
         for (place, member) in members.iter().enumerate() {
-            ask_again(member, place, &mut batch).await?;
+            self.ask_again(member, place, &mut batch).await?;
         }
         let answered = std::iter::zip(batch.inputs, batch.outcomes)
             .map(|(input, outcomes)| outcomes.combine(plan, input));
         Ok(answered.collect())
+    }
+
+    /// Puts a question that is no case to the first of a reference's origins.
+    pub(super) async fn ask_once(
+        &self,
+        reference: &Reference,
+        question: &Question,
+    ) -> Result<Observation, RunError> {
+        self.members_of(reference)?[0].first.ask(question).await
+    }
+
+    /// Tells what went wrong with a written scenario, with what the service sent and printed.
+    pub(super) fn trouble_with(&self, id: CaseId) -> Option<ForeignText> {
+        self.lock_troubles().get(&id).cloned()
     }
 
     /// Tells why a result of this group could not be written, in a container's words.
@@ -118,7 +141,7 @@ impl ReferenceSet {
             .collect();
         let keep_usable = |asked: usize, observation| {
             let input = &batch.inputs[positions[asked]];
-            Ok(self.usable_answer(batch.plan, input, observation))
+            Ok(self.usable_answer(batch.plan, input, place, observation))
         };
         let questions = batch.questions_at(&positions);
         let answers = member.first.ask_all(&questions, keep_usable).await?;
@@ -133,11 +156,22 @@ impl ReferenceSet {
         &self,
         plan: &Plan,
         input: &ReferenceAnswers,
+        place: usize,
         observation: Observation,
     ) -> Result<Answer, Unusable> {
-        let answer = answer_in(observation)?;
+        self.note_trouble(plan, input, None, &observation);
+        let answer = match answer_in(observation)? {
+            Answer::Scenario(transcript) => Answer::Readings(Readings {
+                reference: place,
+                transcripts: vec![transcript.without_logs()],
+            }),
+            answer => answer,
+        };
         if with_only_answer(input, &answer).case(plan).is_some() {
             return Ok(answer);
+        }
+        if matches!(answer, Answer::Readings(_)) {
+            return Err(Unusable::Stopped);
         }
         let Some(why) = answer.replies().into_iter().find_map(Reply::why_not_whole) else {
             return Err(Unusable::NoAnswer);
@@ -150,44 +184,74 @@ impl ReferenceSet {
         Err(Unusable::Unwritable)
     }
 
+    /// Asks a member again, in other containers and in the reverse order, and rejects each answer
+    /// that it does not repeat. An input that cannot be a case anyway is not asked.
+    async fn ask_again(
+        &self,
+        member: &Member,
+        place: usize,
+        batch: &mut Batch<'_>,
+    ) -> Result<(), RunError> {
+        let plan = batch.plan;
+        let mut positions = Vec::new();
+        let mut first_answers = Vec::new();
+        for (at, outcomes) in batch.outcomes.iter().enumerate().rev() {
+            if let Some(answer) = outcomes.answer_of(place)
+                && outcomes.reason_to_drop(plan, &batch.inputs[at]).is_none()
+            {
+                positions.push(at);
+                first_answers.push(answer);
+            }
+        }
+        let compare = |asked: usize, observation| {
+            let input = &batch.inputs[positions[asked]];
+            let first = first_answers[asked];
+            self.note_trouble(plan, input, Some(first), &observation);
+            Ok(answer_in(observation).and_then(|again| with_reading(plan, input, first, again)))
+        };
+        let questions = batch.questions_at(&positions);
+        let repeats = member.second.ask_all(&questions, compare).await?;
+        for (&at, outcome) in positions.iter().zip(repeats) {
+            batch.outcomes[at].set(place, outcome);
+        }
+        Ok(())
+    }
+
+    /// Keeps the reason, if a service's answer to a written scenario cannot be used.
+    fn note_trouble(
+        &self,
+        plan: &Plan,
+        input: &ReferenceAnswers,
+        first: Option<&Answer>,
+        seen: &Observation,
+    ) {
+        if !plan.setting.runtime.sends_requests() || input.draft.is_some() {
+            return;
+        }
+        let trouble = match &seen.result {
+            Ok(answer) => {
+                let all = first
+                    .into_iter()
+                    .chain([answer])
+                    .flat_map(Answer::transcripts);
+                why_no_baseline(plan, input, &Vec::from_iter(all.cloned())).map(ForeignText::new)
+            }
+            Err(_) => Some(seen.output.clone()),
+        };
+        if let Some(trouble) = trouble {
+            self.lock_troubles().entry(input.id).or_insert(trouble);
+        }
+    }
+
+    fn lock_troubles(&self) -> MutexGuard<'_, BTreeMap<CaseId, ForeignText>> {
+        self.troubles.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn lock_unwritable(&self) -> MutexGuard<'_, BTreeMap<usize, UnwritableCase>> {
         self.unwritable
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// Asks a member again, in other containers and in the reverse order, and rejects each answer that
-/// it does not repeat. An input that cannot be a case anyway is not asked.
-async fn ask_again(member: &Member, place: usize, batch: &mut Batch<'_>) -> Result<(), RunError> {
-    let plan = batch.plan;
-    let mut positions = Vec::new();
-    let mut first_answers = Vec::new();
-    for (at, outcomes) in batch.outcomes.iter().enumerate().rev() {
-        if let Some(answer) = outcomes.answer_of(place)
-            && outcomes.reason_to_drop(plan, &batch.inputs[at]).is_none()
-        {
-            positions.push(at);
-            first_answers.push(answer);
-        }
-    }
-    let compare = |asked: usize, observation| {
-        let input = &batch.inputs[positions[asked]];
-        Ok(check_repeats(
-            plan,
-            input,
-            first_answers[asked],
-            observation,
-        ))
-    };
-    let questions = batch.questions_at(&positions);
-    let repeats = member.second.ask_all(&questions, compare).await?;
-    for (&at, repeated) in positions.iter().zip(repeats) {
-        if let Err(reason) = repeated {
-            batch.outcomes[at].set(place, Err(reason));
-        }
-    }
-    Ok(())
 }
 
 impl<'a> Batch<'a> {

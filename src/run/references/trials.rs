@@ -6,12 +6,13 @@
 //! fall to the candidate can be worked out, and the reference is given enough trials to make that
 //! chance small.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use holdout_core::cases::{CaseId, CaseSet, expectation_of};
 use holdout_core::inspect;
+use holdout_core::inspect::scenarios::{Difference, difference};
 use holdout_core::plan::Expectation;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::error::RunError;
@@ -68,6 +69,9 @@ pub(super) const STAGES: [Stage; 4] = [
 pub(super) struct Trials {
     pub(super) case_set: Arc<CaseSet>,
     pub(super) cases: Vec<CaseId>,
+    /// The least by which a service of the candidate's has differed. A reference that differs by
+    /// less, as when its clock ticks, does not explain that.
+    least_difference: Mutex<Difference>,
 }
 
 /// How a trial ended, from best to worst.
@@ -90,6 +94,14 @@ enum Side {
 }
 
 impl Trials {
+    pub(super) fn new(case_set: Arc<CaseSet>, cases: Vec<CaseId>) -> Self {
+        Self {
+            case_set,
+            cases,
+            least_difference: Mutex::new(Difference::Form),
+        }
+    }
+
     /// Runs `count` trials of the candidate, and gives the number that had a wrong answer.
     pub(super) async fn of_candidate(
         &self,
@@ -167,12 +179,33 @@ impl Trials {
             };
             let case_set = Arc::clone(&self.case_set);
             // Comparing can be made to take long, and deadlines and signals must not wait for that.
-            let trial = blocking(move || Ok(compare(&case_set, id, answer))).await?;
+            let trial = if let Answer::Scenario(seen) = answer {
+                let found = blocking(move || Ok(difference(case_set.case(id), &seen))).await?;
+                self.weigh(found, side)
+            } else {
+                blocking(move || Ok(compare(&case_set, id, answer))).await?
+            };
             if trial != Trial::Same {
                 return Ok(trial);
             }
         }
         Ok(Trial::Same)
+    }
+
+    /// Says whether a service's difference counts. The candidate's trials must come first.
+    fn weigh(&self, found: Difference, side: Side) -> Trial {
+        let mut least = self
+            .least_difference
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if side == Side::Candidate && found != Difference::None {
+            *least = found.min(*least);
+        }
+        if found < *least {
+            Trial::Same
+        } else {
+            Trial::Differs
+        }
     }
 
     /// Gives a case's question, with the target that this side has for it.

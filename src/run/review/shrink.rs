@@ -24,6 +24,8 @@ use crate::run::session::Session;
 
 /// The time for shrinking the failures of one visibility, unless the launcher sets another.
 const DEFAULT_TIME: Duration = Duration::from_secs(20);
+/// Each try of a scenario takes seconds.
+const DEFAULT_TIME_FOR_SERVICE: Duration = Duration::from_secs(60);
 /// The most groups that get a counterexample. More would leave each too little time.
 const MOST_GROUPS: usize = 4;
 
@@ -98,7 +100,11 @@ impl Session<'_> {
         }
         let _silence = self.run.silence_if_hidden(self.journal, visibility);
         let reference_set = ReferenceSet::new(references);
-        let end = Instant::now() + self.run.options.shrink_time.unwrap_or(DEFAULT_TIME);
+        let default_time = match self.plan().setting.service {
+            Some(_) => DEFAULT_TIME_FOR_SERVICE,
+            None => DEFAULT_TIME,
+        };
+        let end = Instant::now() + self.run.options.shrink_time.unwrap_or(default_time);
         for (done, &failure) in failures.iter().enumerate() {
             self.emit(Event::Stage("shrinking a failure"));
             let time_left = end.saturating_duration_since(Instant::now());

@@ -28,8 +28,8 @@ pub(crate) fn count_if_irrelevant(plan: &Plan, tree: &Tree, base: &Tree) -> Opti
     if changed.is_empty() {
         return None;
     }
-    // A build or a test runner may read any file without naming it.
-    if (plan.build.is_some() || plan.has_split_tests())
+    // A build, a test runner or a web framework may read any file without naming it.
+    if (plan.build.is_some() || plan.has_split_tests() || plan.setting.service.is_some())
         && !changed.iter().all(|path| is_prose(path))
     {
         return None;

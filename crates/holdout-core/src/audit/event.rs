@@ -19,6 +19,7 @@ pub(crate) enum AuditedEvent {
     Bound(Digest),
     Proved,
     ReferenceAnswered(CaseId),
+    Reread(CaseId),
     Rechecked(Vec<CaseId>),
     Asked(AskedCase),
     /// It holds the position of the group.
@@ -56,6 +57,7 @@ impl AuditedEvent {
             Event::Merged { .. } => Self::Merged,
             Event::Bound(binding) => Self::Bound(binding.tree),
             Event::Proved(_) => Self::Proved,
+            Event::ReferenceAnswered(answers) if answers.is_reread => Self::Reread(answers.id),
             Event::ReferenceAnswered(answers) => Self::ReferenceAnswered(answers.id),
             Event::Rechecked { cases, .. } => Self::Rechecked(cases.clone()),
             Event::Asked {

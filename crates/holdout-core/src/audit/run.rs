@@ -66,6 +66,7 @@ impl Audit {
             AuditedEvent::Bound(tree) => set_once(&mut self.host.tree, tree)?,
             AuditedEvent::Proved => set_once(&mut self.host.proved_at, at)?,
             AuditedEvent::ReferenceAnswered(id) => self.see_reference_answers(case_set, id)?,
+            AuditedEvent::Reread(id) => self.see_rereading(id)?,
             AuditedEvent::Rechecked(ids) => self.see_recheck(case_set.plan(), &ids)?,
             AuditedEvent::Asked(asked) => self.see_case(case_set, &asked, at)?,
             AuditedEvent::Tests(group, step) => self.see_tests(case_set.plan(), group, step)?,
@@ -141,6 +142,17 @@ impl Audit {
         }
         if !self.share().owns(id) {
             return Err(EvidenceFlaw::ForeignCase);
+        }
+        Ok(())
+    }
+
+    /// A scenario's references may be asked again only before the candidate's answer is entered.
+    fn see_rereading(&self, id: CaseId) -> Audited {
+        if !self.share().owns(id) {
+            return Err(EvidenceFlaw::ForeignCase);
+        }
+        if self.is_merged || self.taken_for_candidate(id).is_some() {
+            return Err(EvidenceFlaw::Reordered);
         }
         Ok(())
     }

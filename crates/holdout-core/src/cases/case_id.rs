@@ -4,7 +4,7 @@ use std::fmt;
 
 use holdout_protocol::question::Visibility;
 
-use crate::plan::{Case, Expectation, GroupKind, Plan};
+use crate::plan::{Case, GroupKind, Plan};
 
 /// A case's place in its plan, written `GROUP:INDEX`. It does not depend on the order of the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,7 +57,7 @@ impl CaseId {
 
     /// Tells whether the case gets its expectation from a reference.
     pub fn needs_reference(self, plan: &Plan) -> bool {
-        matches!(self.planned(plan).expectation, Expectation::Awaited)
+        self.planned(plan).expectation.awaits_reference()
     }
 }
 

@@ -27,6 +27,8 @@ pub struct ResolvedCase {
     parent: Option<usize>,
     /// Whether every reference refused the input.
     is_error: bool,
+    /// Whether the references were asked again, and these answers take the place of the first.
+    is_reread: bool,
 }
 
 impl ResolvedCase {
@@ -38,7 +40,12 @@ impl ResolvedCase {
             case: Arc::new(answers.case(plan)?),
             parent: answers.draft.as_ref().and_then(|draft| draft.parent),
             is_error: answers.answers.iter().all(Answer::is_error),
+            is_reread: answers.is_reread,
         })
+    }
+
+    fn has_input_of(&self, other: &Self) -> bool {
+        self.case.has_baseline() && self.case.question == other.case.question
     }
 }
 
@@ -83,11 +90,15 @@ impl CaseSet {
         !id.needs_reference(&self.plan) || self.resolved.contains_key(&id)
     }
 
-    /// Adds a case that waited for its references. Gives false if it was not waiting, because an
-    /// expectation is never replaced.
+    /// Adds a case that waited for its references. Gives false if it was not waiting. Only a
+    /// scenario's expectation is ever replaced, and only once, when its references are asked again.
     #[must_use]
     pub fn add(&mut self, resolved: ResolvedCase) -> bool {
-        if self.is_ready(resolved.id) {
+        let is_due = match self.resolved.get(&resolved.id) {
+            Some(first) => resolved.is_reread && !first.is_reread && first.has_input_of(&resolved),
+            None => !resolved.is_reread && resolved.id.needs_reference(&self.plan),
+        };
+        if !is_due {
             return false;
         }
         self.resolved.insert(resolved.id, resolved);

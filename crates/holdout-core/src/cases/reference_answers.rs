@@ -4,13 +4,15 @@
 use std::sync::Arc;
 
 use holdout_protocol::answer::Answer;
+use holdout_protocol::http::Scenario;
 use holdout_protocol::question::{Input, Question};
 use holdout_protocol::value::Value;
 
 use super::case_id::CaseId;
 use super::expectation::ExpectationRules;
+use crate::compare::scenario::Baseline;
 use crate::inputs::Draft;
-use crate::plan::{Case, Check, Comparison, Expectation, Plan};
+use crate::plan::{Case, Check, Comparison, Expectation, Plan, ScenarioExpectation, StepCheck};
 
 /// What the references answered to the input of one case.
 #[derive(Clone)]
@@ -23,6 +25,8 @@ pub struct ReferenceAnswers {
     /// Whether the answers are whole forms, which are compared strictly. A record may have plain
     /// ones, which its run compared loosely.
     pub is_whole: bool,
+    /// Whether these are a scenario's first answers together with those of a later time.
+    pub is_reread: bool,
 }
 
 impl ReferenceAnswers {
@@ -33,6 +37,7 @@ impl ReferenceAnswers {
             draft,
             answers: Vec::new(),
             is_whole: true,
+            is_reread: false,
         }
     }
 
@@ -72,7 +77,10 @@ impl ReferenceAnswers {
         };
         let mut expectations = Vec::new();
         for answer in &self.answers {
-            expectations.push(rules.expectation(&question.input, answer)?);
+            expectations.push(match &question.input {
+                Input::Scenario(scenario) => self.scenario_expectation(plan, scenario, answer)?,
+                input => rules.expectation(input, answer)?,
+            });
         }
         let case = Case::new(question, any_of(expectations)?, Arc::new(comparison));
         let planned = self.id.planned(plan);
@@ -81,6 +89,45 @@ impl ReferenceAnswers {
             expected_calls: planned.expected_calls.clone(),
             ..case
         })
+    }
+
+    /// Gives the check of each step of the case's scenario. A generated one is all compared with
+    /// the references, and ignores what any step of its parent does.
+    pub fn step_checks(&self, plan: &Plan, scenario: &Scenario) -> Arc<[StepCheck]> {
+        let model = self.model(plan);
+        let written = match &model.expectation {
+            Expectation::Scenario(expectation) => Arc::clone(&expectation.steps),
+            _ => Arc::default(),
+        };
+        if self.draft.is_none() {
+            return written;
+        }
+        let mut comparison = Comparison::clone(&model.comparison);
+        comparison
+            .ignore
+            .extend(written.iter().flat_map(|it| it.comparison.ignore.clone()));
+        comparison.unordered |= written.iter().any(|it| it.comparison.unordered);
+        let comparison = Arc::new(comparison);
+        let check = |_| StepCheck {
+            uses_reference: true,
+            comparison: Arc::clone(&comparison),
+            ..StepCheck::default()
+        };
+        scenario.steps.iter().map(check).collect()
+    }
+
+    fn scenario_expectation(
+        &self,
+        plan: &Plan,
+        scenario: &Scenario,
+        answer: &Answer,
+    ) -> Option<Expectation> {
+        let steps = self.step_checks(plan, scenario);
+        let baseline = Baseline::of(scenario, &steps, answer.transcripts()).ok()?;
+        Some(Expectation::Scenario(Box::new(ScenarioExpectation {
+            steps,
+            baseline: Some(baseline),
+        })))
     }
 
     /// Gives the case whose target and comparison apply: the draft's parent if it has one, and

@@ -26,6 +26,7 @@ fn reference_answers(answers: Vec<Answer>) -> ReferenceAnswers {
         id: FIRST,
         draft: None,
         is_whole: true,
+        is_reread: false,
         answers,
     }
 }
@@ -134,6 +135,7 @@ fn a_generated_step_is_compared_if_written_ones_of_its_name_are_and_none_loosely
         id: CaseId { group: 0, index: 1 },
         draft: Some(draft),
         is_whole: true,
+        is_reread: false,
         answers: vec![steps(&["1"; 5])],
     };
     let expected = "{steps:[{get:checked,expected:1},{get:checked,expected:1},\

@@ -1,12 +1,14 @@
 //! Checks one answer against one expectation.
 
 use holdout_protocol::answer::{Answer, CommandResult, Reply, Thrown};
+use holdout_protocol::question::Input;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::instance::flattened;
 use holdout_protocol::value::tagged::Tagged;
 use holdout_protocol::value::{Secrets, Value, tagged};
 
 use super::equal::equal;
+use super::scenario;
 use crate::failure::{Mismatch, Part};
 use crate::plan::{
     Case, Check, CommandExpectation, Comparison, Exemplars, Expectation, JUDGED_BYTES,
@@ -20,6 +22,7 @@ type Checked = Result<(), Box<Mismatch>>;
 /// from the expectation too, and the result is then good only for showing.
 pub fn check(case: &Case, runtime: Runtime, answer: Answer, lost_secrets: &Secrets) -> Checked {
     let checker = Checker {
+        input: &case.question.input,
         comparison: &case.comparison,
         runtime,
         lost_secrets,
@@ -28,6 +31,7 @@ pub fn check(case: &Case, runtime: Runtime, answer: Answer, lost_secrets: &Secre
 }
 
 struct Checker<'a> {
+    input: &'a Input,
     comparison: &'a Comparison,
     runtime: Runtime,
     lost_secrets: &'a Secrets,
@@ -52,6 +56,10 @@ impl Checker<'_> {
             (Expectation::Command(accepted), Answer::Command(result)) => {
                 any_passes(accepted.iter().map(|wanted| self.command(wanted, &result)))
             }
+            (Expectation::Scenario(wanted), Answer::Scenario(transcript)) => match self.input {
+                Input::Scenario(steps) => scenario::check(wanted, steps, &transcript),
+                _ => Err(Mismatch::missing_part()),
+            },
             (Expectation::Judged(exemplars), answer) => self.can_be_judged(exemplars, answer),
             (Expectation::Either(accepted), answer) => {
                 any_passes(accepted.iter().map(|one| self.answer(one, answer.clone())))

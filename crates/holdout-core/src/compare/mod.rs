@@ -9,6 +9,7 @@
 //! | `normal`, `normalise` | turn a value into the form that is compared |
 //! | `equal`, `instances` | decide whether two values are equal |
 //! | `shape`, `matching` | pair up the items of lists whose order does not matter |
+//! | `scenario/` | checks a service's responses |
 //! | `calls`, `call_arguments` | check the tool calls of a case |
 //! | `replies` | chooses the scripted reply to a tool call |
 //! | `call_pairing`, `call_index`, `number_tree` | find quickly which wanted call a call fits |
@@ -26,6 +27,7 @@ mod normalise;
 mod number_tree;
 mod replies;
 mod result;
+pub(crate) mod scenario;
 mod shape;
 
 pub use self::answer::check;

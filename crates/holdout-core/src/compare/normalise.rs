@@ -37,7 +37,9 @@ struct Pass {
 impl Pass {
     fn normalise(&self, value: &Value) -> Option<Normal> {
         let is_plain_json = self.model.is_plain_json();
-        if !is_plain_json && let Some(tagged) = Tagged::of(value).ok()? {
+        if self.model.has_tags()
+            && let Some(tagged) = Tagged::of(value).ok()?
+        {
             return self.tagged(tagged, value);
         }
         Some(match value {

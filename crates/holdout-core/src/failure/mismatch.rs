@@ -6,6 +6,7 @@ use holdout_protocol::answer::{Answer, MismatchKind, Reply};
 use holdout_protocol::text::{ForeignText, shortened};
 use holdout_protocol::value::{Secrets, Value};
 
+use super::scenario::FailedStep;
 use crate::plan::{Check, Exemplars};
 
 /// How much is kept of what a schema objects to.
@@ -20,6 +21,8 @@ pub struct Mismatch {
     pub actual: Reply,
     /// What a schema objects to.
     pub violation: Option<String>,
+    /// It is `None` unless the answer is to a scenario.
+    pub step: Option<FailedStep>,
 }
 
 /// What a case expected, in a form that can be shown.
@@ -97,6 +100,7 @@ impl Mismatch {
             wanted: Wanted::Said(String::new()),
             actual: Reply::Unwritable(ForeignText::new(words)),
             violation: None,
+            step: None,
         })
     }
 
@@ -122,12 +126,13 @@ impl Mismatch {
             wanted: self.wanted.redacted(secrets),
             actual: self.actual.redacted(secrets),
             violation: violation.map(|text| shortened(&text, VIOLATION_BYTES)),
+            step: self.step.as_ref().map(|step| step.redacted(secrets)),
         })
     }
 
     /// Works out in which way the reply is wrong. Of a large result, only the start of its text is
     /// kept.
-    fn new(wanted: Wanted, actual: Reply, violation: Option<String>) -> Box<Self> {
+    pub(super) fn new(wanted: Wanted, actual: Reply, violation: Option<String>) -> Box<Self> {
         let kind = match (&actual, &wanted) {
             (Reply::Returned(_), _) | (Reply::Threw(_), Wanted::Throw { .. }) => {
                 MismatchKind::Result
@@ -147,6 +152,7 @@ impl Mismatch {
             wanted,
             actual,
             violation,
+            step: None,
         })
     }
 }

@@ -9,12 +9,14 @@
 //! |---|---|
 //! | `failed_case` | gathers all that there is to say about one case |
 //! | `mismatch` | says where an answer falls short, and what was wanted there |
+//! | `scenario` | does the same for a step of a scenario |
 //! | `calls` | puts tool calls, and what is wrong with them, into words |
 //! | `timeline` | lays the expected tool calls beside the observed ones |
 
 mod calls;
 mod failed_case;
 mod mismatch;
+pub(crate) mod scenario;
 mod timeline;
 
 pub(crate) use self::calls::CallPair;

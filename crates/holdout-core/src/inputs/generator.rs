@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::question::Input;
 
+use super::openapi::Api;
 use super::pieces::Pieces;
 use super::rules::Rules;
 use super::seeded_rng::SeededRng;
@@ -28,6 +29,8 @@ pub struct Generator<'a> {
     pieces: BTreeMap<usize, Pieces<'a>>,
     /// The digests of the written cases' inputs.
     written: HashSet<Digest>,
+    /// The description from which whole scenarios are drawn.
+    api: Option<&'a Api>,
 }
 
 /// A written case that new ones may be made from.
@@ -76,7 +79,12 @@ impl<'a> Generator<'a> {
             models: models.copied().collect(),
             pieces: pieces_by_family(&seed_cases),
             written: written.collect(),
+            api: None,
         }
+    }
+
+    pub fn with_api(self, api: Option<&'a Api>) -> Self {
+        Self { api, ..self }
     }
 
     /// Gives the input's digest, unless a written case has that input.
@@ -103,7 +111,12 @@ impl<'a> Generator<'a> {
             };
             let uses_schemas =
                 !self.rules.shapes.is_empty() && (round >= TRIES / 2 || rng.one_in(8));
-            let draft = if uses_schemas || self.parents.is_empty() {
+            let api = self
+                .api
+                .filter(|_| self.parents.is_empty() || rng.one_in(2));
+            let draft = if let Some(api) = api {
+                self.draw_scenario(api, index + attempt as usize, rng)
+            } else if uses_schemas || self.parents.is_empty() {
                 self.sample(rng)
             } else {
                 self.vary(self.parents[turn % self.parents.len()], rng)
@@ -118,6 +131,21 @@ impl<'a> Generator<'a> {
             }
         }
         repeat
+    }
+
+    /// Most scenarios start as a written one does, which is how they sign in.
+    fn draw_scenario(&self, api: &Api, turn: usize, rng: &mut SeededRng) -> Option<Draft> {
+        let model = rng.pick(&self.models).filter(|_| !rng.one_in(8));
+        let start = match model.map(|model| model.input) {
+            Some(Input::Scenario(scenario)) => Some(&**scenario),
+            _ => None,
+        };
+        // The seed shifts the turns, so that few cases do not always meet the same operations.
+        let shift = usize::from(u16::from_be_bytes([self.seed.0[0], self.seed.0[1]]));
+        Some(Draft {
+            parent: model.map(|model| model.number),
+            input: Input::Scenario(Box::new(api.draw(turn + shift, start, rng)?)),
+        })
     }
 
     fn vary(&self, parent: SeedCase<'_>, rng: &mut SeededRng) -> Option<Draft> {

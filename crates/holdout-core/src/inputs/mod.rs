@@ -21,6 +21,7 @@
 //! | `shape.rs` | defines a [`Shape`], which draws until a value is valid |
 //! | `rules.rs` | holds the [`Rules`] that every input of a group must keep |
 //! | `mutate.rs` | varies a written case |
+//! | `openapi/` | draws scenarios from a service's description |
 //! | `generator.rs` | defines the [`Generator`], which chooses between varying and drawing |
 //! | `shrink.rs` | defines the [`Shrinker`], which offers smaller forms of a failing input |
 
@@ -29,6 +30,7 @@ mod generator;
 mod keywords;
 mod mutate;
 mod numbers;
+mod openapi;
 mod parts;
 mod pattern;
 mod pieces;
@@ -43,6 +45,7 @@ mod text;
 
 pub use self::generator::{Draft, Generator, SeedCase};
 pub use self::mutate::can_vary;
+pub use self::openapi::Api;
 pub use self::parts::{Place, Slot, digest, size};
 pub use self::rules::Rules;
 pub use self::shape::Shape;

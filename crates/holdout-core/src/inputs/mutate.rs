@@ -24,7 +24,7 @@ pub fn can_vary(input: &Input) -> bool {
             !(command.args.is_empty() && command.stdin.is_empty() && command.files.is_empty())
         }
         Input::Steps { .. } => true,
-        Input::Call { .. } => !parts::of(input).is_empty(),
+        Input::Call { .. } | Input::Scenario(_) => !parts::of(input).is_empty(),
     }
 }
 

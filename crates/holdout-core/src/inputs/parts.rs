@@ -1,9 +1,12 @@
 //! An input as a flat list of parts, whatever its runtime. A part is one argument, a command's
-//! stdin, or one of its files.
+//! stdin, one of its files, or the JSON or a field of a request.
 
 use holdout_protocol::digest::Digest;
+use holdout_protocol::http::{Body, Request};
 use holdout_protocol::question::{Arguments, CommandInput, Input, WORD_BYTES};
 use holdout_protocol::value::{Text, Value, repeated_key, tagged};
+
+use crate::plan::written_scenario;
 
 /// Where a part stands in an input.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +38,9 @@ impl From<Slot> for Place {
 /// names of its arguments and steps.
 pub fn digest(input: &Input) -> Digest {
     let mut lines = vec![input.described()];
+    if let Input::Scenario(scenario) = input {
+        lines.push(Value::object(written_scenario(scenario, &[])).to_json());
+    }
     if let Input::Steps { steps, .. } = input {
         for step in steps {
             lines.push(match &step.arguments {
@@ -51,6 +57,8 @@ pub fn digest(input: &Input) -> Digest {
 pub fn size(input: &Input) -> usize {
     let steps = match input {
         Input::Steps { steps, .. } => steps.len(),
+        // One request fewer is worth more than any shorter text.
+        Input::Scenario(scenario) => 1000 * scenario.steps.len(),
         Input::Call { .. } | Input::Command(_) => 0,
     };
     let bytes: usize = of(input)
@@ -74,6 +82,10 @@ pub(super) fn of(input: &Input) -> Vec<(Place, Value)> {
             parts
         }
         Input::Command(command) => of_command(command),
+        Input::Scenario(scenario) => {
+            let requests = scenario.steps.iter().map(|step| &step.request);
+            requests.flat_map(of_request).collect()
+        }
     }
 }
 
@@ -91,6 +103,11 @@ pub(super) fn replaced(input: &Input, values: Vec<Value>) -> Option<Input> {
             }
         }
         Input::Command(command) => fill_command(command, &mut values)?,
+        Input::Scenario(scenario) => {
+            for step in &mut scenario.steps {
+                fill_request(&mut step.request, &mut values)?;
+            }
+        }
     }
     Some(input)
 }
@@ -148,6 +165,46 @@ fn of_command(command: &CommandInput) -> Vec<(Place, Value)> {
         parts.push((place, tagged::text_or_bytes(content)));
     }
     parts
+}
+
+/// Gives the fields of a request's query and form, and then its JSON.
+fn of_request(request: &Request) -> Vec<(Place, Value)> {
+    let place = |slot| Place {
+        step: Some(format!("{} {}", request.method, request.path)),
+        slot,
+    };
+    let mut fields = Vec::from_iter(&request.query);
+    if let Some(Body::Form(form)) = &request.body {
+        fields.extend(form);
+    }
+    let mut parts = Vec::new();
+    for (name, value) in fields {
+        parts.push((
+            place(Slot::Kwarg(name.as_str().into())),
+            value.as_str().into(),
+        ));
+    }
+    if let Some(Body::Json(json)) = &request.body {
+        parts.push((place(Slot::Arg(0)), json.clone()));
+    }
+    parts
+}
+
+fn fill_request(request: &mut Request, values: &mut impl Iterator<Item = Value>) -> Option<()> {
+    let mut fields = Vec::from_iter(&mut request.query);
+    let mut json = None;
+    match &mut request.body {
+        Some(Body::Form(form)) => fields.extend(form),
+        Some(Body::Json(own)) => json = Some(own),
+        _ => {}
+    }
+    for (_, value) in fields {
+        *value = values.next()?.as_str()?.to_owned();
+    }
+    if let Some(json) = json {
+        *json = values.next()?;
+    }
+    Some(())
 }
 
 fn fill_arguments(

@@ -29,6 +29,9 @@ impl<'a> Rules<'a> {
 
     /// Tells whether every part of an input fits the runtime, and is valid under its schema.
     pub(super) fn allow(self, input: &Input) -> bool {
+        if matches!(input, Input::Scenario(scenario) if !scenario.is_complete()) {
+            return false;
+        }
         parts::of(input).iter().all(|(place, value)| {
             check_value(value, self.runtime, ValueRole::Drawn).is_ok()
                 && self.shape(place).is_none_or(|shape| shape.admits(value))

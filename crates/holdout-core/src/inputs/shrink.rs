@@ -119,15 +119,13 @@ fn complexity(input: &Input) -> Complexity {
 /// changed, outermost first.
 fn cuts(input: &Input, rules: Rules<'_>) -> Vec<Cut> {
     let mut cuts = Vec::new();
-    if let Input::Steps { steps, .. } = input {
-        let leaves_a_step = |span: &Range<usize>| span.len() < steps.len();
-        cuts.extend(
-            spans(steps.len())
-                .into_iter()
-                .filter(leaves_a_step)
-                .map(Cut::Steps),
-        );
-    }
+    let steps = match input {
+        Input::Steps { steps, .. } => steps.len(),
+        Input::Scenario(scenario) => scenario.steps.len(),
+        Input::Call { .. } | Input::Command(_) => 0,
+    };
+    let spans_of_steps = spans(steps).into_iter().filter(|span| span.len() < steps);
+    cuts.extend(spans_of_steps.map(Cut::Steps));
     for (part, (place, whole)) in parts::of(input).iter().enumerate() {
         if rules.lets_vary(place) {
             site::walk(part, whole, &mut |site, value| {
@@ -224,13 +222,13 @@ fn spans(length: usize) -> Vec<Range<usize>> {
 fn apply(input: &Input, cut: &Cut) -> Option<Input> {
     match cut {
         Cut::Steps(span) => {
-            let Input::Steps { arguments, steps } = input else {
-                return None;
-            };
-            Some(Input::Steps {
-                arguments: arguments.clone(),
-                steps: without(steps, span),
-            })
+            let mut smaller = input.clone();
+            match &mut smaller {
+                Input::Steps { steps, .. } => *steps = without(steps, span),
+                Input::Scenario(scenario) => scenario.steps = without(&scenario.steps, span),
+                Input::Call { .. } | Input::Command(_) => return None,
+            }
+            Some(smaller)
         }
         Cut::Items(site, span) => changed_at(input, site, |old| without_items(old, span)),
         Cut::Replace(site, new) => changed_at(input, site, |_| Some(new.clone())),

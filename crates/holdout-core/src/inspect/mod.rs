@@ -7,9 +7,10 @@
 //! |---|---|
 //! | `tally` | tells what became of a run and of its cases |
 //! | `answers` | compares an answer outside any tally |
+//! | `scenarios` | tells what a scenario's references have as noise |
 
 mod answers;
-
+pub mod scenarios;
 mod tally;
 
 pub use self::answers::{answer_unless_calls_failed, passes};

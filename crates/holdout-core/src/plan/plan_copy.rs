@@ -33,9 +33,10 @@ impl Plan {
         if list(&root, "cases").iter().any(names_ours) {
             return true;
         }
+        let has_our_service = root.get("service").is_some_and(names_ours);
         list(&root, "groups")
             .iter()
-            .any(|group| names_ours(group) && has_hidden_case(group))
+            .any(|group| (has_our_service || names_ours(group)) && has_hidden_case(group))
     }
 
     fn targets_of_hidden_cases(&self) -> Vec<&Target> {

@@ -10,6 +10,7 @@ use holdout_protocol::value::{Value, tagged};
 use super::model::{
     Case, Check, CommandExpectation, Comparison, Expectation, ExpectedCall, ExpectedCalls, Plan,
 };
+use super::write_scenario::written_scenario;
 
 /// A key of a plan's object, with its value.
 type Field = (&'static str, Value);
@@ -44,18 +45,23 @@ impl Case {
             case.push(("compare", Value::object(compare)));
         }
 
-        let target = match &*self.question.target {
-            Target::Export { module, .. } => ("module", module.as_str().into()),
-            Target::Command(words) => ("command", string_list(words)),
-        };
+        let mut group = vec![("name", "case".into())];
+        match &*self.question.target {
+            Target::Export { module, .. } => group.push(("module", module.as_str().into())),
+            Target::Command(_) if plan.setting.service.is_some() => {}
+            Target::Command(words) => group.push(("command", string_list(words))),
+        }
+        // A reference's noise cannot be written down, so the base is asked again.
+        if self.has_baseline() {
+            group.push(("reference", Value::object([("rev", "base".into())])));
+        }
         let timeout = Value::Float(self.question.timeout.as_secs_f64());
-        let group = Value::object([
-            ("name", "case".into()),
-            target,
+        group.extend([
             ("public", Value::Bool(true)),
             ("case_timeout_secs", timeout),
             ("cases", Value::from_iter([Value::object(case)])),
         ]);
+        let group = Value::object(group);
 
         let mut fields = vec![("protocol".into(), plan.protocol.name().into())];
         fields.extend(plan.written_settings.iter().cloned());
@@ -104,6 +110,10 @@ fn input_and_expectation(input: &Input, expectation: &Expectation) -> Vec<Field>
             nonempty_arguments(arguments)
         }
         Input::Command(input) => command_input(input),
+        Input::Scenario(scenario) => match expectation {
+            Expectation::Scenario(expected) => written_scenario(scenario, &expected.steps),
+            _ => written_scenario(scenario, &[]),
+        },
     };
     if let Input::Steps { steps, .. } = input {
         fields.push(("steps", written_steps(steps, expectation)));

@@ -17,6 +17,7 @@ pub enum Cause {
     WrongCalls,
     TestFailed,
     UnwritableResult,
+    SideContainerFailed,
     Crashed,
     OutOfMemory,
     TimedOut,
@@ -32,13 +33,14 @@ impl Cause {
             Status::Passed => return None,
             Status::NotRun | Status::Incomplete(NoAnswer::CutShort) => Self::NotRun,
             Status::Failed(MismatchKind::Calls) => Self::WrongCalls,
-            Status::Failed(MismatchKind::Result) => Self::WrongResult,
+            Status::Failed(MismatchKind::Result | MismatchKind::Response) => Self::WrongResult,
             Status::Failed(MismatchKind::UnexpectedThrow) | Status::Incomplete(NoAnswer::Threw) => {
                 Self::UnexpectedThrow
             }
             Status::Failed(MismatchKind::Unwritable) | Status::Incomplete(NoAnswer::NotJson) => {
                 Self::UnwritableResult
             }
+            Status::Incomplete(NoAnswer::SideContainerFailed) => Self::SideContainerFailed,
             Status::Incomplete(NoAnswer::Crashed) => Self::Crashed,
             Status::Incomplete(NoAnswer::OutOfMemory) => Self::OutOfMemory,
             Status::Incomplete(NoAnswer::TimedOut) => Self::TimedOut,
@@ -67,6 +69,7 @@ impl Cause {
             Self::TestFailed => "failed",
             Self::UnexpectedThrow => "unexpected throw",
             Self::UnwritableResult => "unwritable result",
+            Self::SideContainerFailed => "side container failed",
             Self::Crashed => "crashed or exited",
             Self::OutOfMemory => "out of memory",
             Self::TimedOut => "timed out",

@@ -4,11 +4,13 @@
 use holdout_protocol::answer::{Assertion, Malformed, NoAnswer};
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::proof::{CanaryResult, Proof};
+use holdout_protocol::question::Visibility;
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::text::{counted, one_line};
 
 use super::naming::label;
 use crate::cases::CaseId;
+use crate::inspect::scenarios::steps_that_expect_captures;
 use crate::plan::Plan;
 use crate::verdict::{Counts, Status};
 
@@ -63,13 +65,23 @@ pub(super) fn suite_failed(code: i64) -> RunError {
 }
 
 /// Explains a `holdout-v1` run in which no case was wrong, but some have no answer.
-pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> RunError {
-    let cases = match counts {
-        Some(counts) => counted(counts.planned - counts.completed, "case"),
-        None => "at least one case".to_owned(),
-    };
+pub(super) fn unanswered(reason: Reason, counts: Option<Counts>, runtime: Runtime) -> RunError {
+    let is_service = runtime.sends_requests();
     let (why, advice) = match reason {
         Reason::BuildFailed => ("The build failed", "Fix the build; its log is shown here."),
+        Reason::LoadFailed if is_service => (
+            "The service did not become ready",
+            "Fix the error shown here. If it only starts slowly, raise service.ready_timeout_secs \
+             in the plan.",
+        ),
+        Reason::InvalidResponse if is_service => (
+            "A response was broken, was too large, or led away from the service",
+            "The service must answer in HTTP/1.1, with at most 4 MiB, and name no other address.",
+        ),
+        Reason::ExecutionFailed if is_service => (
+            "The service or a side container ended, hung or gave no usable response",
+            "Make it answer every request.",
+        ),
         Reason::LoadFailed => (
             "Code that the plan calls is missing or does not load",
             "Fix the error shown here. If loading ran out of time, make it quicker or raise \
@@ -94,13 +106,27 @@ pub(super) fn unanswered(reason: Reason, counts: Option<Counts>) -> RunError {
             "Make it return or throw for every input.",
         ),
     };
-    let cause = format!("{why}, which left {cases} without an answer.");
+    let cause = left_unanswered(why, counts);
     if matches!(reason, Reason::BuildFailed | Reason::LoadFailed) {
         // The log of that failure is public, so there is nothing to reveal.
         RunError::new(reason, cause, advice)
     } else {
         RunError::new(reason, cause, format!("{advice} {REVEAL}"))
     }
+}
+
+pub(super) fn side_container_failed(counts: Option<Counts>) -> RunError {
+    let cause = left_unanswered("A side container of the service ended", counts);
+    let advice = format!("Read its log, and check its limits in the plan. {REVEAL}");
+    RunError::new(Reason::ExecutionFailed, cause, advice)
+}
+
+fn left_unanswered(why: &str, counts: Option<Counts>) -> String {
+    let cases = match counts {
+        Some(counts) => counted(counts.planned - counts.completed, "case"),
+        None => "at least one case".to_owned(),
+    };
+    format!("{why}, which left {cases} without an answer.")
 }
 
 /// Names the limit on size that a `holdout-v1` case exceeded, if that is why it has no answer.
@@ -212,5 +238,25 @@ pub(super) fn unsupported_canaries(proof: &Proof) -> Option<String> {
         "{} of the sandbox's {} canaries are unsupported: {why}.",
         unsupported.len(),
         proof.canaries.len()
+    ))
+}
+
+/// Makes the note on steps whose expected value is in part the service's own word, if there are any.
+pub(super) fn expected_captures(plan: &Plan) -> Option<String> {
+    let count_in = |visibility| -> usize {
+        let cases = plan
+            .cases()
+            .filter(|it| it.question.visibility == visibility);
+        cases.map(steps_that_expect_captures).sum()
+    };
+    let steps = match (count_in(Visibility::Public), count_in(Visibility::Hidden)) {
+        (0, 0) => return None,
+        (public, 0) => counted(public, "step"),
+        (0, _) => "some hidden steps".to_owned(),
+        (public, _) => format!("{} and some hidden ones", counted(public, "public step")),
+    };
+    Some(format!(
+        "In {steps}, a value is expected that was captured from the service itself. Such a check \
+         shows only that the service agrees with itself."
     ))
 }

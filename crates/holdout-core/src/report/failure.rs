@@ -18,7 +18,7 @@ use crate::cases::{CaseId, CaseSet};
 use crate::changes::OwnFailure;
 use crate::details::KEPT_FAILURES;
 use crate::failure::{Failure, Mismatch};
-use crate::plan::{Case, GroupKind, Plan};
+use crate::plan::{Case, GroupKind, Plan, Reference};
 use crate::verdict::{SplitTest, Status, Tally, TestGroup};
 
 /// How many generated failures without a counterexample are shown for one group.
@@ -119,7 +119,7 @@ impl FailureView {
             view.counterexample = Some(Counterexample::new(tally.plan(), case, failure));
             smallest_case = case;
         }
-        view.reproduction = reproduction(tally, smallest_case);
+        view.reproduction = reproduction(tally, id, smallest_case);
         if tally.details().base_compared {
             view.fails_on_base = tally.fails_on_base(id);
         }
@@ -145,6 +145,8 @@ impl FailureView {
             Some(Reply::Threw(thrown) | Reply::NotCalled(thrown)) => thrown.stack.escaped(),
             _ => String::new(),
         };
+        let step = mismatch.and_then(|mismatch| mismatch.step.as_ref());
+        let output = step.map(|it| &it.log).or(failure.map(|it| &it.output));
         let calls = match failure.and_then(|failure| failure.timeline.as_ref()) {
             Some(timeline) => timeline::render(timeline, status),
             None => String::new(),
@@ -159,15 +161,13 @@ impl FailureView {
             advisory: id.kind(plan) == GroupKind::AdvisoryJudge,
             cause: Cause::of(status).unwrap_or(Cause::NotRun),
             part: one_line(part.unwrap_or_default()),
-            call: escaped_call(plan, case_set.case(id)),
+            call: escaped_call(plan, case_set.case(id), mismatch),
             expected: described(mismatch, mismatch::expected),
             actual,
             difference: described(mismatch, mismatch::difference),
             location: location(&stack),
             stack,
-            output: failure
-                .map(|failure| failure.output.escaped())
-                .unwrap_or_default(),
+            output: output.map(ForeignText::escaped).unwrap_or_default(),
             calls,
             counterexample: None,
             reproduction: None,
@@ -312,7 +312,7 @@ impl Counterexample {
     fn new(plan: &Plan, case: &Case, failure: &Failure) -> Self {
         let mismatch = failure.mismatch.as_deref();
         Self {
-            call: escaped_call(plan, case),
+            call: escaped_call(plan, case, mismatch),
             expected: described(mismatch, mismatch::expected),
             actual: described(mismatch, mismatch::actual),
         }
@@ -321,7 +321,11 @@ impl Counterexample {
 
 /// Gives a command only for a public case that is compared. The command spells the whole case out,
 /// and has no judge in it.
-fn reproduction(tally: &Tally, case: &Case) -> Option<Reproduction> {
+fn reproduction(tally: &Tally, id: CaseId, case: &Case) -> Option<Reproduction> {
+    let reference = tally.plan().groups[id.group].reference.as_ref();
+    if case.has_baseline() && !reference.is_some_and(Reference::is_the_base) {
+        return None;
+    }
     let is_judged = case.expectation.exemplars().is_some();
     if case.question.visibility != Visibility::Public || is_judged {
         return None;
@@ -329,8 +333,13 @@ fn reproduction(tally: &Tally, case: &Case) -> Option<Reproduction> {
     reproduce::command(tally.plan(), case, tally.binding()?, &tally.details().notes)
 }
 
-fn escaped_call(plan: &Plan, case: &Case) -> String {
-    ForeignText::new(call(&case.question, &plan.secrets)).escaped()
+/// Gives what the code was asked. Of a scenario that has a failing step, it gives the way there.
+fn escaped_call(plan: &Plan, case: &Case, mismatch: Option<&Mismatch>) -> String {
+    let text = match mismatch.and_then(|mismatch| mismatch.step.as_ref()) {
+        Some(step) => step.requests(),
+        None => call(&case.question, &plan.secrets),
+    };
+    ForeignText::new(text).escaped()
 }
 
 /// Describes one side of a mismatch, and escapes the text. Without a mismatch it is empty.

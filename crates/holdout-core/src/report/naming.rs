@@ -42,6 +42,7 @@ fn unredacted_call(question: &Question) -> String {
             let space = if input.args.is_empty() { "" } else { " " };
             format!("{}{space}{}", words.join(" "), question.input.described())
         }
+        (_, Input::Scenario(scenario)) => scenario.listed(),
         (target, _) => target.label(),
     }
 }

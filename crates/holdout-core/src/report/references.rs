@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::text::{counted, quoted};
+use holdout_protocol::text::{counted, quoted, shortened};
 
 use super::explain::REVEAL;
+use crate::cases;
 use crate::cases::CaseId;
 use crate::evidence::{Gaps, Steadiness};
+use crate::inspect::scenarios::noisy_places;
 use crate::plan::{Plan, Show};
 use crate::verdict::Tally;
 
@@ -61,6 +63,37 @@ pub(super) fn notes_on_gaps(tally: &Tally) -> Vec<String> {
     }
     let mut seen = BTreeSet::new();
     notes.retain(|note| seen.insert(note.clone()));
+    notes
+}
+
+/// Makes the notes that say which values of a service were compared only by their type.
+pub(super) fn notes_on_noise(tally: &Tally) -> Vec<String> {
+    let plan = tally.plan();
+    if !plan.setting.runtime.sends_requests() {
+        return Vec::new();
+    }
+    let mut notes = Vec::new();
+    for (position, group) in plan.groups.iter().enumerate() {
+        let public = cases::of_group(plan, position).filter(|id| id.is_public(plan));
+        let places = public.flat_map(|id| noisy_places(tally.case_set().case(id)));
+        let places = Vec::from_iter(places.collect::<BTreeSet<_>>());
+        if !places.is_empty() {
+            notes.push(format!(
+                "In the group {}, the reference's own answers differ in these places, so only \
+                 their form is compared: {}.",
+                quoted(&group.name),
+                shortened(&plan.secrets.string(&places.join(", ")), 1500)
+            ));
+        }
+    }
+    // An approved commit could spell a hidden input out in the places, or in whether there are any.
+    if cases::all(plan).any(|id| !id.is_public(plan) && id.needs_reference(plan)) {
+        notes.push(
+            "In hidden scenarios, any value in which the reference's own answers differ is \
+             compared only by its form."
+                .to_owned(),
+        );
+    }
     notes
 }
 

@@ -51,7 +51,7 @@ pub(super) fn command(
         return None;
     }
 
-    let base = base_flag(plan, binding, notes);
+    let base = base_flag(plan, case, binding, notes);
     let flags = if hides_dockerfile {
         // The shell works the pin out, so the command still runs once the image has been replaced.
         format!("--sha256 \"$(sha256sum ../holdout-case.json)\"{base}")
@@ -74,11 +74,12 @@ fn image_field(plan: &mut Value) -> Option<&mut Value> {
 }
 
 /// Gives ` --base COMMIT` if the command would be refused without it, and otherwise nothing.
-fn base_flag(plan: &Plan, binding: &Binding, notes: &[String]) -> String {
+fn base_flag(plan: &Plan, case: &Case, binding: &Binding, notes: &[String]) -> String {
     let has_allowed_shadow = notes
         .iter()
         .any(|note| note.starts_with(BASE_ALLOWS_SHADOW));
-    let needs_base = has_allowed_shadow || plan.need_for_base(Mode::Oracle).is_some();
+    let needs_base =
+        has_allowed_shadow || case.has_baseline() || plan.need_for_base(Mode::Oracle).is_some();
     match &binding.base {
         Some(base) if needs_base => format!(" --base {}", one_line(base)),
         _ => String::new(),

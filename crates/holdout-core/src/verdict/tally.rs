@@ -166,12 +166,14 @@ impl Tally {
         matches!(self.status(id), Status::Failed(_))
     }
 
-    /// Tells whether the case failed on an expectation that a reference gave. Wrong tool calls are
-    /// no such failure, because expected calls always come from the plan.
+    /// Tells whether the case failed on an expectation that a reference gave. Wrong tool calls and a
+    /// step's written checks are no such failure, because those always come from the plan.
     pub fn differs_from_reference(&self, id: CaseId) -> bool {
-        self.is_wrong(id)
-            && id.needs_reference(self.plan())
-            && self.status(id) != Status::Failed(MismatchKind::Calls)
+        let is_of_plan = matches!(
+            self.status(id),
+            Status::Failed(MismatchKind::Calls | MismatchKind::Response)
+        );
+        self.is_wrong(id) && id.needs_reference(self.plan()) && !is_of_plan
     }
 
     /// Gives the reason why the case's failure cannot make the run red, if there is one.

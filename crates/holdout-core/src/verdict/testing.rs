@@ -176,6 +176,7 @@ pub fn reference_answers(id: CaseId) -> ReferenceAnswers {
         id,
         draft: None,
         is_whole: true,
+        is_reread: false,
         answers: vec![returned(2)],
     }
 }

@@ -1,6 +1,7 @@
 //! A well-formed answer, and the replies that it is made of.
 
 use super::outcome::MismatchKind;
+use crate::http::{Readings, Transcript};
 use crate::text::ForeignText;
 use crate::value::Value;
 use crate::value::instance::unseen_part;
@@ -17,6 +18,9 @@ pub enum Answer {
     /// One reply for each step, in order.
     Steps(Vec<Reply>),
     Command(Box<CommandResult>),
+    Scenario(Transcript),
+    /// A reference's answers to a scenario, taken together. No candidate can pass with these.
+    Readings(Readings),
     /// The answers of a package's `import` and `require` entry points, where those differ. Each
     /// must be right.
     Entries(Box<[Answer; 2]>),
@@ -61,12 +65,16 @@ pub struct CommandResult {
 }
 
 impl Answer {
-    /// Tells whether the code refused its input: it threw, or a command exited with an error.
+    /// Tells whether the code refused its input: it threw, a command exited with an error, or
+    /// a service answered with a status of 500 or more.
     pub fn is_error(&self) -> bool {
         match self {
             Self::Call { reply, .. } => matches!(reply, Reply::Threw(_)),
             Self::Steps(replies) => replies.iter().any(|reply| matches!(reply, Reply::Threw(_))),
             Self::Command(result) => result.exit != 0,
+            Self::Scenario(_) | Self::Readings(_) => {
+                self.transcripts().iter().any(Transcript::has_server_error)
+            }
             Self::Entries(answers) => answers.iter().any(Self::is_error),
             Self::Dropped(_) => false,
         }
@@ -79,7 +87,18 @@ impl Answer {
             Self::Call { reply, args_after } => [reply].into_iter().chain(args_after).collect(),
             Self::Steps(replies) => replies.iter().collect(),
             Self::Entries(answers) => answers.iter().flat_map(Self::replies).collect(),
-            Self::Command(_) | Self::Dropped(_) => Vec::new(),
+            Self::Command(_) | Self::Scenario(_) | Self::Readings(_) | Self::Dropped(_) => {
+                Vec::new()
+            }
+        }
+    }
+
+    /// Lists the transcripts in the answer. Only the answer to a scenario has any.
+    pub fn transcripts(&self) -> &[Transcript] {
+        match self {
+            Self::Scenario(transcript) => std::slice::from_ref(transcript),
+            Self::Readings(readings) => &readings.transcripts,
+            _ => &[],
         }
     }
 
@@ -92,6 +111,9 @@ impl Answer {
                 .filter_map(|(_, content)| content.as_ref());
             let file_bytes: usize = contents.map(Vec::len).sum();
             return file_bytes + result.stdout.len() + result.stderr.len();
+        }
+        if let transcripts @ [_, ..] = self.transcripts() {
+            return transcripts.iter().map(Transcript::weight).sum();
         }
         let values = self.replies().into_iter().filter_map(Reply::value);
         values

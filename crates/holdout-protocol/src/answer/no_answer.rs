@@ -29,6 +29,8 @@ pub enum NoAnswer {
     TooManyCalls,
     /// The container sent a tool call that honest code could not have made.
     Breach(Breach),
+    /// A container that runs beside the service ended while the case ran.
+    SideContainerFailed,
     /// The run stopped, or lost its stream, while the case ran.
     CutShort,
 }

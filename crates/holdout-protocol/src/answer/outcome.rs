@@ -40,4 +40,6 @@ pub enum MismatchKind {
     Unwritable,
     /// The code did not call its tools as the case expects.
     Calls,
+    /// A response fails a check that the plan itself writes down, and no reference has a say in.
+    Response,
 }

@@ -5,6 +5,7 @@
 
 use super::model::{Answer, CommandResult, Reply, Thrown};
 use crate::availability::Availability;
+use crate::http::Readings;
 use crate::input::Arguments;
 use crate::text::{Cuts, ForeignText};
 use crate::tools::Call;
@@ -21,6 +22,14 @@ impl Answer {
             },
             Self::Steps(replies) => Self::Steps(replies.iter().map(redact).collect()),
             Self::Command(result) => Self::Command(Box::new(result.redacted(secrets))),
+            Self::Scenario(transcript) => Self::Scenario(transcript.redacted(secrets)),
+            Self::Readings(readings) => {
+                let transcripts = readings.transcripts.iter();
+                Self::Readings(Readings {
+                    reference: readings.reference,
+                    transcripts: transcripts.map(|it| it.redacted(secrets)).collect(),
+                })
+            }
             Self::Entries(answers) => {
                 let redacted = answers.each_ref().map(|answer| answer.redacted(secrets));
                 Self::Entries(Box::new(redacted))

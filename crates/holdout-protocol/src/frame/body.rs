@@ -32,7 +32,7 @@ pub fn request(question: &Question) -> Option<Value> {
             fields.extend(arguments.fields());
             fields.push(("steps", steps.iter().map(step_request).collect()));
         }
-        Input::Command(_) => return None,
+        Input::Command(_) | Input::Scenario(_) => return None,
     }
     Some(Value::object(fields))
 }

@@ -100,6 +100,23 @@ impl Value {
         }
     }
 
+    /// Copies the value, with what `replacement` makes of each string in it. Keys stay as they are.
+    pub fn with_strings(&self, replacement: &mut impl FnMut(&str) -> Self) -> Self {
+        match self {
+            Self::List(items) => items
+                .iter()
+                .map(|it| it.with_strings(replacement))
+                .collect(),
+            Self::Object(fields) => Self::Object(
+                fields
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value.with_strings(replacement)))
+                    .collect(),
+            ),
+            _ => self.as_str().map_or_else(|| self.clone(), replacement),
+        }
+    }
+
     /// Counts the lists and objects that are nested at the deepest point.
     pub fn depth(&self) -> usize {
         match self {

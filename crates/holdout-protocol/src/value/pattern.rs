@@ -15,7 +15,7 @@ static COMPILED: RecentlyCompiled<Regex> = RecentlyCompiled::new();
 
 /// A regular expression that is known to compile. Only its text is kept, because the compiled form
 /// can be very large. It is compiled again when it is needed and is not in the cache.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct TextPattern(Arc<str>);
 
 impl TextPattern {
@@ -36,6 +36,11 @@ impl TextPattern {
 
     pub fn is_match(&self, text: &str) -> bool {
         self.compiled().is_ok_and(|regex| regex.is_match(text))
+    }
+
+    /// Gives what the first group matches, where the pattern first matches.
+    pub fn first_group<'a>(&self, text: &'a str) -> Option<&'a str> {
+        Some(self.compiled().ok()?.captures(text)?.get(1)?.as_str())
     }
 
     fn compiled(&self) -> Result<Arc<Regex>, regex::Error> {

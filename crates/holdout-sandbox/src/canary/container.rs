@@ -5,13 +5,17 @@ use std::time::Duration;
 
 use holdout_protocol::digest::{Digest, nonce};
 use holdout_protocol::error::{Reason, RunError};
-use holdout_protocol::proof::Proof;
+use holdout_protocol::proof::{CanaryResult, Proof};
 use holdout_protocol::question::WORKSPACE;
+use holdout_protocol::text::quoted;
 use tokio::time::timeout;
 
+use super::mounts::ExtraMounts;
 use super::probes::Probes;
 use super::rules::{self, CanaryOutput};
+use crate::drivers::http::worker_command;
 use crate::engine::{Chunk, Engine, Pod, PodProfile, Profile, StartError, Volume};
+use crate::native::CLIENT_HOOKS;
 use crate::workspace::Workspace;
 
 pub(crate) const SCRIPT: &str = include_str!("../../workers/canary.sh");
@@ -25,7 +29,8 @@ pub struct CanaryContainer {
     profile: serde_json::Value,
     /// Every `NAME=VALUE` that the container should have.
     variables: BTreeSet<String>,
-    has_shared_volume: bool,
+    extra_mounts: ExtraMounts,
+    user: u64,
     engine: Engine,
 }
 
@@ -43,22 +48,54 @@ impl CanaryContainer {
         Self::start_with(workspace, Some(&shared)).await
     }
 
+    /// Runs the canaries in each side container of the workspace's service, and enters in `proof`
+    /// whatever they find that is worse than what it has.
+    pub async fn prove_sides(workspace: &Workspace, proof: &mut Proof) -> Result<(), RunError> {
+        let (path, text) = CLIENT_HOOKS;
+        let sample = (path, Digest::of(text.as_bytes()));
+        for (side, image, parts) in workspace.sides() {
+            let profile = PodProfile {
+                main: workspace.profile(worker_command("supervise"), &[]),
+                sidecars: vec![parts.side_profile(side, image, script_command())],
+            };
+            let container = Self::start_last_of(workspace, &profile).await?;
+            let of_side = container.prove(Some(sample)).await?;
+            for (own, found) in proof.canaries.iter_mut().zip(of_side.canaries) {
+                if own.finding != CanaryResult::Failed && found.finding != CanaryResult::Passed {
+                    own.finding = found.finding;
+                    own.detail = format!(
+                        "{} (in the side container {})",
+                        found.detail,
+                        quoted(&side.name)
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
     async fn start_with(workspace: &Workspace, shared: Option<&Volume>) -> Result<Self, RunError> {
-        let command = ["/bin/sh", "-c", SCRIPT].map(str::to_owned).into();
         let profile = PodProfile::of_one(Profile {
             shared,
-            ..workspace.profile(command, &[])
+            ..workspace.profile(script_command(), &[])
         });
-        let pod = match Pod::start(&workspace.sandbox, &profile).await {
+        Self::start_last_of(workspace, &profile).await
+    }
+
+    /// Starts a pod whose last container runs the script.
+    async fn start_last_of(workspace: &Workspace, pod: &PodProfile<'_>) -> Result<Self, RunError> {
+        let profile = pod.sidecars.last().unwrap_or(&pod.main);
+        let pod = match Pod::start(&workspace.sandbox, pod).await {
             Ok(pod) => Some(pod),
             Err(StartError::NoSuchProgram(_)) => None,
             Err(StartError::Other(error)) => return Err(error),
         };
         Ok(Self {
             pod,
-            profile: workspace.sandbox.declared(&profile.main),
-            variables: profile.main.variables(),
-            has_shared_volume: shared.is_some(),
+            profile: workspace.sandbox.declared(profile),
+            variables: profile.variables(),
+            extra_mounts: ExtraMounts::of(profile),
+            user: profile.user(),
             engine: workspace.sandbox.engine().clone(),
         })
     }
@@ -91,7 +128,8 @@ impl CanaryContainer {
             probes,
             sample_digest: sample.map(|(_, digest)| digest),
             variables: &self.variables,
-            has_shared_volume: self.has_shared_volume,
+            extra_mounts: &self.extra_mounts,
+            user: self.user,
             runtime: &engine.runtime,
         };
         Ok(Proof {
@@ -100,6 +138,10 @@ impl CanaryContainer {
             profile: self.profile,
         })
     }
+}
+
+fn script_command() -> Vec<String> {
+    ["/bin/sh", "-c", SCRIPT].map(str::to_owned).into()
 }
 
 /// Lets the script begin, and gives what it prints until its last probe has ended. If the output or
@@ -120,10 +162,8 @@ async fn run_probes(
             printed.len() > MAX_OUTPUT_BYTES || Probes::parse(&printed, mark).are_complete();
         is_done.then_some(())
     };
-    let exchange = pod
-        .main
-        .streams
-        .exchange(request.as_bytes(), false, collect);
+    let member = pod.sidecars.last_mut().unwrap_or(&mut pod.main);
+    let exchange = member.streams.exchange(request.as_bytes(), false, collect);
     if let Ok(Err(error)) = timeout(time_limit, exchange).await {
         return Err(error);
     }

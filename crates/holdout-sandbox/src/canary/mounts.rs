@@ -3,7 +3,41 @@
 
 use holdout_protocol::question::WORKSPACE;
 
-use crate::engine::SHARED;
+use crate::engine::{NATIVE_WORKER, Profile, SHARED};
+
+/// The mounts that only some containers have.
+pub(super) struct ExtraMounts {
+    /// The folders at which a whole tmpfs is mounted.
+    pub(super) in_memory: Vec<String>,
+    pub(super) has_native_worker: bool,
+}
+
+impl ExtraMounts {
+    pub(super) fn of(profile: &Profile<'_>) -> Self {
+        let shared = profile.shared.map(|_| SHARED.to_owned());
+        let of_side = profile.side.iter().flat_map(|side| side.folders.clone());
+        Self {
+            in_memory: of_side.chain(shared).collect(),
+            has_native_worker: profile.native_worker.is_some(),
+        }
+    }
+
+    /// Gives the declared folder that a mount is, if it is one of these.
+    pub(super) fn folder_of(&self, mount: &Mount<'_>) -> Option<&str> {
+        if mount.mount_point == NATIVE_WORKER {
+            return (self.has_native_worker && mount.is_read_only).then_some(NATIVE_WORKER);
+        }
+        // In most images, /var/run is a link to /run.
+        let is_at = |folder: &&String| {
+            let is_through_link =
+                folder.starts_with("/var/run/") && folder[4..] == *mount.mount_point;
+            *folder == mount.mount_point || is_through_link
+        };
+        let is_whole_tmpfs = mount.file_system == "tmpfs" && mount.root == "/";
+        let folder = self.in_memory.iter().find(is_at)?;
+        is_whole_tmpfs.then_some(folder)
+    }
+}
 
 /// One line of `/proc/self/mountinfo`.
 pub(super) struct Mount<'a> {
@@ -55,11 +89,6 @@ impl<'a> Mount<'a> {
         }
     }
 
-    /// Whether this is a whole tmpfs in the place of a pod's shared volume.
-    pub(super) fn is_shared_volume(&self) -> bool {
-        self.mount_point == SHARED && self.file_system == "tmpfs" && self.root == "/"
-    }
-
     /// Whether the mount only hides what is beneath it, behind an empty tmpfs or `/dev/null`.
     fn is_mask(&self) -> bool {
         // The runtime crun hides a folder behind an empty folder of its own.
@@ -78,14 +107,33 @@ impl<'a> Mount<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::Mount;
+    use super::{ExtraMounts, Mount};
 
     #[test]
     fn only_a_whole_tmpfs_is_a_shared_volume() {
-        let is_shared = |line| Mount::parse(line).unwrap().is_shared_volume();
+        let extra = ExtraMounts {
+            in_memory: vec!["/shared".to_owned()],
+            has_native_worker: false,
+        };
+        let is_shared = |line| extra.folder_of(&Mount::parse(line).unwrap()).is_some();
         assert!(is_shared("9 8 0:1 / /shared rw - tmpfs tmpfs rw"));
         assert!(!is_shared("9 8 0:1 /run /shared rw - tmpfs tmpfs rw"));
         assert!(!is_shared("9 8 0:1 / /shared rw - ext4 /dev/vda rw"));
         assert!(!is_shared("9 8 0:1 / /other rw - tmpfs tmpfs rw"));
+    }
+
+    #[test]
+    fn the_native_worker_is_known_only_where_it_is_declared_and_read_only() {
+        let is_known = |has_native_worker, options| {
+            let extra = ExtraMounts {
+                in_memory: Vec::new(),
+                has_native_worker,
+            };
+            let line = format!("9 8 0:1 /volume /holdout {options} - ext4 /dev/vda rw");
+            extra.folder_of(&Mount::parse(&line).unwrap()).is_some()
+        };
+        assert!(is_known(true, "ro"));
+        assert!(!is_known(true, "rw"));
+        assert!(!is_known(false, "ro"));
     }
 }

@@ -7,9 +7,8 @@ use holdout_protocol::proof::{CANARIES, Canary, CanaryResult, has_own_kernel};
 use holdout_protocol::question::WORKSPACE;
 use holdout_protocol::text::quoted;
 
-use super::mounts::Mount;
+use super::mounts::{ExtraMounts, Mount};
 use super::probes::Probes;
-use crate::engine::{SHARED, USER_ID};
 
 /// The shell's exit code for a program that is not there.
 const NOT_FOUND: u8 = 127;
@@ -26,8 +25,9 @@ pub(super) struct CanaryOutput<'a> {
     pub(super) sample_digest: Option<Digest>,
     /// Every `NAME=VALUE` that the container should have.
     pub(super) variables: &'a BTreeSet<String>,
-    /// Whether the container should have the volume that a pod shares.
-    pub(super) has_shared_volume: bool,
+    pub(super) extra_mounts: &'a ExtraMounts,
+    /// The ID of the user and the group that the container should have.
+    pub(super) user: u64,
     /// The container runtime, such as `runc`.
     pub(super) runtime: &'a str,
 }
@@ -107,21 +107,19 @@ impl CanaryOutput<'_> {
 
     fn mounts(&self) -> Result<(), NotPassed> {
         let mut missing = BTreeSet::from(["/", WORKSPACE, "/tmp"]);
-        if self.has_shared_volume {
-            missing.insert(SHARED);
-        }
+        missing.extend(self.extra_mounts.in_memory.iter().map(String::as_str));
         for line in self.output_of("mounts")?.lines() {
             let Some(mount) = Mount::parse(line) else {
                 return Err(failed("a mount cannot be read"));
             };
-            let is_declared_share = self.has_shared_volume && mount.is_shared_volume();
-            if !mount.is_known() && !is_declared_share {
+            let extra = self.extra_mounts.folder_of(&mount);
+            if !mount.is_known() && extra.is_none() {
                 return Err(failed(format!(
                     "the mount at {} is unknown, or not as declared",
                     quoted(mount.mount_point)
                 )));
             }
-            missing.remove(mount.mount_point);
+            missing.remove(extra.unwrap_or(mount.mount_point));
         }
         match missing.first() {
             Some(mount_point) => Err(failed(format!("nothing is mounted at {mount_point}"))),
@@ -187,8 +185,8 @@ impl CanaryOutput<'_> {
     fn privileges(&self) -> Result<(), NotPassed> {
         for field in ["Uid", "Gid"] {
             let ids = self.status_field(field)?;
-            if ids.split_whitespace().any(|id| id.parse() != Ok(USER_ID)) {
-                return Err(failed("the user is not nobody"));
+            if ids.split_whitespace().any(|id| id.parse() != Ok(self.user)) {
+                return Err(failed("the user is not the declared one"));
             }
         }
         if self.status_field("NoNewPrivs")? != "1" {

@@ -8,6 +8,7 @@ use holdout_protocol::error::RunError;
 
 use super::mutant_selector::MutantSelector;
 use super::tool_calls::ToolCallRecorder;
+use crate::drivers::http::ServicePod;
 use crate::engine::Pod;
 use crate::workspace::Workspace;
 
@@ -34,6 +35,8 @@ pub(crate) struct Channel {
     /// the tool calls seen so far can still be recorded.
     pub(crate) pending_answer: Option<PendingAnswer>,
     pub(crate) mutant_selector: MutantSelector,
+    /// It is `None` unless the pod is a service's.
+    pub(crate) service: Option<ServicePod>,
 }
 
 /// Which entry point of a module is meant. Most modules have only the first.
@@ -66,6 +69,7 @@ impl Channel {
             nonce: None,
             pending_answer: None,
             mutant_selector: MutantSelector::default(),
+            service: None,
         }
     }
 

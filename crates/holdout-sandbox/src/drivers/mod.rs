@@ -10,6 +10,7 @@
 //! | `driver.rs` | the trait that every driver implements |
 //! | `node/`, `python/` | call a module's exports, through what `functions/` has for both |
 //! | `command/` | starts a program for each case |
+//! | `http/` | sends each case's requests to a service |
 //! | `json_rpc/` | asks one `node-json-rpc-v1` case in each container |
 //! | `sources.rs` | embeds the files of `workers/` |
 //! | `tracer.rs` | records the calls of a test suite, for `plan record` |
@@ -19,6 +20,7 @@
 mod command;
 mod driver;
 mod functions;
+pub(crate) mod http;
 mod json_rpc;
 mod node;
 mod python;
@@ -29,6 +31,7 @@ use holdout_protocol::runtime::Runtime;
 
 pub(crate) use self::driver::Driver;
 pub use self::driver::Module;
+pub use self::http::{Recorded, ServiceParts};
 
 /// Gives the driver that asks the cases of a runtime.
 pub(crate) fn of(runtime: Runtime) -> &'static dyn Driver {
@@ -37,5 +40,6 @@ pub(crate) fn of(runtime: Runtime) -> &'static dyn Driver {
         Runtime::Node => &node::DRIVER,
         Runtime::Python => &python::DRIVER,
         Runtime::Command => &command::CommandDriver,
+        Runtime::Http => &http::HttpDriver,
     }
 }

@@ -31,7 +31,7 @@ const EXEC_POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// A container in the engine. Dropping it starts its removal, which kills whatever runs in it.
 pub struct Container {
     tracker: RequestTracker,
-    id: String,
+    pub(super) id: String,
 }
 
 /// How a container ended, as the engine reports it.

@@ -22,6 +22,12 @@ pub struct Image {
     pub id: String,
     /// The variables that the image sets, each as `NAME=VALUE`.
     pub env: Vec<String>,
+    /// The image's entry point and its arguments. Only a side container runs them.
+    pub command: Vec<String>,
+    /// The folder in which that command runs.
+    pub folder: String,
+    /// The folders that the image declares as volumes. Only a side container's image may have any.
+    pub volumes: Vec<String>,
 }
 
 impl Image {
@@ -36,14 +42,8 @@ impl Image {
 impl Engine {
     /// Looks for a pinned image among those that the engine has. Refuses one that declares volumes.
     pub async fn find_image(&self, wanted: &ImageRef) -> Result<Option<Image>, RunError> {
-        let Some(image) = self.inspect_pinned(wanted).await? else {
-            return Ok(None);
-        };
-        let Some(id) = image.id else {
-            return Ok(None);
-        };
-        let config = image.config.unwrap_or_default();
-        if config.volumes.is_some_and(|volumes| !volumes.is_empty()) {
+        let image = self.find_side_image(wanted).await?;
+        if image.as_ref().is_some_and(|it| !it.volumes.is_empty()) {
             return Err(RunError::new(
                 Reason::BackendUnavailable,
                 format!(
@@ -53,9 +53,26 @@ impl Engine {
                 "Use an image with no VOLUME.",
             ));
         }
+        Ok(image)
+    }
+
+    /// Does the same for a side container, whose lock-down covers each volume of its image.
+    pub async fn find_side_image(&self, wanted: &ImageRef) -> Result<Option<Image>, RunError> {
+        let Some(image) = self.inspect_pinned(wanted).await? else {
+            return Ok(None);
+        };
+        let Some(id) = image.id else {
+            return Ok(None);
+        };
+        let config = image.config.unwrap_or_default();
+        let command = [config.entrypoint, config.cmd].map(Option::unwrap_or_default);
+        let folder = config.working_dir.filter(|folder| !folder.is_empty());
         Ok(Some(Image {
             id,
             env: config.env.unwrap_or_default(),
+            command: command.concat(),
+            folder: folder.unwrap_or_else(|| "/".to_owned()),
+            volumes: config.volumes.unwrap_or_default(),
         }))
     }
 

@@ -24,6 +24,11 @@
 //! host believes how it says that each test ended. It has the same lock-down as any other, because
 //! it reads what the candidate's code sends.
 //!
+//! **A side container**, such as a service's database, has the same lock-down with a user of its
+//! own. It shares the service's network, which has only `lo`, and each volume that its image
+//! declares becomes a folder in memory. The service can do anything to it, so it counts as the
+//! candidate too.
+//!
 //! So a container has no network, no folder or variable of the host's, no privilege, and a limit on
 //! memory, processors, processes and the space that it can write to. What it is asked may be a
 //! hidden case, so it leaves no log and no core dump behind.
@@ -48,7 +53,11 @@ pub const USER_ID: u64 = 65534;
 /// The folder in which the containers of a pod find the volume that they share.
 pub(crate) const SHARED: &str = "/shared";
 
+/// The folder in which a service's container finds the native worker.
+pub(crate) const NATIVE_WORKER: &str = "/holdout";
+
 /// All that can differ between two locked-down containers. The rest is fixed in this file.
+#[derive(Clone)]
 pub struct Profile<'a> {
     pub image: &'a Image,
     pub command: Vec<String>,
@@ -65,12 +74,39 @@ pub struct Profile<'a> {
     /// The volume that the containers of a pod share, at [`SHARED`].
     pub shared: Option<&'a Volume>,
     pub dependencies: Option<&'a DependencyMount>,
+    /// The volume that holds the native worker, which is mounted read-only at [`NATIVE_WORKER`].
+    pub native_worker: Option<&'a Volume>,
+    pub side: Option<SideProfile>,
     /// Whether the name `localhost` resolves. That takes the engine's network set-up, which is a
     /// third of a container's cost.
     pub knows_localhost: bool,
     /// The time after which nobody waits for the container. One that cannot tell when holdout has
     /// died needs this, and gets a limit on processor time from it.
     pub lifetime: Option<Duration>,
+}
+
+/// What sets a side container apart.
+#[derive(Clone)]
+pub struct SideProfile {
+    user: u64,
+    /// The folders in memory that it has besides `/tmp`. They belong to its user.
+    pub(crate) folders: BTreeSet<String>,
+    /// The ID of the container whose network it joins. Its pod fills that in.
+    pub(super) network_of: Option<String>,
+}
+
+impl SideProfile {
+    pub(crate) fn new(user: u64, folders: Vec<String>) -> Self {
+        let folders = folders.iter().map(|folder| folder.trim_end_matches('/'));
+        Self {
+            user,
+            folders: folders
+                .filter(|it| *it != "/tmp")
+                .map(str::to_owned)
+                .collect(),
+            network_of: None,
+        }
+    }
 }
 
 /// A volume of installed packages.
@@ -97,8 +133,20 @@ impl Profile<'_> {
         variables
     }
 
+    /// Gives the ID of the container's user and group.
+    pub(crate) fn user(&self) -> u64 {
+        self.side.as_ref().map_or(USER_ID, |side| side.user)
+    }
+
+    /// Lists the folders in memory, which are all that a container for cases can write to.
+    pub(crate) fn writable_folders(&self) -> Vec<String> {
+        let declared = self.folders_in_memory().into_keys();
+        declared.chain(["/dev/shm".to_owned()]).collect()
+    }
+
     /// Gives the request that creates the container.
     pub(super) fn body(&self, engine: &Engine) -> ContainerCreateBody {
+        let user = self.user();
         ContainerCreateBody {
             image: Some(self.image.id.clone()),
             entrypoint: Some(self.command.clone()),
@@ -106,8 +154,9 @@ impl Profile<'_> {
                 test: Some(vec!["NONE".to_owned()]),
                 ..HealthConfig::default()
             }),
-            user: Some(format!("{USER_ID}:{USER_ID}")),
-            hostname: Some("holdout".to_owned()),
+            user: Some(format!("{user}:{user}")),
+            // A side container gets its host name with the network that it joins.
+            hostname: self.side.is_none().then(|| "holdout".to_owned()),
             working_dir: Some(WORKSPACE.to_owned()),
             env: Some(self.own_variables().collect()),
             network_disabled: Some(!self.knows_localhost),
@@ -130,6 +179,10 @@ impl Profile<'_> {
         };
         let mut mounts = vec![mount(self.workspace, tree_folder, self.writable)];
         mounts.extend(self.shared.map(|volume| mount(volume, SHARED, true)));
+        mounts.extend(
+            self.native_worker
+                .map(|volume| mount(volume, NATIVE_WORKER, false)),
+        );
         if let Some(packages) = self.dependencies {
             mounts.push(mount(
                 &packages.volume,
@@ -137,8 +190,12 @@ impl Profile<'_> {
                 packages.is_writable,
             ));
         }
+        let network_mode = match self.side.as_ref().and_then(|side| side.network_of.as_ref()) {
+            Some(id) => format!("container:{id}"),
+            None => "none".to_owned(),
+        };
         HostConfig {
-            network_mode: Some("none".to_owned()),
+            network_mode: Some(network_mode),
             ipc_mode: Some("private".to_owned()),
             readonly_rootfs: Some(true),
             mounts: Some(mounts),
@@ -169,6 +226,13 @@ impl Profile<'_> {
         if self.has_own_copy {
             let owned_by_user = format!("mode=755,uid={USER_ID},gid={USER_ID}");
             folders.insert(WORKSPACE.to_owned(), options(&owned_by_user));
+        }
+        if let Some(SideProfile {
+            user, folders: own, ..
+        }) = &self.side
+        {
+            let owned_by_user = options(&format!("mode=700,uid={user},gid={user}"));
+            folders.extend(own.iter().map(|it| (it.clone(), owned_by_user.clone())));
         }
         folders
     }

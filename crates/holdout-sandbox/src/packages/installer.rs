@@ -127,6 +127,7 @@ impl Installer {
             image: self.image.clone(),
             volume: retried(upload).await?,
             dependencies: None,
+            service_parts: None,
             setting: Setting {
                 env: Vec::new(),
                 is_writable: false,

@@ -133,9 +133,13 @@ fn named_by(plan: &Plan) -> BTreeSet<String> {
     let code = plan
         .split_tests()
         .flat_map(|(_, tests)| tests.code.literals());
+    // A server is told its application as `MODULE:NAME`.
+    let of_service = plan.setting.service.iter().flat_map(|it| it.commands());
+    let of_service = of_service.flatten().flat_map(|word| word.split(':').next());
     names
         .map(String::as_str)
         .chain(code)
+        .chain(of_service)
         .filter_map(locate::in_tree)
         .collect()
 }

@@ -130,7 +130,7 @@ impl<'a> PythonImports<'a> {
             .iter()
             .any(|script| script.text.contains("sys.path"));
         let mut path = locate::import_roots(&plan.setting);
-        if !plan.setting.runtime.runs_commands() && suite.is_none() {
+        if !plan.setting.runtime.starts_programs() && suite.is_none() {
             let set_by_plan = locate::python_path(&plan.setting);
             // A script that changes its path mostly adds the folders that the cases import from.
             // But a `src` that is a package is imported by that name, and is not put on the path.

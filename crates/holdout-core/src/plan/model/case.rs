@@ -20,6 +20,15 @@ pub struct Case {
 }
 
 impl Case {
+    /// Tells whether the case is a scenario whose responses are compared with a reference's.
+    pub fn has_baseline(&self) -> bool {
+        match &self.expectation {
+            Expectation::Scenario(scenario) => scenario.baseline.is_some(),
+            Expectation::Either(accepted) => matches!(accepted[..], [Expectation::Scenario(_), ..]),
+            _ => false,
+        }
+    }
+
     /// Makes a case that has no name and expects no calls to tools.
     pub fn new(question: Question, expectation: Expectation, comparison: Arc<Comparison>) -> Self {
         Self {

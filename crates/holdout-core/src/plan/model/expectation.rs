@@ -6,6 +6,7 @@
 use holdout_protocol::value::{Schema, TextPattern, Value};
 
 use super::exemplars::Exemplars;
+use super::scenario::ScenarioExpectation;
 
 /// The keys with which a case or a step gives its [`Check`]. It may have only one of them.
 pub const CHECK_KEYS: [&str; 4] = ["expected", "one_of", "throws", "schema"];
@@ -20,6 +21,8 @@ pub enum Expectation {
     Steps(Vec<Option<Check>>),
     /// The command must give any one of these results.
     Command(Vec<CommandExpectation>),
+    /// Each response of a service must meet the check of its step.
+    Scenario(Box<ScenarioExpectation>),
     /// A reference will give the expectation. Until it has, no answer passes.
     Awaited,
     /// The references gave different answers, and any one of them is accepted.
@@ -72,6 +75,15 @@ pub struct Comparison {
 }
 
 impl Expectation {
+    /// Tells whether a reference has to answer before any answer can pass.
+    pub fn awaits_reference(&self) -> bool {
+        match self {
+            Self::Awaited => true,
+            Self::Scenario(scenario) => scenario.uses_reference() && scenario.baseline.is_none(),
+            _ => false,
+        }
+    }
+
     /// Gives the exemplars of a judged case, and `None` for any other case.
     pub fn exemplars(&self) -> Option<&Exemplars> {
         match self {

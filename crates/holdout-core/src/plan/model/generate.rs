@@ -13,6 +13,9 @@ pub struct Generate {
     pub count_per_tree: usize,
     /// Whether new cases may be variations of the written ones.
     pub mutates: bool,
+    /// Where the reference has its OpenAPI description: a file of its tree or, with a leading
+    /// slash, a path that it serves.
+    pub openapi: Option<String>,
     /// Whether an input on which the reference throws is kept.
     pub compares_errors: bool,
     /// The case that stands for each generated one until that is drawn. It has their visibility,
@@ -32,6 +35,11 @@ impl Generate {
         }
     }
 
+    /// Tells whether inputs can be drawn without any written case.
+    pub fn has_schemas(&self) -> bool {
+        !self.shapes.is_empty() || self.openapi.is_some()
+    }
+
     /// Tells whether new cases may be variations of `case`. A case that allows several answers is
     /// not varied, because its variations would have no single right answer.
     pub fn varies(&self, case: &Case) -> bool {
@@ -40,7 +48,7 @@ impl Generate {
 
     /// Tells whether inputs from the schemas may be put into `case`.
     pub fn fills(&self, case: &Case) -> bool {
-        !self.shapes.is_empty()
+        self.has_schemas()
             && !case.expectation.is_loose()
             && case.question.target == self.template.question.target
     }

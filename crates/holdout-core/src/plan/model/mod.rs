@@ -9,6 +9,7 @@
 //! | `setup`, `dockerfile`, `globs` | the image, the dependencies, the build and the suite |
 //! | `group`, `case` | a group, and one case in it |
 //! | `expectation`, `expected_calls` | what a case must answer, and how it must call its tools |
+//! | `scenario` | what a service must answer |
 //! | `reference`, `generate` | expected values from trusted code, and generated inputs |
 //! | `split_tests`, `conventions` | a group that runs the repository's own tests, and which files those are |
 //! | `judge`, `exemplars` | a group's judge, and the outputs that it is tested on |
@@ -25,6 +26,7 @@ mod group;
 mod judge;
 mod plan;
 mod reference;
+mod scenario;
 mod setup;
 mod split_tests;
 
@@ -41,5 +43,8 @@ pub use self::group::{Group, GroupKind};
 pub use self::judge::Judge;
 pub use self::plan::{Mode, Plan, Show};
 pub use self::reference::{Origin, Reference};
+pub use self::scenario::{
+    Predicate, Property, Relation, ResponseAssertion, ResponseCheck, ScenarioExpectation, StepCheck,
+};
 pub use self::setup::{Approvals, Build, Dependencies, ImageRecipe, ImageSource, Suite};
 pub use self::split_tests::{HiddenTests, SplitTests};

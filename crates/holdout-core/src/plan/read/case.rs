@@ -7,7 +7,7 @@ use holdout_protocol::runtime::{Interface, Runtime};
 
 use super::defaults::Defaults;
 use super::node::{DocNode, Read};
-use super::{expectation, judge, tools, values};
+use super::{expectation, judge, scenario, tools, values};
 use crate::plan::model::{CHECK_KEYS, Case, CommandExpectation, Expectation, Judge};
 
 const COMMON_KEYS: &[&str] = &["name", "args", "public", "compare", "case_timeout_secs"];
@@ -27,6 +27,11 @@ const JUDGED_KEYS: &[&str] = &["good", "controls"];
 /// Reads a case. `defaults` and `judge` are its group's.
 pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, judge: Option<&Judge>) -> Read<Case> {
     check_keys(node, defaults.runtime, judge)?;
+    let own = defaults.overridden_by(node)?;
+    let (mut input, written) = match &own.service {
+        Some(service) => scenario::read(node, &own, service)?,
+        None => input_and_expectation(node, &own.target, own.runtime)?,
+    };
     let Defaults {
         runtime,
         target,
@@ -34,9 +39,8 @@ pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, judge: Option<&Judge
         comparison,
         timeout,
         has_reference,
-    } = defaults.overridden_by(node)?;
-
-    let (mut input, written) = input_and_expectation(node, &target, runtime)?;
+        ..
+    } = own;
     let expectation = match judge {
         Some(judge) => judge::expectation(node, judge, &mut input)?,
         None if has_reference => with_reference(written),
@@ -74,7 +78,11 @@ fn check_keys(node: &DocNode<'_>, runtime: Runtime, judge: Option<&Judge>) -> Re
     known.extend(match capabilities.interface {
         Interface::Commands => COMMAND_KEYS,
         Interface::Functions => FUNCTION_KEYS,
+        Interface::Requests => scenario::KEYS,
     });
+    if runtime.sends_requests() {
+        known.retain(|key| *key != "args");
+    }
     if capabilities.has_tools {
         known.extend(tools::KEYS);
     }
@@ -128,7 +136,7 @@ fn without_reference(
         Interface::Commands => {
             "a command's case needs either expected or one_of, or its group a reference"
         }
-        Interface::Functions => {
+        Interface::Functions | Interface::Requests => {
             "a case needs one of expected, one_of, throws, schema and steps, or its group a \
              reference"
         }

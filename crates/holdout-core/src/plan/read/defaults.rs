@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use holdout_protocol::http::Service;
 use holdout_protocol::question::{Target, Visibility};
 use holdout_protocol::runtime::Runtime;
 
 use super::node::{DocNode, Read};
-use super::{expectation, values};
+use super::{expectation, scenario, values};
 use crate::plan::limits::MAX_SECONDS;
 use crate::plan::model::Comparison;
 
@@ -19,6 +20,7 @@ pub(super) struct Defaults {
     pub(super) timeout: Duration,
     /// Whether the group has a reference, so that a case may leave its expectation out.
     pub(super) has_reference: bool,
+    pub(super) service: Option<Arc<Service>>,
 }
 
 impl Defaults {
@@ -37,6 +39,9 @@ impl Defaults {
             Some(own) => Arc::new(own),
             None => Arc::clone(&self.comparison),
         };
+        if self.service.is_some() {
+            scenario::check_pointers(node, &comparison)?;
+        }
         let timeout = node.optional("case_timeout_secs", |node| node.seconds(MAX_SECONDS))?;
         Ok(Self {
             runtime: self.runtime,
@@ -45,6 +50,7 @@ impl Defaults {
             comparison,
             timeout: timeout.unwrap_or(self.timeout),
             has_reference: self.has_reference,
+            service: self.service.clone(),
         })
     }
 }

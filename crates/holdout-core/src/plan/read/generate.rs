@@ -12,13 +12,18 @@ use super::values;
 use crate::inputs::{Place, Shape, Slot};
 use crate::plan::limits::MAX_CASES;
 use crate::plan::model::{Case, Expectation, Generate};
+use crate::plan::paths::is_plain_path;
 
 /// Reads the key `generate`. `defaults` and the written `cases` are its group's.
 pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, cases: &[Case]) -> Read<Generate> {
     let runtime = defaults.runtime;
-    node.allow_keys(&[
-        "count", "args", "kwargs", "stdin", "mutate", "errors", "public",
-    ])?;
+    node.allow_keys(if runtime.sends_requests() {
+        &["count", "openapi", "mutate", "errors", "public"]
+    } else {
+        &[
+            "count", "args", "kwargs", "stdin", "mutate", "errors", "public",
+        ]
+    })?;
     node.ensure(
         defaults.has_reference,
         "generated cases need a reference on their group, such as {rev: base}",
@@ -40,6 +45,7 @@ pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, cases: &[Case]) -> R
     let generate = Generate {
         count,
         count_per_tree: count,
+        openapi: node.optional("openapi", description_place)?,
         mutates: node.flag_or("mutate", false)?,
         compares_errors: node.choice_or("errors", &[("skip", false), ("compare", true)], false)?,
         template: Case::new(
@@ -52,6 +58,17 @@ pub(super) fn read(node: &DocNode<'_>, defaults: &Defaults, cases: &[Case]) -> R
     };
     ensure_source_of_inputs(node, &generate, cases)?;
     Ok(generate)
+}
+
+fn description_place(node: &DocNode<'_>) -> Read<String> {
+    let written = node.string()?;
+    let place = written.trim_start_matches("./");
+    node.ensure(
+        place.starts_with('/') || is_plain_path(place),
+        "it must be a file in the repository, or a path that the service serves, such as \
+         /openapi.json",
+    )?;
+    Ok(place.to_owned())
 }
 
 /// Makes generated cases public only if the group and all its written cases are.
@@ -68,7 +85,7 @@ fn default_visibility(defaults: &Defaults, cases: &[Case]) -> Visibility {
 fn ensure_source_of_inputs(node: &DocNode<'_>, generate: &Generate, cases: &[Case]) -> Read<()> {
     let template = &generate.template.question;
     let seeds = || generate.seed_cases(cases).map(|(_, case)| case);
-    let has_schemas = !generate.shapes.is_empty();
+    let has_schemas = generate.has_schemas();
     node.ensure(
         generate.mutates || has_schemas,
         "it needs schemas to draw inputs from, or mutate: true",
@@ -137,6 +154,9 @@ fn template_input(shapes: &[(Place, Shape)], runtime: Runtime) -> Input {
             Slot::Kwarg(name) => kwargs.push((name.clone(), Value::Null)),
             _ => {}
         }
+    }
+    if runtime.sends_requests() {
+        return Input::Scenario(Box::default());
     }
     if runtime.runs_commands() {
         return Input::Command(Box::new(CommandInput {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::question::{Target, Visibility};
-use holdout_protocol::runtime::{Interface, Runtime};
+use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::Setting;
 
 use super::defaults::Defaults;
 use super::node::{DocNode, Read};
@@ -12,6 +13,7 @@ use super::{case, generate, judge, reference, split_tests, values};
 use crate::plan::model::{Case, Group, Judge};
 
 const DEFAULT_CASE_TIMEOUT: Duration = Duration::from_secs(10);
+const DEFAULT_SCENARIO_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The keys that a group has with any runtime.
 const KEYS: &[&str] = &[
@@ -28,7 +30,20 @@ const KEYS: &[&str] = &[
 ];
 
 /// Reads a group. `timeout` is the plan's time limit for one case, if it sets one.
-pub(super) fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Option<Duration>) -> Read<Group> {
+pub(super) fn read(
+    node: &DocNode<'_>,
+    setting: &Setting,
+    timeout: Option<Duration>,
+) -> Read<Group> {
+    let runtime = setting.runtime;
+    let mut default_timeout = DEFAULT_CASE_TIMEOUT;
+    if runtime.sends_requests() {
+        node.forbid(
+            &["tests", "judge"],
+            "a group for a service has only scenarios",
+        )?;
+        default_timeout = DEFAULT_SCENARIO_TIMEOUT;
+    }
     if node.has("tests") {
         return split_tests::read_group(node, runtime, timeout);
     }
@@ -38,10 +53,11 @@ pub(super) fn read(node: &DocNode<'_>, runtime: Runtime, timeout: Option<Duratio
     let reference = node.optional("reference", |node| reference::read(node, runtime))?;
     let inherited = Defaults {
         runtime,
-        target: Arc::new(target(node, runtime)?),
+        target: Arc::new(target(node, setting)?),
         visibility: Visibility::Hidden,
         comparison: Arc::default(),
-        timeout: timeout.unwrap_or(DEFAULT_CASE_TIMEOUT),
+        timeout: timeout.unwrap_or(default_timeout),
+        service: setting.service.clone(),
         has_reference: node.has("reference"),
     };
     let defaults = inherited.overridden_by(node)?;
@@ -71,11 +87,16 @@ fn optional_judge(group: &DocNode<'_>, runtime: Runtime) -> Read<Option<Judge>> 
     Ok(Some(judge))
 }
 
-/// Reads the group's command or module. The export is read with the other [`Defaults`].
-fn target(group: &DocNode<'_>, runtime: Runtime) -> Read<Target> {
-    Ok(match runtime.capabilities().interface {
-        Interface::Commands => Target::Command(values::command(&group.required("command")?)?),
-        Interface::Functions => Target::Export {
+/// Reads the group's command or module. The export is read with the other [`Defaults`]. All groups
+/// for a service have its command.
+fn target(group: &DocNode<'_>, setting: &Setting) -> Read<Target> {
+    let runtime = setting.runtime;
+    Ok(match &setting.service {
+        Some(service) => Target::Command(service.command.clone()),
+        None if runtime.runs_commands() => {
+            Target::Command(values::command(&group.required("command")?)?)
+        }
+        None => Target::Export {
             module: values::module(&group.required("module")?, runtime)?,
             export: None,
         },

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use holdout_protocol::runtime::Runtime;
+use holdout_protocol::setting::Setting;
 use holdout_protocol::value::{Text, Value};
 
 use super::node::{DocNode, Read};
@@ -21,6 +22,7 @@ const KEYS: &[&str] = &[
     "image",
     "dependencies",
     "runtime",
+    "service",
     "isolation",
     "budget_secs",
     "case_timeout_secs",
@@ -43,6 +45,7 @@ const SETTING_KEYS: &[&str] = &[
     "image",
     "dependencies",
     "runtime",
+    "service",
     "isolation",
     "build",
     "links",
@@ -77,7 +80,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
     let groups = if is_suite_alone {
         Vec::new()
     } else {
-        groups(root, runtime)?
+        groups(root, &setting)?
     };
     // Ordinary tests write into their checkout, and would otherwise all be left out.
     let has_only_tests = !groups.is_empty() && groups.iter().all(|group| group.tests.is_some());
@@ -135,7 +138,7 @@ fn written_settings(root: &Value) -> Vec<(Text, Value)> {
         .collect()
 }
 
-fn groups(root: &DocNode<'_>, runtime: Runtime) -> Read<Vec<Group>> {
+fn groups(root: &DocNode<'_>, setting: &Setting) -> Read<Vec<Group>> {
     let list = root.required("groups")?;
     let timeout = root.optional("case_timeout_secs", |node| node.seconds(MAX_SECONDS))?;
     list.ensure(
@@ -144,7 +147,7 @@ fn groups(root: &DocNode<'_>, runtime: Runtime) -> Read<Vec<Group>> {
     )?;
     let mut names = BTreeSet::new();
     let groups = list.nonempty_list(|node| {
-        let group = group::read(node, runtime, timeout)?;
+        let group = group::read(node, setting, timeout)?;
         let is_new = names.insert(group.name.clone());
         node.required("name")?
             .ensure(is_new, "another group has this name")?;

@@ -36,6 +36,7 @@ pub(super) fn read(root: &DocNode<'_>, pinned: Pinned) -> Read<Plan> {
         image: ImageSource::Pinned(image),
         setting: Setting {
             is_writable: false,
+            service: None,
             runtime: Runtime::JsonRpc,
             isolation: Isolation::Container,
             env: Vec::new(),

@@ -71,7 +71,9 @@ fn judgeable_parts(judge: &DocNode<'_>, runtime: Runtime) -> Read<[(&'static str
             };
             Ok([("stdout", stdout), ("stderr", JudgedPart::Stderr { exit })])
         }
-        Interface::Functions => Ok([("result", JudgedPart::Result), ("error", JudgedPart::Error)]),
+        Interface::Functions | Interface::Requests => {
+            Ok([("result", JudgedPart::Result), ("error", JudgedPart::Error)])
+        }
     }
 }
 

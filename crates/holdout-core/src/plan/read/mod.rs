@@ -14,6 +14,8 @@
 //! | `reference`, `generate`, `judge` | those keys of a group |
 //! | `split_tests` | a group that has `tests` in place of cases |
 //! | `case`, `expectation`, `tools` | a case, what it must answer, and its tools |
+//! | `service` | that key of the top level |
+//! | `scenario`, `request`, `response` | a case for a service, and the two sides of its steps |
 //! | `values` | the leaves: values, arguments, names, variables and files |
 //! | `node` | one place in the document, for all of the above |
 
@@ -29,7 +31,13 @@ mod judge;
 mod load;
 mod node;
 mod reference;
+mod request;
+mod response;
+mod scenario;
+mod service;
 mod setup;
 mod split_tests;
 mod tools;
 mod values;
+
+pub(crate) use self::scenario::scenario_of;

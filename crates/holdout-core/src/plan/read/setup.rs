@@ -1,13 +1,14 @@
 //! Reads the top-level keys of a `holdout-v1` plan that say where and how its code runs: the
 //! runtime and its limits, the image, the build, the links and the suite.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::setting::{Isolation, Limits, Setting};
 
 use super::node::{DocNode, Read};
-use super::values;
+use super::{service, values};
 use crate::plan::limits::MAX_SECONDS;
 use crate::plan::model::{Approvals, Build, Dockerfile, Globs, ImageRecipe, ImageSource, Suite};
 use crate::plan::paths::is_plain_path;
@@ -22,13 +23,14 @@ pub(super) fn runtime(node: &DocNode<'_>) -> Read<Runtime> {
         ("node", Runtime::Node),
         ("python", Runtime::Python),
         ("command", Runtime::Command),
+        ("http", Runtime::Http),
     ])
 }
 
-/// Reads the keys `isolation`, `env`, `limits` and `workspace` of the root.
+/// Reads the keys `isolation`, `env`, `limits`, `workspace` and `service` of the root.
 pub(super) fn setting(root: &DocNode<'_>, runtime: Runtime) -> Read<Setting> {
     let workspaces = [("read-only", false), ("writable", true)];
-    Ok(Setting {
+    let mut setting = Setting {
         runtime,
         isolation: root
             .optional("isolation", |node| isolation(node, runtime))?
@@ -36,7 +38,16 @@ pub(super) fn setting(root: &DocNode<'_>, runtime: Runtime) -> Read<Setting> {
         env: root.optional("env", values::env)?.unwrap_or_default(),
         limits: root.optional("limits", limits)?.unwrap_or_default(),
         is_writable: root.choice_or("workspace", &workspaces, false)?,
-    })
+        service: None,
+    };
+    if runtime.sends_requests() {
+        let node = root.required("service")?;
+        let service = service::read(&node, setting.isolation, setting.limits)?;
+        setting.service = Some(Arc::new(service));
+    } else {
+        root.forbid(&["service"], "it needs runtime: http")?;
+    }
+    Ok(setting)
 }
 
 /// Reads the name of a pinned image, or an object that says how to build one.
@@ -122,7 +133,7 @@ fn isolation(node: &DocNode<'_>, runtime: Runtime) -> Read<Isolation> {
     Ok(isolation)
 }
 
-fn limits(node: &DocNode<'_>) -> Read<Limits> {
+pub(super) fn limits(node: &DocNode<'_>) -> Read<Limits> {
     node.allow_keys(&["memory_mib", "cpus", "pids", "tmp_mib"])?;
     let default = Limits::default();
     Ok(Limits {

@@ -4,7 +4,7 @@
 use holdout_protocol::question::{
     Arguments, TOO_LARGE, VALUE_BYTES, ValueRole, WORD_BYTES, check_value,
 };
-use holdout_protocol::runtime::{Language, Runtime};
+use holdout_protocol::runtime::{Interface, Language, Runtime};
 use holdout_protocol::setting::ImageRef;
 use holdout_protocol::value::tagged::Tagged;
 use holdout_protocol::value::{Value, tagged};
@@ -81,10 +81,10 @@ pub(super) fn dotted_name(node: &DocNode<'_>) -> Read<String> {
 
 /// Gives the keys with which a group or a reference names the code to ask.
 pub(super) fn target_keys(runtime: Runtime) -> &'static [&'static str] {
-    if runtime.runs_commands() {
-        &["command"]
-    } else {
-        &["module", "export"]
+    match runtime.capabilities().interface {
+        Interface::Commands => &["command"],
+        Interface::Functions => &["module", "export"],
+        Interface::Requests => &[],
     }
 }
 

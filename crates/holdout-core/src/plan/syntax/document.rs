@@ -53,6 +53,17 @@ impl Document {
         })
     }
 
+    /// Makes a document of values that come from no text, and so have no lines.
+    pub(in crate::plan) fn of(root: Value) -> Self {
+        Self {
+            root,
+            lines: Vec::new(),
+            is_yaml: false,
+            revealed: None,
+            secrets: Secrets::default(),
+        }
+    }
+
     /// Turns a problem into an error that has its line and its place, and holds no secret.
     pub fn error(&self, problem: &Problem) -> RunError {
         let line = self.line_at(&problem.route);

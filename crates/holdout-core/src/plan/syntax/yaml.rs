@@ -16,6 +16,15 @@ type Refusal = (u32, String);
 /// Parses one document. Gives its root, and the line of every value in the order in which the
 /// values start.
 pub fn parse(text: &str) -> Result<(Value, Vec<u32>), Refusal> {
+    parse_document(text, false)
+}
+
+/// Does the same for a file that is no plan, in which a key such as `200` counts as its text.
+pub fn parse_with_any_keys(text: &str) -> Result<Value, Refusal> {
+    parse_document(text, true).map(|(root, _)| root)
+}
+
+fn parse_document(text: &str, has_any_keys: bool) -> Result<(Value, Vec<u32>), Refusal> {
     if let Some(line) = text.lines().position(|line| line.contains('\0')) {
         // The parser would take it for the end of the text, and drop the cases after it.
         return Err((line as u32 + 1, "the text holds a NUL character".to_owned()));
@@ -26,6 +35,7 @@ pub fn parse(text: &str) -> Result<(Value, Vec<u32>), Refusal> {
         lines: Vec::new(),
         anchors: HashMap::new(),
         copied_bytes: 0,
+        has_any_keys,
     };
     let mut root = None;
     loop {
@@ -51,6 +61,7 @@ struct Reader<'a> {
     anchors: HashMap<usize, Value>,
     /// The memory that copies for anchors and aliases have taken.
     copied_bytes: usize,
+    has_any_keys: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -118,6 +129,7 @@ impl<'a> Reader<'a> {
             Event::Scalar(text, ScalarStyle::Plain, ..) if text == "<<" => {
                 Err(self.refuse("YAML 1.2 has no merge key (<<); write the keys out, or quote it"))
             }
+            Event::Scalar(text, ..) if self.has_any_keys => Ok(Some(Text::from(&*text))),
             Event::Scalar(text, style, _, tag) => {
                 match self.scalar(&text, style, tag.as_deref())? {
                     Value::String(key) => Ok(Some(key)),

@@ -79,14 +79,15 @@ fn incomplete(run: Disclosure<'_>, counts: Option<Counts>) -> RunError {
             .find(|&status| status != Status::Passed);
         return explain::stopped(stopped_at);
     }
+    let runtime = tally.plan().setting.runtime;
     if tally.details().build_failed {
-        return explain::unanswered(Reason::BuildFailed, counts);
+        return explain::unanswered(Reason::BuildFailed, counts, runtime);
     }
     if tally.details().load_failed {
         return unanswered_given_base(run, Reason::LoadFailed, counts);
     }
     if tally.details().budget_spent {
-        return explain::unanswered(Reason::BudgetExceeded, counts);
+        return explain::unanswered(Reason::BudgetExceeded, counts, runtime);
     }
     if let Some(problem) = test_problems::timed_out(tally) {
         return problem;
@@ -101,13 +102,16 @@ fn incomplete(run: Disclosure<'_>, counts: Option<Counts>) -> RunError {
     {
         return explain::too_large(limit);
     }
+    if first_cause == Some(Cause::SideContainerFailed) {
+        return explain::side_container_failed(counts);
+    }
     let reason = first_cause.map_or(Reason::ExecutionFailed, Cause::reason);
     unanswered_given_base(run, reason, counts)
 }
 
 /// Explains cases without an answer. Where the base fails them too, the advice says that first.
 fn unanswered_given_base(run: Disclosure<'_>, reason: Reason, counts: Option<Counts>) -> RunError {
-    let mut error = explain::unanswered(reason, counts);
+    let mut error = explain::unanswered(reason, counts, run.tally.plan().setting.runtime);
     if let Some(base) = run.base()
         && let Some(advice) = base.advice()
     {

@@ -230,6 +230,8 @@ fn notes(tally: &Tally, decision: &Decision) -> Vec<String> {
             digests.join(", ")
         ));
     }
+    notes.extend(explain::expected_captures(tally.plan()));
+    notes.extend(references::notes_on_noise(tally));
     notes.extend(references::notes_on_gaps(tally));
     if *decision == Decision::Red {
         notes.extend(references::note_on_doubts(tally));

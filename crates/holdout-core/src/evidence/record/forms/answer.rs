@@ -4,6 +4,7 @@ use holdout_protocol::answer::{Answer, CommandResult, Reply, Thrown};
 use holdout_protocol::value::{Value, tagged};
 
 use super::content::{file, read_bytes, read_file, read_text, text};
+use super::transcript::{read_readings, read_transcript, readings, transcript};
 use crate::evidence::record::fields::{Fields, Read, typed};
 
 pub(crate) fn answer(given: &Answer) -> Value {
@@ -20,6 +21,8 @@ pub(crate) fn answer(given: &Answer) -> Value {
         }
         Answer::Steps(replies) => Value::object([("steps", replies.iter().map(reply).collect())]),
         Answer::Command(result) => command_result(result),
+        Answer::Scenario(seen) => transcript(seen),
+        Answer::Readings(seen) => readings(seen),
         Answer::Entries(answers) => {
             let [imported, required] = &**answers;
             Value::object([("import", answer(imported)), ("require", answer(required))])
@@ -46,6 +49,10 @@ fn read_single_answer(value: Value) -> Read<Answer> {
             Ok(Answer::Steps(fields.list("steps", read_reply)?))
         } else if fields.has("exit") {
             Ok(Answer::Command(Box::new(read_command_result(fields)?)))
+        } else if fields.has("requests") {
+            read_transcript(fields).map(Answer::Scenario)
+        } else if fields.has("readings") {
+            read_readings(fields).map(Answer::Readings)
         } else if fields.has("dropped") {
             Ok(Answer::Dropped(fields.typed("dropped")?))
         } else {

@@ -6,6 +6,7 @@ use holdout_protocol::value::{Value, tagged};
 use super::content::{file, read_bytes, read_file};
 use crate::evidence::flaw::EvidenceFlaw;
 use crate::evidence::record::fields::{Fields, Read, Written, typed};
+use crate::plan::{scenario_of, written_scenario};
 
 pub(super) fn input(input: &Input) -> Value {
     match input {
@@ -23,11 +24,18 @@ pub(super) fn input(input: &Input) -> Value {
             Value::object(fields)
         }
         Input::Command(command) => command_input(command),
+        Input::Scenario(scenario) => {
+            Value::object([("scenario", Value::object(written_scenario(scenario, &[])))])
+        }
     }
 }
 
 pub(super) fn read_input(value: Value) -> Read<Input> {
     Fields::read(value, |fields| {
+        if let Some(written) = fields.optional("scenario") {
+            let scenario = scenario_of(written).ok_or(EvidenceFlaw::Malformed)?;
+            return Ok(Input::Scenario(Box::new(scenario)));
+        }
         if fields.has("stdin") {
             return Ok(Input::Command(Box::new(read_command_input(fields)?)));
         }

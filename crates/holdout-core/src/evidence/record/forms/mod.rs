@@ -5,6 +5,7 @@
 //! |---|---|
 //! | `observation` | all that the host saw of one case |
 //! | `answer` | what a call or a command gave |
+//! | `transcript` | what a service answered to a scenario |
 //! | `calls` | the tool calls of a case |
 //! | `reference_answers` | what the references answered to a case |
 //! | `input` | a generated input |
@@ -16,6 +17,7 @@ mod content;
 mod input;
 mod observation;
 mod reference_answers;
+mod transcript;
 
 pub(super) use self::answer::answer;
 pub(super) use self::calls::omit_arguments;

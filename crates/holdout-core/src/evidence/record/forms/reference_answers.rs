@@ -21,6 +21,9 @@ pub(crate) fn reference_answers(given: &ReferenceAnswers, secrets: &Secrets) -> 
     if given.is_whole {
         fields.push(("whole", Value::Bool(true)));
     }
+    if given.is_reread {
+        fields.push(("reread", Value::Bool(true)));
+    }
     let redacted = given.answers.iter().map(|one| one.redacted(secrets));
     fields.push(("accepted", redacted.map(|one| answer(&one)).collect()));
     fields
@@ -38,11 +41,13 @@ pub(crate) fn read_reference_answers(fields: &mut Fields, plan: &Plan) -> Read<R
         });
     }
     let is_whole: Option<bool> = fields.typed("whole")?;
+    let is_reread: Option<bool> = fields.typed("reread")?;
     let given = ReferenceAnswers {
         id,
         draft,
         answers: fields.list("accepted", read_answer)?,
         is_whole: is_whole.unwrap_or(false),
+        is_reread: is_reread.unwrap_or(false),
     };
     if !id.needs_reference(plan) || given.case(plan).is_none() {
         return Err(EvidenceFlaw::ForeignCase);

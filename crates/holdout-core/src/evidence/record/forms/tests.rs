@@ -181,6 +181,7 @@ fn a_generated_input_of_each_kind_is_read_back() {
             id: CaseId { group: 0, index: 1 },
             draft: Some(draft),
             is_whole: true,
+            is_reread: false,
             answers: vec![answer],
         };
         let read = |reference_answers: &ReferenceAnswers| {

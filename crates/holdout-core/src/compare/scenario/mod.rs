@@ -1,0 +1,26 @@
+//! Decides whether a service's responses to a scenario are what its case expects.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `steps.rs` | goes through the steps, and gives the first that falls short |
+//! | `view.rs` | turns a response and its calls into one value, without what is ignored |
+//! | `written.rs`, `assertion.rs` | check what the plan itself writes down |
+//! | `baseline.rs` | finds the noise in a reference's answers |
+//! | `fitting.rs` | compares a response with those answers |
+//! | `words.rs` | cuts a text into the pieces that can each be noise |
+
+mod assertion;
+mod baseline;
+mod fitting;
+mod steps;
+mod view;
+mod words;
+mod written;
+
+pub(crate) use self::baseline::{Baseline, Unusable, type_of};
+pub(crate) use self::fitting::Fitting;
+pub(super) use self::steps::check;
+pub(crate) use self::view::{same, shown_body, view};
+
+#[cfg(test)]
+mod tests;

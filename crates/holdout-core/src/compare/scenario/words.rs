@@ -1,0 +1,57 @@
+//! Cuts a text into pieces, so that a token in a page makes only that token noise, and not the page.
+
+use holdout_protocol::value::Value;
+
+/// The ways of cutting, from coarse to fine. The pieces always add up to the whole text.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cut {
+    Lines,
+    /// Words, and what stands between them. A token, a time or a path is one word.
+    Words,
+    /// The segments of a path, and its slashes.
+    Segments,
+}
+
+impl Cut {
+    pub(super) fn pieces(self, text: &str) -> Vec<&str> {
+        let is_inside = |character: char| match self {
+            Self::Lines => character != '\n',
+            Self::Words => is_in_word(character),
+            Self::Segments => character != '/',
+        };
+        let mut pieces = Vec::new();
+        let mut rest = text;
+        while let Some(first) = rest.chars().next() {
+            let end = rest.find(|it| is_inside(it) != is_inside(first));
+            let (piece, after) = rest.split_at(end.unwrap_or(rest.len()));
+            pieces.push(piece);
+            rest = after;
+        }
+        pieces
+    }
+}
+
+pub(super) fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || "_-+=.:%~/".contains(character)
+}
+
+/// Tells whether a text reads as a time of day, or as the seconds or milliseconds since 1970.
+pub(super) fn is_clock_reading(text: &str) -> bool {
+    let has_time = text.as_bytes().windows(5).any(|window| {
+        window[2] == b':' && [0, 1, 3, 4].iter().all(|&at| window[at].is_ascii_digit())
+    });
+    let is_recent = |count: f64| (1e9..4e9).contains(&count) || (1e12..4e12).contains(&count);
+    has_time || text.parse().is_ok_and(is_recent)
+}
+
+/// Writes a value without the words that look like IDs, times or tokens. That gives the items of a
+/// list an order which noise does not change.
+pub(super) fn masked(value: &Value) -> String {
+    let json = value.to_json();
+    let words = Cut::Words.pieces(&json).into_iter();
+    let looks_random = |word: &str| {
+        let has_digit = word.contains(|it: char| it.is_ascii_digit());
+        word.starts_with(is_in_word) && word.len() >= if has_digit { 8 } else { 16 }
+    };
+    words.filter(|word| !looks_random(word)).collect()
+}

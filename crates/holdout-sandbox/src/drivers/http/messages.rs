@@ -1,0 +1,45 @@
+//! Converts between holdout's messages and those of the HTTP library.
+
+use bytes::Bytes;
+use holdout_protocol::http::Message;
+use holdout_protocol::question::VALUE_BYTES;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use http_body_util::{BodyExt as _, Full};
+use hyper::body::Incoming;
+
+/// Why a body was not read whole.
+pub(super) enum BodyError {
+    TooLarge,
+    Http(hyper::Error),
+}
+
+pub(super) async fn read(headers: &HeaderMap, mut body: Incoming) -> Result<Message, BodyError> {
+    let mut message = Message::default();
+    for (name, value) in headers {
+        let text = match str::from_utf8(value.as_bytes()) {
+            Ok(text) => text.to_owned(),
+            Err(_) => value.as_bytes().escape_ascii().to_string(),
+        };
+        message.headers.push((name.to_string(), text));
+    }
+    while let Some(frame) = body.frame().await {
+        if let Some(bytes) = frame.map_err(BodyError::Http)?.data_ref() {
+            message.body.extend_from_slice(bytes);
+        }
+        if message.body.len() > VALUE_BYTES {
+            return Err(BodyError::TooLarge);
+        }
+    }
+    Ok(message)
+}
+
+/// Gives the headers and the body to send, or `None` if a header is not valid.
+pub(super) fn write(message: &Message) -> Option<(HeaderMap, Full<Bytes>)> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in &message.headers {
+        let name = HeaderName::try_from(name).ok()?;
+        let value = HeaderValue::from_bytes(value.as_bytes()).ok()?;
+        headers.try_append(name, value).ok()?;
+    }
+    Some((headers, Full::new(message.body.clone().into())))
+}

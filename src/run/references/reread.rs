@@ -1,0 +1,121 @@
+//! Asks the references a scenario again, before a difference from them counts.
+//!
+//! Two readings of a clock can agree, so a value can be noise although the first two answers did not
+//! show that. The further answers can only show more noise in the reference's own behaviour. The
+//! candidate is not asked again, and its containers are gone, so it has no say in what is noise.
+
+use std::sync::{Mutex, PoisonError};
+
+use holdout_core::cases::{CaseId, ReferenceAnswers};
+use holdout_core::evidence::{Event, Role};
+use holdout_protocol::answer::Answer;
+use holdout_protocol::error::RunError;
+use holdout_protocol::http::Scenario;
+use holdout_protocol::question::{Input, Question};
+use tokio::time::timeout;
+
+use super::outcomes::with_reading;
+use super::prepared::PreparedReferences;
+use super::recheck::LEAST_BUDGET;
+use crate::run::cases::{HeldAnswer, Schedules};
+use crate::run::parallel::in_parallel;
+use crate::run::session::Session;
+
+impl Session<'_> {
+    /// Asks the references again wherever an answer has been held back, and then enters those
+    /// answers.
+    pub(crate) async fn settle_held_answers(
+        &self,
+        references: &PreparedReferences,
+        schedules: &mut Schedules<'_>,
+    ) -> Result<(), RunError> {
+        let held = schedules.take_held();
+        if held.is_empty() {
+            return Ok(());
+        }
+        self.emit(Event::Stage("asking the reference again"));
+        schedules.drop_containers();
+        self.sandbox.finish_removals().await?;
+
+        let reread = Mutex::new(Vec::new());
+        let scenarios: Vec<_> = held.iter().map(|it| (it.id, &it.slowed)).collect();
+        let asking = in_parallel(held.len(), self.pods_at_once(), |position| {
+            let (id, slowed) = scenarios[position];
+            let reread = &reread;
+            async move {
+                let answers = self.reread(references, id, slowed).await?;
+                reread
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(answers);
+                Ok(())
+            }
+        });
+        // If time runs out, the first answers stand for the cases that are left.
+        if let Ok(asked) = timeout(self.plan().budget.max(LEAST_BUDGET), asking).await {
+            asked?;
+        }
+        for answers in reread.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            self.add_case(answers);
+        }
+
+        for HeldAnswer {
+            id,
+            taken,
+            observation,
+            ..
+        } in held
+        {
+            let event = Event::Asked {
+                role: Role::Candidate,
+                id,
+                taken,
+                observation,
+            };
+            self.journal.emit_answer(event).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives a case's first answers, with two more of each reference. Those two come from one pod,
+    /// so that they also show what a `reset` leaves behind.
+    async fn reread(
+        &self,
+        references: &PreparedReferences,
+        id: CaseId,
+        slowed: &Scenario,
+    ) -> Result<ReferenceAnswers, RunError> {
+        let plan = self.plan();
+        let (Some(mut all), Some(reference)) = (
+            self.take_scenario_answers(id),
+            &plan.groups[id.group].reference,
+        ) else {
+            return Err(RunError::bug("a scenario has lost its reference"));
+        };
+        all.is_reread = true;
+        let question = all.question(plan);
+        let slowed = Question {
+            input: Input::Scenario(Box::new(slowed.clone())),
+            ..question.clone()
+        };
+        for position in 0..all.answers.len() {
+            let Answer::Readings(readings) = &all.answers[position] else {
+                continue;
+            };
+            let Some(pool) = references.pool_at(reference, readings.reference) else {
+                continue;
+            };
+            let mut worker = None;
+            for question in [&question, &slowed] {
+                // An answer of another form shows no noise. The recheck finds such a reference
+                // unsteady.
+                if let Ok(again) = pool.ask(&mut worker, question).await?.result
+                    && let Ok(together) = with_reading(plan, &all, &all.answers[position], again)
+                {
+                    all.answers[position] = together;
+                }
+            }
+        }
+        Ok(all)
+    }
+}

@@ -54,9 +54,9 @@ extend_image() {
   engine image inspect --format "$name@{{.Id}}" "$tag"
 }
 
-# pin_plan IMAGE: a local image's digest differs between machines, so plan.yaml leaves a blank for it.
+# pin_plan IMAGE [DATABASE_IMAGE]: a local image's digest differs between machines, so plan.yaml leaves a blank for it.
 pin_plan() {
-  sed "s|LOCAL_IMAGE|$1|" "$example/plan.yaml" >"$plan"
+  sed "s|LOCAL_IMAGE|$1|; s|LOCAL_DATABASE_IMAGE|${2:-}|" "$example/plan.yaml" >"$plan"
   pin=$(sha256sum <"$plan" | cut -d ' ' -f 1)
   say "The plan's pin is $pin"
 }

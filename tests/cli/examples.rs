@@ -51,6 +51,7 @@ fn each_project_passes_and_its_planted_bug_is_red() {
         "python-package",
         "compiled-cli",
         "paging-client",
+        "postgres-service",
     ] {
         let output = run(&format!("examples/{example}/run"));
         assert!(

@@ -26,11 +26,12 @@ const OPTIONAL_TOOLS: [&str; 27] = [
 ];
 /// The libraries beside the C library that ldd need not list. The C library loads the first by
 /// name, and wheels and add-ons link to the others.
-const C_LIBRARY_COMPANIONS: [&str; 7] = [
+const C_LIBRARY_COMPANIONS: [&str; 8] = [
     "libgcc_s.so.1",
     "libdl.so.2",
     "libm.so.6",
     "libpthread.so.0",
+    "libresolv.so.2",
     "librt.so.1",
     "libstdc++.so.6",
     "libutil.so.1",

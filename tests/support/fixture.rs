@@ -61,6 +61,14 @@ impl Fixture {
         }
     }
 
+    /// Replaces a text in a file of the candidate's, which must hold it.
+    #[track_caller]
+    pub(crate) fn replace(&self, path: &str, old: &str, new: &str) {
+        let text = std::fs::read_to_string(self.candidate(path)).unwrap();
+        assert!(text.contains(old), "{path} lacks {old:?}");
+        self.write(path, text.replace(old, new));
+    }
+
     pub(crate) fn link(&self, path: &str, target: impl AsRef<Path>) {
         symlink(target, self.candidate(path)).unwrap();
     }
@@ -118,7 +126,11 @@ impl Fixture {
     /// Writes and pins a `holdout-v1` plan in YAML. `rest` is all the text that follows its
     /// runtime.
     pub(crate) fn v1(&self, runtime: &str, rest: &str) -> &Self {
-        let image = image(if runtime == "command" { "sh" } else { runtime });
+        let image = image(match runtime {
+            "command" => "sh",
+            "http" => "python",
+            _ => runtime,
+        });
         self.plan(
             "plan.yaml",
             format!("protocol: holdout-v1\nimage: {image}\nruntime: {runtime}\n{rest}\n"),
@@ -196,6 +208,16 @@ pub(crate) fn node_runners_image() -> &'static str {
     static IMAGE: LazyLock<String> = LazyLock::new(|| {
         let modules = tool("HOLDOUT_TEST_NODE_MODULES");
         image_with("node", &modules, "COPY site /node_modules")
+    });
+    &IMAGE
+}
+
+/// Does the same for this machine's Python, with two services: httpbin and Kinto.
+pub(crate) fn services_image() -> &'static str {
+    static IMAGE: LazyLock<String> = LazyLock::new(|| {
+        let steps = "COPY site /opt/site\nENV PYTHONPATH=/opt/site\n\
+                     RUN [\"python3\", \"-m\", \"compileall\", \"-qq\", \"-x\", \"setuptools\", \"/opt/site\"]";
+        image_with("python", &tool("HOLDOUT_TEST_SERVICES"), steps)
     });
     &IMAGE
 }

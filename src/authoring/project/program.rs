@@ -187,8 +187,8 @@ fn make(files: &Files, path: Option<String>, project: &mut Project) -> Option<St
         .text(".gitignore")
         .lines()
         .map(|line| line.trim().trim_start_matches('/'));
-    let ignored =
-        ignored.filter(|name| matches(r"^[\w-]+(/[\w-]+)*$", name) && !name.contains("test"));
+    let ignored = ignored
+        .filter(|name| matches(r"^([\w-]+(/[\w-]+)*|a\.out)$", name) && !name.contains("test"));
     let named = ignored.filter_map(|name| {
         let pattern =
             Regex::new(&format!(r"(?m)(^{name}\s*:|=\s*{name}\s*$|-o\s*{name}\b)")).ok()?;
@@ -200,7 +200,7 @@ fn make(files: &Files, path: Option<String>, project: &mut Project) -> Option<St
         outputs: vec![path.clone(), "**/*.o".to_owned(), "**/*.a".to_owned()],
         size_mib: None,
     });
-    let target = first_group(r"(?m)^(check|tests?)\s*:", makefile);
+    let target = first_group(r"(?m)^(?:\w+ +)*(check|tests?)(?: +\w+)*\s*:", makefile);
     project.test_command = target.map(|target| vec!["make".to_owned(), target]);
     Some(path)
 }

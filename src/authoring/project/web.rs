@@ -89,6 +89,10 @@ impl WebApplication {
             let port = ("PORT", self.port.to_string().into());
             project.more_settings.push(("env", Value::object([port])));
         }
+        // Django's tests need its own runner, which makes their database.
+        if self.framework == "Django" && !project.has_pytest {
+            project.test_command = Some(words("python3 manage.py test"));
+        }
         project.split_suite = None;
         project.why_not_split = None;
         project.service = Some(self);

@@ -8,6 +8,8 @@ use holdout_protocol::value::Value;
 
 use crate::run::Session;
 
+const SHOWN_LINES: usize = 40;
+
 #[derive(Default)]
 pub(crate) struct BoundaryRecording {
     pub(crate) cases: Vec<Value>,
@@ -27,7 +29,7 @@ impl BoundaryRecording {
     }
 }
 
-/// Shows what the tests printed, if they failed or gave nothing to record.
+/// Shows the end of what the tests printed, if they failed or gave nothing to record.
 pub(super) fn report_tests(
     session: &Session<'_>,
     exit: Result<i64, &str>,
@@ -41,9 +43,11 @@ pub(super) fn report_tests(
         Ok(code) => format!("exited with code {code}"),
         Err(ending) => ending.to_owned(),
     };
+    let (printed, _) = output.stored();
+    let start = printed.rmatch_indices('\n').nth(SHOWN_LINES);
     session.emit(Event::Log(Log {
         title: format!("The test command {ending}."),
-        text: output,
+        text: ForeignText::new(&printed[start.map_or(0, |(at, _)| at + 1)..]),
     }));
     if seen > 0 {
         let note = "The tests did not pass. A case from a failing test may pin a wrong answer.";

@@ -112,13 +112,15 @@ fn agreed_answer(run: &mut RelocatedRun, answers: AnswerPair) -> Result<Answer, 
     let [Ok(Answer::Command(first)), Ok(Answer::Command(second))] = answers else {
         return Err("the program crashes or hangs outside the tests");
     };
-    let is_same = |one: &CommandResult, other: &CommandResult| {
-        one.exit == other.exit && one.stdout == other.stdout && one.files == other.files
-    };
-    if !is_same(&first, &second) {
+    let ends_alike =
+        |other: &CommandResult| first.exit == other.exit && first.stdout == other.stdout;
+    if !ends_alike(&second) || first.files != second.files {
         return Err("the result differs from run to run");
     }
-    if !is_same(&first, &run.in_tests) {
+    // A file may hold the name of the folder in which it was made, as a compiler's output does.
+    let mut files = first.files.iter().zip(&run.in_tests.files);
+    if !ends_alike(&run.in_tests) || files.any(|(own, other)| own.1.is_some() != other.1.is_some())
+    {
         return Err("the result is another outside the tests");
     }
     if let Input::Command(input) = &mut run.input {

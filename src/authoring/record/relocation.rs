@@ -113,12 +113,17 @@ pub(super) fn relocate(run: &ProgramRun, program: &str) -> Result<RelocatedRun, 
 }
 
 impl Places<'_> {
-    /// Rewrites an argument that is a path, or an option with a path after `=`.
+    /// Rewrites an argument that is a path, or an option with a path, as in `--out=PATH` or `-IPATH`.
     fn argument(&mut self, arg: &str) -> String {
         if let Some((option, value)) = arg.split_once('=').filter(|_| arg.starts_with('-'))
             && let Some(path) = self.path(value)
         {
             return format!("{option}={path}");
+        }
+        if let Some((option, value)) = arg.split_at_checked(2).filter(|_| arg.starts_with('-'))
+            && let Some(path) = self.path(value)
+        {
+            return format!("{option}{path}");
         }
         self.path(arg).unwrap_or_else(|| arg.to_owned())
     }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::flags::Flags;
 use super::source::test_command;
-use super::trial::Trials;
+use super::trial::{ThrownErrors, Trials};
 use crate::authoring::editor::Editor;
 use crate::authoring::output::Output;
 use crate::authoring::project::Project;
@@ -21,7 +21,8 @@ use crate::cli::progress::Steps;
 use crate::cli::writing::Fields;
 use crate::cli::{console, owner, writing};
 
-/// A scenario takes about a hundred times as long as a call, so fewer are generated.
+/// A program's run and a scenario take far longer than a call, so fewer are generated.
+const GENERATED_RUNS: u32 = 50;
 const GENERATED_SCENARIOS: u32 = 20;
 
 pub(super) async fn run(
@@ -87,12 +88,15 @@ pub(super) async fn run(
     refuse_if_weak(&recording, flags, program.as_deref())?;
 
     let count = match flags.generate {
-        None if program.is_none() => GENERATED_SCENARIOS,
-        _ => flags.generated_count(),
+        Some(count) => count,
+        None if program.is_some() => GENERATED_RUNS,
+        None => GENERATED_SCENARIOS,
     };
+    // An exit code or an error status is part of what users of a program or a service rely on.
+    let ways = [ThrownErrors::Compared];
     let with_options = |options| group(options, recording.cases.clone());
     let group = trials
-        .choose_generation(&settings, count, with_options)
+        .choose_generation(&settings, count, &ways, with_options)
         .await?;
     drop(steps);
     writing::save(output, &output.bytes(&settings, &[group])?)?;

@@ -14,7 +14,7 @@ use super::boundary;
 use super::flags::Flags;
 use super::source::Source;
 use super::summary::summary;
-use super::trial::Trials;
+use super::trial::{ThrownErrors, Trials};
 use crate::authoring::editor::Editor;
 use crate::authoring::mutants::Grammar;
 use crate::authoring::plan_file::PlanFile;
@@ -164,9 +164,10 @@ async fn build_groups(
             let options = [options.clone(), generation].concat();
             writing::group(&name, module, options, cases.clone())
         };
+        let ways = [ThrownErrors::LeftOut, ThrownErrors::Compared];
         groups.push(
             trials
-                .choose_generation(settings, flags.generated_count(), group_with)
+                .choose_generation(settings, flags.generated_count(), &ways, group_with)
                 .await?,
         );
     }

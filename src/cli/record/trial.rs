@@ -41,7 +41,7 @@ impl Trials<'_> {
         oracle.prepare(Arc::new(plan))
     }
 
-    /// Gives a group that generates `count` cases, in the first way for which the trusted code
+    /// Gives a group that generates `count` cases, in the first of the `ways` for which the trusted code
     /// gives usable reference answers. If there is no such way, the group generates nothing.
     ///
     /// `group_with` builds the group, with the keys that it is given added.
@@ -49,12 +49,13 @@ impl Trials<'_> {
         &self,
         settings: &Value,
         count: u32,
+        ways: &[ThrownErrors],
         group_with: impl Fn(Fields) -> Value,
     ) -> Result<Value, RunError> {
         if count == 0 {
             return Ok(group_with(Fields::new()));
         }
-        for errors in [ThrownErrors::LeftOut, ThrownErrors::Compared] {
+        for &errors in ways {
             let group = group_with(generation_keys(count, errors));
             let Err(error) = self.collect_reference_answers(settings, &group).await else {
                 return Ok(group);
@@ -91,7 +92,7 @@ impl Trials<'_> {
 
 /// What becomes of a generated input on which the trusted code throws.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum ThrownErrors {
+pub(super) enum ThrownErrors {
     LeftOut,
     Compared,
 }

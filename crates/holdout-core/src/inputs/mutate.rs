@@ -1,7 +1,7 @@
 //! Varies a written case. An argument takes only types that some case has in its place, because
 //! honest code may treat any other type as it likes.
 
-use holdout_protocol::question::{Input, Step};
+use holdout_protocol::question::{CommandInput, Input, Step};
 use holdout_protocol::value::tagged::Tagged;
 use holdout_protocol::value::{Text, Value, repeated_key, tagged};
 use jiff::Span;
@@ -45,7 +45,10 @@ pub(super) fn vary(
             vary_steps(steps, &pieces.steps, rng);
             continue;
         }
-        let variable = variable_parts(&places, &values, rules);
+        let mut variable = variable_parts(&places, &values, rules);
+        if let Input::Command(command) = &input {
+            spare_options(command, &places, &mut variable);
+        }
         if rng.one_in(10) {
             rename_word(&mut values, &variable, rng);
         } else {
@@ -74,6 +77,22 @@ fn variable_parts(places: &[Place], values: &[Value], rules: Rules<'_>) -> Vec<u
     (0..places.len())
         .filter(|&part| rules.lets_vary(&places[part]) && !is_empty_stdin(part))
         .collect()
+}
+
+/// Takes options and the names of the case's files out of the parts to vary, unless that leaves none.
+/// A misspelt one only gets the program's usage message.
+fn spare_options(command: &CommandInput, places: &[Place], variable: &mut Vec<usize>) {
+    let is_fixed = |part: &usize| {
+        let Slot::Arg(index) = places[*part].slot else {
+            return false;
+        };
+        let arg = &command.args[index];
+        let is_option = arg.starts_with('-') && arg.parse::<f64>().is_err();
+        is_option || command.files.iter().any(|(name, _)| name == arg)
+    };
+    if !variable.iter().all(is_fixed) {
+        variable.retain(|part| !is_fixed(part));
+    }
 }
 
 fn pick_site(part: usize, value: &Value, rng: &mut SeededRng) -> Option<Site> {

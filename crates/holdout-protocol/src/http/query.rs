@@ -32,6 +32,8 @@ pub enum Filter {
     Count,
     /// Gives an item of a list. A negative position counts from the end.
     Item(i64),
+    /// Gives the first of several matches, or the only one.
+    FirstMatch,
     /// Gives what the pattern's first group matches.
     Regex(TextPattern),
     Integer,
@@ -125,6 +127,7 @@ impl Filter {
                 let item = index.and_then(|index| items.get(index));
                 Some(item.ok_or("the list is too short")?.clone())
             }
+            Self::FirstMatch => value.as_list().map_or(Some(value), <[_]>::first).cloned(),
             Self::Regex(pattern) => {
                 let text = value.as_str().ok_or("a filter needs a string")?;
                 pattern.first_group(text).map(Value::from)
@@ -144,6 +147,7 @@ impl Filter {
         match self {
             Self::Count => "count".into(),
             Self::Integer => "integer".into(),
+            Self::FirstMatch => "first_match".into(),
             Self::Item(position) => Value::object([("item", (*position).into())]),
             Self::Regex(pattern) => Value::object([("regex", pattern.as_str().into())]),
         }

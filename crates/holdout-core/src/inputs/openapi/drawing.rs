@@ -3,7 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use holdout_protocol::http::{Body, Capture, HttpStep, Pairs, Request, Scenario, template};
+use holdout_protocol::http::{
+    Body, Capture, Filter, HttpStep, Pairs, Query, Request, Scenario, template,
+};
 use holdout_protocol::text::url_encoded;
 use holdout_protocol::value::Value;
 
@@ -159,7 +161,10 @@ impl<'a> Drawing<'a> {
             .filter(|(name, _)| !self.known.contains(*name));
         new.map(|(name, source)| Capture {
             name: name.clone(),
-            query: source.clone().into(),
+            query: Query {
+                source: source.clone(),
+                filters: vec![Filter::FirstMatch],
+            },
             default: Some(0.into()),
         })
         .collect()

@@ -25,7 +25,6 @@ pub(super) struct Link {
 type Given = (usize, String, String);
 
 pub(super) fn find(operations: &[Operation]) -> Vec<Link> {
-    let token = token_producer(operations);
     let mut links = Vec::new();
     for (consumer, operation) in operations.iter().enumerate() {
         let mut needs = Vec::new();
@@ -40,7 +39,7 @@ pub(super) fn find(operations: &[Operation]) -> Vec<Link> {
         let fields = operation.body.iter().flat_map(|body| &body.fields);
         needs.extend(fields.map(|name| (Some(name), by_name(operations, name))));
         if operation.credential.is_some() {
-            needs.push((None, token.clone()));
+            needs.push((None, token_producer(operations, operation)));
         }
         for (input, given) in needs {
             if let Some((producer, name, path)) = given.filter(|(it, ..)| *it != consumer)
@@ -100,7 +99,7 @@ fn key_given_by(operations: &[Operation], producer: usize, name: &str) -> Option
     let key = KEY_NAMES.into_iter().find(|key| wanted.ends_with(key));
     // Many descriptions say nothing of their responses.
     if operation.gives.is_empty() && operation.method == "POST" {
-        return key.map(|key| (producer, key.to_owned(), format!("$.{key}")));
+        return key.map(|key| (producer, key.to_owned(), format!("$..{key}")));
     }
     let named = |name: &str| {
         operation
@@ -112,19 +111,27 @@ fn key_given_by(operations: &[Operation], producer: usize, name: &str) -> Option
     Some((producer, name.clone(), path.clone()))
 }
 
-fn token_producer(operations: &[Operation]) -> Option<Given> {
-    let open = operations.iter().enumerate();
-    let mut open = open.filter(|(_, it)| it.method == "POST" && it.credential.is_none());
-    let described = open.clone().find_map(|(position, operation)| {
+/// Finds the operation that gives a token. Of several, it takes the one nearest to the consumer's path.
+fn token_producer(operations: &[Operation], consumer: &Operation) -> Option<Given> {
+    let mut best = None;
+    for (position, operation) in operations.iter().enumerate() {
+        if operation.method != "POST" || operation.credential.is_some() {
+            continue;
+        }
         let is_token = |(name, _): &&(String, String)| TOKEN_NAMES.contains(&&*normalized(name));
-        let (name, path) = operation.gives.iter().find(is_token)?;
-        Some((position, name.clone(), path.clone()))
-    });
-    described.or_else(|| {
-        let (position, _) = open.find(|(_, it)| is_login(it))?;
-        let path = "$['access_token','token']".to_owned();
-        Some((position, "token".to_owned(), path))
-    })
+        let described = operation.gives.iter().find(is_token).cloned();
+        let segments = operation.path.split('/').zip(consumer.path.split('/'));
+        let nearness = segments.take_while(|(own, other)| own == other).count();
+        let rank = (nearness, described.is_some());
+        let guessed = is_login(operation)
+            .then(|| ("token".to_owned(), "$..['access_token','token']".to_owned()));
+        if let Some((name, path)) = described.or(guessed)
+            && best.as_ref().is_none_or(|(highest, _)| rank > *highest)
+        {
+            best = Some((rank, (position, name, path)));
+        }
+    }
+    best.map(|(_, given)| given)
 }
 
 pub(super) fn is_login(operation: &Operation) -> bool {

@@ -116,18 +116,21 @@ fn without_placeholders(node: &DocNode<'_>) -> Read<String> {
 
 fn filter(node: &DocNode<'_>) -> Read<Filter> {
     if node.value.as_object().is_none() {
-        let is_count = node.choice(&[("count", true), ("integer", false)])?;
-        return Ok(if is_count {
-            Filter::Count
-        } else {
-            Filter::Integer
-        });
+        let make: [(_, fn() -> Filter); 3] = [
+            ("count", || Filter::Count),
+            ("integer", || Filter::Integer),
+            ("first_match", || Filter::FirstMatch),
+        ];
+        return Ok(node.choice(&make)?());
     }
     node.allow_keys(&["item", "regex"])?;
     match only_key(node, &["item", "regex"])? {
         Some(("item", node)) => Ok(Filter::Item(node.integer(-1_000_000..=1_000_000)?)),
         Some((_, node)) => Ok(Filter::Regex(pattern(&node)?)),
-        None => Err(node.problem("a filter is count, integer, {item: N} or {regex: PATTERN}")),
+        None => {
+            Err(node
+                .problem("a filter is count, integer, first_match, {item: N} or {regex: PATTERN}"))
+        }
     }
 }
 

@@ -1,0 +1,150 @@
+//! Tests scenarios together with the rest of a run: hidden cases, generated ones, shards, evidence
+//! and approvals.
+
+use serde_json::Value;
+
+use crate::support::fixture::Fixture;
+use crate::support::outcome::Outcome;
+use crate::support::{random_word, succeed};
+
+const NOTES: &str = include_str!("../support/services/notes.py");
+const DESCRIPTION: &str = include_str!("../support/services/notes.yaml");
+const LOST_DELETE: (&str, &str) = ("del notes[note[\"id\"]]", "pass");
+
+/// Makes the notes service, with a plan of one group that is compared with the base.
+fn notes(settings: &str, group: &str) -> Fixture {
+    let fixture = Fixture::new(&[("notes.py", NOTES), ("openapi.yaml", DESCRIPTION)]);
+    fixture.v1(
+        "http",
+        &format!(
+            "{settings}\nservice: {{command: [python3, notes.py], port: 8000}}\n\
+             groups: [{{name: a, reference: {{rev: base}}, {group}}}]"
+        ),
+    );
+    fixture
+}
+
+/// Writes a scenario that makes a note of `text`, removes it, and lists what is left.
+fn removal(text: &str) -> String {
+    let signed_in = "headers: {Authorization: 'Bearer {{token}}'}";
+    format!(
+        "{{steps: [{{request: {{method: POST, path: /login}}, capture: {{token: $.token}}}},
+          {{request: {{method: POST, path: /notes, {signed_in}, json: {{text: '{text}'}}}}, capture: {{id: $.id}}}},
+          {{request: {{method: DELETE, path: '/notes/{{{{id}}}}', {signed_in}}}}},
+          {{request: {{path: /notes, {signed_in}}}}}]}}"
+    )
+}
+
+#[test]
+fn a_hidden_scenario_is_shown_only_from_the_record() {
+    let marker = format!("secret{}", random_word());
+    let fixture = notes("", &format!("cases: [{}]", removal(&marker)));
+    fixture.replace("notes.py", LOST_DELETE.0, LOST_DELETE.1);
+    let flags = [
+        "--base=HEAD",
+        "--evidence=record",
+        "--junit=junit.xml",
+        "--verbose",
+    ];
+    let run = fixture.run_with(&flags);
+    run.red()
+        .never_says(&marker)
+        .never_says("/notes")
+        .never_says("/json/");
+    let junit = std::fs::read_to_string(fixture.path("junit.xml")).unwrap();
+    assert!(!junit.contains(&marker), "{junit}");
+
+    let words = ["explain", "record", "--engine=/nowhere"];
+    Outcome::of(&mut fixture.with_plan(&words, "candidate"))
+        .red()
+        .has("/evidence/status", "complete")
+        .says("4. curl -i http://localhost:8000/notes")
+        .says("serving GET /notes")
+        .says(&marker);
+}
+
+#[test]
+fn generated_scenarios_carry_ids_and_their_counterexample_is_cut_down() {
+    let generate = "public: true, generate: {openapi: openapi.yaml, count: 15, public: true}";
+    let fixture = notes("", generate);
+    fixture.write("README", "no change in behaviour");
+    fixture.run_with(&["--base=HEAD"]).verified();
+
+    // The candidate's own description counts for nothing.
+    fixture.replace("openapi.yaml", "    delete:", "    # delete:");
+    fixture.replace(
+        "notes.py",
+        "\"text\": body[\"text\"]",
+        "\"words\": body[\"text\"]",
+    );
+    fixture
+        .run_with(&["--base=HEAD", "--fail-fast"])
+        .red()
+        .says("shrunk to")
+        .says("\"words\"");
+}
+
+#[test]
+fn shards_merge_to_the_verdict_of_a_whole_run() {
+    let cases = [removal("a"), removal("b"), removal("c")].join(", ");
+    let fixture = notes("", &format!("cases: [{cases}]"));
+    for (code, verdict) in [
+        ("del  notes[note[\"id\"]]", "VERIFIED"),
+        ("pass", "ORACLE_RED"),
+    ] {
+        fixture.write("notes.py", NOTES.replace(LOST_DELETE.0, code));
+        for (share, name) in [("1/2", "first"), ("2/2", "second")] {
+            succeed(&mut fixture.shard_against_head(&["run", share, "--out", name]));
+        }
+        Outcome::of(&mut fixture.shard_against_head(&["merge", "first", "second"]))
+            .has("/verdict", verdict)
+            .has("/completed", 3);
+    }
+}
+
+#[test]
+fn an_approval_accepts_a_changed_response_with_its_noise() {
+    let fixture = notes("approvals: true", &format!("cases: [{}]", removal("a")));
+    let base = format!("--base={}", fixture.head());
+    fixture.replace("notes.py", "\"made\":", "\"created\":");
+    fixture.commit(&[]);
+    let offered = fixture.run_with(&[&base]);
+    offered.red();
+    fixture.run_with(&[&base, &offered.approval()]).verified();
+}
+
+#[test]
+fn a_token_that_only_a_quick_base_repeats_is_no_false_red() {
+    // Both logins fall into one second for the base, and the candidate takes longer between them.
+    let clock = "token = 'at-%d' % __import__('time').time()";
+    let login = "{request: {method: POST, path: /login}}";
+    let fixture = notes("", &format!("cases: [{{steps: [{login}, {login}]}}]"));
+    fixture.replace("notes.py", "token = secrets.token_hex(16)", clock);
+    fixture.commit(&[]);
+    fixture.replace(
+        "notes.py",
+        clock,
+        &format!("__import__('time').sleep(1.1); {clock}"),
+    );
+    fixture.run_with(&["--base=HEAD"]).verified();
+}
+
+#[test]
+fn a_base_whose_status_varies_decides_nothing() {
+    let login = "{request: {method: POST, path: /login}}";
+    let fixture = notes(
+        "",
+        &format!("public: true, cases: [{{steps: [{login}, {login}, {login}]}}]"),
+    );
+    fixture.replace(
+        "notes.py",
+        "return 200, {\"token",
+        "return 400 + secrets.randbelow(99), {\"token",
+    );
+    fixture.commit(&[]);
+    fixture
+        .run_with(&["--base=HEAD"])
+        .cannot_verify("REFERENCE_UNUSABLE")
+        .has("/approval", Value::Null)
+        .says("/status");
+}

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::ValueEnum as _;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use holdout_sandbox::engine::EngineChoice;
 
+use super::writing::BoundaryFlag;
 use crate::api::Oracle;
 use crate::packages::PackageAccess;
 use crate::run::Options;
@@ -63,6 +65,14 @@ pub(super) struct EngineFlag {
 }
 
 impl EngineFlag {
+    /// Reads `--runtime command` and `--runtime http` as `--boundary`. A plan's key for those is
+    /// `runtime`, so people type that, and no container runtime has either name.
+    pub(super) fn take_boundary(&mut self) -> Option<BoundaryFlag> {
+        let boundary = BoundaryFlag::from_str(self.runtime.as_deref()?, false).ok()?;
+        self.runtime = None;
+        Some(boundary)
+    }
+
     /// Gives the engine that the flags or `$HOLDOUT_ENGINE` name. An empty address counts as none.
     pub(super) fn choice(&self) -> EngineChoice {
         let url = self

@@ -191,7 +191,7 @@ fn from_requests(flags: &Flags, output: &Output) -> anyhow::Result<Imported> {
     ensure!(
         output.existing.is_some(),
         "requests need a plan that says how the service starts. Write one with holdout init \
-         --runtime http, and name it with --out."
+         --boundary http, and name it with --out."
     );
     let mut files = Vec::new();
     for path in &flags.tables {

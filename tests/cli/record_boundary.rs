@@ -148,10 +148,7 @@ fn a_har_file_replays_with_the_services_own_ids_and_tokens() {
         entry("GET", "/notes/recorded-id", "", 200, "{}"),
     ]}});
     let fixture = Fixture::new(&[("notes.py", NOTES)]);
-    fixture.v1(
-        "http",
-        "service: {command: [python3, notes.py], port: 8000}",
-    );
+    init(&fixture, &["--service=python3 notes.py", "--port=8000"]);
     std::fs::write(fixture.path("visit.har"), har.to_string()).unwrap();
     let plan = author(
         &fixture,

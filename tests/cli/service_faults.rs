@@ -41,8 +41,13 @@ fn each_bad_response_costs_its_case_and_is_named() {
         .says("The service exited with code 3")
         .says("giving up")
         .says("timed out")
-        .says("elsewhere.invalid")
-        .never_says("side container");
+        .says("an address that is not its own")
+        .says("not HTTP/1.1")
+        .says("sent more than the limit")
+        .says("without a whole response")
+        .says("redirected more than 10 times")
+        .never_says("side container failed")
+        .never_says("The side container");
 }
 
 #[test]

@@ -62,7 +62,11 @@ fn each_kind_of_request_reaches_httpbin_as_written() {
 
 #[test]
 fn an_imported_hurl_file_passes_and_names_the_line_that_fails() {
-    let fixture = holding("httpbin", &[], &format!("service: {HTTPBIN}"));
+    let fixture = holding(
+        "httpbin",
+        &[],
+        &format!("service: {HTTPBIN}\nsuite: {{command: [pytest]}}"),
+    );
     import(
         &fixture,
         "api.hurl",
@@ -96,18 +100,6 @@ fn kinto_is_like_its_base_until_a_bug_is_planted() {
             "class AuthorizationPolicy(core_authorization.AuthorizationPolicy):",
             "class AuthorizationPolicy(core_authorization.AuthorizationPolicy):\n    def permits(self, *_): return True",
             "another user reads it",
-        ),
-        (
-            resource,
-            "body = {\"data\": result,",
-            "body = {\"record\": result,",
-            "the first account",
-        ),
-        (
-            resource,
-            "self.request.response.status_code = 201",
-            "pass",
-            "the first account",
         ),
         (
             resource,

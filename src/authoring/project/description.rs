@@ -128,7 +128,7 @@ impl Project {
         if self.service.is_none() && !self.runtime.runs_commands() {
             return Err(RunError::launcher(
                 "No web application was found.",
-                "Write its plan first: holdout init --runtime http --service COMMAND --port PORT.",
+                "Write its plan first: holdout init --boundary http --service COMMAND --port PORT.",
             ));
         }
         let mut settings = self.settings();

@@ -27,6 +27,7 @@ use crate::seal::Key;
 use crate::{host_image, seal};
 
 pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
+    flags.boundary = flags.engine.take_boundary().or(flags.boundary);
     let checkout = Checkout::open(&flags.cwd)?;
     let mut project = examine(&flags, &checkout)?;
     if flags.no_split_tests {
@@ -101,7 +102,7 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
 /// Describes the project for the kind of plan that the flags ask for, or that suits it.
 fn examine(flags: &Flags, checkout: &Checkout) -> anyhow::Result<Project> {
     let of_program = flags.program.as_ref().map(|_| Runtime::Command);
-    let runtime = flags.runtime.map(Runtime::from).or(of_program);
+    let runtime = flags.boundary.map(Runtime::from).or(of_program);
     let project = if let (Some(command), Some(port)) = (&flags.service, flags.port) {
         let words = shlex::split(command).filter(|words| !words.is_empty());
         Project::with_service(

@@ -33,7 +33,7 @@ pub(in crate::cli) struct Flags {
     /// Check the project from outside, as a command-line program or as a service [default: from its
     /// files]
     #[arg(long, conflicts_with = "language")]
-    pub(super) runtime: Option<BoundaryFlag>,
+    pub(super) boundary: Option<BoundaryFlag>,
 
     /// The command-line program, as a path in the built tree [default: from the project's files]
     #[arg(long, value_name = "PATH", conflicts_with_all = ["language", "service"])]

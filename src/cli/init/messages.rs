@@ -70,7 +70,7 @@ pub(super) fn findings(project: &Project) -> String {
         table += WITHOUT_SPLIT_TESTS;
     }
     if let Some(framework) = project.unused_framework {
-        let text = format!("{framework} (to check it over HTTP instead, pass --runtime http)");
+        let text = format!("{framework} (to check it over HTTP instead, pass --boundary http)");
         table += &row("web application", &text);
     }
     table

@@ -25,7 +25,11 @@ use crate::cli::writing::Fields;
 use crate::cli::{console, writing};
 use crate::host::check_outside;
 
-pub(in crate::cli) async fn run(flags: Flags, cancel: &CancellationToken) -> anyhow::Result<u8> {
+pub(in crate::cli) async fn run(
+    mut flags: Flags,
+    cancel: &CancellationToken,
+) -> anyhow::Result<u8> {
+    flags.boundary = flags.checkout.engine.take_boundary().or(flags.boundary);
     let output = flags.writing.open(flags.checkout.plan_key.as_deref())?;
     if !output.is_sealed() {
         check_outside(&output.path, "plan", &flags.checkout.cwd)?;
@@ -101,7 +105,7 @@ pub(in crate::cli) async fn run(flags: Flags, cancel: &CancellationToken) -> any
 /// Gives the runtime, if it is a program or a service that is to be recorded.
 fn boundary_runtime(flags: &Flags, old_plan: Option<&Plan>) -> anyhow::Result<Option<Runtime>> {
     let of_program = flags.program.as_ref().map(|_| Runtime::Command);
-    let wanted = flags.runtime.map(Runtime::from).or(of_program);
+    let wanted = flags.boundary.map(Runtime::from).or(of_program);
     let of_plan = old_plan.map(|plan| plan.setting.runtime);
     ensure!(
         wanted.is_none() || of_plan.is_none() || wanted == of_plan,

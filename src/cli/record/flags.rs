@@ -12,14 +12,14 @@ use crate::cli::writing::{BoundaryFlag, WritingFlags};
 #[command(after_help = "Examples:
   holdout plan record --image REFERENCE --module slug --out ../plan.yaml -- python3 -m pytest
   holdout plan record --module slug --export slugify --inputs ../inputs.jsonl --out ../plan.yaml
-  holdout plan record --runtime command --program build/tool --out ../plan.yaml -- make check
-  holdout plan record --runtime http --out ../plan.yaml -- python3 -m pytest")]
+  holdout plan record --program build/tool --out ../plan.yaml -- make check
+  holdout plan record --boundary http --out ../plan.yaml -- python3 -m pytest")]
 pub(in crate::cli) struct Flags {
     #[command(flatten)]
     pub(super) writing: WritingFlags,
     /// Record a program's runs or a service's requests, and not calls [default: the plan's runtime]
     #[arg(long)]
-    pub(super) runtime: Option<BoundaryFlag>,
+    pub(super) boundary: Option<BoundaryFlag>,
 
     /// The program whose runs are to be recorded, as a path in the built tree [default: the
     /// project's]
@@ -37,7 +37,8 @@ pub(in crate::cli) struct Flags {
     /// The function that gets the inputs
     #[arg(long, value_name = "NAME", requires = "inputs")]
     pub(super) export: Option<String>,
-    /// How many new cases each module is to meet on every commit [default: 200, and 20 for a service]
+    /// How many new cases each module is to meet on every commit [default: 200; 50 for a
+    /// program, and 20 for a service]
     #[arg(long, value_name = "COUNT")]
     pub(super) generate: Option<u32>,
     /// Write the plan even if it checks next to nothing of the tests or of the module

@@ -27,7 +27,7 @@ const NOT_IN_TARGET: &AsciiSet = &CONTROLS
 /// Why a request cannot be sent with the values that the service gave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsendable {
-    #[error("the service gave an address that is not its own, and holdout follows no other")]
+    #[error("it gave an address that is not its own, and holdout follows no other")]
     ForeignAddress,
     #[error("a header would hold a line break or another control character")]
     BrokenHeader,

@@ -1,1 +1,205 @@
+use holdout_protocol::http::{Message, Response, RoundTrip, Transcript};
+use holdout_protocol::question::Input;
+use holdout_protocol::text::ForeignText;
 
+use super::{Baseline, check};
+use crate::plan::testing::v1;
+use crate::plan::{Expectation, ScenarioExpectation};
+
+/// Decides a scenario with these steps. An answer is the responses to all steps, between `|`. Each
+/// is a status, a space and a body. Gives `None` if the base's answers are unsteady.
+fn decide(steps: &str, base: &[&str], candidate: &str) -> Option<bool> {
+    let reference = if base.is_empty() {
+        ""
+    } else {
+        "reference: {rev: base},"
+    };
+    let groups = format!("groups: [{{name: a, {reference} cases: [{{steps: [{steps}]}}]}}]");
+    let plan = v1(
+        "http",
+        &format!("service: {{command: [a], port: 80}}\n{groups}"),
+    )
+    .unwrap();
+    let case = &plan.groups[0].cases[0];
+    let (Input::Scenario(scenario), Expectation::Scenario(written)) =
+        (&case.question.input, &case.expectation)
+    else {
+        panic!("the case is no scenario");
+    };
+    let request = scenario.steps[0]
+        .request
+        .filled(&scenario.variables, 80)
+        .unwrap();
+    let trip = |text: &str| {
+        let (status, body) = text.trim_matches(' ').split_once(' ').unwrap();
+        let message = Message {
+            headers: Vec::new(),
+            body: body.into(),
+        };
+        RoundTrip {
+            request: request.clone(),
+            response: Some(Response {
+                status: status.parse().unwrap(),
+                message,
+            }),
+            calls: Vec::new(),
+            log: ForeignText::default(),
+        }
+    };
+    let transcript = |answer: &str| Transcript {
+        trips: answer.split('|').map(trip).collect(),
+    };
+    let readings: Vec<_> = base.iter().map(|it| transcript(it)).collect();
+    let baseline = (!base.is_empty()).then(|| Baseline::of(scenario, &written.steps, &readings));
+    let expectation = ScenarioExpectation {
+        steps: written.steps.clone(),
+        baseline: baseline.transpose().ok()?,
+    };
+    Some(check(&expectation, scenario, &transcript(candidate)).is_ok())
+}
+
+fn against(base: [&str; 2], candidate: &str) -> Option<bool> {
+    let steps = vec!["{request: {path: /}}"; base[0].split('|').count()];
+    decide(&steps.join(", "), &base, candidate)
+}
+
+#[track_caller]
+fn assert_decides(base: [&str; 2], passing: &[&str], failing: &[&str]) {
+    for (candidates, passes) in [(passing, true), (failing, false)] {
+        for candidate in candidates {
+            assert_eq!(against(base, candidate), Some(passes), "{candidate}");
+        }
+    }
+}
+
+#[test]
+fn noise_is_compared_by_type_and_all_else_exactly() {
+    assert_decides(
+        [r#"201 {"id": "k1", "n": 1}"#, r#"201 {"id": "k2", "n": 1}"#],
+        &[r#"201 {"n": 1, "id": "other"}"#],
+        &[
+            r#"200 {"id": "k3", "n": 1}"#,
+            r#"201 {"id": "k3", "n": 2}"#,
+            r#"201 {"id": 3, "n": 1}"#,
+            r#"201 {"id": null, "n": 1}"#,
+            r#"201 {"id": "", "n": 1}"#,
+            r#"201 {"key": "k3", "n": 1}"#,
+            r#"201 {"id": "k3", "n": 1, "more": 1}"#,
+            r#"201 {"id": "k3", "n": 2, "n": 1}"#,
+        ],
+    );
+}
+
+#[test]
+fn a_status_a_type_keys_and_a_length_are_never_noise() {
+    for base in [
+        ["200 1", "201 1"],
+        ["200 1", "200 null"],
+        ["200 [1]", "200 [1, 2]"],
+        [r#"200 {"a": 1}"#, r#"200 {"b": 1}"#],
+        ["200 a\nb", "200 a\nb\nc"],
+    ] {
+        assert_eq!(against(base, base[0]), None, "{base:?}");
+    }
+}
+
+#[test]
+fn values_that_are_equal_for_the_base_must_be_so_for_the_candidate() {
+    let answer =
+        |first: u8, second: u8| format!(r#"201 {{"id": {first}}} | 200 [{{"id": {second}}}]"#);
+    assert_decides(
+        [&answer(1, 1), &answer(2, 2)],
+        &[&answer(3, 3)],
+        &[&answer(3, 4)],
+    );
+    assert_decides([&answer(1, 5), &answer(2, 6)], &[&answer(3, 4)], &[]);
+}
+
+#[test]
+fn a_token_in_a_page_leaves_the_rest_of_the_page_compared() {
+    let page = |token: &str, name: &str| format!("200 <p>\n<input value=\"{token}\"> {name}\n</p>");
+    assert_decides(
+        [&page("a1B2c3", "first"), &page("d4E5f6", "first")],
+        &[&page("g7H8i9", "first")],
+        &[&page("g7H8i9", "second"), &page("", "first")],
+    );
+}
+
+#[test]
+fn an_order_is_noise_only_if_it_varies_for_the_base() {
+    assert_decides(
+        ["200 [1, 2, 3]", "200 [3, 1, 2]"],
+        &["200 [2, 3, 1]"],
+        &["200 [1, 2, 2]"],
+    );
+    assert_decides(["200 [1, 2, 3]"; 2], &["200 [1, 2, 3]"], &["200 [2, 3, 1]"]);
+}
+
+#[test]
+fn a_scenario_that_ends_early_or_meets_an_error_status_fails() {
+    let steps =
+        "{request: {path: /}, capture: {id: $.id}}, {request: {path: /}, expected: {status: 200}}";
+    for (answer, passes) in [
+        (r#"200 {"id": 1} | 200 a"#, true),
+        (r#"200 {"id": 1}"#, false),
+        (r#"500 {"id": 1} | 200 a"#, false),
+        ("200 {} | 200 a", false),
+    ] {
+        assert_eq!(decide(steps, &[], answer), Some(passes), "{answer}");
+    }
+}
+
+#[test]
+fn each_expectation_has_a_response_that_passes_and_one_that_fails() {
+    for (expected, passing, failing) in [
+        ("status: [200, 204]", "204 a", "201 a"),
+        ("text: a", "200 a", "200 a\n"),
+        ("json: {a: 1}", r#"200 {"a": 1.0}"#, r#"200 {"a": true}"#),
+        ("schema: {type: array}", "200 []", "200 not JSON"),
+        ("assert: [{json: $, above: 1}]", "200 2", "200 1"),
+        ("assert: [{json: $, at_most: 1}]", "200 1", r#"200 "0""#),
+        ("assert: [{json: $, contains: 1}]", "200 [1]", "200 [[1]]"),
+        (
+            "assert: [{json: $, starts_with: a, not: true}]",
+            r#"200 "b""#,
+            "200 1",
+        ),
+        (
+            "assert: [{json: $.a, differs: 1}]",
+            r#"200 {"a": 2}"#,
+            "200 {}",
+        ),
+        (
+            "assert: [{json: $.a, exists: false}]",
+            "200 {}",
+            "200 not JSON",
+        ),
+        (
+            "assert: [{json: $, is: date-time}]",
+            r#"200 "2020-01-01T00:00:00Z""#,
+            r#"200 "today""#,
+        ),
+        (
+            "assert: [{of: text, filters: [{regex: 'n=(\\d+)'}, integer], equals: 7}]",
+            "200 n=7",
+            "200 n=8",
+        ),
+    ] {
+        let step = format!("{{request: {{path: /}}, expected: {{{expected}}}}}");
+        assert_eq!(decide(&step, &[], passing), Some(true), "{expected}");
+        assert_eq!(decide(&step, &[], failing), Some(false), "{expected}");
+    }
+}
+
+#[test]
+fn ignore_and_tolerances_reach_only_what_they_name() {
+    let step = "{request: {path: /}, compare: {ignore: [/json/*/at], abs: 5}}";
+    let base = [r#"200 [{"at": 1, "n": 10}]"#; 2];
+    for (answer, passes) in [
+        (r#"200 [{"at": "now", "n": 12}]"#, true),
+        (r#"200 [{"at": 1, "n": 16}]"#, false),
+        (r#"201 [{"at": 1, "n": 10}]"#, false),
+    ] {
+        assert_eq!(decide(step, &base, answer), Some(passes), "{answer}");
+    }
+}

@@ -236,7 +236,7 @@ impl Lapse {
         let malformed = NoAnswer::Invalid;
         let (no_answer, how) = match self {
             Self::Unsendable(why) => {
-                let how = format!("gave what cannot be used: {why}");
+                let how = format!("could not be sent the next request: {why}");
                 return (malformed(Malformed::Envelope), how);
             }
             Self::NoResponse(NoResponse::Refused) => (NoAnswer::Crashed, "stopped listening"),

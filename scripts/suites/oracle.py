@@ -58,6 +58,10 @@ class Oracle:
         setting = {"image": self.images[runtime], "runtime": runtime, "isolation": isolation, **more}
         return json.dumps({"protocol": "holdout-v1", **setting, "groups": groups})
 
+    def plan_for_service(self, service: Json, groups: list[Json]) -> str:
+        setting = {"image": self.images["python"], "runtime": "http", "service": service}
+        return json.dumps({"protocol": "holdout-v1", **setting, "groups": groups})
+
     def public_plan(self, candidate: Candidate, isolation: str, cases: list[Json]) -> str:
         group = {"name": "suite", "module": candidate.module, "export": candidate.export, "public": True}
         return self.plan(candidate.runtime, isolation, [{**group, "cases": cases}])

@@ -194,11 +194,11 @@ fn each_expectation_has_a_response_that_passes_and_one_that_fails() {
 #[test]
 fn ignore_and_tolerances_reach_only_what_they_name() {
     let step = "{request: {path: /}, compare: {ignore: [/json/*/at], abs: 5}}";
-    let base = [r#"200 [{"at": 1, "n": 10}]"#; 2];
+    let base = [r#"200 [{"at": 1, "n": 10.5}]"#; 2];
     for (answer, passes) in [
-        (r#"200 [{"at": "now", "n": 12}]"#, true),
-        (r#"200 [{"at": 1, "n": 16}]"#, false),
-        (r#"201 [{"at": 1, "n": 10}]"#, false),
+        (r#"200 [{"at": "now", "n": 12.5}]"#, true),
+        (r#"200 [{"at": 1, "n": 16.5}]"#, false),
+        (r#"201 [{"at": 1, "n": 10.5}]"#, false),
     ] {
         assert_eq!(decide(step, &base, answer), Some(passes), "{answer}");
     }

@@ -32,7 +32,9 @@ SCENARIOS = 50
 MOST_ADDED_SECONDS = 2
 MOST_SECONDS_FOR_A_SCENARIO = 1
 NOTES = {"command": ["python3", "notes.py"], "port": 8000}
-RESET = "import http.client as web; c = web.HTTPConnection('localhost', 8000); c.request('GET', '/reset'); c.getresponse()"
+RESET = (
+    "import http.client as web; c = web.HTTPConnection('localhost', 8000); c.request('GET', '/reset'); c.getresponse()"
+)
 LOGIN = {"request": {"method": "POST", "path": "/login"}, "expected": {"status": 200}}
 KINTO_RESOURCE = "kinto/core/resource/__init__.py"
 
@@ -111,7 +113,9 @@ def is_steady(oracle: Oracle, name: str, subject: Subject, trees: int) -> bool:
 
 def seconds_on_loopback() -> float:
     """Times the requests with no holdout and no container, from a client that only sends and receives bytes."""
-    serve = "import notes; s = notes.HTTPServer(('127.0.0.1', 0), notes.Handler); print(s.server_port); s.serve_forever()"
+    serve = (
+        "import notes; s = notes.HTTPServer(('127.0.0.1', 0), notes.Handler); print(s.server_port); s.serve_forever()"
+    )
     with tempfile.NamedTemporaryFile("r") as log:
         server = subprocess.Popen([sys.executable, "-Buc", serve], cwd=SERVICES, stdout=log, stderr=log)
         try:

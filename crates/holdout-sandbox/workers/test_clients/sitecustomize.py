@@ -26,9 +26,14 @@ unittest_id = ""
 """The test that unittest is running. pytest names its own in a variable."""
 
 
-def note(method: str, target: str, request: tuple[Headers, bytes], status: int, response: tuple[Headers, bytes]) -> None:
+def note(
+    method: str, target: str, request: tuple[Headers, bytes], status: int, response: tuple[Headers, bytes]
+) -> None:
     def message(headers: Headers, body: bytes) -> dict[str, Any]:
-        return {"headers": [[name.lower(), str(value)] for name, value in headers], "body": base64.b64encode(body).decode()}
+        return {
+            "headers": [[name.lower(), str(value)] for name, value in headers],
+            "body": base64.b64encode(body).decode(),
+        }
 
     test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0] or unittest_id
     fields = {"test": test, "method": method, "target": target, "status": status}

@@ -19,7 +19,7 @@ service:
       image: LOCAL_DATABASE_IMAGE
       command: [start-postgres]
       ready: [pg_isready, --host=localhost]
-      reset: [psql, --host=localhost, --username=postgres, "--command=TRUNCATE customers, orders"]
+      reset: [psql, --host=localhost, --username=postgres, "--command=TRUNCATE customers, orders RESTART IDENTITY"]
   stubs:
     payments: { port: 9000, replies: [{ method: POST, path: /charges, status: 201 }] }
 

@@ -33,11 +33,12 @@ fn with_side(program: &str) -> String {
 
 #[test]
 fn each_bad_response_costs_its_case_and_is_named() {
-    let paths = "/dies /hangs /endless /broken /short /elsewhere /circle /home /".split(' ');
+    let paths =
+        "/dies /hangs /endless /broken /not-gzip /short /elsewhere /circle /home /".split(' ');
     let cases: Vec<_> = paths.map(|path| asking(path, "fine")).collect();
     run(&format!("service: {{{SERVICE}}}"), &cases)
         .cannot_verify("EXECUTION_FAILED")
-        .counts(9, 2, 2)
+        .counts(10, 2, 2)
         .says("The service exited with code 3")
         .says("giving up")
         .says("timed out")

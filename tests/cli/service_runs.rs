@@ -148,3 +148,39 @@ fn a_base_whose_status_varies_decides_nothing() {
         .has("/approval", Value::Null)
         .says("/status");
 }
+
+#[test]
+fn what_an_earlier_case_or_a_pause_changes_is_no_noise() {
+    // The count of users grows in a pod that is used again.
+    let login = "{request: {method: POST, path: /login}}";
+    let fixture = notes(
+        "isolation: shared",
+        &format!("cases: [{{steps: [{login}]}}]"),
+    );
+    fixture.replace(
+        "notes.py",
+        "{\"token\": token}",
+        "{\"token\": token, \"users\": len(users)}",
+    );
+    fixture.commit(&[]);
+    fixture.replace("notes.py", "\"users\": len(users)", "\"users\": -5");
+    let run = fixture.run_with(&["--base=HEAD"]);
+    run.counts(1, 1, 0);
+}
+
+#[test]
+fn an_approval_cannot_turn_a_steady_value_into_noise() {
+    let fixture = notes("approvals: true", &format!("cases: [{}]", removal("a")));
+    let base = format!("--base={}", fixture.head());
+    fixture.replace(
+        "notes.py",
+        "\"text\": body[\"text\"]",
+        "\"text\": secrets.token_hex(4)",
+    );
+    fixture.commit(&[]);
+    let offered = fixture.run_with(&[&base]);
+    fixture
+        .run_with(&[&base, &offered.approval()])
+        .counts(1, 1, 0)
+        .says("disagreed with itself");
+}

@@ -61,6 +61,25 @@ fn each_kind_of_request_reaches_httpbin_as_written() {
 }
 
 #[test]
+fn a_redirect_that_is_followed_is_compared_with_the_bases() {
+    let step = "{request: {path: '/cookies/set?a=b', follow: true}}";
+    let group = format!(
+        "{{name: a, public: true, reference: {{rev: base}}, cases: [{{steps: [{step}]}}]}}"
+    );
+    let fixture = holding(
+        "httpbin",
+        &[],
+        &format!("service: {HTTPBIN}\ngroups: [{group}]"),
+    );
+    fixture.replace(
+        "httpbin/core.py",
+        "key=key, value=value,",
+        "key=key, value=value, httponly=True,",
+    );
+    fixture.run_with(&["--base=HEAD"]).red().says("httponly");
+}
+
+#[test]
 fn an_imported_hurl_file_passes_and_names_the_line_that_fails() {
     let fixture = holding(
         "httpbin",

@@ -200,6 +200,8 @@ fn echo_service(scenario: &Scenario) -> Transcript {
     let steps = scenario.steps.iter();
     let requests = steps.map_while(|step| step.request.filled(&scenario.variables, 80).ok());
     let trips = requests.map(|request| RoundTrip {
+        redirects: Vec::new(),
+        time: 0,
         response: Some(Response {
             status: 200,
             message: request.message.clone(),

@@ -30,6 +30,13 @@ impl HurlImport {
     /// Gives the steps of a file that lies in `folder`. The error has the line that is refused.
     pub(crate) fn steps(&mut self, text: &str, folder: &Path) -> Result<Value, String> {
         let text = text.replace("\r\n", "\n");
+        // A comment would otherwise run on over such a line end, and hide what follows.
+        if let Some(index) = text.lines().position(|line| line.contains('\r')) {
+            let line = index + 1;
+            return Err(format!(
+                "line {line} ends in a carriage return alone; save it with LF or CRLF"
+            ));
+        }
         let mut reader = Reader::new(&text, folder, self.variables.clone());
         let mut steps = Vec::new();
         let mut has_check = false;

@@ -25,6 +25,7 @@ fn what_is_not_supported_is_refused_with_its_line() {
         ("[Options]\nretry: 3\nHTTP 200", 3, "retry"),
         ("[Options]\nskip: true\nHTTP 200", 3, "skip"),
         ("HTTP/2 200", 2, "version"),
+        ("HTTP 200\n# why\rA: b", 3, "carriage return"),
         ("HTTP 200\n[Asserts]\nxpath \"//a\" exists", 4, "xpath"),
         ("HTTP 200\n[Asserts]\nduration < 100", 4, "duration"),
         (

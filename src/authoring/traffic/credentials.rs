@@ -3,10 +3,12 @@
 //! One credential always gets the same made-up value, so a login still fits its registration.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use holdout_core::plan::written_step;
 use holdout_protocol::http::{Body, HttpStep, Variables};
 use holdout_protocol::value::{Secrets, Value};
+use regex::Regex;
 
 /// A name with one of these words is that of a credential.
 const WORDS: [&str; 12] = [
@@ -24,6 +26,20 @@ const WORDS: [&str; 12] = [
     "token",
 ];
 
+const KEY_BYTES: usize = 12;
+
+/// Matches a credential that is written inside a longer text, as in a GraphQL query.
+static INLINE_CREDENTIAL: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?i)(passw\w*|secret|token)\s*:\s*\\""#).ok());
+
+/// Tells whether all that lies below a field of this name is a credential.
+pub(super) fn holds_credentials(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["credential", "passw", "secret"]
+        .iter()
+        .any(|it| name.contains(it))
+}
+
 /// The name of the variable for each credential.
 #[derive(Default)]
 pub(super) struct Placeholders(BTreeMap<String, String>);
@@ -34,7 +50,9 @@ impl Placeholders {
         let letters = name.chars().filter(char::is_ascii_alphanumeric).take(40);
         let name = letters.collect::<String>().to_ascii_lowercase();
         let is_named = WORDS.iter().any(|word| name.contains(word))
-            || ["auth", "key", "pass"].contains(&name.as_str());
+            || ["auth", "key", "pass", "sig"].contains(&name.as_str())
+            // `sort_key=name` is no credential.
+            || (["auth", "key"].iter().any(|it| name.ends_with(it)) && text.len() >= KEY_BYTES);
         if is_named && !text.is_empty() && !self.0.contains_key(text) {
             let variable = format!("{name}-{}", self.0.len() + 1);
             self.0.insert(text.to_owned(), variable);
@@ -55,6 +73,13 @@ impl Placeholders {
             if ["passw", "secret", "token"].into_iter().any(names_one) {
                 return true;
             }
+        }
+        if let Some(Body::Json(json)) = &step.request.body
+            && INLINE_CREDENTIAL
+                .iter()
+                .any(|it| it.is_match(&json.to_json()))
+        {
+            return true;
         }
         // A credential may be a plain word, such as "password", which a name may hold as well.
         let is_random = |text: &&String| {

@@ -9,7 +9,7 @@ use holdout_protocol::value::Value;
 use percent_encoding::percent_decode_str;
 
 use super::captures::Offers;
-use super::credentials::Placeholders;
+use super::credentials::{Placeholders, holds_credentials};
 
 /// The headers that belong to one client or one connection, or that name where the recording was
 /// made.
@@ -175,12 +175,13 @@ impl Conversion {
     fn json(&mut self, name: &str, value: &Value) -> Value {
         match value {
             Value::Object(fields) => {
-                let fields = fields.iter();
-                Value::Object(
-                    fields
-                        .map(|(key, it)| (key.clone(), self.json(&key.lossy(), it)))
-                        .collect(),
-                )
+                let passes_name_on = self.placeholders.is_some() && holds_credentials(name);
+                let fields = fields.iter().map(|(key, field)| {
+                    let own_name = key.lossy();
+                    let name = if passes_name_on { name } else { &own_name };
+                    (key.clone(), self.json(name, field))
+                });
+                Value::Object(fields.collect())
             }
             Value::List(items) => items.iter().map(|it| self.json(name, it)).collect(),
             Value::String(_) | Value::Integer(_) => {

@@ -90,3 +90,16 @@ fn an_entry_that_cannot_be_replayed_is_refused_with_its_line() {
     );
     assert!(!case.unwrap().contains("/a"));
 }
+
+#[test]
+fn credentials_are_found_below_their_field_and_by_the_end_of_a_name() {
+    let body = r#"{"password": {"new": "real-word-1"}, "private_key": "real-key-0123", "sort_key": "name"}"#;
+    let case = imported(&[entry("POST", "http://shop/?sig=real-2", body, "")], None).unwrap();
+    assert!(
+        !case.contains("real-") && case.contains(r#""sort_key":"name""#),
+        "{case}"
+    );
+
+    let query = r#"{"query": "mutation { login(password: \"real-word-1\") }"}"#;
+    assert!(imported(&[entry("POST", "http://shop/", query, "")], None).is_err());
+}

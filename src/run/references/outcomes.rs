@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_core::cases::ReferenceAnswers;
 use holdout_core::inspect;
-use holdout_core::inspect::scenarios::{Difference, difference};
+use holdout_core::inspect::scenarios::{Difference, difference, odd_noise};
 use holdout_core::plan::Plan;
 use holdout_protocol::answer::{Answer, NoAnswer, Observation, Reply};
 
@@ -93,6 +93,31 @@ impl Outcomes {
         }
     }
 
+    /// Rejects a service's answer that has noise which another answer lacks, unless it is the base's
+    /// or that noise is an ID, a time or a token. It would switch a value's check off too.
+    fn reject_odd_noise(&mut self, plan: &Plan, input: &ReferenceAnswers) {
+        if self.answers().count() < 2 {
+            return;
+        }
+        let places = |answer: &Answer| -> BTreeSet<_> {
+            let noise = odd_noise(plan, input, answer).into_iter();
+            noise.map(|(step, place, _)| (step, place)).collect()
+        };
+        let of_first = self.base_place.and_then(|it| self.answer_of(it));
+        let allowed = of_first
+            .or(self.answers().next())
+            .map(places)
+            .unwrap_or_default();
+        for outcome in self.by_place.values_mut() {
+            if outcome
+                .as_ref()
+                .is_ok_and(|it| !places(it).is_subset(&allowed))
+            {
+                *outcome = Err(Unusable::Unstable);
+            }
+        }
+    }
+
     /// Tells why the input cannot be a case, if it cannot.
     ///
     /// An approved commit cannot make an input vanish, because any answer would then pass there.
@@ -117,10 +142,11 @@ impl Outcomes {
 
     /// Adds each distinct answer to the input, or tells why the input cannot be a case.
     pub(super) fn combine(
-        self,
+        mut self,
         plan: &Plan,
         mut input: ReferenceAnswers,
     ) -> Result<Answered, Unusable> {
+        self.reject_odd_noise(plan, &input);
         if let Some(reason) = self.reason_to_drop(plan, &input) {
             return Err(reason);
         }

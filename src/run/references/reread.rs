@@ -1,13 +1,14 @@
 //! Asks the references a scenario again, before a difference from them counts.
 //!
 //! Two readings of a clock can agree, so a value can be noise although the first two answers did not
-//! show that. The further answers can only show more noise in the reference's own behaviour. The
-//! candidate is not asked again, and its containers are gone, so it has no say in what is noise.
+//! show that. The candidate is not asked again, and its containers are gone. Its answer does decide
+//! where the reference is made to pause, so such an answer may only show more IDs, times and tokens.
 
 use std::sync::{Mutex, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
 use holdout_core::evidence::{Event, Role};
+use holdout_core::inspect::scenarios::odd_noise;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::error::RunError;
 use holdout_protocol::http::Scenario;
@@ -106,12 +107,21 @@ impl Session<'_> {
                 continue;
             };
             let mut worker = None;
-            for question in [&question, &slowed] {
+            for (question, is_plain) in [(&question, true), (&slowed, false)] {
+                let known = &all.answers[position];
                 // An answer of another form shows no noise. The recheck finds such a reference
                 // unsteady.
-                if let Ok(again) = pool.ask(&mut worker, question).await?.result
-                    && let Ok(together) = with_reading(plan, &all, &all.answers[position], again)
-                {
+                let Ok(again) = pool.ask(&mut worker, question).await?.result else {
+                    continue;
+                };
+                let Ok(together) = with_reading(plan, &all, known, again) else {
+                    continue;
+                };
+                // A pause or an earlier case may change a quota or a balance, which is no noise.
+                // Nor may one of several references switch off what another checks.
+                let may_show_any = is_plain && all.answers.len() == 1;
+                let odd = |answer| odd_noise(plan, &all, answer);
+                if may_show_any || odd(&together).is_subset(&odd(known)) {
                     all.answers[position] = together;
                 }
             }

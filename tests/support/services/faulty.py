@@ -26,6 +26,8 @@ def serve(client, path):
         client.sendall(b"good morning\r\n\r\n")
     elif path == "/short":
         client.sendall(OK + b"Content-Length: 10\r\n\r\nfine")
+    elif path == "/not-gzip":
+        client.sendall(OK + b"Content-Encoding: gzip\r\n\r\nfine")
     elif path in ("/elsewhere", "/circle", "/home"):
         place = {"/elsewhere": b"http://elsewhere.invalid/", "/circle": b"/circle", "/home": b"http://localhost:8000/"}
         client.sendall(b"HTTP/1.1 302 Found\r\nContent-Length: 0\r\nLocation: %b\r\n\r\n" % place[path])

@@ -16,6 +16,8 @@ groups:
             expected: { assert: [{ json: $.files, equals: { upload: content } }] }
           - request: { method: POST, path: /post, bytes: { $holdout: bytes, value: /wA= } }
             expected: { assert: [{ json: $.data, ends_with: "base64,/wA=" }] }
+          - request: { path: /gzip }
+            expected: { assert: [{ json: $.gzipped, equals: true }] }
       - name: cookies
         steps:
           - request: { path: "/cookies/set?flavour=plain", follow: true }

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use holdout_protocol::answer::Answer;
 use holdout_protocol::http::{Scenario, Transcript};
 use holdout_protocol::question::Input;
 use holdout_protocol::value::Value;
@@ -21,7 +22,7 @@ const MOST_PAUSES: usize = 20;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Difference {
     None,
-    /// It has two values where the reference had one.
+    /// It has two values where the reference had one, or the reverse.
     Ties,
     /// It has another value, where more noise could explain that.
     Values,
@@ -62,6 +63,21 @@ pub fn scenario_to_ask_again(case: &Case, transcript: &Transcript) -> Option<Sce
         step.delay += PAUSE;
     }
     Some(slowed)
+}
+
+/// Lists the noise in one reference's answer that is no ID, time or token. Each has its step, its
+/// place and an example.
+pub fn odd_noise(
+    plan: &Plan,
+    input: &ReferenceAnswers,
+    answer: &Answer,
+) -> BTreeSet<(usize, String, String)> {
+    let Input::Scenario(scenario) = input.question(plan).input else {
+        return BTreeSet::new();
+    };
+    let checks = input.step_checks(plan, &scenario);
+    let baseline = Baseline::of(&scenario, &checks, answer.transcripts());
+    baseline.map(|it| it.odd_noise).unwrap_or_default()
 }
 
 /// Says why a reference's transcripts make no baseline, with its last response to that step.
@@ -137,7 +153,7 @@ fn examine(expectation: &ScenarioExpectation, transcript: &Transcript) -> (Diffe
             return (Difference::Form, Vec::new());
         };
         if let Some((expected, actual)) =
-            fitting.step(index, view(trip, response, &check.comparison))
+            fitting.step(index, trip.time, view(trip, response, &check.comparison))
             && !same(&expected, &actual, &check.comparison)
         {
             let is_alike =

@@ -3,9 +3,13 @@
 //! A query finds nothing, one value, or a list of all that it matched. Hurl has the same rule, so
 //! an imported file keeps its meaning.
 
-use serde_json_path::{JsonPath, PathElement};
+use std::collections::HashMap;
+use std::ptr;
+
+use serde_json_path::JsonPath;
 
 use super::transcript::Response;
+use crate::question::VALUE_BYTES;
 use crate::value::{Integer, TextPattern, Value};
 
 #[derive(Clone, PartialEq)]
@@ -57,7 +61,7 @@ impl Source {
     fn find(&self, response: &Response) -> Result<Vec<Value>, &'static str> {
         let message = &response.message;
         Ok(match self {
-            Self::Json(_, path) => matches(path, &message.json().ok_or("the body is not JSON")?),
+            Self::Json(_, path) => matches(path, &message.json().ok_or("the body is not JSON")?)?,
             Self::Header(name) => message.values_of(name).map(Value::from).collect(),
             Self::Cookie(name) => {
                 let mut cookies = response.cookies();
@@ -65,8 +69,10 @@ impl Source {
                 Vec::from_iter(cookie.map(|cookie| cookie.value().into()))
             }
             Self::Text => {
-                let text = str::from_utf8(&message.body).map_err(|_| "the body is not UTF-8")?;
-                vec![text.into()]
+                let text = message
+                    .text()
+                    .ok_or("the body is not text in its charset")?;
+                vec![(*text).into()]
             }
             Self::Status => vec![i64::from(response.status).into()],
         })
@@ -156,16 +162,31 @@ impl Filter {
 
 /// Gives the values that a path matches. The library searches a copy that may have rounded numbers,
 /// so each match is then taken from the exact value.
-fn matches(path: &JsonPath, root: &Value) -> Vec<Value> {
+fn matches(path: &JsonPath, root: &Value) -> Result<Vec<Value>, &'static str> {
     let copy = approximately(root);
-    let located = path.query_located(&copy);
-    let exact = located.locations().filter_map(|location| {
-        location.iter().try_fold(root, |value, step| match step {
-            PathElement::Name(name) => value.get(name),
-            PathElement::Index(index) => value.as_list()?.get(*index),
-        })
-    });
-    exact.cloned().collect()
+    let mut exact = HashMap::new();
+    let mut open = vec![(&copy, root)];
+    while let Some((node, value)) = open.pop() {
+        exact.insert(ptr::from_ref(node), value);
+        if let Value::Object(fields) = value {
+            let fields = fields.iter();
+            open.extend(fields.filter_map(|(key, it)| Some((node.get(&*key.lossy())?, it))));
+        } else {
+            open.extend(node.as_array().into_iter().flatten().zip(value.children()));
+        }
+    }
+    // Matches may lie inside each other, so their copies could be far larger than the body.
+    let mut room = 2 * VALUE_BYTES;
+    let mut found = Vec::new();
+    for node in path.query(&copy) {
+        let value = exact
+            .get(&ptr::from_ref(node))
+            .ok_or("two keys read the same")?;
+        let left = room.checked_sub(value.to_json().len());
+        room = left.ok_or("the matches pass the limit of 8 MiB")?;
+        found.push(Value::clone(value));
+    }
+    Ok(found)
 }
 
 fn approximately(value: &Value) -> serde_json::Value {

@@ -111,3 +111,21 @@ fn a_curl_command_keeps_foreign_text_inside_quotes() {
         format!("printf -- '\\047\\012' | {start} --data-binary @-")
     );
 }
+
+#[test]
+fn a_body_is_read_in_its_charset_and_not_while_it_is_compressed() {
+    let text = |name: &str, value: &str| {
+        let message = Message {
+            headers: vec![(name.to_owned(), value.to_owned())],
+            body: "é".into(),
+        };
+        message.text().map(String::from)
+    };
+    assert_eq!(text("content-type", "text/plain").as_deref(), Some("é"));
+    assert_eq!(
+        text("content-type", "text/plain; charset=iso-8859-1").as_deref(),
+        Some("Ã©")
+    );
+    assert_eq!(text("content-type", "text/plain; charset=none"), None);
+    assert_eq!(text("content-encoding", "br"), None);
+}

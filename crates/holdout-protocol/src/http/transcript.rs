@@ -1,8 +1,11 @@
 //! What the host sent to a service in one scenario, and all that came back.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use cookie::Cookie;
+use encoding_rs::{Encoding, UTF_8};
+use mime::Mime;
 
 use crate::question::VALUE_DEPTH;
 use crate::text::ForeignText;
@@ -47,6 +50,10 @@ pub struct RoundTrip {
     /// It is `None` if the plan had no reply for the last of the calls. The host ends the scenario
     /// there, so that no pod learns that a case has failed.
     pub response: Option<Response>,
+    /// The responses that were followed on the way to that one, without their bodies.
+    pub redirects: Vec<Response>,
+    /// When the step ended, in seconds since 1970 on the host's clock.
+    pub time: i64,
     pub calls: Vec<OutgoingCall>,
     /// What the service printed meanwhile. It is only shown.
     pub log: ForeignText,
@@ -80,9 +87,26 @@ impl Message {
         }
     }
 
-    /// Gives the body as JSON if it is that, whatever its content type says.
+    /// Gives the body as text, if it is valid in its charset and is not compressed in a way that the
+    /// host left as it is. The default charset is UTF-8.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        let mut encodings = self.values_of("content-encoding");
+        let is_undone = |it: &str| ["identity", "gzip"].contains(&&*it.to_ascii_lowercase());
+        if !self.body.is_empty() && !encodings.all(is_undone) {
+            return None;
+        }
+        let content_type = self.values_of("content-type").next().unwrap_or_default();
+        let media: Option<Mime> = content_type.parse().ok();
+        let label = media.as_ref().and_then(|it| it.get_param(mime::CHARSET));
+        let charset = label.map_or(Some(UTF_8), |it| {
+            Encoding::for_label(it.as_str().as_bytes())
+        })?;
+        charset.decode_without_bom_handling_and_without_replacement(&self.body)
+    }
+
+    /// Gives the body as JSON if its text is that, whatever its media type says.
     pub fn json(&self) -> Option<Value> {
-        value::parse(&self.body, VALUE_DEPTH).ok()
+        value::parse(self.text()?.as_bytes(), VALUE_DEPTH).ok()
     }
 
     /// Gives the fields of a body whose content type says that it is a form.
@@ -140,15 +164,25 @@ impl Response {
     /// Gives the cookies that the response sets.
     pub fn cookies(&self) -> impl Iterator<Item = Cookie<'_>> {
         let lines = self.message.values_of("set-cookie");
-        lines.filter_map(|line| Cookie::parse(line).ok())
+        // Clients drop a cookie whose name promises more than its attributes keep.
+        let is_kept = |it: &Cookie<'_>| {
+            let is_promised = ["__Host-", "__Secure-"]
+                .iter()
+                .any(|start| it.name().starts_with(start));
+            !is_promised || it.secure() == Some(true)
+        };
+        lines
+            .filter_map(|line| Cookie::parse(line).ok())
+            .filter(is_kept)
     }
 }
 
 impl RoundTrip {
     pub fn weight(&self) -> usize {
-        let of_response = self.response.as_ref().map(|it| it.message.weight());
+        let responses = self.response.iter().chain(&self.redirects);
+        let of_responses: usize = responses.map(|it| it.message.weight()).sum();
         let of_calls: usize = self.calls.iter().map(|it| it.request.weight()).sum();
-        self.request.weight() + of_response.unwrap_or(0) + of_calls
+        self.request.weight() + of_responses + of_calls
     }
 }
 
@@ -179,12 +213,15 @@ impl Transcript {
             stub: call.stub.clone(),
             request: call.request.redacted(secrets),
         };
+        let redact_response = |response: &Response| Response {
+            status: response.status,
+            message: response.message.redacted(secrets),
+        };
         let redact_trip = |trip: &RoundTrip| RoundTrip {
             request: trip.request.redacted(secrets),
-            response: trip.response.as_ref().map(|response| Response {
-                status: response.status,
-                message: response.message.redacted(secrets),
-            }),
+            response: trip.response.as_ref().map(redact_response),
+            redirects: trip.redirects.iter().map(redact_response).collect(),
+            time: trip.time,
             calls: trip.calls.iter().map(redact_call).collect(),
             log: secrets.text(&trip.log),
         };

@@ -16,6 +16,8 @@ use super::frames::{Frame, Kind, encode};
 
 /// The most bytes that one connection may bring. It leaves room for the framing of a whole body.
 const CONNECTION_BYTES: usize = 4 * VALUE_BYTES;
+/// What a piece of data counts for beside its bytes, because the host has to keep each apart.
+const PIECE_BYTES: usize = 64;
 /// The most connections at a time. Any more are closed at once.
 const MAX_CONNECTIONS: usize = 64;
 
@@ -232,7 +234,7 @@ impl State {
 
 impl Inbox {
     fn add(&mut self, bytes: Vec<u8>) {
-        self.received += bytes.len();
+        self.received += bytes.len() + PIECE_BYTES;
         if self.received > CONNECTION_BYTES {
             self.fail(ErrorKind::FileTooLarge);
         } else if let Some(sender) = self.sender.as_ref().filter(|_| !bytes.is_empty()) {

@@ -4,14 +4,17 @@
 //! As little as possible counts as noise. A status, a type, a set of keys and a list's length never
 //! do: if one of those varies, the reference is unsteady. Of a text, only the words that vary do.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 
 use holdout_protocol::http::{Scenario, Transcript, template};
 use holdout_protocol::value::{Text, Value};
 use itertools::Itertools as _;
 
-use super::view::view;
+use super::forms::{self, Form};
+use super::order::{Arrangement, Order};
+use super::pattern::{Noise, Pattern};
+use super::view::{self, view};
 use super::words::{self, Cut};
 use crate::plan::StepCheck;
 
@@ -19,36 +22,27 @@ use crate::plan::StepCheck;
 const NOISY_TEXT_BYTES: usize = 1024;
 /// Shorter values, such as durations, are often equal by chance.
 const TIED_TEXT_BYTES: usize = 6;
+/// The endings of the places that hold an ID, or a link with one.
+const ID_ENDINGS: [&str; 8] = [
+    "/id",
+    "_id",
+    "Id",
+    "/pk",
+    "/sub",
+    "/location",
+    "url",
+    "href",
+];
 
 /// What a reference answers to each step that is compared with it.
 pub struct Baseline {
     pub(super) steps: Vec<Option<Pattern>>,
     /// A JSON Pointer to each place that has noise. `*` stands for any position in a list.
     pub noisy_places: BTreeSet<String>,
-}
-
-/// All the values that count as the reference's answer.
-pub(super) enum Pattern {
-    Exactly(Value),
-    Noise(Noise),
-    Object(Vec<(Text, Pattern)>),
-    /// A list. If its order varies, its items stand in the order of [`words::masked`].
-    List {
-        items: Vec<Pattern>,
-        has_order: bool,
-    },
-    /// A string of which some pieces are noise, with one example.
-    Text(Cut, Vec<Pattern>, Value),
-}
-
-/// Any value of the example's type.
-pub(super) struct Noise {
-    pub(super) example: Value,
-    /// Whether an empty string is such a value.
-    pub(super) may_be_empty: bool,
-    /// Places with the same number had the same value in each of the reference's answers.
-    pub(super) tie: Option<usize>,
-    pub(super) is_clock_reading: bool,
+    /// The noise that is no ID, time or token: its step, its place, and an example.
+    pub(crate) odd_noise: BTreeSet<(usize, String, String)>,
+    /// The ties of random values. The reference never gave two of them the same one.
+    pub(super) unique_ties: HashSet<usize>,
 }
 
 /// Why a reference's answers make no baseline.
@@ -64,9 +58,16 @@ type Learned = Result<Pattern, String>;
 
 #[derive(Default)]
 struct Learner {
-    /// The number of each tie, by the value that it has in each answer.
-    ties: HashMap<Vec<String>, usize>,
+    step: usize,
+    /// The last fixed segment of the step's path, such as `orders`.
+    collection: String,
+    /// The time of each answer's response to the step.
+    times: Vec<i64>,
+    /// The number of each tie, by its scope and the value that it has in each answer.
+    ties: HashMap<(String, Vec<String>), usize>,
+    random_ties: HashSet<usize>,
     noisy_places: BTreeSet<String>,
+    odd_noise: BTreeSet<(usize, String, String)>,
 }
 
 impl Baseline {
@@ -79,6 +80,7 @@ impl Baseline {
         let mut variables = scenario.variables.clone();
         let mut steps = Vec::new();
         for (index, (step, check)) in scenario.steps.iter().zip(checks).enumerate() {
+            learner.begin_step(index, &step.request.path);
             let mut views = Vec::new();
             for transcript in transcripts {
                 if let Some(trip) = transcript.trips.get(index)
@@ -86,6 +88,7 @@ impl Baseline {
                     && step.capture(response, &mut variables).is_ok()
                 {
                     views.push(view(trip, response, &check.comparison));
+                    learner.times.push(trip.time);
                 }
             }
             if views.is_empty() || views.len() < transcripts.len() {
@@ -100,12 +103,35 @@ impl Baseline {
         }
         Ok(Self {
             steps,
+            unique_ties: learner.unique_ties(),
             noisy_places: learner.noisy_places,
+            odd_noise: learner.odd_noise,
         })
     }
 }
 
 impl Learner {
+    fn begin_step(&mut self, step: usize, path: &str) {
+        let segments = path.split('?').take(1).flat_map(|it| it.split('/'));
+        let is_fixed = |it: &&str| it.starts_with(char::is_alphabetic);
+        let last = segments.filter(is_fixed).last();
+        last.unwrap_or_default().clone_into(&mut self.collection);
+        self.step = step;
+        self.times.clear();
+    }
+
+    fn unique_ties(&self) -> HashSet<usize> {
+        let values = self
+            .ties
+            .keys()
+            .flat_map(|(_, texts)| texts.iter().enumerate());
+        let counts = values.counts();
+        let unshared = self.ties.iter().filter(|((_, texts), tie)| {
+            self.random_ties.contains(tie) && texts.iter().enumerate().all(|it| counts[&it] == 1)
+        });
+        unshared.map(|(_, &tie)| tie).collect()
+    }
+
     fn response(&mut self, views: &[Value]) -> Learned {
         for part in ["status", "bytes"] {
             if !views.iter().map(|view| view.get(part)).all_equal() {
@@ -136,7 +162,7 @@ impl Learner {
                     .collect::<Option<Vec<_>>>()
                 {
                     Some(texts) => self.text(&texts, place),
-                    None => Ok(self.noise(values, place)),
+                    None => Ok(Pattern::Noise(self.noise(values, place))),
                 }
             }
         }
@@ -162,29 +188,33 @@ impl Learner {
 
     fn list(&mut self, values: &[&Value], place: &str) -> Learned {
         let mut lists: Vec<Vec<_>> = values.iter().map(|it| it.children().collect()).collect();
-        let keys = lists
-            .iter()
-            .map(|list| list.iter().map(|it| words::masked(it)).collect_vec());
-        let is_shuffled = !keys.clone().all_equal()
-            && keys
-                .map(|keys| keys.into_iter().sorted().collect_vec())
-                .all_equal();
-        if is_shuffled {
+        let order = match Order::find(&lists) {
+            Arrangement::Steady => None,
+            Arrangement::Shuffled(order) => Some(order),
+            Arrangement::Mixed => return Err(place.to_owned()),
+        };
+        if let Some(order) = &order {
             self.noisy_places.insert(format!("the order of {place}"));
             for list in &mut lists {
-                list.sort_by_cached_key(|item| words::masked(item));
+                list.sort_by_cached_key(|item| order.key_of(item));
             }
         }
         let place = format!("{place}/*");
         let items = columns(&lists).map(|items| self.value(&items, &place));
-        Ok(Pattern::List {
-            items: items.collect::<Result<_, _>>()?,
-            has_order: !is_shuffled,
-        })
+        Ok(Pattern::List(items.collect::<Result<_, _>>()?, order))
     }
 
     /// Learns from texts that are not all equal.
     fn text(&mut self, texts: &[&str], place: &str) -> Learned {
+        let tokens = texts.iter().map(|text| forms::parts_of_token(text));
+        if let Some(mut tokens) = tokens.collect::<Option<Vec<_>>>() {
+            tokens.iter_mut().for_each(|it| view::sort(it, false));
+            let parts = self.value(&Vec::from_iter(&tokens), place)?;
+            return Ok(Pattern::Token(Box::new(parts), texts[0].into()));
+        }
+        if texts.iter().all(|text| forms::time_in(text).is_some()) {
+            return Ok(Pattern::Noise(self.noisy_text(texts, place)));
+        }
         let cut = if texts.iter().any(|it| it.contains('\n')) {
             Cut::Lines
         } else if texts
@@ -201,8 +231,12 @@ impl Learner {
             if cut == Cut::Lines || (cut == Cut::Words && is_long) {
                 return Err(place.to_owned());
             }
-            let values: Vec<Value> = texts.iter().map(|&text| text.into()).collect();
-            return Ok(self.noise(&Vec::from_iter(&values), place));
+            let (start, end) = words::steady_ends(texts);
+            let middles = texts
+                .iter()
+                .map(|it| &it[start.len()..it.len() - end.len()]);
+            let noise = self.noisy_text(&middles.collect_vec(), place);
+            return Ok(Pattern::Framed(start.to_owned(), noise, end.to_owned()));
         }
         let mut patterns = Vec::new();
         for texts in columns(&pieces) {
@@ -215,22 +249,43 @@ impl Learner {
         Ok(Pattern::Text(cut, patterns, texts[0].into()))
     }
 
-    fn noise(&mut self, values: &[&Value], place: &str) -> Pattern {
+    fn noisy_text(&mut self, texts: &[&str], place: &str) -> Noise {
+        let values: Vec<Value> = texts.iter().map(|&text| text.into()).collect();
+        self.noise(&Vec::from_iter(&values), place)
+    }
+
+    fn noise(&mut self, values: &[&Value], place: &str) -> Noise {
         let texts: Vec<_> = values.iter().map(|it| template::text_of(it)).collect();
+        let form = Form::of(&texts, &self.times);
         let is_clock_reading = words::is_clock_reading(&texts[0]);
+        let is_id = ID_ENDINGS.iter().any(|it| place.ends_with(it));
+        if form == Form::Any && !is_clock_reading && !is_id {
+            self.odd_noise
+                .insert((self.step, place.to_owned(), texts[0].clone()));
+        }
         let is_distinctive = match values[0] {
             Value::Float(_) => is_clock_reading,
             _ => texts.iter().all(|text| text.len() >= TIED_TEXT_BYTES),
         };
-        let is_id = ["/id", "_id", "Id"].iter().any(|it| place.ends_with(it));
+        // The second order and the second customer both have the ID 2, and that ties nothing.
+        let scope = match is_distinctive {
+            true => Some(String::new()),
+            false => is_id.then(|| format!("{}{}", self.collection, place.replace("/*", ""))),
+        };
         let may_be_empty = texts.iter().any(String::is_empty);
         let next = self.ties.len();
-        Pattern::Noise(Noise {
+        let tie = scope.map(|scope| *self.ties.entry((scope, texts)).or_insert(next));
+        // Two signatures agree whenever what they sign does, as within one second.
+        if matches!(form, Form::Uuid | Form::Token(_)) && !place.ends_with("/signature") {
+            self.random_ties.extend(tie);
+        }
+        Noise {
             example: values[0].clone(),
+            form,
             may_be_empty,
-            tie: (is_distinctive || is_id).then(|| *self.ties.entry(texts).or_insert(next)),
+            tie,
             is_clock_reading,
-        })
+        }
     }
 }
 

@@ -8,17 +8,23 @@ use std::collections::HashMap;
 use holdout_protocol::http::template::text_of;
 use holdout_protocol::value::{self, Value};
 
-use super::baseline::{Baseline, Noise, Pattern, type_of};
-use super::words;
+use super::baseline::{Baseline, type_of};
+use super::forms::parts_of_token;
+use super::pattern::{Noise, Pattern};
+use super::view;
 
 /// The comparison of one transcript, which is given its steps in order.
 pub(crate) struct Fitting<'a> {
     baseline: &'a Baseline,
     step: usize,
+    /// The time of the step's response.
+    time: i64,
     /// For each tie, the step in which it first came and the candidate's values there.
     ties: HashMap<usize, (usize, Vec<String>)>,
+    /// The tie of each random value that the candidate has given.
+    random_values: HashMap<String, usize>,
     minds_ties: bool,
-    /// The steps at which the candidate had two values where the reference had one.
+    /// The steps at which the candidate had two values where the reference had one, or the reverse.
     pub(crate) broken_ties: Vec<usize>,
 }
 
@@ -27,6 +33,8 @@ impl<'a> Fitting<'a> {
         Self {
             baseline,
             step: 0,
+            time: 0,
+            random_values: HashMap::new(),
             ties: HashMap::new(),
             minds_ties: true,
             broken_ties: Vec::new(),
@@ -42,8 +50,14 @@ impl<'a> Fitting<'a> {
     }
 
     /// Gives the expected value for a step, and the actual one with its lists in the same order.
-    pub(crate) fn step(&mut self, step: usize, mut actual: Value) -> Option<(Value, Value)> {
+    pub(crate) fn step(
+        &mut self,
+        step: usize,
+        time: i64,
+        mut actual: Value,
+    ) -> Option<(Value, Value)> {
         self.step = step;
+        self.time = time;
         let pattern = self.baseline.steps.get(step)?.as_ref()?;
         let expected = self.expected(pattern, Some(&mut actual));
         Some((expected, actual))
@@ -67,9 +81,9 @@ impl<'a> Fitting<'a> {
                 }
                 Value::Object(expected.into())
             }
-            Pattern::List { items, has_order } => {
-                if !has_order && let Some(Value::List(own)) = &mut actual {
-                    own.sort_by_cached_key(words::masked);
+            Pattern::List(items, order) => {
+                if let (Some(order), Some(Value::List(own))) = (order, &mut actual) {
+                    own.sort_by_cached_key(|item| order.key_of(item));
                 }
                 let mut expected = Vec::new();
                 for (position, item) in items.iter().enumerate() {
@@ -91,17 +105,48 @@ impl<'a> Fitting<'a> {
                     .collect::<String>()
                     .into()
             }
+            Pattern::Framed(start, noise, end) => {
+                let text = actual.as_deref().and_then(Value::as_str);
+                let middle = text.and_then(|it| it.strip_prefix(start)?.strip_suffix(end));
+                let middle = self.noise(noise, middle.map(Value::from).as_ref());
+                format!("{start}{}{end}", text_of(&middle)).into()
+            }
+            Pattern::Token(parts, example) => {
+                let token = actual.and_then(|it| Some((parts_of_token(it.as_str()?)?, it)));
+                let Some((mut own, actual)) = token else {
+                    return example.clone();
+                };
+                view::sort(&mut own, false);
+                let expected = self.expected(parts, Some(&mut own));
+                if expected == own {
+                    return actual.clone();
+                }
+                // A diff of the parts says more than one of two encoded texts.
+                *actual = own;
+                expected
+            }
         }
     }
 
     fn noise(&mut self, noise: &Noise, actual: Option<&Value>) -> Value {
-        let Some(actual) = actual.filter(|actual| is_like(noise, actual)) else {
+        let Some(actual) = actual.filter(|actual| is_like(noise, actual, self.time)) else {
             return noise.example.clone();
         };
         let Some(tie) = noise.tie else {
             return actual.clone();
         };
         let text = text_of(actual);
+        if self.baseline.unique_ties.contains(&tie)
+            && *self.random_values.entry(text.clone()).or_insert(tie) != tie
+        {
+            self.broken_ties.push(self.step);
+            return if self.minds_ties {
+                &noise.example
+            } else {
+                actual
+            }
+            .clone();
+        }
         let (first_step, values) = self.ties.entry(tie).or_insert((self.step, Vec::new()));
         // Two readings of a clock for one response may agree for the reference, and not here.
         if values.is_empty() || (noise.is_clock_reading && *first_step == self.step) {
@@ -119,7 +164,8 @@ impl<'a> Fitting<'a> {
     }
 }
 
-fn is_like(noise: &Noise, actual: &Value) -> bool {
+fn is_like(noise: &Noise, actual: &Value, time: i64) -> bool {
     type_of(actual) == type_of(&noise.example)
         && (noise.may_be_empty || actual.as_str() != Some(""))
+        && noise.form.admits(&text_of(actual), time)
 }

@@ -7,11 +7,17 @@
 //! | `written.rs`, `assertion.rs` | check what the plan itself writes down |
 //! | `baseline.rs` | finds the noise in a reference's answers |
 //! | `fitting.rs` | compares a response with those answers |
+//! | `forms.rs` | says what a noisy value must still look like |
+//! | `order.rs` | notices a list whose order is noise |
+//! | `pattern.rs` | defines what is learned from the reference |
 //! | `words.rs` | cuts a text into the pieces that can each be noise |
 
 mod assertion;
 mod baseline;
 mod fitting;
+mod forms;
+mod order;
+mod pattern;
 mod steps;
 mod view;
 mod words;

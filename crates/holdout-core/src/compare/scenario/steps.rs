@@ -64,7 +64,10 @@ impl Walk<'_> {
         if check.uses_reference {
             kind = MismatchKind::Result;
             let actual = view(trip, response, &check.comparison);
-            let fitted = self.fitting.as_mut().and_then(|it| it.step(index, actual));
+            let fitted = self
+                .fitting
+                .as_mut()
+                .and_then(|it| it.step(index, trip.time, actual));
             let (expected, actual) = fitted.ok_or_else(Mismatch::missing_part)?;
             if !same(&expected, &actual, &check.comparison) {
                 return Err(describe::difference_from_reference(expected, actual));

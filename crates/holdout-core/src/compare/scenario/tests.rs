@@ -1,3 +1,4 @@
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use holdout_protocol::http::{Message, Response, RoundTrip, Transcript};
 use holdout_protocol::question::Input;
 use holdout_protocol::text::ForeignText;
@@ -5,6 +6,9 @@ use holdout_protocol::text::ForeignText;
 use super::{Baseline, check};
 use crate::plan::testing::v1;
 use crate::plan::{Expectation, ScenarioExpectation};
+
+/// The time of every response: 2030-01-01T12:00:00Z.
+const NOW: i64 = 1_893_499_200;
 
 /// Decides a scenario with these steps. An answer is the responses to all steps, between `|`. Each
 /// is a status, a space and a body. Gives `None` if the base's answers are unsteady.
@@ -42,6 +46,8 @@ fn decide(steps: &str, base: &[&str], candidate: &str) -> Option<bool> {
                 status: status.parse().unwrap(),
                 message,
             }),
+            redirects: Vec::new(),
+            time: NOW,
             calls: Vec::new(),
             log: ForeignText::default(),
         }
@@ -202,4 +208,112 @@ fn ignore_and_tolerances_reach_only_what_they_name() {
     ] {
         assert_eq!(decide(step, &base, answer), Some(passes), "{answer}");
     }
+}
+
+#[test]
+fn a_list_in_random_order_keeps_its_steady_fields() {
+    let rows = |rows: [(&str, &str); 2]| {
+        let rows = rows.map(|(code, item)| format!(r#"{{"code": "{code}", "item": "{item}"}}"#));
+        format!("200 [{}]", rows.join(", "))
+    };
+    assert_decides(
+        [
+            &rows([("a1", "SKU-0001"), ("b2", "SKU-0002")]),
+            &rows([("c3", "SKU-0002"), ("d4", "SKU-0001")]),
+        ],
+        &[&rows([("e5", "SKU-0002"), ("f6", "SKU-0001")])],
+        &[
+            &rows([("e5", "SKU-0001"), ("f6", "SKU-0003")]),
+            &rows([("e5", "SKU-0001"), ("f6", "SKU-0001")]),
+        ],
+    );
+}
+
+#[test]
+fn random_values_keep_their_form_and_stay_distinct() {
+    let uuid = |digit: &str| format!("200 {}-0000-4000-8000-000000000000", digit.repeat(8));
+    assert_decides([&uuid("1"), &uuid("2")], &[&uuid("3")], &["200 None"]);
+
+    let tokens =
+        |first: &str, second: &str| format!("200 {} | 200 {}", first.repeat(16), second.repeat(16));
+    assert_decides(
+        [&tokens("a1", "b2"), &tokens("c3", "d4")],
+        &[&tokens("e5", "f6")],
+        &[&tokens("e5", "e5"), &tokens("e", "f6")],
+    );
+}
+
+#[test]
+fn a_time_keeps_its_notation_and_its_distance() {
+    assert_decides(
+        ["200 2030-01-01T11:59:58Z", "200 2030-01-01T11:59:59.5Z"],
+        &["200 2030-01-01T11:30:00Z", "200 2030-01-01T13:00:01+01:00"],
+        &[
+            "200 Invalid Date",
+            "200 2030-01-01T11:59:58",
+            "200 2030-01-01T11:00:00Z",
+            "200 2030-01-01T13:00:00Z",
+        ],
+    );
+    let expiry = |seconds: i64| format!("200 {}", NOW + seconds);
+    assert_decides(
+        [&expiry(900), &expiry(899)],
+        &[&expiry(860)],
+        &[&expiry(0), &expiry(36_000), "200 7"],
+    );
+    assert_decides(["200 1200000000", "200 3100000000"], &["200 7"], &[]);
+}
+
+#[test]
+fn a_web_token_is_compared_by_its_parts() {
+    let token = |algorithm: &str, role: &str, lifetime: i64, signature: &str| {
+        let header = format!(r#"{{"alg": "{algorithm}"}}"#);
+        let claims = format!(r#"{{"role": "{role}", "exp": {}}}"#, NOW + lifetime);
+        let [header, claims] = [header, claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it));
+        format!("200 {header}.{claims}.{}", signature.repeat(20))
+    };
+    assert_decides(
+        [
+            &token("HS256", "user", 900, "a1"),
+            &token("HS256", "user", 901, "b2"),
+        ],
+        &[&token("HS256", "user", 902, "c3")],
+        &[
+            &token("none", "user", 902, "c3"),
+            &token("HS256", "admin", 902, "c3"),
+            &token("HS256", "user", 90_000, "c3"),
+            &token("HS256", "user", 902, ""),
+            "200 no token",
+        ],
+    );
+}
+
+#[test]
+fn noise_of_any_shape_leaves_the_ends_of_its_text_compared() {
+    assert_decides(
+        [
+            "200 Your password is a$b c. Keep it.",
+            "200 Your password is (d!e. Keep it.",
+        ],
+        &["200 Your password is f g&h#. Keep it."],
+        &["200 Traceback: KeyError", "200 Your password is f."],
+    );
+    assert_decides(
+        [
+            "200 GRANTED:first:at=12:00:01",
+            "200 GRANTED:first:at=12:00:02",
+        ],
+        &["200 GRANTED:first:at=13:01:00"],
+        &["200 DENIED:first:at=12:00:03"],
+    );
+}
+
+#[test]
+fn small_ids_of_two_collections_are_equal_only_by_chance() {
+    let steps =
+        "{request: {path: /customers}}, {request: {path: /orders}}, {request: {path: /orders/1}}";
+    let ids = |ids: [u8; 3]| ids.map(|id| format!(r#"200 {{"id": {id}}}"#)).join("|");
+    let base = [&*ids([1, 1, 1]), &*ids([2, 2, 2])];
+    assert_eq!(decide(steps, &base, &ids([5, 3, 3])), Some(true));
+    assert_eq!(decide(steps, &base, &ids([5, 3, 4])), Some(false));
 }

@@ -5,6 +5,7 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::http::{Message, OutgoingCall, Response, RoundTrip, grouped};
 use holdout_protocol::runtime::Runtime;
 use holdout_protocol::value::Value;
+use itertools::Itertools as _;
 
 use super::words;
 use crate::compare::equal::equal;
@@ -28,19 +29,17 @@ const VALIDATORS: [&str; 2] = ["etag", "last-modified"];
 
 /// Gives all that is compared with a reference.
 pub(crate) fn view(trip: &RoundTrip, response: &Response, comparison: &Comparison) -> Value {
-    let cookies = response.message.values_of("set-cookie").map(cookie);
-    let mut cookies: Vec<_> = cookies.collect();
-    // Of two cookies with one name, a client keeps the later.
-    cookies.reverse();
-    cookies.sort_by_key(|(name, _)| *name);
-    cookies.dedup_by_key(|(name, _)| *name);
-
-    let mut fields = vec![
-        ("status", i64::from(response.status).into()),
-        ("headers", compared_headers(&response.message)),
-        ("cookies", Value::object(cookies)),
-        ("calls", trip.calls.iter().map(compared_call).collect()),
-    ];
+    let head = |response: &Response| {
+        vec![
+            ("status", i64::from(response.status).into()),
+            ("headers", compared_headers(&response.message)),
+            ("cookies", cookies(&response.message)),
+        ]
+    };
+    let mut fields = head(response);
+    let redirects = trip.redirects.iter().map(|it| Value::object(head(it)));
+    fields.push(("redirects", redirects.collect()));
+    fields.push(("calls", trip.calls.iter().map(compared_call).collect()));
     fields.push(shown_body(&response.message));
     prepared(Value::object(fields), comparison)
 }
@@ -50,9 +49,9 @@ pub(crate) fn shown_body(message: &Message) -> (&'static str, Value) {
     if let Some(json) = message.json() {
         return ("json", json);
     }
-    match str::from_utf8(&message.body) {
-        Ok(text) => ("text", text.into()),
-        Err(_) => {
+    match message.text() {
+        Some(text) => ("text", (*text).into()),
+        None => {
             let digest = Digest::of(&message.body);
             (
                 "bytes",
@@ -116,6 +115,15 @@ fn compared_headers(message: &Message) -> Value {
     grouped(&headers)
 }
 
+/// Gives each cookie by its name. One that is set more than once gets a list.
+fn cookies(message: &Message) -> Value {
+    let by_name = message.values_of("set-cookie").map(cookie).into_group_map();
+    Value::object(by_name.into_iter().map(|(name, all)| {
+        let one = all.into_iter().exactly_one();
+        (name, one.unwrap_or_else(Iterator::collect))
+    }))
+}
+
 /// Reads a `Set-Cookie` header into the cookie's name, and an object of its value and attributes.
 fn cookie(line: &str) -> (&str, Value) {
     let mut parts = line.split(';').map(|part| {
@@ -158,7 +166,7 @@ fn remove(value: &mut Value, pointer: &[String]) {
     }
 }
 
-fn sort(value: &mut Value, sorts_lists: bool) {
+pub(super) fn sort(value: &mut Value, sorts_lists: bool) {
     let mut position = 0;
     while let Some(child) = value.child_mut(position) {
         sort(child, sorts_lists);

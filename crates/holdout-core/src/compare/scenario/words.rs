@@ -44,8 +44,7 @@ pub(super) fn is_clock_reading(text: &str) -> bool {
     has_time || text.parse().is_ok_and(is_recent)
 }
 
-/// Writes a value without the words that look like IDs, times or tokens. That gives the items of a
-/// list an order which noise does not change.
+/// Writes a value without the words that look like IDs, times or tokens.
 pub(super) fn masked(value: &Value) -> String {
     let json = value.to_json();
     let words = Cut::Words.pieces(&json).into_iter();
@@ -54,4 +53,29 @@ pub(super) fn masked(value: &Value) -> String {
         word.starts_with(is_in_word) && word.len() >= if has_digit { 8 } else { 16 }
     };
     words.filter(|word| !looks_random(word)).collect()
+}
+
+/// Gives the start and the end that all the texts share, as far as those are no part of a word or a
+/// time that varies.
+pub(super) fn steady_ends<'a>(texts: &[&'a str]) -> (&'a str, &'a str) {
+    /// Anything shorter may be shared by chance.
+    const LEAST_BYTES: usize = 4;
+    let is_in_time = |it: char| it.is_ascii_digit() || "-+:.TZ".contains(it);
+    let shortest = texts.iter().map(|it| it.len()).min().unwrap_or(0);
+    let first = texts[0];
+    let agree = |byte_of: &dyn Fn(&[u8]) -> u8| {
+        let wanted = byte_of(first.as_bytes());
+        texts.iter().all(|it| byte_of(it.as_bytes()) == wanted)
+    };
+    let shared = (0..shortest).take_while(|&at| agree(&|it| it[at])).count();
+    let start = first[..first.floor_char_boundary(shared)]
+        .trim_end_matches(char::is_alphanumeric)
+        .trim_end_matches(is_in_time);
+    let from_end = (1..=shortest - shared).take_while(|&at| agree(&|it| it[it.len() - at]));
+    let end = first[first.ceil_char_boundary(first.len() - from_end.count())..]
+        .trim_start_matches(char::is_alphanumeric)
+        .trim_start_matches(is_in_time);
+    [start, end]
+        .map(|it| if it.len() < LEAST_BYTES { "" } else { it })
+        .into()
 }

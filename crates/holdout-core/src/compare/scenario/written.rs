@@ -5,7 +5,7 @@ use holdout_protocol::http::{OutgoingCall, Response, RoundTrip, Variables, group
 use holdout_protocol::value::{Value, tagged};
 
 use super::assertion;
-use super::view::{call_head, prepared, same};
+use super::view::{call_head, prepared, same, shown_body};
 use crate::failure::{Mismatch, scenario as describe};
 use crate::plan::{Comparison, ResponseCheck};
 
@@ -50,7 +50,12 @@ pub(super) fn check(
     }
     if let Some(expected) = &wanted.text {
         let expected = expected.with_strings(&mut |text| filled(text, variables).into());
-        compare("text", expected, tagged::text_or_bytes(&message.body))?;
+        let actual = match message.text() {
+            Some(text) if expected.as_text().is_some() => (*text).into(),
+            None if expected.as_text().is_some() => Value::object([shown_body(message)]),
+            _ => tagged::text_or_bytes(&message.body),
+        };
+        compare("text", expected, actual)?;
     }
     if let Some(expected) = &wanted.calls {
         let calls = trip.calls.iter().enumerate();

@@ -19,8 +19,15 @@ const STEP_KEYS: &[&str] = &[
     "name", "request", "expected", "capture", "compare", "delay_ms",
 ];
 /// The parts of a response that a pointer under `ignore` can start with.
-const PARTS: [&str; 7] = [
-    "status", "headers", "cookies", "json", "text", "bytes", "calls",
+const PARTS: [&str; 8] = [
+    "status",
+    "headers",
+    "cookies",
+    "json",
+    "text",
+    "bytes",
+    "redirects",
+    "calls",
 ];
 const NAME_RULE: &str = "a placeholder's name has only letters, digits, _ and -";
 const UNKNOWN_PLACEHOLDER: &str = "it has a placeholder that no earlier step captures, and that is \
@@ -94,7 +101,7 @@ pub(super) fn check_pointers(holder: &DocNode<'_>, comparison: &Comparison) -> R
     holder.ensure(
         comparison.ignore.iter().all(is_part),
         "under compare.ignore, a pointer must start with /json, /text, /bytes, /headers, /cookies, \
-         /calls or /status",
+         /redirects, /calls or /status",
     )
 }
 

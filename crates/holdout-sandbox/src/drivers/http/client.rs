@@ -51,6 +51,7 @@ pub(super) async fn send(
                 message,
             }),
             Err(BodyError::TooLarge) => Err(NoResponse::TooLarge),
+            Err(BodyError::NotGzip) => Err(NoResponse::NotHttp),
             Err(BodyError::Http(error)) => Err(cause_of(error)),
         }
     };

@@ -1,6 +1,9 @@
 //! Converts between holdout's messages and those of the HTTP library.
 
+use std::io::Read as _;
+
 use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
 use holdout_protocol::http::Message;
 use holdout_protocol::question::VALUE_BYTES;
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -10,6 +13,7 @@ use hyper::body::Incoming;
 /// Why a body was not read whole.
 pub(super) enum BodyError {
     TooLarge,
+    NotGzip,
     Http(hyper::Error),
 }
 
@@ -30,7 +34,21 @@ pub(super) async fn read(headers: &HeaderMap, mut body: Incoming) -> Result<Mess
             return Err(BodyError::TooLarge);
         }
     }
+    let is_gzip = |it: &str| it.eq_ignore_ascii_case("gzip");
+    if !message.body.is_empty() && message.values_of("content-encoding").any(is_gzip) {
+        message.body = unzipped(&message.body)?;
+    }
     Ok(message)
+}
+
+fn unzipped(zipped: &[u8]) -> Result<Vec<u8>, BodyError> {
+    let mut body = Vec::new();
+    let mut reader = MultiGzDecoder::new(zipped).take(VALUE_BYTES as u64 + 1);
+    match reader.read_to_end(&mut body) {
+        Ok(..=VALUE_BYTES) => Ok(body),
+        Ok(_) => Err(BodyError::TooLarge),
+        Err(_) => Err(BodyError::NotGzip),
+    }
 }
 
 /// Gives the headers and the body to send, or `None` if a header is not valid.

@@ -2,7 +2,7 @@
 //!
 //! Nothing here knows whether a response is right. A scenario ends early only if it cannot go on.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use cookie_store::CookieStore;
 use holdout_protocol::answer::{Malformed, NoAnswer};
@@ -39,6 +39,8 @@ struct Run<'a> {
     transcript: Transcript,
     /// The current step's request, once it has been filled in.
     request: Option<SentRequest>,
+    /// The responses that the current step has followed.
+    redirects: Vec<Response>,
     weight: usize,
     log_bytes: usize,
 }
@@ -68,6 +70,7 @@ pub(super) async fn run(
         cookies: CookieStore::default(),
         transcript: Transcript::default(),
         request: None,
+        redirects: Vec::new(),
         weight: 0,
         log_bytes: 0,
     };
@@ -108,7 +111,7 @@ impl Run<'_> {
         let filled = step.request.filled(&self.variables, port);
         let mut request = filled.map_err(Lapse::Unsendable)?;
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.exchange(request.clone()).await?;
+            let mut response = self.exchange(request.clone()).await?;
             let location = response.message.values_of("location").next();
             let is_redirect = matches!(response.status, 301..=303 | 307 | 308);
             match location {
@@ -116,6 +119,8 @@ impl Run<'_> {
                     let target = local_target(location, &request.target, port);
                     request = redirected(request, response.status);
                     request.target = target.map_err(Lapse::Unsendable)?;
+                    response.message.body = Vec::new();
+                    self.redirects.push(response);
                 }
                 _ => return Ok(response),
             }
@@ -182,6 +187,10 @@ impl Run<'_> {
         let trip = RoundTrip {
             request,
             response,
+            redirects: std::mem::take(&mut self.redirects),
+            time: UNIX_EPOCH
+                .elapsed()
+                .map_or(0, |it| it.as_secs().cast_signed()),
             calls: self.stubs.take_calls(),
             log,
         };
@@ -246,7 +255,7 @@ impl Lapse {
             ),
             Self::NoResponse(NoResponse::NotHttp) => (
                 malformed(Malformed::Syntax),
-                "sent something that is not HTTP/1.1",
+                "sent something that is not HTTP/1.1, or not the gzip that it announced",
             ),
             Self::NoResponse(NoResponse::TooLarge) => {
                 (malformed(Malformed::TooLarge), "sent more than the limit")

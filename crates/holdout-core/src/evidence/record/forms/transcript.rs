@@ -38,13 +38,9 @@ pub(super) fn read_readings(fields: &mut Fields) -> Read<Readings> {
 
 fn trip(trip: &RoundTrip) -> Value {
     let mut fields = request(&trip.request);
-    if let Some(response) = &trip.response {
-        let status = vec![("status", typed(&response.status))];
-        fields.push((
-            "response",
-            Value::object([status, message(&response.message)].concat()),
-        ));
-    }
+    fields.push(("time", typed(&trip.time)));
+    fields.extend(trip.response.as_ref().map(|it| ("response", response(it))));
+    fields.push(("redirects", trip.redirects.iter().map(response).collect()));
     let calls = trip.calls.iter().map(|call| {
         let stub = vec![("stub", call.stub.as_str().into())];
         Value::object([stub, request(&call.request)].concat())
@@ -61,10 +57,17 @@ fn read_trip(value: Value) -> Read<RoundTrip> {
         Ok(RoundTrip {
             request: read_request(fields)?,
             response: fields.if_present("response", read_response)?,
+            redirects: fields.list("redirects", read_response)?,
+            time: fields.typed("time")?,
             calls: fields.list("calls", read_call)?,
             log: fields.if_present("log", read_text)?.unwrap_or_default(),
         })
     })
+}
+
+fn response(response: &Response) -> Value {
+    let status = vec![("status", typed(&response.status))];
+    Value::object([status, message(&response.message)].concat())
 }
 
 fn read_response(value: Value) -> Read<Response> {

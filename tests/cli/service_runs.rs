@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::support::fixture::Fixture;
 use crate::support::outcome::Outcome;
-use crate::support::{random_word, succeed};
+use crate::support::{assert_valid, holdout, project, random_word, schema, sha256, succeed};
 
 const NOTES: &str = include_str!("../support/services/notes.py");
 const DESCRIPTION: &str = include_str!("../support/services/notes.yaml");
@@ -183,4 +183,26 @@ fn an_approval_cannot_turn_a_steady_value_into_noise() {
         .run_with(&[&base, &offered.approval()])
         .counts(1, 1, 0)
         .says("disagreed with itself");
+}
+
+#[test]
+fn the_stored_samples_still_open() {
+    let plan = project("tests/samples/evidence-v1-service.plan.json");
+    let bytes = std::fs::read(&plan).unwrap();
+    assert_valid(
+        &schema("plan-holdout-v1"),
+        &serde_json::from_slice(&bytes).unwrap(),
+    );
+    let mut command = holdout();
+    command
+        .arg("explain")
+        .arg(project("tests/samples/evidence-v1-service.jsonl"));
+    command
+        .arg("--manifest")
+        .arg(plan)
+        .args(["--sha256", &sha256(bytes)]);
+    Outcome::of(&mut command)
+        .red()
+        .counts(4, 4, 3)
+        .has("/evidence/status", "complete");
 }

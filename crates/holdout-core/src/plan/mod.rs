@@ -46,6 +46,8 @@ pub use self::text::PlanText;
 pub use self::write_scenario::{written_pairs, written_scenario, written_step};
 
 #[cfg(test)]
+mod service_tests;
+#[cfg(test)]
 mod split_tests_tests;
 #[cfg(test)]
 pub mod testing;

@@ -211,6 +211,7 @@ fn echo_service(scenario: &Scenario) -> Transcript {
         log: Default::default(),
     });
     Transcript {
+        is_disturbed: false,
         trips: trips.collect(),
     }
 }

@@ -111,17 +111,18 @@ impl Session<'_> {
                 let known = &all.answers[position];
                 // An answer of another form shows no noise. The recheck finds such a reference
                 // unsteady.
-                let Ok(again) = pool.ask(&mut worker, question).await?.result else {
-                    continue;
-                };
-                let Ok(together) = with_reading(plan, &all, known, again) else {
+                let Ok(Answer::Scenario(mut again)) = pool.ask(&mut worker, question).await?.result
+                else {
                     continue;
                 };
                 // A pause or an earlier case may change a quota or a balance, which is no noise.
                 // Nor may one of several references switch off what another checks.
                 let may_show_any = is_plain && all.answers.len() == 1;
-                let odd = |answer| odd_noise(plan, &all, answer);
-                if may_show_any || odd(&together).is_subset(&odd(known)) {
+                again.is_disturbed = !may_show_any;
+                let odd = |answer: &Answer| odd_noise(plan, &all, answer);
+                if let Ok(together) = with_reading(plan, &all, known, Answer::Scenario(again))
+                    && (may_show_any || odd(&together).is_subset(&odd(known)))
+                {
                     all.answers[position] = together;
                 }
             }

@@ -63,6 +63,9 @@ pub struct RoundTrip {
 #[derive(Clone, Default)]
 pub struct Transcript {
     pub trips: Vec<RoundTrip>,
+    /// Whether this is a reference's answer that may show no noise but IDs, times and tokens. It was
+    /// given with pauses, say, which may change a quota too.
+    pub is_disturbed: bool,
 }
 
 /// Several answers of one reference to one scenario. What differs between them is noise.
@@ -227,6 +230,7 @@ impl Transcript {
         };
         Self {
             trips: self.trips.iter().map(redact_trip).collect(),
+            is_disturbed: self.is_disturbed,
         }
     }
 }

@@ -8,10 +8,12 @@ use std::collections::HashMap;
 use holdout_protocol::http::template::text_of;
 use holdout_protocol::value::{self, Value};
 
-use super::baseline::{Baseline, type_of};
+use super::baseline::Baseline;
 use super::forms::parts_of_token;
+use super::learner::type_of;
+use super::order::KnownValues;
 use super::pattern::{Noise, Pattern};
-use super::view;
+use super::{view, words};
 
 /// The comparison of one transcript, which is given its steps in order.
 pub(crate) struct Fitting<'a> {
@@ -22,7 +24,7 @@ pub(crate) struct Fitting<'a> {
     /// For each tie, the step in which it first came and the candidate's values there.
     ties: HashMap<usize, (usize, Vec<String>)>,
     /// The tie of each random value that the candidate has given.
-    random_values: HashMap<String, usize>,
+    random_values: KnownValues,
     minds_ties: bool,
     /// The steps at which the candidate had two values where the reference had one, or the reverse.
     pub(crate) broken_ties: Vec<usize>,
@@ -82,8 +84,12 @@ impl<'a> Fitting<'a> {
                 Value::Object(expected.into())
             }
             Pattern::List(items, order) => {
-                if let (Some(order), Some(Value::List(own))) = (order, &mut actual) {
-                    own.sort_by_cached_key(|item| order.key_of(item));
+                // A list of another length differs anyway, and could be long.
+                if let (Some(order), Some(Value::List(own))) = (order, &mut actual)
+                    && own.len() == items.len()
+                {
+                    let positions = order.positions(&Vec::from_iter(&**own), &self.random_values);
+                    *own = positions.into_iter().map(|at| own[at].clone()).collect();
                 }
                 let mut expected = Vec::new();
                 for (position, item) in items.iter().enumerate() {
@@ -105,10 +111,10 @@ impl<'a> Fitting<'a> {
                     .collect::<String>()
                     .into()
             }
-            Pattern::Framed(start, noise, end) => {
+            Pattern::Framed(start, between, end) => {
                 let text = actual.as_deref().and_then(Value::as_str);
                 let middle = text.and_then(|it| it.strip_prefix(start)?.strip_suffix(end));
-                let middle = self.noise(noise, middle.map(Value::from).as_ref());
+                let middle = self.expected(between, middle.map(Value::from).as_mut());
                 format!("{start}{}{end}", text_of(&middle)).into()
             }
             Pattern::Token(parts, example) => {
@@ -136,16 +142,13 @@ impl<'a> Fitting<'a> {
             return actual.clone();
         };
         let text = text_of(actual);
-        if self.baseline.unique_ties.contains(&tie)
-            && *self.random_values.entry(text.clone()).or_insert(tie) != tie
-        {
+        let is_repeat =
+            noise.is_random && *self.random_values.entry(text.clone()).or_insert(tie) != tie;
+        if is_repeat && self.baseline.unique_ties.contains(&tie) {
             self.broken_ties.push(self.step);
-            return if self.minds_ties {
-                &noise.example
-            } else {
-                actual
+            if self.minds_ties {
+                return noise.example.clone();
             }
-            .clone();
         }
         let (first_step, values) = self.ties.entry(tie).or_insert((self.step, Vec::new()));
         // Two readings of a clock for one response may agree for the reference, and not here.
@@ -166,6 +169,6 @@ impl<'a> Fitting<'a> {
 
 fn is_like(noise: &Noise, actual: &Value, time: i64) -> bool {
     type_of(actual) == type_of(&noise.example)
-        && (noise.may_be_empty || actual.as_str() != Some(""))
+        && (noise.may_be_blank || !actual.as_str().is_some_and(words::is_blank))
         && noise.form.admits(&text_of(actual), time)
 }

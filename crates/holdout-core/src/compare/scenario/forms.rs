@@ -56,10 +56,16 @@ impl Form {
                 return Self::Time(notation, is_steady.then_some(offsets[0]));
             }
         }
+        // Words that are drawn from a list, as for a made-up name, vary too much in length.
+        let shortest = texts.iter().map(String::len).min().unwrap_or(0);
+        let are_tokens = texts
+            .iter()
+            .all(|it| is_token(it) && 8 * it.len() <= 9 * shortest)
+            && texts.concat().contains(|it: char| it.is_ascii_digit());
         if texts.iter().all(|text| is_uuid(text)) {
             Self::Uuid
-        } else if texts.iter().all(|text| is_token(text)) {
-            Self::Token(texts.iter().map(String::len).min().unwrap_or(0))
+        } else if are_tokens {
+            Self::Token(shortest)
         } else {
             Self::Any
         }
@@ -131,6 +137,8 @@ fn is_uuid(text: &str) -> bool {
 }
 
 fn is_token(text: &str) -> bool {
-    let is_in_token = |it: char| it.is_ascii_alphanumeric() || "_-+/=".contains(it);
-    text.len() >= TOKEN_BYTES && text.chars().all(is_in_token)
+    let is_in_token = |it: char| it.is_ascii_alphanumeric() || "_-+/=.:%~".contains(it);
+    let is_fraction =
+        text.contains('.') && text.trim_end_matches(['m', 's']).parse::<f64>().is_ok();
+    text.len() >= TOKEN_BYTES && text.chars().all(is_in_token) && !is_fraction
 }

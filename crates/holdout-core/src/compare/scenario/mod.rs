@@ -5,7 +5,7 @@
 //! | `steps.rs` | goes through the steps, and gives the first that falls short |
 //! | `view.rs` | turns a response and its calls into one value, without what is ignored |
 //! | `written.rs`, `assertion.rs` | check what the plan itself writes down |
-//! | `baseline.rs` | finds the noise in a reference's answers |
+//! | `baseline.rs`, `learner.rs` | find the noise in a reference's answers |
 //! | `fitting.rs` | compares a response with those answers |
 //! | `forms.rs` | says what a noisy value must still look like |
 //! | `order.rs` | notices a list whose order is noise |
@@ -16,6 +16,7 @@ mod assertion;
 mod baseline;
 mod fitting;
 mod forms;
+mod learner;
 mod order;
 mod pattern;
 mod steps;
@@ -23,8 +24,9 @@ mod view;
 mod words;
 mod written;
 
-pub(crate) use self::baseline::{Baseline, Unusable, type_of};
+pub(crate) use self::baseline::{Baseline, Unusable};
 pub(crate) use self::fitting::Fitting;
+pub(crate) use self::learner::type_of;
 pub(super) use self::steps::check;
 pub(crate) use self::view::{same, shown_body, view};
 

@@ -1,25 +1,23 @@
 //! Notices a list whose order varies, as when its rows are sorted by a random ID. Compared position by
 //! position, all the fields of such a list would pass for noise.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use holdout_protocol::value::Value;
 use itertools::Itertools as _;
 
 use super::words;
 
-/// The steady fields of a list's items, by which the items are sorted before they are compared.
-pub(super) struct Order(Vec<Field>);
+/// The tie of each random value that one answer has had so far.
+pub(super) type KnownValues = HashMap<String, usize>;
 
-#[derive(Clone)]
-struct Field {
-    path: String,
-    /// Whether only the words that do not look random are steady.
-    is_masked: bool,
+/// How the items of a list are sorted before they are compared.
+pub(super) struct Order {
+    /// The fields that had the same value at each position. Only items that agree in them may change
+    /// places, so a list that is sorted by price, with ties, must stay so.
+    in_place: Vec<Field>,
+    moving: Vec<Field>,
 }
-
-/// The single values in an item, by their path. All positions in a list have one path.
-type Leaves<'a> = BTreeMap<String, Vec<&'a Value>>;
 
 pub(super) enum Arrangement {
     Steady,
@@ -28,82 +26,127 @@ pub(super) enum Arrangement {
     Mixed,
 }
 
+/// A place in the items that has the same values in each answer, when it is read in this way.
+struct Field(String, Reading);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Exact,
+    /// A random ID stands for the place at which it first came.
+    Tie,
+    /// The words that look random are left out.
+    Masked,
+}
+
+/// The single values in an item, by their path. All positions in a list have one path.
+type Leaves<'a> = BTreeMap<String, Vec<&'a Value>>;
+type Key = Vec<Vec<String>>;
+
 impl Order {
-    /// Compares the lists that a reference's answers have at one place.
-    pub(super) fn find(lists: &[Vec<&Value>]) -> Arrangement {
+    /// Compares the lists that a reference's answers have at one place. Under `is_unordered`, the
+    /// plan has said that no order counts.
+    pub(super) fn find(
+        lists: &[Vec<&Value>],
+        known: &[KnownValues],
+        is_unordered: bool,
+    ) -> Arrangement {
         let lists = lists
             .iter()
-            .map(|list| list.iter().map(|it| leaves(it, None)).collect_vec());
+            .map(|list| list.iter().map(|it| leaves(it, &|_| true)).collect_vec());
         let lists = lists.collect_vec();
+        let keys = |fields: &[&Field]| {
+            let of_list = |(list, known): (&Vec<Leaves<'_>>, _)| {
+                list.iter()
+                    .map(|it| key(fields.iter().copied(), it, known))
+                    .collect_vec()
+            };
+            lists.iter().zip(known).map(of_list).collect_vec()
+        };
+        let are_alike = |keys: Vec<Vec<Key>>| {
+            keys.into_iter()
+                .map(|it| it.into_iter().sorted().collect_vec())
+                .all_equal()
+        };
+
         let paths: BTreeSet<_> = lists[0].iter().flat_map(Leaves::keys).collect();
         let steady = paths.into_iter().filter_map(|path| {
-            let fields = [false, true].map(|is_masked| Field {
-                path: path.clone(),
-                is_masked,
-            });
-            fields
-                .into_iter()
-                .find(|it| Self(vec![it.clone()]).has_same_keys(&lists))
+            let fields =
+                [Reading::Exact, Reading::Tie, Reading::Masked].map(|it| Field(path.clone(), it));
+            // A field that is the same in all items tells none apart.
+            fields.into_iter().find(|field| {
+                let keys = keys(&[field]);
+                !keys[0].iter().all_equal() && are_alike(keys)
+            })
         });
         let (in_place, moving): (Vec<_>, Vec<_>) =
-            steady.partition(|it| Self(vec![it.clone()]).keys(&lists).all_equal());
+            steady.partition(|field| !is_unordered && keys(&[field]).iter().all_equal());
 
         // A field may have the same values by chance, while the others show that no item has moved.
-        let in_place = Self(in_place);
-        if moving.is_empty() || lists[0].iter().map(|it| in_place.key(it)).all_unique() {
-            return Arrangement::Steady;
-        }
-        let order = Self([in_place.0, moving].concat());
-        if order.has_same_keys(&lists) {
-            Arrangement::Shuffled(order)
+        if moving.is_empty() || keys(&Vec::from_iter(&in_place))[0].iter().all_unique() {
+            Arrangement::Steady
+        } else if are_alike(keys(&in_place.iter().chain(&moving).collect_vec())) {
+            Arrangement::Shuffled(Self { in_place, moving })
         } else {
             Arrangement::Mixed
         }
     }
 
-    pub(super) fn key_of(&self, item: &Value) -> Vec<Vec<String>> {
-        self.key(&leaves(item, Some(self)))
-    }
+    /// Gives the position of the item that belongs at each position.
+    pub(super) fn positions(&self, items: &[&Value], known: &KnownValues) -> Vec<usize> {
+        // A candidate's other keys could be long and many.
+        let fields = self.in_place.iter().chain(&self.moving);
+        let is_wanted = |path: &str| fields.clone().any(|field| field.0.starts_with(path));
+        let items = items.iter().map(|it| leaves(it, &is_wanted)).collect_vec();
 
-    fn key(&self, item: &Leaves<'_>) -> Vec<Vec<String>> {
-        let of_field = |field: &Field| {
-            let write = if field.is_masked {
-                words::masked
-            } else {
-                Value::to_json
-            };
-            let values = item.get(&field.path).into_iter().flatten();
-            values.map(|it| write(it)).sorted().collect()
-        };
-        self.0.iter().map(of_field).collect()
-    }
-
-    fn keys(&self, lists: &[Vec<Leaves<'_>>]) -> impl Iterator<Item = Vec<Vec<Vec<String>>>> {
-        lists
-            .iter()
-            .map(|list| list.iter().map(|it| self.key(it)).collect())
-    }
-
-    /// Tells whether all the lists have the same keys, in any order.
-    fn has_same_keys(&self, lists: &[Vec<Leaves<'_>>]) -> bool {
-        self.keys(lists)
-            .map(|it| it.into_iter().sorted().collect_vec())
-            .all_equal()
+        let groups =
+            (0..items.len()).into_group_map_by(|&at| key(&self.in_place, &items[at], known));
+        let mut positions = vec![0; items.len()];
+        for places in groups.values() {
+            let sorted = places
+                .iter()
+                .sorted_by_cached_key(|&&at| key(&self.moving, &items[at], known));
+            for (&place, &from) in places.iter().zip(sorted) {
+                positions[place] = from;
+            }
+        }
+        positions
     }
 }
 
-/// With an `order`, goes only towards its fields. A candidate's other keys could be long and many.
-fn leaves<'a>(item: &'a Value, order: Option<&Order>) -> Leaves<'a> {
-    let is_wanted = |path: &String| {
-        order.is_none_or(|order| order.0.iter().any(|field| field.path.starts_with(path)))
+fn key<'a>(
+    fields: impl IntoIterator<Item = &'a Field>,
+    item: &Leaves<'_>,
+    known: &KnownValues,
+) -> Key {
+    let of_field = |Field(path, reading): &Field| {
+        let write = |value: &&Value| match reading {
+            Reading::Exact => value.to_json(),
+            Reading::Tie => value
+                .as_str()
+                .and_then(|it| known.get(it))
+                .map(usize::to_string)
+                .unwrap_or_default(),
+            Reading::Masked => words::masked(value),
+        };
+        item.get(path)
+            .into_iter()
+            .flatten()
+            .map(write)
+            .sorted()
+            .collect()
     };
+    fields.into_iter().map(of_field).collect()
+}
+
+fn leaves<'a>(item: &'a Value, is_wanted: &dyn Fn(&str) -> bool) -> Leaves<'a> {
     let mut leaves = Leaves::new();
     let mut open = vec![(String::new(), item)];
     while let Some((path, value)) = open.pop() {
         match value {
             Value::Object(fields) => {
-                let fields = fields.iter();
-                let fields = fields.map(|(key, it)| (format!("{path}/{}", key.lossy()), it));
+                let fields = fields
+                    .iter()
+                    .map(|(key, it)| (format!("{path}/{}", key.lossy()), it));
                 open.extend(fields.filter(|(path, _)| is_wanted(path)));
             }
             Value::List(items) => open.extend(items.iter().map(|it| (path.clone(), it))),

@@ -15,7 +15,7 @@ pub(super) enum Pattern {
     /// A string of which some pieces are noise, with one example.
     Text(Cut, Vec<Pattern>, Value),
     /// A string with a steady start and end, and noise between them.
-    Framed(String, Noise, String),
+    Framed(String, Box<Pattern>, String),
     /// The parts of a JSON Web Token, with one whole example.
     Token(Box<Pattern>, Value),
 }
@@ -24,8 +24,10 @@ pub(super) enum Pattern {
 pub(super) struct Noise {
     pub(super) example: Value,
     pub(super) form: Form,
-    /// Whether an empty string is such a value.
-    pub(super) may_be_empty: bool,
+    /// Whether a string that stands for nothing, such as `undefined`, is such a value.
+    pub(super) may_be_blank: bool,
+    /// Whether it is drawn at random, and so tells the items of a list apart.
+    pub(super) is_random: bool,
     /// Places with the same number had the same value in each of the reference's answers.
     pub(super) tie: Option<usize>,
     pub(super) is_clock_reading: bool,

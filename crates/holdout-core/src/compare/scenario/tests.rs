@@ -11,7 +11,8 @@ use crate::plan::{Expectation, ScenarioExpectation};
 const NOW: i64 = 1_893_499_200;
 
 /// Decides a scenario with these steps. An answer is the responses to all steps, between `|`. Each
-/// is a status, a space and a body. Gives `None` if the base's answers are unsteady.
+/// is a status, a space and a body. A disturbed answer starts with `~`. Gives `None` if the
+/// base's answers are unsteady.
 fn decide(steps: &str, base: &[&str], candidate: &str) -> Option<bool> {
     let reference = if base.is_empty() {
         ""
@@ -53,7 +54,12 @@ fn decide(steps: &str, base: &[&str], candidate: &str) -> Option<bool> {
         }
     };
     let transcript = |answer: &str| Transcript {
-        trips: answer.split('|').map(trip).collect(),
+        trips: answer
+            .trim_start_matches('~')
+            .split('|')
+            .map(trip)
+            .collect(),
+        is_disturbed: answer.starts_with('~'),
     };
     let readings: Vec<_> = base.iter().map(|it| transcript(it)).collect();
     let baseline = (!base.is_empty()).then(|| Baseline::of(scenario, &written.steps, &readings));
@@ -270,7 +276,10 @@ fn a_web_token_is_compared_by_its_parts() {
         let header = format!(r#"{{"alg": "{algorithm}"}}"#);
         let claims = format!(r#"{{"role": "{role}", "exp": {}}}"#, NOW + lifetime);
         let [header, claims] = [header, claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it));
-        format!("200 {header}.{claims}.{}", signature.repeat(20))
+        format!(
+            "200 /reset?token={header}.{claims}.{}",
+            signature.repeat(20)
+        )
     };
     assert_decides(
         [
@@ -316,4 +325,65 @@ fn small_ids_of_two_collections_are_equal_only_by_chance() {
     let base = [&*ids([1, 1, 1]), &*ids([2, 2, 2])];
     assert_eq!(decide(steps, &base, &ids([5, 3, 3])), Some(true));
     assert_eq!(decide(steps, &base, &ids([5, 3, 4])), Some(false));
+}
+
+#[test]
+fn a_list_with_ties_in_its_order_must_stay_sorted() {
+    let rows = |items: [(u8, char); 3]| {
+        let items = items.map(|(price, name)| format!(r#"{{"price": {price}, "name": "{name}"}}"#));
+        format!("200 [{}]", items.join(", "))
+    };
+    let [a, b, c] = [(1, 'a'), (1, 'b'), (2, 'c')];
+    assert_decides(
+        [&rows([a, b, c]), &rows([b, a, c])],
+        &[&rows([b, a, c])],
+        &[&rows([c, a, b]), &rows([a, c, b])],
+    );
+}
+
+#[test]
+fn a_list_of_random_ids_is_matched_by_where_they_came_from() {
+    let steps = "{request: {path: /}}, {request: {path: /}}, {request: {path: /}, compare: {unordered: true}}";
+    let answer = |ids: [&str; 4]| {
+        let [first, second, one, other] = ids.map(|it| format!("{:?}", it.repeat(8)));
+        format!("200 {first} | 200 {second} | 200 [{one}, {other}]")
+    };
+    let base = [
+        &*answer(["a1", "b1", "a1", "b1"]),
+        &*answer(["c1", "d1", "c1", "d1"]),
+    ];
+    assert_eq!(
+        decide(steps, &base, &answer(["f1", "e1", "e1", "f1"])),
+        Some(true)
+    );
+    assert_eq!(
+        decide(steps, &base, &answer(["f1", "e1", "e1", "e1"])),
+        Some(false)
+    );
+}
+
+#[test]
+fn a_disturbed_answer_frees_a_time_and_no_other_value() {
+    let step = "{request: {path: /}}";
+    let base = [
+        r#"200 ["12:00", 3]"#,
+        r#"200 ["12:00", 3]"#,
+        r#"~200 ["12:01", 4]"#,
+    ];
+    assert_eq!(decide(step, &base, r#"200 ["12:02", 3]"#), Some(true));
+    assert_eq!(decide(step, &base, r#"200 ["12:02", 4]"#), Some(false));
+}
+
+#[test]
+fn a_signed_or_short_value_cannot_go_missing() {
+    assert_decides(
+        ["200 s%3Aa1b2c3d4.e5f6a7b8c9", "200 s%3Az9y8x7w6.v5u4t3s2r1"],
+        &["200 s%3Ak1l2m3n4.o5p6q7r8s9"],
+        &["200 s%3A.x"],
+    );
+    assert_decides(
+        ["200 a1b2c3", "200 d4e5f6"],
+        &["200 g7h8"],
+        &["200 undefined"],
+    );
 }

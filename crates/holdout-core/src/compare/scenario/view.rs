@@ -23,9 +23,16 @@ const UNCOMPARED_HEADERS: [&str; 9] = [
     "transfer-encoding",
     "user-agent",
 ];
-/// The headers of which only the presence is compared. They follow a body's exact bytes, or the
-/// time at which a file was copied.
-const VALIDATORS: [&str; 2] = ["etag", "last-modified"];
+/// The headers of which only the presence is compared. They follow a body's exact bytes, the time
+/// at which a file was copied, or how long a response took.
+const VARYING_HEADERS: [&str; 6] = [
+    "etag",
+    "last-modified",
+    "server-timing",
+    "x-process-time",
+    "x-response-time",
+    "x-runtime",
+];
 
 /// Gives all that is compared with a reference.
 pub(crate) fn view(trip: &RoundTrip, response: &Response, comparison: &Comparison) -> Value {
@@ -108,7 +115,7 @@ fn compared_headers(message: &Message) -> Value {
     let mut headers = message.headers.clone();
     headers.retain(|(name, _)| !UNCOMPARED_HEADERS.contains(&name.as_str()));
     for (name, value) in &mut headers {
-        if VALIDATORS.contains(&name.as_str()) {
+        if VARYING_HEADERS.contains(&name.as_str()) {
             *value = "any".to_owned();
         }
     }

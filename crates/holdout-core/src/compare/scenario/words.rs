@@ -2,6 +2,8 @@
 
 use holdout_protocol::value::Value;
 
+use super::forms;
+
 /// The ways of cutting, from coarse to fine. The pieces always add up to the whole text.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cut {
@@ -37,11 +39,18 @@ pub(super) fn is_in_word(character: char) -> bool {
 
 /// Tells whether a text reads as a time of day, or as the seconds or milliseconds since 1970.
 pub(super) fn is_clock_reading(text: &str) -> bool {
-    let has_time = text.as_bytes().windows(5).any(|window| {
+    has_time_of_day(text) || forms::time_in(text).is_some()
+}
+
+pub(super) fn has_time_of_day(text: &str) -> bool {
+    text.as_bytes().windows(5).any(|window| {
         window[2] == b':' && [0, 1, 3, 4].iter().all(|&at| window[at].is_ascii_digit())
-    });
-    let is_recent = |count: f64| (1e9..4e9).contains(&count) || (1e12..4e12).contains(&count);
-    has_time || text.parse().is_ok_and(is_recent)
+    })
+}
+
+/// Tells whether a text is what a language writes for a value that is missing.
+pub(super) fn is_blank(text: &str) -> bool {
+    ["", "NaN", "None", "nil", "null", "undefined"].contains(&text)
 }
 
 /// Writes a value without the words that look like IDs, times or tokens.
@@ -68,7 +77,15 @@ pub(super) fn steady_ends<'a>(texts: &[&'a str]) -> (&'a str, &'a str) {
         texts.iter().all(|it| byte_of(it.as_bytes()) == wanted)
     };
     let shared = (0..shortest).take_while(|&at| agree(&|it| it[at])).count();
-    let start = first[..first.floor_char_boundary(shared)]
+    let start = &first[..first.floor_char_boundary(shared)];
+    // A JSON Web Token starts so, and must stay whole to be read.
+    let before_token = start
+        .split_once("=eyJ")
+        .map(|(before, _)| &start[..=before.len()]);
+    if let Some(start) = before_token {
+        return (start, "");
+    }
+    let start = start
         .trim_end_matches(char::is_alphanumeric)
         .trim_end_matches(is_in_time);
     let from_end = (1..=shortest - shared).take_while(|&at| agree(&|it| it[it.len() - at]));

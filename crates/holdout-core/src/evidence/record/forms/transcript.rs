@@ -10,11 +10,17 @@ use super::content::{read_bytes, read_text, text};
 use crate::evidence::record::fields::{Fields, Read, Written, typed};
 
 pub(super) fn transcript(transcript: &Transcript) -> Value {
-    Value::object([("requests", transcript.trips.iter().map(trip).collect())])
+    let mut fields = vec![("requests", transcript.trips.iter().map(trip).collect())];
+    if transcript.is_disturbed {
+        fields.push(("disturbed", Value::Bool(true)));
+    }
+    Value::object(fields)
 }
 
 pub(super) fn read_transcript(fields: &mut Fields) -> Read<Transcript> {
+    let is_disturbed: Option<bool> = fields.typed("disturbed")?;
     Ok(Transcript {
+        is_disturbed: is_disturbed.unwrap_or(false),
         trips: fields.list("requests", read_trip)?,
     })
 }

@@ -33,7 +33,7 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write a starter plan and a workflow for a Node or Python repository
+    /// Write a starter plan and a workflow for a repository
     Init(init::Flags),
     /// Run a pinned plan against a checkout
     Oracle(oracle::Flags),

@@ -96,16 +96,20 @@ fn init_knows_how_cargo_and_go_build_a_program() {
 fn the_requests_of_flasks_test_client_become_scenarios() {
     let application = "import uuid, flask\napp = flask.Flask(__name__)\nitems = {}\n\
         @app.post('/items')\ndef add():\n    key = str(uuid.uuid4())\n    items[key] = flask.request.json\n    return {'id': key}, 201\n\
-        @app.get('/items/<key>')\ndef show(key):\n    return items[key]\n";
+        @app.get('/items/<key>')\ndef show(key):\n    return items[key]\n\
+        @app.get('/')\ndef count():\n    return str(len(items))\n\
+        @app.delete('/items/<key>')\ndef remove(key):\n    del items[key]\n    return ''\n";
     let tests = "import unittest, app\nclass Items(unittest.TestCase):\n    def test_item(self):\n        \
         client = app.app.test_client()\n        key = client.post('/items', json={'name': 'pen'}).json['id']\n        \
-        self.assertEqual(client.get('/items/' + key).json, {'name': 'pen'})\n";
+        self.assertEqual(client.get('/items/' + key).json, {'name': 'pen'})\n        \
+        client.get('/')\n        client.delete('/items/' + key)\n        self.assertFalse(app.items)\n";
     let fixture = Fixture::new(&[("app.py", application), ("test_app.py", tests)]);
     let plan = init(&fixture, &["--runtime=http", "--image", services_image()]);
     assert!(plan.contains("\"app:app\""), "{plan}");
     let plan = record(&fixture, &["--generate=2"]);
     assert!(plan.contains("/items/{{id_1}}"), "{plan}");
-    is_green_until(&fixture, "app.py", "= flask.request.json", "= {}");
+    // The test looks into the store itself, so only a read that holdout adds shows this.
+    is_green_until(&fixture, "app.py", "del items[key]", "pass");
 }
 
 #[test]

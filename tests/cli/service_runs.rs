@@ -139,7 +139,7 @@ fn a_base_whose_status_varies_decides_nothing() {
     fixture.replace(
         "notes.py",
         "return 200, {\"token",
-        "return 400 + secrets.randbelow(99), {\"token",
+        "return 405 + secrets.randbelow(90), {\"token",
     );
     fixture.commit(&[]);
     fixture
@@ -205,4 +205,33 @@ fn the_stored_samples_still_open() {
         .red()
         .counts(4, 4, 3)
         .has("/evidence/status", "complete");
+}
+
+#[test]
+fn a_base_that_fails_or_turns_every_request_away_checks_nothing() {
+    let missing = "request: {path: /notes/none}";
+    for (status, step, words) in [
+        (500, missing.to_owned(), Some("service.setup")),
+        (400, missing.to_owned(), Some("would check nothing")),
+        (401, missing.to_owned(), None),
+        (
+            500,
+            format!("{missing}, expected: {{status: 500, reference: true}}"),
+            None,
+        ),
+    ] {
+        let fixture = notes(
+            "",
+            &format!("public: true, cases: [{{steps: [{{{step}}}]}}]"),
+        );
+        fixture.commit(&[(
+            "notes.py",
+            &NOTES.replace("return 401", &format!("return {status}")),
+        )]);
+        let run = fixture.run_with(&["--base=HEAD"]);
+        match words {
+            Some(words) => run.cannot_verify("REFERENCE_UNUSABLE").says(words),
+            None => run.verified(),
+        };
+    }
 }

@@ -90,7 +90,8 @@ impl WebApplication {
             project.more_settings.push(("env", Value::object([port])));
         }
         // Django's tests need its own runner, which makes their database.
-        if self.framework == "Django" && !project.has_pytest {
+        let has_plugin = is_listed_anywhere(files, r"pytest[-_]django");
+        if self.framework == "Django" && !has_plugin {
             project.test_command = Some(words("python3 manage.py test"));
         }
         project.split_suite = None;
@@ -119,6 +120,13 @@ impl WebApplication {
     }
 }
 
+fn is_listed_anywhere(files: &Files, pattern: &str) -> bool {
+    let lists = files.matching(
+        r"(^|/)(requirements[^/]*\.(txt|in)|requirements/.*|pyproject\.toml|setup\.(cfg|py))$",
+    );
+    lists.iter().any(|path| matches(pattern, files.text(path)))
+}
+
 fn django(files: &Files) -> Option<WebApplication> {
     if !files.text("manage.py").contains("django") {
         return None;
@@ -141,14 +149,28 @@ fn fastapi(files: &Files) -> Option<WebApplication> {
     Some(WebApplication {
         openapi: Some("/openapi.json".to_owned()),
         server: Some("uvicorn"),
+        setup: Vec::from_iter(
+            files
+                .has("alembic.ini")
+                .then(|| words("python3 -m alembic upgrade head")),
+        ),
         ..WebApplication::new("FastAPI", words(&command), PYTHON_PORT)
     })
 }
 
 fn flask(files: &Files) -> Option<WebApplication> {
     let (module, name, _) = python_application(files, "Flask")?;
-    let command = format!("python3 -m flask --app {module}:{name} run --port {PYTHON_PORT}");
-    Some(WebApplication::new("Flask", words(&command), PYTHON_PORT))
+    let flask = format!("python3 -m flask --app {module}:{name}");
+    let makes_tables = sources(files, r"\.py$")
+        .find_map(|(_, text)| first_group(r#"\.command\(["'](init-?db|create-?db)["']"#, text))
+        .or(files
+            .has("migrations/alembic.ini")
+            .then(|| "db upgrade".to_owned()));
+    let command = words(&format!("{flask} run --port {PYTHON_PORT}"));
+    Some(WebApplication {
+        setup: Vec::from_iter(makes_tables.map(|it| words(&format!("{flask} {it}")))),
+        ..WebApplication::new("Flask", command, PYTHON_PORT)
+    })
 }
 
 /// Finds an object of this class, or else a function that makes one. Gives its module, its name,
@@ -211,16 +233,21 @@ fn node(files: &Files) -> Option<WebApplication> {
     ))
 }
 
-/// Finds the paths of plain `GET` routes. A route under a prefix is missed, and gets a 404.
+/// Finds the paths of plain `GET` routes. A prefix that another file gives is missed.
 fn routes(files: &Files) -> Vec<String> {
     let mut routes = vec!["/".to_owned()];
     let Ok(route) = Regex::new(r#"\w\.(?:get|route)\(\s*["'](/[\w./-]*)["']"#) else {
         return routes;
     };
     for (_, text) in sources(files, r"\.(py|[cm]?[jt]s)$") {
+        let prefix = first_group(
+            r#"(?:Blueprint|APIRouter)\([^)]*prefix=["'](/[\w/-]*\w)"#,
+            text,
+        );
         for found in route.captures_iter(text) {
-            if routes.len() < MOST_ROUTES && !routes.iter().any(|it| *it == found[1]) {
-                routes.push(found[1].to_owned());
+            let path = format!("{}{}", prefix.as_deref().unwrap_or_default(), &found[1]);
+            if routes.len() < MOST_ROUTES && !routes.contains(&path) {
+                routes.push(path);
             }
         }
     }

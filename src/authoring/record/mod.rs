@@ -16,6 +16,7 @@
 //! | `messages.rs` | finds the parts of error messages that the tests quote |
 //! | `recording.rs`, `coverage.rs` | the result, and how much of the tests and exports it covers |
 //! | `program.rs`, `relocation.rs` | record the runs of a command-line program |
+//! | `reads.rs` | chooses requests that show what a recorded write has done |
 //! | `service.rs` | records the requests to a service |
 //! | `boundary.rs` | the result of those two |
 
@@ -26,6 +27,7 @@ mod coverage;
 mod listed;
 mod messages;
 mod program;
+mod reads;
 mod reasons;
 mod recording;
 mod relocation;

@@ -12,7 +12,7 @@ use holdout_core::plan::Case;
 use holdout_protocol::answer::{Answer, CommandResult};
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::{Input, Question, Target, Visibility, WORKSPACE};
-use holdout_protocol::text::shortened;
+use holdout_protocol::text::{one_line, shortened};
 use holdout_protocol::value::Value;
 use holdout_sandbox::native::{self, notes};
 use holdout_sandbox::snapshot::Tree;
@@ -100,7 +100,11 @@ async fn replay(
         let expectation = expectation_of(&run.input, &answer, |_| true)
             .ok_or_else(|| RunError::bug("a command's result made no expectation"))?;
         let case = Case::new(question(&run.input), expectation, Arc::default());
-        recording.cases.push(Value::object(case.written()));
+        let name = one_line(&name);
+        let name = (!name.trim().is_empty()).then(|| ("name", shortened(&name, 200).into()));
+        recording
+            .cases
+            .push(Value::object(name.into_iter().chain(case.written())));
         recording.kept += 1;
     }
     Ok(())

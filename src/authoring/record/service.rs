@@ -1,7 +1,7 @@
 //! Makes scenarios of the requests in a service's own tests. A request stays only if the real
 //! service, outside the tests, answers it with the same status.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use holdout_protocol::value::Value;
 use holdout_sandbox::worker::Worker;
 
 use super::boundary::{BoundaryRecording, report_tests};
+use super::reads::Reads;
 use crate::authoring::traffic::{Credentials, NotedScenario, noted_scenarios, scenario_of};
 use crate::authoring::twice::{self, AnswerPair, OnLoadFailure};
 use crate::run::Session;
@@ -28,15 +29,19 @@ const CASE_TIMEOUT: Duration = Duration::from_secs(60);
 
 const OTHER_STATUS: &str =
     "the status is another outside the tests, as when a test makes data or mocks";
+const SERVER_ERROR: &str = "the service fails outside the tests; if it lacks its tables or data, make them in service.setup";
 const UNSTEADY: &str =
     "the response differs in form from run to run, or lacks a value that is needed";
 const UNSETTLED: &str = "their scenario crashes, hangs or keeps changing outside the tests";
 
-/// A scenario that is being tried, with the status that the tests saw at each step.
+/// A scenario that is being tried.
 struct Draft {
     name: String,
     scenario: Scenario,
-    statuses: Vec<u16>,
+    /// The status that the tests saw at each step, or `None` for a read that holdout has added.
+    statuses: Vec<Option<u16>>,
+    /// Whether a request of the test has been left out.
+    is_partial: bool,
 }
 
 /// Runs the test `command` beside the service, and makes cases of its requests.
@@ -55,11 +60,22 @@ pub(crate) async fn service_cases(
     for NotedScenario { name, exchanges } in noted {
         for piece in exchanges.chunks(MAX_STEPS) {
             drafts.extend(scenario_of(piece, Credentials::Kept).map(|scenario| Draft {
-                name: shortened(&name, 200),
+                name: shortened(&name, 180),
                 scenario,
-                statuses: piece.iter().map(|it| it.response.status).collect(),
+                statuses: piece.iter().map(|it| Some(it.response.status)).collect(),
+                is_partial: false,
             }));
         }
+    }
+
+    let reads = Reads::of(
+        drafts
+            .iter()
+            .flat_map(|it| it.scenario.steps.iter().zip(&it.statuses)),
+    );
+    for draft in &mut drafts {
+        draft.scenario.steps.extend(reads.after(&draft.scenario));
+        draft.statuses.resize(draft.scenario.steps.len(), None);
     }
 
     let mut known = HashSet::new();
@@ -75,13 +91,13 @@ pub(crate) async fn service_cases(
         for (mut draft, answers) in std::mem::take(&mut drafts).into_iter().zip(asked.answers) {
             if draft.settle(answers, &mut recording) {
                 draft.keep(&mut known, &mut recording);
-            } else if !draft.statuses.is_empty() {
+            } else if draft.statuses.iter().any(Option::is_some) {
                 drafts.push(draft);
             }
         }
     }
     for mut draft in drafts {
-        draft.drop_steps(|_| Some(UNSETTLED), &mut recording);
+        draft.drop_steps(|_| Some((UNSETTLED, None)), &mut recording);
     }
     Ok(recording)
 }
@@ -132,35 +148,37 @@ impl Draft {
     /// Tells whether both answers are as the tests saw them. If not, drops the steps that were not.
     fn settle(&mut self, answers: AnswerPair, recording: &mut BoundaryRecording) -> bool {
         let [Ok(Answer::Scenario(first)), Ok(Answer::Scenario(second))] = answers else {
-            self.drop_steps(|_| Some(UNSETTLED), recording);
+            self.drop_steps(|_| Some((UNSETTLED, None)), recording);
             return false;
         };
         let transcripts = [first, second];
-        let differing: BTreeSet<_> = transcripts
+        let differing: BTreeMap<_, _> = transcripts
             .iter()
             .flat_map(|it| self.other_statuses(it))
             .collect();
         let unsteady = first_unsteady_step(&self.scenario, &transcripts);
-        let reason = |index| match differing.contains(&index) {
-            true => Some(OTHER_STATUS),
-            false => (unsteady == Some(index)).then_some(UNSTEADY),
+        let reason = |index| match differing.get(&index) {
+            Some(&status @ 500..) => Some((SERVER_ERROR, Some(status))),
+            Some(&status) => Some((OTHER_STATUS, Some(status))),
+            None => (unsteady == Some(index)).then_some((UNSTEADY, None)),
         };
         self.drop_steps(reason, recording);
         differing.is_empty() && unsteady.is_none()
     }
 
-    fn other_statuses(&self, transcript: &Transcript) -> Vec<usize> {
-        let pairs = transcript.statuses().zip(&self.statuses).enumerate();
-        pairs
-            .filter(|(_, (now, then))| now != *then)
-            .map(|(at, _)| at)
-            .collect()
+    /// Gives the position and the status of each step that failed, or is not as in the tests.
+    fn other_statuses(&self, transcript: &Transcript) -> Vec<(usize, u16)> {
+        let is_other = |&(at, now): &(usize, u16)| {
+            now >= 500 || self.statuses[at].is_some_and(|then| then != now)
+        };
+        transcript.statuses().enumerate().filter(is_other).collect()
     }
 
-    /// Drops each step for which there is a reason, and those that need its captures.
+    /// Drops each step for which there is a reason, and those that need its captures. A reason may
+    /// come with the status that the step got.
     fn drop_steps(
         &mut self,
-        reason_at: impl Fn(usize) -> Option<&'static str>,
+        reason_at: impl Fn(usize) -> Option<(&'static str, Option<u16>)>,
         recording: &mut BoundaryRecording,
     ) {
         let steps = std::mem::take(&mut self.scenario.steps);
@@ -168,11 +186,17 @@ impl Draft {
         let mut known = BTreeSet::new();
         for (index, (step, status)) in steps.into_iter().zip(statuses).enumerate() {
             let lacks_value = !step.request.placeholders().is_subset(&known);
-            let dependence =
-                lacks_value.then_some("they need a value from a request that was left out");
-            if let Some(why) = reason_at(index).or(dependence) {
-                let name = format!("{} {}", step.request.method, step.request.path);
-                recording.leave_out(why, shortened(&name, 60));
+            let dependence = ("they need a value from a request that was left out", None);
+            if let Some((why, now)) = reason_at(index).or(lacks_value.then_some(dependence)) {
+                if let Some(then) = status {
+                    let mut name = shortened(
+                        &format!("{} {}", step.request.method, step.request.path),
+                        60,
+                    );
+                    name.extend(now.map(|now| format!(": {then} in the test, {now} outside")));
+                    recording.leave_out(why, name);
+                    self.is_partial = true;
+                }
                 continue;
             }
             known.extend(step.captures.iter().map(|it| it.name.clone()));
@@ -184,12 +208,14 @@ impl Draft {
     /// Adds the case, unless another has the same steps. It is compared with the base.
     fn keep(self, known: &mut HashSet<String>, recording: &mut BoundaryRecording) {
         let fields = written_scenario(&self.scenario, &[]);
+        let requests = self.statuses.iter().flatten().count();
         if !known.insert(Value::object(fields.clone()).to_json()) {
-            recording.repeats += self.statuses.len();
+            recording.repeats += requests;
             return;
         }
-        recording.kept += self.statuses.len();
-        let name = vec![("name", self.name.into())];
+        recording.kept += requests;
+        let part = if self.is_partial { ", in part" } else { "" };
+        let name = vec![("name", format!("{}{part}", self.name).into())];
         recording.cases.push(Value::object([name, fields].concat()));
     }
 }

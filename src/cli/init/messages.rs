@@ -95,17 +95,18 @@ impl Written<'_> {
             steps.push(format!(
                 "Run the last commit's tests on your checkout:\n     {oracle}"
             ));
-        } else if self.project.service.is_some() {
-            let oracle = self.oracle_command(&self.pin.to_string());
-            steps.push(format!(
-                "Compare your checkout's responses with the last commit's:\n     {oracle}"
-            ));
         } else {
             let record = self.record_command();
             steps.push(format!(
                 "Turn the tests into cases. This prints the pin:\n     {record}"
             ));
             steps.push(format!("Try it:\n     {}", self.oracle_command("PIN")));
+            if self.project.service.is_some() {
+                steps[0] += &format!(
+                    "\n   Until then the plan checks only its first few requests, and its pin is {}.",
+                    self.pin
+                );
+            }
         }
         let is_from_host =
             !self.image.name.contains('/') && self.image.name.starts_with("holdout-");
@@ -126,7 +127,7 @@ impl Written<'_> {
             .enumerate()
             .map(|(index, step)| format!("{}. {step}\n", index + 1))
             .collect();
-        if self.has_split_tests() || self.project.service.is_some() {
+        if self.has_split_tests() {
             text += &self.note_on_cases();
         }
         format!("\nNext:\n{}", defuse(text.trim_end()))
@@ -138,14 +139,15 @@ impl Written<'_> {
 
     fn image_step(&self) -> String {
         let project = self.project;
-        let advice =
-            if self.has_split_tests() || project.service.is_some() || project.program.is_some() {
-                let image = usual_image(project);
-                format!("For one that it can, repeat this command with --force --image {image}.")
-            } else {
-                "Put one from holdout image pull into the plan, then run holdout plan pin."
-                    .to_owned()
-            };
+        let advice = if self.has_split_tests()
+            || project.service.is_some()
+            || project.program.is_some()
+        {
+            let image = usual_image(project);
+            format!("For one that it can, start again with holdout init --force --image {image}.")
+        } else {
+            "Put one from holdout image pull into the plan, then run holdout plan pin.".to_owned()
+        };
         format!("A runner cannot get this machine's image. {advice}")
     }
 

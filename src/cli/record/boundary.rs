@@ -1,11 +1,13 @@
 //! `holdout plan record` for a command-line program or a service.
 
+use std::collections::BTreeSet;
+
 use anyhow::{anyhow, bail, ensure};
 use futures_util::FutureExt;
 use holdout_core::evidence::Event;
 use holdout_core::plan::Plan;
 use holdout_protocol::runtime::Runtime;
-use holdout_protocol::text::{counted, one_line, quoted, shortened};
+use holdout_protocol::text::{counted, one_line, quoted};
 use holdout_protocol::value::Value;
 use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
@@ -24,6 +26,8 @@ use crate::cli::{console, owner, writing};
 /// A program's run and a scenario take far longer than a call, so fewer are generated.
 const GENERATED_RUNS: u32 = 50;
 const GENERATED_SCENARIOS: u32 = 20;
+/// How many of the things that were left out are named for each reason.
+const LISTED: usize = 8;
 
 pub(super) async fn run(
     flags: &Flags,
@@ -127,14 +131,16 @@ fn summary(recording: &BoundaryRecording, noun: &str) -> String {
         ));
     }
     for (why, names) in &recording.left_out {
-        let list = shortened(
-            &names.iter().map(quoted).collect::<Vec<_>>().join(", "),
-            400,
-        );
         lines.push(format!(
-            "Left out {}, as {why}: {list}.",
+            "Left out {}, as {why}:",
             counted(names.len(), noun)
         ));
+        let distinct: BTreeSet<_> = names.iter().collect();
+        let listed = distinct.iter().take(LISTED);
+        lines.extend(listed.map(|name| format!("  {}", quoted(name))));
+        if distinct.len() > LISTED {
+            lines.push("  and more".to_owned());
+        }
     }
     lines.iter().map(|line| one_line(line) + "\n").collect()
 }
@@ -148,7 +154,8 @@ fn refuse_if_weak(
         return Err(match program {
             Some(program) => anyhow!(
                 "the tests never started {}. Check that they run in this image, and test the \
-                 program and not only its functions.",
+                 program and not only its functions. If they start another file, have the plan's \
+                 build make that one, and name it with --program.",
                 quoted(program)
             ),
             None => anyhow!(
@@ -159,7 +166,7 @@ fn refuse_if_weak(
     }
     ensure!(
         !recording.cases.is_empty(),
-        "no case was recorded, as all was left out. Write the cases by hand."
+        "no case was recorded, as all was left out. Mend the causes above, or write the cases by hand."
     );
     ensure!(
         flags.allow_weak || 10 * (recording.kept + recording.repeats) >= recording.seen,

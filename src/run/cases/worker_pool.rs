@@ -109,7 +109,10 @@ impl WorkerPool {
             };
             if let Some(load_error) = load_error {
                 let log = Log {
-                    title: format!("Loading {} failed.", quoted(name)),
+                    title: match self.workspace.setting.service {
+                        Some(_) => "Starting the service failed.".to_owned(),
+                        None => format!("Loading {} failed.", quoted(name)),
+                    },
                     text: load_error.text,
                 };
                 self.give_up(&load_error.targets, log);

@@ -122,6 +122,7 @@ impl<'a> AnswerCollector<'a> {
             visibility,
             unsteady: &mut self.unsteady,
             kept_bytes: &mut self.kept_bytes,
+            turned_away: 0,
             gaps: Gaps {
                 first,
                 replaced: 0,

@@ -8,6 +8,7 @@ use holdout_core::cases;
 use holdout_core::cases::{CaseId, ReferenceAnswers};
 use holdout_core::evidence::{Event, Gaps, Log};
 use holdout_core::inputs::Generator;
+use holdout_core::inspect::scenarios::is_turned_away;
 use holdout_core::plan::Reference;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::error::{Reason, RunError};
@@ -41,6 +42,8 @@ pub(super) struct GroupCollector<'a> {
     /// The size of all the answers that the run has kept.
     pub(super) kept_bytes: &'a mut usize,
     pub(super) gaps: Gaps,
+    /// How many of the cases are scenarios in which the service turns each request away.
+    pub(super) turned_away: usize,
 }
 
 impl GroupCollector<'_> {
@@ -48,6 +51,14 @@ impl GroupCollector<'_> {
     pub(super) async fn collect(&mut self) -> Result<(), RunError> {
         self.collect_written().await?;
         self.collect_generated().await?;
+        if self.turned_away == cases::of_group(self.session.plan(), self.group).count() {
+            return Err(self.unusable(
+                "answered every request with 400, 404 or an error, so a comparison would check nothing",
+                "Check the paths, and that the service accepts the host name localhost. holdout plan \
+                 record adds the requests of the project's tests. If such a status is meant, write it \
+                 under expected.",
+            ));
+        }
         if self.gaps.replaced > 0 || self.gaps.partly_answered > 0 {
             self.session.emit(Event::Gaps(self.gaps));
         }
@@ -217,6 +228,10 @@ impl GroupCollector<'_> {
             self.gaps.partly_answered += 1;
         }
         self.note_unwritable_steps(answers);
+        self.turned_away += usize::from(is_turned_away(
+            self.session.plan(),
+            &answered.reference_answers,
+        ));
         if answered.rests_on_approval {
             self.session
                 .emit(Event::AnswerApproved(answered.reference_answers.id));
@@ -254,6 +269,10 @@ impl GroupCollector<'_> {
         }
         let advice = match reason {
             Unusable::Unwritable => self.explain_unwritable(),
+            Unusable::ServerError => {
+                "If it lacks its tables or its data, make them in service.setup. If the error is \
+                 meant, write its status under expected."
+            }
             _ => "Give that case an expectation of its own, or remove it.",
         };
         self.unusable(&format!("{} on {case}", reason.words()), advice)
@@ -290,7 +309,7 @@ impl GroupCollector<'_> {
             Unusable::Slow => "Bound the inputs with schemas, or raise case_timeout_secs.",
             Unusable::Unwritable => self.explain_unwritable(),
             Unusable::Stopped => "Give the stubs a reply for any call, under service.stubs.",
-            Unusable::NoAnswer => "Narrow the inputs with schemas.",
+            Unusable::NoAnswer | Unusable::ServerError => "Narrow the inputs with schemas.",
         };
         self.unusable(&how, advice)
     }

@@ -61,8 +61,12 @@ impl Session<'_> {
                 let title = format!("In the reference {name}: {title}");
                 self.emit(Event::Log(Log { title, text }));
             }
-            "Mend it, or name a reference that has the code. Mark the group pending until the base \
-             has it."
+            if self.plan().setting.service.is_some() {
+                "Its log is shown here. Check the plan's service, env and dependencies."
+            } else {
+                "Mend it, or name a reference that has the code. Mark the group pending until the \
+                 base has it."
+            }
         } else {
             "The plan's owner can see the error with the flag --reveal."
         };

@@ -18,6 +18,8 @@ pub(crate) enum Unusable {
     Unwritable,
     /// A service could not go on with a scenario.
     Stopped,
+    /// A service answered a written scenario with a status of 500 or more.
+    ServerError,
     NoAnswer,
 }
 
@@ -50,6 +52,7 @@ impl Unusable {
             Self::Slow => "was too slow",
             Self::Unwritable => "gave a result that cannot be written whole",
             Self::Stopped => "had no value to capture, or made a call that no stub answers,",
+            Self::ServerError => "answered with a server error",
             Self::NoAnswer => "crashed or could not be called",
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
-use holdout_core::inspect::scenarios::{PAUSE, why_no_baseline};
+use holdout_core::inspect::scenarios::{PAUSE, unexpected_server_error, why_no_baseline};
 use holdout_core::plan::{Origin, Plan, Reference};
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::error::RunError;
@@ -161,6 +161,9 @@ impl ReferenceSet {
     ) -> Result<Answer, Unusable> {
         self.note_trouble(plan, input, None, &observation);
         let answer = match answer_in(observation)? {
+            Answer::Scenario(seen) if unexpected_server_error(plan, input, &seen).is_some() => {
+                return Err(Unusable::ServerError);
+            }
             Answer::Scenario(transcript) => Answer::Readings(Readings {
                 reference: place,
                 transcripts: vec![transcript.without_logs()],

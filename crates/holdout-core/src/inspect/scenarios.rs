@@ -80,6 +80,37 @@ pub fn odd_noise(
     baseline.map(|it| it.odd_noise).unwrap_or_default()
 }
 
+/// Gives the first step of a written scenario at which a reference failed, if the plan does not expect
+/// that. A service without its tables fails alike whatever the candidate does, and so checks nothing.
+pub fn unexpected_server_error(
+    plan: &Plan,
+    input: &ReferenceAnswers,
+    seen: &Transcript,
+) -> Option<usize> {
+    let (Input::Scenario(scenario), None) = (input.question(plan).input, &input.draft) else {
+        return None;
+    };
+    let checks = input.step_checks(plan, &scenario);
+    let mut steps = seen.statuses().zip(&*checks);
+    steps.position(|(status, check)| status >= 500 && check.response.is_none())
+}
+
+/// Tells whether the answers show that the scenario reaches none of the service's own code: each of
+/// its steps is turned away as malformed or unknown, and the plan expects that of none.
+pub fn is_turned_away(plan: &Plan, input: &ReferenceAnswers) -> bool {
+    let Input::Scenario(scenario) = input.question(plan).input else {
+        return false;
+    };
+    let transcripts = input.answers.iter().flat_map(Answer::transcripts);
+    input
+        .step_checks(plan, &scenario)
+        .iter()
+        .all(|it| it.response.is_none())
+        && transcripts
+            .flat_map(Transcript::statuses)
+            .all(|it| matches!(it, 400 | 404 | 421 | 500..))
+}
+
 /// Says why a reference's transcripts make no baseline, with its last response to that step.
 pub fn why_no_baseline(
     plan: &Plan,
@@ -90,12 +121,18 @@ pub fn why_no_baseline(
         return None;
     };
     let checks = input.step_checks(plan, &scenario);
-    let (index, how) = match Baseline::of(&scenario, &checks, transcripts).err()? {
-        Unusable::Stopped(index) => (
+    let failed = transcripts
+        .iter()
+        .find_map(|it| unexpected_server_error(plan, input, it));
+    let unusable = Baseline::of(&scenario, &checks, transcripts).err();
+    let (index, how) = match (failed, unusable) {
+        (Some(index), _) => (index, "the service failed".to_owned()),
+        (None, None) => return None,
+        (None, Some(Unusable::Stopped(index))) => (
             index,
             "a capture found nothing, or a stub had no reply to a call".to_owned(),
         ),
-        Unusable::Unsteady(index, place) => (
+        (None, Some(Unusable::Unsteady(index, place))) => (
             index,
             format!("two answers differ at \"{place}\" in their status, type, keys or length"),
         ),

@@ -212,6 +212,11 @@ fn a_base_that_fails_or_turns_every_request_away_checks_nothing() {
     let missing = "request: {path: /notes/none}";
     for (status, step, words) in [
         (500, missing.to_owned(), Some("service.setup")),
+        (
+            500,
+            format!("{missing}, expected: {{reference: true}}"),
+            Some("service.setup"),
+        ),
         (400, missing.to_owned(), Some("would check nothing")),
         (401, missing.to_owned(), None),
         (

@@ -27,8 +27,7 @@ impl Reads {
     /// Gives the steps to add to a scenario, if it ends with a write.
     pub(super) fn after(&self, scenario: &Scenario) -> Vec<HttpStep> {
         let last = scenario.steps.last().map(|step| &step.request);
-        let Some(write) = last.filter(|it| !["GET", "HEAD", "OPTIONS"].contains(&&*it.method))
-        else {
+        let Some(write) = last.filter(|it| is_write(it)) else {
             return Vec::new();
         };
         let mut paths: Vec<_> = self.0.keys().collect();
@@ -53,4 +52,8 @@ impl Reads {
         let room = (MAX_STEPS - scenario.steps.len()).min(2 * READS_OF_A_KIND);
         paths.into_iter().take(room).map(read).collect()
     }
+}
+
+pub(super) fn is_write(request: &Request) -> bool {
+    !["GET", "HEAD", "OPTIONS"].contains(&&*request.method)
 }

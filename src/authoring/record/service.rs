@@ -17,7 +17,7 @@ use holdout_protocol::value::Value;
 use holdout_sandbox::worker::Worker;
 
 use super::boundary::{BoundaryRecording, report_tests};
-use super::reads::Reads;
+use super::reads::{Reads, is_write};
 use crate::authoring::traffic::{Credentials, NotedScenario, noted_scenarios, scenario_of};
 use crate::authoring::twice::{self, AnswerPair, OnLoadFailure};
 use crate::run::Session;
@@ -27,9 +27,9 @@ const ROUNDS: usize = 4;
 /// This is the time that a scenario gets by default.
 const CASE_TIMEOUT: Duration = Duration::from_secs(60);
 
-const OTHER_STATUS: &str =
-    "the status is another outside the tests, as when a test makes data or mocks";
+const OTHER_STATUS: &str = "the status is another outside the tests, as when a test makes data or mocks; service.setup can make data";
 const SERVER_ERROR: &str = "the service fails outside the tests; if it lacks its tables or data, make them in service.setup";
+const DEPENDENT: &str = "they may need a request that was left out";
 const UNSTEADY: &str =
     "the response differs in form from run to run, or lacks a value that is needed";
 const UNSETTLED: &str = "their scenario crashes, hangs or keeps changing outside the tests";
@@ -148,7 +148,12 @@ impl Draft {
     /// Tells whether both answers are as the tests saw them. If not, drops the steps that were not.
     fn settle(&mut self, answers: AnswerPair, recording: &mut BoundaryRecording) -> bool {
         let [Ok(Answer::Scenario(first)), Ok(Answer::Scenario(second))] = answers else {
-            self.drop_steps(|_| Some((UNSETTLED, None)), recording);
+            // A read that holdout added may be to blame, so those go first.
+            let first_added = self.statuses.iter().position(Option::is_none);
+            self.drop_steps(
+                |at| (Some(at) >= first_added).then_some((UNSETTLED, None)),
+                recording,
+            );
             return false;
         };
         let transcripts = [first, second];
@@ -157,10 +162,13 @@ impl Draft {
             .flat_map(|it| self.other_statuses(it))
             .collect();
         let unsteady = first_unsteady_step(&self.scenario, &transcripts);
+        // Each round finds one unsteady step, so the added reads after it go too.
+        let is_added = unsteady.is_some_and(|at| self.statuses[at].is_none());
         let reason = |index| match differing.get(&index) {
             Some(&status @ 500..) => Some((SERVER_ERROR, Some(status))),
             Some(&status) => Some((OTHER_STATUS, Some(status))),
-            None => (unsteady == Some(index)).then_some((UNSTEADY, None)),
+            None => (unsteady == Some(index) || (is_added && unsteady < Some(index)))
+                .then_some((UNSTEADY, None)),
         };
         self.drop_steps(reason, recording);
         differing.is_empty() && unsteady.is_none()
@@ -174,7 +182,7 @@ impl Draft {
         transcript.statuses().enumerate().filter(is_other).collect()
     }
 
-    /// Drops each step for which there is a reason, and those that need its captures. A reason may
+    /// Drops each step for which there is a reason, and those that may need it. A reason may
     /// come with the status that the step got.
     fn drop_steps(
         &mut self,
@@ -184,10 +192,13 @@ impl Draft {
         let steps = std::mem::take(&mut self.scenario.steps);
         let statuses = std::mem::take(&mut self.statuses);
         let mut known = BTreeSet::new();
+        let mut lacks_write = false;
         for (index, (step, status)) in steps.into_iter().zip(statuses).enumerate() {
             let lacks_value = !step.request.placeholders().is_subset(&known);
-            let dependence = ("they need a value from a request that was left out", None);
-            if let Some((why, now)) = reason_at(index).or(lacks_value.then_some(dependence)) {
+            let dependence = (lacks_value || lacks_write).then_some((DEPENDENT, None));
+            if let Some((why, now)) = reason_at(index).or(dependence) {
+                // Without a login, a later step may get its status and still test nothing.
+                lacks_write |= is_write(&step.request);
                 if let Some(then) = status {
                     let mut name = shortened(
                         &format!("{} {}", step.request.method, step.request.path),

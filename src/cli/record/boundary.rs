@@ -168,10 +168,16 @@ fn refuse_if_weak(
         !recording.cases.is_empty(),
         "no case was recorded, as all was left out. Mend the causes above, or write the cases by hand."
     );
+    // What a service's tests lose first is their logins, and with those all that needs one.
+    let (share, words) = if program.is_some() {
+        (10, "a tenth")
+    } else {
+        (2, "half")
+    };
     ensure!(
-        flags.allow_weak || 10 * (recording.kept + recording.repeats) >= recording.seen,
-        "the plan would check under a tenth of what the tests do. Nothing was written; pass \
-         --allow-weak to go on."
+        flags.allow_weak || share * (recording.kept + recording.repeats) >= recording.seen,
+        "the plan would check under {words} of what the tests do. Nothing was written. Mend the \
+         causes above, or pass --allow-weak to go on."
     );
     Ok(())
 }

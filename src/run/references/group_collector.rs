@@ -42,8 +42,8 @@ pub(super) struct GroupCollector<'a> {
     /// The size of all the answers that the run has kept.
     pub(super) kept_bytes: &'a mut usize,
     pub(super) gaps: Gaps,
-    /// How many of the cases are scenarios in which the service turns each request away.
-    pub(super) turned_away: usize,
+    /// How many of the group's cases, public or hidden, are scenarios in which the service turns each request away.
+    pub(super) turned_away: &'a mut usize,
 }
 
 impl GroupCollector<'_> {
@@ -51,7 +51,7 @@ impl GroupCollector<'_> {
     pub(super) async fn collect(&mut self) -> Result<(), RunError> {
         self.collect_written().await?;
         self.collect_generated().await?;
-        if self.turned_away == cases::of_group(self.session.plan(), self.group).count() {
+        if *self.turned_away == cases::of_group(self.session.plan(), self.group).count() {
             return Err(self.unusable(
                 "answered every request with 400, 404 or an error, so a comparison would check nothing",
                 "Check the paths, and that the service accepts the host name localhost. holdout plan \
@@ -228,7 +228,7 @@ impl GroupCollector<'_> {
             self.gaps.partly_answered += 1;
         }
         self.note_unwritable_steps(answers);
-        self.turned_away += usize::from(is_turned_away(
+        *self.turned_away += usize::from(is_turned_away(
             self.session.plan(),
             &answered.reference_answers,
         ));

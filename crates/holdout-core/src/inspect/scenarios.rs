@@ -92,7 +92,14 @@ pub fn unexpected_server_error(
     };
     let checks = input.step_checks(plan, &scenario);
     let mut steps = seen.statuses().zip(&*checks);
-    steps.position(|(status, check)| status >= 500 && check.response.is_none())
+    steps.position(|(status, check)| status >= 500 && !has_status(check))
+}
+
+fn has_status(check: &StepCheck) -> bool {
+    check
+        .response
+        .as_ref()
+        .is_some_and(|it| !it.statuses.is_empty())
 }
 
 /// Tells whether the answers show that the scenario reaches none of the service's own code: each of
@@ -105,7 +112,7 @@ pub fn is_turned_away(plan: &Plan, input: &ReferenceAnswers) -> bool {
     input
         .step_checks(plan, &scenario)
         .iter()
-        .all(|it| it.response.is_none())
+        .all(|it| !has_status(it))
         && transcripts
             .flat_map(Transcript::statuses)
             .all(|it| matches!(it, 400 | 404 | 421 | 500..))

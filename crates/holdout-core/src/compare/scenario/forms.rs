@@ -58,10 +58,12 @@ impl Form {
         }
         // Words that are drawn from a list, as for a made-up name, vary too much in length.
         let shortest = texts.iter().map(String::len).min().unwrap_or(0);
+        let all = texts.concat();
         let are_tokens = texts
             .iter()
             .all(|it| is_token(it) && 8 * it.len() <= 9 * shortest)
-            && texts.concat().contains(|it: char| it.is_ascii_digit());
+            && (all.contains(|it: char| it.is_ascii_digit())
+                || all.chars().all(char::is_alphabetic));
         if texts.iter().all(|text| is_uuid(text)) {
             Self::Uuid
         } else if are_tokens {

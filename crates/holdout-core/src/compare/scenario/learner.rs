@@ -17,6 +17,8 @@ use super::words::{self, Cut};
 const NOISY_TEXT_BYTES: usize = 1024;
 /// Shorter values, such as durations, are often equal by chance.
 const TIED_TEXT_BYTES: usize = 6;
+/// A shorter part of a token may be the time at which it was signed.
+const STAMP_BYTES: usize = 14;
 /// The endings of the places that hold an ID, or a link with one.
 const ID_ENDINGS: [&str; 8] = [
     "/id",
@@ -168,7 +170,7 @@ impl Learner {
             if !self.is_unordered {
                 let place = format!("the order of {place}");
                 self.odd_noise
-                    .insert((self.step, place.clone(), String::new()));
+                    .insert((self.step, place.clone(), order.constraints().to_string()));
                 self.noisy_places.insert(place);
             }
             for (list, known) in lists.iter_mut().zip(&self.known) {
@@ -239,7 +241,10 @@ impl Learner {
         let form = Form::of(&texts, &self.times);
         let is_clock_reading = words::is_clock_reading(&texts[0]);
         let is_id = ID_ENDINGS.iter().any(|it| place.ends_with(it));
-        if form == Form::Any && !words::has_time_of_day(&texts[0]) && !is_id {
+        let is_time = texts
+            .iter()
+            .all(|it| words::has_time_of_day(it) && !it.contains(' '));
+        if form == Form::Any && !is_time && !is_id {
             self.odd_noise
                 .insert((self.step, place.to_owned(), texts[0].clone()));
         }
@@ -254,7 +259,10 @@ impl Learner {
         };
         let may_be_blank = texts.iter().any(|it| words::is_blank(it));
         // Two signatures agree whenever what they sign does, as within one second.
-        let is_signed = place.ends_with("/signature") || texts[0].contains(['.', ':']);
+        let has_stamp = texts[0]
+            .split(['.', ':'])
+            .any(|part| part.len() < STAMP_BYTES);
+        let is_signed = place.ends_with("/signature") || has_stamp;
         let is_random = matches!(form, Form::Uuid | Form::Token(_)) && !is_signed;
         let next = self.ties.len();
         let tie = scope.map(|scope| *self.ties.entry((scope, texts.clone())).or_insert(next));

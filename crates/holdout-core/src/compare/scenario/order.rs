@@ -8,6 +8,9 @@ use itertools::Itertools as _;
 
 use super::words;
 
+/// Borders count only if a random order would have them less often than this.
+const CHANCE_OF_BORDERS: f64 = 0.005;
+
 /// The tie of each random value that one answer has had so far.
 pub(super) type KnownValues = HashMap<String, usize>;
 
@@ -17,6 +20,8 @@ pub(super) struct Order {
     /// places, so a list that is sorted by price, with ties, must stay so.
     in_place: Vec<Field>,
     moving: Vec<Field>,
+    /// The positions that no item has crossed, as in a list that is sorted by what it does not show.
+    borders: Vec<usize>,
 }
 
 pub(super) enum Arrangement {
@@ -81,14 +86,36 @@ impl Order {
         let (in_place, moving): (Vec<_>, Vec<_>) =
             steady.partition(|field| !is_unordered && keys(&[field]).iter().all_equal());
 
-        // A field may have the same values by chance, while the others show that no item has moved.
-        if moving.is_empty() || keys(&Vec::from_iter(&in_place))[0].iter().all_unique() {
-            Arrangement::Steady
-        } else if are_alike(keys(&in_place.iter().chain(&moving).collect_vec())) {
-            Arrangement::Shuffled(Self { in_place, moving })
+        // A small number may have the same values by chance, while other fields show that no item moved.
+        let may_be_chance = |field: &Field| {
+            let values = lists[0].iter().flat_map(|it| it.get(&field.0)).flatten();
+            values.clone().all(|it| it.as_text().is_none())
+                && values.map(|it| it.to_json()).unique().count() <= 2
+        };
+        let is_pinned = keys(&Vec::from_iter(&in_place))[0].iter().all_unique();
+        if moving.is_empty() || (is_pinned && moving.iter().all(may_be_chance)) {
+            return Arrangement::Steady;
+        }
+        let keys = keys(&in_place.iter().chain(&moving).collect_vec());
+        let borders = if is_unordered {
+            Vec::new()
+        } else {
+            borders(&keys)
+        };
+        if are_alike(keys) {
+            Arrangement::Shuffled(Self {
+                in_place,
+                moving,
+                borders,
+            })
         } else {
             Arrangement::Mixed
         }
+    }
+
+    /// Counts what holds the items in their places.
+    pub(super) fn constraints(&self) -> usize {
+        self.in_place.len() + self.borders.len()
     }
 
     /// Gives the position of the item that belongs at each position.
@@ -98,8 +125,10 @@ impl Order {
         let is_wanted = |path: &str| fields.clone().any(|field| field.0.starts_with(path));
         let items = items.iter().map(|it| leaves(it, &is_wanted)).collect_vec();
 
-        let groups =
-            (0..items.len()).into_group_map_by(|&at| key(&self.in_place, &items[at], known));
+        let groups = (0..items.len()).into_group_map_by(|&at| {
+            let stretch = self.borders.partition_point(|&border| border <= at);
+            (stretch, key(&self.in_place, &items[at], known))
+        });
         let mut positions = vec![0; items.len()];
         for places in groups.values() {
             let sorted = places
@@ -110,6 +139,33 @@ impl Order {
             }
         }
         positions
+    }
+}
+
+/// Finds the positions before which each list has the same items.
+fn borders(lists: &[Vec<Key>]) -> Vec<usize> {
+    let places: Vec<HashMap<_, _>> = lists
+        .iter()
+        .map(|it| it.iter().zip(0..).collect())
+        .collect();
+    let mut borders = Vec::new();
+    let mut farthest = 0;
+    let mut chance = 1.0;
+    for (at, key) in lists[0].iter().enumerate() {
+        farthest = places
+            .iter()
+            .filter_map(|it| it.get(key).copied())
+            .fold(farthest, usize::max);
+        let in_stretch = at + 1 - borders.last().unwrap_or(&0);
+        chance *= in_stretch as f64 / (at + 1) as f64;
+        if farthest <= at {
+            borders.push(at + 1);
+        }
+    }
+    if chance < CHANCE_OF_BORDERS && places[0].len() == lists[0].len() {
+        borders
+    } else {
+        Vec::new()
     }
 }
 

@@ -387,3 +387,32 @@ fn a_signed_or_short_value_cannot_go_missing() {
         &["200 undefined"],
     );
 }
+
+#[test]
+fn stretches_of_a_list_that_no_item_leaves_stay_in_order() {
+    let list = |letters: &str| {
+        format!(
+            "200 {:?}",
+            Vec::from_iter(letters.chars().map(String::from))
+        )
+    };
+    assert_decides(
+        [&list("abcdefghi"), &list("cabfdeigh")],
+        &[&list("bcaefdhig")],
+        &[&list("ihgfedcba")],
+    );
+    assert_decides([&list("abcd"), &list("badc")], &[&list("dcba")], &[]);
+}
+
+#[test]
+fn rows_that_swap_beside_their_rank_are_unsteady() {
+    let rows = |first: &str, second: &str| {
+        format!(r#"200 [{{"rank": 1, "it": {first}}}, {{"rank": 2, "it": {second}}}]"#)
+    };
+    let [a, b] = [r#""a""#, r#""b""#];
+    assert_eq!(against([&rows(a, b), &rows(b, a)], &rows(a, b)), None);
+    assert_eq!(
+        against([&rows("0", "1"), &rows("1", "0")], &rows("1", "1")),
+        Some(true)
+    );
+}

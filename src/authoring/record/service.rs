@@ -73,13 +73,10 @@ pub(crate) async fn service_cases(
             .iter()
             .flat_map(|it| it.scenario.steps.iter().zip(&it.statuses)),
     );
-    for draft in &mut drafts {
-        draft.scenario.steps.extend(reads.after(&draft.scenario));
-        draft.statuses.resize(draft.scenario.steps.len(), None);
-    }
+    drafts.iter_mut().for_each(|draft| draft.add_reads(&reads));
 
     let mut known = HashSet::new();
-    for _ in 0..ROUNDS {
+    for round in 0..ROUNDS {
         if drafts.is_empty() {
             break;
         }
@@ -92,6 +89,10 @@ pub(crate) async fn service_cases(
             if draft.settle(answers, &mut recording) {
                 draft.keep(&mut known, &mut recording);
             } else if draft.statuses.iter().any(Option::is_some) {
+                // What is left of a scenario may now end with a write.
+                if round == 0 && draft.is_partial {
+                    draft.add_reads(&reads);
+                }
                 drafts.push(draft);
             }
         }
@@ -145,6 +146,11 @@ fn question(service: &Service, scenario: &Scenario) -> Question {
 }
 
 impl Draft {
+    fn add_reads(&mut self, reads: &Reads) {
+        self.scenario.steps.extend(reads.after(&self.scenario));
+        self.statuses.resize(self.scenario.steps.len(), None);
+    }
+
     /// Tells whether both answers are as the tests saw them. If not, drops the steps that were not.
     fn settle(&mut self, answers: AnswerPair, recording: &mut BoundaryRecording) -> bool {
         let [Ok(Answer::Scenario(first)), Ok(Answer::Scenario(second))] = answers else {

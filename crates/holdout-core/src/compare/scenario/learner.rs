@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
+use std::ops::Range;
 
 use holdout_protocol::http::{Transcript, template};
 use holdout_protocol::value::{Text, Value};
@@ -17,8 +18,8 @@ use super::words::{self, Cut};
 const NOISY_TEXT_BYTES: usize = 1024;
 /// Shorter values, such as durations, are often equal by chance.
 const TIED_TEXT_BYTES: usize = 6;
-/// A shorter part of a token may be the time at which it was signed.
-const STAMP_BYTES: usize = 14;
+/// A part of a token that has such a length may be the time at which it was signed.
+const STAMP_BYTES: Range<usize> = 5..14;
 /// The endings of the places that hold an ID, or a link with one.
 const ID_ENDINGS: [&str; 8] = [
     "/id",
@@ -243,8 +244,10 @@ impl Learner {
         let is_id = ID_ENDINGS.iter().any(|it| place.ends_with(it));
         let is_time = texts
             .iter()
-            .all(|it| words::has_time_of_day(it) && !it.contains(' '));
-        if form == Form::Any && !is_time && !is_id {
+            .all(|it| words::has_time_of_day(it) && it.matches(char::is_alphabetic).count() <= 3);
+        // Letters alone may be a word, such as the name of a state.
+        let is_word = texts.concat().chars().all(char::is_alphabetic);
+        if (form == Form::Any || is_word) && !is_time && !is_id {
             self.odd_noise
                 .insert((self.step, place.to_owned(), texts[0].clone()));
         }
@@ -261,7 +264,7 @@ impl Learner {
         // Two signatures agree whenever what they sign does, as within one second.
         let has_stamp = texts[0]
             .split(['.', ':'])
-            .any(|part| part.len() < STAMP_BYTES);
+            .any(|part| STAMP_BYTES.contains(&part.len()));
         let is_signed = place.ends_with("/signature") || has_stamp;
         let is_random = matches!(form, Form::Uuid | Form::Token(_)) && !is_signed;
         let next = self.ties.len();

@@ -89,7 +89,9 @@ impl Order {
         // A small number may have the same values by chance, while other fields show that no item moved.
         let may_be_chance = |field: &Field| {
             let values = lists[0].iter().flat_map(|it| it.get(&field.0)).flatten();
-            values.clone().all(|it| it.as_text().is_none())
+            values
+                .clone()
+                .all(|it| it.as_text().is_none() && it.as_f64().is_none_or(|it| it.abs() < 100.0))
                 && values.map(|it| it.to_json()).unique().count() <= 2
         };
         let is_pinned = keys(&Vec::from_iter(&in_place))[0].iter().all_unique();

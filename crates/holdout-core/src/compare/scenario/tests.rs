@@ -410,9 +410,25 @@ fn rows_that_swap_beside_their_rank_are_unsteady() {
         format!(r#"200 [{{"rank": 1, "it": {first}}}, {{"rank": 2, "it": {second}}}]"#)
     };
     let [a, b] = [r#""a""#, r#""b""#];
-    assert_eq!(against([&rows(a, b), &rows(b, a)], &rows(a, b)), None);
+    for [a, b] in [[a, b], ["7041", "9313"]] {
+        assert_eq!(against([&rows(a, b), &rows(b, a)], &rows(a, b)), None);
+    }
     assert_eq!(
         against([&rows("0", "1"), &rows("1", "0")], &rows("1", "1")),
         Some(true)
+    );
+}
+
+#[test]
+fn a_disturbed_answer_frees_no_long_word() {
+    let base = [
+        "200 PaymentAuthorized",
+        "200 PaymentAuthorized",
+        "~200 CheckoutIsExpired",
+    ];
+    assert_eq!(decide("{request: {path: /}}", &base, base[0]), Some(true));
+    assert_eq!(
+        decide("{request: {path: /}}", &base, "200 PaymentWasRefused"),
+        Some(false)
     );
 }

@@ -242,9 +242,11 @@ impl Learner {
         let form = Form::of(&texts, &self.times);
         let is_clock_reading = words::is_clock_reading(&texts[0]);
         let is_id = ID_ENDINGS.iter().any(|it| place.ends_with(it));
-        let is_time = texts
-            .iter()
-            .all(|it| words::has_time_of_day(it) && it.matches(char::is_alphabetic).count() <= 3);
+        let is_time = texts.iter().all(|it| {
+            words::has_time_of_day(it)
+                && !it.contains(' ')
+                && it.matches(char::is_alphabetic).count() <= 3
+        });
         // Letters alone may be a word, such as the name of a state.
         let is_word = texts.concat().chars().all(char::is_alphabetic);
         if (form == Form::Any || is_word) && !is_time && !is_id {

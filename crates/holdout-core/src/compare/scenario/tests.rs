@@ -432,3 +432,13 @@ fn a_disturbed_answer_frees_no_long_word() {
         Some(false)
     );
 }
+
+#[test]
+fn a_disturbed_answer_frees_no_text_that_only_starts_with_a_time() {
+    let base = ["200 12:00 10 7", "200 12:00 10 7", "~200 12:01 0"];
+    assert_eq!(decide("{request: {path: /}}", &base, base[0]), Some(true));
+    assert_eq!(
+        decide("{request: {path: /}}", &base, "200 12:00 99 7"),
+        Some(false)
+    );
+}

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::text::quoted_path;
@@ -17,6 +17,19 @@ const MAX_FILE_BYTES: u64 = 96 << 20;
 /// Tells whether this process runs in GitHub Actions, where its log must be treated as public.
 pub(crate) fn is_in_actions() -> bool {
     std::env::var_os("GITHUB_ACTIONS").is_some()
+}
+
+/// Resolves each `.` and `..` by the text of the path alone, without following links.
+pub(crate) fn without_parent_components(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(resolved.pop()),
+            Component::CurDir => {}
+            _ => resolved.push(component),
+        }
+    }
+    resolved
 }
 
 /// Reads a whole regular file. `what` names the file in the error, as a noun such as "plan" or

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use holdout_protocol::error::RunError;
 use holdout_sandbox::snapshot::Tree;
 
 use super::errors::{failure, unusable};
+use crate::host::without_parent_components;
 
 /// The folders of an image that a container cannot see, because the sandbox mounts something there.
 const COVERED_FOLDERS: [&str; 3] = ["/tmp", "/workspace", "/dev"];
@@ -163,17 +164,4 @@ fn library_in_ldd_line(line: &str) -> Option<PathBuf> {
         return None;
     }
     Some(without_parent_components(Path::new(library)))
-}
-
-/// Resolves each `..` by the text of the path alone, without following links.
-fn without_parent_components(path: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(component);
-        }
-    }
-    resolved
 }

@@ -185,6 +185,53 @@ fn an_approval_cannot_turn_a_steady_value_into_noise() {
         .says("disagreed with itself");
 }
 
+/// Makes a service that lists two sets of letters, each in random order.
+fn shuffling_notes(settings: &str) -> (Fixture, String) {
+    let cases = "public: true, cases: [{steps: [{request: {path: /letters}}]}]";
+    let fixture = notes(settings, cases);
+    let shuffled = "sorted('abcdefghijklmnop', key=lambda it: (it > 'h', secrets.token_hex()))";
+    let source = NOTES.replace("401, {\"error\": \"sign in\"}", &format!("200, {shuffled}"));
+    fixture.commit(&[("notes.py", &source)]);
+    let base = format!("--base={}", fixture.head());
+    (fixture, base)
+}
+
+#[test]
+fn what_is_steady_in_a_noisy_order_is_checked() {
+    let (fixture, base) = shuffling_notes("");
+    fixture.write("README", "no change in behaviour");
+    fixture
+        .run_with(&[&base])
+        .verified()
+        .says("the order of /json");
+    fixture.replace("notes.py", "it > 'h'", "it <= 'h'");
+    fixture.run_with(&[&base]).red();
+}
+
+#[test]
+fn an_approval_cannot_free_more_of_an_order() {
+    let (fixture, base) = shuffling_notes("approvals: true");
+    fixture.replace("notes.py", "it > 'h'", "0");
+    fixture.commit(&[]);
+    let offered = fixture.run_with(&[&base]);
+    fixture
+        .run_with(&[&base, &offered.approval()])
+        .counts(1, 1, 0);
+}
+
+#[test]
+fn a_merge_notices_a_base_that_turns_every_request_away() {
+    let case = "{steps: [{request: {path: /none}}]}";
+    let fixture = notes("", &format!("public: true, cases: [{case}, {case}]"));
+    fixture.commit(&[("notes.py", &NOTES.replace("return 401", "return 404"))]);
+    for (share, name) in [("1/2", "first"), ("2/2", "second")] {
+        succeed(&mut fixture.shard_against_head(&["run", share, "--out", name]));
+    }
+    Outcome::of(&mut fixture.shard_against_head(&["merge", "first", "second"]))
+        .cannot_verify("REFERENCE_UNUSABLE")
+        .says("would check nothing");
+}
+
 #[test]
 fn the_stored_samples_still_open() {
     let plan = project("tests/samples/evidence-v1-service.plan.json");

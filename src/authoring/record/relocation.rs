@@ -1,12 +1,14 @@
 //! Moves a program's run from the folders of its tests into the one folder of a case.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use holdout_protocol::answer::CommandResult;
 use holdout_protocol::question::{CommandInput, Input, WORD_BYTES};
 use holdout_sandbox::native::notes::ProgramRun;
 use memchr::memmem;
+
+use crate::host::without_parent_components;
 
 /// The starts of the variables that shells, build tools and test runners set for themselves.
 const TOOL_VARIABLES: [&str; 17] = [
@@ -132,7 +134,7 @@ impl Places<'_> {
     /// folder above one.
     fn path(&mut self, word: &str) -> Option<String> {
         let run = self.run;
-        let resolved = normalized(&Path::new(&run.folder).join(word));
+        let resolved = without_parent_components(&Path::new(&run.folder).join(word));
         let found = run.found.iter().map(|file| &file.path);
         let mut used = found.chain(run.changed.iter().map(|(path, _)| path));
         // "/" and "/tmp" are above every file, and say nothing of this run.
@@ -173,7 +175,7 @@ impl Places<'_> {
         self.named.iter().rev().find_map(|(named, name)| {
             let below = Path::new(path).strip_prefix(named).ok()?;
             Some(
-                normalized(&Path::new(name).join(below))
+                without_parent_components(&Path::new(name).join(below))
                     .to_string_lossy()
                     .into_owned(),
             )
@@ -226,17 +228,4 @@ fn keep_folder_of(output: &str, files: &mut Vec<(String, Vec<u8>)>) {
     {
         files.push((format!("{folder}/.keep"), Vec::new()));
     }
-}
-
-/// Resolves each `.` and `..` by the text alone.
-fn normalized(path: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(resolved.pop()),
-            Component::CurDir => {}
-            _ => resolved.push(component),
-        }
-    }
-    resolved
 }

@@ -1,6 +1,6 @@
 //! Collects the expectations of a run from its references, group by group and within the budget.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,8 +27,6 @@ pub(crate) struct AnswerCollector<'a> {
     pending_time_left: Duration,
     /// The size of all the answers that have been kept.
     kept_bytes: usize,
-    /// For each group, how many of its scenarios a service has turned away.
-    turned_away: BTreeMap<usize, usize>,
 }
 
 impl Session<'_> {
@@ -54,7 +52,6 @@ impl<'a> AnswerCollector<'a> {
             counted_time_left: plan.budget,
             pending_time_left: plan.budget,
             kept_bytes: 0,
-            turned_away: BTreeMap::new(),
         })
     }
 
@@ -125,7 +122,6 @@ impl<'a> AnswerCollector<'a> {
             visibility,
             unsteady: &mut self.unsteady,
             kept_bytes: &mut self.kept_bytes,
-            turned_away: self.turned_away.entry(number).or_default(),
             gaps: Gaps {
                 first,
                 replaced: 0,

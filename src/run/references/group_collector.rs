@@ -8,7 +8,6 @@ use holdout_core::cases;
 use holdout_core::cases::{CaseId, ReferenceAnswers};
 use holdout_core::evidence::{Event, Gaps, Log};
 use holdout_core::inputs::Generator;
-use holdout_core::inspect::scenarios::is_turned_away;
 use holdout_core::plan::Reference;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::error::{Reason, RunError};
@@ -42,8 +41,6 @@ pub(super) struct GroupCollector<'a> {
     /// The size of all the answers that the run has kept.
     pub(super) kept_bytes: &'a mut usize,
     pub(super) gaps: Gaps,
-    /// How many of the group's cases, public or hidden, are scenarios in which the service turns each request away.
-    pub(super) turned_away: &'a mut usize,
 }
 
 impl GroupCollector<'_> {
@@ -51,14 +48,6 @@ impl GroupCollector<'_> {
     pub(super) async fn collect(&mut self) -> Result<(), RunError> {
         self.collect_written().await?;
         self.collect_generated().await?;
-        if *self.turned_away == cases::of_group(self.session.plan(), self.group).count() {
-            return Err(self.unusable(
-                "answered every request with 400, 404 or an error, so a comparison would check nothing",
-                "Check the paths, and that the service accepts the host name localhost. holdout plan \
-                 record adds the requests of the project's tests. If such a status is meant, write it \
-                 under expected.",
-            ));
-        }
         if self.gaps.replaced > 0 || self.gaps.partly_answered > 0 {
             self.session.emit(Event::Gaps(self.gaps));
         }
@@ -228,10 +217,6 @@ impl GroupCollector<'_> {
             self.gaps.partly_answered += 1;
         }
         self.note_unwritable_steps(answers);
-        *self.turned_away += usize::from(is_turned_away(
-            self.session.plan(),
-            &answered.reference_answers,
-        ));
         if answered.rests_on_approval {
             self.session
                 .emit(Event::AnswerApproved(answered.reference_answers.id));

@@ -1,5 +1,5 @@
-//! Warns of generated cases that test little. If they repeat the written ones, or nearly all have
-//! one answer, a table of answers could pass them.
+//! Finds groups whose cases test little. If generated ones repeat the written ones, or nearly all
+//! have one answer, a table of answers could pass them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -29,6 +29,7 @@ impl Run {
         tree: Digest,
         visibility: Visibility,
     ) -> Result<(), RunError> {
+        self.check_service_answers(journal, case_set, visibility)?;
         let plan = case_set.plan();
         // The seed is a hash of the whole plan, so it is computed only if needed, and only once.
         let mut cached_seed = None;
@@ -65,6 +66,33 @@ impl Run {
             if !weaknesses.is_empty() {
                 let note = self.weakness_note(number, visibility, &weaknesses);
                 journal.emit(Event::Note(note));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails for a group whose last cases have this visibility, if its service turned them all away.
+    fn check_service_answers(
+        &self,
+        journal: &Journal<'_>,
+        case_set: &CaseSet,
+        visibility: Visibility,
+    ) -> Result<(), RunError> {
+        let plan = case_set.plan();
+        for number in 0..plan.groups.len() {
+            let ids = || cases::of_group(plan, number);
+            if ids().all(|id| case_set.is_turned_away(id))
+                && ids().map(|id| id.visibility(plan)).max() == Some(visibility)
+            {
+                let error = self.unusable_reference(
+                    number,
+                    visibility,
+                    "answered every request with 400, 404 or an error, so a comparison would check nothing",
+                    "Check the paths, and that the service accepts the host name localhost. holdout plan \
+                     record adds the requests of the project's tests. If such a status is meant, write it \
+                     under expected.",
+                );
+                self.excuse_if_pending(journal, number, visibility, error)?;
             }
         }
         Ok(())

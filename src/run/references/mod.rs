@@ -13,7 +13,7 @@
 //! | `answer_collector.rs` | collects the expectations of a run, group by group |
 //! | `group_collector.rs` | draws one group's inputs until the references can answer enough |
 //! | `description.rs` | gets the OpenAPI description that a group draws from |
-//! | `input_diversity.rs` | warns of generated cases that test little |
+//! | `input_diversity.rs` | finds groups whose cases test little |
 //! | `reference_set.rs` | puts inputs to a group's references, twice |
 //! | `outcomes.rs` | works out which of the references' outcomes are accepted |
 //! | `prepared.rs` | copies, builds and loads the references |

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_core::cases::ReferenceAnswers;
 use holdout_core::inspect;
-use holdout_core::inspect::scenarios::{Difference, difference, odd_noise};
+use holdout_core::inspect::scenarios::{Difference, OddNoise, difference};
 use holdout_core::plan::Plan;
 use holdout_protocol::answer::{Answer, NoAnswer, Observation, Reply};
 
@@ -97,24 +97,22 @@ impl Outcomes {
     }
 
     /// Rejects a service's answer that has noise which another answer lacks, unless it is the base's
-    /// or that noise is an ID, a time or a token. It would switch a value's check off too.
+    /// or that noise is an ID, a time or a token. It would switch the check of a value, or of
+    /// an order, off too.
     fn reject_odd_noise(&mut self, plan: &Plan, input: &ReferenceAnswers) {
         if self.answers().count() < 2 {
             return;
         }
-        let places = |answer: &Answer| -> BTreeSet<_> {
-            let noise = odd_noise(plan, input, answer).into_iter();
-            noise.map(|(step, place, _)| (step, place)).collect()
-        };
+        let noise = |answer: &Answer| OddNoise::of(plan, input, answer);
         let of_first = self.base_place.and_then(|it| self.answer_of(it));
         let allowed = of_first
             .or(self.answers().next())
-            .map(places)
+            .map(noise)
             .unwrap_or_default();
         for outcome in self.by_place.values_mut() {
             if outcome
                 .as_ref()
-                .is_ok_and(|it| !places(it).is_subset(&allowed))
+                .is_ok_and(|it| !noise(it).is_within(&allowed))
             {
                 *outcome = Err(Unusable::Unstable);
             }

@@ -62,7 +62,7 @@ impl PreparedReferences {
     }
 
     /// Gives the worker pool of the origin that has this place among a reference's.
-    pub(super) fn pool_at(&self, reference: &Reference, place: usize) -> Option<&WorkerPool> {
+    pub(super) fn pool_at(&self, reference: &Reference, place: usize) -> Option<&Arc<WorkerPool>> {
         Some(&self.loaded.get(&sources(reference).nth(place)?)?.pool)
     }
 

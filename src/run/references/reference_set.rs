@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
-use holdout_core::inspect::scenarios::{PAUSE, unexpected_server_error, why_no_baseline};
+use holdout_core::inspect::scenarios::{
+    PAUSE, has_unsettled_order, unexpected_server_error, why_no_baseline,
+};
 use holdout_core::plan::{Origin, Plan, Reference};
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::error::RunError;
@@ -214,7 +216,11 @@ impl ReferenceSet {
         };
         let questions = batch.questions_at(&positions);
         let repeats = member.second.ask_all(&questions, compare).await?;
-        for (&at, outcome) in positions.iter().zip(repeats) {
+        for ((&at, mut outcome), question) in positions.iter().zip(repeats).zip(&questions) {
+            if let Ok(answer) = outcome {
+                let input = &batch.inputs[at];
+                outcome = Ok(settle_order(plan, input, answer, &member.second, question).await?);
+            }
             batch.outcomes[at].set(place, outcome);
         }
         Ok(())
@@ -281,6 +287,28 @@ impl<'a> Batch<'a> {
             .map(|&at| self.questions[at].clone())
             .collect()
     }
+}
+
+/// Asks a reference again while part of a list's order may be chance, and gives all its readings.
+pub(super) async fn settle_order(
+    plan: &Plan,
+    input: &ReferenceAnswers,
+    mut answer: Answer,
+    workers: &WorkerQueue,
+    question: &Question,
+) -> Result<Answer, RunError> {
+    while has_unsettled_order(plan, input, &answer) {
+        let Ok(Answer::Scenario(mut again)) = workers.ask(question).await?.result else {
+            break;
+        };
+        // The pod has been used, so another value in this reading is no noise.
+        again.is_disturbed = true;
+        match with_reading(plan, input, &answer, Answer::Scenario(again)) {
+            Ok(together) => answer = together,
+            Err(_) => break,
+        }
+    }
+    Ok(answer)
 }
 
 /// Makes the question that a reference gets for an input, with the reference's own target.

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
 use holdout_core::evidence::{Event, Role};
-use holdout_core::inspect::scenarios::odd_noise;
+use holdout_core::inspect::scenarios::OddNoise;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::error::RunError;
 use holdout_protocol::http::Scenario;
@@ -18,7 +18,8 @@ use tokio::time::timeout;
 use super::outcomes::with_reading;
 use super::prepared::PreparedReferences;
 use super::recheck::LEAST_BUDGET;
-use crate::run::cases::{HeldAnswer, Schedules};
+use super::reference_set::settle_order;
+use crate::run::cases::{HeldAnswer, Schedules, WorkerQueue};
 use crate::run::parallel::in_parallel;
 use crate::run::session::Session;
 
@@ -119,12 +120,17 @@ impl Session<'_> {
                 // Nor may one of several references switch off what another checks.
                 let may_show_any = is_plain && all.answers.len() == 1;
                 again.is_disturbed = !may_show_any;
-                let odd = |answer: &Answer| odd_noise(plan, &all, answer);
+                let odd = |answer: &Answer| OddNoise::of(plan, &all, answer);
                 if let Ok(together) = with_reading(plan, &all, known, Answer::Scenario(again))
-                    && (may_show_any || odd(&together).is_subset(&odd(known)))
+                    && (may_show_any || odd(&together).adds_nothing_to(&odd(known)))
                 {
                     all.answers[position] = together;
                 }
+            }
+            if all.answers.len() == 1 {
+                let queue = WorkerQueue::new(pool, worker);
+                let known = all.answers[0].clone();
+                all.answers[0] = settle_order(plan, &all, known, &queue, &question).await?;
             }
         }
         Ok(all)

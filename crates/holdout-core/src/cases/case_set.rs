@@ -8,6 +8,7 @@ use holdout_protocol::answer::Answer;
 
 use super::case_id::CaseId;
 use super::reference_answers::ReferenceAnswers;
+use crate::inspect::scenarios::is_turned_away;
 use crate::plan::{Case, Plan};
 
 /// The cases of a run, by ID. A case that needs a reference cannot be asked until its
@@ -27,6 +28,8 @@ pub struct ResolvedCase {
     parent: Option<usize>,
     /// Whether every reference refused the input.
     is_error: bool,
+    /// Whether it is a scenario that reaches none of the service's own code.
+    is_turned_away: bool,
     /// Whether the references were asked again, and these answers take the place of the first.
     is_reread: bool,
 }
@@ -40,6 +43,7 @@ impl ResolvedCase {
             case: Arc::new(answers.case(plan)?),
             parent: answers.draft.as_ref().and_then(|draft| draft.parent),
             is_error: answers.answers.iter().all(Answer::is_error),
+            is_turned_away: is_turned_away(plan, answers),
             is_reread: answers.is_reread,
         })
     }
@@ -83,6 +87,11 @@ impl CaseSet {
         self.resolved
             .get(&id)
             .is_some_and(|resolved| resolved.is_error)
+    }
+
+    /// Tells whether the references turned each request of a scenario away, as malformed or unknown.
+    pub fn is_turned_away(&self, id: CaseId) -> bool {
+        self.resolved.get(&id).is_some_and(|it| it.is_turned_away)
     }
 
     /// Tells whether the case has an expectation, and so can be asked.

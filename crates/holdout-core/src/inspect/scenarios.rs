@@ -1,7 +1,7 @@
 //! Answers questions about a scenario's baseline, for the steps of a run. No result of these
 //! functions is entered into a tally.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use holdout_protocol::answer::Answer;
@@ -10,13 +10,16 @@ use holdout_protocol::question::Input;
 use holdout_protocol::value::Value;
 
 use crate::cases::ReferenceAnswers;
-use crate::compare::scenario::{Baseline, Fitting, Unusable, same, type_of, view};
+use crate::compare::scenario::{Baseline, Fitting, Shuffle, Unusable, same, type_of, view};
 use crate::failure::scenario::summary;
 use crate::plan::{Case, Expectation, Plan, ScenarioExpectation, StepCheck};
 
 /// After this long, a clock that counts seconds reads another time.
 pub const PAUSE: Duration = Duration::from_millis(1050);
 const MOST_PAUSES: usize = 20;
+/// With this many answers, a list of three items in random order seems partly sorted once in a
+/// thousand times.
+const MOST_READINGS: usize = 8;
 
 /// How far a transcript is from what a reference answered, from nearest to farthest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,19 +68,58 @@ pub fn scenario_to_ask_again(case: &Case, transcript: &Transcript) -> Option<Sce
     Some(slowed)
 }
 
-/// Lists the noise in one reference's answer that is no ID, time or token. Each has its step, its
-/// place and an example.
-pub fn odd_noise(
-    plan: &Plan,
-    input: &ReferenceAnswers,
-    answer: &Answer,
-) -> BTreeSet<(usize, String, String)> {
-    let Input::Scenario(scenario) = input.question(plan).input else {
-        return BTreeSet::new();
-    };
-    let checks = input.step_checks(plan, &scenario);
-    let baseline = Baseline::of(&scenario, &checks, answer.transcripts());
-    baseline.map(|it| it.odd_noise).unwrap_or_default()
+/// The noise in one reference's answer that is no ID, time or token.
+#[derive(Default)]
+pub struct OddNoise {
+    /// The step, the place and the first reading of each such value.
+    values: BTreeSet<(usize, String, String)>,
+    shuffles: BTreeMap<(usize, String), Shuffle>,
+}
+
+impl OddNoise {
+    pub fn of(plan: &Plan, input: &ReferenceAnswers, answer: &Answer) -> Self {
+        let Input::Scenario(scenario) = input.question(plan).input else {
+            return Self::default();
+        };
+        let checks = input.step_checks(plan, &scenario);
+        match Baseline::of(&scenario, &checks, answer.transcripts()) {
+            Ok(baseline) => Self {
+                values: baseline.odd_noise,
+                shuffles: baseline.shuffles,
+            },
+            Err(_) => Self::default(),
+        }
+    }
+
+    /// Tells whether this frees nothing but what another reference's noise does.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let places = |noise: &Self| -> BTreeSet<_> {
+            let values = noise.values.iter();
+            values
+                .map(|(step, place, _)| (*step, place.clone()))
+                .collect()
+        };
+        let is_allowed = |(place, own): (_, &Shuffle)| {
+            let allowed = other.shuffles.get(place);
+            allowed.is_some_and(|it| !it.is_partial || own.free_items <= it.free_items)
+        };
+        places(self).is_subset(&places(other)) && self.shuffles.iter().all(is_allowed)
+    }
+
+    /// Tells whether this frees no more than fewer readings of the same reference did.
+    pub fn adds_nothing_to(&self, earlier: &Self) -> bool {
+        self.values.is_subset(&earlier.values) && self.is_within(earlier)
+    }
+}
+
+/// Tells whether a reference should be asked again, because a list's order is noise in part. The
+/// rest of that order must be the candidate's too, so it must not be chance.
+pub fn has_unsettled_order(plan: &Plan, input: &ReferenceAnswers, answer: &Answer) -> bool {
+    (2..MOST_READINGS).contains(&answer.transcripts().len())
+        && OddNoise::of(plan, input, answer)
+            .shuffles
+            .values()
+            .any(|it| it.is_partial)
 }
 
 /// Gives the first step of a written scenario at which a reference failed, if the plan does not expect
@@ -104,7 +146,7 @@ fn has_status(check: &StepCheck) -> bool {
 
 /// Tells whether the answers show that the scenario reaches none of the service's own code: each of
 /// its steps is turned away as malformed or unknown, and the plan expects that of none.
-pub fn is_turned_away(plan: &Plan, input: &ReferenceAnswers) -> bool {
+pub(crate) fn is_turned_away(plan: &Plan, input: &ReferenceAnswers) -> bool {
     let Input::Scenario(scenario) = input.question(plan).input else {
         return false;
     };

@@ -24,7 +24,7 @@ pub enum Source {
     /// A JSONPath (RFC 9535), as it was written and as it was parsed.
     Json(String, Box<JsonPath>),
     Header(String),
-    /// The value of a cookie that this response sets.
+    /// The value of a cookie that this response sets, as it is written there.
     Cookie(String),
     Text,
     Status,
@@ -64,9 +64,9 @@ impl Source {
             Self::Json(_, path) => matches(path, &message.json().ok_or("the body is not JSON")?)?,
             Self::Header(name) => message.values_of(name).map(Value::from).collect(),
             Self::Cookie(name) => {
-                let mut cookies = response.cookies();
-                let cookie = cookies.find(|cookie| cookie.name() == name);
-                Vec::from_iter(cookie.map(|cookie| cookie.value().into()))
+                let mut lines = message.values_of("set-cookie");
+                let rest = lines.find_map(|it| it.strip_prefix(name)?.strip_prefix('='));
+                Vec::from_iter(rest.and_then(|it| it.split(';').next()).map(Value::from))
             }
             Self::Text => {
                 let text = message

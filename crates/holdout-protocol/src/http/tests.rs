@@ -129,3 +129,22 @@ fn a_body_is_read_in_its_charset_and_not_while_it_is_compressed() {
     assert_eq!(text("content-type", "text/plain; charset=none"), None);
     assert_eq!(text("content-encoding", "br"), None);
 }
+
+#[test]
+fn a_query_gives_a_cookie_as_it_is_written() {
+    let lines = ["ab=0", "a= 1 ; Path=/", "__Host-b=2"];
+    let response = Response {
+        status: 200,
+        message: Message {
+            headers: Vec::from(lines.map(|it| ("set-cookie".to_owned(), it.to_owned()))),
+            body: Default::default(),
+        },
+    };
+    for (name, value) in [("a", Some(" 1 ")), ("__Host-b", Some("2")), ("b", None)] {
+        let query = Query {
+            source: Source::Cookie(name.to_owned()),
+            filters: Vec::new(),
+        };
+        assert_eq!(query.find(&response), Ok(value.map(Value::from)), "{name}");
+    }
+}

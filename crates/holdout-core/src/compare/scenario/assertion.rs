@@ -79,6 +79,7 @@ fn has(actual: &Value, property: Property) -> Option<bool> {
             Value::List(_) | Value::Object(_) => actual.children().next().is_none(),
             _ => actual.as_text()?.as_bytes().is_empty(),
         },
+        Property::Uuid => uuid::Uuid::try_parse(actual.as_str()?).is_ok(),
         Property::Format(name) => {
             actual.as_str()?;
             let schema = Schema::compile(&Value::object([("format", name.into())]));

@@ -1,6 +1,6 @@
 //! Makes a pattern of what a reference's answers have at each place.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use holdout_protocol::value::{Text, Value};
 use itertools::Itertools as _;
 
 use super::forms::{self, Form};
-use super::order::{Arrangement, KnownValues, Order};
+use super::order::{Arrangement, KnownValues, Order, Shuffle};
 use super::pattern::{Noise, Pattern};
 use super::view;
 use super::words::{self, Cut};
@@ -53,6 +53,7 @@ pub(super) struct Learner {
     random_ties: HashSet<usize>,
     pub(super) noisy_places: BTreeSet<String>,
     pub(super) odd_noise: BTreeSet<(usize, String, String)>,
+    pub(super) shuffles: BTreeMap<(usize, String), Shuffle>,
 }
 
 impl Learner {
@@ -169,10 +170,13 @@ impl Learner {
         };
         if let Some(order) = &order {
             if !self.is_unordered {
-                let place = format!("the order of {place}");
-                self.odd_noise
-                    .insert((self.step, place.clone(), order.constraints().to_string()));
-                self.noisy_places.insert(place);
+                let all = self
+                    .shuffles
+                    .entry((self.step, place.to_owned()))
+                    .or_default();
+                all.free_items += order.shuffle.free_items;
+                all.is_partial |= order.shuffle.is_partial;
+                self.noisy_places.insert(format!("the order of {place}"));
             }
             for (list, known) in lists.iter_mut().zip(&self.known) {
                 *list = order

@@ -8,9 +8,6 @@ use itertools::Itertools as _;
 
 use super::words;
 
-/// Borders count only if a random order would have them less often than this.
-const CHANCE_OF_BORDERS: f64 = 0.005;
-
 /// The tie of each random value that one answer has had so far.
 pub(super) type KnownValues = HashMap<String, usize>;
 
@@ -22,6 +19,16 @@ pub(super) struct Order {
     moving: Vec<Field>,
     /// The positions that no item has crossed, as in a list that is sorted by what it does not show.
     borders: Vec<usize>,
+    pub(super) shuffle: Shuffle,
+}
+
+/// How much of an order is noise.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Shuffle {
+    /// How many items may change places with an earlier one.
+    pub(crate) free_items: usize,
+    /// Whether some of the order still counts. A few answers can agree in that by chance.
+    pub(crate) is_partial: bool,
 }
 
 pub(super) enum Arrangement {
@@ -104,20 +111,30 @@ impl Order {
         } else {
             borders(&keys)
         };
-        if are_alike(keys) {
-            Arrangement::Shuffled(Self {
-                in_place,
-                moving,
-                borders,
-            })
-        } else {
-            Arrangement::Mixed
+        if !are_alike(keys) {
+            return Arrangement::Mixed;
         }
+        let mut order = Self {
+            in_place,
+            moving,
+            borders,
+            shuffle: Shuffle::default(),
+        };
+        let groups = order.groups(&lists[0], &known[0]).len();
+        order.shuffle = Shuffle {
+            free_items: lists[0].len() - groups,
+            is_partial: groups > 1,
+        };
+        Arrangement::Shuffled(order)
     }
 
-    /// Counts what holds the items in their places.
-    pub(super) fn constraints(&self) -> usize {
-        self.in_place.len() + self.borders.len()
+    /// Gives the sets of positions whose items may change places.
+    fn groups(&self, items: &[Leaves<'_>], known: &KnownValues) -> Vec<Vec<usize>> {
+        let groups = (0..items.len()).into_group_map_by(|&at| {
+            let stretch = self.borders.partition_point(|&border| border <= at);
+            (stretch, key(&self.in_place, &items[at], known))
+        });
+        groups.into_values().collect()
     }
 
     /// Gives the position of the item that belongs at each position.
@@ -127,12 +144,8 @@ impl Order {
         let is_wanted = |path: &str| fields.clone().any(|field| field.0.starts_with(path));
         let items = items.iter().map(|it| leaves(it, &is_wanted)).collect_vec();
 
-        let groups = (0..items.len()).into_group_map_by(|&at| {
-            let stretch = self.borders.partition_point(|&border| border <= at);
-            (stretch, key(&self.in_place, &items[at], known))
-        });
         let mut positions = vec![0; items.len()];
-        for places in groups.values() {
+        for places in self.groups(&items, known) {
             let sorted = places
                 .iter()
                 .sorted_by_cached_key(|&&at| key(&self.moving, &items[at], known));
@@ -146,29 +159,24 @@ impl Order {
 
 /// Finds the positions before which each list has the same items.
 fn borders(lists: &[Vec<Key>]) -> Vec<usize> {
-    let places: Vec<HashMap<_, _>> = lists
-        .iter()
-        .map(|it| it.iter().zip(0..).collect())
-        .collect();
+    // For each other list and item, how many more of it the first list has had so far.
+    let mut balances = HashMap::<(usize, &Key), isize>::new();
     let mut borders = Vec::new();
-    let mut farthest = 0;
-    let mut chance = 1.0;
-    for (at, key) in lists[0].iter().enumerate() {
-        farthest = places
-            .iter()
-            .filter_map(|it| it.get(key).copied())
-            .fold(farthest, usize::max);
-        let in_stretch = at + 1 - borders.last().unwrap_or(&0);
-        chance *= in_stretch as f64 / (at + 1) as f64;
-        if farthest <= at {
+    for (at, first) in lists[0].iter().enumerate() {
+        for (number, list) in lists.iter().enumerate().skip(1) {
+            for (key, change) in [(first, 1), (&list[at], -1)] {
+                let balance = balances.entry((number, key)).or_default();
+                *balance += change;
+                if *balance == 0 {
+                    balances.remove(&(number, key));
+                }
+            }
+        }
+        if balances.is_empty() {
             borders.push(at + 1);
         }
     }
-    if chance < CHANCE_OF_BORDERS && places[0].len() == lists[0].len() {
-        borders
-    } else {
-        Vec::new()
-    }
+    borders
 }
 
 fn key<'a>(

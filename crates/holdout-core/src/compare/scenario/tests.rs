@@ -192,6 +192,11 @@ fn each_expectation_has_a_response_that_passes_and_one_that_fails() {
             r#"200 "today""#,
         ),
         (
+            "assert: [{of: text, is: uuid, not: true}]",
+            "200 0123456789abcdef",
+            "200 0123456789abcdef0123456789abcdef",
+        ),
+        (
             "assert: [{of: text, filters: [{regex: 'n=(\\d+)'}, integer], equals: 7}]",
             "200 n=7",
             "200 n=8",
@@ -401,7 +406,16 @@ fn stretches_of_a_list_that_no_item_leaves_stay_in_order() {
         &[&list("bcaefdhig")],
         &[&list("ihgfedcba")],
     );
-    assert_decides([&list("abcd"), &list("badc")], &[&list("dcba")], &[]);
+    assert_decides(
+        [&list("abcd"), &list("badc")],
+        &[&list("abdc")],
+        &[&list("dcba")],
+    );
+    assert_decides(
+        [&list("aabcd"), &list("abadc")],
+        &[&list("abacd")],
+        &[&list("adcba")],
+    );
 }
 
 #[test]

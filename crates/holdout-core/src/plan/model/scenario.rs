@@ -87,6 +87,8 @@ pub enum Property {
     Object,
     Collection,
     Empty,
+    /// A UUID in any of its spellings, with or without hyphens.
+    Uuid,
     /// A string in the format of JSON Schema that has this name.
     Format(&'static str),
 }

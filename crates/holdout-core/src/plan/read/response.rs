@@ -44,7 +44,7 @@ const PROPERTIES: [(&str, Property); 13] = [
     ("collection", Property::Collection),
     ("empty", Property::Empty),
     ("date-time", Property::Format("date-time")),
-    ("uuid", Property::Format("uuid")),
+    ("uuid", Property::Uuid),
     ("ipv4", Property::Format("ipv4")),
     ("ipv6", Property::Format("ipv6")),
 ];

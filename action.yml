@@ -47,6 +47,9 @@ inputs:
   commit-status:
     description: Whether to post a commit status too.
     default: "false"
+  comment:
+    description: Whether to keep the summary in one comment on the pull request. That needs pull-requests write.
+    default: "false"
   registry-username:
     description: The user to pull the plan's image as.
   registry-password:

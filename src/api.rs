@@ -37,6 +37,8 @@ use crate::seal::Key;
 #[derive(Clone)]
 pub struct Oracle {
     manifest: PathBuf,
+    /// The plan's file as a commit has it. It is then not read from `manifest`.
+    pub(crate) manifest_bytes: Option<Vec<u8>>,
     /// It is `None` only for the owner's commands, which give no verdict.
     pub(crate) pin: Option<String>,
     checkout: PathBuf,
@@ -66,6 +68,7 @@ impl Oracle {
     ) -> Self {
         Self {
             manifest: manifest.into(),
+            manifest_bytes: None,
             pin: Some(pin.into()),
             checkout: checkout.into(),
             base: None,
@@ -169,7 +172,10 @@ impl Oracle {
     }
 
     fn open_plan(&self) -> Result<Plan, Refusal> {
-        let manifest = Manifest::read(&self.manifest, &self.checkout)?;
+        let manifest = match &self.manifest_bytes {
+            Some(bytes) => Manifest::new(&self.manifest.to_string_lossy(), bytes.clone()),
+            None => Manifest::read(&self.manifest, &self.checkout)?,
+        };
         let mut plan = manifest.open_with(
             self.pin.as_deref(),
             || self.read_plan_key(),

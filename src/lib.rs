@@ -17,13 +17,14 @@
 //   api.rs        the public API
 //   run/          the steps of a run, which the command, the action and the API share
 //   authoring/    the owner's work on a plan: init, record, import, update and calibrate
-//   github/       the action, and the audit of a repository's rules
+//   github/       the action, and the set-up and the audit of a repository's rules
 //   packages/     a project's dependencies: its locks and manifests, and the downloads
 //   attest/       signed verdicts
 //   judge/        requests to the model that grades judged groups
 //   seal/         encryption of plans, records and shards
 //   host_image/   images that are packed from this machine's own interpreters
 //   host.rs       this machine's files and programs
+//   release.rs    the release that this program is, or that a workflow names
 //   atomic.rs     files that appear whole or not at all
 //   https.rs      the settings that every HTTP client shares
 
@@ -38,6 +39,7 @@ mod host_image;
 mod https;
 mod judge;
 mod packages;
+mod release;
 mod run;
 mod seal;
 

@@ -49,6 +49,10 @@ on:
         description: Whether to post a commit status too.
         type: boolean
         default: false
+      comment:
+        description: Whether to keep the summary in one comment on the pull request. That needs pull-requests write.
+        type: boolean
+        default: false
       pull:
         description: Whether to pull the plan's image. A fresh runner has none.
         type: boolean
@@ -73,6 +77,8 @@ on:
         description: The age identity that opens a sealed plan.
       HOLDOUT_PLAN_TOKEN:
         description: A token that may read plan-repository.
+      HOLDOUT_SOURCE_TOKEN:
+        description: A token that may read holdout's own repository, if that is a private or internal copy.
       HOLDOUT_APP_PRIVATE_KEY:
         description: The App's private key.
       HOLDOUT_SHARD_KEY:
@@ -96,6 +102,11 @@ on:
       passed:
         description: The number that were right.
         value: ${{ jobs.oracle.outputs.passed }}
+
+# Git 3 makes new repositories with reftables, which holdout cannot read, and with SHA-256.
+env:
+  GIT_DEFAULT_REF_FORMAT: files
+  GIT_DEFAULT_HASH: sha1
 
 jobs:
   # Both jobs take the caller's permissions: asking for one that the caller lacks would stop the workflow from starting.
@@ -121,6 +132,7 @@ jobs:
         with:
           repository: ${{ job.workflow_repository || 'this server has no job.workflow_repository' }}
           ref: ${{ job.workflow_sha || 'this server has no job.workflow_sha' }}
+          token: ${{ secrets.HOLDOUT_SOURCE_TOKEN || github.token }}
           path: holdout
           persist-credentials: false
       - &candidate
@@ -225,6 +237,7 @@ jobs:
           mode: ${{ inputs.mode }}
           runtime: ${{ inputs.runtime }}
           commit-status: ${{ inputs.commit-status }}
+          comment: ${{ inputs.comment }}
           pull: ${{ inputs.pull }}
           plan-key: ${{ secrets.HOLDOUT_PLAN_KEY }}
           app-id: ${{ inputs.app-id }}

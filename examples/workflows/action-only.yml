@@ -8,6 +8,11 @@ on:
 
 permissions: {}
 
+# Git 3 makes new repositories with reftables, which holdout cannot read, and with SHA-256.
+env:
+  GIT_DEFAULT_REF_FORMAT: files
+  GIT_DEFAULT_HASH: sha1
+
 jobs:
   oracle:
     name: oracle

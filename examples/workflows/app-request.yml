@@ -1,5 +1,5 @@
-# The first half of the App launcher. It has no secret and no permission, and its end starts app.yml. A pull request
-# that edits or removes it gains nothing: without it, the required check is never posted.
+# The first half of the App launcher. It has no secret and no permission, and its end starts the launcher. A pull
+# request that edits or removes it gains nothing: without it, the required check is never posted.
 name: holdout request
 
 on:

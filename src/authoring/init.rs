@@ -7,6 +7,7 @@ use holdout_protocol::value::Value;
 
 use super::editor::{flow, yaml_groups};
 use super::project::{Dependencies, Project, SplitSuite};
+use crate::release::Release;
 
 /// The JSON Schema of a plan. It is written beside a plan in clear, to give editors completion.
 pub(crate) const SCHEMA: &str = include_str!("../../schemas/plan-holdout-v1.json");
@@ -17,6 +18,8 @@ pub(crate) const PUBLIC_PLAN: &str = ".github/holdout.yaml";
 pub(crate) const SEALED_PLAN: &str = ".github/plan.yaml.age";
 /// The name of a plan in clear, in the private folder.
 pub(crate) const CLEAR_PLAN: &str = "plan.yaml";
+
+pub(crate) const COMMENTS_WORKFLOW: &str = ".github/workflows/holdout-comments.yml";
 
 const GENERATED_SCENARIOS: i64 = 30;
 
@@ -121,14 +124,13 @@ impl Project {
     }
 }
 
-/// Gives the YAML of a workflow that runs the plan with this `pin`. `release` is holdout's
-/// repository and commit.
-pub(crate) fn workflow(release: (&str, &str), location: &PlanLocation, pin: Digest) -> String {
+/// Gives the YAML of a workflow that runs the plan with this `pin`.
+pub(crate) fn workflow(release: &Release, location: &PlanLocation, pin: Digest) -> String {
     let inputs = location.inputs(pin);
-    let (repository, commit) = release;
+    let Release { repository, commit } = release;
     format!(
-        r#"# Require the check "holdout / oracle". A pull request can edit this file, so make code owners review .github/.
-# holdout's docs/github.md has launchers that a pull request cannot touch.
+        r#"# holdout setup turns this file into a launcher that a pull request cannot touch.
+# If you merge it as it is, require the check "holdout / oracle", and make code owners review .github/.
 name: holdout
 
 on:
@@ -149,10 +151,10 @@ jobs:
 }
 
 /// Gives the YAML of the workflow that starts the check again after an approval.
-pub(crate) fn comments_workflow((repository, commit): (&str, &str)) -> String {
-    let placeholder = format!("OWNER/holdout@{} # a release's commit", "0".repeat(40));
+pub(crate) fn comments_workflow(release: &Release) -> String {
+    let placeholder = format!("{} # a release's commit", Release::placeholder());
     include_str!("../../examples/workflows/comments.yml")
-        .replace(&placeholder, &format!("{repository}@{commit}"))
+        .replace(&placeholder, &release.to_string())
 }
 
 fn split_tests_section(suite: &SplitSuite, has_pytest: bool) -> String {

@@ -1,12 +1,14 @@
 //! `holdout action`: the entry point of the action's container. Its inputs come from the
 //! environment, and its problems go to the run's page as annotations.
 
+use holdout_core::evidence::Event;
 use holdout_core::report::markdown;
 use holdout_protocol::text::{counted, one_line};
 use tokio_util::sync::CancellationToken;
 
 use super::console;
 use super::exit_code::FAILURE;
+use super::progress::Progress;
 use crate::github;
 use crate::github::Finished;
 
@@ -25,7 +27,9 @@ pub(super) async fn run(cancel: &CancellationToken) -> u8 {
         // The inputs ask for another mode.
         None => {}
     }
-    match github::run_shard(cancel).await {
+    let progress = Progress::new(0);
+    let observer = |event: &Event| progress.observe(event);
+    match github::run_shard(cancel, &observer).await {
         Some(Ok(())) => {
             console::say("The shard's record is written. Only the merge has a verdict.\n");
             0
@@ -35,7 +39,11 @@ pub(super) async fn run(cancel: &CancellationToken) -> u8 {
             FAILURE
         }
         // The inputs name no shard.
-        None => run_for_verdict(cancel).await,
+        None => {
+            let finished = github::run(cancel, &observer).await;
+            drop(progress);
+            show_verdict(finished)
+        }
     }
 }
 
@@ -53,8 +61,7 @@ pub(super) async fn post_step() -> anyhow::Result<u8> {
     Ok(0)
 }
 
-async fn run_for_verdict(cancel: &CancellationToken) -> u8 {
-    let Finished { view, warnings } = github::run(cancel).await;
+fn show_verdict(Finished { view, warnings }: Finished) -> u8 {
     console::show(&view);
     for warning in &warnings {
         annotate("warning", warning);

@@ -1,125 +1,221 @@
-//! `holdout plan check` and `holdout plan pin`, which read a plan without running it.
+//! `holdout check`: runs the repository's plan on the work tree, as a pull request would have it run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use holdout_core::plan::{MAX_PROBLEMS, Plan};
-use holdout_protocol::question::Visibility;
-use holdout_protocol::text::{counted, one_line, quoted_path};
+use holdout_core::changes::ApprovalDigest;
+use holdout_core::report::PublicView;
+use holdout_protocol::error::{Reason, RunError};
+use holdout_protocol::text::{defuse, quoted};
+use holdout_sandbox::snapshot::Checkout;
+use tokio_util::sync::CancellationToken;
 
-use super::{console, writing};
-use crate::authoring::plan_file::PlanFile;
-use crate::authoring::workflow_pin;
+use super::flags::CheckoutFlags;
+use super::progress::Progress;
+use super::signals::until_cancelled;
+use super::{console, report};
+use crate::api::Oracle;
+use crate::github::PinnedPlan;
+use crate::host::read_file;
+use crate::run::{CompletedRun, GivenApproval, Refusal};
+use crate::seal;
+
+/// Where the default branch is looked for. A fork's pull requests go to `upstream`.
+const DEFAULT_BRANCHES: [&str; 8] = [
+    "refs/remotes/upstream/HEAD",
+    "refs/remotes/upstream/main",
+    "refs/remotes/upstream/master",
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/heads/main",
+    "refs/heads/master",
+];
+const REPORT_VERSION: u8 = 3;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 0 the plan is valid, 1 it has problems, 2 it cannot be \
-        read.\n\nExample:\n  holdout plan check ../plan.yaml"
+    after_help = "The base is the default branch as it was last fetched, and the plan and its pin are \
+        the base's. A missing image is pulled.
+Exit codes: 0 VERIFIED, 1 ORACLE_RED, 2 CANNOT_VERIFY.
+
+Example:
+  holdout check"
 )]
 pub(super) struct Flags {
-    /// The plan, in clear or sealed
-    #[arg(required_unless_present = "manifest")]
-    plan: Option<PathBuf>,
-    /// The plan, named as for holdout oracle
-    #[arg(long, value_name = "FILE", conflicts_with = "plan")]
+    /// Also print the JSON report, on stdout
+    #[arg(long)]
+    json: bool,
+    /// Stop at the first test or case that does not pass
+    #[arg(long)]
+    fail_fast: bool,
+    /// Trust the changed files that this digest, from an earlier report, names; may be repeated
+    #[arg(long, value_name = "DIGEST")]
+    approve: Vec<ApprovalDigest>,
+    /// The plan's file, if another repository has it
+    #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
-    /// The age identity that opens a sealed plan
+    /// The workflow whose plan is to run, if there are several
     #[arg(long, value_name = "FILE")]
-    plan_key: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  holdout plan pin ../plan.yaml --workflow \
-        .github/workflows/holdout.yml")]
-pub(super) struct PinFlags {
+    workflow: Option<String>,
     #[command(flatten)]
-    plan: Flags,
-    /// Update the pin in this workflow; may be repeated
-    #[arg(long, value_name = "FILE")]
-    workflow: Vec<PathBuf>,
+    checkout: CheckoutFlags,
 }
 
-impl Flags {
-    fn path(&self) -> PathBuf {
-        self.plan
-            .clone()
-            .or(self.manifest.clone())
-            .unwrap_or_default()
+pub(super) async fn run(flags: Flags, cancel: &CancellationToken) -> u8 {
+    let started = Instant::now();
+    let view = Refusal::view(&execute(&flags, cancel).await, started.elapsed());
+    let exit_code = print(&view, flags.json);
+    if view.binding.is_some() {
+        console::say(
+            "A local run proves nothing to others. Only the check on the pull request does.\n",
+        );
     }
-
-    fn open(&self) -> anyhow::Result<PlanFile> {
-        Ok(PlanFile::open(&self.path(), self.plan_key.as_deref(), &[])?)
-    }
+    exit_code
 }
 
-pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
-    let file = flags.open()?;
-    let Ok(plan) = file.plan() else {
-        print_problems(&file)?;
-        return Ok(1);
+fn print(view: &PublicView, as_json: bool) -> u8 {
+    if as_json {
+        return report::print(view, Some(REPORT_VERSION));
+    }
+    console::show(view);
+    view.verdict.exit_code()
+}
+
+async fn execute(flags: &Flags, cancel: &CancellationToken) -> Result<CompletedRun, Refusal> {
+    let oracle = describe_run(flags)?;
+    let plan = until_cancelled(cancel, oracle.plan()).await?;
+    let progress = Progress::new(plan.case_count());
+    Ok(oracle
+        .execute(plan, cancel, &|event| progress.observe(event))
+        .await)
+}
+
+/// Finds the base and the plan, and says which they are.
+fn describe_run(flags: &Flags) -> Result<Oracle, RunError> {
+    let checkout = Checkout::open(&flags.checkout.cwd)?;
+    let of_base = match &flags.checkout.base_dir {
+        Some(folder) => Checkout::open(folder)?,
+        None => checkout.clone(),
     };
-    console::output(&summary(&plan))?;
-    Ok(0)
-}
+    let (branch, tip) = find_base(&of_base, flags.checkout.base.as_deref())?;
+    let branch = quoted(
+        branch
+            .trim_start_matches("refs/remotes/")
+            .trim_start_matches("refs/heads/"),
+    );
+    let say = |sentence: String| console::say(&defuse(&(sentence + "\n")));
 
-pub(super) fn pin(flags: &PinFlags) -> anyhow::Result<u8> {
-    let pin = flags.plan.open()?.plan()?.digest();
-    // Every workflow is edited before any is saved, so that a bad one leaves all as they were.
-    let edits = flags
-        .workflow
-        .iter()
-        .map(|path| workflow_pin::stage(path, None, pin))
-        .collect::<Result<Vec<_>, _>>()?;
-    for (path, edit) in flags.workflow.iter().zip(edits) {
-        let name = quoted_path(path);
-        if let Some(edit) = edit {
-            edit.commit()?;
-            console::say(&format!("Updated the pin in {name}.\n"));
-        } else {
-            console::say(&format!("It is there already in {name}.\n"));
-        }
-    }
-    writing::follow_private_plan(&flags.plan.path(), pin, &flags.workflow)?;
-    console::output(&pin.to_string())?;
-    Ok(0)
-}
-
-fn print_problems(file: &PlanFile) -> anyhow::Result<()> {
-    let problems = Plan::problems(file.text());
-    for problem in &problems {
-        let text = problem.cause.trim_start_matches("The plan is refused at ");
-        console::output(&one_line(text))?;
-    }
-    let mut count = counted(problems.len(), "problem");
-    // The search for problems stops at this number.
-    if problems.len() == MAX_PROBLEMS {
-        count += " or more";
-    }
-    console::say(&format!(
-        "The plan has {count}. docs/plans.md describes the format.\n"
-    ));
-    Ok(())
-}
-
-fn summary(plan: &Plan) -> String {
-    let written: Vec<_> = plan.groups.iter().flat_map(|group| &group.cases).collect();
-    let public = written
-        .iter()
-        .filter(|case| case.question.visibility == Visibility::Public)
-        .count();
-    let hidden = written.len() - public;
-    let generated = plan.case_count() - written.len();
-    let groups = counted(plan.groups.len(), "group");
-    let tests = match plan.split_tests().count() {
-        0 => String::new(),
-        count => format!(", and {} of split tests", counted(count, "group")),
+    let workflow = flags.workflow.as_deref();
+    let in_base = PinnedPlan::in_commit(&of_base, &tip, workflow)?;
+    let is_of_base = in_base.is_some();
+    let pinned = match in_base {
+        Some(pinned) => pinned,
+        None => PinnedPlan::in_work_tree(&checkout, workflow)?.ok_or_else(no_plan)?,
     };
-    let suite = if plan.suite.is_some() {
-        ", and a suite"
+    let name = quoted(&pinned.path);
+    say(if is_of_base {
+        format!("The base is {branch}, and the plan is its {name}.")
     } else {
-        ""
+        format!("The base is {branch}. It has no plan yet, so the plan is the work tree's {name}.")
+    });
+
+    let path = flags
+        .manifest
+        .clone()
+        .unwrap_or(flags.checkout.cwd.join(&pinned.path));
+    let mut oracle = flags.checkout.oracle(&path, &pinned.pin);
+    let bytes = match (&flags.manifest, &pinned.repository) {
+        (None, Some(repository)) => return Err(plan_is_elsewhere(repository)),
+        (None, None) if is_of_base => {
+            let bytes = committed_plan(&of_base, &tip, &pinned.path)?;
+            if differs_on_disk(&path, &bytes) {
+                say(
+                    "The work tree's version of the plan counts only once it is merged.".to_owned(),
+                );
+            }
+            oracle.manifest_bytes.insert(bytes).clone()
+        }
+        _ => read_file(&path, "plan")?,
     };
-    format!(
-        "The plan is valid: {groups}, with {public} public, {hidden} hidden and {generated} \
-         generated cases{tests}{suite}."
+    if seal::is_sealed(&bytes) && oracle.plan_key.is_none() {
+        return Err(RunError::launcher(
+            "The plan is sealed, and holdout check never looks for its key.",
+            "Open a pull request to have it run. The plan's owner can pass --plan-key.",
+        ));
+    }
+
+    // The tip's tests may need code that an older branch lacks.
+    let base = checkout
+        .merge_base(&checkout.head()?, &tip)
+        .unwrap_or(tip.clone());
+    if base != tip {
+        say(format!(
+            "This branch is behind {branch}, so it is compared with the commit that it left from. A \
+             pull request has to be up to date: merge or rebase first."
+        ));
+    }
+    oracle.base = Some(base);
+    oracle.options.pull = true;
+    oracle.options.fail_fast = flags.fail_fast;
+    oracle.options.approvals = flags
+        .approve
+        .iter()
+        .map(|&it| GivenApproval::from(it))
+        .collect();
+    Ok(oracle)
+}
+
+/// Gives the name of the base, and its commit.
+fn find_base<'a>(
+    checkout: &Checkout,
+    given: Option<&'a str>,
+) -> Result<(&'a str, String), RunError> {
+    if let Some(revision) = given {
+        return Ok((revision, checkout.resolve(revision)?));
+    }
+    checkout.head()?;
+    let found = DEFAULT_BRANCHES
+        .into_iter()
+        .find_map(|name| Some((name, checkout.resolve(name).ok()?)));
+    found.ok_or_else(|| {
+        RunError::new(
+            Reason::BaseUnavailable,
+            "The default branch is unknown: there is no origin/HEAD, main or master.",
+            "Name it with --base, or run git remote set-head origin --auto.",
+        )
+    })
+}
+
+fn committed_plan(checkout: &Checkout, commit: &str, path: &str) -> Result<Vec<u8>, RunError> {
+    let file = checkout.commit_files(commit, |it| it == path)?.pop();
+    file.map(|(_, bytes)| bytes).ok_or_else(|| {
+        RunError::new(
+            Reason::ManifestInvalid,
+            format!(
+                "The base's workflow names the plan {}, and the base has no such file.",
+                quoted(path)
+            ),
+            "Merge the plan, or name its file with --manifest.",
+        )
+    })
+}
+
+fn differs_on_disk(path: &Path, committed: &[u8]) -> bool {
+    let lines = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+    read_file(path, "plan").is_ok_and(|on_disk| lines(&on_disk) != lines(committed))
+}
+
+fn no_plan() -> RunError {
+    RunError::launcher(
+        "No workflow of the base or of the work tree runs holdout.",
+        "Run holdout init. To check a plan's file, use holdout plan check.",
+    )
+}
+
+fn plan_is_elsewhere(repository: &str) -> RunError {
+    RunError::launcher(
+        format!("The plan is in the repository {}.", quoted(repository)),
+        "If you have a copy of it, name its file with --manifest.",
     )
 }

@@ -5,8 +5,8 @@ use clap_complete::Shell;
 
 use super::signals::until_cancelled;
 use super::{
-    action, attest, console, doctor, explain, image, init, oracle, plan, protect, shard, signals,
-    verbose, verify,
+    action, attest, check, console, doctor, explain, image, init, oracle, plan, protect, setup,
+    shard, signals, verbose, verify,
 };
 
 /// Values are walked by recursion, on the blocking threads too, so those need a large stack.
@@ -19,6 +19,8 @@ const THREAD_STACK_BYTES: usize = 16 << 20;
     version,
     after_help = "To start, in a repository:
   holdout init
+  holdout check
+  holdout setup OWNER/REPO
 docs/tutorial.md goes on from there."
 )]
 pub(super) struct Cli {
@@ -35,6 +37,10 @@ pub(super) struct Cli {
 enum Command {
     /// Write a starter plan and a workflow for a repository
     Init(init::Flags),
+    /// Run the repository's plan on the work tree, as a pull request would have it run
+    Check(check::Flags),
+    /// Make the check a required one on GitHub, in a way that a pull request cannot get round
+    Setup(setup::Flags),
     /// Run a pinned plan against a checkout
     Oracle(oracle::Flags),
     /// Run the base commit's own test suite on a checkout, in the same sandbox
@@ -59,8 +65,8 @@ enum Command {
     /// Make and keep plans
     #[command(subcommand)]
     Plan(plan::Command),
-    /// Say whether a pull request could get round the check in a GitHub repository, or require the
-    /// check there
+    /// Say whether a pull request could get round the check in a GitHub repository or in a whole
+    /// organisation, or require the check there
     Protect(protect::Flags),
     /// Print a script that completes holdout's commands in a shell
     #[command(after_help = "Example:
@@ -100,6 +106,8 @@ async fn dispatch(command: Command) -> anyhow::Result<u8> {
     let cancel = signals::listen()?;
     match command {
         Command::Init(flags) => until_cancelled(&cancel, init::run(flags)).await,
+        Command::Check(flags) => Ok(check::run(flags, &cancel).await),
+        Command::Setup(flags) => until_cancelled(&cancel, setup::run(flags)).await,
         Command::Oracle(flags) => Ok(oracle::run(flags, &cancel).await),
         Command::Verify(flags) => Ok(verify::run(flags, &cancel).await),
         Command::Shard(command) => Ok(shard::run(command, &cancel).await),

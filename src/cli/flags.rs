@@ -36,7 +36,7 @@ pub(super) struct CheckoutFlags {
     pub(super) cwd: PathBuf,
     /// The trusted base commit
     #[arg(long, value_name = "REV")]
-    base: Option<String>,
+    pub(super) base: Option<String>,
     /// The repository that has the base commit [default: the candidate's]
     #[arg(long, value_name = "DIR")]
     pub(super) base_dir: Option<PathBuf>,

@@ -11,6 +11,7 @@ use holdout_sandbox::snapshot::Checkout;
 
 use super::console;
 use super::flags::{EngineFlag, SourceFlags, one_of};
+use super::progress::Progress;
 use crate::host_image;
 use crate::host_image::{Installer, Interpreter};
 use crate::run::ImageJob;
@@ -55,6 +56,7 @@ pub(super) enum Command {
 }
 
 pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
+    let progress = Progress::of_step("getting the image");
     let reference = match command {
         Command::FromHost {
             interpreter,
@@ -72,6 +74,7 @@ pub(super) async fn run(command: Command) -> anyhow::Result<u8> {
         } => pull(&reference, username, &engine).await?,
         Command::Build(flags) => build(&flags).await?,
     };
+    drop(progress);
     console::output(&reference.to_string())
         .context("the reference could not be written to stdout")?;
     Ok(0)

@@ -18,9 +18,9 @@
 //!
 //! Every other file is named for the command that it runs:
 //!
-//! - at the top level: `init`, `oracle`, `verify`, `shard`, `explain`, `attest`, `doctor`,
+//! - at the top level: `init`, `check`, `setup`, `oracle`, `verify`, `shard`, `explain`, `attest`, `doctor`,
 //!   `action`, `image`, `plan` and `protect`;
-//! - under `holdout plan`: `record`, `import`, `check` (with `pin`), `update`, `seal`, `approve`,
+//! - under `holdout plan`: `record`, `import`, `plan_check` (with `pin`), `update`, `seal`, `approve`,
 //!   `calibrate` and `sample`.
 
 mod action;
@@ -43,12 +43,14 @@ mod judge;
 mod oracle;
 mod owner;
 mod plan;
+mod plan_check;
 mod progress;
 mod protect;
 mod record;
 mod report;
 mod sample;
 mod seal;
+mod setup;
 mod shard;
 mod signals;
 mod update;

@@ -89,13 +89,10 @@ impl Flags {
         oracle.other_keys.extend(self.signing.key_text());
         oracle.options.jobs = self.jobs.map(usize::from);
         oracle.also_trees = self.also_tree.clone();
-        let digests = self.approve.iter();
-        oracle.options.approvals = digests
-            .map(|&digest| GivenApproval {
-                digest,
-                by: None,
-                within: None,
-            })
+        oracle.options.approvals = self
+            .approve
+            .iter()
+            .map(|&it| GivenApproval::from(it))
             .collect();
         oracle.options.fail_fast = self.fail_fast;
         oracle.options.keeps_hidden_output = self.reveal || self.evidence.is_some();

@@ -6,7 +6,7 @@ use holdout_sandbox::snapshot::Tree;
 use tokio_util::sync::CancellationToken;
 
 use super::owner::OwnerFlags;
-use super::{approve, calibrate, check, console, import, record, sample, seal, update};
+use super::{approve, calibrate, console, import, plan_check, record, sample, seal, update};
 use crate::authoring::init::SCHEMA;
 
 #[derive(clap::Subcommand)]
@@ -18,9 +18,9 @@ pub(super) enum Command {
     /// pin
     Import(import::Flags),
     /// List every problem of a plan; needs no engine
-    Check(check::Flags),
+    Check(plan_check::Flags),
     /// Print a plan's pin, and put it into workflows
-    Pin(check::PinFlags),
+    Pin(plan_check::PinFlags),
     /// Show the expectations that new code would change, and rewrite those that you accept
     Update(update::Flags),
     /// Print the JSON Schema of plans, for editors
@@ -45,8 +45,8 @@ pub(super) async fn run(command: Command, cancel: &CancellationToken) -> anyhow:
     match command {
         Command::Record(flags) => record::run(flags, cancel).await,
         Command::Import(flags) => import::run(&flags),
-        Command::Check(flags) => check::run(&flags),
-        Command::Pin(flags) => check::pin(&flags),
+        Command::Check(flags) => plan_check::run(&flags),
+        Command::Pin(flags) => plan_check::pin(&flags),
         Command::Update(flags) => update::run(flags, cancel).await,
         Command::Schema => print_schema(),
         Command::Seal(flags) => seal::run(flags),

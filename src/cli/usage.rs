@@ -58,7 +58,7 @@ impl CommandLine {
 
     /// Prints what clap has to say, and gives the exit code. Clap treats `--help` as an error too.
     ///
-    /// Exit 0 from `oracle` or `attest verify` means VERIFIED, so a stray `--help` among real flags
+    /// Exit 0 from `oracle`, `check` or `attest verify` means VERIFIED, so a stray `--help` among real flags
     /// must not give it.
     pub(super) fn handle_usage_error(&self, error: &clap::Error) -> u8 {
         let is_mistake = error.use_stderr();
@@ -73,9 +73,9 @@ impl CommandLine {
             return self.refuse(command, &refusal);
         }
         let _ = error.print();
-        let attest_verify = ["attest", "verify"];
-        let could_pass_for_valid =
-            self.names(&attest_verify) && self.has_several_arguments(&attest_verify);
+        let could_pass_for_valid = [&["attest", "verify"][..], &["check"]]
+            .iter()
+            .any(|words| self.names(words) && self.has_several_arguments(words));
         if is_mistake || could_pass_for_valid {
             FAILURE
         } else {

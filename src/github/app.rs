@@ -73,13 +73,17 @@ impl App {
         signing_in.map_err(|why| format!("The App could not sign in: {why}."))
     }
 
+    /// Gives a client that speaks as the App itself, for ten minutes.
+    pub(super) fn client(&self, client: &Client) -> Option<Client> {
+        Some(client.with_token(&self.jwt()?))
+    }
+
     async fn as_installation(
         &self,
         client: &Client,
         permissions: &Value,
     ) -> Result<SignedIn, String> {
-        let jwt = self.jwt().ok_or("its key cannot sign")?;
-        let as_app = client.with_token(&jwt);
+        let as_app = self.client(client).ok_or("its key cannot sign")?;
         let installation = installation(&as_app).await?;
         let id = installation["id"].as_u64().unwrap_or(0);
         let path = format!("/app/installations/{id}/access_tokens");

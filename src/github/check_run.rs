@@ -116,7 +116,7 @@ impl CheckRun {
         annotations: Vec<CheckRunOutputAnnotation>,
     ) -> Result<Value, RequestError> {
         let output = CheckRunOutput {
-            title: markdown::title(view),
+            title: format!("{} ({})", view.headline(), view.verdict.name()),
             summary: markdown::render(view, SUMMARY_BYTES),
             text: None,
             annotations,
@@ -217,8 +217,8 @@ fn conclusion(view: &PublicView) -> CheckRunConclusion {
     }
 }
 
-/// Makes an annotation for each failure that points at a file of the checkout, up to the number
-/// that GitHub takes in one request.
+/// Makes an annotation for each failure that points at a file of the checkout, and for each range of
+/// changed lines that did not run, up to the number that GitHub takes in one request.
 fn annotations(view: &PublicView, checkout: &Checkout) -> Vec<CheckRunOutputAnnotation> {
     let mut annotations = Vec::new();
     for failure in &view.failures {
@@ -244,9 +244,21 @@ fn annotations(view: &PublicView, checkout: &Checkout) -> Vec<CheckRunOutputAnno
             message: failure.body(1000),
             raw_details: None,
         });
-        if annotations.len() == MAX_ANNOTATIONS {
-            break;
-        }
     }
+    let ranges = view.changed_lines.iter().flat_map(|it| &it.ranges);
+    for range in ranges.filter(|it| checkout.has_on_disk(&it.path)) {
+        annotations.push(CheckRunOutputAnnotation {
+            path: range.path.clone(),
+            start_line: range.first,
+            end_line: range.last,
+            start_column: None,
+            end_column: None,
+            annotation_level: CheckRunOutputAnnotationLevel::Notice,
+            title: Some("Not run".to_owned()),
+            message: "By the code's own word, no public test or case ran this.".to_owned(),
+            raw_details: None,
+        });
+    }
+    annotations.truncate(MAX_ANNOTATIONS);
     annotations
 }

@@ -364,8 +364,12 @@ fn cursor_in(link: &str) -> Option<String> {
 }
 
 fn parse_json(response: &Response) -> Result<Value, RequestError> {
-    // GitHub answers some orders with "created", and nothing more.
-    if response.status() == StatusCode::CREATED && response.body().is_empty() {
+    // GitHub answers some orders with "created" or "no content", and nothing more.
+    if matches!(
+        response.status(),
+        StatusCode::CREATED | StatusCode::NO_CONTENT
+    ) && response.body().is_empty()
+    {
         return Ok(Value::Null);
     }
     serde_json::from_slice(response.body()).map_err(|_| unusable("GitHub's reply is not JSON"))

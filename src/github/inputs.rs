@@ -31,6 +31,7 @@ const NAMES: &[&str] = &[
     "app-id",
     "app-private-key",
     "commit-status",
+    "comment",
     "registry-username",
     "registry-password",
     "package-cache",

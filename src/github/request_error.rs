@@ -41,6 +41,8 @@ pub(super) enum Cause {
     /// The branch has no classic protection. Only the message tells this from the 404 that a
     /// reader gets who may not see the protection.
     BranchNotProtected,
+    /// The account's plan lacks the feature for a private repository.
+    NeedsPaidPlan,
     Other,
 }
 
@@ -51,6 +53,8 @@ impl RequestError {
             Cause::RateLimit { wait }
         } else if message.contains("Branch not protected") {
             Cause::BranchNotProtected
+        } else if message.starts_with("Upgrade to GitHub") {
+            Cause::NeedsPaidPlan
         } else {
             Cause::Other
         };
@@ -58,6 +62,14 @@ impl RequestError {
             status,
             message,
             cause,
+        }
+    }
+
+    /// Turns the answer "not found" into `None`.
+    pub(super) fn unless_missing<T>(result: Result<T, Self>) -> Result<Option<T>, Self> {
+        match result {
+            Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(None),
+            other => other.map(Some),
         }
     }
 

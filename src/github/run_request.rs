@@ -19,12 +19,13 @@ use super::inputs::Inputs;
 use super::options::{self, Settings, Signing};
 use super::red_trees::RedTrees;
 use super::{commits, plan_source};
-use crate::run::{Base, CompletedRun, Options, Refusal, Run, interrupted};
+use crate::run::{Base, CompletedRun, Observer, Options, Refusal, Run, interrupted};
 
 pub(super) struct RunRequest<'a> {
     pub(super) inputs: &'a Inputs,
     pub(super) trigger: &'a Trigger,
     pub(super) client: &'a Client,
+    pub(super) observer: Observer<'a>,
 }
 
 impl RunRequest<'_> {
@@ -46,7 +47,7 @@ impl RunRequest<'_> {
         };
         let preparing = self.prepare(&plan, options.clone());
         let mut run = match cancel.run_until_cancelled(preparing).await {
-            Some(Ok(run)) => run.execute(cancel, &|_| {}).await,
+            Some(Ok(run)) => run.execute(cancel, self.observer).await,
             Some(Err(error)) => CompletedRun::refused(&plan, &options, error),
             None => CompletedRun::refused(&plan, &options, interrupted()),
         };
@@ -157,7 +158,7 @@ impl RunRequest<'_> {
     }
 
     /// Gives the branch that the input `branch` names, or else the repository's default branch.
-    fn protected_branch(&self) -> Option<&str> {
+    pub(super) fn protected_branch(&self) -> Option<&str> {
         let default_branch = self.trigger.default_branch.as_deref();
         let branch = self.inputs.optional("branch").or(default_branch)?;
         Some(branch.trim_start_matches("refs/heads/"))

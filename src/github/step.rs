@@ -14,13 +14,14 @@ use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
 
 use super::client::Client;
+use super::comment::Comment;
 use super::event::Trigger;
 use super::files::{self, Reports};
 use super::inputs::Inputs;
 use super::poster::Poster;
 use super::run_request::RunRequest;
 use super::runner::runner_variable;
-use crate::run::{CompletedRun, Refusal, clear_outputs, offer_approval_elsewhere};
+use crate::run::{CompletedRun, Observer, Refusal, clear_outputs, offer_approval_elsewhere};
 
 /// How long a request to GitHub may go on after a signal. Together with the engine's clean-up,
 /// this fits in the 7.5 seconds that the runner gives a cancelled step.
@@ -34,19 +35,22 @@ pub(crate) struct Finished {
 
 /// Runs the step as one shard, which writes its record but posts and reports nothing. Gives `None`
 /// if the inputs name no shard.
-pub(crate) async fn run_shard(cancel: &CancellationToken) -> Option<Result<(), RunError>> {
+pub(crate) async fn run_shard(
+    cancel: &CancellationToken,
+    observer: Observer<'_>,
+) -> Option<Result<(), RunError>> {
     let inputs = Inputs::from_environment();
     if !inputs.is_set("shard") {
         return None;
     }
-    Some(record_shard(&inputs, cancel).await)
+    Some(record_shard(&inputs, cancel, observer).await)
 }
 
 /// Runs the step that gives the verdict. Every error ends up in the view or among the warnings.
-pub(crate) async fn run(cancel: &CancellationToken) -> Finished {
+pub(crate) async fn run(cancel: &CancellationToken, observer: Observer<'_>) -> Finished {
     let inputs = Inputs::from_environment();
     let mut step = Step::new(&inputs);
-    let mut outcome = match step.check_and_post(&inputs, cancel).await {
+    let mut outcome = match step.check_and_post(&inputs, cancel, observer).await {
         Ok(outcome) => outcome,
         Err(error) => {
             let manifest = inputs.optional("manifest").unwrap_or_default();
@@ -104,6 +108,7 @@ impl Step {
         &mut self,
         inputs: &Inputs,
         cancel: &CancellationToken,
+        observer: Observer<'_>,
     ) -> Result<ActionOutcome, RunError> {
         let evidence = inputs.optional("evidence").map(Path::new);
         let attestation = inputs.optional("attestation").map(Path::new);
@@ -113,10 +118,12 @@ impl Step {
         let trigger = Trigger::from_environment()?;
         let client = workflow_client(inputs)?;
         let mut poster = Poster::new(inputs, &trigger, &client)?;
+        let wants_comment = inputs.flag("comment")?;
         let request = RunRequest {
             inputs,
             trigger: &trigger,
             client: &client,
+            observer,
         };
         let mut outcome = match with_grace(cancel, poster.start()).await {
             Ok(()) => request.run(cancel).await,
@@ -140,6 +147,18 @@ impl Step {
                 self.write_reports(&mut outcome);
             }
             Err(why) => self.warnings.push(why),
+        }
+        if wants_comment && let Some(branch) = request.protected_branch() {
+            let comment = Comment {
+                client: &client,
+                trigger: &trigger,
+                branch,
+                check_name: &inputs.check_name(),
+            };
+            let posted = cancel
+                .run_until_cancelled(comment.post(&self.view(&outcome)))
+                .await;
+            self.warnings.extend(posted.and_then(Result::err));
         }
         cancel.run_until_cancelled(poster.sign_out()).await;
         Ok(outcome)
@@ -183,6 +202,11 @@ impl Step {
         let mut view = Refusal::view(outcome, self.started.elapsed());
         let repository = runner_variable("GITHUB_REPOSITORY").unwrap_or_default();
         offer_approval_elsewhere(&mut view, &self.manifest, self.is_plan_fetched, &repository);
+        if let (Ok(server), Some((binding, _))) =
+            (runner_variable("GITHUB_SERVER_URL"), &view.binding)
+        {
+            view.source_url = Some(format!("{server}/{repository}/blob/{}", binding.head));
+        }
         if self.is_suite {
             view.without_cases()
         } else {
@@ -192,11 +216,16 @@ impl Step {
 }
 
 /// Runs one shard's cases. A case that fails is no error here, because the merge has the verdict.
-async fn record_shard(inputs: &Inputs, cancel: &CancellationToken) -> Result<(), RunError> {
+async fn record_shard(
+    inputs: &Inputs,
+    cancel: &CancellationToken,
+    observer: Observer<'_>,
+) -> Result<(), RunError> {
     let request = RunRequest {
         inputs,
         trigger: &Trigger::from_environment()?,
         client: &workflow_client(inputs)?,
+        observer,
     };
     let run = request.run(cancel).await.map_err(|refusal| refusal.error)?;
     match run.shard_error() {

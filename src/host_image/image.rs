@@ -132,3 +132,8 @@ fn header(name: &str, size: u64) -> io::Result<tar::Header> {
     header.set_cksum();
     Ok(header)
 }
+
+/// Tells whether holdout made the image on this machine, so that no registry has it.
+pub(crate) fn is_of_this_machine(image: &ImageRef) -> bool {
+    !image.name.contains('/') && image.name.starts_with("holdout-")
+}

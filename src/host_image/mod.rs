@@ -21,5 +21,5 @@ mod files;
 mod image;
 mod interpreters;
 
-pub(crate) use self::image::{lacks_installer, make, make_with_packages};
+pub(crate) use self::image::{is_of_this_machine, lacks_installer, make, make_with_packages};
 pub(crate) use self::interpreters::{Installer, Interpreter};

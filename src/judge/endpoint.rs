@@ -1,6 +1,5 @@
 //! A judge behind an OpenAI-compatible `chat/completions` API.
 
-use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -18,7 +17,7 @@ use reqwest::{Client, Url};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::https;
-use crate::https::header_text;
+use crate::https::{header_text, is_loopback};
 
 const ATTEMPTS: u32 = 4;
 const MAX_RETRY_AFTER_SECS: f64 = 24.0 * 3600.0;
@@ -53,7 +52,7 @@ impl Endpoint {
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| refusal("The judge's address is not an http or https URL."))?;
         let has_secret = key.is_some() || url.password().is_some() || url.query().is_some();
-        if has_secret && url.scheme() == "http" && !is_local(&url) {
+        if has_secret && url.scheme() == "http" && !is_loopback(&url) {
             return Err(refusal(
                 "The judge's key would be sent in clear to another machine.",
             ));
@@ -82,8 +81,18 @@ impl Endpoint {
     /// Sends `request`, and repeats it only while the model has given no answer. Asking again until
     /// the answer suits would favour a pass.
     pub(super) async fn ask(&self, request: &JudgeRequest) -> JudgeResponse {
-        let body = request_body(request);
         let deadline = Instant::now() + self.timeout;
+        let response = self
+            .send(&request_body(request, &request.schema), deadline)
+            .await;
+        if !matches!(response.mishap, Some(JudgeFailure::Status(400))) {
+            return response;
+        }
+        self.send(&request_body(request, &request.small_schema), deadline)
+            .await
+    }
+
+    async fn send(&self, body: &str, deadline: Instant) -> JudgeResponse {
         let mut response = self.timed_out();
         for number in 1..=ATTEMPTS {
             let start = *self.lock_not_before();
@@ -91,7 +100,7 @@ impl Endpoint {
                 break;
             }
             sleep_until(start).await;
-            let attempt = match timeout_at(deadline, self.attempt(&body)).await {
+            let attempt = match timeout_at(deadline, self.attempt(body)).await {
                 Ok(Ok(attempt)) => attempt,
                 Ok(Err(error)) => self.unreachable(error),
                 Err(_) => return self.timed_out(),
@@ -162,14 +171,6 @@ impl Endpoint {
     }
 }
 
-fn is_local(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost"
-        || host
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.is_loopback())
-}
-
 fn client_for(url: &Url, key: Option<&str>) -> Result<Client, RunError> {
     let mut headers = HeaderMap::new();
     headers.insert(
@@ -185,7 +186,7 @@ fn client_for(url: &Url, key: Option<&str>) -> Result<Client, RunError> {
     let mut builder = https::client()
         .default_headers(headers)
         .redirect(Policy::none());
-    if is_local(url) {
+    if is_loopback(url) {
         builder = builder.no_proxy();
     }
     builder.build().map_err(|error| {
@@ -203,7 +204,7 @@ fn refusal(cause: &str) -> RunError {
 
 /// Writes `request` as the API's JSON. The body sets no temperature and no limit on tokens, because
 /// models differ in which of those they refuse.
-fn request_body(request: &JudgeRequest) -> String {
+fn request_body(request: &JudgeRequest, schema: &Value) -> String {
     let message = |role: &str, content: &str| {
         Value::object([("role", role.into()), ("content", content.into())])
     };
@@ -214,7 +215,7 @@ fn request_body(request: &JudgeRequest) -> String {
     let schema = Value::object([
         ("name", "grades".into()),
         ("strict", Value::Bool(true)),
-        ("schema", request.schema.clone()),
+        ("schema", schema.clone()),
     ]);
     let response_format = Value::object([("type", "json_schema".into()), ("json_schema", schema)]);
     let body = Value::object([

@@ -15,6 +15,7 @@
 //! | `engine_job` | opens a session for a job, and cleans the engine after it |
 //! | `doctor` | proves a machine's sandbox without a plan |
 //! | `review` | follows the cases: shrinking, the judge, and the comparison with the base |
+//! | `coverage` | finds out which changed lines the public cases and tests run |
 //! | `split_tests` | sorts a repository's tests on trusted code, and runs them on the candidate |
 //! | `references` | gets expectations from trusted code, and rechecks differences from it |
 //! | `cases` | puts questions to workers, within the budget |
@@ -33,6 +34,7 @@
 
 mod cases;
 mod changes;
+mod coverage;
 mod definition;
 mod doctor;
 mod engine_job;
@@ -59,7 +61,7 @@ pub(crate) use self::changes::GivenApproval;
 pub(crate) use self::definition::Run;
 pub(crate) use self::doctor::prove_machine;
 pub(crate) use self::errors::interrupted;
-pub(crate) use self::journal::{CompletedRun, Observer};
+pub(crate) use self::journal::{CompletedRun, HIDDEN_STAGE, Observer};
 pub(crate) use self::launch::{Manifest, Refusal, read_key};
 pub(crate) use self::options::{Options, Shards};
 pub(crate) use self::output::{

@@ -72,6 +72,7 @@ impl Session<'_> {
         }
         // Hidden tests build the candidate again, but only the log of this build can be shown.
         if self.plan().case_count() == 0 && !self.plan().has_hidden_tests() {
+            self.measure_changed_lines(&order).await?;
             return self.conclude(judge.as_ref(), &order).await;
         }
 
@@ -95,6 +96,7 @@ impl Session<'_> {
             &mut schedules,
         )
         .await?;
+        self.measure_changed_lines(&order).await?;
 
         // 6. Get the expectations of the hidden cases, and ask those cases.
         //

@@ -83,14 +83,15 @@ impl VerboseLog {
         }
     }
 
-    /// Ends the logging of steps for the rest of the run.
-    pub(super) fn begin_hidden_work(&self) {
+    /// Ends the logging of steps for the rest of the run. Tells whether it had not ended yet.
+    pub(super) fn begin_hidden_work(&self) -> bool {
         let had_begun = self.has_hidden_work_begun.swap(true, Ordering::Relaxed);
         if !had_begun {
             write(format_args!(
                 "later steps may involve hidden cases, so they are not logged"
             ));
         }
+        !had_begun
     }
 
     pub(super) fn stage(&self, name: &'static str) {

@@ -1,71 +1,24 @@
 //! Tests posting as a GitHub App. The stand-in for GitHub checks the signature of each sign-in.
 
-use std::process::Command;
-use std::time::{SystemTime, UNIX_EPOCH};
-
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use serde_json::{Value, json};
 
+use crate::support::app_key::{app_behind, key_pair};
 use crate::support::engine::Proxy;
 use crate::support::fixture::{Fixture, sum_case};
 use crate::support::github::{GitHub, TOKEN, Trouble};
-use crate::support::http::{Request, Response};
+use crate::support::http::Response;
 use crate::support::runner::Job;
-use crate::support::succeed;
 
 pub(crate) const APP_TOKEN: &str = "ghs_installationTokenForTests";
-
-/// Makes an RSA key pair. Gives the private key as PKCS #1, the same key as PKCS #8, and the public
-/// key.
-pub(crate) fn key_pair() -> (String, String, Vec<u8>) {
-    let script = "const { privateKey, publicKey } = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
-        JSON.stringify([privateKey.export({ type: 'pkcs1', format: 'pem' }), privateKey.export({ type: 'pkcs8', format: 'pem' }),
-                        [...publicKey.export({ type: 'pkcs1', format: 'der' })]])";
-    serde_json::from_str(&succeed(
-        Command::new("node").args(["-p", &format!("const crypto = require('crypto'); {script}")]),
-    ))
-    .unwrap()
-}
-
-/// Gives `Some` only if the request has a current JSON web token that app 7 signed with the private
-/// half of `public_key`.
-fn verify_app_token(request: &Request, public_key: &[u8]) -> Option<()> {
-    let (signed, signature) = request
-        .header("authorization")
-        .strip_prefix("Bearer ")?
-        .rsplit_once('.')?;
-    let key = ring::signature::UnparsedPublicKey::new(
-        &ring::signature::RSA_PKCS1_2048_8192_SHA256,
-        public_key,
-    );
-    key.verify(
-        signed.as_bytes(),
-        &BASE64_URL_SAFE_NO_PAD.decode(signature).ok()?,
-    )
-    .ok()?;
-    let parts: Vec<Value> = signed
-        .split('.')
-        .map(|part| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(part).unwrap()).unwrap())
-        .collect();
-    let now = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap()
-        .as_secs();
-    let header = &parts[0];
-    let claims = &parts[1];
-    let is_current =
-        claims["iat"].as_u64()? <= now && (now + 1..=now + 600).contains(&claims["exp"].as_u64()?);
-    (header["alg"] == "RS256" && claims["iss"] == 7 && is_current).then_some(())
-}
 
 /// Starts a GitHub on which app 7 is installed. Apart from signing in and out, requests with the
 /// method `broken` get a 404.
 fn github_with_app(public_key: &[u8], broken: &'static str) -> GitHub {
     let public_key = public_key.to_vec();
     GitHub::new(move |request| {
-        let for_app = |reply: Value| match verify_app_token(request, &public_key) {
-            Some(()) => Response::json(200, &reply),
-            None => Response::error(401, "A JSON web token could not be decoded"),
+        let for_app = |reply: Value| match app_behind(request, &public_key) {
+            Some(7) => Response::json(200, &reply),
+            _ => Response::error(401, "A JSON web token could not be decoded"),
         };
         let path = request.path.trim_start_matches("/api/v3");
         let response = match (request.method.as_str(), path) {

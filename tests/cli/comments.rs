@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::app::{APP_TOKEN, key_pair};
+use crate::app::APP_TOKEN;
+use crate::support::app_key::key_pair;
 use crate::support::fixture::Fixture;
 use crate::support::github::{GitHub, Trouble};
 use crate::support::http::{Request, Response};
@@ -149,7 +150,7 @@ fn only_an_unedited_comment_of_an_uninvolved_maintainer_counts() {
     red.outcome.red();
     assert!(
         red.summary
-            .contains("ORACLE_RED\n\n**A maintainer's approval would clear this.**")
+            .contains("**A maintainer's approval would clear this.**")
     );
     let line = line_to_paste(&red);
     let good = comment("maintainer", &format!("The new price is right.\r\n{line}"));
@@ -425,4 +426,52 @@ fn the_inputs_of_a_red_tree_are_asked_again_after_a_force_push() {
         .says("include those of 1 earlier tree");
     replies.set("/repos/fork/widget/activity", json!(422));
     run().cannot_verify("INFRASTRUCTURE_FAILED");
+}
+
+#[test]
+fn the_summary_is_kept_in_one_comment_which_approves_nothing() {
+    let fixture = intended_change("true");
+    let (replies, github) = Replies::serve();
+    let pull_at = |commit: &str| json!({ "user": person("author"), "base": { "ref": "main" }, "head": { "sha": commit } });
+    replies.set("pulls/5", pull_at(&fixture.head()));
+    replies.set("/user", json!(403));
+    replies.set("issues/comments/9", json!({}));
+    let run = || job(&fixture, &github).input("comment", "true").run();
+    let writes = || {
+        (
+            github.count("POST", COMMENTS),
+            github.count("PATCH", "issues/comments/"),
+        )
+    };
+
+    job(&fixture, &github).run().outcome.red();
+    assert_eq!(writes(), (0, 0));
+    run().outcome.red();
+    assert_eq!(writes(), (1, 0));
+    let posted = github
+        .state()
+        .requests
+        .iter()
+        .find(|it| it.is("POST", COMMENTS))
+        .unwrap()
+        .json();
+    let body = posted["body"].as_str().unwrap();
+    assert!(
+        body.contains("1 of 1 case failed") && body.contains("/holdout approve "),
+        "{body}"
+    );
+
+    let own = with(comment("github-actions[bot]", body), "id", 9.into());
+    replies.set(COMMENTS, json!([comment("maintainer", body), own]));
+    run().outcome.red().never_says("does not count");
+    assert_eq!(
+        (writes(), github.count("PATCH", "issues/comments/9")),
+        ((1, 1), 1)
+    );
+
+    replies.set("issues/comments/9", json!(403));
+    run().outcome.red().says("pull-requests: write");
+    replies.set("pulls/5", pull_at(&"d".repeat(40)));
+    run().outcome.red();
+    assert_eq!(writes(), (1, 2));
 }

@@ -1,17 +1,19 @@
 //! Tests the engines that users really have. A proxy makes the real engine look older, newer,
 //! weaker or broken.
 
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde_json::json;
+use base64::prelude::{BASE64_URL_SAFE, Engine as _};
+use serde_json::{Value, json};
 
 use crate::support::engine::{self, Proxy};
 use crate::support::fixture::Fixture;
 use crate::support::http::Response;
 use crate::support::outcome::Outcome;
-use crate::support::wait_until;
+use crate::support::{shell, succeed, wait_until};
 
 fn run_through(proxy: &Proxy) -> Outcome {
     Fixture::honest().run_with(&["--schema-version=2", "--engine", &proxy.url()])
@@ -24,11 +26,6 @@ fn an_engine_that_cannot_enforce_a_limit_is_refused() {
         ("SwapLimit", json!(false), "swap limit"),
         ("PidsLimit", json!(false), "process limit"),
         ("CpuCfsQuota", json!(false), "CPU limit"),
-        (
-            "SecurityOptions",
-            json!(["name=seccomp,profile=unconfined"]),
-            "seccomp",
-        ),
     ] {
         let proxy = Proxy::rewriting("/info", move |info| info[key] = value.clone());
         run_through(&proxy)
@@ -37,6 +34,105 @@ fn an_engine_that_cannot_enforce_a_limit_is_refused() {
             .says("rootless");
         assert!(proxy.requests("POST", "").is_empty());
     }
+}
+
+#[test]
+fn another_seccomp_profile_is_overridden_where_the_engine_can_do_that() {
+    let engine_with = |version: &'static str, option: &'static str| {
+        Proxy::rewriting("/info", move |info| {
+            info["ServerVersion"] = json!(version);
+            info["SecurityOptions"] = json!([option]);
+        })
+    };
+    let unconfined = "name=seccomp,profile=unconfined";
+    for proxy in [
+        engine_with("20.10.24", unconfined),
+        engine_with("28.0.4", "name=apparmor"),
+    ] {
+        run_through(&proxy)
+            .cannot_verify("BACKEND_UNAVAILABLE")
+            .says("Docker 23");
+        assert!(proxy.requests("POST", "").is_empty());
+    }
+    for (option, is_overridden) in [(unconfined, true), ("name=seccomp,profile=builtin", false)] {
+        let proxy = engine_with("28.0.4", option);
+        run_through(&proxy);
+        assert!(proxy.has_sent("no-new-privileges"));
+        assert_eq!(proxy.has_sent("seccomp=builtin"), is_overridden);
+    }
+}
+
+#[test]
+fn podman_is_named_and_refused() {
+    let proxy = Proxy::rewriting("/version", |version| {
+        version["Components"] = json!([{ "Name": "Podman Engine", "Version": "5.8.2" }]);
+    });
+    run_through(&proxy)
+        .cannot_verify("BACKEND_UNAVAILABLE")
+        .says("is Podman")
+        .never_says("cgroup");
+    assert!(proxy.requests("POST", "").is_empty());
+}
+
+#[test]
+fn running_out_of_memory_is_named_although_the_engine_missed_it() {
+    let proxy = Proxy::new(|request| {
+        let path = request.path.trim_end_matches('?');
+        (path.contains("/containers/") && path.ends_with("/json")).then(|| {
+            let mut container = engine::get(&request.path);
+            if let Some(flag) = container.pointer_mut("/State/OOMKilled") {
+                *flag = json!(false);
+            }
+            Response::json(200, &container)
+        })
+    });
+    let node = |body: &str| ("node", "m.cjs", format!("exports.f = () => {{ {body} }};"));
+    let python = |body: &str| ("python", "m", format!("import os\ndef f(): {body}"));
+    for ((runtime, module, code), cause) in [
+        (
+            node("return Array.from({ length: 30 }, () => Buffer.alloc(1e8, 1));"),
+            "out_of_memory",
+        ),
+        (node("process.kill(process.pid, 'SIGKILL');"), "crashed"),
+        (
+            python("return [b'a' * (10**8 + n) for n in range(30)]"),
+            "out_of_memory",
+        ),
+        (python("os.kill(os.getpid(), 9)"), "crashed"),
+    ] {
+        let fixture = Fixture::new(&[("m.cjs", &code), ("m.py", &code)]);
+        let group = format!(
+            "{{name: a, public: true, module: {module}, cases: [{{export: f, expected: 1}}]}}"
+        );
+        fixture.v1(
+            runtime,
+            &format!("limits: {{memory_mib: 128}}\ngroups: [{group}]"),
+        );
+        fixture
+            .run_with(&["--engine", &proxy.url()])
+            .has("/failures/0/cause", cause);
+    }
+}
+
+#[test]
+fn a_registrys_login_is_sent_in_the_alphabet_that_the_engine_reads() {
+    let proxy = Proxy::new(|it| {
+        it.is("POST", "/images/create")
+            .then(|| Response::error(404, "no"))
+    });
+    let pull = format!(
+        "printf 'abcde8Q~x' | holdout image pull tool --username u --password-stdin --engine {} || true",
+        proxy.url()
+    );
+    succeed(&mut shell(&pull, Path::new(".")));
+    let request = proxy.requests("POST", "/images/create").remove(0);
+    let header = request.header("x-registry-auth");
+    assert!(
+        header.contains(['-', '_']),
+        "the password does not tell the alphabets apart"
+    );
+    let login: Value = serde_json::from_slice(&BASE64_URL_SAFE.decode(header).unwrap()).unwrap();
+    assert_eq!(login["password"], "abcde8Q~x");
 }
 
 #[test]

@@ -83,22 +83,7 @@ impl Registry {
     /// Pushes a new image as `tool:1`, leaves no copy in the engine, and gives its digest.
     pub(crate) fn push(&self, fixture: &Fixture) -> String {
         let built = build(fixture, &dockerfile_with_lock(), "[lock]");
-        let name = OwnImage(format!("{}/tool:1", self.address));
-        engine::call(
-            "POST",
-            &format!(
-                "/images/{}/tag?repo={}/tool&tag=1",
-                built.0.split_once('@').unwrap().1,
-                self.address
-            ),
-            "",
-        );
-        engine::call_with(
-            "POST",
-            &format!("/images/{}/push", name.0),
-            &format!("x-registry-auth: {}\r\n", BASE64_URL_SAFE.encode("{}")),
-            "",
-        );
+        let name = self.publish(&built.0, "tool", "1");
         let pushed = engine::get(&format!("/images/{}/json", name.0));
         let mut digests = pushed["RepoDigests"]
             .as_array()
@@ -110,6 +95,25 @@ impl Registry {
             .unwrap();
         let (_, digest) = in_registry.split_once('@').unwrap();
         digest.to_owned()
+    }
+
+    /// Pushes an image of the engine's under a new name, which lasts as long as the result.
+    pub(crate) fn publish(&self, image: &str, name: &str, tag: &str) -> OwnImage {
+        let (_, id) = image.split_once('@').unwrap();
+        let repository = format!("{}/{name}", self.address);
+        engine::call(
+            "POST",
+            &format!("/images/{id}/tag?repo={repository}&tag={tag}"),
+            "",
+        );
+        let name = OwnImage(format!("{repository}:{tag}"));
+        engine::call_with(
+            "POST",
+            &format!("/images/{}/push", name.0),
+            &format!("x-registry-auth: {}\r\n", BASE64_URL_SAFE.encode("{}")),
+            "",
+        );
+        name
     }
 }
 

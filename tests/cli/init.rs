@@ -38,11 +38,11 @@ fn init_without_engine(fixture: &Fixture, flags: &str) -> Command {
     in_checkout(fixture, &format!("holdout init --image {image} {flags}"))
 }
 
-/// Runs the `holdout oracle` command that `printed` gives.
+/// Runs the `holdout check` command that `printed` gives.
 fn run_printed_check(fixture: &Fixture, printed: &str) -> Outcome {
     let mut lines = printed.lines();
-    let command = lines.find(|line| line.contains("holdout oracle")).unwrap();
-    Outcome::of(&mut in_checkout(fixture, command))
+    let command = lines.find(|line| line.contains("holdout check")).unwrap();
+    Outcome::of(&mut in_checkout(fixture, &format!("{command} --json")))
 }
 
 fn read(fixture: &Fixture, path: &str) -> String {

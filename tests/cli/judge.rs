@@ -162,6 +162,22 @@ fn no_unsound_judge_lets_a_bad_output_through() {
 }
 
 #[test]
+fn an_endpoint_that_refuses_the_schema_gets_a_smaller_one() {
+    let fixture = with_required_judge("kind");
+    let judge = Judge::start();
+    fixture
+        .run_with(&["--judge-url", &judge.url("narrow"), "--jobs", "1"])
+        .verified();
+    let seen = judge.seen();
+    let schema_of =
+        |number: usize| &seen[number]["request"]["response_format"]["json_schema"]["schema"];
+    assert!(schema_of(0)["$defs"].is_null() && schema_of(1)["$defs"].is_object());
+    let admits = |answer: Value| jsonschema::is_valid(schema_of(1), &answer);
+    let id = &schema_of(1)["properties"]["id"]["enum"][0];
+    assert!(!admits(json!({ "id": id, "dimensions": {} })));
+}
+
+#[test]
 fn an_endpoint_gets_a_schema_no_tools_and_no_names_and_its_rate_limit_is_obeyed() {
     let fixture = with_required_judge("kind");
     let judge = Judge::start();

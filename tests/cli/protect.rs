@@ -504,3 +504,66 @@ fn the_workflow_for_comments_is_audited() {
             .assert_audit(&[], expected);
     }
 }
+
+#[test]
+fn an_organisation_is_audited_repository_by_repository() {
+    let audit = |others: Value| {
+        let mut listed = vec![
+            json!({ "full_name": "acme/widget" }),
+            json!({ "full_name": "acme/old", "archived": true }),
+        ];
+        listed.extend(
+            others
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|name| json!({ "full_name": name })),
+        );
+        let github = Repository::with_app_launcher()
+            .set("/orgs/acme/repos", listed.into())
+            .set("/repos/acme/bare", json!({ "default_branch": "main" }))
+            .set("/repos/acme/bare/rules/branches/main", json!([]))
+            .set(
+                "/repos/acme/bare/branches/main",
+                json!({ "protected": false }),
+            )
+            .serve();
+        let mut command = holdout();
+        command
+            .args(["protect", "acme", "--api-url", &github.url()])
+            .env("GH_TOKEN", "ghs_admin");
+        let output = command.output().unwrap();
+        (
+            output.status.code().unwrap(),
+            String::from_utf8(output.stdout).unwrap(),
+        )
+    };
+    let (code, said) = audit(json!([]));
+    assert!(
+        code == 0 && said.starts_with("fine     acme/widget\n") && !said.contains("old"),
+        "{said}"
+    );
+    let (code, said) = audit(json!(["acme/bare"]));
+    assert!(
+        code == 1 && said.contains("OPEN     acme/bare\n  | holdout is not set up here"),
+        "{said}"
+    );
+    let (code, said) = audit(json!(["acme/gone", "acme/bare"]));
+    assert!(
+        code == 2 && said.contains("unknown  acme/gone") && said.contains("1 of the 3"),
+        "{said}"
+    );
+}
+
+#[test]
+fn code_owners_outside_the_github_folder_must_own_their_own_file() {
+    for (text, expected) in [
+        ("* @acme/all", ""),
+        ("/.github/ @acme/all", "unknown launcher"),
+    ] {
+        let mut repository =
+            Repository::with_app_launcher().set("contents/CODEOWNERS", json!(text));
+        repository.0.remove(OWNERS);
+        repository.assert_audit(&[], expected);
+    }
+}

@@ -209,14 +209,16 @@ fn what_is_steady_in_a_noisy_order_is_checked() {
 }
 
 #[test]
-fn an_approval_cannot_free_more_of_an_order() {
-    let (fixture, base) = shuffling_notes("approvals: true");
-    fixture.replace("notes.py", "it > 'h'", "0");
-    fixture.commit(&[]);
-    let offered = fixture.run_with(&[&base]);
-    fixture
-        .run_with(&[&base, &offered.approval()])
-        .counts(1, 1, 0);
+fn an_approval_can_add_an_item_but_not_free_more_of_an_order() {
+    for (old, new, passed) in [("it > 'h'", "it > 'a'", 0), ("nop'", "nopq'", 1)] {
+        let (fixture, base) = shuffling_notes("approvals: true");
+        fixture.replace("notes.py", old, new);
+        fixture.commit(&[]);
+        let offered = fixture.run_with(&[&base]);
+        fixture
+            .run_with(&[&base, &offered.approval()])
+            .counts(1, 1, passed);
+    }
 }
 
 #[test]

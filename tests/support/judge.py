@@ -59,6 +59,8 @@ class Endpoint(BaseHTTPRequestHandler):
         choice = {"finish_reason": "length" if behaviour == "cut" else "stop", "message": message}
         reply = {"model": request["model"], "choices": [choice] * (2 if behaviour == "twice" else 1)}
         status = {"limited": 429 if is_first else 200, "refuses": 401, "redirects": 307}.get(behaviour, 200)
+        if behaviour == "narrow" and "minItems" in json.dumps(request["response_format"]):
+            status = 400
         if behaviour == "refuses":
             reply = {"error": f"{self.headers['authorization']} is no key of ours"}
         if behaviour == "hangs":

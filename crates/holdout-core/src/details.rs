@@ -12,7 +12,7 @@ use holdout_protocol::split::{TestOutcome, TestResult, Way};
 use holdout_protocol::text::ForeignText;
 
 use crate::cases::{CaseId, ReferenceAnswers};
-use crate::changes::{Changes, PackageChanges, TestReview};
+use crate::changes::{ChangedLines, Changes, PackageChanges, TestReview};
 use crate::evidence::{Event, Gaps, Log, Role, TestEvent};
 use crate::failure::Failure;
 use crate::plan::{Case, Mode, Plan};
@@ -35,6 +35,7 @@ pub struct Details {
     pub on_trust: Vec<(CaseId, Assertion)>,
     pub(crate) changes: Option<Changes>,
     pub(crate) packages: Option<PackageChanges>,
+    pub(crate) changed_lines: Option<ChangedLines>,
     /// The cases that accept an answer which only approved code gives.
     pub(crate) approved_answers: BTreeSet<CaseId>,
     /// Each machine's review of each group's tests, with the position of the group.
@@ -68,6 +69,7 @@ impl Details {
             on_trust: Vec::new(),
             changes: None,
             packages: None,
+            changed_lines: None,
             approved_answers: BTreeSet::new(),
             reviews: Vec::new(),
             fails_on_base: BTreeMap::new(),
@@ -87,6 +89,7 @@ impl Details {
             Event::Note(note) => self.add_note(note),
             Event::Changes(changes) => self.changes = Some(changes),
             Event::Packages(packages) => self.packages = Some(packages),
+            Event::LinesRun(lines) => self.changed_lines = Some(lines),
             Event::AnswerApproved(id) => {
                 self.approved_answers.insert(id);
             }

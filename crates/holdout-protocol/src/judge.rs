@@ -20,6 +20,8 @@ pub struct JudgeRequest {
     pub bundle: String,
     /// The JSON Schema that the judge's answer must keep.
     pub schema: Value,
+    /// A looser form of `schema`, for a provider that refuses that one.
+    pub small_schema: Value,
 }
 
 /// Identifies the provider through which a judge was asked.

@@ -17,7 +17,7 @@ const AUXILIARY_FOLDERS: [&str; 13] = [
 ];
 
 /// Tells whether a path looks like a test, a vendored or generated file, or a build script.
-pub(in crate::authoring) fn is_auxiliary(path: &str) -> bool {
+pub(crate) fn is_auxiliary(path: &str) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     folders

@@ -25,7 +25,7 @@ impl Grammar {
     }
 
     /// Gives the syntax tree of `code`, or `None` if any part of it does not parse.
-    pub(super) fn parse(self, code: &str) -> Option<Tree> {
+    pub(crate) fn parse(self, code: &str) -> Option<Tree> {
         let language = match self {
             Self::JavaScript => tree_sitter_javascript::LANGUAGE,
             Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
@@ -41,7 +41,7 @@ impl Grammar {
 }
 
 /// Gives the grammar of `path`, if it is a source file in the language of `runtime`.
-pub(in crate::authoring) fn source_grammar(path: &str, runtime: Runtime) -> Option<Grammar> {
+pub(crate) fn source_grammar(path: &str, runtime: Runtime) -> Option<Grammar> {
     let grammar = Grammar::of(path)?;
     let is_python = grammar == Grammar::Python;
     (is_python == runtime.loads(Language::Python)).then_some(grammar)

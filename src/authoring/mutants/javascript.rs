@@ -116,7 +116,7 @@ impl Rules for JavaScript {
 
 /// Tells TypeScript not to check the file. It is compiled once with all its mutants, and many of
 /// them have the wrong type.
-pub(super) fn switch_off_type_checks(text: &mut String) {
+pub(crate) fn switch_off_type_checks(text: &mut String) {
     let after_shebang = if text.starts_with("#!") {
         text.find('\n').map_or(0, |end| end + 1)
     } else {

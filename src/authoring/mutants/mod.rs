@@ -27,11 +27,11 @@ mod python;
 mod rules;
 mod walk;
 
-pub(super) use self::auxiliary::is_auxiliary;
+pub(crate) use self::auxiliary::is_auxiliary;
 pub(super) use self::edit::Mutant;
-pub(crate) use self::grammar::Grammar;
-pub(super) use self::grammar::source_grammar;
+pub(crate) use self::grammar::{Grammar, source_grammar};
 pub(super) use self::instrument::{Instrumented, instrument};
+pub(crate) use self::javascript::switch_off_type_checks;
 
 #[cfg(test)]
 mod tests;

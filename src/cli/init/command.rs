@@ -21,13 +21,16 @@ use crate::authoring::init::PlanLocation;
 use crate::authoring::output::create;
 use crate::authoring::project::{Project, Toolchain};
 use crate::cli::console;
+use crate::cli::progress::Progress;
 use crate::host_image::{Installer, Interpreter};
+use crate::release::Release;
 use crate::run::read_key;
 use crate::seal::Key;
 use crate::{host_image, seal};
 
 pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
     flags.boundary = flags.engine.take_boundary().or(flags.boundary);
+    flags.release = flags.release.or_else(Release::own);
     let checkout = Checkout::open(&flags.cwd)?;
     let mut project = examine(&flags, &checkout)?;
     if flags.no_split_tests {
@@ -45,7 +48,7 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         .to_string_lossy();
     let is_public = flags.is_plan_public(&project);
     let paths = Paths::choose(&flags, &project_name, is_public)?;
-    let release = flags.release()?;
+    let release = &flags.release.clone().unwrap_or_else(Release::placeholder);
     let location = if is_public {
         PlanLocation::Public
     } else if flags.seal {
@@ -57,7 +60,9 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         }
     };
 
+    let progress = Progress::of_step("getting the image");
     let image = get_image(&flags, &project).await?;
+    drop(progress);
     if host_image::lacks_installer(&image) && !project.dependencies.is_empty() {
         console::say("The image has no pip or npm, so the plan installs no dependencies.\n");
         project.dependencies = Default::default();
@@ -94,9 +99,23 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         pin: plan.digest(),
         project: &project,
         image: &image,
+        repository: repository_of(&checkout),
     };
     console::output(&written.next_steps())?;
     Ok(0)
+}
+
+/// Reads `OWNER/NAME` from the address of the remote `origin`.
+fn repository_of(checkout: &Checkout) -> Option<String> {
+    let url = checkout
+        .remote_url("origin")
+        .filter(|it| it.contains("github"))?;
+    let mut parts = url
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .rsplit(['/', ':']);
+    let (name, owner) = (parts.next()?, parts.next()?);
+    Some(format!("{owner}/{name}"))
 }
 
 /// Describes the project for the kind of plan that the flags ask for, or that suits it.

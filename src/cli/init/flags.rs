@@ -2,17 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::anyhow;
 use holdout_protocol::runtime::Language;
 
 use crate::authoring::project::{Project, Toolchain};
 use crate::cli::console;
 use crate::cli::flags::EngineFlag;
 use crate::cli::writing::{BoundaryFlag, RuntimeFlag};
-
-/// What the workflow names in place of a release, if there is no `--release`.
-pub(super) const PLACEHOLDER_REPOSITORY: &str = "OWNER/holdout";
-const PLACEHOLDER_COMMIT: &str = "0000000000000000000000000000000000000000";
+use crate::release::Release;
 
 #[derive(clap::Args)]
 #[command(after_help = "On a terminal it asks about what the flags leave open.
@@ -65,9 +62,10 @@ pub(in crate::cli) struct Flags {
     /// Leave the project's own tests out of the plan, to record or write cases instead
     #[arg(long)]
     pub(super) no_split_tests: bool,
-    /// The release of holdout for the workflow to use
+    /// The release of holdout for the workflow to use [default: this program's own, unless it was
+    /// built from source]
     #[arg(long, value_name = "OWNER/NAME@COMMIT")]
-    pub(super) release: Option<String>,
+    pub(super) release: Option<Release>,
     /// Ask nothing
     #[arg(long)]
     pub(super) yes: bool,
@@ -79,11 +77,21 @@ pub(in crate::cli) struct Flags {
 }
 
 impl Flags {
-    /// Asks on the terminal for the image and for where the plan is kept, unless flags have settled
+    /// Asks on the terminal for the image, the release and where the plan is kept, unless flags have settled
     /// those. A public plan needs no hiding place.
     pub(super) async fn ask_about_open_choices(&mut self, project: &Project) -> anyhow::Result<()> {
         if self.image.is_none() {
             self.image = ask_for_image(project).await?;
+        }
+        if self.release.is_none() {
+            let answer = console::ask(
+                "This holdout was built from source. Which release should GitHub run? Give \
+                 OWNER/NAME@COMMIT, or nothing to say so later. ",
+            )
+            .await?;
+            if !answer.is_empty() {
+                self.release = Some(answer.parse().map_err(|rule| anyhow!("{rule}."))?);
+            }
         }
         if !self.seal && self.plan_repository.is_none() && !self.is_plan_public(project) {
             let answer = console::ask(
@@ -101,21 +109,6 @@ impl Flags {
     pub(super) fn is_plan_public(&self, project: &Project) -> bool {
         let names_place = self.seal || self.plan_repository.is_some() || self.plan_dir.is_some();
         project.split_suite.is_some() && !names_place
-    }
-
-    /// Gives the repository and the commit of the release of holdout that the workflow is to use.
-    pub(super) fn release(&self) -> anyhow::Result<(&str, &str)> {
-        let Some(release) = &self.release else {
-            return Ok((PLACEHOLDER_REPOSITORY, PLACEHOLDER_COMMIT));
-        };
-        if let Some((repository, commit)) = release.split_once('@')
-            && repository.contains('/')
-            && is_plain_name(repository)
-            && is_plain_name(commit)
-        {
-            return Ok((repository, commit));
-        }
-        bail!("--release must be OWNER/NAME@COMMIT.")
     }
 }
 
@@ -142,9 +135,4 @@ async fn ask_for_image(project: &Project) -> anyhow::Result<Option<String>> {
         "" => Some(default.to_owned()),
         _ => Some(answer),
     })
-}
-
-fn is_plain_name(text: &str) -> bool {
-    text.bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
 }

@@ -7,10 +7,11 @@ use holdout_protocol::digest::Digest;
 use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::{defuse, one_line, quoted, quoted_path, shell_word};
 
-use super::flags::{Flags, PLACEHOLDER_REPOSITORY, usual_image};
+use super::flags::{Flags, usual_image};
 use super::paths::Paths;
-use crate::authoring::init::{PUBLIC_PLAN, PlanLocation};
+use crate::authoring::init::PlanLocation;
 use crate::authoring::project::Project;
+use crate::host_image::is_of_this_machine;
 
 const WITHOUT_SPLIT_TESTS: &str = "\
 holdout splits the tests of Jest, mocha and node:test. Today this project can use:
@@ -84,6 +85,8 @@ pub(super) struct Written<'a> {
     pub(super) pin: Digest,
     pub(super) project: &'a Project,
     pub(super) image: &'a ImageRef,
+    /// The repository's `OWNER/NAME` on GitHub, if a remote tells it.
+    pub(super) repository: Option<String>,
 }
 
 impl Written<'_> {
@@ -91,16 +94,14 @@ impl Written<'_> {
     pub(super) fn next_steps(&self) -> String {
         let mut steps = Vec::new();
         if self.has_split_tests() {
-            let oracle = self.oracle_command(&self.pin.to_string());
-            steps.push(format!(
-                "Run the last commit's tests on your checkout:\n     {oracle}"
-            ));
+            let check = self.check_command();
+            steps.push(format!("See what a pull request would get:\n     {check}"));
         } else {
             let record = self.record_command();
             steps.push(format!(
                 "Turn the tests into cases. This prints the pin:\n     {record}"
             ));
-            steps.push(format!("Try it:\n     {}", self.oracle_command("PIN")));
+            steps.push(format!("Try it:\n     {}", self.oracle_command()));
             if self.project.service.is_some() {
                 steps[0] += &format!(
                     "\n   Until then the plan checks only its first few requests, and its pin is {}.",
@@ -108,19 +109,21 @@ impl Written<'_> {
                 );
             }
         }
-        let is_from_host =
-            !self.image.name.contains('/') && self.image.name.starts_with("holdout-");
-        if is_from_host {
+        if is_of_this_machine(self.image) {
             steps.push(self.image_step());
         }
-        if self.flags.release.is_none() {
+        if let PlanLocation::Apart { repository } = self.location {
             steps.push(format!(
-                "In both workflows, name holdout's repository and a release's commit in place of \
-                 {PLACEHOLDER_REPOSITORY} and the zeros."
+                "Push {} to a private repository, {} in the workflow. Put a token that reads it into \
+                 the variable HOLDOUT_PLAN_TOKEN.",
+                quoted_path(&self.paths.private_folder),
+                quoted(repository),
             ));
         }
-        steps.push(self.publishing_step());
-        steps.push("Require the check:\n     holdout protect OWNER/REPO --apply".to_owned());
+        let setup = self.setup_command();
+        steps.push(format!(
+            "Require the check on GitHub, with an administrator's token in GH_TOKEN:\n     {setup}"
+        ));
 
         let mut text: String = steps
             .iter()
@@ -151,25 +154,21 @@ impl Written<'_> {
         format!("A runner cannot get this machine's image. {advice}")
     }
 
-    /// Says how the plan gets to where the workflow can read it.
-    fn publishing_step(&self) -> String {
-        match self.location {
-            PlanLocation::Public => format!(
-                "Merge {PUBLIC_PLAN} first, and then the workflow, which reads the plan from the \
-                 default branch."
-            ),
-            PlanLocation::Sealed => format!(
-                "Add {} to the repository's secrets as HOLDOUT_PLAN_KEY. Merge the sealed plan, \
-                 then the workflow.",
-                quoted_path(&self.paths.key)
-            ),
-            PlanLocation::Apart { repository } => format!(
-                "Push {} to a private repository, {} in the workflow. Add a token that reads it \
-                 to the secrets as HOLDOUT_PLAN_TOKEN, and merge the workflow.",
-                quoted_path(&self.paths.private_folder),
-                quoted(repository),
-            ),
+    fn check_command(&self) -> String {
+        let mut command = format!("holdout check{}", self.common_flags());
+        if let PlanLocation::Apart { .. } = self.location {
+            command += &format!(" --manifest {}", path_word(&self.paths.plan));
         }
+        command
+    }
+
+    fn setup_command(&self) -> String {
+        let repository = shell_word(self.repository.as_deref().unwrap_or("OWNER/REPO"));
+        let mut command = format!("holdout setup {repository}{}", self.common_flags());
+        if self.flags.release.is_none() {
+            command += " --release OWNER/holdout@COMMIT";
+        }
+        command
     }
 
     fn note_on_cases(&self) -> String {
@@ -190,11 +189,10 @@ impl Written<'_> {
         format!("holdout plan record --out {plan}{flags} --workflow {workflow}")
     }
 
-    fn oracle_command(&self, pin: &str) -> String {
-        let plan = self.paths.public_plan.as_ref().unwrap_or(&self.paths.plan);
-        let plan = path_word(plan);
+    fn oracle_command(&self) -> String {
+        let plan = path_word(&self.paths.plan);
         let flags = self.common_flags();
-        format!("holdout oracle --manifest {plan} --sha256 {pin}{flags} --base HEAD")
+        format!("holdout oracle --manifest {plan} --sha256 PIN{flags} --base HEAD")
     }
 
     fn common_flags(&self) -> String {

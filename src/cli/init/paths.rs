@@ -7,12 +7,11 @@ use anyhow::ensure;
 use holdout_protocol::text::quoted_path;
 
 use super::flags::Flags;
-use crate::authoring::init::{CLEAR_PLAN, PUBLIC_PLAN, SEALED_PLAN};
+use crate::authoring::init::{CLEAR_PLAN, COMMENTS_WORKFLOW, PUBLIC_PLAN, SEALED_PLAN};
 use crate::host::check_outside;
 
 /// The workflow's path, from the top of the checkout.
 const WORKFLOW: &str = ".github/workflows/holdout.yml";
-const COMMENTS_WORKFLOW: &str = ".github/workflows/holdout-comments.yml";
 
 pub(super) struct Paths {
     /// The folder outside the checkout. It holds the plan, or the key if the plan is sealed.

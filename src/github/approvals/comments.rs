@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::command::{COMMAND, digests_in};
 use super::insiders::Insiders;
 use crate::github::client::Client;
+use crate::github::comment::is_summary;
 use crate::github::event::Trigger;
 use crate::github::pull_request::PullRequest;
 use crate::github::request_error::RequestError;
@@ -93,7 +94,8 @@ impl Comments {
     ) -> Result<(), RequestError> {
         let path = client.path(&format!("issues/{}/comments", pull.number));
         let mut comments = client.list(&path, None).await?;
-        comments.retain(|comment| body_of(comment).contains(COMMAND));
+        comments
+            .retain(|comment| body_of(comment).contains(COMMAND) && !is_summary(body_of(comment)));
         if comments.is_empty() {
             return Ok(());
         }

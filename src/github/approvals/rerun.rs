@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::command::COMMAND;
 use crate::github::client::Client;
+use crate::github::comment::is_summary;
 use crate::github::event::read_event;
 use crate::github::inputs::Inputs;
 use crate::github::protect::REUSABLE_JOB;
@@ -80,10 +81,14 @@ fn pull_request_with_command(event: &Value) -> Option<u64> {
     let has_command = bodies
         .iter()
         .any(|body| body.as_str().is_some_and(|body| body.contains(COMMAND)));
+    // With a person's token, holdout's own summary would start the check again without end.
+    let is_own = bodies
+        .iter()
+        .all(|body| body.as_str().is_none_or(is_summary));
     let is_open_pull = issue["pull_request"].is_object() && issue["state"] != "closed";
     issue["number"]
         .as_u64()
-        .filter(|_| has_command && is_open_pull)
+        .filter(|_| has_command && !is_own && is_open_pull)
 }
 
 /// Finds the workflow runs behind holdout's checks on the pull request's head.

@@ -9,6 +9,7 @@ use crate::github::client::Client;
 /// from another.
 pub(super) const ACTIONS_APP: u64 = 15368;
 
+#[derive(Clone)]
 pub(crate) struct Protect {
     pub(crate) api: Api,
     /// The protected branch, if it is not the default branch.
@@ -22,7 +23,8 @@ pub(crate) struct Protect {
 }
 
 /// Wraps the client, so that the command line can build a [`Protect`] but cannot make requests.
-pub(crate) struct Api(Client);
+#[derive(Clone)]
+pub(crate) struct Api(pub(super) Client);
 
 impl Protect {
     /// Sets the command up for the repository `OWNER/NAME`, with every option at its default.
@@ -40,7 +42,7 @@ impl Protect {
         })
     }
 
-    pub(super) fn client(&self) -> &Client {
+    pub(in crate::github) fn client(&self) -> &Client {
         &self.api.0
     }
 

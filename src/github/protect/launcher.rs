@@ -10,31 +10,34 @@ use crate::github::inputs::check_name;
 /// The job of holdout's reusable workflow that gives the verdict.
 pub(in crate::github) const REUSABLE_JOB: &str = "oracle";
 
+/// What stands between holdout's repository and its commit, in a call of the reusable workflow.
+pub(in crate::github) const REUSABLE_WORKFLOW: &str = "/.github/workflows/holdout.yml@";
+
 #[derive(Clone)]
-pub(super) struct Launcher {
+pub(in crate::github) struct Launcher {
     /// The path of the workflow's file.
-    pub(super) path: String,
+    pub(in crate::github) path: String,
     pub(super) job_id: String,
     pub(super) workflow: Value,
-    pub(super) job: Value,
+    pub(in crate::github) job: Value,
     /// The step that runs the action, or the job itself if it calls the reusable workflow.
-    pub(super) call: Value,
+    pub(in crate::github) call: Value,
 }
 
 impl Launcher {
     /// Gives what the workflow writes for one of holdout's inputs, or null.
-    pub(super) fn input(&self, name: &str) -> &Value {
+    pub(in crate::github) fn input(&self, name: &str) -> &Value {
         &self.call["with"][name]
     }
 
     /// Gives an input that is a string and is not empty.
-    pub(super) fn text_input(&self, name: &str) -> Option<&str> {
+    pub(in crate::github) fn text_input(&self, name: &str) -> Option<&str> {
         self.input(name).as_str().filter(|text| !text.is_empty())
     }
 
     /// Gives the mode that the launcher runs in. An expression counts as a suite, because it could
     /// evaluate to `verify`.
-    pub(super) fn mode(&self) -> Mode {
+    pub(in crate::github) fn mode(&self) -> Mode {
         let Some(inputs) = self.call["with"].as_object() else {
             return Mode::Oracle;
         };
@@ -48,7 +51,7 @@ impl Launcher {
     }
 
     /// Tells whether the job calls a reusable workflow, rather than having steps of its own.
-    pub(super) fn calls_workflow(&self) -> bool {
+    pub(in crate::github) fn calls_workflow(&self) -> bool {
         self.job["uses"].is_string()
     }
 
@@ -83,7 +86,7 @@ impl Launcher {
 
     /// Tells whether the launcher posts as `app`. A workflow may keep the ID in a variable, which
     /// cannot be seen. Then the answer rests on `vouched_for`, the App that the user named.
-    pub(super) fn signs_in_as(&self, app: u64, vouched_for: Option<u64>) -> bool {
+    pub(in crate::github) fn signs_in_as(&self, app: u64, vouched_for: Option<u64>) -> bool {
         match self.input("app-id") {
             Value::Number(id) => id.as_u64() == Some(app),
             Value::String(text) => match text.parse::<u64>() {

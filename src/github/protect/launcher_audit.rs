@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::finding::{Finding, State};
 use super::json::items;
-use super::launcher::Launcher;
+use super::launcher::{Launcher, REUSABLE_WORKFLOW};
 use super::repository::Repository;
 use super::rules::{Gate, RequiredWorkflow};
 use super::{review, secrets, workflows};
@@ -19,7 +19,6 @@ pub(super) const POINT_NAMES: [&str; 7] = [
     "launcher", "skip", "pinned", "base", "job", "runner", "keys",
 ];
 
-const REUSABLE_WORKFLOW: &str = "/.github/workflows/holdout.yml@";
 /// Under these events, GitHub takes the workflow's file from the default branch.
 const TRUSTED_EVENTS: [&str; 3] = ["workflow_run", "pull_request_target", "schedule"];
 

@@ -14,24 +14,28 @@
 //! | `workflows.rs`, `launcher.rs` | find the launchers, and read what each one does |
 //! | `launcher_audit.rs` | looks for ways round the check in one launcher |
 //! | `rerun_audit.rs` | audits the workflow that starts the check again after a comment |
-//! | `review.rs` | tells whether changing a launcher takes a review |
+//! | `organisation.rs` | lists an organisation's repositories |
+//! | `review.rs`, `code_owners.rs` | tell whether changing a launcher takes a review |
 //! | `secrets.rs` | tells whether other branches can read a launcher's secrets |
 //! | `finding.rs`, `repository.rs`, `json.rs` | hold the types and the helper that the rest share |
 
 mod audit;
+mod code_owners;
 mod command;
 mod finding;
 mod json;
 mod launcher;
 mod launcher_audit;
+mod organisation;
 mod repository;
 mod rerun_audit;
 mod review;
 mod rules;
 mod ruleset;
 mod secrets;
-mod workflows;
+pub(super) mod workflows;
 
+pub(super) use self::code_owners::CodeOwners;
 pub(crate) use self::command::Protect;
-pub(crate) use self::finding::State;
-pub(super) use self::launcher::REUSABLE_JOB;
+pub(crate) use self::finding::{Point, State};
+pub(super) use self::launcher::{Launcher, REUSABLE_JOB, REUSABLE_WORKFLOW};

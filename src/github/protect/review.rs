@@ -5,12 +5,10 @@
 
 use holdout_protocol::text::quoted;
 
+use super::code_owners::CodeOwners;
 use super::finding::{Finding, State};
 use super::rules::{Review, Rules};
 use crate::github::client::Client;
-
-/// The patterns in CODEOWNERS that cover every workflow, and CODEOWNERS itself.
-const COVERING_PATTERNS: [&str; 5] = ["*", "**", ".github", ".github/", ".github/**"];
 
 /// Finds out whether a change to the workflows on `branch` takes a review. Every rule has to be
 /// satisfied, so the strongest one decides.
@@ -42,8 +40,9 @@ async fn of_rule(client: &Client, branch: &str, rules: &Rules, review: &Review) 
         if !review.by_code_owners {
             return None;
         }
-        if !owners_cover_workflows(client, branch).await {
-            let detail = "no .github/CODEOWNERS was seen to give all of .github/ an owner";
+        let owners = CodeOwners::read(client, branch).await;
+        if !owners.is_ok_and(|it| it.cover_workflows()) {
+            let detail = "no CODEOWNERS was seen to give all of .github/ an owner";
             return Some(State::Unknown.because(detail));
         }
     }
@@ -56,33 +55,4 @@ async fn of_rule(client: &Client, branch: &str, rules: &Rules, review: &Review) 
             "changing it on {name} takes a review, but {detail}"
         ))
     })
-}
-
-/// Tells whether CODEOWNERS is sure to give all of `.github/` an owner.
-async fn owners_cover_workflows(client: &Client, branch: &str) -> bool {
-    let bytes = client
-        .file(".github/CODEOWNERS", Some(branch))
-        .await
-        .unwrap_or_default();
-    let mut is_covered = false;
-    for line in String::from_utf8_lossy(&bytes).lines() {
-        let without_comment = line.split('#').next().unwrap_or_default();
-        let mut words = without_comment.split_whitespace();
-        let Some(pattern) = words.next() else {
-            continue;
-        };
-        let has_owner = words.next().is_some();
-        if !has_owner {
-            // The last line that matches a file decides, so this one may take an owner away.
-            is_covered = false;
-        } else if covers_workflows(pattern) {
-            is_covered = true;
-        }
-    }
-    is_covered
-}
-
-fn covers_workflows(pattern: &str) -> bool {
-    // Unlike `*`, the pattern `/*` matches only the files at the top of the repository.
-    pattern != "/*" && COVERING_PATTERNS.contains(&pattern.trim_start_matches('/'))
 }

@@ -10,6 +10,7 @@ use super::command::{ACTIONS_APP, Protect};
 use super::json::items;
 use super::launcher::REUSABLE_JOB;
 use super::repository::Metadata;
+use super::rules::{Gate, Rules};
 use super::workflows;
 use crate::github::request_error::RequestError;
 
@@ -50,6 +51,22 @@ impl Protect {
             ruleset["name"],
             quoted_checks.join(" and ")
         ))
+    }
+
+    /// Tells whether a rule on the branch is seen to require holdout's check from the named source.
+    pub(in crate::github) async fn is_required_on(&self, branch: &str) -> bool {
+        let wanted = (
+            self.example_check("holdout"),
+            Some(self.app_id.unwrap_or(ACTIONS_APP)),
+        );
+        let rules = Rules::read(self.client(), branch).await;
+        rules
+            .requirements
+            .into_iter()
+            .any(|requirement| match requirement.gate {
+                Gate::Check { context, app } => (context, app) == wanted,
+                Gate::Workflow(_) => false,
+            })
     }
 
     /// Gives the App that the user named, unless it is the one that every workflow shares.
@@ -98,12 +115,16 @@ impl Protect {
     /// merge, even the one that adds the launcher.
     async fn check_to_require(&self, mode: Mode) -> Result<String, RunError> {
         let metadata = Metadata::read(self.client()).await?;
-        let jobs = workflows::in_repository(self.client(), &metadata.default_branch)
-            .await
-            .unwrap_or_default();
         if let Some(check) = self.named_check(mode) {
             return Ok(check.to_owned());
         }
+        let reading = workflows::in_repository(self.client(), &metadata.default_branch).await;
+        let jobs = reading.map_err(|why| {
+            RunError::launcher(
+                format!("The launcher is unknown, because {why}."),
+                "Try again, or name the check with --check.",
+            )
+        })?;
         jobs.launchers
             .iter()
             .filter(|launcher| launcher.mode() == mode)
@@ -194,6 +215,6 @@ impl Protect {
 fn not_applied(error: RequestError) -> RunError {
     RunError::launcher(
         format!("The ruleset was not applied: {error}."),
-        "It takes an administrator's token.",
+        "It takes an administrator's token. An App that it names must be installed on the repository.",
     )
 }

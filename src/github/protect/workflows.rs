@@ -15,8 +15,8 @@ use crate::github::client::Client;
 
 /// The jobs that matter to an audit.
 #[derive(Default)]
-pub(super) struct Jobs {
-    pub(super) launchers: Vec<Launcher>,
+pub(in crate::github) struct Jobs {
+    pub(in crate::github) launchers: Vec<Launcher>,
     /// The jobs that start the check again after a comment.
     pub(super) reruns: Vec<Launcher>,
     /// The environments that the other jobs use, and whose secrets they can therefore read.
@@ -36,7 +36,10 @@ pub(super) struct Home {
 }
 
 /// Reads the jobs of every workflow on a branch. The error says what could not be read.
-pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Jobs, String> {
+pub(in crate::github) async fn in_repository(
+    client: &Client,
+    branch: &str,
+) -> Result<Jobs, String> {
     let query = format!("contents/.github/workflows?ref={}", url_encoded(branch));
     let folder = match client.get(&client.path(&query)).await {
         Ok(folder) => folder,
@@ -46,7 +49,7 @@ pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Jobs,
     let mut jobs = Jobs::default();
     for entry in items(&folder) {
         let path = entry["path"].as_str().unwrap_or_default();
-        if path.ends_with(".yml") || path.ends_with(".yaml") {
+        if is_workflow(path) {
             let found = in_file(client, path, Some(branch)).await?;
             jobs.launchers.extend(found.launchers);
             jobs.reruns.extend(found.reruns);
@@ -54,6 +57,12 @@ pub(super) async fn in_repository(client: &Client, branch: &str) -> Result<Jobs,
         }
     }
     Ok(jobs)
+}
+
+pub(in crate::github) fn is_workflow(path: &str) -> bool {
+    path.strip_prefix(".github/workflows/").is_some_and(|name| {
+        !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml"))
+    })
 }
 
 /// Reads the jobs of a workflow that a rule requires, which may be in another repository.
@@ -101,12 +110,17 @@ async fn in_file(client: &Client, path: &str, reference: Option<&str>) -> Result
         .file(path, reference)
         .await
         .map_err(|error| format!("{} cannot be read: {error}", quoted(path)))?;
+    in_text(path, &bytes)
+}
+
+/// Reads the jobs of a workflow's file. The error says that it cannot be parsed.
+pub(in crate::github) fn in_text(path: &str, bytes: &[u8]) -> Result<Jobs, String> {
     // A workflow with none of these words has no job that matters, so it need not even parse.
-    let mentions = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
+    let mentions = |word: &str| memmem::find(bytes, word.as_bytes()).is_some();
     if !mentions("sha256") && !mentions("environment") && !mentions("rerun") {
         return Ok(Jobs::default());
     }
-    match read_yaml(&bytes) {
+    match read_yaml(bytes) {
         Some(workflow) => Ok(in_workflow(path, &workflow)),
         None => Err(format!("{} cannot be parsed", quoted(path))),
     }

@@ -17,7 +17,8 @@ pub(crate) struct WorkerQueue {
 }
 
 impl WorkerQueue {
-    /// Makes a queue whose first worker is `spare`, which must not have been sent a case.
+    /// Makes a queue whose first worker is `spare`, which must have been sent no case of another
+    /// visibility.
     pub(crate) fn new(pool: &Arc<WorkerPool>, spare: Option<Worker>) -> Self {
         Self {
             pool: Arc::clone(pool),

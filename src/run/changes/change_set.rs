@@ -26,6 +26,17 @@ pub(crate) struct GivenApproval {
     pub(crate) within: Option<Arc<HashSet<String>>>,
 }
 
+/// Makes the approval that a command line gives.
+impl From<ApprovalDigest> for GivenApproval {
+    fn from(digest: ApprovalDigest) -> Self {
+        Self {
+            digest,
+            by: None,
+            within: None,
+        }
+    }
+}
+
 /// How the candidate differs from the base. It is empty for a run that has no use for that.
 #[derive(Default)]
 pub(crate) struct ChangeSet {

@@ -27,6 +27,9 @@ use super::verbose::{PublicCase, VerboseLog};
 /// A function that sees each event as it happens.
 pub(crate) type Observer<'a> = &'a (dyn Fn(&Event) + Sync);
 
+/// The stage after which an observer may show nothing more in public.
+pub(crate) const HIDDEN_STAGE: &str = "working on hidden cases";
+
 pub(crate) struct Journal<'a> {
     tally: Mutex<Tally>,
     /// An event is written here only while the tally is locked, so both get events in one order.
@@ -91,7 +94,9 @@ impl<'a> Journal<'a> {
 
     /// Starts the journal of a merge, from a state that holds the events of its shards.
     pub(super) fn resume(state: JournalState, observer: Observer<'a>) -> Self {
-        Self::new(state, observer, VerboseLog::for_merge())
+        let journal = Self::new(state, observer, VerboseLog::for_merge());
+        journal.announce_hidden_work();
+        journal
     }
 
     fn new(state: JournalState, observer: Observer<'a>, verbose: VerboseLog) -> Self {
@@ -114,7 +119,15 @@ impl<'a> Journal<'a> {
     /// Marks the moment from which events may depend on hidden cases. After it, the verbose log
     /// shows nothing.
     pub(super) fn begin_hidden_work(&self) {
-        self.verbose.begin_hidden_work();
+        if self.verbose.begin_hidden_work() {
+            self.announce_hidden_work();
+        }
+    }
+
+    fn announce_hidden_work(&self) {
+        if self.plan.has_hidden_cases() {
+            (self.observer)(&Event::Stage(HIDDEN_STAGE));
+        }
     }
 
     /// Enters an event. The two events that claim a closing check are refused here, because they

@@ -44,6 +44,10 @@ impl Manifest {
         Ok(Self::new(&name, bytes))
     }
 
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Checks the plan against its pin, and parses it. `key` is called only for a sealed plan. The
     /// pin is always that of the unsealed bytes, which stay in memory.
     pub(crate) fn open(

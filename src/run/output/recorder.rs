@@ -23,7 +23,7 @@ use crate::seal::{SealedWriter, ShardKey};
 const SMALLEST_PADDED: u64 = 256 << 10;
 /// A record in clear holds every answer, so only its owner may read the file.
 const CLEAR_MODE: u32 = 0o600;
-const SEALED_MODE: u32 = 0o644;
+const READABLE_MODE: u32 = 0o644;
 
 /// Where a record goes, and who can read it.
 #[derive(Clone)]
@@ -96,10 +96,16 @@ impl Destination {
         let create = |mode| AtomicFile::create(&self.path, mode).map_err(unwritable);
         let sealing = match &self.readers {
             Readers::Recipients(keys) if keys.is_empty() => {
-                return Ok(Sink::Clear(create(CLEAR_MODE)?));
+                // The action runs as root, and later steps do not. `check` lets no hidden case in there.
+                let mode = if is_in_actions() {
+                    READABLE_MODE
+                } else {
+                    CLEAR_MODE
+                };
+                return Ok(Sink::Clear(create(mode)?));
             }
-            Readers::Recipients(keys) => SealedWriter::new(create(SEALED_MODE)?, keys)?,
-            Readers::Merge(shard, key) => key.sealing(&shard.to_string(), create(SEALED_MODE)?),
+            Readers::Recipients(keys) => SealedWriter::new(create(READABLE_MODE)?, keys)?,
+            Readers::Merge(shard, key) => key.sealing(&shard.to_string(), create(READABLE_MODE)?),
         };
         Ok(Sink::Sealed(Box::new(sealing.map_err(unwritable)?)))
     }

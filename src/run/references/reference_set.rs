@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
 use holdout_core::inspect::scenarios::{
-    PAUSE, has_unsettled_order, unexpected_server_error, why_no_baseline,
+    OddNoise, PAUSE, has_unsettled_order, unexpected_server_error, why_no_baseline,
 };
 use holdout_core::plan::{Origin, Plan, Reference};
 use holdout_protocol::answer::{Answer, Observation, Reply};
@@ -17,6 +17,7 @@ use holdout_protocol::text::ForeignText;
 use super::outcomes::{Answered, Outcomes, Unusable, answer_in, with_only_answer, with_reading};
 use super::prepared::{PreparedReferences, Source, sources};
 use crate::run::cases::{WorkerPool, WorkerQueue};
+use crate::run::parallel::in_parallel;
 
 /// On a generated input, the candidate gets this many times as long as the reference does.
 const CANDIDATE_TIME_FACTOR: u32 = 4;
@@ -216,11 +217,21 @@ impl ReferenceSet {
         };
         let questions = batch.questions_at(&positions);
         let repeats = member.second.ask_all(&questions, compare).await?;
-        for ((&at, mut outcome), question) in positions.iter().zip(repeats).zip(&questions) {
-            if let Ok(answer) = outcome {
-                let input = &batch.inputs[at];
-                outcome = Ok(settle_order(plan, input, answer, &member.second, question).await?);
+        let settle = async |asked: usize| match repeats[asked].clone() {
+            Ok(answer) => {
+                let input = &batch.inputs[positions[asked]];
+                settle_order(plan, input, answer, &member.second, &questions[asked])
+                    .await
+                    .map(Ok)
             }
+            unusable => Ok(unusable),
+        };
+        let repeats = if plan.setting.runtime.sends_requests() {
+            in_parallel(repeats.len(), member.pool.workers, settle).await?
+        } else {
+            repeats
+        };
+        for (&at, outcome) in positions.iter().zip(repeats) {
             batch.outcomes[at].set(place, outcome);
         }
         Ok(())
@@ -297,6 +308,7 @@ pub(super) async fn settle_order(
     workers: &WorkerQueue,
     question: &Question,
 ) -> Result<Answer, RunError> {
+    let noise = |answer: &Answer| OddNoise::of(plan, input, answer);
     while has_unsettled_order(plan, input, &answer) {
         let Ok(Answer::Scenario(mut again)) = workers.ask(question).await?.result else {
             break;
@@ -304,8 +316,10 @@ pub(super) async fn settle_order(
         // The pod has been used, so another value in this reading is no noise.
         again.is_disturbed = true;
         match with_reading(plan, input, &answer, Answer::Scenario(again)) {
-            Ok(together) => answer = together,
-            Err(_) => break,
+            Ok(together) if noise(&together).has_only_places_of(&noise(&answer)) => {
+                answer = together
+            }
+            _ => break,
         }
     }
     Ok(answer)

@@ -9,6 +9,7 @@
 //! | `steps.rs` | lists the steps of one group, in order |
 //! | `own_tests.rs` | runs the pull request's own version of the tests, and weighs the change |
 //! | `approved.rs` | sorts the tests again, where an approval changes the suite or the code |
+//! | `marks.rs` | runs the tests on code with probes, to see which changed lines they reach |
 //! | `replay.rs` | runs the sorted tests again, on the candidate or on trusted code |
 //! | `control.rs` | tries the tests on a stand-in that agrees to everything |
 //! | `sorting.rs` | runs the suite on trusted code, split and plain |
@@ -21,6 +22,7 @@ mod approved;
 mod control;
 mod files;
 mod group;
+mod marks;
 mod own_tests;
 mod refusals;
 mod replay;

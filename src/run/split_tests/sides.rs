@@ -215,7 +215,7 @@ impl GroupRun<'_> {
         built.map_err(|log| self.does_not_build(log))
     }
 
-    fn sorting_job(&self, tests: &PreparedTree) -> Job {
+    pub(super) fn sorting_job(&self, tests: &PreparedTree) -> Job {
         let files = &self.files;
         Job {
             seed: self.seed(),

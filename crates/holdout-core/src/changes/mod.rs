@@ -9,6 +9,7 @@
 //! | `digest.rs` | makes the digest of a set of changed files, and finds the set of a digest |
 //! | `approved_tests.rs` | says which tests count once an approval has changed the suite or the code |
 //! | `made_tests.rs`, `script_tests.rs` | tell whether a file may have tests that its text does not show |
+//! | `lines.rs` | describes which changed lines have run |
 //! | `packages.rs` | describes how the candidate's packages differ from the base's |
 //! | `renumbering.rs` | tells a test whose ID has a new number from one that is removed |
 //! | `review.rs` | weighs the pull request's own tests, and finds out what needs an approval |
@@ -16,6 +17,7 @@
 mod approved_tests;
 mod digest;
 mod files;
+mod lines;
 mod made_tests;
 mod packages;
 mod renumbering;
@@ -25,6 +27,7 @@ mod script_tests;
 pub use self::approved_tests::ApprovedTests;
 pub use self::digest::{ApprovalDigest, Scope};
 pub use self::files::{Approved, ChangedFile, Changes, Edit, FileRole};
+pub use self::lines::{ChangedLines, LineRange};
 pub use self::packages::{PackageChanges, PackageVersions};
 pub use self::review::{
     Effect, EffectKind, Objection, OwnFailure, OwnRun, OwnTest, OwnTestKind, Reviewer, TestReview,

@@ -12,7 +12,7 @@ use holdout_protocol::text::ForeignText;
 use serde::{Deserialize, Serialize};
 
 use crate::cases::{CaseId, ReferenceAnswers, ShardIndex};
-use crate::changes::{Changes, PackageChanges, TestReview};
+use crate::changes::{ChangedLines, Changes, PackageChanges, TestReview};
 
 pub enum Event {
     /// A step began. The text is the host's own.
@@ -30,6 +30,8 @@ pub enum Event {
     Changes(Changes),
     /// The candidate's packages have been chosen. Only a plan with dependencies has this.
     Packages(PackageChanges),
+    /// The public cases and tests were run once more, to see which changed lines they reach.
+    LinesRun(ChangedLines),
     /// A case accepts an answer that only approved code gives.
     AnswerApproved(CaseId),
     /// The copy of the candidate's tree is in the engine, and equals its source. This ties the run

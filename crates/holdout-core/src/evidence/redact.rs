@@ -17,6 +17,11 @@ impl Event {
                     file.path = secrets.string(&file.path);
                 }
             }
+            Self::LinesRun(lines) => {
+                for range in &mut lines.ranges {
+                    range.path = secrets.string(&range.path);
+                }
+            }
             Self::Log(log) => redact_log(log, secrets),
             Self::Tests { event, .. } => redact_test_event(event, secrets),
             Self::Failed(error) => error.cause = secrets.string(&error.cause),

@@ -8,18 +8,18 @@ use holdout_protocol::answer::Answer;
 use holdout_protocol::http::{Scenario, Transcript};
 use holdout_protocol::question::Input;
 use holdout_protocol::value::Value;
+use itertools::Itertools as _;
 
 use crate::cases::ReferenceAnswers;
-use crate::compare::scenario::{Baseline, Fitting, Shuffle, Unusable, same, type_of, view};
+use crate::compare::scenario::{
+    Baseline, Fitting, MOST_READINGS, Shuffles, Unusable, same, type_of, view,
+};
 use crate::failure::scenario::summary;
 use crate::plan::{Case, Expectation, Plan, ScenarioExpectation, StepCheck};
 
 /// After this long, a clock that counts seconds reads another time.
 pub const PAUSE: Duration = Duration::from_millis(1050);
 const MOST_PAUSES: usize = 20;
-/// With this many answers, a list of three items in random order seems partly sorted once in a
-/// thousand times.
-const MOST_READINGS: usize = 8;
 
 /// How far a transcript is from what a reference answered, from nearest to farthest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,7 +73,7 @@ pub fn scenario_to_ask_again(case: &Case, transcript: &Transcript) -> Option<Sce
 pub struct OddNoise {
     /// The step, the place and the first reading of each such value.
     values: BTreeSet<(usize, String, String)>,
-    shuffles: BTreeMap<(usize, String), Shuffle>,
+    shuffles: Shuffles,
 }
 
 impl OddNoise {
@@ -93,23 +93,47 @@ impl OddNoise {
 
     /// Tells whether this frees nothing but what another reference's noise does.
     pub fn is_within(&self, other: &Self) -> bool {
+        let is_allowed = |(list, own): (_, &Vec<_>)| {
+            other
+                .shuffles
+                .get(list)
+                .is_some_and(|allowed| frees_no_more(own, allowed))
+        };
+        self.has_only_places_of(other) && self.shuffles.iter().all(is_allowed)
+    }
+
+    /// Tells whether each of these values is at a place at which `other` has one too.
+    pub fn has_only_places_of(&self, other: &Self) -> bool {
         let places = |noise: &Self| -> BTreeSet<_> {
             let values = noise.values.iter();
             values
                 .map(|(step, place, _)| (*step, place.clone()))
                 .collect()
         };
-        let is_allowed = |(place, own): (_, &Shuffle)| {
-            let allowed = other.shuffles.get(place);
-            allowed.is_some_and(|it| !it.is_partial || own.free_items <= it.free_items)
-        };
-        places(self).is_subset(&places(other)) && self.shuffles.iter().all(is_allowed)
+        places(self).is_subset(&places(other))
     }
 
     /// Tells whether this frees no more than fewer readings of the same reference did.
     pub fn adds_nothing_to(&self, earlier: &Self) -> bool {
         self.values.is_subset(&earlier.values) && self.is_within(earlier)
     }
+}
+
+/// Compares two orders, each given as the sets of positions whose items may change places. Positions
+/// mean nothing if a list has gained or lost items, so then the sets are counted.
+fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
+    let set_of = |sets: &[Vec<usize>]| -> BTreeMap<_, _> {
+        let numbered = sets.iter().zip(0..);
+        numbered
+            .flat_map(|(set, number)| set.iter().map(move |&at| (at, number)))
+            .collect()
+    };
+    let (own_sets, allowed_sets) = (set_of(own), set_of(allowed));
+    if own_sets.len() != allowed_sets.len() {
+        return own.len() + allowed_sets.len().saturating_sub(own_sets.len()) >= allowed.len();
+    }
+    own.iter()
+        .all(|set| set.iter().map(|at| allowed_sets.get(at)).all_equal())
 }
 
 /// Tells whether a reference should be asked again, because a list's order is noise in part. The
@@ -119,7 +143,7 @@ pub fn has_unsettled_order(plan: &Plan, input: &ReferenceAnswers, answer: &Answe
         && OddNoise::of(plan, input, answer)
             .shuffles
             .values()
-            .any(|it| it.is_partial)
+            .any(|sets| sets.len() > 1)
 }
 
 /// Gives the first step of a written scenario at which a reference failed, if the plan does not expect

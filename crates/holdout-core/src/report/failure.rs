@@ -248,7 +248,12 @@ impl FailureView {
 
     /// Gives one line that names the case and the cause.
     pub fn title(&self) -> String {
-        let mut title = format!("{}, {}: {}", self.group, self.case, self.cause.words());
+        format!("{}, {}: {}", self.group, self.case, self.outcome())
+    }
+
+    /// Says how the case ended.
+    pub(super) fn outcome(&self) -> String {
+        let mut title = self.cause.words().to_owned();
         if !self.part.is_empty() {
             title += &format!(" in {}", self.part);
         }

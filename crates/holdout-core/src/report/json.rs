@@ -14,6 +14,7 @@ use super::failure::FailureView;
 use super::judged::JudgedView;
 use super::split_tests::{TESTS_REST_ON, TestCounts, UnsplitTest};
 use super::view::{ApprovalOffer, GroupView, PublicView};
+use crate::changes::ChangedLines;
 use crate::evidence::{EvidenceFlaw, EvidenceStatus};
 use crate::plan::{Mode, Protocol, Show};
 use crate::verdict::Counts;
@@ -142,6 +143,8 @@ struct Details<'a> {
     approval: Option<&'a ApprovalOffer>,
     #[serde(flatten)]
     changes: &'a ChangesView,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed_lines: Option<&'a ChangedLines>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -221,6 +224,7 @@ fn details(view: &PublicView) -> Details<'_> {
         }),
         approval: view.offer.as_ref(),
         changes: &view.changes,
+        changed_lines: view.changed_lines.as_ref(),
         groups: view.groups.iter().map(group).collect(),
         pending: view.pending,
         tests: view.tests.as_ref().map(|tests| tests.counts),

@@ -5,19 +5,24 @@ use std::cmp::Reverse;
 
 use holdout_protocol::error::{Blame, RunError};
 use holdout_protocol::setting::Isolation;
-use holdout_protocol::text::{ForeignText, one_line, shortened};
+use holdout_protocol::text::{ForeignText, one_line, shortened, url_encoded};
+use itertools::Itertools as _;
 
 use super::changes::Block;
 use super::failure::FailureView;
-use super::judged;
-use super::markup::{both_ends, cell, fenced, prose, span};
+use super::markup::{both_ends, cell, fenced, folded, prose, span};
 use super::view::PublicView;
+use super::{judged, lines};
+use crate::changes::LineRange;
 use crate::plan::Mode;
 
 /// The bytes that are kept free for saying how many failures were left out.
 const ROOM_FOR_OMISSIONS: usize = 200;
 
 const MAX_NOTES: usize = 10;
+
+/// The details of later failures are folded away.
+const OPEN_FAILURES: usize = 3;
 
 /// The mark in the heading, for each exit code.
 const MARKS: [&str; 3] = ["✅", "❌", "⚠️"];
@@ -30,31 +35,24 @@ pub fn render(view: &PublicView, limit: usize) -> String {
     let detail_limit = (limit / 16).min(2 * ForeignText::LIMIT);
 
     let mut text = head(view, limit / 4);
+    text += &lines_part(view, limit / 16);
     text += &group_table(view, limit / 4);
-    text += &tests_part(view);
-    text += &blocks(view.changes.blocks(), limit / 8);
-    text += &judged_part(view, limit / 8);
+    let mut tail = tests_part(view);
+    tail += &blocks(view.changes.blocks(), limit / 8);
+    tail += &judged_part(view, limit / 8);
     for note in view.notes.iter().take(MAX_NOTES) {
-        text += &format!("Note: {}\n\n", prose(&shortened(note, 500)));
+        tail += &format!("Note: {}\n\n", prose(&shortened(note, 500)));
     }
+
+    let limit = limit.saturating_sub(tail.len());
     for (title, log) in &view.logs {
         let block = log_block(title, log, 4 * detail_limit);
         if text.len() + block.len() <= limit {
             text += &block;
         }
     }
-    let mut shown = 0;
-    for failure in &view.failures {
-        let block = failure_block(failure, detail_limit);
-        if text.len() + block.len() <= limit {
-            text += &block;
-            shown += 1;
-        }
-    }
-    if let Some(sentence) = view.omitted_failures(shown) {
-        text += &format!("{sentence}\n\n");
-    }
-    text + &foot
+    text += &failures_part(view, limit.saturating_sub(text.len()), detail_limit);
+    text + &tail + &foot
 }
 
 /// Gives the verdict and the counts on one line.
@@ -62,27 +60,24 @@ pub fn title(view: &PublicView) -> String {
     format!("{}: {}", view.verdict.name(), view.counts_in_words())
 }
 
-/// Writes what is never left out at the start: the verdict, the counts, and what to do next.
+/// Writes what is never left out at the start: what happened, the counts, and what to do next.
 fn head(view: &PublicView, limit: usize) -> String {
     let mark = MARKS[usize::from(view.verdict.exit_code())];
-    let mut text = format!("## {mark} holdout: {}\n\n", view.verdict.name());
+    let mut text = format!("## {mark} {}\n\n{}", view.headline(), counts_table(view));
+    if let Some(problem) = &view.problem {
+        text += &cause_and_advice(problem);
+    }
+    if let Some(base) = &view.base {
+        text += &format!("**Base:** {}\n\n", base.sentence());
+    }
     if let Some(offer) = &view.offer {
         text += &format!("**{}** ", offer.headline());
         text += &blocks(offer.blocks(), limit);
         text += "To give it, review those files and comment this line on the pull request:\n\n";
         text += &fenced(&offer.comment());
     }
-    if view.mode == Mode::Oracle {
-        text += &counts_table(view);
-    }
-    if let Some(problem) = &view.problem {
-        text += &cause_and_advice(problem);
-    }
     if let Some(offer) = &view.approval_offer {
         text += &format!("{}\n\n{}", offer.introduction, fenced(&offer.command));
-    }
-    if let Some(base) = &view.base {
-        text += &format!("**Base:** {}\n\n", base.sentence());
     }
     text
 }
@@ -101,12 +96,58 @@ fn blocks(blocks: Vec<Block>, limit: usize) -> String {
 }
 
 fn counts_table(view: &PublicView) -> String {
-    let planned = view.planned;
-    let row = match view.counts {
-        Some(counts) => format!("| {planned} | {} | {} |", counts.completed, counts.passed),
-        None => format!("| {planned} | hidden | hidden |"),
+    let verdict = view.verdict.name();
+    let time = match view.elapsed.as_secs() {
+        0..10 => format!("{:.1} s", view.elapsed.as_secs_f64()),
+        seconds @ 10..120 => format!("{seconds} s"),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
     };
-    format!("| planned | completed | passed |\n|---:|---:|---:|\n{row}\n\n")
+    if view.mode == Mode::Suite {
+        return format!("| holdout | time |\n|---|---:|\n| {verdict} | {time} |\n\n");
+    }
+    let counts = match view.counts {
+        Some(counts) => format!("{} | {}", counts.completed, counts.passed),
+        None => "hidden | hidden".to_owned(),
+    };
+    format!(
+        "| holdout | planned | completed | passed | time |\n|---|---:|---:|---:|---:|\n\
+         | {verdict} | {} | {counts} | {time} |\n\n",
+        view.planned
+    )
+}
+
+/// Lists the changed lines that nothing public has run, in about `limit` bytes.
+fn lines_part(view: &PublicView, limit: usize) -> String {
+    let Some(changed) = &view.changed_lines else {
+        return String::new();
+    };
+    let mut text = format!("**{}** {}\n\n", changed.sentence(), lines::CAVEAT);
+    for (shown, range) in changed.ranges.iter().enumerate() {
+        let item = format!("- {}\n", link(view, range));
+        if shown == lines::LISTED_RANGES || text.len() + item.len() > limit {
+            text += "- The JSON report has more.\n";
+            break;
+        }
+        text += &item;
+    }
+    text.trim_end().to_owned() + "\n\n"
+}
+
+/// Names lines of a file, as a link if the commit's address is known. The path must be escaped.
+fn link(view: &PublicView, range: &LineRange) -> String {
+    let name = span(&shortened(&range.in_words(), 300));
+    let is_in_commit = range.path.split('/').all(|it| !matches!(it, "" | ".."));
+    match view
+        .source_url
+        .as_ref()
+        .filter(|_| is_in_commit && range.path.len() < 300)
+    {
+        Some(url) => {
+            let path = range.path.split('/').map(url_encoded).join("/");
+            format!("[{name}]({url}/{path}#L{}-L{})", range.first, range.last)
+        }
+        None => name,
+    }
 }
 
 fn cause_and_advice(problem: &RunError) -> String {
@@ -123,7 +164,9 @@ fn cause_and_advice(problem: &RunError) -> String {
 /// Writes the table of groups. Once it is longer than `limit` bytes, the other rows are counted.
 fn group_table(view: &PublicView, limit: usize) -> String {
     let mut rows = view.rows();
-    if rows.is_empty() {
+    let repeats_total =
+        matches!(&rows[..], [row] if !row.pending && view.counts == Some(row.counts));
+    if rows.is_empty() || repeats_total {
         return String::new();
     }
     // The rows that passed come last, so that they are the first to be left out.
@@ -153,6 +196,7 @@ fn tests_part(view: &PublicView) -> String {
         return String::new();
     };
     let reasons = fenced(&tests.reason_lines().join("\n"));
+    let reasons = folded("Why some tests are not split", &reasons);
     format!("**Tests:** {}\n\n{reasons}", tests.counts_in_words())
 }
 
@@ -196,16 +240,61 @@ fn log_block(title: &str, log: &str, limit: usize) -> String {
     format!("{title}\n\n{}", fenced(&both_ends(log, limit)))
 }
 
-fn failure_block(failure: &FailureView, detail_limit: usize) -> String {
-    let mut block = titled_block(&failure.title(), &failure.body(detail_limit));
-    if let Some(reproduction) = &failure.reproduction {
-        block += "Run it at the top of your checkout:\n\n";
-        block += &fenced(&reproduction.command);
-        if let Some(remark) = reproduction.remark {
-            block += &format!("{remark}\n\n");
+/// Writes the failures that fit in `limit`, under the name of each group.
+fn failures_part(view: &PublicView, limit: usize, detail_limit: usize) -> String {
+    let mut text = String::new();
+    let mut shown = 0;
+    for group in view.failures.iter().map(|it| &it.group).unique() {
+        let mut heading = format!("### Failures in {}\n\n", span(group));
+        for failure in view.failures.iter().filter(|it| it.group == *group) {
+            let block = failure_block(view, failure, shown < OPEN_FAILURES, detail_limit);
+            if text.len() + heading.len() + block.len() <= limit {
+                text += &(std::mem::take(&mut heading) + &block);
+                shown += 1;
+            }
         }
     }
-    block
+    if let Some(sentence) = view.omitted_failures(shown) {
+        text += &format!("{sentence}\n\n");
+    }
+    text
+}
+
+fn failure_block(
+    view: &PublicView,
+    failure: &FailureView,
+    is_open: bool,
+    detail_limit: usize,
+) -> String {
+    let mut title = format!(
+        "#### {}\n\n{}",
+        span(&failure.case),
+        prose(&failure.outcome())
+    );
+    if let Some((path, line)) = &failure.location {
+        let place = LineRange {
+            path: one_line(path),
+            first: *line,
+            last: *line,
+        };
+        title += &format!(" at {}", link(view, &place));
+    }
+    let body = fenced(&failure.body(detail_limit));
+    let mut how_to_run = String::new();
+    if let Some(reproduction) = &failure.reproduction {
+        how_to_run = format!(
+            "Run it at the top of your checkout:\n\n{}",
+            fenced(&reproduction.command)
+        );
+        if let Some(remark) = reproduction.remark {
+            how_to_run += &format!("{remark}\n\n");
+        }
+    }
+    if is_open {
+        format!("{title}\n\n{body}{}", folded("How to run it", &how_to_run))
+    } else {
+        format!("{title}\n\n{}", folded("Details", &(body + &how_to_run)))
+    }
 }
 
 fn titled_block(title: &str, body: &str) -> String {
@@ -214,15 +303,20 @@ fn titled_block(title: &str, body: &str) -> String {
 
 /// Writes what is never left out at the end: what the run was bound to, and what it does not prove.
 fn foot(view: &PublicView) -> String {
-    let mut text = binding_table(view);
-    text += &view.limits();
+    let mut limits = view.limits();
     if let Some(setting) = view.setting
         && setting.has_cases
         && matches!(setting.isolation, Isolation::Process | Isolation::Shared)
     {
-        text += " Cases shared containers, which keeps only honest code's cases apart.";
+        limits += " Cases shared containers, which keeps only honest code's cases apart.";
     }
-    text + "\n"
+    limits += "\n\n";
+    let title = "What this result is bound to, and what it does not prove";
+    match view.mode {
+        Mode::Oracle => folded(title, &(binding_table(view) + &limits)),
+        // A suite's pass can be forged, which nobody may overlook.
+        Mode::Suite => limits + &folded("What this result is bound to", &binding_table(view)),
+    }
 }
 
 fn binding_table(view: &PublicView) -> String {

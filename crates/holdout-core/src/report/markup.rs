@@ -45,6 +45,14 @@ pub(super) fn fenced(text: &str) -> String {
     format!("{fence}text\n{text}\n{fence}\n\n")
 }
 
+/// Folds Markdown away below a title in the host's words. An empty text gets no fold.
+pub(super) fn folded(title: &'static str, markdown: &str) -> String {
+    if markdown.is_empty() {
+        return String::new();
+    }
+    format!("<details><summary>{title}</summary>\n\n{markdown}</details>\n\n")
+}
+
 /// Breaks up long runs of backticks. GitHub's parser counts backticks only up to a limit, so a very
 /// long run could not be fenced in.
 fn with_short_runs(text: &str) -> String {

@@ -13,6 +13,8 @@
 //! | `base`, `judged` | what is said of the base commit, and of judged groups |
 //! | `split_tests`, `test_problems` | how split tests were sorted, and why they gave no green |
 //! | `changes` | the pull request's own tests, and the approvals in force |
+//! | `lines` | the changed lines that nothing public has run |
+//! | `headline` | what happened, in one plain line |
 //! | `table` | the rows and sentences that several renderers share |
 //! | `terminal`, `markdown`, `json`, `junit` | the renderers |
 //! | `markup` | keeps foreign text from being read as Markdown |
@@ -23,9 +25,11 @@ mod cause;
 mod changes;
 mod explain;
 mod failure;
+mod headline;
 pub mod json;
 mod judged;
 pub mod junit;
+mod lines;
 pub mod markdown;
 mod markup;
 mod mismatch;

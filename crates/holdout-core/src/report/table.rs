@@ -54,7 +54,14 @@ impl PublicView {
     /// Gives the run's counts as they follow the verdict in a title.
     pub(super) fn counts_in_words(&self) -> String {
         match self.counts {
-            Some(counts) => in_words(counts),
+            Some(counts) => match self.uncounted_failures() {
+                0 => in_words(counts),
+                others => format!(
+                    "{}; {} failed",
+                    in_words(counts),
+                    counted(others, "other test")
+                ),
+            },
             None if self.mode == Mode::Suite => "suite-exit-only".to_owned(),
             None if self.setting.is_none() => format!("{} planned", self.planned),
             None => format!("{} planned; the plan hides the other counts", self.planned),

@@ -5,9 +5,10 @@
 use holdout_protocol::text::{ForeignText, defuse, one_line};
 
 use super::failure::FailureView;
-use super::judged;
 use super::view::PublicView;
+use super::{judged, lines};
 use crate::cases::CaseId;
+use crate::changes::LineRange;
 
 /// The ANSI colour of the verdict, for each exit code: green, red and yellow.
 const COLOURS: [u8; 3] = [32, 31, 33];
@@ -21,6 +22,7 @@ pub fn render(view: &PublicView, in_colour: bool) -> String {
         group_table(view),
         tests_lines(view),
         change_lines(view),
+        lines_not_run(view),
         judged_table(view),
         notes(view),
     ] {
@@ -153,6 +155,16 @@ fn change_lines(view: &PublicView) -> Vec<String> {
         .collect()
 }
 
+fn lines_not_run(view: &PublicView) -> Vec<String> {
+    let Some(changed) = &view.changed_lines else {
+        return Vec::new();
+    };
+    let ranges = changed.ranges.iter().take(lines::LISTED_RANGES);
+    let listed: Vec<_> = ranges.map(LineRange::in_words).collect();
+    let title = format!("{} {}", changed.sentence(), lines::CAVEAT);
+    vec![block(&title, &listed.join("\n")).trim_end().to_owned()]
+}
+
 fn judged_table(view: &PublicView) -> Vec<String> {
     if view.judged.is_empty() {
         return Vec::new();
@@ -181,14 +193,6 @@ fn notes(view: &PublicView) -> Vec<String> {
 fn after_verdict(view: &PublicView) -> String {
     let seconds = view.elapsed.as_secs_f64();
     let mut text = format!(": {}, in {seconds:.1} s\n", view.counts_in_words());
-    if let Some(offer) = &view.offer {
-        text += &format!("{}\n", offer.headline());
-        for (title, lines) in offer.blocks() {
-            text += &block(&title, &lines);
-        }
-        text += &format!("To give it, run again with:\n  {}\n", offer.flag());
-        text += &format!("On GitHub, comment:\n  {}\n", offer.comment());
-    }
     if let Some(problem) = &view.problem {
         text += &format!("Cause: {}\n", problem.cause);
     }
@@ -198,6 +202,14 @@ fn after_verdict(view: &PublicView) -> String {
     match &view.problem {
         Some(problem) => text += &format!("Next: {}\n", problem.advice),
         None => text += &format!("{}\n", view.limits()),
+    }
+    if let Some(offer) = &view.offer {
+        text += &format!("{}\n", offer.headline());
+        for (title, lines) in offer.blocks() {
+            text += &block(&title, &lines);
+        }
+        text += &format!("To give it, run again with:\n  {}\n", offer.flag());
+        text += &format!("On GitHub, comment:\n  {}\n", offer.comment());
     }
     if let Some(offer) = &view.approval_offer {
         text += &format!("{}\n  {}\n", offer.introduction, offer.command);

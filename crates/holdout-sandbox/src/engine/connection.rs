@@ -1,6 +1,7 @@
 //! Connects to the Docker engine, and checks that it can enforce the lock-down.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,12 +11,17 @@ use bollard::{API_DEFAULT_VERSION, Docker};
 use holdout_protocol::error::{Reason, RunError, with_sources};
 use holdout_protocol::proof::EngineFacts;
 use holdout_protocol::text::quoted;
-use http::Uri;
+use http::{HeaderMap, HeaderValue, Uri};
 use tokio::time::timeout;
 
 use super::retries::Retries;
 
 const STANDARD_SOCKET: &str = "unix:///var/run/docker.sock";
+/// Where Docker Desktop and Rancher Desktop listen on a Mac, below the home folder, if they may not
+/// make the standard socket.
+const MAC_SOCKETS: [&str; 2] = [".docker/run/docker.sock", ".rd/docker.sock"];
+/// The first release of Docker in which a container can ask for the default seccomp profile.
+const FIRST_WITH_BUILTIN_SECCOMP: u32 = 23;
 /// The API version of Docker 19.03.
 const OLDEST_API: ApiVersion = ApiVersion {
     major: 1,
@@ -46,6 +52,7 @@ pub struct Engine {
     /// Whether the engine is reached through a socket file, and so most likely runs on this
     /// machine.
     pub(super) is_local: bool,
+    is_podman: bool,
     chosen_runtime: Option<String>,
     info: Arc<SystemInfo>,
 }
@@ -71,6 +78,14 @@ impl Engine {
     /// Refuses an engine that cannot enforce the lock-down. One that lacks a cgroup controller
     /// would start containers anyway, without the limit.
     pub fn check_lock_down(&self) -> Result<(), RunError> {
+        if self.is_podman {
+            return Err(RunError::new(
+                Reason::BackendUnavailable,
+                "The engine is Podman, which holdout does not support. It reports a container's \
+                 settings in its own way, so the sandbox cannot be confirmed.",
+                "Use a Docker engine, and name it with --engine if it is not at the standard socket.",
+            ));
+        }
         let info = &self.info;
         if info.os_type.as_deref() != Some("linux") {
             return Err(cannot_enforce("it does not run Linux containers"));
@@ -86,9 +101,12 @@ impl Engine {
                 return Err(cannot_enforce(&why));
             }
         }
-        if !self.has_default_seccomp() {
-            return Err(cannot_enforce(
-                "it does not apply the default seccomp profile",
+        if !self.has_default_seccomp() && !self.can_override_seccomp() {
+            return Err(RunError::new(
+                Reason::BackendUnavailable,
+                "The engine cannot enforce the sandbox: it does not apply the default seccomp profile.",
+                "Upgrade to Docker 23 or newer, on a kernel with seccomp. Or take seccomp-profile \
+                 out of the engine's daemon.json.",
             ));
         }
         self.check_chosen_runtime()
@@ -158,12 +176,13 @@ impl Engine {
     }
 
     async fn connect_once(choice: &EngineChoice) -> Result<Self, RunError> {
-        let url = choice.url.as_deref().unwrap_or(STANDARD_SOCKET);
+        let url = &choice.url.clone().unwrap_or_else(default_socket);
         let patience = choice.patience.unwrap_or(DEFAULT_PATIENCE);
         let docker = client(url, patience)?;
-        let (docker, info) = timeout(patience.min(HANDSHAKE_TIMEOUT), handshake(docker, url))
-            .await
-            .map_err(|_| cannot_reach(url, "it did not answer in time"))??;
+        let (docker, version, info) =
+            timeout(patience.min(HANDSHAKE_TIMEOUT), handshake(docker, url))
+                .await
+                .map_err(|_| cannot_reach(url, "it did not answer in time"))??;
 
         let cpus = info.ncpu.and_then(|cpus| usize::try_from(cpus).ok());
         Ok(Self {
@@ -171,9 +190,28 @@ impl Engine {
             cpus: cpus.unwrap_or(1).max(1),
             patience,
             is_local: url.starts_with("unix:") || url.starts_with('/'),
+            is_podman: version
+                .components
+                .iter()
+                .flatten()
+                .any(|it| it.name.starts_with("Podman")),
             chosen_runtime: choice.runtime.clone(),
             info: Arc::new(info),
         })
+    }
+
+    /// Gives the option that replaces the engine's own seccomp profile by the default one, if it
+    /// has another. Docker Desktop and Rancher Desktop do.
+    pub(super) fn seccomp_override(&self) -> Option<String> {
+        (!self.has_default_seccomp()).then(|| "seccomp=builtin".to_owned())
+    }
+
+    fn can_override_seccomp(&self) -> bool {
+        let version = self.info.server_version.as_deref().unwrap_or_default();
+        let major = version.split('.').next().and_then(|it| it.parse().ok());
+        let mut options = self.info.security_options.iter().flatten();
+        major >= Some(FIRST_WITH_BUILTIN_SECCOMP)
+            && options.any(|it| it.starts_with("name=seccomp"))
     }
 
     fn has_default_seccomp(&self) -> bool {
@@ -221,6 +259,18 @@ pub(super) fn status(error: &Error) -> Option<u16> {
     }
 }
 
+fn default_socket() -> String {
+    let is_needed = cfg!(target_os = "macos") && !Path::new("/var/run/docker.sock").exists();
+    let home = std::env::home_dir().filter(|_| is_needed);
+    let mut sockets = home
+        .iter()
+        .flat_map(|home| MAC_SOCKETS.map(|it| home.join(it)));
+    match sockets.find(|it| it.exists()) {
+        Some(socket) => format!("unix://{}", socket.display()),
+        None => STANDARD_SOCKET.to_owned(),
+    }
+}
+
 /// Makes a client for an address, without sending anything yet.
 fn client(url: &str, patience: Duration) -> Result<Docker, RunError> {
     let seconds = patience.as_secs();
@@ -239,18 +289,34 @@ fn client(url: &str, patience: Duration) -> Result<Docker, RunError> {
 }
 
 /// Agrees on an API version. Gives a client that uses it, and the engine's description of itself.
-async fn handshake(docker: Docker, url: &str) -> Result<(Docker, SystemInfo), RunError> {
+async fn handshake(
+    docker: Docker,
+    url: &str,
+) -> Result<(Docker, SystemVersion, SystemInfo), RunError> {
     let failed = |error: Error| cannot_reach(url, &with_sources(&error));
-    let version = common_api_version(&docker.version().await.map_err(failed)?)?;
+    let of_engine = docker.version().await.map_err(failed)?;
+    let version = common_api_version(&of_engine)?;
     // bollard sends no version, so a newer engine would answer in a dialect that it cannot read.
     let docker = docker.with_request_modifier(move |mut request| {
         if let Some(uri) = version.prefix_to(request.uri()) {
             *request.uri_mut() = uri;
         }
+        make_login_url_safe(request.headers_mut());
         request
     });
     let info = docker.info().await.map_err(failed)?;
-    Ok((docker, info))
+    Ok((docker, of_engine, info))
+}
+
+/// bollard sends a registry's login in standard base64. The engine reads the URL-safe kind, and
+/// pulls anonymously if that fails.
+fn make_login_url_safe(headers: &mut HeaderMap) {
+    if let Some(header) = headers.get_mut("x-registry-auth")
+        && let Ok(text) = header.to_str()
+        && let Ok(url_safe) = HeaderValue::try_from(text.replace('+', "-").replace('/', "_"))
+    {
+        *header = url_safe;
+    }
 }
 
 /// Chooses the newest API version that both sides know, or the engine's oldest if it has dropped

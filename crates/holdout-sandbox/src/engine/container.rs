@@ -27,6 +27,9 @@ use super::streams::Streams;
 use super::tracker::RequestTracker;
 
 const EXEC_POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// The exit code after SIGKILL, which only the kernel sends to a container that holdout still waits
+/// for. The workers end with it too, if the kernel has killed their child for lack of memory.
+const EXIT_OF_KILLED: i64 = 137;
 
 /// A container in the engine. Dropping it starts its removal, which kills whatever runs in it.
 pub struct Container {
@@ -91,7 +94,8 @@ impl Container {
         }
         Ok(state.exit_code.map(|code| Exit {
             code,
-            out_of_memory: state.oom_killed == Some(true),
+            // With cgroup v2, the engine may miss the kernel's event, and then only the code tells.
+            out_of_memory: state.oom_killed == Some(true) || code == EXIT_OF_KILLED,
         }))
     }
 

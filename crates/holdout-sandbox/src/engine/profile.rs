@@ -194,6 +194,8 @@ impl Profile<'_> {
             Some(id) => format!("container:{id}"),
             None => "none".to_owned(),
         };
+        let mut security_options = vec!["no-new-privileges".to_owned()];
+        security_options.extend(engine.seccomp_override());
         HostConfig {
             network_mode: Some(network_mode),
             ipc_mode: Some("private".to_owned()),
@@ -201,7 +203,7 @@ impl Profile<'_> {
             mounts: Some(mounts),
             tmpfs: Some(self.folders_in_memory()),
             cap_drop: Some(vec!["ALL".to_owned()]),
-            security_opt: Some(vec!["no-new-privileges".to_owned()]),
+            security_opt: Some(security_options),
             memory: Some(memory_bytes),
             // This limit is for memory and swap together, so it leaves no swap.
             memory_swap: Some(memory_bytes),

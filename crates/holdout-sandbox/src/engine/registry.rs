@@ -13,7 +13,7 @@ use holdout_protocol::setting::ImageRef;
 use holdout_protocol::text::quoted;
 use tokio::time::timeout;
 
-use super::connection::Engine;
+use super::connection::{Engine, status};
 use super::image::message;
 
 /// How long a pull may go without any progress.
@@ -31,12 +31,7 @@ impl Engine {
     /// Pulls `NAME`, `NAME:TAG` or `NAME@sha256:HEX`, and gives the pinned reference.
     pub async fn pull(&self, reference: &str, login: Option<&Login>) -> Result<ImageRef, RunError> {
         let (name, version) = name_and_version(reference);
-        let credentials = login.map(|login| DockerCredentials {
-            username: Some(login.username.clone()),
-            password: Some(login.password.clone()),
-            serveraddress: Some(registry_of(name).to_owned()),
-            ..DockerCredentials::default()
-        });
+        let credentials = login.map(|login| login.credentials_for(name));
         let options = CreateImageOptions {
             from_image: Some(name.to_owned()),
             tag: Some(version.to_owned()),
@@ -62,9 +57,31 @@ impl Engine {
             .or(pulled)
             .ok_or_else(|| pull_failed(reference, "the registry gave no SHA-256 digest"))
     }
+
+    /// Asks the image's registry whether it serves the image, without pulling it. The error is for
+    /// a registry that gives no answer.
+    pub async fn can_pull(&self, image: &ImageRef, login: Option<&Login>) -> Result<bool, String> {
+        let credentials = login.map(|login| login.credentials_for(&image.name));
+        let reference = image.to_string();
+        let request = self.docker.inspect_registry_image(&reference, credentials);
+        match self.request(request).await {
+            Ok(_) => Ok(true),
+            Err(error) if matches!(status(&error), Some(401 | 403 | 404)) => Ok(false),
+            Err(error) => Err(message(&error)),
+        }
+    }
 }
 
 impl Login {
+    fn credentials_for(&self, name: &str) -> DockerCredentials {
+        DockerCredentials {
+            username: Some(self.username.clone()),
+            password: Some(self.password.clone()),
+            serveraddress: Some(registry_of(name).to_owned()),
+            ..DockerCredentials::default()
+        }
+    }
+
     /// Reads what `docker login` stored in Docker's configuration file for this image's registry.
     pub fn stored(reference: &str) -> Option<Self> {
         let config = docker_config()?;

@@ -139,6 +139,23 @@ impl Checkout {
         Ok(if is_shallow { None } else { Some(false) })
     }
 
+    /// Gives the newest commit that is in the history of both, if the repository has one.
+    pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
+        let repository = self.repository().ok()?;
+        let base = repository.merge_base(parse_id(one).ok()?, parse_id(other).ok()?);
+        Some(base.ok()??.to_string())
+    }
+
+    /// Gives the address of a remote, such as `origin`.
+    pub fn remote_url(&self, remote: &str) -> Option<String> {
+        let repository = self.repository().ok()?;
+        let url = repository
+            .config_snapshot()
+            .string(format!("remote.{remote}.url").as_str())?
+            .to_string();
+        Some(url)
+    }
+
     /// Gives the IDs of a commit's parents, in their order.
     pub fn parents(&self, commit: &str) -> Result<Vec<String>, RunError> {
         let repository = self.repository()?;
@@ -245,6 +262,7 @@ fn commit_named_by(repository: &Repository, revision: &str) -> Option<ObjectId> 
 fn uses_reftable() -> RunError {
     refusal(
         "The checkout keeps its references in a reftable, which holdout cannot read.",
-        "Run git refs migrate --ref-format=files there, or clone with --ref-format=files.",
+        "Run git refs migrate --ref-format=files there, or clone with --ref-format=files. In a \
+         workflow, set the variable GIT_DEFAULT_REF_FORMAT to files.",
     )
 }

@@ -52,6 +52,24 @@ impl Checkout {
         Ok(tree)
     }
 
+    /// Reads the regular files of a commit whose path `is_wanted` accepts.
+    pub fn commit_files(
+        &self,
+        commit: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Vec<u8>)>, RunError> {
+        let repository = self.repository()?;
+        let mut files = Vec::new();
+        for item in self.list_commit(&repository, commit)? {
+            let path = String::from_utf8_lossy(&item.path).into_owned();
+            if matches!(item.kind, EntryKind::Blob | EntryKind::BlobExecutable) && is_wanted(&path)
+            {
+                files.push((path, read_blob(&repository, item.id, &item.path)?));
+            }
+        }
+        Ok(files)
+    }
+
     /// Lists all that a commit holds, sorted by path.
     ///
     /// Folders count against the limit as files do, because a few small tree objects that name each

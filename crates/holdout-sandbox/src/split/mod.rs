@@ -10,10 +10,12 @@
 //! | `segment.rs` | follows the events of one pod, and says what is due next |
 //! | `report.rs` | keeps what was heard, within bounds |
 //! | `pod.rs` | starts the containers, and reads their streams |
+//! | `marks.rs` | finds the marks by which code reports the lines that it runs |
 //! | `programs.rs`, `job.rs`, `events.rs` | what the containers are sent, and what they send |
 
 mod events;
 mod job;
+mod marks;
 mod pod;
 mod programs;
 mod report;
@@ -22,6 +24,7 @@ mod suite;
 
 pub use self::events::FatalCause;
 pub use self::job::{Job, Selection};
+pub use self::marks::{MAX_MARKS, mark};
 pub(crate) use self::programs::injected_code;
 pub use self::report::{Fatal, ReportedTest, Segment, SuiteReport};
 pub use self::suite::TestSuite;

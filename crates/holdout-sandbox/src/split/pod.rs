@@ -1,5 +1,8 @@
 //! The containers of one run of a suite, and their streams.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use holdout_protocol::digest::nonce;
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::ForeignText;
@@ -7,9 +10,12 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
 use super::events::{BadLine, EventReader, RunnerEvent};
+use super::marks::MarkReader;
 use super::programs::Programs;
 use crate::engine::{Chunk, Member, Pod, PodProfile, Profile, Volume};
 use crate::workspace::Workspace;
+
+const LAST_MARKS_TIME: Duration = Duration::from_secs(2);
 
 /// A runner's container, and the code's container if the run is split. They run nothing of their
 /// trees until they are sent a job.
@@ -20,6 +26,7 @@ pub(super) struct TestPod {
     /// What the containers printed besides events.
     pub(super) log: ForeignText,
     has_code_output_ended: bool,
+    marks: MarkReader,
 }
 
 /// What came of waiting for an event.
@@ -52,6 +59,7 @@ impl TestPod {
             events: EventReader::new(nonce()?),
             log: ForeignText::default(),
             has_code_output_ended: false,
+            marks: MarkReader::default(),
         })
     }
 
@@ -68,6 +76,14 @@ impl TestPod {
         for code in &mut self.pod.sidecars {
             code.streams.send(&self.programs.order(job));
         }
+    }
+
+    /// Gives the marks that the runner's container has written. They are on another stream than the
+    /// events, so the last ones may still be on their way.
+    pub(super) async fn marks(mut self) -> Result<BTreeSet<usize>, RunError> {
+        let deadline = Instant::now() + LAST_MARKS_TIME;
+        while Instant::now() < deadline && matches!(self.hear(deadline).await?, Heard::Event(_)) {}
+        Ok(self.marks.found)
     }
 
     /// Waits for the next event. Only the runner's container has events: all that the code's
@@ -89,7 +105,10 @@ impl TestPod {
                 () = sleep_until(deadline) => return Ok(Heard::Nothing),
                 chunk = self.pod.main.streams.receive() => match chunk? {
                     Some(Chunk::Stdout(bytes)) => self.events.push(&bytes),
-                    Some(Chunk::Stderr(bytes)) => self.log.push_keeping_end(&bytes),
+                    Some(Chunk::Stderr(bytes)) => {
+                        self.marks.push(&bytes);
+                        self.log.push_keeping_end(&bytes);
+                    }
                     None => return Ok(Heard::Broken),
                 },
                 chunk = output_of(code), if !self.has_code_output_ended => match chunk? {

@@ -29,6 +29,8 @@ pub struct SuiteReport {
     pub fatal: Option<Fatal>,
     /// What the code asked of the tests.
     pub permits: BTreeSet<String>,
+    /// The numbers that the code's probes reported, if the suite reads those.
+    pub marks: BTreeSet<usize>,
     /// What each pod ran.
     pub segments: Vec<Segment>,
     positions: HashMap<String, usize>,

@@ -25,6 +25,7 @@ pub struct TestSuite {
     code: Option<Workspace>,
     /// A pod that was started ahead of its job.
     spare: Option<TestPod>,
+    reads_marks: bool,
 }
 
 /// What stays the same from one pod to the next.
@@ -42,6 +43,7 @@ impl TestSuite {
             tests: tests.clone(),
             code: Some(code.clone()),
             spare: None,
+            reads_marks: false,
         }
     }
 
@@ -52,6 +54,15 @@ impl TestSuite {
             tests: both.clone(),
             code: None,
             spare: None,
+            reads_marks: false,
+        }
+    }
+
+    /// Has each run add the code's [marks](super::mark) to its report.
+    pub fn reading_marks(self) -> Self {
+        Self {
+            reads_marks: true,
+            ..self
         }
     }
 
@@ -129,6 +140,9 @@ impl TestSuite {
         let next = listen(&mut pod, &mut listener, task).await?;
         let is_over = next == Next::NewPod && !listener.may_have_tests_left();
         listener.finish();
+        if self.reads_marks {
+            report.marks.extend(pod.marks().await?);
+        }
         Ok(if is_over { Next::Stop } else { next })
     }
 }

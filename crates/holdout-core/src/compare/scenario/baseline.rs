@@ -4,12 +4,11 @@
 //! As little as possible counts as noise. A status, a type, a set of keys and a list's length never
 //! do: if one of those varies, the reference is unsteady. Of a text, only the words that vary do.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use holdout_protocol::http::{Scenario, Transcript};
 
-use super::learner::Learner;
-use super::order::Shuffle;
+use super::learner::{Learner, Shuffles};
 use super::pattern::Pattern;
 use super::view::view;
 use crate::plan::StepCheck;
@@ -21,8 +20,7 @@ pub struct Baseline {
     pub noisy_places: BTreeSet<String>,
     /// The noise that is no ID, time or token: its step, its place, and an example.
     pub(crate) odd_noise: BTreeSet<(usize, String, String)>,
-    /// The lists whose order is noise, by their step and place.
-    pub(crate) shuffles: BTreeMap<(usize, String), Shuffle>,
+    pub(crate) shuffles: Shuffles,
     /// The ties of random values. The reference never gave two of them the same one.
     pub(super) unique_ties: HashSet<usize>,
 }

@@ -9,7 +9,7 @@ use holdout_protocol::value::{Text, Value};
 use itertools::Itertools as _;
 
 use super::forms::{self, Form};
-use super::order::{Arrangement, KnownValues, Order, Shuffle};
+use super::order::{Arrangement, KnownValues, Order};
 use super::pattern::{Noise, Pattern};
 use super::view;
 use super::words::{self, Cut};
@@ -32,6 +32,10 @@ const ID_ENDINGS: [&str; 8] = [
     "href",
 ];
 
+/// For each list whose order is noise, the sets of positions whose items may change places. A list is
+/// named by its step, its place and its positions in outer lists.
+pub(crate) type Shuffles = BTreeMap<(usize, String, Vec<usize>), Vec<Vec<usize>>>;
+
 /// The error is the place at which the values are unsteady.
 type Learned = Result<Pattern, String>;
 
@@ -53,7 +57,9 @@ pub(super) struct Learner {
     random_ties: HashSet<usize>,
     pub(super) noisy_places: BTreeSet<String>,
     pub(super) odd_noise: BTreeSet<(usize, String, String)>,
-    pub(super) shuffles: BTreeMap<(usize, String), Shuffle>,
+    pub(super) shuffles: Shuffles,
+    /// The position of the value in each list that it lies in.
+    positions: Vec<usize>,
 }
 
 impl Learner {
@@ -170,12 +176,8 @@ impl Learner {
         };
         if let Some(order) = &order {
             if !self.is_unordered {
-                let all = self
-                    .shuffles
-                    .entry((self.step, place.to_owned()))
-                    .or_default();
-                all.free_items += order.shuffle.free_items;
-                all.is_partial |= order.shuffle.is_partial;
+                let list = (self.step, place.to_owned(), self.positions.clone());
+                self.shuffles.insert(list, order.free.clone());
                 self.noisy_places.insert(format!("the order of {place}"));
             }
             for (list, known) in lists.iter_mut().zip(&self.known) {
@@ -187,8 +189,13 @@ impl Learner {
             }
         }
         let place = format!("{place}/*");
-        let items = columns(&lists).map(|items| self.value(&items, &place));
-        Ok(Pattern::List(items.collect::<Result<_, _>>()?, order))
+        let mut patterns = Vec::new();
+        for (position, items) in columns(&lists).enumerate() {
+            self.positions.push(position);
+            patterns.push(self.value(&items, &place)?);
+            self.positions.pop();
+        }
+        Ok(Pattern::List(patterns, order))
     }
 
     /// Learns from texts that are not all equal.
@@ -246,14 +253,12 @@ impl Learner {
         let form = Form::of(&texts, &self.times);
         let is_clock_reading = words::is_clock_reading(&texts[0]);
         let is_id = ID_ENDINGS.iter().any(|it| place.ends_with(it));
-        let is_time = texts.iter().all(|it| {
-            words::has_time_of_day(it)
-                && !it.contains(' ')
-                && it.matches(char::is_alphabetic).count() <= 3
-        });
+        // A text with no digit, such as the link `/login`, is no ID.
+        let are_ids = is_id && texts.iter().all(|it| it.contains(char::is_numeric));
+        let is_time = texts.iter().all(|it| words::is_only_time(it));
         // Letters alone may be a word, such as the name of a state.
         let is_word = texts.concat().chars().all(char::is_alphabetic);
-        if (form == Form::Any || is_word) && !is_time && !is_id {
+        if (form == Form::Any || is_word) && !is_time && !are_ids {
             self.odd_noise
                 .insert((self.step, place.to_owned(), texts[0].clone()));
         }

@@ -26,8 +26,8 @@ mod written;
 
 pub(crate) use self::baseline::{Baseline, Unusable};
 pub(crate) use self::fitting::Fitting;
-pub(crate) use self::learner::type_of;
-pub(crate) use self::order::Shuffle;
+pub(crate) use self::learner::{Shuffles, type_of};
+pub(crate) use self::order::MOST_READINGS;
 pub(super) use self::steps::check;
 pub(crate) use self::view::{same, shown_body, view};
 

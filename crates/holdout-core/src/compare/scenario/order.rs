@@ -8,6 +8,12 @@ use itertools::Itertools as _;
 
 use super::words;
 
+/// While part of an order seems steady, a reference is asked until it has given this many answers.
+pub(crate) const MOST_READINGS: usize = 8;
+/// After those, a border is dropped if a random order would have it more often than this, as among
+/// rows that are all alike. Any other survives them by chance once in 200 times at most.
+const LIKELY_BORDER: f64 = 0.47;
+
 /// The tie of each random value that one answer has had so far.
 pub(super) type KnownValues = HashMap<String, usize>;
 
@@ -19,16 +25,8 @@ pub(super) struct Order {
     moving: Vec<Field>,
     /// The positions that no item has crossed, as in a list that is sorted by what it does not show.
     borders: Vec<usize>,
-    pub(super) shuffle: Shuffle,
-}
-
-/// How much of an order is noise.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Shuffle {
-    /// How many items may change places with an earlier one.
-    pub(crate) free_items: usize,
-    /// Whether some of the order still counts. A few answers can agree in that by chance.
-    pub(crate) is_partial: bool,
+    /// The sets of positions whose items may change places, in the reference's lists.
+    pub(super) free: Vec<Vec<usize>>,
 }
 
 pub(super) enum Arrangement {
@@ -118,13 +116,9 @@ impl Order {
             in_place,
             moving,
             borders,
-            shuffle: Shuffle::default(),
+            free: Vec::new(),
         };
-        let groups = order.groups(&lists[0], &known[0]).len();
-        order.shuffle = Shuffle {
-            free_items: lists[0].len() - groups,
-            is_partial: groups > 1,
-        };
+        order.free = order.groups(&lists[0], &known[0]);
         Arrangement::Shuffled(order)
     }
 
@@ -161,8 +155,14 @@ impl Order {
 fn borders(lists: &[Vec<Key>]) -> Vec<usize> {
     // For each other list and item, how many more of it the first list has had so far.
     let mut balances = HashMap::<(usize, &Key), isize>::new();
+    let (in_all, mut so_far) = (lists[0].iter().counts(), HashMap::<_, usize>::new());
+    let mut log_of_chance = 0.0;
     let mut borders = Vec::new();
     for (at, first) in lists[0].iter().enumerate() {
+        let seen = so_far.entry(first).or_default();
+        let ways = (in_all[first] - *seen) * (at + 1);
+        *seen += 1;
+        log_of_chance += (ways as f64 / (*seen * (lists[0].len() - at)) as f64).ln();
         for (number, list) in lists.iter().enumerate().skip(1) {
             for (key, change) in [(first, 1), (&list[at], -1)] {
                 let balance = balances.entry((number, key)).or_default();
@@ -172,7 +172,8 @@ fn borders(lists: &[Vec<Key>]) -> Vec<usize> {
                 }
             }
         }
-        if balances.is_empty() {
+        let is_chance = lists.len() >= MOST_READINGS && log_of_chance > LIKELY_BORDER.ln();
+        if balances.is_empty() && !is_chance {
             borders.push(at + 1);
         }
     }

@@ -449,10 +449,39 @@ fn a_disturbed_answer_frees_no_long_word() {
 
 #[test]
 fn a_disturbed_answer_frees_no_text_that_only_starts_with_a_time() {
-    let base = ["200 12:00 10 7", "200 12:00 10 7", "~200 12:01 0"];
-    assert_eq!(decide("{request: {path: /}}", &base, base[0]), Some(true));
+    for separator in [" ", ",", ";"] {
+        let answer = |text: &str| format!("200 {}", text.replace(' ', separator));
+        let (first, disturbed) = (answer("12:00 10 7"), format!("~{}", answer("12:01 0")));
+        let decides =
+            |text: &str| decide("{request: {path: /}}", &[&first, &first, &disturbed], text);
+        assert_eq!(decides(&first), Some(true));
+        assert_eq!(decides(&answer("12:00 99 7")), Some(false), "{separator}");
+    }
+}
+
+#[test]
+fn a_disturbed_answer_frees_an_id_in_a_link_and_no_other_link() {
+    let decides = |[first, disturbed, candidate]: [&str; 3]| {
+        let answer = |link: &str| format!(r#"200 {{"url": "{link}"}}"#);
+        let (first, disturbed) = (answer(first), format!("~{}", answer(disturbed)));
+        decide(
+            "{request: {path: /}}",
+            &[&first, &first, &disturbed],
+            &answer(candidate),
+        )
+    };
+    assert_eq!(decides(["/orders/1", "/orders/2", "/orders/3"]), Some(true));
+    assert_eq!(decides(["/dashboard", "/login", "/elsewhere"]), Some(false));
+}
+
+#[test]
+fn a_border_among_equal_rows_is_dropped_once_all_readings_are_in() {
+    let list = |at: usize| format!("200 {:?}", Vec::from_iter((0..20).map(|it| it == at)));
+    let base = [4, 15, 9, 7, 12, 6, 10, 13].map(list);
+    let base = base.each_ref().map(String::as_str);
+    assert_eq!(decide("{request: {path: /}}", &base, &list(0)), Some(true));
     assert_eq!(
-        decide("{request: {path: /}}", &base, "200 12:00 99 7"),
+        decide("{request: {path: /}}", &base[..2], &list(0)),
         Some(false)
     );
 }

@@ -64,12 +64,24 @@ pub(super) fn masked(value: &Value) -> String {
     words.filter(|word| !looks_random(word)).collect()
 }
 
+/// Tells whether a text is a time of day, perhaps with a date and a zone, and nothing else.
+pub(super) fn is_only_time(text: &str) -> bool {
+    has_time_of_day(text)
+        && text
+            .trim_end_matches(['A', 'P', 'M'])
+            .chars()
+            .all(is_in_time)
+}
+
+fn is_in_time(character: char) -> bool {
+    character.is_ascii_digit() || "-+:.TZ".contains(character)
+}
+
 /// Gives the start and the end that all the texts share, as far as those are no part of a word or a
 /// time that varies.
 pub(super) fn steady_ends<'a>(texts: &[&'a str]) -> (&'a str, &'a str) {
     /// Anything shorter may be shared by chance.
     const LEAST_BYTES: usize = 4;
-    let is_in_time = |it: char| it.is_ascii_digit() || "-+:.TZ".contains(it);
     let shortest = texts.iter().map(|it| it.len()).min().unwrap_or(0);
     let first = texts[0];
     let agree = |byte_of: &dyn Fn(&[u8]) -> u8| {

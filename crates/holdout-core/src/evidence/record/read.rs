@@ -167,6 +167,7 @@ fn read_other_event(name: &str, fields: &mut Fields, plan: &Plan) -> Read<Event>
             packages: fields.typed("packages")?,
         }),
         "packages" => Event::Packages(fields.typed("packages")?),
+        "lines_run" => Event::LinesRun(fields.typed("lines")?),
         "changes" => Event::Changes(fields.typed("changes")?),
         "answer_approved" => Event::AnswerApproved(forms::read_id(fields, plan)?),
         "shard" => {

@@ -29,6 +29,7 @@ impl Unwritten {
             Event::Stage(_) | Event::SuiteExited(_) => return None,
             Event::Changes(changes) => Self::named("changes").with("changes", typed(changes)),
             Event::Packages(packages) => Self::named("packages").with("packages", typed(packages)),
+            Event::LinesRun(lines) => Self::named("lines_run").with("lines", typed(lines)),
             Event::AnswerApproved(id) => {
                 Self::named("answer_approved").with("case", id.to_string())
             }

@@ -16,6 +16,8 @@ const INSTRUCTIONS: &str = "\
     output, leave the quote empty. Give a reason of one sentence. Use no tool. Answer once, with \
     only the JSON that the schema describes, and copy the bundle's id into it.";
 
+type Keywords = Vec<(&'static str, Value)>;
+
 impl Bundle<'_> {
     /// Makes the request for a provider with this setup.
     pub fn brief(&self, setup: &JudgeSetup) -> JudgeRequest {
@@ -27,37 +29,60 @@ impl Bundle<'_> {
             instructions: INSTRUCTIONS,
             bundle: Value::object(fields).to_pretty_json(),
             schema: answer_schema(self, &id),
+            small_schema: small_answer_schema(self, &id),
         }
     }
 }
 
-/// Makes the JSON Schema of the answer that `ruling` reads. It keeps to the keywords that every
-/// provider's strict structured output has.
+/// Makes the JSON Schema of the answer that `ruling` reads.
 fn answer_schema(bundle: &Bundle<'_>, id: &str) -> Value {
-    let labels: Vec<_> = bundle.labels().collect();
-    let mark = object_schema(vec![
-        ("reason", string_schema()),
-        ("grade", enum_schema(&GRADES.map(|(name, _)| name))),
-        ("quote", string_schema()),
-    ]);
-    let grades = labels.iter().map(|&label| (label, mark.clone()));
-    let count = Value::from(labels.len() as i64);
-    let ranking = Value::object([
-        ("type", "array".into()),
-        ("items", enum_schema(&labels)),
-        ("minItems", count.clone()),
-        ("maxItems", count),
-    ]);
-    let dimension = object_schema(vec![
-        ("grades", object_schema(grades.collect())),
-        ("ranking", ranking),
-    ]);
+    let count = Value::from(bundle.labels().count() as i64);
+    let bounds = vec![("minItems", count.clone()), ("maxItems", count)];
+    let dimension = dimension_schema(bundle, &mark_schema(), bounds);
+    Value::object(top_keywords(bundle, id, &dimension))
+}
+
+/// Makes the same schema with few properties, and with no bounds on a list. Azure documents a limit
+/// on the first, and not the keywords for the second.
+fn small_answer_schema(bundle: &Bundle<'_>, id: &str) -> Value {
+    let reference = |name: &str| Value::object([("$ref", format!("#/$defs/{name}").into())]);
+    let definitions = [
+        ("mark", mark_schema()),
+        (
+            "dimension",
+            dimension_schema(bundle, &reference("mark"), Vec::new()),
+        ),
+    ];
+    let mut keywords = top_keywords(bundle, id, &reference("dimension"));
+    keywords.push(("$defs", Value::object(definitions)));
+    Value::object(keywords)
+}
+
+fn top_keywords(bundle: &Bundle<'_>, id: &str, dimension: &Value) -> Keywords {
     let dimensions = bundle
         .dimension_names()
         .map(|name| (name, dimension.clone()));
-    object_schema(vec![
+    object_keywords(vec![
         ("id", enum_schema(&[id])),
         ("dimensions", object_schema(dimensions.collect())),
+    ])
+}
+
+fn dimension_schema(bundle: &Bundle<'_>, mark: &Value, bounds: Keywords) -> Value {
+    let labels: Vec<_> = bundle.labels().collect();
+    let grades = labels.iter().map(|&label| (label, mark.clone()));
+    let list = vec![("type", "array".into()), ("items", enum_schema(&labels))];
+    object_schema(vec![
+        ("grades", object_schema(grades.collect())),
+        ("ranking", Value::object([list, bounds].concat())),
+    ])
+}
+
+fn mark_schema() -> Value {
+    object_schema(vec![
+        ("reason", string_schema()),
+        ("grade", enum_schema(&GRADES.map(|(name, _)| name))),
+        ("quote", string_schema()),
     ])
 }
 
@@ -72,11 +97,15 @@ fn enum_schema(words: &[&str]) -> Value {
 
 /// Makes the schema of an object that has all of these fields and no other.
 fn object_schema(fields: Vec<(&str, Value)>) -> Value {
+    Value::object(object_keywords(fields))
+}
+
+fn object_keywords(fields: Vec<(&str, Value)>) -> Keywords {
     let names = fields.iter().map(|&(name, _)| Value::from(name)).collect();
-    Value::object([
+    vec![
         ("type", "object".into()),
         ("required", names),
         ("properties", Value::object(fields)),
         ("additionalProperties", Value::Bool(false)),
-    ])
+    ]
 }

@@ -38,6 +38,8 @@ pub enum Block {
     Irregular,
     #[error("it used a tool")]
     UsedTool,
+    #[error("it refused to answer")]
+    Refused,
     #[error("it did not give exactly one answer")]
     NotOneAnswer,
     #[error("its answer was cut off")]

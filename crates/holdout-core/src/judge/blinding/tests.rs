@@ -367,6 +367,30 @@ fn a_completion_is_one_whole_message_of_the_pinned_model() {
         ("", "model", json!("m-2026-01-31"), None),
         (
             "/choices/0/message",
+            "refusal",
+            json!("No."),
+            Some(Block::Refused),
+        ),
+        (
+            "/choices/0/message",
+            "provider_specific_fields",
+            json!({"refusal": null, "citations": null}),
+            None,
+        ),
+        (
+            "/choices/0/message",
+            "provider_specific_fields",
+            json!({"web_search_results": [{}]}),
+            Some(Block::Irregular),
+        ),
+        (
+            "/choices/0/message",
+            "extra_content",
+            json!({"google": {"thought_signature": "a"}}),
+            None,
+        ),
+        (
+            "/choices/0/message",
             "tool_calls",
             json!([{}]),
             Some(Block::UsedTool),

@@ -29,16 +29,7 @@ fn message_of_completion(reply: &Value, model: &str) -> Result<String, Block> {
         return Err(Block::NotOneAnswer);
     };
     let message = choice.get("message").ok_or(Block::Irregular)?;
-    for (key, part) in message.as_object().ok_or(Block::Irregular)? {
-        if is_empty(part) {
-            continue;
-        }
-        match &*key.lossy() {
-            "role" | "content" | "reasoning" | "reasoning_content" | "reasoning_details" => {}
-            "tool_calls" | "function_call" => return Err(Block::UsedTool),
-            _ => return Err(Block::Irregular),
-        }
-    }
+    check_parts(message)?;
     if word(choice, "finish_reason") != "stop" {
         return Err(Block::Cut);
     }
@@ -50,6 +41,25 @@ fn message_of_completion(reply: &Value, model: &str) -> Result<String, Block> {
     }
     let content = message.get("content").and_then(Value::as_str);
     content.map(str::to_owned).ok_or(Block::NotOneAnswer)
+}
+
+/// Refuses a message that has more than its text and the model's reasoning.
+fn check_parts(message: &Value) -> Result<(), Block> {
+    for (key, part) in message.as_object().ok_or(Block::Irregular)? {
+        if is_empty(part) {
+            continue;
+        }
+        match &*key.lossy() {
+            "role" | "content" | "reasoning" | "reasoning_content" | "reasoning_details" => {}
+            "thinking_blocks" | "thought" | "thought_signature" | "thought_signatures" => {}
+            // LiteLLM and Gemini wrap what OpenAI's form has no place for.
+            "provider_specific_fields" | "extra_content" | "google" => check_parts(part)?,
+            "tool_calls" | "function_call" => return Err(Block::UsedTool),
+            "refusal" => return Err(Block::Refused),
+            _ => return Err(Block::Irregular),
+        }
+    }
+    Ok(())
 }
 
 fn is_empty(part: &Value) -> bool {

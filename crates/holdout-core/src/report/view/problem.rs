@@ -20,7 +20,7 @@ pub(super) fn of(
     counts: Option<Counts>,
     judged: &[JudgedView],
 ) -> Option<RunError> {
-    let problem = match decision {
+    let mut problem = match decision {
         Decision::Verified | Decision::SuiteExited(0) => return None,
         Decision::SuiteExited(code) => explain::suite_failed(*code),
         Decision::Errored(error) => error.clone(),
@@ -33,6 +33,9 @@ pub(super) fn of(
         Decision::Unapproved => test_problems::unapproved(),
         Decision::Incomplete => incomplete(run, counts),
     };
+    if !run.tally.plan().has_hidden_cases() {
+        problem.advice = problem.advice.replace(&format!(" {}", explain::REVEAL), "");
+    }
     Some(problem)
 }
 

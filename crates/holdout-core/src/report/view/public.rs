@@ -11,6 +11,7 @@ use holdout_protocol::text::{counted, one_line};
 use super::disclosure::{CaseView, Disclosure, GroupView};
 use super::offer::ApprovalOffer;
 use super::problem;
+use crate::changes::ChangedLines;
 use crate::evidence::{Binding, EvidenceFlaw, EvidenceStatus};
 use crate::plan::{Mode, Protocol, Show};
 use crate::report::approval::{Approval, Offer, PlanFiles};
@@ -54,6 +55,10 @@ pub struct PublicView {
     pub notes: Vec<String>,
     pub base: Option<BaseView>,
     pub changes: ChangesView,
+    /// Only a run that passed has this.
+    pub changed_lines: Option<ChangedLines>,
+    /// The address below which the tested commit's files can be read, if the launcher knows one.
+    pub source_url: Option<String>,
     /// The approval that a comment or `--approve` can give, if one is of any use.
     pub offer: Option<ApprovalOffer>,
     /// The change that a maintainer may approve by editing the plan, if the run calls for that.
@@ -100,6 +105,11 @@ impl PublicView {
         let counts = disclosure.run_counts(&decision);
         let problem = problem::of(disclosure, &decision, counts, &judged);
         let offer = ApprovalOffer::of(disclosure, &decision);
+        let changed_lines = tally
+            .details()
+            .changed_lines
+            .as_ref()
+            .filter(|_| problem.is_none());
         let view = Self {
             protocol: plan.protocol,
             mode: tally.details().mode,
@@ -127,6 +137,8 @@ impl PublicView {
             notes: notes(tally, &decision),
             base: disclosure.base(),
             changes: ChangesView::of(tally),
+            changed_lines: changed_lines.map(ChangedLines::escaped),
+            source_url: None,
             approval: disclosure.approval(&decision).filter(|_| offer.is_none()),
             offer,
             approval_offer: None,
@@ -162,6 +174,8 @@ impl PublicView {
             notes: Vec::new(),
             base: None,
             changes: ChangesView::default(),
+            changed_lines: None,
+            source_url: None,
             offer: None,
             approval: None,
             approval_offer: None,

@@ -20,6 +20,10 @@ const LOOK_EVERY_MS = 5;
 /** The unit in which /proc counts processor time. */
 const TICK_MS = 10;
 const SCRATCH_FOLDERS = ["/tmp", "/dev/shm"];
+/** The files in which cgroup v2 and v1 count the processes that were killed for lack of memory. */
+const MEMORY_EVENTS = ["/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"];
+/** The host takes this code for a lack of memory, even if the engine has missed the kernel's event. */
+const EXIT_OUT_OF_MEMORY = 137;
 
 // src/drivers/functions/mod.rs builds these arguments. The worker's files come last, as pairs of a name and a source.
 const [isolation, output, access, plainScopeSource, workspaceSource, ...workerFiles] = process.argv.slice(1);
@@ -143,6 +147,10 @@ async function load(request) {
 
 // The child
 
+function hasRunOutOfMemory() {
+  return MEMORY_EVENTS.some((file) => fs.existsSync(file) && /^oom_kill [1-9]/m.test(fs.readFileSync(file, "utf8")));
+}
+
 /**
  * Sends a request to the child, and starts one first if there is none. Resolves to the child's answer, or to null if it
  * ended without one.
@@ -163,7 +171,7 @@ function ask(request, { endsChild }) {
       if (reader.isAnswered) return resolve(reader.answer());
       if (keepsOutput) send(STDERR, Buffer.from(`\nThe process ended with ${signal ?? `exit code ${code}`}.\n`));
       // The kill may mean that memory ran out, and the engine says so only when the container has ended.
-      if (signal === "SIGKILL") process.exit(1);
+      if (signal === "SIGKILL") process.exit(hasRunOutOfMemory() ? EXIT_OUT_OF_MEMORY : 1);
       resolve(null);
     });
     channel.removeAllListeners("data").on("data", (chunk) => {

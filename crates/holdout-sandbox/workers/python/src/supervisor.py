@@ -42,6 +42,10 @@ from holdout_tools import channel, send
 
 FRAME_BYTES = 16 << 20
 SCRATCH_FOLDERS = ["/tmp", "/dev/shm"]
+# The files in which cgroup v2 and v1 count the processes that were killed for lack of memory.
+MEMORY_EVENTS = ["/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"]
+# The host takes this code for a lack of memory, even if the engine has missed the kernel's event.
+EXIT_OUT_OF_MEMORY = 137
 # A server that wants a successor ends by this signal. An exit code would not do, as the candidate may exit with any.
 START_ANEW = signal.SIGVTALRM
 
@@ -149,8 +153,15 @@ def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
         return reply
     if report_end(status) == -signal.SIGKILL:
         # The child may have run out of memory, and the engine says so only once the container has ended.
-        os._exit(1)
+        os._exit(EXIT_OUT_OF_MEMORY if has_run_out_of_memory() else 1)
     return b"null\n"
+
+
+def has_run_out_of_memory() -> bool:
+    for path in MEMORY_EVENTS:
+        with contextlib.suppress(OSError), open(path, "rb") as events:
+            return any(line.startswith(b"oom_kill ") and int(line.split()[1]) > 0 for line in events)
+    return False
 
 
 def first_line(descriptor: int) -> bytes:

@@ -1,7 +1,7 @@
 //! `holdout check`: runs the repository's plan on the work tree, as a pull request would have it run.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use holdout_core::changes::ApprovalDigest;
 use holdout_core::report::PublicView;
@@ -20,17 +20,13 @@ use crate::host::read_file;
 use crate::run::{CompletedRun, GivenApproval, Refusal};
 use crate::seal;
 
-/// Where the default branch is looked for. A fork's pull requests go to `upstream`.
-const DEFAULT_BRANCHES: [&str; 8] = [
-    "refs/remotes/upstream/HEAD",
-    "refs/remotes/upstream/main",
-    "refs/remotes/upstream/master",
-    "refs/remotes/origin/HEAD",
-    "refs/remotes/origin/main",
-    "refs/remotes/origin/master",
-    "refs/heads/main",
-    "refs/heads/master",
+/// Where a branch is looked for. A fork's pull requests go to `upstream`.
+const BRANCH_PREFIXES: [&str; 3] = [
+    "refs/remotes/upstream/",
+    "refs/remotes/origin/",
+    "refs/heads/",
 ];
+const DEFAULT_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
 const REPORT_VERSION: u8 = 3;
 
 #[derive(clap::Args)]
@@ -83,22 +79,33 @@ fn print(view: &PublicView, as_json: bool) -> u8 {
 }
 
 async fn execute(flags: &Flags, cancel: &CancellationToken) -> Result<CompletedRun, Refusal> {
-    let oracle = describe_run(flags)?;
+    let (oracle, objection) = describe_run(flags)?;
     let plan = until_cancelled(cancel, oracle.plan()).await?;
     let progress = Progress::new(plan.case_count());
-    Ok(oracle
+    let run = oracle
         .execute(plan, cancel, &|event| progress.observe(event))
-        .await)
+        .await;
+    let verdict = PublicView::of(&run.tally, Duration::ZERO).verdict;
+    match objection {
+        Some(error) if verdict.exit_code() == 0 => Err(error.into()),
+        _ => Ok(run),
+    }
 }
 
-/// Finds the base and the plan, and says which they are.
-fn describe_run(flags: &Flags) -> Result<Oracle, RunError> {
+/// Finds the base and the plan, and says which they are. Gives the run, and the reason why a pull
+/// request would be refused even if it passes.
+fn describe_run(flags: &Flags) -> Result<(Oracle, Option<RunError>), RunError> {
     let checkout = Checkout::open(&flags.checkout.cwd)?;
     let of_base = match &flags.checkout.base_dir {
         Some(folder) => Checkout::open(folder)?,
         None => checkout.clone(),
     };
-    let (branch, tip) = find_base(&of_base, flags.checkout.base.as_deref())?;
+    let workflow = flags.workflow.as_deref();
+    let Base {
+        name: branch,
+        tip,
+        plan: in_base,
+    } = find_base(&of_base, flags.checkout.base.as_deref(), workflow)?;
     let branch = quoted(
         branch
             .trim_start_matches("refs/remotes/")
@@ -106,8 +113,6 @@ fn describe_run(flags: &Flags) -> Result<Oracle, RunError> {
     );
     let say = |sentence: String| console::say(&defuse(&(sentence + "\n")));
 
-    let workflow = flags.workflow.as_deref();
-    let in_base = PinnedPlan::in_commit(&of_base, &tip, workflow)?;
     let is_of_base = in_base.is_some();
     let pinned = match in_base {
         Some(pinned) => pinned,
@@ -149,12 +154,16 @@ fn describe_run(flags: &Flags) -> Result<Oracle, RunError> {
     let base = checkout
         .merge_base(&checkout.head()?, &tip)
         .unwrap_or(tip.clone());
-    if base != tip {
+    let objection = (base != tip).then(|| {
         say(format!(
-            "This branch is behind {branch}, so it is compared with the commit that it left from. A \
-             pull request has to be up to date: merge or rebase first."
+            "This branch is behind {branch}, so it is compared with the commit that it left from."
         ));
-    }
+        RunError::new(
+            Reason::BaseUnavailable,
+            format!("The plan passes, but a pull request has to contain the tip of {branch}."),
+            "Merge that branch into this one, or rebase.",
+        )
+    });
     oracle.base = Some(base);
     oracle.options.pull = true;
     oracle.options.fail_fast = flags.fail_fast;
@@ -163,26 +172,64 @@ fn describe_run(flags: &Flags) -> Result<Oracle, RunError> {
         .iter()
         .map(|&it| GivenApproval::from(it))
         .collect();
-    Ok(oracle)
+    Ok((oracle, objection))
 }
 
-/// Gives the name of the base, and its commit.
-fn find_base<'a>(
+struct Base {
+    name: String,
+    tip: String,
+    plan: Option<PinnedPlan>,
+}
+
+/// Finds the branch that pull requests go to. One that runs holdout comes first, because `upstream`
+/// may be only the template that the repository was made from.
+fn find_base(
     checkout: &Checkout,
-    given: Option<&'a str>,
-) -> Result<(&'a str, String), RunError> {
+    given: Option<&str>,
+    workflow: Option<&str>,
+) -> Result<Base, RunError> {
+    let read = |(name, tip): (String, String)| -> Result<_, RunError> {
+        let plan = PinnedPlan::in_commit(checkout, &tip, workflow)?;
+        Ok(Base { name, tip, plan })
+    };
     if let Some(revision) = given {
-        return Ok((revision, checkout.resolve(revision)?));
+        return read((revision.to_owned(), checkout.resolve(revision)?));
     }
     checkout.head()?;
-    let found = DEFAULT_BRANCHES
-        .into_iter()
-        .find_map(|name| Some((name, checkout.resolve(name).ok()?)));
-    found.ok_or_else(|| {
-        RunError::new(
-            Reason::BaseUnavailable,
-            "The default branch is unknown: there is no origin/HEAD, main or master.",
-            "Name it with --base, or run git remote set-head origin --auto.",
+    let find = |prefix: &str, branch: &str| {
+        let name = format!("{prefix}{branch}");
+        checkout.resolve(&name).ok().map(|tip| (name, tip))
+    };
+    let unknown = |cause: String| {
+        let advice = "Fetch it, or name it with --base.";
+        RunError::new(Reason::BaseUnavailable, cause, advice)
+    };
+
+    let mut first = None;
+    for prefix in BRANCH_PREFIXES {
+        // The author's own branches count only where there is no remote.
+        let is_passed_over = prefix == "refs/heads/" && first.is_some();
+        let found = DEFAULT_BRANCHES.iter().find_map(|it| find(prefix, it));
+        let Some(mut base) = found.filter(|_| !is_passed_over).map(read).transpose()? else {
+            continue;
+        };
+        let Some(plan) = &base.plan else {
+            first.get_or_insert(base);
+            continue;
+        };
+        if let Some(branch) = plan.branch() {
+            (base.name, base.tip) = find(prefix, branch).ok_or_else(|| {
+                unknown(format!(
+                    "The launcher protects {}, which this clone lacks.",
+                    quoted(branch)
+                ))
+            })?;
+        }
+        return Ok(base);
+    }
+    first.ok_or_else(|| {
+        unknown(
+            "The default branch is unknown: there is no origin/HEAD, main or master.".to_owned(),
         )
     })
 }

@@ -6,7 +6,7 @@ use holdout_protocol::text::one_line;
 
 use super::console;
 use super::exit_code::FAILURE;
-use crate::github::protect::{Point, Protect, State};
+use crate::github::protect::{Point, Presence, Protect, State};
 
 #[derive(clap::Args)]
 #[command(
@@ -126,14 +126,15 @@ async fn run_on_each(template: &Protect, organisation: &str, applies: bool) -> a
 }
 
 async fn state_of(protect: &Protect, applies: bool) -> anyhow::Result<(State, Vec<String>)> {
-    let lacks_launcher = protect.lacks_launcher().await?;
-    if applies && !lacks_launcher {
+    let presence = protect.presence().await?;
+    // Requiring a check that nothing posts would block every merge.
+    if applies && presence == Presence::GivesCheck {
         apply(protect).await?;
     }
     let mut points = protect.audit().await?;
     let worst = worst_of(&points);
     // A rule of the organisation's may run holdout in a repository that has no launcher of its own.
-    if lacks_launcher && points[0].state == State::Open {
+    if presence == Presence::Absent && points[0].state == State::Open {
         return Ok((worst, vec!["holdout is not set up here".to_owned()]));
     }
     points.retain(|point| point.state != State::Fine);

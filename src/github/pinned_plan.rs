@@ -49,6 +49,11 @@ impl PinnedPlan {
         &self.launcher.path
     }
 
+    /// Gives the protected branch, if the launcher names one.
+    pub(crate) fn branch(&self) -> Option<&str> {
+        self.launcher.text_input("branch")
+    }
+
     fn among(files: Vec<(String, Vec<u8>)>, only: Option<&str>) -> Result<Option<Self>, RunError> {
         let name_of = |path: &'_ str| path.rsplit('/').next().map(str::to_owned);
         let mut plans = Vec::new();

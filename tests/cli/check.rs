@@ -100,9 +100,32 @@ fn the_base_is_the_remotes_default_branch_or_where_this_branch_left_it() {
     ]);
     fixture.git(&["reset", "--hard", &start]);
     check(&fixture, &[])
-        .verified()
-        .has("/binding/base", start)
+        .has("/verdict", "CANNOT_VERIFY")
+        .says("The plan passes, but")
         .says("is behind \"origin/HEAD\"");
+    fixture.write("m.py", CODE.replace('1', "3"));
+    check(&fixture, &[])
+        .has("/verdict", "ORACLE_RED")
+        .has("/binding/base", start);
+}
+
+#[test]
+fn the_base_is_the_branch_that_a_launcher_protects() {
+    let fixture = initialised(&[]);
+    fixture.git(&["update-ref", "refs/remotes/upstream/main", "HEAD"]);
+    fixture.replace(
+        ".github/workflows/holdout.yml",
+        "      manifest:",
+        "      branch: develop\n      manifest:",
+    );
+    fixture.commit(&[]);
+    fixture.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
+    check(&fixture, &[]).says("protects \"develop\", which this clone lacks");
+    let develop = fixture.commit(&[("README", "a widget")]);
+    fixture.git(&["update-ref", "refs/remotes/origin/develop", "HEAD"]);
+    check(&fixture, &[])
+        .verified()
+        .has("/binding/base", develop);
 }
 
 #[test]

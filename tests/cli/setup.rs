@@ -39,7 +39,7 @@ impl Ended {
     }
 }
 
-/// A checkout in which `holdout init` has run, and an engine whose registry has only `python`.
+/// A checkout in which `holdout init` has run.
 struct Project {
     fixture: Fixture,
     engine: Proxy,
@@ -55,14 +55,7 @@ impl Project {
         let mut init = holdout();
         init.args(["init", "--yes", "--image", &format!("{image}{DIGEST}")]);
         succeed(init.args(flags).current_dir(fixture.candidate("")));
-        let engine = Proxy::new(|request| {
-            request
-                .is("GET", "/distribution/")
-                .then(|| match request.path.contains("/python@") {
-                    true => Response::json(200, &json!({ "Descriptor": {}, "Platforms": [] })),
-                    false => Response::error(401, "unauthorized"),
-                })
-        });
+        let engine = engine_with_registry();
         Self { fixture, engine }
     }
 
@@ -80,6 +73,18 @@ impl Project {
             .args(flags);
         run_with_browser(&mut command, hosting)
     }
+}
+
+/// Gives an engine whose registry has only the image `python`.
+pub(crate) fn engine_with_registry() -> Proxy {
+    Proxy::new(|request| {
+        request
+            .is("GET", "/distribution/")
+            .then(|| match request.path.contains("/python@") {
+                true => Response::json(200, &json!({ "Descriptor": {}, "Platforms": [] })),
+                false => Response::error(401, "unauthorized"),
+            })
+    })
 }
 
 /// Runs `holdout setup` to its end, and does in a browser all that it asks for.
@@ -369,6 +374,36 @@ fn what_could_not_work_is_refused_before_anything_changes() {
         &["--yes"],
         "not that of an administrator",
     );
+    let own_server = empty();
+    own_server.hosted().is_enterprise_server = true;
+    refuses(&project, own_server, &["--yes"], "Enterprise Server");
+    for (old, new, words) in [
+        ("jobs:\n", "jobs:\n  lint: {}\n", "other jobs"),
+        (
+            "    with:\n",
+            "    secrets: inherit\n    with:\n",
+            "every secret",
+        ),
+        (
+            "    with:\n",
+            "    with:\n      shards: 2\n",
+            "no HOLDOUT_SHARD_KEY",
+        ),
+    ] {
+        project.fixture.replace(LAUNCHER, old, new);
+        refuses(&project, empty(), &["--yes"], words);
+        project.fixture.replace(LAUNCHER, new, old);
+    }
+    let with_secret = "    secrets: { HOLDOUT_SHARD_KEY: x }\n    with:\n";
+    project
+        .fixture
+        .replace(LAUNCHER, "    with:\n", with_secret);
+    refuses(
+        &project,
+        empty(),
+        &[],
+        "needs the secret \"HOLDOUT_SHARD_KEY\"",
+    );
     project
         .fixture
         .replace(".github/holdout.yaml", "1800", "900");
@@ -392,6 +427,38 @@ fn no_rule_is_made_before_the_merge() {
         .set_up(&hosting, &["--yes"])
         .with(0, "None of these");
     assert_eq!(hosting.hosted().apps.len(), 1);
+}
+
+#[test]
+fn a_branch_that_somebody_has_changed_is_not_proposed_again() {
+    let (project, hosting) = (Project::usual(), Hosting::new(&[]));
+    project.set_up(&hosting, &["--yes", "--no-wait"]);
+    for files in hosting.hosted().settings.branches.values_mut() {
+        files
+            .entry(LAUNCHER.to_owned())
+            .and_modify(|it| it.push(b'#'));
+    }
+    project
+        .set_up(&hosting, &["--yes"])
+        .with(2, "delete that branch");
+}
+
+#[test]
+fn code_owners_count_only_if_github_will_use_them() {
+    let project = Project::usual();
+    project
+        .set_up(&Hosting::new(&[]), &["--yes", "--owner=nobody"])
+        .with(1, "an owner whom GitHub accepts");
+
+    let hosting = Hosting::new(&[("docs/CODEOWNERS", "")]);
+    project
+        .set_up(&hosting, &["--yes"])
+        .with(0, "None of these");
+    assert!(
+        hosting
+            .file("docs/CODEOWNERS")
+            .contains("\n/CODEOWNERS @first")
+    );
 }
 
 #[test]

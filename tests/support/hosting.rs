@@ -37,6 +37,7 @@ pub(crate) struct Hosted {
     pub(crate) settings: Settings,
     pub(crate) administrators: Vec<&'static str>,
     pub(crate) is_free_and_private: bool,
+    pub(crate) is_enterprise_server: bool,
     /// The manifest of each App that has been confirmed. Its ID is its position, from 1.
     pub(crate) apps: Vec<Value>,
     pub(crate) installed: Vec<u64>,
@@ -117,6 +118,11 @@ impl Hosted {
         let page_of = |id: u64| format!("{origin}/apps/app-{id}");
         let own = format!("/repos/{REPOSITORY}");
 
+        if path == "/meta" {
+            return ok(
+                json!({ "installed_version": self.is_enterprise_server.then_some("3.17.0") }),
+            );
+        }
         if let Some(code) = path.strip_prefix("/app-manifests/") {
             let code = code.strip_suffix("/conversions")?;
             self.unused_codes
@@ -159,7 +165,16 @@ impl Hosted {
             "rulesets" | "rules" => self.rules(request, &parts),
             "environments" | "actions" => self.secrets(request, path, &parts),
             "pulls" => self.pulls(request, query, &parts),
-            "contents" => self.contents(&path["contents/".len()..]),
+            "contents" => self.contents(&path["contents/".len()..], query),
+            "codeowners" => {
+                let file = self.settings.branches["main"].get(".github/CODEOWNERS")?;
+                let text = String::from_utf8_lossy(file);
+                let faulty = text.lines().zip(1..).filter(|it| it.0.contains("@nobody"));
+                let errors: Vec<_> = faulty
+                    .map(|it| json!({ "line": it.1, "kind": "Unknown owner" }))
+                    .collect();
+                ok(json!({ "errors": errors }))
+            }
             _ => self.git(request, &parts),
         }
     }
@@ -292,8 +307,11 @@ impl Hosted {
         }
     }
 
-    fn contents(&self, path: &str) -> Option<Response> {
-        let files = &self.settings.branches["main"];
+    fn contents(&self, path: &str, query: &str) -> Option<Response> {
+        let files = self
+            .settings
+            .branches
+            .get(query.strip_prefix("ref=").unwrap_or("main"))?;
         if let Some(bytes) = files.get(path) {
             return Some(Response {
                 status: 200,

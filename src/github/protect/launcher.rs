@@ -55,6 +55,12 @@ impl Launcher {
         self.job["uses"].is_string()
     }
 
+    pub(in crate::github) fn is_only_job(&self) -> bool {
+        self.workflow["jobs"]
+            .as_object()
+            .is_some_and(|jobs| jobs.len() == 1)
+    }
+
     pub(super) fn steps(&self) -> &[Value] {
         items(&self.job["steps"])
     }

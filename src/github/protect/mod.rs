@@ -39,3 +39,4 @@ pub(super) use self::code_owners::CodeOwners;
 pub(crate) use self::command::Protect;
 pub(crate) use self::finding::{Point, State};
 pub(super) use self::launcher::{Launcher, REUSABLE_JOB, REUSABLE_WORKFLOW};
+pub(crate) use self::organisation::Presence;

@@ -4,8 +4,17 @@ use holdout_protocol::error::RunError;
 use holdout_protocol::text::url_encoded;
 
 use super::command::{Api, Protect};
+use super::launcher::Launcher;
 use super::repository::Metadata;
 use super::workflows;
+
+#[derive(PartialEq)]
+pub(crate) enum Presence {
+    Absent,
+    /// The workflows cannot be read, or give a check of another name.
+    Uncertain,
+    GivesCheck,
+}
 
 impl Protect {
     /// Gives this command for each repository of the organisation that is not archived, with the
@@ -33,10 +42,15 @@ impl Protect {
         Ok(commands)
     }
 
-    /// Tells whether the default branch is known to have no workflow that runs holdout.
-    pub(crate) async fn lacks_launcher(&self) -> Result<bool, RunError> {
+    /// Looks for holdout in the workflows of the default branch.
+    pub(crate) async fn presence(&self) -> Result<Presence, RunError> {
         let metadata = Metadata::read(self.client()).await?;
         let jobs = workflows::in_repository(self.client(), &metadata.default_branch).await;
-        Ok(jobs.is_ok_and(|jobs| jobs.launchers.is_empty()))
+        let gives_check = |it: &Launcher| self.check.as_ref().is_none_or(|name| it.gives(name));
+        Ok(match jobs {
+            Ok(jobs) if jobs.launchers.is_empty() => Presence::Absent,
+            Ok(jobs) if jobs.launchers.iter().any(gives_check) => Presence::GivesCheck,
+            _ => Presence::Uncertain,
+        })
     }
 }

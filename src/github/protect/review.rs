@@ -42,7 +42,8 @@ async fn of_rule(client: &Client, branch: &str, rules: &Rules, review: &Review) 
         }
         let owners = CodeOwners::read(client, branch).await;
         if !owners.is_ok_and(|it| it.cover_workflows()) {
-            let detail = "no CODEOWNERS was seen to give all of .github/ an owner";
+            let detail =
+                "no CODEOWNERS was seen to give all of .github/ an owner whom GitHub accepts";
             return Some(State::Unknown.because(detail));
         }
     }

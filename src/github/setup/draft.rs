@@ -10,6 +10,7 @@ use holdout_sandbox::snapshot::Checkout;
 use serde_json::Value;
 use url::Url;
 
+use super::app_setup::APP_KEY;
 use super::choices::{Choices, could_not};
 use super::files::File;
 use super::secrets::Vault;
@@ -25,6 +26,7 @@ use crate::seal;
 
 const PLAN_KEY: &str = "HOLDOUT_PLAN_KEY";
 const PLAN_TOKEN: &str = "HOLDOUT_PLAN_TOKEN";
+const SHARD_KEY: &str = "HOLDOUT_SHARD_KEY";
 const REGISTRY_PASSWORD: &str = "HOLDOUT_REGISTRY_PASSWORD";
 
 /// This type has no `Debug`, because it holds secrets.
@@ -53,6 +55,7 @@ impl Draft {
             )
         })?;
         let release = release_for(&pinned, choices)?;
+        check_rewritable(&pinned)?;
 
         let mut secrets = Vec::new();
         let mut plan_file = None;
@@ -112,6 +115,23 @@ impl Draft {
         })
     }
 
+    /// Gives a warning for each secret that the launcher passes on, and that may not exist.
+    pub(super) fn check_secrets(&self, vault: &Vault) -> Vec<String> {
+        let passed = self.pinned.launcher.job["secrets"].as_object();
+        let names = passed.into_iter().flat_map(|it| it.keys());
+        let is_stored = |name: &str| {
+            name == APP_KEY || vault.has(name) || self.secrets.iter().any(|it| it.0 == name)
+        };
+        let warn = |name: &String| {
+            format!(
+                "The launcher needs the secret {}, which was not found beside the others. Store it \
+                 before the merge: without it, the required check may never pass.",
+                quoted(name)
+            )
+        };
+        names.filter(|it| !is_stored(it)).map(warn).collect()
+    }
+
     /// Refuses an image that no runner can get. Gives a warning for each of which that is unknown.
     pub(super) async fn check_images(
         &self,
@@ -165,6 +185,35 @@ fn images_of(plan: &Plan) -> Vec<&ImageRef> {
     let sides = plan.setting.service.iter().flat_map(|it| &it.sides);
     images.extend(sides.map(|side| &side.image));
     images
+}
+
+/// Refuses a workflow that would lose something when it is written again as the launcher.
+fn check_rewritable(pinned: &PinnedPlan) -> Result<(), RunError> {
+    let launcher = &pinned.launcher;
+    let secrets = &launcher.job["secrets"];
+    let has_shards = launcher.input("shards").as_u64().is_some_and(|it| it > 1);
+    let (fault, advice) = if !launcher.is_only_job() {
+        (
+            "has other jobs beside holdout's",
+            "Give holdout's job a workflow of its own.",
+        )
+    } else if secrets.is_string() {
+        (
+            "passes on every secret",
+            "List the secrets that holdout needs, each by its name.",
+        )
+    } else if has_shards && secrets[SHARD_KEY].is_null() {
+        (
+            "asks for shards, and passes no HOLDOUT_SHARD_KEY",
+            "Add it, as docs/shards.md shows.",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(RunError::launcher(
+        format!("{} {fault}.", quoted(pinned.workflow())),
+        advice,
+    ))
 }
 
 fn release_for(pinned: &PinnedPlan, choices: &Choices) -> Result<Release, RunError> {

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use holdout_protocol::digest::Digest;
 use holdout_protocol::error::RunError;
-use holdout_protocol::text::url_encoded;
+use holdout_protocol::text::{quoted, url_encoded};
 use http::Method;
 use serde_json::{Value, json};
 
@@ -31,22 +31,12 @@ pub(super) async fn open(
     let digest = Digest::of_parts(parts.map(|part| Digest::of(part).0));
     let branch = format!("holdout-setup-{}", &digest.to_string()[..12]);
 
-    let query = format!(
-        "pulls?state=open&head={}",
-        url_encoded(&format!("{owner}:{branch}"))
-    );
-    if let Some(pull) = client
-        .list(&client.path(&query), None)
-        .await?
-        .into_iter()
-        .next()
-    {
-        return Ok(pull);
-    }
     let existing = client
         .get(&client.path(&format!("git/ref/heads/{branch}")))
         .await;
-    if RequestError::unless_missing(existing)?.is_none() {
+    if RequestError::unless_missing(existing)?.is_some() {
+        check_unchanged(client, &branch, files).await?;
+    } else {
         let commit = commit(client, base, files).await?;
         create(
             client,
@@ -54,6 +44,13 @@ pub(super) async fn open(
             json!({ "ref": format!("refs/heads/{branch}"), "sha": commit["sha"] }),
         )
         .await?;
+    }
+    let query = format!(
+        "pulls?state=open&head={}",
+        url_encoded(&format!("{owner}:{branch}"))
+    );
+    if let Some(pull) = client.list(&client.path(&query), None).await?.pop() {
+        return Ok(pull);
     }
     create(
         client,
@@ -80,6 +77,24 @@ pub(super) async fn wait_for_merge(
         Ok(pull["merged"] == true)
     };
     wait_for("the merge", person, is_merged).await
+}
+
+/// Refuses a branch of an earlier run on which somebody has changed one of the files since.
+async fn check_unchanged(
+    client: &Client,
+    branch: &str,
+    files: &[File],
+) -> Result<(), RequestError> {
+    for file in files {
+        let bytes = RequestError::unless_missing(client.file(&file.path, Some(branch)).await)?;
+        if bytes.as_ref() != Some(&file.bytes) {
+            return Err(RequestError::NoUsableReply(format!(
+                "somebody has changed {} on the branch {branch}, so delete that branch",
+                quoted(&file.path)
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Makes a commit on top of `base` that no branch has yet.

@@ -53,6 +53,7 @@ impl Setup {
     ) -> Result<Self, RunError> {
         let client = protect.client().clone();
         let (repository, branch) = read_repository(&client).await?;
+        refuse_enterprise_server(&client).await?;
         let rulesets = read_rulesets(&client).await?;
         let has_rules = rulesets.is_some();
         let uses_app = has_rules && choices.wants_app;
@@ -143,6 +144,7 @@ impl Setup {
         let draft = Draft::read(self.client(), &self.choices, &self.vault).await?;
         self.warnings
             .extend(draft.check_images(&self.choices, &self.repository).await?);
+        self.warnings.extend(draft.check_secrets(&self.vault));
         let path = draft.pinned.workflow();
         let replaces_launcher = merged.iter().any(|launcher| launcher.path == path);
         if replaces_launcher {
@@ -251,6 +253,19 @@ async fn read_repository(client: &Client) -> Result<(Value, String), RunError> {
             "Have an administrator run this command.",
         )),
     }
+}
+
+/// The reusable workflow does not run there, so its check would block every merge.
+async fn refuse_enterprise_server(client: &Client) -> Result<(), RunError> {
+    let reading = RequestError::unless_missing(client.get("/meta").await);
+    let meta = reading.map_err(could_not("ask which GitHub this is"))?;
+    if meta.is_some_and(|it| it["installed_version"].is_string()) {
+        return Err(RunError::launcher(
+            "This is GitHub Enterprise Server, which cannot run holdout's reusable workflow.",
+            "Use the action in a workflow of your own, as docs/github.md shows, and then holdout protect --apply.",
+        ));
+    }
+    Ok(())
 }
 
 /// Gives `None` if the account's plan has no rulesets for this repository. Such a plan has no

@@ -195,8 +195,10 @@ mod tests {
                 "a.js",
                 "'use strict'\nif (a) b = x => x\nelse c()\nl: for (let i;;) continue l"
             ),
-            "'use strict'\nP0; if (a) {P1; b = x => (P2, x)}\nelse {P3; c()}\nl: for (let i;;) {P4; continue l}"
+            "'use strict'\nP0; if (a) {P1; b = x => (P2, x)\n}\nelse {P3; c()\n}\nl: for (let i;;) {P4; continue l\n}"
         );
+        let declaration = "declare global { var a: number }";
+        assert_eq!(text("a.ts", declaration), declaration);
     }
 
     #[test]

@@ -65,7 +65,10 @@ pub(super) fn find(grammar: Grammar, source: &str) -> Option<Vec<Site>> {
                 lines: node.start_position().row..=node.end_position().row,
                 joints,
             }));
-            open.push(node);
+            // What TypeScript only declares never runs.
+            if node.kind() != "ambient_declaration" {
+                open.push(node);
+            }
         }
     }
     sites.sort_by_key(|site| (site.bytes.start, usize::MAX - site.bytes.end));
@@ -96,7 +99,8 @@ fn in_javascript(parent: Node<'_>, field: &str, node: Node<'_>) -> Option<[&'sta
         }
         // A label has to stay with its loop.
         ("labeled_statement", _) => None,
-        ("else_clause", _) | (_, "body" | "consequence") => Some(["{", "; ", "}"]),
+        // A statement with no semicolon may end in a comment, which would swallow the brace.
+        ("else_clause", _) | (_, "body" | "consequence") => Some(["{", "; ", "\n}"]),
         _ => None,
     }
 }

@@ -9,7 +9,7 @@ use holdout_core::changes::ChangedLines;
 use holdout_core::compare::choose_reply;
 use holdout_core::evidence::Event;
 use holdout_core::plan::{Plan, Protocol, SplitTests};
-use holdout_core::verdict::{Status, TestGroup};
+use holdout_core::verdict::Status;
 use holdout_protocol::error::RunError;
 use holdout_protocol::question::{Target, Visibility};
 use holdout_protocol::setting::Isolation;
@@ -76,7 +76,9 @@ impl Session<'_> {
         plan.protocol == Protocol::HoldoutV1
             && !self.run.options.is_shard()
             && tally.counted().all(has_passed)
-            && tally.counted_test_groups().all(TestGroup::has_passed)
+            && tally
+                .counted_test_groups()
+                .all(|it| it.visibility != Visibility::Public || it.has_passed())
     }
 
     /// Lists the source files under test that have a changed statement.
@@ -213,7 +215,12 @@ fn marking_probe(grammar: Grammar, number: usize) -> String {
         format!(r#""{flag}" in {flags} or {flags}.update({flag}={write})"#)
     } else {
         let process = "globalThis.process";
-        format!(r#"{process}.{flag} || ({process}.{flag} = !{process}._rawDebug("{mark}"))"#)
+        let to_first =
+            format!(r#"{process}.getBuiltinModule("fs").appendFileSync("/proc/1/fd/2", "{mark}")"#);
+        // Before 20.16, Node gives a module no way to its `fs` that needs no import.
+        let write =
+            format!(r#"{process}.getBuiltinModule ? {to_first} : {process}._rawDebug("{mark}")"#);
+        format!("{process}.{flag} || ({process}.{flag} = !({write}))")
     }
 }
 

@@ -313,7 +313,7 @@ pub(super) async fn settle_order(
         let Ok(Answer::Scenario(mut again)) = workers.ask(question).await?.result else {
             break;
         };
-        // The pod has been used, so another value in this reading is no noise.
+        // The pod has been used, so another value or a new shuffle in this reading is no noise.
         again.is_disturbed = true;
         match with_reading(plan, input, &answer, Answer::Scenario(again)) {
             Ok(together) if noise(&together).has_only_places_of(&noise(&answer)) => {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use holdout_protocol::error::RunError;
-use holdout_protocol::split::TestOutcome;
+use holdout_protocol::split::{TestOutcome, Way};
 use holdout_sandbox::snapshot::Tree;
-use holdout_sandbox::split::{Selection, SuiteReport, TestSuite};
+use holdout_sandbox::split::{ReportedTest, Selection, SuiteReport, TestSuite};
 
 use super::group::GroupRun;
 
@@ -36,8 +36,27 @@ impl GroupRun<'_> {
                 &mut report,
             )
             .await?;
-        let mut results = report.tests.iter().flat_map(|test| &test.result);
-        let has_run = report.fatal.is_none() && results.any(|it| it.outcome == TestOutcome::Passed);
+        let has_passed = |test: &ReportedTest| {
+            test.result
+                .as_ref()
+                .is_some_and(|it| it.outcome == TestOutcome::Passed)
+        };
+        // A test that the probes break may stop before lines that it ran without them.
+        let tally = self.session.journal.tally();
+        let is_broken = |test: &ReportedTest| {
+            let mut groups = tally
+                .counted_test_groups()
+                .filter(|it| it.position == self.position);
+            !has_passed(test)
+                && !test.is_excluded
+                && groups.any(|it| {
+                    it.index_of(&test.id)
+                        .is_some_and(|at| it.tests()[at].found.passes(Way::Plain))
+                })
+        };
+        let has_run = report.fatal.is_none()
+            && report.tests.iter().any(has_passed)
+            && !report.tests.iter().any(is_broken);
         Ok(has_run.then_some(report.marks))
     }
 }

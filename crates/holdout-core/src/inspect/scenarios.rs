@@ -102,13 +102,15 @@ impl OddNoise {
         self.has_only_places_of(other) && self.shuffles.iter().all(is_allowed)
     }
 
-    /// Tells whether each of these values is at a place at which `other` has one too.
+    /// Tells whether each of these values and orders is at a place at which `other` has one too.
     pub fn has_only_places_of(&self, other: &Self) -> bool {
         let places = |noise: &Self| -> BTreeSet<_> {
-            let values = noise.values.iter();
-            values
-                .map(|(step, place, _)| (*step, place.clone()))
-                .collect()
+            let values = noise.values.iter().map(|it| (it.0, it.1.clone(), "value"));
+            let lists = noise
+                .shuffles
+                .keys()
+                .map(|it| (it.0, it.1.clone(), "order"));
+            values.chain(lists).collect()
         };
         places(self).is_subset(&places(other))
     }
@@ -120,7 +122,8 @@ impl OddNoise {
 }
 
 /// Compares two orders, each given as the sets of positions whose items may change places. Positions
-/// mean nothing if a list has gained or lost items, so then the sets are counted.
+/// mean nothing if a list has gained or lost items, so then the sets are counted. New items may join
+/// those sets, but may not more than double the ties.
 fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
     let set_of = |sets: &[Vec<usize>]| -> BTreeMap<_, _> {
         let numbered = sets.iter().zip(0..);
@@ -130,7 +133,13 @@ fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
     };
     let (own_sets, allowed_sets) = (set_of(own), set_of(allowed));
     if own_sets.len() != allowed_sets.len() {
-        return own.len() + allowed_sets.len().saturating_sub(own_sets.len()) >= allowed.len();
+        let lost_items = allowed_sets.len().saturating_sub(own_sets.len());
+        let (own_ties, allowed_ties) = (
+            own_sets.len() - own.len(),
+            allowed_sets.len() - allowed.len(),
+        );
+        return allowed.len() == 1
+            || (own.len() + lost_items >= allowed.len() && own_ties <= 2 * allowed_ties);
     }
     own.iter()
         .all(|set| set.iter().map(|at| allowed_sets.get(at)).all_equal())
@@ -305,4 +314,36 @@ fn expectations(expectation: &Expectation) -> impl Iterator<Item = &ScenarioExpe
         Expectation::Scenario(scenario) => Some(&**scenario),
         _ => None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_longer_list_cannot_turn_one_tie_into_many() {
+        let one_tie = [vec![0], vec![1], vec![2, 3]];
+        assert!(frees_no_more(
+            &[vec![0], vec![1], vec![2], vec![3, 4]],
+            &one_tie
+        ));
+        assert!(!frees_no_more(
+            &[vec![0], vec![1], vec![2, 3, 4, 5]],
+            &one_tie
+        ));
+        assert!(frees_no_more(&[vec![0, 1, 2]], &[vec![0, 1]]));
+    }
+
+    #[test]
+    fn a_shuffle_in_another_list_is_new_noise() {
+        let shuffled_at = |steps: &[usize]| OddNoise {
+            shuffles: steps
+                .iter()
+                .map(|&step| ((step, "/json".to_owned(), Vec::new()), vec![vec![0, 1]]))
+                .collect(),
+            ..OddNoise::default()
+        };
+        assert!(shuffled_at(&[1]).has_only_places_of(&shuffled_at(&[1, 2])));
+        assert!(!shuffled_at(&[1, 2]).has_only_places_of(&shuffled_at(&[1])));
+    }
 }

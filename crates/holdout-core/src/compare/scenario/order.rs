@@ -9,10 +9,10 @@ use itertools::Itertools as _;
 use super::words;
 
 /// While part of an order seems steady, a reference is asked until it has given this many answers.
-pub(crate) const MOST_READINGS: usize = 8;
+pub(crate) const MOST_READINGS: usize = 12;
 /// After those, a border is dropped if a random order would have it more often than this, as among
 /// rows that are all alike. Any other survives them by chance once in 200 times at most.
-const LIKELY_BORDER: f64 = 0.47;
+const LIKELY_BORDER: f64 = 0.61;
 
 /// The tie of each random value that one answer has had so far.
 pub(super) type KnownValues = HashMap<String, usize>;

@@ -39,7 +39,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Build the image and the binary
+      - name: Build the image
         run: scripts/release build "$VERSION"
         env:
           GH_TOKEN: ${{ github.token }}
@@ -81,10 +81,6 @@ jobs:
         with:
           subject-name: ${{ steps.push.outputs.name }}
           subject-digest: ${{ steps.push.outputs.digest }}
-      - name: Attest the binaries
-        uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
-        with:
-          subject-path: target/dist/holdout-*.tar.gz
 
   tag:
     name: Tag
@@ -103,22 +99,79 @@ jobs:
           DIGEST: ${{ needs.push.outputs.digest }}
           GH_TOKEN: ${{ github.token }}
 
+  package:
+    name: Package for ${{ matrix.runner }}
+    needs: tag
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15-intel, macos-15]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    env:
+      RUSTUP_TOOLCHAIN: 1.95.0
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - name: Install Rust, and a newer Bash than a Mac has
+        if: runner.os == 'macOS'
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          brew install bash
+      - name: Build the archive and the wheel
+        run: scripts/release package "$VERSION"
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: package-${{ matrix.runner }}
+          path: target/dist
+          if-no-files-found: error
+
   publish:
     name: Publish
-    needs: tag
+    needs: package
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
       contents: write # to make the release
+      id-token: write # to sign the attestations
+      attestations: write # to store them
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
+          pattern: package-*
           path: target/dist
           merge-multiple: true
+      - name: Attest the archives and the wheels
+        uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+        with:
+          subject-path: |
+            target/dist/*.tar.gz
+            target/dist/*.whl
       - name: Publish the release
         run: scripts/release publish "$VERSION"
         env:
           GH_TOKEN: ${{ github.token }}
+
+  pypi:
+    name: Upload the wheels
+    needs: publish
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: pypi
+    permissions:
+      id-token: write # for PyPI's trusted publishing
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: package-*
+          path: dist
+          merge-multiple: true
+      - name: Upload the wheels
+        run: pipx run twine==6.2.0 upload --skip-existing dist/*.whl

@@ -13,16 +13,16 @@ use crate::support::http::{Request, Response};
 use crate::support::outcome::Outcome;
 use crate::support::runner::{Job, Step};
 
-const COMMENTS: &str = "issues/5/comments";
+pub(crate) const COMMENTS: &str = "issues/5/comments";
 const OPENED: &str = "2026-01-02T00:00:00Z";
 
 /// GitHub's replies about the pull request 5, by path. A number stands for an error with that
 /// status. What is not in here goes to the usual stand-in.
 #[derive(Clone)]
-struct Replies(Arc<Mutex<BTreeMap<String, Value>>>);
+pub(crate) struct Replies(Arc<Mutex<BTreeMap<String, Value>>>);
 
 impl Replies {
-    fn serve() -> (Self, GitHub) {
+    pub(crate) fn serve() -> (Self, GitHub) {
         let replies = Self(Arc::default());
         let head = json!({ "ref": "topic", "sha": "c".repeat(40), "repo": { "full_name": "fork/widget" } });
         let pull = json!({ "user": person("author"), "base": { "ref": "main" }, "head": head, "created_at": OPENED });
@@ -52,7 +52,7 @@ impl Replies {
         )
     }
 
-    fn set(&self, path: &str, reply: Value) {
+    pub(crate) fn set(&self, path: &str, reply: Value) {
         self.0.lock().unwrap().insert(path.to_owned(), reply);
     }
 
@@ -77,6 +77,11 @@ impl Replies {
                 headers: Vec::new(),
                 body: Vec::new(),
             },
+            Value::String(file) => Response {
+                status: 200,
+                headers: Vec::new(),
+                body: file.clone().into(),
+            },
             Value::Array(items) => {
                 let relation = if page < items.len() { "next" } else { "first" };
                 let link = format!(
@@ -99,7 +104,7 @@ fn push(login: &str, before: &str) -> Value {
     json!({ "actor": person(login), "before": before, "after": "0".repeat(40), "timestamp": OPENED })
 }
 
-fn comment(login: &str, body: &str) -> Value {
+pub(crate) fn comment(login: &str, body: &str) -> Value {
     json!({ "id": 1, "user": person(login), "body": body, "created_at": OPENED, "updated_at": OPENED })
 }
 

@@ -8,6 +8,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod act;
 mod action;
 mod app;
 mod approvals;

@@ -8,12 +8,14 @@
 //! | `engine` | calls the engine, and has a proxy that records or disturbs a run's requests |
 //! | `faults` | runs through that proxy with faults that a seed chooses |
 //! | `runner` | starts the action as GitHub's runner does |
+//! | `act` | runs whole workflows under nektos/act |
 //! | `github`, `judge` | stand in for GitHub's API and for a model's provider |
 //! | `hosting`, `app_key` | stand in for a repository's settings on GitHub, and for an App's key |
 //! | `registry` | makes packages, and serves them as a Python index and as a Node registry |
 //! | `http` | has the little HTTP that the proxy and the stand-in for GitHub need |
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
+pub(crate) mod act;
 pub(crate) mod app_key;
 pub(crate) mod engine;
 pub(crate) mod faults;

@@ -116,7 +116,7 @@ impl CheckRun {
         annotations: Vec<CheckRunOutputAnnotation>,
     ) -> Result<Value, RequestError> {
         let output = CheckRunOutput {
-            title: format!("{} ({})", view.headline(), view.verdict.name()),
+            title: markdown::title(view),
             summary: markdown::render(view, SUMMARY_BYTES),
             text: None,
             annotations,

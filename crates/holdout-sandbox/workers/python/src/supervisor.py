@@ -153,7 +153,7 @@ def answer_in_child(host: Host, operation: bytes, body: bytes) -> bytes:
         return reply
     if report_end(status) == -signal.SIGKILL:
         # The child may have run out of memory, and the engine says so only once the container has ended.
-        os._exit(EXIT_OUT_OF_MEMORY if has_run_out_of_memory() else 1)
+        os._exit(1)
     return b"null\n"
 
 
@@ -252,7 +252,7 @@ def main() -> NoReturn:
         if not wants_successor or not clean_up():
             break
     report_end(status)
-    os._exit(1)
+    os._exit(EXIT_OUT_OF_MEMORY if has_run_out_of_memory() else 1)
 
 
 main()

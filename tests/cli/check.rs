@@ -69,6 +69,33 @@ fn three_commands_and_a_merge_give_a_required_check() {
 }
 
 #[test]
+#[ignore = "it needs a released program and a real Python project"]
+fn a_released_program_sets_up_a_real_project() {
+    let given = |name| std::env::var(name).unwrap();
+    let fixture = project();
+    let registry = Registry::start(&fixture, false);
+    let name = registry.publish(&image("python --installer"), "python", "3");
+    let released = |words: &[&str]| {
+        let mut command = Command::new(given("HOLDOUT_TEST_PROGRAM"));
+        command
+            .current_dir(given("HOLDOUT_TEST_PROJECT"))
+            .args(words);
+        command
+    };
+    let started = std::time::Instant::now();
+    succeed(&mut released(&["init", "--yes", "--image", &name.0]));
+    let outcome = Outcome::of(&mut released(&["check", "--json"]));
+    outcome.verified();
+    let ended = run_with_browser(&mut released(&["setup", "--yes"]), &Hosting::new(&[]));
+    ended.with(0, "None of these ways");
+    println!(
+        "{}\nThe three commands took {:.0?}.",
+        ended.said,
+        started.elapsed()
+    );
+}
+
+#[test]
 fn the_plan_and_its_pin_are_the_bases() {
     let fixture = initialised(&[]);
     fixture.commit(&[]);

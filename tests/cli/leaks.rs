@@ -158,7 +158,9 @@ fn under_counts_two_candidates_that_fail_equally_many_cases_look_the_same() {
             cases.join(",")
         )
     };
-    let varying = regex::Regex::new(r#"[0-9a-f]{32,}|in \d+\.\d s|time="[\d.]+""#).unwrap();
+    // The duration is public, and so is the line of progress that a slow run prints.
+    let varying = r#"[0-9a-f]{32,}|(in|\|) [\d.]+ s|time="[\d.]+"|(?m:^\d+0 s: .*\n)"#;
+    let varying = regex::Regex::new(varying).unwrap();
     let shown = |show: &str, body: &str| {
         fixture.commit(&[(
             "m.py",

@@ -136,7 +136,7 @@ fn a_merge_with_no_engine_does_not_tell_which_kind_of_hidden_case_failed() {
         "{{name: a, module: m, export: f, reference: {{rev: base}}, {generate}, cases: [{{args: [1], expected: 2}}]}}"
     );
     fixture.v1("python", &format!("show: verdict\ngroups: [{group}]"));
-    let varying = regex::Regex::new(r"[0-9a-f]{40,}|in \d+\.\d s").unwrap();
+    let varying = regex::Regex::new(r"[0-9a-f]{40,}|in \d+\.\d s|(?m:^\d+0 s: .*\n)").unwrap();
     let shown = |condition: &str| {
         fixture.commit(&[("m.py", &format!("def f(n): return 2 * n + ({condition})"))]);
         let flags = [&base, "--evidence=record"];

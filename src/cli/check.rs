@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use holdout_core::changes::ApprovalDigest;
+use holdout_core::plan::{Mode, Origin};
 use holdout_core::report::PublicView;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::text::{defuse, quoted};
 use holdout_sandbox::snapshot::Checkout;
 use tokio_util::sync::CancellationToken;
 
+use super::check_base::{Base, BaseFinder};
 use super::flags::CheckoutFlags;
 use super::progress::Progress;
 use super::signals::until_cancelled;
@@ -20,13 +22,6 @@ use crate::host::read_file;
 use crate::run::{CompletedRun, GivenApproval, Refusal};
 use crate::seal;
 
-/// Where a branch is looked for. A fork's pull requests go to `upstream`.
-const BRANCH_PREFIXES: [&str; 3] = [
-    "refs/remotes/upstream/",
-    "refs/remotes/origin/",
-    "refs/heads/",
-];
-const DEFAULT_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
 const REPORT_VERSION: u8 = 3;
 
 #[derive(clap::Args)]
@@ -81,19 +76,21 @@ fn print(view: &PublicView, as_json: bool) -> u8 {
 async fn execute(flags: &Flags, cancel: &CancellationToken) -> Result<CompletedRun, Refusal> {
     let (oracle, objection) = describe_run(flags)?;
     let plan = until_cancelled(cancel, oracle.plan()).await?;
+    let needs_base =
+        plan.need_for_base(Mode::Oracle).is_some() || plan.origins().contains(&Origin::Base);
     let progress = Progress::new(plan.case_count());
     let run = oracle
         .execute(plan, cancel, &|event| progress.observe(event))
         .await;
     let verdict = PublicView::of(&run.tally, Duration::ZERO).verdict;
     match objection {
-        Some(error) if verdict.exit_code() == 0 => Err(error.into()),
+        Some(error) if needs_base && verdict.exit_code() == 0 => Err(error.into()),
         _ => Ok(run),
     }
 }
 
 /// Finds the base and the plan, and says which they are. Gives the run, and the reason why a pull
-/// request would be refused even if it passes.
+/// request could not use that base.
 fn describe_run(flags: &Flags) -> Result<(Oracle, Option<RunError>), RunError> {
     let checkout = Checkout::open(&flags.checkout.cwd)?;
     let of_base = match &flags.checkout.base_dir {
@@ -101,16 +98,19 @@ fn describe_run(flags: &Flags) -> Result<(Oracle, Option<RunError>), RunError> {
         None => checkout.clone(),
     };
     let workflow = flags.workflow.as_deref();
+    let finder = BaseFinder {
+        repository: &of_base,
+        workflow,
+    };
     let Base {
-        name: branch,
+        name,
         tip,
         plan: in_base,
-    } = find_base(&of_base, flags.checkout.base.as_deref(), workflow)?;
-    let branch = quoted(
-        branch
-            .trim_start_matches("refs/remotes/")
-            .trim_start_matches("refs/heads/"),
-    );
+    } = match &flags.checkout.base {
+        Some(revision) => finder.at(revision)?,
+        None => finder.protected(&checkout)?,
+    };
+    let branch = quoted(&name);
     let say = |sentence: String| console::say(&defuse(&(sentence + "\n")));
 
     let is_of_base = in_base.is_some();
@@ -151,16 +151,19 @@ fn describe_run(flags: &Flags) -> Result<(Oracle, Option<RunError>), RunError> {
     }
 
     // The tip's tests may need code that an older branch lacks.
-    let base = checkout
-        .merge_base(&checkout.head()?, &tip)
-        .unwrap_or(tip.clone());
-    let objection = (base != tip).then(|| {
+    let head = checkout.head()?;
+    let base = checkout.merge_base(&head, &tip).unwrap_or(tip.clone());
+    if base != tip {
         say(format!(
             "This branch is behind {branch}, so it is compared with the commit that it left from."
         ));
+    }
+    let objection = (checkout.contains(&head, &tip)? != Some(true)).then(|| {
         RunError::new(
             Reason::BaseUnavailable,
-            format!("The plan passes, but a pull request has to contain the tip of {branch}."),
+            format!(
+                "The plan passes, but this branch was not seen to contain the tip of {branch}."
+            ),
             "Merge that branch into this one, or rebase.",
         )
     });
@@ -173,65 +176,6 @@ fn describe_run(flags: &Flags) -> Result<(Oracle, Option<RunError>), RunError> {
         .map(|&it| GivenApproval::from(it))
         .collect();
     Ok((oracle, objection))
-}
-
-struct Base {
-    name: String,
-    tip: String,
-    plan: Option<PinnedPlan>,
-}
-
-/// Finds the branch that pull requests go to. One that runs holdout comes first, because `upstream`
-/// may be only the template that the repository was made from.
-fn find_base(
-    checkout: &Checkout,
-    given: Option<&str>,
-    workflow: Option<&str>,
-) -> Result<Base, RunError> {
-    let read = |(name, tip): (String, String)| -> Result<_, RunError> {
-        let plan = PinnedPlan::in_commit(checkout, &tip, workflow)?;
-        Ok(Base { name, tip, plan })
-    };
-    if let Some(revision) = given {
-        return read((revision.to_owned(), checkout.resolve(revision)?));
-    }
-    checkout.head()?;
-    let find = |prefix: &str, branch: &str| {
-        let name = format!("{prefix}{branch}");
-        checkout.resolve(&name).ok().map(|tip| (name, tip))
-    };
-    let unknown = |cause: String| {
-        let advice = "Fetch it, or name it with --base.";
-        RunError::new(Reason::BaseUnavailable, cause, advice)
-    };
-
-    let mut first = None;
-    for prefix in BRANCH_PREFIXES {
-        // The author's own branches count only where there is no remote.
-        let is_passed_over = prefix == "refs/heads/" && first.is_some();
-        let found = DEFAULT_BRANCHES.iter().find_map(|it| find(prefix, it));
-        let Some(mut base) = found.filter(|_| !is_passed_over).map(read).transpose()? else {
-            continue;
-        };
-        let Some(plan) = &base.plan else {
-            first.get_or_insert(base);
-            continue;
-        };
-        if let Some(branch) = plan.branch() {
-            (base.name, base.tip) = find(prefix, branch).ok_or_else(|| {
-                unknown(format!(
-                    "The launcher protects {}, which this clone lacks.",
-                    quoted(branch)
-                ))
-            })?;
-        }
-        return Ok(base);
-    }
-    first.ok_or_else(|| {
-        unknown(
-            "The default branch is unknown: there is no origin/HEAD, main or master.".to_owned(),
-        )
-    })
 }
 
 fn committed_plan(checkout: &Checkout, commit: &str, path: &str) -> Result<Vec<u8>, RunError> {

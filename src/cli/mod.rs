@@ -28,6 +28,7 @@ mod approve;
 mod attest;
 mod calibrate;
 mod check;
+mod check_base;
 mod commands;
 mod console;
 mod doctor;

@@ -51,7 +51,13 @@ impl PinnedPlan {
 
     /// Gives the protected branch, if the launcher names one.
     pub(crate) fn branch(&self) -> Option<&str> {
-        self.launcher.text_input("branch")
+        let branch = self.launcher.text_input("branch")?;
+        Some(branch.trim_start_matches("refs/heads/"))
+    }
+
+    /// Tells whether GitHub runs the default branch's copy of the workflow for every pull request.
+    pub(crate) fn runs_from_default_branch(&self) -> bool {
+        !self.launcher.events().contains(&"pull_request")
     }
 
     fn among(files: Vec<(String, Vec<u8>)>, only: Option<&str>) -> Result<Option<Self>, RunError> {

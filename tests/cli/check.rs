@@ -147,7 +147,7 @@ fn the_base_is_the_branch_that_a_launcher_protects() {
     );
     fixture.commit(&[]);
     fixture.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
-    check(&fixture, &[]).says("protects \"develop\", which this clone lacks");
+    check(&fixture, &[]).says("protects \"develop\", which is an expression or is not in");
     let develop = fixture.commit(&[("README", "a widget")]);
     fixture.git(&["update-ref", "refs/remotes/origin/develop", "HEAD"]);
     check(&fixture, &[])

@@ -6,8 +6,8 @@ use serde_json::json;
 use crate::support::engine::Proxy;
 use crate::support::fixture::Fixture;
 use crate::support::github::GitHub;
-use crate::support::random_word;
 use crate::support::runner::Job;
+use crate::support::{random_word, without_progress};
 
 const NODE: &str = r#"
 const fs = require("fs");
@@ -158,8 +158,7 @@ fn under_counts_two_candidates_that_fail_equally_many_cases_look_the_same() {
             cases.join(",")
         )
     };
-    // The duration is public, and so is the line of progress that a slow run prints.
-    let varying = r#"[0-9a-f]{32,}|(in|\|) [\d.]+ s|time="[\d.]+"|(?m:^\d+0 s: .*\n)"#;
+    let varying = r#"[0-9a-f]{32,}|(in|\|) [\d.]+ s|time="[\d.]+""#;
     let varying = regex::Regex::new(varying).unwrap();
     let shown = |show: &str, body: &str| {
         fixture.commit(&[(
@@ -176,7 +175,7 @@ fn under_counts_two_candidates_that_fail_equally_many_cases_look_the_same() {
         );
         varying
             .replace_all(
-                &public_output(&fixture, |job| job.input("base", "base")),
+                &without_progress(&public_output(&fixture, |job| job.input("base", "base"))),
                 "",
             )
             .into_owned()

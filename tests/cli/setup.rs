@@ -374,11 +374,19 @@ fn what_could_not_work_is_refused_before_anything_changes() {
         &["--yes"],
         "not that of an administrator",
     );
+    let draft = std::fs::read_to_string(project.fixture.candidate(LAUNCHER)).unwrap();
+    let shared = Hosting::new(&[(LAUNCHER, &draft.replace("jobs:\n", "jobs:\n  lint: {}\n"))]);
+    refuses(&project, shared, &["--yes"], "merge that first");
     let own_server = empty();
     own_server.hosted().is_enterprise_server = true;
     refuses(&project, own_server, &["--yes"], "Enterprise Server");
     for (old, new, words) in [
         ("jobs:\n", "jobs:\n  lint: {}\n", "other jobs"),
+        (
+            "    with:\n",
+            "    with:\n      branch: develop\n",
+            "other than the default",
+        ),
         (
             "    with:\n",
             "    secrets: inherit\n    with:\n",
@@ -431,16 +439,20 @@ fn no_rule_is_made_before_the_merge() {
 
 #[test]
 fn a_branch_that_somebody_has_changed_is_not_proposed_again() {
-    let (project, hosting) = (Project::usual(), Hosting::new(&[]));
-    project.set_up(&hosting, &["--yes", "--no-wait"]);
-    for files in hosting.hosted().settings.branches.values_mut() {
-        files
-            .entry(LAUNCHER.to_owned())
-            .and_modify(|it| it.push(b'#'));
+    let project = Project::usual();
+    for path in [LAUNCHER, ".github/workflows/other.yml"] {
+        let hosting = Hosting::new(&[]);
+        project.set_up(&hosting, &["--yes", "--no-wait"]);
+        for (name, files) in &mut hosting.hosted().settings.branches {
+            if name != "main" {
+                files.entry(path.to_owned()).or_default().push(b'#');
+            }
+        }
+        project
+            .set_up(&hosting, &["--yes"])
+            .with(2, "delete that branch")
+            .with(2, path);
     }
-    project
-        .set_up(&hosting, &["--yes"])
-        .with(2, "delete that branch");
 }
 
 #[test]

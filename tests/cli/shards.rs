@@ -9,7 +9,7 @@ use crate::support::github::GitHub;
 use crate::support::judge::Judge;
 use crate::support::outcome::Outcome;
 use crate::support::runner::Job;
-use crate::support::{holdout, succeed};
+use crate::support::{holdout, succeed, without_progress};
 
 const KEY: &str = "0123456789abcdef0123456789abcdef";
 const GOOD: &str = "def f(n): return 2 * n\ndef say(): return 'kind'";
@@ -51,7 +51,7 @@ fn run_all(fixture: &Fixture, count: usize, flags: &[&str]) -> Vec<String> {
             (
                 output.status.code(),
                 &*output.stdout,
-                &*String::from_utf8_lossy(&output.stderr)
+                &*without_progress(&String::from_utf8_lossy(&output.stderr))
             ),
             (Some(0), &[][..], &*said)
         );
@@ -136,7 +136,7 @@ fn a_merge_with_no_engine_does_not_tell_which_kind_of_hidden_case_failed() {
         "{{name: a, module: m, export: f, reference: {{rev: base}}, {generate}, cases: [{{args: [1], expected: 2}}]}}"
     );
     fixture.v1("python", &format!("show: verdict\ngroups: [{group}]"));
-    let varying = regex::Regex::new(r"[0-9a-f]{40,}|in \d+\.\d s|(?m:^\d+0 s: .*\n)").unwrap();
+    let varying = regex::Regex::new(r"[0-9a-f]{40,}|in \d+\.\d s").unwrap();
     let shown = |condition: &str| {
         fixture.commit(&[("m.py", &format!("def f(n): return 2 * n + ({condition})"))]);
         let flags = [&base, "--evidence=record"];
@@ -147,7 +147,14 @@ fn a_merge_with_no_engine_does_not_tell_which_kind_of_hidden_case_failed() {
             &[&flags[..], &["--engine", "unix:///nonexistent"]].concat(),
         );
         varying
-            .replace_all(&format!("{}{}", merged.red().report, merged.stderr), "")
+            .replace_all(
+                &format!(
+                    "{}{}",
+                    merged.red().report,
+                    without_progress(&merged.stderr)
+                ),
+                "",
+            )
             .into_owned()
     };
     assert_eq!(shown("n == 1"), shown("n >= 10"));

@@ -454,7 +454,7 @@ fn init_writes_a_plan_of_split_tests_and_recording_still_works_after_it() {
     let run = |script: &str| shell(script, &fixture.candidate(""));
     let printed = succeed(&mut run("holdout init --yes"));
     let command = |words: &str| printed.lines().find(|line| line.contains(words)).unwrap();
-    Outcome::of(&mut run(command("holdout oracle")))
+    Outcome::of(&mut run(&format!("{} --json", command("holdout check"))))
         .verified()
         .counts(2, 2, 2);
     succeed(&mut run(command("holdout plan record")));

@@ -32,6 +32,9 @@ impl<'a> Act<'a> {
             fixture.git(&["clone", "--branch", branch, ".", folder.to_str().unwrap()]);
         }
 
+        // act reads the workflows here, and gives the job's workspace the same path.
+        fixture.git(&["clone", "--branch", "main", ".", "../workspace"]);
+
         let release = checkouts.join(HOLDOUT).join(HOLDOUT_COMMIT);
         let read = |path| std::fs::read_to_string(project(path)).unwrap();
         let built = format!("image: docker://{}", tool("HOLDOUT_ACTION_IMAGE"));
@@ -72,14 +75,13 @@ impl<'a> Act<'a> {
         // JSON is YAML too, and act reads a file of secrets as that.
         write(&path("secrets.yml"), &self.secrets.to_string());
         let store = path("store").display().to_string();
-        let folder = path("store/checkouts").join(REPOSITORY).join("main");
         let job_image = image("node");
 
         let mut act = Command::new(tool("HOLDOUT_TEST_ACT"));
         self.fixture
             .at_home(&mut act)
             .env("ACT_DISABLE_VERSION_CHECK", "1")
-            .current_dir(folder);
+            .current_dir(path("workspace"));
         act.args([
             event_name,
             "--workflows",

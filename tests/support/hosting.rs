@@ -337,6 +337,14 @@ impl Hosted {
                 let id = self.store(self.settings.branches["main"].clone());
                 return ok(json!({ "commit": { "sha": id, "commit": { "tree": { "sha": id } } } }));
             }
+            ("GET", ["compare", range]) => {
+                let branches = &self.settings.branches;
+                let files = branches.get(range.strip_prefix("main...")?)?.iter();
+                let changed =
+                    files.filter(|(path, bytes)| branches["main"].get(*path) != Some(bytes));
+                let files: Vec<_> = changed.map(|it| json!({ "filename": it.0 })).collect();
+                return ok(json!({ "files": files }));
+            }
             ("GET", ["git", "ref", "heads", name]) => self.settings.branches.get(*name)?.clone(),
             ("POST", ["git", "blobs"]) => Files::from([(
                 String::new(),

@@ -94,6 +94,12 @@ pub(crate) fn image(interpreter: &str) -> String {
         .clone()
 }
 
+/// Leaves out the lines of progress, which a run prints only if it is slow.
+pub(crate) fn without_progress(log: &str) -> String {
+    let line = regex::Regex::new(r"(?m)^\d+0 s: [a-z' ]+(\(\d+ answers? so far\))?\n").unwrap();
+    line.replace_all(log, "").into_owned()
+}
+
 /// Runs `command`, asserts that it exits with 0, and gives its stdout, trimmed.
 #[track_caller]
 pub(crate) fn succeed(command: &mut Command) -> String {

@@ -66,7 +66,7 @@ impl Launcher {
     }
 
     /// Lists the events that start the workflow. They may be written as a map, a list or one name.
-    pub(super) fn events(&self) -> Vec<&str> {
+    pub(in crate::github) fn events(&self) -> Vec<&str> {
         match &self.workflow["on"] {
             Value::Object(events) => events.keys().map(String::as_str).collect(),
             Value::Array(events) => events.iter().filter_map(Value::as_str).collect(),

@@ -1,5 +1,6 @@
 //! Turns a command about an organisation into one for each of its repositories.
 
+use holdout_core::plan::Mode;
 use holdout_protocol::error::RunError;
 use holdout_protocol::text::url_encoded;
 
@@ -11,7 +12,7 @@ use super::workflows;
 #[derive(PartialEq)]
 pub(crate) enum Presence {
     Absent,
-    /// The workflows cannot be read, or give a check of another name.
+    /// The workflows cannot be read, or do not give the check that is asked for.
     Uncertain,
     GivesCheck,
 }
@@ -46,7 +47,12 @@ impl Protect {
     pub(crate) async fn presence(&self) -> Result<Presence, RunError> {
         let metadata = Metadata::read(self.client()).await?;
         let jobs = workflows::in_repository(self.client(), &metadata.default_branch).await;
-        let gives_check = |it: &Launcher| self.check.as_ref().is_none_or(|name| it.gives(name));
+        let gives_check = |launcher: &Launcher| {
+            let check = launcher.requirable_check(self.own_app());
+            launcher.mode() == Mode::Oracle
+                && check.is_some()
+                && (self.check.is_none() || self.check == check)
+        };
         Ok(match jobs {
             Ok(jobs) if jobs.launchers.is_empty() => Presence::Absent,
             Ok(jobs) if jobs.launchers.iter().any(gives_check) => Presence::GivesCheck,

@@ -70,7 +70,7 @@ impl Protect {
     }
 
     /// Gives the App that the user named, unless it is the one that every workflow shares.
-    fn own_app(&self) -> Option<u64> {
+    pub(super) fn own_app(&self) -> Option<u64> {
         self.app_id.filter(|&app| app != ACTIONS_APP)
     }
 

@@ -35,7 +35,7 @@ pub(super) async fn open(
         .get(&client.path(&format!("git/ref/heads/{branch}")))
         .await;
     if RequestError::unless_missing(existing)?.is_some() {
-        check_unchanged(client, &branch, files).await?;
+        check_unchanged(client, base, &branch, files).await?;
     } else {
         let commit = commit(client, base, files).await?;
         create(
@@ -79,19 +79,31 @@ pub(super) async fn wait_for_merge(
     wait_for("the merge", person, is_merged).await
 }
 
-/// Refuses a branch of an earlier run on which somebody has changed one of the files since.
+/// Refuses a branch of an earlier run on which somebody has changed or added a file since.
 async fn check_unchanged(
     client: &Client,
+    base: &str,
     branch: &str,
     files: &[File],
 ) -> Result<(), RequestError> {
+    let refusal = |path: &str| {
+        RequestError::NoUsableReply(format!(
+            "somebody has changed {} on the branch {branch}, so delete that branch",
+            quoted(path)
+        ))
+    };
+    let query = format!("compare/{}...{branch}", url_encoded(base));
+    let comparison = client.get(&client.path(&query)).await?;
+    for changed in comparison["files"].as_array().into_iter().flatten() {
+        let path = changed["filename"].as_str().unwrap_or_default();
+        if files.iter().all(|file| file.path != path) {
+            return Err(refusal(path));
+        }
+    }
     for file in files {
         let bytes = RequestError::unless_missing(client.file(&file.path, Some(branch)).await)?;
         if bytes.as_ref() != Some(&file.bytes) {
-            return Err(RequestError::NoUsableReply(format!(
-                "somebody has changed {} on the branch {branch}, so delete that branch",
-                quoted(&file.path)
-            )));
+            return Err(refusal(&file.path));
         }
     }
     Ok(())

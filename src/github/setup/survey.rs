@@ -146,8 +146,25 @@ impl Setup {
             .extend(draft.check_images(&self.choices, &self.repository).await?);
         self.warnings.extend(draft.check_secrets(&self.vault));
         let path = draft.pinned.workflow();
-        let replaces_launcher = merged.iter().any(|launcher| launcher.path == path);
-        if replaces_launcher {
+        if draft.pinned.branch().is_some_and(|it| it != self.branch) {
+            return Err(RunError::launcher(
+                format!(
+                    "{} protects a branch other than the default one.",
+                    quoted(path)
+                ),
+                "Remove its input branch, or follow docs/github.md by hand.",
+            ));
+        }
+        if let Some(replaced) = merged.iter().find(|launcher| launcher.path == path) {
+            if !replaced.is_only_job() {
+                return Err(RunError::launcher(
+                    format!(
+                        "On the default branch, {} has other jobs beside holdout's.",
+                        quoted(path)
+                    ),
+                    "Move those to a workflow of their own, and merge that first.",
+                ));
+            }
             self.warnings.push(format!(
                 "The pull request replaces the launcher in {}. If a rule requires that one's check, turn \
                  the rule off for this merge, because the check will not come.",

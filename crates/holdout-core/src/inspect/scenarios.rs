@@ -105,14 +105,13 @@ impl OddNoise {
     /// Tells whether each of these values and orders is at a place at which `other` has one too.
     pub fn has_only_places_of(&self, other: &Self) -> bool {
         let places = |noise: &Self| -> BTreeSet<_> {
-            let values = noise.values.iter().map(|it| (it.0, it.1.clone(), "value"));
-            let lists = noise
-                .shuffles
-                .keys()
-                .map(|it| (it.0, it.1.clone(), "order"));
-            values.chain(lists).collect()
+            let values = noise.values.iter();
+            values
+                .map(|(step, place, _)| (*step, place.clone()))
+                .collect()
         };
-        places(self).is_subset(&places(other))
+        let mut lists = self.shuffles.keys();
+        places(self).is_subset(&places(other)) && lists.all(|it| other.shuffles.contains_key(it))
     }
 
     /// Tells whether this frees no more than fewer readings of the same reference did.
@@ -122,8 +121,8 @@ impl OddNoise {
 }
 
 /// Compares two orders, each given as the sets of positions whose items may change places. Positions
-/// mean nothing if a list has gained or lost items, so then the sets are counted. New items may join
-/// those sets, but may not more than double the ties.
+/// mean nothing if a list has gained or lost items, so then the sets' sizes are compared. A set may
+/// grow only by new items, and those may not more than double the ties of a partial order.
 fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
     let set_of = |sets: &[Vec<usize>]| -> BTreeMap<_, _> {
         let numbered = sets.iter().zip(0..);
@@ -133,13 +132,14 @@ fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
     };
     let (own_sets, allowed_sets) = (set_of(own), set_of(allowed));
     if own_sets.len() != allowed_sets.len() {
-        let lost_items = allowed_sets.len().saturating_sub(own_sets.len());
+        let sizes = |sets: &[Vec<usize>]| sets.iter().map(Vec::len).sorted().rev();
+        let kept: usize = sizes(own).zip(sizes(allowed)).map(|(a, b)| a.min(b)).sum();
         let (own_ties, allowed_ties) = (
             own_sets.len() - own.len(),
             allowed_sets.len() - allowed.len(),
         );
-        return allowed.len() == 1
-            || (own.len() + lost_items >= allowed.len() && own_ties <= 2 * allowed_ties);
+        return kept >= own_sets.len().min(allowed_sets.len())
+            && (allowed.len() == 1 || own_ties <= 2 * allowed_ties);
     }
     own.iter()
         .all(|set| set.iter().map(|at| allowed_sets.get(at)).all_equal())
@@ -332,14 +332,17 @@ mod tests {
             &one_tie
         ));
         assert!(frees_no_more(&[vec![0, 1, 2]], &[vec![0, 1]]));
+        let halves = [vec![0, 1], vec![2, 3]];
+        assert!(frees_no_more(&[vec![0, 1], vec![2, 3, 4]], &halves));
+        assert!(!frees_no_more(&[vec![0], vec![1, 2, 3, 4]], &halves));
     }
 
     #[test]
     fn a_shuffle_in_another_list_is_new_noise() {
-        let shuffled_at = |steps: &[usize]| OddNoise {
-            shuffles: steps
+        let shuffled_at = |rows: &[usize]| OddNoise {
+            shuffles: rows
                 .iter()
-                .map(|&step| ((step, "/json".to_owned(), Vec::new()), vec![vec![0, 1]]))
+                .map(|&row| ((0, "/json/*".to_owned(), vec![row]), vec![vec![0, 1]]))
                 .collect(),
             ..OddNoise::default()
         };

@@ -41,7 +41,9 @@ fn say_where_it_panicked(panic: &PanicHookInfo<'_>) {
 /// Tells whether this is the action's post step, which the runner starts with no arguments.
 fn is_post_step(command_line: &CommandLine) -> bool {
     let is_set = |name| std::env::var_os(name).is_some();
-    command_line.has_no_arguments() && is_set("GITHUB_ACTIONS") && is_set("INPUT_MANIFEST")
+    // act leaves out an input that has no value, as `manifest` under `mode: rerun`.
+    let has_inputs = is_set("INPUT_MANIFEST") || is_set("INPUT_MODE");
+    command_line.has_no_arguments() && is_set("GITHUB_ACTIONS") && has_inputs
 }
 
 /// Runs the command, and gives its exit code, also after an error or a panic.

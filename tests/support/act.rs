@@ -1,6 +1,8 @@
 //! Runs a workflow under nektos/act, with stand-ins for GitHub's own actions, and with holdout as a
 //! release has it: its `action.yml` names a built image.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -34,6 +36,14 @@ impl<'a> Act<'a> {
 
         // act reads the workflows here, and gives the job's workspace the same path.
         fixture.git(&["clone", "--branch", "main", ".", "../workspace"]);
+
+        // The job's image has only sh. act gives the script as bash's last argument.
+        let bash = fixture.path("store/bash");
+        write(
+            &bash,
+            "#!/bin/sh\nfor script; do :; done\nexec sh -e \"$script\"\n",
+        );
+        std::fs::set_permissions(bash, Permissions::from_mode(0o755)).unwrap();
 
         let release = checkouts.join(HOLDOUT).join(HOLDOUT_COMMIT);
         let read = |path| std::fs::read_to_string(project(path)).unwrap();
@@ -108,7 +118,10 @@ impl<'a> Act<'a> {
             "--cache-server-addr",
             "127.0.0.1",
         ]);
-        act.args(["--container-options", &format!("--volume {store}:{store}")]);
+        act.args([
+            "--container-options",
+            &format!("--volume {store}:{store} --volume {store}/bash:/usr/bin/bash"),
+        ]);
         for action in &self.actions {
             act.args(["--local-repository", action]);
         }

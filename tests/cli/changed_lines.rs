@@ -46,7 +46,7 @@ fn a_changes_own_tests_count_as_running_a_line() {
             "/changed_lines",
             json!({ "measured": 4, "not_run": 2, "ranges": ranges("m.py", &[(3, 4)]) }),
         )
-        .says("No public test or case ran 2 of 4 changed lines. That is the code's own word");
+        .says("Public tests and cases missed 2 of 4 changed lines. That is the code's own word");
 }
 
 #[test]

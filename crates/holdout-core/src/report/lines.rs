@@ -21,7 +21,7 @@ impl ChangedLines {
         let all = counted(self.measured, "changed line");
         match self.not_run {
             0 => format!("Public tests and cases ran {} of {all}.", self.measured),
-            count => format!("No public test or case ran {count} of {all}."),
+            count => format!("Public tests and cases missed {count} of {all}."),
         }
     }
 }

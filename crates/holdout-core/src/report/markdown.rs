@@ -24,6 +24,9 @@ const MAX_NOTES: usize = 10;
 /// The details of later failures are folded away.
 const OPEN_FAILURES: usize = 3;
 
+/// Of a failure with more lines than this, only the first paragraph is open.
+const OPEN_LINES: usize = 12;
+
 /// The mark in the heading, for each exit code.
 const MARKS: [&str; 3] = ["✅", "❌", "⚠️"];
 
@@ -279,7 +282,7 @@ fn failure_block(
         };
         title += &format!(" at {}", link(view, &place));
     }
-    let body = fenced(&failure.body(detail_limit));
+    let body = failure.body(detail_limit);
     let mut how_to_run = String::new();
     if let Some(reproduction) = &failure.reproduction {
         how_to_run = format!(
@@ -290,11 +293,17 @@ fn failure_block(
             how_to_run += &format!("{remark}\n\n");
         }
     }
-    if is_open {
-        format!("{title}\n\n{body}{}", folded("How to run it", &how_to_run))
-    } else {
-        format!("{title}\n\n{}", folded("Details", &(body + &how_to_run)))
-    }
+    let details = folded("Details", &(fenced(&body) + &how_to_run));
+    // A test runner's explanation begins with its error, and may go on with the whole test.
+    let gist = body
+        .split_once("\n\n")
+        .filter(|_| body.lines().count() > OPEN_LINES);
+    let shown = match gist {
+        _ if !is_open => details,
+        Some((first_paragraph, _)) => fenced(first_paragraph) + &details,
+        None => fenced(&body) + &folded("How to run it", &how_to_run),
+    };
+    format!("{title}\n\n{shown}")
 }
 
 fn titled_block(title: &str, body: &str) -> String {

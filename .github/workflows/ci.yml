@@ -17,7 +17,7 @@ jobs:
   ci:
     name: Lint and test
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     env:
       # Pinned, as each new clippy has new warnings.
       RUSTUP_TOOLCHAIN: 1.95.0

@@ -70,6 +70,7 @@ fn three_commands_and_a_merge_give_a_required_check() {
 
 #[test]
 #[ignore = "it needs a released program and a real Python project"]
+#[expect(clippy::print_stdout, reason = "it reports a measurement")]
 fn a_released_program_sets_up_a_real_project() {
     let given = |name| std::env::var(name).unwrap();
     let fixture = project();

@@ -18,8 +18,8 @@
 //!
 //! Every other file is named for the command that it runs:
 //!
-//! - at the top level: `init`, `check`, `setup`, `oracle`, `verify`, `shard`, `explain`, `attest`, `doctor`,
-//!   `action`, `image`, `plan` and `protect`;
+//! - at the top level: `init`, `check` (with `check_base`), `setup`, `oracle`, `verify`, `shard`,
+//!   `explain`, `attest`, `doctor`, `action`, `image`, `plan` and `protect`;
 //! - under `holdout plan`: `record`, `import`, `plan_check` (with `pin`), `update`, `seal`, `approve`,
 //!   `calibrate` and `sample`.
 

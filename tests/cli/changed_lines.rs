@@ -50,7 +50,7 @@ fn a_changes_own_tests_count_as_running_a_line() {
 }
 
 #[test]
-fn lines_are_followed_into_jests_sandbox() {
+fn lines_are_followed_into_jests_sandbox_and_a_new_file() {
     let test = "const m = require('./m');\ntest('f', () => expect(m.f(1)).toBe(1));\n";
     let fixture = Fixture::new(&[("package.json", "{}"), ("m.js", NODE), ("m.test.js", test)]);
     with_tests(
@@ -59,11 +59,12 @@ fn lines_are_followed_into_jests_sandbox() {
         "node",
         "runner: jest, code: [m.js]",
     );
-    fixture.write("m.js", NEW_NODE);
+    fixture.write("m.js", "module.exports = require('./new');\n");
+    fixture.write("new.js", NEW_NODE);
     fixture
         .run_with(&["--base=HEAD"])
         .verified()
-        .has("/changed_lines/ranges", ranges("m.js", &[(3, 4)]));
+        .has("/changed_lines/ranges", ranges("new.js", &[(3, 4)]));
 }
 
 #[test]

@@ -173,14 +173,19 @@ fn public_tests(plan: &Plan) -> impl Iterator<Item = (usize, &SplitTests)> {
 
 fn changed_files(plan: &Plan, tree: &Tree, base: &Tree, has_cases: bool) -> Vec<ChangedFile> {
     let changed: BTreeSet<_> = tree.differences_from_committed(base).collect();
+    let listing = base.listing();
+    let in_base: BTreeSet<_> = listing.after(b"").collect();
     let is_under_test = |raw_path: &[u8], size| {
         let is_output = plan
             .build
             .as_ref()
             .is_some_and(|it| it.outputs.matches(raw_path));
-        let is_called = has_cases && !is_auxiliary(&String::from_utf8_lossy(raw_path));
-        let is_tested =
-            public_tests(plan).any(|(_, it)| it.is_code(raw_path) && !it.is_test(raw_path));
+        let is_source = !is_auxiliary(&String::from_utf8_lossy(raw_path));
+        let is_called = has_cases && is_source;
+        // The code can load a new file that the plan's `code` does not name yet.
+        let is_new_source = is_source && !in_base.contains(raw_path);
+        let is_tested = public_tests(plan)
+            .any(|(_, it)| (it.is_code(raw_path) || is_new_source) && !it.is_test(raw_path));
         changed.contains(raw_path)
             && size <= MAX_SOURCE_BYTES
             && !is_output

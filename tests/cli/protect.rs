@@ -556,6 +556,28 @@ fn an_organisation_is_audited_repository_by_repository() {
 }
 
 #[test]
+fn an_organisation_gets_a_rule_only_where_its_check_will_come() {
+    for (flags, writes) in [
+        (["--check=holdout", "--app-id=123456"], 1),
+        (["--check=other", "--app-id=123456"], 0),
+        (["--check=holdout", "--app-id=99"], 0),
+    ] {
+        let github = good()
+            .set("/orgs/acme/repos", json!([{ "full_name": "acme/widget" }]))
+            .set("rulesets", json!([]))
+            .serve();
+        let mut command = holdout();
+        command.args(["protect", "acme", "--apply", "--api-url", &github.url()]);
+        command
+            .args(flags)
+            .env("GH_TOKEN", "ghs_admin")
+            .output()
+            .unwrap();
+        assert_eq!(github.count("POST", "/rulesets"), writes, "{flags:?}");
+    }
+}
+
+#[test]
 fn code_owners_outside_the_github_folder_must_own_their_own_file() {
     for (text, expected) in [
         ("* @acme/all", ""),

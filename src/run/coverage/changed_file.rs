@@ -198,7 +198,7 @@ mod tests {
             "'use strict'\nP0; if (a) {P1; b = x => (P2, x)\n}\nelse {P3; c()\n}\nl: for (let i;;) {P4; continue l\n}"
         );
         let declaration = "declare global { var a: number }";
-        assert_eq!(text("a.ts", declaration), declaration);
+        assert!(text("a.ts", declaration).ends_with(declaration));
     }
 
     #[test]

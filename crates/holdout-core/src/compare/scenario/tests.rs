@@ -477,11 +477,20 @@ fn a_disturbed_answer_frees_an_id_in_a_link_and_no_other_link() {
 #[test]
 fn a_border_among_equal_rows_is_dropped_once_all_readings_are_in() {
     let list = |at: usize| format!("200 {:?}", Vec::from_iter((0..20).map(|it| it == at)));
-    let base = [4, 15, 9, 7, 12, 6, 10, 13].map(list);
+    let base = [4, 15, 9, 7, 12, 6, 10, 13, 5, 8, 11, 14].map(list);
     let base = base.each_ref().map(String::as_str);
     assert_eq!(decide("{request: {path: /}}", &base, &list(0)), Some(true));
     assert_eq!(
         decide("{request: {path: /}}", &base[..2], &list(0)),
         Some(false)
     );
+}
+
+#[test]
+fn a_row_that_all_readings_have_in_the_first_half_must_stay_there() {
+    let list = |at: usize| format!("200 {:?}", Vec::from_iter((0..4).map(|it| it == at)));
+    let base = [0, 1, 1, 0, 1, 0, 0, 0, 1, 0, 1, 1].map(list);
+    let base = base.each_ref().map(String::as_str);
+    assert_eq!(decide("{request: {path: /}}", &base, &list(1)), Some(true));
+    assert_eq!(decide("{request: {path: /}}", &base, &list(3)), Some(false));
 }

@@ -121,8 +121,9 @@ impl OddNoise {
 }
 
 /// Compares two orders, each given as the sets of positions whose items may change places. Positions
-/// mean nothing if a list has gained or lost items, so then the sets' sizes are compared. A set may
-/// grow only by new items, and those may not more than double the ties of a partial order.
+/// mean nothing if a list has gained or lost items, so then the sets' sizes are compared, in the
+/// list's order. No set may go, and only one with a tie may grow: by new items, and at most to twice
+/// its size.
 fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
     let set_of = |sets: &[Vec<usize>]| -> BTreeMap<_, _> {
         let numbered = sets.iter().zip(0..);
@@ -132,14 +133,24 @@ fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
     };
     let (own_sets, allowed_sets) = (set_of(own), set_of(allowed));
     if own_sets.len() != allowed_sets.len() {
-        let sizes = |sets: &[Vec<usize>]| sets.iter().map(Vec::len).sorted().rev();
-        let kept: usize = sizes(own).zip(sizes(allowed)).map(|(a, b)| a.min(b)).sum();
-        let (own_ties, allowed_ties) = (
-            own_sets.len() - own.len(),
-            allowed_sets.len() - allowed.len(),
-        );
-        return kept >= own_sets.len().min(allowed_sets.len())
-            && (allowed.len() == 1 || own_ties <= 2 * allowed_ties);
+        let sizes = |sets: &[Vec<usize>]| {
+            let in_order = sets.iter().sorted_by_key(|set| set.iter().min().copied());
+            in_order
+                .map(Vec::len)
+                .chain(std::iter::repeat(1))
+                .take(own.len())
+                .collect_vec()
+        };
+        let pairs = sizes(own).into_iter().zip(sizes(allowed));
+        let growth: usize = pairs
+            .clone()
+            .map(|(now, before)| now.saturating_sub(before))
+            .sum();
+        let is_in_bounds = |(now, before)| now == 1 || (before > 1 && now <= 2 * before);
+        return allowed.len() == 1
+            || (own.len() >= allowed.len()
+                && growth <= own_sets.len().saturating_sub(allowed_sets.len())
+                && pairs.clone().all(is_in_bounds));
     }
     own.iter()
         .all(|set| set.iter().map(|at| allowed_sets.get(at)).all_equal())
@@ -321,16 +332,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_longer_list_cannot_turn_one_tie_into_many() {
+    fn a_list_of_another_length_can_neither_spread_nor_move_its_ties() {
         let one_tie = [vec![0], vec![1], vec![2, 3]];
         assert!(frees_no_more(
-            &[vec![0], vec![1], vec![2], vec![3, 4]],
+            &[vec![0], vec![1], vec![2, 3], vec![4]],
             &one_tie
         ));
         assert!(!frees_no_more(
-            &[vec![0], vec![1], vec![2, 3, 4, 5]],
+            &[vec![0], vec![1], vec![2, 3, 4, 5, 6]],
             &one_tie
         ));
+        assert!(!frees_no_more(
+            &[vec![0, 1], vec![2], vec![3], vec![4]],
+            &one_tie
+        ));
+        assert!(!frees_no_more(&[vec![0, 1]], &one_tie));
         assert!(frees_no_more(&[vec![0, 1, 2]], &[vec![0, 1]]));
         let halves = [vec![0, 1], vec![2, 3]];
         assert!(frees_no_more(&[vec![0, 1], vec![2, 3, 4]], &halves));

@@ -1,11 +1,11 @@
 //! `holdout check`: runs the repository's plan on the work tree, as a pull request would have it run.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use holdout_core::changes::ApprovalDigest;
-use holdout_core::plan::{Mode, Origin};
 use holdout_core::report::PublicView;
+use holdout_core::verdict::Decision;
 use holdout_protocol::error::{Reason, RunError};
 use holdout_protocol::text::{defuse, quoted};
 use holdout_sandbox::snapshot::Checkout;
@@ -76,15 +76,14 @@ fn print(view: &PublicView, as_json: bool) -> u8 {
 async fn execute(flags: &Flags, cancel: &CancellationToken) -> Result<CompletedRun, Refusal> {
     let (oracle, objection) = describe_run(flags)?;
     let plan = until_cancelled(cancel, oracle.plan()).await?;
-    let needs_base =
-        plan.need_for_base(Mode::Oracle).is_some() || plan.origins().contains(&Origin::Base);
+    let uses_base = plan.cases_use_base();
     let progress = Progress::new(plan.case_count());
     let run = oracle
         .execute(plan, cancel, &|event| progress.observe(event))
         .await;
-    let verdict = PublicView::of(&run.tally, Duration::ZERO).verdict;
+    let has_passed = run.tally.decide() == Decision::Verified;
     match objection {
-        Some(error) if needs_base && verdict.exit_code() == 0 => Err(error.into()),
+        Some(error) if uses_base && has_passed => Err(error.into()),
         _ => Ok(run),
     }
 }

@@ -42,6 +42,7 @@ impl Comment<'_> {
         let summary = markdown::render(view, SUMMARY_BYTES);
         let body = json!({ "body": format!("{marker}\n\n{summary}For the commit {}.", self.trigger.commit) });
         let client = self.client;
+        let writer = self.writer().await;
         for pull in PullRequest::all_in(client, self.trigger, self.branch).await? {
             // A slow run must not overwrite the result of a later push.
             if pull.text("/head/sha") != self.trigger.commit {
@@ -49,7 +50,6 @@ impl Comment<'_> {
             }
             let path = client.path(&format!("issues/{}/comments", pull.number));
             let comments = client.list(&path, None).await?;
-            let writer = self.writer().await;
             // Anybody can write the marker, and could edit a comment of their own afterwards.
             let is_ours = |comment: &&Value| {
                 comment["user"]["login"] == writer

@@ -305,6 +305,14 @@ fn classic_protection_is_read_too() {
 }
 
 #[test]
+fn a_required_check_that_no_pull_request_gets_is_not_fine() {
+    let rules = rules_requiring("holdout / oracle", json!(123_456), true);
+    good()
+        .set(RULES, rules)
+        .assert_audit(&[], "unknown required");
+}
+
+#[test]
 fn the_other_launchers_are_shown_for_what_they_are() {
     let own_check = |name, context| {
         good()

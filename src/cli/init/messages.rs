@@ -39,7 +39,7 @@ pub(super) fn findings(project: &Project) -> String {
         (None, Some(program)) => row("program", &program.path),
         (None, None) => row("entry point", &list(project.module.iter().cloned())),
     };
-    table += &row("tests", &list(test_words));
+    table += &row("test command", &list(test_words));
     let dependencies = &project.dependencies;
     table += &row("dependencies", &list(dependencies.files.iter().cloned()));
     for (name, words) in [

@@ -174,7 +174,19 @@ impl Protect {
 /// Finds out whether the protected branch requires holdout at all.
 fn required(repository: &Repository<'_>, gate: Option<&Gate>, launchers: &Launchers) -> Finding {
     let branch = quoted(repository.protected_branch);
+    let misses_pull_requests = |context: &str| {
+        let seen = launchers.as_deref().unwrap_or_default();
+        !seen.is_empty()
+            && seen
+                .iter()
+                .all(|it| it.gives_only_to_default_branch(context))
+    };
     match gate {
+        Some(Gate::Check { context, .. }) if misses_pull_requests(context) => State::Unknown
+            .because(format!(
+                "{branch} requires the check {}, which no pull request gets: see --print",
+                quoted(context)
+            )),
         Some(Gate::Check { context, .. }) => {
             State::Fine.because(format!("{branch} requires the check {}", quoted(context)))
         }

@@ -80,6 +80,13 @@ impl Launcher {
         context == self.own_check() || context == self.posted_check()
     }
 
+    /// Tells whether this is the job's own check, under events for which GitHub puts that on the
+    /// default branch's commit.
+    pub(super) fn gives_only_to_default_branch(&self, context: &str) -> bool {
+        let is_of_default_branch = |event: &&str| matches!(*event, "workflow_run" | "schedule");
+        context != self.posted_check() && self.events().iter().all(is_of_default_branch)
+    }
+
     /// Gives the name of the check that GitHub itself makes for the job.
     pub(super) fn own_check(&self) -> String {
         let name = self.job["name"].as_str().unwrap_or(&self.job_id);

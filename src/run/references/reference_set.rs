@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
-use holdout_core::inspect::scenarios::{
-    OddNoise, PAUSE, has_unsettled_order, unexpected_server_error, why_no_baseline,
-};
+use holdout_core::inspect::scenarios::{OddNoise, PAUSE, unexpected_server_error, why_no_baseline};
 use holdout_core::plan::{Origin, Plan, Reference};
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::error::RunError;
@@ -308,19 +306,21 @@ pub(super) async fn settle_order(
     workers: &WorkerQueue,
     question: &Question,
 ) -> Result<Answer, RunError> {
-    let noise = |answer: &Answer| OddNoise::of(plan, input, answer);
-    while has_unsettled_order(plan, input, &answer) {
+    let mut noise = OddNoise::of(plan, input, &answer);
+    while noise.has_unsettled_order(answer.transcripts().len()) {
         let Ok(Answer::Scenario(mut again)) = workers.ask(question).await?.result else {
             break;
         };
         // The pod has been used, so another value or a new shuffle in this reading is no noise.
         again.is_disturbed = true;
-        match with_reading(plan, input, &answer, Answer::Scenario(again)) {
-            Ok(together) if noise(&together).has_only_places_of(&noise(&answer)) => {
-                answer = together
-            }
-            _ => break,
+        let Ok(together) = with_reading(plan, input, &answer, Answer::Scenario(again)) else {
+            break;
+        };
+        let wider = OddNoise::of(plan, input, &together);
+        if !wider.has_only_places_of(&noise) {
+            break;
         }
+        (answer, noise) = (together, wider);
     }
     Ok(answer)
 }

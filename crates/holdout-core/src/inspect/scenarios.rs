@@ -114,56 +114,52 @@ impl OddNoise {
         places(self).is_subset(&places(other)) && lists.all(|it| other.shuffles.contains_key(it))
     }
 
+    /// Tells whether a reference should be asked again after these `readings`, because a list's order
+    /// is noise in part. The rest of that order must be the candidate's too, so it must not be chance.
+    pub fn has_unsettled_order(&self, readings: usize) -> bool {
+        (2..MOST_READINGS).contains(&readings) && self.shuffles.values().any(|sets| sets.len() > 1)
+    }
+
     /// Tells whether this frees no more than fewer readings of the same reference did.
     pub fn adds_nothing_to(&self, earlier: &Self) -> bool {
         self.values.is_subset(&earlier.values) && self.is_within(earlier)
     }
 }
 
-/// Compares two orders, each given as the sets of positions whose items may change places. Positions
-/// mean nothing if a list has gained or lost items, so then the sets' sizes are compared, in the
-/// list's order. No set may go, and only one with a tie may grow: by new items, and at most to twice
-/// its size.
+/// Compares two orders, each given as the sets of positions whose items may change places.
 fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
-    let set_of = |sets: &[Vec<usize>]| -> BTreeMap<_, _> {
-        let numbered = sets.iter().zip(0..);
-        numbered
-            .flat_map(|(set, number)| set.iter().map(move |&at| (at, number)))
-            .collect()
-    };
-    let (own_sets, allowed_sets) = (set_of(own), set_of(allowed));
-    if own_sets.len() != allowed_sets.len() {
-        let sizes = |sets: &[Vec<usize>]| {
-            let in_order = sets.iter().sorted_by_key(|set| set.iter().min().copied());
-            in_order
-                .map(Vec::len)
-                .chain(std::iter::repeat(1))
-                .take(own.len())
-                .collect_vec()
-        };
-        let pairs = sizes(own).into_iter().zip(sizes(allowed));
-        let growth: usize = pairs
-            .clone()
-            .map(|(now, before)| now.saturating_sub(before))
-            .sum();
-        let is_in_bounds = |(now, before)| now == 1 || (before > 1 && now <= 2 * before);
-        return allowed.len() == 1
-            || (own.len() >= allowed.len()
-                && growth <= own_sets.len().saturating_sub(allowed_sets.len())
-                && pairs.clone().all(is_in_bounds));
+    let length = |sets: &[Vec<usize>]| sets.iter().map(Vec::len).sum::<usize>();
+    if length(own) != length(allowed) {
+        let new_items = length(own).saturating_sub(length(allowed));
+        return keeps_its_ties(own, allowed, new_items);
     }
+    let allowed_set_of: BTreeMap<_, _> = (allowed.iter().enumerate())
+        .flat_map(|(number, set)| set.iter().map(move |at| (at, number)))
+        .collect();
     own.iter()
-        .all(|set| set.iter().map(|at| allowed_sets.get(at)).all_equal())
+        .all(|set| set.iter().map(|at| allowed_set_of.get(at)).all_equal())
 }
 
-/// Tells whether a reference should be asked again, because a list's order is noise in part. The
-/// rest of that order must be the candidate's too, so it must not be chance.
-pub fn has_unsettled_order(plan: &Plan, input: &ReferenceAnswers, answer: &Answer) -> bool {
-    (2..MOST_READINGS).contains(&answer.transcripts().len())
-        && OddNoise::of(plan, input, answer)
-            .shuffles
-            .values()
-            .any(|sets| sets.len() > 1)
+/// Compares the orders of two lists that differ in length. Positions mean nothing then, so the sets'
+/// sizes are compared, in the list's order. No set may go, and only one with a tie may grow: by new
+/// items, and at most to twice its size.
+fn keeps_its_ties(own: &[Vec<usize>], allowed: &[Vec<usize>], new_items: usize) -> bool {
+    let has_no_order = allowed.len() == 1;
+    if has_no_order {
+        return true;
+    }
+    let sizes = |sets: &[Vec<usize>]| {
+        let in_order = sets.iter().sorted_by_key(|set| set.iter().min().copied());
+        in_order.map(Vec::len).collect_vec()
+    };
+    let sizes_before = sizes(allowed).into_iter().chain(std::iter::repeat(1));
+    let mut pairs = sizes(own).into_iter().zip(sizes_before);
+    let growth: usize = (pairs.clone())
+        .map(|(now, before)| now.saturating_sub(before))
+        .sum();
+    own.len() >= allowed.len()
+        && growth <= new_items
+        && pairs.all(|(now, before)| now == 1 || (before > 1 && now <= 2 * before))
 }
 
 /// Gives the first step of a written scenario at which a reference failed, if the plan does not expect

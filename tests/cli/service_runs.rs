@@ -187,10 +187,15 @@ fn an_approval_cannot_turn_a_steady_value_into_noise() {
 
 /// Makes a service that lists two sets of letters, each in random order.
 fn shuffling_notes(settings: &str) -> (Fixture, String) {
+    let shuffled = "sorted('abcdefghijklmnop', key=lambda it: (it > 'h', secrets.token_hex()))";
+    listing_notes(settings, shuffled)
+}
+
+/// Makes a service that answers with the Python expression `list`. Gives the flag for its base too.
+fn listing_notes(settings: &str, list: &str) -> (Fixture, String) {
     let cases = "public: true, cases: [{steps: [{request: {path: /letters}}]}]";
     let fixture = notes(settings, cases);
-    let shuffled = "sorted('abcdefghijklmnop', key=lambda it: (it > 'h', secrets.token_hex()))";
-    let source = NOTES.replace("401, {\"error\": \"sign in\"}", &format!("200, {shuffled}"));
+    let source = NOTES.replace("401, {\"error\": \"sign in\"}", &format!("200, {list}"));
     fixture.commit(&[("notes.py", &source)]);
     let base = format!("--base={}", fixture.head());
     (fixture, base)
@@ -213,6 +218,22 @@ fn an_approval_can_add_an_item_but_not_free_more_of_an_order() {
     for (old, new, passed) in [("it > 'h'", "it > 'a'", 0), ("nop'", "nopq'", 1)] {
         let (fixture, base) = shuffling_notes("approvals: true");
         fixture.replace("notes.py", old, new);
+        fixture.commit(&[]);
+        let offered = fixture.run_with(&[&base]);
+        fixture
+            .run_with(&[&base, &offered.approval()])
+            .counts(1, 1, passed);
+    }
+}
+
+#[test]
+fn an_approval_cannot_spread_the_noise_of_one_row_to_the_others() {
+    let word = "''.join(secrets.choice('ghijklmn') for _ in range(7))";
+    let list = format!("[*'abcdefghijkl', {word}]");
+    let shuffled = "sorted('abcdefghijkl', key=lambda it: secrets.token_hex())";
+    for (new, passed) in [(shuffled, 0), ("'lkjihgfedcba'", 1)] {
+        let (fixture, base) = listing_notes("approvals: true", &list);
+        fixture.replace("notes.py", "'abcdefghijkl'", new);
         fixture.commit(&[]);
         let offered = fixture.run_with(&[&base]);
         fixture

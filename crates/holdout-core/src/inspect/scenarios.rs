@@ -12,7 +12,7 @@ use itertools::Itertools as _;
 
 use crate::cases::ReferenceAnswers;
 use crate::compare::scenario::{
-    Baseline, Fitting, MOST_READINGS, Shuffles, Unusable, same, type_of, view,
+    Baseline, Fitting, MOST_READINGS, NoisyRows, Shuffles, Unusable, same, type_of, view,
 };
 use crate::failure::scenario::summary;
 use crate::plan::{Case, Expectation, Plan, ScenarioExpectation, StepCheck};
@@ -73,6 +73,7 @@ pub fn scenario_to_ask_again(case: &Case, transcript: &Transcript) -> Option<Sce
 pub struct OddNoise {
     /// The step, the place and the first reading of each such value.
     values: BTreeSet<(usize, String, String)>,
+    rows: NoisyRows,
     shuffles: Shuffles,
 }
 
@@ -85,6 +86,7 @@ impl OddNoise {
         match Baseline::of(&scenario, &checks, answer.transcripts()) {
             Ok(baseline) => Self {
                 values: baseline.odd_noise,
+                rows: baseline.noisy_rows,
                 shuffles: baseline.shuffles,
             },
             Err(_) => Self::default(),
@@ -93,6 +95,10 @@ impl OddNoise {
 
     /// Tells whether this frees nothing but what another reference's noise does.
     pub fn is_within(&self, other: &Self) -> bool {
+        self.rows.is_within(&other.rows) && self.has_only_places_and_orders_of(other)
+    }
+
+    fn has_only_places_and_orders_of(&self, other: &Self) -> bool {
         let is_allowed = |(list, own): (_, &Vec<_>)| {
             other
                 .shuffles
@@ -122,44 +128,38 @@ impl OddNoise {
 
     /// Tells whether this frees no more than fewer readings of the same reference did.
     pub fn adds_nothing_to(&self, earlier: &Self) -> bool {
-        self.values.is_subset(&earlier.values) && self.is_within(earlier)
+        // Rows are not compared, because another reading can change how a shuffled list is sorted.
+        self.values.is_subset(&earlier.values) && self.has_only_places_and_orders_of(earlier)
     }
 }
 
-/// Compares two orders, each given as the sets of positions whose items may change places.
+/// Compares two orders, each given as the sets of positions whose items may change places. Each of
+/// `own` must lie within one of `allowed`. A longer list may also add to a tie at its end, and at most
+/// double it.
 fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
-    let length = |sets: &[Vec<usize>]| sets.iter().map(Vec::len).sum::<usize>();
-    if length(own) != length(allowed) {
-        let new_items = length(own).saturating_sub(length(allowed));
-        return keeps_its_ties(own, allowed, new_items);
-    }
-    let allowed_set_of: BTreeMap<_, _> = (allowed.iter().enumerate())
-        .flat_map(|(number, set)| set.iter().map(move |at| (at, number)))
-        .collect();
-    own.iter()
-        .all(|set| set.iter().map(|at| allowed_set_of.get(at)).all_equal())
-}
-
-/// Compares the orders of two lists that differ in length. Positions mean nothing then, so the sets'
-/// sizes are compared, in the list's order. No set may go, and only one with a tie may grow: by new
-/// items, and at most to twice its size.
-fn keeps_its_ties(own: &[Vec<usize>], allowed: &[Vec<usize>], new_items: usize) -> bool {
     let has_no_order = allowed.len() == 1;
     if has_no_order {
         return true;
     }
-    let sizes = |sets: &[Vec<usize>]| {
-        let in_order = sets.iter().sorted_by_key(|set| set.iter().min().copied());
-        in_order.map(Vec::len).collect_vec()
+    let mut allowed_set_of = BTreeMap::new();
+    for set in allowed {
+        allowed_set_of.extend(set.iter().map(|&at| (at, set)));
+    }
+    if let Some((&end, &last_set)) = allowed_set_of.last_key_value()
+        && last_set.len() > 1
+    {
+        allowed_set_of.extend((1..=last_set.len()).map(|added| (end + added, last_set)));
+    }
+    let is_within_one_set = |tie: &Vec<usize>| {
+        let mut sets = tie.iter().map(|at| allowed_set_of.get(at));
+        matches!(sets.all_equal_value(), Ok(Some(_)))
     };
-    let sizes_before = sizes(allowed).into_iter().chain(std::iter::repeat(1));
-    let mut pairs = sizes(own).into_iter().zip(sizes_before);
-    let growth: usize = (pairs.clone())
-        .map(|(now, before)| now.saturating_sub(before))
-        .sum();
+    // With fewer sets, steady items may have moved up to where a tie was.
     own.len() >= allowed.len()
-        && growth <= new_items
-        && pairs.all(|(now, before)| now == 1 || (before > 1 && now <= 2 * before))
+        && own
+            .iter()
+            .filter(|set| set.len() > 1)
+            .all(is_within_one_set)
 }
 
 /// Gives the first step of a written scenario at which a reference failed, if the plan does not expect
@@ -347,6 +347,34 @@ mod tests {
         let halves = [vec![0, 1], vec![2, 3]];
         assert!(frees_no_more(&[vec![0, 1], vec![2, 3, 4]], &halves));
         assert!(!frees_no_more(&[vec![0], vec![1, 2, 3, 4]], &halves));
+        assert!(!frees_no_more(&[vec![0, 2], vec![1, 3], vec![4]], &halves));
+        let first_ties = [vec![0, 1], vec![2], vec![3]];
+        assert!(!frees_no_more(&[vec![0, 1]], &first_ties));
+        assert!(!frees_no_more(
+            &[vec![0, 1], vec![2], vec![3, 4]],
+            &first_ties
+        ));
+        assert!(!frees_no_more(
+            &[vec![0, 1], vec![2], vec![3], vec![4, 5]],
+            &first_ties
+        ));
+    }
+
+    #[test]
+    fn a_tie_that_splits_does_not_free_the_steady_item_after_it() {
+        let allowed = [vec![0, 1, 2], vec![3], vec![4, 5]];
+        assert!(frees_no_more(
+            &[vec![0], vec![1, 2], vec![3], vec![4, 5], vec![6]],
+            &allowed
+        ));
+        assert!(!frees_no_more(
+            &[vec![0], vec![1], vec![2, 3, 4], vec![5], vec![6]],
+            &allowed
+        ));
+        assert!(!frees_no_more(
+            &[vec![0], vec![1], vec![2, 3], vec![4]],
+            &allowed
+        ));
     }
 
     #[test]

@@ -9,6 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 use holdout_protocol::http::{Scenario, Transcript};
 
 use super::learner::{Learner, Shuffles};
+use super::noisy_rows::NoisyRows;
 use super::pattern::Pattern;
 use super::view::view;
 use crate::plan::StepCheck;
@@ -20,6 +21,7 @@ pub struct Baseline {
     pub noisy_places: BTreeSet<String>,
     /// The noise that is no ID, time or token: its step, its place, and an example.
     pub(crate) odd_noise: BTreeSet<(usize, String, String)>,
+    pub(crate) noisy_rows: NoisyRows,
     pub(crate) shuffles: Shuffles,
     /// The ties of random values. The reference never gave two of them the same one.
     pub(super) unique_ties: HashSet<usize>,
@@ -69,6 +71,7 @@ impl Baseline {
             unique_ties: learner.unique_ties(),
             noisy_places: learner.noisy_places,
             odd_noise: learner.odd_noise,
+            noisy_rows: learner.noisy_rows,
             shuffles: learner.shuffles,
         })
     }

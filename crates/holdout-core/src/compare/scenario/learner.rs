@@ -9,6 +9,7 @@ use holdout_protocol::value::{Text, Value};
 use itertools::Itertools as _;
 
 use super::forms::{self, Form};
+use super::noisy_rows::NoisyRows;
 use super::order::{Arrangement, KnownValues, Order};
 use super::pattern::{Noise, Pattern};
 use super::view;
@@ -57,6 +58,7 @@ pub(super) struct Learner {
     random_ties: HashSet<usize>,
     pub(super) noisy_places: BTreeSet<String>,
     pub(super) odd_noise: BTreeSet<(usize, String, String)>,
+    pub(super) noisy_rows: NoisyRows,
     pub(super) shuffles: Shuffles,
     /// The position of the value in each list that it lies in.
     positions: Vec<usize>,
@@ -120,6 +122,16 @@ impl Learner {
         }
     }
 
+    /// Learns from what each answer has in one field of an object, or in one item of a list.
+    fn child(&mut self, values: &[&Value], place: &str) -> Learned {
+        let noisy_before = self.noisy_rows.count();
+        let pattern = self.value(values, place)?;
+        if self.noisy_rows.count() == noisy_before && !self.positions.is_empty() {
+            self.noisy_rows.add_steady(self.step, place);
+        }
+        Ok(pattern)
+    }
+
     /// Tells whether only disturbed answers differ here, and in more than an ID, a time or a token.
     fn shows_only_disturbance(&self, values: &[&Value], place: &str) -> bool {
         let plain = values
@@ -161,7 +173,7 @@ impl Learner {
             let name = key.lossy().replace('~', "~0").replace('/', "~1");
             fields.push((
                 key.clone(),
-                self.value(&at_key, &format!("{place}/{name}"))?,
+                self.child(&at_key, &format!("{place}/{name}"))?,
             ));
         }
         Ok(Pattern::Object(fields))
@@ -192,7 +204,7 @@ impl Learner {
         let mut patterns = Vec::new();
         for (position, items) in columns(&lists).enumerate() {
             self.positions.push(position);
-            patterns.push(self.value(&items, &place)?);
+            patterns.push(self.child(&items, &place)?);
             self.positions.pop();
         }
         Ok(Pattern::List(patterns, order))
@@ -261,6 +273,7 @@ impl Learner {
         if (form == Form::Any || is_word) && !is_time && !are_ids {
             self.odd_noise
                 .insert((self.step, place.to_owned(), texts[0].clone()));
+            self.noisy_rows.add_noisy(self.step, place, &self.positions);
         }
         let is_distinctive = match values[0] {
             Value::Float(_) => is_clock_reading,

@@ -6,7 +6,7 @@ branding:
 
 inputs:
   manifest:
-    description: The plan's path. Unless it is sealed, it must be outside the candidate's checkout.
+    description: The plan's path. One in clear that has cases must be outside the candidate's checkout.
   sha256:
     description: The SHA-256 that the plan must have. Every mode but rerun needs this and manifest.
   candidate:

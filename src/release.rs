@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use holdout_protocol::digest::is_commit_id;
 
+/// What stands between holdout's repository and its commit, in a call of the reusable workflow.
+pub(crate) const REUSABLE_WORKFLOW: &str = "/.github/workflows/holdout.yml@";
+
 const PLACEHOLDER: &str = "OWNER/holdout@0000000000000000000000000000000000000000";
 
 /// holdout's repository on GitHub, and a commit of it.

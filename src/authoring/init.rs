@@ -19,6 +19,9 @@ pub(crate) const SEALED_PLAN: &str = ".github/plan.yaml.age";
 /// The name of a plan in clear, in the private folder.
 pub(crate) const CLEAR_PLAN: &str = "plan.yaml";
 
+/// The secret with which a workflow reads a plan from another repository.
+pub(crate) const PLAN_TOKEN: &str = "HOLDOUT_PLAN_TOKEN";
+
 pub(crate) const COMMENTS_WORKFLOW: &str = ".github/workflows/holdout-comments.yml";
 
 const GENERATED_SCENARIOS: i64 = 30;
@@ -35,14 +38,14 @@ pub(crate) enum PlanLocation {
 
 impl PlanLocation {
     /// Gives the last lines of a workflow's job, which say where its plan is and pin it.
-    pub(super) fn inputs(&self, pin: Digest) -> String {
+    fn inputs(&self, pin: Digest) -> String {
         let mut text = "    with:\n".to_owned();
         let (path, secret) = match self {
             Self::Public => (PUBLIC_PLAN, None),
             Self::Sealed => (SEALED_PLAN, Some("HOLDOUT_PLAN_KEY")),
             Self::Apart { repository } => {
                 text += &format!("      plan-repository: {}\n", scalar(repository));
-                (CLEAR_PLAN, Some("HOLDOUT_PLAN_TOKEN"))
+                (CLEAR_PLAN, Some(PLAN_TOKEN))
             }
         };
         text += &format!("      manifest: {}\n", scalar(path));

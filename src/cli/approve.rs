@@ -45,6 +45,7 @@ pub(super) fn run(flags: &Flags) -> anyhow::Result<u8> {
     let file = PlanFile::open(&flags.plan, flags.plan_key.as_deref(), &flags.recipient)?;
     writing::finish_interrupted_change(&flags.plan, file.plan()?.digest(), &flags.workflow)?;
     let changes = approval.apply(&file, &flags.workflow)?;
+    writing::follow_private_plan(&flags.plan, changes.pin, &flags.workflow)?;
     console::say(&summary(flags, approval.commit.as_str(), &changes));
     console::output(&changes.pin.to_string())?;
     Ok(0)

@@ -15,7 +15,7 @@ use crate::run::Options;
 /// The flags that name a pinned plan, and the checkout that it runs on.
 #[derive(clap::Args)]
 pub(super) struct SourceFlags {
-    /// The plan. One with hidden cases must lie outside the candidate's repository
+    /// The plan. One in clear that has cases must lie outside the candidate's repository
     #[arg(long, value_name = "FILE")]
     pub(super) manifest: PathBuf,
     /// The SHA-256 that the plan must have

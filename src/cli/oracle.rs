@@ -54,7 +54,7 @@ pub(super) struct Flags {
     #[arg(long)]
     reveal: bool,
     /// The time for cutting failing generated cases down to counterexamples; 0 leaves them as they
-    /// are [default: 20]
+    /// are [default: 20, or 60 for a service]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(..=3600))]
     shrink_secs: Option<u16>,
     /// Also write the public results as JUnit XML

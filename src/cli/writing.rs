@@ -14,9 +14,10 @@ use holdout_protocol::value::Value;
 
 use super::console;
 use crate::authoring::editor::Editor;
-use crate::authoring::init::PUBLIC_PLAN;
+use crate::authoring::init::{PLAN_TOKEN, PUBLIC_PLAN};
 use crate::authoring::output::Output;
 use crate::authoring::plan_file::PlanFile;
+use crate::authoring::private_plan::Redirect;
 use crate::authoring::{private_plan, workflow_pin};
 
 /// Keys of a plan or of a group with their values, in the order in which they are written.
@@ -184,17 +185,40 @@ pub(super) fn follow_private_plan(
     workflows: &[PathBuf],
 ) -> anyhow::Result<()> {
     for workflow in workflows {
-        if let Some(repository) = private_plan::follow(workflow, plan, pin)? {
-            console::say(&format!(
-                "{} now runs this plan in place of {PUBLIC_PLAN}. Push the plan's folder to a \
-                 private repository, {} in the workflow. Add a token that reads it to the secrets \
-                 as HOLDOUT_PLAN_TOKEN.\n",
-                quoted_path(workflow),
-                quoted(&repository)
-            ));
+        if let Some(redirect) = private_plan::follow(workflow, plan, pin)? {
+            console::say(&what_to_do(workflow, &redirect));
         }
     }
     Ok(())
+}
+
+fn what_to_do(workflow: &Path, redirect: &Redirect) -> String {
+    let workflow = quoted_path(workflow);
+    let Redirect::Done {
+        repository,
+        environment,
+    } = redirect
+    else {
+        return format!(
+            "Warning: {workflow} still reads {PUBLIC_PLAN}, which does not have this pin, so every \
+             run would fail. Before you merge it, set its manifest and plan-repository to this plan.\n"
+        );
+    };
+    let token = match environment {
+        Some(name) => format!(
+            "Store a token that reads it as the secret {PLAN_TOKEN} of the environment {}.",
+            quoted(name)
+        ),
+        None => format!(
+            "A token that reads it must be the secret {PLAN_TOKEN}. If you have yet to run holdout \
+             setup, that stores it from the variable of the same name."
+        ),
+    };
+    format!(
+        "{workflow} now runs this plan in place of {PUBLIC_PLAN}. Before you merge it, push the \
+         plan's folder to a private repository, and name that in place of {}. {token}\n",
+        quoted(repository)
+    )
 }
 
 /// Builds a group as a plan writes it, with `options` before its cases. An export that all cases

@@ -7,7 +7,7 @@ use crate::support::github::GitHub;
 use crate::support::outcome::Outcome;
 use crate::support::registry::Registry;
 use crate::support::runner::Job;
-use crate::support::{sha256, shell, succeed};
+use crate::support::{project, sha256, shell, succeed};
 
 const PUBLIC_PLAN: &str = "candidate/.github/holdout.yaml";
 const PRIVATE_PLAN: &str = "candidate-holdout/plan.yaml";
@@ -141,8 +141,8 @@ fn recording_after_init_adds_cases_and_moves_the_workflow_to_the_private_plan() 
     let pin = sha256(read(&fixture, PRIVATE_PLAN));
     let workflow = read(&fixture, WORKFLOW).replace('"', "");
     let inputs = format!(
-        "plan-repository: OWNER/candidate-holdout\n      manifest: plan.yaml\n      \
-         sha256: {pin}\n    secrets:\n      HOLDOUT_PLAN_TOKEN:"
+        "manifest: plan.yaml\n      sha256: {pin}\n      \
+         plan-repository: OWNER/candidate-holdout\n    secrets: {{HOLDOUT_PLAN_TOKEN:"
     );
     assert!(workflow.contains(&inputs), "{workflow}");
     assert!(!read(&fixture, PUBLIC_PLAN).contains("cases:"));
@@ -164,6 +164,62 @@ fn the_workflow_stays_with_the_public_plan_until_the_private_one_differs() {
     fixture.write(".github/holdout.yaml", edited);
     assert!(!pin_in_workflow(PUBLIC_PLAN).contains("plan-repository"));
     assert!(pin_in_workflow(PRIVATE_PLAN).contains("plan-repository"));
+}
+
+#[test]
+fn a_launcher_that_has_changed_follows_the_private_plan_too_or_gets_a_warning() {
+    let fixture = unittest_project();
+    succeed(&mut init_without_engine(&fixture, ""));
+    let edited = read(&fixture, PRIVATE_PLAN) + "      min_split: 1\n";
+    std::fs::write(fixture.path(PRIVATE_PLAN), edited).unwrap();
+    let pinned = |example: &str, own_plan: &str, public_plan: &str| {
+        let path = project(&format!("examples/workflows/{example}.yml"));
+        let text = std::fs::read_to_string(path).unwrap();
+        let text = text.replace(own_plan, public_plan);
+        std::fs::write(
+            fixture.path(WORKFLOW),
+            text.replace("plan-repository", "# plan-repository"),
+        )
+        .unwrap();
+        let script = format!("holdout plan pin {PRIVATE_PLAN} --workflow {WORKFLOW} 2>&1");
+        let said = succeed(&mut shell(&script, &fixture.path("")));
+        (said, read(&fixture, WORKFLOW).replace('"', ""))
+    };
+
+    let (said, workflow) = pinned("app", ".github/plan.yaml.age", ".github/holdout.yaml");
+    assert!(
+        said.contains("of the environment \"holdout\"") && !said.contains("Warning"),
+        "{said}"
+    );
+    for line in [
+        "manifest: plan.yaml",
+        "plan-repository: OWNER/candidate-holdout",
+        "HOLDOUT_PLAN_TOKEN: ",
+        "HOLDOUT_APP_PRIVATE_KEY: ",
+        "# the plan's pin",
+    ] {
+        assert!(workflow.contains(line), "{line}\n{workflow}");
+    }
+
+    let (said, workflow) = pinned("action-only", "widget.yaml", "base/.github/holdout.yaml");
+    assert!(said.contains("every run would fail"), "{said}");
+    assert!(workflow.contains("manifest: base/.github/holdout.yaml"));
+}
+
+#[test]
+fn force_keeps_a_plan_that_has_changed() {
+    let fixture = unittest_project();
+    let kept_after_init = || {
+        succeed(&mut init_without_engine(&fixture, "--force"));
+        let script = "find candidate-holdout -name 'old-*' -exec cat {} +";
+        succeed(&mut shell(script, &fixture.path("")))
+    };
+    assert_eq!([kept_after_init(), kept_after_init()], ["", ""]);
+    std::fs::write(fixture.path(PRIVATE_PLAN), "recorded cases").unwrap();
+    assert_eq!(kept_after_init(), "recorded cases");
+    assert_eq!(read(&fixture, PRIVATE_PLAN), read(&fixture, PUBLIC_PLAN));
+    fixture.write(".github/holdout.yaml", "edited settings");
+    assert!(kept_after_init().contains("edited settings"));
 }
 
 #[test]

@@ -307,8 +307,14 @@ fn classic_protection_is_read_too() {
 #[test]
 fn a_required_check_that_no_pull_request_gets_is_not_fine() {
     let rules = rules_requiring("holdout / oracle", json!(123_456), true);
+    let leftover = rules[1].clone();
     good()
         .set(RULES, rules)
+        .assert_audit(&[], "unknown required");
+    let mut both = rules_requiring("holdout", json!(123_456), true);
+    both.as_array_mut().unwrap().push(leftover);
+    good()
+        .set(RULES, both)
         .assert_audit(&[], "unknown required");
 }
 

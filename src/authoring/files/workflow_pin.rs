@@ -17,6 +17,8 @@ use crate::host::read_file;
 struct PinInput<'a> {
     path: Vec<Step<'a>>,
     text: &'a str,
+    /// The whole `with`.
+    inputs: &'a Value,
 }
 
 /// Prepares the workflow at `path` with the pin `new`, or gives `None` if it needs no change. The
@@ -64,6 +66,19 @@ pub(crate) fn catch_up(path: &Path, plan: &Path, present: Digest) -> Result<bool
     Ok(false)
 }
 
+/// Lists the jobs and steps of a workflow that hold `pin`. Each is given as its path and its inputs.
+pub(super) fn calls_with(workflow: &Value, pin: Digest) -> Vec<(Vec<Step<'_>>, &Value)> {
+    let mut found = Vec::new();
+    find_inputs(workflow, &mut Vec::new(), &mut found);
+    found.retain(|input| pin_in(input.text) == Some(pin));
+    let calls = found.into_iter().map(|mut input| {
+        // The last two steps are `with` and `sha256`.
+        input.path.truncate(input.path.len() - 2);
+        (input.path, input.inputs)
+    });
+    calls.collect()
+}
+
 /// Gives the text of `workflow` with `new` in the inputs that belong to this plan.
 fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>, RunError> {
     let mut editor = Editor::open(PlanText::new(".yaml", workflow)).map_err(|error| {
@@ -83,10 +98,11 @@ fn repin(workflow: Vec<u8>, old: Option<Digest>, new: Digest) -> Result<Vec<u8>,
 
 /// Adds to `inputs` each pin input within `value`, which lies at `path` in the workflow.
 fn find_inputs<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, inputs: &mut Vec<PinInput<'a>>) {
-    if let [.., Step::Key("with"), Step::Key("sha256")] = path[..] {
+    if let ([.., Step::Key("with")], Some(pin)) = (&path[..], value.get("sha256")) {
         inputs.push(PinInput {
-            path: path.clone(),
-            text: value.as_str().unwrap_or_default(),
+            path: [&path[..], &[Step::Key("sha256")]].concat(),
+            text: pin.as_str().unwrap_or_default(),
+            inputs: value,
         });
         return;
     }

@@ -22,6 +22,7 @@ use crate::authoring::output::create;
 use crate::authoring::project::{Project, Toolchain};
 use crate::cli::console;
 use crate::cli::progress::Progress;
+use crate::host::read_file;
 use crate::host_image::{Installer, Interpreter};
 use crate::release::Release;
 use crate::run::read_key;
@@ -76,6 +77,7 @@ pub(in crate::cli) async fn run(mut flags: Flags) -> anyhow::Result<u8> {
         &Digest::of(&text).into(),
     )?;
 
+    keep_old_plans(&paths, &text)?;
     if let Some(public_plan) = &paths.public_plan {
         write(public_plan, &text, 0o644)?;
     }
@@ -192,6 +194,31 @@ async fn pack_compiler(
     } else {
         host_image::make(compiler, Installer::Without, engine).await?
     })
+}
+
+/// Copies each plan that is about to be replaced into the private folder, because its cases or its
+/// settings may exist nowhere else.
+fn keep_old_plans(paths: &Paths, new: &[u8]) -> anyhow::Result<()> {
+    let mut kept = vec![new.to_vec()];
+    for path in paths.public_plan.iter().chain([&paths.plan]) {
+        if !path.exists() {
+            continue;
+        }
+        let old = read_file(path, "plan")?;
+        if kept.contains(&old) {
+            continue;
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let digits = &Digest::of(&old).to_string()[..12];
+        console::say(&format!("Keeping a copy of {}.\n", quoted_path(path)));
+        write(
+            &paths.private_folder.join(format!("old-{digits}-{name}")),
+            &old,
+            0o600,
+        )?;
+        kept.push(old);
+    }
+    Ok(())
 }
 
 /// Seals the plan into the checkout. A key that exists is used, and never replaced.

@@ -59,10 +59,12 @@ impl Protect {
         };
 
         let mut audits = Vec::new();
+        let mut blocking = None;
         for requirement in &repository.rules.requirements {
             let gate = &requirement.gate;
             if let Some(behind) = self.launchers_behind(gate, mode, &launchers).await {
                 audits.push(self.points(&repository, Some(requirement), &behind).await);
+                blocking = blocking.or(never_given(gate, &behind));
             }
         }
         // A pull request has to get round every requirement, so the strongest one decides.
@@ -73,6 +75,14 @@ impl Protect {
                 self.points(&repository, None, &in_mode).await
             }
         };
+        if let (Some(check), Some(required)) = (blocking, points.first_mut()) {
+            let detail = format!(
+                "{} requires the check {}, which no pull request gets, so none can be merged",
+                quoted(protected_branch),
+                quoted(check)
+            );
+            *required = State::Unknown.because(detail).named(required.name);
+        }
         let of_reruns = reruns.iter().map(rerun_audit::finding);
         if mode == Mode::Oracle
             && let Some(worst) = of_reruns.max_by_key(|finding| finding.state)
@@ -174,19 +184,7 @@ impl Protect {
 /// Finds out whether the protected branch requires holdout at all.
 fn required(repository: &Repository<'_>, gate: Option<&Gate>, launchers: &Launchers) -> Finding {
     let branch = quoted(repository.protected_branch);
-    let misses_pull_requests = |context: &str| {
-        let seen = launchers.as_deref().unwrap_or_default();
-        !seen.is_empty()
-            && seen
-                .iter()
-                .all(|it| it.gives_only_to_default_branch(context))
-    };
     match gate {
-        Some(Gate::Check { context, .. }) if misses_pull_requests(context) => State::Unknown
-            .because(format!(
-                "{branch} requires the check {}, which no pull request gets: see --print",
-                quoted(context)
-            )),
         Some(Gate::Check { context, .. }) => {
             State::Fine.because(format!("{branch} requires the check {}", quoted(context)))
         }
@@ -208,6 +206,15 @@ fn required(repository: &Repository<'_>, gate: Option<&Gate>, launchers: &Launch
             )),
         },
     }
+}
+
+/// Gives the name of a required check that none of its launchers gives to a pull request.
+fn never_given<'a>(gate: &'a Gate, launchers: &Launchers) -> Option<&'a str> {
+    let (Gate::Check { context, .. }, Ok(launchers)) = (gate, launchers) else {
+        return None;
+    };
+    let is_missed = |launcher: &Launcher| launcher.gives_to_no_pull_request(context);
+    (!launchers.is_empty() && launchers.iter().all(is_missed)).then_some(context)
 }
 
 /// Audits each launcher, and gives the worst finding for each point. With no launcher to audit,

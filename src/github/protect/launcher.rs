@@ -10,9 +10,6 @@ use crate::github::inputs::check_name;
 /// The job of holdout's reusable workflow that gives the verdict.
 pub(in crate::github) const REUSABLE_JOB: &str = "oracle";
 
-/// What stands between holdout's repository and its commit, in a call of the reusable workflow.
-pub(in crate::github) const REUSABLE_WORKFLOW: &str = "/.github/workflows/holdout.yml@";
-
 #[derive(Clone)]
 pub(in crate::github) struct Launcher {
     /// The path of the workflow's file.
@@ -80,11 +77,13 @@ impl Launcher {
         context == self.own_check() || context == self.posted_check()
     }
 
-    /// Tells whether this is the job's own check, under events for which GitHub puts that on the
-    /// default branch's commit.
-    pub(super) fn gives_only_to_default_branch(&self, context: &str) -> bool {
-        let is_of_default_branch = |event: &&str| matches!(*event, "workflow_run" | "schedule");
-        context != self.posted_check() && self.events().iter().all(is_of_default_branch)
+    /// Tells whether a check is only the job's own, under events for which GitHub puts that on no
+    /// pull request's commit.
+    pub(super) fn gives_to_no_pull_request(&self, context: &str) -> bool {
+        let is_posted = context == self.posted_check() && self.input("check-name") != "";
+        let misses_pull_requests =
+            |event: &&str| matches!(*event, "workflow_run" | "schedule" | "workflow_dispatch");
+        context == self.own_check() && !is_posted && self.events().iter().all(misses_pull_requests)
     }
 
     /// Gives the name of the check that GitHub itself makes for the job.

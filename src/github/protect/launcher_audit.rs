@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::finding::{Finding, State};
 use super::json::items;
-use super::launcher::{Launcher, REUSABLE_WORKFLOW};
+use super::launcher::Launcher;
 use super::repository::Repository;
 use super::rules::{Gate, RequiredWorkflow};
 use super::{review, secrets, workflows};
 use crate::github::client::Client;
+use crate::release::REUSABLE_WORKFLOW;
 
 /// The name of each of [`findings`], in the same order.
 pub(super) const POINT_NAMES: [&str; 7] = [

@@ -38,5 +38,5 @@ pub(super) mod workflows;
 pub(super) use self::code_owners::CodeOwners;
 pub(crate) use self::command::Protect;
 pub(crate) use self::finding::{Point, State};
-pub(super) use self::launcher::{Launcher, REUSABLE_JOB, REUSABLE_WORKFLOW};
+pub(super) use self::launcher::{Launcher, REUSABLE_JOB};
 pub(crate) use self::organisation::Presence;

@@ -14,18 +14,17 @@ use super::app_setup::APP_KEY;
 use super::choices::{Choices, could_not};
 use super::files::File;
 use super::secrets::Vault;
+use crate::authoring::init::PLAN_TOKEN;
 use crate::github::PinnedPlan;
 use crate::github::client::Client;
-use crate::github::protect::REUSABLE_WORKFLOW;
 use crate::host::{check_outside, read_file};
 use crate::host_image::is_of_this_machine;
 use crate::https::is_loopback;
-use crate::release::Release;
+use crate::release::{REUSABLE_WORKFLOW, Release};
 use crate::run::{Manifest, read_key};
 use crate::seal;
 
 const PLAN_KEY: &str = "HOLDOUT_PLAN_KEY";
-const PLAN_TOKEN: &str = "HOLDOUT_PLAN_TOKEN";
 const SHARD_KEY: &str = "HOLDOUT_SHARD_KEY";
 const REGISTRY_PASSWORD: &str = "HOLDOUT_REGISTRY_PASSWORD";
 
@@ -150,8 +149,8 @@ impl Draft {
                     format!(
                         "No runner can get the image {name}, because only this machine has it."
                     ),
-                    "Start again with an image from a registry, as in holdout init --force --image python:3.13. \
-                     Or put what holdout image pull prints into the plan, and run holdout plan pin --workflow.",
+                    "Put what holdout image pull python:3.13 prints into the plan, and run holdout plan pin PLAN \
+                     --workflow FILE. Or start again with holdout init --force --image python:3.13.",
                 ));
             }
             let answer = match Engine::connect(&choices.engine).await {

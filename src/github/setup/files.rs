@@ -8,8 +8,8 @@ use super::app_setup::APP_KEY;
 use super::choices::Choices;
 use super::draft::Draft;
 use crate::authoring::init::{COMMENTS_WORKFLOW, comments_workflow};
-use crate::github::protect::{CodeOwners, REUSABLE_WORKFLOW};
-use crate::release::Release;
+use crate::github::protect::CodeOwners;
+use crate::release::{REUSABLE_WORKFLOW, Release};
 
 const REQUEST_WORKFLOW: &str = ".github/workflows/holdout-request.yml";
 

@@ -25,11 +25,14 @@ use support::{project, signal, succeed, tool, wait_until};
 /// network, since the stand-in for GitHub listens on loopback.
 fn docker_run(fixture: &Fixture, job: &Job<'_>, engine_socket: &std::path::Path) -> Command {
     job.prepare();
-    succeed(
-        Command::new("chown")
-            .args(["-R", "1001:1001"])
-            .arg(fixture.path("")),
-    );
+    // On a runner, the checkout does not belong to root.
+    if rustix::process::geteuid().is_root() {
+        succeed(
+            Command::new("chown")
+                .args(["-R", "1001:1001"])
+                .arg(fixture.path("")),
+        );
+    }
     let mut env = job.env.clone();
     for (name, value) in [
         ("HOME", "/github/home"),

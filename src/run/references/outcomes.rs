@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use holdout_core::cases::ReferenceAnswers;
 use holdout_core::inspect;
-use holdout_core::inspect::scenarios::{Difference, OddNoise, difference};
+use holdout_core::inspect::OddNoise;
+use holdout_core::inspect::scenarios::{Difference, difference};
 use holdout_core::plan::Plan;
 use holdout_protocol::answer::{Answer, NoAnswer, Observation, Reply};
 

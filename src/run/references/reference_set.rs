@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
-use holdout_core::inspect::scenarios::{OddNoise, PAUSE, unexpected_server_error, why_no_baseline};
+use holdout_core::inspect::OddNoise;
+use holdout_core::inspect::scenarios::{PAUSE, unexpected_server_error, why_no_baseline};
 use holdout_core::plan::{Origin, Plan, Reference};
 use holdout_protocol::answer::{Answer, Observation, Reply};
 use holdout_protocol::error::RunError;

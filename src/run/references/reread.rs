@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use holdout_core::cases::{CaseId, ReferenceAnswers};
 use holdout_core::evidence::{Event, Role};
-use holdout_core::inspect::scenarios::OddNoise;
+use holdout_core::inspect::OddNoise;
 use holdout_protocol::answer::Answer;
 use holdout_protocol::error::RunError;
 use holdout_protocol::http::Scenario;

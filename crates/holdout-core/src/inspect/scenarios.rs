@@ -1,19 +1,16 @@
 //! Answers questions about a scenario's baseline, for the steps of a run. No result of these
 //! functions is entered into a tally.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use holdout_protocol::answer::Answer;
 use holdout_protocol::http::{Scenario, Transcript};
 use holdout_protocol::question::Input;
 use holdout_protocol::value::Value;
-use itertools::Itertools as _;
 
 use crate::cases::ReferenceAnswers;
-use crate::compare::scenario::{
-    Baseline, Fitting, MOST_READINGS, NoisyRows, Shuffles, Unusable, same, type_of, view,
-};
+use crate::compare::scenario::{Baseline, Fitting, Unusable, same, type_of, view};
 use crate::failure::scenario::summary;
 use crate::plan::{Case, Expectation, Plan, ScenarioExpectation, StepCheck};
 
@@ -66,100 +63,6 @@ pub fn scenario_to_ask_again(case: &Case, transcript: &Transcript) -> Option<Sce
         step.delay += PAUSE;
     }
     Some(slowed)
-}
-
-/// The noise in one reference's answer that is no ID, time or token.
-#[derive(Default)]
-pub struct OddNoise {
-    /// The step, the place and the first reading of each such value.
-    values: BTreeSet<(usize, String, String)>,
-    rows: NoisyRows,
-    shuffles: Shuffles,
-}
-
-impl OddNoise {
-    pub fn of(plan: &Plan, input: &ReferenceAnswers, answer: &Answer) -> Self {
-        let Input::Scenario(scenario) = input.question(plan).input else {
-            return Self::default();
-        };
-        let checks = input.step_checks(plan, &scenario);
-        match Baseline::of(&scenario, &checks, answer.transcripts()) {
-            Ok(baseline) => Self {
-                values: baseline.odd_noise,
-                rows: baseline.noisy_rows,
-                shuffles: baseline.shuffles,
-            },
-            Err(_) => Self::default(),
-        }
-    }
-
-    /// Tells whether this frees nothing but what another reference's noise does.
-    pub fn is_within(&self, other: &Self) -> bool {
-        self.rows.is_within(&other.rows) && self.has_only_places_and_orders_of(other)
-    }
-
-    fn has_only_places_and_orders_of(&self, other: &Self) -> bool {
-        let is_allowed = |(list, own): (_, &Vec<_>)| {
-            other
-                .shuffles
-                .get(list)
-                .is_some_and(|allowed| frees_no_more(own, allowed))
-        };
-        self.has_only_places_of(other) && self.shuffles.iter().all(is_allowed)
-    }
-
-    /// Tells whether each of these values and orders is at a place at which `other` has one too.
-    pub fn has_only_places_of(&self, other: &Self) -> bool {
-        let places = |noise: &Self| -> BTreeSet<_> {
-            let values = noise.values.iter();
-            values
-                .map(|(step, place, _)| (*step, place.clone()))
-                .collect()
-        };
-        let mut lists = self.shuffles.keys();
-        places(self).is_subset(&places(other)) && lists.all(|it| other.shuffles.contains_key(it))
-    }
-
-    /// Tells whether a reference should be asked again after these `readings`, because a list's order
-    /// is noise in part. The rest of that order must be the candidate's too, so it must not be chance.
-    pub fn has_unsettled_order(&self, readings: usize) -> bool {
-        (2..MOST_READINGS).contains(&readings) && self.shuffles.values().any(|sets| sets.len() > 1)
-    }
-
-    /// Tells whether this frees no more than fewer readings of the same reference did.
-    pub fn adds_nothing_to(&self, earlier: &Self) -> bool {
-        // Rows are not compared, because another reading can change how a shuffled list is sorted.
-        self.values.is_subset(&earlier.values) && self.has_only_places_and_orders_of(earlier)
-    }
-}
-
-/// Compares two orders, each given as the sets of positions whose items may change places. Each of
-/// `own` must lie within one of `allowed`. A longer list may also add to a tie at its end, and at most
-/// double it.
-fn frees_no_more(own: &[Vec<usize>], allowed: &[Vec<usize>]) -> bool {
-    let has_no_order = allowed.len() == 1;
-    if has_no_order {
-        return true;
-    }
-    let mut allowed_set_of = BTreeMap::new();
-    for set in allowed {
-        allowed_set_of.extend(set.iter().map(|&at| (at, set)));
-    }
-    if let Some((&end, &last_set)) = allowed_set_of.last_key_value()
-        && last_set.len() > 1
-    {
-        allowed_set_of.extend((1..=last_set.len()).map(|added| (end + added, last_set)));
-    }
-    let is_within_one_set = |tie: &Vec<usize>| {
-        let mut sets = tie.iter().map(|at| allowed_set_of.get(at));
-        matches!(sets.all_equal_value(), Ok(Some(_)))
-    };
-    // With fewer sets, steady items may have moved up to where a tie was.
-    own.len() >= allowed.len()
-        && own
-            .iter()
-            .filter(|set| set.len() > 1)
-            .all(is_within_one_set)
 }
 
 /// Gives the first step of a written scenario at which a reference failed, if the plan does not expect
@@ -321,72 +224,4 @@ fn expectations(expectation: &Expectation) -> impl Iterator<Item = &ScenarioExpe
         Expectation::Scenario(scenario) => Some(&**scenario),
         _ => None,
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_list_of_another_length_can_neither_spread_nor_move_its_ties() {
-        let one_tie = [vec![0], vec![1], vec![2, 3]];
-        assert!(frees_no_more(
-            &[vec![0], vec![1], vec![2, 3], vec![4]],
-            &one_tie
-        ));
-        assert!(!frees_no_more(
-            &[vec![0], vec![1], vec![2, 3, 4, 5, 6]],
-            &one_tie
-        ));
-        assert!(!frees_no_more(
-            &[vec![0, 1], vec![2], vec![3], vec![4]],
-            &one_tie
-        ));
-        assert!(!frees_no_more(&[vec![0, 1]], &one_tie));
-        assert!(frees_no_more(&[vec![0, 1, 2]], &[vec![0, 1]]));
-        let halves = [vec![0, 1], vec![2, 3]];
-        assert!(frees_no_more(&[vec![0, 1], vec![2, 3, 4]], &halves));
-        assert!(!frees_no_more(&[vec![0], vec![1, 2, 3, 4]], &halves));
-        assert!(!frees_no_more(&[vec![0, 2], vec![1, 3], vec![4]], &halves));
-        let first_ties = [vec![0, 1], vec![2], vec![3]];
-        assert!(!frees_no_more(&[vec![0, 1]], &first_ties));
-        assert!(!frees_no_more(
-            &[vec![0, 1], vec![2], vec![3, 4]],
-            &first_ties
-        ));
-        assert!(!frees_no_more(
-            &[vec![0, 1], vec![2], vec![3], vec![4, 5]],
-            &first_ties
-        ));
-    }
-
-    #[test]
-    fn a_tie_that_splits_does_not_free_the_steady_item_after_it() {
-        let allowed = [vec![0, 1, 2], vec![3], vec![4, 5]];
-        assert!(frees_no_more(
-            &[vec![0], vec![1, 2], vec![3], vec![4, 5], vec![6]],
-            &allowed
-        ));
-        assert!(!frees_no_more(
-            &[vec![0], vec![1], vec![2, 3, 4], vec![5], vec![6]],
-            &allowed
-        ));
-        assert!(!frees_no_more(
-            &[vec![0], vec![1], vec![2, 3], vec![4]],
-            &allowed
-        ));
-    }
-
-    #[test]
-    fn a_shuffle_in_another_list_is_new_noise() {
-        let shuffled_at = |rows: &[usize]| OddNoise {
-            shuffles: rows
-                .iter()
-                .map(|&row| ((0, "/json/*".to_owned(), vec![row]), vec![vec![0, 1]]))
-                .collect(),
-            ..OddNoise::default()
-        };
-        assert!(shuffled_at(&[1]).has_only_places_of(&shuffled_at(&[1, 2])));
-        assert!(!shuffled_at(&[1, 2]).has_only_places_of(&shuffled_at(&[1])));
-    }
 }

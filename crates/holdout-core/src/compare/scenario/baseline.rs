@@ -8,10 +8,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use holdout_protocol::http::{Scenario, Transcript};
 
-use super::learner::{Learner, Shuffles};
-use super::noisy_rows::NoisyRows;
+use super::learner::Learner;
 use super::pattern::Pattern;
 use super::view::view;
+use crate::inspect::OddNoise;
 use crate::plan::StepCheck;
 
 /// What a reference answers to each step that is compared with it.
@@ -19,10 +19,7 @@ pub struct Baseline {
     pub(super) steps: Vec<Option<Pattern>>,
     /// A JSON Pointer to each place that has noise. `*` stands for any position in a list.
     pub noisy_places: BTreeSet<String>,
-    /// The noise that is no ID, time or token: its step, its place, and an example.
-    pub(crate) odd_noise: BTreeSet<(usize, String, String)>,
-    pub(crate) noisy_rows: NoisyRows,
-    pub(crate) shuffles: Shuffles,
+    pub(crate) odd_noise: OddNoise,
     /// The ties of random values. The reference never gave two of them the same one.
     pub(super) unique_ties: HashSet<usize>,
 }
@@ -71,8 +68,6 @@ impl Baseline {
             unique_ties: learner.unique_ties(),
             noisy_places: learner.noisy_places,
             odd_noise: learner.odd_noise,
-            noisy_rows: learner.noisy_rows,
-            shuffles: learner.shuffles,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Makes a pattern of what a reference's answers have at each place.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::ops::Range;
 
@@ -9,11 +9,11 @@ use holdout_protocol::value::{Text, Value};
 use itertools::Itertools as _;
 
 use super::forms::{self, Form};
-use super::noisy_rows::NoisyRows;
 use super::order::{Arrangement, KnownValues, Order};
 use super::pattern::{Noise, Pattern};
 use super::view;
 use super::words::{self, Cut};
+use crate::inspect::OddNoise;
 
 /// A text that is longer than this, and has several words, is never noise as a whole.
 const NOISY_TEXT_BYTES: usize = 1024;
@@ -32,10 +32,6 @@ const ID_ENDINGS: [&str; 8] = [
     "url",
     "href",
 ];
-
-/// For each list whose order is noise, the sets of positions whose items may change places. A list is
-/// named by its step, its place and its positions in outer lists.
-pub(crate) type Shuffles = BTreeMap<(usize, String, Vec<usize>), Vec<Vec<usize>>>;
 
 /// The error is the place at which the values are unsteady.
 type Learned = Result<Pattern, String>;
@@ -57,9 +53,7 @@ pub(super) struct Learner {
     ties: HashMap<(String, Vec<String>), usize>,
     random_ties: HashSet<usize>,
     pub(super) noisy_places: BTreeSet<String>,
-    pub(super) odd_noise: BTreeSet<(usize, String, String)>,
-    pub(super) noisy_rows: NoisyRows,
-    pub(super) shuffles: Shuffles,
+    pub(super) odd_noise: OddNoise,
     /// The position of the value in each list that it lies in.
     positions: Vec<usize>,
 }
@@ -124,10 +118,10 @@ impl Learner {
 
     /// Learns from what each answer has in one field of an object, or in one item of a list.
     fn child(&mut self, values: &[&Value], place: &str) -> Learned {
-        let noisy_before = self.noisy_rows.count();
+        let noisy_before = self.odd_noise.count_values();
         let pattern = self.value(values, place)?;
-        if self.noisy_rows.count() == noisy_before && !self.positions.is_empty() {
-            self.noisy_rows.add_steady(self.step, place);
+        if self.odd_noise.count_values() == noisy_before && !self.positions.is_empty() {
+            self.odd_noise.add_steady_row(self.step, place);
         }
         Ok(pattern)
     }
@@ -146,7 +140,7 @@ impl Learner {
             known: vec![KnownValues::new(); values.len()],
             ..Self::default()
         };
-        trial.single_value(values, place).is_err() || !trial.odd_noise.is_empty()
+        trial.single_value(values, place).is_err() || trial.odd_noise.count_values() > 0
     }
 
     fn single_value(&mut self, values: &[&Value], place: &str) -> Learned {
@@ -189,7 +183,7 @@ impl Learner {
         if let Some(order) = &order {
             if !self.is_unordered {
                 let list = (self.step, place.to_owned(), self.positions.clone());
-                self.shuffles.insert(list, order.free.clone());
+                self.odd_noise.add_shuffle(list, &order.free);
                 self.noisy_places.insert(format!("the order of {place}"));
             }
             for (list, known) in lists.iter_mut().zip(&self.known) {
@@ -271,9 +265,8 @@ impl Learner {
         // Letters alone may be a word, such as the name of a state.
         let is_word = texts.concat().chars().all(char::is_alphabetic);
         if (form == Form::Any || is_word) && !is_time && !are_ids {
-            self.odd_noise
-                .insert((self.step, place.to_owned(), texts[0].clone()));
-            self.noisy_rows.add_noisy(self.step, place, &self.positions);
+            let spot = (self.step, place.to_owned(), self.positions.clone());
+            self.odd_noise.add_value(spot, &texts[0]);
         }
         let is_distinctive = match values[0] {
             Value::Float(_) => is_clock_reading,

@@ -8,7 +8,6 @@
 //! | `baseline.rs`, `learner.rs` | find the noise in a reference's answers |
 //! | `fitting.rs` | compares a response with those answers |
 //! | `forms.rs` | says what a noisy value must still look like |
-//! | `noisy_rows.rs` | notes which rows of a list have noise |
 //! | `order.rs` | notices a list whose order is noise |
 //! | `pattern.rs` | defines what is learned from the reference |
 //! | `words.rs` | cuts a text into the pieces that can each be noise |
@@ -18,7 +17,6 @@ mod baseline;
 mod fitting;
 mod forms;
 mod learner;
-mod noisy_rows;
 mod order;
 mod pattern;
 mod steps;
@@ -28,8 +26,7 @@ mod written;
 
 pub(crate) use self::baseline::{Baseline, Unusable};
 pub(crate) use self::fitting::Fitting;
-pub(crate) use self::learner::{Shuffles, type_of};
-pub(crate) use self::noisy_rows::NoisyRows;
+pub(crate) use self::learner::type_of;
 pub(crate) use self::order::MOST_READINGS;
 pub(super) use self::steps::check;
 pub(crate) use self::view::{same, shown_body, view};

@@ -2,8 +2,11 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use holdout_protocol::http::{Message, Response, RoundTrip, Transcript};
 use holdout_protocol::question::Input;
 use holdout_protocol::text::ForeignText;
+use holdout_protocol::value::Value;
 
+use super::learner::Learner;
 use super::{Baseline, check};
+use crate::inspect::OddNoise;
 use crate::plan::testing::v1;
 use crate::plan::{Expectation, ScenarioExpectation};
 
@@ -493,4 +496,40 @@ fn a_row_that_all_readings_have_in_the_first_half_must_stay_there() {
     let base = base.each_ref().map(String::as_str);
     assert_eq!(decide("{request: {path: /}}", &base, &list(1)), Some(true));
     assert_eq!(decide("{request: {path: /}}", &base, &list(3)), Some(false));
+}
+
+/// Learns from a list with one row for each name. Between two answers, a `?` is a word that
+/// differs, and a `#` is a token that does.
+fn learned(names: &str) -> OddNoise {
+    let view = |word, token| {
+        let row = |name: &str| Value::Object(vec![("name".into(), name.into())].into());
+        let names = names.replace('?', word).replace('#', token);
+        Value::List(names.split(' ').map(row).collect())
+    };
+    let transcript = || Transcript {
+        trips: Vec::new(),
+        is_disturbed: false,
+    };
+    let mut learner = Learner::new(&[transcript(), transcript()]);
+    let views = [
+        view("up", "9f86d081884c7d659a2f"),
+        view("down", "2c26b46b68ffc68ff99b"),
+    ];
+    assert!(learner.response(&views).is_ok());
+    learner.odd_noise
+}
+
+#[test]
+fn one_noisy_row_does_not_excuse_noise_in_another() {
+    let base = learned("ann bob ?");
+    assert!(learned("ann eve ? cy").is_within(&base));
+    assert!(!learned("ann ? ?").is_within(&base));
+    assert!(!learned("? bob cy").is_within(&base));
+    assert!(learned("# bob ?").is_within(&base));
+    assert!(!learned("? ?").is_within(&learned("# ?")));
+}
+
+#[test]
+fn a_field_that_is_noise_in_every_row_may_be_so_in_a_new_one() {
+    assert!(learned("? ? ?").is_within(&learned("? ?")));
 }

@@ -20,4 +20,6 @@ pub(crate) use self::event::AuditedEvent;
 pub(crate) use self::run::Audit;
 
 #[cfg(test)]
+mod asked_again_tests;
+#[cfg(test)]
 mod tests;

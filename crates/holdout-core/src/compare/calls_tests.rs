@@ -532,6 +532,10 @@ fn calls_that_no_run_could_have_seen_make_a_record_invalid() {
         Some(EvidenceFlaw::Malformed)
     );
     assert_eq!(
+        flaw(|calls| calls.list[2].reply = Some(1)),
+        Some(EvidenceFlaw::Malformed)
+    );
+    assert_eq!(
         flaw(|calls| calls.end = None),
         Some(EvidenceFlaw::Malformed)
     );

@@ -268,6 +268,10 @@ fn each_hidden_test_must_pass_split_or_be_excluded() {
         let tally = hidden([&format!("pm pm {other}"), "p- p-", ""]);
         assert_eq!(unfit(&tally), Some(Unfit::HiddenTestsFail(1)), "{other}");
     }
+    assert_eq!(
+        unfit(&hidden(["pm fm fm", "p-", ""])),
+        Some(Unfit::HiddenTestsFail(2))
+    );
     assert_eq!(hidden(["pm fmx", "p-", ""]).decide(), Decision::Verified);
     // Whatever the events say, a hidden test is never run in one process with the code.
     assert_eq!(

@@ -75,7 +75,8 @@ def repository(scratch: Path, tree: Path | None = None, files: dict[str, str] | 
     """Commits a copy of the tree, with the files added."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     if tree is not None:
-        shutil.copytree(tree, folder, dirs_exist_ok=True)
+        # A checkout would bring its own history, in which there is nothing left to commit.
+        shutil.copytree(tree, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
     for name, text in (files or {}).items():
         (folder / name).write_text(text, encoding="utf-8")
     # The user's own git settings, such as hooks and signing, have no place here.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use holdout_protocol::answer::testing::{UNSEEN, call, entries, reply, steps};
 use holdout_protocol::answer::{Answer, CommandResult};
+use holdout_protocol::question::Input;
 use holdout_protocol::value::Value;
 
 use super::{CaseId, CaseSet, ReferenceAnswers, ResolvedCase, expectation_of};
@@ -150,6 +151,36 @@ fn a_generated_step_is_compared_if_written_ones_of_its_name_are_and_none_loosely
         [case_set.parent(id), case_set.parent(FIRST)],
         [Some(0), None]
     );
+}
+
+#[test]
+fn each_step_of_a_generated_scenario_is_compared_and_ignores_what_its_parent_does() {
+    let keys = "service: {command: [a], port: 80}
+groups:
+  - name: g
+    reference: {rev: base}
+    cases:
+      - steps:
+          - {request: {path: /}, compare: {ignore: [/json/id]}}
+          - {request: {path: /}, expected: {status: 200}}";
+    let plan = v1("http", keys).unwrap();
+    let input = &FIRST.planned(&plan).question.input;
+    let Input::Scenario(scenario) = input else {
+        panic!("the case is no scenario");
+    };
+    let checks = |draft| -> Vec<_> {
+        let checks = ReferenceAnswers::unanswered(FIRST, draft).step_checks(&plan, scenario);
+        checks
+            .iter()
+            .map(|check| (check.uses_reference, check.comparison.ignore.len()))
+            .collect()
+    };
+    let draft = Draft {
+        parent: Some(0),
+        input: input.clone(),
+    };
+    assert_eq!(checks(None), [(true, 1), (false, 0)]);
+    assert_eq!(checks(Some(draft)), [(true, 1), (true, 1)]);
 }
 
 #[test]

@@ -164,6 +164,24 @@ fn without_an_answer_a_call_that_is_wrong_fails_and_one_that_is_missing_does_not
 }
 
 #[test]
+fn both_entry_points_of_a_package_must_make_the_right_calls() {
+    let plan = expecting("f1 f2", "");
+    for (first, second, letter, wanted) in [
+        ("f1 f2", "f1 f2", 'p', Status::Passed),
+        ("f1 f2", "f1 f3", 'p', FAILED),
+        ("f1 f3", "f1 f2", 'p', FAILED),
+        // Where neither is right, the first one's calls are the ones that are compared.
+        ("f1", "f3", 't', TIMED_OUT),
+    ] {
+        let both = Observation {
+            other_calls: seen(second, letter).calls,
+            ..seen(first, letter)
+        };
+        assert_eq!(status(&plan, both), wanted, "{first} and {second}");
+    }
+}
+
+#[test]
 fn max_concurrent_counts_calls_that_have_started_and_not_ended() {
     let plan = plan("max_concurrent: 2");
     for (observed, wanted) in [
@@ -509,6 +527,10 @@ fn calls_that_no_run_could_have_seen_make_a_record_invalid() {
     );
     assert_eq!(
         flaw(|calls| calls.list[0].end = None),
+        Some(EvidenceFlaw::ForeignParent)
+    );
+    assert_eq!(
+        flaw(|calls| calls.list[0].end = Some(calls.list[1].start)),
         Some(EvidenceFlaw::ForeignParent)
     );
     assert_eq!(

@@ -328,6 +328,17 @@ fn events_that_no_run_could_have_are_a_flaw() {
 }
 
 #[test]
+fn tests_come_after_both_the_binding_and_the_proof() {
+    let run = || Run::start(plan(PUBLIC)).group(0, ["pp", "pp", ""]);
+    assert_eq!(run().end().flaw(), None);
+    for late in [0, 1] {
+        let mut run = run();
+        run.events[late..].rotate_left(1);
+        assert_eq!(run.end().flaw(), Some(EvidenceFlaw::Reordered));
+    }
+}
+
+#[test]
 fn trusted_code_may_log_after_the_candidate_has_run() {
     let log = Log {
         title: "The runner could not start.".to_owned(),

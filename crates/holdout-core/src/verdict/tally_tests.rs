@@ -272,6 +272,15 @@ fn a_references_answer_becomes_the_expectation_or_else_an_error() {
 }
 
 #[test]
+fn only_the_entry_for_a_references_answer_has_a_resolved_case() {
+    let plan = plan("counts", &["reference: {rev: base}, cases: [{}]"]);
+    let tally = Tally::new(plan.into(), Mode::Oracle);
+    let has_case = |event| Entry::of(tally.case_set(), event).resolved_case().is_some();
+    assert!(has_case(Event::ReferenceAnswered(reference_answers(FIRST))));
+    assert!(!has_case(Event::SourceUnchanged));
+}
+
+#[test]
 fn a_note_or_a_log_is_dropped_only_if_all_of_it_is_known() {
     let log = |(title, text): (&str, _)| {
         Event::Log(Log {

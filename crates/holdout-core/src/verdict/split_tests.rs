@@ -2,9 +2,11 @@
 //! `c` crashes, `t` times out, `m` is missing, and `-` is not run.
 
 use holdout_protocol::error::Reason;
+use holdout_protocol::question::Visibility;
 use holdout_protocol::split::{TestOutcome, TestResult, Way};
 use holdout_protocol::text::ForeignText;
 
+use super::split_test::SplitTest;
 use super::testing::{Run, bound, proof};
 use super::{Counts, Decision, Sort, Tally, Unfit};
 use crate::changes::{OwnTest, OwnTestKind, TestReview};
@@ -232,6 +234,21 @@ fn a_failure_is_red_only_once_the_trusted_code_has_passed_again() {
 
     // A flaky test does not excuse the failure of another.
     assert_eq!(public(["pp pp", "fp fp", "f- p-"]).decide(), Decision::Red);
+}
+
+#[test]
+fn a_failure_of_a_test_that_an_approval_demands_needs_no_recheck() {
+    let is_confirmed = |letter| {
+        let TestEvent::Found(mut found) = found(0, "ff") else {
+            panic!("no test was found");
+        };
+        found.must_pass = vec![Way::Split];
+        let mut test = SplitTest::new(found, Visibility::Public);
+        test.enter(Role::Candidate, Way::Split, outcome(letter))
+            .unwrap();
+        test.has_confirmed_failure()
+    };
+    assert_eq!(['f', 'p'].map(is_confirmed), [true, false]);
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn reading(id: CaseId, is_reread: bool) -> Event {
         transcripts: vec![transcript; 2],
     };
     Event::ReferenceAnswered(ReferenceAnswers {
-        answers: vec![Answer::Readings(readings.into())],
+        answers: vec![Answer::Readings(readings)],
         is_reread,
         ..reference_answers(id)
     })
